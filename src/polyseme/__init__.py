@@ -1,0 +1,8 @@
+"""A compressed store of contextual word embeddings: neighbours, senses and semantic change."""
+
+from polyseme.api.store import Store
+from polyseme.api.view import View
+from polyseme.compress.methods import PCA
+from polyseme.errors import PolysemeError
+
+__all__ = ["PCA", "PolysemeError", "Store", "View"]

@@ -1,0 +1,46 @@
+"""Arguments that come in more than one shape."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from polyseme.errors import InputError, require_choice
+from polyseme.types import METRICS, Metric, PathLike
+
+Inputs = PathLike | Iterable[PathLike]
+Between = tuple[str | int, str | int]
+
+
+def as_path(path: PathLike) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown user
+
+
+def as_paths(*inputs: Inputs) -> list[Path]:
+    groups = ([item] if isinstance(item, str | os.PathLike) else item for item in inputs)
+    return [as_path(path) for group in groups for path in group]
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def as_periods(between: Between) -> tuple[str, str]:
+    if isinstance(between, str) or len(between) != 2:
+        raise InputError('between takes two periods, such as ("1850..1899", "1950..1999").')
+    return str(between[0]), str(between[1])
+
+
+def as_metrics(metric: Metric | None) -> Sequence[Metric]:
+    if metric is None:
+        return METRICS
+    require_choice("metric", metric, METRICS)
+    return [metric]
+
+
+def as_language(language: str) -> str:
+    """The sentence splitter accepts any string, so a name such as `German` would pass unseen."""
+    match = re.fullmatch(r"([a-z]{2,3})([-_]\w+)?", language.lower())
+    if not match:
+        raise InputError(f"{language!r} is not a language code. Write it as en, de or sv.")
+    return match[1]

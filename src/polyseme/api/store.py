@@ -1,0 +1,209 @@
+"""The store: where every use of Polyseme starts."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from polyseme.api.arguments import (
+    Between,
+    Inputs,
+    as_language,
+    as_metrics,
+    as_names,
+    as_path,
+    as_paths,
+    as_periods,
+)
+from polyseme.api.handle import Handle
+from polyseme.api.view import View
+from polyseme.compress.methods import PCA
+from polyseme.compress.views import make_view
+from polyseme.encoder.spec import Layers, confirm_spec, new_spec
+from polyseme.errors import InputError, require_at_least
+from polyseme.evaluate.settings import spaces_to_score
+from polyseme.indexer.discovery import discover
+from polyseme.indexer.job import IndexJob, Placement
+from polyseme.indexer.readers.label_files import read_labels
+from polyseme.indexer.selection import Selection
+from polyseme.indexer.targets import Targets
+from polyseme.query.wordnet import WordNet
+from polyseme.results import Evaluation, IndexResult, Info
+from polyseme.store.info import describe_store
+from polyseme.store.labels import set_labels
+from polyseme.store.writer import create_store, discard_if_empty, is_vacant, writing
+from polyseme.types import Combine, Device, Metric, PathLike, Precision
+
+
+class Store:
+    """A folder of usages and their vectors. Get one from `Store.create` or `Store.open`."""
+
+    def __init__(self, path: PathLike, *, device: Device = "auto", progress: bool = True) -> None:
+        self._handle = Handle(as_path(path).absolute(), device, progress)
+        self._handle.snapshot()
+
+    @classmethod
+    def open(cls, path: PathLike, *, device: Device = "auto", progress: bool = True) -> Self:
+        """Open a store. The model runs on `device`; `progress` goes to standard error."""
+        return cls(path, device=device, progress=progress)
+
+    @classmethod
+    def create(
+        cls,
+        path: PathLike,
+        *,
+        model: PathLike | None = None,
+        layers: Layers | None = None,
+        combine: Combine | None = None,
+        precision: Precision | None = None,
+        language: str = "en",
+        exist_ok: bool = False,
+        device: Device = "auto",
+        progress: bool = True,
+    ) -> Self:
+        """Make an empty store, whose encoder is then fixed.
+
+        With `exist_ok`, open a store that is there, provided that no setting differs from its own.
+        """
+        handle, language = Handle(as_path(path), device, progress), as_language(language)
+        choices = (None if model is None else os.fspath(model), layers, combine, precision)
+        if not exist_ok or is_vacant(handle.root):
+            create_store(handle.root, new_spec(language, *choices), language)
+        elif (spec := confirm_spec(old := handle.snapshot().manifest.encoder, *choices)) != old:
+            with writing(handle.root) as writer:
+                current = writer.manifest.encoder
+                precision = spec.precision if current.precision == "auto" else current.precision
+                writer.commit(encoder=replace(spec, precision=precision))
+        return cls(path, device=device, progress=progress)
+
+    @property
+    def path(self) -> Path:
+        return self._handle.root
+
+    def __repr__(self) -> str:
+        return f"<Store {self.path}>"
+
+    def info(self) -> Info:
+        """Counts, the encoder and the views."""
+        return describe_store(self._handle.snapshot())
+
+    def index(
+        self,
+        *inputs: Inputs,
+        corpus: str | None = None,
+        targets: PathLike | Iterable[str] | None = None,
+        max_per_word: int | None = None,
+        seed: int = 0,
+        language: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> IndexResult:
+        """Encode the usages in files and folders that the store does not have yet.
+
+        `targets` is a file or a list of lines such as `bank`, `new york` or `go: goes, went`.
+        `max_per_word` caps each word in each corpus and grouping or year, at random by `seed`.
+        `workers` starts a local Dask cluster, and `scheduler` joins one.
+        """
+        if workers is not None and scheduler is not None:
+            raise InputError("Give either workers or a scheduler, not both.")
+        for name, value in (("workers", workers), ("max_per_word", max_per_word)):
+            if value is not None:
+                require_at_least(name, value, 1)
+        if corpus is not None and not (corpus.strip() and corpus.isprintable()):
+            raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
+        selection = Selection(
+            language=as_language(language or self._handle.snapshot().manifest.language),
+            corpus=corpus,
+            targets=None if targets is None else _as_targets(targets),
+            max_per_word=max_per_word,
+            seed=seed,
+        )
+        sources = discover(as_paths(*inputs))
+        placement = Placement(self._handle.device, workers, scheduler)
+        with writing(self.path) as writer:
+            return IndexJob(writer, selection, placement, self._handle.progress).run(sources)
+
+    def label(
+        self, senses: PathLike | Mapping[str, str | None], *, corpus: str | None = None
+    ) -> int:
+        """Set senses by id, from a mapping or a file with `id` and `sense`. None clears one."""
+        labels = senses if isinstance(senses, Mapping) else read_labels(as_path(senses))
+        as_text = {str(name): None if s is None else str(s) for name, s in labels.items()}
+        with writing(self.path) as writer:
+            return set_labels(writer, as_text, corpus)
+
+    def compress(self, method: PCA, *, name: str | None = None) -> View:
+        """Fit `method` on the full vectors and save the result as a view."""
+        with writing(self.path) as writer:
+            return View(self._handle, make_view(writer, method, name, self._handle.progress))
+
+    def view(self, name: str | None = None) -> View:
+        """The view called `name`, or the store's default view."""
+        return View(self._handle, self._handle.snapshot().manifest.view(name).name)
+
+    def set_default_view(self, name: str) -> None:
+        """Choose the view that queries use when they name none."""
+        with writing(self.path) as writer:
+            writer.commit(default_view=writer.manifest.view(name).name)
+
+    def evaluate_wsd(
+        self,
+        data: PathLike,
+        *,
+        gold: PathLike | None = None,
+        wordnet: PathLike | None = None,
+        k: int = 5,
+        views: Iterable[str] | None = None,
+        metric: Metric | None = None,
+    ) -> Evaluation:
+        """F1 on a Raganato XML file, for `full` and each view, under one metric or both."""
+        from polyseme.evaluate.wsd import evaluate_wsd
+
+        require_at_least("k", k, 1)
+        return evaluate_wsd(
+            spaces_to_score(self._handle.snapshot(), as_names(views)),
+            as_metrics(metric),
+            as_path(data),
+            None if gold is None else as_path(gold),
+            k,
+            None if wordnet is None else WordNet(as_path(wordnet)),
+            self._handle.device,
+            self._handle.progress,
+        )
+
+    def evaluate_change(
+        self,
+        gold: PathLike,
+        *,
+        between: Between,
+        allow_missing: bool = False,
+        views: Iterable[str] | None = None,
+        metric: Metric | None = None,
+    ) -> Evaluation:
+        """Spearman's correlation of APD with gold change scores, for `full` and each view."""
+        from polyseme.evaluate.change import evaluate_change
+
+        spaces = spaces_to_score(self._handle.snapshot(), as_names(views))
+        periods = as_periods(between)
+        return evaluate_change(spaces, as_metrics(metric), as_path(gold), periods, allow_missing)
+
+
+@contextmanager
+def creating(path: Path, **settings: Any) -> Iterator[Store]:
+    """Open or create a store for one command. If that fails, leave no empty store behind."""
+    is_new, had_folder = is_vacant(path), path.exists()
+    store = Store.create(path, exist_ok=True, **settings)
+    try:
+        yield store
+    except BaseException:
+        if is_new:
+            discard_if_empty(path, keep_folder=had_folder)
+        raise
+
+
+def _as_targets(targets: PathLike | Iterable[str]) -> Targets:
+    if isinstance(targets, str | os.PathLike):
+        return Targets.read(as_path(targets))
+    return Targets.parse(targets)

@@ -1,0 +1,171 @@
+"""Queries on one view."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from polyseme.api.arguments import Between, Inputs, as_names, as_path, as_paths, as_periods
+from polyseme.api.handle import Handle
+from polyseme.encoder import NO_PIECES, load_encoder
+from polyseme.errors import InputError, require_at_least, require_choice
+from polyseme.indexer.discovery import discover
+from polyseme.indexer.marking import read_marked
+from polyseme.indexer.records import SkipTally
+from polyseme.indexer.selection import Selection
+from polyseme.query.change import score_change
+from polyseme.query.neighbors import find_neighbors, row_of_id
+from polyseme.query.senses import Voters, disambiguate
+from polyseme.query.wordnet import WordNet
+from polyseme.results import Change, Neighbors, Sense, Senses, ViewInfo
+from polyseme.store.export import export_view
+from polyseme.store.info import describe_view
+from polyseme.store.space import Space
+from polyseme.types import METRICS, Metric, PathLike, Target, Usage
+from polyseme.words import fold, tidy
+
+log = logging.getLogger(__name__)
+
+_QUERIES_PER_BATCH = 20_000
+
+
+class View:
+    """One representation of all of a store's usages. `Store.view` and `Store.compress` give one."""
+
+    def __init__(self, handle: Handle, name: str) -> None:
+        self._handle, self.name = handle, name
+
+    def __repr__(self) -> str:
+        return f"<View {self.name} of {self._handle.root}>"
+
+    def info(self) -> ViewInfo:
+        """The view's method and size."""
+        manifest = self._handle.snapshot().manifest
+        return describe_view(manifest, manifest.view(self.name))
+
+    def neighbors(
+        self,
+        sentence: str | None = None,
+        *,
+        id: str | None = None,
+        corpus: str | None = None,
+        word: str | None = None,
+        k: int = 10,
+        metric: Metric = "cosine",
+    ) -> Neighbors:
+        """The usages nearest to the [bracketed] target of `sentence`, or to the usage `id`.
+
+        The search covers the whole store, or only the usages of `word`. `corpus` says where to
+        find an id that several corpora have.
+        """
+        require_at_least("k", k, 1)
+        if (sentence is None) == (id is None):
+            raise InputError("Give either a sentence with a [target], or the id of a usage.")
+        if corpus is not None and id is None:
+            raise InputError("A corpus only says where to find an id. Leave it out for a sentence.")
+        space = self._space(metric)
+        snapshot, stored_word = space.snapshot, None
+        if word is not None and (stored_word := snapshot.vocabulary.find(word)) is None:
+            raise snapshot.vocabulary.unknown([word])
+        if id is not None:
+            row = row_of_id(snapshot, id, corpus)
+            return find_neighbors(
+                space, space.vectors(np.array([row])), k, metric, stored_word, row
+            )
+        target = Target(*read_marked(sentence or ""))
+        encoded = load_encoder(snapshot.manifest.encoder, self._handle.device).encode([target])
+        if not encoded.found[0]:
+            raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.")
+        return find_neighbors(space, space.project(encoded.vectors), k, metric, stored_word)
+
+    def disambiguate(
+        self,
+        sentence: str | None = None,
+        *,
+        input: Inputs | None = None,
+        word: str | None = None,
+        pos: str | None = None,
+        k: int = 5,
+        metric: Metric = "cosine",
+        wordnet: PathLike | None = None,
+    ) -> Senses:
+        """The sense of each [bracketed] target of `sentence`, or of every usage in `input`.
+
+        `word` and `pos` give the lemma and part of speech of a sentence's target. With a
+        `wordnet` folder, a word that has no labelled usages gets its first sense.
+        """
+        require_at_least("k", k, 1)
+        if (sentence is None) == (input is None):
+            raise InputError("Give either a sentence with a [target], or an input file.")
+        if input is not None and (word or pos):
+            raise InputError("word and pos describe a sentence. In a file they are columns.")
+        space = self._space(metric)
+        snapshot = space.snapshot
+        fallback = None if wordnet is None else WordNet(as_path(wordnet))
+        if not snapshot.labelled and fallback is None:
+            raise InputError(
+                "The store has no labelled usages. Index some with a `sense`, set senses with "
+                "`polyseme label`, or give --wordnet."
+            )
+        if input is None:
+            queries = _marked_usages(sentence or "", word, pos)
+        else:
+            queries = _file_usages(input, snapshot.manifest.language)
+        rows: list[Sense] = []
+        while batch := list(islice(queries, _QUERIES_PER_BATCH)):
+            encoder = load_encoder(snapshot.manifest.encoder, self._handle.device)
+            with self._handle.progress.bar("Encoding", len(batch)) as advance:
+                encoded = encoder.encode([usage.target for usage in batch], advance)
+            rows += disambiguate(space, Voters(snapshot, batch), encoded, k, metric, fallback)
+        return Senses(view=self.name, metric=metric, rows=tuple(rows))
+
+    def change(
+        self,
+        words: str | Iterable[str] | None = None,
+        *,
+        between: Between,
+        metric: Metric = "cosine",
+        min_count: int = 5,
+        examples: int = 0,
+    ) -> Change:
+        """Average pairwise distance between two periods, highest first.
+
+        Without `words`, every word with `min_count` usages in each period is scored. `examples`
+        asks for that many usages of each word that set each period apart.
+        """
+        require_at_least("min_count", min_count, 1)
+        require_at_least("examples", examples, 0)
+        space = self._space(metric)
+        return score_change(
+            space, as_names(words), as_periods(between), metric, min_count, examples
+        )
+
+    def export(self, path: PathLike) -> int:
+        """Write every usage and its vector to a Parquet file, and return their number."""
+        return export_view(Space(self._handle.snapshot(), self.name), as_path(path))
+
+    def _space(self, metric: Metric) -> Space:
+        require_choice("metric", metric, METRICS)
+        return Space(self._handle.snapshot(), self.name)
+
+
+def _marked_usages(sentence: str, word: str | None, pos: str | None) -> Iterator[Usage]:
+    text, spans = read_marked(sentence)
+    usages = []
+    for number, (start, end) in enumerate(spans, 1):
+        key = tidy(word) if word else fold(text[start:end])
+        usages.append(Usage(id=str(number), word=key, pos=pos, text=text, start=start, end=end))
+    return iter(usages)
+
+
+def _file_usages(inputs: Inputs, language: str) -> Iterator[Usage]:
+    skips, is_empty = SkipTally(), True
+    for source in discover(as_paths(inputs)):
+        for usage in Selection(language=language).usages(source, skips):
+            is_empty = False
+            yield usage
+    if is_empty:
+        raise InputError(f"The input holds no usable usages. Skipped: {str(skips) or 'none'}.")
+    if skips.total():
+        log.warning("Skipped %s.", skips)

@@ -1,0 +1,52 @@
+"""The command line: parse, call the API, render."""
+
+import logging
+from typing import Any
+
+import click
+
+from polyseme.cli import build, demo, evaluate, query
+from polyseme.cli.text import plain
+from polyseme.errors import PolysemeError
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"Warning: {plain(record.getMessage())}", err=True)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("polyseme"), _Warnings()
+        logger.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except PolysemeError as error:
+            raise click.ClickException(plain(str(error))) from error
+        finally:
+            logger.removeHandler(handler)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+    commands=[
+        demo.demo,
+        build.index,
+        build.compress,
+        query.neighbors,
+        query.disambiguate,
+        query.change,
+        evaluate.evaluate,
+        query.info,
+        query.export,
+        build.label,
+        build.set_default,
+    ],
+)
+@click.version_option(package_name="polyseme")
+def main() -> None:
+    """Store a vector for each use of each word, compress them, and ask what words mean."""

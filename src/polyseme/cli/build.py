@@ -1,0 +1,82 @@
+"""Commands that write to a store."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from polyseme.api.store import Store, creating
+from polyseme.cli import options, render
+from polyseme.cli.options import COUNT, PATH, show
+from polyseme.compress.methods import PCA
+
+
+@click.command()
+@options.store
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@click.option("--corpus", help="The name for these usages.  [default: main]")
+@click.option("--targets", type=PATH, metavar="FILE", help="Only these words, one on each line.")
+@click.option("--max-per-word", type=COUNT, help="Cap each word in each grouping or year.")
+@click.option("--seed", type=int, default=0, help="For the sample that the cap takes.")
+@options.encoder
+@click.option("--workers", type=COUNT, help="Start a local Dask cluster of this size.")
+@click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster.")
+@options.device
+@options.as_json
+def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> None:
+    """Encode text or usage files into a store.
+
+    Creates STORE or appends to it. Run again, it resumes.
+    """
+    settings = {
+        name: job.pop(name) for name in ("model", "layers", "combine", "precision", "device")
+    }
+    with creating(store, language=job["language"] or "en", **settings) as opened:
+        result = opened.index(*inputs, **job)
+    show(result, render.indexed, as_json)
+
+
+@click.command()
+@options.store
+@click.option("--method", type=click.Choice(["pca"]), default="pca")
+@click.option("--percent", type=float, help="The share of the axes to keep.")
+@click.option("--axes", type=COUNT, help="The number of axes to keep.")
+@click.option("--name", help="The view's name.  [default: the method and axes, such as pca76]")
+@click.option("--dtype", type=click.Choice(["float16"]), default="float16")
+@options.as_json
+def compress(
+    store: Path,
+    method: str,
+    percent: float | None,
+    axes: int | None,
+    name: str | None,
+    dtype: str,
+    as_json: bool,
+) -> None:
+    """Save a smaller view of the vectors."""
+    view = Store.open(store).compress(PCA(percent=percent, axes=axes), name=name)
+    show(view.info(), render.compressed, as_json)
+
+
+@click.command()
+@options.store
+@click.argument("file", type=PATH)
+@options.id_corpus
+@options.as_json
+def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
+    """Set senses by id, without encoding again.
+
+    FILE is JSON Lines, CSV or Parquet with the columns id and sense.
+    """
+    count = Store.open(store).label(file, corpus=corpus)
+    show({"labelled": count}, lambda _: f"Labelled {count:,} usages.", as_json)
+
+
+@click.command()
+@options.store
+@click.argument("view")
+@options.as_json
+def set_default(store: Path, view: str, as_json: bool) -> None:
+    """Choose the view that queries use."""
+    Store.open(store).set_default_view(view)
+    show({"default_view": view}, lambda _: f"Queries now use the view {view}.", as_json)

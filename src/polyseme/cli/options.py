@@ -1,0 +1,72 @@
+"""Arguments and options that several commands take, and the one way to print a result."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from rich.console import Console, RenderableType
+
+from polyseme.results import Result
+from polyseme.types import COMBINES, DEVICES, METRICS, PRECISIONS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Shown = TypeVar("Shown", bound=Result | dict[str, Any])
+
+PATH = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(min=1)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+store = click.argument("store", type=PATH)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+view = click.option("--view", help="The view to use.  [default: the store's default view]")
+metric = click.option("--metric", type=click.Choice(METRICS), default="cosine")
+device = click.option(
+    "--device", type=click.Choice(DEVICES), default="auto", help="Where the model runs."
+)
+votes = click.option("-k", type=COUNT, default=5, help="Neighbours that vote.")
+wordnet = click.option(
+    "--wordnet", type=PATH, metavar="DIR", help="WordNet, for words with no labelled usages."
+)
+id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
+periods = together(
+    click.option(
+        "--from",
+        "first",
+        required=True,
+        metavar="PERIOD",
+        help="A corpus, a grouping, or dates such as 1850..1899.",
+    ),
+    click.option("--to", "second", required=True, metavar="PERIOD", help="The other period."),
+)
+encoder = together(
+    click.option("--model", help="A transformers encoder, by name or folder."),
+    click.option("--layers", help="Such as 8, 9-12 or 1,12. Layer 0 is the embeddings."),
+    click.option("--combine", type=click.Choice(COMBINES), help="How to join several layers."),
+    click.option("--precision", type=click.Choice(PRECISIONS), help="[default: auto]"),
+    click.option("--language", help="Chooses the model and splits sentences.  [default: en]"),
+)
+
+
+def terminal() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 100)
+    return console
+
+
+def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(result.to_dict() if isinstance(result, Result) else result))
+    else:
+        terminal().print(render(result))

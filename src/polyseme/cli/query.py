@@ -1,0 +1,99 @@
+"""Commands that read a store."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from polyseme.api.store import Store
+from polyseme.cli import options, render
+from polyseme.cli.options import COUNT, PATH, show
+from polyseme.cli.text import plain
+from polyseme.types import Device
+
+_ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
+
+
+@click.command()
+@options.store
+@click.argument("sentence", required=False)
+@click.option("--id", help="Start from a stored usage in place of a sentence.")
+@options.id_corpus
+@click.option("--word", help="Search only this word's usages.  [default: all usages]")
+@click.option("-k", type=COUNT, default=10, help="How many neighbours.")
+@options.together(options.view, options.metric, options.device, options.as_json)
+def neighbors(store: Path, view: str | None, device: Device, as_json: bool, **query: Any) -> None:
+    """Find the usages most like one.
+
+    Mark the target in SENTENCE: "She sat on the river [bank]."
+    """
+    show(Store.open(store, device=device).view(view).neighbors(**query), render.neighbors, as_json)
+
+
+@click.command()
+@options.store
+@click.argument("sentence", required=False)
+@click.option("--input", type=PATH, metavar="FILE", help="Anything that `index` reads.")
+@click.option("--word", help="The lemma of the sentence's target.")
+@click.option("--pos", help="Its part of speech, such as NOUN.")
+@options.together(options.votes, options.wordnet)
+@options.together(options.view, options.metric, options.device, options.as_json)
+def disambiguate(
+    store: Path, view: str | None, device: Device, as_json: bool, **query: Any
+) -> None:
+    """Tell senses by the nearest labelled usages.
+
+    Mark each target in SENTENCE: "She sat on the river [bank]."
+    """
+    show(Store.open(store, device=device).view(view).disambiguate(**query), render.senses, as_json)
+
+
+@click.command()
+@options.store
+@click.argument("words", metavar="[WORD]...", nargs=-1)
+@options.periods
+@click.option("--min-count", type=COUNT, default=5, help="In each period, if no word is named.")
+@click.option("--top", type=COUNT, help=f"Rows in the table.  [default: {_ROWS_SHOWN}]")
+@click.option(
+    "--examples",
+    type=click.IntRange(min=0),
+    help=f"Sentences from each period.  [default: {_EXAMPLES_SHOWN} for named words]",
+)
+@options.together(options.view, options.metric, options.as_json)
+def change(
+    store: Path,
+    words: tuple[str, ...],
+    first: str,
+    second: str,
+    top: int | None,
+    examples: int | None,
+    view: str | None,
+    as_json: bool,
+    **query: Any,
+) -> None:
+    """Rank words by their change between two periods."""
+    if examples is None:
+        examples = _EXAMPLES_SHOWN if words and not as_json else 0
+    opened = Store.open(store).view(view)
+    result = opened.change(words or None, between=(first, second), examples=examples, **query)
+    show(result, lambda _: render.change(result, top or len(words) or _ROWS_SHOWN), as_json)
+
+
+@click.command()
+@options.store
+@options.as_json
+def info(store: Path, as_json: bool) -> None:
+    """Show what a store holds."""
+    show(Store.open(store).info(), render.info, as_json)
+
+
+@click.command()
+@options.store
+@click.argument("out", metavar="OUT.parquet", type=PATH)
+@options.together(options.view, options.as_json)
+def export(store: Path, out: Path, view: str | None, as_json: bool) -> None:
+    """Write every usage and its vector to Parquet."""
+    opened = Store.open(store).view(view)
+    count = opened.export(out)
+    message = plain(f"Wrote {count:,} usages in the view {opened.name} to {out}.")
+    show({"view": opened.name, "usages": count, "path": str(out)}, lambda _: message, as_json)

@@ -1,0 +1,154 @@
+"""Results as people read them."""
+
+from collections.abc import Iterable, Mapping
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from polyseme.cli.text import cited, highlighted, plain
+from polyseme.encoder.spec import format_layers
+from polyseme.errors import listing
+from polyseme.progress import format_bytes
+from polyseme.results import Change, Evaluation, IndexResult, Info, Neighbors, Senses, ViewInfo
+
+_NUMBERS = {
+    "distance",
+    "score",
+    "axes",
+    "bytes",
+    "on disk",
+    "variance",
+    "n from",
+    "n to",
+    "vs full",
+}
+_MEASURES = {"f1": "F1", "spearman": "Spearman", "auc": "AUC"}
+
+
+def table(title: str, headers: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> Group:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        is_number = header in _NUMBERS or header in _MEASURES.values()
+        grid.add_column(header, justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in row))
+    return Group(Text(plain(title), style="bold"), grid)
+
+
+def number(value: float | None, style: str = ".3f") -> str:
+    return "-" if value is None else format(value, style)
+
+
+def indexed(result: IndexResult) -> RenderableType:
+    lines = [f"Added {result.added:,} usages. The store has {result.usages:,}."]
+    if result.over_cap:
+        lines.append(f"Left out {result.over_cap:,} over the cap.")
+    lines += (
+        f"Skipped {skip.count:,} because {skip.reason}. The first: {plain(skip.example)}."
+        for skip in result.skip_reasons
+    )
+    return "\n".join(lines)
+
+
+def compressed(view: ViewInfo) -> RenderableType:
+    variance = f", {view.variance_kept:.0%} of the variance" if view.variance_kept else ""
+    return (
+        f"Saved the view {view.name}: {view.axes} axes, {view.bytes_per_vector} bytes a vector"
+        f"{variance}."
+    )
+
+
+def info(store: Info) -> RenderableType:
+    encoder = store.encoder
+    facts = {
+        "usages": f"{store.usages:,} of {store.words:,} words, {store.labelled:,} labelled",
+        "corpora": _counted(store.corpora),
+        "groupings": _counted(store.groupings),
+        "dates": "{}..{}".format(*store.years) if store.years else "none",
+        "encoder": f"{encoder.model}, layers {format_layers(encoder.layers)} "
+        f"({encoder.combine}), {encoder.precision}",
+        "language": store.language,
+        "on disk": f"{format_bytes(store.bytes_on_disk)} in {store.segments:,} segments",
+    }
+    views = (
+        (
+            view.name + (" (default)" if view.name == store.default_view else ""),
+            *(str(view.axes), f"{view.bytes_per_vector:,}", format_bytes(view.bytes_on_disk)),
+            *(number(view.variance_kept, ".0%"), view.fitted_on or "-"),
+        )
+        for view in store.views
+    )
+    return Group(
+        *(f"{name:<10} {plain(value)}" for name, value in facts.items()),
+        table("", ["view", "axes", "bytes", "on disk", "variance", "fitted on"], views),
+    )
+
+
+def neighbors(result: Neighbors) -> RenderableType:
+    scope = f"usages of {result.word}" if result.word else "usages"
+    rows = ((number(row.distance), cited(row)) for row in result)
+    return table(
+        f"Nearest {scope} (view {result.view}, {result.metric})", ["distance", "usage"], rows
+    )
+
+
+def senses(result: Senses) -> RenderableType:
+    rows = ((row.word, row.sense or "-", row.source, highlighted(row, 40)) for row in result)
+    shown = table(
+        f"Senses (view {result.view}, {result.metric})", ["word", "sense", "source", "usage"], rows
+    )
+    if any(row.source == "none" for row in result):
+        return Group(shown, "none: no labelled usage has this word. Give its lemma, or --wordnet.")
+    return shown
+
+
+def change(result: Change, top: int) -> RenderableType:
+    parts = [ranking(result, top), examples(result, top)]
+    if len(result) > top:
+        parts.insert(1, f"… and {len(result) - top:,} more. Use --top or --json to see them.")
+    return Group(*parts)
+
+
+def ranking(result: Change, top: int) -> RenderableType:
+    first, second = result.between
+    rows = (
+        (row.word, number(row.score), f"{row.n_from:,}", f"{row.n_to:,}")
+        + (() if row.status == "ok" else (row.status,))
+        for row in result.rows[:top]
+    )
+    title = f"Change from {first} to {second} (view {result.view}, {result.metric} APD)"
+    return table(title, ["word", "score", "n from", "n to"], rows)
+
+
+def examples(result: Change, top: int) -> RenderableType:
+    parts: list[RenderableType] = []
+    for row in result.rows[:top]:
+        sides = zip(result.between, (row.examples_from, row.examples_to), strict=True)
+        if usages := [(period, cited(usage)) for period, side in sides for usage in side]:
+            parts += ["", table(row.word, ["period", "usage"], usages)]
+    return Group(*parts)
+
+
+def evaluation(result: Evaluation) -> RenderableType:
+    full = {row.metric: row.score for row in result if row.view == "full"}
+    has_auc = any(row.auc is not None for row in result)
+    rows = []
+    for row in result:
+        base = None if row.view == "full" else full[row.metric]
+        gain = None if base is None or row.score is None else row.score - base
+        rows.append(
+            [row.view, row.metric, str(row.axes), f"{row.bytes_per_vector:,}"]
+            + [number(row.score), number(gain, "+.3f")]
+            + [number(row.auc)] * has_auc
+            + [row.fitted_on or "-"]
+        )
+    headers = ["view", "metric", "axes", "bytes", _MEASURES[result.measure], "vs full"]
+    title = f"{result.task}, {result.items:,} {'instances' if result.task == 'wsd' else 'words'}"
+    shown = table(title, [*headers, *["AUC"] * has_auc, "fitted on"], rows)
+    return Group(shown, *map(plain, result.notes))
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return listing(f"{name} ({count:,})" for name, count in counts.items())

@@ -1,0 +1,29 @@
+"""Principal axes: centred, not whitened, by falling variance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyseme.compress.moments import Moments
+from polyseme.types import Doubles
+
+
+@dataclass(frozen=True)
+class PrincipalAxes:
+    mean: Doubles
+    directions: Doubles  # one column an axis
+    variances: Doubles
+
+    @classmethod
+    def of(cls, moments: Moments) -> "PrincipalAxes":
+        variances, directions = np.linalg.eigh(moments.scatter / max(1, moments.count - 1))
+        variances, directions = variances[::-1].clip(0), directions[:, ::-1]
+        # An eigenvector's sign is arbitrary. Fix it, so that every machine gets the same view.
+        largest = directions[np.abs(directions).argmax(axis=0), np.arange(len(variances))]
+        return cls(moments.mean, directions * np.sign(largest), variances)
+
+    @property
+    def rank(self) -> int:
+        """The axes along which the vectors differ by more than their rounding to float16."""
+        mean_square = (self.mean**2).mean() + self.variances.mean()
+        return int((self.variances > mean_square * float(np.finfo(np.float16).eps) ** 2).sum())

@@ -1,0 +1,46 @@
+"""Text and spans in, vectors out. torch is imported only when a model is loaded."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from polyseme.errors import require_choice
+from polyseme.types import DEVICES, Device, EncoderSpec, Mask, Target, Vectors
+
+NO_PIECES = "the model's tokenizer drops the whole target"
+
+
+class Encoded(NamedTuple):
+    vectors: Vectors
+    found: Mask  # False where a target has no word pieces; its vector is then meaningless
+
+
+class Encoder(Protocol):
+    spec: EncoderSpec  # with the precision that is really used
+
+    def encode(
+        self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
+    ) -> Encoded:
+        """One vector a target. `advance` hears how many targets each batch finished."""
+
+
+_loading = threading.Lock()
+
+
+def load_encoder(spec: EncoderSpec, device: Device = "auto") -> Encoder:
+    """The encoder for `spec`, loaded once in each process."""
+    require_choice("device", device, DEVICES)
+    with _loading:
+        from polyseme.encoder.hardware import choose_device, choose_precision
+
+        chosen = choose_device(device)
+        return _load(replace(spec, precision=choose_precision(spec.precision, chosen)), chosen)
+
+
+@lru_cache(maxsize=2)
+def _load(spec: EncoderSpec, device: str) -> Encoder:
+    from polyseme.encoder.transformer import TransformerEncoder
+
+    return TransformerEncoder(spec, device)

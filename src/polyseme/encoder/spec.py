@@ -1,0 +1,132 @@
+"""From a user's choices to an `EncoderSpec`, without loading the model."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from polyseme.errors import InputError, ModelError, require_choice
+from polyseme.types import COMBINES, PRECISIONS, Combine, EncoderSpec, Precision
+
+ENGLISH_MODEL = "google-bert/bert-base-uncased"
+MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
+Layers = str | int | Sequence[int]
+
+_MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt"}
+
+
+def new_spec(
+    language: str,
+    model: str | None,
+    layers: Layers | None,
+    combine: Combine | None,
+    precision: Precision | None,
+) -> EncoderSpec:
+    combine, precision = combine or "mean", precision or "auto"
+    require_choice("combine", combine, COMBINES)
+    require_choice("precision", precision, PRECISIONS)
+    model, revision, config = _locate(
+        model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL)
+    )
+    depth = _setting(model, config, "num_hidden_layers", "n_layers", "n_layer", "num_layers")
+    width = _setting(model, config, "hidden_size", "dim", "n_embd", "d_model")
+    if layers is None:
+        layers = 10 if model == MULTILINGUAL_MODEL else range(max(1, depth - 3), depth + 1)
+    chosen = parse_layers(layers)
+    if chosen[-1] > depth:
+        raise InputError(f"{model} has layers 0 to {depth}, so it has no layer {chosen[-1]}.")
+    return EncoderSpec(
+        model=model,
+        revision=revision,
+        layers=chosen,
+        combine=combine,
+        precision=precision,
+        axes=width * (len(chosen) if combine == "concat" else 1),
+    )
+
+
+def confirm_spec(
+    stored: EncoderSpec,
+    model: str | None,
+    layers: Layers | None,
+    combine: Combine | None,
+    precision: Precision | None,
+) -> EncoderSpec:
+    """Refuse choices that differ from a store's. The same model may have moved, though."""
+    if model is not None and model != stored.model:
+        name, revision, _ = _locate(model)
+        if revision != stored.revision:
+            raise _mismatch("model", stored.model, model)
+        stored = replace(stored, model=name)
+    if layers is not None and parse_layers(layers) != stored.layers:
+        raise _mismatch("layers", format_layers(stored.layers), format_layers(parse_layers(layers)))
+    if combine not in (None, stored.combine):
+        raise _mismatch("combine", stored.combine, combine)
+    if precision is not None and precision not in ("auto", stored.precision):
+        if stored.precision != "auto":
+            raise _mismatch("precision", stored.precision, precision)
+        require_choice("precision", precision, PRECISIONS)
+        stored = replace(stored, precision=precision)
+    return stored
+
+
+def parse_layers(layers: Layers) -> tuple[int, ...]:
+    """`8`, `"9-12"`, `"1,12"` or a sequence, as ascending numbers."""
+    text = str(layers) if isinstance(layers, str | int) else ",".join(map(str, layers))
+    chosen: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,3})(?:-(\d{1,3}))?\s*", part)
+        if not match or int(match[1]) > int(match[2] or match[1]):
+            raise InputError(f"Can't read the layers {text!r}. Write them as 8, 9-12 or 1,12.")
+        chosen.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(sorted(chosen))
+
+
+def format_layers(layers: Sequence[int]) -> str:
+    if len(layers) > 1 and layers[-1] - layers[0] + 1 == len(layers):
+        return f"{layers[0]}-{layers[-1]}"
+    return ",".join(map(str, layers))
+
+
+def folder_revision(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in _MODEL_FILES and path.is_file() and not path.name.startswith("."):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _locate(model: str) -> tuple[str, str, dict[str, Any]]:
+    """The model's lasting name, its revision and its configuration."""
+    folder = Path(model).expanduser()
+    try:
+        if folder.is_dir():
+            config = json.loads((folder / "config.json").read_bytes())
+            return str(folder.resolve()), folder_revision(folder), config
+        from huggingface_hub import hf_hub_download
+
+        path = Path(hf_hub_download(model, "config.json"))
+        return model, path.parent.name, json.loads(path.read_bytes())
+    except Exception as error:  # the hub's client has no common base class for its errors
+        raise ModelError(
+            f"Can't find the model {model!r} ({type(error).__name__}). Give a folder with a "
+            "config.json, or the name of a model that you can reach on huggingface.co."
+        ) from error
+
+
+def _setting(model: str, config: dict[str, Any], *names: str) -> int:
+    for name in names:
+        if isinstance(value := config.get(name), int):
+            return value
+    raise ModelError(f"{model} is not a text encoder: its config.json has no {names[0]}.")
+
+
+def _mismatch(setting: str, stored: object, given: object) -> ModelError:
+    return ModelError(
+        f"The store was made with {setting} {stored}, not {given}, and vectors of the two can't "
+        f"be compared. Leave out --{setting}, or index into a new store."
+    )

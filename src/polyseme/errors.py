@@ -1,0 +1,41 @@
+"""The errors that a user can cause and cure. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class PolysemeError(Exception):
+    """Base of every error that Polyseme raises on purpose."""
+
+
+class InputError(PolysemeError):
+    """A file or an argument can't be used."""
+
+
+class NotFoundError(PolysemeError):
+    """The store has no such word, usage, view or period."""
+
+
+class StoreError(PolysemeError):
+    """The store is missing, damaged, too new, or held by another writer."""
+
+
+class ModelError(PolysemeError):
+    """The model can't be loaded, or is not the store's."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """A few of `names`, for a message."""
+    shown = [str(name) for name in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "") or "none"
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    allowed = list(choices)
+    if value not in allowed:
+        raise InputError(f"{name} must be one of {listing(allowed)}, not {value!r}.")
+
+
+def require_at_least(name: str, value: int, least: int) -> None:
+    if value < least:
+        raise InputError(f"{name} must be at least {least}, not {value}.")

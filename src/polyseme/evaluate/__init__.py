@@ -1,0 +1,1 @@
+"""What compression cost: each view scored beside `full`, by the code that serves queries."""

@@ -1,0 +1,1 @@
+"""From input files to committed segments: discover, read, select, plan, encode, commit."""

@@ -1,0 +1,131 @@
+"""Which files the inputs stand for, and which reader each one needs."""
+
+import base64
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from polyseme.errors import InputError, listing
+from polyseme.indexer.readers.decoding import format_suffix, readable
+from polyseme.indexer.readers.dwug import read_dwug
+from polyseme.indexer.readers.raganato import KEY_SUFFIX, key_file, read_raganato
+from polyseme.indexer.readers.semcor import read_semcor
+from polyseme.indexer.readers.text import read_text
+from polyseme.indexer.readers.usage_files import TABLE_SUFFIXES, read_usage_file
+from polyseme.indexer.records import Items, NotACorpusError
+from polyseme.store.manifest import looks_like_store
+
+log = logging.getLogger(__name__)
+
+Reader = Callable[[Path, str, str], Items]
+
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
+# Read as raw text, these would give nonsense without any error.
+_OTHER_FORMATS = (".conll", ".conllu", ".doc", ".docx", ".htm", ".html", ".pdf", ".rtf", ".xlsx")
+_ABOUT_THE_CORPUS = ("readme", "license", "licence", "install", "copying")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    name: str  # its path within the input folder
+    reader: Reader
+    in_folder: bool
+
+    @cached_property
+    def key(self) -> str:
+        """Names the file by its name and content, so that moving it changes nothing."""
+        digest = hashlib.sha256(os.fsencode(self.path.name))
+        keys = key_file(self.path)
+        for path in [
+            self.path,
+            *([keys] if self.reader is read_raganato and keys.exists() else []),
+        ]:
+            with readable(path), path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return base64.b32encode(digest.digest()).decode().lower()[:12]
+
+    def read(self, language: str) -> Items:
+        try:
+            yield from self.reader(self.path, self.name, language)
+        except NotACorpusError as error:
+            if not self.in_folder:
+                raise
+            log.warning("Passed over: %s", error)
+
+
+def discover(inputs: Sequence[Path]) -> list[Source]:
+    if not inputs:
+        raise InputError("Give at least one file or folder to read.")
+    sources: dict[Path, Source] = {}
+    for path in inputs:
+        for source in _in_folder(path) if path.is_dir() else [_named_file(path)]:
+            sources.setdefault(source.path.resolve(), source)
+    # A shell pattern that takes in an XML file takes in its keys too.
+    keys = {key_file(path) for path, source in sources.items() if source.reader is read_raganato}
+    return [source for path, source in sources.items() if path not in keys]
+
+
+def _named_file(path: Path) -> Source:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
+    reader = _reader_for(path)
+    if reader is None and format_suffix(path) in _OTHER_FORMATS:
+        raise InputError(f"{path} is in a format that Polyseme can't read. Save it as text or CSV.")
+    return Source(path, _printable(path.name), reader or read_text, in_folder=False)
+
+
+def _in_folder(folder: Path) -> list[Source]:
+    readers = {path: _reader_for(path) for path in _walk(folder)}
+    # A DWUG folder holds judgments and statistics too, in tables that are not usages.
+    is_dwug = read_dwug in readers.values()
+    sources, unknown = [], []
+    for path, reader in readers.items():
+        name = _printable(path.relative_to(folder).as_posix())
+        if (is_dwug and reader is not read_dwug) or name.endswith(KEY_SUFFIX):
+            continue
+        if reader is None or path.name.lower().split(".")[0] in _ABOUT_THE_CORPUS:
+            unknown.append(name)
+        else:
+            sources.append(Source(path, name, reader, in_folder=True))
+    if not sources:
+        raise InputError(f"{folder} holds no text or usage files. It holds: {listing(unknown)}.")
+    if unknown:
+        log.warning("Passed over in %s, as not part of a corpus: %s.", folder, listing(unknown))
+    return sources
+
+
+def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Files in order of name, without hidden ones, stores, or links back up the tree."""
+    above |= {folder.resolve()}
+    with readable(folder):
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    for path in entries:
+        if not path.is_dir():
+            if path.is_file() or not path.exists():  # a dead link is reported when it is read
+                yield path
+        elif path.resolve() not in above and not looks_like_store(path):
+            yield from _walk(path, above)
+
+
+def _reader_for(path: Path) -> Reader | None:
+    with readable(path), path.open("rb") as file:
+        start = file.read(2048).replace(b"\0", b"").lower()  # UTF-16 too
+    suffix = format_suffix(path)
+    if b"<contextfile" in start[:20]:
+        return read_semcor
+    if suffix in (".csv", ".tsv") and b"indexes_target_token" in start:
+        return read_dwug
+    if suffix in TABLE_SUFFIXES:
+        return read_usage_file
+    if path.suffix.lower() == ".xml":
+        return read_raganato
+    return read_text if suffix in _TEXT_SUFFIXES else None
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

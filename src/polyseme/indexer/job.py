@@ -1,0 +1,116 @@
+"""The indexing job: read, plan, estimate, encode, commit."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from polyseme.errors import InputError, listing
+from polyseme.indexer.discovery import Source
+from polyseme.indexer.ledger import Ledger
+from polyseme.indexer.plan import Plan, State, Unit, new_plan
+from polyseme.indexer.selection import Selection
+from polyseme.indexer.tasks import Outcome, Work
+from polyseme.progress import Progress, format_bytes, format_seconds
+from polyseme.results import IndexResult
+from polyseme.store.writer import Writer
+from polyseme.types import Device
+from polyseme.words import loose
+
+log = logging.getLogger(__name__)
+
+# Rough sizes on disk, for the estimate only.
+_BYTES_PER_ROW, _BYTES_PER_CHARACTER = 12, 0.4
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: Device = "auto"
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+@dataclass
+class IndexJob:
+    writer: Writer
+    selection: Selection
+    placement: Placement
+    progress: Progress
+
+    def run(self, inputs: list[Source]) -> IndexResult:
+        before = self.writer.snapshot()
+        ledger = Ledger(self.writer, self.selection)
+        sources = ledger.unfinished(inputs)
+        with new_plan(self.writer.scratch, self.selection) as plan:
+            with self.progress.bar("Reading", len(sources)) as advance:
+                for source in sources:
+                    plan.add(source)
+                    advance(1)
+            plan.settle(before, has_known_sources=ledger.knows_any(sources))
+            if units := list(plan.units()):
+                self._encode(units, plan, ledger, sources)
+            usages = len(self.writer.snapshot())
+            added, over_cap = usages - len(before), plan.count(State.OVER_CAP)
+            if added or over_cap or plan.count(State.STORED, State.STORED_WITH_OTHER_SENSE):
+                # A file that gave nothing stays unrecorded, so that it can be mended.
+                used = plan.sources_used()
+                self.writer.commit(
+                    sources=ledger.write((s for s in sources if s.key in used), finished=True)
+                )
+                self._warn(plan, whole_input=len(sources) == len(inputs))
+            elif len(sources) == len(inputs):
+                raise self._nothing_to_add(plan)
+        return IndexResult(
+            added=added,
+            skipped=plan.skips.total(),
+            skip_reasons=plan.skips.reasons(),
+            over_cap=over_cap,
+            usages=usages,
+        )
+
+    def _encode(self, units: list[Unit], plan: Plan, ledger: Ledger, sources: list[Source]) -> None:
+        from polyseme.indexer.runners import start_runner
+
+        writer, manifest = self.writer, self.writer.manifest
+        with start_runner(self.placement.workers, self.placement.scheduler) as runner:
+            root, device = writer.root.resolve(), self.placement.device
+            work = Work(root, manifest.encoder, manifest.views, device, runner.threads)
+            self.progress.say(f"Loading {manifest.encoder.model}")
+            trial = runner.try_out(work, units[0])
+            self._estimate(units, trial.characters_per_second * min(runner.lanes, len(units)))
+            used = plan.sources_used()
+            started = ledger.write((s for s in sources if s.key in used), finished=False)
+
+            def commit(outcome: Outcome) -> None:
+                plan.skips.update(outcome.skipped)
+                if outcome.segment:
+                    segments = (*writer.manifest.segments, outcome.segment)
+                    writer.commit(segments=segments, encoder=trial.encoder, sources=started)
+
+            with self.progress.bar("Encoding", sum(unit.usages for unit in units)) as advance:
+                runner.run(replace(work, encoder=trial.encoder), units, commit, advance)
+
+    def _estimate(self, units: list[Unit], characters_per_second: float) -> None:
+        usages = sum(unit.usages for unit in units)
+        characters = sum(unit.characters for unit in units)
+        row = _BYTES_PER_ROW + sum(view.bytes_per_vector for view in self.writer.manifest.views)
+        time = format_seconds(characters / characters_per_second)
+        disk = format_bytes(usages * row + characters * _BYTES_PER_CHARACTER)
+        self.progress.say(f"Encoding {usages:,} usages: about {time} and {disk} of disk")
+
+    def _warn(self, plan: Plan, *, whole_input: bool) -> None:
+        if relabelled := plan.count(State.STORED_WITH_OTHER_SENSE):
+            log.warning(
+                "%d usages are already stored with another sense or none. "
+                "`polyseme label` sets their senses.",
+                relabelled,
+            )
+        if self.selection.targets and whole_input:
+            found = {loose(word) for word in plan.words()}
+            wanted = dict.fromkeys(self.selection.targets.word_of_form.values())
+            if absent := [word for word in wanted if loose(word) not in found]:
+                log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
+
+    def _nothing_to_add(self, plan: Plan) -> InputError:
+        if plan.skips.total():
+            return InputError(f"Nothing was added, as every usage was skipped: {plan.skips}.")
+        wanted = "none of the targets" if self.selection.targets else "no usages"
+        return InputError(f"Nothing was added: the input holds {wanted}.")

@@ -1,0 +1,242 @@
+"""The plan of an indexing job: every usage to add, in a scratch SQLite file.
+
+Unique ids, the cap and grouping by sentence all need a view of the whole input. On disk, that
+costs no memory, and a task needs only the file's path and a range of sentences.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from polyseme.dates import year_of
+from polyseme.indexer.discovery import Source
+from polyseme.indexer.records import SkipTally, place
+from polyseme.indexer.selection import Selection, derived_id
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import USAGES
+
+DEFAULT_CORPUS = "main"
+# A unit is a task, a segment and a commit. These fix its size whatever the number of workers.
+UNIT_CHARACTERS = 200_000
+UNIT_USAGES = 50_000
+
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA cache_size = -65536;
+CREATE TABLE texts (number INTEGER PRIMARY KEY, digest BLOB UNIQUE, length INT, text TEXT);
+CREATE TABLE usages (
+    text INT, start INT, end INT, spans TEXT, id TEXT, id_is_given INT, word TEXT, pos TEXT,
+    sense TEXT, date TEXT, grouping TEXT, document TEXT, corpus TEXT, file TEXT, source TEXT,
+    position INT, line INT, stratum TEXT, state INT
+);
+CREATE TABLE stored (
+    corpus TEXT, id TEXT, digest BLOB, start INT, end INT, word TEXT, sense TEXT, stratum TEXT
+);
+"""
+
+
+class State(IntEnum):
+    NEW = 0
+    STORED = 1
+    STORED_WITH_OTHER_SENSE = 2
+    OVER_CAP = 3
+    REPEATED_ID = 4
+    TAKEN_ID = 5
+    OTHER_WORD = 6
+
+
+_SKIP_REASONS = {
+    State.REPEATED_ID: "an earlier usage in the input has its id",
+    State.TAKEN_ID: "another usage in the corpus has its id (choose another --corpus)",
+    State.OTHER_WORD: "it is already stored under another word",
+}
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The new usages of a range of sentences, both ends included."""
+
+    plan: Path
+    first: int
+    last: int
+    usages: int
+    characters: int
+
+    def read(self) -> pa.Table:
+        with closing(sqlite3.connect(f"{self.plan.as_uri()}?immutable=1", uri=True)) as database:
+            cursor = database.execute(
+                """SELECT t.text, start, end, spans, CASE WHEN id_is_given THEN id END AS id, word,
+                    pos, sense, date, grouping, document, corpus, file, source, position, line
+                FROM usages u JOIN texts t ON t.number = u.text
+                WHERE u.text BETWEEN ? AND ? AND state = ? ORDER BY u.text, u.rowid""",
+                (self.first, self.last, State.NEW),
+            )
+            names = [column[0] for column in cursor.description]
+            texts: dict[str, str] = {}  # one copy of a sentence, however many words it has
+            rows = [(texts.setdefault(text, text), *rest) for text, *rest in cursor]
+        columns: dict[str, Any] = dict(zip(names, zip(*rows, strict=True), strict=True))
+        numbers = {text: number for number, text in enumerate(texts)}
+        columns["text"] = pa.DictionaryArray.from_arrays(
+            pa.array([numbers[text] for text in columns["text"]], pa.int32()), list(texts)
+        )
+        spans = [spans and json.loads(spans) for spans in columns["spans"]]
+        columns["spans"] = pa.array(spans, USAGES.field("spans").type)
+        return pa.table(columns)
+
+
+class Plan:
+    def __init__(self, path: Path, database: sqlite3.Connection, selection: Selection) -> None:
+        self._path, self._database, self._selection = path, database, selection
+        self.skips = SkipTally()
+
+    def add(self, source: Source) -> None:
+        self._database.executemany(f"INSERT INTO usages VALUES (?{', ?' * 18})", self._rows(source))
+
+    def settle(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
+        """Decide the state of every usage, given those that the store has."""
+        execute = self._database.execute
+        execute(
+            """UPDATE usages SET state = ?
+            WHERE rowid NOT IN (SELECT min(rowid) FROM usages GROUP BY corpus, id)""",
+            [State.REPEATED_ID],
+        )
+        # Fresh files with derived ids can't meet a stored usage, so appending them reads none.
+        has_given_ids = execute("SELECT 1 FROM usages WHERE id_is_given").fetchone()
+        if has_known_sources or has_given_ids or self._selection.max_per_word:
+            self._compare_with_store(snapshot)
+        if self._selection.max_per_word:
+            self._apply_cap(self._selection.max_per_word)
+        for state, reason in _SKIP_REASONS.items():
+            query = "SELECT count(*), min(rowid), file, line, id FROM usages WHERE state = ?"
+            count, _, file, line, name = execute(query, [state]).fetchone()
+            if count:
+                self.skips.add(reason, f"{place(file, line)}, id {name}", count)
+        execute("CREATE INDEX by_text ON usages (text)")
+        self._database.commit()
+
+    def count(self, *states: State) -> int:
+        query = "SELECT count(*) FROM usages WHERE state = ?"
+        return sum(self._database.execute(query, [state]).fetchone()[0] for state in states)
+
+    def words(self) -> set[str]:
+        return {word for (word,) in self._database.execute("SELECT DISTINCT word FROM usages")}
+
+    def sources_used(self) -> set[str]:
+        query = "SELECT DISTINCT source FROM usages WHERE state <= ?"
+        return {key for (key,) in self._database.execute(query, [State.OVER_CAP])}
+
+    def units(self) -> Iterator[Unit]:
+        """Stored usages count towards a unit's size, so a resumed job cuts at the same places."""
+        sentences = self._database.execute(
+            """SELECT number, length, count(*), sum(state = ?) FROM usages u
+            JOIN texts t ON t.number = u.text WHERE state <= ? GROUP BY u.text ORDER BY u.text""",
+            [State.NEW, State.STORED_WITH_OTHER_SENSE],
+        )
+        pending: list[tuple[int, int, int]] = []
+        characters = usages = 0
+        for number, length, count, new in sentences:
+            if new:
+                pending.append((number, new, length))
+            characters, usages = characters + length, usages + count
+            if characters >= UNIT_CHARACTERS or usages >= UNIT_USAGES:
+                yield from self._unit(pending)
+                pending, characters, usages = [], 0, 0
+        yield from self._unit(pending)
+
+    def _unit(self, sentences: list[tuple[int, int, int]]) -> Iterator[Unit]:
+        if sentences:
+            numbers, usages, lengths = zip(*sentences, strict=True)
+            yield Unit(self._path, numbers[0], numbers[-1], sum(usages), sum(lengths))
+
+    def _rows(self, source: Source) -> Iterator[tuple[Any, ...]]:
+        text, number = None, 0
+        for record, position, spans, word in self._selection.find(source, self.skips):
+            if record.text != text:
+                text, number = record.text, self._text_number(record.text)
+            yield (
+                *(number, spans[0][0], spans[-1][1], json.dumps(spans) if spans[1:] else None),
+                *(record.id or derived_id(source, position, spans), record.id is not None, word),
+                *(record.pos, record.sense, record.date, record.grouping, record.document),
+                self._selection.corpus or record.corpus or DEFAULT_CORPUS,
+                *(source.name, source.key, position, record.line),
+                *(_stratum(record.grouping, record.date), State.NEW.value),
+            )
+
+    def _text_number(self, text: str) -> int:
+        execute, digest = self._database.execute, _digest(text)
+        execute("INSERT OR IGNORE INTO texts VALUES (NULL, ?, ?, ?)", (digest, len(text), text))
+        return int(execute("SELECT number FROM texts WHERE digest = ?", [digest]).fetchone()[0])
+
+    def _compare_with_store(self, snapshot: Snapshot) -> None:
+        execute = self._database.execute
+        corpora = {corpus for (corpus,) in execute("SELECT DISTINCT corpus FROM usages")}
+        columns = ["corpus", "id", "text", "start", "end", "word", "sense", "grouping", "date"]
+        for rows in snapshot.blocks(corpora):
+            table = snapshot.table(rows, columns)
+            texts = table["text"].combine_chunks().dictionary_encode()
+            digests = [_digest(text) for text in texts.dictionary.to_pylist()]
+            table = table.set_column(2, "text", pa.array(digests).take(texts.indices))
+            stored = zip(*table.to_pydict().values(), strict=True)
+            self._database.executemany(
+                "INSERT INTO stored VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                ((*fields, _stratum(grouping, date)) for *fields, grouping, date in stored),
+            )
+        execute("CREATE INDEX by_id ON stored (corpus, id)")
+        execute(
+            """UPDATE usages AS u SET state = coalesce((
+                SELECT CASE
+                    WHEN (s.digest, s.start, s.end) != (t.digest, u.start, u.end) THEN :TAKEN_ID
+                    WHEN s.word != u.word THEN :OTHER_WORD
+                    WHEN u.sense NOT NULL AND u.sense IS NOT s.sense THEN :STORED_WITH_OTHER_SENSE
+                    ELSE :STORED END
+                FROM stored s, texts t WHERE (s.corpus, s.id, t.number) = (u.corpus, u.id, u.text)
+            ), :NEW) WHERE state = :NEW""",
+            dict(State.__members__),
+        )
+
+    def _apply_cap(self, cap: int) -> None:
+        """Keep the usages whose ids hash lowest: a random sample that no order of input changes."""
+        seed = self._selection.seed
+        self._database.create_function("draw", 1, lambda name: _digest(f"{seed} {name}"))
+        self._database.execute(
+            """UPDATE usages SET state = :OVER_CAP WHERE rowid IN (
+                SELECT row FROM (
+                    SELECT rowid AS row, corpus, word, stratum, row_number()
+                        OVER (PARTITION BY corpus, word, stratum ORDER BY draw(id)) AS rank
+                    FROM usages WHERE state = :NEW
+                ) LEFT JOIN (
+                    SELECT corpus, word, stratum, count(*) AS taken FROM stored GROUP BY 1, 2, 3
+                ) USING (corpus, word, stratum)
+                WHERE rank + coalesce(taken, 0) > :cap
+            )""",
+            {**State.__members__, "cap": cap},
+        )
+
+
+@contextmanager
+def new_plan(folder: Path, selection: Selection) -> Iterator[Plan]:
+    path = folder.resolve() / "plan.sqlite"
+    # No file locks: only this process writes, and shared file systems often lack them.
+    with closing(sqlite3.connect(f"{path.as_uri()}?nolock=1", uri=True)) as database:
+        try:
+            database.executescript(_SCHEMA)
+            yield Plan(path, database, selection)
+        except sqlite3.OperationalError as error:  # such as a full disk
+            raise OSError(str(error)) from error
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+def _stratum(grouping: str | None, date: str | None) -> str:
+    return f"grouping {grouping}" if grouping else f"year {date and year_of(date)}"

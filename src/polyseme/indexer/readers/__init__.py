@@ -1,0 +1,1 @@
+"""One reader for each input format. Each yields what `indexer.records` defines."""

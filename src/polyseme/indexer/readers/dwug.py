@@ -1,0 +1,30 @@
+"""The `uses.csv` files of a Diachronic Word Usage Graph data set.
+
+The clusters are not read. They are the gold standard, and must not become labels that a view
+could be fitted on.
+"""
+
+from pathlib import Path
+
+from polyseme.indexer.readers.delimited import read_delimited
+from polyseme.indexer.readers.fields import read_row
+from polyseme.indexer.records import Items, Skip
+
+
+def read_dwug(path: Path, name: str, language: str) -> Items:
+    for row in read_delimited(path, ["context", "indexes_target_token"], bare_tabs=True):
+        if isinstance(row, Skip):
+            yield row
+            continue
+        line, fields = row
+        if not fields.get("indexes_target_token", "").strip():
+            yield Skip("the row has no indexes_target_token", line)
+            continue
+        usage = {
+            "text": fields.get("context"),
+            "spans": fields["indexes_target_token"],
+            "id": fields.get("identifier"),
+            "word": fields.get("lemma") or path.parent.name,
+            **{column: fields.get(column) for column in ("pos", "date", "grouping")},
+        }
+        yield from read_row(usage, line, language)

@@ -1,0 +1,68 @@
+"""Which usages of an input to take."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from polyseme.indexer.discovery import Source
+from polyseme.indexer.records import Record, Skip, SkipTally, place
+from polyseme.indexer.targets import Targets, every_word
+from polyseme.types import Span, Usage
+from polyseme.words import fold
+
+# A record, its position in its source, and the spans and word of one usage in it.
+Found = tuple[Record, int, tuple[Span, ...], str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    language: str
+    corpus: str | None = None
+    targets: Targets | None = None
+    max_per_word: int | None = None
+    seed: int = 0
+
+    def key(self) -> str:
+        forms = sorted(self.targets.word_of_form.items()) if self.targets else None
+        cap = self.max_per_word and (self.max_per_word, self.seed)
+        return hashlib.sha256(json.dumps([self.language, forms, cap]).encode()).hexdigest()[:16]
+
+    def find(self, source: Source, skips: SkipTally) -> Iterator[Found]:
+        targets = self.targets
+        for position, item in enumerate(source.read(self.language), 1):
+            if isinstance(item, Skip):
+                skips.add(item.reason, place(source.name, item.line))
+            elif not item.spans:
+                finder = targets.find if targets else every_word
+                for span, found in finder(item.text, self.language):
+                    yield item, position, (span,), found
+            elif fault := item.fault():
+                skips.add(fault, place(source.name, item.line))
+            elif targets is None:
+                yield item, position, item.spans, item.word or fold(item.form)
+            elif word := targets.word_for(item.word, item.form):
+                yield item, position, item.spans, word
+
+    def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
+        for record, position, spans, word in self.find(source, skips):
+            yield Usage(
+                id=record.id or derived_id(source, position, spans),
+                word=word,
+                text=record.text,
+                start=spans[0][0],
+                end=spans[-1][1],
+                spans=spans if len(spans) > 1 else None,
+                pos=record.pos,
+                sense=record.sense,
+                date=record.date,
+                grouping=record.grouping,
+                document=record.document,
+                corpus=record.corpus,
+                file=source.name,
+            )
+
+
+def derived_id(source: Source, position: int, spans: tuple[Span, ...]) -> str:
+    """The id that the store gives a usage without one (`store.tables.DERIVED_ID`)."""
+    return f"{source.key}-{position}-{spans[0][0]}-{spans[-1][1]}"

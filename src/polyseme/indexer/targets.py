@@ -1,0 +1,98 @@
+"""Finding words in raw text: all of them, or a list of targets."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from polyseme.errors import InputError
+from polyseme.indexer.readers.decoding import open_text
+from polyseme.types import Span
+from polyseme.words import fold, loose
+
+# In scripts without spaces each character is a token, and a target is a phrase of them.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_RUN = rf"{_LETTER}(?:\p{{M}}|[\u00ad\u200c\u200d\u2060]*{_LETTER})*"
+_ELIDING_LANGUAGES = ("ca", "fr", "it")
+
+
+@lru_cache
+def _token_pattern(language: str) -> Any:
+    """An apostrophe joins (don't), except before a possessive s or after an elision (l'eau)."""
+    joined = "" if language in _ELIDING_LANGUAGES else rf"(?:['’](?![sS]\b){_RUN})*"
+    return regex.compile(rf"{_UNSPACED}\p{{M}}*|(?!(?<=\w['’])[sS]\b){_RUN}{joined}", regex.V1)
+
+
+def tokens(text: str, language: str) -> list[Span]:
+    return [match.span() for match in _token_pattern(language).finditer(text)]
+
+
+def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
+    for start, end in tokens(text, language):
+        if not text[start:end].isdigit():
+            yield (start, end), fold(text[start:end])
+
+
+class Targets:
+    """Words and phrases, each with any other forms that count as it."""
+
+    def __init__(self, forms_by_word: Mapping[str, Iterable[str]]) -> None:
+        self.word_of_form: dict[str, str] = {}
+        for word, forms in forms_by_word.items():
+            for form in map(fold, (word, *forms)):
+                if self.word_of_form.setdefault(form, fold(word)) != fold(word):
+                    raise InputError(
+                        f"The form {form!r} belongs to two targets, {self.word_of_form[form]!r} "
+                        f"and {word!r}. A usage has one word: keep the form under one of them."
+                    )
+        self._lemmas = {loose(word) for word in forms_by_word}
+        self._shapes: dict[str, dict[str, list[tuple[int, int, int]]]] = {}
+
+    @classmethod
+    def parse(cls, lines: Iterable[str]) -> "Targets":
+        """Each line is `word`, `a phrase` or `word: form, form`. `#` starts a comment line."""
+        forms_by_word: dict[str, list[str]] = {}
+        for line in lines:
+            cells = [cell.strip().strip('"') for cell in re.split(r"[:,;\t]", line)]
+            cells = [cell for cell in cells if fold(cell)]
+            if cells and not cells[0].startswith("#"):
+                forms_by_word.setdefault(cells[0], []).extend(cells[1:])
+        if not forms_by_word:
+            raise InputError("The list of targets is empty. Give one word on each line.")
+        return cls(forms_by_word)
+
+    @classmethod
+    def read(cls, path: Path) -> "Targets":
+        with open_text(path) as file:
+            return cls.parse(file)
+
+    def find(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
+        shapes, spans = self._shapes_by_first_token(language), tokens(text, language)
+        for index, (start, end) in enumerate(spans):
+            for before, length, after in shapes.get(fold(text[start:end]), ()):
+                if index + length <= len(spans) and start >= before:
+                    span = start - before, min(spans[index + length - 1][1] + after, len(text))
+                    form = text[span[0] : span[1]]
+                    if form == form.strip() and (word := self.word_of_form.get(fold(form))):
+                        yield span, word
+
+    def word_for(self, lemma: str | None, form: str) -> str | None:
+        """The word of a usage whose span is given, or None if it is no target."""
+        if lemma is None:
+            return self.word_of_form.get(fold(form))
+        return lemma if loose(lemma) in self._lemmas else self.word_of_form.get(fold(lemma))
+
+    def _shapes_by_first_token(self, language: str) -> dict[str, list[tuple[int, int, int]]]:
+        """Each form's count of tokens, between its counts of outer characters (`U.S.`, `C++`)."""
+        if language not in self._shapes:
+            shapes: dict[str, set[tuple[int, int, int]]] = {}
+            for form in self.word_of_form:
+                if spans := tokens(form, language):
+                    shape = spans[0][0], len(spans), len(form) - spans[-1][1]
+                    shapes.setdefault(form[spans[0][0] : spans[0][1]], set()).add(shape)
+            self._shapes[language] = {token: sorted(found) for token, found in shapes.items()}
+        return self._shapes[language]

@@ -1,0 +1,84 @@
+"""The work that Dask runs. A task gets paths and ranges, and loads the model once a process."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from polyseme.encoder import NO_PIECES, Encoder, load_encoder
+from polyseme.errors import StoreError
+from polyseme.indexer.plan import Unit
+from polyseme.indexer.records import SkipTally, place
+from polyseme.results import Skipped
+from polyseme.store.manifest import Segment, ViewSpec
+from polyseme.store.segment import write_segment
+from polyseme.types import Device, EncoderSpec, Target
+
+_TRIAL_CHARACTERS = 6000
+
+
+@dataclass(frozen=True)
+class Trial:
+    encoder: EncoderSpec
+    characters_per_second: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    segment: Segment | None
+    skipped: tuple[Skipped, ...]
+
+
+@dataclass(frozen=True)
+class Work:
+    root: Path
+    encoder: EncoderSpec
+    views: tuple[ViewSpec, ...]
+    device: Device
+    threads: int | None  # None leaves torch's own choice
+
+    def try_out(self, unit: Unit) -> Trial:
+        """Load the model and time it on a few sentences, before anything is committed."""
+        if not unit.plan.exists():
+            raise StoreError(f"A Dask worker can't see {self.root}. Use a shared file system.")
+        encoder, sample, texts = self._encoder(), [], set[str]()
+        for target in _targets(unit.read()):
+            if target.text not in texts and sum(map(len, texts)) > _TRIAL_CHARACTERS:
+                break
+            texts.add(target.text)
+            sample.append(target)
+        encoder.encode(sample[:1])  # the first call is slow
+        start = time.perf_counter()
+        encoder.encode(sample)
+        return Trial(encoder.spec, sum(map(len, texts)) / (time.perf_counter() - start))
+
+    def encode(self, unit: Unit, advance: Callable[[int], None] | None = None) -> Outcome:
+        usages, skips = unit.read(), SkipTally()
+        vectors, found = self._encoder().encode(_targets(usages), advance)
+        for lost in usages.filter(~found).select(["file", "line"]).to_pylist():
+            skips.add(NO_PIECES, place(lost["file"], lost["line"]))
+        if not found.any():
+            return Outcome(None, skips.reasons())
+        segment = write_segment(self.root, usages.filter(found), vectors[found], self.views)
+        return Outcome(segment, skips.reasons())
+
+    def _encoder(self) -> Encoder:
+        if self.threads:
+            from polyseme.encoder.hardware import use_threads
+
+            use_threads(self.threads)
+        return load_encoder(self.encoder, self.device)
+
+
+def _targets(usages: pa.Table) -> list[Target]:
+    coded = usages["text"].combine_chunks()
+    texts = coded.dictionary.to_pylist()
+    columns = (
+        column.to_pylist() for column in (coded.indices, *usages.select(["start", "end", "spans"]))
+    )
+    return [
+        Target(texts[number], tuple(map(tuple, spans or [(start, end)])))
+        for number, start, end, spans in zip(*columns, strict=True)
+    ]

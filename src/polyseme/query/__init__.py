@@ -1,0 +1,1 @@
+"""Neighbours, senses and change, over any view."""

@@ -1,0 +1,157 @@
+"""What the API returns. `to_dict()` is exactly what the command prints with `--json`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+import msgspec
+
+from polyseme.types import EncoderSpec, Metric, Span, Usage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = TypeVar("Row")
+
+
+class Result:
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each of `rows`, or a single row for a result that has none."""
+        import pandas as pd
+
+        fields = self.to_dict()
+        return pd.DataFrame(fields.get("rows", [fields]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Result, Generic[Row]):
+    rows: tuple[Row, ...]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Row:
+        return self.rows[index]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Skipped:
+    reason: str
+    count: int
+    example: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexResult(Result):
+    added: int
+    skipped: int
+    skip_reasons: tuple[Skipped, ...]
+    over_cap: int
+    usages: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewInfo(Result):
+    name: str
+    method: str
+    axes: int
+    dtype: str
+    bytes_per_vector: int
+    bytes_on_disk: int
+    fitted_on: str | None
+    variance_kept: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Info(Result):
+    usages: int
+    labelled: int
+    words: int
+    corpora: dict[str, int]
+    groupings: dict[str, int]
+    years: tuple[int, int] | None
+    language: str
+    encoder: EncoderSpec
+    default_view: str
+    views: tuple[ViewInfo, ...]
+    segments: int
+    bytes_on_disk: int
+    format: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbor(Usage):
+    distance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbors(Table[Neighbor]):
+    view: str
+    metric: Metric
+    word: str | None  # None for a corpus-wide search
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sense:
+    id: str
+    word: str
+    sense: str | None
+    source: Literal["knn", "fallback", "none"]
+    pos: str | None
+    text: str
+    start: int
+    end: int
+    spans: tuple[Span, ...] | None
+    date: str | None
+    document: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Senses(Table[Sense]):
+    view: str
+    metric: Metric
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordChange:
+    word: str
+    score: float | None
+    n_from: int
+    n_to: int
+    status: Literal["ok", "not enough data", "unknown word"]
+    examples_from: tuple[Usage, ...] = ()
+    examples_to: tuple[Usage, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Table[WordChange]):
+    view: str
+    metric: Metric
+    between: tuple[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    view: str
+    axes: int
+    bytes_per_vector: int
+    metric: Metric
+    score: float | None  # None where the measure is undefined
+    fitted_on: str | None
+    precision: float | None = None
+    recall: float | None = None
+    auc: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Table[Score]):
+    task: str
+    measure: str
+    items: int
+    notes: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Immutable segments under one manifest. docs/store-format.md describes the files."""

@@ -1,0 +1,42 @@
+"""A view as one Parquet usage file."""
+
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from polyseme.errors import InputError
+from polyseme.store.files import replacing
+from polyseme.store.snapshot import USAGE_FIELDS
+from polyseme.store.space import Space
+from polyseme.store.tables import SPANS
+
+
+def export_view(space: Space, path: Path) -> int:
+    if path.suffix.lower() != ".parquet":
+        raise InputError(
+            f"The export is a Parquet file: end its name in .parquet, not {path.name}."
+        )
+    snapshot, axes = space.snapshot, space.spec.axes
+    if path.resolve().is_relative_to(snapshot.root.resolve()):
+        raise InputError(f"{path} is inside the store. Export to another folder.")
+    types = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
+    origin = {"encoder": snapshot.manifest.encoder, "view": space.spec.name}
+    schema = pa.schema(
+        [
+            *((name, types.get(name, pa.string())) for name in USAGE_FIELDS),
+            ("vector", pa.list_(pa.float32(), axes)),
+        ],
+        metadata={"polyseme": msgspec.json.encode(origin)},
+    )
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it first.")
+    try:
+        with replacing(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as file:
+            for rows in snapshot.blocks():
+                vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
+                file.write_table(snapshot.table(rows).append_column("vector", vectors).cast(schema))
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror or error}.") from error
+    return len(snapshot)

@@ -1,0 +1,38 @@
+"""What a store holds, in figures."""
+
+from polyseme.results import Info, ViewInfo
+from polyseme.store.manifest import FORMAT, Manifest, ViewSpec
+from polyseme.store.snapshot import Snapshot
+
+
+def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
+    parts = [view.transform, *(segment.vectors.get(view.name) for segment in manifest.segments)]
+    return ViewInfo(
+        name=view.name,
+        method=view.method,
+        axes=view.axes,
+        dtype=view.dtype,
+        bytes_per_vector=view.bytes_per_vector,
+        bytes_on_disk=sum(part.bytes for part in parts if part),
+        fitted_on=view.fitted_on,
+        variance_kept=view.variance_kept,
+    )
+
+
+def describe_store(snapshot: Snapshot) -> Info:
+    manifest, years = snapshot.manifest, snapshot.counts("years")
+    return Info(
+        usages=len(snapshot),
+        labelled=snapshot.labelled,
+        words=len(snapshot.vocabulary),
+        corpora=dict(snapshot.counts("corpora")),
+        groupings=dict(sorted(snapshot.counts("groupings").items())),
+        years=(min(years), max(years)) if years else None,
+        language=manifest.language,
+        encoder=manifest.encoder,
+        default_view=manifest.view().name,
+        views=tuple(describe_view(manifest, view) for view in manifest.views),
+        segments=len(manifest.segments),
+        bytes_on_disk=sum(part.bytes for part in manifest.parts()),
+        format=FORMAT,
+    )

@@ -1,0 +1,129 @@
+"""The manifest: the one file that says what a store holds."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from polyseme.errors import NotFoundError, StoreError, listing
+from polyseme.store.files import Part, PartPath, replacing
+from polyseme.types import EncoderSpec
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+FULL = "full"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment:
+    """Usages sorted by word, with one array for each view and counts for planning queries."""
+
+    rows: int
+    labelled: int
+    corpora: dict[str, int]
+    groupings: dict[str, int]
+    years: dict[int, int]
+    words: Part
+    usages: Part
+    texts: Part
+    vectors: dict[str, Part]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewSpec:
+    name: str
+    method: str
+    axes: int
+    dtype: str = "float16"
+    transform: Part | None = None
+    fitted_on: str | None = None
+    variance_kept: float | None = None
+
+    @property
+    def bytes_per_vector(self) -> int:
+        return self.axes * np.dtype(self.dtype).itemsize
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    encoder: EncoderSpec
+    language: str
+    views: tuple[ViewSpec, ...]
+    default_view: str | None = None  # None until the user chooses
+    generation: int = 0
+    segments: tuple[Segment, ...] = ()
+    sources: Part | None = None
+    retired: dict[PartPath, int] = field(default_factory=dict)  # replaced parts, by Unix time
+
+    def view(self, name: str | None = None) -> ViewSpec:
+        """The view called `name`, or the default: the user's choice, else the first one made."""
+        if name is None:
+            name = self.default_view or next((v.name for v in self.views if v.name != FULL), FULL)
+        for view in self.views:
+            if view.name == name:
+                return view
+        raise NotFoundError(
+            f"The store has no view {name!r}. It has: {listing(v.name for v in self.views)}. "
+            "`polyseme compress` makes more."
+        )
+
+    def parts(self) -> Iterator[Part]:
+        yield from filter(None, [self.sources, *(view.transform for view in self.views)])
+        for segment in self.segments:
+            yield from (segment.words, segment.usages, segment.texts, *segment.vectors.values())
+
+
+def looks_like_store(folder: Path) -> bool:
+    try:
+        with (folder / MANIFEST).open("rb") as file:
+            return bool(re.match(rb'{"format": \d+, "encoder"', file.read(40)))
+    except OSError:
+        return False
+
+
+def read_manifest_bytes(root: Path) -> bytes:
+    try:
+        return (root / MANIFEST).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        problem = f"is not a Polyseme store: it has no {MANIFEST}"
+        raise StoreError(
+            f"{root} {problem if root.exists() else 'does not exist'}. "
+            "Check the path, or make a store with `polyseme index`."
+        ) from None
+    except OSError as error:
+        raise StoreError(f"Can't read the store {root}: {error.strerror}.") from error
+
+
+def parse_manifest(root: Path, content: bytes) -> Manifest:
+    try:
+        fields = json.loads(content)
+        version = fields["format"]
+        if version > FORMAT:
+            raise StoreError(
+                f"{root} has store format {version}, and this Polyseme reads up to format "
+                f"{FORMAT}. Upgrade Polyseme to open it."
+            )
+        if fields.pop("checksum") != _checksum(fields):
+            raise ValueError("its checksum is wrong")
+        return msgspec.convert(fields, Manifest, str_keys=True)
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
+        raise StoreError(
+            f"{root} is not a Polyseme store, or its {MANIFEST} is damaged ({error}). "
+            "Check the path, or restore the file from a copy."
+        ) from error
+
+
+def write_manifest(root: Path, manifest: Manifest) -> None:
+    fields = {"format": FORMAT, **msgspec.to_builtins(manifest, str_keys=True)}
+    with replacing(root / MANIFEST) as draft:
+        draft.write_text(json.dumps({**fields, "checksum": _checksum(fields)}), encoding="ascii")
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,106 @@
+"""A store as one manifest describes it. Rows are numbered through the segments, in order."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.errors import NotFoundError, listing
+from polyseme.store.manifest import Manifest, Segment
+from polyseme.store.tables import DERIVED_ID, USAGES, read_table, usage_ids
+from polyseme.store.vocabulary import Vocabulary
+from polyseme.types import Rows, Usage
+
+USAGE_FIELDS = tuple(field.name for field in fields(Usage))
+_BLOCK_ROWS = 16384
+
+
+class Snapshot:
+    def __init__(self, root: Path, manifest: Manifest) -> None:
+        self.root, self.manifest = root, manifest
+        self._offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
+
+    def __len__(self) -> int:
+        return int(self._offsets[-1])
+
+    @property
+    def labelled(self) -> int:
+        return sum(segment.labelled for segment in self.manifest.segments)
+
+    def counts(self, of: Literal["corpora", "groupings", "years"]) -> Counter[Any]:
+        total: Counter[Any] = Counter()
+        for segment in self.manifest.segments:
+            total.update(getattr(segment, of))
+        return total
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        words, ends = [pa.array([], pa.string())], [np.empty(0, np.int64)]
+        for segment, offset in zip(self.manifest.segments, self._offsets, strict=False):
+            table = read_table(self.root, segment.words)
+            words.extend(table["word"].chunks)
+            ends.append(table["end"].to_numpy() + offset)
+        return Vocabulary(pa.concat_arrays(words), np.concatenate(ends))
+
+    def segments(self) -> Iterator[tuple[Segment, Rows]]:
+        for number, segment in enumerate(self.manifest.segments):
+            yield segment, np.arange(self._offsets[number], self._offsets[number + 1])
+
+    def blocks(self, corpora: Set[str] | None = None) -> Iterator[Rows]:
+        """Every row, in small pieces. `corpora` leaves out the segments that have none of them."""
+        for segment, rows in self.segments():
+            if corpora is None or corpora & segment.corpora.keys():
+                yield from np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))
+
+    def split(self, rows: Rows) -> Iterator[tuple[Segment, Rows]]:
+        """Ascending `rows` as the rows of each segment."""
+        bounds = np.searchsorted(rows, self._offsets)
+        for number in np.flatnonzero(np.diff(bounds)):
+            within = rows[bounds[number] : bounds[number + 1]] - self._offsets[number]
+            yield self.manifest.segments[number], within
+
+    def table(self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS) -> pa.Table:
+        """The named fields of `rows`, in the order given."""
+        ascending, order = np.unique(rows, return_inverse=True)
+        stored = {*columns, *(DERIVED_ID if "id" in columns else ())}
+        names = [name for name in USAGES.names if name in stored]
+        pieces = [self._read(segment, within, names) for segment, within in self.split(ascending)]
+        table = pa.concat_tables(pieces or [USAGES.empty_table().select(names)]).take(order)
+        found = {name: table[name] for name in names}
+        if "id" in columns:
+            found["id"] = usage_ids(table)
+        if "word" in columns:
+            found["word"] = self.vocabulary.words_at(rows)
+        return pa.table({name: found[name] for name in columns})
+
+    def usages(self, rows: Rows) -> list[Usage]:
+        return [
+            Usage(**{**row, "spans": row["spans"] and tuple(map(tuple, row["spans"]))})
+            for row in self.table(rows).to_pylist()
+        ]
+
+    def rows_with_ids(self, ids: Sequence[str], corpus: str | None = None) -> Rows:
+        """Every row that has one of `ids`. Only within a corpus is an id unique."""
+        if corpus is not None and corpus not in (corpora := self.counts("corpora")):
+            raise NotFoundError(f"The store has no corpus {corpus!r}. It has: {listing(corpora)}.")
+        wanted, found = pa.array(ids, pa.string()), [np.empty(0, np.int64)]
+        for _, rows in self.segments():
+            table = self.table(rows, ["id", "corpus"])
+            matches = pc.is_in(table["id"], wanted)
+            if corpus is not None:
+                matches = pc.and_(matches, pc.equal(table["corpus"], corpus))
+            found.append(rows[matches.to_numpy()])
+        return np.concatenate(found)
+
+    def _read(self, segment: Segment, rows: Rows, columns: list[str]) -> pa.Table:
+        table = read_table(self.root, segment.usages, columns, rows)
+        if "text" not in columns:
+            return table
+        texts = read_table(self.root, segment.texts, rows=table["text"].to_numpy())
+        return table.set_column(columns.index("text"), "text", texts["text"])

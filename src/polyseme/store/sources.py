@@ -1,0 +1,30 @@
+"""The record of which input files a store has taken in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from polyseme.store.files import Part, new_part_path, reading, seal
+
+
+@dataclass(frozen=True)
+class SourceRecord:
+    path: str
+    corpus: str | None  # as given when indexing
+    key: str  # a digest of the file's name and content; usages carry it as `source`
+    finished: tuple[str, ...] = ()  # the selections of which every usage is committed
+
+
+def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:
+    if part is None:
+        return []
+    with reading(root / part.path):
+        return msgspec.json.decode((root / part.path).read_bytes(), type=list[SourceRecord])
+
+
+def write_sources(root: Path, records: Iterable[SourceRecord]) -> Part:
+    path = new_part_path(root, "tables", "sources.json")
+    path.write_bytes(msgspec.json.encode(list(records)))
+    return seal(path)

@@ -1,0 +1,68 @@
+"""The vectors of one view in one snapshot."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.transform import Transform
+from polyseme.store.vectors import read_vectors
+from polyseme.types import Rows, Vectors
+
+Key = TypeVar("Key")
+
+_BATCH_VALUES = 1 << 25
+
+
+class Space:
+    def __init__(self, snapshot: Snapshot, view: str | None = None) -> None:
+        self.snapshot = snapshot
+        self.spec = snapshot.manifest.view(view)
+        self._transform = Transform.load(snapshot.root, self.spec.transform)
+
+    def project(self, full: Vectors) -> Vectors:
+        """Bring an encoder's output into this view."""
+        return self._transform.decode(self._transform.encode(full))
+
+    def vectors(self, rows: Rows) -> Vectors:
+        """The vectors of `rows`, in the order given."""
+        if not len(rows):
+            return np.empty((0, self.spec.axes), np.float32)
+        ascending, order = np.unique(rows, return_inverse=True)
+        stored = [
+            read_vectors(self.snapshot.root, segment.vectors[self.spec.name], within)
+            for segment, within in self.snapshot.split(ascending)
+        ]
+        return self._transform.decode(np.concatenate(stored)[order])
+
+    def blocks(self, advance: Callable[[int], None] | None = None) -> Iterator[Vectors]:
+        """Every vector, in pieces. `advance` hears the size of each."""
+        for rows in self.snapshot.blocks():
+            yield self.vectors(rows)
+            if advance:
+                advance(len(rows))
+
+    def grouped(self, groups: Iterable[tuple[Key, Rows]]) -> Iterator[tuple[Key, Vectors]]:
+        """The vectors of each group. Words that follow each other share chunks, so read many."""
+        for batch in batches(groups, _BATCH_VALUES // self.spec.axes):
+            keys, rows = zip(*batch, strict=True)
+            vectors = self.vectors(np.concatenate(rows))
+            yield from zip(keys, np.split(vectors, group_ends(rows)[:-1]), strict=True)
+
+
+def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:
+    """Whole groups, gathered until they hold `size` rows."""
+    batch, count = [], 0
+    for key, rows in groups:
+        batch.append((key, rows))
+        count += len(rows)
+        if count >= size:
+            yield batch
+            batch, count = [], 0
+    if batch:
+        yield batch
+
+
+def group_ends(groups: Sequence[Rows]) -> Rows:
+    return np.cumsum([len(rows) for rows in groups], dtype=np.int64)

@@ -1,0 +1,64 @@
+"""A segment's words, usages and texts, each a Parquet file that can be read in pieces."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from polyseme.store.files import Part, new_part_path, reading, seal
+from polyseme.types import Rows
+
+SPANS = pa.list_(pa.list_(pa.int32()))
+LABEL_COLUMNS = ("pos", "sense", "date", "grouping", "document", "corpus", "file")
+USAGES = pa.schema(
+    [
+        ("text", pa.int32()),  # a row of the texts table
+        ("start", pa.int32()),
+        ("end", pa.int32()),
+        ("spans", SPANS),
+        ("id", pa.string()),  # null unless the input gave one
+        ("source", pa.string()),
+        ("position", pa.int64()),
+        *((name, pa.string()) for name in LABEL_COLUMNS),
+    ]
+)
+# A usage with no id of its own is named by these, which costs a fraction of storing the name.
+DERIVED_ID = ("source", "position", "start", "end")
+
+_ROWS_PER_GROUP = {"words": 1 << 20, "usages": 8192, "texts": 512}
+
+
+def write_table(root: Path, kind: str, table: pa.Table) -> Part:
+    path = new_part_path(root, "tables", f"{kind}.parquet")
+    pq.write_table(
+        table,
+        path,
+        row_group_size=_ROWS_PER_GROUP[kind],
+        compression="zstd",
+        use_dictionary=kind == "usages",
+        write_statistics=False,
+        write_page_checksum=True,
+    )
+    return seal(path)
+
+
+def read_table(
+    root: Path, part: Part, columns: Sequence[str] | None = None, rows: Rows | None = None
+) -> pa.Table:
+    """Read `rows` in the order given, touching only the row groups that hold them."""
+    path = root / part.path
+    with reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        if rows is None:
+            return file.read(columns, use_threads=False)
+        group_size = file.metadata.row_group(0).num_rows
+        groups, place = np.unique(rows // group_size, return_inverse=True)
+        table = file.read_row_groups(groups.tolist(), columns, use_threads=False)
+        return table.take(place * group_size + rows % group_size)
+
+
+def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
+    pieces = (usages[name].cast(pa.string()) for name in DERIVED_ID)
+    return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))

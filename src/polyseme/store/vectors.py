@@ -1,0 +1,47 @@
+"""A segment's vectors in one view: a Zarr array with a checksum on every chunk."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import Crc32cCodec
+
+from polyseme.store.files import Part, new_part_path, reading, seal
+from polyseme.types import Rows
+
+_CHUNK_BYTES = 256 * 1024
+_CHUNKS_PER_SHARD = 512
+
+
+def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
+    count, axes = vectors.shape
+    # Chunks of equal size, because the last one is padded on disk.
+    chunks = min(count, math.ceil(vectors.nbytes / _CHUNK_BYTES))
+    chunk_rows = math.ceil(count / chunks)
+    path = new_part_path(root, "vectors", "zarr")
+    zarr.create_array(
+        path,
+        data=vectors,
+        chunks=(chunk_rows, axes),
+        shards=(chunk_rows * min(chunks, _CHUNKS_PER_SHARD), axes),
+        compressors=[Crc32cCodec()],
+        fill_value=np.nan,  # Zarr reads a lost chunk as this value, without an error
+        config={"write_empty_chunks": True},
+    )
+    return seal(path)
+
+
+def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
+    """Read `rows`, which are ascending and distinct."""
+    path = root / part.path
+    with reading(path):
+        array = zarr.open_array(path, mode="r", zarr_format=3)
+        first, last = int(rows[0]), int(rows[-1])
+        is_slice = last - first + 1 == len(rows)
+        vectors = np.asarray(array[first : last + 1] if is_slice else array.oindex[rows])
+        if np.isnan(vectors[:, 0]).any():
+            raise ValueError("some of its vectors are gone")
+    return vectors

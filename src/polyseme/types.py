@@ -1,0 +1,68 @@
+"""The values that every layer shares."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+Metric = Literal["cosine", "euclidean"]
+Device = Literal["auto", "cpu", "cuda"]
+Precision = Literal["auto", "float32", "bfloat16"]
+Combine = Literal["mean", "concat"]
+
+METRICS: tuple[Metric, ...] = get_args(Metric)
+DEVICES: tuple[Device, ...] = get_args(Device)
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
+COMBINES: tuple[Combine, ...] = get_args(Combine)
+
+PathLike = str | os.PathLike[str]
+Span = tuple[int, int]
+Vectors = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+class Target(NamedTuple):
+    """What an encoder needs of a usage."""
+
+    text: str
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """One occurrence of a word. Offsets count code points of `text`, the end excluded."""
+
+    id: str
+    word: str
+    text: str
+    start: int
+    end: int
+    spans: tuple[Span, ...] | None = None  # only for a target with gaps
+    pos: str | None = None
+    sense: str | None = None
+    date: str | None = None
+    grouping: str | None = None
+    document: str | None = None
+    corpus: str | None = None
+    file: str | None = None
+
+    @property
+    def target(self) -> Target:
+        return Target(self.text, self.spans or ((self.start, self.end),))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSpec:
+    """Everything that decides which vector a usage gets."""
+
+    model: str
+    revision: str  # the hub's commit, or a digest of a model folder
+    layers: tuple[int, ...]
+    combine: Combine
+    pooling: str = "span"
+    precision: Precision  # "auto" until the first usage is encoded
+    axes: int

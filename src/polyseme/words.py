@@ -1,0 +1,41 @@
+"""How written forms become the keys that usages are grouped by."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Penn, CLAWS, STTS, Universal and WordNet tags for the four open classes.
+_OPEN_CLASSES = {
+    "NOUN": re.compile(r"n|noun|propn|ne|n[np]\w*"),
+    "VERB": re.compile(r"v|verb|aux|v[abdhmv]\w*"),
+    "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
+    "ADV": re.compile(r"r|adv\w*|r[br]\w*"),
+}
+
+
+def tidy(word: str) -> str:
+    """Compose accents, drop invisible characters and make each gap one space."""
+    if not word.isascii():
+        visible = "".join(c for c in word if unicodedata.category(c) != "Cf")
+        word = unicodedata.normalize("NFC", visible)
+    return " ".join(word.split())
+
+
+@lru_cache(maxsize=1 << 16)
+def fold(form: str) -> str:
+    """The word of a usage whose input gives no lemma."""
+    return tidy(tidy(form).casefold()).replace("’", "'")
+
+
+def loose(word: str) -> str:
+    """A key under which `New York`, `new york` and `new_york` meet."""
+    return fold(word).replace(" ", "_")
+
+
+@lru_cache(maxsize=1024)
+def word_class(pos: str | None) -> str | None:
+    """NOUN, VERB, ADJ or ADV for a tag of the common tag sets. Other tags stand for themselves."""
+    if pos is None:
+        return None
+    tag = pos.lower()
+    return next((name for name, tags in _OPEN_CLASSES.items() if tags.fullmatch(tag)), pos.upper())
