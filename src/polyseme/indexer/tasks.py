@@ -16,7 +16,7 @@ from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import write_segment
 from polyseme.types import Device, EncoderSpec, Target
 
-_TRIAL_CHARACTERS = 6000
+_TRIAL_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
@@ -43,16 +43,12 @@ class Work:
         """Load the model and time it on a few sentences, before anything is committed."""
         if not unit.plan.exists():
             raise StoreError(f"A Dask worker can't see {self.root}. Use a shared file system.")
-        encoder, sample, texts = self._encoder(), [], set[str]()
-        for target in _targets(unit.read()):
-            if target.text not in texts and sum(map(len, texts)) > _TRIAL_CHARACTERS:
-                break
-            texts.add(target.text)
-            sample.append(target)
-        encoder.encode(sample[:1])  # the first call is slow
+        encoder, sample = self._encoder(), _typical_sentences(_targets(unit.read()))
+        encoder.encode(sample)  # the first batch of each shape is slow
         start = time.perf_counter()
         encoder.encode(sample)
-        return Trial(encoder.spec, sum(map(len, texts)) / (time.perf_counter() - start))
+        seconds = time.perf_counter() - start
+        return Trial(encoder.spec, sum(len(target.text) for target in sample) / seconds)
 
     def encode(self, unit: Unit, advance: Callable[[int], None] | None = None) -> Outcome:
         usages, skips = unit.read(), SkipTally()
@@ -82,3 +78,10 @@ def _targets(usages: pa.Table) -> list[Target]:
         Target(texts[number], tuple(map(tuple, spans or [(start, end)])))
         for number, start, end, spans in zip(*columns, strict=True)
     ]
+
+
+def _typical_sentences(targets: list[Target]) -> list[Target]:
+    """Sentences of middling and like length, as the batches of a whole unit are."""
+    distinct = sorted({t.text: t for t in targets}.values(), key=lambda target: len(target.text))
+    upper_half = distinct[len(distinct) // 2 :]
+    return upper_half[: 1 + _TRIAL_CHARACTERS // len(upper_half[0].text)]

@@ -23,13 +23,19 @@ def sentences(blocks: Iterable[str], language: str) -> Iterator[str]:
     """Sentences with each run of white space made one space, so that wrapping does not matter."""
     unfinished = ""
     for block in blocks:
-        found = sentencex.get_sentence_boundaries(language, unfinished + block)
-        pieces = [piece["text"] for piece in found] or [unfinished + block]
-        unfinished = pieces.pop()
+        pieces = _split(unfinished + block, language)
+        # The last boundary was decided on half a sentence, so it waits for the next block too.
+        pieces, unfinished = pieces[:-2], "".join(pieces[-2:])
         if len(unfinished) > _BLOCK:  # text with no sentence ends must not fill the memory
             cut = max(unfinished.rfind(" "), unfinished.rfind("\n")) + 1 or len(unfinished)
-            pieces.append(unfinished[:cut])
-            unfinished = unfinished[cut:]
-        yield from filter(None, (" ".join(piece.split()) for piece in pieces))
-    if unfinished.strip():
-        yield " ".join(unfinished.split())
+            pieces, unfinished = pieces + _split(unfinished[:cut], language), unfinished[cut:]
+        yield from _tidied(pieces)
+    yield from _tidied(_split(unfinished, language))
+
+
+def _split(text: str, language: str) -> list[str]:
+    return [piece["text"] for piece in sentencex.get_sentence_boundaries(language, text)]
+
+
+def _tidied(pieces: list[str]) -> Iterator[str]:
+    return filter(None, (" ".join(piece.split()) for piece in pieces))

@@ -1,0 +1,134 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from support import MODEL, corpus, files_of, usage, write_jsonl, write_raganato
+
+from polyseme import Store
+from polyseme.cli import demo, main
+
+
+@pytest.fixture
+def run(store, tmp_path, monkeypatch):
+    """Run a command line in a folder that holds `store` and some inputs."""
+    monkeypatch.chdir(tmp_path)
+    write_jsonl(tmp_path / "usages.jsonl", corpus())
+    write_raganato(tmp_path, "x", [("The [bank] lends money", "bank", "NOUN", "money")])
+    (tmp_path / "gold.txt").write_text("plane 3\nbank 2\nbread 1\n")
+    (tmp_path / "binary.txt").write_bytes(bytes(range(256)))
+    return lambda line: CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+
+
+SCORES = ("task measure rows", "view axes bytes_per_vector metric score")
+
+
+@pytest.mark.parametrize(
+    ("line", "keys", "row_keys", "shown"),
+    [
+        ("index store x.data.xml", "added skipped", "", "Added 0"),
+        ("info store", "usages views", "", "small (default)"),
+        ("compress store --method pca --percent 2", "name axes bytes_per_vector", "", "14 bytes"),
+        (
+            "neighbors store 'the river [bank]' -k 3 --word bank",
+            "view metric rows",
+            "id word text start end distance",
+            "muddy [bank] of the river",
+        ),
+        ("neighbors store --id food-0 -k 11 --view full", "rows", "id", "book 3 · 1853"),
+        ("disambiguate store 'a [bank] loan'", "view metric rows", "id word sense source", "money"),
+        ("disambiguate store --input x.data.xml", "rows", "id", "view small"),
+        (
+            "change store plane --from 1800..1899 --to new",
+            "view metric rows",
+            "word score n_from n_to",
+            "landed the [plane]",
+        ),
+        ("evaluate wsd store x.data.xml --views small", *SCORES, "F1"),
+        ("evaluate change store gold.txt --from old --to new", *SCORES, "Spearman"),
+        ("export store out.parquet", "usages", "", "Wrote 84"),
+        ("label store usages.jsonl", "labelled", "", "Labelled 84"),
+        ("set-default store full", "default_view", "", "full"),
+    ],
+)
+def test_json_and_tables(run, line, keys, row_keys, shown):
+    printed = json.loads(run(f"{line} --json").stdout)
+    assert set(keys.split()) <= printed.keys()
+    if row_keys:
+        assert set(row_keys.split()) <= printed["rows"][0].keys()
+    assert shown in run(line).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("index store missing.txt", "missing.txt does not exist"),
+        ("index new missing.txt --model " + MODEL, "missing.txt does not exist"),
+        ("index new binary.txt --model " + MODEL, "not a text file"),
+        ("index new usages.jsonl --model ./nowhere", "Can't find the model"),
+        ("index new usages.jsonl --layers 7 --model " + MODEL, "no layer 7"),
+        ("index store usages.jsonl --model FacebookAI/xlm-roberta-base", MODEL),
+        ("index store usages.jsonl --layers 3", "layers 6, not 3"),
+        ("index store usages.jsonl --precision bfloat16", "float32, not bfloat16"),
+        ("index store usages.jsonl --language German", "language code"),
+        ("index store usages.jsonl --targets missing.txt", "does not exist"),
+        ("index . usages.jsonl", "not a Polyseme store"),
+        ("info nowhere", "does not exist"),
+        ("info gold.txt", "not a Polyseme store"),
+        ("compress . --percent 5", "not a Polyseme store"),
+        ("compress store", "either a percent"),
+        ("compress store --percent 0.1", "0 axes"),
+        ("compress store --axes 200", "too few for 200"),
+        ("neighbors store 'no mark'", "square brackets"),
+        ("neighbors store 'a [ ] b'", "nothing to look up"),
+        ("neighbors store --id nobody", "No usage has the id"),
+        ("neighbors store --id food-0 --view huge", "It has: full, small"),
+        ("disambiguate store 'a [bank]' --wordnet .", "no index.sense"),
+        ("change store zork --from old --to new", "no word 'zork'"),
+        ("change store --from olden --to new", "groupings: "),
+        ("change store --from 1700..1799 --to new", "has no usages"),
+        ("change store --from old --to new --min-count 99", "Lower --min-count"),
+        ("evaluate wsd store missing.data.xml", "does not exist"),
+        ("evaluate change store missing.txt --from old --to new", "does not exist"),
+        ("export store nowhere/out.parquet", "does not exist"),
+        ("export store gold.txt", ".parquet"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_changes_nothing(run, tmp_path, line, message):
+    before = files_of(tmp_path), sorted(tmp_path.iterdir())
+    result = run(f"{line} --json")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert (files_of(tmp_path), sorted(tmp_path.iterdir())) == before
+
+
+def test_corpus_text_stays_text_in_the_terminal(run, store, tmp_path):
+    row = usage("a [kite] [bold]x[/bold] :smile: \x1b[31mred", document="\x1b]0;title\x07")
+    store.index(write_jsonl(tmp_path / "odd.jsonl", [row]))
+    shown = run("neighbors store --id food-0 --word kite").stdout
+    assert "[kite] [bold]x[/bold] :smile:" in shown
+    assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["index store usages.jsonl", "neighbors store --id food-0", "change store --from old --to new"],
+)
+def test_stored_usages_need_no_model(run, line):
+    command = [sys.executable, "-X", "importtime", "-m", "polyseme", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {entry.split("|")[-1].strip() for entry in done.stderr.splitlines()}
+    assert "zarr" in imported
+    assert not imported & {"torch", "transformers", "dask", "sklearn", "matplotlib"}
+
+
+def test_the_demo_and_the_commands_that_it_suggests(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "NOUNS", "race platform winter")
+    Store.create(tmp_path / "demo/sotu.polyseme", model=MODEL, layers=2)
+    report, suggestions = run("demo demo").stdout.split("Try next:\n")
+    assert "rankings agree at Spearman" in report
+    commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
+    assert [run(command).exit_code for command in commands] == [0, 0, 0]

@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+from support import MODEL, corpus, write_jsonl
+
+from polyseme import PCA, Store
+from polyseme.indexer import plan
+
+
+@pytest.fixture(scope="session")
+def shared_store(tmp_path_factory):
+    """84 labelled usages in several segments, with the view `small`. Never write to it."""
+    folder = tmp_path_factory.mktemp("shared")
+    store = Store.create(folder / "store", model=MODEL, layers=6, precision="float32")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plan, "UNIT_USAGES", 20)
+        store.index(write_jsonl(folder / "usages.jsonl", corpus()))
+    store.compress(PCA(axes=12), name="small")
+    return store
+
+
+@pytest.fixture
+def store(shared_store, tmp_path):
+    return Store.open(shutil.copytree(shared_store.path, tmp_path / "store"))
+
+
+@pytest.fixture
+def empty_store(shared_store, tmp_path):
+    return Store.create(tmp_path / "empty", model=MODEL, layers=6, precision="float32")
+
+
+@pytest.fixture
+def small_units(monkeypatch):
+    monkeypatch.setattr(plan, "UNIT_USAGES", 20)
+
+
+@pytest.fixture
+def wordnet(tmp_path):
+    folder = tmp_path / "wordnet"
+    folder.mkdir()
+    (folder / "index.sense").write_text(
+        "duck%1:05:00:: 00000001 1 4\n"
+        "duck%1:13:00:: 00000002 2 9\n"
+        "duck%2:38:00:: 00000003 1 7\n"
+        "bank%2:40:00:: 00000004 1 1\n"
+        "ice_cream%1:13:00:: 00000005 1 2\n"
+    )
+    return folder

@@ -1,0 +1,149 @@
+import os
+from collections import Counter
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+from support import MODEL, corpus, exported, files_of, usage, write_jsonl
+
+from polyseme import PolysemeError, Store
+from polyseme.indexer import runners, tasks
+from polyseme.store.writer import Writer
+
+
+@pytest.fixture
+def usages(tmp_path):
+    return write_jsonl(tmp_path / "usages.jsonl", corpus())
+
+
+@pytest.fixture
+def diary(tmp_path):
+    folder = tmp_path / "diary"
+    folder.mkdir()
+    for year in (1850, 1950):
+        lines = (f"The bank of river {n} was near our banks in {year}." for n in range(10))
+        (folder / f"{year}.txt").write_text(" ".join(lines))
+    return folder
+
+
+def assert_same_store(first, second):
+    (rows, vectors), (other_rows, other_vectors) = exported(first), exported(second)
+    assert rows == other_rows
+    np.testing.assert_allclose(vectors, other_vectors, rtol=2e-3, atol=1e-5)
+    assert first.info().segments == second.info().segments > 1
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_workers_do_not_change_the_store(shared_store, empty_store, usages, small_units, workers):
+    environment = dict(os.environ)
+    assert empty_store.index(usages, workers=workers).added == 84
+    assert_same_store(empty_store, shared_store)
+    assert dict(os.environ) == environment
+
+
+def test_an_existing_cluster(shared_store, empty_store, usages, small_units):
+    loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=1, dashboard_address=None, **loopback) as cluster:
+        empty_store.index(usages, scheduler=cluster.scheduler_address)
+    assert_same_store(empty_store, shared_store)
+
+
+def test_several_local_lanes(shared_store, empty_store, usages, small_units, monkeypatch):
+    monkeypatch.setattr(runners, "_CORES_PER_LANE", 1)
+    monkeypatch.setattr(runners, "CPU_COUNT", 2)
+    empty_store.index(usages)
+    assert_same_store(empty_store, shared_store)
+
+
+def test_an_interrupted_job_resumes(shared_store, empty_store, usages, small_units, monkeypatch):
+    commit = Writer.commit
+
+    def commit_twice(writer, **changes):
+        if writer.manifest.generation == 2:
+            raise KeyboardInterrupt
+        commit(writer, **changes)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Writer, "commit", commit_twice)
+        empty_store.index(usages)
+    assert empty_store.info().usages == 40
+    assert len(list((empty_store.path / "vectors").iterdir())) == 2
+    assert empty_store.index(usages).added == 44
+    assert_same_store(empty_store, shared_store)
+
+
+def test_the_same_input_adds_nothing_even_when_moved(empty_store, diary, monkeypatch):
+    empty_store.index(diary, targets=["bank"])
+    before = files_of(empty_store.path)
+    monkeypatch.delattr(tasks, "load_encoder")
+    assert empty_store.index(diary, targets=["bank"]).added == 0
+    assert empty_store.index(diary.rename(diary.with_name("moved")), targets=["bank"]).added == 0
+    assert files_of(empty_store.path) == before
+
+
+def test_more_targets_add_only_what_is_missing(empty_store, diary):
+    assert empty_store.index(diary, targets=["bank"]).added == 20
+    assert empty_store.index(diary, targets=["bank: banks", "river"]).added == 40
+    assert empty_store.index(diary, targets=["river"]).added == 0
+    rows, _ = exported(empty_store)
+    assert Counter(row["word"] for row in rows) == {"bank": 40, "river": 20}
+    assert len({row["id"] for row in rows}) == 60
+
+
+def test_the_cap_is_seeded_and_holds_for_each_year(tmp_path, diary):
+    def sample(name, caps, seed):
+        store = Store.create(tmp_path / name, model=MODEL, layers=6, precision="float32")
+        for cap in caps:
+            store.index(diary, targets=["bank", "river"], max_per_word=cap, seed=seed)
+        rows, _ = exported(store)
+        assert list(Counter((row["word"], row["date"]) for row in rows).values()) == [3] * 4
+        return {row["id"] for row in rows}
+
+    assert sample("a", [3], seed=0) == sample("b", [1, 3, 2], seed=0) != sample("c", [3], seed=1)
+
+
+def test_the_cap_holds_for_each_grouping_across_files(empty_store, tmp_path):
+    rows = corpus()
+    for name, part in (("a.jsonl", rows[::2]), ("b.jsonl", rows[1::2])):
+        empty_store.index(write_jsonl(tmp_path / name, part), max_per_word=4)
+    assert empty_store.info().groupings == {"new": 16, "old": 16}
+
+
+def test_an_id_is_unique_in_its_corpus(store, tmp_path):
+    rows = [usage("a [bank]", id="river-0"), usage("a [cat]", id="x"), usage("a [dog]", id="x")]
+    path = write_jsonl(tmp_path / "more.jsonl", [*rows, corpus()[1]])
+    result = store.index(path)
+    assert (result.added, result.skipped, len(result.skip_reasons)) == (1, 2, 2)
+    assert store.index(path, corpus="other").added == 3
+    with pytest.raises(PolysemeError, match="main, other"):
+        store.view().neighbors(id="river-0")
+    assert len(store.view().neighbors(id="river-0", corpus="other")) == 10
+
+
+def test_a_changed_source_is_refused(empty_store, diary):
+    empty_store.index(diary, targets=["bank"])
+    before = files_of(empty_store.path)
+    (diary / "1850.txt").write_text("Another bank.")
+    with pytest.raises(PolysemeError, match=r"Changed since.*1850\.txt"):
+        empty_store.index(diary, targets=["bank"])
+    assert files_of(empty_store.path) == before
+
+
+def test_one_unreadable_file_leaves_the_store_unchanged(store, diary):
+    before = files_of(store.path)
+    (diary / "z.parquet").write_text("broken")
+    with pytest.raises(PolysemeError, match=r"z\.parquet"):
+        store.index(diary)
+    assert files_of(store.path) == before
+
+
+def test_a_file_that_gave_nothing_can_be_mended(empty_store, tmp_path):
+    path = write_jsonl(tmp_path / "u.jsonl", [{"text": "a bank", "start": 9, "end": 12}])
+    with pytest.raises(PolysemeError, match="every usage was skipped"):
+        empty_store.index(path)
+    assert empty_store.index(write_jsonl(path, [usage("a [bank]")])).added == 1
+
+
+def test_absent_targets_are_named(empty_store, diary, caplog):
+    empty_store.index(diary, targets=["bank", "zeppelin"])
+    assert "never occur: zeppelin" in caplog.text

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from support import exported
+
+from polyseme import PolysemeError
+
+
+@pytest.mark.parametrize("view", ["full", "small"])
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("word", [None, "mouse"])
+def test_neighbors_match_brute_force(shared_store, view, metric, word):
+    rows, vectors = exported(shared_store, view)
+    distances = cdist(vectors[:1], vectors, metric)[0]
+    order = [n for n in np.argsort(distances) if n and word in (None, rows[n]["word"])][:30]
+    found = shared_store.view(view).neighbors(id=rows[0]["id"], word=word, k=30, metric=metric)
+    assert [row.id for row in found] == [rows[n]["id"] for n in order]
+    np.testing.assert_allclose([row.distance for row in found], distances[order], atol=1e-5)
+
+
+def test_a_sentence_meets_its_stored_copy_first(shared_store):
+    found = shared_store.view().neighbors("The pilot landed the [plane] at the airport at dawn.")
+    assert found[0].id == "aircraft-8"
+    assert found[0].distance == pytest.approx(0, abs=1e-5)
+    assert list(found.to_pandas()["sense"]) == ["aircraft"] * 10
+
+
+def test_a_word_is_found_whatever_its_case(shared_store):
+    assert shared_store.view().neighbors(id="food-0", word="BANK").word == "bank"
+    with pytest.raises(PolysemeError, match="Did you mean bank"):
+        shared_store.view().neighbors(id="food-0", word="bnak")

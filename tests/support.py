@@ -1,0 +1,93 @@
+"""Small corpora and helpers. The sentences are model-written and model-labelled."""
+
+import hashlib
+import itertools
+import json
+
+import numpy as np
+import pyarrow.parquet as pq
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+FRAMES = {
+    ("bank", "river"): "We walked along the muddy [bank] of the river {}.",
+    ("bank", "money"): "The [bank] refused to lend us any money {}.",
+    ("plane", "geometry"): "The two lines meet in one [plane] at a right angle {}.",
+    ("plane", "aircraft"): "The pilot landed the [plane] at the airport {}.",
+    ("mouse", "animal"): "Our cat caught a grey [mouse] in the barn {}.",
+    ("mouse", "device"): "Click the left [mouse] button to open the file {}.",
+    ("bread", "food"): "She baked a loaf of [bread] for supper {}.",
+}
+ENDINGS = [
+    *("last night", "on Monday", "after the storm", "as we had feared", "once again"),
+    *("before the war", "in early spring", "without a word", "at dawn", "that very day"),
+    *("in the end", "for the first time"),
+]
+# How many of a sense's twelve sentences fall in the earlier period.
+EARLY = {"river": 6, "money": 6, "geometry": 12, "aircraft": 0, "animal": 9, "device": 3, "food": 6}
+
+
+def usage(marked, **fields):
+    start, end = marked.index("["), marked.index("]") - 1
+    text = marked.replace("[", "", 1).replace("]", "", 1)
+    return {"text": text, "start": start, "end": end, **fields}
+
+
+def corpus():
+    rows = []
+    for ((word, sense), frame), (n, ending) in itertools.product(
+        FRAMES.items(), enumerate(ENDINGS)
+    ):
+        early = n < EARLY[sense]
+        rows.append(
+            usage(
+                frame.format(ending),
+                id=f"{sense}-{n}",
+                word=word,
+                pos="NOUN",
+                sense=sense,
+                date=str((1850 if early else 1950) + n),
+                grouping="old" if early else "new",
+                document=f"book {n}",
+            )
+        )
+    return rows
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_raganato(folder, name, instances):
+    """`instances` are (marked sentence, lemma, part of speech, keys)."""
+    sentences, keys = [], []
+    for n, (marked, lemma, pos, gold) in enumerate(instances):
+        left, target, right = marked.replace("]", "[").split("[")
+        tokens = [
+            *(f"<wf>{token}</wf>" for token in left.split()),
+            f'<instance id="d0.s{n}.t0" lemma="{lemma}" pos="{pos}">{target}</instance>',
+            *(f"<wf>{token}</wf>" for token in right.split()),
+        ]
+        sentences.append(f'<sentence id="d0.s{n}">{"".join(tokens)}</sentence>')
+        keys.append(f"d0.s{n}.t0 {gold}\n")
+    path = folder / f"{name}.data.xml"
+    path.write_text(f'<corpus><text id="d0">{"".join(sentences)}</text></corpus>')
+    (folder / f"{name}.gold.key.txt").write_text("".join(keys))
+    return path
+
+
+def exported(store, view="full"):
+    """A view's usages as dictionaries, and its vectors."""
+    path = store.path.with_name(f"{store.path.name}.{view}.parquet")
+    store.view(view).export(path)
+    rows = pq.read_table(path).to_pylist()
+    return rows, np.array([row.pop("vector") for row in rows])
+
+
+def files_of(folder):
+    return {
+        path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in folder.rglob("*")
+        if path.is_file() and path.name != "write.lock"
+    }
