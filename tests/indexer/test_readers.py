@@ -197,3 +197,19 @@ def test_dwug(tmp_path):
         ("u1", "Fuß", "Fuß", "1", "1811"),
         ("u2", "Fuß", "Fuß", "2", "1990"),
     ]
+
+
+def test_a_stray_quotation_mark_does_not_swallow_the_page():
+    page = "The tide rose again. " * 60
+    assert len(list(sentences([f'He said, "Look. {page}It was "late" by then.'], "en"))) >= 60
+
+
+def test_offsets_that_look_wrong_get_a_warning(tmp_path, caplog):
+    in_bytes = {"text": "Écu à la banque de Lyon", "start": 11, "end": 17}
+    assert len(read(write_jsonl(tmp_path / "u.jsonl", [ROWS[0], in_bytes]))) == 2
+    assert "1 spans start inside a word or have a blank edge (u.jsonl, line 2" in caplog.text
+
+
+def test_a_space_after_each_comma_is_not_text(tmp_path):
+    (tmp_path / "u.csv").write_text("start, end, text\n2, 6, A bank loan\n")
+    assert read(tmp_path / "u.csv")[0].word == "bank"

@@ -58,15 +58,14 @@ encoder = together(
 )
 
 
-def terminal() -> Console:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = max(console.width, 100)
-    return console
-
-
 def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(result.to_dict() if isinstance(result, Result) else result))
-    else:
-        terminal().print(render(result))
+        return
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 100)
+    with console.capture() as captured:
+        console.print(render(result))
+    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
+    click.echo(text.encode(console.encoding, "replace").decode(console.encoding))

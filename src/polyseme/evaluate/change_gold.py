@@ -10,6 +10,7 @@ from polyseme.indexer.readers.decoding import open_text
 from polyseme.indexer.readers.delimited import read_delimited
 from polyseme.indexer.records import Skip
 
+_COLUMN_NAME = re.compile(r'\W*(?!null|none|infinity)[a-z_ ]{4,}"?')
 _DWUG_STATISTICS = "stats/opt/stats_groupings.*sv"
 
 
@@ -57,7 +58,7 @@ def _read_pairs(path: Path) -> dict[str, float]:
     for number, line in lines:
         separator = next((mark for mark in "\t;," if mark in line), " ")
         word, _, value = line.strip(separator).rpartition(separator)
-        is_header = number == lines[0][0] and not re.search(r"\d|nan", value.lower())
+        is_header = number == lines[0][0] and _COLUMN_NAME.fullmatch(value.lower())
         if not is_header:
             _add(scores, word, value, path, number)
     return scores

@@ -41,6 +41,13 @@ class Record:
             return "the spans overlap"
         return None if fold(self.form) else "the span holds no visible character"
 
+    def looks_shifted(self) -> bool:
+        """True if the span starts inside a word or has a blank edge, as wrong offsets make it."""
+        start, end = self.spans[0][0], self.spans[-1][1]
+        across = self.text[max(0, start - 1) : start + 1]
+        inside = start > 0 and across.isalpha() and across[1].islower()
+        return inside or self.text[start].isspace() or self.text[end - 1].isspace()
+
 
 @dataclass(frozen=True)
 class Skip:

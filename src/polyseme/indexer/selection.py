@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from polyseme.indexer.records import Record, Skip, SkipTally, place
 from polyseme.indexer.targets import Targets, every_word
 from polyseme.types import Span, Usage
 from polyseme.words import fold
+
+log = logging.getLogger(__name__)
 
 # A record, its position in its source, and the spans and word of one usage in it.
 Found = tuple[Record, int, tuple[Span, ...], str]
@@ -29,7 +32,7 @@ class Selection:
         return hashlib.sha256(json.dumps([self.language, forms, cap]).encode()).hexdigest()[:16]
 
     def find(self, source: Source, skips: SkipTally) -> Iterator[Found]:
-        targets = self.targets
+        targets, shifted = self.targets, SkipTally()
         for position, item in enumerate(source.read(self.language), 1):
             if isinstance(item, Skip):
                 skips.add(item.reason, place(source.name, item.line))
@@ -39,10 +42,22 @@ class Selection:
                     yield item, position, (span,), found
             elif fault := item.fault():
                 skips.add(fault, place(source.name, item.line))
-            elif targets is None:
-                yield item, position, item.spans, item.word or fold(item.form)
-            elif word := targets.word_for(item.word, item.form):
+            elif word := self._word_of(item):
+                if item.looks_shifted():
+                    shifted.add("", f"{place(source.name, item.line)}: {item.form[:40]!r}")
                 yield item, position, item.spans, word
+        for doubt in shifted.reasons():
+            log.warning(
+                "%d spans start inside a word or have a blank edge (%s). Offsets count code "
+                "points from 0, the end excluded.",
+                doubt.count,
+                doubt.example,
+            )
+
+    def _word_of(self, record: Record) -> str | None:
+        if self.targets:
+            return self.targets.word_for(record.word, record.form)
+        return record.word or fold(record.form)
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
         for record, position, spans, word in self.find(source, skips):

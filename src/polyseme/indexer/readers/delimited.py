@@ -24,13 +24,21 @@ def column_name(header: str) -> str:
 def read_delimited(path: Path, required: Sequence[str], *, bare_tabs: bool = False) -> NumberedRows:
     """Rows under the first line that names the `required` columns, with their line numbers.
 
-    With `bare_tabs`, a quotation mark in a tab-separated file is always text.
+    With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
     """
     csv.field_size_limit(_LONGEST_CELL)
     with open_text(path, newline="") as file:
-        above, delimiter, names = _find_header(path, file, required)
-        bare = delimiter == "\t" and (bare_tabs or not _tabs_are_quoted(file, above))
-        rows = _reader(file, above, delimiter, csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL)
+        above, delimiter, header, names = _find_header(path, file, required)
+        bare = delimiter == "\t" and '"' not in header
+        bare = bare and (bare_tabs or not _tabs_are_quoted(file, above))
+        rows = _reader(
+            file,
+            above,
+            delimiter=delimiter,
+            quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+            # Only where the header shows the habit: elsewhere the offsets count that space.
+            skipinitialspace=header.count(f"{delimiter} ") == len(names) - 1 and header[0] != " ",
+        )
         line = above + 1
         try:
             for number, cells in enumerate(rows):
@@ -43,12 +51,15 @@ def read_delimited(path: Path, required: Sequence[str], *, bare_tabs: bool = Fal
             raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
 
 
-def _reader(file: IO[str], above: int, delimiter: str, quoting: Any = csv.QUOTE_MINIMAL) -> Any:
+def _reader(file: IO[str], above: int, **dialect: Any) -> Any:
     file.seek(0)
-    return csv.reader(islice(file, above, None), delimiter=delimiter, quoting=quoting, strict=True)
+    return csv.reader(islice(file, above, None), strict=True, **dialect)
 
 
-def _find_header(path: Path, file: IO[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    path: Path, file: IO[str], required: Sequence[str]
+) -> tuple[int, str, str, list[str]]:
+    """The number of lines above the header, its delimiter, its text and its column names."""
     lines = list(islice(file, _LINES_ABOVE_HEADER))
     for above, line in enumerate(lines):
         for delimiter in ",\t;":
@@ -58,7 +69,7 @@ def _find_header(path: Path, file: IO[str], required: Sequence[str]) -> tuple[in
                 continue
             if twice := [name for name, count in Counter(names).items() if name and count > 1]:
                 raise InputError(f"{path} has two columns called {twice[0]!r}. Rename one.")
-            return above, delimiter, names
+            return above, delimiter, line, names
     first = lines[0].strip()[:80] if lines else ""
     raise NotACorpusError(
         f"{path} needs a header with the columns: {listing(required)}. It starts {first!r}."
@@ -68,10 +79,9 @@ def _find_header(path: Path, file: IO[str], required: Sequence[str]) -> tuple[in
 def _tabs_are_quoted(file: IO[str], above: int) -> bool:
     """Spreadsheets quote tab-separated cells. Most corpora don't, yet start cells with a quote."""
     try:
-        rows = _reader(file, above, "\t")
+        rows = _reader(file, above, delimiter="\t")
         has_breaks = sum(any("\n" in cell or "\t" in cell for cell in row) for row in rows)
     except csv.Error:
         return False
     file.seek(0)
-    lines = islice(file, above, None)
-    return bool(has_breaks) or '"' in next(lines) or any('""' in line for line in lines)
+    return bool(has_breaks) or any('""' in line for line in file)

@@ -8,8 +8,11 @@ import sentencex
 from polyseme.dates import date_in_name
 from polyseme.indexer.readers.decoding import open_text
 from polyseme.indexer.records import Items, Record
+from polyseme.types import Span
 
 _BLOCK = 1 << 19
+_LONG_SENTENCE = 600
+_UNQUOTE = dict.fromkeys(map(ord, "\"'`‘’‚“”„«»‹›()[]{}「」『』（）"), " ")
 
 
 def read_text(path: Path, name: str, language: str) -> Items:
@@ -34,7 +37,20 @@ def sentences(blocks: Iterable[str], language: str) -> Iterator[str]:
 
 
 def _split(text: str, language: str) -> list[str]:
-    return [piece["text"] for piece in sentencex.get_sentence_boundaries(language, text)]
+    """sentencex never splits inside quotation marks, so a stray one swallows whole pages."""
+    pieces = []
+    for start, end in _boundaries(text, language):
+        piece = text[start:end]
+        if len(piece) <= _LONG_SENTENCE:
+            pieces.append(piece)
+        else:
+            pieces += (piece[a:b] for a, b in _boundaries(piece.translate(_UNQUOTE), language))
+    return pieces
+
+
+def _boundaries(text: str, language: str) -> list[Span]:
+    found = sentencex.get_sentence_boundaries(language, text)
+    return [(piece["start_index"], piece["end_index"]) for piece in found]
 
 
 def _tidied(pieces: list[str]) -> Iterator[str]:
