@@ -2,7 +2,7 @@
 
 from polyseme.api.store import Store
 from polyseme.api.view import View
-from polyseme.compress.methods import PCA
+from polyseme.compress.methods import ICA, PCA, RandomProjection
 from polyseme.errors import PolysemeError
 
-__all__ = ["PCA", "PolysemeError", "Store", "View"]
+__all__ = ["ICA", "PCA", "PolysemeError", "RandomProjection", "Store", "View"]

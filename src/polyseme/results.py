@@ -134,24 +134,3 @@ class Change(Table[WordChange]):
     view: str
     metric: Metric
     between: tuple[str, str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Score:
-    view: str
-    axes: int
-    bytes_per_vector: int
-    metric: Metric
-    score: float | None  # None where the measure is undefined
-    fitted_on: str | None
-    precision: float | None = None
-    recall: float | None = None
-    auc: float | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evaluation(Table[Score]):
-    task: str
-    measure: str
-    items: int
-    notes: tuple[str, ...]

@@ -11,11 +11,17 @@ Metric = Literal["cosine", "euclidean"]
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
 Combine = Literal["mean", "concat"]
+Pooling = Literal["span", "marker"]
+Dtype = Literal["float16", "int8"]
+FitOn = Literal["store", "scored"]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
 DEVICES: tuple[Device, ...] = get_args(Device)
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 COMBINES: tuple[Combine, ...] = get_args(Combine)
+POOLINGS: tuple[Pooling, ...] = get_args(Pooling)
+DTYPES: tuple[Dtype, ...] = get_args(Dtype)
+FIT_ONS: tuple[FitOn, ...] = get_args(FitOn)
 
 PathLike = str | os.PathLike[str]
 Span = tuple[int, int]
@@ -63,6 +69,6 @@ class EncoderSpec:
     revision: str  # the hub's commit, or a digest of a model folder
     layers: tuple[int, ...]
     combine: Combine
-    pooling: str = "span"
+    pooling: Pooling
     precision: Precision  # "auto" until the first usage is encoded
     axes: int

@@ -16,6 +16,10 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown user
 
 
+def as_optional_path(path: PathLike | None) -> Path | None:
+    return None if path is None else as_path(path)
+
+
 def as_paths(*inputs: Inputs) -> list[Path]:
     groups = ([item] if isinstance(item, str | os.PathLike) else item for item in inputs)
     return [as_path(path) for group in groups for path in group]

@@ -11,30 +11,33 @@ from polyseme.api.arguments import (
     Between,
     Inputs,
     as_language,
-    as_metrics,
-    as_names,
+    as_optional_path,
     as_path,
     as_paths,
     as_periods,
 )
+from polyseme.api.evaluation import caching_encoder, new_sweep, wic_task
 from polyseme.api.handle import Handle
 from polyseme.api.view import View
-from polyseme.compress.methods import PCA
+from polyseme.compress.methods import Method
 from polyseme.compress.views import make_view
-from polyseme.encoder.spec import Layers, confirm_spec, new_spec
+from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, require_at_least
-from polyseme.evaluate.settings import spaces_to_score
+from polyseme.evaluate.change import ChangeTask
+from polyseme.evaluate.fidelity import FidelityTask
+from polyseme.evaluate.result import Evaluation
+from polyseme.evaluate.wsd import WsdTask
 from polyseme.indexer.discovery import discover
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.readers.label_files import read_labels
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.targets import Targets
 from polyseme.query.wordnet import WordNet
-from polyseme.results import Evaluation, IndexResult, Info
+from polyseme.results import IndexResult, Info
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
 from polyseme.store.writer import create_store, discard_if_empty, is_vacant, writing
-from polyseme.types import Combine, Device, Metric, PathLike, Precision
+from polyseme.types import Combine, Device, FitOn, Metric, PathLike, Pooling, Precision
 
 
 class Store:
@@ -58,6 +61,7 @@ class Store:
         layers: Layers | None = None,
         combine: Combine | None = None,
         precision: Precision | None = None,
+        pooling: Pooling | None = None,
         language: str = "en",
         exist_ok: bool = False,
         device: Device = "auto",
@@ -68,10 +72,11 @@ class Store:
         With `exist_ok`, open a store that is there, provided that no setting differs from its own.
         """
         handle, language = Handle(as_path(path), device, progress), as_language(language)
-        choices = (None if model is None else os.fspath(model), layers, combine, precision)
+        name = None if model is None else os.fspath(model)
+        choices = Choices(name, layers, combine, precision, pooling)
         if not exist_ok or is_vacant(handle.root):
-            create_store(handle.root, new_spec(language, *choices), language)
-        elif (spec := confirm_spec(old := handle.snapshot().manifest.encoder, *choices)) != old:
+            create_store(handle.root, new_spec(language, choices), language)
+        elif (spec := confirm_spec(old := handle.snapshot().manifest.encoder, choices)) != old:
             with writing(handle.root) as writer:
                 current = writer.manifest.encoder
                 precision = spec.precision if current.precision == "auto" else current.precision
@@ -134,7 +139,7 @@ class Store:
         with writing(self.path) as writer:
             return set_labels(writer, as_text, corpus)
 
-    def compress(self, method: PCA, *, name: str | None = None) -> View:
+    def compress(self, method: Method, *, name: str | None = None) -> View:
         """Fit `method` on the full vectors and save the result as a view."""
         with writing(self.path) as writer:
             return View(self._handle, make_view(writer, method, name, self._handle.progress))
@@ -157,37 +162,72 @@ class Store:
         k: int = 5,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
+        fit_on: FitOn | None = None,
+        tolerance: float = 0.01,
     ) -> Evaluation:
-        """F1 on a Raganato XML file, for `full` and each view, under one metric or both."""
-        from polyseme.evaluate.wsd import evaluate_wsd
+        """F1 on a Raganato XML file.
 
+        Every evaluation scores `full` beside `views`: saved views, or settings such as `pca:10%`.
+        By default those are all saved views and a sweep of PCA and ICA, under both metrics. The
+        settings are fitted on the `"store"` or on the `"scored"` vectors. The result recommends
+        the smallest that loses no more than `tolerance`.
+        """
         require_at_least("k", k, 1)
-        return evaluate_wsd(
-            spaces_to_score(self._handle.snapshot(), as_names(views)),
-            as_metrics(metric),
-            as_path(data),
-            None if gold is None else as_path(gold),
-            k,
-            None if wordnet is None else WordNet(as_path(wordnet)),
-            self._handle.device,
-            self._handle.progress,
-        )
+        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
+        fallback = None if wordnet is None else WordNet(as_path(wordnet))
+        encoder = caching_encoder(self._handle)
+        return sweep.run(WsdTask(encoder, as_path(data), as_optional_path(gold), k, fallback))
+
+    def evaluate_wic(
+        self,
+        data: PathLike,
+        *,
+        gold: PathLike | None = None,
+        dev: PathLike | None = None,
+        dev_gold: PathLike | None = None,
+        allow_missing: bool = False,
+        views: Iterable[str] | None = None,
+        metric: Metric | None = None,
+        fit_on: FitOn | None = None,
+        tolerance: float = 0.01,
+    ) -> Evaluation:
+        """ROC AUC on word-in-context pairs, and accuracy at the threshold that suits `dev`."""
+        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
+        test_files = as_path(data), as_optional_path(gold)
+        dev_files = as_optional_path(dev), as_optional_path(dev_gold)
+        return sweep.run(wic_task(self._handle, test_files, dev_files, allow_missing))
 
     def evaluate_change(
         self,
         gold: PathLike,
         *,
         between: Between,
+        binary_gold: PathLike | None = None,
         allow_missing: bool = False,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
+        fit_on: FitOn | None = None,
+        tolerance: float = 0.01,
     ) -> Evaluation:
-        """Spearman's correlation of APD with gold change scores, for `full` and each view."""
-        from polyseme.evaluate.change import evaluate_change
+        """Spearman's correlation of APD with graded gold, and ROC AUC against binary gold."""
+        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
+        files = as_path(gold), as_optional_path(binary_gold)
+        return sweep.run(ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing))
 
-        spaces = spaces_to_score(self._handle.snapshot(), as_names(views))
-        periods = as_periods(between)
-        return evaluate_change(spaces, as_metrics(metric), as_path(gold), periods, allow_missing)
+    def evaluate_fidelity(
+        self,
+        *,
+        between: Between | None = None,
+        k: int = 10,
+        views: Iterable[str] | None = None,
+        metric: Metric | None = None,
+        fit_on: FitOn | None = None,
+        tolerance: float = 0.2,
+    ) -> Evaluation:
+        """Agreement with `full` on the `k` nearest neighbours, and on the change ranking."""
+        require_at_least("k", k, 1)
+        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
+        return sweep.run(FidelityTask(sweep.snapshot, k, between and as_periods(between)))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Commands that write to a store."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ import click
 from polyseme.api.store import Store, creating
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
-from polyseme.compress.methods import PCA
+from polyseme.compress.methods import METHODS
+from polyseme.errors import InputError
+from polyseme.types import DTYPES
 
 
 @click.command()
@@ -28,33 +31,28 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 
     Creates STORE or appends to it. Run again, it resumes.
     """
-    settings = {
-        name: job.pop(name) for name in ("model", "layers", "combine", "precision", "device")
-    }
-    with creating(store, language=job["language"] or "en", **settings) as opened:
-        result = opened.index(*inputs, **job)
+    language = job["language"]
+    with creating(store, **options.pop_store_settings(job)) as opened:
+        result = opened.index(*inputs, language=language, **job)
     show(result, render.indexed, as_json)
 
 
 @click.command()
 @options.store
-@click.option("--method", type=click.Choice(["pca"]), default="pca")
+@click.option("--method", type=click.Choice(list(METHODS)), default="pca")
 @click.option("--percent", type=float, help="The share of the axes to keep.")
 @click.option("--axes", type=COUNT, help="The number of axes to keep.")
 @click.option("--name", help="The view's name.  [default: the method and axes, such as pca76]")
-@click.option("--dtype", type=click.Choice(["float16"]), default="float16")
+@click.option("--dtype", type=click.Choice(DTYPES), default="float16")
+@click.option("--whiten", is_flag=True, default=None, help="For pca: give each axis unit variance.")
+@click.option("--seed", type=click.IntRange(min=0), help="For ica and random.  [default: 0]")
 @options.as_json
-def compress(
-    store: Path,
-    method: str,
-    percent: float | None,
-    axes: int | None,
-    name: str | None,
-    dtype: str,
-    as_json: bool,
-) -> None:
+def compress(store: Path, method: str, name: str | None, as_json: bool, **given: Any) -> None:
     """Save a smaller view of the vectors."""
-    view = Store.open(store).compress(PCA(percent=percent, axes=axes), name=name)
+    settings = {option: value for option, value in given.items() if value is not None}
+    if foreign := settings.keys() - {field.name for field in fields(METHODS[method])}:
+        raise InputError(f"--{min(foreign)} does not apply to --method {method}. Leave it out.")
+    view = Store.open(store).compress(METHODS[method](**settings), name=name)
     show(view.info(), render.compressed, as_json)
 
 

@@ -6,13 +6,17 @@ import sys
 from pathlib import Path
 
 import click
+import numpy as np
 from rich.console import Group
 
 from polyseme.api.store import creating
 from polyseme.cli import options, render
 from polyseme.compress.methods import PCA
 from polyseme.errors import InputError
+from polyseme.evaluate.measures import defined, spearman
+from polyseme.evaluate.report.tables import number
 from polyseme.results import Change
+from polyseme.types import Doubles
 
 PERIODS = ("1790..1899", "1950..2020")
 # Words whose use may well have moved, among words that should have stayed put.
@@ -33,8 +37,6 @@ def demo(folder: Path, device: str, as_json: bool) -> None:
 
     Takes about two minutes on two cores, and leaves its store in DIR.
     """
-    from polyseme.evaluate.measures import spearman
-
     path = folder / "sotu.polyseme"
     with creating(path, device=device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
@@ -42,7 +44,7 @@ def demo(folder: Path, device: str, as_json: bool) -> None:
     small = store.compress(PCA(percent=10))
     change = small.change(between=PERIODS, examples=1)
     full_change = store.view("full").change(between=PERIODS)
-    agreement = spearman(_scores_by_word(change), _scores_by_word(full_change))
+    agreement = defined(spearman(_scores_by_word(change), _scores_by_word(full_change)))
     leaders = [
         {row.word for row in ranking.rows[:_ROWS_SHOWN]} for ranking in (change, full_change)
     ]
@@ -54,7 +56,7 @@ def demo(folder: Path, device: str, as_json: bool) -> None:
         render.examples(change, _WORDS_WITH_EXAMPLES),
         "",
         f"{small.name} is {shrinkage:.0f} times smaller than full. Their rankings agree at "
-        f"Spearman {render.number(agreement, '.2f')},\n"
+        f"Spearman {number(agreement, '.2f')},\n"
         f"and share {len(leaders[0] & leaders[1])} of the top {_ROWS_SHOWN} words.",
         _CREDIT,
     )
@@ -78,8 +80,8 @@ def _write_speeches(folder: Path) -> Path:
     return speeches
 
 
-def _scores_by_word(change: Change) -> list[float]:
-    return [row.score or 0.0 for row in sorted(change, key=lambda row: row.word)]
+def _scores_by_word(change: Change) -> Doubles:
+    return np.array([row.score for row in sorted(change, key=lambda row: row.word)])
 
 
 def _next_steps(path: Path, word: str) -> str:

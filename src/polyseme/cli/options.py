@@ -9,7 +9,7 @@ import click
 from rich.console import Console, RenderableType
 
 from polyseme.results import Result
-from polyseme.types import COMBINES, DEVICES, METRICS, PRECISIONS
+from polyseme.types import COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Shown = TypeVar("Shown", bound=Result | dict[str, Any])
@@ -39,23 +39,30 @@ wordnet = click.option(
     "--wordnet", type=PATH, metavar="DIR", help="WordNet, for words with no labelled usages."
 )
 id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
-periods = together(
-    click.option(
-        "--from",
-        "first",
-        required=True,
-        metavar="PERIOD",
-        help="A corpus, a grouping, or dates such as 1850..1899.",
-    ),
-    click.option("--to", "second", required=True, metavar="PERIOD", help="The other period."),
-)
 encoder = together(
     click.option("--model", help="A transformers encoder, by name or folder."),
     click.option("--layers", help="Such as 8, 9-12 or 1,12. Layer 0 is the embeddings."),
     click.option("--combine", type=click.Choice(COMBINES), help="How to join several layers."),
+    click.option(
+        "--pooling", type=click.Choice(POOLINGS), help="[default: span; marker for XL-LEXEME]"
+    ),
     click.option("--precision", type=click.Choice(PRECISIONS), help="[default: auto]"),
     click.option("--language", help="Chooses the model and splits sentences.  [default: en]"),
 )
+
+
+def periods(*, required: bool = True) -> Callable[[Command], Command]:
+    first = "A corpus, a grouping, or dates such as 1850..1899."
+    return together(
+        click.option("--from", "first", required=required, metavar="PERIOD", help=first),
+        click.option("--to", "second", required=required, metavar="PERIOD", help="The other one."),
+    )
+
+
+def pop_store_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """Take the `encoder` and `device` options out of a command's, as `Store.create` wants them."""
+    names = ("model", "layers", "combine", "pooling", "precision", "device")
+    return {"language": given.pop("language") or "en"} | {name: given.pop(name) for name in names}
 
 
 def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:
@@ -66,6 +73,6 @@ def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool
     if not console.is_terminal:
         console.width = max(console.width, 100)
     with console.capture() as captured:
-        console.print(render(result))
+        console.print(render(result), crop=False)
     text = "\n".join(line.rstrip() for line in captured.get().splitlines())
     click.echo(text.encode(console.encoding, "replace").decode(console.encoding))

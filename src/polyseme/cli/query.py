@@ -51,7 +51,7 @@ def disambiguate(
 @click.command()
 @options.store
 @click.argument("words", metavar="[WORD]...", nargs=-1)
-@options.periods
+@options.periods()
 @click.option("--min-count", type=COUNT, default=5, help="In each period, if no word is named.")
 @click.option("--top", type=COUNT, help=f"Rows in the table.  [default: {_ROWS_SHOWN}]")
 @click.option(

@@ -1,6 +1,6 @@
 """Results as people read them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -8,37 +8,28 @@ from rich.table import Table
 from rich.text import Text
 
 from polyseme.cli.text import cited, highlighted, plain
-from polyseme.encoder.spec import format_layers
+from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import listing
+from polyseme.evaluate.report.tables import footnotes, heading, number, score_tables
+from polyseme.evaluate.result import Evaluation
 from polyseme.progress import format_bytes
-from polyseme.results import Change, Evaluation, IndexResult, Info, Neighbors, Senses, ViewInfo
+from polyseme.results import Change, IndexResult, Info, Neighbors, Senses, ViewInfo
 
-_NUMBERS = {
-    "distance",
-    "score",
-    "axes",
-    "bytes",
-    "on disk",
-    "variance",
-    "n from",
-    "n to",
-    "vs full",
-}
-_MEASURES = {"f1": "F1", "spearman": "Spearman", "auc": "AUC"}
+_NUMBERS = ("distance", "score", "axes", "bytes", "on disk", "variance", "n from", "n to")
 
 
-def table(title: str, headers: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> Group:
+def table(
+    title: str,
+    headers: Iterable[str],
+    rows: Iterable[Iterable[str | Text]],
+    numbers: Sequence[str] = _NUMBERS,
+) -> Group:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        is_number = header in _NUMBERS or header in _MEASURES.values()
-        grid.add_column(header, justify="right" if is_number else "left", overflow="fold")
+        grid.add_column(header, justify="right" if header in numbers else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in row))
     return Group(Text(plain(title), style="bold"), grid)
-
-
-def number(value: float | None, style: str = ".3f") -> str:
-    return "-" if value is None else format(value, style)
 
 
 def indexed(result: IndexResult) -> RenderableType:
@@ -67,8 +58,7 @@ def info(store: Info) -> RenderableType:
         "corpora": _counted(store.corpora),
         "groupings": _counted(store.groupings),
         "dates": "{}..{}".format(*store.years) if store.years else "none",
-        "encoder": f"{encoder.model}, layers {format_layers(encoder.layers)} "
-        f"({encoder.combine}), {encoder.precision}",
+        "encoder": f"{describe_encoder(encoder)}, {encoder.precision}",
         "language": store.language,
         "on disk": f"{format_bytes(store.bytes_on_disk)} in {store.segments:,} segments",
     }
@@ -131,23 +121,22 @@ def examples(result: Change, top: int) -> RenderableType:
     return Group(*parts)
 
 
-def evaluation(result: Evaluation) -> RenderableType:
-    full = {row.metric: row.score for row in result if row.view == "full"}
-    has_auc = any(row.auc is not None for row in result)
-    rows = []
-    for row in result:
-        base = None if row.view == "full" else full[row.metric]
-        gain = None if base is None or row.score is None else row.score - base
-        rows.append(
-            [row.view, row.metric, str(row.axes), f"{row.bytes_per_vector:,}"]
-            + [number(row.score), number(gain, "+.3f")]
-            + [number(row.auc)] * has_auc
-            + [row.fitted_on or "-"]
-        )
-    headers = ["view", "metric", "axes", "bytes", _MEASURES[result.measure], "vs full"]
-    title = f"{result.task}, {result.items:,} {'instances' if result.task == 'wsd' else 'words'}"
-    shown = table(title, [*headers, *["AUC"] * has_auc, "fitted on"], rows)
-    return Group(shown, *map(plain, result.notes))
+def evaluations(results: Sequence[Evaluation]) -> RenderableType:
+    parts: list[RenderableType] = []
+    for result in results:
+        parts += [
+            Text(plain(heading(result)), style="bold"),
+            plain(describe_encoder(result.encoder)),
+            "",
+        ]
+        for metric, (headers, rows) in score_tables(result).items():
+            parts += [table(f"{metric} distance", headers, rows, numbers=headers[1:]), ""]
+        advice = result.recommendation
+        parts += [*map(plain, footnotes(result)), "", Text(plain(advice.summary), style="bold")]
+        if advice.command:
+            parts.append(Text(f"  {plain(advice.command)}", no_wrap=True, overflow="ignore"))
+        parts.append("")
+    return Group(*parts[:-1])
 
 
 def _counted(counts: Mapping[str, int]) -> str:

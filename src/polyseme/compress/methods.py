@@ -4,15 +4,17 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from polyseme.errors import InputError, require_at_least
+from polyseme.errors import InputError, require_at_least, require_choice
+from polyseme.types import DTYPES, Dtype
 
 
 @dataclass(frozen=True, kw_only=True)
-class PCA:
-    """Keep the principal axes of greatest variance: a `percent` of all, or a number of `axes`."""
+class Method:
+    """The size of a view, as a `percent` of all axes or a number of `axes`, and its storage."""
 
     percent: float | None = None
     axes: int | None = None
+    dtype: Dtype = "float16"
 
     def __post_init__(self) -> None:
         if (self.percent is None) == (self.axes is None):
@@ -21,9 +23,45 @@ class PCA:
             raise InputError(f"percent must be above 0 and at most 100, not {self.percent:g}.")
         if self.axes is not None:
             require_at_least("axes", self.axes, 1)
+        require_at_least("seed", getattr(self, "seed", 0), 0)
+        require_choice("dtype", self.dtype, DTYPES)
 
 
-def axes_kept(method: PCA, full_axes: int) -> int:
+@dataclass(frozen=True, kw_only=True)
+class PCA(Method):
+    """The principal axes of greatest variance. `whiten` scales each to unit variance."""
+
+    whiten: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ICA(Method):
+    """The most skewed of the independent axes."""
+
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomProjection(Method):
+    """Random orthogonal axes: the control that a fitted method has to beat."""
+
+    seed: int = 0
+
+
+METHODS: dict[str, type[Method]] = {"pca": PCA, "ica": ICA, "random": RandomProjection}
+WHITENED = "pca-whitened"
+
+
+def method_name(method: Method) -> str:
+    if isinstance(method, PCA) and method.whiten:
+        return WHITENED
+    for name, kind in METHODS.items():
+        if isinstance(method, kind):
+            return name
+    raise InputError(f"{method!r} is not a method. Pass one such as PCA(percent=10).")
+
+
+def axes_kept(method: Method, full_axes: int) -> int:
     axes = method.axes or math.floor(full_axes * Fraction(str(method.percent)) / 100)
     if not 1 <= axes <= full_axes:
         raise InputError(f"That size is {axes} axes. Choose from 1 to the store's {full_axes}.")

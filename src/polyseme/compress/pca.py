@@ -27,3 +27,7 @@ class PrincipalAxes:
         """The axes along which the vectors differ by more than their rounding to float16."""
         mean_square = (self.mean**2).mean() + self.variances.mean()
         return int((self.variances > mean_square * float(np.finfo(np.float16).eps) ** 2).sum())
+
+    def whitening(self) -> Doubles:
+        """The axes that have variance, each scaled to a variance of one."""
+        return self.directions[:, : self.rank] / np.sqrt(self.variances[: self.rank])

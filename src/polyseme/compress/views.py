@@ -1,66 +1,69 @@
 """Making a view: fit, project every segment, commit."""
 
+import logging
 import re
 from dataclasses import replace
 
-import numpy as np
-
-from polyseme.compress.methods import PCA, axes_kept
-from polyseme.compress.moments import Moments
-from polyseme.compress.pca import PrincipalAxes
+from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
+from polyseme.compress.methods import Method, axes_kept, method_name
 from polyseme.errors import InputError
 from polyseme.progress import Progress
-from polyseme.store.manifest import FULL, Manifest, ViewSpec
+from polyseme.store.manifest import FULL, Manifest
 from polyseme.store.space import Space
-from polyseme.store.transform import Transform
 from polyseme.store.vectors import write_vectors
 from polyseme.store.writer import Writer
 
+log = logging.getLogger(__name__)
 
-def make_view(writer: Writer, method: PCA, name: str | None, progress: Progress) -> str:
+# However many the usages, a model's normalisation takes away an axis or so for each layer.
+_NEARLY_ALL = 0.98
+
+
+def make_view(writer: Writer, method: Method, name: str | None, progress: Progress) -> str:
     """Save the view and return its name. A view of the same name and kind is fitted afresh."""
     snapshot, manifest = writer.snapshot(), writer.manifest
-    full = Space(snapshot, FULL)
+    full, kind = Space(snapshot, FULL), method_name(method)
     axes = axes_kept(method, full.spec.axes)
-    view = ViewSpec(name=f"pca{axes}" if name is None else name, method="pca", axes=axes)
-    _check_name(manifest, view)
-    if not len(snapshot):
-        raise InputError("The store has no usages to fit on. Run `polyseme index` first.")
+    name = _default_name(method, axes) if name is None else name
+    _check_name(manifest, name, (kind, axes, method.dtype))
 
-    with progress.bar("Compressing", 2 * len(snapshot)) as advance:
-        moments = Moments.of_blocks(full.blocks(advance))
-        principal = PrincipalAxes.of(moments)
-        if axes > principal.rank:
-            raise InputError(
-                f"The store's {len(snapshot):,} vectors differ along only {principal.rank} axes, "
-                f"too few for {axes}. Ask for fewer axes, or index more usages."
-            )
-        transform = Transform(
-            principal.mean.astype(np.float32), principal.directions[:, :axes].astype(np.float32)
+    fitter = Fitter(FitData.of_store(full), full, progress)
+    if kind != "random" and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
+        raise InputError(
+            f"The store's {len(snapshot):,} vectors differ along only {fitter.rank} axes, "
+            f"too few for {axes}. Ask for fewer axes, or index more usages."
         )
-        segments = []
+    fitted = fitter.fit(method, name)
+    if fitted.is_cut:
+        log.warning(
+            "The vectors differ along only %d axes, so the view has those.", fitted.spec.axes
+        )
+    if not fitter.converged:
+        log.warning(NOT_CONVERGED)
+
+    segments = []
+    with progress.bar("Compressing", len(snapshot)) as advance:
         for segment, rows in snapshot.segments():
-            part = write_vectors(writer.root, transform.encode(full.vectors(rows)))
-            segments.append(replace(segment, vectors=segment.vectors | {view.name: part}))
+            part = write_vectors(writer.root, fitted.transform.encode(full.vectors(rows)))
+            segments.append(replace(segment, vectors=segment.vectors | {name: part}))
             advance(len(rows))
-
-    view = replace(
-        view,
-        transform=transform.save(writer.root),
-        fitted_on=f"the store's {len(snapshot):,} usages",
-        variance_kept=float(principal.variances[:axes].sum() / principal.variances.sum()),
-    )
-    views = {old.name: old for old in manifest.views} | {view.name: view}
+    view = replace(fitted.spec, transform=fitted.transform.save(writer.root), axes_asked=axes)
+    views = {old.name: old for old in manifest.views} | {name: view}
     writer.commit(segments=tuple(segments), views=tuple(views.values()))
-    return view.name
+    return name
 
 
-def _check_name(manifest: Manifest, view: ViewSpec) -> None:
-    if not re.fullmatch(r"\w[\w.%+-]{0,63}", view.name):
-        raise InputError(f"{view.name!r} can't name a view. Use letters, digits and . _ - + %")
+def _default_name(method: Method, axes: int) -> str:
+    seed = getattr(method, "seed", 0)
+    suffixes = "-int8" * (method.dtype == "int8") + f"-seed{seed}" * bool(seed)
+    return f"{method_name(method)}{axes}{suffixes}"
+
+
+def _check_name(manifest: Manifest, name: str, settings: tuple[str, int, str]) -> None:
+    if not re.fullmatch(r"\w[\w.%+-]{0,63}", name):
+        raise InputError(f"{name!r} can't name a view. Use letters, digits and . _ - + %")
     for old in manifest.views:
-        same_kind = (old.method, old.axes, old.dtype) == (view.method, view.axes, view.dtype)
-        if old.name == view.name and not same_kind:
+        if old.name == name and (old.method, old.axes_asked or old.axes, old.dtype) != settings:
             raise InputError(
-                f"The view {old.name!r} exists, with other settings. Choose another --name."
+                f"The view {name!r} exists, with other settings. Choose another --name."
             )

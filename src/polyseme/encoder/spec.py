@@ -4,12 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from polyseme.errors import InputError, ModelError, require_choice
-from polyseme.types import COMBINES, PRECISIONS, Combine, EncoderSpec, Precision
+from polyseme.types import COMBINES, POOLINGS, PRECISIONS, Combine, EncoderSpec, Pooling, Precision
 
 ENGLISH_MODEL = "google-bert/bert-base-uncased"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
@@ -18,22 +18,33 @@ Layers = str | int | Sequence[int]
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt"}
 
 
-def new_spec(
-    language: str,
-    model: str | None,
-    layers: Layers | None,
-    combine: Combine | None,
-    precision: Precision | None,
-) -> EncoderSpec:
-    combine, precision = combine or "mean", precision or "auto"
-    require_choice("combine", combine, COMBINES)
-    require_choice("precision", precision, PRECISIONS)
+@dataclass(frozen=True)
+class Choices:
+    """None leaves a setting to the default, or to the store."""
+
+    model: str | None = None
+    layers: Layers | None = None
+    combine: Combine | None = None
+    precision: Precision | None = None
+    pooling: Pooling | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("combine", self.combine or "mean", COMBINES)
+        require_choice("precision", self.precision or "auto", PRECISIONS)
+        require_choice("pooling", self.pooling or "span", POOLINGS)
+
+
+def new_spec(language: str, choices: Choices) -> EncoderSpec:
+    model, layers, combine = choices.model, choices.layers, choices.combine or "mean"
     model, revision, config = _locate(
         model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL)
     )
     depth = _setting(model, config, "num_hidden_layers", "n_layers", "n_layer", "num_layers")
     width = _setting(model, config, "hidden_size", "dim", "n_embd", "d_model")
-    if layers is None:
+    pooling = choices.pooling or ("marker" if _is_xl_lexeme(model) else "span")
+    if layers is None and pooling == "marker":
+        layers = depth
+    elif layers is None:
         layers = 10 if model == MULTILINGUAL_MODEL else range(max(1, depth - 3), depth + 1)
     chosen = parse_layers(layers)
     if chosen[-1] > depth:
@@ -43,19 +54,15 @@ def new_spec(
         revision=revision,
         layers=chosen,
         combine=combine,
-        precision=precision,
+        pooling=pooling,
+        precision=choices.precision or "auto",
         axes=width * (len(chosen) if combine == "concat" else 1),
     )
 
 
-def confirm_spec(
-    stored: EncoderSpec,
-    model: str | None,
-    layers: Layers | None,
-    combine: Combine | None,
-    precision: Precision | None,
-) -> EncoderSpec:
+def confirm_spec(stored: EncoderSpec, choices: Choices) -> EncoderSpec:
     """Refuse choices that differ from a store's. The same model may have moved, though."""
+    model, layers, precision = choices.model, choices.layers, choices.precision
     if model is not None and model != stored.model:
         name, revision, _ = _locate(model)
         if revision != stored.revision:
@@ -63,12 +70,12 @@ def confirm_spec(
         stored = replace(stored, model=name)
     if layers is not None and parse_layers(layers) != stored.layers:
         raise _mismatch("layers", format_layers(stored.layers), format_layers(parse_layers(layers)))
-    if combine not in (None, stored.combine):
-        raise _mismatch("combine", stored.combine, combine)
+    for setting in ("combine", "pooling"):
+        if getattr(choices, setting) not in (None, getattr(stored, setting)):
+            raise _mismatch(setting, getattr(stored, setting), getattr(choices, setting))
     if precision is not None and precision not in ("auto", stored.precision):
         if stored.precision != "auto":
             raise _mismatch("precision", stored.precision, precision)
-        require_choice("precision", precision, PRECISIONS)
         stored = replace(stored, precision=precision)
     return stored
 
@@ -89,6 +96,13 @@ def format_layers(layers: Sequence[int]) -> str:
     if len(layers) > 1 and layers[-1] - layers[0] + 1 == len(layers):
         return f"{layers[0]}-{layers[-1]}"
     return ",".join(map(str, layers))
+
+
+def describe_encoder(spec: EncoderSpec) -> str:
+    name = Path(spec.model).name if Path(spec.model).is_absolute() else spec.model
+    layers = f"layer{'s' * (len(spec.layers) > 1)} {format_layers(spec.layers)}"
+    joined = " concatenated" * (spec.combine == "concat")
+    return f"{name}, {layers}{joined}{', marker pooling' * (spec.pooling == 'marker')}"
 
 
 def folder_revision(folder: Path) -> str:
@@ -116,6 +130,11 @@ def _locate(model: str) -> tuple[str, str, dict[str, Any]]:
             f"Can't find the model {model!r} ({type(error).__name__}). Give a folder with a "
             "config.json, or the name of a model that you can reach on huggingface.co."
         ) from error
+
+
+def _is_xl_lexeme(model: str) -> bool:
+    """By its name on the hub, or as the folder of a download."""
+    return Path(model).name.lower() == "xl-lexeme" or "pierluigic--xl-lexeme" in model.lower()
 
 
 def _setting(model: str, config: dict[str, Any], *names: str) -> int:

@@ -1,4 +1,4 @@
-"""A usage's vector is the mean of its word pieces in the chosen layers."""
+"""A usage's vector is the mean of some word pieces in the chosen layers: the splitter says which."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,6 +7,7 @@ import torch
 
 from polyseme.encoder import Encoded
 from polyseme.encoder.loading import load_model, max_pieces
+from polyseme.encoder.markers import MarkerSplitter
 from polyseme.encoder.pieces import Splitter, Window, batch_by_length
 from polyseme.types import EncoderSpec, Target, Vectors
 
@@ -18,7 +19,8 @@ class TransformerEncoder:
         self.spec, self._device = spec, device
         tokenizer, model = load_model(spec)
         self._model = model.to(device=device, dtype=getattr(torch, spec.precision))
-        self._splitter = Splitter(tokenizer, max_pieces(tokenizer, model))
+        splitter = MarkerSplitter if spec.pooling == "marker" else Splitter
+        self._splitter = splitter(tokenizer, max_pieces(tokenizer, model))
         self._padding = tokenizer.pad_token_id or 0
 
     def encode(

@@ -3,57 +3,108 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from polyseme.compress.fitting import FitData
 from polyseme.errors import InputError, listing
 from polyseme.evaluate.change_gold import read_change_gold
-from polyseme.evaluate.measures import roc_auc, spearman
-from polyseme.evaluate.settings import score_row
+from polyseme.evaluate.measures import defined, roc_auc, spearman
+from polyseme.evaluate.plots import Cumulative, Plot, Roc
+from polyseme.evaluate.task import About, Outcome, Run, widest_of_each_method
 from polyseme.query.backend import average_pairwise_distance
-from polyseme.query.change import paired_vectors, split_by_period
+from polyseme.query.change import Sides, paired_vectors, split_by_period
 from polyseme.query.periods import find_period
-from polyseme.results import Evaluation
+from polyseme.store.manifest import FULL
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space
-from polyseme.types import Metric
+from polyseme.types import Doubles, Metric, Rows
 
 _FEWEST_WORDS = 3
+_CURVE_POINTS = 40
 
 
-def evaluate_change(
-    spaces: Sequence[Space],
-    metrics: Sequence[Metric],
-    gold_path: Path,
-    between: tuple[str, str],
-    allow_missing: bool,
-) -> Evaluation:
-    snapshot = spaces[0].snapshot
-    periods = [find_period(snapshot, name) for name in between]
-    gold = read_change_gold(gold_path, (periods[0].value, periods[1].value))
-    gold_word = {stored: w for w in gold.graded if (stored := snapshot.vocabulary.find(w))}
-    split = [s for s in split_by_period(snapshot, sorted(gold_word), periods) if s.least]
-    words = [gold_word[sides.word] for sides in split]
+class ChangeTask:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        gold_path: Path,
+        binary_path: Path | None,
+        between: tuple[str, str],
+        allow_missing: bool,
+    ) -> None:
+        periods = [find_period(snapshot, name) for name in between]
+        gold = read_change_gold(gold_path, binary_path, (periods[0].value, periods[1].value))
+        gold_word = {stored: w for w in gold.graded if (stored := snapshot.vocabulary.find(w))}
+        split = split_by_period(snapshot, sorted(gold_word), periods)
+        self._snapshot, self._words = snapshot, [sides for sides in split if sides.least]
+        words, notes = [gold_word[sides.word] for sides in self._words], gold.notes
 
-    notes = []
-    if missing := sorted(gold.graded.keys() - set(words)):
-        notes.append(
-            f"{len(missing)} of {len(gold.graded)} gold words lack usages in one period or both: "
-            f"{listing(missing)}."
-        )
-        if not allow_missing:
-            raise InputError(f"{notes[0]} Index them, or score the rest with --allow-missing.")
-    if len(words) < _FEWEST_WORDS:
-        raise InputError(
-            f"A ranking needs {_FEWEST_WORDS} gold words with usages, not {len(words)}."
-        )
-
-    graded = [gold.graded[word] for word in words]
-    binary = [bool(gold.binary.get(word)) for word in words]
-    rows = []
-    for metric in metrics:
-        for space in spaces:
-            pairs = paired_vectors(space, split)
-            scores = [average_pairwise_distance(a, b, metric) for _, a, b in pairs]
-            rows.append(
-                score_row(space, metric, spearman(scores, graded), auc=roc_auc(scores, binary))
+        if missing := sorted(gold.graded.keys() - set(words)):
+            notes += (
+                f"{len(missing)} of {len(gold.graded)} gold words lack usages in one period or "
+                f"both: {listing(missing)}.",
             )
-    return Evaluation(
-        task="change", measure="spearman", items=len(words), notes=tuple(notes), rows=tuple(rows)
-    )
+            if not allow_missing:
+                raise InputError(f"{notes[-1]} Index them, or score the rest with --allow-missing.")
+        if len(words) < _FEWEST_WORDS:
+            raise InputError(
+                f"A ranking needs {_FEWEST_WORDS} gold words with usages, not {len(words)}."
+            )
+        self._graded = np.array([gold.graded[word] for word in words])
+        self._changed = np.array([bool(gold.binary.get(word)) for word in words])
+        self.about = About(
+            task="change",
+            measure="spearman",
+            data=f"{gold_path.absolute().name}, from {between[0]} to {between[1]}",
+            items=len(words),
+            item_name="words",
+            fewest_items=20,
+            notes=notes,
+        )
+
+    def scored_vectors(self) -> FitData:
+        rows = np.unique(
+            np.concatenate([side for w in self._words for side in (w.first, w.second)])
+        )
+        full = Space(self._snapshot, FULL)
+        return FitData(f"the {len(rows):,} scored vectors", len(rows), lambda: full.blocks(rows))
+
+    def run(self, space: Space, outcomes: dict[Metric, Outcome]) -> None:
+        score_words(space, self._words, outcomes)
+        for outcome in outcomes.values():
+            outcome.others = {"auc": defined(roc_auc(outcome.values, self._changed))}
+
+    def score(self, values: Doubles, items: Rows) -> Doubles:
+        return spearman(values[items], self._graded[items])
+
+    def plots(self, runs: Sequence[Run]) -> list[Plot]:
+        curves = {run.space.spec.method: self._curve(run) for run in widest_of_each_method(runs)}
+        roc = Roc("words that changed", self._changed, [run.values() for run in runs])
+        has_both_classes = self._changed.any() and not self._changed.all()
+        return [roc, Cumulative(curves)] if has_both_classes else [Cumulative(curves)]
+
+    def _curve(self, run: Run) -> tuple[list[int], dict[Metric, list[float]]]:
+        axes = run.space.spec.axes
+        counts = sorted({round(n) for n in np.geomspace(min(2, axes), axes, _CURVE_POINTS)})
+        counts = [axes] if run.space.spec.name == FULL else counts
+        scores = np.array(
+            [
+                [
+                    [average_pairwise_distance(a[:, :n], b[:, :n], m) for n in counts]
+                    for m in run.outcomes
+                ]
+                for _, a, b in paired_vectors(run.space, self._words)
+            ]
+        )
+        by_metric = spearman(np.moveaxis(scores, 0, -1), self._graded).tolist()
+        return counts, dict(zip(run.outcomes, by_metric, strict=True))
+
+
+def score_words(space: Space, words: Sequence[Sides], outcomes: dict[Metric, Outcome]) -> None:
+    """Set each outcome's values to the words' APD."""
+    for outcome in outcomes.values():
+        outcome.values = np.empty(len(words))
+    for number, (_, first, second) in enumerate(paired_vectors(space, words)):
+        for metric, outcome in outcomes.items():
+            with outcome.timing():
+                outcome.values[number] = average_pairwise_distance(first, second, metric)

@@ -1,53 +1,99 @@
-"""Gold change scores: DWUG's statistics, or lines of a word and its score."""
+"""Gold change scores: DWUG's statistics, SemEval's truth, or lines of a word and its score."""
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import open_text
 from polyseme.indexer.readers.delimited import read_delimited
 from polyseme.indexer.records import Skip
 
 _COLUMN_NAME = re.compile(r'\W*(?!null|none|infinity)[a-z_ ]{4,}"?')
-_DWUG_STATISTICS = "stats/opt/stats_groupings.*sv"
+_GOLD_IN_FOLDER = (
+    "stats/opt/stats_groupings.[ct]sv",
+    "stats/stats_groupings.[ct]sv",
+    "truth/graded.txt",
+    "graded.txt",
+)
 
 
 @dataclass(frozen=True)
 class ChangeGold:
     graded: dict[str, float]
-    binary: dict[str, float]  # empty if the file has none
+    binary: dict[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
-def read_change_gold(path: Path, groupings: tuple[str, str]) -> ChangeGold:
+def read_change_gold(
+    path: Path, binary_path: Path | None, groupings: tuple[str, str]
+) -> ChangeGold:
     """`groupings` picks the rows of a DWUG file that compares more than one pair of periods."""
     if path.is_dir():
-        found = sorted(path.glob(_DWUG_STATISTICS))
+        found = [file for pattern in _GOLD_IN_FOLDER for file in sorted(path.glob(pattern))]
         if not found:
-            raise InputError(f"{path} has no stats/opt/stats_groupings.csv. Name the gold file.")
+            raise InputError(
+                f"{path} has no stats_groupings.csv or graded.txt. Name the gold file."
+            )
         path = found[0]
     with open_text(path) as file:
-        is_dwug = "change_graded" in file.read(4096).lower()
-    gold = _read_dwug(path, groupings) if is_dwug else ChangeGold(_read_pairs(path), {})
+        columns = set(re.findall(r"\w+", file.read(4096).lower()))
+    measure = next(
+        (name for name in ("change_graded", "compare") if {"lemma", name} <= columns), None
+    )
+    gold = _read_dwug(path, measure, groupings) if measure else ChangeGold(_read_pairs(path))
     if not gold.graded:
         raise InputError(f"{path} holds no gold scores.")
+    if binary_path := binary_path or _published_binary(path):
+        gold = replace(gold, binary=_read_pairs(binary_path))
+    elif not gold.binary and set(gold.graded.values()) == {0, 1}:
+        gold = replace(gold, binary=gold.graded)
+    _check_binary(gold, binary_path or path)
     return gold
 
 
-def _read_dwug(path: Path, groupings: tuple[str, str]) -> ChangeGold:
-    rows = []
-    for row in read_delimited(path, ["lemma", "change_graded"]):
+def _published_binary(graded: Path) -> Path | None:
+    """SemEval keeps `binary.txt` beside `graded.txt`, or `task1/` beside `task2/`."""
+    graded = graded.absolute()
+    binary = graded.with_name("binary.txt") if graded.name == "graded.txt" else None
+    if graded.parent.name == "task2":
+        binary = graded.parent.with_name("task1") / graded.name
+    return binary if binary and binary.is_file() else None
+
+
+def _check_binary(gold: ChangeGold, path: Path) -> None:
+    if odd := [word for word, value in gold.binary.items() if value not in (0, 1)]:
+        raise InputError(
+            f"{path}: {len(odd)} binary scores are neither 0 nor 1: {listing(odd, 3)}."
+        )
+    if gold.binary and (odd := sorted(gold.binary.keys() ^ gold.graded.keys())):
+        raise InputError(
+            f"{path} has {len(gold.binary)} words and the graded gold has {len(gold.graded)}. "
+            f"{len(odd)} are in only one: {listing(odd, 3)}."
+        )
+
+
+def _read_dwug(path: Path, measure: str, groupings: tuple[str, str]) -> ChangeGold:
+    by_pair: dict[str, list[tuple[int, dict[str, str]]]] = {}
+    for row in read_delimited(path, ["lemma", measure]):
         if isinstance(row, Skip):
             raise InputError(f"{path}, line {row.line}: {row.reason}.")
-        rows.append(row)
-    pairs = {"_".join(groupings), "_".join(reversed(groupings))}
-    gold = ChangeGold({}, {})
-    for line, fields in [row for row in rows if row[1].get("grouping") in pairs] or rows:
-        word = fields.get("lemma", "")
-        _add(gold.graded, word, fields.get("change_graded", ""), path, line)
+        by_pair.setdefault(row[1].get("grouping", ""), []).append(row)
+    asked = [pair for pair in ("_".join(groupings), "_".join(groupings[::-1])) if pair in by_pair]
+    if not asked and len(by_pair) > 1:
+        raise InputError(f"{path} compares the groupings {listing(by_pair)}. Use one such pair.")
+    pair, gold = next(iter(asked or by_pair), ""), ChangeGold({})
+    for line, fields in by_pair.get(pair, []):
+        _add(gold.graded, fields.get("lemma", ""), fields.get(measure, ""), path, line)
         if "change_binary" in fields:
-            _add(gold.binary, word, fields["change_binary"], path, line)
+            _add(gold.binary, fields.get("lemma", ""), fields["change_binary"], path, line)
+    if pair and not asked:
+        gold = replace(gold, notes=(f"The gold compares the groupings {pair}.",))
+    if measure == "compare":
+        note = "The gold is COMPARE, negated, since high relatedness means little change."
+        negated = {word: -score for word, score in gold.graded.items()}
+        gold = replace(gold, graded=negated, notes=(*gold.notes, note))
     return gold
 
 

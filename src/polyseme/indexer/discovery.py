@@ -14,6 +14,7 @@ from polyseme.indexer.readers.decoding import format_suffix, readable
 from polyseme.indexer.readers.dwug import read_dwug
 from polyseme.indexer.readers.raganato import KEY_SUFFIX, key_file, read_raganato
 from polyseme.indexer.readers.semcor import read_semcor
+from polyseme.indexer.readers.semeval import lemma_file, read_semeval
 from polyseme.indexer.readers.text import read_text
 from polyseme.indexer.readers.usage_files import TABLE_SUFFIXES, read_usage_file
 from polyseme.indexer.records import Items, NotACorpusError
@@ -36,15 +37,18 @@ class Source:
     reader: Reader
     in_folder: bool
 
+    @property
+    def partner(self) -> Path | None:
+        """The file that is read along with this one."""
+        if self.reader is read_raganato and key_file(self.path).exists():
+            return key_file(self.path)
+        return lemma_file(self.path) if self.reader is read_semeval else None
+
     @cached_property
     def key(self) -> str:
         """Names the file by its name and content, so that moving it changes nothing."""
         digest = hashlib.sha256(os.fsencode(self.path.name))
-        keys = key_file(self.path)
-        for path in [
-            self.path,
-            *([keys] if self.reader is read_raganato and keys.exists() else []),
-        ]:
+        for path in filter(None, [self.path, self.partner]):
             with readable(path), path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return base64.b32encode(digest.digest()).decode().lower()[:12]
@@ -65,9 +69,8 @@ def discover(inputs: Sequence[Path]) -> list[Source]:
     for path in inputs:
         for source in _in_folder(path) if path.is_dir() else [_named_file(path)]:
             sources.setdefault(source.path.resolve(), source)
-    # A shell pattern that takes in an XML file takes in its keys too.
-    keys = {key_file(path) for path, source in sources.items() if source.reader is read_raganato}
-    return [source for path, source in sources.items() if path not in keys]
+    partners = {source.partner.resolve() for source in sources.values() if source.partner}
+    return [source for path, source in sources.items() if path not in partners]
 
 
 def _named_file(path: Path) -> Source:
@@ -81,12 +84,12 @@ def _named_file(path: Path) -> Source:
 
 def _in_folder(folder: Path) -> list[Source]:
     readers = {path: _reader_for(path) for path in _walk(folder)}
-    # A DWUG folder holds judgments and statistics too, in tables that are not usages.
-    is_dwug = read_dwug in readers.values()
+    # These data sets hold targets, judgments and gold too, in files that are not usages.
+    benchmark = {read_dwug, read_semeval} & set(readers.values())
     sources, unknown = [], []
     for path, reader in readers.items():
         name = _printable(path.relative_to(folder).as_posix())
-        if (is_dwug and reader is not read_dwug) or name.endswith(KEY_SUFFIX):
+        if (benchmark and reader not in benchmark) or name.endswith(KEY_SUFFIX):
             continue
         if reader is None or path.name.lower().split(".")[0] in _ABOUT_THE_CORPUS:
             unknown.append(name)
@@ -120,6 +123,8 @@ def _reader_for(path: Path) -> Reader | None:
         return read_semcor
     if suffix in (".csv", ".tsv") and b"indexes_target_token" in start:
         return read_dwug
+    if suffix in _TEXT_SUFFIXES and lemma_file(path):
+        return read_semeval
     if suffix in TABLE_SUFFIXES:
         return read_usage_file
     if path.suffix.lower() == ".xml":

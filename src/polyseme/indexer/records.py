@@ -26,6 +26,7 @@ class Record:
     grouping: str | None = None
     document: str | None = None
     corpus: str | None = None
+    lemmas: str | None = None  # the parallel line of a sentence that comes lemmatised
 
     @property
     def form(self) -> str:

@@ -6,11 +6,12 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from polyseme.indexer.alignment import align
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.records import Record, Skip, SkipTally, place
 from polyseme.indexer.targets import Targets, every_word
 from polyseme.types import Span, Usage
-from polyseme.words import fold
+from polyseme.words import fold, tidy
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,9 @@ class Selection:
         for position, item in enumerate(source.read(self.language), 1):
             if isinstance(item, Skip):
                 skips.add(item.reason, place(source.name, item.line))
+            elif item.lemmas is not None:
+                for span, lemma in self._lemma_usages(item, source, skips):
+                    yield item, position, (span,), lemma
             elif not item.spans:
                 finder = targets.find if targets else every_word
                 for span, found in finder(item.text, self.language):
@@ -53,6 +57,24 @@ class Selection:
                 doubt.count,
                 doubt.example,
             )
+
+    def _lemma_usages(
+        self, record: Record, source: Source, skips: SkipTally
+    ) -> Iterator[tuple[Span, str]]:
+        targets, lemmas = self.targets, record.lemmas or ""
+        words = {
+            lemma: targets.word_for(lemma, "") if targets else tidy(lemma)
+            for lemma in lemmas.split()
+        }
+        if not any(words.values()):
+            return  # as most lines do, which spares the alignment
+        taken = set()
+        for lemma, span in align(record.text, lemmas):
+            if (word := words[lemma]) and span and span not in taken:
+                taken.add(span)
+                yield span, word
+            elif word:
+                skips.add("its lemma matches no token", place(source.name, record.line))
 
     def _word_of(self, record: Record) -> str | None:
         if self.targets:

@@ -28,6 +28,13 @@ def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Do
     return np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1)
 
 
+def paired_distances(first: Vectors, second: Vectors, metric: Metric) -> Doubles:
+    """The distance from each row of `first` to the same row of `second`."""
+    if metric == "cosine":
+        return np.asarray(1 - (unit(first) * unit(second)).sum(axis=1, dtype=np.float64))
+    return np.sqrt(np.square(first - second).sum(axis=1, dtype=np.float64))
+
+
 def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:
     if metric == "cosine":
         return max(0.0, float(1 - _mean(unit(first)) @ _mean(unit(second))))

@@ -7,9 +7,26 @@ import numpy as np
 from polyseme.errors import InputError, NotFoundError, listing
 from polyseme.query.backend import nearest
 from polyseme.results import Neighbor, Neighbors
-from polyseme.store.snapshot import Snapshot
+from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.space import Space
-from polyseme.types import Metric, Vectors
+from polyseme.types import Doubles, Metric, Rows, Vectors
+
+
+class Nearest:
+    """Each query's `k` nearest rows so far, apart from its own."""
+
+    def __init__(self, queries: Vectors, k: int, metric: Metric, own_rows: Rows) -> None:
+        self._queries, self._k, self._metric, self._own = queries, k, metric, own_rows[:, None]
+        self.distances: Doubles = np.empty((len(queries), 0))
+        self.rows: Rows = np.empty((len(queries), 0), np.int64)
+
+    def add(self, rows: Rows, vectors: Vectors) -> None:
+        found, at = nearest(self._queries, vectors, self._k + 1, self._metric)
+        found[rows[at] == self._own] = np.inf
+        distances, rows = np.hstack([self.distances, found]), np.hstack([self.rows, rows[at]])
+        best = np.lexsort((rows, distances))[:, : self._k]
+        self.distances = np.take_along_axis(distances, best, 1)
+        self.rows = np.take_along_axis(rows, best, 1)
 
 
 def row_of_id(snapshot: Snapshot, name: str, corpus: str | None) -> int:
@@ -26,14 +43,11 @@ def find_neighbors(
     space: Space, query: Vectors, k: int, metric: Metric, word: str | None, exclude: int = -1
 ) -> Neighbors:
     """Search the usages of `word`, or all of them, leaving out the row `exclude`."""
-    snapshot = space.snapshot
-    distances, rows = np.empty(0), np.empty(0, np.int64)
-    for block in snapshot.blocks() if word is None else [snapshot.vocabulary.rows(word)]:
-        found, at = nearest(query, space.vectors(block), k + 1, metric)
-        distances, rows = np.append(distances, found), np.append(rows, block[at])
-        best = np.lexsort((rows, distances))
-        best = best[rows[best] != exclude][:k]
-        distances, rows = distances[best], rows[best]
+    snapshot, search = space.snapshot, Nearest(query, k, metric, np.array([exclude]))
+    for block in snapshot.blocks() if word is None else in_blocks(snapshot.vocabulary.rows(word)):
+        search.add(block, space.vectors(block))
+    others = np.isfinite(search.distances)
+    distances, rows = search.distances[others], search.rows[others]
     neighbors = (
         Neighbor(**asdict(usage), distance=distance)
         for usage, distance in zip(snapshot.usages(rows), distances.tolist(), strict=True)

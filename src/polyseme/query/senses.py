@@ -13,8 +13,10 @@ from polyseme.query.wordnet import WordNet
 from polyseme.results import Sense
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space, batches
-from polyseme.types import Metric, Rows, Usage
+from polyseme.types import Metric, Rows, Usage, Vectors
 from polyseme.words import word_class
+
+Group = tuple[list[int], list[str]]  # the numbers of some queries, and their voters' senses
 
 _BATCH_ROWS = 1 << 18
 
@@ -26,7 +28,7 @@ class Voters:
         self, snapshot: Snapshot, queries: Sequence[Usage], excluded: Rows | None = None
     ) -> None:
         self.queries = queries
-        self.groups: list[tuple[tuple[list[int], list[str]], Rows]] = []
+        self.groups: list[tuple[Group, Rows]] = []
         asking: dict[str, dict[str | None, list[int]]] = {}
         for number, query in enumerate(queries):
             if (word := snapshot.vocabulary.find(query.word)) is not None:
@@ -41,15 +43,22 @@ class Voters:
 def disambiguate(
     space: Space, voters: Voters, encoded: Encoded, k: int, metric: Metric, wordnet: WordNet | None
 ) -> list[Sense]:
-    vectors = space.project(encoded.vectors)
+    queries = Encoded(space.project(encoded.vectors), encoded.found)
     voted: dict[int, str] = {}
-    for (numbers, senses), base in space.grouped(voters.groups):
-        _, neighbors = nearest(vectors[numbers], base, k, metric)
-        for number, rows in zip(numbers, neighbors, strict=True):
-            if encoded.found[number]:
-                # Of equal counts, Counter puts first the one that it met first: the nearest.
-                voted[number] = Counter(senses[row] for row in rows).most_common(1)[0][0]
-    return [_answer(query, voted.get(n), wordnet) for n, query in enumerate(voters.queries)]
+    for group, base in space.grouped(voters.groups):
+        voted.update(vote(queries, group, base, k, metric))
+    return [answer(query, voted.get(n), wordnet) for n, query in enumerate(voters.queries)]
+
+
+def vote(queries: Encoded, group: Group, base: Vectors, k: int, metric: Metric) -> dict[int, str]:
+    numbers, senses = group
+    _, neighbors = nearest(queries.vectors[numbers], base, k, metric)
+    # Of equal counts, Counter puts first the one that it met first: the nearest.
+    return {
+        number: Counter(senses[row] for row in rows).most_common(1)[0][0]
+        for number, rows in zip(numbers, neighbors, strict=True)
+        if queries.found[number]
+    }
 
 
 def _labelled(
@@ -73,7 +82,7 @@ def _labelled(
             start += len(rows)
 
 
-def _answer(query: Usage, sense: str | None, wordnet: WordNet | None) -> Sense:
+def answer(query: Usage, sense: str | None, wordnet: WordNet | None) -> Sense:
     source: Literal["knn", "fallback", "none"] = "knn"
     if sense is None:
         sense = wordnet.first_sense(query.word, query.pos) if wordnet else None

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from polyseme.errors import InputError
-from polyseme.store.files import replacing
+from polyseme.store.files import user_file
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.space import Space
 from polyseme.store.tables import SPANS
@@ -30,13 +30,8 @@ def export_view(space: Space, path: Path) -> int:
         ],
         metadata={"polyseme": msgspec.json.encode(origin)},
     )
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it first.")
-    try:
-        with replacing(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as file:
-            for rows in snapshot.blocks():
-                vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
-                file.write_table(snapshot.table(rows).append_column("vector", vectors).cast(schema))
-    except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror or error}.") from error
+    with user_file(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as file:
+        for rows in snapshot.blocks():
+            vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
+            file.write_table(snapshot.table(rows).append_column("vector", vectors).cast(schema))
     return len(snapshot)

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import msgspec
 
-from polyseme.errors import StoreError
+from polyseme.errors import InputError, StoreError
 
 PART_FOLDERS = ("tables", "vectors", "transforms")
 PART_PATH = rf"^({'|'.join(PART_FOLDERS)})/[0-9a-f]{{16}}(\.[a-z]+)+$"
@@ -67,6 +67,18 @@ def replacing(path: Path) -> Iterator[Path]:
         sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def user_file(path: Path) -> Iterator[Path]:
+    """`replacing`, for an output that the user has named."""
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it first.")
+    try:
+        with replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 
 from polyseme.errors import NotFoundError, StoreError, listing
 from polyseme.store.files import Part, PartPath, replacing
-from polyseme.types import EncoderSpec
+from polyseme.types import Dtype, EncoderSpec
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -40,7 +40,8 @@ class ViewSpec:
     name: str
     method: str
     axes: int
-    dtype: str = "float16"
+    axes_asked: int | None = None  # above `axes` if the data had too few
+    dtype: Dtype = "float16"
     transform: Part | None = None
     fitted_on: str | None = None
     variance_kept: float | None = None

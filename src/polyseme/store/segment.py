@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from polyseme.dates import year_of
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.tables import USAGES, write_table
-from polyseme.store.transform import Transform
+from polyseme.store.transform import Transform, as_stored
 from polyseme.store.vectors import write_vectors
 from polyseme.types import Vectors
 
@@ -25,7 +25,7 @@ def write_segment(
     usages = usages.drop_columns("text").append_column("text", texts.indices).take(order)
     words = pc.run_end_encode(usages["word"].combine_chunks())
     offsets = pa.table({"word": words.values, "end": words.run_ends.cast(pa.int64())})
-    full = full[np.asarray(order)]
+    full = as_stored(full[np.asarray(order)])
     return Segment(
         rows=len(usages),
         labelled=len(usages) - usages["sense"].null_count,

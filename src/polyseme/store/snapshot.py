@@ -56,7 +56,7 @@ class Snapshot:
         """Every row, in small pieces. `corpora` leaves out the segments that have none of them."""
         for segment, rows in self.segments():
             if corpora is None or corpora & segment.corpora.keys():
-                yield from np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))
+                yield from in_blocks(rows)
 
     def split(self, rows: Rows) -> Iterator[tuple[Segment, Rows]]:
         """Ascending `rows` as the rows of each segment."""
@@ -104,3 +104,7 @@ class Snapshot:
             return table
         texts = read_table(self.root, segment.texts, rows=table["text"].to_numpy())
         return table.set_column(columns.index("text"), "text", texts["text"])
+
+
+def in_blocks(rows: Rows) -> list[Rows]:
+    return np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))

@@ -1,12 +1,13 @@
 """The vectors of one view in one snapshot."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from polyseme.store.snapshot import Snapshot
-from polyseme.store.transform import Transform
+from polyseme.store.manifest import ViewSpec
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.transform import Transform, as_stored
 from polyseme.store.vectors import read_vectors
 from polyseme.types import Rows, Vectors
 
@@ -20,10 +21,11 @@ class Space:
         self.snapshot = snapshot
         self.spec = snapshot.manifest.view(view)
         self._transform = Transform.load(snapshot.root, self.spec.transform)
+        self._axes_read = self.spec.axes
 
     def project(self, full: Vectors) -> Vectors:
         """Bring an encoder's output into this view."""
-        return self._transform.decode(self._transform.encode(full))
+        return self._transform.decode(self._transform.encode(as_stored(full)))
 
     def vectors(self, rows: Rows) -> Vectors:
         """The vectors of `rows`, in the order given."""
@@ -36,19 +38,27 @@ class Space:
         ]
         return self._transform.decode(np.concatenate(stored)[order])
 
-    def blocks(self, advance: Callable[[int], None] | None = None) -> Iterator[Vectors]:
-        """Every vector, in pieces. `advance` hears the size of each."""
-        for rows in self.snapshot.blocks():
-            yield self.vectors(rows)
-            if advance:
-                advance(len(rows))
+    def blocks(self, rows: Rows | None = None) -> Iterator[Vectors]:
+        """Every vector, or those of `rows`, in pieces."""
+        return map(self.vectors, self.snapshot.blocks() if rows is None else in_blocks(rows))
 
     def grouped(self, groups: Iterable[tuple[Key, Rows]]) -> Iterator[tuple[Key, Vectors]]:
         """The vectors of each group. Words that follow each other share chunks, so read many."""
-        for batch in batches(groups, _BATCH_VALUES // self.spec.axes):
+        for batch in batches(groups, _BATCH_VALUES // self._axes_read):
             keys, rows = zip(*batch, strict=True)
             vectors = self.vectors(np.concatenate(rows))
             yield from zip(keys, np.split(vectors, group_ends(rows)[:-1]), strict=True)
+
+
+class UnsavedSpace(Space):
+    """A view that is not stored. It gives the very vectors that saving it would."""
+
+    def __init__(self, full: Space, spec: ViewSpec, transform: Transform) -> None:
+        super().__init__(full.snapshot, full.spec.name)
+        self._full, self.spec, self._transform = full, spec, transform
+
+    def vectors(self, rows: Rows) -> Vectors:
+        return self._transform.decode(self._transform.encode(self._full.vectors(rows)))
 
 
 def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:

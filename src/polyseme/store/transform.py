@@ -14,20 +14,30 @@ from polyseme.types import Vectors
 
 @dataclass(frozen=True)
 class Transform:
-    """`(full - mean) @ matrix`, rounded for storage. With no matrix, the full vector itself."""
+    """`(full - mean) @ matrix`, as float16 or, with a `step`, as int8 steps from `centre`."""
 
     mean: Vectors | None = None
     matrix: Vectors | None = None
+    centre: Vectors | None = None
+    step: Vectors | None = None
+
+    def project(self, full: Vectors) -> Vectors:
+        if self.matrix is None or self.mean is None:
+            return full
+        return (full - self.mean) @ self.matrix
 
     def encode(self, full: Vectors) -> NDArray[Any]:
-        """The stored form. A query takes the same steps, so it meets a stored copy of itself."""
-        rounded = _to_float16(full)
-        if self.matrix is None or self.mean is None:
-            return rounded
-        return _to_float16((rounded.astype(np.float32) - self.mean) @ self.matrix)
+        """The stored form of vectors that are already rounded as `full` stores them."""
+        projected = self.project(full)
+        if self.step is None or self.centre is None:
+            return to_float16(projected)
+        return np.asarray(np.rint((projected - self.centre) / self.step).clip(-127, 127), np.int8)
 
     def decode(self, stored: NDArray[Any]) -> Vectors:
-        return stored.astype(np.float32)
+        vectors = stored.astype(np.float32)
+        if self.step is None or self.centre is None:
+            return vectors
+        return vectors * self.step + self.centre
 
     def save(self, root: Path) -> Part:
         path = new_part_path(root, "transforms", "npz")
@@ -42,7 +52,12 @@ class Transform:
             return cls(**arrays)
 
 
-def _to_float16(vectors: Vectors) -> NDArray[np.float16]:
+def as_stored(encoded: Vectors) -> Vectors:
+    """An encoder's output as `full` holds it. Views and queries both start from this."""
+    return to_float16(encoded).astype(np.float32)
+
+
+def to_float16(vectors: Vectors) -> NDArray[np.float16]:
     if vectors.size and not np.abs(vectors).max() <= np.finfo(np.float16).max:
         raise InputError(
             "Some vectors are not finite, or too large for float16. Choose other layers or "

@@ -14,6 +14,8 @@ from polyseme.types import Rows
 
 _CHUNK_BYTES = 256 * 1024
 _CHUNKS_PER_SHARD = 512
+# Zarr reads a lost chunk as its fill value without an error, so that is one that no vector has.
+_LOST_INT8 = -128
 
 
 def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
@@ -28,7 +30,7 @@ def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
         chunks=(chunk_rows, axes),
         shards=(chunk_rows * min(chunks, _CHUNKS_PER_SHARD), axes),
         compressors=[Crc32cCodec()],
-        fill_value=np.nan,  # Zarr reads a lost chunk as this value, without an error
+        fill_value=_LOST_INT8 if vectors.dtype == np.int8 else np.nan,
         config={"write_empty_chunks": True},
     )
     return seal(path)
@@ -42,6 +44,7 @@ def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
         first, last = int(rows[0]), int(rows[-1])
         is_slice = last - first + 1 == len(rows)
         vectors = np.asarray(array[first : last + 1] if is_slice else array.oindex[rows])
-        if np.isnan(vectors[:, 0]).any():
+        probe = vectors[:, 0]
+        if (probe == _LOST_INT8 if probe.dtype == np.int8 else np.isnan(probe)).any():
             raise ValueError("some of its vectors are gone")
     return vectors

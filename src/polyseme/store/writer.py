@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from polyseme.errors import PolysemeError, StoreError
+from polyseme.store.cache import CACHE
 from polyseme.store.files import PART_FOLDERS, PART_PATH
 from polyseme.store.manifest import (
     FULL,
@@ -91,7 +92,7 @@ def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
         with writing(root) as writer:
             if writer.manifest.segments:
                 return
-            for name in (_SCRATCH, *PART_FOLDERS):
+            for name in (_SCRATCH, CACHE, *PART_FOLDERS):
                 shutil.rmtree(root / name, ignore_errors=True)
             (root / MANIFEST).unlink()
         (root / _LOCK).unlink(missing_ok=True)

@@ -1,0 +1,150 @@
+"""From vectors to transforms. One pass over the data, and one fit a method, serve every size."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from polyseme.compress.ica import ITERATIONS, IndependentAxes, fit_ica
+from polyseme.compress.methods import ICA, PCA, Method, RandomProjection, axes_kept, method_name
+from polyseme.compress.moments import Moments
+from polyseme.compress.pca import PrincipalAxes
+from polyseme.errors import InputError
+from polyseme.progress import Progress
+from polyseme.store.cache import cached
+from polyseme.store.manifest import ViewSpec
+from polyseme.store.space import Space
+from polyseme.store.transform import Transform
+from polyseme.types import Doubles, Vectors
+
+SAMPLE_SIZE = 10_000
+NOT_CONVERGED = f"ICA did not converge in {ITERATIONS} iterations, so its axes depend on the seed."
+_INT8_DEVIATIONS = 4
+
+
+@dataclass(frozen=True)
+class FitData:
+    description: str
+    count: int
+    blocks: Callable[[], Iterable[Vectors]]
+
+    @classmethod
+    def of_store(cls, full: Space) -> "FitData":
+        count = len(full.snapshot)
+        return cls(f"the store's {count:,} usages", count, full.blocks)
+
+    @classmethod
+    def of_array(cls, vectors: Vectors) -> "FitData":
+        return cls(f"the {len(vectors):,} scored vectors", len(vectors), lambda: [vectors])
+
+
+@dataclass(frozen=True)
+class Fitted:
+    spec: ViewSpec
+    transform: Transform
+    is_cut: bool  # the data has fewer axes than were asked for
+
+
+class Fitter:
+    def __init__(self, data: FitData, full: Space, progress: Progress) -> None:
+        self._data, self._progress = data, progress
+        self._root: Path = full.snapshot.root
+        self._full_axes = full.spec.axes
+        self._independent: dict[int, IndependentAxes] = {}
+
+    @property
+    def rank(self) -> int:
+        return self._survey[0].rank
+
+    @property
+    def converged(self) -> bool:
+        return all(axes.converged for axes in self._independent.values())
+
+    def fit(self, method: Method, name: str) -> Fitted:
+        wanted = axes_kept(method, self._full_axes)
+        is_random = isinstance(method, RandomProjection)
+        if not is_random and not self.rank:
+            raise InputError(
+                f"No axes can be fitted on {self._data.description}: their vectors are all the "
+                "same. Use more, and more varied, usages."
+            )
+        mean, matrix = self._axes(method, wanted)
+        axes = matrix.shape[1]
+        transform = Transform(mean.astype(np.float32), matrix.astype(np.float32))
+        spec = ViewSpec(
+            name=name,
+            method=method_name(method),
+            axes=axes,
+            dtype=method.dtype,
+            fitted_on=None if is_random and method.dtype != "int8" else self._data.description,
+        )
+        if isinstance(method, PCA):
+            variances = self._survey[0].variances
+            spec = replace(spec, variance_kept=float(variances[:axes].sum() / variances.sum()))
+        if method.dtype == "int8":
+            transform = self._quantised(transform)
+        return Fitted(spec, transform, axes < wanted)
+
+    def _axes(self, method: Method, count: int) -> tuple[Doubles, Doubles]:
+        if isinstance(method, RandomProjection):
+            noise = np.random.default_rng(method.seed).normal(size=(count, self._full_axes))
+            # Not centred, and scaled so that distances keep their expected size.
+            matrix = np.linalg.qr(noise.T)[0] * np.sqrt(self._full_axes / count)
+            return np.zeros(self._full_axes), matrix
+        if isinstance(method, ICA):
+            independent = self._ica(method.seed)
+            return independent.mean, independent.matrix[:, :count]
+        principal = self._survey[0]
+        whiten = isinstance(method, PCA) and method.whiten
+        matrix = principal.whitening() if whiten else principal.directions[:, : principal.rank]
+        return principal.mean, matrix[:, :count]
+
+    @cached_property
+    def _survey(self) -> tuple[PrincipalAxes, Vectors]:
+        """The principal axes of all the data, and a bounded random sample of it."""
+        count = self._data.count
+        if not count:
+            raise InputError("The store has no usages to fit on. Run `polyseme index` first.")
+        chosen = np.random.default_rng(0).choice(count, min(count, SAMPLE_SIZE), replace=False)
+        chosen.sort()
+        sample, start = [], 0
+
+        def blocks(advance: Callable[[int], None]) -> Iterable[Vectors]:
+            nonlocal start
+            for block in self._data.blocks():
+                sample.append(
+                    block[chosen[(chosen >= start) & (chosen < start + len(block))] - start]
+                )
+                start += len(block)
+                advance(len(block))
+                yield block
+
+        with self._progress.bar("Fitting", count) as advance:
+            return PrincipalAxes.of(Moments.of_blocks(blocks(advance))), np.concatenate(sample)
+
+    def _ica(self, seed: int) -> IndependentAxes:
+        def compute() -> dict[str, object]:
+            self._progress.say(f"Fitting ICA on {len(sample):,} vectors")
+            return fit_ica(sample, seed)._asdict()
+
+        if seed not in self._independent:
+            sample = self._survey[1]
+            digest = hashlib.sha256(sample.tobytes()).hexdigest()
+            self._independent[seed] = IndependentAxes(
+                **cached(self._root, f"ica{seed}", digest, compute)
+            )
+        return self._independent[seed]
+
+    def _quantised(self, transform: Transform) -> Transform:
+        """Steps that span the sample's range: ICA's axes have their meaning in their long tails."""
+        projected = transform.project(self._survey[1])
+        centre = projected.mean(axis=0)
+        reach = np.maximum(
+            np.abs(projected - centre).max(axis=0), _INT8_DEVIATIONS * projected.std(axis=0)
+        )
+        return replace(
+            transform, centre=centre, step=np.where(reach > 0, reach, 1) / np.float32(127)
+        )

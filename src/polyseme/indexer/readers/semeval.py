@@ -1,0 +1,35 @@
+"""The corpora of SemEval-2020 Task 1: `token/` and `lemma/` files, parallel line by line."""
+
+import re
+from itertools import zip_longest
+from pathlib import Path
+
+from polyseme.errors import InputError
+from polyseme.indexer.readers.decoding import open_text
+from polyseme.indexer.records import Items, Record
+
+
+def lemma_file(path: Path) -> Path | None:
+    """The partner of a token file, if `path` is one."""
+    folder = path.absolute().parent
+    lemmas = folder.parent / "lemma"
+    return lemmas / path.name if folder.name == "token" and lemmas.is_dir() else None
+
+
+def read_semeval(path: Path, name: str, language: str) -> Items:
+    """Usages go into a corpus named as the folder is, `corpus1`, and into the grouping `1`."""
+    lemma_path, folder = lemma_file(path) or path, path.absolute().parent.parent.name
+    number = re.fullmatch(r"corpus(\d+)", folder)
+    with open_text(path, "\n") as tokens, open_text(lemma_path, "\n") as lemmas:
+        for line, (text, lemma_line) in enumerate(zip_longest(tokens, lemmas), 1):
+            if (text is None or lemma_line is None) and (text or lemma_line).strip():
+                raise InputError(
+                    f"{path} and {lemma_path} are not parallel: only one has a line {line}."
+                )
+            yield Record(
+                (text or "").strip(),
+                line=line,
+                lemmas=lemma_line or "",
+                corpus=folder,
+                grouping=number[1] if number else None,
+            )
