@@ -23,7 +23,7 @@ def lay_out(data, language, folder):
 
 
 def parallel_lines(samples, word, targets):
-    """Only the sampled usage keeps a target's lemma. Its `index_token` is unreliable, and unused."""
+    """Only the sampled usage keeps a target's lemma. `index_token` is often wrong."""
     folded = {target.casefold() for target in targets}
     with (samples / f"{word}.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):

@@ -46,7 +46,10 @@ def english(data, stores):
 def word_in_context(data, stores):
     mcl = data / "mcl_wic/MCL-WiC/dev/multilingual"
     files = {
-        **{f"XL-WiC {x}": data / f"xlwic/xl-lexeme_dev/dev.{x}-{x}.xl.data" for x in ("de", "fr", "it")},
+        **{
+            f"XL-WiC {x}": data / f"xlwic/xl-lexeme_dev/dev.{x}-{x}.xl.data"
+            for x in ("de", "fr", "it")
+        },
         **{f"MCL-WiC {x}": mcl / f"dev.{x}-{x}.data" for x in ("ar", "en", "fr", "ru", "zh")},
         **{f"AM2iCo {x}": data / f"am2ico/data/{x}/dev.tsv" for x in AM2ICO},
     }
@@ -54,7 +57,10 @@ def word_in_context(data, stores):
     return {
         "WiC en": wic(data, store, *XLMR),
         "WiC en, marker": wic(data, stores / "pairs_marker", *MARKER),
-        **{name: polyseme("evaluate", "wic", store, path, *AS_IN_THE_PAPER) for name, path in files.items()},
+        **{
+            name: polyseme("evaluate", "wic", store, path, *AS_IN_THE_PAPER)
+            for name, path in files.items()
+        },
     }
 
 

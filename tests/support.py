@@ -91,3 +91,29 @@ def files_of(folder):
         for path in folder.rglob("*")
         if path.is_file() and path.name != "write.lock"
     }
+
+
+def pairs(step=1):
+    """Pairs of usages of one word, as (first, second, whether the senses are the same)."""
+    rows = corpus()
+    found = [(a, b) for a, b in itertools.combinations(rows, 2) if a["word"] == b["word"]]
+    return [(a, b, a["sense"] == b["sense"]) for a, b in found][step::7]
+
+
+def write_xlwic(path, labelled_pairs):
+    lines = (
+        [
+            a["word"],
+            "N",
+            a["start"],
+            a["end"],
+            b["start"],
+            b["end"],
+            a["text"],
+            b["text"],
+            int(same),
+        ]
+        for a, b, same in labelled_pairs
+    )
+    path.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+    return path

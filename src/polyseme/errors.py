@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from operator import index
+from typing import SupportsIndex
 
 
 class PolysemeError(Exception):
@@ -36,6 +38,8 @@ def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
         raise InputError(f"{name} must be one of {listing(allowed)}, not {value!r}.")
 
 
-def require_at_least(name: str, value: int, least: int) -> None:
-    if value < least:
-        raise InputError(f"{name} must be at least {least}, not {value}.")
+def whole_number(name: str, value: SupportsIndex, least: int) -> int:
+    """`value` as a plain int, be it one of NumPy's."""
+    if not isinstance(value, SupportsIndex) or index(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value}.")
+    return index(value)

@@ -56,5 +56,5 @@ def test_a_name_is_reused_only_for_the_same_settings(store):
 
 def test_too_few_distinct_vectors(empty_store, tmp_path):
     empty_store.index(write_jsonl(tmp_path / "u.jsonl", [usage("a [bank]")] * 5))
-    with pytest.raises(PolysemeError, match="only 0 axes"):
+    with pytest.raises(PolysemeError, match="all the same"):
         empty_store.compress(PCA(axes=2))

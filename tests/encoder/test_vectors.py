@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from polyseme import PolysemeError, Store
 from polyseme.encoder import load_encoder
-from polyseme.encoder.spec import new_spec
+from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import Target
 
 TINY = {
@@ -40,7 +40,7 @@ def target(marked):
 
 
 def encoder(model=MODEL, layers=6, combine=None, precision="float32", device="cpu"):
-    return load_encoder(new_spec("en", str(model), layers, combine, precision), device)
+    return load_encoder(new_spec("en", Choices(str(model), layers, combine, precision)), device)
 
 
 TARGETS = [

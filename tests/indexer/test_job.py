@@ -8,6 +8,7 @@ from support import MODEL, corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import PolysemeError, Store
 from polyseme.indexer import runners, tasks
+from polyseme.indexer.readers import text
 from polyseme.store.writer import Writer
 
 
@@ -77,8 +78,14 @@ def test_the_same_input_adds_nothing_even_when_moved(empty_store, diary, monkeyp
     before = files_of(empty_store.path)
     monkeypatch.delattr(tasks, "load_encoder")
     assert empty_store.index(diary, targets=["bank"]).added == 0
-    assert empty_store.index(diary.rename(diary.with_name("moved")), targets=["bank"]).added == 0
     assert files_of(empty_store.path) == before
+    moved = diary.rename(diary.with_name("moved"))
+    (moved / "1850.txt").rename(moved / "1851.txt")
+    assert empty_store.index(moved, targets=["bank"]).added == 0
+    assert empty_store.index(moved, targets=["bank"], corpus="main").added == 0
+    (moved / "1950.txt").write_text("Another bank.")
+    with pytest.raises(PolysemeError, match="Changed since"):
+        empty_store.index(moved, targets=["bank"], corpus="main")
 
 
 def test_more_targets_add_only_what_is_missing(empty_store, diary):
@@ -147,3 +154,18 @@ def test_a_file_that_gave_nothing_can_be_mended(empty_store, tmp_path):
 def test_absent_targets_are_named(empty_store, diary, caplog):
     empty_store.index(diary, targets=["bank", "zeppelin"])
     assert "never occur: zeppelin" in caplog.text
+
+
+def test_other_sentence_boundaries_add_nothing(empty_store, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("One bank.  Two banks。Three\n\nbanks.", encoding="utf-8")
+    assert empty_store.index(tmp_path / "a.txt").added == 6
+    monkeypatch.setattr(text, "_split", lambda whole, language: [whole])
+    result = empty_store.index(tmp_path / "a.txt", language="de")
+    assert (result.added, result.skipped) == (0, 0)
+
+
+def test_an_export_and_its_source_are_the_same_usages(store, empty_store, diary, tmp_path):
+    store.index(diary, targets=["river"])
+    store.view().export(tmp_path / "out.parquet")
+    empty_store.index(tmp_path / "out.parquet")
+    assert empty_store.index(diary, targets=["river"]).added == 0

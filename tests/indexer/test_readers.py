@@ -74,13 +74,16 @@ def test_words_meet_under_one_key(tmp_path):
 
 def test_rows_without_offsets(tmp_path):
     rows = [
+        {"text": "teh [sic] bank", "word": "bank"},
+        {"text": "He [went] home", "word": "go"},
         {"text": "It rains. We stay.", "id": "diary", "date": 1850},
         {"text": "a steep [bank]", "sense": "river"},
         {"text": "The Bank shut", "word": "bank"},
     ]
     found = read(write_jsonl(tmp_path / "u.jsonl", rows))
-    assert [u.text[u.start : u.end] for u in found] == ["It", "rains", "We", "stay", "bank", "Bank"]
-    assert (found[2].text, found[2].document, found[2].date) == ("We stay.", "diary", "1850")
+    forms = [u.text[u.start : u.end] for u in found]
+    assert forms == ["bank", "went", "It", "rains", "We", "stay", "bank", "Bank"]
+    assert (found[4].text, found[4].document, found[4].date) == ("We stay.", "diary", "1850")
 
 
 @pytest.mark.parametrize(
@@ -213,3 +216,17 @@ def test_offsets_that_look_wrong_get_a_warning(tmp_path, caplog):
 def test_a_space_after_each_comma_is_not_text(tmp_path):
     (tmp_path / "u.csv").write_text("start, end, text\n2, 6, A bank loan\n")
     assert read(tmp_path / "u.csv")[0].word == "bank"
+
+
+def test_a_data_set_hides_only_its_own_extra_files(tmp_path):
+    (tmp_path / "dwug/data/bank").mkdir(parents=True)
+    (tmp_path / "dwug/data/bank/uses.tsv").write_text("context\tindexes_target_token\nbanks\t0:5")
+    (tmp_path / "dwug/notes.txt").write_text("Hidden")
+    (tmp_path / "letter.txt").write_text("Kept")
+    assert [u.word for u in read(tmp_path)] == ["bank", "kept"]
+
+
+def test_ignored_columns_are_named(tmp_path, caplog):
+    pd.DataFrame([{"text": "a bank", "begin": 2, "stop": 6}]).to_parquet(tmp_path / "u.parquet")
+    assert len(read(tmp_path / "u.parquet")) == 2
+    assert "ignored: begin, stop. It has no start and end" in caplog.text

@@ -44,3 +44,8 @@ def test_a_form_has_one_word():
 
 def test_marks_and_literal_brackets():
     assert unmark(r"a \[sic\] [bank] and [bar]") == ("a [sic] bank and bar", ((8, 12), (17, 20)))
+
+
+def test_a_line_of_several_words_is_ambiguous():
+    with pytest.raises(PolysemeError, match="a line of its own"):
+        Targets.parse(["bank, plane"])

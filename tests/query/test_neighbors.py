@@ -14,7 +14,9 @@ def test_neighbors_match_brute_force(shared_store, view, metric, word):
     distances = cdist(vectors[:1], vectors, metric)[0]
     order = [n for n in np.argsort(distances) if n and word in (None, rows[n]["word"])][:30]
     found = shared_store.view(view).neighbors(id=rows[0]["id"], word=word, k=30, metric=metric)
-    assert [row.id for row in found] == [rows[n]["id"] for n in order]
+    by_id = dict(zip((row["id"] for row in rows), distances, strict=True))
+    assert len({row.id for row in found}) == len(order)
+    np.testing.assert_allclose([by_id[row.id] for row in found], distances[order], atol=1e-6)
     np.testing.assert_allclose([row.distance for row in found], distances[order], atol=1e-5)
 
 

@@ -55,3 +55,9 @@ def test_part_of_speech_and_the_fall_back(shared_store, wordnet, tmp_path):
 def test_a_store_without_labels_says_so(empty_store):
     with pytest.raises(PolysemeError, match="no labelled usages"):
         empty_store.view().disambiguate("a [bank]")
+
+
+def test_an_unlabelled_spelling_does_not_hide_a_labelled_one(store, tmp_path):
+    rows = [usage("an [apple]", word="Apple", sense="fruit"), usage("[Apple] pie")]
+    store.index(write_jsonl(tmp_path / "u.jsonl", rows))
+    assert store.view().disambiguate("I ate an [apple].")[0].sense == "fruit"

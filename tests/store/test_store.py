@@ -132,3 +132,26 @@ def test_create_spares_a_folder_that_is_in_use(tmp_path):
     with pytest.raises(PolysemeError, match="not a Polyseme store"):
         Store.create(tmp_path, exist_ok=True)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_a_label_file_may_name_each_corpus(store, tmp_path):
+    store.index(write_jsonl(tmp_path / "u.jsonl", corpus()[:1]), corpus="copy")
+    (tmp_path / "labels.csv").write_text("id,corpus,sense\nriver-0,copy,new\n")
+    assert store.label(tmp_path / "labels.csv") == 1
+    senses = [(r["corpus"], r["sense"]) for r in exported(store)[0] if r["id"] == "river-0"]
+    assert senses == [("main", "river"), ("copy", "new")]
+
+
+def test_numpy_values_are_plain_values(store):
+    view = store.compress(PCA(axes=np.int64(4)))
+    assert len(view.neighbors(id="food-0", k=np.int64(2))) == 2
+    assert view.change(np.array(["bank"]), between=("old", "new")).to_dict()["rows"]
+    with pytest.raises(PolysemeError, match="whole number"):
+        PCA(axes=2.5)
+
+
+def test_lost_int8_vectors_never_answer(store):
+    view = store.compress(PCA(axes=4, dtype="int8"))
+    (store.path / manifest(store)["segments"][1]["vectors"][view.name]["path"] / "c/0/0").unlink()
+    with pytest.raises(PolysemeError, match="missing or damaged"):
+        view.neighbors(id="river-0")

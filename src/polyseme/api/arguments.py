@@ -26,7 +26,13 @@ def as_paths(*inputs: Inputs) -> list[Path]:
 
 
 def as_names(names: str | Iterable[str] | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(names)
+    return (
+        None
+        if names is None
+        else [names]
+        if isinstance(names, str)
+        else [str(name) for name in names]
+    )
 
 
 def as_periods(between: Between) -> tuple[str, str]:

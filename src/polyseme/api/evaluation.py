@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from polyseme.api.arguments import as_metrics, as_names
@@ -44,10 +43,9 @@ def caching_encoder(handle: Handle) -> CachingEncoder:
     """The first thing encoded fixes a store's precision, be it a usage or evaluation data."""
     spec = handle.snapshot().manifest.encoder
     if spec.precision == "auto":
-        precision = load_encoder(spec, handle.device).spec.precision
+        handle.choose(load_encoder(spec, handle.device).spec)
         with suppress(StoreError), writing(handle.root) as writer:  # read-only stores work too
-            if writer.manifest.encoder == spec:
-                writer.commit(encoder=replace(spec, precision=precision))
+            writer.commit(encoder=handle.with_choices(writer.manifest).encoder)
     return CachingEncoder(handle.snapshot(), handle.device, handle.progress)
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,13 +21,14 @@ from polyseme.api.view import View
 from polyseme.compress.methods import Method
 from polyseme.compress.views import make_view
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
-from polyseme.errors import InputError, require_at_least
+from polyseme.errors import InputError, require_choice, whole_number
 from polyseme.evaluate.change import ChangeTask
 from polyseme.evaluate.fidelity import FidelityTask
 from polyseme.evaluate.result import Evaluation
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.indexer.discovery import discover
 from polyseme.indexer.job import IndexJob, Placement
+from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.label_files import read_labels
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.targets import Targets
@@ -37,7 +37,7 @@ from polyseme.results import IndexResult, Info
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
 from polyseme.store.writer import create_store, discard_if_empty, is_vacant, writing
-from polyseme.types import Combine, Device, FitOn, Metric, PathLike, Pooling, Precision
+from polyseme.types import DEVICES, Combine, Device, FitOn, Metric, PathLike, Pooling, Precision
 
 
 class Store:
@@ -69,19 +69,19 @@ class Store:
     ) -> Self:
         """Make an empty store, whose encoder is then fixed.
 
-        With `exist_ok`, open a store that is there, provided that no setting differs from its own.
+        With `exist_ok`, open a store that is there, provided that its encoder is the same.
         """
-        handle, language = Handle(as_path(path), device, progress), as_language(language)
-        name = None if model is None else os.fspath(model)
-        choices = Choices(name, layers, combine, precision, pooling)
-        if not exist_ok or is_vacant(handle.root):
-            create_store(handle.root, new_spec(language, choices), language)
-        elif (spec := confirm_spec(old := handle.snapshot().manifest.encoder, choices)) != old:
-            with writing(handle.root) as writer:
-                current = writer.manifest.encoder
-                precision = spec.precision if current.precision == "auto" else current.precision
-                writer.commit(encoder=replace(spec, precision=precision))
-        return cls(path, device=device, progress=progress)
+        require_choice("device", device, DEVICES)
+        root, name = as_path(path), None if model is None else os.fspath(model)
+        choices, language = (
+            Choices(name, layers, combine, precision, pooling),
+            as_language(language),
+        )
+        if not exist_ok or is_vacant(root):
+            create_store(root, new_spec(language, choices), language)
+        store = cls(root, device=device, progress=progress)
+        store._handle.choose(confirm_spec(store._handle.snapshot().manifest.encoder, choices))
+        return store
 
     @property
     def path(self) -> Path:
@@ -113,31 +113,36 @@ class Store:
         """
         if workers is not None and scheduler is not None:
             raise InputError("Give either workers or a scheduler, not both.")
-        for name, value in (("workers", workers), ("max_per_word", max_per_word)):
-            if value is not None:
-                require_at_least(name, value, 1)
+        workers = None if workers is None else whole_number("workers", workers, 1)
+        cap = None if max_per_word is None else whole_number("max_per_word", max_per_word, 1)
         if corpus is not None and not (corpus.strip() and corpus.isprintable()):
             raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
         selection = Selection(
             language=as_language(language or self._handle.snapshot().manifest.language),
             corpus=corpus,
             targets=None if targets is None else _as_targets(targets),
-            max_per_word=max_per_word,
-            seed=seed,
+            max_per_word=cap,
+            seed=whole_number("seed", seed, 0),
         )
         sources = discover(as_paths(*inputs))
         placement = Placement(self._handle.device, workers, scheduler)
         with writing(self.path) as writer:
-            return IndexJob(writer, selection, placement, self._handle.progress).run(sources)
+            recorded, writer.manifest = writer.manifest, self._handle.with_choices(writer.manifest)
+            result = IndexJob(writer, selection, placement, self._handle.progress).run(sources)
+            if writer.manifest != recorded and writer.manifest.generation == recorded.generation:
+                writer.commit()
+            return result
 
     def label(
         self, senses: PathLike | Mapping[str, str | None], *, corpus: str | None = None
     ) -> int:
         """Set senses by id, from a mapping or a file with `id` and `sense`. None clears one."""
-        labels = senses if isinstance(senses, Mapping) else read_labels(as_path(senses))
-        as_text = {str(name): None if s is None else str(s) for name, s in labels.items()}
+        if isinstance(senses, str | os.PathLike):
+            labels = read_labels(as_path(senses))
+        else:
+            labels = {(None, str(name)): cell_text(sense) for name, sense in senses.items()}
         with writing(self.path) as writer:
-            return set_labels(writer, as_text, corpus)
+            return set_labels(writer, labels, corpus)
 
     def compress(self, method: Method, *, name: str | None = None) -> View:
         """Fit `method` on the full vectors and save the result as a view."""
@@ -172,7 +177,7 @@ class Store:
         settings are fitted on the `"store"` or on the `"scored"` vectors. The result recommends
         the smallest that loses no more than `tolerance`.
         """
-        require_at_least("k", k, 1)
+        k = whole_number("k", k, 1)
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
         fallback = None if wordnet is None else WordNet(as_path(wordnet))
         encoder = caching_encoder(self._handle)
@@ -225,7 +230,7 @@ class Store:
         tolerance: float = 0.2,
     ) -> Evaluation:
         """Agreement with `full` on the `k` nearest neighbours, and on the change ranking."""
-        require_at_least("k", k, 1)
+        k = whole_number("k", k, 1)
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
         return sweep.run(FidelityTask(sweep.snapshot, k, between and as_periods(between)))
 

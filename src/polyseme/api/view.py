@@ -9,7 +9,7 @@ import numpy as np
 from polyseme.api.arguments import Between, Inputs, as_names, as_path, as_paths, as_periods
 from polyseme.api.handle import Handle
 from polyseme.encoder import NO_PIECES, load_encoder
-from polyseme.errors import InputError, require_at_least, require_choice
+from polyseme.errors import InputError, require_choice, whole_number
 from polyseme.indexer.discovery import discover
 from polyseme.indexer.marking import read_marked
 from polyseme.indexer.records import SkipTally
@@ -59,7 +59,7 @@ class View:
         The search covers the whole store, or only the usages of `word`. `corpus` says where to
         find an id that several corpora have.
         """
-        require_at_least("k", k, 1)
+        k = whole_number("k", k, 1)
         if (sentence is None) == (id is None):
             raise InputError("Give either a sentence with a [target], or the id of a usage.")
         if corpus is not None and id is None:
@@ -69,7 +69,7 @@ class View:
         if word is not None and (stored_word := snapshot.vocabulary.find(word)) is None:
             raise snapshot.vocabulary.unknown([word])
         if id is not None:
-            row = row_of_id(snapshot, id, corpus)
+            row = row_of_id(snapshot, str(id), corpus)
             return find_neighbors(
                 space, space.vectors(np.array([row])), k, metric, stored_word, row
             )
@@ -95,7 +95,7 @@ class View:
         `word` and `pos` give the lemma and part of speech of a sentence's target. With a
         `wordnet` folder, a word that has no labelled usages gets its first sense.
         """
-        require_at_least("k", k, 1)
+        k = whole_number("k", k, 1)
         if (sentence is None) == (input is None):
             raise InputError("Give either a sentence with a [target], or an input file.")
         if input is not None and (word or pos):
@@ -134,8 +134,8 @@ class View:
         Without `words`, every word with `min_count` usages in each period is scored. `examples`
         asks for that many usages of each word that set each period apart.
         """
-        require_at_least("min_count", min_count, 1)
-        require_at_least("examples", examples, 0)
+        min_count = whole_number("min_count", min_count, 1)
+        examples = whole_number("examples", examples, 0)
         space = self._space(metric)
         return score_change(
             space, as_names(words), as_periods(between), metric, min_count, examples

@@ -145,6 +145,5 @@ class Fitter:
         reach = np.maximum(
             np.abs(projected - centre).max(axis=0), _INT8_DEVIATIONS * projected.std(axis=0)
         )
-        return replace(
-            transform, centre=centre, step=np.where(reach > 0, reach, 1) / np.float32(127)
-        )
+        step = (np.where(reach > 0, reach, 1) / 127).astype(np.float32)
+        return replace(transform, centre=centre, step=step)

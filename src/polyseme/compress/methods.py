@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from polyseme.errors import InputError, require_at_least, require_choice
+from polyseme.errors import InputError, require_choice, whole_number
 from polyseme.types import DTYPES, Dtype
 
 
@@ -21,9 +21,9 @@ class Method:
             raise InputError("Give the size as either a percent or a number of axes.")
         if self.percent is not None and not 0 < self.percent <= 100:
             raise InputError(f"percent must be above 0 and at most 100, not {self.percent:g}.")
-        if self.axes is not None:
-            require_at_least("axes", self.axes, 1)
-        require_at_least("seed", getattr(self, "seed", 0), 0)
+        for name, least in (("axes", 1), ("seed", 0)):
+            if (value := getattr(self, name, None)) is not None:
+                object.__setattr__(self, name, whole_number(name, value, least))
         require_choice("dtype", self.dtype, DTYPES)
 
 

@@ -41,7 +41,7 @@ class MarkerSplitter(Splitter):
         if len(left) + len(marked) + len(right) > self._room:
             half = (self._room - len(marked)) // 2
             left, right = left[max(0, len(left) - half) :], right[:half]
-        return self._prefix + left + marked + right + self._suffix
+        return [*self._prefix, *left, *marked, *right, *self._suffix]
 
     def _ids(self, text: str) -> list[int]:
         return [piece for piece, _, _ in self._tokens(text)]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -82,7 +82,11 @@ def confirm_spec(stored: EncoderSpec, choices: Choices) -> EncoderSpec:
 
 def parse_layers(layers: Layers) -> tuple[int, ...]:
     """`8`, `"9-12"`, `"1,12"` or a sequence, as ascending numbers."""
-    text = str(layers) if isinstance(layers, str | int) else ",".join(map(str, layers))
+    text = (
+        ",".join(map(str, layers))
+        if isinstance(layers, Iterable) and not isinstance(layers, str)
+        else str(layers)
+    )
     chosen: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d{1,3})(?:-(\d{1,3}))?\s*", part)

@@ -1,4 +1,4 @@
-"""A usage's vector is the mean of some word pieces in the chosen layers: the splitter says which."""
+"""A usage's vector is the mean of some word pieces in the chosen layers."""
 
 from collections.abc import Callable, Sequence
 

@@ -33,7 +33,7 @@ class FidelityTask:
         )
         self._words, change_note = _words_to_rank(snapshot, between, rng)
         self._full: dict[Metric, tuple[Rows, Doubles]] = {}
-        overlap_note = f"Overlap is the share of a usage's {k} nearest neighbours in full that the view finds too."
+        overlap_note = f"Overlap is the share of full's {k} nearest neighbours that a view finds."
         self.about = About(
             task="fidelity",
             measure="overlap",
@@ -83,12 +83,12 @@ def _words_to_rank(
     if len(words) < _FEWEST_WORDS:
         return (
             [],
-            f"The change ranking was not compared: too few words have {_MIN_COUNT} usages in {names}.",
+            f"Change was not compared: too few words have {_MIN_COUNT} usages in {names}.",
         )
     words = [words[n] for n in np.sort(rng.permutation(len(words))[:_MOST_WORDS])]
     return (
         words,
-        f"Change is the Spearman correlation with full's ranking of {len(words)} words, between {names}.",
+        f"Change is Spearman with full's ranking of {len(words)} words, between {names}.",
     )
 
 

@@ -91,9 +91,10 @@ class Evaluation(Table[Score]):
     def _and(self, other: "Evaluation | None") -> list["Evaluation"]:
         if other is None:
             return [self]
-        if (other.task, other.data, other.items) != (self.task, self.data, self.items):
+        mine, theirs = ((r.task, sorted({row.metric for row in r})) for r in (self, other))
+        if mine != theirs or (self.task != "fidelity" and self.items != other.items):
             raise InputError(
-                f"{self.task} on {self.data} ({self.items:,}) can't be shown beside {other.task} "
-                f"on {other.data} ({other.items:,}). Evaluate both stores on the same data."
+                f"{self.task} on {self.items:,} {self.item_name} can't be shown beside "
+                f"{other.task} on {other.items:,}. Give both the same task, data and metrics."
             )
         return [self, other]

@@ -32,7 +32,8 @@ class EncodedPairs:
         cls, path: Path, pairs: Sequence[Pair], encoder: CachingEncoder, allow_missing: bool
     ) -> "EncodedPairs":
         def report(lost: list[str]) -> tuple[str, ...]:
-            note = f"{len(lost):,} of {len(pairs):,} pairs in {path.name} can't be scored: {listing(lost, 3)}."
+            share = f"{len(lost):,} of {len(pairs):,} pairs in {path.name}"
+            note = f"{share} can't be scored: {listing(lost, 3)}."
             if lost and not allow_missing:
                 raise InputError(f"{note} Mend them, or score the rest with --allow-missing.")
             return (note,) if lost else ()

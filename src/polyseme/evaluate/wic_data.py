@@ -27,7 +27,7 @@ class Pair:
 
 
 def read_pairs(data: Path, gold: Path | None) -> list[Pair]:
-    """The labelled pairs. Labels come from `gold`, the data itself, or the file published with it."""
+    """Labels come from `gold`, the data itself, or the file published with it."""
     content = _read(data)
     pairs = [_pair(data, name, row) for name, row in _rows(data, content)]
     if not pairs:
@@ -65,7 +65,7 @@ def _pair(path: Path, name: str, row: Any) -> Pair:
         elif len(row) in (2, 3):
             first, second, label = *map(_tagged_target, row[:2]), (*row, None)[2]
         elif len(row) == 5:
-            first, second = map(_token_target, row[3:], row[2].split("-", 1) + [""])
+            first, second = map(_token_target, row[3:], row[2].partition("-")[::2])
         elif len(row) in (8, 9):
             first, second = (
                 Target(row[6 + n], ((int(row[2 + 2 * n]), int(row[3 + 2 * n])),)) for n in (0, 1)

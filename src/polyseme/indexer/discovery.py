@@ -36,6 +36,7 @@ class Source:
     name: str  # its path within the input folder
     reader: Reader
     in_folder: bool
+    former_key: str | None = None
 
     @property
     def partner(self) -> Path | None:
@@ -45,13 +46,21 @@ class Source:
         return lemma_file(self.path) if self.reader is read_semeval else None
 
     @cached_property
-    def key(self) -> str:
-        """Names the file by its name and content, so that moving it changes nothing."""
-        digest = hashlib.sha256(os.fsencode(self.path.name))
+    def place(self) -> str:
+        return _short_digest(os.fsencode(self.path.resolve()))
+
+    @cached_property
+    def content(self) -> str:
+        digests = b""
         for path in filter(None, [self.path, self.partner]):
             with readable(path), path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return base64.b32encode(digest.digest()).decode().lower()[:12]
+                digests += hashlib.file_digest(file, "sha256").digest()
+        return _short_digest(digests)
+
+    @cached_property
+    def key(self) -> str:
+        """Names the file by its name and content, so that moving it changes nothing."""
+        return self.former_key or _short_digest(os.fsencode(self.path.name + self.content))
 
     def read(self, language: str) -> Items:
         try:
@@ -83,13 +92,16 @@ def _named_file(path: Path) -> Source:
 
 
 def _in_folder(folder: Path) -> list[Source]:
+    if looks_like_store(folder):
+        raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
     readers = {path: _reader_for(path) for path in _walk(folder)}
     # These data sets hold targets, judgments and gold too, in files that are not usages.
-    benchmark = {read_dwug, read_semeval} & set(readers.values())
+    data_sets = {_data_set_root(path, reader) for path, reader in readers.items()}
     sources, unknown = [], []
     for path, reader in readers.items():
         name = _printable(path.relative_to(folder).as_posix())
-        if (benchmark and reader not in benchmark) or name.endswith(KEY_SUFFIX):
+        in_data_set = not data_sets.isdisjoint(path.absolute().parents)
+        if (in_data_set and reader not in (read_dwug, read_semeval)) or name.endswith(KEY_SUFFIX):
             continue
         if reader is None or path.name.lower().split(".")[0] in _ABOUT_THE_CORPUS:
             unknown.append(name)
@@ -100,6 +112,16 @@ def _in_folder(folder: Path) -> list[Source]:
     if unknown:
         log.warning("Passed over in %s, as not part of a corpus: %s.", folder, listing(unknown))
     return sources
+
+
+def _data_set_root(path: Path, reader: Reader | None) -> Path | None:
+    """The folder above DWUG's `data/<word>/uses.csv` or SemEval's `corpus1/token/<file>`."""
+    above = path.absolute().parent.parent
+    if reader is read_dwug and path.stem == "uses":
+        return above.parent if above.name == "data" else path.absolute().parent
+    if reader is read_semeval:
+        return above.parent if above.name.startswith("corpus") else above
+    return None
 
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -134,3 +156,7 @@ def _reader_for(path: Path) -> Reader | None:
 
 def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="replace")
+
+
+def _short_digest(content: bytes) -> str:
+    return base64.b32encode(hashlib.sha256(content).digest()).decode().lower()[:12]

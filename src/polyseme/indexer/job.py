@@ -38,7 +38,8 @@ class IndexJob:
     def run(self, inputs: list[Source]) -> IndexResult:
         before = self.writer.snapshot()
         ledger = Ledger(self.writer, self.selection)
-        sources = ledger.unfinished(inputs)
+        inputs = ledger.recognise(inputs)
+        sources = [source for source in inputs if not ledger.is_finished(source)]
         with new_plan(self.writer.scratch, self.selection) as plan:
             with self.progress.bar("Reading", len(sources)) as advance:
                 for source in sources:
@@ -49,15 +50,15 @@ class IndexJob:
                 self._encode(units, plan, ledger, sources)
             usages = len(self.writer.snapshot())
             added, over_cap = usages - len(before), plan.count(State.OVER_CAP)
+            # A file that gave nothing stays unrecorded, so that it can be mended.
+            used = set[str]()
             if added or over_cap or plan.count(State.STORED, State.STORED_WITH_OTHER_SENSE):
-                # A file that gave nothing stays unrecorded, so that it can be mended.
                 used = plan.sources_used()
-                self.writer.commit(
-                    sources=ledger.write((s for s in sources if s.key in used), finished=True)
-                )
                 self._warn(plan, whole_input=len(sources) == len(inputs))
             elif len(sources) == len(inputs):
                 raise self._nothing_to_add(plan)
+            if done := [s for s in inputs if s.key in used or ledger.has_moved(s)]:
+                self.writer.commit(sources=ledger.write(done, finished=True))
         return IndexResult(
             added=added,
             skipped=plan.skips.total(),

@@ -19,11 +19,10 @@ import pyarrow as pa
 from polyseme.dates import year_of
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.records import SkipTally, place
-from polyseme.indexer.selection import Selection, derived_id
+from polyseme.indexer.selection import DEFAULT_CORPUS, Selection, derived_id
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import USAGES
 
-DEFAULT_CORPUS = "main"
 # A unit is a task, a segment and a commit. These fix its size whatever the number of workers.
 UNIT_CHARACTERS = 200_000
 UNIT_USAGES = 50_000
@@ -36,7 +35,7 @@ CREATE TABLE texts (number INTEGER PRIMARY KEY, digest BLOB UNIQUE, length INT, 
 CREATE TABLE usages (
     text INT, start INT, end INT, spans TEXT, id TEXT, id_is_given INT, word TEXT, pos TEXT,
     sense TEXT, date TEXT, grouping TEXT, document TEXT, corpus TEXT, file TEXT, source TEXT,
-    position INT, line INT, stratum TEXT, state INT
+    line INT, offset INT, stratum TEXT, state INT
 );
 CREATE TABLE stored (
     corpus TEXT, id TEXT, digest BLOB, start INT, end INT, word TEXT, sense TEXT, stratum TEXT
@@ -75,7 +74,7 @@ class Unit:
         with closing(sqlite3.connect(f"{self.plan.as_uri()}?immutable=1", uri=True)) as database:
             cursor = database.execute(
                 """SELECT t.text, start, end, spans, CASE WHEN id_is_given THEN id END AS id, word,
-                    pos, sense, date, grouping, document, corpus, file, source, position, line
+                    pos, sense, date, grouping, document, corpus, file, source, line, offset
                 FROM usages u JOIN texts t ON t.number = u.text
                 WHERE u.text BETWEEN ? AND ? AND state = ? ORDER BY u.text, u.rowid""",
                 (self.first, self.last, State.NEW),
@@ -109,8 +108,9 @@ class Plan:
             WHERE rowid NOT IN (SELECT min(rowid) FROM usages GROUP BY corpus, id)""",
             [State.REPEATED_ID],
         )
-        # Fresh files with derived ids can't meet a stored usage, so appending them reads none.
-        has_given_ids = execute("SELECT 1 FROM usages WHERE id_is_given").fetchone()
+        # Ids derived from fresh files can meet only given ones, so most appends read no usages.
+        has_given_ids = any(segment.given_ids for segment in snapshot.manifest.segments)
+        has_given_ids |= bool(execute("SELECT 1 FROM usages WHERE id_is_given").fetchone())
         if has_known_sources or has_given_ids or self._selection.max_per_word:
             self._compare_with_store(snapshot)
         if self._selection.max_per_word:
@@ -159,15 +159,15 @@ class Plan:
 
     def _rows(self, source: Source) -> Iterator[tuple[Any, ...]]:
         text, number = None, 0
-        for record, position, spans, word in self._selection.find(source, self.skips):
+        for record, spans, word in self._selection.find(source, self.skips):
             if record.text != text:
                 text, number = record.text, self._text_number(record.text)
             yield (
                 *(number, spans[0][0], spans[-1][1], json.dumps(spans) if spans[1:] else None),
-                *(record.id or derived_id(source, position, spans), record.id is not None, word),
+                *(record.id or derived_id(source, record, spans), record.id is not None, word),
                 *(record.pos, record.sense, record.date, record.grouping, record.document),
                 self._selection.corpus or record.corpus or DEFAULT_CORPUS,
-                *(source.name, source.key, position, record.line),
+                *(source.name, source.key, record.line, record.offset),
                 *(_stratum(record.grouping, record.date), State.NEW.value),
             )
 
@@ -194,6 +194,7 @@ class Plan:
         execute(
             """UPDATE usages AS u SET state = coalesce((
                 SELECT CASE
+                    WHEN NOT u.id_is_given AND s.word = u.word THEN :STORED
                     WHEN (s.digest, s.start, s.end) != (t.digest, u.start, u.end) THEN :TAKEN_ID
                     WHEN s.word != u.word THEN :OTHER_WORD
                     WHEN u.sense NOT NULL AND u.sense IS NOT s.sense THEN :STORED_WITH_OTHER_SENSE

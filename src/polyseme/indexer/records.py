@@ -18,6 +18,7 @@ class Record:
     text: str
     spans: tuple[Span, ...] = ()
     line: int = 0
+    offset: int = 0  # of a sentence, in the raw text that it was cut from
     id: str | None = None
     word: str | None = None
     pos: str | None = None

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -120,6 +121,8 @@ def start_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]
                 f"No Dask scheduler with a worker answers at {address} ({error}). Check the "
                 "address, or leave out --scheduler to run on this machine."
             ) from error
+        if workers:
+            client.run(_ignore_interrupts)
         try:
             yield ClusterRunner(client, max(1, CPU_COUNT // workers) if workers else None)
         except (KilledWorker, CommClosedError, CancelledError) as error:
@@ -149,3 +152,8 @@ def _local_cluster(workers: int) -> Iterator[str]:
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches local workers too. The coordinator stops them without a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

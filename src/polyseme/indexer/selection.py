@@ -15,8 +15,9 @@ from polyseme.words import fold, tidy
 
 log = logging.getLogger(__name__)
 
-# A record, its position in its source, and the spans and word of one usage in it.
-Found = tuple[Record, int, tuple[Span, ...], str]
+DEFAULT_CORPUS = "main"
+
+Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,26 +31,27 @@ class Selection:
     def key(self) -> str:
         forms = sorted(self.targets.word_of_form.items()) if self.targets else None
         cap = self.max_per_word and (self.max_per_word, self.seed)
-        return hashlib.sha256(json.dumps([self.language, forms, cap]).encode()).hexdigest()[:16]
+        choices = [self.language, self.corpus, forms, cap]
+        return hashlib.sha256(json.dumps(choices).encode()).hexdigest()[:16]
 
     def find(self, source: Source, skips: SkipTally) -> Iterator[Found]:
         targets, shifted = self.targets, SkipTally()
-        for position, item in enumerate(source.read(self.language), 1):
+        for item in source.read(self.language):
             if isinstance(item, Skip):
                 skips.add(item.reason, place(source.name, item.line))
             elif item.lemmas is not None:
                 for span, lemma in self._lemma_usages(item, source, skips):
-                    yield item, position, (span,), lemma
+                    yield item, (span,), lemma
             elif not item.spans:
                 finder = targets.find if targets else every_word
                 for span, found in finder(item.text, self.language):
-                    yield item, position, (span,), found
+                    yield item, (span,), found
             elif fault := item.fault():
                 skips.add(fault, place(source.name, item.line))
             elif word := self._word_of(item):
                 if item.looks_shifted():
                     shifted.add("", f"{place(source.name, item.line)}: {item.form[:40]!r}")
-                yield item, position, item.spans, word
+                yield item, item.spans, word
         for doubt in shifted.reasons():
             log.warning(
                 "%d spans start inside a word or have a blank edge (%s). Offsets count code "
@@ -82,9 +84,9 @@ class Selection:
         return record.word or fold(record.form)
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
-        for record, position, spans, word in self.find(source, skips):
+        for record, spans, word in self.find(source, skips):
             yield Usage(
-                id=record.id or derived_id(source, position, spans),
+                id=record.id or derived_id(source, record, spans),
                 word=word,
                 text=record.text,
                 start=spans[0][0],
@@ -100,6 +102,8 @@ class Selection:
             )
 
 
-def derived_id(source: Source, position: int, spans: tuple[Span, ...]) -> str:
-    """The id that the store gives a usage without one (`store.tables.DERIVED_ID`)."""
-    return f"{source.key}-{position}-{spans[0][0]}-{spans[-1][1]}"
+def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:
+    """As `store.tables.usage_ids` names a usage without an id. No sentence splitter affects it."""
+    return (
+        f"{source.key}-{record.line}-{record.offset + spans[0][0]}-{record.offset + spans[-1][1]}"
+    )

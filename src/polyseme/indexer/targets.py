@@ -57,10 +57,17 @@ class Targets:
         """Each line is `word`, `a phrase` or `word: form, form`. `#` starts a comment line."""
         forms_by_word: dict[str, list[str]] = {}
         for line in lines:
-            cells = [cell.strip().strip('"') for cell in re.split(r"[:,;\t]", line)]
-            cells = [cell for cell in cells if fold(cell)]
-            if cells and not cells[0].startswith("#"):
-                forms_by_word.setdefault(cells[0], []).extend(cells[1:])
+            if line.strip(' "').startswith("#"):
+                continue
+            word, _, forms = line.replace("\t", ":").partition(":")
+            words = _cells(word)
+            if words[1:]:
+                raise InputError(
+                    f"Can't read the targets {line.strip()!r}. Put each on a line of its own, or "
+                    "write a word's forms after a colon."
+                )
+            for word in words:
+                forms_by_word.setdefault(word, []).extend(_cells(forms))
         if not forms_by_word:
             raise InputError("The list of targets is empty. Give one word on each line.")
         return cls(forms_by_word)
@@ -96,3 +103,8 @@ class Targets:
                     shapes.setdefault(form[spans[0][0] : spans[0][1]], set()).add(shape)
             self._shapes[language] = {token: sorted(found) for token, found in shapes.items()}
         return self._shapes[language]
+
+
+def _cells(text: str) -> list[str]:
+    cells = (cell.strip().strip('"') for cell in re.split("[:,;]", text))
+    return [cell for cell in cells if fold(cell)]

@@ -32,7 +32,7 @@ def paired_distances(first: Vectors, second: Vectors, metric: Metric) -> Doubles
     """The distance from each row of `first` to the same row of `second`."""
     if metric == "cosine":
         return np.asarray(1 - (unit(first) * unit(second)).sum(axis=1, dtype=np.float64))
-    return np.sqrt(np.square(first - second).sum(axis=1, dtype=np.float64))
+    return np.asarray(np.linalg.norm(first - second, axis=1), np.float64)
 
 
 def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:

@@ -29,15 +29,24 @@ class Voters:
     ) -> None:
         self.queries = queries
         self.groups: list[tuple[Group, Rows]] = []
-        asking: dict[str, dict[str | None, list[int]]] = {}
+        asking: dict[tuple[str, str | None], list[int]] = {}
         for number, query in enumerate(queries):
-            if (word := snapshot.vocabulary.find(query.word)) is not None:
-                asking.setdefault(word, {}).setdefault(word_class(query.pos), []).append(number)
-        for word, rows, senses, classes in _labelled(snapshot, sorted(asking), excluded):
-            for wanted, numbers in asking[word].items():
+            asking.setdefault((query.word, word_class(query.pos)), []).append(number)
+        spellings = {word: snapshot.vocabulary.spellings(word) for word, _ in asking}
+        stored = sorted({spelling for found in spellings.values() for spelling in found})
+        labelled = {
+            word: (rows, senses, classes)
+            for word, rows, senses, classes in _labelled(snapshot, stored, excluded)
+        }
+        for word, wanted in sorted(asking, key=lambda key: spellings[key[0]]):
+            # Raw text adds `apple` without labels, which must not hide the labelled `Apple`.
+            for rows, senses, classes in (labelled[spelling] for spelling in spellings[word]):
                 fit = [i for i, has in enumerate(classes) if not wanted or has in (None, wanted)]
                 if fit:
-                    self.groups.append(((numbers, [senses[i] for i in fit]), rows[fit]))
+                    self.groups.append(
+                        ((asking[word, wanted], [senses[i] for i in fit]), rows[fit])
+                    )
+                    break
 
 
 def disambiguate(

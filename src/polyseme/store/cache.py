@@ -23,6 +23,6 @@ def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) ->
     arrays = compute()
     with suppress(OSError):  # a read-only store works without its cache
         path.parent.mkdir(exist_ok=True)
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, **arrays)
+        with replacing(path) as draft, draft.open("wb") as output:
+            np.savez(output, **arrays)
     return arrays

@@ -26,6 +26,7 @@ class Segment:
 
     rows: int
     labelled: int
+    given_ids: int
     corpora: dict[str, int]
     groupings: dict[str, int]
     years: dict[int, int]

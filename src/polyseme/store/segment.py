@@ -29,6 +29,7 @@ def write_segment(
     return Segment(
         rows=len(usages),
         labelled=len(usages) - usages["sense"].null_count,
+        given_ids=len(usages) - usages["id"].null_count,
         corpora=dict(Counter(usages["corpus"].to_pylist())),
         groupings=dict(Counter(usages["grouping"].drop_null().to_pylist())),
         years=dict(Counter(map(year_of, usages["date"].drop_null().to_pylist()))),

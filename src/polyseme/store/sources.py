@@ -11,9 +11,11 @@ from polyseme.store.files import Part, new_part_path, reading, seal
 
 @dataclass(frozen=True)
 class SourceRecord:
-    path: str
-    corpus: str | None  # as given when indexing
-    key: str  # a digest of the file's name and content; usages carry it as `source`
+    name: str
+    place: str  # a digest of its path, which a shared store should not give away
+    content: str  # a digest too
+    key: str  # what its usages carry as `source`
+    corpus: str
     finished: tuple[str, ...] = ()  # the selections of which every usage is committed
 
 

@@ -21,12 +21,13 @@ USAGES = pa.schema(
         ("spans", SPANS),
         ("id", pa.string()),  # null unless the input gave one
         ("source", pa.string()),
-        ("position", pa.int64()),
+        ("line", pa.int64()),
+        ("offset", pa.int64()),
         *((name, pa.string()) for name in LABEL_COLUMNS),
     ]
 )
 # A usage with no id of its own is named by these, which costs a fraction of storing the name.
-DERIVED_ID = ("source", "position", "start", "end")
+DERIVED_ID = ("source", "line", "offset", "start", "end")
 
 _ROWS_PER_GROUP = {"words": 1 << 20, "usages": 8192, "texts": 512}
 
@@ -60,5 +61,6 @@ def read_table(
 
 
 def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
-    pieces = (usages[name].cast(pa.string()) for name in DERIVED_ID)
+    edges = (pc.add(usages["offset"], usages[edge]) for edge in ("start", "end"))
+    pieces = (column.cast(pa.string()) for column in (usages["source"], usages["line"], *edges))
     return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))

@@ -46,6 +46,11 @@ class Vocabulary:
         matches = self._by_loose_key.get(loose(word), [])
         return matches[0] if len(matches) == 1 else None
 
+    def spellings(self, word: str) -> list[str]:
+        """The stored words that match apart from case, the one that `find` gives first."""
+        best = self.find(word)
+        return sorted(self._by_loose_key.get(loose(word), []), key=lambda match: match != best)
+
     def unknown(self, words: Iterable[str]) -> NotFoundError:
         """The error for words that `find` does not know."""
         names = list(words)

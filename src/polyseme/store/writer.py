@@ -70,7 +70,7 @@ def writing(root: Path) -> Iterator[Writer]:
 def create_store(root: Path, encoder: EncoderSpec, language: str) -> None:
     if not is_vacant(root):
         raise StoreError(
-            f"{root} already exists and is not empty. Choose a new path for the store."
+            f"{root} already exists and is not empty. Choose a new path, or use Store.open."
         )
     with _locked(root):
         if (root / MANIFEST).exists():

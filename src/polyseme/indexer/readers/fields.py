@@ -12,7 +12,7 @@ from polyseme.indexer.readers.text import sentences
 from polyseme.indexer.records import Items, Record, Skip
 from polyseme.indexer.targets import Targets
 from polyseme.types import Span
-from polyseme.words import tidy
+from polyseme.words import fold, tidy
 
 _LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
 COLUMNS = ("text", "start", "end", "spans", *_LABELS)
@@ -34,9 +34,14 @@ def read_row(row: Mapping[str, Any], line: int, language: str) -> Items:
     if record.spans:
         yield record
         return
-    for sentence in sentences([record.text], language):
+    for offset, sentence in sentences([record.text], language):
         yield replace(
-            record, text=sentence, id=None, pos=None, document=record.document or record.id
+            record,
+            text=sentence,
+            offset=offset,
+            id=None,
+            pos=None,
+            document=record.document or record.id,
         )
 
 
@@ -61,7 +66,7 @@ def _record(row: Mapping[str, Any], line: int) -> Record:
         if labels["date"] is None:
             raise _BadRowError("the date is not a year or a date such as 1850-03-04")
     labels["word"] = tidy(labels["word"] or "") or None
-    return Record(text, _spans(row), line, **labels)
+    return Record(text, _spans(row), line, 0, **labels)
 
 
 def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
@@ -88,8 +93,12 @@ def _offset(value: Any) -> int:
 def _locate_target(record: Record, language: str) -> Record:
     """A row with a word or a sense is one usage. Without offsets, brackets or the word find it."""
     text, spans = unmark(record.text)
-    if not spans and record.word:
-        spans = tuple(span for span, _ in Targets({record.word: ()}).find(text, language))
+    if record.word:
+        finder, stem = Targets({record.word: ()}), fold(record.word)[:4]
+        by_word = tuple(span for span, _ in finder.find(record.text, language))
+        # Brackets around something else, such as [sic], are just text.
+        if by_word and not any(fold(text[start:end]).startswith(stem) for start, end in spans):
+            text, spans = record.text, by_word
     if len(spans) != 1:
         raise _BadRowError(
             "there are no offsets, and no single target in [brackets] or by its word"

@@ -4,13 +4,17 @@ from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.indexer.readers.fields import cell_text
+from polyseme.indexer.readers.raganato import KEY_SUFFIX, read_keys
 from polyseme.indexer.readers.usage_files import read_rows
 from polyseme.indexer.records import Skip
+from polyseme.store.labels import Labels
 
 
-def read_labels(path: Path) -> dict[str, str | None]:
-    """The `id` and `sense` columns. A row whose sense is empty is passed over."""
-    senses: dict[str, str | None] = {}
+def read_labels(path: Path) -> Labels:
+    """A Raganato key file, or the columns `id`, `sense` (if not empty) and `corpus`."""
+    if path.name.endswith(KEY_SUFFIX):
+        return {(None, name): keys[0] for name, keys in read_keys(path).items()}
+    senses: Labels = {}
     for row in read_rows(path, ["id", "sense"]):
         if isinstance(row, Skip):
             raise InputError(f"{path}, line {row.line}: {row.reason}. No label was set.")
@@ -20,7 +24,7 @@ def read_labels(path: Path) -> dict[str, str | None]:
             continue
         if name is None:
             raise InputError(f"{path}, line {line}: the row has no id. No label was set.")
-        if senses.setdefault(name, sense) != sense:
+        if senses.setdefault((cell_text(fields.get("corpus")), name), sense) != sense:
             raise InputError(f"{path}, line {line}: {name} has another sense above. Keep one.")
     if not senses:
         raise InputError(f"{path} has no row with both an id and a sense.")

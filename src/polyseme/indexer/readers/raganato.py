@@ -1,21 +1,25 @@
 """The XML and gold keys of Raganato, Camacho-Collados and Navigli's WSD framework."""
 
+import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import open_text, readable
 from polyseme.indexer.records import Items, NotACorpusError, Record, join_tokens
 from polyseme.words import tidy
+
+log = logging.getLogger(__name__)
 
 KEY_SUFFIX = ".gold.key.txt"
 
 
 def key_file(path: Path) -> Path:
-    return path.with_name(path.stem.removesuffix(".data") + KEY_SUFFIX)
+    return path.parent / (path.stem.removesuffix(".data") + KEY_SUFFIX)
 
 
 def read_keys(path: Path) -> dict[str, list[str]]:
@@ -32,28 +36,38 @@ def read_keys(path: Path) -> dict[str, list[str]]:
 def read_raganato(path: Path, name: str, language: str) -> Items:
     """The instances, each labelled with its first gold key if the key file is there."""
     keys = read_keys(key_file(path)) if key_file(path).exists() else {}
-    document, has_sentences = None, False
+    document, offset, unused = None, 0, set(keys)
     try:
         with readable(path), path.open("rb") as file:
             for event, element in iterparse(file, events=("start", "end")):
                 if event == "start" and element.tag == "text":
                     document = element.get("id")
                 elif event == "end" and element.tag == "sentence" and len(element):
-                    has_sentences = True
-                    yield from _instances(element, document, keys)
+                    for record in _instances(element, document, keys):
+                        unused.discard(record.id or "")
+                        record.offset = offset
+                        yield record
+                    offset += sum(len(token.text or "") + 1 for token in element)
                 if event == "end" and element.tag in ("sentence", "text"):
                     element.clear()
     except ParseError as error:
         raise InputError(f"{path} is not well-formed XML: {error}.") from error
     except DefusedXmlException as error:
         raise InputError(f"{path} declares XML entities, which are not expanded.") from error
-    if not has_sentences:
+    if unused:
+        log.warning(
+            "%d ids in %s are not in the XML: %s.",
+            len(unused),
+            key_file(path),
+            listing(sorted(unused), 3),
+        )
+    if not offset:
         raise NotACorpusError(
             f"{path} is XML, but has no <sentence> of <wf> and <instance> tokens."
         )
 
 
-def _instances(sentence: Any, document: str | None, keys: dict[str, list[str]]) -> Items:
+def _instances(sentence: Any, document: str | None, keys: dict[str, list[str]]) -> Iterator[Record]:
     text, spans = join_tokens([(token.text or "").strip() for token in sentence])
     for token, span in zip(sentence, spans, strict=True):
         if token.tag == "instance":

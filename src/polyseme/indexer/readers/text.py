@@ -1,5 +1,6 @@
 """Raw text, split into sentences."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,12 +19,23 @@ _UNQUOTE = dict.fromkeys(map(ord, "\"'`‘’‚“”„«»‹›()[]{}「」�
 def read_text(path: Path, name: str, language: str) -> Items:
     date = date_in_name(path)
     with open_text(path) as file:
-        for sentence in sentences(iter(lambda: file.read(_BLOCK), ""), language):
-            yield Record(sentence, date=date, document=name)
+        for offset, sentence in sentences(iter(lambda: file.read(_BLOCK), ""), language):
+            yield Record(sentence, offset=offset, date=date, document=name)
 
 
-def sentences(blocks: Iterable[str], language: str) -> Iterator[str]:
-    """Sentences with each run of white space made one space, so that wrapping does not matter."""
+def sentences(blocks: Iterable[str], language: str) -> Iterator[tuple[int, str]]:
+    """Offsets and sentences, in the text with each run of white space made one space."""
+    offset, in_gap = 0, True
+    for piece in _pieces(blocks, language):
+        squeezed = re.sub(r"\s+", " ", piece)
+        squeezed = squeezed.lstrip() if in_gap else squeezed
+        if squeezed.strip():
+            yield offset + squeezed.startswith(" "), squeezed.strip()
+        if squeezed:
+            offset, in_gap = offset + len(squeezed), squeezed.endswith(" ")
+
+
+def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
     unfinished = ""
     for block in blocks:
         pieces = _split(unfinished + block, language)
@@ -32,8 +44,8 @@ def sentences(blocks: Iterable[str], language: str) -> Iterator[str]:
         if len(unfinished) > _BLOCK:  # text with no sentence ends must not fill the memory
             cut = max(unfinished.rfind(" "), unfinished.rfind("\n")) + 1 or len(unfinished)
             pieces, unfinished = pieces + _split(unfinished[:cut], language), unfinished[cut:]
-        yield from _tidied(pieces)
-    yield from _tidied(_split(unfinished, language))
+        yield from pieces
+    yield from _split(unfinished, language)
 
 
 def _split(text: str, language: str) -> list[str]:
@@ -51,7 +63,3 @@ def _split(text: str, language: str) -> list[str]:
 def _boundaries(text: str, language: str) -> list[Span]:
     found = sentencex.get_sentence_boundaries(language, text)
     return [(piece["start_index"], piece["end_index"]) for piece in found]
-
-
-def _tidied(pieces: list[str]) -> Iterator[str]:
-    return filter(None, (" ".join(piece.split()) for piece in pieces))

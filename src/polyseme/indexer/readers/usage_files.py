@@ -11,30 +11,30 @@ from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import format_suffix, open_text, readable
 from polyseme.indexer.readers.delimited import NumberedRows, column_name, read_delimited
 from polyseme.indexer.readers.fields import COLUMNS, read_row
-from polyseme.indexer.records import Items, NotACorpusError, Skip
+from polyseme.indexer.records import Items, NotACorpusError, Record, Skip
 
 log = logging.getLogger(__name__)
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
+_EXPECTED = {*COLUMNS, "", "file", "vector"}  # an export has the last two
 
 
 def read_usage_file(path: Path, name: str, language: str) -> Items:
-    warned = False
+    ignored: dict[str, None] = {}
+    has_spans = False
     for row in read_rows(path, ["text"]):
         if isinstance(row, Skip):
             yield row
             continue
         line, fields = row
-        if not warned and "text" in fields and not {"start", "spans", "word", "sense"} & {*fields}:
-            warned = True
-            if others := [column for column in fields if column and column not in COLUMNS]:
-                log.warning(
-                    "%s has no start and end, so its text is read as raw text. Ignored: %s.",
-                    name,
-                    listing(others),
-                )
-        yield from read_row(fields, line, language)
+        ignored.update(dict.fromkeys(fields.keys() - _EXPECTED))
+        for item in read_row(fields, line, language):
+            has_spans = has_spans or (isinstance(item, Record) and bool(item.spans))
+            yield item
+    if ignored:
+        raw = "" if has_spans else " It has no start and end, so its text was read as raw text."
+        log.warning("%s has columns that were ignored: %s.%s", name, listing(sorted(ignored)), raw)
 
 
 def read_rows(path: Path, required: list[str]) -> NumberedRows:
@@ -73,6 +73,6 @@ def _parquet_rows(path: Path, required: list[str]) -> NumberedRows:
             known = [column for column in names if column in COLUMNS]
             batches = file.iter_batches(4096, columns=[names[column] for column in known])
             rows = (row for batch in batches for row in batch.rename_columns(known).to_pylist())
-            yield from enumerate(rows, 1)
+            yield from enumerate((dict.fromkeys(names) | row for row in rows), 1)
     except pa.ArrowException as error:
         raise InputError(f"Can't read {path} as Parquet: {error}") from error

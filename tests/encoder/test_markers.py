@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from support import MODEL
+from transformers import AutoModel, AutoTokenizer
+
+from polyseme.encoder import load_encoder
+from polyseme.encoder.spec import Choices, new_spec
+from polyseme.types import Target
+
+
+@pytest.fixture(scope="module")
+def stand_in(tmp_path_factory):
+    """A model that has XL-LEXEME's name and its two marker pieces."""
+    folder = tmp_path_factory.mktemp("models") / "xl-lexeme"
+    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
+    tokenizer.add_tokens(["<t>", "</t>"])
+    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    tokenizer.save_pretrained(folder)
+    model.save_pretrained(folder)
+    return str(folder)
+
+
+def encoder(model, **choices):
+    return load_encoder(new_spec("en", Choices(model, precision="float32", **choices)), "cpu")
+
+
+def tokens(marking, left, word, right):
+    target = Target(left + word + right, ((len(left), len(left + word)),))
+    (window,) = marking._splitter.windows([target])
+    return " ".join(map(marking._splitter._backend.id_to_token, window.ids))
+
+
+def test_xl_lexeme_chooses_markers_and_the_last_layer(stand_in):
+    marking = encoder(stand_in)
+    assert (marking.spec.pooling, marking.spec.layers) == ("marker", (6,))
+    assert (
+        tokens(marking, "a river", "bank", "s <t>") == "[CLS] a river <t> bank </t> s < t > [SEP]"
+    )
+    assert encoder(stand_in, pooling="span").spec.pooling == "span"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "kept"), [(200, 200, (61, 61)), (200, 3, (61, 3)), (100, 23, (100, 23))]
+)
+def test_each_side_is_cut_to_half_on_overflow(stand_in, left, right, kept):
+    found = tokens(encoder(stand_in), "x " + "a " * (left - 1), "bank", " b" * (right - 1) + " y")
+    before, after = found.split("<t> bank </t>")
+    assert (len(before.split()) - 1, len(after.split()) - 1) == kept
+    assert ("x" in before, "y" in after) == (left == kept[0], right == kept[1])
+
+
+def test_the_vector_is_the_mean_of_every_piece():
+    text = "The bank sued the river bank."
+    marked = ["The <t> bank </t> sued the river bank.", "The bank sued the river <t> bank </t>."]
+    targets = [Target(text, ((4, 8),)), Target(text, ((24, 28),)), Target("a \u200b", ((2, 3),))]
+    vectors, found = encoder(MODEL, pooling="marker").encode(targets)
+    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
+    with torch.no_grad():
+        expected = [model(**tokenizer(m, return_tensors="pt"))[0][0].mean(0) for m in marked]
+    assert found.tolist() == [True, True, False]
+    np.testing.assert_allclose(vectors[:2], torch.stack(expected), atol=2e-5)

@@ -1,0 +1,68 @@
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+from support import MODEL, pairs, write_xlwic
+
+from polyseme import PolysemeError, Store
+from polyseme.evaluate.plots import Cumulative
+
+VIEWS = ["pca:4", "pca:16", "ica:16"]
+
+
+@pytest.fixture
+def change(store, tmp_path):
+    (tmp_path / "graded.txt").write_text("plane 4\nmouse 3\nbread 2\nbank 1\n")
+    (tmp_path / "binary.txt").write_text("plane 1\nmouse 1\nbread 0\nbank 0\n")
+    return store.evaluate_change(tmp_path, between=("old", "new"), views=VIEWS)
+
+
+def test_two_encoders_in_a_browser(store, tmp_path):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    data = write_xlwic(tmp_path / "<img src=x>.txt", pairs())
+    other = Store.create(tmp_path / "other", model=MODEL, pooling="marker")
+    first, second = (each.evaluate_wic(data, views=VIEWS) for each in (store, other))
+    first.save_report(tmp_path / "r.html", beside=second)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.set_viewport_size({"width": 400, "height": 800})
+        page.goto((tmp_path / "r.html").as_uri())
+        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+        assert [title.split(":")[0] for title in page.locator("h2").all_inner_texts()] == [
+            *["Recommendation"] * 2,
+            *("Score against size", "ROC curves", "Differences within pairs"),
+            *["All scores"] * 2,
+        ]
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
+        assert page.evaluate("document.documentElement.scrollWidth") == 400
+        assert data.name in page.inner_text("header")
+        assert f"{second[0].score:.3f}" in page.locator("table").nth(2).inner_text()
+
+
+def test_figures_and_table_for_a_paper(change, tmp_path):
+    change.save_figures(tmp_path / "figures")
+    change.save_csv(tmp_path / "scores.csv")
+    assert {path.name for path in (tmp_path / "figures").iterdir()} == {
+        f"change-{name}.{kind}"
+        for name in ("score-by-size", "roc", "cumulative-axes")
+        for kind in ("pdf", "png")
+    }
+    table = pd.read_csv(tmp_path / "scores.csv")
+    assert list(table["score"]) == pytest.approx([row.score for row in change])
+    assert list(table["interval_low"]) == pytest.approx([row.interval[0] for row in change])
+
+
+def test_the_cumulative_curve_passes_through_the_scored_sizes(change):
+    (plot,) = (plot for plot in change._plots() if isinstance(plot, Cumulative))
+    for row in change:
+        counts, scores = plot.curves[row.method]
+        assert scores[row.metric][counts.index(row.axes)] == pytest.approx(row.score)
+
+
+def test_only_like_evaluations_go_side_by_side(store, change, tmp_path):
+    with pytest.raises(PolysemeError, match="can't be shown beside"):
+        change.save_report(tmp_path / "r.html", beside=store.evaluate_fidelity(views=[]))

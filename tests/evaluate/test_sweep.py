@@ -1,0 +1,127 @@
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy.spatial.distance import cdist
+from scipy.stats import bootstrap, spearmanr
+from support import corpus, exported, pairs, write_jsonl, write_xlwic
+
+from polyseme import ICA, PCA, PolysemeError, RandomProjection
+from polyseme.cli import main
+from polyseme.compress import fitting
+from polyseme.evaluate.recommend import recommend
+from polyseme.evaluate.task import About
+
+TIES = 0.005  # float32 may swap a few neighbours that are equally near
+
+
+def overlaps(store, view, metric):
+    nearest = []
+    for vectors in (exported(store)[1], exported(store, view)[1]):
+        distances = cdist(vectors, vectors, metric) + np.diag([np.inf] * len(vectors))
+        nearest.append(np.argsort(distances)[:, :10])
+    return np.array([len(set(a) & set(b)) / 10 for a, b in zip(*nearest, strict=True)])
+
+
+def test_the_default_sweep_fits_each_method_once(store, monkeypatch):
+    fits, fit_ica = [], fitting.fit_ica
+    monkeypatch.setattr(fitting, "fit_ica", lambda *args: fits.append(1) or fit_ica(*args))
+    result = store.evaluate_fidelity()
+    sizes = [("5%", 19, False), ("10%", 38, False), ("20%", 76, False)]
+    sizes += [("50%", 83, True), ("100%", 83, True)]
+    swept = [(f"{method}:{size}", *rest) for method in ("pca", "ica") for size, *rest in sizes]
+    expected = [("full", 384, False), ("small", 12, False), *swept]
+    assert [(row.view, row.axes, row.cut_to_rank) for row in result] == expected * 2
+    assert store.evaluate_fidelity() == result
+    assert len(fits) == 1
+    assert [view.name for view in store.info().views] == ["full", "small"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "method"),
+    [
+        ("pca:2%:int8", PCA(percent=2, dtype="int8")),
+        ("ica:20", ICA(axes=20)),
+        ("pca-whitened:5", PCA(axes=5, whiten=True)),
+        ("random:8", RandomProjection(axes=8)),
+    ],
+)
+def test_a_setting_scores_as_the_view_that_it_would_make(store, setting, method):
+    saved = store.compress(method).name
+    _, unsaved, stored = store.evaluate_fidelity(views=[setting, saved], metric="cosine")
+    assert (unsaved.axes, unsaved.bytes_per_vector) == (stored.axes, stored.bytes_per_vector)
+    assert unsaved.score == pytest.approx(stored.score, abs=TIES)
+
+
+def test_fidelity_against_brute_force(store):
+    for row in store.evaluate_fidelity(views=["small"]):
+        overlap = overlaps(store, row.view, row.metric)
+        assert row.score == pytest.approx(overlap.mean(), abs=TIES)
+        rankings = (
+            store.view(v).change(between=("old", "new"), metric=row.metric)
+            for v in ("full", row.view)
+        )
+        scores = ([word.score for word in sorted(r, key=lambda w: w.word)] for r in rankings)
+        assert row.change_agreement == pytest.approx(spearmanr(*scores).statistic)
+
+
+def test_the_interval_is_scipys_paired_bootstrap(store):
+    _, row = store.evaluate_fidelity(views=["small"], metric="cosine")
+    losses = overlaps(store, "small", "cosine") - 1
+    expected = bootstrap([losses], np.mean, method="percentile").confidence_interval
+    assert row.interval == pytest.approx(tuple(expected), abs=0.004)
+
+
+def test_a_view_that_changes_nothing_has_no_spread(store, tmp_path):
+    noisy = [(a, b, same ^ (n % 3 == 0)) for n, (a, b, same) in enumerate(pairs())]
+    data = write_xlwic(tmp_path / "p.txt", noisy)
+    _, row = store.evaluate_wic(data, views=["random:100%"], metric="euclidean")
+    assert row.interval == pytest.approx((0, 0), abs=0.003)
+
+
+def test_fitting_on_the_store_or_on_the_scored_vectors(store, tmp_path):
+    data = write_xlwic(tmp_path / "p.txt", pairs()[:40])
+    results = [store.evaluate_wic(data, views=["pca:1"], fit_on=on)[1] for on in (None, "scored")]
+    assert [row.fitted_on for row in results] == ["the store's 84 usages", "the 80 scored vectors"]
+    assert results[0].score != results[1].score
+
+
+def test_identical_vectors_get_a_clear_error(empty_store, tmp_path):
+    empty_store.index(
+        write_jsonl(tmp_path / "u.jsonl", [corpus()[0] | {"id": n} for n in range(20)])
+    )
+    with pytest.raises(PolysemeError, match="all the same"):
+        empty_store.evaluate_fidelity()
+
+
+def test_the_recommended_command_makes_the_view(store):
+    result = store.evaluate_fidelity(views=["pca:1", "pca:30:int8", "pca:30"], tolerance=0.3)
+    assert result.recommendation.view == "pca:30:int8"
+    assert CliRunner().invoke(main, shlex.split(result.recommendation.command)[1:]).exit_code == 0
+    assert store.evaluate_fidelity(views=["pca30-int8"])[1].score == result[2].score
+
+
+@pytest.mark.parametrize(
+    ("intervals", "items", "status", "view"),
+    [
+        ([(-0.05, 0.01), (-0.009, 0.0)], 500, "found", "20"),
+        ([(0.01, 0.02), (-0.009, 0.0)], 500, "found", "10"),
+        ([(-0.3, -0.2), (-0.05, 0.05)], 500, "too little gold", None),
+        ([(0.0, 0.0), (0.0, 0.0)], 5, "too little gold", None),
+        ([(-0.3, -0.2), (-0.05, -0.02)], 500, "keep full", None),
+    ],
+)
+def test_only_a_whole_interval_within_the_tolerance_passes(
+    shared_store, intervals, items, status, view
+):
+    (full,) = shared_store.evaluate_fidelity(views=[], metric="cosine")
+    sized = zip((10, 20), intervals, strict=True)
+    rows = [replace(full, view=str(n), bytes_per_vector=n, interval=found) for n, found in sized]
+    about = About(
+        task="wic", measure="auc", data="", items=items, item_name="pairs", fewest_items=100
+    )
+    advice = recommend([full, *rows], about, 0.01, Path("s"), "store")
+    assert (advice.status, advice.view) == (status, view)
