@@ -31,3 +31,7 @@ def polyseme(*words):
 def markdown_table(headers, rows):
     lines = [headers, ["---"] * len(headers), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def pick(result, view, metric="euclidean"):
+    return next(row for row in result["rows"] if (row["view"], row["metric"]) == (view, metric))

@@ -30,6 +30,22 @@ def semeval(data, stores, language, name, *encoder):
     return polyseme("evaluate", "change", store, gold, *PERIODS, *AS_IN_THE_PAPER)
 
 
+def readme_figure(data, stores):
+    """The default sweep on DWUG EN. Returns the path of its first figure."""
+    figures = "--figures", stores / "figures"
+    polyseme(
+        "evaluate",
+        "change",
+        stores / "dwug_en",
+        data / "dwug_en",
+        *PERIODS,
+        *figures,
+        "--views",
+        ",".join(SWEEP),
+    )
+    return stores / "figures/change-score-by-size.png"
+
+
 def english(data, stores):
     polyseme("index", stores / "semcor", data / "semcor3.0")
     test_set = data / "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"

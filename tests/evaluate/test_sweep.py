@@ -1,6 +1,5 @@
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,5 +122,5 @@ def test_only_a_whole_interval_within_the_tolerance_passes(
     about = About(
         task="wic", measure="auc", data="", items=items, item_name="pairs", fewest_items=100
     )
-    advice = recommend([full, *rows], about, 0.01, Path("s"), "store")
+    advice = recommend([full, *rows], about, 0.01, shared_store._handle.snapshot(), "store")
     assert (advice.status, advice.view) == (status, view)

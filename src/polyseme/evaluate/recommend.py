@@ -8,13 +8,14 @@ from polyseme.compress.methods import WHITENED
 from polyseme.evaluate.result import MEASURE_NAMES, Recommendation, Score
 from polyseme.evaluate.task import About
 from polyseme.store.manifest import FULL
+from polyseme.store.snapshot import Snapshot
 from polyseme.types import FitOn
 
 _WORTHWHILE = 0.9  # of the size of full
 
 
 def recommend(
-    rows: Sequence[Score], about: About, tolerance: float, store: Path, fit_on: FitOn
+    rows: Sequence[Score], about: About, tolerance: float, snapshot: Snapshot, fit_on: FitOn
 ) -> Recommendation:
     """A setting passes if the whole interval of its difference lies above -`tolerance`."""
     # Matching full under the metric that suits it less would be too easy.
@@ -55,7 +56,9 @@ def recommend(
     )
     if perhaps := [row for row in undecided if row.bytes_per_vector < best.bytes_per_vector]:
         summary += f" {perhaps[0].view} may do as well, but these {about.item_name} can't tell."
-    if fit_on == "scored" and not best.saved and best.fitted_on:
+    if not len(snapshot):
+        summary += " Index your corpus into the store first: the command fits on its usages."
+    elif fit_on == "scored" and not best.saved and best.fitted_on:
         summary += " The command fits on the store's own usages, so its axes will differ."
     return Recommendation(
         status="found",
@@ -63,7 +66,7 @@ def recommend(
         summary=summary,
         view=best.view,
         metric=best.metric,
-        command=_command(best, store),
+        command=_command(best, snapshot.root),
     )
 
 

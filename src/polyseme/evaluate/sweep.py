@@ -62,7 +62,7 @@ class Sweep:
             encoder=self.snapshot.manifest.encoder,
             rows=rows,
             notes=about.notes + (() if fitter.converged else (NOT_CONVERGED,)),
-            recommendation=recommend(rows, about, self.tolerance, self.snapshot.root, self.fit_on),
+            recommendation=recommend(rows, about, self.tolerance, self.snapshot, self.fit_on),
             _plots=partial(task.plots, runs),
         )
 

@@ -49,11 +49,11 @@ def draw_all(results: Sequence[Evaluation]) -> Iterator[Drawing]:
         "score-by-size",
         "Score against size",
         "Bars are the 95% interval of the difference from full. The grey band is the tolerance, "
-        "and a ring marks the recommendation. Squares are int8, and diamonds are saved views.",
+        "and a ring marks the recommendation, if there is one.",
         _by_metric(results, results, _score_by_size, share=True),
     )
     if rocs := _of_kind(plots, Roc):
-        caption = f"Finding the {rocs[0].positives}. Darker lines keep more axes. Figures are AUC."
+        caption = f"Finding the {rocs[0].positives}. Darker lines keep more axes. Numbers are AUC."
         yield Drawing("roc", "ROC curves", caption, _by_metric(results, rocs, _roc, height=4.4))
     if curves := _of_kind(plots, Cumulative):
         caption = (
@@ -178,7 +178,9 @@ def _heat_maps(results: Sequence[Evaluation], plots: Sequence[Differences]) -> F
             ordered = scaled[np.argsort(~plot.same, kind="stable")]
             image = axes.imshow(ordered, aspect="auto", cmap="magma", vmin=0, vmax=1)
             axes.axhline(split - 0.5, color="white", linewidth=1)
-            axes.set_title("raw" if method == FULL else _LABELS.get(method, method), loc="left")
+            name = "raw" if method == FULL else _LABELS.get(method, method)
+            means = f"mean {ordered[:split].mean():.2f} above, {ordered[split:].mean():.2f} below"
+            axes.set_title(f"{name}: {means}", loc="left", fontsize=9)
             axes.set_xlabel("axis")
         middles = [split / 2, (split + len(plot.same)) / 2]
         grid[0].set_yticks(middles, ["same sense", "other sense"], rotation=90, va="center")

@@ -18,7 +18,7 @@ from polyseme.evaluate.result import Evaluation
 from polyseme.evaluate.sweep import RESAMPLES
 from polyseme.store.files import user_file
 
-_DPI = 200
+_PAGE_DPI, _PRINT_DPI = 120, 200
 
 
 def write_page(path: Path, results: Sequence[Evaluation]) -> None:
@@ -48,10 +48,10 @@ def write_figures(folder: Path, results: Sequence[Evaluation]) -> None:
         for drawing in draw_all(results):
             for kind in ("pdf", "png"):
                 with user_file(folder / f"{results[0].task}-{drawing.name}.{kind}") as draft:
-                    drawing.figure.savefig(draft, format=kind, dpi=_DPI)
+                    drawing.figure.savefig(draft, format=kind, dpi=_PRINT_DPI)
 
 
 def _data_url(figure: Figure) -> str:
     content = io.BytesIO()
-    figure.savefig(content, format="svg", dpi=_DPI, metadata={"Date": None})
+    figure.savefig(content, format="svg", dpi=_PAGE_DPI, metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
