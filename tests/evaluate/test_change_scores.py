@@ -31,7 +31,7 @@ def test_missing_words_are_never_dropped_silently(store, tmp_path):
         store.evaluate_change(gold, between=BETWEEN)
     result = store.evaluate_change(gold, between=BETWEEN, allow_missing=True)
     assert (result.items, result[0].score) == (3, pytest.approx(-1))
-    assert "zork" in result.notes[0]
+    assert result.missing == ("zork",)
 
 
 @pytest.mark.parametrize("line", ["bank\tmuch", "bank\tnan", "plane\t0.2", "0.3"])
@@ -59,3 +59,10 @@ def test_binary_gold_for_other_words_is_refused(store, tmp_path):
         (tmp_path / task / "english.txt").write_text(words)
     with pytest.raises(PolysemeError, match="1 are in only one: bread"):
         store.evaluate_change(tmp_path / "task2/english.txt", between=BETWEEN)
+
+
+@pytest.mark.parametrize("first", ["mouse\tmissing", "lemma,graded,binary"])
+def test_only_a_header_is_passed_over(store, tmp_path, first):
+    (tmp_path / "gold.txt").write_text(f"{first}\nplane\t3\nbank\t2\nbread\t1\n")
+    with pytest.raises(PolysemeError, match="line 1"):
+        store.evaluate_change(tmp_path / "gold.txt", between=BETWEEN)

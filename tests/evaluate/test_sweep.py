@@ -14,6 +14,7 @@ from polyseme.compress import fitting
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.task import About
 
+ABOUT = About(task="wic", measure="auc", data="", items=500, item_name="pairs", fewest_items=100)
 TIES = 0.005  # float32 may swap a few neighbours that are equally near
 
 
@@ -97,9 +98,12 @@ def test_identical_vectors_get_a_clear_error(empty_store, tmp_path):
 
 
 def test_the_recommended_command_makes_the_view(store):
-    result = store.evaluate_fidelity(views=["pca:1", "pca:30:int8", "pca:30"], tolerance=0.3)
+    result = store.evaluate_fidelity(
+        views=["pca:1", "pca:30:int8", "pca:30"], metric="cosine", tolerance=0.3
+    )
     assert result.recommendation.view == "pca:30:int8"
     assert CliRunner().invoke(main, shlex.split(result.recommendation.command)[1:]).exit_code == 0
+    assert store.view().name == "pca30-int8"
     assert store.evaluate_fidelity(views=["pca30-int8"])[1].score == result[2].score
 
 
@@ -108,8 +112,8 @@ def test_the_recommended_command_makes_the_view(store):
     [
         ([(-0.05, 0.01), (-0.009, 0.0)], 500, "found", "20"),
         ([(0.01, 0.02), (-0.009, 0.0)], 500, "found", "10"),
-        ([(-0.3, -0.2), (-0.05, 0.05)], 500, "too little gold", None),
-        ([(0.0, 0.0), (0.0, 0.0)], 5, "too little gold", None),
+        ([(-0.3, -0.2), (-0.05, 0.05)], 500, "undecided", None),
+        ([(0.0, 0.0), (0.0, 0.0)], 5, "undecided", None),
         ([(-0.3, -0.2), (-0.05, -0.02)], 500, "keep full", None),
     ],
 )
@@ -119,8 +123,24 @@ def test_only_a_whole_interval_within_the_tolerance_passes(
     (full,) = shared_store.evaluate_fidelity(views=[], metric="cosine")
     sized = zip((10, 20), intervals, strict=True)
     rows = [replace(full, view=str(n), bytes_per_vector=n, interval=found) for n, found in sized]
-    about = About(
-        task="wic", measure="auc", data="", items=items, item_name="pairs", fewest_items=100
-    )
+    about = replace(ABOUT, items=items)
     advice = recommend([full, *rows], about, 0.01, shared_store._handle.snapshot(), "store")
     assert (advice.status, advice.view) == (status, view)
+
+
+def test_a_size_cut_to_the_rank_is_never_recommended(store):
+    result = store.evaluate_fidelity(views=["pca:50%"], metric="euclidean")
+    assert result[1].score == pytest.approx(1, abs=TIES)
+    assert result.recommendation.status == "undecided"
+
+
+@pytest.mark.parametrize(("lowest", "metric"), [(0.0, None), (0.1, "euclidean")])
+def test_a_setting_must_match_full_under_its_better_metric(shared_store, lowest, metric):
+    cosine, euclidean = shared_store.evaluate_fidelity(views=[])
+    euclidean = replace(euclidean, score=0.9)
+    small = replace(euclidean, view="small", bytes_per_vector=9, interval=(lowest, 0.2))
+    advice = recommend(
+        [cosine, euclidean, small], ABOUT, 0.01, shared_store._handle.snapshot(), "store"
+    )
+    assert advice.metric == metric
+    assert ("Too little gold" in advice.summary) == (metric is None)

@@ -117,5 +117,6 @@ def test_a_new_store_caches_the_pairs_and_holds_no_usages(tmp_path, monkeypatch)
     monkeypatch.delattr(evaluation, "load_encoder")
     second = json.loads(CliRunner().invoke(main, line).stdout)
     assert [row["score"] for row in first["rows"]] == [row["score"] for row in second["rows"]]
+    assert first["encoder"] == second["encoder"]
     assert first["rows"][1]["fitted_on"] == "the 256 scored vectors"
     assert Store.open(tmp_path / "new").info().usages == 0

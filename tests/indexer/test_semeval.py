@@ -69,6 +69,9 @@ def test_files_that_are_not_parallel_are_refused(empty_store, latin):
         ("I can't see planes land", "i can not see plane_nn land", "planes"),
         ("don't tip New York", "do not tip_vb new_york", "tip"),
         ("a plane and two planes", "a plane and 2 two plane_nn", "planes"),
+        ("reges suosque ducibus 12 dedit", "rex suus que dux_nn do", "ducibus"),
+        ("Im Jahre 1850 gingen Männer", "in die Jahr_nn gehen Mann", "Jahre"),
+        ("he went home", "he go_vb home", "went"),
         ("it is gone", "it be gone plane_nn", None),
     ],
 )

@@ -39,7 +39,7 @@ def new_sweep(
     )
 
 
-def caching_encoder(handle: Handle) -> CachingEncoder:
+def _caching_encoder(handle: Handle) -> CachingEncoder:
     """The first thing encoded fixes a store's precision, be it a usage or evaluation data."""
     spec = handle.snapshot().manifest.encoder
     if spec.precision == "auto":
@@ -65,7 +65,7 @@ def wic_task(
             f"{shared:,} development pairs are test pairs too, so the threshold would be tuned on "
             "test labels. Give other data as --dev."
         )
-    encoder = caching_encoder(handle)
+    encoder = _caching_encoder(handle)
     return WicTask(
         test[0].name,
         EncodedPairs.of(test[0], test_pairs, encoder, allow_missing),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from polyseme.api.arguments import (
     as_paths,
     as_periods,
 )
-from polyseme.api.evaluation import caching_encoder, new_sweep, wic_task
+from polyseme.api.evaluation import new_sweep, wic_task
 from polyseme.api.handle import Handle
 from polyseme.api.view import View
 from polyseme.compress.methods import Method
@@ -23,6 +24,7 @@ from polyseme.compress.views import make_view
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, require_choice, whole_number
 from polyseme.evaluate.change import ChangeTask
+from polyseme.evaluate.encoding import CachingEncoder
 from polyseme.evaluate.fidelity import FidelityTask
 from polyseme.evaluate.result import Evaluation
 from polyseme.evaluate.wsd import WsdTask
@@ -180,7 +182,7 @@ class Store:
         k = whole_number("k", k, 1)
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
         fallback = None if wordnet is None else WordNet(as_path(wordnet))
-        encoder = caching_encoder(self._handle)
+        encoder = CachingEncoder(sweep.snapshot, self._handle.device, self._handle.progress)
         return sweep.run(WsdTask(encoder, as_path(data), as_optional_path(gold), k, fallback))
 
     def evaluate_wic(
@@ -200,7 +202,9 @@ class Store:
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
         test_files = as_path(data), as_optional_path(gold)
         dev_files = as_optional_path(dev), as_optional_path(dev_gold)
-        return sweep.run(wic_task(self._handle, test_files, dev_files, allow_missing))
+        task = wic_task(self._handle, test_files, dev_files, allow_missing)
+        # Encoding may just have fixed the precision.
+        return replace(sweep, snapshot=self._handle.snapshot()).run(task)
 
     def evaluate_change(
         self,

@@ -46,13 +46,19 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 @click.option("--dtype", type=click.Choice(DTYPES), default="float16")
 @click.option("--whiten", is_flag=True, default=None, help="For pca: give each axis unit variance.")
 @click.option("--seed", type=click.IntRange(min=0), help="For ica and random.  [default: 0]")
+@click.option("--set-default", is_flag=True, help="Make it the view that queries use.")
 @options.as_json
-def compress(store: Path, method: str, name: str | None, as_json: bool, **given: Any) -> None:
+def compress(
+    store: Path, method: str, name: str | None, set_default: bool, as_json: bool, **given: Any
+) -> None:
     """Save a smaller view of the vectors."""
     settings = {option: value for option, value in given.items() if value is not None}
     if foreign := settings.keys() - {field.name for field in fields(METHODS[method])}:
         raise InputError(f"--{min(foreign)} does not apply to --method {method}. Leave it out.")
-    view = Store.open(store).compress(METHODS[method](**settings), name=name)
+    opened = Store.open(store)
+    view = opened.compress(METHODS[method](**settings), name=name)
+    if set_default:
+        opened.set_default_view(view.name)
     show(view.info(), render.compressed, as_json)
 
 

@@ -9,8 +9,8 @@ import click
 from polyseme.api.store import Store, creating
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
-from polyseme.errors import InputError
-from polyseme.evaluate.result import Evaluation
+from polyseme.errors import InputError, PolysemeError
+from polyseme.evaluate.result import Evaluation, comparable
 from polyseme.types import FIT_ONS, METRICS, Device
 
 
@@ -127,7 +127,13 @@ def _run(
             )
     stores = [store, Store.open(beside, device=device)] if beside else [store]
 
-    results = [method(each, **task) for each in stores]
+    results = []
+    for each in stores:
+        try:
+            results.append(method(each, **task))
+        except PolysemeError as error:
+            raise type(error)(f"{each.path.name}: {error}" if beside else str(error)) from error
+    comparable(results)
     first, other = results[0], results[1] if beside else None
     printed = first.to_dict() | ({"beside": other.to_dict()} if other else {})
     for path, save in (

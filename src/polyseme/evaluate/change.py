@@ -59,6 +59,7 @@ class ChangeTask:
             items=len(words),
             item_name="words",
             fewest_items=20,
+            missing=tuple(missing),
             notes=notes,
         )
 

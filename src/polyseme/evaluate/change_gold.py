@@ -10,7 +10,7 @@ from polyseme.indexer.readers.decoding import open_text
 from polyseme.indexer.readers.delimited import read_delimited
 from polyseme.indexer.records import Skip
 
-_COLUMN_NAME = re.compile(r'\W*(?!null|none|infinity)[a-z_ ]{4,}"?')
+_WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
 _GOLD_IN_FOLDER = (
     "stats/opt/stats_groupings.[ct]sv",
     "stats/stats_groupings.[ct]sv",
@@ -48,7 +48,8 @@ def read_change_gold(
     if binary_path := binary_path or _published_binary(path):
         gold = replace(gold, binary=_read_pairs(binary_path))
     elif not gold.binary and set(gold.graded.values()) == {0, 1}:
-        gold = replace(gold, binary=gold.graded)
+        note = "The gold is binary, so prefer AUC. Spearman is usually reported on graded gold."
+        gold = replace(gold, binary=gold.graded, notes=(*gold.notes, note))
     _check_binary(gold, binary_path or path)
     return gold
 
@@ -104,8 +105,10 @@ def _read_pairs(path: Path) -> dict[str, float]:
     for number, line in lines:
         separator = next((mark for mark in "\t;," if mark in line), " ")
         word, _, value = line.strip(separator).rpartition(separator)
-        is_header = number == lines[0][0] and _COLUMN_NAME.fullmatch(value.lower())
-        if not is_header:
+        if separator != " " and separator in word and word[0] != '"':
+            raise InputError(f"{path}, line {number}: expected two columns, a word and a score.")
+        names_column = word.strip(' "').lower() in _WORD_COLUMNS and not re.search(r"\d", value)
+        if number != lines[0][0] or not names_column:
             _add(scores, word, value, path, number)
     return scores
 

@@ -17,65 +17,85 @@ _WORTHWHILE = 0.9  # of the size of full
 def recommend(
     rows: Sequence[Score], about: About, tolerance: float, snapshot: Snapshot, fit_on: FitOn
 ) -> Recommendation:
-    """A setting passes if the whole interval of its difference lies above -`tolerance`."""
-    # Matching full under the metric that suits it less would be too easy.
+    """A setting passes if the whole of its interval lies within `tolerance` of full, or above."""
+    full_scores = {row.metric: row.score or 0 for row in rows if row.view == FULL}
     full = max((row for row in rows if row.view == FULL), key=lambda row: row.score or 0)
-    smaller = sorted(
-        (
-            row
-            for row in rows
-            if row.metric == full.metric
-            and row.bytes_per_vector <= _WORTHWHILE * full.bytes_per_vector
-        ),
-        key=lambda row: (row.bytes_per_vector, not row.saved, -(row.score or 0)),
-    )
-    passed = [row for row in smaller if row.interval and row.interval[0] >= -tolerance]
-    undecided = [
+    # A size cut to the rank holds the fitted vectors without loss, which says nothing of others.
+    smaller = [
         row
-        for row in smaller
-        if not row.interval or row.interval[0] < -tolerance <= row.interval[1]
+        for row in rows
+        if row.bytes_per_vector <= _WORTHWHILE * full.bytes_per_vector and not row.cut_to_rank
     ]
-    within = f"within {tolerance:g} {MEASURE_NAMES[about.measure]} of full"
+    smaller.sort(
+        key=lambda row: (
+            row.bytes_per_vector,
+            not row.saved,
+            row.metric != full.metric,
+            -(row.score or 0),
+        )
+    )
+    passed, undecided = [], []
+    for row in smaller:
+        # Matching full under the metric that suits it less would be too easy.
+        least = full_scores[full.metric] - full_scores[row.metric] - tolerance
+        if row.interval and row.interval[0] >= least:
+            passed.append(row)
+        elif not row.interval or row.interval[1] >= least:
+            undecided.append(row)
 
+    measure = MEASURE_NAMES[about.measure]
+    within = f"within {tolerance:g} of full's {measure} of {full_scores[full.metric]:.3f}"
+    if not smaller:
+        summary = "No smaller setting was scored, apart from any that were cut to the data's rank."
+        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
     if about.items < about.fewest_items or (undecided and not passed):
         lack = "Too few usages" if about.task == "fidelity" else "Too little gold"
         summary = (
             f"{lack} to tell: {about.items:,} {about.item_name} can't show that any smaller "
             f"setting is {within}. Score more {about.item_name}, or raise the tolerance."
         )
-        return Recommendation(status="too little gold", tolerance=tolerance, summary=summary)
+        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
     if not passed:
         summary = f"Keep the full vectors: none of the smaller settings scored is {within}."
         return Recommendation(status="keep full", tolerance=tolerance, summary=summary)
 
     best = passed[0]
-    summary = (
+    sentences = [
         f"{best.view} with {best.metric} distance is the smallest setting shown to be {within}, "
         f"or above it. It takes {best.bytes_per_vector:,} bytes a vector, "
-        f"1/{full.bytes_per_vector / best.bytes_per_vector:.0f} of full."
-    )
+        f"{best.bytes_per_vector / full.bytes_per_vector:.1%} of full."
+    ]
     if perhaps := [row for row in undecided if row.bytes_per_vector < best.bytes_per_vector]:
-        summary += f" {perhaps[0].view} may do as well, but these {about.item_name} can't tell."
-    if not len(snapshot):
-        summary += " Index your corpus into the store first: the command fits on its usages."
-    elif fit_on == "scored" and not best.saved and best.fitted_on:
-        summary += " The command fits on the store's own usages, so its axes will differ."
+        sentences.append(
+            f"{perhaps[0].view} may do as well, but these {about.item_name} can't tell."
+        )
+    if best.metric != "cosine":
+        sentences.append(f"Query it with --metric {best.metric}.")
+    if best.fitted_on and not best.saved and fit_on == "scored":
+        sentences.append(
+            "Index your corpus first: the command fits on the store's usages."
+            if len(snapshot) <= best.axes
+            else "The command fits on the store's usages, so its axes will differ."
+        )
     return Recommendation(
         status="found",
         tolerance=tolerance,
-        summary=summary,
+        summary=" ".join(sentences),
         view=best.view,
         metric=best.metric,
-        command=_command(best, snapshot.root),
+        command=shlex.join(["polyseme", *_command(best, snapshot)]),
     )
 
 
-def _command(row: Score, store: Path) -> str:
-    path = str(store.relative_to(Path.cwd()) if Path.cwd() in store.parents else store)
+def _command(row: Score, snapshot: Snapshot) -> list[str]:
+    root, manifest = snapshot.root, snapshot.manifest
+    path = str(root.relative_to(Path.cwd()) if Path.cwd() in root.parents else root)
     if row.saved:
-        return shlex.join(["polyseme", "set-default", path, row.view])
+        return ["set-default", path, row.view]
     method = ["pca", "--whiten"] if row.method == WHITENED else [row.method]
-    dtype = ["--dtype", row.dtype] if row.dtype == "int8" else []
-    return shlex.join(
-        ["polyseme", "compress", path, "--method", *method, "--axes", str(row.axes), *dtype]
-    )
+    words = ["compress", path, "--method", *method, "--axes", str(row.axes)]
+    if row.dtype == "int8":
+        words += ["--dtype", row.dtype]
+    if manifest.default_view or manifest.view().name != FULL:
+        words.append("--set-default")
+    return words

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, listing
 from polyseme.evaluate.plots import Plot
 from polyseme.results import Table
 from polyseme.types import EncoderSpec, Metric, PathLike
@@ -45,7 +45,7 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Recommendation:
-    status: Literal["found", "keep full", "too little gold"]
+    status: Literal["found", "keep full", "undecided"]
     tolerance: float
     summary: str
     view: str | None = None
@@ -57,10 +57,12 @@ class Recommendation:
 class Evaluation(Table[Score]):
     task: str
     measure: str
+    store: str
     data: str
     items: int
     item_name: str
     encoder: EncoderSpec
+    missing: tuple[str, ...]  # gold that was left out, on request
     notes: tuple[str, ...]
     recommendation: Recommendation
     _plots: Callable[[], list[Plot]] | None = field(default=None, repr=False, compare=False)
@@ -89,12 +91,20 @@ class Evaluation(Table[Score]):
         write_csv(Path(path), self._and(beside))
 
     def _and(self, other: "Evaluation | None") -> list["Evaluation"]:
-        if other is None:
-            return [self]
-        mine, theirs = ((r.task, sorted({row.metric for row in r})) for r in (self, other))
-        if mine != theirs or (self.task != "fidelity" and self.items != other.items):
-            raise InputError(
-                f"{self.task} on {self.items:,} {self.item_name} can't be shown beside "
-                f"{other.task} on {other.items:,}. Give both the same task, data and metrics."
-            )
-        return [self, other]
+        return comparable([self, other] if other is not None else [self])
+
+
+def comparable(results: list[Evaluation]) -> list[Evaluation]:
+    def basis(result: Evaluation) -> str:
+        # Fidelity has no gold to share: each store is compared with itself.
+        scored = "" if result.task == "fidelity" else f" on {result.items:,} {result.item_name}"
+        without = f" without {listing(result.missing)}" if result.missing else ""
+        metrics = " and ".join(sorted({row.metric for row in result}))
+        return f"{result.task} ({metrics}){scored}{without}"
+
+    first, last = results[0], results[-1]
+    if (basis(first), first.missing) != (basis(last), last.missing):
+        raise InputError(
+            f"{basis(first)} can't be shown beside {basis(last)}. Score both on the same data."
+        )
+    return results

@@ -56,7 +56,9 @@ class Sweep:
         return Evaluation(
             task=about.task,
             measure=about.measure,
+            store=self.snapshot.root.name,
             data=about.data,
+            missing=about.missing,
             items=about.items,
             item_name=about.item_name,
             encoder=self.snapshot.manifest.encoder,

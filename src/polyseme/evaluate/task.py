@@ -47,6 +47,7 @@ class About:
     items: int
     item_name: str
     fewest_items: int  # with fewer, a bootstrap interval says nothing
+    missing: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
 

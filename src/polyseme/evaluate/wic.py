@@ -10,7 +10,7 @@ from polyseme.compress.fitting import FitData
 from polyseme.encoder import NO_PIECES
 from polyseme.errors import InputError, listing
 from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.measures import best_threshold, roc_auc
+from polyseme.evaluate.measures import best_threshold, defined, roc_auc
 from polyseme.evaluate.plots import Differences, Plot, Roc
 from polyseme.evaluate.task import About, Outcome, Run, widest_of_each_method
 from polyseme.evaluate.wic_data import Pair
@@ -25,6 +25,7 @@ _AXES_SHOWN = 50
 class EncodedPairs:
     vectors: Vectors  # the two usages of each pair follow each other
     same: Mask
+    missing: tuple[str, ...]
     notes: tuple[str, ...]
 
     @classmethod
@@ -47,7 +48,7 @@ class EncodedPairs:
         notes, same = report(lost), np.array([pair.same for pair in sound], np.bool_)[kept]
         if same.all() or not same.any():
             raise InputError(f"{path} needs both pairs with the same sense and pairs without.")
-        return cls(vectors[kept.repeat(2)], same, notes)
+        return cls(vectors[kept.repeat(2)], same, tuple(lost), notes)
 
     def sides(self, space: Space) -> tuple[Vectors, Vectors]:
         projected = space.project(self.vectors)
@@ -70,6 +71,7 @@ class WicTask:
             items=len(test.same),
             item_name="pairs",
             fewest_items=100,
+            missing=test.missing,
             notes=notes,
         )
 
@@ -82,12 +84,13 @@ class WicTask:
             with outcome.timing():
                 distances = paired_distances(*sides, metric)
             outcome.values = -distances
+            outcome.others = {"auc": defined(roc_auc(-distances, self._test.same))}
             if self._dev:
                 threshold = best_threshold(
                     paired_distances(*self._dev.sides(space), metric), self._dev.same
                 )
                 accuracy = float(((distances <= threshold) == self._test.same).mean())
-                outcome.others = {"threshold": threshold, "accuracy": accuracy}
+                outcome.others |= {"threshold": threshold, "accuracy": accuracy}
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
         return roc_auc(values[items], self._test.same[items])

@@ -112,7 +112,10 @@ def _published_gold(data: Path) -> Path:
     for place in places:
         if name != data.name and place.is_file():
             return place
-    raise InputError(f"{data} lacks labels, and no gold file lies with it. Name one with --gold.")
+    raise InputError(
+        f"{data} lacks labels, and no gold file lies with it. "
+        "Name one with --gold, or with --dev-gold for development data."
+    )
 
 
 def _label(pairs: list[Pair], data: Path, gold: Path) -> None:

@@ -23,29 +23,44 @@ def align(text: str, lemma_line: str) -> list[tuple[str, Span | None]]:
     forms = [fold(text[start:end]) for start, end in spans]
     lemmas = [lemma for lemma in lemma_line.split() if _WORD_IN_TOKEN.match(lemma)]
     stems = [fold(_TAG.sub("", lemma)) for lemma in lemmas]
-    places: list[int | None] = list(range(len(lemmas)))
-    if len(stems) != len(forms) or not _is_in_step(stems, forms):
-        # Words that are their own lemma anchor the rest.
-        blocks = SequenceMatcher(None, stems, forms, autojunk=False).get_opcodes()
-        for _, first, last, first_form, last_form in blocks:
-            between = range(first_form, last_form)
-            for step, index in enumerate(range(first, last)):
-                is_even = last - first == len(between)
-                place = between[step] if is_even else _likest(stems[index], forms, between, step)
-                places[index] = place
-    return [
-        (lemma, None if at is None else spans[at]) for lemma, at in zip(lemmas, places, strict=True)
-    ]
+    found: list[Span | None] = []
+    for own, candidates in _stretches(stems, forms):
+        for step, index in enumerate(own):
+            if len(own) == len(candidates):
+                place = _opposite(stems[index], forms, candidates, step)
+            else:
+                place = _likest(stems[index], forms, candidates, step, _LEAST_LIKENESS)
+            found.append(None if place is None else spans[place])
+    return list(zip(lemmas, found, strict=True))
 
 
-def _is_in_step(stems: list[str], forms: list[str]) -> bool:
-    """False if a split and a join have shifted the words between them by one."""
-    return not any(
+def _stretches(stems: list[str], forms: list[str]) -> list[tuple[range, range]]:
+    """Stretches of lemmas with their tokens. Words that are their own lemma anchor the rest."""
+    is_shifted = len(stems) != len(forms) or any(
         stem != forms[n] and stem in forms[max(0, n - 1) : n + 2] for n, stem in enumerate(stems)
     )
+    if not is_shifted:
+        return [(range(len(stems)), range(len(forms)))]
+    blocks = SequenceMatcher(None, stems, forms, autojunk=False).get_opcodes()
+    return [(range(first, last), range(start, end)) for _, first, last, start, end in blocks]
 
 
-def _likest(stem: str, forms: list[str], between: range, step: int) -> int | None:
-    likeness = {n: SequenceMatcher(None, stem, forms[n]).ratio() for n in between}
-    close = [n for n in between if likeness[n] >= _LEAST_LIKENESS]
-    return max(close, key=lambda n: (likeness[n], -abs(n - between[0] - step)), default=None)
+def _opposite(stem: str, forms: list[str], candidates: range, step: int) -> int | None:
+    """The token in the same place, as `went` is for `go`.
+
+    A split and a dropped word cancel out in the count, so a token with no letter in common gives
+    way to a neighbour that is alike.
+    """
+    place = candidates[step]
+    if set(stem).isdisjoint(forms[place]):
+        beside = candidates[max(0, step - 1) : step + 2]
+        least = _LEAST_LIKENESS / 2 if forms[place].isdigit() else _LEAST_LIKENESS
+        neighbour = _likest(stem, forms, beside, 1, least)
+        return place if neighbour is None else neighbour
+    return place
+
+
+def _likest(stem: str, forms: list[str], candidates: range, step: int, least: float) -> int | None:
+    likeness = {n: SequenceMatcher(None, stem, forms[n]).ratio() for n in candidates}
+    close = [n for n in candidates if likeness[n] >= least]
+    return max(close, key=lambda n: (likeness[n], -abs(n - candidates[0] - step)), default=None)

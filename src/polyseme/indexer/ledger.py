@@ -23,7 +23,7 @@ class Ledger:
         self._keys = {record.key for record in records}
         own = [record for record in records if record.corpus == self._corpus]
         self._own_keys = {record.key for record in own}
-        self._by_content = {record.content: record for record in own}
+        self._by_content = {record.content: record for record in reversed(own)}
         self._finished = {record.key for record in own if self._selection in record.finished}
 
     def recognise(self, sources: list[Source]) -> list[Source]:
@@ -38,7 +38,8 @@ class Ledger:
         for source in sources:
             twin = self._by_content.get(source.content)
             if twin and source.key not in self._own_keys:
-                copies.append(f"{source.name} as {twin.name}")
+                if (self._corpus, source.place) not in self._records:
+                    copies.append(f"{source.name} as {twin.name}")
                 source = replace(source, former_key=twin.key)
             known.append(source)
         if copies:

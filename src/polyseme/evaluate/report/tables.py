@@ -31,6 +31,7 @@ def score_tables(result: Evaluation) -> dict[Metric, tuple[list[str], list[list[
     """For each metric, the headers and the rows."""
     # Where every instance is answered, precision and recall are both F1.
     others = [name for name in OTHER_MEASURES if any(_adds(row, name) for row in result)]
+    others = [name for name in others if name != result.measure]
     headers = ["view", "axes", "bytes", MEASURE_NAMES[result.measure], "vs full", "95% interval"]
     headers += [*(OTHER_MEASURES[name] for name in others), "query ms"]
     return {
@@ -54,6 +55,7 @@ def write_csv(path: Path, results: Sequence[Evaluation]) -> None:
     rows = []
     for result in results:
         about = {
+            "store": result.store,
             "task": result.task,
             "measure": result.measure,
             "encoder": describe_encoder(result.encoder),
@@ -61,9 +63,8 @@ def write_csv(path: Path, results: Sequence[Evaluation]) -> None:
         for row in result.to_dict()["rows"]:
             row["interval_low"], row["interval_high"] = row.pop("interval") or (None, None)
             rows.append({name: _no_formula(cell) for name, cell in (about | row).items()})
-    columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     with user_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
 
