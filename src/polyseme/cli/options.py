@@ -40,7 +40,7 @@ wordnet = click.option(
 )
 id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
 encoder = together(
-    click.option("--model", help="A transformers encoder, by name or folder."),
+    click.option("--model", help="A transformers name or folder, or ELMo or Flair files."),
     click.option("--layers", help="Such as 8, 9-12 or 1,12. Layer 0 is the embeddings."),
     click.option("--combine", type=click.Choice(COMBINES), help="How to join several layers."),
     click.option(

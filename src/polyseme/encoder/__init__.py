@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
+from polyseme.encoder.families import family_of
+from polyseme.encoder.locating import confirm_files
 from polyseme.errors import require_choice
 from polyseme.types import DEVICES, Device, EncoderSpec, Mask, Target, Vectors
 
@@ -41,6 +43,16 @@ def load_encoder(spec: EncoderSpec, device: Device = "auto") -> Encoder:
 
 @lru_cache(maxsize=2)
 def _load(spec: EncoderSpec, device: str) -> Encoder:
+    confirm_files(spec)
+    family = family_of(spec.model)
+    if family == "elmo":
+        from polyseme.encoder.elmo import ElmoEncoder
+
+        return ElmoEncoder(spec, device)
+    if family == "flair":
+        from polyseme.encoder.flair import FlairEncoder
+
+        return FlairEncoder(spec, device)
     from polyseme.encoder.transformer import TransformerEncoder
 
     return TransformerEncoder(spec, device)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from polyseme.encoder.spec import folder_revision
+from polyseme.encoder.locating import is_local
 from polyseme.errors import ModelError, listing
 from polyseme.types import EncoderSpec
 
@@ -20,7 +19,7 @@ _MOST_PIECES = 2048
 
 def load_model(spec: EncoderSpec) -> tuple[Any, Any]:
     """The tokenizer, and the model without the layers that `spec` does not need."""
-    options = {"trust_remote_code": False, **_pinned_revision(spec)}
+    options = {"trust_remote_code": False, "revision": None if is_local(spec) else spec.revision}
     try:
         with _quiet():
             tokenizer = AutoTokenizer.from_pretrained(spec.model, **options)
@@ -51,18 +50,6 @@ def max_pieces(tokenizer: Any, model: Any) -> int:
     if (padding := getattr(table, "padding_idx", None)) is not None:
         positions -= padding + 1  # RoBERTa numbers its positions from after the padding id
     return int(min(positions, tokenizer.model_max_length, _MOST_PIECES))
-
-
-def _pinned_revision(spec: EncoderSpec) -> dict[str, str]:
-    if not spec.revision.startswith("sha256:"):
-        return {"revision": spec.revision}
-    folder = Path(spec.model)
-    if not folder.is_dir() or folder_revision(folder) != spec.revision:
-        raise ModelError(
-            f"The store's model folder {folder} is gone or has changed. Put it back, or give its "
-            "new place with `polyseme index --model`."
-        )
-    return {}
 
 
 @torch.inference_mode()

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from polyseme.encoder.pieces import Splitter, Window
+from polyseme.encoder.pieces import Window
+from polyseme.encoder.subwords import SubwordSplitter
 from polyseme.types import Target
 
 _MARKERS = ("<t>", "</t>")
 _MAX_PIECES = 128
 
 
-class MarkerSplitter(Splitter):
+class MarkerSplitter(SubwordSplitter):
     def __init__(self, tokenizer: Any, max_pieces: int) -> None:
         super().__init__(tokenizer, min(max_pieces, _MAX_PIECES))
         # XL-LEXEME has a piece for each marker. Any other model spells them out.

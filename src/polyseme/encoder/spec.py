@@ -1,21 +1,18 @@
 """From a user's choices to an `EncoderSpec`, without loading the model."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from polyseme.encoder.families import family_of
+from polyseme.encoder.locating import locate
 from polyseme.errors import InputError, ModelError, require_choice
 from polyseme.types import COMBINES, POOLINGS, PRECISIONS, Combine, EncoderSpec, Pooling, Precision
 
 ENGLISH_MODEL = "google-bert/bert-base-uncased"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 Layers = str | int | Sequence[int]
-
-_MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt"}
 
 
 @dataclass(frozen=True)
@@ -36,16 +33,21 @@ class Choices:
 
 def new_spec(language: str, choices: Choices) -> EncoderSpec:
     model, layers, combine = choices.model, choices.layers, choices.combine or "mean"
-    model, revision, config = _locate(
+    model, revision, depth, width = locate(
         model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL)
     )
-    depth = _setting(model, config, "num_hidden_layers", "n_layers", "n_layer", "num_layers")
-    width = _setting(model, config, "hidden_size", "dim", "n_embd", "d_model")
     pooling = choices.pooling or ("marker" if _is_xl_lexeme(model) else "span")
+    is_recurrent, precision = family_of(model) != "transformers", choices.precision or "auto"
+    if is_recurrent and pooling == "marker":
+        raise InputError("Marker pooling needs a transformers model. Leave out --pooling.")
+    if is_recurrent and precision == "auto":
+        precision = "float32"  # rounding builds up from step to step
     if layers is None and pooling == "marker":
         layers = depth
     elif layers is None:
-        layers = 10 if model == MULTILINGUAL_MODEL else range(max(1, depth - 3), depth + 1)
+        layers = (
+            10 if model == MULTILINGUAL_MODEL else range(max(min(1, depth), depth - 3), depth + 1)
+        )
     chosen = parse_layers(layers)
     if chosen[-1] > depth:
         raise InputError(f"{model} has layers 0 to {depth}, so it has no layer {chosen[-1]}.")
@@ -55,7 +57,7 @@ def new_spec(language: str, choices: Choices) -> EncoderSpec:
         layers=chosen,
         combine=combine,
         pooling=pooling,
-        precision=choices.precision or "auto",
+        precision=precision,
         axes=width * (len(chosen) if combine == "concat" else 1),
     )
 
@@ -64,7 +66,7 @@ def confirm_spec(stored: EncoderSpec, choices: Choices) -> EncoderSpec:
     """Refuse choices that differ from a store's. The same model may have moved, though."""
     model, layers, precision = choices.model, choices.layers, choices.precision
     if model is not None and model != stored.model:
-        name, revision, _ = _locate(model)
+        name, revision, *_ = locate(model)
         if revision != stored.revision:
             raise _mismatch("model", stored.model, model)
         stored = replace(stored, model=name)
@@ -109,43 +111,9 @@ def describe_encoder(spec: EncoderSpec) -> str:
     return f"{name}, {layers}{joined}{', marker pooling' * (spec.pooling == 'marker')}"
 
 
-def folder_revision(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.suffix in _MODEL_FILES and path.is_file() and not path.name.startswith("."):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"
-
-
-def _locate(model: str) -> tuple[str, str, dict[str, Any]]:
-    """The model's lasting name, its revision and its configuration."""
-    folder = Path(model).expanduser()
-    try:
-        if folder.is_dir():
-            config = json.loads((folder / "config.json").read_bytes())
-            return str(folder.resolve()), folder_revision(folder), config
-        from huggingface_hub import hf_hub_download
-
-        path = Path(hf_hub_download(model, "config.json"))
-        return model, path.parent.name, json.loads(path.read_bytes())
-    except Exception as error:  # the hub's client has no common base class for its errors
-        raise ModelError(
-            f"Can't find the model {model!r} ({type(error).__name__}). Give a folder with a "
-            "config.json, or the name of a model that you can reach on huggingface.co."
-        ) from error
-
-
 def _is_xl_lexeme(model: str) -> bool:
     """By its name on the hub, or as the folder of a download."""
     return Path(model).name.lower() == "xl-lexeme" or "pierluigic--xl-lexeme" in model.lower()
-
-
-def _setting(model: str, config: dict[str, Any], *names: str) -> int:
-    for name in names:
-        if isinstance(value := config.get(name), int):
-            return value
-    raise ModelError(f"{model} is not a text encoder: its config.json has no {names[0]}.")
 
 
 def _mismatch(setting: str, stored: object, given: object) -> ModelError:

@@ -8,7 +8,8 @@ import torch
 from polyseme.encoder import Encoded
 from polyseme.encoder.loading import load_model, max_pieces
 from polyseme.encoder.markers import MarkerSplitter
-from polyseme.encoder.pieces import Splitter, Window, batch_by_length
+from polyseme.encoder.pieces import Window, batch_by_length
+from polyseme.encoder.subwords import SubwordSplitter
 from polyseme.types import EncoderSpec, Target, Vectors
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
@@ -19,7 +20,7 @@ class TransformerEncoder:
         self.spec, self._device = spec, device
         tokenizer, model = load_model(spec)
         self._model = model.to(device=device, dtype=getattr(torch, spec.precision))
-        splitter = MarkerSplitter if spec.pooling == "marker" else Splitter
+        splitter = MarkerSplitter if spec.pooling == "marker" else SubwordSplitter
         self._splitter = splitter(tokenizer, max_pieces(tokenizer, model))
         self._padding = tokenizer.pad_token_id or 0
 
