@@ -19,6 +19,11 @@ def shared_store(tmp_path_factory):
     return store
 
 
+@pytest.fixture(autouse=True)
+def no_installed_wordnet(monkeypatch):
+    monkeypatch.setattr("polyseme.query.wordnet.usual_places", list)
+
+
 @pytest.fixture
 def store(shared_store, tmp_path):
     return Store.open(shutil.copytree(shared_store.path, tmp_path / "store"))
@@ -44,5 +49,8 @@ def wordnet(tmp_path):
         "duck%2:38:00:: 00000003 1 7\n"
         "bank%2:40:00:: 00000004 1 1\n"
         "ice_cream%1:13:00:: 00000005 1 2\n"
+        "mouse%1:05:00:: 00000006 1 2\n"
     )
+    (folder / "data.noun").write_text('00000001 05 n 01 duck 0 000 | a pond bird; "it quacks"\n')
+    (folder / "noun.exc").write_text("mice mouse\n")
     return folder

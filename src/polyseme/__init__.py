@@ -2,7 +2,7 @@
 
 from polyseme.api.store import Store
 from polyseme.api.view import View
-from polyseme.compress.methods import ICA, PCA, RandomProjection
+from polyseme.compress.methods import ICA, PCA, SWT, RandomProjection
 from polyseme.errors import PolysemeError
 
-__all__ = ["ICA", "PCA", "PolysemeError", "RandomProjection", "Store", "View"]
+__all__ = ["ICA", "PCA", "SWT", "PolysemeError", "RandomProjection", "Store", "View"]

@@ -103,6 +103,9 @@ class Sense:
     word: str
     sense: str | None
     source: Literal["knn", "fallback", "none"]
+    gloss: str | None
+    confidence: float | None
+    evidence: tuple[Neighbor, ...]
     pos: str | None
     text: str
     start: int

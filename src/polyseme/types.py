@@ -14,6 +14,8 @@ Combine = Literal["mean", "concat"]
 Pooling = Literal["span", "marker"]
 Dtype = Literal["float16", "int8"]
 FitOn = Literal["store", "scored"]
+Classifier = Literal["word", "sense"]
+Solver = Literal["paper", "direct"]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
 DEVICES: tuple[Device, ...] = get_args(Device)
@@ -22,9 +24,14 @@ COMBINES: tuple[Combine, ...] = get_args(Combine)
 POOLINGS: tuple[Pooling, ...] = get_args(Pooling)
 DTYPES: tuple[Dtype, ...] = get_args(Dtype)
 FIT_ONS: tuple[FitOn, ...] = get_args(FitOn)
+CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+SOLVERS: tuple[Solver, ...] = get_args(Solver)
+
+NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere
 
 PathLike = str | os.PathLike[str]
 Span = tuple[int, int]
+SenseKey = tuple[str, str]  # a word and its sense: labels such as "1" recur between words
 Vectors = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Rows = NDArray[np.int64]

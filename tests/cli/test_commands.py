@@ -89,7 +89,7 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("info nowhere", "does not exist"),
         ("info gold.txt", "not a Polyseme store"),
         ("compress . --percent 5", "not a Polyseme store"),
-        ("compress store", "either a percent"),
+        ("compress store", "one of: percent, axes"),
         ("compress store --percent 0.1", "0 axes"),
         ("compress store --axes 200", "too few for 200"),
         ("neighbors store 'no mark'", "square brackets"),

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -61,3 +63,36 @@ def test_an_unlabelled_spelling_does_not_hide_a_labelled_one(store, tmp_path):
     rows = [usage("an [apple]", word="Apple", sense="fruit"), usage("[Apple] pie")]
     store.index(write_jsonl(tmp_path / "u.jsonl", rows))
     assert store.view().disambiguate("I ate an [apple].")[0].sense == "fruit"
+
+
+def test_an_inflected_word_gets_its_lemma_confidence_and_evidence(shared_store, wordnet):
+    for dictionary in (None, wordnet):
+        (row,) = shared_store.view().disambiguate("Our cat caught two [mice].", wordnet=dictionary)
+        assert (row.word, row.sense, row.confidence) == ("mouse", "animal", 1)
+        assert [usage.sense for usage in row.evidence] == ["animal"] * 3
+    assert shared_store.view().disambiguate("two [mice]", word="mice")[0].source == "none"
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "nltk_data"])
+def test_wordnet_is_read_as_it_is_distributed(shared_store, wordnet, tmp_path, monkeypatch, form):
+    archive = shutil.make_archive(
+        tmp_path / "nltk_data/corpora/wordnet", "zip", tmp_path, "wordnet"
+    )
+    monkeypatch.setattr("polyseme.query.wordnet.usual_places", lambda: [tmp_path / "nltk_data"])
+    given = {"folder": wordnet, "zip": archive, "nltk_data": None}[form]
+    (row,) = shared_store.view().disambiguate("Two [ducks] swam.", pos="NOUN", wordnet=given)
+    assert (row.word, row.sense, row.gloss) == ("duck", "duck%1:05:00::", "a pond bird")
+    assert shared_store.view().disambiguate("A [duck].", fallback=False)[0].source == "none"
+
+
+def test_a_few_unbalanced_examples_of_ones_own(empty_store, tmp_path):
+    (tmp_path / "mine.csv").write_text(
+        "text,sense\nThe [bank] lent us money.,money\nMy [bank] charges fees.,money\n"
+        "A [bank] pays interest.,money\nReeds line the river [bank].,river\n"
+    )
+    empty_store.index(tmp_path / "mine.csv")
+    (row,) = empty_store.view().disambiguate(
+        "We rowed between the river's [banks].", classifier="sense"
+    )
+    assert (row.word, row.sense) == ("bank", "river")
+    assert 0.5 < row.confidence < 1

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from polyseme.errors import InputError, require_choice
+from polyseme.query.wordnet import WordNet, find_wordnet
 from polyseme.types import METRICS, Metric, PathLike
 
 Inputs = PathLike | Iterable[PathLike]
@@ -54,3 +55,8 @@ def as_language(language: str) -> str:
     if not match:
         raise InputError(f"{language!r} is not a language code. Write it as en, de or sv.")
     return match[1]
+
+
+def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
+    """The WordNet in the usual places is English, so only an English store looks there."""
+    return find_wordnet(as_optional_path(path)) if path is not None or language == "en" else None

@@ -23,6 +23,7 @@ def new_sweep(
     metric: Metric | None,
     fit_on: FitOn | None,
     tolerance: float,
+    masks: bool = False,
 ) -> Sweep:
     snapshot = handle.snapshot()
     fit_on = fit_on or ("store" if len(snapshot) else "scored")
@@ -31,7 +32,7 @@ def new_sweep(
         raise InputError(f"The tolerance is a loss of score from 0 to 1, not {tolerance:g}.")
     return Sweep(
         snapshot=snapshot,
-        settings=choose_settings(snapshot.manifest, as_names(views)),
+        settings=choose_settings(snapshot.manifest, as_names(views), masks),
         metrics=as_metrics(metric),
         fit_on=fit_on,
         tolerance=tolerance,

@@ -33,7 +33,10 @@ class Handle:
             return manifest
         stored = manifest.encoder.precision
         precision = self.chosen.precision if stored == "auto" else stored
-        return replace(manifest, encoder=replace(self.chosen, precision=precision))
+        return replace(
+            manifest,
+            encoder=replace(manifest.encoder, model=self.chosen.model, precision=precision),
+        )
 
     def choose(self, spec: EncoderSpec) -> None:
         self.chosen, self._latest = spec, None

@@ -1,20 +1,21 @@
 """The store: where every use of Polyseme starts."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from polyseme.api.arguments import (
     Between,
     Inputs,
     as_language,
+    as_names,
     as_optional_path,
     as_path,
     as_paths,
     as_periods,
+    as_wordnet,
 )
 from polyseme.api.evaluation import new_sweep, wic_task
 from polyseme.api.handle import Handle
@@ -27,6 +28,7 @@ from polyseme.evaluate.change import ChangeTask
 from polyseme.evaluate.encoding import CachingEncoder
 from polyseme.evaluate.fidelity import FidelityTask
 from polyseme.evaluate.result import Evaluation
+from polyseme.evaluate.settings import layer_settings
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.indexer.discovery import discover
 from polyseme.indexer.job import IndexJob, Placement
@@ -34,12 +36,22 @@ from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.label_files import read_labels
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.targets import Targets
-from polyseme.query.wordnet import WordNet
 from polyseme.results import IndexResult, Info
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
-from polyseme.store.writer import create_store, discard_if_empty, is_vacant, writing
-from polyseme.types import DEVICES, Combine, Device, FitOn, Metric, PathLike, Pooling, Precision
+from polyseme.store.writer import create_store, is_vacant, writing
+from polyseme.types import (
+    CLASSIFIERS,
+    DEVICES,
+    Classifier,
+    Combine,
+    Device,
+    FitOn,
+    Metric,
+    PathLike,
+    Pooling,
+    Precision,
+)
 
 
 class Store:
@@ -166,7 +178,11 @@ class Store:
         *,
         gold: PathLike | None = None,
         wordnet: PathLike | None = None,
+        fallback: bool = True,
+        classifier: Classifier = "word",
         k: int = 5,
+        by_layer: bool = False,
+        analyse: bool = False,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
         fit_on: FitOn | None = None,
@@ -180,10 +196,18 @@ class Store:
         the smallest that loses no more than `tolerance`.
         """
         k = whole_number("k", k, 1)
-        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
-        fallback = None if wordnet is None else WordNet(as_path(wordnet))
+        require_choice("classifier", classifier, CLASSIFIERS)
+        if by_layer:
+            views = [
+                *(as_names(views) or ()),
+                *layer_settings(self._handle.snapshot().manifest.encoder),
+            ]
+        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance, masks=True)
+        sweep = replace(sweep, analyse=analyse)
+        dictionary = as_wordnet(wordnet, sweep.snapshot.manifest.language)
         encoder = CachingEncoder(sweep.snapshot, self._handle.device, self._handle.progress)
-        return sweep.run(WsdTask(encoder, as_path(data), as_optional_path(gold), k, fallback))
+        files = as_path(data), as_optional_path(gold)
+        return sweep.run(WsdTask(encoder, *files, classifier, k, dictionary, fallback))
 
     def evaluate_wic(
         self,
@@ -237,19 +261,6 @@ class Store:
         k = whole_number("k", k, 1)
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
         return sweep.run(FidelityTask(sweep.snapshot, k, between and as_periods(between)))
-
-
-@contextmanager
-def creating(path: Path, **settings: Any) -> Iterator[Store]:
-    """Open or create a store for one command. If that fails, leave no empty store behind."""
-    is_new, had_folder = is_vacant(path), path.exists()
-    store = Store.create(path, exist_ok=True, **settings)
-    try:
-        yield store
-    except BaseException:
-        if is_new:
-            discard_if_empty(path, keep_folder=had_folder)
-        raise
 
 
 def _as_targets(targets: PathLike | Iterable[str]) -> Targets:

@@ -1,32 +1,27 @@
 """Queries on one view."""
 
-import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
 
-from polyseme.api.arguments import Between, Inputs, as_names, as_path, as_paths, as_periods
+from polyseme.api.arguments import Between, Inputs, as_names, as_path, as_periods, as_wordnet
 from polyseme.api.handle import Handle
+from polyseme.api.queries import QueryReader, encode_queries
 from polyseme.encoder import NO_PIECES, load_encoder
 from polyseme.errors import InputError, require_choice, whole_number
-from polyseme.indexer.discovery import discover
 from polyseme.indexer.marking import read_marked
-from polyseme.indexer.records import SkipTally
-from polyseme.indexer.selection import Selection
 from polyseme.query.change import score_change
+from polyseme.query.classifiers import Knn
 from polyseme.query.neighbors import find_neighbors, row_of_id
-from polyseme.query.senses import Voters, disambiguate
-from polyseme.query.wordnet import WordNet
+from polyseme.query.senses import disambiguate
 from polyseme.results import Change, Neighbors, Sense, Senses, ViewInfo
 from polyseme.store.export import export_view
 from polyseme.store.info import describe_view
 from polyseme.store.space import Space
-from polyseme.types import METRICS, Metric, PathLike, Target, Usage
-from polyseme.words import fold, tidy
+from polyseme.types import CLASSIFIERS, METRICS, Classifier, Metric, PathLike, Target
 
-log = logging.getLogger(__name__)
-
+_EVIDENCE_FOR_A_SENTENCE = 3
 _QUERIES_PER_BATCH = 20_000
 
 
@@ -64,7 +59,7 @@ class View:
             raise InputError("Give either a sentence with a [target], or the id of a usage.")
         if corpus is not None and id is None:
             raise InputError("A corpus only says where to find an id. Leave it out for a sentence.")
-        space = self._space(metric)
+        space = self._space(metric).unmasked("a search for neighbours")
         snapshot, stored_word = space.snapshot, None
         if word is not None and (stored_word := snapshot.vocabulary.find(word)) is None:
             raise snapshot.vocabulary.unknown([word])
@@ -88,36 +83,43 @@ class View:
         pos: str | None = None,
         k: int = 5,
         metric: Metric = "cosine",
+        classifier: Classifier = "word",
         wordnet: PathLike | None = None,
+        fallback: bool = True,
+        evidence: int | None = None,
     ) -> Senses:
         """The sense of each [bracketed] target of `sentence`, or of every usage in `input`.
 
-        `word` and `pos` give the lemma and part of speech of a sentence's target. With a
-        `wordnet` folder, a word that has no labelled usages gets its first sense.
+        `word` and `pos` give the lemma and part of speech of a sentence's target. WordNet gives
+        glosses and, with `fallback`, the first sense of a word that has no labelled usages.
+        `evidence` asks for that many of the nearest usages of each chosen sense.
         """
-        k = whole_number("k", k, 1)
+        require_choice("classifier", classifier, CLASSIFIERS)
         if (sentence is None) == (input is None):
             raise InputError("Give either a sentence with a [target], or an input file.")
         if input is not None and (word or pos):
             raise InputError("word and pos describe a sentence. In a file they are columns.")
-        space = self._space(metric)
-        snapshot = space.snapshot
-        fallback = None if wordnet is None else WordNet(as_path(wordnet))
-        if not snapshot.labelled and fallback is None:
+        if evidence is None:
+            evidence = _EVIDENCE_FOR_A_SENTENCE if input is None else 0
+        space, evidence = self._space(metric), whole_number("evidence", evidence, 0)
+        manifest, knn = (
+            space.snapshot.manifest,
+            Knn(classifier, whole_number("k", k, 1), metric, space.masks),
+        )
+        if not space.snapshot.labelled and wordnet is None:
             raise InputError(
                 "The store has no labelled usages. Index some with a `sense`, set senses with "
                 "`polyseme label`, or give --wordnet."
             )
-        if input is None:
-            queries = _marked_usages(sentence or "", word, pos)
-        else:
-            queries = _file_usages(input, snapshot.manifest.language)
+        dictionary = as_wordnet(wordnet, manifest.language)
+        reader = QueryReader(manifest.language, dictionary)
+        queries = (
+            reader.sentence(sentence or "", word, pos) if input is None else reader.files(input)
+        )
         rows: list[Sense] = []
         while batch := list(islice(queries, _QUERIES_PER_BATCH)):
-            encoder = load_encoder(snapshot.manifest.encoder, self._handle.device)
-            with self._handle.progress.bar("Encoding", len(batch)) as advance:
-                encoded = encoder.encode([usage.target for usage in batch], advance)
-            rows += disambiguate(space, Voters(snapshot, batch), encoded, k, metric, fallback)
+            encoded = encode_queries(self._handle, manifest.encoder, batch)
+            rows += disambiguate(space, batch, encoded, knn, dictionary, fallback, evidence)
         return Senses(view=self.name, metric=metric, rows=tuple(rows))
 
     def change(
@@ -136,36 +138,17 @@ class View:
         """
         min_count = whole_number("min_count", min_count, 1)
         examples = whole_number("examples", examples, 0)
-        space = self._space(metric)
+        space = self._space(metric).unmasked("change scores")
         return score_change(
             space, as_names(words), as_periods(between), metric, min_count, examples
         )
 
     def export(self, path: PathLike) -> int:
         """Write every usage and its vector to a Parquet file, and return their number."""
-        return export_view(Space(self._handle.snapshot(), self.name), as_path(path))
+        return export_view(
+            Space(self._handle.snapshot(), self.name).unmasked("an export"), as_path(path)
+        )
 
     def _space(self, metric: Metric) -> Space:
         require_choice("metric", metric, METRICS)
         return Space(self._handle.snapshot(), self.name)
-
-
-def _marked_usages(sentence: str, word: str | None, pos: str | None) -> Iterator[Usage]:
-    text, spans = read_marked(sentence)
-    usages = []
-    for number, (start, end) in enumerate(spans, 1):
-        key = tidy(word) if word else fold(text[start:end])
-        usages.append(Usage(id=str(number), word=key, pos=pos, text=text, start=start, end=end))
-    return iter(usages)
-
-
-def _file_usages(inputs: Inputs, language: str) -> Iterator[Usage]:
-    skips, is_empty = SkipTally(), True
-    for source in discover(as_paths(inputs)):
-        for usage in Selection(language=language).usages(source, skips):
-            is_empty = False
-            yield usage
-    if is_empty:
-        raise InputError(f"The input holds no usable usages. Skipped: {str(skips) or 'none'}.")
-    if skips.total():
-        log.warning("Skipped %s.", skips)

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from polyseme.api.store import Store, creating
+from polyseme.api.creating import creating, implied_encoder
+from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.compress.methods import METHODS
 from polyseme.errors import InputError
-from polyseme.types import DTYPES
+from polyseme.types import DTYPES, SOLVERS
 
 
 @click.command()
@@ -31,8 +32,10 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 
     Creates STORE or appends to it. Run again, it resumes.
     """
-    language = job["language"]
-    with creating(store, **options.pop_store_settings(job)) as opened:
+    language, settings = job["language"], options.pop_store_settings(job)
+    if settings["model"] is None:
+        settings = implied_encoder(store, inputs) | {k: v for k, v in settings.items() if v}
+    with creating(store, **settings) as opened:
         result = opened.index(*inputs, language=language, **job)
     show(result, render.indexed, as_json)
 
@@ -45,7 +48,9 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 @click.option("--name", help="The view's name.  [default: the method and axes, such as pca76]")
 @click.option("--dtype", type=click.Choice(DTYPES), default="float16")
 @click.option("--whiten", is_flag=True, default=None, help="For pca: give each axis unit variance.")
-@click.option("--seed", type=click.IntRange(min=0), help="For ica and random.  [default: 0]")
+@click.option("--solver", type=click.Choice(SOLVERS), help="For swt.  [default: paper]")
+@click.option("--threshold", type=float, help="For swt: keep the axes of at least this weight.")
+@click.option("--seed", type=click.IntRange(min=0), help="For ica, random and swt.  [default: 0]")
 @click.option("--set-default", is_flag=True, help="Make it the view that queries use.")
 @options.as_json
 def compress(

@@ -9,7 +9,7 @@ import click
 import numpy as np
 from rich.console import Group
 
-from polyseme.api.store import creating
+from polyseme.api.creating import creating
 from polyseme.cli import options, render
 from polyseme.compress.methods import PCA
 from polyseme.errors import InputError

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from polyseme.api.store import Store, creating
+from polyseme.api.creating import creating
+from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError, PolysemeError
@@ -57,9 +58,13 @@ def evaluate() -> None:
 @options.store
 @click.argument("data", metavar="X.data.xml", type=PATH)
 @click.option("--gold", type=PATH, metavar="FILE", help="[default: X.gold.key.txt]")
-@options.together(options.votes, options.wordnet, options.device, _sweep())
+@click.option("--by-layer", is_flag=True, help="Score each layer of a --combine concat store.")
+@click.option("--analyse", is_flag=True, help="Analyse the sense masks, as --report does.")
+@click.option("--predictions", type=PATH, metavar="DIR", help="Save keys for the official scorer.")
+@options.together(options.votes, options.classifier, options.wordnet, options.device, _sweep())
 def wsd(store: Path, device: Device, **given: Any) -> None:
     """F1 of word sense disambiguation on a Raganato test set."""
+    given["analyse"] |= bool(given["report"])
     _run(Store.evaluate_wsd, Store.open(store, device=device), device, **given)
 
 
@@ -117,6 +122,7 @@ def _run(
     figures: Path | None,
     csv: Path | None,
     as_json: bool,
+    predictions: Path | None = None,
     **task: Any,
 ) -> None:
     # Mistakes in these should show before the minutes of work, not after.
@@ -144,4 +150,6 @@ def _run(
         if path:
             save(path, beside=other)
             click.echo(f"Wrote {click.format_filename(path)}", err=True)
+    if predictions:
+        first.save_predictions(predictions)
     show(printed, lambda _: render.evaluations(results), as_json)

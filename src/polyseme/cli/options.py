@@ -9,7 +9,7 @@ import click
 from rich.console import Console, RenderableType
 
 from polyseme.results import Result
-from polyseme.types import COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
+from polyseme.types import CLASSIFIERS, COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Shown = TypeVar("Shown", bound=Result | dict[str, Any])
@@ -36,7 +36,16 @@ device = click.option(
 )
 votes = click.option("-k", type=COUNT, default=5, help="Neighbours that vote.")
 wordnet = click.option(
-    "--wordnet", type=PATH, metavar="DIR", help="WordNet, for words with no labelled usages."
+    "--wordnet", type=PATH, metavar="DIR", help="Its folder or zip.  [default: the usual places]"
+)
+classifier = together(
+    click.option(
+        "--classifier",
+        type=click.Choice(CLASSIFIERS),
+        default="word",
+        help="A vote of the word's usages, or the nearest sense mean.",
+    ),
+    click.option("--fallback/--no-fallback", default=True, help="To WordNet's first sense."),
 )
 id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
 encoder = together(

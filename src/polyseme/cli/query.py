@@ -36,7 +36,12 @@ def neighbors(store: Path, view: str | None, device: Device, as_json: bool, **qu
 @click.option("--input", type=PATH, metavar="FILE", help="Anything that `index` reads.")
 @click.option("--word", help="The lemma of the sentence's target.")
 @click.option("--pos", help="Its part of speech, such as NOUN.")
-@options.together(options.votes, options.wordnet)
+@click.option(
+    "--evidence",
+    type=click.IntRange(min=0),
+    help="Labelled usages to show.  [default: 3, or 0 for a file]",
+)
+@options.together(options.votes, options.classifier, options.wordnet)
 @options.together(options.view, options.metric, options.device, options.as_json)
 def disambiguate(
     store: Path, view: str | None, device: Device, as_json: bool, **query: Any

@@ -13,9 +13,19 @@ from polyseme.errors import listing
 from polyseme.evaluate.report.tables import footnotes, heading, number, score_tables
 from polyseme.evaluate.result import Evaluation
 from polyseme.progress import format_bytes
-from polyseme.results import Change, IndexResult, Info, Neighbors, Senses, ViewInfo
+from polyseme.results import Change, IndexResult, Info, Neighbors, Sense, Senses, ViewInfo
 
-_NUMBERS = ("distance", "score", "axes", "bytes", "on disk", "variance", "n from", "n to")
+_NUMBERS = (
+    "distance",
+    "confidence",
+    "score",
+    "axes",
+    "bytes",
+    "on disk",
+    "variance",
+    "n from",
+    "n to",
+)
 
 
 def table(
@@ -85,13 +95,25 @@ def neighbors(result: Neighbors) -> RenderableType:
 
 
 def senses(result: Senses) -> RenderableType:
-    rows = ((row.word, row.sense or "-", row.source, highlighted(row, 40)) for row in result)
-    shown = table(
-        f"Senses (view {result.view}, {result.metric})", ["word", "sense", "source", "usage"], rows
+    rows = (
+        (row.word, _sense(row), row.source, number(row.confidence, ".2f"), highlighted(row, 40))
+        for row in result
     )
+    title = f"Senses (view {result.view}, {result.metric})"
+    parts: list[RenderableType] = [
+        table(title, ["word", "sense", "source", "confidence", "usage"], rows)
+    ]
     if any(row.source == "none" for row in result):
-        return Group(shown, "none: no labelled usage has this word. Give its lemma, or --wordnet.")
-    return shown
+        parts.append("none: no labelled usage has this word. Give its lemma, or --wordnet.")
+    for row in (row for row in result if row.evidence):
+        usages = ((number(usage.distance), cited(usage)) for usage in row.evidence)
+        parts += ["", table(f"Nearest usages of {row.sense}", ["distance", "usage"], usages)]
+    return Group(*parts)
+
+
+def _sense(row: Sense) -> Text:
+    name = Text(plain(row.sense or "-"))
+    return name.append(f"\n{plain(row.gloss)}", style="dim") if row.gloss else name
 
 
 def change(result: Change, top: int) -> RenderableType:
@@ -129,8 +151,8 @@ def evaluations(results: Sequence[Evaluation]) -> RenderableType:
             plain(describe_encoder(result.encoder)),
             "",
         ]
-        for metric, (headers, rows) in score_tables(result).items():
-            parts += [table(f"{metric} distance", headers, rows, numbers=headers[1:]), ""]
+        for grid in score_tables(result):
+            parts += [table(grid.title, grid.headers, grid.rows, numbers=grid.headers[1:]), ""]
         advice = result.recommendation
         parts += [*map(plain, footnotes(result)), "", Text(plain(advice.summary), style="bold")]
         if advice.command:

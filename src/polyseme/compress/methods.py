@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from polyseme.errors import InputError, require_choice, whole_number
-from polyseme.types import DTYPES, Dtype
+from polyseme.errors import InputError, listing, require_choice, whole_number
+from polyseme.types import DTYPES, SOLVERS, Dtype, Solver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +17,13 @@ class Method:
     dtype: Dtype = "float16"
 
     def __post_init__(self) -> None:
-        if (self.percent is None) == (self.axes is None):
-            raise InputError("Give the size as either a percent or a number of axes.")
+        sizes = {
+            name: getattr(self, name)
+            for name in ("percent", "axes", "threshold")
+            if hasattr(self, name)
+        }
+        if sum(size is not None for size in sizes.values()) != 1:
+            raise InputError(f"Give the size as exactly one of: {listing(sizes)}.")
         if self.percent is not None and not 0 < self.percent <= 100:
             raise InputError(f"percent must be above 0 and at most 100, not {self.percent:g}.")
         for name, least in (("axes", 1), ("seed", 0)):
@@ -48,13 +53,32 @@ class RandomProjection(Method):
     seed: int = 0
 
 
-METHODS: dict[str, type[Method]] = {"pca": PCA, "ica": ICA, "random": RandomProjection}
-WHITENED = "pca-whitened"
+@dataclass(frozen=True, kw_only=True)
+class SWT(Method):
+    """A mask for each sense: the share of axes kept, or those that weigh at least `threshold`."""
+
+    threshold: float | None = None
+    solver: Solver = "paper"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("solver", self.solver, SOLVERS)
+        if self.dtype != "float16":
+            raise InputError("Sense masks store no vectors, so they take no dtype.")
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise InputError(f"threshold must be a finite number, not {self.threshold}.")
+
+
+METHODS: dict[str, type[Method]] = {"pca": PCA, "ica": ICA, "random": RandomProjection, "swt": SWT}
+WHITENED, DIRECT = "pca-whitened", "swt-direct"
 
 
 def method_name(method: Method) -> str:
     if isinstance(method, PCA) and method.whiten:
         return WHITENED
+    if isinstance(method, SWT) and method.solver == "direct":
+        return DIRECT
     for name, kind in METHODS.items():
         if isinstance(method, kind):
             return name

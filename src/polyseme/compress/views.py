@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
-from polyseme.compress.methods import Method, axes_kept, method_name
+from polyseme.compress.masking import mask_spec, trainable_senses, weigh_senses
+from polyseme.compress.methods import SWT, Method, axes_kept, method_name
 from polyseme.errors import InputError
 from polyseme.progress import Progress
-from polyseme.store.manifest import FULL, Manifest
+from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
 from polyseme.store.space import Space
 from polyseme.store.vectors import write_vectors
 from polyseme.store.writer import Writer
@@ -21,12 +22,37 @@ _NEARLY_ALL = 0.98
 
 def make_view(writer: Writer, method: Method, name: str | None, progress: Progress) -> str:
     """Save the view and return its name. A view of the same name and kind is fitted afresh."""
-    snapshot, manifest = writer.snapshot(), writer.manifest
-    full, kind = Space(snapshot, FULL), method_name(method)
-    axes = axes_kept(method, full.spec.axes)
+    full, kind = Space(writer.snapshot(), FULL), method_name(method)
+    by_threshold = isinstance(method, SWT) and method.threshold is not None
+    axes = full.spec.axes if by_threshold else axes_kept(method, full.spec.axes)
     name = _default_name(method, axes) if name is None else name
-    _check_name(manifest, name, (kind, axes, method.dtype))
+    _check_name(writer.manifest, name, (kind, axes, method.dtype))
+    if isinstance(method, SWT):
+        view, segments = _mask_view(full, method, name, progress), writer.manifest.segments
+    else:
+        view, segments = _projected_view(full, method, axes, name, progress)
+    views = {old.name: old for old in writer.manifest.views} | {
+        name: replace(view, axes_asked=axes)
+    }
+    writer.commit(segments=segments, views=tuple(views.values()))
+    return name
 
+
+def _mask_view(full: Space, method: SWT, name: str, progress: Progress) -> ViewSpec:
+    snapshot = full.snapshot
+    senses = trainable_senses(full, snapshot.vocabulary.words())
+    if not senses:
+        raise InputError("No sense has two usages, so there is nothing to train masks on.")
+    weights = weigh_senses(full, senses, method, progress)
+    masks = weights.masks(method)
+    view = mask_spec(name, method_name(method), masks, weights, len(snapshot))
+    return replace(view, masks=masks.save(snapshot.root))
+
+
+def _projected_view(
+    full: Space, method: Method, axes: int, name: str, progress: Progress
+) -> tuple[ViewSpec, tuple[Segment, ...]]:
+    snapshot, kind = full.snapshot, method_name(method)
     fitter = Fitter(FitData.of_store(full), full, progress)
     if kind != "random" and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
         raise InputError(
@@ -44,19 +70,18 @@ def make_view(writer: Writer, method: Method, name: str | None, progress: Progre
     segments = []
     with progress.bar("Compressing", len(snapshot)) as advance:
         for segment, rows in snapshot.segments():
-            part = write_vectors(writer.root, fitted.transform.encode(full.vectors(rows)))
+            part = write_vectors(snapshot.root, fitted.transform.encode(full.vectors(rows)))
             segments.append(replace(segment, vectors=segment.vectors | {name: part}))
             advance(len(rows))
-    view = replace(fitted.spec, transform=fitted.transform.save(writer.root), axes_asked=axes)
-    views = {old.name: old for old in manifest.views} | {name: view}
-    writer.commit(segments=tuple(segments), views=tuple(views.values()))
-    return name
+    return replace(fitted.spec, transform=fitted.transform.save(snapshot.root)), tuple(segments)
 
 
 def _default_name(method: Method, axes: int) -> str:
     seed = getattr(method, "seed", 0)
     suffixes = "-int8" * (method.dtype == "int8") + f"-seed{seed}" * bool(seed)
-    return f"{method_name(method)}{axes}{suffixes}"
+    threshold = getattr(method, "threshold", None)
+    size = axes if threshold is None else f"-from{threshold:g}"
+    return f"{method_name(method)}{size}{suffixes}"
 
 
 def _check_name(manifest: Manifest, name: str, settings: tuple[str, int, str]) -> None:

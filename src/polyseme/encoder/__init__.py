@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 from polyseme.encoder.families import family_of
 from polyseme.encoder.locating import confirm_files
-from polyseme.errors import require_choice
-from polyseme.types import DEVICES, Device, EncoderSpec, Mask, Target, Vectors
+from polyseme.errors import ModelError, require_choice
+from polyseme.types import DEVICES, NO_MODEL, Device, EncoderSpec, Mask, Target, Vectors
 
 NO_PIECES = "the model's tokenizer drops the whole target"
 
@@ -34,6 +34,11 @@ _loading = threading.Lock()
 def load_encoder(spec: EncoderSpec, device: Device = "auto") -> Encoder:
     """The encoder for `spec`, loaded once in each process."""
     require_choice("device", device, DEVICES)
+    if spec.model == NO_MODEL:
+        raise ModelError(
+            "The store's vectors were made elsewhere, so it can't encode text. Query it by --id, "
+            "or with a usage file that has vectors."
+        )
     with _loading:
         from polyseme.encoder.hardware import choose_device, choose_precision
 

@@ -8,7 +8,16 @@ from pathlib import Path
 from polyseme.encoder.families import family_of
 from polyseme.encoder.locating import locate
 from polyseme.errors import InputError, ModelError, require_choice
-from polyseme.types import COMBINES, POOLINGS, PRECISIONS, Combine, EncoderSpec, Pooling, Precision
+from polyseme.types import (
+    COMBINES,
+    NO_MODEL,
+    POOLINGS,
+    PRECISIONS,
+    Combine,
+    EncoderSpec,
+    Pooling,
+    Precision,
+)
 
 ENGLISH_MODEL = "google-bert/bert-base-uncased"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
@@ -33,6 +42,16 @@ class Choices:
 
 def new_spec(language: str, choices: Choices) -> EncoderSpec:
     model, layers, combine = choices.model, choices.layers, choices.combine or "mean"
+    if model == NO_MODEL:  # its first vector will give the axes
+        return EncoderSpec(
+            model=model,
+            revision=model,
+            layers=(),
+            combine="mean",
+            pooling="span",
+            precision="float32",
+            axes=0,
+        )
     model, revision, depth, width = locate(
         model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL)
     )
@@ -66,7 +85,7 @@ def confirm_spec(stored: EncoderSpec, choices: Choices) -> EncoderSpec:
     """Refuse choices that differ from a store's. The same model may have moved, though."""
     model, layers, precision = choices.model, choices.layers, choices.precision
     if model is not None and model != stored.model:
-        name, revision, *_ = locate(model)
+        name, revision, *_ = (model, model) if model == NO_MODEL else locate(model)
         if revision != stored.revision:
             raise _mismatch("model", stored.model, model)
         stored = replace(stored, model=name)
@@ -105,6 +124,8 @@ def format_layers(layers: Sequence[int]) -> str:
 
 
 def describe_encoder(spec: EncoderSpec) -> str:
+    if spec.model == NO_MODEL:
+        return "vectors made elsewhere"
     name = Path(spec.model).name if Path(spec.model).is_absolute() else spec.model
     layers = f"layer{'s' * (len(spec.layers) > 1)} {format_layers(spec.layers)}"
     joined = " concatenated" * (spec.combine == "concat")

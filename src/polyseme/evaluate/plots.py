@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from polyseme.store.manifest import ViewSpec
-from polyseme.types import Doubles, Mask, Metric, Vectors
+from polyseme.types import Doubles, Mask, Metric, Rows, Vectors
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,13 @@ class Differences:
     by_method: dict[str, Vectors]
 
 
-Plot = Roc | Cumulative | Differences
+@dataclass(frozen=True)
+class SensePicture:
+    """Usages of frequent senses in two dimensions, before and after masking."""
+
+    senses: list[str]
+    labels: Rows
+    points: dict[str, Doubles]
+
+
+Plot = Roc | Cumulative | Differences | SensePicture

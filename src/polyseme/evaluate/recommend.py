@@ -21,10 +21,13 @@ def recommend(
     full_scores = {row.metric: row.score or 0 for row in rows if row.view == FULL}
     full = max((row for row in rows if row.view == FULL), key=lambda row: row.score or 0)
     # A size cut to the rank holds the fitted vectors without loss, which says nothing of others.
+    # One layer is no view: it takes a new store.
     smaller = [
         row
         for row in rows
-        if row.bytes_per_vector <= _WORTHWHILE * full.bytes_per_vector and not row.cut_to_rank
+        if row.bytes_per_vector <= _WORTHWHILE * full.bytes_per_vector
+        and not row.cut_to_rank
+        and row.layer is None
     ]
     smaller.sort(
         key=lambda row: (
@@ -46,7 +49,9 @@ def recommend(
     measure = MEASURE_NAMES[about.measure]
     within = f"within {tolerance:g} of full's {measure} of {full_scores[full.metric]:.3f}"
     if not smaller:
-        summary = "No smaller setting was scored, apart from any that were cut to the data's rank."
+        summary = (
+            "No smaller setting was scored, apart from any single layers and sizes cut to the rank."
+        )
         return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
     if about.items < about.fewest_items or (undecided and not passed):
         lack = "Too few usages" if about.task == "fidelity" else "Too little gold"

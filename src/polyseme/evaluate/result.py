@@ -8,6 +8,7 @@ from typing import Any, Literal
 from polyseme.errors import InputError, listing
 from polyseme.evaluate.plots import Plot
 from polyseme.results import Table
+from polyseme.store.files import user_file, user_folder
 from polyseme.types import EncoderSpec, Metric, PathLike
 
 MEASURE_NAMES = {"f1": "F1", "auc": "AUC", "spearman": "Spearman", "overlap": "overlap"}
@@ -26,6 +27,7 @@ class Score:
     method: str
     dtype: str
     saved: bool
+    layer: int | None
     axes: int
     cut_to_rank: bool
     bytes_per_vector: int
@@ -41,6 +43,28 @@ class Score:
     threshold: float | None = None
     auc: float | None = None
     change_agreement: float | None = None
+    by_set: dict[str, float] | None = None
+    by_pos: dict[str, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    name: str
+    score: float
+    by_set: dict[str, float]
+    by_pos: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskAnalysis:
+    view: str
+    frequent_senses: int
+    cosine: dict[str, float | None]  # unmasked, masked and random
+    held_out_cosine: dict[str, float | None]
+    path_correlation: dict[str, float | None]  # unmasked and masked
+    masked_by_pos: dict[str, float]
+    masked_by_sense: dict[str, int]
+    discarded_only_score: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +89,14 @@ class Evaluation(Table[Score]):
     missing: tuple[str, ...]  # gold that was left out, on request
     notes: tuple[str, ...]
     recommendation: Recommendation
+    baselines: tuple[Baseline, ...] = ()
+    analyses: tuple[MaskAnalysis, ...] = ()
+    _predictions: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
     _plots: Callable[[], list[Plot]] | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = Table.to_dict(replace(self, _plots=None))
-        del fields["_plots"]
-        return fields
+        fields = Table.to_dict(replace(self, _plots=None, _predictions={}))
+        return {name: value for name, value in fields.items() if not name.startswith("_")}
 
     def save_report(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
         """Write one self-contained HTML page. `beside` is the same task on another store."""
@@ -89,6 +115,17 @@ class Evaluation(Table[Score]):
         from polyseme.evaluate.report.tables import write_csv
 
         write_csv(Path(path), self._and(beside))
+
+    def save_predictions(self, folder: PathLike) -> None:
+        """Write a key file for the official WSD scorer, for each view and metric."""
+        if self.task != "wsd":
+            raise InputError(f"Only wsd has predictions to save, not {self.task}.")
+        for name, answers in self._predictions.items():
+            path = user_folder(Path(folder)) / f"{name.replace(':', '_')}.key.txt"
+            with user_file(path) as draft:
+                draft.write_text(
+                    "".join(f"{id} {sense}\n" for id, sense in answers.items()), "utf-8"
+                )
 
     def _and(self, other: "Evaluation | None") -> list["Evaluation"]:
         return comparable([self, other] if other is not None else [self])

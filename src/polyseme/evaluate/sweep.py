@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
-from polyseme.compress.methods import Method
+from polyseme.compress.methods import SWT
 from polyseme.evaluate.measures import defined
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.result import Evaluation, Score
+from polyseme.evaluate.settings import Setting, layer_columns
 from polyseme.evaluate.task import Outcome, Run, Task
+from polyseme.evaluate.wsd import WsdTask
 from polyseme.progress import Progress
-from polyseme.store.manifest import FULL
+from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space, UnsavedSpace
 from polyseme.types import Doubles, FitOn, Metric
@@ -25,30 +27,33 @@ _RESAMPLES_AT_ONCE = 50
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
     snapshot: Snapshot
-    settings: dict[str, Method | None]
+    settings: dict[str, Setting]
     metrics: Sequence[Metric]
     fit_on: FitOn
     tolerance: float
     progress: Progress
+    analyse: bool = False
 
     def run(self, task: Task) -> Evaluation:
         full = Space(self.snapshot, FULL)
         data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
         fitter = Fitter(data, full, self.progress)
-        fitted = {name: fitter.fit(how, name) for name, how in self.settings.items() if how}
-        cut = {name for name, fit in fitted.items() if fit.is_cut}
+        spaces, cut = [], set[str]()
+        for name, setting in self.settings.items():
+            base = full if setting.layer is None else _layer_space(full, setting.layer)
+            if setting.method is None:
+                spaces.append(Space(self.snapshot, name) if setting.is_saved else base)
+            elif isinstance(setting.method, SWT) and isinstance(task, WsdTask):
+                spaces.append(task.masked_space(base, setting.method, name))
+            else:
+                fitted = fitter.fit(setting.method, name)
+                spaces.append(UnsavedSpace(full, fitted.spec, fitted.transform.apply))
+                cut |= {name} if fitted.is_cut else set()
 
-        runs = []
-        with self.progress.bar("Scoring", len(self.settings)) as advance:
-            for name in self.settings:
-                fit = fitted.get(name)
-                space = (
-                    UnsavedSpace(full, fit.spec, fit.transform)
-                    if fit
-                    else Space(self.snapshot, name)
-                )
-                runs.append(Run(space, {metric: Outcome() for metric in self.metrics}))
-                task.run(space, runs[-1].outcomes)
+        runs = [Run(space, {metric: Outcome() for metric in self.metrics}) for space in spaces]
+        with self.progress.bar("Scoring", len(runs)) as advance:
+            for run in runs:
+                task.run(run.space, run.outcomes)
                 advance(1)
         rows = tuple(row for metric in self.metrics for row in self._rows(task, runs, metric, cut))
 
@@ -65,6 +70,14 @@ class Sweep:
             rows=rows,
             notes=about.notes + (() if fitter.converged else (NOT_CONVERGED,)),
             recommendation=recommend(rows, about, self.tolerance, self.snapshot, self.fit_on),
+            baselines=about.baselines,
+            analyses=task.analyses(runs) if self.analyse and isinstance(task, WsdTask) else (),
+            _predictions={
+                f"{run.space.spec.name}.{metric}": outcome.answers
+                for run in runs
+                for metric, outcome in run.outcomes.items()
+                if outcome.answers is not None
+            },
             _plots=partial(task.plots, runs),
         )
 
@@ -80,7 +93,8 @@ class Sweep:
                     view=spec.name,
                     method=spec.method,
                     dtype=spec.dtype,
-                    saved=self.settings[spec.name] is None,
+                    saved=self.settings[spec.name].is_saved,
+                    layer=self.settings[spec.name].layer,
                     axes=spec.axes,
                     cut_to_rank=spec.name in cut,
                     bytes_per_vector=spec.bytes_per_vector,
@@ -94,6 +108,12 @@ class Sweep:
                 )
             )
         return rows
+
+
+def _layer_space(full: Space, layer: int) -> Space:
+    columns = layer_columns(full.snapshot.manifest.encoder, layer)
+    spec = ViewSpec(name=f"layer:{layer}", method="layer", axes=columns.stop - columns.start)
+    return UnsavedSpace(full, spec, lambda vectors: np.ascontiguousarray(vectors[:, columns]))
 
 
 def _draws(task: Task, outcome: Outcome) -> Doubles:

@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from polyseme.compress.fitting import FitData
 from polyseme.evaluate.plots import Plot
+from polyseme.evaluate.result import Baseline
 from polyseme.store.manifest import ViewSpec
 from polyseme.store.space import Space
 from polyseme.types import Doubles, Metric, Rows
@@ -20,7 +21,8 @@ class Outcome:
     """One view under one metric."""
 
     values: Doubles = field(default_factory=lambda: np.empty(0))  # a row for each item
-    others: dict[str, float | None] = field(default_factory=dict)  # further fields of its `Score`
+    others: dict[str, Any] = field(default_factory=dict)  # further fields of its `Score`
+    answers: dict[str, str] | None = None  # senses by id
     seconds: float = 0.0
 
     @contextmanager
@@ -48,6 +50,7 @@ class About:
     item_name: str
     fewest_items: int  # with fewer, a bootstrap interval says nothing
     missing: tuple[str, ...] = ()
+    baselines: tuple[Baseline, ...] = ()
     notes: tuple[str, ...] = ()
 
 

@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from polyseme.compress.fitting import FitData
-from polyseme.encoder import Encoded
+from polyseme.compress.masking import SenseWeights, mask_spec, trainable_senses, weigh_senses
+from polyseme.compress.methods import SWT, method_name
 from polyseme.errors import InputError, listing
 from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.measures import f1
+from polyseme.evaluate.mask_analysis import FrequentSenses
+from polyseme.evaluate.measures import defined, f1
 from polyseme.evaluate.plots import Plot
+from polyseme.evaluate.result import MaskAnalysis
 from polyseme.evaluate.task import About, Outcome, Run
+from polyseme.evaluate.wsd_scores import Scorer
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.readers.raganato import key_file, read_keys, read_raganato
 from polyseme.indexer.records import SkipTally
 from polyseme.indexer.selection import Selection
-from polyseme.query.senses import Voters, answer, vote
+from polyseme.query.classifiers import Knn
+from polyseme.query.senses import Query, find_voters
 from polyseme.query.wordnet import WordNet
+from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import Space
-from polyseme.types import Doubles, Metric, Rows, Usage
+from polyseme.store.space import Space, UnsavedSpace
+from polyseme.types import Classifier, Doubles, Metric, Rows, Usage
 
 
 class WsdTask:
@@ -29,26 +33,41 @@ class WsdTask:
         encoder: CachingEncoder,
         data: Path,
         gold_file: Path | None,
+        classifier: Classifier,
         k: int,
         wordnet: WordNet | None,
+        fallback: bool,
     ) -> None:
-        snapshot = encoder.snapshot
+        snapshot, self._progress = encoder.snapshot, encoder.progress
         if not snapshot.labelled:
             raise InputError("The store has no labelled usages. Index some first, such as SemCor.")
-        instances, self._gold = _read_test_set(data, gold_file or key_file(data))
-        copies = _stored_copies(snapshot, instances)
-        self._voters, self._k = Voters(snapshot, instances, excluded=copies), k
+        instances, gold = _read_test_set(data, gold_file or key_file(data))
+        self._ids, self._scorer = [usage.id for usage in instances], Scorer(instances, gold)
+        self._classifier, self._k = classifier, k
+        self._copies = _stored_copies(snapshot, instances)
+        self._groups = find_voters(snapshot, [Query(u, [u.word]) for u in instances], self._copies)
         self._encoded = encoder.encode([usage.target for usage in instances])
-        self._fallbacks = [answer(usage, None, wordnet).sense for usage in instances]
+        self._weights: dict[tuple[str, str], SenseWeights] = {}
+        self._wordnet = wordnet
+        first_senses = [
+            wordnet.first_sense([u.word], u.pos) if wordnet else None for u in instances
+        ]
+        self._fallbacks = [sense if fallback else None for sense in first_senses]
 
         notes = []
-        if unseen := len(instances) - sum(len(numbers) for (numbers, _), _ in self._voters.groups):
-            fate = "got WordNet's first sense" if wordnet else "got no answer: give --wordnet"
-            notes.append(f"{unseen:,} instances have no labelled usage of their word, and {fate}.")
-        if len(copies):
-            notes.append(
-                f"{len(copies):,} test usages are in the store. They were not allowed to vote."
+        if unseen := len(instances) - sum(len(group.numbers) for group in self._groups):
+            fate = (
+                "no answer"
+                if not fallback
+                else "WordNet's first sense"
+                if wordnet
+                else "no answer: give --wordnet"
             )
+            notes.append(
+                f"{unseen:,} instances have no labelled usage of their word, and got {fate}."
+            )
+        if len(self._copies):
+            notes.append(f"{len(self._copies):,} test usages are in the store. They did not vote.")
         self.about = About(
             task="wsd",
             measure="f1",
@@ -56,35 +75,71 @@ class WsdTask:
             items=len(instances),
             item_name="instances",
             fewest_items=100,
+            baselines=self._scorer.baselines(self._groups, first_senses),
             notes=tuple(notes),
         )
 
     def scored_vectors(self) -> FitData:
         return FitData.of_array(self._encoded.vectors[self._encoded.found])
 
+    def masked_space(self, full: Space, method: SWT, name: str) -> Space:
+        """Masks for the tested words alone: those of other words would never be used."""
+        if (key := (full.spec.name, method.solver)) not in self._weights:
+            words = sorted({word for group in self._groups for word, _ in group.senses})
+            senses = trainable_senses(full, words, self._copies)
+            self._weights[key] = weigh_senses(full, senses, method, self._progress)
+        weights = self._weights[key]
+        masks = weights.masks(method)
+        spec = mask_spec(name, method_name(method), masks, weights, max(1, weights.usages))
+        return UnsavedSpace(full, spec, masks=masks)
+
     def run(self, space: Space, outcomes: dict[Metric, Outcome]) -> None:
-        queries = Encoded(space.project(self._encoded.vectors), self._encoded.found)
-        answers = {metric: dict(enumerate(self._fallbacks)) for metric in outcomes}
-        for group, base in space.grouped(self._voters.groups):
+        queries, found = space.project(self._encoded.vectors), self._encoded.found
+        answers = {metric: list(self._fallbacks) for metric in outcomes}
+        for group, base in space.grouped((group, group.rows) for group in self._groups):
             for metric, outcome in outcomes.items():
+                knn = Knn(self._classifier, self._k, metric, space.masks)
                 with outcome.timing():
-                    answers[metric].update(vote(queries, group, base, self._k, metric))
+                    decisions = knn.decide(queries[group.numbers], base, group.senses)
+                for number, ((_, sense), _) in zip(group.numbers, decisions, strict=True):
+                    if found[number]:
+                        answers[metric][number] = sense
         for metric, outcome in outcomes.items():
-            judged = zip(answers[metric].values(), self._gold, strict=True)
-            outcome.values = np.array(
-                [(sense in keys, bool(sense)) for sense, keys in judged], float
-            )
+            outcome.values = self._scorer.judge(answers[metric])
+            outcome.answers = {id: s for id, s in zip(self._ids, answers[metric], strict=True) if s}
             correct, answered = outcome.values.sum(axis=0).tolist()
             outcome.others = {
                 "precision": correct / max(1, answered),
-                "recall": correct / len(self._gold),
+                "recall": correct / len(self._ids),
+                **self._scorer.parts(outcome.values),
             }
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
         return f1(correct=values[items, 0], answered=values[items, 1])
 
+    def analyses(self, runs: Sequence[Run]) -> tuple[MaskAnalysis, ...]:
+        found = []
+        for run, masks in _masked(runs):
+            metric, outcome = next(iter(run.outcomes)), Outcome()
+            opposite = Masks(masks.senses, ~masks.kept)
+            self.run(UnsavedSpace(run.space, run.space.spec, masks=opposite), {metric: outcome})
+            frequent = FrequentSenses(run.space, masks, self._copies)
+            found.append(frequent.analyse(self._wordnet, defined(f1(*outcome.values.T))))
+        return tuple(found)
+
     def plots(self, runs: Sequence[Run]) -> list[Plot]:
+        for run, masks in _masked(runs)[:1]:
+            if picture := FrequentSenses(run.space, masks, self._copies).picture():
+                return [picture]
         return []
+
+
+def _masked(runs: Sequence[Run]) -> list[tuple[Run, Masks]]:
+    """The runs with masks, apart from those of a sweep over layers."""
+    masked = (
+        (run, run.space.masks) for run in runs if not run.space.spec.name.startswith("layer:")
+    )
+    return [(run, masks) for run, masks in masked if masks]
 
 
 def _read_test_set(data: Path, keys_path: Path) -> tuple[list[Usage], list[list[str]]]:

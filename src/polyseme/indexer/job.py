@@ -11,14 +11,16 @@ from polyseme.indexer.selection import Selection
 from polyseme.indexer.tasks import Outcome, Work
 from polyseme.progress import Progress, format_bytes, format_seconds
 from polyseme.results import IndexResult
+from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.writer import Writer
 from polyseme.types import Device
 from polyseme.words import loose
 
 log = logging.getLogger(__name__)
 
-# Rough sizes on disk, for the estimate only.
+# Rough figures, for the estimate only.
 _BYTES_PER_ROW, _BYTES_PER_CHARACTER = 12, 0.4
+_IMPORTED_CHARACTERS_PER_SECOND = 1e6
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class IndexJob:
         ledger = Ledger(self.writer, self.selection)
         inputs = ledger.recognise(inputs)
         sources = [source for source in inputs if not ledger.is_finished(source)]
-        with new_plan(self.writer.scratch, self.selection) as plan:
+        with new_plan(self.writer.scratch, self.selection, before.manifest.encoder) as plan:
             with self.progress.bar("Reading", len(sources)) as advance:
                 for source in sources:
                     plan.add(source)
@@ -70,13 +72,23 @@ class IndexJob:
     def _encode(self, units: list[Unit], plan: Plan, ledger: Ledger, sources: list[Source]) -> None:
         from polyseme.indexer.runners import start_runner
 
-        writer, manifest = self.writer, self.writer.manifest
+        writer, encoder = self.writer, plan.vectors.encoder
+        views = tuple(
+            replace(v, axes=encoder.axes) if v.name == FULL else v for v in writer.manifest.views
+        )
         with start_runner(self.placement.workers, self.placement.scheduler) as runner:
-            root, device = writer.root.resolve(), self.placement.device
-            work = Work(root, manifest.encoder, manifest.views, device, runner.threads)
-            self.progress.say(f"Loading {manifest.encoder.model}")
-            trial = runner.try_out(work, units[0])
-            self._estimate(units, trial.characters_per_second * min(runner.lanes, len(units)))
+            work = Work(
+                writer.root.resolve(), encoder, views, self.placement.device, runner.threads
+            )
+            characters_per_second = _IMPORTED_CHARACTERS_PER_SECOND
+            if plan.needs_model():
+                self.progress.say(f"Loading {encoder.model}")
+                trial = runner.try_out(work, units[0])
+                work, characters_per_second = (
+                    replace(work, encoder=trial.encoder),
+                    trial.characters_per_second,
+                )
+            self._estimate(units, views, characters_per_second * min(runner.lanes, len(units)))
             used = plan.sources_used()
             started = ledger.write((s for s in sources if s.key in used), finished=False)
 
@@ -84,15 +96,19 @@ class IndexJob:
                 plan.skips.update(outcome.skipped)
                 if outcome.segment:
                     segments = (*writer.manifest.segments, outcome.segment)
-                    writer.commit(segments=segments, encoder=trial.encoder, sources=started)
+                    writer.commit(
+                        segments=segments, encoder=work.encoder, views=views, sources=started
+                    )
 
             with self.progress.bar("Encoding", sum(unit.usages for unit in units)) as advance:
-                runner.run(replace(work, encoder=trial.encoder), units, commit, advance)
+                runner.run(work, units, commit, advance)
 
-    def _estimate(self, units: list[Unit], characters_per_second: float) -> None:
+    def _estimate(
+        self, units: list[Unit], views: tuple[ViewSpec, ...], characters_per_second: float
+    ) -> None:
         usages = sum(unit.usages for unit in units)
         characters = sum(unit.characters for unit in units)
-        row = _BYTES_PER_ROW + sum(view.bytes_per_vector for view in self.writer.manifest.views)
+        row = _BYTES_PER_ROW + sum(v.bytes_per_vector for v in views if not v.masks)
         time = format_seconds(characters / characters_per_second)
         disk = format_bytes(usages * row + characters * _BYTES_PER_CHARACTER)
         self.progress.say(f"Encoding {usages:,} usages: about {time} and {disk} of disk")

@@ -18,10 +18,12 @@ import pyarrow as pa
 
 from polyseme.dates import year_of
 from polyseme.indexer.discovery import Source
+from polyseme.indexer.given_vectors import VectorPolicy
 from polyseme.indexer.records import SkipTally, place
 from polyseme.indexer.selection import DEFAULT_CORPUS, Selection, derived_id
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import USAGES
+from polyseme.types import EncoderSpec
 
 # A unit is a task, a segment and a commit. These fix its size whatever the number of workers.
 UNIT_CHARACTERS = 200_000
@@ -35,7 +37,7 @@ CREATE TABLE texts (number INTEGER PRIMARY KEY, digest BLOB UNIQUE, length INT, 
 CREATE TABLE usages (
     text INT, start INT, end INT, spans TEXT, id TEXT, id_is_given INT, word TEXT, pos TEXT,
     sense TEXT, date TEXT, grouping TEXT, document TEXT, corpus TEXT, file TEXT, source TEXT,
-    line INT, offset INT, stratum TEXT, state INT
+    line INT, offset INT, stratum TEXT, state INT, vector BLOB
 );
 CREATE TABLE stored (
     corpus TEXT, id TEXT, digest BLOB, start INT, end INT, word TEXT, sense TEXT, stratum TEXT
@@ -74,7 +76,8 @@ class Unit:
         with closing(sqlite3.connect(f"{self.plan.as_uri()}?immutable=1", uri=True)) as database:
             cursor = database.execute(
                 """SELECT t.text, start, end, spans, CASE WHEN id_is_given THEN id END AS id, word,
-                    pos, sense, date, grouping, document, corpus, file, source, line, offset
+                    pos, sense, date, grouping, document, corpus, file, source, line, offset,
+                    vector
                 FROM usages u JOIN texts t ON t.number = u.text
                 WHERE u.text BETWEEN ? AND ? AND state = ? ORDER BY u.text, u.rowid""",
                 (self.first, self.last, State.NEW),
@@ -93,12 +96,14 @@ class Unit:
 
 
 class Plan:
-    def __init__(self, path: Path, database: sqlite3.Connection, selection: Selection) -> None:
+    def __init__(
+        self, path: Path, database: sqlite3.Connection, selection: Selection, encoder: EncoderSpec
+    ) -> None:
         self._path, self._database, self._selection = path, database, selection
-        self.skips = SkipTally()
+        self.skips, self.vectors = SkipTally(), VectorPolicy(encoder)
 
     def add(self, source: Source) -> None:
-        self._database.executemany(f"INSERT INTO usages VALUES (?{', ?' * 18})", self._rows(source))
+        self._database.executemany(f"INSERT INTO usages VALUES (?{', ?' * 19})", self._rows(source))
 
     def settle(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
         """Decide the state of every usage, given those that the store has."""
@@ -126,6 +131,10 @@ class Plan:
     def count(self, *states: State) -> int:
         query = "SELECT count(*) FROM usages WHERE state = ?"
         return sum(self._database.execute(query, [state]).fetchone()[0] for state in states)
+
+    def needs_model(self) -> bool:
+        query = "SELECT 1 FROM usages WHERE state = ? AND vector IS NULL"
+        return bool(self._database.execute(query, [State.NEW]).fetchone())
 
     def words(self) -> set[str]:
         return {word for (word,) in self._database.execute("SELECT DISTINCT word FROM usages")}
@@ -160,6 +169,10 @@ class Plan:
     def _rows(self, source: Source) -> Iterator[tuple[Any, ...]]:
         text, number = None, 0
         for record, spans, word in self._selection.find(source, self.skips):
+            vector, fault = self.vectors.admit(source, record)
+            if fault:
+                self.skips.add(fault, place(source.name, record.line))
+                continue
             if record.text != text:
                 text, number = record.text, self._text_number(record.text)
             yield (
@@ -168,7 +181,7 @@ class Plan:
                 *(record.pos, record.sense, record.date, record.grouping, record.document),
                 self._selection.corpus or record.corpus or DEFAULT_CORPUS,
                 *(source.name, source.key, record.line, record.offset),
-                *(_stratum(record.grouping, record.date), State.NEW.value),
+                *(_stratum(record.grouping, record.date), State.NEW.value, vector),
             )
 
     def _text_number(self, text: str) -> int:
@@ -224,13 +237,13 @@ class Plan:
 
 
 @contextmanager
-def new_plan(folder: Path, selection: Selection) -> Iterator[Plan]:
+def new_plan(folder: Path, selection: Selection, encoder: EncoderSpec) -> Iterator[Plan]:
     path = folder.resolve() / "plan.sqlite"
     # No file locks: only this process writes, and shared file systems often lack them.
     with closing(sqlite3.connect(f"{path.as_uri()}?nolock=1", uri=True)) as database:
         try:
             database.executescript(_SCHEMA)
-            yield Plan(path, database, selection)
+            yield Plan(path, database, selection, encoder)
         except sqlite3.OperationalError as error:  # such as a full disk
             raise OSError(str(error)) from error
 

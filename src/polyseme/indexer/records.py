@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 from polyseme.errors import InputError
 from polyseme.results import Skipped
 from polyseme.types import Span
@@ -27,6 +30,7 @@ class Record:
     grouping: str | None = None
     document: str | None = None
     corpus: str | None = None
+    vector: NDArray[np.float16] | None = None
     lemmas: str | None = None  # the parallel line of a sentence that comes lemmatised
 
     @property

@@ -84,22 +84,26 @@ class Selection:
         return record.word or fold(record.form)
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
-        for record, spans, word in self.find(source, skips):
-            yield Usage(
-                id=record.id or derived_id(source, record, spans),
-                word=word,
-                text=record.text,
-                start=spans[0][0],
-                end=spans[-1][1],
-                spans=spans if len(spans) > 1 else None,
-                pos=record.pos,
-                sense=record.sense,
-                date=record.date,
-                grouping=record.grouping,
-                document=record.document,
-                corpus=record.corpus,
-                file=source.name,
-            )
+        return (as_usage(source, found) for found in self.find(source, skips))
+
+
+def as_usage(source: Source, found: Found) -> Usage:
+    record, spans, word = found
+    return Usage(
+        id=record.id or derived_id(source, record, spans),
+        word=word,
+        text=record.text,
+        start=spans[0][0],
+        end=spans[-1][1],
+        spans=spans if len(spans) > 1 else None,
+        pos=record.pos,
+        sense=record.sense,
+        date=record.date,
+        grouping=record.grouping,
+        document=record.document,
+        corpus=record.corpus,
+        file=source.name,
+    )
 
 
 def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from polyseme.encoder import NO_PIECES, Encoder, load_encoder
+from polyseme.encoder import NO_PIECES, Encoded, Encoder, load_encoder
 from polyseme.errors import StoreError
 from polyseme.indexer.plan import Unit
 from polyseme.indexer.records import SkipTally, place
@@ -52,13 +53,26 @@ class Work:
 
     def encode(self, unit: Unit, advance: Callable[[int], None] | None = None) -> Outcome:
         usages, skips = unit.read(), SkipTally()
-        vectors, found = self._encoder().encode(_targets(usages), advance)
+        vectors, found = self._vectors(usages, advance)
         for lost in usages.filter(~found).select(["file", "line"]).to_pylist():
             skips.add(NO_PIECES, place(lost["file"], lost["line"]))
         if not found.any():
             return Outcome(None, skips.reasons())
         segment = write_segment(self.root, usages.filter(found), vectors[found], self.views)
         return Outcome(segment, skips.reasons())
+
+    def _vectors(self, usages: pa.Table, advance: Callable[[int], None] | None) -> Encoded:
+        given = usages["vector"].is_valid().to_numpy()
+        vectors, found = np.empty((len(usages), self.encoder.axes), np.float32), given.copy()
+        stored = b"".join(usages["vector"].drop_null().to_pylist())
+        vectors[given] = np.frombuffer(stored, np.float16).reshape(-1, self.encoder.axes)
+        if advance:
+            advance(int(given.sum()))
+        if not given.all():
+            vectors[~given], found[~given] = self._encoder().encode(
+                _targets(usages.filter(~given)), advance
+            )
+        return Encoded(vectors, found)
 
     def _encoder(self) -> Encoder:
         if self.threads:

@@ -47,9 +47,10 @@ def find_neighbors(
     for block in snapshot.blocks() if word is None else in_blocks(snapshot.vocabulary.rows(word)):
         search.add(block, space.vectors(block))
     others = np.isfinite(search.distances)
-    distances, rows = search.distances[others], search.rows[others]
-    neighbors = (
-        Neighbor(**asdict(usage), distance=distance)
-        for usage, distance in zip(snapshot.usages(rows), distances.tolist(), strict=True)
-    )
-    return Neighbors(view=space.spec.name, metric=metric, word=word, rows=tuple(neighbors))
+    rows = as_neighbors(snapshot, search.rows[others], search.distances[others])
+    return Neighbors(view=space.spec.name, metric=metric, word=word, rows=rows)
+
+
+def as_neighbors(snapshot: Snapshot, rows: Rows, distances: Doubles) -> tuple[Neighbor, ...]:
+    found = zip(snapshot.usages(rows), distances.tolist(), strict=True)
+    return tuple(Neighbor(**asdict(usage), distance=distance) for usage, distance in found)

@@ -1,111 +1,127 @@
-"""Word-based KNN disambiguation: a vote among the labelled usages of the same word."""
+"""Disambiguation: each query is decided by the labelled usages of its own word."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from polyseme.encoder import Encoded
 from polyseme.query.backend import nearest
+from polyseme.query.classifiers import Decision, Knn
+from polyseme.query.neighbors import as_neighbors
 from polyseme.query.wordnet import WordNet
-from polyseme.results import Sense
+from polyseme.results import Neighbor, Sense
+from polyseme.store.labelled import Labelled, labelled_usages
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import Space, batches
-from polyseme.types import Metric, Rows, Usage, Vectors
+from polyseme.store.space import Space
+from polyseme.types import Rows, SenseKey, Usage
 from polyseme.words import word_class
 
-Group = tuple[list[int], list[str]]  # the numbers of some queries, and their voters' senses
 
-_BATCH_ROWS = 1 << 18
+class Query(NamedTuple):
+    usage: Usage
+    words: list[str]  # its lemma, or the words that its form may stand for
+    vector: NDArray[np.float16] | None = None
 
 
-class Voters:
-    """The labelled usages that may decide each query. They are the same in every view."""
+@dataclass(frozen=True)
+class Group:
+    """Queries that have the same voters."""
 
-    def __init__(
-        self, snapshot: Snapshot, queries: Sequence[Usage], excluded: Rows | None = None
-    ) -> None:
-        self.queries = queries
-        self.groups: list[tuple[Group, Rows]] = []
-        asking: dict[tuple[str, str | None], list[int]] = {}
-        for number, query in enumerate(queries):
-            asking.setdefault((query.word, word_class(query.pos)), []).append(number)
-        spellings = {word: snapshot.vocabulary.spellings(word) for word, _ in asking}
-        stored = sorted({spelling for found in spellings.values() for spelling in found})
-        labelled = {
-            word: (rows, senses, classes)
-            for word, rows, senses, classes in _labelled(snapshot, stored, excluded)
-        }
-        for word, wanted in sorted(asking, key=lambda key: spellings[key[0]]):
+    numbers: list[int]
+    rows: Rows
+    senses: list[SenseKey]
+
+
+def find_voters(
+    snapshot: Snapshot, queries: Sequence[Query], excluded: Rows | None = None
+) -> list[Group]:
+    asking: dict[tuple[tuple[str, ...], str | None], list[int]] = {}
+    for number, query in enumerate(queries):
+        asking.setdefault((tuple(query.words), word_class(query.usage.pos)), []).append(number)
+    spellings = {word: snapshot.vocabulary.spellings(word) for words, _ in asking for word in words}
+    stored = sorted({spelling for found in spellings.values() for spelling in found})
+    labelled = {found.word: found for found in labelled_usages(snapshot, stored, excluded)}
+    groups = []
+    for (words, wanted), numbers in sorted(asking.items(), key=lambda item: item[0][0]):
+        voters: dict[int, SenseKey] = {}
+        for word in words:
             # Raw text adds `apple` without labels, which must not hide the labelled `Apple`.
-            for rows, senses, classes in (labelled[spelling] for spelling in spellings[word]):
-                fit = [i for i, has in enumerate(classes) if not wanted or has in (None, wanted)]
-                if fit:
-                    self.groups.append(
-                        ((asking[word, wanted], [senses[i] for i in fit]), rows[fit])
-                    )
-                    break
+            fitting = (_of_class(labelled[spelling], wanted) for spelling in spellings[word])
+            voters |= next(filter(None, fitting), {})
+        if voters:
+            groups.append(Group(numbers, np.array(list(voters)), list(voters.values())))
+    return groups
 
 
 def disambiguate(
-    space: Space, voters: Voters, encoded: Encoded, k: int, metric: Metric, wordnet: WordNet | None
+    space: Space,
+    queries: Sequence[Query],
+    encoded: Encoded,
+    knn: Knn,
+    wordnet: WordNet | None,
+    fallback: bool,
+    evidence: int,
 ) -> list[Sense]:
-    queries = Encoded(space.project(encoded.vectors), encoded.found)
-    voted: dict[int, str] = {}
-    for group, base in space.grouped(voters.groups):
-        voted.update(vote(queries, group, base, k, metric))
-    return [answer(query, voted.get(n), wordnet) for n, query in enumerate(voters.queries)]
+    vectors, groups = space.project(encoded.vectors), find_voters(space.snapshot, queries)
+    decisions: dict[int, Decision] = {}
+    shown: dict[int, tuple[Neighbor, ...]] = {}
+    for group, base in space.grouped((group, group.rows) for group in groups):
+        decided = zip(
+            group.numbers, knn.decide(vectors[group.numbers], base, group.senses), strict=True
+        )
+        for number, decision in (pair for pair in decided if encoded.found[pair[0]]):
+            decisions[number] = decision
+            if evidence:
+                own = [sense == decision.sense for sense in group.senses]
+                (distances,), (places,) = nearest(
+                    vectors[[number]], base[own], evidence, knn.metric
+                )
+                shown[number] = as_neighbors(space.snapshot, group.rows[own][places], distances)
+    return [
+        _answer(query, decisions.get(number), shown.get(number, ()), wordnet, fallback)
+        for number, query in enumerate(queries)
+    ]
 
 
-def vote(queries: Encoded, group: Group, base: Vectors, k: int, metric: Metric) -> dict[int, str]:
-    numbers, senses = group
-    _, neighbors = nearest(queries.vectors[numbers], base, k, metric)
-    # Of equal counts, Counter puts first the one that it met first: the nearest.
+def _of_class(usages: Labelled, wanted: str | None) -> dict[int, SenseKey]:
+    labels = zip(usages.rows.tolist(), usages.senses, usages.classes, strict=True)
     return {
-        number: Counter(senses[row] for row in rows).most_common(1)[0][0]
-        for number, rows in zip(numbers, neighbors, strict=True)
-        if queries.found[number]
+        row: (usages.word, sense)
+        for row, sense, has in labels
+        if not wanted or has in (None, wanted)
     }
 
 
-def _labelled(
-    snapshot: Snapshot, words: list[str], excluded: Rows | None
-) -> Iterator[tuple[str, Rows, list[str], list[str | None]]]:
-    for batch in batches(((word, snapshot.vocabulary.rows(word)) for word in words), _BATCH_ROWS):
-        all_rows = np.concatenate([rows for _, rows in batch])
-        table = snapshot.table(all_rows, ["sense", "pos"])
-        usable = pc.is_valid(table["sense"]).to_numpy()
-        if excluded is not None:
-            usable = usable & ~np.isin(all_rows, excluded)
-        senses, tags, start = table["sense"].to_pylist(), table["pos"].to_pylist(), 0
-        for word, rows in batch:
-            kept = start + np.flatnonzero(usable[start : start + len(rows)])
-            yield (
-                word,
-                all_rows[kept],
-                [senses[i] for i in kept],
-                [word_class(tags[i]) for i in kept],
-            )
-            start += len(rows)
-
-
-def answer(query: Usage, sense: str | None, wordnet: WordNet | None) -> Sense:
-    source: Literal["knn", "fallback", "none"] = "knn"
-    if sense is None:
-        sense = wordnet.first_sense(query.word, query.pos) if wordnet else None
-        source = "fallback" if sense else "none"
+def _answer(
+    query: Query,
+    decision: Decision | None,
+    evidence: tuple[Neighbor, ...],
+    wordnet: WordNet | None,
+    fallback: bool,
+) -> Sense:
+    usage = query.usage
+    source: Literal["knn", "fallback", "none"] = "none"
+    word, sense = usage.word, None
+    if decision:
+        source, (word, sense) = "knn", decision.sense
+    elif wordnet and fallback and (sense := wordnet.first_sense(query.words, usage.pos)):
+        source, word = "fallback", sense.partition("%")[0] if query.words[1:] else word
     return Sense(
-        id=query.id,
-        word=query.word,
+        id=usage.id,
+        word=word,
         sense=sense,
         source=source,
-        pos=query.pos,
-        text=query.text,
-        start=query.start,
-        end=query.end,
-        spans=query.spans,
-        date=query.date,
-        document=query.document,
+        gloss=wordnet.gloss(sense) if wordnet and sense else None,
+        confidence=decision.confidence if decision else None,
+        evidence=evidence,
+        pos=usage.pos,
+        text=usage.text,
+        start=usage.start,
+        end=usage.end,
+        spans=usage.spans,
+        date=usage.date,
+        document=usage.document,
     )

@@ -1,5 +1,6 @@
 """A view as one Parquet usage file."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,15 @@ from polyseme.store.files import user_file
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.space import Space
 from polyseme.store.tables import SPANS
+from polyseme.types import EncoderSpec
+
+ORIGIN_KEY = b"polyseme"
+
+
+@dataclass(frozen=True)
+class Origin:
+    encoder: EncoderSpec
+    view: str
 
 
 def export_view(space: Space, path: Path) -> int:
@@ -22,13 +32,13 @@ def export_view(space: Space, path: Path) -> int:
     if path.resolve().is_relative_to(snapshot.root.resolve()):
         raise InputError(f"{path} is inside the store. Export to another folder.")
     types = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
-    origin = {"encoder": snapshot.manifest.encoder, "view": space.spec.name}
+    origin = Origin(snapshot.manifest.encoder, space.spec.name)
     schema = pa.schema(
         [
             *((name, types.get(name, pa.string())) for name in USAGE_FIELDS),
             ("vector", pa.list_(pa.float32(), axes)),
         ],
-        metadata={"polyseme": msgspec.json.encode(origin)},
+        metadata={ORIGIN_KEY: msgspec.json.encode(origin)},
     )
     with user_file(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as file:
         for rows in snapshot.blocks():

@@ -69,6 +69,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def user_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't make the folder {folder}: {error.strerror}.") from error
+    return folder
+
+
 @contextmanager
 def user_file(path: Path) -> Iterator[Path]:
     """`replacing`, for an output that the user has named."""

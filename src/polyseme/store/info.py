@@ -6,7 +6,11 @@ from polyseme.store.snapshot import Snapshot
 
 
 def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
-    parts = [view.transform, *(segment.vectors.get(view.name) for segment in manifest.segments)]
+    parts = [
+        view.transform,
+        view.masks,
+        *(segment.vectors.get(view.name) for segment in manifest.segments),
+    ]
     return ViewInfo(
         name=view.name,
         method=view.method,

@@ -44,12 +44,14 @@ class ViewSpec:
     axes_asked: int | None = None  # above `axes` if the data had too few
     dtype: Dtype = "float16"
     transform: Part | None = None
+    masks: Part | None = None
+    masked_bytes: int | None = None  # set for a view of masks, which has no vectors of its own
     fitted_on: str | None = None
     variance_kept: float | None = None
 
     @property
     def bytes_per_vector(self) -> int:
-        return self.axes * np.dtype(self.dtype).itemsize
+        return self.masked_bytes or self.axes * np.dtype(self.dtype).itemsize
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +78,9 @@ class Manifest:
         )
 
     def parts(self) -> Iterator[Part]:
-        yield from filter(None, [self.sources, *(view.transform for view in self.views)])
+        yield from filter(
+            None, [self.sources, *(view.transform or view.masks for view in self.views)]
+        )
         for segment in self.segments:
             yield from (segment.words, segment.usages, segment.texts, *segment.vectors.values())
 

@@ -39,5 +39,6 @@ def write_segment(
         vectors={
             view.name: write_vectors(root, Transform.load(root, view.transform).encode(full))
             for view in views
+            if not view.masks
         },
     )

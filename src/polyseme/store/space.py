@@ -1,11 +1,13 @@
 """The vectors of one view in one snapshot."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from polyseme.store.manifest import ViewSpec
+from polyseme.errors import InputError, listing
+from polyseme.store.manifest import FULL, ViewSpec
+from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.transform import Transform, as_stored
 from polyseme.store.vectors import read_vectors
@@ -20,20 +22,38 @@ class Space:
     def __init__(self, snapshot: Snapshot, view: str | None = None) -> None:
         self.snapshot = snapshot
         self.spec = snapshot.manifest.view(view)
+        self._stored = snapshot.manifest.view(FULL) if self.spec.masks else self.spec
         self._transform = Transform.load(snapshot.root, self.spec.transform)
-        self._axes_read = self.spec.axes
+        self.masks: Masks | None = None
+        if self.spec.masks:
+            self.masks = Masks.load(snapshot.root, self.spec.masks, self._stored.axes)
+
+    @property
+    def width(self) -> int:
+        """The length of a vector, masked axes included."""
+        return self.masks.kept.shape[1] if self.masks else self.spec.axes
+
+    def unmasked(self, purpose: str) -> "Space":
+        """This view, unless it is one of masks, which serve only to disambiguate."""
+        if self.masks is None:
+            return self
+        others = listing(view.name for view in self.snapshot.manifest.views if not view.masks)
+        raise InputError(
+            f"The view {self.spec.name} holds sense masks, which can't serve {purpose}. "
+            f"Name one of these with --view: {others}."
+        )
 
     def project(self, full: Vectors) -> Vectors:
         """Bring an encoder's output into this view."""
-        return self._transform.decode(self._transform.encode(as_stored(full)))
+        return self._transform.apply(as_stored(full))
 
     def vectors(self, rows: Rows) -> Vectors:
         """The vectors of `rows`, in the order given."""
         if not len(rows):
-            return np.empty((0, self.spec.axes), np.float32)
+            return np.empty((0, self._stored.axes), np.float32)
         ascending, order = np.unique(rows, return_inverse=True)
         stored = [
-            read_vectors(self.snapshot.root, segment.vectors[self.spec.name], within)
+            read_vectors(self.snapshot.root, segment.vectors[self._stored.name], within)
             for segment, within in self.snapshot.split(ascending)
         ]
         return self._transform.decode(np.concatenate(stored)[order])
@@ -44,7 +64,7 @@ class Space:
 
     def grouped(self, groups: Iterable[tuple[Key, Rows]]) -> Iterator[tuple[Key, Vectors]]:
         """The vectors of each group. Words that follow each other share chunks, so read many."""
-        for batch in batches(groups, _BATCH_VALUES // self._axes_read):
+        for batch in batches(groups, _BATCH_VALUES // self._stored.axes):
             keys, rows = zip(*batch, strict=True)
             vectors = self.vectors(np.concatenate(rows))
             yield from zip(keys, np.split(vectors, group_ends(rows)[:-1]), strict=True)
@@ -53,12 +73,21 @@ class Space:
 class UnsavedSpace(Space):
     """A view that is not stored. It gives the very vectors that saving it would."""
 
-    def __init__(self, full: Space, spec: ViewSpec, transform: Transform) -> None:
-        super().__init__(full.snapshot, full.spec.name)
-        self._full, self.spec, self._transform = full, spec, transform
+    def __init__(
+        self,
+        base: Space,
+        spec: ViewSpec,
+        convert: Callable[[Vectors], Vectors] = np.asarray,
+        masks: Masks | None = None,
+    ) -> None:
+        super().__init__(base.snapshot, FULL)
+        self._base, self.spec, self._convert, self.masks = base, spec, convert, masks
+
+    def project(self, full: Vectors) -> Vectors:
+        return self._convert(self._base.project(full))
 
     def vectors(self, rows: Rows) -> Vectors:
-        return self._transform.decode(self._transform.encode(self._full.vectors(rows)))
+        return self._convert(self._base.vectors(rows))
 
 
 def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:

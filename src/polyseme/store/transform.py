@@ -39,6 +39,9 @@ class Transform:
             return vectors
         return vectors * self.step + self.centre
 
+    def apply(self, full: Vectors) -> Vectors:
+        return self.decode(self.encode(full))
+
     def save(self, root: Path) -> Part:
         path = new_part_path(root, "transforms", "npz")
         np.savez(path, **{name: array for name, array in vars(self).items() if array is not None})

@@ -11,7 +11,8 @@ from sklearn.metrics import roc_curve
 
 from polyseme.encoder.spec import describe_encoder
 from polyseme.evaluate.measures import roc_auc
-from polyseme.evaluate.plots import Cumulative, Differences, Roc
+from polyseme.evaluate.plots import Cumulative, Differences, Roc, SensePicture
+from polyseme.evaluate.report.mask_figures import by_layer, sense_pictures
 from polyseme.evaluate.result import MEASURE_NAMES, Evaluation
 from polyseme.store.manifest import FULL
 from polyseme.types import Metric
@@ -29,8 +30,22 @@ STYLE: Any = {
     "text.parse_math": False,
 }
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = {FULL: "#222222", "pca": "#0072b2", "ica": "#d55e00", "pca-whitened": "#009e73"}
-_LABELS = {FULL: "full", "pca": "PCA", "ica": "ICA", "pca-whitened": "whitened PCA"}
+_COLOURS = {
+    FULL: "#222222",
+    "pca": "#0072b2",
+    "ica": "#d55e00",
+    "pca-whitened": "#009e73",
+    "swt": "#e69f00",
+    "swt-direct": "#56b4e9",
+}
+_LABELS = {
+    FULL: "full",
+    "pca": "PCA",
+    "ica": "ICA",
+    "pca-whitened": "whitened PCA",
+    "swt": "SWT",
+    "swt-direct": "SWT, direct",
+}
 _OTHER_COLOUR = "#cc79a7"
 _WIDTH = 9.6
 
@@ -52,6 +67,17 @@ def draw_all(results: Sequence[Evaluation]) -> Iterator[Drawing]:
         "and a ring marks the recommendation, if there is one.",
         _by_metric(results, results, _score_by_size, share=True),
     )
+    if any(row.layer is not None for result in results for row in result):
+        figure = _by_metric(results, results, by_layer, share=True)
+        yield Drawing("layers", "Score by layer", "Each layer of the encoder by itself.", figure)
+    if pictures := _of_kind(plots, SensePicture):
+        caption = (
+            "100 usages of each of the commonest senses, under linear discriminant analysis. Each "
+            "sense wears its own mask, which by itself sets the senses apart."
+        )
+        yield Drawing(
+            "senses", "Senses before and after masking", caption, sense_pictures(pictures, _WIDTH)
+        )
     if rocs := _of_kind(plots, Roc):
         caption = f"Finding the {rocs[0].positives}. Darker lines keep more axes. Numbers are AUC."
         yield Drawing("roc", "ROC curves", caption, _by_metric(results, rocs, _roc, height=4.4))
@@ -102,7 +128,11 @@ def _by_metric(
 
 
 def _score_by_size(axes: Any, result: Evaluation, metric: Metric) -> None:
-    rows = [row for row in result if row.metric == metric and row.score is not None]
+    rows = [
+        row
+        for row in result
+        if row.metric == metric and row.score is not None and row.layer is None
+    ]
     advice, lines = result.recommendation, dict[tuple[str, str, bool], list[Any]]()
     for row in sorted(rows, key=lambda row: row.bytes_per_vector):
         lines.setdefault((row.method, row.dtype, row.saved), []).append(row)

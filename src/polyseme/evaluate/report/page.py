@@ -11,12 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from polyseme.encoder.spec import describe_encoder
-from polyseme.errors import InputError
 from polyseme.evaluate.report import tables
 from polyseme.evaluate.report.figures import STYLE, draw_all
 from polyseme.evaluate.result import Evaluation
 from polyseme.evaluate.sweep import RESAMPLES
-from polyseme.store.files import user_file
+from polyseme.store.files import user_file, user_folder
 
 _PAGE_DPI, _PRINT_DPI = 120, 200
 
@@ -40,10 +39,7 @@ def write_page(path: Path, results: Sequence[Evaluation]) -> None:
 
 
 def write_figures(folder: Path, results: Sequence[Evaluation]) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Can't make the folder {folder}: {error.strerror}.") from error
+    user_folder(folder)
     with matplotlib.rc_context(STYLE):
         for drawing in draw_all(results):
             for kind in ("pdf", "png"):

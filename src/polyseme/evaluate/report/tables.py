@@ -1,16 +1,26 @@
 """An evaluation's words and cells, the same in the terminal and on the page."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import listing
-from polyseme.evaluate.result import MEASURE_NAMES, OTHER_MEASURES, Evaluation, Score
+from polyseme.evaluate.mask_analysis import FREQUENT
+from polyseme.evaluate.result import (
+    MEASURE_NAMES,
+    OTHER_MEASURES,
+    Baseline,
+    Evaluation,
+    MaskAnalysis,
+    Score,
+)
 from polyseme.store.files import user_file
 from polyseme.store.manifest import FULL
 from polyseme.types import Metric
 
+_SENSES_SHOWN = 10
 TASK_NAMES = {
     "wsd": "Word sense disambiguation",
     "wic": "Word in context",
@@ -27,17 +37,73 @@ def heading(result: Evaluation) -> str:
     return f"{TASK_NAMES[result.task]}: {result.data} ({result.items:,} {result.item_name})"
 
 
-def score_tables(result: Evaluation) -> dict[Metric, tuple[list[str], list[list[str]]]]:
-    """For each metric, the headers and the rows."""
+class Grid(NamedTuple):
+    title: str
+    metric: Metric | None
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def score_tables(result: Evaluation) -> list[Grid]:
     # Where every instance is answered, precision and recall are both F1.
     others = [name for name in OTHER_MEASURES if any(_adds(row, name) for row in result)]
     others = [name for name in others if name != result.measure]
     headers = ["view", "axes", "bytes", MEASURE_NAMES[result.measure], "vs full", "95% interval"]
     headers += [*(OTHER_MEASURES[name] for name in others), "query ms"]
-    return {
-        metric: (headers, [_cells(row, others) for row in result if row.metric == metric])
-        for metric in dict.fromkeys(row.metric for row in result)
+    grids = []
+    for metric in dict.fromkeys(row.metric for row in result):
+        rows = [row for row in result if row.metric == metric]
+        grids.append(
+            Grid(f"{metric} distance", metric, headers, [_cells(row, others) for row in rows])
+        )
+        if result.task == "wsd":
+            grids += _breakdowns(metric, rows, result.baselines)
+    return grids + _analyses(result.analyses)
+
+
+def _analyses(found: Sequence[MaskAnalysis]) -> list[Grid]:
+    if not found:
+        return []
+    senses, classes = list(found[0].masked_by_sense)[:_SENSES_SHOWN], list(found[0].masked_by_pos)
+    frequent = f"{found[0].frequent_senses} senses of over {FREQUENT} usages"
+    facts: dict[str, Callable[[MaskAnalysis], dict[str, float | None]]] = {
+        f"Cosine within {frequent}": lambda a: a.cosine,
+        "The same, on usages held out from training": lambda a: a.held_out_cosine,
+        "Spearman of sense means' cosines with WordNet path similarity": lambda a: (
+            a.path_correlation
+        ),
+        "With only the discarded axes kept": lambda a: {"F1": a.discarded_only_score},
     }
+    grids = [
+        Grid(
+            title,
+            None,
+            ["view", *of(found[0])],
+            [[a.view, *map(number, of(a).values())] for a in found],
+        )
+        for title, of in facts.items()
+    ]
+    rows = [[name, *(number(a.masked_by_pos.get(name), ".0f") for a in found)] for name in classes]
+    rows += [[name, *(number(a.masked_by_sense.get(name), "d") for a in found)] for name in senses]
+    return [*grids, Grid("Axes masked", None, ["senses", *(a.view for a in found)], rows)]
+
+
+def _breakdowns(metric: Metric, rows: list[Score], baselines: Sequence[Baseline]) -> list[Grid]:
+    named: list[tuple[str, Score | Baseline]] = [
+        *((row.view, row) for row in rows),
+        *((row.name, row) for row in baselines),
+    ]
+    grids: list[Grid] = []
+    for title, parts in (("data set", "by_set"), ("part of speech", "by_pos")):
+        names = list(getattr(rows[0], parts))
+        cells = [
+            [name, *map(number, [*getattr(row, parts).values(), row.score])] for name, row in named
+        ]
+        if names or (parts == "by_pos" and not grids):  # the baselines must show somewhere
+            grids.append(
+                Grid(f"F1 by {title}, {metric} distance", metric, ["view", *names, "all"], cells)
+            )
+    return grids
 
 
 def footnotes(result: Evaluation) -> list[str]:
@@ -62,6 +128,8 @@ def write_csv(path: Path, results: Sequence[Evaluation]) -> None:
         }
         for row in result.to_dict()["rows"]:
             row["interval_low"], row["interval_high"] = row.pop("interval") or (None, None)
+            for parts in (row.pop("by_set"), row.pop("by_pos")):
+                row |= {f"f1_{name}": score for name, score in (parts or {}).items()}
             rows.append({name: _no_formula(cell) for name, cell in (about | row).items()})
     with user_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from polyseme.dates import parse_date
 from polyseme.indexer.marking import unmark
 from polyseme.indexer.readers.text import sentences
@@ -15,7 +18,7 @@ from polyseme.types import Span
 from polyseme.words import fold, tidy
 
 _LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
-COLUMNS = ("text", "start", "end", "spans", *_LABELS)
+COLUMNS = ("text", "start", "end", "spans", "vector", *_LABELS)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,7 +29,7 @@ class _BadRowError(Exception):
 def read_row(row: Mapping[str, Any], line: int, language: str) -> Items:
     try:
         record = _record(row, line)
-        if not record.spans and (record.word or record.sense):
+        if not record.spans and (record.word or record.sense or record.vector is not None):
             record = _locate_target(record, language)
     except _BadRowError as error:
         yield Skip(str(error), line)
@@ -66,7 +69,7 @@ def _record(row: Mapping[str, Any], line: int) -> Record:
         if labels["date"] is None:
             raise _BadRowError("the date is not a year or a date such as 1850-03-04")
     labels["word"] = tidy(labels["word"] or "") or None
-    return Record(text, _spans(row), line, 0, **labels)
+    return Record(text, _spans(row), line, 0, vector=_vector(row.get("vector")), **labels)
 
 
 def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
@@ -84,6 +87,22 @@ def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
         return tuple(sorted((_offset(start), _offset(end)) for start, end in spans))
     except (ValueError, TypeError):
         raise _BadRowError("start and end are not both whole numbers") from None
+
+
+def _vector(cell: Any) -> NDArray[np.float16] | None:
+    if isinstance(cell, str):
+        cell = re.findall(r"[^\s,;\[\]()]+", cell) or None
+    if cell is None:
+        return None
+    try:
+        values = np.array(cell, np.float64)
+    except (ValueError, TypeError, OverflowError):
+        values = np.empty(())
+    if values.ndim != 1 or not np.abs(values).max(initial=0) <= np.finfo(np.float16).max:
+        raise _BadRowError("the vector is not a list of numbers that fit in float16")
+    if not (vector := values.astype(np.float16)).any():
+        raise _BadRowError("the vector is all zeros")
+    return vector
 
 
 def _offset(value: Any) -> int:

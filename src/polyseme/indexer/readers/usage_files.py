@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
-_EXPECTED = {*COLUMNS, "", "file", "vector"}  # an export has the last two
+_EXPECTED = {*COLUMNS, "", "file"}  # an export has the last
 
 
 def read_usage_file(path: Path, name: str, language: str) -> Items:
@@ -71,7 +71,7 @@ def _parquet_rows(path: Path, required: list[str]) -> NumberedRows:
                     f"{path} needs the columns: {listing(required)}. It has: {listing(names)}."
                 )
             known = [column for column in names if column in COLUMNS]
-            batches = file.iter_batches(4096, columns=[names[column] for column in known])
+            batches = file.iter_batches(1024, columns=[names[column] for column in known])
             rows = (row for batch in batches for row in batch.rename_columns(known).to_pylist())
             yield from enumerate((dict.fromkeys(names) | row for row in rows), 1)
     except pa.ArrowException as error:

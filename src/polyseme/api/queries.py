@@ -1,0 +1,66 @@
+"""What `disambiguate` is asked about: marked sentences, or files."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyseme.api.arguments import Inputs, as_paths
+from polyseme.api.handle import Handle
+from polyseme.encoder import Encoded, load_encoder
+from polyseme.errors import InputError
+from polyseme.indexer.discovery import discover
+from polyseme.indexer.marking import read_marked
+from polyseme.indexer.records import SkipTally
+from polyseme.indexer.selection import Selection, as_usage
+from polyseme.query.lemmas import possible_words
+from polyseme.query.senses import Query
+from polyseme.query.wordnet import WordNet
+from polyseme.types import NO_MODEL, EncoderSpec, Usage
+from polyseme.words import fold, tidy
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class QueryReader:
+    language: str
+    wordnet: WordNet | None
+
+    def sentence(self, marked: str, word: str | None, pos: str | None) -> Iterator[Query]:
+        text, spans = read_marked(marked)
+        for number, (start, end) in enumerate(spans, 1):
+            key = tidy(word) if word else fold(text[start:end])
+            usage = Usage(id=str(number), word=key, pos=pos, text=text, start=start, end=end)
+            yield self._query(usage, is_lemma=bool(word))
+
+    def files(self, inputs: Inputs) -> Iterator[Query]:
+        skips, is_empty = SkipTally(), True
+        for source in discover(as_paths(inputs)):
+            for record, spans, word in Selection(language=self.language).find(source, skips):
+                is_empty, is_lemma = False, bool(record.word or record.lemmas)
+                query = self._query(as_usage(source, (record, spans, word)), is_lemma)
+                yield query._replace(vector=record.vector)
+        if is_empty:
+            raise InputError(f"The input holds no usable usages. Skipped: {str(skips) or 'none'}.")
+        if skips.total():
+            log.warning("Skipped %s.", skips)
+
+    def _query(self, usage: Usage, is_lemma: bool) -> Query:
+        if is_lemma:
+            return Query(usage, [usage.word])
+        return Query(usage, possible_words(usage.word, usage.pos, self.language, self.wordnet))
+
+
+def encode_queries(handle: Handle, spec: EncoderSpec, queries: list[Query]) -> Encoded:
+    given = [query.vector for query in queries if query.vector is not None]
+    if spec.model == NO_MODEL and given:
+        if len(given) < len(queries) or {len(vector) for vector in given} != {spec.axes}:
+            raise InputError(
+                f"The store has no model, so each row needs a vector of {spec.axes} values."
+            )
+        return Encoded(np.array(given, np.float32), np.ones(len(given), np.bool_))
+    encoder = load_encoder(spec, handle.device)
+    with handle.progress.bar("Encoding", len(queries)) as advance:
+        return encoder.encode([query.usage.target for query in queries], advance)
