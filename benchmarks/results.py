@@ -7,6 +7,7 @@ from pathlib import Path
 
 import findings
 import suites
+import swt_tables
 from harness import arguments, markdown_table, pick, polyseme
 from jinja2 import StrictUndefined, Template
 
@@ -53,6 +54,7 @@ def processor():
 def main():
     args = arguments(__doc__).parse_args()
     english = suites.english(args.data, args.stores)
+    swt = swt_tables.run(args.data, args.stores)
     pairs = suites.word_in_context(args.data, args.stores)
     change = suites.change(args.data, args.stores)
     shutil.copy(suites.readme_figure(args.data, args.stores), DOCS / "score-by-size.png")
@@ -61,6 +63,8 @@ def main():
     template = Template((HERE / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined)
     page = template.render(
         english=english,
+        swt=swt,
+        swt_tables=swt_tables,
         pairs=pairs,
         change=change,
         findings=markdown_table(["finding", "here", "data sets"], findings.check(pairs, change)),

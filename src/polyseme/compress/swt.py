@@ -20,7 +20,7 @@ class Schedule:
     masked_share: float = 0.05  # in each epoch
     random_chance: float = 0.5  # of a random mask, after the exploring epochs
     rate: float = 0.1
-    l1: float = 1e-5
+    l1: float = 0.01
 
 
 def solve_directly(units: Vectors) -> Vectors:
