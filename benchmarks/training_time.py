@@ -1,4 +1,4 @@
-"""Time and peak memory of training sense masks on SemCor, beside encoding it. Use an idle machine."""
+"""Time and peak memory of training sense masks on SemCor, beside encoding it, when idle."""
 
 import os
 import subprocess

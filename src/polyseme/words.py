@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 # Penn, CLAWS, STTS, Universal and WordNet tags for the four open classes.
-_OPEN_CLASSES = {
+OPEN_CLASSES = {
     "NOUN": re.compile(r"n|noun|propn|ne|n[np]\w*"),
     "VERB": re.compile(r"v|verb|aux|v[abdhmv]\w*"),
     "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
@@ -38,4 +38,4 @@ def word_class(pos: str | None) -> str | None:
     if pos is None:
         return None
     tag = pos.lower()
-    return next((name for name, tags in _OPEN_CLASSES.items() if tags.fullmatch(tag)), pos.upper())
+    return next((name for name, tags in OPEN_CLASSES.items() if tags.fullmatch(tag)), pos.upper())

@@ -110,3 +110,10 @@ def test_a_view_of_masks_follows_appends_and_names_a_view_for_other_queries(stor
 def test_masks_need_labels(empty_store):
     with pytest.raises(PolysemeError, match="need labelled usages"):
         empty_store.compress(SWT(percent=95))
+
+
+def test_a_threshold_that_masks_most_axes_gets_a_warning(store, caplog):
+    store.compress(SWT(threshold=0.5, solver="direct"), name="masks")
+    assert "masks most axes" in caplog.text
+    with pytest.raises(PolysemeError, match="other settings"):
+        store.compress(SWT(threshold=0, solver="direct"), name="masks")

@@ -32,6 +32,7 @@ def encode_tokens(model, texts, **choices):
             "\"Dr. Ash's (old) bank,\" I didn't say.",
             "\" Dr. Ash 's ( old ) bank , \" I did n't say .",
         ),
+        ("To the bank. Then home.", "To the bank . Then home ."),
         ("`` The U.S. did n't -- it 's 3,000 . ''", "`` The U.S. did n't -- it 's 3,000 . ''"),
     ],
 )

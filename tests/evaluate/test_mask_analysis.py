@@ -87,3 +87,9 @@ def test_a_layer_scores_as_a_store_of_that_layer(store, test_set, tmp_path):
     assert (tmp_path / "figures/wsd-layers.pdf").exists()
     with pytest.raises(PolysemeError, match="--combine concat"):
         store.evaluate_wsd(test_set, by_layer=True)
+
+
+def test_a_report_on_a_store_with_no_frequent_sense(store, test_set, tmp_path):
+    result = store.evaluate_wsd(test_set, views=["swt:95%"], analyse=True)
+    result.save_report(tmp_path / "r.html")
+    assert (result.analyses[0].frequent_senses, result.analyses[0].cosine["masked"]) == (0, None)

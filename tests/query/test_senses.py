@@ -96,3 +96,22 @@ def test_a_few_unbalanced_examples_of_ones_own(empty_store, tmp_path):
     )
     assert (row.word, row.sense) == ("bank", "river")
     assert 0.5 < row.confidence < 1
+
+
+def test_an_ending_tells_the_part_of_speech(shared_store, wordnet):
+    with (wordnet / "index.sense").open("a") as index:
+        index.write("he%1:27:00:: 7 1 0\nduck_out%2:38:00:: 8 1 0\n")
+    found = shared_store.view().disambiguate(
+        "[He] [banked] on it, [ducked out] of the [bank's] loan.", wordnet=wordnet
+    )
+    assert [row.sense for row in found] == [None, "bank%2:40:00::", "duck_out%2:38:00::", "money"]
+
+
+def test_ones_own_examples_count_for_all_their_forms(empty_store, tmp_path):
+    (tmp_path / "mine.csv").write_text(
+        "text,sense\nCats chase [mice].,animal\nThe [mice] ate our cheese.,animal\n"
+        "Click the [mouse] button.,device\n"
+    )
+    empty_store.index(tmp_path / "mine.csv")
+    (row,) = empty_store.view().disambiguate("The cat ate a [mouse].", classifier="sense")
+    assert (row.word, row.sense) == ("mouse", "animal")

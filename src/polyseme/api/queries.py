@@ -14,7 +14,7 @@ from polyseme.indexer.discovery import discover
 from polyseme.indexer.marking import read_marked
 from polyseme.indexer.records import SkipTally
 from polyseme.indexer.selection import Selection, as_usage
-from polyseme.query.lemmas import possible_words
+from polyseme.query.lemmas import Lemmatiser
 from polyseme.query.senses import Query
 from polyseme.query.wordnet import WordNet
 from polyseme.types import NO_MODEL, EncoderSpec, Usage
@@ -30,9 +30,13 @@ class QueryReader:
 
     def sentence(self, marked: str, word: str | None, pos: str | None) -> Iterator[Query]:
         text, spans = read_marked(marked)
-        for number, (start, end) in enumerate(spans, 1):
+        # One word for several marks makes them one target with gaps.
+        for number, own in enumerate([spans] if word else [(span,) for span in spans], 1):
+            start, end, gaps = own[0][0], own[-1][1], own if own[1:] else None
             key = tidy(word) if word else fold(text[start:end])
-            usage = Usage(id=str(number), word=key, pos=pos, text=text, start=start, end=end)
+            usage = Usage(
+                id=str(number), word=key, pos=pos, text=text, start=start, end=end, spans=gaps
+            )
             yield self._query(usage, is_lemma=bool(word))
 
     def files(self, inputs: Inputs) -> Iterator[Query]:
@@ -49,8 +53,9 @@ class QueryReader:
 
     def _query(self, usage: Usage, is_lemma: bool) -> Query:
         if is_lemma:
-            return Query(usage, [usage.word])
-        return Query(usage, possible_words(usage.word, usage.pos, self.language, self.wordnet))
+            return Query.of_lemma(usage)
+        readings = Lemmatiser(self.language, self.wordnet).readings(usage.word, usage.pos)
+        return Query(usage, readings, is_lemma=False)
 
 
 def encode_queries(handle: Handle, spec: EncoderSpec, queries: list[Query]) -> Encoded:

@@ -104,7 +104,7 @@ def senses(result: Senses) -> RenderableType:
         table(title, ["word", "sense", "source", "confidence", "usage"], rows)
     ]
     if any(row.source == "none" for row in result):
-        parts.append("none: no labelled usage has this word. Give its lemma, or --wordnet.")
+        parts.append("none: the word has no labelled usage, and no WordNet fall-back answered.")
     for row in (row for row in result if row.evidence):
         usages = ((number(usage.distance), cited(usage)) for usage in row.evidence)
         parts += ["", table(f"Nearest usages of {row.sense}", ["distance", "usage"], usages)]

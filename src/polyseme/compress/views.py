@@ -4,6 +4,8 @@ import logging
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
 from polyseme.compress.masking import mask_spec, trainable_senses, weigh_senses
 from polyseme.compress.methods import SWT, Method, axes_kept, method_name
@@ -23,10 +25,10 @@ _NEARLY_ALL = 0.98
 def make_view(writer: Writer, method: Method, name: str | None, progress: Progress) -> str:
     """Save the view and return its name. A view of the same name and kind is fitted afresh."""
     full, kind = Space(writer.snapshot(), FULL), method_name(method)
-    by_threshold = isinstance(method, SWT) and method.threshold is not None
-    axes = full.spec.axes if by_threshold else axes_kept(method, full.spec.axes)
+    threshold = method.threshold if isinstance(method, SWT) else None
+    axes = axes_kept(method, full.spec.axes) if threshold is None else full.spec.axes
     name = _default_name(method, axes) if name is None else name
-    _check_name(writer.manifest, name, (kind, axes, method.dtype))
+    _check_name(writer.manifest, name, (kind, axes, method.dtype, threshold))
     if isinstance(method, SWT):
         view, segments = _mask_view(full, method, name, progress), writer.manifest.segments
     else:
@@ -46,7 +48,12 @@ def _mask_view(full: Space, method: SWT, name: str, progress: Progress) -> ViewS
     weights = weigh_senses(full, senses, method, progress)
     masks = weights.masks(method)
     view = mask_spec(name, method_name(method), masks, weights, len(snapshot))
-    return replace(view, masks=masks.save(snapshot.root))
+    if method.threshold is not None and view.axes < full.spec.axes / 2:
+        low, high = np.percentile(weights.weights, [5, 50])
+        log.warning(
+            "That threshold masks most axes. %.2g would mask 5%% of them, and %.2g half.", low, high
+        )
+    return replace(view, masks=masks.save(snapshot.root), threshold=method.threshold)
 
 
 def _projected_view(
@@ -84,11 +91,14 @@ def _default_name(method: Method, axes: int) -> str:
     return f"{method_name(method)}{size}{suffixes}"
 
 
-def _check_name(manifest: Manifest, name: str, settings: tuple[str, int, str]) -> None:
+def _check_name(manifest: Manifest, name: str, settings: tuple[object, ...]) -> None:
     if not re.fullmatch(r"\w[\w.%+-]{0,63}", name):
         raise InputError(f"{name!r} can't name a view. Use letters, digits and . _ - + %")
     for old in manifest.views:
-        if old.name == name and (old.method, old.axes_asked or old.axes, old.dtype) != settings:
+        if (
+            old.name == name
+            and (old.method, old.axes_asked or old.axes, old.dtype, old.threshold) != settings
+        ):
             raise InputError(
                 f"The view {name!r} exists, with other settings. Choose another --name."
             )

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import regex
@@ -18,13 +19,18 @@ _CHUNK = regex.compile(
     r"""(["“‘(\[]*+)(\w.*?)(n['’]t|['’](?:s|re|ve|ll|d|m))?([,;:!?"”’)\]]*)""", regex.IGNORECASE
 )
 _LAST_CHUNK = regex.compile(_CHUNK.pattern.replace("[,;:", "[.,;:"), regex.IGNORECASE)
+_PLAIN_WORD_STOP = regex.compile(r"\p{Ll}{3,}\.")
 
 
 def token_spans(text: str) -> list[Span]:
     spans: list[Span] = []
     chunks = list(regex.finditer(r"\S+", text))
-    for chunk in chunks:
-        pattern = _LAST_CHUNK if chunk is chunks[-1] else _CHUNK
+    for chunk, following in zip_longest(chunks, chunks[1:]):
+        # Elsewhere a full stop may belong to an abbreviation.
+        is_last = following is None or (
+            _PLAIN_WORD_STOP.fullmatch(chunk[0]) and following[0][0].isupper()
+        )
+        pattern = _LAST_CHUNK if is_last else _CHUNK
         if (parts := pattern.fullmatch(text, *chunk.span())) is None:
             spans.append(chunk.span())
             continue

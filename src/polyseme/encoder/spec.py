@@ -120,7 +120,7 @@ def parse_layers(layers: Layers) -> tuple[int, ...]:
 def format_layers(layers: Sequence[int]) -> str:
     if len(layers) > 1 and layers[-1] - layers[0] + 1 == len(layers):
         return f"{layers[0]}-{layers[-1]}"
-    return ",".join(map(str, layers))
+    return ",".join(map(str, layers)) or "none"
 
 
 def describe_encoder(spec: EncoderSpec) -> str:

@@ -45,13 +45,12 @@ class WsdTask:
         self._ids, self._scorer = [usage.id for usage in instances], Scorer(instances, gold)
         self._classifier, self._k = classifier, k
         self._copies = _stored_copies(snapshot, instances)
-        self._groups = find_voters(snapshot, [Query(u, [u.word]) for u in instances], self._copies)
+        queries = [Query.of_lemma(usage) for usage in instances]
+        self._groups = find_voters(snapshot, queries, self._copies)
         self._encoded = encoder.encode([usage.target for usage in instances])
         self._weights: dict[tuple[str, str], SenseWeights] = {}
         self._wordnet = wordnet
-        first_senses = [
-            wordnet.first_sense([u.word], u.pos) if wordnet else None for u in instances
-        ]
+        first_senses = [wordnet.first_sense(q.readings) if wordnet else None for q in queries]
         self._fallbacks = [sense if fallback else None for sense in first_senses]
 
         notes = []

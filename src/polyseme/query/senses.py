@@ -1,6 +1,6 @@
 """Disambiguation: each query is decided by the labelled usages of its own word."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from polyseme.encoder import Encoded
 from polyseme.query.backend import nearest
 from polyseme.query.classifiers import Decision, Knn
+from polyseme.query.lemmas import Lemmatiser, Reading
 from polyseme.query.neighbors import as_neighbors
 from polyseme.query.wordnet import WordNet
 from polyseme.results import Neighbor, Sense
@@ -22,8 +23,13 @@ from polyseme.words import word_class
 
 class Query(NamedTuple):
     usage: Usage
-    words: list[str]  # its lemma, or the words that its form may stand for
+    readings: list[Reading]  # its lemma, or the words that its form may stand for
+    is_lemma: bool = True
     vector: NDArray[np.float16] | None = None
+
+    @classmethod
+    def of_lemma(cls, usage: Usage) -> "Query":
+        return cls(usage, [Reading(usage.word, word_class(usage.pos))])
 
 
 @dataclass(frozen=True)
@@ -36,21 +42,39 @@ class Group:
 
 
 def find_voters(
-    snapshot: Snapshot, queries: Sequence[Query], excluded: Rows | None = None
+    snapshot: Snapshot,
+    queries: Sequence[Query],
+    excluded: Rows | None = None,
+    lemmatiser: Lemmatiser | None = None,
 ) -> list[Group]:
-    asking: dict[tuple[tuple[str, ...], str | None], list[int]] = {}
+    vocabulary, asking = snapshot.vocabulary, dict[tuple[tuple[Reading, ...], bool], list[int]]()
     for number, query in enumerate(queries):
-        asking.setdefault((tuple(query.words), word_class(query.usage.pos)), []).append(number)
-    spellings = {word: snapshot.vocabulary.spellings(word) for words, _ in asking for word in words}
-    stored = sorted({spelling for found in spellings.values() for spelling in found})
+        asking.setdefault((tuple(query.readings), query.is_lemma), []).append(number)
+    words = {reading.word for readings, _ in asking for reading in readings}
+    spellings = {word: vocabulary.spellings(word) for word in words}
+    forms: dict[str, list[str]] = {word: [] for word in words}
+    if lemmatiser and not all(query.is_lemma for query in queries):
+        for form in vocabulary.words():
+            for lemma in {reading.word for reading in lemmatiser.readings(form, None)} & words:
+                forms[lemma].append(form)
+    stored = sorted({word for found in (*spellings.values(), *forms.values()) for word in found})
     labelled = {found.word: found for found in labelled_usages(snapshot, stored, excluded)}
+
     groups = []
-    for (words, wanted), numbers in sorted(asking.items(), key=lambda item: item[0][0]):
+    for (readings, is_lemma), numbers in sorted(
+        asking.items(), key=lambda item: item[0][0][0].word
+    ):
         voters: dict[int, SenseKey] = {}
-        for word in words:
+        for reading in readings:
             # Raw text adds `apple` without labels, which must not hide the labelled `Apple`.
-            fitting = (_of_class(labelled[spelling], wanted) for spelling in spellings[word])
+            fitting = (_voters(labelled[word], reading.admits) for word in spellings[reading.word])
             voters |= next(filter(None, fitting), {})
+            # A user's own examples are stored under their forms. Lemmatised corpora have tags.
+            for form in () if is_lemma else forms[reading.word]:
+                untagged = _voters(labelled[form], lambda its_class: its_class is None)
+                voters = {
+                    row: (reading.word, sense) for row, (_, sense) in untagged.items()
+                } | voters
         if voters:
             groups.append(Group(numbers, np.array(list(voters)), list(voters.values())))
     return groups
@@ -65,7 +89,11 @@ def disambiguate(
     fallback: bool,
     evidence: int,
 ) -> list[Sense]:
-    vectors, groups = space.project(encoded.vectors), find_voters(space.snapshot, queries)
+    vectors, lemmatiser = (
+        space.project(encoded.vectors),
+        Lemmatiser(space.snapshot.manifest.language, wordnet),
+    )
+    groups = find_voters(space.snapshot, queries, lemmatiser=lemmatiser)
     decisions: dict[int, Decision] = {}
     shown: dict[int, tuple[Neighbor, ...]] = {}
     for group, base in space.grouped((group, group.rows) for group in groups):
@@ -86,13 +114,9 @@ def disambiguate(
     ]
 
 
-def _of_class(usages: Labelled, wanted: str | None) -> dict[int, SenseKey]:
+def _voters(usages: Labelled, admits: Callable[[str | None], bool]) -> dict[int, SenseKey]:
     labels = zip(usages.rows.tolist(), usages.senses, usages.classes, strict=True)
-    return {
-        row: (usages.word, sense)
-        for row, sense, has in labels
-        if not wanted or has in (None, wanted)
-    }
+    return {row: (usages.word, sense) for row, sense, its_class in labels if admits(its_class)}
 
 
 def _answer(
@@ -107,8 +131,8 @@ def _answer(
     word, sense = usage.word, None
     if decision:
         source, (word, sense) = "knn", decision.sense
-    elif wordnet and fallback and (sense := wordnet.first_sense(query.words, usage.pos)):
-        source, word = "fallback", sense.partition("%")[0] if query.words[1:] else word
+    elif wordnet and fallback and (sense := wordnet.first_sense(query.readings)):
+        source, word = "fallback", word if query.is_lemma else sense.partition("%")[0]
     return Sense(
         id=usage.id,
         word=word,

@@ -3,11 +3,12 @@
 import os
 import re
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from polyseme.errors import InputError
-from polyseme.words import loose, word_class
+from polyseme.words import loose
 
 _CLASSES = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 _INSIDE = ("", "dict", "wordnet", "corpora/wordnet", "WordNet-3.0/dict")
@@ -43,27 +44,35 @@ class WordNet:
                 f"Can't read {folder / 'index.sense'} as a sense index: {error}."
             ) from error
 
-    def first_sense(self, words: list[str], pos: str | None) -> str | None:
-        """Of several words or parts of speech, the first sense that WordNet has seen most often."""
-        wanted = word_class(pos)
-        firsts = (item for word in words for item in self._first.get(loose(word), {}).items())
-        keys = [key for its_class, key in firsts if wanted in (None, its_class)]
+    def first_sense(self, words: Iterable[tuple[str, str | None]]) -> str | None:
+        """Of these words and classes (None for any), the first sense that was seen most often."""
+        keys = [
+            key
+            for word, wanted in words
+            for its_class, key in self._first.get(loose(word), {}).items()
+            if wanted in (None, its_class)
+        ]
         return max(keys, key=lambda key: self._entries[key].tag_count, default=None)
 
     def gloss(self, key: str) -> str | None:
         """The definition, without its examples."""
         return self._synset(key).partition(" | ")[2].split('; "')[0].strip() or None
 
-    def lemmas(self, form: str, pos: str | None) -> list[str]:
-        """The words in WordNet that `form` may be an inflection of."""
+    def lemmas(self, form: str) -> list[tuple[str, str]]:
+        """The words that `form` may be an inflection of, each with its class."""
         form, found = loose(form), []
-        for its_class, endings in _ENDINGS.items():
-            if word_class(pos) in (None, its_class):
-                rules = (rule.split(">") for rule in endings.split())
-                regular = [form.removesuffix(old) + new for old, new in rules if form.endswith(old)]
-                bases = self._lookup(f"{its_class.lower()}.exc", form).split()[1:] or regular
-                found += [base for base in bases if its_class in self._first.get(base, {})]
+        first, gap, rest = form.partition("_")
+        for its_class in _ENDINGS:
+            bases = self._bases(form, its_class)
+            if gap:  # a phrase may inflect its first word: took place
+                bases += (base + gap + rest for base in self._bases(first, its_class))
+            found += [(base, its_class) for base in bases if its_class in self._first.get(base, {})]
         return found
+
+    def _bases(self, form: str, its_class: str) -> list[str]:
+        rules = (rule.split(">") for rule in _ENDINGS[its_class].split())
+        regular = [form.removesuffix(old) + new for old, new in rules if form.endswith(old)]
+        return self._lookup(f"{its_class.lower()}.exc", form).split()[1:] or regular
 
     def path_similarity(self, first: str, second: str) -> float | None:
         """1 / (1 + steps through hypernyms), for two nouns or two verbs. Verbs share a top."""

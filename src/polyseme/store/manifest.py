@@ -45,6 +45,7 @@ class ViewSpec:
     dtype: Dtype = "float16"
     transform: Part | None = None
     masks: Part | None = None
+    threshold: float | None = None
     masked_bytes: int | None = None  # set for a view of masks, which has no vectors of its own
     fitted_on: str | None = None
     variance_kept: float | None = None

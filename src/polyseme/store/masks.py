@@ -17,7 +17,7 @@ class Masks:
 
     def of(self, senses: Sequence[SenseKey]) -> Mask:
         """A row for each of `senses`. One that has no mask keeps every axis."""
-        numbers = np.array([self._numbers.get(sense, -1) for sense in senses])
+        numbers = np.array([self._numbers.get(sense, -1) for sense in senses], np.int64)
         masks = np.ones((len(senses), self.kept.shape[1]), np.bool_)
         masks[numbers >= 0] = self.kept[numbers[numbers >= 0]]
         return masks

@@ -40,7 +40,7 @@ class Space:
         others = listing(view.name for view in self.snapshot.manifest.views if not view.masks)
         raise InputError(
             f"The view {self.spec.name} holds sense masks, which can't serve {purpose}. "
-            f"Name one of these with --view: {others}."
+            f"Name one of these with `polyseme set-default` or --view: {others}."
         )
 
     def project(self, full: Vectors) -> Vectors:
