@@ -87,10 +87,8 @@ class Store:
         """
         require_choice("device", device, DEVICES)
         root, name = as_path(path), None if model is None else os.fspath(model)
-        choices, language = (
-            Choices(name, layers, combine, precision, pooling),
-            as_language(language),
-        )
+        choices = Choices(name, layers, combine, precision, pooling)
+        language = as_language(language)
         if not exist_ok or is_vacant(root):
             create_store(root, new_spec(language, choices), language)
         store = cls(root, device=device, progress=progress)

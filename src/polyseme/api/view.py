@@ -102,10 +102,8 @@ class View:
         if evidence is None:
             evidence = _EVIDENCE_FOR_A_SENTENCE if input is None else 0
         space, evidence = self._space(metric), whole_number("evidence", evidence, 0)
-        manifest, knn = (
-            space.snapshot.manifest,
-            Knn(classifier, whole_number("k", k, 1), metric, space.masks),
-        )
+        manifest = space.snapshot.manifest
+        knn = Knn(classifier, whole_number("k", k, 1), metric, space.masks)
         if not space.snapshot.labelled and wordnet is None:
             raise InputError(
                 "The store has no labelled usages. Index some with a `sense`, set senses with "

@@ -92,10 +92,8 @@ class ElmoEncoder(RecurrentEncoder):
         )
         from_input, from_state = torch.split(kernel, inputs.shape[-1])
         cell_clip, state_clip = self._lstm["cell_clip"], self._lstm["proj_clip"]
-        state, cell = (
-            torch.zeros_like(inputs[0]),
-            inputs.new_zeros(inputs.shape[1], len(projection)),
-        )
+        state = torch.zeros_like(inputs[0])
+        cell = inputs.new_zeros(inputs.shape[1], len(projection))
         states = []
         for step in inputs @ from_input + bias:
             admit, new, keep, emit = (step + state @ from_state).chunk(4, 1)

@@ -19,6 +19,9 @@ from polyseme.store.space import Space
 from polyseme.types import Doubles, Metric, Rows
 
 _QUERIES, _MOST_WORDS, _FEWEST_WORDS, _MIN_COUNT = 500, 500, 3, 5
+_NOT_QUALITY = (
+    "This is agreement, not quality: a view that differs from full may do better on gold."
+)
 
 
 class FidelityTask:
@@ -41,7 +44,7 @@ class FidelityTask:
             items=len(self._queries),
             item_name="queries",
             fewest_items=30,
-            notes=(overlap_note, change_note),
+            notes=(overlap_note, change_note, _NOT_QUALITY),
         )
 
     def scored_vectors(self) -> FitData:

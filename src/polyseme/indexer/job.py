@@ -84,10 +84,8 @@ class IndexJob:
             if plan.needs_model():
                 self.progress.say(f"Loading {encoder.model}")
                 trial = runner.try_out(work, units[0])
-                work, characters_per_second = (
-                    replace(work, encoder=trial.encoder),
-                    trial.characters_per_second,
-                )
+                work = replace(work, encoder=trial.encoder)
+                characters_per_second = trial.characters_per_second
             self._estimate(units, views, characters_per_second * min(runner.lanes, len(units)))
             used = plan.sources_used()
             started = ledger.write((s for s in sources if s.key in used), finished=False)

@@ -89,10 +89,8 @@ def disambiguate(
     fallback: bool,
     evidence: int,
 ) -> list[Sense]:
-    vectors, lemmatiser = (
-        space.project(encoded.vectors),
-        Lemmatiser(space.snapshot.manifest.language, wordnet),
-    )
+    vectors = space.project(encoded.vectors)
+    lemmatiser = Lemmatiser(space.snapshot.manifest.language, wordnet)
     groups = find_voters(space.snapshot, queries, lemmatiser=lemmatiser)
     decisions: dict[int, Decision] = {}
     shown: dict[int, tuple[Neighbor, ...]] = {}
