@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import skew
 from sklearn.decomposition import PCA as ReferencePCA
+from sklearn.decomposition import FastICA
 from support import exported, usage, write_jsonl
 
 from polyseme import ICA, PCA, RandomProjection
@@ -77,3 +78,17 @@ def test_all_axes_of_a_normalised_layer(empty_store, tmp_path, caplog):
     for _ in range(2):
         assert 376 < empty_store.compress(PCA(percent=100, whiten=True)).info().axes < 384
     assert "so the view has those" in caplog.text
+
+
+def test_ica_falls_back_to_float64_when_float32_breaks_down(monkeypatch):
+    fit = FastICA.fit
+
+    def overflowing(self, data):
+        return fit(self, data * np.inf if data.dtype == np.float32 else data)
+
+    monkeypatch.setattr(FastICA, "fit", overflowing)
+    data = np.random.default_rng(0).gamma(1, size=(500, 3)).astype(np.float32)
+    fitted = ica.fit_ica(data, seed=0)
+    np.testing.assert_allclose(
+        np.cov(((data - fitted.mean) @ fitted.matrix).T), np.eye(3), atol=1e-6
+    )
