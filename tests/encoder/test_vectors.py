@@ -85,11 +85,11 @@ def test_bfloat16_is_close_to_float32(device):
 
 def test_each_sentence_runs_once_and_upper_layers_are_gone():
     shallow, rows = encoder(layers=2), []
-    hook = shallow._model.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
+    hook = shallow._model._model.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
     shallow.encode(TARGETS)
     hook.remove()
     assert sum(rows) == len({text for text, _ in TARGETS})
-    assert len(shallow._model.encoder.layer) == 2
+    assert len(shallow._model._model.encoder.layer) == 2
 
 
 def test_a_target_past_the_limit_is_read_in_its_context():

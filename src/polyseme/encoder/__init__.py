@@ -43,7 +43,7 @@ def load_encoder(spec: EncoderSpec, device: Device = "auto") -> Encoder:
         from polyseme.encoder.hardware import choose_device, choose_precision
 
         chosen = choose_device(device)
-        return _load(replace(spec, precision=choose_precision(spec.precision, chosen)), chosen)
+        return _load(replace(spec, precision=choose_precision(spec, chosen)), chosen)
 
 
 @lru_cache(maxsize=2)

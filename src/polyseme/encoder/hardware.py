@@ -2,8 +2,11 @@
 
 import torch
 
+from polyseme.encoder.int8 import has_int8_kernels
+from polyseme.encoder.loading import read_config
+from polyseme.encoder.packed import can_pack
 from polyseme.errors import InputError
-from polyseme.types import Device, Precision
+from polyseme.types import Device, EncoderSpec, Precision
 
 
 def choose_device(device: Device) -> str:
@@ -16,10 +19,12 @@ def choose_device(device: Device) -> str:
     return "cpu"
 
 
-def choose_precision(precision: Precision, device: str) -> Precision:
-    """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
-    if precision != "auto":
-        return precision
+def choose_precision(spec: EncoderSpec, device: str) -> Precision:
+    """int8, then bfloat16, where the hardware has them. Emulated, they are slower than float32."""
+    if spec.precision != "auto":
+        return spec.precision
+    if device == "cpu" and has_int8_kernels() and can_pack(read_config(spec)):
+        return "int8"
     if device == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from polyseme.encoder.locating import is_local
@@ -17,21 +17,21 @@ _USUAL_MAX_PIECES = 512
 _MOST_PIECES = 2048
 
 
+def read_config(spec: EncoderSpec) -> Any:
+    with _loading(spec) as options:
+        return AutoConfig.from_pretrained(spec.model, **options)
+
+
 def load_model(spec: EncoderSpec) -> tuple[Any, Any]:
     """The tokenizer, and the model without the layers that `spec` does not need."""
-    options = {"trust_remote_code": False, "revision": None if is_local(spec) else spec.revision}
-    try:
-        with _quiet():
-            tokenizer = AutoTokenizer.from_pretrained(spec.model, **options)
-            model, report = AutoModel.from_pretrained(
-                spec.model, dtype=torch.float32, output_loading_info=True, **options
-            )
-            if model.config.is_encoder_decoder:
-                model = model.get_encoder()
-            _drop_upper_layers(model.eval(), spec.layers[-1])
-    except Exception as error:  # transformers raises many kinds
-        cause = str(error).strip().split("\n")[0]
-        raise ModelError(f"Can't load the model {spec.model}: {cause}") from error
+    with _loading(spec) as options:
+        tokenizer = AutoTokenizer.from_pretrained(spec.model, **options)
+        model, report = AutoModel.from_pretrained(
+            spec.model, dtype=torch.float32, output_loading_info=True, **options
+        )
+        if model.config.is_encoder_decoder:
+            model = model.get_encoder()
+        _drop_upper_layers(model.eval(), spec.layers[-1])
     if (
         not hasattr(tokenizer, "backend_tokenizer")
         or len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1
@@ -75,14 +75,17 @@ def _drop_upper_layers(model: Any, top: int) -> None:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the report on unused task heads, and the loading bar."""
+def _loading(spec: EncoderSpec) -> Iterator[dict[str, Any]]:
+    """Yield the options to load with. Hide the report on unused task heads, and the bar."""
     verbosity = transformers_logging.get_verbosity()
     had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:
-        yield
+        yield {"trust_remote_code": False, "revision": None if is_local(spec) else spec.revision}
+    except Exception as error:  # transformers raises many kinds
+        cause = str(error).strip().split("\n")[0]
+        raise ModelError(f"Can't load the model {spec.model}: {cause}") from error
     finally:
         transformers_logging.set_verbosity(verbosity)
         if had_bars:

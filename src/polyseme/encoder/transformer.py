@@ -1,6 +1,7 @@
 """A usage's vector is the mean of some word pieces in the chosen layers."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,21 +9,39 @@ import torch
 from polyseme.encoder import Encoded
 from polyseme.encoder.loading import load_model, max_pieces
 from polyseme.encoder.markers import MarkerSplitter
+from polyseme.encoder.packed import SAMPLE_TEXT, PackedModel, can_pack
 from polyseme.encoder.pieces import Window, batch_by_length
 from polyseme.encoder.subwords import SubwordSplitter
+from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec, Target, Vectors
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
+_PIECES_PER_INT8_BATCH = 1024
 
 
 class TransformerEncoder:
     def __init__(self, spec: EncoderSpec, device: str) -> None:
         self.spec, self._device = spec, device
         tokenizer, model = load_model(spec)
-        self._model = model.to(device=device, dtype=getattr(torch, spec.precision))
-        splitter = MarkerSplitter if spec.pooling == "marker" else SubwordSplitter
-        self._splitter = splitter(tokenizer, max_pieces(tokenizer, model))
-        self._padding = tokenizer.pad_token_id or 0
+        splitter, most = (
+            MarkerSplitter if spec.pooling == "marker" else SubwordSplitter,
+            max_pieces(tokenizer, model),
+        )
+        self._splitter = splitter(tokenizer, most)
+        self._model: PackedModel | PaddedModel
+        if spec.precision != "int8":
+            model = model.to(device=device, dtype=getattr(torch, spec.precision))
+            self._model = PaddedModel(model, tokenizer.pad_token_id or 0)
+            self._budget = _PIECES_PER_BATCH[device]
+        elif can_pack(model.config):
+            sample = tokenizer.backend_tokenizer.encode(SAMPLE_TEXT).ids[:most]
+            self._model = PackedModel(model.to(device), sample)
+            self._budget = _PIECES_PER_INT8_BATCH
+        else:
+            raise ModelError(
+                f"int8 runs models built like BERT or RoBERTa, and {spec.model} is not. "
+                "Choose another --precision."
+            )
 
     def encode(
         self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
@@ -30,7 +49,7 @@ class TransformerEncoder:
         vectors = np.zeros((len(targets), self.spec.axes), np.float32)
         found = np.zeros(len(targets), np.bool_)
         windows = self._splitter.windows(targets)
-        for batch in batch_by_length(windows, _PIECES_PER_BATCH[self._device]):
+        for batch in batch_by_length(windows, self._budget):
             numbers = [number for window in batch for number in window.targets]
             vectors[numbers], found[numbers] = self._run(batch), True
             if advance:
@@ -39,23 +58,38 @@ class TransformerEncoder:
 
     @torch.inference_mode()
     def _run(self, batch: list[Window]) -> Vectors:
-        width, device = len(batch[0].ids), self._device
-        ids = torch.tensor([w.ids + [self._padding] * (width - len(w.ids)) for w in batch])
-        lengths = torch.tensor([len(window.ids) for window in batch])
-        states = self._model(
-            input_ids=ids.to(device),
-            attention_mask=(torch.arange(width) < lengths[:, None]).long().to(device),
-            output_hidden_states=True,
-        ).hidden_states
-
-        pooled = [row * width + at for row, w in enumerate(batch) for at in w.targets.values()]
-        pieces = torch.from_numpy(np.concatenate(pooled)).to(device)
-        starts = torch.tensor([0, *(len(at) for at in pooled[:-1])], device=device).cumsum(0)
+        pooled, first = [], 0
+        for window in batch:
+            pooled += [first + at for at in window.targets.values()]
+            first += len(window.ids)
+        rows, pieces = (
+            torch.from_numpy(np.concatenate(pooled)).to(self._device).unique(return_inverse=True)
+        )
+        starts = torch.tensor([0, *map(len, pooled[:-1])], device=self._device).cumsum(0)
         layers = [
-            torch.nn.functional.embedding_bag(pieces, states[n].flatten(0, 1).float(), starts)
-            for n in self.spec.layers
+            torch.nn.functional.embedding_bag(pieces, states.float(), starts)
+            for states in self._model([window.ids for window in batch], rows, self.spec.layers)
         ]
         joined = (
             torch.cat(layers, 1) if self.spec.combine == "concat" else torch.stack(layers).mean(0)
         )
         return joined.cpu().numpy()
+
+
+class PaddedModel:
+    """Any transformers model, called as `PackedModel` is."""
+
+    def __init__(self, model: Any, padding: int) -> None:
+        self._model, self._padding = model, padding
+
+    def __call__(
+        self, windows: Sequence[Sequence[int]], rows: torch.Tensor, layers: Sequence[int]
+    ) -> list[torch.Tensor]:
+        width, device = max(map(len, windows)), rows.device
+        ids = torch.tensor([[*ids, *[self._padding] * (width - len(ids))] for ids in windows])
+        is_piece = (torch.arange(width) < torch.tensor([*map(len, windows)])[:, None]).to(device)
+        states = self._model(
+            input_ids=ids.to(device), attention_mask=is_piece.long(), output_hidden_states=True
+        ).hidden_states
+        places = is_piece.flatten().nonzero()[rows, 0]
+        return [states[number].flatten(0, 1)[places] for number in layers]

@@ -1,0 +1,76 @@
+"""The packed int8 path against the same model in float32."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from support import MODEL, corpus
+
+from polyseme import PolysemeError
+from polyseme.encoder import hardware, int8, load_encoder
+from polyseme.encoder.spec import Choices, new_spec
+from polyseme.types import Target
+
+TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()[::3]]
+TARGETS += [Target(TARGETS[0].text, ((0, 2), (10, 15))), Target("word " * 700, ((2000, 2004),))]
+SIZES = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def encoder(precision, model=MODEL, **choices):
+    return load_encoder(new_spec("en", Choices(str(model), precision=precision, **choices)), "cpu")
+
+
+def cosines(first, second):
+    return torch.cosine_similarity(torch.tensor(first), torch.tensor(second)).numpy()
+
+
+def saved(config, folder):
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [{}, {"layers": 0}, {"layers": "0,3", "combine": "concat"}, {"pooling": "marker"}],
+)
+def test_int8_is_close_to_float32(choices):
+    exact, fast = (encoder(p, **choices).encode(TARGETS).vectors for p in ("float32", "int8"))
+    assert cosines(exact, fast).min() > 0.995
+    assert np.linalg.norm(fast, axis=1) == pytest.approx(np.linalg.norm(exact, axis=1), rel=0.03)
+
+
+def test_roberta_keeps_its_own_positions(tmp_path):
+    model = saved(transformers.RobertaConfig(vocab_size=30522, **SIZES), tmp_path)
+    exact, fast = (encoder(p, model).encode(TARGETS).vectors for p in ("float32", "int8"))
+    assert cosines(exact, fast).min() > 0.999
+
+
+def test_a_vector_does_not_depend_on_its_batch():
+    together = encoder("int8").encode(TARGETS).vectors
+    alone = np.concatenate([encoder("int8").encode([target]).vectors for target in TARGETS])
+    assert cosines(together, alone).min() > 0.9995
+
+
+def test_a_machine_without_the_kernels_gets_the_same_numbers(monkeypatch):
+    torch.manual_seed(0)
+    weight, bias, inputs = torch.randn(24, 40), torch.randn(24), torch.randn(9, 40)
+    inputs[:, 3] = 50 + 20 * inputs[:, 3]  # an outlying channel, as transformers have
+    here = int8.Int8Linear(weight, bias, inputs)(inputs)
+    monkeypatch.setattr(int8, "has_int8_kernels", lambda: False)
+    torch.testing.assert_close(
+        int8.Int8Linear(weight, bias, inputs)(inputs), here, atol=1e-3, rtol=0
+    )
+    assert (here - (inputs @ weight.T + bias)).abs().mean() < 0.15
+
+
+def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatch):
+    other = saved(transformers.DistilBertConfig(dim=16, n_layers=1, n_heads=2), tmp_path)
+    monkeypatch.setattr(hardware, "has_int8_kernels", lambda: True)
+    assert encoder("auto").spec.precision == "int8"
+    assert encoder("auto", other).spec.precision != "int8"
+    with pytest.raises(PolysemeError, match="built like BERT"):
+        encoder("int8", other)
+    monkeypatch.setattr(hardware, "has_int8_kernels", lambda: False)
+    assert encoder("auto").spec.precision != "int8"
