@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import findings
+import sense_tables
 import suites
 import swt_tables
 from harness import arguments, markdown_table, pick, polyseme
@@ -57,12 +58,15 @@ def main():
     swt = swt_tables.run(args.data, args.stores)
     pairs = suites.word_in_context(args.data, args.stores)
     change = suites.change(args.data, args.stores)
+    sense = sense_tables.run(args.data, args.stores)
     shutil.copy(suites.readme_figure(args.data, args.stores), DOCS / "score-by-size.png")
 
     everything = [*english.values(), *pairs.values(), *change.values()]
     template = Template((HERE / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined)
     page = template.render(
         english=english,
+        sense={name: sense_tables.table(found, cell) for name, found in sense.items()},
+        speeches=sense_tables.speeches(args.data, args.stores),
         swt=swt,
         swt_tables=swt_tables,
         pairs=pairs,

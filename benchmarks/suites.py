@@ -6,6 +6,7 @@ from semeval_samples import LANGUAGES, lay_out
 XLMR = ("--model", "FacebookAI/xlm-roberta-base")
 MARKER = (*XLMR, "--pooling", "marker")
 SWEEP = [f"{method}:{size}%" for method in ("pca", "ica") for size in (5, 10, 20, 50, 100)]
+SENSE_SWEEP = [f"sense:{axes}:int8" for axes in (16, 32, 64, 128)]
 CONTROLS = ["pca:10%:int8", "pca-whitened:10%", "random:10%"]
 VIEWS = ("--views", ",".join(SWEEP + CONTROLS))
 AS_IN_THE_PAPER = ("--fit-on", "scored", *VIEWS)
@@ -41,7 +42,7 @@ def readme_figure(data, stores):
         *PERIODS,
         *figures,
         "--views",
-        ",".join(SWEEP),
+        ",".join(SENSE_SWEEP + SWEEP),
     )
     return stores / "figures/change-score-by-size.png"
 
@@ -59,9 +60,9 @@ def english(data, stores):
     }
 
 
-def word_in_context(data, stores):
+def multilingual_pairs(data):
     mcl = data / "mcl_wic/MCL-WiC/dev/multilingual"
-    files = {
+    return {
         **{
             f"XL-WiC {x}": data / f"xlwic/xl-lexeme_dev/dev.{x}-{x}.xl.data"
             for x in ("de", "fr", "it")
@@ -69,13 +70,16 @@ def word_in_context(data, stores):
         **{f"MCL-WiC {x}": mcl / f"dev.{x}-{x}.data" for x in ("ar", "en", "fr", "ru", "zh")},
         **{f"AM2iCo {x}": data / f"am2ico/data/{x}/dev.tsv" for x in AM2ICO},
     }
+
+
+def word_in_context(data, stores):
     store = stores / "pairs_xlmr"
     return {
         "WiC en": wic(data, store, *XLMR),
         "WiC en, marker": wic(data, stores / "pairs_marker", *MARKER),
         **{
             name: polyseme("evaluate", "wic", store, path, *AS_IN_THE_PAPER)
-            for name, path in files.items()
+            for name, path in multilingual_pairs(data).items()
         },
     }
 

@@ -2,7 +2,7 @@
 
 from polyseme.api.store import Store
 from polyseme.api.view import View
-from polyseme.compress.methods import ICA, PCA, SWT, RandomProjection
+from polyseme.compress.methods import ICA, PCA, SWT, RandomProjection, SenseAxes
 from polyseme.errors import PolysemeError
 
-__all__ = ["ICA", "PCA", "SWT", "PolysemeError", "RandomProjection", "Store", "View"]
+__all__ = ["ICA", "PCA", "SWT", "PolysemeError", "RandomProjection", "SenseAxes", "Store", "View"]

@@ -20,8 +20,8 @@ from polyseme.api.arguments import (
 from polyseme.api.evaluation import new_sweep, wic_task
 from polyseme.api.handle import Handle
 from polyseme.api.view import View
-from polyseme.compress.methods import Method
-from polyseme.compress.views import make_view
+from polyseme.compress.methods import Method, SenseAxes
+from polyseme.compress.views import make_view, start_small
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, require_choice, whole_number
 from polyseme.evaluate.change import ChangeTask
@@ -39,6 +39,7 @@ from polyseme.indexer.targets import Targets
 from polyseme.results import IndexResult, Info
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
+from polyseme.store.removal import remove_view
 from polyseme.store.writer import create_store, is_vacant, writing
 from polyseme.types import (
     CLASSIFIERS,
@@ -114,6 +115,7 @@ class Store:
         max_per_word: int | None = None,
         seed: int = 0,
         language: str | None = None,
+        small: SenseAxes | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> IndexResult:
@@ -121,6 +123,7 @@ class Store:
 
         `targets` is a file or a list of lines such as `bank`, `new york` or `go: goes, went`.
         `max_per_word` caps each word in each corpus and grouping or year, at random by `seed`.
+        `small` makes a new store keep only those axes, and never the full vectors.
         `workers` starts a local Dask cluster, and `scheduler` joins one.
         """
         if workers is not None and scheduler is not None:
@@ -140,6 +143,8 @@ class Store:
         placement = Placement(self._handle.device, workers, scheduler)
         with writing(self.path) as writer:
             recorded, writer.manifest = writer.manifest, self._handle.with_choices(writer.manifest)
+            if small is not None:
+                start_small(writer, small, self._handle.progress)
             result = IndexJob(writer, selection, placement, self._handle.progress).run(sources)
             if writer.manifest != recorded and writer.manifest.generation == recorded.generation:
                 writer.commit()
@@ -170,6 +175,11 @@ class Store:
         with writing(self.path) as writer:
             writer.commit(default_view=writer.manifest.view(name).name)
 
+    def remove_view(self, name: str) -> None:
+        """Delete a view for good. Only encoding the corpus again brings back `full`."""
+        with writing(self.path) as writer:
+            remove_view(writer, name)
+
     def evaluate_wsd(
         self,
         data: PathLike,
@@ -189,7 +199,7 @@ class Store:
         """F1 on a Raganato XML file.
 
         Every evaluation scores `full` beside `views`: saved views, or settings such as `pca:10%`.
-        By default those are all saved views and a sweep of PCA and ICA, under both metrics. The
+        By default those are all saved views and a sweep of sizes, under both metrics. The
         settings are fitted on the `"store"` or on the `"scored"` vectors. The result recommends
         the smallest that loses no more than `tolerance`.
         """

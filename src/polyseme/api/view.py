@@ -16,7 +16,8 @@ from polyseme.query.classifiers import Knn
 from polyseme.query.neighbors import find_neighbors, row_of_id
 from polyseme.query.senses import disambiguate
 from polyseme.results import Change, Neighbors, Sense, Senses, ViewInfo
-from polyseme.store.export import export_view
+from polyseme.store.axes import Axes
+from polyseme.store.export import export_view, refuse_inside
 from polyseme.store.info import describe_view
 from polyseme.store.space import Space
 from polyseme.types import CLASSIFIERS, METRICS, Classifier, Metric, PathLike, Target
@@ -146,6 +147,12 @@ class View:
         return export_view(
             Space(self._handle.snapshot(), self.name).unmasked("an export"), as_path(path)
         )
+
+    def export_axes(self, path: PathLike) -> None:
+        """Write a view's sense axes to a file that `SenseAxes(axes_from=...)` reads."""
+        snapshot = self._handle.snapshot()
+        refuse_inside(snapshot.root, as_path(path))
+        Axes.of_view(snapshot, snapshot.manifest.view(self.name)).save(as_path(path))
 
     def _space(self, metric: Metric) -> Space:
         require_choice("metric", metric, METRICS)

@@ -45,6 +45,7 @@ class _Commands(click.Group):
         query.export,
         build.label,
         build.set_default,
+        build.remove,
     ],
 )
 @click.version_option(package_name="polyseme")

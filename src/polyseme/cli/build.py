@@ -10,9 +10,14 @@ from polyseme.api.creating import creating, implied_encoder
 from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
-from polyseme.compress.methods import METHODS
+from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.errors import InputError
+from polyseme.progress import format_bytes
+from polyseme.store.manifest import FULL
+from polyseme.store.removal import views_without
 from polyseme.types import DTYPES, SOLVERS
+
+_SMALL_AXES = 32
 
 
 @click.command()
@@ -23,6 +28,9 @@ from polyseme.types import DTYPES, SOLVERS
 @click.option("--max-per-word", type=COUNT, help="Cap each word in each grouping or year.")
 @click.option("--seed", type=int, default=0, help="For the sample that the cap takes.")
 @options.encoder
+@click.option("--small", is_flag=True, help="Keep only int8 sense axes, and no full vectors.")
+@click.option("--axes", type=COUNT, help=f"For --small: how many.  [default: {_SMALL_AXES}]")
+@click.option("--axes-from", help="For --small: a store or an axes file.  [default: bundled]")
 @click.option("--workers", type=COUNT, help="Start a local Dask cluster of this size.")
 @click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster.")
 @options.device
@@ -32,6 +40,11 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 
     Creates STORE or appends to it. Run again, it resumes.
     """
+    axes, source = job.pop("axes"), job.pop("axes_from")
+    if (axes or source) and not job["small"]:
+        raise InputError("--axes and --axes-from describe a small store. Add --small.")
+    small = SenseAxes(axes=axes or _SMALL_AXES, dtype="int8", axes_from=source)
+    job["small"] = small if job["small"] else None
     language, settings = job["language"], options.pop_store_settings(job)
     if settings["model"] is None:
         settings = implied_encoder(store, inputs) | {k: v for k, v in settings.items() if v}
@@ -47,6 +60,10 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 @click.option("--axes", type=COUNT, help="The number of axes to keep.")
 @click.option("--name", help="The view's name.  [default: the method and axes, such as pca76]")
 @click.option("--dtype", type=click.Choice(DTYPES), default="float16")
+@click.option(
+    "--axes-from",
+    help="For sense: labels, bundled, a store or an axes file.  [default: labels, else bundled]",
+)
 @click.option("--whiten", is_flag=True, default=None, help="For pca: give each axis unit variance.")
 @click.option("--solver", type=click.Choice(SOLVERS), help="For swt.  [default: paper]")
 @click.option("--threshold", type=float, help="For swt: keep the axes of at least this weight.")
@@ -59,7 +76,8 @@ def compress(
     """Save a smaller view of the vectors."""
     settings = {option: value for option, value in given.items() if value is not None}
     if foreign := settings.keys() - {field.name for field in fields(METHODS[method])}:
-        raise InputError(f"--{min(foreign)} does not apply to --method {method}. Leave it out.")
+        flag = min(foreign).replace("_", "-")
+        raise InputError(f"--{flag} does not apply to --method {method}. Leave it out.")
     opened = Store.open(store)
     view = opened.compress(METHODS[method](**settings), name=name)
     if set_default:
@@ -89,3 +107,21 @@ def set_default(store: Path, view: str, as_json: bool) -> None:
     """Choose the view that queries use."""
     Store.open(store).set_default_view(view)
     show({"default_view": view}, lambda _: f"Queries now use the view {view}.", as_json)
+
+
+@click.command()
+@options.store
+@click.option("--view", required=True, help="The view to delete, such as full.")
+@click.option("--yes", is_flag=True, help="Don't ask before deleting what took encoding to make.")
+@options.as_json
+def remove(store: Path, view: str, yes: bool, as_json: bool) -> None:
+    """Delete a view, or the full vectors."""
+    opened = Store.open(store)
+    manifest, size = opened._handle.snapshot().manifest, opened.view(view).info().bytes_on_disk
+    views_without(manifest, view)  # refuse before asking
+    if not yes and (view == FULL or not manifest.has_full):
+        question = f"Only encoding the corpus again can bring back {view}. Delete it?"
+        click.confirm(f"{question} (--yes skips this)", abort=True, err=True)
+    opened.remove_view(view)
+    message = f"Removed the view {view}, which frees {format_bytes(size)}."
+    show({"removed": view, "bytes_freed": size}, lambda _: message, as_json)

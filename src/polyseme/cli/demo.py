@@ -11,7 +11,7 @@ from rich.console import Group
 
 from polyseme.api.creating import creating
 from polyseme.cli import options, render
-from polyseme.compress.methods import PCA
+from polyseme.compress.methods import PCA, SenseAxes
 from polyseme.errors import InputError
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.evaluate.report.tables import number
@@ -41,26 +41,31 @@ def demo(folder: Path, device: str, as_json: bool) -> None:
     with creating(path, device=device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
         indexed = store.index(_write_speeches(folder), targets=targets, max_per_word=1)
-    small = store.compress(PCA(percent=10))
-    change = small.change(between=PERIODS, examples=1)
-    full_change = store.view("full").change(between=PERIODS)
-    agreement = defined(spearman(_scores_by_word(change), _scores_by_word(full_change)))
-    leaders = [
-        {row.word for row in ranking.rows[:_ROWS_SHOWN]} for ranking in (change, full_change)
-    ]
-    shrinkage = store.view("full").info().bytes_per_vector / small.info().bytes_per_vector
-
+    small = store.compress(SenseAxes(axes=32, dtype="int8"))
+    pca, full = store.compress(PCA(percent=10)), store.view("full")
+    change, full_change = small.change(between=PERIODS, examples=1), full.change(between=PERIODS)
+    agreements = {
+        view: defined(spearman(*map(_scores_by_word, (view.change(between=PERIODS), full_change))))
+        for view in (small, pca)
+    }
+    size = full.info().bytes_per_vector
     report = Group(
-        *(render.indexed(indexed), render.compressed(small.info()), ""),
+        *(render.indexed(indexed), *(render.compressed(view.info()) for view in agreements), ""),
         render.ranking(change, _ROWS_SHOWN),
         render.examples(change, _WORDS_WITH_EXAMPLES),
         "",
-        f"{small.name} is {shrinkage:.0f} times smaller than full. Their rankings agree at "
-        f"Spearman {number(agreement, '.2f')},\n"
-        f"and share {len(leaders[0] & leaders[1])} of the top {_ROWS_SHOWN} words.",
+        *(
+            f"{view.name} is {size / view.info().bytes_per_vector:.0f} times smaller than full. "
+            f"Their rankings agree at Spearman {number(agreement, '.2f')}."
+            for view, agreement in agreements.items()
+        ),
         _CREDIT,
     )
-    summary = {"store": str(path), "change": change.to_dict(), "spearman_with_full": agreement}
+    summary = {
+        "store": str(path),
+        "change": change.to_dict(),
+        "spearman_with_full": agreements[small],
+    }
     options.show(summary, lambda _: report, as_json)
     if not as_json:
         click.echo(_next_steps(path, change[0].word))

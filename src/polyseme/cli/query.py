@@ -9,6 +9,7 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.cli.text import plain
+from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Device
 
 _ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
@@ -97,8 +98,16 @@ def info(store: Path, as_json: bool) -> None:
 @click.argument("out", metavar="OUT.parquet", type=PATH)
 @options.together(options.view, options.as_json)
 def export(store: Path, out: Path, view: str | None, as_json: bool) -> None:
-    """Write every usage and its vector to Parquet."""
+    """Write every usage and its vector to Parquet.
+
+    To OUT.npz, write the view's sense axes instead, for --axes-from.
+    """
     opened = Store.open(store).view(view)
+    if out.suffix.lower() == AXES_SUFFIX:
+        opened.export_axes(out)
+        message = plain(f"Wrote the axes of the view {opened.name} to {out}.")
+        show({"view": opened.name, "usages": 0, "path": str(out)}, lambda _: message, as_json)
+        return
     count = opened.export(out)
     message = plain(f"Wrote {count:,} usages in the view {opened.name} to {out}.")
     show({"view": opened.name, "usages": count, "path": str(out)}, lambda _: message, as_json)

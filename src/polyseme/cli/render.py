@@ -14,6 +14,7 @@ from polyseme.evaluate.report.tables import footnotes, heading, number, score_ta
 from polyseme.evaluate.result import Evaluation
 from polyseme.progress import format_bytes
 from polyseme.results import Change, IndexResult, Info, Neighbors, Sense, Senses, ViewInfo
+from polyseme.store.manifest import SENSE
 
 _NUMBERS = (
     "distance",
@@ -57,7 +58,7 @@ def compressed(view: ViewInfo) -> RenderableType:
     variance = f", {view.variance_kept:.0%} of the variance" if view.variance_kept else ""
     return (
         f"Saved the view {view.name}: {view.axes} axes, {view.bytes_per_vector} bytes a vector"
-        f"{variance}."
+        f"{variance}." + f" Fitted on {plain(view.fitted_on or '')}." * (view.method == SENSE)
     )
 
 

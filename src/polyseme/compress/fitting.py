@@ -14,8 +14,9 @@ from polyseme.compress.moments import Moments
 from polyseme.compress.pca import PrincipalAxes
 from polyseme.errors import InputError
 from polyseme.progress import Progress
+from polyseme.store.axes import Axes
 from polyseme.store.cache import cached
-from polyseme.store.manifest import ViewSpec
+from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.space import Space
 from polyseme.store.transform import Transform
 from polyseme.types import Doubles, Vectors
@@ -45,7 +46,15 @@ class FitData:
 class Fitted:
     spec: ViewSpec
     transform: Transform
-    is_cut: bool  # the data has fewer axes than were asked for
+    is_cut: bool = False  # the data has fewer axes than were asked for
+
+    @classmethod
+    def of_sense_axes(cls, axes: Axes, method: Method, name: str) -> "Fitted":
+        count = axes_kept(method, axes.encoder.axes)
+        spec = ViewSpec(
+            name=name, method=SENSE, axes=count, dtype=method.dtype, fitted_on=axes.fitted_on
+        )
+        return cls(spec, axes.transform(count, method.dtype))
 
 
 class Fitter:

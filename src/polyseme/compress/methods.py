@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from polyseme.errors import InputError, listing, require_choice, whole_number
-from polyseme.types import DTYPES, SOLVERS, Dtype, Solver
+from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
+
+BUNDLED, LABELS = "bundled", "labels"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +72,24 @@ class SWT(Method):
             raise InputError(f"threshold must be a finite number, not {self.threshold}.")
 
 
-METHODS: dict[str, type[Method]] = {"pca": PCA, "ica": ICA, "random": RandomProjection, "swt": SWT}
+@dataclass(frozen=True, kw_only=True)
+class SenseAxes(Method):
+    """Axes learned from sense labels.
+
+    `axes_from` is "labels" (the store's own), "bundled", another store or an exported axes file.
+    By default it is the labels if there are enough, and else the bundled axes.
+    """
+
+    axes_from: PathLike | None = None
+
+
+METHODS: dict[str, type[Method]] = {
+    "sense": SenseAxes,
+    "pca": PCA,
+    "ica": ICA,
+    "random": RandomProjection,
+    "swt": SWT,
+}
 WHITENED, DIRECT = "pca-whitened", "swt-direct"
 
 

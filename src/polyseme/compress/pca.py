@@ -18,9 +18,7 @@ class PrincipalAxes:
     def of(cls, moments: Moments) -> "PrincipalAxes":
         variances, directions = np.linalg.eigh(moments.scatter / max(1, moments.count - 1))
         variances, directions = variances[::-1].clip(0), directions[:, ::-1]
-        # An eigenvector's sign is arbitrary. Fix it, so that every machine gets the same view.
-        largest = directions[np.abs(directions).argmax(axis=0), np.arange(len(variances))]
-        return cls(moments.mean, directions * np.sign(largest), variances)
+        return cls(moments.mean, with_fixed_signs(directions), variances)
 
     @property
     def rank(self) -> int:
@@ -31,3 +29,9 @@ class PrincipalAxes:
     def whitening(self) -> Doubles:
         """The axes that have variance, each scaled to a variance of one."""
         return self.directions[:, : self.rank] / np.sqrt(self.variances[: self.rank])
+
+
+def with_fixed_signs(directions: Doubles) -> Doubles:
+    """An eigenvector's sign is arbitrary. Fix it, so that every machine gets the same view."""
+    largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
+    return np.asarray(directions * np.sign(largest))

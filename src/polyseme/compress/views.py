@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
+from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
 from polyseme.compress.masking import mask_spec, trainable_senses, weigh_senses
-from polyseme.compress.methods import SWT, Method, axes_kept, method_name
-from polyseme.errors import InputError
+from polyseme.compress.methods import SWT, Method, SenseAxes, axes_kept, method_name
+from polyseme.compress.sense_sources import find_axes, given_axes
+from polyseme.errors import InputError, listing
 from polyseme.progress import Progress
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
 from polyseme.store.space import Space
+from polyseme.store.transform import Transform
 from polyseme.store.vectors import write_vectors
 from polyseme.store.writer import Writer
 
@@ -32,12 +34,43 @@ def make_view(writer: Writer, method: Method, name: str | None, progress: Progre
     if isinstance(method, SWT):
         view, segments = _mask_view(full, method, name, progress), writer.manifest.segments
     else:
-        view, segments = _projected_view(full, method, axes, name, progress)
+        if isinstance(method, SenseAxes):
+            fitted = Fitted.of_sense_axes(find_axes(method, full.snapshot, progress), method, name)
+        else:
+            fitted = _fit(full, method, axes, name, progress)
+        segments = _project(full, fitted, progress)
+        view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
     views = {old.name: old for old in writer.manifest.views} | {
         name: replace(view, axes_asked=axes)
     }
     writer.commit(segments=segments, views=tuple(views.values()))
     return name
+
+
+def start_small(writer: Writer, method: Method, progress: Progress) -> None:
+    """Make `method` the only view of an empty store. Its first segment commits that."""
+    manifest = writer.manifest
+    if not isinstance(method, SenseAxes):
+        raise InputError(f"Only sense axes are known before indexing, not {method!r}.")
+    axes = given_axes(method, manifest.encoder, progress)
+    name = _default_name(method, axes_kept(method, manifest.encoder.axes))
+    fitted = Fitted.of_sense_axes(axes, method, name)
+    if not manifest.segments:
+        view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
+        writer.manifest = replace(manifest, views=(view,), default_view=None)
+    elif manifest.has_full:
+        raise InputError(
+            "The store has full vectors. Leave out --small, or compress it and then run "
+            "`polyseme remove --view full`."
+        )
+    elif not any(
+        Transform.load(writer.root, view.transform).equals(fitted.transform)
+        for view in manifest.views
+    ):
+        raise InputError(
+            f"The store keeps other axes ({listing(view.name for view in manifest.views)}). "
+            "Leave out --small and its options: an append uses those."
+        )
 
 
 def _mask_view(full: Space, method: SWT, name: str, progress: Progress) -> ViewSpec:
@@ -56,9 +89,7 @@ def _mask_view(full: Space, method: SWT, name: str, progress: Progress) -> ViewS
     return replace(view, masks=masks.save(snapshot.root), threshold=method.threshold)
 
 
-def _projected_view(
-    full: Space, method: Method, axes: int, name: str, progress: Progress
-) -> tuple[ViewSpec, tuple[Segment, ...]]:
+def _fit(full: Space, method: Method, axes: int, name: str, progress: Progress) -> Fitted:
     snapshot, kind = full.snapshot, method_name(method)
     fitter = Fitter(FitData.of_store(full), full, progress)
     if kind != "random" and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
@@ -73,14 +104,17 @@ def _projected_view(
         )
     if not fitter.converged:
         log.warning(NOT_CONVERGED)
+    return fitted
 
-    segments = []
+
+def _project(full: Space, fitted: Fitted, progress: Progress) -> tuple[Segment, ...]:
+    snapshot, name, segments = full.snapshot, fitted.spec.name, []
     with progress.bar("Compressing", len(snapshot)) as advance:
         for segment, rows in snapshot.segments():
             part = write_vectors(snapshot.root, fitted.transform.encode(full.vectors(rows)))
             segments.append(replace(segment, vectors=segment.vectors | {name: part}))
             advance(len(rows))
-    return replace(fitted.spec, transform=fitted.transform.save(snapshot.root)), tuple(segments)
+    return tuple(segments)
 
 
 def _default_name(method: Method, axes: int) -> str:

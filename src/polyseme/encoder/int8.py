@@ -8,7 +8,7 @@ _ZERO = 128  # oneDNN is fast only on unsigned inputs
 
 def has_int8_kernels() -> bool:
     """Without VNNI, oneDNN adds its products in 16 bits, which overflow."""
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()
+    return hasattr(torch.ops.onednn, "qlinear_prepack") and torch.cpu._is_vnni_supported()
 
 
 class Int8Linear:

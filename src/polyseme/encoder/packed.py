@@ -78,7 +78,7 @@ class _Layer:
 
     def __call__(self, states: Tensor, runs: list[tuple[int, int]], rows: Tensor | None) -> Tensor:
         """`runs` counts the windows of each length. With `rows`, only those are finished."""
-        projected = self._project(states).split([count * length for count, length in runs])
+        projected = torch.split(self._project(states), [count * length for count, length in runs])
         context = torch.cat(
             [self._attend(part, *run) for part, run in zip(projected, runs, strict=True)]
         )

@@ -62,9 +62,8 @@ class TransformerEncoder:
         for window in batch:
             pooled += [first + at for at in window.targets.values()]
             first += len(window.ids)
-        rows, pieces = (
-            torch.from_numpy(np.concatenate(pooled)).to(self._device).unique(return_inverse=True)
-        )
+        found = np.unique(np.concatenate(pooled), return_inverse=True)
+        rows, pieces = (torch.from_numpy(array).to(self._device) for array in found)
         starts = torch.tensor([0, *map(len, pooled[:-1])], device=self._device).cumsum(0)
         layers = [
             torch.nn.functional.embedding_bag(pieces, states.float(), starts)

@@ -26,6 +26,7 @@ _NOT_QUALITY = (
 
 class FidelityTask:
     def __init__(self, snapshot: Snapshot, k: int, between: tuple[str, str] | None) -> None:
+        self._full_space = Space(snapshot, FULL)
         if len(snapshot) < k + 2:
             raise InputError(
                 f"Comparing {k} neighbours needs more usages than the store's {len(snapshot)}."
@@ -48,7 +49,7 @@ class FidelityTask:
         )
 
     def scored_vectors(self) -> FitData:
-        return FitData.of_store(Space(self._snapshot, FULL))
+        return FitData.of_store(self._full_space)
 
     def run(self, space: Space, outcomes: dict[Metric, Outcome]) -> None:
         queries = space.vectors(self._queries)

@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from polyseme.compress.methods import WHITENED
+from polyseme.compress.methods import BUNDLED, WHITENED
 from polyseme.evaluate.result import MEASURE_NAMES, Recommendation, Score
 from polyseme.evaluate.task import About
-from polyseme.store.manifest import FULL
+from polyseme.store.manifest import FULL, SENSE
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import FitOn
 
@@ -18,6 +18,9 @@ def recommend(
     rows: Sequence[Score], about: About, tolerance: float, snapshot: Snapshot, fit_on: FitOn
 ) -> Recommendation:
     """A setting passes if the whole of its interval lies within `tolerance` of full, or above."""
+    if not snapshot.manifest.has_full:
+        summary = "The store has no full vectors, so there is nothing to compare its views with."
+        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
     full_scores = {row.metric: row.score or 0 for row in rows if row.view == FULL}
     full = max((row for row in rows if row.view == FULL), key=lambda row: row.score or 0)
     # A size cut to the rank holds the fitted vectors without loss, which says nothing of others.
@@ -76,7 +79,7 @@ def recommend(
         )
     if best.metric != "cosine":
         sentences.append(f"Query it with --metric {best.metric}.")
-    if best.fitted_on and not best.saved and fit_on == "scored":
+    if best.fitted_on and not best.saved and best.method != SENSE and fit_on == "scored":
         sentences.append(
             "Index your corpus first: the command fits on the store's usages."
             if len(snapshot) <= best.axes
@@ -101,6 +104,8 @@ def _command(row: Score, snapshot: Snapshot) -> list[str]:
     words = ["compress", path, "--method", *method, "--axes", str(row.axes)]
     if row.dtype == "int8":
         words += ["--dtype", row.dtype]
+    if row.method == SENSE and snapshot.labelled:
+        words += ["--axes-from", BUNDLED]
     if manifest.default_view or manifest.view().name != FULL:
         words.append("--set-default")
     return words

@@ -5,13 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from polyseme.compress.methods import DIRECT, METHODS, PCA, SWT, WHITENED, Method, axes_kept
+from polyseme.compress.methods import (
+    BUNDLED,
+    DIRECT,
+    METHODS,
+    PCA,
+    SWT,
+    WHITENED,
+    Method,
+    axes_kept,
+)
+from polyseme.compress.sense_sources import has_bundled_axes
 from polyseme.errors import InputError
-from polyseme.store.manifest import FULL, Manifest
+from polyseme.store.manifest import FULL, SENSE, Manifest
 from polyseme.types import EncoderSpec
 
 SWEPT_METHODS = ("pca", "ica")
 SWEPT_PERCENTS = (5, 10, 20, 50, 100)
+SWEPT_SENSE_AXES = tuple(f"sense:{axes}:int8" for axes in (16, 32, 64, 128))
 SWEPT_MASKS = tuple(f"swt:{kept}%" for kept in (95, 90, 85, 80))
 
 _METHOD = re.compile(rf"({'|'.join([*METHODS, WHITENED, DIRECT])}):(?:(\d*\.?\d+)%|(\d+))(:int8)?")
@@ -35,14 +46,16 @@ def choose_settings(
 ) -> dict[str, Setting]:
     """The settings by name, `full` first. `masks` says whether the task can score sense masks."""
     encoder = manifest.encoder
-    if views is None:
+    if views is None and not manifest.has_full:
+        views = [view.name for view in manifest.views]
+    elif views is None:
         percents = [percent for percent in SWEPT_PERCENTS if percent * encoder.axes >= 100]
         swept = (f"{method}:{percent}%" for method in SWEPT_METHODS for percent in percents)
         saved = (view.name for view in manifest.views if masks or not view.masks)
-        views = [*saved, *swept, *(SWEPT_MASKS if masks else ())]
-    settings = {
-        name: _parse(name, encoder) if ":" in name else Setting() for name in (FULL, *views)
-    }
+        sense = SWEPT_SENSE_AXES if has_bundled_axes(encoder) else ()
+        views = [*saved, *sense, *swept, *(SWEPT_MASKS if masks else ())]
+    names = [*[FULL] * manifest.has_full, *views] or [manifest.view().name]
+    settings = {name: _parse(name, encoder) if ":" in name else Setting() for name in names}
     for name, setting in settings.items():
         has_masks = (
             manifest.view(name).masks if setting.is_saved else isinstance(setting.method, SWT)
@@ -81,12 +94,14 @@ def _parse_method(name: str, full_axes: int) -> Method:
     match = _METHOD.fullmatch(name)
     if not match:
         raise InputError(
-            f"Can't read the setting {name!r}. Write it as pca:10%, ica:32, random:10%:int8, "
+            f"Can't read the setting {name!r}. Write it as pca:10%, ica:32, sense:32:int8, "
             f"{WHITENED}:10%, swt:95% or {DIRECT}:95%."
         )
     kind, percent, axes, int8 = match.groups()
     given: dict[str, Any] = {"percent": float(percent)} if percent else {"axes": int(axes)}
     given["dtype"] = "int8" if int8 else "float16"
+    if kind == SENSE:  # a store's own labels may be the very gold that is scored
+        given["axes_from"] = BUNDLED
     if kind == DIRECT:
         method: Method = SWT(solver="direct", **given)
     else:

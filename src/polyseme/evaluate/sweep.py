@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
-from polyseme.compress.methods import SWT
+from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
+from polyseme.compress.methods import SWT, SenseAxes
+from polyseme.compress.sense_sources import find_axes
 from polyseme.evaluate.measures import defined
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.result import Evaluation, Score
@@ -35,21 +36,7 @@ class Sweep:
     analyse: bool = False
 
     def run(self, task: Task) -> Evaluation:
-        full = Space(self.snapshot, FULL)
-        data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
-        fitter = Fitter(data, full, self.progress)
-        spaces, cut = [], set[str]()
-        for name, setting in self.settings.items():
-            base = full if setting.layer is None else _layer_space(full, setting.layer)
-            if setting.method is None:
-                spaces.append(Space(self.snapshot, name) if setting.is_saved else base)
-            elif isinstance(setting.method, SWT) and isinstance(task, WsdTask):
-                spaces.append(task.masked_space(base, setting.method, name))
-            else:
-                fitted = fitter.fit(setting.method, name)
-                spaces.append(UnsavedSpace(full, fitted.spec, fitted.transform.apply))
-                cut |= {name} if fitted.is_cut else set()
-
+        spaces, cut, notes = self._spaces(task)
         runs = [Run(space, {metric: Outcome() for metric in self.metrics}) for space in spaces]
         with self.progress.bar("Scoring", len(runs)) as advance:
             for run in runs:
@@ -68,7 +55,7 @@ class Sweep:
             item_name=about.item_name,
             encoder=self.snapshot.manifest.encoder,
             rows=rows,
-            notes=about.notes + (() if fitter.converged else (NOT_CONVERGED,)),
+            notes=about.notes + notes,
             recommendation=recommend(rows, about, self.tolerance, self.snapshot, self.fit_on),
             baselines=about.baselines,
             analyses=task.analyses(runs) if self.analyse and isinstance(task, WsdTask) else (),
@@ -81,9 +68,35 @@ class Sweep:
             _plots=partial(task.plots, runs),
         )
 
+    def _spaces(self, task: Task) -> tuple[list[Space], set[str], tuple[str, ...]]:
+        """Each setting's vectors, the names of those cut to the rank, and notes on the fit."""
+        if all(setting.is_saved for setting in self.settings.values()):
+            return [Space(self.snapshot, name) for name in self.settings], set(), ()
+        full = Space(self.snapshot, FULL)
+        data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
+        fitter = Fitter(data, full, self.progress)
+        spaces, cut = [], set[str]()
+        for name, setting in self.settings.items():
+            base = full if setting.layer is None else _layer_space(full, setting.layer)
+            if (method := setting.method) is None:
+                spaces.append(Space(self.snapshot, name) if setting.is_saved else base)
+            elif isinstance(method, SWT) and isinstance(task, WsdTask):
+                spaces.append(task.masked_space(base, method, name))
+            else:
+                if isinstance(method, SenseAxes):
+                    axes = find_axes(method, self.snapshot, self.progress)
+                    fitted = Fitted.of_sense_axes(axes, method, name)
+                else:
+                    fitted = fitter.fit(method, name)
+                spaces.append(UnsavedSpace(full, fitted.spec, fitted.transform.apply))
+                cut |= {name} if fitted.is_cut else set()
+        return spaces, cut, () if fitter.converged else (NOT_CONVERGED,)
+
     def _rows(self, task: Task, runs: list[Run], metric: Metric, cut: set[str]) -> list[Score]:
         everything, full = np.arange(task.about.items), runs[0].outcomes[metric]
         full_score, full_draws = task.score(full.values, everything), _draws(task, full)
+        if not self.snapshot.manifest.has_full:  # nothing to differ from
+            full_score, full_draws = full_score * np.nan, full_draws * np.nan
         rows = []
         for run in runs:
             spec, outcome = run.space.spec, run.outcomes[metric]

@@ -21,6 +21,7 @@ from polyseme.indexer.selection import Selection
 from polyseme.query.classifiers import Knn
 from polyseme.query.senses import Query, find_voters
 from polyseme.query.wordnet import WordNet
+from polyseme.store.manifest import SENSE
 from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space, UnsavedSpace
@@ -67,6 +68,8 @@ class WsdTask:
             )
         if len(self._copies):
             notes.append(f"{len(self._copies):,} test usages are in the store. They did not vote.")
+            if any(view.method == SENSE or view.masks for view in snapshot.manifest.views):
+                notes.append("Saved views that were fitted on the store's labels have seen them.")
         self.about = About(
             task="wsd",
             measure="f1",

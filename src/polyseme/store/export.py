@@ -29,8 +29,7 @@ def export_view(space: Space, path: Path) -> int:
             f"The export is a Parquet file: end its name in .parquet, not {path.name}."
         )
     snapshot, axes = space.snapshot, space.spec.axes
-    if path.resolve().is_relative_to(snapshot.root.resolve()):
-        raise InputError(f"{path} is inside the store. Export to another folder.")
+    refuse_inside(snapshot.root, path)
     types = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
     origin = Origin(snapshot.manifest.encoder, space.spec.name)
     schema = pa.schema(
@@ -45,3 +44,8 @@ def export_view(space: Space, path: Path) -> int:
             vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
             file.write_table(snapshot.table(rows).append_column("vector", vectors).cast(schema))
     return len(snapshot)
+
+
+def refuse_inside(root: Path, path: Path) -> None:
+    if path.resolve().is_relative_to(root.resolve()):
+        raise InputError(f"{path} is inside the store. Export to another folder.")

@@ -17,7 +17,7 @@ from polyseme.types import Dtype, EncoderSpec
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-FULL = "full"
+FULL, SENSE = "full", "sense"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +66,10 @@ class Manifest:
     sources: Part | None = None
     retired: dict[PartPath, int] = field(default_factory=dict)  # replaced parts, by Unix time
 
+    @property
+    def has_full(self) -> bool:
+        return any(view.name == FULL for view in self.views)
+
     def view(self, name: str | None = None) -> ViewSpec:
         """The view called `name`, or the default: the user's choice, else the first one made."""
         if name is None:
@@ -73,10 +77,14 @@ class Manifest:
         for view in self.views:
             if view.name == name:
                 return view
-        raise NotFoundError(
-            f"The store has no view {name!r}. It has: {listing(v.name for v in self.views)}. "
-            "`polyseme compress` makes more."
-        )
+        names = listing(view.name for view in self.views)
+        if name == FULL:
+            raise NotFoundError(
+                f"This needs the full vectors, and the store keeps only {names}. To get them, "
+                "index into a new store without --small."
+            )
+        remedy = " `polyseme compress` makes more." * self.has_full
+        raise NotFoundError(f"The store has no view {name!r}. It has: {names}.{remedy}")
 
     def parts(self) -> Iterator[Part]:
         yield from filter(

@@ -20,6 +20,7 @@ class Transform:
     matrix: Vectors | None = None
     centre: Vectors | None = None
     step: Vectors | None = None
+    deviations: Vectors | None = None  # of sense axes, which hand them on to int8 views elsewhere
 
     def project(self, full: Vectors) -> Vectors:
         if self.matrix is None or self.mean is None:
@@ -41,6 +42,9 @@ class Transform:
 
     def apply(self, full: Vectors) -> Vectors:
         return self.decode(self.encode(full))
+
+    def equals(self, other: "Transform") -> bool:
+        return all(np.array_equal(own, vars(other)[name]) for name, own in vars(self).items())
 
     def save(self, root: Path) -> Part:
         path = new_part_path(root, "transforms", "npz")

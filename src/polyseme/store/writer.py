@@ -41,12 +41,17 @@ class Writer:
     def snapshot(self) -> Snapshot:
         return Snapshot(self.root, self.manifest)
 
-    def commit(self, **changes: Any) -> None:
-        """Publish the manifest with these fields changed. New parts must be sealed already."""
+    def commit(self, *, grace: bool = True, **changes: Any) -> None:
+        """Publish the manifest with these fields changed. New parts must be sealed already.
+
+        Without `grace`, the parts that it no longer names are deleted when the writer ends.
+        """
         old, now = self.manifest, int(time.time())
         new = replace(old, generation=old.generation + 1, **changes)
         replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
-        new = replace(new, retired=_in_grace(old) | dict.fromkeys(sorted(replaced), now))
+        new = replace(
+            new, retired=_in_grace(old) | dict.fromkeys(sorted(replaced) if grace else (), now)
+        )
         write_manifest(self.root, new)
         self.manifest = new
 

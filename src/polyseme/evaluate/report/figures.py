@@ -32,14 +32,16 @@ STYLE: Any = {
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = {
     FULL: "#222222",
+    "sense": "#009e73",
     "pca": "#0072b2",
     "ica": "#d55e00",
-    "pca-whitened": "#009e73",
+    "pca-whitened": "#999999",
     "swt": "#e69f00",
     "swt-direct": "#56b4e9",
 }
 _LABELS = {
     FULL: "full",
+    "sense": "sense axes",
     "pca": "PCA",
     "ica": "ICA",
     "pca-whitened": "whitened PCA",
