@@ -2,8 +2,12 @@
 
 import argparse
 import json
+import os
+import platform
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
@@ -35,3 +39,33 @@ def markdown_table(headers, rows):
 
 def pick(result, view, metric="euclidean"):
     return next(row for row in result["rows"] if (row["view"], row["metric"]) == (view, metric))
+
+
+def measure(*command):
+    """A process's seconds and peak gigabytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {process.args}")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9  # Linux counts in KiB
+
+
+def measure_command(*words):
+    return measure("-m", "polyseme", *words)
+
+
+def best_of(repeats, call):
+    """The least seconds that `call` took, and its last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def processor():
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return name[1] if name else platform.processor()

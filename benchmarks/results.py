@@ -1,7 +1,5 @@
 """Run every accuracy benchmark through the command line, and write docs/results.md."""
 
-import platform
-import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +7,7 @@ import findings
 import sense_tables
 import suites
 import swt_tables
-from harness import arguments, markdown_table, pick, polyseme
+from harness import arguments, markdown_table, pick, polyseme, processor
 from jinja2 import StrictUndefined, Template
 
 HERE = Path(__file__).parent
@@ -44,12 +42,6 @@ def by_data_set(results, metric, measure="score"):
         for name, result in results.items()
     ]
     return markdown_table(["data", next(iter(results.values()))["item_name"], *COLUMNS], rows)
-
-
-def processor():
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return name[1] if name else platform.processor()
 
 
 def main():

@@ -19,7 +19,7 @@ def run(data, stores):
         "bert-base": (stores / "semcor", (), MASKS),
         "bert-large": (
             stores / "semcor_large",
-            ("--model", "google-bert/bert-large-uncased"),
+            ("--model", "google-bert/bert-large-uncased", "--precision", "int8"),
             FIVE_PERCENT,
         ),
     }

@@ -1,32 +1,24 @@
-"""Time and peak memory of training sense masks on SemCor, beside encoding it, when idle."""
+"""Time and peak memory of fitting sense masks and axes on SemCor, beside encoding, when idle."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from harness import arguments, markdown_table
-
-
-def measure(*words):
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "polyseme", *map(str, words)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-    if status:
-        sys.exit(f"Failed: polyseme {' '.join(command[3:])}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9  # Linux counts in KiB
+import model_share
+from harness import arguments, markdown_table, measure, measure_command
 
 
 def main():
     args = arguments(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "semcor")
-        steps = {"`index`": measure("index", store, args.data / "semcor3.0")}
+        steps = {"`index`": measure(model_share.__file__, "index", store, args.data / "semcor3.0")}
         for solver in ("paper", "direct"):
             flags = "--method", "swt", "--percent", 95, "--solver", solver
-            steps[f"`compress --method swt --solver {solver}`"] = measure("compress", store, *flags)
+            steps[f"`compress --method swt --solver {solver}`"] = measure_command(
+                "compress", store, *flags
+            )
+        flags = "--method", "sense", "--axes", 32, "--dtype", "int8"
+        steps["`compress --method sense`"] = measure_command("compress", store, *flags)
     encoding = steps["`index`"][0]
     rows = [
         [name, f"{s:.0f}", f"{s / encoding:.2f}", f"{gb:.1f}"] for name, (s, gb) in steps.items()

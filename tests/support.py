@@ -7,6 +7,8 @@ import json
 import numpy as np
 import pyarrow.parquet as pq
 
+from polyseme import Store
+
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 FRAMES = {
@@ -117,3 +119,21 @@ def write_xlwic(path, labelled_pairs):
     )
     path.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
     return path
+
+
+def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
+    """Clustered vectors that need no model, with one segment for each file."""
+    store = Store.create(folder / "synthetic", model="none", exist_ok=True, progress=False)
+    centres = np.random.default_rng(0).normal(size=(40, axes))
+    for number in range(seed, seed + files):
+        rng = np.random.default_rng(number + 1)
+        senses, years = rng.integers(40, size=rows), rng.integers(1800, 2000, size=rows)
+        vectors = centres[senses] + 0.4 * rng.normal(size=(rows, axes))
+        usages = [
+            usage(f"Line {number}.{n} has [w{sense // 2}].", id=f"{number}.{n}", sense=str(sense))
+            | {"date": str(year), "grouping": "ab"[n % 2], "vector": vector.tolist()}
+            for n, (sense, year, vector) in enumerate(zip(senses, years, vectors, strict=True))
+        ]
+        path = write_jsonl(folder / f"{number}.jsonl", usages)
+        store.index(path, corpus=f"corpus{number % 2}")
+    return store

@@ -88,6 +88,7 @@ class Info(Result):
 @dataclass(frozen=True, kw_only=True)
 class Neighbor(Usage):
     distance: float
+    query: str  # the sentence or id that this is near to
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +96,8 @@ class Neighbors(Table[Neighbor]):
     view: str
     metric: Metric
     word: str | None  # None for a corpus-wide search
+    exact: bool
+    reranked: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Metric = Literal["cosine", "euclidean"]
 Device = Literal["auto", "cpu", "cuda"]
-Precision = Literal["auto", "float32", "bfloat16", "int8"]
+Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 Combine = Literal["mean", "concat"]
 Pooling = Literal["span", "marker"]
 Dtype = Literal["float16", "int8"]

@@ -7,7 +7,6 @@ import pytest
 from click.testing import CliRunner
 from support import MODEL, corpus, files_of, usage, write_jsonl, write_raganato
 
-from polyseme import Store
 from polyseme.cli import demo, main
 
 
@@ -136,10 +135,10 @@ def test_stored_usages_need_no_model(run, line):
     assert not imported & {"torch", "transformers", "dask", "sklearn", "matplotlib"}
 
 
-def test_the_demo_and_the_commands_that_it_suggests(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo, "NOUNS", "race platform winter")
-    Store.create(tmp_path / "demo/sotu.polyseme", model=MODEL, layers=2)
+def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
+    monkeypatch.setattr(demo, "NOUNS", "race platform drive")
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
+    assert "sense32-int8 is 48 times smaller" in report
     assert "rankings agree at Spearman" in report
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
     assert [run(command).exit_code for command in commands] == [0, 0, 0]

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA as ReferencePCA
@@ -20,7 +22,7 @@ def test_a_view_is_scikit_learns_pca(shared_store):
 def test_streaming_is_exact_far_from_the_origin():
     data = np.random.default_rng(0).normal(size=(500, 8)) * np.arange(1, 9) + 200
     data = data.astype(np.float32)
-    found = PrincipalAxes.of(Moments.of_blocks(np.split(data, [1, 40, 333])))
+    found = PrincipalAxes.of(reduce(Moments.merge, map(Moments.of, np.split(data, [1, 40, 333]))))
     reference = ReferencePCA(svd_solver="full").fit(data.astype(np.float64))
     np.testing.assert_allclose(found.variances, reference.explained_variance_, rtol=1e-10)
     np.testing.assert_allclose(found.directions.T, reference.components_, atol=1e-9)

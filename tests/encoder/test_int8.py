@@ -72,5 +72,8 @@ def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatc
     assert encoder("auto", other).spec.precision != "int8"
     with pytest.raises(PolysemeError, match="built like BERT"):
         encoder("int8", other)
+    with monkeypatch.context() as patch:
+        patch.setattr(encoder("int8")._model, "cosine_to_float32", 0.9)
+        assert encoder("auto").spec.precision != "int8"
     monkeypatch.setattr(hardware, "has_int8_kernels", lambda: False)
     assert encoder("auto").spec.precision != "int8"

@@ -26,14 +26,12 @@ def as_paths(*inputs: Inputs) -> list[Path]:
     return [as_path(path) for group in groups for path in group]
 
 
-def as_names(names: str | Iterable[str] | None) -> list[str] | None:
-    return (
-        None
-        if names is None
-        else [names]
-        if isinstance(names, str)
-        else [str(name) for name in names]
-    )
+def as_names(names: str | int | Iterable[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [str(names)]
+    return [str(name) for name in names]
 
 
 def as_periods(between: Between) -> tuple[str, str]:

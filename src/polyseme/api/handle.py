@@ -1,10 +1,14 @@
 """What a `Store` and its views share."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from polyseme.errors import require_choice
+from polyseme.errors import StoreError, require_choice
 from polyseme.progress import Progress
+from polyseme.query.gpu import searching_on
 from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_bytes
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import DEVICES, Device, EncoderSpec
@@ -40,3 +44,37 @@ class Handle:
 
     def choose(self, spec: EncoderSpec) -> None:
         self.chosen, self._latest = spec, None
+
+
+class _HasHandle(Protocol):
+    _handle: Handle
+
+
+Owner = TypeVar("Owner", bound=_HasHandle)
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def reads(
+    method: Callable[Concatenate[Owner, Arguments], Answer],
+) -> Callable[Concatenate[Owner, Arguments], Answer]:
+    """Search on the store's device, and start again if a writer deletes a part meanwhile."""
+
+    @wraps(method)
+    def call(self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        handle = self._handle
+        given, named = [*map(_repeatable, args)], {k: _repeatable(v) for k, v in kwargs.items()}
+        while True:
+            generation = handle.snapshot().manifest.generation
+            try:
+                with searching_on(handle.device):
+                    return method(self, *given, **named)
+            except StoreError:
+                if handle.snapshot().manifest.generation == generation:
+                    raise
+
+    return call
+
+
+def _repeatable(argument: Any) -> Any:
+    return list(argument) if isinstance(argument, Iterator) else argument

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 class QueryReader:
     language: str
     wordnet: WordNet | None
+    lemmatise: bool = True
 
     def sentence(self, marked: str, word: str | None, pos: str | None) -> Iterator[Query]:
         text, spans = read_marked(marked)
@@ -52,7 +53,7 @@ class QueryReader:
             log.warning("Skipped %s.", skips)
 
     def _query(self, usage: Usage, is_lemma: bool) -> Query:
-        if is_lemma:
+        if is_lemma or not self.lemmatise:
             return Query.of_lemma(usage)
         readings = Lemmatiser(self.language, self.wordnet).readings(usage.word, usage.pos)
         return Query(usage, readings, is_lemma=False)

@@ -18,8 +18,9 @@ from polyseme.api.arguments import (
     as_wordnet,
 )
 from polyseme.api.evaluation import new_sweep, wic_task
-from polyseme.api.handle import Handle
+from polyseme.api.handle import Handle, reads
 from polyseme.api.view import View
+from polyseme.cluster import check_placement, connect
 from polyseme.compress.methods import Method, SenseAxes
 from polyseme.compress.views import make_view, start_small
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
@@ -37,6 +38,7 @@ from polyseme.indexer.readers.label_files import read_labels
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.targets import Targets
 from polyseme.results import IndexResult, Info
+from polyseme.store.compaction import compact
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
 from polyseme.store.removal import remove_view
@@ -103,6 +105,7 @@ class Store:
     def __repr__(self) -> str:
         return f"<Store {self.path}>"
 
+    @reads
     def info(self) -> Info:
         """Counts, the encoder and the views."""
         return describe_store(self._handle.snapshot())
@@ -126,9 +129,7 @@ class Store:
         `small` makes a new store keep only those axes, and never the full vectors.
         `workers` starts a local Dask cluster, and `scheduler` joins one.
         """
-        if workers is not None and scheduler is not None:
-            raise InputError("Give either workers or a scheduler, not both.")
-        workers = None if workers is None else whole_number("workers", workers, 1)
+        check_placement(workers, scheduler)
         cap = None if max_per_word is None else whole_number("max_per_word", max_per_word, 1)
         if corpus is not None and not (corpus.strip() and corpus.isprintable()):
             raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
@@ -161,10 +162,24 @@ class Store:
         with writing(self.path) as writer:
             return set_labels(writer, labels, corpus)
 
-    def compress(self, method: Method, *, name: str | None = None) -> View:
+    def compress(
+        self,
+        method: Method,
+        *,
+        name: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> View:
         """Fit `method` on the full vectors and save the result as a view."""
+        handle = self._handle
+        with writing(self.path) as writer, connect(workers, scheduler) as cluster:
+            return View(handle, make_view(writer, method, name, handle.progress, cluster))
+
+    def compact(self) -> Info:
+        """Merge the segments that appends have left, and delete every replaced file."""
         with writing(self.path) as writer:
-            return View(self._handle, make_view(writer, method, name, self._handle.progress))
+            compact(writer, self._handle.progress)
+        return self.info()
 
     def view(self, name: str | None = None) -> View:
         """The view called `name`, or the store's default view."""
@@ -180,6 +195,7 @@ class Store:
         with writing(self.path) as writer:
             remove_view(writer, name)
 
+    @reads
     def evaluate_wsd(
         self,
         data: PathLike,
@@ -217,6 +233,7 @@ class Store:
         files = as_path(data), as_optional_path(gold)
         return sweep.run(WsdTask(encoder, *files, classifier, k, dictionary, fallback))
 
+    @reads
     def evaluate_wic(
         self,
         data: PathLike,
@@ -238,6 +255,7 @@ class Store:
         # Encoding may just have fixed the precision.
         return replace(sweep, snapshot=self._handle.snapshot()).run(task)
 
+    @reads
     def evaluate_change(
         self,
         gold: PathLike,
@@ -255,6 +273,7 @@ class Store:
         files = as_path(gold), as_optional_path(binary_gold)
         return sweep.run(ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing))
 
+    @reads
     def evaluate_fidelity(
         self,
         *,

@@ -3,24 +3,24 @@
 from collections.abc import Iterable
 from itertools import islice
 
-import numpy as np
-
 from polyseme.api.arguments import Between, Inputs, as_names, as_path, as_periods, as_wordnet
-from polyseme.api.handle import Handle
+from polyseme.api.handle import Handle, reads
+from polyseme.api.neighbors import of_files, of_ids, of_sentences
 from polyseme.api.queries import QueryReader, encode_queries
-from polyseme.encoder import NO_PIECES, load_encoder
+from polyseme.cluster import connect
 from polyseme.errors import InputError, require_choice, whole_number
-from polyseme.indexer.marking import read_marked
-from polyseme.query.change import score_change
+from polyseme.query.change import Scan
 from polyseme.query.classifiers import Knn
-from polyseme.query.neighbors import find_neighbors, row_of_id
+from polyseme.query.neighbors import Queries, Search
+from polyseme.query.periods import find_period
 from polyseme.query.senses import disambiguate
 from polyseme.results import Change, Neighbors, Sense, Senses, ViewInfo
 from polyseme.store.axes import Axes
 from polyseme.store.export import export_view, refuse_inside
 from polyseme.store.info import describe_view
+from polyseme.store.manifest import FULL
 from polyseme.store.space import Space
-from polyseme.types import CLASSIFIERS, METRICS, Classifier, Metric, PathLike, Target
+from polyseme.types import CLASSIFIERS, METRICS, Classifier, Metric, PathLike
 
 _EVIDENCE_FOR_A_SENTENCE = 3
 _QUERIES_PER_BATCH = 20_000
@@ -40,41 +40,65 @@ class View:
         manifest = self._handle.snapshot().manifest
         return describe_view(manifest, manifest.view(self.name))
 
+    @reads
     def neighbors(
         self,
-        sentence: str | None = None,
+        sentence: str | Iterable[str] | None = None,
         *,
-        id: str | None = None,
+        id: str | Iterable[str] | None = None,
+        input: Inputs | None = None,
         corpus: str | None = None,
         word: str | None = None,
+        within: str | Iterable[str] | None = None,
         k: int = 10,
         metric: Metric = "cosine",
+        exact: bool = False,
+        rerank: bool = False,
     ) -> Neighbors:
         """The usages nearest to the [bracketed] target of `sentence`, or to the usage `id`.
 
-        The search covers the whole store, or only the usages of `word`. `corpus` says where to
-        find an id that several corpora have.
+        Several sentences or ids, or the usages in `input`, are searched as a batch. `corpus` says
+        where to find an id that several corpora have. `word` and `within` (periods, all of which
+        must hold) narrow the search. A large view is searched approximately unless `exact`.
+        `rerank` orders the best candidates by their full vectors.
         """
-        k = whole_number("k", k, 1)
-        if (sentence is None) == (id is None):
-            raise InputError("Give either a sentence with a [target], or the id of a usage.")
+        k, sentences, ids = whole_number("k", k, 1), as_names(sentence), as_names(id)
+        if [sentences, ids, input].count(None) != 2:
+            raise InputError(
+                "Give a sentence with a [target], the id of a usage, or an input file."
+            )
         if corpus is not None and id is None:
-            raise InputError("A corpus only says where to find an id. Leave it out for a sentence.")
+            raise InputError("A corpus only says where to find an id. To search one, use --in.")
         space = self._space(metric).unmasked("a search for neighbours")
         snapshot, stored_word = space.snapshot, None
         if word is not None and (stored_word := snapshot.vocabulary.find(word)) is None:
             raise snapshot.vocabulary.unknown([word])
-        if id is not None:
-            row = row_of_id(snapshot, str(id), corpus)
-            return find_neighbors(
-                space, space.vectors(np.array([row])), k, metric, stored_word, row
-            )
-        target = Target(*read_marked(sentence or ""))
-        encoded = load_encoder(snapshot.manifest.encoder, self._handle.device).encode([target])
-        if not encoded.found[0]:
-            raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.")
-        return find_neighbors(space, space.project(encoded.vectors), k, metric, stored_word)
+        search = Search(
+            space=space,
+            metric=metric,
+            progress=self._handle.progress,
+            word=stored_word,
+            within=[find_period(snapshot, name) for name in as_names(within) or ()],
+            exact=exact,
+            rerank_by=Space(snapshot, FULL) if rerank else None,
+        )
+        batches: Iterable[Queries] = ()
+        if input is not None:
+            batches = of_files(self._handle, snapshot, input)
+        elif ids:
+            batches = of_ids(snapshot, ids, corpus)
+        elif sentences:
+            batches = of_sentences(self._handle, snapshot, sentences)
+        return Neighbors(
+            rows=tuple(row for batch in batches for row in search.neighbors(batch, k)),
+            view=self.name,
+            metric=metric,
+            word=stored_word,
+            exact=search.is_exact,
+            reranked=rerank,
+        )
 
+    @reads
     def disambiguate(
         self,
         sentence: str | None = None,
@@ -121,6 +145,7 @@ class View:
             rows += disambiguate(space, batch, encoded, knn, dictionary, fallback, evidence)
         return Senses(view=self.name, metric=metric, rows=tuple(rows))
 
+    @reads
     def change(
         self,
         words: str | Iterable[str] | None = None,
@@ -129,25 +154,30 @@ class View:
         metric: Metric = "cosine",
         min_count: int = 5,
         examples: int = 0,
+        workers: int | None = None,
+        scheduler: str | None = None,
     ) -> Change:
         """Average pairwise distance between two periods, highest first.
 
         Without `words`, every word with `min_count` usages in each period is scored. `examples`
-        asks for that many usages of each word that set each period apart.
+        asks for that many usages of each word that set each period apart. `workers` starts a
+        local Dask cluster for the scan, and `scheduler` joins one.
         """
         min_count = whole_number("min_count", min_count, 1)
         examples = whole_number("examples", examples, 0)
         space = self._space(metric).unmasked("change scores")
-        return score_change(
-            space, as_names(words), as_periods(between), metric, min_count, examples
-        )
+        scan = Scan(space, as_periods(between), metric, examples, self._handle.device)
+        with connect(workers, scheduler) as cluster:
+            return scan.run(as_names(words), min_count, cluster)
 
+    @reads
     def export(self, path: PathLike) -> int:
         """Write every usage and its vector to a Parquet file, and return their number."""
         return export_view(
             Space(self._handle.snapshot(), self.name).unmasked("an export"), as_path(path)
         )
 
+    @reads
     def export_axes(self, path: PathLike) -> None:
         """Write a view's sense axes to a file that `SenseAxes(axes_from=...)` reads."""
         snapshot = self._handle.snapshot()

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from polyseme.cli import build, demo, evaluate, query
+from polyseme.cli import build, demo, doctor, evaluate, query
 from polyseme.cli.text import plain
 from polyseme.errors import PolysemeError
 
@@ -46,6 +46,8 @@ class _Commands(click.Group):
         build.label,
         build.set_default,
         build.remove,
+        build.compact,
+        doctor.doctor,
     ],
 )
 @click.version_option(package_name="polyseme")

@@ -31,8 +31,7 @@ _SMALL_AXES = 32
 @click.option("--small", is_flag=True, help="Keep only int8 sense axes, and no full vectors.")
 @click.option("--axes", type=COUNT, help=f"For --small: how many.  [default: {_SMALL_AXES}]")
 @click.option("--axes-from", help="For --small: a store or an axes file.  [default: bundled]")
-@click.option("--workers", type=COUNT, help="Start a local Dask cluster of this size.")
-@click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster.")
+@options.cluster
 @options.device
 @options.as_json
 def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> None:
@@ -69,17 +68,18 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
 @click.option("--threshold", type=float, help="For swt: keep the axes of at least this weight.")
 @click.option("--seed", type=click.IntRange(min=0), help="For ica, random and swt.  [default: 0]")
 @click.option("--set-default", is_flag=True, help="Make it the view that queries use.")
-@options.as_json
+@options.together(options.cluster, options.as_json)
 def compress(
     store: Path, method: str, name: str | None, set_default: bool, as_json: bool, **given: Any
 ) -> None:
     """Save a smaller view of the vectors."""
+    placement = {option: given.pop(option) for option in ("workers", "scheduler")}
     settings = {option: value for option, value in given.items() if value is not None}
     if foreign := settings.keys() - {field.name for field in fields(METHODS[method])}:
         flag = min(foreign).replace("_", "-")
         raise InputError(f"--{flag} does not apply to --method {method}. Leave it out.")
     opened = Store.open(store)
-    view = opened.compress(METHODS[method](**settings), name=name)
+    view = opened.compress(METHODS[method](**settings), name=name, **placement)
     if set_default:
         opened.set_default_view(view.name)
     show(view.info(), render.compressed, as_json)
@@ -125,3 +125,11 @@ def remove(store: Path, view: str, yes: bool, as_json: bool) -> None:
     opened.remove_view(view)
     message = f"Removed the view {view}, which frees {format_bytes(size)}."
     show({"removed": view, "bytes_freed": size}, lambda _: message, as_json)
+
+
+@click.command()
+@options.store
+@options.as_json
+def compact(store: Path, as_json: bool) -> None:
+    """Merge the segments that appends have left."""
+    show(Store.open(store).compact(), render.info, as_json)

@@ -40,6 +40,7 @@ def _sweep(tolerance: float = 0.01) -> Callable[[Any], Any]:
             "--figures", type=PATH, metavar="DIR", help="Save the figures as PDF and PNG."
         ),
         click.option("--csv", type=PATH, metavar="FILE.csv", help="Save the table."),
+        options.device,
         options.as_json,
     )
 
@@ -61,7 +62,7 @@ def evaluate() -> None:
 @click.option("--by-layer", is_flag=True, help="Score each layer of a --combine concat store.")
 @click.option("--analyse", is_flag=True, help="Analyse the sense masks, as --report does.")
 @click.option("--predictions", type=PATH, metavar="DIR", help="Save keys for the official scorer.")
-@options.together(options.votes, options.classifier, options.wordnet, options.device, _sweep())
+@options.together(options.votes, options.classifier, options.wordnet, _sweep())
 def wsd(store: Path, device: Device, **given: Any) -> None:
     """F1 of word sense disambiguation on a Raganato test set."""
     given["analyse"] |= bool(given["report"])
@@ -74,7 +75,7 @@ def wsd(store: Path, device: Device, **given: Any) -> None:
 @click.option("--gold", type=PATH, metavar="FILE", help="[default: the file published with DATA]")
 @click.option("--dev", type=PATH, metavar="FILE", help="Pairs that set the threshold for accuracy.")
 @click.option("--dev-gold", type=PATH, metavar="FILE", help="Their labels, if not published so.")
-@options.together(_allow_missing, options.encoder, options.device, _sweep())
+@options.together(_allow_missing, options.encoder, _sweep())
 def wic(store: Path, **given: Any) -> None:
     """ROC AUC on WiC, XL-WiC, MCL-WiC or AM2iCo.
 
@@ -91,12 +92,18 @@ def wic(store: Path, **given: Any) -> None:
 @options.periods()
 @click.option("--binary-gold", type=PATH, metavar="FILE", help="[default: published with GOLD]")
 @options.together(_allow_missing, _sweep())
-def change(store: Path, first: str, second: str, **given: Any) -> None:
+def change(store: Path, first: str, second: str, device: Device, **given: Any) -> None:
     """Spearman and ROC AUC against gold change scores.
 
     GOLD is a DWUG or SemEval folder, its gold file, or lines of a word and a score.
     """
-    _run(Store.evaluate_change, Store.open(store), "auto", between=(first, second), **given)
+    _run(
+        Store.evaluate_change,
+        Store.open(store, device=device),
+        device,
+        between=(first, second),
+        **given,
+    )
 
 
 @evaluate.command()
@@ -104,12 +111,16 @@ def change(store: Path, first: str, second: str, **given: Any) -> None:
 @options.periods(required=False)
 @click.option("-k", type=COUNT, default=10, help="Neighbours to compare.")
 @_sweep(tolerance=0.2)
-def fidelity(store: Path, first: str | None, second: str | None, **given: Any) -> None:
+def fidelity(
+    store: Path, first: str | None, second: str | None, device: Device, **given: Any
+) -> None:
     """Agreement with the full vectors. Needs no gold."""
     if (first is None) != (second is None):
         raise InputError("Give both --from and --to, or neither.")
     between = None if first is None else (first, second)
-    _run(Store.evaluate_fidelity, Store.open(store), "auto", between=between, **given)
+    _run(
+        Store.evaluate_fidelity, Store.open(store, device=device), device, between=between, **given
+    )
 
 
 def _run(

@@ -32,7 +32,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON v
 view = click.option("--view", help="The view to use.  [default: the store's default view]")
 metric = click.option("--metric", type=click.Choice(METRICS), default="cosine")
 device = click.option(
-    "--device", type=click.Choice(DEVICES), default="auto", help="Where the model runs."
+    "--device", type=click.Choice(DEVICES), default="auto", help="Where to encode and search."
 )
 votes = click.option("-k", type=COUNT, default=5, help="Neighbours that vote.")
 wordnet = click.option(
@@ -46,6 +46,10 @@ classifier = together(
         help="A vote of the word's usages, or the nearest sense mean.",
     ),
     click.option("--fallback/--no-fallback", default=True, help="To WordNet's first sense."),
+)
+cluster = together(
+    click.option("--workers", type=COUNT, help="Start a local Dask cluster of this size."),
+    click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster."),
 )
 id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
 encoder = together(

@@ -17,17 +17,28 @@ _ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
 
 @click.command()
 @options.store
-@click.argument("sentence", required=False)
-@click.option("--id", help="Start from a stored usage in place of a sentence.")
+@click.argument("sentence", metavar="[SENTENCE]...", nargs=-1)
+@click.option("--id", multiple=True, help="Start from a stored usage in place of a sentence.")
 @options.id_corpus
+@click.option("--input", type=PATH, metavar="FILE", help="Start from each usage in this file.")
 @click.option("--word", help="Search only this word's usages.  [default: all usages]")
+@click.option(
+    "--in",
+    "within",
+    multiple=True,
+    metavar="PERIOD",
+    help="Search only a corpus, grouping or dates.",
+)
 @click.option("-k", type=COUNT, default=10, help="How many neighbours.")
+@click.option("--exact", is_flag=True, help="Read the whole view, however large.")
+@click.option("--rerank", is_flag=True, help="Order the best candidates by their full vectors.")
 @options.together(options.view, options.metric, options.device, options.as_json)
 def neighbors(store: Path, view: str | None, device: Device, as_json: bool, **query: Any) -> None:
     """Find the usages most like one.
 
     Mark the target in SENTENCE: "She sat on the river [bank]."
     """
+    query |= {name: query[name] or None for name in ("sentence", "id")}
     show(Store.open(store, device=device).view(view).neighbors(**query), render.neighbors, as_json)
 
 
@@ -65,7 +76,7 @@ def disambiguate(
     type=click.IntRange(min=0),
     help=f"Sentences from each period.  [default: {_EXAMPLES_SHOWN} for named words]",
 )
-@options.together(options.view, options.metric, options.as_json)
+@options.together(options.view, options.metric, options.cluster, options.device, options.as_json)
 def change(
     store: Path,
     words: tuple[str, ...],
@@ -74,13 +85,14 @@ def change(
     top: int | None,
     examples: int | None,
     view: str | None,
+    device: Device,
     as_json: bool,
     **query: Any,
 ) -> None:
     """Rank words by their change between two periods."""
     if examples is None:
         examples = _EXAMPLES_SHOWN if words and not as_json else 0
-    opened = Store.open(store).view(view)
+    opened = Store.open(store, device=device).view(view)
     result = opened.change(words or None, between=(first, second), examples=examples, **query)
     show(result, lambda _: render.change(result, top or len(words) or _ROWS_SHOWN), as_json)
 

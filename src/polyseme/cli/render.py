@@ -89,10 +89,15 @@ def info(store: Info) -> RenderableType:
 
 def neighbors(result: Neighbors) -> RenderableType:
     scope = f"usages of {result.word}" if result.word else "usages"
-    rows = ((number(row.distance), cited(row)) for row in result)
-    return table(
-        f"Nearest {scope} (view {result.view}, {result.metric})", ["distance", "usage"], rows
-    )
+    notes = ", approximate" * (not result.exact) + ", reranked by full" * result.reranked
+    title = f"Nearest {scope} (view {result.view}, {result.metric}{notes})"
+    by_query: dict[str, list[tuple[str, Text]]] = {}
+    for row in result:
+        by_query.setdefault(row.query, []).append((number(row.distance), cited(row)))
+    if len(by_query) < 2:
+        return table(title, ["distance", "usage"], next(iter(by_query.values()), []))
+    tables = (table(query, ["distance", "usage"], rows) for query, rows in by_query.items())
+    return Group(Text(plain(title), style="bold"), *(part for own in tables for part in ("", own)))
 
 
 def senses(result: Senses) -> RenderableType:

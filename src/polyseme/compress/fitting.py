@@ -1,13 +1,14 @@
 """From vectors to transforms. One pass over the data, and one fit a method, serve every size."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
+from polyseme.cluster import HERE, Cluster
 from polyseme.compress.ica import ITERATIONS, IndependentAxes, fit_ica
 from polyseme.compress.methods import ICA, PCA, Method, RandomProjection, axes_kept, method_name
 from polyseme.compress.moments import Moments
@@ -17,29 +18,31 @@ from polyseme.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.cache import cached
 from polyseme.store.manifest import SENSE, ViewSpec
+from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import Space
 from polyseme.store.transform import Transform
-from polyseme.types import Doubles, Vectors
+from polyseme.types import Doubles, Rows, Vectors
 
 SAMPLE_SIZE = 10_000
 NOT_CONVERGED = f"ICA did not converge in {ITERATIONS} iterations, so its axes depend on the seed."
 _INT8_DEVIATIONS = 4
+_TASK_VALUES = 1 << 24
 
 
 @dataclass(frozen=True)
 class FitData:
     description: str
-    count: int
-    blocks: Callable[[], Iterable[Vectors]]
+    rows: Rows | range
+    read: Callable[[Rows], Vectors]
 
     @classmethod
     def of_store(cls, full: Space) -> "FitData":
         count = len(full.snapshot)
-        return cls(f"the store's {count:,} usages", count, full.blocks)
+        return cls(f"the store's {count:,} usages", range(count), full.vectors)
 
     @classmethod
     def of_array(cls, vectors: Vectors) -> "FitData":
-        return cls(f"the {len(vectors):,} scored vectors", len(vectors), lambda: [vectors])
+        return cls(f"the {len(vectors):,} scored vectors", range(len(vectors)), vectors.__getitem__)
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,10 @@ class Fitted:
 
 
 class Fitter:
-    def __init__(self, data: FitData, full: Space, progress: Progress) -> None:
-        self._data, self._progress = data, progress
+    def __init__(
+        self, data: FitData, full: Space, progress: Progress, cluster: Cluster = HERE
+    ) -> None:
+        self._data, self._progress, self._cluster = data, progress, cluster
         self._root: Path = full.snapshot.root
         self._full_axes = full.spec.axes
         self._independent: dict[int, IndependentAxes] = {}
@@ -114,25 +119,24 @@ class Fitter:
     @cached_property
     def _survey(self) -> tuple[PrincipalAxes, Vectors]:
         """The principal axes of all the data, and a bounded random sample of it."""
-        count = self._data.count
+        count = len(self._data.rows)
         if not count:
             raise InputError("The store has no usages to fit on. Run `polyseme index` first.")
         chosen = np.random.default_rng(0).choice(count, min(count, SAMPLE_SIZE), replace=False)
         chosen.sort()
-        sample, start = [], 0
-
-        def blocks(advance: Callable[[int], None]) -> Iterable[Vectors]:
-            nonlocal start
-            for block in self._data.blocks():
-                sample.append(
-                    block[chosen[(chosen >= start) & (chosen < start + len(block))] - start]
-                )
-                start += len(block)
-                advance(len(block))
-                yield block
-
+        size = _TASK_VALUES // self._full_axes
+        tasks = (
+            (self._data.rows[at : at + size], chosen[(at <= chosen) & (chosen < at + size)] - at)
+            for at in range(0, count, size)
+        )
+        moments, sample = None, []
         with self._progress.bar("Fitting", count) as advance:
-            return PrincipalAxes.of(Moments.of_blocks(blocks(advance))), np.concatenate(sample)
+            for found, drawn in self._cluster.map(partial(_survey_part, self._data.read), tasks):
+                moments = moments.merge(found) if moments else found
+                sample.append(drawn)
+                advance(found.count)
+        assert moments
+        return PrincipalAxes.of(moments), np.concatenate(sample)
 
     def _ica(self, seed: int) -> IndependentAxes:
         def compute() -> dict[str, object]:
@@ -156,3 +160,11 @@ class Fitter:
         )
         step = (np.where(reach > 0, reach, 1) / 127).astype(np.float32)
         return replace(transform, centre=centre, step=step)
+
+
+def _survey_part(
+    read: Callable[[Rows], Vectors], part: tuple[Rows | range, Rows]
+) -> tuple[Moments, Vectors]:
+    rows, chosen = part
+    vectors = read(next(in_blocks(rows, len(rows))))
+    return Moments.of(vectors), vectors[chosen]

@@ -1,12 +1,14 @@
 """From labelled usages to sense masks. Batches of senses are trained as Dask tasks."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
+from polyseme.cluster import HERE, Cluster
 from polyseme.compress.methods import SWT, axes_kept
 from polyseme.compress.swt import Schedule, solve_directly, train
 from polyseme.errors import InputError
@@ -65,33 +67,23 @@ def trainable_senses(
 
 
 def weigh_senses(
-    full: Space, senses: dict[SenseKey, Rows], method: SWT, progress: Progress
+    full: Space,
+    senses: dict[SenseKey, Rows],
+    method: SWT,
+    progress: Progress,
+    cluster: Cluster = HERE,
 ) -> SenseWeights:
-    import dask
-
-    def solve(units: Vectors) -> Vectors:
-        return (
-            solve_directly(units)
-            if method.solver == "direct"
-            else train(units, method.seed, Schedule())
-        )
-
-    usages = sum(map(len, senses.values()))
-    with progress.bar("Training sense weights", usages) as advance:
-
-        def task(number: int) -> Vectors:
-            weights = _weigh([vectors for _, vectors in full.grouped(groups[number])], solve)
-            advance(sum(len(rows) for _, rows in groups[number]))
-            return weights
-
-        groups = list(batches(senses.items(), _TASK_VALUES // full.width))
-        tasks = map(dask.delayed(task, pure=False), range(len(groups)))
-        parts = dask.compute(*tasks, scheduler="threads")
-    nothing = np.empty((0, full.width), np.float32)
-    return SenseWeights(list(senses), np.concatenate([nothing, *parts]), usages)
+    usages, parts = sum(map(len, senses.values())), [np.empty((0, full.width), np.float32)]
+    tasks = batches(senses.items(), _TASK_VALUES // full.width)
+    with progress.bar("Training sense weights", len(senses)) as advance:
+        for weights in cluster.map(partial(_weigh, full, method), tasks):
+            parts.append(weights)
+            advance(len(weights))
+    return SenseWeights(list(senses), np.concatenate(parts), usages)
 
 
-def _weigh(groups: list[Vectors], solve: Callable[[Vectors], Vectors]) -> Vectors:
+def _weigh(full: Space, method: SWT, senses: list[tuple[SenseKey, Rows]]) -> Vectors:
+    groups = [vectors for _, vectors in full.grouped(senses)]
     axes = groups[0].shape[1]
     weights = np.empty((len(groups), axes), np.float32)
     waiting = sorted(range(len(groups)), key=lambda number: -len(groups[number]))
@@ -102,5 +94,9 @@ def _weigh(groups: list[Vectors], solve: Callable[[Vectors], Vectors]) -> Vector
         units = np.zeros((len(block), width, axes), np.float32)
         for own, number in zip(units, block, strict=True):
             own[: len(groups[number])] = groups[number]
-        weights[block] = solve(units / np.linalg.norm(units, axis=2, keepdims=True).clip(1e-12))
+        units = units / np.linalg.norm(units, axis=2, keepdims=True).clip(1e-12)
+        is_direct = method.solver == "direct"
+        weights[block] = (
+            solve_directly(units) if is_direct else train(units, method.seed, Schedule())
+        )
     return weights

@@ -1,8 +1,6 @@
 """Count, mean and scatter in float64. Merging them is exact, so one pass is enough."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -20,10 +18,6 @@ class Moments:
         mean = vectors.mean(axis=0, dtype=np.float64)
         centred = vectors - mean
         return cls(len(vectors), mean, centred.T @ centred)
-
-    @classmethod
-    def of_blocks(cls, blocks: Iterable[Vectors]) -> "Moments":
-        return reduce(cls.merge, map(cls.of, blocks))
 
     def merge(self, other: "Moments") -> "Moments":
         count, shift = self.count + other.count, other.mean - self.mean

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from polyseme.cluster import HERE, Cluster
 from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
 from polyseme.encoder.spec import describe_encoder
@@ -22,12 +23,14 @@ log = logging.getLogger(__name__)
 BUNDLED_FOLDER = Path(__file__).with_name("bundled")
 
 
-def find_axes(method: SenseAxes, snapshot: Snapshot, progress: Progress) -> Axes:
+def find_axes(
+    method: SenseAxes, snapshot: Snapshot, progress: Progress, cluster: Cluster = HERE
+) -> Axes:
     encoder = snapshot.manifest.encoder
     count = axes_kept(method, encoder.axes)
     if method.axes_from in (None, LABELS):
         try:
-            return fit_sense_axes(Space(snapshot, FULL), count, progress)
+            return fit_sense_axes(Space(snapshot, FULL), count, progress, cluster)
         except TooFewLabelsError as error:
             if method.axes_from or (snapshot.labelled and not has_bundled_axes(encoder)):
                 raise

@@ -3,19 +3,22 @@
 import logging
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from polyseme.cluster import Cluster
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
 from polyseme.compress.masking import mask_spec, trainable_senses, weigh_senses
 from polyseme.compress.methods import SWT, Method, SenseAxes, axes_kept, method_name
 from polyseme.compress.sense_sources import find_axes, given_axes
 from polyseme.errors import InputError, listing
 from polyseme.progress import Progress
+from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
 from polyseme.store.space import Space
 from polyseme.store.transform import Transform
-from polyseme.store.vectors import write_vectors
+from polyseme.store.vectors import write_blocks
 from polyseme.store.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -24,7 +27,9 @@ log = logging.getLogger(__name__)
 _NEARLY_ALL = 0.98
 
 
-def make_view(writer: Writer, method: Method, name: str | None, progress: Progress) -> str:
+def make_view(
+    writer: Writer, method: Method, name: str | None, progress: Progress, cluster: Cluster
+) -> str:
     """Save the view and return its name. A view of the same name and kind is fitted afresh."""
     full, kind = Space(writer.snapshot(), FULL), method_name(method)
     threshold = method.threshold if isinstance(method, SWT) else None
@@ -32,13 +37,15 @@ def make_view(writer: Writer, method: Method, name: str | None, progress: Progre
     name = _default_name(method, axes) if name is None else name
     _check_name(writer.manifest, name, (kind, axes, method.dtype, threshold))
     if isinstance(method, SWT):
-        view, segments = _mask_view(full, method, name, progress), writer.manifest.segments
+        view, segments = _mask_view(full, method, name, progress, cluster), writer.manifest.segments
     else:
         if isinstance(method, SenseAxes):
-            fitted = Fitted.of_sense_axes(find_axes(method, full.snapshot, progress), method, name)
+            fitted = Fitted.of_sense_axes(
+                find_axes(method, full.snapshot, progress, cluster), method, name
+            )
         else:
-            fitted = _fit(full, method, axes, name, progress)
-        segments = _project(full, fitted, progress)
+            fitted = _fit(full, method, axes, name, progress, cluster)
+        segments = _project(full, fitted, progress, cluster)
         view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
     views = {old.name: old for old in writer.manifest.views} | {
         name: replace(view, axes_asked=axes)
@@ -73,12 +80,14 @@ def start_small(writer: Writer, method: Method, progress: Progress) -> None:
         )
 
 
-def _mask_view(full: Space, method: SWT, name: str, progress: Progress) -> ViewSpec:
+def _mask_view(
+    full: Space, method: SWT, name: str, progress: Progress, cluster: Cluster
+) -> ViewSpec:
     snapshot = full.snapshot
     senses = trainable_senses(full, snapshot.vocabulary.words())
     if not senses:
         raise InputError("No sense has two usages, so there is nothing to train masks on.")
-    weights = weigh_senses(full, senses, method, progress)
+    weights = weigh_senses(full, senses, method, progress, cluster)
     masks = weights.masks(method)
     view = mask_spec(name, method_name(method), masks, weights, len(snapshot))
     if method.threshold is not None and view.axes < full.spec.axes / 2:
@@ -89,9 +98,11 @@ def _mask_view(full: Space, method: SWT, name: str, progress: Progress) -> ViewS
     return replace(view, masks=masks.save(snapshot.root), threshold=method.threshold)
 
 
-def _fit(full: Space, method: Method, axes: int, name: str, progress: Progress) -> Fitted:
+def _fit(
+    full: Space, method: Method, axes: int, name: str, progress: Progress, cluster: Cluster
+) -> Fitted:
     snapshot, kind = full.snapshot, method_name(method)
-    fitter = Fitter(FitData.of_store(full), full, progress)
+    fitter = Fitter(FitData.of_store(full), full, progress, cluster)
     if kind != "random" and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
         raise InputError(
             f"The store's {len(snapshot):,} vectors differ along only {fitter.rank} axes, "
@@ -107,14 +118,21 @@ def _fit(full: Space, method: Method, axes: int, name: str, progress: Progress) 
     return fitted
 
 
-def _project(full: Space, fitted: Fitted, progress: Progress) -> tuple[Segment, ...]:
-    snapshot, name, segments = full.snapshot, fitted.spec.name, []
+def _project(
+    full: Space, fitted: Fitted, progress: Progress, cluster: Cluster
+) -> tuple[Segment, ...]:
+    snapshot, segments = full.snapshot, []
+    ranges = map(range, snapshot.offsets[:-1].tolist(), snapshot.offsets[1:].tolist())
+    parts = cluster.map(partial(_project_rows, full, fitted.transform), ranges)
     with progress.bar("Compressing", len(snapshot)) as advance:
-        for segment, rows in snapshot.segments():
-            part = write_vectors(snapshot.root, fitted.transform.encode(full.vectors(rows)))
-            segments.append(replace(segment, vectors=segment.vectors | {name: part}))
-            advance(len(rows))
+        for segment, part in zip(snapshot.manifest.segments, parts, strict=True):
+            segments.append(replace(segment, vectors=segment.vectors | {fitted.spec.name: part}))
+            advance(segment.rows)
     return tuple(segments)
+
+
+def _project_rows(full: Space, transform: Transform, rows: range) -> Part:
+    return write_blocks(full.snapshot.root, len(rows), map(transform.encode, full.blocks(rows)))
 
 
 def _default_name(method: Method, axes: int) -> str:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple, Protocol
 
 from polyseme.encoder.families import family_of
@@ -31,8 +31,8 @@ class Encoder(Protocol):
 _loading = threading.Lock()
 
 
-def load_encoder(spec: EncoderSpec, device: Device = "auto") -> Encoder:
-    """The encoder for `spec`, loaded once in each process."""
+def load_encoder(spec: EncoderSpec, device: Device = "auto", lane: int = 0) -> Encoder:
+    """The encoder for `spec`, loaded once in each process, and on the GPU of each lane."""
     require_choice("device", device, DEVICES)
     if spec.model == NO_MODEL:
         raise ModelError(
@@ -40,13 +40,32 @@ def load_encoder(spec: EncoderSpec, device: Device = "auto") -> Encoder:
             "or with a usage file that has vectors."
         )
     with _loading:
-        from polyseme.encoder.hardware import choose_device, choose_precision
+        from polyseme.encoder.hardware import choose_device, fastest_precision
 
-        chosen = choose_device(device)
-        return _load(replace(spec, precision=choose_precision(spec, chosen)), chosen)
+        chosen = choose_device(device, lane)
+        load = _loader(chosen)
+        if spec.precision != "auto":
+            return load(spec)
+        confirm_files(spec)
+        precision = fastest_precision(chosen, int8_allowed=_can_run_in_int8(spec))
+        encoder = load(replace(spec, precision=precision))
+        if getattr(encoder, "is_accurate", True):
+            return encoder
+        return load(replace(spec, precision=fastest_precision(chosen, int8_allowed=False)))
 
 
-@lru_cache(maxsize=2)
+def _can_run_in_int8(spec: EncoderSpec) -> bool:
+    from polyseme.encoder.loading import read_config
+    from polyseme.encoder.packed import can_pack
+
+    return can_pack(read_config(spec))
+
+
+@cache
+def _loader(device: str) -> Callable[[EncoderSpec], Encoder]:
+    return lru_cache(maxsize=2)(partial(_load, device=device))
+
+
 def _load(spec: EncoderSpec, device: str) -> Encoder:
     confirm_files(spec)
     family = family_of(spec.model)

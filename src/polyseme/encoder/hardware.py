@@ -3,33 +3,30 @@
 import torch
 
 from polyseme.encoder.int8 import has_int8_kernels
-from polyseme.encoder.loading import read_config
-from polyseme.encoder.packed import can_pack
 from polyseme.errors import InputError
-from polyseme.types import Device, EncoderSpec, Precision
+from polyseme.types import Device, Precision
 
 
-def choose_device(device: Device) -> str:
-    if device == "cpu":
-        return device
-    if torch.cuda.is_available():
-        return "cuda"
-    if device == "cuda":
+def count_gpus(device: Device) -> int:
+    count = 0 if device == "cpu" else torch.cuda.device_count()
+    if device == "cuda" and not count:
         raise InputError("torch finds no CUDA device. Use --device cpu, or a CUDA build of torch.")
-    return "cpu"
+    return count
 
 
-def choose_precision(spec: EncoderSpec, device: str) -> Precision:
-    """int8, then bfloat16, where the hardware has them. Emulated, they are slower than float32."""
-    if spec.precision != "auto":
-        return spec.precision
-    if device == "cpu" and has_int8_kernels() and can_pack(read_config(spec)):
+def choose_device(device: Device, lane: int = 0) -> str:
+    """Lanes take the GPUs in turn."""
+    count = count_gpus(device)
+    return f"cuda:{lane % count}" if count else "cpu"
+
+
+def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
+    """Only what the hardware has: emulated, any of them is slower than float32."""
+    if device != "cpu":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if int8_allowed and has_int8_kernels():
         return "int8"
-    if device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if native else "float32"
+    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
 
 
 def use_threads(count: int) -> None:

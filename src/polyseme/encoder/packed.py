@@ -39,6 +39,9 @@ class PackedModel:
         for layer in model.encoder.layer:
             self._layers.append(_Layer(layer, states))
             states = layer(states[None])[0]
+        rows = torch.arange(len(sample), device=self._device)
+        (rounded,) = self([sample], rows, [len(self._layers)])
+        self.cosine_to_float32 = float(torch.cosine_similarity(states, rounded).mean())
 
     def __call__(
         self, windows: Sequence[Sequence[int]], rows: Tensor, layers: Sequence[int]

@@ -1,5 +1,6 @@
 """A usage's vector is the mean of some word pieces in the chosen layers."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from polyseme.types import EncoderSpec, Target, Vectors
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 _PIECES_PER_INT8_BATCH = 1024
+_LEAST_COSINE = 0.995
 
 
 class TransformerEncoder:
@@ -32,7 +34,7 @@ class TransformerEncoder:
         if spec.precision != "int8":
             model = model.to(device=device, dtype=getattr(torch, spec.precision))
             self._model = PaddedModel(model, tokenizer.pad_token_id or 0)
-            self._budget = _PIECES_PER_BATCH[device]
+            self._budget = _PIECES_PER_BATCH[torch.device(device).type]
         elif can_pack(model.config):
             sample = tokenizer.backend_tokenizer.encode(SAMPLE_TEXT).ids[:most]
             self._model = PackedModel(model.to(device), sample)
@@ -43,15 +45,31 @@ class TransformerEncoder:
                 "Choose another --precision."
             )
 
+    @property
+    def is_accurate(self) -> bool:
+        model = self._model
+        return not isinstance(model, PackedModel) or model.cosine_to_float32 >= _LEAST_COSINE
+
     def encode(
         self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
     ) -> Encoded:
         vectors = np.zeros((len(targets), self.spec.axes), np.float32)
         found = np.zeros(len(targets), np.bool_)
-        windows = self._splitter.windows(targets)
-        for batch in batch_by_length(windows, self._budget):
+        waiting = deque(batch_by_length(self._splitter.windows(targets), self._budget))
+        while waiting:
+            batch = waiting.popleft()
             numbers = [number for window in batch for number in window.targets]
-            vectors[numbers], found[numbers] = self._run(batch), True
+            try:
+                vectors[numbers], found[numbers] = self._run(batch), True
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise ModelError(
+                        "The GPU has too little free memory for one sentence. Use --device cpu."
+                    ) from error
+                self._budget = len(batch) * len(batch[0].ids) // 2
+                windows = [window for own in (batch, *waiting) for window in own]
+                waiting = deque(batch_by_length(windows, self._budget))
+                continue
             if advance:
                 advance(len(numbers))
         return Encoded(vectors, found)

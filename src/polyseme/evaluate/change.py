@@ -68,7 +68,7 @@ class ChangeTask:
             np.concatenate([side for w in self._words for side in (w.first, w.second)])
         )
         full = Space(self._snapshot, FULL)
-        return FitData(f"the {len(rows):,} scored vectors", len(rows), lambda: full.blocks(rows))
+        return FitData(f"the {len(rows):,} scored vectors", rows, full.vectors)
 
     def run(self, space: Space, outcomes: dict[Metric, Outcome]) -> None:
         score_words(space, self._words, outcomes)

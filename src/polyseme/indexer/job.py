@@ -11,6 +11,7 @@ from polyseme.indexer.selection import Selection
 from polyseme.indexer.tasks import Outcome, Work
 from polyseme.progress import Progress, format_bytes, format_seconds
 from polyseme.results import IndexResult
+from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.writer import Writer
 from polyseme.types import Device
@@ -61,6 +62,7 @@ class IndexJob:
                 raise self._nothing_to_add(plan)
             if done := [s for s in inputs if s.key in used or ledger.has_moved(s)]:
                 self.writer.commit(sources=ledger.write(done, finished=True))
+        merge_small_segments(self.writer, self.progress, more_to_come=False)
         return IndexResult(
             added=added,
             skipped=plan.skips.total(),
@@ -97,6 +99,7 @@ class IndexJob:
                     writer.commit(
                         segments=segments, encoder=work.encoder, views=views, sources=started
                     )
+                    merge_small_segments(writer, Progress(shown=False), more_to_come=True)
 
             with self.progress.bar("Encoding", sum(unit.usages for unit in units)) as advance:
                 runner.run(work, units, commit, advance)

@@ -1,14 +1,9 @@
-"""Where the tasks run: on Dask's local scheduler, a local cluster, or someone else's cluster."""
+"""Running an indexing job's tasks, in this process or on a cluster."""
 
-import logging
-import os
-import signal
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import dask.threaded
@@ -16,7 +11,7 @@ from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
-from polyseme.errors import InputError, PolysemeError
+from polyseme.cluster import Cluster, connect
 from polyseme.indexer.plan import Unit
 from polyseme.indexer.tasks import Outcome, Trial, Work
 
@@ -24,7 +19,6 @@ Commit = Callable[[Outcome], None]
 Advance = Callable[[int], None]
 
 _CORES_PER_LANE = 8  # one batch does not keep more cores than this busy
-_CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 15, 300
 
 
 class Runner(Protocol):
@@ -46,7 +40,10 @@ class LocalRunner:
 
     def try_out(self, work: Work, unit: Unit) -> Trial:
         with ThreadPoolExecutor(1) as pool:  # leaves the caller's thread settings alone
-            return pool.submit(work.try_out, unit).result()
+            trial = pool.submit(work.try_out, unit).result()
+        if trial.gpus:
+            self.lanes = 2 * trial.gpus  # one reads and writes while the other has the GPU
+        return trial
 
     def run(self, work: Work, units: Sequence[Unit], commit: Commit, advance: Advance) -> None:
         stopped, done = threading.Event(), dict[int, Outcome]()
@@ -58,7 +55,7 @@ class LocalRunner:
             advance(count)
 
         def encode(number: int, *_: Outcome) -> Outcome:
-            return work.encode(units[number], advance_or_stop)
+            return work.encode(units[number], advance_or_stop, lane=number % self.lanes)
 
         def commit_in_turn(key: tuple[str, int], outcome: Outcome, *_: Any) -> None:
             nonlocal turn
@@ -80,80 +77,20 @@ class LocalRunner:
 
 
 class ClusterRunner:
-    def __init__(self, client: Any, threads: int | None) -> None:
-        self._client, self.threads = client, threads
-        self.lanes: int = sum(client.nthreads().values())
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self.lanes, workers = cluster, cluster.lanes, cluster.local_workers
+        self.threads: int | None = max(1, CPU_COUNT // workers) if workers else None
 
     def try_out(self, work: Work, unit: Unit) -> Trial:
-        trial: Trial = self._client.submit(work.try_out, unit, pure=False).result()
-        return trial
+        return next(self._cluster.map(work.try_out, [unit]))
 
     def run(self, work: Work, units: Sequence[Unit], commit: Commit, advance: Advance) -> None:
-        waiting = iter(units)
-        running: deque[tuple[Unit, Any]] = deque()
-        while True:
-            # A bounded window limits what a crash loses. Workers may join while the job runs.
-            room = 4 * max(1, sum(self._client.nthreads().values())) - len(running)
-            for unit in islice(waiting, max(0, room)):
-                running.append((unit, self._client.submit(work.encode, unit, pure=False)))
-            if not running:
-                return
-            unit, future = running.popleft()
-            commit(future.result())
+        for unit, outcome in zip(units, self._cluster.map(work.encode, units), strict=True):
+            commit(outcome)
             advance(unit.usages)
 
 
 @contextmanager
 def start_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
-    if workers is None and scheduler is None:
-        yield LocalRunner()
-        return
-    from distributed import Client, KilledWorker
-    from distributed.comm import CommClosedError
-
-    with ExitStack() as stack:
-        address = stack.enter_context(_local_cluster(workers)) if workers else scheduler
-        try:
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            stack.enter_context(client).wait_for_workers(workers or 1, _FIRST_WORKER_SECONDS)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No Dask scheduler with a worker answers at {address} ({error}). Check the "
-                "address, or leave out --scheduler to run on this machine."
-            ) from error
-        if workers:
-            client.run(_ignore_interrupts)
-        try:
-            yield ClusterRunner(client, max(1, CPU_COUNT // workers) if workers else None)
-        except (KilledWorker, CommClosedError, CancelledError) as error:
-            raise PolysemeError(
-                f"The Dask cluster failed ({type(error).__name__}), perhaps for lack of memory. "
-                "What was committed is intact: run the command again to finish."
-            ) from error
-
-
-@contextmanager
-def _local_cluster(workers: int) -> Iterator[str]:
-    from distributed import LocalCluster
-
-    environment = dict(os.environ)  # Dask leaves OMP_NUM_THREADS=1 behind in this process
-    try:
-        with LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            memory_limit=0,  # near a limit, a worker would pause without a word
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster:
-            yield cluster.scheduler_address
-    finally:
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)
-
-
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches local workers too. The coordinator stops them without a traceback."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with connect(workers, scheduler) as cluster:
+        yield ClusterRunner(cluster) if cluster.client else LocalRunner()

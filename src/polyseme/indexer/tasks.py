@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from polyseme.cluster import worker_number
 from polyseme.encoder import NO_PIECES, Encoded, Encoder, load_encoder
 from polyseme.errors import StoreError
 from polyseme.indexer.plan import Unit
@@ -24,6 +25,7 @@ _TRIAL_CHARACTERS = 4000
 class Trial:
     encoder: EncoderSpec
     characters_per_second: float
+    gpus: int
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,21 @@ class Work:
         """Load the model and time it on a few sentences, before anything is committed."""
         if not unit.plan.exists():
             raise StoreError(f"A Dask worker can't see {self.root}. Use a shared file system.")
-        encoder, sample = self._encoder(), _typical_sentences(_targets(unit.read()))
+        encoder, sample = self._encoder(None), _typical_sentences(_targets(unit.read()))
         encoder.encode(sample)  # the first batch of each shape is slow
         start = time.perf_counter()
         encoder.encode(sample)
         seconds = time.perf_counter() - start
-        return Trial(encoder.spec, sum(len(target.text) for target in sample) / seconds)
+        from polyseme.encoder.hardware import count_gpus
 
-    def encode(self, unit: Unit, advance: Callable[[int], None] | None = None) -> Outcome:
+        characters = sum(len(target.text) for target in sample)
+        return Trial(encoder.spec, characters / seconds, count_gpus(self.device))
+
+    def encode(
+        self, unit: Unit, advance: Callable[[int], None] | None = None, lane: int | None = None
+    ) -> Outcome:
         usages, skips = unit.read(), SkipTally()
-        vectors, found = self._vectors(usages, advance)
+        vectors, found = self._vectors(usages, advance, lane)
         for lost in usages.filter(~found).select(["file", "line"]).to_pylist():
             skips.add(NO_PIECES, place(lost["file"], lost["line"]))
         if not found.any():
@@ -61,7 +68,9 @@ class Work:
         segment = write_segment(self.root, usages.filter(found), vectors[found], self.views)
         return Outcome(segment, skips.reasons())
 
-    def _vectors(self, usages: pa.Table, advance: Callable[[int], None] | None) -> Encoded:
+    def _vectors(
+        self, usages: pa.Table, advance: Callable[[int], None] | None, lane: int | None
+    ) -> Encoded:
         given = usages["vector"].is_valid().to_numpy()
         vectors, found = np.empty((len(usages), self.encoder.axes), np.float32), given.copy()
         stored = b"".join(usages["vector"].drop_null().to_pylist())
@@ -69,17 +78,17 @@ class Work:
         if advance:
             advance(int(given.sum()))
         if not given.all():
-            vectors[~given], found[~given] = self._encoder().encode(
+            vectors[~given], found[~given] = self._encoder(lane).encode(
                 _targets(usages.filter(~given)), advance
             )
         return Encoded(vectors, found)
 
-    def _encoder(self) -> Encoder:
+    def _encoder(self, lane: int | None) -> Encoder:
         if self.threads:
             from polyseme.encoder.hardware import use_threads
 
             use_threads(self.threads)
-        return load_encoder(self.encoder, self.device)
+        return load_encoder(self.encoder, self.device, worker_number() if lane is None else lane)
 
 
 def _targets(usages: pa.Table) -> list[Target]:

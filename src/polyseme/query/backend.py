@@ -1,31 +1,55 @@
-"""Every distance computation, through FAISS."""
+"""Every distance computation: through FAISS, on the GPU where that pays."""
+
+from collections.abc import Iterator
 
 import faiss
 import numpy as np
 
+from polyseme.query import gpu
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
-_TILE = 1024
+FAISS_METRICS = {"cosine": faiss.METRIC_INNER_PRODUCT, "euclidean": faiss.METRIC_L2}
+_CPU_TILE, _GPU_TILE = 500, 8192  # the first stays in the processor's cache
 
 
 def unit(vectors: Vectors) -> Vectors:
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.where(norms > 0, norms, 1), np.float32)
+    units = np.array(vectors, np.float32, order="C")
+    faiss.normalize_L2(units.reshape(-1, units.shape[-1]))
+    return units
+
+
+def prepared(vectors: Vectors, metric: Metric, centre: Vectors | None = None) -> Vectors:
+    """As FAISS must get them to compute `metric`."""
+    if metric == "cosine":
+        return unit(vectors)
+    return vectors if centre is None else vectors - centre
+
+
+def as_distances(values: Vectors, metric: Metric) -> Doubles:
+    exact = values.astype(np.float64)
+    found = np.maximum(1 - exact, 0) if metric == "cosine" else np.sqrt(np.maximum(exact, 0))
+    return np.asarray(found)
 
 
 def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Doubles, Rows]:
     """Each query's distances to its nearest rows of `base`, and those rows. Exact."""
-    if metric == "cosine":
-        queries, base, kind = unit(queries), unit(base), faiss.METRIC_INNER_PRODUCT
-    else:
-        centre = base.mean(axis=0)  # FAISS expands the square, which cancels far from the origin
-        queries, base, kind = queries - centre, base - centre, faiss.METRIC_L2
+    # FAISS expands the square, which cancels far from the origin.
+    centre = None if metric == "cosine" else base.mean(axis=0)
+    queries, base = prepared(queries, metric, centre), prepared(base, metric, centre)
     # Past the last row FAISS pads with -1, which NumPy would read as a row.
-    values, rows = faiss.knn(queries, base, min(k, len(base)), metric=kind)
-    values = values.astype(np.float64)
-    distances = (1 - values).clip(0, 2) if metric == "cosine" else np.sqrt(values.clip(0))
-    order = np.lexsort((rows, distances))
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1)
+    k, kind = min(k, len(base)), FAISS_METRICS[metric]
+    if gpu.takes(queries.size * len(base), k):
+        with gpu.lock:
+            values, rows = faiss.knn_gpu(gpu.resources(), queries, base, k, metric=kind)
+    else:
+        values, rows = faiss.knn(queries, base, k, metric=kind)
+    return by_distance(as_distances(values, metric), rows)
+
+
+def by_distance(distances: Doubles, rows: Rows) -> tuple[Doubles, Rows]:
+    """Sort each line, with ties to the earlier row."""
+    order = np.arange(len(rows))[:, None], np.lexsort((rows, distances))
+    return distances[order], rows[order]
 
 
 def paired_distances(first: Vectors, second: Vectors, metric: Metric) -> Doubles:
@@ -38,13 +62,28 @@ def paired_distances(first: Vectors, second: Vectors, metric: Metric) -> Doubles
 def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:
     if metric == "cosine":
         return max(0.0, float(1 - _mean(unit(first)) @ _mean(unit(second))))
-    centre = first.mean(axis=0)
-    first, second, total = first - centre, second - centre, 0.0
-    for i in range(0, len(first), _TILE):
-        for j in range(0, len(second), _TILE):
-            squares = faiss.pairwise_distances(first[i : i + _TILE], second[j : j + _TILE])
-            total += np.sqrt(squares.clip(0, out=squares), out=squares).sum(dtype=np.float64)
-    return float(total / (len(first) * len(second)))
+    centre, total = first.mean(axis=0), 0.0
+    for squares in _squared_distances(first - centre, second - centre):
+        # Rounding can leave a square a little below zero.
+        total += float(np.sqrt(np.abs(squares, out=squares), out=squares).sum())
+    return total / (len(first) * len(second))
+
+
+def _squared_distances(first: Vectors, second: Vectors) -> Iterator[Vectors]:
+    on_gpu = gpu.takes(first.size * len(second))
+    tile = _GPU_TILE if on_gpu else _CPU_TILE
+    if not on_gpu:  # with these two columns, one product gives |a|^2 + |b|^2 - 2ab
+        first = np.column_stack([-2 * first, (first**2).sum(1), np.ones_like(first[:, 0])])
+        second = np.column_stack([second, np.ones_like(second[:, 0]), (second**2).sum(1)])
+    for i in range(0, len(first), tile):
+        for j in range(0, len(second), tile):
+            rows, columns = first[i : i + tile], second[j : j + tile]
+            if on_gpu:
+                with gpu.lock:
+                    squares = faiss.pairwise_distance_gpu(gpu.resources(), rows, columns)
+                yield squares
+            else:
+                yield rows @ columns.T
 
 
 def _mean(vectors: Vectors) -> Doubles:

@@ -1,15 +1,32 @@
 """The stored usages nearest to a vector."""
 
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from polyseme.errors import InputError, NotFoundError, listing
-from polyseme.query.backend import nearest
-from polyseme.results import Neighbor, Neighbors
-from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.progress import Progress
+from polyseme.query.backend import by_distance, nearest, paired_distances
+from polyseme.query.indices import MOST_AXES, shards_of
+from polyseme.query.periods import Period
+from polyseme.results import Neighbor
+from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
 from polyseme.store.space import Space
 from polyseme.types import Doubles, Metric, Rows, Vectors
+
+_CANDIDATES_PER_NEIGHBOUR, _FEWEST_CANDIDATES = 10, 100
+
+
+@dataclass(frozen=True)
+class Queries:
+    names: Sequence[str]
+    own_rows: Rows  # -1 for a query that is not stored
+    encoded: Vectors | None = None
+
+    def vectors(self, space: Space) -> Vectors:
+        return space.vectors(self.own_rows) if self.encoded is None else space.project(self.encoded)
 
 
 class Nearest:
@@ -22,35 +39,100 @@ class Nearest:
 
     def add(self, rows: Rows, vectors: Vectors) -> None:
         found, at = nearest(self._queries, vectors, self._k + 1, self._metric)
-        found[rows[at] == self._own] = np.inf
-        distances, rows = np.hstack([self.distances, found]), np.hstack([self.rows, rows[at]])
-        best = np.lexsort((rows, distances))[:, : self._k]
-        self.distances = np.take_along_axis(distances, best, 1)
-        self.rows = np.take_along_axis(rows, best, 1)
+        self.merge(found, rows[at])
+
+    def merge(self, distances: Doubles, rows: Rows) -> None:
+        distances[rows == self._own] = np.inf
+        both = by_distance(np.hstack([self.distances, distances]), np.hstack([self.rows, rows]))
+        self.distances, self.rows = both[0][:, : self._k], both[1][:, : self._k]
 
 
-def row_of_id(snapshot: Snapshot, name: str, corpus: str | None) -> int:
-    rows = snapshot.rows_with_ids([name], corpus)
-    if not len(rows):
-        raise NotFoundError(f"No usage has the id {name!r}. `polyseme export` lists the ids.")
-    if len(rows) > 1:
-        corpora = listing(snapshot.table(rows, ["corpus"])["corpus"].to_pylist())
-        raise InputError(f"The id {name!r} is in the corpora {corpora}. Name one with --corpus.")
-    return int(rows[0])
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    space: Space
+    metric: Metric
+    progress: Progress
+    word: str | None = None
+    within: Sequence[Period] = ()
+    exact: bool = False
+    rerank_by: Space | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        return not self._is_indexed or all(
+            shard.is_exact for shard in shards_of(self.space, self.metric, self.progress)
+        )
+
+    def neighbors(self, queries: Queries, k: int) -> Iterator[Neighbor]:
+        count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_NEIGHBOUR * k) if self.rerank_by else k
+        found = self.nearest(queries.vectors(self.space), count, queries.own_rows)
+        distances, rows = found.distances, found.rows
+        if self.rerank_by:
+            distances, rows = by_distance(self._again(self.rerank_by, queries, found), rows)
+        numbers, ranks = np.nonzero(np.isfinite(distances[:, :k]))
+        names = [queries.names[number] for number in numbers.tolist()]
+        return as_neighbors(
+            self.space.snapshot, rows[numbers, ranks], distances[numbers, ranks], names
+        )
+
+    def nearest(self, vectors: Vectors, k: int, own_rows: Rows) -> Nearest:
+        if self._is_indexed:
+            found = Nearest(vectors, k, self.metric, own_rows)
+            for shard in shards_of(self.space, self.metric, self.progress):
+                found.merge(*shard.search(vectors, k + 1))
+            if np.isfinite(found.distances[:, : len(self.space.snapshot) - 1]).all():
+                return found
+        found = Nearest(vectors, k, self.metric, own_rows)
+        for rows in self._matching_rows():
+            found.add(rows, self.space.vectors(rows))
+        return found
+
+    @property
+    def _is_indexed(self) -> bool:
+        # Filtering an approximate search loses matches, so filters scan their own rows.
+        return not (self.exact or self.word or self.within) and self.space.width <= MOST_AXES
+
+    def _matching_rows(self) -> Iterator[Rows]:
+        snapshot, columns = self.space.snapshot, sorted({period.column for period in self.within})
+        blocks = in_blocks(snapshot.vocabulary.rows(self.word)) if self.word else snapshot.blocks()
+        for rows in blocks:
+            if columns:
+                table = snapshot.table(rows, columns)
+                rows = rows[np.logical_and.reduce([period.holds(table) for period in self.within])]
+            if len(rows):
+                yield rows
+
+    def _again(self, space: Space, queries: Queries, found: Nearest) -> Doubles:
+        distances = np.full_like(found.distances, np.inf)
+        numbers, ranks = np.nonzero(np.isfinite(found.distances))
+        vectors = queries.vectors(space)
+        for at in in_blocks(range(len(numbers))):
+            places = numbers[at], ranks[at]
+            candidates = space.vectors(found.rows[places])
+            distances[places] = paired_distances(vectors[places[0]], candidates, self.metric)
+        return distances.clip(0)
 
 
-def find_neighbors(
-    space: Space, query: Vectors, k: int, metric: Metric, word: str | None, exclude: int = -1
-) -> Neighbors:
-    """Search the usages of `word`, or all of them, leaving out the row `exclude`."""
-    snapshot, search = space.snapshot, Nearest(query, k, metric, np.array([exclude]))
-    for block in snapshot.blocks() if word is None else in_blocks(snapshot.vocabulary.rows(word)):
-        search.add(block, space.vectors(block))
-    others = np.isfinite(search.distances)
-    rows = as_neighbors(snapshot, search.rows[others], search.distances[others])
-    return Neighbors(view=space.spec.name, metric=metric, word=word, rows=rows)
+def rows_of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> Rows:
+    rows = snapshot.rows_with_ids(ids, corpus)
+    names, corpora = snapshot.table(rows, ["id", "corpus"]).to_pydict().values()
+    row_of = dict(zip(names, rows.tolist(), strict=True))
+    if missing := [repr(name) for name in ids if name not in row_of]:
+        raise NotFoundError(
+            f"No usage has the id {listing(missing)}. `polyseme export` lists the ids."
+        )
+    if len(row_of) < len(rows):
+        ((name, _),) = Counter(names).most_common(1)
+        owners = listing(owner for own, owner in zip(names, corpora, strict=True) if own == name)
+        raise InputError(f"The id {name!r} is in the corpora {owners}. Name one with --corpus.")
+    return np.array([row_of[name] for name in ids], np.int64)
 
 
-def as_neighbors(snapshot: Snapshot, rows: Rows, distances: Doubles) -> tuple[Neighbor, ...]:
-    found = zip(snapshot.usages(rows), distances.tolist(), strict=True)
-    return tuple(Neighbor(**asdict(usage), distance=distance) for usage, distance in found)
+def as_neighbors(
+    snapshot: Snapshot, rows: Rows, distances: Doubles, queries: Sequence[str]
+) -> Iterator[Neighbor]:
+    for usage, distance, query in zip(
+        snapshot.usages(rows), distances.tolist(), queries, strict=True
+    ):
+        own = {name: getattr(usage, name) for name in USAGE_FIELDS}
+        yield Neighbor(**own, distance=distance, query=query)

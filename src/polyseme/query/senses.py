@@ -105,7 +105,8 @@ def disambiguate(
                 (distances,), (places,) = nearest(
                     vectors[[number]], base[own], evidence, knn.metric
                 )
-                shown[number] = as_neighbors(space.snapshot, group.rows[own][places], distances)
+                names, rows = [queries[number].usage.id] * len(places), group.rows[own][places]
+                shown[number] = tuple(as_neighbors(space.snapshot, rows, distances, names))
     return [
         _answer(query, decisions.get(number), shown.get(number, ()), wordnet, fallback)
         for number, query in enumerate(queries)

@@ -29,7 +29,7 @@ class _Entry(NamedTuple):
 
 class WordNet:
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._files = folder, dict[str, dict[str, str]]()
+        self.folder, self._files = folder, dict[str, dict[str, str]]()
         self._entries: dict[str, _Entry] = {}
         self._first: dict[str, dict[str, str]] = {}
         try:
@@ -106,7 +106,7 @@ class WordNet:
         return self._files[name].get(head, "")
 
     def _lines(self, name: str) -> list[str]:
-        path = self._folder / name
+        path = self.folder / name
         try:
             return (
                 path.read_bytes().decode("utf-8-sig", "replace").splitlines()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from polyseme.dates import year_of
 from polyseme.store.manifest import Segment, ViewSpec
-from polyseme.store.tables import USAGES, write_table
+from polyseme.store.tables import USAGES, write_table, write_words
 from polyseme.store.transform import Transform, as_stored
 from polyseme.store.vectors import write_vectors
 from polyseme.types import Vectors
@@ -23,8 +23,6 @@ def write_segment(
     texts = usages["text"].combine_chunks()
     order = pc.sort_indices(usages["word"]).to_numpy()
     usages = usages.drop_columns("text").append_column("text", texts.indices).take(order)
-    words = pc.run_end_encode(usages["word"].combine_chunks())
-    offsets = pa.table({"word": words.values, "end": words.run_ends.cast(pa.int64())})
     full = as_stored(full[np.asarray(order)])
     return Segment(
         rows=len(usages),
@@ -33,7 +31,7 @@ def write_segment(
         corpora=dict(Counter(usages["corpus"].to_pylist())),
         groupings=dict(Counter(usages["grouping"].drop_null().to_pylist())),
         years=dict(Counter(map(year_of, usages["date"].drop_null().to_pylist()))),
-        words=write_table(root, "words", offsets),
+        words=write_words(root, usages["word"].combine_chunks()),
         usages=write_table(root, "usages", usages.select(USAGES.names).cast(USAGES)),
         texts=write_table(root, "texts", pa.table({"text": texts.dictionary})),
         vectors={

@@ -10,10 +10,12 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
 from polyseme.store.manifest import Manifest, Segment
 from polyseme.store.tables import DERIVED_ID, USAGES, read_table, usage_ids
+from polyseme.store.vectors import read_vectors
 from polyseme.store.vocabulary import Vocabulary
 from polyseme.types import Rows, Usage
 
@@ -24,10 +26,14 @@ _BLOCK_ROWS = 16384
 class Snapshot:
     def __init__(self, root: Path, manifest: Manifest) -> None:
         self.root, self.manifest = root, manifest
-        self._offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
+        self.memo: dict[Any, Any] = {}  # what queries keep warm for as long as the snapshot lasts
+        self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Snapshot, (self.root, self.manifest)  # a task gets no caches
 
     def __len__(self) -> int:
-        return int(self._offsets[-1])
+        return int(self.offsets[-1])
 
     @property
     def labelled(self) -> int:
@@ -42,7 +48,7 @@ class Snapshot:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         words, ends = [pa.array([], pa.string())], [np.empty(0, np.int64)]
-        for segment, offset in zip(self.manifest.segments, self._offsets, strict=False):
+        for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
             table = read_table(self.root, segment.words)
             words.extend(table["word"].chunks)
             ends.append(table["end"].to_numpy() + offset)
@@ -50,7 +56,7 @@ class Snapshot:
 
     def segments(self) -> Iterator[tuple[Segment, Rows]]:
         for number, segment in enumerate(self.manifest.segments):
-            yield segment, np.arange(self._offsets[number], self._offsets[number + 1])
+            yield segment, np.arange(self.offsets[number], self.offsets[number + 1])
 
     def blocks(self, corpora: Set[str] | None = None) -> Iterator[Rows]:
         """Every row, in small pieces. `corpora` leaves out the segments that have none of them."""
@@ -60,9 +66,9 @@ class Snapshot:
 
     def split(self, rows: Rows) -> Iterator[tuple[Segment, Rows]]:
         """Ascending `rows` as the rows of each segment."""
-        bounds = np.searchsorted(rows, self._offsets)
+        bounds = np.searchsorted(rows, self.offsets)
         for number in np.flatnonzero(np.diff(bounds)):
-            within = rows[bounds[number] : bounds[number + 1]] - self._offsets[number]
+            within = rows[bounds[number] : bounds[number + 1]] - self.offsets[number]
             yield self.manifest.segments[number], within
 
     def table(self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS) -> pa.Table:
@@ -78,6 +84,15 @@ class Snapshot:
         if "word" in columns:
             found["word"] = self.vocabulary.words_at(rows)
         return pa.table({name: found[name] for name in columns})
+
+    def stored(self, view: str, rows: Rows) -> NDArray[Any]:
+        """The vectors of `rows` as `view` stores them, in the order given."""
+        is_ascending = (rows[1:] > rows[:-1]).all()
+        ascending, order = (
+            (rows, slice(None)) if is_ascending else np.unique(rows, return_inverse=True)
+        )
+        pieces = [read_vectors(self.root, s.vectors[view], at) for s, at in self.split(ascending)]
+        return np.concatenate(pieces)[order]
 
     def usages(self, rows: Rows) -> list[Usage]:
         return [
@@ -106,5 +121,7 @@ class Snapshot:
         return table.set_column(columns.index("text"), "text", texts["text"])
 
 
-def in_blocks(rows: Rows) -> list[Rows]:
-    return np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))
+def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
+    for start in range(0, len(rows), size):
+        block = rows[start : start + size]
+        yield np.arange(block.start, block.stop) if isinstance(block, range) else block

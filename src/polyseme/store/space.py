@@ -10,7 +10,6 @@ from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.transform import Transform, as_stored
-from polyseme.store.vectors import read_vectors
 from polyseme.types import Rows, Vectors
 
 Key = TypeVar("Key")
@@ -51,14 +50,9 @@ class Space:
         """The vectors of `rows`, in the order given."""
         if not len(rows):
             return np.empty((0, self._stored.axes), np.float32)
-        ascending, order = np.unique(rows, return_inverse=True)
-        stored = [
-            read_vectors(self.snapshot.root, segment.vectors[self._stored.name], within)
-            for segment, within in self.snapshot.split(ascending)
-        ]
-        return self._transform.decode(np.concatenate(stored)[order])
+        return self._transform.decode(self.snapshot.stored(self._stored.name, rows))
 
-    def blocks(self, rows: Rows | None = None) -> Iterator[Vectors]:
+    def blocks(self, rows: Rows | range | None = None) -> Iterator[Vectors]:
         """Every vector, or those of `rows`, in pieces."""
         return map(self.vectors, self.snapshot.blocks() if rows is None else in_blocks(rows))
 

@@ -46,6 +46,13 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     return seal(path)
 
 
+def write_words(root: Path, words: pa.Array) -> Part:
+    """`words` has the word of each row, in order."""
+    runs = pc.run_end_encode(words)
+    offsets = pa.table({"word": runs.values, "end": runs.run_ends.cast(pa.int64())})
+    return write_table(root, "words", offsets)
+
+
 def read_table(
     root: Path, part: Part, columns: Sequence[str] | None = None, rows: Rows | None = None
 ) -> pa.Table:

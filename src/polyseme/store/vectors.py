@@ -1,6 +1,7 @@
 """A segment's vectors in one view: a Zarr array with a checksum on every chunk."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +14,48 @@ from polyseme.store.files import Part, new_part_path, reading, seal
 from polyseme.types import Rows
 
 _CHUNK_BYTES = 256 * 1024
-_CHUNKS_PER_SHARD = 512
+_CHUNKS_PER_SHARD = 256
 # Zarr reads a lost chunk as its fill value without an error, so that is one that no vector has.
 _LOST_INT8 = -128
 
 
 def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
-    count, axes = vectors.shape
+    return write_blocks(root, len(vectors), [vectors])
+
+
+def write_blocks(root: Path, count: int, blocks: Iterable[NDArray[Any]]) -> Part:
+    """Write `count` rows, holding about one shard of them at a time."""
+    path, array = new_part_path(root, "vectors", "zarr"), None
+    written, pending = 0, list[NDArray[Any]]()
+    for block in blocks:
+        array = _create(path, count, block) if array is None else array
+        pending.append(block)
+        ready = sum(map(len, pending))
+        if written + ready < count:
+            ready -= ready % array.shards[0]
+        if ready:
+            rows = np.concatenate(pending)
+            array[written : written + ready] = rows[:ready]
+            written, pending = written + ready, [rows[ready:].copy()]
+    return seal(path)
+
+
+def _create(path: Path, count: int, like: NDArray[Any]) -> Any:
+    axes = like.shape[1]
     # Chunks of equal size, because the last one is padded on disk.
-    chunks = min(count, math.ceil(vectors.nbytes / _CHUNK_BYTES))
+    chunks = min(count, math.ceil(count * like[0].nbytes / _CHUNK_BYTES))
     chunk_rows = math.ceil(count / chunks)
-    path = new_part_path(root, "vectors", "zarr")
-    zarr.create_array(
+    shards = math.ceil(chunks / _CHUNKS_PER_SHARD)
+    return zarr.create_array(
         path,
-        data=vectors,
+        shape=(count, axes),
+        dtype=like.dtype,
         chunks=(chunk_rows, axes),
-        shards=(chunk_rows * min(chunks, _CHUNKS_PER_SHARD), axes),
+        shards=(chunk_rows * math.ceil(chunks / shards), axes),
         compressors=[Crc32cCodec()],
-        fill_value=_LOST_INT8 if vectors.dtype == np.int8 else np.nan,
+        fill_value=_LOST_INT8 if like.dtype == np.int8 else np.nan,
         config={"write_empty_chunks": True},
     )
-    return seal(path)
 
 
 def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:

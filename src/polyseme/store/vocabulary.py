@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +28,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def words(self) -> list[str]:
-        return sorted(self._numbers)
+    def words(self, min_count: int = 1) -> list[str]:
+        ends = np.cumsum([0, *(self._ends - self._starts)[self._runs].tolist()])
+        counts = np.diff(ends[self._first_run])
+        return sorted(compress(self._numbers, (counts >= min_count).tolist()))
 
     def rows(self, word: str) -> Rows:
         number = self._numbers[word]

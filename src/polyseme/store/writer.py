@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from polyseme.errors import PolysemeError, StoreError
-from polyseme.store.cache import CACHE
+from polyseme.store.cache import CACHE, stale_indices
 from polyseme.store.files import PART_FOLDERS, PART_PATH
 from polyseme.store.manifest import (
     FULL,
@@ -44,16 +44,18 @@ class Writer:
     def commit(self, *, grace: bool = True, **changes: Any) -> None:
         """Publish the manifest with these fields changed. New parts must be sealed already.
 
-        Without `grace`, the parts that it no longer names are deleted when the writer ends.
+        Without `grace`, the parts that it no longer names are deleted at once.
         """
         old, now = self.manifest, int(time.time())
         new = replace(old, generation=old.generation + 1, **changes)
         replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
         new = replace(
-            new, retired=_in_grace(old) | dict.fromkeys(sorted(replaced) if grace else (), now)
+            new, retired=_in_grace(new) | dict.fromkeys(sorted(replaced) if grace else (), now)
         )
         write_manifest(self.root, new)
         self.manifest = new
+        for name in () if grace else replaced:
+            _delete(self.root / name)
 
 
 @contextmanager
@@ -137,9 +139,14 @@ def _sweep(root: Path) -> None:
     for folder in PART_FOLDERS:
         for path in (root / folder).glob("*"):
             name = f"{folder}/{path.name}"
-            if name in needed or not re.match(PART_PATH, name):
-                continue
-            if path.is_dir():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink()
+            if name not in needed and re.match(PART_PATH, name):
+                _delete(path)
+    for path in stale_indices(root, needed):
+        path.unlink()
+
+
+def _delete(part: Path) -> None:
+    if part.is_dir():
+        shutil.rmtree(part, ignore_errors=True)
+    else:
+        part.unlink(missing_ok=True)

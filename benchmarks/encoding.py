@@ -1,0 +1,78 @@
+"""Encoding beside its peers, on the same usages and depth. Run it on an idle machine.
+
+Needs: pip install minicons ctranslate2 onnx onnxruntime
+"""
+
+import tempfile
+from pathlib import Path
+
+import peers
+import torch
+from harness import arguments, best_of, markdown_table, processor
+from transformers import AutoTokenizer
+
+from polyseme.encoder import load_encoder
+from polyseme.encoder.int8 import Int8Linear
+from polyseme.encoder.spec import Choices, new_spec
+from polyseme.types import Target
+
+LAYER, WIDTH = 8, 768
+
+
+def ours(layer, _folder):
+    encoder = load_encoder(new_spec("en", Choices(layers=layer)), "cpu")
+    return lambda usages: encoder.encode([Target(t, ((a, b),)) for t, a, b in usages]).vectors
+
+
+def int8_operations_per_second():
+    layer = Int8Linear(torch.randn(4 * WIDTH, WIDTH), torch.zeros(4 * WIDTH))
+    steps = torch.randint(255, (1024, WIDTH), dtype=torch.uint8)
+    return 2 * steps.numel() * 4 * WIDTH / best_of(50, lambda: layer._product(steps))[0]
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--step", type=int, default=23, help="take every such usage")
+    args = parser.parse_args()
+    usages = peers.dwug_usages(args.data, args.step)
+    ways = {
+        "sorted loop, float32": (lambda layer, _: peers.plain(layer, torch.float32), 1),
+        "sorted loop, bfloat16": (lambda layer, _: peers.plain(layer, torch.bfloat16), 1),
+        "minicons": (peers.minicons, 1),
+        "ONNX Runtime int8": (peers.onnx_runtime, 2),
+        "CTranslate2 int8": (peers.ctranslate2, 2),
+        "Polyseme": (ours, 2),
+    }
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (load, repeats) in ways.items():
+            encode = load(LAYER, Path(folder))
+            encode(usages[:2])
+            results[name] = best_of(repeats, lambda encode=encode: torch.tensor(encode(usages)))
+
+    exact, our_seconds = results["sorted loop, float32"][1], results["Polyseme"][0]
+    rows = []
+    for name, (seconds, vectors) in results.items():
+        cosines = torch.cosine_similarity(exact, vectors)
+        rows.append(
+            [
+                name,
+                f"{seconds:.1f}",
+                f"{seconds / our_seconds:.2f}",
+                f"{cosines.mean():.4f}, {cosines.min():.3f}",
+            ]
+        )
+    ids = AutoTokenizer.from_pretrained(peers.MODEL)([text for text, _, _ in usages])["input_ids"]
+    pieces = sum(map(len, ids))
+    share = 24 * WIDTH**2 * LAYER * pieces / our_seconds / int8_operations_per_second()
+    print(f"{len(usages)} usages, {pieces:,} pieces, layer {LAYER}, on {processor()}\n")
+    print(
+        markdown_table(
+            ["way", "seconds", "times Polyseme's", "cosine to float32: mean, least"], rows
+        )
+    )
+    print(f"\nPolyseme runs at {share:.0%} of the measured int8 matrix-product rate.")
+
+
+if __name__ == "__main__":
+    main()

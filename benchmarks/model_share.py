@@ -1,0 +1,33 @@
+"""Run a `polyseme` command, and say how much of its time the model took."""
+
+import atexit
+import sys
+import time
+
+start, in_model = time.perf_counter(), 0.0
+
+
+def main():
+    from polyseme.cli import main as polyseme
+    from polyseme.encoder.transformer import TransformerEncoder
+
+    run = TransformerEncoder._run
+
+    def timed(*args):
+        global in_model
+        before = time.perf_counter()
+        vectors = run(*args)
+        in_model += time.perf_counter() - before
+        return vectors
+
+    TransformerEncoder._run = timed
+    atexit.register(report)
+    polyseme()
+
+
+def report():
+    print(f"The model took {in_model / (time.perf_counter() - start):.0%}.", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

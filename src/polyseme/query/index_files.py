@@ -1,0 +1,73 @@
+"""IVF indices over runs of segments, kept in the store's cache and mapped into memory."""
+
+import math
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from polyseme.progress import Progress
+from polyseme.query.backend import FAISS_METRICS, prepared
+from polyseme.store.cache import CACHE, index_prefix
+from polyseme.store.files import Part, replacing
+from polyseme.store.space import Space
+from polyseme.types import Metric
+
+_SAMPLE_PER_LIST = 40
+_BLOCK_BYTES = 1 << 22
+
+
+def build_index(space: Space, rows: range, metric: Metric, progress: Progress) -> Any:
+    lists = 2 ** round(math.log2(2 * math.sqrt(len(rows))))
+    coarse = faiss.IndexFlat(space.width, FAISS_METRICS[metric])
+    # float16 codes need no training, lose next to nothing, and can be cloned to a GPU.
+    index = faiss.IndexIVFScalarQuantizer(
+        coarse, space.width, lists, faiss.ScalarQuantizer.QT_fp16, FAISS_METRICS[metric], False
+    )
+    index.nprobe, index.cp.min_points_per_centroid = math.ceil(1.25 * math.sqrt(lists)), 1
+    count = min(len(rows), _SAMPLE_PER_LIST * lists)
+    sample = np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))
+    with progress.bar("Building the search index", len(rows)) as advance:
+        index.train(prepared(np.concatenate([*space.blocks(sample + rows.start)]), metric))
+        for block in space.blocks(rows):
+            index.add(prepared(block, metric))
+            advance(len(block))
+    return index
+
+
+def save_index(root: Path, parts: tuple[Part, Part], metric: Metric, index: Any) -> None:
+    """FAISS does not notice a flipped byte, so the file's name carries its checksum."""
+    content = faiss.serialize_index(index).data
+    name = f"{index_prefix(*parts)}-{metric}-{zlib.crc32(content):08x}.faiss"
+    with suppress(OSError):  # a read-only store works without its cache
+        (root / CACHE).mkdir(exist_ok=True)
+        with replacing(root / CACHE / name) as draft:
+            draft.write_bytes(content)
+
+
+def saved_indices(root: Path, metric: Metric) -> dict[str, Path]:
+    """The files by their `index_prefix`."""
+    paths = (root / CACHE).glob(f"index-*-{metric}-*.faiss")
+    return {path.name.rsplit("-", 2)[0]: path for path in paths}
+
+
+def open_index(path: Path, rows: int, axes: int) -> Any:
+    """None if the file is damaged, or is not an index of that size."""
+    with suppress(OSError, RuntimeError):
+        if is_intact(path):
+            index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+            if (index.ntotal, index.d) == (rows, axes):
+                return index
+        path.unlink()
+    return None
+
+
+def is_intact(path: Path) -> bool:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return path.stem.endswith(f"-{checksum:08x}")

@@ -1,0 +1,91 @@
+"""The corpus-wide search of one view: flat where it is small, and IVF where it is large."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import faiss
+import numpy as np
+
+from polyseme.progress import Progress
+from polyseme.query import gpu
+from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
+from polyseme.query.index_files import build_index, open_index, save_index, saved_indices
+from polyseme.store.cache import index_prefix
+from polyseme.store.space import Space
+from polyseme.types import Doubles, Metric, Rows, Vectors
+
+FEWEST_FOR_IVF = 50_000
+MOST_AXES = 256  # the index of a wider view would be a second copy of most of the store
+_SHARD_VALUES = 1 << 28  # an index is built in memory
+
+_building = threading.Lock()
+
+
+@dataclass
+class Shard:
+    first_row: int
+    index: Any
+    metric: Metric
+    centre: Vectors | None = None  # a flat index expands the square, which cancels far from zero
+    _on_gpu: Any = field(default=None, init=False)
+
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self.index, faiss.IndexFlat)
+
+    def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
+        """Where the probed lists hold too few rows, the distance is infinite."""
+        index, k = self.index, min(k, self.index.ntotal)
+        queries = prepared(queries, self.metric, self.centre)
+        share = 1 if self.is_exact else index.nprobe / index.nlist
+        if gpu.takes(int(queries.size * index.ntotal * share), k):
+            with gpu.lock:
+                self._on_gpu = self._on_gpu or faiss.index_cpu_to_gpu(gpu.resources(), 0, index)
+                values, rows = self._on_gpu.search(queries, k)
+        else:
+            values, rows = index.search(queries, k)
+        return np.where(rows < 0, np.inf, as_distances(values, self.metric)), rows + self.first_row
+
+
+def shards_of(space: Space, metric: Metric, progress: Progress) -> list[Shard]:
+    memo, key = space.snapshot.memo, ("shards", space.spec.name, metric)
+    if key not in memo:
+        with _building:
+            memo[key] = memo.get(key) or list(_shards(space, metric, progress))
+    shards: list[Shard] = memo[key]
+    return shards
+
+
+def _shards(space: Space, metric: Metric, progress: Progress) -> Iterator[Shard]:
+    """Saved indices go on serving their segments, so an append costs only its own rows."""
+    root, offsets = space.snapshot.root, space.snapshot.offsets.tolist()
+    parts = [segment.vectors[space.spec.name] for segment in space.snapshot.manifest.segments]
+    saved, first = saved_indices(root, metric), 0
+    while first < len(parts):
+        index, start = None, offsets[first]
+        for last in reversed(range(first, len(parts))):
+            if path := saved.get(index_prefix(parts[first], parts[last])):
+                index = open_index(path, offsets[last + 1] - start, space.width)
+                break
+        if index is not None:
+            yield Shard(start, index, metric)
+        else:
+            enough = start + max(FEWEST_FOR_IVF, _SHARD_VALUES // space.width)
+            last = min(len(parts), int(np.searchsorted(offsets, enough))) - 1
+            rows = range(start, offsets[last + 1])
+            if len(rows) < FEWEST_FOR_IVF:
+                yield _flat(space, rows, metric)
+            else:
+                index = build_index(space, rows, metric, progress)
+                save_index(root, (parts[first], parts[last]), metric, index)
+                yield Shard(start, index, metric)
+        first = last + 1
+
+
+def _flat(space: Space, rows: range, metric: Metric) -> Shard:
+    vectors = np.concatenate([*space.blocks(rows)])
+    index, centre = faiss.IndexFlat(space.width, FAISS_METRICS[metric]), vectors.mean(axis=0)
+    index.add(prepared(vectors, metric, centre))
+    return Shard(rows.start, index, metric, centre)

@@ -1,0 +1,119 @@
+"""GPU results against the CPU's. Without a GPU, stand-ins check our calls against FAISS's own."""
+
+import inspect
+import json
+
+import faiss
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+from support import MODEL, corpus, synthetic_store
+
+from polyseme import PolysemeError, Store
+from polyseme.cli import main
+from polyseme.encoder import hardware, load_encoder
+from polyseme.encoder.spec import Choices, new_spec
+from polyseme.query import gpu, indices
+from polyseme.types import Target
+
+TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()]
+HAS_GPU = faiss.get_num_gpus() > 0 and torch.cuda.is_available()
+
+
+@pytest.fixture(params=["real", "stand-in"])
+def gpu_calls(request, monkeypatch):
+    if not (HAS_GPU if request.param == "real" else hasattr(faiss, "knn_gpu")):
+        pytest.skip("needs a GPU, or for the stand-ins faiss-gpu")
+    stand_ins = {
+        "knn_gpu": lambda res, xq, xb, k, metric: faiss.knn(xq, xb, k, metric),
+        "pairwise_distance_gpu": lambda res, xq, xb: faiss.pairwise_distances(xq, xb),
+        "index_cpu_to_gpu": lambda res, device, index: index,
+    }
+    calls = set()
+
+    def spy(name, real):
+        def call(*args, **kwargs):
+            calls.add(name)
+            if request.param == "real":
+                return real(*args, **kwargs)
+            inspect.signature(real).bind(*args, **kwargs)
+            return stand_ins[name](*args, **kwargs)
+
+        return call
+
+    for name in stand_ins:
+        monkeypatch.setattr(faiss, name, spy(name, getattr(faiss, name)))
+    if request.param == "stand-in":
+        monkeypatch.setattr(gpu, "count_gpus", lambda: 1)
+        monkeypatch.setattr(gpu, "resources", object)
+    return calls
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("fewest_for_ivf", [500, 5000])
+def test_searches_agree_with_the_cpu(gpu_calls, metric, fewest_for_ivf, tmp_path, monkeypatch):
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", fewest_for_ivf)
+    path = synthetic_store(tmp_path, rows=600).path
+
+    def answers(device):
+        view = Store.open(path, device=device).view()
+        return [
+            *(row.distance for row in view.neighbors(id=["0.1", "0.2"], metric=metric)),
+            *(row.distance for row in view.neighbors(id="0.1", word="w2", metric=metric)),
+            *(row.score for row in view.change(between=("a", "b"), metric=metric)),
+        ]
+
+    expected = answers("cpu")
+    assert not gpu_calls
+    np.testing.assert_allclose(answers("cuda"), expected, atol=2e-3)
+    assert len(gpu_calls) == (2 if metric == "cosine" else 3)
+
+
+def test_what_a_gpu_cannot_do_or_gain_from_stays_on_the_cpu(gpu_calls):
+    assert (gpu.takes(10**6), gpu.takes(10**9), gpu.takes(10**9, k=2049)) == (False, True, False)
+
+
+@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+def test_half_precision_on_a_gpu_is_close_to_float32():
+    exact = load_encoder(new_spec("en", Choices(MODEL, precision="float32")), "cpu").encode(TARGETS)
+    for precision in ("auto", "float16", "int8"):
+        found = load_encoder(new_spec("en", Choices(MODEL, precision=precision)), "cuda").encode(
+            TARGETS
+        )
+        assert (
+            torch.cosine_similarity(*(torch.tensor(v.vectors) for v in (exact, found))).min()
+            > 0.995
+        )
+
+
+@pytest.mark.skipif(HAS_GPU, reason="needs a machine without a GPU")
+def test_cuda_without_a_gpu_is_an_error(shared_store):
+    with pytest.raises(PolysemeError, match="CUDA device"):
+        Store.open(shared_store.path, device="cuda").view().neighbors(id="river-0")
+    facts = json.loads(CliRunner().invoke(main, ["doctor", "--json"]).stdout)
+    assert (facts["gpus"], facts["encoder_device"], facts["search_device"]) == ([], "cpu", "cpu")
+    assert "searching  cpu" in CliRunner().invoke(main, ["doctor"]).stdout
+
+
+def test_lanes_take_the_gpus_in_turn(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert [hardware.choose_device("auto", n) for n in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
+    assert hardware.choose_device("cpu", 1) == "cpu"
+
+
+def test_a_batch_is_halved_until_it_fits_in_memory(monkeypatch):
+    encoder = load_encoder(new_spec("en", Choices(MODEL, precision="float32")), "cpu")
+    expected, run, room = encoder.encode(TARGETS).vectors, encoder._run, 5
+
+    def run_in_little_memory(batch):
+        if len(batch) > room:
+            raise torch.OutOfMemoryError
+        return run(batch)
+
+    monkeypatch.setattr(encoder, "_run", run_in_little_memory)
+    monkeypatch.setattr(encoder, "_budget", encoder._budget)
+    np.testing.assert_allclose(encoder.encode(TARGETS).vectors, expected, atol=1e-4)
+    room = 0
+    with pytest.raises(PolysemeError, match="too little free memory"):
+        encoder.encode(TARGETS)

@@ -1,0 +1,139 @@
+"""Corpus-wide searches against scipy's distances."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy.spatial.distance import cdist
+from support import exported, synthetic_store
+
+from polyseme import PCA, PolysemeError, Store
+from polyseme.cli import main
+from polyseme.query import indices
+
+METRICS = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+IDS = [f"0.{n}" for n in range(30)]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    store = synthetic_store(tmp_path_factory.mktemp("large"), files=3, rows=1000)
+    store.compress(PCA(axes=8), name="small")
+    return store
+
+
+@pytest.fixture
+def large(built, tmp_path, monkeypatch):
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 2000)
+    return Store.open(shutil.copytree(built.path, tmp_path / "synthetic"), progress=False)
+
+
+def brute_force(store, view, metric, keep=lambda row: True, ids=IDS):
+    rows, vectors = exported(store, view)
+    names = [row["id"] for row in rows]
+    found = []
+    for name, line in zip(
+        ids, cdist(vectors[[*map(names.index, ids)]], vectors, metric), strict=True
+    ):
+        best = [n for n in np.argsort(line, kind="stable") if keep(rows[n]) and names[n] != name]
+        found += [((name, names[n]), line[n]) for n in best[:10]]
+    return dict(found)
+
+
+def pairs_of(result):
+    return {(row.query, row.id): row.distance for row in result}
+
+
+def index_files(store):
+    return sorted((store.path / "cache").glob("*.faiss"))
+
+
+@METRICS
+def test_a_large_view_is_searched_through_an_ivf_index(large, metric):
+    expected = brute_force(large, "small", metric)
+    result = large.view().neighbors(id=IDS, metric=metric)
+    shared = pairs_of(result).keys() & expected.keys()
+    assert (result.exact, len(result), len(index_files(large))) == (False, 300, 1)
+    assert len(shared) >= 0.95 * len(expected)
+    assert all(abs(pairs_of(result)[pair] - expected[pair]) < 1e-3 for pair in shared)
+    assert Store.open(large.path).view().neighbors(id=IDS, metric=metric) == result
+
+
+@METRICS
+def test_small_views_and_exact_searches_miss_nothing(built, large, metric, monkeypatch):
+    expected = pytest.approx(brute_force(large, "small", metric), abs=1e-4)
+    assert pairs_of(large.view().neighbors(id=IDS, metric=metric, exact=True)) == expected
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 5000)
+    flat = large.view().neighbors(id=IDS, metric=metric)
+    assert (flat.exact, pairs_of(flat), index_files(large)) == (True, expected, [])
+
+
+def test_more_neighbours_than_the_probed_lists_hold(large):
+    assert len(large.view().neighbors(id="0.0", k=5000)) == 2999
+
+
+def test_filters_lose_no_match(large):
+    def keep(row):
+        return row["corpus"] == "corpus1" and row["date"] < "1810"
+
+    found = large.view().neighbors(id=IDS, within=["corpus1", "..1809"])
+    assert pairs_of(found) == pytest.approx(brute_force(large, "small", "cosine", keep), abs=1e-4)
+    found = large.view().neighbors(id=IDS, word="w3", within="a")
+    expected = brute_force(
+        large, "small", "cosine", lambda r: (r["word"], r["grouping"]) == ("w3", "a")
+    )
+    assert pairs_of(found) == pytest.approx(expected, abs=1e-4)
+    assert not large.view().neighbors(id="0.0", within=["a", "b"]).rows
+    with pytest.raises(PolysemeError, match="no period 'c'"):
+        large.view().neighbors(id="0.0", within="c")
+
+
+@METRICS
+def test_reranking_recovers_the_full_vectors_neighbours(large, metric):
+    expected = brute_force(large, "full", metric)
+    plain, reranked = (
+        pairs_of(large.view().neighbors(id=IDS, metric=metric, rerank=r)) for r in (False, True)
+    )
+    shared = reranked.keys() & expected.keys()
+    assert len(plain.keys() & expected.keys()) < 200 < 290 < len(shared)
+    assert all(abs(reranked[pair] - expected[pair]) < 1e-4 for pair in shared)
+
+
+def test_an_append_is_found_without_a_new_index_and_compacting_drops_the_old(large, tmp_path):
+    large.view().neighbors(id="0.0")
+    before = index_files(large)
+    synthetic_store(tmp_path, rows=500, seed=7)
+    found, expected = (
+        pairs_of(large.view().neighbors(id=IDS)),
+        brute_force(large, "small", "cosine"),
+    )
+    assert {pair for pair in expected if pair[1].startswith("7.")} <= found.keys()
+    assert index_files(large) == before
+    large.compact()
+    assert not index_files(large)
+
+
+def test_a_damaged_index_is_built_again(large):
+    expected = large.view().neighbors(id=IDS)
+    (path,) = index_files(large)
+    sound = path.read_bytes()
+    path.write_bytes(sound[:-50] + bytes([sound[-50] ^ 1]) + sound[-49:])
+    assert Store.open(large.path).view().neighbors(id=IDS) == expected
+    assert [file.read_bytes() for file in index_files(large)] == [sound]
+
+
+def test_a_batch_is_its_queries_one_by_one(shared_store, tmp_path):
+    view, sentences = shared_store.view(), ["The [plane] took off.", "A grey [mouse] ran."]
+    alone = {pair: d for s in sentences for pair, d in pairs_of(view.neighbors(s, k=3)).items()}
+    assert pairs_of(view.neighbors(sentences, k=3)) == pytest.approx(alone, abs=1e-3)
+    (tmp_path / "q.csv").write_text(
+        f"id,word,text\na,plane,{sentences[0]}\nb,mouse,{sentences[1]}\n"
+    )
+    words = ["neighbors", str(shared_store.path), "--input", str(tmp_path / "q.csv"), "-k", "3"]
+    rows = json.loads(CliRunner().invoke(main, [*words, "--json"]).stdout)["rows"]
+    assert [(row["query"], row["id"]) for row in rows] == list(
+        zip("aaabbb", (i for _, i in alone), strict=True)
+    )
+    assert CliRunner().invoke(main, words).stdout.count("distance") == 2
