@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 from support import exported, synthetic_store
 
-from polyseme import PCA, SWT, SenseAxes, Store
+from polyseme import PCA, SWT, PolysemeError, SenseAxes, Store
 from polyseme.cluster import connect, worker_number
 from polyseme.compress import fitting, masking, sense
 from polyseme.query import change
@@ -50,8 +50,10 @@ def small_tasks(monkeypatch):
         monkeypatch.setattr(module, "_TASK_VALUES", 16 * 100)
 
 
-def test_both_workers_take_tasks_and_know_their_numbers(scheduler):
-    with connect(None, scheduler) as cluster:
+def test_both_workers_take_tasks_and_know_their_numbers(scheduler, tmp_path):
+    with pytest.raises(PolysemeError, match="can't see"), connect(tmp_path / "no", None, scheduler):
+        pass
+    with connect(tmp_path, None, scheduler) as cluster:
         assert set(cluster.map(lambda _: time.sleep(0.2) or worker_number(), range(8))) == {0, 1}
     assert worker_number() == 0
 

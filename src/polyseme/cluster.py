@@ -10,9 +10,10 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
-from polyseme.errors import InputError, PolysemeError, whole_number
+from polyseme.errors import InputError, PolysemeError, StoreError, whole_number
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -74,7 +75,7 @@ def _in_threads(task: Callable[[Item], Done], waiting: Iterator[Item]) -> Iterat
 
 
 @contextmanager
-def connect(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
+def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
     check_placement(workers, scheduler)
     if workers is None and scheduler is None:
         yield HERE
@@ -95,6 +96,8 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
         if workers:
             client.run(_ignore_interrupts)
         try:
+            if not all(client.run(os.path.isdir, str(store)).values()):
+                raise StoreError(f"A Dask worker can't see {store}. Use a shared file system.")
             yield Cluster(client, workers)
         except (KilledWorker, CommClosedError, CancelledError) as error:
             raise PolysemeError(

@@ -12,6 +12,7 @@ from support import exported, synthetic_store
 from polyseme import PCA, PolysemeError, Store
 from polyseme.cli import main
 from polyseme.query import indices
+from polyseme.store import compaction
 
 METRICS = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 IDS = [f"0.{n}" for n in range(30)]
@@ -137,3 +138,15 @@ def test_a_batch_is_its_queries_one_by_one(shared_store, tmp_path):
         zip("aaabbb", (i for _, i in alone), strict=True)
     )
     assert CliRunner().invoke(main, words).stdout.count("distance") == 2
+
+
+def test_an_index_is_outdated_by_a_merge_inside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
+    monkeypatch.setattr(compaction, "MOST_ROWS", 100)
+    for seed, rows in enumerate([95, 30, 30, 95]):
+        store = synthetic_store(tmp_path, rows=rows, seed=seed)
+    ids = [f"1.{n}" for n in range(30)]
+    before = pairs_of(store.view().neighbors(id=ids, k=1))
+    assert store.compact().segments == 3
+    assert not index_files(store)
+    assert len(pairs_of(store.view().neighbors(id=ids, k=1)).keys() & before.keys()) > 25

@@ -50,6 +50,7 @@ class _HasHandle(Protocol):
     _handle: Handle
 
 
+_ATTEMPTS = 5
 Owner = TypeVar("Owner", bound=_HasHandle)
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -64,14 +65,19 @@ def reads(
     def call(self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
         handle = self._handle
         given, named = [*map(_repeatable, args)], {k: _repeatable(v) for k, v in kwargs.items()}
-        while True:
+        for _ in range(_ATTEMPTS):
             generation = handle.snapshot().manifest.generation
             try:
-                with searching_on(handle.device):
+                # A cluster's workers look for GPUs of their own.
+                with searching_on("cpu" if named.get("scheduler") else handle.device):
                     return method(self, *given, **named)
-            except StoreError:
+            except StoreError as error:
                 if handle.snapshot().manifest.generation == generation:
                     raise
+                cause = error
+        raise StoreError(
+            f"{handle.root} keeps changing under this command. Run it again once the writer ends."
+        ) from cause
 
     return call
 

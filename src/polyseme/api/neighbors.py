@@ -1,5 +1,6 @@
 """What `neighbors` is asked about: marked sentences, stored usages, or files."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -14,6 +15,8 @@ from polyseme.indexer.marking import read_marked
 from polyseme.query.neighbors import Queries, rows_of_ids
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Target
+
+log = logging.getLogger(__name__)
 
 _QUERIES_PER_BATCH = 4096
 
@@ -35,5 +38,7 @@ def of_files(handle: Handle, snapshot: Snapshot, inputs: Inputs) -> Iterator[Que
     while batch := list(islice(usages, _QUERIES_PER_BATCH)):
         vectors, found = encode_queries(handle, snapshot.manifest.encoder, batch)
         ids = [query.usage.id for query, kept in zip(batch, found, strict=True) if kept]
+        if not found.all():
+            log.warning("Skipped %d because %s.", (~found).sum(), NO_PIECES)
         if ids:
             yield Queries(ids, np.full(len(ids), -1), vectors[found])

@@ -172,7 +172,7 @@ class Store:
     ) -> View:
         """Fit `method` on the full vectors and save the result as a view."""
         handle = self._handle
-        with writing(self.path) as writer, connect(workers, scheduler) as cluster:
+        with writing(self.path) as writer, connect(self.path, workers, scheduler) as cluster:
             return View(handle, make_view(writer, method, name, handle.progress, cluster))
 
     def compact(self) -> Info:

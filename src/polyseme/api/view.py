@@ -167,7 +167,7 @@ class View:
         examples = whole_number("examples", examples, 0)
         space = self._space(metric).unmasked("change scores")
         scan = Scan(space, as_periods(between), metric, examples, self._handle.device)
-        with connect(workers, scheduler) as cluster:
+        with connect(self._handle.root, workers, scheduler) as cluster:
             return scan.run(as_names(words), min_count, cluster)
 
     @reads

@@ -94,8 +94,10 @@ def neighbors(result: Neighbors) -> RenderableType:
     by_query: dict[str, list[tuple[str, Text]]] = {}
     for row in result:
         by_query.setdefault(row.query, []).append((number(row.distance), cited(row)))
-    if len(by_query) < 2:
-        return table(title, ["distance", "usage"], next(iter(by_query.values()), []))
+    if not by_query:
+        return "No other usage passes all the filters."
+    if len(by_query) == 1:
+        return table(title, ["distance", "usage"], next(iter(by_query.values())))
     tables = (table(query, ["distance", "usage"], rows) for query, rows in by_query.items())
     return Group(Text(plain(title), style="bold"), *(part for own in tables for part in ("", own)))
 

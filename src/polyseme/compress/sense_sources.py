@@ -21,6 +21,7 @@ from polyseme.types import EncoderSpec
 log = logging.getLogger(__name__)
 
 BUNDLED_FOLDER = Path(__file__).with_name("bundled")
+_FEW_LABELS = 20_000
 
 
 def find_axes(
@@ -30,12 +31,21 @@ def find_axes(
     count = axes_kept(method, encoder.axes)
     if method.axes_from in (None, LABELS):
         try:
-            return fit_sense_axes(Space(snapshot, FULL), count, progress, cluster)
+            axes = fit_sense_axes(Space(snapshot, FULL), count, progress, cluster)
         except TooFewLabelsError as error:
             if method.axes_from or (snapshot.labelled and not has_bundled_axes(encoder)):
                 raise
             if snapshot.labelled:
                 log.warning("%s Using the bundled axes.", error.cause)
+        else:
+            is_doubtful = not method.axes_from and snapshot.labelled < _FEW_LABELS
+            if is_doubtful and has_bundled_axes(encoder):
+                log.warning(
+                    "The axes are fitted on only %d labelled usages, and may not suit others. "
+                    "--axes-from bundled takes those fitted on SemCor.",
+                    snapshot.labelled,
+                )
+            return axes
     return given_axes(method, encoder, progress)
 
 
@@ -88,9 +98,17 @@ def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) 
     _require_same(other.manifest.encoder, encoder, str(root))
     views = [view for view in other.manifest.views if view.method == SENSE]
     widest = max(views, key=lambda view: view.axes, default=None)
-    if widest and (widest.axes >= count or not (other.labelled and other.manifest.has_full)):
+    can_fit = other.labelled and other.manifest.has_full
+    if widest and (widest.axes >= count or not can_fit):
         return Axes.of_view(other, widest)
-    return fit_sense_axes(Space(other, FULL), count, progress)
+    if not can_fit:
+        raise InputError(
+            f"{root} has neither sense axes, nor labelled full vectors to fit them on."
+        )
+    try:
+        return fit_sense_axes(Space(other, FULL), count, progress)
+    except TooFewLabelsError as error:
+        raise InputError(f"{root}: {error.cause} Ask for fewer axes.") from error
 
 
 def _require_same(theirs: EncoderSpec, ours: EncoderSpec, source: str) -> None:

@@ -59,6 +59,11 @@ def start_small(writer: Writer, method: Method, progress: Progress) -> None:
     manifest = writer.manifest
     if not isinstance(method, SenseAxes):
         raise InputError(f"Only sense axes are known before indexing, not {method!r}.")
+    if not manifest.encoder.axes:
+        raise InputError(
+            "A store without a model can't start small. Index some of the vectors, compress them, "
+            "run `polyseme remove --view full`, and index the rest."
+        )
     axes = given_axes(method, manifest.encoder, progress)
     name = _default_name(method, axes_kept(method, manifest.encoder.axes))
     fitted = Fitted.of_sense_axes(axes, method, name)

@@ -77,6 +77,11 @@ def _load(spec: EncoderSpec, device: str) -> Encoder:
         from polyseme.encoder.flair import FlairEncoder
 
         return FlairEncoder(spec, device)
+    import torch
+
     from polyseme.encoder.transformer import TransformerEncoder
 
-    return TransformerEncoder(spec, device)
+    try:
+        return TransformerEncoder(spec, device)
+    except torch.OutOfMemoryError as error:
+        raise ModelError(f"{spec.model} does not fit on the GPU. Use --device cpu.") from error

@@ -9,14 +9,16 @@ import numpy as np
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
 from polyseme.compress.methods import SWT, SenseAxes
 from polyseme.compress.sense_sources import find_axes
+from polyseme.errors import StoreError
 from polyseme.evaluate.measures import defined
+from polyseme.evaluate.plots import Plot
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.result import Evaluation, Score
 from polyseme.evaluate.settings import Setting, layer_columns
 from polyseme.evaluate.task import Outcome, Run, Task
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.progress import Progress
-from polyseme.store.manifest import FULL, ViewSpec
+from polyseme.store.manifest import FULL, ViewSpec, parse_manifest, read_manifest_bytes
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space, UnsavedSpace
 from polyseme.types import Doubles, FitOn, Metric
@@ -65,8 +67,19 @@ class Sweep:
                 for metric, outcome in run.outcomes.items()
                 if outcome.answers is not None
             },
-            _plots=partial(task.plots, runs),
+            _plots=partial(self._plots, task, runs),
         )
+
+    def _plots(self, task: Task, runs: list[Run]) -> list[Plot]:
+        try:
+            return task.plots(runs)
+        except StoreError as error:
+            root, then = self.snapshot.root, self.snapshot.manifest.generation
+            if parse_manifest(root, read_manifest_bytes(root)).generation == then:
+                raise
+            raise StoreError(
+                f"{root} has changed since it was evaluated. Evaluate it again for the figures."
+            ) from error
 
     def _spaces(self, task: Task) -> tuple[list[Space], set[str], tuple[str, ...]]:
         """Each setting's vectors, the names of those cut to the rank, and notes on the fit."""

@@ -78,7 +78,9 @@ class IndexJob:
         views = tuple(
             replace(v, axes=encoder.axes) if v.name == FULL else v for v in writer.manifest.views
         )
-        with start_runner(self.placement.workers, self.placement.scheduler) as runner:
+        with start_runner(
+            writer.root.resolve(), self.placement.workers, self.placement.scheduler
+        ) as runner:
             work = Work(
                 writer.root.resolve(), encoder, views, self.placement.device, runner.threads
             )

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Protocol
 
 import dask.threaded
@@ -91,6 +92,6 @@ class ClusterRunner:
 
 
 @contextmanager
-def start_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
-    with connect(workers, scheduler) as cluster:
+def start_runner(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Runner]:
+    with connect(store, workers, scheduler) as cluster:
         yield ClusterRunner(cluster) if cluster.client else LocalRunner()

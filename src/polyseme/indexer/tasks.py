@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from polyseme.cluster import worker_number
 from polyseme.encoder import NO_PIECES, Encoded, Encoder, load_encoder
-from polyseme.errors import StoreError
 from polyseme.indexer.plan import Unit
 from polyseme.indexer.records import SkipTally, place
 from polyseme.results import Skipped
@@ -44,8 +43,6 @@ class Work:
 
     def try_out(self, unit: Unit) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
-        if not unit.plan.exists():
-            raise StoreError(f"A Dask worker can't see {self.root}. Use a shared file system.")
         encoder, sample = self._encoder(None), _typical_sentences(_targets(unit.read()))
         encoder.encode(sample)  # the first batch of each shape is slow
         start = time.perf_counter()

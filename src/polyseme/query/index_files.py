@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,20 +39,14 @@ def build_index(space: Space, rows: range, metric: Metric, progress: Progress) -
     return index
 
 
-def save_index(root: Path, parts: tuple[Part, Part], metric: Metric, index: Any) -> None:
+def save_index(root: Path, parts: Sequence[Part], metric: Metric, index: Any) -> None:
     """FAISS does not notice a flipped byte, so the file's name carries its checksum."""
     content = faiss.serialize_index(index).data
-    name = f"{index_prefix(*parts)}-{metric}-{zlib.crc32(content):08x}.faiss"
+    name = f"{index_prefix(parts)}-{metric}-{zlib.crc32(content):08x}.faiss"
     with suppress(OSError):  # a read-only store works without its cache
         (root / CACHE).mkdir(exist_ok=True)
         with replacing(root / CACHE / name) as draft:
             draft.write_bytes(content)
-
-
-def saved_indices(root: Path, metric: Metric) -> dict[str, Path]:
-    """The files by their `index_prefix`."""
-    paths = (root / CACHE).glob(f"index-*-{metric}-*.faiss")
-    return {path.name.rsplit("-", 2)[0]: path for path in paths}
 
 
 def open_index(path: Path, rows: int, axes: int) -> Any:

@@ -1,8 +1,10 @@
 """The corpus-wide search of one view: flat where it is small, and IVF where it is large."""
 
+import logging
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import faiss
@@ -11,10 +13,12 @@ import numpy as np
 from polyseme.progress import Progress
 from polyseme.query import gpu
 from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
-from polyseme.query.index_files import build_index, open_index, save_index, saved_indices
-from polyseme.store.cache import index_prefix
+from polyseme.query.index_files import build_index, open_index, save_index
+from polyseme.store.cache import current_indices
 from polyseme.store.space import Space
 from polyseme.types import Doubles, Metric, Rows, Vectors
+
+log = logging.getLogger(__name__)
 
 FEWEST_FOR_IVF = 50_000
 MOST_AXES = 256  # the index of a wider view would be a second copy of most of the store
@@ -29,11 +33,18 @@ class Shard:
     index: Any
     metric: Metric
     centre: Vectors | None = None  # a flat index expands the square, which cancels far from zero
-    _on_gpu: Any = field(default=None, init=False)
 
     @property
     def is_exact(self) -> bool:
         return isinstance(self.index, faiss.IndexFlat)
+
+    @cached_property
+    def _on_gpu(self) -> Any:
+        try:
+            return faiss.index_cpu_to_gpu(gpu.resources(), 0, self.index)
+        except RuntimeError:
+            log.warning("An index does not fit on the GPU, so it is searched on the CPU.")
+            return self.index
 
     def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
         """Where the probed lists hold too few rows, the distance is infinite."""
@@ -42,7 +53,6 @@ class Shard:
         share = 1 if self.is_exact else index.nprobe / index.nlist
         if gpu.takes(int(queries.size * index.ntotal * share), k):
             with gpu.lock:
-                self._on_gpu = self._on_gpu or faiss.index_cpu_to_gpu(gpu.resources(), 0, index)
                 values, rows = self._on_gpu.search(queries, k)
         else:
             values, rows = index.search(queries, k)
@@ -62,13 +72,17 @@ def _shards(space: Space, metric: Metric, progress: Progress) -> Iterator[Shard]
     """Saved indices go on serving their segments, so an append costs only its own rows."""
     root, offsets = space.snapshot.root, space.snapshot.offsets.tolist()
     parts = [segment.vectors[space.spec.name] for segment in space.snapshot.manifest.segments]
-    saved, first = saved_indices(root, metric), 0
+    saved = {
+        covered.start: (path, covered[-1])
+        for path, view, covered in current_indices(root, space.snapshot.manifest)
+        if view == space.spec.name and f"-{metric}-" in path.name
+    }
+    first = 0
     while first < len(parts):
         index, start = None, offsets[first]
-        for last in reversed(range(first, len(parts))):
-            if path := saved.get(index_prefix(parts[first], parts[last])):
-                index = open_index(path, offsets[last + 1] - start, space.width)
-                break
+        if first in saved:
+            path, last = saved[first]
+            index = open_index(path, offsets[last + 1] - start, space.width)
         if index is not None:
             yield Shard(start, index, metric)
         else:
@@ -79,7 +93,7 @@ def _shards(space: Space, metric: Metric, progress: Progress) -> Iterator[Shard]
                 yield _flat(space, rows, metric)
             else:
                 index = build_index(space, rows, metric, progress)
-                save_index(root, (parts[first], parts[last]), metric, index)
+                save_index(root, parts[first : last + 1], metric, index)
                 yield Shard(start, index, metric)
         first = last + 1
 

@@ -1,7 +1,10 @@
 """What is slow to compute, kept in the store's `cache` folder. It can always be deleted."""
 
+import hashlib
+import re
+import time
 import zipfile
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from polyseme.store.files import Part, replacing
+from polyseme.store.manifest import Manifest
 
 CACHE = "cache"
 Arrays = dict[str, Any]
+
+_DRAFT_SECONDS = 3600
 
 
 def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) -> Arrays:
@@ -28,12 +34,32 @@ def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) ->
     return arrays
 
 
-def index_prefix(first: Part, last: Part) -> str:
-    """How the name of an index over these arrays, and those between them, starts."""
-    return f"index-{Path(first.path).stem}-{Path(last.path).stem}"
+def index_prefix(parts: Sequence[Part]) -> str:
+    """How the name of an index over exactly these arrays starts."""
+    digest = hashlib.sha256("".join(part.path for part in parts).encode()).hexdigest()
+    return f"index-{Path(parts[0].path).stem}-{len(parts)}-{digest[:16]}"
 
 
-def stale_indices(root: Path, parts: Set[str]) -> Iterator[Path]:
-    for path in (root / CACHE).glob("index-*.faiss"):
-        if not all(f"vectors/{stem}.zarr" in parts for stem in path.name.split("-")[1:3]):
-            yield path
+def current_indices(root: Path, manifest: Manifest) -> Iterator[tuple[Path, str, range]]:
+    """The saved indices whose arrays are all still there, each with its view and segments."""
+    places = {
+        Path(part.path).stem: (view, number)
+        for number, segment in enumerate(manifest.segments)
+        for view, part in segment.vectors.items()
+    }
+    for path in sorted((root / CACHE).glob("index-*.faiss")):
+        if (match := re.match(r"index-(\w+)-([1-9]\d*)-", path.name)) and match[1] in places:
+            view, first = places[match[1]]
+            covered = manifest.segments[first : first + int(match[2])]
+            if path.name.startswith(index_prefix([segment.vectors[view] for segment in covered])):
+                yield path, view, range(first, first + len(covered))
+
+
+def sweep_cache(root: Path, manifest: Manifest) -> None:
+    """Delete outdated indices, and drafts that are too old to be in the making."""
+    current = {path for path, _, _ in current_indices(root, manifest)}
+    with suppress(OSError):
+        for path in (root / CACHE).iterdir():
+            is_old = path.suffix == ".draft" and time.time() - path.stat().st_mtime > _DRAFT_SECONDS
+            if is_old or (path.suffix == ".faiss" and path not in current):
+                path.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from polyseme.errors import PolysemeError, StoreError
-from polyseme.store.cache import CACHE, stale_indices
+from polyseme.store.cache import CACHE, sweep_cache
 from polyseme.store.files import PART_FOLDERS, PART_PATH
 from polyseme.store.manifest import (
     FULL,
@@ -141,8 +141,7 @@ def _sweep(root: Path) -> None:
             name = f"{folder}/{path.name}"
             if name not in needed and re.match(PART_PATH, name):
                 _delete(path)
-    for path in stale_indices(root, needed):
-        path.unlink()
+    sweep_cache(root, manifest)
 
 
 def _delete(part: Path) -> None:
