@@ -1,10 +1,16 @@
 """Where the model runs, and in which precision."""
 
+import ctypes
+import os
+import platform
+
 import torch
 
 from polyseme.encoder.int8 import has_int8_kernels
 from polyseme.errors import InputError
 from polyseme.types import Device, Precision
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def count_gpus(device: Device) -> int:
@@ -32,3 +38,10 @@ def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
 def use_threads(count: int) -> None:
     """Set torch's threads for the calling thread. A Dask worker starts with only one."""
     torch.set_num_threads(count)
+
+
+def keep_freed_memory() -> None:
+    """Dask has glibc hand back every freed tensor, and the page faults halve a worker's speed."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 25)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 28)

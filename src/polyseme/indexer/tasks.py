@@ -81,9 +81,10 @@ class Work:
         return Encoded(vectors, found)
 
     def _encoder(self, lane: int | None) -> Encoder:
-        if self.threads:
-            from polyseme.encoder.hardware import use_threads
+        from polyseme.encoder.hardware import keep_freed_memory, use_threads
 
+        keep_freed_memory()
+        if self.threads:
             use_threads(self.threads)
         return load_encoder(self.encoder, self.device, worker_number() if lane is None else lane)
 
