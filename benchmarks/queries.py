@@ -16,7 +16,8 @@ from polyseme.query.neighbors import Search
 from polyseme.store.space import Space
 
 QUIET = Progress(shown=False)
-DEPENDENCIES = "import click, faiss, numpy, pyarrow.compute, pyarrow.parquet, rich.table, zarr"
+# pyarrow imports pandas when it makes its first array.
+DEPENDENCIES = "import click, faiss, pandas, pyarrow.compute, pyarrow.parquet, rich.table, zarr"
 LARGE_APD = """
 import numpy as np
 from polyseme.query.backend import average_pairwise_distance
@@ -29,12 +30,12 @@ def row(task, theirs, ours, note=""):
     return [task, f"{1000 * theirs:,.2f}", f"{1000 * ours:,.2f}", f"{theirs / ours:.1f}", note]
 
 
-def pairwise(full, small):
+def pairwise(full, small, peak):
     sides = np.arange(6000).reshape(2, -1)
     wide, narrow = ([space.vectors(rows) for rows in sides] for space in (full, small))
     theirs, _ = best_of(1, lambda: cdist(*wide).mean())
     ours, _ = best_of(10, lambda: average_pairwise_distance(*narrow, "euclidean"))
-    note = f"50,000 x 50,000 peaks at {measure('-c', LARGE_APD)[1]:.2f} GB"
+    note = f"50,000 x 50,000 peaks at {peak:.2f} GB"
     return row("Euclidean APD, 3,000 x 3,000: scipy's `cdist`", theirs, ours, note)
 
 
@@ -89,6 +90,7 @@ def start_up(store):
 
 def main():
     args = arguments(__doc__).parse_args()
+    _, peak = measure("-c", LARGE_APD)  # first, as a child starts from its parent's peak
     store = Store.create(args.stores / "semcor", exist_ok=True, device="cpu")
     store.index(args.data / "semcor3.0")
     bundled = SenseAxes(axes=32, dtype="int8", axes_from="bundled")
@@ -96,7 +98,7 @@ def main():
     snapshot = store._handle.snapshot()
     full, pca, sense = (Space(snapshot, name) for name in ("full", *(view.name for view in views)))
     rows = [
-        pairwise(full, pca),
+        pairwise(full, pca, peak),
         *top_ten(full, zip(views, (pca, sense), strict=True)),
         disambiguation(full, sense, args.data / "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"),
         start_up(store),

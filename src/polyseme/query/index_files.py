@@ -15,7 +15,7 @@ from polyseme.query.backend import FAISS_METRICS, prepared
 from polyseme.store.cache import CACHE, index_prefix
 from polyseme.store.files import Part, replacing
 from polyseme.store.space import Space
-from polyseme.types import Metric
+from polyseme.types import Metric, Vectors
 
 _SAMPLE_PER_LIST = 40
 _BLOCK_BYTES = 1 << 22
@@ -23,18 +23,20 @@ _BLOCK_BYTES = 1 << 22
 
 def build_index(space: Space, rows: range, metric: Metric, progress: Progress) -> Any:
     lists = 2 ** round(math.log2(2 * math.sqrt(len(rows))))
-    coarse = faiss.IndexFlat(space.width, FAISS_METRICS[metric])
+    width = _padded_width(space.width)
+    coarse = faiss.IndexFlat(width, FAISS_METRICS[metric])
     # float16 codes need no training, lose next to nothing, and can be cloned to a GPU.
     index = faiss.IndexIVFScalarQuantizer(
-        coarse, space.width, lists, faiss.ScalarQuantizer.QT_fp16, FAISS_METRICS[metric], False
+        coarse, width, lists, faiss.ScalarQuantizer.QT_fp16, FAISS_METRICS[metric], False
     )
     index.nprobe, index.cp.min_points_per_centroid = math.ceil(1.25 * math.sqrt(lists)), 1
     count = min(len(rows), _SAMPLE_PER_LIST * lists)
     sample = np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))
     with progress.bar("Building the search index", len(rows)) as advance:
-        index.train(prepared(np.concatenate([*space.blocks(sample + rows.start)]), metric))
+        drawn = np.concatenate([*space.blocks(sample + rows.start)])
+        index.train(padded(prepared(drawn, metric), width))
         for block in space.blocks(rows):
-            index.add(prepared(block, metric))
+            index.add(padded(prepared(block, metric), width))
             advance(len(block))
     return index
 
@@ -54,7 +56,7 @@ def open_index(path: Path, rows: int, axes: int) -> Any:
     with suppress(OSError, RuntimeError):
         if is_intact(path):
             index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
-            if (index.ntotal, index.d) == (rows, axes):
+            if (index.ntotal, index.d) == (rows, _padded_width(axes)):
                 return index
         path.unlink()
     return None
@@ -66,3 +68,13 @@ def is_intact(path: Path) -> bool:
         while block := file.read(_BLOCK_BYTES):
             checksum = zlib.crc32(block, checksum)
     return path.stem.endswith(f"-{checksum:08x}")
+
+
+def padded(vectors: Vectors, width: int) -> Vectors:
+    zeros = np.zeros((len(vectors), width - vectors.shape[1]), np.float32)
+    return np.concatenate([vectors, zeros], axis=1)
+
+
+def _padded_width(axes: int) -> int:
+    """FAISS scans codes several times faster when they fill its vector registers."""
+    return 16 * math.ceil(axes / 16)

@@ -13,7 +13,7 @@ import numpy as np
 from polyseme.progress import Progress
 from polyseme.query import gpu
 from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
-from polyseme.query.index_files import build_index, open_index, save_index
+from polyseme.query.index_files import build_index, open_index, padded, save_index
 from polyseme.store.cache import current_indices
 from polyseme.store.space import Space
 from polyseme.types import Doubles, Metric, Rows, Vectors
@@ -49,7 +49,7 @@ class Shard:
     def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
         """Where the probed lists hold too few rows, the distance is infinite."""
         index, k = self.index, min(k, self.index.ntotal)
-        queries = prepared(queries, self.metric, self.centre)
+        queries = padded(prepared(queries, self.metric, self.centre), index.d)
         share = 1 if self.is_exact else index.nprobe / index.nlist
         if gpu.takes(int(queries.size * index.ntotal * share), k):
             with gpu.lock:
