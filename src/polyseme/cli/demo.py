@@ -35,7 +35,7 @@ _ROWS_SHOWN, _WORDS_WITH_EXAMPLES = 10, 3
 def demo(folder: Path, device: str, as_json: bool) -> None:
     """Find changed words in two centuries of speeches.
 
-    Takes about two minutes on two cores, and leaves its store in DIR.
+    Takes a minute or two on two cores, and leaves its store in DIR.
     """
     path = folder / "sotu.polyseme"
     with creating(path, device=device) as store:
