@@ -9,6 +9,7 @@ from support import MODEL, corpus
 from polyseme import PolysemeError
 from polyseme.encoder import hardware, int8, load_encoder
 from polyseme.encoder.spec import Choices, new_spec
+from polyseme.encoder.transformer import TransformerEncoder
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()[::3]]
@@ -51,6 +52,17 @@ def test_a_vector_does_not_depend_on_its_batch():
     together = encoder("int8").encode(TARGETS).vectors
     alone = np.concatenate([encoder("int8").encode([target]).vectors for target in TARGETS])
     assert cosines(together, alone).min() > 0.9995
+
+
+def test_vectors_do_not_depend_on_the_number_of_threads():
+    spec, threads, found = encoder("int8").spec, torch.get_num_threads(), []
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            found.append(TransformerEncoder(spec, "cpu").encode(TARGETS).vectors)
+    finally:
+        torch.set_num_threads(threads)
+    assert np.median(np.abs(found[0] - found[1])) < 1e-6
 
 
 def test_a_machine_without_the_kernels_gets_the_same_numbers(monkeypatch):

@@ -1,6 +1,7 @@
 """BERT and its relatives in int8, on windows that are packed end to end without padding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -29,7 +30,19 @@ def can_pack(config: Any) -> bool:
     )
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Sums depend on the number of threads, and their last bits decide how the weights round."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class PackedModel:
+    @_one_thread()
     @torch.inference_mode()
     def __init__(self, model: Any, sample: Sequence[int]) -> None:
         self._embeddings, self._device = model.embeddings, model.device
