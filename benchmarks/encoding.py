@@ -1,9 +1,10 @@
 """Encoding beside its peers, on the same usages and depth. Run it on an idle machine.
 
-Needs: pip install minicons ctranslate2 onnx onnxruntime
+Needs: pip install minicons ctranslate2 onnx onnxruntime openvino nncf
 """
 
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import peers
@@ -24,6 +25,20 @@ def ours(layer, _folder):
     return lambda usages: encoder.encode([Target(t, ((a, b),)) for t, a, b in usages]).vectors
 
 
+def float32(layer, _folder):
+    return peers.plain(layer, torch.float32)
+
+
+def bfloat16(layer, _folder):
+    return peers.plain(layer, torch.bfloat16)
+
+
+def timed(load, repeats, usages, folder):
+    encode = load(LAYER, Path(folder))
+    encode(usages[:2])
+    return best_of(repeats, lambda: encode(usages))
+
+
 def int8_operations_per_second():
     layer = Int8Linear(torch.randn(4 * WIDTH, WIDTH), torch.zeros(4 * WIDTH))
     steps = torch.randint(255, (1024, WIDTH), dtype=torch.uint8)
@@ -36,19 +51,23 @@ def main():
     args = parser.parse_args()
     usages = peers.dwug_usages(args.data, args.step)
     ways = {
-        "sorted loop, float32": (lambda layer, _: peers.plain(layer, torch.float32), 1),
-        "sorted loop, bfloat16": (lambda layer, _: peers.plain(layer, torch.bfloat16), 1),
+        "sorted loop, float32": (float32, 1),
+        "sorted loop, bfloat16": (bfloat16, 1),
         "minicons": (peers.minicons, 1),
         "ONNX Runtime int8": (peers.onnx_runtime, 2),
+        "OpenVINO int8": (peers.openvino, 2),
         "CTranslate2 int8": (peers.ctranslate2, 2),
         "Polyseme": (ours, 2),
     }
     results = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (load, repeats) in ways.items():
-            encode = load(LAYER, Path(folder))
-            encode(usages[:2])
-            results[name] = best_of(repeats, lambda encode=encode: torch.tensor(encode(usages)))
+    # Each in a process of its own, where no other engine's threads are spinning.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
+    ):
+        for name, way in ways.items():
+            seconds, vectors = pool.submit(timed, *way, usages, folder).result()
+            results[name] = seconds, torch.tensor(vectors)
 
     exact, our_seconds = results["sorted loop, float32"][1], results["Polyseme"][0]
     rows = []

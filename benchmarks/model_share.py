@@ -11,16 +11,15 @@ def main():
     from polyseme.cli import main as polyseme
     from polyseme.encoder.transformer import TransformerEncoder
 
-    run = TransformerEncoder._run
+    run = TransformerEncoder._run_all
 
     def timed(*args):
         global in_model
         before = time.perf_counter()
-        vectors = run(*args)
+        yield from run(*args)
         in_model += time.perf_counter() - before
-        return vectors
 
-    TransformerEncoder._run = timed
+    TransformerEncoder._run_all = timed
     atexit.register(report)
     polyseme()
 

@@ -1,6 +1,7 @@
 """Other ways to encode usages. Each takes a model cut to the wanted depth, and gives a function."""
 
 import csv
+import os
 import sys
 from pathlib import Path
 
@@ -117,6 +118,18 @@ def onnx_runtime(layer, folder):
     return sorted_loop(
         lambda ids, mask: model.run(None, {"ids": ids.numpy(), "mask": mask.numpy()})[0]
     )
+
+
+def openvino(layer, folder):
+    os.environ["CI"] = "true"  # switches off its telemetry
+    import nncf
+    import openvino
+
+    core = openvino.Core()
+    weights = nncf.compress_weights(core.read_model(_as_onnx(layer, folder)))
+    options = {"DYNAMIC_QUANTIZATION_GROUP_SIZE": "128", "INFERENCE_PRECISION_HINT": "f32"}
+    model = core.compile_model(weights, "CPU", options)
+    return sorted_loop(lambda ids, mask: model([ids.numpy(), mask.numpy()])[0])
 
 
 if __name__ == "__main__":  # the plain loop as a whole program, for index_speed.py

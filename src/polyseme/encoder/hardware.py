@@ -3,6 +3,9 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import torch
 
@@ -38,6 +41,18 @@ def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
 def use_threads(count: int) -> None:
     """Set torch's threads for the calling thread. A Dask worker starts with only one."""
     torch.set_num_threads(count)
+
+
+@contextmanager
+def one_task_a_core() -> Iterator[ThreadPoolExecutor]:
+    """Cores that share an int8 batch wait for each other, and are a quarter slower."""
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(threads, initializer=use_threads, initargs=(1,))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        use_threads(threads)  # new threads start from the last setting of any thread
 
 
 def keep_freed_memory() -> None:

@@ -1,13 +1,14 @@
 """A usage's vector is the mean of some word pieces in the chosen layers."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
 from polyseme.encoder import Encoded
+from polyseme.encoder.hardware import one_task_a_core
 from polyseme.encoder.loading import load_model, max_pieces
 from polyseme.encoder.markers import MarkerSplitter
 from polyseme.encoder.packed import SAMPLE_TEXT, PackedModel, can_pack
@@ -55,12 +56,23 @@ class TransformerEncoder:
     ) -> Encoded:
         vectors = np.zeros((len(targets), self.spec.axes), np.float32)
         found = np.zeros(len(targets), np.bool_)
-        waiting = deque(batch_by_length(self._splitter.windows(targets), self._budget))
+        for batch, encoded in self._run_all(self._splitter.windows(targets)):
+            numbers = [number for window in batch for number in window.targets]
+            vectors[numbers], found[numbers] = encoded, True
+            if advance:
+                advance(len(numbers))
+        return Encoded(vectors, found)
+
+    def _run_all(self, windows: list[Window]) -> Iterator[tuple[list[Window], Vectors]]:
+        waiting = deque(batch_by_length(windows, self._budget))
+        if isinstance(self._model, PackedModel) and self._device == "cpu" and len(waiting) > 1:
+            with one_task_a_core() as pool:
+                yield from zip(waiting, pool.map(self._run, waiting), strict=True)
+            return
         while waiting:
             batch = waiting.popleft()
-            numbers = [number for window in batch for number in window.targets]
             try:
-                vectors[numbers], found[numbers] = self._run(batch), True
+                yield batch, self._run(batch)
             except torch.OutOfMemoryError as error:
                 if len(batch) == 1:
                     raise ModelError(
@@ -69,10 +81,6 @@ class TransformerEncoder:
                 self._budget = len(batch) * len(batch[0].ids) // 2
                 windows = [window for own in (batch, *waiting) for window in own]
                 waiting = deque(batch_by_length(windows, self._budget))
-                continue
-            if advance:
-                advance(len(numbers))
-        return Encoded(vectors, found)
 
     @torch.inference_mode()
     def _run(self, batch: list[Window]) -> Vectors:
