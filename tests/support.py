@@ -3,9 +3,12 @@
 import hashlib
 import itertools
 import json
+import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 
 from polyseme import Store
 
@@ -137,3 +140,35 @@ def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
         path = write_jsonl(folder / f"{number}.jsonl", usages)
         store.index(path, corpus=f"corpus{number % 2}")
     return store
+
+
+def vector_store(folder, rows, name="vectors"):
+    """A store without a model. Each row has a `word`, a `vector` and any other fields."""
+    usages = [
+        usage(row.pop("marked", f"Line {n} has [{row['word']}]."), **row)
+        | {"vector": list(map(float, row["vector"]))}
+        for n, row in enumerate(map(dict, rows))
+    ]
+    store = Store.create(folder / name, model="none", progress=False)
+    store.index(write_jsonl(folder / f"{name}.jsonl", usages))
+    return store
+
+
+@contextmanager
+def browser_page(width=1400):
+    """A page in real Chromium, with a list of the addresses that it asks for."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        page, requests, errors = (
+            playwright.chromium.launch(executable_path=chromium).new_page(),
+            [],
+            [],
+        )
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", errors.append)
+        page.set_viewport_size({"width": width, "height": 800})
+        yield page, requests
+        assert not errors

@@ -85,6 +85,7 @@ def test_training_masks(scheduler, tmp_path, small_tasks):
 
 def test_scanning_the_vocabulary(scheduler, tmp_path, request):
     view, asked = synthetic_store(tmp_path, files=3).view(), {"between": ("a", "b"), "examples": 1}
+    asked["test"] = True
     whole = view.change(**asked)
     request.getfixturevalue("small_tasks")
     assert view.change(**asked) == view.change(**asked, scheduler=scheduler) == whole

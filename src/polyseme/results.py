@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import msgspec
 
-from polyseme.types import EncoderSpec, Metric, Span, Usage
+from polyseme.types import EncoderSpec, Measure, Metric, Span, Usage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Result, Generic[Row]):
-    rows: tuple[Row, ...]
+    rows: tuple[Row, ...]  # subclasses repeat it with their type, which OpenAPI needs
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -93,6 +93,7 @@ class Neighbor(Usage):
 
 @dataclass(frozen=True, kw_only=True)
 class Neighbors(Table[Neighbor]):
+    rows: tuple[Neighbor, ...]
     view: str
     metric: Metric
     word: str | None  # None for a corpus-wide search
@@ -120,6 +121,7 @@ class Sense:
 
 @dataclass(frozen=True, kw_only=True)
 class Senses(Table[Sense]):
+    rows: tuple[Sense, ...]
     view: str
     metric: Metric
 
@@ -131,12 +133,24 @@ class WordChange:
     n_from: int
     n_to: int
     status: Literal["ok", "not enough data", "unknown word"]
+    within_from: float | None = None  # the APD inside that period
+    within_to: float | None = None
+    documents_from: int = 0
+    documents_to: int = 0
+    flags: tuple[str, ...] = ()
+    p: float | None = None
+    q: float | None = None
+    low: float | None = None  # the 95% interval of the score
+    high: float | None = None
+    forms: tuple[str, ...] = ()
     examples_from: tuple[Usage, ...] = ()
     examples_to: tuple[Usage, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Table[WordChange]):
+    rows: tuple[WordChange, ...]
     view: str
     metric: Metric
+    measure: Measure
     between: tuple[str, str]

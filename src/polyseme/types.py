@@ -15,6 +15,8 @@ Pooling = Literal["span", "marker"]
 Dtype = Literal["float16", "int8"]
 FitOn = Literal["store", "scored"]
 Classifier = Literal["word", "sense"]
+Measure = Literal["apd", "means", "energy"]
+Permute = Literal["documents", "usages"]
 Solver = Literal["paper", "direct"]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -25,6 +27,8 @@ POOLINGS: tuple[Pooling, ...] = get_args(Pooling)
 DTYPES: tuple[Dtype, ...] = get_args(Dtype)
 FIT_ONS: tuple[FitOn, ...] = get_args(FitOn)
 CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+MEASURES: tuple[Measure, ...] = get_args(Measure)
+PERMUTES: tuple[Permute, ...] = get_args(Permute)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere

@@ -45,6 +45,9 @@ SCORES = ("task measure rows", "view axes bytes_per_vector metric score")
             "word score n_from n_to",
             "landed the [plane]",
         ),
+        ("change store --from old --to new --test --csv c.csv", "measure", "p q", "q is below"),
+        ("timeline store plane --html t.html", "change_point", "period score", "likeliest change"),
+        ("explain store mouse --from old --to new --name 1=pet", "periods", "shares", "pet: 12"),
         ("evaluate wsd store x.data.xml --views small", *SCORES, "F1"),
         ("evaluate change store gold.txt --from old --to new", *SCORES, "Spearman"),
         ("evaluate fidelity store --views small --beside store", *SCORES, "overlap"),
@@ -103,6 +106,11 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("evaluate wsd store missing.data.xml", "does not exist"),
         ("evaluate change store missing.txt --from old --to new", "does not exist"),
         ("export store nowhere/out.parquet", "does not exist"),
+        ("explain store bank --from old", "both --from and --to"),
+        ("explain store bank --name river", "Write it as 1="),
+        ("explain store bank --export gold.txt", ".csv or .jsonl"),
+        ("timeline store bank --html nowhere/t.html", "does not exist"),
+        ("serve store --token a --no-token", "not both"),
         ("export store gold.txt", ".parquet"),
     ],
 )
@@ -137,8 +145,13 @@ def test_stored_usages_need_no_model(run, line):
 
 def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
     monkeypatch.setattr(demo, "NOUNS", "race platform drive")
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
     assert "sense32-int8 is 48 times smaller" in report
     assert "rankings agree at Spearman" in report
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
-    assert [run(command).exit_code for command in commands] == [0, 0, 0]
+    assert [run(command.replace("serve", "serve --port 0")).exit_code for command in commands] == [
+        0,
+        0,
+        0,
+    ]

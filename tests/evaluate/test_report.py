@@ -1,9 +1,6 @@
-import shutil
-
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
-from support import MODEL, pairs, write_xlwic
+from support import MODEL, browser_page, pairs, write_xlwic
 
 from polyseme import PolysemeError, Store
 from polyseme.evaluate.plots import Cumulative
@@ -19,17 +16,11 @@ def change(store, tmp_path):
 
 
 def test_two_encoders_in_a_browser(store, tmp_path):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium")
     data = write_xlwic(tmp_path / "<img src=x>.txt", pairs())
     other = Store.create(tmp_path / "other", model=MODEL, pooling="marker")
     first, second = (each.evaluate_wic(data, views=VIEWS) for each in (store, other))
     first.save_report(tmp_path / "r.html", beside=second)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.set_viewport_size({"width": 400, "height": 800})
+    with browser_page(400) as (page, requests):
         page.goto((tmp_path / "r.html").as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
         assert [title.split(":")[0] for title in page.locator("h2").all_inner_texts()] == [

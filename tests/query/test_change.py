@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
-from support import exported, usage, write_jsonl
+from scipy.spatial.distance import cdist, pdist
+from support import exported, usage, vector_store, write_jsonl
 
 from polyseme import PolysemeError
 from polyseme.query.backend import average_pairwise_distance
@@ -37,7 +37,7 @@ def test_min_count_applies_only_without_words(shared_store):
 
 
 def test_words_without_enough_usages_come_last(shared_store):
-    found = shared_store.view().change(["zork", "bread", "plane"], between=("old", 1950))
+    found = shared_store.view().change(["zork", "bread", "plane"], between=("old", "1950..1951"))
     assert [(row.word, row.score is None, row.status) for row in found] == [
         ("plane", False, "ok"),
         ("bread", True, "not enough data"),
@@ -68,3 +68,58 @@ def test_periods(store, tmp_path, period, count):
     assert store.view().change("bank", between=(period, "new"))[0].n_from == count
     with pytest.raises(PolysemeError, match="corpus:old or grouping:old"):
         store.view().change(between=("old", "new"))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_every_measure_matches_scipy(tmp_path, metric):
+    rng = np.random.default_rng(0)
+    old, new = (rng.normal(at, 1, (n, 8)).astype(np.float16) for at, n in ((3, 700), (4, 450)))
+    sides = (("old", old), ("new", new))
+    rows = [{"word": "w", "grouping": name, "vector": v} for name, own in sides for v in own]
+    view, old, new = vector_store(tmp_path, rows).view(), old.astype(float), new.astype(float)
+    within, apd = [pdist(own, metric).mean() for own in (old, new)], cdist(old, new, metric).mean()
+    if metric == "cosine":
+        old, new = (own / np.linalg.norm(own, axis=1, keepdims=True) for own in (old, new))
+    means = pdist([old.mean(axis=0), new.mean(axis=0)], metric)[0]
+    for measure, expected in {"apd": apd, "means": means, "energy": 2 * apd - sum(within)}.items():
+        (row,) = view.change(between=("old", "new"), metric=metric, measure=measure)
+        assert row.score == pytest.approx(expected, rel=2e-3)
+        assert [row.within_from, row.within_to] == pytest.approx(within, rel=1e-4)
+
+
+def test_one_usage_is_not_enough(shared_store):
+    (row,) = shared_store.view().change("plane", between=("old", 1950), test=True)
+    assert (row.score, row.p, row.n_from, row.n_to) == (None, None, 12, 1)
+    assert row.status == "not enough data"
+
+
+def test_artefacts_are_flagged(tmp_path):
+    odd = {
+        "clean": lambda n: {},
+        "bursty": lambda n: {"document": f"book {max(n, 6)}"},
+        "copied": lambda n: {"marked": f"Advert {n % 2} says [copied]."},
+        "apple": lambda n: {"marked": f"On day {n} [Apple] rose."},
+    }
+    rows = [
+        {"word": word, "grouping": side, "document": f"book {n}", "vector": [1, n]}
+        | (fields(n) if side == "new" else {})
+        for word, fields in odd.items()
+        for side in ("old", "new")
+        for n in range(10)
+    ]
+    found = vector_store(tmp_path, rows).view().change(between=("old", "new"))
+    assert {row.word: (row.flags, row.documents_to) for row in found} == {
+        "clean": ((), 10),
+        "bursty": (("few documents",), 4),
+        "copied": (("repeated sentences",), 10),
+        "apple": (("capitalisation",), 10),
+    }
+
+
+def test_lemmatising_takes_forms_together(tmp_path):
+    forms = ["mouse", "mice", "mice", "cat"] * 4
+    rows = [{"word": w, "grouping": "ab"[n // 8], "vector": [1, n]} for n, w in enumerate(forms)]
+    view, asked = vector_store(tmp_path, rows).view(), {"between": ("a", "b"), "lemmatise": True}
+    (row,) = view.change(**asked)
+    assert (row.word, row.forms, row.n_from) == ("mouse", ("mice", "mouse"), 6)
+    assert view.change("Mice", **asked).rows == (row,)

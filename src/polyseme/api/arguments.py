@@ -6,15 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from polyseme.errors import InputError, require_choice
+from polyseme.paths import as_path
 from polyseme.query.wordnet import WordNet, find_wordnet
 from polyseme.types import METRICS, Metric, PathLike
 
 Inputs = PathLike | Iterable[PathLike]
 Between = tuple[str | int, str | int]
-
-
-def as_path(path: PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown user
 
 
 def as_optional_path(path: PathLike | None) -> Path | None:

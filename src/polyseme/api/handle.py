@@ -6,6 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
+from polyseme.encoder.batching import Batcher
 from polyseme.errors import StoreError, require_choice
 from polyseme.progress import Progress
 from polyseme.query.gpu import searching_on
@@ -19,6 +20,7 @@ class Handle:
         require_choice("device", device, DEVICES)
         self.root, self.device, self.progress = root, device, Progress(progress)
         self.chosen: EncoderSpec | None = None  # confirmed, but recorded only with a success
+        self.batcher = Batcher()
         self._latest: tuple[bytes, Snapshot] | None = None
 
     def snapshot(self) -> Snapshot:

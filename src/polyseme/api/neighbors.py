@@ -27,7 +27,8 @@ def of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> Iterat
 
 def of_sentences(handle: Handle, snapshot: Snapshot, marked: Sequence[str]) -> Iterator[Queries]:
     targets = [Target(*read_marked(sentence)) for sentence in marked]
-    vectors, found = load_encoder(snapshot.manifest.encoder, handle.device).encode(targets)
+    encoder = load_encoder(snapshot.manifest.encoder, handle.device)
+    vectors, found = handle.batcher.encode(encoder, targets)
     if not found.all():
         raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.")
     yield Queries(marked, np.full(len(marked), -1), vectors)

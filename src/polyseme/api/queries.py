@@ -22,6 +22,8 @@ from polyseme.words import fold, tidy
 
 log = logging.getLogger(__name__)
 
+_FEW_TARGETS = 100
+
 
 @dataclass(frozen=True)
 class QueryReader:
@@ -67,6 +69,8 @@ def encode_queries(handle: Handle, spec: EncoderSpec, queries: list[Query]) -> E
                 f"The store has no model, so each row needs a vector of {spec.axes} values."
             )
         return Encoded(np.array(given, np.float32), np.ones(len(given), np.bool_))
-    encoder = load_encoder(spec, handle.device)
+    encoder, targets = load_encoder(spec, handle.device), [query.usage.target for query in queries]
+    if len(targets) <= _FEW_TARGETS:
+        return handle.batcher.encode(encoder, targets)
     with handle.progress.bar("Encoding", len(queries)) as advance:
-        return encoder.encode([query.usage.target for query in queries], advance)
+        return encoder.encode(targets, advance)

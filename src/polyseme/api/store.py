@@ -12,7 +12,6 @@ from polyseme.api.arguments import (
     as_language,
     as_names,
     as_optional_path,
-    as_path,
     as_paths,
     as_periods,
     as_wordnet,
@@ -37,6 +36,7 @@ from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.label_files import read_labels
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.targets import Targets
+from polyseme.paths import as_path
 from polyseme.results import IndexResult, Info
 from polyseme.store.compaction import compact
 from polyseme.store.info import describe_store

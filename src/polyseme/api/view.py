@@ -1,14 +1,20 @@
 """Queries on one view."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from polyseme.api.arguments import Between, Inputs, as_names, as_path, as_periods, as_wordnet
+from polyseme.api.arguments import Between, Inputs, as_names, as_periods, as_wordnet
 from polyseme.api.handle import Handle, reads
 from polyseme.api.neighbors import of_files, of_ids, of_sentences
 from polyseme.api.queries import QueryReader, encode_queries
 from polyseme.cluster import connect
 from polyseme.errors import InputError, require_choice, whole_number
+from polyseme.history.bins import Bins
+from polyseme.history.explain import explain
+from polyseme.history.results import Explanation, Timeline
+from polyseme.history.timeline import trace
+from polyseme.history.usages import History
+from polyseme.paths import as_path
 from polyseme.query.change import Scan
 from polyseme.query.classifiers import Knn
 from polyseme.query.neighbors import Queries, Search
@@ -20,7 +26,17 @@ from polyseme.store.export import export_view, refuse_inside
 from polyseme.store.info import describe_view
 from polyseme.store.manifest import FULL
 from polyseme.store.space import Space
-from polyseme.types import CLASSIFIERS, METRICS, Classifier, Metric, PathLike
+from polyseme.types import (
+    CLASSIFIERS,
+    MEASURES,
+    METRICS,
+    PERMUTES,
+    Classifier,
+    Measure,
+    Metric,
+    PathLike,
+    Permute,
+)
 
 _EVIDENCE_FOR_A_SENTENCE = 3
 _QUERIES_PER_BATCH = 20_000
@@ -152,23 +168,91 @@ class View:
         *,
         between: Between,
         metric: Metric = "cosine",
+        measure: Measure = "apd",
         min_count: int = 5,
+        lemmatise: bool = False,
         examples: int = 0,
+        test: bool = False,
+        permute: Permute = "documents",
+        seed: int = 0,
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> Change:
-        """Average pairwise distance between two periods, highest first.
+        """How far apart each word's usages in two periods are, highest first.
 
         Without `words`, every word with `min_count` usages in each period is scored. `examples`
-        asks for that many usages of each word that set each period apart. `workers` starts a
-        local Dask cluster for the scan, and `scheduler` joins one.
+        asks for that many usages of each word that set each period apart. `test` adds p, q and an
+        interval. `workers` starts a local Dask cluster for the scan, and `scheduler` joins one.
         """
-        min_count = whole_number("min_count", min_count, 1)
-        examples = whole_number("examples", examples, 0)
+        require_choice("measure", measure, MEASURES)
+        require_choice("permute", permute, PERMUTES)
+        min_count, names = whole_number("min_count", min_count, 1), as_periods(between)
         space = self._space(metric).unmasked("change scores")
-        scan = Scan(space, as_periods(between), metric, examples, self._handle.device)
+        scan = Scan(
+            space=space,
+            periods=[find_period(space.snapshot, name) for name in names],
+            metric=metric,
+            measure=measure,
+            examples=whole_number("examples", examples, 0),
+            test=test,
+            permute=permute,
+            seed=whole_number("seed", seed, 0),
+            device=self._handle.device,
+        )
         with connect(self._handle.root, workers, scheduler) as cluster:
-            return scan.run(as_names(words), min_count, cluster)
+            rows = scan.run(as_names(words), min_count, lemmatise, cluster, self._handle.progress)
+        return Change(view=self.name, metric=metric, measure=measure, between=names, rows=rows)
+
+    @reads
+    def timeline(
+        self,
+        word: str,
+        *,
+        years: int | None = None,
+        periods: Iterable[str] | None = None,
+        metric: Metric = "cosine",
+        measure: Measure = "energy",
+        min_count: int = 5,
+        lemmatise: bool = False,
+        permute: Permute = "documents",
+        seed: int = 0,
+    ) -> Timeline:
+        """A word's distance from its first period over time, and its likeliest change point.
+
+        The periods are bins of so many `years`, or those named in `periods`. By default they are
+        about a dozen bins, or the groupings or corpora of a store without dates.
+        """
+        require_choice("measure", measure, MEASURES)
+        require_choice("permute", permute, PERMUTES)
+        history = self._history(word, years, periods, metric, lemmatise, seed)
+        return trace(history, measure, whole_number("min_count", min_count, 1), permute)
+
+    @reads
+    def explain(
+        self,
+        word: str,
+        *,
+        between: Between | None = None,
+        years: int | None = None,
+        periods: Iterable[str] | None = None,
+        senses: int | None = None,
+        names: Mapping[int, str] | None = None,
+        examples: int = 2,
+        metric: Metric = "cosine",
+        lemmatise: bool = False,
+        seed: int = 0,
+    ) -> Explanation:
+        """A word's usages clustered into senses, each with its share of every period.
+
+        The periods are the two of `between`, or as for `timeline`. `senses` fixes the number of
+        clusters, and `names` names them by their numbers.
+        """
+        if between is not None and (years is not None or periods is not None):
+            raise InputError("Give two periods with --from and --to, or bins, but not both.")
+        periods = periods if between is None else as_periods(between)
+        history = self._history(word, years, periods, metric, lemmatise, seed)
+        senses = None if senses is None else whole_number("senses", senses, 1)
+        return explain(history, senses, names or {}, whole_number("examples", examples, 0))
 
     @reads
     def export(self, path: PathLike) -> int:
@@ -183,6 +267,19 @@ class View:
         snapshot = self._handle.snapshot()
         refuse_inside(snapshot.root, as_path(path))
         Axes.of_view(snapshot, snapshot.manifest.view(self.name)).save(as_path(path))
+
+    def _history(
+        self,
+        word: str,
+        years: int | None,
+        periods: Iterable[str] | None,
+        metric: Metric,
+        lemmatise: bool,
+        seed: int,
+    ) -> History:
+        space = self._space(metric).unmasked("a word's history")
+        bins = Bins(None if years is None else whole_number("years", years, 1), as_names(periods))
+        return History.read(space, word, lemmatise, bins, metric, whole_number("seed", seed, 0))
 
     def _space(self, metric: Metric) -> Space:
         require_choice("metric", metric, METRICS)

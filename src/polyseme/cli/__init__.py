@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from polyseme.cli import build, demo, doctor, evaluate, query
+from polyseme.cli import build, change, demo, doctor, evaluate, query, serve
 from polyseme.cli.text import plain
 from polyseme.errors import PolysemeError
 
@@ -39,7 +39,10 @@ class _Commands(click.Group):
         build.compress,
         query.neighbors,
         query.disambiguate,
-        query.change,
+        change.change,
+        change.timeline,
+        change.explain,
+        serve.serve,
         evaluate.evaluate,
         query.info,
         query.export,

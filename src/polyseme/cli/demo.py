@@ -10,12 +10,12 @@ import numpy as np
 from rich.console import Group
 
 from polyseme.api.creating import creating
-from polyseme.cli import options, render
+from polyseme.cli import options, render, render_change
 from polyseme.compress.methods import PCA, SenseAxes
 from polyseme.errors import InputError
 from polyseme.evaluate.measures import defined, spearman
-from polyseme.evaluate.report.tables import number
 from polyseme.results import Change
+from polyseme.showing import number
 from polyseme.types import Doubles
 
 PERIODS = ("1790..1899", "1950..2020")
@@ -45,14 +45,14 @@ def demo(folder: Path, device: str, as_json: bool) -> None:
     pca, full = store.compress(PCA(percent=10)), store.view("full")
     change, full_change = small.change(between=PERIODS, examples=1), full.change(between=PERIODS)
     agreements = {
-        view: defined(spearman(*map(_scores_by_word, (view.change(between=PERIODS), full_change))))
-        for view in (small, pca)
+        view: defined(spearman(_scores_by_word(own), _scores_by_word(full_change)))
+        for view, own in ((small, change), (pca, pca.change(between=PERIODS)))
     }
     size = full.info().bytes_per_vector
     report = Group(
         *(render.indexed(indexed), *(render.compressed(view.info()) for view in agreements), ""),
-        render.ranking(change, _ROWS_SHOWN),
-        render.examples(change, _WORDS_WITH_EXAMPLES),
+        render_change.ranking(change, _ROWS_SHOWN),
+        render_change.examples(change, _WORDS_WITH_EXAMPLES),
         "",
         *(
             f"{view.name} is {size / view.info().bytes_per_vector:.0f} times smaller than full. "
@@ -95,8 +95,8 @@ def _next_steps(path: Path, word: str) -> str:
     if (on_path := shutil.which("polyseme")) and Path(on_path) == Path(program):
         program = "polyseme"
     commands = [
-        ["change", str(path), word, "--from", PERIODS[0], "--to", PERIODS[1], "--examples", "4"],
+        ["explain", str(path), word],
         ["neighbors", str(path), "We will win the [race] to the moon.", "--word", "race"],
-        ["info", str(path)],
+        ["serve", str(path)],
     ]
     return "\nTry next:\n" + "\n".join(f"  {shlex.join([program, *c])}" for c in commands)

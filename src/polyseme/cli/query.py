@@ -12,8 +12,6 @@ from polyseme.cli.text import plain
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Device
 
-_ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
-
 
 @click.command()
 @options.store
@@ -63,38 +61,6 @@ def disambiguate(
     Mark each target in SENTENCE: "She sat on the river [bank]."
     """
     show(Store.open(store, device=device).view(view).disambiguate(**query), render.senses, as_json)
-
-
-@click.command()
-@options.store
-@click.argument("words", metavar="[WORD]...", nargs=-1)
-@options.periods()
-@click.option("--min-count", type=COUNT, default=5, help="In each period, if no word is named.")
-@click.option("--top", type=COUNT, help=f"Rows in the table.  [default: {_ROWS_SHOWN}]")
-@click.option(
-    "--examples",
-    type=click.IntRange(min=0),
-    help=f"Sentences from each period.  [default: {_EXAMPLES_SHOWN} for named words]",
-)
-@options.together(options.view, options.metric, options.cluster, options.device, options.as_json)
-def change(
-    store: Path,
-    words: tuple[str, ...],
-    first: str,
-    second: str,
-    top: int | None,
-    examples: int | None,
-    view: str | None,
-    device: Device,
-    as_json: bool,
-    **query: Any,
-) -> None:
-    """Rank words by their change between two periods."""
-    if examples is None:
-        examples = _EXAMPLES_SHOWN if words and not as_json else 0
-    opened = Store.open(store, device=device).view(view)
-    result = opened.change(words or None, between=(first, second), examples=examples, **query)
-    show(result, lambda _: render.change(result, top or len(words) or _ROWS_SHOWN), as_json)
 
 
 @click.command()

@@ -10,23 +10,14 @@ from rich.text import Text
 from polyseme.cli.text import cited, highlighted, plain
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import listing
-from polyseme.evaluate.report.tables import footnotes, heading, number, score_tables
+from polyseme.evaluate.report.tables import footnotes, heading, score_tables
 from polyseme.evaluate.result import Evaluation
 from polyseme.progress import format_bytes
-from polyseme.results import Change, IndexResult, Info, Neighbors, Sense, Senses, ViewInfo
+from polyseme.results import IndexResult, Info, Neighbors, Sense, Senses, ViewInfo
+from polyseme.showing import number
 from polyseme.store.manifest import SENSE
 
-_NUMBERS = (
-    "distance",
-    "confidence",
-    "score",
-    "axes",
-    "bytes",
-    "on disk",
-    "variance",
-    "n from",
-    "n to",
-)
+_NUMBERS = ("distance", "confidence", "axes", "bytes", "on disk", "variance")
 
 
 def table(
@@ -37,7 +28,9 @@ def table(
 ) -> Group:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        grid.add_column(header, justify="right" if header in numbers else "left", overflow="fold")
+        grid.add_column(
+            Text(header), justify="right" if header in numbers else "left", overflow="fold"
+        )
     for row in rows:
         grid.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in row))
     return Group(Text(plain(title), style="bold"), grid)
@@ -122,33 +115,6 @@ def senses(result: Senses) -> RenderableType:
 def _sense(row: Sense) -> Text:
     name = Text(plain(row.sense or "-"))
     return name.append(f"\n{plain(row.gloss)}", style="dim") if row.gloss else name
-
-
-def change(result: Change, top: int) -> RenderableType:
-    parts = [ranking(result, top), examples(result, top)]
-    if len(result) > top:
-        parts.insert(1, f"… and {len(result) - top:,} more. Use --top or --json to see them.")
-    return Group(*parts)
-
-
-def ranking(result: Change, top: int) -> RenderableType:
-    first, second = result.between
-    rows = (
-        (row.word, number(row.score), f"{row.n_from:,}", f"{row.n_to:,}")
-        + (() if row.status == "ok" else (row.status,))
-        for row in result.rows[:top]
-    )
-    title = f"Change from {first} to {second} (view {result.view}, {result.metric} APD)"
-    return table(title, ["word", "score", "n from", "n to"], rows)
-
-
-def examples(result: Change, top: int) -> RenderableType:
-    parts: list[RenderableType] = []
-    for row in result.rows[:top]:
-        sides = zip(result.between, (row.examples_from, row.examples_to), strict=True)
-        if usages := [(period, cited(usage)) for period, side in sides for usage in side]:
-            parts += ["", table(row.word, ["period", "usage"], usages)]
-    return Group(*parts)
 
 
 def evaluations(results: Sequence[Evaluation]) -> RenderableType:

@@ -5,6 +5,7 @@ import re
 from rich.text import Text
 
 from polyseme.results import Sense
+from polyseme.showing import excerpt
 from polyseme.types import Usage
 
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -16,17 +17,8 @@ def plain(text: str) -> str:
 
 def highlighted(usage: Usage | Sense, context: int = 90) -> Text:
     """The words around the target, which is in colour and in the brackets that a query takes."""
-    text = plain(usage.text)
-    first, last = max(0, usage.start - context), usage.end + context
-    if first:
-        first = text.find(" ", first, usage.start) + 1 or first
-    if last < len(text) and (gap := text.rfind(" ", usage.end, last)) >= 0:
-        last = gap
-    shown = Text("… " if first else "")
-    for start, end in usage.spans or [(usage.start, usage.end)]:
-        shown.append(text[first:start]).append(f"[{text[start:end]}]", style="bold cyan")
-        first = end
-    return shown.append(text[first:last] + (" …" if last < len(text) else ""))
+    pieces = excerpt(plain(usage.text), usage.spans or ((usage.start, usage.end),), context)
+    return Text.assemble(*((f"[{t}]", "bold cyan") if is_target else t for t, is_target in pieces))
 
 
 def cited(usage: Usage, context: int = 90) -> Text:

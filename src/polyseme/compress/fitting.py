@@ -4,15 +4,23 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 
 from polyseme.cluster import HERE, Cluster
 from polyseme.compress.ica import ITERATIONS, IndependentAxes, fit_ica
-from polyseme.compress.methods import ICA, PCA, Method, RandomProjection, axes_kept, method_name
+from polyseme.compress.methods import (
+    ICA,
+    PCA,
+    Method,
+    RandomProjection,
+    SenseAxes,
+    axes_kept,
+    method_name,
+)
 from polyseme.compress.moments import Moments
 from polyseme.compress.pca import PrincipalAxes
+from polyseme.compress.sense_sources import find_axes
 from polyseme.errors import InputError
 from polyseme.progress import Progress
 from polyseme.store.axes import Axes
@@ -20,12 +28,11 @@ from polyseme.store.cache import cached
 from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import Space
-from polyseme.store.transform import Transform
+from polyseme.store.transform import INT8_DEVIATIONS, Transform
 from polyseme.types import Doubles, Rows, Vectors
 
 SAMPLE_SIZE = 10_000
 NOT_CONVERGED = f"ICA did not converge in {ITERATIONS} iterations, so its axes depend on the seed."
-_INT8_DEVIATIONS = 4
 _TASK_VALUES = 1 << 24
 
 
@@ -65,7 +72,7 @@ class Fitter:
         self, data: FitData, full: Space, progress: Progress, cluster: Cluster = HERE
     ) -> None:
         self._data, self._progress, self._cluster = data, progress, cluster
-        self._root: Path = full.snapshot.root
+        self._snapshot = full.snapshot
         self._full_axes = full.spec.axes
         self._independent: dict[int, IndependentAxes] = {}
 
@@ -78,6 +85,9 @@ class Fitter:
         return all(axes.converged for axes in self._independent.values())
 
     def fit(self, method: Method, name: str) -> Fitted:
+        if isinstance(method, SenseAxes):
+            found = find_axes(method, self._snapshot, self._progress, self._cluster)
+            return Fitted.of_sense_axes(found, method, name)
         wanted = axes_kept(method, self._full_axes)
         is_random = isinstance(method, RandomProjection)
         if not is_random and not self.rank:
@@ -147,7 +157,7 @@ class Fitter:
             sample = self._survey[1]
             digest = hashlib.sha256(sample.tobytes()).hexdigest()
             self._independent[seed] = IndependentAxes(
-                **cached(self._root, f"ica{seed}", digest, compute)
+                **cached(self._snapshot.root, f"ica{seed}", digest, compute)
             )
         return self._independent[seed]
 
@@ -156,7 +166,7 @@ class Fitter:
         projected = transform.project(self._survey[1])
         centre = projected.mean(axis=0)
         reach = np.maximum(
-            np.abs(projected - centre).max(axis=0), _INT8_DEVIATIONS * projected.std(axis=0)
+            np.abs(projected - centre).max(axis=0), INT8_DEVIATIONS * projected.std(axis=0)
         )
         step = (np.where(reach > 0, reach, 1) / 127).astype(np.float32)
         return replace(transform, centre=centre, step=step)

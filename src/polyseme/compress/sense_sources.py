@@ -1,7 +1,6 @@
 """Where sense axes come from: the package, a file, another store, or the store's own labels."""
 
 import logging
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +10,10 @@ from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError, ModelError
+from polyseme.paths import as_path
 from polyseme.progress import Progress
 from polyseme.store.axes import Axes
-from polyseme.store.manifest import FULL, SENSE, parse_manifest, read_manifest_bytes
+from polyseme.store.manifest import FULL, SENSE, read_manifest
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space
 from polyseme.types import EncoderSpec
@@ -57,7 +57,7 @@ def given_axes(method: SenseAxes, encoder: EncoderSpec, progress: Progress) -> A
     if source == BUNDLED:
         axes, name = _bundled(encoder), "The bundled file"
     else:
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own raises on an unknown user
+        path = as_path(source)
         name = str(path)
         axes = _of_store(path, encoder, count, progress) if path.is_dir() else Axes.load(path)
         _require_same(axes.encoder, encoder, name)
@@ -94,7 +94,7 @@ def _suits(bundled: Axes, encoder: EncoderSpec) -> bool:
 
 def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) -> Axes:
     """Its sense axes if it has enough, else a fit on its labels."""
-    other = Snapshot(root, parse_manifest(root, read_manifest_bytes(root)))
+    other = Snapshot(root, read_manifest(root))
     _require_same(other.manifest.encoder, encoder, str(root))
     views = [view for view in other.manifest.views if view.method == SENSE]
     widest = max(views, key=lambda view: view.axes, default=None)

@@ -11,7 +11,7 @@ from polyseme.cluster import Cluster
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
 from polyseme.compress.masking import mask_spec, trainable_senses, weigh_senses
 from polyseme.compress.methods import SWT, Method, SenseAxes, axes_kept, method_name
-from polyseme.compress.sense_sources import find_axes, given_axes
+from polyseme.compress.sense_sources import given_axes
 from polyseme.errors import InputError, listing
 from polyseme.progress import Progress
 from polyseme.store.files import Part
@@ -39,12 +39,7 @@ def make_view(
     if isinstance(method, SWT):
         view, segments = _mask_view(full, method, name, progress, cluster), writer.manifest.segments
     else:
-        if isinstance(method, SenseAxes):
-            fitted = Fitted.of_sense_axes(
-                find_axes(method, full.snapshot, progress, cluster), method, name
-            )
-        else:
-            fitted = _fit(full, method, axes, name, progress, cluster)
+        fitted = _fit(full, method, axes, name, progress, cluster)
         segments = _project(full, fitted, progress, cluster)
         view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
     views = {old.name: old for old in writer.manifest.views} | {
@@ -108,7 +103,7 @@ def _fit(
 ) -> Fitted:
     snapshot, kind = full.snapshot, method_name(method)
     fitter = Fitter(FitData.of_store(full), full, progress, cluster)
-    if kind != "random" and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
+    if kind in ("pca", "ica") and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
         raise InputError(
             f"The store's {len(snapshot):,} vectors differ along only {fitter.rank} axes, "
             f"too few for {axes}. Ask for fewer axes, or index more usages."

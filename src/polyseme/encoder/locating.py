@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from polyseme.encoder.families import family_of, model_files, only_file
 from polyseme.errors import ModelError
+from polyseme.paths import as_path
 from polyseme.types import EncoderSpec
 
 _LOCAL = "sha256:"
@@ -21,7 +21,7 @@ class Located(NamedTuple):
 
 
 def locate(model: str) -> Located:
-    path = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's own raises on an unknown user
+    path = as_path(model)
     try:
         if path.is_dir() or family_of(str(path)) == "flair":
             return Located(str(path.resolve()), _digest(path), *_local_shape(path))

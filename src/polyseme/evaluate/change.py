@@ -10,9 +10,9 @@ from polyseme.errors import InputError, listing
 from polyseme.evaluate.change_gold import read_change_gold
 from polyseme.evaluate.measures import defined, roc_auc, spearman
 from polyseme.evaluate.plots import Cumulative, Plot, Roc
+from polyseme.evaluate.sides import Sides, paired_vectors, split_by_period
 from polyseme.evaluate.task import About, Outcome, Run, widest_of_each_method
 from polyseme.query.backend import average_pairwise_distance
-from polyseme.query.change import Sides, paired_vectors, split_by_period
 from polyseme.query.periods import find_period
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot

@@ -9,8 +9,8 @@ from polyseme.errors import InputError
 from polyseme.evaluate.change import score_words
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.evaluate.plots import Plot
+from polyseme.evaluate.sides import Sides, split_by_period
 from polyseme.evaluate.task import About, Outcome, Run
-from polyseme.query.change import Sides, split_by_period
 from polyseme.query.neighbors import Nearest
 from polyseme.query.periods import Period, find_period
 from polyseme.store.manifest import FULL

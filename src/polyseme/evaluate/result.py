@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal
 
 from polyseme.errors import InputError, listing
 from polyseme.evaluate.plots import Plot
+from polyseme.paths import as_path
 from polyseme.results import Table
 from polyseme.store.files import user_file, user_folder
 from polyseme.types import EncoderSpec, Metric, PathLike
@@ -102,26 +102,26 @@ class Evaluation(Table[Score]):
         """Write one self-contained HTML page. `beside` is the same task on another store."""
         from polyseme.evaluate.report.page import write_page
 
-        write_page(Path(path), self._and(beside))
+        write_page(as_path(path), self._and(beside))
 
     def save_figures(self, folder: PathLike, *, beside: "Evaluation | None" = None) -> None:
         """Write each of the report's figures as PDF and PNG."""
         from polyseme.evaluate.report.page import write_figures
 
-        write_figures(Path(folder), self._and(beside))
+        write_figures(as_path(folder), self._and(beside))
 
     def save_csv(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
         """Write the rows, with the encoder that each came from."""
-        from polyseme.evaluate.report.tables import write_csv
+        from polyseme.evaluate.report.tables import write_scores
 
-        write_csv(Path(path), self._and(beside))
+        write_scores(as_path(path), self._and(beside))
 
     def save_predictions(self, folder: PathLike) -> None:
         """Write a key file for the official WSD scorer, for each view and metric."""
         if self.task != "wsd":
             raise InputError(f"Only wsd has predictions to save, not {self.task}.")
         for name, answers in self._predictions.items():
-            path = user_folder(Path(folder)) / f"{name.replace(':', '_')}.key.txt"
+            path = user_folder(as_path(folder)) / f"{name.replace(':', '_')}.key.txt"
             with user_file(path) as draft:
                 draft.write_text(
                     "".join(f"{id} {sense}\n" for id, sense in answers.items()), "utf-8"

@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
-from polyseme.compress.methods import SWT, SenseAxes
-from polyseme.compress.sense_sources import find_axes
+from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
+from polyseme.compress.methods import SWT
 from polyseme.errors import StoreError
 from polyseme.evaluate.measures import defined
 from polyseme.evaluate.plots import Plot
@@ -18,7 +17,7 @@ from polyseme.evaluate.settings import Setting, layer_columns
 from polyseme.evaluate.task import Outcome, Run, Task
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.progress import Progress
-from polyseme.store.manifest import FULL, ViewSpec, parse_manifest, read_manifest_bytes
+from polyseme.store.manifest import FULL, ViewSpec, read_manifest
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space, UnsavedSpace
 from polyseme.types import Doubles, FitOn, Metric
@@ -75,7 +74,7 @@ class Sweep:
             return task.plots(runs)
         except StoreError as error:
             root, then = self.snapshot.root, self.snapshot.manifest.generation
-            if parse_manifest(root, read_manifest_bytes(root)).generation == then:
+            if read_manifest(root).generation == then:
                 raise
             raise StoreError(
                 f"{root} has changed since it was evaluated. Evaluate it again for the figures."
@@ -96,11 +95,7 @@ class Sweep:
             elif isinstance(method, SWT) and isinstance(task, WsdTask):
                 spaces.append(task.masked_space(base, method, name))
             else:
-                if isinstance(method, SenseAxes):
-                    axes = find_axes(method, self.snapshot, self.progress)
-                    fitted = Fitted.of_sense_axes(axes, method, name)
-                else:
-                    fitted = fitter.fit(method, name)
+                fitted = fitter.fit(method, name)
                 spaces.append(UnsavedSpace(full, fitted.spec, fitted.transform.apply))
                 cut |= {name} if fitted.is_cut else set()
         return spaces, cut, () if fitter.converged else (NOT_CONVERGED,)

@@ -107,7 +107,7 @@ def as_usage(source: Source, found: Found) -> Usage:
 
 
 def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:
-    """As `store.tables.usage_ids` names a usage without an id. No sentence splitter affects it."""
+    """As `store.ids.usage_ids` names a usage without an id. No sentence splitter affects it."""
     return (
         f"{source.key}-{record.line}-{record.offset + spans[0][0]}-{record.offset + spans[-1][1]}"
     )

@@ -2,33 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
-
-import regex
 
 from polyseme.errors import InputError
 from polyseme.indexer.readers.decoding import open_text
+from polyseme.tokens import tokens
 from polyseme.types import Span
 from polyseme.words import fold, loose
-
-# In scripts without spaces each character is a token, and a target is a phrase of them.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
-_RUN = rf"{_LETTER}(?:\p{{M}}|[\u00ad\u200c\u200d\u2060]*{_LETTER})*"
-_ELIDING_LANGUAGES = ("ca", "fr", "it")
-
-
-@lru_cache
-def _token_pattern(language: str) -> Any:
-    """An apostrophe joins (don't), except before a possessive s or after an elision (l'eau)."""
-    joined = "" if language in _ELIDING_LANGUAGES else rf"(?:['’](?![sS]\b){_RUN})*"
-    return regex.compile(rf"{_UNSPACED}\p{{M}}*|(?!(?<=\w['’])[sS]\b){_RUN}{joined}", regex.V1)
-
-
-def tokens(text: str, language: str) -> list[Span]:
-    return [match.span() for match in _token_pattern(language).finditer(text)]
 
 
 def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:

@@ -62,28 +62,35 @@ def paired_distances(first: Vectors, second: Vectors, metric: Metric) -> Doubles
 def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:
     if metric == "cosine":
         return max(0.0, float(1 - _mean(unit(first)) @ _mean(unit(second))))
-    centre, total = first.mean(axis=0), 0.0
-    for squares in _squared_distances(first - centre, second - centre):
-        # Rounding can leave a square a little below zero.
-        total += float(np.sqrt(np.abs(squares, out=squares), out=squares).sum())
-    return total / (len(first) * len(second))
+    centre = first.mean(axis=0)
+    tiles = distance_tiles(first - centre, second - centre)
+    return sum(float(tile.sum()) for _, _, tile in tiles) / (len(first) * len(second))
 
 
-def _squared_distances(first: Vectors, second: Vectors) -> Iterator[Vectors]:
+def distance_tiles(
+    first: Vectors, second: Vectors | None = None
+) -> Iterator[tuple[slice, slice, Vectors]]:
+    """Euclidean distances in tiles. Within one set, those below the diagonal are left out."""
+    is_within, second = second is None, first if second is None else second
     on_gpu = gpu.takes(first.size * len(second))
-    tile = _GPU_TILE if on_gpu else _CPU_TILE
+    size = _GPU_TILE if on_gpu else _CPU_TILE
     if not on_gpu:  # with these two columns, one product gives |a|^2 + |b|^2 - 2ab
         first = np.column_stack([-2 * first, (first**2).sum(1), np.ones_like(first[:, 0])])
         second = np.column_stack([second, np.ones_like(second[:, 0]), (second**2).sum(1)])
-    for i in range(0, len(first), tile):
-        for j in range(0, len(second), tile):
-            rows, columns = first[i : i + tile], second[j : j + tile]
+    for i in range(0, len(first), size):
+        for j in range(i if is_within else 0, len(second), size):
+            rows, columns = slice(i, i + size), slice(j, j + size)
             if on_gpu:
                 with gpu.lock:
-                    squares = faiss.pairwise_distance_gpu(gpu.resources(), rows, columns)
-                yield squares
+                    tile = faiss.pairwise_distance_gpu(
+                        gpu.resources(), first[rows], second[columns]
+                    )
             else:
-                yield rows @ columns.T
+                tile = first[rows] @ second[columns].T
+            if is_within and i == j:
+                np.fill_diagonal(tile, 0)
+            # Rounding can leave a square a little below zero.
+            yield rows, columns, np.sqrt(np.abs(tile, out=tile), out=tile)
 
 
 def _mean(vectors: Vectors) -> Doubles:

@@ -1,140 +1,186 @@
-"""Semantic change as the average pairwise distance (APD) between two periods."""
+"""Change between two periods, for named words or for the whole vocabulary."""
 
 import logging
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from polyseme.cluster import Cluster
-from polyseme.errors import NotFoundError
-from polyseme.query.backend import average_pairwise_distance, unit
+from polyseme.errors import InputError, NotFoundError
+from polyseme.progress import Progress
+from polyseme.query.artefacts import flags_of
+from polyseme.query.backend import unit
+from polyseme.query.forms import Forms, all_forms, named_forms
 from polyseme.query.gpu import searching_on
-from polyseme.query.periods import Period, find_period
-from polyseme.results import Change, WordChange
-from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import Space, batches, group_ends
-from polyseme.types import Device, Metric, Rows, Vectors
+from polyseme.query.periods import Period
+from polyseme.query.samples import Sample
+from polyseme.query.significance import Documents, p_and_q
+from polyseme.query.totals import FEWEST_USAGES, Totals, comparable, interval
+from polyseme.results import WordChange
+from polyseme.store.space import Space
+from polyseme.store.vocabulary import Runs
+from polyseme.types import Device, Mask, Measure, Metric, Permute, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS, _TASK_VALUES = 1 << 20, 1 << 24
+_TASK_VALUES, _TASK_ROWS = 1 << 24, 1 << 19
 
 
-@dataclass(frozen=True)
-class Sides:
-    """A word's rows in each of two periods."""
-
-    word: str
-    first: Rows
-    second: Rows
-
-    @property
-    def rows(self) -> Rows:
-        return np.concatenate([self.first, self.second])
-
-    @property
-    def least(self) -> int:
-        return min(len(self.first), len(self.second))
+class _Batch(NamedTuple):
+    forms: Forms
+    runs: Runs
 
 
-def split_by_period(
-    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Period]
-) -> Iterator[Sides]:
-    columns, shared = sorted({period.column for period in periods}), 0
-    for batch in batches(((word, snapshot.vocabulary.rows(word)) for word in words), _BATCH_ROWS):
-        names, rows = zip(*batch, strict=True)
-        table = snapshot.table(np.concatenate(rows), columns)
-        first, second = (period.holds(table) for period in periods)
-        shared += int((first & second).sum())
-        masks = (np.split(mask, group_ends(rows)[:-1]) for mask in (first, second))
-        for word, own, in_first, in_second in zip(names, rows, *masks, strict=True):
-            yield Sides(word, own[in_first], own[in_second])
-    if shared:
-        log.warning("The periods overlap: %d usages count in both.", shared)
-
-
-def paired_vectors(
-    space: Space, words: Iterator[Sides] | Sequence[Sides]
-) -> Iterator[tuple[Sides, Vectors, Vectors]]:
-    groups = ((sides, sides.rows) for sides in words)
-    for sides, vectors in space.grouped(groups):
-        yield sides, vectors[: len(sides.first)], vectors[len(sides.first) :]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scan:
     """Batches of words are scored as Dask tasks."""
 
     space: Space
-    between: tuple[str, str]
+    periods: Sequence[Period]
     metric: Metric
+    measure: Measure
     examples: int
+    test: bool
+    permute: Permute
+    seed: int
     device: Device
 
-    def run(self, words: Sequence[str] | None, min_count: int, cluster: Cluster) -> Change:
-        snapshot, (first, second) = self.space.snapshot, self.between
-        periods = [find_period(snapshot, name) for name in self.between]
-        known, unknown = _find_words(snapshot, words, min_count)
-        split = split_by_period(snapshot, known, periods)
+    def run(
+        self,
+        words: Sequence[str] | None,
+        min_count: int,
+        lemmatise: bool,
+        cluster: Cluster,
+        progress: Progress,
+    ) -> tuple[WordChange, ...]:
+        snapshot, unknown, rows, shared = self.space.snapshot, list[str](), [], 0
         if words is None:
-            split = (sides for sides in split if sides.least >= min_count)
-        sized = ((sides, sides.rows) for sides in split)
-        tasks = (
-            [sides for sides, _ in task]
-            for task in batches(sized, _TASK_VALUES // self.space.width)
-        )
-        rows = [row for scored in cluster.map(self._score, tasks) for row in scored]
+            forms = all_forms(snapshot, lemmatise, min_count)
+        else:
+            (forms, unknown), min_count = named_forms(snapshot, words, lemmatise), 0
+        for scored, in_both in cluster.map(partial(self._score, min_count), self._batches(forms)):
+            rows += scored
+            shared += in_both
         if not rows and words is None:
+            first, second = (period.value for period in self.periods)
             raise NotFoundError(
                 f"No word has {min_count} usages in both {first} and {second}. "
                 "Lower --min-count, or choose wider periods."
             )
+        if shared and self.test:
+            raise InputError(f"{shared:,} usages are in both periods. A test needs separate ones.")
+        if shared:
+            log.warning("The periods overlap: %d usages count in both.", shared)
+        if self.test:
+            rows = self._tested(rows, cluster, progress)
         rows.sort(key=lambda row: (row.score is None, -(row.score or 0), row.word))
         rows += (
             WordChange(word=w, score=None, n_from=0, n_to=0, status="unknown word") for w in unknown
         )
-        view = self.space.spec.name
-        return Change(view=view, metric=self.metric, between=self.between, rows=tuple(rows))
+        return tuple(rows)
 
-    def _score(self, words: list[Sides]) -> list[WordChange]:
+    def _batches(self, forms: Forms) -> Iterator[_Batch]:
+        vocabulary, size = self.space.snapshot.vocabulary, _TASK_VALUES // self.space.width
+        batch, count, counts = Forms(), 0, vocabulary.counts
+        for number, (word, own) in enumerate(forms.items(), 1):
+            batch[word] = own
+            count += sum(map(counts.__getitem__, own))
+            if count >= min(size, _TASK_ROWS) or number == len(forms):
+                yield _Batch(batch, vocabulary.runs(list(batch.values())))
+                batch, count = {}, 0
+
+    def _score(self, min_count: int, batch: _Batch) -> tuple[list[WordChange], int]:
+        sample = Sample.draw(self.space.snapshot, batch.runs, self.periods)
+        is_kept = sample.counts.min(axis=1) >= min_count
+        sample, rows = sample.only(is_kept), list[WordChange]()
+        vectors = comparable(self.space.vectors(sample.rows), self.metric)
         with searching_on(self.device):
-            return [self._row(*found) for found in paired_vectors(self.space, words)]
+            totals = Totals.of(vectors, sample.counts, self.metric)
+            facts = zip(
+                compress(batch.forms.items(), is_kept),
+                *(a.tolist() for a in (sample.counts, sample.document_counts, totals.within)),
+                totals.scores(self.measure)[:, 0, 1].tolist(),
+                flags_of(sample),
+                strict=True,
+            )
+            for (word, forms), counts, documents, within, score, flags in facts:
+                is_scored = min(counts) >= FEWEST_USAGES
+                row = WordChange(
+                    word=word,
+                    score=score if is_scored else None,
+                    n_from=counts[0],
+                    n_to=counts[1],
+                    status="ok" if is_scored else "not enough data",
+                    within_from=within[0] if is_scored else None,
+                    within_to=within[1] if is_scored else None,
+                    documents_from=documents[0],
+                    documents_to=documents[1],
+                    flags=flags if is_scored else (),
+                    forms=forms,
+                )
+                rows.append(self._detailed(row, sample, len(rows), vectors) if is_scored else row)
+        return rows, sample.shared
 
-    def _row(self, sides: Sides, first: Vectors, second: Vectors) -> WordChange:
-        row = WordChange(
-            word=sides.word,
-            score=average_pairwise_distance(first, second, self.metric) if sides.least else None,
-            n_from=len(first),
-            n_to=len(second),
-            status="ok" if sides.least else "not enough data",
+    def _detailed(self, row: WordChange, sample: Sample, word: int, vectors: Vectors) -> WordChange:
+        if self.test:
+            own, settings = sample.span(word), (self.metric, self.measure)
+            low, high = interval(vectors[own], row.n_from, self._starts(sample, own), *settings)
+            row = replace(row, low=low, high=high)
+        if self.examples:
+            sides = sample.span(word, 0), sample.span(word, 1)
+            first, second = (
+                self.space.snapshot.usages(
+                    sample.rows[own][_telling(vectors[own], vectors[other])[: self.examples]]
+                )
+                for own, other in (sides, sides[::-1])
+            )
+            row = replace(row, examples_from=tuple(first), examples_to=tuple(second))
+        return row
+
+    def _tested(
+        self, rows: list[WordChange], cluster: Cluster, progress: Progress
+    ) -> list[WordChange]:
+        scored = [row for row in rows if row.score is not None]
+        counts = [(row.documents_from, row.documents_to) for row in scored]
+        if self.permute == "documents" and counts and all(0 < sum(own) < 7 for own in counts):
+            log.warning(
+                "With so few documents no p can be below .05. Split them, or use --permute usages."
+            )
+
+        def times_beaten(numbers: Rows, draws: int) -> list[int]:
+            forms, beaten = {scored[n].word: scored[n].forms for n in numbers}, []
+            with progress.bar(f"Testing with {draws:,} deals", len(forms)) as advance:
+                for found in cluster.map(partial(self._beat, draws), self._batches(forms)):
+                    beaten += found
+                    advance(len(found))
+            return beaten
+
+        tested = zip(
+            scored, *(own.tolist() for own in p_and_q(len(scored), times_beaten)), strict=True
         )
-        if not (sides.least and self.examples):
-            return row
-        usages = self.space.snapshot.usages
-        return replace(
-            row,
-            examples_from=tuple(usages(sides.first[_telling(first, second, self.examples)])),
-            examples_to=tuple(usages(sides.second[_telling(second, first, self.examples)])),
-        )
+        unscored = [row for row in rows if row.score is None]
+        return [replace(row, p=p, q=q) for row, p, q in tested] + unscored
+
+    def _beat(self, draws: int, batch: _Batch) -> list[int]:
+        sample, beaten = Sample.draw(self.space.snapshot, batch.runs, self.periods), []
+        vectors = comparable(self.space.vectors(sample.rows), self.metric)
+        for number, word in enumerate(batch.forms):
+            own, seed = sample.span(number), [self.seed, zlib.crc32(word.encode())]
+            starts = self._starts(sample, own)
+            documents = Documents.of(vectors[own], sample.counts[number], starts, seed)
+            beaten.append(documents.times_beaten(draws, seed))
+        return beaten
+
+    def _starts(self, sample: Sample, own: slice) -> Mask:
+        return sample.starts_document[own] | (self.permute == "usages")
 
 
-def _find_words(
-    snapshot: Snapshot, words: Sequence[str] | None, min_count: int
-) -> tuple[list[str], list[str]]:
-    vocabulary = snapshot.vocabulary
-    if words is None:
-        return vocabulary.words(min_count), []
-    found = {word: vocabulary.find(word) for word in words}
-    unknown = [word for word, stored in found.items() if stored is None]
-    if unknown and len(unknown) == len(found):
-        raise vocabulary.unknown(unknown)
-    if unknown:
-        log.warning("%s", vocabulary.unknown(unknown))
-    return sorted(set(filter(None, found.values()))), unknown
-
-
-def _telling(own: Vectors, other: Vectors, count: int) -> Rows:
-    """The usages most like their own period and least like the other."""
+def _telling(own: Vectors, other: Vectors) -> Rows:
+    """The usages most like their own period and least like the other come first."""
     own = unit(own)
-    return np.argsort(own @ (unit(other).mean(axis=0) - own.mean(axis=0)), kind="stable")[:count]
+    return np.argsort(own @ (unit(other).mean(axis=0) - own.mean(axis=0)), kind="stable")

@@ -20,6 +20,10 @@ class Period:
     column: str
     value: str
 
+    @property
+    def qualified(self) -> str:
+        return f"{self.column}:{self.value}"
+
     def holds(self, usages: pa.Table) -> Mask:
         column, members = usages[self.column], [self.value]
         if self.column == "date" and (bounds := _date_bounds(self.value)):
@@ -39,7 +43,7 @@ def find_period(snapshot: Snapshot, name: str) -> Period:
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
-        choices = " or ".join(f"{period.column}:{name}" for period in fitting)
+        choices = " or ".join(period.qualified for period in fitting)
         raise InputError(f"The period {name!r} is ambiguous. Write {choices}.")
     is_dates = candidates[-1].column == "date" and _date_bounds(candidates[-1].value)
     problem = f"The period {name} has no usages" if is_dates else f"There is no period {name!r}"
@@ -58,10 +62,13 @@ def _has_usages(snapshot: Snapshot, period: Period) -> bool:
         )
     if (bounds := _date_bounds(period.value)) is None:
         return False
+    years = [year for year in snapshot.counts("years") if bounds[0][0] <= year <= bounds[1][0]]
+    if any(bounds[0] <= (year, 1, 1) and (year, 12, 31) <= bounds[1] for year in years):
+        return True
     return any(
         period.holds(snapshot.table(rows, ["date"])).any()
         for segment, rows in snapshot.segments()
-        if any(bounds[0][0] <= year <= bounds[1][0] for year in segment.years)
+        if segment.years.keys() & years
     )
 
 

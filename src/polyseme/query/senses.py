@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,9 +54,8 @@ def find_voters(
     spellings = {word: vocabulary.spellings(word) for word in words}
     forms: dict[str, list[str]] = {word: [] for word in words}
     if lemmatiser and not all(query.is_lemma for query in queries):
-        for form in vocabulary.words():
-            for lemma in {reading.word for reading in lemmatiser.readings(form, None)} & words:
-                forms[lemma].append(form)
+        by_lemma = _forms_by_lemma(snapshot, lemmatiser)
+        forms = {word: by_lemma.get(word, []) for word in words}
     stored = sorted({word for found in (*spellings.values(), *forms.values()) for word in found})
     labelled = {found.word: found for found in labelled_usages(snapshot, stored, excluded)}
 
@@ -111,6 +110,16 @@ def disambiguate(
         _answer(query, decisions.get(number), shown.get(number, ()), wordnet, fallback)
         for number, query in enumerate(queries)
     ]
+
+
+def _forms_by_lemma(snapshot: Snapshot, lemmatiser: Lemmatiser) -> dict[str, list[str]]:
+    if lemmatiser not in snapshot.memo:
+        forms: dict[str, list[str]] = {}
+        for form in snapshot.vocabulary.words():
+            for lemma in {reading.word for reading in lemmatiser.readings(form, None)}:
+                forms.setdefault(lemma, []).append(form)
+        snapshot.memo[lemmatiser] = forms
+    return cast(dict[str, list[str]], snapshot.memo[lemmatiser])
 
 
 def _voters(usages: Labelled, admits: Callable[[str | None], bool]) -> dict[int, SenseKey]:

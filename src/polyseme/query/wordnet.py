@@ -117,17 +117,27 @@ class WordNet:
             raise InputError(f"Can't read {path}: {error}.") from error
 
 
+_kept: dict[str, WordNet] = {}
+
+
 def find_wordnet(path: Path | None) -> WordNet | None:
     """The WordNet at `path` or, without one, the first in the usual places."""
     for place in [path] if path else usual_places():
         if (folder := _database_in(place)) is not None:
-            return WordNet(folder)
+            return _opened(folder)
     if path:
         raise InputError(
             f"{path} has no index.sense. Give the folder or zip file of WordNet's database. On "
             "Debian, install wordnet-base and wordnet-sense-index."
         )
     return None
+
+
+def _opened(folder: Folder) -> WordNet:
+    """Reading one takes a second, so it is kept for the next query."""
+    if str(folder) not in _kept:
+        _kept[str(folder)] = WordNet(folder)
+    return _kept[str(folder)]
 
 
 def usual_places() -> list[Path]:

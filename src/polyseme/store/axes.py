@@ -11,11 +11,10 @@ from polyseme.errors import InputError
 from polyseme.store.files import user_file
 from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.transform import Transform
+from polyseme.store.transform import INT8_DEVIATIONS, Transform
 from polyseme.types import Dtype, EncoderSpec, Vectors
 
 SUFFIX = ".npz"
-_INT8_DEVIATIONS = 4
 _LARGEST_FILE = 1 << 30
 
 
@@ -44,7 +43,7 @@ class Axes:
             self.mean,
             np.ascontiguousarray(self.matrix[:, :count]),
             centre=np.zeros_like(deviations) if is_int8 else None,
-            step=deviations * (_INT8_DEVIATIONS / 127) if is_int8 else None,
+            step=deviations * (INT8_DEVIATIONS / 127) if is_int8 else None,
             deviations=deviations,
         )
 

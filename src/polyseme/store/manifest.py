@@ -102,6 +102,10 @@ def looks_like_store(folder: Path) -> bool:
         return False
 
 
+def read_manifest(root: Path) -> Manifest:
+    return parse_manifest(root, read_manifest_bytes(root))
+
+
 def read_manifest_bytes(root: Path) -> bytes:
     try:
         return (root / MANIFEST).read_bytes()

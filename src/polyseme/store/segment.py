@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from polyseme.dates import year_of
 from polyseme.store.manifest import Segment, ViewSpec
-from polyseme.store.tables import USAGES, write_table, write_words
+from polyseme.store.tables import USAGES, write_table, write_texts, write_words
 from polyseme.store.transform import Transform, as_stored
 from polyseme.store.vectors import write_vectors
 from polyseme.types import Vectors
@@ -21,6 +21,10 @@ def write_segment(
 ) -> Segment:
     """Write `usages` (the stored columns, with `word`, and `text` dictionary-encoded)."""
     texts = usages["text"].combine_chunks()
+    sentences = texts.dictionary.to_pylist()
+    starts = zip(texts.indices.to_pylist(), usages["start"].to_pylist(), strict=True)
+    capitals = [sentences[number][start].isupper() for number, start in starts]
+    usages = usages.append_column("capital", pa.array(capitals))
     order = pc.sort_indices(usages["word"]).to_numpy()
     usages = usages.drop_columns("text").append_column("text", texts.indices).take(order)
     full = as_stored(full[np.asarray(order)])
@@ -33,7 +37,7 @@ def write_segment(
         years=dict(Counter(map(year_of, usages["date"].drop_null().to_pylist()))),
         words=write_words(root, usages["word"].combine_chunks()),
         usages=write_table(root, "usages", usages.select(USAGES.names).cast(USAGES)),
-        texts=write_table(root, "texts", pa.table({"text": texts.dictionary})),
+        texts=write_texts(root, texts.dictionary),
         vectors={
             view.name: write_vectors(root, Transform.load(root, view.transform).encode(full))
             for view in views

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
+from polyseme.store.ids import DERIVED_ID, rows_that_may_have, usage_ids
 from polyseme.store.manifest import Manifest, Segment
-from polyseme.store.tables import DERIVED_ID, USAGES, read_table, usage_ids
+from polyseme.store.tables import USAGES, read_table
 from polyseme.store.vectors import read_vectors
 from polyseme.store.vocabulary import Vocabulary
 from polyseme.types import Rows, Usage
@@ -71,14 +72,16 @@ class Snapshot:
             within = rows[bounds[number] : bounds[number + 1]] - self.offsets[number]
             yield self.manifest.segments[number], within
 
-    def table(self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS) -> pa.Table:
-        """The named fields of `rows`, in the order given."""
-        ascending, order = np.unique(rows, return_inverse=True)
+    def table(
+        self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
+    ) -> pa.Table:
+        """The named fields of `rows`, in the order given. The `coded` are dictionary-encoded."""
+        ascending, order = _ascending(rows)
         stored = {*columns, *(DERIVED_ID if "id" in columns else ())}
-        names = [name for name in USAGES.names if name in stored]
-        pieces = [self._read(segment, within, names) for segment, within in self.split(ascending)]
-        table = pa.concat_tables(pieces or [USAGES.empty_table().select(names)]).take(order)
-        found = {name: table[name] for name in names}
+        pieces = [self._read(s, within, stored, coded) for s, within in self.split(ascending)]
+        table = pa.concat_tables(pieces or [USAGES.empty_table()])
+        table = table if order is None else table.take(order)
+        found = dict(zip(table.column_names, table.columns, strict=True))
         if "id" in columns:
             found["id"] = usage_ids(table)
         if "word" in columns:
@@ -87,12 +90,10 @@ class Snapshot:
 
     def stored(self, view: str, rows: Rows) -> NDArray[Any]:
         """The vectors of `rows` as `view` stores them, in the order given."""
-        is_ascending = (rows[1:] > rows[:-1]).all()
-        ascending, order = (
-            (rows, slice(None)) if is_ascending else np.unique(rows, return_inverse=True)
-        )
+        ascending, order = _ascending(rows)
         pieces = [read_vectors(self.root, s.vectors[view], at) for s, at in self.split(ascending)]
-        return np.concatenate(pieces)[order]
+        vectors = np.concatenate(pieces) if pieces[1:] else pieces[0]
+        return vectors if order is None else vectors.take(order, axis=0)
 
     def usages(self, rows: Rows) -> list[Usage]:
         return [
@@ -104,21 +105,37 @@ class Snapshot:
         """Every row that has one of `ids`. Only within a corpus is an id unique."""
         if corpus is not None and corpus not in (corpora := self.counts("corpora")):
             raise NotFoundError(f"The store has no corpus {corpus!r}. It has: {listing(corpora)}.")
-        wanted, found = pa.array(ids, pa.string()), [np.empty(0, np.int64)]
-        for _, rows in self.segments():
-            table = self.table(rows, ["id", "corpus"])
-            matches = pc.is_in(table["id"], wanted)
-            if corpus is not None:
-                matches = pc.and_(matches, pc.equal(table["corpus"], corpus))
-            found.append(rows[matches.to_numpy()])
-        return np.concatenate(found)
+        found = [np.empty(0, np.int64)]
+        for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
+            if corpus is None or corpus in segment.corpora:
+                found.append(offset + rows_that_may_have(self.root, segment, ids))
+        rows = np.concatenate(found)
+        table = self.table(rows, ["id", "corpus"])
+        matches = pc.is_in(table["id"], pa.array(ids, pa.string()))
+        if corpus is not None:
+            matches = pc.and_(matches, pc.equal(table["corpus"], corpus))
+        return rows[np.asarray(matches, np.bool_)]
 
-    def _read(self, segment: Segment, rows: Rows, columns: list[str]) -> pa.Table:
-        table = read_table(self.root, segment.usages, columns, rows)
-        if "text" not in columns:
+    def _read(
+        self, segment: Segment, rows: Rows, wanted: Set[str], coded: Sequence[str]
+    ) -> pa.Table:
+        of_texts = sorted(wanted & {"text", "digest"})
+        names = [name for name in USAGES.names if name in wanted or (name == "text" and of_texts)]
+        table = read_table(self.root, segment.usages, names, rows, coded)
+        if not of_texts:
             return table
-        texts = read_table(self.root, segment.texts, rows=table["text"].to_numpy())
-        return table.set_column(columns.index("text"), "text", texts["text"])
+        texts = read_table(self.root, segment.texts, of_texts, table["text"].to_numpy())
+        table = table.drop_columns("text")
+        return pa.table([*table.columns, *texts.columns], [*table.column_names, *of_texts])
+
+
+def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:
+    """`rows` in order and, unless they were, where each of them went."""
+    if (rows[1:] >= rows[:-1]).all():
+        return rows, None
+    order, places = np.argsort(rows, kind="stable"), np.empty(len(rows), np.int64)
+    places[order] = np.arange(len(rows))
+    return rows[order], places
 
 
 def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:

@@ -1,5 +1,6 @@
 """A segment's words, usages and texts, each a Parquet file that can be read in pieces."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,10 +25,9 @@ USAGES = pa.schema(
         ("line", pa.int64()),
         ("offset", pa.int64()),
         *((name, pa.string()) for name in LABEL_COLUMNS),
+        ("capital", pa.bool_()),  # so that a scan need not read the texts
     ]
 )
-# A usage with no id of its own is named by these, which costs a fraction of storing the name.
-DERIVED_ID = ("source", "line", "offset", "start", "end")
 
 _ROWS_PER_GROUP = {"words": 1 << 20, "usages": 8192, "texts": 512}
 
@@ -53,21 +53,29 @@ def write_words(root: Path, words: pa.Array) -> Part:
     return write_table(root, "words", offsets)
 
 
+def write_texts(root: Path, texts: pa.Array) -> Part:
+    digests = pa.array([zlib.crc32(text.encode()) for text in texts.to_pylist()], pa.uint32())
+    return write_table(root, "texts", pa.table({"text": texts, "digest": digests}))
+
+
 def read_table(
-    root: Path, part: Part, columns: Sequence[str] | None = None, rows: Rows | None = None
+    root: Path,
+    part: Part,
+    columns: Sequence[str] | None = None,
+    rows: Rows | None = None,
+    coded: Sequence[str] = (),
 ) -> pa.Table:
-    """Read `rows` in the order given, touching only the row groups that hold them."""
-    path = root / part.path
-    with reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+    """Read `rows` in the order given, touching only the row groups that hold them.
+
+    The `coded` columns come dictionary-encoded.
+    """
+    path, options = root / part.path, {"page_checksum_verification": True, "read_dictionary": coded}
+    with reading(path), pq.ParquetFile(path, **options) as file:
         if rows is None:
             return file.read(columns, use_threads=False)
         group_size = file.metadata.row_group(0).num_rows
-        groups, place = np.unique(rows // group_size, return_inverse=True)
-        table = file.read_row_groups(groups.tolist(), columns, use_threads=False)
-        return table.take(place * group_size + rows % group_size)
-
-
-def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
-    edges = (pc.add(usages["offset"], usages[edge]) for edge in ("start", "end"))
-    pieces = (column.cast(pa.string()) for column in (usages["source"], usages["line"], *edges))
-    return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
+        group = rows // group_size
+        is_skipped = np.bincount(group) == 0
+        groups = np.flatnonzero(~is_skipped).tolist()
+        table = file.read_row_groups(groups, columns, use_threads=False)
+        return table.take(rows - (np.cumsum(is_skipped) * group_size)[group])

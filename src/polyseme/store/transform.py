@@ -11,6 +11,8 @@ from polyseme.errors import InputError
 from polyseme.store.files import Part, new_part_path, reading, seal
 from polyseme.types import Vectors
 
+INT8_DEVIATIONS = 4  # an int8 axis reaches at least this many standard deviations
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -36,9 +38,10 @@ class Transform:
 
     def decode(self, stored: NDArray[Any]) -> Vectors:
         vectors = stored.astype(np.float32)
-        if self.step is None or self.centre is None:
-            return vectors
-        return vectors * self.step + self.centre
+        if self.step is not None and self.centre is not None:
+            vectors *= self.step
+            vectors += self.centre
+        return vectors
 
     def apply(self, full: Vectors) -> Vectors:
         return self.decode(self.encode(full))

@@ -15,6 +15,7 @@ from polyseme.types import Rows
 
 _CHUNK_BYTES = 256 * 1024
 _CHUNKS_PER_SHARD = 256
+_DENSE = 4  # with one row in so many wanted, a slice is far quicker than Zarr's own picking
 # Zarr reads a lost chunk as its fill value without an error, so that is one that no vector has.
 _LOST_INT8 = -128
 
@@ -59,13 +60,15 @@ def _create(path: Path, count: int, like: NDArray[Any]) -> Any:
 
 
 def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
-    """Read `rows`, which are ascending and distinct."""
+    """Read `rows`, which are ascending."""
     path = root / part.path
     with reading(path):
         array = zarr.open_array(path, mode="r", zarr_format=3)
         first, last = int(rows[0]), int(rows[-1])
-        is_slice = last - first + 1 == len(rows)
-        vectors = np.asarray(array[first : last + 1] if is_slice else array.oindex[rows])
+        if last - first < _DENSE * len(rows):
+            vectors = np.asarray(array[first : last + 1]).take(rows - first, axis=0)
+        else:
+            vectors = np.asarray(array.oindex[rows])
         probe = vectors[:, 0]
         if (probe == _LOST_INT8 if probe.dtype == np.int8 else np.isnan(probe)).any():
             raise ValueError("some of its vectors are gone")

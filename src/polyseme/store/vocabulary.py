@@ -1,9 +1,9 @@
 """Which rows each word has, from the segments' offset tables."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,22 @@ import pyarrow.compute as pc
 from polyseme.errors import NotFoundError, listing
 from polyseme.types import Rows
 from polyseme.words import fold, loose, tidy
+
+
+class Runs(NamedTuple):
+    starts: Rows
+    ends: Rows
+    owners: Rows  # the number of the group that each belongs to
+    groups: int
+
+    def rows(self) -> tuple[Rows, Rows]:
+        """Every row, ascending, and its owner."""
+        return _ranges(self.starts, self.ends), np.repeat(self.owners, self.ends - self.starts)
+
+
+def _ranges(starts: Rows, ends: Rows) -> Rows:
+    lengths = ends - starts
+    return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
 class Vocabulary:
@@ -28,10 +44,23 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def words(self, min_count: int = 1) -> list[str]:
-        ends = np.cumsum([0, *(self._ends - self._starts)[self._runs].tolist()])
-        counts = np.diff(ends[self._first_run])
-        return sorted(compress(self._numbers, (counts >= min_count).tolist()))
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        sizes = np.add.reduceat((self._ends - self._starts)[self._runs], self._first_run[:-1])
+        return dict(zip(self._numbers, sizes.tolist(), strict=True))
+
+    def words(self) -> list[str]:
+        return sorted(self._numbers)
+
+    def runs(self, groups: Sequence[Sequence[str]]) -> Runs:
+        """Where the usages of each group of words are."""
+        numbers = np.array([self._numbers[word] for group in groups for word in group], np.int64)
+        owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        first, last = self._first_run[numbers], self._first_run[numbers + 1]
+        runs = self._runs[_ranges(first, last)]
+        order = np.argsort(runs)
+        runs, owners = runs[order], np.repeat(owners, last - first)[order]
+        return Runs(self._starts[runs], self._ends[runs], owners, len(groups))
 
     def rows(self, word: str) -> Rows:
         number = self._numbers[word]

@@ -21,7 +21,7 @@ from polyseme.store.manifest import (
     MANIFEST,
     Manifest,
     ViewSpec,
-    parse_manifest,
+    read_manifest,
     read_manifest_bytes,
     write_manifest,
 )
@@ -36,7 +36,7 @@ class Writer:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scratch = root / _SCRATCH
-        self.manifest = parse_manifest(root, read_manifest_bytes(root))
+        self.manifest = read_manifest(root)
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.root, self.manifest)
@@ -131,7 +131,7 @@ def _in_grace(manifest: Manifest) -> dict[str, int]:
 
 def _sweep(root: Path) -> None:
     # Read from disk: a commit that raised may have been published all the same.
-    manifest = parse_manifest(root, read_manifest_bytes(root))
+    manifest = read_manifest(root)
     needed = {part.path for part in manifest.parts()} | _in_grace(manifest).keys()
     shutil.rmtree(root / _SCRATCH, ignore_errors=True)
     for draft in root.glob(f".{MANIFEST}.*.draft"):

@@ -1,6 +1,5 @@
 """An evaluation's words and cells, the same in the terminal and on the page."""
 
-import csv
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,8 @@ from polyseme.evaluate.result import (
     MaskAnalysis,
     Score,
 )
+from polyseme.showing import number
+from polyseme.spreadsheets import write_csv
 from polyseme.store.files import user_file
 from polyseme.store.manifest import FULL
 from polyseme.types import Metric
@@ -27,10 +28,6 @@ TASK_NAMES = {
     "change": "Semantic change",
     "fidelity": "Fidelity to the full vectors",
 }
-
-
-def number(value: float | None, style: str = ".3f") -> str:
-    return "-" if value is None else format(value, style)
 
 
 def heading(result: Evaluation) -> str:
@@ -117,7 +114,7 @@ def footnotes(result: Evaluation) -> list[str]:
     return [*notes, *result.notes]
 
 
-def write_csv(path: Path, results: Sequence[Evaluation]) -> None:
+def write_scores(path: Path, results: Sequence[Evaluation]) -> None:
     rows = []
     for result in results:
         about = {
@@ -130,11 +127,9 @@ def write_csv(path: Path, results: Sequence[Evaluation]) -> None:
             row["interval_low"], row["interval_high"] = row.pop("interval") or (None, None)
             for parts in (row.pop("by_set"), row.pop("by_pos")):
                 row |= {f"f1_{name}": score for name, score in (parts or {}).items()}
-            rows.append({name: _no_formula(cell) for name, cell in (about | row).items()})
-    with user_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+            rows.append(about | row)
+    with user_file(path) as draft:
+        write_csv(draft, rows[0], (map(row.get, rows[0]) for row in rows))
 
 
 def _adds(row: Score, measure: str) -> bool:
@@ -154,7 +149,3 @@ def _cells(row: Score, others: list[str]) -> list[str]:
         *(number(getattr(row, name)) for name in others),
         f"{milliseconds:,.{1 if milliseconds < 10 else 0}f}",
     ]
-
-
-def _no_formula(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell

@@ -7,6 +7,7 @@ from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.raganato import KEY_SUFFIX, read_keys
 from polyseme.indexer.readers.usage_files import read_rows
 from polyseme.indexer.records import Skip
+from polyseme.spreadsheets import unguarded
 from polyseme.store.labels import Labels
 
 
@@ -19,12 +20,13 @@ def read_labels(path: Path) -> Labels:
         if isinstance(row, Skip):
             raise InputError(f"{path}, line {row.line}: {row.reason}. No label was set.")
         line, fields = row
-        name, sense = cell_text(fields.get("id")), cell_text(fields.get("sense"))
+        cells = (cell_text(fields.get(column)) for column in ("corpus", "id", "sense"))
+        corpus, name, sense = (cell and unguarded(cell) for cell in cells)
         if sense is None:
             continue
         if name is None:
             raise InputError(f"{path}, line {line}: the row has no id. No label was set.")
-        if senses.setdefault((cell_text(fields.get("corpus")), name), sense) != sense:
+        if senses.setdefault((corpus, name), sense) != sense:
             raise InputError(f"{path}, line {line}: {name} has another sense above. Keep one.")
     if not senses:
         raise InputError(f"{path} has no row with both an id and a sense.")

@@ -1,0 +1,42 @@
+"""The command that starts the server."""
+
+import json
+from pathlib import Path
+
+import click
+
+from polyseme.api.store import Store
+from polyseme.cli import options
+from polyseme.cli.text import plain
+from polyseme.types import Device
+
+
+@click.command()
+@options.store
+@click.option("--host", default="127.0.0.1", help="Any but loopback needs --token or --no-token.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option(
+    "--token", envvar="POLYSEME_TOKEN", show_envvar=True, help="A secret that clients must send."
+)
+@click.option("--no-token", is_flag=True, help="Let anyone who can reach it read the store.")
+@options.together(options.wordnet, options.device, options.as_json)
+def serve(
+    store: Path,
+    host: str,
+    port: int,
+    token: str | None,
+    no_token: bool,
+    wordnet: Path | None,
+    device: Device,
+    as_json: bool,
+) -> None:
+    """Answer queries over HTTP, and in a browser."""
+    from polyseme.server.access import Access
+    from polyseme.server.running import run
+
+    def announce(url: str) -> None:
+        message = plain(f"Serving {store} at {url} (Ctrl-C stops it)")
+        click.echo(json.dumps({"url": url}) if as_json else message)
+
+    access = Access.on(host, token, no_token)
+    run(Store.open(store, device=device, progress=False), host, port, access, wordnet, announce)

@@ -1,0 +1,49 @@
+"""Small requests from many threads, encoded together."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from polyseme.encoder import Encoded, Encoder
+from polyseme.types import Target
+
+
+@dataclass(frozen=True)
+class _Request:
+    encoder: Encoder
+    targets: Sequence[Target]
+    answer: Future[Encoded] = field(default_factory=Future)
+
+
+class Batcher:
+    """The thread that gets the model takes along all who are waiting, so nobody idles."""
+
+    def __init__(self) -> None:
+        self._waiting: list[_Request] = []
+        self._queueing, self._running = threading.Lock(), threading.Lock()
+
+    def encode(self, encoder: Encoder, targets: Sequence[Target]) -> Encoded:
+        request = _Request(encoder, targets)
+        with self._queueing:
+            self._waiting.append(request)
+        with self._running:
+            if not request.answer.done():
+                with self._queueing:
+                    batch = [other for other in self._waiting if other.encoder is encoder]
+                    self._waiting = [o for o in self._waiting if o.encoder is not encoder]
+                _answer(encoder, batch)
+        return request.answer.result()
+
+
+def _answer(encoder: Encoder, batch: list[_Request]) -> None:
+    try:
+        vectors, found = encoder.encode([target for request in batch for target in request.targets])
+    except BaseException as error:
+        for request in batch:
+            request.answer.set_exception(error)
+        return
+    for request in batch:
+        count = len(request.targets)
+        request.answer.set_result(Encoded(vectors[:count], found[:count]))
+        vectors, found = vectors[count:], found[count:]

@@ -1,0 +1,1 @@
+"""One word through time: its timeline, its senses, and pages that show them."""

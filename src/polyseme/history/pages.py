@@ -1,0 +1,36 @@
+"""HTML from the package's templates, in which all corpus text is escaped."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from polyseme.history.charts import Frame
+from polyseme.history.results import Explanation, Timeline
+from polyseme.showing import MEASURE_NAMES, excerpt, number, probability
+from polyseme.store.files import user_file
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def write_page(path: Path, part: str, result: Timeline | Explanation) -> None:
+    with user_file(path) as draft:
+        page = render("history/templates/page.html", part=part, result=result)
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("polyseme", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"Frame": Frame, "excerpt": excerpt, "MEASURE_NAMES": MEASURE_NAMES}
+    templates.filters |= {"number": number, "probability": probability}
+    return templates

@@ -1,0 +1,82 @@
+"""Whether periods differ by more than their documents would if they were dealt at random."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyseme.types import Doubles, Mask, Rows, Vectors
+
+_MOST_DOCUMENTS = 1000  # of a period. A random sample keeps the test exact and bounds its cost.
+_VALUES_AT_ONCE = 1 << 20
+_FIRST_DRAWS, _FEWEST_DRAWS = 249, 999
+_ENOUGH_BEATEN, _SETTLED_Q = 20, 0.005
+
+
+@dataclass(frozen=True)
+class Documents:
+    """One word's documents, in order of period."""
+
+    sums: Vectors  # about the mean of all usages
+    counts: Vectors
+    cuts: Rows  # how many come before each boundary between periods
+
+    @classmethod
+    def of(
+        cls, vectors: Vectors, counts: Rows, starts_document: Mask, seed: list[int]
+    ) -> "Documents":
+        """`counts` has the usages of each period."""
+        starts, rng = np.flatnonzero(starts_document), np.random.default_rng(seed)
+        periods = np.split(np.arange(len(starts)), np.searchsorted(starts, np.cumsum(counts)[:-1]))
+        periods = [rng.permutation(own)[:_MOST_DOCUMENTS] for own in periods]
+        chosen = np.concatenate(periods)
+        sums = np.add.reduceat(vectors - vectors[0], starts)[chosen]
+        sizes = np.diff(starts, append=len(vectors))[chosen].astype(np.float32)
+        sums -= sizes[:, None] * (sums.sum(axis=0) / sizes.sum())
+        if sums.shape[1] > 2 * len(sums):  # the same lengths and angles in fewer axes
+            sums = np.asarray(np.linalg.qr(sums.T, mode="r")).T
+        return cls(sums, sizes, np.cumsum([len(own) for own in periods[:-1]]))
+
+    def separations(self, orders: Rows | None = None) -> Vectors:
+        """For each cut and order, the squared distance between the two means, weighted by size."""
+        orders = np.arange(len(self.counts))[None] if orders is None else orders
+        found = []
+        for cut in self.cuts:
+            is_before = (orders < cut).astype(np.float32)
+            sums, count = is_before @ self.sums, is_before @ self.counts
+            found.append((sums**2).sum(axis=1) / (count * (self.counts.sum() - count)))
+        return np.array(found)
+
+    def times_beaten(self, draws: int, seed: list[int]) -> int:
+        """In how many random deals the best cut is at least as good as the real one."""
+        rng, count = np.random.default_rng([*seed, draws]), len(self.counts)
+        observed = self.separations().max() * (1 - 1e-4)  # the same deal may round differently
+        step, beaten = _VALUES_AT_ONCE // count + 1, 0
+        for done in range(0, draws, step):
+            orders = np.tile(np.arange(count), (min(step, draws - done), 1))
+            separations = self.separations(rng.permuted(orders, axis=1, out=orders))
+            beaten += int((separations.max(axis=0) >= observed).sum())
+        return beaten
+
+
+def p_and_q(count: int, times_beaten: Callable[[Rows, int], list[int]]) -> tuple[Doubles, Doubles]:
+    """Draw ever more deals, but only for the tests whose q could still be held up by too few."""
+    beaten, drawn = np.zeros(count), np.zeros(count)
+    unsettled, draws = np.arange(count), _FIRST_DRAWS
+    p = q = np.ones(count)
+    while len(unsettled):
+        beaten[unsettled] += times_beaten(unsettled, draws)
+        drawn[unsettled] += draws
+        p = (beaten + 1) / (drawn + 1)
+        q, so_far = false_discovery_rates(p), int(drawn.max())
+        is_coarse = (so_far < _FEWEST_DRAWS) | ((q > _SETTLED_Q) & (count / so_far > _SETTLED_Q))
+        unsettled = unsettled[(is_coarse & (beaten < _ENOUGH_BEATEN))[unsettled]]
+        draws = 3 * (so_far + 1)
+    return p, q
+
+
+def false_discovery_rates(p: Doubles) -> Doubles:
+    """Benjamini and Hochberg's."""
+    from scipy.stats import false_discovery_control
+
+    return np.asarray(false_discovery_control(p))

@@ -1,0 +1,1 @@
+"""The read-only HTTP server and its explorer page: parse, call the API, render."""

@@ -1,0 +1,73 @@
+"""The routes. Each query is a GET with parameters, or a POST with JSON."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+from fastapi import FastAPI, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+
+from polyseme.errors import NotFoundError, PolysemeError, StoreError
+from polyseme.results import Info, Result
+from polyseme.server.access import Access, Guard
+from polyseme.server.explorer import explorer_routes
+from polyseme.server.service import Service
+
+
+def new_app(service: Service, access: Access) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from other sites.
+    app = FastAPI(title="Polyseme", version=version("polyseme"), docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, access=access)
+    app.exception_handler(PolysemeError)(_refused)
+    app.exception_handler(RequestValidationError)(_malformed)
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        """Succeeds as long as the store opens."""
+        service.store.view()
+        return {"status": "ok"}
+
+    @app.get("/info", response_model=Info)
+    def info() -> Response:
+        """Counts, the encoder and the views."""
+        return _as_json(service.store.info())
+
+    queries = service.neighbors, service.disambiguate, service.change
+    for answer in (*queries, service.timeline, service.explain):
+        _add_query(app, answer)
+    app.include_router(explorer_routes(service), include_in_schema=False)
+    return app
+
+
+def _add_query(app: FastAPI, answer: Callable[[Any], Result]) -> None:
+    asked, given = get_type_hints(answer).values()
+    for method, kind in (("GET", Annotated[asked, Query()]), ("POST", asked)):
+
+        def route(question: Any) -> Response:
+            return _as_json(answer(question))
+
+        route.__annotations__["question"] = kind
+        about = {"name": answer.__name__, "description": answer.__doc__, "response_model": given}
+        app.add_api_route(f"/{answer.__name__}", route, methods=[method], **about)
+
+
+def _as_json(result: Result) -> Response:
+    return Response(msgspec.json.encode(result), media_type="application/json")
+
+
+def _refused(_: Request, error: PolysemeError) -> Response:
+    status = 404 if isinstance(error, NotFoundError) else 400
+    return _error(503 if isinstance(error, StoreError) else status, str(error))
+
+
+def _malformed(_: Request, error: RequestValidationError) -> Response:
+    causes = (
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5]
+    )
+    return _error(422, " ".join(causes))
+
+
+def _error(status: int, detail: str) -> Response:
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

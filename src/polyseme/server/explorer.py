@@ -1,0 +1,89 @@
+"""The explorer page, and the pieces of HTML that it fetches. These routes are private to it."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import HTMLResponse, Response
+
+from polyseme.api.view import View
+from polyseme.errors import InputError, NotFoundError
+from polyseme.history.bins import labelled_periods
+from polyseme.history.pages import render
+from polyseme.history.results import Cluster
+from polyseme.indexer.marking import read_marked
+from polyseme.server.requests import (
+    ChangeQuestion,
+    ExplainQuestion,
+    SenseQuestion,
+    TimelineQuestion,
+)
+from polyseme.server.service import Service
+
+_WORDS_SHOWN, _NEIGHBOURS_SHOWN = 200, 6
+_LARGE_STORE = 500_000
+
+
+def explorer_routes(service: Service) -> APIRouter:
+    routes = APIRouter(default_response_class=HTMLResponse)
+
+    @routes.get("/")
+    def page() -> str:
+        return render("server/templates/explorer.html")
+
+    @routes.get("/explorer/script.js")
+    def script() -> Response:
+        return Response(render("server/templates/explorer.js"), media_type="text/javascript")
+
+    @routes.get("/explorer/style.css")
+    def style() -> Response:
+        return Response(render("server/templates/explorer.css"), media_type="text/css")
+
+    @routes.get("/explorer/controls")
+    def controls() -> str:
+        info = service.store.info()
+        periods = [p.qualified for p in labelled_periods(service.store._handle.snapshot())]
+        if info.years and info.years[0] < info.years[1] and len(info.groupings) != 2:
+            (first, last), third = info.years, (info.years[1] - info.years[0]) // 3
+            periods = [f"{first}..{first + third}", *periods, f"{last - third}..{last}"]
+        return render(
+            "server/templates/controls.html",
+            name=service.store.path.name,
+            info=info,
+            periods=periods or [""],
+            min_count=20 if info.usages > _LARGE_STORE else 5,
+        )
+
+    @routes.get("/explorer/ranking")
+    def ranking(question: Annotated[ChangeQuestion, Query()]) -> str:
+        result = service.change(question)
+        return render("server/templates/ranking.html", result=result, top=_WORDS_SHOWN)
+
+    @routes.get("/explorer/word")
+    def word(question: Annotated[ExplainQuestion, Query()]) -> str:
+        same = question.model_dump(include=set(TimelineQuestion.model_fields))
+        timeline, senses = service.timeline(TimelineQuestion(**same)), service.explain(question)
+        return render("server/templates/word.html", timeline=timeline, senses=senses)
+
+    @routes.post("/explorer/lookup")
+    def lookup(question: SenseQuestion) -> str:
+        view, sense, cluster = service.store.view(question.view), None, None
+        neighbors = view.neighbors(question.sentence, k=_NEIGHBOURS_SHOWN)
+        with suppress(InputError):  # a store need not have labels
+            sense = service.disambiguate(question)[0]
+        if not (sense and sense.source == "knn"):
+            with suppress(InputError, NotFoundError):  # or the word
+                cluster = _cluster_of(view, question.sentence)
+        return render(
+            "server/templates/lookup.html", neighbors=neighbors, sense=sense, cluster=cluster
+        )
+
+    return routes
+
+
+def _cluster_of(view: View, sentence: str) -> Cluster | None:
+    """The one that has most of the word's nearest usages."""
+    text, ((start, end), *_) = read_marked(sentence)
+    senses = view.explain(text[start:end], examples=1)
+    name = senses._members.commonest_sense(view.neighbors(sentence, word=senses.word, k=5).rows)
+    return next((row for row in senses if row.sense == name), None)

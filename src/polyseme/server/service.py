@@ -1,0 +1,68 @@
+"""The answers that both the JSON routes and the explorer give."""
+
+import logging
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from polyseme.api.arguments import as_wordnet
+from polyseme.api.store import Store
+from polyseme.errors import InputError, PolysemeError
+from polyseme.history.results import Explanation, Timeline
+from polyseme.results import Change, Neighbors, Senses
+from polyseme.server.requests import (
+    ChangeQuestion,
+    ExplainQuestion,
+    NeighborsQuestion,
+    SenseQuestion,
+    TimelineQuestion,
+)
+from polyseme.types import NO_MODEL
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, store: Store, wordnet: Path | None) -> None:
+        self.store, self._wordnet = store, wordnet
+        self._scanning = threading.Lock()  # one scan has work for every core, and needs memory
+
+    def warm_up(self) -> None:
+        """Load WordNet, the model and the default view's index before anyone waits for them."""
+        info, snapshot = self.store.info(), self.store._handle.snapshot()
+        as_wordnet(self._wordnet, info.language)
+        try:
+            for usage in snapshot.usages(np.arange(min(1, info.usages))):
+                self.store.view().neighbors(id=usage.id, corpus=usage.corpus)
+            if info.encoder.model != NO_MODEL:
+                self.store.view().neighbors("A [word].")
+        except PolysemeError as error:
+            log.warning("Some queries will fail. %s", error)
+
+    def neighbors(self, question: NeighborsQuestion) -> Neighbors:
+        """The usages nearest to each [bracketed] target, or to each stored usage."""
+        return self.store.view(question.view).neighbors(**question.arguments())
+
+    def disambiguate(self, question: SenseQuestion) -> Senses:
+        """The sense of each [bracketed] target."""
+        view = self.store.view(question.view)
+        return view.disambiguate(**question.arguments(), wordnet=self._wordnet)
+
+    def change(self, question: ChangeQuestion) -> Change:
+        """The named words, or all, by their change between two periods."""
+        view = self.store.view(question.view)
+        if question.words:
+            return view.change(**question.arguments())
+        if question.examples:
+            raise InputError("Name the words that you want examples of.")
+        with self._scanning:
+            return view.change(**question.arguments())
+
+    def timeline(self, question: TimelineQuestion) -> Timeline:
+        """When a word changed."""
+        return self.store.view(question.view).timeline(**question.arguments())
+
+    def explain(self, question: ExplainQuestion) -> Explanation:
+        """A word's senses, and their shares of each period."""
+        return self.store.view(question.view).explain(**question.arguments())

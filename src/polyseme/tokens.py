@@ -1,0 +1,25 @@
+"""Where the words of a text are."""
+
+from functools import lru_cache
+from typing import Any
+
+import regex
+
+from polyseme.types import Span
+
+# In scripts without spaces each character is a token, and a target is a phrase of them.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
+_RUN = rf"{_LETTER}(?:\p{{M}}|[\u00ad\u200c\u200d\u2060]*{_LETTER})*"
+_ELIDING_LANGUAGES = ("ca", "fr", "it")
+
+
+@lru_cache
+def _token_pattern(language: str) -> Any:
+    """An apostrophe joins (don't), except before a possessive s or after an elision (l'eau)."""
+    joined = "" if language in _ELIDING_LANGUAGES else rf"(?:['’](?![sS]\b){_RUN})*"
+    return regex.compile(rf"{UNSPACED}\p{{M}}*|(?!(?<=\w['’])[sS]\b){_RUN}{joined}", regex.V1)
+
+
+def tokens(text: str, language: str) -> list[Span]:
+    return [match.span() for match in _token_pattern(language).finditer(text)]

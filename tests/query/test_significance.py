@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial.distance import cdist
+from support import vector_store
+
+from polyseme import PolysemeError
+from polyseme.query.significance import p_and_q
+from polyseme.query.totals import interval
+
+PERIODS = {"between": ("old", "new"), "test": True}
+
+
+def in_documents(word, side, documents):
+    return [
+        {"word": word, "grouping": side, "document": f"{side} {n}", "vector": vector}
+        for n, vectors in enumerate(documents)
+        for vector in vectors
+    ]
+
+
+def test_p_matches_scipys_exact_test_on_documents(tmp_path):
+    rng = np.random.default_rng(3)
+    documents = [rng.normal(0.5 * (n < 5), 1, (1 + n % 3, 4)).astype(np.float16) for n in range(11)]
+    rows = in_documents("w", "old", documents[:5]) + in_documents("w", "new", documents[5:])
+
+    def separation(*sides):
+        a, b = (np.concatenate([documents[int(n)] for n in side]).astype(float) for side in sides)
+        return len(a) * len(b) * ((a.mean(axis=0) - b.mean(axis=0)) ** 2).sum()
+
+    exact = stats.permutation_test((range(5), range(5, 11)), separation, alternative="greater")
+    view = vector_store(tmp_path, rows).view()
+    found = [view.change(**PERIODS, metric="euclidean", seed=seed)[0].p for seed in range(30)]
+    assert np.mean(found) == pytest.approx(exact.pvalue, rel=0.15)
+
+
+def test_topics_of_documents_are_not_change_and_a_planted_change_is(tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    for word in range(200):
+        for side in ("old", "new"):
+            shift = 4 * (word == 0 and side == "new")
+            topics = rng.normal(shift, 1, (12, 1, 6))
+            rows += in_documents(f"w{word}", side, topics + 0.3 * rng.normal(size=(12, 3, 6)))
+    view = vector_store(tmp_path, rows).view()
+    found = view.change(**PERIODS, measure="energy")
+    assert [row.word for row in found if row.q < 0.05] == ["w0"]
+    assert found[0].p < 1e-4
+    assert 0.02 < np.mean([row.p < 0.05 for row in found]) < 0.09
+    expected = stats.false_discovery_control([row.p for row in found])
+    assert [row.q for row in found] == pytest.approx(expected)
+    assert np.mean([row.p < 0.05 for row in view.change(**PERIODS, permute="usages")]) > 0.5
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_lost_sense_is_found_between_periods_of_unequal_size(tmp_path, metric):
+    rng, senses = np.random.default_rng(0), 3 * np.eye(2, 6)
+    sides = {"old": senses[rng.integers(2, size=400)], "new": senses[[0] * 25]}
+    rows = [
+        {"word": "w", "grouping": side, "vector": vector + 0.3 * rng.normal(size=6)}
+        for side, vectors in sides.items()
+        for vector in vectors
+    ]
+    (row,) = vector_store(tmp_path, rows).view().change(**PERIODS, metric=metric)
+    assert row.p < 0.01
+    assert row.low < row.score < row.high
+
+
+def test_the_interval_covers_the_truth():
+    rng = np.random.default_rng(0)
+
+    def draw(documents, shift):
+        topics = rng.normal(shift, 1, (documents, 1, 3))
+        return (topics + rng.normal(size=(documents, 4, 3))).reshape(-1, 3).astype(np.float32)
+
+    truth, covered = cdist(draw(1000, 0)[::2], draw(1000, 1)[::2]).mean(), 0
+    for _ in range(200):
+        vectors = np.concatenate([draw(15, 0), draw(40, 1)])
+        low, high = interval(vectors, 60, np.arange(220) % 4 == 0, "euclidean", "apd")
+        covered += low < truth < high
+    assert 178 <= covered <= 198
+
+
+def test_one_change_among_thousands_of_words_gets_a_small_q_cheaply():
+    rng, spent = np.random.default_rng(0), []
+    truth = np.append(0, rng.uniform(size=4999))
+
+    def times_beaten(numbers, draws):
+        spent.append(len(numbers) * draws)
+        return rng.binomial(draws, truth[numbers])
+
+    _, q = p_and_q(len(truth), times_beaten)
+    assert q[0] <= 0.005 < q[1:].min()
+    assert sum(spent) < 2000 * len(truth)
+
+
+def test_periods_that_cannot_be_tested(tmp_path, shared_store, caplog):
+    with pytest.raises(PolysemeError, match="in both periods"):
+        shared_store.view().change(between=("old", "1850..1999"), test=True)
+    rows = in_documents("w", "old", [np.eye(9)]) + in_documents("w", "new", [-np.eye(9)])
+    (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
+    assert (row.p, row.low) == (1, None)
+    assert "--permute usages" in caplog.text

@@ -1,0 +1,33 @@
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+
+@contextmanager
+def serving(store, *options):
+    """A client of a real `polyseme serve` on loopback."""
+    command = [sys.executable, "-m", "polyseme", "serve", store.path, "--port", "0", "--json"]
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"]
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 0
+
+
+@pytest.fixture
+def serve():
+    return serving
+
+
+@pytest.fixture(scope="package")
+def client(shared_store):
+    with serving(shared_store) as client:
+        yield client

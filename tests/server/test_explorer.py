@@ -1,0 +1,63 @@
+from playwright.sync_api import expect
+from support import browser_page, corpus, vector_store
+
+NASTY = '<img src=x onerror="document.title=1">'
+
+
+def test_from_the_ranking_to_a_word_and_a_sentence_of_ones_own(client):
+    with browser_page() as (page, requests):
+        page.goto(str(client.base_url))
+        expect(page.locator("#ranking a").first).to_have_text("plane", timeout=30_000)
+        expect(page.locator("#word h1")).to_have_text("plane", timeout=30_000)
+        page.get_by_role("link", name="mouse").click()
+        expect(page.locator("#word article")).to_have_count(2)
+        expect(page.locator("#word")).to_contain_text("Our cat caught a grey mouse")
+        expect(page.locator("#word .timeline svg")).to_have_count(2)
+
+        page.get_by_label("Test").check()
+        page.get_by_role("button", name="Rank").click()
+        expect(page.locator("#ranking th")).to_contain_text(["score", "q"], timeout=30_000)
+
+        page.get_by_label("Your own sentence").fill("🙂 The [sic] bank lends money.")
+        page.locator("#tokens").get_by_text("bank").click()
+        expect(page.locator("#lookup b")).to_have_text("money", timeout=30_000)
+        expect(page.locator("#lookup blockquote").first).to_contain_text("refused to lend")
+
+        page.get_by_label("Word", exact=True).fill("zork")
+        page.keyboard.press("Enter")
+        expect(page.locator("#word")).to_contain_text("The store has no word 'zork'")
+        page.go_back()
+        expect(page.locator("#word h1")).to_have_text("mouse")
+        assert all(url.startswith((str(client.base_url), "data:")) for url in requests)
+
+
+def test_the_token_and_corpus_text(serve, tmp_path):
+    rows = [
+        {
+            "word": NASTY,
+            "marked": f"{NASTY} {n} [w]",
+            "grouping": NASTY + "ab"[n % 2],
+            "vector": [1, n],
+        }
+        for n in range(12)
+    ]
+    with serve(vector_store(tmp_path, rows), "--token", "sesame") as client:
+        for route in ("info", "explorer/controls", "neighbors?id=a"):
+            assert client.get(route).status_code == 401
+            assert client.get(route, headers={"Authorization": "Bearer other"}).status_code == 401
+        assert client.get("info", headers={"Authorization": "Bearer sesame"}).status_code == 200
+        with browser_page(400) as (page, _):
+            page.goto(str(client.base_url))
+            page.get_by_label("token").fill("sesame")
+            page.keyboard.press("Enter")
+            expect(page.locator("#word h1")).to_have_text(NASTY, timeout=30_000)
+            expect(page.locator("#word blockquote").first).to_contain_text(NASTY)
+            assert (page.locator("img").count(), page.title()) == (0, "Polyseme")
+            assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_without_labels_a_sentence_gets_its_cluster(serve, store):
+    store.label({row["id"]: None for row in corpus()})
+    with serve(store) as client:
+        shown = client.post("explorer/lookup", json={"sentence": "The cat ate a [mouse]."}).text
+    assert "a cluster of 12 usages, near barn, cat" in shown

@@ -1,0 +1,140 @@
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import synthetic_store, usage, write_jsonl
+
+from polyseme import PolysemeError
+from polyseme.encoder import Encoded
+from polyseme.encoder.batching import Batcher
+from polyseme.server.access import Access
+
+
+def rounded(text):
+    return json.loads(text, parse_float=lambda number: round(float(number), 3))
+
+
+@pytest.mark.parametrize(
+    ("route", "asked"),
+    [
+        ("neighbors", {"id": ["food-0", "river-1"], "k": 3, "within": "old"}),
+        ("neighbors", {"sentence": "A steep [bank].", "metric": "euclidean"}),
+        ("disambiguate", {"sentence": "The [bank] lends."}),
+        ("change", {"between": ["old", "new"], "test": True}),
+        ("change", {"between": ["old", "1950..1959"], "words": "plane", "examples": 1}),
+        ("timeline", {"word": "plane", "years": 50}),
+        ("explain", {"word": "mouse", "between": ["old", "new"]}),
+    ],
+)
+def test_routes_give_the_apis_results(client, shared_store, route, asked):
+    expected = rounded(json.dumps(getattr(shared_store.view(), route)(**asked).to_dict()))
+    assert rounded(client.post(route, json=asked).text) == expected
+    assert rounded(client.get(route, params=asked).text) == expected
+
+
+def test_info_health_and_openapi(client, shared_store):
+    assert client.get("info").json() == shared_store.info().to_dict()
+    assert client.get("health").json() == {"status": "ok"}
+    described = client.get("openapi.json").json()
+    assert {*described["paths"]["/explain"]} == {"get", "post"}
+    schemas = described["components"]["schemas"]
+    assert "q" in schemas["WordChange"]["properties"]
+    assert not [name for name in schemas["Explanation"]["properties"] if name.startswith("_")]
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "cause"),
+    [
+        ("neighbors", {"sentence": "no mark"}, 400, "square brackets"),
+        ("neighbors", {"id": "nobody"}, 404, "No usage has the id"),
+        ("neighbors", {"id": "food-0", "view": "huge"}, 404, "It has: full, small"),
+        (
+            "neighbors",
+            {"id": "food-0", "k": 201},
+            422,
+            "k: Input should be less than or equal to 200",
+        ),
+        ("neighbors", {"id": "food-0", "k": float("nan")}, 422, "k: "),
+        ("neighbors", {"id": ["food-0"] * 101}, 422, "at most 100"),
+        ("neighbors", {"id": "\ud800"}, 422, "unicode"),
+        ("neighbors", {"input": "usages.jsonl"}, 422, "input: Extra"),
+        ("disambiguate", {"sentence": "[a]" + " " * 5000}, 422, "at most 5000"),
+        ("disambiguate", {"sentence": "[a]", "wordnet": "."}, 422, "wordnet: Extra"),
+        ("change", {"between": ["old"]}, 422, "between"),
+        ("change", {"between": ["old", "new"], "workers": 2}, 422, "workers: Extra"),
+        ("change", {"between": ["old", "new"], "examples": 2}, 400, "Name the words"),
+        ("timeline", {"word": "zork"}, 404, "no word 'zork'"),
+        ("explain", "{", 422, "JSON"),
+        ("explain", "[" * 100_000, 400, "parsing the body"),
+        ("explain", " " * 1_100_000, 413, "at most 1,048,576 bytes"),
+        ("index", {}, 404, "Not Found"),
+    ],
+    ids=lambda value: str(value)[:30].encode("ascii", "replace").decode(),
+)
+def test_a_bad_request_gets_its_cause(client, route, body, status, cause):
+    content = body if isinstance(body, str) else json.dumps(body)
+    answer = client.post(route, content=content, headers={"Content-Type": "application/json"})
+    assert (answer.status_code, cause in answer.json()["detail"]) == (status, True), answer.text
+
+
+def test_a_foreign_host_name_is_refused(client):
+    assert client.get("info", headers={"Host": "corpus.example"}).status_code == 403
+    assert client.get("info", headers={"Host": "localhost:1"}).status_code == 200
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "corpus.example"])
+def test_another_address_needs_a_token_or_an_opt_out(host):
+    with pytest.raises(PolysemeError, match="--no-token"):
+        Access.on(host, None, False)
+    assert Access.on(host, "secret", False).any_host
+    assert Access.on(host, None, True).any_host
+
+
+def test_clients_see_whole_commits_during_appends_and_merges(serve, tmp_path):
+    store, done = synthetic_store(tmp_path), threading.Event()
+
+    def append(number):
+        rows = [usage("a [kite]", grouping=side, vector=[number + 1] * 16) for side in "aabb"]
+        store.index(write_jsonl(tmp_path / f"more{number}.jsonl", rows))
+
+    def ask():
+        seen = []
+        while not (seen and done.is_set()):
+            asked = {"words": "kite", "between": ["a", "b"]}
+            (row,) = client.post("change", json=asked).raise_for_status().json()["rows"]
+            assert len(client.get("neighbors?id=0.1").raise_for_status().json()["rows"]) == 10
+            seen.append((row["n_from"], row["n_to"]))
+        return seen
+
+    append(0)
+    with serve(store) as client, ThreadPoolExecutor(16) as pool:
+        clients = [pool.submit(ask) for _ in range(16)]
+        try:
+            for number in range(1, 10):
+                append(number)
+            store.compact()
+        finally:
+            done.set()
+        for seen in (own.result() for own in clients):
+            assert seen == sorted(seen)
+            assert all(first == second and first % 2 == 0 for first, second in seen)
+        assert ask() == [(20, 20)]
+
+
+def test_waiting_requests_are_encoded_together():
+    batcher, sizes, all_waiting = Batcher(), [], threading.Event()
+
+    class Doubler:
+        def encode(self, targets):
+            sizes.append(len(targets))
+            while len(batcher._waiting) + sum(sizes) // 2 < 8:
+                all_waiting.wait(0.01)
+            return Encoded(2 * np.array(targets), np.ones(len(targets), bool))
+
+    encoder = Doubler()
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda n: batcher.encode(encoder, [n, -n]).vectors, range(8)))
+    np.testing.assert_array_equal(found, [[2 * n, -2 * n] for n in range(8)])
+    assert len(sizes) <= 2
