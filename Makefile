@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/polyseme demo
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

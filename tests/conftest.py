@@ -1,10 +1,14 @@
 import shutil
 
 import pytest
+from hypothesis import settings
 from support import MODEL, corpus, write_jsonl
 
 from polyseme import PCA, Store
 from polyseme.indexer import plan
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

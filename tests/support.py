@@ -1,16 +1,22 @@
 """Small corpora and helpers. The sentences are model-written and model-labelled."""
 
 import hashlib
+import io
 import itertools
 import json
 import shutil
 from contextlib import contextmanager
 
 import numpy as np
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
 from polyseme import Store
+from polyseme.indexer.discovery import discover
+from polyseme.indexer.records import Dialect
+from polyseme.indexer.selection import Selection
+from polyseme.indexer.skips import SkipTally
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -172,3 +178,30 @@ def browser_page(width=1400):
         page.set_viewport_size({"width": width, "height": 800})
         yield page, requests
         assert not errors
+
+
+def read_usages(path, skips=None, **dialect):
+    selection, skips = Selection(dialect=Dialect(**dialect)), skips or SkipTally()
+    return [usage for source in discover([path]) for usage in selection.usages(source, skips)]
+
+
+def workbook(*sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"sheet{number}", number)
+        for row in rows:
+            sheet.append(list(row))
+    book.save(content)
+    return content.getvalue()
+
+
+def contents(store):
+    """Every view's usages and vectors, whatever their order in the store."""
+    found = {}
+    for view in store.info().views:
+        if not view.method.startswith("swt"):
+            rows, vectors = exported(store, view.name)
+            pairs = zip(rows, vectors.tolist(), strict=True)
+            found[view.name] = {(row["corpus"], row["id"]): (row, vector) for row, vector in pairs}
+            assert len(found[view.name]) == len(rows)
+    return found

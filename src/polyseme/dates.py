@@ -7,7 +7,9 @@ from pathlib import PurePath
 
 Day = tuple[int, int, int]
 
-_ISO = re.compile(r"(-?\d{1,4})(?:\.0+|([-/])(\d\d?)(?:\2(\d\d?)(?:[T ]\d\d:\d\d.*)?)?)?")
+_ISO = re.compile(
+    r"(-?\d{1,4})(?:\.00?|([-/])(\d\d?)(?:\2(\d\d?)(?:[T ]\d\d:\d\d.*)?)?)?", re.ASCII
+)
 _YEAR = r"(?<!\d)(1\d{3}|20\d\d)"
 _NAMED_DAY = re.compile(_YEAR + r"([-_.]?)(\d\d)\2(\d\d)(?!\d)")
 _NAMED_YEAR = re.compile(_YEAR + r"(?!\d)")
@@ -20,11 +22,12 @@ def parse_date(text: str) -> str | None:
     if not match:
         return None
     year, *rest = (int(part) for part in match.group(1, 3, 4) if part is not None)
-    if rest and not 1 <= rest[0] <= 12:
+    if rest and not (1 <= rest[0] <= 12 and len(match[1]) > 2):  # 03/04/12 is not the year 3
         return None
     if rest[1:] and not 1 <= rest[1] <= calendar.monthrange(year, rest[0])[1]:
         return None
-    return "-".join([str(year), *(f"{part:02}" for part in rest)])
+    digits = f"{'-' * (year < 0)}{abs(year):04}" if rest else str(year)
+    return "-".join([digits, *(f"{part:02}" for part in rest)])
 
 
 def date_in_name(path: PurePath) -> str | None:

@@ -54,6 +54,26 @@ class IndexResult(Result):
     skip_reasons: tuple[Skipped, ...]
     over_cap: int
     usages: int
+    replaced: int  # usages of changed files that were taken out
+    undated: int  # documents
+    duplicates: int
+    report: str | None  # the file that lists those, and what was skipped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Damage:
+    path: str
+    problem: str
+    remedy: str
+    usages: int = 0  # that a repair would drop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification(Table[Damage]):
+    rows: tuple[Damage, ...]
+    ok: bool
+    checked: int
+    bytes_checked: int
 
 
 @dataclass(frozen=True, kw_only=True)

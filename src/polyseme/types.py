@@ -17,6 +17,8 @@ FitOn = Literal["store", "scored"]
 Classifier = Literal["word", "sense"]
 Measure = Literal["apd", "means", "energy"]
 Permute = Literal["documents", "usages"]
+DateOrder = Literal["dmy", "mdy"]
+Brackets = Literal["auto", "target", "text"]
 Solver = Literal["paper", "direct"]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -29,6 +31,8 @@ FIT_ONS: tuple[FitOn, ...] = get_args(FitOn)
 CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 PERMUTES: tuple[Permute, ...] = get_args(Permute)
+DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+BRACKETS: tuple[Brackets, ...] = get_args(Brackets)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere

@@ -136,11 +136,11 @@ def test_a_changed_source_is_refused(empty_store, diary):
     assert files_of(empty_store.path) == before
 
 
-def test_one_unreadable_file_leaves_the_store_unchanged(store, diary):
+def test_one_named_file_that_is_unreadable_leaves_the_store_unchanged(store, diary):
     before = files_of(store.path)
     (diary / "z.parquet").write_text("broken")
     with pytest.raises(PolysemeError, match=r"z\.parquet"):
-        store.index(diary)
+        store.index(diary / "1850.txt", diary / "z.parquet")
     assert files_of(store.path) == before
 
 

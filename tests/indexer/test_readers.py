@@ -4,25 +4,17 @@ import io
 
 import pandas as pd
 import pytest
+from support import read_usages as read
 from support import usage, write_jsonl, write_raganato
 
 from polyseme import PolysemeError
-from polyseme.indexer.discovery import discover
 from polyseme.indexer.readers.text import sentences
-from polyseme.indexer.records import SkipTally
-from polyseme.indexer.selection import Selection
+from polyseme.indexer.skips import SkipTally
 
 ROWS = [
     usage('"No," said the [café] owner; he left.', id="a", word="café", date="1850", sense="NA"),
     usage("A [null]\nresult.", id="007", word="null", date="1901-02-03", sense="none"),
 ]
-
-
-def read(path, skips=None):
-    skips = SkipTally() if skips is None else skips
-    return [
-        u for source in discover([path]) for u in Selection(language="en").usages(source, skips)
-    ]
 
 
 def as_rows(usages):
@@ -108,15 +100,17 @@ def test_a_bad_row_is_skipped_with_its_reason_and_line(tmp_path, row, reason):
     assert as_rows(read(write_jsonl(tmp_path / "u.jsonl", [ROWS[0], row, ROWS[1]]), skips)) == ROWS
     (skipped,) = skips.reasons()
     assert reason in skipped.reason
-    assert (skipped.count, skipped.example) == (1, "u.jsonl, line 2")
+    assert (skipped.count, skipped.example.split(":")[0]) == (1, "u.jsonl, line 2")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("u.csv", b"sentence,start,end\nabc,0,1\n", "columns: text"),
-        ("u.csv", b'text,start,end\n"abc,0,1\n', "line 2"),
-        ("u.txt", "é\nab".encode() + b"\xe9", "line 2: not valid UTF-8"),
+        ("u.jsonl", b'{"sentence": "abc"}', "columns: text. It has: sentence"),
+        ("u.txt", ("a\nСлово за слово. " * 9).encode("cp1251"), "line 2: neither UTF-8 nor"),
+        ("u.xlsx", b"no", "as xlsx"),
+        ("u.xml", b"<a>" * 99, "nested over 64"),
         ("u.txt", bytes(range(256)), "not a text file"),
         ("u.parquet", b"no", "as Parquet"),
         ("u.txt.gz", b"no", "Can't read"),

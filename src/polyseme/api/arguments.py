@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from polyseme.errors import InputError, require_choice
+from polyseme.indexer.readers.fields import COLUMNS
 from polyseme.paths import as_path
 from polyseme.query.wordnet import WordNet, find_wordnet
 from polyseme.types import METRICS, Metric, PathLike
@@ -55,3 +56,16 @@ def as_language(language: str) -> str:
 def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
     """The WordNet in the usual places is English, so only an English store looks there."""
     return find_wordnet(as_optional_path(path)) if path is not None or language == "en" else None
+
+
+def as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
+    pairs = sorted((ours.strip().lower(), theirs) for ours, theirs in (columns or {}).items())
+    for ours, _ in pairs:
+        if ours not in COLUMNS:
+            raise InputError(
+                f"There is no field {ours!r}. Write --column FIELD=NAME with one of: "
+                f"{', '.join(COLUMNS)}."
+            )
+    if len({theirs.strip().lower() for _, theirs in pairs}) < len(pairs):
+        raise InputError("Two fields name the same column. Give each its own.")
+    return tuple(pairs)

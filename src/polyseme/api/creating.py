@@ -1,10 +1,11 @@
 """Stores that a command makes on its way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from polyseme.api.arguments import as_columns
 from polyseme.api.store import Store
 from polyseme.indexer.discovery import discover
 from polyseme.indexer.given_vectors import has_vectors, origin_of
@@ -26,13 +27,15 @@ def creating(path: Path, **settings: Any) -> Iterator[Store]:
         raise
 
 
-def implied_encoder(path: Path, inputs: Sequence[Path]) -> dict[str, Any]:
+def implied_encoder(
+    path: Path, inputs: Sequence[Path], columns: Mapping[str, str]
+) -> dict[str, Any]:
     """The settings for a new store whose first input is a file that brings its own vectors."""
     if not is_vacant(path) or not inputs[0].is_file():
         return {}
     (source,) = discover(inputs[:1])
     if (origin := origin_of(source)) is None:
-        return {"model": NO_MODEL} if has_vectors(source) else {}
+        return {"model": NO_MODEL} if has_vectors(source, as_columns(columns)) else {}
     if origin.encoder.model == NO_MODEL:
         return {"model": NO_MODEL}
     names = ("model", "layers", "combine", "pooling", "precision")

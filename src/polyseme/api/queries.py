@@ -12,8 +12,9 @@ from polyseme.encoder import Encoded, load_encoder
 from polyseme.errors import InputError
 from polyseme.indexer.discovery import discover
 from polyseme.indexer.marking import read_marked
-from polyseme.indexer.records import SkipTally
+from polyseme.indexer.records import Dialect
 from polyseme.indexer.selection import Selection, as_usage
+from polyseme.indexer.skips import SkipTally
 from polyseme.query.lemmas import Lemmatiser
 from polyseme.query.senses import Query
 from polyseme.query.wordnet import WordNet
@@ -44,11 +45,13 @@ class QueryReader:
 
     def files(self, inputs: Inputs) -> Iterator[Query]:
         skips, is_empty = SkipTally(), True
-        for source in discover(as_paths(inputs)):
-            for record, spans, word in Selection(language=self.language).find(source, skips):
-                is_empty, is_lemma = False, bool(record.word or record.lemmas)
-                query = self._query(as_usage(source, (record, spans, word)), is_lemma)
-                yield query._replace(vector=record.vector)
+        selection = Selection(dialect=Dialect(self.language))
+        for source in discover(as_paths(inputs), skips):
+            with source.excusing(skips):
+                for record, spans, word in selection.find(source, skips):
+                    is_empty, is_lemma = False, bool(record.word or record.lemmas)
+                    query = self._query(as_usage(source, (record, spans, word)), is_lemma)
+                    yield query._replace(vector=record.vector)
         if is_empty:
             raise InputError(f"The input holds no usable usages. Skipped: {str(skips) or 'none'}.")
         if skips.total():

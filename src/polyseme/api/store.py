@@ -1,14 +1,15 @@
 """The store: where every use of Polyseme starts."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from polyseme.api.arguments import (
     Between,
     Inputs,
+    as_columns,
     as_language,
     as_names,
     as_optional_path,
@@ -34,20 +35,28 @@ from polyseme.indexer.discovery import discover
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.label_files import read_labels
+from polyseme.indexer.records import Dialect
 from polyseme.indexer.selection import Selection
+from polyseme.indexer.skips import Report
 from polyseme.indexer.targets import Targets
 from polyseme.paths import as_path
-from polyseme.results import IndexResult, Info
+from polyseme.results import IndexResult, Info, Verification
 from polyseme.store.compaction import compact
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
-from polyseme.store.removal import remove_view
+from polyseme.store.removal import remove_corpus, remove_view
+from polyseme.store.repair import repair
+from polyseme.store.verify import verify
 from polyseme.store.writer import create_store, is_vacant, writing
 from polyseme.types import (
+    BRACKETS,
     CLASSIFIERS,
+    DATE_ORDERS,
     DEVICES,
+    Brackets,
     Classifier,
     Combine,
+    DateOrder,
     Device,
     FitOn,
     Metric,
@@ -118,6 +127,11 @@ class Store:
         max_per_word: int | None = None,
         seed: int = 0,
         language: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        date_order: DateOrder | None = None,
+        brackets: Brackets = "auto",
+        strict: bool = False,
+        replace: bool = False,
         small: SenseAxes | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
@@ -126,6 +140,8 @@ class Store:
 
         `targets` is a file or a list of lines such as `bank`, `new york` or `go: goes, went`.
         `max_per_word` caps each word in each corpus and grouping or year, at random by `seed`.
+        `columns` maps fields to a table's own names, as in `{"text": "Sentence"}`. `strict` stops
+        at the first bad record, and `replace` takes the new version of a file that has changed.
         `small` makes a new store keep only those axes, and never the full vectors.
         `workers` starts a local Dask cluster, and `scheduler` joins one.
         """
@@ -133,20 +149,24 @@ class Store:
         cap = None if max_per_word is None else whole_number("max_per_word", max_per_word, 1)
         if corpus is not None and not (corpus.strip() and corpus.isprintable()):
             raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
+        require_choice("date_order", date_order or "dmy", DATE_ORDERS)
+        require_choice("brackets", brackets, BRACKETS)
+        language = as_language(language or self._handle.snapshot().manifest.language)
         selection = Selection(
-            language=as_language(language or self._handle.snapshot().manifest.language),
+            dialect=Dialect(language, as_columns(columns), date_order, brackets),
             corpus=corpus,
             targets=None if targets is None else _as_targets(targets),
             max_per_word=cap,
             seed=whole_number("seed", seed, 0),
         )
-        sources = discover(as_paths(*inputs))
         placement = Placement(self._handle.device, workers, scheduler)
-        with writing(self.path) as writer:
+        with writing(self.path) as writer, Report(strict=strict) as skips:
+            sources = discover(as_paths(*inputs), skips)
             recorded, writer.manifest = writer.manifest, self._handle.with_choices(writer.manifest)
             if small is not None:
                 start_small(writer, small, self._handle.progress)
-            result = IndexJob(writer, selection, placement, self._handle.progress).run(sources)
+            job = IndexJob(writer, selection, placement, self._handle.progress, skips, replace)
+            result = job.run(sources)
             if writer.manifest != recorded and writer.manifest.generation == recorded.generation:
                 writer.commit()
             return result
@@ -195,6 +215,22 @@ class Store:
         with writing(self.path) as writer:
             remove_view(writer, name)
 
+    def remove_corpus(self, name: str) -> int:
+        """Delete a corpus for good, and return its number of usages."""
+        with writing(self.path) as writer:
+            return remove_corpus(writer, name)
+
+    def verify(self) -> Verification:
+        """Check every file. The rows are the damaged ones, each with a remedy."""
+        return verify(self.path, self._handle.progress)
+
+    def repair(self) -> Verification:
+        """Apply the remedies of `verify`, which may drop usages, and return what was damaged."""
+        with writing(self.path) as writer:
+            if not (found := self.verify()).ok:
+                repair(writer, found)
+            return found
+
     @reads
     def evaluate_wsd(
         self,
@@ -227,7 +263,7 @@ class Store:
                 *layer_settings(self._handle.snapshot().manifest.encoder),
             ]
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance, masks=True)
-        sweep = replace(sweep, analyse=analyse)
+        sweep = dataclasses.replace(sweep, analyse=analyse)
         dictionary = as_wordnet(wordnet, sweep.snapshot.manifest.language)
         encoder = CachingEncoder(sweep.snapshot, self._handle.device, self._handle.progress)
         files = as_path(data), as_optional_path(gold)
@@ -253,7 +289,7 @@ class Store:
         dev_files = as_optional_path(dev), as_optional_path(dev_gold)
         task = wic_task(self._handle, test_files, dev_files, allow_missing)
         # Encoding may just have fixed the precision.
-        return replace(sweep, snapshot=self._handle.snapshot()).run(task)
+        return dataclasses.replace(sweep, snapshot=self._handle.snapshot()).run(task)
 
     @reads
     def evaluate_change(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from polyseme.cli import build, change, demo, doctor, evaluate, query, serve
+from polyseme.cli import build, change, demo, doctor, evaluate, query, serve, upkeep
 from polyseme.cli.text import plain
 from polyseme.errors import PolysemeError
 
@@ -48,8 +48,9 @@ class _Commands(click.Group):
         query.export,
         build.label,
         build.set_default,
-        build.remove,
-        build.compact,
+        upkeep.remove,
+        upkeep.compact,
+        upkeep.verify,
         doctor.doctor,
     ],
 )

@@ -12,10 +12,7 @@ from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.errors import InputError
-from polyseme.progress import format_bytes
-from polyseme.store.manifest import FULL
-from polyseme.store.removal import views_without
-from polyseme.types import DTYPES, SOLVERS
+from polyseme.types import BRACKETS, DATE_ORDERS, DTYPES, SOLVERS
 
 _SMALL_AXES = 32
 
@@ -27,6 +24,15 @@ _SMALL_AXES = 32
 @click.option("--targets", type=PATH, metavar="FILE", help="Only these words, one on each line.")
 @click.option("--max-per-word", type=COUNT, help="Cap each word in each grouping or year.")
 @click.option("--seed", type=int, default=0, help="For the sample that the cap takes.")
+@click.option(
+    "--column", "columns", multiple=True, metavar="FIELD=NAME", help="Such as text=Quote."
+)
+@click.option("--date-order", type=click.Choice(DATE_ORDERS), help="For dates such as 3/4/1850.")
+@click.option(
+    "--brackets", type=click.Choice(BRACKETS), default="auto", help="What [these] are in a table."
+)
+@click.option("--strict", is_flag=True, help="Stop at the first bad record.")
+@click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
 @options.encoder
 @click.option("--small", is_flag=True, help="Keep only int8 sense axes, and no full vectors.")
 @click.option("--axes", type=COUNT, help=f"For --small: how many.  [default: {_SMALL_AXES}]")
@@ -44,9 +50,14 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
         raise InputError("--axes and --axes-from describe a small store. Add --small.")
     small = SenseAxes(axes=axes or _SMALL_AXES, dtype="int8", axes_from=source)
     job["small"] = small if job["small"] else None
+    if odd := [option for option in job["columns"] if not option.partition("=")[2].strip()]:
+        raise InputError(f"Can't read --column {odd[0]!r}. Write it as text=Sentence.")
+    job["columns"] = dict(option.split("=", 1) for option in job["columns"])
     language, settings = job["language"], options.pop_store_settings(job)
     if settings["model"] is None:
-        settings = implied_encoder(store, inputs) | {k: v for k, v in settings.items() if v}
+        settings = implied_encoder(store, inputs, job["columns"]) | {
+            k: v for k, v in settings.items() if v
+        }
     with creating(store, **settings) as opened:
         result = opened.index(*inputs, language=language, **job)
     show(result, render.indexed, as_json)
@@ -107,29 +118,3 @@ def set_default(store: Path, view: str, as_json: bool) -> None:
     """Choose the view that queries use."""
     Store.open(store).set_default_view(view)
     show({"default_view": view}, lambda _: f"Queries now use the view {view}.", as_json)
-
-
-@click.command()
-@options.store
-@click.option("--view", required=True, help="The view to delete, such as full.")
-@click.option("--yes", is_flag=True, help="Don't ask before deleting what took encoding to make.")
-@options.as_json
-def remove(store: Path, view: str, yes: bool, as_json: bool) -> None:
-    """Delete a view, or the full vectors."""
-    opened = Store.open(store)
-    manifest, size = opened._handle.snapshot().manifest, opened.view(view).info().bytes_on_disk
-    views_without(manifest, view)  # refuse before asking
-    if not yes and (view == FULL or not manifest.has_full):
-        question = f"Only encoding the corpus again can bring back {view}. Delete it?"
-        click.confirm(f"{question} (--yes skips this)", abort=True, err=True)
-    opened.remove_view(view)
-    message = f"Removed the view {view}, which frees {format_bytes(size)}."
-    show({"removed": view, "bytes_freed": size}, lambda _: message, as_json)
-
-
-@click.command()
-@options.store
-@options.as_json
-def compact(store: Path, as_json: bool) -> None:
-    """Merge the segments that appends have left."""
-    show(Store.open(store).compact(), render.info, as_json)

@@ -13,7 +13,7 @@ from polyseme.errors import listing
 from polyseme.evaluate.report.tables import footnotes, heading, score_tables
 from polyseme.evaluate.result import Evaluation
 from polyseme.progress import format_bytes
-from polyseme.results import IndexResult, Info, Neighbors, Sense, Senses, ViewInfo
+from polyseme.results import IndexResult, Info, Neighbors, Sense, Senses, Verification, ViewInfo
 from polyseme.showing import number
 from polyseme.store.manifest import SENSE
 
@@ -44,7 +44,23 @@ def indexed(result: IndexResult) -> RenderableType:
         f"Skipped {skip.count:,} because {skip.reason}. The first: {plain(skip.example)}."
         for skip in result.skip_reasons
     )
-    return "\n".join(lines)
+    if result.replaced:
+        lines.append(f"Took out {result.replaced:,} usages of the files' older versions.")
+    if result.undated:
+        lines.append(f"Documents without a date: {result.undated:,}.")
+    if result.duplicates:
+        lines.append(f"Documents that repeat another: {result.duplicates:,}.")
+    if result.report:
+        lines.append(f"Each is listed in {plain(result.report)}")
+    return Text("\n".join(lines), no_wrap=True, overflow="ignore")
+
+
+def verification(result: Verification) -> RenderableType:
+    if result.ok:
+        return f"All {result.checked:,} parts ({format_bytes(result.bytes_checked)}) are whole."
+    lines = [f"{len(result):,} of {result.checked:,} parts are damaged."]
+    lines += (f"{plain(row.path)} is {row.problem}.\n  {plain(row.remedy)}" for row in result)
+    return Text("\n".join(lines), no_wrap=True, overflow="ignore")
 
 
 def compressed(view: ViewInfo) -> RenderableType:

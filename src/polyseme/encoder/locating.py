@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,6 +45,11 @@ def is_local(spec: EncoderSpec) -> bool:
 
 def confirm_files(spec: EncoderSpec) -> None:
     path = Path(spec.model)
+    if not is_local(spec) and os.path.exists(spec.model):  # noqa: PTH110 - Path's own can raise
+        raise ModelError(
+            f"The store names {spec.model} as a model on the hub, but here that is a path, which "
+            "would be loaded unchecked. Run the command from another folder."
+        )
     if is_local(spec) and not (path.exists() and _digest(path) == spec.revision):
         raise ModelError(
             f"The store's model {path} is gone or has changed. Put it back, or give its new place "

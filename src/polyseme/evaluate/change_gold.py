@@ -7,10 +7,10 @@ from pathlib import Path
 
 from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import open_text
-from polyseme.indexer.readers.delimited import read_delimited
+from polyseme.indexer.readers.delimited import Header, read_delimited
 from polyseme.indexer.records import Skip
+from polyseme.indexer.targets import WORD_COLUMNS
 
-_WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
 _GOLD_IN_FOLDER = (
     "stats/opt/stats_groupings.[ct]sv",
     "stats/stats_groupings.[ct]sv",
@@ -77,7 +77,7 @@ def _check_binary(gold: ChangeGold, path: Path) -> None:
 
 def _read_dwug(path: Path, measure: str, groupings: tuple[str, str]) -> ChangeGold:
     by_pair: dict[str, list[tuple[int, dict[str, str]]]] = {}
-    for row in read_delimited(path, ["lemma", measure]):
+    for row in read_delimited(path, Header(["lemma", measure])):
         if isinstance(row, Skip):
             raise InputError(f"{path}, line {row.line}: {row.reason}.")
         by_pair.setdefault(row[1].get("grouping", ""), []).append(row)
@@ -102,15 +102,25 @@ def _read_pairs(path: Path) -> dict[str, float]:
     scores: dict[str, float] = {}
     with open_text(path) as file:
         lines = [(n, line.strip()) for n, line in enumerate(file, 1) if line.strip(" \t\n,;")]
-    for number, line in lines:
-        separator = next((mark for mark in "\t;," if mark in line), " ")
-        word, _, value = line.strip(separator).rpartition(separator)
-        if separator != " " and separator in word and word[0] != '"':
+    headers = [n for n, (_, line) in enumerate(lines[:20]) if _is_header(line)]
+    for number, line in lines[headers[0] + 1 :] if headers else lines:
+        word, separator, value = _split(line)
+        if separator.strip(" ") and separator in word and not word.startswith('"'):
             raise InputError(f"{path}, line {number}: expected two columns, a word and a score.")
-        names_column = word.strip(' "').lower() in _WORD_COLUMNS and not re.search(r"\d", value)
-        if number != lines[0][0] or not names_column:
-            _add(scores, word, value, path, number)
+        _add(scores, word, value, path, number)
     return scores
+
+
+def _split(line: str) -> tuple[str, str, str]:
+    separator = next((mark for mark in "\t;," if mark in line), " ")
+    return line.strip(separator).rpartition(separator)
+
+
+def _is_header(line: str) -> bool:
+    """`word 0.3` is a score."""
+    word, _, value = _split(line)
+    is_name = re.search(r"(?i)score|change|grade|gold|binary|truth|label|value|shift", value)
+    return word.strip(' "').lower() in WORD_COLUMNS and bool(is_name)
 
 
 def _add(scores: dict[str, float], word: str, value: str, path: Path, line: int) -> None:

@@ -16,8 +16,8 @@ from polyseme.evaluate.task import About, Outcome, Run
 from polyseme.evaluate.wsd_scores import Scorer
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.readers.raganato import key_file, read_keys, read_raganato
-from polyseme.indexer.records import SkipTally
 from polyseme.indexer.selection import Selection
+from polyseme.indexer.skips import SkipTally
 from polyseme.query.classifiers import Knn
 from polyseme.query.senses import Query, find_voters
 from polyseme.query.wordnet import WordNet
@@ -147,7 +147,7 @@ def _masked(runs: Sequence[Run]) -> list[tuple[Run, Masks]]:
 def _read_test_set(data: Path, keys_path: Path) -> tuple[list[Usage], list[list[str]]]:
     skips = SkipTally()
     source = Source(data, data.name, read_raganato, in_folder=False)
-    instances = list(Selection(language="en").usages(source, skips))
+    instances = list(Selection().usages(source, skips))
     if skips.total() or not instances:
         raise InputError(
             f"{data} has instances that can't be scored: {str(skips) or 'it has none'}."

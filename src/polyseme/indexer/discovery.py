@@ -4,29 +4,46 @@ import base64
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from polyseme.errors import InputError, listing
-from polyseme.indexer.readers.decoding import format_suffix, readable
+from polyseme.indexer.readers.conllu import read_conllu
+from polyseme.indexer.readers.decoding import format_suffix, open_bytes, readable
 from polyseme.indexer.readers.dwug import read_dwug
 from polyseme.indexer.readers.raganato import KEY_SUFFIX, key_file, read_raganato
 from polyseme.indexer.readers.semcor import read_semcor
 from polyseme.indexer.readers.semeval import lemma_file, read_semeval
 from polyseme.indexer.readers.text import read_text
 from polyseme.indexer.readers.usage_files import TABLE_SUFFIXES, read_usage_file
-from polyseme.indexer.records import Items, NotACorpusError
+from polyseme.indexer.records import Dialect, Items, NotACorpusError
+from polyseme.indexer.skips import SkipTally, StrictError
 from polyseme.store.manifest import looks_like_store
 
 log = logging.getLogger(__name__)
 
-Reader = Callable[[Path, str, str], Items]
+Reader = Callable[[Path, str, Dialect], Items]
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 # Read as raw text, these would give nonsense without any error.
-_OTHER_FORMATS = (".conll", ".conllu", ".doc", ".docx", ".htm", ".html", ".pdf", ".rtf", ".xlsx")
+_OTHER_FORMATS = (
+    ".conll",
+    ".doc",
+    ".docx",
+    ".htm",
+    ".html",
+    ".ods",
+    ".pdf",
+    ".rtf",
+    ".xls",
+    ".zip",
+)
+_CONLLU_WORDS = re.compile(rb"(?m)^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
+_HIDDEN = (".", "~$", "__MACOSX")
 _ABOUT_THE_CORPUS = ("readme", "license", "licence", "install", "copying")
 
 
@@ -62,21 +79,32 @@ class Source:
         """Names the file by its name and content, so that moving it changes nothing."""
         return self.former_key or _short_digest(os.fsencode(self.path.name + self.content))
 
-    def read(self, language: str) -> Items:
+    def read(self, dialect: Dialect) -> Items:
+        return self.reader(self.path, self.name, dialect)
+
+    @contextmanager
+    def excusing(self, skips: SkipTally) -> Iterator[None]:
+        """A file that fails stops the run only if the user named it."""
         try:
-            yield from self.reader(self.path, self.name, language)
-        except NotACorpusError as error:
-            if not self.in_folder:
+            yield
+        except InputError as error:
+            if not self.in_folder or isinstance(error, StrictError):
                 raise
-            log.warning("Passed over: %s", error)
+            if isinstance(error, NotACorpusError):
+                log.warning("Passed over: %s", error)
+                skips.note("passed over", "it is not part of a corpus", self.name, 0, str(error))
+            else:
+                skips.add("the file can't be read", self.name, 0, str(error))
 
 
-def discover(inputs: Sequence[Path]) -> list[Source]:
+def discover(inputs: Sequence[Path], skips: SkipTally | None = None) -> list[Source]:
     if not inputs:
         raise InputError("Give at least one file or folder to read.")
     sources: dict[Path, Source] = {}
     for path in inputs:
-        for source in _in_folder(path) if path.is_dir() else [_named_file(path)]:
+        for source in (
+            _in_folder(path, skips or SkipTally()) if path.is_dir() else [_named_file(path)]
+        ):
             sources.setdefault(source.path.resolve(), source)
     partners = {source.partner.resolve() for source in sources.values() if source.partner}
     return [source for path, source in sources.items() if path not in partners]
@@ -91,10 +119,14 @@ def _named_file(path: Path) -> Source:
     return Source(path, _printable(path.name), reader or read_text, in_folder=False)
 
 
-def _in_folder(folder: Path) -> list[Source]:
+def _in_folder(folder: Path, skips: SkipTally) -> list[Source]:
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
-    readers = {path: _reader_for(path) for path in _walk(folder)}
+    readers = {}
+    for path in _walk(folder):
+        name = _printable(path.relative_to(folder).as_posix())
+        with Source(path, name, read_text, in_folder=True).excusing(skips):
+            readers[path] = _reader_for(path)
     # These data sets hold targets, judgments and gold too, in files that are not usages.
     data_sets = {_data_set_root(path, reader) for path, reader in readers.items()}
     sources, unknown = [], []
@@ -105,6 +137,7 @@ def _in_folder(folder: Path) -> list[Source]:
             continue
         if reader is None or path.name.lower().split(".")[0] in _ABOUT_THE_CORPUS:
             unknown.append(name)
+            skips.note("passed over", "it is not part of a corpus", name)
         else:
             sources.append(Source(path, name, reader, in_folder=True))
     if not sources:
@@ -128,7 +161,7 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Files in order of name, without hidden ones, stores, or links back up the tree."""
     above |= {folder.resolve()}
     with readable(folder):
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
     for path in entries:
         if not path.is_dir():
             if path.is_file() or not path.exists():  # a dead link is reported when it is read
@@ -138,9 +171,11 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def _reader_for(path: Path) -> Reader | None:
-    with readable(path), path.open("rb") as file:
-        start = file.read(2048).replace(b"\0", b"").lower()  # UTF-16 too
     suffix = format_suffix(path)
+    with readable(path), open_bytes(path) as file:
+        start = file.read(2048).replace(b"\0", b"").lower()  # UTF-16 too
+    if suffix == ".conllu" or (suffix not in TABLE_SUFFIXES and _CONLLU_WORDS.search(start)):
+        return read_conllu
     if b"<contextfile" in start[:20]:
         return read_semcor
     if suffix in (".csv", ".tsv") and b"indexes_target_token" in start:

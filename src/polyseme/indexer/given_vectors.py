@@ -9,13 +9,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from polyseme.indexer.discovery import Source
-from polyseme.indexer.readers.usage_files import read_usage_file
-from polyseme.indexer.records import Record
+from polyseme.indexer.readers.delimited import Header
+from polyseme.indexer.readers.fields import cell_text
+from polyseme.indexer.readers.usage_files import read_rows, read_usage_file
+from polyseme.indexer.records import Record, Skip
 from polyseme.store.export import ORIGIN_KEY, Origin
 from polyseme.store.manifest import FULL
 from polyseme.types import NO_MODEL, EncoderSpec
 
 log = logging.getLogger(__name__)
+
+_ROWS_TO_JUDGE_BY = 10
 
 
 def origin_of(source: Source) -> Origin | None:
@@ -30,13 +34,11 @@ def origin_of(source: Source) -> Origin | None:
         return None
 
 
-def has_vectors(source: Source) -> bool:
+def has_vectors(source: Source, columns: tuple[tuple[str, str], ...]) -> bool:
     if source.reader is not read_usage_file:
         return False
-    return any(
-        isinstance(item, Record) and item.vector is not None
-        for item in islice(source.read("en"), 1)
-    )
+    rows = islice(read_rows(source.path, Header(["text"], columns)), _ROWS_TO_JUDGE_BY)
+    return any(not isinstance(row, Skip) and cell_text(row[1].get("vector")) for row in rows)
 
 
 @dataclass

@@ -2,17 +2,21 @@
 
 import logging
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from polyseme.encoder import NO_PIECES
 from polyseme.errors import InputError, listing
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.ledger import Ledger
 from polyseme.indexer.plan import Plan, State, Unit, new_plan
 from polyseme.indexer.selection import Selection
+from polyseme.indexer.skips import Report
 from polyseme.indexer.tasks import Outcome, Work
 from polyseme.progress import Progress, format_bytes, format_seconds
 from polyseme.results import IndexResult
 from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import FULL, ViewSpec
+from polyseme.store.removal import Origin, segments_without
 from polyseme.store.writer import Writer
 from polyseme.types import Device
 from polyseme.words import loose
@@ -37,39 +41,72 @@ class IndexJob:
     selection: Selection
     placement: Placement
     progress: Progress
+    skips: Report
+    replace_changed: bool
 
     def run(self, inputs: list[Source]) -> IndexResult:
-        before = self.writer.snapshot()
-        ledger = Ledger(self.writer, self.selection)
-        inputs = ledger.recognise(inputs)
+        writer, ledger = self.writer, Ledger(self.writer, self.selection)
+        changed, outdated = self._changed(ledger, inputs)
+        inputs = ledger.recognise(inputs, self.skips)
         sources = [source for source in inputs if not ledger.is_finished(source)]
-        with new_plan(self.writer.scratch, self.selection, before.manifest.encoder) as plan:
+        with new_plan(writer.scratch, self.selection, writer.manifest.encoder, self.skips) as plan:
             with self.progress.bar("Reading", len(sources)) as advance:
                 for source in sources:
                     plan.add(source)
                     advance(1)
+            replaced = self._drop(outdated, [s for s in sources if s.path in changed], plan)
+            before = writer.snapshot()
             plan.settle(before, has_known_sources=ledger.knows_any(sources))
             if units := list(plan.units()):
                 self._encode(units, plan, ledger, sources)
-            usages = len(self.writer.snapshot())
-            added, over_cap = usages - len(before), plan.count(State.OVER_CAP)
+            after = writer.snapshot()
+            added, over_cap = len(after) - len(before), plan.count(State.OVER_CAP)
+            report = self.skips.save(writer.root, has_dates=bool(after.counts("years")))
             # A file that gave nothing stays unrecorded, so that it can be mended.
             used = set[str]()
             if added or over_cap or plan.count(State.STORED, State.STORED_WITH_OTHER_SENSE):
                 used = plan.sources_used()
                 self._warn(plan, whole_input=len(sources) == len(inputs))
             elif len(sources) == len(inputs):
-                raise self._nothing_to_add(plan)
-            if done := [s for s in inputs if s.key in used or ledger.has_moved(s)]:
-                self.writer.commit(sources=ledger.write(done, finished=True))
-        merge_small_segments(self.writer, self.progress, more_to_come=False)
+                raise self._nothing_to_add(report)
+            if (done := [s for s in inputs if s.key in used or ledger.has_moved(s)]) or changed:
+                writer.commit(sources=ledger.write(done, finished=True))
+        merge_small_segments(writer, self.progress, more_to_come=False)
         return IndexResult(
             added=added,
-            skipped=plan.skips.total(),
-            skip_reasons=plan.skips.reasons(),
+            skipped=self.skips.total(),
+            skip_reasons=self.skips.reasons(),
             over_cap=over_cap,
-            usages=usages,
+            usages=len(after),
+            replaced=replaced,
+            undated=self.skips.noted["undated"],
+            duplicates=self.skips.noted["duplicate"],
+            report=report,
         )
+
+    def _changed(self, ledger: Ledger, inputs: list[Source]) -> tuple[set[Path], set[Origin]]:
+        if not (changed := ledger.changed(inputs)):
+            return set(), set()
+        if not self.replace_changed:
+            names = (f"{s.path} or {s.partner.name}" if s.partner else s.path for s in changed)
+            raise InputError(
+                f"Changed since it was indexed: {listing(names, 3)}. --replace swaps its usages "
+                "for the new ones. To keep both, index this version into another --corpus."
+            )
+        return {source.path for source in changed}, ledger.forget(changed.values(), inputs)
+
+    def _drop(self, outdated: set[Origin], successors: list[Source], plan: Plan) -> int:
+        """Only in memory, so that the old usages go with the commit of the first new ones."""
+        if not outdated:
+            return 0
+        used, old = plan.sources_used(), self.writer.snapshot()
+        if empty := [source.path for source in successors if source.key not in used]:
+            raise InputError(
+                f"Nothing was replaced, as there is now no usage to take from {listing(empty, 3)}. "
+                "Mend it, or leave it out."
+            )
+        self.writer.manifest = replace(old.manifest, segments=segments_without(old, outdated))
+        return len(old) - len(self.writer.snapshot())
 
     def _encode(self, units: list[Unit], plan: Plan, ledger: Ledger, sources: list[Source]) -> None:
         from polyseme.indexer.runners import start_runner
@@ -95,7 +132,8 @@ class IndexJob:
             started = ledger.write((s for s in sources if s.key in used), finished=False)
 
             def commit(outcome: Outcome) -> None:
-                plan.skips.update(outcome.skipped)
+                for file, line in outcome.without_pieces:
+                    self.skips.add(NO_PIECES, file, line)
                 if outcome.segment:
                     segments = (*writer.manifest.segments, outcome.segment)
                     writer.commit(
@@ -129,8 +167,10 @@ class IndexJob:
             if absent := [word for word in wanted if loose(word) not in found]:
                 log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
 
-    def _nothing_to_add(self, plan: Plan) -> InputError:
-        if plan.skips.total():
-            return InputError(f"Nothing was added, as every usage was skipped: {plan.skips}.")
+    def _nothing_to_add(self, report: str | None) -> InputError:
+        if self.skips.total():
+            return InputError(
+                f"Nothing was added, as every usage was skipped: {self.skips}. {report} lists them."
+            )
         wanted = "none of the targets" if self.selection.targets else "no usages"
         return InputError(f"Nothing was added: the input holds {wanted}.")

@@ -17,11 +17,14 @@ from typing import Any
 import pyarrow as pa
 
 from polyseme.dates import year_of
+from polyseme.errors import InputError
+from polyseme.indexer import documents
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.given_vectors import VectorPolicy
-from polyseme.indexer.records import SkipTally, place
-from polyseme.indexer.selection import DEFAULT_CORPUS, Selection, derived_id
+from polyseme.indexer.selection import Selection, derived_id
+from polyseme.indexer.skips import SkipTally
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.sources import DEFAULT_CORPUS
 from polyseme.store.tables import USAGES
 from polyseme.types import EncoderSpec
 
@@ -97,13 +100,28 @@ class Unit:
 
 class Plan:
     def __init__(
-        self, path: Path, database: sqlite3.Connection, selection: Selection, encoder: EncoderSpec
+        self,
+        path: Path,
+        database: sqlite3.Connection,
+        selection: Selection,
+        encoder: EncoderSpec,
+        skips: SkipTally,
     ) -> None:
         self._path, self._database, self._selection = path, database, selection
-        self.skips, self.vectors = SkipTally(), VectorPolicy(encoder)
+        self.skips, self.vectors = skips, VectorPolicy(encoder)
 
     def add(self, source: Source) -> None:
-        self._database.executemany(f"INSERT INTO usages VALUES (?{', ?' * 19})", self._rows(source))
+        """All of the file's usages or, if it turns out to be unreadable, none."""
+        execute, tables = self._database.execute, ("usages", "documents")
+        marks = [execute(f"SELECT coalesce(max(rowid), 0) FROM {t}").fetchone() for t in tables]
+        with source.excusing(self.skips):
+            try:
+                insert = f"INSERT INTO usages VALUES (?{', ?' * 19})"
+                self._database.executemany(insert, self._rows(source))
+            except InputError:
+                for table, mark in zip(tables, marks, strict=True):
+                    execute(f"DELETE FROM {table} WHERE rowid > ?", mark)
+                raise
 
     def settle(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
         """Decide the state of every usage, given those that the store has."""
@@ -120,11 +138,10 @@ class Plan:
             self._compare_with_store(snapshot)
         if self._selection.max_per_word:
             self._apply_cap(self._selection.max_per_word)
-        for state, reason in _SKIP_REASONS.items():
-            query = "SELECT count(*), min(rowid), file, line, id FROM usages WHERE state = ?"
-            count, _, file, line, name = execute(query, [state]).fetchone()
-            if count:
-                self.skips.add(reason, f"{place(file, line)}, id {name}", count)
+        query = "SELECT state, file, line, id FROM usages WHERE state >= ?"
+        for state, file, line, name in execute(query, [min(_SKIP_REASONS)]):
+            self.skips.add(_SKIP_REASONS[state], file, line, f"id {name}")
+        documents.note_odd_documents(self._database, self.skips)
         execute("CREATE INDEX by_text ON usages (text)")
         self._database.commit()
 
@@ -168,10 +185,11 @@ class Plan:
 
     def _rows(self, source: Source) -> Iterator[tuple[Any, ...]]:
         text, number = None, 0
-        for record, spans, word in self._selection.find(source, self.skips):
+        items = documents.registered(source.read(self._selection.dialect), source, self._database)
+        for record, spans, word in self._selection.find(source, self.skips, items):
             vector, fault = self.vectors.admit(source, record)
             if fault:
-                self.skips.add(fault, place(source.name, record.line))
+                self.skips.add(fault, source.name, record.line)
                 continue
             if record.text != text:
                 text, number = record.text, self._text_number(record.text)
@@ -237,13 +255,15 @@ class Plan:
 
 
 @contextmanager
-def new_plan(folder: Path, selection: Selection, encoder: EncoderSpec) -> Iterator[Plan]:
+def new_plan(
+    folder: Path, selection: Selection, encoder: EncoderSpec, skips: SkipTally
+) -> Iterator[Plan]:
     path = folder.resolve() / "plan.sqlite"
     # No file locks: only this process writes, and shared file systems often lack them.
     with closing(sqlite3.connect(f"{path.as_uri()}?nolock=1", uri=True)) as database:
         try:
-            database.executescript(_SCHEMA)
-            yield Plan(path, database, selection, encoder)
+            database.executescript(_SCHEMA + documents.SCHEMA)
+            yield Plan(path, database, selection, encoder, skips)
         except sqlite3.OperationalError as error:  # such as a full disk
             raise OSError(str(error)) from error
 

@@ -1,7 +1,6 @@
 """What readers yield."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,9 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polyseme.errors import InputError
-from polyseme.results import Skipped
-from polyseme.types import Span
+from polyseme.types import Brackets, DateOrder, Span
 from polyseme.words import fold
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What only the user can say about a file."""
+
+    language: str = "en"
+    columns: tuple[tuple[str, str], ...] = ()  # our name and the file's
+    date_order: DateOrder | None = None
+    brackets: Brackets = "auto"
 
 
 @dataclass(slots=True)
@@ -59,45 +67,18 @@ class Record:
 class Skip:
     reason: str
     line: int
+    detail: str = ""
 
 
 Items = Iterator[Record | Skip]
 
 
+class BadRowError(Exception):
+    """Carries the reason for skipping a row, and perhaps a detail."""
+
+
 class NotACorpusError(InputError):
     """The file is in no format that we read. Inside a folder, such a file is passed over."""
-
-
-class SkipTally:
-    """Skipped usages by reason, with the first place where each reason came up."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
-
-    def add(self, reason: str, example: str, count: int = 1) -> None:
-        self._counts[reason] += count
-        self._examples.setdefault(reason, example)
-
-    def update(self, others: Iterable[Skipped]) -> None:
-        for other in others:
-            self.add(other.reason, other.example, other.count)
-
-    def total(self) -> int:
-        return self._counts.total()
-
-    def reasons(self) -> tuple[Skipped, ...]:
-        return tuple(
-            Skipped(reason=reason, count=count, example=self._examples[reason])
-            for reason, count in self._counts.most_common()
-        )
-
-    def __str__(self) -> str:
-        return "; ".join(f"{s.count:,} because {s.reason} ({s.example})" for s in self.reasons())
-
-
-def place(file: str, line: int) -> str:
-    return f"{file}, line {line}" if line else file
 
 
 def join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:

@@ -4,25 +4,27 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 
 from polyseme.indexer.alignment import align
 from polyseme.indexer.discovery import Source
-from polyseme.indexer.records import Record, Skip, SkipTally, place
+from polyseme.indexer.readers.conllu import read_conllu
+from polyseme.indexer.readers.decoding import NOT_UNICODE, UNDECODED
+from polyseme.indexer.readers.limits import MOST_CHARACTERS, TOO_LONG
+from polyseme.indexer.records import Dialect, Items, Record, Skip
+from polyseme.indexer.skips import SkipTally, place
 from polyseme.indexer.targets import Targets, every_word
 from polyseme.types import Span, Usage
 from polyseme.words import fold, tidy
 
 log = logging.getLogger(__name__)
 
-DEFAULT_CORPUS = "main"
-
 Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    language: str
+    dialect: Dialect = field(default_factory=Dialect)
     corpus: str | None = None
     targets: Targets | None = None
     max_per_word: int | None = None
@@ -31,39 +33,44 @@ class Selection:
     def key(self) -> str:
         forms = sorted(self.targets.word_of_form.items()) if self.targets else None
         cap = self.max_per_word and (self.max_per_word, self.seed)
-        choices = [self.language, self.corpus, forms, cap]
+        choices = [astuple(self.dialect), self.corpus, forms, cap]
         return hashlib.sha256(json.dumps(choices).encode()).hexdigest()[:16]
 
-    def find(self, source: Source, skips: SkipTally) -> Iterator[Found]:
-        targets, shifted = self.targets, SkipTally()
-        for item in source.read(self.language):
+    def find(self, source: Source, skips: SkipTally, items: Items | None = None) -> Iterator[Found]:
+        targets, shifted, first_shifted = self.targets, 0, ""
+        for item in source.read(self.dialect) if items is None else items:
             if isinstance(item, Skip):
-                skips.add(item.reason, place(source.name, item.line))
+                skips.add(item.reason, source.name, item.line, item.detail)
+            elif len(item.text) > MOST_CHARACTERS:
+                skips.add(TOO_LONG, source.name, item.line)
             elif item.lemmas is not None:
                 for span, lemma in self._lemma_usages(item, source, skips):
                     yield item, (span,), lemma
             elif not item.spans:
                 finder = targets.find if targets else every_word
-                for span, found in finder(item.text, self.language):
+                for span, found in finder(item.text, self.dialect.language):
                     yield item, (span,), found
             elif fault := item.fault():
-                skips.add(fault, place(source.name, item.line))
+                skips.add(fault, source.name, item.line)
             elif word := self._word_of(item):
-                if item.looks_shifted():
-                    shifted.add("", f"{place(source.name, item.line)}: {item.form[:40]!r}")
+                if item.looks_shifted() and (shifted := shifted + 1) == 1:
+                    first_shifted = f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, item.spans, word
-        for doubt in shifted.reasons():
+        if shifted and source.reader is not read_conllu:  # its words may be parts of a token
             log.warning(
                 "%d spans start inside a word or have a blank edge (%s). Offsets count code "
                 "points from 0, the end excluded.",
-                doubt.count,
-                doubt.example,
+                shifted,
+                first_shifted,
             )
 
     def _lemma_usages(
         self, record: Record, source: Source, skips: SkipTally
     ) -> Iterator[tuple[Span, str]]:
         targets, lemmas = self.targets, record.lemmas or ""
+        if UNDECODED.search(record.text + lemmas):
+            skips.add(NOT_UNICODE, source.name, record.line)
+            return
         words = {
             lemma: targets.word_for(lemma, "") if targets else tidy(lemma)
             for lemma in lemmas.split()
@@ -76,7 +83,7 @@ class Selection:
                 taken.add(span)
                 yield span, word
             elif word:
-                skips.add("its lemma matches no token", place(source.name, record.line))
+                skips.add("its lemma matches no token", source.name, record.line, lemma)
 
     def _word_of(self, record: Record) -> str | None:
         if self.targets:

@@ -9,10 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.cluster import worker_number
-from polyseme.encoder import NO_PIECES, Encoded, Encoder, load_encoder
+from polyseme.encoder import Encoded, Encoder, load_encoder
 from polyseme.indexer.plan import Unit
-from polyseme.indexer.records import SkipTally, place
-from polyseme.results import Skipped
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import write_segment
 from polyseme.types import Device, EncoderSpec, Target
@@ -30,7 +28,7 @@ class Trial:
 @dataclass(frozen=True)
 class Outcome:
     segment: Segment | None
-    skipped: tuple[Skipped, ...]
+    without_pieces: list[tuple[str, int]]  # files and lines
 
 
 @dataclass(frozen=True)
@@ -56,14 +54,13 @@ class Work:
     def encode(
         self, unit: Unit, advance: Callable[[int], None] | None = None, lane: int | None = None
     ) -> Outcome:
-        usages, skips = unit.read(), SkipTally()
+        usages = unit.read()
         vectors, found = self._vectors(usages, advance, lane)
-        for lost in usages.filter(~found).select(["file", "line"]).to_pylist():
-            skips.add(NO_PIECES, place(lost["file"], lost["line"]))
+        lost = [(row["file"], row["line"]) for row in usages.filter(~found).to_pylist()]
         if not found.any():
-            return Outcome(None, skips.reasons())
+            return Outcome(None, lost)
         segment = write_segment(self.root, usages.filter(found), vectors[found], self.views)
-        return Outcome(segment, skips.reasons())
+        return Outcome(segment, lost)
 
     def _vectors(
         self, usages: pa.Table, advance: Callable[[int], None] | None, lane: int | None

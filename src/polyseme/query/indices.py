@@ -82,7 +82,7 @@ def _shards(space: Space, metric: Metric, progress: Progress) -> Iterator[Shard]
         index, start = None, offsets[first]
         if first in saved:
             path, last = saved[first]
-            index = open_index(path, offsets[last + 1] - start, space.width)
+            index = open_index(path, offsets[last + 1] - start, space.width, metric)
         if index is not None:
             yield Shard(start, index, metric)
         else:

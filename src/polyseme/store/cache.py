@@ -1,9 +1,11 @@
 """What is slow to compute, kept in the store's `cache` folder. It can always be deleted."""
 
 import hashlib
+import io
 import re
 import time
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,26 +14,44 @@ from typing import Any
 import numpy as np
 
 from polyseme.store.files import Part, replacing
-from polyseme.store.manifest import Manifest
+from polyseme.store.manifest import CACHE, Manifest
 
-CACHE = "cache"
 Arrays = dict[str, Any]
 
-_DRAFT_SECONDS = 3600
+_DRAFT_SECONDS, _BLOCK_BYTES = 3600, 1 << 22
 
 
 def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) -> Arrays:
     """`digest` must cover everything that `compute` depends on."""
-    path = root / CACHE / f"{kind}-{digest[:32]}.npz"
-    damage = OSError, ValueError, EOFError, zipfile.BadZipFile
-    with suppress(*damage), path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
-        return dict(saved)
-    arrays = compute()
-    with suppress(OSError):  # a read-only store works without its cache
-        path.parent.mkdir(exist_ok=True)
-        with replacing(path) as draft, draft.open("wb") as output:
-            np.savez(output, **arrays)
+    name = f"{kind}-{digest[:32]}"
+    for path in (root / CACHE).glob(f"{name}-*.npz"):
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
+            if is_intact(path):
+                with np.load(path, allow_pickle=False) as saved:
+                    return dict(saved)
+            path.unlink()
+    arrays, content = compute(), io.BytesIO()
+    np.savez(content, **arrays)
+    keep(root, name, ".npz", content.getbuffer())
     return arrays
+
+
+def keep(root: Path, name: str, suffix: str, content: memoryview) -> None:
+    """The file's name ends in its checksum, since FAISS would not notice a flipped byte."""
+    with suppress(OSError):  # a read-only store works without its cache
+        (root / CACHE).mkdir(exist_ok=True)
+        with replacing(root / CACHE / f"{name}-{zlib.crc32(content):08x}{suffix}") as draft:
+            draft.write_bytes(content)
+
+
+def is_intact(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return path.stem.endswith(f"-{checksum:08x}")
 
 
 def index_prefix(parts: Sequence[Part]) -> str:

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import stat
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,25 +27,50 @@ class Part:
     path: PartPath
     bytes: int
     sha256: str
+    header: int  # the CRC-32 of what no checksum inside it covers
 
 
 def new_part_path(root: Path, folder: str, suffix: str) -> Path:
     """A name unique to this attempt, so that a retried task never meets its own leftovers."""
-    (root / folder).mkdir(exist_ok=True)
+    if not (root / folder).exists():
+        (root / folder).mkdir(exist_ok=True)
+        sync(root)
     return root / folder / f"{uuid.uuid4().hex[-16:]}.{suffix}"
 
 
 def seal(path: Path) -> Part:
     """Flush a finished part to disk and describe it."""
-    digest, size = hashlib.sha256(), 0
-    for entry in [*sorted(path.rglob("*"), key=Path.as_posix), path]:
+    for entry in [*path.rglob("*"), path, path.parent]:
         sync(entry)
-        if entry.is_file():
-            with entry.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-            size += entry.stat().st_size
-    sync(path.parent)
-    return Part(f"{path.parent.name}/{path.name}", size, digest.hexdigest())
+    return describe(path)
+
+
+def describe(path: Path) -> Part:
+    digest, files = hashlib.sha256(), _files_of(path)
+    for entry in files:
+        with entry.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    name = f"{path.parent.name}/{path.name}"
+    return Part(name, sum(files.values()), digest.hexdigest(), _header_checksum(path))
+
+
+def _files_of(path: Path) -> dict[Path, int]:
+    """With their sizes. A link could lead out of the store, and a pipe would never end."""
+    status = path.lstat()
+    if stat.S_ISDIR(status.st_mode):
+        return {k: v for entry in sorted(path.iterdir()) for k, v in _files_of(entry).items()}
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError(f"{path.name} is a link or a device")
+    return {path: status.st_size}
+
+
+def _header_checksum(path: Path) -> int:
+    """Of an array's metadata, of a table's footer, or of the whole of any other file."""
+    with (path / "zarr.json" if path.suffix == ".zarr" else path).open("rb") as file:
+        if path.suffix == ".parquet":
+            end = file.seek(-8, os.SEEK_END)
+            file.seek(max(0, end - int.from_bytes(file.read(4), "little")))
+        return zlib.crc32(file.read())
 
 
 def sync(path: Path) -> None:
@@ -90,14 +117,17 @@ def user_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report any failure to read a part as damage: its readers raise many kinds of error."""
+def reading(root: Path, part: Part) -> Iterator[Path]:
+    """Yield a part's path. Any failure to read it is damage: its readers raise many kinds."""
+    path = root / part.path
     try:
-        yield
+        if (sum(_files_of(path).values()), _header_checksum(path)) != (part.bytes, part.header):
+            raise ValueError("it is not as it was written")
+        yield path
     except MemoryError:
         raise
     except Exception as error:
         raise StoreError(
             f"The store's part {path} is missing or damaged ({error}). "
-            "Restore it from a copy, or index into a new store."
+            "`polyseme verify` says how to recover."
         ) from error

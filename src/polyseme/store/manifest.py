@@ -12,11 +12,12 @@ import msgspec
 import numpy as np
 
 from polyseme.errors import NotFoundError, StoreError, listing
-from polyseme.store.files import Part, PartPath, replacing
+from polyseme.store.files import PART_FOLDERS, Part, PartPath, replacing
 from polyseme.types import Dtype, EncoderSpec
 
 FORMAT = 1
-MANIFEST = "manifest.json"
+MANIFEST, LOCK, SCRATCH, CACHE = "manifest.json", "write.lock", "scratch", "cache"
+_OWN_NAMES = (MANIFEST, LOCK, SCRATCH, CACHE, *PART_FOLDERS)
 FULL, SENSE = "full", "sense"
 
 
@@ -108,6 +109,11 @@ def read_manifest(root: Path) -> Manifest:
 
 def read_manifest_bytes(root: Path) -> bytes:
     try:
+        if links := [name for name in _OWN_NAMES if (root / name).is_symlink()]:
+            raise StoreError(
+                f"In {root}, {links[0]} is a link, and a store may not lead outside itself. "
+                "Copy it with `cp -rL`."
+            )
         return (root / MANIFEST).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         problem = f"is not a Polyseme store: it has no {MANIFEST}"
@@ -131,10 +137,10 @@ def parse_manifest(root: Path, content: bytes) -> Manifest:
         if fields.pop("checksum") != _checksum(fields):
             raise ValueError("its checksum is wrong")
         return msgspec.convert(fields, Manifest, str_keys=True)
-    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise StoreError(
             f"{root} is not a Polyseme store, or its {MANIFEST} is damaged ({error}). "
-            "Check the path, or restore the file from a copy."
+            "Check the path, restore the file from a copy, or index into a new store."
         ) from error
 
 

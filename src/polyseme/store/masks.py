@@ -30,6 +30,6 @@ class Masks:
 
     @classmethod
     def load(cls, root: Path, part: Part, axes: int) -> "Masks":
-        with reading(root / part.path), np.load(root / part.path, allow_pickle=False) as arrays:
+        with reading(root, part) as path, np.load(path, allow_pickle=False) as arrays:
             senses = [(word, sense) for word, sense in json.loads(arrays["senses"].tobytes())]
             return cls(senses, np.unpackbits(arrays["bits"], axis=1, count=axes).astype(np.bool_))

@@ -1,10 +1,20 @@
 """Taking things out of a store."""
 
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
+import numpy as np
+import pyarrow.compute as pc
+
 from polyseme.errors import InputError, listing
-from polyseme.store.manifest import FULL, Manifest, ViewSpec
+from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
+from polyseme.store.segment import rewrite
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
 from polyseme.store.writer import Writer
+from polyseme.types import Rows
+
+Origin = tuple[str, str]  # a source's key, and a corpus
 
 
 def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
@@ -30,3 +40,50 @@ def remove_view(writer: Writer, name: str) -> None:
         ),
         grace=False,  # a reader of this view has no newer one to move on to
     )
+
+
+def remove_corpus(writer: Writer, corpus: str) -> int:
+    """Return the number of usages removed. Its files can be indexed again."""
+    snapshot, records = writer.snapshot(), read_sources(writer.root, writer.manifest.sources)
+    snapshot.require_corpus(corpus)
+    origins = origins_of(snapshot)
+    gone = {(key, own) for key, own in origins if own == corpus}
+    touched, left = (set(owners(own, records).values()) for own in (gone, origins - gone))
+    kept = [
+        replace(record, finished=()) if (record.key, record.corpus) in touched else record
+        for record in records
+        if (record.key, record.corpus) not in touched - left
+    ]
+    segments, sources = segments_without(snapshot, gone), write_sources(writer.root, kept)
+    writer.commit(segments=segments, sources=sources, retired={}, grace=False)
+    return len(snapshot) - len(writer.snapshot())
+
+
+def origins_of(snapshot: Snapshot) -> set[Origin]:
+    return {origin for _, rows in snapshot.segments() for origin in _origins(snapshot, rows)[0]}
+
+
+def owners(origins: Iterable[Origin], records: Iterable[SourceRecord]) -> dict[Origin, Origin]:
+    """The key and corpus of the record that each origin's usages came in under."""
+    named = {(record.key, record.corpus) for record in records}
+    return {own: own if own in named else (own[0], DEFAULT_CORPUS) for own in origins}
+
+
+def segments_without(snapshot: Snapshot, gone: Set[Origin]) -> tuple[Segment, ...]:
+    segments = []
+    for segment, rows in snapshot.segments():
+        origins, numbers = _origins(snapshot, rows)
+        kept = np.flatnonzero(np.array([origin not in gone for origin in origins])[numbers])
+        if len(kept):
+            segments.append(
+                segment if len(kept) == len(rows) else rewrite(snapshot.of([segment]), kept)
+            )
+    return tuple(segments)
+
+
+def _origins(snapshot: Snapshot, rows: Rows) -> tuple[list[Origin], Rows]:
+    """The distinct ones, and each row's place among them."""
+    joined = pc.binary_join_element_wise(*snapshot.table(rows, ["source", "corpus"]).columns, " ")
+    coded = joined.combine_chunks().dictionary_encode()
+    origins = [both.partition(" ")[::2] for both in coded.dictionary.to_pylist()]
+    return origins, coded.indices.to_numpy()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -35,6 +35,13 @@ class Snapshot:
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
+
+    def of(self, segments: Sequence[Segment]) -> "Snapshot":
+        return Snapshot(self.root, replace(self.manifest, segments=tuple(segments)))
+
+    def require_corpus(self, corpus: str) -> None:
+        if corpus not in (corpora := self.counts("corpora")):
+            raise NotFoundError(f"The store has no corpus {corpus!r}. It has: {listing(corpora)}.")
 
     @property
     def labelled(self) -> int:
@@ -103,8 +110,8 @@ class Snapshot:
 
     def rows_with_ids(self, ids: Sequence[str], corpus: str | None = None) -> Rows:
         """Every row that has one of `ids`. Only within a corpus is an id unique."""
-        if corpus is not None and corpus not in (corpora := self.counts("corpora")):
-            raise NotFoundError(f"The store has no corpus {corpus!r}. It has: {listing(corpora)}.")
+        if corpus is not None:
+            self.require_corpus(corpus)
         found = [np.empty(0, np.int64)]
         for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
             if corpus is None or corpus in segment.corpora:

@@ -8,6 +8,8 @@ import msgspec
 
 from polyseme.store.files import Part, new_part_path, reading, seal
 
+DEFAULT_CORPUS = "main"
+
 
 @dataclass(frozen=True)
 class SourceRecord:
@@ -15,15 +17,15 @@ class SourceRecord:
     place: str  # a digest of its path, which a shared store should not give away
     content: str  # a digest too
     key: str  # what its usages carry as `source`
-    corpus: str
+    corpus: str  # the default one also stands for those that the file itself names
     finished: tuple[str, ...] = ()  # the selections of which every usage is committed
 
 
 def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:
     if part is None:
         return []
-    with reading(root / part.path):
-        return msgspec.json.decode((root / part.path).read_bytes(), type=list[SourceRecord])
+    with reading(root, part) as path:
+        return msgspec.json.decode(path.read_bytes(), type=list[SourceRecord])
 
 
 def write_sources(root: Path, records: Iterable[SourceRecord]) -> Part:

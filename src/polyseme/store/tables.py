@@ -1,6 +1,5 @@
 """A segment's words, usages and texts, each a Parquet file that can be read in pieces."""
 
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,11 +52,6 @@ def write_words(root: Path, words: pa.Array) -> Part:
     return write_table(root, "words", offsets)
 
 
-def write_texts(root: Path, texts: pa.Array) -> Part:
-    digests = pa.array([zlib.crc32(text.encode()) for text in texts.to_pylist()], pa.uint32())
-    return write_table(root, "texts", pa.table({"text": texts, "digest": digests}))
-
-
 def read_table(
     root: Path,
     part: Part,
@@ -69,8 +63,8 @@ def read_table(
 
     The `coded` columns come dictionary-encoded.
     """
-    path, options = root / part.path, {"page_checksum_verification": True, "read_dictionary": coded}
-    with reading(path), pq.ParquetFile(path, **options) as file:
+    options = {"page_checksum_verification": True, "read_dictionary": coded}
+    with reading(root, part) as path, pq.ParquetFile(path, **options) as file:
         if rows is None:
             return file.read(columns, use_threads=False)
         group_size = file.metadata.row_group(0).num_rows

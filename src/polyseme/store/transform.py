@@ -58,7 +58,7 @@ class Transform:
     def load(cls, root: Path, part: Part | None) -> "Transform":
         if part is None:
             return cls()
-        with reading(root / part.path), np.load(root / part.path, allow_pickle=False) as arrays:
+        with reading(root, part) as path, np.load(path, allow_pickle=False) as arrays:
             return cls(**arrays)
 
 

@@ -1,5 +1,6 @@
 """A segment's vectors in one view: a Zarr array with a checksum on every chunk."""
 
+import json
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,7 @@ _CHUNKS_PER_SHARD = 256
 _DENSE = 4  # with one row in so many wanted, a slice is far quicker than Zarr's own picking
 # Zarr reads a lost chunk as its fill value without an error, so that is one that no vector has.
 _LOST_INT8 = -128
+_PARTS_OF_AN_ARRAY = ("regular", "default", "sharding_indexed", "bytes", "crc32c")
 
 
 def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
@@ -61,8 +63,8 @@ def _create(path: Path, count: int, like: NDArray[Any]) -> Any:
 
 def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
     """Read `rows`, which are ascending."""
-    path = root / part.path
-    with reading(path):
+    with reading(root, part) as path:
+        json.loads((path / "zarr.json").read_bytes(), object_hook=_refuse_plugins)
         array = zarr.open_array(path, mode="r", zarr_format=3)
         first, last = int(rows[0]), int(rows[-1])
         if last - first < _DENSE * len(rows):
@@ -73,3 +75,9 @@ def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
         if (probe == _LOST_INT8 if probe.dtype == np.int8 else np.isnan(probe)).any():
             raise ValueError("some of its vectors are gone")
     return vectors
+
+
+def _refuse_plugins(setting: dict[str, Any]) -> None:
+    """Zarr would import and run whichever installed codec a foreign store names."""
+    if setting.get("name", "bytes") not in _PARTS_OF_AN_ARRAY:
+        raise ValueError(f"it asks for {setting['name']!r}")

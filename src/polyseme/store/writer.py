@@ -14,11 +14,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from polyseme.errors import PolysemeError, StoreError
-from polyseme.store.cache import CACHE, sweep_cache
+from polyseme.store.cache import sweep_cache
 from polyseme.store.files import PART_FOLDERS, PART_PATH
 from polyseme.store.manifest import (
+    CACHE,
     FULL,
+    LOCK,
     MANIFEST,
+    SCRATCH,
     Manifest,
     ViewSpec,
     read_manifest,
@@ -29,13 +32,12 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.types import EncoderSpec
 
 GRACE_SECONDS = 3600  # how long a reader may go on using the manifest that it started with
-_LOCK, _SCRATCH = "write.lock", "scratch"
 
 
 class Writer:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.scratch = root / _SCRATCH
+        self.scratch = root / SCRATCH
         self.manifest = read_manifest(root)
 
     def snapshot(self) -> Snapshot:
@@ -90,7 +92,7 @@ def is_vacant(root: Path) -> bool:
     """True if a store can be made here: at most a failed attempt has left its files."""
     if not root.is_dir():
         return not root.exists()
-    return all(path.name == _LOCK or path.match(f".{MANIFEST}.*.draft") for path in root.iterdir())
+    return all(path.name == LOCK or path.match(f".{MANIFEST}.*.draft") for path in root.iterdir())
 
 
 def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
@@ -99,10 +101,10 @@ def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
         with writing(root) as writer:
             if writer.manifest.segments:
                 return
-            for name in (_SCRATCH, CACHE, *PART_FOLDERS):
+            for name in (SCRATCH, CACHE, *PART_FOLDERS):
                 shutil.rmtree(root / name, ignore_errors=True)
             (root / MANIFEST).unlink()
-        (root / _LOCK).unlink(missing_ok=True)
+        (root / LOCK).unlink(missing_ok=True)
         if not keep_folder:
             root.rmdir()
 
@@ -111,12 +113,12 @@ def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
 def _locked(root: Path) -> Iterator[None]:
     try:
         root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / _LOCK, timeout=0):
+        with FileLock(root / LOCK, timeout=0):
             yield
     except Timeout:
         holder = "another process"
         with suppress(OSError):
-            holder = (root / _SCRATCH / "holder").read_text()
+            holder = (root / SCRATCH / "holder").read_text()
         raise StoreError(f"{root} is being written by {holder}. Wait for it to end.") from None
     except OSError as error:
         raise StoreError(
@@ -133,7 +135,7 @@ def _sweep(root: Path) -> None:
     # Read from disk: a commit that raised may have been published all the same.
     manifest = read_manifest(root)
     needed = {part.path for part in manifest.parts()} | _in_grace(manifest).keys()
-    shutil.rmtree(root / _SCRATCH, ignore_errors=True)
+    shutil.rmtree(root / SCRATCH, ignore_errors=True)
     for draft in root.glob(f".{MANIFEST}.*.draft"):
         draft.unlink()
     for folder in PART_FOLDERS:
@@ -145,7 +147,7 @@ def _sweep(root: Path) -> None:
 
 
 def _delete(part: Path) -> None:
-    if part.is_dir():
+    if part.is_dir() and not part.is_symlink():
         shutil.rmtree(part, ignore_errors=True)
     else:
         part.unlink(missing_ok=True)

@@ -1,87 +1,186 @@
-"""Tables with commas, semicolons or tabs."""
+"""Tables with commas, semicolons or tabs, and workbooks."""
 
 import csv
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import logging
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from polyseme.errors import InputError, listing
-from polyseme.indexer.readers.decoding import open_text
+from polyseme.indexer.readers.decoding import format_suffix, open_text, readable
+from polyseme.indexer.readers.fields import COLUMNS
+from polyseme.indexer.readers.limits import MOST_CHARACTERS, TOO_LONG, bounded_lines
+from polyseme.indexer.readers.workbooks import read_sheets
 from polyseme.indexer.records import NotACorpusError, Skip
 
+log = logging.getLogger(__name__)
+
 NumberedRows = Iterator[tuple[int, dict[str, Any]] | Skip]
+_NumberedCells = Iterator[tuple[int, list[str]] | Skip]
 
-_LINES_ABOVE_HEADER = 20
-_LONGEST_CELL = 1 << 30
-
-
-def column_name(header: str) -> str:
-    return header.strip().lower()
+_LINES_ABOVE_HEADER, _MOST_LINES_READ_AGAIN = 20, 1_000_000
+_TARGET_COLUMNS = {"start", "end", "spans", "word"}
 
 
-def read_delimited(path: Path, required: Sequence[str], *, bare_tabs: bool = False) -> NumberedRows:
-    """Rows under the first line that names the `required` columns, with their line numbers.
+@dataclass(frozen=True)
+class Header:
+    """The columns that a table must have, and those that go by other names."""
+
+    required: Sequence[str]
+    renamed: Sequence[tuple[str, str]] = ()  # our name and the file's
+
+    def names(self, cells: Iterable[str]) -> list[str]:
+        ours = {own: "" for own, _ in self.renamed} | {_tidy(b): a for a, b in self.renamed}
+        return [ours.get(name, name) for name in map(_tidy, cells)]
+
+    def fit(self, cells: Iterable[str]) -> int:
+        """0 unless `cells` can be the header. A title may fit too, but less well."""
+        names, needed = set(self.names(cells)), {*self.required, *dict(self.renamed)}
+        return len(names & {*needed, *COLUMNS}) if needed <= names else 0
+
+    def lacking(self, path: Path, found: str) -> NotACorpusError:
+        wanted = {name: name for name in self.required} | dict(self.renamed)
+        hint = " Give other names as in --column text=sentence." * ("text" in self.required)
+        return NotACorpusError(
+            f"{path} needs the columns: {listing(wanted.values())}. {found}.{hint}"
+        )
+
+
+def read_delimited(path: Path, header: Header, *, bare_tabs: bool = False) -> NumberedRows:
+    """The rows under the header, with their line numbers.
 
     With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
     """
-    csv.field_size_limit(_LONGEST_CELL)
-    with open_text(path, newline="") as file:
-        above, delimiter, header, names = _find_header(path, file, required)
-        bare = delimiter == "\t" and '"' not in header
-        bare = bare and (bare_tabs or not _tabs_are_quoted(file, above))
-        rows = _reader(
-            file,
-            above,
-            delimiter=delimiter,
+    is_workbook = format_suffix(path) == ".xlsx"
+    rows = _workbook_cells(path, header) if is_workbook else _text_cells(path, header, bare_tabs)
+    if isinstance(first := next(rows), Skip):
+        raise InputError(f"{path}, line {first.line}: {first.reason}.")
+    names = header.names(first[1])
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{path} has two columns called {twice[0]!r}. Rename one.")
+    for row in rows:
+        if isinstance(row, Skip):
+            yield row
+            continue
+        line, cells = row
+        if not any(map(str.strip, cells)) or [*map(_tidy, cells)] == [*map(_tidy, first[1])]:
+            continue
+        if any(map(str.strip, cells[len(names) :])):
+            yield Skip("the row has more cells than the header", line)
+        elif not is_workbook and _TARGET_COLUMNS.intersection(names[len(cells) :]):
+            yield Skip("the row has fewer cells than the header", line)
+        else:
+            yield line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+
+
+def _tidy(cell: str) -> str:
+    return cell.strip().strip("\ufeff").lower()
+
+
+def _workbook_cells(path: Path, header: Header) -> _NumberedCells:
+    with readable(path):
+        sheets = read_sheets(path)
+    fits = {name: [*map(header.fit, rows[:_LINES_ABOVE_HEADER])] for name, rows in sheets.items()}
+    if not (names := [name for name, own in fits.items() if any(own)]):
+        first = next((row for rows in sheets.values() for row in rows if any(row)), [])
+        raise header.lacking(path, f"It starts: {listing(first)[:80]}")
+    if names[1:]:
+        log.warning(
+            "Of the sheets of %s, only %s is read, not %s.", path, names[0], listing(names[1:])
+        )
+    above = fits[names[0]].index(max(fits[names[0]]))
+    return islice(enumerate(sheets[names[0]], 1), above, None)
+
+
+def _text_cells(path: Path, header: Header, bare_tabs: bool) -> _NumberedCells:
+    csv.field_size_limit(max(MOST_CHARACTERS, csv.field_size_limit()))
+    with open_text(path, newline="", lenient=True) as file:
+        lines = [line or "" for line in islice(bounded_lines(file), _LINES_ABOVE_HEADER)]
+        fits = {
+            (above, mark): header.fit(
+                next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+            )
+            for above, line in enumerate(lines)
+            for mark in ",\t;"
+        }
+        if not any(fits.values()):
+            raise header.lacking(path, f"It starts {''.join(lines[:1]).strip()[:80]!r}")
+        above, mark = max(fits, key=fits.__getitem__)
+        titles = lines[above]
+        bare = mark == "\t" and '"' not in titles
+        bare = bare and (bare_tabs or not _tabs_are_quoted(_Lines(file, above)))
+        lines_below = _Lines(file, above)
+        rows = csv.reader(
+            lines_below,
+            strict=True,
+            delimiter=mark,
             quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
             # Only where the header shows the habit: elsewhere the offsets count that space.
-            skipinitialspace=header.count(f"{delimiter} ") == len(names) - 1 and header[0] != " ",
+            skipinitialspace=0 < titles.count(f"{mark} ") == titles.count(mark)
+            and titles[0] != " ",
         )
-        line = above + 1
+        yield from _past_broken_rows(path, rows, lines_below, above + 1)
+
+
+class _Lines:
+    """A file's lines, with those of the current row kept so that they can be read again."""
+
+    def __init__(self, file: IO[str], above: int) -> None:
+        file.seek(0)
+        self._fresh, self._again = islice(bounded_lines(file), above, None), deque[str | None]()
+        self.taken, self._size = list[str | None](), 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        self.taken.append(line := self._again.popleft() if self._again else next(self._fresh))
+        self._size += len(line or "")
+        if line is None or self._size > MOST_CHARACTERS:
+            raise csv.Error(TOO_LONG)
+        return line[:-1] + "\n" if line.endswith("\r") else line
+
+    def end_row(self, length: int | None = None) -> int:
+        """Keep only `length` of the lines taken, and return how many that is."""
+        length = length or len(self.taken)
+        self._again.extendleft(reversed(self.taken[length:]))
+        self.taken, self._size = [], 0
+        return length
+
+
+def _past_broken_rows(
+    path: Path, rows: Iterator[list[str]], lines: _Lines, line: int
+) -> _NumberedCells:
+    """A stray quotation mark costs its own line, and not those that it would swallow."""
+    read_again = 0
+    while True:
         try:
-            for number, cells in enumerate(rows):
-                if number and any(cell.strip() for cell in cells[len(names) :]):
-                    yield Skip("the row has more cells than the header", line)
-                elif number and any(cell.strip() for cell in cells):
-                    yield line, dict(zip(names, cells, strict=False))
-                line = above + rows.line_num + 1
+            yield line, next(rows)
+            line += lines.end_row()
+        except StopIteration:
+            return
         except csv.Error as error:
-            raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
+            read_again += len(lines.taken) - 1
+            if read_again > _MOST_LINES_READ_AGAIN:
+                raise InputError(
+                    f"{path}, line {line}: many quotation marks never close."
+                ) from error
+            is_long = lines.taken[0] is None
+            yield Skip(TOO_LONG if is_long else "the row's quotation marks don't pair up", line)
+            line += lines.end_row(1)
 
 
-def _reader(file: IO[str], above: int, **dialect: Any) -> Any:
-    file.seek(0)
-    return csv.reader(islice(file, above, None), strict=True, **dialect)
-
-
-def _find_header(
-    path: Path, file: IO[str], required: Sequence[str]
-) -> tuple[int, str, str, list[str]]:
-    """The number of lines above the header, its delimiter, its text and its column names."""
-    lines = list(islice(file, _LINES_ABOVE_HEADER))
-    for above, line in enumerate(lines):
-        for delimiter in ",\t;":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [column_name(cell) for cell in cells]
-            if not set(required) <= set(names):
-                continue
-            if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-                raise InputError(f"{path} has two columns called {twice[0]!r}. Rename one.")
-            return above, delimiter, line, names
-    first = lines[0].strip()[:80] if lines else ""
-    raise NotACorpusError(
-        f"{path} needs a header with the columns: {listing(required)}. It starts {first!r}."
-    )
-
-
-def _tabs_are_quoted(file: IO[str], above: int) -> bool:
+def _tabs_are_quoted(lines: _Lines) -> bool:
     """Spreadsheets quote tab-separated cells. Most corpora don't, yet start cells with a quote."""
+    needs_quotes = False
     try:
-        rows = _reader(file, above, delimiter="\t")
-        has_breaks = sum(any("\n" in cell or "\t" in cell for cell in row) for row in rows)
+        for row in csv.reader(lines, strict=True, delimiter="\t"):
+            needs_quotes |= any("\n" in cell or "\t" in cell for cell in row)
+            needs_quotes |= any('""' in (line or "") for line in lines.taken)
+            lines.end_row()
     except csv.Error:
         return False
-    file.seek(0)
-    return bool(has_breaks) or any('""' in line for line in file)
+    return needs_quotes

@@ -6,13 +6,13 @@ could be fitted on.
 
 from pathlib import Path
 
-from polyseme.indexer.readers.delimited import read_delimited
+from polyseme.indexer.readers.delimited import Header, read_delimited
 from polyseme.indexer.readers.fields import read_row
-from polyseme.indexer.records import Items, Skip
+from polyseme.indexer.records import Dialect, Items, Skip
 
 
-def read_dwug(path: Path, name: str, language: str) -> Items:
-    for row in read_delimited(path, ["context", "indexes_target_token"], bare_tabs=True):
+def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
+    for row in read_delimited(path, Header(["context", "indexes_target_token"]), bare_tabs=True):
         if isinstance(row, Skip):
             yield row
             continue
@@ -27,4 +27,4 @@ def read_dwug(path: Path, name: str, language: str) -> Items:
             "word": fields.get("lemma") or path.parent.name,
             **{column: fields.get(column) for column in ("pos", "date", "grouping")},
         }
-        yield from read_row(usage, line, language)
+        yield from read_row(usage, line, dialect)

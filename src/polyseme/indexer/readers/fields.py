@@ -2,50 +2,62 @@
 
 import math
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme.dates import parse_date
 from polyseme.indexer.marking import unmark
+from polyseme.indexer.readers.decoding import NOT_UNICODE, UNDECODED
+from polyseme.indexer.readers.limits import MOST_CHARACTERS, TOO_LONG
+from polyseme.indexer.readers.spelled_dates import read_date
 from polyseme.indexer.readers.text import sentences
-from polyseme.indexer.records import Items, Record, Skip
+from polyseme.indexer.records import BadRowError, Dialect, Items, Record, Skip
 from polyseme.indexer.targets import Targets
+from polyseme.tokens import tokens
 from polyseme.types import Span
 from polyseme.words import fold, tidy
 
 _LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
 COLUMNS = ("text", "start", "end", "spans", "vector", *_LABELS)
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_LONGEST_MARKED_TEXT = 2000
+_SMALLEST_VALUE, _LARGEST_VALUE = 2.0**-24, 65504.0  # of float16
+_EDITORIAL = re.compile(r"[\W\d]*(sic|applause|laughter|illegible|inaudible)?\W*", re.IGNORECASE)
+# Three zeros after a point or a comma may be a thousand.
+_WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,](?:0{0,2}|0{4,}))?")
 
 
-class _BadRowError(Exception):
-    """Carries the reason for skipping a row."""
-
-
-def read_row(row: Mapping[str, Any], line: int, language: str) -> Items:
+def read_row(row: Mapping[str, Any], line: int, dialect: Dialect) -> Items:
     try:
-        record = _record(row, line)
-        if not record.spans and (record.word or record.sense or record.vector is not None):
-            record = _locate_target(record, language)
-    except _BadRowError as error:
-        yield Skip(str(error), line)
+        record = _record(row, line, dialect)
+        is_one_usage = record.word or record.sense or record.vector is not None
+        if record.spans:
+            record = _as_counted(record, dialect.language)
+        elif is_one_usage or dialect.brackets == "target":
+            record = _locate_target(record, dialect)
+    except BadRowError as error:
+        yield Skip(error.args[0], line, *error.args[1:])
         return
     if record.spans:
         yield record
         return
-    for offset, sentence in sentences([record.text], language):
-        yield replace(
-            record,
-            text=sentence,
-            offset=offset,
-            id=None,
-            pos=None,
-            document=record.document or record.id,
-        )
+    document = record.document or record.id
+    for offset, sentence in sentences([record.text], dialect.language):
+        yield replace(record, text=sentence, offset=offset, id=None, pos=None, document=document)
+
+
+def with_brackets_settled(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:
+    """Brackets mark targets if most of the rows that name no target have one pair of them."""
+    telling = ("start", "spans", "word", "sense")
+    texts = [str(r.get("text")) for r in rows if not any(cell_text(r.get(n)) for n in telling)]
+    marked = 0
+    for text, spans in map(unmark, (text for text in texts if len(text) <= _LONGEST_MARKED_TEXT)):
+        marked += len(spans) == 1 and not _EDITORIAL.fullmatch(text[slice(*spans[0])])
+    is_marked = dialect.brackets == "auto" and 2 * marked > len(texts)
+    return replace(dialect, brackets="target") if is_marked else dialect
 
 
 def cell_text(value: Any) -> str | None:
@@ -55,21 +67,49 @@ def cell_text(value: Any) -> str | None:
     return None if value is None else str(value).strip() or None
 
 
-def _record(row: Mapping[str, Any], line: int) -> Record:
+def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
     text = row.get("text")
     if not isinstance(text, str) or not text.strip():
-        raise _BadRowError("the row has no text")
-    if any(isinstance(row.get(name), list | dict) for name in _LABELS):
-        raise _BadRowError("a field holds a list or an object in place of one value")
-    labels = {name: cell_text(row.get(name)) for name in _LABELS}
-    if any(_SURROGATE.search(value) for value in (text, *labels.values()) if value):
-        raise _BadRowError("the row holds half of a surrogate pair")
-    if (date := labels["date"]) is not None:
-        labels["date"] = parse_date(date)
-        if labels["date"] is None:
-            raise _BadRowError("the date is not a year or a date such as 1850-03-04")
-    labels["word"] = tidy(labels["word"] or "") or None
+        raise BadRowError("the row has no text")
+    if len(text) > MOST_CHARACTERS:
+        raise BadRowError(TOO_LONG)
+    labels: dict[str, Any] = {name: row[name] for name in _LABELS if row.get(name) is not None}
+    if any(isinstance(value, (list, dict, bytes, np.ndarray)) for value in labels.values()):
+        raise BadRowError("a field holds a list or an object in place of one value")
+    labels = {name: cell_text(value) for name, value in labels.items()}
+    if not (everything := "".join([text, *filter(None, labels.values())])).isascii():
+        if UNDECODED.search(everything):
+            raise BadRowError(NOT_UNICODE)
+        for name in labels.keys() - {"id"}:
+            labels[name] = labels[name] and unicodedata.normalize("NFC", labels[name])
+    if date := labels.get("date"):
+        labels["date"] = read_date(date, dialect.date_order)
+    labels["word"] = tidy(labels.get("word") or "") or None
     return Record(text, _spans(row), line, 0, vector=_vector(row.get("vector")), **labels)
+
+
+def _as_counted(record: Record, language: str) -> Record:
+    """Saving a file can lengthen its line breaks and accents after the offsets were counted."""
+    counted = unicodedata.normalize("NFC", record.text.replace("\r\n", "\n"))
+    if counted == record.text:
+        return record
+
+    def fit(own: Record) -> tuple[bool, bool, bool]:
+        starts, ends = (
+            set(edge) for edge in zip((-1, -1), *tokens(own.text, language), strict=True)
+        )
+        on_edges = all(start in starts and end in ends for start, end in own.spans)
+        return not own.fault(), on_edges, fold(own.form)[:3] == fold(own.word or "")[:3]
+
+    other = replace(record, text=counted)
+    if fold(other.form) == fold(record.form) or not fit(other)[1]:
+        return record
+    if fit(other) == fit(record) and not record.word:
+        detail = f"{record.form!r} or {other.form!r}"
+        raise BadRowError(
+            "line breaks or accents make the offsets ambiguous (add its word)", detail
+        )
+    return max(record, other, key=fit)
 
 
 def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
@@ -80,13 +120,15 @@ def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
                 raise ValueError(spans)
             numbers = re.findall(r"\d+", spans)
             spans = list(zip(numbers[::2], numbers[1::2], strict=True))
+        if not isinstance(spans, list | None) and cell_text(spans):
+            raise ValueError(spans)
         if not isinstance(spans, list) or not spans:
             if cell_text(row.get("start")) is None and cell_text(row.get("end")) is None:
                 return ()
             spans = [(row.get("start"), row.get("end"))]
         return tuple(sorted((_offset(start), _offset(end)) for start, end in spans))
     except (ValueError, TypeError):
-        raise _BadRowError("start and end are not both whole numbers") from None
+        raise BadRowError("start and end are not both whole numbers") from None
 
 
 def _vector(cell: Any) -> NDArray[np.float16] | None:
@@ -98,20 +140,28 @@ def _vector(cell: Any) -> NDArray[np.float16] | None:
         values = np.array(cell, np.float64)
     except (ValueError, TypeError, OverflowError):
         values = np.empty(())
-    if values.ndim != 1 or not np.abs(values).max(initial=0) <= np.finfo(np.float16).max:
-        raise _BadRowError("the vector is not a list of numbers that fit in float16")
-    if not (vector := values.astype(np.float16)).any():
-        raise _BadRowError("the vector is all zeros")
-    return vector
+    if values.ndim != 1 or not (largest := np.abs(values).max(initial=0)) <= _LARGEST_VALUE:
+        raise BadRowError("the vector is not a list of numbers that fit in float16")
+    if largest <= _SMALLEST_VALUE / 2:
+        raise BadRowError("the vector is all zeros")
+    return values.astype(np.float16)
 
 
 def _offset(value: Any) -> int:
-    return int(re.sub(r"\.0*$", "", cell_text(value) or ""))
+    if type(value) is int:
+        return value
+    if whole := _WHOLE.fullmatch(text := cell_text(value) or ""):
+        return int(whole[1])
+    if "e" in text.lower() and float(text).is_integer():
+        return int(float(text))
+    raise ValueError(text)
 
 
-def _locate_target(record: Record, language: str) -> Record:
-    """A row with a word or a sense is one usage. Without offsets, brackets or the word find it."""
-    text, spans = unmark(record.text)
+def _locate_target(record: Record, dialect: Dialect) -> Record:
+    """Without offsets, brackets or the word find it."""
+    whole, language = unicodedata.normalize("NFC", record.text), dialect.language
+    record = replace(record, text=whole)
+    text, spans = (whole, ()) if dialect.brackets == "text" else unmark(whole)
     if record.word:
         finder, stem = Targets({record.word: ()}), fold(record.word)[:4]
         by_word = tuple(span for span, _ in finder.find(record.text, language))
@@ -119,7 +169,5 @@ def _locate_target(record: Record, language: str) -> Record:
         if by_word and not any(fold(text[start:end]).startswith(stem) for start, end in spans):
             text, spans = record.text, by_word
     if len(spans) != 1:
-        raise _BadRowError(
-            "there are no offsets, and no single target in [brackets] or by its word"
-        )
+        raise BadRowError("there are no offsets, and no single target in [brackets] or by its word")
     return replace(record, text=text, spans=spans)

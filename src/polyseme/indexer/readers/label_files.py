@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from polyseme.errors import InputError
+from polyseme.indexer.readers.decoding import NOT_UNICODE, UNDECODED
+from polyseme.indexer.readers.delimited import Header
 from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.raganato import KEY_SUFFIX, read_keys
 from polyseme.indexer.readers.usage_files import read_rows
@@ -16,7 +18,7 @@ def read_labels(path: Path) -> Labels:
     if path.name.endswith(KEY_SUFFIX):
         return {(None, name): keys[0] for name, keys in read_keys(path).items()}
     senses: Labels = {}
-    for row in read_rows(path, ["id", "sense"]):
+    for row in read_rows(path, Header(["id", "sense"])):
         if isinstance(row, Skip):
             raise InputError(f"{path}, line {row.line}: {row.reason}. No label was set.")
         line, fields = row
@@ -24,6 +26,8 @@ def read_labels(path: Path) -> Labels:
         corpus, name, sense = (cell and unguarded(cell) for cell in cells)
         if sense is None:
             continue
+        if UNDECODED.search(f"{corpus}{name}{sense}"):
+            raise InputError(f"{path}, line {line}: {NOT_UNICODE}. No label was set.")
         if name is None:
             raise InputError(f"{path}, line {line}: the row has no id. No label was set.")
         if senses.setdefault((corpus, name), sense) != sense:

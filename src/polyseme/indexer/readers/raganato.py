@@ -10,7 +10,8 @@ from defusedxml.ElementTree import ParseError, iterparse
 
 from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import open_text, readable
-from polyseme.indexer.records import Items, NotACorpusError, Record, join_tokens
+from polyseme.indexer.readers.limits import MOST_NESTING
+from polyseme.indexer.records import Dialect, Items, NotACorpusError, Record, join_tokens
 from polyseme.words import tidy
 
 log = logging.getLogger(__name__)
@@ -33,13 +34,15 @@ def read_keys(path: Path) -> dict[str, list[str]]:
     return keys
 
 
-def read_raganato(path: Path, name: str, language: str) -> Items:
+def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
     """The instances, each labelled with its first gold key if the key file is there."""
     keys = read_keys(key_file(path)) if key_file(path).exists() else {}
-    document, offset, unused = None, 0, set(keys)
+    document, offset, depth, unused = None, 0, 0, set(keys)
     try:
         with readable(path), path.open("rb") as file:
             for event, element in iterparse(file, events=("start", "end")):
+                if (depth := depth + (1 if event == "start" else -1)) > MOST_NESTING:
+                    raise InputError(f"{path} is nested over {MOST_NESTING} deep.")
                 if event == "start" and element.tag == "text":
                     document = element.get("id")
                 elif event == "end" and element.tag == "sentence" and len(element):
@@ -54,6 +57,8 @@ def read_raganato(path: Path, name: str, language: str) -> Items:
         raise InputError(f"{path} is not well-formed XML: {error}.") from error
     except DefusedXmlException as error:
         raise InputError(f"{path} declares XML entities, which are not expanded.") from error
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{path} is in an encoding that can't be read: {error}.") from error
     if unused:
         log.warning(
             "%d ids in %s are not in the XML: %s.",

@@ -5,23 +5,26 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyseme.errors import InputError
-from polyseme.indexer.readers.decoding import open_text
-from polyseme.indexer.records import Items, Record, Skip, join_tokens
+from polyseme.indexer.readers.decoding import NOT_UNICODE, UNDECODED, open_text
+from polyseme.indexer.records import Dialect, Items, Record, Skip, join_tokens
 
 _TOKEN = re.compile(r"<(wf|punc)\b([^>]*)>(.*)</\1>")
 _ATTRIBUTE = re.compile(r'(\w+)=(?:"([^"]*)"|(\S+))')
 _ADJECTIVE_POSITION = re.compile(r"\((a|p|ip)\)")
+_LONGEST_TOKEN = 2000
 _POS_OF_KEY = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 
 _Token = tuple[str, dict[str, str], int]
 
 
-def read_semcor(path: Path, name: str, language: str) -> Items:
+def read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
     tokens: list[_Token] = []
     sentences = 0
-    with open_text(path) as file:
+    with open_text(path, lenient=True) as file:
         for number, line in enumerate(map(str.strip, file), 1):
-            if token := _TOKEN.fullmatch(line):
+            if UNDECODED.search(line):
+                yield Skip(NOT_UNICODE, number)
+            elif len(line) < _LONGEST_TOKEN and (token := _TOKEN.fullmatch(line)):
                 attributes = {key: a or b for key, a, b in _ATTRIBUTE.findall(token[2])}
                 tokens.append((token[3].replace("_", " "), attributes, number))
             elif line.startswith(("<wf", "<punc")):

@@ -1,78 +1,115 @@
-"""Usage files: JSON Lines, delimited tables and Parquet."""
+"""Usage files: JSON Lines, delimited tables, workbooks and Parquet."""
 
 import json
 import logging
+import re
+from itertools import accumulate, chain, islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import format_suffix, open_text, readable
-from polyseme.indexer.readers.delimited import NumberedRows, column_name, read_delimited
-from polyseme.indexer.readers.fields import COLUMNS, read_row
-from polyseme.indexer.records import Items, NotACorpusError, Record, Skip
+from polyseme.indexer.readers.delimited import Header, NumberedRows, read_delimited
+from polyseme.indexer.readers.fields import COLUMNS, read_row, with_brackets_settled
+from polyseme.indexer.readers.limits import MOST_NESTING, TOO_LONG, bounded_lines, check_unpacked
+from polyseme.indexer.records import Dialect, Items, NotACorpusError, Record, Skip
 
 log = logging.getLogger(__name__)
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
+TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".parquet")
 _EXPECTED = {*COLUMNS, "", "file"}  # an export has the last
+_ROWS_TO_JUDGE_BY = 100
+_JSON_MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])')
 
 
-def read_usage_file(path: Path, name: str, language: str) -> Items:
-    ignored: dict[str, None] = {}
-    has_spans = False
-    for row in read_rows(path, ["text"]):
+def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
+    rows, ignored, has_spans = read_rows(path, Header(["text"], dialect.columns)), set(), False
+    first = list(islice(rows, _ROWS_TO_JUDGE_BY))
+    dialect = with_brackets_settled(dialect, [r[1] for r in first if not isinstance(r, Skip)])
+    for row in chain(first, rows):
         if isinstance(row, Skip):
             yield row
             continue
         line, fields = row
-        ignored.update(dict.fromkeys(fields.keys() - _EXPECTED))
-        for item in read_row(fields, line, language):
+        ignored |= fields.keys() - _EXPECTED
+        for item in read_row(fields, line, dialect):
             has_spans = has_spans or (isinstance(item, Record) and bool(item.spans))
             yield item
     if ignored:
-        raw = "" if has_spans else " It has no start and end, so its text was read as raw text."
-        log.warning("%s has columns that were ignored: %s.%s", name, listing(sorted(ignored)), raw)
+        raw = " It has no start and end, so its text was read as raw text. --column names them."
+        names = listing(sorted(ignored))
+        log.warning("%s has columns that were ignored: %s.%s", name, names, raw * (not has_spans))
 
 
-def read_rows(path: Path, required: list[str]) -> NumberedRows:
+def read_rows(path: Path, header: Header) -> NumberedRows:
     suffix = format_suffix(path)
     if suffix == ".parquet":
-        return _parquet_rows(path, required)
-    return _json_rows(path) if suffix in JSON_SUFFIXES else read_delimited(path, required)
+        return _parquet_rows(path, header)
+    return _json_rows(path, header) if suffix in JSON_SUFFIXES else read_delimited(path, header)
 
 
-def _json_rows(path: Path) -> NumberedRows:
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            start = line.strip()
-            if not start:
+def _json_rows(path: Path, header: Header) -> NumberedRows:
+    keys: dict[str, None] = {}
+    with open_text(path, lenient=True) as file:
+        for number, line in enumerate(bounded_lines(file), 1):
+            if line is None:
+                yield Skip(TOO_LONG, number)
+            elif not (line := line.strip().lstrip("\ufeff")):
                 continue
-            if number == 1 and (start == "{" or start.startswith(("[{", "[ ")) or start == "["):
+            elif number == 1 and (line in ("{", "[") or line.startswith(("[{", "[ "))):
                 raise NotACorpusError(f"{path} is not JSON Lines. Write one object on each line.")
-            try:
-                fields = json.loads(line)
-            except (ValueError, RecursionError):
-                fields = None
-            if isinstance(fields, dict):
-                yield number, {column_name(key): value for key, value in fields.items()}
+            elif _is_too_deep(line):
+                yield Skip(f"the line is nested over {MOST_NESTING} deep", number)
+            elif isinstance(fields := _parsed(line), dict):
+                keys |= dict.fromkeys(fields)
+                yield number, dict(zip(header.names(fields), fields.values(), strict=True))
             else:
                 yield Skip("the line is not a JSON object", number)
+    if keys and not header.fit(keys):
+        raise InputError(str(header.lacking(path, f"It has: {listing(keys)}")))
 
 
-def _parquet_rows(path: Path, required: list[str]) -> NumberedRows:
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None
+
+
+def _is_too_deep(line: str) -> bool:
+    if line.count("[") + line.count("{") <= MOST_NESTING:
+        return False
+    steps = (bool(mark[1]) - bool(mark[2]) for mark in _JSON_MARK.finditer(line))
+    return any(depth > MOST_NESTING for depth in accumulate(steps))
+
+
+def _parquet_rows(path: Path, header: Header) -> NumberedRows:
     try:
         with readable(path), pq.ParquetFile(path) as file:
-            names = {column_name(name): name for name in file.schema_arrow.names}
-            if not set(required) <= set(names):
-                raise NotACorpusError(
-                    f"{path} needs the columns: {listing(required)}. It has: {listing(names)}."
-                )
-            known = [column for column in names if column in COLUMNS]
-            batches = file.iter_batches(1024, columns=[names[column] for column in known])
-            rows = (row for batch in batches for row in batch.rename_columns(known).to_pylist())
-            yield from enumerate((dict.fromkeys(names) | row for row in rows), 1)
-    except pa.ArrowException as error:
+            groups, given = (
+                map(file.metadata.row_group, range(file.num_row_groups)),
+                file.schema_arrow.names,
+            )
+            check_unpacked(path, sum(group.total_byte_size for group in groups))
+            if not header.fit(given):
+                raise header.lacking(path, f"It has: {listing(given)}")
+            names = dict(zip(header.names(given), given, strict=True))
+            known = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
+            rows = (
+                dict.fromkeys(names) | dict(zip(known, cells, strict=True))
+                for batch in file.iter_batches(1024, columns=list(known.values()))
+                for cells in zip(*(_cells(batch[n]) for n in known.values()), strict=True)
+            )
+            yield from enumerate(rows, 1)
+    except (pa.ArrowException, OverflowError, ValueError, KeyError) as error:
         raise InputError(f"Can't read {path} as Parquet: {error}") from error
+
+
+def _cells(column: pa.Array) -> Any:
+    """Vectors stay arrays, which is many times quicker."""
+    is_vectors = pa.types.is_floating(getattr(column.type, "value_type", pa.null()))
+    return column.to_numpy(zero_copy_only=False) if is_vectors else column.to_pylist()

@@ -1,0 +1,30 @@
+"""How large a record, how deep a structure and how compressed a file may be."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from polyseme.errors import InputError
+
+MOST_CHARACTERS, MOST_NESTING = 10_000_000, 64
+TOO_LONG = f"the record has over {MOST_CHARACTERS:,} characters"
+_MOST_RATIO, _ALWAYS_UNPACKED = 200, 256_000_000
+
+
+def check_unpacked(path: Path, size: int) -> None:
+    if size > _ALWAYS_UNPACKED and size > _MOST_RATIO * path.stat().st_size:
+        raise InputError(
+            f"{path} unpacks to over {_MOST_RATIO} times its size, and over "
+            f"{_ALWAYS_UNPACKED // 10**6} MB. If that is right, save it uncompressed."
+        )
+
+
+def bounded_lines(file: IO[str]) -> Iterator[str | None]:
+    """None stands for a line that is too long, of which only a part was ever in memory."""
+    while line := file.readline(MOST_CHARACTERS + 1):
+        if len(line) <= MOST_CHARACTERS:
+            yield line
+            continue
+        while line and not line.endswith(("\n", "\r")):
+            line = file.readline(MOST_CHARACTERS)
+        yield None

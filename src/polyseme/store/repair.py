@@ -1,0 +1,58 @@
+"""Making a damaged store whole: by computing again what can be, and dropping what can't."""
+
+from dataclasses import replace
+
+from polyseme.errors import StoreError
+from polyseme.results import Verification
+from polyseme.store.manifest import CACHE, FULL, Segment
+from polyseme.store.removal import origins_of
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.sources import SourceRecord, read_sources, write_sources
+from polyseme.store.space import Space
+from polyseme.store.transform import Transform
+from polyseme.store.vectors import write_blocks
+from polyseme.store.verify import is_lost
+from polyseme.store.writer import Writer
+
+
+def repair(writer: Writer, found: Verification) -> None:
+    old, damaged = writer.manifest, {row.path for row in found}
+    if closed := [row.path for row in found if row.problem == "unreadable"]:
+        raise StoreError(f"{closed[0]} may be whole. Get permission to read it, and verify again.")
+    views = tuple(v for v in old.views if not ((p := v.transform or v.masks) and p.path in damaged))
+    if len(views) < len(old.views) and not old.has_full:
+        raise StoreError(
+            "The axes of the store's vectors are damaged, and it has no full ones. Restore it "
+            "from a copy, or index into a new store."
+        )
+    kept = [segment for segment in old.segments if not is_lost(segment, damaged)]
+    snapshot = Snapshot(writer.root, replace(old, views=views))
+    segments = tuple(_mended(snapshot.of([segment]), damaged) for segment in kept)
+    if old.sources and old.sources.path in damaged:  # the keys are enough to add nothing twice
+        origins = sorted(origins_of(snapshot.of(segments)))
+        records = [SourceRecord("", key, "", key, corpus) for key, corpus in origins]
+    else:
+        records = read_sources(writer.root, old.sources)
+    if len(kept) < len(old.segments):
+        records = [replace(record, finished=()) for record in records]
+    writer.commit(
+        views=views,
+        default_view=old.default_view if old.view() in views else None,
+        segments=segments,
+        sources=write_sources(writer.root, records),
+        grace=False,
+    )
+    for path in damaged:
+        if path.startswith(CACHE):
+            (writer.root / path).unlink(missing_ok=True)
+
+
+def _mended(alone: Snapshot, damaged: set[str]) -> Segment:
+    (segment,), vectors = alone.manifest.segments, {}
+    for view in (view for view in alone.manifest.views if not view.masks):
+        vectors[view.name] = segment.vectors[view.name]
+        if vectors[view.name].path in damaged:
+            encode = Transform.load(alone.root, view.transform).encode
+            blocks = map(encode, Space(alone, FULL).blocks())
+            vectors[view.name] = write_blocks(alone.root, segment.rows, blocks)
+    return replace(segment, vectors=vectors)

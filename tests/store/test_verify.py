@@ -1,0 +1,95 @@
+import json
+import random
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from support import contents, synthetic_store
+
+from polyseme import ICA, PCA, SWT, PolysemeError, Store
+from polyseme.cli import main
+from polyseme.query import indices
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """Two segments, with every kind of file."""
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 50)
+    store = synthetic_store(tmp_path, files=2, rows=60, axes=8)
+    store.compress(PCA(axes=4, dtype="int8"), name="small").neighbors(id="0.1")
+    store.compress(ICA(axes=2))
+    store.remove_view("ica2")
+    store.compress(SWT(percent=75, solver="direct"), name="masks")
+    return store
+
+
+def files(store):
+    used = [part.path for part in store._handle.snapshot().manifest.parts()]
+    found = (path for path in sorted(store.path.rglob("*")) if path.is_file())
+    return [
+        p
+        for p in found
+        if p.relative_to(store.path).as_posix().startswith((*used, "cache", "manifest"))
+    ]
+
+
+def damages(content, rng, flips):
+    yield from (None, content[:-1], b"")
+    for _ in range(flips):
+        flipped = bytearray(content)
+        flipped[rng.randrange(len(content))] ^= 1 << rng.randrange(8)
+        yield bytes(flipped)
+
+
+def answers(path):
+    view = Store.open(path, progress=False).view()
+    return view.neighbors(id=["0.1", "1.1"], rerank=True), view.change(
+        between=("a", "b"), min_count=2
+    )
+
+
+def test_any_damage_is_found_and_never_answers(store):
+    expected, rng = answers(store.path), random.Random(0)
+    assert {".faiss", ".npz", ".parquet", ".json", ""} == {path.suffix for path in files(store)}
+    for path in files(store):
+        content = path.read_bytes()
+        for damaged in damages(content, rng, flips=3):
+            path.unlink() if damaged is None else path.write_bytes(damaged)
+            if damaged is not None or path.parent.name != "cache":
+                try:
+                    (row,) = store.verify()
+                    assert path.is_relative_to(store.path / row.path)
+                    assert "--repair" in row.remedy
+                except PolysemeError as error:
+                    assert path.name == "manifest.json" in str(error)
+            try:
+                assert answers(store.path) == expected
+            except PolysemeError as error:
+                assert "damaged" in str(error) or path.name == "manifest.json"
+            path.write_bytes(content)
+    assert store.verify().ok
+
+
+@pytest.mark.parametrize("kind", ["small", "full", "texts", "transform", "sources", "index"])
+def test_the_remedy_brings_everything_back(store, tmp_path, kind):
+    expected, manifest = contents(store), store._handle.snapshot().manifest
+    segment = manifest.segments[0]
+    parts = {**segment.vectors, "texts": segment.texts, "sources": manifest.sources}
+    parts["transform"] = manifest.view("small").transform
+    path = (
+        store.path / parts[kind].path if kind in parts else next(store.path.glob("cache/*.faiss"))
+    )
+    shutil.rmtree(path) if path.is_dir() else path.write_bytes(b"damaged")
+
+    def run(*options):
+        return CliRunner().invoke(main, ["verify", str(store.path), *options])
+
+    found, drops = run("--json"), kind in ("full", "texts")
+    assert (found.exit_code, json.loads(found.stdout)["rows"][0]["usages"]) == (1, 60 * drops)
+    assert run("--repair").exit_code == drops  # it asks first
+    assert "are whole" in run("--repair", "--yes").stdout
+    added = [store.index(tmp_path / f"{n}.jsonl", corpus=f"corpus{n}").added for n in (0, 1)]
+    assert added == [60 * drops, 0]
+    if kind == "transform":
+        store.compress(PCA(axes=4, dtype="int8"), name="small")
+    assert contents(store) == expected
