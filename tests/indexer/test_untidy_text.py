@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import read_usages, workbook
 
+from polyseme import PolysemeError
 from polyseme.evaluate.change_gold import read_change_gold
+from polyseme.evaluate.wic_data import read_pairs
 from polyseme.indexer.readers.text import sentences
 from polyseme.indexer.skips import SkipTally
 from polyseme.indexer.targets import Targets, every_word
@@ -119,3 +121,17 @@ def test_offsets_point_at_the_right_characters_of_any_text(text, cut):
         for (start, end), word in every_word(sentence, "en"):
             assert word
             assert fold(sentence[start:end]) == word
+
+
+def test_gold_columns_are_found_by_name(tmp_path):
+    (tmp_path / "g.csv").write_text('score,note,word\n0.5,"a, b",go\n')
+    assert read_change_gold(tmp_path / "g.csv", None, ("1", "2")).graded == {"go": 0.5}
+    (tmp_path / "g.txt").write_text("go 0.5\nword\n")
+    with pytest.raises(PolysemeError, match="line 2: expected a word and a number"):
+        read_change_gold(tmp_path / "g.txt", None, ("1", "2"))
+
+
+def test_pairs_that_a_spreadsheet_has_saved(tmp_path):
+    cells = ["go", "V", "0.0", "2.0", "3.0", "5.0", "Go on", 'We go ""on""', "1"]
+    (tmp_path / "p.txt").write_text("\t".join(f'"{cell}"' for cell in cells))
+    assert read_pairs(tmp_path / "p.txt", None)[0].second == ('We go "on"', ((3, 5),))

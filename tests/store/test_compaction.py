@@ -17,7 +17,9 @@ def size_of_parts(store):
 
 
 def test_compacting_changes_no_answer_and_frees_the_rest(store, monkeypatch):
-    monkeypatch.setattr("polyseme.store.segment._BLOCK_BYTES", 10_000)  # blocks that straddle the shards
+    monkeypatch.setattr(
+        "polyseme.store.segment._BLOCK_BYTES", 10_000
+    )  # blocks that straddle the shards
     monkeypatch.setattr(vectors, "_CHUNK_BYTES", 4000)
     monkeypatch.setattr(vectors, "_CHUNKS_PER_SHARD", 3)
     store.compress(PCA(axes=5, dtype="int8"), name="bytes")

@@ -23,7 +23,14 @@ def test_a_store_of_each_format_opens_whole_and_takes_more(tmp_path, number):
     )
     views = store.info().views
     assert store.verify().ok
-    assert {view.method.split("-")[0] for view in views} == {"full", "pca", "ica", "random", "sense", "swt"}
+    assert {view.method.split("-")[0] for view in views} == {
+        "full",
+        "pca",
+        "ica",
+        "random",
+        "sense",
+        "swt",
+    }
     assert store.view().name == "sense3-int8"
     before = contents(store)
     assert before.keys() == expected["starts"].keys()

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from polyseme.indexer.readers.delimited import Header, read_delimited
 from polyseme.indexer.records import Skip
 from polyseme.indexer.targets import WORD_COLUMNS
 
+_SCORE_COLUMN = re.compile("score|change|grade|gold|binary|truth|label|value|shift")
 _GOLD_IN_FOLDER = (
     "stats/opt/stats_groupings.[ct]sv",
     "stats/stats_groupings.[ct]sv",
@@ -77,9 +79,7 @@ def _check_binary(gold: ChangeGold, path: Path) -> None:
 
 def _read_dwug(path: Path, measure: str, groupings: tuple[str, str]) -> ChangeGold:
     by_pair: dict[str, list[tuple[int, dict[str, str]]]] = {}
-    for row in read_delimited(path, Header(["lemma", measure])):
-        if isinstance(row, Skip):
-            raise InputError(f"{path}, line {row.line}: {row.reason}.")
+    for row in _rows(path, "lemma", measure):
         by_pair.setdefault(row[1].get("grouping", ""), []).append(row)
     asked = [pair for pair in ("_".join(groupings), "_".join(groupings[::-1])) if pair in by_pair]
     if not asked and len(by_pair) > 1:
@@ -102,25 +102,41 @@ def _read_pairs(path: Path) -> dict[str, float]:
     scores: dict[str, float] = {}
     with open_text(path) as file:
         lines = [(n, line.strip()) for n, line in enumerate(file, 1) if line.strip(" \t\n,;")]
-    headers = [n for n, (_, line) in enumerate(lines[:20]) if _is_header(line)]
-    for number, line in lines[headers[0] + 1 :] if headers else lines:
-        word, separator, value = _split(line)
-        if separator.strip(" ") and separator in word and not word.startswith('"'):
+    for above, (_, line) in enumerate(lines[:20]):
+        cells = [cell.strip(' "').lower() for cell in re.split("[\t;,]", line)]
+        if columns := _named_columns(cells):
+            return _read_columns(path, *columns)
+        if _named_columns(line.lower().split()) and len(line.split()) == 2:
+            lines = lines[above + 1 :]
+            break
+    for number, line in lines:
+        separator = next((mark for mark in "\t;," if mark in line), " ")
+        word, _, value = line.strip(separator).rpartition(separator)
+        if separator != " " and separator in word and not word.startswith('"'):
             raise InputError(f"{path}, line {number}: expected two columns, a word and a score.")
         _add(scores, word, value, path, number)
     return scores
 
 
-def _split(line: str) -> tuple[str, str, str]:
-    separator = next((mark for mark in "\t;," if mark in line), " ")
-    return line.strip(separator).rpartition(separator)
+def _named_columns(cells: list[str]) -> tuple[str, str] | None:
+    """Those of the words and the scores, if `cells` are a header. `word 0.3` is none."""
+    words = [cell for cell in cells if cell in WORD_COLUMNS]
+    scores = [cell for cell in cells if _SCORE_COLUMN.search(cell)]
+    return (words[0], scores[0]) if len(words) == len(scores) == 1 else None
 
 
-def _is_header(line: str) -> bool:
-    """`word 0.3` is a score."""
-    word, _, value = _split(line)
-    is_name = re.search(r"(?i)score|change|grade|gold|binary|truth|label|value|shift", value)
-    return word.strip(' "').lower() in WORD_COLUMNS and bool(is_name)
+def _read_columns(path: Path, words: str, values: str) -> dict[str, float]:
+    scores: dict[str, float] = {}
+    for line, fields in _rows(path, words, values):
+        _add(scores, fields[words], fields[values], path, line)
+    return scores
+
+
+def _rows(path: Path, *columns: str) -> Iterator[tuple[int, dict[str, str]]]:
+    for row in read_delimited(path, Header(columns)):
+        if isinstance(row, Skip):
+            raise InputError(f"{path}, line {row.line}: {row.reason}.")
+        yield row
 
 
 def _add(scores: dict[str, float], word: str, value: str, path: Path, line: int) -> None:

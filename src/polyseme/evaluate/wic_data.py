@@ -9,6 +9,7 @@ from typing import Any
 
 from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import open_text
+from polyseme.indexer.readers.fields import read_offset
 from polyseme.indexer.records import Record
 from polyseme.types import Target
 
@@ -46,7 +47,7 @@ def _rows(path: Path, content: str) -> list[tuple[str, Any]]:
     """The objects of a JSON array by id, or the cells of tab-separated lines by number."""
     if not re.match(r"\s*\[\s*[{\]]", content):
         lines = enumerate(content.split("\n"), 1)
-        rows = [(f"line {n}", line.rstrip("\t").split("\t")) for n, line in lines if line.strip()]
+        rows = [(f"line {n}", _cells(line)) for n, line in lines if line.strip()]
         return rows[1:] if rows and rows[0][1][0].strip().lower() == "context1" else rows
     try:
         objects = [(str(entry["id"]), entry) for entry in json.loads(content)]
@@ -55,6 +56,13 @@ def _rows(path: Path, content: str) -> list[tuple[str, Any]]:
     if twice := [name for name, count in Counter(n for n, _ in objects).items() if count > 1]:
         raise InputError(f"{path} repeats {len(twice):,} ids: {listing(twice, 3)}.")
     return objects
+
+
+def _cells(line: str) -> list[str]:
+    """Quotation marks are text, unless a spreadsheet has put them around every cell."""
+    cells = line.rstrip("\t").split("\t")
+    is_quoted = all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
+    return [cell[1:-1].replace('""', '"') for cell in cells] if is_quoted else cells
 
 
 def _pair(path: Path, name: str, row: Any) -> Pair:
@@ -68,7 +76,8 @@ def _pair(path: Path, name: str, row: Any) -> Pair:
             first, second = map(_token_target, row[3:], row[2].partition("-")[::2])
         elif len(row) in (8, 9):
             first, second = (
-                Target(row[6 + n], ((int(row[2 + 2 * n]), int(row[3 + 2 * n])),)) for n in (0, 1)
+                Target(row[6 + n], ((read_offset(row[2 + 2 * n]), read_offset(row[3 + 2 * n])),))
+                for n in (0, 1)
             )
             label = (*row, None)[8]
         else:
@@ -84,7 +93,9 @@ def _pair(path: Path, name: str, row: Any) -> Pair:
 def _mcl_target(row: dict[str, Any], side: str) -> Target:
     ranges = row.get(f"ranges{side}") or f"{row[f'start{side}']}-{row[f'end{side}']}"
     edges = (part.split("-") for part in str(ranges).split(","))
-    return Target(row[f"sentence{side}"], tuple(sorted((int(a), int(b)) for a, b in edges)))
+    return Target(
+        row[f"sentence{side}"], tuple(sorted((read_offset(a), read_offset(b)) for a, b in edges))
+    )
 
 
 def _tagged_target(context: str) -> Target:

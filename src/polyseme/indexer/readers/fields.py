@@ -126,7 +126,7 @@ def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
             if cell_text(row.get("start")) is None and cell_text(row.get("end")) is None:
                 return ()
             spans = [(row.get("start"), row.get("end"))]
-        return tuple(sorted((_offset(start), _offset(end)) for start, end in spans))
+        return tuple(sorted((read_offset(start), read_offset(end)) for start, end in spans))
     except (ValueError, TypeError):
         raise BadRowError("start and end are not both whole numbers") from None
 
@@ -147,14 +147,14 @@ def _vector(cell: Any) -> NDArray[np.float16] | None:
     return values.astype(np.float16)
 
 
-def _offset(value: Any) -> int:
+def read_offset(value: Any) -> int:
     if type(value) is int:
         return value
     if whole := _WHOLE.fullmatch(text := cell_text(value) or ""):
         return int(whole[1])
     if "e" in text.lower() and float(text).is_integer():
         return int(float(text))
-    raise ValueError(text)
+    raise ValueError(f"{text[:20]!r} is no whole number")
 
 
 def _locate_target(record: Record, dialect: Dialect) -> Record:
