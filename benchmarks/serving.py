@@ -39,11 +39,11 @@ def scans(path):
 
 
 def append(path, numbers):
-    """Each commit gives `zeppelin` as many usages in one period as in the other."""
+    """Each commit gives a made-up word as many usages in one period as in the other."""
     store = Store.open(path, progress=False)
     for number in numbers:
         rows = (
-            {"text": f"A zeppelin flew {number} miles at {n}.", "start": 2, "end": 10, "date": year}
+            {"text": f"A quibblet flew {number} miles at {n}.", "start": 2, "end": 10, "date": year}
             for n in range(PER_APPEND)
             for year in (1890, 1990)
         )
@@ -68,7 +68,7 @@ def many_clients(client, path, name):
     questions = {
         "neighbours of an id": ("neighbors", {"id": name}),
         "neighbours of a sentence": ("neighbors", {"sentence": "They went on [strike]."}),
-        "change of one word": ("change", {"words": "zeppelin", "between": PERIODS}),
+        "change of one word": ("change", {"words": "quibblet", "between": PERIODS}),
     }
     times, counts = {title: [] for title in questions}, set()
 

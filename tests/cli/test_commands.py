@@ -106,6 +106,7 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("evaluate wsd store missing.data.xml", "does not exist"),
         ("evaluate change store missing.txt --from old --to new", "does not exist"),
         ("export store nowhere/out.parquet", "does not exist"),
+        ("change store --from old --to new --csv store/manifest.json", "inside the store"),
         ("explain store bank --from old", "both --from and --to"),
         ("explain store bank --name river", "Write it as 1="),
         ("explain store bank --export gold.txt", ".csv or .jsonl"),

@@ -81,6 +81,12 @@ def test_lemmas_tags_and_multi_word_tokens(tmp_path, name, content):
     assert read(tmp_path / name, content) == EXPECTED
 
 
+def test_sentences_that_run_together_are_not_read_as_one(tmp_path):
+    skips = SkipTally()
+    assert not read(tmp_path / "a.conllu", conllu(TEXT.replace("\n\n", "\n")).encode(), skips)
+    assert "without a blank line" in str(skips)
+
+
 def test_a_broken_line_costs_only_its_sentence(tmp_path):
     skips = SkipTally()
     assert (

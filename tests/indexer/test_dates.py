@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from polyseme.dates import parse_date
@@ -65,9 +67,11 @@ def test_what_is_no_date(text):
         ("1850-01.txt", "1850"),
         ("44 BC.txt", "-44"),
         ("1850/letter 12.txt", "1850"),
+        ("1850/1001.txt", "1850"),
+        ("1850/1856.txt", "1856"),
         ("12.txt", None),
         ("ad_12.txt", None),
     ],
 )
 def test_dates_in_names(name, date):
-    assert date_of_file(name, None) == date
+    assert date_of_file(Path(name), name, None) == date

@@ -17,7 +17,7 @@ from polyseme.dates import parse_date
 from polyseme.evaluate.change_gold import read_change_gold
 from polyseme.evaluate.wic_data import read_pairs
 from polyseme.indexer.readers.label_files import read_labels
-from polyseme.indexer.targets import Targets
+from polyseme.indexer.readers.target_files import read_targets
 from polyseme.query.wordnet import WordNet
 
 ROUNDS, SECONDS = 100, float(os.environ.get("FUZZ_SECONDS", 0))
@@ -91,8 +91,8 @@ READERS = {
         },
     ),
     "targets and labels": (
-        lambda path: (Targets.read(path.with_name("t.csv")), read_labels(path)),
-        {"a.csv": "id,sense,corpus\na,b,c\n", "t.csv": "word\ngo: went, gone\nnew york\n"},
+        lambda path: (read_targets(path.with_name("t.csv")), read_labels(path)),
+        {"a.csv": "id,sense,corpus\na,b,c\n", "t.csv": "word;forms\ngo;went, gone\nnew york;\n"},
     ),
     "change gold": (
         lambda path: read_change_gold(path, path.with_name("b.txt"), ("1", "2")),

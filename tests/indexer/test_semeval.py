@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 from support import exported
 
@@ -40,7 +41,7 @@ def latin(tmp_path):
 
 def test_from_the_corpora_to_the_scores(empty_store, latin):
     assert empty_store.index(latin, targets=latin / "targets.txt").skipped == 0
-    rows, _ = exported(empty_store)
+    rows, vectors = exported(empty_store)
     assert {(r["corpus"], r["word"], r["text"][r["start"] : r["end"]]) for r in rows} == {
         *(("corpus1", "imperator", "Imperator"), ("corpus2", "imperator", "imperatorem")),
         *(("corpus1", "virtus", "Virtutem"), ("corpus1", "virtus", "uirtutem")),
@@ -48,10 +49,10 @@ def test_from_the_corpora_to_the_scores(empty_store, latin):
         *(("corpus2", "virtus", "Virtus"), ("corpus2", "dico#2", "dicitur")),
     }
     row = empty_store.evaluate_change(latin, between=("corpus1", "corpus2"), views=[])[0]
-    scores = {
-        word.word: word.score for word in empty_store.view().change(between=(1, 2), min_count=1)
-    }
-    scores = [scores[word] for word in ("imperator", "virtus", "dico#2")]
+    keys, scores = [(r["word"], r["grouping"]) for r in rows], []
+    for word in ("imperator", "virtus", "dico#2"):
+        sides = (vectors[[key == (word, side) for key in keys]] for side in "12")
+        scores.append(cdist(*sides, "cosine").mean())
     assert row.score == pytest.approx(spearmanr(scores, [0.8, 0.4, 0.1]).statistic)
     assert row.auc == sum(score > scores[2] for score in scores[:2]) / 2
 
@@ -59,7 +60,7 @@ def test_from_the_corpora_to_the_scores(empty_store, latin):
 def test_files_that_are_not_parallel_are_refused(empty_store, latin):
     (latin / "corpus1/lemma/Latin1.txt.gz").write_bytes(gzip.compress(b"imperator miles duco\n"))
     with pytest.raises(PolysemeError, match="only one has a line 2"):
-        empty_store.index(latin)
+        empty_store.index(latin, strict=True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from support import read_usages, usage, workbook, write_jsonl
+from support import read_usages, usage, workbook
 
 from polyseme import PolysemeError
 from polyseme.indexer.readers import limits
@@ -114,12 +114,11 @@ def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
 
 
 def test_offsets_that_fit_a_text_with_and_without_its_carriage_returns(tmp_path):
-    rows, skips = [{"text": "a\r\nb\r\nc d e", "start": 6, "end": 7}] * 2, SkipTally()
-    found = read_usages(
-        write_jsonl(tmp_path / "u.jsonl", [rows[0], rows[0] | {"word": "d"}]), skips
-    )
+    row, skips = ["a\r\nb\r\nc d e", 6, 7], SkipTally()
+    (tmp_path / "u.csv").write_bytes(table([HEADER[:4], [*row, ""], [*row, "d"]]).encode())
+    found = read_usages(tmp_path / "u.csv", skips)
     assert [u.text[u.start : u.end] for u in found] == ["d"]
-    assert "line 1: 'c' or 'd'" in str(skips)
+    assert "line 2: 'c' or 'd'" in str(skips)
 
 
 def test_depth_and_unpacked_size_have_limits(tmp_path, monkeypatch):
@@ -139,3 +138,22 @@ def test_depth_and_unpacked_size_have_limits(tmp_path, monkeypatch):
     for name, content in bombs.items():
         with pytest.raises(PolysemeError, match="unpacks to over 200 times"):
             read(tmp_path, name, content)
+
+
+def test_quotation_marks_around_a_tab_separated_cell_count_only_if_the_offsets_do(tmp_path):
+    content = 'text\tstart\tend\n"Banks, he said."\t0\t5\n"Banks, he said."\t1\t6\n'
+    assert [row["word"] for row in read(tmp_path, "u.tsv", content)] == ["banks", "banks"]
+
+
+def test_brackets_and_a_word_that_disagree(tmp_path):
+    content, skips = "text,word\nHe [went] to go.,go\n", SkipTally()
+    assert not read(tmp_path, "u.csv", content, skips)
+    assert "--brackets" in str(skips)
+    starts = [read(tmp_path, "u.csv", content, brackets=b)[0]["start"] for b in ("target", "text")]
+    assert starts == [3, 13]
+
+
+def test_a_cyrillic_table_is_not_taken_for_windows_1252(tmp_path):
+    content = table([HEADER, ["Этот банк закрыт.", 5, 9, "bank", "1850-03-04"]]).encode("cp1251")
+    with pytest.raises(PolysemeError, match="line 2: neither UTF-8"):
+        read(tmp_path, "u.csv", content)

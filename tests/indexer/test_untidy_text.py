@@ -10,6 +10,7 @@ from support import read_usages, workbook
 from polyseme import PolysemeError
 from polyseme.evaluate.change_gold import read_change_gold
 from polyseme.evaluate.wic_data import read_pairs
+from polyseme.indexer.readers.target_files import read_targets
 from polyseme.indexer.readers.text import sentences
 from polyseme.indexer.skips import SkipTally
 from polyseme.indexer.targets import Targets, every_word
@@ -17,7 +18,7 @@ from polyseme.words import fold
 
 TEXT = (
     "Mr. Ash met Zoë at the café. “It’s shut,” she said. They left the U.S. in May.\n\n"
-    "A heading\n\nThe naïve end came at last.\n"
+    "A heading\n\nThe well-known naïve end came at last.\n"
 )
 CHINESE = "银行今天关门了。他们明天回家，不再来了。\n"
 
@@ -50,7 +51,7 @@ def places(path, skips=None):
     return [(u.word, u.text, u.start, u.end) for u in read_usages(path, skips)]
 
 
-@pytest.mark.parametrize("width", [7, 30, 999])
+@pytest.mark.parametrize("width", [8, 30, 999])
 @pytest.mark.parametrize("form", SAVED)
 def test_text_as_people_save_it(tmp_path, form, width):
     clean = places(save(tmp_path, "clean.txt", "", TEXT))
@@ -61,7 +62,7 @@ def test_text_as_people_save_it(tmp_path, form, width):
 @pytest.mark.parametrize("form", ["", "crlf", "utf-16"])
 def test_wrapping_does_not_split_a_word_of_a_script_without_spaces(tmp_path, form):
     clean = places(save(tmp_path, "clean.txt", "", CHINESE))
-    assert places(save(tmp_path, "a.txt", form, "\n".join(CHINESE))) == clean
+    assert places(save(tmp_path, "a.txt", form, " \n  ".join(CHINESE))) == clean
     assert list(Targets({"银行": ()}).find(clean[0][1], "zh")) == [((0, 2), "银行")]
 
 
@@ -93,7 +94,7 @@ def test_a_folder_with_hidden_empty_and_binary_files(tmp_path):
 
 @pytest.mark.parametrize("form", SAVED)
 def test_target_lists_and_gold_files(tmp_path, form):
-    targets = Targets.read(save(tmp_path, "t.txt", form, " Café \n\ngo: went\n"))
+    targets = read_targets(save(tmp_path, "t.txt", form, " Café \n\ngo: went\n"))
     assert targets.word_of_form == {"café": "café", "go": "go", "went": "go"}
     gold = save(tmp_path, "g.csv", form, "My gold\n\n WORD ; Score\ncafé;0,5\n;\nnull;1,0\n")
     scores = read_change_gold(gold, None, ("1", "2")).graded
@@ -101,8 +102,10 @@ def test_target_lists_and_gold_files(tmp_path, form):
 
 
 def test_target_lists_and_gold_files_from_a_spreadsheet(tmp_path):
-    (tmp_path / "t.xlsx").write_bytes(workbook([["My list"], ["Word"], ["go", "went"], ["NA"]]))
-    assert Targets.read(tmp_path / "t.xlsx").word_of_form == {"go": "go", "went": "go", "na": "na"}
+    (tmp_path / "t.xlsx").write_bytes(
+        workbook([["My list"], ["", "Word", "Forms", "n"], [0, "go", "went", 7], [1, "NA"]])
+    )
+    assert read_targets(tmp_path / "t.xlsx").word_of_form == {"go": "go", "went": "go", "na": "na"}
     (tmp_path / "g.xlsx").write_bytes(workbook([["word", "score"], ["nan", 0.5], [], ["go", 2]]))
     assert read_change_gold(tmp_path / "g.xlsx", None, ("1", "2")).graded == {"nan": 0.5, "go": 2}
 
@@ -135,3 +138,8 @@ def test_pairs_that_a_spreadsheet_has_saved(tmp_path):
     cells = ["go", "V", "0.0", "2.0", "3.0", "5.0", "Go on", 'We go ""on""', "1"]
     (tmp_path / "p.txt").write_text("\t".join(f'"{cell}"' for cell in cells))
     assert read_pairs(tmp_path / "p.txt", None)[0].second == ('We go "on"', ((3, 5),))
+
+
+def test_a_target_that_could_be_a_header_is_one_only_at_the_top(tmp_path):
+    (tmp_path / "t.csv").write_text("bank\nterm\n")
+    assert list(read_targets(tmp_path / "t.csv").word_of_form) == ["bank", "term"]

@@ -35,6 +35,7 @@ from polyseme.indexer.discovery import discover
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.readers.fields import cell_text
 from polyseme.indexer.readers.label_files import read_labels
+from polyseme.indexer.readers.target_files import read_targets
 from polyseme.indexer.records import Dialect
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.skips import Report
@@ -328,5 +329,5 @@ class Store:
 
 def _as_targets(targets: PathLike | Iterable[str]) -> Targets:
     if isinstance(targets, str | os.PathLike):
-        return Targets.read(as_path(targets))
+        return read_targets(as_path(targets))
     return Targets.parse(targets)

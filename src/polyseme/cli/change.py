@@ -10,8 +10,10 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render_change
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError
+from polyseme.paths import as_path
 from polyseme.results import Change, WordChange
 from polyseme.spreadsheets import write_csv
+from polyseme.store.export import refuse_inside
 from polyseme.store.files import user_file
 from polyseme.types import MEASURES, PERMUTES, Device
 
@@ -62,6 +64,7 @@ def change(
     **query: Any,
 ) -> None:
     """Rank words by their change between two periods."""
+    _keep_outside(store, csv)
     if examples is None:
         examples = _EXAMPLES_SHOWN if words and not as_json else 0
     opened = Store.open(store, device=device).view(view)
@@ -81,6 +84,7 @@ def timeline(
     store: Path, html: Path | None, view: str | None, device: Device, as_json: bool, **query: Any
 ) -> None:
     """Show when a word changed."""
+    _keep_outside(store, html)
     query["periods"] = query["periods"] or None
     result = Store.open(store, device=device).view(view).timeline(**query)
     if html:
@@ -109,6 +113,7 @@ def explain(
     **query: Any,
 ) -> None:
     """Show how a word changed, sense by sense."""
+    _keep_outside(store, html)
     if (first is None) != (second is None):
         raise InputError("Give both --from and --to, or neither.")
     query |= {"periods": query["periods"] or None, "names": dict(map(_named, query["names"]))}
@@ -119,6 +124,11 @@ def explain(
     if html:
         result.save_page(html)
     show(result, render_change.explanation, as_json)
+
+
+def _keep_outside(store: Path, output: Path | None) -> None:
+    if output:
+        refuse_inside(as_path(store), output)
 
 
 def _named(option: str) -> tuple[int, str]:

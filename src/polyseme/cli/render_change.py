@@ -94,4 +94,4 @@ def _method(result: Change | Timeline) -> str:
 
 
 def _interval(row: WordChange | Bin) -> str:
-    return "-" if row.low is None else f"{row.low:z.2f}..{row.high:.2f}"
+    return "-" if row.low is None else f"{row.low:z.2f}..{row.high:z.2f}"

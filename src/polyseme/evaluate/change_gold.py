@@ -9,8 +9,8 @@ from pathlib import Path
 from polyseme.errors import InputError, listing
 from polyseme.indexer.readers.decoding import open_text
 from polyseme.indexer.readers.delimited import Header, read_delimited
+from polyseme.indexer.readers.target_files import WORD_COLUMNS
 from polyseme.indexer.records import Skip
-from polyseme.indexer.targets import WORD_COLUMNS
 
 _SCORE_COLUMN = re.compile("score|change|grade|gold|binary|truth|label|value|shift")
 _GOLD_IN_FOLDER = (

@@ -64,7 +64,7 @@ class Source:
 
     @cached_property
     def place(self) -> str:
-        return _short_digest(os.fsencode(self.path.resolve()))
+        return short_digest(os.fsencode(self.path.resolve()))
 
     @cached_property
     def content(self) -> str:
@@ -72,12 +72,12 @@ class Source:
         for path in filter(None, [self.path, self.partner]):
             with readable(path), path.open("rb") as file:
                 digests += hashlib.file_digest(file, "sha256").digest()
-        return _short_digest(digests)
+        return short_digest(digests)
 
     @cached_property
     def key(self) -> str:
         """Names the file by its name and content, so that moving it changes nothing."""
-        return self.former_key or _short_digest(os.fsencode(self.path.name + self.content))
+        return self.former_key or short_digest(os.fsencode(self.path.name + self.content))
 
     def read(self, dialect: Dialect) -> Items:
         return self.reader(self.path, self.name, dialect)
@@ -193,5 +193,5 @@ def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="replace")
 
 
-def _short_digest(content: bytes) -> str:
+def short_digest(content: bytes) -> str:
     return base64.b32encode(hashlib.sha256(content).digest()).decode().lower()[:12]

@@ -42,9 +42,7 @@ def note_odd_documents(database: sqlite3.Connection, skips: SkipTally) -> None:
         SELECT digest, min(rowid) AS row, file, line FROM documents GROUP BY 1 HAVING count(*) > 1
     ) first USING (digest) WHERE d.rowid > row ORDER BY d.rowid"""
     for file, line, *first in database.execute(copies):
-        skips.note(
-            "duplicate", "it repeats another, and both are stored", file, line, place(*first)
-        )
+        skips.note("duplicate", "it repeats another", file, line, place(*first))
 
 
 def _document_of(item: Record | Skip) -> tuple[str | None, bool, int] | None:

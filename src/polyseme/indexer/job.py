@@ -52,9 +52,14 @@ class IndexJob:
         with new_plan(writer.scratch, self.selection, writer.manifest.encoder, self.skips) as plan:
             with self.progress.bar("Reading", len(sources)) as advance:
                 for source in sources:
-                    plan.add(source)
+                    skipped, count = self.skips.total(), plan.add(source)
+                    if source.path in changed and count <= self.skips.total() - skipped:
+                        raise InputError(
+                            f"Nothing was replaced, as {source.path} now gives {count:,} usages. "
+                            f"Skipped: {str(self.skips) or 'none'}. Mend it, or leave it out."
+                        )
                     advance(1)
-            replaced = self._drop(outdated, [s for s in sources if s.path in changed], plan)
+            replaced = self._drop(outdated)
             before = writer.snapshot()
             plan.settle(before, has_known_sources=ledger.knows_any(sources))
             if units := list(plan.units()):
@@ -85,7 +90,7 @@ class IndexJob:
         )
 
     def _changed(self, ledger: Ledger, inputs: list[Source]) -> tuple[set[Path], set[Origin]]:
-        if not (changed := ledger.changed(inputs)):
+        if not (changed := ledger.changed(inputs, to_replace=self.replace_changed)):
             return set(), set()
         if not self.replace_changed:
             names = (f"{s.path} or {s.partner.name}" if s.partner else s.path for s in changed)
@@ -93,18 +98,13 @@ class IndexJob:
                 f"Changed since it was indexed: {listing(names, 3)}. --replace swaps its usages "
                 "for the new ones. To keep both, index this version into another --corpus."
             )
-        return {source.path for source in changed}, ledger.forget(changed.values(), inputs)
+        return {source.path for source in changed}, ledger.forget(changed, inputs)
 
-    def _drop(self, outdated: set[Origin], successors: list[Source], plan: Plan) -> int:
+    def _drop(self, outdated: set[Origin]) -> int:
         """Only in memory, so that the old usages go with the commit of the first new ones."""
         if not outdated:
             return 0
-        used, old = plan.sources_used(), self.writer.snapshot()
-        if empty := [source.path for source in successors if source.key not in used]:
-            raise InputError(
-                f"Nothing was replaced, as there is now no usage to take from {listing(empty, 3)}. "
-                "Mend it, or leave it out."
-            )
+        old = self.writer.snapshot()
         self.writer.manifest = replace(old.manifest, segments=segments_without(old, outdated))
         return len(old) - len(self.writer.snapshot())
 

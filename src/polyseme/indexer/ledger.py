@@ -1,11 +1,14 @@
 """Which sources a job can pass over, and which have changed under the store."""
 
+import json
 import logging
-from collections.abc import Iterable
-from dataclasses import replace
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import astuple, replace
 
 from polyseme.errors import listing
-from polyseme.indexer.discovery import Source
+from polyseme.indexer.discovery import Source, short_digest
 from polyseme.indexer.selection import Selection
 from polyseme.indexer.skips import SkipTally
 from polyseme.store.files import Part
@@ -20,6 +23,8 @@ class Ledger:
     def __init__(self, writer: Writer, selection: Selection) -> None:
         self._writer, self._selection = writer, selection.key()
         self._corpus = selection.corpus or DEFAULT_CORPUS
+        _, *options = astuple(selection.dialect)  # a language changes no stored field
+        self._options = short_digest(json.dumps(options).encode())
         self._keep(read_sources(writer.root, writer.manifest.sources))
 
     def _keep(self, records: list[SourceRecord]) -> None:
@@ -28,36 +33,54 @@ class Ledger:
         own = [record for record in records if record.corpus == self._corpus]
         self._own_keys = {record.key for record in own}
         self._by_content = {record.content: record for record in reversed(own)}
-        self._by_name = {record.name: record for record in own}
+        self._by_nearby = {record.nearby: record for record in own}
+        self._names = {record.name for record in own}
         self._finished = {record.key for record in own if self._selection in record.finished}
 
-    def changed(self, sources: list[Source]) -> dict[Source, SourceRecord]:
+    def changed(self, sources: list[Source], *, to_replace: bool) -> dict[Source, SourceRecord]:
         """The files that are no longer what was indexed, each with its old record."""
-        found = {s: self._record(s) for s in sources if self._record(s).content != s.content}
-        strangers = [s for s in sources if (self._corpus, s.place) not in self._records]
-        contents = {source.content for source in sources}
-        namesakes = {
-            source: old
-            for source in strangers
-            if source.content not in self._by_content
-            and (old := self._by_name.get(source.name))
-            and old.content not in contents
-        }
-        if any(source.key in self._own_keys for source in strangers):  # their folder has moved
-            return found | namesakes
+        found, reread, namesakes = {}, {}, []
+        for source in sources:
+            old = self._records.get((self._corpus, source.place))
+            old = old or self._by_nearby.get(self._nearby(source))
+            if old and old.content != source.content:
+                found[source] = old
+            elif old and old.options != self._options:
+                reread[source] = old
+            elif not old and source.name in self._names and source.content not in self._by_content:
+                namesakes.append(source.name)
         if namesakes:
             log.warning(
                 "The corpus has other files of these names, whose usages stay: %s.",
-                listing((source.name for source in namesakes), 3),
+                listing(namesakes, 3),
             )
-        return found
+        if reread and not to_replace:
+            log.warning(
+                "Usages that were read with other options stay as they are, unless you pass "
+                "--replace: %s.",
+                listing((source.name for source in reread), 3),
+            )
+        return found | reread if to_replace else found
 
-    def forget(self, outdated: Iterable[SourceRecord], sources: list[Source]) -> set[Origin]:
-        """Return whose usages must go: all of theirs, unless a copy is still in the input."""
-        records, outdated = list(self._records.values()), set(outdated)
-        contents = {source.content for source in sources}
-        gone = {(old.key, old.corpus) for old in outdated if old.content not in contents}
-        self._keep([r for r in records if r not in outdated and (r.key, r.corpus) not in gone])
+    def forget(self, changed: Mapping[Source, SourceRecord], sources: list[Source]) -> set[Origin]:
+        """Return whose usages must go. They stay if a copy of the old file lives on."""
+        records, outdated = list(self._records.values()), set(changed.values())
+        reread = {old.content for source, old in changed.items() if old.content == source.content}
+        contents = {source.content for source in sources} - reread
+        last_seen = {(record.key, record.corpus): record for record in records}
+        gone = {
+            (old.key, old.corpus)
+            for old in outdated
+            if old.content in reread
+            or (old.content not in contents and last_seen[old.key, old.corpus] in outdated)
+        }
+        # Another file may have been passed over for an id that one of these now gives up.
+        shares_ids = any(segment.given_ids for segment in self._writer.manifest.segments)
+        kept = []
+        for record in (record for record in records if (record.key, record.corpus) not in gone):
+            own = replace(record, place=record.key, nearby="") if record in outdated else record
+            kept.append(replace(own, finished=()) if shares_ids else own)
+        self._keep(kept)
         owned = owners(origins_of(self._writer.snapshot()), records)
         return {origin for origin, owner in owned.items() if owner in gone}
 
@@ -100,5 +123,13 @@ class Ledger:
         return write_sources(self._writer.root, self._records.values())
 
     def _record(self, source: Source) -> SourceRecord:
-        new = SourceRecord(source.name, source.place, source.content, source.key, self._corpus)
-        return self._records.get((self._corpus, source.place), new)
+        if old := self._records.get((self._corpus, source.place)):
+            return old
+        about = source.name, source.place, source.content, source.key, self._corpus
+        return SourceRecord(*about, self._nearby(source), self._options)
+
+    def _nearby(self, source: Source) -> str:
+        with suppress(ValueError):  # on another drive
+            path = os.path.relpath(source.path.resolve(), self._writer.root.resolve())
+            return short_digest(os.fsencode(path))
+        return source.place

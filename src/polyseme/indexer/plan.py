@@ -110,18 +110,19 @@ class Plan:
         self._path, self._database, self._selection = path, database, selection
         self.skips, self.vectors = skips, VectorPolicy(encoder)
 
-    def add(self, source: Source) -> None:
-        """All of the file's usages or, if it turns out to be unreadable, none."""
+    def add(self, source: Source) -> int:
+        """Add and count all of the file's usages or, if it turns out to be unreadable, none."""
         execute, tables = self._database.execute, ("usages", "documents")
         marks = [execute(f"SELECT coalesce(max(rowid), 0) FROM {t}").fetchone() for t in tables]
         with source.excusing(self.skips):
             try:
                 insert = f"INSERT INTO usages VALUES (?{', ?' * 19})"
-                self._database.executemany(insert, self._rows(source))
+                return self._database.executemany(insert, self._rows(source)).rowcount
             except InputError:
                 for table, mark in zip(tables, marks, strict=True):
                     execute(f"DELETE FROM {table} WHERE rowid > ?", mark)
                 raise
+        return 0
 
     def settle(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
         """Decide the state of every usage, given those that the store has."""

@@ -56,10 +56,10 @@ class Record:
         return None if fold(self.form) else "the span holds no visible character"
 
     def looks_shifted(self) -> bool:
-        """True if the span starts inside a word or has a blank edge, as wrong offsets make it."""
+        """True if the span cuts a word or has a blank edge, as wrong offsets make it."""
         start, end = self.spans[0][0], self.spans[-1][1]
-        across = self.text[max(0, start - 1) : start + 1]
-        inside = start > 0 and across.isalpha() and across[1].islower()
+        edges = self.text[max(0, start - 1) : start + 1], self.text[end - 1 : end + 1]
+        inside = any(across.isalpha() and across[1:].islower() for across in edges)
         return inside or self.text[start].isspace() or self.text[end - 1].isspace()
 
 

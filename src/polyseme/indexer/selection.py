@@ -58,7 +58,7 @@ class Selection:
                 yield item, item.spans, word
         if shifted and source.reader is not read_conllu:  # its words may be parts of a token
             log.warning(
-                "%d spans start inside a word or have a blank edge (%s). Offsets count code "
+                "%d spans cut a word or have a blank edge (%s). Offsets count code "
                 "points from 0, the end excluded.",
                 shifted,
                 first_shifted,

@@ -1,20 +1,12 @@
 """Finding words in raw text: all of them, or a list of targets."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 
 from polyseme.errors import InputError
-from polyseme.indexer.readers.decoding import format_suffix, open_text
 from polyseme.tokens import tokens
 from polyseme.types import Span
 from polyseme.words import fold, loose
-
-log = logging.getLogger(__name__)
-
-WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
-_LINES_ABOVE_HEADER = 5
 
 
 def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
@@ -57,18 +49,6 @@ class Targets:
         if not forms_by_word:
             raise InputError("The list of targets is empty. Give one word on each line.")
         return cls(forms_by_word)
-
-    @classmethod
-    def read(cls, path: Path) -> "Targets":
-        with open_text(path) as file:
-            lines = list(file)
-        if format_suffix(path) in (".csv", ".tsv", ".xlsx"):  # in a plain list, `word` is a target
-            cells = (_cells(line.replace("\t", ":"))[:1] for line in lines[:_LINES_ABOVE_HEADER])
-            headers = [n for n, own in enumerate(cells) if own and own[0].lower() in WORD_COLUMNS]
-            if headers:
-                log.warning("Line %d of %s is taken as its header.", headers[0] + 1, path)
-                return cls.parse(re.sub("[,;]", ":", line) for line in lines[headers[0] + 1 :])
-        return cls.parse(lines)
 
     def find(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
         shapes, spans = self._shapes_by_first_token(language), tokens(text, language)

@@ -29,8 +29,8 @@ def repair(writer: Writer, found: Verification) -> None:
     snapshot = Snapshot(writer.root, replace(old, views=views))
     segments = tuple(_mended(snapshot.of([segment]), damaged) for segment in kept)
     if old.sources and old.sources.path in damaged:  # the keys are enough to add nothing twice
-        origins = sorted(origins_of(snapshot.of(segments)))
-        records = [SourceRecord("", key, "", key, corpus) for key, corpus in origins]
+        keys = sorted({key for key, _ in origins_of(snapshot.of(segments))})
+        records = [SourceRecord(name="", place=key, content="", key=key, corpus="") for key in keys]
     else:
         records = read_sources(writer.root, old.sources)
     if len(kept) < len(old.segments):

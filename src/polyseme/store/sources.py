@@ -18,6 +18,8 @@ class SourceRecord:
     content: str  # a digest too
     key: str  # what its usages carry as `source`
     corpus: str  # the default one also stands for those that the file itself names
+    nearby: str = ""  # a digest of its path from the store, for when both have moved
+    options: str = ""  # a digest of the options that it was first read with
     finished: tuple[str, ...] = ()  # the selections of which every usage is committed
 
 

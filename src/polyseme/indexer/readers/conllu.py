@@ -37,7 +37,7 @@ class _Token:
 
 
 def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
-    document, date = name, (file_date := date_of_file(name, dialect.date_order))
+    document, date = name, (file_date := date_of_file(path, name, dialect.date_order))
     with open_text(path, lenient=True) as file:
         numbered = enumerate(bounded_lines(file), 1)
         for is_blank, block in groupby(numbered, lambda own: bool(own[1] and own[1].isspace())):
@@ -78,6 +78,8 @@ class _Sentence:
         cells = [cell.strip() for cell in line.split("\t")]
         if len(cells) != _COLUMNS or not (id := _ID.fullmatch(cells[0])) or not cells[1]:
             raise BadRowError("the line is not an id and nine more tab-separated columns")
+        if id[1] == "1" and id[2] != "." and any(token.words for token in self.tokens):
+            raise BadRowError("a new sentence starts without a blank line")
         token = _Token(cells[1], "SpaceAfter=No" not in cells[9].split("|"))
         word = _Word(number, cells[1], cells[2], cells[4] if cells[3] == "_" else cells[3])
         if id[2] == "-":

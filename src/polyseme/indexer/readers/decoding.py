@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 UNDECODED = re.compile("[\ud800-\udfff]")
 NOT_UNICODE = "it holds bytes that are not text, or half of a surrogate pair"
+_BAD_RUN = re.compile("[\udc80-\udcff]{3,}")
 _BLOCK = 1 << 20
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
 
@@ -78,7 +79,7 @@ def _open(path: Path, mode: str, **options: Any) -> Any:
 
 def _encoding(path: Path, lenient: bool) -> str:
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    size = good = bad = first_bad_line = lines = 0
+    size = good = bad = in_runs = first_bad_line = lines = 0
     with open_bytes(path) as file:
         start = block = file.read(_BLOCK)
         wide = _wide_encoding(start[:4096])
@@ -95,12 +96,14 @@ def _encoding(path: Path, lenient: bool) -> str:
                     first_bad_line = 1 + lines + text.count("\n", 0, found.start())
                 undecoded = len(text) - len(text.encode(errors="ignore").decode())
                 bad += undecoded
+                in_runs += sum(map(len, _BAD_RUN.findall(text))) if undecoded else 0
                 good += len(text) - len(text.encode("ascii", "ignore")) - undecoded
             lines += block.count(b"\n")
             block = file.read(_BLOCK)
     if wide or not bad:
         return wide or "utf-8-sig"
-    if bad > max(20, 0.3 * size):
+    # In Western languages, letters with accents seldom follow each other.
+    if bad > max(20, 0.3 * size) or in_runs > max(10, bad / 2, 5 * good):
         raise InputError(
             f"{path}, line {first_bad_line}: neither UTF-8 nor Windows-1252. Save it as UTF-8."
         )

@@ -17,25 +17,26 @@ from polyseme.indexer.readers.spelled_dates import read_date
 from polyseme.indexer.readers.text import sentences
 from polyseme.indexer.records import BadRowError, Dialect, Items, Record, Skip
 from polyseme.indexer.targets import Targets
+from polyseme.spreadsheets import unguarded
 from polyseme.tokens import tokens
 from polyseme.types import Span
 from polyseme.words import fold, tidy
 
 _LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
 COLUMNS = ("text", "start", "end", "spans", "vector", *_LABELS)
-_LONGEST_MARKED_TEXT = 2000
+_LONGEST_MARKED_TEXT, _NO_OFFSET = 2000, (None, "NA")
 _SMALLEST_VALUE, _LARGEST_VALUE = 2.0**-24, 65504.0  # of float16
 _EDITORIAL = re.compile(r"[\W\d]*(sic|applause|laughter|illegible|inaudible)?\W*", re.IGNORECASE)
 # Three zeros after a point or a comma may be a thousand.
 _WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,](?:0{0,2}|0{4,}))?")
 
 
-def read_row(row: Mapping[str, Any], line: int, dialect: Dialect) -> Items:
+def read_row(row: Mapping[str, Any], line: int, dialect: Dialect, *, is_csv: bool = False) -> Items:
     try:
         record = _record(row, line, dialect)
         is_one_usage = record.word or record.sense or record.vector is not None
         if record.spans:
-            record = _as_counted(record, dialect.language)
+            record = _as_counted(record, dialect.language, is_csv)
         elif is_one_usage or dialect.brackets == "target":
             record = _locate_target(record, dialect)
     except BadRowError as error:
@@ -83,32 +84,29 @@ def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
         for name in labels.keys() - {"id"}:
             labels[name] = labels[name] and unicodedata.normalize("NFC", labels[name])
     if date := labels.get("date"):
-        labels["date"] = read_date(date, dialect.date_order)
+        labels["date"] = read_date(unguarded(date), dialect.date_order)
     labels["word"] = tidy(labels.get("word") or "") or None
     return Record(text, _spans(row), line, 0, vector=_vector(row.get("vector")), **labels)
 
 
-def _as_counted(record: Record, language: str) -> Record:
-    """Saving a file can lengthen its line breaks and accents after the offsets were counted."""
+def _as_counted(record: Record, language: str, is_csv: bool) -> Record:
+    """Saving can lengthen line breaks and accents, or add quotes, after offsets were counted."""
     counted = unicodedata.normalize("NFC", record.text.replace("\r\n", "\n"))
-    if counted == record.text:
+    is_quoted = is_csv and len(counted) > 2 and counted[0] == counted[-1] == '"'
+    if not is_quoted and counted == record.text:
         return record
 
     def fit(own: Record) -> tuple[bool, bool, bool]:
-        starts, ends = (
-            set(edge) for edge in zip((-1, -1), *tokens(own.text, language), strict=True)
-        )
+        starts, ends = map(set, zip((-1, -1), *tokens(own.text, language), strict=True))
         on_edges = all(start in starts and end in ends for start, end in own.spans)
         return not own.fault(), on_edges, fold(own.form)[:3] == fold(own.word or "")[:3]
 
-    other = replace(record, text=counted)
+    other = replace(record, text=counted[1:-1] if is_quoted else counted)
     if fold(other.form) == fold(record.form) or not fit(other)[1]:
         return record
-    if fit(other) == fit(record) and not record.word:
+    if fit(other) == fit(record) and is_csv and "\r\n" in record.text and not record.word:
         detail = f"{record.form!r} or {other.form!r}"
-        raise BadRowError(
-            "line breaks or accents make the offsets ambiguous (add its word)", detail
-        )
+        raise BadRowError("line breaks make the offsets ambiguous (add its word)", detail)
     return max(record, other, key=fit)
 
 
@@ -123,7 +121,10 @@ def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
         if not isinstance(spans, list | None) and cell_text(spans):
             raise ValueError(spans)
         if not isinstance(spans, list) or not spans:
-            if cell_text(row.get("start")) is None and cell_text(row.get("end")) is None:
+            if (
+                cell_text(row.get("start")) in _NO_OFFSET
+                and cell_text(row.get("end")) in _NO_OFFSET
+            ):
                 return ()
             spans = [(row.get("start"), row.get("end"))]
         return tuple(sorted((read_offset(start), read_offset(end)) for start, end in spans))
@@ -165,9 +166,11 @@ def _locate_target(record: Record, dialect: Dialect) -> Record:
     if record.word:
         finder, stem = Targets({record.word: ()}), fold(record.word)[:4]
         by_word = tuple(span for span, _ in finder.find(record.text, language))
-        # Brackets around something else, such as [sic], are just text.
-        if by_word and not any(fold(text[start:end]).startswith(stem) for start, end in spans):
+        marks = [fold(text[start:end]) for start, end in spans]
+        if by_word and all(map(_EDITORIAL.fullmatch, marks)):
             text, spans = record.text, by_word
+        elif by_word and dialect.brackets == "auto" and not any(m.startswith(stem) for m in marks):
+            raise BadRowError("its word and its brackets are in different places (give --brackets)")
     if len(spans) != 1:
         raise BadRowError("there are no offsets, and no single target in [brackets] or by its word")
     return replace(record, text=text, spans=spans)

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from polyseme.dates import date_in_name, parse_date
 from polyseme.indexer.records import BadRowError
@@ -79,17 +79,22 @@ def _readings(words: str, order: DateOrder | None, shortest_year: int) -> list[l
     return [[year, *parts[::-1]], *[[year, *parts]] * (order is None)]
 
 
-def date_of_file(name: str, order: DateOrder | None) -> str | None:
+def date_of_file(path: Path, name: str, order: DateOrder | None) -> str | None:
     """From the file's name, or else from the nearest folder within the input that has one."""
-    for part in reversed(PurePosixPath(name).parts):
-        stem = re.sub(r"(\.[a-z]+)+$", "", part, flags=re.IGNORECASE).replace("_", " ")
-        year = date_in_name(PurePosixPath(part))
-        # Other numbers than these are more likely to count files than years.
-        if (year or re.fullmatch(r"\d+ (BCE?|AD|CE)", stem)) and not re.fullmatch(
-            r"\d+(-\d+)?", stem
-        ):
-            with suppress(BadRowError):
-                return read_date(stem, order)
-        if year:
-            return year
-    return None
+    folder = path.absolute().parent.name
+    year = folder if date_in_name(PurePosixPath(folder)) == folder else None
+    number = path.name.partition(".")[0]
+    if year and re.fullmatch("[0-9]{1,4}", number) and abs(int(number) - int(year)) > 100:
+        return year  # 1850/1001.txt is a numbered file
+    found = (_date_of_name(part, order) for part in reversed(PurePosixPath(name).parts))
+    return next(filter(None, found), year)
+
+
+def _date_of_name(name: str, order: DateOrder | None) -> str | None:
+    stem = re.sub(r"(\.[a-z]+)+$", "", name, flags=re.IGNORECASE).replace("_", " ")
+    year = date_in_name(PurePosixPath(name))
+    # Other numbers than these are more likely to count files than years or months.
+    if (year or re.fullmatch(r"\d+ ?(BCE?|AD|CE)", stem)) and not re.fullmatch(r"\d+(-\d+)?", stem):
+        with suppress(BadRowError):
+            return read_date(stem, order)
+    return year

@@ -21,12 +21,15 @@ _LONG_SENTENCE, _LONGEST_SENTENCE = 600, 5000
 _UNQUOTE = dict.fromkeys(map(ord, "\"'`‘’‚“”„«»‹›()[]{}「」『』（）"), " ")
 _BREAK, _ODD_GAP = re.compile("\r\n|[\n\r\x85\u2028]"), re.compile(r"\s{2,}|[^\S ]")
 _WIDE = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
-_WRAP_WITHOUT_SPACE = regex.compile(rf"(?<={_WIDE})(?:\r\n|[\n\r])(?={_WIDE})")
+_WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
+_WRAP_WITHOUT_SPACE = regex.compile(
+    rf"(?<={_WIDE}){_WRAP}(?={_WIDE})|(?<=\w[-\xad]|\w--){_WRAP}(?=\w)"
+)
 _REPLACEMENT = "\ufffd"
 
 
 def read_text(path: Path, name: str, dialect: Dialect) -> Items:
-    date, bad_lines = date_of_file(name, dialect.date_order), deque[int]()
+    date, bad_lines = date_of_file(path, name, dialect.date_order), deque[int]()
     with open_text(path, lenient=True) as file:
         for offset, sentence in sentences(_blocks(file, bad_lines), dialect.language):
             lines = [bad_lines.popleft() for _ in range(sentence.count(_REPLACEMENT))]
@@ -78,7 +81,7 @@ def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
 
 def _unwrapped(text: str) -> str:
     """Only a blank line is left as a break, so that wrapping can't move a sentence's end."""
-    if not text.isascii():
+    if "\n" in text or "\r" in text or not text.isascii():
         text = _WRAP_WITHOUT_SPACE.sub("", unicodedata.normalize("NFC", text))
     return _ODD_GAP.sub(lambda gap: "\n\n" if _BREAK.findall(gap[0])[1:] else " ", text)
 

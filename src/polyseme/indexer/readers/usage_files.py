@@ -28,6 +28,7 @@ _JSON_MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])')
 
 def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
     rows, ignored, has_spans = read_rows(path, Header(["text"], dialect.columns)), set(), False
+    is_csv = format_suffix(path) not in (*JSON_SUFFIXES, ".xlsx", ".parquet")
     first = list(islice(rows, _ROWS_TO_JUDGE_BY))
     dialect = with_brackets_settled(dialect, [r[1] for r in first if not isinstance(r, Skip)])
     for row in chain(first, rows):
@@ -36,7 +37,7 @@ def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
             continue
         line, fields = row
         ignored |= fields.keys() - _EXPECTED
-        for item in read_row(fields, line, dialect):
+        for item in read_row(fields, line, dialect, is_csv=is_csv):
             has_spans = has_spans or (isinstance(item, Record) and bool(item.spans))
             yield item
     if ignored:
