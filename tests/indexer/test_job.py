@@ -7,6 +7,7 @@ from distributed import LocalCluster
 from support import MODEL, corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import PolysemeError, Store
+from polyseme.encoder import hardware, transformer
 from polyseme.indexer import runners, tasks
 from polyseme.indexer.readers import text
 from polyseme.store.writer import Writer
@@ -149,6 +150,22 @@ def test_a_file_that_gave_nothing_can_be_mended(empty_store, tmp_path):
     with pytest.raises(PolysemeError, match="every usage was skipped"):
         empty_store.index(path)
     assert empty_store.index(write_jsonl(path, [usage("a [bank]")])).added == 1
+
+
+def test_the_estimate_is_timed_with_a_batch_for_each_core(empty_store, tmp_path, monkeypatch):
+    batches = []
+
+    def stop_and_count(encoder, windows):
+        batches.extend(transformer.batch_by_length(windows, transformer._PIECES_PER_INT8_BATCH))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(transformer.TransformerEncoder, "_run_all", stop_and_count)
+    monkeypatch.setattr(hardware, "count_threads", lambda: 4)
+    lines = (f"The bank of river {n} was near our other banks in the spring." for n in range(999))
+    (tmp_path / "long.txt").write_text(" ".join(lines))
+    with pytest.raises(KeyboardInterrupt):
+        empty_store.index(tmp_path / "long.txt")
+    assert 4 <= len(batches) <= 6
 
 
 def test_absent_targets_are_named(empty_store, diary, caplog):

@@ -38,6 +38,10 @@ def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
 
 
+def count_threads() -> int:
+    return torch.get_num_threads()
+
+
 def use_threads(count: int) -> None:
     """Set torch's threads for the calling thread. A Dask worker starts with only one."""
     torch.set_num_threads(count)

@@ -15,7 +15,7 @@ from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import write_segment
 from polyseme.types import Device, EncoderSpec, Target
 
-_TRIAL_CHARACTERS = 4000
+_TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,14 @@ class Work:
 
     def try_out(self, unit: Unit) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
-        encoder, sample = self._encoder(None), _typical_sentences(_targets(unit.read()))
+        from polyseme.encoder.hardware import count_gpus, count_threads
+
+        encoder, targets = self._encoder(None), _targets(unit.read())
+        sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
         encoder.encode(sample)  # the first batch of each shape is slow
         start = time.perf_counter()
         encoder.encode(sample)
         seconds = time.perf_counter() - start
-        from polyseme.encoder.hardware import count_gpus
-
         characters = sum(len(target.text) for target in sample)
         return Trial(encoder.spec, characters / seconds, count_gpus(self.device))
 
@@ -98,8 +99,8 @@ def _targets(usages: pa.Table) -> list[Target]:
     ]
 
 
-def _typical_sentences(targets: list[Target]) -> list[Target]:
+def _typical_sentences(targets: list[Target], characters: int) -> list[Target]:
     """Sentences of middling and like length, as the batches of a whole unit are."""
     distinct = sorted({t.text: t for t in targets}.values(), key=lambda target: len(target.text))
     upper_half = distinct[len(distinct) // 2 :]
-    return upper_half[: 1 + _TRIAL_CHARACTERS // len(upper_half[0].text)]
+    return upper_half[: 1 + characters // len(upper_half[0].text)]
