@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 from support import contents, synthetic_store
@@ -47,13 +48,16 @@ def test_each_durable_write_fails_in_turn(original, tmp_path, monkeypatch, name)
         )
         job(undisturbed, tmp_path)
 
+    one_at_a_time = threading.Lock()  # or another task's file is renamed while it is copied
+
     def failing(real):
         def call(*args):
-            if next(calls) == fault:
-                # As a power cut would leave it, with no chance to tidy up.
-                shutil.copytree(store.path, tmp_path / f"cut{fault}")
-                raise OSError(errno.ENOSPC, "No space left on device")
-            return real(*args)
+            with one_at_a_time:
+                if next(calls) == fault:
+                    # As a power cut would leave it, with no chance to tidy up.
+                    shutil.copytree(store.path, tmp_path / f"cut{fault}")
+                    raise OSError(errno.ENOSPC, "No space left on device")
+                return real(*args)
 
         return call
 

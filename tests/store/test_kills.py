@@ -16,6 +16,8 @@ from polyseme import PolysemeError, Store
 
 ROWS, UNIT = 1500, 50
 COMMAND = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from polyseme.cli import main
 from polyseme.indexer import plan
 plan.UNIT_USAGES = {UNIT}
