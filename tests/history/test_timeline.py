@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from support import vector_store
 
 from polyseme import PolysemeError
+from polyseme.cli import main
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +71,31 @@ def test_without_dates_the_groupings_are_the_periods(tmp_path):
 def test_mistakes(view, word, asked, message):
     with pytest.raises(PolysemeError, match=message):
         view.timeline(word, **asked)
+
+
+def test_too_few_documents_are_not_taken_for_no_change(tmp_path):
+    rows = [
+        {"word": "w", "date": year, "document": year, "vector": [year > 1900, 1 + n / 99]}
+        for year in (1850, 1950, 1951)
+        for n in range(9)
+    ]
+    view = vector_store(tmp_path, rows).view()
+    found = view.timeline("w", years=100)
+    assert found.change_point.least_p == pytest.approx(1 / 3)
+    found.save_page(tmp_path / "w.html")
+    page = (tmp_path / "w.html").read_text(encoding="utf-8")
+    assert "too few documents to test" in page
+    assert ">1800–99<" in page
+    assert '<rect class="band"' not in page
+    assert view.timeline("w", years=100, permute="usages").change_point.p < 0.05
+
+
+def test_undated_usages_are_counted(tmp_path):
+    dates = [1850, 1950, None, 2050] * 6
+    rows = [{"word": "w", "date": date, "vector": [1, n]} for n, date in enumerate(dates)]
+    store = vector_store(tmp_path, rows)
+    assert store.view().explain("w", between=("1850", "1950")).undated == 6
+    assert store.view().explain("w", periods=["main"]).undated == 0
+    for command in ("timeline", "explain"):
+        shown = CliRunner().invoke(main, [command, str(store.path), "w"]).stdout
+        assert "Undated usages left out: 6." in shown

@@ -100,3 +100,11 @@ def test_periods_that_cannot_be_tested(tmp_path, shared_store, caplog):
     (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
     assert (row.p, row.low) == (1, None)
     assert "--permute usages" in caplog.text
+
+
+@pytest.mark.parametrize(("old", "new"), [(1, 12), (3, 3), (3, 4), (1, 30)])
+def test_the_warning_comes_just_when_a_total_change_cannot_be_found(tmp_path, caplog, old, new):
+    rows = in_documents("w", "old", [np.ones((5, 2))] * old)
+    rows += in_documents("w", "new", [-np.ones((5, 2))] * new)
+    (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
+    assert ("no p can be below .05" in caplog.text) == (row.p >= 0.05) == (new in (12, 3))

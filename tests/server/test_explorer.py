@@ -22,6 +22,8 @@ def test_from_the_ranking_to_a_word_and_a_sentence_of_ones_own(client):
         page.locator("#tokens").get_by_text("bank").click()
         expect(page.locator("#lookup b")).to_have_text("money", timeout=30_000)
         expect(page.locator("#lookup blockquote").first).to_contain_text("refused to lend")
+        page.get_by_label("Your own sentence").fill("Another one.")
+        expect(page.locator("#lookup")).to_be_empty()
 
         page.get_by_label("Word", exact=True).fill("zork")
         page.keyboard.press("Enter")
@@ -46,6 +48,8 @@ def test_the_token_and_corpus_text(serve, tmp_path):
             assert client.get(route).status_code == 401
             assert client.get(route, headers={"Authorization": "Bearer other"}).status_code == 401
         assert client.get("info", headers={"Authorization": "Bearer sesame"}).status_code == 200
+        paths = client.get("openapi.json").json()["paths"]
+        assert [path for path in paths if "security" not in paths[path]["get"]] == ["/health"]
         with browser_page(400) as (page, _):
             page.goto(str(client.base_url))
             page.get_by_label("token").fill("sesame")
@@ -58,6 +62,13 @@ def test_the_token_and_corpus_text(serve, tmp_path):
 
 def test_without_labels_a_sentence_gets_its_cluster(serve, store):
     store.label({row["id"]: None for row in corpus()})
-    with serve(store) as client:
-        shown = client.post("explorer/lookup", json={"sentence": "The cat ate a [mouse]."}).text
-    assert "a cluster of 12 usages, near barn, cat" in shown
+    with serve(store) as client, browser_page() as (page, _):
+        page.goto(f"{client.base_url}#mouse")
+        expect(page.locator("#word h1")).to_have_text("mouse", timeout=30_000)
+        page.get_by_label("Your own sentence").fill("The cat ate a mouse.")
+        page.locator("#tokens").get_by_text("mouse").click()
+        shown = expect(page.locator("#lookup"))
+        shown.to_contain_text("a cluster of 12 usages, near barn, cat", timeout=30_000)
+        page.get_by_label("Senses", exact=True).fill("1")
+        page.get_by_role("button", name="Show").click()
+        shown.to_contain_text("mouse.1 (a cluster of 24 usages", timeout=30_000)

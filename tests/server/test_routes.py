@@ -40,6 +40,9 @@ def test_info_health_and_openapi(client, shared_store):
     described = client.get("openapi.json").json()
     assert {*described["paths"]["/explain"]} == {"get", "post"}
     schemas = described["components"]["schemas"]
+    change = described["paths"]["/change"]["post"]
+    assert (change["operationId"], [*change["responses"]]) == ("post_change", ["200", "4XX", "503"])
+    assert schemas["Problem"]["properties"]["detail"]["type"] == "string"
     assert "q" in schemas["WordChange"]["properties"]
     assert not [name for name in schemas["Explanation"]["properties"] if name.startswith("_")]
 

@@ -61,13 +61,11 @@ def timeline(result: Timeline) -> RenderableType:
     )
     verdict = "Not enough data: a timeline needs two periods with enough usages."
     if point := result.change_point:
-        found = point.p < _SIGNIFICANT
-        claim = (
-            "The likeliest change is" if found else "No change stands out. The sharpest break is"
-        )
-        verdict = f"{claim} between {point.before} and {point.after} (p {probability(point.p)})."
+        place = f"between {point.before} and {point.after}"
+        verdict = f"{point._claim} {place} (p {probability(point.p)})."
     title = f"{', '.join(result.forms)}: distance from the first period {_method(result)}"
-    return Group(table(title, ["period", *numbers, ""], rows, numbers), plain(verdict))
+    periods = table(title, ["period", *numbers, ""], rows, numbers)
+    return Group(periods, *_undated(result), plain(verdict))
 
 
 def explanation(result: Explanation) -> RenderableType:
@@ -78,6 +76,7 @@ def explanation(result: Explanation) -> RenderableType:
     )
     title = f"Senses of {', '.join(result.forms)} (view {result.view}, {result.metric})"
     parts: list[RenderableType] = [table(title, ["period", *numbers], shares, numbers)]
+    parts += _undated(result)
     if not result.rows:
         parts.append(f"Not enough data: {sum(result.counts)} usages are too few to cluster.")
     for row in result:
@@ -87,6 +86,10 @@ def explanation(result: Explanation) -> RenderableType:
         usages = [(kind, cited(usage)) for kind, own in kinds.items() for usage in own]
         parts += ["", table(heading, ["", "usage"], usages) if usages else Text(plain(heading))]
     return Group(*parts)
+
+
+def _undated(result: Timeline | Explanation) -> list[str]:
+    return [f"Undated usages left out: {result.undated:,}."] if result.undated else []
 
 
 def _method(result: Change | Timeline) -> str:

@@ -1,12 +1,13 @@
 """The geometry of the pages' charts. The templates draw it as SVG."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from polyseme.history.results import Timeline
 
-_MOST_LABELS = 7
+_MOST_LABELS, _LEAST_ROOM = 7, 0.2
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,9 @@ class Frame:
     @classmethod
     def around(cls, timeline: Timeline) -> "Frame":
         values = [v for row in timeline for v in (row.score, row.low, row.high) if v is not None]
-        low, high = min(values), max(values)
+        top_score = max(row.score or 0 for row in timeline)
+        # A band from two documents can be so wide that it would flatten the line.
+        low, high = min(values), min(max(values), 2 * top_score + _LEAST_ROOM)
         return cls([row.period for row in timeline], low, low + 1.08 * (high - low or 1))
 
     @property
@@ -36,7 +39,8 @@ class Frame:
         return round(self.left + (place + 0.5) * self.slot, 1)
 
     def y(self, value: float) -> float:
-        return round(self.top + self.height * (self.high - value) / (self.high - self.low), 1)
+        below_top = max(0, self.high - value) / (self.high - self.low)
+        return round(self.top + self.height * below_top, 1)
 
     def ticks(self) -> list[float]:
         span = self.high - self.low
@@ -46,21 +50,11 @@ class Frame:
         return [round(n * step, 12) for n in range(first, last + 1)]
 
     def labels(self) -> Iterator[tuple[int, str]]:
-        """As many as fit. A range of years is named by its first."""
+        """As many as fit. 1920..1959 is shortened to 1920-59."""
         for place in range(0, len(self.periods), math.ceil(len(self.periods) / _MOST_LABELS)):
-            first, _, last = self.periods[place].partition("..")
-            name = first or f"..{last}"
+            name = re.sub(r"^(\d\d)(\d\d)\.\.\1(\d\d)$", r"\1\2–\3", self.periods[place])
             yield place, name if len(name) <= 11 else f"{name[:10]}…"
 
     def line(self, timeline: Timeline) -> str:
-        return self._points([(n, row.score) for n, row in enumerate(timeline)])
-
-    def band(self, timeline: Timeline) -> str:
-        """It narrows to the line where there is no interval."""
-        rows = list(enumerate(timeline))
-        upper = [(n, row.score if row.high is None else row.high) for n, row in rows]
-        lower = [(n, row.score if row.low is None else row.low) for n, row in rows]
-        return self._points(upper + lower[::-1])
-
-    def _points(self, values: list[tuple[int, float | None]]) -> str:
-        return " ".join(f"{self.x(n)},{self.y(v)}" for n, v in values if v is not None)
+        scores = enumerate(row.score for row in timeline)
+        return " ".join(f"{self.x(n)},{self.y(v)}" for n, v in scores if v is not None)

@@ -53,6 +53,7 @@ def explain(
         view=history.space.spec.name,
         metric=history.metric,
         status="ok" if has_enough else "not enough data",
+        undated=history.undated,
         periods=tuple(history.periods),
         counts=tuple(totals),
         rows=tuple(clusters),

@@ -29,6 +29,15 @@ class ChangePoint:
     before: str
     after: str
     p: float
+    least_p: float  # that so few documents allow
+
+    @property
+    def _claim(self) -> str:
+        if self.least_p >= 0.05:
+            return "There are too few documents to test for a change. The sharpest break is"
+        if self.p >= 0.05:
+            return "No change stands out. The sharpest break is"
+        return "The likeliest change is"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +49,7 @@ class Timeline(Table[Bin]):
     metric: Metric
     measure: Measure
     status: Status
+    undated: int
     distances: tuple[tuple[float | None, ...], ...]
     change_point: ChangePoint | None
 
@@ -70,6 +80,7 @@ class Explanation(Table[Cluster]):
     view: str
     metric: Metric
     status: Status
+    undated: int
     periods: tuple[str, ...]
     counts: tuple[int, ...]
 

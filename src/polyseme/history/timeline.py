@@ -6,7 +6,7 @@ import numpy as np
 
 from polyseme.history.results import Bin, ChangePoint, Timeline
 from polyseme.history.usages import History
-from polyseme.query.significance import Documents, p_and_q
+from polyseme.query.significance import Documents, least_p, p_and_q
 from polyseme.query.totals import FEWEST_USAGES, Totals, interval
 from polyseme.types import Mask, Measure, Permute, Rows
 
@@ -41,6 +41,7 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         metric=metric,
         measure=measure,
         status="ok" if len(usable) else "not enough data",
+        undated=history.undated,
         rows=tuple(rows),
         distances=tuple(
             tuple(score if a and b else None for score, b in zip(line, is_usable, strict=True))
@@ -58,4 +59,6 @@ def _change_point(history: History, usable: Rows, starts: Mask) -> ChangePoint:
     cut = int(documents.separations().argmax())
     p, _ = p_and_q(1, lambda _, draws: [documents.times_beaten(draws, seed)])
     before, after = (history.periods[number] for number in usable[cut : cut + 2])
-    return ChangePoint(before=before, after=after, p=float(p[0]))
+    earlier = int(documents.cuts[cut])
+    least = least_p(earlier, len(documents.counts) - earlier)
+    return ChangePoint(before=before, after=after, p=float(p[0]), least_p=least)

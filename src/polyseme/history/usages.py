@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from polyseme.errors import InputError
 from polyseme.history.bins import Bins
 from polyseme.query.forms import named_forms
@@ -23,6 +25,7 @@ class History:
     vectors: Vectors
     metric: Metric
     seed: int
+    undated: int  # usages that are in no period, and have no date to put them in one
 
     @classmethod
     def read(
@@ -31,11 +34,15 @@ class History:
         snapshot = space.snapshot
         ((word, forms),) = named_forms(snapshot, [str(word)], lemmatise)[0].items()
         runs = snapshot.vocabulary.runs([forms])
-        periods = bins.periods(snapshot, runs.rows()[0])
+        rows = runs.rows()[0]
+        periods = bins.periods(snapshot, rows)
         sample = Sample.draw(snapshot, runs, periods)
         if sample.shared:
             raise InputError(
                 f"{sample.shared:,} usages are in more than one period. Choose separate ones."
             )
         vectors, names = comparable(space.vectors(sample.rows), metric), [p.value for p in periods]
-        return cls(space, word, forms, names, sample, vectors, metric, seed)
+        undated = 0
+        if any(period.column == "date" for period in periods):
+            undated = snapshot.table(np.setdiff1d(rows, sample.rows), ["date"])["date"].null_count
+        return cls(space, word, forms, names, sample, vectors, metric, seed, undated)

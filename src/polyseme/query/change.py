@@ -19,7 +19,7 @@ from polyseme.query.forms import Forms, all_forms, named_forms
 from polyseme.query.gpu import searching_on
 from polyseme.query.periods import Period
 from polyseme.query.samples import Sample
-from polyseme.query.significance import Documents, p_and_q
+from polyseme.query.significance import Documents, least_p, p_and_q
 from polyseme.query.totals import FEWEST_USAGES, Totals, comparable, interval
 from polyseme.results import WordChange
 from polyseme.store.space import Space
@@ -147,7 +147,8 @@ class Scan:
     ) -> list[WordChange]:
         scored = [row for row in rows if row.score is not None]
         counts = [(row.documents_from, row.documents_to) for row in scored]
-        if self.permute == "documents" and counts and all(0 < sum(own) < 7 for own in counts):
+        is_hopeless = all(0 not in own and least_p(*own) >= 0.05 for own in counts)
+        if self.permute == "documents" and counts and is_hopeless:
             log.warning(
                 "With so few documents no p can be below .05. Split them, or use --permute usages."
             )

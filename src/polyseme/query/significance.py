@@ -1,5 +1,6 @@
 """Whether periods differ by more than their documents would if they were dealt at random."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -57,6 +58,12 @@ class Documents:
             separations = self.separations(rng.permuted(orders, axis=1, out=orders))
             beaten += int((separations.max(axis=0) >= observed).sum())
         return beaten
+
+
+def least_p(before: int, after: int) -> float:
+    """The chance that so many documents are dealt just as they really fall, or the reverse."""
+    before, after = min(before, _MOST_DOCUMENTS), min(after, _MOST_DOCUMENTS)
+    return (2 if before == after else 1) / math.comb(before + after, before)
 
 
 def p_and_q(count: int, times_beaten: Callable[[Rows, int], list[int]]) -> tuple[Doubles, Doubles]:

@@ -5,9 +5,12 @@ from importlib.metadata import version
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
-from fastapi import FastAPI, Query, Request
+from fastapi import APIRouter, Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
 
 from polyseme.errors import NotFoundError, PolysemeError, StoreError
 from polyseme.results import Info, Result
@@ -16,9 +19,24 @@ from polyseme.server.explorer import explorer_routes
 from polyseme.server.service import Service
 
 
+class Problem(BaseModel):
+    detail: str
+
+
 def new_app(service: Service, access: Access) -> FastAPI:
-    # FastAPI's own documentation pages load their scripts from other sites.
-    app = FastAPI(title="Polyseme", version=version("polyseme"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Polyseme",
+        version=version("polyseme"),
+        docs_url=None,  # FastAPI's own documentation pages load their scripts from other sites
+        redoc_url=None,
+        responses={
+            "4XX": {"model": Problem, "description": "The request is refused."},
+            503: {"model": Problem, "description": "The store can't be read."},
+        },
+        generate_unique_id_function=_operation_id,
+    )
+    # This only describes the token. The guard checks it.
+    guarded = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))] * bool(access.token))
     app.add_middleware(Guard, access=access)
     app.exception_handler(PolysemeError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
@@ -29,19 +47,25 @@ def new_app(service: Service, access: Access) -> FastAPI:
         service.store.view()
         return {"status": "ok"}
 
-    @app.get("/info", response_model=Info)
+    @guarded.get("/info", response_model=Info)
     def info() -> Response:
         """Counts, the encoder and the views."""
         return _as_json(service.store.info())
 
     queries = service.neighbors, service.disambiguate, service.change
     for answer in (*queries, service.timeline, service.explain):
-        _add_query(app, answer)
+        _add_query(guarded, answer)
+    app.include_router(guarded)
     app.include_router(explorer_routes(service), include_in_schema=False)
     return app
 
 
-def _add_query(app: FastAPI, answer: Callable[[Any], Result]) -> None:
+def _operation_id(route: APIRoute) -> str:
+    """Such as post_change: generated clients name their functions by it."""
+    return "_".join([*(route.methods or ()), route.name]).lower()
+
+
+def _add_query(routes: APIRouter, answer: Callable[[Any], Result]) -> None:
     asked, given = get_type_hints(answer).values()
     for method, kind in (("GET", Annotated[asked, Query()]), ("POST", asked)):
 
@@ -50,7 +74,7 @@ def _add_query(app: FastAPI, answer: Callable[[Any], Result]) -> None:
 
         route.__annotations__["question"] = kind
         about = {"name": answer.__name__, "description": answer.__doc__, "response_model": given}
-        app.add_api_route(f"/{answer.__name__}", route, methods=[method], **about)
+        routes.add_api_route(f"/{answer.__name__}", route, methods=[method], **about)
 
 
 def _as_json(result: Result) -> Response:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse, Response
+from pydantic import BaseModel
 
 from polyseme.api.view import View
 from polyseme.errors import InputError, NotFoundError
@@ -14,7 +15,9 @@ from polyseme.history.results import Cluster
 from polyseme.indexer.marking import read_marked
 from polyseme.server.requests import (
     ChangeQuestion,
+    Count,
     ExplainQuestion,
+    SenseCount,
     SenseQuestion,
     TimelineQuestion,
 )
@@ -22,6 +25,14 @@ from polyseme.server.service import Service
 
 _WORDS_SHOWN, _NEIGHBOURS_SHOWN = 200, 6
 _LARGE_STORE = 500_000
+
+
+class Clustering(BaseModel):
+    """The page's settings, so that a sense has the same name all over it."""
+
+    senses: SenseCount | None = None
+    years: Count | None = None
+    lemmatise: bool = False
 
 
 def explorer_routes(service: Service) -> APIRouter:
@@ -66,14 +77,14 @@ def explorer_routes(service: Service) -> APIRouter:
         return render("server/templates/word.html", timeline=timeline, senses=senses)
 
     @routes.post("/explorer/lookup")
-    def lookup(question: SenseQuestion) -> str:
+    def lookup(question: SenseQuestion, clustering: Annotated[Clustering, Query()]) -> str:
         view, sense, cluster = service.store.view(question.view), None, None
         neighbors = view.neighbors(question.sentence, k=_NEIGHBOURS_SHOWN)
         with suppress(InputError):  # a store need not have labels
             sense = service.disambiguate(question)[0]
         if not (sense and sense.source == "knn"):
             with suppress(InputError, NotFoundError):  # or the word
-                cluster = _cluster_of(view, question.sentence)
+                cluster = _cluster_of(view, question.sentence, clustering)
         return render(
             "server/templates/lookup.html", neighbors=neighbors, sense=sense, cluster=cluster
         )
@@ -81,9 +92,9 @@ def explorer_routes(service: Service) -> APIRouter:
     return routes
 
 
-def _cluster_of(view: View, sentence: str) -> Cluster | None:
+def _cluster_of(view: View, sentence: str, clustering: Clustering) -> Cluster | None:
     """The one that has most of the word's nearest usages."""
     text, ((start, end), *_) = read_marked(sentence)
-    senses = view.explain(text[start:end], examples=1)
+    senses = view.explain(text[start:end], examples=1, **clustering.model_dump())
     name = senses._members.commonest_sense(view.neighbors(sentence, word=senses.word, k=5).rows)
     return next((row for row in senses if row.sense == name), None)

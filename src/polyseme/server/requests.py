@@ -17,6 +17,7 @@ Between = Annotated[list[Text], Field(min_length=2, max_length=2)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 K = Annotated[int, Field(ge=1, le=MOST_NEIGHBOURS)]
 Examples = Annotated[int, Field(ge=0, le=MOST_EXAMPLES)]
+SenseCount = Annotated[int, Field(ge=1, le=MOST_SENSES)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -80,5 +81,5 @@ class TimelineQuestion(_History):
 
 class ExplainQuestion(_History):
     between: Between | None = None
-    senses: Annotated[int, Field(ge=1, le=MOST_SENSES)] | None = None
+    senses: SenseCount | None = None
     examples: Examples = 2

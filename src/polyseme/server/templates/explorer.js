@@ -48,15 +48,21 @@ async function rank() {
   else location.replace($("[data-word]").hash);
 }
 
+function wordSettings() {
+  return [...new FormData($("#find")), ["lemmatise", $("#compare")?.lemmatise.checked]];
+}
+
 function showWord() {
   if (!chosenWord()) return;
   $("#find").word.value = chosenWord();
   markChosenWord();
-  const lemmatise = ["lemmatise", $("#compare")?.lemmatise.checked];
-  load($("#word"), "word", { query: [...new FormData($("#find")), lemmatise] });
+  load($("#word"), "word", { query: wordSettings() });
+  $("#tokens [aria-pressed]")?.click();
 }
 
 function offerWords() {
+  newest.delete($("#lookup"));
+  Object.assign($("#lookup"), { textContent: "", ariaBusy: null });
   const text = $("#sentence").value;
   const literal = (part) => part.replace(/[[\]]/g, "\\$&").replace(/\\$/, "\\ ");
   const pieces = [...new Intl.Segmenter(undefined, { granularity: "word" }).segment(text)];
@@ -67,7 +73,7 @@ function offerWords() {
       for (const other of $("#tokens").children) other.ariaPressed = other === button ? "true" : null;
       const [before, after] = [text.slice(0, index), text.slice(index + segment.length)];
       const sentence = `${literal(before)}[${segment}]${literal(after)}`;
-      load($("#lookup"), "lookup", { body: { sentence } });
+      load($("#lookup"), "lookup", { query: wordSettings(), body: { sentence } });
     };
     return button;
   }));
