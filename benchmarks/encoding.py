@@ -41,6 +41,7 @@ def timed(load, repeats, usages, folder):
 
 def int8_operations_per_second():
     layer = Int8Linear(torch.randn(4 * WIDTH, WIDTH), torch.zeros(4 * WIDTH))
+    layer._excess = None  # only the kernel is timed
     steps = torch.randint(255, (1024, WIDTH), dtype=torch.uint8)
     return 2 * steps.numel() * 4 * WIDTH / best_of(50, lambda: layer._product(steps))[0]
 

@@ -77,6 +77,20 @@ def test_a_machine_without_the_kernels_gets_the_same_numbers(monkeypatch):
     assert (here - (inputs @ weight.T + bias)).abs().mean() < 0.15
 
 
+@pytest.mark.parametrize("tokens", [1, 2, 7, 600])
+@pytest.mark.parametrize(("outputs", "width"), [(3, 2), (24, 41), (768, 3072), (2304, 768)])
+def test_products_are_exact_where_16_bits_would_overflow(monkeypatch, tokens, outputs, width):
+    monkeypatch.setattr(int8, "_pairs_can_overflow", lambda: True)
+    torch.manual_seed(0)
+    weight = torch.randint(-127, 128, (outputs, width)).float()
+    weight[:, 0] = 127  # so that every scale is 1
+    weight[0], weight[1], weight[2, 1:] = 127, -127, 0
+    steps = torch.randint(200, 256, (tokens, width), dtype=torch.uint8)
+    product = int8.Int8Linear(weight, torch.zeros(outputs))._product(steps)
+    exact = (steps.double() - 128) @ weight.double().T
+    torch.testing.assert_close(product.double(), exact, atol=0.5, rtol=1e-5)
+
+
 def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatch):
     other = saved(transformers.DistilBertConfig(dim=16, n_layers=1, n_heads=2), tmp_path)
     monkeypatch.setattr(hardware, "has_int8_kernels", lambda: True)

@@ -2,13 +2,40 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 _ZERO = 128  # oneDNN is fast only on unsigned inputs
+_LARGEST_PAIR = 128  # times an input of 255, it still fits in 16 bits
 
 
 def has_int8_kernels() -> bool:
-    """Without VNNI, oneDNN adds its products in 16 bits, which overflow."""
-    return hasattr(torch.ops.onednn, "qlinear_prepack") and torch.cpu._is_vnni_supported()
+    return hasattr(torch.ops.onednn, "qlinear_prepack") and torch.cpu._is_avx2_supported()
+
+
+def _pairs_can_overflow() -> bool:
+    """Without VNNI, oneDNN adds each two neighbouring products in 16 bits."""
+    return not torch.cpu._is_vnni_supported()
+
+
+class _Excess:
+    """What would overflow: a part of about one weight in a hundred, multiplied on the side."""
+
+    def __init__(self, steps: Tensor, scales: Tensor) -> None:
+        """Takes the excess out of `steps`."""
+        pairs = steps[:, :-1:2] + steps[:, 1::2]
+        excess = pairs - pairs.clamp(-_LARGEST_PAIR, _LARGEST_PAIR)
+        outputs, self._pairs = excess.nonzero().T.contiguous()
+        self._firsts = torch.searchsorted(outputs, torch.arange(len(steps)))
+        self._weights = excess[outputs, self._pairs] * scales[outputs]
+        steps[:, :-1:2] -= excess
+
+    def __call__(self, steps: Tensor) -> Tensor:
+        channels = steps[:, :-1:2].T.contiguous().float().sub_(_ZERO)
+        # This is a sparse product, and faster than torch.sparse's.
+        sums = embedding_bag(
+            self._pairs, channels, self._firsts, mode="sum", per_sample_weights=self._weights
+        )
+        return sums.T.contiguous()
 
 
 class Int8Linear:
@@ -24,6 +51,8 @@ class Int8Linear:
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
         self._is_native = has_int8_kernels() and weight.device.type == "cpu"
         steps = (weight / self._scales[:, None]).round()
+        overflows = self._is_native and _pairs_can_overflow()
+        self._excess = _Excess(steps, self._scales) if overflows else None
         if self._is_native:
             self._weight = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
         else:  # the same numbers, slowly, so that an int8 store can be used anywhere
@@ -47,4 +76,4 @@ class Int8Linear:
         inputs, weights = (steps, 1.0, _ZERO), (self._weight, self._scales, self._zeros, None)
         plain_floats = 1.0, 0, torch.float32, "none", (), ""
         product: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, *plain_floats)
-        return product
+        return product.add_(self._excess(steps)) if self._excess else product
