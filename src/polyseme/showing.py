@@ -15,6 +15,10 @@ def number(value: float | None, style: str = ".3f") -> str:
     return "-" if value is None else format(value, style)
 
 
+def counted(count: int, noun: str = "usage") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def probability(value: float | None) -> str:
     return "<.001" if value is not None and value < 0.001 else number(value).removeprefix("0")
 

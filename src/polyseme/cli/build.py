@@ -12,6 +12,7 @@ from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.errors import InputError
+from polyseme.showing import counted
 from polyseme.types import BRACKETS, DATE_ORDERS, DTYPES, SOLVERS
 
 _SMALL_AXES = 32
@@ -107,7 +108,7 @@ def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
     FILE is JSON Lines, CSV or Parquet with the columns id and sense.
     """
     count = Store.open(store).label(file, corpus=corpus)
-    show({"labelled": count}, lambda _: f"Labelled {count:,} usages.", as_json)
+    show({"labelled": count}, lambda _: f"Labelled {counted(count)}.", as_json)
 
 
 @click.command()

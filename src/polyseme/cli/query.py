@@ -9,6 +9,7 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.cli.text import plain
+from polyseme.showing import counted
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Device
 
@@ -87,5 +88,5 @@ def export(store: Path, out: Path, view: str | None, as_json: bool) -> None:
         show({"view": opened.name, "usages": 0, "path": str(out)}, lambda _: message, as_json)
         return
     count = opened.export(out)
-    message = plain(f"Wrote {count:,} usages in the view {opened.name} to {out}.")
+    message = plain(f"Wrote {counted(count)} in the view {opened.name} to {out}.")
     show({"view": opened.name, "usages": count, "path": str(out)}, lambda _: message, as_json)

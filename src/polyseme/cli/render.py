@@ -14,7 +14,7 @@ from polyseme.evaluate.report.tables import footnotes, heading, score_tables
 from polyseme.evaluate.result import Evaluation
 from polyseme.progress import format_bytes
 from polyseme.results import IndexResult, Info, Neighbors, Sense, Senses, Verification, ViewInfo
-from polyseme.showing import number
+from polyseme.showing import counted, number
 from polyseme.store.manifest import SENSE
 
 _NUMBERS = ("distance", "confidence", "axes", "bytes", "on disk", "variance")
@@ -37,7 +37,7 @@ def table(
 
 
 def indexed(result: IndexResult) -> RenderableType:
-    lines = [f"Added {result.added:,} usages. The store has {result.usages:,}."]
+    lines = [f"Added {counted(result.added)}. The store has {result.usages:,}."]
     if result.over_cap:
         lines.append(f"Left out {result.over_cap:,} over the cap.")
     lines += (
@@ -45,7 +45,7 @@ def indexed(result: IndexResult) -> RenderableType:
         for skip in result.skip_reasons
     )
     if result.replaced:
-        lines.append(f"Took out {result.replaced:,} usages of the files' older versions.")
+        lines.append(f"Took out {counted(result.replaced)} of the files' older versions.")
     if result.undated:
         lines.append(f"Documents without a date: {result.undated:,}.")
     if result.duplicates:
@@ -72,15 +72,15 @@ def compressed(view: ViewInfo) -> RenderableType:
 
 
 def info(store: Info) -> RenderableType:
-    encoder = store.encoder
+    encoder, words = store.encoder, counted(store.words, "word")
     facts = {
-        "usages": f"{store.usages:,} of {store.words:,} words, {store.labelled:,} labelled",
-        "corpora": _counted(store.corpora),
-        "groupings": _counted(store.groupings),
+        "usages": f"{store.usages:,} of {words}, {store.labelled:,} labelled",
+        "corpora": _tallies(store.corpora),
+        "groupings": _tallies(store.groupings),
         "dates": "{}..{}".format(*store.years) if store.years else "none",
         "encoder": f"{describe_encoder(encoder)}, {encoder.precision}",
         "language": store.language,
-        "on disk": f"{format_bytes(store.bytes_on_disk)} in {store.segments:,} segments",
+        "on disk": f"{format_bytes(store.bytes_on_disk)} in {counted(store.segments, 'segment')}",
     }
     views = (
         (
@@ -151,5 +151,5 @@ def evaluations(results: Sequence[Evaluation]) -> RenderableType:
     return Group(*parts[:-1])
 
 
-def _counted(counts: Mapping[str, int]) -> str:
+def _tallies(counts: Mapping[str, int]) -> str:
     return listing(f"{name} ({count:,})" for name, count in counts.items())

@@ -7,7 +7,7 @@ from polyseme.cli.render import table
 from polyseme.cli.text import cited, plain
 from polyseme.history.results import Bin, Explanation, Timeline
 from polyseme.results import Change, WordChange
-from polyseme.showing import MEASURE_NAMES, number, probability
+from polyseme.showing import MEASURE_NAMES, counted, number, probability
 
 _BAR_WIDTH, _SIGNIFICANT = 16, 0.05
 
@@ -18,7 +18,7 @@ def change(result: Change, top: int) -> RenderableType:
         parts.append(f"… and {len(result) - top:,} more. Use --top, --csv or --json to see them.")
     if tested := [row.q for row in result if row.q is not None]:
         count = sum(q < _SIGNIFICANT for q in tested)
-        parts.append(f"q is below {_SIGNIFICANT} for {count:,} of {len(tested):,} words.")
+        parts.append(f"q is below {_SIGNIFICANT} for {count:,} of {counted(len(tested), 'word')}.")
     return Group(*parts, examples(result, top))
 
 
@@ -81,7 +81,7 @@ def explanation(result: Explanation) -> RenderableType:
         parts.append(f"Not enough data: {sum(result.counts)} usages are too few to cluster.")
     for row in result:
         near = f", near {', '.join(row.context_words)}" * bool(row.context_words)
-        heading = f"{row.sense}: {row.n:,} usages{near}"
+        heading = f"{row.sense}: {counted(row.n)}{near}"
         kinds = {"typical": row.typical, "earliest": row.earliest}
         usages = [(kind, cited(usage)) for kind, own in kinds.items() for usage in own]
         parts += ["", table(heading, ["", "usage"], usages) if usages else Text(plain(heading))]

@@ -10,6 +10,7 @@ from polyseme.cli.options import show
 from polyseme.cli.text import plain
 from polyseme.errors import InputError
 from polyseme.progress import format_bytes
+from polyseme.showing import counted
 from polyseme.store.manifest import FULL, read_manifest
 from polyseme.store.removal import views_without
 
@@ -55,7 +56,7 @@ def remove(store: Path, view: str | None, corpus: str | None, yes: bool, as_json
     elif corpus is not None and view is None:
         count = opened.info().corpora.get(corpus)
         if count and not yes:
-            _confirm(f"Delete the {count:,} usages of {corpus}?")
+            _confirm(f"Delete the {counted(count)} of {corpus}?")
         opened.remove_corpus(name := corpus)
     else:
         raise InputError("Say what to remove with either --view or --corpus.")

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.history.charts import Frame
 from polyseme.history.results import Explanation, Timeline
-from polyseme.showing import MEASURE_NAMES, excerpt, number, probability
+from polyseme.showing import MEASURE_NAMES, counted, excerpt, number, probability
 from polyseme.store.files import user_file
 
 
@@ -32,5 +32,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals |= {"Frame": Frame, "excerpt": excerpt, "MEASURE_NAMES": MEASURE_NAMES}
-    templates.filters |= {"number": number, "probability": probability}
+    templates.filters |= {"counted": counted, "number": number, "probability": probability}
     return templates

@@ -14,6 +14,7 @@ from polyseme.indexer.skips import Report
 from polyseme.indexer.tasks import Outcome, Work
 from polyseme.progress import Progress, format_bytes, format_seconds
 from polyseme.results import IndexResult
+from polyseme.showing import counted
 from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.removal import Origin, segments_without
@@ -55,7 +56,7 @@ class IndexJob:
                     skipped, count = self.skips.total(), plan.add(source)
                     if source.path in changed and count <= self.skips.total() - skipped:
                         raise InputError(
-                            f"Nothing was replaced, as {source.path} now gives {count:,} usages. "
+                            f"Nothing was replaced, as {source.path} now gives {counted(count)}. "
                             f"Skipped: {str(self.skips) or 'none'}. Mend it, or leave it out."
                         )
                     advance(1)
@@ -152,7 +153,7 @@ class IndexJob:
         row = _BYTES_PER_ROW + sum(v.bytes_per_vector for v in views if not v.masks)
         time = format_seconds(characters / characters_per_second)
         disk = format_bytes(usages * row + characters * _BYTES_PER_CHARACTER)
-        self.progress.say(f"Encoding {usages:,} usages: about {time} and {disk} of disk")
+        self.progress.say(f"Encoding {counted(usages)}: about {time} and {disk} of disk")
 
     def _warn(self, plan: Plan, *, whole_input: bool) -> None:
         if relabelled := plan.count(State.STORED_WITH_OTHER_SENSE):
