@@ -27,8 +27,8 @@ class ModelError(PolysemeError):
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    """A few of `names`, for a message."""
-    shown = [str(name) for name in islice(names, most + 1)]
+    """A few of `names`, for a message. Stray bytes are escaped, since a log can't encode them."""
+    shown = [str(n).encode(errors="backslashreplace").decode() for n in islice(names, most + 1)]
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "") or "none"
 
 

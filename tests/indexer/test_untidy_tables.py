@@ -157,3 +157,13 @@ def test_a_cyrillic_table_is_not_taken_for_windows_1252(tmp_path):
     content = table([HEADER, ["Этот банк закрыт.", 5, 9, "bank", "1850-03-04"]]).encode("cp1251")
     with pytest.raises(PolysemeError, match="line 2: neither UTF-8"):
         read(tmp_path, "u.csv", content)
+
+
+def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_path, caplog):
+    [found] = read(
+        tmp_path,
+        "a.csv",
+        "text,no\0te\nZoë’s [café] is naïve.,1\n".encode().replace(b"\0", b"\x81"),
+    )
+    assert found["word"] == "café"
+    assert rb"ignored: no\udc81te" in caplog.text.encode()
