@@ -1,0 +1,51 @@
+"""A released store still knows its files, and the options that they were read with.
+
+It keeps only digests of those options, so a change to how they are hashed would go unseen in
+any store that a test makes afresh.
+"""
+
+import shutil
+import sys
+
+import pytest
+from release.surface import HERE, printed
+
+# The commands that made `frozen/store`. Each file has one bad row.
+READ_WITH = {
+    "plain.csv": "",
+    "columns.csv": "--column text=Quote --column date=When",
+    "dates.csv": "--date-order dmy",
+    "brackets.csv": "--brackets target",
+    "targets.csv": "--targets targets.txt",
+    "everything.csv": "--column text=Quote --date-order mdy --brackets text --targets targets.txt "
+    "--max-per-word 5 --seed 3 --corpus other --language de",
+}
+
+
+@pytest.fixture
+def frozen(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / "frozen", tmp_path / "copy"))
+
+
+@pytest.mark.parametrize("replace", ["", "--replace"])
+@pytest.mark.parametrize("file", READ_WITH)
+def test_a_file_with_its_old_options_is_not_read_again(frozen, caplog, file, replace):
+    counts = printed(f"index store {file} {READ_WITH[file]} {replace}")
+    assert (counts["added"], counts["replaced"], counts["usages"]) == (0, 0, 12)
+    assert counts["skipped"] == 0  # reading the file would find its bad row
+    assert not caplog.records
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the store knows its files by POSIX paths")
+def test_other_options_are_noticed(frozen):
+    assert printed("index store dates.csv --date-order mdy --replace")["replaced"] == 2
+
+
+@pytest.mark.parametrize("replace", ["", "--replace"])
+def test_the_store_of_format_1_gains_nothing_from_its_file(tmp_path, monkeypatch, replace):
+    monkeypatch.chdir(shutil.copytree(HERE.parent / "store/frozen/format1", tmp_path / "copy"))
+    before = printed("info store")["usages"]
+    counts = printed(f"index store 1850-03-04.txt --corpus diary {replace}")
+    assert (counts["added"], counts["replaced"], counts["usages"]) == (0, 0, before)
+    # The copy lies elsewhere, so the store has only now learnt where its file is.
+    assert printed("index store 1850-03-04.txt --corpus diary --replace")["replaced"] == 0
