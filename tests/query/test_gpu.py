@@ -26,8 +26,8 @@ def gpu_calls(request, monkeypatch):
     if not (HAS_GPU if request.param == "real" else hasattr(faiss, "knn_gpu")):
         pytest.skip("needs a GPU, or for the stand-ins faiss-gpu")
     stand_ins = {
-        "knn_gpu": lambda res, xq, xb, k, metric: faiss.knn(xq, xb, k, metric),
-        "pairwise_distance_gpu": lambda res, xq, xb: faiss.pairwise_distances(xq, xb),
+        "knn_gpu": lambda res, xq, xb, k, metric, device: faiss.knn(xq, xb, k, metric),
+        "pairwise_distance_gpu": lambda res, xq, xb, device: faiss.pairwise_distances(xq, xb),
         "index_cpu_to_gpu": lambda res, device, index: index,
     }
     calls = set()

@@ -1,11 +1,12 @@
 """Every distance computation: through FAISS, on the GPU where that pays."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import faiss
 import numpy as np
 
-from polyseme.query import gpu
+from polyseme.query import gpu, openmp
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
 FAISS_METRICS = {"cosine": faiss.METRIC_INNER_PRODUCT, "euclidean": faiss.METRIC_L2}
@@ -14,8 +15,14 @@ _CPU_TILE, _GPU_TILE = 500, 8192  # the first stays in the processor's cache
 
 def unit(vectors: Vectors) -> Vectors:
     units = np.array(vectors, np.float32, order="C")
-    faiss.normalize_L2(units.reshape(-1, units.shape[-1]))
+    normalise(units.reshape(-1, units.shape[-1]))
     return units
+
+
+def normalise(vectors: Vectors) -> None:
+    """Scale each row to unit length, in place."""
+    openmp.limit_threads()
+    faiss.normalize_L2(vectors)
 
 
 def prepared(vectors: Vectors, metric: Metric, centre: Vectors | None = None) -> Vectors:
@@ -38,11 +45,13 @@ def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Do
     queries, base = prepared(queries, metric, centre), prepared(base, metric, centre)
     # Past the last row FAISS pads with -1, which NumPy would read as a row.
     k, kind = min(k, len(base)), FAISS_METRICS[metric]
-    if gpu.takes(queries.size * len(base), k):
-        with gpu.lock:
-            values, rows = faiss.knn_gpu(gpu.resources(), queries, base, k, metric=kind)
-    else:
-        values, rows = faiss.knn(queries, base, k, metric=kind)
+    openmp.limit_threads()
+
+    def on_gpu(resources: Any, number: int) -> Any:
+        return faiss.knn_gpu(resources, queries, base, k, metric=kind, device=number)
+
+    found = gpu.attempt(on_gpu) if gpu.takes(queries.size * len(base), k) else None
+    values, rows = found or faiss.knn(queries, base, k, metric=kind)
     return by_distance(as_distances(values, metric), rows)
 
 
@@ -74,23 +83,39 @@ def distance_tiles(
     is_within, second = second is None, first if second is None else second
     on_gpu = gpu.takes(first.size * len(second))
     size = _GPU_TILE if on_gpu else _CPU_TILE
-    if not on_gpu:  # with these two columns, one product gives |a|^2 + |b|^2 - 2ab
-        first = np.column_stack([-2 * first, (first**2).sum(1), np.ones_like(first[:, 0])])
-        second = np.column_stack([second, np.ones_like(second[:, 0]), (second**2).sum(1)])
+    right = second if on_gpu else _right_factor(second)
     for i in range(0, len(first), size):
+        rows = slice(i, i + size)
+        left = _left_factor(first[rows])
         for j in range(i if is_within else 0, len(second), size):
-            rows, columns = slice(i, i + size), slice(j, j + size)
+            columns = slice(j, j + size)
             if on_gpu:
-                with gpu.lock:
-                    tile = faiss.pairwise_distance_gpu(
-                        gpu.resources(), first[rows], second[columns]
-                    )
+                tile = _squares_on_gpu(first[rows], second[columns])
             else:
-                tile = first[rows] @ second[columns].T
+                tile = left @ right[columns].T
             if is_within and i == j:
                 np.fill_diagonal(tile, 0)
             # Rounding can leave a square a little below zero.
             yield rows, columns, np.sqrt(np.abs(tile, out=tile), out=tile)
+
+
+def _left_factor(vectors: Vectors) -> Vectors:
+    """With two more columns on each side, one product gives |a|^2 + |b|^2 - 2ab."""
+    return np.column_stack([-2 * vectors, (vectors**2).sum(1), np.ones_like(vectors[:, 0])])
+
+
+def _right_factor(vectors: Vectors) -> Vectors:
+    return np.column_stack([vectors, np.ones_like(vectors[:, 0]), (vectors**2).sum(1)])
+
+
+def _squares_on_gpu(first: Vectors, second: Vectors) -> Vectors:
+    """Squared distances. The CPU takes over if the GPU fails."""
+    squares: Vectors | None = gpu.attempt(
+        lambda resources, number: faiss.pairwise_distance_gpu(
+            resources, first, second, device=number
+        )
+    )
+    return _left_factor(first) @ _right_factor(second).T if squares is None else squares
 
 
 def _mean(vectors: Vectors) -> Doubles:

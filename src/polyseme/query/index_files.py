@@ -10,6 +10,7 @@ import faiss
 import numpy as np
 
 from polyseme.progress import Progress
+from polyseme.query import openmp
 from polyseme.query.backend import FAISS_METRICS, prepared
 from polyseme.store.cache import index_prefix, is_intact, keep
 from polyseme.store.files import Part
@@ -24,6 +25,7 @@ def build_index(space: Space, rows: range, metric: Metric, progress: Progress) -
     index = _empty_index(len(rows), space.width, metric)
     count = min(len(rows), _SAMPLE_PER_LIST * index.nlist)
     sample = np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))
+    openmp.limit_threads()
     with progress.bar("Building the search index", len(rows)) as advance:
         drawn = np.concatenate([*space.blocks(sample + rows.start)])
         index.train(padded(prepared(drawn, metric), index.d))
@@ -41,7 +43,7 @@ def open_index(path: Path, rows: int, axes: int, metric: Metric) -> Any:
     """None if the file is damaged, or is not the index that we would have built."""
     with suppress(OSError, RuntimeError):
         if is_intact(path) and _has_our_layout(path, rows, axes, metric):
-            return faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+            return _read_index(path)
         path.unlink()
     return None
 
@@ -49,6 +51,13 @@ def open_index(path: Path, rows: int, axes: int, metric: Metric) -> Any:
 def padded(vectors: Vectors, width: int) -> Vectors:
     zeros = np.zeros((len(vectors), width - vectors.shape[1]), np.float32)
     return np.concatenate([vectors, zeros], axis=1)
+
+
+def _read_index(path: Path) -> Any:
+    try:
+        return faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+    except RuntimeError:  # on Windows, FAISS can't open a path with an accent
+        return faiss.deserialize_index(np.fromfile(path, np.uint8))
 
 
 def _empty_index(rows: int, axes: int, metric: Metric) -> Any:

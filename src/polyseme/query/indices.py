@@ -3,15 +3,14 @@
 import logging
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import faiss
 import numpy as np
 
 from polyseme.progress import Progress
-from polyseme.query import gpu
+from polyseme.query import gpu, openmp
 from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
 from polyseme.query.index_files import build_index, open_index, padded, save_index
 from polyseme.store.cache import current_indices
@@ -33,30 +32,40 @@ class Shard:
     index: Any
     metric: Metric
     centre: Vectors | None = None  # a flat index expands the square, which cancels far from zero
+    _on_gpu: Any = field(default=None, init=False)
+
+    def __del__(self) -> None:
+        if self._on_gpu is not None:
+            with gpu.lock:
+                self._on_gpu = None
 
     @property
     def is_exact(self) -> bool:
         return isinstance(self.index, faiss.IndexFlat)
-
-    @cached_property
-    def _on_gpu(self) -> Any:
-        try:
-            return faiss.index_cpu_to_gpu(gpu.resources(), 0, self.index)
-        except RuntimeError:
-            log.warning("An index does not fit on the GPU, so it is searched on the CPU.")
-            return self.index
 
     def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
         """Where the probed lists hold too few rows, the distance is infinite."""
         index, k = self.index, min(k, self.index.ntotal)
         queries = padded(prepared(queries, self.metric, self.centre), index.d)
         share = 1 if self.is_exact else index.nprobe / index.nlist
+        openmp.limit_threads()
+        found = None
         if gpu.takes(int(queries.size * index.ntotal * share), k):
-            with gpu.lock:
-                values, rows = self._on_gpu.search(queries, k)
-        else:
-            values, rows = index.search(queries, k)
+            found = gpu.attempt(lambda *place: self._cloned(*place).search(queries, k))
+        values, rows = found or index.search(queries, k)
         return np.where(rows < 0, np.inf, as_distances(values, self.metric)), rows + self.first_row
+
+    def _cloned(self, resources: Any, number: int) -> Any:
+        """The index's copy on the GPU."""
+        if self._on_gpu is None:
+            try:
+                self._on_gpu = faiss.index_cpu_to_gpu(resources, number, self.index)
+            except RuntimeError as error:
+                if gpu.device.get() != "cuda":
+                    raise
+                log.warning("An index does not fit on the GPU (%s). The CPU searches it.", error)
+                self._on_gpu = self.index
+        return self._on_gpu
 
 
 def shards_of(space: Space, metric: Metric, progress: Progress) -> list[Shard]:

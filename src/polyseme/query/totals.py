@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-import faiss
 import numpy as np
 
-from polyseme.query.backend import distance_tiles
+from polyseme.query.backend import distance_tiles, normalise
 from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
 
 FEWEST_USAGES = 2  # in a period, for any score
@@ -69,7 +68,7 @@ class Totals:
 def comparable(vectors: Vectors, metric: Metric) -> Vectors:
     """Under cosine, `vectors` are scaled to unit length in place."""
     if metric == "cosine":
-        faiss.normalize_L2(vectors)
+        normalise(vectors)
     return vectors
 
 
