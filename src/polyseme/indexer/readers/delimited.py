@@ -61,12 +61,13 @@ def read_delimited(path: Path, header: Header, *, bare_tabs: bool = False) -> Nu
     names = header.names(first[1])
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path} has two columns called {twice[0]!r}. Rename one.")
+    titles = [*map(_tidy, first[1])]
     for row in rows:
         if isinstance(row, Skip):
             yield row
             continue
         line, cells = row
-        if not any(map(str.strip, cells)) or [*map(_tidy, cells)] == [*map(_tidy, first[1])]:
+        if not any(map(str.strip, cells)) or [*map(_tidy, cells)] == titles:
             continue
         if any(map(str.strip, cells[len(names) :])):
             yield Skip("the row has more cells than the header", line)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from polyseme.dates import date_in_name, parse_date
+from polyseme.indexer.readers.day_numbers import DAY_NUMBER, Number, kind_of_number
 from polyseme.indexer.records import BadRowError
 from polyseme.types import DateOrder
 from polyseme.words import fold
@@ -38,6 +39,8 @@ _UNREADABLE = "the date is not a year, a date such as 1850-03-04, or one such as
 @lru_cache(maxsize=1 << 14)
 def read_date(text: str, order: DateOrder | None) -> str | None:
     """The stored form, or None for a way of saying that there is no date."""
+    if (number := kind_of_number(text)) in (Number.DAY, Number.PLACEHOLDER):
+        raise BadRowError(DAY_NUMBER if number is Number.DAY else _UNREADABLE, text)
     if date := parse_date(text):
         return date
     if _NO_DATE.fullmatch(words := fold(text[:100]).replace("−", "-")):

@@ -7,14 +7,13 @@ from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from polyseme.errors import InputError, listing
-from polyseme.indexer.readers.decoding import format_suffix, open_text, readable
+from polyseme.indexer.readers.day_numbers import DAY_NUMBER, DateColumn
+from polyseme.indexer.readers.decoding import format_suffix, open_text
 from polyseme.indexer.readers.delimited import Header, NumberedRows, read_delimited
-from polyseme.indexer.readers.fields import COLUMNS, read_row, with_brackets_settled
-from polyseme.indexer.readers.limits import MOST_NESTING, TOO_LONG, bounded_lines, check_unpacked
+from polyseme.indexer.readers.fields import COLUMNS, cell_text, read_row, with_brackets_settled
+from polyseme.indexer.readers.limits import MOST_NESTING, TOO_LONG, bounded_lines
+from polyseme.indexer.readers.parquet import read_parquet
 from polyseme.indexer.records import Dialect, Items, NotACorpusError, Record, Skip
 
 log = logging.getLogger(__name__)
@@ -30,16 +29,23 @@ def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
     rows, ignored, has_spans = read_rows(path, Header(["text"], dialect.columns)), set(), False
     is_csv = format_suffix(path) not in (*JSON_SUFFIXES, ".xlsx", ".parquet")
     first = list(islice(rows, _ROWS_TO_JUDGE_BY))
-    dialect = with_brackets_settled(dialect, [r[1] for r in first if not isinstance(r, Skip)])
+    sample = [row[1] for row in first if not isinstance(row, Skip)]
+    dialect = with_brackets_settled(dialect, sample)
+    dates = DateColumn(cell_text(fields.get("date")) for fields in sample)
     for row in chain(first, rows):
         if isinstance(row, Skip):
             yield row
             continue
         line, fields = row
         ignored |= fields.keys() - _EXPECTED
+        date = cell_text(fields.get("date"))
+        if dates.is_day_number(date):
+            yield Skip(DAY_NUMBER, line, str(date))
+            continue
         for item in read_row(fields, line, dialect, is_csv=is_csv):
             has_spans = has_spans or (isinstance(item, Record) and bool(item.spans))
             yield item
+    dates.finish(path)
     if ignored:
         raw = " It has no start and end, so its text was read as raw text. --column names them."
         names = listing(sorted(ignored))
@@ -49,7 +55,7 @@ def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
 def read_rows(path: Path, header: Header) -> NumberedRows:
     suffix = format_suffix(path)
     if suffix == ".parquet":
-        return _parquet_rows(path, header)
+        return read_parquet(path, header)
     return _json_rows(path, header) if suffix in JSON_SUFFIXES else read_delimited(path, header)
 
 
@@ -86,31 +92,3 @@ def _is_too_deep(line: str) -> bool:
         return False
     steps = (bool(mark[1]) - bool(mark[2]) for mark in _JSON_MARK.finditer(line))
     return any(depth > MOST_NESTING for depth in accumulate(steps))
-
-
-def _parquet_rows(path: Path, header: Header) -> NumberedRows:
-    try:
-        with readable(path), pq.ParquetFile(path) as file:
-            groups, given = (
-                map(file.metadata.row_group, range(file.num_row_groups)),
-                file.schema_arrow.names,
-            )
-            check_unpacked(path, sum(group.total_byte_size for group in groups))
-            if not header.fit(given):
-                raise header.lacking(path, f"It has: {listing(given)}")
-            names = dict(zip(header.names(given), given, strict=True))
-            known = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
-            rows = (
-                dict.fromkeys(names) | dict(zip(known, cells, strict=True))
-                for batch in file.iter_batches(1024, columns=list(known.values()))
-                for cells in zip(*(_cells(batch[n]) for n in known.values()), strict=True)
-            )
-            yield from enumerate(rows, 1)
-    except (pa.ArrowException, OverflowError, ValueError, KeyError) as error:
-        raise InputError(f"Can't read {path} as Parquet: {error}") from error
-
-
-def _cells(column: pa.Array) -> Any:
-    """Vectors stay arrays, which is many times quicker."""
-    is_vectors = pa.types.is_floating(getattr(column.type, "value_type", pa.null()))
-    return column.to_numpy(zero_copy_only=False) if is_vectors else column.to_pylist()

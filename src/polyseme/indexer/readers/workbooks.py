@@ -4,12 +4,14 @@ import datetime
 import io
 import warnings
 import zipfile
+from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from polyseme.errors import InputError, PolysemeError
-from polyseme.indexer.readers.limits import check_unpacked
+from polyseme.indexer.readers.limits import BYTES_PER_CELL, check_unpacked
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 
@@ -24,7 +26,8 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
             check_unpacked(path, sum(entry.file_size for entry in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-            return {s.title: _rows(s) for s in book.worksheets if s.sheet_state == "visible"}
+            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+            return {sheet.title: _rows(path, sheet) for sheet in visible}
     except PolysemeError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl raise many kinds
@@ -32,12 +35,33 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
         raise InputError(f"Can't read {path} as xlsx ({cause}). Save it again.") from error
 
 
-def _rows(sheet: Any) -> list[list[str]]:
+def _rows(path: Path, sheet: Any) -> list[list[str]]:
+    """Leave out the empty columns: one stray cell can make each row 16,384 cells wide."""
     sheet.reset_dimensions()  # some programs state too few
-    rows = [[*map(_text, row)] for row in islice(sheet.values, _MOST_ROWS + 1)]
-    if len(rows) > _MOST_ROWS:
+    filled_cells: list[dict[int, str]] = []
+    widths = []
+    size = 0
+    for values in islice(sheet.values, _MOST_ROWS + 1):
+        filled_cells.append(_filled(values))
+        widths.append(len(values))
+        size += sum(map(len, filled_cells[-1].values()))  # a shared string counts for each cell
+        check_unpacked(path, size)
+    if len(widths) > _MOST_ROWS:
         raise ValueError(f"a sheet has over {_MOST_ROWS:,} rows")
-    return rows
+    columns = sorted({column for cells in filled_cells for column in cells})
+    widths = [bisect_left(columns, width) for width in widths]
+    check_unpacked(path, size + sum(widths) * BYTES_PER_CELL)
+    return [
+        [cells.get(column, "") for column in columns[:width]]
+        for cells, width in zip(filled_cells, widths, strict=True)
+    ]
+
+
+def _filled(values: Sequence[Any]) -> dict[int, str]:
+    """Map the columns that have a value to its text, and stop looking after the last."""
+    columns = (column for column, value in enumerate(values) if value is not None)
+    count = len(values) - values.count(None)
+    return {column: _text(values[column]) for column in islice(columns, count)}
 
 
 def _text(value: Any) -> str:

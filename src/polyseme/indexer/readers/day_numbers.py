@@ -1,0 +1,77 @@
+"""Telling a column of years from one of a spreadsheet's day numbers.
+
+A spreadsheet counts days from 1900, and shows that count once a cell loses its date format. 368 is
+then 2 January 1901, but it is a year too. Only the rest of its column can tell which.
+"""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+from pathlib import Path
+
+from polyseme.errors import InputError
+
+log = logging.getLogger(__name__)
+
+DAY_NUMBER = "the date seems to be a spreadsheet's day number (save the column as dates)"
+_NUMBER = re.compile(r"(-?[0-9]{1,5})(?:\.00?)?")
+_YEARS = range(-9999, 2100)
+_PLACEHOLDERS = (9999, 99999)
+
+
+class Number(Enum):
+    YEAR_OR_DAY = auto()
+    DAY = auto()
+    PLACEHOLDER = auto()
+
+
+@lru_cache(maxsize=1 << 14)
+def kind_of_number(date: str | None) -> Number | None:
+    """Say what a date that is a bare number can be. Any other date gives None."""
+    if not (number := _NUMBER.fullmatch(date or "")):
+        return None
+    if int(number[1]) in _PLACEHOLDERS:
+        return Number.PLACEHOLDER
+    return Number.YEAR_OR_DAY if int(number[1]) in _YEARS else Number.DAY
+
+
+class DateColumn:
+    """Judges a file's dates by its first rows, and checks that judgement at its end."""
+
+    def __init__(self, first_dates: Iterable[str | None]) -> None:
+        self._holds_day_numbers = _are_day_numbers(Counter(map(kind_of_number, first_dates)))
+        self._counts = Counter[Number | None]()
+
+    def is_day_number(self, date: str | None) -> bool:
+        """Take note of the next date, and say whether it must not be read as a year."""
+        kind = kind_of_number(date)
+        self._counts[kind] += 1
+        return self._holds_day_numbers and kind is Number.YEAR_OR_DAY
+
+    def finish(self, path: Path) -> None:
+        """Refuse the file, or warn, if what was read as years may not be."""
+        days = self._counts[Number.DAY]
+        years = self._counts[Number.YEAR_OR_DAY]
+        if self._holds_day_numbers or not (days and years):
+            return
+        if _are_day_numbers(self._counts):
+            raise InputError(
+                f"{days:,} dates in {path} seem to be a spreadsheet's day numbers, so the "
+                f"{years:,} that look like years may be too. Save the column as dates or as years."
+            )
+        log.warning(
+            "Some dates in %s seem to be a spreadsheet's day numbers (%d of %d numbers). "
+            "The others were read as years: check that they are.",
+            path,
+            days,
+            days + years,
+        )
+
+
+def _are_day_numbers(counts: Counter[Number | None]) -> bool:
+    """Slips of the hand don't make up a tenth of a column, though one may in a short one."""
+    days = counts[Number.DAY]
+    return days > 1 and 10 * days >= days + counts[Number.YEAR_OR_DAY]
