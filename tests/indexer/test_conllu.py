@@ -3,6 +3,8 @@ import gzip
 import pytest
 from support import read_usages
 
+from polyseme import PolysemeError
+from polyseme.indexer.readers import conllu as reader
 from polyseme.indexer.skips import SkipTally
 
 TEXT = """# newdoc id = diary
@@ -94,3 +96,60 @@ def test_a_broken_line_costs_only_its_sentence(tmp_path):
         == EXPECTED[4:]
     )
     assert [skip.example for skip in skips.reasons()] == ["a.conllu, line 6"]
+
+
+def lines(*rows):
+    return "".join(row if row[0] == "#" else "\t".join(row.split()) + "\n" for row in rows).encode()
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("without", "_"), ("_", "_"), ("with", "out"), ("without", "out")]
+)
+def test_a_word_written_apart_is_one_usage(tmp_path, first, second):
+    content = lines(
+        f"1 with {first} ADP _ _ 3 case _ _",
+        f"2 out {second} X _ _ 1 goeswith _ _",
+        "3 oars oar NOUN _ _ 0 root _ _",
+    )
+    found = [usage[:3] for usage in read(tmp_path / "a.conllu", content)]
+    assert found == [("with out", "without", "ADP"), ("oars", "oar", "NOUN")]
+
+
+def test_marks_between_the_parts_of_a_compound_are_dropped(tmp_path):
+    lemmas = {"sanakirjan": "sana#kirja", "EU-maa": "EU#-maa", "C#": "C#", "#a#b": "#a#b"}
+    rows = (f"{n} {form} {lemmas[form]} NOUN _ _ 0 root _ _" for n, form in enumerate(lemmas, 1))
+    words = [usage[1] for usage in read(tmp_path / "a.conllu", lines(*rows))]
+    assert words == ["sanakirja", "EU-maa", "C#", "#a#b"]
+
+
+@pytest.mark.parametrize("name", ["a.conllu", "a.conllup", "a.cupt", "a.txt"])
+def test_conllu_plus_names_its_columns(tmp_path, name):
+    header = "\ufeff# global.columns = ID UPOS FORM PARSEME:MWE LEMMA\n"
+    found = read(tmp_path / name, lines(header, "1 PRON We * we", "2 VERB rowed * row"))
+    assert [usage[:3] for usage in found] == [("We", "we", "PRON"), ("rowed", "row", "VERB")]
+
+
+def test_conllu_plus_without_forms_is_refused(tmp_path):
+    with pytest.raises(PolysemeError, match="ID and FORM"):
+        read(tmp_path / "a.conllu", lines("# global.columns = ID LEMMA\n", "1 we"))
+
+
+def test_a_store_that_read_each_piece_apart_gains_no_copies(empty_store, tmp_path, monkeypatch):
+    content = lines(
+        "1 with without ADP _ _ 3 case _ _",
+        "2 out _ X _ _ 1 goeswith _ _",
+        "3 rowboats row#boat NOUN _ _ 0 root _ _",
+    )
+    (path := tmp_path / "a.conllu").write_bytes(content)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(reader, "_whole_words", lambda placed: [([w], [s]) for w, s in placed])
+        earlier.setattr(reader, "_lemma", lambda pieces, form: pieces[0].lemma.strip("_") or form)
+        assert empty_store.index(path).added == 3
+    again = empty_store.index(path, max_per_word=9)  # other options, so it is read again
+    assert (again.added, again.usages) == (0, 3)
+    assert [skip.reason for skip in again.skip_reasons] == [
+        "it is already stored under another word"
+    ]
+    assert empty_store.index(path, corpus="new").added == 2
+    again = empty_store.index(path, corpus="new", max_per_word=9)
+    assert (again.added, again.skipped) == (0, 0)

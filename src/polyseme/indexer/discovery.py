@@ -42,7 +42,8 @@ _OTHER_FORMATS = (
     ".xls",
     ".zip",
 )
-_CONLLU_WORDS = re.compile(rb"(?m)^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
+_CONLLU_SUFFIXES = (".conllu", ".conllup", ".cupt")
+_CONLLU_WORDS = re.compile(rb"(?m)\A\W*global\.columns\s*=|^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
 _HIDDEN = (".", "~$", "__MACOSX")
 _ABOUT_THE_CORPUS = ("readme", "license", "licence", "install", "copying")
 
@@ -174,7 +175,7 @@ def _reader_for(path: Path) -> Reader | None:
     suffix = format_suffix(path)
     with readable(path), open_bytes(path) as file:
         start = file.read(2048).replace(b"\0", b"").lower()  # UTF-16 too
-    if suffix == ".conllu" or (suffix not in TABLE_SUFFIXES and _CONLLU_WORDS.search(start)):
+    if suffix in _CONLLU_SUFFIXES or (suffix not in TABLE_SUFFIXES and _CONLLU_WORDS.search(start)):
         return read_conllu
     if b"<contextfile" in start[:20]:
         return read_semcor

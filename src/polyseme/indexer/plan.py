@@ -226,7 +226,8 @@ class Plan:
         execute(
             """UPDATE usages AS u SET state = coalesce((
                 SELECT CASE
-                    WHEN NOT u.id_is_given AND s.word = u.word THEN :STORED
+                    WHEN instr(u.id, u.source) = 1  -- an id made from this very file
+                        THEN CASE WHEN s.word = u.word THEN :STORED ELSE :OTHER_WORD END
                     WHEN (s.digest, s.start, s.end) != (t.digest, u.start, u.end) THEN :TAKEN_ID
                     WHEN s.word != u.word THEN :OTHER_WORD
                     WHEN u.sense NOT NULL AND u.sense IS NOT s.sense THEN :STORED_WITH_OTHER_SENSE

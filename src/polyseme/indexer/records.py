@@ -40,6 +40,7 @@ class Record:
     corpus: str | None = None
     vector: NDArray[np.float16] | None = None
     lemmas: str | None = None  # the parallel line of a sentence that comes lemmatised
+    former_span: Span | None = None  # its id keeps this, so that older stores still know it
 
     @property
     def form(self) -> str:

@@ -53,6 +53,8 @@ class Selection:
             elif fault := item.fault():
                 skips.add(fault, source.name, item.line)
             elif word := self._word_of(item):
+                if item.former_span:
+                    item.id = derived_id(source, item, (item.former_span,))
                 if item.looks_shifted() and (shifted := shifted + 1) == 1:
                     first_shifted = f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, item.spans, word

@@ -1,12 +1,13 @@
-"""CoNLL-U, with its lemmas, parts of speech and multi-word tokens."""
+"""CoNLL-U and CoNLL-U Plus, with their lemmas, parts of speech and multi-word tokens."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from polyseme.errors import InputError
 from polyseme.indexer.readers.decoding import NOT_UNICODE, UNDECODED, open_text
 from polyseme.indexer.readers.limits import TOO_LONG, bounded_lines
 from polyseme.indexer.readers.spelled_dates import date_of_file, read_date
@@ -15,15 +16,20 @@ from polyseme.types import Span
 from polyseme.words import fold, tidy
 
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
-_COLUMNS = 10
+_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_PLUS_HEADER = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
+_COMPOUND_MARK = re.compile(r"(?<=[\w-])#(?=[\w-])")
+_NO_VALUE = ("_", "")
 
 
 @dataclass
 class _Word:
     line: int
+    id: str
     form: str
     lemma: str
     pos: str
+    goes_with: str | None  # the id of the word that this is a stray piece of
 
 
 @dataclass
@@ -39,11 +45,13 @@ class _Token:
 def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
     document, date = name, (file_date := date_of_file(path, name, dialect.date_order))
     with open_text(path, lenient=True) as file:
+        columns = _columns(path, next(bounded_lines(file), None))
+        file.seek(0)
         numbered = enumerate(bounded_lines(file), 1)
         for is_blank, block in groupby(numbered, lambda own: bool(own[1] and own[1].isspace())):
             if is_blank:
                 continue
-            sentence = _Sentence()
+            sentence = _Sentence(columns)
             try:
                 for number, line in block:
                     sentence.add(number, line)
@@ -62,8 +70,19 @@ def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
             yield from sentence.usages(document, date)
 
 
+def _columns(path: Path, first_line: str | None) -> Sequence[str]:
+    """Return the ten usual columns, or those that a CoNLL-U Plus file names."""
+    if not (header := _PLUS_HEADER.match(first_line or "")):
+        return _COLUMNS
+    columns = header[1].upper().split()
+    if not {"ID", "FORM"} <= set(columns):
+        raise InputError(f"{path} needs the columns ID and FORM. Its global.columns lacks one.")
+    return columns
+
+
 class _Sentence:
-    def __init__(self) -> None:
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns = columns
         self.comments: dict[str, str] = {}
         self.tokens: list[_Token] = []
 
@@ -76,12 +95,18 @@ class _Sentence:
             self.comments[key.strip()] = value.strip()
             return
         cells = [cell.strip() for cell in line.split("\t")]
-        if len(cells) != _COLUMNS or not (id := _ID.fullmatch(cells[0])) or not cells[1]:
-            raise BadRowError("the line is not an id and nine more tab-separated columns")
+        row = dict.fromkeys(_COLUMNS, "_") | dict(zip(self._columns, cells, strict=False))
+        id = _ID.fullmatch(row["ID"])
+        if len(cells) != len(self._columns) or not id or not row["FORM"]:
+            raise BadRowError(
+                f"the line is not {len(self._columns)} tab-separated columns with an id and a form"
+            )
         if id[1] == "1" and id[2] != "." and any(token.words for token in self.tokens):
             raise BadRowError("a new sentence starts without a blank line")
-        token = _Token(cells[1], "SpaceAfter=No" not in cells[9].split("|"))
-        word = _Word(number, cells[1], cells[2], cells[4] if cells[3] == "_" else cells[3])
+        token = _Token(row["FORM"], "SpaceAfter=No" not in row["MISC"].split("|"))
+        pos = row["XPOS"] if row["UPOS"] == "_" else row["UPOS"]
+        goes_with = row["HEAD"] if row["DEPREL"] == "goeswith" else None
+        word = _Word(number, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
         if id[2] == "-":
             token.last = int(id[3])
             self.tokens.append(token)
@@ -95,14 +120,25 @@ class _Sentence:
         if (starts := self._starts_in(text)) is None:
             text = "".join(token.form + " " * token.has_space for token in self.tokens).rstrip()
             starts = self._starts_in(text)
-        for token, start in zip(self.tokens, starts or (), strict=True):
-            for word, span in zip(token.words, _spans(token, start), strict=True):
-                if word.pos != "PUNCT" and any(map(str.isalpha, word.form)):
-                    lemma = fold(word.form) if word.lemma in ("_", "") else tidy(word.lemma)
-                    pos = None if word.pos in ("_", "") else word.pos
-                    yield Record(
-                        text, (span,), word.line, word=lemma, pos=pos, date=date, document=document
-                    )
+        placed = (
+            (word, span)
+            for token, start in zip(self.tokens, starts or (), strict=True)
+            for word, span in zip(token.words, _spans(token, start), strict=True)
+        )
+        for pieces, spans in _whole_words(placed):
+            head = pieces[0]
+            form = "".join(piece.form for piece in pieces)
+            if head.pos != "PUNCT" and any(map(str.isalpha, form)):
+                yield Record(
+                    text,
+                    ((spans[0][0], spans[-1][1]),),
+                    head.line,
+                    word=_lemma(pieces, form),
+                    pos=None if head.pos in _NO_VALUE else head.pos,
+                    date=date,
+                    document=document,
+                    former_span=spans[0] if spans[1:] else None,
+                )
 
     def _starts_in(self, text: str) -> list[int] | None:
         """None unless the tokens follow each other in `text`, with only white space between."""
@@ -114,6 +150,30 @@ class _Sentence:
             starts.append(start)
             end = start + len(token.form)
         return starts
+
+
+def _whole_words(placed: Iterator[tuple[_Word, Span]]) -> list[tuple[list[_Word], list[Span]]]:
+    """Group the pieces of words that were written apart by mistake, as in `with out`."""
+    words: list[tuple[list[_Word], list[Span]]] = []
+    head_id = None
+    for word, span in placed:
+        if word.goes_with is None or word.goes_with != head_id:
+            head_id = word.id
+            words.append(([], []))
+        pieces, spans = words[-1]
+        pieces.append(word)
+        spans.append(span)
+    return words
+
+
+def _lemma(pieces: list[_Word], form: str) -> str:
+    lemma = pieces[0].lemma
+    if lemma in _NO_VALUE:
+        return fold(form)
+    # The first piece should have the whole lemma, but older treebanks give each piece its own.
+    rest = "".join(piece.lemma for piece in pieces[1:] if piece.lemma not in _NO_VALUE)
+    lemma = lemma.removesuffix(rest) + rest
+    return tidy(lemma if "#" in form else _COMPOUND_MARK.sub("", lemma))
 
 
 def _spans(token: _Token, start: int) -> Iterator[Span]:
