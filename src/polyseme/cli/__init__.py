@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from polyseme.cli import build, change, demo, doctor, evaluate, query, serve, upkeep
+from polyseme.cli import build, change, demo, doctor, evaluate, options, query, serve, upkeep
 from polyseme.cli.text import plain
 from polyseme.errors import PolysemeError
 
@@ -57,3 +57,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="polyseme")
 def main() -> None:
     """Store a vector for each use of each word, compress them, and ask what words mean."""
+    options.redirect_as_utf8()

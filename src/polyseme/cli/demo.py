@@ -1,7 +1,9 @@
 """The main job from start to end, on the State of the Union addresses."""
 
+import platform
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -90,13 +92,23 @@ def _scores_by_word(change: Change) -> Doubles:
 
 
 def _next_steps(path: Path, word: str) -> str:
-    # Under `make demo` the environment is not active, so name the program as it was called.
-    program = sys.argv[0] if Path(sys.argv[0]).name == "polyseme" else "polyseme"
-    if (on_path := shutil.which("polyseme")) and Path(on_path) == Path(program):
-        program = "polyseme"
+    store = path.as_posix()
     commands = [
-        ["explain", str(path), word],
-        ["neighbors", str(path), "We will win the [race] to the moon.", "--word", "race"],
-        ["serve", str(path)],
+        ["explain", store, word],
+        ["neighbors", store, "We will win the [race] to the moon.", "--word", "race"],
+        ["serve", store],
     ]
-    return "\nTry next:\n" + "\n".join(f"  {shlex.join([program, *c])}" for c in commands)
+    quoted = subprocess.list2cmdline if platform.system() == "Windows" else shlex.join
+    return "\nTry next:\n" + "\n".join(f"  {quoted([_program(), *words])}" for words in commands)
+
+
+def _program() -> str:
+    """Name the program as it was called, since under `make demo` its environment is not active."""
+    called = Path(sys.argv[0])
+    on_path = shutil.which("polyseme")
+    if called.stem != "polyseme" or (on_path and Path(on_path).parent == called.parent):
+        return "polyseme"
+    # PowerShell won't run a path in quotes, and the folders above this one often hold a space.
+    if called.parent.is_relative_to(Path.cwd()) and called.parent != Path.cwd():
+        return str(called.relative_to(Path.cwd()))
+    return sys.argv[0]

@@ -1,6 +1,8 @@
 """Arguments and options that several commands take, and the one way to print a result."""
 
+import io
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -76,6 +78,13 @@ def pop_store_settings(given: dict[str, Any]) -> dict[str, Any]:
     """Take the `encoder` and `device` options out of a command's, as `Store.create` wants them."""
     names = ("model", "layers", "combine", "pooling", "precision", "device")
     return {"language": given.pop("language") or "en"} | {name: given.pop(name) for name in names}
+
+
+def redirect_as_utf8() -> None:
+    """Write files and pipes in UTF-8. Windows would use a code page, which lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:

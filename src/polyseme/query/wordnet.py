@@ -144,7 +144,11 @@ def usual_places() -> list[Path]:
     variables = (os.environ.get(name, "") for name in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"))
     named = [Path(folder) for value in variables for folder in value.split(os.pathsep) if folder]
     shared = ("share/wordnet", "local/WordNet-3.0", "share/nltk_data", "local/share/nltk_data")
-    return [*named, Path.home() / "nltk_data", *(Path("/usr", folder) for folder in shared)]
+    places = [*named, Path.home() / "nltk_data", *(Path("/usr", folder) for folder in shared)]
+    if application_data := os.environ.get("APPDATA"):  # where nltk downloads to on Windows
+        places += [Path(application_data, "nltk_data"), Path("C:/nltk_data")]
+    homebrew = os.environ.get("HOMEBREW_PREFIX", "/opt/homebrew")
+    return [*places, Path(homebrew, "opt/wordnet")]
 
 
 def _database_in(place: Path) -> Folder | None:
