@@ -3,13 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint install
+.PHONY: demo test test-lowest test-newest lint install
 
 demo: $(INSTALLED)
 	$(BIN)/polyseme demo
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# torch is named first, or the newest CUDA libraries that FAISS allows would rule out its lowest.
+test-lowest: RESOLUTION := --resolution lowest-direct "$$(grep -o 'torch>=[0-9.]*' pyproject.toml)"
+test-lowest test-newest: test-%:
+	uv venv --clear --python $(PYTHON) $(VENV)-$*
+	uv pip install --python $(VENV)-$* $(RESOLUTION) --editable '.[dev]'
+	$(VENV)-$*/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
