@@ -12,7 +12,7 @@ import torch
 from harness import arguments, best_of, markdown_table, processor
 from transformers import AutoTokenizer
 
-from polyseme.encoder import load_encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.int8 import Int8Linear
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import Target

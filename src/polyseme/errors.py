@@ -32,6 +32,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "") or "none"
 
 
+def first_line(error: BaseException) -> str:
+    """What a library's error says, short enough to stand inside a message."""
+    return str(error).strip().split("\n")[0].rstrip(". ") or type(error).__name__
+
+
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
     allowed = list(choices)
     if value not in allowed:

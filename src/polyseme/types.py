@@ -87,3 +87,4 @@ class EncoderSpec:
     pooling: Pooling
     precision: Precision  # "auto" until the first usage is encoded
     axes: int
+    max_pieces: int | None = None  # with markers, the model's own length; None stands for 128

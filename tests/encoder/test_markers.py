@@ -1,12 +1,14 @@
+import msgspec
 import numpy as np
 import pytest
 import torch
 from support import MODEL
 from transformers import AutoModel, AutoTokenizer
 
+from polyseme import Store
 from polyseme.encoder import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.types import Target
+from polyseme.types import EncoderSpec, Target
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +62,22 @@ def test_the_vector_is_the_mean_of_every_piece():
         expected = [model(**tokenizer(m, return_tensors="pt"))[0][0].mean(0) for m in marked]
     assert found.tolist() == [True, True, False]
     np.testing.assert_allclose(vectors[:2], torch.stack(expected), atol=2e-5)
+
+
+def test_any_model_with_the_two_pieces_gets_markers(tiny_model):
+    copy = encoder(str(tiny_model(folder="xl-lexeme-ft", added=["<t>", "</t>"])))
+    assert (copy.spec.pooling, copy.spec.layers) == ("marker", (2,))
+    assert encoder(str(tiny_model(added=["<t>"]))).spec.pooling == "span"
+
+
+@pytest.mark.parametrize("is_older_store", [False, True])
+def test_the_length_is_the_models_unless_the_store_began_with_128(tiny_model, is_older_store):
+    folder = tiny_model(added=["<t>", "</t>"])
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 41}')
+    path = Store.create(folder.with_name("store"), model=folder, pooling="marker").path
+    stored = msgspec.to_builtins(Store.open(path).info().encoder)
+    if is_older_store:
+        stored.pop("max_pieces", None)
+    marking = load_encoder(msgspec.convert(stored, EncoderSpec), "cpu")
+    pieces = tokens(marking, "a " * 200, "bank", " a" * 200).split()
+    assert len(pieces) == (127 if is_older_store else 41)

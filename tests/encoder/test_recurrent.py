@@ -1,6 +1,7 @@
 import json
 import pickle
 import re
+import runpy
 from pathlib import Path
 
 import h5py
@@ -10,7 +11,7 @@ import torch
 from support import corpus, write_jsonl
 
 from polyseme import PolysemeError, Store
-from polyseme.encoder import load_encoder
+from polyseme.encoder import flair_file, load_encoder
 from polyseme.encoder.recurrent import token_spans
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import Target
@@ -49,6 +50,13 @@ def test_flair_matches_the_flair_package():
     )
 
 
+def test_flair_needs_no_private_function_of_torch(monkeypatch):
+    expected = flair_file.read_flair_file(FLAIR / "forward.pt")["weights"]
+    monkeypatch.delattr(torch._utils, "_rebuild_tensor_v2")
+    reader = runpy.run_path(flair_file.__file__)["read_flair_file"]
+    torch.testing.assert_close(reader(FLAIR / "forward.pt")["weights"], expected)
+
+
 class MakesAFile:
     def __init__(self, path):
         self.path = path
@@ -80,24 +88,6 @@ def test_elmo_matches_its_published_output():
     np.testing.assert_allclose(
         encode_tokens(ELMO, texts, layers=2), np.concatenate(expected), atol=1e-4
     )
-
-
-@pytest.fixture
-def random_elmo(tmp_path):
-    cnn = {"filters": [[2, 6]], "n_highway": 0, "max_characters_per_token": 9, "activation": "tanh"}
-    lstm = {"n_layers": 2, "projection_dim": 3, "cell_clip": 3, "proj_clip": 3}
-    options = {"char_cnn": cnn, "lstm": lstm | {"use_skip_connections": True}}
-    shapes = {"char_embed": (261, 4), "CNN/W_cnn_0": (1, 2, 4, 6), "CNN/b_cnn_0": (6,)}
-    shapes |= {"CNN_proj/W_proj": (6, 3), "CNN_proj/b_proj": (3,)}
-    for cell in (f"RNN_{d}/RNN/MultiRNNCell/Cell{n}/LSTMCell" for d in (0, 1) for n in (0, 1)):
-        shapes |= {f"{cell}/W_0": (6, 20), f"{cell}/B": (20,), f"{cell}/W_P_0": (5, 3)}
-    folder, rng = tmp_path / "elmo", np.random.default_rng(0)
-    folder.mkdir()
-    (folder / "elmo_options.json").write_text(json.dumps(options))
-    with h5py.File(folder / "elmo_weights.hdf5", "w") as file:
-        for name, shape in shapes.items():
-            file[name] = rng.normal(0, 0.5, shape).astype(np.float32)
-    return folder
 
 
 def test_elmo_layers_and_batching(random_elmo):

@@ -12,7 +12,7 @@ from support import MODEL, corpus, synthetic_store
 
 from polyseme import PolysemeError, Store
 from polyseme.cli import main
-from polyseme.encoder import hardware, load_encoder
+from polyseme.encoder import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query import gpu, indices
 from polyseme.types import Target
@@ -94,12 +94,6 @@ def test_cuda_without_a_gpu_is_an_error(shared_store):
     facts = json.loads(CliRunner().invoke(main, ["doctor", "--json"]).stdout)
     assert (facts["gpus"], facts["encoder_device"], facts["search_device"]) == ([], "cpu", "cpu")
     assert "searching  cpu" in CliRunner().invoke(main, ["doctor"]).stdout
-
-
-def test_lanes_take_the_gpus_in_turn(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert [hardware.choose_device("auto", n) for n in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
-    assert hardware.choose_device("cpu", 1) == "cpu"
 
 
 def test_a_batch_is_halved_until_it_fits_in_memory(monkeypatch):

@@ -19,21 +19,23 @@ def doctor(as_json: bool) -> None:
     import torch
     from dask.system import CPU_COUNT
 
-    from polyseme.encoder.hardware import choose_device, fastest_precision
+    from polyseme.encoder.gpus import choose_device, gpu_problem, working_gpus
+    from polyseme.encoder.hardware import fastest_precision
     from polyseme.query import gpu
     from polyseme.query.wordnet import find_wordnet
 
-    device, wordnet = choose_device("auto"), find_wordnet(None)
+    device = choose_device("auto")
+    wordnet = find_wordnet(None)
     facts: dict[str, Any] = {
         "cores": CPU_COUNT,
-        "gpus": [torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())],
+        "gpus": [torch.cuda.get_device_name(n) for n in working_gpus()],
         "encoder_device": torch.device(device).type,
         "precision": fastest_precision(device, int8_allowed=True),
         "search_device": "cuda" if gpu.count_gpus() else "cpu",
         "wordnet": wordnet and str(wordnet.folder),
         "versions": {"python": platform.python_version()} | _installed(),
     }
-    facts["problems"] = _problems(facts)
+    facts["problems"] = _problems(facts, gpu_problem(), gpu.problem())
     options.show(facts, _render, as_json)
 
 
@@ -47,12 +49,18 @@ def _installed() -> dict[str, str]:
     return found
 
 
-def _problems(facts: dict[str, Any]) -> list[str]:
+def _problems(
+    facts: dict[str, Any], torch_problem: str | None, faiss_problem: str | None
+) -> list[str]:
     problems = []
     if {"faiss-gpu", "faiss-cpu"} <= facts["versions"].keys():
         problems.append("faiss-gpu and faiss-cpu own the same files. Uninstall both, and add one.")
-    if facts["search_device"] == "cuda" and not facts["gpus"]:
+    if torch_problem:
+        problems.append(torch_problem)
+    elif facts["search_device"] == "cuda" and not facts["gpus"]:
         problems.append("FAISS finds a GPU and torch does not. Install a CUDA build of torch.")
+    if faiss_problem:
+        problems.append(faiss_problem)
     return problems
 
 

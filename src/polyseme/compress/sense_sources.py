@@ -8,6 +8,7 @@ from pathlib import Path
 from polyseme.cluster import HERE, Cluster
 from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
+from polyseme.encoder.names import full_name
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError, ModelError
 from polyseme.paths import as_path
@@ -87,7 +88,7 @@ def _bundled(encoder: EncoderSpec) -> Axes:
 
 def _suits(bundled: Axes, encoder: EncoderSpec) -> bool:
     # On the hub, a new model card is a new revision of the same weights.
-    if encoder.model == bundled.encoder.model:
+    if full_name(encoder.model) == bundled.encoder.model:
         encoder = replace(encoder, revision=bundled.encoder.revision)
     return _fingerprint(encoder) == _fingerprint(bundled.encoder)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from polyseme.encoder import Encoded, Encoder
+from polyseme.encoder.base import Encoded, Encoder
 from polyseme.types import Target
 
 

@@ -10,6 +10,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from polyseme.encoder.families import only_file
+from polyseme.encoder.memory import is_out_of_memory
 from polyseme.encoder.recurrent import RecurrentEncoder
 from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec
@@ -29,6 +30,8 @@ class ElmoEncoder(RecurrentEncoder):
             self._weights = {name: value.to(device, dtype) for name, value in weights.items()}
             self.states([["a"]])
         except (OSError, KeyError, ValueError, RuntimeError) as error:
+            if is_out_of_memory(error):
+                raise
             raise ModelError(
                 f"Can't read {folder} as ELMo's options and weights: {error}"
             ) from error

@@ -43,8 +43,8 @@ class CharacterModel(torch.nn.Module):
         states = []
         for row, tokens in enumerate(sentences):
             spaces = accumulate((len(token) + 1 for token in tokens), initial=len(self._start) - 1)
-            own = self.proj(outputs[list(spaces)[1:], row])
-            states.append(own if self.is_forward else own.flip(0))
+            vectors = self.proj(outputs[list(spaces)[1:], row])
+            states.append(vectors if self.is_forward else vectors.flip(0))
         return states
 
 

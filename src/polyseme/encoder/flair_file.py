@@ -22,13 +22,20 @@ class _Dictionary:
     """Takes the fields of flair's class of that name."""
 
 
+def _rebuild_tensor(
+    storage: Any, offset: int, size: tuple[int, ...], stride: tuple[int, ...], *_: object
+) -> torch.Tensor:
+    """Do the work of the private function that torch names in its pickles."""
+    return torch.empty(0, dtype=storage.dtype).set_(storage, offset, size, stride)
+
+
 _KNOWN: dict[tuple[str, str], Any] = {
     ("flair.data", "Dictionary"): _Dictionary,
     ("collections", "OrderedDict"): collections.OrderedDict,
     ("collections", "defaultdict"): collections.defaultdict,
     ("builtins", "int"): int,
     ("_codecs", "encode"): lambda text, _: codecs.latin_1_encode(text)[0],  # bytes, in protocol 2
-    ("torch._utils", "_rebuild_tensor_v2"): torch._utils._rebuild_tensor_v2,
+    ("torch._utils", "_rebuild_tensor_v2"): _rebuild_tensor,
 }
 
 

@@ -1,4 +1,4 @@
-"""Where the model runs, and in which precision."""
+"""The precision, threads and memory that suit the hardware."""
 
 import ctypes
 import os
@@ -10,32 +10,23 @@ from contextlib import contextmanager
 import torch
 
 from polyseme.encoder.int8 import has_int8_kernels
-from polyseme.errors import InputError
-from polyseme.types import Device, Precision
+from polyseme.encoder.processor import has_bfloat16
+from polyseme.types import Precision
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def count_gpus(device: Device) -> int:
-    count = 0 if device == "cpu" else torch.cuda.device_count()
-    if device == "cuda" and not count:
-        raise InputError("torch finds no CUDA device. Use --device cpu, or a CUDA build of torch.")
-    return count
-
-
-def choose_device(device: Device, lane: int = 0) -> str:
-    """Lanes take the GPUs in turn."""
-    count = count_gpus(device)
-    return f"cuda:{lane % count}" if count else "cpu"
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_FIRST_WITH_BFLOAT16 = (8, 0)  # a GPU's compute capability
 
 
 def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
-    """Only what the hardware has: emulated, any of them is slower than float32."""
+    """Choose among what the hardware has: emulated, any of them is slower than float32."""
     if device != "cpu":
-        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+        # A store has one precision, so it has to suit every GPU that may take a lane.
+        oldest = min(map(torch.cuda.get_device_capability, range(torch.cuda.device_count())))
+        return "bfloat16" if oldest >= _FIRST_WITH_BFLOAT16 else "float16"
     if int8_allowed and has_int8_kernels():
         return "int8"
-    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+    return "bfloat16" if has_bfloat16() else "float32"
 
 
 def count_threads() -> int:

@@ -1,20 +1,53 @@
 """A linear layer in int8, with one scale for each token and one for each output channel."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from polyseme.encoder.processor import has_avx2, has_vnni
+
 _ZERO = 128  # oneDNN is fast only on unsigned inputs
 _LARGEST_PAIR = 128  # times an input of 255, it still fits in 16 bits
+_PROBE_SIZE = 64
 
 
+@cache
 def has_int8_kernels() -> bool:
-    return hasattr(torch.ops.onednn, "qlinear_prepack") and torch.cpu._is_avx2_supported()
+    return has_avx2() and _multiplies_exactly(_LARGEST_PAIR // 2)
 
 
+@cache
 def _pairs_can_overflow() -> bool:
     """Without VNNI, oneDNN adds each two neighbouring products in 16 bits."""
-    return not torch.cpu._is_vnni_supported()
+    return not (has_vnni() and _multiplies_exactly(127))
+
+
+def _multiplies_exactly(weight: int) -> bool:
+    """Try the kernels on the largest input. They are private to torch, so they may change."""
+    shape = _PROBE_SIZE, _PROBE_SIZE
+    inputs = torch.full(shape, 255, dtype=torch.uint8)
+    expected = torch.full(shape, float((255 - _ZERO) * weight * _PROBE_SIZE))
+    try:
+        kernel = _Kernel(torch.full(shape, weight), scales=torch.ones(_PROBE_SIZE))
+        return torch.equal(kernel(inputs), expected)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+class _Kernel:
+    """oneDNN's product of bytes with whole-number weights, as floats."""
+
+    def __init__(self, steps: Tensor, scales: Tensor) -> None:
+        packed = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
+        self._weights = packed, scales, torch.zeros(len(steps), dtype=torch.int64), None
+
+    def __call__(self, steps: Tensor) -> Tensor:
+        inputs = steps, 1.0, _ZERO
+        plain_floats = 1.0, 0, torch.float32, "none", (), ""
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *self._weights, *plain_floats)
+        return product
 
 
 class _Excess:
@@ -47,16 +80,11 @@ class Int8Linear:
             spread = ((sample - centre).std(0) / weight.std(0).clamp(1e-6)).clamp(1e-6).sqrt()
             self._evening = -centre / spread, 1 / spread
             weight, bias = weight * spread, bias + weight @ centre
-        self._bias, self._scales = bias, weight.abs().amax(1).clamp(1e-12) / 127
-        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self._is_native = has_int8_kernels() and weight.device.type == "cpu"
-        steps = (weight / self._scales[:, None]).round()
-        overflows = self._is_native and _pairs_can_overflow()
-        self._excess = _Excess(steps, self._scales) if overflows else None
-        if self._is_native:
-            self._weight = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
-        else:  # the same numbers, slowly, so that an int8 store can be used anywhere
-            self._weight = (steps * self._scales[:, None]).T
+        self._bias = bias
+        scales = weight.abs().amax(1).clamp(1e-12) / 127
+        steps = (weight / scales[:, None]).round()
+        self._excess = _Excess(steps, scales) if _pairs_can_overflow() else None
+        self._kernel = _Kernel(steps, scales)
         self._half_up = weight.new_tensor(_ZERO + 0.5)
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -71,9 +99,5 @@ class Int8Linear:
         return torch.addcmul(self._bias, product, step, out=product)
 
     def _product(self, steps: Tensor) -> Tensor:
-        if not self._is_native:
-            return torch.mm(steps.float() - _ZERO, self._weight)
-        inputs, weights = (steps, 1.0, _ZERO), (self._weight, self._scales, self._zeros, None)
-        plain_floats = 1.0, 0, torch.float32, "none", (), ""
-        product: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, *plain_floats)
+        product = self._kernel(steps)
         return product.add_(self._excess(steps)) if self._excess else product

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from polyseme.encoder.families import family_of, model_files, only_file
-from polyseme.errors import ModelError
+from polyseme.encoder.model_config import LENGTH_FILE, has_markers, read_shape, read_trained_length
+from polyseme.encoder.names import spellings, split_revision
+from polyseme.errors import ModelError, first_line
 from polyseme.paths import as_path
 from polyseme.types import EncoderSpec
 
@@ -19,24 +21,44 @@ class Located(NamedTuple):
     revision: str
     depth: int
     width: int
+    folder: Path  # for a model on the hub, its snapshot in the cache
 
 
 def locate(model: str) -> Located:
+    """Find a model on disk, or on the hub as `NAME` or `NAME@REVISION`."""
     path = as_path(model)
     try:
-        if path.is_dir() or family_of(str(path)) == "flair":
-            return Located(str(path.resolve()), _digest(path), *_local_shape(path))
-        from huggingface_hub import hf_hub_download
-
-        config = Path(hf_hub_download(model, "config.json"))
-        return Located(model, config.parent.name, *_transformer_shape(config))
-    except ModelError:
-        raise
-    except Exception as error:  # the hub's client has no common base class for its errors
+        if is_on_disk(model):
+            return Located(str(path.resolve()), _digest(path), *_local_shape(path), path)
+        return _locate_on_hub(*split_revision(model))
+    except (OSError, KeyError, TypeError, ValueError) as error:
         raise ModelError(
-            f"Can't find the model {model!r} ({type(error).__name__}). Give a folder with a "
-            "model's files, or the name of a model that you can reach on huggingface.co."
+            f"Can't find the model {model!r} ({first_line(error)}). Give a folder with a model's "
+            "files, or the name of a model on huggingface.co."
         ) from error
+
+
+def is_on_disk(model: str) -> bool:
+    path = as_path(model)
+    # Path's own tests can raise, as on a name that is too long.
+    return os.path.isdir(path) or (path.suffix == ".pt" and os.path.isfile(path))  # noqa: PTH112, PTH113
+
+
+def knows_markers(model: Located) -> bool:
+    """Tell whether the model's tokenizer was given `<t>` and `</t>`."""
+    if not model.revision.startswith(_LOCAL):
+        from polyseme.encoder import hub
+
+        hub.fetch_tokenizer(model.name, model.folder)
+    return has_markers(model.folder)
+
+
+def trained_length(model: Located) -> int | None:
+    if not model.revision.startswith(_LOCAL):
+        from polyseme.encoder import hub
+
+        hub.fetch_optional(model.name, model.folder, [LENGTH_FILE])
+    return read_trained_length(model.folder)
 
 
 def is_local(spec: EncoderSpec) -> bool:
@@ -57,6 +79,16 @@ def confirm_files(spec: EncoderSpec) -> None:
         )
 
 
+def _locate_on_hub(given: str, revision: str | None) -> Located:
+    from polyseme.encoder import hub
+
+    # The cache keeps each spelling apart, and a model should not be downloaded twice.
+    names = spellings(given)
+    name = next((name for name in names if hub.is_cached(name, revision)), names[0])
+    folder = hub.snapshot_folder(name, revision)
+    return Located(name, folder.name, *read_shape(folder), folder)
+
+
 def _digest(path: Path) -> str:
     digest = hashlib.sha256()
     for part in model_files(path):
@@ -74,17 +106,4 @@ def _local_shape(path: Path) -> tuple[int, int]:
         from polyseme.encoder.flair_file import read_flair_file
 
         return 0, sum(read_flair_file(file)["axes"] for file in model_files(path))
-    return _transformer_shape(path / "config.json")
-
-
-def _transformer_shape(path: Path) -> tuple[int, int]:
-    config: dict[str, Any] = json.loads(path.read_bytes())
-
-    def setting(*names: str) -> int:
-        for name in names:
-            if isinstance(value := config.get(name), int):
-                return value
-        raise ModelError(f"{path} has no {names[0]}, so its model is not a text encoder.")
-
-    depth = setting("num_hidden_layers", "n_layers", "n_layer", "num_layers")
-    return depth, setting("hidden_size", "dim", "n_embd", "d_model")
+    return read_shape(path)

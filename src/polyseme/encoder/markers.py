@@ -5,24 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from polyseme.encoder.model_config import MARKERS, USUAL_LENGTH
 from polyseme.encoder.pieces import Window
 from polyseme.encoder.subwords import SubwordSplitter
 from polyseme.types import Target
 
-_MARKERS = ("<t>", "</t>")
-_MAX_PIECES = 128
-
 
 class MarkerSplitter(SubwordSplitter):
-    def __init__(self, tokenizer: Any, max_pieces: int) -> None:
-        super().__init__(tokenizer, min(max_pieces, _MAX_PIECES))
+    def __init__(self, tokenizer: Any, max_pieces: int, trained_length: int | None) -> None:
+        super().__init__(tokenizer, min(max_pieces, trained_length or USUAL_LENGTH))
         # XL-LEXEME has a piece for each marker. Any other model spells them out.
-        own = [self._backend.token_to_id(marker) for marker in _MARKERS]
+        pieces = [self._backend.token_to_id(marker) for marker in MARKERS]
         self._open, self._close = (
             self._ids(marker) if piece is None else [piece]
-            for marker, piece in zip(_MARKERS, own, strict=True)
+            for marker, piece in zip(MARKERS, pieces, strict=True)
         )
-        self._special |= {piece for piece in own if piece is not None}
+        self._special |= {piece for piece in pieces if piece is not None}
 
     def windows(self, targets: Sequence[Target]) -> list[Window]:
         windows: dict[Target, Window] = {}

@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from polyseme.encoder.int8 import Int8Linear
+from polyseme.encoder.memory import is_out_of_memory
+from polyseme.errors import first_line
 
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "camembert")
 # Outlying channels are the same for any text, so this need not be like the corpus.
@@ -30,6 +32,19 @@ def can_pack(config: Any) -> bool:
     )
 
 
+class PackingError(Exception):
+    """The model's inner modules, which transformers may change, are not as expected."""
+
+
+def pack(model: Any, sample: Sequence[int]) -> "PackedModel":
+    try:
+        return PackedModel(model, sample)
+    except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+        if is_out_of_memory(error):
+            raise
+        raise PackingError(first_line(error)) from error
+
+
 @contextmanager
 def _one_thread() -> Iterator[None]:
     """Sums depend on the number of threads, and their last bits decide how the weights round."""
@@ -45,14 +60,14 @@ class PackedModel:
     @_one_thread()
     @torch.inference_mode()
     def __init__(self, model: Any, sample: Sequence[int]) -> None:
-        self._embeddings, self._device = model.embeddings, model.device
+        self._embeddings = model.embeddings
         # RoBERTa numbers its positions from after the padding id.
         self._first_position = getattr(model.embeddings, "padding_idx", -1) + 1
         states, self._layers = self._embed([sample]), []
         for layer in model.encoder.layer:
             self._layers.append(_Layer(layer, states))
             states = layer(states[None])[0]
-        rows = torch.arange(len(sample), device=self._device)
+        rows = torch.arange(len(sample))
         (rounded,) = self([sample], rows, [len(self._layers)])
         self.cosine_to_float32 = float(torch.cosine_similarity(states, rounded).mean())
 
@@ -69,8 +84,8 @@ class PackedModel:
         return [*found, states if layers[-1] else states[rows]]
 
     def _embed(self, windows: Sequence[Sequence[int]]) -> Tensor:
-        ids = torch.tensor([[piece for window in windows for piece in window]], device=self._device)
-        places = torch.cat([torch.arange(len(window)) for window in windows]).to(self._device)
+        ids = torch.tensor([[piece for window in windows for piece in window]])
+        places = torch.cat([torch.arange(len(window)) for window in windows])
         states: Tensor = self._embeddings(
             input_ids=ids,
             token_type_ids=torch.zeros_like(ids),

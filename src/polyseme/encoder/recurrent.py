@@ -8,9 +8,10 @@ import numpy as np
 import regex
 import torch
 
-from polyseme.encoder import Encoded
-from polyseme.encoder.pieces import Splitter, batch_by_length
-from polyseme.types import EncoderSpec, Rows, Span, Target
+from polyseme.encoder.base import Encoded
+from polyseme.encoder.memory import run_batches
+from polyseme.encoder.pieces import Splitter, Window
+from polyseme.types import EncoderSpec, Rows, Span, Target, Vectors
 
 _TOKENS_PER_BATCH = 1024
 _MOST_TOKENS = 512
@@ -67,11 +68,15 @@ class RecurrentEncoder(ABC):
         vectors = np.zeros((len(targets), self.spec.axes), np.float32)
         found = np.zeros(len(targets), np.bool_)
         splitter = TokenSplitter()
-        windows, tokens = splitter.windows(targets), list(splitter.tokens)
-        for batch in batch_by_length(windows, _TOKENS_PER_BATCH):
+        windows = splitter.windows(targets)
+        tokens = list(splitter.tokens)
+
+        def run(batch: list[Window]) -> list[Vectors]:
             states = self.states([[tokens[n] for n in window.ids] for window in batch])
-            for window, own in zip(batch, states, strict=True):
-                values = own.float().cpu().numpy()
+            return [sentence.float().cpu().numpy() for sentence in states]
+
+        for batch, states in run_batches(windows, _TOKENS_PER_BATCH, run):
+            for window, values in zip(batch, states, strict=True):
                 for number, places in window.targets.items():
                     vectors[number], found[number] = values[places].mean(axis=0), True
             if advance:

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from polyseme.encoder.families import family_of
-from polyseme.encoder.locating import locate
+from polyseme.encoder.locating import (
+    Located,
+    is_local,
+    is_on_disk,
+    knows_markers,
+    locate,
+    trained_length,
+)
+from polyseme.encoder.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
 from polyseme.errors import InputError, ModelError, require_choice
 from polyseme.types import (
     COMBINES,
@@ -19,8 +27,6 @@ from polyseme.types import (
     Precision,
 )
 
-ENGLISH_MODEL = "google-bert/bert-base-uncased"
-MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 Layers = str | int | Sequence[int]
 
 
@@ -52,42 +58,50 @@ def new_spec(language: str, choices: Choices) -> EncoderSpec:
             precision="float32",
             axes=0,
         )
-    model, revision, depth, width = locate(
-        model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL)
-    )
-    pooling = choices.pooling or ("marker" if _is_xl_lexeme(model) else "span")
-    is_recurrent, precision = family_of(model) != "transformers", choices.precision or "auto"
-    if is_recurrent and pooling == "marker":
+    found = locate(model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL))
+    is_recurrent = family_of(found.name) != "transformers"
+    if is_recurrent and choices.pooling == "marker":
         raise InputError("Marker pooling needs a transformers model. Leave out --pooling.")
+    precision = choices.precision or "auto"
     if is_recurrent and precision == "auto":
         precision = "float32"  # rounding builds up from step to step
-    if layers is None and pooling == "marker":
-        layers = depth
-    elif layers is None:
-        layers = (
-            10 if model == MULTILINGUAL_MODEL else range(max(min(1, depth), depth - 3), depth + 1)
+    may_mark = not is_recurrent and choices.pooling != "span"
+    reads_markers = may_mark and (_is_xl_lexeme(found.name) or knows_markers(found))
+    pooling = choices.pooling or ("marker" if reads_markers else "span")
+    chosen = parse_layers(_default_layers(found, pooling) if layers is None else layers)
+    if chosen[-1] > found.depth:
+        raise InputError(
+            f"{found.name} has layers 0 to {found.depth}, so it has no layer {chosen[-1]}."
         )
-    chosen = parse_layers(layers)
-    if chosen[-1] > depth:
-        raise InputError(f"{model} has layers 0 to {depth}, so it has no layer {chosen[-1]}.")
     return EncoderSpec(
-        model=model,
-        revision=revision,
+        model=found.name,
+        revision=found.revision,
         layers=chosen,
         combine=combine,
         pooling=pooling,
         precision=precision,
-        axes=width * (len(chosen) if combine == "concat" else 1),
+        axes=found.width * (len(chosen) if combine == "concat" else 1),
+        max_pieces=trained_length(found) if reads_markers else None,
     )
+
+
+def _default_layers(model: Located, pooling: Pooling) -> Layers:
+    if pooling == "marker":
+        return model.depth
+    if full_name(model.name) == MULTILINGUAL_MODEL:
+        return 10
+    return range(max(min(1, model.depth), model.depth - 3), model.depth + 1)
 
 
 def confirm_spec(stored: EncoderSpec, choices: Choices) -> EncoderSpec:
     """Refuse choices that differ from a store's. The same model may have moved, though."""
     model, layers, precision = choices.model, choices.layers, choices.precision
-    if model is not None and model != stored.model:
+    if model is not None and not _names_the_same(model, stored.model):
         name, revision, *_ = (model, model) if model == NO_MODEL else locate(model)
         if revision != stored.revision:
-            raise _mismatch("model", stored.model, model)
+            is_other_revision = not is_local(stored) and full_name(name) == full_name(stored.model)
+            pinned = f"@{stored.revision}" if is_other_revision else ""
+            raise _mismatch("model", stored.model + pinned, model)
         stored = replace(stored, model=name)
     if layers is not None and parse_layers(layers) != stored.layers:
         raise _mismatch("layers", format_layers(stored.layers), format_layers(parse_layers(layers)))
@@ -130,6 +144,11 @@ def describe_encoder(spec: EncoderSpec) -> str:
     layers = f"layer{'s' * (len(spec.layers) > 1)} {format_layers(spec.layers)}"
     joined = " concatenated" * (spec.combine == "concat")
     return f"{name}, {layers}{joined}{', marker pooling' * (spec.pooling == 'marker')}"
+
+
+def _names_the_same(given: str, stored: str) -> bool:
+    """A name without a revision means the store's, wherever the model's main branch is now."""
+    return given == stored or (full_name(given) == full_name(stored) and not is_on_disk(given))
 
 
 def _is_xl_lexeme(model: str) -> bool:

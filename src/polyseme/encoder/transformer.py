@@ -1,21 +1,21 @@
 """A usage's vector is the mean of some word pieces in the chosen layers."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 
-from polyseme.encoder import Encoded
+from polyseme.encoder.base import Encoded
 from polyseme.encoder.hardware import one_task_a_core
-from polyseme.encoder.loading import load_model, max_pieces
+from polyseme.encoder.loading import load_model, loading_errors, max_pieces
 from polyseme.encoder.markers import MarkerSplitter
-from polyseme.encoder.packed import SAMPLE_TEXT, PackedModel, can_pack
+from polyseme.encoder.memory import run_batches
+from polyseme.encoder.packed import SAMPLE_TEXT, PackedModel, can_pack, pack
+from polyseme.encoder.padded import PaddedModel
 from polyseme.encoder.pieces import Window, batch_by_length
 from polyseme.encoder.subwords import SubwordSplitter
 from polyseme.errors import ModelError
-from polyseme.types import EncoderSpec, Target, Vectors
+from polyseme.types import EncoderSpec, Precision, Target, Vectors
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 _PIECES_PER_INT8_BATCH = 1024
@@ -23,33 +23,37 @@ _LEAST_COSINE = 0.995
 
 
 class TransformerEncoder:
-    def __init__(self, spec: EncoderSpec, device: str) -> None:
-        self.spec, self._device = spec, device
+    def __init__(self, spec: EncoderSpec, device: str, arithmetic: Precision | None = None) -> None:
+        """`arithmetic` is the precision to run in, if that is not the store's."""
+        self.spec = spec
+        self._device = device
+        self._arithmetic = arithmetic or spec.precision
         tokenizer, model = load_model(spec)
-        splitter, most = (
-            MarkerSplitter if spec.pooling == "marker" else SubwordSplitter,
-            max_pieces(tokenizer, model),
-        )
-        self._splitter = splitter(tokenizer, most)
-        self._model: PackedModel | PaddedModel
-        if spec.precision != "int8":
-            model = model.to(device=device, dtype=getattr(torch, spec.precision))
-            self._model = PaddedModel(model, tokenizer.pad_token_id or 0)
-            self._budget = _PIECES_PER_BATCH[torch.device(device).type]
-        elif can_pack(model.config):
-            sample = tokenizer.backend_tokenizer.encode(SAMPLE_TEXT).ids[:most]
-            self._model = PackedModel(model.to(device), sample)
-            self._budget = _PIECES_PER_INT8_BATCH
-        else:
+        if spec.precision == "int8" and not can_pack(model.config):
             raise ModelError(
                 f"int8 runs models built like BERT or RoBERTa, and {spec.model} is not. "
                 "Choose another --precision."
             )
+        most = max_pieces(tokenizer, model)
+        self._splitter = (
+            MarkerSplitter(tokenizer, most, spec.max_pieces)
+            if spec.pooling == "marker"
+            else SubwordSplitter(tokenizer, most)
+        )
+        sample = tokenizer.backend_tokenizer.encode(SAMPLE_TEXT).ids[:most]
+        self._model: PackedModel | PaddedModel
+        if self._arithmetic == "int8":
+            self._model = pack(model, sample)
+            self._budget = _PIECES_PER_INT8_BATCH
+        else:
+            with loading_errors(spec):
+                self._model = PaddedModel(model, tokenizer.pad_token_id or 0, sample, spec.layers)
+            self._model.move(device, self._arithmetic)
+            self._budget = _PIECES_PER_BATCH[torch.device(device).type]
 
     @property
     def is_accurate(self) -> bool:
-        model = self._model
-        return not isinstance(model, PackedModel) or model.cosine_to_float32 >= _LEAST_COSINE
+        return self._model.cosine_to_float32 >= _LEAST_COSINE
 
     def encode(
         self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
@@ -61,26 +65,21 @@ class TransformerEncoder:
             vectors[numbers], found[numbers] = encoded, True
             if advance:
                 advance(len(numbers))
+        if self._arithmetic == "float16" and not np.isfinite(vectors).all():
+            raise ModelError(
+                f"{self.spec.model} overflows in float16. Index into a new store with "
+                "--precision bfloat16 or float32."
+            )
         return Encoded(vectors, found)
 
     def _run_all(self, windows: list[Window]) -> Iterator[tuple[list[Window], Vectors]]:
-        waiting = deque(batch_by_length(windows, self._budget))
-        if isinstance(self._model, PackedModel) and self._device == "cpu" and len(waiting) > 1:
-            with one_task_a_core() as pool:
-                yield from zip(waiting, pool.map(self._run, waiting), strict=True)
-            return
-        while waiting:
-            batch = waiting.popleft()
-            try:
-                yield batch, self._run(batch)
-            except torch.OutOfMemoryError as error:
-                if len(batch) == 1:
-                    raise ModelError(
-                        "The GPU has too little free memory for one sentence. Use --device cpu."
-                    ) from error
-                self._budget = len(batch) * len(batch[0].ids) // 2
-                windows = [window for own in (batch, *waiting) for window in own]
-                waiting = deque(batch_by_length(windows, self._budget))
+        if isinstance(self._model, PackedModel):
+            batches = list(batch_by_length(windows, self._budget))
+            if len(batches) > 1:
+                with one_task_a_core() as pool:
+                    yield from zip(batches, pool.map(self._run, batches), strict=True)
+                return
+        yield from run_batches(windows, self._budget, self._run)
 
     @torch.inference_mode()
     def _run(self, batch: list[Window]) -> Vectors:
@@ -99,22 +98,3 @@ class TransformerEncoder:
             torch.cat(layers, 1) if self.spec.combine == "concat" else torch.stack(layers).mean(0)
         )
         return joined.cpu().numpy()
-
-
-class PaddedModel:
-    """Any transformers model, called as `PackedModel` is."""
-
-    def __init__(self, model: Any, padding: int) -> None:
-        self._model, self._padding = model, padding
-
-    def __call__(
-        self, windows: Sequence[Sequence[int]], rows: torch.Tensor, layers: Sequence[int]
-    ) -> list[torch.Tensor]:
-        width, device = max(map(len, windows)), rows.device
-        ids = torch.tensor([[*ids, *[self._padding] * (width - len(ids))] for ids in windows])
-        is_piece = (torch.arange(width) < torch.tensor([*map(len, windows)])[:, None]).to(device)
-        states = self._model(
-            input_ids=ids.to(device), attention_mask=is_piece.long(), output_hidden_states=True
-        ).hidden_states
-        places = is_piece.flatten().nonzero()[rows, 0]
-        return [states[number].flatten(0, 1)[places] for number in layers]

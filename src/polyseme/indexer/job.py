@@ -128,7 +128,7 @@ class IndexJob:
                 trial = runner.try_out(work, units[0])
                 work = replace(work, encoder=trial.encoder)
                 characters_per_second = trial.characters_per_second
-            self._estimate(units, views, characters_per_second * min(runner.lanes, len(units)))
+            self._estimate(units, views, characters_per_second * min(runner.speedup, len(units)))
             used = plan.sources_used()
             started = ledger.write((s for s in sources if s.key in used), finished=False)
 

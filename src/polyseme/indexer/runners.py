@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import dask.threaded
-from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
 from polyseme.cluster import Cluster, connect
+from polyseme.encoder.factory import warn_once
 from polyseme.indexer.plan import Unit
 from polyseme.indexer.tasks import Outcome, Trial, Work
 
@@ -23,8 +23,8 @@ _CORES_PER_LANE = 8  # one batch does not keep more cores than this busy
 
 
 class Runner(Protocol):
-    lanes: int  # units encoded at once
-    threads: int | None  # for each of them
+    speedup: int  # over the trial, given enough units
+    threads: int | None  # for each unit that is being encoded
 
     def try_out(self, work: Work, unit: Unit) -> Trial: ...
 
@@ -38,12 +38,17 @@ class LocalRunner:
     def __init__(self) -> None:
         self.lanes: int = max(1, CPU_COUNT // _CORES_PER_LANE)
         self.threads: int | None = CPU_COUNT // self.lanes if self.lanes > 1 else None
+        self.speedup = self.lanes
 
     def try_out(self, work: Work, unit: Unit) -> Trial:
         with ThreadPoolExecutor(1) as pool:  # leaves the caller's thread settings alone
             trial = pool.submit(work.try_out, unit).result()
+        warn_once(trial.warning)
         if trial.gpus:
             self.lanes = 2 * trial.gpus  # one reads and writes while the other has the GPU
+            self.speedup = 1  # the lanes prepare their batches in Python, so one at a time
+        if trial.gpus > 1:
+            warn_once(f"One process can't keep {trial.gpus} GPUs busy. Use --workers {trial.gpus}.")
         return trial
 
     def run(self, work: Work, units: Sequence[Unit], commit: Commit, advance: Advance) -> None:
@@ -69,7 +74,7 @@ class LocalRunner:
         for number in range(len(units)):  # each lane is a chain, so units start in order
             after = [TaskRef(("encode", number - self.lanes))] if number >= self.lanes else []
             graph["encode", number] = Task(("encode", number), encode, number, *after)
-        callbacks = [Callback(posttask=commit_in_turn)._callback]
+        callbacks = [(None, None, None, commit_in_turn, None)]  # the fourth runs after each task
         with ThreadPoolExecutor(self.lanes) as pool:
             try:
                 dask.threaded.get(graph, list(graph), pool=pool, callbacks=callbacks)
@@ -79,11 +84,15 @@ class LocalRunner:
 
 class ClusterRunner:
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster, self.lanes, workers = cluster, cluster.lanes, cluster.local_workers
+        self._cluster = cluster
+        self.speedup = cluster.lanes
+        workers = cluster.local_workers
         self.threads: int | None = max(1, CPU_COUNT // workers) if workers else None
 
     def try_out(self, work: Work, unit: Unit) -> Trial:
-        return next(self._cluster.map(work.try_out, [unit]))
+        trial = next(self._cluster.map(work.try_out, [unit]))
+        warn_once(trial.warning)
+        return trial
 
     def run(self, work: Work, units: Sequence[Unit], commit: Commit, advance: Advance) -> None:
         for unit, outcome in zip(units, self._cluster.map(work.encode, units), strict=True):

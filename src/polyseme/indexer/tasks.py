@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.cluster import worker_number
-from polyseme.encoder import Encoded, Encoder, load_encoder
+from polyseme.encoder.base import Encoded, Encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.indexer.plan import Unit
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import write_segment
@@ -23,6 +24,7 @@ class Trial:
     encoder: EncoderSpec
     characters_per_second: float
     gpus: int
+    warning: str | None  # for the process that the user sees, and only once for all workers
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Work:
 
     def try_out(self, unit: Unit) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
-        from polyseme.encoder.hardware import count_gpus, count_threads
+        from polyseme.encoder.gpus import gpu_warning, working_gpus
+        from polyseme.encoder.hardware import count_threads
 
         encoder, targets = self._encoder(None), _targets(unit.read())
         sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
@@ -50,7 +53,8 @@ class Work:
         encoder.encode(sample)
         seconds = time.perf_counter() - start
         characters = sum(len(target.text) for target in sample)
-        return Trial(encoder.spec, characters / seconds, count_gpus(self.device))
+        gpus = len(working_gpus(self.device))
+        return Trial(encoder.spec, characters / seconds, gpus, gpu_warning(self.device))
 
     def encode(
         self, unit: Unit, advance: Callable[[int], None] | None = None, lane: int | None = None
@@ -84,7 +88,9 @@ class Work:
         keep_freed_memory()
         if self.threads:
             use_threads(self.threads)
-        return load_encoder(self.encoder, self.device, worker_number() if lane is None else lane)
+        if lane is None:
+            lane = worker_number()
+        return load_encoder(self.encoder, self.device, lane, quiet=True)
 
 
 def _targets(usages: pa.Table) -> list[Target]:
