@@ -60,6 +60,12 @@ class IndexResult(Result):
     report: str | None  # the file that lists those, and what was skipped
 
 
+class LabelCount(int):
+    """The number of usages that `Store.label` has set."""
+
+    changed: int = 0  # those among them that had another sense before
+
+
 @dataclass(frozen=True, kw_only=True)
 class Damage:
     path: str
@@ -74,6 +80,7 @@ class Verification(Table[Damage]):
     ok: bool
     checked: int
     bytes_checked: int
+    set_aside: str | None = None  # the folder where a repair has put what it dropped
 
 
 @dataclass(frozen=True, kw_only=True)

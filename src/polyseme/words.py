@@ -16,8 +16,9 @@ OPEN_CLASSES = {
 def tidy(word: str) -> str:
     """Compose accents, drop invisible characters and make each gap one space."""
     if not word.isascii():
-        visible = "".join(c for c in word if unicodedata.category(c) != "Cf")
-        word = unicodedata.normalize("NFC", visible)
+        if not word.isprintable():
+            word = "".join(c for c in word if unicodedata.category(c) != "Cf")
+        word = unicodedata.normalize("NFC", word)
     return " ".join(word.split())
 
 

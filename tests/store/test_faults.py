@@ -64,7 +64,7 @@ def test_each_durable_write_fails_in_turn(original, tmp_path, monkeypatch, name)
     for fault in itertools.count():
         store, calls = next(copies), itertools.count()
         with monkeypatch.context() as patch:
-            patch.setattr("polyseme.store.files.sync", failing(lambda path: None))
+            patch.setattr("os.fsync", failing(lambda descriptor: None))
             patch.setattr("pathlib.Path.replace", failing(os.replace))
             try:
                 job(store, tmp_path)

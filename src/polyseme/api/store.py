@@ -41,7 +41,7 @@ from polyseme.indexer.selection import Selection
 from polyseme.indexer.skips import Report
 from polyseme.indexer.targets import Targets
 from polyseme.paths import as_path
-from polyseme.results import IndexResult, Info, Verification
+from polyseme.results import IndexResult, Info, LabelCount, Verification
 from polyseme.store.compaction import compact
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
@@ -161,7 +161,7 @@ class Store:
             seed=whole_number("seed", seed, 0),
         )
         placement = Placement(self._handle.device, workers, scheduler)
-        with writing(self.path) as writer, Report(strict=strict) as skips:
+        with writing(self.path) as writer, Report(writer.scratch, strict=strict) as skips:
             sources = discover(as_paths(*inputs), skips)
             recorded, writer.manifest = writer.manifest, self._handle.with_choices(writer.manifest)
             if small is not None:
@@ -174,8 +174,12 @@ class Store:
 
     def label(
         self, senses: PathLike | Mapping[str, str | None], *, corpus: str | None = None
-    ) -> int:
-        """Set senses by id, from a mapping or a file with `id` and `sense`. None clears one."""
+    ) -> LabelCount:
+        """Set senses by id, from a mapping or a file with `id` and `sense`. None clears one.
+
+        The result is the number of usages labelled. Its `changed` counts those that had another
+        sense before.
+        """
         if isinstance(senses, str | os.PathLike):
             labels = read_labels(as_path(senses))
         else:
@@ -226,11 +230,14 @@ class Store:
         return verify(self.path, self._handle.progress)
 
     def repair(self) -> Verification:
-        """Apply the remedies of `verify`, which may drop usages, and return what was damaged."""
+        """Apply the remedies of `verify`, and return what was damaged.
+
+        Usages may be dropped. Their files are moved to the folder that `set_aside` names.
+        """
         with writing(self.path) as writer:
-            if not (found := self.verify()).ok:
-                repair(writer, found)
-            return found
+            found = self.verify()
+            folder = None if found.ok else repair(writer, found)
+        return dataclasses.replace(found, set_aside=str(folder) if folder else None)
 
     @reads
     def evaluate_wsd(

@@ -22,7 +22,7 @@ from polyseme.query.periods import find_period
 from polyseme.query.senses import disambiguate
 from polyseme.results import Change, Neighbors, Sense, Senses, ViewInfo
 from polyseme.store.axes import Axes
-from polyseme.store.export import export_view, refuse_inside
+from polyseme.store.export import export_view
 from polyseme.store.info import describe_view
 from polyseme.store.manifest import FULL
 from polyseme.store.space import Space
@@ -265,7 +265,6 @@ class View:
     def export_axes(self, path: PathLike) -> None:
         """Write a view's sense axes to a file that `SenseAxes(axes_from=...)` reads."""
         snapshot = self._handle.snapshot()
-        refuse_inside(snapshot.root, as_path(path))
         Axes.of_view(snapshot, snapshot.manifest.view(self.name)).save(as_path(path))
 
     def _history(

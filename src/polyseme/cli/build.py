@@ -108,7 +108,10 @@ def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
     FILE is JSON Lines, CSV or Parquet with the columns id and sense.
     """
     count = Store.open(store).label(file, corpus=corpus)
-    show({"labelled": count}, lambda _: f"Labelled {counted(count)}.", as_json)
+    message = f"Labelled {counted(count)}."
+    if count.changed:
+        message += f" Changed the sense of {count.changed:,}."
+    show({"labelled": count, "changed": count.changed}, lambda _: message, as_json)
 
 
 @click.command()

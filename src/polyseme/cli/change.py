@@ -10,11 +10,9 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render_change
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError
-from polyseme.paths import as_path
+from polyseme.files.outputs import check_output, output_file
 from polyseme.results import Change, WordChange
 from polyseme.spreadsheets import write_csv
-from polyseme.store.export import refuse_inside
-from polyseme.store.files import user_file
 from polyseme.types import MEASURES, PERMUTES, Device
 
 _ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
@@ -64,7 +62,8 @@ def change(
     **query: Any,
 ) -> None:
     """Rank words by their change between two periods."""
-    _keep_outside(store, csv)
+    if csv:
+        check_output(csv, "CSV")
     if examples is None:
         examples = _EXAMPLES_SHOWN if words and not as_json else 0
     opened = Store.open(store, device=device).view(view)
@@ -84,7 +83,8 @@ def timeline(
     store: Path, html: Path | None, view: str | None, device: Device, as_json: bool, **query: Any
 ) -> None:
     """Show when a word changed."""
-    _keep_outside(store, html)
+    if html:
+        check_output(html, "HTML")
     query["periods"] = query["periods"] or None
     result = Store.open(store, device=device).view(view).timeline(**query)
     if html:
@@ -113,7 +113,8 @@ def explain(
     **query: Any,
 ) -> None:
     """Show how a word changed, sense by sense."""
-    _keep_outside(store, html)
+    if html:
+        check_output(html, "HTML")
     if (first is None) != (second is None):
         raise InputError("Give both --from and --to, or neither.")
     query |= {"periods": query["periods"] or None, "names": dict(map(_named, query["names"]))}
@@ -126,11 +127,6 @@ def explain(
     show(result, render_change.explanation, as_json)
 
 
-def _keep_outside(store: Path, output: Path | None) -> None:
-    if output:
-        refuse_inside(as_path(store), output)
-
-
 def _named(option: str) -> tuple[int, str]:
     number, _, name = option.partition("=")
     if not (number.strip().isdecimal() and name.strip() and name.isprintable()):
@@ -141,6 +137,6 @@ def _named(option: str) -> tuple[int, str]:
 def _write_rows(path: Path, result: Change) -> None:
     names = [field.name for field in fields(WordChange) if not field.name.startswith("examples")]
     rows = ([getattr(row, name) for name in names] for row in result)
-    with user_file(path) as draft:
+    with output_file(path, "CSV") as draft:
         cells = ([", ".join(c) if isinstance(c, tuple) else c for c in row] for row in rows)
         write_csv(draft, names, cells)

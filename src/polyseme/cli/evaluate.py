@@ -12,6 +12,7 @@ from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError, PolysemeError
 from polyseme.evaluate.result import Evaluation, comparable
+from polyseme.files.outputs import check_output
 from polyseme.types import FIT_ONS, METRICS, Device
 
 
@@ -142,6 +143,8 @@ def _run(
             raise InputError(
                 f"Can't write {path}. Name a {suffixes[0]} file in a folder that exists."
             )
+        if path:
+            check_output(path)
     stores = [store, Store.open(beside, device=device)] if beside else [store]
 
     results = []

@@ -10,13 +10,20 @@ from typing import Any, TypeVar
 import click
 from rich.console import Console, RenderableType
 
+from polyseme.paths import as_path
 from polyseme.results import Result
 from polyseme.types import CLASSIFIERS, COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Shown = TypeVar("Shown", bound=Result | dict[str, Any])
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class _LocalPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        return as_path(value)
+
+
+PATH = _LocalPath()
 COUNT = click.IntRange(min=1)
 
 

@@ -52,15 +52,18 @@ def indexed(result: IndexResult) -> RenderableType:
         lines.append(f"Documents that repeat another: {result.duplicates:,}.")
     if result.report:
         lines.append(f"Each is listed in {plain(result.report)}")
-    return Text("\n".join(lines), no_wrap=True, overflow="ignore")
+    return _unwrapped(lines)
 
 
 def verification(result: Verification) -> RenderableType:
     if result.ok:
-        return f"All {result.checked:,} parts ({format_bytes(result.bytes_checked)}) are whole."
-    lines = [f"{len(result):,} of {result.checked:,} parts are damaged."]
+        lines = [f"All {result.checked:,} parts ({format_bytes(result.bytes_checked)}) are whole."]
+    else:
+        lines = [f"{len(result):,} of {result.checked:,} parts are damaged."]
+    if result.set_aside:
+        lines.append(f"What the repair dropped is set aside in {plain(result.set_aside)}")
     lines += (f"{plain(row.path)} is {row.problem}.\n  {plain(row.remedy)}" for row in result)
-    return Text("\n".join(lines), no_wrap=True, overflow="ignore")
+    return _unwrapped(lines)
 
 
 def compressed(view: ViewInfo) -> RenderableType:
@@ -153,3 +156,8 @@ def evaluations(results: Sequence[Evaluation]) -> RenderableType:
 
 def _tallies(counts: Mapping[str, int]) -> str:
     return listing(f"{name} ({count:,})" for name, count in counts.items())
+
+
+def _unwrapped(lines: Iterable[str]) -> Group:
+    """Lines that hold paths. Outside a group, rich would wrap them all the same."""
+    return Group(Text("\n".join(lines), no_wrap=True, overflow="ignore"))

@@ -1,5 +1,6 @@
 """Commands that check, mend, tidy and trim a store."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -30,10 +31,10 @@ def verify(store: Path, repair: bool, yes: bool, as_json: bool) -> None:
     if repair and not found.ok:
         click.echo("\n".join(f"{plain(row.path)} is {row.problem}." for row in found), err=True)
         if not yes and any(row.usages for row in found):
-            _confirm("Some usages will be dropped, with any labels set since. Go on?")
-        opened.repair()
+            _confirm("Some usages will be dropped, and their files set aside. Go on?")
+        set_aside = opened.repair().set_aside
         click.echo("Repaired. If anything was dropped, run `index` or `compress` again.", err=True)
-        found = opened.verify()
+        found = replace(opened.verify(), set_aside=set_aside)
     show(found, render.verification, as_json)
     if not found.ok:
         raise SystemExit(1)

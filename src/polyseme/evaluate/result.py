@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from polyseme.errors import InputError, listing
 from polyseme.evaluate.plots import Plot
+from polyseme.files.outputs import output_file, output_folder
 from polyseme.paths import as_path
 from polyseme.results import Table
-from polyseme.store.files import user_file, user_folder
 from polyseme.types import EncoderSpec, Metric, PathLike
 
 MEASURE_NAMES = {"f1": "F1", "auc": "AUC", "spearman": "Spearman", "overlap": "overlap"}
@@ -121,8 +121,8 @@ class Evaluation(Table[Score]):
         if self.task != "wsd":
             raise InputError(f"Only wsd has predictions to save, not {self.task}.")
         for name, answers in self._predictions.items():
-            path = user_folder(as_path(folder)) / f"{name.replace(':', '_')}.key.txt"
-            with user_file(path) as draft:
+            path = output_folder(as_path(folder)) / f"{name.replace(':', '_')}.key.txt"
+            with output_file(path) as draft:
                 draft.write_text(
                     "".join(f"{id} {sense}\n" for id, sense in answers.items()), "utf-8"
                 )

@@ -6,10 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from polyseme.files.outputs import output_file
 from polyseme.history.charts import Frame
 from polyseme.history.results import Explanation, Timeline
 from polyseme.showing import MEASURE_NAMES, counted, excerpt, number, probability
-from polyseme.store.files import user_file
 
 
 def render(template: str, **values: Any) -> str:
@@ -17,7 +17,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(path: Path, part: str, result: Timeline | Explanation) -> None:
-    with user_file(path) as draft:
+    with output_file(path, "HTML") as draft:
         page = render("history/templates/page.html", part=part, result=result)
         draft.write_text(page, encoding="utf-8", errors="replace")
 

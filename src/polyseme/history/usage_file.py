@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from polyseme.errors import InputError, StoreError
+from polyseme.files.outputs import output_file
 from polyseme.spreadsheets import guarded, write_csv
-from polyseme.store.export import refuse_inside
-from polyseme.store.files import user_file
 from polyseme.store.manifest import read_manifest
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
 from polyseme.types import Rows, Usage
@@ -27,14 +26,14 @@ class LabelledUsages:
             raise InputError(f"End the name of the usage file in .csv or .jsonl, not {path.name}.")
         if not self.senses:
             raise InputError("There is not enough data for senses, so there are none to export.")
-        refuse_inside(root, path)
         try:
-            with user_file(path) as draft:
+            with output_file(path) as draft:
                 if suffix == ".csv":
                     write_csv(draft, USAGE_FIELDS, map(_as_cells, self._usages()))
                 else:
                     lines = (json.dumps(asdict(u), ensure_ascii=False) for u in self._usages())
-                    draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+                    with draft.open("w", encoding="utf-8") as file:
+                        file.writelines(f"{line}\n" for line in lines)
         except StoreError as error:
             if read_manifest(root).generation == self.snapshot.manifest.generation:
                 raise
@@ -47,9 +46,10 @@ class LabelledUsages:
         return max(filter(votes.get, votes), key=votes.__getitem__, default=None)
 
     def _usages(self) -> Iterator[Usage]:
+        snapshot = self.snapshot.with_newest_labels()
         for sense, rows in self.senses:
             for block in in_blocks(rows):
-                yield from (replace(usage, sense=sense) for usage in self.snapshot.usages(block))
+                yield from (replace(usage, sense=sense) for usage in snapshot.usages(block))
 
 
 def _as_cells(usage: Usage) -> list[object]:

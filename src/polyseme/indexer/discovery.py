@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from polyseme.errors import InputError, listing
+from polyseme.files.folders import looks_like_store
 from polyseme.indexer.readers.conllu import read_conllu
 from polyseme.indexer.readers.decoding import format_suffix, open_bytes, readable
 from polyseme.indexer.readers.dwug import read_dwug
@@ -22,7 +23,6 @@ from polyseme.indexer.readers.text import read_text
 from polyseme.indexer.readers.usage_files import TABLE_SUFFIXES, read_usage_file
 from polyseme.indexer.records import Dialect, Items, NotACorpusError
 from polyseme.indexer.skips import SkipTally, StrictError
-from polyseme.store.manifest import looks_like_store
 
 log = logging.getLogger(__name__)
 

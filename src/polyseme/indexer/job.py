@@ -53,30 +53,34 @@ class IndexJob:
         with new_plan(writer.scratch, self.selection, writer.manifest.encoder, self.skips) as plan:
             with self.progress.bar("Reading", len(sources)) as advance:
                 for source in sources:
-                    skipped, count = self.skips.total(), plan.add(source)
-                    if source.path in changed and count <= self.skips.total() - skipped:
-                        raise InputError(
-                            f"Nothing was replaced, as {source.path} now gives {counted(count)}. "
-                            f"Skipped: {str(self.skips) or 'none'}. Mend it, or leave it out."
-                        )
+                    plan.add(source)
                     advance(1)
-            replaced = self._drop(outdated)
+            original = writer.snapshot()
+            self._drop(outdated)
             before = writer.snapshot()
             plan.settle(before, has_known_sources=ledger.knows_any(sources))
+            self._judge_replacements(plan, changed)
             if units := list(plan.units()):
                 self._encode(units, plan, ledger, sources)
             after = writer.snapshot()
             added, over_cap = len(after) - len(before), plan.count(State.OVER_CAP)
             report = self.skips.save(writer.root, has_dates=bool(after.counts("years")))
-            # A file that gave nothing stays unrecorded, so that it can be mended.
+            # A file whose usages were all skipped stays unrecorded, so that it can be mended.
             used = set[str]()
             if added or over_cap or plan.count(State.STORED, State.STORED_WITH_OTHER_SENSE):
                 used = plan.sources_used()
                 self._warn(plan, whole_input=len(sources) == len(inputs))
             elif len(sources) == len(inputs):
                 raise self._nothing_to_add(report)
-            if (done := [s for s in inputs if s.key in used or ledger.has_moved(s)]) or changed:
+            done = [source for source in inputs if source.key in used or ledger.has_moved(source)]
+            barren = [source for source, reading in plan.readings.items() if reading.is_barren]
+            if done or barren or changed:
+                ledger.note_barren(barren)
                 writer.commit(sources=ledger.write(done, finished=True))
+        if labels := original.labelled - before.labelled:
+            log.warning(
+                "The older versions had %s, which went with them.", counted(labels, "label")
+            )
         merge_small_segments(writer, self.progress, more_to_come=False)
         return IndexResult(
             added=added,
@@ -84,7 +88,7 @@ class IndexJob:
             skip_reasons=self.skips.reasons(),
             over_cap=over_cap,
             usages=len(after),
-            replaced=replaced,
+            replaced=len(original) - len(before),
             undated=self.skips.noted["undated"],
             duplicates=self.skips.noted["duplicate"],
             report=report,
@@ -101,13 +105,23 @@ class IndexJob:
             )
         return {source.path for source in changed}, ledger.forget(changed, inputs)
 
-    def _drop(self, outdated: set[Origin]) -> int:
+    def _judge_replacements(self, plan: Plan, changed: set[Path]) -> None:
+        """Refuse a broken new version of a file, while its old usages are still in the store."""
+        for source, reading in plan.readings.items():
+            if source.path in changed and not reading.can_replace:
+                cause = f"Skipped: {str(self.skips) or 'none'}."
+                if reading.illegible:
+                    cause += f" Targets that hold no legible character: {reading.illegible:,}."
+                raise InputError(
+                    f"Nothing was replaced, as {source.path} now gives "
+                    f"{counted(reading.usable)}. {cause} Mend it, or leave it out."
+                )
+
+    def _drop(self, outdated: set[Origin]) -> None:
         """Only in memory, so that the old usages go with the commit of the first new ones."""
-        if not outdated:
-            return 0
-        old = self.writer.snapshot()
-        self.writer.manifest = replace(old.manifest, segments=segments_without(old, outdated))
-        return len(old) - len(self.writer.snapshot())
+        if outdated:
+            old = self.writer.snapshot()
+            self.writer.manifest = replace(old.manifest, segments=segments_without(old, outdated))
 
     def _encode(self, units: list[Unit], plan: Plan, ledger: Ledger, sources: list[Source]) -> None:
         from polyseme.indexer.runners import start_runner

@@ -25,7 +25,11 @@ class Ledger:
         self._corpus = selection.corpus or DEFAULT_CORPUS
         _, *options = astuple(selection.dialect)  # a language changes no stored field
         self._options = short_digest(json.dumps(options).encode())
-        self._keep(read_sources(writer.root, writer.manifest.sources))
+        records = read_sources(writer.root, writer.manifest.sources)
+        self._keep([record for record in records if not record.barren])
+        # Kept apart, since a file that gave no usages may change or be copied without harm.
+        self._barren = {(r.corpus, r.place): r for r in records if r.barren}
+        self._barren_keys = {r.key for r in self._barren.values() if self._selection in r.finished}
 
     def _keep(self, records: list[SourceRecord]) -> None:
         self._records = {(record.corpus, record.place): record for record in records}
@@ -81,6 +85,7 @@ class Ledger:
             own = replace(record, place=record.key, nearby="") if record in outdated else record
             kept.append(replace(own, finished=()) if shares_ids else own)
         self._keep(kept)
+        self._barren_keys -= {source.key for source in changed}  # a replacement must be judged
         owned = owners(origins_of(self._writer.snapshot()), records)
         return {origin for origin, owner in owned.items() if owner in gone}
 
@@ -106,25 +111,32 @@ class Ledger:
         return known
 
     def is_finished(self, source: Source) -> bool:
-        return source.key in self._finished
+        return source.key in self._finished or source.key in self._barren_keys
 
     def has_moved(self, source: Source) -> bool:
-        return self.is_finished(source) and (self._corpus, source.place) not in self._records
+        return source.key in self._finished and (self._corpus, source.place) not in self._records
 
     def knows_any(self, sources: Iterable[Source]) -> bool:
         return any(source.key in self._keys for source in sources)
 
+    def note_barren(self, sources: Iterable[Source]) -> None:
+        """Have the next `write` record that this selection finds nothing in these files."""
+        for source in sources:
+            record = self._barren.get((self._corpus, source.place))
+            if record is None or record.key != source.key:
+                record = replace(self._new_record(source), barren=True)
+            finished = (*record.finished, self._selection)
+            self._barren[self._corpus, source.place] = replace(record, finished=finished)
+
     def write(self, sources: Iterable[Source], *, finished: bool) -> Part:
         for source in sources:
-            record = self._record(source)
+            record = self._records.get((self._corpus, source.place)) or self._new_record(source)
             if finished:
                 record = replace(record, finished=(*record.finished, self._selection))
             self._records[record.corpus, record.place] = record
-        return write_sources(self._writer.root, self._records.values())
+        return write_sources(self._writer.root, [*self._records.values(), *self._barren.values()])
 
-    def _record(self, source: Source) -> SourceRecord:
-        if old := self._records.get((self._corpus, source.place)):
-            return old
+    def _new_record(self, source: Source) -> SourceRecord:
         about = source.name, source.place, source.content, source.key, self._corpus
         return SourceRecord(*about, self._nearby(source), self._options)
 

@@ -4,25 +4,29 @@ Unique ids, the cap and grouping by sentence all need a view of the whole input.
 costs no memory, and a task needs only the file's path and a range of sentences.
 """
 
-import hashlib
 import json
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from polyseme.dates import year_of
 from polyseme.errors import InputError
+from polyseme.files.durable import sync
 from polyseme.indexer import documents
 from polyseme.indexer.discovery import Source
 from polyseme.indexer.given_vectors import VectorPolicy
+from polyseme.indexer.reading import Reading
+from polyseme.indexer.scratch_database import new_database, open_finished
 from polyseme.indexer.selection import Selection, derived_id
 from polyseme.indexer.skips import SkipTally
+from polyseme.indexer.stored import count_by_stratum, stratum, text_digest, usages_with_ids
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import DEFAULT_CORPUS
 from polyseme.store.tables import USAGES
@@ -31,19 +35,18 @@ from polyseme.types import EncoderSpec
 # A unit is a task, a segment and a commit. These fix its size whatever the number of workers.
 UNIT_CHARACTERS = 200_000
 UNIT_USAGES = 50_000
+_IDS_LOOKED_UP_AT_ONCE = 1 << 20
 
 _SCHEMA = """
-PRAGMA journal_mode = OFF;
-PRAGMA synchronous = OFF;
-PRAGMA cache_size = -65536;
 CREATE TABLE texts (number INTEGER PRIMARY KEY, digest BLOB UNIQUE, length INT, text TEXT);
 CREATE TABLE usages (
     text INT, start INT, end INT, spans TEXT, id TEXT, id_is_given INT, word TEXT, pos TEXT,
     sense TEXT, date TEXT, grouping TEXT, document TEXT, corpus TEXT, file TEXT, source TEXT,
     line INT, offset INT, stratum TEXT, state INT, vector BLOB
 );
-CREATE TABLE stored (
-    corpus TEXT, id TEXT, digest BLOB, start INT, end INT, word TEXT, sense TEXT, stratum TEXT
+CREATE TABLE stored (corpus TEXT, id TEXT, digest BLOB, start INT, end INT, word TEXT, sense TEXT);
+CREATE TABLE taken (
+    corpus TEXT, word TEXT, stratum TEXT, taken INT, PRIMARY KEY (corpus, word, stratum)
 );
 """
 
@@ -76,23 +79,22 @@ class Unit:
     characters: int
 
     def read(self) -> pa.Table:
-        with closing(sqlite3.connect(f"{self.plan.as_uri()}?immutable=1", uri=True)) as database:
+        chosen = "FROM usages WHERE text BETWEEN ? AND ? AND state = ?"
+        limits = self.first, self.last, State.NEW
+        with open_finished(self.plan) as database:
             cursor = database.execute(
-                """SELECT t.text, start, end, spans, CASE WHEN id_is_given THEN id END AS id, word,
+                f"""SELECT text, start, end, spans, CASE WHEN id_is_given THEN id END AS id, word,
                     pos, sense, date, grouping, document, corpus, file, source, line, offset,
                     vector
-                FROM usages u JOIN texts t ON t.number = u.text
-                WHERE u.text BETWEEN ? AND ? AND state = ? ORDER BY u.text, u.rowid""",
-                (self.first, self.last, State.NEW),
+                {chosen} ORDER BY text, rowid""",
+                limits,
             )
             names = [column[0] for column in cursor.description]
-            texts: dict[str, str] = {}  # one copy of a sentence, however many words it has
-            rows = [(texts.setdefault(text, text), *rest) for text, *rest in cursor]
-        columns: dict[str, Any] = dict(zip(names, zip(*rows, strict=True), strict=True))
-        numbers = {text: number for number, text in enumerate(texts)}
-        columns["text"] = pa.DictionaryArray.from_arrays(
-            pa.array([numbers[text] for text in columns["text"]], pa.int32()), list(texts)
-        )
+            columns: dict[str, Any] = dict(zip(names, zip(*cursor, strict=True), strict=True))
+            query = f"SELECT text FROM texts WHERE number IN (SELECT text {chosen}) ORDER BY number"
+            texts = [text for (text,) in database.execute(query, limits)]
+        _, codes = np.unique(columns["text"], return_inverse=True)
+        columns["text"] = pa.DictionaryArray.from_arrays(codes.astype(np.int32), texts)
         spans = [spans and json.loads(spans) for spans in columns["spans"]]
         columns["spans"] = pa.array(spans, USAGES.field("spans").type)
         return pa.table(columns)
@@ -109,20 +111,30 @@ class Plan:
     ) -> None:
         self._path, self._database, self._selection = path, database, selection
         self.skips, self.vectors = skips, VectorPolicy(encoder)
+        self.readings: dict[Source, Reading] = {}
+        self._rows_before: list[int] = []  # each of those
 
-    def add(self, source: Source) -> int:
-        """Add and count all of the file's usages or, if it turns out to be unreadable, none."""
-        execute, tables = self._database.execute, ("usages", "documents")
-        marks = [execute(f"SELECT coalesce(max(rowid), 0) FROM {t}").fetchone() for t in tables]
+    def add(self, source: Source) -> None:
+        """Add all of the file's usages or, if it turns out to be unreadable, none."""
+        execute = self._database.execute
+        last_rows = {
+            table: execute(f"SELECT coalesce(max(rowid), 0) FROM {table}").fetchone()[0]
+            for table in ("usages", "documents")
+        }
+        self._rows_before.append(last_rows["usages"])
+        self.readings[source] = Reading()  # all that stays of a file that can't be read
+        reading = Reading()
+        skipped_before = self.skips.total()
         with source.excusing(self.skips):
             try:
                 insert = f"INSERT INTO usages VALUES (?{', ?' * 19})"
-                return self._database.executemany(insert, self._rows(source)).rowcount
+                self._database.executemany(insert, self._rows(source, reading))
             except InputError:
-                for table, mark in zip(tables, marks, strict=True):
-                    execute(f"DELETE FROM {table} WHERE rowid > ?", mark)
+                for table, last_row in last_rows.items():
+                    execute(f"DELETE FROM {table} WHERE rowid > ?", [last_row])
                 raise
-        return 0
+            reading.finish(skipped=self.skips.total() - skipped_before)
+            self.readings[source] = reading
 
     def settle(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
         """Decide the state of every usage, given those that the store has."""
@@ -134,17 +146,18 @@ class Plan:
         )
         # Ids derived from fresh files can meet only given ones, so most appends read no usages.
         has_given_ids = any(segment.given_ids for segment in snapshot.manifest.segments)
-        has_given_ids |= bool(execute("SELECT 1 FROM usages WHERE id_is_given").fetchone())
-        if has_known_sources or has_given_ids or self._selection.max_per_word:
-            self._compare_with_store(snapshot)
+        self._compare_with_store(snapshot, derived_ids_too=has_known_sources or has_given_ids)
         if self._selection.max_per_word:
-            self._apply_cap(self._selection.max_per_word)
-        query = "SELECT state, file, line, id FROM usages WHERE state >= ?"
-        for state, file, line, name in execute(query, [min(_SKIP_REASONS)]):
+            self._apply_cap(snapshot, self._selection.max_per_word)
+        query = "SELECT state, rowid, file, line, id FROM usages WHERE state >= ?"
+        readings = list(self.readings.values())
+        for state, row, file, line, name in execute(query, [min(_SKIP_REASONS)]):
+            readings[bisect_right(self._rows_before, row - 1) - 1].reject()
             self.skips.add(_SKIP_REASONS[state], file, line, f"id {name}")
         documents.note_odd_documents(self._database, self.skips)
         execute("CREATE INDEX by_text ON usages (text)")
         self._database.commit()
+        sync(self._path)  # or other machines need not see it
 
     def count(self, *states: State) -> int:
         query = "SELECT count(*) FROM usages WHERE state = ?"
@@ -184,14 +197,16 @@ class Plan:
             numbers, usages, lengths = zip(*sentences, strict=True)
             yield Unit(self._path, numbers[0], numbers[-1], sum(usages), sum(lengths))
 
-    def _rows(self, source: Source) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, source: Source, reading: Reading) -> Iterator[tuple[Any, ...]]:
         text, number = None, 0
-        items = documents.registered(source.read(self._selection.dialect), source, self._database)
+        items = reading.counting(source.read(self._selection.dialect))
+        items = documents.registered(items, source, self._database)
         for record, spans, word in self._selection.find(source, self.skips, items):
             vector, fault = self.vectors.admit(source, record)
             if fault:
                 self.skips.add(fault, source.name, record.line)
                 continue
+            reading.accept(record.text, spans)
             if record.text != text:
                 text, number = record.text, self._text_number(record.text)
             yield (
@@ -200,28 +215,29 @@ class Plan:
                 *(record.pos, record.sense, record.date, record.grouping, record.document),
                 self._selection.corpus or record.corpus or DEFAULT_CORPUS,
                 *(source.name, source.key, record.line, record.offset),
-                *(_stratum(record.grouping, record.date), State.NEW.value, vector),
+                *(stratum(record.grouping, record.date), State.NEW.value, vector),
             )
 
     def _text_number(self, text: str) -> int:
-        execute, digest = self._database.execute, _digest(text)
+        execute, digest = self._database.execute, text_digest(text)
         execute("INSERT OR IGNORE INTO texts VALUES (NULL, ?, ?, ?)", (digest, len(text), text))
         return int(execute("SELECT number FROM texts WHERE digest = ?", [digest]).fetchone()[0])
 
-    def _compare_with_store(self, snapshot: Snapshot) -> None:
+    def _compare_with_store(self, snapshot: Snapshot, *, derived_ids_too: bool) -> None:
         execute = self._database.execute
         corpora = {corpus for (corpus,) in execute("SELECT DISTINCT corpus FROM usages")}
-        columns = ["corpus", "id", "text", "start", "end", "word", "sense", "grouping", "date"]
-        for rows in snapshot.blocks(corpora):
-            table = snapshot.table(rows, columns)
-            texts = table["text"].combine_chunks().dictionary_encode()
-            digests = [_digest(text) for text in texts.dictionary.to_pylist()]
-            table = table.set_column(2, "text", pa.array(digests).take(texts.indices))
-            stored = zip(*table.to_pydict().values(), strict=True)
-            self._database.executemany(
-                "INSERT INTO stored VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                ((*fields, _stratum(grouping, date)) for *fields, grouping, date in stored),
+        for corpus in corpora.intersection(snapshot.counts("corpora")):
+            ids = execute(
+                "SELECT id FROM usages WHERE corpus = ? AND state = ? AND (id_is_given OR ?)",
+                [corpus, State.NEW, derived_ids_too],
             )
+            while batch := [name for (name,) in ids.fetchmany(_IDS_LOOKED_UP_AT_ONCE)]:
+                self._database.executemany(
+                    "INSERT INTO stored VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    usages_with_ids(snapshot, corpus, batch),
+                )
+        if not execute("SELECT 1 FROM stored").fetchone():
+            return
         execute("CREATE INDEX by_id ON stored (corpus, id)")
         execute(
             """UPDATE usages AS u SET state = coalesce((
@@ -237,19 +253,21 @@ class Plan:
             dict(State.__members__),
         )
 
-    def _apply_cap(self, cap: int) -> None:
+    def _apply_cap(self, snapshot: Snapshot, cap: int) -> None:
         """Keep the usages whose ids hash lowest: a random sample that no order of input changes."""
+        taken = count_by_stratum(snapshot, self.words())
+        self._database.executemany(
+            "INSERT INTO taken VALUES (?, ?, ?, ?)", ((*key, count) for key, count in taken.items())
+        )
         seed = self._selection.seed
-        self._database.create_function("draw", 1, lambda name: _digest(f"{seed} {name}"))
+        self._database.create_function("draw", 1, lambda name: text_digest(f"{seed} {name}"))
         self._database.execute(
             """UPDATE usages SET state = :OVER_CAP WHERE rowid IN (
                 SELECT row FROM (
                     SELECT rowid AS row, corpus, word, stratum, row_number()
                         OVER (PARTITION BY corpus, word, stratum ORDER BY draw(id)) AS rank
                     FROM usages WHERE state = :NEW
-                ) LEFT JOIN (
-                    SELECT corpus, word, stratum, count(*) AS taken FROM stored GROUP BY 1, 2, 3
-                ) USING (corpus, word, stratum)
+                ) LEFT JOIN taken USING (corpus, word, stratum)
                 WHERE rank + coalesce(taken, 0) > :cap
             )""",
             {**State.__members__, "cap": cap},
@@ -261,18 +279,6 @@ def new_plan(
     folder: Path, selection: Selection, encoder: EncoderSpec, skips: SkipTally
 ) -> Iterator[Plan]:
     path = folder.resolve() / "plan.sqlite"
-    # No file locks: only this process writes, and shared file systems often lack them.
-    with closing(sqlite3.connect(f"{path.as_uri()}?nolock=1", uri=True)) as database:
-        try:
-            database.executescript(_SCHEMA + documents.SCHEMA)
-            yield Plan(path, database, selection, encoder, skips)
-        except sqlite3.OperationalError as error:  # such as a full disk
-            raise OSError(str(error)) from error
-
-
-def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=16).digest()
-
-
-def _stratum(grouping: str | None, date: str | None) -> str:
-    return f"grouping {grouping}" if grouping else f"year {date and year_of(date)}"
+    with new_database(path) as database:
+        database.executescript(_SCHEMA + documents.SCHEMA)
+        yield Plan(path, database, selection, encoder, skips)

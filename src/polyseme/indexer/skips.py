@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import IO, Literal, Self
 
 from polyseme.errors import InputError
+from polyseme.files.durable import replacing
 from polyseme.results import Skipped
 from polyseme.spreadsheets import write_csv
-from polyseme.store.files import user_file
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +63,14 @@ class Report(SkipTally):
 
     _entries: IO[str]
 
+    def __init__(self, scratch: Path, *, strict: bool = False) -> None:
+        super().__init__(strict=strict)
+        self._scratch = scratch
+
     def __enter__(self) -> Self:
-        self._entries = tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8")
+        self._entries = tempfile.SpooledTemporaryFile(
+            1 << 24, "w+", encoding="utf-8", dir=str(self._scratch)
+        )
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -78,25 +84,32 @@ class Report(SkipTally):
         )
 
     def save(self, store: Path, *, has_dates: bool) -> str | None:
-        """Beside the store, which a failed first run does not leave, and never over another."""
+        """Write the entries as CSV, unless none is worth a file, and return its path.
+
+        It goes beside the store, since a first run that fails leaves no store.
+        """
         if not (self.total() or self.noted["duplicate"] or (self.noted["undated"] and has_dates)):
             return None
-        try:
-            return str(self._write(store.with_name(f"{store.name}.report")))
-        except InputError as error:
-            log.warning("%s", error)
-            return str(self._write(store / "report"))
-
-    def _write(self, stem: Path) -> Path:
         self._entries.seek(0)
+        report = self._scratch / "report.csv"
         header = "kind", "file", "line", "reason", "detail"
-        with tempfile.TemporaryDirectory() as folder:
-            write_csv(new := Path(folder, "report"), header, map(json.loads, self._entries))
-            names = (Path(f"{stem}{f'-{n}' * (n > 1)}.csv") for n in count(1))
-            path = next(p for p in names if not p.exists() or filecmp.cmp(p, new, shallow=False))
-            with user_file(path) as draft:
-                shutil.copyfile(new, draft)
-        return path
+        write_csv(report, header, map(json.loads, self._entries))
+        try:
+            return str(_publish(report, store.with_name(f"{store.name}.report")))
+        except OSError as error:
+            log.warning("Can't write the report beside the store: %s.", error.strerror)
+            return str(_publish(report, store / "report"))
+
+
+def _publish(report: Path, stem: Path) -> Path:
+    """Copy `report` to STEM.csv, or STEM-2.csv and so on, but never over another report."""
+    path = Path(f"{stem}.csv")
+    numbers = count(2)
+    while path.exists() and not filecmp.cmp(path, report, shallow=False):
+        path = Path(f"{stem}-{next(numbers)}.csv")
+    with replacing(path) as draft:
+        shutil.copyfile(report, draft)
+    return path
 
 
 def place(file: str, line: int) -> str:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from polyseme.errors import InputError
-from polyseme.store.files import user_file
+from polyseme.files.outputs import output_file
 from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.transform import INT8_DEVIATIONS, Transform
@@ -61,7 +61,7 @@ class Axes:
         if path.suffix.lower() != SUFFIX:
             raise InputError(f"End the name of an axes file in {SUFFIX}, not {path.name}.")
         about = np.frombuffer(msgspec.json.encode(_About(self.encoder, self.fitted_on)), np.uint8)
-        with user_file(path) as draft, draft.open("wb") as file:
+        with output_file(path) as draft, draft.open("wb") as file:
             np.savez(
                 file, about=about, mean=self.mean, matrix=self.matrix, deviations=self.deviations
             )

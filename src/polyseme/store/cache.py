@@ -13,18 +13,22 @@ from typing import Any
 
 import numpy as np
 
-from polyseme.store.files import Part, replacing
+from polyseme.files.durable import replacing
+from polyseme.store.files import Part
 from polyseme.store.manifest import CACHE, Manifest
 
 Arrays = dict[str, Any]
 
-_DRAFT_SECONDS, _BLOCK_BYTES = 3600, 1 << 22
+_DRAFT_SECONDS = 3600
+_BLOCK_BYTES = 1 << 22
+# As `keep` names them. Any other file in the folder is someone else's.
+_CACHED_NAME = re.compile(r"\w[\w-]*-[0-9a-f]{8}\.(faiss|npz)", re.ASCII)
 
 
 def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) -> Arrays:
     """`digest` must cover everything that `compute` depends on."""
     name = f"{kind}-{digest[:32]}"
-    for path in (root / CACHE).glob(f"{name}-*.npz"):
+    for path in cached_files(root, f"{name}-*.npz"):
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
             if is_intact(path):
                 with np.load(path, allow_pickle=False) as saved:
@@ -42,6 +46,12 @@ def keep(root: Path, name: str, suffix: str, content: memoryview) -> None:
         (root / CACHE).mkdir(exist_ok=True)
         with replacing(root / CACHE / f"{name}-{zlib.crc32(content):08x}{suffix}") as draft:
             draft.write_bytes(content)
+
+
+def cached_files(root: Path, pattern: str = "*") -> list[Path]:
+    """The files that Polyseme has put in the cache, in order of name."""
+    found = (root / CACHE).glob(pattern)
+    return sorted(path for path in found if _CACHED_NAME.fullmatch(path.name))
 
 
 def is_intact(path: Path) -> bool:
@@ -67,7 +77,7 @@ def current_indices(root: Path, manifest: Manifest) -> Iterator[tuple[Path, str,
         for number, segment in enumerate(manifest.segments)
         for view, part in segment.vectors.items()
     }
-    for path in sorted((root / CACHE).glob("index-*.faiss")):
+    for path in cached_files(root, "index-*.faiss"):
         if (match := re.match(r"index-(\w+)-([1-9]\d*)-", path.name)) and match[1] in places:
             view, first = places[match[1]]
             covered = manifest.segments[first : first + int(match[2])]
@@ -78,8 +88,10 @@ def current_indices(root: Path, manifest: Manifest) -> Iterator[tuple[Path, str,
 def sweep_cache(root: Path, manifest: Manifest) -> None:
     """Delete outdated indices, and drafts that are too old to be in the making."""
     current = {path for path, _, _ in current_indices(root, manifest)}
-    with suppress(OSError):
-        for path in (root / CACHE).iterdir():
-            is_old = path.suffix == ".draft" and time.time() - path.stat().st_mtime > _DRAFT_SECONDS
-            if is_old or (path.suffix == ".faiss" and path not in current):
-                path.unlink(missing_ok=True)
+    for path in set(cached_files(root, "*.faiss")) - current:
+        with suppress(OSError):  # on Windows, a server may have it open
+            path.unlink()
+    for draft in (root / CACHE).glob(".*.draft"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
+                draft.unlink()

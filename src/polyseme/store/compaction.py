@@ -1,38 +1,41 @@
 """Merging segments, so that a word's rows lie in few slices. Vectors pass through in blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from polyseme.progress import Progress
 from polyseme.store.manifest import Segment
 from polyseme.store.segment import rewrite
+from polyseme.store.tables import unpacked_bytes
 from polyseme.store.writer import Writer
 
 # A merge holds its segments' tables in memory, so these bound it.
-MOST_ROWS, _MOST_TEXT_BYTES = 1 << 20, 1 << 26
+MOST_ROWS = 1 << 20
+_MOST_TEXT_BYTES = 1 << 28
 # An indexing job merges this many small segments, or none: small appends rewrite nothing.
 _MANY = 8
 
 
 def compact(writer: Writer, progress: Progress) -> None:
-    groups = [group for group in _groups(writer.manifest.segments, small_only=False) if group[1:]]
+    groups = [group for group in _groups(writer, small_only=False) if group[1:]]
     _merge_groups(writer, groups, progress)
     if writer.manifest.retired:
         writer.commit(grace=False, retired={})
 
 
 def merge_small_segments(writer: Writer, progress: Progress, *, more_to_come: bool) -> None:
-    groups = list(_groups(writer.manifest.segments, small_only=True))
+    groups = list(_groups(writer, small_only=True))
     ready = groups[:-1] if more_to_come else groups
     _merge_groups(writer, [group for group in ready if len(group) >= _MANY], progress)
 
 
-def _groups(segments: Sequence[Segment], *, small_only: bool) -> Iterator[list[Segment]]:
+def _groups(writer: Writer, *, small_only: bool) -> Iterator[list[Segment]]:
     """Runs of segments that fit in one."""
     group, load = list[Segment](), 0.0
-    for segment in segments:
-        share = max(segment.rows / MOST_ROWS, segment.texts.bytes / _MOST_TEXT_BYTES)
+    for segment in writer.manifest.segments:
+        text_bytes = unpacked_bytes(writer.root, segment.texts)
+        share = max(segment.rows / MOST_ROWS, text_bytes / _MOST_TEXT_BYTES)
         share = 1 if small_only and share > 1 / _MANY else share
         if group and load + share > 1:
             yield group

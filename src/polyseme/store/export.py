@@ -1,20 +1,25 @@
 """A view as one Parquet usage file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from polyseme.errors import InputError
-from polyseme.store.files import user_file
+from polyseme.files.outputs import output_file
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.space import Space
 from polyseme.store.tables import SPANS
 from polyseme.types import EncoderSpec
 
 ORIGIN_KEY = b"polyseme"
+_TEXT_BYTES_PER_GROUP = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,6 @@ def export_view(space: Space, path: Path) -> int:
             f"The export is a Parquet file: end its name in .parquet, not {path.name}."
         )
     snapshot, axes = space.snapshot, space.spec.axes
-    refuse_inside(snapshot.root, path)
     types = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
     origin = Origin(snapshot.manifest.encoder, space.spec.name)
     schema = pa.schema(
@@ -39,13 +43,23 @@ def export_view(space: Space, path: Path) -> int:
         ],
         metadata={ORIGIN_KEY: msgspec.json.encode(origin)},
     )
-    with user_file(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as file:
+    # A dictionary page that can hold a whole row group's texts keeps each of them once.
+    options = {"compression": "zstd", "dictionary_pagesize_limit": 4 * _TEXT_BYTES_PER_GROUP}
+    with output_file(path) as draft, pq.ParquetWriter(draft, schema, **options) as file:
         for rows in snapshot.blocks():
             vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
-            file.write_table(snapshot.table(rows).append_column("vector", vectors).cast(schema))
+            for group in _row_groups(snapshot.table(rows).append_column("vector", vectors)):
+                file.write_table(group.cast(schema))
     return len(snapshot)
 
 
-def refuse_inside(root: Path, path: Path) -> None:
-    if path.resolve().is_relative_to(root.resolve()):
-        raise InputError(f"{path} is inside the store. Export to another folder.")
+def _row_groups(usages: pa.Table) -> Iterator[pa.Table]:
+    """Slices that are still small once each row has its own copy of its text."""
+    texts = usages["text"].combine_chunks()
+    lengths = pc.binary_length(texts.dictionary).take(texts.indices).to_numpy()
+    groups = np.cumsum(lengths) // _TEXT_BYTES_PER_GROUP
+    starts = np.unique(groups, return_index=True)[1]
+    for start, end in pairwise([*starts, len(usages)]):
+        group = usages.slice(start, end - start)
+        copies = texts.dictionary.take(texts.indices[start:end])
+        yield group.set_column(group.column_names.index("text"), "text", copies)

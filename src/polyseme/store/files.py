@@ -1,7 +1,9 @@
-"""Durable writes, and the parts that a store is made of."""
+"""The parts that a store is made of: how they are named, sealed, checked and read."""
 
+import errno
 import hashlib
 import os
+import re
 import stat
 import uuid
 import zlib
@@ -13,11 +15,26 @@ from typing import Annotated
 
 import msgspec
 
-from polyseme.errors import InputError, StoreError
+from polyseme.errors import StoreError
+from polyseme.files.durable import sync
 
 PART_FOLDERS = ("tables", "vectors", "transforms")
 PART_PATH = rf"^({'|'.join(PART_FOLDERS)})/[0-9a-f]{{16}}(\.[a-z]+)+$"
 PartPath = Annotated[str, msgspec.Meta(pattern=PART_PATH)]
+
+_WRITTEN_BY_ZARR = re.compile(r"zarr\.json|c|[0-9]+")
+# Errors that say nothing about a file's content: no permission, too many open files, a lost mount.
+_NOT_DAMAGE = (
+    errno.EACCES,
+    errno.EPERM,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+    errno.ESTALE,
+    errno.ENOTCONN,
+    errno.ETIMEDOUT,
+    errno.EHOSTDOWN,
+)
 
 
 @dataclass(frozen=True)
@@ -40,13 +57,17 @@ def new_part_path(root: Path, folder: str, suffix: str) -> Path:
 
 def seal(path: Path) -> Part:
     """Flush a finished part to disk and describe it."""
-    for entry in [*path.rglob("*"), path, path.parent]:
+    files = file_sizes(path)
+    folders = [entry for entry in (*path.rglob("*"), path, path.parent) if entry.is_dir()]
+    for entry in [*files, *folders]:
         sync(entry)
     return describe(path)
 
 
-def describe(path: Path) -> Part:
-    digest, files = hashlib.sha256(), _files_of(path)
+def describe(path: Path, sealed_bytes: int | None = None) -> Part:
+    """The size and checksums of a part as it is now."""
+    digest = hashlib.sha256()
+    files = file_sizes(path, sealed_bytes)
     for entry in files:
         with entry.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -54,80 +75,66 @@ def describe(path: Path) -> Part:
     return Part(name, sum(files.values()), digest.hexdigest(), _header_checksum(path))
 
 
-def _files_of(path: Path) -> dict[Path, int]:
-    """With their sizes. A link could lead out of the store, and a pipe would never end."""
-    status = path.lstat()
-    if stat.S_ISDIR(status.st_mode):
-        return {k: v for entry in sorted(path.iterdir()) for k, v in _files_of(entry).items()}
-    if not stat.S_ISREG(status.st_mode):
-        raise ValueError(f"{path.name} is a link or a device")
-    return {path: status.st_size}
+def file_sizes(path: Path, sealed_bytes: int | None = None) -> dict[Path, int]:
+    """The files of a part, in order. Whatever else has come to lie in an array is left out.
 
-
-def _header_checksum(path: Path) -> int:
-    """Of an array's metadata, of a table's footer, or of the whole of any other file."""
-    with (path / "zarr.json" if path.suffix == ".zarr" else path).open("rb") as file:
-        if path.suffix == ".parquet":
-            end = file.seek(-8, os.SEEK_END)
-            file.seek(max(0, end - int.from_bytes(file.read(4), "little")))
-        return zlib.crc32(file.read())
-
-
-def sync(path: Path) -> None:
-    if os.name == "nt" and path.is_dir():
-        return  # Windows can't open a folder
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write. It takes the place of `path` whole, or not at all."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[-8:]}.draft")
-    try:
-        yield draft
-        sync(draft)
-        draft.replace(path)
-        sync(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def user_folder(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Can't make the folder {folder}: {error.strerror}.") from error
-    return folder
-
-
-@contextmanager
-def user_file(path: Path) -> Iterator[Path]:
-    """`replacing`, for an output that the user has named."""
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it first.")
-    try:
-        with replacing(path) as draft:
-            yield draft
-    except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror or error}.") from error
+    On exFAT and SMB, macOS writes `._x` beside each `x`. The first release sealed those along with
+    the array, so they count where only they make up `sealed_bytes`.
+    """
+    files = _walk(path, with_companions=False)
+    if sealed_bytes not in (None, sum(files.values())):
+        with_companions = _walk(path, with_companions=True)
+        if sum(with_companions.values()) == sealed_bytes:
+            return with_companions
+    return files
 
 
 @contextmanager
 def reading(root: Path, part: Part) -> Iterator[Path]:
-    """Yield a part's path. Any failure to read it is damage: its readers raise many kinds."""
+    """Yield a part's path. Most failures to read it are damage: its readers raise many kinds."""
     path = root / part.path
     try:
-        if (sum(_files_of(path).values()), _header_checksum(path)) != (part.bytes, part.header):
+        size = sum(file_sizes(path, part.bytes).values())
+        if size != part.bytes or _header_checksum(path) != part.header:
             raise ValueError("it is not as it was written")
         yield path
     except MemoryError:
         raise
     except Exception as error:
+        if is_out_of_reach(error):
+            raise StoreError(f"Can't read the store's part {path} ({error}).") from error
         raise StoreError(
             f"The store's part {path} is missing or damaged ({error}). "
             "`polyseme verify` says how to recover."
         ) from error
+
+
+def is_out_of_reach(error: Exception) -> bool:
+    """Whether a file that failed with this error may well be whole."""
+    if isinstance(error, PermissionError):
+        return True
+    return isinstance(error, OSError) and error.errno in _NOT_DAMAGE
+
+
+def _walk(path: Path, *, with_companions: bool) -> dict[Path, int]:
+    status = path.lstat()
+    if stat.S_ISREG(status.st_mode):
+        return {path: status.st_size}
+    if not stat.S_ISDIR(status.st_mode):
+        # A link could lead out of the store, and a pipe would never end.
+        raise ValueError(f"{path.name} is a link or a device")
+    files: dict[Path, int] = {}
+    for entry in sorted(path.iterdir()):
+        name = entry.name.removeprefix("._") if with_companions else entry.name
+        if _WRITTEN_BY_ZARR.fullmatch(name):
+            files |= _walk(entry, with_companions=with_companions)
+    return files
+
+
+def _header_checksum(path: Path) -> int:
+    """The CRC-32 of an array's metadata, of a table's footer, or of the whole of any other file."""
+    with (path / "zarr.json" if path.suffix == ".zarr" else path).open("rb") as file:
+        if path.suffix == ".parquet":
+            end = file.seek(-8, os.SEEK_END)
+            file.seek(max(0, end - int.from_bytes(file.read(4), "little")))
+        return zlib.crc32(file.read())

@@ -1,9 +1,12 @@
-"""A usage with no id of its own is named by its place, at a fraction of the cost of a name."""
+"""Finding usages by id.
+
+A usage with no id of its own is named by its place, at a fraction of the cost of a stored name.
+"""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,38 +19,65 @@ from polyseme.store.tables import read_table
 from polyseme.types import Rows
 
 DERIVED_ID = ("source", "line", "offset", "start", "end")
-_SEGMENTS_KEPT = 16  # so that a server does not read them for every query
 _DERIVED = re.compile(r"\w+-([0-9]{1,15})-([0-9]{1,15})-[0-9]+")
+_MOST_CACHED_BYTES = 1 << 28
 
 
 def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
+    """The id of each row, given or derived."""
     edges = (pc.add(usages["offset"], usages[edge]) for edge in ("start", "end"))
     pieces = (column.cast(pa.string()) for column in (usages["source"], usages["line"], *edges))
     return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
 
 
-def rows_that_may_have(root: Path, segment: Segment, ids: Sequence[str]) -> Rows:
-    """The few rows that are worth naming, found without making every row's name."""
-    may_have = np.zeros(segment.rows, np.bool_)
-    if segment.given_ids:
-        may_have |= pc.is_in(_given(root, segment.usages), pa.array(ids, pa.string())).to_numpy()
-    places = [(int(m[1]), int(m[2])) for m in map(_DERIVED.fullmatch, ids) if m]
-    if places and segment.given_ids < segment.rows:
-        may_have |= np.isin(_places(root, segment.usages), _hashed(*np.array(places).T))
-    return np.flatnonzero(may_have)
+class WantedIds:
+    """Ids in the two forms that segments are searched by."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self.names = pa.array(ids, pa.string())
+        derived = filter(None, map(_DERIVED.fullmatch, ids))
+        places = np.array([(int(match[1]), int(match[2])) for match in derived], np.int64)
+        self.places = _hash_places(*places.reshape(-1, 2).T)
 
 
-@lru_cache(_SEGMENTS_KEPT)
-def _given(root: Path, usages: Part) -> pa.ChunkedArray:
+class IdFinder:
+    """Keeps the id columns that it has read, so that a server does not read them for each query."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._columns: dict[tuple[Part, Callable[..., Any]], Any] = {}
+        self._cached_bytes = 0
+
+    def candidates(self, segment: Segment, wanted: WantedIds) -> Rows:
+        """The few rows that may have one of the ids, found without making every row's name."""
+        may_have = np.zeros(segment.rows, np.bool_)
+        if segment.given_ids:
+            may_have |= pc.is_in(self._column(segment, _given_ids), wanted.names).to_numpy()
+        if len(wanted.places) and segment.given_ids < segment.rows:
+            may_have |= np.isin(self._column(segment, _places), wanted.places)
+        return np.flatnonzero(may_have)
+
+    def _column(self, segment: Segment, read: Callable[[Path, Part], Any]) -> Any:
+        key = segment.usages, read
+        if key in self._columns:
+            return self._columns[key]
+        column = read(self._root, segment.usages)
+        # Nothing is evicted: each search reads all segments in turn, so an LRU would never hit.
+        if self._cached_bytes + column.nbytes <= _MOST_CACHED_BYTES:
+            self._cached_bytes += column.nbytes
+            self._columns[key] = column
+        return column
+
+
+def _given_ids(root: Path, usages: Part) -> pa.ChunkedArray:
     return read_table(root, usages, ["id"])["id"]
 
 
-@lru_cache(_SEGMENTS_KEPT)
 def _places(root: Path, usages: Part) -> NDArray[np.uint32]:
     table = read_table(root, usages, ["line", "offset", "start"])
     line, offset, start = (column.to_numpy() for column in table.columns)
-    return _hashed(line, offset + start)
+    return _hash_places(line, offset + start)
 
 
-def _hashed(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
+def _hash_places(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
     return (lines * 1009 + starts).astype(np.uint32)

@@ -1,5 +1,6 @@
 """Setting senses by id. Only the usage tables are written again, never the vectors."""
 
+import logging
 from collections import Counter
 from dataclasses import replace
 
@@ -7,19 +8,51 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.errors import InputError, NotFoundError, listing
+from polyseme.results import LabelCount
+from polyseme.showing import counted
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import read_table, write_table
 from polyseme.store.writer import Writer
+
+log = logging.getLogger(__name__)
 
 Labels = dict[tuple[str | None, str], str | None]  # senses by corpus (None for any) and id
 
 
-def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> int:
+def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount:
+    """Set all of `labels` or none, and warn of the senses that they overwrite."""
     snapshot = writer.snapshot()
+    senses = _senses_by_row(snapshot, labels, corpus)
+    before = snapshot.table(np.array(list(senses), np.int64), ["id", "sense"]).to_pydict()
+    differing = {}
+    overwritten = []
+    for (row, sense), name, old in zip(senses.items(), before["id"], before["sense"], strict=True):
+        if sense != old:
+            differing[row] = sense
+            if old is not None:
+                overwritten.append(f"{name} from {old} to {sense or 'none'}")
+    if differing:
+        _commit_senses(writer, differing)
+    if overwritten:
+        log.warning(
+            "Changed the sense of %s that had one: %s.",
+            counted(len(overwritten)),
+            listing(overwritten, 3),
+        )
+    count = LabelCount(len(senses))
+    count.changed = len(overwritten)
+    return count
+
+
+def _senses_by_row(snapshot: Snapshot, labels: Labels, corpus: str | None) -> dict[int, str | None]:
+    """The new sense of each row, in order of row. Each label must name exactly one usage."""
     candidates = snapshot.rows_with_ids([name for _, name in labels], corpus)
     keys = zip(*snapshot.table(candidates, ["corpus", "id"]).to_pydict().values(), strict=True)
-    senses, found = {}, Counter[tuple[str | None, str]]()
+    senses = {}
+    found = Counter[tuple[str | None, str]]()
     for row, key in zip(candidates.tolist(), keys, strict=True):
-        if (given := key if key in labels else (None, key[1])) in labels:
+        given = key if key in labels else (None, key[1])
+        if given in labels:
             senses[row] = labels[given]
             found[given] += 1
     if missing := [":".join(filter(None, key)) for key in labels if key not in found]:
@@ -29,13 +62,16 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> int:
         )
     if shared := [name for (_, name), count in found.items() if count > 1]:
         raise InputError(f"Several corpora have the id {listing(shared)}. Name one with --corpus.")
+    return senses
 
+
+def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
     rewritten = {}
     new_senses = iter(senses.values())
-    for segment, within in snapshot.split(np.array(list(senses), np.int64)):
+    for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
         table = read_table(writer.root, segment.usages)
         column = table["sense"].to_pylist()
-        for row in within:
+        for row in rows:
             column[row] = next(new_senses)
         array = pa.array(column, pa.string())
         table = table.set_column(table.column_names.index("sense"), "sense", array)
@@ -44,5 +80,5 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> int:
             usages=write_table(writer.root, "usages", table),
             labelled=len(array) - array.null_count,
         )
-    writer.commit(segments=tuple(rewritten.get(s.usages, s) for s in writer.manifest.segments))
-    return len(senses)
+    segments = writer.manifest.segments
+    writer.commit(segments=tuple(rewritten.get(segment.usages, segment) for segment in segments))

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +11,17 @@ import msgspec
 import numpy as np
 
 from polyseme.errors import NotFoundError, StoreError, listing
-from polyseme.store.files import PART_FOLDERS, Part, PartPath, replacing
+from polyseme.files.durable import patiently, replacing
+from polyseme.files.folders import MANIFEST
+from polyseme.store.files import PART_FOLDERS, Part, PartPath
 from polyseme.types import Dtype, EncoderSpec
 
 FORMAT = 1
-MANIFEST, LOCK, SCRATCH, CACHE = "manifest.json", "write.lock", "scratch", "cache"
-_OWN_NAMES = (MANIFEST, LOCK, SCRATCH, CACHE, *PART_FOLDERS)
+LOCK = "write.lock"
+SCRATCH = "scratch"
+CACHE = "cache"
+SET_ASIDE = "set-aside"
+_OWN_NAMES = (MANIFEST, LOCK, SCRATCH, CACHE, SET_ASIDE, *PART_FOLDERS)
 FULL, SENSE = "full", "sense"
 
 
@@ -35,6 +39,9 @@ class Segment:
     usages: Part
     texts: Part
     vectors: dict[str, Part]
+
+    def parts(self) -> tuple[Part, ...]:
+        return self.words, self.usages, self.texts, *self.vectors.values()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,15 +99,7 @@ class Manifest:
             None, [self.sources, *(view.transform or view.masks for view in self.views)]
         )
         for segment in self.segments:
-            yield from (segment.words, segment.usages, segment.texts, *segment.vectors.values())
-
-
-def looks_like_store(folder: Path) -> bool:
-    try:
-        with (folder / MANIFEST).open("rb") as file:
-            return bool(re.match(rb'{"format": \d+, "encoder"', file.read(40)))
-    except OSError:
-        return False
+            yield from segment.parts()
 
 
 def read_manifest(root: Path) -> Manifest:
@@ -114,7 +113,7 @@ def read_manifest_bytes(root: Path) -> bytes:
                 f"In {root}, {links[0]} is a link, and a store may not lead outside itself. "
                 "Copy it with `cp -rL`."
             )
-        return (root / MANIFEST).read_bytes()
+        return patiently((root / MANIFEST).read_bytes)
     except (FileNotFoundError, NotADirectoryError):
         problem = f"is not a Polyseme store: it has no {MANIFEST}"
         raise StoreError(

@@ -53,6 +53,7 @@ def remove_corpus(writer: Writer, corpus: str) -> int:
         replace(record, finished=()) if (record.key, record.corpus) in touched else record
         for record in records
         if (record.key, record.corpus) not in touched - left
+        and not (record.barren and record.corpus == corpus)
     ]
     segments, sources = segments_without(snapshot, gone), write_sources(writer.root, kept)
     writer.commit(segments=segments, sources=sources, retired={}, grace=False)
@@ -65,7 +66,7 @@ def origins_of(snapshot: Snapshot) -> set[Origin]:
 
 def owners(origins: Iterable[Origin], records: Iterable[SourceRecord]) -> dict[Origin, Origin]:
     """The key and corpus of the record that each origin's usages came in under."""
-    named = {(record.key, record.corpus) for record in records}
+    named = {(record.key, record.corpus) for record in records if not record.barren}
     return {own: own if own in named else (own[0], DEFAULT_CORPUS) for own in origins}
 
 

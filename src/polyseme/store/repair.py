@@ -1,11 +1,13 @@
 """Making a damaged store whole: by computing again what can be, and dropping what can't."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from polyseme.errors import StoreError
 from polyseme.results import Verification
-from polyseme.store.manifest import CACHE, FULL, Segment
+from polyseme.store.manifest import CACHE, FULL, Manifest, Segment
 from polyseme.store.removal import origins_of
+from polyseme.store.set_aside import set_aside
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import SourceRecord, read_sources, write_sources
 from polyseme.store.space import Space
@@ -15,10 +17,11 @@ from polyseme.store.verify import is_lost
 from polyseme.store.writer import Writer
 
 
-def repair(writer: Writer, found: Verification) -> None:
+def repair(writer: Writer, found: Verification) -> Path | None:
+    """Apply the remedies. Return the folder that holds what was dropped, if anything was."""
     old, damaged = writer.manifest, {row.path for row in found}
     if closed := [row.path for row in found if row.problem == "unreadable"]:
-        raise StoreError(f"{closed[0]} may be whole. Get permission to read it, and verify again.")
+        raise StoreError(f"{closed[0]} can't be read, but may be whole. Verify again once it can.")
     views = tuple(v for v in old.views if not ((p := v.transform or v.masks) and p.path in damaged))
     if len(views) < len(old.views) and not old.has_full:
         raise StoreError(
@@ -35,6 +38,7 @@ def repair(writer: Writer, found: Verification) -> None:
         records = read_sources(writer.root, old.sources)
     if len(kept) < len(old.segments):
         records = [replace(record, finished=()) for record in records]
+    folder = _set_aside_the_rest(writer, replace(old, views=views, segments=segments), damaged)
     writer.commit(
         views=views,
         default_view=old.default_view if old.view() in views else None,
@@ -45,6 +49,20 @@ def repair(writer: Writer, found: Verification) -> None:
     for path in damaged:
         if path.startswith(CACHE):
             (writer.root / path).unlink(missing_ok=True)
+    return folder
+
+
+def _set_aside_the_rest(writer: Writer, repaired: Manifest, damaged: set[str]) -> Path | None:
+    kept = {part.path for part in repaired.parts()} - damaged
+    dropped = [part for part in writer.manifest.parts() if part.path not in kept]
+    if not dropped:
+        return None
+    labelled = [
+        segment
+        for segment in writer.manifest.segments
+        if segment.labelled and segment.usages in dropped and segment.usages.path not in damaged
+    ]
+    return set_aside(writer.root, dropped, labelled)
 
 
 def _mended(alone: Snapshot, damaged: set[str]) -> Segment:

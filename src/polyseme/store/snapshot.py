@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
-from polyseme.store.ids import DERIVED_ID, rows_that_may_have, usage_ids
-from polyseme.store.manifest import Manifest, Segment
+from polyseme.store.ids import DERIVED_ID, IdFinder, WantedIds, usage_ids
+from polyseme.store.manifest import Manifest, Segment, read_manifest
 from polyseme.store.tables import USAGES, read_table
 from polyseme.store.vectors import read_vectors
 from polyseme.store.vocabulary import Vocabulary
@@ -22,6 +22,8 @@ from polyseme.types import Rows, Usage
 
 USAGE_FIELDS = tuple(field.name for field in fields(Usage))
 _BLOCK_ROWS = 16384
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
+_NO_ROWS = USAGES.set(0, pa.field("text", _CODED_TEXT)).empty_table()
 
 
 class Snapshot:
@@ -29,6 +31,7 @@ class Snapshot:
         self.root, self.manifest = root, manifest
         self.memo: dict[Any, Any] = {}  # what queries keep warm for as long as the snapshot lasts
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
+        self._id_finder = IdFinder(root)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Snapshot, (self.root, self.manifest)  # a task gets no caches
@@ -38,6 +41,11 @@ class Snapshot:
 
     def of(self, segments: Sequence[Segment]) -> "Snapshot":
         return Snapshot(self.root, replace(self.manifest, segments=tuple(segments)))
+
+    def with_newest_labels(self) -> "Snapshot":
+        """The same rows, from the tables that labelling may have put in the place of these."""
+        newest = {segment.words: segment for segment in read_manifest(self.root).segments}
+        return self.of([newest.get(segment.words, segment) for segment in self.manifest.segments])
 
     def require_corpus(self, corpus: str) -> None:
         if corpus not in (corpora := self.counts("corpora")):
@@ -66,11 +74,15 @@ class Snapshot:
         for number, segment in enumerate(self.manifest.segments):
             yield segment, np.arange(self.offsets[number], self.offsets[number + 1])
 
-    def blocks(self, corpora: Set[str] | None = None) -> Iterator[Rows]:
-        """Every row, in small pieces. `corpora` leaves out the segments that have none of them."""
-        for segment, rows in self.segments():
-            if corpora is None or corpora & segment.corpora.keys():
-                yield from in_blocks(rows)
+    def blocks(self) -> Iterator[Rows]:
+        """Every row, in small pieces."""
+        for _, rows in self.segments():
+            yield from in_blocks(rows)
+
+    def blocks_of(self, rows: Rows) -> Iterator[Rows]:
+        """Ascending `rows` in small pieces, each within one segment."""
+        for in_segment in np.split(rows, np.searchsorted(rows, self.offsets[1:-1])):
+            yield from in_blocks(in_segment)
 
     def split(self, rows: Rows) -> Iterator[tuple[Segment, Rows]]:
         """Ascending `rows` as the rows of each segment."""
@@ -82,11 +94,14 @@ class Snapshot:
     def table(
         self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
     ) -> pa.Table:
-        """The named fields of `rows`, in the order given. The `coded` are dictionary-encoded."""
+        """The named fields of `rows`, in the order given.
+
+        The `coded` are dictionary-encoded. So is `text`, which may be a whole book.
+        """
         ascending, order = _ascending(rows)
         stored = {*columns, *(DERIVED_ID if "id" in columns else ())}
         pieces = [self._read(s, within, stored, coded) for s, within in self.split(ascending)]
-        table = pa.concat_tables(pieces or [USAGES.empty_table()])
+        table = pa.concat_tables(pieces or [_NO_ROWS])
         table = table if order is None else table.take(order)
         found = dict(zip(table.column_names, table.columns, strict=True))
         if "id" in columns:
@@ -103,22 +118,33 @@ class Snapshot:
         return vectors if order is None else vectors.take(order, axis=0)
 
     def usages(self, rows: Rows) -> list[Usage]:
-        return [
-            Usage(**{**row, "spans": row["spans"] and tuple(map(tuple, row["spans"]))})
-            for row in self.table(rows).to_pylist()
-        ]
+        table = self.table(rows)
+        coded = table["text"].combine_chunks()
+        texts = coded.dictionary.to_pylist()  # usages of one text share one string
+        usages = []
+        records = table.drop_columns("text").to_pylist()
+        for record, number in zip(records, coded.indices.to_pylist(), strict=True):
+            record["spans"] = record["spans"] and tuple(map(tuple, record["spans"]))
+            usages.append(Usage(text=texts[number], **record))
+        return usages
 
     def rows_with_ids(self, ids: Sequence[str], corpus: str | None = None) -> Rows:
-        """Every row that has one of `ids`. Only within a corpus is an id unique."""
+        """Every row that has one of `ids`, ascending. Only within a corpus is an id unique."""
         if corpus is not None:
             self.require_corpus(corpus)
+        wanted = WantedIds(ids)
         found = [np.empty(0, np.int64)]
         for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
             if corpus is None or corpus in segment.corpora:
-                found.append(offset + rows_that_may_have(self.root, segment, ids))
-        rows = np.concatenate(found)
+                candidates = offset + self._id_finder.candidates(segment, wanted)
+                found.append(self._those_named(candidates, wanted, corpus))
+        return np.concatenate(found)
+
+    def _those_named(self, rows: Rows, wanted: WantedIds, corpus: str | None) -> Rows:
+        if not len(rows):
+            return rows
         table = self.table(rows, ["id", "corpus"])
-        matches = pc.is_in(table["id"], pa.array(ids, pa.string()))
+        matches = pc.is_in(table["id"], wanted.names)
         if corpus is not None:
             matches = pc.and_(matches, pc.equal(table["corpus"], corpus))
         return rows[np.asarray(matches, np.bool_)]
@@ -131,9 +157,18 @@ class Snapshot:
         table = read_table(self.root, segment.usages, names, rows, coded)
         if not of_texts:
             return table
-        texts = read_table(self.root, segment.texts, of_texts, table["text"].to_numpy())
+        numbers = table["text"].to_numpy()
         table = table.drop_columns("text")
-        return pa.table([*table.columns, *texts.columns], [*table.column_names, *of_texts])
+        if "digest" in wanted:
+            digests = read_table(self.root, segment.texts, ["digest"], numbers)["digest"]
+            table = table.append_column("digest", digests)
+        if "text" in wanted:
+            distinct, codes = np.unique(numbers, return_inverse=True)
+            texts = read_table(self.root, segment.texts, ["text"], distinct)["text"]
+            dictionary = texts.cast(pa.large_string()).combine_chunks()
+            coded_texts = pa.DictionaryArray.from_arrays(codes.astype(np.int32), dictionary)
+            table = table.append_column("text", coded_texts)
+        return table
 
 
 def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:

@@ -21,6 +21,7 @@ class SourceRecord:
     nearby: str = ""  # a digest of its path from the store, for when both have moved
     options: str = ""  # a digest of the options that it was first read with
     finished: tuple[str, ...] = ()  # the selections of which every usage is committed
+    barren: bool = False  # then `finished` has the selections that found nothing in it
 
 
 def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:

@@ -1,6 +1,8 @@
 """A segment's words, usages and texts, each a Parquet file that can be read in pieces."""
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -29,14 +31,18 @@ USAGES = pa.schema(
 )
 
 _ROWS_PER_GROUP = {"words": 1 << 20, "usages": 8192, "texts": 512}
+_TEXT_BYTES_PER_GROUP = 1 << 22
 
 
 def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     path = new_part_path(root, "tables", f"{kind}.parquet")
+    group_size = _ROWS_PER_GROUP[kind]
+    if kind == "texts":  # reading one long text should not unpack hundreds of them
+        group_size = min(group_size, math.ceil(len(table) * _TEXT_BYTES_PER_GROUP / table.nbytes))
     pq.write_table(
         table,
         path,
-        row_group_size=_ROWS_PER_GROUP[kind],
+        row_group_size=group_size,
         compression="zstd",
         use_dictionary=kind == "usages",
         write_statistics=False,
@@ -65,11 +71,29 @@ def read_table(
     """
     options = {"page_checksum_verification": True, "read_dictionary": coded}
     with reading(root, part) as path, pq.ParquetFile(path, **options) as file:
+        sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
         if rows is None:
-            return file.read(columns, use_threads=False)
-        group_size = file.metadata.row_group(0).num_rows
-        group = rows // group_size
+            return _read_groups(file, range(len(sizes)), sizes, columns)
+        group = rows // sizes[0]
         is_skipped = np.bincount(group) == 0
-        groups = np.flatnonzero(~is_skipped).tolist()
-        table = file.read_row_groups(groups, columns, use_threads=False)
-        return table.take(rows - (np.cumsum(is_skipped) * group_size)[group])
+        table = _read_groups(file, np.flatnonzero(~is_skipped).tolist(), sizes, columns)
+    return table.take(rows - (np.cumsum(is_skipped) * sizes[0])[group])
+
+
+@lru_cache(1 << 12)
+def unpacked_bytes(root: Path, part: Part) -> int:
+    """About how much memory a table of texts takes."""
+    with reading(root, part) as path:
+        footer = pq.read_metadata(path)
+    return sum(footer.row_group(n).total_byte_size for n in range(footer.num_row_groups))
+
+
+def _read_groups(
+    file: pq.ParquetFile, groups: Sequence[int], sizes: Sequence[int], columns: Sequence[str] | None
+) -> pa.Table:
+    table = file.read_row_groups(groups, columns, use_threads=False)
+    # No checksum covers a page's header, and a wrong bit there makes the page's rows vanish.
+    expected = sum(sizes[group] for group in groups)
+    if any(len(column) != expected for column in table.columns):
+        raise ValueError("some of its rows are gone")
+    return table

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from polyseme.files.folders import MANIFEST
 from polyseme.progress import Progress
 from polyseme.results import Damage, Verification
-from polyseme.store.cache import is_intact
-from polyseme.store.files import Part, describe
+from polyseme.store.cache import cached_files, is_intact
+from polyseme.store.files import Part, describe, is_out_of_reach
 from polyseme.store.manifest import (
     CACHE,
     FULL,
-    MANIFEST,
     Manifest,
     Segment,
     read_manifest,
@@ -20,6 +20,7 @@ from polyseme.store.manifest import (
 
 _RESTORE = "Restore it from a copy, or"
 _REPAIR = "`polyseme verify --repair`"
+_REACH_IT = "It may be whole. Check its permissions and its drive, and verify again."
 
 
 def verify(root: Path, progress: Progress) -> Verification:
@@ -32,7 +33,7 @@ def verify(root: Path, progress: Progress) -> Verification:
             advance(part.bytes)
     # A writer may have replaced some meanwhile.
     rows = list(_explained(read_manifest(root), problems))
-    caches = sorted(path for path in (root / CACHE).glob("*") if path.suffix in (".faiss", ".npz"))
+    caches = cached_files(root)
     others = [f"{CACHE}/{path.name}" for path in caches if not is_intact(path) and path.exists()]
     if json.dumps(json.loads(content := read_manifest_bytes(root))).encode() != content:
         others.append(MANIFEST)
@@ -50,13 +51,11 @@ def is_lost(segment: Segment, damaged: set[str]) -> bool:
 
 def _problem(root: Path, part: Part) -> str | None:
     try:
-        found = describe(root / part.path)
+        found = describe(root / part.path, part.bytes)
     except FileNotFoundError:
         return "missing"
-    except PermissionError:
-        return "unreadable"
-    except (OSError, ValueError):
-        return "altered"
+    except (OSError, ValueError) as error:
+        return "unreadable" if is_out_of_reach(error) else "altered"
     return None if found == part else "truncated" if found.bytes < part.bytes else "altered"
 
 
@@ -73,8 +72,9 @@ def _explained(manifest: Manifest, problems: dict[str, str]) -> Iterator[Damage]
         remedy = f"Nothing is lost: {_REPAIR} computes it again."
         if lost:
             remedy = f"{_RESTORE} let {_REPAIR} drop its {lost:,} usages, and `index` them again."
-        parts = segment.words, segment.usages, segment.texts, *segment.vectors.values()
-        remedies += ((part, remedy, lost) for part in parts)
+        remedies += ((part, remedy, lost) for part in segment.parts())
     for part, remedy, lost in remedies:
-        if part and part.path in problems:
+        if part and problems.get(part.path) == "unreadable":
+            yield Damage(path=part.path, problem="unreadable", remedy=_REACH_IT)
+        elif part and part.path in problems:
             yield Damage(path=part.path, problem=problems[part.path], remedy=remedy, usages=lost)

@@ -1,6 +1,5 @@
 """Which rows each word has, from the segments' offset tables."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -44,6 +43,9 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self._numbers)
 
+    def __contains__(self, word: str) -> bool:
+        return word in self._numbers
+
     @cached_property
     def counts(self) -> dict[str, int]:
         sizes = np.add.reduceat((self._ends - self._starts)[self._runs], self._first_run[:-1])
@@ -86,11 +88,27 @@ class Vocabulary:
     def unknown(self, words: Iterable[str]) -> NotFoundError:
         """The error for words that `find` does not know."""
         names = list(words)
-        key = loose(names[0])
-        similar = [word for word in self._numbers if loose(word).rsplit("_", 1)[0] == key]
-        similar = similar or difflib.get_close_matches(fold(names[0]), self._numbers)
+        similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
         hint = f"Did you mean {listing(similar)}?" if similar else "Index some of its usages first."
         return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
+
+    def _with_a_tag(self, word: str) -> list[str]:
+        """The stored words that add a part of speech to `word`, as plane_nn does to plane."""
+        key = loose(word)
+        tagged = (other for other in self._by_loose_key if other.startswith(key))
+        return [
+            match
+            for other in tagged
+            if other.rsplit("_", 1)[0] == key
+            for match in self._by_loose_key[other]
+        ]
+
+    def _spelt_alike(self, word: str) -> list[str]:
+        from rapidfuzz import fuzz, process
+
+        words = list(self._numbers)
+        matches = process.extract(fold(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60)
+        return [match for match, _, _ in matches]
 
     @cached_property
     def _by_loose_key(self) -> dict[str, list[str]]:

@@ -1,9 +1,7 @@
-"""The single writer: it holds the lock, commits manifests and clears away what none names."""
+"""The single writer: it commits manifests, and clears away what none names."""
 
-import os
 import re
 import shutil
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,16 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from polyseme.errors import PolysemeError, StoreError
+from polyseme.files.folders import MANIFEST, is_litter
 from polyseme.store.cache import sweep_cache
-from polyseme.store.files import PART_FOLDERS, PART_PATH
+from polyseme.store.files import PART_FOLDERS, PART_PATH, file_sizes
+from polyseme.store.lock import locked, record_holder, recorded_holder
 from polyseme.store.manifest import (
     CACHE,
     FULL,
     LOCK,
-    MANIFEST,
     SCRATCH,
     Manifest,
     ViewSpec,
@@ -31,14 +28,19 @@ from polyseme.store.manifest import (
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import EncoderSpec
 
-GRACE_SECONDS = 3600  # how long a reader may go on using the manifest that it started with
+# Replaced parts stay so that a reader can finish with the manifest that it started with, but only
+# for so long, and only while they add no more than this share to the store.
+GRACE_SECONDS = 3600
+_GRACE_SHARE = 0.1
+_MANIFEST_DRAFTS = f".{MANIFEST}.*.draft"
 
 
 class Writer:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, holder: str) -> None:
         self.root = root
         self.scratch = root / SCRATCH
         self.manifest = read_manifest(root)
+        self._holder = holder
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.root, self.manifest)
@@ -48,32 +50,54 @@ class Writer:
 
         Without `grace`, the parts that it no longer names are deleted at once.
         """
-        old, now = self.manifest, int(time.time())
+        self._require_sole_writer()
+        old = self.manifest
         new = replace(old, generation=old.generation + 1, **changes)
         replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
-        new = replace(
-            new, retired=_in_grace(new) | dict.fromkeys(sorted(replaced) if grace else (), now)
-        )
+        retired = _in_grace(new)
+        if grace:
+            in_use = replaced - {old.sources.path} if old.sources else replaced  # by queries
+            retired |= dict.fromkeys(sorted(in_use), int(time.time()))
+        new = replace(new, retired=self._newest_that_fit(retired, new))
         write_manifest(self.root, new)
         self.manifest = new
-        for name in () if grace else replaced:
+        for name in replaced.union(old.retired).difference(new.retired):
             _delete(self.root / name)
+
+    def _require_sole_writer(self) -> None:
+        """Where locks hold only on one machine, a second writer may have swept our new parts."""
+        is_holder = recorded_holder(self.root) == self._holder
+        if not is_holder or read_manifest(self.root).generation != self.manifest.generation:
+            raise StoreError(
+                f"Another process has written to {self.root} meanwhile, as the locks of its file "
+                "system don't reach other machines. What was committed is intact: let that "
+                "process end, and run the command again."
+            )
+
+    def _newest_that_fit(self, retired: dict[str, int], manifest: Manifest) -> dict[str, int]:
+        room = _GRACE_SHARE * sum(part.bytes for part in manifest.parts())
+        kept = []
+        for name in reversed(retired):
+            with suppress(OSError, ValueError):
+                room -= sum(file_sizes(self.root / name).values())
+                if room >= 0:
+                    kept.append(name)
+        return {name: retired[name] for name in reversed(kept)}
 
 
 @contextmanager
 def writing(root: Path) -> Iterator[Writer]:
     """Hold the store's lock. Whatever is left uncommitted is deleted."""
     read_manifest_bytes(root)  # never leave a lock file in a folder that is no store
-    with _locked(root):
-        writer = Writer(root)
+    with locked(root):
         _sweep(root)
-        writer.scratch.mkdir(exist_ok=True)
-        (writer.scratch / "holder").write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        holder = record_holder(root)
         try:
-            yield writer
+            yield Writer(root, holder)
         finally:
             with suppress(OSError, PolysemeError):
-                _sweep(root)
+                if recorded_holder(root) == holder:  # or the new parts may be another writer's
+                    _sweep(root)
 
 
 def create_store(root: Path, encoder: EncoderSpec, language: str) -> None:
@@ -81,7 +105,7 @@ def create_store(root: Path, encoder: EncoderSpec, language: str) -> None:
         raise StoreError(
             f"{root} already exists and is not empty. Choose a new path, or use Store.open."
         )
-    with _locked(root):
+    with locked(root):
         if (root / MANIFEST).exists():
             raise StoreError(f"Another process has just created {root}. Run the command again.")
         full = ViewSpec(name=FULL, method=FULL, axes=encoder.axes)
@@ -89,10 +113,13 @@ def create_store(root: Path, encoder: EncoderSpec, language: str) -> None:
 
 
 def is_vacant(root: Path) -> bool:
-    """True if a store can be made here: at most a failed attempt has left its files."""
+    """Whether a store can be made here: at most a failed attempt or a file manager left files."""
     if not root.is_dir():
         return not root.exists()
-    return all(path.name == LOCK or path.match(f".{MANIFEST}.*.draft") for path in root.iterdir())
+    return all(
+        path.name == LOCK or path.match(_MANIFEST_DRAFTS) or is_litter(path)
+        for path in root.iterdir()
+    )
 
 
 def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
@@ -109,24 +136,6 @@ def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
             root.rmdir()
 
 
-@contextmanager
-def _locked(root: Path) -> Iterator[None]:
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / LOCK, timeout=0):
-            yield
-    except Timeout:
-        holder = "another process"
-        with suppress(OSError):
-            holder = (root / SCRATCH / "holder").read_text()
-        raise StoreError(f"{root} is being written by {holder}. Wait for it to end.") from None
-    except OSError as error:
-        raise StoreError(
-            f"Can't write to {root}: {error.strerror or error}. What was committed is intact: "
-            "cure the cause and run the command again."
-        ) from error
-
-
 def _in_grace(manifest: Manifest) -> dict[str, int]:
     return {path: at for path, at in manifest.retired.items() if time.time() - at < GRACE_SECONDS}
 
@@ -136,8 +145,8 @@ def _sweep(root: Path) -> None:
     manifest = read_manifest(root)
     needed = {part.path for part in manifest.parts()} | _in_grace(manifest).keys()
     shutil.rmtree(root / SCRATCH, ignore_errors=True)
-    for draft in root.glob(f".{MANIFEST}.*.draft"):
-        draft.unlink()
+    for draft in root.glob(_MANIFEST_DRAFTS):
+        _delete(draft)
     for folder in PART_FOLDERS:
         for path in (root / folder).glob("*"):
             name = f"{folder}/{path.name}"
@@ -147,7 +156,9 @@ def _sweep(root: Path) -> None:
 
 
 def _delete(part: Path) -> None:
+    """Delete a part if it can be. Windows keeps an open file, which the next sweep then gets."""
     if part.is_dir() and not part.is_symlink():
         shutil.rmtree(part, ignore_errors=True)
     else:
-        part.unlink(missing_ok=True)
+        with suppress(OSError):
+            part.unlink()

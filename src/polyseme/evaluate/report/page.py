@@ -15,7 +15,7 @@ from polyseme.evaluate.report import tables
 from polyseme.evaluate.report.figures import STYLE, draw_all
 from polyseme.evaluate.result import Evaluation
 from polyseme.evaluate.sweep import RESAMPLES
-from polyseme.store.files import user_file, user_folder
+from polyseme.files.outputs import output_file, output_folder
 
 _PAGE_DPI, _PRINT_DPI = 120, 200
 
@@ -34,16 +34,16 @@ def write_page(path: Path, results: Sequence[Evaluation]) -> None:
         resamples=RESAMPLES,
         version=version("polyseme"),
     )
-    with user_file(path) as draft:
+    with output_file(path, "HTML") as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 def write_figures(folder: Path, results: Sequence[Evaluation]) -> None:
-    user_folder(folder)
+    output_folder(folder)
     with matplotlib.rc_context(STYLE):
         for drawing in draw_all(results):
             for kind in ("pdf", "png"):
-                with user_file(folder / f"{results[0].task}-{drawing.name}.{kind}") as draft:
+                with output_file(folder / f"{results[0].task}-{drawing.name}.{kind}") as draft:
                     drawing.figure.savefig(draft, format=kind, dpi=_PRINT_DPI)
 
 

@@ -15,9 +15,9 @@ from polyseme.evaluate.result import (
     MaskAnalysis,
     Score,
 )
+from polyseme.files.outputs import output_file
 from polyseme.showing import number
 from polyseme.spreadsheets import write_csv
-from polyseme.store.files import user_file
 from polyseme.store.manifest import FULL
 from polyseme.types import Metric
 
@@ -128,7 +128,7 @@ def write_scores(path: Path, results: Sequence[Evaluation]) -> None:
             for parts in (row.pop("by_set"), row.pop("by_pos")):
                 row |= {f"f1_{name}": score for name, score in (parts or {}).items()}
             rows.append(about | row)
-    with user_file(path) as draft:
+    with output_file(path, "CSV") as draft:
         write_csv(draft, rows[0], (map(row.get, rows[0]) for row in rows))
 
 

@@ -1,0 +1,105 @@
+"""What a rerun reads again, and what it may take out."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+from support import contents, exported, usage, write_jsonl
+
+from polyseme import Store
+from polyseme.cli import main
+from polyseme.errors import InputError
+from polyseme.indexer.plan import Plan
+
+
+@pytest.fixture
+def store(tmp_path):
+    (tmp_path / "in").mkdir()
+    return Store.create(tmp_path / "store", model="none", progress=False)
+
+
+def write(path, ids, word="bank"):
+    rows = [
+        usage(f"The [{word}] number {n} of {path.stem}.", id=name, vector=[1, n])
+        for n, name in enumerate(ids)
+    ]
+    return write_jsonl(path, rows)
+
+
+@pytest.mark.parametrize(
+    ("ids", "word"),
+    [
+        (["1.45E+18"] * 4, "bank"),  # as a spreadsheet saves long numbers
+        (["a0", "a0", "a1", "a1"], "bank"),
+        (["b0", "b1", "b2", "b3"], "bank"),  # the other file's
+        (["a0", "a1", "a2", "a3"], "\ufffd\ufffd\ufffd"),  # saved in the wrong encoding
+    ],
+)
+def test_a_new_version_is_judged_by_what_would_be_stored(store, tmp_path, ids, word):
+    write(tmp_path / "in/a.jsonl", ["a0", "a1", "a2", "a3"])
+    write(tmp_path / "in/b.jsonl", ["b0", "b1", "b2", "b3"])
+    store.index(tmp_path / "in")
+    store.label({"a0": "money"})
+    before = contents(store)
+    write(tmp_path / "in/0-fresh.jsonl", ["c0", "c1", "c2", "c3", "c4"])
+    write(tmp_path / "in/a.jsonl", ids, word)
+    with pytest.raises(InputError, match=r"Nothing was replaced, as .*a\.jsonl"):
+        store.index(tmp_path / "in/0-fresh.jsonl", tmp_path / "in/a.jsonl", replace=True)
+    assert contents(store) == before
+
+
+def test_many_words_in_one_good_row_do_not_outweigh_the_bad_rows(empty_store, tmp_path):
+    path = write_jsonl(tmp_path / "u.jsonl", [{"text": "The tide rose over the wall."}] * 3)
+    empty_store.index(path)
+    path.write_text(path.read_text().replace("}\n", "\n", 2))
+    with pytest.raises(InputError, match="Nothing was replaced"):
+        empty_store.index(path, replace=True)
+
+
+def test_a_replacement_says_how_many_labels_went(store, tmp_path, caplog):
+    store.index(path := write(tmp_path / "in/a.jsonl", "abcd"))
+    store.label({"a": "money", "b": "money"})
+    result = store.index(write(path, "abcc"), replace=True)
+    assert (result.added, result.skipped, result.replaced) == (3, 1, 4)
+    assert "2 labels" in caplog.text
+
+
+def test_label_reports_the_senses_that_it_overwrites(store, tmp_path, caplog):
+    store.index(write(tmp_path / "in/a.jsonl", "abcd"))
+    assert store.label({"a": "money", "b": "money", "c": "money"}) == 3
+    assert not caplog.text
+    (tmp_path / "senses.csv").write_text("id,sense\na,money\nb,river\nd,river\n")
+    run = CliRunner().invoke(
+        main, ["label", str(store.path), str(tmp_path / "senses.csv"), "--json"]
+    )
+    assert json.loads(run.stdout) == {"labelled": 3, "changed": 1}
+    assert "b from money to river" in run.stderr
+    assert store.label({"c": None}).changed == 1
+
+
+@pytest.fixture
+def files_read(monkeypatch):
+    names = []
+    add = Plan.add
+    monkeypatch.setattr(Plan, "add", lambda plan, f: (names.append(f.name), add(plan, f))[1])
+    return names
+
+
+def test_a_file_without_a_target_is_read_once(store, tmp_path, files_read):
+    write(tmp_path / "in/a.jsonl", "ab")
+    write(tmp_path / "in/b.jsonl", "cd", "kite")
+    for added in (2, 0):
+        assert store.index(tmp_path / "in", targets=["bank"]).added == added
+    assert files_read == ["a.jsonl", "b.jsonl"]
+    assert store.index(tmp_path / "in", targets=["kite"]).added == 2
+
+
+def test_a_file_without_a_target_may_change_or_be_copied(store, tmp_path, caplog):
+    write(tmp_path / "in/a.jsonl", "ab")
+    barren = write(tmp_path / "in/b.jsonl", "cd", "kite")
+    store.index(tmp_path / "in", targets=["bank"])
+    (tmp_path / "in/c.jsonl").write_bytes(barren.read_bytes())
+    write(barren, "ef")
+    assert store.index(tmp_path / "in", targets=["bank"]).added == 2
+    assert [row["id"] for row in exported(store)[0]] == list("abef")
+    assert not caplog.text
