@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,8 @@ def listed(path):
 
 @pytest.fixture
 def folder(tmp_path):
+    if sys.platform == "win32":
+        pytest.skip("links need a privilege")
     (folder := tmp_path / "corpus").mkdir()
     (folder / "1850.txt").write_text("The tide rose.")
     (folder / "=copy.txt").write_text("The tide\r\nrose.", encoding="utf-16")

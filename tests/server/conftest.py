@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
+HAS_CTRL_C = sys.platform != "win32"  # Windows can't send it to one process alone
+
 
 @contextmanager
 def serving(store, *options):
@@ -18,8 +20,8 @@ def serving(store, *options):
             with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
                 yield client
         finally:
-            server.send_signal(signal.SIGINT)
-        assert server.wait(30) == 0
+            server.send_signal(signal.SIGINT if HAS_CTRL_C else signal.SIGTERM)
+        assert server.wait(30) == 0 or not HAS_CTRL_C
 
 
 @pytest.fixture

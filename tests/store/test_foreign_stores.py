@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import zlib
 from dataclasses import replace
 
@@ -50,6 +51,7 @@ def test_a_path_that_leads_outside(store):
             ask(store)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
 @pytest.mark.parametrize("pattern", ["tables", "manifest.json", "tables/*.words.*", "vectors/*/c"])
 def test_a_link_that_leads_outside(store, tmp_path, pattern):
     for number, path in enumerate(list(store.path.glob(pattern))):
