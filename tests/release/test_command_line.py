@@ -33,8 +33,9 @@ def parameters_of(name):
 def describe(parameter):
     about = parameter.to_info_dict()
     kind = about["type"]
+    base = next(c for c in type(parameter.type).__mro__ if c.__module__.startswith("click."))
     return {
-        "type": kind["param_type"],
+        "type": base.__name__.removesuffix("ParamType"),
         "default": about["default"],
         "required": about["required"],
         "many": about["multiple"] or about["nargs"] == -1,
