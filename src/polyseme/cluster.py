@@ -7,19 +7,23 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import Context, copy_context
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from polyseme.errors import InputError, PolysemeError, StoreError, whole_number
+from polyseme.supervision import Cancelled, checkpoint
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 15, 300
-_MOST_LOCAL_THREADS = 4  # each holds a block of vectors, and BLAS has threads of its own
+# Few, since each holds a block of vectors, and BLAS has threads of its own.
+LOCAL_THREADS = max(2, min(4, os.cpu_count() or 1))
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,28 @@ def _call(work: _Opaque) -> Any:
 
 
 def _in_threads(task: Callable[[Item], Done], waiting: Iterator[Item]) -> Iterator[Done]:
-    threads = max(2, min(_MOST_LOCAL_THREADS, os.cpu_count() or 1))
-    while wave := list(islice(waiting, threads)):
+    while wave := list(islice(waiting, LOCAL_THREADS)):
+        checkpoint()
         if len(wave) == 1:  # a small query should not pay for importing Dask
             yield task(wave[0])
             continue
         import dask.threaded
 
-        graph = {("task", n): (_call, _Opaque(task, item)) for n, item in enumerate(wave)}
-        yield from dask.threaded.get(graph, list(graph))
+        # The caller's context tells a task's checkpoints whose work it is.
+        graph = {
+            ("task", n): (partial(_call_in, copy_context()), _Opaque(task, item))
+            for n, item in enumerate(wave)
+        }
+        results = dask.threaded.get(graph, list(graph))
+        checkpoint()
+        yield from results
+
+
+def _call_in(context: Context, work: _Opaque) -> Any:
+    # Dask would return at the first exception, and leave the other tasks running.
+    with suppress(Cancelled):
+        return context.run(_call, work)
+    return None
 
 
 @contextmanager

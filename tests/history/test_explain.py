@@ -2,9 +2,12 @@ import csv
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
 from support import browser_page, exported, vector_store
 
 from polyseme import PolysemeError
+from polyseme.history import clusters
 
 NASTY = '=1+1 <img src=x onerror="document.title=1"> </script>'
 
@@ -90,3 +93,20 @@ def test_too_few_usages_and_mistakes(shared_store, tmp_path):
         few.save_usages(tmp_path / "senses.csv")
     with pytest.raises(PolysemeError, match="senses 1 to 2, and no 3"):
         view.explain("plane", names={3: "tool"})
+
+
+def test_clustering_in_stages_gives_scikit_learns_clusters(monkeypatch):
+    monkeypatch.setattr(clusters, "_FEW_VALUES", 0)
+    monkeypatch.setattr(clusters, "_VALUES_PER_STAGE", 0)
+    vectors = np.random.default_rng(0).normal(size=(3000, 8)).astype(np.float32)
+    expected = KMeans(7, n_init=4, random_state=5).fit(vectors)
+    assert expected.n_iter_ > clusters._FEWEST_ITERATIONS_PER_STAGE
+    assert adjusted_rand_score(expected.labels_, clusters.cluster(vectors, 7, 5)) == 1
+
+
+def test_earliest_goes_by_day_and_puts_the_undated_last(tmp_path):
+    dates = [None, "1850-03", "-44", "1850-01-02", "900", "1850"]
+    rows = [{"word": "w", "date": date, "vector": [1, 0]} for date in dates]
+    (sense,) = vector_store(tmp_path, rows).view().explain("w", periods=["main"], examples=6)
+    found = [usage.date for usage in sense.earliest]
+    assert found == ["-44", "900", "1850", "1850-01-02", "1850-03", None]

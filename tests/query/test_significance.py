@@ -1,3 +1,5 @@
+from itertools import compress
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -5,7 +7,7 @@ from scipy.spatial.distance import cdist
 from support import vector_store
 
 from polyseme import PolysemeError
-from polyseme.query.significance import p_and_q
+from polyseme.query.significance import Documents, p_and_q
 from polyseme.query.totals import interval
 
 PERIODS = {"between": ("old", "new"), "test": True}
@@ -108,3 +110,33 @@ def test_the_warning_comes_just_when_a_total_change_cannot_be_found(tmp_path, ca
     rows += in_documents("w", "new", [-np.ones((5, 2))] * new)
     (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
     assert ("no p can be below .05" in caplog.text) == (row.p >= 0.05) == (new in (12, 3))
+
+
+@pytest.mark.parametrize("periods", [2, 9, 10, 120])
+def test_every_cut_of_a_deal_without_a_pass_over_the_documents_for_each(periods):
+    passes = []
+
+    class Counted(np.ndarray):
+        def __rmatmul__(self, other):
+            passes.append(1)
+            return other @ np.asarray(self)
+
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 4, 300)
+    usages = [rng.normal(size=(size, 5)) for size in sizes]
+    sums = np.array([document.sum(axis=0) for document in usages])
+    sums -= sizes[:, None] * np.concatenate(usages).mean(axis=0)
+    cuts = np.sort(rng.choice(np.arange(1, 300), periods - 1, replace=False))
+    orders = np.array([rng.permutation(300) for _ in range(3)])
+
+    def separation(order, cut):
+        before, after = (
+            np.concatenate([*compress(usages, side)]) for side in (order < cut, order >= cut)
+        )
+        distance = ((before.mean(axis=0) - after.mean(axis=0)) ** 2).sum()
+        return distance * len(before) * len(after) / sizes.sum() ** 2
+
+    documents = Documents(sums.astype(np.float32).view(Counted), sizes.astype(np.float32), cuts)
+    expected = [[separation(order, cut) for order in orders] for cut in cuts]
+    np.testing.assert_allclose(documents.separations(orders), expected, rtol=1e-4)
+    assert len(passes) <= 8

@@ -130,7 +130,7 @@ def test_waiting_requests_are_encoded_together():
     batcher, sizes, all_waiting = Batcher(), [], threading.Event()
 
     class Doubler:
-        def encode(self, targets):
+        def encode(self, targets, advance):
             sizes.append(len(targets))
             while len(batcher._waiting) + sum(sizes) // 2 < 8:
                 all_waiting.wait(0.01)

@@ -18,6 +18,7 @@ from polyseme.indexer.skips import SkipTally
 from polyseme.query.lemmas import Lemmatiser
 from polyseme.query.senses import Query
 from polyseme.query.wordnet import WordNet
+from polyseme.supervision import checkpoint
 from polyseme.types import NO_MODEL, EncoderSpec, Usage
 from polyseme.words import fold, tidy
 
@@ -76,4 +77,9 @@ def encode_queries(handle: Handle, spec: EncoderSpec, queries: list[Query]) -> E
     if len(targets) <= _FEW_TARGETS:
         return handle.batcher.encode(encoder, targets)
     with handle.progress.bar("Encoding", len(queries)) as advance:
-        return encoder.encode(targets, advance)
+
+        def after_batch(count: int) -> None:
+            checkpoint()
+            advance(count)
+
+        return encoder.encode(targets, after_batch)

@@ -19,6 +19,20 @@ from polyseme.types import Device
     "--token", envvar="POLYSEME_TOKEN", show_envvar=True, help="A secret that clients must send."
 )
 @click.option("--no-token", is_flag=True, help="Let anyone who can reach it read the store.")
+@click.option(
+    "--time-limit",
+    type=click.IntRange(1, 10**7),
+    default=600,
+    metavar="SECONDS",
+    help="Stop a query that has run this long.",
+)
+@click.option(
+    "--memory-limit",
+    type=click.IntRange(1, 10**9),
+    show_default="half of the machine's",
+    metavar="MB",
+    help="The memory that running queries may use together.",
+)
 @options.together(options.wordnet, options.device, options.as_json)
 def serve(
     store: Path,
@@ -26,17 +40,25 @@ def serve(
     port: int,
     token: str | None,
     no_token: bool,
+    time_limit: int,
+    memory_limit: int | None,
     wordnet: Path | None,
     device: Device,
     as_json: bool,
 ) -> None:
     """Answer queries over HTTP, and in a browser."""
+    from distributed.system import MEMORY_LIMIT
+
     from polyseme.server.access import Access
     from polyseme.server.running import run
+    from polyseme.server.service import Service
+    from polyseme.server.workload import Workload
 
     def announce(url: str) -> None:
         message = plain(f"Serving {store} at {url} (Ctrl-C stops it)")
         click.echo(json.dumps({"url": url}) if as_json else message)
 
     access = Access.on(host, token, no_token)
-    run(Store.open(store, device=device, progress=False), host, port, access, wordnet, announce)
+    service = Service(Store.open(store, device=device, progress=False), wordnet)
+    most_bytes = memory_limit * 10**6 if memory_limit else MEMORY_LIMIT // 2
+    run(service, Workload(time_limit, most_bytes), host, port, access, announce)

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 
 from polyseme.encoder.base import Encoded, Encoder
+from polyseme.supervision import Cancelled, is_cancelled
 from polyseme.types import Target
 
 
@@ -14,6 +16,7 @@ class _Request:
     encoder: Encoder
     targets: Sequence[Target]
     answer: Future[Encoded] = field(default_factory=Future)
+    context: Context = field(default_factory=copy_context)  # says whether it is still wanted
 
 
 class Batcher:
@@ -37,8 +40,18 @@ class Batcher:
 
 
 def _answer(encoder: Encoder, batch: list[_Request]) -> None:
+    def stop_if_abandoned(_: int = 0) -> None:
+        if all(request.context.run(is_cancelled) for request in batch):
+            raise Cancelled
+
+    for request in batch:
+        if request.context.run(is_cancelled):
+            request.answer.set_exception(Cancelled())
+    batch = [request for request in batch if not request.answer.done()]
+    targets = [target for request in batch for target in request.targets]
     try:
-        vectors, found = encoder.encode([target for request in batch for target in request.targets])
+        stop_if_abandoned()
+        vectors, found = encoder.encode(targets, stop_if_abandoned)
     except BaseException as error:
         for request in batch:
             request.answer.set_exception(error)

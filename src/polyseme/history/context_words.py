@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from polyseme.tokens import tokens
 from polyseme.types import Usage
@@ -11,16 +11,17 @@ from polyseme.words import fold
 _WORDS_SHOWN, _REACH, _CHARACTERS = 6, 8, 200
 
 
-def context_words(senses: Sequence[Sequence[Usage]], language: str) -> list[tuple[str, ...]]:
+def context_words(senses: Sequence[Iterable[Usage]], language: str) -> list[tuple[str, ...]]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     dull = ENGLISH_STOP_WORDS if language == "en" else ()
-    counts = [Counter(word for u in own for word in _around(u, language)) for own in senses]
-    everywhere, total, found = sum(counts, Counter[str]()), sum(map(len, senses)), []
-    for usages, own in zip(senses, counts, strict=True):
+    contexts = [[_around(usage, language) for usage in usages] for usages in senses]
+    counts = [Counter(word for context in sense for word in context) for sense in contexts]
+    everywhere, total, found = sum(counts, Counter[str]()), sum(map(len, contexts)), []
+    for usages, here in zip(contexts, counts, strict=True):
         weights = {
             word: _keyness(n, len(usages), everywhere[word] - n, total - len(usages))
-            for word, n in own.items()
+            for word, n in here.items()
             if n > 1 and word not in dull and not word.isdigit()
         }
         best = sorted(weights, key=lambda word: (-weights[word], word))[:_WORDS_SHOWN]

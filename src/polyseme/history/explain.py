@@ -1,8 +1,9 @@
 """How a word changed: its senses, and how much of each period they make up."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pyarrow.compute as pc
 
 from polyseme.dates import day_range
 from polyseme.errors import InputError, listing
@@ -12,10 +13,13 @@ from polyseme.history.results import Cluster, Explanation
 from polyseme.history.usage_file import LabelledUsages
 from polyseme.history.usages import History
 from polyseme.query.totals import FEWEST_USAGES
-from polyseme.types import Rows
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.supervision import checkpoint
+from polyseme.types import Rows, Usage
 from polyseme.words import tidy
 
 _FEWEST_TO_CLUSTER, _USAGES_FOR_CONTEXT = 5, 1000
+_USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
 
 
 def explain(
@@ -28,10 +32,11 @@ def explain(
     senses = _names(history.word, len(members), names) if has_enough else []
     rng, totals = np.random.default_rng(history.seed), sample.counts[0].tolist()
     drawn = (rng.permutation(sample.rows[own])[:_USAGES_FOR_CONTEXT] for own in members)
-    words = context_words([snapshot.usages(rows) for rows in drawn], snapshot.manifest.language)
+    words = context_words([_usages(snapshot, rows) for rows in drawn], snapshot.manifest.language)
 
     clusters = []
     for number, own in enumerate(members):
+        checkpoint()
         counts = np.bincount(sample.cells[own], minlength=len(totals)).tolist()
         shares = zip(counts, totals, strict=True)
         clusters.append(
@@ -60,6 +65,13 @@ def explain(
     )._of(LabelledUsages(snapshot, labelled))
 
 
+def _usages(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
+    """Read scattered usages a few at a time, in the store's order."""
+    for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
+        checkpoint()
+        yield from snapshot.usages(block)
+
+
 def _names(word: str, count: int, given: Mapping[int, str]) -> list[str]:
     if unknown := [number for number in given if number not in range(1, count + 1)]:
         raise InputError(f"{word} has the senses 1 to {count}, and no {listing(unknown)} to name.")
@@ -69,9 +81,12 @@ def _names(word: str, count: int, given: Mapping[int, str]) -> list[str]:
 def _earliest(history: History, own: Rows) -> Rows:
     """By date, or else by period."""
     rows = history.sample.rows[own]
-    dates = history.space.snapshot.table(rows, ["date"])["date"].to_pylist()
-    keys = [(not date, day_range(date)[0] if date else ()) for date in dates]
-    return rows[sorted(range(len(rows)), key=keys.__getitem__)]
+    dates = history.space.snapshot.table(rows, ["date"])["date"]
+    distinct = pc.unique(dates)
+    keys = [(not date, day_range(date)[0] if date else ()) for date in distinct.to_pylist()]
+    rank_of = {key: rank for rank, key in enumerate(sorted(set(keys)))}
+    ranks = np.array([rank_of[key] for key in keys])[pc.index_in(dates, distinct).to_numpy()]
+    return rows[np.argsort(ranks, kind="stable")]
 
 
 def _typical(history: History, own: Rows) -> Rows:

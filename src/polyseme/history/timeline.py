@@ -25,11 +25,12 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         Bin(period=name, n=n, documents=count, status="not enough data")
         for name, n, count in zip(history.periods, counts.tolist(), documents, strict=True)
     ]
-    for place, number in enumerate(usable):
-        first, within = usable[0], float(totals.within[0, number])
+    for place, number in enumerate(usable.tolist()):
+        first = int(usable[0])
+        within = float(totals.within[0, number])
         row = replace(rows[number], status="ok", score=float(scores[first, number]), within=within)
         if place:
-            both = np.isin(sample.cells, [first, number])
+            both = np.r_[sample.span(0, first), sample.span(0, number)]
             low, high = interval(vectors[both], counts[first], starts[both], metric, measure)
             row = replace(row, low=low, high=high, step=float(scores[usable[place - 1], number]))
         rows[number] = row

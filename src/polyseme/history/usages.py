@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyseme.errors import InputError
 from polyseme.history.bins import Bins
+from polyseme.query.footprint import claim_usages
 from polyseme.query.forms import named_forms
 from polyseme.query.samples import Sample
 from polyseme.query.totals import comparable
@@ -35,12 +35,9 @@ class History:
         ((word, forms),) = named_forms(snapshot, [str(word)], lemmatise)[0].items()
         runs = snapshot.vocabulary.runs([forms])
         rows = runs.rows()[0]
+        claim_usages(space, len(rows))
         periods = bins.periods(snapshot, rows)
-        sample = Sample.draw(snapshot, runs, periods)
-        if sample.shared:
-            raise InputError(
-                f"{sample.shared:,} usages are in more than one period. Choose separate ones."
-            )
+        sample = Sample.draw(snapshot, runs, periods, separate=True)
         vectors, names = comparable(space.vectors(sample.rows), metric), [p.value for p in periods]
         undated = 0
         if any(period.column == "date" for period in periods):

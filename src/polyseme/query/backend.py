@@ -7,6 +7,7 @@ import faiss
 import numpy as np
 
 from polyseme.query import gpu, openmp
+from polyseme.supervision import checkpoint
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
 FAISS_METRICS = {"cosine": faiss.METRIC_INNER_PRODUCT, "euclidean": faiss.METRIC_L2}
@@ -40,6 +41,7 @@ def as_distances(values: Vectors, metric: Metric) -> Doubles:
 
 def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Doubles, Rows]:
     """Each query's distances to its nearest rows of `base`, and those rows. Exact."""
+    checkpoint()
     # FAISS expands the square, which cancels far from the origin.
     centre = None if metric == "cosine" else base.mean(axis=0)
     queries, base = prepared(queries, metric, centre), prepared(base, metric, centre)
@@ -88,6 +90,7 @@ def distance_tiles(
         rows = slice(i, i + size)
         left = _left_factor(first[rows])
         for j in range(i if is_within else 0, len(second), size):
+            checkpoint()
             columns = slice(j, j + size)
             if on_gpu:
                 tile = _squares_on_gpu(first[rows], second[columns])

@@ -1,5 +1,6 @@
 """Change between two periods, for named words or for the whole vocabulary."""
 
+import heapq
 import logging
 import zlib
 from collections.abc import Iterator, Sequence
@@ -10,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.cluster import Cluster
+from polyseme.cluster import LOCAL_THREADS, Cluster
 from polyseme.errors import InputError, NotFoundError
 from polyseme.progress import Progress
 from polyseme.query.artefacts import flags_of
 from polyseme.query.backend import unit
+from polyseme.query.footprint import claim_usages
 from polyseme.query.forms import Forms, all_forms, named_forms
 from polyseme.query.gpu import searching_on
 from polyseme.query.periods import Period
@@ -24,6 +26,7 @@ from polyseme.query.totals import FEWEST_USAGES, Totals, comparable, interval
 from polyseme.results import WordChange
 from polyseme.store.space import Space
 from polyseme.store.vocabulary import Runs
+from polyseme.supervision import checkpoint
 from polyseme.types import Device, Mask, Measure, Metric, Permute, Rows, Vectors
 
 log = logging.getLogger(__name__)
@@ -85,19 +88,25 @@ class Scan:
         return tuple(rows)
 
     def _batches(self, forms: Forms) -> Iterator[_Batch]:
-        vocabulary, size = self.space.snapshot.vocabulary, _TASK_VALUES // self.space.width
-        batch, count, counts = Forms(), 0, vocabulary.counts
-        for number, (word, own) in enumerate(forms.items(), 1):
-            batch[word] = own
-            count += sum(map(counts.__getitem__, own))
-            if count >= min(size, _TASK_ROWS) or number == len(forms):
-                yield _Batch(batch, vocabulary.runs(list(batch.values())))
-                batch, count = {}, 0
+        """Gather whole words into tasks, once there is memory for the largest at the same time."""
+        vocabulary = self.space.snapshot.vocabulary
+        enough = min(_TASK_VALUES // self.space.width, _TASK_ROWS)
+        batches: list[Forms] = []
+        sizes: list[int] = []
+        for word, spellings in forms.items():
+            if not sizes or sizes[-1] >= enough:
+                batches.append({})
+                sizes.append(0)
+            batches[-1][word] = spellings
+            sizes[-1] += sum(map(vocabulary.counts.__getitem__, spellings))
+        claim_usages(self.space, sum(heapq.nlargest(LOCAL_THREADS, sizes)))
+        return (_Batch(batch, vocabulary.runs(list(batch.values()))) for batch in batches)
 
     def _score(self, min_count: int, batch: _Batch) -> tuple[list[WordChange], int]:
         sample = Sample.draw(self.space.snapshot, batch.runs, self.periods)
         is_kept = sample.counts.min(axis=1) >= min_count
         sample, rows = sample.only(is_kept), list[WordChange]()
+        checkpoint()
         vectors = comparable(self.space.vectors(sample.rows), self.metric)
         with searching_on(self.device):
             totals = Totals.of(vectors, sample.counts, self.metric)
@@ -109,6 +118,7 @@ class Scan:
                 strict=True,
             )
             for (word, forms), counts, documents, within, score, flags in facts:
+                checkpoint()
                 is_scored = min(counts) >= FEWEST_USAGES
                 row = WordChange(
                     word=word,

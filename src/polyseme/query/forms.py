@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from polyseme.errors import InputError
 from polyseme.store.snapshot import Snapshot
+from polyseme.supervision import checkpoint
 from polyseme.words import fold
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     if "lemmas" not in snapshot.memo:
         by_lemma: Forms = {}
         for word in snapshot.vocabulary.words():
+            checkpoint()
             lemma = _lemma(word, snapshot.manifest.language)
             by_lemma[lemma] = (*by_lemma.get(lemma, ()), word)
         snapshot.memo["lemmas"] = dict(sorted(by_lemma.items()))

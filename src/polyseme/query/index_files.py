@@ -1,7 +1,7 @@
 """IVF indices over runs of segments, kept in the store's cache and mapped into memory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,25 @@ from polyseme.query.backend import FAISS_METRICS, prepared
 from polyseme.store.cache import index_prefix, is_intact, keep
 from polyseme.store.files import Part
 from polyseme.store.space import Space
-from polyseme.types import Metric, Vectors
+from polyseme.supervision import checkpoint, claim_memory
+from polyseme.types import Metric, Rows, Vectors
 
 _SAMPLE_PER_LIST = 40
+_ID_BYTES = 8
+_COPIES = 4  # the lists grow by doubling, and saving them copies them twice
 _LISTS_IN_THE_FILE = b"ilar"
 
 
 def build_index(space: Space, rows: range, metric: Metric, progress: Progress) -> Any:
     index = _empty_index(len(rows), space.width, metric)
     count = min(len(rows), _SAMPLE_PER_LIST * index.nlist)
+    claim_memory(_COPIES * len(rows) * (index.code_size + _ID_BYTES))
     sample = np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))
     openmp.limit_threads()
     with progress.bar("Building the search index", len(rows)) as advance:
-        drawn = np.concatenate([*space.blocks(sample + rows.start)])
+        drawn = np.concatenate([*_blocks(space, sample + rows.start)])
         index.train(padded(prepared(drawn, metric), index.d))
-        for block in space.blocks(rows):
+        for block in _blocks(space, rows):
             index.add(padded(prepared(block, metric), index.d))
             advance(len(block))
     return index
@@ -51,6 +55,12 @@ def open_index(path: Path, rows: int, axes: int, metric: Metric) -> Any:
 def padded(vectors: Vectors, width: int) -> Vectors:
     zeros = np.zeros((len(vectors), width - vectors.shape[1]), np.float32)
     return np.concatenate([vectors, zeros], axis=1)
+
+
+def _blocks(space: Space, rows: Rows | range) -> Iterator[Vectors]:
+    for block in space.blocks(rows):
+        checkpoint()
+        yield block
 
 
 def _read_index(path: Path) -> Any:

@@ -12,9 +12,11 @@ import numpy as np
 from polyseme.progress import Progress
 from polyseme.query import gpu, openmp
 from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
+from polyseme.query.footprint import claim_usages
 from polyseme.query.index_files import build_index, open_index, padded, save_index
 from polyseme.store.cache import current_indices
 from polyseme.store.space import Space
+from polyseme.supervision import checkpoint, holding
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
 log = logging.getLogger(__name__)
@@ -71,7 +73,7 @@ class Shard:
 def shards_of(space: Space, metric: Metric, progress: Progress) -> list[Shard]:
     memo, key = space.snapshot.memo, ("shards", space.spec.name, metric)
     if key not in memo:
-        with _building:
+        with holding(_building):
             memo[key] = memo.get(key) or list(_shards(space, metric, progress))
     shards: list[Shard] = memo[key]
     return shards
@@ -88,6 +90,7 @@ def _shards(space: Space, metric: Metric, progress: Progress) -> Iterator[Shard]
     }
     first = 0
     while first < len(parts):
+        checkpoint()
         index, start = None, offsets[first]
         if first in saved:
             path, last = saved[first]
@@ -108,6 +111,7 @@ def _shards(space: Space, metric: Metric, progress: Progress) -> Iterator[Shard]
 
 
 def _flat(space: Space, rows: range, metric: Metric) -> Shard:
+    claim_usages(space, len(rows))
     vectors = np.concatenate([*space.blocks(rows)])
     index, centre = faiss.IndexFlat(space.width, FAISS_METRICS[metric]), vectors.mean(axis=0)
     index.add(prepared(vectors, metric, centre))

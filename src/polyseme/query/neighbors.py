@@ -9,11 +9,13 @@ import numpy as np
 from polyseme.errors import InputError, NotFoundError, listing
 from polyseme.progress import Progress
 from polyseme.query.backend import by_distance, nearest, paired_distances
+from polyseme.query.footprint import claim_usages
 from polyseme.query.indices import MOST_AXES, shards_of
 from polyseme.query.periods import Period
 from polyseme.results import Neighbor
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
 from polyseme.store.space import Space
+from polyseme.supervision import checkpoint
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
 _CANDIDATES_PER_NEIGHBOUR, _FEWEST_CANDIDATES = 10, 100
@@ -79,11 +81,13 @@ class Search:
         if self._is_indexed:
             found = Nearest(vectors, k, self.metric, own_rows)
             for shard in shards_of(self.space, self.metric, self.progress):
+                checkpoint()
                 found.merge(*shard.search(vectors, k + 1))
             if np.isfinite(found.distances[:, : len(self.space.snapshot) - 1]).all():
                 return found
         found = Nearest(vectors, k, self.metric, own_rows)
         for rows in self._matching_rows():
+            claim_usages(self.space, len(rows))
             found.add(rows, self.space.vectors(rows))
         return found
 
@@ -107,6 +111,8 @@ class Search:
         numbers, ranks = np.nonzero(np.isfinite(found.distances))
         vectors = queries.vectors(space)
         for at in in_blocks(range(len(numbers))):
+            checkpoint()
+            claim_usages(space, len(at))
             places = numbers[at], ranks[at]
             candidates = space.vectors(found.rows[places])
             distances[places] = paired_distances(vectors[places[0]], candidates, self.metric)

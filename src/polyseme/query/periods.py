@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from polyseme.dates import day_range, parse_date
 from polyseme.errors import InputError, NotFoundError, listing
 from polyseme.store.snapshot import Snapshot
+from polyseme.supervision import checkpoint
 from polyseme.types import Mask
 
 _KINDS = ("corpus", "grouping", "date")
@@ -25,6 +26,7 @@ class Period:
         return f"{self.column}:{self.value}"
 
     def holds(self, usages: pa.Table) -> Mask:
+        checkpoint()
         column, members = usages[self.column], [self.value]
         if self.column == "date" and (bounds := _date_bounds(self.value)):
             # A usage dated only by its year is in a range that holds that whole year.

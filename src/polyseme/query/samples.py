@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyseme.errors import InputError
 from polyseme.query.periods import Period
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.vocabulary import Runs
@@ -26,15 +27,23 @@ class Sample:
     shared: int = 0  # usages that are in more than one period
 
     @classmethod
-    def draw(cls, snapshot: Snapshot, runs: Runs, periods: Sequence[Period]) -> "Sample":
+    def draw(
+        cls, snapshot: Snapshot, runs: Runs, periods: Sequence[Period], separate: bool = False
+    ) -> "Sample":
+        """Gather the usages of `runs`. With `separate`, periods that share one are refused."""
         rows, words = runs.rows()
         labels = sorted({"corpus", "document", *(period.column for period in periods)})
         table = snapshot.table(rows, [*labels, "digest", "start", "capital"], coded=labels)
         coded = {name: _codes(table[name]) for name in labels}
-        members = []
-        for period in periods:
+        members = np.empty((len(periods), len(rows)), np.bool_)
+        for number, period in enumerate(periods):
             codes, values = coded[period.column]
-            members.append(period.holds(pa.table({period.column: values}))[codes])
+            members[number] = period.holds(pa.table({period.column: values}))[codes]
+        shared = int(np.count_nonzero(members) - np.count_nonzero(members.any(axis=0)))
+        if shared and separate:  # before each period has got its own copy of them
+            raise InputError(
+                f"{shared:,} usages are in more than one period. Choose separate ones."
+            )
         period_of, places = np.nonzero(members)
         cells = words[places] * len(periods) + period_of
 
@@ -49,7 +58,7 @@ class Sample:
             documents[places],
             sentences[places].astype(np.int64),
             table["capital"].to_numpy()[places],
-            shared=len(places) - int(np.logical_or.reduce(members).sum()),
+            shared,
         )
 
     def only(self, words: Mask) -> "Sample":

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from polyseme.encoder import Encoded
 from polyseme.query.backend import nearest
 from polyseme.query.classifiers import Decision, Knn
+from polyseme.query.footprint import claim_usages
 from polyseme.query.lemmas import Lemmatiser, Reading
 from polyseme.query.neighbors import as_neighbors
 from polyseme.query.wordnet import WordNet
@@ -17,6 +18,7 @@ from polyseme.results import Neighbor, Sense
 from polyseme.store.labelled import Labelled, labelled_usages
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Space
+from polyseme.supervision import checkpoint
 from polyseme.types import Rows, SenseKey, Usage
 from polyseme.words import word_class
 
@@ -91,6 +93,7 @@ def disambiguate(
     vectors = space.project(encoded.vectors)
     lemmatiser = Lemmatiser(space.snapshot.manifest.language, wordnet)
     groups = find_voters(space.snapshot, queries, lemmatiser=lemmatiser)
+    claim_usages(space, sum(len(group.rows) for group in groups))
     decisions: dict[int, Decision] = {}
     shown: dict[int, tuple[Neighbor, ...]] = {}
     for group, base in space.grouped((group, group.rows) for group in groups):
@@ -116,6 +119,7 @@ def _forms_by_lemma(snapshot: Snapshot, lemmatiser: Lemmatiser) -> dict[str, lis
     if lemmatiser not in snapshot.memo:
         forms: dict[str, list[str]] = {}
         for form in snapshot.vocabulary.words():
+            checkpoint()
             for lemma in {reading.word for reading in lemmatiser.readings(form, None)}:
                 forms.setdefault(lemma, []).append(form)
         snapshot.memo[lemmatiser] = forms

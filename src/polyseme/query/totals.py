@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from polyseme.query.backend import distance_tiles, normalise
+from polyseme.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
 
 FEWEST_USAGES = 2  # in a period, for any score
@@ -78,6 +79,7 @@ def interval(
     """95% for the score between the `first` vectors and the rest, by a jackknife over documents."""
     from scipy.special import stdtrit
 
+    checkpoint()
     sides = [(np.cumsum(own) - 1) % _JACKKNIFE_GROUPS for own in np.split(starts_document, [first])]
     sizes = [int(side.max()) + 1 for side in sides]
     groups = np.concatenate([sides[0], sides[1] + sizes[0]])
@@ -97,10 +99,11 @@ def interval(
 
 def _euclidean_totals(vectors: Vectors, counts: Rows) -> Doubles:
     totals = np.zeros((len(counts), len(counts)))
-    members = np.repeat(np.eye(len(counts), dtype=np.float32), counts, axis=0)
+    groups = np.repeat(np.arange(len(counts)), counts)
+    members = np.eye(len(counts), dtype=np.float32)
     # The square is expanded, which cancels far from the origin.
     for rows, columns, tile in distance_tiles(vectors - vectors[:1]):
-        found = members[rows].T @ tile @ members[columns]
+        found = members[groups[rows]].T @ tile @ members[groups[columns]]
         totals += found if rows == columns else found + found.T
     return totals
 

@@ -17,13 +17,14 @@ from polyseme.results import Info, Result
 from polyseme.server.access import Access, Guard
 from polyseme.server.explorer import explorer_routes
 from polyseme.server.service import Service
+from polyseme.server.workload import Workload
 
 
 class Problem(BaseModel):
     detail: str
 
 
-def new_app(service: Service, access: Access) -> FastAPI:
+def new_app(service: Service, access: Access, workload: Workload) -> FastAPI:
     app = FastAPI(
         title="Polyseme",
         version=version("polyseme"),
@@ -31,7 +32,7 @@ def new_app(service: Service, access: Access) -> FastAPI:
         redoc_url=None,
         responses={
             "4XX": {"model": Problem, "description": "The request is refused."},
-            503: {"model": Problem, "description": "The store can't be read."},
+            503: {"model": Problem, "description": "The store or a limit prevents an answer."},
         },
         generate_unique_id_function=_operation_id,
     )
@@ -44,19 +45,22 @@ def new_app(service: Service, access: Access) -> FastAPI:
     @app.get("/health")
     def health() -> dict[str, str]:
         """Succeeds as long as the store opens."""
+        # This runs in FastAPI's own threads, which the workload never occupies.
         service.store.view()
         return {"status": "ok"}
 
     @guarded.get("/info", response_model=Info)
-    def info() -> Response:
+    async def info(request: Request) -> Response:
         """Counts, the encoder and the views."""
-        return _as_json(service.store.info())
+        return await workload.answer(
+            request, workload.lookups, lambda: _as_json(service.store.info())
+        )
 
     queries = service.neighbors, service.disambiguate, service.change
     for answer in (*queries, service.timeline, service.explain):
-        _add_query(guarded, answer)
+        _add_query(guarded, answer, workload)
     app.include_router(guarded)
-    app.include_router(explorer_routes(service), include_in_schema=False)
+    app.include_router(explorer_routes(service, workload), include_in_schema=False)
     return app
 
 
@@ -65,12 +69,13 @@ def _operation_id(route: APIRoute) -> str:
     return "_".join([*(route.methods or ()), route.name]).lower()
 
 
-def _add_query(routes: APIRouter, answer: Callable[[Any], Result]) -> None:
+def _add_query(routes: APIRouter, answer: Callable[[Any], Result], workload: Workload) -> None:
     asked, given = get_type_hints(answer).values()
     for method, kind in (("GET", Annotated[asked, Query()]), ("POST", asked)):
 
-        def route(question: Any) -> Response:
-            return _as_json(answer(question))
+        async def route(request: Request, question: Any) -> Response:
+            lane = workload.lane_for(question)
+            return await workload.answer(request, lane, lambda: _as_json(answer(question)))
 
         route.__annotations__["question"] = kind
         about = {"name": answer.__name__, "description": answer.__doc__, "response_model": given}

@@ -1,9 +1,10 @@
 """The explorer page, and the pieces of HTML that it fetches. These routes are private to it."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel
 
@@ -22,6 +23,7 @@ from polyseme.server.requests import (
     TimelineQuestion,
 )
 from polyseme.server.service import Service
+from polyseme.server.workload import Workload
 
 _WORDS_SHOWN, _NEIGHBOURS_SHOWN = 200, 6
 _LARGE_STORE = 500_000
@@ -35,7 +37,7 @@ class Clustering(BaseModel):
     lemmatise: bool = False
 
 
-def explorer_routes(service: Service) -> APIRouter:
+def explorer_routes(service: Service, workload: Workload) -> APIRouter:
     routes = APIRouter(default_response_class=HTMLResponse)
 
     @routes.get("/")
@@ -51,45 +53,67 @@ def explorer_routes(service: Service) -> APIRouter:
         return Response(render("server/templates/explorer.css"), media_type="text/css")
 
     @routes.get("/explorer/controls")
-    def controls() -> str:
-        info = service.store.info()
-        periods = [p.qualified for p in labelled_periods(service.store._handle.snapshot())]
-        if info.years and info.years[0] < info.years[1] and len(info.groupings) != 2:
-            (first, last), third = info.years, (info.years[1] - info.years[0]) // 3
-            periods = [f"{first}..{first + third}", *periods, f"{last - third}..{last}"]
-        return render(
-            "server/templates/controls.html",
-            name=service.store.path.name,
-            info=info,
-            periods=periods or [""],
-            min_count=20 if info.usages > _LARGE_STORE else 5,
-        )
+    async def controls(request: Request) -> Response:
+        return await workload.answer(request, workload.lookups, partial(_controls, service))
 
     @routes.get("/explorer/ranking")
-    def ranking(question: Annotated[ChangeQuestion, Query()]) -> str:
-        result = service.change(question)
-        return render("server/templates/ranking.html", result=result, top=_WORDS_SHOWN)
+    async def ranking(request: Request, question: Annotated[ChangeQuestion, Query()]) -> Response:
+        work = partial(_ranking, service, question)
+        return await workload.answer(request, workload.lane_for(question), work)
 
     @routes.get("/explorer/word")
-    def word(question: Annotated[ExplainQuestion, Query()]) -> str:
-        same = question.model_dump(include=set(TimelineQuestion.model_fields))
-        timeline, senses = service.timeline(TimelineQuestion(**same)), service.explain(question)
-        return render("server/templates/word.html", timeline=timeline, senses=senses)
+    async def word(request: Request, question: Annotated[ExplainQuestion, Query()]) -> Response:
+        return await workload.answer(request, workload.analyses, partial(_word, service, question))
 
     @routes.post("/explorer/lookup")
-    def lookup(question: SenseQuestion, clustering: Annotated[Clustering, Query()]) -> str:
-        view, sense, cluster = service.store.view(question.view), None, None
-        neighbors = view.neighbors(question.sentence, k=_NEIGHBOURS_SHOWN)
-        with suppress(InputError):  # a store need not have labels
-            sense = service.disambiguate(question)[0]
-        if not (sense and sense.source == "knn"):
-            with suppress(InputError, NotFoundError):  # or the word
-                cluster = _cluster_of(view, question.sentence, clustering)
-        return render(
-            "server/templates/lookup.html", neighbors=neighbors, sense=sense, cluster=cluster
-        )
+    async def lookup(
+        request: Request, question: SenseQuestion, clustering: Annotated[Clustering, Query()]
+    ) -> Response:
+        work = partial(_lookup, service, question, clustering)
+        return await workload.answer(request, workload.analyses, work)  # it may cluster the word
 
     return routes
+
+
+def _controls(service: Service) -> Response:
+    info = service.store.info()
+    periods = [p.qualified for p in labelled_periods(service.store._handle.snapshot())]
+    if info.years and info.years[0] < info.years[1] and len(info.groupings) != 2:
+        (first, last), third = info.years, (info.years[1] - info.years[0]) // 3
+        periods = [f"{first}..{first + third}", *periods, f"{last - third}..{last}"]
+    return _piece(
+        "controls",
+        name=service.store.path.name,
+        info=info,
+        periods=periods or [""],
+        min_count=20 if info.usages > _LARGE_STORE else 5,
+    )
+
+
+def _ranking(service: Service, question: ChangeQuestion) -> Response:
+    return _piece("ranking", result=service.change(question), top=_WORDS_SHOWN)
+
+
+def _word(service: Service, question: ExplainQuestion) -> Response:
+    same = question.model_dump(include=set(TimelineQuestion.model_fields))
+    timeline = service.timeline(TimelineQuestion(**same))
+    return _piece("word", timeline=timeline, senses=service.explain(question))
+
+
+def _lookup(service: Service, question: SenseQuestion, clustering: Clustering) -> Response:
+    view = service.store.view(question.view)
+    sense = cluster = None
+    neighbors = view.neighbors(question.sentence, k=_NEIGHBOURS_SHOWN)
+    with suppress(InputError):  # a store need not have labels
+        sense = service.disambiguate(question)[0]
+    if not (sense and sense.source == "knn"):
+        with suppress(InputError, NotFoundError):  # or the word
+            cluster = _cluster_of(view, question.sentence, clustering)
+    return _piece("lookup", neighbors=neighbors, sense=sense, cluster=cluster)
+
+
+def _piece(template: str, /, **values: object) -> Response:
+    return HTMLResponse(render(f"server/templates/{template}.html", **values))
 
 
 def _cluster_of(view: View, sentence: str, clustering: Clustering) -> Cluster | None:

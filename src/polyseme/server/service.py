@@ -1,7 +1,6 @@
 """The answers that both the JSON routes and the explorer give."""
 
 import logging
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,6 @@ log = logging.getLogger(__name__)
 class Service:
     def __init__(self, store: Store, wordnet: Path | None) -> None:
         self.store, self._wordnet = store, wordnet
-        self._scanning = threading.Lock()  # one scan has work for every core, and needs memory
 
     def warm_up(self) -> None:
         """Load WordNet, the model and the default view's index before anyone waits for them."""
@@ -52,12 +50,9 @@ class Service:
     def change(self, question: ChangeQuestion) -> Change:
         """The named words, or all, by their change between two periods."""
         view = self.store.view(question.view)
-        if question.words:
-            return view.change(**question.arguments())
-        if question.examples:
+        if question.examples and not question.words:
             raise InputError("Name the words that you want examples of.")
-        with self._scanning:
-            return view.change(**question.arguments())
+        return view.change(**question.arguments())
 
     def timeline(self, question: TimelineQuestion) -> Timeline:
         """When a word changed."""

@@ -3,16 +3,18 @@ const newest = new Map();
 
 // Fill an element with HTML from the server, which has escaped all corpus text.
 async function load(target, route, { query = [], body } = {}) {
-  const ticket = Symbol();
-  newest.set(target, ticket);
+  newest.get(target)?.abort(); // the server stops the work of a request that is abandoned
+  const request = new AbortController();
+  newest.set(target, request);
   target.ariaBusy = "true";
   const given = new URLSearchParams([...query].filter(([, value]) => value));
   let html, problem;
   try {
     const headers = { "Content-Type": "application/json" };
     if (sessionStorage.token) headers.Authorization = `Bearer ${sessionStorage.token}`;
+    const { signal } = request;
     const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
-    const response = await fetch(`explorer/${route}?${given}`, { headers, ...options });
+    const response = await fetch(`explorer/${route}?${given}`, { headers, signal, ...options });
     $("#unlock").hidden = response.status !== 401;
     if (response.ok) html = await response.text();
     else if (response.status === 401) problem = sessionStorage.token ? "That is not the token." : "";
@@ -20,7 +22,7 @@ async function load(target, route, { query = [], body } = {}) {
   } catch (error) {
     problem = `The server did not answer (${error.message}).`;
   }
-  if (newest.get(target) !== ticket) return false; // a later request has taken over
+  if (request.signal.aborted) return false; // a later request has taken over
   target.ariaBusy = null;
   target.classList.toggle("error", html === undefined);
   if (html === undefined) target.textContent = problem;
@@ -61,7 +63,7 @@ function showWord() {
 }
 
 function offerWords() {
-  newest.delete($("#lookup"));
+  newest.get($("#lookup"))?.abort();
   Object.assign($("#lookup"), { textContent: "", ariaBusy: null });
   const text = $("#sentence").value;
   const literal = (part) => part.replace(/[[\]]/g, "\\$&").replace(/\\$/, "\\ ");
