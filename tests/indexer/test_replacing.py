@@ -103,3 +103,12 @@ def test_a_file_without_a_target_may_change_or_be_copied(store, tmp_path, caplog
     assert store.index(tmp_path / "in", targets=["bank"]).added == 2
     assert [row["id"] for row in exported(store)[0]] == list("abef")
     assert not caplog.text
+
+
+def test_a_moved_file_still_takes_corrected_options(store, tmp_path):
+    rows = [usage("The [tide]", date="3/4/1850", vector=[1, 2])]
+    store.index(write_jsonl(tmp_path / "in/a.jsonl", rows), date_order="mdy")
+    moved = (tmp_path / "in").rename(tmp_path / "moved")
+    for replace in (False, True):
+        store.index(moved, date_order="dmy", replace=replace)
+    assert [row["date"] for row in exported(store)[0]] == ["1850-04-03"]

@@ -35,7 +35,7 @@ class Ledger:
         self._records = {(record.corpus, record.place): record for record in records}
         self._keys = {record.key for record in records}
         own = [record for record in records if record.corpus == self._corpus]
-        self._own_keys = {record.key for record in own}
+        self._options_by_key = {record.key: record.options for record in reversed(own)}
         self._by_content = {record.content: record for record in reversed(own)}
         self._by_nearby = {record.nearby: record for record in own}
         self._names = {record.name for record in own}
@@ -94,7 +94,7 @@ class Ledger:
         known, copies = [], []
         for source in sources:
             twin = self._by_content.get(source.content)
-            if twin and source.key not in self._own_keys:
+            if twin and source.key not in self._options_by_key:
                 if (self._corpus, source.place) not in self._records:
                     copies.append(f"{source.name} as {twin.name}")
                     reason = "it is already stored under another name"
@@ -138,7 +138,9 @@ class Ledger:
 
     def _new_record(self, source: Source) -> SourceRecord:
         about = source.name, source.place, source.content, source.key, self._corpus
-        return SourceRecord(*about, self._nearby(source), self._options)
+        # A file that has moved keeps the options that its stored usages were read with.
+        options = self._options_by_key.get(source.key, self._options)
+        return SourceRecord(*about, self._nearby(source), options)
 
     def _nearby(self, source: Source) -> str:
         with suppress(ValueError):  # on another drive
