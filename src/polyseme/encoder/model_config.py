@@ -70,4 +70,4 @@ def _not_an_encoder(path: Path, lacking: str) -> ModelError:
         return ModelError(
             f"Can't find the model: {path.parent} has no config.json. Give the folder that has it."
         )
-    return ModelError(f"{path} has no {lacking}, so its model is not a text encoder.")
+    return ModelError(f"{path} has no whole number for {lacking}, so it is not a text encoder's.")

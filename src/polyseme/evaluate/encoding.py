@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import msgspec
 import numpy as np
@@ -30,6 +30,9 @@ class CachingEncoder:
                 vectors, found = encoder.encode(targets, advance)
             return {"vectors": to_float16(vectors), "found": found}
 
-        key = msgspec.json.encode([replace(spec, model=""), targets])
+        # Unset settings stay out of the key, so that a new one does not outdate every cache.
+        settings = asdict(replace(spec, model=""))
+        settings = {name: value for name, value in settings.items() if value is not None}
+        key = msgspec.json.encode([settings, targets])
         arrays = cached(self.snapshot.root, "encoded", hashlib.sha256(key).hexdigest(), compute)
         return Encoded(arrays["vectors"].astype(np.float32), arrays["found"])
