@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 from support import read_usages
@@ -103,7 +104,11 @@ def lines(*rows):
 
 
 @pytest.mark.parametrize(
-    ("first", "second"), [("without", "_"), ("_", "_"), ("with", "out"), ("without", "out")]
+    ("first", "second"),
+    [
+        *[("without", "_"), ("_", "_"), ("with", "out"), ("with", "_")],
+        *[("without", "out"), ("without", "Out"), ("with", "without")],
+    ],
 )
 def test_a_word_written_apart_is_one_usage(tmp_path, first, second):
     content = lines(
@@ -143,13 +148,13 @@ def test_a_store_that_read_each_piece_apart_gains_no_copies(empty_store, tmp_pat
     (path := tmp_path / "a.conllu").write_bytes(content)
     with monkeypatch.context() as earlier:
         earlier.setattr(reader, "_whole_words", lambda placed: [([w], [s]) for w, s in placed])
+        earlier.setattr(reader, "_COMPOUND_MARK", re.compile("^$"))
         earlier.setattr(reader, "_lemma", lambda pieces, form: pieces[0].lemma.strip("_") or form)
         assert empty_store.index(path).added == 3
     again = empty_store.index(path, max_per_word=9)  # other options, so it is read again
-    assert (again.added, again.usages) == (0, 3)
-    assert [skip.reason for skip in again.skip_reasons] == [
-        "it is already stored under another word"
-    ]
+    assert (again.added, again.skipped, again.usages) == (0, 0, 3)
+    assert empty_store.index(path, corpus="listed", targets=["row#boat"]).added == 1
     assert empty_store.index(path, corpus="new").added == 2
     again = empty_store.index(path, corpus="new", max_per_word=9)
     assert (again.added, again.skipped) == (0, 0)
+    assert empty_store.info().words == 3  # no rowboat beside row#boat

@@ -47,3 +47,21 @@ def test_a_slip_costs_only_its_row_but_gets_a_warning(tmp_path, caplog, dates):
 def test_a_sorted_column_that_shows_its_day_numbers_late_is_refused(tmp_path):
     with pytest.raises(PolysemeError, match="day numbers, so the 210 that look like years"):
         dates_read(tmp_path, list(range(1, 4000, 10)))
+
+
+def test_two_early_slips_do_not_silently_cost_a_column_of_years(tmp_path):
+    with pytest.raises(PolysemeError, match="2 dates in"):
+        dates_read(tmp_path, [11386, 11386, *["1850-03-04"] * 100, *range(1800, 1900)])
+
+
+def test_day_numbers_may_have_a_time_of_day(tmp_path):
+    assert dates_read(tmp_path, ["11386.5", "22835.25", "368", "1850-03"]) == ["1850-03"]
+
+
+def test_day_numbers_in_a_dwug_file_are_refused(tmp_path):
+    rows = (f"bank\t{date}\tA bank.\t2:6\n" for date in (11386, 22835, 368))
+    (tmp_path / "uses.csv").write_text(
+        "lemma\tdate\tcontext\tindexes_target_token\n" + "".join(rows)
+    )
+    with pytest.raises(PolysemeError, match="day numbers"):
+        read_usages(tmp_path / "uses.csv")

@@ -112,3 +112,16 @@ def test_a_moved_file_still_takes_corrected_options(store, tmp_path):
     for replace in (False, True):
         store.index(moved, date_order="dmy", replace=replace)
     assert [row["date"] for row in exported(store)[0]] == ["1850-04-03"]
+
+
+@pytest.mark.parametrize("how", ["a copy", "a copy with a blank line", "over the cap"])
+def test_a_new_version_that_adds_nothing_replaces_nothing(store, tmp_path, how):
+    changed = write(tmp_path / "in/a.jsonl", "abcd")
+    other = write(tmp_path / "in/b.jsonl", "efgh")
+    store.index(tmp_path / "in")
+    before = contents(store)
+    cap = 4 if how == "over the cap" else None
+    changed.write_text((changed if cap else other).read_text() + ("" if how == "a copy" else "\n"))
+    with pytest.raises(InputError, match="Nothing was replaced"):
+        store.index(changed, replace=True, max_per_word=cap)
+    assert contents(store) == before

@@ -138,3 +138,9 @@ def test_a_shared_string_of_a_workbook_counts_for_each_cell(tmp_path, low_limit)
             shared.writestr(name, part.replace("<Override", listed + "<Override", 1))
     with pytest.raises(PolysemeError, match="unpacks to over 200 times"):
         first_row(tmp_path / "u.xlsx")
+
+
+def test_hundreds_of_usages_may_share_a_real_document(tmp_path, low_limit):
+    document = " ".join(map(str, np.random.default_rng(0).integers(1000, size=5000)))
+    pq.write_table(pa.table({"text": [document] * 600}), tmp_path / "u.parquet")
+    assert first_row(tmp_path / "u.parquet")["text"] == document

@@ -17,7 +17,7 @@ from polyseme.errors import StoreError
 from polyseme.store.manifest import read_manifest, write_manifest
 from polyseme.store.tables import read_table
 
-LITTER = [".DS_Store", "._0", "._zarr.json", "Thumbs.db", "desktop.ini"]
+LITTER = [".DS_Store", "._0", "._zarr.json", "Thumbs.db", "desktop.ini", "@eaDir"]
 OTHERS = ["notes.txt", "0 (conflicted copy)", "._ica0-12345678.npz", "mine.npz", "mine.faiss"]
 
 
@@ -82,6 +82,7 @@ def test_a_repair_can_be_undone(store, set_aside):
     shutil.copytree(folder, store.path, dirs_exist_ok=True)
     for path, content in mended.items():
         (store.path / path).write_bytes(content)
+    assert store.verify().ok
     assert contents(store) == expected
 
 

@@ -1,5 +1,6 @@
 """No output harms a store or lies about its format, and no URL passes for a folder."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -88,3 +89,15 @@ def test_a_url_is_refused_by_name(store, tmp_path, monkeypatch, url):
     run = CliRunner().invoke(main, ["index", url, str(store.path.parent / "0.jsonl")])
     assert f"{url} is a URL" in run.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_store_whose_manifest_an_editor_has_laid_out_is_still_guarded(writers, tmp_path):
+    manifest = synthetic_store(tmp_path, rows=5).path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()), indent=2, sort_keys=True))
+    with pytest.raises(InputError, match="inside the store"):
+        writers["f.parquet"](next(manifest.parent.glob("tables/*.parquet")))
+
+
+def test_a_table_named_tsv_has_tabs(writers, tmp_path):
+    writers["d.csv"](tmp_path / "x.tsv")
+    assert (tmp_path / "x.tsv").read_text(encoding="utf-8-sig").startswith("store\ttask\t")

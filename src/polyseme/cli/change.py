@@ -10,9 +10,8 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render_change
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError
-from polyseme.files.outputs import check_output, output_file
+from polyseme.files.outputs import check_output, save_table
 from polyseme.results import Change, WordChange
-from polyseme.spreadsheets import write_csv
 from polyseme.types import MEASURES, PERMUTES, Device
 
 _ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
@@ -137,6 +136,5 @@ def _named(option: str) -> tuple[int, str]:
 def _write_rows(path: Path, result: Change) -> None:
     names = [field.name for field in fields(WordChange) if not field.name.startswith("examples")]
     rows = ([getattr(row, name) for name in names] for row in result)
-    with output_file(path, "CSV") as draft:
-        cells = ([", ".join(c) if isinstance(c, tuple) else c for c in row] for row in rows)
-        write_csv(draft, names, cells)
+    cells = ([", ".join(c) if isinstance(c, tuple) else c for c in row] for row in rows)
+    save_table(path, names, cells)

@@ -1,7 +1,7 @@
 """The files that users ask for. Every output is written through here, and so can harm no store."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -9,10 +9,14 @@ from typing import Literal
 from polyseme.errors import InputError
 from polyseme.files.durable import replacing
 from polyseme.files.folders import looks_like_store
+from polyseme.spreadsheets import write_csv
 
 Content = Literal["HTML", "CSV"]
 
-_SUFFIXES: dict[Content, tuple[str, ...]] = {"HTML": (".html", ".htm"), "CSV": (".csv", ".txt")}
+_SUFFIXES: dict[Content, tuple[str, ...]] = {
+    "HTML": (".html", ".htm"),
+    "CSV": (".csv", ".tsv", ".txt"),
+}
 # A name that ends in one of these promises a format. Any other name is the user's own affair.
 _FORMAT_SUFFIXES = {
     *(".html", ".htm", ".csv", ".txt", ".tsv", ".json", ".jsonl", ".parquet", ".npz"),
@@ -43,6 +47,13 @@ def output_file(path: Path, content: Content | None = None) -> Iterator[Path]:
             yield draft
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror or error}.") from error
+
+
+def save_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV file, or one with tabs if its name ends in .tsv."""
+    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+    with output_file(path, "CSV") as draft:
+        write_csv(draft, header, rows, delimiter)
 
 
 def output_folder(folder: Path) -> Path:

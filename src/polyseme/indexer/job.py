@@ -50,7 +50,7 @@ class IndexJob:
         changed, outdated = self._changed(ledger, inputs)
         inputs = ledger.recognise(inputs, self.skips)
         sources = [source for source in inputs if not ledger.is_finished(source)]
-        with new_plan(writer.scratch, self.selection, writer.manifest.encoder, self.skips) as plan:
+        with new_plan(writer.scratch, self.selection, writer.snapshot(), self.skips) as plan:
             with self.progress.bar("Reading", len(sources)) as advance:
                 for source in sources:
                     plan.add(source)
@@ -59,7 +59,7 @@ class IndexJob:
             self._drop(outdated)
             before = writer.snapshot()
             plan.settle(before, has_known_sources=ledger.knows_any(sources))
-            self._judge_replacements(plan, changed)
+            self._judge_replacements(plan, changed, {key for key, _ in outdated})
             if units := list(plan.units()):
                 self._encode(units, plan, ledger, sources)
             after = writer.snapshot()
@@ -94,18 +94,21 @@ class IndexJob:
             report=report,
         )
 
-    def _changed(self, ledger: Ledger, inputs: list[Source]) -> tuple[set[Path], set[Origin]]:
+    def _changed(self, ledger: Ledger, inputs: list[Source]) -> tuple[dict[Path, str], set[Origin]]:
+        """The changed files, each with the key of its old version, and whose usages must go."""
         if not (changed := ledger.changed(inputs, to_replace=self.replace_changed)):
-            return set(), set()
+            return {}, set()
         if not self.replace_changed:
             names = (f"{s.path} or {s.partner.name}" if s.partner else s.path for s in changed)
             raise InputError(
                 f"Changed since it was indexed: {listing(names, 3)}. --replace swaps its usages "
                 "for the new ones. To keep both, index this version into another --corpus."
             )
-        return {source.path for source in changed}, ledger.forget(changed, inputs)
+        return {source.path: old.key for source, old in changed.items()}, ledger.forget(
+            changed, inputs
+        )
 
-    def _judge_replacements(self, plan: Plan, changed: set[Path]) -> None:
+    def _judge_replacements(self, plan: Plan, changed: dict[Path, str], going: set[str]) -> None:
         """Refuse a broken new version of a file, while its old usages are still in the store."""
         for source, reading in plan.readings.items():
             if source.path in changed and not reading.can_replace:
@@ -115,6 +118,17 @@ class IndexJob:
                 raise InputError(
                     f"Nothing was replaced, as {source.path} now gives "
                     f"{counted(reading.usable)}. {cause} Mend it, or leave it out."
+                )
+        if not going:
+            return
+        # Under a cap, one file's usages may give way to another's, but not to nothing.
+        giving = plan.sources_in(State.NEW, State.OVER_CAP) if plan.count(State.NEW) else set()
+        paths_giving = {source.path for source in plan.readings if source.key in giving}
+        for path, old_key in changed.items():
+            if old_key in going and path not in paths_giving:
+                raise InputError(
+                    f"Nothing was replaced, as {path} now gives no usage to store: each is already "
+                    "there from another file, or over the cap. Mend it, or leave it out."
                 )
 
     def _drop(self, outdated: set[Origin]) -> None:

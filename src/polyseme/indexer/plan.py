@@ -30,7 +30,6 @@ from polyseme.indexer.stored import count_by_stratum, stratum, text_digest, usag
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import DEFAULT_CORPUS
 from polyseme.store.tables import USAGES
-from polyseme.types import EncoderSpec
 
 # A unit is a task, a segment and a commit. These fix its size whatever the number of workers.
 UNIT_CHARACTERS = 200_000
@@ -106,11 +105,12 @@ class Plan:
         path: Path,
         database: sqlite3.Connection,
         selection: Selection,
-        encoder: EncoderSpec,
+        snapshot: Snapshot,
         skips: SkipTally,
     ) -> None:
         self._path, self._database, self._selection = path, database, selection
-        self.skips, self.vectors = skips, VectorPolicy(encoder)
+        self.skips, self.vectors = skips, VectorPolicy(snapshot.manifest.encoder)
+        self._snapshot = snapshot
         self.readings: dict[Source, Reading] = {}
         self._rows_before: list[int] = []  # each of those
 
@@ -170,6 +170,10 @@ class Plan:
     def words(self) -> set[str]:
         return {word for (word,) in self._database.execute("SELECT DISTINCT word FROM usages")}
 
+    def sources_in(self, *states: State) -> set[str]:
+        query = "SELECT DISTINCT source FROM usages WHERE state = ?"
+        return {key for state in states for (key,) in self._database.execute(query, [state])}
+
     def sources_used(self) -> set[str]:
         query = "SELECT DISTINCT source FROM usages WHERE state <= ?"
         return {key for (key,) in self._database.execute(query, [State.OVER_CAP])}
@@ -206,6 +210,8 @@ class Plan:
             if fault:
                 self.skips.add(fault, source.name, record.line)
                 continue
+            if record.marked_word and record.marked_word in self._snapshot.vocabulary:
+                word = record.marked_word  # or the word would be split between two spellings
             reading.accept(record.text, spans)
             if record.text != text:
                 text, number = record.text, self._text_number(record.text)
@@ -276,9 +282,9 @@ class Plan:
 
 @contextmanager
 def new_plan(
-    folder: Path, selection: Selection, encoder: EncoderSpec, skips: SkipTally
+    folder: Path, selection: Selection, snapshot: Snapshot, skips: SkipTally
 ) -> Iterator[Plan]:
     path = folder.resolve() / "plan.sqlite"
     with new_database(path) as database:
         database.executescript(_SCHEMA + documents.SCHEMA)
-        yield Plan(path, database, selection, encoder, skips)
+        yield Plan(path, database, selection, snapshot, skips)

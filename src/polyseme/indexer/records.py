@@ -41,6 +41,7 @@ class Record:
     vector: NDArray[np.float16] | None = None
     lemmas: str | None = None  # the parallel line of a sentence that comes lemmatised
     former_span: Span | None = None  # its id keeps this, so that older stores still know it
+    marked_word: str | None = None  # `word` with its compound marks, as older stores have it
 
     @property
     def form(self) -> str:

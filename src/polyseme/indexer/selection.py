@@ -89,7 +89,10 @@ class Selection:
 
     def _word_of(self, record: Record) -> str | None:
         if self.targets:
-            return self.targets.word_for(record.word, record.form)
+            word = self.targets.word_for(record.word, record.form)
+            if word is None and record.marked_word:
+                return self.targets.word_for(record.marked_word, record.form)
+            return word
         return record.word or fold(record.form)
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:

@@ -118,7 +118,7 @@ def read_manifest_bytes(root: Path) -> bytes:
         problem = f"is not a Polyseme store: it has no {MANIFEST}"
         raise StoreError(
             f"{root} {problem if root.exists() else 'does not exist'}. "
-            "Check the path, or make a store with `polyseme index`."
+            "Check the path, or let `polyseme index` make a store in a new or empty folder."
         ) from None
     except OSError as error:
         raise StoreError(f"Can't read the store {root}: {error.strerror}.") from error

@@ -13,7 +13,7 @@ from polyseme.files.folders import MANIFEST
 from polyseme.spreadsheets import write_csv
 from polyseme.store.files import Part
 from polyseme.store.ids import DERIVED_ID, usage_ids
-from polyseme.store.manifest import SET_ASIDE, Segment
+from polyseme.store.manifest import SET_ASIDE, Segment, read_manifest
 from polyseme.store.tables import read_table
 
 
@@ -27,7 +27,11 @@ def set_aside(root: Path, parts: Sequence[Part], labelled: Sequence[Segment]) ->
     shutil.copyfile(root / MANIFEST, folder / MANIFEST)
     if labelled:
         write_csv(folder / "labels.csv", ["corpus", "id", "sense"], _labels(root, labelled))
-    for path in folder.iterdir():
+    sources = read_manifest(root).sources  # which the repair writes anew
+    if sources and sources not in parts:
+        (folder / sources.path).parent.mkdir()
+        shutil.copyfile(root / sources.path, folder / sources.path)
+    for path in folder.rglob("*"):
         sync(path)
     for part in parts:
         if os.path.lexists(root / part.path):

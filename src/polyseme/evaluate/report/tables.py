@@ -15,9 +15,8 @@ from polyseme.evaluate.result import (
     MaskAnalysis,
     Score,
 )
-from polyseme.files.outputs import output_file
+from polyseme.files.outputs import save_table
 from polyseme.showing import number
-from polyseme.spreadsheets import write_csv
 from polyseme.store.manifest import FULL
 from polyseme.types import Metric
 
@@ -128,8 +127,7 @@ def write_scores(path: Path, results: Sequence[Evaluation]) -> None:
             for parts in (row.pop("by_set"), row.pop("by_pos")):
                 row |= {f"f1_{name}": score for name, score in (parts or {}).items()}
             rows.append(about | row)
-    with output_file(path, "CSV") as draft:
-        write_csv(draft, rows[0], (map(row.get, rows[0]) for row in rows))
+    save_table(path, rows[0], (map(row.get, rows[0]) for row in rows))
 
 
 def _adds(row: Score, measure: str) -> bool:

@@ -129,11 +129,14 @@ class _Sentence:
             head = pieces[0]
             form = "".join(piece.form for piece in pieces)
             if head.pos != "PUNCT" and any(map(str.isalpha, form)):
+                lemma = _lemma(pieces, form)
+                word = lemma if "#" in form else _COMPOUND_MARK.sub("", lemma)
                 yield Record(
                     text,
                     ((spans[0][0], spans[-1][1]),),
                     head.line,
-                    word=_lemma(pieces, form),
+                    word=word,
+                    marked_word=None if word == lemma else lemma,
                     pos=None if head.pos in _NO_VALUE else head.pos,
                     date=date,
                     document=document,
@@ -167,13 +170,15 @@ def _whole_words(placed: Iterator[tuple[_Word, Span]]) -> list[tuple[list[_Word]
 
 
 def _lemma(pieces: list[_Word], form: str) -> str:
-    lemma = pieces[0].lemma
-    if lemma in _NO_VALUE:
+    head = pieces[0]
+    if head.lemma in _NO_VALUE:
         return fold(form)
+    if len(pieces) == 1 or fold(head.lemma) != fold(head.form):
+        return tidy(head.lemma)
     # The first piece should have the whole lemma, but older treebanks give each piece its own.
-    rest = "".join(piece.lemma for piece in pieces[1:] if piece.lemma not in _NO_VALUE)
-    lemma = lemma.removesuffix(rest) + rest
-    return tidy(lemma if "#" in form else _COMPOUND_MARK.sub("", lemma))
+    lemmas = [piece.form if piece.lemma in _NO_VALUE else piece.lemma for piece in pieces]
+    whole = [lemma for lemma in lemmas if fold(lemma) == fold(form)]
+    return tidy(whole[0] if whole else "".join(lemmas))
 
 
 def _spans(token: _Token, start: int) -> Iterator[Span]:

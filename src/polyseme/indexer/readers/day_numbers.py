@@ -16,8 +16,12 @@ from polyseme.errors import InputError
 
 log = logging.getLogger(__name__)
 
-DAY_NUMBER = "the date seems to be a spreadsheet's day number (save the column as dates)"
+DAY_NUMBER = (
+    "the date seems to be a spreadsheet's day number (save the column as dates, or write a year "
+    "as AD 2560)"
+)
 _NUMBER = re.compile(r"(-?[0-9]{1,5})(?:\.00?)?")
+_WITH_A_TIME = re.compile(r"[0-9]{5}[.,][0-9]+")  # of day, as a fraction
 _YEARS = range(-9999, 2100)
 _PLACEHOLDERS = (9999, 99999)
 
@@ -32,7 +36,7 @@ class Number(Enum):
 def kind_of_number(date: str | None) -> Number | None:
     """Say what a date that is a bare number can be. Any other date gives None."""
     if not (number := _NUMBER.fullmatch(date or "")):
-        return None
+        return Number.DAY if _WITH_A_TIME.fullmatch(date or "") else None
     if int(number[1]) in _PLACEHOLDERS:
         return Number.PLACEHOLDER
     return Number.YEAR_OR_DAY if int(number[1]) in _YEARS else Number.DAY
@@ -55,13 +59,15 @@ class DateColumn:
         """Refuse the file, or warn, if what was read as years may not be."""
         days = self._counts[Number.DAY]
         years = self._counts[Number.YEAR_OR_DAY]
-        if self._holds_day_numbers or not (days and years):
+        if not (days and years):
             return
-        if _are_day_numbers(self._counts):
+        if _are_day_numbers(self._counts) != self._holds_day_numbers:
             raise InputError(
                 f"{days:,} dates in {path} seem to be a spreadsheet's day numbers, so the "
                 f"{years:,} that look like years may be too. Save the column as dates or as years."
             )
+        if self._holds_day_numbers:
+            return
         log.warning(
             "Some dates in %s seem to be a spreadsheet's day numbers (%d of %d numbers). "
             "The others were read as years: check that they are.",

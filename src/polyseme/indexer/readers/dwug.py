@@ -6,12 +6,14 @@ could be fitted on.
 
 from pathlib import Path
 
+from polyseme.indexer.readers.day_numbers import DateColumn
 from polyseme.indexer.readers.delimited import Header, read_delimited
-from polyseme.indexer.readers.fields import read_row
+from polyseme.indexer.readers.fields import cell_text, read_row
 from polyseme.indexer.records import Dialect, Items, Skip
 
 
 def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
+    dates = DateColumn(())  # judged only at the end, so a file with day numbers is refused
     for row in read_delimited(path, Header(["context", "indexes_target_token"]), bare_tabs=True):
         if isinstance(row, Skip):
             yield row
@@ -20,6 +22,7 @@ def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
         if not fields.get("indexes_target_token", "").strip():
             yield Skip("the row has no indexes_target_token", line)
             continue
+        dates.is_day_number(cell_text(fields.get("date")))
         usage = {
             "text": fields.get("context"),
             "spans": fields["indexes_target_token"],
@@ -28,3 +31,4 @@ def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
             **{column: fields.get(column) for column in ("pos", "date", "grouping")},
         }
         yield from read_row(usage, line, dialect)
+    dates.finish(path)

@@ -10,10 +10,13 @@ MOST_CHARACTERS, MOST_NESTING = 10_000_000, 64
 TOO_LONG = f"the record has over {MOST_CHARACTERS:,} characters"
 BYTES_PER_CELL = 8  # what even an empty one counts for
 _MOST_RATIO, _ALWAYS_UNPACKED = 200, 256_000_000
+_MOST_RATIO_OF_SHARED_TEXT = 4000
 
 
-def check_unpacked(path: Path, size: int) -> None:
-    if size > _ALWAYS_UNPACKED and size > _MOST_RATIO * path.stat().st_size:
+def check_unpacked(path: Path, size: int, *, is_shared_text: bool = False) -> None:
+    """Refuse a file that unpacks too far. Many usages may well share one long text."""
+    most_ratio = _MOST_RATIO_OF_SHARED_TEXT if is_shared_text else _MOST_RATIO
+    if size > _ALWAYS_UNPACKED and size > most_ratio * path.stat().st_size:
         raise InputError(
             f"{path} unpacks to over {_MOST_RATIO} times its size, and over "
             f"{_ALWAYS_UNPACKED // 10**6} MB. If that is right, split it into smaller files."

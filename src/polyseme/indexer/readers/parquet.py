@@ -62,15 +62,18 @@ def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
     check_unpacked(path, size)
     is_export = ORIGIN_KEY in (file.schema_arrow.metadata or {})
     longest_row = 0
+    text_size = 0
     for number, leaf in leaves.items():
         longest = max(0, leaf.length)
         if leaf.physical_type == "BYTE_ARRAY":
             for lengths in _string_lengths(path, file.metadata, number):
                 longest = max(longest, pc.max(lengths).as_py() or 0)
-                # An export repeats a text for each usage, and a store will hold it once again.
-                if not (is_export and leaf.path == "text"):
+                if leaf.path != "text":
                     size += pc.sum(lengths).as_py() or 0
                     check_unpacked(path, size)
+                elif not is_export:  # whose texts a store has held, and will hold once again
+                    text_size += pc.sum(lengths).as_py() or 0
+                    check_unpacked(path, text_size, is_shared_text=True)
         longest_row += longest
     return longest_row
 
