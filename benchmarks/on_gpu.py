@@ -14,11 +14,11 @@ from harness import best_of, markdown_table, measure_command, processor
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.names import ENGLISH_MODEL
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.indexer.readers.text import sentences
-from polyseme.indexer.targets import every_word
 from polyseme.query import gpu
 from polyseme.query.backend import average_pairwise_distance, nearest, unit
-from polyseme.query.indices import Shard
+from polyseme.query.search.indices import Shard
+from polyseme.readers.corpora.text import sentences
+from polyseme.readers.targets import every_word
 from polyseme.types import Target
 
 DEVICES, AXES = ("cpu", "cuda"), 32

@@ -8,12 +8,12 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from polyseme import PCA, SenseAxes, Store
 from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.wsd import WsdTask
-from polyseme.progress import Progress
+from polyseme.evaluate.tasks.wsd import WsdTask
 from polyseme.query.backend import average_pairwise_distance, unit
-from polyseme.query.classifiers import Knn
-from polyseme.query.neighbors import Search
-from polyseme.store.space import Space
+from polyseme.query.search.neighbors import Search
+from polyseme.query.senses.classifiers import Knn
+from polyseme.runtime.progress import Progress
+from polyseme.store.space import VectorSpace
 
 QUIET = Progress(shown=False)
 # pyarrow imports pandas when it makes its first array.
@@ -96,7 +96,9 @@ def main():
     bundled = SenseAxes(axes=32, dtype="int8", axes_from="bundled")
     views = [store.compress(method) for method in (PCA(percent=10), bundled)]
     snapshot = store._handle.snapshot()
-    full, pca, sense = (Space(snapshot, name) for name in ("full", *(view.name for view in views)))
+    full, pca, sense = (
+        VectorSpace(snapshot, name) for name in ("full", *(view.name for view in views))
+    )
     rows = [
         pairwise(full, pca, peak),
         *top_ten(full, zip(views, (pca, sense), strict=True)),

@@ -10,8 +10,8 @@ import swt_tables
 from harness import arguments, markdown_table, pick, polyseme, processor
 from jinja2 import StrictUndefined, Template
 
-HERE = Path(__file__).parent
-DOCS = HERE.parent / "docs"
+IN_PROCESS = Path(__file__).parent
+DOCS = IN_PROCESS.parent / "docs"
 COLUMNS = ["full", *(f"pca:{n}%" for n in (5, 10, 20, 50)), *(f"ica:{n}%" for n in (10, 50, 100))]
 
 
@@ -54,7 +54,9 @@ def main():
     shutil.copy(suites.readme_figure(args.data, args.stores), DOCS / "score-by-size.png")
 
     everything = [*english.values(), *pairs.values(), *change.values()]
-    template = Template((HERE / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined)
+    template = Template(
+        (IN_PROCESS / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined
+    )
     page = template.render(
         english=english,
         sense={name: sense_tables.table(found, cell) for name, found in sense.items()},

@@ -16,7 +16,7 @@ import numpy as np
 from harness import best_of, markdown_table
 
 from polyseme import Store
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 
 PERIODS, CLIENTS, APPENDS, PER_APPEND = ("1790..1899", "1900..2029"), 16, 20, 5
 
@@ -25,10 +25,10 @@ def scans(path):
     """Each call opens the store afresh, so nothing is kept from the one before."""
 
     def in_blocks():
-        return sum(map(len, Space(Store.open(path)._handle.snapshot()).blocks()))
+        return sum(map(len, VectorSpace(Store.open(path)._handle.snapshot()).blocks()))
 
     def by_segment():
-        space = Space(Store.open(path)._handle.snapshot())
+        space = VectorSpace(Store.open(path)._handle.snapshot())
         return sum(len(space.vectors(rows)) for _, rows in space.snapshot.segments())
 
     scan, found = best_of(7, lambda: Store.open(path).view().change(between=PERIODS))

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from harness import markdown_table
 
 from polyseme import Store
-from polyseme.cluster import HERE
-from polyseme.evaluate.sides import split_by_period
-from polyseme.progress import Progress
-from polyseme.query.change import Scan
+from polyseme.evaluate.tasks.sides import split_by_period
+from polyseme.query.change.scan import Scan
 from polyseme.query.periods import Period
-from polyseme.store.space import Space
+from polyseme.runtime.executor import IN_PROCESS
+from polyseme.runtime.progress import Progress
+from polyseme.store.space import VectorSpace
 
 DEALS, MIN_COUNT, PLANTED, SHARES = 10, 20, 20, (0.25, 0.5, 1)
 
@@ -28,7 +28,7 @@ class Hand(Period):
         return pc.is_in(usages["document"], pa.array(self.documents)).to_numpy()
 
 
-class Planted(Space):
+class Planted(VectorSpace):
     """In each of `words`, a share of the second period's usages are those of another word."""
 
     def __init__(self, snapshot, hands, words, donors, share, rng):
@@ -48,7 +48,7 @@ class Planted(Space):
 def tested(space, hands, permute="documents"):
     settings = {"metric": "cosine", "measure": "energy", "examples": 0, "seed": 0, "device": "cpu"}
     scan = Scan(space=space, periods=hands, test=True, permute=permute, **settings)
-    return scan.run(None, MIN_COUNT, False, HERE, Progress(shown=False))
+    return scan.run(None, MIN_COUNT, False, IN_PROCESS, Progress(shown=False))
 
 
 def alarms(rows):
@@ -65,10 +65,10 @@ def main():
         rng = np.random.default_rng(deal)
         halves = np.array_split(rng.permutation(sorted(names.to_pylist())), 2)
         hands = [Hand("document", str(n), tuple(half.tolist())) for n, half in enumerate(halves)]
-        rows = tested(Space(snapshot), hands)
+        rows = tested(VectorSpace(snapshot), hands)
         by_chance.append(alarms(rows))
         if not deal:
-            by_usage = alarms(tested(Space(snapshot), hands, "usages"))
+            by_usage = alarms(tested(VectorSpace(snapshot), hands, "usages"))
         words, donors = rng.choice([row.word for row in rows], (2, PLANTED), replace=False).tolist()
         for share in SHARES:
             rows = tested(Planted(snapshot, hands, words, donors, share, rng), hands)

@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from polyseme import Store
-from polyseme.indexer.discovery import discover
-from polyseme.indexer.records import Dialect
-from polyseme.indexer.selection import Selection
-from polyseme.indexer.skips import SkipTally
+from polyseme.readers.discovery import discover
+from polyseme.readers.records import Dialect
+from polyseme.readers.selection import Selection
+from polyseme.readers.skips import SkipTally
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -36,10 +36,12 @@ BRACKETS: tuple[Brackets, ...] = get_args(Brackets)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere
+ORIGIN_KEY = b"polyseme"  # in the metadata of a Parquet file that a store has exported
 
 PathLike = str | os.PathLike[str]
 Span = tuple[int, int]
 SenseKey = tuple[str, str]  # a word and its sense: labels such as "1" recur between words
+Labels = dict[tuple[str | None, str], str | None]  # senses by corpus (None for any) and id
 Vectors = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Rows = NDArray[np.int64]

@@ -6,7 +6,7 @@ from support import corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import SWT, PolysemeError
 from polyseme.compress import swt
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 
 
 def units(count, seed=0):
@@ -21,7 +21,7 @@ def padded(vectors):
 
 
 def masks_of(store, view):
-    return Space(store._handle.snapshot(), view.name).masks
+    return VectorSpace(store._handle.snapshot(), view.name).masks
 
 
 def test_the_sum_of_cosines_is_the_sum_over_pairs():

@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 
-from polyseme.encoder import load_encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.errors import ModelError
 from polyseme.types import Target

@@ -13,7 +13,8 @@ from transformers.models.bert.modeling_bert import BertAttention
 
 from polyseme import Store
 from polyseme.cli import main
-from polyseme.encoder import hardware, int8, load_encoder
+from polyseme.encoder import hardware, int8
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.errors import InputError, ModelError
 from polyseme.indexer import job, runners, tasks

@@ -21,7 +21,7 @@ from support import corpus, write_jsonl
 
 from polyseme import Store
 from polyseme.compress import sense_sources
-from polyseme.encoder import load_encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
 from polyseme.encoder.transformer import TransformerEncoder
 from polyseme.errors import ModelError

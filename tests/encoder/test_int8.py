@@ -7,7 +7,8 @@ import transformers
 from support import MODEL, corpus
 
 from polyseme import PolysemeError
-from polyseme.encoder import hardware, int8, load_encoder
+from polyseme.encoder import hardware, int8
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.encoder.transformer import TransformerEncoder
 from polyseme.types import Target

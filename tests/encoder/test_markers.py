@@ -6,7 +6,7 @@ from support import MODEL
 from transformers import AutoModel, AutoTokenizer
 
 from polyseme import Store
-from polyseme.encoder import load_encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import EncoderSpec, Target
 

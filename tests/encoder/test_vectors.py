@@ -8,7 +8,7 @@ from support import MODEL, corpus, exported, usage, write_jsonl
 from transformers import AutoModel, AutoTokenizer
 
 from polyseme import PolysemeError, Store
-from polyseme.encoder import load_encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import Target
 

@@ -4,9 +4,9 @@ from scipy.spatial.distance import pdist
 from support import MODEL, corpus, exported, write_jsonl, write_raganato
 
 from polyseme import SWT, PolysemeError, Store
-from polyseme.evaluate import mask_analysis
-from polyseme.query.wordnet import find_wordnet
-from polyseme.store.space import Space
+from polyseme.evaluate.tasks import mask_analysis
+from polyseme.query.senses.wordnet import find_wordnet
+from polyseme.store.space import VectorSpace
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_within_sense_cosine_against_scipy(store, test_set, tmp_path, monkeypatc
     monkeypatch.setattr(mask_analysis, "FREQUENT", 10)
     view = store.compress(SWT(percent=80, solver="direct"), name="masks")
     result = store.evaluate_wsd(test_set, views=["masks"], analyse=True)
-    (analysis,), masks = result.analyses, Space(store._handle.snapshot(), view.name).masks
+    (analysis,), masks = result.analyses, VectorSpace(store._handle.snapshot(), view.name).masks
     rows, vectors = exported(store)
     for name, worn in (("unmasked", np.ones_like(masks.kept)), ("masked", masks.kept)):
         groups = (vectors[[row["sense"] == sense for row in rows]] for _, sense in masks.senses)

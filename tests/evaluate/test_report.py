@@ -3,7 +3,7 @@ import pytest
 from support import MODEL, browser_page, pairs, write_xlwic
 
 from polyseme import PolysemeError, Store
-from polyseme.evaluate.plots import Cumulative
+from polyseme.results.plots import Cumulative
 
 VIEWS = ["pca:4", "pca:16", "ica:16"]
 

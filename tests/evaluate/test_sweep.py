@@ -12,9 +12,9 @@ from polyseme import ICA, PCA, PolysemeError, RandomProjection
 from polyseme.cli import main
 from polyseme.compress import fitting
 from polyseme.evaluate.recommend import recommend
-from polyseme.evaluate.task import About
+from polyseme.evaluate.tasks.base import TaskInfo
 
-ABOUT = About(task="wic", measure="auc", data="", items=500, item_name="pairs", fewest_items=100)
+ABOUT = TaskInfo(task="wic", measure="auc", data="", items=500, item_name="pairs", fewest_items=100)
 TIES = 0.005  # float32 may swap a few neighbours that are equally near
 
 

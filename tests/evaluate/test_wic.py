@@ -11,7 +11,7 @@ from polyseme import PolysemeError, Store
 from polyseme.api import evaluation
 from polyseme.cli import main
 from polyseme.evaluate import encoding
-from polyseme.evaluate.wic_data import read_pairs
+from polyseme.readers.gold.wic import read_pairs
 
 A, B = '"Go" to the bank', "A bank shut"
 MCL = {"id": "t.0", "sentence1": A, "sentence2": B}

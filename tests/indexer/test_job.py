@@ -9,7 +9,7 @@ from support import MODEL, corpus, exported, files_of, usage, write_jsonl
 from polyseme import PolysemeError, Store
 from polyseme.encoder import hardware, transformer
 from polyseme.indexer import runners, tasks
-from polyseme.indexer.readers import text
+from polyseme.readers.corpora import text
 from polyseme.store.writer import Writer
 
 

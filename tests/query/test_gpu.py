@@ -12,9 +12,10 @@ from support import MODEL, corpus, synthetic_store
 
 from polyseme import PolysemeError, Store
 from polyseme.cli import main
-from polyseme.encoder import load_encoder
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.query import gpu, indices
+from polyseme.query import gpu
+from polyseme.query.search import indices
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()]

@@ -11,7 +11,7 @@ from support import exported, synthetic_store
 
 from polyseme import PCA, PolysemeError, Store
 from polyseme.cli import main
-from polyseme.query import indices
+from polyseme.query.search import indices
 from polyseme.store import compaction
 
 METRICS = pytest.mark.parametrize("metric", ["cosine", "euclidean"])

@@ -20,7 +20,9 @@ from support import synthetic_store
 
 import polyseme.query
 from polyseme import PolysemeError, Store
-from polyseme.query import change, gpu, indices
+from polyseme.query import gpu
+from polyseme.query.change import scan as change
+from polyseme.query.search import indices
 
 QUESTIONS = {
     "index": lambda view: [row.distance for row in view.neighbors(id="0.1")],

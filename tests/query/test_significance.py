@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from support import vector_store
 
 from polyseme import PolysemeError
-from polyseme.query.significance import Documents, p_and_q
-from polyseme.query.totals import interval
+from polyseme.query.change.significance import Documents, p_and_q
+from polyseme.query.change.totals import interval
 
 PERIODS = {"between": ("old", "new"), "test": True}
 

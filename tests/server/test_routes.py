@@ -7,7 +7,7 @@ import pytest
 from support import synthetic_store, usage, write_jsonl
 
 from polyseme import PolysemeError
-from polyseme.encoder import Encoded
+from polyseme.encoder.base import Encoded
 from polyseme.encoder.batching import Batcher
 from polyseme.server.access import Access
 

@@ -15,23 +15,26 @@ from sklearn.cluster import KMeans
 from support import synthetic_store
 
 from polyseme import Store
-from polyseme.cluster import HERE
 from polyseme.encoder.base import Encoded
 from polyseme.encoder.batching import Batcher
 from polyseme.history import clusters
-from polyseme.query import backend, change, forms, indices, significance
+from polyseme.query import backend
+from polyseme.query.change import forms, significance
+from polyseme.query.change import scan as change
+from polyseme.query.change.totals import GroupSums
 from polyseme.query.periods import Period
-from polyseme.query.totals import Totals
+from polyseme.query.search import indices
+from polyseme.runtime.executor import IN_PROCESS
+from polyseme.runtime.supervision import Cancelled, checkpoint, supervised
 from polyseme.server.memory import MemoryBudget
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import Space
-from polyseme.supervision import Cancelled, checkpoint, supervised
+from polyseme.store.space import VectorSpace
 
 BETWEEN = {"between": ("a", "b")}
 # A query, a call that one of its loops repeats, and the repetition at which it is cancelled.
 LOOPS = {
-    "scan": (lambda view: view.change(**BETWEEN), Space, "vectors", 1),
-    "intervals": (lambda view: view.change(**BETWEEN, test=True), Totals, "merged", 1),
+    "scan": (lambda view: view.change(**BETWEEN), VectorSpace, "vectors", 1),
+    "intervals": (lambda view: view.change(**BETWEEN, test=True), GroupSums, "merged", 1),
     "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), forms, "_lemma", 1),
     "tiles": (
         lambda view: view.change("w1", **BETWEEN, metric="euclidean"),
@@ -46,7 +49,7 @@ LOOPS = {
         2,
     ),
     "bins": (lambda view: view.timeline("w1", years=20), Period, "holds", 1),
-    "timeline": (lambda view: view.timeline("w1", years=20, min_count=2), Totals, "merged", 1),
+    "timeline": (lambda view: view.timeline("w1", years=20, min_count=2), GroupSums, "merged", 1),
     "clustering": (lambda view: view.explain("w1"), KMeans, "fit", 1),
     "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 1),
     "exact search": (lambda view: view.neighbors(id="0.1", exact=True), faiss, "knn", 1),
@@ -104,7 +107,7 @@ def test_dasks_threads_have_all_stopped_when_their_caller_does():
         ended.append("past the checkpoint")
 
     with pytest.raises(Cancelled), supervised_by(cancelled):
-        list(HERE.map(task, [0, 0.2]))
+        list(IN_PROCESS.map(task, [0, 0.2]))
     assert sorted(ended) == [0, 0.2]
 
 

@@ -13,7 +13,7 @@ import pytest
 from support import contents, files_of, synthetic_store
 
 from polyseme import PCA, PolysemeError, Store
-from polyseme.query import indices
+from polyseme.query.search import indices
 from polyseme.store import manifest as manifests
 from polyseme.store.files import describe
 

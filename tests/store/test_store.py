@@ -8,7 +8,7 @@ from support import corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import PCA, PolysemeError, Store
 from polyseme.store import tables, vectors, writer
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 
 
 def manifest(store):
@@ -51,7 +51,9 @@ def test_rows_in_any_order_across_chunks_and_row_groups(
     rows, full = exported(shared_store)
     expected = {row["id"]: (row["text"], vector) for row, vector in zip(rows, full, strict=True)}
     snapshot, chosen = empty_store._handle.snapshot(), np.array([83, 2, 40, 2, 81, 17])
-    for found, vector in zip(snapshot.usages(chosen), Space(snapshot).vectors(chosen), strict=True):
+    for found, vector in zip(
+        snapshot.usages(chosen), VectorSpace(snapshot).vectors(chosen), strict=True
+    ):
         assert found.text == expected[found.id][0]
         np.testing.assert_allclose(vector, expected[found.id][1], rtol=2e-3, atol=1e-5)
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from polyseme.errors import InputError, require_choice
-from polyseme.indexer.readers.fields import COLUMNS
-from polyseme.paths import as_path
-from polyseme.query.wordnet import WordNet, find_wordnet
+from polyseme.errors import InputError
+from polyseme.errors.checks import require_choice
+from polyseme.files.paths import as_path
+from polyseme.query.senses.wordnet import WordNet, find_wordnet
+from polyseme.readers.fields import COLUMNS
 from polyseme.types import METRICS, Metric, PathLike
 
 Inputs = PathLike | Iterable[PathLike]

@@ -7,8 +7,8 @@ from typing import Any
 
 from polyseme.api.arguments import as_columns
 from polyseme.api.store import Store
-from polyseme.indexer.discovery import discover
 from polyseme.indexer.given_vectors import has_vectors, origin_of
+from polyseme.readers.discovery import discover
 from polyseme.store.manifest import FULL
 from polyseme.store.writer import discard_if_empty, is_vacant
 from polyseme.types import NO_MODEL

@@ -5,20 +5,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from polyseme.api.arguments import as_metrics, as_names
-from polyseme.api.handle import Handle
-from polyseme.encoder import load_encoder
-from polyseme.errors import InputError, StoreError, require_choice
+from polyseme.api.handle import StoreHandle
+from polyseme.encoder.factory import load_encoder
+from polyseme.errors import InputError, StoreError
+from polyseme.errors.checks import require_choice
 from polyseme.evaluate.encoding import CachingEncoder
 from polyseme.evaluate.settings import choose_settings
 from polyseme.evaluate.sweep import Sweep
-from polyseme.evaluate.wic import EncodedPairs, WicTask
-from polyseme.evaluate.wic_data import read_pairs
+from polyseme.evaluate.tasks.wic import EncodedPairs, WicTask
+from polyseme.readers.gold.wic import read_pairs
 from polyseme.store.writer import writing
 from polyseme.types import FIT_ONS, FitOn, Metric
 
 
 def new_sweep(
-    handle: Handle,
+    handle: StoreHandle,
     views: Iterable[str] | None,
     metric: Metric | None,
     fit_on: FitOn | None,
@@ -40,7 +41,7 @@ def new_sweep(
     )
 
 
-def _caching_encoder(handle: Handle) -> CachingEncoder:
+def _caching_encoder(handle: StoreHandle) -> CachingEncoder:
     """The first thing encoded fixes a store's precision, be it a usage or evaluation data."""
     spec = handle.snapshot().manifest.encoder
     if spec.precision == "auto":
@@ -51,7 +52,7 @@ def _caching_encoder(handle: Handle) -> CachingEncoder:
 
 
 def wic_task(
-    handle: Handle,
+    handle: StoreHandle,
     test: tuple[Path, Path | None],
     dev: tuple[Path | None, Path | None],
     allow_missing: bool,

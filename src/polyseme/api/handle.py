@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from polyseme.encoder.batching import Batcher
-from polyseme.errors import StoreError, require_choice
-from polyseme.progress import Progress
+from polyseme.errors import StoreError
+from polyseme.errors.checks import require_choice
 from polyseme.query.gpu import searching_on
+from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_bytes
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import DEVICES, Device, EncoderSpec
 
 
-class Handle:
+class StoreHandle:
     def __init__(self, root: Path, device: Device, progress: bool) -> None:
         require_choice("device", device, DEVICES)
         self.root, self.device, self.progress = root, device, Progress(progress)
@@ -49,7 +50,7 @@ class Handle:
 
 
 class _HasHandle(Protocol):
-    _handle: Handle
+    _handle: StoreHandle
 
 
 _ATTEMPTS = 5

@@ -7,13 +7,14 @@ from itertools import islice
 import numpy as np
 
 from polyseme.api.arguments import Inputs
-from polyseme.api.handle import Handle
+from polyseme.api.handle import StoreHandle
 from polyseme.api.queries import QueryReader, encode_queries
-from polyseme.encoder import NO_PIECES, load_encoder
+from polyseme.encoder.base import NO_PIECES
+from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError
-from polyseme.indexer.marking import read_marked
-from polyseme.query.neighbors import Queries, rows_of_ids
+from polyseme.query.search.neighbors import Queries, rows_of_ids
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.marking import read_marked
 from polyseme.types import Target
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,9 @@ def of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> Iterat
     yield Queries(ids, own_rows=rows_of_ids(snapshot, ids, corpus))
 
 
-def of_sentences(handle: Handle, snapshot: Snapshot, marked: Sequence[str]) -> Iterator[Queries]:
+def of_sentences(
+    handle: StoreHandle, snapshot: Snapshot, marked: Sequence[str]
+) -> Iterator[Queries]:
     targets = [Target(*read_marked(sentence)) for sentence in marked]
     encoder = load_encoder(snapshot.manifest.encoder, handle.device)
     vectors, found = handle.batcher.encode(encoder, targets)
@@ -34,7 +37,7 @@ def of_sentences(handle: Handle, snapshot: Snapshot, marked: Sequence[str]) -> I
     yield Queries(marked, np.full(len(marked), -1), vectors)
 
 
-def of_files(handle: Handle, snapshot: Snapshot, inputs: Inputs) -> Iterator[Queries]:
+def of_files(handle: StoreHandle, snapshot: Snapshot, inputs: Inputs) -> Iterator[Queries]:
     usages = QueryReader(snapshot.manifest.language, None, lemmatise=False).files(inputs)
     while batch := list(islice(usages, _QUERIES_PER_BATCH)):
         vectors, found = encode_queries(handle, snapshot.manifest.encoder, batch)

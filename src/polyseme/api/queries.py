@@ -7,20 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme.api.arguments import Inputs, as_paths
-from polyseme.api.handle import Handle
-from polyseme.encoder import Encoded, load_encoder
+from polyseme.api.handle import StoreHandle
+from polyseme.encoder.base import Encoded
+from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError
-from polyseme.indexer.discovery import discover
-from polyseme.indexer.marking import read_marked
-from polyseme.indexer.records import Dialect
-from polyseme.indexer.selection import Selection, as_usage
-from polyseme.indexer.skips import SkipTally
-from polyseme.query.lemmas import Lemmatiser
-from polyseme.query.senses import Query
-from polyseme.query.wordnet import WordNet
-from polyseme.supervision import checkpoint
+from polyseme.query.senses.disambiguation import Query
+from polyseme.query.senses.lemmas import Lemmatiser
+from polyseme.query.senses.wordnet import WordNet
+from polyseme.readers.discovery import discover
+from polyseme.readers.records import Dialect
+from polyseme.readers.selection import Selection, as_usage
+from polyseme.readers.skips import SkipTally
+from polyseme.runtime.supervision import checkpoint
+from polyseme.text.marking import read_marked
+from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import NO_MODEL, EncoderSpec, Usage
-from polyseme.words import fold, tidy
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class QueryReader:
         # One word for several marks makes them one target with gaps.
         for number, own in enumerate([spans] if word else [(span,) for span in spans], 1):
             start, end, gaps = own[0][0], own[-1][1], own if own[1:] else None
-            key = tidy(word) if word else fold(text[start:end])
+            key = normalise_word(word) if word else fold_word(text[start:end])
             usage = Usage(
                 id=str(number), word=key, pos=pos, text=text, start=start, end=end, spans=gaps
             )
@@ -65,7 +66,7 @@ class QueryReader:
         return Query(usage, readings, is_lemma=False)
 
 
-def encode_queries(handle: Handle, spec: EncoderSpec, queries: list[Query]) -> Encoded:
+def encode_queries(handle: StoreHandle, spec: EncoderSpec, queries: list[Query]) -> Encoded:
     given = [query.vector for query in queries if query.vector is not None]
     if spec.model == NO_MODEL and given:
         if len(given) < len(queries) or {len(vector) for vector in given} != {spec.axes}:

@@ -18,30 +18,31 @@ from polyseme.api.arguments import (
     as_wordnet,
 )
 from polyseme.api.evaluation import new_sweep, wic_task
-from polyseme.api.handle import Handle, reads
+from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.view import View
-from polyseme.cluster import check_placement, connect
 from polyseme.compress.methods import Method, SenseAxes
 from polyseme.compress.views import make_view, start_small
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
-from polyseme.errors import InputError, require_choice, whole_number
-from polyseme.evaluate.change import ChangeTask
+from polyseme.errors import InputError
+from polyseme.errors.checks import require_choice, whole_number
 from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.fidelity import FidelityTask
-from polyseme.evaluate.result import Evaluation
 from polyseme.evaluate.settings import layer_settings
-from polyseme.evaluate.wsd import WsdTask
-from polyseme.indexer.discovery import discover
+from polyseme.evaluate.tasks.change import ChangeTask
+from polyseme.evaluate.tasks.fidelity import FidelityTask
+from polyseme.evaluate.tasks.wsd import WsdTask
+from polyseme.files.paths import as_path
 from polyseme.indexer.job import IndexJob, Placement
-from polyseme.indexer.readers.fields import cell_text
-from polyseme.indexer.readers.label_files import read_labels
-from polyseme.indexer.readers.target_files import read_targets
-from polyseme.indexer.records import Dialect
-from polyseme.indexer.selection import Selection
-from polyseme.indexer.skips import Report
-from polyseme.indexer.targets import Targets
-from polyseme.paths import as_path
-from polyseme.results import IndexResult, Info, LabelCount, Verification
+from polyseme.indexer.report import Report
+from polyseme.readers.discovery import discover
+from polyseme.readers.fields import cell_text
+from polyseme.readers.label_files import read_labels
+from polyseme.readers.records import Dialect
+from polyseme.readers.selection import Selection
+from polyseme.readers.target_files import read_targets
+from polyseme.readers.targets import Targets
+from polyseme.results.evaluation import Evaluation
+from polyseme.results.store import IndexResult, Info, LabelCount, Verification
+from polyseme.runtime.executor import check_placement, connect
 from polyseme.store.compaction import compact
 from polyseme.store.info import describe_store
 from polyseme.store.labels import set_labels
@@ -71,7 +72,7 @@ class Store:
     """A folder of usages and their vectors. Get one from `Store.create` or `Store.open`."""
 
     def __init__(self, path: PathLike, *, device: Device = "auto", progress: bool = True) -> None:
-        self._handle = Handle(as_path(path).absolute(), device, progress)
+        self._handle = StoreHandle(as_path(path).absolute(), device, progress)
         self._handle.snapshot()
 
     @classmethod
@@ -197,8 +198,8 @@ class Store:
     ) -> View:
         """Fit `method` on the full vectors and save the result as a view."""
         handle = self._handle
-        with writing(self.path) as writer, connect(self.path, workers, scheduler) as cluster:
-            return View(handle, make_view(writer, method, name, handle.progress, cluster))
+        with writing(self.path) as writer, connect(self.path, workers, scheduler) as executor:
+            return View(handle, make_view(writer, method, name, handle.progress, executor))
 
     def compact(self) -> Info:
         """Merge the segments that appends have left, and delete every replaced file."""

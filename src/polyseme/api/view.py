@@ -4,28 +4,30 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from polyseme.api.arguments import Between, Inputs, as_names, as_periods, as_wordnet
-from polyseme.api.handle import Handle, reads
+from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.neighbors import of_files, of_ids, of_sentences
 from polyseme.api.queries import QueryReader, encode_queries
-from polyseme.cluster import connect
-from polyseme.errors import InputError, require_choice, whole_number
+from polyseme.errors import InputError
+from polyseme.errors.checks import require_choice, whole_number
+from polyseme.files.paths import as_path
 from polyseme.history.bins import Bins
 from polyseme.history.explain import explain
-from polyseme.history.results import Explanation, Timeline
 from polyseme.history.timeline import trace
 from polyseme.history.usages import History
-from polyseme.paths import as_path
-from polyseme.query.change import Scan
-from polyseme.query.classifiers import Knn
-from polyseme.query.neighbors import Queries, Search
+from polyseme.query.change.scan import Scan
 from polyseme.query.periods import find_period
-from polyseme.query.senses import disambiguate
-from polyseme.results import Change, Neighbors, Sense, Senses, ViewInfo
+from polyseme.query.search.neighbors import Queries, Search
+from polyseme.query.senses.classifiers import Knn
+from polyseme.query.senses.disambiguation import disambiguate
+from polyseme.results.history import Explanation, Timeline
+from polyseme.results.queries import Change, Neighbors, Sense, Senses
+from polyseme.results.store import ViewInfo
+from polyseme.runtime.executor import connect
 from polyseme.store.axes import Axes
 from polyseme.store.export import export_view
 from polyseme.store.info import describe_view
 from polyseme.store.manifest import FULL
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.types import (
     CLASSIFIERS,
     MEASURES,
@@ -45,7 +47,7 @@ _QUERIES_PER_BATCH = 20_000
 class View:
     """One representation of all of a store's usages. `Store.view` and `Store.compress` give one."""
 
-    def __init__(self, handle: Handle, name: str) -> None:
+    def __init__(self, handle: StoreHandle, name: str) -> None:
         self._handle, self.name = handle, name
 
     def __repr__(self) -> str:
@@ -96,7 +98,7 @@ class View:
             word=stored_word,
             within=[find_period(snapshot, name) for name in as_names(within) or ()],
             exact=exact,
-            rerank_by=Space(snapshot, FULL) if rerank else None,
+            rerank_by=VectorSpace(snapshot, FULL) if rerank else None,
         )
         batches: Iterable[Queries] = ()
         if input is not None:
@@ -199,8 +201,8 @@ class View:
             seed=whole_number("seed", seed, 0),
             device=self._handle.device,
         )
-        with connect(self._handle.root, workers, scheduler) as cluster:
-            rows = scan.run(as_names(words), min_count, lemmatise, cluster, self._handle.progress)
+        with connect(self._handle.root, workers, scheduler) as executor:
+            rows = scan.run(as_names(words), min_count, lemmatise, executor, self._handle.progress)
         return Change(view=self.name, metric=metric, measure=measure, between=names, rows=rows)
 
     @reads
@@ -258,7 +260,7 @@ class View:
     def export(self, path: PathLike) -> int:
         """Write every usage and its vector to a Parquet file, and return their number."""
         return export_view(
-            Space(self._handle.snapshot(), self.name).unmasked("an export"), as_path(path)
+            VectorSpace(self._handle.snapshot(), self.name).unmasked("an export"), as_path(path)
         )
 
     @reads
@@ -280,6 +282,6 @@ class View:
         bins = Bins(None if years is None else whole_number("years", years, 1), as_names(periods))
         return History.read(space, word, lemmatise, bins, metric, whole_number("seed", seed, 0))
 
-    def _space(self, metric: Metric) -> Space:
+    def _space(self, metric: Metric) -> VectorSpace:
         require_choice("metric", metric, METRICS)
-        return Space(self._handle.snapshot(), self.name)
+        return VectorSpace(self._handle.snapshot(), self.name)

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from polyseme.cli import build, change, demo, doctor, evaluate, options, query, serve, upkeep
+from polyseme.cli.spelling import as_flag
 from polyseme.cli.text import plain
 from polyseme.errors import PolysemeError
+from polyseme.errors.wording import spelling_options
 
 
 class _Warnings(logging.Handler):
@@ -23,7 +25,8 @@ class _Commands(click.Group):
         logger, handler = logging.getLogger("polyseme"), _Warnings()
         logger.addHandler(handler)
         try:
-            return super().invoke(ctx)
+            with spelling_options(as_flag):
+                return super().invoke(ctx)
         except PolysemeError as error:
             raise click.ClickException(plain(str(error))) from error
         finally:

@@ -12,7 +12,7 @@ from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.errors import InputError
-from polyseme.showing import counted
+from polyseme.text.formatting import counted
 from polyseme.types import BRACKETS, DATE_ORDERS, DTYPES, SOLVERS
 
 _SMALL_AXES = 32

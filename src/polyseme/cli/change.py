@@ -11,7 +11,7 @@ from polyseme.cli import options, render_change
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError
 from polyseme.files.outputs import check_output, save_table
-from polyseme.results import Change, WordChange
+from polyseme.results.queries import Change, WordChange
 from polyseme.types import MEASURES, PERMUTES, Device
 
 _ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2

@@ -16,8 +16,8 @@ from polyseme.cli import options, render, render_change
 from polyseme.compress.methods import PCA, SenseAxes
 from polyseme.errors import InputError
 from polyseme.evaluate.measures import defined, spearman
-from polyseme.results import Change
-from polyseme.showing import number
+from polyseme.results.queries import Change
+from polyseme.text.formatting import number
 from polyseme.types import Doubles
 
 PERIODS = ("1790..1899", "1950..2020")

@@ -22,7 +22,7 @@ def doctor(as_json: bool) -> None:
     from polyseme.encoder.gpus import choose_device, gpu_problem, working_gpus
     from polyseme.encoder.hardware import fastest_precision
     from polyseme.query import gpu
-    from polyseme.query.wordnet import find_wordnet
+    from polyseme.query.senses.wordnet import find_wordnet
 
     device = choose_device("auto")
     wordnet = find_wordnet(None)

@@ -11,8 +11,8 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError, PolysemeError
-from polyseme.evaluate.result import Evaluation, comparable
 from polyseme.files.outputs import check_output
+from polyseme.results.evaluation import Evaluation, comparable
 from polyseme.types import FIT_ONS, METRICS, Device
 
 

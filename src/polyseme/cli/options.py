@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import click
 from rich.console import Console, RenderableType
 
-from polyseme.paths import as_path
-from polyseme.results import Result
+from polyseme.files.paths import as_path
+from polyseme.results.base import Result
 from polyseme.types import CLASSIFIERS, COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -9,8 +9,8 @@ from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.cli.text import plain
-from polyseme.showing import counted
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
+from polyseme.text.formatting import counted
 from polyseme.types import Device
 
 

@@ -9,13 +9,13 @@ from rich.text import Text
 
 from polyseme.cli.text import cited, highlighted, plain
 from polyseme.encoder.spec import describe_encoder
-from polyseme.errors import listing
-from polyseme.evaluate.report.tables import footnotes, heading, score_tables
-from polyseme.evaluate.result import Evaluation
-from polyseme.progress import format_bytes
-from polyseme.results import IndexResult, Info, Neighbors, Sense, Senses, Verification, ViewInfo
-from polyseme.showing import counted, number
+from polyseme.errors.wording import listing
+from polyseme.reports.evaluation.tables import footnotes, heading, score_tables
+from polyseme.results.evaluation import Evaluation
+from polyseme.results.queries import Neighbors, Sense, Senses
+from polyseme.results.store import IndexResult, Info, Verification, ViewInfo
 from polyseme.store.manifest import SENSE
+from polyseme.text.formatting import counted, format_bytes, number
 
 _NUMBERS = ("distance", "confidence", "axes", "bytes", "on disk", "variance")
 

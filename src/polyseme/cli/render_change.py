@@ -5,9 +5,9 @@ from rich.text import Text
 
 from polyseme.cli.render import table
 from polyseme.cli.text import cited, plain
-from polyseme.history.results import Bin, Explanation, Timeline
-from polyseme.results import Change, WordChange
-from polyseme.showing import MEASURE_NAMES, counted, number, probability
+from polyseme.results.history import Bin, Explanation, Timeline
+from polyseme.results.queries import Change, WordChange
+from polyseme.text.formatting import MEASURE_NAMES, counted, number, probability
 
 _BAR_WIDTH, _SIGNIFICANT = 16, 0.05
 

@@ -4,8 +4,8 @@ import re
 
 from rich.text import Text
 
-from polyseme.results import Sense
-from polyseme.showing import excerpt
+from polyseme.results.queries import Sense
+from polyseme.text.formatting import excerpt
 from polyseme.types import Usage
 
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -10,10 +10,9 @@ from polyseme.cli import options, render
 from polyseme.cli.options import show
 from polyseme.cli.text import plain
 from polyseme.errors import InputError
-from polyseme.progress import format_bytes
-from polyseme.showing import counted
 from polyseme.store.manifest import FULL, read_manifest
 from polyseme.store.removal import views_without
+from polyseme.text.formatting import counted, format_bytes
 
 _yes = click.option(
     "--yes", is_flag=True, help="Don't ask before deleting what took encoding to make."

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from polyseme.cluster import HERE, Cluster
 from polyseme.compress.ica import ITERATIONS, IndependentAxes, fit_ica
 from polyseme.compress.methods import (
     ICA,
@@ -22,12 +21,13 @@ from polyseme.compress.moments import Moments
 from polyseme.compress.pca import PrincipalAxes
 from polyseme.compress.sense_sources import find_axes
 from polyseme.errors import InputError
-from polyseme.progress import Progress
+from polyseme.runtime.executor import IN_PROCESS, Executor
+from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.cache import cached
 from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.snapshot import in_blocks
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.store.transform import INT8_DEVIATIONS, Transform
 from polyseme.types import Doubles, Rows, Vectors
 
@@ -43,7 +43,7 @@ class FitData:
     read: Callable[[Rows], Vectors]
 
     @classmethod
-    def of_store(cls, full: Space) -> "FitData":
+    def of_store(cls, full: VectorSpace) -> "FitData":
         count = len(full.snapshot)
         return cls(f"the store's {count:,} usages", range(count), full.vectors)
 
@@ -69,9 +69,9 @@ class Fitted:
 
 class Fitter:
     def __init__(
-        self, data: FitData, full: Space, progress: Progress, cluster: Cluster = HERE
+        self, data: FitData, full: VectorSpace, progress: Progress, executor: Executor = IN_PROCESS
     ) -> None:
-        self._data, self._progress, self._cluster = data, progress, cluster
+        self._data, self._progress, self._executor = data, progress, executor
         self._snapshot = full.snapshot
         self._full_axes = full.spec.axes
         self._independent: dict[int, IndependentAxes] = {}
@@ -86,7 +86,7 @@ class Fitter:
 
     def fit(self, method: Method, name: str) -> Fitted:
         if isinstance(method, SenseAxes):
-            found = find_axes(method, self._snapshot, self._progress, self._cluster)
+            found = find_axes(method, self._snapshot, self._progress, self._executor)
             return Fitted.of_sense_axes(found, method, name)
         wanted = axes_kept(method, self._full_axes)
         is_random = isinstance(method, RandomProjection)
@@ -141,7 +141,7 @@ class Fitter:
         )
         moments, sample = None, []
         with self._progress.bar("Fitting", count) as advance:
-            for found, drawn in self._cluster.map(partial(_survey_part, self._data.read), tasks):
+            for found, drawn in self._executor.map(partial(_survey_part, self._data.read), tasks):
                 moments = moments.merge(found) if moments else found
                 sample.append(drawn)
                 advance(found.count)

@@ -8,15 +8,15 @@ from functools import partial
 
 import numpy as np
 
-from polyseme.cluster import HERE, Cluster
 from polyseme.compress.methods import SWT, axes_kept
 from polyseme.compress.swt import Schedule, solve_directly, train
 from polyseme.errors import InputError
-from polyseme.progress import Progress
+from polyseme.runtime.executor import IN_PROCESS, Executor
+from polyseme.runtime.progress import Progress
 from polyseme.store.labelled import labelled_usages
 from polyseme.store.manifest import ViewSpec
 from polyseme.store.masks import Masks
-from polyseme.store.space import Space, batches
+from polyseme.store.space import VectorSpace, batches
 from polyseme.types import Rows, SenseKey, Vectors
 
 _TASK_VALUES = 1 << 23
@@ -54,7 +54,7 @@ def mask_spec(name: str, method: str, masks: Masks, weights: SenseWeights, usage
 
 
 def trainable_senses(
-    full: Space, words: Iterable[str], excluded: Rows | None = None
+    full: VectorSpace, words: Iterable[str], excluded: Rows | None = None
 ) -> dict[SenseKey, Rows]:
     """A sense with one usage has no pair to learn from, and stays unmasked."""
     if not full.snapshot.labelled:
@@ -67,22 +67,22 @@ def trainable_senses(
 
 
 def weigh_senses(
-    full: Space,
+    full: VectorSpace,
     senses: dict[SenseKey, Rows],
     method: SWT,
     progress: Progress,
-    cluster: Cluster = HERE,
+    executor: Executor = IN_PROCESS,
 ) -> SenseWeights:
     usages, parts = sum(map(len, senses.values())), [np.empty((0, full.width), np.float32)]
     tasks = batches(senses.items(), _TASK_VALUES // full.width)
     with progress.bar("Training sense weights", len(senses)) as advance:
-        for weights in cluster.map(partial(_weigh, full, method), tasks):
+        for weights in executor.map(partial(_weigh, full, method), tasks):
             parts.append(weights)
             advance(len(weights))
     return SenseWeights(list(senses), np.concatenate(parts), usages)
 
 
-def _weigh(full: Space, method: SWT, senses: list[tuple[SenseKey, Rows]]) -> Vectors:
+def _weigh(full: VectorSpace, method: SWT, senses: list[tuple[SenseKey, Rows]]) -> Vectors:
     groups = [vectors for _, vectors in full.grouped(senses)]
     axes = groups[0].shape[1]
     weights = np.empty((len(groups), axes), np.float32)

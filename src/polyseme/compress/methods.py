@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from polyseme.errors import InputError, listing, require_choice, whole_number
+from polyseme.errors import InputError
+from polyseme.errors.checks import require_choice, whole_number
+from polyseme.errors.wording import listing
 from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
 
 BUNDLED, LABELS = "bundled", "labels"

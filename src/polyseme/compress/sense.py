@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.cluster import HERE, Cluster
 from polyseme.compress.pca import with_fixed_signs
 from polyseme.errors import InputError
-from polyseme.progress import Progress
+from polyseme.runtime.executor import IN_PROCESS, Executor
+from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.labelled import labelled_usages
-from polyseme.store.space import Space, batches
+from polyseme.store.space import VectorSpace, batches
 from polyseme.types import Doubles, Rows
 
 # A word or a sense weighs this power of its usages, so that `be` does not choose the axes.
@@ -39,7 +39,7 @@ class _Sums(NamedTuple):
     usages: int
 
 
-def _sum_words(full: Space, words: list[tuple[list[str], Rows]]) -> _Sums:
+def _sum_words(full: VectorSpace, words: list[tuple[list[str], Rows]]) -> _Sums:
     all_means, all_weights, offsets, residuals = [], [], [], []
     for senses, vectors in full.grouped(words):
         _, sense_of, sizes = np.unique(senses, return_inverse=True, return_counts=True)
@@ -56,7 +56,9 @@ def _sum_words(full: Space, words: list[tuple[list[str], Rows]]) -> _Sums:
     return _Sums._make([*scatters, weights @ means, weights.sum(), len(means), len(within)])
 
 
-def fit_sense_axes(full: Space, count: int, progress: Progress, cluster: Cluster = HERE) -> Axes:
+def fit_sense_axes(
+    full: VectorSpace, count: int, progress: Progress, executor: Executor = IN_PROCESS
+) -> Axes:
     """The `count` axes with the highest ratio of variance between senses to variance within."""
     from scipy.linalg import eigh
 
@@ -67,7 +69,7 @@ def fit_sense_axes(full: Space, count: int, progress: Progress, cluster: Cluster
     tasks = batches(((w.senses, w.rows) for w in words if w.senses), _TASK_VALUES // width)
     sums = _Sums._make([0] * len(_Sums._fields))
     with progress.bar("Fitting sense axes", snapshot.labelled) as advance:
-        for part in cluster.map(partial(_sum_words, full), tasks):
+        for part in executor.map(partial(_sum_words, full), tasks):
             sums = _Sums._make(map(add, sums, part))
             advance(part.usages)
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from polyseme.cluster import HERE, Cluster
 from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
 from polyseme.encoder.names import full_name
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError, ModelError
-from polyseme.paths import as_path
-from polyseme.progress import Progress
+from polyseme.files.paths import as_path
+from polyseme.runtime.executor import IN_PROCESS, Executor
+from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.manifest import FULL, SENSE, read_manifest
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.types import EncoderSpec
 
 log = logging.getLogger(__name__)
@@ -26,13 +26,13 @@ _FEW_LABELS = 20_000
 
 
 def find_axes(
-    method: SenseAxes, snapshot: Snapshot, progress: Progress, cluster: Cluster = HERE
+    method: SenseAxes, snapshot: Snapshot, progress: Progress, executor: Executor = IN_PROCESS
 ) -> Axes:
     encoder = snapshot.manifest.encoder
     count = axes_kept(method, encoder.axes)
     if method.axes_from in (None, LABELS):
         try:
-            axes = fit_sense_axes(Space(snapshot, FULL), count, progress, cluster)
+            axes = fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
         except TooFewLabelsError as error:
             if method.axes_from or (snapshot.labelled and not has_bundled_axes(encoder)):
                 raise
@@ -107,7 +107,7 @@ def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) 
             f"{root} has neither sense axes, nor labelled full vectors to fit them on."
         )
     try:
-        return fit_sense_axes(Space(other, FULL), count, progress)
+        return fit_sense_axes(VectorSpace(other, FULL), count, progress)
     except TooFewLabelsError as error:
         raise InputError(f"{root}: {error.cause} Ask for fewer axes.") from error
 

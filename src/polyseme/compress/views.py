@@ -7,16 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from polyseme.cluster import Cluster
 from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitted, Fitter
 from polyseme.compress.masking import mask_spec, trainable_senses, weigh_senses
 from polyseme.compress.methods import SWT, Method, SenseAxes, axes_kept, method_name
 from polyseme.compress.sense_sources import given_axes
-from polyseme.errors import InputError, listing
-from polyseme.progress import Progress
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing
+from polyseme.runtime.executor import Executor
+from polyseme.runtime.progress import Progress
 from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.store.transform import Transform
 from polyseme.store.vectors import write_blocks
 from polyseme.store.writer import Writer
@@ -28,19 +29,22 @@ _NEARLY_ALL = 0.98
 
 
 def make_view(
-    writer: Writer, method: Method, name: str | None, progress: Progress, cluster: Cluster
+    writer: Writer, method: Method, name: str | None, progress: Progress, executor: Executor
 ) -> str:
     """Save the view and return its name. A view of the same name and kind is fitted afresh."""
-    full, kind = Space(writer.snapshot(), FULL), method_name(method)
+    full, kind = VectorSpace(writer.snapshot(), FULL), method_name(method)
     threshold = method.threshold if isinstance(method, SWT) else None
     axes = axes_kept(method, full.spec.axes) if threshold is None else full.spec.axes
     name = _default_name(method, axes) if name is None else name
     _check_name(writer.manifest, name, (kind, axes, method.dtype, threshold))
     if isinstance(method, SWT):
-        view, segments = _mask_view(full, method, name, progress, cluster), writer.manifest.segments
+        view, segments = (
+            _mask_view(full, method, name, progress, executor),
+            writer.manifest.segments,
+        )
     else:
-        fitted = _fit(full, method, axes, name, progress, cluster)
-        segments = _project(full, fitted, progress, cluster)
+        fitted = _fit(full, method, axes, name, progress, executor)
+        segments = _project(full, fitted, progress, executor)
         view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
     views = {old.name: old for old in writer.manifest.views} | {
         name: replace(view, axes_asked=axes)
@@ -81,13 +85,13 @@ def start_small(writer: Writer, method: Method, progress: Progress) -> None:
 
 
 def _mask_view(
-    full: Space, method: SWT, name: str, progress: Progress, cluster: Cluster
+    full: VectorSpace, method: SWT, name: str, progress: Progress, executor: Executor
 ) -> ViewSpec:
     snapshot = full.snapshot
     senses = trainable_senses(full, snapshot.vocabulary.words())
     if not senses:
         raise InputError("No sense has two usages, so there is nothing to train masks on.")
-    weights = weigh_senses(full, senses, method, progress, cluster)
+    weights = weigh_senses(full, senses, method, progress, executor)
     masks = weights.masks(method)
     view = mask_spec(name, method_name(method), masks, weights, len(snapshot))
     if method.threshold is not None and view.axes < full.spec.axes / 2:
@@ -99,10 +103,10 @@ def _mask_view(
 
 
 def _fit(
-    full: Space, method: Method, axes: int, name: str, progress: Progress, cluster: Cluster
+    full: VectorSpace, method: Method, axes: int, name: str, progress: Progress, executor: Executor
 ) -> Fitted:
     snapshot, kind = full.snapshot, method_name(method)
-    fitter = Fitter(FitData.of_store(full), full, progress, cluster)
+    fitter = Fitter(FitData.of_store(full), full, progress, executor)
     if kind in ("pca", "ica") and 0 < fitter.rank < min(axes, _NEARLY_ALL * full.spec.axes):
         raise InputError(
             f"The store's {len(snapshot):,} vectors differ along only {fitter.rank} axes, "
@@ -119,11 +123,11 @@ def _fit(
 
 
 def _project(
-    full: Space, fitted: Fitted, progress: Progress, cluster: Cluster
+    full: VectorSpace, fitted: Fitted, progress: Progress, executor: Executor
 ) -> tuple[Segment, ...]:
     snapshot, segments = full.snapshot, []
     ranges = map(range, snapshot.offsets[:-1].tolist(), snapshot.offsets[1:].tolist())
-    parts = cluster.map(partial(_project_rows, full, fitted.transform), ranges)
+    parts = executor.map(partial(_project_rows, full, fitted.transform), ranges)
     with progress.bar("Compressing", len(snapshot)) as advance:
         for segment, part in zip(snapshot.manifest.segments, parts, strict=True):
             segments.append(replace(segment, vectors=segment.vectors | {fitted.spec.name: part}))
@@ -131,7 +135,7 @@ def _project(
     return tuple(segments)
 
 
-def _project_rows(full: Space, transform: Transform, rows: range) -> Part:
+def _project_rows(full: VectorSpace, transform: Transform, rows: range) -> Part:
     return write_blocks(full.snapshot.root, len(rows), map(transform.encode, full.blocks(rows)))
 
 

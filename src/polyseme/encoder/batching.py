@@ -7,7 +7,7 @@ from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 
 from polyseme.encoder.base import Encoded, Encoder
-from polyseme.supervision import Cancelled, is_cancelled
+from polyseme.runtime.supervision import Cancelled, is_cancelled
 from polyseme.types import Target
 
 

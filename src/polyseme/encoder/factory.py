@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from polyseme.encoder.base import Encoder
 from polyseme.encoder.families import family_of
 from polyseme.encoder.locating import confirm_files
-from polyseme.errors import ModelError, require_choice
+from polyseme.errors import ModelError
+from polyseme.errors.checks import require_choice
 from polyseme.types import DEVICES, NO_MODEL, Device, EncoderSpec, Precision
 
 if TYPE_CHECKING:

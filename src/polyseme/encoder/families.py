@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from polyseme.errors import ModelError, listing
+from polyseme.errors import ModelError
+from polyseme.errors.wording import listing
 
 Family = Literal["transformers", "elmo", "flair"]
 

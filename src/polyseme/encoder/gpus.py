@@ -5,7 +5,8 @@ from functools import cache
 
 import torch
 
-from polyseme.errors import InputError, first_line
+from polyseme.errors import InputError
+from polyseme.errors.wording import first_line
 from polyseme.types import Device
 
 _REMEDY = (

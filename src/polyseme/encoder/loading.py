@@ -12,7 +12,8 @@ from transformers.utils import logging as transformers_logging
 
 from polyseme.encoder import hub
 from polyseme.encoder.locating import is_local
-from polyseme.errors import ModelError, first_line, listing
+from polyseme.errors import ModelError
+from polyseme.errors.wording import first_line, listing
 from polyseme.types import EncoderSpec
 
 Loaded = TypeVar("Loaded")

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from polyseme.encoder.families import family_of, model_files, only_file
 from polyseme.encoder.model_config import LENGTH_FILE, has_markers, read_shape, read_trained_length
 from polyseme.encoder.names import spellings, split_revision
-from polyseme.errors import ModelError, first_line
-from polyseme.paths import as_path
+from polyseme.errors import ModelError
+from polyseme.errors.wording import first_line
+from polyseme.files.paths import as_path
 from polyseme.types import EncoderSpec
 
 _LOCAL = "sha256:"

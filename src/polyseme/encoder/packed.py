@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from polyseme.encoder.int8 import Int8Linear
 from polyseme.encoder.memory import is_out_of_memory
-from polyseme.errors import first_line
+from polyseme.errors.wording import first_line
 
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "camembert")
 # Outlying channels are the same for any text, so this need not be like the corpus.

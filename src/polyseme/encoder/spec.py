@@ -15,7 +15,8 @@ from polyseme.encoder.locating import (
     trained_length,
 )
 from polyseme.encoder.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
-from polyseme.errors import InputError, ModelError, require_choice
+from polyseme.errors import InputError, ModelError
+from polyseme.errors.checks import require_choice
 from polyseme.types import (
     COMBINES,
     NO_MODEL,

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, replace
 import msgspec
 import numpy as np
 
-from polyseme.encoder import Encoded, load_encoder
-from polyseme.progress import Progress
+from polyseme.encoder.base import Encoded
+from polyseme.encoder.factory import load_encoder
+from polyseme.runtime.progress import Progress
 from polyseme.store.cache import Arrays, cached
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.transform import to_float16

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyseme.compress.methods import BUNDLED, WHITENED
-from polyseme.evaluate.result import MEASURE_NAMES, Recommendation, Score
-from polyseme.evaluate.task import About
+from polyseme.evaluate.tasks.base import TaskInfo
+from polyseme.results.evaluation import MEASURE_NAMES, Recommendation, Score
 from polyseme.store.manifest import FULL, SENSE
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import FitOn
@@ -15,7 +15,7 @@ _WORTHWHILE = 0.9  # of the size of full
 
 
 def recommend(
-    rows: Sequence[Score], about: About, tolerance: float, snapshot: Snapshot, fit_on: FitOn
+    rows: Sequence[Score], about: TaskInfo, tolerance: float, snapshot: Snapshot, fit_on: FitOn
 ) -> Recommendation:
     """A setting passes if the whole of its interval lies within `tolerance` of full, or above."""
     if not snapshot.manifest.has_full:

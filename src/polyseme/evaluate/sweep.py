@@ -10,16 +10,16 @@ from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
 from polyseme.compress.methods import SWT
 from polyseme.errors import StoreError
 from polyseme.evaluate.measures import defined
-from polyseme.evaluate.plots import Plot
 from polyseme.evaluate.recommend import recommend
-from polyseme.evaluate.result import Evaluation, Score
 from polyseme.evaluate.settings import Setting, layer_columns
-from polyseme.evaluate.task import Outcome, Run, Task
-from polyseme.evaluate.wsd import WsdTask
-from polyseme.progress import Progress
+from polyseme.evaluate.tasks.base import Outcome, Run, Task
+from polyseme.evaluate.tasks.wsd import WsdTask
+from polyseme.results.evaluation import Evaluation, Score
+from polyseme.results.plots import Plot
+from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import FULL, ViewSpec, read_manifest
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import Space, UnsavedSpace
+from polyseme.store.space import UnsavedVectorSpace, VectorSpace
 from polyseme.types import Doubles, FitOn, Metric
 
 RESAMPLES = 1000
@@ -80,23 +80,23 @@ class Sweep:
                 f"{root} has changed since it was evaluated. Evaluate it again for the figures."
             ) from error
 
-    def _spaces(self, task: Task) -> tuple[list[Space], set[str], tuple[str, ...]]:
+    def _spaces(self, task: Task) -> tuple[list[VectorSpace], set[str], tuple[str, ...]]:
         """Each setting's vectors, the names of those cut to the rank, and notes on the fit."""
         if all(setting.is_saved for setting in self.settings.values()):
-            return [Space(self.snapshot, name) for name in self.settings], set(), ()
-        full = Space(self.snapshot, FULL)
+            return [VectorSpace(self.snapshot, name) for name in self.settings], set(), ()
+        full = VectorSpace(self.snapshot, FULL)
         data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
         fitter = Fitter(data, full, self.progress)
         spaces, cut = [], set[str]()
         for name, setting in self.settings.items():
             base = full if setting.layer is None else _layer_space(full, setting.layer)
             if (method := setting.method) is None:
-                spaces.append(Space(self.snapshot, name) if setting.is_saved else base)
+                spaces.append(VectorSpace(self.snapshot, name) if setting.is_saved else base)
             elif isinstance(method, SWT) and isinstance(task, WsdTask):
                 spaces.append(task.masked_space(base, method, name))
             else:
                 fitted = fitter.fit(method, name)
-                spaces.append(UnsavedSpace(full, fitted.spec, fitted.transform.apply))
+                spaces.append(UnsavedVectorSpace(full, fitted.spec, fitted.transform.apply))
                 cut |= {name} if fitted.is_cut else set()
         return spaces, cut, () if fitter.converged else (NOT_CONVERGED,)
 
@@ -131,10 +131,10 @@ class Sweep:
         return rows
 
 
-def _layer_space(full: Space, layer: int) -> Space:
+def _layer_space(full: VectorSpace, layer: int) -> VectorSpace:
     columns = layer_columns(full.snapshot.manifest.encoder, layer)
     spec = ViewSpec(name=f"layer:{layer}", method="layer", axes=columns.stop - columns.start)
-    return UnsavedSpace(full, spec, lambda vectors: np.ascontiguousarray(vectors[:, columns]))
+    return UnsavedVectorSpace(full, spec, lambda vectors: np.ascontiguousarray(vectors[:, columns]))
 
 
 def _draws(task: Task, outcome: Outcome) -> Doubles:

@@ -9,7 +9,7 @@ from typing import Literal
 from polyseme.errors import InputError
 from polyseme.files.durable import replacing
 from polyseme.files.folders import looks_like_store
-from polyseme.spreadsheets import write_csv
+from polyseme.files.spreadsheets import write_csv
 
 Content = Literal["HTML", "CSV"]
 

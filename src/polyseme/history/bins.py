@@ -7,10 +7,10 @@ from typing import Literal
 
 import pyarrow.compute as pc
 
-from polyseme.dates import year_of
 from polyseme.errors import InputError
 from polyseme.query.periods import Period, find_period
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.dates import year_of
 from polyseme.types import Rows
 
 MOST_BINS, _USUAL_BINS = 120, 13

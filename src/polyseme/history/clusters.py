@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polyseme.supervision import checkpoint
+from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Rows, Vectors
 
 _MOST_SENSES, _USAGES_PER_SENSE = 8, 5

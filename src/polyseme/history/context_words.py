@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from polyseme.tokens import tokens
+from polyseme.text.tokens import tokens
+from polyseme.text.words import fold_word
 from polyseme.types import Usage
-from polyseme.words import fold
 
 _WORDS_SHOWN, _REACH, _CHARACTERS = 6, 8, 200
 
@@ -33,7 +33,7 @@ def _around(usage: Usage, language: str) -> set[str]:
     left, right = usage.text[: usage.start][-_CHARACTERS:], usage.text[usage.end :][:_CHARACTERS]
     words = [left[a:b] for a, b in tokens(left, language)[-_REACH:]]
     words += [right[a:b] for a, b in tokens(right, language)[:_REACH]]
-    return {fold(word) for word in words} - {usage.word}
+    return {fold_word(word) for word in words} - {usage.word}
 
 
 def _keyness(here: int, usages: int, elsewhere: int, others: int) -> float:

@@ -5,18 +5,19 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow.compute as pc
 
-from polyseme.dates import day_range
-from polyseme.errors import InputError, listing
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing
 from polyseme.history.clusters import cluster
 from polyseme.history.context_words import context_words
-from polyseme.history.results import Cluster, Explanation
-from polyseme.history.usage_file import LabelledUsages
 from polyseme.history.usages import History
-from polyseme.query.totals import FEWEST_USAGES
+from polyseme.query.change.totals import FEWEST_USAGES
+from polyseme.reports.usage_file import LabelledUsages
+from polyseme.results.history import Cluster, Explanation
+from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.supervision import checkpoint
+from polyseme.text.dates import day_range
+from polyseme.text.words import normalise_word
 from polyseme.types import Rows, Usage
-from polyseme.words import tidy
 
 _FEWEST_TO_CLUSTER, _USAGES_FOR_CONTEXT = 5, 1000
 _USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
@@ -75,7 +76,7 @@ def _usages(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
 def _names(word: str, count: int, given: Mapping[int, str]) -> list[str]:
     if unknown := [number for number in given if number not in range(1, count + 1)]:
         raise InputError(f"{word} has the senses 1 to {count}, and no {listing(unknown)} to name.")
-    return [tidy(given.get(n, "")) or f"{word}.{n}" for n in range(1, count + 1)]
+    return [normalise_word(given.get(n, "")) or f"{word}.{n}" for n in range(1, count + 1)]
 
 
 def _earliest(history: History, own: Rows) -> Rows:

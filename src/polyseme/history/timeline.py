@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from polyseme.history.results import Bin, ChangePoint, Timeline
 from polyseme.history.usages import History
-from polyseme.query.significance import Documents, least_p, p_and_q
-from polyseme.query.totals import FEWEST_USAGES, Totals, interval
+from polyseme.query.change.significance import Documents, least_p, p_and_q
+from polyseme.query.change.totals import FEWEST_USAGES, GroupSums, interval
+from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.types import Mask, Measure, Permute, Rows
 
 
@@ -16,7 +16,7 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
     counts, starts = sample.counts[0], sample.starts_document | (permute == "usages")
     usable = np.flatnonzero(counts >= max(min_count, FEWEST_USAGES))
     usable = usable if len(usable) > 1 else usable[:0]
-    totals = Totals.of(vectors, sample.counts, metric)
+    totals = GroupSums.of(vectors, sample.counts, metric)
     scores = totals.scores(measure)[0]
     np.fill_diagonal(scores, totals.within[0] if measure == "apd" else 0)
 

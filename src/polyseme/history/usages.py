@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme.history.bins import Bins
+from polyseme.query.change.forms import named_forms
+from polyseme.query.change.samples import Sample
+from polyseme.query.change.totals import comparable
 from polyseme.query.footprint import claim_usages
-from polyseme.query.forms import named_forms
-from polyseme.query.samples import Sample
-from polyseme.query.totals import comparable
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.types import Metric, Vectors
 
 
@@ -17,7 +17,7 @@ from polyseme.types import Metric, Vectors
 class History:
     """One word's usages and vectors, period by period."""
 
-    space: Space
+    space: VectorSpace
     word: str
     forms: tuple[str, ...]
     periods: list[str]
@@ -29,7 +29,7 @@ class History:
 
     @classmethod
     def read(
-        cls, space: Space, word: str, lemmatise: bool, bins: Bins, metric: Metric, seed: int
+        cls, space: VectorSpace, word: str, lemmatise: bool, bins: Bins, metric: Metric, seed: int
     ) -> "History":
         snapshot = space.snapshot
         ((word, forms),) = named_forms(snapshot, [str(word)], lemmatise)[0].items()

@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 
-from polyseme.indexer.discovery import Source
-from polyseme.indexer.records import Items, Record, Skip
-from polyseme.indexer.skips import SkipTally, place
+from polyseme.readers.discovery import Source
+from polyseme.readers.records import Items, Record, Skip
+from polyseme.readers.skips import SkipTally, place
 
 SCHEMA = "CREATE TABLE documents (file TEXT, line INT, name TEXT, dated INT, digest BLOB);"
 

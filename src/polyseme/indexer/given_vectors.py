@@ -8,14 +8,14 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from polyseme.indexer.discovery import Source
-from polyseme.indexer.readers.delimited import Header
-from polyseme.indexer.readers.fields import cell_text
-from polyseme.indexer.readers.usage_files import read_rows, read_usage_file
-from polyseme.indexer.records import Record, Skip
-from polyseme.store.export import ORIGIN_KEY, Origin
+from polyseme.readers.corpora.usage_files import read_rows, read_usage_file
+from polyseme.readers.discovery import Source
+from polyseme.readers.fields import cell_text
+from polyseme.readers.records import Record, Skip
+from polyseme.readers.tables.delimited import Header
+from polyseme.store.export import Origin
 from polyseme.store.manifest import FULL
-from polyseme.types import NO_MODEL, EncoderSpec
+from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec
 
 log = logging.getLogger(__name__)
 

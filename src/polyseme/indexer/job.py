@@ -4,23 +4,24 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from polyseme.encoder import NO_PIECES
-from polyseme.errors import InputError, listing
-from polyseme.indexer.discovery import Source
+from polyseme.encoder.base import NO_PIECES
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing
 from polyseme.indexer.ledger import Ledger
 from polyseme.indexer.plan import Plan, State, Unit, new_plan
-from polyseme.indexer.selection import Selection
-from polyseme.indexer.skips import Report
+from polyseme.indexer.report import Report
 from polyseme.indexer.tasks import Outcome, Work
-from polyseme.progress import Progress, format_bytes, format_seconds
-from polyseme.results import IndexResult
-from polyseme.showing import counted
+from polyseme.readers.discovery import Source
+from polyseme.readers.selection import Selection
+from polyseme.results.store import IndexResult
+from polyseme.runtime.progress import Progress
 from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.removal import Origin, segments_without
 from polyseme.store.writer import Writer
+from polyseme.text.formatting import counted, format_bytes, format_seconds
+from polyseme.text.words import loose_key
 from polyseme.types import Device
-from polyseme.words import loose
 
 log = logging.getLogger(__name__)
 
@@ -191,9 +192,9 @@ class IndexJob:
                 relabelled,
             )
         if self.selection.targets and whole_input:
-            found = {loose(word) for word in plan.words()}
+            found = {loose_key(word) for word in plan.words()}
             wanted = dict.fromkeys(self.selection.targets.word_of_form.values())
-            if absent := [word for word in wanted if loose(word) not in found]:
+            if absent := [word for word in wanted if loose_key(word) not in found]:
                 log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
 
     def _nothing_to_add(self, report: str | None) -> InputError:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import astuple, replace
 
-from polyseme.errors import listing
-from polyseme.indexer.discovery import Source, short_digest
-from polyseme.indexer.selection import Selection
-from polyseme.indexer.skips import SkipTally
+from polyseme.errors.wording import listing
+from polyseme.readers.discovery import Source, short_digest
+from polyseme.readers.selection import Selection
+from polyseme.readers.skips import SkipTally
 from polyseme.store.files import Part
 from polyseme.store.removal import Origin, origins_of, owners
 from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources

@@ -20,13 +20,13 @@ import pyarrow as pa
 from polyseme.errors import InputError
 from polyseme.files.durable import sync
 from polyseme.indexer import documents
-from polyseme.indexer.discovery import Source
 from polyseme.indexer.given_vectors import VectorPolicy
 from polyseme.indexer.reading import Reading
 from polyseme.indexer.scratch_database import new_database, open_finished
-from polyseme.indexer.selection import Selection, derived_id
-from polyseme.indexer.skips import SkipTally
 from polyseme.indexer.stored import count_by_stratum, stratum, text_digest, usages_with_ids
+from polyseme.readers.discovery import Source
+from polyseme.readers.selection import Selection, derived_id
+from polyseme.readers.skips import SkipTally
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import DEFAULT_CORPUS
 from polyseme.store.tables import USAGES

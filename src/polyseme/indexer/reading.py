@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import regex
 
-from polyseme.indexer.records import Items
+from polyseme.readers.records import Items
 from polyseme.types import Span
 
 # A file saved in the wrong encoding has U+FFFD for its letters, and tokenizers drop all of these.

@@ -11,10 +11,10 @@ import dask.threaded
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
-from polyseme.cluster import Cluster, connect
 from polyseme.encoder.factory import warn_once
 from polyseme.indexer.plan import Unit
 from polyseme.indexer.tasks import Outcome, Trial, Work
+from polyseme.runtime.executor import Executor, connect
 
 Commit = Callable[[Outcome], None]
 Advance = Callable[[int], None]
@@ -83,24 +83,24 @@ class LocalRunner:
 
 
 class ClusterRunner:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self.speedup = cluster.lanes
-        workers = cluster.local_workers
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self.speedup = executor.lanes
+        workers = executor.local_workers
         self.threads: int | None = max(1, CPU_COUNT // workers) if workers else None
 
     def try_out(self, work: Work, unit: Unit) -> Trial:
-        trial = next(self._cluster.map(work.try_out, [unit]))
+        trial = next(self._executor.map(work.try_out, [unit]))
         warn_once(trial.warning)
         return trial
 
     def run(self, work: Work, units: Sequence[Unit], commit: Commit, advance: Advance) -> None:
-        for unit, outcome in zip(units, self._cluster.map(work.encode, units), strict=True):
+        for unit, outcome in zip(units, self._executor.map(work.encode, units), strict=True):
             commit(outcome)
             advance(unit.usages)
 
 
 @contextmanager
 def start_runner(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Runner]:
-    with connect(store, workers, scheduler) as cluster:
-        yield ClusterRunner(cluster) if cluster.client else LocalRunner()
+    with connect(store, workers, scheduler) as executor:
+        yield ClusterRunner(executor) if executor.client else LocalRunner()

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from polyseme.dates import year_of
 from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.text.dates import year_of
 
 _ROWS_COUNTED_AT_ONCE = 1 << 20
 

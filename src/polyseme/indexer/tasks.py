@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from polyseme.cluster import worker_number
 from polyseme.encoder.base import Encoded, Encoder
 from polyseme.encoder.factory import load_encoder
 from polyseme.indexer.plan import Unit
+from polyseme.runtime.executor import worker_number
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import write_segment
 from polyseme.types import Device, EncoderSpec, Target

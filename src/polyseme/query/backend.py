@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from polyseme.query import gpu, openmp
-from polyseme.supervision import checkpoint
+from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
 FAISS_METRICS = {"cosine": faiss.METRIC_INNER_PRODUCT, "euclidean": faiss.METRIC_L2}

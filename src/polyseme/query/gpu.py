@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import faiss
 
-from polyseme.cluster import worker_number
 from polyseme.errors import InputError
 from polyseme.query.gpu_probe import Probe, probe
+from polyseme.runtime.executor import worker_number
 from polyseme.types import Device
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.dates import day_range, parse_date
-from polyseme.errors import InputError, NotFoundError, listing
+from polyseme.errors import InputError, NotFoundError
+from polyseme.errors.wording import listing
+from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
-from polyseme.supervision import checkpoint
+from polyseme.text.dates import day_range, parse_date
 from polyseme.types import Mask
 
 _KINDS = ("corpus", "grouping", "date")

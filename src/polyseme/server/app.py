@@ -13,7 +13,8 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from polyseme.errors import NotFoundError, PolysemeError, StoreError
-from polyseme.results import Info, Result
+from polyseme.results.base import Result
+from polyseme.results.store import Info
 from polyseme.server.access import Access, Guard
 from polyseme.server.explorer import explorer_routes
 from polyseme.server.service import Service

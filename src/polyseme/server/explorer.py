@@ -11,9 +11,8 @@ from pydantic import BaseModel
 from polyseme.api.view import View
 from polyseme.errors import InputError, NotFoundError
 from polyseme.history.bins import labelled_periods
-from polyseme.history.pages import render
-from polyseme.history.results import Cluster
-from polyseme.indexer.marking import read_marked
+from polyseme.reports.pages import render
+from polyseme.results.history import Cluster
 from polyseme.server.requests import (
     ChangeQuestion,
     Count,
@@ -24,6 +23,7 @@ from polyseme.server.requests import (
 )
 from polyseme.server.service import Service
 from polyseme.server.workload import Workload
+from polyseme.text.marking import read_marked
 
 _WORDS_SHOWN, _NEIGHBOURS_SHOWN = 200, 6
 _LARGE_STORE = 500_000

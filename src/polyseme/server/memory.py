@@ -4,8 +4,8 @@ import threading
 
 from starlette.exceptions import HTTPException
 
-from polyseme.progress import format_bytes
-from polyseme.supervision import POLL_SECONDS, checkpoint
+from polyseme.runtime.supervision import POLL_SECONDS, checkpoint
+from polyseme.text.formatting import format_bytes
 
 
 class MemoryBudget:

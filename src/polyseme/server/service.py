@@ -8,8 +8,8 @@ import numpy as np
 from polyseme.api.arguments import as_wordnet
 from polyseme.api.store import Store
 from polyseme.errors import InputError, PolysemeError
-from polyseme.history.results import Explanation, Timeline
-from polyseme.results import Change, Neighbors, Senses
+from polyseme.results.history import Explanation, Timeline
+from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.server.requests import (
     ChangeQuestion,
     ExplainQuestion,

@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from polyseme.runtime.supervision import Cancelled, supervised
 from polyseme.server.memory import MemoryBudget
 from polyseme.server.requests import ChangeQuestion, NeighborsQuestion, Question, SenseQuestion
-from polyseme.supervision import Cancelled, supervised
 
 Work = Callable[[], Response]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polyseme.progress import Progress
+from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import Segment
 from polyseme.store.segment import rewrite
 from polyseme.store.tables import unpacked_bytes

@@ -14,11 +14,10 @@ import pyarrow.parquet as pq
 from polyseme.errors import InputError
 from polyseme.files.outputs import output_file
 from polyseme.store.snapshot import USAGE_FIELDS
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.store.tables import SPANS
-from polyseme.types import EncoderSpec
+from polyseme.types import ORIGIN_KEY, EncoderSpec
 
-ORIGIN_KEY = b"polyseme"
 _TEXT_BYTES_PER_GROUP = 1 << 25
 
 
@@ -28,7 +27,7 @@ class Origin:
     view: str
 
 
-def export_view(space: Space, path: Path) -> int:
+def export_view(space: VectorSpace, path: Path) -> int:
     if path.suffix.lower() != ".parquet":
         raise InputError(
             f"The export is a Parquet file: end its name in .parquet, not {path.name}."

@@ -1,6 +1,6 @@
 """What a store holds, in figures."""
 
-from polyseme.results import Info, ViewInfo
+from polyseme.results.store import Info, ViewInfo
 from polyseme.store.manifest import FORMAT, Manifest, ViewSpec
 from polyseme.store.snapshot import Snapshot
 

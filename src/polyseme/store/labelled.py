@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import batches
+from polyseme.text.words import word_class
 from polyseme.types import Rows, SenseKey
-from polyseme.words import word_class
 
 _BATCH_ROWS = 1 << 18
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from polyseme.errors import InputError, NotFoundError, listing
-from polyseme.results import LabelCount
-from polyseme.showing import counted
+from polyseme.errors import InputError, NotFoundError
+from polyseme.errors.wording import listing
+from polyseme.results.store import LabelCount
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import read_table, write_table
 from polyseme.store.writer import Writer
+from polyseme.text.formatting import counted
+from polyseme.types import Labels
 
 log = logging.getLogger(__name__)
-
-Labels = dict[tuple[str | None, str], str | None]  # senses by corpus (None for any) and id
 
 
 def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount:

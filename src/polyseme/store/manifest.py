@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from polyseme.errors import NotFoundError, StoreError, listing
+from polyseme.errors import NotFoundError, StoreError
+from polyseme.errors.wording import listing
 from polyseme.files.durable import patiently, replacing
 from polyseme.files.folders import MANIFEST
 from polyseme.store.files import PART_FOLDERS, Part, PartPath

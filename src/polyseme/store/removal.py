@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError, listing
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
 from polyseme.store.segment import rewrite
 from polyseme.store.snapshot import Snapshot

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from polyseme.errors import StoreError
-from polyseme.results import Verification
+from polyseme.results.store import Verification
 from polyseme.store.manifest import CACHE, FULL, Manifest, Segment
 from polyseme.store.removal import origins_of
 from polyseme.store.set_aside import set_aside
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import SourceRecord, read_sources, write_sources
-from polyseme.store.space import Space
+from polyseme.store.space import VectorSpace
 from polyseme.store.transform import Transform
 from polyseme.store.vectors import write_blocks
 from polyseme.store.verify import is_lost
@@ -71,6 +71,6 @@ def _mended(alone: Snapshot, damaged: set[str]) -> Segment:
         vectors[view.name] = segment.vectors[view.name]
         if vectors[view.name].path in damaged:
             encode = Transform.load(alone.root, view.transform).encode
-            blocks = map(encode, Space(alone, FULL).blocks())
+            blocks = map(encode, VectorSpace(alone, FULL).blocks())
             vectors[view.name] = write_blocks(alone.root, segment.rows, blocks)
     return replace(segment, vectors=vectors)

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.dates import year_of
 from polyseme.store.files import Part
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import USAGES, read_table, write_table, write_words
 from polyseme.store.transform import Transform, as_stored
 from polyseme.store.vectors import write_blocks, write_vectors
+from polyseme.text.dates import year_of
 from polyseme.types import Rows, Vectors
 
 _BLOCK_BYTES = 1 << 27

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from polyseme.files.durable import patiently, sync
 from polyseme.files.folders import MANIFEST
-from polyseme.spreadsheets import write_csv
+from polyseme.files.spreadsheets import write_csv
 from polyseme.store.files import Part
 from polyseme.store.ids import DERIVED_ID, usage_ids
 from polyseme.store.manifest import SET_ASIDE, Segment, read_manifest

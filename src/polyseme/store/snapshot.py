@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from polyseme.errors import NotFoundError, listing
+from polyseme.errors import NotFoundError
+from polyseme.errors.wording import listing
 from polyseme.store.ids import DERIVED_ID, IdFinder, WantedIds, usage_ids
 from polyseme.store.manifest import Manifest, Segment, read_manifest
 from polyseme.store.tables import USAGES, read_table

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from polyseme.errors import InputError, listing
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot, in_blocks
@@ -17,7 +18,7 @@ Key = TypeVar("Key")
 _BATCH_VALUES = 1 << 25
 
 
-class Space:
+class VectorSpace:
     def __init__(self, snapshot: Snapshot, view: str | None = None) -> None:
         self.snapshot = snapshot
         self.spec = snapshot.manifest.view(view)
@@ -32,7 +33,7 @@ class Space:
         """The length of a vector, masked axes included."""
         return self.masks.kept.shape[1] if self.masks else self.spec.axes
 
-    def unmasked(self, purpose: str) -> "Space":
+    def unmasked(self, purpose: str) -> "VectorSpace":
         """This view, unless it is one of masks, which serve only to disambiguate."""
         if self.masks is None:
             return self
@@ -64,12 +65,12 @@ class Space:
             yield from zip(keys, np.split(vectors, group_ends(rows)[:-1]), strict=True)
 
 
-class UnsavedSpace(Space):
+class UnsavedVectorSpace(VectorSpace):
     """A view that is not stored. It gives the very vectors that saving it would."""
 
     def __init__(
         self,
-        base: Space,
+        base: VectorSpace,
         spec: ViewSpec,
         convert: Callable[[Vectors], Vectors] = np.asarray,
         masks: Masks | None = None,

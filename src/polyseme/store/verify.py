@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from polyseme.files.folders import MANIFEST
-from polyseme.progress import Progress
-from polyseme.results import Damage, Verification
+from polyseme.results.store import Damage, Verification
+from polyseme.runtime.progress import Progress
 from polyseme.store.cache import cached_files, is_intact
 from polyseme.store.files import Part, describe, is_out_of_reach
 from polyseme.store.manifest import (

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.errors import NotFoundError, listing
+from polyseme.errors import NotFoundError
+from polyseme.errors.wording import listing
+from polyseme.text.words import fold_word, loose_key, normalise_word
 from polyseme.types import Rows
-from polyseme.words import fold, loose, tidy
 
 
 class Runs(NamedTuple):
@@ -74,16 +75,16 @@ class Vocabulary:
 
     def find(self, word: str) -> str | None:
         """The stored word that `word` names: itself, or its only match apart from case."""
-        for spelling in (word, tidy(word), fold(word)):
+        for spelling in (word, normalise_word(word), fold_word(word)):
             if spelling in self._numbers:
                 return spelling
-        matches = self._by_loose_key.get(loose(word), [])
+        matches = self._by_loose_key.get(loose_key(word), [])
         return matches[0] if len(matches) == 1 else None
 
     def spellings(self, word: str) -> list[str]:
         """The stored words that match apart from case, the one that `find` gives first."""
         best = self.find(word)
-        return sorted(self._by_loose_key.get(loose(word), []), key=lambda match: match != best)
+        return sorted(self._by_loose_key.get(loose_key(word), []), key=lambda match: match != best)
 
     def unknown(self, words: Iterable[str]) -> NotFoundError:
         """The error for words that `find` does not know."""
@@ -94,7 +95,7 @@ class Vocabulary:
 
     def _with_a_tag(self, word: str) -> list[str]:
         """The stored words that add a part of speech to `word`, as plane_nn does to plane."""
-        key = loose(word)
+        key = loose_key(word)
         tagged = (other for other in self._by_loose_key if other.startswith(key))
         return [
             match
@@ -107,12 +108,14 @@ class Vocabulary:
         from rapidfuzz import fuzz, process
 
         words = list(self._numbers)
-        matches = process.extract(fold(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60)
+        matches = process.extract(
+            fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60
+        )
         return [match for match, _, _ in matches]
 
     @cached_property
     def _by_loose_key(self) -> dict[str, list[str]]:
         matches: dict[str, list[str]] = {}
         for word in self._numbers:
-            matches.setdefault(loose(word), []).append(word)
+            matches.setdefault(loose_key(word), []).append(word)
         return matches

@@ -1,0 +1,47 @@
+"""The parts that messages are made of."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+
+# Spells an option for one kind of reader, from its name in Python and a value or None.
+Spelling = Callable[[str, object], str]
+
+
+def as_argument(name: str, value: object) -> str:
+    """An option as a Python program gives it."""
+    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+
+
+spelling: ContextVar[Spelling] = ContextVar("spelling", default=as_argument)
+
+
+def option(name: str, value: object = None) -> str:
+    """Name an option as the reader of the message would type it.
+
+    `option("min_count")` is an argument in Python, `--min-count` in the terminal and a field over
+    HTTP. With a value, `option("strict", True)` is `strict=True` or `--strict`.
+    """
+    return spelling.get()(name, value)
+
+
+@contextmanager
+def spelling_options(spell: Spelling) -> Iterator[None]:
+    """Have the messages of the work inside name their options by `spell`."""
+    token = spelling.set(spell)
+    try:
+        yield
+    finally:
+        spelling.reset(token)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """A few of `names`, for a message. Stray bytes are escaped, since a log can't encode them."""
+    shown = [str(n).encode(errors="backslashreplace").decode() for n in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "") or "none"
+
+
+def first_line(error: BaseException) -> str:
+    """What a library's error says, short enough to stand inside a message."""
+    return str(error).strip().split("\n")[0].rstrip(". ") or type(error).__name__

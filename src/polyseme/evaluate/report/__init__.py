@@ -1,1 +1,0 @@
-"""Evaluations as tables, figures and a page."""

@@ -1,0 +1,1 @@
+"""What a sweep can score views on."""

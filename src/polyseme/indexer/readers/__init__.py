@@ -1,1 +1,0 @@
-"""One reader for each input format. Each yields what `indexer.records` defines."""

@@ -1,0 +1,1 @@
+"""Change between periods, and its significance."""

@@ -1,0 +1,1 @@
+"""Users' files as records: corpora, targets, labels and gold. Nothing here knows of a store."""

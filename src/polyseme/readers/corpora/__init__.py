@@ -1,0 +1,1 @@
+"""The formats that a corpus may come in, one in each file."""

@@ -1,0 +1,1 @@
+"""The gold of the evaluation tasks."""

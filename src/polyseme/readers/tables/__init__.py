@@ -1,0 +1,1 @@
+"""Rows from delimited text, workbooks and Parquet."""

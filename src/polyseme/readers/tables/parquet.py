@@ -1,0 +1,125 @@
+"""Parquet tables, measured before they are unpacked.
+
+A few bytes can stand for any number of nulls or of copies of a string, so the sizes that a file
+states for its pages say little about the size of its rows.
+"""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing
+from polyseme.readers.decoding import readable
+from polyseme.readers.fields import COLUMNS
+from polyseme.readers.limits import BYTES_PER_CELL, check_unpacked
+from polyseme.readers.tables.delimited import Header, NumberedRows
+from polyseme.types import ORIGIN_KEY
+
+_BATCH_ROWS = 1024
+_BATCH_BYTES = 1 << 24
+_ROWS_MEASURED_AT_ONCE = 1 << 16
+
+
+def read_parquet(path: Path, header: Header) -> NumberedRows:
+    """Yield the rows with their numbers. Columns that nothing reads have a name but no value."""
+    try:
+        with readable(path), pq.ParquetFile(path) as file:
+            given = file.schema_arrow.names
+            if not header.fit(given):
+                raise header.lacking(path, f"It has: {listing(given)}")
+            names = dict(zip(header.names(given), given, strict=True))
+            known = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
+            columns = list(known.values())
+            longest_row = _measure(path, file, columns)
+            rows = (
+                dict.fromkeys(names) | dict(zip(known, cells, strict=True))
+                for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns)
+                for cells in zip(*(_cells(batch[name]) for name in columns), strict=True)
+            )
+            yield from enumerate(rows, 1)
+    except (pa.ArrowException, OverflowError, ValueError, KeyError) as error:
+        raise InputError(f"Can't read {path} as Parquet: {error}") from error
+
+
+def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
+    """Refuse a file that unpacks too far, and return a bound on the bytes of a row's strings."""
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    check_unpacked(path, sum(group.total_byte_size for group in groups))
+    leaves = {
+        number: leaf
+        for number, leaf in enumerate(file.schema)
+        if leaf.path in columns or leaf.path.startswith(tuple(f"{name}." for name in columns))
+    }
+    size = sum(
+        group.column(number).num_values * max(BYTES_PER_CELL, leaf.length)
+        for group in groups
+        for number, leaf in leaves.items()
+    )
+    check_unpacked(path, size)
+    is_export = ORIGIN_KEY in (file.schema_arrow.metadata or {})
+    longest_row = 0
+    text_size = 0
+    for number, leaf in leaves.items():
+        longest = max(0, leaf.length)
+        if leaf.physical_type == "BYTE_ARRAY":
+            for lengths in _string_lengths(path, file.metadata, number):
+                longest = max(longest, pc.max(lengths).as_py() or 0)
+                if leaf.path != "text":
+                    size += pc.sum(lengths).as_py() or 0
+                    check_unpacked(path, size)
+                elif not is_export:  # whose texts a store has held, and will hold once again
+                    text_size += pc.sum(lengths).as_py() or 0
+                    check_unpacked(path, text_size, is_shared_text=True)
+        longest_row += longest
+    return longest_row
+
+
+def _string_lengths(path: Path, metadata: pq.FileMetaData, column: int) -> Iterator[pa.Array]:
+    """Yield the lengths of a column's strings, without making a copy for each row."""
+    leaf = metadata.schema.column(column)
+    with (
+        pq.ParquetFile(path, metadata=metadata) as as_copies,
+        pq.ParquetFile(path, metadata=metadata, read_dictionary=[leaf.path]) as as_dictionary,
+    ):
+        for group in range(metadata.num_row_groups):
+            chunk = metadata.row_group(group).column(column)
+            if not any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+                batches = as_dictionary.iter_batches(_ROWS_MEASURED_AT_ONCE, [group], [leaf.path])
+            else:
+                # Arrow can't read these as a dictionary. No string is longer than its chunk.
+                longest = chunk.total_uncompressed_size
+                if leaf.max_repetition_level:  # one row's list may hold all of the strings
+                    check_unpacked(path, longest * chunk.num_values)
+                batches = as_copies.iter_batches(_rows_that_fit(longest), [group], [leaf.path])
+            for batch in batches:
+                yield from _lengths(batch.column(0))
+
+
+def _lengths(values: pa.Array) -> Iterator[pa.Array]:
+    if isinstance(values, pa.DictionaryArray):
+        yield from (lengths.take(values.indices) for lengths in _lengths(values.dictionary))
+    elif isinstance(values, pa.ExtensionArray):
+        yield from _lengths(values.storage)
+    elif isinstance(values, pa.StructArray):
+        for member in values.flatten():
+            yield from _lengths(member)
+    elif pa.types.is_nested(values.type):
+        yield from _lengths(values.values)
+    elif not pa.types.is_decimal(values.type):  # which has a fixed width once it is read
+        yield pc.binary_length(values.cast(pa.large_binary()))
+
+
+def _rows_that_fit(row_bytes: int) -> int:
+    return min(_BATCH_ROWS, _BATCH_BYTES // max(1, row_bytes) + 1)
+
+
+def _cells(column: pa.Array) -> Any:
+    """Vectors stay arrays, which is many times quicker."""
+    if pa.types.is_floating(getattr(column.type, "value_type", pa.null())):
+        return column.to_numpy(zero_copy_only=False)
+    return column.to_pylist()

@@ -1,0 +1,1 @@
+"""Running long work: where its tasks go, its progress, and stopping it."""

@@ -1,0 +1,42 @@
+"""How written forms become the keys that usages are grouped by."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Penn, CLAWS, STTS, Universal and WordNet tags for the four open classes.
+OPEN_CLASSES = {
+    "NOUN": re.compile(r"n|noun|propn|ne|n[np]\w*"),
+    "VERB": re.compile(r"v|verb|aux|v[abdhmv]\w*"),
+    "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
+    "ADV": re.compile(r"r|adv\w*|r[br]\w*"),
+}
+
+
+def normalise_word(word: str) -> str:
+    """Compose accents, drop invisible characters and make each gap one space."""
+    if not word.isascii():
+        if not word.isprintable():
+            word = "".join(c for c in word if unicodedata.category(c) != "Cf")
+        word = unicodedata.normalize("NFC", word)
+    return " ".join(word.split())
+
+
+@lru_cache(maxsize=1 << 16)
+def fold_word(form: str) -> str:
+    """The word of a usage whose input gives no lemma."""
+    return normalise_word(normalise_word(form).casefold()).replace("’", "'")
+
+
+def loose_key(word: str) -> str:
+    """A key under which `New York`, `new york` and `new_york` meet."""
+    return fold_word(word).replace(" ", "_")
+
+
+@lru_cache(maxsize=1024)
+def word_class(pos: str | None) -> str | None:
+    """NOUN, VERB, ADJ or ADV for a tag of the common tag sets. Other tags stand for themselves."""
+    if pos is None:
+        return None
+    tag = pos.lower()
+    return next((name for name, tags in OPEN_CLASSES.items() if tags.fullmatch(tag)), pos.upper())

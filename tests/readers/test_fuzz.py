@@ -1,0 +1,183 @@
+"""Damaged files give usages that can be stored, or a clear error. FUZZ_SECONDS runs it longer."""
+
+import io
+import itertools
+import json
+import os
+import random
+import time
+import zipfile
+
+import pandas as pd
+import pytest
+from support import corpus, read_usages, workbook
+
+from polyseme import PolysemeError
+from polyseme.query.senses.wordnet import WordNet
+from polyseme.readers.gold.change import read_change_gold
+from polyseme.readers.gold.wic import read_pairs
+from polyseme.readers.label_files import read_labels
+from polyseme.readers.target_files import read_targets
+from polyseme.text.dates import parse_date
+
+ROUNDS, SECONDS = 100, float(os.environ.get("FUZZ_SECONDS", 0))
+PIECES = [
+    *(bytes([byte]) for byte in b"\0\t\n\r \"',;:-.[]{}<>&#=_\\0159\x81\xe9\xff"),
+    *(
+        text.encode()
+        for text in ("\ufeff", "\u0301", "\u2028", "银", "🏦", "²", "٣", "\\ud800", " BC")
+    ),
+    *(b"null", b"NaN", b"true", b"1e999", b"9" * 25, b"9" * 5000, b"[]", b"{}", b"\n\n"),
+]
+FRAME = pd.DataFrame(corpus()[:3]).assign(vector=[[1.5, 2]] * 3, spans=["", "3-9,10-15", ""])
+FRAME["date"] = ["4 March 44 BC", "1850-03-04", "25/12/1850"]
+WORDS = "{}\t{}\t{}\tX\t_\t_\t0\t_\t_\tSpaceAfter=No\n".format
+
+
+def usages(path):
+    for usage in read_usages(path):
+        assert 0 <= usage.start < usage.end <= len(usage.text)
+        assert usage.word.strip()
+        assert usage.date is None or parse_date(usage.date) == usage.date
+        "".join(
+            filter(None, [usage.text, usage.word, usage.id, usage.sense, usage.document])
+        ).encode()
+
+
+def wordnet(path):
+    found = WordNet(path.parent)
+    for key in filter(None, [found.first_sense([("duck", None)]), "duck%1:05:00::"]):
+        found.gloss(key), found.lemmas("ducks"), found.path_similarity(key, "bird%1:05:00::")
+
+
+READERS = {
+    "text": (usages, {"a.txt": "Mr. Ash rowed.\n“Où?” she\nasked.\n\n银行关门了。"}),
+    "jsonl": (usages, {"a.jsonl": FRAME.to_json(orient="records", lines=True)}),
+    "delimited": (usages, {"a.csv": FRAME.to_csv(index=False) + '"A ""b""\n[c]",,,,,,,,,,,\n'}),
+    "xlsx": (usages, {"a.xlsx": workbook([FRAME.columns, *FRAME.astype(str).values])}),
+    "parquet": (usages, {"a.parquet": FRAME.to_parquet(compression=None)}),
+    "conllu": (
+        usages,
+        {
+            "a.conllu": "# newdoc id = d\n# date = 1850\n# text = ab c\n"
+            + "".join(map(WORDS, ["1-2", 1, 2, 2.1, 3], ["ab", *"abxc"], "_ABXC"))
+        },
+    ),
+    "semcor": (
+        usages,
+        {
+            "br": "<contextfile>\n<wf lemma=go wnsn=0;1 lexsn=2:1::;2:2::>went_by</wf>\n"
+            "<punc>.</punc>\n</s>\n"
+        },
+    ),
+    "raganato": (
+        usages,
+        {
+            "a.data.xml": '<?xml version="1.0" encoding="UTF-8"?><corpus>'
+            '<text id="d"><sentence><wf>A</wf><instance id="i" lemma="b">b</instance>'
+            "</sentence></text></corpus>",
+            "a.gold.key.txt": "i k1 k2\n",
+        },
+    ),
+    "dwug": (
+        usages,
+        {"uses.csv": 'lemma\tdate\tcontext\tindexes_target_token\nFuß\t1811\t"Mein Fuß\t6:9\n'},
+    ),
+    "semeval": (
+        usages,
+        {
+            "token/a.txt": "The planes didn't go , sir\nYes\n",
+            "lemma/a.txt": "the plane_nn do not go sir\nyes\n",
+        },
+    ),
+    "targets and labels": (
+        lambda path: (read_targets(path.with_name("t.csv")), read_labels(path)),
+        {"a.csv": "id,sense,corpus\na,b,c\n", "t.csv": "word;forms\ngo;went, gone\nnew york;\n"},
+    ),
+    "change gold": (
+        lambda path: read_change_gold(path, path.with_name("b.txt"), ("1", "2")),
+        {
+            "a.csv": "lemma\tgrouping\tchange_graded\nbank\t1_2\t0.5\n",
+            "b.txt": "word,label\nbank,1\n",
+        },
+    ),
+    "wic": (
+        lambda path: [read_pairs(own, None) for own in sorted(path.parent.glob("*.data"))],
+        {
+            "a.data": "go\tV\t0-1\tGo on\tWe go\n",
+            "a.gold": "T\n",
+            "b.data": json.dumps(
+                [
+                    {
+                        "id": "1",
+                        "sentence1": "Go",
+                        "sentence2": "go",
+                        "start1": "0",
+                        "end1": "2",
+                        "ranges2": "0-2",
+                    }
+                ]
+            ),
+            "b.gold": json.dumps([{"id": "1", "tag": "T"}]),
+            "c.data": "go\tV\t0\t2\t3\t5\tGo on\tWe go\t1\n<word>a</word>\t<word>b</word>\tF\n",
+        },
+    ),
+    "wordnet": (
+        wordnet,
+        {
+            "index.sense": "duck%1:05:00:: 00000001 1 4\nbird%1:05:00:: 00000002 1 9\n",
+            "data.noun": '00000001 05 n 01 duck 0 001 @ 00000002 n 0000 | a bird; "quack"\n'
+            "00000002 05 n 01 bird 0 000 | it flies\n",
+            "noun.exc": "ducks duck\n",
+        },
+    ),
+}
+
+
+def mutated(content, rng):
+    content = bytearray(content)
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        at, other = rng.randint(0, len(content)), rng.randint(0, len(content))
+        new = rng.choice([rng.choice(PIECES), rng.choice(PIECES), b"", content[other : other + 20]])
+        content[at : at + rng.choice([0, 1, len(new), 8, 8, len(content)])] = new
+    return bytes(content)
+
+
+def damaged(name, content, rng):
+    if name.endswith(".xlsx") and rng.random() < 0.9:  # past the zip file's own checksums
+        with (
+            zipfile.ZipFile(io.BytesIO(content)) as old,
+            zipfile.ZipFile(out := io.BytesIO(), "w") as new,
+        ):
+            victim = rng.choice([*old.namelist(), *["xl/worksheets/sheet1.xml"] * 9])
+            for entry in old.namelist():
+                new.writestr(
+                    entry, mutated(old.read(entry), rng) if entry == victim else old.read(entry)
+                )
+        return out.getvalue()
+    if name.endswith(".txt") and rng.random() < 0.1:
+        content = content.decode().encode("utf-16")
+    return mutated(content, rng)
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_damaged_files(tmp_path, reader):
+    (read, files), end = READERS[reader], time.monotonic() + SECONDS
+    files = {n: own if isinstance(own, bytes) else own.encode() for n, own in files.items()}
+    for seed in itertools.takewhile(
+        lambda n: n < ROUNDS or time.monotonic() < end, itertools.count()
+    ):
+        rng = random.Random(seed)
+        victim = rng.choice(list(files))
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(
+                damaged(name, content, rng) if seed and name == victim else content
+            )
+        try:
+            read(tmp_path / next(iter(files)))
+        except PolysemeError:
+            assert seed, "the undamaged files must be read"
+        except BaseException as error:
+            error.add_note(f"Seed {seed}, {victim}: {(tmp_path / victim).read_bytes()[:600]!r}")
+            raise

@@ -1,0 +1,51 @@
+import pytest
+
+from polyseme import PolysemeError
+from polyseme.readers.targets import Targets, every_word
+from polyseme.text.marking import unmark
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "words"),
+    [
+        ("The King’s men DON'T fish in 1850.", "en", ["the", "king", "men", "don't", "fish", "in"]),
+        ("well-known cafe\u0301s", "en", ["well", "known", "cafés"]),
+        ("l'eau", "fr", ["l", "eau"]),
+        ("हिन्दी भाषा", "hi", ["हिन्दी", "भाषा"]),
+    ],
+)
+def test_every_word(text, language, words):
+    assert [word for _, word in every_word(text, language)] == words
+
+
+def test_words_phrases_and_forms():
+    targets = Targets.parse(["# nouns", "bank", "", "New York", "go: goes, went", "C++", "银行"])
+    text = "İ went to NEW YORK, not New. York; the Bank's banker codes C, C++ 在银行里"
+    assert [(text[a:b], word) for (a, b), word in targets.find(text, "en")] == [
+        ("went", "go"),
+        ("NEW YORK", "new york"),
+        ("Bank", "bank"),
+        ("C++", "c++"),
+        ("银行", "银行"),
+    ]
+
+
+def test_a_given_lemma_is_matched_and_kept():
+    targets = Targets.parse(["fuß", "new york"])
+    assert targets.word_for("Fuß", "Füße") == "Fuß"
+    assert targets.word_for("new_york", "NY") == "new_york"
+    assert targets.word_for("Hand", "Fuß") is None
+
+
+def test_a_form_has_one_word():
+    with pytest.raises(PolysemeError, match="two targets"):
+        Targets.parse(["see: saw", "saw"])
+
+
+def test_marks_and_literal_brackets():
+    assert unmark(r"a \[sic\] [bank] and [bar]") == ("a [sic] bank and bar", ((8, 12), (17, 20)))
+
+
+def test_a_line_of_several_words_is_ambiguous():
+    with pytest.raises(PolysemeError, match="a line of its own"):
+        Targets.parse(["bank, plane"])

@@ -1,0 +1,169 @@
+import csv
+import datetime
+import gzip
+import io
+import json
+import unicodedata
+
+import pandas as pd
+import pytest
+from support import read_usages, usage, workbook
+
+from polyseme import PolysemeError
+from polyseme.readers import limits
+from polyseme.readers.skips import SkipTally
+
+ROWS = [
+    usage('"No," said Zoë;\nshe left the [café] then.', word="café", date="1850-03-04"),
+    *(usage(f"It is [{word}], then.", word=word, date="1901") for word in ("null", "NA", "nan")),
+]
+HEADER = list(ROWS[0])
+CELLS = [list(row.values()) for row in ROWS]
+
+
+def table(rows, **options):
+    csv.writer(out := io.StringIO(), **{"lineterminator": "\n"} | options).writerows(rows)
+    return out.getvalue()
+
+
+def read(folder, name, content, skips=None, **dialect):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return [
+        {n: getattr(u, n) for n in HEADER} for u in read_usages(folder / name, skips, **dialect)
+    ]
+
+
+CLEAN = table([HEADER, *CELLS])
+FORMS = {
+    "clean.csv": CLEAN,
+    "crlf.csv": CLEAN.replace("\n", "\r\n"),
+    "cr.csv": CLEAN.replace("\n", "\r"),
+    "decomposed.csv": unicodedata.normalize("NFD", CLEAN),
+    "quoted.csv": table([HEADER, *CELLS], quoting=csv.QUOTE_ALL),
+    "titles.csv": table([["Text", "from the archive"], [], HEADER, [""] * 5, *CELLS, [], HEADER]),
+    "floats.csv": table([HEADER, *([t, f"{a}.0", f"{b:e}", *r] for t, a, b, *r in CELLS)]),
+    "commas.csv": table([HEADER, *([t, f"{a},0", *r] for t, a, *r in CELLS)], delimiter=";"),
+    "words.tsv": table([["text", "word", "date"], *(c[:1] + c[3:] for c in CELLS)], delimiter="\t"),
+    "book.xlsx": workbook([["Notes"]], [["Usages"], [], map(str.title, HEADER), [], *CELLS]),
+    "lines.jsonl.gz": gzip.compress(
+        "".join(f"\ufeff{json.dumps(r)}\r\n\r\n" for r in ROWS).encode()
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_the_same_usages_as_the_clean_table(tmp_path, name):
+    assert read(tmp_path, name, FORMS[name], SkipTally(strict=True)) == ROWS
+
+
+def test_a_workbooks_own_dates_and_numbers(tmp_path):
+    content = workbook([HEADER, ["In 1984.", 3.0, 7, 1984, datetime.date(1950, 3, 4)]])
+    assert read(tmp_path, "u.xlsx", content) == [
+        usage("In [1984].", word="1984", date="1950-03-04")
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+def test_flags_map_other_column_names(tmp_path, suffix):
+    frame = pd.DataFrame(ROWS).rename(columns={"text": "Quote", "start": "From"}).assign(text="x")
+    content = {
+        "csv": frame.to_csv(index=False),
+        "jsonl": frame.to_json(orient="records", lines=True),
+        "parquet": frame.to_parquet(),
+        "xlsx": workbook([frame.columns, *frame.values]),
+    }[suffix]
+    columns = ("text", "quote"), ("start", "From")
+    assert read(tmp_path, f"u.{suffix}", content, columns=columns) == ROWS
+    with pytest.raises(PolysemeError, match="needs the columns: text, Year"):
+        read(tmp_path, f"u.{suffix}", content, SkipTally(), columns=[("date", "Year")])
+
+
+def test_brackets_in_place_of_offsets(tmp_path):
+    rows, skips = [["text"], ["A [bank] loan"], ["No mark"], ["The [tide]"]], SkipTally()
+    found = read(tmp_path, "u.csv", table(rows), skips)
+    assert found == [
+        usage("A [bank] loan", word="bank", date=None),
+        usage("The [tide]", word="tide", date=None),
+    ]
+    assert skips.reasons()[0].example == "u.csv, line 3"
+    assert len(read(tmp_path, "u.csv", table(rows), brackets="text")) == 7
+    assert len(read(tmp_path, "u.csv", table([["text"], ["We won. [Applause]"]]))) == 3
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        (b'"Never closed,0,5', "quotation marks"),
+        (b'"Closed" early,0,5', "quotation marks"),
+        (b"One, two,0,3,one,1850", "more cells"),
+        (b"Cut off", "fewer cells"),
+        (b"A thousand,1.000,1.004,a,1850", "whole numbers"),
+        (b"B\xffd byte,0,3,a,1850", "not text"),
+        (b"x" * 300, "over 10,000,000"),
+        (b"A day,2,5,day,3/4/1850", "--date-order"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
+    monkeypatch.setattr(limits, "MOST_CHARACTERS", 200)
+    above, below, skips = table([HEADER, CELLS[0]]), table(CELLS[1:]), SkipTally()
+    assert read(tmp_path, "u.csv", above.encode() + bad + b"\n" + below.encode(), skips) == ROWS
+    (skipped,) = skips.reasons()
+    assert (skipped.count, reason in skipped.reason) == (1, True)
+    assert skipped.example.startswith("u.csv, line 4")
+
+
+def test_offsets_that_fit_a_text_with_and_without_its_carriage_returns(tmp_path):
+    row, skips = ["a\r\nb\r\nc d e", 6, 7], SkipTally()
+    (tmp_path / "u.csv").write_bytes(table([HEADER[:4], [*row, ""], [*row, "d"]]).encode())
+    found = read_usages(tmp_path / "u.csv", skips)
+    assert [u.text[u.start : u.end] for u in found] == ["d"]
+    assert "line 2: 'c' or 'd'" in str(skips)
+
+
+def test_depth_and_unpacked_size_have_limits(tmp_path, monkeypatch):
+    skips, deep = SkipTally(), '{"text": "a", "x": ' + "[" * 100_000
+    assert (
+        len(read(tmp_path, "u.jsonl", f"{json.dumps({'text': 'a ' + '{' * 99})}\n{deep}", skips))
+        == 1
+    )
+    assert "nested over 64" in str(skips)
+    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 1000)
+    frame = pd.DataFrame({"text": ["a" * 5_000_000]})
+    bombs = {
+        "u.txt.gz": gzip.compress(frame.text[0].encode()),
+        "u.parquet": frame.to_parquet(compression="zstd"),
+        "u.xlsx": workbook([["text"], *([f"{n}{'a' * 30_000}"] for n in range(200))]),
+    }
+    for name, content in bombs.items():
+        with pytest.raises(PolysemeError, match="unpacks to over 200 times"):
+            read(tmp_path, name, content)
+
+
+def test_quotation_marks_around_a_tab_separated_cell_count_only_if_the_offsets_do(tmp_path):
+    content = 'text\tstart\tend\n"Banks, he said."\t0\t5\n"Banks, he said."\t1\t6\n'
+    assert [row["word"] for row in read(tmp_path, "u.tsv", content)] == ["banks", "banks"]
+
+
+def test_brackets_and_a_word_that_disagree(tmp_path):
+    content, skips = "text,word\nHe [went] to go.,go\n", SkipTally()
+    assert not read(tmp_path, "u.csv", content, skips)
+    assert "--brackets" in str(skips)
+    starts = [read(tmp_path, "u.csv", content, brackets=b)[0]["start"] for b in ("target", "text")]
+    assert starts == [3, 13]
+
+
+def test_a_cyrillic_table_is_not_taken_for_windows_1252(tmp_path):
+    content = table([HEADER, ["Этот банк закрыт.", 5, 9, "bank", "1850-03-04"]]).encode("cp1251")
+    with pytest.raises(PolysemeError, match="line 2: neither UTF-8"):
+        read(tmp_path, "u.csv", content)
+
+
+def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_path, caplog):
+    [found] = read(
+        tmp_path,
+        "a.csv",
+        "text,no\0te\nZoë’s [café] is naïve.,1\n".encode().replace(b"\0", b"\x81"),
+    )
+    assert found["word"] == "café"
+    assert rb"ignored: no\udc81te" in caplog.text.encode()

@@ -1,0 +1,91 @@
+"""Every Dask job on a real `dask scheduler` with two `dask worker` processes, on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from distributed import Client
+from support import exported, synthetic_store
+
+from polyseme import PCA, SWT, PolysemeError, SenseAxes, Store
+from polyseme.compress import fitting, masking, sense
+from polyseme.query.change import scan as change
+from polyseme.runtime.executor import connect, worker_number
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    card, processes = folder / "scheduler.json", []
+
+    def start(*words):
+        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        command = [sys.executable, "-m", "dask", *words, *local, "--scheduler-file", card]
+        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", "0")
+        for number in range(2):
+            start("worker", "--no-nanny", "--nthreads", "1", "--name", f"job-{number}")
+        deadline = time.monotonic() + 120
+        while not (card.exists() and card.read_text().endswith("}")):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        address = json.loads(card.read_text())["address"]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    for module in (fitting, masking, sense, change):
+        monkeypatch.setattr(module, "_TASK_VALUES", 16 * 100)
+
+
+def test_both_workers_take_tasks_and_know_their_numbers(scheduler, tmp_path):
+    with pytest.raises(PolysemeError, match="can't see"), connect(tmp_path / "no", None, scheduler):
+        pass
+    with connect(tmp_path, None, scheduler) as cluster:
+        assert set(cluster.map(lambda _: time.sleep(0.2) or worker_number(), range(8))) == {0, 1}
+    assert worker_number() == 0
+
+
+def test_indexing(scheduler, tmp_path, small_units):
+    here = synthetic_store(tmp_path)
+    there = Store.create(tmp_path / "there", model="none")
+    there.index(tmp_path / "0.jsonl", corpus="corpus0", scheduler=scheduler)
+    np.testing.assert_equal(exported(there), exported(here))
+
+
+@pytest.mark.parametrize("method", [PCA(axes=4), SenseAxes(axes=4)])
+def test_fitting_and_projecting(scheduler, method, tmp_path, request):
+    store = synthetic_store(tmp_path, files=3)
+    store.compress(method, name="whole")
+    request.getfixturevalue("small_tasks")
+    store.compress(method, name="threads")
+    store.compress(method, name="cluster", scheduler=scheduler)
+    for view in ("threads", "cluster"):
+        np.testing.assert_allclose(exported(store, view)[1], exported(store, "whole")[1], atol=0.01)
+
+
+def test_training_masks(scheduler, tmp_path, small_tasks):
+    store, method = synthetic_store(tmp_path), SWT(percent=75, solver="direct")
+    views = store.compress(method, name="a"), store.compress(method, name="b", scheduler=scheduler)
+    here, there = (view.disambiguate(input=tmp_path / "0.jsonl").rows for view in views)
+    assert here == there
+
+
+def test_scanning_the_vocabulary(scheduler, tmp_path, request):
+    view, asked = synthetic_store(tmp_path, files=3).view(), {"between": ("a", "b"), "examples": 1}
+    asked["test"] = True
+    whole = view.change(**asked)
+    request.getfixturevalue("small_tasks")
+    assert view.change(**asked) == view.change(**asked, scheduler=scheduler) == whole
