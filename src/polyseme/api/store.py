@@ -164,12 +164,12 @@ class Store:
         placement = Placement(self._handle.device, workers, scheduler)
         with writing(self.path) as writer, Report(writer.scratch, strict=strict) as skips:
             sources = discover(as_paths(*inputs), skips)
-            recorded, writer.manifest = writer.manifest, self._handle.with_choices(writer.manifest)
+            writer.stage(encoder=self._handle.with_choices(writer.manifest).encoder)
             if small is not None:
                 start_small(writer, small, self._handle.progress)
             job = IndexJob(writer, selection, placement, self._handle.progress, skips, replace)
             result = job.run(sources)
-            if writer.manifest != recorded and writer.manifest.generation == recorded.generation:
+            if writer.has_staged_changes:
                 writer.commit()
             return result
 

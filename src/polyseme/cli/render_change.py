@@ -7,7 +7,7 @@ from polyseme.cli.render import table
 from polyseme.cli.text import cited, plain
 from polyseme.results.history import Bin, Explanation, Timeline
 from polyseme.results.queries import Change, WordChange
-from polyseme.text.formatting import MEASURE_NAMES, counted, number, probability
+from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number, probability
 
 _BAR_WIDTH, _SIGNIFICANT = 16, 0.05
 
@@ -93,7 +93,7 @@ def _undated(result: Timeline | Explanation) -> list[str]:
 
 
 def _method(result: Change | Timeline) -> str:
-    return f"(view {result.view}, {result.metric} {MEASURE_NAMES[result.measure]})"
+    return f"(view {result.view}, {result.metric} {CHANGE_MEASURE_NAMES[result.measure]})"
 
 
 def _interval(row: WordChange | Bin) -> str:

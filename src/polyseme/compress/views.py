@@ -68,7 +68,7 @@ def start_small(writer: Writer, method: Method, progress: Progress) -> None:
     fitted = Fitted.of_sense_axes(axes, method, name)
     if not manifest.segments:
         view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
-        writer.manifest = replace(manifest, views=(view,), default_view=None)
+        writer.stage(views=(view,), default_view=None)
     elif manifest.has_full:
         raise InputError(
             "The store has full vectors. Leave out --small, or compress it and then run "

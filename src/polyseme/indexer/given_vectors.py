@@ -13,7 +13,7 @@ from polyseme.readers.discovery import Source
 from polyseme.readers.fields import cell_text
 from polyseme.readers.records import Record, Skip
 from polyseme.readers.tables.delimited import Header
-from polyseme.store.export import Origin
+from polyseme.store.export import ExportOrigin
 from polyseme.store.manifest import FULL
 from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec
 
@@ -22,13 +22,13 @@ log = logging.getLogger(__name__)
 _ROWS_TO_JUDGE_BY = 10
 
 
-def origin_of(source: Source) -> Origin | None:
+def origin_of(source: Source) -> ExportOrigin | None:
     """The encoder and view of an export."""
     if source.path.suffix.lower() != ".parquet":
         return None
     try:
         return msgspec.json.decode(
-            (pq.read_schema(source.path).metadata or {})[ORIGIN_KEY], type=Origin
+            (pq.read_schema(source.path).metadata or {})[ORIGIN_KEY], type=ExportOrigin
         )
     except (KeyError, OSError, pa.ArrowException, msgspec.DecodeError):
         return None

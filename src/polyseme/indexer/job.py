@@ -17,7 +17,7 @@ from polyseme.results.store import IndexResult
 from polyseme.runtime.progress import Progress
 from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import FULL, ViewSpec
-from polyseme.store.removal import Origin, segments_without
+from polyseme.store.removal import SourceAndCorpus, segments_without
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted, format_bytes, format_seconds
 from polyseme.text.words import loose_key
@@ -95,7 +95,9 @@ class IndexJob:
             report=report,
         )
 
-    def _changed(self, ledger: Ledger, inputs: list[Source]) -> tuple[dict[Path, str], set[Origin]]:
+    def _changed(
+        self, ledger: Ledger, inputs: list[Source]
+    ) -> tuple[dict[Path, str], set[SourceAndCorpus]]:
         """The changed files, each with the key of its old version, and whose usages must go."""
         if not (changed := ledger.changed(inputs, to_replace=self.replace_changed)):
             return {}, set()
@@ -132,11 +134,11 @@ class IndexJob:
                     "there from another file, or over the cap. Mend it, or leave it out."
                 )
 
-    def _drop(self, outdated: set[Origin]) -> None:
+    def _drop(self, outdated: set[SourceAndCorpus]) -> None:
         """Only in memory, so that the old usages go with the commit of the first new ones."""
         if outdated:
             old = self.writer.snapshot()
-            self.writer.manifest = replace(old.manifest, segments=segments_without(old, outdated))
+            self.writer.stage(segments=segments_without(old, outdated))
 
     def _encode(self, units: list[Unit], plan: Plan, ledger: Ledger, sources: list[Source]) -> None:
         from polyseme.indexer.runners import start_runner

@@ -12,7 +12,7 @@ from polyseme.readers.discovery import Source, short_digest
 from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
 from polyseme.store.files import Part
-from polyseme.store.removal import Origin, origins_of, owners
+from polyseme.store.removal import SourceAndCorpus, owning_records, sources_in
 from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
 from polyseme.store.writer import Writer
 
@@ -66,7 +66,9 @@ class Ledger:
             )
         return found | reread if to_replace else found
 
-    def forget(self, changed: Mapping[Source, SourceRecord], sources: list[Source]) -> set[Origin]:
+    def forget(
+        self, changed: Mapping[Source, SourceRecord], sources: list[Source]
+    ) -> set[SourceAndCorpus]:
         """Return whose usages must go. They stay if a copy of the old file lives on."""
         records, outdated = list(self._records.values()), set(changed.values())
         reread = {old.content for source, old in changed.items() if old.content == source.content}
@@ -86,7 +88,7 @@ class Ledger:
             kept.append(replace(own, finished=()) if shares_ids else own)
         self._keep(kept)
         self._barren_keys -= {source.key for source in changed}  # a replacement must be judged
-        owned = owners(origins_of(self._writer.snapshot()), records)
+        owned = owning_records(sources_in(self._writer.snapshot()), records)
         return {origin for origin, owner in owned.items() if owner in gone}
 
     def recognise(self, sources: list[Source], skips: SkipTally) -> list[Source]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from polyseme.files.outputs import output_file
 from polyseme.reports.charts import Frame
 from polyseme.results.history import Explanation, Timeline
-from polyseme.text.formatting import MEASURE_NAMES, counted, excerpt, number, probability
+from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 
 
 def render(template: str, **values: Any) -> str:
@@ -31,6 +31,10 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"Frame": Frame, "excerpt": excerpt, "MEASURE_NAMES": MEASURE_NAMES}
+    templates.globals |= {
+        "Frame": Frame,
+        "excerpt": excerpt,
+        "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
+    }
     templates.filters |= {"counted": counted, "number": number, "probability": probability}
     return templates

@@ -22,7 +22,7 @@ _TEXT_BYTES_PER_GROUP = 1 << 25
 
 
 @dataclass(frozen=True)
-class Origin:
+class ExportOrigin:
     encoder: EncoderSpec
     view: str
 
@@ -34,7 +34,7 @@ def export_view(space: VectorSpace, path: Path) -> int:
         )
     snapshot, axes = space.snapshot, space.spec.axes
     types = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
-    origin = Origin(snapshot.manifest.encoder, space.spec.name)
+    origin = ExportOrigin(snapshot.manifest.encoder, space.spec.name)
     schema = pa.schema(
         [
             *((name, types.get(name, pa.string())) for name in USAGE_FIELDS),

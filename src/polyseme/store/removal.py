@@ -15,7 +15,7 @@ from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, w
 from polyseme.store.writer import Writer
 from polyseme.types import Rows
 
-Origin = tuple[str, str]  # a source's key, and a corpus
+SourceAndCorpus = tuple[str, str]  # a source's key, and a corpus
 
 
 def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
@@ -47,9 +47,9 @@ def remove_corpus(writer: Writer, corpus: str) -> int:
     """Return the number of usages removed. Its files can be indexed again."""
     snapshot, records = writer.snapshot(), read_sources(writer.root, writer.manifest.sources)
     snapshot.require_corpus(corpus)
-    origins = origins_of(snapshot)
+    origins = sources_in(snapshot)
     gone = {(key, own) for key, own in origins if own == corpus}
-    touched, left = (set(owners(own, records).values()) for own in (gone, origins - gone))
+    touched, left = (set(owning_records(own, records).values()) for own in (gone, origins - gone))
     kept = [
         replace(record, finished=()) if (record.key, record.corpus) in touched else record
         for record in records
@@ -61,17 +61,19 @@ def remove_corpus(writer: Writer, corpus: str) -> int:
     return len(snapshot) - len(writer.snapshot())
 
 
-def origins_of(snapshot: Snapshot) -> set[Origin]:
+def sources_in(snapshot: Snapshot) -> set[SourceAndCorpus]:
     return {origin for _, rows in snapshot.segments() for origin in _origins(snapshot, rows)[0]}
 
 
-def owners(origins: Iterable[Origin], records: Iterable[SourceRecord]) -> dict[Origin, Origin]:
+def owning_records(
+    origins: Iterable[SourceAndCorpus], records: Iterable[SourceRecord]
+) -> dict[SourceAndCorpus, SourceAndCorpus]:
     """The key and corpus of the record that each origin's usages came in under."""
     named = {(record.key, record.corpus) for record in records if not record.barren}
     return {own: own if own in named else (own[0], DEFAULT_CORPUS) for own in origins}
 
 
-def segments_without(snapshot: Snapshot, gone: Set[Origin]) -> tuple[Segment, ...]:
+def segments_without(snapshot: Snapshot, gone: Set[SourceAndCorpus]) -> tuple[Segment, ...]:
     segments = []
     for segment, rows in snapshot.segments():
         origins, numbers = _origins(snapshot, rows)
@@ -83,7 +85,7 @@ def segments_without(snapshot: Snapshot, gone: Set[Origin]) -> tuple[Segment, ..
     return tuple(segments)
 
 
-def _origins(snapshot: Snapshot, rows: Rows) -> tuple[list[Origin], Rows]:
+def _origins(snapshot: Snapshot, rows: Rows) -> tuple[list[SourceAndCorpus], Rows]:
     """The distinct ones, and each row's place among them."""
     joined = pc.binary_join_element_wise(*snapshot.table(rows, ["source", "corpus"]).columns, " ")
     coded = joined.combine_chunks().dictionary_encode()

@@ -6,7 +6,7 @@ from pathlib import Path
 from polyseme.errors import StoreError
 from polyseme.results.store import Verification
 from polyseme.store.manifest import CACHE, FULL, Manifest, Segment
-from polyseme.store.removal import origins_of
+from polyseme.store.removal import sources_in
 from polyseme.store.set_aside import set_aside
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import SourceRecord, read_sources, write_sources
@@ -32,7 +32,7 @@ def repair(writer: Writer, found: Verification) -> Path | None:
     snapshot = Snapshot(writer.root, replace(old, views=views))
     segments = tuple(_mended(snapshot.of([segment]), damaged) for segment in kept)
     if old.sources and old.sources.path in damaged:  # the keys are enough to add nothing twice
-        keys = sorted({key for key, _ in origins_of(snapshot.of(segments))})
+        keys = sorted({key for key, _ in sources_in(snapshot.of(segments))})
         records = [SourceRecord(name="", place=key, content="", key=key, corpus="") for key in keys]
     else:
         records = read_sources(writer.root, old.sources)

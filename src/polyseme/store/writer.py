@@ -39,8 +39,23 @@ class Writer:
     def __init__(self, root: Path, holder: str) -> None:
         self.root = root
         self.scratch = root / SCRATCH
-        self.manifest = read_manifest(root)
+        self._committed = read_manifest(root)
+        self._staged = self._committed
         self._holder = holder
+
+    @property
+    def manifest(self) -> Manifest:
+        """The last commit, with any changes that have been staged since."""
+        return self._staged
+
+    @property
+    def has_staged_changes(self) -> bool:
+        """Whether anything is waiting for a commit."""
+        return self._staged != self._committed
+
+    def stage(self, **changes: Any) -> None:
+        """Change these fields of the manifest with the next commit, and not at all without one."""
+        self._staged = replace(self._staged, **changes)
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.root, self.manifest)
@@ -60,7 +75,8 @@ class Writer:
             retired |= dict.fromkeys(sorted(in_use), int(time.time()))
         new = replace(new, retired=self._newest_that_fit(retired, new))
         write_manifest(self.root, new)
-        self.manifest = new
+        self._committed = new
+        self._staged = new
         for name in replaced.union(old.retired).difference(new.retired):
             _delete(self.root / name)
 

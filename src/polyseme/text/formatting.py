@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from polyseme.types import Measure, Span
 
-MEASURE_NAMES: dict[Measure, str] = {
+CHANGE_MEASURE_NAMES: dict[Measure, str] = {
     "apd": "APD",
     "means": "distance between means",
     "energy": "energy distance",
