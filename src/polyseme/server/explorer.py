@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from polyseme.api.view import View
 from polyseme.errors import InputError, NotFoundError
 from polyseme.history.bins import labelled_periods
-from polyseme.reports.pages import render
+from polyseme.reports.templating import render
 from polyseme.results.history import Cluster
 from polyseme.server.requests import (
     ChangeQuestion,

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import matplotlib
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from polyseme.encoder.spec import describe_encoder
@@ -15,18 +14,17 @@ from polyseme.evaluate.sweep import RESAMPLES
 from polyseme.files.outputs import output_file, output_folder
 from polyseme.reports.evaluation import tables
 from polyseme.reports.evaluation.figures import STYLE, draw_all
+from polyseme.reports.templating import render, write_html
 from polyseme.results.evaluation import Evaluation
 
 _PAGE_DPI, _PRINT_DPI = 120, 200
 
 
 def write_page(path: Path, results: Sequence[Evaluation]) -> None:
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
     with matplotlib.rc_context(STYLE):
         figures = [(drawing, _data_url(drawing.figure)) for drawing in draw_all(results)]
-    page = templates.get_template("page.html").render(
+    page = render(
+        "reports/evaluation/page.html",
         results=results,
         figures=figures,
         tables=tables,
@@ -34,8 +32,7 @@ def write_page(path: Path, results: Sequence[Evaluation]) -> None:
         resamples=RESAMPLES,
         version=version("polyseme"),
     )
-    with output_file(path, "HTML") as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    write_html(path, page)
 
 
 def write_figures(folder: Path, results: Sequence[Evaluation]) -> None:

@@ -1,0 +1,43 @@
+"""The one Jinja set-up, for the word pages, the explorer and the evaluation report."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from polyseme.files.outputs import output_file
+from polyseme.reports.charts import Frame
+from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
+
+
+def render(template: str, /, **values: Any) -> str:
+    """Fill in a template, escaping every value so that corpus text stays text.
+
+    `template` is a path within the package, such as "reports/templates/page.html".
+    """
+    return _environment().get_template(template).render(values)
+
+
+def write_html(path: Path, page: str) -> None:
+    """Write a rendered page, which takes the place of any old file only once it is whole."""
+    with output_file(path, "HTML") as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("polyseme", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "Frame": Frame,
+        "excerpt": excerpt,
+        "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
+    }
+    environment.filters |= {"counted": counted, "number": number, "probability": probability}
+    return environment
