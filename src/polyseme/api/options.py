@@ -1,0 +1,245 @@
+"""The options of each query, with their defaults and checks.
+
+The methods of `Store` and `View`, the commands and the HTTP requests all take their defaults from
+here, as in `k: int = NeighborsOptions.k`. The methods' docstrings say what each option means.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from polyseme.api.arguments import Inputs
+from polyseme.errors import InputError
+from polyseme.errors.checks import require_choice, whole_number
+from polyseme.errors.wording import option
+from polyseme.types import (
+    CLASSIFIERS,
+    FIT_ONS,
+    MEASURES,
+    METRICS,
+    PERMUTES,
+    Classifier,
+    FitOn,
+    Measure,
+    Metric,
+    PathLike,
+    Permute,
+)
+
+# How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
+EVIDENCE_FOR_A_SENTENCE = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Options:
+    def _require_whole(self, name: str, least: int) -> None:
+        """Check a count, and keep it as a plain int: NumPy's can't be written as JSON."""
+        value = getattr(self, name)
+        object.__setattr__(self, name, whole_number(name, value, least))
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueryOptions(_Options):
+    """What every query of a view takes."""
+
+    metric: Metric = "cosine"
+
+    def __post_init__(self) -> None:
+        require_choice("metric", self.metric, METRICS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeighborsOptions(QueryOptions):
+    """The options of `View.neighbors`."""
+
+    sentence: Sequence[str] | None = None
+    id: Sequence[str] | None = None
+    input: Inputs | None = None
+    corpus: str | None = None
+    word: str | None = None
+    within: Sequence[str] | None = None
+    k: int = 10
+    exact: bool = False
+    rerank: bool = False
+
+    def __post_init__(self) -> None:
+        self._require_whole("k", least=1)
+        starts = [start for start in (self.sentence, self.id, self.input) if start is not None]
+        if len(starts) != 1:
+            raise InputError(
+                "Give a sentence with a [target], the id of a usage, or an input file."
+            )
+        if self.corpus is not None and self.id is None:
+            raise InputError(
+                f"A corpus only says where to find an id. To search one, use {option('within')}."
+            )
+        super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DisambiguateOptions(QueryOptions):
+    """The options of `View.disambiguate`."""
+
+    sentence: str | None = None
+    input: Inputs | None = None
+    word: str | None = None
+    pos: str | None = None
+    k: int = 5
+    classifier: Classifier = "word"
+    wordnet: PathLike | None = None
+    fallback: bool = True
+    evidence: int | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("classifier", self.classifier, CLASSIFIERS)
+        if (self.sentence is None) == (self.input is None):
+            raise InputError("Give either a sentence with a [target], or an input file.")
+        if self.input is not None and (self.word or self.pos):
+            raise InputError("word and pos describe a sentence. In a file they are columns.")
+        super().__post_init__()
+        if self.evidence is not None:
+            self._require_whole("evidence", least=0)
+        self._require_whole("k", least=1)
+
+    @property
+    def evidence_count(self) -> int:
+        """The number of labelled usages to return with each sense."""
+        if self.evidence is not None:
+            return self.evidence
+        return EVIDENCE_FOR_A_SENTENCE if self.input is None else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverTimeOptions(QueryOptions):
+    """What every query that compares periods takes."""
+
+    lemmatise: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_whole("seed", least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions(OverTimeOptions):
+    """What the queries that score and test change take."""
+
+    measure: Measure = "apd"
+    min_count: int = 5
+    permute: Permute = "documents"
+
+    def __post_init__(self) -> None:
+        require_choice("measure", self.measure, MEASURES)
+        require_choice("permute", self.permute, PERMUTES)
+        self._require_whole("min_count", least=1)
+        super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangeOptions(ScoringOptions):
+    """The options of `View.change`."""
+
+    words: Sequence[str] | None = None
+    between: tuple[str, str]
+    examples: int = 0
+    test: bool = False
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_whole("examples", least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(OverTimeOptions):
+    """What the queries that follow one word through many periods take."""
+
+    word: str
+    years: int | None = None
+    periods: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.years is not None:
+            self._require_whole("years", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimelineOptions(ScoringOptions, HistoryOptions):
+    """The options of `View.timeline`."""
+
+    measure: Measure = "energy"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(HistoryOptions):
+    """The options of `View.explain`."""
+
+    between: tuple[str, str] | None = None
+    senses: int | None = None
+    names: Mapping[int, str] | None = None
+    examples: int = 2
+
+    def __post_init__(self) -> None:
+        has_bins = self.years is not None or self.periods is not None
+        if self.between is not None and has_bins:
+            raise InputError(f"Give two periods with {option('between')}, or bins, but not both.")
+        super().__post_init__()
+        if self.senses is not None:
+            self._require_whole("senses", least=1)
+        self._require_whole("examples", least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationOptions(_Options):
+    """What every evaluation takes."""
+
+    views: Sequence[str] | None = None
+    metric: Metric | None = None
+    fit_on: FitOn | None = None
+    tolerance: float = 0.01
+
+    def __post_init__(self) -> None:
+        if self.fit_on:
+            require_choice("fit_on", self.fit_on, FIT_ONS)
+        if not 0 <= self.tolerance <= 1:
+            raise InputError(
+                f"The tolerance is a loss of score from 0 to 1, not {self.tolerance:g}."
+            )
+        if self.metric is not None:
+            require_choice("metric", self.metric, METRICS)
+
+    @property
+    def metrics(self) -> Sequence[Metric]:
+        """The metrics to score under: the one that was named, or all."""
+        return METRICS if self.metric is None else [self.metric]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WsdOptions(EvaluationOptions):
+    """The options of `Store.evaluate_wsd`, which scores the classifier of `disambiguate`."""
+
+    k: int = DisambiguateOptions.k
+    classifier: Classifier = DisambiguateOptions.classifier
+    fallback: bool = DisambiguateOptions.fallback
+    by_layer: bool = False
+    analyse: bool = False
+
+    def __post_init__(self) -> None:
+        self._require_whole("k", least=1)
+        require_choice("classifier", self.classifier, CLASSIFIERS)
+        super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FidelityOptions(EvaluationOptions):
+    """The options of `Store.evaluate_fidelity`."""
+
+    between: tuple[str, str] | None = None
+    k: int = 10
+    tolerance: float = 0.2
+
+    def __post_init__(self) -> None:
+        self._require_whole("k", least=1)
+        super().__post_init__()
