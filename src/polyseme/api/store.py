@@ -18,6 +18,7 @@ from polyseme.api.arguments import (
     as_wordnet,
 )
 from polyseme.api.evaluation import new_sweep, wic_task
+from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.view import View
 from polyseme.compress.methods import Method, SenseAxes
@@ -40,7 +41,6 @@ from polyseme.readers.records import Dialect
 from polyseme.readers.selection import Selection
 from polyseme.readers.target_files import read_targets
 from polyseme.readers.targets import Targets
-from polyseme.results.evaluation import Evaluation
 from polyseme.results.store import IndexResult, Info, LabelCount, Verification
 from polyseme.runtime.executor import check_placement, connect
 from polyseme.store.compaction import compact
@@ -272,11 +272,11 @@ class Store:
                 *layer_settings(self._handle.snapshot().manifest.encoder),
             ]
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance, masks=True)
-        sweep = dataclasses.replace(sweep, analyse=analyse)
         dictionary = as_wordnet(wordnet, sweep.snapshot.manifest.language)
         encoder = CachingEncoder(sweep.snapshot, self._handle.device, self._handle.progress)
         files = as_path(data), as_optional_path(gold)
-        return sweep.run(WsdTask(encoder, *files, classifier, k, dictionary, fallback))
+        task = WsdTask(encoder, *files, classifier, k, dictionary, fallback, analyse)
+        return Evaluation.of(sweep.run(task))
 
     @reads
     def evaluate_wic(
@@ -298,7 +298,8 @@ class Store:
         dev_files = as_optional_path(dev), as_optional_path(dev_gold)
         task = wic_task(self._handle, test_files, dev_files, allow_missing)
         # Encoding may just have fixed the precision.
-        return dataclasses.replace(sweep, snapshot=self._handle.snapshot()).run(task)
+        sweep = dataclasses.replace(sweep, snapshot=self._handle.snapshot())
+        return Evaluation.of(sweep.run(task))
 
     @reads
     def evaluate_change(
@@ -316,7 +317,8 @@ class Store:
         """Spearman's correlation of APD with graded gold, and ROC AUC against binary gold."""
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
         files = as_path(gold), as_optional_path(binary_gold)
-        return sweep.run(ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing))
+        task = ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing)
+        return Evaluation.of(sweep.run(task))
 
     @reads
     def evaluate_fidelity(
@@ -332,7 +334,8 @@ class Store:
         """Agreement with `full` on the `k` nearest neighbours, and on the change ranking."""
         k = whole_number("k", k, 1)
         sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
-        return sweep.run(FidelityTask(sweep.snapshot, k, between and as_periods(between)))
+        task = FidelityTask(sweep.snapshot, k, between and as_periods(between))
+        return Evaluation.of(sweep.run(task))
 
 
 def _as_targets(targets: PathLike | Iterable[str]) -> Targets:

@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from polyseme.api.creating import creating
+from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.store import Store
 from polyseme.cli import options, render
 from polyseme.cli.options import COUNT, PATH, show
 from polyseme.errors import InputError, PolysemeError
 from polyseme.files.outputs import check_output
-from polyseme.results.evaluation import Evaluation, comparable
 from polyseme.types import FIT_ONS, METRICS, Device
 
 
@@ -153,7 +153,7 @@ def _run(
             results.append(method(each, **task))
         except PolysemeError as error:
             raise type(error)(f"{each.path.name}: {error}" if beside else str(error)) from error
-    comparable(results)
+    results[0].require_same_data(results[-1])
     first, other = results[0], results[1] if beside else None
     printed = first.to_dict() | ({"beside": other.to_dict()} if other else {})
     for path, save in (

@@ -34,7 +34,6 @@ class Sweep:
     fit_on: FitOn
     tolerance: float
     progress: Progress
-    analyse: bool = False
 
     def run(self, task: Task) -> Evaluation:
         spaces, cut, notes = self._spaces(task)
@@ -59,7 +58,7 @@ class Sweep:
             notes=about.notes + notes,
             recommendation=recommend(rows, about, self.tolerance, self.snapshot, self.fit_on),
             baselines=about.baselines,
-            analyses=task.analyses(runs) if self.analyse and isinstance(task, WsdTask) else (),
+            analyses=task.analyses(runs) if isinstance(task, WsdTask) else (),
             _predictions={
                 f"{run.space.spec.name}.{metric}": outcome.answers
                 for run in runs

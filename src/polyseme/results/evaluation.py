@@ -6,11 +6,9 @@ from typing import Any, Literal
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
-from polyseme.files.outputs import output_file, output_folder
-from polyseme.files.paths import as_path
 from polyseme.results.base import Table
 from polyseme.results.plots import Plot
-from polyseme.types import EncoderSpec, Metric, PathLike
+from polyseme.types import EncoderSpec, Metric
 
 MEASURE_NAMES = {"f1": "F1", "auc": "AUC", "spearman": "Spearman", "overlap": "overlap"}
 OTHER_MEASURES = {
@@ -99,50 +97,25 @@ class Evaluation(Table[Score]):
         fields = Table.to_dict(replace(self, _plots=None, _predictions={}))
         return {name: value for name, value in fields.items() if not name.startswith("_")}
 
-    def save_report(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
-        """Write one self-contained HTML page. `beside` is the same task on another store."""
-        from polyseme.reports.evaluation.page import write_page
+    def require_same_data(self, other: "Evaluation") -> None:
+        """Refuse an evaluation that can't be shown beside this one.
 
-        write_page(as_path(path), self._and(beside))
+        Raises:
+            InputError: If the two differ in their task, their metrics or what they scored.
+        """
+        if self._basis() != other._basis() or self.missing != other.missing:
+            raise InputError(
+                f"{self._basis()} can't be shown beside {other._basis()}. "
+                "Score both on the same data."
+            )
 
-    def save_figures(self, folder: PathLike, *, beside: "Evaluation | None" = None) -> None:
-        """Write each of the report's figures as PDF and PNG."""
-        from polyseme.reports.evaluation.page import write_figures
-
-        write_figures(as_path(folder), self._and(beside))
-
-    def save_csv(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
-        """Write the rows, with the encoder that each came from."""
-        from polyseme.reports.evaluation.tables import write_scores
-
-        write_scores(as_path(path), self._and(beside))
-
-    def save_predictions(self, folder: PathLike) -> None:
-        """Write a key file for the official WSD scorer, for each view and metric."""
-        if self.task != "wsd":
-            raise InputError(f"Only wsd has predictions to save, not {self.task}.")
-        for name, answers in self._predictions.items():
-            path = output_folder(as_path(folder)) / f"{name.replace(':', '_')}.key.txt"
-            with output_file(path) as draft:
-                draft.write_text(
-                    "".join(f"{id} {sense}\n" for id, sense in answers.items()), "utf-8"
-                )
-
-    def _and(self, other: "Evaluation | None") -> list["Evaluation"]:
-        return comparable([self, other] if other is not None else [self])
-
-
-def comparable(results: list[Evaluation]) -> list[Evaluation]:
-    def basis(result: Evaluation) -> str:
+    def _basis(self) -> str:
+        """Say what was scored, as in "change (cosine) on 46 words without ounce"."""
+        metrics = " and ".join(sorted({row.metric for row in self.rows}))
+        basis = f"{self.task} ({metrics})"
         # Fidelity has no gold to share: each store is compared with itself.
-        scored = "" if result.task == "fidelity" else f" on {result.items:,} {result.item_name}"
-        without = f" without {listing(result.missing)}" if result.missing else ""
-        metrics = " and ".join(sorted({row.metric for row in result}))
-        return f"{result.task} ({metrics}){scored}{without}"
-
-    first, last = results[0], results[-1]
-    if (basis(first), first.missing) != (basis(last), last.missing):
-        raise InputError(
-            f"{basis(first)} can't be shown beside {basis(last)}. Score both on the same data."
-        )
-    return results
+        if self.task != "fidelity":
+            basis += f" on {self.items:,} {self.item_name}"
+        if self.missing:
+            basis += f" without {listing(self.missing)}"
+        return basis

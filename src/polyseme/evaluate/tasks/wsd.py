@@ -39,7 +39,9 @@ class WsdTask:
         k: int,
         wordnet: WordNet | None,
         fallback: bool,
+        analyse: bool = False,
     ) -> None:
+        self._analyse = analyse
         snapshot, self._progress = encoder.snapshot, encoder.progress
         if not snapshot.labelled:
             raise InputError("The store has no labelled usages. Index some first, such as SemCor.")
@@ -121,6 +123,8 @@ class WsdTask:
         return f1(correct=values[items, 0], answered=values[items, 1])
 
     def analyses(self, runs: Sequence[Run]) -> tuple[MaskAnalysis, ...]:
+        if not self._analyse:
+            return ()
         found = []
         for run, masks in _masked(runs):
             metric, outcome = next(iter(run.outcomes)), Outcome()

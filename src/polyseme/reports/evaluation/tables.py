@@ -1,13 +1,10 @@
 """An evaluation's words and cells, the same in the terminal and on the page."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from polyseme.encoder.spec import describe_encoder
 from polyseme.errors.wording import listing
 from polyseme.evaluate.tasks.mask_analysis import FREQUENT
-from polyseme.files.outputs import save_table
 from polyseme.results.evaluation import (
     MEASURE_NAMES,
     OTHER_MEASURES,
@@ -111,23 +108,6 @@ def footnotes(result: Evaluation) -> list[str]:
     if any(row.cut_to_rank for row in result):
         notes.append("* Cut to the number of axes along which the fitted vectors differ.")
     return [*notes, *result.notes]
-
-
-def write_scores(path: Path, results: Sequence[Evaluation]) -> None:
-    rows = []
-    for result in results:
-        about = {
-            "store": result.store,
-            "task": result.task,
-            "measure": result.measure,
-            "encoder": describe_encoder(result.encoder),
-        }
-        for row in result.to_dict()["rows"]:
-            row["interval_low"], row["interval_high"] = row.pop("interval") or (None, None)
-            for parts in (row.pop("by_set"), row.pop("by_pos")):
-                row |= {f"f1_{name}": score for name, score in (parts or {}).items()}
-            rows.append(about | row)
-    save_table(path, rows[0], (map(row.get, rows[0]) for row in rows))
 
 
 def _adds(row: Score, measure: str) -> bool:
