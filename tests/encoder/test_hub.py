@@ -16,10 +16,12 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from click.testing import CliRunner
 from huggingface_hub import constants
 from support import corpus, write_jsonl
 
 from polyseme import Store
+from polyseme.cli import main
 from polyseme.compress import sense_sources
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
@@ -277,3 +279,13 @@ def test_markers_and_their_length_are_found_on_the_hub(hub, tiny_model):
     hub.requests.clear()
     assert spec_of("lab/tiny") == spec
     assert hub.requests == []
+
+
+def test_a_store_made_from_an_export_takes_its_revision(hub, tiny_model, tmp_path):
+    commit = hub.publish(tiny_model(folder="old"))
+    store = Store.create(tmp_path / "store", model=f"lab/tiny@{commit}", precision="float32")
+    store.index(write_jsonl(tmp_path / "usages.jsonl", corpus()[:3]))
+    store.view().export(tmp_path / "export.parquet")
+    hub.publish(tiny_model(folder="new", seed=1))
+    CliRunner().invoke(main, ["index", f"{tmp_path}/copy", f"{tmp_path}/export.parquet"])
+    assert Store.open(tmp_path / "copy").info().encoder == store.info().encoder

@@ -1,13 +1,19 @@
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 import pytest
 import torch
-from support import MODEL
+from click.testing import CliRunner
+from support import MODEL, corpus, exported, write_jsonl
 from transformers import AutoModel, AutoTokenizer
 
-from polyseme import Store
+from polyseme import SenseAxes, Store
+from polyseme.cli import main
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
+from polyseme.errors import ModelError
+from polyseme.store.writer import create_store
 from polyseme.types import EncoderSpec, Target
 
 
@@ -81,3 +87,44 @@ def test_the_length_is_the_models_unless_the_store_began_with_128(tiny_model, is
     marking = load_encoder(msgspec.convert(stored, EncoderSpec), "cpu")
     pieces = tokens(marking, "a " * 200, "bank", " a" * 200).split()
     assert len(pieces) == (127 if is_older_store else 41)
+
+
+@pytest.fixture
+def older_store(tiny_model, tmp_path):
+    """A store that reads 128 pieces, although its model was trained on 12."""
+    folder = tiny_model(added=["<t>", "</t>"])
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 12}')
+    spec = new_spec("en", Choices(str(folder), precision="float32"))
+    create_store(tmp_path / "older", replace(spec, max_pieces=None), "en")
+    store = Store.open(tmp_path / "older", progress=False)
+    store.index(write_jsonl(tmp_path / "usages.jsonl", corpus()[:4]))
+    store.view().export(tmp_path / "export.parquet")
+    return store
+
+
+def index_the_export(folder):
+    result = CliRunner().invoke(main, ["index", f"{folder}/copy", f"{folder}/export.parquet"])
+    assert result.exit_code == 0, result.output
+    return Store.open(folder / "copy"), result.output
+
+
+def test_a_store_made_from_an_export_keeps_its_length_and_vectors(older_store, tmp_path):
+    copy, _ = index_the_export(tmp_path)
+    assert copy.info().encoder == older_store.info().encoder
+    np.testing.assert_array_equal(exported(copy)[1], exported(older_store)[1])
+
+
+def test_an_export_of_a_changed_model_says_that_it_is_encoded_again(
+    older_store, tiny_model, tmp_path, caplog
+):
+    tiny_model(added=["<t>", "</t>"], seed=1)
+    copy, output = index_the_export(tmp_path)
+    assert "has changed since the export" in output + caplog.text
+    assert copy.info().encoder.max_pieces == 12
+
+
+def test_axes_of_another_length_are_refused(older_store, tmp_path):
+    newer = Store.create(tmp_path / "newer", model=older_store.info().encoder.model)
+    small = SenseAxes(axes=2, axes_from=str(older_store.path))
+    with pytest.raises(ModelError, match=r"max_pieces 128\).*max_pieces 12\)"):
+        newer.index(tmp_path / "usages.jsonl", small=small)

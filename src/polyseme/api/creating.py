@@ -1,23 +1,33 @@
 """Stores that a command makes on its way."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from polyseme.api.arguments import as_columns
+from polyseme.api.arguments import as_columns, as_language
 from polyseme.api.store import Store
+from polyseme.encoder.spec import Choices, new_spec, pinned_name
 from polyseme.indexer.given_vectors import has_vectors, origin_of
 from polyseme.readers.discovery import discover
 from polyseme.store.manifest import FULL
-from polyseme.store.writer import discard_if_empty, is_vacant
-from polyseme.types import NO_MODEL
+from polyseme.store.writer import create_store, discard_if_empty, is_vacant
+from polyseme.types import NO_MODEL, EncoderSpec
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
-def creating(path: Path, **settings: Any) -> Iterator[Store]:
-    """Open or create a store for one command. If that fails, leave no empty store behind."""
+def creating(path: Path, exported: EncoderSpec | None = None, **settings: Any) -> Iterator[Store]:
+    """Open or create a store for one command. If that fails, leave no empty store behind.
+
+    `exported` is the encoder of the export that a new store is made from.
+    """
     is_new, had_folder = is_vacant(path), path.exists()
+    if is_new and exported:
+        _create_for_export(path, exported, settings)
     store = Store.create(path, exist_ok=True, **settings)
     try:
         yield store
@@ -38,5 +48,19 @@ def implied_encoder(
         return {"model": NO_MODEL} if has_vectors(source, as_columns(columns)) else {}
     if origin.encoder.model == NO_MODEL:
         return {"model": NO_MODEL}
-    names = ("model", "layers", "combine", "pooling", "precision")
-    return {name: getattr(origin.encoder, name) for name in names} if origin.view == FULL else {}
+    if origin.view != FULL:
+        return {}
+    settings = {field.name: getattr(origin.encoder, field.name) for field in fields(Choices)}
+    return settings | {"model": pinned_name(origin.encoder), "exported": origin.encoder}
+
+
+def _create_for_export(path: Path, exported: EncoderSpec, settings: Mapping[str, Any]) -> None:
+    """Create a store with the export's `max_pieces`, which no argument of `Store.create` sets."""
+    language = as_language(settings["language"])
+    choices = Choices(**{field.name: settings[field.name] for field in fields(Choices)})
+    spec = new_spec(language, choices)
+    if spec.revision != exported.revision:
+        log.warning("%s has changed since the export, so the usages are encoded again.", spec.model)
+    elif spec.pooling == exported.pooling:
+        spec = replace(spec, max_pieces=exported.max_pieces)
+    create_store(path, spec, language)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
+from polyseme.encoder.model_config import USUAL_LENGTH
 from polyseme.encoder.names import full_name
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError, ModelError
@@ -116,16 +117,29 @@ def _require_same(theirs: EncoderSpec, ours: EncoderSpec, source: str) -> None:
     if _fingerprint(theirs) != _fingerprint(ours):
         names = [describe_encoder(spec) for spec in (theirs, ours)]
         if names[0] == names[1]:
-            names = [
-                f"{names[0]} ({s.axes} axes, revision {s.revision[:19]})" for s in (theirs, ours)
-            ]
+            names = [f"{names[0]} ({_details(spec)})" for spec in (theirs, ours)]
         raise ModelError(
             f"{source} is for {names[0]}, and this store has {names[1]}. Axes serve only the "
             "encoder that they were fitted with."
         )
 
 
+def _details(encoder: EncoderSpec) -> str:
+    """Describe what may still differ between two encoders of the same name and layers."""
+    details = f"{encoder.axes} axes, revision {encoder.revision[:19]}"
+    if encoder.pooling == "marker":
+        details += f", max_pieces {encoder.max_pieces or USUAL_LENGTH}"
+    return details
+
+
 def _fingerprint(encoder: EncoderSpec) -> object:
     """A model may move, and its precision barely moves its vectors."""
     combine = encoder.combine if encoder.layers[1:] else None
-    return encoder.revision, encoder.layers, combine, encoder.pooling, encoder.axes
+    return (
+        encoder.revision,
+        encoder.layers,
+        combine,
+        encoder.pooling,
+        encoder.axes,
+        encoder.max_pieces,
+    )

@@ -147,6 +147,11 @@ def describe_encoder(spec: EncoderSpec) -> str:
     return f"{name}, {layers}{joined}{', marker pooling' * (spec.pooling == 'marker')}"
 
 
+def pinned_name(spec: EncoderSpec) -> str:
+    """Return the name that finds the very model of `spec`: on the hub, `NAME@REVISION`."""
+    return spec.model if is_local(spec) else f"{spec.model}@{spec.revision}"
+
+
 def _names_the_same(given: str, stored: str) -> bool:
     """A name without a revision means the store's, wherever the model's main branch is now."""
     return given == stored or (full_name(given) == full_name(stored) and not is_on_disk(given))
