@@ -162,7 +162,12 @@ def test_a_lane_takes_no_memory_on_other_gpus(gpus, tiny_model):
 
 @pytest.mark.parametrize(
     ("cards", "precision"),
-    [([(8, 6)], "bfloat16"), ([(7, 5)], "float16"), ([(9, 0), (7, 5)], "float16")],
+    [
+        ([(8, 6)], "bfloat16"),
+        ([(7, 5)], "float16"),
+        ([(9, 0), (7, 5)], "float16"),
+        ([NO_CODE, (8, 0)], "bfloat16"),
+    ],
 )
 def test_an_int8_store_runs_in_half_precision_on_a_gpu(gpus, tiny_model, cards, precision):
     model = tiny_model()

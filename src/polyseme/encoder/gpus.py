@@ -34,6 +34,10 @@ def working_gpus(device: Device = "auto") -> list[int]:
     return [number for number in range(_count(device)) if not _failure(number)]
 
 
+def is_working(number: int) -> bool:
+    return _failure(number) is None
+
+
 def gpu_problem() -> str | None:
     """Say why torch can't use a GPU that is there, and what to do."""
     failed = [number for number in range(torch.cuda.device_count()) if _failure(number)]
