@@ -60,7 +60,7 @@ def new_process():
                     function.cache_clear()
 
     forget()
-    yield
+    yield forget
     forget()
 
 

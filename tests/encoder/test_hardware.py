@@ -16,6 +16,7 @@ from polyseme.cli import main
 from polyseme.encoder import hardware, int8
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
+from polyseme.encoder.transformer import TransformerEncoder
 from polyseme.errors import InputError, ModelError
 from polyseme.indexer import job, runners, tasks
 from polyseme.types import Target
@@ -325,3 +326,13 @@ def test_several_gpus_in_one_process_advise_workers_and_promise_no_speedup(
     Store.create(usages.with_name("store"), model=tiny_model(), device="cpu").index(usages)
     assert rates == [1000]
     assert "Use --workers 4" in caplog.text
+
+
+def test_auto_does_not_load_again_after_trying_three_precisions(tiny_model, monkeypatch):
+    monkeypatch.setattr(hardware, "has_int8_kernels", lambda: True)
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(TransformerEncoder, "is_accurate", False)
+    model = tiny_model()
+    first = encoder(model, "auto")
+    assert first.spec.precision == "float32"
+    assert encoder(model, "auto") is first

@@ -94,7 +94,7 @@ def test_products_are_exact_where_16_bits_would_overflow(monkeypatch, tokens, ou
 
 
 @needs_kernels
-def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatch):
+def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatch, new_process):
     other = saved(transformers.DistilBertConfig(dim=16, n_layers=1, n_heads=2), tmp_path)
     assert encoder("auto").spec.precision == "int8"
     assert encoder("auto", other).spec.precision != "int8"
@@ -102,6 +102,8 @@ def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatc
         encoder("int8", other)
     with monkeypatch.context() as patch:
         patch.setattr(encoder("int8")._model, "cosine_to_float32", 0.9)
+        new_process()
         assert encoder("auto").spec.precision != "int8"
     monkeypatch.setattr(hardware, "has_int8_kernels", lambda: False)
+    new_process()
     assert encoder("auto").spec.precision != "int8"

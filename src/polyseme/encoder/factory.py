@@ -66,15 +66,21 @@ def _loader(device: str) -> Callable[[EncoderSpec], Encoder]:
     load_settled = lru_cache(maxsize=2)(partial(_load, device=device))
 
     def load(spec: EncoderSpec) -> Encoder:
-        if spec.precision != "auto":
-            return load_settled(spec)
-        for precision in _worth_trying(spec, device):
-            encoder = load_settled(replace(spec, precision=precision))
-            if getattr(encoder, "is_accurate", True):
-                return encoder
-        return load_settled(replace(spec, precision="float32"))
+        if spec.precision == "auto":
+            spec = replace(spec, precision=_auto_precision(spec, device))
+        return load_settled(spec)
 
     return load
+
+
+@cache
+def _auto_precision(spec: EncoderSpec, device: str) -> Precision:
+    """Return the fastest precision that is accurate. Finding it may load the model twice."""
+    for precision in _worth_trying(spec, device):
+        encoder = _loader(device)(replace(spec, precision=precision))
+        if getattr(encoder, "is_accurate", True):
+            return precision
+    return "float32"
 
 
 def _worth_trying(spec: EncoderSpec, device: str) -> list[Precision]:
