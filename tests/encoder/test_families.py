@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from support import corpus, write_jsonl
 
+from polyseme import Store
+from polyseme.encoder.base import Encoded
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.errors import ModelError
+from polyseme.encoder.transformer import TransformerEncoder
+from polyseme.errors import ModelError, StoreError
 from polyseme.types import Target
 
 TEXTS = ["the bank", "the bank of the river of money", "the bank of a", "the bank a of"]
@@ -118,3 +122,21 @@ def test_a_bad_config_is_named(tmp_path, content):
     (tmp_path / "config.json").write_text(content)
     with pytest.raises(ModelError, match=r"config\.json"):
         encoder(tmp_path)
+
+
+def test_an_xlnet_store_of_zeros_takes_no_usages_or_sentences(tiny_model, tmp_path, monkeypatch):
+    def as_first_released(self, targets, advance=None):
+        return Encoded(np.zeros((len(targets), 16), np.float32), np.ones(len(targets), bool))
+
+    model = tiny_model("XLNetModel", **FAMILIES["XLNetModel"])
+    store = Store.create(tmp_path / "store", model=model, precision="float32")
+    with monkeypatch.context() as patch:
+        patch.setattr(TransformerEncoder, "encode", as_first_released)
+        store.index(write_jsonl(tmp_path / "first.jsonl", corpus()[:3]))
+    with pytest.raises(StoreError, match="Index the corpus again"):
+        store.index(write_jsonl(tmp_path / "second.jsonl", corpus()[3:6]))
+    with pytest.raises(StoreError, match="Index the corpus again"):
+        store.view().neighbors("By the [bank].")
+    with pytest.raises(StoreError, match="Index the corpus again"):
+        store.view().disambiguate("By the [bank].")
+    assert store.info().usages == 3

@@ -14,6 +14,7 @@ from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError
 from polyseme.query.search.neighbors import Queries, rows_of_ids
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.text.marking import read_marked
 from polyseme.types import Target
 
@@ -30,6 +31,7 @@ def of_sentences(
     handle: StoreHandle, snapshot: Snapshot, marked: Sequence[str]
 ) -> Iterator[Queries]:
     targets = [Target(*read_marked(sentence)) for sentence in marked]
+    refuse_zero_vectors(snapshot)
     encoder = load_encoder(snapshot.manifest.encoder, handle.device)
     vectors, found = handle.batcher.encode(encoder, targets)
     if not found.all():

@@ -19,6 +19,7 @@ from polyseme.readers.records import Dialect
 from polyseme.readers.selection import Selection, as_usage
 from polyseme.readers.skips import SkipTally
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.text.marking import read_marked
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import NO_MODEL, EncoderSpec, Usage
@@ -74,6 +75,7 @@ def encode_queries(handle: StoreHandle, spec: EncoderSpec, queries: list[Query])
                 f"The store has no model, so each row needs a vector of {spec.axes} values."
             )
         return Encoded(np.array(given, np.float32), np.ones(len(given), np.bool_))
+    refuse_zero_vectors(handle.snapshot())
     encoder, targets = load_encoder(spec, handle.device), [query.usage.target for query in queries]
     if len(targets) <= _FEW_TARGETS:
         return handle.batcher.encode(encoder, targets)

@@ -50,6 +50,7 @@ from polyseme.store.removal import remove_corpus, remove_view
 from polyseme.store.repair import repair
 from polyseme.store.verify import verify
 from polyseme.store.writer import create_store, is_vacant, writing
+from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.types import (
     BRACKETS,
     CLASSIFIERS,
@@ -163,6 +164,7 @@ class Store:
         )
         placement = Placement(self._handle.device, workers, scheduler)
         with writing(self.path) as writer, Report(writer.scratch, strict=strict) as skips:
+            refuse_zero_vectors(writer.snapshot())
             sources = discover(as_paths(*inputs), skips)
             writer.stage(encoder=self._handle.with_choices(writer.manifest).encoder)
             if small is not None:
