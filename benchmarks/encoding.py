@@ -13,8 +13,8 @@ from harness import arguments, best_of, markdown_table, processor
 from transformers import AutoTokenizer
 
 from polyseme.encoder.factory import load_encoder
-from polyseme.encoder.int8 import Int8Linear
 from polyseme.encoder.spec import Choices, new_spec
+from polyseme.encoder.transformer.int8 import Int8Linear
 from polyseme.types import Target
 
 LAYER, WIDTH = 8, 768

@@ -9,7 +9,7 @@ start, in_model = time.perf_counter(), 0.0
 
 def main():
     from polyseme.cli import main as polyseme
-    from polyseme.encoder.transformer import TransformerEncoder
+    from polyseme.encoder.transformer.encoder import TransformerEncoder
 
     run = TransformerEncoder._run_all
 

@@ -12,7 +12,7 @@ import torch
 from harness import best_of, markdown_table, measure_command, processor
 
 from polyseme.encoder.factory import load_encoder
-from polyseme.encoder.names import ENGLISH_MODEL
+from polyseme.encoder.models.names import ENGLISH_MODEL
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query import gpu
 from polyseme.query.backend import average_pairwise_distance, nearest, unit

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polyseme import SenseAxes, Store
 from polyseme.compress.sense_sources import BUNDLED_FOLDER
-from polyseme.encoder.names import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from polyseme.store.axes import Axes
 
 AXES = 128

@@ -53,7 +53,7 @@ def new_process():
     """Forget what was found out about the hardware, and which warnings were given."""
 
     def forget():
-        for name in ("gpus", "int8", "factory"):
+        for name in ("hardware.gpus", "transformer.int8", "factory"):
             module = sys.modules.get(f"polyseme.encoder.{name}", object)
             for label, function in vars(module).items():
                 if hasattr(function, "cache_clear") and label not in ("_loader", "lru_cache"):

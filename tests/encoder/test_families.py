@@ -12,7 +12,7 @@ from polyseme import Store
 from polyseme.encoder.base import Encoded
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer import TransformerEncoder
+from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import ModelError, StoreError
 from polyseme.types import Target
 

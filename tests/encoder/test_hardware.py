@@ -13,10 +13,11 @@ from transformers.models.bert.modeling_bert import BertAttention
 
 from polyseme import Store
 from polyseme.cli import main
-from polyseme.encoder import hardware, int8
+from polyseme.encoder import precision as precision_module
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer import TransformerEncoder
+from polyseme.encoder.transformer import int8
+from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import InputError, ModelError
 from polyseme.indexer import job, runners, tasks
 from polyseme.types import Target
@@ -220,7 +221,7 @@ def test_a_torch_without_its_private_questions_still_encodes(tiny_model, monkeyp
     model = tiny_model()
     fast, exact = (encoder(model, p).encode(TARGETS).vectors for p in ("auto", "float32"))
     np.testing.assert_allclose(fast, exact, atol=0.05)
-    assert hardware.fastest_precision("cpu", int8_allowed=False) == "float32"
+    assert precision_module.fastest_precision("cpu", int8_allowed=False) == "float32"
 
 
 def test_indexing_needs_no_private_attribute_of_dask(tiny_model, usages, monkeypatch):
@@ -329,8 +330,8 @@ def test_several_gpus_in_one_process_advise_workers_and_promise_no_speedup(
 
 
 def test_auto_does_not_load_again_after_trying_three_precisions(tiny_model, monkeypatch):
-    monkeypatch.setattr(hardware, "has_int8_kernels", lambda: True)
-    monkeypatch.setattr(hardware, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(precision_module, "has_int8_kernels", lambda: True)
+    monkeypatch.setattr(precision_module, "has_bfloat16", lambda: True)
     monkeypatch.setattr(TransformerEncoder, "is_accurate", False)
     model = tiny_model()
     first = encoder(model, "auto")

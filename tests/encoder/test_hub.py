@@ -25,7 +25,7 @@ from polyseme.cli import main
 from polyseme.compress import sense_sources
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
-from polyseme.encoder.transformer import TransformerEncoder
+from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import ModelError
 from polyseme.types import Target
 

@@ -7,10 +7,11 @@ import transformers
 from support import MODEL, corpus
 
 from polyseme import PolysemeError
-from polyseme.encoder import hardware, int8
+from polyseme.encoder import precision as precision_module
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer import TransformerEncoder
+from polyseme.encoder.transformer import int8
+from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()[::3]]
@@ -104,6 +105,6 @@ def test_auto_takes_int8_only_where_it_is_fast_and_possible(tmp_path, monkeypatc
         patch.setattr(encoder("int8")._model, "cosine_to_float32", 0.9)
         new_process()
         assert encoder("auto").spec.precision != "int8"
-    monkeypatch.setattr(hardware, "has_int8_kernels", lambda: False)
+    monkeypatch.setattr(precision_module, "has_int8_kernels", lambda: False)
     new_process()
     assert encoder("auto").spec.precision != "int8"

@@ -7,7 +7,8 @@ from distributed import LocalCluster
 from support import MODEL, corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import PolysemeError, Store
-from polyseme.encoder import hardware, transformer
+from polyseme.encoder.hardware import threads
+from polyseme.encoder.transformer import encoder as transformer
 from polyseme.indexer import runners, tasks
 from polyseme.readers.corpora import text
 from polyseme.store.writer import Writer
@@ -160,7 +161,7 @@ def test_the_estimate_is_timed_with_a_batch_for_each_core(empty_store, tmp_path,
         raise KeyboardInterrupt
 
     monkeypatch.setattr(transformer.TransformerEncoder, "_run_all", stop_and_count)
-    monkeypatch.setattr(hardware, "count_threads", lambda: 4)
+    monkeypatch.setattr(threads, "count_threads", lambda: 4)
     lines = (f"The bank of river {n} was near our other banks in the spring." for n in range(999))
     (tmp_path / "long.txt").write_text(" ".join(lines))
     with pytest.raises(KeyboardInterrupt):

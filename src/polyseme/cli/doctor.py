@@ -19,8 +19,8 @@ def doctor(as_json: bool) -> None:
     import torch
     from dask.system import CPU_COUNT
 
-    from polyseme.encoder.gpus import choose_device, gpu_problem, working_gpus
-    from polyseme.encoder.hardware import fastest_precision
+    from polyseme.encoder.hardware.gpus import choose_device, gpu_problem, working_gpus
+    from polyseme.encoder.precision import fastest_precision
     from polyseme.query import gpu
     from polyseme.query.senses.wordnet import find_wordnet
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
-from polyseme.encoder.model_config import USUAL_LENGTH
-from polyseme.encoder.names import full_name
+from polyseme.encoder.models.config import USUAL_LENGTH
+from polyseme.encoder.models.names import full_name
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError, ModelError
 from polyseme.files.paths import as_path

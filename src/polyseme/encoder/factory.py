@@ -8,14 +8,14 @@ from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from polyseme.encoder.base import Encoder
-from polyseme.encoder.families import family_of
-from polyseme.encoder.locating import confirm_files
+from polyseme.encoder.models.families import family_of
+from polyseme.encoder.models.locating import confirm_files
 from polyseme.errors import ModelError
 from polyseme.errors.checks import require_choice
 from polyseme.types import DEVICES, NO_MODEL, Device, EncoderSpec, Precision
 
 if TYPE_CHECKING:
-    from polyseme.encoder.transformer import TransformerEncoder
+    from polyseme.encoder.transformer.encoder import TransformerEncoder
 
 log = logging.getLogger(__name__)
 _loading = threading.Lock()
@@ -35,8 +35,8 @@ def load_encoder(
             "or with a usage file that has vectors."
         )
     with _loading:
-        from polyseme.encoder.gpus import choose_device, gpu_warning, is_passed_over
-        from polyseme.encoder.memory import is_out_of_memory
+        from polyseme.encoder.hardware.gpus import choose_device, gpu_warning, is_passed_over
+        from polyseme.encoder.hardware.memory import is_out_of_memory
 
         chosen = choose_device(device, lane)
         if not quiet and is_passed_over(device, lane):
@@ -85,9 +85,9 @@ def _auto_precision(spec: EncoderSpec, device: str) -> Precision:
 
 def _worth_trying(spec: EncoderSpec, device: str) -> list[Precision]:
     """The precisions that are faster than float32 for this model and device, fastest first."""
-    from polyseme.encoder.hardware import fastest_precision
-    from polyseme.encoder.loading import read_config
-    from polyseme.encoder.packed import can_pack
+    from polyseme.encoder.precision import fastest_precision
+    from polyseme.encoder.transformer.loading import read_config
+    from polyseme.encoder.transformer.packed import can_pack
 
     confirm_files(spec)
     fastest = fastest_precision(device, int8_allowed=can_pack(read_config(spec)))
@@ -101,14 +101,14 @@ def _load(spec: EncoderSpec, device: str) -> Encoder:
     if family != "transformers" and spec.precision == "int8":
         raise ModelError("int8 does not run ELMo or Flair. Choose another --precision.")
     if family == "elmo":
-        from polyseme.encoder.elmo import ElmoEncoder
+        from polyseme.encoder.recurrent.elmo import ElmoEncoder
 
         return ElmoEncoder(spec, device)
     if family == "flair":
-        from polyseme.encoder.flair import FlairEncoder
+        from polyseme.encoder.recurrent.flair import FlairEncoder
 
         return FlairEncoder(spec, device)
-    from polyseme.encoder.transformer import TransformerEncoder
+    from polyseme.encoder.transformer.encoder import TransformerEncoder
 
     if spec.precision == "int8":
         return _load_for_int8_store(spec, device)
@@ -117,9 +117,9 @@ def _load(spec: EncoderSpec, device: str) -> Encoder:
 
 def _load_for_int8_store(spec: EncoderSpec, device: str) -> "TransformerEncoder":
     """Run in int8 where that is native, and elsewhere in the fastest precision that is."""
-    from polyseme.encoder.hardware import fastest_precision
-    from polyseme.encoder.packed import PackingError
-    from polyseme.encoder.transformer import TransformerEncoder
+    from polyseme.encoder.precision import fastest_precision
+    from polyseme.encoder.transformer.encoder import TransformerEncoder
+    from polyseme.encoder.transformer.packed import PackingError
 
     native = fastest_precision(device, int8_allowed=False)
     if fastest_precision(device, int8_allowed=True) == "int8":

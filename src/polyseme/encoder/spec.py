@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from polyseme.encoder.families import family_of
-from polyseme.encoder.locating import (
+from polyseme.encoder.models.families import family_of
+from polyseme.encoder.models.locating import (
     Located,
     is_local,
     is_on_disk,
@@ -14,7 +14,7 @@ from polyseme.encoder.locating import (
     locate,
     trained_length,
 )
-from polyseme.encoder.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
+from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.checks import require_choice
 from polyseme.types import (

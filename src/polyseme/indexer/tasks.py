@@ -43,8 +43,8 @@ class Work:
 
     def try_out(self, unit: Unit) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
-        from polyseme.encoder.gpus import gpu_warning, working_gpus
-        from polyseme.encoder.hardware import count_threads
+        from polyseme.encoder.hardware.gpus import gpu_warning, working_gpus
+        from polyseme.encoder.hardware.threads import count_threads
 
         encoder, targets = self._encoder(None), _targets(unit.read())
         sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
@@ -83,7 +83,7 @@ class Work:
         return Encoded(vectors, found)
 
     def _encoder(self, lane: int | None) -> Encoder:
-        from polyseme.encoder.hardware import keep_freed_memory, use_threads
+        from polyseme.encoder.hardware.threads import keep_freed_memory, use_threads
 
         keep_freed_memory()
         if self.threads:

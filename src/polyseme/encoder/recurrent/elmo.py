@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from polyseme.encoder.families import only_file
-from polyseme.encoder.memory import is_out_of_memory
-from polyseme.encoder.recurrent import RecurrentEncoder
+from polyseme.encoder.hardware.memory import is_out_of_memory
+from polyseme.encoder.models.families import only_file
+from polyseme.encoder.recurrent.base import RecurrentEncoder
 from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from polyseme.encoder.families import model_files
-from polyseme.encoder.flair_file import read_flair_file
-from polyseme.encoder.recurrent import RecurrentEncoder
+from polyseme.encoder.models.families import model_files
+from polyseme.encoder.models.flair_file import read_flair_file
+from polyseme.encoder.recurrent.base import RecurrentEncoder
 from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec
 

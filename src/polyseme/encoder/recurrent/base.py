@@ -9,8 +9,8 @@ import regex
 import torch
 
 from polyseme.encoder.base import Encoded
-from polyseme.encoder.memory import run_batches
-from polyseme.encoder.pieces import Splitter, Window
+from polyseme.encoder.hardware.memory import run_batches
+from polyseme.encoder.windows import Splitter, Window
 from polyseme.types import EncoderSpec, Rows, Span, Target, Vectors
 
 _TOKENS_PER_BATCH = 1024

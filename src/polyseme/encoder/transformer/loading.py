@@ -10,8 +10,8 @@ import transformers
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from polyseme.encoder import hub
-from polyseme.encoder.locating import is_local
+from polyseme.encoder.models import hub
+from polyseme.encoder.models.locating import is_local
 from polyseme.errors import ModelError
 from polyseme.errors.wording import first_line, listing
 from polyseme.types import EncoderSpec

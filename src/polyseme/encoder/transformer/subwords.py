@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polyseme.encoder.pieces import Splitter
+from polyseme.encoder.windows import Splitter
 from polyseme.types import Rows, Span
 
 _SPACE_MARKS = "▁ "

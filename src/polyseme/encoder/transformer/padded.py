@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from polyseme.encoder.packed import can_pack
+from polyseme.encoder.transformer.packed import can_pack
 from polyseme.errors import ModelError
 from polyseme.types import Precision
 

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from polyseme.encoder.base import Encoded
-from polyseme.encoder.hardware import one_task_a_core
-from polyseme.encoder.loading import load_model, loading_errors, max_pieces
-from polyseme.encoder.markers import MarkerSplitter
-from polyseme.encoder.memory import run_batches
-from polyseme.encoder.packed import SAMPLE_TEXT, PackedModel, can_pack, pack
-from polyseme.encoder.padded import PaddedModel
-from polyseme.encoder.pieces import Window, batch_by_length
-from polyseme.encoder.subwords import SubwordSplitter
+from polyseme.encoder.hardware.memory import run_batches
+from polyseme.encoder.hardware.threads import one_task_a_core
+from polyseme.encoder.transformer.loading import load_model, loading_errors, max_pieces
+from polyseme.encoder.transformer.markers import MarkerSplitter
+from polyseme.encoder.transformer.packed import SAMPLE_TEXT, PackedModel, can_pack, pack
+from polyseme.encoder.transformer.padded import PaddedModel
+from polyseme.encoder.transformer.subwords import SubwordSplitter
+from polyseme.encoder.windows import Window, batch_by_length
 from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec, Precision, Target, Vectors
 

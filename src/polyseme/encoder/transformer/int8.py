@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from polyseme.encoder.processor import has_avx2, has_vnni
+from polyseme.encoder.hardware.processor import has_avx2, has_vnni
 
 _ZERO = 128  # oneDNN is fast only on unsigned inputs
 _LARGEST_PAIR = 128  # times an input of 255, it still fits in 16 bits

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from polyseme.encoder.model_config import MARKERS, USUAL_LENGTH
-from polyseme.encoder.pieces import Window
-from polyseme.encoder.subwords import SubwordSplitter
+from polyseme.encoder.models.config import MARKERS, USUAL_LENGTH
+from polyseme.encoder.transformer.subwords import SubwordSplitter
+from polyseme.encoder.windows import Window
 from polyseme.types import Target
 
 

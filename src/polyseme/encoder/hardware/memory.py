@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import torch
 
-from polyseme.encoder.pieces import Window, batch_by_length
+from polyseme.encoder.windows import Window, batch_by_length
 from polyseme.errors import ModelError
 
 Output = TypeVar("Output")

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from polyseme.encoder.families import family_of, model_files, only_file
-from polyseme.encoder.model_config import LENGTH_FILE, has_markers, read_shape, read_trained_length
-from polyseme.encoder.names import spellings, split_revision
+from polyseme.encoder.models.config import LENGTH_FILE, has_markers, read_shape, read_trained_length
+from polyseme.encoder.models.families import family_of, model_files, only_file
+from polyseme.encoder.models.names import spellings, split_revision
 from polyseme.errors import ModelError
 from polyseme.errors.wording import first_line
 from polyseme.files.paths import as_path
@@ -48,7 +48,7 @@ def is_on_disk(model: str) -> bool:
 def knows_markers(model: Located) -> bool:
     """Tell whether the model's tokenizer was given `<t>` and `</t>`."""
     if not model.revision.startswith(_LOCAL):
-        from polyseme.encoder import hub
+        from polyseme.encoder.models import hub
 
         hub.fetch_tokenizer(model.name, model.folder)
     return has_markers(model.folder)
@@ -56,7 +56,7 @@ def knows_markers(model: Located) -> bool:
 
 def trained_length(model: Located) -> int | None:
     if not model.revision.startswith(_LOCAL):
-        from polyseme.encoder import hub
+        from polyseme.encoder.models import hub
 
         hub.fetch_optional(model.name, model.folder, [LENGTH_FILE])
     return read_trained_length(model.folder)
@@ -81,7 +81,7 @@ def confirm_files(spec: EncoderSpec) -> None:
 
 
 def _locate_on_hub(given: str, revision: str | None) -> Located:
-    from polyseme.encoder import hub
+    from polyseme.encoder.models import hub
 
     # The cache keeps each spelling apart, and a model should not be downloaded twice.
     names = spellings(given)
@@ -104,7 +104,7 @@ def _local_shape(path: Path) -> tuple[int, int]:
         lstm = json.loads(only_file(path, "*options.json").read_bytes())["lstm"]
         return lstm["n_layers"], 2 * lstm["projection_dim"]
     if family == "flair":
-        from polyseme.encoder.flair_file import read_flair_file
+        from polyseme.encoder.models.flair_file import read_flair_file
 
         return 0, sum(read_flair_file(file)["axes"] for file in model_files(path))
     return read_shape(path)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from polyseme.encoder.int8 import Int8Linear
-from polyseme.encoder.memory import is_out_of_memory
+from polyseme.encoder.hardware.memory import is_out_of_memory
+from polyseme.encoder.transformer.int8 import Int8Linear
 from polyseme.errors.wording import first_line
 
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "camembert")

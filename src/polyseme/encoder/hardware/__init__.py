@@ -1,0 +1,1 @@
+"""What the machine offers: GPUs, processor instructions, threads and memory."""

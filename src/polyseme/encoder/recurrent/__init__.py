@@ -1,0 +1,1 @@
+"""Encoding with the recurrent models, ELMo and Flair."""
