@@ -8,11 +8,9 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel
 
-from polyseme.api.view import View
+from polyseme.api.serving import named_periods, nearest_cluster
 from polyseme.errors import InputError, NotFoundError
-from polyseme.history.bins import labelled_periods
 from polyseme.reports.templating import render
-from polyseme.results.history import Cluster
 from polyseme.server.requests import (
     ChangeQuestion,
     Count,
@@ -23,7 +21,6 @@ from polyseme.server.requests import (
 )
 from polyseme.server.service import Service
 from polyseme.server.workload import Workload
-from polyseme.text.marking import read_marked
 
 _WORDS_SHOWN, _NEIGHBOURS_SHOWN = 200, 6
 _LARGE_STORE = 500_000
@@ -77,7 +74,7 @@ def explorer_routes(service: Service, workload: Workload) -> APIRouter:
 
 def _controls(service: Service) -> Response:
     info = service.store.info()
-    periods = [p.qualified for p in labelled_periods(service.store._handle.snapshot())]
+    periods = named_periods(service.store)
     if info.years and info.years[0] < info.years[1] and len(info.groupings) != 2:
         (first, last), third = info.years, (info.years[1] - info.years[0]) // 3
         periods = [f"{first}..{first + third}", *periods, f"{last - third}..{last}"]
@@ -108,17 +105,9 @@ def _lookup(service: Service, question: SenseQuestion, clustering: Clustering) -
         sense = service.disambiguate(question)[0]
     if not (sense and sense.source == "knn"):
         with suppress(InputError, NotFoundError):  # or the word
-            cluster = _cluster_of(view, question.sentence, clustering)
+            cluster = nearest_cluster(view, question.sentence, **clustering.model_dump())
     return _piece("lookup", neighbors=neighbors, sense=sense, cluster=cluster)
 
 
 def _piece(template: str, /, **values: object) -> Response:
     return HTMLResponse(render(f"server/templates/{template}.html", **values))
-
-
-def _cluster_of(view: View, sentence: str, clustering: Clustering) -> Cluster | None:
-    """The one that has most of the word's nearest usages."""
-    text, ((start, end), *_) = read_marked(sentence)
-    senses = view.explain(text[start:end], examples=1, **clustering.model_dump())
-    name = senses._members.commonest_sense(view.neighbors(sentence, word=senses.word, k=5).rows)
-    return next((row for row in senses if row.sense == name), None)

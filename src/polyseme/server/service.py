@@ -3,9 +3,8 @@
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from polyseme.api.arguments import as_wordnet
+from polyseme.api.serving import first_usage
 from polyseme.api.store import Store
 from polyseme.errors import InputError, PolysemeError
 from polyseme.results.history import Explanation, Timeline
@@ -28,10 +27,10 @@ class Service:
 
     def warm_up(self) -> None:
         """Load WordNet, the model and the default view's index before anyone waits for them."""
-        info, snapshot = self.store.info(), self.store._handle.snapshot()
+        info = self.store.info()
         as_wordnet(self._wordnet, info.language)
         try:
-            for usage in snapshot.usages(np.arange(min(1, info.usages))):
+            if usage := first_usage(self.store):
                 self.store.view().neighbors(id=usage.id, corpus=usage.corpus)
             if info.encoder.model != NO_MODEL:
                 self.store.view().neighbors("A [word].")

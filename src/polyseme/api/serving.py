@@ -1,0 +1,43 @@
+"""What the server needs to know of a store beyond the public API. None of this is exported."""
+
+import numpy as np
+
+from polyseme.api.store import Store
+from polyseme.api.view import View
+from polyseme.history.bins import labelled_periods
+from polyseme.results.history import Cluster
+from polyseme.text.marking import read_marked
+from polyseme.types import Usage
+
+_VOTING_NEIGHBOURS = 5
+
+
+def first_usage(store: Store) -> Usage | None:
+    """Return the store's first usage, or None if it is empty."""
+    snapshot = store._handle.snapshot()
+    if len(snapshot) == 0:
+        return None
+    (usage,) = snapshot.usages(np.arange(1))
+    return usage
+
+
+def named_periods(store: Store) -> list[str]:
+    """Return the store's groupings, or else its corpora, each spelled as a period."""
+    return [period.qualified for period in labelled_periods(store._handle.snapshot())]
+
+
+def nearest_cluster(
+    view: View, sentence: str, *, senses: int | None, years: int | None, lemmatise: bool
+) -> Cluster | None:
+    """Cluster the word that `sentence` marks, and return the cluster of most of its neighbours.
+
+    The options are those of `View.explain`. A word with too few usages has no cluster.
+    """
+    text, spans = read_marked(sentence)
+    start, end = spans[0]
+    explanation = view.explain(
+        text[start:end], senses=senses, years=years, lemmatise=lemmatise, examples=1
+    )
+    neighbors = view.neighbors(sentence, word=explanation.word, k=_VOTING_NEIGHBOURS)
+    sense = explanation._members.commonest_sense(neighbors.rows)
+    return next((cluster for cluster in explanation if cluster.sense == sense), None)
