@@ -5,6 +5,7 @@ import numpy as np
 from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.history.bins import labelled_periods
+from polyseme.query.search.indices import MOST_AXES
 from polyseme.results.history import Cluster
 from polyseme.text.marking import read_marked
 from polyseme.types import Usage
@@ -19,6 +20,11 @@ def first_usage(store: Store) -> Usage | None:
         return None
     (usage,) = snapshot.usages(np.arange(1))
     return usage
+
+
+def is_too_wide_to_index(store: Store, view: str | None) -> bool:
+    """Return whether the view has no search index, so that a search reads all of its vectors."""
+    return store.view(view).info().axes > MOST_AXES
 
 
 def named_periods(store: Store) -> list[str]:

@@ -54,12 +54,12 @@ def new_app(service: Service, access: Access, workload: Workload) -> FastAPI:
     async def info(request: Request) -> Response:
         """Counts, the encoder and the views."""
         return await workload.answer(
-            request, workload.lookups, lambda: _as_json(service.store.info())
+            request, workload.summaries, lambda: _as_json(service.store.info())
         )
 
     queries = service.neighbors, service.disambiguate, service.change
     for answer in (*queries, service.timeline, service.explain):
-        _add_query(guarded, answer, workload)
+        _add_query(guarded, answer, service, workload)
     app.include_router(guarded)
     app.include_router(explorer_routes(service, workload), include_in_schema=False)
     return app
@@ -70,12 +70,14 @@ def _operation_id(route: APIRoute) -> str:
     return "_".join([*(route.methods or ()), route.name]).lower()
 
 
-def _add_query(routes: APIRouter, answer: Callable[[Any], Result], workload: Workload) -> None:
+def _add_query(
+    routes: APIRouter, answer: Callable[[Any], Result], service: Service, workload: Workload
+) -> None:
     asked, given = get_type_hints(answer).values()
     for method, kind in (("GET", Annotated[asked, Query()]), ("POST", asked)):
 
         async def route(request: Request, question: Any) -> Response:
-            lane = workload.lane_for(question)
+            lane = await workload.lane_for(question, service.store)
             return await workload.answer(request, lane, lambda: _as_json(answer(question)))
 
         route.__annotations__["question"] = kind

@@ -51,12 +51,13 @@ def explorer_routes(service: Service, workload: Workload) -> APIRouter:
 
     @routes.get("/explorer/controls")
     async def controls(request: Request) -> Response:
-        return await workload.answer(request, workload.lookups, partial(_controls, service))
+        return await workload.answer(request, workload.summaries, partial(_controls, service))
 
     @routes.get("/explorer/ranking")
     async def ranking(request: Request, question: Annotated[ChangeQuestion, Query()]) -> Response:
         work = partial(_ranking, service, question)
-        return await workload.answer(request, workload.lane_for(question), work)
+        lane = await workload.lane_for(question, service.store)
+        return await workload.answer(request, lane, work)
 
     @routes.get("/explorer/word")
     async def word(request: Request, question: Annotated[ExplainQuestion, Query()]) -> Response:

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from polyseme.api.serving import is_too_wide_to_index
+from polyseme.api.store import Store
 from polyseme.runtime.supervision import Cancelled, supervised
 from polyseme.server.memory import MemoryBudget
 from polyseme.server.requests import ChangeQuestion, NeighborsQuestion, Question, SenseQuestion
@@ -55,6 +58,7 @@ class Lane:
 
 class Workload:
     def __init__(self, most_seconds: int, most_bytes: int) -> None:
+        self.summaries = Lane("summaries", at_once=4, most_waiting=256)
         # Many lookups run at once so that their sentences can be encoded together.
         self.lookups = Lane("lookups", at_once=16, most_waiting=256)
         self.analyses = Lane("analyses", at_once=4, most_waiting=64)
@@ -63,8 +67,11 @@ class Workload:
         self._memory = MemoryBudget(most_bytes)
         self._unanswered: set[asyncio.Task[Response]] = set()
 
-    def lane_for(self, question: Question) -> Lane:
+    async def lane_for(self, question: Question, store: Store) -> Lane:
         match question:
+            case NeighborsQuestion(exact=False, within=None, word=None):
+                is_scan = await run_in_threadpool(is_too_wide_to_index, store, question.view)
+                return self.analyses if is_scan else self.lookups
             case ChangeQuestion(words=None, examples=0):
                 return self.scans
             case SenseQuestion() | NeighborsQuestion(exact=False, within=None):
