@@ -2,6 +2,8 @@
 
 import asyncio
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -9,8 +11,10 @@ from support import synthetic_store
 
 from polyseme import View
 from polyseme.query.search.indices import MOST_AXES
+from polyseme.runtime.supervision import Cancelled, claim_memory, supervised
 from polyseme.server.access import Access
 from polyseme.server.app import new_app
+from polyseme.server.memory import MemoryBudget
 from polyseme.server.service import Service
 from polyseme.server.workload import Workload
 
@@ -62,4 +66,77 @@ def test_searches_hold_up_only_their_kind(tmp_path, monkeypatch, axes, at_once, 
             assert {answer.status_code for answer in await searches} == {200}
 
     monkeypatch.setattr(View, "neighbors", slow_search)
+    asyncio.run(ask())
+
+
+def is_granted_at_once(budget, claimant, size):
+    """Claim as cancelled work does, which gives up as soon as it has to wait."""
+    cancelled = threading.Event()
+    cancelled.set()
+    try:
+        with supervised(cancelled, lambda size: None):
+            budget.grant(claimant, size)
+    except Cancelled:
+        return False
+    return True
+
+
+def start_waiting(pool, budget, claimant, size):
+    claim = pool.submit(budget.grant, claimant, size)
+    while claimant not in budget._waiting:
+        assert not claim.done()
+        time.sleep(0.001)
+    return claim
+
+
+def test_a_small_claim_does_not_overtake_a_large_one():
+    budget = MemoryBudget(100)
+    budget.grant("running", 30)
+    with ThreadPoolExecutor(1) as pool:
+        large = start_waiting(pool, budget, "large", 80)
+        has_overtaken = is_granted_at_once(budget, "small", 10)
+        budget.release("running")
+        large.result(PATIENCE)
+    assert not has_overtaken
+    assert is_granted_at_once(budget, "small", 10)
+
+
+def test_a_claim_that_replaces_another_neither_blocks_the_queue_nor_jumps_it():
+    budget = MemoryBudget(100)
+    budget.grant("running", 60)
+    with ThreadPoolExecutor(2) as pool:
+        large = start_waiting(pool, budget, "large", 80)
+        assert is_granted_at_once(budget, "running", 50)
+        grown = start_waiting(pool, budget, "running", 70)
+        large.result(PATIENCE)
+        assert not grown.done()
+        budget.release("large")
+        grown.result(PATIENCE)
+
+
+def test_a_wait_for_memory_does_not_count_against_the_time_limit(tmp_path, monkeypatch):
+    store = synthetic_store(tmp_path, rows=100)
+    timeline = store.view().timeline("w1")
+    has_memory = threading.Event()
+    may_finish = threading.Event()
+
+    def greedy_timeline(view, word, **options):
+        claim_memory(80)
+        has_memory.set()
+        may_finish.wait()
+        return timeline
+
+    async def ask():
+        async with client_in_process(store, most_seconds=1, most_bytes=100) as client:
+            try:
+                first = asyncio.create_task(client.get("timeline?word=w1"))
+                await until(has_memory.is_set)
+                second = asyncio.create_task(client.get("timeline?word=w1"))
+                assert "limit of 1 s" in (await first).json()["detail"]
+                await asyncio.sleep(0.3)  # by now the second has waited past the limit too
+            finally:
+                may_finish.set()
+            assert (await second).status_code == 200
+
+    monkeypatch.setattr(View, "timeline", greedy_timeline)
     asyncio.run(ask())

@@ -1,6 +1,7 @@
 """The memory that all requests share."""
 
 import threading
+from collections import deque
 
 from starlette.exceptions import HTTPException
 
@@ -9,15 +10,19 @@ from polyseme.text.formatting import format_bytes
 
 
 class MemoryBudget:
-    """Keeps the sum of the requests' claims within `limit` bytes."""
+    """A limit on the sum of the requests' claims, in bytes.
+
+    Claims are granted in the order of their arrival, or small ones would starve a large one.
+    """
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._claims: dict[object, int] = {}
+        self._granted: dict[object, int] = {}
+        self._waiting: deque[object] = deque()
         self._changed = threading.Condition()
 
     def grant(self, claimant: object, size: int) -> None:
-        """Wait until `size` bytes are free, in place of what `claimant` has."""
+        """Wait until `claimant` may use `size` bytes, in place of what it has."""
         if size > self._limit:
             raise HTTPException(
                 503,
@@ -25,14 +30,29 @@ class MemoryBudget:
                 f"{format_bytes(self._limit)}. Ask a view with fewer axes, or start the server "
                 "with a higher --memory-limit.",
             )
-        self.release(claimant)  # or two requests could each wait for what the other has
         with self._changed:
-            while sum(self._claims.values()) + size > self._limit:
-                self._changed.wait(POLL_SECONDS)
-                checkpoint()
-            self._claims[claimant] = size
+            # It holds nothing while it waits, or two could each wait for what the other has.
+            earlier_size = self._granted.pop(claimant, 0)
+            self._changed.notify_all()
+            if size > earlier_size:
+                self._wait_for_turn(claimant, size)
+            self._granted[claimant] = size
 
     def release(self, claimant: object) -> None:
+        """Take back what `claimant` has."""
         with self._changed:
-            self._claims.pop(claimant, None)
+            self._granted.pop(claimant, None)
             self._changed.notify_all()
+
+    def _wait_for_turn(self, claimant: object, size: int) -> None:
+        self._waiting.append(claimant)
+        try:
+            while self._waiting[0] is not claimant or size > self._free_bytes():
+                self._changed.wait(POLL_SECONDS)
+                checkpoint()
+        finally:
+            self._waiting.remove(claimant)
+            self._changed.notify_all()
+
+    def _free_bytes(self) -> int:
+        return self._limit - sum(self._granted.values())

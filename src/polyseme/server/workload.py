@@ -13,9 +13,10 @@ from starlette.responses import Response
 
 from polyseme.api.serving import is_too_wide_to_index
 from polyseme.api.store import Store
-from polyseme.runtime.supervision import Cancelled, supervised
+from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, supervised
 from polyseme.server.memory import MemoryBudget
 from polyseme.server.requests import ChangeQuestion, NeighborsQuestion, Question, SenseQuestion
+from polyseme.server.stopwatch import Stopwatch
 
 Work = Callable[[], Response]
 
@@ -33,7 +34,7 @@ class Lane:
         self._turns = asyncio.Semaphore(at_once)
         self._threads = ThreadPoolExecutor(at_once, name)
 
-    async def start(self, work: Work) -> asyncio.Future[Response]:
+    async def start(self, work: Work, stopwatch: Stopwatch) -> asyncio.Future[Response]:
         """Wait for a free thread, and start `work` in it."""
         if self._turns.locked() and self._waiting >= self._most_waiting:
             raise HTTPException(
@@ -43,7 +44,8 @@ class Lane:
             )
         self._waiting += 1
         try:
-            await self._turns.acquire()
+            with stopwatch.paused():
+                await self._turns.acquire()
         finally:
             self._waiting -= 1
         running = asyncio.wrap_future(self._threads.submit(work))
@@ -100,9 +102,12 @@ class Workload:
 
     async def _in_turn(self, lane: Lane, work: Work) -> Response:
         cancelled = threading.Event()
-        running = await lane.start(partial(self._supervise, work, cancelled))
+        stopwatch = Stopwatch()
+        running = await lane.start(partial(self._supervise, work, cancelled, stopwatch), stopwatch)
         try:
-            await asyncio.wait([running], timeout=self._most_seconds)
+            while not running.done() and stopwatch.seconds() < self._most_seconds:
+                seconds_left = self._most_seconds - stopwatch.seconds()
+                await asyncio.wait([running], timeout=max(seconds_left, POLL_SECONDS))
         finally:
             cancelled.set()
         if not running.done():
@@ -113,9 +118,13 @@ class Workload:
             )
         return running.result()
 
-    def _supervise(self, work: Work, cancelled: threading.Event) -> Response:
+    def _supervise(self, work: Work, cancelled: threading.Event, stopwatch: Stopwatch) -> Response:
+        def grant_memory(size: int) -> None:
+            with stopwatch.paused():
+                self._memory.grant(work, size)
+
         try:
-            with supervised(cancelled, partial(self._memory.grant, work)):
+            with supervised(cancelled, grant_memory):
                 return work()
         except Cancelled:
             return Response(status_code=_CLIENT_LEFT)
