@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from support import synthetic_store
+from support import corpus, synthetic_store
 
 from polyseme import View
 from polyseme.query.search.indices import MOST_AXES
@@ -140,3 +140,17 @@ def test_a_wait_for_memory_does_not_count_against_the_time_limit(tmp_path, monke
 
     monkeypatch.setattr(View, "timeline", greedy_timeline)
     asyncio.run(ask())
+
+
+def test_the_explorer_looks_up_a_word_that_is_too_frequent_to_cluster(store):
+    store.label({row["id"]: None for row in corpus()})
+    sentence = "The cat ate a [mouse]."
+    store.view().neighbors(sentence)  # builds the index, as a server does before it serves
+
+    async def ask():
+        async with client_in_process(store, most_bytes=1) as client:
+            return await client.post("explorer/lookup", json={"sentence": sentence})
+
+    page = asyncio.run(ask()).raise_for_status().text
+    assert page.count("<blockquote") == 6
+    assert "too many usages to cluster" in page

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from polyseme.api.serving import named_periods, nearest_cluster
 from polyseme.errors import InputError, NotFoundError
 from polyseme.reports.templating import render
+from polyseme.server.memory import MemoryLimitError
 from polyseme.server.requests import (
     ChangeQuestion,
     Count,
@@ -101,13 +102,19 @@ def _word(service: Service, question: ExplainQuestion) -> Response:
 def _lookup(service: Service, question: SenseQuestion, clustering: Clustering) -> Response:
     view = service.store.view(question.view)
     sense = cluster = None
+    is_too_frequent = False
     neighbors = view.neighbors(question.sentence, k=_NEIGHBOURS_SHOWN)
     with suppress(InputError):  # a store need not have labels
         sense = service.disambiguate(question)[0]
     if not (sense and sense.source == "knn"):
-        with suppress(InputError, NotFoundError):  # or the word
-            cluster = nearest_cluster(view, question.sentence, **clustering.model_dump())
-    return _piece("lookup", neighbors=neighbors, sense=sense, cluster=cluster)
+        try:
+            with suppress(InputError, NotFoundError):  # or the word
+                cluster = nearest_cluster(view, question.sentence, **clustering.model_dump())
+        except MemoryLimitError:
+            is_too_frequent = True
+    return _piece(
+        "lookup", neighbors=neighbors, sense=sense, cluster=cluster, is_too_frequent=is_too_frequent
+    )
 
 
 def _piece(template: str, /, **values: object) -> Response:

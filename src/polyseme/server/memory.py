@@ -9,6 +9,18 @@ from polyseme.runtime.supervision import POLL_SECONDS, checkpoint
 from polyseme.text.formatting import format_bytes
 
 
+class MemoryLimitError(HTTPException):
+    """A claim that is larger than the whole budget, so that no wait would help."""
+
+    def __init__(self, size: int, limit: int) -> None:
+        super().__init__(
+            503,
+            f"This query needs about {format_bytes(size)} of memory, and the server allows "
+            f"{format_bytes(limit)}. Ask a view with fewer axes, or start the server with a "
+            "higher --memory-limit.",
+        )
+
+
 class MemoryBudget:
     """A limit on the sum of the requests' claims, in bytes.
 
@@ -24,12 +36,7 @@ class MemoryBudget:
     def grant(self, claimant: object, size: int) -> None:
         """Wait until `claimant` may use `size` bytes, in place of what it has."""
         if size > self._limit:
-            raise HTTPException(
-                503,
-                f"This query needs about {format_bytes(size)} of memory, and the server allows "
-                f"{format_bytes(self._limit)}. Ask a view with fewer axes, or start the server "
-                "with a higher --memory-limit.",
-            )
+            raise MemoryLimitError(size, self._limit)
         with self._changed:
             # It holds nothing while it waits, or two could each wait for what the other has.
             earlier_size = self._granted.pop(claimant, 0)
