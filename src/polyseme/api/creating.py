@@ -11,7 +11,9 @@ from polyseme.api.arguments import as_columns, as_language
 from polyseme.api.store import Store
 from polyseme.encoder.spec import Choices, new_spec, pinned_name
 from polyseme.indexer.given_vectors import has_vectors, origin_of
+from polyseme.readers.decoding import as_encoding
 from polyseme.readers.discovery import discover
+from polyseme.readers.records import Dialect
 from polyseme.store.manifest import FULL
 from polyseme.store.writer import create_store, discard_if_empty, is_vacant
 from polyseme.types import NO_MODEL, EncoderSpec
@@ -38,14 +40,15 @@ def creating(path: Path, exported: EncoderSpec | None = None, **settings: Any) -
 
 
 def implied_encoder(
-    path: Path, inputs: Sequence[Path], columns: Mapping[str, str]
+    path: Path, inputs: Sequence[Path], columns: Mapping[str, str], encoding: str | None
 ) -> dict[str, Any]:
     """The settings for a new store whose first input is a file that brings its own vectors."""
     if not is_vacant(path) or not inputs[0].is_file():
         return {}
     (source,) = discover(inputs[:1])
     if (origin := origin_of(source)) is None:
-        return {"model": NO_MODEL} if has_vectors(source, as_columns(columns)) else {}
+        dialect = Dialect(columns=as_columns(columns), encoding=as_encoding(encoding))
+        return {"model": NO_MODEL} if has_vectors(source, dialect) else {}
     if origin.encoder.model == NO_MODEL:
         return {"model": NO_MODEL}
     if origin.view != FULL:

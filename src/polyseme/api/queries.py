@@ -50,7 +50,7 @@ class QueryReader:
         skips, is_empty = SkipTally(), True
         selection = Selection(dialect=Dialect(self.language))
         for source in discover(as_paths(inputs), skips):
-            with source.excusing(skips):
+            with source.skipping_if_unreadable(skips):
                 for record, spans, word in selection.find(source, skips):
                     is_empty, is_lemma = False, bool(record.word or record.lemmas)
                     query = self._query(as_usage(source, (record, spans, word)), is_lemma)

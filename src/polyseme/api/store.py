@@ -34,6 +34,7 @@ from polyseme.evaluate.tasks.wsd import WsdTask
 from polyseme.files.paths import as_path
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.report import Report
+from polyseme.readers.decoding import as_encoding
 from polyseme.readers.discovery import discover
 from polyseme.readers.fields import cell_text
 from polyseme.readers.label_files import read_labels
@@ -133,6 +134,7 @@ class Store:
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
         brackets: Brackets = "auto",
+        encoding: str | None = None,
         strict: bool = False,
         replace: bool = False,
         small: SenseAxes | None = None,
@@ -145,6 +147,7 @@ class Store:
         `max_per_word` caps each word in each corpus and grouping or year, at random by `seed`.
         `columns` maps fields to a table's own names, as in `{"text": "Sentence"}`. `strict` stops
         at the first bad record, and `replace` takes the new version of a file that has changed.
+        `encoding` names that of the inputs, if it is none of UTF-8, -16, -32 and Windows-1252.
         `small` makes a new store keep only those axes, and never the full vectors.
         `workers` starts a local Dask cluster, and `scheduler` joins one.
         """
@@ -156,7 +159,9 @@ class Store:
         require_choice("brackets", brackets, BRACKETS)
         language = as_language(language or self._handle.snapshot().manifest.language)
         selection = Selection(
-            dialect=Dialect(language, as_columns(columns), date_order, brackets),
+            dialect=Dialect(
+                language, as_columns(columns), date_order, brackets, as_encoding(encoding)
+            ),
             corpus=corpus,
             targets=None if targets is None else _as_targets(targets),
             max_per_word=cap,

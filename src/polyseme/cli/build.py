@@ -32,6 +32,7 @@ _SMALL_AXES = 32
 @click.option(
     "--brackets", type=click.Choice(BRACKETS), default="auto", help="What [these] are in a table."
 )
+@click.option("--encoding", metavar="NAME", help="Of the inputs, such as gbk.  [default: UTF-8]")
 @click.option("--strict", is_flag=True, help="Stop at the first bad record.")
 @click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
 @options.encoder
@@ -56,7 +57,7 @@ def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> N
     job["columns"] = dict(option.split("=", 1) for option in job["columns"])
     language, settings = job["language"], options.pop_store_settings(job)
     if settings["model"] is None:
-        settings = implied_encoder(store, inputs, job["columns"]) | {
+        settings = implied_encoder(store, inputs, job["columns"], job["encoding"]) | {
             k: v for k, v in settings.items() if v
         }
     with creating(store, **settings) as opened:

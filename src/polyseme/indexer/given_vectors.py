@@ -2,24 +2,19 @@
 
 import logging
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from polyseme.readers.corpora.usage_files import read_rows, read_usage_file
+from polyseme.readers.corpora.usage_files import has_vector_column
 from polyseme.readers.discovery import Source
-from polyseme.readers.fields import cell_text
-from polyseme.readers.records import Record, Skip
-from polyseme.readers.tables.delimited import Header
+from polyseme.readers.records import Dialect, Record
 from polyseme.store.export import ExportOrigin
 from polyseme.store.manifest import FULL
 from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec
 
 log = logging.getLogger(__name__)
-
-_ROWS_TO_JUDGE_BY = 10
 
 
 def origin_of(source: Source) -> ExportOrigin | None:
@@ -34,11 +29,9 @@ def origin_of(source: Source) -> ExportOrigin | None:
         return None
 
 
-def has_vectors(source: Source, columns: tuple[tuple[str, str], ...]) -> bool:
-    if source.reader is not read_usage_file:
-        return False
-    rows = islice(read_rows(source.path, Header(["text"], columns)), _ROWS_TO_JUDGE_BY)
-    return any(not isinstance(row, Skip) and cell_text(row[1].get("vector")) for row in rows)
+def has_vectors(source: Source, dialect: Dialect) -> bool:
+    """Say whether a file brings its own vectors."""
+    return source.format.may_have_vectors and has_vector_column(source.path, dialect)
 
 
 @dataclass

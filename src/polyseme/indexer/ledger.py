@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 from polyseme.errors.wording import listing
 from polyseme.readers.discovery import Source, short_digest
@@ -23,7 +23,7 @@ class Ledger:
     def __init__(self, writer: Writer, selection: Selection) -> None:
         self._writer, self._selection = writer, selection.key()
         self._corpus = selection.corpus or DEFAULT_CORPUS
-        _, *options = astuple(selection.dialect)  # a language changes no stored field
+        options = selection.dialect.hashed_options()
         self._options = short_digest(json.dumps(options).encode())
         records = read_sources(writer.root, writer.manifest.sources)
         self._keep([record for record in records if not record.barren])

@@ -125,7 +125,7 @@ class Plan:
         self.readings[source] = Reading()  # all that stays of a file that can't be read
         reading = Reading()
         skipped_before = self.skips.total()
-        with source.excusing(self.skips):
+        with source.skipping_if_unreadable(self.skips):
             try:
                 insert = f"INSERT INTO usages VALUES (?{', ?' * 19})"
                 self._database.executemany(insert, self._rows(source, reading))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.readers.limits import check_unpacked
 from polyseme.readers.records import NotACorpusError
 from polyseme.readers.tables.workbooks import read_sheets
@@ -61,6 +62,20 @@ def open_text(
                 raise _not_text(path)
             file.seek(0)
             yield file
+
+
+def as_encoding(name: str | None) -> str | None:
+    """Return the standard name of an encoding that the user gave, so that its aliases meet."""
+    if name is None:
+        return None
+    try:
+        "".encode(name)  # refuses codecs that are not for text, such as base64
+    except (LookupError, ValueError, TypeError):
+        raise InputError(
+            f"{option('encoding')} must name an encoding, such as utf-8, cp1251, iso-8859-2, gbk "
+            f"or shift_jis, not {name!r}."
+        ) from None
+    return codecs.lookup(name).name
 
 
 def format_suffix(path: Path) -> str:

@@ -1,12 +1,11 @@
-"""Which files the inputs stand for, and which reader each one needs."""
+"""Which files the inputs stand for, and the format of each."""
 
 import base64
 import hashlib
 import logging
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,24 +13,17 @@ from pathlib import Path
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.files.folders import looks_like_store
-from polyseme.readers.corpora.conllu import read_conllu
-from polyseme.readers.corpora.dwug import read_dwug
-from polyseme.readers.corpora.raganato import KEY_SUFFIX, key_file, read_raganato
-from polyseme.readers.corpora.semcor import read_semcor
-from polyseme.readers.corpora.semeval import lemma_file, read_semeval
-from polyseme.readers.corpora.text import read_text
-from polyseme.readers.corpora.usage_files import TABLE_SUFFIXES, read_usage_file
-from polyseme.readers.decoding import format_suffix, open_bytes, readable
+from polyseme.readers.corpora import text
+from polyseme.readers.corpora.base import Format
+from polyseme.readers.corpora.formats import format_of, is_named_as_partner
+from polyseme.readers.decoding import format_suffix, readable
 from polyseme.readers.records import Dialect, Items, NotACorpusError
 from polyseme.readers.skips import SkipTally, StrictError
 
 log = logging.getLogger(__name__)
 
-Reader = Callable[[Path, str, Dialect], Items]
-
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 # Read as raw text, these would give nonsense without any error.
-_OTHER_FORMATS = (
+_UNREADABLE_SUFFIXES = (
     ".conll",
     ".doc",
     ".docx",
@@ -43,157 +35,178 @@ _OTHER_FORMATS = (
     ".xls",
     ".zip",
 )
-_CONLLU_SUFFIXES = (".conllu", ".conllup", ".cupt")
-_CONLLU_WORDS = re.compile(rb"(?m)\A\W*global\.columns\s*=|^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
-_HIDDEN = (".", "~$", "__MACOSX")
-_ABOUT_THE_CORPUS = ("readme", "license", "licence", "install", "copying")
+_HIDDEN_PREFIXES = (".", "~$", "__MACOSX")
+_DOCUMENTATION_NAMES = ("readme", "license", "licence", "install", "copying")
+_NOT_A_CORPUS = "it is not part of a corpus"
+_DIGEST_CHARACTERS = 12
 
 
 @dataclass(frozen=True)
 class Source:
+    """A file to read usages from.
+
+    Attributes:
+        path: The file.
+        name: Its path within the input folder, or its name if it was given itself.
+        format: How it is read.
+        in_folder: Whether it was found in a folder, and not named by the user.
+        former_key: The key that a store knows it by, if it has been renamed since.
+    """
+
     path: Path
-    name: str  # its path within the input folder
-    reader: Reader
+    name: str
+    format: Format
     in_folder: bool
     former_key: str | None = None
 
     @property
     def partner(self) -> Path | None:
         """The file that is read along with this one."""
-        if self.reader is read_raganato and key_file(self.path).exists():
-            return key_file(self.path)
-        return lemma_file(self.path) if self.reader is read_semeval else None
+        return self.format.partner(self.path) if self.format.partner else None
 
     @cached_property
     def place(self) -> str:
+        """A digest of where the file lies."""
         return short_digest(os.fsencode(self.path.resolve()))
 
     @cached_property
     def content(self) -> str:
-        digests = b""
-        for path in filter(None, [self.path, self.partner]):
-            with readable(path), path.open("rb") as file:
-                digests += hashlib.file_digest(file, "sha256").digest()
+        """A digest of the bytes of the file and of its partner."""
+        digests = _file_digest(self.path)
+        if self.partner:
+            digests += _file_digest(self.partner)
         return short_digest(digests)
 
     @cached_property
     def key(self) -> str:
-        """Names the file by its name and content, so that moving it changes nothing."""
+        """A digest of the file's name and content, which moving it does not change."""
         return self.former_key or short_digest(os.fsencode(self.path.name + self.content))
 
     def read(self, dialect: Dialect) -> Items:
-        return self.reader(self.path, self.name, dialect)
+        """Yield the file's records, and a skip for each that can't be read."""
+        return self.format.read(self.path, self.name, dialect)
 
-    @contextmanager
-    def excusing(self, skips: SkipTally) -> Iterator[None]:
-        """A file that fails stops the run only if the user named it."""
-        try:
-            yield
-        except InputError as error:
-            if not self.in_folder or isinstance(error, StrictError):
-                raise
-            if isinstance(error, NotACorpusError):
-                log.warning("Passed over: %s", error)
-                skips.note("passed over", "it is not part of a corpus", self.name, 0, str(error))
-            else:
-                skips.add("the file can't be read", self.name, 0, str(error))
+    def skipping_if_unreadable(self, skips: SkipTally) -> AbstractContextManager[None]:
+        """Count a failure to read the file as a skip, unless the user named the file."""
+        return _skipping_if_unreadable(self.name, skips) if self.in_folder else nullcontext()
 
 
 def discover(inputs: Sequence[Path], skips: SkipTally | None = None) -> list[Source]:
+    """Return each file of the inputs once, leaving out those that are read as another's partner."""
     if not inputs:
         raise InputError("Give at least one file or folder to read.")
     sources: dict[Path, Source] = {}
     for path in inputs:
-        for source in (
-            _in_folder(path, skips or SkipTally()) if path.is_dir() else [_named_file(path)]
-        ):
+        found = _in_folder(path, skips or SkipTally()) if path.is_dir() else [_named_file(path)]
+        for source in found:
             sources.setdefault(source.path.resolve(), source)
     partners = {source.partner.resolve() for source in sources.values() if source.partner}
     return [source for path, source in sources.items() if path not in partners]
 
 
+def short_digest(content: bytes) -> str:
+    """Return a few letters and digits that stand for `content`."""
+    digest = hashlib.sha256(content).digest()
+    return base64.b32encode(digest).decode().lower()[:_DIGEST_CHARACTERS]
+
+
+def _file_digest(path: Path) -> bytes:
+    with readable(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@contextmanager
+def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
+    try:
+        yield
+    except StrictError:
+        raise
+    except NotACorpusError as error:
+        log.warning("Passed over: %s", error)
+        skips.note("passed over", _NOT_A_CORPUS, name, 0, str(error))
+    except InputError as error:
+        skips.add("the file can't be read", name, 0, str(error))
+
+
 def _named_file(path: Path) -> Source:
+    """Return a file that the user named. One of no known format is taken for raw text."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-    reader = _reader_for(path)
-    if reader is None and format_suffix(path) in _OTHER_FORMATS:
+    file_format = format_of(path)
+    if file_format is None and format_suffix(path) in _UNREADABLE_SUFFIXES:
         raise InputError(f"{path} is in a format that Polyseme can't read. Save it as text or CSV.")
-    return Source(path, _printable(path.name), reader or read_text, in_folder=False)
+    return Source(path, _printable(path.name), file_format or text.FORMAT, in_folder=False)
 
 
 def _in_folder(folder: Path, skips: SkipTally) -> list[Source]:
+    """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
-    readers = {}
+    formats: dict[Path, Format | None] = {}
     for path in _walk(folder):
-        name = _printable(path.relative_to(folder).as_posix())
-        with Source(path, name, read_text, in_folder=True).excusing(skips):
-            readers[path] = _reader_for(path)
-    # These data sets hold targets, judgments and gold too, in files that are not usages.
-    data_sets = {_data_set_root(path, reader) for path, reader in readers.items()}
-    sources, unknown = [], []
-    for path, reader in readers.items():
-        name = _printable(path.relative_to(folder).as_posix())
-        in_data_set = not data_sets.isdisjoint(path.absolute().parents)
-        if (in_data_set and reader not in (read_dwug, read_semeval)) or name.endswith(KEY_SUFFIX):
+        with _skipping_if_unreadable(_name_within(folder, path), skips):
+            formats[path] = format_of(path)
+
+    data_sets = _data_set_roots(formats)
+    sources = []
+    passed_over = []
+    for path, file_format in formats.items():
+        if is_named_as_partner(path) or _is_extra_of_data_set(path, file_format, data_sets):
             continue
-        if reader is None or path.name.lower().split(".")[0] in _ABOUT_THE_CORPUS:
-            unknown.append(name)
-            skips.note("passed over", "it is not part of a corpus", name)
+        name = _name_within(folder, path)
+        if file_format is None or _is_documentation(path):
+            passed_over.append(name)
+            skips.note("passed over", _NOT_A_CORPUS, name)
         else:
-            sources.append(Source(path, name, reader, in_folder=True))
+            sources.append(Source(path, name, file_format, in_folder=True))
+
+    names = listing(passed_over)
     if not sources:
-        raise InputError(f"{folder} holds no text or usage files. It holds: {listing(unknown)}.")
-    if unknown:
-        log.warning("Passed over in %s, as not part of a corpus: %s.", folder, listing(unknown))
+        raise InputError(f"{folder} holds no text or usage files. It holds: {names}.")
+    if passed_over:
+        log.warning("Passed over in %s, as not part of a corpus: %s.", folder, names)
     return sources
 
 
-def _data_set_root(path: Path, reader: Reader | None) -> Path | None:
-    """The folder above DWUG's `data/<word>/uses.csv` or SemEval's `corpus1/token/<file>`."""
-    above = path.absolute().parent.parent
-    if reader is read_dwug and path.stem == "uses":
-        return above.parent if above.name == "data" else path.absolute().parent
-    if reader is read_semeval:
-        return above.parent if above.name.startswith("corpus") else above
-    return None
+def _data_set_roots(formats: Mapping[Path, Format | None]) -> set[Path]:
+    """Return the folders of the published data sets that these files belong to."""
+    roots = set()
+    for path, file_format in formats.items():
+        if file_format and file_format.data_set_root:
+            roots.add(file_format.data_set_root(path))
+    return {root for root in roots if root is not None}
+
+
+def _is_extra_of_data_set(path: Path, file_format: Format | None, data_sets: set[Path]) -> bool:
+    """Say whether a file holds a data set's targets, judgments or gold, and not its usages."""
+    if file_format and file_format.data_set_root:
+        return False
+    return not data_sets.isdisjoint(path.absolute().parents)
+
+
+def _is_documentation(path: Path) -> bool:
+    return path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES
 
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Files in order of name, without hidden ones, stores, or links back up the tree."""
+    """Yield files in order of name, without hidden ones, stores, or links back up the tree."""
     above |= {folder.resolve()}
     with readable(folder):
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
+        entries = sorted(folder.iterdir())
     for path in entries:
-        if not path.is_dir():
-            if path.is_file() or not path.exists():  # a dead link is reported when it is read
-                yield path
-        elif path.resolve() not in above and not looks_like_store(path):
-            yield from _walk(path, above)
+        if path.name.startswith(_HIDDEN_PREFIXES):
+            continue
+        if path.is_dir():
+            if path.resolve() not in above and not looks_like_store(path):
+                yield from _walk(path, above)
+        elif path.is_file() or not path.exists():  # a dead link is reported when it is read
+            yield path
 
 
-def _reader_for(path: Path) -> Reader | None:
-    suffix = format_suffix(path)
-    with readable(path), open_bytes(path) as file:
-        start = file.read(2048).replace(b"\0", b"").lower()  # UTF-16 too
-    if suffix in _CONLLU_SUFFIXES or (suffix not in TABLE_SUFFIXES and _CONLLU_WORDS.search(start)):
-        return read_conllu
-    if b"<contextfile" in start[:20]:
-        return read_semcor
-    if suffix in (".csv", ".tsv") and b"indexes_target_token" in start:
-        return read_dwug
-    if suffix in _TEXT_SUFFIXES and lemma_file(path):
-        return read_semeval
-    if suffix in TABLE_SUFFIXES:
-        return read_usage_file
-    if path.suffix.lower() == ".xml":
-        return read_raganato
-    return read_text if suffix in _TEXT_SUFFIXES else None
+def _name_within(folder: Path, path: Path) -> str:
+    return _printable(path.relative_to(folder).as_posix())
 
 
 def _printable(name: str) -> str:
+    """Replace the bytes of a file's name that are not UTF-8."""
     return os.fsencode(name).decode(errors="replace")
-
-
-def short_digest(content: bytes) -> str:
-    return base64.b32encode(hashlib.sha256(content).digest()).decode().lower()[:12]

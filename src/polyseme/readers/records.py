@@ -20,6 +20,18 @@ class Dialect:
     columns: tuple[tuple[str, str], ...] = ()  # our name and the file's
     date_order: DateOrder | None = None
     brackets: Brackets = "auto"
+    encoding: str | None = None
+
+    def hashed_options(self) -> list[object]:
+        """Return the options that decide what a file's usages hold, as stores hash them.
+
+        The language is not among them, since it changes no stored field. A new option goes at the
+        end, and only if it is given, so that the digests in existing stores stay valid.
+        """
+        options: list[object] = [self.columns, self.date_order, self.brackets]
+        if self.encoding is not None:
+            options.append({"encoding": self.encoding})
+        return options
 
 
 @dataclass(slots=True)

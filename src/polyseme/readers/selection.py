@@ -4,10 +4,9 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 
 from polyseme.readers.alignment import align
-from polyseme.readers.corpora.conllu import read_conllu
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED
 from polyseme.readers.discovery import Source
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
@@ -33,7 +32,7 @@ class Selection:
     def key(self) -> str:
         forms = sorted(self.targets.word_of_form.items()) if self.targets else None
         cap = self.max_per_word and (self.max_per_word, self.seed)
-        choices = [astuple(self.dialect), self.corpus, forms, cap]
+        choices = [[self.dialect.language, *self.dialect.hashed_options()], self.corpus, forms, cap]
         return hashlib.sha256(json.dumps(choices).encode()).hexdigest()[:16]
 
     def find(self, source: Source, skips: SkipTally, items: Items | None = None) -> Iterator[Found]:
@@ -58,7 +57,7 @@ class Selection:
                 if item.looks_shifted() and (shifted := shifted + 1) == 1:
                     first_shifted = f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, item.spans, word
-        if shifted and source.reader is not read_conllu:  # its words may be parts of a token
+        if shifted and not source.format.may_split_tokens:
             log.warning(
                 "%d spans cut a word or have a blank edge (%s). Offsets count code "
                 "points from 0, the end excluded.",

@@ -11,6 +11,8 @@ OPEN_CLASSES = {
     "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
     "ADV": re.compile(r"r|adv\w*|r[br]\w*"),
 }
+# The digit that follows the % of a WordNet sense key. 5 is a satellite adjective.
+WORDNET_CLASSES = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 
 
 def normalise_word(word: str) -> str:

@@ -16,7 +16,8 @@ from polyseme.evaluate.tasks.wsd_scores import Scorer
 from polyseme.query.senses.classifiers import Knn
 from polyseme.query.senses.disambiguation import Query, find_voters
 from polyseme.query.senses.wordnet import WordNet
-from polyseme.readers.corpora.raganato import key_file, read_keys, read_raganato
+from polyseme.readers.corpora import raganato
+from polyseme.readers.corpora.raganato import key_file, read_keys
 from polyseme.readers.discovery import Source
 from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
@@ -153,7 +154,7 @@ def _masked(runs: Sequence[Run]) -> list[tuple[Run, Masks]]:
 
 def _read_test_set(data: Path, keys_path: Path) -> tuple[list[Usage], list[list[str]]]:
     skips = SkipTally()
-    source = Source(data, data.name, read_raganato, in_folder=False)
+    source = Source(data, data.name, raganato.FORMAT, in_folder=False)
     instances = list(Selection().usages(source, skips))
     if skips.total() or not instances:
         raise InputError(

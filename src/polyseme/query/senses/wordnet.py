@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polyseme.errors import InputError
-from polyseme.text.words import loose_key
+from polyseme.text.words import WORDNET_CLASSES, loose_key
 
-_CLASSES = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 _INSIDE = ("", "dict", "wordnet", "corpora/wordnet", "WordNet-3.0/dict")
 _ENDINGS = {
     "NOUN": "s> ses>s xes>x zes>z ches>ch shes>sh men>man ies>y",
@@ -161,4 +160,4 @@ def _database_in(place: Path) -> Folder | None:
 
 
 def _class_of(key: str) -> str:
-    return _CLASSES[key.partition("%")[2][:1]]
+    return WORDNET_CLASSES[key.partition("%")[2][:1]]

@@ -1,1 +1,4 @@
-"""The formats that a corpus may come in, one in each file."""
+"""The formats that a corpus may come in.
+
+To add one, write a module here that defines a `base.Format`, and list it in `formats.py`.
+"""

@@ -8,6 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from polyseme.errors import InputError
+from polyseme.readers.corpora.base import Format, Preview
+from polyseme.readers.corpora.usage_files import TABLE_SUFFIXES
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
 from polyseme.readers.limits import TOO_LONG, bounded_lines
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
@@ -187,3 +189,16 @@ def _spans(token: _Token, start: int) -> Iterator[Span]:
     for word in token.words:
         yield start, start + len(word.form if is_spelled else token.form)
         start += len(word.form) * is_spelled
+
+
+_SUFFIXES = (".conllu", ".conllup", ".cupt")
+_FIRST_WORDS = re.compile(rb"(?m)\A\W*global\.columns\s*=|^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
+
+
+def _is_conllu(file: Preview) -> bool:
+    if file.suffix in _SUFFIXES:
+        return True
+    return file.suffix not in TABLE_SUFFIXES and _FIRST_WORDS.search(file.start) is not None
+
+
+FORMAT = Format(name="CoNLL-U", recognises=_is_conllu, read=read_conllu, may_split_tokens=True)

@@ -6,6 +6,7 @@ could be fitted on.
 
 from pathlib import Path
 
+from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.day_numbers import DateColumn
 from polyseme.readers.fields import cell_text, read_row
 from polyseme.readers.records import Dialect, Items, Skip
@@ -32,3 +33,17 @@ def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
         }
         yield from read_row(usage, line, dialect)
     dates.finish(path)
+
+
+def _is_dwug(file: Preview) -> bool:
+    return file.suffix in (".csv", ".tsv") and b"indexes_target_token" in file.start
+
+
+def _data_set_root(path: Path) -> Path | None:
+    if path.stem != "uses":
+        return None
+    folder = path.absolute().parent
+    return folder.parent.parent if folder.parent.name == "data" else folder
+
+
+FORMAT = Format(name="DWUG", recognises=_is_dwug, read=read_dwug, data_set_root=_data_set_root)

@@ -10,6 +10,7 @@ from defusedxml.ElementTree import ParseError, iterparse
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
+from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import open_text, readable
 from polyseme.readers.limits import MOST_NESTING
 from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, join_tokens
@@ -86,3 +87,20 @@ def _instances(sentence: Any, document: str | None, keys: dict[str, list[str]]) 
                 sense=next(iter(keys.get(token.get("id"), [])), None),
                 document=document,
             )
+
+
+def _is_xml(file: Preview) -> bool:
+    return file.path.suffix.lower() == ".xml"
+
+
+def _existing_key_file(path: Path) -> Path | None:
+    return key_file(path) if key_file(path).exists() else None
+
+
+FORMAT = Format(
+    name="Raganato XML",
+    recognises=_is_xml,
+    read=read_raganato,
+    partner=_existing_key_file,
+    partner_suffixes=(KEY_SUFFIX,),
+)

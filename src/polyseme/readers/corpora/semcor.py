@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyseme.errors import InputError
+from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
 from polyseme.readers.records import Dialect, Items, Record, Skip, join_tokens
 
@@ -60,3 +61,10 @@ def _tagged_tokens(tokens: Sequence[_Token], document: str, sentence: int) -> It
             sense=_ADJECTIVE_POSITION.sub("", f"{attributes['lemma']}%{lexsn}"),
             document=document,
         )
+
+
+def _is_semcor(file: Preview) -> bool:
+    return b"<contextfile" in file.start[:20]
+
+
+FORMAT = Format(name="SemCor", recognises=_is_semcor, read=read_semcor)

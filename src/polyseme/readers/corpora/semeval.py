@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from polyseme.errors import InputError
+from polyseme.readers.corpora.base import Format, Preview
+from polyseme.readers.corpora.text import TEXT_SUFFIXES
 from polyseme.readers.decoding import open_text
 from polyseme.readers.records import Dialect, Items, Record
 
@@ -43,3 +45,21 @@ def _open_lines(path: Path) -> AbstractContextManager[IO[str]]:
     with open_text(path, "", lenient=True) as file:
         newline = "\n" if "\n" in file.read(1 << 20) else None
     return open_text(path, newline, lenient=True)
+
+
+def _is_semeval(file: Preview) -> bool:
+    return file.suffix in TEXT_SUFFIXES and lemma_file(file.path) is not None
+
+
+def _data_set_root(path: Path) -> Path:
+    corpus = path.absolute().parent.parent
+    return corpus.parent if corpus.name.startswith("corpus") else corpus
+
+
+FORMAT = Format(
+    name="SemEval-2020 Task 1",
+    recognises=_is_semeval,
+    read=read_semeval,
+    partner=lemma_file,
+    data_set_root=_data_set_root,
+)

@@ -10,6 +10,7 @@ from typing import IO
 import regex
 import sentencex
 
+from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
 from polyseme.readers.records import Dialect, Items, Record, Skip
 from polyseme.readers.spelled_dates import date_of_file
@@ -112,3 +113,13 @@ def _split(text: str, language: str) -> list[str]:
 def _boundaries(text: str, language: str) -> list[Span]:
     found = sentencex.get_sentence_boundaries(language, text)
     return [(piece["start_index"], piece["end_index"]) for piece in found]
+
+
+TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
+
+
+def _is_text(file: Preview) -> bool:
+    return file.suffix in TEXT_SUFFIXES
+
+
+FORMAT = Format(name="raw text", recognises=_is_text, read=read_text)

@@ -9,6 +9,7 @@ from typing import Any
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
+from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.day_numbers import DAY_NUMBER, DateColumn
 from polyseme.readers.decoding import format_suffix, open_text
 from polyseme.readers.fields import COLUMNS, cell_text, read_row, with_brackets_settled
@@ -93,3 +94,18 @@ def _is_too_deep(line: str) -> bool:
         return False
     steps = (bool(mark[1]) - bool(mark[2]) for mark in _JSON_MARK.finditer(line))
     return any(depth > MOST_NESTING for depth in accumulate(steps))
+
+
+def _is_usage_file(file: Preview) -> bool:
+    return file.suffix in TABLE_SUFFIXES
+
+
+FORMAT = Format(
+    name="usage file", recognises=_is_usage_file, read=read_usage_file, may_have_vectors=True
+)
+
+
+def has_vector_column(path: Path, dialect: Dialect) -> bool:
+    """Say whether any of the first rows of a usage file comes with a vector."""
+    rows = islice(read_rows(path, Header(["text"], dialect.columns)), 10)
+    return any(not isinstance(row, Skip) and cell_text(row[1].get("vector")) for row in rows)

@@ -1,0 +1,51 @@
+"""The record that describes a format of corpus."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from polyseme.readers.records import Dialect, Items
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a file's format is recognised by.
+
+    Attributes:
+        path: The file.
+        suffix: Its suffix in lower case, looking past `.gz`.
+        start: Its first bytes, unpacked and in lower case. Zero bytes are left out, so that a
+            pattern in ASCII matches UTF-16 and UTF-32 too.
+    """
+
+    path: Path
+    suffix: str
+    start: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """A format of corpus. Its own module defines it, and `formats.FORMATS` lists it.
+
+    Attributes:
+        name: What people call it.
+        recognises: Says whether a file is in this format.
+        read: Yields a file's records and skips, given its path, its name within the input, and
+            the user's options.
+        partner: Finds the file, if any, that is read along with a file.
+        partner_suffixes: The endings that mark a partner, even one whose main file is missing.
+        data_set_root: For a format that is published in a folder with targets, judgments and
+            gold: finds that folder from a file. Nothing else in it is taken for a corpus.
+        may_have_vectors: Whether it is a table, which may have a column of vectors.
+        may_split_tokens: Whether a word may be a part of a token, so that a span which cuts a
+            token is no sign of wrong offsets.
+    """
+
+    name: str
+    recognises: Callable[[Preview], bool]
+    read: Callable[[Path, str, Dialect], Items]
+    partner: Callable[[Path], Path | None] | None = None
+    partner_suffixes: tuple[str, ...] = ()
+    data_set_root: Callable[[Path], Path | None] | None = None
+    may_have_vectors: bool = False
+    may_split_tokens: bool = False
