@@ -15,7 +15,8 @@ from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models.names import ENGLISH_MODEL
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query import gpu
-from polyseme.query.backend import average_pairwise_distance, nearest, unit
+from polyseme.query.backend import nearest, unit
+from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.search.indices import Shard
 from polyseme.readers.corpora.text import sentences
 from polyseme.readers.targets import every_word

@@ -9,7 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from polyseme import PCA, SenseAxes, Store
 from polyseme.evaluate.encoding import CachingEncoder
 from polyseme.evaluate.tasks.wsd import WsdTask
-from polyseme.query.backend import average_pairwise_distance, unit
+from polyseme.query.backend import unit
+from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.search.neighbors import Search
 from polyseme.query.senses.classifiers import Knn
 from polyseme.runtime.progress import Progress
@@ -20,7 +21,7 @@ QUIET = Progress(shown=False)
 DEPENDENCIES = "import click, faiss, pandas, pyarrow.compute, pyarrow.parquet, rich.table, zarr"
 LARGE_APD = """
 import numpy as np
-from polyseme.query.backend import average_pairwise_distance
+from polyseme.query.change.measures import average_pairwise_distance
 sides = np.random.default_rng(0).standard_normal((2, 50_000, 76), np.float32)
 average_pairwise_distance(*sides, "euclidean")
 """

@@ -35,6 +35,7 @@ DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 BRACKETS: tuple[Brackets, ...] = get_args(Brackets)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
+SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere
 ORIGIN_KEY = b"polyseme"  # in the metadata of a Parquet file that a store has exported
 

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist, pdist
 from support import exported, usage, vector_store, write_jsonl
 
 from polyseme import PolysemeError
-from polyseme.query.backend import average_pairwise_distance
+from polyseme.query.change.measures import average_pairwise_distance
 
 
 @pytest.mark.parametrize("view", ["full", "small"])

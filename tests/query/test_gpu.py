@@ -72,7 +72,11 @@ def test_searches_agree_with_the_cpu(gpu_calls, metric, fewest_for_ivf, tmp_path
 
 
 def test_what_a_gpu_cannot_do_or_gain_from_stays_on_the_cpu(gpu_calls):
-    assert (gpu.takes(10**6), gpu.takes(10**9), gpu.takes(10**9, k=2049)) == (False, True, False)
+    assert (gpu.should_use(10**6), gpu.should_use(10**9), gpu.should_use(10**9, k=2049)) == (
+        False,
+        True,
+        False,
+    )
 
 
 @pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")

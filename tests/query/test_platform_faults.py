@@ -122,7 +122,7 @@ def test_no_trial_without_a_driver_or_a_search_that_gains(two_gpus, path, monkey
     monkeypatch.setattr(gpu, "_WORTH_THE_TRANSFER", 10**9)
     assert len(QUESTIONS["index"](view_on(path, "auto"))) == 10
     monkeypatch.setattr(ctypes, "CDLL", Mock(side_effect=OSError))
-    assert (gpu.takes(10**9), gpu.problem()) == (False, None)
+    assert (gpu.should_use(10**9), gpu.problem()) == (False, None)
 
 
 @pytest.mark.parametrize(

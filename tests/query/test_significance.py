@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from support import vector_store
 
 from polyseme import PolysemeError
-from polyseme.query.change.significance import Documents, p_and_q
-from polyseme.query.change.totals import interval
+from polyseme.query.change.jackknife import jackknife_interval
+from polyseme.query.change.significance import PermutationTest, sequential_p_and_q
 
 PERIODS = {"between": ("old", "new"), "test": True}
 
@@ -77,7 +77,7 @@ def test_the_interval_covers_the_truth():
     truth, covered = cdist(draw(1000, 0)[::2], draw(1000, 1)[::2]).mean(), 0
     for _ in range(200):
         vectors = np.concatenate([draw(15, 0), draw(40, 1)])
-        low, high = interval(vectors, 60, np.arange(220) % 4 == 0, "euclidean", "apd")
+        low, high = jackknife_interval(vectors, 60, np.arange(220) % 4 == 0, "euclidean", "apd")
         covered += low < truth < high
     assert 178 <= covered <= 198
 
@@ -86,11 +86,11 @@ def test_one_change_among_thousands_of_words_gets_a_small_q_cheaply():
     rng, spent = np.random.default_rng(0), []
     truth = np.append(0, rng.uniform(size=4999))
 
-    def times_beaten(numbers, draws):
+    def count_exceedances(numbers, draws):
         spent.append(len(numbers) * draws)
         return rng.binomial(draws, truth[numbers])
 
-    _, q = p_and_q(len(truth), times_beaten)
+    _, q = sequential_p_and_q(len(truth), count_exceedances)
     assert q[0] <= 0.005 < q[1:].min()
     assert sum(spent) < 2000 * len(truth)
 
@@ -136,7 +136,9 @@ def test_every_cut_of_a_deal_without_a_pass_over_the_documents_for_each(periods)
         distance = ((before.mean(axis=0) - after.mean(axis=0)) ** 2).sum()
         return distance * len(before) * len(after) / sizes.sum() ** 2
 
-    documents = Documents(sums.astype(np.float32).view(Counted), sizes.astype(np.float32), cuts)
+    documents = PermutationTest(
+        sums.astype(np.float32).view(Counted), sizes.astype(np.float32), cuts
+    )
     expected = [[separation(order, cut) for order in orders] for cut in cuts]
     np.testing.assert_allclose(documents.separations(orders), expected, rtol=1e-4)
     assert len(passes) <= 8

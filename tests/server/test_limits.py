@@ -18,10 +18,10 @@ SERVER = """
 import os, signal, sys, time
 from polyseme import View
 from polyseme.cli import main
-from polyseme.query import totals
+from polyseme.query.change import group_sums
 from polyseme.server.service import Service
 
-def endless_tiles(vectors, tiles=totals.distance_tiles):
+def endless_tiles(vectors, tiles=group_sums.distance_tiles):
     print("started", flush=True)
     while True:
         yield from tiles(vectors)
@@ -37,7 +37,7 @@ def timeline(view, word, real=View.timeline, **options):
         raise MemoryError
     return get_stuck() if word == "stuck" else real(view, word, **options)
 
-totals.distance_tiles = endless_tiles
+group_sums.distance_tiles = endless_tiles
 View.timeline = timeline
 if os.environ.get("SLOW_START"):
     Service.warm_up = get_stuck

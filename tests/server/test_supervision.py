@@ -21,7 +21,7 @@ from polyseme.history import clusters
 from polyseme.query import backend
 from polyseme.query.change import forms, significance
 from polyseme.query.change import scan as change
-from polyseme.query.change.totals import GroupSums
+from polyseme.query.change.group_sums import GroupSums
 from polyseme.query.periods import Period
 from polyseme.query.search import indices
 from polyseme.runtime.executor import IN_PROCESS
@@ -34,7 +34,7 @@ BETWEEN = {"between": ("a", "b")}
 # A query, a call that one of its loops repeats, and the repetition at which it is cancelled.
 LOOPS = {
     "scan": (lambda view: view.change(**BETWEEN), VectorSpace, "vectors", 1),
-    "intervals": (lambda view: view.change(**BETWEEN, test=True), GroupSums, "merged", 1),
+    "intervals": (lambda view: view.change(**BETWEEN, test=True), GroupSums, "of_unions", 1),
     "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), forms, "_lemma", 1),
     "tiles": (
         lambda view: view.change("w1", **BETWEEN, metric="euclidean"),
@@ -42,14 +42,19 @@ LOOPS = {
         "fill_diagonal",
         1,
     ),
-    "deals": (
+    "permutations": (
         lambda view: view.change("w1", **BETWEEN, test=True),
-        significance.Documents,
+        significance.PermutationTest,
         "separations",
         2,
     ),
     "bins": (lambda view: view.timeline("w1", years=20), Period, "holds", 1),
-    "timeline": (lambda view: view.timeline("w1", years=20, min_count=2), GroupSums, "merged", 1),
+    "timeline": (
+        lambda view: view.timeline("w1", years=20, min_count=2),
+        GroupSums,
+        "of_unions",
+        1,
+    ),
     "clustering": (lambda view: view.explain("w1"), KMeans, "fit", 1),
     "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 1),
     "exact search": (lambda view: view.neighbors(id="0.1", exact=True), faiss, "knn", 1),

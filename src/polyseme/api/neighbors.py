@@ -24,7 +24,7 @@ _QUERIES_PER_BATCH = 4096
 
 
 def of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> Iterator[Queries]:
-    yield Queries(ids, own_rows=rows_of_ids(snapshot, ids, corpus))
+    yield Queries(ids, stored_rows=rows_of_ids(snapshot, ids, corpus))
 
 
 def of_sentences(

@@ -10,7 +10,7 @@ from polyseme.errors.wording import listing
 from polyseme.history.clusters import cluster
 from polyseme.history.context_words import context_words
 from polyseme.history.usages import History
-from polyseme.query.change.totals import FEWEST_USAGES
+from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.reports.usage_file import LabelledUsages
 from polyseme.results.history import Cluster, Explanation
 from polyseme.runtime.supervision import checkpoint

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme.history.bins import Bins
+from polyseme.query.backend import normalise_if_cosine
 from polyseme.query.change.forms import named_forms
 from polyseme.query.change.samples import Sample
-from polyseme.query.change.totals import comparable
 from polyseme.query.footprint import claim_usages
 from polyseme.store.space import VectorSpace
 from polyseme.types import Metric, Vectors
@@ -38,7 +38,8 @@ class History:
         claim_usages(space, len(rows))
         periods = bins.periods(snapshot, rows)
         sample = Sample.draw(snapshot, runs, periods, separate=True)
-        vectors, names = comparable(space.vectors(sample.rows), metric), [p.value for p in periods]
+        vectors = normalise_if_cosine(space.vectors(sample.rows), metric)
+        names = [period.value for period in periods]
         undated = 0
         if any(period.column == "date" for period in periods):
             undated = snapshot.table(np.setdiff1d(rows, sample.rows), ["date"])["date"].null_count

@@ -26,6 +26,13 @@ def normalise(vectors: Vectors) -> None:
     faiss.normalize_L2(vectors)
 
 
+def normalise_if_cosine(vectors: Vectors, metric: Metric) -> Vectors:
+    """Return `vectors`, after scaling them to unit length in place if the metric is cosine."""
+    if metric == "cosine":
+        normalise(vectors)
+    return vectors
+
+
 def prepared(vectors: Vectors, metric: Metric, centre: Vectors | None = None) -> Vectors:
     """As FAISS must get them to compute `metric`."""
     if metric == "cosine":
@@ -52,7 +59,7 @@ def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Do
     def on_gpu(resources: Any, number: int) -> Any:
         return faiss.knn_gpu(resources, queries, base, k, metric=kind, device=number)
 
-    found = gpu.attempt(on_gpu) if gpu.takes(queries.size * len(base), k) else None
+    found = gpu.attempt(on_gpu) if gpu.should_use(queries.size * len(base), k) else None
     values, rows = found or faiss.knn(queries, base, k, metric=kind)
     return by_distance(as_distances(values, metric), rows)
 
@@ -70,20 +77,12 @@ def paired_distances(first: Vectors, second: Vectors, metric: Metric) -> Doubles
     return np.asarray(np.linalg.norm(first - second, axis=1), np.float64)
 
 
-def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:
-    if metric == "cosine":
-        return max(0.0, float(1 - _mean(unit(first)) @ _mean(unit(second))))
-    centre = first.mean(axis=0)
-    tiles = distance_tiles(first - centre, second - centre)
-    return sum(float(tile.sum()) for _, _, tile in tiles) / (len(first) * len(second))
-
-
 def distance_tiles(
     first: Vectors, second: Vectors | None = None
 ) -> Iterator[tuple[slice, slice, Vectors]]:
     """Euclidean distances in tiles. Within one set, those below the diagonal are left out."""
     is_within, second = second is None, first if second is None else second
-    on_gpu = gpu.takes(first.size * len(second))
+    on_gpu = gpu.should_use(first.size * len(second))
     size = _GPU_TILE if on_gpu else _CPU_TILE
     right = second if on_gpu else _right_factor(second)
     for i in range(0, len(first), size):
@@ -119,7 +118,3 @@ def _squares_on_gpu(first: Vectors, second: Vectors) -> Vectors:
         )
     )
     return _left_factor(first) @ _right_factor(second).T if squares is None else squares
-
-
-def _mean(vectors: Vectors) -> Doubles:
-    return np.asarray(vectors.mean(axis=0, dtype=np.float64))

@@ -62,7 +62,7 @@ def searching_on(chosen: Device) -> Iterator[None]:
         device.reset(token)
 
 
-def takes(multiplications: int, k: int = 1) -> bool:
+def should_use(multiplications: int, k: int = 1) -> bool:
     """Whether to `attempt` a search of this size on the GPU."""
     chosen = device.get()
     is_wanted = chosen == "cuda" or (chosen == "auto" and multiplications >= _WORTH_THE_TRANSFER)

@@ -1,11 +1,11 @@
 """A store as one manifest describes it. Rows are numbered through the segments, in order."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ from polyseme.store.vectors import read_vectors
 from polyseme.store.vocabulary import Vocabulary
 from polyseme.types import Rows, Usage
 
+Value = TypeVar("Value")
+
 USAGE_FIELDS = tuple(field.name for field in fields(Usage))
 _BLOCK_ROWS = 16384
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
@@ -30,7 +32,7 @@ _NO_ROWS = USAGES.set(0, pa.field("text", _CODED_TEXT)).empty_table()
 class Snapshot:
     def __init__(self, root: Path, manifest: Manifest) -> None:
         self.root, self.manifest = root, manifest
-        self.memo: dict[Any, Any] = {}  # what queries keep warm for as long as the snapshot lasts
+        self._memo: dict[Hashable, Any] = {}
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
         self._id_finder = IdFinder(root)
 
@@ -39,6 +41,13 @@ class Snapshot:
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
+
+    def memoised(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Return what `compute` gives, which is kept under `key` as long as the snapshot lasts."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        value: Value = self._memo[key]
+        return value
 
     def of(self, segments: Sequence[Segment]) -> "Snapshot":
         return Snapshot(self.root, replace(self.manifest, segments=tuple(segments)))

@@ -11,7 +11,7 @@ from polyseme.errors.wording import listing
 from polyseme.evaluate.measures import defined, roc_auc, spearman
 from polyseme.evaluate.tasks.base import Outcome, Run, TaskInfo, widest_of_each_method
 from polyseme.evaluate.tasks.sides import Sides, paired_vectors, split_by_period
-from polyseme.query.backend import average_pairwise_distance
+from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.periods import find_period
 from polyseme.readers.gold.change import read_change_gold
 from polyseme.results.plots import Cumulative, Plot, Roc

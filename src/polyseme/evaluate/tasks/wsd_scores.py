@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyseme.evaluate.measures import f1
-from polyseme.query.senses.disambiguation import Group
+from polyseme.query.senses.disambiguation import QueryGroup
 from polyseme.results.evaluation import Baseline
 from polyseme.text.words import word_class
 from polyseme.types import Doubles, Usage
@@ -34,7 +34,9 @@ class Scorer:
             for field, places in (("by_set", self._sets), ("by_pos", self._classes))
         }
 
-    def baselines(self, groups: Sequence[Group], first_senses: Answers) -> tuple[Baseline, ...]:
+    def baselines(
+        self, groups: Sequence[QueryGroup], first_senses: Answers
+    ) -> tuple[Baseline, ...]:
         frequent = list(first_senses)
         for group in groups:
             (_, sense), _ = Counter(group.senses).most_common(1)[0]

@@ -18,14 +18,16 @@ def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     if not lemmatise:
         frequent = (word for word, n in snapshot.vocabulary.counts.items() if n >= min_count)
         return {word: (word,) for word in sorted(frequent)}
-    if "lemmas" not in snapshot.memo:
+
+    def gather() -> Forms:
         by_lemma: Forms = {}
         for word in snapshot.vocabulary.words():
             checkpoint()
             lemma = _lemma(word, snapshot.manifest.language)
             by_lemma[lemma] = (*by_lemma.get(lemma, ()), word)
-        snapshot.memo["lemmas"] = dict(sorted(by_lemma.items()))
-    return dict(snapshot.memo["lemmas"])
+        return dict(sorted(by_lemma.items()))
+
+    return dict(snapshot.memoised("lemmas", gather))
 
 
 def named_forms(

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme.errors import InputError, NotFoundError
-from polyseme.query.backend import unit
+from polyseme.query.backend import normalise_if_cosine, unit
 from polyseme.query.change.artefacts import flags_of
 from polyseme.query.change.forms import Forms, all_forms, named_forms
+from polyseme.query.change.jackknife import jackknife_interval
+from polyseme.query.change.measures import FEWEST_USAGES, compare_groups
 from polyseme.query.change.samples import Sample
-from polyseme.query.change.significance import Documents, least_p, p_and_q
-from polyseme.query.change.totals import FEWEST_USAGES, GroupSums, comparable, interval
+from polyseme.query.change.significance import PermutationTest, least_p, sequential_p_and_q
 from polyseme.query.footprint import claim_usages
 from polyseme.query.gpu import searching_on
 from polyseme.query.periods import Period
@@ -27,7 +28,7 @@ from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.space import VectorSpace
 from polyseme.store.vocabulary import Runs
-from polyseme.types import Device, Mask, Measure, Metric, Permute, Rows, Vectors
+from polyseme.types import SIGNIFICANCE_LEVEL, Device, Mask, Measure, Metric, Permute, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -107,13 +108,13 @@ class Scan:
         is_kept = sample.counts.min(axis=1) >= min_count
         sample, rows = sample.only(is_kept), list[WordChange]()
         checkpoint()
-        vectors = comparable(self.space.vectors(sample.rows), self.metric)
+        vectors = normalise_if_cosine(self.space.vectors(sample.rows), self.metric)
         with searching_on(self.device):
-            totals = GroupSums.of(vectors, sample.counts, self.metric)
+            totals = compare_groups(vectors, sample.counts, self.metric, self.measure)
             facts = zip(
                 compress(batch.forms.items(), is_kept),
                 *(a.tolist() for a in (sample.counts, sample.document_counts, totals.within)),
-                totals.scores(self.measure)[:, 0, 1].tolist(),
+                totals.scores[:, 0, 1].tolist(),
                 flags_of(sample),
                 strict=True,
             )
@@ -139,7 +140,9 @@ class Scan:
     def _detailed(self, row: WordChange, sample: Sample, word: int, vectors: Vectors) -> WordChange:
         if self.test:
             own, settings = sample.span(word), (self.metric, self.measure)
-            low, high = interval(vectors[own], row.n_from, self._starts(sample, own), *settings)
+            low, high = jackknife_interval(
+                vectors[own], row.n_from, self._starts(sample, own), *settings
+            )
             row = replace(row, low=low, high=high)
         if self.examples:
             sides = sample.span(word, 0), sample.span(word, 1)
@@ -157,13 +160,13 @@ class Scan:
     ) -> list[WordChange]:
         scored = [row for row in rows if row.score is not None]
         counts = [(row.documents_from, row.documents_to) for row in scored]
-        is_hopeless = all(0 not in own and least_p(*own) >= 0.05 for own in counts)
+        is_hopeless = all(0 not in own and least_p(*own) >= SIGNIFICANCE_LEVEL for own in counts)
         if self.permute == "documents" and counts and is_hopeless:
             log.warning(
                 "With so few documents no p can be below .05. Split them, or use --permute usages."
             )
 
-        def times_beaten(numbers: Rows, draws: int) -> list[int]:
+        def count_exceedances(numbers: Rows, draws: int) -> list[int]:
             forms, beaten = {scored[n].word: scored[n].forms for n in numbers}, []
             with progress.bar(f"Testing with {draws:,} deals", len(forms)) as advance:
                 for found in executor.map(partial(self._beat, draws), self._batches(forms)):
@@ -172,19 +175,21 @@ class Scan:
             return beaten
 
         tested = zip(
-            scored, *(own.tolist() for own in p_and_q(len(scored), times_beaten)), strict=True
+            scored,
+            *(own.tolist() for own in sequential_p_and_q(len(scored), count_exceedances)),
+            strict=True,
         )
         unscored = [row for row in rows if row.score is None]
         return [replace(row, p=p, q=q) for row, p, q in tested] + unscored
 
     def _beat(self, draws: int, batch: _Batch) -> list[int]:
         sample, beaten = Sample.draw(self.space.snapshot, batch.runs, self.periods), []
-        vectors = comparable(self.space.vectors(sample.rows), self.metric)
+        vectors = normalise_if_cosine(self.space.vectors(sample.rows), self.metric)
         for number, word in enumerate(batch.forms):
             own, seed = sample.span(number), [self.seed, zlib.crc32(word.encode())]
             starts = self._starts(sample, own)
-            documents = Documents.of(vectors[own], sample.counts[number], starts, seed)
-            beaten.append(documents.times_beaten(draws, seed))
+            documents = PermutationTest.of(vectors[own], sample.counts[number], starts, seed)
+            beaten.append(documents.count_exceedances(draws, seed))
         return beaten
 
     def _starts(self, sample: Sample, own: slice) -> Mask:

@@ -17,7 +17,7 @@ _ENOUGH_BEATEN, _SETTLED_Q = 20, 0.005
 
 
 @dataclass(frozen=True)
-class Documents:
+class PermutationTest:
     """One word's documents, in order of period."""
 
     sums: Vectors  # about the mean of all usages
@@ -27,7 +27,7 @@ class Documents:
     @classmethod
     def of(
         cls, vectors: Vectors, counts: Rows, starts_document: Mask, seed: list[int]
-    ) -> "Documents":
+    ) -> "PermutationTest":
         """`counts` has the usages of each period."""
         starts, rng = np.flatnonzero(starts_document), np.random.default_rng(seed)
         periods = np.split(np.arange(len(starts)), np.searchsorted(starts, np.cumsum(counts)[:-1]))
@@ -51,7 +51,7 @@ class Documents:
             ]
         )
 
-    def times_beaten(self, draws: int, seed: list[int]) -> int:
+    def count_exceedances(self, draws: int, seed: list[int]) -> int:
         """In how many random deals the best cut is at least as good as the real one."""
         rng, count = np.random.default_rng([*seed, draws]), len(self.counts)
         observed = self.separations().max() * (1 - 1e-4)  # the same deal may round differently
@@ -95,13 +95,15 @@ def least_p(before: int, after: int) -> float:
     return (2 if before == after else 1) / math.comb(before + after, before)
 
 
-def p_and_q(count: int, times_beaten: Callable[[Rows, int], list[int]]) -> tuple[Doubles, Doubles]:
+def sequential_p_and_q(
+    count: int, count_exceedances: Callable[[Rows, int], list[int]]
+) -> tuple[Doubles, Doubles]:
     """Draw ever more deals, but only for the tests whose q could still be held up by too few."""
     beaten, drawn = np.zeros(count), np.zeros(count)
     unsettled, draws = np.arange(count), _FIRST_DRAWS
     p = q = np.ones(count)
     while len(unsettled):
-        beaten[unsettled] += times_beaten(unsettled, draws)
+        beaten[unsettled] += count_exceedances(unsettled, draws)
         drawn[unsettled] += draws
         p = (beaten + 1) / (drawn + 1)
         q, so_far = false_discovery_rates(p), int(drawn.max())

@@ -52,7 +52,7 @@ class Shard:
         share = 1 if self.is_exact else index.nprobe / index.nlist
         openmp.limit_threads()
         found = None
-        if gpu.takes(int(queries.size * index.ntotal * share), k):
+        if gpu.should_use(int(queries.size * index.ntotal * share), k):
             found = gpu.attempt(lambda *place: self._cloned(*place).search(queries, k))
         values, rows = found or index.search(queries, k)
         return np.where(rows < 0, np.inf, as_distances(values, self.metric)), rows + self.first_row
@@ -71,12 +71,13 @@ class Shard:
 
 
 def shards_of(space: VectorSpace, metric: Metric, progress: Progress) -> list[Shard]:
-    memo, key = space.snapshot.memo, ("shards", space.spec.name, metric)
-    if key not in memo:
+    key = ("shards", space.spec.name, metric)
+
+    def load_in_turn() -> list[Shard]:
         with holding(_building):
-            memo[key] = memo.get(key) or list(_shards(space, metric, progress))
-    shards: list[Shard] = memo[key]
-    return shards
+            return space.snapshot.memoised(key, lambda: list(_shards(space, metric, progress)))
+
+    return space.snapshot.memoised(key, load_in_turn)
 
 
 def _shards(space: VectorSpace, metric: Metric, progress: Progress) -> Iterator[Shard]:

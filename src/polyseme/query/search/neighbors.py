@@ -25,18 +25,20 @@ _CANDIDATES_PER_NEIGHBOUR, _FEWEST_CANDIDATES = 10, 100
 @dataclass(frozen=True)
 class Queries:
     names: Sequence[str]
-    own_rows: Rows  # -1 for a query that is not stored
+    stored_rows: Rows  # -1 for a query that is not stored
     encoded: Vectors | None = None
 
     def vectors(self, space: VectorSpace) -> Vectors:
-        return space.vectors(self.own_rows) if self.encoded is None else space.project(self.encoded)
+        return (
+            space.vectors(self.stored_rows) if self.encoded is None else space.project(self.encoded)
+        )
 
 
 class Nearest:
     """Each query's `k` nearest rows so far, apart from its own."""
 
-    def __init__(self, queries: Vectors, k: int, metric: Metric, own_rows: Rows) -> None:
-        self._queries, self._k, self._metric, self._own = queries, k, metric, own_rows[:, None]
+    def __init__(self, queries: Vectors, k: int, metric: Metric, stored_rows: Rows) -> None:
+        self._queries, self._k, self._metric, self._own = queries, k, metric, stored_rows[:, None]
         self.distances: Doubles = np.empty((len(queries), 0))
         self.rows: Rows = np.empty((len(queries), 0), np.int64)
 
@@ -68,7 +70,7 @@ class Search:
 
     def neighbors(self, queries: Queries, k: int) -> Iterator[Neighbor]:
         count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_NEIGHBOUR * k) if self.rerank_by else k
-        found = self.nearest(queries.vectors(self.space), count, queries.own_rows)
+        found = self.nearest(queries.vectors(self.space), count, queries.stored_rows)
         distances, rows = found.distances, found.rows
         if self.rerank_by:
             distances, rows = by_distance(self._again(self.rerank_by, queries, found), rows)
@@ -78,15 +80,15 @@ class Search:
             self.space.snapshot, rows[numbers, ranks], distances[numbers, ranks], names
         )
 
-    def nearest(self, vectors: Vectors, k: int, own_rows: Rows) -> Nearest:
+    def nearest(self, vectors: Vectors, k: int, stored_rows: Rows) -> Nearest:
         if self._is_indexed:
-            found = Nearest(vectors, k, self.metric, own_rows)
+            found = Nearest(vectors, k, self.metric, stored_rows)
             for shard in shards_of(self.space, self.metric, self.progress):
                 checkpoint()
                 found.merge(*shard.search(vectors, k + 1))
             if np.isfinite(found.distances[:, : len(self.space.snapshot) - 1]).all():
                 return found
-        found = Nearest(vectors, k, self.metric, own_rows)
+        found = Nearest(vectors, k, self.metric, stored_rows)
         for rows in self._matching_rows():
             claim_usages(self.space, len(rows))
             found.add(rows, self.space.vectors(rows))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Query(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Group:
+class QueryGroup:
     """Queries that have the same voters."""
 
     numbers: list[int]
@@ -48,7 +48,7 @@ def find_voters(
     queries: Sequence[Query],
     excluded: Rows | None = None,
     lemmatiser: Lemmatiser | None = None,
-) -> list[Group]:
+) -> list[QueryGroup]:
     vocabulary, asking = snapshot.vocabulary, dict[tuple[tuple[Reading, ...], bool], list[int]]()
     for number, query in enumerate(queries):
         asking.setdefault((tuple(query.readings), query.is_lemma), []).append(number)
@@ -77,7 +77,7 @@ def find_voters(
                     row: (reading.word, sense) for row, (_, sense) in untagged.items()
                 } | voters
         if voters:
-            groups.append(Group(numbers, np.array(list(voters)), list(voters.values())))
+            groups.append(QueryGroup(numbers, np.array(list(voters)), list(voters.values())))
     return groups
 
 
@@ -116,14 +116,15 @@ def disambiguate(
 
 
 def _forms_by_lemma(snapshot: Snapshot, lemmatiser: Lemmatiser) -> dict[str, list[str]]:
-    if lemmatiser not in snapshot.memo:
+    def gather() -> dict[str, list[str]]:
         forms: dict[str, list[str]] = {}
         for form in snapshot.vocabulary.words():
             checkpoint()
             for lemma in {reading.word for reading in lemmatiser.readings(form, None)}:
                 forms.setdefault(lemma, []).append(form)
-        snapshot.memo[lemmatiser] = forms
-    return cast(dict[str, list[str]], snapshot.memo[lemmatiser])
+        return forms
+
+    return snapshot.memoised(lemmatiser, gather)
 
 
 def _voters(usages: Labelled, admits: Callable[[str | None], bool]) -> dict[int, SenseKey]:
