@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyseme.api.history_results import commonest_cluster
 from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.history.bins import labelled_periods
@@ -45,5 +46,4 @@ def nearest_cluster(
         text[start:end], senses=senses, years=years, lemmatise=lemmatise, examples=1
     )
     neighbors = view.neighbors(sentence, word=explanation.word, k=_VOTING_NEIGHBOURS)
-    sense = explanation._members.commonest_sense(neighbors.rows)
-    return next((cluster for cluster in explanation if cluster.sense == sense), None)
+    return commonest_cluster(explanation, neighbors.rows)

@@ -5,6 +5,7 @@ from itertools import islice
 
 from polyseme.api.arguments import Between, Inputs, as_names, as_periods, as_wordnet
 from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.history_results import Explanation, Timeline
 from polyseme.api.neighbors import of_files, of_ids, of_sentences
 from polyseme.api.queries import QueryReader, encode_queries
 from polyseme.errors import InputError
@@ -19,7 +20,6 @@ from polyseme.query.periods import find_period
 from polyseme.query.search.neighbors import Queries, Search
 from polyseme.query.senses.classifiers import Knn
 from polyseme.query.senses.disambiguation import disambiguate
-from polyseme.results.history import Explanation, Timeline
 from polyseme.results.queries import Change, Neighbors, Sense, Senses
 from polyseme.results.store import ViewInfo
 from polyseme.runtime.executor import connect
@@ -227,7 +227,9 @@ class View:
         require_choice("measure", measure, MEASURES)
         require_choice("permute", permute, PERMUTES)
         history = self._history(word, years, periods, metric, lemmatise, seed)
-        return trace(history, measure, whole_number("min_count", min_count, 1), permute)
+        return Timeline.of(
+            trace(history, measure, whole_number("min_count", min_count, 1), permute)
+        )
 
     @reads
     def explain(
@@ -254,7 +256,8 @@ class View:
         periods = periods if between is None else as_periods(between)
         history = self._history(word, years, periods, metric, lemmatise, seed)
         senses = None if senses is None else whole_number("senses", senses, 1)
-        return explain(history, senses, names or {}, whole_number("examples", examples, 0))
+        examples = whole_number("examples", examples, 0)
+        return Explanation.of(*explain(history, senses, names or {}, examples))
 
     @reads
     def export(self, path: PathLike) -> int:

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from polyseme.cli.render import table
 from polyseme.cli.text import cited, plain
+from polyseme.reports.verdicts import change_point_claim
 from polyseme.results.history import Bin, Explanation, Timeline
 from polyseme.results.queries import Change, WordChange
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number, probability
@@ -62,7 +63,7 @@ def timeline(result: Timeline) -> RenderableType:
     verdict = "Not enough data: a timeline needs two periods with enough usages."
     if point := result.change_point:
         place = f"between {point.before} and {point.after}"
-        verdict = f"{point._claim} {place} (p {probability(point.p)})."
+        verdict = f"{change_point_claim(point)} {place} (p {probability(point.p)})."
     title = f"{', '.join(result.forms)}: distance from the first period {_method(result)}"
     periods = table(title, ["period", *numbers, ""], rows, numbers)
     return Group(periods, *_undated(result), plain(verdict))

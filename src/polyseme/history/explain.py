@@ -9,9 +9,9 @@ from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.history.clusters import cluster
 from polyseme.history.context_words import context_words
+from polyseme.history.members import ClusterMembers
 from polyseme.history.usages import History
 from polyseme.query.change.measures import FEWEST_USAGES
-from polyseme.reports.usage_file import LabelledUsages
 from polyseme.results.history import Cluster, Explanation
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot, in_blocks
@@ -25,7 +25,7 @@ _USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it i
 
 def explain(
     history: History, count: int | None, names: Mapping[int, str], examples: int
-) -> Explanation:
+) -> tuple[Explanation, ClusterMembers]:
     sample, snapshot = history.sample, history.space.snapshot
     has_enough = len(sample.rows) >= max(_FEWEST_TO_CLUSTER, count or 0)
     labels = cluster(history.vectors, count, history.seed) if has_enough else sample.rows[:0]
@@ -52,7 +52,7 @@ def explain(
                 typical=tuple(snapshot.usages(_typical(history, own)[:examples])),
             )
         )
-    labelled = [(sense, sample.rows[own]) for sense, own in zip(senses, members, strict=True)]
+    rows = {n: tuple(sample.rows[places].tolist()) for n, places in enumerate(members, 1)}
     return Explanation(
         word=history.word,
         forms=history.forms,
@@ -63,7 +63,7 @@ def explain(
         periods=tuple(history.periods),
         counts=tuple(totals),
         rows=tuple(clusters),
-    )._of(LabelledUsages(snapshot, labelled))
+    ), ClusterMembers(str(snapshot.root), snapshot.manifest, rows)
 
 
 def _usages(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:

@@ -5,6 +5,14 @@ from pathlib import Path
 from polyseme.reports.templating import render, write_html
 from polyseme.results.history import Explanation, Timeline
 
+_PAGE = "reports/templates/page.html"
 
-def write_page(path: Path, part: str, result: Timeline | Explanation) -> None:
-    write_html(path, render("reports/templates/page.html", part=part, result=result))
+
+def write_timeline_page(path: Path, timeline: Timeline) -> None:
+    """Write the page with a timeline's charts and its table."""
+    write_html(path, render(_PAGE, part="timeline", result=timeline))
+
+
+def write_senses_page(path: Path, explanation: Explanation) -> None:
+    """Write the page with a word's senses, their shares and their sentences."""
+    write_html(path, render(_PAGE, part="senses", result=explanation))

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.files.outputs import output_file
 from polyseme.reports.charts import Frame
+from polyseme.reports.verdicts import change_point_claim, is_significant
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 
 
@@ -36,6 +37,8 @@ def _environment() -> Environment:
     )
     environment.globals |= {
         "Frame": Frame,
+        "change_point_claim": change_point_claim,
+        "is_significant": is_significant,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
     }

@@ -1,47 +1,75 @@
-"""What `timeline` and `explain` return."""
+"""What `timeline` and `explain` find, as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, cast
+from typing import Literal
 
-from polyseme.files.paths import as_path
-from polyseme.reports.usage_file import LabelledUsages
 from polyseme.results.base import Table
-from polyseme.types import Measure, Metric, PathLike, Usage
+from polyseme.types import Measure, Metric, Usage
 
 Status = Literal["ok", "not enough data"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bin:
+    """One period of a timeline. Without enough data it has counts, but no scores.
+
+    Attributes:
+        period: The period's name, such as "1900..1919".
+        n: The word's usages in the period.
+        documents: The documents that those usages come from.
+        status: "ok", or "not enough data".
+        score: The distance from the first period that has enough data.
+        low: The lower end of the score's 95% interval, where the documents allow one.
+        high: The upper end of that interval.
+        step: The distance from the previous period that has enough data.
+        within: The mean distance between two usages of this period.
+    """
+
     period: str
     n: int
     documents: int
     status: Status
-    score: float | None = None  # from the first period that has enough data
+    score: float | None = None
     low: float | None = None
     high: float | None = None
-    step: float | None = None  # from the one before
+    step: float | None = None
     within: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChangePoint:
+    """The boundary that best divides a word's usages into earlier and later ones.
+
+    Attributes:
+        before: The last period before the boundary.
+        after: The first period after it.
+        p: The p-value of a permutation test, which allows for having picked the best boundary.
+        least_p: The smallest p-value that so few documents allow.
+    """
+
     before: str
     after: str
     p: float
-    least_p: float  # that so few documents allow
-
-    @property
-    def _claim(self) -> str:
-        if self.least_p >= 0.05:
-            return "There are too few documents to test for a change. The sharpest break is"
-        if self.p >= 0.05:
-            return "No change stands out. The sharpest break is"
-        return "The likeliest change is"
+    least_p: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline(Table[Bin]):
+    """A word's change over many periods.
+
+    Attributes:
+        rows: One row for each period, in order.
+        word: The word.
+        forms: The forms that were counted as the word.
+        view: The view whose vectors were compared.
+        metric: The distance between two vectors.
+        measure: The measure of change between two periods.
+        status: "ok", or "not enough data" if fewer than two periods have enough usages.
+        undated: The usages that were left out for lack of a date.
+        distances: The score between every two periods, or None where one has too few usages.
+        change_point: The likeliest change point, or None without enough data.
+    """
+
     rows: tuple[Bin, ...]
     word: str
     forms: tuple[str, ...]
@@ -53,19 +81,26 @@ class Timeline(Table[Bin]):
     distances: tuple[tuple[float | None, ...], ...]
     change_point: ChangePoint | None
 
-    def save_page(self, path: PathLike) -> None:
-        """Write one HTML file that needs nothing else."""
-        from polyseme.reports.pages import write_page
-
-        write_page(as_path(path), "timeline", self)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:
+    """A cluster of a word's usages, which stands for one sense.
+
+    Attributes:
+        number: Its place by size, from 1 for the largest.
+        sense: The name that it was given, or else one such as "plane.1".
+        n: Its usages in all periods.
+        counts: Its usages in each period.
+        shares: Its share of each period's usages, or None where a period has too few.
+        context_words: The nearby words that best set it apart from the other clusters.
+        earliest: Its earliest usages.
+        typical: The usages nearest to its centre.
+    """
+
     number: int
     sense: str
     n: int
-    counts: tuple[int, ...]  # in each period
+    counts: tuple[int, ...]
     shares: tuple[float | None, ...]
     context_words: tuple[str, ...]
     earliest: tuple[Usage, ...]
@@ -74,6 +109,20 @@ class Cluster:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation(Table[Cluster]):
+    """A word's senses, and how much of each period they make up.
+
+    Attributes:
+        rows: One row for each cluster, the largest first.
+        word: The word.
+        forms: The forms that were counted as the word.
+        view: The view whose vectors were clustered.
+        metric: The distance between two vectors.
+        status: "ok", or "not enough data" if there are too few usages to cluster.
+        undated: The usages that were left out for lack of a date.
+        periods: The names of the periods, in order.
+        counts: The word's usages in each period.
+    """
+
     rows: tuple[Cluster, ...]
     word: str
     forms: tuple[str, ...]
@@ -83,21 +132,3 @@ class Explanation(Table[Cluster]):
     undated: int
     periods: tuple[str, ...]
     counts: tuple[int, ...]
-
-    def _of(self, members: LabelledUsages) -> Self:
-        vars(self)["members"] = members  # no field, as it is no part of the JSON
-        return self
-
-    @property
-    def _members(self) -> LabelledUsages:
-        return cast(LabelledUsages, vars(self)["members"])
-
-    def save_page(self, path: PathLike) -> None:
-        """Write one HTML file that needs nothing else."""
-        from polyseme.reports.pages import write_page
-
-        write_page(as_path(path), "senses", self)
-
-    def save_usages(self, path: PathLike) -> int:
-        """Write every usage with its sense, as .csv or .jsonl, and return their number."""
-        return self._members.save(as_path(path))

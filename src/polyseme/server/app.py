@@ -86,7 +86,7 @@ def _add_query(
 
 
 def _as_json(result: Result) -> Response:
-    return Response(msgspec.json.encode(result), media_type="application/json")
+    return Response(msgspec.json.encode(result.to_dict()), media_type="application/json")
 
 
 def _refused(_: Request, error: PolysemeError) -> Response:
