@@ -21,7 +21,7 @@ from support import synthetic_store
 import polyseme.query
 from polyseme import PolysemeError, Store
 from polyseme.query import gpu
-from polyseme.query.change import scan as change
+from polyseme.query.change import batches
 from polyseme.query.search import indices
 
 QUESTIONS = {
@@ -208,7 +208,7 @@ def test_on_macos_every_thread_runs_faiss_alone(path, tmp_path, monkeypatch, met
         spy(faiss.IndexIVFScalarQuantizer, name)
     monkeypatch.setattr(faiss, "omp_set_num_threads", lambda n: setattr(limits, "threads", n))
     monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
-    monkeypatch.setattr(change, "_TASK_ROWS", 50)
+    monkeypatch.setattr(batches, "_TASK_ROWS", 50)
     view = view_on(shutil.copytree(path, tmp_path / "copy"), "cpu")
     view.change(between=("a", "b"), test=True)  # imports what it needs while this is not a Mac
     seen.clear()

@@ -101,7 +101,7 @@ def test_periods_that_cannot_be_tested(tmp_path, shared_store, caplog):
     rows = in_documents("w", "old", [np.eye(9)]) + in_documents("w", "new", [-np.eye(9)])
     (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
     assert (row.p, row.low) == (1, None)
-    assert "--permute usages" in caplog.text
+    assert "`permute='usages'`" in caplog.text
 
 
 @pytest.mark.parametrize(("old", "new"), [(1, 12), (3, 3), (3, 4), (1, 30)])

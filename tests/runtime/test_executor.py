@@ -12,7 +12,7 @@ from support import exported, synthetic_store
 
 from polyseme import PCA, SWT, PolysemeError, SenseAxes, Store
 from polyseme.compress import fitting, masking, sense
-from polyseme.query.change import scan as change
+from polyseme.query.change import batches
 from polyseme.runtime.executor import connect, worker_number
 
 
@@ -46,7 +46,7 @@ def scheduler(tmp_path_factory):
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    for module in (fitting, masking, sense, change):
+    for module in (fitting, masking, sense, batches):
         monkeypatch.setattr(module, "_TASK_VALUES", 16 * 100)
 
 

@@ -19,8 +19,7 @@ from polyseme.encoder.base import Encoded
 from polyseme.encoder.batching import Batcher
 from polyseme.history import clusters
 from polyseme.query import backend
-from polyseme.query.change import forms, significance
-from polyseme.query.change import scan as change
+from polyseme.query.change import batches, forms, significance
 from polyseme.query.change.group_sums import GroupSums
 from polyseme.query.periods import Period
 from polyseme.query.search import indices
@@ -74,7 +73,7 @@ def path(tmp_path_factory):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_a_loop_ends_with_the_round_in_which_it_is_cancelled(path, tmp_path, monkeypatch, loop):
     ask, owner, name, last_round = LOOPS[loop]
-    monkeypatch.setattr(change, "_TASK_ROWS", 200)
+    monkeypatch.setattr(batches, "_TASK_ROWS", 200)
     monkeypatch.setattr(backend, "_CPU_TILE", 10)
     monkeypatch.setattr(significance, "_VALUES_AT_ONCE", 1000)
     monkeypatch.setattr(clusters, "_FEW_VALUES", 0)

@@ -35,9 +35,10 @@ class History:
         ((word, forms),) = named_forms(snapshot, [str(word)], lemmatise)[0].items()
         runs = snapshot.vocabulary.runs([forms])
         rows = runs.rows()[0]
-        claim_usages(space, len(rows))
+        claim_usages(space, len(rows), with_vectors=0)
         periods = bins.periods(snapshot, rows)
         sample = Sample.draw(snapshot, runs, periods, separate=True)
+        claim_usages(space, len(rows), with_vectors=len(sample.rows))
         vectors = normalise_if_cosine(space.vectors(sample.rows), metric)
         names = [period.value for period in periods]
         undated = 0

@@ -1,4 +1,4 @@
-"""The memory that a query needs while it holds some usages' vectors."""
+"""The memory that a query needs while it holds some usages and their vectors."""
 
 from polyseme.runtime.supervision import claim_memory
 from polyseme.store.space import VectorSpace
@@ -8,6 +8,16 @@ _BYTES_PER_VALUE = 24  # six float32 copies
 _BYTES_PER_USAGE = 400  # its row, period, document and sentence, and their sorting
 
 
-def claim_usages(space: VectorSpace, count: int) -> None:
-    """Wait until there is memory to work on `count` usages at once."""
-    claim_memory(count * (_BYTES_PER_USAGE + _BYTES_PER_VALUE * space.width))
+def bytes_needed(space: VectorSpace, usages: int, vectors: int) -> int:
+    """Return the memory for working on so many usages and so many vectors at once."""
+    return usages * _BYTES_PER_USAGE + vectors * space.width * _BYTES_PER_VALUE
+
+
+def claim_usages(space: VectorSpace, count: int, with_vectors: int | None = None) -> None:
+    """Wait until there is memory to work on `count` usages at once.
+
+    `with_vectors` says for how many the vectors will be read, if not for all. A query that filters
+    its usages claims for none before it filters, and for those that are left afterwards.
+    """
+    vectors = count if with_vectors is None else with_vectors
+    claim_memory(bytes_needed(space, count, vectors))

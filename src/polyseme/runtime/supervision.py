@@ -3,6 +3,7 @@
 Outside `supervised`, none of these calls has any effect.
 """
 
+import sys
 import threading
 from _thread import LockType
 from collections.abc import Callable, Iterator
@@ -20,15 +21,18 @@ class Cancelled(BaseException):
 class _Supervisor(NamedTuple):
     cancelled: threading.Event
     grant_memory: Callable[[int], None]
+    most_bytes: int
 
 
 _supervisor: ContextVar[_Supervisor | None] = ContextVar("supervisor", default=None)
 
 
 @contextmanager
-def supervised(cancelled: threading.Event, grant_memory: Callable[[int], None]) -> Iterator[None]:
+def supervised(
+    cancelled: threading.Event, grant_memory: Callable[[int], None], most_bytes: int = sys.maxsize
+) -> Iterator[None]:
     """Stop the work inside once `cancelled` is set, and pass its claims to `grant_memory`."""
-    token = _supervisor.set(_Supervisor(cancelled, grant_memory))
+    token = _supervisor.set(_Supervisor(cancelled, grant_memory, most_bytes))
     try:
         yield
     finally:
@@ -47,9 +51,15 @@ def checkpoint() -> None:
 
 
 def claim_memory(size: int) -> None:
-    """Wait until the next step may use `size` bytes. This replaces the work's earlier claim."""
+    """Wait until the next step may use `size` bytes. This replaces the thread's last claim."""
     if supervisor := _supervisor.get():
         supervisor.grant_memory(size)
+
+
+def memory_limit() -> int:
+    """Return the largest claim that can be granted, in bytes."""
+    supervisor = _supervisor.get()
+    return supervisor.most_bytes if supervisor else sys.maxsize
 
 
 @contextmanager

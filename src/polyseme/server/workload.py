@@ -66,6 +66,7 @@ class Workload:
         self.analyses = Lane("analyses", at_once=4, most_waiting=64)
         self.scans = Lane("scans", at_once=1, most_waiting=32)  # one has work for every core
         self._most_seconds = most_seconds
+        self._most_bytes = most_bytes
         self._memory = MemoryBudget(most_bytes)
         self._unanswered: set[asyncio.Task[Response]] = set()
 
@@ -119,12 +120,21 @@ class Workload:
         return running.result()
 
     def _supervise(self, work: Work, cancelled: threading.Event, stopwatch: Stopwatch) -> Response:
+        request_thread = threading.current_thread()
+
         def grant_memory(size: int) -> None:
-            with stopwatch.paused():
-                self._memory.grant(work, size)
+            """Replace the calling thread's claim, so that a scan's tasks each have their own."""
+            thread = threading.current_thread()
+            if not size:
+                self._memory.release(thread)
+            elif thread is request_thread:
+                with stopwatch.paused():
+                    self._memory.grant(thread, size)
+            else:  # the time counts, since the request's other tasks work meanwhile
+                self._memory.grant(thread, size)
 
         try:
-            with supervised(cancelled, grant_memory):
+            with supervised(cancelled, grant_memory, self._most_bytes):
                 return work()
         except Cancelled:
             return Response(status_code=_CLIENT_LEFT)
@@ -134,7 +144,7 @@ class Workload:
                 "The server ran out of memory. Ask a view with fewer axes, or try again later.",
             ) from None
         finally:
-            self._memory.release(work)
+            self._memory.release(request_thread)
 
 
 async def _departure(request: Request) -> Response:

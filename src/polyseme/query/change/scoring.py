@@ -1,0 +1,128 @@
+"""The work of a scan's tasks: the rows of a batch of words, and their permutation tests."""
+
+import zlib
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from polyseme.query.change.artefacts import flags_of
+from polyseme.query.change.batches import Batch
+from polyseme.query.change.examples import most_distinctive
+from polyseme.query.change.jackknife import jackknife_interval
+from polyseme.query.change.measures import FEWEST_USAGES, compare_groups
+from polyseme.query.change.significance import PermutationTest
+from polyseme.query.gpu import searching_on
+from polyseme.results.queries import WordChange
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.space import VectorSpace
+from polyseme.types import Device, Mask, Measure, Metric, Permute, Usage
+
+
+class ScoredBatch(NamedTuple):
+    """The rows of a batch's words, and how many of its usages are in both periods."""
+
+    rows: list[WordChange]
+    shared: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorer:
+    """How words are compared between two periods.
+
+    Attributes:
+        space: The view whose vectors are compared.
+        metric: The distance between two usages.
+        measure: The score, which is made of those distances.
+        examples: How many usages of each period a row shows.
+        test: Whether a row gets an interval, p and q.
+        permute: What the interval and the test take to be independent.
+        seed: The seed of the permutations.
+        device: Where distances are computed.
+    """
+
+    space: VectorSpace
+    metric: Metric
+    measure: Measure
+    examples: int
+    test: bool
+    permute: Permute
+    seed: int
+    device: Device
+
+    def score(self, batch: Batch) -> ScoredBatch:
+        """Return each word's row, with everything but p and q, which depend on all the words."""
+        with searching_on(self.device):
+            rows = self._plain_rows(batch)
+            for number, row in enumerate(rows):
+                checkpoint()
+                if row.score is None:
+                    continue
+                if self.test:
+                    row = self._with_interval(row, batch, number)
+                if self.examples:
+                    row = self._with_examples(row, batch, number)
+                rows[number] = row
+        return ScoredBatch(rows, batch.sample.shared)
+
+    def count_exceedances(self, permutations: int, batch: Batch) -> list[int]:
+        """Return for each word how many permutations part the periods as well as they are."""
+        exceedances = []
+        for number, word in enumerate(batch.forms):
+            # Seeded by the word, so that its draws do not depend on the batch that it is in.
+            seed = [self.seed, zlib.crc32(word.encode())]
+            span = batch.sample.span(number)
+            counts = batch.sample.counts[number]
+            test = PermutationTest.of(batch.vectors[span], counts, self._starts(batch, span), seed)
+            exceedances.append(test.count_exceedances(permutations, seed))
+        return exceedances
+
+    def _plain_rows(self, batch: Batch) -> list[WordChange]:
+        sample = batch.sample
+        comparison = compare_groups(batch.vectors, sample.counts, self.metric, self.measure)
+        scores = comparison.scores[:, 0, 1].tolist()
+        within = comparison.within.tolist()
+        counts = sample.counts.tolist()
+        documents = sample.document_counts.tolist()
+        flags = flags_of(sample)
+
+        rows = []
+        for number, (word, forms) in enumerate(batch.forms.items()):
+            is_scored = min(counts[number]) >= FEWEST_USAGES
+            row = WordChange(
+                word=word,
+                score=scores[number] if is_scored else None,
+                n_from=counts[number][0],
+                n_to=counts[number][1],
+                status="ok" if is_scored else "not enough data",
+                within_from=within[number][0] if is_scored else None,
+                within_to=within[number][1] if is_scored else None,
+                documents_from=documents[number][0],
+                documents_to=documents[number][1],
+                flags=flags[number] if is_scored else (),
+                forms=forms,
+            )
+            rows.append(row)
+        return rows
+
+    def _with_interval(self, row: WordChange, batch: Batch, number: int) -> WordChange:
+        span = batch.sample.span(number)
+        low, high = jackknife_interval(
+            batch.vectors[span], row.n_from, self._starts(batch, span), self.metric, self.measure
+        )
+        return replace(row, low=low, high=high)
+
+    def _with_examples(self, row: WordChange, batch: Batch, number: int) -> WordChange:
+        first = batch.sample.span(number, 0)
+        second = batch.sample.span(number, 1)
+        return replace(
+            row,
+            examples_from=self._examples(batch, first, second),
+            examples_to=self._examples(batch, second, first),
+        )
+
+    def _examples(self, batch: Batch, period: slice, other: slice) -> tuple[Usage, ...]:
+        places = most_distinctive(batch.vectors[period], batch.vectors[other], self.examples)
+        return tuple(self.space.snapshot.usages(batch.sample.rows[period][places]))
+
+    def _starts(self, batch: Batch, span: slice) -> Mask:
+        """Mark the first usage of each independent unit: each document, or each usage."""
+        return batch.sample.starts_document[span] | (self.permute == "usages")
