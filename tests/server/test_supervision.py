@@ -57,7 +57,6 @@ LOOPS = {
     "clustering": (lambda view: view.explain("w1"), KMeans, "fit", 1),
     "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 1),
     "exact search": (lambda view: view.neighbors(id="0.1", exact=True), faiss, "knn", 1),
-    "index": (lambda view: view.neighbors(id="0.1"), faiss.IndexIVFScalarQuantizer, "add", 1),
 }
 
 
@@ -77,7 +76,6 @@ def test_a_loop_ends_with_the_round_in_which_it_is_cancelled(path, tmp_path, mon
     monkeypatch.setattr(backend, "_CPU_TILE", 10)
     monkeypatch.setattr(significance, "_VALUES_AT_ONCE", 1000)
     monkeypatch.setattr(clusters, "_FEW_VALUES", 0)
-    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
     monkeypatch.setattr("polyseme.store.snapshot.in_blocks.__defaults__", (100,))
     view = Store.open(shutil.copytree(path, tmp_path / "copy"), progress=False).view()
     real = getattr(owner, name)
@@ -113,6 +111,30 @@ def test_dasks_threads_have_all_stopped_when_their_caller_does():
     with pytest.raises(Cancelled), supervised_by(cancelled):
         list(IN_PROCESS.map(task, [0, 0.2]))
     assert sorted(ended) == [0, 0.2]
+
+
+def test_a_started_index_build_is_finished_and_saved_without_its_request(
+    path, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
+    monkeypatch.setattr(indices, "_SHARD_VALUES", 1)  # one index for each of the three segments
+    copy = shutil.copytree(path, tmp_path / "copy")
+    train = faiss.IndexIVFScalarQuantizer.train
+    cancelled = threading.Event()
+    trained = []
+
+    def train_and_cancel(index, vectors):
+        trained.append(index)
+        cancelled.set()
+        train(index, vectors)
+
+    monkeypatch.setattr(faiss.IndexIVFScalarQuantizer, "train", train_and_cancel)
+    view = Store.open(copy, progress=False).view()
+    with pytest.raises(Cancelled), supervised_by(cancelled):
+        view.neighbors(id="0.1")
+    assert len(list(copy.glob("cache/*.faiss"))) == 3
+    assert view.neighbors(id="0.1") == Store.open(copy).view().neighbors(id="0.1")
+    assert len(trained) == 3
 
 
 def test_waiting_for_anothers_index_build_can_be_cancelled(path):

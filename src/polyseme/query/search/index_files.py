@@ -1,7 +1,7 @@
 """IVF indices over runs of segments, kept in the store's cache and mapped into memory."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,11 @@ import numpy as np
 from polyseme.query import openmp
 from polyseme.query.backend import FAISS_METRICS, prepared
 from polyseme.runtime.progress import Progress
-from polyseme.runtime.supervision import checkpoint, claim_memory
+from polyseme.runtime.supervision import claim_memory
 from polyseme.store.cache import index_prefix, is_intact, keep
 from polyseme.store.files import Part
 from polyseme.store.space import VectorSpace
-from polyseme.types import Metric, Rows, Vectors
+from polyseme.types import Metric, Vectors
 
 _SAMPLE_PER_LIST = 40
 _ID_BYTES = 8
@@ -31,9 +31,9 @@ def build_index(space: VectorSpace, rows: range, metric: Metric, progress: Progr
     sample = np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))
     openmp.limit_threads()
     with progress.bar("Building the search index", len(rows)) as advance:
-        drawn = np.concatenate([*_blocks(space, sample + rows.start)])
+        drawn = np.concatenate([*space.blocks(sample + rows.start)])
         index.train(padded(prepared(drawn, metric), index.d))
-        for block in _blocks(space, rows):
+        for block in space.blocks(rows):
             index.add(padded(prepared(block, metric), index.d))
             advance(len(block))
     return index
@@ -55,12 +55,6 @@ def open_index(path: Path, rows: int, axes: int, metric: Metric) -> Any:
 def padded(vectors: Vectors, width: int) -> Vectors:
     zeros = np.zeros((len(vectors), width - vectors.shape[1]), np.float32)
     return np.concatenate([vectors, zeros], axis=1)
-
-
-def _blocks(space: VectorSpace, rows: Rows | range) -> Iterator[Vectors]:
-    for block in space.blocks(rows):
-        checkpoint()
-        yield block
 
 
 def _read_index(path: Path) -> Any:

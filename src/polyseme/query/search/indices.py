@@ -14,7 +14,7 @@ from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
 from polyseme.query.footprint import claim_usages
 from polyseme.query.search.index_files import build_index, open_index, padded, save_index
 from polyseme.runtime.progress import Progress
-from polyseme.runtime.supervision import checkpoint, holding
+from polyseme.runtime.supervision import holding
 from polyseme.store.cache import current_indices
 from polyseme.store.space import VectorSpace
 from polyseme.types import Doubles, Metric, Rows, Vectors
@@ -91,7 +91,6 @@ def _shards(space: VectorSpace, metric: Metric, progress: Progress) -> Iterator[
     }
     first = 0
     while first < len(parts):
-        checkpoint()
         index, start = None, offsets[first]
         if first in saved:
             path, last = saved[first]
