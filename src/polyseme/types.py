@@ -43,9 +43,9 @@ PathLike = str | os.PathLike[str]
 Span = tuple[int, int]
 SenseKey = tuple[str, str]  # a word and its sense: labels such as "1" recur between words
 Labels = dict[tuple[str | None, str], str | None]  # senses by corpus (None for any) and id
-Vectors = NDArray[np.float32]
+Vectors = NDArray[np.float32]  # (usages, axes), unless a comment says otherwise
 Doubles = NDArray[np.float64]
-Rows = NDArray[np.int64]
+Rows = NDArray[np.int64]  # rows of a store, or other whole numbers
 Mask = NDArray[np.bool_]
 
 
@@ -58,14 +58,30 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Usage:
-    """One occurrence of a word. Offsets count code points of `text`, the end excluded."""
+    """One occurrence of a word.
+
+    Attributes:
+        id: Its name, which is unique in its corpus.
+        word: The key that groups usages: the lemma if the input gave one, else the folded form.
+        text: The sentence or other context.
+        start: Where the target starts in `text`, in code points from 0.
+        end: Where it ends, the end excluded.
+        spans: The pieces of a target with gaps, as in "gave it up". Otherwise None.
+        pos: The part of speech, as the input gave it.
+        sense: The label, if it has one.
+        date: As exact as the input gave it: 1850, 1850-03 or 1850-03-04.
+        grouping: The input's own name for a period or another group.
+        document: The document that it is from.
+        corpus: The corpus that it was indexed into.
+        file: The input file that it was read from.
+    """
 
     id: str
     word: str
     text: str
     start: int
     end: int
-    spans: tuple[Span, ...] | None = None  # only for a target with gaps
+    spans: tuple[Span, ...] | None = None
     pos: str | None = None
     sense: str | None = None
     date: str | None = None
@@ -76,18 +92,30 @@ class Usage:
 
     @property
     def target(self) -> Target:
+        """The text and spans, as an encoder takes them."""
         return Target(self.text, self.spans or ((self.start, self.end),))
 
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderSpec:
-    """Everything that decides which vector a usage gets."""
+    """Everything that decides which vector a usage gets.
+
+    Attributes:
+        model: A name on the hub, a folder, or "none" for vectors that were made elsewhere.
+        revision: The hub's commit, or a digest of the model's folder.
+        layers: The layers that are read. Layer 0 is the embeddings.
+        combine: Whether several layers are averaged or joined.
+        pooling: Whether the target's own pieces are averaged, or a sentence with markers.
+        precision: The arithmetic. It is "auto" until the first usage is encoded.
+        axes: The length of a full vector.
+        max_pieces: With markers, the most pieces that the model is given. None stands for 128.
+    """
 
     model: str
-    revision: str  # the hub's commit, or a digest of a model folder
+    revision: str
     layers: tuple[int, ...]
     combine: Combine
     pooling: Pooling
-    precision: Precision  # "auto" until the first usage is encoded
+    precision: Precision
     axes: int
-    max_pieces: int | None = None  # with markers, the model's own length; None stands for 128
+    max_pieces: int | None = None

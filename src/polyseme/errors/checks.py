@@ -9,13 +9,14 @@ from polyseme.errors.wording import listing, option
 
 
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse a value of the option `name` that is none of `choices`."""
     allowed = list(choices)
     if value not in allowed:
         raise InputError(f"{option(name)} must be one of {listing(allowed)}, not {value!r}.")
 
 
 def whole_number(name: str, value: SupportsIndex, least: int) -> int:
-    """`value` as a plain int, be it one of NumPy's."""
+    """Return the value of the option `name` as a plain int, be it one of NumPy's."""
     if not isinstance(value, SupportsIndex) or index(value) < least:
         raise InputError(f"{option(name)} must be a whole number of at least {least}, not {value}.")
     return index(value)

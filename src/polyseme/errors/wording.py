@@ -10,7 +10,7 @@ Spelling = Callable[[str, object], str]
 
 
 def as_argument(name: str, value: object) -> str:
-    """An option as a Python program gives it."""
+    """Spell an option as a Python program gives it."""
     return f"`{name}`" if value is None else f"`{name}={value!r}`"
 
 
@@ -37,11 +37,13 @@ def spelling_options(spell: Spelling) -> Iterator[None]:
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    """A few of `names`, for a message. Stray bytes are escaped, since a log can't encode them."""
-    shown = [str(n).encode(errors="backslashreplace").decode() for n in islice(names, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "") or "none"
+    """Join a few of `names` for a message. Stray bytes are escaped: a log can't encode them."""
+    shown = [str(name) for name in islice(names, most + 1)]
+    if len(shown) > most:
+        shown[most] = "..."
+    return ", ".join(shown).encode(errors="backslashreplace").decode() or "none"
 
 
 def first_line(error: BaseException) -> str:
-    """What a library's error says, short enough to stand inside a message."""
+    """Return what a library's error says, short enough to stand inside a message."""
     return str(error).strip().split("\n")[0].rstrip(". ") or type(error).__name__

@@ -13,7 +13,7 @@ _LITTER = re.compile(
 
 
 def looks_like_store(folder: Path) -> bool:
-    """Whether `folder` has a store's manifest, be it cut short or laid out anew by an editor."""
+    """Say whether `folder` has a store's manifest, be it cut short or laid out anew."""
     try:
         if not (folder / MANIFEST).is_file():
             return False
@@ -27,5 +27,5 @@ def looks_like_store(folder: Path) -> bool:
 
 
 def is_litter(path: Path) -> bool:
-    """Whether this is one of the files that a file manager or a network drive leaves everywhere."""
+    """Say whether this is one of the files that a file manager or a network drive strews about."""
     return bool(_LITTER.fullmatch(path.name))

@@ -15,7 +15,7 @@ _URL = re.compile(
 
 
 def as_path(path: PathLike) -> Path:
-    """A local path, with `~` expanded. A URL is refused, or it would make a folder called `s3:`."""
+    """Return a local path, with `~` expanded. A URL is refused: it would make a folder `s3:`."""
     name = os.fspath(path)
     if url := _URL.match(name):
         raise InputError(

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.files.outputs import output_file
 from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
@@ -15,76 +16,105 @@ from polyseme.store.transform import INT8_DEVIATIONS, Transform
 from polyseme.types import Dtype, EncoderSpec, Vectors
 
 SUFFIX = ".npz"
-_LARGEST_FILE = 1 << 30
+_MOST_UNPACKED_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
-class _About:
+class _Provenance:
+    """The JSON that an axes file holds under the name `about`."""
+
     encoder: EncoderSpec
     fitted_on: str
 
 
 @dataclass(frozen=True)
 class Axes:
-    """The best axes come first, so any number of leading ones make a view."""
+    """Sense axes of one encoder. The best come first, so any number of leading ones make a view."""
 
     encoder: EncoderSpec
     fitted_on: str
-    mean: Vectors
-    matrix: Vectors
-    deviations: Vectors  # of the fitted usages, along each axis
+    mean: Vectors  # (full axes,)
+    matrix: Vectors  # (full axes, sense axes)
+    deviations: Vectors  # (sense axes,): the standard deviation of the fitted usages along each
 
     def __len__(self) -> int:
         return len(self.deviations)
 
     def transform(self, count: int, dtype: Dtype) -> Transform:
-        deviations, is_int8 = self.deviations[:count], dtype == "int8"
-        return Transform(
-            self.mean,
-            np.ascontiguousarray(self.matrix[:, :count]),
-            centre=np.zeros_like(deviations) if is_int8 else None,
-            step=deviations * (INT8_DEVIATIONS / 127) if is_int8 else None,
-            deviations=deviations,
-        )
+        """Return the transform of a view of the first `count` axes."""
+        matrix = np.ascontiguousarray(self.matrix[:, :count])
+        deviations = self.deviations[:count]
+        if dtype != "int8":
+            return Transform(self.mean, matrix, deviations=deviations)
+        centre = np.zeros_like(deviations)
+        step = deviations * (INT8_DEVIATIONS / 127)
+        return Transform(self.mean, matrix, centre, step, deviations)
 
     @classmethod
     def of_view(cls, snapshot: Snapshot, view: ViewSpec) -> "Axes":
-        found = Transform.load(snapshot.root, view.transform)
-        if found.mean is None or found.matrix is None or found.deviations is None:
+        """Read the axes of a saved view, which must be one of sense axes."""
+        saved = Transform.load(snapshot.root, view.transform)
+        if saved.mean is None or saved.matrix is None or saved.deviations is None:
             raise InputError(
-                f"The view {view.name} has no sense axes. Name one made with --method {SENSE}."
+                f"The view {view.name} has no sense axes. "
+                f"Name one made with {option('method', SENSE)}."
             )
-        about = snapshot.manifest.encoder, view.fitted_on or ""
-        return cls(*about, found.mean, found.matrix, found.deviations)
+        return cls(
+            encoder=snapshot.manifest.encoder,
+            fitted_on=view.fitted_on or "",
+            mean=saved.mean,
+            matrix=saved.matrix,
+            deviations=saved.deviations,
+        )
 
     def save(self, path: Path) -> None:
+        """Write an axes file."""
         if path.suffix.lower() != SUFFIX:
             raise InputError(f"End the name of an axes file in {SUFFIX}, not {path.name}.")
-        about = np.frombuffer(msgspec.json.encode(_About(self.encoder, self.fitted_on)), np.uint8)
+        provenance = msgspec.json.encode(_Provenance(self.encoder, self.fitted_on))
         with output_file(path) as draft, draft.open("wb") as file:
             np.savez(
-                file, about=about, mean=self.mean, matrix=self.matrix, deviations=self.deviations
+                file,
+                about=np.frombuffer(provenance, np.uint8),
+                mean=self.mean,
+                matrix=self.matrix,
+                deviations=self.deviations,
             )
 
     @classmethod
     def load(cls, path: Path) -> "Axes":
+        """Read an axes file, which may be anyone's."""
         try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(entry.file_size for entry in archive.infolist()) > _LARGEST_FILE:
-                    raise ValueError("it is over 1 GB")
-            with np.load(path, allow_pickle=False) as arrays:
-                about = msgspec.json.decode(arrays["about"].tobytes(), type=_About)
-                found = [arrays[key].astype(np.float32) for key in ("mean", "matrix", "deviations")]
-            mean, matrix, deviations = found
-            if matrix.shape != (*mean.shape, *deviations.shape) or mean.shape != (
-                about.encoder.axes,
-            ):
-                raise ValueError("its arrays differ in size")
-            if not (all(np.isfinite(array).all() for array in found) and deviations.min() > 0):
-                raise ValueError("it has impossible values")
+            axes = _read(path)
+            _check(axes)
         except Exception as error:  # zipfile, zlib and NumPy raise many kinds
+            cause = getattr(error, "strerror", None) or error
             raise InputError(
-                f"Can't read sense axes from {path} ({getattr(error, 'strerror', None) or error}). "
+                f"Can't read sense axes from {path} ({cause}). "
                 f"`polyseme export STORE axes{SUFFIX}` writes such a file."
             ) from error
-        return cls(about.encoder, about.fitted_on, mean, matrix, deviations)
+        return axes
+
+
+def _read(path: Path) -> Axes:
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
+            raise ValueError("it is over 1 GB")
+    with np.load(path, allow_pickle=False) as arrays:
+        provenance = msgspec.json.decode(arrays["about"].tobytes(), type=_Provenance)
+        return Axes(
+            encoder=provenance.encoder,
+            fitted_on=provenance.fitted_on,
+            mean=arrays["mean"].astype(np.float32),
+            matrix=arrays["matrix"].astype(np.float32),
+            deviations=arrays["deviations"].astype(np.float32),
+        )
+
+
+def _check(axes: Axes) -> None:
+    fits_the_encoder = axes.mean.shape == (axes.encoder.axes,)
+    if not fits_the_encoder or axes.matrix.shape != axes.mean.shape + axes.deviations.shape:
+        raise ValueError("its arrays differ in size")
+    is_finite = all(np.isfinite(array).all() for array in (axes.mean, axes.matrix, axes.deviations))
+    if not is_finite or axes.deviations.min() <= 0:
+        raise ValueError("it has impossible values")

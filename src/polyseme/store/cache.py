@@ -23,10 +23,14 @@ _DRAFT_SECONDS = 3600
 _BLOCK_BYTES = 1 << 22
 # As `keep` names them. Any other file in the folder is someone else's.
 _CACHED_NAME = re.compile(r"\w[\w-]*-[0-9a-f]{8}\.(faiss|npz)", re.ASCII)
+_INDEX_NAME = re.compile(r"index-(?P<first_array>\w+)-(?P<arrays>[1-9]\d*)-")
 
 
 def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) -> Arrays:
-    """`digest` must cover everything that `compute` depends on."""
+    """Return the arrays kept under `digest`, or compute and keep them.
+
+    The digest must cover everything that `compute` depends on.
+    """
     name = f"{kind}-{digest[:32]}"
     for path in cached_files(root, f"{name}-*.npz"):
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
@@ -34,14 +38,18 @@ def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) ->
                 with np.load(path, allow_pickle=False) as saved:
                     return dict(saved)
             path.unlink()
-    arrays, content = compute(), io.BytesIO()
+    arrays = compute()
+    content = io.BytesIO()
     np.savez(content, **arrays)
     keep(root, name, ".npz", content.getbuffer())
     return arrays
 
 
 def keep(root: Path, name: str, suffix: str, content: memoryview) -> None:
-    """The file's name ends in its checksum, since FAISS would not notice a flipped byte."""
+    """Write a file to the cache, if the store can be written.
+
+    Its name ends in its checksum, since FAISS would not notice a flipped byte.
+    """
     with suppress(OSError):  # a read-only store works without its cache
         (root / CACHE).mkdir(exist_ok=True)
         with replacing(root / CACHE / f"{name}-{zlib.crc32(content):08x}{suffix}") as draft:
@@ -49,12 +57,13 @@ def keep(root: Path, name: str, suffix: str, content: memoryview) -> None:
 
 
 def cached_files(root: Path, pattern: str = "*") -> list[Path]:
-    """The files that Polyseme has put in the cache, in order of name."""
+    """List the files that Polyseme has put in the cache, in order of name."""
     found = (root / CACHE).glob(pattern)
     return sorted(path for path in found if _CACHED_NAME.fullmatch(path.name))
 
 
 def is_intact(path: Path) -> bool:
+    """Say whether a cached file still has the checksum in its name."""
     if path.is_symlink() or not path.is_file():
         return False
     checksum = 0
@@ -65,24 +74,26 @@ def is_intact(path: Path) -> bool:
 
 
 def index_prefix(parts: Sequence[Part]) -> str:
-    """How the name of an index over exactly these arrays starts."""
+    """Return how the name of a search index over exactly these arrays starts."""
     digest = hashlib.sha256("".join(part.path for part in parts).encode()).hexdigest()
     return f"index-{Path(parts[0].path).stem}-{len(parts)}-{digest[:16]}"
 
 
 def current_indices(root: Path, manifest: Manifest) -> Iterator[tuple[Path, str, range]]:
-    """The saved indices whose arrays are all still there, each with its view and segments."""
+    """Yield the saved indices whose arrays are all still there, each with its view and segments."""
     places = {
         Path(part.path).stem: (view, number)
         for number, segment in enumerate(manifest.segments)
         for view, part in segment.vectors.items()
     }
     for path in cached_files(root, "index-*.faiss"):
-        if (match := re.match(r"index-(\w+)-([1-9]\d*)-", path.name)) and match[1] in places:
-            view, first = places[match[1]]
-            covered = manifest.segments[first : first + int(match[2])]
-            if path.name.startswith(index_prefix([segment.vectors[view] for segment in covered])):
-                yield path, view, range(first, first + len(covered))
+        match = _INDEX_NAME.match(path.name)
+        if not match or match["first_array"] not in places:
+            continue
+        view, first = places[match["first_array"]]
+        covered = manifest.segments[first : first + int(match["arrays"])]
+        if path.name.startswith(index_prefix([segment.vectors[view] for segment in covered])):
+            yield path, view, range(first, first + len(covered))
 
 
 def sweep_cache(root: Path, manifest: Manifest) -> None:

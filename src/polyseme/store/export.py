@@ -15,7 +15,7 @@ from polyseme.errors import InputError
 from polyseme.files.outputs import output_file
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.space import VectorSpace
-from polyseme.store.tables import SPANS
+from polyseme.store.tables import SPANS, with_column
 from polyseme.types import ORIGIN_KEY, EncoderSpec
 
 _TEXT_BYTES_PER_GROUP = 1 << 25
@@ -23,25 +23,21 @@ _TEXT_BYTES_PER_GROUP = 1 << 25
 
 @dataclass(frozen=True)
 class ExportOrigin:
+    """The encoder and view whose vectors an export holds."""
+
     encoder: EncoderSpec
     view: str
 
 
 def export_view(space: VectorSpace, path: Path) -> int:
+    """Write every usage and its vector, and return their number."""
     if path.suffix.lower() != ".parquet":
         raise InputError(
             f"The export is a Parquet file: end its name in .parquet, not {path.name}."
         )
-    snapshot, axes = space.snapshot, space.spec.axes
-    types = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
-    origin = ExportOrigin(snapshot.manifest.encoder, space.spec.name)
-    schema = pa.schema(
-        [
-            *((name, types.get(name, pa.string())) for name in USAGE_FIELDS),
-            ("vector", pa.list_(pa.float32(), axes)),
-        ],
-        metadata={ORIGIN_KEY: msgspec.json.encode(origin)},
-    )
+    snapshot = space.snapshot
+    axes = space.spec.axes
+    schema = _schema(axes, ExportOrigin(snapshot.manifest.encoder, space.spec.name))
     # A dictionary page that can hold a whole row group's texts keeps each of them once.
     options = {"compression": "zstd", "dictionary_pagesize_limit": 4 * _TEXT_BYTES_PER_GROUP}
     with output_file(path) as draft, pq.ParquetWriter(draft, schema, **options) as file:
@@ -52,13 +48,20 @@ def export_view(space: VectorSpace, path: Path) -> int:
     return len(snapshot)
 
 
+def _schema(axes: int, origin: ExportOrigin) -> pa.Schema:
+    not_text = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
+    columns = [(name, not_text.get(name, pa.string())) for name in USAGE_FIELDS]
+    columns.append(("vector", pa.list_(pa.float32(), axes)))
+    return pa.schema(columns, metadata={ORIGIN_KEY: msgspec.json.encode(origin)})
+
+
 def _row_groups(usages: pa.Table) -> Iterator[pa.Table]:
-    """Slices that are still small once each row has its own copy of its text."""
+    """Yield slices that are still small once each row has its own copy of its text."""
     texts = usages["text"].combine_chunks()
     lengths = pc.binary_length(texts.dictionary).take(texts.indices).to_numpy()
     groups = np.cumsum(lengths) // _TEXT_BYTES_PER_GROUP
-    starts = np.unique(groups, return_index=True)[1]
+    _, starts = np.unique(groups, return_index=True)
     for start, end in pairwise([*starts, len(usages)]):
         group = usages.slice(start, end - start)
         copies = texts.dictionary.take(texts.indices[start:end])
-        yield group.set_column(group.column_names.index("text"), "text", copies)
+        yield with_column(group, "text", copies)

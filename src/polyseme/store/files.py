@@ -48,7 +48,7 @@ class Part:
 
 
 def new_part_path(root: Path, folder: str, suffix: str) -> Path:
-    """A name unique to this attempt, so that a retried task never meets its own leftovers."""
+    """Return a name unique to this attempt, so that a retried task never meets its leftovers."""
     if not (root / folder).exists():
         (root / folder).mkdir(exist_ok=True)
         sync(root)
@@ -65,7 +65,7 @@ def seal(path: Path) -> Part:
 
 
 def describe(path: Path, sealed_bytes: int | None = None) -> Part:
-    """The size and checksums of a part as it is now."""
+    """Return the size and checksums of a part as it is now."""
     digest = hashlib.sha256()
     files = file_sizes(path, sealed_bytes)
     for entry in files:
@@ -76,10 +76,10 @@ def describe(path: Path, sealed_bytes: int | None = None) -> Part:
 
 
 def file_sizes(path: Path, sealed_bytes: int | None = None) -> dict[Path, int]:
-    """The files of a part, in order. Whatever else has come to lie in an array is left out.
+    """Return the files of a part, in order. Whatever else has come to lie in an array is left out.
 
-    On exFAT and SMB, macOS writes `._x` beside each `x`. The first release sealed those along with
-    the array, so they count where only they make up `sealed_bytes`.
+    On exFAT and SMB, macOS writes `._x` beside each `x`. Older stores sealed those along with the
+    array, so they count where only they make up `sealed_bytes`.
     """
     files = _walk(path, with_companions=False)
     if sealed_bytes not in (None, sum(files.values())):
@@ -110,7 +110,7 @@ def reading(root: Path, part: Part) -> Iterator[Path]:
 
 
 def is_out_of_reach(error: Exception) -> bool:
-    """Whether a file that failed with this error may well be whole."""
+    """Say whether a file that failed with this error may well be whole."""
     if isinstance(error, PermissionError):
         return True
     return isinstance(error, OSError) and error.errno in _NOT_DAMAGE
@@ -132,9 +132,10 @@ def _walk(path: Path, *, with_companions: bool) -> dict[Path, int]:
 
 
 def _header_checksum(path: Path) -> int:
-    """The CRC-32 of an array's metadata, of a table's footer, or of the whole of any other file."""
+    """Return the CRC-32 of an array's metadata, a table's footer, or the whole of another file."""
     with (path / "zarr.json" if path.suffix == ".zarr" else path).open("rb") as file:
         if path.suffix == ".parquet":
-            end = file.seek(-8, os.SEEK_END)
-            file.seek(max(0, end - int.from_bytes(file.read(4), "little")))
+            footer_end = file.seek(-8, os.SEEK_END)  # its length and "PAR1" follow it
+            footer_bytes = int.from_bytes(file.read(4), "little")
+            file.seek(max(0, footer_end - footer_bytes))
         return zlib.crc32(file.read())

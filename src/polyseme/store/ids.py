@@ -19,14 +19,15 @@ from polyseme.store.tables import read_table
 from polyseme.types import Rows
 
 DERIVED_ID = ("source", "line", "offset", "start", "end")
-_DERIVED = re.compile(r"\w+-([0-9]{1,15})-([0-9]{1,15})-[0-9]+")
+_DERIVED = re.compile(r"\w+-(?P<line>[0-9]{1,15})-(?P<start>[0-9]{1,15})-[0-9]+")
 _MOST_CACHED_BYTES = 1 << 28
 
 
 def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
-    """The id of each row, given or derived."""
-    edges = (pc.add(usages["offset"], usages[edge]) for edge in ("start", "end"))
-    pieces = (column.cast(pa.string()) for column in (usages["source"], usages["line"], *edges))
+    """Return the id of each row: its given one, or source-line-start-end."""
+    start = pc.add(usages["offset"], usages["start"])
+    end = pc.add(usages["offset"], usages["end"])
+    pieces = [column.cast(pa.string()) for column in (usages["source"], usages["line"], start, end)]
     return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
 
 
@@ -35,13 +36,16 @@ class WantedIds:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self.names = pa.array(ids, pa.string())
-        derived = filter(None, map(_DERIVED.fullmatch, ids))
-        places = np.array([(int(match[1]), int(match[2])) for match in derived], np.int64)
-        self.places = _hash_places(*places.reshape(-1, 2).T)
+        lines = []
+        starts = []
+        for match in filter(None, map(_DERIVED.fullmatch, ids)):
+            lines.append(int(match["line"]))
+            starts.append(int(match["start"]))
+        self.places = _hash_places(np.array(lines, np.int64), np.array(starts, np.int64))
 
 
 class IdFinder:
-    """Keeps the id columns that it has read, so that a server does not read them for each query."""
+    """A search for ids that keeps the columns it has read, for a server's next query."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -49,7 +53,7 @@ class IdFinder:
         self._cached_bytes = 0
 
     def candidates(self, segment: Segment, wanted: WantedIds) -> Rows:
-        """The few rows that may have one of the ids, found without making every row's name."""
+        """Return the few rows that may have one of the ids, without making every row's name."""
         may_have = np.zeros(segment.rows, np.bool_)
         if segment.given_ids:
             may_have |= pc.is_in(self._column(segment, _given_ids), wanted.names).to_numpy()
@@ -80,4 +84,5 @@ def _places(root: Path, usages: Part) -> NDArray[np.uint32]:
 
 
 def _hash_places(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
+    """Mix a line and a start into four bytes. A collision only makes one more candidate."""
     return (lines * 1009 + starts).astype(np.uint32)

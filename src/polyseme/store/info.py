@@ -6,11 +6,9 @@ from polyseme.store.snapshot import Snapshot
 
 
 def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
-    parts = [
-        view.transform,
-        view.masks,
-        *(segment.vectors.get(view.name) for segment in manifest.segments),
-    ]
+    """Return a view's method and size."""
+    arrays = [segment.vectors.get(view.name) for segment in manifest.segments]
+    parts = [view.part, *arrays]
     return ViewInfo(
         name=view.name,
         method=view.method,
@@ -24,7 +22,9 @@ def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
 
 
 def describe_store(snapshot: Snapshot) -> Info:
-    manifest, years = snapshot.manifest, snapshot.counts("years")
+    """Return a store's counts, encoder and views."""
+    manifest = snapshot.manifest
+    years = snapshot.counts("years")
     return Info(
         usages=len(snapshot),
         labelled=snapshot.labelled,

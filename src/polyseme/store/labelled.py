@@ -16,30 +16,41 @@ _BATCH_ROWS = 1 << 18
 
 @dataclass(frozen=True)
 class Labelled:
+    """The rows of one word that have a sense, each with that sense and its word class."""
+
     word: str
     rows: Rows
     senses: list[str]
     classes: list[str | None]
 
     def by_sense(self) -> dict[SenseKey, Rows]:
-        places: dict[SenseKey, list[int]] = {}
+        """Return the rows of each sense."""
+        places_by_sense: dict[SenseKey, list[int]] = {}
         for place, sense in enumerate(self.senses):
-            places.setdefault((self.word, sense), []).append(place)
-        return {sense: self.rows[own] for sense, own in places.items()}
+            places_by_sense.setdefault((self.word, sense), []).append(place)
+        return {sense: self.rows[places] for sense, places in places_by_sense.items()}
 
 
 def labelled_usages(
     snapshot: Snapshot, words: Iterable[str], excluded: Rows | None = None
 ) -> Iterator[Labelled]:
-    for batch in batches(((word, snapshot.vocabulary.rows(word)) for word in words), _BATCH_ROWS):
+    """Yield each word's labelled usages, less the `excluded` rows. Many words are read at once."""
+    rows_by_word = ((word, snapshot.vocabulary.rows(word)) for word in words)
+    for batch in batches(rows_by_word, _BATCH_ROWS):
         all_rows = np.concatenate([rows for _, rows in batch])
         table = snapshot.table(all_rows, ["sense", "pos"])
-        usable = pc.is_valid(table["sense"]).to_numpy()
+        is_usable = pc.is_valid(table["sense"]).to_numpy()
         if excluded is not None:
-            usable = usable & ~np.isin(all_rows, excluded)
-        senses, tags, start = table["sense"].to_pylist(), table["pos"].to_pylist(), 0
+            is_usable = is_usable & ~np.isin(all_rows, excluded)
+        senses = table["sense"].to_pylist()
+        tags = table["pos"].to_pylist()
+        start = 0
         for word, rows in batch:
-            kept = start + np.flatnonzero(usable[start : start + len(rows)])
-            classes = [word_class(tags[i]) for i in kept]
-            yield Labelled(word, all_rows[kept], [senses[i] for i in kept], classes)
+            places = start + np.flatnonzero(is_usable[start : start + len(rows)])
+            yield Labelled(
+                word=word,
+                rows=all_rows[places],
+                senses=[senses[place] for place in places],
+                classes=[word_class(tags[place]) for place in places],
+            )
             start += len(rows)

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.errors import InputError, NotFoundError
-from polyseme.errors.wording import listing
+from polyseme.errors.wording import listing, option
 from polyseme.results.store import LabelCount
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import read_table, write_table
+from polyseme.store.tables import read_table, with_column, write_table
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
 from polyseme.types import Labels
@@ -45,13 +45,15 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount
 
 
 def _senses_by_row(snapshot: Snapshot, labels: Labels, corpus: str | None) -> dict[int, str | None]:
-    """The new sense of each row, in order of row. Each label must name exactly one usage."""
+    """Return the new sense of each row, in order of row. Each label must name one usage."""
     candidates = snapshot.rows_with_ids([name for _, name in labels], corpus)
-    keys = zip(*snapshot.table(candidates, ["corpus", "id"]).to_pydict().values(), strict=True)
+    stored = snapshot.table(candidates, ["corpus", "id"]).to_pydict()
     senses = {}
     found = Counter[tuple[str | None, str]]()
-    for row, key in zip(candidates.tolist(), keys, strict=True):
-        given = key if key in labels else (None, key[1])
+    for row, its_corpus, name in zip(
+        candidates.tolist(), stored["corpus"], stored["id"], strict=True
+    ):
+        given = (its_corpus, name) if (its_corpus, name) in labels else (None, name)
         if given in labels:
             senses[row] = labels[given]
             found[given] += 1
@@ -61,7 +63,9 @@ def _senses_by_row(snapshot: Snapshot, labels: Labels, corpus: str | None) -> di
             "No label was set. `polyseme export` lists the ids."
         )
     if shared := [name for (_, name), count in found.items() if count > 1]:
-        raise InputError(f"Several corpora have the id {listing(shared)}. Name one with --corpus.")
+        raise InputError(
+            f"Several corpora have the id {listing(shared)}. Name one with {option('corpus')}."
+        )
     return senses
 
 
@@ -74,7 +78,7 @@ def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
         for row in rows:
             column[row] = next(new_senses)
         array = pa.array(column, pa.string())
-        table = table.set_column(table.column_names.index("sense"), "sense", array)
+        table = with_column(table, "sense", array)
         rewritten[segment.usages] = replace(
             segment,
             usages=write_table(writer.root, "usages", table),

@@ -49,6 +49,7 @@ def record_holder(root: Path) -> str:
 
 
 def recorded_holder(root: Path) -> str | None:
+    """Return the note of the process that holds the store, if there is one."""
     try:
         return patiently(lambda: (root / _HOLDER).read_text(encoding="utf-8", errors="replace"))
     except OSError:

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from polyseme.errors import NotFoundError, StoreError
-from polyseme.errors.wording import listing
+from polyseme.errors.wording import listing, option
 from polyseme.files.durable import patiently, replacing
 from polyseme.files.folders import MANIFEST
 from polyseme.store.files import PART_FOLDERS, Part, PartPath
@@ -23,7 +23,8 @@ SCRATCH = "scratch"
 CACHE = "cache"
 SET_ASIDE = "set-aside"
 _OWN_NAMES = (MANIFEST, LOCK, SCRATCH, CACHE, SET_ASIDE, *PART_FOLDERS)
-FULL, SENSE = "full", "sense"
+FULL = "full"  # the view that holds the encoder's own vectors
+SENSE = "sense"  # the method of sense axes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class Segment:
 
     rows: int
     labelled: int
-    given_ids: int
+    given_ids: int  # the usages that have an id of their own
     corpora: dict[str, int]
     groupings: dict[str, int]
     years: dict[int, int]
@@ -42,11 +43,14 @@ class Segment:
     vectors: dict[str, Part]
 
     def parts(self) -> tuple[Part, ...]:
+        """Return the segment's tables and arrays."""
         return self.words, self.usages, self.texts, *self.vectors.values()
 
 
 @dataclass(frozen=True, kw_only=True)
 class ViewSpec:
+    """One representation of all usages, and how it was made."""
+
     name: str
     method: str
     axes: int
@@ -60,29 +64,39 @@ class ViewSpec:
     variance_kept: float | None = None
 
     @property
+    def part(self) -> Part | None:
+        """The view's transform or masks. `full` has neither."""
+        return self.transform or self.masks
+
+    @property
     def bytes_per_vector(self) -> int:
+        """The size of one stored vector."""
         return self.masked_bytes or self.axes * np.dtype(self.dtype).itemsize
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """One commit of a store. `encoder` stays the first field: a store is recognised by it."""
+
     encoder: EncoderSpec
     language: str
     views: tuple[ViewSpec, ...]
     default_view: str | None = None  # None until the user chooses
-    generation: int = 0
+    generation: int = 0  # the number of commits
     segments: tuple[Segment, ...] = ()
     sources: Part | None = None
     retired: dict[PartPath, int] = field(default_factory=dict)  # replaced parts, by Unix time
 
     @property
     def has_full(self) -> bool:
+        """Whether the store keeps the encoder's own vectors."""
         return any(view.name == FULL for view in self.views)
 
     def view(self, name: str | None = None) -> ViewSpec:
-        """The view called `name`, or the default: the user's choice, else the first one made."""
+        """Return the view called `name`, or the default: the user's choice, else the first made."""
         if name is None:
-            name = self.default_view or next((v.name for v in self.views if v.name != FULL), FULL)
+            compressed = (view.name for view in self.views if view.name != FULL)
+            name = self.default_view or next(compressed, FULL)
         for view in self.views:
             if view.name == name:
                 return view
@@ -90,24 +104,27 @@ class Manifest:
         if name == FULL:
             raise NotFoundError(
                 f"This needs the full vectors, and the store keeps only {names}. To get them, "
-                "index into a new store without --small."
+                f"index into a new store without {option('small')}."
             )
-        remedy = " `polyseme compress` makes more." * self.has_full
+        remedy = " `polyseme compress` makes more." if self.has_full else ""
         raise NotFoundError(f"The store has no view {name!r}. It has: {names}.{remedy}")
 
     def parts(self) -> Iterator[Part]:
-        yield from filter(
-            None, [self.sources, *(view.transform or view.masks for view in self.views)]
-        )
+        """Yield every part that the store consists of."""
+        if self.sources:
+            yield self.sources
+        yield from (view.part for view in self.views if view.part)
         for segment in self.segments:
             yield from segment.parts()
 
 
 def read_manifest(root: Path) -> Manifest:
+    """Read and check a store's newest manifest."""
     return parse_manifest(root, read_manifest_bytes(root))
 
 
 def read_manifest_bytes(root: Path) -> bytes:
+    """Read the manifest's file, provided that the folder is a store with no links out of it."""
     try:
         if links := [name for name in _OWN_NAMES if (root / name).is_symlink()]:
             raise StoreError(
@@ -116,9 +133,11 @@ def read_manifest_bytes(root: Path) -> bytes:
             )
         return patiently((root / MANIFEST).read_bytes)
     except (FileNotFoundError, NotADirectoryError):
-        problem = f"is not a Polyseme store: it has no {MANIFEST}"
+        problem = "does not exist"
+        if root.exists():
+            problem = f"is not a Polyseme store: it has no {MANIFEST}"
         raise StoreError(
-            f"{root} {problem if root.exists() else 'does not exist'}. "
+            f"{root} {problem}. "
             "Check the path, or let `polyseme index` make a store in a new or empty folder."
         ) from None
     except OSError as error:
@@ -126,6 +145,7 @@ def read_manifest_bytes(root: Path) -> bytes:
 
 
 def parse_manifest(root: Path, content: bytes) -> Manifest:
+    """Check a manifest's format and checksum, and return it."""
     try:
         fields = json.loads(content)
         version = fields["format"]
@@ -145,6 +165,7 @@ def parse_manifest(root: Path, content: bytes) -> Manifest:
 
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
+    """Replace the manifest atomically. This is what commits."""
     fields = {"format": FORMAT, **msgspec.to_builtins(manifest, str_keys=True)}
     with replacing(root / MANIFEST) as draft:
         draft.write_text(json.dumps({**fields, "checksum": _checksum(fields)}), encoding="ascii")

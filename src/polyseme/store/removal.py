@@ -15,15 +15,16 @@ from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, w
 from polyseme.store.writer import Writer
 from polyseme.types import Rows
 
-SourceAndCorpus = tuple[str, str]  # a source's key, and a corpus
+SourceAndCorpus = tuple[str, str]  # the key of the file that a usage came from, and its corpus
 
 
 def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
-    """The views that would be left, provided that they can stand alone."""
+    """Return the views that would be left without this one, provided that they can stand alone."""
     gone = manifest.view(name)
     views = tuple(view for view in manifest.views if view is not gone)
-    if name == FULL and (masks := [view.name for view in views if view.masks]):
-        raise InputError(f"Sense masks read the full vectors. Remove {listing(masks)} first.")
+    mask_views = [view.name for view in views if view.masks]
+    if name == FULL and mask_views:
+        raise InputError(f"Sense masks read the full vectors. Remove {listing(mask_views)} first.")
     if not views:
         remedy = "Make another with `polyseme compress`" if name == FULL else "Delete the store"
         raise InputError(f"{name} holds the store's only vectors. {remedy}.")
@@ -31,63 +32,93 @@ def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
 
 
 def remove_view(writer: Writer, name: str) -> None:
+    """Delete a view and its vectors at once: its readers have no newer one to move on to."""
     manifest = writer.manifest
     writer.commit(
         views=views_without(manifest, name),
         default_view=None if manifest.default_view == name else manifest.default_view,
-        segments=tuple(
-            replace(segment, vectors={v: part for v, part in segment.vectors.items() if v != name})
-            for segment in manifest.segments
-        ),
-        grace=False,  # a reader of this view has no newer one to move on to
+        segments=tuple(_without_view(segment, name) for segment in manifest.segments),
+        grace=False,
     )
 
 
 def remove_corpus(writer: Writer, corpus: str) -> int:
-    """Return the number of usages removed. Its files can be indexed again."""
-    snapshot, records = writer.snapshot(), read_sources(writer.root, writer.manifest.sources)
+    """Delete a corpus, so that its files can be indexed again, and return its number of usages."""
+    snapshot = writer.snapshot()
     snapshot.require_corpus(corpus)
-    origins = sources_in(snapshot)
-    gone = {(key, own) for key, own in origins if own == corpus}
-    touched, left = (set(owning_records(own, records).values()) for own in (gone, origins - gone))
-    kept = [
-        replace(record, finished=()) if (record.key, record.corpus) in touched else record
-        for record in records
-        if (record.key, record.corpus) not in touched - left
-        and not (record.barren and record.corpus == corpus)
-    ]
-    segments, sources = segments_without(snapshot, gone), write_sources(writer.root, kept)
-    writer.commit(segments=segments, sources=sources, retired={}, grace=False)
+    stored = sources_in(snapshot)
+    gone = {(key, its_corpus) for key, its_corpus in stored if its_corpus == corpus}
+
+    records = read_sources(writer.root, writer.manifest.sources)
+    losing_usages = set(owning_records(gone, records).values())
+    keeping_usages = set(owning_records(stored - gone, records).values())
+    kept = []
+    for record in records:
+        if record.barren and record.corpus == corpus:
+            continue
+        if (record.key, record.corpus) not in losing_usages:
+            kept.append(record)
+        elif (record.key, record.corpus) in keeping_usages:  # its file names several corpora
+            kept.append(replace(record, finished=()))
+
+    writer.commit(
+        segments=segments_without(snapshot, gone),
+        sources=write_sources(writer.root, kept),
+        retired={},
+        grace=False,
+    )
     return len(snapshot) - len(writer.snapshot())
 
 
 def sources_in(snapshot: Snapshot) -> set[SourceAndCorpus]:
-    return {origin for _, rows in snapshot.segments() for origin in _origins(snapshot, rows)[0]}
+    """Return where the stored usages came from. This reads a column of the whole store."""
+    found = set()
+    for _, rows in snapshot.segments():
+        sources, _ = _sources_of_rows(snapshot, rows)
+        found.update(sources)
+    return found
 
 
 def owning_records(
-    origins: Iterable[SourceAndCorpus], records: Iterable[SourceRecord]
+    sources: Iterable[SourceAndCorpus], records: Iterable[SourceRecord]
 ) -> dict[SourceAndCorpus, SourceAndCorpus]:
-    """The key and corpus of the record that each origin's usages came in under."""
-    named = {(record.key, record.corpus) for record in records if not record.barren}
-    return {own: own if own in named else (own[0], DEFAULT_CORPUS) for own in origins}
+    """Map each source to the key and corpus of the record that its usages came in under.
+
+    The two differ where a file's own `corpus` column named the corpus.
+    """
+    recorded = {(record.key, record.corpus) for record in records if not record.barren}
+    return {
+        (key, corpus): (key, corpus if (key, corpus) in recorded else DEFAULT_CORPUS)
+        for key, corpus in sources
+    }
 
 
 def segments_without(snapshot: Snapshot, gone: Set[SourceAndCorpus]) -> tuple[Segment, ...]:
+    """Return the segments less the usages of these sources, writing those that lose some anew."""
     segments = []
     for segment, rows in snapshot.segments():
-        origins, numbers = _origins(snapshot, rows)
-        kept = np.flatnonzero(np.array([origin not in gone for origin in origins])[numbers])
-        if len(kept):
-            segments.append(
-                segment if len(kept) == len(rows) else rewrite(snapshot.of([segment]), kept)
-            )
+        sources, source_of_row = _sources_of_rows(snapshot, rows)
+        source_stays = np.array([source not in gone for source in sources])
+        kept = np.flatnonzero(source_stays[source_of_row])
+        if len(kept) == len(rows):
+            segments.append(segment)
+        elif len(kept):
+            segments.append(rewrite(snapshot.of([segment]), kept))
     return tuple(segments)
 
 
-def _origins(snapshot: Snapshot, rows: Rows) -> tuple[list[SourceAndCorpus], Rows]:
-    """The distinct ones, and each row's place among them."""
-    joined = pc.binary_join_element_wise(*snapshot.table(rows, ["source", "corpus"]).columns, " ")
+def _without_view(segment: Segment, name: str) -> Segment:
+    vectors = {view: part for view, part in segment.vectors.items() if view != name}
+    return replace(segment, vectors=vectors)
+
+
+def _sources_of_rows(snapshot: Snapshot, rows: Rows) -> tuple[list[SourceAndCorpus], Rows]:
+    """Return the distinct sources of `rows`, and each row's place among them."""
+    table = snapshot.table(rows, ["source", "corpus"])
+    joined = pc.binary_join_element_wise(table["source"], table["corpus"], " ")
     coded = joined.combine_chunks().dictionary_encode()
-    origins = [both.partition(" ")[::2] for both in coded.dictionary.to_pylist()]
-    return origins, coded.indices.to_numpy()
+    sources = []
+    for name in coded.dictionary.to_pylist():
+        key, _, corpus = name.partition(" ")  # a key has no spaces
+        sources.append((key, corpus))
+    return sources, coded.indices.to_numpy()

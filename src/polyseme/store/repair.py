@@ -1,11 +1,11 @@
-"""Making a damaged store whole: by computing again what can be, and dropping what can't."""
+"""Making a damaged store whole: by computing again what can be, and setting aside what can't."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from polyseme.errors import StoreError
 from polyseme.results.store import Verification
-from polyseme.store.manifest import CACHE, FULL, Manifest, Segment
+from polyseme.store.manifest import CACHE, FULL, Manifest, Segment, ViewSpec
 from polyseme.store.removal import sources_in
 from polyseme.store.set_aside import set_aside
 from polyseme.store.snapshot import Snapshot
@@ -13,32 +13,32 @@ from polyseme.store.sources import SourceRecord, read_sources, write_sources
 from polyseme.store.space import VectorSpace
 from polyseme.store.transform import Transform
 from polyseme.store.vectors import write_blocks
-from polyseme.store.verify import is_lost
+from polyseme.store.verify import UNREADABLE, is_lost
 from polyseme.store.writer import Writer
 
 
 def repair(writer: Writer, found: Verification) -> Path | None:
     """Apply the remedies. Return the folder that holds what was dropped, if anything was."""
-    old, damaged = writer.manifest, {row.path for row in found}
-    if closed := [row.path for row in found if row.problem == "unreadable"]:
-        raise StoreError(f"{closed[0]} can't be read, but may be whole. Verify again once it can.")
-    views = tuple(v for v in old.views if not ((p := v.transform or v.masks) and p.path in damaged))
-    if len(views) < len(old.views) and not old.has_full:
-        raise StoreError(
-            "The axes of the store's vectors are damaged, and it has no full ones. Restore it "
-            "from a copy, or index into a new store."
-        )
-    kept = [segment for segment in old.segments if not is_lost(segment, damaged)]
+    for damage in found:
+        if damage.problem == UNREADABLE:
+            raise StoreError(
+                f"{damage.path} can't be read, but may be whole. Verify again once it can."
+            )
+    old = writer.manifest
+    damaged = {damage.path for damage in found}
+    views = _sound_views(old, damaged)
     snapshot = Snapshot(writer.root, replace(old, views=views))
-    segments = tuple(_mended(snapshot.of([segment]), damaged) for segment in kept)
-    if old.sources and old.sources.path in damaged:  # the keys are enough to add nothing twice
-        keys = sorted({key for key, _ in sources_in(snapshot.of(segments))})
-        records = [SourceRecord(name="", place=key, content="", key=key, corpus="") for key in keys]
-    else:
-        records = read_sources(writer.root, old.sources)
-    if len(kept) < len(old.segments):
+    segments = tuple(
+        _with_views_computed_again(snapshot.of([segment]), damaged)
+        for segment in old.segments
+        if not is_lost(segment, damaged)
+    )
+    repaired = snapshot.of(segments)
+    records = _source_records(repaired, damaged)
+    if len(segments) < len(old.segments):  # so that `index` looks for the dropped usages
         records = [replace(record, finished=()) for record in records]
-    folder = _set_aside_the_rest(writer, replace(old, views=views, segments=segments), damaged)
+
+    folder = _set_aside_the_rest(writer, repaired.manifest, damaged)
     writer.commit(
         views=views,
         default_view=old.default_view if old.view() in views else None,
@@ -52,6 +52,40 @@ def repair(writer: Writer, found: Verification) -> Path | None:
     return folder
 
 
+def _sound_views(manifest: Manifest, damaged: set[str]) -> tuple[ViewSpec, ...]:
+    views = tuple(view for view in manifest.views if not (view.part and view.part.path in damaged))
+    if len(views) < len(manifest.views) and not manifest.has_full:
+        raise StoreError(
+            "The axes of the store's vectors are damaged, and it has no full ones. Restore it "
+            "from a copy, or index into a new store."
+        )
+    return views
+
+
+def _with_views_computed_again(one_segment: Snapshot, damaged: set[str]) -> Segment:
+    (segment,) = one_segment.manifest.segments
+    vectors = {}
+    for view in one_segment.manifest.views:
+        if view.masks:
+            continue
+        part = segment.vectors[view.name]
+        if part.path in damaged:
+            transform = Transform.load(one_segment.root, view.transform)
+            blocks = map(transform.encode, VectorSpace(one_segment, FULL).blocks())
+            part = write_blocks(one_segment.root, segment.rows, blocks)
+        vectors[view.name] = part
+    return replace(segment, vectors=vectors)
+
+
+def _source_records(snapshot: Snapshot, damaged: set[str]) -> list[SourceRecord]:
+    """Read the list of input files or, if it is damaged, make enough of it to add nothing twice."""
+    part = snapshot.manifest.sources
+    if part is None or part.path not in damaged:
+        return read_sources(snapshot.root, part)
+    keys = sorted({key for key, _ in sources_in(snapshot)})
+    return [SourceRecord(name="", place=key, content="", key=key, corpus="") for key in keys]
+
+
 def _set_aside_the_rest(writer: Writer, repaired: Manifest, damaged: set[str]) -> Path | None:
     kept = {part.path for part in repaired.parts()} - damaged
     dropped = [part for part in writer.manifest.parts() if part.path not in kept]
@@ -63,14 +97,3 @@ def _set_aside_the_rest(writer: Writer, repaired: Manifest, damaged: set[str]) -
         if segment.labelled and segment.usages in dropped and segment.usages.path not in damaged
     ]
     return set_aside(writer.root, dropped, labelled)
-
-
-def _mended(alone: Snapshot, damaged: set[str]) -> Segment:
-    (segment,), vectors = alone.manifest.segments, {}
-    for view in (view for view in alone.manifest.views if not view.masks):
-        vectors[view.name] = segment.vectors[view.name]
-        if vectors[view.name].path in damaged:
-            encode = Transform.load(alone.root, view.transform).encode
-            blocks = map(encode, VectorSpace(alone, FULL).blocks())
-            vectors[view.name] = write_blocks(alone.root, segment.rows, blocks)
-    return replace(segment, vectors=vectors)

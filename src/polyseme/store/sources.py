@@ -13,6 +13,8 @@ DEFAULT_CORPUS = "main"
 
 @dataclass(frozen=True)
 class SourceRecord:
+    """What a store remembers of one input file in one corpus."""
+
     name: str
     place: str  # a digest of its path, which a shared store should not give away
     content: str  # a digest too
@@ -25,6 +27,7 @@ class SourceRecord:
 
 
 def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:
+    """Read the list of input files. A new store has none."""
     if part is None:
         return []
     with reading(root, part) as path:
@@ -32,6 +35,7 @@ def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:
 
 
 def write_sources(root: Path, records: Iterable[SourceRecord]) -> Part:
+    """Write the list of input files as a new part."""
     path = new_part_path(root, "tables", "sources.json")
     path.write_bytes(msgspec.json.encode(list(records)))
     return seal(path)

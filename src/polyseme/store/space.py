@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from polyseme.errors import InputError
-from polyseme.errors.wording import listing
+from polyseme.errors.wording import listing, option
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot, in_blocks
@@ -19,6 +19,8 @@ _BATCH_VALUES = 1 << 25
 
 
 class VectorSpace:
+    """The vectors of one view in one snapshot, read as float32."""
+
     def __init__(self, snapshot: Snapshot, view: str | None = None) -> None:
         self.snapshot = snapshot
         self.spec = snapshot.manifest.view(view)
@@ -34,13 +36,13 @@ class VectorSpace:
         return self.masks.kept.shape[1] if self.masks else self.spec.axes
 
     def unmasked(self, purpose: str) -> "VectorSpace":
-        """This view, unless it is one of masks, which serve only to disambiguate."""
+        """Return this view, and refuse one of masks, which serve only to disambiguate."""
         if self.masks is None:
             return self
         others = listing(view.name for view in self.snapshot.manifest.views if not view.masks)
         raise InputError(
             f"The view {self.spec.name} holds sense masks, which can't serve {purpose}. "
-            f"Name one of these with `polyseme set-default` or --view: {others}."
+            f"Name one of these with `polyseme set-default` or {option('view')}: {others}."
         )
 
     def project(self, full: Vectors) -> Vectors:
@@ -48,17 +50,17 @@ class VectorSpace:
         return self._transform.apply(as_stored(full))
 
     def vectors(self, rows: Rows) -> Vectors:
-        """The vectors of `rows`, in the order given."""
+        """Read the vectors of `rows`, in the order given."""
         if not len(rows):
             return np.empty((0, self._stored.axes), np.float32)
         return self._transform.decode(self.snapshot.stored(self._stored.name, rows))
 
     def blocks(self, rows: Rows | range | None = None) -> Iterator[Vectors]:
-        """Every vector, or those of `rows`, in pieces."""
+        """Yield every vector, or those of `rows`, in pieces."""
         return map(self.vectors, self.snapshot.blocks() if rows is None else in_blocks(rows))
 
     def grouped(self, groups: Iterable[tuple[Key, Rows]]) -> Iterator[tuple[Key, Vectors]]:
-        """The vectors of each group. Words that follow each other share chunks, so read many."""
+        """Yield each group's vectors. Neighbouring words share chunks, so many are read at once."""
         for batch in batches(groups, _BATCH_VALUES // self._stored.axes):
             keys, rows = zip(*batch, strict=True)
             vectors = self.vectors(np.concatenate(rows))
@@ -76,7 +78,10 @@ class UnsavedVectorSpace(VectorSpace):
         masks: Masks | None = None,
     ) -> None:
         super().__init__(base.snapshot, FULL)
-        self._base, self.spec, self._convert, self.masks = base, spec, convert, masks
+        self.spec = spec
+        self.masks = masks
+        self._base = base
+        self._convert = convert
 
     def project(self, full: Vectors) -> Vectors:
         return self._convert(self._base.project(full))
@@ -86,17 +91,20 @@ class UnsavedVectorSpace(VectorSpace):
 
 
 def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:
-    """Whole groups, gathered until they hold `size` rows."""
-    batch, count = [], 0
+    """Gather whole groups until they hold `size` rows."""
+    batch = []
+    count = 0
     for key, rows in groups:
         batch.append((key, rows))
         count += len(rows)
         if count >= size:
             yield batch
-            batch, count = [], 0
+            batch = []
+            count = 0
     if batch:
         yield batch
 
 
 def group_ends(groups: Sequence[Rows]) -> Rows:
+    """Return where each group ends once they are all joined."""
     return np.cumsum([len(rows) for rows in groups], dtype=np.int64)

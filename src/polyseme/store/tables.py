@@ -35,6 +35,7 @@ _TEXT_BYTES_PER_GROUP = 1 << 22
 
 
 def write_table(root: Path, kind: str, table: pa.Table) -> Part:
+    """Write a table of words, usages or texts as a new part."""
     path = new_part_path(root, "tables", f"{kind}.parquet")
     group_size = _ROWS_PER_GROUP[kind]
     if kind == "texts":  # reading one long text should not unpack hundreds of them
@@ -52,7 +53,7 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
 
 
 def write_words(root: Path, words: pa.Array) -> Part:
-    """`words` has the word of each row, in order."""
+    """Write where each word's rows end. `words` has the word of each row, in order."""
     runs = pc.run_end_encode(words)
     offsets = pa.table({"word": runs.values, "end": runs.run_ends.cast(pa.int64())})
     return write_table(root, "words", offsets)
@@ -74,15 +75,22 @@ def read_table(
         sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
         if rows is None:
             return _read_groups(file, range(len(sizes)), sizes, columns)
-        group = rows // sizes[0]
-        is_skipped = np.bincount(group) == 0
+        group_size = sizes[0]  # of all groups but the last
+        group_of_row = rows // group_size
+        is_skipped = np.bincount(group_of_row) == 0
         table = _read_groups(file, np.flatnonzero(~is_skipped).tolist(), sizes, columns)
-    return table.take(rows - (np.cumsum(is_skipped) * sizes[0])[group])
+    rows_skipped_before = np.cumsum(is_skipped) * group_size
+    return table.take(rows - rows_skipped_before[group_of_row])
+
+
+def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Return `table` with other values in the column `name`."""
+    return table.set_column(table.column_names.index(name), name, column)
 
 
 @lru_cache(1 << 12)
 def unpacked_bytes(root: Path, part: Part) -> int:
-    """About how much memory a table of texts takes."""
+    """Return about how much memory a table of texts takes."""
     with reading(root, part) as path:
         footer = pq.read_metadata(path)
     return sum(footer.row_group(n).total_byte_size for n in range(footer.num_row_groups))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from polyseme.files.folders import MANIFEST
 from polyseme.results.store import Damage, Verification
@@ -17,36 +18,48 @@ from polyseme.store.manifest import (
     read_manifest,
     read_manifest_bytes,
 )
+from polyseme.text.formatting import counted
 
+UNREADABLE = "unreadable"
 _RESTORE = "Restore it from a copy, or"
 _REPAIR = "`polyseme verify --repair`"
 _REACH_IT = "It may be whole. Check its permissions and its drive, and verify again."
 
 
+class _Remedy(NamedTuple):
+    advice: str
+    usages_lost: int = 0
+
+
 def verify(root: Path, progress: Progress) -> Verification:
-    manifest, problems = read_manifest(root), {}
-    size = sum(part.bytes for part in manifest.parts())
+    """Check every part, cached file and the manifest, and say how to mend each damaged one."""
+    parts = list(read_manifest(root).parts())
+    size = sum(part.bytes for part in parts)
+    problems = {}
     with progress.bar("Verifying", size) as advance:
-        for part in manifest.parts():
+        for part in parts:
             if problem := _problem(root, part):
                 problems[part.path] = problem
             advance(part.bytes)
-    # A writer may have replaced some meanwhile.
-    rows = list(_explained(read_manifest(root), problems))
-    caches = cached_files(root)
-    others = [f"{CACHE}/{path.name}" for path in caches if not is_intact(path) and path.exists()]
-    if json.dumps(json.loads(content := read_manifest_bytes(root))).encode() != content:
-        others.append(MANIFEST)
-    remedy = f"Nothing is lost: {_REPAIR} mends it."
-    rows += (Damage(path=path, problem="altered", remedy=remedy) for path in others)
-    checked = len([*manifest.parts(), *caches, MANIFEST])
+    # By the newest manifest, since a writer may have replaced some of the parts meanwhile.
+    rows = list(_with_remedies(read_manifest(root), problems))
+
+    cached = cached_files(root)
+    harmless = [f"{CACHE}/{path.name}" for path in cached if not is_intact(path) and path.exists()]
+    if _is_manifest_laid_out_anew(root):
+        harmless.append(MANIFEST)
+    for path in harmless:
+        remedy = f"Nothing is lost: {_REPAIR} mends it."
+        rows.append(Damage(path=path, problem="altered", remedy=remedy))
+    checked = len([*parts, *cached, MANIFEST])
     return Verification(ok=not rows, checked=checked, bytes_checked=size, rows=tuple(rows))
 
 
 def is_lost(segment: Segment, damaged: set[str]) -> bool:
-    """Only the full vectors can give back those of another view."""
-    needed = [segment.vectors[FULL]] if FULL in segment.vectors else segment.vectors.values()
-    return any(p.path in damaged for p in (segment.words, segment.usages, segment.texts, *needed))
+    """Say whether a segment is past mending. Only `full` can give back another view's vectors."""
+    vectors = [segment.vectors[FULL]] if FULL in segment.vectors else segment.vectors.values()
+    needed = [segment.words, segment.usages, segment.texts, *vectors]
+    return any(part.path in damaged for part in needed)
 
 
 def _problem(root: Path, part: Part) -> str | None:
@@ -55,26 +68,44 @@ def _problem(root: Path, part: Part) -> str | None:
     except FileNotFoundError:
         return "missing"
     except (OSError, ValueError) as error:
-        return "unreadable" if is_out_of_reach(error) else "altered"
-    return None if found == part else "truncated" if found.bytes < part.bytes else "altered"
+        return UNREADABLE if is_out_of_reach(error) else "altered"
+    if found == part:
+        return None
+    return "truncated" if found.bytes < part.bytes else "altered"
 
 
-def _explained(manifest: Manifest, problems: dict[str, str]) -> Iterator[Damage]:
-    remedies: list[tuple[Part | None, str, int]] = [
-        (manifest.sources, f"{_RESTORE} run {_REPAIR} and the `index` commands again.", 0)
-    ]
+def _is_manifest_laid_out_anew(root: Path) -> bool:
+    """The checksum covers the manifest's values, and so misses a change in its white space."""
+    content = read_manifest_bytes(root)
+    return json.dumps(json.loads(content)).encode() != content
+
+
+def _with_remedies(manifest: Manifest, problems: dict[str, str]) -> Iterator[Damage]:
+    for part, remedy in _remedies(manifest, damaged=set(problems)):
+        problem = problems.get(part.path)
+        if problem == UNREADABLE:
+            yield Damage(path=part.path, problem=problem, remedy=_REACH_IT)
+        elif problem:
+            yield Damage(
+                path=part.path, problem=problem, remedy=remedy.advice, usages=remedy.usages_lost
+            )
+
+
+def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, _Remedy]]:
+    """Yield each part with what to do if it is damaged."""
+    if manifest.sources:
+        yield manifest.sources, _Remedy(f"{_RESTORE} run {_REPAIR} and the `index` commands again.")
     for view in manifest.views:
-        remedy = f"{_RESTORE} let {_REPAIR} drop the view {view.name}, and `compress` again."
-        remedy = remedy if manifest.has_full else f"{_RESTORE} index into a new store."
-        remedies.append((view.transform or view.masks, remedy, 0))
+        if view.part and manifest.has_full:
+            advice = f"{_RESTORE} let {_REPAIR} drop the view {view.name}, and `compress` again."
+            yield view.part, _Remedy(advice)
+        elif view.part:
+            yield view.part, _Remedy(f"{_RESTORE} index into a new store.")
     for segment in manifest.segments:
-        lost = segment.rows * is_lost(segment, set(problems))
-        remedy = f"Nothing is lost: {_REPAIR} computes it again."
-        if lost:
-            remedy = f"{_RESTORE} let {_REPAIR} drop its {lost:,} usages, and `index` them again."
-        remedies += ((part, remedy, lost) for part in segment.parts())
-    for part, remedy, lost in remedies:
-        if part and problems.get(part.path) == "unreadable":
-            yield Damage(path=part.path, problem="unreadable", remedy=_REACH_IT)
-        elif part and part.path in problems:
-            yield Damage(path=part.path, problem=problems[part.path], remedy=remedy, usages=lost)
+        remedy = _Remedy(f"Nothing is lost: {_REPAIR} computes it again.")
+        if is_lost(segment, damaged):
+            usages = counted(segment.rows)
+            advice = f"{_RESTORE} let {_REPAIR} drop its {usages}, and `index` them again."
+            remedy = _Remedy(advice, segment.rows)
+        for part in segment.parts():
+            yield part, remedy

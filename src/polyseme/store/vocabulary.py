@@ -15,29 +15,36 @@ from polyseme.types import Rows
 
 
 class Runs(NamedTuple):
+    """The ranges of rows that some groups of words have, in the order of the store."""
+
     starts: Rows
     ends: Rows
     owners: Rows  # the number of the group that each belongs to
     groups: int
 
     def rows(self) -> tuple[Rows, Rows]:
-        """Every row, ascending, and its owner."""
+        """Return every row, ascending, and the group that each belongs to."""
         return _ranges(self.starts, self.ends), np.repeat(self.owners, self.ends - self.starts)
 
 
 def _ranges(starts: Rows, ends: Rows) -> Rows:
+    """Join `range(start, end)` for each pair, without a loop."""
     lengths = ends - starts
     return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
 class Vocabulary:
+    """A store's words, and their rows."""
+
     def __init__(self, words: pa.Array, ends: Rows) -> None:
         """Run `i` holds the rows of `words[i]` up to `ends[i]`. A word has one run a segment."""
-        self._run_words, self._ends = words, ends
+        self._run_words = words
+        self._ends = ends
         self._starts = np.concatenate([[0], ends[:-1]])
         coded = words.dictionary_encode()
         self._numbers = {word: n for n, word in enumerate(coded.dictionary.to_pylist())}
         numbers = coded.indices.to_numpy()
+        # The runs of word number n are _runs[_first_run[n] : _first_run[n + 1]].
         self._runs = np.argsort(numbers, kind="stable")
         self._first_run = np.searchsorted(numbers[self._runs], np.arange(len(self._numbers) + 1))
 
@@ -49,32 +56,38 @@ class Vocabulary:
 
     @cached_property
     def counts(self) -> dict[str, int]:
+        """The number of usages of each word."""
         sizes = np.add.reduceat((self._ends - self._starts)[self._runs], self._first_run[:-1])
         return dict(zip(self._numbers, sizes.tolist(), strict=True))
 
     def words(self) -> list[str]:
+        """Return all words, sorted."""
         return sorted(self._numbers)
 
     def runs(self, groups: Sequence[Sequence[str]]) -> Runs:
-        """Where the usages of each group of words are."""
+        """Return where the usages of each group of words are."""
         numbers = np.array([self._numbers[word] for group in groups for word in group], np.int64)
         owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-        first, last = self._first_run[numbers], self._first_run[numbers + 1]
+        first = self._first_run[numbers]
+        last = self._first_run[numbers + 1]
         runs = self._runs[_ranges(first, last)]
-        order = np.argsort(runs)
-        runs, owners = runs[order], np.repeat(owners, last - first)[order]
-        return Runs(self._starts[runs], self._ends[runs], owners, len(groups))
+        owner_of_run = np.repeat(owners, last - first)
+        in_store_order = np.argsort(runs)
+        runs = runs[in_store_order]
+        return Runs(self._starts[runs], self._ends[runs], owner_of_run[in_store_order], len(groups))
 
     def rows(self, word: str) -> Rows:
+        """Return a stored word's rows, ascending."""
         number = self._numbers[word]
         runs = self._runs[self._first_run[number] : self._first_run[number + 1]]
         return np.concatenate([np.arange(self._starts[run], self._ends[run]) for run in runs])
 
     def words_at(self, rows: Rows) -> pa.Array:
+        """Return the word of each row."""
         return pc.take(self._run_words, np.searchsorted(self._ends, rows, side="right"))
 
     def find(self, word: str) -> str | None:
-        """The stored word that `word` names: itself, or its only match apart from case."""
+        """Return the stored word that `word` names: itself, or its only match apart from case."""
         for spelling in (word, normalise_word(word), fold_word(word)):
             if spelling in self._numbers:
                 return spelling
@@ -82,27 +95,25 @@ class Vocabulary:
         return matches[0] if len(matches) == 1 else None
 
     def spellings(self, word: str) -> list[str]:
-        """The stored words that match apart from case, the one that `find` gives first."""
+        """Return the stored words that match apart from case, the one that `find` gives first."""
         best = self.find(word)
         return sorted(self._by_loose_key.get(loose_key(word), []), key=lambda match: match != best)
 
     def unknown(self, words: Iterable[str]) -> NotFoundError:
-        """The error for words that `find` does not know."""
+        """Return the error for words that `find` does not know, with a suggestion."""
         names = list(words)
         similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
         hint = f"Did you mean {listing(similar)}?" if similar else "Index some of its usages first."
         return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
 
     def _with_a_tag(self, word: str) -> list[str]:
-        """The stored words that add a part of speech to `word`, as plane_nn does to plane."""
+        """Return the stored words that add a part of speech, as plane_nn does to plane."""
         key = loose_key(word)
-        tagged = (other for other in self._by_loose_key if other.startswith(key))
-        return [
-            match
-            for other in tagged
-            if other.rsplit("_", 1)[0] == key
-            for match in self._by_loose_key[other]
-        ]
+        tagged = []
+        for other, spellings in self._by_loose_key.items():
+            if other.startswith(key) and other.rsplit("_", 1)[0] == key:
+                tagged += spellings
+        return tagged
 
     def _spelt_alike(self, word: str) -> list[str]:
         from rapidfuzz import fuzz, process

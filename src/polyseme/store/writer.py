@@ -36,6 +36,8 @@ _MANIFEST_DRAFTS = f".{MANIFEST}.*.draft"
 
 
 class Writer:
+    """The one process that may change a store. `writing` gives it."""
+
     def __init__(self, root: Path, holder: str) -> None:
         self.root = root
         self.scratch = root / SCRATCH
@@ -58,6 +60,7 @@ class Writer:
         self._staged = replace(self._staged, **changes)
 
     def snapshot(self) -> Snapshot:
+        """Return the store with the staged changes."""
         return Snapshot(self.root, self.manifest)
 
     def commit(self, *, grace: bool = True, **changes: Any) -> None:
@@ -71,8 +74,9 @@ class Writer:
         replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
         retired = _in_grace(new)
         if grace:
-            in_use = replaced - {old.sources.path} if old.sources else replaced  # by queries
-            retired |= dict.fromkeys(sorted(in_use), int(time.time()))
+            retired |= dict.fromkeys(sorted(replaced), int(time.time()))
+            if old.sources:  # which no query reads
+                retired.pop(old.sources.path, None)
         new = replace(new, retired=self._newest_that_fit(retired, new))
         write_manifest(self.root, new)
         self._committed = new
@@ -81,7 +85,7 @@ class Writer:
             _delete(self.root / name)
 
     def _require_sole_writer(self) -> None:
-        """Where locks hold only on one machine, a second writer may have swept our new parts."""
+        """Refuse to go on after a second writer, which may have swept our new parts away."""
         is_holder = recorded_holder(self.root) == self._holder
         if not is_holder or read_manifest(self.root).generation != self.manifest.generation:
             raise StoreError(
@@ -117,6 +121,7 @@ def writing(root: Path) -> Iterator[Writer]:
 
 
 def create_store(root: Path, encoder: EncoderSpec, language: str) -> None:
+    """Make an empty store in a vacant folder."""
     if not is_vacant(root):
         raise StoreError(
             f"{root} already exists and is not empty. Choose a new path, or use Store.open."
@@ -129,7 +134,7 @@ def create_store(root: Path, encoder: EncoderSpec, language: str) -> None:
 
 
 def is_vacant(root: Path) -> bool:
-    """Whether a store can be made here: at most a failed attempt or a file manager left files."""
+    """Say whether a store can be made here: only a failed attempt or a file manager left files."""
     if not root.is_dir():
         return not root.exists()
     return all(
@@ -157,6 +162,7 @@ def _in_grace(manifest: Manifest) -> dict[str, int]:
 
 
 def _sweep(root: Path) -> None:
+    """Delete whatever the manifest neither names nor keeps in grace."""
     # Read from disk: a commit that raised may have been published all the same.
     manifest = read_manifest(root)
     needed = {part.path for part in manifest.parts()} | _in_grace(manifest).keys()

@@ -5,46 +5,70 @@ import re
 from functools import lru_cache
 from pathlib import PurePath
 
-Day = tuple[int, int, int]
+Day = tuple[int, int, int]  # year, month and day
 
-_ISO = re.compile(
-    r"(-?\d{1,4})(?:\.00?|([-/])(\d\d?)(?:\2(\d\d?)(?:[T ]\d\d:\d\d.*)?)?)?", re.ASCII
+_YEAR_FIRST = re.compile(
+    r"""
+    (?P<year>-?\d{1,4})
+    (?:
+        \.00?                                   # a year that was saved as a float
+      | (?P<mark>[-/]) (?P<month>\d\d?)
+        (?: (?P=mark) (?P<day>\d\d?) (?:[T ]\d\d:\d\d.*)? )?  # a time of day is dropped
+    )?
+    """,
+    re.ASCII | re.VERBOSE,
 )
-_YEAR = r"(?<!\d)(1\d{3}|20\d\d)"
-_NAMED_DAY = re.compile(_YEAR + r"([-_.]?)(\d\d)\2(\d\d)(?!\d)")
-_NAMED_YEAR = re.compile(_YEAR + r"(?!\d)")
+_YEAR = r"(?<!\d)(?P<year>1\d{3}|20\d\d)"
+_DAY_IN_A_NAME = re.compile(_YEAR + r"(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)(?!\d)")
+_YEAR_IN_A_NAME = re.compile(_YEAR + r"(?!\d)")
 
 
 @lru_cache(maxsize=1 << 14)
 def parse_date(text: str) -> str | None:
-    """The stored form of a year or a year-first date, or None if `text` is neither."""
-    match = _ISO.fullmatch(text.strip())
+    """Return the stored form of a year or a year-first date, or None if `text` is neither."""
+    match = _YEAR_FIRST.fullmatch(text.strip())
     if not match:
         return None
-    year, *rest = (int(part) for part in match.group(1, 3, 4) if part is not None)
-    if rest and not (1 <= rest[0] <= 12 and len(match[1]) > 2):  # 03/04/12 is not the year 3
+    year = int(match["year"])
+    if match["month"] is None:
+        return str(year)
+    month = int(match["month"])
+    if not 1 <= month <= 12 or len(match["year"]) <= 2:  # 03/04/12 is not the year 3
         return None
-    if rest[1:] and not 1 <= rest[1] <= calendar.monthrange(year, rest[0])[1]:
-        return None
-    digits = f"{'-' * (year < 0)}{abs(year):04}" if rest else str(year)
-    return "-".join([digits, *(f"{part:02}" for part in rest)])
+    sign = "-" if year < 0 else ""
+    year_and_month = f"{sign}{abs(year):04}-{month:02}"
+    if match["day"] is None:
+        return year_and_month
+    day = int(match["day"])
+    _, days_in_month = calendar.monthrange(year, month)
+    return f"{year_and_month}-{day:02}" if 1 <= day <= days_in_month else None
 
 
 def date_in_name(path: PurePath) -> str | None:
-    """The first full date, or else the first year from 1000 to 2099, in a file's name."""
-    if (day := _NAMED_DAY.search(path.name)) and (date := parse_date("-".join(day.group(1, 3, 4)))):
-        return date
-    year = _NAMED_YEAR.search(path.name)
-    return year[1] if year else None
+    """Return the first full date in a file's name, or else its first year from 1000 to 2099."""
+    if day := _DAY_IN_A_NAME.search(path.name):
+        date = parse_date("-".join(day.group("year", "month", "day")))
+        if date:
+            return date
+    year = _YEAR_IN_A_NAME.search(path.name)
+    return year["year"] if year else None
 
 
 @lru_cache(maxsize=1 << 14)
 def day_range(date: str) -> tuple[Day, Day]:
-    """The first and last day that a stored date may stand for."""
+    """Return the first and last day that a stored date may stand for.
+
+    They serve only to compare dates, so every month ends on the 31st.
+    """
     year, *rest = (int(part) for part in re.split(r"(?<=\d)-", date))
-    month, day = (*rest, None, None)[:2]
-    return (year, month or 1, day or 1), (year, month or 12, day or 31)
+    month = rest[0] if rest else None
+    day = rest[1] if len(rest) > 1 else None
+    first = (year, month or 1, day or 1)
+    last = (year, month or 12, day or 31)
+    return first, last
 
 
 def year_of(date: str) -> int:
-    return day_range(date)[0][0]
+    """Return the year of a stored date."""
+    (year, _, _), _ = day_range(date)
+    return year

@@ -1,6 +1,8 @@
-"""Figures and sentences as tables and pages both show them."""
+"""Figures and sentences as messages, tables and pages all show them."""
 
 from collections.abc import Iterator
+
+from rich.filesize import decimal
 
 from polyseme.types import Measure, Span
 
@@ -12,39 +14,57 @@ CHANGE_MEASURE_NAMES: dict[Measure, str] = {
 
 
 def number(value: float | None, style: str = ".3f") -> str:
+    """Format a figure, or a dash for one that is undefined."""
     return "-" if value is None else format(value, style)
 
 
 def counted(count: int, noun: str = "usage") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Put a count before its noun: "1 usage" or "1,200 usages"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def probability(value: float | None) -> str:
-    return "<.001" if value is not None and value < 0.001 else number(value).removeprefix("0")
-
-
-def excerpt(text: str, spans: tuple[Span, ...], context: int) -> Iterator[tuple[str, bool]]:
-    """The words around a target, in pieces that each say whether they are the target."""
-    first, last = max(0, spans[0][0] - context), spans[-1][1] + context
-    if first:
-        first = text.find(" ", first, spans[0][0]) + 1 or first
-        yield "… ", False
-    if last < len(text) and (gap := text.rfind(" ", spans[-1][1], last)) >= 0:
-        last = gap
-    for start, end in spans:
-        yield from ((text[first:start], False), (text[start:end], True))
-        first = end
-    yield text[first:last] + (" …" if last < len(text) else ""), False
+    """Format p or q as papers do: .042, or <.001."""
+    if value is not None and value < 0.001:
+        return "<.001"
+    return number(value).removeprefix("0")
 
 
 def format_bytes(count: float) -> str:
-    for unit, size in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count:.0f} bytes"
+    """Format a size in decimal units, such as 4.5 MB."""
+    return decimal(round(count))
 
 
 def format_seconds(seconds: float) -> str:
+    """Format a rough duration, in a unit that keeps it below 100."""
     if seconds < 100:
         return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+    minutes = seconds / 60
+    return f"{minutes:.0f} min" if minutes < 100 else f"{minutes / 60:.1f} h"
+
+
+def excerpt(text: str, spans: tuple[Span, ...], context: int) -> Iterator[tuple[str, bool]]:
+    """Yield a target with about `context` characters on each side, cut between words.
+
+    Each piece comes with whether it is part of the target.
+    """
+    target_start = spans[0][0]
+    target_end = spans[-1][1]
+    position = max(0, target_start - context)
+    if position > 0:
+        space = text.find(" ", position, target_start)
+        if space >= 0:
+            position = space + 1
+        yield "… ", False
+    for start, end in spans:
+        yield text[position:start], False
+        yield text[start:end], True
+        position = end
+    stop = target_end + context
+    if stop >= len(text):
+        yield text[position:], False
+        return
+    space = text.rfind(" ", target_end, stop)
+    if space >= 0:
+        stop = space
+    yield f"{text[position:stop]} …", False

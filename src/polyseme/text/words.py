@@ -26,19 +26,22 @@ def normalise_word(word: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def fold_word(form: str) -> str:
-    """The word of a usage whose input gives no lemma."""
+    """Return the word of a usage whose input gives no lemma: its form, case-folded."""
     return normalise_word(normalise_word(form).casefold()).replace("’", "'")
 
 
 def loose_key(word: str) -> str:
-    """A key under which `New York`, `new york` and `new_york` meet."""
+    """Return a key under which `New York`, `new york` and `new_york` meet."""
     return fold_word(word).replace(" ", "_")
 
 
 @lru_cache(maxsize=1024)
 def word_class(pos: str | None) -> str | None:
-    """NOUN, VERB, ADJ or ADV for a tag of the common tag sets. Other tags stand for themselves."""
+    """Return NOUN, VERB, ADJ or ADV for a tag of the common sets. Other tags stand as they are."""
     if pos is None:
         return None
     tag = pos.lower()
-    return next((name for name, tags in OPEN_CLASSES.items() if tags.fullmatch(tag)), pos.upper())
+    for name, tags in OPEN_CLASSES.items():
+        if tags.fullmatch(tag):
+            return name
+    return pos.upper()
