@@ -30,9 +30,13 @@ _NO_ROWS = USAGES.set(0, pa.field("text", _CODED_TEXT)).empty_table()
 
 
 class Snapshot:
+    """Read access to one commit. It takes no lock, and never sees a later commit."""
+
     def __init__(self, root: Path, manifest: Manifest) -> None:
-        self.root, self.manifest = root, manifest
+        self.root = root
+        self.manifest = manifest
         self._memo: dict[Hashable, Any] = {}
+        # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
         self._id_finder = IdFinder(root)
 
@@ -50,22 +54,27 @@ class Snapshot:
         return value
 
     def of(self, segments: Sequence[Segment]) -> "Snapshot":
+        """Return a snapshot of only these segments."""
         return Snapshot(self.root, replace(self.manifest, segments=tuple(segments)))
 
     def with_newest_labels(self) -> "Snapshot":
-        """The same rows, from the tables that labelling may have put in the place of these."""
+        """Return the same rows, from the tables that labelling may have put in their place."""
         newest = {segment.words: segment for segment in read_manifest(self.root).segments}
         return self.of([newest.get(segment.words, segment) for segment in self.manifest.segments])
 
     def require_corpus(self, corpus: str) -> None:
-        if corpus not in (corpora := self.counts("corpora")):
+        """Refuse a corpus that the store does not have."""
+        corpora = self.counts("corpora")
+        if corpus not in corpora:
             raise NotFoundError(f"The store has no corpus {corpus!r}. It has: {listing(corpora)}.")
 
     @property
     def labelled(self) -> int:
+        """The number of usages that have a sense."""
         return sum(segment.labelled for segment in self.manifest.segments)
 
     def counts(self, of: Literal["corpora", "groupings", "years"]) -> Counter[Any]:
+        """Count the usages by corpus, grouping or year, from the manifest alone."""
         total: Counter[Any] = Counter()
         for segment in self.manifest.segments:
             total.update(getattr(segment, of))
@@ -73,7 +82,9 @@ class Snapshot:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        words, ends = [pa.array([], pa.string())], [np.empty(0, np.int64)]
+        """The words and their rows."""
+        words = [pa.array([], pa.string())]
+        ends = [np.empty(0, np.int64)]
         for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
             table = read_table(self.root, segment.words)
             words.extend(table["word"].chunks)
@@ -81,21 +92,22 @@ class Snapshot:
         return Vocabulary(pa.concat_arrays(words), np.concatenate(ends))
 
     def segments(self) -> Iterator[tuple[Segment, Rows]]:
+        """Yield each segment with its rows."""
         for number, segment in enumerate(self.manifest.segments):
             yield segment, np.arange(self.offsets[number], self.offsets[number + 1])
 
     def blocks(self) -> Iterator[Rows]:
-        """Every row, in small pieces."""
+        """Yield every row, in small pieces."""
         for _, rows in self.segments():
             yield from in_blocks(rows)
 
     def blocks_of(self, rows: Rows) -> Iterator[Rows]:
-        """Ascending `rows` in small pieces, each within one segment."""
+        """Yield ascending `rows` in small pieces, each within one segment."""
         for in_segment in np.split(rows, np.searchsorted(rows, self.offsets[1:-1])):
             yield from in_blocks(in_segment)
 
     def split(self, rows: Rows) -> Iterator[tuple[Segment, Rows]]:
-        """Ascending `rows` as the rows of each segment."""
+        """Yield the segments that hold ascending `rows`, each with the rows as it numbers them."""
         bounds = np.searchsorted(rows, self.offsets)
         for number in np.flatnonzero(np.diff(bounds)):
             within = rows[bounds[number] : bounds[number + 1]] - self.offsets[number]
@@ -104,15 +116,20 @@ class Snapshot:
     def table(
         self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
     ) -> pa.Table:
-        """The named fields of `rows`, in the order given.
+        """Read the named fields of `rows`, in the order given.
 
         The `coded` are dictionary-encoded. So is `text`, which may be a whole book.
         """
         ascending, order = _ascending(rows)
-        stored = {*columns, *(DERIVED_ID if "id" in columns else ())}
-        pieces = [self._read(s, within, stored, coded) for s, within in self.split(ascending)]
+        wanted = set(columns)
+        if "id" in columns:
+            wanted.update(DERIVED_ID)
+        pieces = [
+            self._read(segment, within, wanted, coded) for segment, within in self.split(ascending)
+        ]
         table = pa.concat_tables(pieces or [_NO_ROWS])
-        table = table if order is None else table.take(order)
+        if order is not None:
+            table = table.take(order)
         found = dict(zip(table.column_names, table.columns, strict=True))
         if "id" in columns:
             found["id"] = usage_ids(table)
@@ -121,13 +138,17 @@ class Snapshot:
         return pa.table({name: found[name] for name in columns})
 
     def stored(self, view: str, rows: Rows) -> NDArray[Any]:
-        """The vectors of `rows` as `view` stores them, in the order given."""
+        """Read the vectors of `rows` as `view` stores them, in the order given."""
         ascending, order = _ascending(rows)
-        pieces = [read_vectors(self.root, s.vectors[view], at) for s, at in self.split(ascending)]
-        vectors = np.concatenate(pieces) if pieces[1:] else pieces[0]
+        pieces = [
+            read_vectors(self.root, segment.vectors[view], within)
+            for segment, within in self.split(ascending)
+        ]
+        vectors = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
         return vectors if order is None else vectors.take(order, axis=0)
 
     def usages(self, rows: Rows) -> list[Usage]:
+        """Read `rows` as usages, in the order given."""
         table = self.table(rows)
         coded = table["text"].combine_chunks()
         texts = coded.dictionary.to_pylist()  # usages of one text share one string
@@ -139,7 +160,7 @@ class Snapshot:
         return usages
 
     def rows_with_ids(self, ids: Sequence[str], corpus: str | None = None) -> Rows:
-        """Every row that has one of `ids`, ascending. Only within a corpus is an id unique."""
+        """Find the rows that have one of `ids`, ascending. Only in a corpus is an id unique."""
         if corpus is not None:
             self.require_corpus(corpus)
         wanted = WantedIds(ids)
@@ -162,10 +183,12 @@ class Snapshot:
     def _read(
         self, segment: Segment, rows: Rows, wanted: Set[str], coded: Sequence[str]
     ) -> pa.Table:
-        of_texts = sorted(wanted & {"text", "digest"})
-        names = [name for name in USAGES.names if name in wanted or (name == "text" and of_texts)]
+        # In the usages, `text` is a row of the table of texts, which has the text and its digest.
+        needs_texts = "text" in wanted or "digest" in wanted
+        stored = wanted | {"text"} if needs_texts else wanted
+        names = [name for name in USAGES.names if name in stored]
         table = read_table(self.root, segment.usages, names, rows, coded)
-        if not of_texts:
+        if not needs_texts:
             return table
         numbers = table["text"].to_numpy()
         table = table.drop_columns("text")
@@ -182,15 +205,17 @@ class Snapshot:
 
 
 def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:
-    """`rows` in order and, unless they were, where each of them went."""
+    """Return `rows` in order and, unless they were in order, where each of them went."""
     if (rows[1:] >= rows[:-1]).all():
         return rows, None
-    order, places = np.argsort(rows, kind="stable"), np.empty(len(rows), np.int64)
+    order = np.argsort(rows, kind="stable")
+    places = np.empty(len(rows), np.int64)
     places[order] = np.arange(len(rows))
     return rows[order], places
 
 
 def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
+    """Yield `rows` in pieces of `size`. A range becomes an array only a piece at a time."""
     for start in range(0, len(rows), size):
         block = rows[start : start + size]
         yield np.arange(block.start, block.stop) if isinstance(block, range) else block
