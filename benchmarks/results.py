@@ -10,8 +10,8 @@ import swt_tables
 from harness import arguments, markdown_table, pick, polyseme, processor
 from jinja2 import StrictUndefined, Template
 
-IN_PROCESS = Path(__file__).parent
-DOCS = IN_PROCESS.parent / "docs"
+BENCHMARKS = Path(__file__).parent
+DOCS = BENCHMARKS.parent / "docs"
 COLUMNS = ["full", *(f"pca:{n}%" for n in (5, 10, 20, 50)), *(f"ica:{n}%" for n in (10, 50, 100))]
 
 
@@ -55,7 +55,7 @@ def main():
 
     everything = [*english.values(), *pairs.values(), *change.values()]
     template = Template(
-        (IN_PROCESS / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined
+        (BENCHMARKS / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined
     )
     page = template.render(
         english=english,
