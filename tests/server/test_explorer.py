@@ -56,7 +56,8 @@ def test_the_token_and_corpus_text(serve, tmp_path):
             page.keyboard.press("Enter")
             expect(page.locator("#word h1")).to_have_text(NASTY, timeout=30_000)
             expect(page.locator("#word blockquote").first).to_contain_text(NASTY)
-            assert (page.locator("img").count(), page.title()) == (0, "Polyseme")
+            assert page.locator("img").count() == 0
+            assert page.title() == "Polyseme"
             assert page.evaluate("document.documentElement.scrollWidth") == 400
 
 

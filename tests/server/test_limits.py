@@ -138,6 +138,7 @@ def test_work_is_stopped_at_the_time_limit(strict):
     for answer in answers:
         assert answer.status_code == 503
         assert "limit of 1 s" in answer.json()["detail"]
+        assert "a higher --time-limit" in answer.json()["detail"]
     assert strict.get(f"{SCAN}&words=rare").status_code == 200
 
 
@@ -151,8 +152,10 @@ def test_work_past_the_memory_limit_is_refused(strict, route):
 
 
 def test_running_out_of_memory_is_named(server):
-    answer = server[1].get("timeline?word=huge")
-    assert (answer.status_code, "out of memory" in answer.text) == (503, True)
+    _, client = server
+    answer = client.get("timeline?word=huge")
+    assert answer.status_code == 503
+    assert "out of memory" in answer.text
 
 
 def test_the_explorer_shows_a_limit_and_abandons_what_is_superseded(strict):

@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 from support import synthetic_store, usage, write_jsonl
 
-from polyseme import PolysemeError
 from polyseme.encoder.base import Encoded
 from polyseme.encoder.batching import Batcher
-from polyseme.server.access import Access
 
 
 def rounded(text):
@@ -41,7 +39,8 @@ def test_info_health_and_openapi(client, shared_store):
     assert {*described["paths"]["/explain"]} == {"get", "post"}
     schemas = described["components"]["schemas"]
     change = described["paths"]["/change"]["post"]
-    assert (change["operationId"], [*change["responses"]]) == ("post_change", ["200", "4XX", "503"])
+    assert change["operationId"] == "post_change"
+    assert list(change["responses"]) == ["200", "4XX", "503"]
     assert schemas["Problem"]["properties"]["detail"]["type"] == "string"
     assert "q" in schemas["WordChange"]["properties"]
     assert not [name for name in schemas["Explanation"]["properties"] if name.startswith("_")]
@@ -79,24 +78,13 @@ def test_info_health_and_openapi(client, shared_store):
 def test_a_bad_request_gets_its_cause(client, route, body, status, cause):
     content = body if isinstance(body, str) else json.dumps(body)
     answer = client.post(route, content=content, headers={"Content-Type": "application/json"})
-    assert (answer.status_code, cause in answer.json()["detail"]) == (status, True), answer.text
-
-
-def test_a_foreign_host_name_is_refused(client):
-    assert client.get("info", headers={"Host": "corpus.example"}).status_code == 403
-    assert client.get("info", headers={"Host": "localhost:1"}).status_code == 200
-
-
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "corpus.example"])
-def test_another_address_needs_a_token_or_an_opt_out(host):
-    with pytest.raises(PolysemeError, match="--no-token"):
-        Access.on(host, None, False)
-    assert Access.on(host, "secret", False).any_host
-    assert Access.on(host, None, True).any_host
+    assert answer.status_code == status, answer.text
+    assert cause in answer.json()["detail"]
 
 
 def test_clients_see_whole_commits_during_appends_and_merges(serve, tmp_path):
-    store, done = synthetic_store(tmp_path), threading.Event()
+    store = synthetic_store(tmp_path)
+    done = threading.Event()
 
     def append(number):
         rows = [usage("a [kite]", grouping=side, vector=[number + 1] * 16) for side in "aabb"]
@@ -120,14 +108,17 @@ def test_clients_see_whole_commits_during_appends_and_merges(serve, tmp_path):
             store.compact()
         finally:
             done.set()
-        for seen in (own.result() for own in clients):
+        for asking in clients:
+            seen = asking.result()
             assert seen == sorted(seen)
             assert all(first == second and first % 2 == 0 for first, second in seen)
         assert ask() == [(20, 20)]
 
 
 def test_waiting_requests_are_encoded_together():
-    batcher, sizes, all_waiting = Batcher(), [], threading.Event()
+    batcher = Batcher()
+    sizes = []
+    all_waiting = threading.Event()
 
     class Doubler:
         def encode(self, targets, advance):

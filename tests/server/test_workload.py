@@ -4,26 +4,18 @@ import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
-import httpx
 import pytest
+from server.in_process import app_of, client_of
 from support import corpus, synthetic_store
 
 from polyseme import View
 from polyseme.query.search.indices import MOST_AXES
 from polyseme.runtime.supervision import Cancelled, claim_memory, supervised
-from polyseme.server.access import Access
-from polyseme.server.app import new_app
 from polyseme.server.memory import MemoryBudget
-from polyseme.server.service import Service
-from polyseme.server.workload import Workload
 
 PATIENCE = 30  # seconds
-
-
-def client_in_process(store, most_seconds=600, most_bytes=10**9):
-    app = new_app(Service(store, None), Access(), Workload(most_seconds, most_bytes))
-    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
 
 
 async def until(condition):
@@ -53,7 +45,7 @@ def test_searches_hold_up_only_their_kind(tmp_path, monkeypatch, axes, at_once, 
         return search(view, **options)
 
     async def ask():
-        async with client_in_process(store) as client:
+        async with client_of(app_of(store)) as client:
             searches = asyncio.gather(*[client.get("neighbors?id=0.1") for _ in range(32)])
             try:
                 await until(lambda: len(started) >= at_once)
@@ -114,20 +106,27 @@ def test_a_claim_that_replaces_another_neither_blocks_the_queue_nor_jumps_it():
         grown.result(PATIENCE)
 
 
-def test_a_wait_for_memory_does_not_count_against_the_time_limit(tmp_path, monkeypatch):
+@pytest.mark.parametrize("tasks", [1, 2])
+def test_a_wait_for_memory_does_not_count_against_the_time_limit(tmp_path, monkeypatch, tasks):
     store = synthetic_store(tmp_path, rows=100)
     timeline = store.view().timeline("w1")
     has_memory = threading.Event()
     may_finish = threading.Event()
 
-    def greedy_timeline(view, word, **options):
+    def greedy_task():
         claim_memory(80)
         has_memory.set()
         may_finish.wait()
+        claim_memory(0)
+
+    def greedy_timeline(view, word, **options):
+        with ThreadPoolExecutor(tasks) as pool:
+            for _ in range(tasks):
+                pool.submit(copy_context().run, greedy_task)
         return timeline
 
     async def ask():
-        async with client_in_process(store, most_seconds=1, most_bytes=100) as client:
+        async with client_of(app_of(store, most_seconds=1, most_bytes=100)) as client:
             try:
                 first = asyncio.create_task(client.get("timeline?word=w1"))
                 await until(has_memory.is_set)
@@ -148,7 +147,7 @@ def test_the_explorer_looks_up_a_word_that_is_too_frequent_to_cluster(store):
     store.view().neighbors(sentence)  # builds the index, as a server does before it serves
 
     async def ask():
-        async with client_in_process(store, most_bytes=1) as client:
+        async with client_of(app_of(store, most_bytes=1)) as client:
             return await client.post("explorer/lookup", json={"sentence": sentence})
 
     page = asyncio.run(ask()).raise_for_status().text

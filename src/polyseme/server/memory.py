@@ -5,7 +5,9 @@ from collections import deque
 
 from starlette.exceptions import HTTPException
 
+from polyseme.errors.wording import option
 from polyseme.runtime.supervision import POLL_SECONDS, checkpoint
+from polyseme.server.stopwatch import Stopwatch
 from polyseme.text.formatting import format_bytes
 
 
@@ -17,7 +19,7 @@ class MemoryLimitError(HTTPException):
             503,
             f"This query needs about {format_bytes(size)} of memory, and the server allows "
             f"{format_bytes(limit)}. Ask a view with fewer axes, or start the server with a "
-            "higher --memory-limit.",
+            f"higher {option('memory_limit')}.",
         )
 
 
@@ -28,15 +30,15 @@ class MemoryBudget:
     """
 
     def __init__(self, limit: int) -> None:
-        self._limit = limit
+        self.limit = limit
         self._granted: dict[object, int] = {}
         self._waiting: deque[object] = deque()
         self._changed = threading.Condition()
 
     def grant(self, claimant: object, size: int) -> None:
         """Wait until `claimant` may use `size` bytes, in place of what it has."""
-        if size > self._limit:
-            raise MemoryLimitError(size, self._limit)
+        if size > self.limit:
+            raise MemoryLimitError(size, self.limit)
         with self._changed:
             # It holds nothing while it waits, or two could each wait for what the other has.
             earlier_size = self._granted.pop(claimant, 0)
@@ -62,4 +64,47 @@ class MemoryBudget:
             self._changed.notify_all()
 
     def _free_bytes(self) -> int:
-        return self._limit - sum(self._granted.values())
+        return self.limit - sum(self._granted.values())
+
+
+class RequestClaims:
+    """One request's claims on a budget. Each thread has its own, as a scan's tasks need.
+
+    The request's `stopwatch` is paused for as long as all of its claims are waiting.
+    """
+
+    def __init__(self, budget: MemoryBudget, stopwatch: Stopwatch) -> None:
+        self._budget = budget
+        self._stopwatch = stopwatch
+        self._lock = threading.Lock()
+        self._is_waiting: dict[threading.Thread, bool] = {}
+
+    def grant(self, size: int) -> None:
+        """Wait until the calling thread may use `size` bytes, in place of what it has."""
+        if size == 0:
+            self.release()
+            return
+        self._set_waiting(True)
+        try:
+            self._budget.grant(threading.current_thread(), size)
+        finally:
+            self._set_waiting(False)
+
+    def release(self) -> None:
+        """Give back what the calling thread has."""
+        thread = threading.current_thread()
+        self._budget.release(thread)
+        with self._lock:
+            self._is_waiting.pop(thread, None)
+            self._update_stopwatch()
+
+    def _set_waiting(self, is_waiting: bool) -> None:
+        with self._lock:
+            self._is_waiting[threading.current_thread()] = is_waiting
+            self._update_stopwatch()
+
+    def _update_stopwatch(self) -> None:
+        if self._is_waiting and all(self._is_waiting.values()):
+            self._stopwatch.pause()
+        else:
+            self._stopwatch.resume()

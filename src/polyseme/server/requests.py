@@ -1,33 +1,56 @@
-"""What a request may hold: the arguments of `View`'s methods, with limits and without paths."""
+"""What a request may hold: the arguments of `View`'s methods, with limits and without paths.
+
+The names of the five final classes are published in /openapi.json, as their docstrings would be.
+"""
 
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from polyseme.api.options import (
+    EVIDENCE_FOR_A_SENTENCE,
+    ChangeOptions,
+    DisambiguateOptions,
+    ExplainOptions,
+    NeighborsOptions,
+    OverTimeOptions,
+    QueryOptions,
+    TimelineOptions,
+)
+from polyseme.server import limits
 from polyseme.types import Classifier, Measure, Metric, Permute
 
-MOST_CHARACTERS, MOST_QUERIES, MOST_WORDS, MOST_NEIGHBOURS = 5000, 100, 1000, 200
-MOST_EXAMPLES, MOST_SENSES = 20, 20
 
-_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
-Batch = Annotated[list[Text], Field(min_length=1, max_length=MOST_QUERIES), _one_or_many]
-Words = Annotated[list[Text], Field(min_length=1, max_length=MOST_WORDS), _one_or_many]
-Between = Annotated[list[Text], Field(min_length=2, max_length=2)]
-Count = Annotated[int, Field(ge=1, le=10**9)]
-K = Annotated[int, Field(ge=1, le=MOST_NEIGHBOURS)]
-Examples = Annotated[int, Field(ge=0, le=MOST_EXAMPLES)]
-SenseCount = Annotated[int, Field(ge=1, le=MOST_SENSES)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+def _as_list(value: object) -> object:
+    """Take a single string as a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1, max_length=limits.MOST_CHARACTERS)]
+Batch = Annotated[
+    list[Text], Field(min_length=1, max_length=limits.MOST_IN_A_BATCH), BeforeValidator(_as_list)
+]
+Words = Annotated[
+    list[Text], Field(min_length=1, max_length=limits.MOST_WORDS), BeforeValidator(_as_list)
+]
+TwoPeriods = Annotated[list[Text], Field(min_length=2, max_length=2)]
+Count = Annotated[int, Field(ge=1, le=limits.LARGEST_COUNT)]
+NeighbourCount = Annotated[int, Field(ge=1, le=limits.MOST_NEIGHBOURS)]
+ExampleCount = Annotated[int, Field(ge=0, le=limits.MOST_EXAMPLES)]
+SenseCount = Annotated[int, Field(ge=1, le=limits.MOST_SENSES)]
+Seed = Annotated[int, Field(ge=0, lt=limits.SEED_LIMIT)]
 
 
 class Question(BaseModel):
+    """The fields that every query takes."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     view: Text | None = None
-    metric: Metric = "cosine"
+    metric: Metric = QueryOptions.metric
 
     def arguments(self) -> dict[str, Any]:
+        """Return the fields as the keyword arguments of a method of `View`."""
         return self.model_dump(exclude={"view"})
 
 
@@ -37,49 +60,62 @@ class NeighborsQuestion(Question):
     corpus: Text | None = None
     word: Text | None = None
     within: Batch | None = None
-    k: K = 10
-    exact: bool = False
-    rerank: bool = False
+    k: NeighbourCount = NeighborsOptions.k
+    exact: bool = NeighborsOptions.exact
+    rerank: bool = NeighborsOptions.rerank
 
 
 class SenseQuestion(Question):
     sentence: Text
     word: Text | None = None
     pos: Text | None = None
-    k: K = 5
-    classifier: Classifier = "word"
-    fallback: bool = True
-    evidence: Examples = 3
+    k: NeighbourCount = DisambiguateOptions.k
+    classifier: Classifier = DisambiguateOptions.classifier
+    fallback: bool = DisambiguateOptions.fallback
+    evidence: ExampleCount = EVIDENCE_FOR_A_SENTENCE
 
 
-class _OverTime(Question):
-    lemmatise: bool = False
-    seed: Seed = 0
+class _OverTimeQuestion(Question):
+    """The fields of every query that compares periods."""
+
+    lemmatise: bool = OverTimeOptions.lemmatise
+    seed: Seed = OverTimeOptions.seed
 
 
-class ChangeQuestion(_OverTime):
+class ChangeQuestion(_OverTimeQuestion):
     words: Words | None = None
-    between: Between
-    measure: Measure = "apd"
-    min_count: Count = 5
-    examples: Examples = 0
-    test: bool = False
-    permute: Permute = "documents"
+    between: TwoPeriods
+    measure: Measure = ChangeOptions.measure
+    min_count: Count = ChangeOptions.min_count
+    examples: ExampleCount = ChangeOptions.examples
+    test: bool = ChangeOptions.test
+    permute: Permute = ChangeOptions.permute
 
 
-class _History(_OverTime):
+class _HistoryQuestion(_OverTimeQuestion):
+    """The fields of the queries that follow one word through many periods."""
+
     word: Text
     years: Count | None = None
     periods: Batch | None = None
 
 
-class TimelineQuestion(_History):
-    measure: Measure = "energy"
-    min_count: Count = 5
-    permute: Permute = "documents"
+class TimelineQuestion(_HistoryQuestion):
+    measure: Measure = TimelineOptions.measure
+    min_count: Count = TimelineOptions.min_count
+    permute: Permute = TimelineOptions.permute
 
 
-class ExplainQuestion(_History):
-    between: Between | None = None
+class ExplainQuestion(_HistoryQuestion):
+    between: TwoPeriods | None = None
     senses: SenseCount | None = None
-    examples: Examples = 2
+    examples: ExampleCount = ExplainOptions.examples
+
+
+FIELD_NAMES = frozenset().union(
+    NeighborsQuestion.model_fields,
+    SenseQuestion.model_fields,
+    ChangeQuestion.model_fields,
+    TimelineQuestion.model_fields,
+    ExplainQuestion.model_fields,
+)

@@ -12,13 +12,17 @@ from types import FrameType
 import uvicorn
 
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.server.access import Access
 from polyseme.server.app import new_app
 from polyseme.server.service import Service
 from polyseme.server.workload import Workload
 
+# After a signal: when running work is cancelled, and when the process ends in any case.
 _SECONDS_TO_FINISH = 1
 _SECONDS_TO_EXIT = 2
+
+_SIGNAL_STATUS_BASE = 128  # a shell reports this plus the number of the signal that ended a process
 
 
 def run(
@@ -34,12 +38,14 @@ def run(
     `announce` gets the address once the first query will be quick.
     """
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        _Server(service, workload, access, lambda: announce(url)).run([listener])
+        bound_port = listener.getsockname()[1]  # differs from `port` if that is 0
+        url = _url_of(host, bound_port)
+        server = _Server(service, workload, access, on_ready=lambda: announce(url))
+        server.run([listener])
 
 
 class _Server(uvicorn.Server):
-    """Warms up before it serves, and stops promptly whatever is running."""
+    """A server that warms up before it serves, and stops promptly whatever is running."""
 
     def __init__(
         self, service: Service, workload: Workload, access: Access, on_ready: Callable[[], None]
@@ -66,8 +72,8 @@ class _Server(uvicorn.Server):
 
         That loses nothing, as the server writes only caches, and each of them whole or not at all.
         """
-        status = 0 if sig == signal.SIGINT else 128 + sig
-        if self.should_exit:
+        status = 0 if sig == signal.SIGINT else _SIGNAL_STATUS_BASE + sig
+        if self.should_exit:  # a second signal
             os._exit(status)
         super().handle_exit(sig, frame)
         deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [status])
@@ -76,12 +82,23 @@ class _Server(uvicorn.Server):
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if _is_ipv6(host) else socket.AF_INET
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         raise InputError(
-            f"Can't listen on {host}, port {port} ({error}). Choose another --port or --host."
+            f"Can't listen on {host}, port {port} ({error}). "
+            f"Choose another {option('port')} or {option('host')}."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or answers wait for 40 ms
     return listener
+
+
+def _url_of(host: str, port: int) -> str:
+    if _is_ipv6(host):
+        return f"http://[{host}]:{port}"
+    return f"http://{host}:{port}"
+
+
+def _is_ipv6(host: str) -> bool:
+    return ":" in host

@@ -22,15 +22,19 @@ log = logging.getLogger(__name__)
 
 
 class Service:
+    """A store's queries, each taking a request's question. `wordnet` is WordNet's folder."""
+
     def __init__(self, store: Store, wordnet: Path | None) -> None:
-        self.store, self._wordnet = store, wordnet
+        self.store = store
+        self._wordnet = wordnet
 
     def warm_up(self) -> None:
         """Load WordNet, the model and the default view's index before anyone waits for them."""
         info = self.store.info()
         as_wordnet(self._wordnet, info.language)
         try:
-            if usage := first_usage(self.store):
+            usage = first_usage(self.store)
+            if usage is not None:
                 self.store.view().neighbors(id=usage.id, corpus=usage.corpus)
             if info.encoder.model != NO_MODEL:
                 self.store.view().neighbors("A [word].")
@@ -38,25 +42,25 @@ class Service:
             log.warning("Some queries will fail. %s", error)
 
     def neighbors(self, question: NeighborsQuestion) -> Neighbors:
-        """The usages nearest to each [bracketed] target, or to each stored usage."""
+        """Return the usages nearest to each [bracketed] target, or to each stored usage."""
         return self.store.view(question.view).neighbors(**question.arguments())
 
     def disambiguate(self, question: SenseQuestion) -> Senses:
-        """The sense of each [bracketed] target."""
+        """Return the sense of each [bracketed] target."""
         view = self.store.view(question.view)
         return view.disambiguate(**question.arguments(), wordnet=self._wordnet)
 
     def change(self, question: ChangeQuestion) -> Change:
-        """The named words, or all, by their change between two periods."""
+        """Rank the named words, or all, by their change between two periods."""
         view = self.store.view(question.view)
         if question.examples and not question.words:
             raise InputError("Name the words that you want examples of.")
         return view.change(**question.arguments())
 
     def timeline(self, question: TimelineQuestion) -> Timeline:
-        """When a word changed."""
+        """Return a word's change over time, and when it most likely changed."""
         return self.store.view(question.view).timeline(**question.arguments())
 
     def explain(self, question: ExplainQuestion) -> Explanation:
-        """A word's senses, and their shares of each period."""
+        """Return a word's senses, and their shares of each period."""
         return self.store.view(question.view).explain(**question.arguments())

@@ -2,12 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 
 class Stopwatch:
-    """A count of the seconds since it was made. One thread may pause it while another reads it."""
+    """A count of the seconds since it was made, less its pauses. Any thread may use it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -20,15 +18,15 @@ class Stopwatch:
             now = time.monotonic() if self._paused_at is None else self._paused_at
             return now - self._started_at
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Leave the time spent inside out of the count."""
+    def pause(self) -> None:
+        """Stop counting, unless it is paused already."""
         with self._lock:
-            paused_at = time.monotonic()
-            self._paused_at = paused_at
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._started_at += time.monotonic() - paused_at
+            if self._paused_at is None:
+                self._paused_at = time.monotonic()
+
+    def resume(self) -> None:
+        """Go on counting, if it is paused."""
+        with self._lock:
+            if self._paused_at is not None:
+                self._started_at += time.monotonic() - self._paused_at
                 self._paused_at = None

@@ -1,0 +1,121 @@
+"""The JSON routes. Each query is a GET with parameters, or a POST with a JSON object.
+
+/openapi.json publishes a function's name as the id of its operation, its docstring as the
+description, and the route's `name` as the summary.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import msgspec
+from fastapi import APIRouter, Query, Response
+
+from polyseme.results.base import Result
+from polyseme.results.history import Explanation, Timeline
+from polyseme.results.queries import Change, Neighbors, Senses
+from polyseme.results.store import Info
+from polyseme.server.call import Call, CurrentCall
+from polyseme.server.requests import (
+    ChangeQuestion,
+    ExplainQuestion,
+    NeighborsQuestion,
+    Question,
+    SenseQuestion,
+    TimelineQuestion,
+)
+from polyseme.server.workload import Kind
+
+Asked = TypeVar("Asked", bound=Question)
+
+without_data = APIRouter()
+with_data = APIRouter()  # these need the token, if the server has one
+
+
+@without_data.get("/health", name="health")
+def get_health(call: CurrentCall) -> dict[str, str]:
+    """Succeeds as long as the store opens."""
+    # This runs in FastAPI's own threads, which the workload never occupies.
+    call.service.store.view()
+    return {"status": "ok"}
+
+
+@with_data.get("/info", name="info", response_model=Info)
+async def get_info(call: CurrentCall) -> Response:
+    """Counts, the encoder and the views."""
+    return await call.run(Kind.SUMMARIES, lambda: _as_json(call.service.store.info()))
+
+
+@with_data.get("/neighbors", name="neighbors", response_model=Neighbors)
+async def get_neighbors(
+    call: CurrentCall, question: Annotated[NeighborsQuestion, Query()]
+) -> Response:
+    """The usages nearest to each [bracketed] target, or to each stored usage."""
+    return await post_neighbors(call, question)
+
+
+@with_data.post("/neighbors", name="neighbors", response_model=Neighbors)
+async def post_neighbors(call: CurrentCall, question: NeighborsQuestion) -> Response:
+    """The usages nearest to each [bracketed] target, or to each stored usage."""
+    return await _answer(call, call.service.neighbors, question)
+
+
+@with_data.get("/disambiguate", name="disambiguate", response_model=Senses)
+async def get_disambiguate(
+    call: CurrentCall, question: Annotated[SenseQuestion, Query()]
+) -> Response:
+    """The sense of each [bracketed] target."""
+    return await post_disambiguate(call, question)
+
+
+@with_data.post("/disambiguate", name="disambiguate", response_model=Senses)
+async def post_disambiguate(call: CurrentCall, question: SenseQuestion) -> Response:
+    """The sense of each [bracketed] target."""
+    return await _answer(call, call.service.disambiguate, question)
+
+
+@with_data.get("/change", name="change", response_model=Change)
+async def get_change(call: CurrentCall, question: Annotated[ChangeQuestion, Query()]) -> Response:
+    """The named words, or all, by their change between two periods."""
+    return await post_change(call, question)
+
+
+@with_data.post("/change", name="change", response_model=Change)
+async def post_change(call: CurrentCall, question: ChangeQuestion) -> Response:
+    """The named words, or all, by their change between two periods."""
+    return await _answer(call, call.service.change, question)
+
+
+@with_data.get("/timeline", name="timeline", response_model=Timeline)
+async def get_timeline(
+    call: CurrentCall, question: Annotated[TimelineQuestion, Query()]
+) -> Response:
+    """When a word changed."""
+    return await post_timeline(call, question)
+
+
+@with_data.post("/timeline", name="timeline", response_model=Timeline)
+async def post_timeline(call: CurrentCall, question: TimelineQuestion) -> Response:
+    """When a word changed."""
+    return await _answer(call, call.service.timeline, question)
+
+
+@with_data.get("/explain", name="explain", response_model=Explanation)
+async def get_explain(call: CurrentCall, question: Annotated[ExplainQuestion, Query()]) -> Response:
+    """A word's senses, and their shares of each period."""
+    return await post_explain(call, question)
+
+
+@with_data.post("/explain", name="explain", response_model=Explanation)
+async def post_explain(call: CurrentCall, question: ExplainQuestion) -> Response:
+    """A word's senses, and their shares of each period."""
+    return await _answer(call, call.service.explain, question)
+
+
+async def _answer(call: Call, query: Callable[[Asked], Result], question: Asked) -> Response:
+    """Run `query` on `question` in its turn, and return the result as JSON."""
+    kind = await call.kind_of(question)
+    return await call.run(kind, lambda: _as_json(query(question)))
+
+
+def _as_json(result: Result) -> Response:
+    return Response(msgspec.json.encode(result.to_dict()), media_type="application/json")

@@ -1,0 +1,16 @@
+"""The real application and its client, without a process or a socket."""
+
+import httpx
+
+from polyseme.server.access import Access
+from polyseme.server.app import new_app
+from polyseme.server.service import Service
+from polyseme.server.workload import Workload
+
+
+def app_of(store, token=None, most_seconds=600, most_bytes=10**9):
+    return new_app(Service(store, None), Access(token), Workload(most_seconds, most_bytes))
+
+
+def client_of(app):
+    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
