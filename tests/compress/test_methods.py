@@ -7,7 +7,13 @@ from sklearn.decomposition import FastICA
 from support import exported, usage, write_jsonl
 
 from polyseme import ICA, PCA, RandomProjection
-from polyseme.compress import ica
+from polyseme.compress.dispatch import FITS
+from polyseme.compress.fits import ica
+from polyseme.compress.methods import METHODS
+
+
+def test_every_named_method_has_a_fit():
+    assert set(FITS) == set(METHODS.values())
 
 
 def test_ica_unmixes_rank_deficient_data_by_falling_skewness():

@@ -8,7 +8,7 @@ from support import exported, usage, write_jsonl
 from polyseme import PCA, PolysemeError
 from polyseme.compress.methods import axes_kept
 from polyseme.compress.moments import Moments
-from polyseme.compress.pca import PrincipalAxes
+from polyseme.compress.principal_axes import PrincipalAxes
 
 
 def test_a_view_is_scikit_learns_pca(shared_store):

@@ -90,7 +90,7 @@ def test_too_few_labels_fall_back_only_to_axes_that_suit(store, tmp_path, monkey
     store.label({row["id"]: None for row in corpus() if row["word"] != "bank"})
     assert store.compress(TINY).info().axes == 3
     assert "Using the bundled axes" in caplog.text
-    with pytest.raises(PolysemeError, match="only 1 axes"):
+    with pytest.raises(PolysemeError, match="only 1 axis"):
         store.compress(SenseAxes(axes=3, axes_from="labels"))
 
 

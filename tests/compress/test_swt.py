@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist, pdist
 from support import corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import SWT, PolysemeError
-from polyseme.compress import swt
+from polyseme.compress import swt_solvers
 from polyseme.store.space import VectorSpace
 
 
@@ -26,7 +26,7 @@ def masks_of(store, view):
 
 def test_the_sum_of_cosines_is_the_sum_over_pairs():
     vectors, mask = units(9), (np.arange(24) % 5 > 0).astype(np.float32)
-    found = swt._cosine_sums(padded(vectors), padded(vectors) ** 2, mask[None])
+    found = swt_solvers._cosine_sums(padded(vectors), padded(vectors) ** 2, mask[None])
     assert found[0] == pytest.approx(2 * (1 - pdist(vectors * mask, "cosine")).sum(), rel=1e-5)
 
 
@@ -34,15 +34,21 @@ def test_the_direct_solver_is_the_derivative():
     scale = torch.ones(24, requires_grad=True)
     scaled = torch.nn.functional.normalize(torch.tensor(units(9)) * scale)
     ((scaled @ scaled.T).sum() / (9 * 8)).backward()
-    np.testing.assert_allclose(swt.solve_directly(padded(units(9)))[0], scale.grad, atol=1e-6)
+    np.testing.assert_allclose(
+        swt_solvers.solve_directly(padded(units(9)))[0], scale.grad, atol=1e-6
+    )
 
 
 def test_the_trainer_finds_the_noise_whatever_its_company():
-    alone = swt.train(units(30)[None], 0, swt.Schedule())[0]
-    together = swt.train(np.vstack([padded(units(30)), units(33, 1)[None]]), 0, swt.Schedule())[0]
+    alone = swt_solvers.train(units(30)[None], 0, swt_solvers.Schedule())[0]
+    together = swt_solvers.train(
+        np.vstack([padded(units(30)), units(33, 1)[None]]), 0, swt_solvers.Schedule()
+    )[0]
     assert set(np.argsort(alone)[:4]) == {20, 21, 22, 23}
     np.testing.assert_allclose(together, alone, atol=1e-3)
-    assert not np.allclose(swt.train(units(30)[None], 1, swt.Schedule())[0], alone, atol=1e-3)
+    assert not np.allclose(
+        swt_solvers.train(units(30)[None], 1, swt_solvers.Schedule())[0], alone, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("solver", ["paper", "direct"])
@@ -63,7 +69,9 @@ def test_masks_by_threshold(store):
     masks = masks_of(store, store.compress(SWT(threshold=0, solver="direct")))
     rows, vectors = exported(store)
     own = vectors[[row["sense"] == "food" for row in rows]]
-    weights = swt.solve_directly((own / np.linalg.norm(own, axis=1, keepdims=True))[None])[0]
+    weights = swt_solvers.solve_directly((own / np.linalg.norm(own, axis=1, keepdims=True))[None])[
+        0
+    ]
     clear = np.abs(weights) > 1e-7
     np.testing.assert_array_equal(masks.of([("bread", "food")])[0][clear], weights[clear] > 0)
 
@@ -103,7 +111,7 @@ def test_a_view_of_masks_follows_appends_and_names_a_view_for_other_queries(stor
         lambda: view.change(between=("old", "new")),
         lambda: view.export(tmp_path / "out.parquet"),
     ):
-        with pytest.raises(PolysemeError, match="--view: full, small"):
+        with pytest.raises(PolysemeError, match="`view`: full, small"):
             query()
 
 

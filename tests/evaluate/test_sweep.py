@@ -10,7 +10,7 @@ from support import corpus, exported, pairs, write_jsonl, write_xlwic
 
 from polyseme import ICA, PCA, PolysemeError, RandomProjection
 from polyseme.cli import main
-from polyseme.compress import fitting
+from polyseme.compress.fits import ica
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.tasks.base import TaskInfo
 
@@ -27,8 +27,8 @@ def overlaps(store, view, metric):
 
 
 def test_the_default_sweep_fits_each_method_once(store, monkeypatch):
-    fits, fit_ica = [], fitting.fit_ica
-    monkeypatch.setattr(fitting, "fit_ica", lambda *args: fits.append(1) or fit_ica(*args))
+    fits, fit_ica = [], ica.fit_ica
+    monkeypatch.setattr(ica, "fit_ica", lambda *args: fits.append(1) or fit_ica(*args))
     result = store.evaluate_fidelity()
     sizes = [("5%", 19, False), ("10%", 38, False), ("20%", 76, False)]
     sizes += [("50%", 83, True), ("100%", 83, True)]

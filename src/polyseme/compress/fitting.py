@@ -1,180 +1,202 @@
-"""From vectors to transforms. One pass over the data, and one fit a method, serve every size."""
+"""What every method's fit is given, and what it returns."""
 
-import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from polyseme.compress.ica import ITERATIONS, IndependentAxes, fit_ica
-from polyseme.compress.methods import (
-    ICA,
-    PCA,
-    Method,
-    RandomProjection,
-    SenseAxes,
-    axes_kept,
-    method_name,
-)
+from polyseme.compress.methods import Method, axes_kept, method_name
 from polyseme.compress.moments import Moments
-from polyseme.compress.pca import PrincipalAxes
-from polyseme.compress.sense_sources import find_axes
+from polyseme.compress.principal_axes import PrincipalAxes
 from polyseme.errors import InputError
 from polyseme.runtime.executor import IN_PROCESS, Executor
 from polyseme.runtime.progress import Progress
-from polyseme.store.axes import Axes
-from polyseme.store.cache import cached
-from polyseme.store.manifest import SENSE, ViewSpec
-from polyseme.store.snapshot import in_blocks
+from polyseme.store.manifest import ViewSpec
+from polyseme.store.masks import Masks
 from polyseme.store.space import VectorSpace
 from polyseme.store.transform import INT8_DEVIATIONS, Transform
+from polyseme.text.formatting import counted
 from polyseme.types import Doubles, Rows, Vectors
 
+Value = TypeVar("Value")
+
 SAMPLE_SIZE = 10_000
-NOT_CONVERGED = f"ICA did not converge in {ITERATIONS} iterations, so its axes depend on the seed."
 _TASK_VALUES = 1 << 24
+_INT8_STEPS = 127  # on each side of the centre
+# However many the usages, a model's normalisation takes away an axis or so for each layer.
+_NEARLY_ALL = 0.98
 
 
 @dataclass(frozen=True)
 class FitData:
+    """The vectors to fit on: their description for messages, their rows, and how to read them."""
+
     description: str
     rows: Rows | range
     read: Callable[[Rows], Vectors]
 
     @classmethod
     def of_store(cls, full: VectorSpace) -> "FitData":
+        """Return all the full vectors of a store."""
         count = len(full.snapshot)
-        return cls(f"the store's {count:,} usages", range(count), full.vectors)
+        return cls(f"the store's {counted(count)}", range(count), full.vectors)
 
     @classmethod
     def of_array(cls, vectors: Vectors) -> "FitData":
-        return cls(f"the {len(vectors):,} scored vectors", range(len(vectors)), vectors.__getitem__)
+        """Return the vectors that an evaluation holds in memory."""
+        description = f"the {counted(len(vectors), 'scored vector')}"
+        return cls(description, range(len(vectors)), vectors.__getitem__)
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """A view that is fitted, but not saved.
+
+    Attributes:
+        spec: What the manifest will say of the view.
+        transform: How its vectors follow from the full ones.
+        masks: Its sense masks, if it has those in place of vectors of its own.
+        is_cut: Whether the data had fewer axes than were asked for.
+        warning: What the user should know about the fit, if anything.
+    """
+
     spec: ViewSpec
-    transform: Transform
-    is_cut: bool = False  # the data has fewer axes than were asked for
-
-    @classmethod
-    def of_sense_axes(cls, axes: Axes, method: Method, name: str) -> "Fitted":
-        count = axes_kept(method, axes.encoder.axes)
-        spec = ViewSpec(
-            name=name, method=SENSE, axes=count, dtype=method.dtype, fitted_on=axes.fitted_on
-        )
-        return cls(spec, axes.transform(count, method.dtype))
+    transform: Transform = field(default_factory=Transform)
+    masks: Masks | None = None
+    is_cut: bool = False
+    warning: str | None = None
 
 
-class Fitter:
-    def __init__(
-        self, data: FitData, full: VectorSpace, progress: Progress, executor: Executor = IN_PROCESS
-    ) -> None:
-        self._data, self._progress, self._executor = data, progress, executor
-        self._snapshot = full.snapshot
-        self._full_axes = full.spec.axes
-        self._independent: dict[int, IndependentAxes] = {}
+@dataclass
+class FitContext:
+    """The data to fit on, with what fits of any method and size can share.
+
+    The data is read once at most, when a fit first asks for its principal axes or its sample.
+
+    Attributes:
+        data: The vectors that unsupervised methods are fitted on.
+        full: The store's full vectors, whose labels the supervised methods learn from.
+        progress: Where to show progress.
+        executor: Where tasks run.
+        cut_to_rank: Whether a view may have far fewer axes than were asked for, if the data
+            has no more. An evaluation allows that, and a saved view does not.
+    """
+
+    data: FitData
+    full: VectorSpace
+    progress: Progress
+    executor: Executor = IN_PROCESS
+    cut_to_rank: bool = True
+    _remembered: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
-    def rank(self) -> int:
-        return self._survey[0].rank
+    def full_axes(self) -> int:
+        """The number of axes before compression."""
+        return self.full.spec.axes
 
     @property
-    def converged(self) -> bool:
-        return all(axes.converged for axes in self._independent.values())
+    def principal_axes(self) -> PrincipalAxes:
+        """The principal axes of all the data."""
+        return self._axes_and_sample[0]
 
-    def fit(self, method: Method, name: str) -> Fitted:
-        if isinstance(method, SenseAxes):
-            found = find_axes(method, self._snapshot, self._progress, self._executor)
-            return Fitted.of_sense_axes(found, method, name)
-        wanted = axes_kept(method, self._full_axes)
-        is_random = isinstance(method, RandomProjection)
-        if not is_random and not self.rank:
+    @property
+    def sample(self) -> Vectors:
+        """A random sample of the data, of at most `SAMPLE_SIZE` vectors."""
+        return self._axes_and_sample[1]
+
+    def remember(self, key: str, compute: Callable[[], Value]) -> Value:
+        """Return what `compute` gives, calling it only the first time for each `key`."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return cast(Value, self._remembered[key])
+
+    def require_variance(self) -> None:
+        """Refuse data whose vectors are all the same."""
+        if not self.principal_axes.rank:
             raise InputError(
-                f"No axes can be fitted on {self._data.description}: their vectors are all the "
+                f"No axes can be fitted on {self.data.description}: their vectors are all the "
                 "same. Use more, and more varied, usages."
             )
-        mean, matrix = self._axes(method, wanted)
+
+    def require_rank(self, axes: int) -> None:
+        """Refuse data that varies along too few axes for a view of `axes`, unless it may be cut."""
+        rank = self.principal_axes.rank
+        if not self.cut_to_rank and rank < min(axes, _NEARLY_ALL * self.full_axes):
+            raise InputError(
+                f"The store's {counted(len(self.data.rows), 'vector')} differ along only "
+                f"{counted(rank, 'axis', 'axes')}, too few for {axes}. "
+                "Ask for fewer axes, or index more usages."
+            )
+
+    def linear_view(self, method: Method, name: str, mean: Doubles, matrix: Doubles) -> Fitted:
+        """Return the view `(full - mean) @ matrix`, in the size and dtype that `method` asks for.
+
+        `matrix` is (full axes, new axes), best axis first. Columns past the size are dropped.
+        """
+        wanted = axes_kept(method, self.full_axes)
+        matrix = matrix[:, :wanted]
         axes = matrix.shape[1]
         transform = Transform(mean.astype(np.float32), matrix.astype(np.float32))
+        if method.dtype == "int8":
+            transform = _quantised(transform, self.sample)
         spec = ViewSpec(
             name=name,
             method=method_name(method),
             axes=axes,
             dtype=method.dtype,
-            fitted_on=None if is_random and method.dtype != "int8" else self._data.description,
+            fitted_on=self.data.description,
         )
-        if isinstance(method, PCA):
-            variances = self._survey[0].variances
-            spec = replace(spec, variance_kept=float(variances[:axes].sum() / variances.sum()))
-        if method.dtype == "int8":
-            transform = self._quantised(transform)
-        return Fitted(spec, transform, axes < wanted)
-
-    def _axes(self, method: Method, count: int) -> tuple[Doubles, Doubles]:
-        if isinstance(method, RandomProjection):
-            noise = np.random.default_rng(method.seed).normal(size=(count, self._full_axes))
-            # Not centred, and scaled so that distances keep their expected size.
-            matrix = np.linalg.qr(noise.T)[0] * np.sqrt(self._full_axes / count)
-            return np.zeros(self._full_axes), matrix
-        if isinstance(method, ICA):
-            independent = self._ica(method.seed)
-            return independent.mean, independent.matrix[:, :count]
-        principal = self._survey[0]
-        whiten = isinstance(method, PCA) and method.whiten
-        matrix = principal.whitening() if whiten else principal.directions[:, : principal.rank]
-        return principal.mean, matrix[:, :count]
+        return Fitted(spec, transform, is_cut=axes < wanted)
 
     @cached_property
-    def _survey(self) -> tuple[PrincipalAxes, Vectors]:
-        """The principal axes of all the data, and a bounded random sample of it."""
-        count = len(self._data.rows)
+    def _axes_and_sample(self) -> tuple[PrincipalAxes, Vectors]:
+        count = len(self.data.rows)
         if not count:
             raise InputError("The store has no usages to fit on. Run `polyseme index` first.")
-        chosen = np.random.default_rng(0).choice(count, min(count, SAMPLE_SIZE), replace=False)
-        chosen.sort()
-        size = _TASK_VALUES // self._full_axes
-        tasks = (
-            (self._data.rows[at : at + size], chosen[(at <= chosen) & (chosen < at + size)] - at)
-            for at in range(0, count, size)
-        )
-        moments, sample = None, []
-        with self._progress.bar("Fitting", count) as advance:
-            for found, drawn in self._executor.map(partial(_survey_part, self._data.read), tasks):
-                moments = moments.merge(found) if moments else found
-                sample.append(drawn)
-                advance(found.count)
-        assert moments
-        return PrincipalAxes.of(moments), np.concatenate(sample)
+        summarise = partial(_summarise_block, self.data.read)
+        moments = None
+        samples = []
+        with self.progress.bar("Fitting", count) as advance:
+            for block_moments, block_sample in self.executor.map(summarise, self._blocks()):
+                moments = block_moments if moments is None else moments.merge(block_moments)
+                samples.append(block_sample)
+                advance(block_moments.count)
+        assert moments is not None
+        return PrincipalAxes.of(moments), np.concatenate(samples)
 
-    def _ica(self, seed: int) -> IndependentAxes:
-        def compute() -> dict[str, object]:
-            self._progress.say(f"Fitting ICA on {len(sample):,} vectors")
-            return fit_ica(sample, seed)._asdict()
-
-        if seed not in self._independent:
-            sample = self._survey[1]
-            digest = hashlib.sha256(sample.tobytes()).hexdigest()
-            self._independent[seed] = IndependentAxes(
-                **cached(self._snapshot.root, f"ica{seed}", digest, compute)
-            )
-        return self._independent[seed]
-
-    def _quantised(self, transform: Transform) -> Transform:
-        """Steps that span the sample's range: ICA's axes have their meaning in their long tails."""
-        projected = transform.project(self._survey[1])
-        centre = projected.mean(axis=0)
-        reach = np.maximum(
-            np.abs(projected - centre).max(axis=0), INT8_DEVIATIONS * projected.std(axis=0)
-        )
-        step = (np.where(reach > 0, reach, 1) / 127).astype(np.float32)
-        return replace(transform, centre=centre, step=step)
+    def _blocks(self) -> Iterator[tuple[Rows | range, Rows]]:
+        """Yield the rows of each task, with the places among them that belong to the sample."""
+        count = len(self.data.rows)
+        sampled = np.random.default_rng(0).choice(count, min(count, SAMPLE_SIZE), replace=False)
+        sampled.sort()
+        size = _TASK_VALUES // self.full_axes
+        for start in range(0, count, size):
+            stop = start + size
+            in_block = (start <= sampled) & (sampled < stop)
+            yield self.data.rows[start:stop], sampled[in_block] - start
 
 
-def _survey_part(
-    read: Callable[[Rows], Vectors], part: tuple[Rows | range, Rows]
+def _summarise_block(
+    read: Callable[[Rows], Vectors], block: tuple[Rows | range, Rows]
 ) -> tuple[Moments, Vectors]:
-    rows, chosen = part
-    vectors = read(next(in_blocks(rows, len(rows))))
-    return Moments.of(vectors), vectors[chosen]
+    """Read one block of rows, and return its moments and its part of the sample."""
+    rows, sampled = block
+    if isinstance(rows, range):
+        rows = np.arange(rows.start, rows.stop)
+    vectors = read(rows)
+    return Moments.of(vectors), vectors[sampled]
+
+
+def _quantised(transform: Transform, sample: Vectors) -> Transform:
+    """Give `transform` a centre and a step for each axis, so that it stores int8.
+
+    The steps span the sample's whole range, since ICA's axes have their meaning in long tails.
+    """
+    projected = transform.project(sample)
+    centre = projected.mean(axis=0)
+    furthest = np.abs(projected - centre).max(axis=0)
+    reach = np.maximum(furthest, INT8_DEVIATIONS * projected.std(axis=0))
+    step = np.where(reach > 0, reach, 1) / _INT8_STEPS
+    return replace(transform, centre=centre, step=step.astype(np.float32))

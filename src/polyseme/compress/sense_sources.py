@@ -11,6 +11,7 @@ from polyseme.encoder.models.config import USUAL_LENGTH
 from polyseme.encoder.models.names import full_name
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError, ModelError
+from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
 from polyseme.runtime.executor import IN_PROCESS, Executor
 from polyseme.runtime.progress import Progress
@@ -18,58 +19,77 @@ from polyseme.store.axes import Axes
 from polyseme.store.manifest import FULL, SENSE, read_manifest
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
+from polyseme.text.formatting import counted
 from polyseme.types import EncoderSpec
 
 log = logging.getLogger(__name__)
 
 BUNDLED_FOLDER = Path(__file__).with_name("bundled")
-_FEW_LABELS = 20_000
+_FEW_LABELS = 20_000  # below this, axes fitted on a store may suit no other
 
 
 def find_axes(
     method: SenseAxes, snapshot: Snapshot, progress: Progress, executor: Executor = IN_PROCESS
 ) -> Axes:
+    """Return the sense axes for a store, from the source that `method` names or the best one."""
     encoder = snapshot.manifest.encoder
     count = axes_kept(method, encoder.axes)
-    if method.axes_from in (None, LABELS):
-        try:
-            axes = fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
-        except TooFewLabelsError as error:
-            if method.axes_from or (snapshot.labelled and not has_bundled_axes(encoder)):
-                raise
-            if snapshot.labelled:
-                log.warning("%s Using the bundled axes.", error.cause)
-        else:
-            is_doubtful = not method.axes_from and snapshot.labelled < _FEW_LABELS
-            if is_doubtful and has_bundled_axes(encoder):
-                log.warning(
-                    "The axes are fitted on only %d labelled usages, and may not suit others. "
-                    "--axes-from bundled takes those fitted on SemCor.",
-                    snapshot.labelled,
-                )
+    if method.axes_from == LABELS:
+        return fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
+    if method.axes_from is None:
+        axes = _fit_if_enough_labels(snapshot, count, progress, executor)
+        if axes is not None:
             return axes
     return given_axes(method, encoder, progress)
 
 
 def given_axes(method: SenseAxes, encoder: EncoderSpec, progress: Progress) -> Axes:
-    """Axes that need none of the store's usages."""
-    count, source = axes_kept(method, encoder.axes), method.axes_from or BUNDLED
+    """Return axes that need none of the store's usages: bundled, in a file or in another store."""
+    count = axes_kept(method, encoder.axes)
+    source = method.axes_from or BUNDLED
     if source == LABELS:
         raise InputError("A store that is small from the start has no labels to fit on yet.")
     if source == BUNDLED:
-        axes, name = _bundled(encoder), "The bundled file"
+        source_name = "The bundled file"
+        axes = _bundled(encoder)
     else:
         path = as_path(source)
-        name = str(path)
+        source_name = str(path)
         axes = _of_store(path, encoder, count, progress) if path.is_dir() else Axes.load(path)
-        _require_same(axes.encoder, encoder, name)
+        _require_same_encoder(axes.encoder, encoder, source_name)
     if len(axes) < count:
-        raise InputError(f"{name} has {len(axes)} axes, not {count}. Ask for fewer.")
+        available = counted(len(axes), "axis", "axes")
+        raise InputError(f"{source_name} has {available}, not {count}. Ask for fewer.")
     return axes
 
 
 def has_bundled_axes(encoder: EncoderSpec) -> bool:
+    """Say whether the package comes with axes for this encoder."""
     return any(_suits(axes, encoder) for axes in _all_bundled())
+
+
+def _fit_if_enough_labels(
+    snapshot: Snapshot, count: int, progress: Progress, executor: Executor
+) -> Axes | None:
+    """Fit axes on the store's labels, or return None to fall back on the bundled axes."""
+    encoder = snapshot.manifest.encoder
+    try:
+        axes = fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
+    except TooFewLabelsError as error:
+        if not snapshot.labelled:
+            return None
+        if not has_bundled_axes(encoder):
+            raise
+        log.warning("%s Using the bundled axes.", error.cause)
+        return None
+    if snapshot.labelled < _FEW_LABELS and has_bundled_axes(encoder):
+        log.warning(
+            "The axes are fitted on only %s, and may not suit others. "
+            "%s takes those fitted on SemCor.",
+            counted(snapshot.labelled, "labelled usage"),
+            option("axes_from", BUNDLED),
+        )
+    return axes
 
 
 def _all_bundled() -> Iterator[Axes]:
@@ -77,13 +97,15 @@ def _all_bundled() -> Iterator[Axes]:
 
 
 def _bundled(encoder: EncoderSpec) -> Axes:
+    """Return the bundled axes for this encoder, or say which encoders have some."""
     for axes in _all_bundled():
         if _suits(axes, encoder):
             return axes
     known = " and for ".join(describe_encoder(axes.encoder) for axes in _all_bundled())
     raise ModelError(
         f"There are no bundled sense axes for {describe_encoder(encoder)}: only for {known}. Index "
-        "labelled usages such as SemCor's with this encoder, and give that store as --axes-from."
+        "labelled usages such as SemCor's with this encoder, and give that store as "
+        f"{option('axes_from')}."
     )
 
 
@@ -95,12 +117,12 @@ def _suits(bundled: Axes, encoder: EncoderSpec) -> bool:
 
 
 def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) -> Axes:
-    """Its sense axes if it has enough, else a fit on its labels."""
+    """Return another store's sense axes if it has enough, and else fit some on its labels."""
     other = Snapshot(root, read_manifest(root))
-    _require_same(other.manifest.encoder, encoder, str(root))
+    _require_same_encoder(other.manifest.encoder, encoder, str(root))
     views = [view for view in other.manifest.views if view.method == SENSE]
     widest = max(views, key=lambda view: view.axes, default=None)
-    can_fit = other.labelled and other.manifest.has_full
+    can_fit = other.labelled > 0 and other.manifest.has_full
     if widest and (widest.axes >= count or not can_fit):
         return Axes.of_view(other, widest)
     if not can_fit:
@@ -113,15 +135,19 @@ def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) 
         raise InputError(f"{root}: {error.cause} Ask for fewer axes.") from error
 
 
-def _require_same(theirs: EncoderSpec, ours: EncoderSpec, source: str) -> None:
-    if _fingerprint(theirs) != _fingerprint(ours):
-        names = [describe_encoder(spec) for spec in (theirs, ours)]
-        if names[0] == names[1]:
-            names = [f"{names[0]} ({_details(spec)})" for spec in (theirs, ours)]
-        raise ModelError(
-            f"{source} is for {names[0]}, and this store has {names[1]}. Axes serve only the "
-            "encoder that they were fitted with."
-        )
+def _require_same_encoder(theirs: EncoderSpec, ours: EncoderSpec, source: str) -> None:
+    """Refuse the axes of `source` if they were fitted with another encoder than the store's."""
+    if _fingerprint(theirs) == _fingerprint(ours):
+        return
+    their_name = describe_encoder(theirs)
+    our_name = describe_encoder(ours)
+    if their_name == our_name:
+        their_name += f" ({_details(theirs)})"
+        our_name += f" ({_details(ours)})"
+    raise ModelError(
+        f"{source} is for {their_name}, and this store has {our_name}. Axes serve only the "
+        "encoder that they were fitted with."
+    )
 
 
 def _details(encoder: EncoderSpec) -> str:
@@ -133,8 +159,11 @@ def _details(encoder: EncoderSpec) -> str:
 
 
 def _fingerprint(encoder: EncoderSpec) -> object:
-    """A model may move, and its precision barely moves its vectors."""
-    combine = encoder.combine if encoder.layers[1:] else None
+    """Return what two encoders must share for the same axes to serve both.
+
+    That is not a model's place, which may change, nor its precision, which barely moves vectors.
+    """
+    combine = encoder.combine if len(encoder.layers) > 1 else None
     return (
         encoder.revision,
         encoder.layers,

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from polyseme.compress.fitting import NOT_CONVERGED, FitData, Fitter
+from polyseme.compress.dispatch import fit_view
+from polyseme.compress.fitting import FitContext, FitData
 from polyseme.compress.methods import SWT
 from polyseme.errors import StoreError
 from polyseme.evaluate.measures import defined
@@ -85,7 +86,8 @@ class Sweep:
             return [VectorSpace(self.snapshot, name) for name in self.settings], set(), ()
         full = VectorSpace(self.snapshot, FULL)
         data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
-        fitter = Fitter(data, full, self.progress)
+        context = FitContext(data, full, self.progress)
+        notes = []
         spaces, cut = [], set[str]()
         for name, setting in self.settings.items():
             base = full if setting.layer is None else _layer_space(full, setting.layer)
@@ -94,10 +96,12 @@ class Sweep:
             elif isinstance(method, SWT) and isinstance(task, WsdTask):
                 spaces.append(task.masked_space(base, method, name))
             else:
-                fitted = fitter.fit(method, name)
+                fitted = fit_view(method, name, context)
+                if fitted.warning and fitted.warning not in notes:
+                    notes.append(fitted.warning)
                 spaces.append(UnsavedVectorSpace(full, fitted.spec, fitted.transform.apply))
                 cut |= {name} if fitted.is_cut else set()
-        return spaces, cut, () if fitter.converged else (NOT_CONVERGED,)
+        return spaces, cut, tuple(notes)
 
     def _rows(self, task: Task, runs: list[Run], metric: Metric, cut: set[str]) -> list[Score]:
         everything, full = np.arange(task.about.items), runs[0].outcomes[metric]

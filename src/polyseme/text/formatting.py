@@ -18,9 +18,9 @@ def number(value: float | None, style: str = ".3f") -> str:
     return "-" if value is None else format(value, style)
 
 
-def counted(count: int, noun: str = "usage") -> str:
+def counted(count: int, noun: str = "usage", plural: str | None = None) -> str:
     """Put a count before its noun: "1 usage" or "1,200 usages"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
 
 
 def probability(value: float | None) -> str:
