@@ -14,7 +14,7 @@ from transformers import AutoTokenizer
 
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer.int8 import Int8Linear
+from polyseme.encoder.transformer.int8 import Int8Kernel
 from polyseme.types import Target
 
 LAYER, WIDTH = 8, 768
@@ -40,10 +40,12 @@ def timed(load, repeats, usages, folder):
 
 
 def int8_operations_per_second():
-    layer = Int8Linear(torch.randn(4 * WIDTH, WIDTH), torch.zeros(4 * WIDTH))
-    layer._excess = None  # only the kernel is timed
-    steps = torch.randint(255, (1024, WIDTH), dtype=torch.uint8)
-    return 2 * steps.numel() * 4 * WIDTH / best_of(50, lambda: layer._product(steps))[0]
+    """Time the bare int8 kernel, on the shape of a layer's widest product."""
+    outputs = 4 * WIDTH
+    kernel = Int8Kernel(torch.randint(-64, 64, (outputs, WIDTH)), scales=torch.ones(outputs))
+    inputs = torch.randint(255, (1024, WIDTH), dtype=torch.uint8)
+    seconds, _ = best_of(50, lambda: kernel(inputs))
+    return 2 * inputs.numel() * outputs / seconds
 
 
 def main():

@@ -53,10 +53,14 @@ def new_process():
     """Forget what was found out about the hardware, and which warnings were given."""
 
     def forget():
+        # Loaded encoders stay, since loading them again would only cost time.
         for name in ("hardware.gpus", "transformer.int8", "factory"):
             module = sys.modules.get(f"polyseme.encoder.{name}", object)
             for label, function in vars(module).items():
-                if hasattr(function, "cache_clear") and label not in ("_loader", "lru_cache"):
+                if hasattr(function, "cache_clear") and label not in (
+                    "_caching_loader",
+                    "lru_cache",
+                ):
                     function.cache_clear()
 
     forget()
@@ -73,7 +77,8 @@ def random_elmo(tmp_path):
     shapes |= {"CNN_proj/W_proj": (6, 3), "CNN_proj/b_proj": (3,)}
     for cell in (f"RNN_{d}/RNN/MultiRNNCell/Cell{n}/LSTMCell" for d in (0, 1) for n in (0, 1)):
         shapes |= {f"{cell}/W_0": (6, 20), f"{cell}/B": (20,), f"{cell}/W_P_0": (5, 3)}
-    folder, rng = tmp_path / "elmo", np.random.default_rng(0)
+    folder = tmp_path / "elmo"
+    rng = np.random.default_rng(0)
     folder.mkdir()
     (folder / "elmo_options.json").write_text(json.dumps(options))
     with h5py.File(folder / "elmo_weights.hdf5", "w") as file:

@@ -92,7 +92,7 @@ def test_an_old_sentence_transformers_folder_names_its_model(tiny_model, outer_c
         (inner.parent / "config.json").write_text('{"__version__": "0.3.9"}')
     with pytest.raises(ModelError) as refusal:
         encoder(inner.parent)
-    assert str(refusal.value).endswith(f"--model {inner}")
+    assert str(refusal.value).endswith(f"`model={str(inner)!r}`")
 
 
 def scale_weights(folder, class_name, factors):
@@ -113,7 +113,7 @@ def test_float16_leaves_in_float32_what_the_model_says_would_overflow(tiny_model
 
 def test_an_overflow_in_float16_names_the_precision(tiny_model):
     folder = scale_weights(tiny_model(), "BertModel", {"output.dense.weight": 1e7})
-    with pytest.raises(ModelError, match="--precision bfloat16 or float32"):
+    with pytest.raises(ModelError, match="`precision='bfloat16'` or float32"):
         encoder(folder, "float16").encode(TARGETS)
 
 

@@ -35,8 +35,8 @@ OUT_OF_MEMORY = [
 ]
 
 
-def encoder(model, precision="float32", device="cpu", lane=0):
-    return load_encoder(new_spec("en", Choices(str(model), precision=precision)), device, lane)
+def encoder(model, precision="float32", device="cpu", worker=0):
+    return load_encoder(new_spec("en", Choices(str(model), precision=precision)), device, worker)
 
 
 def raising(error):
@@ -148,17 +148,17 @@ def test_doctor_reports_a_gpu_that_faiss_cannot_use(monkeypatch):
     ("cards", "turns"),
     [([(8, 0), (8, 0)], [0, 1, 0, 1]), ([NO_CODE, (8, 0), (8, 0)], [1, 1, 2, 2])],
 )
-def test_lanes_take_the_working_gpus_in_turn(gpus, tiny_model, cards, turns):
+def test_workers_take_the_working_gpus_in_turn(gpus, tiny_model, cards, turns):
     model = tiny_model()
     with gpus(*cards):
-        devices = [encoder(model, device="auto", lane=lane)._device for lane in range(4)]
+        devices = [encoder(model, device="auto", worker=worker)._device for worker in range(4)]
     assert devices == [f"cuda:{number}" for number in turns]
 
 
-def test_a_lane_takes_no_memory_on_other_gpus(gpus, tiny_model):
+def test_a_worker_takes_no_memory_on_other_gpus(gpus, tiny_model):
     model = tiny_model()
     with gpus((8, 0), (8, 0), (8, 0)) as cards:
-        encoder(model, device="auto", lane=1).encode(TARGETS)
+        encoder(model, device="auto", worker=1).encode(TARGETS)
     assert set(cards.used) == {"cuda:1"}
 
 
@@ -219,7 +219,8 @@ def test_a_torch_without_its_private_questions_still_encodes(tiny_model, monkeyp
         monkeypatch.delattr(torch.cpu, f"_is_{name}_supported", raising=False)
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
     model = tiny_model()
-    fast, exact = (encoder(model, p).encode(TARGETS).vectors for p in ("auto", "float32"))
+    fast = encoder(model, "auto").encode(TARGETS).vectors
+    exact = encoder(model, "float32").encode(TARGETS).vectors
     np.testing.assert_allclose(fast, exact, atol=0.05)
     assert precision_module.fastest_precision("cpu", int8_allowed=False) == "float32"
 
@@ -239,7 +240,8 @@ def test_changed_inner_modules_cost_only_speed(tiny_model, monkeypatch, caplog):
 
     monkeypatch.setattr(BertAttention, "forward", with_a_new_argument)
     model = tiny_model()
-    fast, exact = (encoder(model, p).encode(TARGETS).vectors for p in ("int8", "float32"))
+    fast = encoder(model, "int8").encode(TARGETS).vectors
+    exact = encoder(model, "float32").encode(TARGETS).vectors
     np.testing.assert_allclose(fast, exact, atol=0.05)
     assert "int8 fails with these versions" in caplog.text
 
@@ -257,9 +259,8 @@ def test_avx_vnni_spares_the_second_product_if_the_kernel_is_exact(monkeypatch, 
     monkeypatch.setattr(torch.ops.onednn, "qlinear_pointwise", product, raising=False)
     layer = int8.Int8Linear(torch.full((2, 4), 127.0), torch.zeros(2))
     assert (layer._excess is not None) == saturates
-    assert layer._product(torch.full((1, 4), 255, dtype=torch.uint8)).tolist() == [
-        [127 * 127 * 4] * 2
-    ]
+    largest_inputs = torch.full((1, 4), 255, dtype=torch.uint8)
+    assert layer._multiply(largest_inputs).tolist() == [[127 * 127 * 4] * 2]
 
 
 @pytest.mark.parametrize("error", OUT_OF_MEMORY)

@@ -41,14 +41,16 @@ def saved(config, folder):
     [{}, {"layers": 0}, {"layers": "0,3", "combine": "concat"}, {"pooling": "marker"}],
 )
 def test_int8_is_close_to_float32(choices):
-    exact, fast = (encoder(p, **choices).encode(TARGETS).vectors for p in ("float32", "int8"))
+    exact = encoder("float32", **choices).encode(TARGETS).vectors
+    fast = encoder("int8", **choices).encode(TARGETS).vectors
     assert cosines(exact, fast).min() > 0.995
     assert np.linalg.norm(fast, axis=1) == pytest.approx(np.linalg.norm(exact, axis=1), rel=0.03)
 
 
 def test_roberta_keeps_its_own_positions(tmp_path):
     model = saved(transformers.RobertaConfig(vocab_size=30522, **SIZES), tmp_path)
-    exact, fast = (encoder(p, model).encode(TARGETS).vectors for p in ("float32", "int8"))
+    exact = encoder("float32", model).encode(TARGETS).vectors
+    fast = encoder("int8", model).encode(TARGETS).vectors
     assert cosines(exact, fast).min() > 0.999
 
 
@@ -60,7 +62,9 @@ def test_a_vector_does_not_depend_on_its_batch():
 
 @needs_kernels
 def test_vectors_do_not_depend_on_the_number_of_threads():
-    spec, threads, found = encoder("int8").spec, torch.get_num_threads(), []
+    spec = encoder("int8").spec
+    threads = torch.get_num_threads()
+    found = []
     try:
         for count in (1, 2):
             torch.set_num_threads(count)
@@ -71,12 +75,14 @@ def test_vectors_do_not_depend_on_the_number_of_threads():
 
 
 @needs_kernels
-def test_an_outlying_channel_is_evened_out():
+def test_an_outlier_channel_is_smoothed():
     torch.manual_seed(0)
-    weight, bias, inputs = torch.randn(24, 40), torch.randn(24), torch.randn(9, 40)
+    weight = torch.randn(24, 40)
+    bias = torch.randn(24)
+    inputs = torch.randn(9, 40)
     inputs[:, 3] = 50 + 20 * inputs[:, 3]  # an outlying channel, as transformers have
-    here = int8.Int8Linear(weight, bias, inputs)(inputs)
-    assert (here - (inputs @ weight.T + bias)).abs().mean() < 0.15
+    outputs = int8.Int8Linear(weight, bias, inputs)(inputs)
+    assert (outputs - (inputs @ weight.T + bias)).abs().mean() < 0.15
 
 
 @needs_kernels
@@ -87,10 +93,12 @@ def test_products_are_exact_where_16_bits_would_overflow(monkeypatch, tokens, ou
     torch.manual_seed(0)
     weight = torch.randint(-127, 128, (outputs, width)).float()
     weight[:, 0] = 127  # so that every scale is 1
-    weight[0], weight[1], weight[2, 1:] = 127, -127, 0
-    steps = torch.randint(200, 256, (tokens, width), dtype=torch.uint8)
-    product = int8.Int8Linear(weight, torch.zeros(outputs))._product(steps)
-    exact = (steps.double() - 128) @ weight.double().T
+    weight[0] = 127
+    weight[1] = -127
+    weight[2, 1:] = 0
+    quantised = torch.randint(200, 256, (tokens, width), dtype=torch.uint8)
+    product = int8.Int8Linear(weight, torch.zeros(outputs))._multiply(quantised)
+    exact = (quantised.double() - 128) @ weight.double().T
     torch.testing.assert_close(product.double(), exact, atol=0.5, rtol=1e-5)
 
 

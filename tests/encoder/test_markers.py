@@ -21,7 +21,8 @@ from polyseme.types import EncoderSpec, Target
 def stand_in(tmp_path_factory):
     """A model that has XL-LEXEME's name and its two marker pieces."""
     folder = tmp_path_factory.mktemp("models") / "xl-lexeme"
-    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    model = AutoModel.from_pretrained(MODEL)
     tokenizer.add_tokens(["<t>", "</t>"])
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     tokenizer.save_pretrained(folder)
@@ -63,7 +64,8 @@ def test_the_vector_is_the_mean_of_every_piece():
     marked = ["The <t> bank </t> sued the river bank.", "The bank sued the river <t> bank </t>."]
     targets = [Target(text, ((4, 8),)), Target(text, ((24, 28),)), Target("a \u200b", ((2, 3),))]
     vectors, found = encoder(MODEL, pooling="marker").encode(targets)
-    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    model = AutoModel.from_pretrained(MODEL)
     with torch.no_grad():
         expected = [model(**tokenizer(m, return_tensors="pt"))[0][0].mean(0) for m in marked]
     assert found.tolist() == [True, True, False]

@@ -13,7 +13,7 @@ from support import corpus, write_jsonl
 from polyseme import PolysemeError, Store
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models import flair_file
-from polyseme.encoder.recurrent.base import token_spans
+from polyseme.encoder.recurrent.tokens import token_spans
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import Target
 
@@ -52,10 +52,10 @@ def test_flair_matches_the_flair_package():
 
 
 def test_flair_needs_no_private_function_of_torch(monkeypatch):
-    expected = flair_file.read_flair_file(FLAIR / "forward.pt")["weights"]
+    expected = flair_file.read_flair_file(FLAIR / "forward.pt").weights
     monkeypatch.delattr(torch._utils, "_rebuild_tensor_v2")
     reader = runpy.run_path(flair_file.__file__)["read_flair_file"]
-    torch.testing.assert_close(reader(FLAIR / "forward.pt")["weights"], expected)
+    torch.testing.assert_close(reader(FLAIR / "forward.pt").weights, expected)
 
 
 class MakesAFile:
@@ -68,7 +68,8 @@ class MakesAFile:
 
 @pytest.mark.parametrize("layout", ["zip", "legacy", "bare"])
 def test_a_flair_file_runs_no_code(tmp_path, layout):
-    payload, path = {"state_dict": MakesAFile(tmp_path / "ran")}, tmp_path / "lm.pt"
+    payload = {"state_dict": MakesAFile(tmp_path / "ran")}
+    path = tmp_path / "lm.pt"
     if layout == "bare":
         path.write_bytes(pickle.dumps(payload))
     else:

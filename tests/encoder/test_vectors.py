@@ -20,14 +20,20 @@ TINY = {
 }
 
 
+def overlaps(piece, spans):
+    piece_start, piece_end = piece
+    return any(piece_start < end and piece_end > start for start, end in spans)
+
+
 def plain_loop(name, targets, layers, join=lambda states: torch.stack(states).mean(0)):
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).eval()
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModel.from_pretrained(name).eval()
     vectors = []
     for text, spans in targets:
         inputs = tokenizer(text, return_offsets_mapping=True, return_tensors="pt")
         offsets = inputs.pop("offset_mapping")[0].tolist()
         inputs.pop("token_type_ids", None)
-        pieces = [i for i, (a, b) in enumerate(offsets) if any(a < e and b > s for s, e in spans)]
+        pieces = [position for position, piece in enumerate(offsets) if overlaps(piece, spans)]
         with torch.no_grad():
             states = model(**inputs, output_hidden_states=True).hidden_states
         vectors.append(join([states[layer][0, pieces].mean(0) for layer in layers]).numpy())
@@ -84,7 +90,8 @@ def test_bfloat16_is_close_to_float32(device):
 
 
 def test_each_sentence_runs_once_and_upper_layers_are_gone():
-    shallow, rows = encoder(layers=2), []
+    shallow = encoder(layers=2)
+    rows = []
     hook = shallow._model._model.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
     shallow.encode(TARGETS)
     hook.remove()
@@ -94,17 +101,12 @@ def test_each_sentence_runs_once_and_upper_layers_are_gone():
 
 def test_a_target_past_the_limit_is_read_in_its_context():
     filler = "so " * 1500
-    river, money, short = (
-        encoder()
-        .encode(
-            [
-                target(filler + "we fished from the river [bank] all day"),
-                target(filler + "we paid cash into the savings [bank] all day"),
-                target("so " * 502 + "we fished from the river [bank] all day"),
-            ]
-        )
-        .vectors
-    )
+    targets = [
+        target(filler + "we fished from the river [bank] all day"),
+        target(filler + "we paid cash into the savings [bank] all day"),
+        target("so " * 502 + "we fished from the river [bank] all day"),
+    ]
+    river, money, short = encoder().encode(targets).vectors
     np.testing.assert_allclose(river, short, atol=2e-5)
     assert np.abs(river - money).max() > 0.1
 
@@ -167,7 +169,7 @@ def test_special_tokens_in_text_stay_text(tiny_xlmr):
     text = "Write </s> or <pad> or [SEP] here"
     for splitter in (encoder()._splitter, tiny_xlmr._splitter):
         (window,) = splitter.windows([Target(text, ((29, 33),))])
-        assert not splitter._special & set(window.ids[1:-1])
+        assert not splitter._special_ids & set(window.ids[1:-1])
 
 
 def test_a_model_folder_without_a_tokenizer_is_refused(tmp_path):

@@ -9,14 +9,18 @@ NO_PIECES = "the model's tokenizer drops the whole target"
 
 
 class Encoded(NamedTuple):
-    vectors: Vectors
+    """The vectors of some targets, in the targets' order."""
+
+    vectors: Vectors  # (targets, axes)
     found: Mask  # False where a target has no word pieces; its vector is then meaningless
 
 
 class Encoder(Protocol):
+    """A loaded model, which gives each target a vector."""
+
     spec: EncoderSpec  # with the precision that the store records, never "auto"
 
     def encode(
         self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
     ) -> Encoded:
-        """One vector a target. `advance` hears how many targets each batch finished."""
+        """Return a vector for each target, and call `advance` with each batch's count of them."""

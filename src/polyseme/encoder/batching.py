@@ -13,50 +13,67 @@ from polyseme.types import Target
 
 @dataclass(frozen=True)
 class _Request:
+    """One thread's targets, and the place for their vectors."""
+
     encoder: Encoder
     targets: Sequence[Target]
     answer: Future[Encoded] = field(default_factory=Future)
-    context: Context = field(default_factory=copy_context)  # says whether it is still wanted
+    context: Context = field(default_factory=copy_context)
+
+    def is_abandoned(self) -> bool:
+        """Tell whether the work of the thread that asked has been cancelled."""
+        return self.context.run(is_cancelled)
 
 
 class Batcher:
-    """The thread that gets the model takes along all who are waiting, so nobody idles."""
+    """A queue for the model. The thread whose turn comes also encodes for all that are waiting."""
 
     def __init__(self) -> None:
-        self._waiting: list[_Request] = []
-        self._queueing, self._running = threading.Lock(), threading.Lock()
+        self._queue: list[_Request] = []
+        self._queue_lock = threading.Lock()
+        self._model_lock = threading.Lock()
 
     def encode(self, encoder: Encoder, targets: Sequence[Target]) -> Encoded:
+        """Return the vectors of `targets`, which this thread or another one computes."""
         request = _Request(encoder, targets)
-        with self._queueing:
-            self._waiting.append(request)
-        with self._running:
+        with self._queue_lock:
+            self._queue.append(request)
+        with self._model_lock:
             if not request.answer.done():
-                with self._queueing:
-                    batch = [other for other in self._waiting if other.encoder is encoder]
-                    self._waiting = [o for o in self._waiting if o.encoder is not encoder]
-                _answer(encoder, batch)
+                _answer_together(encoder, self._take_requests_for(encoder))
         return request.answer.result()
 
+    def _take_requests_for(self, encoder: Encoder) -> list[_Request]:
+        with self._queue_lock:
+            taken = [request for request in self._queue if request.encoder is encoder]
+            self._queue = [request for request in self._queue if request.encoder is not encoder]
+        return taken
 
-def _answer(encoder: Encoder, batch: list[_Request]) -> None:
-    def stop_if_abandoned(_: int = 0) -> None:
-        if all(request.context.run(is_cancelled) for request in batch):
+
+def _answer_together(encoder: Encoder, requests: list[_Request]) -> None:
+    """Encode the requests in one call, and give each its own vectors or else the error."""
+    wanted = []
+    for request in requests:
+        if request.is_abandoned():
+            request.answer.set_exception(Cancelled())
+        else:
+            wanted.append(request)
+
+    def stop_if_all_abandoned(_targets_done: int = 0) -> None:
+        if all(request.is_abandoned() for request in wanted):
             raise Cancelled
 
-    for request in batch:
-        if request.context.run(is_cancelled):
-            request.answer.set_exception(Cancelled())
-    batch = [request for request in batch if not request.answer.done()]
-    targets = [target for request in batch for target in request.targets]
+    targets = [target for request in wanted for target in request.targets]
     try:
-        stop_if_abandoned()
-        vectors, found = encoder.encode(targets, stop_if_abandoned)
-    except BaseException as error:
-        for request in batch:
+        stop_if_all_abandoned()
+        vectors, found = encoder.encode(targets, stop_if_all_abandoned)
+    except BaseException as error:  # even after Ctrl-C, no thread may be left waiting
+        for request in wanted:
             request.answer.set_exception(error)
         return
-    for request in batch:
-        count = len(request.targets)
-        request.answer.set_result(Encoded(vectors[:count], found[:count]))
-        vectors, found = vectors[count:], found[count:]
+
+    start = 0
+    for request in wanted:
+        end = start + len(request.targets)
+        request.answer.set_result(Encoded(vectors[start:end], found[start:end]))
+        start = end

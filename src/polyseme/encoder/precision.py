@@ -11,9 +11,9 @@ _FIRST_WITH_BFLOAT16 = (8, 0)  # a GPU's compute capability
 
 
 def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
-    """Choose among what the hardware has: emulated, any of them is slower than float32."""
+    """Return the fastest precision that the hardware has. An emulated one would be the slowest."""
     if device != "cpu":
-        # A store has one precision, so it has to suit every GPU that may take a lane.
+        # A store has one precision, so it has to suit every GPU that a worker may take.
         return "float16" if _has_old_gpu() else "bfloat16"
     if int8_allowed and has_int8_kernels():
         return "int8"

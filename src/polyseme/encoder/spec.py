@@ -1,13 +1,13 @@
 """From a user's choices to an `EncoderSpec`, without loading the model."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from polyseme.encoder.layers import format_layers, parse_layers
 from polyseme.encoder.models.families import family_of
 from polyseme.encoder.models.locating import (
-    Located,
+    LocatedModel,
     is_local,
     is_on_disk,
     knows_markers,
@@ -17,6 +17,7 @@ from polyseme.encoder.models.locating import (
 from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.checks import require_choice
+from polyseme.errors.wording import option
 from polyseme.types import (
     COMBINES,
     NO_MODEL,
@@ -30,10 +31,24 @@ from polyseme.types import (
 
 Layers = str | int | Sequence[int]
 
+_DEFAULT_LAYER_COUNT = 4  # counted from the top
+_MULTILINGUAL_LAYER = 10
+
+# For a store of vectors that were made elsewhere. Its first vector will give the axes.
+_WITHOUT_MODEL = EncoderSpec(
+    model=NO_MODEL,
+    revision=NO_MODEL,
+    layers=(),
+    combine="mean",
+    pooling="span",
+    precision="float32",
+    axes=0,
+)
+
 
 @dataclass(frozen=True)
 class Choices:
-    """None leaves a setting to the default, or to the store."""
+    """The settings that a user gave. None leaves one to the default, or to the store."""
 
     model: str | None = None
     layers: Layers | None = None
@@ -48,103 +63,74 @@ class Choices:
 
 
 def new_spec(language: str, choices: Choices) -> EncoderSpec:
-    model, layers, combine = choices.model, choices.layers, choices.combine or "mean"
-    if model == NO_MODEL:  # its first vector will give the axes
-        return EncoderSpec(
-            model=model,
-            revision=model,
-            layers=(),
-            combine="mean",
-            pooling="span",
-            precision="float32",
-            axes=0,
-        )
-    found = locate(model or (ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL))
-    is_recurrent = family_of(found.name) != "transformers"
-    if is_recurrent and choices.pooling == "marker":
-        raise InputError("Marker pooling needs a transformers model. Leave out --pooling.")
+    """Return the spec for a new store: the user's choices, and the model's defaults elsewhere."""
+    if choices.model == NO_MODEL:
+        return _WITHOUT_MODEL
+    default_model = ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL
+    model = locate(choices.model or default_model)
+
     precision = choices.precision or "auto"
-    if is_recurrent and precision == "auto":
-        precision = "float32"  # rounding builds up from step to step
-    may_mark = not is_recurrent and choices.pooling != "span"
-    reads_markers = may_mark and (_is_xl_lexeme(found.name) or knows_markers(found))
-    pooling = choices.pooling or ("marker" if reads_markers else "span")
-    chosen = parse_layers(_default_layers(found, pooling) if layers is None else layers)
-    if chosen[-1] > found.depth:
-        raise InputError(
-            f"{found.name} has layers 0 to {found.depth}, so it has no layer {chosen[-1]}."
-        )
+    if family_of(model.name) == "transformers":
+        uses_markers = choices.pooling != "span" and _was_trained_on_markers(model)
+    else:
+        if choices.pooling == "marker":
+            raise InputError(
+                f"Marker pooling needs a transformers model. Leave out {option('pooling')}."
+            )
+        uses_markers = False
+        if precision == "auto":
+            precision = "float32"  # in a recurrent model, rounding builds up from step to step
+
+    pooling = choices.pooling or ("marker" if uses_markers else "span")
+    layers = _choose_layers(model, pooling, choices.layers)
+    combine = choices.combine or "mean"
     return EncoderSpec(
-        model=found.name,
-        revision=found.revision,
-        layers=chosen,
+        model=model.name,
+        revision=model.revision,
+        layers=layers,
         combine=combine,
         pooling=pooling,
         precision=precision,
-        axes=found.width * (len(chosen) if combine == "concat" else 1),
-        max_pieces=trained_length(found) if reads_markers else None,
+        axes=model.width * len(layers) if combine == "concat" else model.width,
+        max_pieces=trained_length(model) if uses_markers else None,
     )
-
-
-def _default_layers(model: Located, pooling: Pooling) -> Layers:
-    if pooling == "marker":
-        return model.depth
-    if full_name(model.name) == MULTILINGUAL_MODEL:
-        return 10
-    return range(max(min(1, model.depth), model.depth - 3), model.depth + 1)
 
 
 def confirm_spec(stored: EncoderSpec, choices: Choices) -> EncoderSpec:
-    """Refuse choices that differ from a store's. The same model may have moved, though."""
-    model, layers, precision = choices.model, choices.layers, choices.precision
-    if model is not None and not _names_the_same(model, stored.model):
-        name, revision, *_ = (model, model) if model == NO_MODEL else locate(model)
-        if revision != stored.revision:
-            is_other_revision = not is_local(stored) and full_name(name) == full_name(stored.model)
-            pinned = f"@{stored.revision}" if is_other_revision else ""
-            raise _mismatch("model", stored.model + pinned, model)
-        stored = replace(stored, model=name)
-    if layers is not None and parse_layers(layers) != stored.layers:
-        raise _mismatch("layers", format_layers(stored.layers), format_layers(parse_layers(layers)))
-    for setting in ("combine", "pooling"):
-        if getattr(choices, setting) not in (None, getattr(stored, setting)):
-            raise _mismatch(setting, getattr(stored, setting), getattr(choices, setting))
-    if precision is not None and precision not in ("auto", stored.precision):
-        if stored.precision != "auto":
-            raise _mismatch("precision", stored.precision, precision)
-        stored = replace(stored, precision=precision)
-    return stored
+    """Refuse choices that differ from a store's, and return its spec.
 
-
-def parse_layers(layers: Layers) -> tuple[int, ...]:
-    """`8`, `"9-12"`, `"1,12"` or a sequence, as ascending numbers."""
-    text = (
-        ",".join(map(str, layers))
-        if isinstance(layers, Iterable) and not isinstance(layers, str)
-        else str(layers)
-    )
-    chosen: set[int] = set()
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,3})(?:-(\d{1,3}))?\s*", part)
-        if not match or int(match[1]) > int(match[2] or match[1]):
-            raise InputError(f"Can't read the layers {text!r}. Write them as 8, 9-12 or 1,12.")
-        chosen.update(range(int(match[1]), int(match[2] or match[1]) + 1))
-    return tuple(sorted(chosen))
-
-
-def format_layers(layers: Sequence[int]) -> str:
-    if len(layers) > 1 and layers[-1] - layers[0] + 1 == len(layers):
-        return f"{layers[0]}-{layers[-1]}"
-    return ",".join(map(str, layers)) or "none"
+    Two things may change: the same model may have moved, and a precision may replace `auto`.
+    """
+    if choices.model is not None:
+        stored = replace(stored, model=_confirm_model(stored, choices.model))
+    if choices.layers is not None:
+        layers = parse_layers(choices.layers)
+        if layers != stored.layers:
+            raise _mismatch("layers", format_layers(stored.layers), format_layers(layers))
+    if choices.combine not in (None, stored.combine):
+        raise _mismatch("combine", stored.combine, choices.combine)
+    if choices.pooling not in (None, stored.pooling):
+        raise _mismatch("pooling", stored.pooling, choices.pooling)
+    if choices.precision is None or choices.precision in ("auto", stored.precision):
+        return stored
+    if stored.precision != "auto":
+        raise _mismatch("precision", stored.precision, choices.precision)
+    return replace(stored, precision=choices.precision)
 
 
 def describe_encoder(spec: EncoderSpec) -> str:
+    """Name an encoder for people, as in "xl-lexeme, layer 24, marker pooling"."""
     if spec.model == NO_MODEL:
         return "vectors made elsewhere"
-    name = Path(spec.model).name if Path(spec.model).is_absolute() else spec.model
-    layers = f"layer{'s' * (len(spec.layers) > 1)} {format_layers(spec.layers)}"
-    joined = " concatenated" * (spec.combine == "concat")
-    return f"{name}, {layers}{joined}{', marker pooling' * (spec.pooling == 'marker')}"
+    path = Path(spec.model)
+    name = path.name if path.is_absolute() else spec.model
+    noun = "layers" if len(spec.layers) > 1 else "layer"
+    description = f"{name}, {noun} {format_layers(spec.layers)}"
+    if spec.combine == "concat":
+        description += " concatenated"
+    if spec.pooling == "marker":
+        description += ", marker pooling"
+    return description
 
 
 def pinned_name(spec: EncoderSpec) -> str:
@@ -152,18 +138,52 @@ def pinned_name(spec: EncoderSpec) -> str:
     return spec.model if is_local(spec) else f"{spec.model}@{spec.revision}"
 
 
-def _names_the_same(given: str, stored: str) -> bool:
-    """A name without a revision means the store's, wherever the model's main branch is now."""
-    return given == stored or (full_name(given) == full_name(stored) and not is_on_disk(given))
+def _was_trained_on_markers(model: LocatedModel) -> bool:
+    """Recognise XL-LEXEME by its name or its download's folder, and its kin by their tokenizer."""
+    name = model.name.lower()
+    is_xl_lexeme = Path(name).name == "xl-lexeme" or "pierluigic--xl-lexeme" in name
+    return is_xl_lexeme or knows_markers(model)
 
 
-def _is_xl_lexeme(model: str) -> bool:
-    """By its name on the hub, or as the folder of a download."""
-    return Path(model).name.lower() == "xl-lexeme" or "pierluigic--xl-lexeme" in model.lower()
+def _choose_layers(model: LocatedModel, pooling: Pooling, given: Layers | None) -> tuple[int, ...]:
+    layers = parse_layers(_default_layers(model, pooling) if given is None else given)
+    if layers[-1] > model.depth:
+        raise InputError(
+            f"{model.name} has layers 0 to {model.depth}, so it has no layer {layers[-1]}."
+        )
+    return layers
+
+
+def _default_layers(model: LocatedModel, pooling: Pooling) -> Layers:
+    if pooling == "marker":
+        return model.depth
+    if full_name(model.name) == MULTILINGUAL_MODEL:
+        return _MULTILINGUAL_LAYER
+    if model.depth == 0:  # Flair has one output, which counts as layer 0
+        return 0
+    above_the_embeddings = range(1, model.depth + 1)
+    return above_the_embeddings[-_DEFAULT_LAYER_COUNT:]
+
+
+def _confirm_model(stored: EncoderSpec, given: str) -> str:
+    """Refuse any model but the store's, and return the name by which that is now found."""
+    if given == stored.model:
+        return stored.model
+    # A name without a revision means the store's, wherever the model's main branch is now.
+    if full_name(given) == full_name(stored.model) and not is_on_disk(given):
+        return stored.model
+    if given == NO_MODEL:
+        raise _mismatch("model", stored.model, given)
+    model = locate(given)
+    if model.revision == stored.revision:
+        return model.name
+    if full_name(model.name) == full_name(stored.model):  # only the revision tells them apart
+        raise _mismatch("model", pinned_name(stored), given)
+    raise _mismatch("model", stored.model, given)
 
 
 def _mismatch(setting: str, stored: object, given: object) -> ModelError:
     return ModelError(
         f"The store was made with {setting} {stored}, not {given}, and vectors of the two can't "
-        f"be compared. Leave out --{setting}, or index into a new store."
+        f"be compared. Leave out {option(setting)}, or index into a new store."
     )

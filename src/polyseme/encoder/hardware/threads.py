@@ -1,4 +1,4 @@
-"""The threads that torch computes with."""
+"""The threads that torch computes with, and the allocator that they share."""
 
 import ctypes
 import os
@@ -9,11 +9,15 @@ from contextlib import contextmanager
 
 import torch
 
+# Parameters of glibc's `mallopt`, and their values in bytes.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_MOST_KEPT_FREE = 256 * 2**20
+_LARGEST_HEAP_BLOCK = 32 * 2**20
 
 
 def count_threads() -> int:
+    """Return the number of threads that torch uses for the calling thread's work."""
     return torch.get_num_threads()
 
 
@@ -23,9 +27,23 @@ def use_threads(count: int) -> None:
 
 
 @contextmanager
-def one_task_a_core() -> Iterator[ThreadPoolExecutor]:
-    """Cores that share an int8 batch wait for each other, and are a quarter slower."""
-    threads = torch.get_num_threads()
+def one_thread() -> Iterator[None]:
+    """Compute on one thread, so that sums don't depend on the machine's number of cores."""
+    threads = count_threads()
+    use_threads(1)
+    try:
+        yield
+    finally:
+        use_threads(threads)
+
+
+@contextmanager
+def one_task_per_core() -> Iterator[ThreadPoolExecutor]:
+    """Yield a pool in which each of torch's threads works alone on a task.
+
+    Cores that share an int8 batch wait for each other, and are a quarter slower.
+    """
+    threads = count_threads()
     pool = ThreadPoolExecutor(threads, initializer=use_threads, initargs=(1,))
     try:
         yield pool
@@ -35,7 +53,11 @@ def one_task_a_core() -> Iterator[ThreadPoolExecutor]:
 
 
 def keep_freed_memory() -> None:
-    """Dask has glibc hand back every freed tensor, and the page faults halve a worker's speed."""
+    """Have glibc reuse the memory of freed tensors in a Dask worker.
+
+    Dask tells it to hand that memory back at once, and the page faults halve a worker's speed.
+    """
     if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 25)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 28)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK)
+        libc.mallopt(_M_TRIM_THRESHOLD, _MOST_KEPT_FREE)

@@ -11,15 +11,27 @@ import tarfile
 import types
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from polyseme.errors import ModelError
 
 
+class FlairFile(NamedTuple):
+    """The weights and settings of one character language model."""
+
+    weights: dict[str, torch.Tensor]
+    characters: list[str]  # in the order of their ids
+    is_forward: bool
+    is_gru: bool  # or else an LSTM
+    layers: int
+    width: int
+    start_marker: str  # what the model reads before a sentence
+
+
 class _Dictionary:
-    """Takes the fields of flair's class of that name."""
+    """A stand-in for flair's class of that name, which only holds its fields."""
 
 
 def _rebuild_tensor(
@@ -29,23 +41,31 @@ def _rebuild_tensor(
     return torch.empty(0, dtype=storage.dtype).set_(storage, offset, size, stride)
 
 
-_KNOWN: dict[tuple[str, str], Any] = {
+def _rebuild_bytes(text: str, _encoding: str) -> bytes:
+    """Restore bytes from a pickle of protocol 2, which holds them as Latin-1 text."""
+    return codecs.latin_1_encode(text)[0]
+
+
+_ALLOWED_NAMES: dict[tuple[str, str], Any] = {
     ("flair.data", "Dictionary"): _Dictionary,
     ("collections", "OrderedDict"): collections.OrderedDict,
     ("collections", "defaultdict"): collections.defaultdict,
     ("builtins", "int"): int,
-    ("_codecs", "encode"): lambda text, _: codecs.latin_1_encode(text)[0],  # bytes, in protocol 2
+    ("_codecs", "encode"): _rebuild_bytes,
     ("torch._utils", "_rebuild_tensor_v2"): _rebuild_tensor,
 }
 
 
 class _Unpickler(pickle.Unpickler):
+    """An unpickler that can call nothing but the allowed names."""
+
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in _KNOWN:
+        if (module, name) not in _ALLOWED_NAMES:
             raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
-        return _KNOWN[module, name]
+        return _ALLOWED_NAMES[module, name]
 
 
+# What `torch.load` needs of a pickle module.
 _PICKLE = types.SimpleNamespace(
     __name__="pickle",
     Unpickler=_Unpickler,
@@ -53,27 +73,30 @@ _PICKLE = types.SimpleNamespace(
 )
 
 
-def read_flair_file(path: Path) -> dict[str, Any]:
+def read_flair_file(path: Path) -> FlairFile:
+    """Read a language model that the flair package saved."""
     try:
         if _bypasses_the_unpickler(path):
             raise ValueError("it is a TorchScript or tar archive")
         saved = torch.load(path, map_location="cpu", pickle_module=_PICKLE, weights_only=False)
-        return {
-            "weights": dict(saved["state_dict"]),
-            "letters": [item.decode() for item in saved["dictionary"].idx2item],
-            "is_forward": bool(saved["is_forward_lm"]),
-            "layers": int(saved["nlayers"]),
-            "axes": int(saved["nout"] or saved["hidden_size"]),
-            "start": str(saved.get("document_delimiter", "\n")),
-            "is_gru": str(saved.get("recurrent_type")).lower() == "gru",
-        }
+        return FlairFile(
+            weights=dict(saved["state_dict"]),
+            characters=[item.decode() for item in saved["dictionary"].idx2item],
+            is_forward=bool(saved["is_forward_lm"]),
+            layers=int(saved["nlayers"]),
+            width=int(saved["nout"] or saved["hidden_size"]),
+            start_marker=str(saved.get("document_delimiter", "\n")),
+            is_gru=str(saved.get("recurrent_type")).lower() == "gru",
+        )
     except Exception as error:  # a damaged pickle can raise anything
         raise ModelError(f"Can't read {path} as a Flair language model: {error}.") from error
 
 
 def _bypasses_the_unpickler(path: Path) -> bool:
+    """Tell whether torch would load the file in a way of its own: as TorchScript, or from a tar."""
     with path.open("rb") as file:
-        if file.read(2) != b"PK":
-            return tarfile.is_tarfile(path)
+        is_zip = file.read(2) == b"PK"
+    if not is_zip:
+        return tarfile.is_tarfile(path)
     with zipfile.ZipFile(path) as archive:
         return any(name.endswith("constants.pkl") for name in archive.namelist())

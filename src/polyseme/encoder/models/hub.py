@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 
 from huggingface_hub import (
@@ -24,37 +25,40 @@ _LOG_IN = "run `hf auth login`"
 
 
 def is_cached(name: str, revision: str | None) -> bool:
-    with _explained(name, revision):
+    """Tell whether the cache has at least the config of a model's revision."""
+    with _explaining_errors(name, revision):
         return isinstance(try_to_load_from_cache(name, _CONFIG, revision=revision), str)
 
 
 def snapshot_folder(name: str, revision: str | None) -> Path:
-    """The revision's folder in the cache, which is named for its commit and has its config."""
-    with _explained(name, revision):
+    """Return a revision's folder in the cache, which is named for its commit and has its config."""
+    with _explaining_errors(name, revision):
         cached = try_to_load_from_cache(name, _CONFIG, revision=revision)
         if isinstance(cached, str):
             return Path(cached).parent
         try:
             require_access(name, revision)
         except ModelError as error:
-            raise ModelError(f"{error}{_cached_instead(name)}") from error
+            raise ModelError(f"{error}{_offer_cached_revisions(name)}") from error
         return Path(hf_hub_download(name, _CONFIG, revision=revision)).parent
 
 
 def fetch_tokenizer(name: str, folder: Path) -> None:
     """Complete a snapshot's tokenizer. Without its settings it would load, and split otherwise."""
-    is_settled = fetch_optional(name, folder, ["tokenizer_config.json", "tokenizer.json"])
-    if is_settled and not (folder / "tokenizer.json").exists():
+    is_complete = fetch_optional(name, folder, ["tokenizer_config.json", "tokenizer.json"])
+    if is_complete and not (folder / "tokenizer.json").exists():
         fetch_optional(name, folder, ["added_tokens.json"])
 
 
 def fetch_optional(name: str, folder: Path, files: Sequence[str]) -> bool:
-    """Fetch those of `files` that the model has, and tell whether that could be settled.
+    """Fetch those of `files` that the model has. Return False if the hub could not be asked.
 
     The cache also remembers the files that a model lacks, so each is asked for only once.
     """
     commit = folder.name
-    unknown = [f for f in files if try_to_load_from_cache(name, f, revision=commit) is None]
+    unknown = [
+        file for file in files if try_to_load_from_cache(name, file, revision=commit) is None
+    ]
     if not unknown or _is_whole_repository(folder):
         return True
     try:
@@ -65,14 +69,17 @@ def fetch_optional(name: str, folder: Path, files: Sequence[str]) -> bool:
         log.warning("Can't ask the hub whether %s has %s. Going on without.", name, unknown[0])
         return False
     for file in unknown:
-        with _explained(name, commit), suppress(errors.RemoteEntryNotFoundError):
+        with _explaining_errors(name, commit), suppress(errors.RemoteEntryNotFoundError):
             hf_hub_download(name, file, revision=commit)
     return True
 
 
 def require_access(name: str, revision: str | None) -> None:
-    """Ask the hub once. A download would retry for minutes, and then hide the cause."""
-    with _explained(name, revision):
+    """Raise unless the hub answers one request for the model.
+
+    A download would retry for minutes, and then hide the cause.
+    """
+    with _explaining_errors(name, revision):
         url = hf_hub_url(name, _CONFIG, revision=revision)
         get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
 
@@ -88,11 +95,14 @@ def no_telemetry() -> Iterator[None]:
         constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
 
 
-def _cached_instead(name: str) -> str:
-    """Offer the revisions that were fetched for other stores. None need be the main branch."""
+def _offer_cached_revisions(name: str) -> str:
+    """Return a sentence that lists the revisions fetched for other stores, if there are any."""
     repository = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
-    commits = sorted(f.name for f in repository.glob("snapshots/*") if _has_weights(f))
-    return f" Already downloaded: {listing(f'{name}@{c}' for c in commits)}." if commits else ""
+    snapshots = [folder for folder in repository.glob("snapshots/*") if _has_weights(folder)]
+    if not snapshots:
+        return ""
+    pinned_names = sorted(f"{name}@{folder.name}" for folder in snapshots)
+    return f" Already downloaded: {listing(pinned_names)}."
 
 
 def _has_weights(folder: Path) -> bool:
@@ -100,12 +110,14 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _is_whole_repository(folder: Path) -> bool:
-    """Only `hf download` brings .gitattributes, and the weights are the last to arrive."""
+    """Tell whether a snapshot has every file, so that one that it lacks does not exist."""
+    # Only `hf download` brings .gitattributes, and the weights are the last to arrive.
     return (folder / ".gitattributes").exists() and _has_weights(folder)
 
 
 @contextmanager
-def _explained(name: str, revision: str | None) -> Iterator[None]:
+def _explaining_errors(name: str, revision: str | None) -> Iterator[None]:
+    """Turn the errors of the hub's client into a `ModelError` that names cause and remedy."""
     try:
         yield
     except ModelError:
@@ -124,20 +136,18 @@ def _explanation(error: BaseException, name: str, revision: str | None) -> str:
         return f"The model {name} has no revision {revision!r}. Give a commit, branch or tag."
     if isinstance(error, errors.RemoteEntryNotFoundError):
         return f"{name} has no {_CONFIG}, so it is not a transformers model. Choose another."
-    if (
-        isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError)
-        or status == 404
-    ):
+    is_unknown_name = isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError)
+    if is_unknown_name or status == HTTPStatus.NOT_FOUND:
         return (
             f"Can't find the model {name!r}. Give a folder with a model's files, or the name of "
             f"a model on huggingface.co. If it is private, {_LOG_IN}."
         )
-    if status in (401, 403):
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return (
             f"The hub refuses access to {name} (HTTP {status}). Check that no proxy blocks it, "
             f"and {_LOG_IN} with a token that may read it."
         )
-    if status == 429:
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
         return f"The hub has had too many requests to give {name}. Wait a while, or {_LOG_IN}."
     if status:
         return f"The hub is out of order (HTTP {status}), so it can't give {name}. Try again later."

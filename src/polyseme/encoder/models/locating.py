@@ -1,4 +1,8 @@
-"""Finding a model, and pinning the very version that a store was made with."""
+"""Finding a model, and pinning the very version that a store was made with.
+
+A model's revision is its commit on the hub, or a digest of its files on disk. The hub's client and
+torch are slow to import, so only the functions that need them do so.
+"""
 
 import hashlib
 import json
@@ -6,32 +10,41 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from polyseme.encoder.models.config import LENGTH_FILE, has_markers, read_shape, read_trained_length
-from polyseme.encoder.models.families import family_of, model_files, only_file
+from polyseme.encoder.models.config import (
+    LENGTH_FILE,
+    Shape,
+    has_markers,
+    read_shape,
+    read_trained_length,
+)
+from polyseme.encoder.models.families import ELMO_OPTIONS, family_of, model_files, only_file
 from polyseme.encoder.models.names import spellings, split_revision
 from polyseme.errors import ModelError
 from polyseme.errors.wording import first_line
 from polyseme.files.paths import as_path
 from polyseme.types import EncoderSpec
 
-_LOCAL = "sha256:"
+_DIGEST_PREFIX = "sha256:"
 
 
-class Located(NamedTuple):
-    name: str
+class LocatedModel(NamedTuple):
+    """A model that has been found, but not loaded."""
+
+    name: str  # an absolute path, or a name on the hub
     revision: str
     depth: int
     width: int
     folder: Path  # for a model on the hub, its snapshot in the cache
 
 
-def locate(model: str) -> Located:
+def locate(model: str) -> LocatedModel:
     """Find a model on disk, or on the hub as `NAME` or `NAME@REVISION`."""
     path = as_path(model)
     try:
         if is_on_disk(model):
-            return Located(str(path.resolve()), _digest(path), *_local_shape(path), path)
-        return _locate_on_hub(*split_revision(model))
+            return _locate_on_disk(path)
+        name, revision = split_revision(model)
+        return _locate_on_hub(name, revision)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise ModelError(
             f"Can't find the model {model!r} ({first_line(error)}). Give a folder with a model's "
@@ -40,71 +53,90 @@ def locate(model: str) -> Located:
 
 
 def is_on_disk(model: str) -> bool:
+    """Tell whether a model's name is the path of a folder, or of a Flair file."""
     path = as_path(model)
     # Path's own tests can raise, as on a name that is too long.
-    return os.path.isdir(path) or (path.suffix == ".pt" and os.path.isfile(path))  # noqa: PTH112, PTH113
+    if os.path.isdir(path):  # noqa: PTH112
+        return True
+    return path.suffix == ".pt" and os.path.isfile(path)  # noqa: PTH113
 
 
-def knows_markers(model: Located) -> bool:
+def is_local(model: EncoderSpec | LocatedModel) -> bool:
+    """Tell whether a model was found on disk, and not on the hub."""
+    return model.revision.startswith(_DIGEST_PREFIX)
+
+
+def knows_markers(model: LocatedModel) -> bool:
     """Tell whether the model's tokenizer was given `<t>` and `</t>`."""
-    if not model.revision.startswith(_LOCAL):
+    if not is_local(model):
         from polyseme.encoder.models import hub
 
         hub.fetch_tokenizer(model.name, model.folder)
     return has_markers(model.folder)
 
 
-def trained_length(model: Located) -> int | None:
-    if not model.revision.startswith(_LOCAL):
+def trained_length(model: LocatedModel) -> int | None:
+    """Return the most pieces that a marker model was trained to read, or None for the usual."""
+    if not is_local(model):
         from polyseme.encoder.models import hub
 
         hub.fetch_optional(model.name, model.folder, [LENGTH_FILE])
     return read_trained_length(model.folder)
 
 
-def is_local(spec: EncoderSpec) -> bool:
-    return spec.revision.startswith(_LOCAL)
-
-
 def confirm_files(spec: EncoderSpec) -> None:
-    path = Path(spec.model)
-    if not is_local(spec) and os.path.exists(spec.model):  # noqa: PTH110 - Path's own can raise
+    """Refuse to load other files than those that the store was made with."""
+    if is_local(spec):
+        path = Path(spec.model)
+        if not path.exists() or _digest(path) != spec.revision:
+            raise ModelError(
+                f"The store's model {path} is gone or has changed. Put it back, or give its new "
+                "place with `polyseme index --model`."
+            )
+    elif os.path.exists(spec.model):  # noqa: PTH110 - Path's own test can raise
         raise ModelError(
             f"The store names {spec.model} as a model on the hub, but here that is a path, which "
             "would be loaded unchecked. Run the command from another folder."
         )
-    if is_local(spec) and not (path.exists() and _digest(path) == spec.revision):
-        raise ModelError(
-            f"The store's model {path} is gone or has changed. Put it back, or give its new place "
-            "with `polyseme index --model`."
-        )
 
 
-def _locate_on_hub(given: str, revision: str | None) -> Located:
+def _locate_on_disk(path: Path) -> LocatedModel:
+    name = str(path.resolve())
+    revision = _digest(path)
+    depth, width = _read_local_shape(path)
+    return LocatedModel(name, revision, depth, width, path)
+
+
+def _locate_on_hub(given: str, revision: str | None) -> LocatedModel:
     from polyseme.encoder.models import hub
 
     # The cache keeps each spelling apart, and a model should not be downloaded twice.
     names = spellings(given)
-    name = next((name for name in names if hub.is_cached(name, revision)), names[0])
+    cached_names = (name for name in names if hub.is_cached(name, revision))
+    name = next(cached_names, names[0])
     folder = hub.snapshot_folder(name, revision)
-    return Located(name, folder.name, *read_shape(folder), folder)
+    commit = folder.name
+    depth, width = read_shape(folder)
+    return LocatedModel(name, commit, depth, width, folder)
 
 
 def _digest(path: Path) -> str:
+    """Return the revision of a local model: a hash of its files' hashes."""
     digest = hashlib.sha256()
-    for part in model_files(path):
-        with part.open("rb") as file:
+    for model_file in model_files(path):
+        with model_file.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    return _LOCAL + digest.hexdigest()
+    return _DIGEST_PREFIX + digest.hexdigest()
 
 
-def _local_shape(path: Path) -> tuple[int, int]:
+def _read_local_shape(path: Path) -> Shape:
     family = family_of(str(path))
     if family == "elmo":
-        lstm = json.loads(only_file(path, "*options.json").read_bytes())["lstm"]
-        return lstm["n_layers"], 2 * lstm["projection_dim"]
+        lstm = json.loads(only_file(path, ELMO_OPTIONS).read_bytes())["lstm"]
+        return Shape(depth=lstm["n_layers"], width=2 * lstm["projection_dim"])  # two directions
     if family == "flair":
         from polyseme.encoder.models.flair_file import read_flair_file
 
-        return 0, sum(read_flair_file(file)["axes"] for file in model_files(path))
+        widths = [read_flair_file(file).width for file in model_files(path)]
+        return Shape(depth=0, width=sum(widths))
     return read_shape(path)

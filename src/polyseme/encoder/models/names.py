@@ -5,19 +5,23 @@ MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 
 
 def spellings(name: str) -> list[str]:
-    """A model's names on the hub, the full one first. The default models also have short ones."""
+    """Return a model's names on the hub, the full one first.
+
+    The default models also have a short name, without their owner.
+    """
     for full in (ENGLISH_MODEL, MULTILINGUAL_MODEL):
-        short = full.partition("/")[2]
+        _owner, short = full.split("/")
         if name.lower() in (full.lower(), short):
             return list(dict.fromkeys([full, short, name]))
     return [name]
 
 
 def full_name(name: str) -> str:
+    """Return the one spelling by which a model's names can be compared."""
     return spellings(name)[0]
 
 
 def split_revision(model: str) -> tuple[str, str | None]:
-    """Read `NAME@REVISION`. No name on the hub has an @."""
+    """Read `NAME@REVISION`, or a name alone. No name on the hub has an @."""
     name, _, revision = model.partition("@")
     return name, revision or None

@@ -1,59 +1,98 @@
-"""Flair's character language models. A token's vector is the state at the space past it."""
+"""Flair's character language models (Akbik et al., 2018).
 
-from itertools import accumulate
+A model reads a sentence character by character, forwards or backwards. A token's vector is the
+model's state at the space just past the token.
+"""
+
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from polyseme.encoder.models.families import model_files
-from polyseme.encoder.models.flair_file import read_flair_file
+from polyseme.encoder.models.flair_file import FlairFile, read_flair_file
 from polyseme.encoder.recurrent.base import RecurrentEncoder
 from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec
 
-
-class CharacterModel(torch.nn.Module):
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        saved = read_flair_file(path)
-        self.is_forward, self._start = saved["is_forward"], saved["start"]
-        self._ids = {letter: number for number, letter in enumerate(saved["letters"])}
-        # The decoder predicts the next character, which we never ask for.
-        weights = {k: v for k, v in saved["weights"].items() if not k.startswith("decoder.")}
-        try:
-            letters, width = weights["encoder.weight"].shape
-            hidden = weights["rnn.weight_hh_l0"].shape[1]
-            self.encoder = torch.nn.Embedding(letters, width)
-            self.rnn = (torch.nn.GRU if saved["is_gru"] else torch.nn.LSTM)(
-                width, hidden, saved["layers"]
-            )
-            projects = "proj.weight" in weights
-            self.proj = torch.nn.Linear(hidden, saved["axes"]) if projects else torch.nn.Identity()
-            self.load_state_dict(weights)
-        except (KeyError, RuntimeError, ValueError) as error:
-            raise ModelError(f"{path} does not hold a Flair language model: {error}") from error
-
-    def forward(self, sentences: list[list[str]]) -> list[torch.Tensor]:
-        if not self.is_forward:
-            sentences = [[token[::-1] for token in reversed(tokens)] for tokens in sentences]
-        texts = (f"{self._start}{' '.join(tokens)} " for tokens in sentences)
-        ids = pad_sequence([torch.tensor([self._ids.get(c, 0) for c in text]) for text in texts])
-        outputs, _ = self.rnn(self.encoder(ids.to(self.encoder.weight.device)))
-        states = []
-        for row, tokens in enumerate(sentences):
-            spaces = accumulate((len(token) + 1 for token in tokens), initial=len(self._start) - 1)
-            vectors = self.proj(outputs[list(spaces)[1:], row])
-            states.append(vectors if self.is_forward else vectors.flip(0))
-        return states
+_UNKNOWN_CHARACTER = 0
 
 
 class FlairEncoder(RecurrentEncoder):
+    """One or more language models, whose vectors are concatenated with the forward ones first."""
+
     def __init__(self, spec: EncoderSpec, device: str) -> None:
-        self.spec, dtype = spec, getattr(torch, spec.precision)
-        models = (CharacterModel(path).to(device, dtype) for path in model_files(Path(spec.model)))
+        self.spec = spec
+        dtype = getattr(torch, spec.precision)
+        models = [_load(path).to(device, dtype) for path in model_files(Path(spec.model))]
         self._models = sorted(models, key=lambda model: not model.is_forward)
 
-    def states(self, sentences: list[list[str]]) -> list[torch.Tensor]:
-        by_model = (model(sentences) for model in self._models)
-        return [torch.cat(parts, 1) for parts in zip(*by_model, strict=True)]
+    def token_vectors(self, sentences: list[list[str]]) -> list[Tensor]:
+        by_model = [model(sentences) for model in self._models]
+        by_sentence = zip(*by_model, strict=True)
+        return [torch.cat(matrices, dim=1) for matrices in by_sentence]
+
+
+class _CharacterModel(torch.nn.Module):
+    """One language model. Its modules have the names that flair saves their weights under."""
+
+    def __init__(self, saved: FlairFile) -> None:
+        super().__init__()
+        self.is_forward = saved.is_forward
+        self._start_marker = saved.start_marker
+        self._ids = {character: number for number, character in enumerate(saved.characters)}
+
+        # The decoder predicts the next character, which we never ask for.
+        weights = {
+            name: tensor
+            for name, tensor in saved.weights.items()
+            if not name.startswith("decoder.")
+        }
+        character_count, embedding_width = weights["encoder.weight"].shape
+        hidden_width = weights["rnn.weight_hh_l0"].shape[1]
+        rnn_class = torch.nn.GRU if saved.is_gru else torch.nn.LSTM
+        self.encoder = torch.nn.Embedding(character_count, embedding_width)
+        self.rnn = rnn_class(embedding_width, hidden_width, saved.layers)
+        self.proj: torch.nn.Module = torch.nn.Identity()
+        if "proj.weight" in weights:
+            self.proj = torch.nn.Linear(hidden_width, saved.width)
+        self.load_state_dict(weights)
+
+    def forward(self, sentences: list[list[str]]) -> list[Tensor]:
+        """Return a matrix of shape (tokens, width) for each sentence."""
+        if not self.is_forward:
+            sentences = [_spelled_backwards(tokens) for tokens in sentences]
+        ids = pad_sequence([self._character_ids(tokens) for tokens in sentences])
+        embedded = self.encoder(ids.to(self.encoder.weight.device))
+        states, _ = self.rnn(embedded)  # (characters, sentences, hidden_width)
+        matrices = []
+        for number, tokens in enumerate(sentences):
+            vectors = self.proj(states[self._spaces_after(tokens), number])
+            matrices.append(vectors if self.is_forward else vectors.flip(0))
+        return matrices
+
+    def _character_ids(self, tokens: list[str]) -> Tensor:
+        text = self._start_marker + " ".join(tokens) + " "
+        return torch.tensor([self._ids.get(character, _UNKNOWN_CHARACTER) for character in text])
+
+    def _spaces_after(self, tokens: list[str]) -> list[int]:
+        """Return the position of the space after each token, in the text that the model reads."""
+        spaces = []
+        start = len(self._start_marker)
+        for token in tokens:
+            spaces.append(start + len(token))
+            start += len(token) + 1
+        return spaces
+
+
+def _load(path: Path) -> _CharacterModel:
+    saved = read_flair_file(path)
+    try:
+        return _CharacterModel(saved)
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise ModelError(f"{path} does not hold a Flair language model: {error}") from error
+
+
+def _spelled_backwards(tokens: list[str]) -> list[str]:
+    return [token[::-1] for token in reversed(tokens)]

@@ -1,58 +1,71 @@
-"""A usage's vector is the mean of some word pieces in the chosen layers."""
+"""The transformer encoder: a usage's vector is the mean of its pieces in the chosen layers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import embedding_bag
 
 from polyseme.encoder.base import Encoded
-from polyseme.encoder.hardware.memory import run_batches
-from polyseme.encoder.hardware.threads import one_task_a_core
-from polyseme.encoder.transformer.loading import load_model, loading_errors, max_pieces
+from polyseme.encoder.combining import combine_layers
+from polyseme.encoder.hardware.threads import one_task_per_core
+from polyseme.encoder.transformer.loading import load_model, loading_errors, longest_input
 from polyseme.encoder.transformer.markers import MarkerSplitter
-from polyseme.encoder.transformer.packed import SAMPLE_TEXT, PackedModel, can_pack, pack
+from polyseme.encoder.transformer.packed import PackedModel, can_pack, pack
 from polyseme.encoder.transformer.padded import PaddedModel
 from polyseme.encoder.transformer.subwords import SubwordSplitter
-from polyseme.encoder.windows import Window, batch_by_length
+from polyseme.encoder.window_batches import batch_by_length, run_batches
+from polyseme.encoder.windows import Window
 from polyseme.errors import ModelError
-from polyseme.types import EncoderSpec, Precision, Target, Vectors
+from polyseme.errors.wording import option
+from polyseme.types import EncoderSpec, Precision, Rows, Target, Vectors
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 _PIECES_PER_INT8_BATCH = 1024
 _LEAST_COSINE = 0.995
 
+# It calibrates int8's smoothing, so any change to it changes the vectors. The outlier channels are
+# the same for every text, so it need not be like the corpus.
+_SAMPLE_TEXT = (
+    "The old bank by the river closed in 1921, and nobody knew why. She asked whether they had "
+    "seen the plane, but he only laughed: it was too late to run! Prices rose by 4% last year, "
+    "according to a report (the third of its kind) that the committee published on Monday. "
+    "Der Zug kam spät an. Nous avons quitté la ville. Он открыл окно. 他们明天回家。"
+)
+
 
 class TransformerEncoder:
-    def __init__(self, spec: EncoderSpec, device: str, arithmetic: Precision | None = None) -> None:
-        """`arithmetic` is the precision to run in, if that is not the store's."""
+    """An `Encoder` for a model of the transformers library."""
+
+    def __init__(self, spec: EncoderSpec, device: str, run_in: Precision | None = None) -> None:
+        """Load the model. `run_in` is the precision to compute in, if that is not the store's."""
         self.spec = spec
         self._device = device
-        self._arithmetic = arithmetic or spec.precision
+        self._precision = run_in or spec.precision
         tokenizer, model = load_model(spec)
         if spec.precision == "int8" and not can_pack(model.config):
             raise ModelError(
                 f"int8 runs models built like BERT or RoBERTa, and {spec.model} is not. "
-                "Choose another --precision."
+                f"Choose another {option('precision')}."
             )
-        most = max_pieces(tokenizer, model)
-        self._splitter = (
-            MarkerSplitter(tokenizer, most, spec.max_pieces)
-            if spec.pooling == "marker"
-            else SubwordSplitter(tokenizer, most)
-        )
-        sample = tokenizer.backend_tokenizer.encode(SAMPLE_TEXT).ids[:most]
+        max_pieces = longest_input(tokenizer, model)
+        self._splitter = _splitter_for(spec, tokenizer, max_pieces)
+
+        sample = tokenizer.backend_tokenizer.encode(_SAMPLE_TEXT).ids[:max_pieces]
         self._model: PackedModel | PaddedModel
-        if self._arithmetic == "int8":
+        if self._precision == "int8":
             self._model = pack(model, sample)
-            self._budget = _PIECES_PER_INT8_BATCH
+            self._pieces_per_batch = _PIECES_PER_INT8_BATCH
         else:
             with loading_errors(spec):
                 self._model = PaddedModel(model, tokenizer.pad_token_id or 0, sample, spec.layers)
-            self._model.move(device, self._arithmetic)
-            self._budget = _PIECES_PER_BATCH[torch.device(device).type]
+            self._model.move(device, self._precision)
+            self._pieces_per_batch = _PIECES_PER_BATCH[torch.device(device).type]
 
     @property
     def is_accurate(self) -> bool:
+        """Whether the model's states in this precision are close to those in float32."""
         return self._model.cosine_to_float32 >= _LEAST_COSINE
 
     def encode(
@@ -60,41 +73,58 @@ class TransformerEncoder:
     ) -> Encoded:
         vectors = np.zeros((len(targets), self.spec.axes), np.float32)
         found = np.zeros(len(targets), np.bool_)
-        for batch, encoded in self._run_all(self._splitter.windows(targets)):
+        for batch, batch_vectors in self._run_all(self._splitter.windows(targets)):
             numbers = [number for window in batch for number in window.targets]
-            vectors[numbers], found[numbers] = encoded, True
+            vectors[numbers] = batch_vectors
+            found[numbers] = True
             if advance:
                 advance(len(numbers))
-        if self._arithmetic == "float16" and not np.isfinite(vectors).all():
+        if self._precision == "float16" and not np.isfinite(vectors).all():
             raise ModelError(
                 f"{self.spec.model} overflows in float16. Index into a new store with "
-                "--precision bfloat16 or float32."
+                f"{option('precision', 'bfloat16')} or float32."
             )
         return Encoded(vectors, found)
 
     def _run_all(self, windows: list[Window]) -> Iterator[tuple[list[Window], Vectors]]:
+        """Yield each batch with its targets' vectors. In int8, each core takes whole batches."""
         if isinstance(self._model, PackedModel):
-            batches = list(batch_by_length(windows, self._budget))
+            batches = list(batch_by_length(windows, self._pieces_per_batch))
             if len(batches) > 1:
-                with one_task_a_core() as pool:
-                    yield from zip(batches, pool.map(self._run, batches), strict=True)
+                with one_task_per_core() as pool:
+                    yield from zip(batches, pool.map(self._run_batch, batches), strict=True)
                 return
-        yield from run_batches(windows, self._budget, self._run)
+        yield from run_batches(windows, self._pieces_per_batch, self._run_batch)
 
     @torch.inference_mode()
-    def _run(self, batch: list[Window]) -> Vectors:
-        pooled, first = [], 0
-        for window in batch:
-            pooled += [first + at for at in window.targets.values()]
-            first += len(window.ids)
-        found = np.unique(np.concatenate(pooled), return_inverse=True)
-        rows, pieces = (torch.from_numpy(array).to(self._device) for array in found)
-        starts = torch.tensor([0, *map(len, pooled[:-1])], device=self._device).cumsum(0)
-        layers = [
-            torch.nn.functional.embedding_bag(pieces, states.float(), starts)
-            for states in self._model([window.ids for window in batch], rows, self.spec.layers)
-        ]
-        joined = (
-            torch.cat(layers, 1) if self.spec.combine == "concat" else torch.stack(layers).mean(0)
-        )
-        return joined.cpu().numpy()
+    def _run_batch(self, batch: list[Window]) -> Vectors:
+        """Return the vectors of a batch's targets, as (targets, axes)."""
+        rows_by_target = _rows_by_target(batch)
+        # Targets may share pieces, and the model is asked for each piece only once.
+        distinct_rows, inverse = np.unique(np.concatenate(rows_by_target), return_inverse=True)
+        rows = torch.from_numpy(distinct_rows).to(self._device)
+        states_by_layer = self._model([window.ids for window in batch], rows, self.spec.layers)
+
+        # Each target is a bag of rows of the states, and `embedding_bag` gives each bag's mean.
+        bags = torch.from_numpy(inverse).to(self._device)
+        bag_sizes = [len(target_rows) for target_rows in rows_by_target]
+        bag_starts = torch.tensor([0, *bag_sizes[:-1]], device=self._device).cumsum(0)
+        means = [embedding_bag(bags, states.float(), bag_starts) for states in states_by_layer]
+        return combine_layers(means, self.spec.combine).cpu().numpy()
+
+
+def _splitter_for(spec: EncoderSpec, tokenizer: Any, max_pieces: int) -> SubwordSplitter:
+    if spec.pooling == "marker":
+        return MarkerSplitter(tokenizer, max_pieces, trained_length=spec.max_pieces)
+    return SubwordSplitter(tokenizer, max_pieces)
+
+
+def _rows_by_target(batch: list[Window]) -> list[Rows]:
+    """Return the positions of each target's pieces, counted through all windows of the batch."""
+    rows_by_target = []
+    window_start = 0
+    for window in batch:
+        for positions in window.targets.values():
+            rows_by_target.append(window_start + positions)
+        window_start += len(window.ids)
+    return rows_by_target

@@ -1,4 +1,16 @@
-"""A linear layer in int8, with one scale for each token and one for each output channel."""
+"""A linear layer in int8, by symmetric dynamic quantisation.
+
+The layer computes y = x Wᵀ + b, for x of shape (pieces, inputs) and W of shape (outputs, inputs).
+The weights are quantised once, with a scale for each output channel o. The inputs are quantised
+at each call, with a scale for each piece p, so that no piece depends on the rest of its batch:
+
+    s[o] = max |W[o, :]| / 127        Wq[o, i] = round(W[o, i] / s[o])
+    t[p] = max |x[p, :]| / 127        xq[p, i] = round(x[p, i] / t[p]) + 128
+
+    y[p, o] ≈ t[p] · s[o] · Σᵢ (xq[p, i] - 128) · Wq[o, i] + b[o]
+
+The sum is exact, and is the work of oneDNN's kernel inside torch.
+"""
 
 from functools import cache
 
@@ -8,96 +20,167 @@ from torch.nn.functional import embedding_bag
 
 from polyseme.encoder.hardware.processor import has_avx2, has_vnni
 
-_ZERO = 128  # oneDNN is fast only on unsigned inputs
-_LARGEST_PAIR = 128  # times an input of 255, it still fits in 16 bits
+_LARGEST_INT8 = 127
+_LARGEST_BYTE = 255
+_ZERO_POINT = 128  # oneDNN is fast only on unsigned inputs
+_LARGEST_SAFE_PAIR = 128  # a sum of two weights that, times 255, still fits in 16 bits
+_FIRST_OF_EACH_PAIR = slice(0, -1, 2)
+_SECOND_OF_EACH_PAIR = slice(1, None, 2)
+_LEAST_SCALE = 1e-12  # this and the next keep a row of zeros from dividing by zero
+_LEAST_DEVIATION = 1e-6
 _PROBE_SIZE = 64
 
 
-@cache
-def has_int8_kernels() -> bool:
-    return has_avx2() and _multiplies_exactly(_LARGEST_PAIR // 2)
+class Int8Linear:
+    """A linear layer with int8 weights, which takes and gives float32."""
 
+    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor | None = None) -> None:
+        """Quantise a layer. Given a `sample` of its inputs, smooth their outlier channels first."""
+        self._smoothing = None
+        if sample is not None:
+            self._smoothing = _Smoothing(weight, sample)
+            weight, bias = self._smoothing.compensate(weight, bias)
+        self._bias = bias
 
-@cache
-def _pairs_can_overflow() -> bool:
-    """Without VNNI, oneDNN adds each two neighbouring products in 16 bits."""
-    return not (has_vnni() and _multiplies_exactly(127))
+        scales = weight.abs().amax(1).clamp(_LEAST_SCALE) / _LARGEST_INT8
+        quantised = (weight / scales[:, None]).round()
+        self._excess = None
+        if _pairs_can_overflow():
+            excess = _excess_of_pairs(quantised)
+            quantised[:, _FIRST_OF_EACH_PAIR] -= excess
+            self._excess = _ExcessProduct(excess, scales)
+        self._kernel = Int8Kernel(quantised, scales)
+        # Conversion to an integer rounds down, so adding a half rounds to the nearest.
+        self._zero_point_and_half = weight.new_tensor(_ZERO_POINT + 0.5)
 
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """Map (pieces, inputs) to (pieces, outputs). Without smoothing, overwrite `inputs`."""
+        if self._smoothing is not None:
+            inputs = self._smoothing(inputs)
+        largest = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
+        scales = largest.clamp_(_LEAST_SCALE).div_(_LARGEST_INT8)  # t: (pieces, 1)
+        # addcmul(a, b, c) is a + b · c, in one pass over the memory.
+        torch.addcmul(self._zero_point_and_half, inputs, scales.reciprocal(), out=inputs)
+        # Through int16, because torch has no vector code from floats straight to bytes.
+        product = self._multiply(inputs.to(torch.int16).to(torch.uint8))
+        return torch.addcmul(self._bias, product, scales, out=product)
 
-def _multiplies_exactly(weight: int) -> bool:
-    """Try the kernels on the largest input. They are private to torch, so they may change."""
-    shape = _PROBE_SIZE, _PROBE_SIZE
-    inputs = torch.full(shape, 255, dtype=torch.uint8)
-    expected = torch.full(shape, float((255 - _ZERO) * weight * _PROBE_SIZE))
-    try:
-        kernel = _Kernel(torch.full(shape, weight), scales=torch.ones(_PROBE_SIZE))
-        return torch.equal(kernel(inputs), expected)
-    except (AttributeError, RuntimeError, TypeError):
-        return False
-
-
-class _Kernel:
-    """oneDNN's product of bytes with whole-number weights, as floats."""
-
-    def __init__(self, steps: Tensor, scales: Tensor) -> None:
-        packed = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
-        self._weights = packed, scales, torch.zeros(len(steps), dtype=torch.int64), None
-
-    def __call__(self, steps: Tensor) -> Tensor:
-        inputs = steps, 1.0, _ZERO
-        plain_floats = 1.0, 0, torch.float32, "none", (), ""
-        product: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *self._weights, *plain_floats)
+    def _multiply(self, quantised_inputs: Tensor) -> Tensor:
+        """Return s[o] · Σᵢ (xq[p, i] - 128) · Wq[o, i]."""
+        product = self._kernel(quantised_inputs)
+        if self._excess is not None:
+            product.add_(self._excess(quantised_inputs))
         return product
 
 
-class _Excess:
-    """What would overflow: a part of about one weight in a hundred, multiplied on the side."""
+class _Smoothing:
+    """Per-channel smoothing, as in SmoothQuant (Xiao et al., 2023) with a strength of 0.5.
 
-    def __init__(self, steps: Tensor, scales: Tensor) -> None:
-        """Takes the excess out of `steps`."""
-        pairs = steps[:, :-1:2] + steps[:, 1::2]
-        excess = pairs - pairs.clamp(-_LARGEST_PAIR, _LARGEST_PAIR)
-        outputs, self._pairs = excess.nonzero().T.contiguous()
-        self._firsts = torch.searchsorted(outputs, torch.arange(len(steps)))
-        self._weights = excess[outputs, self._pairs] * scales[outputs]
-        steps[:, :-1:2] -= excess
+    A few channels of a transformer's states are far larger than the others, and would take up a
+    piece's whole scale. So each channel i is centred and shrunk, and the weights make up for it:
 
-    def __call__(self, steps: Tensor) -> Tensor:
-        channels = steps[:, :-1:2].T.contiguous().float().sub_(_ZERO)
-        # This is a sparse product, and faster than torch.sparse's.
+        c[i] = mean(x[:, i])        f[i] = √(std(x[:, i]) / std(W[:, i]))
+
+        x' = (x - c) / f            W' = W · f            b' = b + W c
+
+    Then x' W'ᵀ + b' = x Wᵀ + b. SmoothQuant itself takes maxima for f, and does not centre.
+    """
+
+    def __init__(self, weight: Tensor, sample: Tensor) -> None:
+        self._centres = sample.mean(0)
+        input_deviations = (sample - self._centres).std(0)
+        weight_deviations = weight.std(0).clamp(_LEAST_DEVIATION)
+        self._factors = (input_deviations / weight_deviations).clamp(_LEAST_DEVIATION).sqrt()
+        self._shifts = -self._centres / self._factors
+        self._gains = 1 / self._factors
+
+    def compensate(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """Return W' and b'."""
+        return weight * self._factors, bias + weight @ self._centres
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """Return x', as a new tensor."""
+        return torch.addcmul(self._shifts, inputs, self._gains)
+
+
+class Int8Kernel:
+    """oneDNN's product of bytes with int8 weights: s[o] · Σᵢ (xq[p, i] - 128) · Wq[o, i]."""
+
+    def __init__(self, quantised_weights: Tensor, scales: Tensor) -> None:
+        """Take Wq as whole numbers of shape (outputs, inputs), and s of shape (outputs,)."""
+        self._packed = torch.ops.onednn.qlinear_prepack(quantised_weights.to(torch.int8), None)
+        self._scales = scales
+        self._zero_points = torch.zeros(len(quantised_weights), dtype=torch.int64)
+
+    def __call__(self, quantised_inputs: Tensor) -> Tensor:
+        """Map uint8 of shape (pieces, inputs) to float32 of shape (pieces, outputs)."""
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            quantised_inputs,
+            1.0,  # the inputs' scale: the kernel takes only one, so the caller applies t
+            _ZERO_POINT,
+            self._packed,
+            self._scales,
+            self._zero_points,
+            None,  # bias
+            1.0,  # the output's scale
+            0,  # the output's zero point
+            torch.float32,
+            "none",  # no activation follows,
+            (),  # so it has no arguments
+            "",  # and no algorithm
+        )
+        return product
+
+
+class _ExcessProduct:
+    """The product with the parts of the weights that would overflow the kernel.
+
+    About one weight in a hundred has such a part, so this is a sparse product.
+    """
+
+    def __init__(self, excess: Tensor, scales: Tensor) -> None:
+        """Keep `excess`, of shape (outputs, pairs), as compressed sparse rows."""
+        outputs, pairs = excess.nonzero().T.contiguous()
+        self._pairs = pairs
+        self._row_starts = torch.searchsorted(outputs, torch.arange(len(excess)))
+        self._weights = excess[outputs, pairs] * scales[outputs]
+
+    def __call__(self, quantised_inputs: Tensor) -> Tensor:
+        """Return what the kernel's product lacks, of shape (pieces, outputs)."""
+        firsts = quantised_inputs[:, _FIRST_OF_EACH_PAIR]
+        channels = firsts.T.contiguous().float().sub_(_ZERO_POINT)  # (pairs, pieces)
+        # A weighted sum of chosen rows for each output, which is faster than torch.sparse's.
         sums = embedding_bag(
-            self._pairs, channels, self._firsts, mode="sum", per_sample_weights=self._weights
+            self._pairs, channels, self._row_starts, mode="sum", per_sample_weights=self._weights
         )
         return sums.T.contiguous()
 
 
-class Int8Linear:
-    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor | None = None) -> None:
-        """A `sample` of inputs shows which channels are outliers, to be evened out first."""
-        self._evening: tuple[Tensor, Tensor] | None = None
-        if sample is not None:
-            centre = sample.mean(0)
-            spread = ((sample - centre).std(0) / weight.std(0).clamp(1e-6)).clamp(1e-6).sqrt()
-            self._evening = -centre / spread, 1 / spread
-            weight, bias = weight * spread, bias + weight @ centre
-        self._bias = bias
-        scales = weight.abs().amax(1).clamp(1e-12) / 127
-        steps = (weight / scales[:, None]).round()
-        self._excess = _Excess(steps, scales) if _pairs_can_overflow() else None
-        self._kernel = _Kernel(steps, scales)
-        self._half_up = weight.new_tensor(_ZERO + 0.5)
+def _excess_of_pairs(quantised_weights: Tensor) -> Tensor:
+    """Return by how much each two neighbouring weights pass the safe sum: (outputs, pairs)."""
+    sums = quantised_weights[:, _FIRST_OF_EACH_PAIR] + quantised_weights[:, _SECOND_OF_EACH_PAIR]
+    return sums - sums.clamp(-_LARGEST_SAFE_PAIR, _LARGEST_SAFE_PAIR)
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        """May overwrite `inputs`, unless the layer was given a sample."""
-        if self._evening:
-            inputs = torch.addcmul(self._evening[0], inputs, self._evening[1])
-        reach = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
-        step = reach.clamp_(1e-12).div_(127)
-        torch.addcmul(self._half_up, inputs, step.reciprocal(), out=inputs)
-        # Through int16, because torch has no vector code from floats straight to bytes.
-        product = self._product(inputs.to(torch.int16).to(torch.uint8))
-        return torch.addcmul(self._bias, product, step, out=product)
 
-    def _product(self, steps: Tensor) -> Tensor:
-        product = self._kernel(steps)
-        return product.add_(self._excess(steps)) if self._excess else product
+@cache
+def has_int8_kernels() -> bool:
+    """Tell whether this processor and this version of torch multiply in int8, fast and exactly."""
+    return has_avx2() and _multiplies_exactly(_LARGEST_SAFE_PAIR // 2)
+
+
+@cache
+def _pairs_can_overflow() -> bool:
+    """Tell whether oneDNN adds each two neighbouring products in 16 bits, as without VNNI."""
+    return not (has_vnni() and _multiplies_exactly(_LARGEST_INT8))
+
+
+def _multiplies_exactly(weight: int) -> bool:
+    """Try the kernel on the largest input. It is private to torch, so it may change."""
+    shape = (_PROBE_SIZE, _PROBE_SIZE)
+    inputs = torch.full(shape, _LARGEST_BYTE, dtype=torch.uint8)
+    exact_sum = (_LARGEST_BYTE - _ZERO_POINT) * weight * _PROBE_SIZE
+    try:
+        kernel = Int8Kernel(torch.full(shape, weight), scales=torch.ones(_PROBE_SIZE))
+        return torch.equal(kernel(inputs), torch.full(shape, float(exact_sum)))
+    except (AttributeError, RuntimeError, TypeError):
+        return False

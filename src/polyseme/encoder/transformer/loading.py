@@ -18,71 +18,84 @@ from polyseme.types import EncoderSpec
 
 Loaded = TypeVar("Loaded")
 
-_USUAL_MAX_PIECES = 512
+_USUAL_POSITIONS = 512
 # Attention is quadratic, and context this far from a word says little about its sense.
 _MOST_PIECES = 2048
+_PROBE_IDS = [5, 6, 7, 8]  # any ordinary pieces will do
 
 
 def read_config(spec: EncoderSpec) -> Any:
-    return _cache_first(spec, lambda options: AutoConfig.from_pretrained(spec.model, **options))
+    """Return the model's configuration, without loading its weights."""
+    return _load_cache_first(AutoConfig.from_pretrained, spec)
 
 
 def load_model(spec: EncoderSpec) -> tuple[Any, Any]:
-    """The tokenizer, and the model without the layers that `spec` does not need."""
+    """Return the tokenizer, and the model in float32 without the layers that `spec` leaves out."""
     if not is_local(spec):
         hub.fetch_tokenizer(spec.model, hub.snapshot_folder(spec.model, spec.revision))
-    tokenizer = _cache_first(spec, lambda options: _load_tokenizer(spec.model, options))
-    model = _cache_first(spec, lambda options: _load_weights(spec.model, options))
+    tokenizer = _load_cache_first(_load_tokenizer, spec)
+    model = _load_cache_first(_load_weights, spec)
     with loading_errors(spec):
-        _drop_upper_layers(model, spec.layers[-1])
+        _drop_layers_above(model, spec.layers[-1])
     return tokenizer, model
 
 
-def max_pieces(tokenizer: Any, model: Any) -> int:
+def longest_input(tokenizer: Any, model: Any) -> int:
+    """Return the most pieces that the model reads at once, its special tokens included."""
     positions = getattr(model.config, "max_position_embeddings", None) or 0
     if positions <= 0:  # XLNet says -1 for no limit
-        positions = _USUAL_MAX_PIECES
-    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1  # RoBERTa numbers its positions from after the padding id
-    limits = positions, tokenizer.model_max_length, _MOST_PIECES
+        positions = _USUAL_POSITIONS
+    embeddings = getattr(model, "embeddings", None)
+    position_table = getattr(embeddings, "position_embeddings", None)
+    padding_id = getattr(position_table, "padding_idx", None)
+    if padding_id is not None:
+        positions -= padding_id + 1  # RoBERTa numbers its positions from after the padding id
+    limits = [positions, tokenizer.model_max_length, _MOST_PIECES]
     return int(min(limit for limit in limits if limit > 0))
 
 
 @contextmanager
 def loading_errors(spec: EncoderSpec) -> Iterator[None]:
-    """Name the model in what goes wrong. Hide the report on unused task heads, and the bar."""
+    """Keep transformers quiet, and turn what it raises into a `ModelError` that names the model."""
+    with _quiet_transformers():
+        try:
+            yield
+        except ModelError:
+            raise
+        except Exception as error:  # transformers raises many kinds
+            raise ModelError(f"Can't load the model {spec.model}: {first_line(error)}.") from error
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """Hide the progress bar, and the report on the task heads that we don't use."""
     verbosity = transformers_logging.get_verbosity()
     had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:
         yield
-    except ModelError:
-        raise
-    except Exception as error:  # transformers raises many kinds
-        raise ModelError(f"Can't load the model {spec.model}: {first_line(error)}.") from error
     finally:
         transformers_logging.set_verbosity(verbosity)
         if had_bars:
             transformers_logging.enable_progress_bar()
 
 
-def _cache_first(spec: EncoderSpec, load: Callable[[dict[str, Any]], Loaded]) -> Loaded:
-    """Call `load` with the options for files on disk, and go online only if it fails."""
+def _load_cache_first(load: Callable[..., Loaded], spec: EncoderSpec) -> Loaded:
+    """Call `load` like `from_pretrained`: for the files on disk, and online only if that fails."""
     # Given .bin weights, transformers would also fetch a converted copy that is never used.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    options = {"trust_remote_code": False, "revision": None if is_local(spec) else spec.revision}
     with loading_errors(spec):
         if is_local(spec):
-            return load(options)
+            return load(spec.model, trust_remote_code=False, revision=None)
+        options = {"trust_remote_code": False, "revision": spec.revision}
         with suppress(Exception), hub.no_telemetry():
-            return load(options | {"local_files_only": True})
+            return load(spec.model, local_files_only=True, **options)
         hub.require_access(spec.model, spec.revision)
-        return load(options)
+        return load(spec.model, **options)
 
 
-def _load_tokenizer(name: str, options: dict[str, Any]) -> Any:
+def _load_tokenizer(name: str, **options: Any) -> Any:
     tokenizer = AutoTokenizer.from_pretrained(name, **options)
     # Without its files, a tokenizer loads with only the special tokens.
     is_empty = len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1
@@ -93,37 +106,55 @@ def _load_tokenizer(name: str, options: dict[str, Any]) -> Any:
     return tokenizer
 
 
-def _load_weights(name: str, options: dict[str, Any]) -> Any:
+def _load_weights(name: str, **options: Any) -> Any:
+    """Load a model, or its encoder if it also has a decoder. Refuse one with random weights."""
     config = AutoConfig.from_pretrained(name, **options)
-    saved_as = (config.architectures or [""])[0]
-    # To a T5 that was saved without its decoder, AutoModel would add a random one.
-    is_encoder_only = saved_as.endswith("T5EncoderModel")
-    model_class = getattr(transformers, saved_as) if is_encoder_only else AutoModel
-    model, report = model_class.from_pretrained(
+    model, report = _model_class(config).from_pretrained(
         name, config=config, dtype=torch.float32, output_loading_info=True, **options
     )
-    if untrained := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+    untrained = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+    if untrained:
         raise ModelError(f"{name} lacks weights for {listing(untrained, 3)}. Save it again.")
-    return (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
+    if model.config.is_encoder_decoder:
+        model = model.get_encoder()
+    return model.eval()
+
+
+def _model_class(config: Any) -> Any:
+    # To a T5 that was saved without its decoder, AutoModel would add a random one.
+    if config.architectures and config.architectures[0].endswith("T5EncoderModel"):
+        return getattr(transformers, config.architectures[0])
+    return AutoModel
 
 
 @torch.inference_mode()
-def _drop_upper_layers(model: Any, top: int) -> None:
-    """Cut the stack as low as leaves layer `top` exact. A final norm needs one layer more."""
-    depth = model.config.num_hidden_layers
-    stacks = [m for m in model.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == depth]
-
-    def probe() -> torch.Tensor:
-        states = model(input_ids=torch.arange(5, 9)[None], output_hidden_states=True).hidden_states
-        return torch.as_tensor(states[top])
-
-    expected = probe()
-    for keep in range(max(top, 1), min(top + 2, depth) if stacks else 0):
-        upper = stacks[0][keep:]
-        del stacks[0][keep:]
-        try:
-            if torch.equal(probe(), expected):
+def _drop_layers_above(model: Any, top: int) -> None:
+    """Delete as many upper layers as leaves the states of layer `top` exactly as they were."""
+    expected = _probe_states(model, top)
+    stack = _layer_stack(model)
+    if stack is None:
+        return
+    # A model that normalises its last layer's states needs one layer more.
+    for kept in (top, top + 1):
+        if not 0 < kept < len(stack):
+            continue
+        dropped = stack[kept:]
+        del stack[kept:]
+        with suppress(IndexError):  # from a model that counts its layers by its configuration
+            if torch.equal(_probe_states(model, top), expected):
                 return
-        except IndexError:  # this model counts its layers from its configuration
-            pass
-        stacks[0].extend(upper)
+        stack.extend(dropped)
+
+
+def _layer_stack(model: Any) -> torch.nn.ModuleList | None:
+    """Find the list of a model's layers, which each architecture keeps under another name."""
+    depth = model.config.num_hidden_layers
+    for module in model.modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
+            return module
+    return None
+
+
+def _probe_states(model: Any, layer: int) -> torch.Tensor:
+    output = model(input_ids=torch.tensor([_PROBE_IDS]), output_hidden_states=True)
+    return torch.as_tensor(output.hidden_states[layer])

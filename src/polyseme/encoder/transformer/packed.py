@@ -1,29 +1,31 @@
-"""BERT and its relatives in int8, on windows that are packed end to end without padding."""
+"""The forward pass of BERT and its relatives in int8, on packed windows.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+The windows of a batch lie end to end in one matrix of shape (pieces, width), without padding.
+Only attention has to know where each begins: it takes neighbours of equal length together.
+"""
+
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn.functional import scaled_dot_product_attention
 
 from polyseme.encoder.hardware.memory import is_out_of_memory
+from polyseme.encoder.hardware.threads import one_thread
 from polyseme.encoder.transformer.int8 import Int8Linear
 from polyseme.errors.wording import first_line
 
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "camembert")
-# Outlying channels are the same for any text, so this need not be like the corpus.
-SAMPLE_TEXT = (
-    "The old bank by the river closed in 1921, and nobody knew why. She asked whether they had "
-    "seen the plane, but he only laughed: it was too late to run! Prices rose by 4% last year, "
-    "according to a report (the third of its kind) that the committee published on Monday. "
-    "Der Zug kam spät an. Nous avons quitté la ville. Он открыл окно. 他们明天回家。"
-)
+
+
+class PackingError(Exception):
+    """The model's inner modules, which transformers may change, are not as expected."""
 
 
 def can_pack(config: Any) -> bool:
+    """Tell whether a model's configuration describes the very layers that are written out here."""
     return (
         config.model_type in _ARCHITECTURES
         and config.hidden_act == "gelu"
@@ -32,95 +34,134 @@ def can_pack(config: Any) -> bool:
     )
 
 
-class PackingError(Exception):
-    """The model's inner modules, which transformers may change, are not as expected."""
-
-
 def pack(model: Any, sample: Sequence[int]) -> "PackedModel":
+    """Quantise a float32 model, with the piece ids `sample` to calibrate the smoothing."""
     try:
-        return PackedModel(model, sample)
+        # Sums depend on the number of threads, and their last bits decide how the weights round.
+        with one_thread(), torch.inference_mode():
+            return PackedModel(model, sample)
     except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
         if is_out_of_memory(error):
             raise
         raise PackingError(first_line(error)) from error
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums depend on the number of threads, and their last bits decide how the weights round."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
+class _Group(NamedTuple):
+    """Neighbouring windows of the same length."""
+
+    windows: int
+    length: int
 
 
 class PackedModel:
-    @_one_thread()
-    @torch.inference_mode()
+    """A BERT-like model whose linear layers are in int8. Get one from `pack`.
+
+    Attributes:
+        cosine_to_float32: The mean cosine between the sample's top states in int8 and in float32.
+    """
+
     def __init__(self, model: Any, sample: Sequence[int]) -> None:
         self._embeddings = model.embeddings
         # RoBERTa numbers its positions from after the padding id.
         self._first_position = getattr(model.embeddings, "padding_idx", -1) + 1
-        states, self._layers = self._embed([sample]), []
+
+        # Each layer is calibrated on the sample's exact states below it.
+        self._layers: list[_PackedLayer] = []
+        exact_states = self._embed([sample])
         for layer in model.encoder.layer:
-            self._layers.append(_Layer(layer, states))
-            states = layer(states[None])[0]
-        rows = torch.arange(len(sample))
-        (rounded,) = self([sample], rows, [len(self._layers)])
-        self.cosine_to_float32 = float(torch.cosine_similarity(states, rounded).mean())
+            self._layers.append(_PackedLayer(layer, exact_states))
+            exact_states = layer(exact_states[None])[0]
+
+        every_piece = torch.arange(len(sample))
+        (int8_states,) = self([sample], every_piece, layers=[len(self._layers)])
+        self.cosine_to_float32 = float(torch.cosine_similarity(exact_states, int8_states).mean())
 
     def __call__(
         self, windows: Sequence[Sequence[int]], rows: Tensor, layers: Sequence[int]
     ) -> list[Tensor]:
-        """The states in each of `layers` of the pieces `rows`, counted through all windows."""
-        runs = [(len(list(same)), length) for length, same in groupby(map(len, windows))]
-        states, found = self._embed(windows), []
-        for number, layer in enumerate(self._layers[: layers[-1]]):
-            if number in layers:
-                found.append(states[rows])
-            states = layer(states, runs, rows if number + 1 == layers[-1] else None)
-        return [*found, states if layers[-1] else states[rows]]
+        """Return the states of the pieces `rows` in each of `layers`, as (rows, width).
+
+        `rows` counts pieces through all the windows, and `layers` ascend.
+        """
+        states = self._embed(windows)
+        top = layers[-1]
+        if top == 0:
+            return [states[rows]]
+        groups = [_Group(len(list(same)), length) for length, same in groupby(windows, key=len)]
+        chosen_states = []
+        for below, layer in enumerate(self._layers[:top]):
+            if below in layers:
+                chosen_states.append(states[rows])
+            # No layer reads the top one, so it need finish only the rows that are asked for.
+            is_top = below + 1 == top
+            states = layer(states, groups, only_rows=rows if is_top else None)
+        chosen_states.append(states)
+        return chosen_states
 
     def _embed(self, windows: Sequence[Sequence[int]]) -> Tensor:
+        """Return layer 0, of shape (pieces, width). Positions start again in each window."""
         ids = torch.tensor([[piece for window in windows for piece in window]])
-        places = torch.cat([torch.arange(len(window)) for window in windows])
+        positions = torch.cat([torch.arange(len(window)) for window in windows])
         states: Tensor = self._embeddings(
             input_ids=ids,
             token_type_ids=torch.zeros_like(ids),
-            position_ids=places[None] + self._first_position,
+            position_ids=positions[None] + self._first_position,
         )
         return states[0]
 
 
-class _Layer:
+class _PackedLayer:
+    """One encoder layer (Vaswani et al., 2017), on states x of shape (pieces, width).
+
+        Q, K, V = query_key_value(x)
+        context = softmax(Q Kᵀ / √head_width) V        for each head, within each window
+        h = LayerNorm(x + attention_output(context))
+        y = LayerNorm(h + output(GELU(intermediate(h))))
+
+    The four linear layers are in int8, and the rest is in float32. The two that read a LayerNorm's
+    result are smoothed, since the outlier channels are there.
+    """
+
     def __init__(self, layer: Any, sample: Tensor) -> None:
-        attention, mixing = layer.attention.self, layer.attention.output
-        parts = attention.query, attention.key, attention.value
-        weight, bias = (torch.cat([getattr(p, name) for p in parts]) for name in ("weight", "bias"))
-        widen, narrow = layer.intermediate.dense, layer.output.dense
+        """Quantise a transformers `BertLayer`, given a sample of its input."""
+        attention = layer.attention.self
         self._heads = attention.num_attention_heads
-        self._project = Int8Linear(weight, bias, sample)
-        self._mix = Int8Linear(mixing.dense.weight, mixing.dense.bias)
-        self._widen = Int8Linear(widen.weight, widen.bias, layer.attention(sample[None])[0][0])
-        self._narrow = Int8Linear(narrow.weight, narrow.bias)
-        self._norms = mixing.LayerNorm, layer.output.LayerNorm
+        projections = [attention.query, attention.key, attention.value]
+        weight = torch.cat([projection.weight for projection in projections])
+        bias = torch.cat([projection.bias for projection in projections])
+        self._query_key_value = Int8Linear(weight, bias, sample)
+        self._attention_output = _quantise(layer.attention.output.dense)
+        self._attention_norm = layer.attention.output.LayerNorm
 
-    def __call__(self, states: Tensor, runs: list[tuple[int, int]], rows: Tensor | None) -> Tensor:
-        """`runs` counts the windows of each length. With `rows`, only those are finished."""
-        projected = torch.split(self._project(states), [count * length for count, length in runs])
-        context = torch.cat(
-            [self._attend(part, *run) for part, run in zip(projected, runs, strict=True)]
-        )
-        if rows is not None:
-            states, context = states[rows], context[rows]
-        states = self._norms[0](self._mix(context).add_(states))
-        wide = torch.ops.aten.gelu_(self._widen(states))
-        finished: Tensor = self._norms[1](self._narrow(wide).add_(states))
-        return finished
+        attended_batch = layer.attention(sample[None])[0]
+        self._intermediate = _quantise(layer.intermediate.dense, sample=attended_batch[0])
+        self._output = _quantise(layer.output.dense)
+        self._output_norm = layer.output.LayerNorm
 
-    def _attend(self, projected: Tensor, count: int, length: int) -> Tensor:
-        query, key, value = projected.view(count, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-        context = functional.scaled_dot_product_attention(query, key, value)
-        return context.transpose(1, 2).reshape(count * length, -1)
+    def __call__(self, states: Tensor, groups: list[_Group], only_rows: Tensor | None) -> Tensor:
+        """Return the next states of all pieces, or of `only_rows`, which still attend to all."""
+        context = self._attend(states, groups)
+        if only_rows is not None:
+            states = states[only_rows]
+            context = context[only_rows]
+        states = self._attention_norm(self._attention_output(context).add_(states))
+        intermediate = torch.ops.aten.gelu_(self._intermediate(states))  # in place
+        next_states: Tensor = self._output_norm(self._output(intermediate).add_(states))
+        return next_states
+
+    def _attend(self, states: Tensor, groups: list[_Group]) -> Tensor:
+        """Return each piece's context within its window, of shape (pieces, width)."""
+        projected = self._query_key_value(states)  # (pieces, 3 · width)
+        sizes = [group.windows * group.length for group in groups]
+        contexts = []
+        for group, part in zip(groups, torch.split(projected, sizes), strict=True):
+            by_head = part.view(group.windows, group.length, 3, self._heads, -1)
+            # Each of the three, and the context, is (windows, heads, length, head_width).
+            query, key, value = by_head.permute(2, 0, 3, 1, 4)
+            context = scaled_dot_product_attention(query, key, value)
+            contexts.append(context.transpose(1, 2).reshape(len(part), -1))
+        return torch.cat(contexts)
+
+
+def _quantise(linear: torch.nn.Linear, sample: Tensor | None = None) -> Int8Linear:
+    return Int8Linear(linear.weight, linear.bias, sample)
