@@ -107,7 +107,7 @@ def two_gpus(monkeypatch, tmp_path):
 )
 def test_a_gpu_that_fails_its_trial_is_left_alone(two_gpus, path, caplog, fault, cause):
     two_gpus.trial.write_text(WORKING_FAISS + fault)
-    with pytest.raises(PolysemeError, match=f"{cause}.*--device cpu"):
+    with pytest.raises(PolysemeError, match=f"{cause}.*`device='cpu'`"):
         QUESTIONS["index"](view_on(path, "cuda"))
     for ask in QUESTIONS.values():
         assert ask(view_on(path, "auto")) == ask(view_on(path, "cpu"))
@@ -148,7 +148,7 @@ def test_after_a_failure_the_cpu_takes_over(two_gpus, path, monkeypatch, caplog,
 def test_a_demanded_gpu_that_fails_gives_its_cause(two_gpus, path, monkeypatch, caplog):
     for call in ("knn_gpu", "index_cpu_to_gpu"):
         monkeypatch.setattr(faiss, call, Mock(side_effect=RuntimeError("out of memory")))
-    with pytest.raises(PolysemeError, match=r"out of memory.*--device cpu"):
+    with pytest.raises(PolysemeError, match=r"out of memory.*`device='cpu'`"):
         QUESTIONS["exact"](view_on(path, "cuda"))
     assert QUESTIONS["index"](view_on(path, "cuda")) == QUESTIONS["index"](view_on(path, "cpu"))
     assert "does not fit on the GPU (out of memory)" in caplog.text

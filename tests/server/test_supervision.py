@@ -34,7 +34,7 @@ BETWEEN = {"between": ("a", "b")}
 LOOPS = {
     "scan": (lambda view: view.change(**BETWEEN), VectorSpace, "vectors", 1),
     "intervals": (lambda view: view.change(**BETWEEN, test=True), GroupSums, "of_unions", 1),
-    "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), forms, "_lemma", 1),
+    "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), forms, "lemma_of", 1),
     "tiles": (
         lambda view: view.change("w1", **BETWEEN, metric="euclidean"),
         np,

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import faiss
 
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.query.gpu_probe import Probe, probe
 from polyseme.runtime.executor import worker_number
 from polyseme.types import Device
@@ -28,33 +29,35 @@ device: ContextVar[Device] = ContextVar("device", default="auto")
 lock = threading.RLock()
 
 _deciding = threading.Lock()
-_given_up_for: str | None = None
+_given_up_for: str | None = None  # the failure after which this process leaves the GPU alone
 
 
 def count_gpus() -> int:
-    """How many GPUs FAISS can search on: none if there is a `problem`."""
+    """Return how many GPUs FAISS can search on: none if there is a `problem`."""
     return 0 if _given_up_for else _probed().gpus
 
 
 def problem() -> str | None:
-    """Why FAISS can't use a GPU that is there, as a sentence."""
-    cause = _given_up_for or _probed().failure
-    return cause and _as_problem(cause)
+    """Return why FAISS can't use a GPU that is there, as a sentence."""
+    cause = _failure()
+    return _as_problem(cause) if cause else None
 
 
 @cache
 def resources() -> Any:
-    made = faiss.StandardGpuResources()
-    made.setTempMemory(_SCRATCH_BYTES)
-    made.getDefaultStream(_number())  # starts the device, so that a failed start is not cached
-    return made
+    """Return FAISS's memory and streams on the GPU, which the whole process shares."""
+    created = faiss.StandardGpuResources()
+    created.setTempMemory(_SCRATCH_BYTES)
+    created.getDefaultStream(_gpu_number())  # starts the device, so that a failed start is not cached
+    return created
 
 
 @contextmanager
 def searching_on(chosen: Device) -> Iterator[None]:
+    """Have the searches inside run on the `chosen` device, which is refused if it is missing."""
     if chosen == "cuda" and not count_gpus() and not _torch_has_a_gpu():
         cause = problem() or "Neither FAISS nor torch finds a CUDA device."
-        raise InputError(f"{cause} Use --device cpu or auto.")
+        raise _refusal(cause)
     token = device.set(chosen)
     try:
         yield
@@ -63,24 +66,29 @@ def searching_on(chosen: Device) -> Iterator[None]:
 
 
 def should_use(multiplications: int, k: int = 1) -> bool:
-    """Whether to `attempt` a search of this size on the GPU."""
+    """Return whether to `attempt` a search of this size on the GPU."""
     chosen = device.get()
-    is_wanted = chosen == "cuda" or (chosen == "auto" and multiplications >= _WORTH_THE_TRANSFER)
+    is_large = multiplications >= _WORTH_THE_TRANSFER
+    is_wanted = chosen == "cuda" or (chosen == "auto" and is_large)
     if not is_wanted or k > MOST_NEIGHBOURS:
         return False
     if count_gpus():
         return True
-    if cause := _given_up_for or _probed().failure:
+    cause = _failure()
+    if cause:
         _fall_back(cause)
     return False
 
 
 def attempt(search: Callable[[Any, int], Found]) -> Found | None:
-    """Call `search` with FAISS's resources and the GPU's number. None leaves it to the CPU."""
+    """Return what `search` finds, given FAISS's resources and the GPU's number.
+
+    If the GPU fails, the result is None, and the caller is to search on the CPU.
+    """
     with lock:
         try:
             if _given_up_for is None:
-                return search(resources(), _number())
+                return search(resources(), _gpu_number())
             cause = _given_up_for
         except RuntimeError as error:
             # Only the text is kept: the traceback would hold GPU memory beyond the lock.
@@ -93,11 +101,19 @@ def _fall_back(cause: str) -> None:
     """Use the CPU from now on, with one warning. If the GPU was demanded, that is an error."""
     global _given_up_for
     if device.get() == "cuda":
-        raise InputError(f"{_as_problem(cause)} Use --device cpu or auto.")
+        raise _refusal(_as_problem(cause))
     with _deciding:
         if _given_up_for is None:
             _given_up_for = cause
             log.warning("%s Searches run on the CPU.", _as_problem(cause))
+
+
+def _failure() -> str | None:
+    return _given_up_for or _probed().failure
+
+
+def _refusal(reason: str) -> InputError:
+    return InputError(f"{reason} Use {option('device', 'cpu')} or auto.")
 
 
 def _as_problem(cause: str) -> str:
@@ -109,13 +125,13 @@ def _probed() -> Probe:
         return probe(worker_number())
 
 
-def _number() -> int:
-    """Workers take the GPUs in turn."""
+def _gpu_number() -> int:
+    """Return the number of this process's GPU. Workers take the GPUs in turn."""
     return worker_number() % max(1, count_gpus())
 
 
 def _torch_has_a_gpu() -> bool:
-    """Off Linux, FAISS has no GPU build, but the encoder can still use one."""
+    """Return whether the encoder can use a GPU, as it can off Linux, where FAISS has none."""
     import torch
 
     return torch.cuda.device_count() > 0

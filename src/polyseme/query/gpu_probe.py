@@ -30,6 +30,8 @@ print(count)
 
 
 class Probe(NamedTuple):
+    """How many GPUs FAISS can use, and why it can use none if the trial failed."""
+
     gpus: int = 0
     failure: str | None = None
 
@@ -55,7 +57,7 @@ def probe(worker: int) -> Probe:
 
 
 def _has_driver() -> bool:
-    """Loading the driver's library does not start it, so this is quick and safe."""
+    """Return whether the driver's library loads. That does not start it, so it is safe."""
     try:
         ctypes.CDLL(_DRIVER)
     except OSError:

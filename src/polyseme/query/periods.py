@@ -1,7 +1,8 @@
-"""A period is a corpus, a grouping or a range of dates."""
+"""Periods: the corpora, groupings or ranges of dates that queries compare or search in."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,61 +14,95 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.text.dates import day_range, parse_date
 from polyseme.types import Mask
 
-_KINDS = ("corpus", "grouping", "date")
-_Bounds = tuple[tuple[float, ...], tuple[float, ...]]
+_COLUMNS = ("corpus", "grouping", "date")
+
+_Day = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
+
+
+class DateRange(NamedTuple):
+    """The days from `first` to `last`, both included."""
+
+    first: _Day
+    last: _Day
+
+    def contains(self, first: _Day, last: _Day) -> bool:
+        """Return whether all the days from `first` to `last` are in the range."""
+        return self.first <= first and last <= self.last
 
 
 @dataclass(frozen=True)
 class Period:
+    """The usages whose `column` has `value` or, for dates, lies in the range that it spells."""
+
     column: str
     value: str
 
     @property
     def qualified(self) -> str:
+        """The name that can mean no other period, such as `corpus:old`."""
         return f"{self.column}:{self.value}"
 
     def holds(self, usages: pa.Table) -> Mask:
+        """Return whether each of `usages` is in the period."""
         checkpoint()
-        column, members = usages[self.column], [self.value]
-        if self.column == "date" and (bounds := _date_bounds(self.value)):
+        column = usages[self.column]
+        date_range = self.date_range()
+        if date_range is None:
+            members = [self.value]
+        else:
             # A usage dated only by its year is in a range that holds that whole year.
-            days = {date: day_range(date) for date in pc.unique(column).drop_null().to_pylist()}
-            members = [d for d, (lo, hi) in days.items() if bounds[0] <= lo and hi <= bounds[1]]
-        mask: Mask = pc.is_in(column, pa.array(members, pa.string())).to_numpy()
-        return mask
+            dates = pc.unique(column).drop_null().to_pylist()
+            members = [date for date in dates if date_range.contains(*day_range(date))]
+        is_member: Mask = pc.is_in(column, pa.array(members, pa.string())).to_numpy()
+        return is_member
+
+    def date_range(self) -> DateRange | None:
+        """Return the period's days, or None if it is not a range of dates."""
+        return _parse_range(self.value) if self.column == "date" else None
 
 
 def find_period(snapshot: Snapshot, name: str) -> Period:
-    candidates = [Period(kind, name) for kind in _KINDS]
+    """Return the one period with usages that `name` means. A prefix like `corpus:` says which."""
     prefix, _, value = name.partition(":")
-    if prefix in _KINDS and value:
+    if prefix in _COLUMNS and value:
         candidates = [Period(prefix, value)]
-    fitting = [period for period in candidates if _has_usages(snapshot, period)]
-    if len(fitting) == 1:
-        return fitting[0]
-    if fitting:
-        choices = " or ".join(period.qualified for period in fitting)
+    else:
+        candidates = [Period(column, name) for column in _COLUMNS]
+    found = [period for period in candidates if _has_usages(snapshot, period)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = " or ".join(period.qualified for period in found)
         raise InputError(f"The period {name!r} is ambiguous. Write {choices}.")
-    is_dates = candidates[-1].column == "date" and _date_bounds(candidates[-1].value)
-    problem = f"The period {name} has no usages" if is_dates else f"There is no period {name!r}"
+    if any(period.date_range() for period in candidates):
+        raise NotFoundError(f"The period {name} has no usages. {_periods_of(snapshot)}")
+    raise NotFoundError(f"There is no period {name!r}. {_periods_of(snapshot)}")
+
+
+def _periods_of(snapshot: Snapshot) -> str:
+    """Return a sentence on what the store can be divided by."""
+    corpora = listing(snapshot.counts("corpora"))
+    groupings = listing(snapshot.counts("groupings"))
     years = snapshot.counts("years")
-    raise NotFoundError(
-        f"{problem}. The store has corpora: {listing(snapshot.counts('corpora'))}; "
-        f"groupings: {listing(snapshot.counts('groupings'))}; "
-        f"dates: {f'{min(years)}..{max(years)}' if years else 'none'}."
-    )
+    dates = f"{min(years)}..{max(years)}" if years else "none"
+    return f"The store has corpora: {corpora}; groupings: {groupings}; dates: {dates}."
 
 
 def _has_usages(snapshot: Snapshot, period: Period) -> bool:
-    if period.column != "date":
-        return period.value in snapshot.counts(
-            "corpora" if period.column == "corpus" else "groupings"
-        )
-    if (bounds := _date_bounds(period.value)) is None:
+    if period.column == "corpus":
+        return period.value in snapshot.counts("corpora")
+    if period.column == "grouping":
+        return period.value in snapshot.counts("groupings")
+    date_range = period.date_range()
+    if date_range is None:
         return False
-    years = [year for year in snapshot.counts("years") if bounds[0][0] <= year <= bounds[1][0]]
-    if any(bounds[0] <= (year, 1, 1) and (year, 12, 31) <= bounds[1] for year in years):
+
+    first_year = date_range.first[0]
+    last_year = date_range.last[0]
+    years = [year for year in snapshot.counts("years") if first_year <= year <= last_year]
+    if any(date_range.contains((year, 1, 1), (year, 12, 31)) for year in years):
         return True
+    # The manifest counts only whole years, so for a part of one the dates must be read.
     return any(
         period.holds(snapshot.table(rows, ["date"])).any()
         for segment, rows in snapshot.segments()
@@ -75,12 +110,14 @@ def _has_usages(snapshot: Snapshot, period: Period) -> bool:
     )
 
 
-def _date_bounds(text: str) -> _Bounds | None:
-    """The first and last day of `1850`, `1850..1899`, `..1899` or `1850-03..`."""
+def _parse_range(text: str) -> DateRange | None:
+    """Read a range such as `1850`, `1850..1899`, `..1899` or `1850-03..`, if `text` is one."""
     sides = [side.strip() for side in text.split("..", 1)]
-    first, last = dates = parse_date(sides[0]), parse_date(sides[-1])
-    if not any(dates) or (sides[0] and not first) or (sides[-1] and not last):
+    start = parse_date(sides[0])
+    end = parse_date(sides[-1])
+    has_a_bad_side = (sides[0] and not start) or (sides[-1] and not end)
+    if has_a_bad_side or not (start or end):
         return None
-    return day_range(first)[0] if first else (-math.inf,), day_range(last)[1] if last else (
-        math.inf,
-    )
+    first_day = day_range(start)[0] if start else (-math.inf,)
+    last_day = day_range(end)[1] if end else (math.inf,)
+    return DateRange(first_day, last_day)

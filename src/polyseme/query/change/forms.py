@@ -2,44 +2,46 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
+from polyseme.query.lemmatising import lemma_of
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.words import fold_word
 
 log = logging.getLogger(__name__)
 
-Forms = dict[str, tuple[str, ...]]
+Forms = dict[str, tuple[str, ...]]  # for each word to score, the stored words that it stands for
 
 
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
-    """The lemmas, or else the words that have `min_count` usages."""
-    if not lemmatise:
-        frequent = (word for word, n in snapshot.vocabulary.counts.items() if n >= min_count)
-        return {word: (word,) for word in sorted(frequent)}
-
-    def gather() -> Forms:
-        by_lemma: Forms = {}
-        for word in snapshot.vocabulary.words():
-            checkpoint()
-            lemma = _lemma(word, snapshot.manifest.language)
-            by_lemma[lemma] = (*by_lemma.get(lemma, ()), word)
-        return dict(sorted(by_lemma.items()))
-
-    return dict(snapshot.memoised("lemmas", gather))
+    """Return the forms of every lemma, or else each stored word that has `min_count` usages."""
+    if lemmatise:
+        return dict(snapshot.memoised("lemmas", partial(_forms_by_lemma, snapshot)))
+    counts = snapshot.vocabulary.counts
+    frequent = sorted(word for word, count in counts.items() if count >= min_count)
+    return {word: (word,) for word in frequent}
 
 
 def named_forms(
     snapshot: Snapshot, words: Sequence[str], lemmatise: bool
 ) -> tuple[Forms, list[str]]:
-    """And the words that the store does not have. It must have at least one."""
-    vocabulary, found, unknown = snapshot.vocabulary, Forms(), []
+    """Return the forms of those `words` that the store has, and a list of those that it lacks.
+
+    With `lemmatise`, any form of a lemma names the lemma. It is an error if the store lacks all
+    the words, and a warning if it lacks some.
+    """
+    vocabulary = snapshot.vocabulary
     by_lemma = all_forms(snapshot, lemmatise) if lemmatise else {}
-    lemma_of = {form: lemma for lemma, forms in by_lemma.items() for form in forms}
+    lemmas = {form: lemma for lemma, forms in by_lemma.items() for form in forms}
+    found: Forms = {}
+    unknown = []
     for word in dict.fromkeys(words):
         stored = vocabulary.find(word)
-        lemma = fold_word(word) if fold_word(word) in by_lemma else lemma_of.get(stored or "")
+        folded = fold_word(word)
+        lemma = folded if folded in by_lemma else lemmas.get(stored or "")
         if lemma:
             found[lemma] = by_lemma[lemma]
         elif stored:
@@ -53,13 +55,16 @@ def named_forms(
     return dict(sorted(found.items())), unknown
 
 
-def _lemma(word: str, language: str) -> str:
-    import simplemma
-
-    try:
-        return fold_word(simplemma.lemmatize(word, lang=language))
-    except ValueError:
-        raise InputError(
-            f"There is no lemmatiser for the language {language}. Index lemmatised input, or list "
-            "each word's forms with --targets."
-        ) from None
+def _forms_by_lemma(snapshot: Snapshot) -> Forms:
+    language = snapshot.manifest.language
+    by_lemma: dict[str, list[str]] = {}
+    for word in snapshot.vocabulary.words():
+        checkpoint()
+        lemma = lemma_of(word, language)
+        if lemma is None:
+            raise InputError(
+                f"There is no lemmatiser for the language {language}. Index lemmatised input, or "
+                f"list each word's forms with {option('targets')}."
+            )
+        by_lemma.setdefault(fold_word(lemma), []).append(word)
+    return {lemma: tuple(forms) for lemma, forms in sorted(by_lemma.items())}

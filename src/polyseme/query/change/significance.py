@@ -1,4 +1,13 @@
-"""Whether periods differ by more than their documents would if they were dealt at random."""
+"""A permutation test of whether a word's periods differ by more than its documents do.
+
+Usages of one document are alike, so whole documents are permuted between the periods. A cut is a
+boundary between two periods. With n usages of mean vector a before it, and m of mean b after it,
+
+    separation = n m / (n + m)^2 * |a - b|^2
+
+The test's statistic is the largest separation of any cut. An exceedance is a permutation whose
+statistic is at least the observed one, and p = (exceedances + 1) / (permutations + 1).
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -12,109 +21,175 @@ from polyseme.types import Doubles, Mask, Rows, Vectors
 _MOST_DOCUMENTS = 1000  # of a period. A random sample keeps the test exact and bounds its cost.
 _VALUES_AT_ONCE = 1 << 20
 _FEW_CUTS = 8  # up to here, a dense product for each cut is quicker than one sparse one for all
-_FIRST_DRAWS, _FEWEST_DRAWS = 249, 999
-_ENOUGH_BEATEN, _SETTLED_Q = 20, 0.005
+_ROUNDING = 1e-4  # the observed arrangement may round differently when it is drawn again
+
+# The rules of sequential stopping. `sequential_p_and_q` explains them.
+_FIRST_PERMUTATIONS = 249
+_GROWTH = 4
+_FEWEST_PERMUTATIONS = 999
+_ENOUGH_EXCEEDANCES = 20
+_SMALL_Q = 0.005
 
 
 @dataclass(frozen=True)
 class PermutationTest:
-    """One word's documents, in order of period."""
+    """One word's documents, in order of period.
 
-    sums: Vectors  # about the mean of all usages
+    Attributes:
+        sums: Each document's summed vectors, of shape (documents, axes). The vectors are centred
+            on the mean of all, so that the sum S before a cut gives separation = |S|^2 / (n m).
+        counts: Each document's usages.
+        cuts: How many documents come before each cut.
+    """
+
+    sums: Vectors
     counts: Vectors
-    cuts: Rows  # how many come before each boundary between periods
+    cuts: Rows
 
     @classmethod
     def of(
         cls, vectors: Vectors, counts: Rows, starts_document: Mask, seed: list[int]
     ) -> "PermutationTest":
-        """`counts` has the usages of each period."""
-        starts, rng = np.flatnonzero(starts_document), np.random.default_rng(seed)
-        periods = np.split(np.arange(len(starts)), np.searchsorted(starts, np.cumsum(counts)[:-1]))
-        periods = [rng.permutation(own)[:_MOST_DOCUMENTS] for own in periods]
-        chosen = np.concatenate(periods)
-        sums = np.add.reduceat(vectors - vectors[0], starts)[chosen]
+        """Sum up a word's `vectors` by document. `counts` has the usages of each period."""
+        starts = np.flatnonzero(starts_document)
+        by_period = _sample_documents(starts, counts, seed)
+        chosen = np.concatenate(by_period)
+        cuts = np.cumsum([len(documents) for documents in by_period[:-1]])
+
         sizes = np.diff(starts, append=len(vectors))[chosen].astype(np.float32)
-        sums -= sizes[:, None] * (sums.sum(axis=0) / sizes.sum())
-        if sums.shape[1] > 2 * len(sums):  # the same lengths and angles in fewer axes
+        # Subtracting any one vector first keeps float32 sums accurate far from the origin.
+        sums = np.add.reduceat(vectors - vectors[0], starts)[chosen]
+        mean = sums.sum(axis=0) / sizes.sum()
+        sums -= sizes[:, None] * mean
+
+        documents, axes = sums.shape
+        if axes > 2 * documents:
+            # The R of a QR decomposition has the same lengths and angles in fewer axes.
             sums = np.asarray(np.linalg.qr(sums.T, mode="r")).T
-        return cls(sums, sizes, np.cumsum([len(own) for own in periods[:-1]]))
+        return cls(sums, sizes, cuts)
 
     def separations(self, orders: Rows | None = None) -> Vectors:
-        """For each cut and order, the squared distance between the two means, weighted by size."""
-        orders = np.arange(len(self.counts))[None] if orders is None else orders
-        add_up = self._cut_by_cut if len(self.cuts) <= _FEW_CUTS else self._period_by_period
-        return np.array(
-            [
-                (sums**2).sum(axis=1) / (count * (self.counts.sum() - count))
-                for sums, count in add_up(orders)
-            ]
-        )
+        """Return the separation at each cut under each order, in the shape (cuts, orders).
 
-    def count_exceedances(self, draws: int, seed: list[int]) -> int:
-        """In how many random deals the best cut is at least as good as the real one."""
-        rng, count = np.random.default_rng([*seed, draws]), len(self.counts)
-        observed = self.separations().max() * (1 - 1e-4)  # the same deal may round differently
-        values_per_deal = max(count, len(self.cuts) * self.sums.shape[1])
-        step = _VALUES_AT_ONCE // values_per_deal + 1
-        beaten = 0
-        for done in range(0, draws, step):
+        `orders` has the shape (orders, documents), and gives each document's new position. By
+        default there is one, the observed order.
+        """
+        if orders is None:
+            orders = np.arange(len(self.counts))[None]
+        add_up = self._cut_by_cut if len(self.cuts) <= _FEW_CUTS else self._period_by_period
+        usages = self.counts.sum()
+        separations = []
+        for sums, before in add_up(orders):
+            after = usages - before
+            separations.append((sums**2).sum(axis=1) / (before * after))
+        return np.array(separations)
+
+    def count_exceedances(self, permutations: int, seed: list[int]) -> int:
+        """Draw `permutations` at random, and count those whose statistic reaches the observed."""
+        # Each round of a sequential test has another size, and so gets new draws.
+        rng = np.random.default_rng([*seed, permutations])
+        observed = self.separations().max() * (1 - _ROUNDING)
+        documents, axes = self.sums.shape
+        values_per_permutation = max(documents, len(self.cuts) * axes)
+        at_once = _VALUES_AT_ONCE // values_per_permutation + 1
+
+        exceedances = 0
+        for done in range(0, permutations, at_once):
             checkpoint()
-            orders = np.tile(np.arange(count), (min(step, draws - done), 1))
-            separations = self.separations(rng.permuted(orders, axis=1, out=orders))
-            beaten += int((separations.max(axis=0) >= observed).sum())
-        return beaten
+            orders = np.tile(np.arange(documents), (min(at_once, permutations - done), 1))
+            rng.permuted(orders, axis=1, out=orders)
+            statistics = self.separations(orders).max(axis=0)
+            exceedances += int((statistics >= observed).sum())
+        return exceedances
 
     def _cut_by_cut(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
-        """For each cut, the sum and the count of the usages that each order puts before it."""
+        """Yield for each cut what lies before it: sums (orders, axes) and usages (orders)."""
         for cut in self.cuts:
             is_before = (orders < cut).astype(np.float32)
             yield is_before @ self.sums, is_before @ self.counts
 
     def _period_by_period(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
-        """The same as running totals over the periods, which visit each document only once."""
+        """Yield the same by running totals over the periods, which visit a document only once."""
         from scipy.sparse import csc_array
 
-        deals, documents = orders.shape
-        sizes = np.diff(self.cuts, prepend=0, append=documents)
-        period_at = np.repeat(np.arange(len(sizes)), sizes)
-        # A row for each period of each deal, with a 1 for each document that it is dealt.
-        rows = (period_at[orders.T] * deals + np.arange(deals)).ravel()
-        dealt = csc_array(
-            (np.ones(len(rows), np.float32), rows, deals * np.arange(documents + 1)),
-            shape=(len(sizes) * deals, documents),
-        )
-        sums = (dealt @ self.sums).reshape(len(sizes), deals, -1)
-        counts = (dealt @ self.counts).reshape(len(sizes), deals)
+        permutations, documents = orders.shape
+        period_sizes = np.diff(self.cuts, prepend=0, append=documents)
+        periods = len(period_sizes)
+        period_at = np.repeat(np.arange(periods), period_sizes)
+
+        # A row for each period of each permutation, with a 1 for each document that it gets.
+        rows = (period_at[orders.T] * permutations + np.arange(permutations)).ravel()
+        column_starts = permutations * np.arange(documents + 1)
+        ones = np.ones(len(rows), np.float32)
+        members = csc_array((ones, rows, column_starts), shape=(periods * permutations, documents))
+
+        sums = (members @ self.sums).reshape(periods, permutations, -1)
+        counts = (members @ self.counts).reshape(periods, permutations)
         return zip(sums[:-1].cumsum(axis=0), counts[:-1].cumsum(axis=0), strict=True)
 
 
+def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]:
+    """Return for each period the numbers of its documents, or of a random sample of them."""
+    rng = np.random.default_rng(seed)
+    first_documents = np.searchsorted(starts, np.cumsum(counts)[:-1])
+    by_period = np.split(np.arange(len(starts)), first_documents)
+    return [rng.permutation(documents)[:_MOST_DOCUMENTS] for documents in by_period]
+
+
 def least_p(before: int, after: int) -> float:
-    """The chance that so many documents are dealt just as they really fall, or the reverse."""
-    before, after = min(before, _MOST_DOCUMENTS), min(after, _MOST_DOCUMENTS)
-    return (2 if before == after else 1) / math.comb(before + after, before)
+    """Return the lowest p that a cut can have, with so many documents on each side.
+
+    That is the chance of drawing the observed arrangement, 1 / C(before + after, before). With
+    equal numbers, its mirror image has the same separation, which doubles the chance.
+    """
+    before = min(before, _MOST_DOCUMENTS)
+    after = min(after, _MOST_DOCUMENTS)
+    as_extreme = 2 if before == after else 1
+    return as_extreme / math.comb(before + after, before)
 
 
 def sequential_p_and_q(
-    count: int, count_exceedances: Callable[[Rows, int], list[int]]
+    tests: int, count_exceedances: Callable[[Rows, int], list[int]]
 ) -> tuple[Doubles, Doubles]:
-    """Draw ever more deals, but only for the tests whose q could still be held up by too few."""
-    beaten, drawn = np.zeros(count), np.zeros(count)
-    unsettled, draws = np.arange(count), _FIRST_DRAWS
-    p = q = np.ones(count)
-    while len(unsettled):
-        beaten[unsettled] += count_exceedances(unsettled, draws)
-        drawn[unsettled] += draws
-        p = (beaten + 1) / (drawn + 1)
-        q, so_far = false_discovery_rates(p), int(drawn.max())
-        is_coarse = (so_far < _FEWEST_DRAWS) | ((q > _SETTLED_Q) & (count / so_far > _SETTLED_Q))
-        unsettled = unsettled[(is_coarse & (beaten < _ENOUGH_BEATEN))[unsettled]]
-        draws = 3 * (so_far + 1)
+    """Return the p and q of many permutation tests, drawing for each only as long as it needs.
+
+    This is sequential Monte Carlo testing, in rounds. After each, permutations + 1 has grown
+    fourfold: 250, 1,000, 4,000 and so on. A test stops once it has 20 exceedances, since its p is
+    then known well enough. From 999 permutations on, it also stops once its q is at most .005, or
+    once a test without any exceedance would reach that q by itself.
+
+    Args:
+        tests: How many tests there are.
+        count_exceedances: Takes the numbers of some tests and how many new permutations to draw,
+            and gives the exceedances of each.
+    """
+    exceedances = np.zeros(tests)
+    permutations = np.zeros(tests)
+    p = np.ones(tests)
+    q = np.ones(tests)
+    running = np.arange(tests)
+    in_this_round = _FIRST_PERMUTATIONS
+    while len(running):
+        exceedances[running] += count_exceedances(running, in_this_round)
+        permutations[running] += in_this_round
+        p = (exceedances + 1) / (permutations + 1)
+        q = _false_discovery_rates(p)
+
+        so_far = int(permutations.max())
+        goes_on = exceedances < _ENOUGH_EXCEEDANCES
+        if so_far >= _FEWEST_PERMUTATIONS:
+            least_q_alone = tests / so_far
+            goes_on &= (q > _SMALL_Q) & (least_q_alone > _SMALL_Q)
+        running = running[goes_on[running]]
+        in_this_round = (_GROWTH - 1) * (so_far + 1)
     return p, q
 
 
-def false_discovery_rates(p: Doubles) -> Doubles:
-    """Benjamini and Hochberg's."""
+def _false_discovery_rates(p: Doubles) -> Doubles:
+    """Adjust p for the number m of tests, by the Benjamini-Hochberg procedure.
+
+    With the p in ascending order, q_i is the least m p_j / j for any j >= i.
+    """
     from scipy.stats import false_discovery_control
 
     return np.asarray(false_discovery_control(p))

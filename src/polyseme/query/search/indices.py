@@ -2,15 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
 
 from polyseme.query import gpu, openmp
-from polyseme.query.backend import FAISS_METRICS, as_distances, prepared
+from polyseme.query.backend import FAISS_METRICS, as_distances, for_faiss
 from polyseme.query.footprint import claim_usages
 from polyseme.query.search.index_files import build_index, open_index, padded, save_index
 from polyseme.runtime.progress import Progress
@@ -30,10 +30,19 @@ _building = threading.Lock()
 
 @dataclass
 class Shard:
+    """A FAISS index over consecutive segments.
+
+    Attributes:
+        first_row: The store's row for the index's row 0.
+        index: A flat or an IVF index.
+        metric: The distance that it was built for.
+        centre: What `for_faiss` has moved the vectors of a flat index by.
+    """
+
     first_row: int
     index: Any
     metric: Metric
-    centre: Vectors | None = None  # a flat index expands the square, which cancels far from zero
+    centre: Vectors | None = None
     _on_gpu: Any = field(default=None, init=False)
 
     def __del__(self) -> None:
@@ -43,22 +52,33 @@ class Shard:
 
     @property
     def is_exact(self) -> bool:
+        """Whether a search compares a query with every row."""
         return isinstance(self.index, faiss.IndexFlat)
 
     def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
-        """Where the probed lists hold too few rows, the distance is infinite."""
-        index, k = self.index, min(k, self.index.ntotal)
-        queries = padded(prepared(queries, self.metric, self.centre), index.d)
-        share = 1 if self.is_exact else index.nprobe / index.nlist
-        openmp.limit_threads()
-        found = None
-        if gpu.should_use(int(queries.size * index.ntotal * share), k):
-            found = gpu.attempt(lambda *place: self._cloned(*place).search(queries, k))
-        values, rows = found or index.search(queries, k)
-        return np.where(rows < 0, np.inf, as_distances(values, self.metric)), rows + self.first_row
+        """Return the distances to each query's `k` nearest rows, and those rows of the store.
 
-    def _cloned(self, resources: Any, number: int) -> Any:
-        """The index's copy on the GPU."""
+        Where the probed lists hold too few rows, the remaining distances are infinite.
+        """
+        index = self.index
+        k = min(k, index.ntotal)
+        queries = padded(for_faiss(queries, self.metric, self.centre), index.d)
+        share_searched = 1 if self.is_exact else index.nprobe / index.nlist
+        openmp.limit_threads()
+
+        def on_gpu(resources: Any, number: int) -> Any:
+            return self._gpu_copy(resources, number).search(queries, k)
+
+        found = None
+        if gpu.should_use(int(queries.size * index.ntotal * share_searched), k):
+            found = gpu.attempt(on_gpu)
+        if found is None:
+            found = index.search(queries, k)
+        values, rows = found
+        distances = np.where(rows < 0, np.inf, as_distances(values, self.metric))
+        return distances, rows + self.first_row
+
+    def _gpu_copy(self, resources: Any, number: int) -> Any:
         if self._on_gpu is None:
             try:
                 self._on_gpu = faiss.index_cpu_to_gpu(resources, number, self.index)
@@ -70,49 +90,88 @@ class Shard:
         return self._on_gpu
 
 
+class _SavedIndex(NamedTuple):
+    path: Path
+    segments: range
+
+
 def shards_of(space: VectorSpace, metric: Metric, progress: Progress) -> list[Shard]:
+    """Return shards that cover the view, building those that are missing.
+
+    One thread builds at a time, and finishes even if its work is cancelled. Others can be cancelled
+    while they wait for it.
+    """
+    snapshot = space.snapshot
     key = ("shards", space.spec.name, metric)
 
     def load_in_turn() -> list[Shard]:
         with holding(_building):
-            return space.snapshot.memoised(key, lambda: list(_shards(space, metric, progress)))
+            # Ask again, since the thread that held the lock may have built these very shards.
+            return snapshot.memoised(key, lambda: _load_shards(space, metric, progress))
 
-    return space.snapshot.memoised(key, load_in_turn)
+    return snapshot.memoised(key, load_in_turn)
 
 
-def _shards(space: VectorSpace, metric: Metric, progress: Progress) -> Iterator[Shard]:
-    """Saved indices go on serving their segments, so an append costs only its own rows."""
-    root, offsets = space.snapshot.root, space.snapshot.offsets.tolist()
-    parts = [segment.vectors[space.spec.name] for segment in space.snapshot.manifest.segments]
-    saved = {
-        covered.start: (path, covered[-1])
-        for path, view, covered in current_indices(root, space.snapshot.manifest)
-        if view == space.spec.name and f"-{metric}-" in path.name
-    }
+def _load_shards(space: VectorSpace, metric: Metric, progress: Progress) -> list[Shard]:
+    """Open or build each shard. Saved ones go on serving, so an append costs only its own rows."""
+    saved = _saved_indices(space, metric)
+    shards = []
     first = 0
-    while first < len(parts):
-        index, start = None, offsets[first]
+    while first < len(space.snapshot.manifest.segments):
+        shard = None
         if first in saved:
-            path, last = saved[first]
-            index = open_index(path, offsets[last + 1] - start, space.width, metric)
-        if index is not None:
-            yield Shard(start, index, metric)
-        else:
-            enough = start + max(FEWEST_FOR_IVF, _SHARD_VALUES // space.width)
-            last = min(len(parts), int(np.searchsorted(offsets, enough))) - 1
-            rows = range(start, offsets[last + 1])
-            if len(rows) < FEWEST_FOR_IVF:
-                yield _flat(space, rows, metric)
-            else:
-                index = build_index(space, rows, metric, progress)
-                save_index(root, parts[first : last + 1], metric, index)
-                yield Shard(start, index, metric)
-        first = last + 1
+            path, segments = saved[first]
+            shard = _open_shard(space, path, segments, metric)
+        if shard is None:
+            segments = _segments_of_new_shard(space, first)
+            shard = _build_shard(space, segments, metric, progress)
+        shards.append(shard)
+        first = segments.stop
+    return shards
 
 
-def _flat(space: VectorSpace, rows: range, metric: Metric) -> Shard:
+def _saved_indices(space: VectorSpace, metric: Metric) -> dict[int, _SavedIndex]:
+    """Return the cached indices of this view and metric, by their first segment."""
+    saved = {}
+    for path, view, segments in current_indices(space.snapshot.root, space.snapshot.manifest):
+        if view == space.spec.name and f"-{metric}-" in path.name:
+            saved[segments.start] = _SavedIndex(path, segments)
+    return saved
+
+
+def _open_shard(space: VectorSpace, path: Path, segments: range, metric: Metric) -> Shard | None:
+    rows = _rows_of(space, segments)
+    index = open_index(path, len(rows), space.width, metric)
+    return None if index is None else Shard(rows.start, index, metric)
+
+
+def _segments_of_new_shard(space: VectorSpace, first: int) -> range:
+    """Return as many segments from `first` on as fill a shard, or all that are left."""
+    offsets = space.snapshot.offsets
+    enough_rows = max(FEWEST_FOR_IVF, _SHARD_VALUES // space.width)
+    stop = int(np.searchsorted(offsets, offsets[first] + enough_rows))
+    return range(first, min(stop, len(space.snapshot.manifest.segments)))
+
+
+def _build_shard(space: VectorSpace, segments: range, metric: Metric, progress: Progress) -> Shard:
+    rows = _rows_of(space, segments)
+    if len(rows) < FEWEST_FOR_IVF:
+        return _flat_shard(space, rows, metric)
+    index = build_index(space, rows, metric, progress)
+    parts = [space.snapshot.manifest.segments[n].vectors[space.spec.name] for n in segments]
+    save_index(space.snapshot.root, parts, metric, index)
+    return Shard(rows.start, index, metric)
+
+
+def _flat_shard(space: VectorSpace, rows: range, metric: Metric) -> Shard:
     claim_usages(space, len(rows))
-    vectors = np.concatenate([*space.blocks(rows)])
-    index, centre = faiss.IndexFlat(space.width, FAISS_METRICS[metric]), vectors.mean(axis=0)
-    index.add(prepared(vectors, metric, centre))
+    vectors = np.concatenate(list(space.blocks(rows)))
+    centre = vectors.mean(axis=0)
+    index = faiss.IndexFlat(space.width, FAISS_METRICS[metric])
+    index.add(for_faiss(vectors, metric, centre))
     return Shard(rows.start, index, metric, centre)
+
+
+def _rows_of(space: VectorSpace, segments: range) -> range:
+    offsets = space.snapshot.offsets
+    return range(offsets[segments.start], offsets[segments.stop])

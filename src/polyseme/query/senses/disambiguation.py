@@ -1,7 +1,8 @@
-"""Disambiguation: each query is decided by the labelled usages of its own word."""
+"""Disambiguation: each query is decided by its voters, the labelled usages of the same word."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from polyseme.query.footprint import claim_usages
 from polyseme.query.search.neighbors import as_neighbors
 from polyseme.query.senses.classifiers import Decision, Knn
 from polyseme.query.senses.lemmas import Lemmatiser, Reading
-from polyseme.query.senses.wordnet import WordNet
+from polyseme.query.senses.wordnet import WordNet, lemma_in_key
 from polyseme.results.queries import Neighbor, Sense
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.labelled import Labelled, labelled_usages
@@ -22,21 +23,39 @@ from polyseme.store.space import VectorSpace
 from polyseme.text.words import word_class
 from polyseme.types import Rows, SenseKey, Usage
 
+_Voters = dict[int, SenseKey]  # senses by row
+
 
 class Query(NamedTuple):
+    """A usage whose sense is wanted.
+
+    Attributes:
+        usage: The usage.
+        readings: Its lemma, or the words that its form may stand for.
+        is_lemma: Whether its word was given as a lemma.
+        vector: Its vector, if the input had one.
+    """
+
     usage: Usage
-    readings: list[Reading]  # its lemma, or the words that its form may stand for
+    readings: list[Reading]
     is_lemma: bool = True
     vector: NDArray[np.float16] | None = None
 
     @classmethod
     def of_lemma(cls, usage: Usage) -> "Query":
+        """Return the query for a usage whose word is already a lemma."""
         return cls(usage, [Reading(usage.word, word_class(usage.pos))])
 
 
 @dataclass(frozen=True)
 class QueryGroup:
-    """Queries that have the same voters."""
+    """Queries that have the same voters.
+
+    Attributes:
+        numbers: The queries' places in their list.
+        rows: The voters' rows in the store.
+        senses: The voters' senses.
+    """
 
     numbers: list[int]
     rows: Rows
@@ -49,36 +68,82 @@ def find_voters(
     excluded: Rows | None = None,
     lemmatiser: Lemmatiser | None = None,
 ) -> list[QueryGroup]:
-    vocabulary, asking = snapshot.vocabulary, dict[tuple[tuple[Reading, ...], bool], list[int]]()
+    """Group the queries by their voters, in order of word. Those without any are left out.
+
+    The rows in `excluded` do not vote. With a `lemmatiser`, a query that is not a lemma also gets
+    the voters that are stored under other forms of its readings.
+    """
+    alike: dict[tuple[tuple[Reading, ...], bool], list[int]] = {}
     for number, query in enumerate(queries):
-        asking.setdefault((tuple(query.readings), query.is_lemma), []).append(number)
-    words = {reading.word for readings, _ in asking for reading in readings}
-    spellings = {word: vocabulary.spellings(word) for word in words}
-    forms: dict[str, list[str]] = {word: [] for word in words}
+        alike.setdefault((tuple(query.readings), query.is_lemma), []).append(number)
+
+    forms: dict[str, list[str]] = {}
     if lemmatiser and not all(query.is_lemma for query in queries):
-        by_lemma = _forms_by_lemma(snapshot, lemmatiser)
-        forms = {word: by_lemma.get(word, []) for word in words}
-    stored = sorted({word for found in (*spellings.values(), *forms.values()) for word in found})
-    labelled = {found.word: found for found in labelled_usages(snapshot, stored, excluded)}
+        forms = snapshot.memoised(lemmatiser, partial(_forms_by_lemma, snapshot, lemmatiser))
+    words = {reading.word for query in queries for reading in query.readings}
+    candidates = _Candidates(snapshot, words, forms, excluded)
 
     groups = []
-    for (readings, is_lemma), numbers in sorted(
-        asking.items(), key=lambda item: item[0][0][0].word
-    ):
-        voters: dict[int, SenseKey] = {}
-        for reading in readings:
-            # Raw text adds `apple` without labels, which must not hide the labelled `Apple`.
-            fitting = (_voters(labelled[word], reading.admits) for word in spellings[reading.word])
-            voters |= next(filter(None, fitting), {})
-            # A user's own examples are stored under their forms. Lemmatised corpora have tags.
-            for form in () if is_lemma else forms[reading.word]:
-                untagged = _voters(labelled[form], lambda its_class: its_class is None)
-                voters = {
-                    row: (reading.word, sense) for row, (_, sense) in untagged.items()
-                } | voters
+    for numbers in sorted(alike.values(), key=lambda numbers: queries[numbers[0]].readings[0].word):
+        voters = candidates.voters_for(queries[numbers[0]])
         if voters:
             groups.append(QueryGroup(numbers, np.array(list(voters)), list(voters.values())))
     return groups
+
+
+class _Candidates:
+    """The labelled usages of some words, under all their stored spellings and `forms`."""
+
+    def __init__(
+        self, snapshot: Snapshot, words: set[str], forms: dict[str, list[str]], excluded: Rows | None
+    ) -> None:
+        self._spellings = {word: snapshot.vocabulary.spellings(word) for word in words}
+        self._forms = {word: forms.get(word, []) for word in words}
+        stored_words: set[str] = set()
+        for word in words:
+            stored_words.update(self._spellings[word], self._forms[word])
+        labelled = labelled_usages(snapshot, sorted(stored_words), excluded)
+        self._labelled = {usages.word: usages for usages in labelled}
+
+    def voters_for(self, query: Query) -> _Voters:
+        """Return the labelled usages of any of the query's readings."""
+        voters: _Voters = {}
+        for reading in query.readings:
+            voters |= self._of_best_spelling(reading)
+            if not query.is_lemma:
+                for form in self._forms[reading.word]:
+                    voters = self._of_form(form, reading.word) | voters
+        return voters
+
+    def _of_best_spelling(self, reading: Reading) -> _Voters:
+        # Raw text adds `apple` without labels, which must not hide the labelled `Apple`.
+        for spelling in self._spellings[reading.word]:
+            voters = _with_class(self._labelled[spelling], reading.admits)
+            if voters:
+                return voters
+        return {}
+
+    def _of_form(self, form: str, lemma: str) -> _Voters:
+        # A user's own examples are stored under their forms. Lemmatised corpora have tags.
+        untagged = _with_class(self._labelled[form], lambda its_class: its_class is None)
+        return {row: (lemma, sense) for row, (_, sense) in untagged.items()}
+
+
+def _with_class(usages: Labelled, admits: Callable[[str | None], bool]) -> _Voters:
+    """Return those of `usages` whose word class `admits` accepts."""
+    labels = zip(usages.rows.tolist(), usages.senses, usages.classes, strict=True)
+    return {row: (usages.word, sense) for row, sense, its_class in labels if admits(its_class)}
+
+
+def _forms_by_lemma(snapshot: Snapshot, lemmatiser: Lemmatiser) -> dict[str, list[str]]:
+    """Return for each word the stored words that may stand for it."""
+    forms: dict[str, list[str]] = {}
+    for form in snapshot.vocabulary.words():
+        checkpoint()
+        lemmas = {reading.word for reading in lemmatiser.readings(form, None)}
+        for lemma in lemmas:
+            forms.setdefault(lemma, []).append(form)
+    return forms
 
 
 def disambiguate(
@@ -90,46 +155,41 @@ def disambiguate(
     fallback: bool,
     evidence: int,
 ) -> list[Sense]:
+    """Return the sense of each query.
+
+    Args:
+        space: The view whose labelled usages vote.
+        queries: The usages to disambiguate.
+        encoded: Their vectors, as the encoder gives them.
+        knn: The classifier.
+        wordnet: The source of lemmas and glosses, if any.
+        fallback: Whether a query without voters gets WordNet's first sense.
+        evidence: How many of the chosen sense's nearest usages each answer shows.
+    """
+    snapshot = space.snapshot
     vectors = space.project(encoded.vectors)
-    lemmatiser = Lemmatiser(space.snapshot.manifest.language, wordnet)
-    groups = find_voters(space.snapshot, queries, lemmatiser=lemmatiser)
+    lemmatiser = Lemmatiser(snapshot.manifest.language, wordnet)
+    groups = find_voters(snapshot, queries, lemmatiser=lemmatiser)
     claim_usages(space, sum(len(group.rows) for group in groups))
+
     decisions: dict[int, Decision] = {}
     shown: dict[int, tuple[Neighbor, ...]] = {}
     for group, base in space.grouped((group, group.rows) for group in groups):
-        decided = zip(
-            group.numbers, knn.decide(vectors[group.numbers], base, group.senses), strict=True
-        )
-        for number, decision in (pair for pair in decided if encoded.found[pair[0]]):
+        decided = knn.decide(vectors[group.numbers], base, group.senses)
+        for number, decision in zip(group.numbers, decided, strict=True):
+            if not encoded.found[number]:
+                continue
             decisions[number] = decision
             if evidence:
-                own = [sense == decision.sense for sense in group.senses]
-                (distances,), (places,) = nearest(
-                    vectors[[number]], base[own], evidence, knn.metric
-                )
-                names, rows = [queries[number].usage.id] * len(places), group.rows[own][places]
-                shown[number] = tuple(as_neighbors(space.snapshot, rows, distances, names))
+                agrees = [sense == decision.sense for sense in group.senses]
+                distances, places = nearest(vectors[[number]], base[agrees], evidence, knn.metric)
+                rows = group.rows[agrees][places[0]]
+                names = [queries[number].usage.id] * len(rows)
+                shown[number] = tuple(as_neighbors(snapshot, rows, distances[0], names))
     return [
         _answer(query, decisions.get(number), shown.get(number, ()), wordnet, fallback)
         for number, query in enumerate(queries)
     ]
-
-
-def _forms_by_lemma(snapshot: Snapshot, lemmatiser: Lemmatiser) -> dict[str, list[str]]:
-    def gather() -> dict[str, list[str]]:
-        forms: dict[str, list[str]] = {}
-        for form in snapshot.vocabulary.words():
-            checkpoint()
-            for lemma in {reading.word for reading in lemmatiser.readings(form, None)}:
-                forms.setdefault(lemma, []).append(form)
-        return forms
-
-    return snapshot.memoised(lemmatiser, gather)
-
-
-def _voters(usages: Labelled, admits: Callable[[str | None], bool]) -> dict[int, SenseKey]:
-    labels = zip(usages.rows.tolist(), usages.senses, usages.classes, strict=True)
-    return {row: (usages.word, sense) for row, sense, its_class in labels if admits(its_class)}
 
 
 def _answer(
@@ -139,13 +199,20 @@ def _answer(
     wordnet: WordNet | None,
     fallback: bool,
 ) -> Sense:
+    """Return a query's result: the classifier's sense, or else WordNet's first, or else none."""
     usage = query.usage
     source: Literal["knn", "fallback", "none"] = "none"
-    word, sense = usage.word, None
+    word = usage.word
+    sense = None
     if decision:
-        source, (word, sense) = "knn", decision.sense
-    elif wordnet and fallback and (sense := wordnet.first_sense(query.readings)):
-        source, word = "fallback", word if query.is_lemma else sense.partition("%")[0]
+        source = "knn"
+        word, sense = decision.sense
+    elif wordnet and fallback:
+        sense = wordnet.first_sense(query.readings)
+        if sense:
+            source = "fallback"
+            if not query.is_lemma:
+                word = lemma_in_key(sense)
     return Sense(
         id=usage.id,
         word=word,

@@ -1,4 +1,8 @@
-"""WordNet's senses, glosses and lemmas. Senses go by their keys: offsets differ by distribution."""
+"""WordNet's senses, glosses and lemmas.
+
+A sense goes by its key, such as `bank%1:17:01::`, since the offsets of synsets differ between
+distributions. A key has the lemma before the `%`, and a digit for the word class after it.
+"""
 
 import os
 import re
@@ -10,120 +14,195 @@ from typing import NamedTuple
 from polyseme.errors import InputError
 from polyseme.text.words import WORDNET_CLASSES, loose_key
 
-_INSIDE = ("", "dict", "wordnet", "corpora/wordnet", "WordNet-3.0/dict")
-_ENDINGS = {
-    "NOUN": "s> ses>s xes>x zes>z ches>ch shes>sh men>man ies>y",
-    "VERB": "s> ies>y es>e es> ed>e ed> ing>e ing>",
-    "ADJ": "er> est> er>e est>e",
-    "ADV": "",
+_SENSE_INDEX = "index.sense"
+# Where the distributions keep the database, within their folder or zip file.
+_SUBFOLDERS = ((), ("dict",), ("wordnet",), ("corpora", "wordnet"), ("WordNet-3.0", "dict"))
+# WordNet's rules for regular inflections (Morphy): an ending, and what the lemma has in its place.
+_ENDINGS: dict[str, list[tuple[str, str]]] = {
+    "NOUN": [
+        ("s", ""),
+        ("ses", "s"),
+        ("xes", "x"),
+        ("zes", "z"),
+        ("ches", "ch"),
+        ("shes", "sh"),
+        ("men", "man"),
+        ("ies", "y"),
+    ],
+    "VERB": [
+        ("s", ""),
+        ("ies", "y"),
+        ("es", "e"),
+        ("es", ""),
+        ("ed", "e"),
+        ("ed", ""),
+        ("ing", "e"),
+        ("ing", ""),
+    ],
+    "ADJ": [("er", ""), ("est", ""), ("er", "e"), ("est", "e")],
+    "ADV": [],
 }
+# A synset's line in a data file has its words and pointers, then this, and then its gloss.
+_BEFORE_GLOSS = " | "
+_BEFORE_EXAMPLE = '; "'
+_HYPERNYM_POINTER = re.compile(r" @i? (\d{8}) ")
 
 Folder = Path | zipfile.Path
+_Synset = tuple[str, str]  # a word class, and an offset in its data file
 
 
 class _Entry(NamedTuple):
-    offset: str
-    tag_count: int
+    offset: str  # of the sense's synset
+    tag_count: int  # how often the sense was seen in WordNet's tagged texts
 
 
 class WordNet:
+    """A WordNet database. Its sense index is read at once, and its other files when needed."""
+
     def __init__(self, folder: Folder) -> None:
-        self.folder, self._files = folder, dict[str, dict[str, str]]()
-        self._entries: dict[str, _Entry] = {}
-        self._first: dict[str, dict[str, str]] = {}
+        self.folder = folder
+        self._entries: dict[str, _Entry] = {}  # by key
+        self._first_senses: dict[str, dict[str, str]] = {}  # keys, by lemma and word class
+        self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
         try:
-            for key, offset, number, count in filter(
-                None, map(str.split, self._lines("index.sense"))
-            ):
-                self._entries[key] = _Entry(offset, int(count))
-                if number == "1":
-                    self._first.setdefault(key.partition("%")[0], {})[_class_of(key)] = key
+            self._read_sense_index()
         except (ValueError, KeyError) as error:
             raise InputError(
-                f"Can't read {folder / 'index.sense'} as a sense index: {error}."
+                f"Can't read {folder / _SENSE_INDEX} as a sense index: {error}."
             ) from error
 
     def first_sense(self, words: Iterable[tuple[str, str | None]]) -> str | None:
-        """Of these words and classes (None for any), the first sense that was seen most often."""
-        keys = [
-            key
-            for word, wanted in words
-            for its_class, key in self._first.get(loose_key(word), {}).items()
-            if wanted in (None, its_class)
-        ]
+        """Return the most often seen among the first senses of `words`.
+
+        Each word comes with its class, or with None for any.
+        """
+        keys = []
+        for word, wanted_class in words:
+            for its_class, key in self._first_senses.get(loose_key(word), {}).items():
+                if wanted_class in (None, its_class):
+                    keys.append(key)
         return max(keys, key=lambda key: self._entries[key].tag_count, default=None)
 
     def gloss(self, key: str) -> str | None:
-        """The definition, without its examples."""
-        return self._synset(key).partition(" | ")[2].split('; "')[0].strip() or None
+        """Return a sense's definition, without its examples."""
+        if key not in self._entries:
+            return None
+        line = self._synset_line(_class_in_key(key), self._entries[key].offset)
+        _, _, gloss = line.partition(_BEFORE_GLOSS)
+        definition, _, _ = gloss.partition(_BEFORE_EXAMPLE)
+        return definition.strip() or None
 
     def lemmas(self, form: str) -> list[tuple[str, str]]:
-        """The words that `form` may be an inflection of, each with its class."""
-        form, found = loose_key(form), []
-        first, gap, rest = form.partition("_")
+        """Return the words that `form` may be an inflection of, each with its class."""
+        form = loose_key(form)
+        first_word, gap, rest = form.partition("_")
+        lemmas = []
         for its_class in _ENDINGS:
             bases = self._bases(form, its_class)
             if gap:  # a phrase may inflect its first word: took place
-                bases += (base + gap + rest for base in self._bases(first, its_class))
-            found += [(base, its_class) for base in bases if its_class in self._first.get(base, {})]
-        return found
-
-    def _bases(self, form: str, its_class: str) -> list[str]:
-        rules = (rule.split(">") for rule in _ENDINGS[its_class].split())
-        regular = [form.removesuffix(old) + new for old, new in rules if form.endswith(old)]
-        return self._lookup(f"{its_class.lower()}.exc", form).split()[1:] or regular
+                bases += [base + gap + rest for base in self._bases(first_word, its_class)]
+            for base in bases:
+                if its_class in self._first_senses.get(base, {}):
+                    lemmas.append((base, its_class))
+        return lemmas
 
     def path_similarity(self, first: str, second: str) -> float | None:
-        """1 / (1 + steps through hypernyms), for two nouns or two verbs. Verbs share a top."""
-        ours, theirs = self._ancestors(first), self._ancestors(second)
-        steps = [ours[synset] + theirs[synset] for synset in ours.keys() & theirs.keys()]
-        return 1 / (1 + min(steps)) if steps else None
+        """Return 1 / (1 + the fewest steps between two senses through a shared hypernym).
 
-    def _ancestors(self, key: str) -> dict[tuple[str, str], int]:
-        if key not in self._entries or (its_class := _class_of(key)) not in ("NOUN", "VERB"):
+        It is None unless both are nouns or both are verbs.
+        """
+        from_first = self._steps_to_hypernyms(first)
+        from_second = self._steps_to_hypernyms(second)
+        shared = from_first.keys() & from_second.keys()
+        if not shared:
+            return None
+        return 1 / (1 + min(from_first[synset] + from_second[synset] for synset in shared))
+
+    def _read_sense_index(self) -> None:
+        for line in self._lines(_SENSE_INDEX):
+            fields = line.split()
+            if not fields:
+                continue
+            key, offset, sense_number, tag_count = fields
+            self._entries[key] = _Entry(offset, int(tag_count))
+            if sense_number == "1":
+                self._first_senses.setdefault(lemma_in_key(key), {})[_class_in_key(key)] = key
+
+    def _bases(self, form: str, its_class: str) -> list[str]:
+        """Return the listed lemmas of an irregular form, or else what the rules make of it."""
+        irregular = self._line_starting(f"{its_class.lower()}.exc", form).split()[1:]
+        if irregular:
+            return irregular
+        return [
+            form.removesuffix(ending) + replacement
+            for ending, replacement in _ENDINGS[its_class]
+            if form.endswith(ending)
+        ]
+
+    def _steps_to_hypernyms(self, key: str) -> dict[_Synset, int]:
+        """Return how far a sense is from its synset and each above it, by breadth-first search."""
+        if key not in self._entries:
             return {}
-        steps, level, depth = dict[tuple[str, str], int](), [self._entries[key].offset], 0
-        while level := [offset for offset in level if (its_class, offset) not in steps]:
-            steps |= {(its_class, offset): depth for offset in level}
-            lines = (self._lookup(f"data.{its_class.lower()}", offset) for offset in level)
-            level = [
-                up
-                for line in lines
-                for up in re.findall(r" @i? (\d{8}) ", line.partition(" | ")[0])
-            ]
+        its_class = _class_in_key(key)
+        if its_class not in ("NOUN", "VERB"):
+            return {}
+
+        steps: dict[_Synset, int] = {}
+        offsets = [self._entries[key].offset]
+        depth = 0
+        while offsets:
+            hypernyms = []
+            for offset in offsets:
+                steps[its_class, offset] = depth
+                pointers, _, _ = self._synset_line(its_class, offset).partition(_BEFORE_GLOSS)
+                hypernyms += _HYPERNYM_POINTER.findall(pointers)
+            offsets = [offset for offset in hypernyms if (its_class, offset) not in steps]
             depth += 1
-        return steps | {(its_class, "top"): depth}
+        steps[its_class, "top"] = depth  # verbs have many roots, which this joins
+        return steps
 
-    def _synset(self, key: str) -> str:
-        entry = self._entries.get(key)
-        return self._lookup(f"data.{_class_of(key).lower()}", entry.offset) if entry else ""
+    def _synset_line(self, its_class: str, offset: str) -> str:
+        return self._line_starting(f"data.{its_class.lower()}", offset)
 
-    def _lookup(self, name: str, head: str) -> str:
-        """The line of a file that starts with `head`."""
+    def _line_starting(self, name: str, first_field: str) -> str:
+        """Return the line of the file `name` that has this first field, or an empty one."""
         if name not in self._files:
             self._files[name] = {line.partition(" ")[0]: line for line in self._lines(name)}
-        return self._files[name].get(head, "")
+        return self._files[name].get(first_field, "")
 
     def _lines(self, name: str) -> list[str]:
+        """Return the lines of the file `name`, or none if it is missing."""
         path = self.folder / name
         try:
-            return (
-                path.read_bytes().decode("utf-8-sig", "replace").splitlines()
-                if path.exists()
-                else []
-            )
+            content = path.read_bytes() if path.exists() else b""
         except (OSError, zipfile.BadZipFile) as error:
             raise InputError(f"Can't read {path}: {error}.") from error
+        return content.decode("utf-8-sig", "replace").splitlines()
 
 
-_kept: dict[str, WordNet] = {}
+def lemma_in_key(key: str) -> str:
+    """Return the lemma that a sense key starts with."""
+    return key.partition("%")[0]
+
+
+def _class_in_key(key: str) -> str:
+    _, _, after_lemma = key.partition("%")
+    return WORDNET_CLASSES[after_lemma[:1]]
+
+
+_opened: dict[str, WordNet] = {}  # reading one takes a second, so it is kept for the next query
 
 
 def find_wordnet(path: Path | None) -> WordNet | None:
-    """The WordNet at `path` or, without one, the first in the usual places."""
-    for place in [path] if path else usual_places():
-        if (folder := _database_in(place)) is not None:
-            return _opened(folder)
+    """Return the WordNet at `path` or, without one, the first in the usual places, if any."""
+    places = [path] if path else usual_places()
+    for place in places:
+        folder = _database_in(place)
+        if folder is None:
+            continue
+        if str(folder) not in _opened:
+            _opened[str(folder)] = WordNet(folder)
+        return _opened[str(folder)]
     if path:
         raise InputError(
             f"{path} has no index.sense. Give the folder or zip file of WordNet's database. On "
@@ -132,32 +211,36 @@ def find_wordnet(path: Path | None) -> WordNet | None:
     return None
 
 
-def _opened(folder: Folder) -> WordNet:
-    """Reading one takes a second, so it is kept for the next query."""
-    if str(folder) not in _kept:
-        _kept[str(folder)] = WordNet(folder)
-    return _kept[str(folder)]
-
-
 def usual_places() -> list[Path]:
-    variables = (os.environ.get(name, "") for name in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"))
-    named = [Path(folder) for value in variables for folder in value.split(os.pathsep) if folder]
-    shared = ("share/wordnet", "local/WordNet-3.0", "share/nltk_data", "local/share/nltk_data")
-    places = [*named, Path.home() / "nltk_data", *(Path("/usr", folder) for folder in shared)]
-    if application_data := os.environ.get("APPDATA"):  # where nltk downloads to on Windows
+    """Return the folders where WordNet is commonly installed, the user's choices first."""
+    places: list[Path] = []
+    for variable in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"):
+        folders = os.environ.get(variable, "").split(os.pathsep)
+        places += [Path(folder) for folder in folders if folder]
+    places += [
+        Path.home() / "nltk_data",
+        Path("/usr/share/wordnet"),
+        Path("/usr/local/WordNet-3.0"),
+        Path("/usr/share/nltk_data"),
+        Path("/usr/local/share/nltk_data"),
+    ]
+    application_data = os.environ.get("APPDATA")
+    if application_data:  # where nltk downloads to on Windows
         places += [Path(application_data, "nltk_data"), Path("C:/nltk_data")]
     homebrew = os.environ.get("HOMEBREW_PREFIX", "/opt/homebrew")
-    return [*places, Path(homebrew, "opt/wordnet")]
+    places.append(Path(homebrew, "opt/wordnet"))
+    return places
 
 
 def _database_in(place: Path) -> Folder | None:
-    archives = (file for file in (place, place / "corpora/wordnet.zip") if zipfile.is_zipfile(file))
-    roots: list[Folder] = [place, *map(zipfile.Path, archives)]
-    folders = (
-        root.joinpath(*filter(None, inside.split("/"))) for root in roots for inside in _INSIDE
-    )
-    return next((folder for folder in folders if (folder / "index.sense").exists()), None)
-
-
-def _class_of(key: str) -> str:
-    return WORDNET_CLASSES[key.partition("%")[2][:1]]
+    """Return the folder with the sense index, in `place` or in a zip file there."""
+    roots: list[Folder] = [place]
+    for archive in (place, place / "corpora/wordnet.zip"):
+        if zipfile.is_zipfile(archive):
+            roots.append(zipfile.Path(archive))
+    for root in roots:
+        for subfolder in _SUBFOLDERS:
+            folder = root.joinpath(*subfolder)
+            if (folder / _SENSE_INDEX).exists():
+                return folder
+    return None
