@@ -4,7 +4,11 @@ from scipy.spatial.distance import cdist, pdist
 from support import exported, usage, vector_store, write_jsonl
 
 from polyseme import PolysemeError
+from polyseme.query.backend import distance_tiles
+from polyseme.query.change import group_sums
 from polyseme.query.change.measures import average_pairwise_distance
+from polyseme.text.formatting import CHANGE_MEASURE_NAMES
+from polyseme.types import MEASURES
 
 
 @pytest.mark.parametrize("view", ["full", "small"])
@@ -25,13 +29,49 @@ def test_apd_matches_scipy(shared_store, view, metric):
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_apd_over_several_tiles_far_from_the_origin(metric):
     rng = np.random.default_rng(0)
-    first, second = (rng.normal(9, 1, (n, 20)).astype(np.float32) for n in (1100, 2100))
+    first = rng.normal(9, 1, (1100, 20)).astype(np.float32)
+    second = rng.normal(9, 1, (2100, 20)).astype(np.float32)
     expected = cdist(first, second, metric).mean()
     assert average_pairwise_distance(first, second, metric) == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_apd_by_itself_takes_a_single_usage_and_leaves_its_input_alone(metric):
+    vectors = np.random.default_rng(0).normal(size=(6, 8)).astype(np.float32)
+    original = vectors.copy()
+    first = vectors[:1, :5]
+    second = vectors[1:, :5]
+    expected = cdist(first, second, metric).mean()
+    assert average_pairwise_distance(first, second, metric) == pytest.approx(expected, rel=1e-5)
+    np.testing.assert_array_equal(vectors, original)
+
+
+def test_apd_by_itself_computes_no_distance_within_a_period(monkeypatch):
+    sizes = []
+
+    def counted_tiles(*sets):
+        for rows, columns, tile in distance_tiles(*sets):
+            sizes.append(tile.size)
+            yield rows, columns, tile
+
+    monkeypatch.setattr(group_sums, "distance_tiles", counted_tiles)
+    vectors = np.eye(50, dtype=np.float32)
+    assert average_pairwise_distance(vectors[:20], vectors[20:], "euclidean") == pytest.approx(
+        2**0.5
+    )
+    assert sum(sizes) == 20 * 30
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_every_named_measure_has_a_formula_and_a_title(shared_store, measure):
+    found = shared_store.view().change(between=("old", "new"), measure=measure)
+    assert found[0].word == "plane"
+    assert measure in CHANGE_MEASURE_NAMES
+
+
 def test_min_count_applies_only_without_words(shared_store):
-    view, between = shared_store.view(), ("1850..1851", "1950..")
+    view = shared_store.view()
+    between = ("1850..1851", "1950..")
     assert [row.word for row in view.change(between=between, min_count=4)] == ["mouse", "bank"]
     assert view.change("bread", between=between, min_count=4)[0].n_from == 2
 
@@ -73,13 +113,17 @@ def test_periods(store, tmp_path, period, count):
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_every_measure_matches_scipy(tmp_path, metric):
     rng = np.random.default_rng(0)
-    old, new = (rng.normal(at, 1, (n, 8)).astype(np.float16) for at, n in ((3, 700), (4, 450)))
-    sides = (("old", old), ("new", new))
-    rows = [{"word": "w", "grouping": name, "vector": v} for name, own in sides for v in own]
-    view, old, new = vector_store(tmp_path, rows).view(), old.astype(float), new.astype(float)
-    within, apd = [pdist(own, metric).mean() for own in (old, new)], cdist(old, new, metric).mean()
+    old = rng.normal(3, 1, (700, 8)).astype(np.float16).astype(float)  # as a store rounds them
+    new = rng.normal(4, 1, (450, 8)).astype(np.float16).astype(float)
+    rows = [{"word": "w", "grouping": "old", "vector": vector} for vector in old]
+    rows += [{"word": "w", "grouping": "new", "vector": vector} for vector in new]
+    view = vector_store(tmp_path, rows).view()
+
+    within = [pdist(old, metric).mean(), pdist(new, metric).mean()]
+    apd = cdist(old, new, metric).mean()
     if metric == "cosine":
-        old, new = (own / np.linalg.norm(own, axis=1, keepdims=True) for own in (old, new))
+        old /= np.linalg.norm(old, axis=1, keepdims=True)
+        new /= np.linalg.norm(new, axis=1, keepdims=True)
     means = pdist([old.mean(axis=0), new.mean(axis=0)], metric)[0]
     for measure, expected in {"apd": apd, "means": means, "energy": 2 * apd - sum(within)}.items():
         (row,) = view.change(between=("old", "new"), metric=metric, measure=measure)
@@ -119,7 +163,8 @@ def test_artefacts_are_flagged(tmp_path):
 def test_lemmatising_takes_forms_together(tmp_path):
     forms = ["mouse", "mice", "mice", "cat"] * 4
     rows = [{"word": w, "grouping": "ab"[n // 8], "vector": [1, n]} for n, w in enumerate(forms)]
-    view, asked = vector_store(tmp_path, rows).view(), {"between": ("a", "b"), "lemmatise": True}
+    view = vector_store(tmp_path, rows).view()
+    asked = {"between": ("a", "b"), "lemmatise": True}
     (row,) = view.change(**asked)
     assert (row.word, row.forms, row.n_from) == ("mouse", ("mice", "mouse"), 6)
     assert view.change("Mice", **asked).rows == (row,)

@@ -103,7 +103,9 @@ def test_cuda_without_a_gpu_is_an_error(shared_store):
 
 def test_a_batch_is_halved_until_it_fits_in_memory(monkeypatch):
     encoder = load_encoder(new_spec("en", Choices(MODEL, precision="float32")), "cpu")
-    expected, run, room = encoder.encode(TARGETS).vectors, encoder._run, 5
+    expected = encoder.encode(TARGETS).vectors
+    run = encoder._run
+    room = 5
 
     def run_in_little_memory(batch):
         if len(batch) > room:

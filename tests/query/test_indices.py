@@ -34,10 +34,9 @@ def large(built, tmp_path, monkeypatch):
 def brute_force(store, view, metric, keep=lambda row: True, ids=IDS):
     rows, vectors = exported(store, view)
     names = [row["id"] for row in rows]
+    queries = vectors[[names.index(name) for name in ids]]
     found = []
-    for name, line in zip(
-        ids, cdist(vectors[[*map(names.index, ids)]], vectors, metric), strict=True
-    ):
+    for name, line in zip(ids, cdist(queries, vectors, metric), strict=True):
         best = [n for n in np.argsort(line, kind="stable") if keep(rows[n]) and names[n] != name]
         found += [((name, names[n]), line[n]) for n in best[:10]]
     return dict(found)
@@ -94,9 +93,8 @@ def test_filters_lose_no_match(large):
 @METRICS
 def test_reranking_recovers_the_full_vectors_neighbours(large, metric):
     expected = brute_force(large, "full", metric)
-    plain, reranked = (
-        pairs_of(large.view().neighbors(id=IDS, metric=metric, rerank=r)) for r in (False, True)
-    )
+    plain = pairs_of(large.view().neighbors(id=IDS, metric=metric))
+    reranked = pairs_of(large.view().neighbors(id=IDS, metric=metric, rerank=True))
     shared = reranked.keys() & expected.keys()
     assert len(plain.keys() & expected.keys()) < 200 < 290 < len(shared)
     assert all(abs(reranked[pair] - expected[pair]) < 1e-4 for pair in shared)
@@ -106,10 +104,8 @@ def test_an_append_is_found_without_a_new_index_and_compacting_drops_the_old(lar
     large.view().neighbors(id="0.0")
     before = index_files(large)
     synthetic_store(tmp_path, rows=500, seed=7)
-    found, expected = (
-        pairs_of(large.view().neighbors(id=IDS)),
-        brute_force(large, "small", "cosine"),
-    )
+    found = pairs_of(large.view().neighbors(id=IDS))
+    expected = brute_force(large, "small", "cosine")
     assert {pair for pair in expected if pair[1].startswith("7.")} <= found.keys()
     assert index_files(large) == before
     large.compact()
@@ -126,7 +122,8 @@ def test_a_damaged_index_is_built_again(large):
 
 
 def test_a_batch_is_its_queries_one_by_one(shared_store, tmp_path):
-    view, sentences = shared_store.view(), ["The [plane] took off.", "A grey [mouse] ran."]
+    view = shared_store.view()
+    sentences = ["The [plane] took off.", "A grey [mouse] ran."]
     alone = {pair: d for s in sentences for pair, d in pairs_of(view.neighbors(s, k=3)).items()}
     assert pairs_of(view.neighbors(sentences, k=3)) == pytest.approx(alone, abs=1e-3)
     (tmp_path / "q.csv").write_text(

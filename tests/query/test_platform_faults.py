@@ -191,7 +191,8 @@ def test_macos_allows_a_second_copy_of_openmp(monkeypatch):
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_on_macos_every_thread_runs_faiss_alone(path, tmp_path, monkeypatch, metric):
-    seen, limits = set(), threading.local()
+    seen = set()
+    limits = threading.local()
 
     def spy(owner, name):
         real = getattr(owner, name)

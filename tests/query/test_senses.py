@@ -12,7 +12,8 @@ from polyseme import PolysemeError
 @pytest.mark.parametrize(("metric", "k"), [("cosine", 5), ("euclidean", 4), ("cosine", 99)])
 def test_votes_match_brute_force(store, tmp_path, view, metric, k):
     """Random labels make many ties. A third of the usages are unlabelled, and are the queries."""
-    rng, queries = np.random.default_rng(0), corpus()[::3]
+    rng = np.random.default_rng(0)
+    queries = corpus()[::3]
     store.label({row["id"]: f"s{rng.integers(4)}" for row in corpus()})
     store.label({row["id"]: None for row in queries})
     rows, vectors = exported(store, view)
@@ -42,7 +43,8 @@ def test_part_of_speech_and_the_fall_back(shared_store, wordnet, tmp_path):
         usage("Some [ice cream]?"),
         usage("A [zork] swam."),
     ]
-    path, view = write_jsonl(tmp_path / "q.jsonl", queries), shared_store.view()
+    path = write_jsonl(tmp_path / "q.jsonl", queries)
+    view = shared_store.view()
     assert [(row.sense, row.source) for row in view.disambiguate(input=path, wordnet=wordnet)] == [
         ("bank%2:40:00::", "fallback"),
         ("money", "knn"),

@@ -21,9 +21,19 @@ def in_documents(word, side, documents):
     ]
 
 
+def benjamini_hochberg(p_values):
+    """By the definition: the lowest rate of false discoveries at any threshold that admits a p."""
+    rates = {
+        threshold: threshold * len(p_values) / sum(p <= threshold for p in p_values)
+        for threshold in p_values
+    }
+    return [min(rate for threshold, rate in rates.items() if threshold >= p) for p in p_values]
+
+
 def test_p_matches_scipys_exact_test_on_documents(tmp_path):
     rng = np.random.default_rng(3)
-    documents = [rng.normal(0.5 * (n < 5), 1, (1 + n % 3, 4)).astype(np.float16) for n in range(11)]
+    means = [0.5] * 5 + [0] * 6
+    documents = [rng.normal(means[n], 1, (1 + n % 3, 4)).astype(np.float16) for n in range(11)]
     rows = in_documents("w", "old", documents[:5]) + in_documents("w", "new", documents[5:])
 
     def separation(*sides):
@@ -37,10 +47,11 @@ def test_p_matches_scipys_exact_test_on_documents(tmp_path):
 
 
 def test_topics_of_documents_are_not_change_and_a_planted_change_is(tmp_path):
-    rng, rows = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    rows = []
     for word in range(200):
         for side in ("old", "new"):
-            shift = 4 * (word == 0 and side == "new")
+            shift = 4 if word == 0 and side == "new" else 0
             topics = rng.normal(shift, 1, (12, 1, 6))
             rows += in_documents(f"w{word}", side, topics + 0.3 * rng.normal(size=(12, 3, 6)))
     view = vector_store(tmp_path, rows).view()
@@ -48,14 +59,14 @@ def test_topics_of_documents_are_not_change_and_a_planted_change_is(tmp_path):
     assert [row.word for row in found if row.q < 0.05] == ["w0"]
     assert found[0].p < 1e-4
     assert 0.02 < np.mean([row.p < 0.05 for row in found]) < 0.09
-    expected = stats.false_discovery_control([row.p for row in found])
-    assert [row.q for row in found] == pytest.approx(expected)
+    assert [row.q for row in found] == pytest.approx(benjamini_hochberg([row.p for row in found]))
     assert np.mean([row.p < 0.05 for row in view.change(**PERIODS, permute="usages")]) > 0.5
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_a_lost_sense_is_found_between_periods_of_unequal_size(tmp_path, metric):
-    rng, senses = np.random.default_rng(0), 3 * np.eye(2, 6)
+    rng = np.random.default_rng(0)
+    senses = 3 * np.eye(2, 6)
     sides = {"old": senses[rng.integers(2, size=400)], "new": senses[[0] * 25]}
     rows = [
         {"word": "w", "grouping": side, "vector": vector + 0.3 * rng.normal(size=6)}
@@ -74,7 +85,8 @@ def test_the_interval_covers_the_truth():
         topics = rng.normal(shift, 1, (documents, 1, 3))
         return (topics + rng.normal(size=(documents, 4, 3))).reshape(-1, 3).astype(np.float32)
 
-    truth, covered = cdist(draw(1000, 0)[::2], draw(1000, 1)[::2]).mean(), 0
+    truth = cdist(draw(1000, 0)[::2], draw(1000, 1)[::2]).mean()
+    covered = 0
     for _ in range(200):
         vectors = np.concatenate([draw(15, 0), draw(40, 1)])
         low, high = jackknife_interval(vectors, 60, np.arange(220) % 4 == 0, "euclidean", "apd")
@@ -83,12 +95,13 @@ def test_the_interval_covers_the_truth():
 
 
 def test_one_change_among_thousands_of_words_gets_a_small_q_cheaply():
-    rng, spent = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    spent = []
     truth = np.append(0, rng.uniform(size=4999))
 
-    def count_exceedances(numbers, draws):
-        spent.append(len(numbers) * draws)
-        return rng.binomial(draws, truth[numbers])
+    def count_exceedances(numbers, permutations):
+        spent.append(len(numbers) * permutations)
+        return rng.binomial(permutations, truth[numbers])
 
     _, q = sequential_p_and_q(len(truth), count_exceedances)
     assert q[0] <= 0.005 < q[1:].min()
@@ -113,7 +126,7 @@ def test_the_warning_comes_just_when_a_total_change_cannot_be_found(tmp_path, ca
 
 
 @pytest.mark.parametrize("periods", [2, 9, 10, 120])
-def test_every_cut_of_a_deal_without_a_pass_over_the_documents_for_each(periods):
+def test_every_cut_of_a_permutation_without_a_pass_over_the_documents_for_each(periods):
     passes = []
 
     class Counted(np.ndarray):

@@ -48,7 +48,9 @@ def resources() -> Any:
     """Return FAISS's memory and streams on the GPU, which the whole process shares."""
     created = faiss.StandardGpuResources()
     created.setTempMemory(_SCRATCH_BYTES)
-    created.getDefaultStream(_gpu_number())  # starts the device, so that a failed start is not cached
+    created.getDefaultStream(
+        _gpu_number()
+    )  # starts the device, so that a failed start is not cached
     return created
 
 

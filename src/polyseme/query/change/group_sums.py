@@ -1,11 +1,11 @@
 """Sums over groups of usages, such as a word's periods, from which change measures follow."""
 
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import numpy as np
 
-from polyseme.query.backend import distance_tiles
+from polyseme.query.backend import distance_tiles, normalise_if_cosine
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
 
@@ -26,15 +26,13 @@ class GroupSums:
     distances: Doubles
 
     @classmethod
-    def of(cls, vectors: Vectors, counts: Rows, metric: Metric, within: bool = True) -> "GroupSums":
+    def of(cls, vectors: Vectors, counts: Rows, metric: Metric) -> "GroupSums":
         """Add up `vectors`, which are in order of word and group.
 
         Args:
             vectors: Of shape (usages, axes). Under cosine they must have unit length.
             counts: The usages of each group, of shape (words, groups).
             metric: The distance between two usages.
-            within: Whether a group's distances to itself are needed. If not they may be NaN,
-                which saves at least half of the Euclidean work.
         """
         sums = _summed_vectors(vectors, counts)
         products = sums @ sums.swapaxes(1, 2)
@@ -42,10 +40,26 @@ class GroupSums:
             # For unit vectors, sum(1 - a.b) = |A| |B| - sum(a).sum(b), so no pair is visited.
             distances = (_pair_counts(counts) - products).clip(0)
         else:
-            add_up = _euclidean_sums if within else _euclidean_sums_between
             distances = np.empty(products.shape)
             for word, rows in enumerate(_slices(counts.sum(axis=1))):
-                distances[word] = add_up(vectors[rows], counts[word])
+                distances[word] = _euclidean_sums(vectors[rows], counts[word])
+        return cls(metric, counts.astype(np.float64), products, distances)
+
+    @classmethod
+    def between(cls, first: Vectors, second: Vectors, metric: Metric) -> "GroupSums":
+        """Add up the distances between one word's two groups, whose vectors may have any length.
+
+        The other sums may be NaN. That saves at least half of the Euclidean work.
+        """
+        counts = np.array([[len(first), len(second)]])
+        if metric == "cosine":
+            both = np.ascontiguousarray(np.concatenate([first, second]), np.float32)
+            return cls.of(normalise_if_cosine(both, metric), counts, metric)
+        origin = first[:1]  # as in `_euclidean_sums`
+        tiles = distance_tiles(first - origin, second - origin)
+        total = sum(float(tile.sum()) for _, _, tile in tiles)
+        distances = np.array([[[np.nan, total], [total, np.nan]]])
+        products = np.full_like(distances, np.nan)
         return cls(metric, counts.astype(np.float64), products, distances)
 
     def of_unions(self, members: Doubles) -> "GroupSums":
@@ -98,28 +112,11 @@ def _euclidean_sums(vectors: Vectors, counts: Rows) -> Doubles:
     sums = np.zeros((len(counts), len(counts)))
     group_of = np.repeat(np.arange(len(counts)), counts)
     one_hot = np.eye(len(counts), dtype=np.float32)
-    for rows, columns, tile in distance_tiles(_near_the_origin(vectors)):
+    origin = vectors[:1]  # tiles expand the square, which cancels far from the origin
+    for rows, columns, tile in distance_tiles(vectors - origin):
         by_group = one_hot[group_of[rows]].T @ tile @ one_hot[group_of[columns]]
         if rows == columns:
             sums += by_group
         else:
             sums += by_group + by_group.T  # for the mirrored tile too, which is never computed
     return sums
-
-
-def _euclidean_sums_between(vectors: Vectors, counts: Rows) -> Doubles:
-    """Return the same as `_euclidean_sums` for different groups, and NaN on the diagonal."""
-    sums = np.full((len(counts), len(counts)), np.nan)
-    vectors = _near_the_origin(vectors)
-    groups = [vectors[rows] for rows in _slices(counts)]
-    for first, second in combinations(range(len(groups)), 2):
-        tiles = distance_tiles(groups[first], groups[second])
-        total = sum(float(tile.sum()) for _, _, tile in tiles)
-        sums[first, second] = total
-        sums[second, first] = total
-    return sums
-
-
-def _near_the_origin(vectors: Vectors) -> Vectors:
-    """Shift the vectors, since tiles expand the square, which cancels far from the origin."""
-    return vectors - vectors[:1]

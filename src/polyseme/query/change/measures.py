@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.query.backend import normalise_if_cosine
 from polyseme.query.change.group_sums import GroupSums
 from polyseme.types import Doubles, Measure, Metric, Rows, Vectors
 
@@ -97,9 +96,7 @@ def compare_unions(
 
 def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:
     """Return `apd` for two sets of vectors of any length, without the distances within each."""
-    vectors = np.ascontiguousarray(np.concatenate([first, second]), np.float32)
-    counts = np.array([[len(first), len(second)]])
-    sums = GroupSums.of(normalise_if_cosine(vectors, metric), counts, metric, within=False)
+    sums = GroupSums.between(first, second, metric)
     return float(apd(sums)[0, 0, 1])
 
 

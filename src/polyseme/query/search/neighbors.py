@@ -179,7 +179,9 @@ class Search:
             numbers = all_numbers[block]
             ranks = all_ranks[block]
             vectors = space.vectors(candidates.rows[numbers, ranks])
-            distances[numbers, ranks] = paired_distances(query_vectors[numbers], vectors, self.metric)
+            distances[numbers, ranks] = paired_distances(
+                query_vectors[numbers], vectors, self.metric
+            )
         return by_distance(distances.clip(0), candidates.rows)
 
 

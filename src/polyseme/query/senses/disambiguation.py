@@ -95,7 +95,11 @@ class _Candidates:
     """The labelled usages of some words, under all their stored spellings and `forms`."""
 
     def __init__(
-        self, snapshot: Snapshot, words: set[str], forms: dict[str, list[str]], excluded: Rows | None
+        self,
+        snapshot: Snapshot,
+        words: set[str],
+        forms: dict[str, list[str]],
+        excluded: Rows | None,
     ) -> None:
         self._spellings = {word: snapshot.vocabulary.spellings(word) for word in words}
         self._forms = {word: forms.get(word, []) for word in words}
