@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from support import vector_store
 
 from polyseme.runtime.supervision import supervised
+from polyseme.server.memory import MemoryBudget, RequestClaims
 from polyseme.server.stopwatch import Stopwatch
-from polyseme.server.workload import Workload
 
 AXES = 64
 USAGES = 300  # of each word, in 100 years
@@ -32,12 +32,13 @@ def view(tmp_path_factory):
 
 
 def served(ask, limit):
-    """Run `ask` as a server with this memory limit would, and check that it leaves no claim."""
-    workload = Workload(most_seconds=60, most_bytes=limit)
-    try:
-        return workload._supervise(ask, threading.Event(), Stopwatch())
-    finally:
-        assert not workload._memory._granted
+    """Run `ask` as a server with this memory limit would, and check that no claim is left."""
+    budget = MemoryBudget(limit)
+    claims = RequestClaims(budget, Stopwatch())
+    with supervised(threading.Event(), claims.grant, limit):
+        answer = ask()
+    assert budget._free_bytes() == limit
+    return answer
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
 """What a change point allows one to say, in the words of both the pages and the terminal."""
 
 from polyseme.results.history import ChangePoint
-
-SIGNIFICANCE_LEVEL = 0.05
+from polyseme.types import SIGNIFICANCE_LEVEL
 
 
 def is_significant(point: ChangePoint) -> bool:
