@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
@@ -11,37 +13,94 @@ from polyseme.store.space import VectorSpace
 
 @pytest.fixture
 def test_set(tmp_path):
-    marked = [
-        (
-            f"{r['text'][: r['start']]}[{r['word']}] {r['text'][r['end'] :]} Yes",
-            r["word"],
-            "NOUN",
-            r["sense"],
-        )
-        for r in corpus()[::6]
-    ]
-    return write_raganato(tmp_path, "test", marked)
+    instances = []
+    for usage in corpus()[::6]:
+        before = usage["text"][: usage["start"]]
+        after = usage["text"][usage["end"] :]
+        marked = f"{before}[{usage['word']}] {after} Yes"
+        instances.append((marked, usage["word"], "NOUN", usage["sense"]))
+    return write_raganato(tmp_path, "test", instances)
 
 
-def test_within_sense_cosine_against_scipy(store, test_set, tmp_path, monkeypatch):
-    monkeypatch.setattr(mask_analysis, "FREQUENT", 10)
-    view = store.compress(SWT(percent=80, solver="direct"), name="masks")
+@pytest.fixture
+def all_senses_frequent(monkeypatch):
+    monkeypatch.setattr(mask_analysis, "FREQUENT_USAGES", 10)
+
+
+def saved_masks(store, name):
+    return VectorSpace(store._handle.snapshot(), name).masks
+
+
+@pytest.mark.usefixtures("all_senses_frequent")
+def test_within_sense_cosine_against_scipy(store, test_set, tmp_path):
+    store.compress(SWT(percent=80, solver="direct"), name="masks")
     result = store.evaluate_wsd(test_set, views=["masks"], analyse=True)
-    (analysis,), masks = result.analyses, VectorSpace(store._handle.snapshot(), view.name).masks
-    rows, vectors = exported(store)
-    for name, worn in (("unmasked", np.ones_like(masks.kept)), ("masked", masks.kept)):
-        groups = (vectors[[row["sense"] == sense for row in rows]] for _, sense in masks.senses)
-        cosines = [
-            1 - pdist(own * kept, "cosine").mean() for own, kept in zip(groups, worn, strict=True)
-        ]
-        assert analysis.cosine[name] == pytest.approx(np.mean(cosines), abs=1e-5)
+    (analysis,) = result.analyses
+    masks = saved_masks(store, "masks")
+    usages, vectors = exported(store)
+    senses = np.array([usage["sense"] for usage in usages])
+
+    def mean_cosine(kept):
+        cosines = []
+        for (_, sense), mask in zip(masks.senses, kept, strict=True):
+            cosines.append(1 - pdist(vectors[senses == sense] * mask, "cosine").mean())
+        return np.mean(cosines)
+
+    unmasked = mean_cosine(np.ones_like(masks.kept))
+    masked = mean_cosine(masks.kept)
+    assert analysis.cosine["unmasked"] == pytest.approx(unmasked, abs=1e-5)
+    assert analysis.cosine["masked"] == pytest.approx(masked, abs=1e-5)
     assert analysis.held_out_cosine["masked"] > analysis.held_out_cosine["random"]
     assert analysis.masked_by_pos == {"NOUN": 77}
-    assert analysis.discarded_only_score <= result[1].score
+
     result.save_report(tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert "Senses before and after masking" in page
-    assert "Cosine within 7 senses" in page
+    table = page.partition("Cosine within 7 senses")[2].partition("</table>")[0]
+    view, *cells = re.findall("<td>(.*?)</td>", table)
+    assert view == "masks"
+    assert [float(cell) for cell in cells[:2]] == pytest.approx([unmasked, masked], abs=0.001)
+    (picture,) = result._plots
+    assert sorted(picture.senses) == sorted(set(senses))
+    assert [points.shape for points in picture.points.values()] == [(70, 2), (70, 2)]
+
+
+def test_the_discarded_axes_against_brute_force(store, empty_store, test_set):
+    # With labels that cut across the real senses, other axes give other answers.
+    senses = ["one", "two", "three", "four", "five"]
+    store.label({row["id"]: senses[n % 5] for n, row in enumerate(corpus())})
+    keys = test_set.with_name("test.gold.key.txt")
+    keys.write_text("".join(f"d0.s{n}.t0 {senses[6 * n % 5]}\n" for n in range(14)))
+    store.compress(SWT(axes=376, solver="direct"), name="masks")
+    result = store.evaluate_wsd(test_set, views=["masks"], analyse=True, k=1, metric="euclidean")
+
+    masks = saved_masks(store, "masks")
+    discarded = dict(zip(masks.senses, ~masks.kept, strict=True))
+    usages, vectors = exported(store)
+    empty_store.index(test_set)
+    verdicts = []
+    for instance, query in zip(*exported(empty_store), strict=True):
+        tried_masks = [mask for (word, _), mask in discarded.items() if word == instance["word"]]
+        voters = []
+        for usage, vector in zip(usages, vectors, strict=True):
+            if usage["word"] == instance["word"]:
+                voter = vector * discarded[usage["word"], usage["sense"]]
+                distance = min(np.linalg.norm(query * mask - voter) for mask in tried_masks)
+                voters.append((distance, usage["sense"]))
+        _, answer = min(voters)
+        verdicts.append(answer == instance["sense"])
+    assert result.analyses[0].discarded_only_score == pytest.approx(np.mean(verdicts))
+    assert 0 < np.mean(verdicts) < result[1].score
+
+
+@pytest.mark.usefixtures("all_senses_frequent")
+def test_senses_without_any_spread_get_scores_but_no_picture(empty_store, test_set, tmp_path):
+    one_of_each_sense = corpus()[::12]
+    copies = [row | {"id": f"{row['id']}.{n}"} for row in one_of_each_sense for n in range(12)]
+    empty_store.index(write_jsonl(tmp_path / "u.jsonl", copies))
+    result = empty_store.evaluate_wsd(test_set, views=["swt-direct:80%"], metric="cosine")
+    assert [row.score for row in result] == [1, 1]
+    assert result._plots == ()
 
 
 def test_path_similarity(tmp_path):
@@ -74,18 +133,13 @@ def test_a_layer_scores_as_a_store_of_that_layer(store, test_set, tmp_path):
     for each in (store, layered):
         each.label(noise)
     result = layered.evaluate_wsd(test_set, by_layer=True, metric="cosine")
-    assert [(row.layer, row.axes) for row in result] == [
-        (None, 768),
-        (0, 384),
-        (0, 364),
-        (6, 384),
-        (6, 364),
-    ]
+    assert [row.layer for row in result] == [None, 0, 0, 6, 6]
+    assert [row.axes for row in result] == [768, 384, 364, 384, 364]
     alone = store.evaluate_wsd(test_set, views=["swt:95%"], metric="cosine")
     assert list(result._predictions.values())[3:] == list(alone._predictions.values())
     result.save_figures(tmp_path / "figures")
     assert (tmp_path / "figures/wsd-layers.pdf").exists()
-    with pytest.raises(PolysemeError, match="--combine concat"):
+    with pytest.raises(PolysemeError, match="`combine='concat'`"):
         store.evaluate_wsd(test_set, by_layer=True)
 
 

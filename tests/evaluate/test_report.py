@@ -3,7 +3,7 @@ import pytest
 from support import MODEL, browser_page, pairs, write_xlwic
 
 from polyseme import PolysemeError, Store
-from polyseme.results.plots import Cumulative
+from polyseme.results.plots import Cumulative, Roc
 
 VIEWS = ["pca:4", "pca:16", "ica:16"]
 
@@ -48,10 +48,18 @@ def test_figures_and_table_for_a_paper(change, tmp_path):
 
 
 def test_the_cumulative_curve_passes_through_the_scored_sizes(change):
-    (plot,) = (plot for plot in change._plots() if isinstance(plot, Cumulative))
+    (plot,) = (plot for plot in change._plots if isinstance(plot, Cumulative))
     for row in change:
-        counts, scores = plot.curves[row.method]
-        assert scores[row.metric][counts.index(row.axes)] == pytest.approx(row.score)
+        curve = plot.curves[row.method]
+        point = curve.axis_counts.index(row.axes)
+        assert curve.correlations[row.metric][point] == pytest.approx(row.score)
+
+
+def test_each_roc_curve_has_the_auc_of_its_row(change):
+    (plot,) = (plot for plot in change._plots if isinstance(plot, Roc))
+    for metric in ("cosine", "euclidean"):
+        expected = {row.view: row.auc for row in change if row.metric == metric}
+        assert {curve.view: curve.auc for curve in plot.curves[metric]} == expected
 
 
 def test_only_like_evaluations_go_side_by_side(store, change, tmp_path):

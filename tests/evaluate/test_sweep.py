@@ -1,5 +1,6 @@
 import shlex
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,8 +14,10 @@ from polyseme.cli import main
 from polyseme.compress.fits import ica
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.tasks.base import TaskInfo
+from polyseme.evaluate.tasks.fidelity import FidelityTask
+from polyseme.store.space import VectorSpace
 
-ABOUT = TaskInfo(task="wic", measure="auc", data="", items=500, item_name="pairs", fewest_items=100)
+INFO = TaskInfo(task="wic", measure="auc", data="", items=500, item_name="pairs", fewest_items=100)
 TIES = 0.005  # float32 may swap a few neighbours that are equally near
 
 
@@ -26,9 +29,15 @@ def overlaps(store, view, metric):
     return np.array([len(set(a) & set(b)) / 10 for a, b in zip(*nearest, strict=True)])
 
 
+def change_scores(store, view, metric):
+    """Each word's score from a change query, in the order of the alphabet."""
+    ranking = store.view(view).change(between=("old", "new"), metric=metric)
+    return [row.score for row in sorted(ranking, key=lambda row: row.word)]
+
+
 def test_the_default_sweep_fits_each_method_once(store, monkeypatch):
-    fits, fit_ica = [], ica.fit_ica
-    monkeypatch.setattr(ica, "fit_ica", lambda *args: fits.append(1) or fit_ica(*args))
+    fit_ica = Mock(wraps=ica.fit_ica)
+    monkeypatch.setattr(ica, "fit_ica", fit_ica)
     result = store.evaluate_fidelity()
     sizes = [("5%", 19, False), ("10%", 38, False), ("20%", 76, False)]
     sizes += [("50%", 83, True), ("100%", 83, True)]
@@ -36,7 +45,7 @@ def test_the_default_sweep_fits_each_method_once(store, monkeypatch):
     expected = [("full", 384, False), ("small", 12, False), *swept]
     assert [(row.view, row.axes, row.cut_to_rank) for row in result] == expected * 2
     assert store.evaluate_fidelity() == result
-    assert len(fits) == 1
+    assert fit_ica.call_count == 1
     assert [view.name for view in store.info().views] == ["full", "small"]
 
 
@@ -60,19 +69,27 @@ def test_fidelity_against_brute_force(store):
     for row in store.evaluate_fidelity(views=["small"]):
         overlap = overlaps(store, row.view, row.metric)
         assert row.score == pytest.approx(overlap.mean(), abs=TIES)
-        rankings = (
-            store.view(v).change(between=("old", "new"), metric=row.metric)
-            for v in ("full", row.view)
-        )
-        scores = ([word.score for word in sorted(r, key=lambda w: w.word)] for r in rankings)
-        assert row.change_agreement == pytest.approx(spearmanr(*scores).statistic)
+        full_scores = change_scores(store, "full", row.metric)
+        view_scores = change_scores(store, row.view, row.metric)
+        assert row.change_agreement == pytest.approx(spearmanr(full_scores, view_scores).statistic)
 
 
-def test_the_interval_is_scipys_paired_bootstrap(store):
+def test_the_interval_of_an_overlap_is_scipys_bootstrap(store):
     _, row = store.evaluate_fidelity(views=["small"], metric="cosine")
     losses = overlaps(store, "small", "cosine") - 1
-    expected = bootstrap([losses], np.mean, method="percentile").confidence_interval
-    assert row.interval == pytest.approx(tuple(expected), abs=0.004)
+    expected = bootstrap([losses], np.mean, method="percentile", random_state=1)
+    assert row.interval == pytest.approx(tuple(expected.confidence_interval), abs=0.004)
+
+
+def test_fidelity_is_to_full_whichever_view_is_measured_first(store):
+    snapshot = store._handle.snapshot()
+    task = FidelityTask(snapshot, k=10, between=None)
+    small = task.measure(VectorSpace(snapshot, "small"), ["cosine"])["cosine"]
+    full = task.measure(VectorSpace(snapshot, "full"), ["cosine"])["cosine"]
+    expected = overlaps(store, "small", "cosine").mean()
+    assert expected < 1 - TIES
+    assert small.values.mean() == pytest.approx(expected, abs=TIES)
+    assert full.values.mean() == 1
 
 
 def test_a_view_that_changes_nothing_has_no_spread(store, tmp_path):
@@ -123,8 +140,8 @@ def test_only_a_whole_interval_within_the_tolerance_passes(
     (full,) = shared_store.evaluate_fidelity(views=[], metric="cosine")
     sized = zip((10, 20), intervals, strict=True)
     rows = [replace(full, view=str(n), bytes_per_vector=n, interval=found) for n, found in sized]
-    about = replace(ABOUT, items=items)
-    advice = recommend([full, *rows], about, 0.01, shared_store._handle.snapshot(), "store")
+    info = replace(INFO, items=items)
+    advice = recommend([full, *rows], info, 0.01, shared_store._handle.snapshot(), "store")
     assert (advice.status, advice.view) == (status, view)
 
 
@@ -140,7 +157,7 @@ def test_a_setting_must_match_full_under_its_better_metric(shared_store, lowest,
     euclidean = replace(euclidean, score=0.9)
     small = replace(euclidean, view="small", bytes_per_vector=9, interval=(lowest, 0.2))
     advice = recommend(
-        [cosine, euclidean, small], ABOUT, 0.01, shared_store._handle.snapshot(), "store"
+        [cosine, euclidean, small], INFO, 0.01, shared_store._handle.snapshot(), "store"
     )
     assert advice.metric == metric
     assert ("Too little gold" in advice.summary) == (metric is None)

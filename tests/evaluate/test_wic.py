@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import paired_distances
 from support import MODEL, exported, pairs, write_xlwic
@@ -76,23 +77,58 @@ def test_mismatched_files_are_refused(tmp_path, files, message):
         read_pairs(write(tmp_path, files), None)
 
 
+def with_wrong_labels(labelled_pairs):
+    """Every fifth label is flipped, so that no view is perfect."""
+    return [(a, b, same ^ (n % 5 == 0)) for n, (a, b, same) in enumerate(labelled_pairs)]
+
+
+def distances_and_labels(store, row, labelled_pairs):
+    """Each pair's distance by scikit-learn, in a row's view and metric, and its label."""
+    usages, vectors = exported(store, row.view)
+    vector_of = {usage["id"]: vector for usage, vector in zip(usages, vectors, strict=True)}
+    firsts = [vector_of[first["id"]] for first, _, _ in labelled_pairs]
+    seconds = [vector_of[second["id"]] for _, second, _ in labelled_pairs]
+    labels = np.array([same for _, _, same in labelled_pairs])
+    return paired_distances(firsts, seconds, metric=row.metric), labels
+
+
+def test_the_interval_is_scipys_paired_bootstrap(store, tmp_path):
+    labelled_pairs = with_wrong_labels(pairs())
+    data = write_xlwic(tmp_path / "p.txt", labelled_pairs)
+    full, small = store.evaluate_wic(data, views=["small"], metric="cosine")
+    full_distances, same = distances_and_labels(store, full, labelled_pairs)
+    small_distances, _ = distances_and_labels(store, small, labelled_pairs)
+
+    def auc(distances, items):
+        drawn = distances[items]
+        return (drawn[same[items], None] < drawn[~same[items]]).mean()
+
+    def scipy_interval(paired):
+        items = np.arange(len(same))
+        return bootstrap(
+            (items, items),
+            lambda first, second: auc(small_distances, first) - auc(full_distances, second),
+            paired=paired,
+            n_resamples=2000,
+            method="percentile",
+            random_state=1,
+        ).confidence_interval
+
+    low, high = scipy_interval(paired=True)
+    assert small.interval == pytest.approx((low, high), abs=0.1 * (high - low))
+    # Without the pairing the interval would be far wider, so the check above can tell.
+    unpaired_low, unpaired_high = scipy_interval(paired=False)
+    assert unpaired_high - unpaired_low > 2 * (high - low) > 0
+
+
 def test_auc_and_accuracy_against_scikit_learn(store, tmp_path):
-    noisy = [
-        [(a, b, same ^ (n % 5 == 0)) for n, (a, b, same) in enumerate(pairs(s))] for s in (1, 2)
-    ]
-    test, dev = (write_xlwic(tmp_path / f"{n}.txt", part) for n, part in enumerate(noisy))
+    test_pairs = with_wrong_labels(pairs(1))
+    dev_pairs = with_wrong_labels(pairs(2))
+    test = write_xlwic(tmp_path / "test.txt", test_pairs)
+    dev = write_xlwic(tmp_path / "dev.txt", dev_pairs)
     for row in store.evaluate_wic(test, dev=dev, views=["small"]):
-        rows, vectors = exported(store, row.view)
-        vector = {usage["id"]: v for usage, v in zip(rows, vectors, strict=True)}
-        (distances, same), (dev_distances, dev_same) = (
-            (
-                paired_distances(
-                    *([vector[p[n]["id"]] for p in part] for n in (0, 1)), metric=row.metric
-                ),
-                np.array([p[2] for p in part]),
-            )
-            for part in noisy
-        )
+        distances, same = distances_and_labels(store, row, test_pairs)
+        dev_distances, dev_same = distances_and_labels(store, row, dev_pairs)
         assert row.score == pytest.approx(roc_auc_score(same, -distances), abs=1e-3)
         best = max(((dev_distances <= cut) == dev_same).mean() for cut in dev_distances)
         assert ((dev_distances <= row.threshold) == dev_same).mean() == best

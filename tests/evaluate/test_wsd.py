@@ -26,7 +26,8 @@ def test_scores_as_the_official_scorer(store, test_set, wordnet):
 
 
 def test_test_data_is_cached_apart_from_the_usages(store, test_set, monkeypatch):
-    before, first = exported(store)[0], store.evaluate_wsd(test_set, views=[])
+    before, _ = exported(store)
+    first = store.evaluate_wsd(test_set, views=[])
     monkeypatch.delattr(encoding, "load_encoder")
     assert store.evaluate_wsd(test_set, views=[]) == first
     assert exported(store)[0] == before
@@ -49,7 +50,7 @@ def test_indexed_test_usages_never_vote(store, test_set):
 
 def test_gold_for_other_data_is_refused(store, test_set, tmp_path):
     write_raganato(tmp_path, "short", INSTANCES[:3])
-    with pytest.raises(PolysemeError, match=r"1 ids are in only one: d0\.s3\.t0"):
+    with pytest.raises(PolysemeError, match=r"1 id is in only one: d0\.s3\.t0"):
         store.evaluate_wsd(test_set, gold=tmp_path / "short.gold.key.txt")
 
 
@@ -60,10 +61,8 @@ def test_sets_parts_of_speech_baselines_and_predictions(store, tmp_path, wordnet
         path.write_text(text)
     store.label({"money-0": None})
     result = store.evaluate_wsd(data, wordnet=wordnet, views=[], metric="cosine")
-    assert (result[0].by_set, result[0].by_pos) == (
-        {"one": 1, "two": 0.5},
-        {"NOUN": 0.75, "VERB": 0},
-    )
+    assert result[0].by_set == {"one": 1, "two": 0.5}
+    assert result[0].by_pos == {"NOUN": 0.75, "VERB": 0}
     first, frequent = result.baselines
     assert (first.score, frequent.by_set["one"]) == (pytest.approx(2 / 7), 1)
     result.save_predictions(tmp_path / "keys")

@@ -3,7 +3,7 @@
 The writers are imported when they are called, since matplotlib and Jinja are slow to load.
 """
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Self
 
 from polyseme.files.paths import as_path
@@ -11,6 +11,7 @@ from polyseme.results import evaluation as data
 from polyseme.types import PathLike
 
 
+@dataclass(frozen=True, kw_only=True)
 class Evaluation(data.Evaluation):
     """The scores of every view on one task, which can be saved as a report, figures or tables.
 

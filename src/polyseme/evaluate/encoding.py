@@ -13,16 +13,19 @@ from polyseme.runtime.progress import Progress
 from polyseme.store.cache import Arrays, cached
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.transform import to_float16
-from polyseme.types import Device, Target
+from polyseme.types import Device, EncoderSpec, Target
 
 
 @dataclass(frozen=True)
 class CachingEncoder:
+    """A store's encoder, which is loaded only for data that it has not encoded before."""
+
     snapshot: Snapshot
     device: Device
     progress: Progress
 
     def encode(self, targets: Sequence[Target]) -> Encoded:
+        """Return the targets' vectors, rounded to float16 as the store's own are."""
         spec = self.snapshot.manifest.encoder
 
         def compute() -> Arrays:
@@ -31,9 +34,13 @@ class CachingEncoder:
                 vectors, found = encoder.encode(targets, advance)
             return {"vectors": to_float16(vectors), "found": found}
 
-        # Unset settings stay out of the key, so that a new one does not outdate every cache.
-        settings = asdict(replace(spec, model=""))
-        settings = {name: value for name, value in settings.items() if value is not None}
-        key = msgspec.json.encode([settings, targets])
-        arrays = cached(self.snapshot.root, "encoded", hashlib.sha256(key).hexdigest(), compute)
+        arrays = cached(self.snapshot.root, "encoded", _cache_key(spec, targets), compute)
         return Encoded(arrays["vectors"].astype(np.float32), arrays["found"])
+
+
+def _cache_key(spec: EncoderSpec, targets: Sequence[Target]) -> str:
+    # A model may move, and its revision says which one it is.
+    settings = asdict(replace(spec, model=""))
+    # Unset settings stay out of the key, so that a new one does not outdate every cache.
+    settings = {name: value for name, value in settings.items() if value is not None}
+    return hashlib.sha256(msgspec.json.encode([settings, targets])).hexdigest()

@@ -1,4 +1,9 @@
-"""The measures. Each works along the last axis, for the bootstrap, and is NaN where undefined."""
+"""The measures by which tasks score a view.
+
+`f1`, `spearman` and `roc_auc` work along the last axis: arrays of shape (..., items) give a result
+of shape (...). That lets the bootstrap score many resamples in one call. A result is NaN where the
+measure is undefined.
+"""
 
 from typing import Any
 
@@ -9,40 +14,80 @@ from polyseme.types import Doubles, Mask
 
 
 def f1(correct: NDArray[Any], answered: NDArray[Any]) -> Doubles:
-    """As the official WSD scorer has it: no answer lowers only recall."""
-    return _ratio(2 * correct.sum(axis=-1), answered.sum(axis=-1) + correct.shape[-1])
+    """Return F1 as the official WSD scorer has it: an unanswered instance lowers only recall.
+
+    Both arrays hold 1 or 0 for each of n instances. With c correct answers among a answers,
+    precision is P = c / a, recall is R = c / n, and
+
+        F1 = 2 P R / (P + R) = 2 c / (a + n).
+    """
+    instances = correct.shape[-1]
+    return _ratio(2 * correct.sum(axis=-1), answered.sum(axis=-1) + instances)
 
 
 def spearman(scores: Doubles, gold: Doubles) -> Doubles:
-    middle = (scores.shape[-1] + 1) / 2
-    x, y = _ranks(scores) - middle, _ranks(gold) - middle
-    return _ratio((x * y).sum(axis=-1), np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1)))
+    """Return Spearman's rank correlation, which is Pearson's correlation of the ranks.
+
+    With x and y the ranks of the n scores and gold values, less their mean of (n + 1) / 2,
+
+        rho = sum(x y) / sqrt(sum(x^2) sum(y^2)).
+
+    It is undefined if either side is constant.
+    """
+    mean_rank = (scores.shape[-1] + 1) / 2
+    x = _ranks(scores) - mean_rank
+    y = _ranks(gold) - mean_rank
+    spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
+    return _ratio((x * y).sum(axis=-1), spread)
 
 
 def roc_auc(scores: Doubles, gold: Mask) -> Doubles:
+    """Return the area under the ROC curve: how often a positive item outscores a negative one.
+
+    With p positives, q negatives and r the sum of the positives' ranks, the Mann-Whitney statistic
+    U = r - p (p + 1) / 2 counts the pairs that a positive wins, with a tie as a half, and
+
+        AUC = U / (p q).
+
+    It is undefined unless there are both positives and negatives.
+    """
     positives = gold.sum(axis=-1)
-    wins = (_ranks(scores) * gold).sum(axis=-1) - positives * (positives + 1) / 2
-    return _ratio(wins, positives * (gold.shape[-1] - positives))
+    negatives = gold.shape[-1] - positives
+    rank_sum = np.where(gold, _ranks(scores), 0).sum(axis=-1)
+    wins = rank_sum - positives * (positives + 1) / 2
+    return _ratio(wins, positives * negatives)
 
 
 def best_threshold(distances: Doubles, same: Mask) -> float:
-    """The distance that best parts `same` pairs (at or below it) from the others."""
+    """Return the threshold t that makes "the same sense if distance <= t" most accurate.
+
+    Both arrays have one value for each pair. The number of pairs that the rule gets right is
+
+        (same pairs up to t) - (other pairs up to t) + (all other pairs),
+
+    whose last term does not depend on t. Of equally good thresholds, the lowest is returned.
+    """
     values = np.unique(distances)
-    cuts = np.concatenate([values[:1] - 1, (values[:-1] + values[1:]) / 2, values[-1:]])
-    below_same = np.searchsorted(np.sort(distances[same]), cuts, side="right")
-    below_other = np.searchsorted(np.sort(distances[~same]), cuts, side="right")
-    return float(cuts[np.argmax(below_same - below_other)])
+    below_all = values[:1] - 1
+    midpoints = (values[:-1] + values[1:]) / 2
+    candidates = np.concatenate([below_all, midpoints, values[-1:]])
+    same_accepted = np.searchsorted(np.sort(distances[same]), candidates, side="right")
+    others_accepted = np.searchsorted(np.sort(distances[~same]), candidates, side="right")
+    return float(candidates[np.argmax(same_accepted - others_accepted)])
 
 
 def defined(value: float | Doubles) -> float | None:
+    """Return a single measure as results hold it: a float, or None in place of NaN."""
     return None if np.isnan(value) else float(value)
 
 
 def _ranks(values: Doubles) -> Doubles:
+    """Rank from 1, giving tied values the mean of their ranks."""
     from scipy.stats import rankdata  # a second to import, which queries should not pay
 
     return np.asarray(rankdata(values, axis=-1))
 
 
-def _ratio(above: Any, below: Any) -> Doubles:
-    return np.asarray(above / np.where(below > 0, below, np.nan))
+def _ratio(numerator: Any, denominator: Any) -> Doubles:
+    """Divide, with NaN and no warning where the denominator is zero."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))

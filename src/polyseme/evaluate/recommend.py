@@ -5,107 +5,149 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyseme.compress.methods import BUNDLED, WHITENED
+from polyseme.errors.wording import option
 from polyseme.evaluate.tasks.base import TaskInfo
-from polyseme.results.evaluation import MEASURE_NAMES, Recommendation, Score
+from polyseme.results.evaluation import TASK_MEASURE_NAMES, Recommendation, Score, counted_items
 from polyseme.store.manifest import FULL, SENSE
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import FitOn
 
-_WORTHWHILE = 0.9  # of the size of full
+_LARGEST_WORTHWHILE_SHARE = 0.9  # of the size of full
 
 
 def recommend(
-    rows: Sequence[Score], about: TaskInfo, tolerance: float, snapshot: Snapshot, fit_on: FitOn
+    rows: Sequence[Score], info: TaskInfo, tolerance: float, snapshot: Snapshot, fit_on: FitOn
 ) -> Recommendation:
-    """A setting passes if the whole of its interval lies within `tolerance` of full, or above."""
-    if not snapshot.manifest.has_full:
-        summary = "The store has no full vectors, so there is nothing to compare its views with."
-        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
-    full_scores = {row.metric: row.score or 0 for row in rows if row.view == FULL}
-    full = max((row for row in rows if row.view == FULL), key=lambda row: row.score or 0)
-    # A size cut to the rank holds the fitted vectors without loss, which says nothing of others.
-    # One layer is no view: it takes a new store.
-    smaller = [
-        row
-        for row in rows
-        if row.bytes_per_vector <= _WORTHWHILE * full.bytes_per_vector
-        and not row.cut_to_rank
-        and row.layer is None
-    ]
-    smaller.sort(
-        key=lambda row: (
-            row.bytes_per_vector,
-            not row.saved,
-            row.metric != full.metric,
-            -(row.score or 0),
-        )
-    )
-    passed, undecided = [], []
-    for row in smaller:
-        # Matching full under the metric that suits it less would be too easy.
-        least = full_scores[full.metric] - full_scores[row.metric] - tolerance
-        if row.interval and row.interval[0] >= least:
-            passed.append(row)
-        elif not row.interval or row.interval[1] >= least:
-            undecided.append(row)
+    """Recommend the smallest setting whose whole interval is within `tolerance` of full, or above.
 
-    measure = MEASURE_NAMES[about.measure]
-    within = f"within {tolerance:g} of full's {measure} of {full_scores[full.metric]:.3f}"
-    if not smaller:
-        summary = (
+    This is a test of non-inferiority, so too little gold gives "undecided" and never a setting.
+    """
+
+    def undecided(summary: str) -> Recommendation:
+        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
+
+    if not snapshot.manifest.has_full:
+        return undecided(
+            "The store has no full vectors, so there is nothing to compare its views with."
+        )
+    full_rows = [row for row in rows if row.view == FULL]
+    full = max(full_rows, key=_score)  # under the metric that suits it best
+    candidates = _candidates(rows, full)
+    if not candidates:
+        return undecided(
             "No smaller setting was scored, apart from any single layers and sizes cut to the rank."
         )
-        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
-    if about.items < about.fewest_items or (undecided and not passed):
-        lack = "Too few usages" if about.task == "fidelity" else "Too little gold"
-        summary = (
-            f"{lack} to tell: {about.items:,} {about.item_name} can't show that any smaller "
-            f"setting is {within}. Score more {about.item_name}, or raise the tolerance."
+
+    passed, uncertain = _judge(candidates, full_rows, tolerance)
+    measure = TASK_MEASURE_NAMES[info.measure]
+    goal = f"within {tolerance:g} of full's {measure} of {_score(full):.3f}"
+    if info.items < info.fewest_items or (uncertain and not passed):
+        return undecided(
+            f"{info.shortage} to tell: {counted_items(info.items, info.item_name)} can't show that "
+            f"any smaller setting is {goal}. Score more {info.item_name}, or raise the tolerance."
         )
-        return Recommendation(status="undecided", tolerance=tolerance, summary=summary)
     if not passed:
-        summary = f"Keep the full vectors: none of the smaller settings scored is {within}."
+        summary = f"Keep the full vectors: none of the smaller settings scored is {goal}."
         return Recommendation(status="keep full", tolerance=tolerance, summary=summary)
 
     best = passed[0]
     sentences = [
-        f"{best.view} with {best.metric} distance is the smallest setting shown to be {within}, "
+        f"{best.view} with {best.metric} distance is the smallest setting shown to be {goal}, "
         f"or above it. It takes {best.bytes_per_vector:,} bytes a vector, "
         f"{best.bytes_per_vector / full.bytes_per_vector:.1%} of full."
     ]
-    if perhaps := [row for row in undecided if row.bytes_per_vector < best.bytes_per_vector]:
-        sentences.append(
-            f"{perhaps[0].view} may do as well, but these {about.item_name} can't tell."
-        )
-    if best.metric != "cosine":
-        sentences.append(f"Query it with --metric {best.metric}.")
-    if best.fitted_on and not best.saved and best.method != SENSE and fit_on == "scored":
-        sentences.append(
-            "Index your corpus first: the command fits on the store's usages."
-            if len(snapshot) <= best.axes
-            else "The command fits on the store's usages, so its axes will differ."
-        )
+    if uncertain and uncertain[0].bytes_per_vector < best.bytes_per_vector:
+        smaller = uncertain[0].view
+        sentences.append(f"{smaller} may do as well, but these {info.item_name} can't tell.")
+    sentences += _advice_on_use(best, snapshot, fit_on)
     return Recommendation(
         status="found",
         tolerance=tolerance,
         summary=" ".join(sentences),
         view=best.view,
         metric=best.metric,
-        command=shlex.join(["polyseme", *_command(best, snapshot)]),
+        command=shlex.join(["polyseme", *_command_arguments(best, snapshot)]),
     )
 
 
-def _command(row: Score, snapshot: Snapshot) -> list[str]:
-    root, manifest = snapshot.root, snapshot.manifest
-    path = str(root.relative_to(Path.cwd()) if Path.cwd() in root.parents else root)
+def _score(row: Score) -> float:
+    """Return a row's score, with 0 for an undefined one."""
+    return row.score or 0
+
+
+def _candidates(rows: Sequence[Score], full: Score) -> list[Score]:
+    """Return the rows that could be recommended, the most welcome first."""
+
+    def is_candidate(row: Score) -> bool:
+        # Such a size holds the fitted vectors without loss, which says nothing of others.
+        if row.cut_to_rank:
+            return False
+        # One layer is no view: it takes a new store.
+        if row.layer is not None:
+            return False
+        return row.bytes_per_vector <= _LARGEST_WORTHWHILE_SHARE * full.bytes_per_vector
+
+    def preference(row: Score) -> tuple[int, bool, bool, float]:
+        needs_making = not row.saved
+        needs_other_metric = row.metric != full.metric
+        return row.bytes_per_vector, needs_making, needs_other_metric, -_score(row)
+
+    return sorted(filter(is_candidate, rows), key=preference)
+
+
+def _judge(
+    candidates: Sequence[Score], full_rows: Sequence[Score], tolerance: float
+) -> tuple[list[Score], list[Score]]:
+    """Return the candidates that are shown to be good enough, and those that may or may not be."""
+    full_scores = {row.metric: _score(row) for row in full_rows}
+    best_full_score = max(full_scores.values())
+    passed = []
+    uncertain = []
+    for row in candidates:
+        # An interval is of the difference from full under the row's own metric. Matching full
+        # under the metric that suits it less would be too easy, so that gap must be made up too.
+        least_difference = best_full_score - full_scores[row.metric] - tolerance
+        if row.interval is None:
+            uncertain.append(row)
+            continue
+        low, high = row.interval
+        if low >= least_difference:
+            passed.append(row)
+        elif high >= least_difference:
+            uncertain.append(row)
+    return passed, uncertain
+
+
+def _advice_on_use(row: Score, snapshot: Snapshot, fit_on: FitOn) -> list[str]:
+    """Return the sentences that say what to know before making and querying the row's view."""
+    sentences = []
+    if row.metric != "cosine":
+        sentences.append(f"Query it with {option('metric', row.metric)}.")
+    command_fits_axes = row.fitted_on and not row.saved and row.method != SENSE
+    if command_fits_axes and fit_on == "scored":
+        if len(snapshot) <= row.axes:
+            sentences.append("Index your corpus first: the command fits on the store's usages.")
+        else:
+            sentences.append("The command fits on the store's usages, so its axes will differ.")
+    return sentences
+
+
+def _command_arguments(row: Score, snapshot: Snapshot) -> list[str]:
+    """Return the arguments of the command that makes the row's view the store's default."""
+    root = snapshot.root
+    if Path.cwd() in root.parents:
+        root = root.relative_to(Path.cwd())
     if row.saved:
-        return ["set-default", path, row.view]
+        return ["set-default", str(root), row.view]
+
     method = ["pca", "--whiten"] if row.method == WHITENED else [row.method]
-    words = ["compress", path, "--method", *method, "--axes", str(row.axes)]
+    arguments = ["compress", str(root), "--method", *method, "--axes", str(row.axes)]
     if row.dtype == "int8":
-        words += ["--dtype", row.dtype]
+        arguments += ["--dtype", row.dtype]
     if row.method == SENSE and snapshot.labelled:
-        words += ["--axes-from", BUNDLED]
+        arguments += ["--axes-from", BUNDLED]
+    # A store's first compressed view becomes its default without being told to.
+    manifest = snapshot.manifest
     if manifest.default_view or manifest.view().name != FULL:
-        words.append("--set-default")
-    return words
+        arguments.append("--set-default")
+    return arguments

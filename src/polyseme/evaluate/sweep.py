@@ -2,33 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from polyseme.compress.dispatch import fit_view
-from polyseme.compress.fitting import FitContext, FitData
-from polyseme.compress.methods import SWT
-from polyseme.errors import StoreError
+from polyseme.evaluate.bootstrap import percentile_interval, resampled_scores
 from polyseme.evaluate.measures import defined
 from polyseme.evaluate.recommend import recommend
-from polyseme.evaluate.settings import Setting, layer_columns
-from polyseme.evaluate.tasks.base import Outcome, Run, Task
-from polyseme.evaluate.tasks.wsd import WsdTask
+from polyseme.evaluate.settings import Setting
+from polyseme.evaluate.spaces import make_spaces
+from polyseme.evaluate.tasks.base import MeasuredView, Task
 from polyseme.results.evaluation import Evaluation, Score
-from polyseme.results.plots import Plot
 from polyseme.runtime.progress import Progress
-from polyseme.store.manifest import FULL, ViewSpec, read_manifest
+from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import UnsavedVectorSpace, VectorSpace
-from polyseme.types import Doubles, FitOn, Metric
-
-RESAMPLES = 1000
-_RESAMPLES_AT_ONCE = 50
+from polyseme.store.space import VectorSpace
+from polyseme.types import FitOn, Metric
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
+    """The settings to score, and how. It can run any task.
+
+    Attributes:
+        snapshot: The store.
+        settings: The saved views and other settings, by name.
+        metrics: The distances under which each is scored.
+        fit_on: Whether settings are fitted on the store's vectors or on those that are scored.
+        tolerance: The loss of score that the recommendation may accept.
+        progress: Where to show progress.
+    """
+
     snapshot: Snapshot
     settings: dict[str, Setting]
     metrics: Sequence[Metric]
@@ -37,120 +40,91 @@ class Sweep:
     progress: Progress
 
     def run(self, task: Task) -> Evaluation:
-        spaces, cut, notes = self._spaces(task)
-        runs = [Run(space, {metric: Outcome() for metric in self.metrics}) for space in spaces]
-        with self.progress.bar("Scoring", len(runs)) as advance:
-            for run in runs:
-                task.run(run.space, run.outcomes)
-                advance(1)
-        rows = tuple(row for metric in self.metrics for row in self._rows(task, runs, metric, cut))
+        """Score every setting on `task`. The result is plain data that needs no store."""
+        made = make_spaces(self.snapshot, self.settings, task, self.fit_on, self.progress)
+        views = self._measure(task, made.spaces)
+        rows = []
+        for metric in self.metrics:
+            rows += self._scores(task, views, metric, made.cut_to_rank)
 
-        about = task.about
+        info = task.info
         return Evaluation(
-            task=about.task,
-            measure=about.measure,
+            task=info.task,
+            measure=info.measure,
             store=self.snapshot.root.name,
-            data=about.data,
-            missing=about.missing,
-            items=about.items,
-            item_name=about.item_name,
+            data=info.data,
+            missing=info.missing,
+            items=info.items,
+            item_name=info.item_name,
             encoder=self.snapshot.manifest.encoder,
-            rows=rows,
-            notes=about.notes + notes,
-            recommendation=recommend(rows, about, self.tolerance, self.snapshot, self.fit_on),
-            baselines=about.baselines,
-            analyses=task.analyses(runs) if isinstance(task, WsdTask) else (),
-            _predictions={
-                f"{run.space.spec.name}.{metric}": outcome.answers
-                for run in runs
-                for metric, outcome in run.outcomes.items()
-                if outcome.answers is not None
-            },
-            _plots=partial(self._plots, task, runs),
+            rows=tuple(rows),
+            notes=info.notes + made.warnings,
+            recommendation=recommend(rows, info, self.tolerance, self.snapshot, self.fit_on),
+            baselines=info.baselines,
+            analyses=task.analyses(views),
+            _predictions=_predictions(views),
+            _plots=task.plots(views),
         )
 
-    def _plots(self, task: Task, runs: list[Run]) -> list[Plot]:
-        try:
-            return task.plots(runs)
-        except StoreError as error:
-            root, then = self.snapshot.root, self.snapshot.manifest.generation
-            if read_manifest(root).generation == then:
-                raise
-            raise StoreError(
-                f"{root} has changed since it was evaluated. Evaluate it again for the figures."
-            ) from error
+    def _measure(self, task: Task, spaces: Sequence[VectorSpace]) -> list[MeasuredView]:
+        views = []
+        with self.progress.bar("Scoring", len(spaces)) as advance:
+            for space in spaces:
+                views.append(MeasuredView(space, task.measure(space, self.metrics)))
+                advance(1)
+        return views
 
-    def _spaces(self, task: Task) -> tuple[list[VectorSpace], set[str], tuple[str, ...]]:
-        """Each setting's vectors, the names of those cut to the rank, and notes on the fit."""
-        if all(setting.is_saved for setting in self.settings.values()):
-            return [VectorSpace(self.snapshot, name) for name in self.settings], set(), ()
-        full = VectorSpace(self.snapshot, FULL)
-        data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
-        context = FitContext(data, full, self.progress)
-        notes = []
-        spaces, cut = [], set[str]()
-        for name, setting in self.settings.items():
-            base = full if setting.layer is None else _layer_space(full, setting.layer)
-            if (method := setting.method) is None:
-                spaces.append(VectorSpace(self.snapshot, name) if setting.is_saved else base)
-            elif isinstance(method, SWT) and isinstance(task, WsdTask):
-                spaces.append(task.masked_space(base, method, name))
-            else:
-                fitted = fit_view(method, name, context)
-                if fitted.warning and fitted.warning not in notes:
-                    notes.append(fitted.warning)
-                spaces.append(UnsavedVectorSpace(full, fitted.spec, fitted.transform.apply))
-                cut |= {name} if fitted.is_cut else set()
-        return spaces, cut, tuple(notes)
+    def _scores(
+        self, task: Task, views: Sequence[MeasuredView], metric: Metric, cut_to_rank: set[str]
+    ) -> list[Score]:
+        """Return each view's row under one metric."""
+        all_items = np.arange(task.info.items)
+        values = {view.spec.name: view.measurements[metric].values for view in views}
+        scores = {name: task.score(values[name], all_items) for name in values}
+        resampled = {name: resampled_scores(task, values[name]) for name in values}
 
-    def _rows(self, task: Task, runs: list[Run], metric: Metric, cut: set[str]) -> list[Score]:
-        everything, full = np.arange(task.about.items), runs[0].outcomes[metric]
-        full_score, full_draws = task.score(full.values, everything), _draws(task, full)
-        if not self.snapshot.manifest.has_full:  # nothing to differ from
-            full_score, full_draws = full_score * np.nan, full_draws * np.nan
         rows = []
-        for run in runs:
-            spec, outcome = run.space.spec, run.outcomes[metric]
-            score = task.score(outcome.values, everything)
-            rows.append(
-                Score(
-                    view=spec.name,
-                    method=spec.method,
-                    dtype=spec.dtype,
-                    saved=self.settings[spec.name].is_saved,
-                    layer=self.settings[spec.name].layer,
-                    axes=spec.axes,
-                    cut_to_rank=spec.name in cut,
-                    bytes_per_vector=spec.bytes_per_vector,
-                    metric=metric,
-                    score=defined(score),
-                    difference=defined(score - full_score),
-                    interval=_interval(_draws(task, outcome) - full_draws),
-                    query_seconds=outcome.seconds,
-                    fitted_on=spec.fitted_on,
-                    **outcome.others,
-                )
+        for view in views:
+            name = view.spec.name
+            difference = None
+            interval = None
+            if FULL in values:  # without full vectors there is nothing to differ from
+                difference = defined(scores[name] - scores[FULL])
+                interval = percentile_interval(resampled[name] - resampled[FULL])
+            measurement = view.measurements[metric]
+            row = Score(
+                view=name,
+                method=view.spec.method,
+                dtype=view.spec.dtype,
+                saved=self.settings[name].is_saved,
+                layer=self.settings[name].layer,
+                axes=view.spec.axes,
+                cut_to_rank=name in cut_to_rank,
+                bytes_per_vector=view.spec.bytes_per_vector,
+                metric=metric,
+                score=defined(scores[name]),
+                difference=difference,
+                interval=interval,
+                query_seconds=measurement.seconds,
+                fitted_on=view.spec.fitted_on,
+                precision=measurement.precision,
+                recall=measurement.recall,
+                accuracy=measurement.accuracy,
+                threshold=measurement.threshold,
+                auc=measurement.auc,
+                change_agreement=measurement.change_agreement,
+                by_set=measurement.by_set,
+                by_pos=measurement.by_pos,
             )
+            rows.append(row)
         return rows
 
 
-def _layer_space(full: VectorSpace, layer: int) -> VectorSpace:
-    columns = layer_columns(full.snapshot.manifest.encoder, layer)
-    spec = ViewSpec(name=f"layer:{layer}", method="layer", axes=columns.stop - columns.start)
-    return UnsavedVectorSpace(full, spec, lambda vectors: np.ascontiguousarray(vectors[:, columns]))
-
-
-def _draws(task: Task, outcome: Outcome) -> Doubles:
-    """The score of each resample. The seed is fixed, so the draws of two views are paired."""
-    rng, items = np.random.default_rng(0), task.about.items
-    batches = range(RESAMPLES // _RESAMPLES_AT_ONCE)
-    resamples = (rng.integers(items, size=(_RESAMPLES_AT_ONCE, items)) for _ in batches)
-    return np.concatenate([task.score(outcome.values, resample) for resample in resamples])
-
-
-def _interval(differences: Doubles) -> tuple[float, float] | None:
-    usable = differences[~np.isnan(differences)]
-    if len(usable) < len(differences) / 2:
-        return None
-    low, high = np.percentile(usable, [2.5, 97.5])
-    return float(low), float(high)
+def _predictions(views: Sequence[MeasuredView]) -> dict[str, dict[str, str]]:
+    """Return the answers for each "view.metric", if the task gives any."""
+    predictions = {}
+    for view in views:
+        for metric, measurement in view.measurements.items():
+            if measurement.predictions is not None:
+                predictions[f"{view.spec.name}.{metric}"] = measurement.predictions
+    return predictions

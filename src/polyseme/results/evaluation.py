@@ -1,6 +1,5 @@
-"""What an evaluation returns."""
+"""What an evaluation returns. `api.evaluation_result` adds the methods that save it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -8,20 +7,45 @@ from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.results.base import Table
 from polyseme.results.plots import Plot
+from polyseme.text.formatting import counted
 from polyseme.types import EncoderSpec, Metric
 
-MEASURE_NAMES = {"f1": "F1", "auc": "AUC", "spearman": "Spearman", "overlap": "overlap"}
-OTHER_MEASURES = {
-    "precision": "precision",
-    "recall": "recall",
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "change_agreement": "change",
-}
+RESAMPLES = 1000  # of the bootstrap behind each interval
+FREQUENT_USAGES = 100  # a sense is frequent if it has more usages than this
+
+# How tables, figures and sentences name each value of `Evaluation.measure`.
+TASK_MEASURE_NAMES = {"f1": "F1", "auc": "AUC", "spearman": "Spearman", "overlap": "overlap"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
+    """How well one view does on the task, under one metric.
+
+    Attributes:
+        view: The name of a saved view, or a setting such as "pca:10%".
+        method: The compression method, or "full".
+        dtype: The type in which each axis is stored.
+        saved: Whether the store holds this view. Otherwise it was made only to be scored.
+        layer: The one encoder layer that was scored, in a sweep over layers.
+        axes: The number of axes kept. For sense masks, the mean over the senses.
+        cut_to_rank: Whether the fitted vectors differed along fewer axes than were asked for.
+        bytes_per_vector: The space that one vector takes.
+        metric: The distance that was used.
+        score: The task's main measure, or None where it is undefined.
+        difference: `score` minus the score of `full` under the same metric.
+        interval: The 95% interval of `difference`, from a paired bootstrap over the task's items.
+        query_seconds: The time that the task's distances took, with the vectors in memory.
+        fitted_on: The data on which the view was fitted.
+        precision: For WSD, the share of the answers that are right.
+        recall: For WSD, the share of the instances that are answered rightly.
+        accuracy: For WiC with development pairs, the share of pairs that `threshold` gets right.
+        threshold: The distance up to which two usages count as having the same sense.
+        auc: For WiC, and for change with binary gold, the area under the ROC curve.
+        change_agreement: For fidelity, Spearman's correlation with the change scores of `full`.
+        by_set: For WSD, F1 on each data set.
+        by_pos: For WSD, F1 on each part of speech.
+    """
+
     view: str
     method: str
     dtype: str
@@ -31,9 +55,9 @@ class Score:
     cut_to_rank: bool
     bytes_per_vector: int
     metric: Metric
-    score: float | None  # None where the measure is undefined
-    difference: float | None  # from full, under the same metric
-    interval: tuple[float, float] | None  # 95%, of the difference
+    score: float | None
+    difference: float | None
+    interval: tuple[float, float] | None
     query_seconds: float = field(compare=False)
     fitted_on: str | None
     precision: float | None = None
@@ -48,6 +72,15 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
+    """The F1 of a way to disambiguate that uses no vectors.
+
+    Attributes:
+        name: "first sense" (WordNet's) or "most frequent sense" (among the store's labels).
+        score: F1 on the whole test set.
+        by_set: F1 on each data set.
+        by_pos: F1 on each part of speech.
+    """
+
     name: str
     score: float
     by_set: dict[str, float]
@@ -56,11 +89,27 @@ class Baseline:
 
 @dataclass(frozen=True, kw_only=True)
 class MaskAnalysis:
+    """What one view's sense masks do to the senses. A figure that can't be measured is None.
+
+    Attributes:
+        view: The view or setting that has the masks.
+        frequent_senses: How many senses have over 100 usages. The cosines are of these alone.
+        cosine: The mean cosine between two usages of one sense: "unmasked", "masked", and with
+            "random" masks of the same size.
+        held_out_cosine: The same, with masks trained on one half of each sense's usages and
+            applied to the other half.
+        path_correlation: Spearman's correlation between the cosine of two senses' mean vectors
+            and their path similarity in WordNet: "unmasked" and "masked".
+        masked_by_pos: The mean number of axes that a sense loses, for each part of speech.
+        masked_by_sense: The number of axes that each frequent sense loses.
+        discarded_only_score: F1 when each sense keeps only the axes that its mask discards.
+    """
+
     view: str
     frequent_senses: int
-    cosine: dict[str, float | None]  # unmasked, masked and random
+    cosine: dict[str, float | None]
     held_out_cosine: dict[str, float | None]
-    path_correlation: dict[str, float | None]  # unmasked and masked
+    path_correlation: dict[str, float | None]
     masked_by_pos: dict[str, float]
     masked_by_sense: dict[str, int]
     discarded_only_score: float | None
@@ -68,6 +117,17 @@ class MaskAnalysis:
 
 @dataclass(frozen=True, kw_only=True)
 class Recommendation:
+    """The smallest setting that is shown to score within a tolerance of `full`.
+
+    Attributes:
+        status: "found", "keep full" if every smaller setting loses too much, or "undecided".
+        tolerance: The loss of score that was accepted.
+        summary: The advice in words.
+        view: The setting, if one was found.
+        metric: The distance to use with it.
+        command: The command that makes it the store's default view.
+    """
+
     status: Literal["found", "keep full", "undecided"]
     tolerance: float
     summary: str
@@ -78,6 +138,24 @@ class Recommendation:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Table[Score]):
+    """The scores of every view on one task.
+
+    Attributes:
+        rows: A score for each metric and view.
+        task: "wsd", "wic", "change" or "fidelity".
+        measure: What a row's `score` is: "f1", "auc", "spearman" or "overlap".
+        store: The name of the store's folder.
+        data: What was scored, such as the name of the gold file.
+        items: How many instances, pairs, words or queries were scored.
+        item_name: Which of these they are.
+        encoder: The encoder that made the vectors.
+        missing: The gold that could not be scored, and was left out on request.
+        notes: What else a reader of the scores should know.
+        recommendation: The smallest setting that is good enough.
+        baselines: For WSD, the scores that can be had without vectors.
+        analyses: For WSD on request, an analysis of each view that has sense masks.
+    """
+
     task: str
     measure: str
     store: str
@@ -85,16 +163,24 @@ class Evaluation(Table[Score]):
     items: int
     item_name: str
     encoder: EncoderSpec
-    missing: tuple[str, ...]  # gold that was left out, on request
+    missing: tuple[str, ...]
     notes: tuple[str, ...]
     recommendation: Recommendation
     baselines: tuple[Baseline, ...] = ()
     analyses: tuple[MaskAnalysis, ...] = ()
+    # For each "view.metric", the sense that each instance got.
     _predictions: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
-    _plots: Callable[[], list[Plot]] | None = field(default=None, repr=False, compare=False)
+    # Plots hold arrays, which `==` can't compare as a whole.
+    _plots: tuple[Plot, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics that were scored, in the order of the rows."""
+        return list(dict.fromkeys(row.metric for row in self.rows))
 
     def to_dict(self) -> dict[str, Any]:
-        fields = Table.to_dict(replace(self, _plots=None, _predictions={}))
+        """Return what the command prints with `--json`: the attributes, without the plots' data."""
+        fields = Table.to_dict(replace(self, _plots=(), _predictions={}))
         return {name: value for name, value in fields.items() if not name.startswith("_")}
 
     def require_same_data(self, other: "Evaluation") -> None:
@@ -111,11 +197,18 @@ class Evaluation(Table[Score]):
 
     def _basis(self) -> str:
         """Say what was scored, as in "change (cosine) on 46 words without ounce"."""
-        metrics = " and ".join(sorted({row.metric for row in self.rows}))
+        metrics = " and ".join(sorted(self.metrics))
         basis = f"{self.task} ({metrics})"
         # Fidelity has no gold to share: each store is compared with itself.
         if self.task != "fidelity":
-            basis += f" on {self.items:,} {self.item_name}"
+            basis += f" on {counted_items(self.items, self.item_name)}"
         if self.missing:
             basis += f" without {listing(self.missing)}"
         return basis
+
+
+def counted_items(count: int, item_name: str) -> str:
+    """Return a count of a task's items, whose name is given in the plural: "500 queries"."""
+    if count == 1:  # only a WSD test set can be so small
+        return counted(count, item_name.removesuffix("s"))
+    return f"{count:,} {item_name}"

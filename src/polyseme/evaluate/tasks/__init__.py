@@ -1,1 +1,1 @@
-"""What a sweep can score views on."""
+"""What a sweep can score views on. To add a task, subclass `base.Task`."""

@@ -1,30 +1,44 @@
 """Semantic change, scored against graded and binary gold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from polyseme.compress.fitting import FitData
 from polyseme.errors import InputError
-from polyseme.errors.wording import listing
+from polyseme.errors.wording import listing, option
 from polyseme.evaluate.measures import defined, roc_auc, spearman
-from polyseme.evaluate.tasks.base import Outcome, Run, TaskInfo, widest_of_each_method
-from polyseme.evaluate.tasks.sides import Sides, paired_vectors, split_by_period
-from polyseme.query.change.measures import average_pairwise_distance
-from polyseme.query.periods import find_period
-from polyseme.readers.gold.change import read_change_gold
-from polyseme.results.plots import Cumulative, Plot, Roc
+from polyseme.evaluate.tasks.base import MeasuredView, Measurement, Task, TaskInfo
+from polyseme.evaluate.tasks.cumulative_apd import SAMPLE_SIZE, cumulative_apd
+from polyseme.evaluate.tasks.period_usages import (
+    PeriodUsages,
+    measure_apd,
+    period_vectors,
+    split_by_period,
+)
+from polyseme.evaluate.tasks.plot_data import roc_plot, widest_by_method
+from polyseme.query.periods import Period, find_period
+from polyseme.readers.gold.change import ChangeGold, read_change_gold
+from polyseme.results.plots import Cumulative, CumulativeCurve, Plot
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
+from polyseme.text.formatting import counted
 from polyseme.types import Doubles, Metric, Rows
 
 _FEWEST_WORDS = 3
 _CURVE_POINTS = 40
 
 
-class ChangeTask:
+class ChangeTask(Task):
+    """Ranking words by their average pairwise distance (APD) between two periods.
+
+    The items are the gold words, and their values are their APDs. The main measure is Spearman's
+    correlation with the graded gold. Binary gold adds the area under the ROC curve.
+    """
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -33,31 +47,35 @@ class ChangeTask:
         between: tuple[str, str],
         allow_missing: bool,
     ) -> None:
-        periods = [find_period(snapshot, name) for name in between]
-        gold = read_change_gold(gold_path, binary_path, (periods[0].value, periods[1].value))
-        gold_word = {stored: w for w in gold.graded if (stored := snapshot.vocabulary.find(w))}
-        split = split_by_period(snapshot, sorted(gold_word), periods)
-        self._snapshot, self._words = snapshot, [sides for sides in split if sides.least]
-        words, notes = [gold_word[sides.word] for sides in self._words], gold.notes
+        first, second = (find_period(snapshot, name) for name in between)
+        gold = read_change_gold(gold_path, binary_path, (first.value, second.value))
+        usages = _usages_of_gold_words(snapshot, gold, [first, second])
 
-        if missing := sorted(gold.graded.keys() - set(words)):
-            notes += (
-                f"{len(missing)} of {len(gold.graded)} gold words lack usages in one period or "
-                f"both: {listing(missing)}.",
+        notes = gold.notes
+        missing = sorted(gold.graded.keys() - usages.keys())
+        if missing:
+            note = (
+                f"{len(missing)} of {counted(len(gold.graded), 'gold word')} lack usages in one "
+                f"period or both: {listing(missing)}."
             )
             if not allow_missing:
-                raise InputError(f"{notes[-1]} Index them, or score the rest with --allow-missing.")
-        if len(words) < _FEWEST_WORDS:
+                remedy = f"Index them, or score the rest with {option('allow_missing', True)}."
+                raise InputError(f"{note} {remedy}")
+            notes += (note,)
+        if len(usages) < _FEWEST_WORDS:
             raise InputError(
-                f"A ranking needs {_FEWEST_WORDS} gold words with usages, not {len(words)}."
+                f"A ranking needs {_FEWEST_WORDS} gold words with usages, not {len(usages)}."
             )
-        self._graded = np.array([gold.graded[word] for word in words])
-        self._changed = np.array([bool(gold.binary.get(word)) for word in words])
-        self.about = TaskInfo(
+
+        self._snapshot = snapshot
+        self._words = list(usages.values())
+        self._graded = np.array([gold.graded[word] for word in usages])
+        self._changed = np.array([bool(gold.binary.get(word)) for word in usages])
+        self.info = TaskInfo(
             task="change",
             measure="spearman",
             data=f"{gold_path.absolute().name}, from {between[0]} to {between[1]}",
-            items=len(words),
+            items=len(usages),
             item_name="words",
             fewest_items=20,
             missing=tuple(missing),
@@ -65,50 +83,69 @@ class ChangeTask:
         )
 
     def scored_vectors(self) -> FitData:
-        rows = np.unique(
-            np.concatenate([side for w in self._words for side in (w.first, w.second)])
-        )
+        rows = np.unique(np.concatenate([usages.rows for usages in self._words]))
         full = VectorSpace(self._snapshot, FULL)
-        return FitData(f"the {len(rows):,} scored vectors", rows, full.vectors)
+        return FitData(f"the {counted(len(rows), 'scored vector')}", rows, full.vectors)
 
-    def run(self, space: VectorSpace, outcomes: dict[Metric, Outcome]) -> None:
-        score_words(space, self._words, outcomes)
-        for outcome in outcomes.values():
-            outcome.others = {"auc": defined(roc_auc(outcome.values, self._changed))}
+    def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
+        measurements = {}
+        for metric, apds in measure_apd(space, self._words, metrics).items():
+            auc = defined(roc_auc(apds.values, self._changed))
+            measurements[metric] = replace(apds, auc=auc)
+        return measurements
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
         return spearman(values[items], self._graded[items])
 
-    def plots(self, runs: Sequence[Run]) -> list[Plot]:
-        curves = {run.space.spec.method: self._curve(run) for run in widest_of_each_method(runs)}
-        roc = Roc("words that changed", self._changed, [run.values() for run in runs])
+    def plots(self, views: Sequence[MeasuredView]) -> tuple[Plot, ...]:
+        cumulative = self._cumulative_plot(views)
         has_both_classes = self._changed.any() and not self._changed.all()
-        return [roc, Cumulative(curves)] if has_both_classes else [Cumulative(curves)]
+        if not has_both_classes:
+            return (cumulative,)
+        return roc_plot("words that changed", self._changed, views), cumulative
 
-    def _curve(self, run: Run) -> tuple[list[int], dict[Metric, list[float]]]:
-        axes = run.space.spec.axes
-        counts = sorted({round(n) for n in np.geomspace(min(2, axes), axes, _CURVE_POINTS)})
-        counts = [axes] if run.space.spec.name == FULL else counts
-        scores = np.array(
-            [
-                [
-                    [average_pairwise_distance(a[:, :n], b[:, :n], m) for n in counts]
-                    for m in run.outcomes
-                ]
-                for _, a, b in paired_vectors(run.space, self._words)
-            ]
-        )
-        by_metric = spearman(np.moveaxis(scores, 0, -1), self._graded).tolist()
-        return counts, dict(zip(run.outcomes, by_metric, strict=True))
+    def _cumulative_plot(self, views: Sequence[MeasuredView]) -> Cumulative:
+        curves = {}
+        sampled_words = 0
+        for method, view in widest_by_method(views).items():
+            if method == FULL:  # its axes are in no order, so its first few mean nothing
+                curves[method] = self._single_point(view)
+                continue
+            curves[method] = self._curve(view)
+            if "euclidean" in view.metrics:
+                sampled_words = sum(usages.larger_count > SAMPLE_SIZE for usages in self._words)
+        return Cumulative(curves=curves, sample_size=SAMPLE_SIZE, sampled_words=sampled_words)
+
+    def _single_point(self, view: MeasuredView) -> CumulativeCurve:
+        correlations = {
+            metric: [float(spearman(measurement.values, self._graded))]
+            for metric, measurement in view.measurements.items()
+        }
+        return CumulativeCurve(axis_counts=[view.spec.axes], correlations=correlations)
+
+    def _curve(self, view: MeasuredView) -> CumulativeCurve:
+        """Correlate the gold with the APDs on the first n axes, at even steps of log n."""
+        axes = view.spec.axes
+        axis_counts = sorted({round(n) for n in np.geomspace(min(2, axes), axes, _CURVE_POINTS)})
+        apds = {metric: np.empty((len(axis_counts), len(self._words))) for metric in view.metrics}
+        for position, (first, second) in enumerate(period_vectors(view.space, self._words)):
+            for metric in view.metrics:
+                apds[metric][:, position] = cumulative_apd(first, second, axis_counts, metric)
+        correlations = {metric: spearman(apds[metric], self._graded).tolist() for metric in apds}
+        return CumulativeCurve(axis_counts=axis_counts, correlations=correlations)
 
 
-def score_words(
-    space: VectorSpace, words: Sequence[Sides], outcomes: dict[Metric, Outcome]
-) -> None:
-    """Set each outcome's values to the words' APD."""
-    for outcome in outcomes.values():
-        outcome.values = np.empty(len(words))
-    for number, (_, first, second) in enumerate(paired_vectors(space, words)):
-        for metric, outcome in outcomes.items():
-            with outcome.timing():
-                outcome.values[number] = average_pairwise_distance(first, second, metric)
+def _usages_of_gold_words(
+    snapshot: Snapshot, gold: ChangeGold, periods: Sequence[Period]
+) -> dict[str, PeriodUsages]:
+    """Return the usages of each gold word that has some in both periods, by the gold's spelling."""
+    gold_spellings = {}
+    for word in gold.graded:
+        stored = snapshot.vocabulary.find(word)
+        if stored:
+            gold_spellings[stored] = word
+    return {
+        gold_spellings[usages.word]: usages
+        for usages in split_by_period(snapshot, sorted(gold_spellings), periods)
+        if usages.smaller_count > 0
+    }

@@ -1,4 +1,7 @@
-"""What sense masks do to the senses: the analyses of the SWT paper's section 4.5."""
+"""What sense masks do to the senses: the analyses of the SWT paper's section 4.5.
+
+Throughout, `kept` has a row for each frequent sense, and is True for the axes that its mask keeps.
+"""
 
 from itertools import combinations
 
@@ -9,105 +12,159 @@ from polyseme.compress.methods import DIRECT, SWT
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.query.backend import unit
 from polyseme.query.senses.wordnet import WordNet
-from polyseme.results.evaluation import MaskAnalysis
+from polyseme.results.evaluation import FREQUENT_USAGES, MaskAnalysis
 from polyseme.results.plots import SensePicture
 from polyseme.runtime.progress import Progress
 from polyseme.store.labelled import labelled_usages
 from polyseme.store.masks import Masks
 from polyseme.store.space import VectorSpace
-from polyseme.types import Mask, Rows, SenseKey, Vectors
+from polyseme.types import Doubles, Mask, Rows, SenseKey, Solver, Vectors
 
-FREQUENT = 100  # a sense needs more usages than this
-_PICTURED_SENSES = 20
+_MOST_PICTURED_SENSES = 20
+_FEWEST_SENSES = 3  # for a picture in two dimensions, or for a correlation over pairs of senses
 
 
 class FrequentSenses:
-    """The senses of a view's masks that have enough usages to measure, most frequent first."""
+    """The senses of a view's masks that have enough usages to measure, most frequent first.
+
+    Usages at the `excluded` rows are not counted or read.
+    """
 
     def __init__(self, space: VectorSpace, masks: Masks, excluded: Rows) -> None:
-        self._space, self._masks = space, masks
-        self._classes: dict[SenseKey, str | None] = {}
+        self._space = space
+        self._masks = masks
+        self._word_classes: dict[SenseKey, str | None] = {}
         rows: dict[SenseKey, Rows] = {}
-        for found in labelled_usages(
-            space.snapshot, sorted({w for w, _ in masks.senses}), excluded
-        ):
-            rows |= found.by_sense()
-            self._classes |= {
-                (found.word, s): c for s, c in zip(found.senses, found.classes, strict=True)
-            }
-        ordered = sorted(masks.senses, key=lambda sense: -len(rows.get(sense, ())))
-        self.rows = {sense: rows[sense] for sense in ordered if len(rows.get(sense, ())) > FREQUENT}
+        words = sorted({word for word, _ in masks.senses})
+        for labelled in labelled_usages(space.snapshot, words, excluded):
+            rows |= labelled.by_sense()
+            for sense, word_class in zip(labelled.senses, labelled.classes, strict=True):
+                self._word_classes[labelled.word, sense] = word_class
 
-    def analyse(self, wordnet: WordNet | None, discarded_only: float | None) -> MaskAnalysis:
-        senses, masks = list(self.rows), self._masks
-        kept, masked = masks.of(senses), (~masks.kept).sum(axis=1)
-        classes = np.array([self._classes.get(sense) or "" for sense in masks.senses])
-        before, after = (self._path_correlation(wordnet, use) for use in (np.ones_like(kept), kept))
+        frequent = [sense for sense in masks.senses if len(rows.get(sense, ())) > FREQUENT_USAGES]
+        frequent.sort(key=lambda sense: len(rows[sense]), reverse=True)
+        self._rows = {sense: rows[sense] for sense in frequent}
+
+    def analyse(self, wordnet: WordNet | None, discarded_only_score: float | None) -> MaskAnalysis:
+        """Measure what the masks do. The F1 of the discarded axes is the task's to measure."""
+        senses = list(self._rows)
+        kept = self._masks.of(senses)
+        masked_counts = (~kept).sum(axis=1).tolist()
         return MaskAnalysis(
             view=self._space.spec.name,
             frequent_senses=len(senses),
-            cosine=self._cosines(self.rows, kept),
+            cosine=self._within_sense_cosines(self._rows, kept),
             held_out_cosine=self._held_out_cosines(kept),
-            path_correlation={"unmasked": before, "masked": after},
-            masked_by_pos={
-                str(c): float(masked[classes == c].mean()) for c in np.unique(classes) if c
+            path_correlation={
+                "unmasked": self._path_correlation(wordnet, np.ones_like(kept)),
+                "masked": self._path_correlation(wordnet, kept),
             },
-            masked_by_sense={
-                s: int((~own).sum()) for (_, s), own in zip(senses, kept, strict=True)
-            },
-            discarded_only_score=discarded_only,
+            masked_by_pos=self._masked_by_word_class(),
+            masked_by_sense=dict(zip(_names(senses), masked_counts, strict=True)),
+            discarded_only_score=discarded_only_score,
         )
 
     def picture(self) -> SensePicture | None:
-        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+        """Place a sample of the commonest senses' usages in a plane, unmasked and masked.
 
-        senses = list(self.rows)[:_PICTURED_SENSES]
-        if len(senses) < 3:
+        Returns None if the senses are too few, or their vectors too alike, to span a plane.
+        """
+        senses = list(self._rows)[:_MOST_PICTURED_SENSES]
+        if len(senses) < _FEWEST_SENSES:
             return None
         rng = np.random.default_rng(0)
-        rows = np.concatenate([rng.permutation(self.rows[sense])[:FREQUENT] for sense in senses])
-        vectors, labels = self._space.vectors(rows), np.arange(len(senses)).repeat(FREQUENT)
-        both = {
-            "unmasked": vectors,
-            self._space.spec.name: vectors * self._masks.of(senses)[labels],
-        }
-        lda = LinearDiscriminantAnalysis(n_components=2)
-        points = {name: lda.fit_transform(own, labels) for name, own in both.items()}
-        return SensePicture([sense for _, sense in senses], labels, points)
+        samples = [rng.permutation(self._rows[sense])[:FREQUENT_USAGES] for sense in senses]
+        vectors = self._space.vectors(np.concatenate(samples))
+        labels = np.arange(len(senses)).repeat(FREQUENT_USAGES)
 
-    def _cosines(self, rows: dict[SenseKey, Rows], kept: Mask) -> dict[str, float | None]:
-        """The mean within-sense cosine, with these masks and with random ones of their size."""
-        masks = {"unmasked": np.ones_like(kept), "masked": kept}
-        masks["random"] = np.random.default_rng(0).permuted(kept, axis=1)
-        values = [
-            [_within_cosine(vectors * use[number]) for use in masks.values()]
-            for number, vectors in self._space.grouped(enumerate(rows.values()))
-        ]
-        means = np.mean(values, axis=0).tolist() if values else [None] * len(masks)
-        return dict(zip(masks, means, strict=True))
+        unmasked = _discriminant_plane(vectors, labels)
+        masked = _discriminant_plane(vectors * self._masks.of(senses)[labels], labels)
+        if unmasked is None or masked is None:
+            return None
+        points = {"unmasked": unmasked, self._space.spec.name: masked}
+        return SensePicture(senses=_names(senses), labels=labels, points=points)
+
+    def _masked_by_word_class(self) -> dict[str, float]:
+        """Return the mean number of masked axes, over all senses and not only the frequent."""
+        masked_counts = (~self._masks.kept).sum(axis=1)
+        counts_by_class: dict[str, list[int]] = {}
+        for sense, count in zip(self._masks.senses, masked_counts, strict=True):
+            word_class = self._word_classes.get(sense)
+            if word_class:
+                counts_by_class.setdefault(word_class, []).append(count)
+        return {name: float(np.mean(counts_by_class[name])) for name in sorted(counts_by_class)}
+
+    def _within_sense_cosines(
+        self, rows: dict[SenseKey, Rows], kept: Mask
+    ) -> dict[str, float | None]:
+        """Return the mean cosine within a sense: with no masks, these, and these shuffled."""
+        variants = {
+            "unmasked": np.ones_like(kept),
+            "masked": kept,
+            "random": np.random.default_rng(0).permuted(kept, axis=1),
+        }
+        if not rows:
+            return dict.fromkeys(variants)
+        cosines = []  # senses by variants
+        for position, vectors in self._space.grouped(enumerate(rows.values())):
+            masks = [variant[position] for variant in variants.values()]
+            cosines.append([_mean_pairwise_cosine(vectors * mask) for mask in masks])
+        means = np.mean(cosines, axis=0).tolist()
+        return dict(zip(variants, means, strict=True))
 
     def _held_out_cosines(self, kept: Mask) -> dict[str, float | None]:
-        """Masks of the same size, trained on the first half of each sense and tried on the rest."""
-        first, rest = (
-            {s: np.array_split(rows, 2)[n] for s, rows in self.rows.items()} for n in (0, 1)
-        )
-        method = SWT(threshold=0, solver="direct" if self._space.spec.method == DIRECT else "paper")
-        weights = weigh_senses(self._space, first, method, Progress(False))
-        return self._cosines(rest, weights.ranks() < kept.sum(axis=1, keepdims=True))
+        """Train masks of these sizes on the first half of each sense, and measure the rest."""
+        training = {}
+        held_out = {}
+        for sense, rows in self._rows.items():
+            training[sense], held_out[sense] = np.array_split(rows, 2)
+        solver: Solver = "direct" if self._space.spec.method == DIRECT else "paper"
+        method = SWT(threshold=0, solver=solver)  # the threshold plays no part in the weights
+        weights = weigh_senses(self._space, training, method, Progress(False))
+        sizes = kept.sum(axis=1, keepdims=True)
+        return self._within_sense_cosines(held_out, weights.ranks() < sizes)
 
     def _path_correlation(self, wordnet: WordNet | None, kept: Mask) -> float | None:
-        if wordnet is None or len(self.rows) < 3:
+        """Correlate the cosine of two senses' means with their path similarity in WordNet."""
+        if wordnet is None or len(self._rows) < _FEWEST_SENSES:
             return None
-        means = np.stack([own.mean(axis=0) for _, own in self._space.grouped(self.rows.items())])
-        means, keys = unit(means * kept), [sense for _, sense in self.rows]
-        pairs = [
-            (means[i] @ means[j], similarity)
-            for i, j in combinations(range(len(keys)), 2)
-            if (similarity := wordnet.path_similarity(keys[i], keys[j])) is not None
-        ]
-        return defined(spearman(*np.array(pairs).T)) if pairs else None
+        means = [vectors.mean(axis=0) for _, vectors in self._space.grouped(self._rows.items())]
+        directions = unit(np.stack(means) * kept)
+        names = _names(list(self._rows))
+
+        cosines = []
+        similarities = []
+        for first, second in combinations(range(len(names)), 2):
+            similarity = wordnet.path_similarity(names[first], names[second])
+            if similarity is not None:
+                cosines.append(directions[first] @ directions[second])
+                similarities.append(similarity)
+        if not cosines:
+            return None
+        return defined(spearman(np.array(cosines, np.float64), np.array(similarities)))
 
 
-def _within_cosine(vectors: Vectors) -> float:
-    total, count = unit(vectors).sum(axis=0, dtype=np.float64), len(vectors)
+def _names(senses: list[SenseKey]) -> list[str]:
+    return [name for _, name in senses]
+
+
+def _mean_pairwise_cosine(vectors: Vectors) -> float:
+    """Return the mean cosine between two different vectors, without going through the pairs.
+
+    If s is the sum of the n unit vectors, s . s sums the cosines of all n^2 ordered pairs, of
+    which the n of a vector with itself are 1. So the mean is (s . s - n) / (n (n - 1)).
+    """
+    total = unit(vectors).sum(axis=0, dtype=np.float64)
+    count = len(vectors)
     return float((total @ total - count) / (count * (count - 1)))
+
+
+def _discriminant_plane(vectors: Vectors, labels: Rows) -> Doubles | None:
+    """Return the vectors' first two linear discriminants, or None if they have fewer."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis  # slow to import
+
+    # The method divides by the spread within the senses, which copies of one sentence lack.
+    if len(np.unique(vectors, axis=0)) <= len(np.unique(labels)):
+        return None
+    points: Doubles = LinearDiscriminantAnalysis().fit_transform(vectors, labels)
+    return points[:, :2].copy() if points.shape[1] >= 2 else None

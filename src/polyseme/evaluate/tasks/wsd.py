@@ -1,4 +1,4 @@
-"""Word sense disambiguation, scored against a Raganato test set."""
+"""Word sense disambiguation (WSD), scored against a test set in Raganato's format."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +7,12 @@ from polyseme.compress.fitting import FitData
 from polyseme.compress.masking import SenseWeights, mask_spec, trainable_senses, weigh_senses
 from polyseme.compress.methods import SWT, method_name
 from polyseme.errors import InputError
-from polyseme.errors.wording import listing
+from polyseme.errors.wording import listing, option
 from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.measures import defined, f1
-from polyseme.evaluate.tasks.base import Outcome, Run, TaskInfo
+from polyseme.evaluate.measures import defined
+from polyseme.evaluate.tasks.base import MeasuredView, Measurement, Stopwatch, Task, TaskInfo
 from polyseme.evaluate.tasks.mask_analysis import FrequentSenses
-from polyseme.evaluate.tasks.wsd_scores import Scorer
+from polyseme.evaluate.tasks.wsd_scores import Scorer, f1_of
 from polyseme.query.senses.classifiers import Knn
 from polyseme.query.senses.disambiguation import Query, find_voters
 from polyseme.query.senses.wordnet import WordNet
@@ -27,10 +27,18 @@ from polyseme.store.manifest import SENSE
 from polyseme.store.masks import Masks
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
-from polyseme.types import Classifier, Doubles, Metric, Rows, Usage
+from polyseme.text.formatting import counted
+from polyseme.types import Classifier, Doubles, Metric, Rows, Solver, Usage
 
 
-class WsdTask:
+class WsdTask(Task):
+    """Giving each test instance the sense that the store's labelled usages of its word vote for.
+
+    The items are the instances, and their values say whether each was answered, and rightly. The
+    main measure is F1. With `fallback`, an instance that nothing votes on gets WordNet's first
+    sense. With `analyse`, each view that has sense masks is analysed as well.
+    """
+
     def __init__(
         self,
         encoder: CachingEncoder,
@@ -42,39 +50,33 @@ class WsdTask:
         fallback: bool,
         analyse: bool = False,
     ) -> None:
-        self._analyse = analyse
-        snapshot, self._progress = encoder.snapshot, encoder.progress
+        snapshot = encoder.snapshot
         if not snapshot.labelled:
             raise InputError("The store has no labelled usages. Index some first, such as SemCor.")
         instances, gold = _read_test_set(data, gold_file or key_file(data))
-        self._ids, self._scorer = [usage.id for usage in instances], Scorer(instances, gold)
-        self._classifier, self._k = classifier, k
-        self._copies = _stored_copies(snapshot, instances)
         queries = [Query.of_lemma(usage) for usage in instances]
-        self._groups = find_voters(snapshot, queries, self._copies)
-        self._encoded = encoder.encode([usage.target for usage in instances])
-        self._weights: dict[tuple[str, str], SenseWeights] = {}
-        self._wordnet = wordnet
-        first_senses = [wordnet.first_sense(q.readings) if wordnet else None for q in queries]
-        self._fallbacks = [sense if fallback else None for sense in first_senses]
 
-        notes = []
-        if unseen := len(instances) - sum(len(group.numbers) for group in self._groups):
-            fate = (
-                "no answer"
-                if not fallback
-                else "WordNet's first sense"
-                if wordnet
-                else "no answer: give --wordnet"
-            )
-            notes.append(
-                f"{unseen:,} instances have no labelled usage of their word, and got {fate}."
-            )
-        if len(self._copies):
-            notes.append(f"{len(self._copies):,} test usages are in the store. They did not vote.")
-            if any(view.method == SENSE or view.masks for view in snapshot.manifest.views):
-                notes.append("Saved views that were fitted on the store's labels have seen them.")
-        self.about = TaskInfo(
+        self._classifier = classifier
+        self._k = k
+        self._wordnet = wordnet
+        self._analyse = analyse
+        self._progress = encoder.progress
+        self._scorer = Scorer(instances, gold)
+        # A test instance that has been indexed must neither vote nor train masks.
+        self._indexed_instances = _rows_of_instances(snapshot, instances)
+        self._groups = find_voters(snapshot, queries, self._indexed_instances)
+        self._encoded = encoder.encode([usage.target for usage in instances])
+        # Masks of every size are cut from the same weights, for one base space and solver.
+        self._weights: dict[tuple[str, Solver], SenseWeights] = {}
+
+        no_answers: list[str | None] = [None] * len(instances)
+        first_senses = no_answers
+        if wordnet:
+            first_senses = [wordnet.first_sense(query.readings) for query in queries]
+        self._fallback_answers = first_senses if fallback else no_answers
+
+        notes = self._notes_on_unseen(len(instances), fallback) + self._notes_on_indexed(snapshot)
+        self.info = TaskInfo(
             task="wsd",
             measure="f1",
             data=data.name,
@@ -82,96 +84,134 @@ class WsdTask:
             item_name="instances",
             fewest_items=100,
             baselines=self._scorer.baselines(self._groups, first_senses),
-            notes=tuple(notes),
+            notes=notes,
         )
 
     def scored_vectors(self) -> FitData:
         return FitData.of_array(self._encoded.vectors[self._encoded.found])
 
-    def masked_space(self, full: VectorSpace, method: SWT, name: str) -> VectorSpace:
-        """Masks for the tested words alone: those of other words would never be used."""
-        if (key := (full.spec.name, method.solver)) not in self._weights:
+    def masked_space(self, base: VectorSpace, method: SWT, name: str) -> VectorSpace:
+        """Train masks for the tested words alone: those of other words would never be used."""
+        key = (base.spec.name, method.solver)
+        if key not in self._weights:
             words = sorted({word for group in self._groups for word, _ in group.senses})
-            senses = trainable_senses(full, words, self._copies)
-            self._weights[key] = weigh_senses(full, senses, method, self._progress)
+            senses = trainable_senses(base, words, self._indexed_instances)
+            self._weights[key] = weigh_senses(base, senses, method, self._progress)
         weights = self._weights[key]
         masks = weights.masks(method)
         spec = mask_spec(name, method_name(method), masks, weights, max(1, weights.usages))
-        return UnsavedVectorSpace(full, spec, masks=masks)
+        return UnsavedVectorSpace(base, spec, masks=masks)
 
-    def run(self, space: VectorSpace, outcomes: dict[Metric, Outcome]) -> None:
-        queries, found = space.project(self._encoded.vectors), self._encoded.found
-        answers = {metric: list(self._fallbacks) for metric in outcomes}
-        for group, base in space.grouped((group, group.rows) for group in self._groups):
-            for metric, outcome in outcomes.items():
+    def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
+        queries = space.project(self._encoded.vectors)
+        answers = {metric: list(self._fallback_answers) for metric in metrics}
+        stopwatches = {metric: Stopwatch() for metric in metrics}
+        for group, voters in space.grouped((group, group.rows) for group in self._groups):
+            for metric in metrics:
                 knn = Knn(self._classifier, self._k, metric, space.masks)
-                with outcome.timing():
-                    decisions = knn.decide(queries[group.numbers], base, group.senses)
-                for number, ((_, sense), _) in zip(group.numbers, decisions, strict=True):
-                    if found[number]:
-                        answers[metric][number] = sense
-        for metric, outcome in outcomes.items():
-            outcome.values = self._scorer.judge(answers[metric])
-            outcome.answers = {id: s for id, s in zip(self._ids, answers[metric], strict=True) if s}
-            correct, answered = outcome.values.sum(axis=0).tolist()
-            outcome.others = {
-                "precision": correct / max(1, answered),
-                "recall": correct / len(self._ids),
-                **self._scorer.parts(outcome.values),
-            }
+                with stopwatches[metric].running():
+                    decisions = knn.decide(queries[group.numbers], voters, group.senses)
+                for position, decision in zip(group.numbers, decisions, strict=True):
+                    if self._encoded.found[position]:
+                        _, sense = decision.sense
+                        answers[metric][position] = sense
+        return {
+            metric: self._scorer.measurement(answers[metric], stopwatches[metric].seconds)
+            for metric in metrics
+        }
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
-        return f1(correct=values[items, 0], answered=values[items, 1])
+        return f1_of(values[items])
 
-    def analyses(self, runs: Sequence[Run]) -> tuple[MaskAnalysis, ...]:
+    def analyses(self, views: Sequence[MeasuredView]) -> tuple[MaskAnalysis, ...]:
         if not self._analyse:
             return ()
-        found = []
-        for run, masks in _masked(runs):
-            metric, outcome = next(iter(run.outcomes)), Outcome()
-            opposite = Masks(masks.senses, ~masks.kept)
-            self.run(
-                UnsavedVectorSpace(run.space, run.space.spec, masks=opposite), {metric: outcome}
-            )
-            frequent = FrequentSenses(run.space, masks, self._copies)
-            found.append(frequent.analyse(self._wordnet, defined(f1(*outcome.values.T))))
-        return tuple(found)
+        analyses = []
+        for view, masks in _masked_views(views):
+            discarded_only_score = self._score_of_discarded_axes(view, masks)
+            frequent = FrequentSenses(view.space, masks, self._indexed_instances)
+            analyses.append(frequent.analyse(self._wordnet, discarded_only_score))
+        return tuple(analyses)
 
-    def plots(self, runs: Sequence[Run]) -> list[Plot]:
-        for run, masks in _masked(runs)[:1]:
-            if picture := FrequentSenses(run.space, masks, self._copies).picture():
-                return [picture]
-        return []
+    def plots(self, views: Sequence[MeasuredView]) -> tuple[Plot, ...]:
+        masked = _masked_views(views)
+        if not masked:
+            return ()
+        view, masks = masked[0]
+        picture = FrequentSenses(view.space, masks, self._indexed_instances).picture()
+        return (picture,) if picture else ()
+
+    def _score_of_discarded_axes(self, view: MeasuredView, masks: Masks) -> float | None:
+        """Return F1 with each mask turned inside out, under the first metric."""
+        inverted = Masks(masks.senses, ~masks.kept)
+        space = UnsavedVectorSpace(view.space, view.spec, masks=inverted)
+        metric = view.metrics[0]
+        measurement = self.measure(space, [metric])[metric]
+        return defined(f1_of(measurement.values))
+
+    def _notes_on_unseen(self, instances: int, fallback: bool) -> tuple[str, ...]:
+        """Say what became of any instances whose word has no labelled usages."""
+        unseen = instances - sum(len(group.numbers) for group in self._groups)
+        if not unseen:
+            return ()
+        if not fallback:
+            answer = "no answer"
+        elif self._wordnet:
+            answer = "WordNet's first sense"
+        else:
+            answer = f"no answer: give {option('wordnet')}"
+        if unseen == 1:
+            return (f"1 instance has no labelled usage of its word, and got {answer}.",)
+        return (f"{unseen:,} instances have no labelled usage of their word, and got {answer}.",)
+
+    def _notes_on_indexed(self, snapshot: Snapshot) -> tuple[str, ...]:
+        """Say what follows from any test instances that are in the store."""
+        indexed = len(self._indexed_instances)
+        if not indexed:
+            return ()
+        if indexed == 1:
+            note = "1 test usage is in the store. It did not vote."
+        else:
+            note = f"{indexed:,} test usages are in the store. They did not vote."
+        if any(view.method == SENSE or view.masks for view in snapshot.manifest.views):
+            return note, "Saved views that were fitted on the store's labels have seen them."
+        return (note,)
 
 
-def _masked(runs: Sequence[Run]) -> list[tuple[Run, Masks]]:
-    """The runs with masks, apart from those of a sweep over layers."""
-    masked = (
-        (run, run.space.masks) for run in runs if not run.space.spec.name.startswith("layer:")
-    )
-    return [(run, masks) for run, masks in masked if masks]
+def _masked_views(views: Sequence[MeasuredView]) -> list[tuple[MeasuredView, Masks]]:
+    """Return each view that has masks with its masks, but not those of a sweep over layers."""
+    return [
+        (view, view.space.masks)
+        for view in views
+        if view.space.masks and not view.spec.name.startswith("layer:")
+    ]
 
 
 def _read_test_set(data: Path, keys_path: Path) -> tuple[list[Usage], list[list[str]]]:
+    """Return the instances and the gold senses of each. None may be lost, or F1 would mislead."""
     skips = SkipTally()
     source = Source(data, data.name, raganato.FORMAT, in_folder=False)
     instances = list(Selection().usages(source, skips))
     if skips.total() or not instances:
-        raise InputError(
-            f"{data} has instances that can't be scored: {str(skips) or 'it has none'}."
-        )
+        reasons = str(skips) or "it has none"
+        raise InputError(f"{data} has instances that can't be scored: {reasons}.")
+
     keys = read_keys(keys_path)
-    if unmatched := sorted(keys.keys() ^ {usage.id for usage in instances}):
+    unmatched = sorted(keys.keys() ^ {usage.id for usage in instances})
+    if unmatched:
+        verb = "is" if len(unmatched) == 1 else "are"
         raise InputError(
-            f"{data} has {len(instances):,} instances and {keys_path} has {len(keys):,}. "
-            f"{len(unmatched):,} ids are in only one: {listing(unmatched, 3)}. "
-            "Give the matching --gold."
+            f"{data} has {counted(len(instances), 'instance')} and {keys_path} has {len(keys):,}. "
+            f"{counted(len(unmatched), 'id')} {verb} in only one: {listing(unmatched, 3)}. "
+            f"Give the matching {option('gold')}."
         )
     return instances, [keys[usage.id] for usage in instances]
 
 
-def _stored_copies(snapshot: Snapshot, instances: Sequence[Usage]) -> Rows:
-    """Ids alone don't tell: every data set in this format starts at d000.s000.t000."""
+def _rows_of_instances(snapshot: Snapshot, instances: Sequence[Usage]) -> Rows:
+    """Return the rows at which the store holds any of these very instances."""
     rows = snapshot.rows_with_ids([usage.id for usage in instances])
+    # Ids alone don't tell: every data set in this format starts at d000.s000.t000.
     tested = {(usage.id, usage.target) for usage in instances}
-    return rows[[(usage.id, usage.target) in tested for usage in snapshot.usages(rows)]]
+    is_tested = [(usage.id, usage.target) in tested for usage in snapshot.usages(rows)]
+    return rows[is_tested]

@@ -1,1 +1,1 @@
-"""An evaluation's page, figures and tables."""
+"""An evaluation's page, figures and tables, made from its result alone."""

@@ -1,59 +1,35 @@
-"""The report's figures. With two evaluations, each has a column."""
+"""Which figures an evaluation has, with their titles and captions.
+
+Each function takes one evaluation, or two that are shown side by side.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from itertools import product
+from typing import TypeVar
 
-import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
-from sklearn.metrics import roc_curve
 
 from polyseme.encoder.spec import describe_encoder
-from polyseme.evaluate.measures import roc_auc
-from polyseme.reports.evaluation.mask_figures import by_layer, sense_pictures
-from polyseme.results.evaluation import MEASURE_NAMES, Evaluation
-from polyseme.results.plots import Cumulative, Differences, Roc, SensePicture
-from polyseme.store.manifest import FULL
+from polyseme.reports.evaluation import panels
+from polyseme.reports.evaluation.heat_maps import draw_heat_maps
+from polyseme.reports.evaluation.sense_pictures import draw_sense_pictures
+from polyseme.reports.evaluation.style import PAGE_WIDTH
+from polyseme.results.evaluation import FREQUENT_USAGES, Evaluation
+from polyseme.results.plots import Cumulative, PairDifferences, Roc, SensePicture
+from polyseme.text.formatting import counted
 from polyseme.types import Metric
 
 Data = TypeVar("Data")
 
-STYLE: Any = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 10,
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "text.parse_math": False,
-}
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = {
-    FULL: "#222222",
-    "sense": "#009e73",
-    "pca": "#0072b2",
-    "ica": "#d55e00",
-    "pca-whitened": "#999999",
-    "swt": "#e69f00",
-    "swt-direct": "#56b4e9",
-}
-_LABELS = {
-    FULL: "full",
-    "sense": "sense axes",
-    "pca": "PCA",
-    "ica": "ICA",
-    "pca-whitened": "whitened PCA",
-    "swt": "SWT",
-    "swt-direct": "SWT, direct",
-}
-_OTHER_COLOUR = "#cc79a7"
-_WIDTH = 9.6
+_LONE_PANEL_WIDTH = 0.7 * PAGE_WIDTH
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Drawing:
+    """A figure with its words. `name` goes into the names of its files."""
+
     name: str
     title: str
     caption: str
@@ -61,169 +37,121 @@ class Drawing:
 
 
 def draw_all(results: Sequence[Evaluation]) -> Iterator[Drawing]:
-    plots = [result._plots() if result._plots else [] for result in results]
-    yield Drawing(
-        "score-by-size",
-        "Score against size",
-        "Bars are the 95% interval of the difference from full. The grey band is the tolerance, "
-        "and a ring marks the recommendation, if there is one.",
-        _by_metric(results, results, _score_by_size, share=True),
-    )
+    """Draw each figure for which every one of the evaluations has the data."""
+    yield _score_by_size(results)
     if any(row.layer is not None for result in results for row in result):
-        figure = _by_metric(results, results, by_layer, share=True)
-        yield Drawing("layers", "Score by layer", "Each layer of the encoder by itself.", figure)
-    if pictures := _of_kind(plots, SensePicture):
-        caption = (
-            "100 usages of each of the commonest senses, under linear discriminant analysis. Each "
-            "sense wears its own mask, which by itself sets the senses apart."
+        yield _score_by_layer(results)
+    if pictures := _plot_of_each(results, SensePicture):
+        yield _senses(pictures)
+    if rocs := _plot_of_each(results, Roc):
+        yield _roc_curves(results, rocs)
+    if cumulatives := _plot_of_each(results, Cumulative):
+        yield _cumulative_axes(results, cumulatives)
+    if differences := _plot_of_each(results, PairDifferences):
+        yield _pair_differences(results, differences)
+
+
+def _score_by_size(results: Sequence[Evaluation]) -> Drawing:
+    return Drawing(
+        name="score-by-size",
+        title="Score against size",
+        caption=(
+            "Bars are the 95% interval of the difference from full. The grey band is the "
+            "tolerance, and a ring marks the recommendation, if there is one."
+        ),
+        figure=_panel_grid(results, results, panels.draw_score_by_size),
+    )
+
+
+def _score_by_layer(results: Sequence[Evaluation]) -> Drawing:
+    return Drawing(
+        name="layers",
+        title="Score by layer",
+        caption="Each layer of the encoder by itself.",
+        figure=_panel_grid(results, results, panels.draw_score_by_layer),
+    )
+
+
+def _senses(pictures: Sequence[SensePicture]) -> Drawing:
+    return Drawing(
+        name="senses",
+        title="Senses before and after masking",
+        caption=(
+            f"{FREQUENT_USAGES} usages of each of the commonest senses, under linear discriminant "
+            "analysis. Each sense has its own mask applied, which by itself sets the senses apart."
+        ),
+        figure=draw_sense_pictures(pictures),
+    )
+
+
+def _roc_curves(results: Sequence[Evaluation], rocs: Sequence[Roc]) -> Drawing:
+    return Drawing(
+        name="roc",
+        title="ROC curves",
+        caption=f"Finding the {rocs[0].positives}. Darker lines keep more axes. Numbers are AUC.",
+        figure=_panel_grid(results, rocs, panels.draw_roc, row_height=4.4, share_y=False),
+    )
+
+
+def _cumulative_axes(results: Sequence[Evaluation], cumulatives: Sequence[Cumulative]) -> Drawing:
+    caption = "Correlation with the graded gold when only the first axes of each method are used."
+    most_sampled = max(cumulatives, key=lambda cumulative: cumulative.sampled_words)
+    if most_sampled.sampled_words:
+        caption += (
+            f" For {counted(most_sampled.sampled_words, 'frequent word')}, the Euclidean curves "
+            f"use a seeded random sample of at most {counted(most_sampled.sample_size)} a period. "
+            "The line for full and the tables use every usage."
         )
-        yield Drawing(
-            "senses", "Senses before and after masking", caption, sense_pictures(pictures, _WIDTH)
-        )
-    if rocs := _of_kind(plots, Roc):
-        caption = f"Finding the {rocs[0].positives}. Darker lines keep more axes. Numbers are AUC."
-        yield Drawing("roc", "ROC curves", caption, _by_metric(results, rocs, _roc, height=4.4))
-    if curves := _of_kind(plots, Cumulative):
-        caption = (
-            "Correlation with the graded gold when only the first axes of each method are used."
-        )
-        figure = _by_metric(results, curves, _cumulative, share=True)
-        yield Drawing("cumulative-axes", "Spearman over cumulative axes", caption, figure)
-    if differences := _of_kind(plots, Differences):
-        caption = (
+    return Drawing(
+        name="cumulative-axes",
+        title="Spearman over cumulative axes",
+        caption=caption,
+        figure=_panel_grid(results, cumulatives, panels.draw_cumulative),
+    )
+
+
+def _pair_differences(results: Sequence[Evaluation], plots: Sequence[PairDifferences]) -> Drawing:
+    return Drawing(
+        name="pair-differences",
+        title="Differences within pairs",
+        caption=(
             "Each row is a pair, and each column an axis: the absolute difference between the two "
             "usages, scaled from 0 to 1 on each axis. An axis that tracks sense is lighter below "
             "the line than above it."
-        )
-        yield Drawing(
-            "pair-differences",
-            "Differences within pairs",
-            caption,
-            _heat_maps(results, differences),
-        )
+        ),
+        figure=draw_heat_maps(results, plots),
+    )
 
 
-def _of_kind(plots: Sequence[Sequence[object]], kind: type[Data]) -> list[Data]:
-    found = [plot for own in plots for plot in own if isinstance(plot, kind)]
-    return found if len(found) == len(plots) else []
+def _plot_of_each(results: Sequence[Evaluation], kind: type[Data]) -> list[Data]:
+    """Return each evaluation's plot of this kind, or nothing if one of them lacks it."""
+    plots: list[Data] = []
+    for result in results:
+        plots += [plot for plot in result._plots if isinstance(plot, kind)]
+    return plots if len(plots) == len(results) else []
 
 
-def _by_metric(
+def _panel_grid(
     results: Sequence[Evaluation],
     data: Sequence[Data],
-    draw: Callable[[Any, Data, Metric], None],
-    height: float = 3.5,
-    share: bool = False,
+    draw: Callable[[Axes, Data, Metric], None],
+    *,
+    row_height: float = 3.5,
+    share_y: bool = True,
 ) -> Figure:
-    metrics = dict.fromkeys(row.metric for row in results[0])
-    panels = [(metric, n) for metric in metrics for n in range(len(results))]
-    columns = min(2, len(panels))
-    rows = len(panels) // columns
-    figure = Figure(figsize=(_WIDTH * (0.4 + 0.3 * columns), height * rows), layout="constrained")
-    grid = figure.subplots(rows, columns, squeeze=False, sharey=share)
-    for axes, (metric, n) in zip(grid.flat, panels, strict=True):
-        draw(axes, data[n], metric)
-        encoder = f"{describe_encoder(results[n].encoder)}\n" if results[1:] else ""
-        axes.set_title(f"{encoder}{metric} distance", loc="left")
-        axes.tick_params(labelleft=True)
+    """Draw a panel for each metric and evaluation, two to a row. `data` follows `results`."""
+    contents = list(product(results[0].metrics, range(len(results))))
+    columns = min(2, len(contents))
+    rows = len(contents) // columns
+    width = PAGE_WIDTH if columns == 2 else _LONE_PANEL_WIDTH
+    figure = Figure(figsize=(width, row_height * rows), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False, sharey=share_y)
+
+    for panel, (metric, position) in zip(grid.flat, contents, strict=True):
+        draw(panel, data[position], metric)
+        title = f"{metric} distance"
+        if len(results) > 1:
+            title = f"{describe_encoder(results[position].encoder)}\n{title}"
+        panel.set_title(title, loc="left")
+        panel.tick_params(labelleft=True)  # sharing an axis hides them on the right
     return figure
-
-
-def _score_by_size(axes: Any, result: Evaluation, metric: Metric) -> None:
-    rows = [
-        row
-        for row in result
-        if row.metric == metric and row.score is not None and row.layer is None
-    ]
-    advice, lines = result.recommendation, dict[tuple[str, str, bool], list[Any]]()
-    for row in sorted(rows, key=lambda row: row.bytes_per_vector):
-        lines.setdefault((row.method, row.dtype, row.saved), []).append(row)
-    for (method, dtype, saved), line in lines.items():
-        colour, score = _COLOURS.get(method, _OTHER_COLOUR), line[0].score
-        if method == FULL:
-            axes.axhline(score, color=colour, linestyle="--", linewidth=1)
-            axes.axhspan(score - advice.tolerance, score, color="#000000", alpha=0.08, linewidth=0)
-        label = _LABELS.get(method, method) + ", int8" * (dtype == "int8")
-        is_saved_view = saved and method != FULL
-        axes.plot(
-            [row.bytes_per_vector for row in line],
-            [row.score for row in line],
-            color=colour,
-            marker="D" if is_saved_view else "s" if dtype == "int8" else "o",
-            markersize=4.5,
-            linestyle="" if saved else "-",
-            label=label + ", saved" * is_saved_view,
-        )
-        for row in (row for row in line if row.interval):
-            low, high = (row.score - row.difference + edge for edge in row.interval)
-            axes.vlines(row.bytes_per_vector, low, high, color=colour, alpha=0.35)
-    for row in (row for row in rows if (row.view, metric) == (advice.view, advice.metric)):
-        axes.scatter(row.bytes_per_vector, row.score, s=170, facecolor="none", edgecolor="#222222")
-    _log_axis(axes, "bytes a vector")
-    axes.set_ylabel(MEASURE_NAMES[result.measure])
-    if lines:
-        axes.legend(ncols=1 + (len(lines) > 4))
-
-
-def _roc(axes: Any, roc: Roc, metric: Metric) -> None:
-    axes.plot([0, 1], [0, 1], color="#bbbbbb", linewidth=0.7)
-    for spec, scores in roc.scores:
-        sizes = sorted({other.axes for other, _ in roc.scores if other.method == spec.method})
-        false_rate, true_rate, _ = roc_curve(roc.gold, scores[metric])
-        axes.plot(
-            false_rate,
-            true_rate,
-            color=_COLOURS.get(spec.method, _OTHER_COLOUR),
-            alpha=0.2 + 0.8 * (sizes.index(spec.axes) + 1) / len(sizes),
-            linewidth=1.1,
-            linestyle="--" if spec.name == FULL else "-",
-            zorder=2 + (spec.name == FULL),
-            label=f"{spec.name}  {roc_auc(scores[metric], roc.gold):.3f}",
-        )
-    axes.set(
-        xlabel="false positive rate", ylabel="true positive rate", xlim=(-0.01, 1), ylim=(0, 1.01)
-    )
-    axes.legend(loc="lower right", labelspacing=0.2, fontsize=7.5, frameon=True, edgecolor="none")
-
-
-def _cumulative(axes: Any, cumulative: Cumulative, metric: Metric) -> None:
-    for method, (counts, scores) in cumulative.curves.items():
-        style = {"color": _COLOURS.get(method, _OTHER_COLOUR), "label": _LABELS.get(method, method)}
-        if method == FULL:
-            axes.axhline(scores[metric][0], linestyle="--", linewidth=1, **style)
-        else:
-            axes.plot(counts, scores[metric], **style)
-    _log_axis(axes, "axes used")
-    axes.set_ylabel("Spearman")
-    axes.legend()
-
-
-def _heat_maps(results: Sequence[Evaluation], plots: Sequence[Differences]) -> Figure:
-    columns = max(len(plot.by_method) for plot in plots)
-    figure = Figure(figsize=(_WIDTH, 3.6 * len(plots)), layout="constrained")
-    rows = figure.subfigures(len(plots), squeeze=False)[:, 0]
-    for row, result, plot in zip(rows, results, plots, strict=True):
-        grid, split = row.subplots(1, columns, sharey=True, squeeze=False)[0], plot.same.sum()
-        for axes, (method, values) in zip(grid, plot.by_method.items(), strict=False):
-            spread = np.ptp(values, axis=0)
-            scaled = (values - values.min(axis=0)) / np.where(spread > 0, spread, 1)
-            ordered = scaled[np.argsort(~plot.same, kind="stable")]
-            image = axes.imshow(ordered, aspect="auto", cmap="magma", vmin=0, vmax=1)
-            axes.axhline(split - 0.5, color="white", linewidth=1)
-            name = "raw" if method == FULL else _LABELS.get(method, method)
-            means = f"mean {ordered[:split].mean():.2f} above, {ordered[split:].mean():.2f} below"
-            axes.set_title(f"{name}: {means}", loc="left", fontsize=9)
-            axes.set_xlabel("axis")
-        middles = [split / 2, (split + len(plot.same)) / 2]
-        grid[0].set_yticks(middles, ["same sense", "other sense"], rotation=90, va="center")
-        row.colorbar(image, ax=grid, aspect=30, pad=0.02)
-        if results[1:]:
-            row.suptitle(describe_encoder(result.encoder), fontsize=10)
-    return figure
-
-
-def _log_axis(axes: Any, label: str) -> None:
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_xlabel(label)

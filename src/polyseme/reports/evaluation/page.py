@@ -3,32 +3,58 @@
 import base64
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import matplotlib
-from matplotlib.figure import Figure
 
 from polyseme.encoder.spec import describe_encoder
-from polyseme.evaluate.sweep import RESAMPLES
 from polyseme.files.outputs import output_file, output_folder
-from polyseme.reports.evaluation import tables
-from polyseme.reports.evaluation.figures import STYLE, draw_all
+from polyseme.reports.evaluation.figures import Drawing, draw_all
+from polyseme.reports.evaluation.style import MATPLOTLIB_SETTINGS
+from polyseme.reports.evaluation.tables import TASK_NAMES, Grid, footnotes, heading, score_tables
 from polyseme.reports.templating import render, write_html
-from polyseme.results.evaluation import Evaluation
+from polyseme.results.evaluation import RESAMPLES, Evaluation, Recommendation, counted_items
 
-_PAGE_DPI, _PRINT_DPI = 120, 200
+_PAGE_DPI = 120
+_PRINT_DPI = 200
+_REVISION_CHARACTERS = 19
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Image:
+    """A figure as the template shows it."""
+
+    title: str
+    caption: str
+    data_url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Section:
+    """What the template shows of one evaluation."""
+
+    encoder: str
+    advice: Recommendation
+    tables: list[Grid]
+    notes: list[str]
 
 
 def write_page(path: Path, results: Sequence[Evaluation]) -> None:
-    with matplotlib.rc_context(STYLE):
-        figures = [(drawing, _data_url(drawing.figure)) for drawing in draw_all(results)]
+    """Write the report on one evaluation, or on two side by side."""
+    with matplotlib.rc_context(MATPLOTLIB_SETTINGS):
+        images = [_image(drawing) for drawing in draw_all(results)]
+    first = results[0]
     page = render(
         "reports/evaluation/page.html",
-        results=results,
-        figures=figures,
-        tables=tables,
-        describe_encoder=describe_encoder,
+        title=heading(first),
+        task_name=TASK_NAMES[first.task],
+        item_count=counted_items(first.items, first.item_name),
+        item_name=first.item_name,
+        data_name=first.data,
+        sections=[_section(result) for result in results],
+        images=images,
         resamples=RESAMPLES,
         version=version("polyseme"),
     )
@@ -36,15 +62,34 @@ def write_page(path: Path, results: Sequence[Evaluation]) -> None:
 
 
 def write_figures(folder: Path, results: Sequence[Evaluation]) -> None:
+    """Write each of the report's figures as PDF and PNG."""
     output_folder(folder)
-    with matplotlib.rc_context(STYLE):
+    task = results[0].task
+    with matplotlib.rc_context(MATPLOTLIB_SETTINGS):
         for drawing in draw_all(results):
-            for kind in ("pdf", "png"):
-                with output_file(folder / f"{results[0].task}-{drawing.name}.{kind}") as draft:
-                    drawing.figure.savefig(draft, format=kind, dpi=_PRINT_DPI)
+            for file_format in ("pdf", "png"):
+                with output_file(folder / f"{task}-{drawing.name}.{file_format}") as draft:
+                    drawing.figure.savefig(draft, format=file_format, dpi=_PRINT_DPI)
 
 
-def _data_url(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", dpi=_PAGE_DPI, metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
+def _image(drawing: Drawing) -> _Image:
+    svg = io.BytesIO()
+    drawing.figure.savefig(svg, format="svg", dpi=_PAGE_DPI, metadata={"Date": None})
+    encoded = base64.b64encode(svg.getvalue()).decode()
+    return _Image(
+        title=drawing.title,
+        caption=drawing.caption,
+        data_url=f"data:image/svg+xml;base64,{encoded}",
+    )
+
+
+def _section(result: Evaluation) -> _Section:
+    encoder = result.encoder
+    revision = encoder.revision[:_REVISION_CHARACTERS]
+    encoder_note = f"Encoded in {encoder.precision}, with model revision {revision}."
+    return _Section(
+        encoder=describe_encoder(encoder),
+        advice=result.recommendation,
+        tables=score_tables(result),
+        notes=[*footnotes(result), encoder_note],
+    )

@@ -1,129 +1,183 @@
-"""An evaluation's words and cells, the same in the terminal and on the page."""
+"""An evaluation's heading, tables and footnotes, the same in the terminal and on the page."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from polyseme.errors.wording import listing
-from polyseme.evaluate.tasks.mask_analysis import FREQUENT
 from polyseme.results.evaluation import (
-    MEASURE_NAMES,
-    OTHER_MEASURES,
+    FREQUENT_USAGES,
+    TASK_MEASURE_NAMES,
     Baseline,
     Evaluation,
     MaskAnalysis,
     Score,
+    counted_items,
 )
 from polyseme.store.manifest import FULL
-from polyseme.text.formatting import number
+from polyseme.text.formatting import counted, number
 from polyseme.types import Metric
 
-_SENSES_SHOWN = 10
 TASK_NAMES = {
     "wsd": "Word sense disambiguation",
     "wic": "Word in context",
     "change": "Semantic change",
     "fidelity": "Fidelity to the full vectors",
 }
+# The fields of `Score` that get a column where a task fills them in, with their headers.
+_SECONDARY_HEADERS = {
+    "precision": "precision",
+    "recall": "recall",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "change_agreement": "change",
+}
+_SENSES_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """A table whose cells are already text. `metric` is set if its scores are all of one."""
+
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    metric: Metric | None = None
 
 
 def heading(result: Evaluation) -> str:
-    return f"{TASK_NAMES[result.task]}: {result.data} ({result.items:,} {result.item_name})"
-
-
-class Grid(NamedTuple):
-    title: str
-    metric: Metric | None
-    headers: list[str]
-    rows: list[list[str]]
+    """Return one line that names the task and its data."""
+    item_count = counted_items(result.items, result.item_name)
+    return f"{TASK_NAMES[result.task]}: {result.data} ({item_count})"
 
 
 def score_tables(result: Evaluation) -> list[Grid]:
-    # Where every instance is answered, precision and recall are both F1.
-    others = [name for name in OTHER_MEASURES if any(_adds(row, name) for row in result)]
-    others = [name for name in others if name != result.measure]
-    headers = ["view", "axes", "bytes", MEASURE_NAMES[result.measure], "vs full", "95% interval"]
-    headers += [*(OTHER_MEASURES[name] for name in others), "query ms"]
+    """Return the scores under each metric, and then any analyses of sense masks."""
+    secondary = _secondary_fields(result)
+    headers = ["view", "axes", "bytes", TASK_MEASURE_NAMES[result.measure]]
+    headers += ["vs full", "95% interval"]
+    headers += [_SECONDARY_HEADERS[field] for field in secondary]
+    headers.append("query ms")
+
     grids = []
-    for metric in dict.fromkeys(row.metric for row in result):
-        rows = [row for row in result if row.metric == metric]
-        grids.append(
-            Grid(f"{metric} distance", metric, headers, [_cells(row, others) for row in rows])
-        )
+    for metric in result.metrics:
+        scores = [row for row in result if row.metric == metric]
+        rows = [_score_cells(score, secondary) for score in scores]
+        grids.append(Grid(title=f"{metric} distance", headers=headers, rows=rows, metric=metric))
         if result.task == "wsd":
-            grids += _breakdowns(metric, rows, result.baselines)
-    return grids + _analyses(result.analyses)
-
-
-def _analyses(found: Sequence[MaskAnalysis]) -> list[Grid]:
-    if not found:
-        return []
-    senses, classes = list(found[0].masked_by_sense)[:_SENSES_SHOWN], list(found[0].masked_by_pos)
-    frequent = f"{found[0].frequent_senses} senses of over {FREQUENT} usages"
-    facts: dict[str, Callable[[MaskAnalysis], dict[str, float | None]]] = {
-        f"Cosine within {frequent}": lambda a: a.cosine,
-        "The same, on usages held out from training": lambda a: a.held_out_cosine,
-        "Spearman of sense means' cosines with WordNet path similarity": lambda a: (
-            a.path_correlation
-        ),
-        "With only the discarded axes kept": lambda a: {"F1": a.discarded_only_score},
-    }
-    grids = [
-        Grid(
-            title,
-            None,
-            ["view", *of(found[0])],
-            [[a.view, *map(number, of(a).values())] for a in found],
-        )
-        for title, of in facts.items()
-    ]
-    rows = [[name, *(number(a.masked_by_pos.get(name), ".0f") for a in found)] for name in classes]
-    rows += [[name, *(number(a.masked_by_sense.get(name), "d") for a in found)] for name in senses]
-    return [*grids, Grid("Axes masked", None, ["senses", *(a.view for a in found)], rows)]
-
-
-def _breakdowns(metric: Metric, rows: list[Score], baselines: Sequence[Baseline]) -> list[Grid]:
-    named: list[tuple[str, Score | Baseline]] = [
-        *((row.view, row) for row in rows),
-        *((row.name, row) for row in baselines),
-    ]
-    grids: list[Grid] = []
-    for title, parts in (("data set", "by_set"), ("part of speech", "by_pos")):
-        names = list(getattr(rows[0], parts))
-        cells = [
-            [name, *map(number, [*getattr(row, parts).values(), row.score])] for name, row in named
-        ]
-        if names or (parts == "by_pos" and not grids):  # the baselines must show somewhere
-            grids.append(
-                Grid(f"F1 by {title}, {metric} distance", metric, ["view", *names, "all"], cells)
-            )
+            grids += _f1_breakdowns(metric, scores, result.baselines)
+    if result.analyses:
+        grids += _analysis_tables(result.analyses)
     return grids
 
 
 def footnotes(result: Evaluation) -> list[str]:
-    fits: dict[str, dict[str, None]] = {}
+    """Return what each view was fitted on, what an asterisk means, and the task's notes."""
+    names_by_data: dict[str, list[str]] = {}
     for row in result:
         if row.fitted_on:
-            fits.setdefault(row.fitted_on, {})[row.view if row.saved else row.method] = None
-    notes = [f"Fitted on {data}: {listing(names)}." for data, names in fits.items()]
+            names = names_by_data.setdefault(row.fitted_on, [])
+            name = row.view if row.saved else row.method
+            if name not in names:
+                names.append(name)
+
+    notes = [f"Fitted on {data}: {listing(names)}." for data, names in names_by_data.items()]
     if any(row.cut_to_rank for row in result):
         notes.append("* Cut to the number of axes along which the fitted vectors differ.")
     return [*notes, *result.notes]
 
 
-def _adds(row: Score, measure: str) -> bool:
-    value = getattr(row, measure)
-    return value is not None and (
-        measure not in ("precision", "recall") or row.precision != row.recall
-    )
-
-
-def _cells(row: Score, others: list[str]) -> list[str]:
-    difference = "" if row.view == FULL else number(row.difference, "+z.3f")
-    interval = "{:+z.3f} to {:+z.3f}".format(*row.interval) if row.interval and difference else ""
-    milliseconds = 1000 * row.query_seconds
+def _secondary_fields(result: Evaluation) -> list[str]:
+    """Return the fields of `Score` that say something that the main measure does not."""
+    repeats = {result.measure}
+    # Where every instance is answered, precision and recall are both F1.
+    if all(row.precision == row.recall for row in result):
+        repeats |= {"precision", "recall"}
     return [
-        *(row.view, f"{'*' * row.cut_to_rank}{row.axes}", f"{row.bytes_per_vector:,}"),
-        *(number(row.score), difference, interval),
-        *(number(getattr(row, name)) for name in others),
-        f"{milliseconds:,.{1 if milliseconds < 10 else 0}f}",
+        field
+        for field in _SECONDARY_HEADERS
+        if field not in repeats and any(getattr(row, field) is not None for row in result)
     ]
+
+
+def _score_cells(row: Score, secondary: Sequence[str]) -> list[str]:
+    axes = f"*{row.axes}" if row.cut_to_rank else str(row.axes)
+    difference = ""
+    interval = ""
+    if row.view != FULL:
+        difference = number(row.difference, "+z.3f")
+        if row.interval:
+            low, high = row.interval
+            interval = f"{low:+z.3f} to {high:+z.3f}"
+
+    cells = [row.view, axes, f"{row.bytes_per_vector:,}", number(row.score), difference, interval]
+    cells += [number(getattr(row, field)) for field in secondary]
+    milliseconds = 1000 * row.query_seconds
+    cells.append(f"{milliseconds:,.1f}" if milliseconds < 10 else f"{milliseconds:,.0f}")
+    return cells
+
+
+def _f1_breakdowns(
+    metric: Metric, scores: Sequence[Score], baselines: Sequence[Baseline]
+) -> list[Grid]:
+    """Return F1 by data set and by part of speech, for the views and the baselines."""
+    entries: list[tuple[str, Score | Baseline]] = [(score.view, score) for score in scores]
+    entries += [(baseline.name, baseline) for baseline in baselines]
+
+    def breakdown(subject: str, field: str) -> Grid:
+        parts = list(getattr(scores[0], field))
+        rows = []
+        for name, entry in entries:
+            f1_scores = [*getattr(entry, field).values(), entry.score]
+            rows.append([name, *map(number, f1_scores)])
+        title = f"F1 by {subject}, {metric} distance"
+        return Grid(title=title, headers=["view", *parts, "all"], rows=rows, metric=metric)
+
+    grids = []
+    if scores[0].by_set:
+        grids.append(breakdown("data set", "by_set"))
+    if scores[0].by_pos or not grids:  # the baselines must show somewhere
+        grids.append(breakdown("part of speech", "by_pos"))
+    return grids
+
+
+def _analysis_tables(analyses: Sequence[MaskAnalysis]) -> list[Grid]:
+    senses = counted(analyses[0].frequent_senses, "sense")
+    return [
+        _table_by_view(
+            f"Cosine within {senses} of over {FREQUENT_USAGES} usages",
+            {analysis.view: analysis.cosine for analysis in analyses},
+        ),
+        _table_by_view(
+            "The same, on usages held out from training",
+            {analysis.view: analysis.held_out_cosine for analysis in analyses},
+        ),
+        _table_by_view(
+            "Spearman of sense means' cosines with WordNet path similarity",
+            {analysis.view: analysis.path_correlation for analysis in analyses},
+        ),
+        _table_by_view(
+            "With only the discarded axes kept",
+            {analysis.view: {"F1": analysis.discarded_only_score} for analysis in analyses},
+        ),
+        _masked_axes_table(analyses),
+    ]
+
+
+def _table_by_view(title: str, figures: Mapping[str, Mapping[str, float | None]]) -> Grid:
+    """Return a table with a row for each view, and a column for each of its named figures."""
+    columns = next(iter(figures.values()))
+    rows = [[view, *map(number, values.values())] for view, values in figures.items()]
+    return Grid(title=title, headers=["view", *columns], rows=rows)
+
+
+def _masked_axes_table(analyses: Sequence[MaskAnalysis]) -> Grid:
+    """Return the axes that each view masks, for each part of speech and the commonest senses."""
+    rows = []
+    for pos in analyses[0].masked_by_pos:
+        means = [number(analysis.masked_by_pos.get(pos), ".0f") for analysis in analyses]
+        rows.append([pos, *means])
+    for sense in list(analyses[0].masked_by_sense)[:_SENSES_SHOWN]:
+        counts = [number(analysis.masked_by_sense.get(sense), "d") for analysis in analyses]
+        rows.append([sense, *counts])
+    views = [analysis.view for analysis in analyses]
+    return Grid(title="Axes masked", headers=["senses", *views], rows=rows)
