@@ -1,9 +1,12 @@
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from support import MODEL, browser_page, pairs, write_xlwic
 
 from polyseme import PolysemeError, Store
-from polyseme.results.plots import Cumulative, Roc
+from polyseme.reports.evaluation.panels import draw_roc
+from polyseme.results.plots import Cumulative, Roc, RocCurve
 
 VIEWS = ["pca:4", "pca:16", "ica:16"]
 
@@ -60,6 +63,20 @@ def test_each_roc_curve_has_the_auc_of_its_row(change):
     for metric in ("cosine", "euclidean"):
         expected = {row.view: row.auc for row in change if row.metric == metric}
         assert {curve.view: curve.auc for curve in plot.curves[metric]} == expected
+
+
+@pytest.mark.parametrize("sizes", [1, 3, 6])
+def test_roc_curves_darken_evenly_with_their_axes(sizes):
+    scores = np.array([0.0, 1.0])
+    curves = [
+        RocCurve(view=f"pca:{axes}", method="pca", axes=axes, scores=scores, auc=1)
+        for axes in range(1, sizes + 1)
+    ]
+    roc = Roc(positives="pairs", gold=scores > 0, curves={"cosine": curves})
+    panel = Figure().subplots()
+    draw_roc(panel, roc, "cosine")
+    _diagonal, *lines = panel.lines
+    assert [line.get_alpha() for line in lines] == pytest.approx(np.linspace(0.2, 1, sizes + 1)[1:])
 
 
 def test_only_like_evaluations_go_side_by_side(store, change, tmp_path):

@@ -137,6 +137,7 @@ def _score(row: Score) -> float:
 
 def _opacity(curve: RocCurve, curves: list[RocCurve]) -> float:
     """Return 1 for the view of a method that has the most axes, and less for the smaller ones."""
-    sizes = sorted({other.axes for other in curves if other.method == curve.method})
-    rank = sizes.index(curve.axes) + 1
-    return 0.2 + 0.8 * rank / len(sizes)
+    sizes = {other.axes for other in curves if other.method == curve.method}
+    larger = sum(size > curve.axes for size in sizes)
+    # Counting down from 1 can't round to more than 1, which matplotlib would refuse.
+    return 1 - 0.8 * larger / len(sizes)
