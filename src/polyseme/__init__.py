@@ -5,4 +5,6 @@ from polyseme.api.view import View
 from polyseme.compress.methods import ICA, PCA, SWT, RandomProjection, SenseAxes
 from polyseme.errors import PolysemeError
 
+__version__ = "0.1.0"  # The build reads the package's version from this line.
+
 __all__ = ["ICA", "PCA", "SWT", "PolysemeError", "RandomProjection", "SenseAxes", "Store", "View"]

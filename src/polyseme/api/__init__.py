@@ -1,1 +1,5 @@
-"""The public classes. They check arguments, take a snapshot and call the layers below."""
+"""The public classes, `Store` and `View`, and the work behind their methods.
+
+A method gathers its arguments into checked `options`, and hands them to a function of this package.
+That function takes one snapshot of the store and calls the layers below.
+"""

@@ -1,31 +1,45 @@
-"""Arguments that come in more than one shape."""
+"""Arguments that come in more than one shape, each brought to the one that the code uses."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from polyseme.errors import InputError
-from polyseme.errors.checks import require_choice
+from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
 from polyseme.query.senses.wordnet import WordNet, find_wordnet
 from polyseme.readers.fields import COLUMNS
-from polyseme.types import METRICS, Metric, PathLike
+from polyseme.store.axes import SUFFIX as AXES_SUFFIX
+from polyseme.types import PathLike
 
 Inputs = PathLike | Iterable[PathLike]
 Between = tuple[str | int, str | int]
 
 
 def as_optional_path(path: PathLike | None) -> Path | None:
+    """Return the path, or None if none was given."""
     return None if path is None else as_path(path)
 
 
 def as_paths(*inputs: Inputs) -> list[Path]:
-    groups = ([item] if isinstance(item, str | os.PathLike) else item for item in inputs)
-    return [as_path(path) for group in groups for path in group]
+    """Return one list of paths, from arguments that are each a path or several."""
+    paths = []
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            paths.append(as_path(given))
+        else:
+            paths.extend(as_path(path) for path in given)
+    return paths
+
+
+def names_an_axes_file(path: Path) -> bool:
+    """Return whether the path ends as the files of `View.export_axes` do."""
+    return path.suffix.lower() == AXES_SUFFIX
 
 
 def as_names(names: str | int | Iterable[str] | None) -> list[str] | None:
+    """Return one name or several as a list, or None if none was given."""
     if names is None:
         return None
     if isinstance(names, str) or not isinstance(names, Iterable):
@@ -34,20 +48,16 @@ def as_names(names: str | int | Iterable[str] | None) -> list[str] | None:
 
 
 def as_periods(between: Between) -> tuple[str, str]:
-    if isinstance(between, str) or len(between) != 2:
+    """Return the names of two periods, of which a year may have been given as a number."""
+    periods = tuple(between) if isinstance(between, Iterator) else between
+    if isinstance(periods, str) or len(periods) != 2:
         raise InputError('between takes two periods, such as ("1850..1899", "1950..1999").')
-    return str(between[0]), str(between[1])
-
-
-def as_metrics(metric: Metric | None) -> Sequence[Metric]:
-    if metric is None:
-        return METRICS
-    require_choice("metric", metric, METRICS)
-    return [metric]
+    return str(periods[0]), str(periods[1])
 
 
 def as_language(language: str) -> str:
-    """The sentence splitter accepts any string, so a name such as `German` would pass unseen."""
+    """Return the language's code without its region, so that `en-GB` gives `en`."""
+    # The sentence splitter accepts any string, so a name such as `German` would pass unseen.
     match = re.fullmatch(r"([a-z]{2,3})([-_]\w+)?", language.lower())
     if not match:
         raise InputError(f"{language!r} is not a language code. Write it as en, de or sv.")
@@ -55,18 +65,24 @@ def as_language(language: str) -> str:
 
 
 def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
-    """The WordNet in the usual places is English, so only an English store looks there."""
-    return find_wordnet(as_optional_path(path)) if path is not None or language == "en" else None
+    """Open the WordNet at `path`, or else look for one in the usual places."""
+    if path is None and language != "en":
+        return None  # the WordNet in the usual places is English
+    return find_wordnet(as_optional_path(path))
 
 
 def as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
-    pairs = sorted((ours.strip().lower(), theirs) for ours, theirs in (columns or {}).items())
-    for ours, _ in pairs:
-        if ours not in COLUMNS:
+    """Return pairs of a usage's field and the table's name for it, sorted by field."""
+    if not columns:
+        return ()
+    pairs = sorted((field.strip().lower(), header) for field, header in columns.items())
+    for field, _ in pairs:
+        if field not in COLUMNS:
             raise InputError(
-                f"There is no field {ours!r}. Write --column FIELD=NAME with one of: "
-                f"{', '.join(COLUMNS)}."
+                f"There is no field {field!r}. Write {option('columns', {'FIELD': 'NAME'})} with "
+                f"one of: {', '.join(COLUMNS)}."
             )
-    if len({theirs.strip().lower() for _, theirs in pairs}) < len(pairs):
+    headers = {header.strip().lower() for _, header in pairs}
+    if len(headers) < len(pairs):
         raise InputError("Two fields name the same column. Give each its own.")
     return tuple(pairs)

@@ -1,36 +1,86 @@
-"""Setting up an evaluation: its sweep, and the task that takes most preparing."""
+"""The work behind the evaluations of `Store`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 
-from polyseme.api.arguments import as_names
-from polyseme.api.handle import StoreHandle
-from polyseme.api.options import EvaluationOptions
+from polyseme.api.arguments import as_wordnet
+from polyseme.api.evaluation_result import Evaluation
+from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.options import (
+    ChangeGoldOptions,
+    EvaluationOptions,
+    FidelityOptions,
+    WicOptions,
+    WsdOptions,
+)
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError, StoreError
 from polyseme.errors.wording import option
 from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.settings import choose_settings
+from polyseme.evaluate.settings import choose_settings, layer_settings
 from polyseme.evaluate.sweep import Sweep
+from polyseme.evaluate.tasks.change import ChangeTask
+from polyseme.evaluate.tasks.fidelity import FidelityTask
 from polyseme.evaluate.tasks.wic import EncodedPairs, WicTask
+from polyseme.evaluate.tasks.wsd import WsdTask
 from polyseme.readers.gold.wic import Pair, read_pairs
 from polyseme.store.writer import writing
-from polyseme.types import FitOn, Metric
+from polyseme.types import FitOn
 
 
-def new_sweep(
-    handle: StoreHandle,
-    views: Iterable[str] | None,
-    metric: Metric | None,
-    fit_on: FitOn | None,
-    tolerance: float,
-    masks: bool = False,
-) -> Sweep:
-    """Plan a sweep of the store as it is now. `masks` says whether its task scores sense masks."""
-    options = EvaluationOptions(
-        views=as_names(views), metric=metric, fit_on=fit_on, tolerance=tolerance
+@reads
+def run_wsd(handle: StoreHandle, options: WsdOptions) -> Evaluation:
+    """Score word sense disambiguation."""
+    if options.by_layer:
+        layers = layer_settings(handle.snapshot().manifest.encoder)
+        options = replace(options, views=[*(options.views or ()), *layers])
+    sweep = _new_sweep(handle, options, masks=True)
+    wordnet = as_wordnet(options.wordnet, sweep.snapshot.manifest.language)
+    encoder = CachingEncoder(sweep.snapshot, handle.device, handle.progress)
+    task = WsdTask(
+        encoder,
+        options.data,
+        options.gold,
+        options.classifier,
+        options.k,
+        wordnet,
+        options.fallback,
+        options.analyse,
     )
+    return Evaluation.of(sweep.run(task))
+
+
+@reads
+def run_wic(handle: StoreHandle, options: WicOptions) -> Evaluation:
+    """Score word-in-context pairs."""
+    sweep = _new_sweep(handle, options)
+    task = _wic_task(handle, options)
+    # Encoding may just have fixed the precision.
+    sweep = replace(sweep, snapshot=handle.snapshot())
+    return Evaluation.of(sweep.run(task))
+
+
+@reads
+def run_change(handle: StoreHandle, options: ChangeGoldOptions) -> Evaluation:
+    """Score the ranking of changed words against gold."""
+    sweep = _new_sweep(handle, options)
+    task = ChangeTask(
+        sweep.snapshot, options.gold, options.binary_gold, options.between, options.allow_missing
+    )
+    return Evaluation.of(sweep.run(task))
+
+
+@reads
+def run_fidelity(handle: StoreHandle, options: FidelityOptions) -> Evaluation:
+    """Score agreement with the full vectors."""
+    sweep = _new_sweep(handle, options)
+    task = FidelityTask(sweep.snapshot, options.k, options.between)
+    return Evaluation.of(sweep.run(task))
+
+
+def _new_sweep(handle: StoreHandle, options: EvaluationOptions, masks: bool = False) -> Sweep:
+    """Plan a sweep of the store as it is now. `masks` says whether its task scores sense masks."""
     snapshot = handle.snapshot()
     default_fit_on: FitOn = "store" if len(snapshot) else "scored"
     return Sweep(
@@ -43,28 +93,21 @@ def new_sweep(
     )
 
 
-def wic_task(
-    handle: StoreHandle,
-    test: tuple[Path, Path | None],
-    dev: tuple[Path | None, Path | None],
-    allow_missing: bool,
-) -> WicTask:
-    """Read and encode word-in-context pairs. `test` and `dev` are each a data file and its gold."""
-    test_data, test_gold = test
-    dev_data, dev_gold = dev
-    if dev_gold and not dev_data:
+def _wic_task(handle: StoreHandle, options: WicOptions) -> WicTask:
+    """Read and encode the test pairs, and any development pairs."""
+    if options.dev_gold and not options.dev:
         raise InputError(f"Development gold needs its data. Give {option('dev')} too.")
-    test_pairs = read_pairs(test_data, test_gold)
-    dev_pairs = read_pairs(dev_data, dev_gold) if dev_data else []
+    test_pairs = read_pairs(options.data, options.gold)
+    dev_pairs = read_pairs(options.dev, options.dev_gold) if options.dev else []
     _refuse_tuning_on_test(test_pairs, dev_pairs)
 
     _fix_precision(handle)
     encoder = CachingEncoder(handle.snapshot(), handle.device, handle.progress)
-    encoded_test = EncodedPairs.of(test_data, test_pairs, encoder, allow_missing)
+    encoded_test = EncodedPairs.of(options.data, test_pairs, encoder, options.allow_missing)
     encoded_dev = None
-    if dev_data:
-        encoded_dev = EncodedPairs.of(dev_data, dev_pairs, encoder, allow_missing)
-    return WicTask(test_data.name, encoded_test, encoded_dev)
+    if options.dev:
+        encoded_dev = EncodedPairs.of(options.dev, dev_pairs, encoder, options.allow_missing)
+    return WicTask(options.data.name, encoded_test, encoded_dev)
 
 
 def _refuse_tuning_on_test(test_pairs: Sequence[Pair], dev_pairs: Sequence[Pair]) -> None:

@@ -1,10 +1,10 @@
-"""What a `Store` and its views share."""
+"""What a `Store` and its views share, and how they read while another process writes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from polyseme.encoder.batching import Batcher
 from polyseme.errors import StoreError
@@ -15,68 +15,77 @@ from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_byte
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import DEVICES, Device, EncoderSpec
 
-
-class StoreHandle:
-    def __init__(self, root: Path, device: Device, progress: bool) -> None:
-        require_choice("device", device, DEVICES)
-        self.root, self.device, self.progress = root, device, Progress(progress)
-        self.chosen: EncoderSpec | None = None  # confirmed, but recorded only with a success
-        self.batcher = Batcher()
-        self._latest: tuple[bytes, Snapshot] | None = None
-
-    def snapshot(self) -> Snapshot:
-        """The newest commit. Each call of the API takes one, and sees nothing else."""
-        content, latest = read_manifest_bytes(self.root), self._latest
-        if latest is None or latest[0] != content:
-            latest = self._latest = (
-                content,
-                Snapshot(self.root, self.with_choices(parse_manifest(self.root, content))),
-            )
-        return latest[1]
-
-    def with_choices(self, manifest: Manifest) -> Manifest:
-        """Apply a model's new place, and a precision if the store has none yet."""
-        if self.chosen is None:
-            return manifest
-        stored = manifest.encoder.precision
-        precision = self.chosen.precision if stored == "auto" else stored
-        return replace(
-            manifest,
-            encoder=replace(manifest.encoder, model=self.chosen.model, precision=precision),
-        )
-
-    def choose(self, spec: EncoderSpec) -> None:
-        self.chosen, self._latest = spec, None
-
-
-class _HasHandle(Protocol):
-    _handle: StoreHandle
-
-
-_ATTEMPTS = 5
-Owner = TypeVar("Owner", bound=_HasHandle)
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
+_ATTEMPTS = 5
 
-def reads(
-    method: Callable[Concatenate[Owner, Arguments], Answer],
-) -> Callable[Concatenate[Owner, Arguments], Answer]:
-    """Search on the store's device, and start again if a writer deletes a part meanwhile."""
 
-    @wraps(method)
-    def call(self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
-        handle = self._handle
-        given, named = [*map(_repeatable, args)], {k: _repeatable(v) for k, v in kwargs.items()}
+class StoreHandle:
+    """An open store: where it is, how to run its work, and its latest snapshot.
+
+    Attributes:
+        root: The store's folder.
+        device: Where to encode and search.
+        progress: Where to report progress.
+        batcher: Joins the sentences that several threads encode at the same time.
+    """
+
+    def __init__(self, root: Path, device: Device, progress: bool) -> None:
+        require_choice("device", device, DEVICES)
+        self.root = root
+        self.device = device
+        self.progress = Progress(progress)
+        self.batcher = Batcher()
+        self._chosen: EncoderSpec | None = None
+        # The manifest's bytes and their snapshot, in one value since threads share it.
+        self._latest: tuple[bytes, Snapshot] | None = None
+
+    def snapshot(self) -> Snapshot:
+        """Return the newest commit. Each call of the API takes one, and sees nothing else."""
+        content = read_manifest_bytes(self.root)
+        latest = self._latest
+        if latest is not None:
+            cached_content, cached_snapshot = latest
+            if cached_content == content:
+                return cached_snapshot
+        manifest = self.with_choices(parse_manifest(self.root, content))
+        snapshot = Snapshot(self.root, manifest)
+        self._latest = (content, snapshot)
+        return snapshot
+
+    def choose(self, spec: EncoderSpec) -> None:
+        """Use this encoder from now on. The store records it only with a write that succeeds."""
+        self._chosen = spec
+        self._latest = None
+
+    def with_choices(self, manifest: Manifest) -> Manifest:
+        """Apply the chosen model's new place, and its precision if the store has none yet."""
+        if self._chosen is None:
+            return manifest
+        encoder = replace(manifest.encoder, model=self._chosen.model)
+        if encoder.precision == "auto":
+            encoder = replace(encoder, precision=self._chosen.precision)
+        return replace(manifest, encoder=encoder)
+
+
+def restarts(
+    read: Callable[Concatenate[StoreHandle, Arguments], Answer],
+) -> Callable[Concatenate[StoreHandle, Arguments], Answer]:
+    """Make a function start again if a writer deletes a part while it reads.
+
+    Its arguments may be used several times, so none may be an iterator.
+    """
+
+    @wraps(read)
+    def call(handle: StoreHandle, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
         for _ in range(_ATTEMPTS):
             generation = handle.snapshot().manifest.generation
             try:
-                # A cluster's workers look for GPUs of their own.
-                with searching_on("cpu" if named.get("scheduler") else handle.device):
-                    return method(self, *given, **named)
+                return read(handle, *args, **kwargs)
             except StoreError as error:
                 if handle.snapshot().manifest.generation == generation:
-                    raise
+                    raise  # nobody has written, so the store itself is at fault
                 cause = error
         raise StoreError(
             f"{handle.root} keeps changing under this command. Run it again once the writer ends."
@@ -85,5 +94,14 @@ def reads(
     return call
 
 
-def _repeatable(argument: Any) -> Any:
-    return list(argument) if isinstance(argument, Iterator) else argument
+def reads(
+    read: Callable[Concatenate[StoreHandle, Arguments], Answer],
+) -> Callable[Concatenate[StoreHandle, Arguments], Answer]:
+    """Make a function search on the store's device, and start again as `restarts` does."""
+
+    @wraps(read)
+    def call(handle: StoreHandle, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        with searching_on(handle.device):
+            return read(handle, *args, **kwargs)
+
+    return restarts(call)

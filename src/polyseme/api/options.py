@@ -1,23 +1,30 @@
-"""The options of each query, with their defaults and checks.
+"""The options of indexing and of each query, with their defaults and checks.
 
 The methods of `Store` and `View`, the commands and the HTTP requests all take their defaults from
 here, as in `k: int = NeighborsOptions.k`. The methods' docstrings say what each option means.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from polyseme.api.arguments import Inputs
+from polyseme.compress.methods import SenseAxes
 from polyseme.errors import InputError
 from polyseme.errors.checks import require_choice, whole_number
 from polyseme.errors.wording import option
+from polyseme.runtime.executor import check_placement
 from polyseme.types import (
+    BRACKETS,
     CLASSIFIERS,
+    DATE_ORDERS,
     FIT_ONS,
     MEASURES,
     METRICS,
     PERMUTES,
+    Brackets,
     Classifier,
+    DateOrder,
+    Device,
     FitOn,
     Measure,
     Metric,
@@ -25,6 +32,10 @@ from polyseme.types import (
     Permute,
 )
 
+DEFAULT_DEVICE: Device = "auto"
+DEFAULT_LANGUAGE = "en"
+# How many sense axes a small store keeps, unless the command names a number.
+SMALL_AXES = 32
 # How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
 EVIDENCE_FOR_A_SENTENCE = 3
 
@@ -35,6 +46,37 @@ class _Options:
         """Check a count, and keep it as a plain int: NumPy's can't be written as JSON."""
         value = getattr(self, name)
         object.__setattr__(self, name, whole_number(name, value, least))
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexOptions(_Options):
+    """The options of `Store.index`."""
+
+    corpus: str | None = None
+    targets: PathLike | Iterable[str] | None = None
+    max_per_word: int | None = None
+    seed: int = 0
+    language: str | None = None
+    columns: Mapping[str, str] | None = None
+    date_order: DateOrder | None = None
+    brackets: Brackets = "auto"
+    encoding: str | None = None
+    strict: bool = False
+    replace: bool = False
+    small: SenseAxes | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        check_placement(self.workers, self.scheduler)
+        if self.max_per_word is not None:
+            self._require_whole("max_per_word", least=1)
+        if self.corpus is not None and not (self.corpus.strip() and self.corpus.isprintable()):
+            raise InputError(f"{self.corpus!r} can't name a corpus. Use visible characters.")
+        if self.date_order:
+            require_choice("date_order", self.date_order, DATE_ORDERS)
+        require_choice("brackets", self.brackets, BRACKETS)
+        self._require_whole("seed", least=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +95,7 @@ class NeighborsOptions(QueryOptions):
 
     sentence: Sequence[str] | None = None
     id: Sequence[str] | None = None
-    input: Inputs | None = None
+    input: Sequence[Path] | None = None
     corpus: str | None = None
     word: str | None = None
     within: Sequence[str] | None = None
@@ -80,7 +122,7 @@ class DisambiguateOptions(QueryOptions):
     """The options of `View.disambiguate`."""
 
     sentence: str | None = None
-    input: Inputs | None = None
+    input: Sequence[Path] | None = None
     word: str | None = None
     pos: str | None = None
     k: int = 5
@@ -220,6 +262,9 @@ class EvaluationOptions(_Options):
 class WsdOptions(EvaluationOptions):
     """The options of `Store.evaluate_wsd`, which scores the classifier of `disambiguate`."""
 
+    data: Path
+    gold: Path | None = None
+    wordnet: PathLike | None = None
     k: int = DisambiguateOptions.k
     classifier: Classifier = DisambiguateOptions.classifier
     fallback: bool = DisambiguateOptions.fallback
@@ -230,6 +275,27 @@ class WsdOptions(EvaluationOptions):
         self._require_whole("k", least=1)
         require_choice("classifier", self.classifier, CLASSIFIERS)
         super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class WicOptions(EvaluationOptions):
+    """The options of `Store.evaluate_wic`."""
+
+    data: Path
+    gold: Path | None = None
+    dev: Path | None = None
+    dev_gold: Path | None = None
+    allow_missing: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangeGoldOptions(EvaluationOptions):
+    """The options of `Store.evaluate_change`."""
+
+    gold: Path
+    between: tuple[str, str]
+    binary_gold: Path | None = None
+    allow_missing: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

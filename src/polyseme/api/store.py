@@ -1,62 +1,29 @@
 """The store: where every use of Polyseme starts."""
 
-import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
-from polyseme.api.arguments import (
-    Between,
-    Inputs,
-    as_columns,
-    as_language,
-    as_names,
-    as_optional_path,
-    as_paths,
-    as_periods,
-    as_wordnet,
-)
-from polyseme.api.evaluation import new_sweep, wic_task
+from polyseme.api import building, evaluation, upkeep
+from polyseme.api.arguments import Between, Inputs, as_names, as_optional_path, as_paths, as_periods
 from polyseme.api.evaluation_result import Evaluation
-from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.handle import StoreHandle
+from polyseme.api.options import (
+    DEFAULT_DEVICE,
+    DEFAULT_LANGUAGE,
+    ChangeGoldOptions,
+    FidelityOptions,
+    IndexOptions,
+    WicOptions,
+    WsdOptions,
+)
 from polyseme.api.view import View
 from polyseme.compress.methods import Method, SenseAxes
-from polyseme.compress.views import make_view, start_small
-from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
-from polyseme.errors import InputError
-from polyseme.errors.checks import require_choice, whole_number
-from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.settings import layer_settings
-from polyseme.evaluate.tasks.change import ChangeTask
-from polyseme.evaluate.tasks.fidelity import FidelityTask
-from polyseme.evaluate.tasks.wsd import WsdTask
+from polyseme.encoder.spec import Choices, Layers
 from polyseme.files.paths import as_path
-from polyseme.indexer.job import IndexJob, Placement
-from polyseme.indexer.report import Report
-from polyseme.readers.decoding import as_encoding
-from polyseme.readers.discovery import discover
-from polyseme.readers.fields import cell_text
-from polyseme.readers.label_files import read_labels
-from polyseme.readers.records import Dialect
-from polyseme.readers.selection import Selection
-from polyseme.readers.target_files import read_targets
-from polyseme.readers.targets import Targets
 from polyseme.results.store import IndexResult, Info, LabelCount, Verification
-from polyseme.runtime.executor import check_placement, connect
-from polyseme.store.compaction import compact
-from polyseme.store.info import describe_store
-from polyseme.store.labels import set_labels
-from polyseme.store.removal import remove_corpus, remove_view
-from polyseme.store.repair import repair
-from polyseme.store.verify import verify
-from polyseme.store.writer import create_store, is_vacant, writing
-from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.types import (
-    BRACKETS,
-    CLASSIFIERS,
-    DATE_ORDERS,
-    DEVICES,
     Brackets,
     Classifier,
     Combine,
@@ -71,15 +38,48 @@ from polyseme.types import (
 
 
 class Store:
-    """A folder of usages and their vectors. Get one from `Store.create` or `Store.open`."""
+    """A folder that holds usages of words, and a vector for each.
 
-    def __init__(self, path: PathLike, *, device: Device = "auto", progress: bool = True) -> None:
+    A usage is one occurrence of a word in its sentence. Get a store from `Store.create` or
+    `Store.open`, fill it with `index`, and query it through a `view`.
+
+    One process writes to a store at a time, while any number may read. A method that would write
+    raises a `StoreError` if another process holds the store.
+
+    Example:
+        store = Store.create("letters.polyseme")
+        store.index("letters/", targets=["bank", "plane"])
+        view = store.compress(SenseAxes(axes=32, dtype="int8"))
+        view.change(between=("1800..1899", "1900..1999"))
+    """
+
+    def __init__(
+        self, path: PathLike, *, device: Device = DEFAULT_DEVICE, progress: bool = True
+    ) -> None:
         self._handle = StoreHandle(as_path(path).absolute(), device, progress)
-        self._handle.snapshot()
+        self._handle.snapshot()  # refuses a folder that is no store
+
+    def __repr__(self) -> str:
+        return f"<Store {self.path}>"
 
     @classmethod
-    def open(cls, path: PathLike, *, device: Device = "auto", progress: bool = True) -> Self:
-        """Open a store. The model runs on `device`; `progress` goes to standard error."""
+    def open(
+        cls, path: PathLike, *, device: Device = DEFAULT_DEVICE, progress: bool = True
+    ) -> Self:
+        """Open an existing store.
+
+        Args:
+            path: The store's folder.
+            device: Where to encode and search. `cuda` is an NVIDIA graphics card, and `auto` takes
+                one if it can.
+            progress: Whether to report the progress of long work on standard error.
+
+        Returns:
+            The store.
+
+        Raises:
+            StoreError: If there is no store at `path`, or a newer Polyseme wrote it.
+        """
         return cls(path, device=device, progress=progress)
 
     @classmethod
@@ -92,36 +92,65 @@ class Store:
         combine: Combine | None = None,
         precision: Precision | None = None,
         pooling: Pooling | None = None,
-        language: str = "en",
+        language: str = DEFAULT_LANGUAGE,
         exist_ok: bool = False,
-        device: Device = "auto",
+        device: Device = DEFAULT_DEVICE,
         progress: bool = True,
     ) -> Self:
-        """Make an empty store, whose encoder is then fixed.
+        """Make an empty store, and fix the encoder that gives its usages their vectors.
 
-        With `exist_ok`, open a store that is there, provided that its encoder is the same.
+        Args:
+            path: A folder that is empty or does not exist yet.
+            model: A Hugging Face model as `NAME`, `NAME@REVISION` or a folder, or ELMo or Flair
+                files. The default is BERT base for English, and XLM-R base for other languages.
+                `"none"` makes a store for vectors that you bring yourself.
+            layers: The model's layers to use, such as `8`, `"9-12"` or `[1, 12]`. Layer 0 is the
+                embeddings. The default is the last four, or layer 10 of XLM-R base.
+            combine: Whether several layers are averaged (`mean`, the default) or concatenated.
+            precision: The arithmetic that the model runs in. By default it is the fastest that
+                suits the machine and the model.
+            pooling: `span` averages the target's word pieces. `marker` puts markers around the
+                target and averages the whole sentence, and is the default only for models that
+                were trained so, such as XL-LEXEME.
+            language: A code such as `de`. It chooses the default model, and how sentences are
+                split and words lemmatised.
+            exist_ok: Open the store if there is one, provided that its encoder agrees with the
+                settings that you give.
+            device: Where to encode and search, as for `Store.open`.
+            progress: Whether to report the progress of long work on standard error.
+
+        Returns:
+            The store.
+
+        Raises:
+            InputError: If a setting is not valid, or the model has no such layer.
+            ModelError: If the model can't be found, or an existing store has another encoder.
+            StoreError: If `path` is in use, unless by a store that `exist_ok` allows.
+
+        Example:
+            store = Store.create("briefe.polyseme", language="de")
         """
-        require_choice("device", device, DEVICES)
-        root, name = as_path(path), None if model is None else os.fspath(model)
-        choices = Choices(name, layers, combine, precision, pooling)
-        language = as_language(language)
-        if not exist_ok or is_vacant(root):
-            create_store(root, new_spec(language, choices), language)
+        root = as_path(path)
+        handle = StoreHandle(root.absolute(), device, progress)
+        model_name = None if model is None else os.fspath(model)
+        choices = Choices(model_name, layers, combine, precision, pooling)
+        building.create_or_confirm(handle, root, choices, language, exist_ok)
         store = cls(root, device=device, progress=progress)
-        store._handle.choose(confirm_spec(store._handle.snapshot().manifest.encoder, choices))
+        store._handle = handle  # which holds the confirmed encoder
         return store
 
     @property
     def path(self) -> Path:
+        """The store's folder."""
         return self._handle.root
 
-    def __repr__(self) -> str:
-        return f"<Store {self.path}>"
-
-    @reads
     def info(self) -> Info:
-        """Counts, the encoder and the views."""
-        return describe_store(self._handle.snapshot())
+        """Describe the store.
+
+        Returns:
+            Its counts, its encoder and its views.
+        """
+        return upkeep.describe(self._handle)
 
     def index(
         self,
@@ -129,71 +158,98 @@ class Store:
         corpus: str | None = None,
         targets: PathLike | Iterable[str] | None = None,
         max_per_word: int | None = None,
-        seed: int = 0,
+        seed: int = IndexOptions.seed,
         language: str | None = None,
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
-        brackets: Brackets = "auto",
+        brackets: Brackets = IndexOptions.brackets,
         encoding: str | None = None,
-        strict: bool = False,
-        replace: bool = False,
+        strict: bool = IndexOptions.strict,
+        replace: bool = IndexOptions.replace,
         small: SenseAxes | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> IndexResult:
-        """Encode the usages in files and folders that the store does not have yet.
+        """Encode the usages in files and folders, and add them to the store and all its views.
 
-        `targets` is a file or a list of lines such as `bank`, `new york` or `go: goes, went`.
-        `max_per_word` caps each word in each corpus and grouping or year, at random by `seed`.
-        `columns` maps fields to a table's own names, as in `{"text": "Sentence"}`. `strict` stops
-        at the first bad record, and `replace` takes the new version of a file that has changed.
-        `encoding` names that of the inputs, if it is none of UTF-8, -16, -32 and Windows-1252.
-        `small` makes a new store keep only those axes, and never the full vectors.
-        `workers` starts a local Dask cluster, and `scheduler` joins one.
+        Usages that the store has already are not encoded again, so the same call resumes a run
+        that was interrupted.
+
+        Args:
+            *inputs: Files or folders of raw text, tables of usages, or annotated corpora.
+            corpus: The name for these usages. By default it is a table's `corpus` column, or else
+                `main`.
+            targets: The words to keep, as a file or a list of lines such as `bank`, `new york` or
+                `go: goes, went`. By default every word is kept.
+            max_per_word: Keep at most this many usages of each word in each corpus and grouping,
+                or in each year where there is no grouping.
+            seed: Fixes the random sample that `max_per_word` takes.
+            language: The code of the inputs' language, if it is not the store's.
+            columns: A table's own names for the fields of a usage, such as `{"text": "Quote"}`.
+            date_order: Whether the day (`dmy`) or the month (`mdy`) comes first in dates such as
+                3/4/1850. Without it, a usage with such a date is skipped.
+            brackets: Whether square brackets in a table mark the `target`, or belong to the
+                `text`. `auto` judges by the first rows.
+            encoding: The inputs' character encoding, such as `cp1251` or `gbk`. UTF-8, UTF-16,
+                UTF-32 and Windows-1252 need not be named.
+            strict: Stop at the first bad record. Otherwise it is skipped and reported.
+            replace: Take the new version of a file that has changed since it was indexed. Its old
+                usages go, with their labels.
+            small: Make a new store keep only these axes, and never the full vectors.
+            workers: Start a local Dask cluster of this many processes. A script then needs the
+                guard `if __name__ == "__main__":`.
+            scheduler: The address of a running Dask cluster to use instead.
+
+        Returns:
+            How many usages were added, and what was skipped and why.
+
+        Raises:
+            InputError: If a file that you named can't be read, every record was skipped, or a
+                file has changed and `replace` is not set.
+            ModelError: If the store's model can't be loaded.
+
+        Example:
+            store.index("quotes.xlsx", corpus="letters", columns={"text": "Quote"})
         """
-        check_placement(workers, scheduler)
-        cap = None if max_per_word is None else whole_number("max_per_word", max_per_word, 1)
-        if corpus is not None and not (corpus.strip() and corpus.isprintable()):
-            raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
-        require_choice("date_order", date_order or "dmy", DATE_ORDERS)
-        require_choice("brackets", brackets, BRACKETS)
-        language = as_language(language or self._handle.snapshot().manifest.language)
-        selection = Selection(
-            dialect=Dialect(
-                language, as_columns(columns), date_order, brackets, as_encoding(encoding)
-            ),
+        options = IndexOptions(
             corpus=corpus,
-            targets=None if targets is None else _as_targets(targets),
-            max_per_word=cap,
-            seed=whole_number("seed", seed, 0),
+            targets=targets,
+            max_per_word=max_per_word,
+            seed=seed,
+            language=language,
+            columns=columns,
+            date_order=date_order,
+            brackets=brackets,
+            encoding=encoding,
+            strict=strict,
+            replace=replace,
+            small=small,
+            workers=workers,
+            scheduler=scheduler,
         )
-        placement = Placement(self._handle.device, workers, scheduler)
-        with writing(self.path) as writer, Report(writer.scratch, strict=strict) as skips:
-            refuse_zero_vectors(writer.snapshot())
-            sources = discover(as_paths(*inputs), skips)
-            writer.stage(encoder=self._handle.with_choices(writer.manifest).encoder)
-            if small is not None:
-                start_small(writer, small, self._handle.progress)
-            job = IndexJob(writer, selection, placement, self._handle.progress, skips, replace)
-            result = job.run(sources)
-            if writer.has_staged_changes:
-                writer.commit()
-            return result
+        return building.index_inputs(self._handle, as_paths(*inputs), options)
 
     def label(
         self, senses: PathLike | Mapping[str, str | None], *, corpus: str | None = None
     ) -> LabelCount:
-        """Set senses by id, from a mapping or a file with `id` and `sense`. None clears one.
+        """Set the senses of stored usages, without encoding them again.
 
-        The result is the number of usages labelled. Its `changed` counts those that had another
-        sense before.
+        Args:
+            senses: A mapping from ids to senses, in which None clears a sense. Or a file: a table
+                with the columns `id` and `sense`, or a Raganato key file.
+            corpus: Where to find an id that several corpora have.
+
+        Returns:
+            The number of usages labelled.
+
+        Raises:
+            InputError: If the file can't be read, or an id is in several corpora.
+            NotFoundError: If the store has no usage with one of the ids.
+
+        Example:
+            store.label({"u1": "river", "u2": "money"})
         """
-        if isinstance(senses, str | os.PathLike):
-            labels = read_labels(as_path(senses))
-        else:
-            labels = {(None, str(name)): cell_text(sense) for name, sense in senses.items()}
-        with writing(self.path) as writer:
-            return set_labels(writer, labels, corpus)
+        return building.label_usages(self._handle, senses, corpus)
 
     def compress(
         self,
@@ -203,89 +259,176 @@ class Store:
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> View:
-        """Fit `method` on the full vectors and save the result as a view."""
-        handle = self._handle
-        with writing(self.path) as writer, connect(self.path, workers, scheduler) as executor:
-            return View(handle, make_view(writer, method, name, handle.progress, executor))
+        """Fit a compression method on the full vectors, and save the result as a view.
+
+        The first view that you make becomes the store's default.
+
+        Args:
+            method: One of `SenseAxes`, `PCA`, `ICA`, `RandomProjection` and `SWT`, with its size.
+            name: The view's name. By default it tells the method and size, as in `pca76`.
+            workers: Start a local Dask cluster of this many processes for the work.
+            scheduler: The address of a running Dask cluster to use instead.
+
+        Returns:
+            The new view.
+
+        Raises:
+            InputError: If the store has too few usages or labels for that size, or a view with
+                other settings has that name.
+
+        Example:
+            view = store.compress(PCA(percent=10))
+        """
+        saved_as = building.add_view(self._handle, method, name, workers, scheduler)
+        return View(self._handle, saved_as)
 
     def compact(self) -> Info:
-        """Merge the segments that appends have left, and delete every replaced file."""
-        with writing(self.path) as writer:
-            compact(writer, self._handle.progress)
+        """Merge the segments that appends have left, and delete every replaced file.
+
+        Returns:
+            What `info` says of the store afterwards.
+        """
+        upkeep.compact_store(self._handle)
         return self.info()
 
     def view(self, name: str | None = None) -> View:
-        """The view called `name`, or the store's default view."""
-        return View(self._handle, self._handle.snapshot().manifest.view(name).name)
+        """Get a view to query.
+
+        Args:
+            name: The view's name, such as `full`. Without it you get the store's default view.
+
+        Returns:
+            The view.
+
+        Raises:
+            NotFoundError: If the store has no such view.
+        """
+        manifest = self._handle.snapshot().manifest
+        return View(self._handle, manifest.view(name).name)
 
     def set_default_view(self, name: str) -> None:
-        """Choose the view that queries use when they name none."""
-        with writing(self.path) as writer:
-            writer.commit(default_view=writer.manifest.view(name).name)
+        """Choose the view that queries use when they name none.
+
+        Args:
+            name: The view's name.
+
+        Raises:
+            NotFoundError: If the store has no such view.
+        """
+        upkeep.set_default_view(self._handle, name)
 
     def remove_view(self, name: str) -> None:
-        """Delete a view for good. Only encoding the corpus again brings back `full`."""
-        with writing(self.path) as writer:
-            remove_view(writer, name)
+        """Delete a view for good, without asking.
+
+        Args:
+            name: The view's name. Only encoding the corpus again brings back `full`.
+
+        Raises:
+            InputError: If it holds the store's only vectors, or sense masks need it.
+            NotFoundError: If the store has no such view.
+        """
+        upkeep.delete_view(self._handle, name)
 
     def remove_corpus(self, name: str) -> int:
-        """Delete a corpus for good, and return its number of usages."""
-        with writing(self.path) as writer:
-            return remove_corpus(writer, name)
+        """Delete a corpus for good, without asking. Its files can then be indexed again.
+
+        Args:
+            name: The corpus's name.
+
+        Returns:
+            The number of usages deleted.
+
+        Raises:
+            NotFoundError: If the store has no such corpus.
+        """
+        return upkeep.delete_corpus(self._handle, name)
 
     def verify(self) -> Verification:
-        """Check every file. The rows are the damaged ones, each with a remedy."""
-        return verify(self.path, self._handle.progress)
+        """Check every file of the store against its checksum.
+
+        Returns:
+            A list of the damaged files, each with a remedy. Test its `ok`: like any empty list,
+            the result itself is false if nothing is damaged.
+
+        Example:
+            if not store.verify().ok:
+                store.repair()
+        """
+        return upkeep.verify_store(self._handle)
 
     def repair(self) -> Verification:
-        """Apply the remedies of `verify`, and return what was damaged.
+        """Apply the remedies that `verify` gives, without asking.
 
-        Usages may be dropped. Their files are moved to the folder that `set_aside` names.
+        A repair may drop usages, which indexing their files again brings back. If you have a copy
+        of the store, restoring the damaged files from it is better.
+
+        Returns:
+            What `verify` found before the repair. Its `set_aside` is the folder that the dropped
+            files were moved to.
+
+        Raises:
+            StoreError: If the damage can't be repaired.
         """
-        with writing(self.path) as writer:
-            found = self.verify()
-            folder = None if found.ok else repair(writer, found)
-        return dataclasses.replace(found, set_aside=str(folder) if folder else None)
+        return upkeep.repair_store(self._handle)
 
-    @reads
     def evaluate_wsd(
         self,
         data: PathLike,
         *,
         gold: PathLike | None = None,
         wordnet: PathLike | None = None,
-        fallback: bool = True,
-        classifier: Classifier = "word",
-        k: int = 5,
-        by_layer: bool = False,
-        analyse: bool = False,
+        fallback: bool = WsdOptions.fallback,
+        classifier: Classifier = WsdOptions.classifier,
+        k: int = WsdOptions.k,
+        by_layer: bool = WsdOptions.by_layer,
+        analyse: bool = WsdOptions.analyse,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
         fit_on: FitOn | None = None,
-        tolerance: float = 0.01,
+        tolerance: float = WsdOptions.tolerance,
     ) -> Evaluation:
-        """F1 on a Raganato XML file.
+        """Measure what compression costs in word sense disambiguation (WSD), as F1.
 
-        Every evaluation scores `full` beside `views`: saved views, or settings such as `pca:10%`.
-        By default those are all saved views and a sweep of sizes, under both metrics. The
-        settings are fitted on the `"store"` or on the `"scored"` vectors. The result recommends
-        the smallest that loses no more than `tolerance`.
+        The store's labelled usages disambiguate the test set, as in `View.disambiguate`.
+
+        Args:
+            data: The test set, in the XML format of Raganato and others.
+            gold: Its key file. By default it is `X.gold.key.txt` beside `X.data.xml`.
+            wordnet: WordNet's folder or zip file. By default an English store looks in the usual
+                places.
+            fallback: Take WordNet's first sense for a word that has no labelled usages.
+            classifier: `word` takes a vote of the nearest usages, and `sense` the nearest mean.
+            k: How many of the nearest labelled usages vote.
+            by_layer: Score each layer by itself. The store must have concatenated its layers.
+            analyse: Add analyses of the sense masks.
+            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
+            metric: The one distance to score under. By default both are.
+            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
+            tolerance: The loss of F1 that you accept, from 0 to 1.
+
+        Returns:
+            The scores, and the smallest setting that loses no more than `tolerance`.
+
+        Raises:
+            InputError: If the data or the gold can't be read, or they don't match.
+            ModelError: If the store's model can't be loaded.
         """
-        k = whole_number("k", k, 1)
-        require_choice("classifier", classifier, CLASSIFIERS)
-        if by_layer:
-            views = [
-                *(as_names(views) or ()),
-                *layer_settings(self._handle.snapshot().manifest.encoder),
-            ]
-        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance, masks=True)
-        dictionary = as_wordnet(wordnet, sweep.snapshot.manifest.language)
-        encoder = CachingEncoder(sweep.snapshot, self._handle.device, self._handle.progress)
-        files = as_path(data), as_optional_path(gold)
-        task = WsdTask(encoder, *files, classifier, k, dictionary, fallback, analyse)
-        return Evaluation.of(sweep.run(task))
+        options = WsdOptions(
+            data=as_path(data),
+            gold=as_optional_path(gold),
+            wordnet=wordnet,
+            fallback=fallback,
+            classifier=classifier,
+            k=k,
+            by_layer=by_layer,
+            analyse=analyse,
+            views=as_names(views),
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+        return evaluation.run_wsd(self._handle, options)
 
-    @reads
     def evaluate_wic(
         self,
         data: PathLike,
@@ -293,59 +436,140 @@ class Store:
         gold: PathLike | None = None,
         dev: PathLike | None = None,
         dev_gold: PathLike | None = None,
-        allow_missing: bool = False,
+        allow_missing: bool = WicOptions.allow_missing,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
         fit_on: FitOn | None = None,
-        tolerance: float = 0.01,
+        tolerance: float = WicOptions.tolerance,
     ) -> Evaluation:
-        """ROC AUC on word-in-context pairs, and accuracy at the threshold that suits `dev`."""
-        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
-        test_files = as_path(data), as_optional_path(gold)
-        dev_files = as_optional_path(dev), as_optional_path(dev_gold)
-        task = wic_task(self._handle, test_files, dev_files, allow_missing)
-        # Encoding may just have fixed the precision.
-        sweep = dataclasses.replace(sweep, snapshot=self._handle.snapshot())
-        return Evaluation.of(sweep.run(task))
+        """Measure what compression costs on word-in-context (WiC) pairs.
 
-    @reads
+        Each pair uses a word in the same sense or in two. The score is the area under the ROC
+        curve (AUC): the chance that a pair of one sense lies closer than a pair of two.
+
+        Args:
+            data: The test pairs of WiC, XL-WiC, MCL-WiC or AM2iCo.
+            gold: Their labels, unless those are where the data set publishes them.
+            dev: Development pairs. They set the threshold for an accuracy beside the AUC.
+            dev_gold: Their labels, unless those are where the data set publishes them.
+            allow_missing: Score the rest if some pairs can't be scored.
+            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
+            metric: The one distance to score under. By default both are.
+            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
+            tolerance: The loss of AUC that you accept, from 0 to 1.
+
+        Returns:
+            The scores, and the smallest setting that loses no more than `tolerance`.
+
+        Raises:
+            InputError: If the data or the gold can't be read, they don't match, or `dev` repeats
+                the test pairs.
+            ModelError: If the store's model can't be loaded.
+        """
+        options = WicOptions(
+            data=as_path(data),
+            gold=as_optional_path(gold),
+            dev=as_optional_path(dev),
+            dev_gold=as_optional_path(dev_gold),
+            allow_missing=allow_missing,
+            views=as_names(views),
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+        return evaluation.run_wic(self._handle, options)
+
     def evaluate_change(
         self,
         gold: PathLike,
         *,
         between: Between,
         binary_gold: PathLike | None = None,
-        allow_missing: bool = False,
+        allow_missing: bool = ChangeGoldOptions.allow_missing,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
         fit_on: FitOn | None = None,
-        tolerance: float = 0.01,
+        tolerance: float = ChangeGoldOptions.tolerance,
     ) -> Evaluation:
-        """Spearman's correlation of APD with graded gold, and ROC AUC against binary gold."""
-        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
-        files = as_path(gold), as_optional_path(binary_gold)
-        task = ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing)
-        return Evaluation.of(sweep.run(task))
+        """Measure what compression costs in ranking words by their change.
 
-    @reads
+        The score is Spearman's correlation of the average pairwise distance (APD) with graded
+        gold scores. Binary gold adds the area under the ROC curve.
+
+        Args:
+            gold: A folder of DWUG (Diachronic Word Usage Graphs) or SemEval-2020, its gold file,
+                or any lines of a word and a score. The store must hold the words' usages.
+            between: The two periods, as for `View.change`.
+            binary_gold: A file that says which words changed. By default it is found beside `gold`.
+            allow_missing: Score the rest if some of the gold's words can't be scored.
+            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
+            metric: The one distance to score under. By default both are.
+            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
+            tolerance: The loss of correlation that you accept, from 0 to 1.
+
+        Returns:
+            The scores, and the smallest setting that loses no more than `tolerance`.
+
+        Raises:
+            InputError: If the gold can't be read, or does not match the store's words.
+            NotFoundError: If the store has no such period.
+        """
+        options = ChangeGoldOptions(
+            gold=as_path(gold),
+            between=as_periods(between),
+            binary_gold=as_optional_path(binary_gold),
+            allow_missing=allow_missing,
+            views=as_names(views),
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+        return evaluation.run_change(self._handle, options)
+
     def evaluate_fidelity(
         self,
         *,
         between: Between | None = None,
-        k: int = 10,
+        k: int = FidelityOptions.k,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
         fit_on: FitOn | None = None,
-        tolerance: float = 0.2,
+        tolerance: float = FidelityOptions.tolerance,
     ) -> Evaluation:
-        """Agreement with `full` on the `k` nearest neighbours, and on the change ranking."""
-        k = whole_number("k", k, 1)
-        sweep = new_sweep(self._handle, views, metric, fit_on, tolerance)
-        task = FidelityTask(sweep.snapshot, k, between and as_periods(between))
-        return Evaluation.of(sweep.run(task))
+        """Measure how well compressed vectors agree with the full ones. This needs no gold.
 
+        The score is the share of the full vectors' nearest neighbours that a view finds too. The
+        agreement on the ranking of changed words is given beside it.
 
-def _as_targets(targets: PathLike | Iterable[str]) -> Targets:
-    if isinstance(targets, str | os.PathLike):
-        return read_targets(as_path(targets))
-    return Targets.parse(targets)
+        Args:
+            between: The two periods for that ranking. By default they are the store's two
+                groupings, else its years cut at the median, else its two corpora.
+            k: How many nearest neighbours to compare.
+            views: What to score beside `full`: saved views, or settings such as `pca:10%` and
+                `sense:32:int8`, which are not saved. By default, all saved views and a range of
+                methods and sizes.
+            metric: The one distance to score under. By default both are.
+            fit_on: Whether settings are fitted on the `store`, as `compress` would, or on the
+                `scored` vectors. The default is the store, unless it is empty.
+            tolerance: The share of the neighbours that you accept to lose, from 0 to 1.
+
+        Returns:
+            The scores, and the smallest setting that loses no more than `tolerance`.
+
+        Raises:
+            InputError: If a setting can't be read, or the store has too few usages.
+            NotFoundError: If the store has no such view or period.
+
+        Example:
+            result = store.evaluate_fidelity(views=["pca:10%", "pca:20%"])
+            print(result.recommendation.summary)
+        """
+        options = FidelityOptions(
+            between=as_periods(between) if between else None,
+            k=k,
+            views=as_names(views),
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+        return evaluation.run_fidelity(self._handle, options)

@@ -1,64 +1,57 @@
 """Queries on one view."""
 
 from collections.abc import Iterable, Mapping
-from itertools import islice
 
-from polyseme.api.arguments import Between, Inputs, as_names, as_periods, as_wordnet
-from polyseme.api.handle import StoreHandle, reads
+from polyseme.api import querying
+from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods
+from polyseme.api.handle import StoreHandle
 from polyseme.api.history_results import Explanation, Timeline
-from polyseme.api.neighbors import of_files, of_ids, of_sentences
-from polyseme.api.queries import QueryReader, encode_queries
-from polyseme.errors import InputError
-from polyseme.errors.checks import require_choice, whole_number
-from polyseme.files.paths import as_path
-from polyseme.history.bins import Bins
-from polyseme.history.explain import explain
-from polyseme.history.timeline import trace
-from polyseme.history.usages import History
-from polyseme.query.change.scan import Scan
-from polyseme.query.periods import find_period
-from polyseme.query.search.neighbors import Queries, Search
-from polyseme.query.senses.classifiers import Knn
-from polyseme.query.senses.disambiguation import disambiguate
-from polyseme.results.queries import Change, Neighbors, Sense, Senses
-from polyseme.results.store import ViewInfo
-from polyseme.runtime.executor import connect
-from polyseme.store.axes import Axes
-from polyseme.store.export import export_view
-from polyseme.store.info import describe_view
-from polyseme.store.manifest import FULL
-from polyseme.store.space import VectorSpace
-from polyseme.types import (
-    CLASSIFIERS,
-    MEASURES,
-    METRICS,
-    PERMUTES,
-    Classifier,
-    Measure,
-    Metric,
-    PathLike,
-    Permute,
+from polyseme.api.options import (
+    ChangeOptions,
+    DisambiguateOptions,
+    ExplainOptions,
+    NeighborsOptions,
+    TimelineOptions,
 )
-
-_EVIDENCE_FOR_A_SENTENCE = 3
-_QUERIES_PER_BATCH = 20_000
+from polyseme.files.paths import as_path
+from polyseme.results.queries import Change, Neighbors, Senses
+from polyseme.results.store import ViewInfo
+from polyseme.store.info import describe_view
+from polyseme.types import Classifier, Measure, Metric, PathLike, Permute
 
 
 class View:
-    """One representation of all of a store's usages. `Store.view` and `Store.compress` give one."""
+    """One set of vectors for all of a store's usages: the full ones, or a compressed version.
+
+    Get one from `Store.view` or `Store.compress`, and ask it your questions. Each call sees the
+    store as it is when the call starts.
+
+    Several methods take periods. A period is a corpus (`"letters"`), a grouping (`"1"`), or a
+    range of dates with both ends included (`"1850..1899"`, `"..1899"`, `"1850"`).
+
+    Attributes:
+        name: The view's name, such as `full` or `pca76`.
+    """
 
     def __init__(self, handle: StoreHandle, name: str) -> None:
-        self._handle, self.name = handle, name
+        self._handle = handle
+        self.name = name
 
     def __repr__(self) -> str:
         return f"<View {self.name} of {self._handle.root}>"
 
     def info(self) -> ViewInfo:
-        """The view's method and size."""
+        """Describe the view.
+
+        Returns:
+            Its method and size.
+
+        Raises:
+            NotFoundError: If the view has been removed.
+        """
         manifest = self._handle.snapshot().manifest
         return describe_view(manifest, manifest.view(self.name))
 
-    @reads
     def neighbors(
         self,
         sentence: str | Iterable[str] | None = None,
@@ -68,55 +61,54 @@ class View:
         corpus: str | None = None,
         word: str | None = None,
         within: str | Iterable[str] | None = None,
-        k: int = 10,
-        metric: Metric = "cosine",
-        exact: bool = False,
-        rerank: bool = False,
+        k: int = NeighborsOptions.k,
+        metric: Metric = NeighborsOptions.metric,
+        exact: bool = NeighborsOptions.exact,
+        rerank: bool = NeighborsOptions.rerank,
     ) -> Neighbors:
-        """The usages nearest to the [bracketed] target of `sentence`, or to the usage `id`.
+        """Find the stored usages that are most like a given one.
 
-        Several sentences or ids, or the usages in `input`, are searched as a batch. `corpus` says
-        where to find an id that several corpora have. `word` and `within` (periods, all of which
-        must hold) narrow the search. A large view is searched approximately unless `exact`.
-        `rerank` orders the best candidates by their full vectors.
+        Give exactly one of `sentence`, `id` and `input`.
+
+        Args:
+            sentence: A sentence with its target in square brackets, or several such sentences.
+            id: The id of a stored usage, or several. A usage is not its own neighbour.
+            input: Files or folders, as `Store.index` reads them. Each usage in them is a query.
+            corpus: Where to find an `id` that several corpora have.
+            word: Search only the usages of this word.
+            within: Search only this period. Of several, a usage must lie in all.
+            k: How many neighbours to find for each query.
+            metric: The distance between two vectors.
+            exact: Compare with every usage. Otherwise a search of a whole large view uses an
+                index, which is faster and can miss a few neighbours.
+            rerank: Order the best candidates by their full vectors.
+
+        Returns:
+            The neighbours of each query, nearest first.
+
+        Raises:
+            InputError: If a sentence marks no word, or the arguments don't go together.
+            NotFoundError: If the store has no such id, word or period.
+            ModelError: If a sentence needs the store's model, and that can't be loaded.
+
+        Example:
+            for usage in view.neighbors("She sat on the river [bank].", word="bank", k=3):
+                print(usage.distance, usage.text)
         """
-        k, sentences, ids = whole_number("k", k, 1), as_names(sentence), as_names(id)
-        if [sentences, ids, input].count(None) != 2:
-            raise InputError(
-                "Give a sentence with a [target], the id of a usage, or an input file."
-            )
-        if corpus is not None and id is None:
-            raise InputError("A corpus only says where to find an id. To search one, use --in.")
-        space = self._space(metric).unmasked("a search for neighbours")
-        snapshot, stored_word = space.snapshot, None
-        if word is not None and (stored_word := snapshot.vocabulary.find(word)) is None:
-            raise snapshot.vocabulary.unknown([word])
-        search = Search(
-            space=space,
+        options = NeighborsOptions(
+            sentence=as_names(sentence),
+            id=as_names(id),
+            input=None if input is None else as_paths(input),
+            corpus=corpus,
+            word=word,
+            within=as_names(within),
+            k=k,
             metric=metric,
-            progress=self._handle.progress,
-            word=stored_word,
-            within=[find_period(snapshot, name) for name in as_names(within) or ()],
             exact=exact,
-            rerank_by=VectorSpace(snapshot, FULL) if rerank else None,
+            rerank=rerank,
         )
-        batches: Iterable[Queries] = ()
-        if input is not None:
-            batches = of_files(self._handle, snapshot, input)
-        elif ids:
-            batches = of_ids(snapshot, ids, corpus)
-        elif sentences:
-            batches = of_sentences(self._handle, snapshot, sentences)
-        return Neighbors(
-            rows=tuple(row for batch in batches for row in search.neighbors(batch, k)),
-            view=self.name,
-            metric=metric,
-            word=stored_word,
-            exact=search.is_exact,
-            reranked=rerank,
-        )
+        return querying.find_neighbors(self._handle, self.name, options)
 
-    @reads
     def disambiguate(
         self,
         sentence: str | None = None,
@@ -124,114 +116,175 @@ class View:
         input: Inputs | None = None,
         word: str | None = None,
         pos: str | None = None,
-        k: int = 5,
-        metric: Metric = "cosine",
-        classifier: Classifier = "word",
+        k: int = DisambiguateOptions.k,
+        metric: Metric = DisambiguateOptions.metric,
+        classifier: Classifier = DisambiguateOptions.classifier,
         wordnet: PathLike | None = None,
-        fallback: bool = True,
+        fallback: bool = DisambiguateOptions.fallback,
         evidence: int | None = None,
     ) -> Senses:
-        """The sense of each [bracketed] target of `sentence`, or of every usage in `input`.
+        """Choose the sense of a word in context, by the store's nearest labelled usages.
 
-        `word` and `pos` give the lemma and part of speech of a sentence's target. WordNet gives
-        glosses and, with `fallback`, the first sense of a word that has no labelled usages.
-        `evidence` asks for that many of the nearest usages of each chosen sense.
+        Give either `sentence` or `input`.
+
+        Args:
+            sentence: A sentence with each target in square brackets.
+            input: Files or folders, as `Store.index` reads them. Each usage in them gets a sense.
+            word: The lemma of the sentence's target. Several marks then make one target with gaps.
+            pos: The part of speech of the sentence's target, such as `NOUN`.
+            k: How many of the nearest labelled usages vote.
+            metric: The distance between two vectors.
+            classifier: `word` takes that vote. `sense` takes the sense whose mean vector is
+                nearest, which is better if you have only a few labelled usages.
+            wordnet: WordNet's folder or zip file, for glosses, lemmas and first senses. By default
+                an English store looks in the usual places.
+            fallback: Take WordNet's first sense for a word that has no labelled usages.
+            evidence: How many of the nearest usages of each chosen sense to return. The default
+                is 3 for a sentence, and 0 for `input`.
+
+        Returns:
+            A sense for each target, in the order of the input.
+
+        Raises:
+            InputError: If the store has no labelled usages and `wordnet` is not given, the input
+                has no target, or the arguments don't go together.
+            ModelError: If the store's model can't be loaded.
+
+        Example:
+            answer = view.disambiguate("The [banks] shut.")[0]
+            print(answer.sense, answer.gloss)
         """
-        require_choice("classifier", classifier, CLASSIFIERS)
-        if (sentence is None) == (input is None):
-            raise InputError("Give either a sentence with a [target], or an input file.")
-        if input is not None and (word or pos):
-            raise InputError("word and pos describe a sentence. In a file they are columns.")
-        if evidence is None:
-            evidence = _EVIDENCE_FOR_A_SENTENCE if input is None else 0
-        space, evidence = self._space(metric), whole_number("evidence", evidence, 0)
-        manifest = space.snapshot.manifest
-        knn = Knn(classifier, whole_number("k", k, 1), metric, space.masks)
-        if not space.snapshot.labelled and wordnet is None:
-            raise InputError(
-                "The store has no labelled usages. Index some with a `sense`, set senses with "
-                "`polyseme label`, or give --wordnet."
-            )
-        dictionary = as_wordnet(wordnet, manifest.language)
-        reader = QueryReader(manifest.language, dictionary)
-        queries = (
-            reader.sentence(sentence or "", word, pos) if input is None else reader.files(input)
+        options = DisambiguateOptions(
+            sentence=sentence,
+            input=None if input is None else as_paths(input),
+            word=word,
+            pos=pos,
+            k=k,
+            metric=metric,
+            classifier=classifier,
+            wordnet=wordnet,
+            fallback=fallback,
+            evidence=evidence,
         )
-        rows: list[Sense] = []
-        while batch := list(islice(queries, _QUERIES_PER_BATCH)):
-            encoded = encode_queries(self._handle, manifest.encoder, batch)
-            rows += disambiguate(space, batch, encoded, knn, dictionary, fallback, evidence)
-        return Senses(view=self.name, metric=metric, rows=tuple(rows))
+        return querying.choose_senses(self._handle, self.name, options)
 
-    @reads
     def change(
         self,
         words: str | Iterable[str] | None = None,
         *,
         between: Between,
-        metric: Metric = "cosine",
-        measure: Measure = "apd",
-        min_count: int = 5,
-        lemmatise: bool = False,
-        examples: int = 0,
-        test: bool = False,
-        permute: Permute = "documents",
-        seed: int = 0,
+        metric: Metric = ChangeOptions.metric,
+        measure: Measure = ChangeOptions.measure,
+        min_count: int = ChangeOptions.min_count,
+        lemmatise: bool = ChangeOptions.lemmatise,
+        examples: int = ChangeOptions.examples,
+        test: bool = ChangeOptions.test,
+        permute: Permute = ChangeOptions.permute,
+        seed: int = ChangeOptions.seed,
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> Change:
-        """How far apart each word's usages in two periods are, highest first.
+        """Rank words by how much their use differs between two periods.
 
-        Without `words`, every word with `min_count` usages in each period is scored. `examples`
-        asks for that many usages of each word that set each period apart. `test` adds p, q and an
-        interval. `workers` starts a local Dask cluster for the scan, and `scheduler` joins one.
+        Args:
+            words: The word or words to score. By default, every word that is frequent enough.
+            between: The two periods.
+            metric: The distance between two vectors.
+            measure: `apd` is the average pairwise distance between the usages of the two periods,
+                which is high for any word of many senses. `energy` is the energy distance, which
+                allows for that and suits a whole vocabulary. `means` is the distance between the
+                periods' mean vectors.
+            min_count: The usages that a word needs in each period, if no `words` are named.
+            lemmatise: Count all forms of a lemma as one word.
+            examples: How many of the usages that set each period apart to return for each word.
+            test: Add the p-value of a permutation test, the false discovery rate q, and a 95%
+                confidence interval.
+            permute: What the test shuffles between the periods. Shuffling single `usages` mistakes
+                the topics of documents for change, so use it only if there are few `documents`.
+            seed: Fixes the random choices of the test.
+            workers: Start a local Dask cluster of this many processes for the work.
+            scheduler: The address of a running Dask cluster to use instead.
+
+        Returns:
+            A row for each word, highest score first.
+
+        Raises:
+            InputError: If an argument is out of range, or a test's periods share usages.
+            NotFoundError: If the store has no such period, none of the `words`, or no word that is
+                frequent enough.
+
+        Example:
+            ranking = view.change(between=("1790..1899", "1950..2020"), measure="energy")
+            ranking.to_pandas().head(10)
         """
-        require_choice("measure", measure, MEASURES)
-        require_choice("permute", permute, PERMUTES)
-        min_count, names = whole_number("min_count", min_count, 1), as_periods(between)
-        space = self._space(metric).unmasked("change scores")
-        scan = Scan(
-            space=space,
-            periods=[find_period(space.snapshot, name) for name in names],
+        options = ChangeOptions(
+            words=as_names(words),
+            between=as_periods(between),
             metric=metric,
             measure=measure,
-            examples=whole_number("examples", examples, 0),
+            min_count=min_count,
+            lemmatise=lemmatise,
+            examples=examples,
             test=test,
             permute=permute,
-            seed=whole_number("seed", seed, 0),
-            device=self._handle.device,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
         )
-        with connect(self._handle.root, workers, scheduler) as executor:
-            rows = scan.run(as_names(words), min_count, lemmatise, executor, self._handle.progress)
-        return Change(view=self.name, metric=metric, measure=measure, between=names, rows=rows)
+        return querying.rank_change(self._handle, self.name, options)
 
-    @reads
     def timeline(
         self,
         word: str,
         *,
         years: int | None = None,
         periods: Iterable[str] | None = None,
-        metric: Metric = "cosine",
-        measure: Measure = "energy",
-        min_count: int = 5,
-        lemmatise: bool = False,
-        permute: Permute = "documents",
-        seed: int = 0,
+        metric: Metric = TimelineOptions.metric,
+        measure: Measure = TimelineOptions.measure,
+        min_count: int = TimelineOptions.min_count,
+        lemmatise: bool = TimelineOptions.lemmatise,
+        permute: Permute = TimelineOptions.permute,
+        seed: int = TimelineOptions.seed,
     ) -> Timeline:
-        """A word's distance from its first period over time, and its likeliest change point.
+        """Find when a word changed, by its distance from its first period over time.
 
-        The periods are bins of so many `years`, or those named in `periods`. By default they are
-        about a dozen bins, or the groupings or corpora of a store without dates.
+        Without `years` and `periods`, the word's dates are cut into about a dozen periods. If it
+        has no dates, the periods are its groupings, or else its corpora.
+
+        Args:
+            word: The word to follow.
+            years: The length of each period.
+            periods: The periods in order, in place of `years`.
+            metric: The distance between two vectors.
+            measure: The measure of change, as for `View.change`.
+            min_count: The usages that a period needs to get a score.
+            lemmatise: Count all forms of the word's lemma.
+            permute: What the permutation test of the change point shuffles, as for `View.change`.
+            seed: Fixes the random choices of the test.
+
+        Returns:
+            A row for each period, and the likeliest change point.
+
+        Raises:
+            InputError: If an argument is out of range, or there would be too many periods.
+            NotFoundError: If the store has no such word or period.
+
+        Example:
+            view.timeline("uniform", years=40).save_page("uniform.html")
         """
-        require_choice("measure", measure, MEASURES)
-        require_choice("permute", permute, PERMUTES)
-        history = self._history(word, years, periods, metric, lemmatise, seed)
-        return Timeline.of(
-            trace(history, measure, whole_number("min_count", min_count, 1), permute)
+        options = TimelineOptions(
+            word=word,
+            years=years,
+            periods=as_names(periods),
+            metric=metric,
+            measure=measure,
+            min_count=min_count,
+            lemmatise=lemmatise,
+            permute=permute,
+            seed=seed,
         )
+        return querying.trace_word(self._handle, self.name, options)
 
-    @reads
     def explain(
         self,
         word: str,
@@ -241,50 +294,75 @@ class View:
         periods: Iterable[str] | None = None,
         senses: int | None = None,
         names: Mapping[int, str] | None = None,
-        examples: int = 2,
-        metric: Metric = "cosine",
-        lemmatise: bool = False,
-        seed: int = 0,
+        examples: int = ExplainOptions.examples,
+        metric: Metric = ExplainOptions.metric,
+        lemmatise: bool = ExplainOptions.lemmatise,
+        seed: int = ExplainOptions.seed,
     ) -> Explanation:
-        """A word's usages clustered into senses, each with its share of every period.
+        """Show how a word changed, by clustering its usages into senses.
 
-        The periods are the two of `between`, or as for `timeline`. `senses` fixes the number of
-        clusters, and `names` names them by their numbers.
+        The clusters need no labels, and may follow grammar or topic as well as meaning. Without
+        `between`, the periods are those of `View.timeline`.
+
+        Args:
+            word: The word to explain.
+            between: Two periods to compare.
+            years: The length of each period, in place of `between`.
+            periods: The periods in order, in place of `between` or `years`.
+            senses: How many clusters to make. By default the number is chosen from the data.
+            names: Names for the clusters by their numbers, such as `{2: "clothing"}`. The largest
+                cluster is number 1.
+            examples: How many typical usages, and how many of the earliest, to return for each.
+            metric: The distance between two vectors.
+            lemmatise: Count all forms of the word's lemma.
+            seed: Fixes the random choices of the clustering.
+
+        Returns:
+            A row for each sense, largest first, with its share of every period.
+
+        Raises:
+            InputError: If an argument is out of range, or the arguments don't go together.
+            NotFoundError: If the store has no such word or period.
+
+        Example:
+            for sense in view.explain("uniform", between=("1790..1899", "1950..2020")):
+                print(sense.context_words, sense.shares)
         """
-        if between is not None and (years is not None or periods is not None):
-            raise InputError("Give two periods with --from and --to, or bins, but not both.")
-        periods = periods if between is None else as_periods(between)
-        history = self._history(word, years, periods, metric, lemmatise, seed)
-        senses = None if senses is None else whole_number("senses", senses, 1)
-        examples = whole_number("examples", examples, 0)
-        return Explanation.of(*explain(history, senses, names or {}, examples))
-
-    @reads
-    def export(self, path: PathLike) -> int:
-        """Write every usage and its vector to a Parquet file, and return their number."""
-        return export_view(
-            VectorSpace(self._handle.snapshot(), self.name).unmasked("an export"), as_path(path)
+        options = ExplainOptions(
+            word=word,
+            between=None if between is None else as_periods(between),
+            years=years,
+            periods=as_names(periods),
+            senses=senses,
+            names=names,
+            examples=examples,
+            metric=metric,
+            lemmatise=lemmatise,
+            seed=seed,
         )
+        return querying.explain_word(self._handle, self.name, options)
 
-    @reads
+    def export(self, path: PathLike) -> int:
+        """Write every usage and its vector to a Parquet file, which `Store.index` can read.
+
+        Args:
+            path: The file to write, whose name ends in .parquet.
+
+        Returns:
+            The number of usages written.
+
+        Raises:
+            InputError: If `path` can't be written, or the view holds sense masks and no vectors.
+        """
+        return querying.export_usages(self._handle, self.name, as_path(path))
+
     def export_axes(self, path: PathLike) -> None:
-        """Write a view's sense axes to a file that `SenseAxes(axes_from=...)` reads."""
-        snapshot = self._handle.snapshot()
-        Axes.of_view(snapshot, snapshot.manifest.view(self.name)).save(as_path(path))
+        """Write the view's sense axes to a file, for `SenseAxes(axes_from=path)` in another store.
 
-    def _history(
-        self,
-        word: str,
-        years: int | None,
-        periods: Iterable[str] | None,
-        metric: Metric,
-        lemmatise: bool,
-        seed: int,
-    ) -> History:
-        space = self._space(metric).unmasked("a word's history")
-        bins = Bins(None if years is None else whole_number("years", years, 1), as_names(periods))
-        return History.read(space, word, lemmatise, bins, metric, whole_number("seed", seed, 0))
+        Args:
+            path: The file to write, whose name ends in .npz.
 
-    def _space(self, metric: Metric) -> VectorSpace:
-        require_choice("metric", metric, METRICS)
-        return VectorSpace(self._handle.snapshot(), self.name)
+        Raises:
+            InputError: If the view was not made with `SenseAxes`, or `path` can't be written.
+        """
+        querying.export_sense_axes(self._handle, self.name, as_path(path))

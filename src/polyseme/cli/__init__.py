@@ -5,24 +5,31 @@ from typing import Any
 
 import click
 
-from polyseme.cli import build, change, demo, doctor, evaluate, options, query, serve, upkeep
+from polyseme import __version__
+from polyseme.cli import build, change, demo, doctor, evaluate, query, serve, upkeep
+from polyseme.cli.render.printing import redirect_as_utf8
+from polyseme.cli.render.text import plain
 from polyseme.cli.spelling import as_flag
-from polyseme.cli.text import plain
 from polyseme.errors import PolysemeError
 from polyseme.errors.wording import spelling_options
 
 
-class _Warnings(logging.Handler):
+class _WarningPrinter(logging.Handler):
+    """Prints the library's warnings to standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         click.echo(f"Warning: {plain(record.getMessage())}", err=True)
 
 
 class _Commands(click.Group):
+    """Runs a command so that messages name flags, and a mistake prints one line."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of use
+        return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
-        logger, handler = logging.getLogger("polyseme"), _Warnings()
+        logger = logging.getLogger("polyseme")
+        handler = _WarningPrinter()
         logger.addHandler(handler)
         try:
             with spelling_options(as_flag):
@@ -57,7 +64,7 @@ class _Commands(click.Group):
         doctor.doctor,
     ],
 )
-@click.version_option(package_name="polyseme")
+@click.version_option(__version__)
 def main() -> None:
     """Store a vector for each use of each word, compress them, and ask what words mean."""
-    options.redirect_as_utf8()
+    redirect_as_utf8()

@@ -1,21 +1,38 @@
 """Commands that write to a store."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
-from polyseme.api.creating import creating, implied_encoder
+from polyseme.api.creating import create_and_index, small_axes
+from polyseme.api.options import SMALL_AXES, IndexOptions
 from polyseme.api.store import Store
-from polyseme.cli import options, render
-from polyseme.cli.options import COUNT, PATH, show
-from polyseme.compress.methods import METHODS, SenseAxes
+from polyseme.cli import options
+from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
+from polyseme.cli.render.printing import show, show_message
+from polyseme.cli.render.store import render_compressed, render_indexed
+from polyseme.compress.methods import METHODS, SWT, Method
+from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.text.formatting import counted
-from polyseme.types import BRACKETS, DATE_ORDERS, DTYPES, SOLVERS
-
-_SMALL_AXES = 32
+from polyseme.types import (
+    BRACKETS,
+    DATE_ORDERS,
+    DTYPES,
+    SOLVERS,
+    Brackets,
+    Combine,
+    DateOrder,
+    Device,
+    Dtype,
+    Pooling,
+    Precision,
+    Solver,
+)
 
 
 @click.command()
@@ -23,79 +40,173 @@ _SMALL_AXES = 32
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
 @click.option("--corpus", help="The name for these usages.  [default: main]")
 @click.option("--targets", type=PATH, metavar="FILE", help="Only these words, one on each line.")
-@click.option("--max-per-word", type=COUNT, help="Cap each word in each grouping or year.")
-@click.option("--seed", type=int, default=0, help="For the sample that the cap takes.")
 @click.option(
-    "--column", "columns", multiple=True, metavar="FIELD=NAME", help="Such as text=Quote."
+    "--max-per-word",
+    type=COUNT,
+    help="Keep at most this many usages of each word in each grouping or year.",
 )
-@click.option("--date-order", type=click.Choice(DATE_ORDERS), help="For dates such as 3/4/1850.")
 @click.option(
-    "--brackets", type=click.Choice(BRACKETS), default="auto", help="What [these] are in a table."
+    "--seed", type=int, default=IndexOptions.seed, help="Fixes the sample of --max-per-word."
 )
-@click.option("--encoding", metavar="NAME", help="Of the inputs, such as gbk.  [default: UTF-8]")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    help="A table's own name for a field, such as text=Quote.",
+)
+@click.option(
+    "--date-order",
+    type=click.Choice(DATE_ORDERS),
+    help="Whether the day or the month comes first in dates such as 3/4/1850.",
+)
+@click.option(
+    "--brackets",
+    type=click.Choice(BRACKETS),
+    default=IndexOptions.brackets,
+    help="Whether [brackets] in a table mark the target, or belong to the text.",
+)
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The inputs' character encoding, such as cp1251 or gbk.  [default: UTF-8]",
+)
 @click.option("--strict", is_flag=True, help="Stop at the first bad record.")
 @click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
 @options.encoder
-@click.option("--small", is_flag=True, help="Keep only int8 sense axes, and no full vectors.")
-@click.option("--axes", type=COUNT, help=f"For --small: how many.  [default: {_SMALL_AXES}]")
+@click.option(
+    "--small", is_flag=True, help="Keep only sense axes of one byte each, and no full vectors."
+)
+@click.option("--axes", type=COUNT, help=f"For --small: how many axes.  [default: {SMALL_AXES}]")
 @click.option("--axes-from", help="For --small: a store or an axes file.  [default: bundled]")
 @options.cluster
 @options.device
 @options.as_json
-def index(store: Path, inputs: tuple[Path, ...], as_json: bool, **job: Any) -> None:
+def index(
+    store: Path,
+    inputs: tuple[Path, ...],
+    corpus: str | None,
+    targets: Path | None,
+    max_per_word: int | None,
+    seed: int,
+    columns: tuple[str, ...],
+    date_order: DateOrder | None,
+    brackets: Brackets,
+    encoding: str | None,
+    strict: bool,
+    replace: bool,
+    model: str | None,
+    layers: str | None,
+    combine: Combine | None,
+    pooling: Pooling | None,
+    precision: Precision | None,
+    language: str | None,
+    small: bool,
+    axes: int | None,
+    axes_from: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    device: Device,
+    as_json: bool,
+) -> None:
     """Encode text or usage files into a store.
 
     Creates STORE or appends to it. Run again, it resumes.
     """
-    axes, source = job.pop("axes"), job.pop("axes_from")
-    if (axes or source) and not job["small"]:
+    if (axes or axes_from) and not small:
         raise InputError("--axes and --axes-from describe a small store. Add --small.")
-    small = SenseAxes(axes=axes or _SMALL_AXES, dtype="int8", axes_from=source)
-    job["small"] = small if job["small"] else None
-    if odd := [option for option in job["columns"] if not option.partition("=")[2].strip()]:
-        raise InputError(f"Can't read --column {odd[0]!r}. Write it as text=Sentence.")
-    job["columns"] = dict(option.split("=", 1) for option in job["columns"])
-    language, settings = job["language"], options.pop_store_settings(job)
-    if settings["model"] is None:
-        settings = implied_encoder(store, inputs, job["columns"], job["encoding"]) | {
-            k: v for k, v in settings.items() if v
-        }
-    with creating(store, **settings) as opened:
-        result = opened.index(*inputs, language=language, **job)
-    show(result, render.indexed, as_json)
+    index_options = IndexOptions(
+        corpus=corpus,
+        targets=targets,
+        max_per_word=max_per_word,
+        seed=seed,
+        language=language,
+        columns=_parse_columns(columns),
+        date_order=date_order,
+        brackets=brackets,
+        encoding=encoding,
+        strict=strict,
+        replace=replace,
+        small=small_axes(axes, axes_from) if small else None,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    choices = Choices(model, layers, combine, precision, pooling)
+    result = create_and_index(store, inputs, choices, device, index_options)
+    show(result, render_indexed, as_json)
 
 
 @click.command()
 @options.store
-@click.option("--method", type=click.Choice(list(METHODS)), default="pca")
+@click.option(
+    "--method",
+    type=click.Choice(list(METHODS)),
+    default="pca",
+    help="Sense axes, principal or independent component analysis, a random projection, or Sense "
+    "Weight Training.",
+)
 @click.option("--percent", type=float, help="The share of the axes to keep.")
-@click.option("--axes", type=COUNT, help="The number of axes to keep.")
+@click.option("--axes", type=COUNT, help="The number of axes (dimensions) to keep.")
 @click.option("--name", help="The view's name.  [default: the method and axes, such as pca76]")
-@click.option("--dtype", type=click.Choice(DTYPES), default="float16")
+@click.option(
+    "--dtype",
+    type=click.Choice(DTYPES),
+    default=Method.dtype,
+    help="How to store each value: in two bytes, or in one.",
+)
 @click.option(
     "--axes-from",
     help="For sense: labels, bundled, a store or an axes file.  [default: labels, else bundled]",
 )
 @click.option("--whiten", is_flag=True, default=None, help="For pca: give each axis unit variance.")
-@click.option("--solver", type=click.Choice(SOLVERS), help="For swt.  [default: paper]")
+@click.option(
+    "--solver",
+    type=click.Choice(SOLVERS),
+    help=f"For swt: train the weights as the paper does, or compute them.  [default: {SWT.solver}]",
+)
 @click.option("--threshold", type=float, help="For swt: keep the axes of at least this weight.")
-@click.option("--seed", type=click.IntRange(min=0), help="For ica, random and swt.  [default: 0]")
+@click.option(
+    "--seed",
+    type=COUNT_OR_ZERO,
+    help=f"For ica, random and swt: fixes the random choices.  [default: {SWT.seed}]",
+)
 @click.option("--set-default", is_flag=True, help="Make it the view that queries use.")
-@options.together(options.cluster, options.as_json)
+@options.cluster
+@options.as_json
 def compress(
-    store: Path, method: str, name: str | None, set_default: bool, as_json: bool, **given: Any
+    store: Path,
+    method: str,
+    percent: float | None,
+    axes: int | None,
+    name: str | None,
+    dtype: Dtype,
+    axes_from: str | None,
+    whiten: bool | None,
+    solver: Solver | None,
+    threshold: float | None,
+    seed: int | None,
+    set_default: bool,
+    workers: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Save a smaller view of the vectors."""
-    placement = {option: given.pop(option) for option in ("workers", "scheduler")}
-    settings = {option: value for option, value in given.items() if value is not None}
-    if foreign := settings.keys() - {field.name for field in fields(METHODS[method])}:
-        flag = min(foreign).replace("_", "-")
-        raise InputError(f"--{flag} does not apply to --method {method}. Leave it out.")
+    settings = {
+        "percent": percent,
+        "axes": axes,
+        "dtype": dtype,
+        "axes_from": axes_from,
+        "whiten": whiten,
+        "solver": solver,
+        "threshold": threshold,
+        "seed": seed,
+    }
+    chosen = _parse_method(method, settings)
     opened = Store.open(store)
-    view = opened.compress(METHODS[method](**settings), name=name, **placement)
+    view = opened.compress(chosen, name=name, workers=workers, scheduler=scheduler)
     if set_default:
         opened.set_default_view(view.name)
-    show(view.info(), render.compressed, as_json)
+    show(view.info(), render_compressed, as_json)
 
 
 @click.command()
@@ -112,7 +223,7 @@ def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
     message = f"Labelled {counted(count)}."
     if count.changed:
         message += f" Changed the sense of {count.changed:,}."
-    show({"labelled": count, "changed": count.changed}, lambda _: message, as_json)
+    show_message({"labelled": count, "changed": count.changed}, message, as_json)
 
 
 @click.command()
@@ -122,4 +233,24 @@ def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
 def set_default(store: Path, view: str, as_json: bool) -> None:
     """Choose the view that queries use."""
     Store.open(store).set_default_view(view)
-    show({"default_view": view}, lambda _: f"Queries now use the view {view}.", as_json)
+    show_message({"default_view": view}, f"Queries now use the view {view}.", as_json)
+
+
+def _parse_columns(pairs: Iterable[str]) -> dict[str, str]:
+    columns = {}
+    for pair in pairs:
+        field, _, header = pair.partition("=")
+        if not header.strip():
+            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
+        columns[field] = header
+    return columns
+
+
+def _parse_method(name: str, settings: Mapping[str, Any]) -> Method:
+    """Return the method of this name with the settings that are not None, all of which it takes."""
+    kind = METHODS[name]
+    given = {setting: value for setting, value in settings.items() if value is not None}
+    foreign = given.keys() - {field.name for field in fields(kind)}
+    if foreign:
+        raise InputError(f"{option(min(foreign))} does not apply to --method {name}. Leave it out.")
+    return kind(**given)

@@ -1,33 +1,71 @@
 """Commands that say which words changed, when, and how."""
 
-from dataclasses import fields
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import click
 
+from polyseme.api.options import (
+    ChangeOptions,
+    ExplainOptions,
+    OverTimeOptions,
+    ScoringOptions,
+    TimelineOptions,
+)
 from polyseme.api.store import Store
-from polyseme.cli import options, render_change
-from polyseme.cli.options import COUNT, PATH, show
+from polyseme.cli import options
+from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
+from polyseme.cli.render.change import (
+    render_change,
+    render_explanation,
+    render_timeline,
+    save_ranking,
+)
+from polyseme.cli.render.printing import show
 from polyseme.errors import InputError
-from polyseme.files.outputs import check_output, save_table
-from polyseme.results.queries import Change, WordChange
-from polyseme.types import MEASURES, PERMUTES, Device
+from polyseme.files.outputs import check_output
+from polyseme.types import MEASURES, PERMUTES, Device, Measure, Metric, Permute
 
-_ROWS_SHOWN, _EXAMPLES_SHOWN = 25, 2
+_ROWS_SHOWN = 25
+_EXAMPLES_SHOWN = 2
+
+_MEASURE_HELP = (
+    "apd: the average pairwise distance between the periods' usages. means: the distance between "
+    "their mean vectors. energy: the energy distance, which allows for the spread within each."
+)
 
 _lemmatise = click.option(
-    "--lemmatise", "--lemmatize", "lemmatise", is_flag=True, help="Take a word's forms together."
+    "--lemmatise",
+    "--lemmatize",
+    "lemmatise",
+    is_flag=True,
+    help="Count all forms of a lemma as one word.",
 )
 _permute = click.option(
-    "--permute", type=click.Choice(PERMUTES), default="documents", help="What a test deals anew."
+    "--permute",
+    type=click.Choice(PERMUTES),
+    default=ScoringOptions.permute,
+    help="What the permutation test shuffles between the periods.",
 )
-_seed = click.option("--seed", type=click.IntRange(min=0), default=0)
+_seed = click.option(
+    "--seed", type=COUNT_OR_ZERO, default=OverTimeOptions.seed, help="Fixes the random choices."
+)
 _history = options.together(
-    click.option("--years", type=COUNT, help="The width of a bin.  [default: for about 12 bins]"),
-    click.option("--period", "periods", multiple=True, help="Name each period, in place of bins."),
-    click.option("--html", type=PATH, metavar="FILE", help="Also write a page."),
-    *(_lemmatise, _seed, options.view, options.metric, options.device, options.as_json),
+    click.option(
+        "--years",
+        type=COUNT,
+        help="The length of each period.  [default: one that gives about 12 periods]",
+    ),
+    click.option(
+        "--period", "periods", multiple=True, help="Name each period, in place of --years."
+    ),
+    click.option("--html", type=PATH, metavar="FILE", help="Also write a page with charts."),
+    _lemmatise,
+    _seed,
+    options.view,
+    options.metric,
+    options.device,
+    options.as_json,
 )
 
 
@@ -35,106 +73,199 @@ _history = options.together(
 @options.store
 @click.argument("words", metavar="[WORD]...", nargs=-1)
 @options.periods()
-@click.option("--measure", type=click.Choice(MEASURES), default="apd")
-@click.option("--min-count", type=COUNT, default=5, help="In each period, if no word is named.")
-@click.option("--test", is_flag=True, help="Add p, a false-discovery q, and an interval.")
-@click.option("--top", type=COUNT, help=f"Rows in the table.  [default: {_ROWS_SHOWN}]")
+@click.option(
+    "--measure", type=click.Choice(MEASURES), default=ChangeOptions.measure, help=_MEASURE_HELP
+)
+@click.option(
+    "--min-count",
+    type=COUNT,
+    default=ChangeOptions.min_count,
+    help="The usages that a word needs in each period, if no word is named.",
+)
+@click.option(
+    "--test",
+    is_flag=True,
+    help="Add a permutation test's p-value, the false discovery rate q, and a 95% interval.",
+)
+@click.option("--top", type=COUNT, help=f"How many words to show.  [default: {_ROWS_SHOWN}]")
 @click.option(
     "--examples",
-    type=click.IntRange(min=0),
-    help=f"Sentences from each period.  [default: {_EXAMPLES_SHOWN} for named words]",
+    type=COUNT_OR_ZERO,
+    help=f"Sentences to show from each period.  [default: {_EXAMPLES_SHOWN} for named words]",
 )
 @click.option("--csv", type=PATH, metavar="FILE", help="Also write every row for a spreadsheet.")
-@options.together(_lemmatise, _permute, _seed)
-@options.together(options.view, options.metric, options.cluster, options.device, options.as_json)
+@_lemmatise
+@_permute
+@_seed
+@options.view
+@options.metric
+@options.cluster
+@options.device
+@options.as_json
 def change(
     store: Path,
     words: tuple[str, ...],
     first: str,
     second: str,
+    measure: Measure,
+    min_count: int,
+    test: bool,
     top: int | None,
     examples: int | None,
     csv: Path | None,
+    lemmatise: bool,
+    permute: Permute,
+    seed: int,
     view: str | None,
+    metric: Metric,
+    workers: int | None,
+    scheduler: str | None,
     device: Device,
     as_json: bool,
-    **query: Any,
 ) -> None:
     """Rank words by their change between two periods."""
     if csv:
         check_output(csv, "CSV")
     if examples is None:
-        examples = _EXAMPLES_SHOWN if words and not as_json else 0
+        examples = _EXAMPLES_SHOWN if words and not as_json else ChangeOptions.examples
     opened = Store.open(store, device=device).view(view)
-    result = opened.change(words or None, between=(first, second), examples=examples, **query)
-    show(result, lambda _: render_change.change(result, top or len(words) or _ROWS_SHOWN), as_json)
+    result = opened.change(
+        words or None,
+        between=(first, second),
+        metric=metric,
+        measure=measure,
+        min_count=min_count,
+        lemmatise=lemmatise,
+        examples=examples,
+        test=test,
+        permute=permute,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    rows_shown = top or len(words) or _ROWS_SHOWN
+    show(result, lambda ranking: render_change(ranking, rows_shown), as_json)
     if csv:
-        _write_rows(csv, result)
+        save_ranking(csv, result)
 
 
 @click.command()
 @options.store
 @click.argument("word")
-@click.option("--measure", type=click.Choice(MEASURES), default="energy")
-@click.option("--min-count", type=COUNT, default=5, help="For a period to get a score.")
-@options.together(_permute, _history)
+@click.option(
+    "--measure", type=click.Choice(MEASURES), default=TimelineOptions.measure, help=_MEASURE_HELP
+)
+@click.option(
+    "--min-count",
+    type=COUNT,
+    default=TimelineOptions.min_count,
+    help="The usages that a period needs to get a score.",
+)
+@_permute
+@_history
 def timeline(
-    store: Path, html: Path | None, view: str | None, device: Device, as_json: bool, **query: Any
+    store: Path,
+    word: str,
+    measure: Measure,
+    min_count: int,
+    permute: Permute,
+    years: int | None,
+    periods: tuple[str, ...],
+    html: Path | None,
+    lemmatise: bool,
+    seed: int,
+    view: str | None,
+    metric: Metric,
+    device: Device,
+    as_json: bool,
 ) -> None:
     """Show when a word changed."""
     if html:
         check_output(html, "HTML")
-    query["periods"] = query["periods"] or None
-    result = Store.open(store, device=device).view(view).timeline(**query)
+    opened = Store.open(store, device=device).view(view)
+    result = opened.timeline(
+        word,
+        years=years,
+        periods=periods or None,
+        metric=metric,
+        measure=measure,
+        min_count=min_count,
+        lemmatise=lemmatise,
+        permute=permute,
+        seed=seed,
+    )
     if html:
         result.save_page(html)
-    show(result, render_change.timeline, as_json)
+    show(result, render_timeline, as_json)
 
 
 @click.command()
 @options.store
 @click.argument("word")
 @options.periods(required=False)
-@click.option("--senses", type=COUNT, help="How many clusters.  [default: chosen from the data]")
+@click.option(
+    "--senses",
+    type=COUNT,
+    help="How many senses to cluster the usages into.  [default: chosen from the data]",
+)
 @click.option("--name", "names", multiple=True, metavar="NUMBER=NAME", help="Name a sense.")
-@click.option("--examples", type=click.IntRange(min=0), default=2, help="Sentences of each kind.")
+@click.option(
+    "--examples",
+    type=COUNT_OR_ZERO,
+    default=ExplainOptions.examples,
+    help="How many typical and how many earliest sentences to show for each sense.",
+)
 @click.option("--export", type=PATH, metavar="FILE", help="Write labelled usages: .csv or .jsonl.")
 @_history
 def explain(
     store: Path,
+    word: str,
     first: str | None,
     second: str | None,
+    senses: int | None,
+    names: tuple[str, ...],
+    examples: int,
     export: Path | None,
+    years: int | None,
+    periods: tuple[str, ...],
     html: Path | None,
+    lemmatise: bool,
+    seed: int,
     view: str | None,
+    metric: Metric,
     device: Device,
     as_json: bool,
-    **query: Any,
 ) -> None:
     """Show how a word changed, sense by sense."""
     if html:
         check_output(html, "HTML")
-    if (first is None) != (second is None):
-        raise InputError("Give both --from and --to, or neither.")
-    query |= {"periods": query["periods"] or None, "names": dict(map(_named, query["names"]))}
-    between = None if first is None or second is None else (first, second)
-    result = Store.open(store, device=device).view(view).explain(between=between, **query)
+    between = options.as_between(first, second)
+    sense_names = _parse_sense_names(names)
+    opened = Store.open(store, device=device).view(view)
+    result = opened.explain(
+        word,
+        between=between,
+        years=years,
+        periods=periods or None,
+        senses=senses,
+        names=sense_names,
+        examples=examples,
+        metric=metric,
+        lemmatise=lemmatise,
+        seed=seed,
+    )
     if export:
         result.save_usages(export)
     if html:
         result.save_page(html)
-    show(result, render_change.explanation, as_json)
+    show(result, render_explanation, as_json)
 
 
-def _named(option: str) -> tuple[int, str]:
-    number, _, name = option.partition("=")
-    if not (number.strip().isdecimal() and name.strip() and name.isprintable()):
-        raise InputError(f"Can't read --name {option!r}. Write it as 1=aircraft.")
-    return int(number), name
-
-
-def _write_rows(path: Path, result: Change) -> None:
-    names = [field.name for field in fields(WordChange) if not field.name.startswith("examples")]
-    rows = ([getattr(row, name) for name in names] for row in result)
-    cells = ([", ".join(c) if isinstance(c, tuple) else c for c in row] for row in rows)
-    save_table(path, names, cells)
+def _parse_sense_names(pairs: Iterable[str]) -> dict[int, str]:
+    names = {}
+    for pair in pairs:
+        number, _, name = pair.partition("=")
+        if not (number.strip().isdecimal() and name.strip() and name.isprintable()):
+            raise InputError(f"Can't read --name {pair!r}. Write it as 1=aircraft.")
+        names[int(number)] = name
+    return names

@@ -1,51 +1,88 @@
-"""Commands that say what compression cost."""
+"""Commands that say what compression costs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import click
 
 from polyseme.api.creating import creating
 from polyseme.api.evaluation_result import Evaluation
+from polyseme.api.options import EvaluationOptions, FidelityOptions
 from polyseme.api.store import Store
-from polyseme.cli import options, render
-from polyseme.cli.options import COUNT, PATH, show
+from polyseme.cli import options
+from polyseme.cli.options import COUNT, PATH
+from polyseme.cli.render.evaluation import render_evaluations
+from polyseme.cli.render.printing import show
+from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError, PolysemeError
 from polyseme.files.outputs import check_output
-from polyseme.types import FIT_ONS, METRICS, Device
+from polyseme.types import (
+    FIT_ONS,
+    METRICS,
+    Classifier,
+    Combine,
+    Device,
+    FitOn,
+    Metric,
+    Pooling,
+    Precision,
+)
 
 
-def _split_names(_context: click.Context, _option: click.Parameter, names: str | None) -> Any:
-    return None if names is None else [name.strip() for name in names.split(",") if name.strip()]
+class _RunOptions(TypedDict):
+    """The options of every evaluation that say where it runs and what it writes."""
+
+    beside: Path | None
+    report: Path | None
+    figures: Path | None
+    csv: Path | None
+    device: Device
+    as_json: bool
 
 
-def _sweep(tolerance: float = 0.01) -> Callable[[Any], Any]:
+def _split_names(
+    _context: click.Context, _option: click.Parameter, names: str | None
+) -> list[str] | None:
+    if names is None:
+        return None
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _sweep_options(tolerance: float = EvaluationOptions.tolerance) -> Callable[[Any], Any]:
+    """Return the options that choose what is scored, with this default for --tolerance."""
     return options.together(
         click.option(
             "--views",
             metavar="A,B",
             callback=_split_names,
-            help="Saved views, or settings such as pca:10%, random:32:int8.  [default: a sweep]",
+            help="Saved views, or settings such as pca:10%, random:32:int8."
+            "  [default: all saved views, and a range of methods and sizes]",
         ),
-        click.option("--metric", type=click.Choice(METRICS), help="[default: both]"),
+        click.option(
+            "--metric",
+            type=click.Choice(METRICS),
+            help="The distance between two vectors.  [default: both]",
+        ),
         click.option(
             "--fit-on",
             type=click.Choice(FIT_ONS),
             help="The vectors that settings are fitted on.  [default: store, unless it is empty]",
         ),
-        click.option("--tolerance", type=float, default=tolerance, help="The loss you accept."),
-        click.option("--beside", type=PATH, metavar="STORE", help="Score a second store too."),
-        click.option("--report", type=PATH, metavar="FILE.html", help="Write a page with figures."),
         click.option(
-            "--figures", type=PATH, metavar="DIR", help="Save the figures as PDF and PNG."
+            "--tolerance", type=float, default=tolerance, help="The loss of score that you accept."
         ),
-        click.option("--csv", type=PATH, metavar="FILE.csv", help="Save the table."),
-        options.device,
-        options.as_json,
     )
 
 
+_run_options = options.together(
+    click.option("--beside", type=PATH, metavar="STORE", help="Score a second store too."),
+    click.option("--report", type=PATH, metavar="FILE.html", help="Write a page with figures."),
+    click.option("--figures", type=PATH, metavar="DIR", help="Save the figures as PDF and PNG."),
+    click.option("--csv", type=PATH, metavar="FILE.csv", help="Save the table of scores."),
+    options.device,
+    options.as_json,
+)
 _allow_missing = click.option(
     "--allow-missing", is_flag=True, help="Score the rest if some of the gold can't be scored."
 )
@@ -59,111 +96,258 @@ def evaluate() -> None:
 @evaluate.command()
 @options.store
 @click.argument("data", metavar="X.data.xml", type=PATH)
-@click.option("--gold", type=PATH, metavar="FILE", help="[default: X.gold.key.txt]")
+@click.option(
+    "--gold", type=PATH, metavar="FILE", help="The gold senses.  [default: X.gold.key.txt]"
+)
 @click.option("--by-layer", is_flag=True, help="Score each layer of a --combine concat store.")
 @click.option("--analyse", is_flag=True, help="Analyse the sense masks, as --report does.")
 @click.option("--predictions", type=PATH, metavar="DIR", help="Save keys for the official scorer.")
-@options.together(options.votes, options.classifier, options.wordnet, _sweep())
-def wsd(store: Path, device: Device, **given: Any) -> None:
-    """F1 of word sense disambiguation on a Raganato test set."""
-    given["analyse"] |= bool(given["report"])
-    _run(Store.evaluate_wsd, Store.open(store, device=device), device, **given)
+@options.classifier
+@options.wordnet
+@_sweep_options()
+@_run_options
+def wsd(
+    store: Path,
+    data: Path,
+    gold: Path | None,
+    by_layer: bool,
+    analyse: bool,
+    predictions: Path | None,
+    k: int,
+    classifier: Classifier,
+    fallback: bool,
+    wordnet: Path | None,
+    views: list[str] | None,
+    metric: Metric | None,
+    fit_on: FitOn | None,
+    tolerance: float,
+    **run: Unpack[_RunOptions],
+) -> None:
+    """Score word sense disambiguation (WSD).
+
+    The score is F1, on a test set in the XML format of Raganato and others.
+    """
+
+    def score(opened: Store) -> Evaluation:
+        return opened.evaluate_wsd(
+            data,
+            gold=gold,
+            wordnet=wordnet,
+            fallback=fallback,
+            classifier=classifier,
+            k=k,
+            by_layer=by_layer,
+            analyse=analyse or run["report"] is not None,
+            views=views,
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+
+    _run(score, Store.open(store, device=run["device"]), run, predictions)
 
 
 @evaluate.command()
 @options.store
 @click.argument("data", type=PATH)
-@click.option("--gold", type=PATH, metavar="FILE", help="[default: the file published with DATA]")
-@click.option("--dev", type=PATH, metavar="FILE", help="Pairs that set the threshold for accuracy.")
-@click.option("--dev-gold", type=PATH, metavar="FILE", help="Their labels, if not published so.")
-@options.together(_allow_missing, options.encoder, _sweep())
-def wic(store: Path, **given: Any) -> None:
-    """ROC AUC on WiC, XL-WiC, MCL-WiC or AM2iCo.
+@click.option(
+    "--gold",
+    type=PATH,
+    metavar="FILE",
+    help="The pairs' labels.  [default: the file published with DATA]",
+)
+@click.option(
+    "--dev",
+    type=PATH,
+    metavar="FILE",
+    help="Development pairs, which set the threshold for accuracy.",
+)
+@click.option(
+    "--dev-gold",
+    type=PATH,
+    metavar="FILE",
+    help="Their labels.  [default: the file published with them]",
+)
+@_allow_missing
+@options.encoder
+@_sweep_options()
+@_run_options
+def wic(
+    store: Path,
+    data: Path,
+    gold: Path | None,
+    dev: Path | None,
+    dev_gold: Path | None,
+    allow_missing: bool,
+    model: str | None,
+    layers: str | None,
+    combine: Combine | None,
+    pooling: Pooling | None,
+    precision: Precision | None,
+    language: str | None,
+    views: list[str] | None,
+    metric: Metric | None,
+    fit_on: FitOn | None,
+    tolerance: float,
+    **run: Unpack[_RunOptions],
+) -> None:
+    """Score word-in-context (WiC) pairs.
 
-    Creates STORE if there is none.
+    Each pair uses a word in the same sense or in two. The score is the area under the ROC curve
+    (AUC), on WiC, XL-WiC, MCL-WiC or AM2iCo. Creates STORE if there is none.
     """
-    settings = options.pop_store_settings(given)
-    with creating(store, **settings) as opened:
-        _run(Store.evaluate_wic, opened, settings["device"], **given)
+
+    def score(opened: Store) -> Evaluation:
+        return opened.evaluate_wic(
+            data,
+            gold=gold,
+            dev=dev,
+            dev_gold=dev_gold,
+            allow_missing=allow_missing,
+            views=views,
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+
+    choices = Choices(model, layers, combine, precision, pooling)
+    with creating(store, choices, language, run["device"]) as opened:
+        _run(score, opened, run)
 
 
 @evaluate.command()
 @options.store
 @click.argument("gold", type=PATH)
 @options.periods()
-@click.option("--binary-gold", type=PATH, metavar="FILE", help="[default: published with GOLD]")
-@options.together(_allow_missing, _sweep())
-def change(store: Path, first: str, second: str, device: Device, **given: Any) -> None:
-    """Spearman and ROC AUC against gold change scores.
+@click.option(
+    "--binary-gold",
+    type=PATH,
+    metavar="FILE",
+    help="Which words changed.  [default: the file published with GOLD]",
+)
+@_allow_missing
+@_sweep_options()
+@_run_options
+def change(
+    store: Path,
+    gold: Path,
+    first: str,
+    second: str,
+    binary_gold: Path | None,
+    allow_missing: bool,
+    views: list[str] | None,
+    metric: Metric | None,
+    fit_on: FitOn | None,
+    tolerance: float,
+    **run: Unpack[_RunOptions],
+) -> None:
+    """Score the ranking of changed words against gold.
 
-    GOLD is a DWUG or SemEval folder, its gold file, or lines of a word and a score.
+    The scores are Spearman's correlation and the area under the ROC curve (AUC). GOLD is a folder
+    of DWUG (Diachronic Word Usage Graphs) or SemEval, its gold file, or lines of a word and a
+    score.
     """
-    _run(
-        Store.evaluate_change,
-        Store.open(store, device=device),
-        device,
-        between=(first, second),
-        **given,
-    )
+
+    def score(opened: Store) -> Evaluation:
+        return opened.evaluate_change(
+            gold,
+            between=(first, second),
+            binary_gold=binary_gold,
+            allow_missing=allow_missing,
+            views=views,
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+
+    _run(score, Store.open(store, device=run["device"]), run)
 
 
 @evaluate.command()
 @options.store
 @options.periods(required=False)
-@click.option("-k", type=COUNT, default=10, help="Neighbours to compare.")
-@_sweep(tolerance=0.2)
+@click.option(
+    "-k", type=COUNT, default=FidelityOptions.k, help="How many nearest neighbours to compare."
+)
+@_sweep_options(FidelityOptions.tolerance)
+@_run_options
 def fidelity(
-    store: Path, first: str | None, second: str | None, device: Device, **given: Any
+    store: Path,
+    first: str | None,
+    second: str | None,
+    k: int,
+    views: list[str] | None,
+    metric: Metric | None,
+    fit_on: FitOn | None,
+    tolerance: float,
+    **run: Unpack[_RunOptions],
 ) -> None:
-    """Agreement with the full vectors. Needs no gold."""
-    if (first is None) != (second is None):
-        raise InputError("Give both --from and --to, or neither.")
-    between = None if first is None else (first, second)
-    _run(
-        Store.evaluate_fidelity, Store.open(store, device=device), device, between=between, **given
-    )
+    """Score agreement with the full vectors. Needs no gold."""
+    between = options.as_between(first, second)
+
+    def score(opened: Store) -> Evaluation:
+        return opened.evaluate_fidelity(
+            between=between, k=k, views=views, metric=metric, fit_on=fit_on, tolerance=tolerance
+        )
+
+    _run(score, Store.open(store, device=run["device"]), run)
 
 
 def _run(
-    method: Callable[..., Evaluation],
+    score: Callable[[Store], Evaluation],
     store: Store,
-    device: Device,
-    *,
-    beside: Path | None,
-    report: Path | None,
-    figures: Path | None,
-    csv: Path | None,
-    as_json: bool,
+    run: _RunOptions,
     predictions: Path | None = None,
-    **task: Any,
 ) -> None:
+    """Score the store and any that is beside it, write the files, and print the result."""
     # Mistakes in these should show before the minutes of work, not after.
-    for path, suffixes in ((report, (".html", ".htm")), (csv, (".csv",))):
-        if path and (path.suffix.lower() not in suffixes or not path.parent.is_dir()):
-            raise InputError(
-                f"Can't write {path}. Name a {suffixes[0]} file in a folder that exists."
-            )
-        if path:
-            check_output(path)
-    stores = [store, Store.open(beside, device=device)] if beside else [store]
+    _check_file(run["report"], [".html", ".htm"])
+    _check_file(run["csv"], [".csv"])
 
-    results = []
-    for each in stores:
-        try:
-            results.append(method(each, **task))
-        except PolysemeError as error:
-            raise type(error)(f"{each.path.name}: {error}" if beside else str(error)) from error
-    results[0].require_same_data(results[-1])
-    first, other = results[0], results[1] if beside else None
-    printed = first.to_dict() | ({"beside": other.to_dict()} if other else {})
-    for path, save in (
-        (report, first.save_report),
-        (figures, first.save_figures),
-        (csv, first.save_csv),
-    ):
-        if path:
-            save(path, beside=other)
-            click.echo(f"Wrote {click.format_filename(path)}", err=True)
+    if run["beside"]:
+        second_store = Store.open(run["beside"], device=run["device"])
+        result = _score_naming_store(score, store)
+        beside = _score_naming_store(score, second_store)
+        result.require_same_data(beside)
+    else:
+        result = score(store)
+        beside = None
+
+    _save_files(result, beside, run)
     if predictions:
-        first.save_predictions(predictions)
-    show(printed, lambda _: render.evaluations(results), as_json)
+        result.save_predictions(predictions)
+
+    results = [result]
+    printed = result.to_dict()
+    if beside is not None:
+        results.append(beside)
+        printed["beside"] = beside.to_dict()
+    show(printed, lambda _: render_evaluations(results), run["as_json"])
+
+
+def _check_file(path: Path | None, suffixes: Sequence[str]) -> None:
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes or not path.parent.is_dir():
+        raise InputError(f"Can't write {path}. Name a {suffixes[0]} file in a folder that exists.")
+    check_output(path)
+
+
+def _score_naming_store(score: Callable[[Store], Evaluation], store: Store) -> Evaluation:
+    """Score one of two stores, so that an error says which it is about."""
+    try:
+        return score(store)
+    except PolysemeError as error:
+        raise type(error)(f"{store.path.name}: {error}") from error
+
+
+def _save_files(result: Evaluation, beside: Evaluation | None, run: _RunOptions) -> None:
+    outputs = [
+        (run["report"], result.save_report),
+        (run["figures"], result.save_figures),
+        (run["csv"], result.save_csv),
+    ]
+    for path, save in outputs:
+        if path:
+            save(path, beside=beside)
+            click.echo(f"Wrote {click.format_filename(path)}", err=True)

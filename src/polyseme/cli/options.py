@@ -1,33 +1,34 @@
-"""Arguments and options that several commands take, and the one way to print a result."""
+"""The arguments and options that several commands take."""
 
-import io
-import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from rich.console import Console, RenderableType
 
+from polyseme.api.options import DEFAULT_DEVICE, DEFAULT_LANGUAGE, DisambiguateOptions, QueryOptions
+from polyseme.errors import InputError
 from polyseme.files.paths import as_path
-from polyseme.results.base import Result
 from polyseme.types import CLASSIFIERS, COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Shown = TypeVar("Shown", bound=Result | dict[str, Any])
 
 
 class _LocalPath(click.Path):
+    """A path that is read as the Python API reads one, so that a URL is refused."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         return as_path(value)
 
 
 PATH = _LocalPath()
 COUNT = click.IntRange(min=1)
+COUNT_OR_ZERO = click.IntRange(min=0)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Join options into one decorator. The help lists them in the order given."""
+
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -39,69 +40,100 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 store = click.argument("store", type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 view = click.option("--view", help="The view to use.  [default: the store's default view]")
-metric = click.option("--metric", type=click.Choice(METRICS), default="cosine")
+id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
+metric = click.option(
+    "--metric",
+    type=click.Choice(METRICS),
+    default=QueryOptions.metric,
+    help="The distance between two vectors.",
+)
 device = click.option(
-    "--device", type=click.Choice(DEVICES), default="auto", help="Where to encode and search."
+    "--device",
+    type=click.Choice(DEVICES),
+    default=DEFAULT_DEVICE,
+    help="Where to encode and search. cuda is an NVIDIA graphics card.",
 )
-votes = click.option("-k", type=COUNT, default=5, help="Neighbours that vote.")
 wordnet = click.option(
-    "--wordnet", type=PATH, metavar="DIR", help="Its folder or zip.  [default: the usual places]"
+    "--wordnet",
+    type=PATH,
+    metavar="DIR",
+    help="WordNet's folder or zip file.  [default: the usual places]",
 )
+
 classifier = together(
+    click.option(
+        "-k", type=COUNT, default=DisambiguateOptions.k, help="How many nearest neighbours vote."
+    ),
     click.option(
         "--classifier",
         type=click.Choice(CLASSIFIERS),
-        default="word",
-        help="A vote of the word's usages, or the nearest sense mean.",
+        default=DisambiguateOptions.classifier,
+        help="word: a vote of the word's nearest labelled usages. sense: the nearest sense mean.",
     ),
-    click.option("--fallback/--no-fallback", default=True, help="To WordNet's first sense."),
+    click.option(
+        "--fallback/--no-fallback",
+        default=DisambiguateOptions.fallback,
+        help="Take WordNet's first sense for a word that has no labelled usages.",
+    ),
 )
+
 cluster = together(
     click.option("--workers", type=COUNT, help="Start a local Dask cluster of this size."),
     click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster."),
 )
-id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
+
 encoder = together(
-    click.option("--model", help="A transformers name or folder, or ELMo or Flair files."),
-    click.option("--layers", help="Such as 8, 9-12 or 1,12. Layer 0 is the embeddings."),
-    click.option("--combine", type=click.Choice(COMBINES), help="How to join several layers."),
     click.option(
-        "--pooling", type=click.Choice(POOLINGS), help="[default: span; marker for XL-LEXEME]"
+        "--model",
+        help="A Hugging Face model as NAME, NAME@REVISION or a folder, or ELMo or Flair files.",
     ),
-    click.option("--precision", type=click.Choice(PRECISIONS), help="[default: auto]"),
-    click.option("--language", help="Chooses the model and splits sentences.  [default: en]"),
+    click.option(
+        "--layers", help="The model's layers, such as 8, 9-12 or 1,12. Layer 0 is the embeddings."
+    ),
+    click.option(
+        "--combine",
+        type=click.Choice(COMBINES),
+        help="Average several layers, or concatenate them.  [default: mean]",
+    ),
+    click.option(
+        "--pooling",
+        type=click.Choice(POOLINGS),
+        help="Average the target's word pieces, or all those of a sentence that marks the target."
+        "  [default: span; marker for XL-LEXEME]",
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(PRECISIONS),
+        help="The arithmetic that the model runs in.  [default: auto]",
+    ),
+    click.option(
+        "--language",
+        help="A code such as de, which chooses the model and how sentences are split."
+        f"  [default: {DEFAULT_LANGUAGE}]",
+    ),
 )
 
 
 def periods(*, required: bool = True) -> Callable[[Command], Command]:
-    first = "A corpus, a grouping, or dates such as 1850..1899."
+    """Return the options --from and --to, which a command receives as `first` and `second`."""
     return together(
-        click.option("--from", "first", required=required, metavar="PERIOD", help=first),
-        click.option("--to", "second", required=required, metavar="PERIOD", help="The other one."),
+        click.option(
+            "--from",
+            "first",
+            required=required,
+            metavar="PERIOD",
+            help="The first period: a corpus, a grouping, or dates such as 1850..1899.",
+        ),
+        click.option(
+            "--to", "second", required=required, metavar="PERIOD", help="The second period."
+        ),
     )
 
 
-def pop_store_settings(given: dict[str, Any]) -> dict[str, Any]:
-    """Take the `encoder` and `device` options out of a command's, as `Store.create` wants them."""
-    names = ("model", "layers", "combine", "pooling", "precision", "device")
-    return {"language": given.pop("language") or "en"} | {name: given.pop(name) for name in names}
-
-
-def redirect_as_utf8() -> None:
-    """Write files and pipes in UTF-8. Windows would use a code page, which lacks most letters."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
-            stream.reconfigure(encoding="utf-8", errors=stream.errors)
-
-
-def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(result.to_dict() if isinstance(result, Result) else result))
-        return
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = max(console.width, 100)
-    with console.capture() as captured:
-        console.print(render(result), crop=False)
-    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
-    click.echo(text.encode(console.encoding, "replace").decode(console.encoding))
+def as_between(first: str | None, second: str | None) -> tuple[str, str] | None:
+    """Return the two periods of an optional --from and --to, or None if neither was given."""
+    if first is None and second is None:
+        return None
+    if first is None or second is None:
+        raise InputError("Give both --from and --to, or neither.")
+    return first, second

@@ -1,17 +1,19 @@
 """Commands that read a store."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
+from polyseme.api.arguments import names_an_axes_file
+from polyseme.api.options import EVIDENCE_FOR_A_SENTENCE, NeighborsOptions
 from polyseme.api.store import Store
-from polyseme.cli import options, render
-from polyseme.cli.options import COUNT, PATH, show
-from polyseme.cli.text import plain
-from polyseme.store.axes import SUFFIX as AXES_SUFFIX
+from polyseme.cli import options
+from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
+from polyseme.cli.render.printing import show, show_message
+from polyseme.cli.render.queries import render_neighbors, render_senses
+from polyseme.cli.render.store import render_info
 from polyseme.text.formatting import counted
-from polyseme.types import Device
+from polyseme.types import Classifier, Device, Metric
 
 
 @click.command()
@@ -26,42 +28,103 @@ from polyseme.types import Device
     "within",
     multiple=True,
     metavar="PERIOD",
-    help="Search only a corpus, grouping or dates.",
+    help="Search only a corpus, a grouping, or dates such as 1850..1899.",
 )
-@click.option("-k", type=COUNT, default=10, help="How many neighbours.")
-@click.option("--exact", is_flag=True, help="Read the whole view, however large.")
+@click.option("-k", type=COUNT, default=NeighborsOptions.k, help="How many neighbours to find.")
+@click.option("--exact", is_flag=True, help="Compare with every usage, however many there are.")
 @click.option("--rerank", is_flag=True, help="Order the best candidates by their full vectors.")
-@options.together(options.view, options.metric, options.device, options.as_json)
-def neighbors(store: Path, view: str | None, device: Device, as_json: bool, **query: Any) -> None:
-    """Find the usages most like one.
+@options.view
+@options.metric
+@options.device
+@options.as_json
+def neighbors(
+    store: Path,
+    sentence: tuple[str, ...],
+    id: tuple[str, ...],
+    corpus: str | None,
+    input: Path | None,
+    word: str | None,
+    within: tuple[str, ...],
+    k: int,
+    exact: bool,
+    rerank: bool,
+    view: str | None,
+    metric: Metric,
+    device: Device,
+    as_json: bool,
+) -> None:
+    """Find the usages that are most like a given one.
 
     Mark the target in SENTENCE: "She sat on the river [bank]."
     """
-    query |= {name: query[name] or None for name in ("sentence", "id")}
-    show(Store.open(store, device=device).view(view).neighbors(**query), render.neighbors, as_json)
+    opened = Store.open(store, device=device).view(view)
+    result = opened.neighbors(
+        sentence or None,
+        id=id or None,
+        input=input,
+        corpus=corpus,
+        word=word,
+        within=within,
+        k=k,
+        metric=metric,
+        exact=exact,
+        rerank=rerank,
+    )
+    show(result, render_neighbors, as_json)
 
 
 @click.command()
 @options.store
 @click.argument("sentence", required=False)
-@click.option("--input", type=PATH, metavar="FILE", help="Anything that `index` reads.")
+@click.option("--input", type=PATH, metavar="FILE", help="Any file or folder that `index` reads.")
 @click.option("--word", help="The lemma of the sentence's target.")
-@click.option("--pos", help="Its part of speech, such as NOUN.")
+@click.option("--pos", help="The target's part of speech, such as NOUN.")
 @click.option(
     "--evidence",
-    type=click.IntRange(min=0),
-    help="Labelled usages to show.  [default: 3, or 0 for a file]",
+    type=COUNT_OR_ZERO,
+    help="How many labelled usages to show for each sense."
+    f"  [default: {EVIDENCE_FOR_A_SENTENCE}, or 0 for a file]",
 )
-@options.together(options.votes, options.classifier, options.wordnet)
-@options.together(options.view, options.metric, options.device, options.as_json)
+@options.classifier
+@options.wordnet
+@options.view
+@options.metric
+@options.device
+@options.as_json
 def disambiguate(
-    store: Path, view: str | None, device: Device, as_json: bool, **query: Any
+    store: Path,
+    sentence: str | None,
+    input: Path | None,
+    word: str | None,
+    pos: str | None,
+    evidence: int | None,
+    k: int,
+    classifier: Classifier,
+    fallback: bool,
+    wordnet: Path | None,
+    view: str | None,
+    metric: Metric,
+    device: Device,
+    as_json: bool,
 ) -> None:
-    """Tell senses by the nearest labelled usages.
+    """Choose senses by the nearest labelled usages.
 
     Mark each target in SENTENCE: "She sat on the river [bank]."
     """
-    show(Store.open(store, device=device).view(view).disambiguate(**query), render.senses, as_json)
+    opened = Store.open(store, device=device).view(view)
+    result = opened.disambiguate(
+        sentence,
+        input=input,
+        word=word,
+        pos=pos,
+        k=k,
+        metric=metric,
+        classifier=classifier,
+        wordnet=wordnet,
+        fallback=fallback,
+        evidence=evidence,
+    )
+    show(result, render_senses, as_json)
 
 
 @click.command()
@@ -69,24 +132,25 @@ def disambiguate(
 @options.as_json
 def info(store: Path, as_json: bool) -> None:
     """Show what a store holds."""
-    show(Store.open(store).info(), render.info, as_json)
+    show(Store.open(store).info(), render_info, as_json)
 
 
 @click.command()
 @options.store
 @click.argument("out", metavar="OUT.parquet", type=PATH)
-@options.together(options.view, options.as_json)
+@options.view
+@options.as_json
 def export(store: Path, out: Path, view: str | None, as_json: bool) -> None:
     """Write every usage and its vector to Parquet.
 
     To OUT.npz, write the view's sense axes instead, for --axes-from.
     """
     opened = Store.open(store).view(view)
-    if out.suffix.lower() == AXES_SUFFIX:
+    if names_an_axes_file(out):
         opened.export_axes(out)
-        message = plain(f"Wrote the axes of the view {opened.name} to {out}.")
-        show({"view": opened.name, "usages": 0, "path": str(out)}, lambda _: message, as_json)
-        return
-    count = opened.export(out)
-    message = plain(f"Wrote {counted(count)} in the view {opened.name} to {out}.")
-    show({"view": opened.name, "usages": count, "path": str(out)}, lambda _: message, as_json)
+        count = 0
+        message = f"Wrote the axes of the view {opened.name} to {out}."
+    else:
+        count = opened.export(out)
+        message = f"Wrote {counted(count)} in the view {opened.name} to {out}."
+    show_message({"view": opened.name, "usages": count, "path": str(out)}, message, as_json)

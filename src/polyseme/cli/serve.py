@@ -7,14 +7,22 @@ import click
 
 from polyseme.api.store import Store
 from polyseme.cli import options
-from polyseme.cli.text import plain
+from polyseme.cli.render.text import plain
 from polyseme.types import Device
+
+_MEGABYTE = 10**6
 
 
 @click.command()
 @options.store
-@click.option("--host", default="127.0.0.1", help="Any but loopback needs --token or --no-token.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    help="The address to listen on. One that other machines can reach needs --token or --no-token.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, help="The port. 0 takes a free one."
+)
 @click.option(
     "--token", envvar="POLYSEME_TOKEN", show_envvar=True, help="A secret that clients must send."
 )
@@ -33,7 +41,9 @@ from polyseme.types import Device
     metavar="MB",
     help="The memory that running queries may use together.",
 )
-@options.together(options.wordnet, options.device, options.as_json)
+@options.wordnet
+@options.device
+@options.as_json
 def serve(
     store: Path,
     host: str,
@@ -60,5 +70,5 @@ def serve(
 
     access = Access.on(host, token, no_token)
     service = Service(Store.open(store, device=device, progress=False), wordnet)
-    most_bytes = memory_limit * 10**6 if memory_limit else MEMORY_LIMIT // 2
+    most_bytes = memory_limit * _MEGABYTE if memory_limit else MEMORY_LIMIT // 2
     run(service, Workload(time_limit, most_bytes), host, port, access, announce)

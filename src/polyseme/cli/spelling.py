@@ -1,5 +1,7 @@
 """How messages name options in the terminal."""
 
+from collections.abc import Mapping
+
 # The Python arguments whose flag is not simply their name with hyphens.
 _FLAGS = {
     "between": "--from and --to",
@@ -12,8 +14,12 @@ _FLAGS = {
 
 
 def as_flag(name: str, value: object) -> str:
-    """An option as a command takes it."""
+    """Spell an option, and its value if it has one, as a command takes them."""
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    if value is None or value is True:
+        return flag
     if value is False:
         return flag.replace("--", "--no-")
-    return flag if value is None or value is True else f"{flag} {value}"
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {key}={item}" for key, item in value.items())
+    return f"{flag} {value}"

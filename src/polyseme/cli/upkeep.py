@@ -1,4 +1,4 @@
-"""Commands that check, mend, tidy and trim a store."""
+"""Commands that check, repair, compact and trim a store."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,36 +6,33 @@ from pathlib import Path
 import click
 
 from polyseme.api.store import Store
-from polyseme.cli import options, render
-from polyseme.cli.options import show
-from polyseme.cli.text import plain
+from polyseme.api.upkeep import bytes_freed_by, is_irreplaceable
+from polyseme.cli import options
+from polyseme.cli.render.printing import show, show_message
+from polyseme.cli.render.store import render_info, render_verification
+from polyseme.cli.render.text import plain
 from polyseme.errors import InputError
-from polyseme.store.manifest import FULL, read_manifest
-from polyseme.store.removal import views_without
+from polyseme.results.store import Verification
 from polyseme.text.formatting import counted, format_bytes
 
 _yes = click.option(
-    "--yes", is_flag=True, help="Don't ask before deleting what took encoding to make."
+    "--yes", is_flag=True, help="Don't ask before deleting what only encoding can bring back."
 )
 
 
 @click.command()
 @options.store
-@click.option("--repair", is_flag=True, help="Apply the remedies.")
-@options.together(_yes, options.as_json)
+@click.option("--repair", is_flag=True, help="Apply the remedy for each damaged file.")
+@_yes
+@options.as_json
 def verify(store: Path, repair: bool, yes: bool, as_json: bool) -> None:
     """Check every file of a store."""
     opened = Store.open(store)
-    found = opened.verify()
-    if repair and not found.ok:
-        click.echo("\n".join(f"{plain(row.path)} is {row.problem}." for row in found), err=True)
-        if not yes and any(row.usages for row in found):
-            _confirm("Some usages will be dropped, and their files set aside. Go on?")
-        set_aside = opened.repair().set_aside
-        click.echo("Repaired. If anything was dropped, run `index` or `compress` again.", err=True)
-        found = replace(opened.verify(), set_aside=set_aside)
-    show(found, render.verification, as_json)
-    if not found.ok:
+    result = opened.verify()
+    if repair and not result.ok:
+        result = _repair(opened, result, ask=not yes)
+    show(result, render_verification, as_json)
+    if not result.ok:
         raise SystemExit(1)
 
 
@@ -43,31 +40,23 @@ def verify(store: Path, repair: bool, yes: bool, as_json: bool) -> None:
 @options.store
 @click.option("--view", help="The view to delete, such as full.")
 @click.option("--corpus", help="The corpus to delete.")
-@options.together(_yes, options.as_json)
+@_yes
+@options.as_json
 def remove(store: Path, view: str | None, corpus: str | None, yes: bool, as_json: bool) -> None:
     """Delete a corpus, a view, or the full vectors."""
     opened = Store.open(store)
-    manifest = read_manifest(opened.path)
     if view is not None and corpus is None:
-        views_without(manifest, view)  # refuse before asking
-        if not yes and (view == FULL or not manifest.has_full):
-            _confirm(f"Only encoding the corpus again can bring back {view}. Delete it?")
-        opened.remove_view(name := view)
+        kind = "view"
+        name = view
+        freed = _remove_view(opened, view, ask=not yes)
     elif corpus is not None and view is None:
-        count = opened.info().corpora.get(corpus)
-        if count and not yes:
-            _confirm(f"Delete the {counted(count)} of {corpus}?")
-        opened.remove_corpus(name := corpus)
+        kind = "corpus"
+        name = corpus
+        freed = _remove_corpus(opened, corpus, ask=not yes)
     else:
         raise InputError("Say what to remove with either --view or --corpus.")
-    before, after = (
-        sum(p.bytes for p in m.parts()) for m in (manifest, read_manifest(opened.path))
-    )
-    freed = max(0, before - after)
-    message = (
-        f"Removed the {'view' if view else 'corpus'} {name}, which frees {format_bytes(freed)}."
-    )
-    show({"removed": name, "bytes_freed": freed}, lambda _: plain(message), as_json)
+    message = f"Removed the {kind} {name}, which frees {format_bytes(freed)}."
+    show_message({"removed": name, "bytes_freed": freed}, message, as_json)
 
 
 @click.command()
@@ -75,7 +64,30 @@ def remove(store: Path, view: str | None, corpus: str | None, yes: bool, as_json
 @options.as_json
 def compact(store: Path, as_json: bool) -> None:
     """Merge the segments that appends have left."""
-    show(Store.open(store).compact(), render.info, as_json)
+    show(Store.open(store).compact(), render_info, as_json)
+
+
+def _repair(store: Store, found: Verification, ask: bool) -> Verification:
+    for damage in found:
+        click.echo(f"{plain(damage.path)} is {damage.problem}.", err=True)
+    if ask and any(damage.usages for damage in found):
+        _confirm("Some usages will be dropped, and their files set aside. Go on?")
+    repaired = store.repair()
+    click.echo("Repaired. If anything was dropped, run `index` or `compress` again.", err=True)
+    return replace(store.verify(), set_aside=repaired.set_aside)
+
+
+def _remove_view(store: Store, view: str, ask: bool) -> int:
+    if ask and is_irreplaceable(store.path, view):
+        _confirm(f"Only encoding the corpus again can bring back {view}. Delete it?")
+    return bytes_freed_by(store.path, lambda: store.remove_view(view))
+
+
+def _remove_corpus(store: Store, corpus: str, ask: bool) -> int:
+    count = store.info().corpora.get(corpus)
+    if ask and count:
+        _confirm(f"Delete the {counted(count)} of {corpus}?")
+    return bytes_freed_by(store.path, lambda: store.remove_corpus(corpus))
 
 
 def _confirm(question: str) -> None:

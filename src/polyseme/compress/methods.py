@@ -1,4 +1,4 @@
-"""The ways to compress, as a user names them."""
+"""The compression methods and their settings, as a user gives them to `Store.compress`."""
 
 import math
 from dataclasses import dataclass
@@ -9,57 +9,114 @@ from polyseme.errors.checks import require_choice, whole_number
 from polyseme.errors.wording import listing
 from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
 
-BUNDLED, LABELS = "bundled", "labels"
+# The values of `SenseAxes.axes_from` that are not paths.
+BUNDLED = "bundled"
+LABELS = "labels"
+
+# The names of the variants that count as methods of their own in views and evaluations.
+WHITENED = "pca-whitened"
+DIRECT = "swt-direct"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """The size of a view, as a `percent` of all axes or a number of `axes`, and its storage."""
+    """The settings that all compression methods take.
+
+    Give the size as either `percent` or `axes`.
+
+    Attributes:
+        percent: The share of the full vectors' axes to keep, above 0 and at most 100. The number
+            of axes is rounded down.
+        axes: The number of axes (dimensions) to keep.
+        dtype: How to store each value: `float16` takes two bytes, and `int8` one.
+
+    Raises:
+        InputError: If there is not exactly one size, or a setting is out of range.
+    """
 
     percent: float | None = None
     axes: int | None = None
     dtype: Dtype = "float16"
 
     def __post_init__(self) -> None:
-        sizes = {
-            name: getattr(self, name)
-            for name in ("percent", "axes", "threshold")
-            if hasattr(self, name)
-        }
-        if sum(size is not None for size in sizes.values()) != 1:
+        sizes = self._sizes()
+        given = [size for size in sizes.values() if size is not None]
+        if len(given) != 1:
             raise InputError(f"Give the size as exactly one of: {listing(sizes)}.")
         if self.percent is not None and not 0 < self.percent <= 100:
             raise InputError(f"percent must be above 0 and at most 100, not {self.percent:g}.")
-        for name, least in (("axes", 1), ("seed", 0)):
-            if (value := getattr(self, name, None)) is not None:
-                object.__setattr__(self, name, whole_number(name, value, least))
+        self._require_whole("axes", least=1)
+        self._require_whole("seed", least=0)
         require_choice("dtype", self.dtype, DTYPES)
+
+    def _sizes(self) -> dict[str, float | None]:
+        """Return the settings that can give this method's size."""
+        return {"percent": self.percent, "axes": self.axes}
+
+    def _require_whole(self, name: str, least: int) -> None:
+        """Check a count if the method has it, and keep it as a plain int, not one of NumPy's."""
+        value = getattr(self, name, None)
+        if value is not None:
+            object.__setattr__(self, name, whole_number(name, value, least))
 
 
 @dataclass(frozen=True, kw_only=True)
 class PCA(Method):
-    """The principal axes of greatest variance. `whiten` scales each to unit variance."""
+    """Principal component analysis, which keeps the directions in which usages vary most.
+
+    It needs no sense labels, and suits searches for neighbours among different words.
+
+    Attributes:
+        whiten: Whether to scale each axis to unit variance, so that all count alike.
+
+    Example:
+        store.compress(PCA(percent=10))
+    """
 
     whiten: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class ICA(Method):
-    """The most skewed of the independent axes."""
+    """Independent component analysis, which keeps the most skewed of the independent axes.
+
+    An axis is skewed if a few usages score high on it and most do not. The fit takes about a
+    minute on 768 axes.
+
+    Attributes:
+        seed: Fixes the random choices of the fit.
+    """
 
     seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class RandomProjection(Method):
-    """Random orthogonal axes: the control that a fitted method has to beat."""
+    """Random orthogonal axes: the control that a fitted method has to beat.
+
+    Attributes:
+        seed: Fixes the axes.
+    """
 
     seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class SWT(Method):
-    """A mask for each sense: the share of axes kept, or those that weigh at least `threshold`."""
+    """Sense Weight Training, which masks for each sense the axes that matter least to it.
+
+    It needs labelled usages. Its view saves no space, and serves only `View.disambiguate` and
+    `Store.evaluate_wsd`. Give the size as one of `percent`, `axes` and `threshold`.
+
+    Attributes:
+        threshold: Keep the axes of at least this weight, however many those are.
+        solver: How to find the weights. `paper` trains them as Jiang, Yang and Choi do, and
+            `direct` computes them in one step.
+        seed: Fixes the random choices of the training.
+
+    Example:
+        store.compress(SWT(percent=95))
+    """
 
     threshold: float | None = None
     solver: Solver = "paper"
@@ -73,13 +130,25 @@ class SWT(Method):
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"threshold must be a finite number, not {self.threshold}.")
 
+    def _sizes(self) -> dict[str, float | None]:
+        return super()._sizes() | {"threshold": self.threshold}
+
 
 @dataclass(frozen=True, kw_only=True)
 class SenseAxes(Method):
-    """Axes learned from sense labels.
+    """The directions in which a word's senses differ, learned from sense labels.
 
-    `axes_from` is "labels" (the store's own), "bundled", another store or an exported axes file.
-    By default it is the labels if there are enough, and else the bundled axes.
+    Start with this method to compare the usages of one word, as for senses and change. Axes for
+    the two default models come with Polyseme, so you need no labels of your own.
+
+    Attributes:
+        axes_from: Where to get the axes. `"labels"` fits them on the store's labelled usages, and
+            `"bundled"` takes those that come with Polyseme. A path names another store, or a file
+            from `View.export_axes`. By default it is the labels if there are enough, and else the
+            bundled axes.
+
+    Example:
+        store.compress(SenseAxes(axes=32, dtype="int8"))
     """
 
     axes_from: PathLike | None = None
@@ -92,10 +161,10 @@ METHODS: dict[str, type[Method]] = {
     "random": RandomProjection,
     "swt": SWT,
 }
-WHITENED, DIRECT = "pca-whitened", "swt-direct"
 
 
 def method_name(method: Method) -> str:
+    """Return the name under which a store records the method."""
     if isinstance(method, PCA) and method.whiten:
         return WHITENED
     if isinstance(method, SWT) and method.solver == "direct":
@@ -107,6 +176,8 @@ def method_name(method: Method) -> str:
 
 
 def axes_kept(method: Method, full_axes: int) -> int:
+    """Return the number of axes that the method keeps of a store's `full_axes`."""
+    # A fraction is exact, where a float could fall just short of a whole number of axes.
     axes = method.axes or math.floor(full_axes * Fraction(str(method.percent)) / 100)
     if not 1 <= axes <= full_axes:
         raise InputError(f"That size is {axes} axes. Choose from 1 to the store's {full_axes}.")

@@ -13,9 +13,8 @@ from polyseme.encoder.base import Encoder
 from polyseme.encoder.models.families import family_of
 from polyseme.encoder.models.locating import confirm_files
 from polyseme.errors import ModelError
-from polyseme.errors.checks import require_choice
 from polyseme.errors.wording import option
-from polyseme.types import DEVICES, NO_MODEL, Device, EncoderSpec, Precision
+from polyseme.types import NO_MODEL, Device, EncoderSpec, Precision
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,6 @@ def load_encoder(
     Workers take the GPUs in turn, by their number `worker`. With `quiet`, the warning about a GPU
     that can't be used is left to the caller.
     """
-    require_choice("device", device, DEVICES)
     if spec.model == NO_MODEL:
         raise ModelError(
             "The store's vectors were made elsewhere, so it can't encode text. Query it by "

@@ -91,13 +91,21 @@ class Source:
         return _skipping_if_unreadable(self.name, skips) if self.in_folder else nullcontext()
 
 
-def discover(inputs: Sequence[Path], skips: SkipTally | None = None) -> list[Source]:
-    """Return each file of the inputs once, leaving out those that are read as another's partner."""
+def discover(inputs: Sequence[Path | Source], skips: SkipTally | None = None) -> list[Source]:
+    """Return each file of the inputs once, leaving out those that are read as another's partner.
+
+    An input that is a `Source` already is not looked at again.
+    """
     if not inputs:
         raise InputError("Give at least one file or folder to read.")
     sources: dict[Path, Source] = {}
-    for path in inputs:
-        found = _in_folder(path, skips or SkipTally()) if path.is_dir() else [_named_file(path)]
+    for given in inputs:
+        if isinstance(given, Source):
+            found = [given]
+        elif given.is_dir():
+            found = _in_folder(given, skips or SkipTally())
+        else:
+            found = [_named_file(given)]
         for source in found:
             sources.setdefault(source.path.resolve(), source)
     partners = {source.partner.resolve() for source in sources.values() if source.partner}

@@ -1,4 +1,4 @@
-"""What the API returns. `to_dict()` is exactly what the command prints with `--json`."""
+"""What all results have in common."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,11 +13,25 @@ Row = TypeVar("Row")
 
 
 class Result:
+    """What a call returns: frozen data that can be pickled and copied.
+
+    Its attributes have the names of the keys that the matching command prints with `--json`.
+    """
+
     def to_dict(self) -> dict[str, Any]:
+        """Convert the result to plain dictionaries and lists.
+
+        Returns:
+            Exactly what the matching command prints with `--json`.
+        """
         return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
 
     def to_pandas(self) -> "pd.DataFrame":
-        """One row for each of `rows`, or a single row for a result that has none."""
+        """Convert the result to a table.
+
+        Returns:
+            A DataFrame with a line for each of `rows`. A result without `rows` gives one line.
+        """
         import pandas as pd
 
         fields = self.to_dict()
@@ -26,7 +40,15 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Result, Generic[Row]):
-    rows: tuple[Row, ...]  # subclasses repeat it with their type, which OpenAPI needs
+    """A result with rows, which works like a list of them.
+
+    You can loop over it, index it and take its `len`. Like a list, it is false if it has no rows.
+
+    Attributes:
+        rows: The rows, in order.
+    """
+
+    rows: tuple[Row, ...]  # Subclasses repeat it with their type, which OpenAPI needs.
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)

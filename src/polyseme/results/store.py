@@ -8,6 +8,14 @@ from polyseme.types import EncoderSpec
 
 @dataclass(frozen=True, kw_only=True)
 class Skipped:
+    """The records that `Store.index` left out for one reason.
+
+    Attributes:
+        reason: Why they could not be used.
+        count: How many there were.
+        example: Where the first one is.
+    """
+
     reason: str
     count: int
     example: str
@@ -15,42 +23,97 @@ class Skipped:
 
 @dataclass(frozen=True, kw_only=True)
 class IndexResult(Result):
+    """What one run of `Store.index` did.
+
+    Attributes:
+        added: The number of usages that it added.
+        skipped: The number of bad records that it left out.
+        skip_reasons: Those records, counted by reason.
+        over_cap: The number of usages that `max_per_word` left out.
+        usages: The number of usages in the store now.
+        replaced: The number of usages that `replace` took out, as their files had changed.
+        undated: The number of documents without a date. They are stored all the same.
+        duplicates: The number of documents that repeat another. They too are stored.
+        report: The CSV file that lists the skipped records and those documents, if any was written.
+    """
+
     added: int
     skipped: int
     skip_reasons: tuple[Skipped, ...]
     over_cap: int
     usages: int
-    replaced: int  # usages of changed files that were taken out
-    undated: int  # documents
+    replaced: int
+    undated: int
     duplicates: int
-    report: str | None  # the file that lists those, and what was skipped
+    report: str | None
 
 
 class LabelCount(int):
-    """The number of usages that `Store.label` has set."""
+    """The number of usages whose sense `Store.label` has set.
 
-    changed: int = 0  # those among them that had another sense before
+    Attributes:
+        changed: How many of them had another sense before.
+    """
+
+    changed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Damage:
+    """One damaged file of a store.
+
+    Attributes:
+        path: The file's place within the store.
+        problem: What is wrong with it.
+        remedy: What a repair would do, or what you can do.
+        usages: The number of usages that a repair would drop.
+    """
+
     path: str
     problem: str
     remedy: str
-    usages: int = 0  # that a repair would drop
+    usages: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Table[Damage]):
+    """What a check of a store's files found.
+
+    Test `ok` to learn whether the store is whole. The result itself is a list of the damage, so
+    it is empty, and therefore false, for a store that is whole.
+
+    Attributes:
+        rows: The damaged files.
+        ok: Whether every file is whole.
+        checked: The number of parts that were checked.
+        bytes_checked: Their size in bytes.
+        set_aside: The folder where a repair has put the files that it dropped, if it dropped any.
+    """
+
     rows: tuple[Damage, ...]
     ok: bool
     checked: int
     bytes_checked: int
-    set_aside: str | None = None  # the folder where a repair has put what it dropped
+    set_aside: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ViewInfo(Result):
+    """How a view was made, and how large it is.
+
+    Attributes:
+        name: The view's name.
+        method: The compression method, such as `pca` or `sense`. It is `full` for the encoder's
+            own vectors.
+        axes: The number of axes (dimensions) of each vector.
+        dtype: How each value is stored: `float16` or `int8`.
+        bytes_per_vector: The size of one usage's vector.
+        bytes_on_disk: The size of all the view's files.
+        fitted_on: The data that the method was fitted on, in words.
+        variance_kept: The share of the full vectors' variance that the view keeps, from 0 to 1,
+            if the method measures it.
+    """
+
     name: str
     method: str
     axes: int
@@ -63,6 +126,24 @@ class ViewInfo(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Info(Result):
+    """What a store holds.
+
+    Attributes:
+        usages: The number of usages.
+        labelled: How many of them have a sense.
+        words: The number of different words.
+        corpora: The number of usages in each corpus.
+        groupings: The number of usages in each grouping.
+        years: The first and the last year, or None if no usage has a date.
+        language: The store's language code.
+        encoder: The model and the settings that made the vectors.
+        default_view: The view that queries use when they name none.
+        views: All the views.
+        segments: The number of pieces that the usages are stored in. `Store.compact` merges them.
+        bytes_on_disk: The size of the store, without its cache.
+        format: The version of the store's file format.
+    """
+
     usages: int
     labelled: int
     words: int

@@ -1,0 +1,162 @@
+"""What `neighbors` and `disambiguate` are asked about: marked sentences, usages or files."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from polyseme.api.handle import StoreHandle
+from polyseme.api.options import NeighborsOptions
+from polyseme.encoder.base import NO_PIECES, Encoded, Encoder
+from polyseme.encoder.factory import load_encoder
+from polyseme.errors import InputError
+from polyseme.query.search.neighbors import Queries, rows_of_ids
+from polyseme.query.senses.disambiguation import Query
+from polyseme.query.senses.lemmas import Lemmatiser
+from polyseme.query.senses.wordnet import WordNet
+from polyseme.readers.discovery import discover
+from polyseme.readers.records import Dialect
+from polyseme.readers.selection import Selection, as_usage
+from polyseme.readers.skips import SkipTally
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.zero_vectors import refuse_zero_vectors
+from polyseme.text.marking import read_marked
+from polyseme.text.words import fold_word, normalise_word
+from polyseme.types import NO_MODEL, Target, Usage, Vectors
+
+log = logging.getLogger(__name__)
+
+# Up to this many targets need no progress bar, and can share a batch with other threads'.
+_FEW_TARGETS = 100
+_SEARCHES_PER_BATCH = 4096
+_NOT_STORED = -1  # in place of a query's row in the store
+
+
+@dataclass(frozen=True)
+class QueryReader:
+    """Reads the usages to ask about, each with the lemmas that it may belong to.
+
+    Attributes:
+        language: The store's language.
+        wordnet: Gives lemmas, if there is one.
+        lemmatise: Whether to look up the lemmas of a form whose input gives none.
+    """
+
+    language: str
+    wordnet: WordNet | None
+    lemmatise: bool = True
+
+    def sentence(self, marked: str, word: str | None, pos: str | None) -> Iterator[Query]:
+        """Yield a query for each marked target. With `word`, the marks are one target with gaps."""
+        text, marks = read_marked(marked)
+        targets = [marks] if word else [(mark,) for mark in marks]
+        for number, spans in enumerate(targets, start=1):
+            start = spans[0][0]
+            end = spans[-1][1]
+            usage = Usage(
+                id=str(number),
+                word=normalise_word(word) if word else fold_word(text[start:end]),
+                pos=pos,
+                text=text,
+                start=start,
+                end=end,
+                spans=spans if len(spans) > 1 else None,
+            )
+            yield self._query(usage, is_lemma=bool(word))
+
+    def files(self, paths: Sequence[Path]) -> Iterator[Query]:
+        """Yield a query for each usage in the files and folders, and warn of what was skipped."""
+        skips = SkipTally()
+        selection = Selection(dialect=Dialect(self.language))
+        is_empty = True
+        for source in discover(paths, skips):
+            with source.skipping_if_unreadable(skips):
+                for found in selection.find(source, skips):
+                    is_empty = False
+                    record = found[0]
+                    is_lemma = bool(record.word or record.lemmas)
+                    query = self._query(as_usage(source, found), is_lemma)
+                    yield query._replace(vector=record.vector)
+        if is_empty:
+            raise InputError(f"The input holds no usable usages. Skipped: {str(skips) or 'none'}.")
+        if skips.total():
+            log.warning("Skipped %s.", skips)
+
+    def _query(self, usage: Usage, is_lemma: bool) -> Query:
+        if is_lemma or not self.lemmatise:
+            return Query.of_lemma(usage)
+        readings = Lemmatiser(self.language, self.wordnet).readings(usage.word, usage.pos)
+        return Query(usage, readings, is_lemma=False)
+
+
+def encode_queries(handle: StoreHandle, snapshot: Snapshot, queries: Sequence[Query]) -> Encoded:
+    """Return the queries' vectors. For a store without a model, those that came with them."""
+    spec = snapshot.manifest.encoder
+    given = [query.vector for query in queries if query.vector is not None]
+    if spec.model == NO_MODEL and given:
+        if len(given) < len(queries) or any(len(vector) != spec.axes for vector in given):
+            raise InputError(
+                f"The store has no model, so each row needs a vector of {spec.axes} values."
+            )
+        return Encoded(np.array(given, np.float32), np.ones(len(given), np.bool_))
+
+    encoder = _encoder(handle, snapshot)
+    targets = [query.usage.target for query in queries]
+    if len(targets) <= _FEW_TARGETS:
+        return handle.batcher.encode(encoder, targets)
+    with handle.progress.bar("Encoding", len(queries)) as advance:
+
+        def after_batch(count: int) -> None:
+            checkpoint()
+            advance(count)
+
+        return encoder.encode(targets, after_batch)
+
+
+def search_batches(
+    handle: StoreHandle, snapshot: Snapshot, options: NeighborsOptions
+) -> Iterator[Queries]:
+    """Yield what a search for neighbours starts from, a batch at a time."""
+    if options.input is not None:
+        yield from _searches_of_files(handle, snapshot, options.input)
+    elif options.id:
+        yield Queries(options.id, stored_rows=rows_of_ids(snapshot, options.id, options.corpus))
+    elif options.sentence:
+        yield _searches_of_sentences(handle, snapshot, options.sentence)
+
+
+def _searches_of_sentences(
+    handle: StoreHandle, snapshot: Snapshot, sentences: Sequence[str]
+) -> Queries:
+    targets = [Target(*read_marked(sentence)) for sentence in sentences]
+    vectors, found = handle.batcher.encode(_encoder(handle, snapshot), targets)
+    if not found.all():
+        raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.")
+    return _searches_of_vectors(sentences, vectors)
+
+
+def _searches_of_files(
+    handle: StoreHandle, snapshot: Snapshot, paths: Sequence[Path]
+) -> Iterator[Queries]:
+    reader = QueryReader(snapshot.manifest.language, wordnet=None, lemmatise=False)
+    queries = reader.files(paths)
+    while batch := list(islice(queries, _SEARCHES_PER_BATCH)):
+        vectors, found = encode_queries(handle, snapshot, batch)
+        if not found.all():
+            log.warning("Skipped %d because %s.", (~found).sum(), NO_PIECES)
+        ids = [query.usage.id for query, is_found in zip(batch, found, strict=True) if is_found]
+        if ids:
+            yield _searches_of_vectors(ids, vectors[found])
+
+
+def _searches_of_vectors(names: Sequence[str], vectors: Vectors) -> Queries:
+    return Queries(names, np.full(len(names), _NOT_STORED), vectors)
+
+
+def _encoder(handle: StoreHandle, snapshot: Snapshot) -> Encoder:
+    refuse_zero_vectors(snapshot)
+    return load_encoder(snapshot.manifest.encoder, handle.device)

@@ -1,0 +1,169 @@
+"""The work behind the methods of `View`. Each function takes the name of the view."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from polyseme.api.arguments import as_wordnet
+from polyseme.api.handle import StoreHandle, reads, restarts
+from polyseme.api.history_results import Explanation, Timeline
+from polyseme.api.inputs import QueryReader, encode_queries, search_batches
+from polyseme.api.options import (
+    ChangeOptions,
+    DisambiguateOptions,
+    ExplainOptions,
+    HistoryOptions,
+    NeighborsOptions,
+    TimelineOptions,
+)
+from polyseme.errors import InputError
+from polyseme.errors.wording import option
+from polyseme.history.bins import Bins
+from polyseme.history.explain import explain
+from polyseme.history.timeline import trace
+from polyseme.history.usages import History
+from polyseme.query.change.scan import Scan
+from polyseme.query.gpu import searching_on
+from polyseme.query.periods import find_period
+from polyseme.query.search.neighbors import Search
+from polyseme.query.senses.classifiers import Knn
+from polyseme.query.senses.disambiguation import disambiguate
+from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses
+from polyseme.runtime.executor import connect
+from polyseme.store.axes import Axes
+from polyseme.store.export import export_view
+from polyseme.store.manifest import FULL
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
+
+_SENSES_PER_BATCH = 20_000
+
+
+@reads
+def find_neighbors(handle: StoreHandle, view: str, options: NeighborsOptions) -> Neighbors:
+    """Return the nearest usages of each sentence, stored usage, or usage in a file."""
+    snapshot = handle.snapshot()
+    space = VectorSpace(snapshot, view).unmasked("a search for neighbours")
+    word = None if options.word is None else _stored_word(snapshot, options.word)
+    search = Search(
+        space=space,
+        metric=options.metric,
+        progress=handle.progress,
+        word=word,
+        within=[find_period(snapshot, name) for name in options.within or ()],
+        exact=options.exact,
+        rerank_by=VectorSpace(snapshot, FULL) if options.rerank else None,
+    )
+    rows: list[Neighbor] = []
+    for batch in search_batches(handle, snapshot, options):
+        rows += search.neighbors(batch, options.k)
+    return Neighbors(
+        rows=tuple(rows),
+        view=view,
+        metric=options.metric,
+        word=word,
+        exact=search.is_exact,
+        reranked=options.rerank,
+    )
+
+
+@reads
+def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) -> Senses:
+    """Return the sense of each target of a sentence, or of each usage in a file."""
+    snapshot = handle.snapshot()
+    space = VectorSpace(snapshot, view)
+    knn = Knn(options.classifier, options.k, options.metric, space.masks)
+    if not snapshot.labelled and options.wordnet is None:
+        raise InputError(
+            "The store has no labelled usages. Index some with a `sense`, set senses with "
+            f"`polyseme label`, or give {option('wordnet')}."
+        )
+    wordnet = as_wordnet(options.wordnet, snapshot.manifest.language)
+    reader = QueryReader(snapshot.manifest.language, wordnet)
+    if options.input is None:
+        queries = reader.sentence(options.sentence or "", options.word, options.pos)
+    else:
+        queries = reader.files(options.input)
+
+    rows: list[Sense] = []
+    while batch := list(islice(queries, _SENSES_PER_BATCH)):
+        encoded = encode_queries(handle, snapshot, batch)
+        rows += disambiguate(
+            space, batch, encoded, knn, wordnet, options.fallback, options.evidence_count
+        )
+    return Senses(view=view, metric=options.metric, rows=tuple(rows))
+
+
+@restarts
+def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Change:
+    """Return the words in the order of their change between two periods."""
+    # Another cluster's workers look for GPUs of their own, so this machine needs none.
+    with searching_on("cpu" if options.scheduler else handle.device):
+        snapshot = handle.snapshot()
+        scan = Scan(
+            space=VectorSpace(snapshot, view).unmasked("change scores"),
+            periods=[find_period(snapshot, name) for name in options.between],
+            metric=options.metric,
+            measure=options.measure,
+            examples=options.examples,
+            test=options.test,
+            permute=options.permute,
+            seed=options.seed,
+            device=handle.device,
+        )
+        with connect(handle.root, options.workers, options.scheduler) as executor:
+            rows = scan.run(
+                options.words, options.min_count, options.lemmatise, executor, handle.progress
+            )
+    return Change(
+        view=view,
+        metric=options.metric,
+        measure=options.measure,
+        between=options.between,
+        rows=rows,
+    )
+
+
+@reads
+def trace_word(handle: StoreHandle, view: str, options: TimelineOptions) -> Timeline:
+    """Return a word's distance from its first period, period by period."""
+    history = _read_history(handle, view, options, options.periods)
+    return Timeline.of(trace(history, options.measure, options.min_count, options.permute))
+
+
+@reads
+def explain_word(handle: StoreHandle, view: str, options: ExplainOptions) -> Explanation:
+    """Return a word's usages clustered into senses."""
+    history = _read_history(handle, view, options, options.between or options.periods)
+    explanation, members = explain(history, options.senses, options.names or {}, options.examples)
+    return Explanation.of(explanation, members)
+
+
+@reads
+def export_usages(handle: StoreHandle, view: str, path: Path) -> int:
+    """Write the usages and their vectors, and return their number."""
+    space = VectorSpace(handle.snapshot(), view).unmasked("an export")
+    return export_view(space, path)
+
+
+@reads
+def export_sense_axes(handle: StoreHandle, view: str, path: Path) -> None:
+    """Write the view's sense axes."""
+    snapshot = handle.snapshot()
+    Axes.of_view(snapshot, snapshot.manifest.view(view)).save(path)
+
+
+def _stored_word(snapshot: Snapshot, word: str) -> str:
+    """Return the word as the store spells it."""
+    stored = snapshot.vocabulary.find(word)
+    if stored is None:
+        raise snapshot.vocabulary.unknown([word])
+    return stored
+
+
+def _read_history(
+    handle: StoreHandle, view: str, options: HistoryOptions, periods: Sequence[str] | None
+) -> History:
+    space = VectorSpace(handle.snapshot(), view).unmasked("a word's history")
+    bins = Bins(options.years, periods)
+    return History.read(space, options.word, options.lemmatise, bins, options.metric, options.seed)

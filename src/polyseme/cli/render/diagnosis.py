@@ -1,0 +1,19 @@
+"""The hardware and libraries of this machine."""
+
+from polyseme.api.diagnosis import Diagnosis
+from polyseme.cli.render.layout import labelled_lines
+
+
+def render_diagnosis(machine: Diagnosis) -> str:
+    """List what will be used, and then the problems."""
+    facts = {
+        "cores": str(machine.cores),
+        "GPUs": ", ".join(machine.gpus) or "none",
+        "encoding": f"{machine.encoder_device}, in {machine.precision} for the default models",
+        "searching": machine.search_device,
+        "WordNet": machine.wordnet or "not in the usual places: give --wordnet",
+        "versions": ", ".join(f"{name} {number}" for name, number in machine.versions.items()),
+    }
+    lines = labelled_lines(facts)
+    lines += [f"Problem: {problem}" for problem in machine.problems]
+    return "\n".join(lines)
