@@ -1,1 +1,1 @@
-"""One word through time: its timeline, its senses, and pages that show them."""
+"""One word through time: its timeline, and its senses in each period."""

@@ -8,36 +8,57 @@ from polyseme.text.tokens import tokens
 from polyseme.text.words import fold_word
 from polyseme.types import Usage
 
-_WORDS_SHOWN, _REACH, _CHARACTERS = 6, 8, 200
+_WORDS_SHOWN = 6
+_WINDOW_WORDS = 8  # on each side of the target
+_WINDOW_CHARACTERS = 200  # that are searched for those, since a text may be a whole book
 
 
 def context_words(senses: Sequence[Iterable[Usage]], language: str) -> list[tuple[str, ...]]:
+    """Return each sense's most characteristic context words, given its usages."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    dull = ENGLISH_STOP_WORDS if language == "en" else ()
-    contexts = [[_around(usage, language) for usage in usages] for usages in senses]
-    counts = [Counter(word for context in sense for word in context) for sense in contexts]
-    everywhere, total, found = sum(counts, Counter[str]()), sum(map(len, contexts)), []
-    for usages, here in zip(contexts, counts, strict=True):
-        weights = {
-            word: _keyness(n, len(usages), everywhere[word] - n, total - len(usages))
-            for word, n in here.items()
-            if n > 1 and word not in dull and not word.isdigit()
+    stop_words = ENGLISH_STOP_WORDS if language == "en" else ()
+    counted_senses = [_count_context(usages, language) for usages in senses]
+    all_counts = sum((counts for counts, _ in counted_senses), Counter[str]())
+    all_usages = sum(usages for _, usages in counted_senses)
+
+    found = []
+    for counts, usages in counted_senses:
+        keyness = {
+            word: _keyness(count, usages, all_counts[word], all_usages)
+            for word, count in counts.items()
+            if count > 1 and word not in stop_words and not word.isdigit()
         }
-        best = sorted(weights, key=lambda word: (-weights[word], word))[:_WORDS_SHOWN]
-        found.append(tuple(word for word in best if weights[word] > 0))
+        best = sorted(keyness, key=lambda word: (-keyness[word], word))[:_WORDS_SHOWN]
+        found.append(tuple(word for word in best if keyness[word] > 0))
     return found
 
 
-def _around(usage: Usage, language: str) -> set[str]:
-    left, right = usage.text[: usage.start][-_CHARACTERS:], usage.text[usage.end :][:_CHARACTERS]
-    words = [left[a:b] for a, b in tokens(left, language)[-_REACH:]]
-    words += [right[a:b] for a, b in tokens(right, language)[:_REACH]]
-    return {fold_word(word) for word in words} - {usage.word}
+def _count_context(usages: Iterable[Usage], language: str) -> tuple[Counter[str], int]:
+    """Return how many of `usages` each word is near, and how many usages there are."""
+    counts = Counter[str]()
+    total = 0
+    for usage in usages:
+        counts.update(_words_around(usage, language))
+        total += 1
+    return counts, total
 
 
-def _keyness(here: int, usages: int, elsewhere: int, others: int) -> float:
-    """The word's term in the log-likelihood ratio. With no other sense, its count."""
-    if not others:
-        return here
-    return here * math.log(here / usages * (usages + others) / (here + elsewhere))
+def _words_around(usage: Usage, language: str) -> set[str]:
+    left = usage.text[: usage.start][-_WINDOW_CHARACTERS:]
+    right = usage.text[usage.end :][:_WINDOW_CHARACTERS]
+    before = [left[start:end] for start, end in tokens(left, language)[-_WINDOW_WORDS:]]
+    after = [right[start:end] for start, end in tokens(right, language)[:_WINDOW_WORDS]]
+    return {fold_word(word) for word in before + after} - {usage.word}
+
+
+def _keyness(count: int, usages: int, all_count: int, all_usages: int) -> float:
+    """Return O ln(O / E), the sense's term in Dunning's log-likelihood ratio for one word.
+
+    O is `count`, the number of the sense's `usages` that the word is near. E is what the word's
+    rate over all senses would predict: `usages * all_count / all_usages`. If there is no other
+    sense to compare with, the keyness is O itself.
+    """
+    if usages == all_usages:
+        return count
+    return count * math.log(count / usages * all_usages / all_count)

@@ -1,6 +1,6 @@
 """How a word changed: its senses, and how much of each period they make up."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,80 +19,131 @@ from polyseme.text.dates import day_range
 from polyseme.text.words import normalise_word
 from polyseme.types import Rows, Usage
 
-_FEWEST_TO_CLUSTER, _USAGES_FOR_CONTEXT = 5, 1000
+_FEWEST_TO_CLUSTER = 5
+_USAGES_FOR_CONTEXT = 1000  # of each cluster
 _USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
 
 
 def explain(
     history: History, count: int | None, names: Mapping[int, str], examples: int
 ) -> tuple[Explanation, ClusterMembers]:
-    sample, snapshot = history.sample, history.space.snapshot
-    has_enough = len(sample.rows) >= max(_FEWEST_TO_CLUSTER, count or 0)
-    labels = cluster(history.vectors, count, history.seed) if has_enough else sample.rows[:0]
-    members = [np.flatnonzero(labels == n) for n in range(labels.max(initial=-1) + 1)]
-    senses = _names(history.word, len(members), names) if has_enough else []
-    rng, totals = np.random.default_rng(history.seed), sample.counts[0].tolist()
-    drawn = (rng.permutation(sample.rows[own])[:_USAGES_FOR_CONTEXT] for own in members)
-    words = context_words([_usages(snapshot, rows) for rows in drawn], snapshot.manifest.language)
+    """Cluster a word's usages, and return the description of the clusters and their members.
+
+    Args:
+        history: The word's usages.
+        count: The number of clusters, or None to let the data decide.
+        names: Names for clusters, by their numbers.
+        examples: How many of the earliest and of the most typical usages each cluster shows.
+    """
+    groups = _group_by_cluster(history, count)
+    senses = _sense_names(history.word, len(groups), names) if groups else []
+    words = _context_words(history, groups)
 
     clusters = []
-    for number, own in enumerate(members):
+    member_rows = {}
+    for index, places in enumerate(groups):
         checkpoint()
-        counts = np.bincount(sample.cells[own], minlength=len(totals)).tolist()
-        shares = zip(counts, totals, strict=True)
-        clusters.append(
-            Cluster(
-                number=number + 1,
-                sense=senses[number],
-                n=len(own),
-                counts=tuple(counts),
-                shares=tuple(n / total if total >= FEWEST_USAGES else None for n, total in shares),
-                context_words=words[number],
-                earliest=tuple(snapshot.usages(_earliest(history, own)[:examples])),
-                typical=tuple(snapshot.usages(_typical(history, own)[:examples])),
-            )
-        )
-    rows = {n: tuple(sample.rows[places].tolist()) for n, places in enumerate(members, 1)}
-    return Explanation(
+        number = index + 1
+        clusters.append(_describe(history, places, number, senses[index], words[index], examples))
+        member_rows[number] = tuple(history.sample.rows[places].tolist())
+
+    explanation = Explanation(
         word=history.word,
         forms=history.forms,
         view=history.space.spec.name,
         metric=history.metric,
-        status="ok" if has_enough else "not enough data",
+        status="ok" if clusters else "not enough data",
         undated=history.undated,
         periods=tuple(history.periods),
-        counts=tuple(totals),
+        counts=tuple(history.counts.tolist()),
         rows=tuple(clusters),
-    ), ClusterMembers(str(snapshot.root), snapshot.manifest, rows)
+    )
+    snapshot = history.space.snapshot
+    return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, member_rows)
 
 
-def _usages(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
+def _group_by_cluster(history: History, count: int | None) -> list[Rows]:
+    """Return each cluster as its usages' places in `history`, or none if there are too few."""
+    if len(history.vectors) < max(_FEWEST_TO_CLUSTER, count or 0):
+        return []
+    labels = cluster(history.vectors, count, history.seed)
+    return [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+
+
+def _sense_names(word: str, count: int, given: Mapping[int, str]) -> list[str]:
+    """Name `count` clusters: as `given`, or else after the word and the cluster's number."""
+    numbers = range(1, count + 1)
+    unknown = [number for number in given if number not in numbers]
+    if unknown:
+        raise InputError(f"{word} has the senses 1 to {count}, and no {listing(unknown)} to name.")
+    return [normalise_word(given.get(number, "")) or f"{word}.{number}" for number in numbers]
+
+
+def _context_words(history: History, groups: Sequence[Rows]) -> list[tuple[str, ...]]:
+    """Return each cluster's context words, judged by a random sample of its usages."""
+    snapshot = history.space.snapshot
+    rng = np.random.default_rng(history.seed)
+    samples = []
+    for places in groups:
+        rows = rng.permutation(history.sample.rows[places])[:_USAGES_FOR_CONTEXT]
+        samples.append(_read_scattered(snapshot, rows))
+    return context_words(samples, snapshot.manifest.language)
+
+
+def _read_scattered(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
     """Read scattered usages a few at a time, in the store's order."""
     for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
         checkpoint()
         yield from snapshot.usages(block)
 
 
-def _names(word: str, count: int, given: Mapping[int, str]) -> list[str]:
-    if unknown := [number for number in given if number not in range(1, count + 1)]:
-        raise InputError(f"{word} has the senses 1 to {count}, and no {listing(unknown)} to name.")
-    return [normalise_word(given.get(n, "")) or f"{word}.{n}" for n in range(1, count + 1)]
+def _describe(
+    history: History, places: Rows, number: int, sense: str, words: tuple[str, ...], examples: int
+) -> Cluster:
+    """Describe the cluster of the usages at `places`."""
+    snapshot = history.space.snapshot
+    counts = np.bincount(history.sample.cells[places], minlength=len(history.periods)).tolist()
+    shares = [
+        count / total if total >= FEWEST_USAGES else None
+        for count, total in zip(counts, history.counts.tolist(), strict=True)
+    ]
+    return Cluster(
+        number=number,
+        sense=sense,
+        n=len(places),
+        counts=tuple(counts),
+        shares=tuple(shares),
+        context_words=words,
+        earliest=tuple(snapshot.usages(_earliest_first(history, places)[:examples])),
+        typical=tuple(snapshot.usages(_most_typical_first(history, places)[:examples])),
+    )
 
 
-def _earliest(history: History, own: Rows) -> Rows:
-    """By date, or else by period."""
-    rows = history.sample.rows[own]
+def _earliest_first(history: History, places: Rows) -> Rows:
+    """Return the rows of the usages by date, and then the undated ones by period."""
+    rows = history.sample.rows[places]
     dates = history.space.snapshot.table(rows, ["date"])["date"]
+    # Many usages share a date, so only the distinct ones are parsed and ranked.
     distinct = pc.unique(dates)
-    keys = [(not date, day_range(date)[0] if date else ()) for date in distinct.to_pylist()]
+    keys = [_date_order(date) for date in distinct.to_pylist()]
     rank_of = {key: rank for rank, key in enumerate(sorted(set(keys)))}
-    ranks = np.array([rank_of[key] for key in keys])[pc.index_in(dates, distinct).to_numpy()]
+    distinct_ranks = np.array([rank_of[key] for key in keys])
+    ranks = distinct_ranks[pc.index_in(dates, distinct).to_numpy()]
     return rows[np.argsort(ranks, kind="stable")]
 
 
-def _typical(history: History, own: Rows) -> Rows:
-    """Nearest to the mean first, and each sentence once."""
-    own = own[np.unique(history.sample.sentences[own], return_index=True)[1]]
-    vectors = history.vectors[own]
+def _date_order(date: str | None) -> tuple[bool, tuple[int, ...]]:
+    """Return a key that sorts dates by their first day, with no date last."""
+    if not date:
+        return True, ()
+    first_day, _ = day_range(date)
+    return False, first_day
+
+
+def _most_typical_first(history: History, places: Rows) -> Rows:
+    """Return the rows of the usages by their distance from the mean, with each sentence once."""
+    _, first_of_sentence = np.unique(history.sample.sentences[places], return_index=True)
+    distinct = places[first_of_sentence]
+    vectors = history.vectors[distinct]
     distances = np.linalg.norm(vectors - vectors.mean(axis=0), axis=1)
-    return history.sample.rows[own[np.argsort(distances, kind="stable")]]
+    return history.sample.rows[distinct[np.argsort(distances, kind="stable")]]

@@ -1,8 +1,8 @@
 """Which usages each cluster holds, kept as plain data and read from the store on demand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +29,13 @@ class ClusterMembers:
     manifest: Manifest
     rows: dict[int, tuple[int, ...]]
 
-    def usages(self, number: int) -> Iterator[Usage]:
-        """Read the usages of the cluster with this number."""
+    def labelled(self, senses: Mapping[int, str]) -> Iterator[Usage]:
+        """Read the usages of the clusters that `senses` names by number, each with that sense."""
         with self._reading() as snapshot:
-            for block in in_blocks(np.array(self.rows[number])):
-                yield from snapshot.usages(block)
+            for number, sense in senses.items():
+                for block in in_blocks(np.array(self.rows[number])):
+                    for usage in snapshot.usages(block):
+                        yield replace(usage, sense=sense)
 
     def count_ids(self, ids: Sequence[str]) -> dict[int, int]:
         """Count the usages with one of `ids` in each cluster, by the cluster's number."""

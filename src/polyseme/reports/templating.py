@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.files.outputs import output_file
-from polyseme.reports.charts import Frame
+from polyseme.reports.charts import Frame, HeatMap
 from polyseme.reports.verdicts import change_point_claim, is_significant
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 
@@ -37,6 +37,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {
         "Frame": Frame,
+        "HeatMap": HeatMap,
         "change_point_claim": change_point_claim,
         "is_significant": is_significant,
         "excerpt": excerpt,

@@ -1,8 +1,8 @@
 """Clusters as a usage file, for `polyseme label` or `polyseme index`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from polyseme.errors import InputError
@@ -21,19 +21,13 @@ def write_usages(path: Path, clusters: Sequence[Cluster], members: ClusterMember
         raise InputError(f"End the name of the usage file in .csv or .jsonl, not {path.name}.")
     if not clusters:
         raise InputError("There is not enough data for senses, so there are none to export.")
-    usages = _labelled_usages(clusters, members)
+    usages = members.labelled({cluster.number: cluster.sense for cluster in clusters})
     with output_file(path) as draft:
         if suffix == ".csv":
             write_csv(draft, USAGE_FIELDS, map(_as_cells, usages))
         else:
             _write_jsonl(draft, usages)
     return sum(cluster.n for cluster in clusters)
-
-
-def _labelled_usages(clusters: Sequence[Cluster], members: ClusterMembers) -> Iterator[Usage]:
-    for cluster in clusters:
-        for usage in members.usages(cluster.number):
-            yield replace(usage, sense=cluster.sense)
 
 
 def _write_jsonl(path: Path, usages: Iterable[Usage]) -> None:
