@@ -64,7 +64,8 @@ def test_a_random_projection_keeps_distances(store):
 def test_int8_is_half_the_size_and_within_half_a_step(store, method):
     exact, small = (store.compress(method(axes=10, dtype=dtype)) for dtype in ("float16", "int8"))
     assert (exact.info().bytes_per_vector, small.info().bytes_per_vector) == (20, 10)
-    expected, found = exported(store, exact.name)[1], exported(store, small.name)[1]
+    _, expected = exported(store, exact.name)
+    _, found = exported(store, small.name)
     reach = np.maximum(np.abs(expected - expected.mean(0)).max(0), 4 * expected.std(0))
     assert (np.abs(found - expected) <= 0.6 * reach / 127).all()
 

@@ -12,7 +12,8 @@ from polyseme.compress.principal_axes import PrincipalAxes
 
 
 def test_a_view_is_scikit_learns_pca(shared_store):
-    full, small = exported(shared_store)[1], exported(shared_store, "small")[1]
+    _, full = exported(shared_store)
+    _, small = exported(shared_store, "small")
     reference = ReferencePCA(12, svd_solver="full").fit(full)
     np.testing.assert_allclose(small, reference.transform(full), rtol=1e-3, atol=1e-4)
     kept = shared_store.view("small").info().variance_kept
@@ -22,7 +23,8 @@ def test_a_view_is_scikit_learns_pca(shared_store):
 def test_streaming_is_exact_far_from_the_origin():
     data = np.random.default_rng(0).normal(size=(500, 8)) * np.arange(1, 9) + 200
     data = data.astype(np.float32)
-    found = PrincipalAxes.of(reduce(Moments.merge, map(Moments.of, np.split(data, [1, 40, 333]))))
+    blocks = [Moments.of(block) for block in np.split(data, [1, 40, 333])]
+    found = PrincipalAxes.of(reduce(Moments.merge, blocks))
     reference = ReferencePCA(svd_solver="full").fit(data.astype(np.float64))
     np.testing.assert_allclose(found.variances, reference.explained_variance_, rtol=1e-10)
     np.testing.assert_allclose(found.directions.T, reference.components_, atol=1e-9)
@@ -31,7 +33,8 @@ def test_streaming_is_exact_far_from_the_origin():
 def test_an_append_extends_a_view_with_its_frozen_transform(store, tmp_path):
     reference = ReferencePCA(12, svd_solver="full").fit(exported(store)[1])
     store.index(write_jsonl(tmp_path / "u.jsonl", [usage("Fly a [kite]."), usage("[Run]!")]))
-    full, small = exported(store)[1], exported(store, "small")[1]
+    _, full = exported(store)
+    _, small = exported(store, "small")
     assert len(small) == 86
     np.testing.assert_allclose(small, reference.transform(full), rtol=1e-3, atol=1e-4)
 

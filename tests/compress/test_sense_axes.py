@@ -17,7 +17,7 @@ TINY = SenseAxes(axes=3, dtype="int8")  # three words of the corpus have two sen
 
 @pytest.fixture
 def axes_file(store, tmp_path):
-    store.compress(SenseAxes(axes=3), name="own").export_axes(tmp_path / "axes.npz")
+    store.compress(SenseAxes(axes=3), name="fitted").export_axes(tmp_path / "axes.npz")
     return tmp_path / "axes.npz"
 
 
@@ -40,13 +40,16 @@ def test_the_axes_solve_the_weighted_eigenproblem(store):
     rows, vectors = exported(store)
     words, senses = (np.array([str(row[key]) for row in rows]) for key in ("word", "sense"))
     words, senses, vectors = (array[senses != "None"] for array in (words, senses, vectors))
-    weights, by_word, by_sense = np.empty(len(words)), vectors.copy(), vectors.copy()
+    weights = np.empty(len(words))
+    by_word = vectors.copy()
+    by_sense = vectors.copy()
     for sense in set(senses):
         weights[senses == sense] = (senses == sense).sum() ** -0.5
         by_sense[senses == sense] -= vectors[senses == sense].mean(0)
-    for own in (words == word for word in set(words)):
-        weights[own] *= own.sum() ** 0.75 / weights[own].sum()
-        by_word[own] -= np.average(vectors[own], axis=0, weights=weights[own])
+    for word in set(words):
+        of_word = words == word
+        weights[of_word] *= of_word.sum() ** 0.75 / weights[of_word].sum()
+        by_word[of_word] -= np.average(vectors[of_word], axis=0, weights=weights[of_word])
     within, total = (np.cov(x.T, aweights=weights, bias=True) for x in (by_sense, by_word))
     noise = within + np.trace(within) / 384 * np.eye(384)
     matrix = scipy.linalg.eigh(total - within, noise)[1][:, :-5:-1]
@@ -66,7 +69,7 @@ def test_axes_travel_to_an_unlabelled_store(
     places = {"store": store.path, "labels of a store": shared_store.path, "file": axes_file}
     empty_store.index(unlabelled)
     empty_store.compress(SenseAxes(axes=2, axes_from=places.get(source)), name="taken")
-    expected = exported(store, "own")[1][:, :2]
+    expected = exported(store, "fitted")[1][:, :2]
     ids = [[row["id"] for row in exported(each)[0]] for each in (store, empty_store)]
     order = [ids[0].index(name) for name in ids[1]]
     np.testing.assert_allclose(exported(empty_store, "taken")[1], expected[order], atol=0.02)
@@ -75,7 +78,8 @@ def test_axes_travel_to_an_unlabelled_store(
 
 def test_int8_steps_are_four_deviations_over_127(store, axes_file):
     view = store.compress(TINY)
-    exact, stepped = exported(store, "own")[1], exported(store, view.name)[1]
+    _, exact = exported(store, "fitted")
+    _, stepped = exported(store, view.name)
     steps = 4 * Axes.load(axes_file).deviations / 127
     np.testing.assert_allclose(stepped / steps, np.rint(stepped / steps), atol=1e-3)
     assert (np.abs(stepped - exact) <= 0.6 * steps).all()
@@ -109,7 +113,8 @@ def test_bad_axes_files_are_refused(store, axes_file):
         store.compress(SenseAxes(axes=4, axes_from=axes_file))
     with pytest.raises(PolysemeError, match="no sense axes"):
         store.view("small").export_axes(axes_file)
-    arrays, content = dict(np.load(axes_file)), axes_file.read_bytes()
+    arrays = dict(np.load(axes_file))
+    content = axes_file.read_bytes()
     for name, array in [
         ("mean", arrays["mean"][1:]),
         ("deviations", 0 * arrays["deviations"]),
@@ -160,7 +165,8 @@ def test_a_failed_small_run_leaves_the_store_as_it_was(empty_store, bundled, tmp
 
 
 def test_dropping_the_full_vectors_asks_first(store):
-    before, size = files_of(store.path), store.view("full").info().bytes_on_disk
+    before = files_of(store.path)
+    size = store.view("full").info().bytes_on_disk
     assert run("remove", store.path, "--view", "full", input="n\n").exit_code == 1
     assert run("remove", store.path, "--view", "full", "--json").exit_code == 1
     assert files_of(store.path) == before

@@ -25,7 +25,8 @@ def masks_of(store, view):
 
 
 def test_the_sum_of_cosines_is_the_sum_over_pairs():
-    vectors, mask = units(9), (np.arange(24) % 5 > 0).astype(np.float32)
+    vectors = units(9)
+    mask = (np.arange(24) % 5 > 0).astype(np.float32)
     found = swt_solvers._cosine_sums(padded(vectors), padded(vectors) ** 2, mask[None])
     assert found[0] == pytest.approx(2 * (1 - pdist(vectors * mask, "cosine")).sum(), rel=1e-5)
 
@@ -39,7 +40,7 @@ def test_the_direct_solver_is_the_derivative():
     )
 
 
-def test_the_trainer_finds_the_noise_whatever_its_company():
+def test_the_trainer_finds_the_noise_whatever_is_trained_beside_it():
     alone = swt_solvers.train(units(30)[None], 0, swt_solvers.Schedule())[0]
     together = swt_solvers.train(
         np.vstack([padded(units(30)), units(33, 1)[None]]), 0, swt_solvers.Schedule()
@@ -56,22 +57,23 @@ def test_masks_raise_the_cosine_and_copy_no_vectors(store, solver):
     store.label({"food-0": "rare"})
     vectors_before = files_of(store.path / "vectors")
     view = store.compress(SWT(percent=95, solver=solver))
-    masks, (rows, vectors) = masks_of(store, view), exported(store)
+    masks = masks_of(store, view)
+    rows, vectors = exported(store)
     assert files_of(store.path / "vectors") == vectors_before
     assert (view.info().axes, view.info().bytes_per_vector) == (364, 768 + 7 * 48 // 84)
     assert masks.of([("bread", "rare")]).all()
     for (_, sense), kept in zip(masks.senses, masks.kept, strict=True):
-        own = vectors[[row["sense"] == sense for row in rows]]
-        assert pdist(own * kept, "cosine").mean() < pdist(own, "cosine").mean()
+        of_sense = vectors[[row["sense"] == sense for row in rows]]
+        assert pdist(of_sense * kept, "cosine").mean() < pdist(of_sense, "cosine").mean()
 
 
 def test_masks_by_threshold(store):
     masks = masks_of(store, store.compress(SWT(threshold=0, solver="direct")))
     rows, vectors = exported(store)
-    own = vectors[[row["sense"] == "food" for row in rows]]
-    weights = swt_solvers.solve_directly((own / np.linalg.norm(own, axis=1, keepdims=True))[None])[
-        0
-    ]
+    of_sense = vectors[[row["sense"] == "food" for row in rows]]
+    weights = swt_solvers.solve_directly(
+        (of_sense / np.linalg.norm(of_sense, axis=1, keepdims=True))[None]
+    )[0]
     clear = np.abs(weights) > 1e-7
     np.testing.assert_array_equal(masks.of([("bread", "food")])[0][clear], weights[clear] > 0)
 
@@ -79,21 +81,28 @@ def test_masks_by_threshold(store):
 @pytest.mark.parametrize("classifier", ["word", "sense"])
 @pytest.mark.parametrize("masked", [False, True])
 def test_classifiers_match_brute_force(store, tmp_path, classifier, masked):
-    rng, queries = np.random.default_rng(0), corpus()[::3]
+    rng = np.random.default_rng(0)
+    queries = corpus()[::3]
     store.label({row["id"]: f"s{rng.integers(3)}" for row in corpus()})
     store.label({row["id"]: None for row in queries})
     view = store.compress(SWT(percent=70, solver="direct")) if masked else store.view("full")
-    masks, (rows, vectors) = masks_of(store, view), exported(store)
+    masks = masks_of(store, view)
+    rows, vectors = exported(store)
     expected = []
     for query in queries:
         vector = vectors[[row["id"] for row in rows].index(query["id"])]
-        own = [n for n, row in enumerate(rows) if row["word"] == query["word"] and row["sense"]]
-        base, senses, k = vectors[own], np.array([rows[n]["sense"] for n in own]), 5
+        labelled = [
+            n for n, row in enumerate(rows) if row["word"] == query["word"] and row["sense"]
+        ]
+        base = vectors[labelled]
+        senses = np.array([rows[n]["sense"] for n in labelled])
+        k = 5
         if classifier == "sense":
             base = np.array([base[senses == sense].mean(0) for sense in np.unique(senses)])
-            senses, k = np.unique(senses), 1
-        worn = masks.of([(query["word"], s) for s in senses]) if masked else np.ones_like(base)
-        tries = cdist(vector * worn, base * worn, "cosine")
+            senses = np.unique(senses)
+            k = 1
+        kept = masks.of([(query["word"], s) for s in senses]) if masked else np.ones_like(base)
+        tries = cdist(vector * kept, base * kept, "cosine")
         votes = list(senses[np.argsort(min(tries, key=lambda d: np.sort(d)[:k].sum()))[:k]])
         expected.append(max(votes, key=votes.count))
     found = view.disambiguate(

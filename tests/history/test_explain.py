@@ -34,9 +34,9 @@ def test_senses_their_shares_and_sentences(shared_store):
         ("1851", "book 1"),
     ]
     rows, vectors = exported(shared_store)
-    own = [n for n, row in enumerate(rows) if row["sense"] == "animal"]
-    units = vectors[own] / np.linalg.norm(vectors[own], axis=1, keepdims=True)
-    assert animal.typical[0].id == rows[own[np.argmax(units @ units.mean(axis=0))]]["id"]
+    animals = [n for n, row in enumerate(rows) if row["sense"] == "animal"]
+    units = vectors[animals] / np.linalg.norm(vectors[animals], axis=1, keepdims=True)
+    assert animal.typical[0].id == rows[animals[np.argmax(units @ units.mean(axis=0))]]["id"]
 
 
 @pytest.mark.parametrize("senses", [1, 2, 3, 5])
@@ -44,9 +44,8 @@ def test_the_number_of_senses_comes_from_the_data(tmp_path, senses):
     noise = np.random.default_rng(0).normal(size=(200, 16)) * np.linspace(0.05, 0.2, 16)
     rows = [{"word": "w", "vector": np.eye(16)[n % senses] + v} for n, v in enumerate(noise)]
     view = vector_store(tmp_path, rows).view()
-    assert [row.n for row in view.explain("w")] == sorted(np.bincount(np.arange(200) % senses))[
-        ::-1
-    ]
+    sizes = sorted(np.bincount(np.arange(200) % senses), reverse=True)
+    assert [row.n for row in view.explain("w")] == sizes
     assert len(view.explain("w", senses=4)) == 4
 
 
@@ -55,15 +54,15 @@ def test_named_clusters_serve_disambiguate(store, empty_store, tmp_path, name):
     names = {row.number: row.typical[0].sense.upper() for row in store.view().explain("plane")}
     assert store.view().explain("plane", names=names).save_usages(tmp_path / name) == 24
     assert store.label(tmp_path / name) == empty_store.index(tmp_path / name).added == 24
-    for own in (store, empty_store):
-        assert own.view().disambiguate("The [plane] took off.")[0].sense == "AIRCRAFT"
+    for labelled in (store, empty_store):
+        assert labelled.view().disambiguate("The [plane] took off.")[0].sense == "AIRCRAFT"
 
 
 def test_the_csv_holds_no_formula_and_still_reads_back(nasty, tmp_path):
     nasty.view().explain("w").save_usages(tmp_path / "senses.csv")
     with (tmp_path / "senses.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert not [cell for row in rows for cell in row.values() if cell.startswith((*"=+-@",))]
+    assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
     assert {row["text"][int(row["start"]) : int(row["end"])] for row in rows} == {"w"}
     assert nasty.label(tmp_path / "senses.csv") == 20
 
@@ -76,7 +75,8 @@ def test_pages_stand_alone_and_keep_text_as_text(nasty, tmp_path):
     )
     with browser_page(400) as (page, requests):
         for number, result in enumerate(results):
-            result.save_page(path := tmp_path / f"{number}.html")
+            path = tmp_path / f"{number}.html"
+            result.save_page(path)
             page.goto(path.as_uri())
             assert NASTY in page.inner_text("body")
             assert page.locator("img, script").count() == 0

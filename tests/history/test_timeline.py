@@ -10,7 +10,8 @@ from polyseme.cli import main
 @pytest.fixture(scope="module")
 def view(tmp_path_factory):
     """`plane` gains a sense in 1920, and `bread` stays put. Neither occurs in the 1860s."""
-    rng, rows = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    rows = []
     for year in (*range(1803, 1860), *range(1870, 2000)):
         for word in ("plane", "bread"):
             vector = np.eye(6)[int(word == "plane" and year >= 1920)] + 0.2 * rng.normal(size=6)
@@ -35,7 +36,8 @@ def test_scores_are_those_of_change(view, metric, measure):
         between = found[first].period, found[second].period
         return view.change("plane", between=between, metric=metric, measure=measure, test=True)[0]
 
-    row, expected = found[3], change(0, 3)
+    row = found[3]
+    expected = change(0, 3)
     assert (row.score, row.low, row.high) == pytest.approx(
         (expected.score, expected.low, expected.high), rel=1e-4
     )
@@ -61,7 +63,7 @@ def test_without_dates_the_groupings_are_the_periods(tmp_path):
 @pytest.mark.parametrize(
     ("word", "asked", "message"),
     [
-        ("plane", {"years": 1}, "more --years"),
+        ("plane", {"years": 1}, "more `years`"),
         ("plane", {"periods": ["1800..1900", "1900..1999"]}, "more than one period"),
         ("plane", {"years": 5, "periods": ["main"]}, "not both"),
         ("once", {"years": 5}, "no dated usages"),
