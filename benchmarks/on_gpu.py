@@ -18,7 +18,7 @@ from polyseme.query import gpu
 from polyseme.query.backend import nearest, unit
 from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.search.indices import Shard
-from polyseme.readers.corpora.text import sentences
+from polyseme.readers.sentences import sentences
 from polyseme.readers.targets import every_word
 from polyseme.types import Target
 

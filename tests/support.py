@@ -30,38 +30,49 @@ FRAMES = {
     ("bread", "food"): "She baked a loaf of [bread] for supper {}.",
 }
 ENDINGS = [
-    *("last night", "on Monday", "after the storm", "as we had feared", "once again"),
-    *("before the war", "in early spring", "without a word", "at dawn", "that very day"),
-    *("in the end", "for the first time"),
+    "last night",
+    "on Monday",
+    "after the storm",
+    "as we had feared",
+    "once again",
+    "before the war",
+    "in early spring",
+    "without a word",
+    "at dawn",
+    "that very day",
+    "in the end",
+    "for the first time",
 ]
 # How many of a sense's twelve sentences fall in the earlier period.
 EARLY = {"river": 6, "money": 6, "geometry": 12, "aircraft": 0, "animal": 9, "device": 3, "food": 6}
 
 
 def usage(marked, **fields):
-    start, end = marked.index("["), marked.index("]") - 1
+    """Return the row of a usage file for a sentence whose target is in [brackets]."""
+    start = marked.index("[")
+    end = marked.index("]") - 1
     text = marked.replace("[", "", 1).replace("]", "", 1)
     return {"text": text, "start": start, "end": end, **fields}
 
 
 def corpus():
+    """Return a row for each sense's frame with each ending."""
     rows = []
-    for ((word, sense), frame), (n, ending) in itertools.product(
-        FRAMES.items(), enumerate(ENDINGS)
-    ):
-        early = n < EARLY[sense]
-        rows.append(
-            usage(
+    for (word, sense), frame in FRAMES.items():
+        for n, ending in enumerate(ENDINGS):
+            is_early = n < EARLY[sense]
+            first_year = 1850 if is_early else 1950
+            row = usage(
                 frame.format(ending),
                 id=f"{sense}-{n}",
                 word=word,
                 pos="NOUN",
                 sense=sense,
-                date=str((1850 if early else 1950) + n),
-                grouping="old" if early else "new",
+                date=str(first_year + n),
+                grouping="old" if is_early else "new",
                 document=f"book {n}",
             )
-        )
+            rows.append(row)
     return rows
 
 
@@ -71,8 +82,9 @@ def write_jsonl(path, rows):
 
 
 def write_raganato(folder, name, instances):
-    """`instances` are (marked sentence, lemma, part of speech, keys)."""
-    sentences, keys = [], []
+    """Write XML and keys for `instances`: (marked sentence, lemma, part of speech, keys)."""
+    sentences = []
+    keys = []
     for n, (marked, lemma, pos, gold) in enumerate(instances):
         left, target, right = marked.replace("]", "[").split("[")
         tokens = [
@@ -89,7 +101,7 @@ def write_raganato(folder, name, instances):
 
 
 def exported(store, view="full"):
-    """A view's usages as dictionaries, and its vectors."""
+    """Return a view's usages as dictionaries, and its vectors."""
     path = store.path.with_name(f"{store.path.name}.{view}.parquet")
     store.view(view).export(path)
     rows = pq.read_table(path).to_pylist()
@@ -97,6 +109,7 @@ def exported(store, view="full"):
 
 
 def files_of(folder):
+    """Return a digest of each file in a store, to show that nothing has changed."""
     return {
         path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*")
@@ -105,42 +118,40 @@ def files_of(folder):
 
 
 def pairs(step=1):
-    """Pairs of usages of one word, as (first, second, whether the senses are the same)."""
+    """Return pairs of usages of one word, as (first, second, whether the senses are the same)."""
     rows = corpus()
     found = [(a, b) for a, b in itertools.combinations(rows, 2) if a["word"] == b["word"]]
     return [(a, b, a["sense"] == b["sense"]) for a, b in found][step::7]
 
 
 def write_xlwic(path, labelled_pairs):
-    lines = (
-        [
-            a["word"],
-            "N",
-            a["start"],
-            a["end"],
-            b["start"],
-            b["end"],
-            a["text"],
-            b["text"],
-            int(same),
-        ]
-        for a, b, same in labelled_pairs
-    )
-    path.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+    lines = []
+    for first, second, same in labelled_pairs:
+        offsets = [first["start"], first["end"], second["start"], second["end"]]
+        cells = [first["word"], "N", *offsets, first["text"], second["text"], int(same)]
+        lines.append("\t".join(map(str, cells)) + "\n")
+    path.write_text("".join(lines))
     return path
 
 
 def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
-    """Clustered vectors that need no model, with one segment for each file."""
+    """Make a store of clustered vectors that need no model, with one segment for each file."""
     store = Store.create(folder / "synthetic", model="none", exist_ok=True, progress=False)
     centres = np.random.default_rng(0).normal(size=(40, axes))
     for number in range(seed, seed + files):
         rng = np.random.default_rng(number + 1)
-        senses, years = rng.integers(40, size=rows), rng.integers(1800, 2000, size=rows)
+        senses = rng.integers(40, size=rows)
+        years = rng.integers(1800, 2000, size=rows)
         vectors = centres[senses] + 0.4 * rng.normal(size=(rows, axes))
         usages = [
-            usage(f"Line {number}.{n} has [w{sense // 2}].", id=f"{number}.{n}", sense=str(sense))
-            | {"date": str(year), "grouping": "ab"[n % 2], "vector": vector.tolist()}
+            usage(
+                f"Line {number}.{n} has [w{sense // 2}].",
+                id=f"{number}.{n}",
+                sense=str(sense),
+                date=str(year),
+                grouping="ab"[n % 2],
+                vector=vector.tolist(),
+            )
             for n, (sense, year, vector) in enumerate(zip(senses, years, vectors, strict=True))
         ]
         path = write_jsonl(folder / f"{number}.jsonl", usages)
@@ -149,12 +160,12 @@ def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
 
 
 def vector_store(folder, rows, name="vectors"):
-    """A store without a model. Each row has a `word`, a `vector` and any other fields."""
-    usages = [
-        usage(row.pop("marked", f"Line {n} has [{row['word']}]."), **row)
-        | {"vector": list(map(float, row["vector"]))}
-        for n, row in enumerate(map(dict, rows))
-    ]
+    """Make a store without a model. Each row has a `word`, a `vector` and any other fields."""
+    usages = []
+    for n, row in enumerate(rows):
+        fields = dict(row, vector=list(map(float, row["vector"])))
+        marked = fields.pop("marked", f"Line {n} has [{row['word']}].")
+        usages.append(usage(marked, **fields))
     store = Store.create(folder / name, model="none", progress=False)
     store.index(write_jsonl(folder / f"{name}.jsonl", usages))
     return store
@@ -162,17 +173,16 @@ def vector_store(folder, rows, name="vectors"):
 
 @contextmanager
 def browser_page(width=1400):
-    """A page in real Chromium, with a list of the addresses that it asks for."""
+    """Open a page in real Chromium, with a list of the addresses that it asks for."""
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        page, requests, errors = (
-            playwright.chromium.launch(executable_path=chromium).new_page(),
-            [],
-            [],
-        )
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        requests = []
+        errors = []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", errors.append)
         page.set_viewport_size({"width": width, "height": 800})
@@ -181,12 +191,16 @@ def browser_page(width=1400):
 
 
 def read_usages(path, skips=None, **dialect):
-    selection, skips = Selection(dialect=Dialect(**dialect)), skips or SkipTally()
+    """Return the usages in a file or a folder, without a store."""
+    selection = Selection(dialect=Dialect(**dialect))
+    skips = skips or SkipTally()
     return [usage for source in discover([path]) for usage in selection.usages(source, skips)]
 
 
 def workbook(*sheets):
-    book, content = openpyxl.Workbook(), io.BytesIO()
+    """Return the bytes of a workbook with these sheets, each a list of rows."""
+    book = openpyxl.Workbook()
+    content = io.BytesIO()
     for number, rows in enumerate(sheets):
         sheet = book.create_sheet(f"sheet{number}", number)
         for row in rows:
@@ -196,7 +210,7 @@ def workbook(*sheets):
 
 
 def contents(store):
-    """Every view's usages and vectors, whatever their order in the store."""
+    """Return every view's usages and vectors, whatever their order in the store."""
     found = {}
     for view in store.info().views:
         if not view.method.startswith("swt"):

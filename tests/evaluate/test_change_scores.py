@@ -57,7 +57,7 @@ def test_binary_gold_for_other_words_is_refused(store, tmp_path):
     for task, words in (("task1", "plane 1\nbank 0"), ("task2", "plane 3\nbank 2\nbread 1")):
         (tmp_path / task).mkdir()
         (tmp_path / task / "english.txt").write_text(words)
-    with pytest.raises(PolysemeError, match="1 are in only one: bread"):
+    with pytest.raises(PolysemeError, match="1 is in only one: bread"):
         store.evaluate_change(tmp_path / "task2/english.txt", between=BETWEEN)
 
 

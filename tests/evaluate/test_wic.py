@@ -63,10 +63,10 @@ def test_a_target_with_gaps(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (FORMATS["WiC"] | {"t.gold.txt": "T\nF\n"}, "1 pairs and .* 2 labels"),
+        (FORMATS["WiC"] | {"t.gold.txt": "T\nF\n"}, "1 pair and .* 2 labels"),
         (FORMATS["WiC"] | {"t.gold.txt": "maybe\n"}, "line 1: the label 'maybe'"),
         (FORMATS["MCL-WiC"] | {"t.gold": TAGS.replace("t.0", "t.9")}, "only one: t.0, t.9"),
-        ({"test.txt": FORMATS["XL-WiC test"]["de_test_data.txt"]}, "--gold"),
+        ({"test.txt": FORMATS["XL-WiC test"]["de_test_data.txt"]}, "`gold`"),
         ({"x.txt": "a\tb\tT\n"}, "line 1: not a pair"),
         ({"x.data": '[{"id": 1}]'}, "not a pair"),
         ({"x.txt": ""}, "no pairs"),

@@ -10,7 +10,7 @@ from polyseme import PolysemeError, Store
 from polyseme.encoder.hardware import threads
 from polyseme.encoder.transformer import encoder as transformer
 from polyseme.indexer import runners, tasks
-from polyseme.readers.corpora import text
+from polyseme.readers import sentences
 from polyseme.store.writer import Writer
 
 
@@ -177,7 +177,7 @@ def test_absent_targets_are_named(empty_store, diary, caplog):
 def test_other_sentence_boundaries_add_nothing(empty_store, tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("One bank.  Two banks。Three\n\nbanks.", encoding="utf-8")
     assert empty_store.index(tmp_path / "a.txt").added == 6
-    monkeypatch.setattr(text, "_split", lambda whole, language: [whole])
+    monkeypatch.setattr(sentences, "_split", lambda whole, language: [whole])
     result = empty_store.index(tmp_path / "a.txt", language="de")
     assert (result.added, result.skipped) == (0, 0)
 

@@ -29,7 +29,7 @@ def test_spellings_of_one_date(stored, spellings):
 
 
 def test_day_and_month_are_never_guessed():
-    with pytest.raises(BadRowError, match="--date-order"):
+    with pytest.raises(BadRowError, match="`date_order`"):
         read_date("03/04/1850", None)
     assert [read_date("03/04/1850", order) for order in ("dmy", "mdy")] == [
         "1850-04-03",

@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import math
 import os
 import random
 import time
@@ -20,7 +21,8 @@ from polyseme.readers.label_files import read_labels
 from polyseme.readers.target_files import read_targets
 from polyseme.text.dates import parse_date
 
-ROUNDS, SECONDS = 100, float(os.environ.get("FUZZ_SECONDS", 0))
+ROUNDS = 100
+SECONDS = float(os.environ.get("FUZZ_SECONDS", 0))
 PIECES = [
     *(bytes([byte]) for byte in b"\0\t\n\r \"',;:-.[]{}<>&#=_\\0159\x81\xe9\xff"),
     *(
@@ -46,8 +48,38 @@ def usages(path):
 
 def wordnet(path):
     found = WordNet(path.parent)
+    found.lemmas("ducks")
     for key in filter(None, [found.first_sense([("duck", None)]), "duck%1:05:00::"]):
-        found.gloss(key), found.lemmas("ducks"), found.path_similarity(key, "bird%1:05:00::")
+        (found.gloss(key) or "").encode()
+        similarity = found.path_similarity(key, "bird%1:05:00::")
+        assert similarity is None or 0 <= similarity <= 1
+
+
+def targets_and_labels(path):
+    word_of_form = read_targets(path.with_name("t.csv")).word_of_form
+    assert word_of_form
+    for form, word in word_of_form.items():
+        assert form.strip().encode()
+        assert word_of_form[word] == word
+    for (_, usage_id), sense in read_labels(path).items():
+        assert usage_id.encode()
+        assert sense.encode()
+
+
+def change_gold(path):
+    gold = read_change_gold(path, path.with_name("b.txt"), ("1", "2"))
+    assert gold.graded
+    assert all(word.encode() and math.isfinite(score) for word, score in gold.graded.items())
+    assert set(gold.binary.values()) <= {0, 1}
+
+
+def wic(path):
+    for data in sorted(path.parent.glob("*.data")):
+        for pair in read_pairs(data, None):
+            assert isinstance(pair.same, bool)
+            if pair.fault() is None:
+                for text, spans in (pair.first, pair.second):
+                    assert all(text[start:end].encode() for start, end in spans)
 
 
 READERS = {
@@ -91,18 +123,18 @@ READERS = {
         },
     ),
     "targets and labels": (
-        lambda path: (read_targets(path.with_name("t.csv")), read_labels(path)),
+        targets_and_labels,
         {"a.csv": "id,sense,corpus\na,b,c\n", "t.csv": "word;forms\ngo;went, gone\nnew york;\n"},
     ),
     "change gold": (
-        lambda path: read_change_gold(path, path.with_name("b.txt"), ("1", "2")),
+        change_gold,
         {
             "a.csv": "lemma\tgrouping\tchange_graded\nbank\t1_2\t0.5\n",
             "b.txt": "word,label\nbank,1\n",
         },
     ),
     "wic": (
-        lambda path: [read_pairs(own, None) for own in sorted(path.parent.glob("*.data"))],
+        wic,
         {
             "a.data": "go\tV\t0-1\tGo on\tWe go\n",
             "a.gold": "T\n",
@@ -134,10 +166,15 @@ READERS = {
 }
 
 
+def as_bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
 def mutated(content, rng):
     content = bytearray(content)
     for _ in range(rng.choice([1, 1, 2, 5])):
-        at, other = rng.randint(0, len(content)), rng.randint(0, len(content))
+        at = rng.randint(0, len(content))
+        other = rng.randint(0, len(content))
         new = rng.choice([rng.choice(PIECES), rng.choice(PIECES), b"", content[other : other + 20]])
         content[at : at + rng.choice([0, 1, len(new), 8, 8, len(content)])] = new
     return bytes(content)
@@ -162,11 +199,12 @@ def damaged(name, content, rng):
 
 @pytest.mark.parametrize("reader", READERS)
 def test_damaged_files(tmp_path, reader):
-    (read, files), end = READERS[reader], time.monotonic() + SECONDS
-    files = {n: own if isinstance(own, bytes) else own.encode() for n, own in files.items()}
-    for seed in itertools.takewhile(
-        lambda n: n < ROUNDS or time.monotonic() < end, itertools.count()
-    ):
+    read, files = READERS[reader]
+    files = {name: as_bytes(content) for name, content in files.items()}
+    end = time.monotonic() + SECONDS
+    for seed in itertools.count():
+        if seed >= ROUNDS and time.monotonic() >= end:
+            break
         rng = random.Random(seed)
         victim = rng.choice(list(files))
         for name, content in files.items():

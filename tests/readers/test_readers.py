@@ -8,7 +8,7 @@ from support import read_usages as read
 from support import usage, write_jsonl, write_raganato
 
 from polyseme import PolysemeError
-from polyseme.readers.corpora.text import sentences
+from polyseme.readers.sentences import sentences
 from polyseme.readers.skips import SkipTally
 
 ROWS = [
@@ -204,7 +204,7 @@ def test_a_stray_quotation_mark_does_not_swallow_the_page():
 def test_offsets_that_look_wrong_get_a_warning(tmp_path, caplog):
     in_bytes = {"text": "Écu à la banque de Lyon", "start": 11, "end": 17}
     assert len(read(write_jsonl(tmp_path / "u.jsonl", [ROWS[0], in_bytes]))) == 2
-    assert "1 spans cut a word or have a blank edge (u.jsonl, line 2" in caplog.text
+    assert "1 span cuts a word or has a blank edge (u.jsonl, line 2" in caplog.text
 
 
 def test_a_space_after_each_comma_is_not_text(tmp_path):

@@ -49,7 +49,8 @@ def test_from_the_corpora_to_the_scores(empty_store, latin):
         *(("corpus2", "virtus", "Virtus"), ("corpus2", "dico#2", "dicitur")),
     }
     row = empty_store.evaluate_change(latin, between=("corpus1", "corpus2"), views=[])[0]
-    keys, scores = [(r["word"], r["grouping"]) for r in rows], []
+    keys = [(r["word"], r["grouping"]) for r in rows]
+    scores = []
     for word in ("imperator", "virtus", "dico#2"):
         sides = (vectors[[key == (word, side) for key in keys]] for side in "12")
         scores.append(cdist(*sides, "cosine").mean())

@@ -13,9 +13,9 @@ from support import read_usages, workbook
 
 from polyseme import PolysemeError, Store
 from polyseme.readers import limits
-from polyseme.readers.corpora.usage_files import read_rows
 from polyseme.readers.skips import SkipTally
-from polyseme.readers.tables.delimited import Header
+from polyseme.readers.tables import read_rows
+from polyseme.readers.tables.header import Header
 
 TEXT = "bank " * 20_000
 DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}

@@ -3,6 +3,7 @@ import datetime
 import gzip
 import io
 import json
+import sys
 import unicodedata
 
 import pandas as pd
@@ -22,7 +23,8 @@ CELLS = [list(row.values()) for row in ROWS]
 
 
 def table(rows, **options):
-    csv.writer(out := io.StringIO(), **{"lineterminator": "\n"} | options).writerows(rows)
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n", **options).writerows(rows)
     return out.getvalue()
 
 
@@ -79,7 +81,8 @@ def test_flags_map_other_column_names(tmp_path, suffix):
 
 
 def test_brackets_in_place_of_offsets(tmp_path):
-    rows, skips = [["text"], ["A [bank] loan"], ["No mark"], ["The [tide]"]], SkipTally()
+    rows = [["text"], ["A [bank] loan"], ["No mark"], ["The [tide]"]]
+    skips = SkipTally()
     found = read(tmp_path, "u.csv", table(rows), skips)
     assert found == [
         usage("A [bank] loan", word="bank", date=None),
@@ -100,13 +103,15 @@ def test_brackets_in_place_of_offsets(tmp_path):
         (b"A thousand,1.000,1.004,a,1850", "whole numbers"),
         (b"B\xffd byte,0,3,a,1850", "not text"),
         (b"x" * 300, "over 10,000,000"),
-        (b"A day,2,5,day,3/4/1850", "--date-order"),
+        (b"A day,2,5,day,3/4/1850", "`date_order`"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
     monkeypatch.setattr(limits, "MOST_CHARACTERS", 200)
-    above, below, skips = table([HEADER, CELLS[0]]), table(CELLS[1:]), SkipTally()
+    above = table([HEADER, CELLS[0]])
+    below = table(CELLS[1:])
+    skips = SkipTally()
     assert read(tmp_path, "u.csv", above.encode() + bad + b"\n" + below.encode(), skips) == ROWS
     (skipped,) = skips.reasons()
     assert (skipped.count, reason in skipped.reason) == (1, True)
@@ -114,7 +119,8 @@ def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
 
 
 def test_offsets_that_fit_a_text_with_and_without_its_carriage_returns(tmp_path):
-    row, skips = ["a\r\nb\r\nc d e", 6, 7], SkipTally()
+    row = ["a\r\nb\r\nc d e", 6, 7]
+    skips = SkipTally()
     (tmp_path / "u.csv").write_bytes(table([HEADER[:4], [*row, ""], [*row, "d"]]).encode())
     found = read_usages(tmp_path / "u.csv", skips)
     assert [u.text[u.start : u.end] for u in found] == ["d"]
@@ -122,12 +128,11 @@ def test_offsets_that_fit_a_text_with_and_without_its_carriage_returns(tmp_path)
 
 
 def test_depth_and_unpacked_size_have_limits(tmp_path, monkeypatch):
-    skips, deep = SkipTally(), '{"text": "a", "x": ' + "[" * 100_000
-    assert (
-        len(read(tmp_path, "u.jsonl", f"{json.dumps({'text': 'a ' + '{' * 99})}\n{deep}", skips))
-        == 1
-    )
-    assert "nested over 64" in str(skips)
+    braces_in_text = json.dumps({"text": "a " + "{" * 99})
+    deep = '{"text": "a", "x": ' + "[" * 100_000
+    skips = SkipTally()
+    assert len(read(tmp_path, "u.jsonl", f"{braces_in_text}\n{deep}", skips)) == 1
+    assert "nested too deeply" in str(skips)
     monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 1000)
     frame = pd.DataFrame({"text": ["a" * 5_000_000]})
     bombs = {
@@ -146,9 +151,10 @@ def test_quotation_marks_around_a_tab_separated_cell_count_only_if_the_offsets_d
 
 
 def test_brackets_and_a_word_that_disagree(tmp_path):
-    content, skips = "text,word\nHe [went] to go.,go\n", SkipTally()
+    content = "text,word\nHe [went] to go.,go\n"
+    skips = SkipTally()
     assert not read(tmp_path, "u.csv", content, skips)
-    assert "--brackets" in str(skips)
+    assert "`brackets`" in str(skips)
     starts = [read(tmp_path, "u.csv", content, brackets=b)[0]["start"] for b in ("target", "text")]
     assert starts == [3, 13]
 
@@ -167,3 +173,13 @@ def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_p
     )
     assert found["word"] == "café"
     assert rb"ignored: no\udc81te" in caplog.text.encode()
+
+
+@pytest.mark.parametrize("column", ["text", "start", "spans", "date", "word", "vector"])
+def test_a_value_nested_to_about_pythons_limit_costs_only_its_row(tmp_path, column):
+    depths = range(sys.getrecursionlimit() - 150, sys.getrecursionlimit() + 1)
+    values = ["[" * depth + "]" * depth for depth in depths]
+    content = "".join(f'{{"text": "a", "{column}": {value}}}\n' for value in values)
+    skips = SkipTally()
+    assert read(tmp_path, "u.jsonl", content + json.dumps(ROWS[0]), skips) == ROWS[:1]
+    assert skips.total() == len(depths)

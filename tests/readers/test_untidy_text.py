@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from support import read_usages, workbook
 
 from polyseme import PolysemeError
-from polyseme.readers.corpora.text import sentences
 from polyseme.readers.gold.change import read_change_gold
 from polyseme.readers.gold.wic import read_pairs
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.sentences import sentences
 from polyseme.readers.target_files import read_targets
 from polyseme.readers.targets import Targets, every_word
 from polyseme.text.words import fold_word
@@ -42,7 +41,7 @@ SAVED = {
 
 
 def save(folder, name, form, text):
-    path = folder / (name + ".gz" * (form == "gzip"))
+    path = folder / (f"{name}.gz" if form == "gzip" else name)
     path.write_bytes(SAVED.get(form, str.encode)(text))
     return path
 
@@ -73,13 +72,6 @@ def test_one_line_of_200000_characters(tmp_path):
     endless = places(save(tmp_path, "b.txt", "", "tide " * 40_000))
     assert [text[start:end] for _, text, start, end in endless] == ["tide"] * 40_000
     assert max(len(text) for _, text, _, _ in endless) <= 5000
-
-
-def test_a_bad_byte_costs_only_its_sentence(tmp_path):
-    (tmp_path / "a.txt").write_bytes("Où? It is \ufffd.\nA ".encode() + b"b\xffd one.\nThe end.")
-    skips = SkipTally()
-    assert [row[0] for row in places(tmp_path / "a.txt", skips)] == ["où", "it", "is", "the", "end"]
-    assert [(skip.count, skip.example) for skip in skips.reasons()] == [(1, "a.txt, line 2")]
 
 
 def test_a_folder_with_hidden_empty_and_binary_files(tmp_path):
@@ -143,3 +135,33 @@ def test_pairs_that_a_spreadsheet_has_saved(tmp_path):
 def test_a_target_that_could_be_a_header_is_one_only_at_the_top(tmp_path):
     (tmp_path / "t.csv").write_text("bank\nterm\n")
     assert list(read_targets(tmp_path / "t.csv").word_of_form) == ["bank", "term"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("g.txt", b"new york 0.5\n\ngo 2\n"),
+        ("g.txt", b"word score\nnew york 0.5\ngo 2\n"),
+        ("g.tsv", b'"new york"\t0.5\t\ngo\t2\n'),
+        ("g.csv", b";new york;0,5;\n;;\ngo;2\n"),
+        ("g.csv", b'"new york","0,5"\n"go,2\n'),
+        ("g.xlsx", workbook([["new york", 0.5], [], ["go", 2]])),
+        ("g.xlsx", workbook([["new york;0,5"], ["go;2"]])),
+    ],
+    ids=["spaces", "spaced header", "tabs", "semicolons", "quotes", "workbook", "one column"],
+)
+def test_gold_without_named_columns(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert read_change_gold(tmp_path / name, None, ("1", "2")).graded == {"new york": 0.5, "go": 2}
+
+
+def test_targets_in_a_workbook_without_a_header(tmp_path):
+    (tmp_path / "t.xlsx").write_bytes(workbook([["go", "went", "gone"], ["bank\ntide"]]))
+    targets = read_targets(tmp_path / "t.xlsx")
+    assert targets.word_of_form == {
+        "go": "go",
+        "went": "go",
+        "gone": "go",
+        "bank": "bank",
+        "tide": "tide",
+    }

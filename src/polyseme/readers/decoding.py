@@ -1,4 +1,4 @@
-"""Opening a text file in the encoding that it was saved in."""
+"""Opening a user's file as text, in the encoding that it was saved in."""
 
 import codecs
 import gzip
@@ -9,21 +9,38 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
-from polyseme.readers.limits import check_unpacked
+from polyseme.readers.limits import bounded_lines, check_unpacked
 from polyseme.readers.records import NotACorpusError
-from polyseme.readers.tables.workbooks import read_sheets
 
 log = logging.getLogger(__name__)
 
+# `open_text` gives a byte that it can't decode as half of a surrogate pair, which no text holds.
 UNDECODED = re.compile("[\ud800-\udfff]")
 NOT_UNICODE = "it holds bytes that are not text, or half of a surrogate pair"
-_BAD_RUN = re.compile("[\udc80-\udcff]{3,}")
-_BLOCK = 1 << 20
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_ENCODING_OF_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+# The detector gets few candidates. Given all, it takes most Windows-1252 for some other code page,
+# and given UTF-16 for a file without zero bytes, it finds Chinese in any even number of bytes.
+_CANDIDATES_WITH_ZEROS = ["utf_8", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_CANDIDATES_WITHOUT_ZEROS = ["cp1252"]
+_UNDEFINED_IN_CP1252 = b"\x81\x8d\x8f\x90\x9d"
+_START_SIZE = 4096
+_SAMPLE_SIZE = 1 << 16
+# With more context, a few Cyrillic words in a table pass for Windows-1252.
+_LONG_ASCII_RUN = re.compile(rb"([\x00-\x7f]{8})[\x00-\x7f]+([\x00-\x7f]{8})")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_MOST_SHARE_OF_CONTROLS = 0.02
 
 
 @contextmanager
@@ -34,34 +51,10 @@ def readable(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Can't read {path}: {getattr(error, 'strerror', 0) or error}.") from error
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Can't read {path}: {cause}.") from error
     except UnicodeError as error:
         raise InputError(f"Can't decode {path} ({error}). Save it as UTF-8.") from error
-
-
-@contextmanager
-def open_text(
-    path: Path, newline: str | None = None, *, lenient: bool = False
-) -> Iterator[IO[str]]:
-    """With `lenient`, bad bytes are left for the caller to find with `UNDECODED`.
-
-    A workbook reads as tab-separated text.
-    """
-    if format_suffix(path) == ".xlsx":
-        with readable(path):
-            rows = next(iter(read_sheets(path).values()), [])
-        yield io.StringIO("".join("\t".join(cells) + "\n" for cells in rows))
-        return
-    with readable(path):
-        encoding = _encoding(path, lenient)
-        errors = "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-        options = {"errors": errors if lenient else "strict", "newline": newline}
-        with _open(path, "rt", encoding=encoding, **options) as file:
-            start = file.read(4096)
-            if len(_CONTROLS.findall(start)) > len(start) / 50:
-                raise _not_text(path)
-            file.seek(0)
-            yield file
 
 
 def as_encoding(name: str | None) -> str | None:
@@ -79,69 +72,112 @@ def as_encoding(name: str | None) -> str | None:
 
 
 def format_suffix(path: Path) -> str:
-    """The suffix that tells the format, looking past `.gz`."""
+    """Return the suffix that shows a file's format, in lower case and looking past `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return cast(IO[bytes], _open(path, "rb"))
+    """Open a file, and unpack it on the way if it is gzipped."""
+    return cast(IO[bytes], gzip.open(path)) if _is_gzipped(path) else path.open("rb")
 
 
-def _open(path: Path, mode: str, **options: Any) -> Any:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, mode, **options)
+@contextmanager
+def open_text(
+    path: Path, encoding: str | None = None, *, newline: str | None = None
+) -> Iterator[IO[str]]:
+    """Open a text file. A bad byte stops nothing: it is left for `UNDECODED` to find.
+
+    The encoding is that of the file's byte order mark, else `encoding`, else the detected one.
+    Most readers want `lines.py`, which does the finding for them.
+    """
+    with readable(path):
+        _check_unpacked_size(path)
+        encoding = _encoding_of(path, encoding)
+        is_wide = codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
+        errors = "surrogatepass" if is_wide else "surrogateescape"
+        with io.TextIOWrapper(open_bytes(path), encoding, errors, newline) as file:
+            _check_is_text(path, file.read(_START_SIZE))
+            file.seek(0)
+            yield file
 
 
-def _encoding(path: Path, lenient: bool) -> str:
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    size = good = bad = in_runs = first_bad_line = lines = 0
+def _encoding_of(path: Path, given: str | None) -> str:
     with open_bytes(path) as file:
-        start = block = file.read(_BLOCK)
-        wide = _wide_encoding(start[:4096])
-        if (
-            not wide
-            and len(_CONTROLS.findall(start[:4096].decode("latin-1"))) > len(start[:4096]) / 50
-        ):
-            raise _not_text(path)
-        while block:
-            check_unpacked(path, size := size + len(block))
-            if not wide and not (block.isascii() and not decoder.getstate()[0]):
-                text = decoder.decode(block, final=len(block) < _BLOCK)
-                if not first_bad_line and (found := UNDECODED.search(text)):
-                    first_bad_line = 1 + lines + text.count("\n", 0, found.start())
-                undecoded = len(text) - len(text.encode(errors="ignore").decode())
-                bad += undecoded
-                in_runs += sum(map(len, _BAD_RUN.findall(text))) if undecoded else 0
-                good += len(text) - len(text.encode("ascii", "ignore")) - undecoded
-            lines += block.count(b"\n")
-            block = file.read(_BLOCK)
-    if wide or not bad:
-        return wide or "utf-8-sig"
-    # In Western languages, letters with accents seldom follow each other.
-    if bad > max(20, 0.3 * size) or in_runs > max(10, bad / 2, 5 * good):
+        start = file.read(_START_SIZE)
+    for mark, encoding in _ENCODING_OF_MARK.items():
+        if start.startswith(mark):
+            return encoding
+
+    # In UTF-16 and UTF-32, even the spaces alone leave more zeros than this.
+    has_zeros = start.count(0) > max(1, len(start) / 20)
+    sample = start if has_zeros else _parts_beyond_ascii(path)
+    is_utf8 = not has_zeros and _is_utf8_but_for_stray_bytes(sample)
+    if given is None:
+        return "utf-8" if is_utf8 else _detect(path, sample, has_zeros)
+    if is_utf8 and sample and not given.startswith("utf-8"):
+        log.warning("%s looks like UTF-8, but is read as %s. Check its words.", path, given)
+    return given
+
+
+def _parts_beyond_ascii(path: Path) -> bytes:
+    """Return a bounded sample of the bytes that are not ASCII, each in a little context."""
+    sample = b""
+    with open_bytes(path) as file:
+        while len(sample) < _SAMPLE_SIZE and (block := file.read(_SAMPLE_SIZE)):
+            if not block.isascii():
+                sample += _LONG_ASCII_RUN.sub(rb"\1\2", block)
+    return sample
+
+
+def _is_utf8_but_for_stray_bytes(sample: bytes) -> bool:
+    """Say whether no fewer characters beyond ASCII are whole than are broken.
+
+    The detector can't be asked this: one stray byte makes it rule UTF-8 out.
+    """
+    whole = sample.decode(errors="ignore")
+    broken_count = len(sample.decode(errors="replace")) - len(whole)
+    whole_count = len(whole) - len(whole.encode("ascii", "ignore"))
+    return broken_count <= whole_count
+
+
+def _detect(path: Path, sample: bytes, has_zeros: bool) -> str:
+    """Return the encoding of a file that is not UTF-8, or refuse the file."""
+    from charset_normalizer import from_bytes
+
+    if has_zeros:
+        candidates = _CANDIDATES_WITH_ZEROS
+    else:
+        candidates = _CANDIDATES_WITHOUT_ZEROS
+        sample = sample.translate(None, _UNDEFINED_IN_CP1252)  # each costs only its sentence
+    match = from_bytes(sample, cp_isolation=candidates).best()
+    remedy = f"save it as UTF-8 or, to index it, name its encoding with {option('encoding')}."
+    if match is None:
+        with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all
+            lines = enumerate(bounded_lines(file), 1)
+            numbers = (number for number, line in lines if UNDECODED.search(line or ""))
+            first_bad_line = next(numbers, 1)
         raise InputError(
-            f"{path}, line {first_bad_line}: neither UTF-8 nor Windows-1252. Save it as UTF-8."
+            f"{path}, line {first_bad_line}: neither UTF-8 nor Windows-1252, so {remedy}"
         )
-    # A few pairs of Windows-1252 characters happen to be valid UTF-8.
-    if bad > 20 * good and not start.startswith(codecs.BOM_UTF8):
-        log.warning("%s is not UTF-8, so it is read as Windows-1252.", path)
-        return "cp1252"
-    if not lenient:
-        raise InputError(f"{path}, line {first_bad_line}: not valid UTF-8. Save it as UTF-8.")
-    return "utf-8-sig"
+    if match.encoding == "cp1252":
+        log.warning(
+            "%s is not UTF-8, so it is read as Windows-1252. If that is wrong, %s", path, remedy
+        )
+    return match.encoding
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a mark, spaces and punctuation still leave zeros on one side only.
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > max(1, len(start) / 20, 10 * min(even, odd)):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def _check_is_text(path: Path, start: str) -> None:
+    if len(_CONTROL.findall(start)) > _MOST_SHARE_OF_CONTROLS * len(start):
+        raise NotACorpusError(f"{path} is not a text file. Save it as UTF-8 text.")
 
 
-def _not_text(path: Path) -> NotACorpusError:
-    return NotACorpusError(f"{path} is not a text file. Save it as UTF-8 text.")
+def _check_unpacked_size(path: Path) -> None:
+    if not _is_gzipped(path):
+        return
+    with open_bytes(path) as file:
+        while file.read(_SAMPLE_SIZE):
+            check_unpacked(path, file.tell())
+
+
+def _is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"

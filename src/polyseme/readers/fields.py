@@ -11,36 +11,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polyseme.files.spreadsheets import unguarded
-from polyseme.readers.corpora.text import sentences
-from polyseme.readers.decoding import NOT_UNICODE, UNDECODED
+from polyseme.readers.decoding import NOT_UNICODE
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
+from polyseme.readers.lines import has_undecoded
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
+from polyseme.readers.sentences import sentences
 from polyseme.readers.spelled_dates import read_date
-from polyseme.readers.targets import Targets
-from polyseme.text.marking import unmark
-from polyseme.text.tokens import tokens
-from polyseme.text.words import fold_word, normalise_word
+from polyseme.readers.target_spans import has_marked_target, locate_target, with_text_as_counted
+from polyseme.text.words import normalise_word
 from polyseme.types import Span
 
 _LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
 COLUMNS = ("text", "start", "end", "spans", "vector", *_LABELS)
-_LONGEST_MARKED_TEXT, _NO_OFFSET = 2000, (None, "NA")
-_SMALLEST_VALUE, _LARGEST_VALUE = 2.0**-24, 65504.0  # of float16
-_EDITORIAL = re.compile(r"[\W\d]*(sic|applause|laughter|illegible|inaudible)?\W*", re.IGNORECASE)
+_COLUMNS_OF_ONE_USAGE = ("start", "spans", "word", "sense")
+_LONGEST_MARKED_TEXT = 2000
+_NO_OFFSET = (None, "NA")
+_SMALLEST_FLOAT16 = 2.0**-24
+_LARGEST_FLOAT16 = 65504.0
+_BAD_VECTOR = "the vector is not a list of numbers that fit in float16"
 # Three zeros after a point or a comma may be a thousand.
-_WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,](?:0{0,2}|0{4,}))?")
+_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,15})(?:[.,](?:0{0,2}|0{4,}))?")
 
 
 def read_row(row: Mapping[str, Any], line: int, dialect: Dialect, *, is_csv: bool = False) -> Items:
+    """Yield a row's usage or, if it names no target, its sentences. A bad row yields a skip."""
     try:
         record = _record(row, line, dialect)
         is_one_usage = record.word or record.sense or record.vector is not None
         if record.spans:
-            record = _as_counted(record, dialect.language, is_csv)
+            record = with_text_as_counted(record, dialect.language, is_csv=is_csv)
         elif is_one_usage or dialect.brackets == "target":
-            record = _locate_target(record, dialect)
+            record = locate_target(record, dialect)
     except BadRowError as error:
-        yield Skip(error.args[0], line, *error.args[1:])
+        yield Skip(error.reason, line, error.detail)
         return
     if record.spans:
         yield record
@@ -50,22 +53,44 @@ def read_row(row: Mapping[str, Any], line: int, dialect: Dialect, *, is_csv: boo
         yield replace(record, text=sentence, offset=offset, id=None, pos=None, document=document)
 
 
-def with_brackets_settled(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:
-    """Brackets mark targets if most of the rows that name no target have one pair of them."""
-    telling = ("start", "spans", "word", "sense")
-    texts = [str(r.get("text")) for r in rows if not any(cell_text(r.get(n)) for n in telling)]
-    marked = 0
-    for text, spans in map(unmark, (text for text in texts if len(text) <= _LONGEST_MARKED_TEXT)):
-        marked += len(spans) == 1 and not _EDITORIAL.fullmatch(text[slice(*spans[0])])
-    is_marked = dialect.brackets == "auto" and 2 * marked > len(texts)
-    return replace(dialect, brackets="target") if is_marked else dialect
+def with_brackets_decided(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:
+    """Take brackets to mark targets if most of the rows that name no target have one pair."""
+    if dialect.brackets != "auto":
+        return dialect
+    texts = [str(row.get("text")) for row in rows if not _names_a_target(row)]
+    marked = sum(len(text) <= _LONGEST_MARKED_TEXT and has_marked_target(text) for text in texts)
+    return replace(dialect, brackets="target") if marked > len(texts) / 2 else dialect
 
 
 def cell_text(value: Any) -> str | None:
-    """A cell as text. A table with gaps turns 1850 into 1850.0, and an empty cell into NaN."""
+    """Return a cell as text, or None if it is empty.
+
+    A table with gaps turns 1850 into 1850.0, and an empty cell into NaN.
+    """
+    if value is None:
+        return None
     if isinstance(value, float):
-        value = None if math.isnan(value) else int(value) if value.is_integer() else value
-    return None if value is None else str(value).strip() or None
+        if math.isnan(value):
+            return None
+        if value.is_integer():
+            return str(int(value))
+    return str(value).strip() or None
+
+
+def read_offset(value: Any) -> int:
+    """Return a whole number, however a spreadsheet has spelt it, or raise `ValueError`."""
+    if type(value) is int:  # and not a bool
+        return value
+    text = cell_text(value) or ""
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return int(whole[1])
+    if "e" in text.lower() and float(text).is_integer():
+        return int(float(text))
+    raise ValueError(f"{text[:20]!r} is no whole number")
+
+
+def _names_a_target(row: Mapping[str, Any]) -> bool:
+    return any(cell_text(row.get(column)) for column in _COLUMNS_OF_ONE_USAGE)
 
 
 def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
@@ -74,62 +99,67 @@ def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
         raise BadRowError("the row has no text")
     if len(text) > MOST_CHARACTERS:
         raise BadRowError(TOO_LONG)
-    labels: dict[str, Any] = {name: row[name] for name in _LABELS if row.get(name) is not None}
-    if any(isinstance(value, (list, dict, bytes, np.ndarray)) for value in labels.values()):
-        raise BadRowError("a field holds a list or an object in place of one value")
-    labels = {name: cell_text(value) for name, value in labels.items()}
-    if not (everything := "".join([text, *filter(None, labels.values())])).isascii():
-        if UNDECODED.search(everything):
-            raise BadRowError(NOT_UNICODE)
-        for name in labels.keys() - {"id"}:
-            labels[name] = labels[name] and unicodedata.normalize("NFC", labels[name])
-    if date := labels.get("date"):
-        labels["date"] = read_date(unguarded(date), dialect.date_order)
-    labels["word"] = normalise_word(labels.get("word") or "") or None
-    return Record(text, _spans(row), line, 0, vector=_vector(row.get("vector")), **labels)
+    labels = _labels(row)
+    if has_undecoded("".join([text, *labels.values()])):
+        raise BadRowError(NOT_UNICODE)
+    date = read_date(unguarded(labels["date"]), dialect.date_order) if "date" in labels else None
+    return Record(
+        text,
+        _spans(row),
+        line,
+        id=labels.get("id"),
+        word=normalise_word(labels.get("word", "")) or None,
+        pos=labels.get("pos"),
+        sense=labels.get("sense"),
+        date=date,
+        grouping=labels.get("grouping"),
+        document=labels.get("document"),
+        corpus=labels.get("corpus"),
+        vector=_vector(row.get("vector")),
+    )
 
 
-def _as_counted(record: Record, language: str, is_csv: bool) -> Record:
-    """Saving can lengthen line breaks and accents, or add quotes, after offsets were counted."""
-    counted = unicodedata.normalize("NFC", record.text.replace("\r\n", "\n"))
-    is_quoted = is_csv and len(counted) > 2 and counted[0] == counted[-1] == '"'
-    if not is_quoted and counted == record.text:
-        return record
-
-    def fit(own: Record) -> tuple[bool, bool, bool]:
-        starts, ends = map(set, zip((-1, -1), *tokens(own.text, language), strict=True))
-        on_edges = all(start in starts and end in ends for start, end in own.spans)
-        return not own.fault(), on_edges, fold_word(own.form)[:3] == fold_word(own.word or "")[:3]
-
-    other = replace(record, text=counted[1:-1] if is_quoted else counted)
-    if fold_word(other.form) == fold_word(record.form) or not fit(other)[1]:
-        return record
-    if fit(other) == fit(record) and is_csv and "\r\n" in record.text and not record.word:
-        detail = f"{record.form!r} or {other.form!r}"
-        raise BadRowError("line breaks make the offsets ambiguous (add its word)", detail)
-    return max(record, other, key=fit)
+def _labels(row: Mapping[str, Any]) -> dict[str, str]:
+    """Return the labels that are not empty, with their accents composed. An id stays as it is."""
+    labels = {}
+    for name in _LABELS:
+        value = row.get(name)
+        if value is None:
+            continue
+        if isinstance(value, (list, dict, bytes, np.ndarray)):
+            raise BadRowError("a field holds a list or an object in place of one value")
+        if label := cell_text(value):
+            labels[name] = label if name == "id" else unicodedata.normalize("NFC", label)
+    return labels
 
 
 def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
-    spans = row.get("spans")
+    """Return the spans in `spans`, or else the one from `start` to `end`, or else none."""
     try:
-        if isinstance(spans, str):  # "4-8,12-15", "4:8" or "[[4, 8], [12, 15]]"
-            if not re.fullmatch(r"[\d\s\[\](),;:-]*", spans):
-                raise ValueError(spans)
-            numbers = re.findall(r"\d+", spans)
-            spans = list(zip(numbers[::2], numbers[1::2], strict=True))
-        if not isinstance(spans, list | None) and cell_text(spans):
-            raise ValueError(spans)
-        if not isinstance(spans, list) or not spans:
-            if (
-                cell_text(row.get("start")) in _NO_OFFSET
-                and cell_text(row.get("end")) in _NO_OFFSET
-            ):
-                return ()
-            spans = [(row.get("start"), row.get("end"))]
-        return tuple(sorted((read_offset(start), read_offset(end)) for start, end in spans))
+        pairs = _listed_pairs(row.get("spans")) or _start_and_end(row)
+        return tuple(sorted((read_offset(start), read_offset(end)) for start, end in pairs))
     except (ValueError, TypeError):
         raise BadRowError("start and end are not both whole numbers") from None
+
+
+def _listed_pairs(cell: Any) -> list[Any]:
+    """Return the pairs in a list, or in text such as "4-8,12-15", "4:8" or "[[4, 8], [12, 15]]"."""
+    if isinstance(cell, list):
+        return cell
+    if isinstance(cell, str) and re.fullmatch(r"[\d\s\[\](),;:-]*", cell):
+        numbers = re.findall(r"\d+", cell)
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    if cell_text(cell):
+        raise ValueError(cell)
+    return []
+
+
+def _start_and_end(row: Mapping[str, Any]) -> list[Any]:
+    start = row.get("start")
+    end = row.get("end")
+    if cell_text(start) in _NO_OFFSET and cell_text(end) in _NO_OFFSET:
+        return []
+    return [(start, end)]
 
 
 def _vector(cell: Any) -> NDArray[np.float16] | None:
@@ -140,37 +170,10 @@ def _vector(cell: Any) -> NDArray[np.float16] | None:
     try:
         values = np.array(cell, np.float64)
     except (ValueError, TypeError, OverflowError):
-        values = np.empty(())
-    if values.ndim != 1 or not (largest := np.abs(values).max(initial=0)) <= _LARGEST_VALUE:
-        raise BadRowError("the vector is not a list of numbers that fit in float16")
-    if largest <= _SMALLEST_VALUE / 2:
+        raise BadRowError(_BAD_VECTOR) from None
+    largest = np.abs(values).max(initial=0)
+    if values.ndim != 1 or math.isnan(largest) or largest > _LARGEST_FLOAT16:
+        raise BadRowError(_BAD_VECTOR)
+    if largest <= _SMALLEST_FLOAT16 / 2:
         raise BadRowError("the vector is all zeros")
     return values.astype(np.float16)
-
-
-def read_offset(value: Any) -> int:
-    if type(value) is int:
-        return value
-    if whole := _WHOLE.fullmatch(text := cell_text(value) or ""):
-        return int(whole[1])
-    if "e" in text.lower() and float(text).is_integer():
-        return int(float(text))
-    raise ValueError(f"{text[:20]!r} is no whole number")
-
-
-def _locate_target(record: Record, dialect: Dialect) -> Record:
-    """Without offsets, brackets or the word find it."""
-    whole, language = unicodedata.normalize("NFC", record.text), dialect.language
-    record = replace(record, text=whole)
-    text, spans = (whole, ()) if dialect.brackets == "text" else unmark(whole)
-    if record.word:
-        finder, stem = Targets({record.word: ()}), fold_word(record.word)[:4]
-        by_word = tuple(span for span, _ in finder.find(record.text, language))
-        marks = [fold_word(text[start:end]) for start, end in spans]
-        if by_word and all(map(_EDITORIAL.fullmatch, marks)):
-            text, spans = record.text, by_word
-        elif by_word and dialect.brackets == "auto" and not any(m.startswith(stem) for m in marks):
-            raise BadRowError("its word and its brackets are in different places (give --brackets)")
-    if len(spans) != 1:
-        raise BadRowError("there are no offsets, and no single target in [brackets] or by its word")
-    return replace(record, text=text, spans=spans)

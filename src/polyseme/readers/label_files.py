@@ -5,33 +5,42 @@ from pathlib import Path
 from polyseme.errors import InputError
 from polyseme.files.spreadsheets import unguarded
 from polyseme.readers.corpora.raganato import KEY_SUFFIX, read_keys
-from polyseme.readers.corpora.usage_files import read_rows
-from polyseme.readers.decoding import NOT_UNICODE, UNDECODED
+from polyseme.readers.decoding import NOT_UNICODE
 from polyseme.readers.fields import cell_text
-from polyseme.readers.records import Skip
-from polyseme.readers.tables.delimited import Header
+from polyseme.readers.lines import has_undecoded
+from polyseme.readers.tables import read_all_rows
+from polyseme.readers.tables.header import Header
 from polyseme.types import Labels
+
+_NOTHING_DONE = "No label was set."
 
 
 def read_labels(path: Path) -> Labels:
-    """A Raganato key file, or the columns `id`, `sense` (if not empty) and `corpus`."""
+    """Read a Raganato key file, or a table with `id`, `sense` and perhaps `corpus`.
+
+    A row without a sense is left out.
+    """
     if path.name.endswith(KEY_SUFFIX):
-        return {(None, name): keys[0] for name, keys in read_keys(path).items()}
+        return {(None, usage_id): keys[0] for usage_id, keys in read_keys(path).items()}
     senses: Labels = {}
-    for row in read_rows(path, Header(["id", "sense"])):
-        if isinstance(row, Skip):
-            raise InputError(f"{path}, line {row.line}: {row.reason}. No label was set.")
-        line, fields = row
-        cells = (cell_text(fields.get(column)) for column in ("corpus", "id", "sense"))
-        corpus, name, sense = (cell and unguarded(cell) for cell in cells)
+    for line, fields in read_all_rows(path, Header(["id", "sense"]), _NOTHING_DONE):
+        corpus = _label(fields.get("corpus"))
+        usage_id = _label(fields.get("id"))
+        sense = _label(fields.get("sense"))
         if sense is None:
             continue
-        if UNDECODED.search(f"{corpus}{name}{sense}"):
-            raise InputError(f"{path}, line {line}: {NOT_UNICODE}. No label was set.")
-        if name is None:
-            raise InputError(f"{path}, line {line}: the row has no id. No label was set.")
-        if senses.setdefault((corpus, name), sense) != sense:
-            raise InputError(f"{path}, line {line}: {name} has another sense above. Keep one.")
+        if has_undecoded(f"{corpus}{usage_id}{sense}"):
+            raise InputError(f"{path}, line {line}: {NOT_UNICODE}. {_NOTHING_DONE}")
+        if usage_id is None:
+            raise InputError(f"{path}, line {line}: the row has no id. {_NOTHING_DONE}")
+        if senses.setdefault((corpus, usage_id), sense) != sense:
+            raise InputError(f"{path}, line {line}: {usage_id} has another sense above. Keep one.")
     if not senses:
         raise InputError(f"{path} has no row with both an id and a sense.")
     return senses
+
+
+def _label(cell: object) -> str | None:
+    """Return a cell's text, without the guard that our own CSV files put before a formula."""
+    text = cell_text(cell)
+    return None if text is None else unguarded(text)

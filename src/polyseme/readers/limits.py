@@ -6,10 +6,13 @@ from typing import IO
 
 from polyseme.errors import InputError
 
-MOST_CHARACTERS, MOST_NESTING = 10_000_000, 64
+MOST_CHARACTERS = 10_000_000
 TOO_LONG = f"the record has over {MOST_CHARACTERS:,} characters"
-BYTES_PER_CELL = 8  # what even an empty one counts for
-_MOST_RATIO, _ALWAYS_UNPACKED = 200, 256_000_000
+MOST_XML_NESTING = 64
+BYTES_PER_CELL = 8  # what even an empty cell counts for
+
+_ALWAYS_UNPACKED = 256_000_000  # bytes, however small the file
+_MOST_RATIO = 200
 _MOST_RATIO_OF_SHARED_TEXT = 4000
 
 
@@ -24,7 +27,7 @@ def check_unpacked(path: Path, size: int, *, is_shared_text: bool = False) -> No
 
 
 def bounded_lines(file: IO[str]) -> Iterator[str | None]:
-    """None stands for a line that is too long, of which only a part was ever in memory."""
+    """Yield a file's lines, with None for one that is too long, which is never whole in memory."""
     while line := file.readline(MOST_CHARACTERS + 1):
         if len(line) <= MOST_CHARACTERS:
             yield line

@@ -1,4 +1,4 @@
-"""What readers yield."""
+"""What readers are told, and what they yield."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +14,18 @@ from polyseme.types import Brackets, DateOrder, Span
 
 @dataclass(frozen=True)
 class Dialect:
-    """What only the user can say about a file."""
+    """What only the user can say about a file.
+
+    Attributes:
+        language: The code of the language whose rules split sentences and words.
+        columns: Pairs of our name for a column and the file's.
+        date_order: Whether the day or the month comes first in a date such as 3/4/1850.
+        brackets: Whether [brackets] in a table mark the target or are text.
+        encoding: The standard name of the file's encoding, or None to detect it.
+    """
 
     language: str = "en"
-    columns: tuple[tuple[str, str], ...] = ()  # our name and the file's
+    columns: tuple[tuple[str, str], ...] = ()
     date_order: DateOrder | None = None
     brackets: Brackets = "auto"
     encoding: str | None = None
@@ -36,12 +44,22 @@ class Dialect:
 
 @dataclass(slots=True)
 class Record:
-    """A usage as its file gives it or, with no spans, a sentence whose words are still to find."""
+    """A usage as its file gives it or, with no spans, a sentence whose words are still to find.
+
+    Most attributes are those of a `Usage`. The others:
+
+    Attributes:
+        line: Its line in the file, or 0 in raw text.
+        offset: Where the sentence starts in the longer text that it was cut from.
+        lemmas: The parallel line of a sentence that comes lemmatised.
+        former_span: The span that its id is derived from, so that older stores still know it.
+        marked_word: `word` with its compound marks, as older stores have it.
+    """
 
     text: str
     spans: tuple[Span, ...] = ()
     line: int = 0
-    offset: int = 0  # of a sentence, in the raw text that it was cut from
+    offset: int = 0
     id: str | None = None
     word: str | None = None
     pos: str | None = None
@@ -51,34 +69,40 @@ class Record:
     document: str | None = None
     corpus: str | None = None
     vector: NDArray[np.float16] | None = None
-    lemmas: str | None = None  # the parallel line of a sentence that comes lemmatised
-    former_span: Span | None = None  # its id keeps this, so that older stores still know it
-    marked_word: str | None = None  # `word` with its compound marks, as older stores have it
+    lemmas: str | None = None
+    former_span: Span | None = None
+    marked_word: str | None = None
 
     @property
     def form(self) -> str:
+        """The target as the text spells it."""
         return " ".join(self.text[start:end] for start, end in self.spans)
 
     def fault(self) -> str | None:
-        """Why this can't be a usage, if it can't."""
+        """Return the reason why this can't be a usage, or None if it can."""
         if any(start < 0 or end > len(self.text) for start, end in self.spans):
             return "the span is outside the text"
         if any(start >= end for start, end in self.spans):
             return "the span is empty"
-        if any(left[1] > right[0] for left, right in pairwise(self.spans)):
+        if any(end > next_start for (_, end), (next_start, _) in pairwise(self.spans)):
             return "the spans overlap"
-        return None if fold_word(self.form) else "the span holds no visible character"
+        if not fold_word(self.form):
+            return "the span holds no visible character"
+        return None
 
     def looks_shifted(self) -> bool:
-        """True if the span cuts a word or has a blank edge, as wrong offsets make it."""
-        start, end = self.spans[0][0], self.spans[-1][1]
-        edges = self.text[max(0, start - 1) : start + 1], self.text[end - 1 : end + 1]
-        inside = any(across.isalpha() and across[1:].islower() for across in edges)
-        return inside or self.text[start].isspace() or self.text[end - 1].isspace()
+        """Say whether the span cuts a word or has a blank edge, as wrong offsets make it."""
+        start = self.spans[0][0]
+        end = self.spans[-1][1]
+        if self.text[start].isspace() or self.text[end - 1].isspace():
+            return True
+        return _is_inside_word(self.text, start) or _is_inside_word(self.text, end)
 
 
 @dataclass(frozen=True)
 class Skip:
+    """A record that can't be used, with the reason and its line."""
+
     reason: str
     line: int
     detail: str = ""
@@ -88,7 +112,12 @@ Items = Iterator[Record | Skip]
 
 
 class BadRowError(Exception):
-    """Carries the reason for skipping a row, and perhaps a detail."""
+    """The reason for skipping a row, and perhaps the value that caused it."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
 
 
 class NotACorpusError(InputError):
@@ -96,9 +125,16 @@ class NotACorpusError(InputError):
 
 
 def join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:
-    """A tokenised sentence as text, and each token's span in it."""
-    spans, start = [], 0
+    """Return a tokenised sentence as text, and each token's span in it."""
+    spans = []
+    start = 0
     for token in tokens:
         spans.append((start, start + len(token)))
         start += len(token) + 1
     return " ".join(tokens), spans
+
+
+def _is_inside_word(text: str, position: int) -> bool:
+    """Say whether a letter comes before `position` and a small letter after it."""
+    across = text[max(0, position - 1) : position + 1]
+    return across.isalpha() and across[1:].islower()

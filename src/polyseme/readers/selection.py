@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from polyseme.readers.alignment import align
-from polyseme.readers.decoding import NOT_UNICODE, UNDECODED
 from polyseme.readers.discovery import Source
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
 from polyseme.readers.records import Dialect, Items, Record, Skip
 from polyseme.readers.skips import SkipTally, place
 from polyseme.readers.targets import Targets, every_word
+from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span, Usage
 
@@ -23,6 +23,16 @@ Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
+    """How a run reads its files, and which of their usages it takes.
+
+    Attributes:
+        dialect: The user's options for reading.
+        corpus: The name that the usages go under.
+        targets: The words to take, or None for all.
+        max_per_word: The cap on a word's usages, which the indexer applies.
+        seed: For the sample that the cap takes.
+    """
+
     dialect: Dialect = field(default_factory=Dialect)
     corpus: str | None = None
     targets: Targets | None = None
@@ -30,48 +40,51 @@ class Selection:
     seed: int = 0
 
     def key(self) -> str:
+        """Return the digest by which a store remembers that this selection has read a file."""
+        options = [self.dialect.language, *self.dialect.hashed_options()]
         forms = sorted(self.targets.word_of_form.items()) if self.targets else None
-        cap = self.max_per_word and (self.max_per_word, self.seed)
-        choices = [[self.dialect.language, *self.dialect.hashed_options()], self.corpus, forms, cap]
+        cap = (self.max_per_word, self.seed) if self.max_per_word else None
+        choices = [options, self.corpus, forms, cap]
         return hashlib.sha256(json.dumps(choices).encode()).hexdigest()[:16]
 
+    def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
+        """Yield the usages in a file, and add what can't be used to `skips`."""
+        for found in self.find(source, skips):
+            yield as_usage(source, found)
+
     def find(self, source: Source, skips: SkipTally, items: Items | None = None) -> Iterator[Found]:
-        targets, shifted, first_shifted = self.targets, 0, ""
-        for item in source.read(self.dialect) if items is None else items:
+        """Yield each usage in a file with its record, which is cheaper than making a `Usage`.
+
+        `items` are the file's records, if the caller is already reading it.
+        """
+        if items is None:
+            items = source.read(self.dialect)
+        find_words = self.targets.find if self.targets else every_word
+        shifted = _ShiftedSpans(source)
+        for item in items:
             if isinstance(item, Skip):
                 skips.add(item.reason, source.name, item.line, item.detail)
             elif len(item.text) > MOST_CHARACTERS:
                 skips.add(TOO_LONG, source.name, item.line)
             elif item.lemmas is not None:
-                for span, lemma in self._lemma_usages(item, source, skips):
-                    yield item, (span,), lemma
+                yield from self._find_by_lemma(item, item.lemmas, source, skips)
             elif not item.spans:
-                finder = targets.find if targets else every_word
-                for span, found in finder(item.text, self.dialect.language):
-                    yield item, (span,), found
+                for span, found_word in find_words(item.text, self.dialect.language):
+                    yield item, (span,), found_word
             elif fault := item.fault():
                 skips.add(fault, source.name, item.line)
             elif word := self._word_of(item):
                 if item.former_span:
                     item.id = derived_id(source, item, (item.former_span,))
-                if item.looks_shifted() and (shifted := shifted + 1) == 1:
-                    first_shifted = f"{place(source.name, item.line)}: {item.form[:40]!r}"
+                shifted.check(item)
                 yield item, item.spans, word
-        if shifted and not source.format.may_split_tokens:
-            log.warning(
-                "%d spans cut a word or have a blank edge (%s). Offsets count code "
-                "points from 0, the end excluded.",
-                shifted,
-                first_shifted,
-            )
+        shifted.warn()
 
-    def _lemma_usages(
-        self, record: Record, source: Source, skips: SkipTally
-    ) -> Iterator[tuple[Span, str]]:
-        targets, lemmas = self.targets, record.lemmas or ""
-        if UNDECODED.search(record.text + lemmas):
-            skips.add(NOT_UNICODE, source.name, record.line)
-            return
+    def _find_by_lemma(
+        self, record: Record, lemmas: str, source: Source, skips: SkipTally
+    ) -> Iterator[Found]:
+        """Yield the usages in a sentence that comes with a parallel line of lemmas."""
+        targets = self.targets
         words = {
             lemma: targets.word_for(lemma, "") if targets else normalise_word(lemma)
             for lemma in lemmas.split()
@@ -80,25 +93,54 @@ class Selection:
             return  # as most lines do, which spares the alignment
         taken = set()
         for lemma, span in align(record.text, lemmas):
-            if (word := words[lemma]) and span and span not in taken:
-                taken.add(span)
-                yield span, word
-            elif word:
+            word = words[lemma]
+            if not word:
+                continue
+            if span is None or span in taken:
                 skips.add("its lemma matches no token", source.name, record.line, lemma)
+            else:
+                taken.add(span)
+                yield record, (span,), word
 
     def _word_of(self, record: Record) -> str | None:
-        if self.targets:
-            word = self.targets.word_for(record.word, record.form)
-            if word is None and record.marked_word:
-                return self.targets.word_for(record.marked_word, record.form)
-            return word
-        return record.word or fold_word(record.form)
+        """Return the word of a record with spans, or None if it is no target."""
+        if not self.targets:
+            return record.word or fold_word(record.form)
+        word = self.targets.word_for(record.word, record.form)
+        if word is None and record.marked_word:
+            return self.targets.word_for(record.marked_word, record.form)
+        return word
 
-    def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
-        return (as_usage(source, found) for found in self.find(source, skips))
+
+class _ShiftedSpans:
+    """The count of a file's spans that suggest offsets counted in another way."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._count = 0
+        self._example = ""
+
+    def check(self, record: Record) -> None:
+        """Count the record if its span looks shifted."""
+        if self._source.format.may_split_tokens or not record.looks_shifted():
+            return
+        if not self._count:
+            self._example = f"{place(self._source.name, record.line)}: {record.form[:40]!r}"
+        self._count += 1
+
+    def warn(self) -> None:
+        """Warn of the shifted spans, if there were any."""
+        if self._count:
+            log.warning(
+                "%s %s a blank edge (%s). Offsets count code points from 0, the end excluded.",
+                counted(self._count, "span"),
+                "cuts a word or has" if self._count == 1 else "cut a word or have",
+                self._example,
+            )
 
 
 def as_usage(source: Source, found: Found) -> Usage:
+    """Make a `Usage` of what `Selection.find` yields."""
     record, spans, word = found
     return Usage(
         id=record.id or derived_id(source, record, spans),
@@ -118,7 +160,10 @@ def as_usage(source: Source, found: Found) -> Usage:
 
 
 def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:
-    """As `store.ids.usage_ids` names a usage without an id. No sentence splitter affects it."""
-    return (
-        f"{source.key}-{record.line}-{record.offset + spans[0][0]}-{record.offset + spans[-1][1]}"
-    )
+    """Name a usage without an id by its place, which no sentence splitter affects.
+
+    `store.ids.usage_ids` spells the same name from a store's columns.
+    """
+    start = record.offset + spans[0][0]
+    end = record.offset + spans[-1][1]
+    return f"{source.key}-{record.line}-{start}-{end}"

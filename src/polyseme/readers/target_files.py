@@ -2,40 +2,44 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from polyseme.errors import InputError
-from polyseme.readers.decoding import format_suffix, open_text
-from polyseme.readers.records import Skip
-from polyseme.readers.tables.delimited import Header, read_delimited
+from polyseme.readers.decoding import format_suffix
+from polyseme.readers.tables import SPREADSHEET_SUFFIXES, names_in, read_all_rows, read_cells
+from polyseme.readers.tables.header import Header
 from polyseme.readers.targets import Targets
 
 log = logging.getLogger(__name__)
 
 WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
-_LINES_ABOVE_HEADER = 5
+_MOST_LINES_TO_HEADER = 5
 
 
 def read_targets(path: Path) -> Targets:
-    with open_text(path) as file:
-        lines = list(file)
-    if format_suffix(path) not in (".csv", ".tsv", ".xlsx") or not (column := _word_column(lines)):
-        return Targets.parse(lines)
+    """Read a list of targets, or a table with a column of words and any columns of their forms."""
+    rows = read_cells(path, "\t")  # commas and semicolons belong to the syntax of a target
+    column = _word_column(rows) if format_suffix(path) in SPREADSHEET_SUFFIXES else None
+    if column is None:
+        text = "\n".join("\t".join(cells) for cells in rows)
+        return Targets.parse(text.split("\n"))  # a workbook's cell may hold several lines
+
     log.warning("In %s, %r is taken as a header, and not as a target.", path, column)
     lines = []
-    for row in read_delimited(path, Header([column])):
-        if isinstance(row, Skip):
-            raise InputError(f"{path}, line {row.line}: {row.reason}.")
-        forms = (cell for name, cell in row[1].items() if name.startswith("form"))
-        lines += [f"{row[1][column]}: {', '.join(forms)}"] * bool(row[1][column].strip())
+    for _, fields in read_all_rows(path, Header([column])):
+        forms = [cell for name, cell in fields.items() if name.startswith("form")]
+        if fields[column].strip():
+            lines.append(f"{fields[column]}: {', '.join(forms)}")
     return Targets.parse(lines)
 
 
-def _word_column(lines: list[str]) -> str | None:
-    for line in lines[:_LINES_ABOVE_HEADER]:
-        cells = [cell.strip().strip('"').lower() for cell in re.split("[\t,;]", line)]
-        if names := [cell for cell in cells if cell in WORD_COLUMNS]:
-            return names[0]
-        if len(re.findall(r"\w+", line)) == 1:  # a target, where a title would have more words
+def _word_column(rows: Sequence[list[str]]) -> str | None:
+    """Return the name of the column of words, unless a target comes before any header."""
+    for cells in rows[:_MOST_LINES_TO_HEADER]:
+        for name in names_in(cells):
+            if name in WORD_COLUMNS:
+                return name
+        words = re.findall(r"\w+", " ".join(cells))
+        if len(words) == 1:  # a target, where a title would have more words
             break
     return None

@@ -2,30 +2,35 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.corpora.usage_files import TABLE_SUFFIXES
-from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
-from polyseme.readers.limits import TOO_LONG, bounded_lines
+from polyseme.readers.lines import read_lines
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
 from polyseme.readers.spelled_dates import date_of_file, read_date
+from polyseme.readers.tables import TABLE_SUFFIXES
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span
 
-_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_SUFFIXES = (".conllu", ".conllup", ".cupt")
+# The header of CoNLL-U Plus, or word 1 in ten columns with word 2 below it.
+_TYPICAL_START = re.compile(rb"(?m)\A\W*global\.columns\s*=|^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _PLUS_HEADER = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
+# 5 is a word, 5-6 a token of several words, and 5.1 a word that was left unsaid.
+_ID = re.compile(r"(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9})|\.(?P<unsaid>[0-9]{1,9}))?")
 _COMPOUND_MARK = re.compile(r"(?<=[\w-])#(?=[\w-])")
 _NO_VALUE = ("_", "")
 
 
 @dataclass
 class _Word:
+    """A line with a plain number for its id."""
+
     line: int
     id: str
     form: str
@@ -40,115 +45,129 @@ class _Token:
 
     form: str
     has_space: bool
-    last: int = 0  # the number of the last word of a multi-word token
+    last_word: int = 0  # its number, in a multi-word token
     words: list[_Word] = field(default_factory=list)
 
 
 def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
-    document, date = name, (file_date := date_of_file(path, name, dialect.date_order))
-    with open_text(path, lenient=True) as file:
-        columns = _columns(path, next(bounded_lines(file), None))
-        file.seek(0)
-        numbered = enumerate(bounded_lines(file), 1)
-        for is_blank, block in groupby(numbered, lambda own: bool(own[1] and own[1].isspace())):
-            if is_blank:
-                continue
-            sentence = _Sentence(columns)
+    """Yield the words. A `newdoc` or `date` comment holds for the sentences after it too."""
+    file_date = date_of_file(path, name, dialect.date_order)
+    document = name
+    date = file_date
+    for sentence in _sentences(path, dialect.encoding):
+        if sentence.fault:
+            yield Skip(f"{sentence.fault}, which costs its sentence", sentence.last_line)
+        comments = sentence.comments
+        if "newdoc" in comments or "newdoc id" in comments:
+            document = comments.get("newdoc id") or f"{name}, line {sentence.last_line}"
+            date = file_date
+        if "date" in comments:
             try:
-                for number, line in block:
-                    sentence.add(number, line)
+                date = read_date(comments["date"], dialect.date_order)
             except BadRowError as error:
-                yield Skip(f"{error}, which costs its sentence", number)
-                sentence.tokens.clear()
-            if {"newdoc", "newdoc id"} & sentence.comments.keys():
-                document = sentence.comments.get("newdoc id") or f"{name}, line {number}"
-                date = file_date
-            if "date" in sentence.comments:
-                try:
-                    date = read_date(sentence.comments["date"], dialect.date_order)
-                except BadRowError as error:
-                    date = None
-                    yield Skip(f"{error.args[0]}, so its text has none", number, *error.args[1:])
+                date = None
+                yield Skip(
+                    f"{error.reason}, so its text has none", sentence.last_line, error.detail
+                )
+        if not sentence.fault:
             yield from sentence.usages(document, date)
 
 
-def _columns(path: Path, first_line: str | None) -> Sequence[str]:
-    """Return the ten usual columns, or those that a CoNLL-U Plus file names."""
-    if not (header := _PLUS_HEADER.match(first_line or "")):
-        return _COLUMNS
-    columns = header[1].upper().split()
-    if not {"ID", "FORM"} <= set(columns):
-        raise InputError(f"{path} needs the columns ID and FORM. Its global.columns lacks one.")
-    return columns
-
-
 class _Sentence:
-    def __init__(self, columns: Sequence[str]) -> None:
-        self._columns = columns
-        self.comments: dict[str, str] = {}
-        self.tokens: list[_Token] = []
+    """The lines between two blank ones, read up to the first that is bad.
 
-    def add(self, number: int, line: str | None) -> None:
-        if line is None or UNDECODED.search(line):
-            raise BadRowError(TOO_LONG if line is None else NOT_UNICODE)
+    Attributes:
+        comments: The value of each comment of the form `# key = value`.
+        fault: What is wrong with the last line read, if anything.
+        last_line: The number of the last line read.
+    """
+
+    def __init__(self, columns: Sequence[str], lines: Iterable[tuple[int, str | Skip]]) -> None:
+        self._columns = columns
+        self._tokens: list[_Token] = []
+        self.comments: dict[str, str] = {}
+        self.fault: str | None = None
+        self.last_line = 0
+        try:
+            for number, line in lines:
+                self.last_line = number
+                self._add_line(number, line)
+        except BadRowError as error:
+            self.fault = error.reason
+
+    def usages(self, document: str, date: str | None) -> Iterator[Record]:
+        """Yield a record for each word that has a letter and is not punctuation."""
+        text = self.comments.get("text", "")
+        starts = self._token_starts(text)
+        if starts is None:
+            text = self._text_of_tokens()
+            starts = self._token_starts(text) or []
+        placed_words: list[tuple[_Word, Span]] = []
+        for token, start in zip(self._tokens, starts, strict=True):
+            placed_words += zip(token.words, _word_spans(token, start), strict=True)
+
+        for pieces, spans in _whole_words(placed_words):
+            head = pieces[0]
+            form = "".join(piece.form for piece in pieces)
+            if head.pos == "PUNCT" or not any(map(str.isalpha, form)):
+                continue
+            lemma = _lemma(pieces, form)
+            word = lemma if "#" in form else _COMPOUND_MARK.sub("", lemma)
+            whole_span = (spans[0][0], spans[-1][1])
+            yield Record(
+                text,
+                (whole_span,),
+                head.line,
+                word=word,
+                marked_word=None if word == lemma else lemma,
+                pos=None if head.pos in _NO_VALUE else head.pos,
+                date=date,
+                document=document,
+                former_span=spans[0] if len(spans) > 1 else None,
+            )
+
+    def _add_line(self, number: int, line: str | Skip) -> None:
+        if isinstance(line, Skip):
+            raise BadRowError(line.reason)
         line = unicodedata.normalize("NFC", line).strip().lstrip("\ufeff")
         if line.startswith("#"):
             key, _, value = line[1:].partition("=")
             self.comments[key.strip()] = value.strip()
-            return
-        cells = [cell.strip() for cell in line.split("\t")]
+        else:
+            self._add_cells(number, [cell.strip() for cell in line.split("\t")])
+
+    def _add_cells(self, line: int, cells: Sequence[str]) -> None:
         row = dict.fromkeys(_COLUMNS, "_") | dict(zip(self._columns, cells, strict=False))
-        id = _ID.fullmatch(row["ID"])
-        if len(cells) != len(self._columns) or not id or not row["FORM"]:
+        numbers = _ID.fullmatch(row["ID"])
+        if len(cells) != len(self._columns) or not numbers or not row["FORM"]:
             raise BadRowError(
                 f"the line is not {len(self._columns)} tab-separated columns with an id and a form"
             )
-        if id[1] == "1" and id[2] != "." and any(token.words for token in self.tokens):
+        if numbers["unsaid"]:
+            return
+        if numbers["first"] == "1" and any(token.words for token in self._tokens):
             raise BadRowError("a new sentence starts without a blank line")
-        token = _Token(row["FORM"], "SpaceAfter=No" not in row["MISC"].split("|"))
+
+        has_space = "SpaceAfter=No" not in row["MISC"].split("|")
+        if numbers["last"]:
+            self._tokens.append(_Token(row["FORM"], has_space, int(numbers["last"])))
+            return
+        if not self._tokens or int(numbers["first"]) > self._tokens[-1].last_word:
+            self._tokens.append(_Token(row["FORM"], has_space))
         pos = row["XPOS"] if row["UPOS"] == "_" else row["UPOS"]
         goes_with = row["HEAD"] if row["DEPREL"] == "goeswith" else None
-        word = _Word(number, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
-        if id[2] == "-":
-            token.last = int(id[3])
-            self.tokens.append(token)
-        elif not id[2]:  # 5.1 is a word that was left unsaid
-            if not (self.tokens and int(id[1]) <= self.tokens[-1].last):
-                self.tokens.append(token)
-            self.tokens[-1].words.append(word)
+        word = _Word(line, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
+        self._tokens[-1].words.append(word)
 
-    def usages(self, document: str, date: str | None) -> Iterator[Record]:
-        text = self.comments.get("text", "")
-        if (starts := self._starts_in(text)) is None:
-            text = "".join(token.form + " " * token.has_space for token in self.tokens).rstrip()
-            starts = self._starts_in(text)
-        placed = (
-            (word, span)
-            for token, start in zip(self.tokens, starts or (), strict=True)
-            for word, span in zip(token.words, _spans(token, start), strict=True)
-        )
-        for pieces, spans in _whole_words(placed):
-            head = pieces[0]
-            form = "".join(piece.form for piece in pieces)
-            if head.pos != "PUNCT" and any(map(str.isalpha, form)):
-                lemma = _lemma(pieces, form)
-                word = lemma if "#" in form else _COMPOUND_MARK.sub("", lemma)
-                yield Record(
-                    text,
-                    ((spans[0][0], spans[-1][1]),),
-                    head.line,
-                    word=word,
-                    marked_word=None if word == lemma else lemma,
-                    pos=None if head.pos in _NO_VALUE else head.pos,
-                    date=date,
-                    document=document,
-                    former_span=spans[0] if spans[1:] else None,
-                )
+    def _text_of_tokens(self) -> str:
+        forms = [f"{token.form} " if token.has_space else token.form for token in self._tokens]
+        return "".join(forms).rstrip()
 
-    def _starts_in(self, text: str) -> list[int] | None:
-        """None unless the tokens follow each other in `text`, with only white space between."""
-        starts, end = [], 0
-        for token in self.tokens:
+    def _token_starts(self, text: str) -> list[int] | None:
+        """Return where the tokens start, or None unless only white space lies between them."""
+        starts = []
+        end = 0
+        for token in self._tokens:
             start = text.find(token.form, end)
             if start < 0 or text[end:start].strip():
                 return None
@@ -157,7 +176,44 @@ class _Sentence:
         return starts
 
 
-def _whole_words(placed: Iterator[tuple[_Word, Span]]) -> list[tuple[list[_Word], list[Span]]]:
+def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
+    lines = read_lines(path, encoding)
+    first_line = next(lines, "\n")
+    columns = _columns(path, first_line)
+    numbered_lines = enumerate(chain([first_line], lines), 1)
+    for is_blank, block in groupby(numbered_lines, _is_blank):
+        if not is_blank:
+            yield _Sentence(columns, block)
+
+
+def _is_blank(numbered_line: tuple[int, str | Skip]) -> bool:
+    _, line = numbered_line
+    return isinstance(line, str) and line.isspace()
+
+
+def _columns(path: Path, first_line: str | Skip) -> Sequence[str]:
+    """Return the ten usual columns, or those that a CoNLL-U Plus file names."""
+    header = _PLUS_HEADER.match(first_line) if isinstance(first_line, str) else None
+    if header is None:
+        return _COLUMNS
+    columns = header[1].upper().split()
+    if "ID" not in columns or "FORM" not in columns:
+        raise InputError(f"{path} needs the columns ID and FORM. Its global.columns lacks one.")
+    return columns
+
+
+def _word_spans(token: _Token, start: int) -> Iterator[Span]:
+    """Yield a part of the token for each word if they spell it, and else all of it for each."""
+    words_spell_token = "".join(word.form for word in token.words) == token.form
+    for word in token.words:
+        if words_spell_token:
+            yield start, start + len(word.form)
+            start += len(word.form)
+        else:
+            yield start, start + len(token.form)
+
+
+def _whole_words(placed: Iterable[tuple[_Word, Span]]) -> list[tuple[list[_Word], list[Span]]]:
     """Group the pieces of words that were written apart by mistake, as in `with out`."""
     words: list[tuple[list[_Word], list[Span]]] = []
     head_id = None
@@ -172,6 +228,7 @@ def _whole_words(placed: Iterator[tuple[_Word, Span]]) -> list[tuple[list[_Word]
 
 
 def _lemma(pieces: list[_Word], form: str) -> str:
+    """Return the lemma of a whole word, or its form if the file gives none."""
     head = pieces[0]
     if head.lemma in _NO_VALUE:
         return fold_word(form)
@@ -183,22 +240,10 @@ def _lemma(pieces: list[_Word], form: str) -> str:
     return normalise_word(whole[0] if whole else "".join(lemmas))
 
 
-def _spans(token: _Token, start: int) -> Iterator[Span]:
-    """Words that spell their token each get their own part of it, and others all of it."""
-    is_spelled = "".join(word.form for word in token.words) == token.form
-    for word in token.words:
-        yield start, start + len(word.form if is_spelled else token.form)
-        start += len(word.form) * is_spelled
-
-
-_SUFFIXES = (".conllu", ".conllup", ".cupt")
-_FIRST_WORDS = re.compile(rb"(?m)\A\W*global\.columns\s*=|^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
-
-
 def _is_conllu(file: Preview) -> bool:
     if file.suffix in _SUFFIXES:
         return True
-    return file.suffix not in TABLE_SUFFIXES and _FIRST_WORDS.search(file.start) is not None
+    return file.suffix not in TABLE_SUFFIXES and _TYPICAL_START.search(file.start) is not None
 
 
 FORMAT = Format(name="CoNLL-U", recognises=_is_conllu, read=read_conllu, may_split_tokens=True)

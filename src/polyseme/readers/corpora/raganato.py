@@ -3,70 +3,69 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import ParseError, iterparse
+from xml.etree.ElementTree import Element
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.decoding import open_text, readable
-from polyseme.readers.limits import MOST_NESTING
+from polyseme.readers.lines import read_all_lines
 from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, join_tokens
+from polyseme.readers.xml_events import read_xml_events
+from polyseme.text.formatting import counted
 from polyseme.text.words import normalise_word
 
 log = logging.getLogger(__name__)
 
 KEY_SUFFIX = ".gold.key.txt"
 
+Keys = dict[str, list[str]]  # the sense keys of each instance's id
+
 
 def key_file(path: Path) -> Path:
+    """Return where the keys of an XML file would lie."""
     return path.parent / (path.stem.removesuffix(".data") + KEY_SUFFIX)
 
 
-def read_keys(path: Path) -> dict[str, list[str]]:
-    keys: dict[str, list[str]] = {}
-    with open_text(path) as file:
-        for number, cells in enumerate(map(str.split, file), 1):
-            if len(cells) == 1:
-                raise InputError(f"{path}, line {number}: an id needs a sense key after it.")
-            if cells:
-                keys.setdefault(cells[0], []).extend(cells[1:])
+def read_keys(path: Path, encoding: str | None = None) -> Keys:
+    """Read lines of an id and its sense keys."""
+    keys: Keys = {}
+    for number, line in enumerate(read_all_lines(path, encoding), 1):
+        if not line.strip():
+            continue
+        instance_id, *senses = line.split()
+        if not senses:
+            raise InputError(f"{path}, line {number}: an id needs a sense key after it.")
+        keys.setdefault(instance_id, []).extend(senses)
     return keys
 
 
 def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
-    """The instances, each labelled with its first gold key if the key file is there."""
-    keys = read_keys(key_file(path)) if key_file(path).exists() else {}
-    document, offset, depth, unused = None, 0, 0, set(keys)
-    try:
-        with readable(path), path.open("rb") as file:
-            for event, element in iterparse(file, events=("start", "end")):
-                if (depth := depth + (1 if event == "start" else -1)) > MOST_NESTING:
-                    raise InputError(f"{path} is nested over {MOST_NESTING} deep.")
-                if event == "start" and element.tag == "text":
-                    document = element.get("id")
-                elif event == "end" and element.tag == "sentence" and len(element):
-                    for record in _instances(element, document, keys):
-                        unused.discard(record.id or "")
-                        record.offset = offset
-                        yield record
-                    offset += sum(len(token.text or "") + 1 for token in element)
-                if event == "end" and element.tag in ("sentence", "text"):
-                    element.clear()
-    except ParseError as error:
-        raise InputError(f"{path} is not well-formed XML: {error}.") from error
-    except DefusedXmlException as error:
-        raise InputError(f"{path} declares XML entities, which are not expanded.") from error
-    except (LookupError, ValueError) as error:
-        raise InputError(f"{path} is in an encoding that can't be read: {error}.") from error
-    if unused:
+    """Yield the instances, each labelled with its first gold key if the key file is there."""
+    keys_path = _existing_key_file(path)
+    keys = read_keys(keys_path, dialect.encoding) if keys_path else {}
+    unused_ids = set(keys)
+    document = None
+    offset = 0
+    for event, element in read_xml_events(path, dialect.encoding):
+        if event == "start":
+            if element.tag == "text":
+                document = element.get("id")
+        elif element.tag == "sentence":
+            for record in _instances(element, offset, document, keys):
+                unused_ids.discard(record.id or "")
+                yield record
+            offset += sum(len(token.text or "") + 1 for token in element)
+            element.clear()  # which keeps memory flat
+        elif element.tag == "text":
+            element.clear()
+
+    if unused_ids:
         log.warning(
-            "%d ids in %s are not in the XML: %s.",
-            len(unused),
-            key_file(path),
-            listing(sorted(unused), 3),
+            "%s in %s %s not in the XML: %s.",
+            counted(len(unused_ids), "id"),
+            keys_path,
+            "is" if len(unused_ids) == 1 else "are",
+            listing(sorted(unused_ids), 3),
         )
     if not offset:
         raise NotACorpusError(
@@ -74,27 +73,34 @@ def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
         )
 
 
-def _instances(sentence: Any, document: str | None, keys: dict[str, list[str]]) -> Iterator[Record]:
+def _instances(
+    sentence: Element, offset: int, document: str | None, keys: Keys
+) -> Iterator[Record]:
     text, spans = join_tokens([(token.text or "").strip() for token in sentence])
     for token, span in zip(sentence, spans, strict=True):
-        if token.tag == "instance":
-            yield Record(
-                text,
-                (span,),
-                id=token.get("id"),
-                word=normalise_word(token.get("lemma", "")) or None,
-                pos=token.get("pos"),
-                sense=next(iter(keys.get(token.get("id"), [])), None),
-                document=document,
-            )
-
-
-def _is_xml(file: Preview) -> bool:
-    return file.path.suffix.lower() == ".xml"
+        if token.tag != "instance":
+            continue
+        senses = keys.get(token.get("id", ""))
+        yield Record(
+            text,
+            (span,),
+            offset=offset,
+            id=token.get("id"),
+            word=normalise_word(token.get("lemma", "")) or None,
+            pos=token.get("pos"),
+            sense=senses[0] if senses else None,
+            document=document,
+        )
 
 
 def _existing_key_file(path: Path) -> Path | None:
-    return key_file(path) if key_file(path).exists() else None
+    keys_path = key_file(path)
+    return keys_path if keys_path.exists() else None
+
+
+def _is_xml(file: Preview) -> bool:
+    """Take any XML, so other formats of XML must come before this one in the list."""
+    return file.path.suffix.lower() == ".xml"
 
 
 FORMAT = Format(

@@ -1,53 +1,67 @@
 """SemCor's tagfiles. They are SGML with one element on a line, which no XML parser accepts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
+from polyseme.readers.lines import read_lines
 from polyseme.readers.records import Dialect, Items, Record, Skip, join_tokens
+from polyseme.text.words import WORDNET_CLASSES
 
-_TOKEN = re.compile(r"<(wf|punc)\b([^>]*)>(.*)</\1>")
+_TOKEN = re.compile(r"<(?P<tag>wf|punc)\b(?P<attributes>[^>]*)>(?P<form>.*)</(?P=tag)>")
 _ATTRIBUTE = re.compile(r'(\w+)=(?:"([^"]*)"|(\S+))')
 _ADJECTIVE_POSITION = re.compile(r"\((a|p|ip)\)")
-_LONGEST_TOKEN = 2000
-_POS_OF_KEY = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
+_LONGEST_TOKEN_LINE = 2000
+_DROPPED_SENSE = "0"  # the number of a sense that this version of WordNet no longer has
 
-_Token = tuple[str, dict[str, str], int]
+
+class _Token(NamedTuple):
+    """A word or a punctuation mark."""
+
+    form: str
+    attributes: dict[str, str]
+    line: int
 
 
 def read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
+    """Yield the words that are tagged with a sense."""
     tokens: list[_Token] = []
-    sentences = 0
-    with open_text(path, lenient=True) as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            if UNDECODED.search(line):
-                yield Skip(NOT_UNICODE, number)
-            elif len(line) < _LONGEST_TOKEN and (token := _TOKEN.fullmatch(line)):
-                attributes = {key: a or b for key, a, b in _ATTRIBUTE.findall(token[2])}
-                tokens.append((token[3].replace("_", " "), attributes, number))
-            elif line.startswith(("<wf", "<punc")):
-                yield Skip("the token's tag is broken", number)
-            elif line == "</s>":
-                sentences += 1
-                yield from _tagged_tokens(tokens, path.name, sentences)
-                tokens = []
+    sentence_number = 0
+    for number, line in enumerate(read_lines(path, dialect.encoding), 1):
+        if isinstance(line, Skip):
+            yield line
+            continue
+        line = line.strip()
+        if token := _parse_token(line, number):
+            tokens.append(token)
+        elif line.startswith(("<wf", "<punc")):
+            yield Skip("the token's tag is broken", number)
+        elif line == "</s>":
+            sentence_number += 1
+            yield from _tagged_words(tokens, path.name, sentence_number)
+            tokens = []
     if tokens:
         raise InputError(f"{path} ends inside a sentence. Get a whole copy of the file.")
 
 
-def _tagged_tokens(tokens: Sequence[_Token], document: str, sentence: int) -> Items:
-    text, spans = join_tokens([form for form, _, _ in tokens])
+def _parse_token(line: str, number: int) -> _Token | None:
+    element = _TOKEN.fullmatch(line) if len(line) < _LONGEST_TOKEN_LINE else None
+    if element is None:
+        return None
+    pairs = _ATTRIBUTE.findall(element["attributes"])
+    attributes = {key: quoted or bare for key, quoted, bare in pairs}
+    return _Token(element["form"].replace("_", " "), attributes, number)
+
+
+def _tagged_words(tokens: Sequence[_Token], document: str, sentence_number: int) -> Items:
+    text, spans = join_tokens([token.form for token in tokens])
     for index, (_, attributes, line) in enumerate(tokens):
         if "lexsn" not in attributes or "lemma" not in attributes:
             continue
-        # A sense number of 0 marks a sense that this version of WordNet has dropped.
-        senses = zip(
-            attributes["lexsn"].split(";"), attributes.get("wnsn", "").split(";"), strict=False
-        )
-        lexsn = next((lexsn for lexsn, number in senses if number != "0"), None)
+        lexsn = _first_current_sense(attributes)
         if lexsn is None:
             yield Skip("the sense is no longer in WordNet", line)
             continue
@@ -55,16 +69,26 @@ def _tagged_tokens(tokens: Sequence[_Token], document: str, sentence: int) -> It
             text,
             (spans[index],),
             line,
-            id=f"{document}.s{sentence}.t{index + 1}",
+            id=f"{document}.s{sentence_number}.t{index + 1}",
             word=attributes["lemma"],
-            pos=_POS_OF_KEY.get(lexsn[:1]),
+            pos=WORDNET_CLASSES.get(lexsn[:1]),
             sense=_ADJECTIVE_POSITION.sub("", f"{attributes['lemma']}%{lexsn}"),
             document=document,
         )
 
 
+def _first_current_sense(attributes: Mapping[str, str]) -> str | None:
+    """Return the `lexsn`, which is a sense key after its %, of the first sense not dropped."""
+    lexsns = attributes["lexsn"].split(";")
+    sense_numbers = attributes.get("wnsn", "").split(";")
+    for lexsn, sense_number in zip(lexsns, sense_numbers, strict=False):
+        if sense_number != _DROPPED_SENSE:
+            return lexsn
+    return None
+
+
 def _is_semcor(file: Preview) -> bool:
-    return b"<contextfile" in file.start[:20]
+    return b"<contextfile" in file.start[:20]  # perhaps after a byte order mark
 
 
 FORMAT = Format(name="SemCor", recognises=_is_semcor, read=read_semcor)

@@ -1,1 +1,111 @@
-"""Rows from delimited text, workbooks and Parquet."""
+"""The one reader of tables, for usages, targets, labels and gold.
+
+`read_rows` reads a table by its header: delimited text, JSON Lines, a workbook or Parquet.
+`read_cells` reads delimited text or a workbook that may have no header.
+
+It is our own because `pandas.read_csv` loses rows without a word. There a title becomes the header,
+a file of one column is split at a letter, a stray quotation mark swallows the rows after it, and no
+row keeps the line number that a message needs.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from polyseme.errors import InputError
+from polyseme.readers.decoding import format_suffix
+from polyseme.readers.lines import read_all_lines
+from polyseme.readers.records import Skip
+from polyseme.readers.tables import delimited, json_lines, parquet, workbooks
+from polyseme.readers.tables.header import Header, NumberedCells, Row, Rows, column_name
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_WORKBOOK_SUFFIX = ".xlsx"
+_PARQUET_SUFFIX = ".parquet"
+DELIMITED_SUFFIXES = (".csv", ".tsv")
+SPREADSHEET_SUFFIXES = (*DELIMITED_SUFFIXES, _WORKBOOK_SUFFIX)
+TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, _PARQUET_SUFFIX)
+
+# A row that ends before one of these would be read as another usage than was meant.
+_TARGET_COLUMNS = {"start", "end", "spans", "word"}
+
+
+def read_rows(
+    path: Path, header: Header, encoding: str | None = None, *, bare_tabs: bool = False
+) -> Rows:
+    """Yield the rows under the header, and a skip for each broken one.
+
+    A file with no suffix of a table is taken for delimited text. A bad byte is left in its cell,
+    since it does no harm in a column that is not read.
+
+    With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
+    """
+    suffix = format_suffix(path)
+    if suffix == _PARQUET_SUFFIX:
+        return parquet.read_rows(path, header)
+    if suffix in _JSON_SUFFIXES:
+        return json_lines.read_rows(path, header, encoding)
+    if suffix == _WORKBOOK_SUFFIX:
+        cells = workbooks.cells_from_header(path, header)
+        return _named(path, header, cells, omits_empty_cells=True)
+    cells = delimited.cells_from_header(path, header, encoding, bare_tabs=bare_tabs)
+    return _named(path, header, cells, omits_empty_cells=False)
+
+
+def read_all_rows(path: Path, header: Header, consequence: str = "") -> Iterator[Row]:
+    """Yield the rows of a table that may lose none. `consequence` ends the error for a bad one."""
+    for row in read_rows(path, header):
+        if isinstance(row, Skip):
+            raise InputError(f"{path}, line {row.line}: {row.reason}. {consequence}".rstrip())
+        yield row
+
+
+def read_cells(path: Path, delimiters: str) -> list[list[str]]:
+    """Return the cells of each line of a small table, looking for no header.
+
+    Each line is split at the first of `delimiters` that it holds. Of a workbook, the first sheet
+    is read. A bad byte is an error.
+    """
+    if format_suffix(path) != _WORKBOOK_SUFFIX:
+        return [delimited.split_line(line, delimiters) for line in read_all_lines(path)]
+    rows = workbooks.read_first_sheet(path)
+    # A spreadsheet that expects another delimiter puts each line into one cell.
+    return [delimited.split_line(row[0], delimiters) if len(row) == 1 else row for row in rows]
+
+
+def names_in(cells: Iterable[str]) -> list[str]:
+    """Return the names that a line from `read_cells` gives as a header, whatever its delimiter."""
+    parts = re.split(f"[{delimited.DELIMITERS}]", "\t".join(cells))
+    return [column_name(part.strip().strip('"')) for part in parts]
+
+
+def _named(path: Path, header: Header, rows: NumberedCells, *, omits_empty_cells: bool) -> Rows:
+    """Name the cells of each row by the first row, leaving out blank rows and repeated headers."""
+    first = next(rows)
+    if isinstance(first, Skip):
+        raise InputError(f"{path}, line {first.line}: {first.reason}.")
+    _, header_cells = first
+    names = header.names(header_cells)
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            raise InputError(f"{path} has two columns called {name!r}. Rename one.")
+
+    titles = list(map(column_name, header_cells))
+    for row in rows:
+        if isinstance(row, Skip):
+            yield row
+            continue
+        line, cells = row
+        if _are_blank(cells) or list(map(column_name, cells)) == titles:
+            continue
+        if not _are_blank(cells[len(names) :]):
+            yield Skip("the row has more cells than the header", line)
+        elif not omits_empty_cells and _TARGET_COLUMNS.intersection(names[len(cells) :]):
+            yield Skip("the row has fewer cells than the header", line)
+        else:
+            yield Row(line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)))
+
+
+def _are_blank(cells: Iterable[str]) -> bool:
+    return not any(map(str.strip, cells))

@@ -1,163 +1,127 @@
-"""Tables with commas, semicolons or tabs, and workbooks."""
+"""Text whose cells are separated by commas, semicolons or tabs."""
 
 import csv
-import logging
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Self
 
 from polyseme.errors import InputError
-from polyseme.errors.wording import listing
-from polyseme.readers.decoding import format_suffix, open_text, readable
-from polyseme.readers.fields import COLUMNS
+from polyseme.readers.decoding import open_text
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG, bounded_lines
-from polyseme.readers.records import NotACorpusError, Skip
-from polyseme.readers.tables.workbooks import read_sheets
+from polyseme.readers.records import Skip
+from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
 
-log = logging.getLogger(__name__)
-
-NumberedRows = Iterator[tuple[int, dict[str, Any]] | Skip]
-_NumberedCells = Iterator[tuple[int, list[str]] | Skip]
-
-_LINES_ABOVE_HEADER, _MOST_LINES_READ_AGAIN = 20, 1_000_000
-_TARGET_COLUMNS = {"start", "end", "spans", "word"}
+DELIMITERS = ",\t;"
+_MOST_LINES_READ_AGAIN = 1_000_000
 
 
-@dataclass(frozen=True)
-class Header:
-    """The columns that a table must have, and those that go by other names."""
-
-    required: Sequence[str]
-    renamed: Sequence[tuple[str, str]] = ()  # our name and the file's
-
-    def names(self, cells: Iterable[str]) -> list[str]:
-        ours = {own: "" for own, _ in self.renamed} | {_tidy(b): a for a, b in self.renamed}
-        return [ours.get(name, name) for name in map(_tidy, cells)]
-
-    def fit(self, cells: Iterable[str]) -> int:
-        """0 unless `cells` can be the header. A title may fit too, but less well."""
-        names, needed = set(self.names(cells)), {*self.required, *dict(self.renamed)}
-        return len(names & {*needed, *COLUMNS}) if needed <= names else 0
-
-    def lacking(self, path: Path, found: str) -> NotACorpusError:
-        wanted = {name: name for name in self.required} | dict(self.renamed)
-        hint = " Give other names as in --column text=sentence." * ("text" in self.required)
-        return NotACorpusError(
-            f"{path} needs the columns: {listing(wanted.values())}. {found}.{hint}"
-        )
-
-
-def read_delimited(path: Path, header: Header, *, bare_tabs: bool = False) -> NumberedRows:
-    """The rows under the header, with their line numbers.
-
-    With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
-    """
-    is_workbook = format_suffix(path) == ".xlsx"
-    rows = _workbook_cells(path, header) if is_workbook else _text_cells(path, header, bare_tabs)
-    if isinstance(first := next(rows), Skip):
-        raise InputError(f"{path}, line {first.line}: {first.reason}.")
-    names = header.names(first[1])
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f"{path} has two columns called {twice[0]!r}. Rename one.")
-    titles = [*map(_tidy, first[1])]
-    for row in rows:
-        if isinstance(row, Skip):
-            yield row
-            continue
-        line, cells = row
-        if not any(map(str.strip, cells)) or [*map(_tidy, cells)] == titles:
-            continue
-        if any(map(str.strip, cells[len(names) :])):
-            yield Skip("the row has more cells than the header", line)
-        elif not is_workbook and _TARGET_COLUMNS.intersection(names[len(cells) :]):
-            yield Skip("the row has fewer cells than the header", line)
-        else:
-            yield line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-
-
-def _tidy(cell: str) -> str:
-    return cell.strip().strip("\ufeff").lower()
-
-
-def _workbook_cells(path: Path, header: Header) -> _NumberedCells:
-    with readable(path):
-        sheets = read_sheets(path)
-    fits = {name: [*map(header.fit, rows[:_LINES_ABOVE_HEADER])] for name, rows in sheets.items()}
-    if not (names := [name for name, own in fits.items() if any(own)]):
-        first = next((row for rows in sheets.values() for row in rows if any(row)), [])
-        raise header.lacking(path, f"It starts: {listing(first)[:80]}")
-    if names[1:]:
-        log.warning(
-            "Of the sheets of %s, only %s is read, not %s.", path, names[0], listing(names[1:])
-        )
-    above = fits[names[0]].index(max(fits[names[0]]))
-    return islice(enumerate(sheets[names[0]], 1), above, None)
-
-
-def _text_cells(path: Path, header: Header, bare_tabs: bool) -> _NumberedCells:
+def cells_from_header(
+    path: Path, header: Header, encoding: str | None, *, bare_tabs: bool
+) -> NumberedCells:
+    """Yield the cells of the header and of each row below it, with the line that each starts on."""
     csv.field_size_limit(max(MOST_CHARACTERS, csv.field_size_limit()))
-    with open_text(path, newline="", lenient=True) as file:
-        lines = [line or "" for line in islice(bounded_lines(file), _LINES_ABOVE_HEADER)]
-        fits = {
-            (above, mark): header.fit(
-                next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
-            )
-            for above, line in enumerate(lines)
-            for mark in ",\t;"
-        }
-        if not any(fits.values()):
-            raise header.lacking(path, f"It starts {''.join(lines[:1]).strip()[:80]!r}")
-        above, mark = max(fits, key=fits.__getitem__)
-        titles = lines[above]
-        bare = mark == "\t" and '"' not in titles
-        bare = bare and (bare_tabs or not _tabs_are_quoted(_Lines(file, above)))
-        lines_below = _Lines(file, above)
+    with open_text(path, encoding, newline="") as file:
+        first_lines = [line or "" for line in islice(bounded_lines(file), MOST_LINES_TO_HEADER)]
+        lines_above, delimiter = _find_header(path, header, first_lines)
+        header_line = first_lines[lines_above]
+
+        is_quoted = True
+        if delimiter == "\t" and '"' not in header_line:
+            is_quoted = not bare_tabs and _tabs_are_quoted(_Lines(file, lines_above))
+
+        lines = _Lines(file, lines_above)
         rows = csv.reader(
-            lines_below,
+            lines,
             strict=True,
-            delimiter=mark,
-            quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+            delimiter=delimiter,
+            quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
             # Only where the header shows the habit: elsewhere the offsets count that space.
-            skipinitialspace=0 < titles.count(f"{mark} ") == titles.count(mark)
-            and titles[0] != " ",
+            skipinitialspace=_has_space_after_each_delimiter(header_line, delimiter),
         )
-        yield from _past_broken_rows(path, rows, lines_below, above + 1)
+        yield from _past_broken_rows(path, rows, lines, lines_above + 1)
+
+
+def split_line(line: str, delimiters: str) -> list[str]:
+    """Split a line that stands alone at the first of `delimiters` that it holds."""
+    line = line.rstrip("\t\n")
+    present = [delimiter for delimiter in delimiters if delimiter in line.strip()]
+    delimiter = present[0] if present else delimiters[0]
+    if delimiter == "\t":
+        return _split_at_tabs(line)
+    try:
+        return next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
+    except csv.Error:  # so its quotation marks are text
+        return line.split(delimiter)
+
+
+def _split_at_tabs(line: str) -> list[str]:
+    """Take quotation marks for text, unless a spreadsheet has put them around every cell."""
+    cells = line.split("\t")
+    if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells):
+        return [cell[1:-1].replace('""', '"') for cell in cells]
+    return cells
+
+
+def _find_header(path: Path, header: Header, lines: Sequence[str]) -> tuple[int, str]:
+    """Return the index of the line, and the delimiter, that fit the header best."""
+    fits = {}
+    for index, line in enumerate(lines):
+        for delimiter in DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            fits[index, delimiter] = header.fit(cells)
+    if not any(fits.values()):
+        first_line = lines[0].strip() if lines else ""
+        raise header.lacking(path, f"It starts {first_line[:80]!r}")
+    return max(fits, key=fits.__getitem__)
+
+
+def _has_space_after_each_delimiter(line: str, delimiter: str) -> bool:
+    if delimiter not in line or line.startswith(" "):
+        return False
+    return line.count(f"{delimiter} ") == line.count(delimiter)
 
 
 class _Lines:
-    """A file's lines, with those of the current row kept so that they can be read again."""
+    """A file's lines, with those of the current row kept so that they can be read again.
 
-    def __init__(self, file: IO[str], above: int) -> None:
+    Attributes:
+        taken: The lines of the current row so far, with None for one that is too long.
+    """
+
+    def __init__(self, file: IO[str], lines_above: int) -> None:
         file.seek(0)
-        self._fresh, self._again = islice(bounded_lines(file), above, None), deque[str | None]()
-        self.taken, self._size = list[str | None](), 0
+        self._unread = islice(bounded_lines(file), lines_above, None)
+        self._put_back = deque[str | None]()
+        self._row_size = 0
+        self.taken: list[str | None] = []
 
-    def __iter__(self) -> "_Lines":
+    def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> str:
-        self.taken.append(line := self._again.popleft() if self._again else next(self._fresh))
-        self._size += len(line or "")
-        if line is None or self._size > MOST_CHARACTERS:
+        line = self._put_back.popleft() if self._put_back else next(self._unread)
+        self.taken.append(line)
+        self._row_size += len(line or "")
+        if line is None or self._row_size > MOST_CHARACTERS:
             raise csv.Error(TOO_LONG)
         return line[:-1] + "\n" if line.endswith("\r") else line
 
     def end_row(self, length: int | None = None) -> int:
-        """Keep only `length` of the lines taken, and return how many that is."""
+        """End the row after `length` of the lines taken, or after all, and return its length."""
         length = length or len(self.taken)
-        self._again.extendleft(reversed(self.taken[length:]))
-        self.taken, self._size = [], 0
+        self._put_back.extendleft(reversed(self.taken[length:]))
+        self.taken = []
+        self._row_size = 0
         return length
 
 
 def _past_broken_rows(
     path: Path, rows: Iterator[list[str]], lines: _Lines, line: int
-) -> _NumberedCells:
-    """A stray quotation mark costs its own line, and not those that it would swallow."""
-    read_again = 0
+) -> NumberedCells:
+    """Yield the rows. A stray quotation mark costs its own line, and not those it would swallow."""
+    lines_read_again = 0
     while True:
         try:
             yield line, next(rows)
@@ -165,18 +129,20 @@ def _past_broken_rows(
         except StopIteration:
             return
         except csv.Error as error:
-            read_again += len(lines.taken) - 1
-            if read_again > _MOST_LINES_READ_AGAIN:
-                raise InputError(
-                    f"{path}, line {line}: many quotation marks never close."
-                ) from error
-            is_long = lines.taken[0] is None
-            yield Skip(TOO_LONG if is_long else "the row's quotation marks don't pair up", line)
+            lines_read_again += len(lines.taken) - 1
+            if lines_read_again > _MOST_LINES_READ_AGAIN:
+                message = f"{path}, line {line}: many quotation marks never close."
+                raise InputError(message) from error
+            is_too_long = lines.taken[0] is None
+            yield Skip(TOO_LONG if is_too_long else "the row's quotation marks don't pair up", line)
             line += lines.end_row(1)
 
 
 def _tabs_are_quoted(lines: _Lines) -> bool:
-    """Spreadsheets quote tab-separated cells. Most corpora don't, yet start cells with a quote."""
+    """Say whether all quotation marks pair up, and some cell needs them.
+
+    Spreadsheets quote tab-separated cells. Most corpora don't, yet start cells with a quote.
+    """
     needs_quotes = False
     try:
         for row in csv.reader(lines, strict=True, delimiter="\t"):

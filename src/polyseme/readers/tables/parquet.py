@@ -17,7 +17,7 @@ from polyseme.errors.wording import listing
 from polyseme.readers.decoding import readable
 from polyseme.readers.fields import COLUMNS
 from polyseme.readers.limits import BYTES_PER_CELL, check_unpacked
-from polyseme.readers.tables.delimited import Header, NumberedRows
+from polyseme.readers.tables.header import Header, Row, Rows
 from polyseme.types import ORIGIN_KEY
 
 _BATCH_ROWS = 1024
@@ -25,42 +25,42 @@ _BATCH_BYTES = 1 << 24
 _ROWS_MEASURED_AT_ONCE = 1 << 16
 
 
-def read_parquet(path: Path, header: Header) -> NumberedRows:
-    """Yield the rows with their numbers. Columns that nothing reads have a name but no value."""
+def read_rows(path: Path, header: Header) -> Rows:
+    """Yield the rows, numbered from 1. Columns that nothing reads have a name but no value."""
     try:
         with readable(path), pq.ParquetFile(path) as file:
-            given = file.schema_arrow.names
-            if not header.fit(given):
-                raise header.lacking(path, f"It has: {listing(given)}")
-            names = dict(zip(header.names(given), given, strict=True))
-            known = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
-            columns = list(known.values())
-            longest_row = _measure(path, file, columns)
-            rows = (
-                dict.fromkeys(names) | dict(zip(known, cells, strict=True))
-                for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns)
-                for cells in zip(*(_cells(batch[name]) for name in columns), strict=True)
-            )
-            yield from enumerate(rows, 1)
+            for number, fields in enumerate(_fields(path, file, header), 1):
+                yield Row(number, fields)
     except (pa.ArrowException, OverflowError, ValueError, KeyError) as error:
         raise InputError(f"Can't read {path} as Parquet: {error}") from error
+
+
+def _fields(path: Path, file: pq.ParquetFile, header: Header) -> Iterator[dict[str, Any]]:
+    their_names = file.schema_arrow.names
+    if not header.fit(their_names):
+        raise header.lacking(path, f"It has: {listing(their_names)}")
+    names = dict(zip(header.names(their_names), their_names, strict=True))
+    known = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
+    columns = list(known.values())
+    longest_row = _measure(path, file, columns)
+    for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns):
+        cells_by_column = [_cells(batch[column]) for column in columns]
+        for cells in zip(*cells_by_column, strict=True):
+            yield dict.fromkeys(names) | dict(zip(known, cells, strict=True))
 
 
 def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
     """Refuse a file that unpacks too far, and return a bound on the bytes of a row's strings."""
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     check_unpacked(path, sum(group.total_byte_size for group in groups))
-    leaves = {
-        number: leaf
-        for number, leaf in enumerate(file.schema)
-        if leaf.path in columns or leaf.path.startswith(tuple(f"{name}." for name in columns))
-    }
-    size = sum(
-        group.column(number).num_values * max(BYTES_PER_CELL, leaf.length)
-        for group in groups
-        for number, leaf in leaves.items()
-    )
+
+    leaves = _leaves(file, columns)
+    size = 0
+    for number, leaf in leaves.items():
+        values = sum(group.column(number).num_values for group in groups)
+        size += values * max(BYTES_PER_CELL, leaf.length)
     check_unpacked(path, size)
+
     is_export = ORIGIN_KEY in (file.schema_arrow.metadata or {})
     longest_row = 0
     text_size = 0
@@ -69,14 +69,25 @@ def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
         if leaf.physical_type == "BYTE_ARRAY":
             for lengths in _string_lengths(path, file.metadata, number):
                 longest = max(longest, pc.max(lengths).as_py() or 0)
+                total = pc.sum(lengths).as_py() or 0
                 if leaf.path != "text":
-                    size += pc.sum(lengths).as_py() or 0
+                    size += total
                     check_unpacked(path, size)
                 elif not is_export:  # whose texts a store has held, and will hold once again
-                    text_size += pc.sum(lengths).as_py() or 0
+                    text_size += total
                     check_unpacked(path, text_size, is_shared_text=True)
         longest_row += longest
     return longest_row
+
+
+def _leaves(file: pq.ParquetFile, columns: Collection[str]) -> dict[int, Any]:
+    """Return, by number, the flat columns that Parquet stores these columns and their parts as."""
+    prefixes = tuple(f"{column}." for column in columns)
+    return {
+        number: leaf
+        for number, leaf in enumerate(file.schema)
+        if leaf.path in columns or leaf.path.startswith(prefixes)
+    }
 
 
 def _string_lengths(path: Path, metadata: pq.FileMetaData, column: int) -> Iterator[pa.Array]:
@@ -101,8 +112,10 @@ def _string_lengths(path: Path, metadata: pq.FileMetaData, column: int) -> Itera
 
 
 def _lengths(values: pa.Array) -> Iterator[pa.Array]:
+    """Yield the lengths of the strings in an array, however deep they lie."""
     if isinstance(values, pa.DictionaryArray):
-        yield from (lengths.take(values.indices) for lengths in _lengths(values.dictionary))
+        for lengths in _lengths(values.dictionary):
+            yield lengths.take(values.indices)
     elif isinstance(values, pa.ExtensionArray):
         yield from _lengths(values.storage)
     elif isinstance(values, pa.StructArray):
@@ -119,7 +132,8 @@ def _rows_that_fit(row_bytes: int) -> int:
 
 
 def _cells(column: pa.Array) -> Any:
-    """Vectors stay arrays, which is many times quicker."""
-    if pa.types.is_floating(getattr(column.type, "value_type", pa.null())):
+    """Return a column's values. Vectors stay arrays, which is many times quicker."""
+    item_type = getattr(column.type, "value_type", pa.null())
+    if pa.types.is_floating(item_type):
         return column.to_numpy(zero_copy_only=False)
     return column.to_pylist()

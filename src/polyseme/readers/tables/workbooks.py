@@ -2,31 +2,68 @@
 
 import datetime
 import io
+import logging
 import warnings
 import zipfile
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from polyseme.errors import InputError, PolysemeError
+from polyseme.errors.wording import listing
+from polyseme.readers.decoding import readable
 from polyseme.readers.limits import BYTES_PER_CELL, check_unpacked
+from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
+
+log = logging.getLogger(__name__)
+
+Sheet = list[list[str]]
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 
 
-def read_sheets(path: Path) -> dict[str, list[list[str]]]:
-    """The rows of each visible sheet. A formula gives the value that was saved with it."""
+def cells_from_header(path: Path, header: Header) -> NumberedCells:
+    """Yield the cells of the header and of each row below it, in the first sheet that has it."""
+    sheets = _read_sheets(path)
+    header_indices = {}
+    for name, rows in sheets.items():
+        fits = [header.fit(row) for row in rows[:MOST_LINES_TO_HEADER]]
+        if any(fits):
+            header_indices[name] = fits.index(max(fits))
+    if not header_indices:
+        filled_rows = filter(any, chain.from_iterable(sheets.values()))
+        first_row: list[str] = next(filled_rows, [])
+        raise header.lacking(path, f"It starts: {listing(first_row)[:80]}")
+
+    name, *others = header_indices
+    if others:
+        log.warning("Of the sheets of %s, only %s is read, not %s.", path, name, listing(others))
+    yield from islice(enumerate(sheets[name], 1), header_indices[name], None)
+
+
+def read_first_sheet(path: Path) -> Sheet:
+    """Return the rows of the first visible sheet, without the empty cells at their ends."""
+    rows = next(iter(_read_sheets(path).values()), [])
+    for row in rows:
+        while row and not row[-1]:
+            row.pop()
+    return rows
+
+
+def _read_sheets(path: Path) -> dict[str, Sheet]:
+    """Return the rows of each visible sheet. A formula gives the value that was saved with it."""
     import openpyxl  # which parses through defusedxml
 
-    content = io.BytesIO(path.read_bytes())
+    with readable(path):
+        content = io.BytesIO(path.read_bytes())
     try:
         with zipfile.ZipFile(content) as archive:
             check_unpacked(path, sum(entry.file_size for entry in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             return {sheet.title: _rows(path, sheet) for sheet in visible}
     except PolysemeError:
         raise
@@ -35,29 +72,31 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
         raise InputError(f"Can't read {path} as xlsx ({cause}). Save it again.") from error
 
 
-def _rows(path: Path, sheet: Any) -> list[list[str]]:
-    """Leave out the empty columns: one stray cell can make each row 16,384 cells wide."""
+def _rows(path: Path, sheet: Any) -> Sheet:
+    """Return a sheet without its empty columns: one stray cell can make rows 16,384 cells wide."""
     sheet.reset_dimensions()  # some programs state too few
-    filled_cells: list[dict[int, str]] = []
+    filled_rows: list[dict[int, str]] = []
     widths = []
     size = 0
     for values in islice(sheet.values, _MOST_ROWS + 1):
-        filled_cells.append(_filled(values))
+        cells = _filled_cells(values)
+        filled_rows.append(cells)
         widths.append(len(values))
-        size += sum(map(len, filled_cells[-1].values()))  # a shared string counts for each cell
+        size += sum(map(len, cells.values()))  # a shared string counts for each cell
         check_unpacked(path, size)
-    if len(widths) > _MOST_ROWS:
+    if len(filled_rows) > _MOST_ROWS:
         raise ValueError(f"a sheet has over {_MOST_ROWS:,} rows")
-    columns = sorted({column for cells in filled_cells for column in cells})
-    widths = [bisect_left(columns, width) for width in widths]
+
+    filled_columns = sorted(set(chain.from_iterable(filled_rows)))
+    widths = [bisect_left(filled_columns, width) for width in widths]
     check_unpacked(path, size + sum(widths) * BYTES_PER_CELL)
     return [
-        [cells.get(column, "") for column in columns[:width]]
-        for cells, width in zip(filled_cells, widths, strict=True)
+        [cells.get(column, "") for column in filled_columns[:width]]
+        for cells, width in zip(filled_rows, widths, strict=True)
     ]
 
 
-def _filled(values: Sequence[Any]) -> dict[int, str]:
+def _filled_cells(values: Sequence[Any]) -> dict[int, str]:
     """Map the columns that have a value to its text, and stop looking after the last."""
     columns = (column for column, value in enumerate(values) if value is not None)
     count = len(values) - values.count(None)
@@ -71,4 +110,4 @@ def _text(value: Any) -> str:
         return value.date().isoformat()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(unescape(str(value)))
+    return str(unescape(str(value)))

@@ -1,0 +1,178 @@
+"""Files in the encodings that are detected, and in those that the user must name."""
+
+import gzip
+import json
+import tracemalloc
+
+import pytest
+from click.testing import CliRunner
+from support import exported, read_usages, usage
+
+from polyseme import Store
+from polyseme.cli import main
+from polyseme.errors import InputError
+from polyseme.readers.decoding import open_text
+from polyseme.readers.discovery import short_digest
+from polyseme.readers.records import Dialect
+from polyseme.readers.selection import Selection
+from polyseme.readers.skips import SkipTally
+
+WESTERN = "Zoë left the café before the rain.\n"
+FILLER = "The tide rose again.\n" * 20_000
+OTHERS = {
+    "gbk": "老师喜欢新的电脑。",
+    "big5": "老師喜歡新的電腦。",
+    "shift_jis": "銀行は今日休みです。",
+    "euc_kr": "은행은 오늘 쉽니다.",
+    "cp1251": "Этот банк закрыт.",
+    "cp1253": "Η τράπεζα είναι κλειστή.",
+}
+
+
+def saved(folder, content, name="a.txt"):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def text_of(path, encoding=None):
+    with open_text(path, encoding) as file:
+        return file.read()
+
+
+@pytest.mark.parametrize("text", ["bank\n", WESTERN, "Этот банк закрыт.\n", "𐌱𐌰𐌽𐌺 𐌹𐍃𐍄 \n"])
+@pytest.mark.parametrize(
+    "encoding",
+    ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"],
+)
+def test_unicode_with_or_without_a_mark(tmp_path, caplog, encoding, text):
+    assert text_of(saved(tmp_path, text.encode(encoding))) == text
+    assert not caplog.text
+
+
+def test_windows_1252_whose_first_accent_comes_late(tmp_path, caplog):
+    text = FILLER + WESTERN + FILLER
+    assert text_of(saved(tmp_path, text.encode("cp1252"))) == text
+    assert "read as Windows-1252" in caplog.text
+    assert "`encoding`" in caplog.text
+
+
+@pytest.mark.parametrize("before", range(2**16 - 3, 2**16 + 1))
+def test_a_character_across_the_edge_of_a_block_is_whole(tmp_path, before):
+    text = FILLER[:before] + "“" + FILLER
+    assert text_of(saved(tmp_path, text.encode())) == text
+
+
+def test_a_bad_byte_costs_only_its_sentence(tmp_path):
+    path = saved(tmp_path, "Où? It is \ufffd.\nA ".encode() + b"b\xffd one.\nThe end.")
+    skips = SkipTally()
+    assert [found.word for found in read_usages(path, skips)] == ["où", "it", "is", "the", "end"]
+    assert [(skip.count, skip.example) for skip in skips.reasons()] == [(1, "a.txt, line 2")]
+
+
+def test_a_bad_byte_long_before_the_first_accent_leaves_the_file_utf8(tmp_path):
+    path = saved(tmp_path, b"A b\xe9d one.\n" + (FILLER + WESTERN).encode())
+    assert text_of(path).endswith(WESTERN)
+
+
+def test_a_bad_byte_among_nothing_but_ascii_is_a_letter_of_windows_1252(tmp_path, caplog):
+    assert text_of(saved(tmp_path, b"A b\xffd one. The end.")) == "A bÿd one. The end."
+    assert "read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize("first", ["Ash", "Zoë"])
+def test_a_byte_that_windows_1252_lacks_costs_only_its_sentence(tmp_path, first):
+    path = saved(tmp_path, f"{first} left. A ".encode("cp1252") + b"b\x9dd one. The end.")
+    assert [found.word for found in read_usages(path)] == [first.lower(), "left", "the", "end"]
+
+
+def test_detection_keeps_memory_flat(tmp_path):
+    path = saved(tmp_path, (FILLER * 20 + WESTERN * 200_000).encode("cp1252"))
+    text_of(saved(tmp_path, WESTERN.encode("cp1252"), "loads the detector.txt"))
+    tracemalloc.start()
+    try:
+        with open_text(path) as file:
+            assert file.encoding == "cp1252"
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 10
+
+
+@pytest.mark.parametrize("encoding", OTHERS)
+def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
+    path = saved(tmp_path, OTHERS[encoding].encode(encoding))
+    with pytest.raises(InputError, match=r"line 1: neither UTF-8 nor .* `encoding`"):
+        read_usages(path)
+    assert {found.text for found in read_usages(path, encoding=encoding)} == {OTHERS[encoding]}
+
+
+FORMATS = {
+    "text": {"a.txt.gz": "银行"},
+    "delimited": {"a.csv": "text,start,end\n银行,0,2\n"},
+    "json lines": {"a.jsonl": '{"text": "银行", "start": 0, "end": 2}'},
+    "conllu": {"a.conllu": "1\t银行\t银行\tNOUN\t_\t_\t0\troot\t_\t_\n"},
+    "dwug": {"uses.csv": "lemma\tcontext\tindexes_target_token\n银行\t银行\t0:2\n"},
+    "semcor": {"a": "<contextfile>\n<wf lemma=银行 wnsn=1 lexsn=1:14:00::>银行</wf>\n</s>\n"},
+    "semeval": {"token/a.txt": "银行\n", "lemma/a.txt": "银行\n"},
+    "raganato": {
+        "a.data.xml": '<?xml version="1.0" encoding="GBK"?>'
+        '<text><sentence><instance id="i" lemma="银行">银行</instance></sentence></text>',
+        "a.gold.key.txt": "i 银行一\n",
+    },
+}
+
+
+@pytest.mark.parametrize("files", FORMATS.values(), ids=FORMATS)
+def test_each_format_takes_the_named_encoding(tmp_path, files):
+    for name, text in files.items():
+        content = text.encode("gbk")
+        saved(tmp_path, gzip.compress(content) if name.endswith(".gz") else content, name)
+    found = read_usages(tmp_path, SkipTally(strict=True), encoding="gbk")
+    assert {each.text for each in found} == {"银行"}
+
+
+def test_a_mark_outranks_the_named_encoding(tmp_path):
+    assert text_of(saved(tmp_path, WESTERN.encode("utf-16")), "cp1251") == WESTERN
+
+
+def test_utf8_read_as_another_encoding_gets_a_warning(tmp_path, caplog):
+    text_of(saved(tmp_path, WESTERN.encode()), "cp1251")
+    assert "looks like UTF-8, but is read as cp1251" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "", 8])
+def test_an_unknown_encoding_is_refused(tmp_path, name):
+    store = Store.create(tmp_path / "store", model="none")
+    with pytest.raises(InputError, match=f"`encoding` must name an encoding.* not {name!r}"):
+        store.index(saved(tmp_path, b"bank"), encoding=name)
+
+
+def test_another_encoding_counts_as_other_options(tmp_path, caplog):
+    row = usage("Był [dzień].", word="day", vector=[1, 2])
+    path = saved(tmp_path, json.dumps(row, ensure_ascii=False).encode("iso-8859-2"), "a.jsonl")
+    arguments = ["index", str(tmp_path / "store"), str(path), "--encoding", "koi8-r"]
+    assert CliRunner().invoke(main, arguments).exit_code == 0
+    store = Store.open(tmp_path / "store")
+    assert store.index(path, encoding="KOI8_R").added == 0
+    assert "other options" not in caplog.text
+    store.index(path, encoding="latin2")
+    assert "other options" in caplog.text
+    store.index(path, encoding="latin2", replace=True)
+    rows, _ = exported(store)
+    assert [stored["text"] for stored in rows] == ["Był dzień."]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "selection_key", "options_digest"),
+    [
+        (Dialect(), "c253ceb39b15f336", "on3lkbgp6dgf"),
+        (Dialect("de", (("text", "Satz"),), "dmy", "text"), "3cc8d139eecc66f1", "kj2c5mbaxu35"),
+    ],
+)
+def test_without_an_encoding_the_digests_are_those_in_released_stores(
+    dialect, selection_key, options_digest
+):
+    assert Selection(dialect=dialect).key() == selection_key
+    assert short_digest(json.dumps(dialect.hashed_options()).encode()) == options_digest
