@@ -25,9 +25,11 @@ IDLE_PERCENT = 5  # of one core
 
 
 def build(store):
+    """Make a store of synthetic usages."""
     store.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        write_usages(usages := Path(folder, "usages.parquet"), USAGES)
+        usages = Path(folder, "usages.parquet")
+        write_usages(usages, USAGES)
         polyseme("index", store, usages)
 
 
@@ -39,7 +41,7 @@ def start_scan(client, metric):
 
 
 def health(client):
-    """The median and the longest time of 50 calls."""
+    """Report the median and the longest time of 50 calls of `/health`."""
     times = []
     for _ in range(50):
         try:
@@ -52,7 +54,7 @@ def health(client):
 
 
 def until_idle(server):
-    """The time until the first half second in which the server does next to nothing."""
+    """Report the time until the first half second in which the server does next to nothing."""
     start = time.perf_counter()
     while (seconds := time.perf_counter() - start) < PATIENCE:
         if server.cpu_percent(0.5) < IDLE_PERCENT:
@@ -61,6 +63,7 @@ def until_idle(server):
 
 
 def until_exit(server):
+    """Press Ctrl-C, and report the time until the server exits."""
     server.send_signal(signal.SIGINT)
     try:
         seconds, status = best_of(1, lambda: server.wait(PATIENCE))
@@ -70,6 +73,7 @@ def until_exit(server):
 
 
 def measures(server, client):
+    """Yield the table's rows, as the server is loaded, abandoned and stopped."""
     yield "`/health` at rest", health(client)
     with ExitStack() as connections:
         for metric in ["euclidean", "cosine"] * (SCANS // 2):

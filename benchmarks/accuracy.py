@@ -1,37 +1,32 @@
 """WSD on SemCor and change on DWUG EN with the default encoder: full vectors beside PCA 10%."""
 
-from harness import arguments, markdown_table, polyseme
+from harness import SEMCOR, WORDNET, WSD_TEST_SET, arguments, markdown_table, polyseme
+from suites import PERIODS
 
 
 def build(store, corpus):
+    """Index a corpus and compress it, and return the view's name."""
     polyseme("index", store, corpus)
-    view = polyseme("compress", store, "--method", "pca", "--percent", 10)
-    return polyseme("info", store), view["name"]
+    return polyseme("compress", store, "--method", "pca", "--percent", 10)["name"]
 
 
 def main():
     args = arguments(__doc__).parse_args()
-    semcor, dwug = args.stores / "semcor", args.stores / "dwug_en"
-    test_set = args.data / "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"
+    semcor = args.stores / "semcor"
+    view = build(semcor, args.data / SEMCOR)
+    wsd_task = [args.data / WSD_TEST_SET, "--wordnet", args.data / WORDNET]
+    wsd = polyseme("evaluate", "wsd", semcor, *wsd_task, "--views", view)
 
-    info, view = build(semcor, args.data / "semcor3.0")
-    wordnet = args.data / "wordnet3.0"
-    wsd = polyseme("evaluate", "wsd", semcor, test_set, "--wordnet", wordnet, "--views", view)
+    dwug = args.stores / "dwug_en"
     build(dwug, args.data / "dwug_en")
-    periods = ("--from", 1, "--to", 2)
-    change = polyseme("evaluate", "change", dwug, args.data / "dwug_en", *periods, "--views", view)
+    change = polyseme("evaluate", "change", dwug, args.data / "dwug_en", *PERIODS, "--views", view)
 
+    rows = []
+    for wsd_row, change_row in zip(wsd["rows"], change["rows"], strict=True):
+        setting = [wsd_row["view"], wsd_row["bytes_per_vector"], wsd_row["metric"]]
+        rows.append([*setting, f"{100 * wsd_row['score']:.1f}", f"{change_row['score']:.3f}"])
+    info = polyseme("info", semcor)
     print(f"SemCor: {info['labelled']:,} labelled usages, {info['encoder']['precision']}\n")
-    rows = [
-        [
-            w["view"],
-            w["bytes_per_vector"],
-            w["metric"],
-            f"{100 * w['score']:.1f}",
-            f"{c['score']:.3f}",
-        ]
-        for w, c in zip(wsd["rows"], change["rows"], strict=True)
-    ]
     print(markdown_table(["view", "bytes", "metric", "WSD F1, ALL", "Spearman, DWUG EN"], rows))
 
 

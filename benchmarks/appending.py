@@ -20,7 +20,7 @@ REPEATS = 3  # of each way, so that no merge of eight small segments falls among
 
 
 def build_store(folder, count):
-    """Zipfian words, each in a sentence of its own and with a 19-digit id."""
+    """Make a store of Zipfian words, each in a sentence of its own and with a 19-digit id."""
     rng = np.random.default_rng(0)
     shares = 1 / np.arange(1, VOCABULARY + 1)
     words = rng.choice(VOCABULARY, count, p=shares / shares.sum())
@@ -40,6 +40,7 @@ def build_store(folder, count):
 
 
 def ten_rows(folder, name):
+    """Write a file of ten new usages, and return its path."""
     row = {"text": "w00001 is new.", "start": 0, "end": 6, "vector": [1] * AXES}
     lines = (json.dumps(row | {"id": f"{name}-{n}"}) for n in range(10))
     path = folder / f"{name}.jsonl"
@@ -48,6 +49,7 @@ def ten_rows(folder, name):
 
 
 def seconds_to_append(count):
+    """Return the median time of each way to append to a store of `count` usages."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         store = build_store(folder, count)
@@ -58,7 +60,9 @@ def seconds_to_append(count):
             start = time.perf_counter()
             Store.open(store, progress=False).index(rows)
             in_python.append(time.perf_counter() - start)
-            as_command.append(measure_command("index", store, ten_rows(folder, f"cli{repeat}"))[0])
+
+            rows = ten_rows(folder, f"cli{repeat}")
+            as_command.append(measure_command("index", store, rows).seconds)
     return {"`Store.index`": median(in_python), "`polyseme index`": median(as_command)}
 
 
@@ -71,7 +75,8 @@ def main():
         [way, f"{small[way]:.3f} s", f"{large[way]:.3f} s", f"{large[way] / small[way]:.1f}"]
         for way in small
     ]
-    print(markdown_table(["", *(f"{size:,} usages" for size in sizes), "times as long"], rows))
+    size_headers = [f"{size:,} usages" for size in sizes]
+    print(markdown_table(["", *size_headers, "times as long"], rows))
 
 
 if __name__ == "__main__":

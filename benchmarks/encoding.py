@@ -10,6 +10,7 @@ from pathlib import Path
 import peers
 import torch
 from harness import arguments, best_of, markdown_table, processor
+from peers import WIDTH
 from transformers import AutoTokenizer
 
 from polyseme.encoder.factory import load_encoder
@@ -17,26 +18,63 @@ from polyseme.encoder.spec import Choices, new_spec
 from polyseme.encoder.transformer.int8 import Int8Kernel
 from polyseme.types import Target
 
-LAYER, WIDTH = 8, 768
+LAYER = 8
+# A layer has 12 · WIDTH² weights, and each costs a piece one multiplication and one addition.
+OPERATIONS_PER_PIECE = 24 * WIDTH**2 * LAYER
+OURS = "Polyseme"
+EXACT = "sorted loop, float32"
 
 
-def ours(layer, _folder):
+def load_ours(layer, _folder):
+    """Load Polyseme's encoder, to be called as the peers are."""
     encoder = load_encoder(new_spec("en", Choices(layers=layer)), "cpu")
-    return lambda usages: encoder.encode([Target(t, ((a, b),)) for t, a, b in usages]).vectors
+
+    def encode(usages):
+        targets = [Target(text, ((start, end),)) for text, start, end in usages]
+        return encoder.encode(targets).vectors
+
+    return encode
 
 
-def float32(layer, _folder):
+def load_float32(layer, _folder):
+    """Load the plain loop in float32."""
     return peers.plain(layer, torch.float32)
 
 
-def bfloat16(layer, _folder):
+def load_bfloat16(layer, _folder):
+    """Load the plain loop in bfloat16."""
     return peers.plain(layer, torch.bfloat16)
 
 
-def timed(load, repeats, usages, folder):
+# How each is loaded, and how often it is timed.
+WAYS = {
+    EXACT: (load_float32, 1),
+    "sorted loop, bfloat16": (load_bfloat16, 1),
+    "minicons": (peers.minicons, 1),
+    "ONNX Runtime int8": (peers.onnx_runtime, 2),
+    "OpenVINO int8": (peers.openvino, 2),
+    "CTranslate2 int8": (peers.ctranslate2, 2),
+    OURS: (load_ours, 2),
+}
+
+
+def time_one_way(load, repeats, usages, folder):
+    """Return the seconds that one way takes once it is warm, and its vectors."""
     encode = load(LAYER, Path(folder))
     encode(usages[:2])
     return best_of(repeats, lambda: encode(usages))
+
+
+def time_every_way(usages):
+    """Time each way in a process of its own, where no other engine's threads are spinning."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
+    ):
+        return {
+            name: pool.submit(time_one_way, load, repeats, usages, folder).result()
+            for name, (load, repeats) in WAYS.items()
+        }
 
 
 def int8_operations_per_second():
@@ -48,51 +86,32 @@ def int8_operations_per_second():
     return 2 * inputs.numel() * outputs / seconds
 
 
+def count_pieces(usages):
+    """Count the word pieces of the usages' texts."""
+    tokenizer = AutoTokenizer.from_pretrained(peers.MODEL)
+    ids_by_text = tokenizer([text for text, _, _ in usages])["input_ids"]
+    return sum(map(len, ids_by_text))
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--step", type=int, default=23, help="take every such usage")
     args = parser.parse_args()
     usages = peers.dwug_usages(args.data, args.step)
-    ways = {
-        "sorted loop, float32": (float32, 1),
-        "sorted loop, bfloat16": (bfloat16, 1),
-        "minicons": (peers.minicons, 1),
-        "ONNX Runtime int8": (peers.onnx_runtime, 2),
-        "OpenVINO int8": (peers.openvino, 2),
-        "CTranslate2 int8": (peers.ctranslate2, 2),
-        "Polyseme": (ours, 2),
-    }
-    results = {}
-    # Each in a process of its own, where no other engine's threads are spinning.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
-    ):
-        for name, way in ways.items():
-            seconds, vectors = pool.submit(timed, *way, usages, folder).result()
-            results[name] = seconds, torch.tensor(vectors)
+    results = time_every_way(usages)
 
-    exact, our_seconds = results["sorted loop, float32"][1], results["Polyseme"][0]
+    _, exact_vectors = results[EXACT]
+    our_seconds, _ = results[OURS]
     rows = []
     for name, (seconds, vectors) in results.items():
-        cosines = torch.cosine_similarity(exact, vectors)
-        rows.append(
-            [
-                name,
-                f"{seconds:.1f}",
-                f"{seconds / our_seconds:.2f}",
-                f"{cosines.mean():.4f}, {cosines.min():.3f}",
-            ]
-        )
-    ids = AutoTokenizer.from_pretrained(peers.MODEL)([text for text, _, _ in usages])["input_ids"]
-    pieces = sum(map(len, ids))
-    share = 24 * WIDTH**2 * LAYER * pieces / our_seconds / int8_operations_per_second()
+        cosines = torch.cosine_similarity(torch.tensor(exact_vectors), torch.tensor(vectors))
+        agreement = f"{cosines.mean():.4f}, {cosines.min():.3f}"
+        rows.append([name, f"{seconds:.1f}", f"{seconds / our_seconds:.2f}", agreement])
+    headers = ["way", "seconds", "times Polyseme's", "cosine to float32: mean, least"]
+    pieces = count_pieces(usages)
+    share = OPERATIONS_PER_PIECE * pieces / our_seconds / int8_operations_per_second()
     print(f"{len(usages)} usages, {pieces:,} pieces, layer {LAYER}, on {processor()}\n")
-    print(
-        markdown_table(
-            ["way", "seconds", "times Polyseme's", "cosine to float32: mean, least"], rows
-        )
-    )
+    print(markdown_table(headers, rows))
     print(f"\nPolyseme runs at {share:.0%} of the measured int8 matrix-product rate.")
 
 

@@ -1,4 +1,4 @@
-"""What the benchmarks share: their arguments, the command line, and Markdown tables."""
+"""What the benchmarks share: their arguments, the command line, timing and Markdown tables."""
 
 import argparse
 import json
@@ -9,9 +9,25 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
+
+# Places in the data folder.
+WORDNET = "wordnet3.0"
+SEMCOR = "semcor3.0"
+WSD_TEST_SET = "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"
+WIC_TEST_SET = "wic/test/test.data.txt"
+SEMEVAL_GOLD = "semeval2020_task1/test_data_truth/task2"
+
+
+class Cost(NamedTuple):
+    """What a process took."""
+
+    seconds: float
+    peak_gigabytes: float
 
 
 def arguments(description):
+    """Return a parser for the data folder and the stores' folder."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the data folder (see docs/results.md)")
     parser.add_argument(
@@ -25,38 +41,50 @@ def arguments(description):
 
 def polyseme(*words):
     """Run a command as a user would, and return its JSON."""
-    command = [sys.executable, "-m", "polyseme", *map(str, words), "--json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if done.returncode:
-        sys.exit(f"Failed: polyseme {' '.join(command[3:])}")
-    return json.loads(done.stdout)
+    typed = [*map(str, words), "--json"]
+    command = [sys.executable, "-m", "polyseme", *typed]
+    finished = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if finished.returncode:
+        sys.exit(f"Failed: polyseme {' '.join(typed)}")
+    return json.loads(finished.stdout)
 
 
 def markdown_table(headers, rows):
-    lines = [headers, ["---"] * len(headers), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    """Lay out rows of cells under their headers."""
+    rule = ["---"] * len(headers)
+    lines = [" | ".join(map(str, cells)) for cells in [headers, rule, *rows]]
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def without_leading_zero(value):
+    """Write a correlation or an AUC as papers do: .853."""
+    return f"{value:.3f}".replace("0.", ".")
 
 
 def pick(result, view, metric="euclidean"):
-    return next(row for row in result["rows"] if (row["view"], row["metric"]) == (view, metric))
+    """Return an evaluation's row for one view and metric."""
+    return next(row for row in result["rows"] if row["view"] == view and row["metric"] == metric)
 
 
-def measure(*command):
-    """A process's seconds and peak gigabytes."""
+def measure(*python_arguments):
+    """Run Python in a process of its own, and return its cost."""
+    command = [sys.executable, *map(str, python_arguments)]
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, resources = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"Failed: {process.args}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9  # Linux counts in KiB
+        sys.exit(f"Failed: {command}")
+    peak_bytes = resources.ru_maxrss * 1024  # Linux counts in KiB
+    return Cost(time.perf_counter() - start, peak_bytes / 1e9)
 
 
 def measure_command(*words):
+    """Run a `polyseme` command, and return its cost."""
     return measure("-m", "polyseme", *words)
 
 
 def best_of(repeats, call):
-    """The least seconds that `call` took, and its last result."""
+    """Return the least seconds that `call` took, and its last result."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -66,6 +94,7 @@ def best_of(repeats, call):
 
 
 def processor():
+    """Return the name of this machine's processor."""
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return name[1] if name else platform.processor()

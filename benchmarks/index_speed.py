@@ -7,7 +7,16 @@ from pathlib import Path
 import peers
 from harness import arguments, markdown_table, measure, measure_command
 
-STEP = 3
+STEP = 3  # take every such usage
+
+
+def seconds_to_index(usages):
+    """Time `polyseme index` on a file of the usages."""
+    lines = [json.dumps({"text": text, "start": start, "end": end}) for text, start, end in usages]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "usages.jsonl")
+        path.write_text("\n".join(lines))
+        return measure_command("index", Path(folder, "store"), path).seconds
 
 
 def main():
@@ -15,14 +24,10 @@ def main():
     parser.add_argument("--dtypes", nargs="+", default=["bfloat16", "float32"], help="of the loop")
     args = parser.parse_args()
     usages = peers.dwug_usages(args.data, STEP)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "usages.jsonl")
-        lines = (json.dumps({"text": t, "start": a, "end": b}) for t, a, b in usages)
-        path.write_text("\n".join(lines))
-        times = {"`polyseme index`": measure_command("index", Path(folder, "store"), path)[0]}
+    ours = seconds_to_index(usages)
+    times = {"`polyseme index`": ours}
     for dtype in args.dtypes:
-        times[f"sorted loop, {dtype}"] = measure(peers.__file__, args.data, dtype, STEP)[0]
-    ours = times["`polyseme index`"]
+        times[f"sorted loop, {dtype}"] = measure(peers.__file__, args.data, dtype, STEP).seconds
     rows = [[name, f"{seconds:.0f}", f"{seconds / ours:.1f}"] for name, seconds in times.items()]
     print(markdown_table([f"{len(usages):,} usages", "seconds", "times Polyseme's"], rows))
 

@@ -1,31 +1,30 @@
 """Run a `polyseme` command, and say how much of its time the model took."""
 
-import atexit
 import sys
 import time
 
-start, in_model = time.perf_counter(), 0.0
-
 
 def main():
+    start = time.perf_counter()
+    # Imported here, so that start-up counts towards the command's time.
     from polyseme.cli import main as polyseme
     from polyseme.encoder.transformer.encoder import TransformerEncoder
 
-    run = TransformerEncoder._run_all
+    # The public `encode` would count the tokenizer too.
+    run_all = TransformerEncoder._run_all
+    model_seconds = []
 
-    def timed(*args):
-        global in_model
+    def timed_run_all(encoder, windows):
         before = time.perf_counter()
-        yield from run(*args)
-        in_model += time.perf_counter() - before
+        yield from run_all(encoder, windows)
+        model_seconds.append(time.perf_counter() - before)
 
-    TransformerEncoder._run_all = timed
-    atexit.register(report)
-    polyseme()
-
-
-def report():
-    print(f"The model took {in_model / (time.perf_counter() - start):.0%}.", file=sys.stderr)
+    TransformerEncoder._run_all = timed_run_all
+    try:
+        polyseme()
+    finally:
+        share = sum(model_seconds) / (time.perf_counter() - start)
+        print(f"The model took {share:.0%}.", file=sys.stderr)
 
 
 if __name__ == "__main__":

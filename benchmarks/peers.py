@@ -1,4 +1,7 @@
-"""Other ways to encode usages. Each takes a model cut to the wanted depth, and gives a function."""
+"""Other ways to encode usages, with a model that is cut to the wanted depth.
+
+Each loader returns a function from usages to their vectors. `folder` is for converted models.
+"""
 
 import csv
 import os
@@ -9,118 +12,158 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-MODEL, PIECES_PER_BATCH = "google-bert/bert-base-uncased", 2048
+MODEL = "google-bert/bert-base-uncased"
+DEPTH = 12
+WIDTH = 768
+PIECES_PER_BATCH = 2048
+MINICONS_BATCH = 32  # usages
 
 
 def dwug_usages(data, step):
-    """Every `step`th usage of DWUG EN, as its text and its target's start and end."""
+    """Return every `step`th usage of DWUG EN, as its text and its target's start and end."""
     rows = []
     for path in sorted(data.glob("dwug_en/data/*/uses.csv")):
         with path.open(encoding="utf-8", newline="") as file:
-            rows += csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-    spans = (map(int, row["indexes_target_token"].split(":")) for row in rows[::step])
-    return [(row["context"], *span) for row, span in zip(rows[::step], spans, strict=True)]
+            rows.extend(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    usages = []
+    for row in rows[::step]:
+        start, end = row["indexes_target_token"].split(":")
+        usages.append((row["context"], int(start), int(end)))
+    return usages
 
 
 def cut_model(layer):
+    """Load the model without the layers above `layer`."""
     return AutoModel.from_pretrained(MODEL, num_hidden_layers=layer, add_pooling_layer=True).eval()
 
 
+def batches_by_length(ids_by_usage):
+    """Yield the numbers of usages of like length, the longest first."""
+    waiting = sorted(range(len(ids_by_usage)), key=lambda number: -len(ids_by_usage[number]))
+    while waiting:
+        longest = len(ids_by_usage[waiting[0]])
+        count = max(1, PIECES_PER_BATCH // longest)
+        yield waiting[:count]
+        waiting = waiting[count:]
+
+
+def target_positions(usage, offsets):
+    """Return the positions of the pieces that overlap a usage's target."""
+    _, start, end = usage
+    return [
+        position
+        for position, (piece_start, piece_end) in enumerate(offsets)
+        if piece_start < end and piece_end > start
+    ]
+
+
 def sorted_loop(forward):
-    """`forward` takes padded ids and their mask, and gives the top layer's states."""
+    """Batch and pool around `forward`, which maps padded ids and their mask to the top states."""
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
 
     @torch.inference_mode()
     def encode(usages):
         texts = [text for text, _, _ in usages]
         pieces = tokenizer(texts, return_offsets_mapping=True, truncation=True)
-        ids, vectors = pieces["input_ids"], np.empty((len(usages), 768), np.float32)
-        waiting = sorted(range(len(usages)), key=lambda n: -len(ids[n]))
-        while waiting:
-            count = max(1, PIECES_PER_BATCH // len(ids[waiting[0]]))
-            batch, waiting = waiting[:count], waiting[count:]
-            padded = tokenizer.pad({"input_ids": [ids[n] for n in batch]}, return_tensors="pt")
-            states = torch.as_tensor(forward(padded["input_ids"], padded["attention_mask"]))
-            for n, own in zip(batch, states, strict=True):
-                _, start, end = usages[n]
-                at = [
-                    i
-                    for i, (a, b) in enumerate(pieces["offset_mapping"][n])
-                    if a < end and b > start
-                ]
-                vectors[n] = own[at].float().mean(0)
+        vectors = np.empty((len(usages), WIDTH), np.float32)
+        for batch in batches_by_length(pieces["input_ids"]):
+            ids = [pieces["input_ids"][number] for number in batch]
+            padded = tokenizer.pad({"input_ids": ids}, return_tensors="pt")
+            batch_states = torch.as_tensor(forward(padded["input_ids"], padded["attention_mask"]))
+            for number, states in zip(batch, batch_states, strict=True):
+                positions = target_positions(usages[number], pieces["offset_mapping"][number])
+                vectors[number] = states[positions].float().mean(0)
         return vectors
 
     return encode
 
 
 def plain(layer, dtype):
+    """Load transformers' own model in `dtype`."""
     model = cut_model(layer).to(dtype)
     return sorted_loop(lambda ids, mask: model(ids, mask).last_hidden_state)
 
 
 def minicons(layer, _folder):
+    """Load minicons, which runs the whole model and batches usages as they come."""
     from minicons.cwe import CWE
 
     model = CWE(MODEL)
 
     def encode(usages):
         marked = [(text, (start, end)) for text, start, end in usages]
-        batches = (marked[n : n + 32] for n in range(0, len(marked), 32))
-        return torch.cat([model.extract_representation(b, layer=layer) for b in batches]).numpy()
+        vectors = []
+        for first in range(0, len(marked), MINICONS_BATCH):
+            batch = marked[first : first + MINICONS_BATCH]
+            vectors.append(model.extract_representation(batch, layer=layer))
+        return torch.cat(vectors).numpy()
 
     return encode
 
 
 def ctranslate2(layer, folder):
+    """Convert the model for CTranslate2 in int8, and load it."""
     import ctranslate2
 
     cut_model(layer).save_pretrained(folder / "cut")
     AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder / "cut")
     converter = ctranslate2.converters.TransformersConverter(str(folder / "cut"))
     converted = converter.convert(str(folder / "ct2"), quantization="int8")
-    model = ctranslate2.Encoder(
-        converted, compute_type="int8", intra_threads=torch.get_num_threads()
-    )
+    threads = torch.get_num_threads()
+    model = ctranslate2.Encoder(converted, compute_type="int8", intra_threads=threads)
 
     def forward(ids, mask):
-        rows = [
-            row[:length] for row, length in zip(ids.tolist(), mask.sum(1).tolist(), strict=True)
-        ]
-        return np.array(model.forward_batch(rows).last_hidden_state)
+        lengths = mask.sum(1).tolist()
+        unpadded = [row[:length] for row, length in zip(ids.tolist(), lengths, strict=True)]
+        return np.array(model.forward_batch(unpadded).last_hidden_state)
 
     return sorted_loop(forward)
 
 
+class _TopStates(torch.nn.Module):
+    """A model with only the one output that ONNX should export."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids, mask):
+        return self.model(ids, mask).last_hidden_state
+
+
 def _as_onnx(layer, folder):
-    class States(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.model = cut_model(layer)
-
-        def forward(self, ids, mask):
-            return self.model(ids, mask).last_hidden_state
-
-    path, example = folder / "model.onnx", torch.tensor([[1, 1, 1], [1, 1, 0]])
+    """Export the model once, and return the file's path."""
+    path = folder / "model.onnx"
     if not path.exists():
-        axes = {name: {0: "batch", 1: "length"} for name in ("ids", "mask")}
-        options = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
-        torch.onnx.export(States().eval(), (example, example.clone()), path, **options)
+        example = torch.tensor([[1, 1, 1], [1, 1, 0]])
+        input_names = ["ids", "mask"]
+        torch.onnx.export(
+            _TopStates(cut_model(layer)).eval(),
+            (example, example.clone()),
+            path,
+            input_names=input_names,
+            dynamic_axes={name: {0: "batch", 1: "length"} for name in input_names},
+            dynamo=False,
+        )
     return path
 
 
 def onnx_runtime(layer, folder):
+    """Quantise the model with ONNX Runtime, and load it."""
     from onnxruntime import InferenceSession
     from onnxruntime.quantization import quantize_dynamic
 
     quantize_dynamic(_as_onnx(layer, folder), folder / "int8.onnx", ["MatMul"], per_channel=True)
     model = InferenceSession(folder / "int8.onnx")
-    return sorted_loop(
-        lambda ids, mask: model.run(None, {"ids": ids.numpy(), "mask": mask.numpy()})[0]
-    )
+
+    def forward(ids, mask):
+        return model.run(None, {"ids": ids.numpy(), "mask": mask.numpy()})[0]
+
+    return sorted_loop(forward)
 
 
 def openvino(layer, folder):
+    """Quantise the model for OpenVINO, and load it."""
     os.environ["CI"] = "true"  # switches off its telemetry
     import nncf
     import openvino
@@ -132,5 +175,12 @@ def openvino(layer, folder):
     return sorted_loop(lambda ids, mask: model([ids.numpy(), mask.numpy()])[0])
 
 
-if __name__ == "__main__":  # the plain loop as a whole program, for index_speed.py
-    plain(12, getattr(torch, sys.argv[2]))(dwug_usages(Path(sys.argv[1]), int(sys.argv[3])))
+def main():
+    """Run the plain loop as a whole program, for index_speed.py."""
+    data, dtype, step = sys.argv[1:]
+    encode = plain(DEPTH, getattr(torch, dtype))
+    encode(dwug_usages(Path(data), int(step)))
+
+
+if __name__ == "__main__":
+    main()

@@ -2,7 +2,15 @@
 
 import faiss
 import numpy as np
-from harness import arguments, best_of, markdown_table, measure, measure_command
+from harness import (
+    SEMCOR,
+    WSD_TEST_SET,
+    arguments,
+    best_of,
+    markdown_table,
+    measure,
+    measure_command,
+)
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -17,6 +25,10 @@ from polyseme.runtime.progress import Progress
 from polyseme.store.space import VectorSpace
 
 QUIET = Progress(shown=False)
+NEIGHBOURS = 10
+VOTES = 5
+OUR_QUERIES = 500
+FLAT_QUERIES = 20  # fewer, since each reads every vector
 # pyarrow imports pandas when it makes its first array.
 DEPENDENCIES = "import click, faiss, pandas, pyarrow.compute, pyarrow.parquet, rich.table, zarr"
 LARGE_APD = """
@@ -27,83 +39,111 @@ average_pairwise_distance(*sides, "euclidean")
 """
 
 
-def row(task, theirs, ours, note=""):
-    return [task, f"{1000 * theirs:,.2f}", f"{1000 * ours:,.2f}", f"{theirs / ours:.1f}", note]
+def row(task, their_seconds, our_seconds, note=""):
+    """Return a row of the table."""
+    ratio = their_seconds / our_seconds
+    return [
+        task,
+        f"{1000 * their_seconds:,.2f}",
+        f"{1000 * our_seconds:,.2f}",
+        f"{ratio:.1f}",
+        note,
+    ]
 
 
-def pairwise(full, small, peak):
+def pairwise(full, small, large_apd_cost):
+    """Time the average pairwise distance between two sets of 3,000 usages."""
     sides = np.arange(6000).reshape(2, -1)
-    wide, narrow = ([space.vectors(rows) for rows in sides] for space in (full, small))
-    theirs, _ = best_of(1, lambda: cdist(*wide).mean())
-    ours, _ = best_of(10, lambda: average_pairwise_distance(*narrow, "euclidean"))
-    note = f"50,000 x 50,000 peaks at {peak:.2f} GB"
+    full_sides = [full.vectors(rows) for rows in sides]
+    small_sides = [small.vectors(rows) for rows in sides]
+    theirs, _ = best_of(1, lambda: cdist(*full_sides).mean())
+    ours, _ = best_of(10, lambda: average_pairwise_distance(*small_sides, "euclidean"))
+    note = f"50,000 x 50,000 peaks at {large_apd_cost.peak_gigabytes:.2f} GB"
     return row("Euclidean APD, 3,000 x 3,000: scipy's `cdist`", theirs, ours, note)
 
 
-def top_ten(full, views):
-    rows, flat = np.random.default_rng(0).choice(len(full.snapshot), 500), faiss.IndexFlatIP(768)
+def flat_search_seconds(full, rows):
+    """Time one exact search of the full vectors with FAISS."""
+    index = faiss.IndexFlatIP(full.width)
     for block in full.blocks():
-        flat.add(unit(block))
-    queries = unit(full.vectors(rows[:20]))
-    theirs = best_of(2, lambda: [flat.search(query[None], 10) for query in queries])[0] / 20
-    for view, space in views:
-        search, vectors = Search(space=space, metric="cosine", progress=QUIET), space.vectors(rows)
+        index.add(unit(block))
+    queries = unit(full.vectors(rows))
+    seconds, _ = best_of(2, lambda: [index.search(query[None], NEIGHBOURS) for query in queries])
+    return seconds / len(rows)
 
-        def one_by_one(search=search, vectors=vectors):
-            return [search.nearest(vectors[[n]], 10, rows[[n]]).rows[0] for n in range(len(rows))]
 
-        ours, found = best_of(3, one_by_one)
-        exact = Search(space=space, metric="cosine", progress=QUIET, exact=True)
-        truth = exact.nearest(vectors, 10, rows).rows
-        recall = np.mean([np.isin(a, b).mean() for a, b in zip(found, truth, strict=True)])
-        (name,) = space.snapshot.table(rows[:1], ["id"])["id"].to_pylist()
-        whole = best_of(5, lambda view=view, name=name: view.neighbors(id=name))[0]
-        note = f"recall {recall:.3f}; {1000 * whole:.0f} ms by id, with the sentences"
-        yield row(f"Top 10 in {view.name}: flat FAISS", theirs, ours / len(rows), note)
+def top_ten(view, space, rows, flat_seconds):
+    """Time one search in a view, and measure its recall against an exact one."""
+    search = Search(space=space, metric="cosine", progress=QUIET)
+    vectors = space.vectors(rows)
+
+    def one_by_one():
+        return [
+            search.nearest(vectors[[number]], NEIGHBOURS, rows[[number]]).rows[0]
+            for number in range(len(rows))
+        ]
+
+    seconds, found_rows = best_of(3, one_by_one)
+    exact = Search(space=space, metric="cosine", progress=QUIET, exact=True)
+    true_rows = exact.nearest(vectors, NEIGHBOURS, rows).rows
+    pairs = zip(found_rows, true_rows, strict=True)
+    recall = np.mean([np.isin(found, true).mean() for found, true in pairs])
+
+    (usage_id,) = space.snapshot.table(rows[:1], ["id"])["id"].to_pylist()
+    by_id, _ = best_of(5, lambda: view.neighbors(id=usage_id))
+    note = f"recall {recall:.3f}; {1000 * by_id:.0f} ms by id, with the sentences"
+    return row(f"Top 10 in {view.name}: flat FAISS", flat_seconds, seconds / len(rows), note)
 
 
 def disambiguation(full, small, test_set):
-    task = WsdTask(
-        CachingEncoder(full.snapshot, "cpu", QUIET), test_set, None, "word", 5, None, False
-    )
+    """Time the votes on every word of a test set, with all vectors already in memory."""
+    encoder = CachingEncoder(full.snapshot, "cpu", QUIET)
+    task = WsdTask(encoder, test_set, None, "word", VOTES, None, False)
 
     def in_memory(space):
         queries = space.project(task._encoded.vectors)
-        bases = space.grouped((group, group.rows) for group in task._groups)
-        return [(queries[group.numbers], base, group.senses) for group, base in bases]
+        labelled = space.grouped((group, group.rows) for group in task._groups)
+        return [(queries[group.numbers], vectors, group.senses) for group, vectors in labelled]
 
-    def scikit_learn(queries, base, senses):
-        knn = KNeighborsClassifier(min(5, len(base)), metric="cosine")
-        return knn.fit(base, [sense for _, sense in senses]).predict(queries)
+    def scikit_learn(queries, labelled, senses):
+        classifier = KNeighborsClassifier(min(VOTES, len(labelled)), metric="cosine")
+        return classifier.fit(labelled, [sense for _, sense in senses]).predict(queries)
 
-    wide, narrow, knn = in_memory(full), in_memory(small), Knn("word", 5, "cosine", None)
-    theirs, _ = best_of(1, lambda: [scikit_learn(*word) for word in wide])
-    ours, _ = best_of(3, lambda: [knn.decide(*word) for word in narrow])
+    full_words = in_memory(full)
+    small_words = in_memory(small)
+    knn = Knn("word", VOTES, "cosine", None)
+    theirs, _ = best_of(1, lambda: [scikit_learn(*word) for word in full_words])
+    ours, _ = best_of(3, lambda: [knn.decide(*word) for word in small_words])
     return row("Disambiguating ALL: a scikit-learn KNN for each word", theirs, ours)
 
 
 def start_up(store):
-    words = "neighbors", store.path, "--id", "br-k21.s152.t5", "--view", "pca76"
-    theirs = min(measure("-c", DEPENDENCIES)[0] for _ in range(5))
-    ours = min(measure_command(*words)[0] for _ in range(5))
+    """Time a whole command, beside a program that only imports what the command needs."""
+    words = ["neighbors", store.path, "--id", "br-k21.s152.t5", "--view", "pca76"]
+    theirs = min(measure("-c", DEPENDENCIES).seconds for _ in range(5))
+    ours = min(measure_command(*words).seconds for _ in range(5))
     return row("A whole `neighbors --id` command: importing its libraries", theirs, ours)
 
 
 def main():
     args = arguments(__doc__).parse_args()
-    _, peak = measure("-c", LARGE_APD)  # first, as a child starts from its parent's peak
+    large_apd_cost = measure("-c", LARGE_APD)  # first, as a child starts from its parent's peak
     store = Store.create(args.stores / "semcor", exist_ok=True, device="cpu")
-    store.index(args.data / "semcor3.0")
-    bundled = SenseAxes(axes=32, dtype="int8", axes_from="bundled")
-    views = [store.compress(method) for method in (PCA(percent=10), bundled)]
+    store.index(args.data / SEMCOR)
+    pca_view = store.compress(PCA(percent=10))
+    sense_view = store.compress(SenseAxes(axes=32, dtype="int8", axes_from="bundled"))
     snapshot = store._handle.snapshot()
-    full, pca, sense = (
-        VectorSpace(snapshot, name) for name in ("full", *(view.name for view in views))
-    )
+    full = VectorSpace(snapshot, "full")
+    pca = VectorSpace(snapshot, pca_view.name)
+    sense = VectorSpace(snapshot, sense_view.name)
+
+    query_rows = np.random.default_rng(0).choice(len(snapshot), OUR_QUERIES)
+    flat_seconds = flat_search_seconds(full, query_rows[:FLAT_QUERIES])
     rows = [
-        pairwise(full, pca, peak),
-        *top_ten(full, zip(views, (pca, sense), strict=True)),
-        disambiguation(full, sense, args.data / "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"),
+        pairwise(full, pca, large_apd_cost),
+        top_ten(pca_view, pca, query_rows, flat_seconds),
+        top_ten(sense_view, sense, query_rows, flat_seconds),
+        disambiguation(full, sense, args.data / WSD_TEST_SET),
         start_up(store),
     ]
     print(markdown_table(["task: peer", "peer, ms", "Polyseme, ms", "ratio", "notes"], rows))

@@ -4,44 +4,20 @@ import shutil
 from pathlib import Path
 
 import findings
+import score_tables
 import sense_tables
 import suites
 import swt_tables
-from harness import arguments, markdown_table, pick, polyseme, processor
+from harness import arguments, markdown_table, polyseme, processor
 from jinja2 import StrictUndefined, Template
 
 BENCHMARKS = Path(__file__).parent
 DOCS = BENCHMARKS.parent / "docs"
-COLUMNS = ["full", *(f"pca:{n}%" for n in (5, 10, 20, 50)), *(f"ica:{n}%" for n in (10, 50, 100))]
 
 
-def cell(result, view, metric, measure="score"):
-    row = pick(result, view, metric)
-    value = row[measure]
-    text = f"{100 * value:.1f}" if result["measure"] == "f1" else f"{value:.3f}".replace("0.", ".")
-    if measure == "score" and abs(row["difference"]) >= 0.005:
-        low, high = row["interval"]
-        text += " ↑" if low > 0 else " ↓" if high < 0 else ""
-    return text + "\\*" * row["cut_to_rank"]
-
-
-def by_view(results):
-    """A row for each view, and both metrics in each cell."""
-    first = next(iter(results.values()))
-    rows = [
-        [view, f"{pick(first, view)['bytes_per_vector']:,}"]
-        + [f"{cell(r, view, 'cosine')}, {cell(r, view, 'euclidean')}" for r in results.values()]
-        for view in ["full", *suites.SWEEP, *suites.CONTROLS]
-    ]
-    return markdown_table(["view", "bytes", *results], rows)
-
-
-def by_data_set(results, metric, measure="score"):
-    rows = [
-        [name, f"{result['items']:,}", *(cell(result, view, metric, measure) for view in COLUMNS)]
-        for name, result in results.items()
-    ]
-    return markdown_table(["data", next(iter(results.values()))["item_name"], *COLUMNS], rows)
+def failed_to_converge(result):
+    """Tell whether an evaluation notes that FastICA did not converge."""
+    return any("converge" in note for note in result["notes"])
 
 
 def main():
@@ -53,13 +29,11 @@ def main():
     sense = sense_tables.run(args.data, args.stores)
     shutil.copy(suites.readme_figure(args.data, args.stores), DOCS / "score-by-size.png")
 
-    everything = [*english.values(), *pairs.values(), *change.values()]
-    template = Template(
-        (BENCHMARKS / "results.md.jinja").read_text("utf-8"), undefined=StrictUndefined
-    )
-    page = template.render(
+    sweeps = [*english.values(), *pairs.values(), *change.values()]
+    source = (BENCHMARKS / "results.md.jinja").read_text("utf-8")
+    page = Template(source, undefined=StrictUndefined).render(
         english=english,
-        sense={name: sense_tables.table(found, cell) for name, found in sense.items()},
+        sense={encoder: sense_tables.table(results) for encoder, results in sense.items()},
         speeches=sense_tables.speeches(args.data, args.stores),
         swt=swt,
         swt_tables=swt_tables,
@@ -67,12 +41,12 @@ def main():
         change=change,
         findings=markdown_table(["finding", "here", "data sets"], findings.check(pairs, change)),
         semcor=polyseme("info", args.stores / "semcor"),
-        sweeps=len(everything),
-        unconverged=sum(any("converge" in note for note in r["notes"]) for r in everything),
+        sweeps=len(sweeps),
+        unconverged=sum(map(failed_to_converge, sweeps)),
         processor=processor(),
-        by_view=by_view,
-        by_data_set=by_data_set,
-        cell=cell,
+        by_view=score_tables.by_view,
+        by_data_set=score_tables.by_data_set,
+        cell=score_tables.cell,
     )
     (DOCS / "results.md").write_text(page + "\n", "utf-8")
 

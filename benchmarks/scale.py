@@ -9,47 +9,68 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from harness import markdown_table, measure_command
 
-AXES, VOCABULARY, PROBES, WORDS_PER_TEXT, BLOCK = 64, 100_000, 200, 10, 100_000
-PERIODS = "--from", "1800..1899", "--to", "1900..1999"
+AXES = 64
+VOCABULARY = 100_000
+WORDS_PER_TEXT = 10
+WORD_LENGTH = 6
+BLOCK = 100_000  # usages
+PROBE = "probe_"  # a word that is as frequent in a store of any size
+PROBE_USAGES = 200
+PERIODS = ("--from", "1800..1899", "--to", "1900..1999")
+
+
+def random_block(rng, probes):
+    """Return a table of Zipfian words with random vectors, of which `probes` are the probe."""
+    shares = 1 / np.arange(1, VOCABULARY + 1)
+    words = [f"w{rank:05}" for rank in rng.choice(VOCABULARY, BLOCK, p=shares / shares.sum())]
+    for position in rng.choice(BLOCK, probes, replace=False):
+        words[position] = PROBE
+    firsts = range(0, BLOCK, WORDS_PER_TEXT)
+    texts = [" ".join(words[first : first + WORDS_PER_TEXT]) for first in firsts]
+    starts = (WORD_LENGTH + 1) * (np.arange(BLOCK) % WORDS_PER_TEXT)
+    vectors = rng.standard_normal(BLOCK * AXES, np.float32).astype(np.float16)
+    years = rng.integers(1800, 2000, len(texts))
+    return pa.table(
+        {
+            "text": np.repeat(texts, WORDS_PER_TEXT),
+            "start": starts,
+            "end": starts + WORD_LENGTH,
+            "date": np.repeat(years, WORDS_PER_TEXT),
+            "vector": pa.FixedSizeListArray.from_arrays(vectors, AXES),
+        }
+    )
 
 
 def write_usages(path, count):
-    """Zipfian words, ten to a sentence, and the word `probe` as often whatever the count."""
-    rng, writer = np.random.default_rng(0), None
-    shares = 1 / np.arange(1, VOCABULARY + 1)
-    for _ in range(count // BLOCK):
-        words = [f"w{n:05}" for n in rng.choice(VOCABULARY, BLOCK, p=shares / shares.sum())]
-        for place in rng.choice(BLOCK, PROBES * BLOCK // count, replace=False):
-            words[place] = "probe_"
-        texts = [" ".join(words[n : n + WORDS_PER_TEXT]) for n in range(0, BLOCK, WORDS_PER_TEXT)]
-        starts = 7 * (np.arange(BLOCK) % WORDS_PER_TEXT)
-        vectors = rng.standard_normal(BLOCK * AXES, np.float32).astype(np.float16)
-        table = pa.table(
-            {
-                "text": np.repeat(texts, WORDS_PER_TEXT),
-                "start": starts,
-                "end": starts + 6,
-                "date": np.repeat(rng.integers(1800, 2000, len(texts)), WORDS_PER_TEXT),
-                "vector": pa.FixedSizeListArray.from_arrays(vectors, AXES),
-            }
-        )
-        writer = writer or pq.ParquetWriter(path, table.schema)
-        writer.write_table(table)
-    writer.close()
+    """Write a usage file of `count` rows, a block at a time."""
+    rng = np.random.default_rng(0)
+    probes = PROBE_USAGES * BLOCK // count
+    first_block = random_block(rng, probes)
+    with pq.ParquetWriter(path, first_block.schema) as writer:
+        writer.write_table(first_block)
+        for _ in range(1, count // BLOCK):
+            writer.write_table(random_block(rng, probes))
 
 
 def costs(count):
+    """Return the cost of each step on a store of `count` usages."""
     with tempfile.TemporaryDirectory() as folder:
-        usages, store = Path(folder, "usages.parquet"), Path(folder, "store")
+        usages = Path(folder, "usages.parquet")
+        store = Path(folder, "store")
         write_usages(usages, count)
         return {
             "import": measure_command("index", store, usages),
             "compress": measure_command("compress", store, "--axes", 32, "--dtype", "int8"),
             "vocabulary scan": measure_command("change", store, *PERIODS, "--json"),
-            f"one word of {PROBES} usages": min(
-                measure_command("change", store, "probe_", *PERIODS, "--json") for _ in range(3)
+            f"one word of {PROBE_USAGES} usages": min(
+                measure_command("change", store, PROBE, *PERIODS, "--json") for _ in range(3)
             ),
         }
+
+
+def describe(cost):
+    """Write a cost as a table's cell."""
+    return f"{cost.seconds:.1f} s, {cost.peak_gigabytes:.2f} GB"
 
 
 def main():
@@ -59,9 +80,10 @@ def main():
     small, large = map(costs, sizes)
     rows = []
     for step in small:
-        cells = (f"{s:.1f} s, {gb:.2f} GB" for s, gb in (small[step], large[step]))
-        rows.append([step, *cells, f"{large[step][0] / small[step][0]:.1f}"])
-    print(markdown_table(["", *(f"{size:,} usages" for size in sizes), "times as long"], rows))
+        ratio = large[step].seconds / small[step].seconds
+        rows.append([step, describe(small[step]), describe(large[step]), f"{ratio:.1f}"])
+    size_headers = [f"{size:,} usages" for size in sizes]
+    print(markdown_table(["", *size_headers, "times as long"], rows))
 
 
 if __name__ == "__main__":

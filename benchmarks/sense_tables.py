@@ -1,53 +1,54 @@
 """The bundled sense axes at 32 bytes a usage, beside the full vectors and PCA of that size."""
 
-from harness import markdown_table, pick, polyseme
+from harness import SEMEVAL_GOLD, WIC_TEST_SET, WORDNET, WSD_TEST_SET, markdown_table, polyseme
+from score_tables import both_metrics, bytes_per_vector
 from suites import PERIODS, multilingual_pairs
 
-SENSE, PCA, WIDER = "sense:32:int8", "pca:32:int8", "sense:128:int8"
-VIEWS = ("--views", f"{SENSE},{PCA},{WIDER}")
+VIEWS = ["sense:32:int8", "pca:32:int8", "sense:128:int8"]
 
 
 def run(data, stores):
-    """It scores the stores that the other suites have made."""
+    """Score the stores that the other suites have made, and return the results by encoder."""
 
     def evaluate(task, store, *words):
-        return polyseme("evaluate", task, stores / store, *words, *VIEWS)
+        return polyseme("evaluate", task, stores / store, *words, "--views", ",".join(VIEWS))
 
-    wic = data / "wic/test/test.data.txt"
-    test_set = data / "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"
-    gold = data / "semeval2020_task1/test_data_truth/task2"
-    english = {
-        "WSD F1, ALL": evaluate("wsd", "semcor", test_set, "--wordnet", data / "wordnet3.0"),
-        "WiC AUC": evaluate("wic", "pairs_bert", wic),
-        "DWUG EN": evaluate("change", "dwug_en", data / "dwug_en", *PERIODS),
+    def evaluate_change(store, gold):
+        return evaluate("change", store, gold, *PERIODS)
+
+    bert = {
+        "WSD F1, ALL": evaluate("wsd", "semcor", data / WSD_TEST_SET, "--wordnet", data / WORDNET),
+        "WiC AUC": evaluate("wic", "pairs_bert", data / WIC_TEST_SET),
+        "DWUG EN": evaluate_change("dwug_en", data / "dwug_en"),
     }
-    change = {
-        "DWUG DE": evaluate("change", "dwug_de", data / "dwug_de", *PERIODS),
-        "SemEval en": evaluate("change", "semeval_en", gold / "english.txt", *PERIODS),
-        "SemEval de": evaluate("change", "semeval_de", gold / "german.txt", *PERIODS),
-        "SemEval sv (development)": evaluate(
-            "change", "semeval_sv", gold / "swedish.txt", *PERIODS
-        ),
+    gold = data / SEMEVAL_GOLD
+    xlmr = {
+        "DWUG DE": evaluate_change("dwug_de", data / "dwug_de"),
+        "SemEval en": evaluate_change("semeval_en", gold / "english.txt"),
+        "SemEval de": evaluate_change("semeval_de", gold / "german.txt"),
+        "SemEval sv (development)": evaluate_change("semeval_sv", gold / "swedish.txt"),
+        "WiC en": evaluate("wic", "pairs_xlmr", data / WIC_TEST_SET),
     }
-    files = {"WiC en": wic, **multilingual_pairs(data)}
-    pairs = {name: evaluate("wic", "pairs_xlmr", path) for name, path in files.items()}
-    return {"bert": english, "xlmr": change | pairs}
+    for name, path in multilingual_pairs(data).items():
+        xlmr[name] = evaluate("wic", "pairs_xlmr", path)
+    return {"bert": bert, "xlmr": xlmr}
 
 
 def speeches(data, stores):
-    """Every word of the State of the Union addresses, small from the start."""
+    """Index every word of the State of the Union addresses with `--small`, and return the size."""
     store = stores / "sotu_small"
     polyseme("index", store, data / "sotu", "--small")
-    size = sum(path.stat().st_size for path in store.rglob("*") if "cache" not in path.parts[-2:])
+    paths = [path for path in store.rglob("*") if "cache" not in (path.name, path.parent.name)]
+    size = sum(path.stat().st_size for path in paths)
     return {"usages": polyseme("info", store)["usages"], "bytes": size}
 
 
-def table(results, cell):
-    views = ["full", SENSE, PCA, WIDER]
-    first = next(iter(results.values()))
-    headers = [f"{view} ({pick(first, view)['bytes_per_vector']:,} B)" for view in views]
-    rows = [
-        [name, *(f"{cell(r, view, 'cosine')}, {cell(r, view, 'euclidean')}" for view in views)]
-        for name, r in results.items()
-    ]
+def table(results):
+    """Return a table with a row for each data set, and a column for each view."""
+    views = ["full", *VIEWS]
+    headers = [f"{view} ({bytes_per_vector(results, view):,} B)" for view in views]
+    rows = []
+    for name, result in results.items():
+        scores = [both_metrics(result, view) for view in views]
+        rows.append([name, *scores])
     return markdown_table(["data", *headers], rows)

@@ -18,84 +18,104 @@ from harness import best_of, markdown_table
 from polyseme import Store
 from polyseme.store.space import VectorSpace
 
-PERIODS, CLIENTS, APPENDS, PER_APPEND = ("1790..1899", "1900..2029"), 16, 20, 5
+PERIODS = ("1790..1899", "1900..2029")
+CLIENTS = 16
+APPENDS = 20
+PER_APPEND = 5  # usages in each period
+NEIGHBOURS = 10  # as many as the server gives by default
 
 
-def scans(path):
-    """Each call opens the store afresh, so nothing is kept from the one before."""
+def time_scan(path):
+    """Print the time of a scan and of one read. Each opens the store afresh, to keep nothing."""
+
+    def open_space():
+        return VectorSpace(Store.open(path)._handle.snapshot())
 
     def in_blocks():
-        return sum(map(len, VectorSpace(Store.open(path)._handle.snapshot()).blocks()))
+        return sum(len(block) for block in open_space().blocks())
 
     def by_segment():
-        space = VectorSpace(Store.open(path)._handle.snapshot())
+        space = open_space()
         return sum(len(space.vectors(rows)) for _, rows in space.snapshot.segments())
 
-    scan, found = best_of(7, lambda: Store.open(path).view().change(between=PERIODS))
-    print(f"Scanning {len(found):,} words takes {scan:.2f} s.")
-    for way in (in_blocks, by_segment):
-        seconds, count = best_of(7, way)
-        print(f"Reading {count:,} vectors {way.__name__}: {seconds:.2f} s, 1/{scan / seconds:.1f}.")
+    scan_seconds, words = best_of(7, lambda: Store.open(path).view().change(between=PERIODS))
+    print(f"Scanning {len(words):,} words takes {scan_seconds:.2f} s.")
+    for read in (in_blocks, by_segment):
+        seconds, count = best_of(7, read)
+        ratio = scan_seconds / seconds
+        print(f"Reading {count:,} vectors {read.__name__}: {seconds:.2f} s, 1/{ratio:.1f}.")
 
 
 def append(path, numbers):
-    """Each commit gives a made-up word as many usages in one period as in the other."""
+    """Commit once for each number, giving a made-up word as many usages in both periods."""
     store = Store.open(path, progress=False)
     for number in numbers:
-        rows = (
-            {"text": f"A quibblet flew {number} miles at {n}.", "start": 2, "end": 10, "date": year}
-            for n in range(PER_APPEND)
-            for year in (1890, 1990)
-        )
-        (file := path.with_name(f"{number}.jsonl")).write_text("\n".join(map(json.dumps, rows)))
+        lines = []
+        for hour in range(PER_APPEND):
+            text = f"A quibblet flew {number} miles at {hour}."
+            for year in (1890, 1990):
+                lines.append(json.dumps({"text": text, "start": 2, "end": 10, "date": year}))
+        file = path.with_name(f"{number}.jsonl")
+        file.write_text("\n".join(lines))
         store.index(file)
         time.sleep(1)
 
 
-def one_client(client, path, name):
+def time_one_client(client, path, usage_id):
+    """Print the time of a search over HTTP, beside an empty request and the search in Python."""
     view = Store.open(path).view()
+    query = {"id": usage_id}
     calls = {
         "`/health`": lambda: client.get("health"),
-        "`view.neighbors(id=)`": lambda: view.neighbors(id=name),
-        "`/neighbors?id=`": lambda: client.get("neighbors", params={"id": name}).raise_for_status(),
+        "`view.neighbors(id=)`": lambda: view.neighbors(id=usage_id),
+        "`/neighbors?id=`": lambda: client.get("neighbors", params=query).raise_for_status(),
     }
-    times = [[best_of(1, call)[0] for call in calls.values()] for _ in range(100)]
-    medians = 1000 * np.median(times, axis=0)
-    print(markdown_table(["one client", "median, ms"], zip(calls, medians.round(1), strict=True)))
+    milliseconds = {title: [] for title in calls}
+    for _ in range(100):
+        for title, call in calls.items():
+            seconds, _ = best_of(1, call)
+            milliseconds[title].append(1000 * seconds)
+    rows = [[title, np.median(times).round(1)] for title, times in milliseconds.items()]
+    print(markdown_table(["one client", "median, ms"], rows))
 
 
-def many_clients(client, path, name):
+def time_many_clients(client, path, usage_id):
+    """Print the times of many clients' requests, while another process appends to the store."""
     questions = {
-        "neighbours of an id": ("neighbors", {"id": name}),
+        "neighbours of an id": ("neighbors", {"id": usage_id}),
         "neighbours of a sentence": ("neighbors", {"sentence": "They went on [strike]."}),
         "change of one word": ("change", {"words": "quibblet", "between": PERIODS}),
     }
-    times, counts = {title: [] for title in questions}, set()
+    milliseconds = {title: [] for title in questions}
+    states_seen = set()
 
-    def ask():
+    def ask_until_done(appending):
         while not appending.done():
             for title, (route, body) in questions.items():
                 start = time.perf_counter()
                 rows = client.post(route, json=body).raise_for_status().json()["rows"]
-                times[title].append(1000 * (time.perf_counter() - start))
+                milliseconds[title].append(1000 * (time.perf_counter() - start))
                 if route == "change":
-                    counts.add((rows[0]["n_from"], rows[0]["n_to"]))
-                elif len(rows) != 10:
+                    states_seen.add((rows[0]["n_from"], rows[0]["n_to"]))
+                elif len(rows) != NEIGHBOURS:
                     sys.exit("A partial result")
 
     with (
         ProcessPoolExecutor(1, get_context("spawn")) as writer,
         ThreadPoolExecutor(CLIENTS) as pool,
     ):
-        writer.submit(append, path, [0]).result()
+        writer.submit(append, path, [0]).result()  # so that the word is there from the start
         appending = writer.submit(append, path, range(1, APPENDS + 1))
-        for job in [appending, *(pool.submit(ask) for _ in range(CLIENTS))]:
+        clients = [pool.submit(ask_until_done, appending) for _ in range(CLIENTS)]
+        for job in [appending, *clients]:
             job.result()
-    partial = sum(a != b or a % PER_APPEND != 0 for a, b in counts)
-    print(f"\nNo errors. The clients saw {len(counts)} states, {partial} of them partial.\n")
-    rows = [
-        [title, len(own), *np.percentile(own, [50, 99]).round()] for title, own in times.items()
-    ]
+
+    partial = sum(earlier != later or earlier % PER_APPEND != 0 for earlier, later in states_seen)
+    print(f"\nNo errors. The clients saw {len(states_seen)} states, {partial} of them partial.\n")
+    rows = []
+    for title, times in milliseconds.items():
+        median, slow = np.percentile(times, [50, 99]).round()
+        rows.append([title, len(times), median, slow])
     print(markdown_table([f"{CLIENTS} clients", "requests", "p50, ms", "p99, ms"], rows))
 
 
@@ -103,17 +123,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path, help="the store of docs/walkthrough.md")
     original = parser.parse_args().store
-    scans(original)
+    time_scan(original)
     with tempfile.TemporaryDirectory() as folder:
         path = shutil.copytree(original, Path(folder, "store"))
-        name = Store.open(path).view().explain("strike")[0].typical[0].id
+        usage_id = Store.open(path).view().explain("strike")[0].typical[0].id
         command = [sys.executable, "-m", "polyseme", "serve", path, "--port", "0", "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
             try:
                 url = json.loads(server.stdout.readline())["url"]
                 client = httpx.Client(base_url=url, trust_env=False, timeout=300)
-                one_client(client, path, name)
-                many_clients(client, path, name)
+                time_one_client(client, path, usage_id)
+                time_many_clients(client, path, usage_id)
             finally:
                 server.terminate()
 

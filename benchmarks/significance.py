@@ -1,4 +1,4 @@
-"""False alarms and detections of `change --test`, on addresses that are dealt at random."""
+"""False alarms and detections of `change --test`, on addresses that are split at random."""
 
 import argparse
 from dataclasses import dataclass
@@ -17,71 +17,121 @@ from polyseme.runtime.executor import IN_PROCESS
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import VectorSpace
 
-DEALS, MIN_COUNT, PLANTED, SHARES = 10, 20, 20, (0.25, 0.5, 1)
+SPLITS = 10
+MIN_COUNT = 20
+LEVEL = 0.05
+PLANTED_WORDS = 20
+REPLACED_SHARES = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True)
-class Hand(Period):
+class RandomHalf(Period):
+    """A period that is any set of documents, so that no word really changes between two."""
+
     documents: tuple[str, ...]
 
     def holds(self, usages):
         return pc.is_in(usages["document"], pa.array(self.documents)).to_numpy()
 
 
-class Planted(VectorSpace):
-    """In each of `words`, a share of the second period's usages are those of another word."""
+class PlantedChange(VectorSpace):
+    """Vectors in which a share of each word's usages in the second half are a donor word's."""
 
-    def __init__(self, snapshot, hands, words, donors, share, rng):
+    def __init__(self, snapshot, halves, words, donors, share, rng):
         super().__init__(snapshot)
-        self.source = np.arange(len(snapshot))
-        pairs = zip(
-            *(split_by_period(snapshot, own, hands) for own in (words, donors)), strict=True
-        )
-        for word, donor in pairs:
-            rows = rng.permutation(word.second)[: round(share * len(word.second))]
-            self.source[rows] = np.resize(rng.permutation(donor.second), len(rows))
+        self.source_rows = np.arange(len(snapshot))
+        usages_of_words = split_by_period(snapshot, words, halves)
+        usages_of_donors = split_by_period(snapshot, donors, halves)
+        for word, donor in zip(usages_of_words, usages_of_donors, strict=True):
+            count = round(share * len(word.second))
+            replaced = rng.permutation(word.second)[:count]
+            self.source_rows[replaced] = np.resize(rng.permutation(donor.second), count)
 
     def vectors(self, rows):
-        return super().vectors(self.source[rows])
+        return super().vectors(self.source_rows[rows])
 
 
-def tested(space, hands, permute="documents"):
-    settings = {"metric": "cosine", "measure": "energy", "examples": 0, "seed": 0, "device": "cpu"}
-    scan = Scan(space=space, periods=hands, test=True, permute=permute, **settings)
+def random_halves(documents, rng):
+    """Split the documents into two periods."""
+    halves = np.array_split(rng.permutation(documents), 2)
+    return [
+        RandomHalf("document", str(number), tuple(half.tolist()))
+        for number, half in enumerate(halves)
+    ]
+
+
+def scan_with_test(space, halves, permute="documents"):
+    """Return the rows of `change --test` for every frequent word."""
+    scan = Scan(
+        space=space,
+        periods=halves,
+        test=True,
+        permute=permute,
+        metric="cosine",
+        measure="energy",
+        examples=0,
+        seed=0,
+        device="cpu",
+    )
     return scan.run(None, MIN_COUNT, False, IN_PROCESS, Progress(shown=False))
 
 
-def alarms(rows):
-    return len(rows), *np.mean([(row.p < 0.05, row.q < 0.05) for row in rows], axis=0)
+def count_alarms(rows):
+    """Return the number of words, and the shares of them whose p and whose q are significant."""
+    share_by_p = np.mean([row.p < LEVEL for row in rows])
+    share_by_q = np.mean([row.q < LEVEL for row in rows])
+    return len(rows), share_by_p, share_by_q
+
+
+def print_false_alarms(by_documents, by_usages):
+    """Print the alarms of each split when documents are permuted, and of one when usages are."""
+    means = {
+        f"documents, mean of {SPLITS} splits": np.mean(by_documents, axis=0),
+        "usages, one split": by_usages,
+    }
+    rows = []
+    for name, (words, share_by_p, share_by_q) in means.items():
+        rows.append([name, f"{words:,.0f}", f"{share_by_p:.1%}", f"{share_by_q:.2%}"])
+    print(markdown_table(["permuting", "words", "p < .05", "q < .05"], rows))
+    shares = " ".join(f"{share_by_p:.1%}" for _, share_by_p, _ in by_documents)
+    print(f"\nThe splits' shares with p < .05: {shares}\n")
+
+
+def print_detections(detected_by_share):
+    """Print how many planted changes of each size were found."""
+    rows = [
+        [f"{share:.0%}", f"{sum(detected)} of {len(detected)}"]
+        for share, detected in detected_by_share.items()
+    ]
+    print(markdown_table(["replaced", "found at q < .05"], rows))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path, help="the store of docs/walkthrough.md")
     snapshot = Store.open(parser.parse_args().store)._handle.snapshot()
-    names = pc.unique(snapshot.table(np.arange(len(snapshot)), ["document"])["document"])
-    by_chance, found = [], {share: [] for share in SHARES}
-    for deal in range(DEALS):
-        rng = np.random.default_rng(deal)
-        halves = np.array_split(rng.permutation(sorted(names.to_pylist())), 2)
-        hands = [Hand("document", str(n), tuple(half.tolist())) for n, half in enumerate(halves)]
-        rows = tested(VectorSpace(snapshot), hands)
-        by_chance.append(alarms(rows))
-        if not deal:
-            by_usage = alarms(tested(VectorSpace(snapshot), hands, "usages"))
-        words, donors = rng.choice([row.word for row in rows], (2, PLANTED), replace=False).tolist()
-        for share in SHARES:
-            rows = tested(Planted(snapshot, hands, words, donors, share, rng), hands)
-            found[share] += [row.q < 0.05 for row in rows if row.word in words]
-    means = {
-        f"documents, mean of {DEALS} deals": np.mean(by_chance, 0),
-        "usages, one deal": by_usage,
-    }
-    lines = [[name, f"{n:,.0f}", f"{p:.1%}", f"{q:.2%}"] for name, (n, p, q) in means.items()]
-    print(markdown_table(["permuting", "words", "p < .05", "q < .05"], lines))
-    print("\nThe deals' shares with p < .05:", *(f"{p:.1%}" for _, p, _ in by_chance), "\n")
-    lines = [[f"{share:.0%}", f"{sum(own)} of {len(own)}"] for share, own in found.items()]
-    print(markdown_table(["replaced", "found at q < .05"], lines))
+    usages = snapshot.table(np.arange(len(snapshot)), ["document"])
+    documents = sorted(pc.unique(usages["document"]).to_pylist())
+
+    alarms_by_documents = []
+    detected_by_share = {share: [] for share in REPLACED_SHARES}
+    for seed in range(SPLITS):
+        rng = np.random.default_rng(seed)
+        halves = random_halves(documents, rng)
+        rows = scan_with_test(VectorSpace(snapshot), halves)
+        alarms_by_documents.append(count_alarms(rows))
+        if seed == 0:
+            alarms_by_usages = count_alarms(scan_with_test(VectorSpace(snapshot), halves, "usages"))
+
+        vocabulary = [row.word for row in rows]
+        words, donors = rng.choice(vocabulary, (2, PLANTED_WORDS), replace=False).tolist()
+        for share, detected in detected_by_share.items():
+            planted = PlantedChange(snapshot, halves, words, donors, share, rng)
+            rows = scan_with_test(planted, halves)
+            detected.extend(row.q < LEVEL for row in rows if row.word in words)
+
+    print_false_alarms(alarms_by_documents, alarms_by_usages)
+    print_detections(detected_by_share)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Every evaluation on the results page, as commands. Each suite maps a name to its JSON."""
 
-from harness import polyseme
+from harness import SEMCOR, SEMEVAL_GOLD, WIC_TEST_SET, WORDNET, WSD_TEST_SET, polyseme
 from semeval_samples import LANGUAGES, lay_out
 
 XLMR = ("--model", "FacebookAI/xlm-roberta-base")
@@ -11,82 +11,78 @@ CONTROLS = ["pca:10%:int8", "pca-whitened:10%", "random:10%"]
 VIEWS = ("--views", ",".join(SWEEP + CONTROLS))
 AS_IN_THE_PAPER = ("--fit-on", "scored", *VIEWS)
 PERIODS = ("--from", 1, "--to", 2)
-AM2ICO = ("de", "ru", "ja", "zh", "ar", "ko", "fi", "tr", "id", "eu")
 
 
-def wic(data, store, *encoder):
-    files = data / "wic/test/test.data.txt", "--dev", data / "wic/dev/dev.data.txt"
-    return polyseme("evaluate", "wic", store, *files, *encoder, *AS_IN_THE_PAPER)
+def wic(data, store, *encoder_flags):
+    """Score English WiC's test set, with the threshold from its development set."""
+    files = [data / WIC_TEST_SET, "--dev", data / "wic/dev/dev.data.txt"]
+    return polyseme("evaluate", "wic", store, *files, *encoder_flags, *AS_IN_THE_PAPER)
 
 
-def dwug(store, folder, gold, *encoder):
-    polyseme("index", store, folder, *encoder)
+def dwug(store, folder, gold, *encoder_flags):
+    """Index a DWUG data set, and score its change against `gold`."""
+    polyseme("index", store, folder, *encoder_flags)
     return polyseme("evaluate", "change", store, gold, *PERIODS, "--fit-on", "store", *VIEWS)
 
 
-def semeval(data, stores, language, name, *encoder):
-    corpora, store = stores / f"semeval_{language}_corpora", stores / name
+def semeval(data, store, language, *encoder_flags):
+    """Index the samples of one language of SemEval-2020, and score their change."""
+    corpora = store.with_name(f"semeval_{language}_corpora")
     gold = lay_out(data, language, corpora)
-    polyseme("index", store, corpora, "--targets", corpora / "targets.txt", *encoder)
+    polyseme("index", store, corpora, "--targets", corpora / "targets.txt", *encoder_flags)
     return polyseme("evaluate", "change", store, gold, *PERIODS, *AS_IN_THE_PAPER)
 
 
 def readme_figure(data, stores):
-    """The default sweep on DWUG EN. Returns the path of its first figure."""
-    figures = "--figures", stores / "figures"
-    polyseme(
-        "evaluate",
-        "change",
-        stores / "dwug_en",
-        data / "dwug_en",
-        *PERIODS,
-        *figures,
-        "--views",
-        ",".join(SENSE_SWEEP + SWEEP),
-    )
-    return stores / "figures/change-score-by-size.png"
+    """Run the default sweep on DWUG EN, and return the path of its first figure."""
+    figures = stores / "figures"
+    flags = [*PERIODS, "--figures", figures, "--views", ",".join(SENSE_SWEEP + SWEEP)]
+    polyseme("evaluate", "change", stores / "dwug_en", data / "dwug_en", *flags)
+    return figures / "change-score-by-size.png"
 
 
 def english(data, stores):
-    polyseme("index", stores / "semcor", data / "semcor3.0")
-    test_set = data / "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"
-    wordnet = "--wordnet", data / "wordnet3.0"
-    semeval_gold = data / "semeval2020_task1/test_data_truth/task2/english.txt"
+    """Score the default English encoder on all three tasks."""
+    polyseme("index", stores / "semcor", data / SEMCOR)
+    wsd_task = [data / WSD_TEST_SET, "--wordnet", data / WORDNET]
+    semeval_gold = data / SEMEVAL_GOLD / "english.txt"
     return {
-        "WSD F1": polyseme("evaluate", "wsd", stores / "semcor", test_set, *wordnet, *VIEWS),
+        "WSD F1": polyseme("evaluate", "wsd", stores / "semcor", *wsd_task, *VIEWS),
         "WiC AUC": wic(data, stores / "pairs_bert"),
-        "DWUG EN": dwug(stores / "dwug_en", data / "dwug_en", data / "dwug_en"),
-        "SemEval gold": dwug(stores / "dwug_en", data / "dwug_en", semeval_gold),
+        "DWUG EN": dwug(stores / "dwug_en", data / "dwug_en", gold=data / "dwug_en"),
+        "SemEval gold": dwug(stores / "dwug_en", data / "dwug_en", gold=semeval_gold),
     }
 
 
 def multilingual_pairs(data):
-    mcl = data / "mcl_wic/MCL-WiC/dev/multilingual"
-    return {
-        **{
-            f"XL-WiC {x}": data / f"xlwic/xl-lexeme_dev/dev.{x}-{x}.xl.data"
-            for x in ("de", "fr", "it")
-        },
-        **{f"MCL-WiC {x}": mcl / f"dev.{x}-{x}.data" for x in ("ar", "en", "fr", "ru", "zh")},
-        **{f"AM2iCo {x}": data / f"am2ico/data/{x}/dev.tsv" for x in AM2ICO},
-    }
+    """Return the files of word-in-context pairs beyond English WiC, by their data set's name."""
+    files = {}
+    for code in ("de", "fr", "it"):
+        files[f"XL-WiC {code}"] = data / f"xlwic/xl-lexeme_dev/dev.{code}-{code}.xl.data"
+    for code in ("ar", "en", "fr", "ru", "zh"):
+        files[f"MCL-WiC {code}"] = data / f"mcl_wic/MCL-WiC/dev/multilingual/dev.{code}-{code}.data"
+    for code in ("de", "ru", "ja", "zh", "ar", "ko", "fi", "tr", "id", "eu"):
+        files[f"AM2iCo {code}"] = data / f"am2ico/data/{code}/dev.tsv"
+    return files
 
 
 def word_in_context(data, stores):
+    """Score XLM-R on the pairs of every language."""
     store = stores / "pairs_xlmr"
-    return {
+    results = {
         "WiC en": wic(data, store, *XLMR),
         "WiC en, marker": wic(data, stores / "pairs_marker", *MARKER),
-        **{
-            name: polyseme("evaluate", "wic", store, path, *AS_IN_THE_PAPER)
-            for name, path in multilingual_pairs(data).items()
-        },
     }
+    for name, path in multilingual_pairs(data).items():
+        results[name] = polyseme("evaluate", "wic", store, path, *AS_IN_THE_PAPER)
+    return results
 
 
 def change(data, stores):
-    return {
-        "SemEval en, marker": semeval(data, stores, "en", "semeval_en_marker", *MARKER),
-        **{f"SemEval {x}": semeval(data, stores, x, f"semeval_{x}", *XLMR) for x in LANGUAGES},
-        "DWUG de": dwug(stores / "dwug_de", data / "dwug_de", data / "dwug_de", "--language", "de"),
-    }
+    """Score XLM-R on the change of every language."""
+    results = {"SemEval en, marker": semeval(data, stores / "semeval_en_marker", "en", *MARKER)}
+    for code in LANGUAGES:
+        results[f"SemEval {code}"] = semeval(data, stores / f"semeval_{code}", code, *XLMR)
+    german = data / "dwug_de"
+    results["DWUG de"] = dwug(stores / "dwug_de", german, german, "--language", "de")
+    return results

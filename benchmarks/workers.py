@@ -1,4 +1,7 @@
-"""Does the store depend on the number of workers, and does a second run cost a model?"""
+"""Check that a store is the same with one worker and two, and that a second run loads no model.
+
+The exit status is 1 if either fails.
+"""
 
 import subprocess
 import sys
@@ -9,26 +12,55 @@ import numpy as np
 import pyarrow.parquet as pq
 from harness import arguments, polyseme
 
+WORDS = 6
+# With other threads, a sum's last bits may change, and with them how a value rounds in int8.
+LEAST_COSINE = 0.9995
+
+
+def index_and_export(store, inputs, workers):
+    """Make a store, and return its usages and its vectors."""
+    export = store.with_suffix(".parquet")
+    polyseme("index", store, *inputs, "--workers", workers)
+    polyseme("export", store, export)
+    table = pq.read_table(export)
+    return table.drop_columns("vector"), np.stack(table["vector"].to_numpy())
+
+
+def index_again(store, inputs):
+    """Return what a second run prints, and whether it imports torch."""
+    command = [sys.executable, "-X", "importtime", "-m", "polyseme", "index", store, *inputs]
+    finished = subprocess.run(command, capture_output=True, text=True, check=True)
+    return finished.stdout.strip(), " torch" in finished.stderr
+
+
+def least_cosine(first, second):
+    """Return the least cosine between two matrices' corresponding rows."""
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return np.min(np.sum(first * second, axis=1) / lengths)
+
 
 def main():
     args = arguments(__doc__).parse_args()
-    words = sorted((args.data / "dwug_en/data").iterdir())[:6]
+    inputs = sorted((args.data / "dwug_en/data").iterdir())[:WORDS]
     with tempfile.TemporaryDirectory() as folder:
-        tables = []
-        for workers in (1, 2):
-            store, export = Path(folder, str(workers)), Path(folder, f"{workers}.parquet")
-            polyseme("index", store, *words, "--workers", workers)
-            polyseme("export", store, export)
-            tables.append(pq.read_table(export))
+        usages_of_one, vectors_of_one = index_and_export(Path(folder, "one"), inputs, workers=1)
+        store = Path(folder, "two")
+        usages_of_two, vectors_of_two = index_and_export(store, inputs, workers=2)
         segments = polyseme("info", store)["segments"]
-        command = [sys.executable, "-X", "importtime", "-m", "polyseme", "index", store, *words]
-        again = subprocess.run(command, capture_output=True, text=True, check=True)
+        second_output, imports_torch = index_again(store, inputs)
 
-    one, two = (np.stack(table["vector"].to_numpy()) for table in tables)
-    same_usages = tables[0].drop_columns("vector").equals(tables[1].drop_columns("vector"))
-    print(f"{len(one):,} usages in {segments} segments. Same usages, same order: {same_usages}")
-    print(f"Largest difference between the vectors: {np.abs(one - two).max():g}")
-    print(f"Run again: {again.stdout.strip()} Imports torch: {' torch' in again.stderr}")
+    is_same = usages_of_one.equals(usages_of_two)
+    print(f"{len(usages_of_one):,} usages in {segments} segments.", end=" ")
+    print(f"Same usages, same order: {is_same}")
+    if not is_same:
+        sys.exit("Failed: the usages depend on the number of workers.")
+    difference = np.abs(vectors_of_one - vectors_of_two).max()
+    print(f"Largest difference between the vectors: {difference:g}")
+    print(f"Run again: {second_output} Imports torch: {imports_torch}")
+    if not least_cosine(vectors_of_one, vectors_of_two) >= LEAST_COSINE:  # also for NaN
+        sys.exit("Failed: the vectors depend on the number of workers.")
+    if imports_torch:
+        sys.exit("Failed: a run with nothing to add imports torch.")
 
 
 if __name__ == "__main__":

@@ -14,30 +14,43 @@ from support import MODEL, contents, corpus, write_jsonl  # noqa: E402
 from polyseme import ICA, PCA, SWT, RandomProjection, SenseAxes, Store  # noqa: E402
 from polyseme.store.manifest import FORMAT  # noqa: E402
 
+# The start of a vector is enough to tell a misread one, and keeps expected.json small.
+VALUES_KEPT = 4
+
+
+def build_store(folder, diary):
+    """Make a store with two corpora, a target with a gap, and a view of every method."""
+    store = Store.create(folder / "store", model=MODEL, layers=6, precision="float32")
+    rows = [*corpus()[::4], {"text": "She gave it up", "spans": [[4, 8], [12, 14]]}]
+    store.index(write_jsonl(folder / "usages.jsonl", rows))
+    store.index(diary, corpus="diary")
+    for method in (PCA(axes=4), ICA(axes=3, dtype="int8"), RandomProjection(axes=2)):
+        store.compress(method)
+    sense_view = store.compress(SenseAxes(axes=3, dtype="int8"))
+    store.set_default_view(sense_view.name)
+    store.compress(SWT(percent=95, solver="direct"))
+    return store
+
+
+def summarise(store):
+    """Return what the tests expect to read: the usages, and the start of each view's vectors."""
+    by_view = contents(store)
+    starts = {}
+    for view, usages in by_view.items():
+        starts[view] = [vector[:VALUES_KEPT] for _, vector in usages.values()]
+    return {"usages": [usage for usage, _ in by_view["full"].values()], "starts": starts}
+
 
 def main():
     frozen = TESTS / "store" / "frozen" / f"format{FORMAT}"
     frozen.mkdir(parents=True)
+    diary = frozen / "1850-03-04.txt"
+    diary.write_text("Zoë rowed.", encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder:
-        store = Store.create(Path(folder, "store"), model=MODEL, layers=6, precision="float32")
-        rows = [*corpus()[::4], {"text": "She gave it up", "spans": [[4, 8], [12, 14]]}]
-        store.index(write_jsonl(Path(folder, "usages.jsonl"), rows))
-        (frozen / "1850-03-04.txt").write_text("Zoë rowed.", encoding="utf-8")
-        store.index(frozen / "1850-03-04.txt", corpus="diary")
-        for method in (PCA(axes=4), ICA(axes=3, dtype="int8"), RandomProjection(axes=2)):
-            store.compress(method)
-        store.set_default_view(store.compress(SenseAxes(axes=3, dtype="int8")).name)
-        store.compress(SWT(percent=95, solver="direct"))
-        shutil.copytree(
-            store.path, frozen / "store", ignore=shutil.ignore_patterns("cache", "*.lock")
-        )
-        expected = {view: list(own.values()) for view, own in contents(store).items()}
-    # The start of a vector is enough to tell a misread one, and keeps this file small.
-    summary = {
-        "usages": [row for row, _ in expected["full"]],
-        "starts": {view: [vector[:4] for _, vector in own] for view, own in expected.items()},
-    }
-    (frozen / "expected.json").write_text(json.dumps(summary) + "\n")
+        store = build_store(Path(folder), diary)
+        transient = shutil.ignore_patterns("cache", "*.lock")
+        shutil.copytree(store.path, frozen / "store", ignore=transient)
+        (frozen / "expected.json").write_text(json.dumps(summarise(store)) + "\n")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ MODELS = {"semcor": ENGLISH_MODEL, "semcor_xlmr": MULTILINGUAL_MODEL}
 
 
 def refit(semcor, stores):
+    """Fit each encoder's axes on SemCor, and save them in the package."""
     for name, model in MODELS.items():
         store = Store.create(stores / name, model=model, exist_ok=True)
         store.index(semcor)
@@ -25,10 +26,14 @@ def refit(semcor, stores):
         replace(Axes.load(path), fitted_on="SemCor (bundled axes)").save(path)
 
 
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("semcor", type=Path, help="the folder of SemCor 3.0")
     parser.add_argument("--stores", type=Path, help="keep the encoded stores here")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         refit(args.semcor, args.stores or Path(folder))
+
+
+if __name__ == "__main__":
+    main()
