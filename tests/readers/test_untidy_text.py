@@ -155,6 +155,11 @@ def test_gold_without_named_columns(tmp_path, name, content):
     assert read_change_gold(tmp_path / name, None, ("1", "2")).graded == {"new york": 0.5, "go": 2}
 
 
+def test_a_quoted_word_of_the_gold_may_hold_the_delimiter(tmp_path):
+    (tmp_path / "g.txt").write_text('"a\tb"\t1\n"c, d",2\n')
+    assert read_change_gold(tmp_path / "g.txt", None, ("1", "2")).graded == {"a\tb": 1, "c, d": 2}
+
+
 def test_targets_in_a_workbook_without_a_header(tmp_path):
     (tmp_path / "t.xlsx").write_bytes(workbook([["go", "went", "gone"], ["bank\ntide"]]))
     targets = read_targets(tmp_path / "t.xlsx")

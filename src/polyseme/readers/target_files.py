@@ -18,7 +18,8 @@ _MOST_LINES_TO_HEADER = 5
 
 def read_targets(path: Path) -> Targets:
     """Read a list of targets, or a table with a column of words and any columns of their forms."""
-    rows = read_cells(path, "\t")  # commas and semicolons belong to the syntax of a target
+    # Commas and semicolons belong to the syntax of a target, so only tabs separate cells.
+    rows = read_cells(path, "\t", bare_tabs=True)
     column = _word_column(rows) if format_suffix(path) in SPREADSHEET_SUFFIXES else None
     if column is None:
         text = "\n".join("\t".join(cells) for cells in rows)

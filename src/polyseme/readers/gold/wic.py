@@ -72,7 +72,7 @@ def read_pairs(data: Path, gold: Path | None) -> list[Pair]:
 
 def _entries(path: Path) -> list[_Entry]:
     lines = {}
-    for number, cells in enumerate(read_cells(path, "\t"), 1):
+    for number, cells in enumerate(read_cells(path, "\t", bare_tabs=True), 1):
         if "".join(cells).strip():
             lines[f"line {number}"] = cells
     first_cells = [cells[0] for cells in list(lines.values())[:2]]

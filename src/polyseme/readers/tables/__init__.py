@@ -11,6 +11,7 @@ row keeps the line number that a message needs.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from polyseme.errors import InputError
@@ -61,17 +62,20 @@ def read_all_rows(path: Path, header: Header, consequence: str = "") -> Iterator
         yield row
 
 
-def read_cells(path: Path, delimiters: str) -> list[list[str]]:
+def read_cells(path: Path, delimiters: str, *, bare_tabs: bool = False) -> list[list[str]]:
     """Return the cells of each line of a small table, looking for no header.
 
     Each line is split at the first of `delimiters` that it holds. Of a workbook, the first sheet
     is read. A bad byte is an error.
+
+    With `bare_tabs`, quotation marks between tabs are text unless they are around every cell.
     """
+    split = partial(delimited.split_line, delimiters=delimiters, bare_tabs=bare_tabs)
     if format_suffix(path) != _WORKBOOK_SUFFIX:
-        return [delimited.split_line(line, delimiters) for line in read_all_lines(path)]
+        return [split(line) for line in read_all_lines(path)]
     rows = workbooks.read_first_sheet(path)
     # A spreadsheet that expects another delimiter puts each line into one cell.
-    return [delimited.split_line(row[0], delimiters) if len(row) == 1 else row for row in rows]
+    return [split(row[0]) if len(row) == 1 else row for row in rows]
 
 
 def names_in(cells: Iterable[str]) -> list[str]:

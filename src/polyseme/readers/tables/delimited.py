@@ -43,20 +43,20 @@ def cells_from_header(
         yield from _past_broken_rows(path, rows, lines, lines_above + 1)
 
 
-def split_line(line: str, delimiters: str) -> list[str]:
+def split_line(line: str, delimiters: str, *, bare_tabs: bool) -> list[str]:
     """Split a line that stands alone at the first of `delimiters` that it holds."""
     line = line.rstrip("\t\n")
     present = [delimiter for delimiter in delimiters if delimiter in line.strip()]
     delimiter = present[0] if present else delimiters[0]
-    if delimiter == "\t":
-        return _split_at_tabs(line)
+    if delimiter == "\t" and bare_tabs:
+        return _split_at_bare_tabs(line)
     try:
         return next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
     except csv.Error:  # so its quotation marks are text
         return line.split(delimiter)
 
 
-def _split_at_tabs(line: str) -> list[str]:
+def _split_at_bare_tabs(line: str) -> list[str]:
     """Take quotation marks for text, unless a spreadsheet has put them around every cell."""
     cells = line.split("\t")
     if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells):
