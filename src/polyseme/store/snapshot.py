@@ -26,7 +26,7 @@ Value = TypeVar("Value")
 USAGE_FIELDS = tuple(field.name for field in fields(Usage))
 _BLOCK_ROWS = 16384
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
-_NO_ROWS = USAGES.set(0, pa.field("text", _CODED_TEXT)).empty_table()
+_CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
 
 
 class Snapshot:
@@ -127,7 +127,7 @@ class Snapshot:
         pieces = [
             self._read(segment, within, wanted, coded) for segment, within in self.split(ascending)
         ]
-        table = pa.concat_tables(pieces or [_NO_ROWS])
+        table = pa.concat_tables(pieces or [_CODED_USAGES.empty_table()])
         if order is not None:
             table = table.take(order)
         found = dict(zip(table.column_names, table.columns, strict=True))
