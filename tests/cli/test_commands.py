@@ -2,12 +2,16 @@ import json
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from click.testing import CliRunner
+from fastapi.testclient import TestClient
 from support import MODEL, corpus, files_of, usage, write_jsonl, write_raganato
 
+import polyseme
 from polyseme.cli import demo, main
+from polyseme.readers import discovery
 
 
 @pytest.fixture
@@ -27,7 +31,6 @@ SCORES = ("task measure rows", "view axes bytes_per_vector metric score")
 @pytest.mark.parametrize(
     ("line", "keys", "row_keys", "shown"),
     [
-        ("index store x.data.xml", "added skipped", "", "Added 0"),
         ("info store", "usages views", "", "small (default)"),
         ("compress store --method pca --percent 2", "name axes bytes_per_vector", "", "14 bytes"),
         (
@@ -124,6 +127,39 @@ def test_a_mistake_gets_one_message_and_changes_nothing(run, tmp_path, line, mes
     assert (files_of(tmp_path), sorted(tmp_path.iterdir())) == before
 
 
+def test_index_adds_a_usage_once(run):
+    assert "Added 1 usage. The store has 85." in run("index store x.data.xml").stdout
+    assert json.loads(run("index store x.data.xml --json").stdout) == {
+        "added": 0,
+        "skipped": 0,
+        "skip_reasons": [],
+        "over_cap": 0,
+        "usages": 85,
+        "replaced": 0,
+        "undated": 0,
+        "duplicates": 0,
+        "report": None,
+    }
+
+
+def test_the_first_input_of_a_new_store_is_recognised_once(run, tmp_path, monkeypatch):
+    looked_at = []
+    format_of = discovery.format_of
+
+    def recording(path):
+        looked_at.append(path.name)
+        return format_of(path)
+
+    monkeypatch.setattr(discovery, "format_of", recording)
+    write_jsonl(tmp_path / "vectors.jsonl", [usage("a [kite]", vector=[1, 2])])
+    assert "Added 1 usage." in run("index new vectors.jsonl").stdout
+    assert looked_at == ["vectors.jsonl"]
+
+
+def test_the_command_and_the_package_have_one_version(run):
+    assert run("--version").stdout.split()[-1] == polyseme.__version__ == version("polyseme")
+
+
 def test_corpus_text_stays_text_in_the_terminal(run, store, tmp_path):
     row = usage("a [kite] [bold]x[/bold] :smile: \x1b[31mred", document="\x1b]0;title\x07")
     store.index(write_jsonl(tmp_path / "odd.jsonl", [row]))
@@ -144,15 +180,26 @@ def test_stored_usages_need_no_model(run, line):
     assert not imported & {"torch", "transformers", "dask", "sklearn", "matplotlib"}
 
 
+def test_starting_loads_no_library_that_only_some_commands_need():
+    script = "import sys, polyseme.cli; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    imported = set(done.stdout.split())
+    assert "click" in imported
+    assert not imported & {"pandas", "scipy", "jinja2", "fastapi", "torch", "dask", "matplotlib"}
+
+
 def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
     monkeypatch.setattr(demo, "NOUNS", "race platform drive")
-    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
     assert "sense32-int8 is 48 times smaller" in report
     assert "rankings agree at Spearman" in report
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
-    assert [run(command.replace("serve", "serve --port 0")).exit_code for command in commands] == [
-        0,
-        0,
-        0,
-    ]
+    explain, neighbors, serve = commands
+    assert "Senses of" in run(explain).stdout
+    assert "Nearest usages of race" in run(neighbors).stdout
+
+    served = []
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, *_: served.append(server.config.app))
+    assert run(f"{serve} --port 0").exit_code == 0
+    client = TestClient(served[0], base_url="http://127.0.0.1")
+    assert client.get("/info").json()["default_view"] == "sense32-int8"

@@ -14,8 +14,8 @@ def test_the_walkthrough_runs_and_finds_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
     for path in Path("speeches").iterdir():  # only the sentences that it is about, to save time
-        found = (own for _, own in sentences([path.read_text(encoding="utf-8")], "en"))
-        kept = [own for own in found if re.search(r"\buniform\b", own)]
+        found = sentences([path.read_text(encoding="utf-8")], "en")
+        kept = [sentence for _, sentence in found if re.search(r"\buniform\b", sentence)]
         path.write_text("\n\n".join(kept), encoding="utf-8")
     printed = ""
     for command in re.findall(r"^\$ polyseme (.*)", PAGE, re.MULTILINE):

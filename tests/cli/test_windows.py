@@ -28,7 +28,8 @@ def test_redirected_output_keeps_letters_that_the_code_page_lacks(tmp_path):
 
 def test_the_demo_suggests_commands_in_the_quotes_of_windows(tmp_path, monkeypatch):
     program = Path(".venv", "Scripts", "polyseme.exe")
-    (folder := tmp_path / "My Documents").mkdir()
+    folder = tmp_path / "My Documents"
+    folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setattr("platform.system", lambda: "Windows")
     monkeypatch.setattr("sys.argv", [str(folder / program)])
