@@ -11,10 +11,19 @@ _FLAGS = {
     "periods": "--period",
     "within": "--in",
 }
+# The Python arguments that commands take by position, as the help names them.
+_POSITIONAL = {
+    "data": "DATA",
+    "inputs": "INPUT",
+    "sentence": "SENTENCE",
+    "words": "WORD",
+}
 
 
 def as_flag(name: str, value: object) -> str:
     """Spell an option, and its value if it has one, as a command takes them."""
+    if name in _POSITIONAL:
+        return _POSITIONAL[name]
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if value is None or value is True:
         return flag
