@@ -1,41 +1,59 @@
-"""Progress on standard error: a bar in a terminal, an occasional line in a log."""
+"""Progress bars and notices, on standard error."""
 
-import time
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
+# Takes the amount of work done since its last call. With 0, it shows that the work goes on.
+Advance = Callable[[int], None]
 
-_SECONDS_BETWEEN_LINES = 30
+_QUIET_SECONDS = 1.0  # a quicker step shows no bar
+
+# A bar is redrawn often at first and then ever more rarely, so that a long job floods no log.
+_FIRST_INTERVAL_SECONDS = 0.5
+_INTERVAL_GROWTH = 1.03
+_LAST_INTERVAL_SECONDS = 30
+
+# The cursor goes back to the start of a short line, so that a warning overwrites the bar.
+_BAR_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left\r"
+_BAR_COLUMNS = 64
 
 
 class Progress:
+    """Where long work reports how far it is. Unless `shown`, it writes nothing."""
+
     def __init__(self, shown: bool) -> None:
-        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        self._shown = shown and sys.stderr is not None  # pythonw.exe has none
 
     def say(self, message: str) -> None:
-        self._console.print(message, soft_wrap=True)
+        """Write a line about what happens next."""
+        if self._shown:
+            print(message, file=sys.stderr, flush=True)
 
     @contextmanager
-    def bar(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Yield a function to call with each amount of work done."""
-        if not (self._console.is_terminal or self._console.is_jupyter):
-            yield self._line_logger(title, total)
+    def bar(self, title: str, total: int) -> Iterator[Advance]:
+        """Show a bar while the work inside runs, and yield the function that advances it."""
+        if not self._shown:
+            yield lambda amount: None
             return
-        import rich.progress
+        from tqdm import tqdm
 
-        with rich.progress.Progress(console=self._console, transient=True) as bars:
-            task = bars.add_task(title, total=total)
-            yield lambda amount: bars.advance(task, amount)
+        with tqdm(
+            desc=title,
+            total=total,
+            leave=False,
+            bar_format=_BAR_FORMAT,
+            ncols=_BAR_COLUMNS,
+            delay=_QUIET_SECONDS,
+            mininterval=_FIRST_INTERVAL_SECONDS,
+            miniters=0,  # only time decides when to redraw
+            smoothing=0,  # the time left follows from the mean speed
+        ) as bar:
 
-    def _line_logger(self, title: str, total: int) -> Callable[[int], None]:
-        done, last_line = 0, time.monotonic()
+            def advance(amount: int) -> None:
+                was_redrawn = bar.update(amount)
+                if was_redrawn:
+                    interval = bar.mininterval * _INTERVAL_GROWTH
+                    bar.mininterval = min(interval, _LAST_INTERVAL_SECONDS)
 
-        def advance(amount: int) -> None:
-            nonlocal done, last_line
-            done += amount
-            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                self.say(f"{title}: {done / total:.0%}")
-
-        return advance
+            yield advance
