@@ -19,7 +19,7 @@ from polyseme.encoder.spec import Choices, new_spec
 from polyseme.encoder.transformer import int8
 from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import InputError, ModelError
-from polyseme.indexer import job, runners, tasks
+from polyseme.indexer import encoding, tasks
 from polyseme.types import Target
 
 pytestmark = pytest.mark.usefixtures("new_process")
@@ -111,7 +111,7 @@ def test_auto_passes_over_an_old_driver_with_one_warning(old_driver, tiny_model,
 def test_a_worker_leaves_the_warning_to_the_process_that_the_user_sees(
     old_driver, tiny_model, usages, caplog, monkeypatch
 ):
-    try_out = tasks.Work.try_out
+    try_out = tasks.UnitEncoder.try_out
     heard_in_worker = []
 
     def listen(work, unit):
@@ -119,16 +119,9 @@ def test_a_worker_leaves_the_warning_to_the_process_that_the_user_sees(
         heard_in_worker.extend(caplog.messages)
         return trial
 
-    monkeypatch.setattr(tasks.Work, "try_out", listen)
-    monkeypatch.setattr(runners, "LocalRunner", lambda: runners.ClusterRunner(OneWorker()))
+    monkeypatch.setattr(tasks.UnitEncoder, "try_out", listen)
     Store.create(usages.with_name("store"), model=tiny_model()).index(usages)
     assert (len(heard_in_worker), len(caplog.messages)) == (0, 1)
-
-
-class OneWorker:
-    lanes = 1
-    local_workers = 0
-    map = staticmethod(map)
 
 
 def test_cuda_and_doctor_name_the_cause(old_driver, tiny_model):
@@ -316,18 +309,20 @@ def test_a_model_that_does_not_fit_says_so(gpus, tiny_model, random_elmo, monkey
 def test_several_gpus_in_one_process_advise_workers_and_promise_no_speedup(
     tiny_model, usages, monkeypatch, caplog
 ):
-    try_out = tasks.Work.try_out
+    try_out = tasks.UnitEncoder.try_out
     rates = []
 
     def on_four_gpus(work, unit):
         return replace(try_out(work, unit), gpus=4, characters_per_second=1000)
 
-    monkeypatch.setattr(tasks.Work, "try_out", on_four_gpus)
-    monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 1)
-    monkeypatch.setattr(job.IndexJob, "_estimate", lambda *args: rates.append(args[-1]))
+    monkeypatch.setattr(tasks.UnitEncoder, "try_out", on_four_gpus)
+    monkeypatch.setattr("polyseme.indexer.units.UNIT_USAGES", 1)
+    monkeypatch.setattr(
+        encoding.EncodingStep, "_say_estimate", lambda *args: rates.append(args[-1])
+    )
     Store.create(usages.with_name("store"), model=tiny_model(), device="cpu").index(usages)
     assert rates == [1000]
-    assert "Use --workers 4" in caplog.text
+    assert "Use `workers=4`" in caplog.text
 
 
 def test_auto_does_not_load_again_after_trying_three_precisions(tiny_model, monkeypatch):

@@ -6,8 +6,9 @@ import pytest
 from click.testing import CliRunner
 from support import corpus, exported, usage, write_jsonl
 
-from polyseme import PCA, PolysemeError, Store
+from polyseme import PCA, Store
 from polyseme.cli import main
+from polyseme.errors import InputError, ModelError
 from polyseme.indexer import tasks
 
 
@@ -25,12 +26,13 @@ def rows():
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 def test_vectors_made_elsewhere(tmp_path, rows, suffix, monkeypatch, small_units):
     monkeypatch.delattr(tasks, "load_encoder")
-    path, table = tmp_path / f"u.{suffix}", pd.DataFrame(rows)
-    writers = {
-        "jsonl": lambda: write_jsonl(path, rows),
-        "csv": lambda: table.to_csv(path, index=False),
-    }
-    writers.get(suffix, lambda: table.to_parquet(path))()
+    path = tmp_path / f"u.{suffix}"
+    if suffix == "jsonl":
+        write_jsonl(path, rows)
+    elif suffix == "csv":
+        pd.DataFrame(rows).to_csv(path, index=False)
+    else:
+        pd.DataFrame(rows).to_parquet(path)
     assert index(tmp_path / "store", path)["added"] == 84
     store = Store.open(tmp_path / "store")
     stored, vectors = exported(store)
@@ -39,7 +41,7 @@ def test_vectors_made_elsewhere(tmp_path, rows, suffix, monkeypatch, small_units
     }
     view = store.compress(PCA(axes=5))
     assert [row.sense for row in view.disambiguate(input=path, k=1)] == [r["sense"] for r in rows]
-    with pytest.raises(PolysemeError, match="made elsewhere"):
+    with pytest.raises(ModelError, match="made elsewhere"):
         view.neighbors("a [bank]")
 
 
@@ -51,7 +53,7 @@ def test_unusable_vectors_are_skipped_with_their_reasons(tmp_path):
 
 
 def test_foreign_vectors_do_not_fit_a_store_with_a_model(empty_store, tmp_path, rows):
-    with pytest.raises(PolysemeError, match=r"6 values, not 384 .*--model none"):
+    with pytest.raises(InputError, match=r"6 values, not 384 .*model='none'"):
         empty_store.index(write_jsonl(tmp_path / "u.jsonl", rows))
 
 

@@ -1,4 +1,5 @@
 import os
+import threading
 from collections import Counter
 
 import numpy as np
@@ -6,10 +7,11 @@ import pytest
 from distributed import LocalCluster
 from support import MODEL, corpus, exported, files_of, usage, write_jsonl
 
-from polyseme import PolysemeError, Store
+from polyseme import Store
 from polyseme.encoder.hardware import threads
 from polyseme.encoder.transformer import encoder as transformer
-from polyseme.indexer import runners, tasks
+from polyseme.errors import InputError
+from polyseme.indexer import parallelism, tasks
 from polyseme.readers import sentences
 from polyseme.store.writer import Writer
 
@@ -30,7 +32,8 @@ def diary(tmp_path):
 
 
 def assert_same_store(first, second):
-    (rows, vectors), (other_rows, other_vectors) = exported(first), exported(second)
+    rows, vectors = exported(first)
+    other_rows, other_vectors = exported(second)
     assert rows == other_rows
     np.testing.assert_allclose(vectors, other_vectors, rtol=2e-3, atol=1e-5)
     assert first.info().segments == second.info().segments > 1
@@ -51,11 +54,21 @@ def test_an_existing_cluster(shared_store, empty_store, usages, small_units):
     assert_same_store(empty_store, shared_store)
 
 
-def test_several_local_lanes(shared_store, empty_store, usages, small_units, monkeypatch):
-    monkeypatch.setattr(runners, "_CORES_PER_LANE", 1)
-    monkeypatch.setattr(runners, "CPU_COUNT", 2)
+def test_several_local_threads(shared_store, empty_store, usages, small_units, monkeypatch):
+    load_encoder = tasks.load_encoder
+    setups = set()
+
+    def note_and_load(spec, device, number, quiet):
+        assert threading.current_thread() is not threading.main_thread()
+        setups.add((number, threads.count_threads()))
+        return load_encoder(spec, device, number, quiet=quiet)
+
+    monkeypatch.setattr(tasks, "load_encoder", note_and_load)
+    monkeypatch.setattr(parallelism, "_CORES_PER_UNIT", 1)
+    monkeypatch.setattr(parallelism, "CPU_COUNT", 2)
     empty_store.index(usages)
     assert_same_store(empty_store, shared_store)
+    assert setups == {(0, 1), (1, 1)}
 
 
 def test_an_interrupted_job_resumes(shared_store, empty_store, usages, small_units, monkeypatch):
@@ -86,7 +99,7 @@ def test_the_same_input_adds_nothing_even_when_moved(empty_store, diary, monkeyp
     assert empty_store.index(moved, targets=["bank"]).added == 0
     assert empty_store.index(moved, targets=["bank"], corpus="main").added == 0
     (moved / "1950.txt").write_text("Another bank.")
-    with pytest.raises(PolysemeError, match="Changed since"):
+    with pytest.raises(InputError, match="Changed since"):
         empty_store.index(moved, targets=["bank"], corpus="main")
 
 
@@ -124,7 +137,7 @@ def test_an_id_is_unique_in_its_corpus(store, tmp_path):
     result = store.index(path)
     assert (result.added, result.skipped, len(result.skip_reasons)) == (1, 2, 2)
     assert store.index(path, corpus="other").added == 3
-    with pytest.raises(PolysemeError, match="main, other"):
+    with pytest.raises(InputError, match="main, other"):
         store.view().neighbors(id="river-0")
     assert len(store.view().neighbors(id="river-0", corpus="other")) == 10
 
@@ -133,7 +146,7 @@ def test_a_changed_source_is_refused(empty_store, diary):
     empty_store.index(diary, targets=["bank"])
     before = files_of(empty_store.path)
     (diary / "1850.txt").write_text("Another bank.")
-    with pytest.raises(PolysemeError, match=r"Changed since.*1850\.txt"):
+    with pytest.raises(InputError, match=r"Changed since.*1850\.txt"):
         empty_store.index(diary, targets=["bank"])
     assert files_of(empty_store.path) == before
 
@@ -141,14 +154,14 @@ def test_a_changed_source_is_refused(empty_store, diary):
 def test_one_named_file_that_is_unreadable_leaves_the_store_unchanged(store, diary):
     before = files_of(store.path)
     (diary / "z.parquet").write_text("broken")
-    with pytest.raises(PolysemeError, match=r"z\.parquet"):
+    with pytest.raises(InputError, match=r"z\.parquet"):
         store.index(diary / "1850.txt", diary / "z.parquet")
     assert files_of(store.path) == before
 
 
 def test_a_file_that_gave_nothing_can_be_mended(empty_store, tmp_path):
     path = write_jsonl(tmp_path / "u.jsonl", [{"text": "a bank", "start": 9, "end": 12}])
-    with pytest.raises(PolysemeError, match="every usage was skipped"):
+    with pytest.raises(InputError, match="every usage was skipped"):
         empty_store.index(path)
     assert empty_store.index(write_jsonl(path, [usage("a [bank]")])).added == 1
 

@@ -57,7 +57,8 @@ def test_many_words_in_one_good_row_do_not_outweigh_the_bad_rows(empty_store, tm
 
 
 def test_a_replacement_says_how_many_labels_went(store, tmp_path, caplog):
-    store.index(path := write(tmp_path / "in/a.jsonl", "abcd"))
+    path = write(tmp_path / "in/a.jsonl", "abcd")
+    store.index(path)
     store.label({"a": "money", "b": "money"})
     result = store.index(write(path, "abcc"), replace=True)
     assert (result.added, result.skipped, result.replaced) == (3, 1, 4)
@@ -81,7 +82,12 @@ def test_label_reports_the_senses_that_it_overwrites(store, tmp_path, caplog):
 def files_read(monkeypatch):
     names = []
     add = Plan.add
-    monkeypatch.setattr(Plan, "add", lambda plan, f: (names.append(f.name), add(plan, f))[1])
+
+    def note_and_add(plan, source, heartbeat):
+        names.append(source.name)
+        add(plan, source, heartbeat)
+
+    monkeypatch.setattr(Plan, "add", note_and_add)
     return names
 
 

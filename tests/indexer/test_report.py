@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 from support import MODEL, files_of, usage, write_jsonl
 
-from polyseme import PolysemeError
 from polyseme.cli import main
+from polyseme.errors import InputError
 
 
 def listed(path):
@@ -23,7 +23,8 @@ def listed(path):
 def folder(tmp_path):
     if sys.platform == "win32":
         pytest.skip("links need a privilege")
-    (folder := tmp_path / "corpus").mkdir()
+    folder = tmp_path / "corpus"
+    folder.mkdir()
     (folder / "1850.txt").write_text("The tide rose.")
     (folder / "=copy.txt").write_text("The tide\r\nrose.", encoding="utf-16")
     (folder / "scan.txt").write_bytes(bytes(range(256)))
@@ -60,7 +61,7 @@ def test_everything_odd_is_counted_and_listed(empty_store, folder):
 def test_strict_stops_at_the_first(empty_store, folder):
     before = files_of(empty_store.path)
     for path, message in ((folder, "dead.txt"), (folder / "u.jsonl", r"outside.*u.jsonl, line 2")):
-        with pytest.raises(PolysemeError, match=message):
+        with pytest.raises(InputError, match=message):
             empty_store.index(path, strict=True)
     assert files_of(empty_store.path) == before
 
@@ -70,10 +71,8 @@ def test_a_run_that_skips_everything_fails_and_keeps_its_list(tmp_path):
     result = CliRunner().invoke(main, ["index", str(tmp_path / "new"), str(path), "--model", MODEL])
     assert (result.exit_code, (tmp_path / "new").exists()) == (1, False)
     assert "new.report.csv lists them" in result.stderr
-    assert [row[2] for row in listed(tmp_path / "new.report.csv") if row[0] == "skipped"] == [
-        "1",
-        "2",
-    ]
+    entries = listed(tmp_path / "new.report.csv")
+    assert [line for kind, _, line, _ in entries if kind == "skipped"] == ["1", "2"]
 
 
 def test_the_flags_reach_the_readers(tmp_path):

@@ -10,8 +10,11 @@ import pytest
 from distributed import Client
 from support import exported, synthetic_store
 
-from polyseme import PCA, SWT, PolysemeError, SenseAxes, Store
+from polyseme import PCA, SWT, SenseAxes, Store
+from polyseme.cli.spelling import as_flag
 from polyseme.compress import fitting, masking, sense
+from polyseme.errors import StoreError
+from polyseme.errors.wording import option, spelling_options
 from polyseme.query.change import batches
 from polyseme.runtime.executor import connect, worker_number
 
@@ -19,7 +22,8 @@ from polyseme.runtime.executor import connect, worker_number
 @pytest.fixture(scope="module")
 def scheduler(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dask")
-    card, processes = folder / "scheduler.json", []
+    card = folder / "scheduler.json"
+    processes = []
 
     def start(*words):
         local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -51,11 +55,18 @@ def small_tasks(monkeypatch):
 
 
 def test_both_workers_take_tasks_and_know_their_numbers(scheduler, tmp_path):
-    with pytest.raises(PolysemeError, match="can't see"), connect(tmp_path / "no", None, scheduler):
+    with pytest.raises(StoreError, match="can't see"), connect(tmp_path / "no", None, scheduler):
         pass
     with connect(tmp_path, None, scheduler) as cluster:
         assert set(cluster.map(lambda _: time.sleep(0.2) or worker_number(), range(8))) == {0, 1}
     assert worker_number() == 0
+
+
+def test_workers_spell_options_as_their_caller_does(scheduler, tmp_path):
+    with connect(tmp_path, None, scheduler) as cluster:
+        with spelling_options(as_flag):
+            assert list(cluster.map(option, ["min_count"])) == ["--min-count"]
+        assert list(cluster.map(option, ["min_count"])) == ["`min_count`"]
 
 
 def test_indexing(scheduler, tmp_path, small_units):
@@ -77,15 +88,17 @@ def test_fitting_and_projecting(scheduler, method, tmp_path, request):
 
 
 def test_training_masks(scheduler, tmp_path, small_tasks):
-    store, method = synthetic_store(tmp_path), SWT(percent=75, solver="direct")
-    views = store.compress(method, name="a"), store.compress(method, name="b", scheduler=scheduler)
-    here, there = (view.disambiguate(input=tmp_path / "0.jsonl").rows for view in views)
-    assert here == there
+    store = synthetic_store(tmp_path)
+    method = SWT(percent=75, solver="direct")
+    here = store.compress(method, name="a")
+    there = store.compress(method, name="b", scheduler=scheduler)
+    usages = tmp_path / "0.jsonl"
+    assert here.disambiguate(input=usages).rows == there.disambiguate(input=usages).rows
 
 
 def test_scanning_the_vocabulary(scheduler, tmp_path, request):
-    view, asked = synthetic_store(tmp_path, files=3).view(), {"between": ("a", "b"), "examples": 1}
-    asked["test"] = True
+    view = synthetic_store(tmp_path, files=3).view()
+    asked = {"between": ("a", "b"), "examples": 1, "test": True}
     whole = view.change(**asked)
     request.getfixturevalue("small_tasks")
     assert view.change(**asked) == view.change(**asked, scheduler=scheduler) == whole

@@ -32,7 +32,7 @@ class StoreAndModel(RuleBasedStateMachine):
         ]
         path, old = write_jsonl(self.folder / f"{file}.jsonl", rows), self.files.get((corpus, file))
         if old not in (None, rows):
-            with pytest.raises(PolysemeError, match="--replace"):
+            with pytest.raises(PolysemeError, match="replace=True"):
                 self.store.index(path, corpus=corpus)
         assert self.store.index(path, corpus=corpus, replace=True).added == len(rows) * (
             old != rows

@@ -1,12 +1,13 @@
 """Vectors that come with a usage file: made elsewhere, or exported from another store."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from polyseme.errors.wording import option
 from polyseme.readers.corpora.usage_files import has_vector_column
 from polyseme.readers.discovery import Source
 from polyseme.readers.records import Dialect, Record
@@ -18,53 +19,62 @@ log = logging.getLogger(__name__)
 
 
 def origin_of(source: Source) -> ExportOrigin | None:
-    """The encoder and view of an export."""
+    """Return the encoder and view that an export came from, or None for any other file."""
     if source.path.suffix.lower() != ".parquet":
         return None
     try:
-        return msgspec.json.decode(
-            (pq.read_schema(source.path).metadata or {})[ORIGIN_KEY], type=ExportOrigin
-        )
+        metadata = pq.read_schema(source.path).metadata or {}
+        return msgspec.json.decode(metadata[ORIGIN_KEY], type=ExportOrigin)
     except (KeyError, OSError, pa.ArrowException, msgspec.DecodeError):
         return None
 
 
 def has_vectors(source: Source, dialect: Dialect) -> bool:
-    """Say whether a file brings its own vectors."""
+    """Return whether a file brings its own vectors."""
     return source.format.may_have_vectors and has_vector_column(source.path, dialect)
 
 
-@dataclass
 class VectorPolicy:
-    """Decides which given vectors a store takes. One without a model learns its axes here."""
+    """The rules for which given vectors a store takes.
 
-    encoder: EncoderSpec
-    _takes: dict[str, bool] = field(default_factory=dict)
+    Attributes:
+        encoder: The store's encoder. One without a model learns its axes from the first vector.
+    """
+
+    def __init__(self, encoder: EncoderSpec) -> None:
+        self.encoder = encoder
+        self._is_taken_by_key: dict[str, bool] = {}
 
     def admit(self, source: Source, record: Record) -> tuple[bytes | None, str | None]:
-        """The vector to store, if it is not to be encoded, or else a reason to skip the usage."""
-        vector, has_model = record.vector, self.encoder.model != NO_MODEL
-        if vector is None:
-            return None, None if has_model else "it has no vector, and the store has no model"
-        if has_model and not self._takes_from(source):
+        """Return the vector to store, and a reason to skip the usage. With neither, encode it."""
+        vector = record.vector
+        has_model = self.encoder.model != NO_MODEL
+        if has_model and (vector is None or not self._takes_vectors_of(source)):
             return None, None
+        if vector is None:
+            return None, "it has no vector, and the store has no model"
         if not self.encoder.axes:
             self.encoder = replace(self.encoder, axes=len(vector))
         if len(vector) != self.encoder.axes:
-            hint = f" (use a new store with --model {NO_MODEL})" * has_model
-            return None, f"its vector has {len(vector)} values, not {self.encoder.axes}{hint}"
+            reason = f"its vector has {len(vector)} values, not {self.encoder.axes}"
+            if has_model:
+                reason += f" (use a new store with {option('model', NO_MODEL)})"
+            return None, reason
         return vector.tobytes(), None
 
-    def _takes_from(self, source: Source) -> bool:
-        """An export of another view or encoder is encoded afresh."""
-        if source.key not in self._takes:
-            origin = origin_of(source)
-            if origin is None:
-                log.warning(
-                    "The vectors in %s are taken as those of %s.", source.name, self.encoder.model
-                )
-            self._takes[source.key] = origin is None or (
-                origin.view == FULL
-                and replace(origin.encoder, model=self.encoder.model) == self.encoder
+    def _takes_vectors_of(self, source: Source) -> bool:
+        if source.key not in self._is_taken_by_key:
+            self._is_taken_by_key[source.key] = self._judge(source)
+        return self._is_taken_by_key[source.key]
+
+    def _judge(self, source: Source) -> bool:
+        """Trust a file that does not say where its vectors are from, and check an export."""
+        origin = origin_of(source)
+        if origin is None:
+            log.warning(
+                "The vectors in %s are taken as those of %s.", source.name, self.encoder.model
             )
-        return self._takes[source.key]
+            return True
+        # Only the model's name may differ, as it does when its folder has moved.
+        is_same_encoder = replace(origin.encoder, model=self.encoder.model) == self.encoder
+        return origin.view == FULL and is_same_encoder

@@ -1,37 +1,33 @@
-"""The indexing job: read, plan, estimate, encode, commit."""
+"""The indexing job: choose the files, read them into a plan, encode it, and record what is done."""
 
 import logging
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
-from polyseme.encoder.base import NO_PIECES
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.indexer.ledger import Ledger
-from polyseme.indexer.plan import Plan, State, Unit, new_plan
+from polyseme.indexer.plan import Plan, new_plan
+from polyseme.indexer.plan_tables import State
+from polyseme.indexer.replacing import Replacement, find_replacement, warn_of_lost_labels
 from polyseme.indexer.report import Report
-from polyseme.indexer.tasks import Outcome, Work
 from polyseme.readers.discovery import Source
 from polyseme.readers.selection import Selection
 from polyseme.results.store import IndexResult
+from polyseme.runtime.executor import connect
 from polyseme.runtime.progress import Progress
 from polyseme.store.compaction import merge_small_segments
-from polyseme.store.manifest import FULL, ViewSpec
-from polyseme.store.removal import SourceAndCorpus, segments_without
 from polyseme.store.writer import Writer
-from polyseme.text.formatting import counted, format_bytes, format_seconds
+from polyseme.text.formatting import counted
 from polyseme.text.words import loose_key
 from polyseme.types import Device
 
 log = logging.getLogger(__name__)
 
-# Rough figures, for the estimate only.
-_BYTES_PER_ROW, _BYTES_PER_CHARACTER = 12, 0.4
-_IMPORTED_CHARACTERS_PER_SECOND = 1e6
-
 
 @dataclass(frozen=True)
 class Placement:
+    """Where a job encodes: on which device, and on a new cluster, an existing one, or neither."""
+
     device: Device = "auto"
     workers: int | None = None
     scheduler: str | None = None
@@ -39,6 +35,17 @@ class Placement:
 
 @dataclass
 class IndexJob:
+    """One run of `index`.
+
+    Attributes:
+        writer: Holds the store to add to.
+        selection: Which usages to take from the files.
+        placement: Where to encode them.
+        progress: Shows how far the job is.
+        skips: Collects what is left out or odd.
+        replace_changed: Whether a changed file may replace its old usages.
+    """
+
     writer: Writer
     selection: Selection
     placement: Placement
@@ -47,157 +54,111 @@ class IndexJob:
     replace_changed: bool
 
     def run(self, inputs: list[Source]) -> IndexResult:
-        writer, ledger = self.writer, Ledger(self.writer, self.selection)
-        changed, outdated = self._changed(ledger, inputs)
-        inputs = ledger.recognise(inputs, self.skips)
-        sources = [source for source in inputs if not ledger.is_finished(source)]
-        with new_plan(writer.scratch, self.selection, writer.snapshot(), self.skips) as plan:
-            with self.progress.bar("Reading", len(sources)) as advance:
-                for source in sources:
-                    plan.add(source)
-                    advance(1)
-            original = writer.snapshot()
-            self._drop(outdated)
-            before = writer.snapshot()
-            plan.settle(before, has_known_sources=ledger.knows_any(sources))
-            self._judge_replacements(plan, changed, {key for key, _ in outdated})
-            if units := list(plan.units()):
-                self._encode(units, plan, ledger, sources)
-            after = writer.snapshot()
-            added, over_cap = len(after) - len(before), plan.count(State.OVER_CAP)
-            report = self.skips.save(writer.root, has_dates=bool(after.counts("years")))
-            # A file whose usages were all skipped stays unrecorded, so that it can be mended.
-            used = set[str]()
-            if added or over_cap or plan.count(State.STORED, State.STORED_WITH_OTHER_SENSE):
-                used = plan.sources_used()
-                self._warn(plan, whole_input=len(sources) == len(inputs))
-            elif len(sources) == len(inputs):
-                raise self._nothing_to_add(report)
-            done = [source for source in inputs if source.key in used or ledger.has_moved(source)]
-            barren = [source for source, reading in plan.readings.items() if reading.is_barren]
-            if done or barren or changed:
-                ledger.note_barren(barren)
-                writer.commit(sources=ledger.write(done, finished=True))
-        if labels := original.labelled - before.labelled:
-            log.warning(
-                "The older versions had %s, which went with them.", counted(labels, "label")
-            )
+        """Add those usages of `inputs` that the store does not have yet."""
+        writer = self.writer
+        original = writer.snapshot()
+        ledger = Ledger(writer, self.selection)
+        replacement = find_replacement(writer, ledger, inputs, allowed=self.replace_changed)
+        inputs = ledger.recognise_renamed(inputs, self.skips)
+        unfinished = [source for source in inputs if not ledger.is_finished(source)]
+
+        with new_plan(writer.scratch, self.selection, original, self.skips) as plan:
+            self._read(unfinished, plan)
+            replacement.stage_removal(writer)
+            kept = writer.snapshot()
+            plan.decide_states(kept, has_known_sources=ledger.knows_any(unfinished))
+            replacement.refuse_if_broken(plan, self.skips)
+            self._encode(plan, ledger)
+
+            final = writer.snapshot()
+            added = len(final) - len(kept)
+            over_cap = plan.count(State.OVER_CAP)
+            report = self.skips.save(writer.root, has_dates=bool(final.counts("years")))
+            used_keys = self._review(plan, added, report, read_all=len(unfinished) == len(inputs))
+            self._record_finished(inputs, used_keys, plan, ledger, replacement)
+
+        warn_of_lost_labels(original, kept)
         merge_small_segments(writer, self.progress, more_to_come=False)
         return IndexResult(
             added=added,
             skipped=self.skips.total(),
             skip_reasons=self.skips.reasons(),
             over_cap=over_cap,
-            usages=len(after),
-            replaced=len(original) - len(before),
+            usages=len(final),
+            replaced=len(original) - len(kept),
             undated=self.skips.noted["undated"],
             duplicates=self.skips.noted["duplicate"],
             report=report,
         )
 
-    def _changed(
-        self, ledger: Ledger, inputs: list[Source]
-    ) -> tuple[dict[Path, str], set[SourceAndCorpus]]:
-        """The changed files, each with the key of its old version, and whose usages must go."""
-        if not (changed := ledger.changed(inputs, to_replace=self.replace_changed)):
-            return {}, set()
-        if not self.replace_changed:
-            names = (f"{s.path} or {s.partner.name}" if s.partner else s.path for s in changed)
-            raise InputError(
-                f"Changed since it was indexed: {listing(names, 3)}. --replace swaps its usages "
-                "for the new ones. To keep both, index this version into another --corpus."
-            )
-        return {source.path: old.key for source, old in changed.items()}, ledger.forget(
-            changed, inputs
-        )
+    def _read(self, sources: list[Source], plan: Plan) -> None:
+        with self.progress.bar("Reading", len(sources)) as advance:
+            for source in sources:
+                plan.add(source, heartbeat=lambda: advance(0))
+                advance(1)
 
-    def _judge_replacements(self, plan: Plan, changed: dict[Path, str], going: set[str]) -> None:
-        """Refuse a broken new version of a file, while its old usages are still in the store."""
-        for source, reading in plan.readings.items():
-            if source.path in changed and not reading.can_replace:
-                cause = f"Skipped: {str(self.skips) or 'none'}."
-                if reading.illegible:
-                    cause += f" Targets that hold no legible character: {reading.illegible:,}."
-                raise InputError(
-                    f"Nothing was replaced, as {source.path} now gives "
-                    f"{counted(reading.usable)}. {cause} Mend it, or leave it out."
-                )
-        if not going:
+    def _encode(self, plan: Plan, ledger: Ledger) -> None:
+        units = plan.units()
+        if not units:
             return
-        # Under a cap, one file's usages may give way to another's, but not to nothing.
-        giving = plan.sources_in(State.NEW, State.OVER_CAP) if plan.count(State.NEW) else set()
-        paths_giving = {source.path for source in plan.readings if source.key in giving}
-        for path, old_key in changed.items():
-            if old_key in going and path not in paths_giving:
-                raise InputError(
-                    f"Nothing was replaced, as {path} now gives no usage to store: each is already "
-                    "there from another file, or over the cap. Mend it, or leave it out."
-                )
+        from polyseme.indexer.encoding import EncodingStep  # imports Dask
 
-    def _drop(self, outdated: set[SourceAndCorpus]) -> None:
-        """Only in memory, so that the old usages go with the commit of the first new ones."""
-        if outdated:
-            old = self.writer.snapshot()
-            self.writer.stage(segments=segments_without(old, outdated))
+        place = self.placement
+        step = EncodingStep(plan, self.writer, ledger, self.skips, self.progress, place.device)
+        with connect(self.writer.root.resolve(), place.workers, place.scheduler) as executor:
+            step.run(units, executor)
 
-    def _encode(self, units: list[Unit], plan: Plan, ledger: Ledger, sources: list[Source]) -> None:
-        from polyseme.indexer.runners import start_runner
+    def _review(self, plan: Plan, added: int, report: str | None, *, read_all: bool) -> set[str]:
+        """Tell the user what is amiss with the outcome, and return the keys of the files used.
 
-        writer, encoder = self.writer, plan.vectors.encoder
-        views = tuple(
-            replace(v, axes=encoder.axes) if v.name == FULL else v for v in writer.manifest.views
-        )
-        with start_runner(
-            writer.root.resolve(), self.placement.workers, self.placement.scheduler
-        ) as runner:
-            work = Work(
-                writer.root.resolve(), encoder, views, self.placement.device, runner.threads
-            )
-            characters_per_second = _IMPORTED_CHARACTERS_PER_SECOND
-            if plan.needs_model():
-                self.progress.say(f"Loading {encoder.model}")
-                trial = runner.try_out(work, units[0])
-                work = replace(work, encoder=trial.encoder)
-                characters_per_second = trial.characters_per_second
-            self._estimate(units, views, characters_per_second * min(runner.speedup, len(units)))
-            used = plan.sources_used()
-            started = ledger.write((s for s in sources if s.key in used), finished=False)
+        `read_all` says that no input was passed over as finished, so the plan has all of it.
+        """
+        passed_over = plan.count(State.OVER_CAP, State.STORED, State.STORED_WITH_OTHER_SENSE)
+        if not added and not passed_over:
+            if read_all:
+                raise self._nothing_to_add(report)
+            return set()
+        self._warn_of_other_senses(plan)
+        if read_all:
+            self._warn_of_absent_targets(plan)
+        return plan.sources_used()
 
-            def commit(outcome: Outcome) -> None:
-                for file, line in outcome.without_pieces:
-                    self.skips.add(NO_PIECES, file, line)
-                if outcome.segment:
-                    segments = (*writer.manifest.segments, outcome.segment)
-                    writer.commit(
-                        segments=segments, encoder=work.encoder, views=views, sources=started
-                    )
-                    merge_small_segments(writer, Progress(shown=False), more_to_come=True)
-
-            with self.progress.bar("Encoding", sum(unit.usages for unit in units)) as advance:
-                runner.run(work, units, commit, advance)
-
-    def _estimate(
-        self, units: list[Unit], views: tuple[ViewSpec, ...], characters_per_second: float
+    def _record_finished(
+        self,
+        inputs: list[Source],
+        used_keys: set[str],
+        plan: Plan,
+        ledger: Ledger,
+        replacement: Replacement,
     ) -> None:
-        usages = sum(unit.usages for unit in units)
-        characters = sum(unit.characters for unit in units)
-        row = _BYTES_PER_ROW + sum(v.bytes_per_vector for v in views if not v.masks)
-        time = format_seconds(characters / characters_per_second)
-        disk = format_bytes(usages * row + characters * _BYTES_PER_CHARACTER)
-        self.progress.say(f"Encoding {counted(usages)}: about {time} and {disk} of disk")
+        """Commit which files the next run can pass over."""
+        # A file whose usages were all skipped stays unrecorded, so that it can be mended.
+        finished = [
+            source for source in inputs if source.key in used_keys or ledger.has_moved(source)
+        ]
+        barren = [source for source, tally in plan.tallies.items() if tally.is_barren]
+        if finished or barren or replacement.old_keys:
+            ledger.note_barren(barren)
+            self.writer.commit(sources=ledger.write(finished, finished=True))
 
-    def _warn(self, plan: Plan, *, whole_input: bool) -> None:
-        if relabelled := plan.count(State.STORED_WITH_OTHER_SENSE):
+    def _warn_of_other_senses(self, plan: Plan) -> None:
+        count = plan.count(State.STORED_WITH_OTHER_SENSE)
+        if count:
             log.warning(
-                "%d usages are already stored with another sense or none. "
+                "%s %s already stored with another sense or none. "
                 "`polyseme label` sets their senses.",
-                relabelled,
+                counted(count),
+                "is" if count == 1 else "are",
             )
-        if self.selection.targets and whole_input:
-            found = {loose_key(word) for word in plan.words()}
-            wanted = dict.fromkeys(self.selection.targets.word_of_form.values())
-            if absent := [word for word in wanted if loose_key(word) not in found]:
-                log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
+
+    def _warn_of_absent_targets(self, plan: Plan) -> None:
+        if not self.selection.targets:
+            return
+        found = {loose_key(word) for word in plan.words()}
+        wanted = dict.fromkeys(self.selection.targets.word_of_form.values())
+        absent = [word for word in wanted if loose_key(word) not in found]
+        if absent:
+            log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
 
     def _nothing_to_add(self, report: str | None) -> InputError:
         if self.skips.total():

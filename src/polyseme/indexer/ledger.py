@@ -1,10 +1,9 @@
-"""Which sources a job can pass over, and which have changed under the store."""
+"""A job's view of the files that the store has taken in."""
 
 import json
 import logging
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
 
 from polyseme.errors.wording import listing
@@ -12,140 +11,171 @@ from polyseme.readers.discovery import Source, short_digest
 from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
 from polyseme.store.files import Part
-from polyseme.store.removal import SourceAndCorpus, owning_records, sources_in
 from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
 from polyseme.store.writer import Writer
+from polyseme.text.formatting import counted
 
 log = logging.getLogger(__name__)
 
 
+class _KnownFiles:
+    """Ways to look up the files that one corpus had before the job wrote anything.
+
+    Attributes:
+        by_key: The first record under each key. Later ones are of the same file after a move.
+        by_content: The first record with each content.
+        by_nearby: The last record at each path from the store.
+        names: The files' names.
+        finished_keys: The files of which the job's selection has been stored in full.
+    """
+
+    def __init__(self, records: list[SourceRecord], corpus: str, selection_key: str) -> None:
+        self.by_key: dict[str, SourceRecord] = {}
+        self.by_content: dict[str, SourceRecord] = {}
+        self.by_nearby: dict[str, SourceRecord] = {}
+        self.names: set[str] = set()
+        self.finished_keys: set[str] = set()
+        for record in records:
+            if record.corpus != corpus:
+                continue
+            self.by_key.setdefault(record.key, record)
+            self.by_content.setdefault(record.content, record)
+            self.by_nearby[record.nearby] = record
+            self.names.add(record.name)
+            if selection_key in record.finished:
+                self.finished_keys.add(record.key)
+
+
 class Ledger:
+    """The store's `SourceRecord`s, as a job with one selection reads and extends them.
+
+    A file is known by its `place` (where it is), its `content`, and its `key`, which its usages
+    carry. It is *finished* when all that the selection finds in it is stored, and *barren* when the
+    selection finds nothing in it. A job passes over both.
+
+    Attributes:
+        options_digest: The job's reading options, as a record keeps them.
+    """
+
     def __init__(self, writer: Writer, selection: Selection) -> None:
-        self._writer, self._selection = writer, selection.key()
+        self.options_digest = short_digest(json.dumps(selection.dialect.hashed_options()).encode())
+        self._root = writer.root
+        self._selection_key = selection.key()
         self._corpus = selection.corpus or DEFAULT_CORPUS
-        options = selection.dialect.hashed_options()
-        self._options = short_digest(json.dumps(options).encode())
+
         records = read_sources(writer.root, writer.manifest.sources)
-        self._keep([record for record in records if not record.barren])
+        self.set_records([record for record in records if not record.barren])
         # Kept apart, since a file that gave no usages may change or be copied without harm.
-        self._barren = {(r.corpus, r.place): r for r in records if r.barren}
-        self._barren_keys = {r.key for r in self._barren.values() if self._selection in r.finished}
-
-    def _keep(self, records: list[SourceRecord]) -> None:
-        self._records = {(record.corpus, record.place): record for record in records}
-        self._keys = {record.key for record in records}
-        own = [record for record in records if record.corpus == self._corpus]
-        self._options_by_key = {record.key: record.options for record in reversed(own)}
-        self._by_content = {record.content: record for record in reversed(own)}
-        self._by_nearby = {record.nearby: record for record in own}
-        self._names = {record.name for record in own}
-        self._finished = {record.key for record in own if self._selection in record.finished}
-
-    def changed(self, sources: list[Source], *, to_replace: bool) -> dict[Source, SourceRecord]:
-        """The files that are no longer what was indexed, each with its old record."""
-        found, reread, namesakes = {}, {}, []
-        for source in sources:
-            old = self._records.get((self._corpus, source.place))
-            old = old or self._by_nearby.get(self._nearby(source))
-            if old and old.content != source.content:
-                found[source] = old
-            elif old and old.options != self._options:
-                reread[source] = old
-            elif not old and source.name in self._names and source.content not in self._by_content:
-                namesakes.append(source.name)
-        if namesakes:
-            log.warning(
-                "The corpus has other files of these names, whose usages stay: %s.",
-                listing(namesakes, 3),
-            )
-        if reread and not to_replace:
-            log.warning(
-                "Usages that were read with other options stay as they are, unless you pass "
-                "--replace: %s.",
-                listing((source.name for source in reread), 3),
-            )
-        return found | reread if to_replace else found
-
-    def forget(
-        self, changed: Mapping[Source, SourceRecord], sources: list[Source]
-    ) -> set[SourceAndCorpus]:
-        """Return whose usages must go. They stay if a copy of the old file lives on."""
-        records, outdated = list(self._records.values()), set(changed.values())
-        reread = {old.content for source, old in changed.items() if old.content == source.content}
-        contents = {source.content for source in sources} - reread
-        last_seen = {(record.key, record.corpus): record for record in records}
-        gone = {
-            (old.key, old.corpus)
-            for old in outdated
-            if old.content in reread
-            or (old.content not in contents and last_seen[old.key, old.corpus] in outdated)
+        self._barren_by_place = _by_corpus_and_place(record for record in records if record.barren)
+        self._barren_keys = {
+            record.key
+            for record in self._barren_by_place.values()
+            if self._selection_key in record.finished
         }
-        # Another file may have been passed over for an id that one of these now gives up.
-        shares_ids = any(segment.given_ids for segment in self._writer.manifest.segments)
-        kept = []
-        for record in (record for record in records if (record.key, record.corpus) not in gone):
-            own = replace(record, place=record.key, nearby="") if record in outdated else record
-            kept.append(replace(own, finished=()) if shares_ids else own)
-        self._keep(kept)
-        self._barren_keys -= {source.key for source in changed}  # a replacement must be judged
-        owned = owning_records(sources_in(self._writer.snapshot()), records)
-        return {origin for origin, owner in owned.items() if owner in gone}
 
-    def recognise(self, sources: list[Source], skips: SkipTally) -> list[Source]:
-        """Give renamed files the key that they had."""
-        known, copies = [], []
+    def records(self) -> list[SourceRecord]:
+        """Return the records of all files that gave usages, in any corpus."""
+        return list(self._by_place.values())
+
+    def set_records(self, records: list[SourceRecord]) -> None:
+        """Take these as the records of the files that gave usages, from now on."""
+        self._by_place = _by_corpus_and_place(records)
+        self._keys_in_any_corpus = {record.key for record in records}
+        self._known = _KnownFiles(records, self._corpus, self._selection_key)
+
+    def record_of(self, source: Source) -> SourceRecord | None:
+        """Return the record of what was at this file's path, even if it moved with the store."""
+        return self._record_at_place(source) or self._known.by_nearby.get(self._nearby(source))
+
+    def has_namesake(self, source: Source) -> bool:
+        """Return whether the corpus has a file of this name, but none with this content."""
+        return source.name in self._known.names and source.content not in self._known.by_content
+
+    def recognise_renamed(self, sources: list[Source], skips: SkipTally) -> list[Source]:
+        """Return `sources`, with each that is stored under another name given that file's key."""
+        recognised = []
+        copies = []
         for source in sources:
-            twin = self._by_content.get(source.content)
-            if twin and source.key not in self._options_by_key:
-                if (self._corpus, source.place) not in self._records:
-                    copies.append(f"{source.name} as {twin.name}")
-                    reason = "it is already stored under another name"
-                    skips.note("duplicate", reason, source.name, 0, twin.name)
-                source = replace(source, former_key=twin.key)
-            known.append(source)
+            twin = self._known.by_content.get(source.content)
+            if twin is None or source.key in self._known.by_key:
+                recognised.append(source)
+                continue
+            recognised.append(replace(source, former_key=twin.key))
+            if self._record_at_place(source) is None:  # or an earlier run has reported it
+                copies.append(f"{source.name} as {twin.name}")
+                reason = "it is already stored under another name"
+                skips.note("duplicate", reason, source.name, 0, twin.name)
         if copies:
             log.warning(
-                "%d files are already stored under another name, and their usages keep that "
-                "name and its date: %s.",
-                len(copies),
+                "%s %s already stored under another name, and %s usages keep that name and its "
+                "date: %s.",
+                counted(len(copies), "file"),
+                "is" if len(copies) == 1 else "are",
+                "its" if len(copies) == 1 else "their",
                 listing(copies, 3),
             )
-        return known
+        return recognised
 
     def is_finished(self, source: Source) -> bool:
-        return source.key in self._finished or source.key in self._barren_keys
+        """Return whether reading the file again would add nothing."""
+        return source.key in self._known.finished_keys or source.key in self._barren_keys
 
     def has_moved(self, source: Source) -> bool:
-        return source.key in self._finished and (self._corpus, source.place) not in self._records
+        """Return whether the file is finished, but has no record at its present path."""
+        return source.key in self._known.finished_keys and self._record_at_place(source) is None
 
     def knows_any(self, sources: Iterable[Source]) -> bool:
-        return any(source.key in self._keys for source in sources)
+        """Return whether any corpus may have usages from one of these files."""
+        return any(source.key in self._keys_in_any_corpus for source in sources)
 
     def note_barren(self, sources: Iterable[Source]) -> None:
         """Have the next `write` record that this selection finds nothing in these files."""
         for source in sources:
-            record = self._barren.get((self._corpus, source.place))
+            record = self._barren_by_place.get((self._corpus, source.place))
             if record is None or record.key != source.key:
                 record = replace(self._new_record(source), barren=True)
-            finished = (*record.finished, self._selection)
-            self._barren[self._corpus, source.place] = replace(record, finished=finished)
+            self._barren_by_place[self._corpus, source.place] = self._as_finished(record)
+
+    def forget_barren(self, sources: Iterable[Source]) -> None:
+        """Have this job read these files, even if they are known to be barren."""
+        self._barren_keys -= {source.key for source in sources}
 
     def write(self, sources: Iterable[Source], *, finished: bool) -> Part:
+        """Record `sources` as started or `finished`, and write all records for a commit."""
         for source in sources:
-            record = self._records.get((self._corpus, source.place)) or self._new_record(source)
+            record = self._record_at_place(source) or self._new_record(source)
             if finished:
-                record = replace(record, finished=(*record.finished, self._selection))
-            self._records[record.corpus, record.place] = record
-        return write_sources(self._writer.root, [*self._records.values(), *self._barren.values()])
+                record = self._as_finished(record)
+            self._by_place[record.corpus, record.place] = record
+        return write_sources(self._root, [*self.records(), *self._barren_by_place.values()])
+
+    def _record_at_place(self, source: Source) -> SourceRecord | None:
+        return self._by_place.get((self._corpus, source.place))
+
+    def _as_finished(self, record: SourceRecord) -> SourceRecord:
+        return replace(record, finished=(*record.finished, self._selection_key))
 
     def _new_record(self, source: Source) -> SourceRecord:
-        about = source.name, source.place, source.content, source.key, self._corpus
         # A file that has moved keeps the options that its stored usages were read with.
-        options = self._options_by_key.get(source.key, self._options)
-        return SourceRecord(*about, self._nearby(source), options)
+        before_move = self._known.by_key.get(source.key)
+        return SourceRecord(
+            name=source.name,
+            place=source.place,
+            content=source.content,
+            key=source.key,
+            corpus=self._corpus,
+            nearby=self._nearby(source),
+            options=before_move.options if before_move else self.options_digest,
+        )
 
     def _nearby(self, source: Source) -> str:
-        with suppress(ValueError):  # on another drive
-            path = os.path.relpath(source.path.resolve(), self._writer.root.resolve())
-            return short_digest(os.fsencode(path))
-        return source.place
+        """Return a digest of the file's path from the store."""
+        try:
+            path = os.path.relpath(source.path.resolve(), self._root.resolve())
+        except ValueError:  # on another drive
+            return source.place
+        return short_digest(os.fsencode(path))
+
+
+def _by_corpus_and_place(records: Iterable[SourceRecord]) -> dict[tuple[str, str], SourceRecord]:
+    return {(record.corpus, record.place): record for record in records}

@@ -7,99 +7,42 @@ costs no memory, and a task needs only the file's path and a range of sentences.
 import json
 import sqlite3
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from polyseme.errors import InputError
 from polyseme.files.durable import sync
-from polyseme.indexer import documents
+from polyseme.indexer import documents, states
+from polyseme.indexer.file_tally import FileTally
 from polyseme.indexer.given_vectors import VectorPolicy
-from polyseme.indexer.reading import Reading
-from polyseme.indexer.scratch_database import new_database, open_finished
-from polyseme.indexer.stored import count_by_stratum, stratum, text_digest, usages_with_ids
+from polyseme.indexer.plan_tables import (
+    INSERT_USAGE,
+    SCHEMA,
+    STATES,
+    State,
+    UsageRow,
+    stratum,
+    text_digest,
+)
+from polyseme.indexer.scratch_database import new_database
+from polyseme.indexer.units import Unit, cut_into_units
 from polyseme.readers.discovery import Source
+from polyseme.readers.records import Items
 from polyseme.readers.selection import Selection, derived_id
 from polyseme.readers.skips import SkipTally
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import DEFAULT_CORPUS
-from polyseme.store.tables import USAGES
-
-# A unit is a task, a segment and a commit. These fix its size whatever the number of workers.
-UNIT_CHARACTERS = 200_000
-UNIT_USAGES = 50_000
-_IDS_LOOKED_UP_AT_ONCE = 1 << 20
-
-_SCHEMA = """
-CREATE TABLE texts (number INTEGER PRIMARY KEY, digest BLOB UNIQUE, length INT, text TEXT);
-CREATE TABLE usages (
-    text INT, start INT, end INT, spans TEXT, id TEXT, id_is_given INT, word TEXT, pos TEXT,
-    sense TEXT, date TEXT, grouping TEXT, document TEXT, corpus TEXT, file TEXT, source TEXT,
-    line INT, offset INT, stratum TEXT, state INT, vector BLOB
-);
-CREATE TABLE stored (corpus TEXT, id TEXT, digest BLOB, start INT, end INT, word TEXT, sense TEXT);
-CREATE TABLE taken (
-    corpus TEXT, word TEXT, stratum TEXT, taken INT, PRIMARY KEY (corpus, word, stratum)
-);
-"""
-
-
-class State(IntEnum):
-    NEW = 0
-    STORED = 1
-    STORED_WITH_OTHER_SENSE = 2
-    OVER_CAP = 3
-    REPEATED_ID = 4
-    TAKEN_ID = 5
-    OTHER_WORD = 6
-
-
-_SKIP_REASONS = {
-    State.REPEATED_ID: "an earlier usage in the input has its id",
-    State.TAKEN_ID: "another usage in the corpus has its id (choose another --corpus)",
-    State.OTHER_WORD: "it is already stored under another word",
-}
-
-
-@dataclass(frozen=True)
-class Unit:
-    """The new usages of a range of sentences, both ends included."""
-
-    plan: Path
-    first: int
-    last: int
-    usages: int
-    characters: int
-
-    def read(self) -> pa.Table:
-        chosen = "FROM usages WHERE text BETWEEN ? AND ? AND state = ?"
-        limits = self.first, self.last, State.NEW
-        with open_finished(self.plan) as database:
-            cursor = database.execute(
-                f"""SELECT text, start, end, spans, CASE WHEN id_is_given THEN id END AS id, word,
-                    pos, sense, date, grouping, document, corpus, file, source, line, offset,
-                    vector
-                {chosen} ORDER BY text, rowid""",
-                limits,
-            )
-            names = [column[0] for column in cursor.description]
-            columns: dict[str, Any] = dict(zip(names, zip(*cursor, strict=True), strict=True))
-            query = f"SELECT text FROM texts WHERE number IN (SELECT text {chosen}) ORDER BY number"
-            texts = [text for (text,) in database.execute(query, limits)]
-        _, codes = np.unique(columns["text"], return_inverse=True)
-        columns["text"] = pa.DictionaryArray.from_arrays(codes.astype(np.int32), texts)
-        spans = [spans and json.loads(spans) for spans in columns["spans"]]
-        columns["spans"] = pa.array(spans, USAGES.field("spans").type)
-        return pa.table(columns)
 
 
 class Plan:
+    """The usages of a job's input. `add` the files, `decide_states`, and then ask for `units`.
+
+    Attributes:
+        tallies: What each file gave, in the order in which they were added.
+        vector_policy: Decides on the vectors that come with the files.
+    """
+
     def __init__(
         self,
         path: Path,
@@ -108,183 +51,164 @@ class Plan:
         snapshot: Snapshot,
         skips: SkipTally,
     ) -> None:
-        self._path, self._database, self._selection = path, database, selection
-        self.skips, self.vectors = skips, VectorPolicy(snapshot.manifest.encoder)
+        self.tallies: dict[Source, FileTally] = {}
+        self.vector_policy = VectorPolicy(snapshot.manifest.encoder)
+        self._path = path
+        self._database = database
+        self._selection = selection
         self._snapshot = snapshot
-        self.readings: dict[Source, Reading] = {}
-        self._rows_before: list[int] = []  # each of those
+        self._skips = skips
+        self._first_rows: list[int] = []  # the rowid at which each file's usages start
 
-    def add(self, source: Source) -> None:
-        """Add all of the file's usages or, if it turns out to be unreadable, none."""
-        execute = self._database.execute
-        last_rows = {
-            table: execute(f"SELECT coalesce(max(rowid), 0) FROM {table}").fetchone()[0]
-            for table in ("usages", "documents")
-        }
-        self._rows_before.append(last_rows["usages"])
-        self.readings[source] = Reading()  # all that stays of a file that can't be read
-        reading = Reading()
-        skipped_before = self.skips.total()
-        with source.skipping_if_unreadable(self.skips):
-            try:
-                insert = f"INSERT INTO usages VALUES (?{', ?' * 19})"
-                self._database.executemany(insert, self._rows(source, reading))
-            except InputError:
-                for table, last_row in last_rows.items():
-                    execute(f"DELETE FROM {table} WHERE rowid > ?", [last_row])
-                raise
-            reading.finish(skipped=self.skips.total() - skipped_before)
-            self.readings[source] = reading
+    def add(self, source: Source, heartbeat: Callable[[], None]) -> None:
+        """Add all of the file's usages or, if it turns out to be unreadable, none.
 
-    def settle(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
-        """Decide the state of every usage, given those that the store has."""
-        execute = self._database.execute
-        execute(
-            """UPDATE usages SET state = ?
-            WHERE rowid NOT IN (SELECT min(rowid) FROM usages GROUP BY corpus, id)""",
-            [State.REPEATED_ID],
-        )
-        # Ids derived from fresh files can meet only given ones, so most appends read no usages.
-        has_given_ids = any(segment.given_ids for segment in snapshot.manifest.segments)
-        self._compare_with_store(snapshot, derived_ids_too=has_known_sources or has_given_ids)
-        if self._selection.max_per_word:
-            self._apply_cap(snapshot, self._selection.max_per_word)
-        query = "SELECT state, rowid, file, line, id FROM usages WHERE state >= ?"
-        readings = list(self.readings.values())
-        for state, row, file, line, name in execute(query, [min(_SKIP_REASONS)]):
-            readings[bisect_right(self._rows_before, row - 1) - 1].reject()
-            self.skips.add(_SKIP_REASONS[state], file, line, f"id {name}")
-        documents.note_odd_documents(self._database, self.skips)
-        execute("CREATE INDEX by_text ON usages (text)")
+        `heartbeat` is called now and then, since a large file takes minutes.
+        """
+        self._first_rows.append(self._last_row("usages") + 1)
+        self.tallies[source] = FileTally()  # all that stays of a file that can't be read
+        skipped_before = self._skips.total()
+        with source.skipping_if_unreadable(self._skips), self._all_or_nothing():
+            tally = FileTally()
+            items = tally.count_records(source.read(self._selection.dialect), heartbeat)
+            items = documents.register(items, source, self._database)
+            self._database.executemany(INSERT_USAGE, self._usage_rows(source, items, tally))
+            tally.finish(skipped=self._skips.total() - skipped_before)
+            self.tallies[source] = tally
+
+    def decide_states(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
+        """Give each usage its `State`, and make the plan ready for tasks to read.
+
+        Args:
+            snapshot: The store, without any usages that the job replaces.
+            has_known_sources: Whether the store has usages from any of the plan's files.
+        """
+        states.mark_repeated_ids(self._database)
+        states.mark_stored(self._database, snapshot, has_known_sources=has_known_sources)
+        cap = self._selection.max_per_word
+        if cap:
+            states.mark_over_cap(self._database, snapshot, self.words(), cap, self._selection.seed)
+        self._skip_faulty_usages()
+        documents.note_odd_documents(self._database, self._skips)
+        self._database.execute("CREATE INDEX by_text ON usages (text)")
         self._database.commit()
         sync(self._path)  # or other machines need not see it
 
-    def count(self, *states: State) -> int:
-        query = "SELECT count(*) FROM usages WHERE state = ?"
-        return sum(self._database.execute(query, [state]).fetchone()[0] for state in states)
+    def units(self) -> list[Unit]:
+        """Cut the new usages into units."""
+        return cut_into_units(self._database, self._path)
+
+    def count(self, *wanted: State) -> int:
+        """Return how many usages are in one of these states."""
+        query = f"SELECT count(*) FROM usages WHERE state IN {_as_sql_list(wanted)}"
+        return int(self._database.execute(query).fetchone()[0])
 
     def needs_model(self) -> bool:
-        query = "SELECT 1 FROM usages WHERE state = ? AND vector IS NULL"
-        return bool(self._database.execute(query, [State.NEW]).fetchone())
+        """Return whether any new usage came without a vector."""
+        query = "SELECT 1 FROM usages WHERE state = :NEW AND vector IS NULL"
+        return bool(self._database.execute(query, STATES).fetchone())
 
     def words(self) -> set[str]:
+        """Return the words of all usages, whatever their state."""
         return {word for (word,) in self._database.execute("SELECT DISTINCT word FROM usages")}
 
-    def sources_in(self, *states: State) -> set[str]:
-        query = "SELECT DISTINCT source FROM usages WHERE state = ?"
-        return {key for state in states for (key,) in self._database.execute(query, [state])}
+    def sources_with(self, *wanted: State) -> set[str]:
+        """Return the keys of the files that have a usage in one of these states."""
+        query = f"SELECT DISTINCT source FROM usages WHERE state IN {_as_sql_list(wanted)}"
+        return {key for (key,) in self._database.execute(query)}
 
     def sources_used(self) -> set[str]:
-        query = "SELECT DISTINCT source FROM usages WHERE state <= ?"
-        return {key for (key,) in self._database.execute(query, [State.OVER_CAP])}
-
-    def units(self) -> Iterator[Unit]:
-        """Stored usages count towards a unit's size, so a resumed job cuts at the same places."""
-        sentences = self._database.execute(
-            """SELECT number, length, count(*), sum(state = ?) FROM usages u
-            JOIN texts t ON t.number = u.text WHERE state <= ? GROUP BY u.text ORDER BY u.text""",
-            [State.NEW, State.STORED_WITH_OTHER_SENSE],
+        """Return the keys of the files that have a usage which was not skipped as faulty."""
+        return self.sources_with(
+            State.NEW, State.STORED, State.STORED_WITH_OTHER_SENSE, State.OVER_CAP
         )
-        pending: list[tuple[int, int, int]] = []
-        characters = usages = 0
-        for number, length, count, new in sentences:
-            if new:
-                pending.append((number, new, length))
-            characters, usages = characters + length, usages + count
-            if characters >= UNIT_CHARACTERS or usages >= UNIT_USAGES:
-                yield from self._unit(pending)
-                pending, characters, usages = [], 0, 0
-        yield from self._unit(pending)
 
-    def _unit(self, sentences: list[tuple[int, int, int]]) -> Iterator[Unit]:
-        if sentences:
-            numbers, usages, lengths = zip(*sentences, strict=True)
-            yield Unit(self._path, numbers[0], numbers[-1], sum(usages), sum(lengths))
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Delete the rows added inside if the file fails. Without a journal, SQL can't undo."""
+        last_rows = {table: self._last_row(table) for table in ("usages", "documents")}
+        try:
+            yield
+        except InputError:
+            for table, last_row in last_rows.items():
+                self._database.execute(f"DELETE FROM {table} WHERE rowid > ?", [last_row])
+            raise
 
-    def _rows(self, source: Source, reading: Reading) -> Iterator[tuple[Any, ...]]:
-        text, number = None, 0
-        items = reading.counting(source.read(self._selection.dialect))
-        items = documents.registered(items, source, self._database)
-        for record, spans, word in self._selection.find(source, self.skips, items):
-            vector, fault = self.vectors.admit(source, record)
+    def _last_row(self, table: str) -> int:
+        query = f"SELECT coalesce(max(rowid), 0) FROM {table}"
+        return int(self._database.execute(query).fetchone()[0])
+
+    def _usage_rows(self, source: Source, items: Items, tally: FileTally) -> Iterator[UsageRow]:
+        """Yield a row for each selected usage. This runs for every word of a corpus."""
+        current_record = None
+        text = None
+        for record, spans, word in self._selection.find(source, self._skips, items):
+            if record is not current_record:  # the words of a sentence share all of this
+                current_record = record
+                vector, fault = self.vector_policy.admit(source, record)
+                corpus = self._selection.corpus or record.corpus or DEFAULT_CORPUS
+                record_stratum = stratum(record.grouping, record.date)
             if fault:
-                self.skips.add(fault, source.name, record.line)
+                self._skips.add(fault, source.name, record.line)
                 continue
             if record.marked_word and record.marked_word in self._snapshot.vocabulary:
                 word = record.marked_word  # or the word would be split between two spellings
-            reading.accept(record.text, spans)
             if record.text != text:
-                text, number = record.text, self._text_number(record.text)
-            yield (
-                *(number, spans[0][0], spans[-1][1], json.dumps(spans) if spans[1:] else None),
-                *(record.id or derived_id(source, record, spans), record.id is not None, word),
-                *(record.pos, record.sense, record.date, record.grouping, record.document),
-                self._selection.corpus or record.corpus or DEFAULT_CORPUS,
-                *(source.name, source.key, record.line, record.offset),
-                *(stratum(record.grouping, record.date), State.NEW.value, vector),
+                text = record.text
+                text_number = self._text_number(text)
+            tally.accept(record.text, spans)
+            yield UsageRow(
+                text=text_number,
+                start=spans[0][0],
+                end=spans[-1][1],
+                spans=json.dumps(spans) if len(spans) > 1 else None,
+                id=record.id or derived_id(source, record, spans),
+                id_is_given=0 if record.id is None else 1,
+                word=word,
+                pos=record.pos,
+                sense=record.sense,
+                date=record.date,
+                grouping=record.grouping,
+                document=record.document,
+                corpus=corpus,
+                file=source.name,
+                source=source.key,
+                line=record.line,
+                offset=record.offset,
+                stratum=record_stratum,
+                vector=vector,
             )
 
     def _text_number(self, text: str) -> int:
-        execute, digest = self._database.execute, text_digest(text)
-        execute("INSERT OR IGNORE INTO texts VALUES (NULL, ?, ?, ?)", (digest, len(text), text))
-        return int(execute("SELECT number FROM texts WHERE digest = ?", [digest]).fetchone()[0])
+        """Return the sentence's number in `texts`, where it is added if it is new."""
+        digest = text_digest(text)
+        insert = "INSERT OR IGNORE INTO texts (digest, length, text) VALUES (?, ?, ?)"
+        self._database.execute(insert, (digest, len(text), text))
+        found = self._database.execute("SELECT number FROM texts WHERE digest = ?", [digest])
+        return int(found.fetchone()[0])
 
-    def _compare_with_store(self, snapshot: Snapshot, *, derived_ids_too: bool) -> None:
-        execute = self._database.execute
-        corpora = {corpus for (corpus,) in execute("SELECT DISTINCT corpus FROM usages")}
-        for corpus in corpora.intersection(snapshot.counts("corpora")):
-            ids = execute(
-                "SELECT id FROM usages WHERE corpus = ? AND state = ? AND (id_is_given OR ?)",
-                [corpus, State.NEW, derived_ids_too],
-            )
-            while batch := [name for (name,) in ids.fetchmany(_IDS_LOOKED_UP_AT_ONCE)]:
-                self._database.executemany(
-                    "INSERT INTO stored VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    usages_with_ids(snapshot, corpus, batch),
-                )
-        if not execute("SELECT 1 FROM stored").fetchone():
-            return
-        execute("CREATE INDEX by_id ON stored (corpus, id)")
-        execute(
-            """UPDATE usages AS u SET state = coalesce((
-                SELECT CASE
-                    WHEN instr(u.id, u.source) = 1  -- an id made from this very file
-                        THEN CASE WHEN s.word = u.word THEN :STORED ELSE :OTHER_WORD END
-                    WHEN (s.digest, s.start, s.end) != (t.digest, u.start, u.end) THEN :TAKEN_ID
-                    WHEN s.word != u.word THEN :OTHER_WORD
-                    WHEN u.sense NOT NULL AND u.sense IS NOT s.sense THEN :STORED_WITH_OTHER_SENSE
-                    ELSE :STORED END
-                FROM stored s, texts t WHERE (s.corpus, s.id, t.number) = (u.corpus, u.id, u.text)
-            ), :NEW) WHERE state = :NEW""",
-            dict(State.__members__),
-        )
-
-    def _apply_cap(self, snapshot: Snapshot, cap: int) -> None:
-        """Keep the usages whose ids hash lowest: a random sample that no order of input changes."""
-        taken = count_by_stratum(snapshot, self.words())
-        self._database.executemany(
-            "INSERT INTO taken VALUES (?, ?, ?, ?)", ((*key, count) for key, count in taken.items())
-        )
-        seed = self._selection.seed
-        self._database.create_function("draw", 1, lambda name: text_digest(f"{seed} {name}"))
-        self._database.execute(
-            """UPDATE usages SET state = :OVER_CAP WHERE rowid IN (
-                SELECT row FROM (
-                    SELECT rowid AS row, corpus, word, stratum, row_number()
-                        OVER (PARTITION BY corpus, word, stratum ORDER BY draw(id)) AS rank
-                    FROM usages WHERE state = :NEW
-                ) LEFT JOIN taken USING (corpus, word, stratum)
-                WHERE rank + coalesce(taken, 0) > :cap
-            )""",
-            {**State.__members__, "cap": cap},
-        )
+    def _skip_faulty_usages(self) -> None:
+        """Report the usages whose ids clash, and take them off their files' tallies."""
+        reasons = states.skip_reasons()
+        tallies = list(self.tallies.values())
+        query = "SELECT state, rowid, file, line, id FROM usages WHERE state > :OVER_CAP"
+        for state, row, file, line, usage_id in self._database.execute(query, STATES):
+            file_number = bisect_right(self._first_rows, row) - 1
+            tallies[file_number].reject()
+            self._skips.add(reasons[state], file, line, f"id {usage_id}")
 
 
 @contextmanager
 def new_plan(
     folder: Path, selection: Selection, snapshot: Snapshot, skips: SkipTally
 ) -> Iterator[Plan]:
+    """Yield an empty plan for the store in `snapshot`, with its file in `folder`."""
     path = folder.resolve() / "plan.sqlite"
     with new_database(path) as database:
-        database.executescript(_SCHEMA + documents.SCHEMA)
+        database.executescript(SCHEMA + states.SCHEMA + documents.SCHEMA)
         yield Plan(path, database, selection, snapshot, skips)
+
+
+def _as_sql_list(wanted: tuple[State, ...]) -> str:
+    numbers = ", ".join(str(state.value) for state in wanted)
+    return f"({numbers})"

@@ -15,9 +15,12 @@ from polyseme.readers.skips import MOST_DETAIL, Kind, SkipTally
 
 log = logging.getLogger(__name__)
 
+_HEADER = ("kind", "file", "line", "reason", "detail")
+_MOST_BYTES_IN_MEMORY = 1 << 24
+
 
 class Report(SkipTally):
-    """Also keeps every entry, on disk."""
+    """A tally of skips that also keeps each entry, in `scratch` if need be. It is a context."""
 
     _entries: IO[str]
 
@@ -27,7 +30,7 @@ class Report(SkipTally):
 
     def __enter__(self) -> Self:
         self._entries = tempfile.SpooledTemporaryFile(
-            1 << 24, "w+", encoding="utf-8", dir=str(self._scratch)
+            _MOST_BYTES_IN_MEMORY, "w+", encoding="utf-8", dir=str(self._scratch)
         )
         return self
 
@@ -35,23 +38,22 @@ class Report(SkipTally):
         self._entries.close()
 
     def note(self, kind: Kind, reason: str, file: str, line: int = 0, detail: str = "") -> None:
+        """Count an entry, and keep it for the file."""
         super().note(kind, reason, file, line, detail)
-        print(
-            json.dumps([kind, file, line or None, reason, detail[:MOST_DETAIL]]),
-            file=self._entries,
-        )
+        entry = [kind, file, line or None, reason, detail[:MOST_DETAIL]]
+        print(json.dumps(entry), file=self._entries)
 
     def save(self, store: Path, *, has_dates: bool) -> str | None:
         """Write the entries as CSV, unless none is worth a file, and return its path.
 
         It goes beside the store, since a first run that fails leaves no store.
         """
-        if not (self.total() or self.noted["duplicate"] or (self.noted["undated"] and has_dates)):
+        lacks_some_dates = has_dates and self.noted["undated"] > 0
+        if not (self.total() or self.noted["duplicate"] or lacks_some_dates):
             return None
         self._entries.seek(0)
         report = self._scratch / "report.csv"
-        header = "kind", "file", "line", "reason", "detail"
-        write_csv(report, header, map(json.loads, self._entries))
+        write_csv(report, _HEADER, map(json.loads, self._entries))
         try:
             return str(_publish(report, store.with_name(f"{store.name}.report")))
         except OSError as error:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 _SETTINGS = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-PRAGMA cache_size = -65536;
+PRAGMA cache_size = -65536;  -- 64 MiB
 """
 
 
@@ -31,14 +31,17 @@ def open_finished(path: Path) -> closing[sqlite3.Connection]:
 
 
 def sqlite_uri(path: PurePath) -> str:
-    """A file's URI. SQLite refuses a host, so Windows' network drives have theirs in the path."""
+    """Return the file's URI as SQLite takes it."""
     location = path.as_uri().removeprefix("file:")
-    return f"file:{location}" if location.startswith("///") else f"file://{location}"
+    if location.startswith("///"):
+        return f"file:{location}"
+    # SQLite refuses a host, so a Windows network drive has its host in the path.
+    return f"file://{location}"
 
 
 @contextmanager
 def _sorting_in(folder: Path, database: sqlite3.Connection) -> Iterator[None]:
-    """Large sorts would spill to the system's temporary folder, which is often small."""
+    """Have large sorts spill to `folder`, since the system's temporary one is often small."""
     # A pragma takes no parameters, and this one holds for the whole process until it is cleared.
     quoted = str(folder).replace("'", "''")
     if quoted.isprintable():  # or it has bytes that SQL can't spell

@@ -1,8 +1,8 @@
-"""The work that Dask runs. A task gets paths and ranges, and loads the model once a process."""
+"""The tasks that Dask runs. A task gets paths and ranges, and loads the model once a process."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,11 @@ import pyarrow as pa
 
 from polyseme.encoder.base import Encoded, Encoder
 from polyseme.encoder.factory import load_encoder
-from polyseme.indexer.plan import Unit
+from polyseme.indexer.units import Unit
 from polyseme.runtime.executor import worker_number
+from polyseme.runtime.local_threads import thread_number
+from polyseme.runtime.progress import Advance
+from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import write_segment
 from polyseme.types import Device, EncoderSpec, Target
@@ -21,92 +24,140 @@ _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would lea
 
 @dataclass(frozen=True)
 class Trial:
-    encoder: EncoderSpec
+    """What trying the model on a few sentences showed.
+
+    Attributes:
+        spec: The encoder as it was loaded, with the precision that `auto` chose.
+        characters_per_second: The speed of one task.
+        gpus: How many working GPUs the task's machine has.
+        warning: Why a GPU can't be used. It is left to the process that the user sees, so that
+            it comes once for all workers.
+    """
+
+    spec: EncoderSpec
     characters_per_second: float
     gpus: int
-    warning: str | None  # for the process that the user sees, and only once for all workers
+    warning: str | None
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EncodedUnit:
+    """What encoding a unit gave.
+
+    Attributes:
+        segment: Its usages, written but not yet committed. None if none of them got a vector.
+        without_pieces: The file and line of each usage in which the tokenizer found nothing.
+    """
+
     segment: Segment | None
-    without_pieces: list[tuple[str, int]]  # files and lines
+    without_pieces: list[tuple[str, int]]
 
 
 @dataclass(frozen=True)
-class Work:
+class UnitEncoder:
+    """All that a task needs to turn a unit into a segment, small enough to send to a worker.
+
+    Attributes:
+        root: The store's folder.
+        spec: The encoder to load.
+        views: The views for which a segment gets vectors.
+        device: Where the model runs.
+        torch_threads: The threads for one unit. None leaves torch's own choice.
+    """
+
     root: Path
-    encoder: EncoderSpec
+    spec: EncoderSpec
     views: tuple[ViewSpec, ...]
     device: Device
-    threads: int | None  # None leaves torch's own choice
+    torch_threads: int | None
 
     def try_out(self, unit: Unit) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
         from polyseme.encoder.hardware.gpus import gpu_warning, working_gpus
         from polyseme.encoder.hardware.threads import count_threads
 
-        encoder, targets = self._encoder(None), _targets(unit.read())
+        encoder = self._load_encoder()
+        targets = _targets(unit.read())
         sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
         encoder.encode(sample)  # the first batch of each shape is slow
+        checkpoint()
         start = time.perf_counter()
         encoder.encode(sample)
         seconds = time.perf_counter() - start
         characters = sum(len(target.text) for target in sample)
-        gpus = len(working_gpus(self.device))
-        return Trial(encoder.spec, characters / seconds, gpus, gpu_warning(self.device))
+        return Trial(
+            spec=encoder.spec,
+            characters_per_second=characters / seconds,
+            gpus=len(working_gpus(self.device)),
+            warning=gpu_warning(self.device),
+        )
 
-    def encode(
-        self, unit: Unit, advance: Callable[[int], None] | None = None, lane: int | None = None
-    ) -> Outcome:
+    def encode(self, unit: Unit, advance: Advance | None = None) -> EncodedUnit:
+        """Write the unit's usages and vectors as a segment, and tell `advance` of each batch."""
         usages = unit.read()
-        vectors, found = self._vectors(usages, advance, lane)
-        lost = [(row["file"], row["line"]) for row in usages.filter(~found).to_pylist()]
+        vectors, found = self._vectors(usages, partial(_end_batch, advance))
+        without_pieces = [(row["file"], row["line"]) for row in usages.filter(~found).to_pylist()]
         if not found.any():
-            return Outcome(None, lost)
+            return EncodedUnit(None, without_pieces)
         segment = write_segment(self.root, usages.filter(found), vectors[found], self.views)
-        return Outcome(segment, lost)
+        return EncodedUnit(segment, without_pieces)
 
-    def _vectors(
-        self, usages: pa.Table, advance: Callable[[int], None] | None, lane: int | None
-    ) -> Encoded:
-        given = usages["vector"].is_valid().to_numpy()
-        vectors, found = np.empty((len(usages), self.encoder.axes), np.float32), given.copy()
-        stored = b"".join(usages["vector"].drop_null().to_pylist())
-        vectors[given] = np.frombuffer(stored, np.float16).reshape(-1, self.encoder.axes)
-        if advance:
-            advance(int(given.sum()))
-        if not given.all():
-            vectors[~given], found[~given] = self._encoder(lane).encode(
-                _targets(usages.filter(~given)), advance
-            )
+    def _vectors(self, usages: pa.Table, advance: Advance) -> Encoded:
+        """Take the vectors that came with the usages, and encode the other usages."""
+        is_given = usages["vector"].is_valid().to_numpy()
+        given_bytes = b"".join(usages["vector"].drop_null().to_pylist())
+        vectors = np.empty((len(usages), self.spec.axes), np.float32)
+        vectors[is_given] = np.frombuffer(given_bytes, np.float16).reshape(-1, self.spec.axes)
+        found = is_given.copy()
+        advance(int(is_given.sum()))
+        if not is_given.all():
+            encoded = self._load_encoder().encode(_targets(usages.filter(~is_given)), advance)
+            vectors[~is_given] = encoded.vectors
+            found[~is_given] = encoded.found
         return Encoded(vectors, found)
 
-    def _encoder(self, lane: int | None) -> Encoder:
+    def _load_encoder(self) -> Encoder:
+        """Set up this thread for encoding, and return the model on the GPU whose turn it is."""
         from polyseme.encoder.hardware.threads import keep_freed_memory, use_threads
 
         keep_freed_memory()
-        if self.threads:
-            use_threads(self.threads)
-        if lane is None:
-            lane = worker_number()
-        return load_encoder(self.encoder, self.device, lane, quiet=True)
+        if self.torch_threads:
+            use_threads(self.torch_threads)
+        number = thread_number()
+        if number is None:
+            number = worker_number()
+        return load_encoder(self.spec, self.device, number, quiet=True)
+
+
+def _end_batch(advance: Advance | None, usages: int) -> None:
+    """Stop if the job has been stopped, and otherwise report the batch."""
+    checkpoint()
+    if advance:
+        advance(usages)
 
 
 def _targets(usages: pa.Table) -> list[Target]:
-    coded = usages["text"].combine_chunks()
-    texts = coded.dictionary.to_pylist()
-    columns = (
-        column.to_pylist() for column in (coded.indices, *usages.select(["start", "end", "spans"]))
+    """Return each usage's sentence and spans. The usages of a sentence share one string."""
+    coded_texts = usages["text"].combine_chunks()
+    texts = coded_texts.dictionary.to_pylist()
+    rows = zip(
+        coded_texts.indices.to_pylist(),
+        usages["start"].to_pylist(),
+        usages["end"].to_pylist(),
+        usages["spans"].to_pylist(),
+        strict=True,
     )
-    return [
-        Target(texts[number], tuple(map(tuple, spans or [(start, end)])))
-        for number, start, end, spans in zip(*columns, strict=True)
-    ]
+    targets = []
+    for text_number, start, end, several_spans in rows:
+        spans = tuple(map(tuple, several_spans)) if several_spans else ((start, end),)
+        targets.append(Target(texts[text_number], spans))
+    return targets
 
 
 def _typical_sentences(targets: list[Target], characters: int) -> list[Target]:
-    """Sentences of middling and like length, as the batches of a whole unit are."""
-    distinct = sorted({t.text: t for t in targets}.values(), key=lambda target: len(target.text))
-    upper_half = distinct[len(distinct) // 2 :]
-    return upper_half[: 1 + characters // len(upper_half[0].text)]
+    """Pick about `characters` of sentences of middling and like length, as a real batch has."""
+    one_per_sentence = {target.text: target for target in targets}
+    by_length = sorted(one_per_sentence.values(), key=lambda target: len(target.text))
+    longer_half = by_length[len(by_length) // 2 :]
+    median_length = len(longer_half[0].text)
+    return longer_half[: 1 + characters // median_length]

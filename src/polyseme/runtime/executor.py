@@ -1,169 +1,183 @@
-"""Where Dask tasks run: in this process, on a local cluster, or on someone else's cluster."""
+"""Mapping a task over items with Dask: in this process's threads, or on a cluster's workers."""
 
-import logging
 import os
-import signal
 import sys
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
-from contextvars import Context, copy_context
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
+from weakref import WeakSet
 
-from polyseme.errors import InputError, PolysemeError, StoreError
+from polyseme.errors import InputError
 from polyseme.errors.checks import whole_number
-from polyseme.runtime.supervision import Cancelled, checkpoint
+from polyseme.errors.wording import Spelling, spelling, spelling_options
+from polyseme.runtime.cluster import cluster_client
+from polyseme.runtime.local_threads import LocalThreads
+from polyseme.runtime.supervision import checkpoint
 
 Item = TypeVar("Item")
-Done = TypeVar("Done")
+Result = TypeVar("Result")
+Call = Callable[[], Any]  # a task together with its item
 
-_CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 15, 300
 # Few, since each holds a block of vectors, and BLAS has threads of its own.
 LOCAL_THREADS = max(2, min(4, os.cpu_count() or 1))
+_CALLS_PER_WORKER_THREAD = 4  # so that no worker waits for the network
 
 
-@dataclass(frozen=True)
-class Executor:
-    """Without a client it is Dask's local scheduler, which opens no socket."""
+class Submitted(Protocol):
+    """A call that has been handed to Dask."""
 
-    client: Any = None
-    local_workers: int | None = None
-
-    def map(self, task: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
-        """Results in the order of `items`, so that no sum depends on timing."""
-        return (self._on_workers if self.client else _in_threads)(task, iter(items))
-
-    @property
-    def lanes(self) -> int:
-        return max(1, int(sum(self.client.nthreads().values())))
-
-    def _on_workers(self, task: Callable[[Item], Done], waiting: Iterator[Item]) -> Iterator[Done]:
-        running: deque[Any] = deque()
-        while True:
-            # A bounded window limits memory, and what a crash loses. Workers may join meanwhile.
-            for item in islice(waiting, max(0, 4 * self.lanes - len(running))):
-                running.append(self.client.submit(_call, _Opaque(task, item), pure=False))
-            if not running:
-                return
-            yield running.popleft().result()
+    def result(self) -> Any:
+        """Wait for the call, and return its result or raise its error."""
 
 
-IN_PROCESS = Executor()
+def ordered_map(
+    submit: Callable[[Call], Submitted], calls: Iterator[Call], window: Callable[[], int]
+) -> Iterator[Any]:
+    """Submit the calls, and yield their results in the same order.
 
-
-class _Opaque:
-    """Dask would search an argument's lists and dataclasses for other tasks."""
-
-    def __init__(self, task: Callable[[Any], Any], item: Any) -> None:
-        self.task, self.item = task, item
-
-
-def _call(work: _Opaque) -> Any:
-    return work.task(work.item)
-
-
-def _in_threads(task: Callable[[Item], Done], waiting: Iterator[Item]) -> Iterator[Done]:
-    while wave := list(islice(waiting, LOCAL_THREADS)):
+    At most `window()` calls are submitted and not yet yielded, which limits both memory and the
+    work that a crash loses. The window is asked anew each time, since workers may join a cluster.
+    """
+    pending: deque[Submitted] = deque()
+    while True:
         checkpoint()
-        if len(wave) == 1:  # a small query should not pay for importing Dask
-            yield task(wave[0])
-            continue
-        import dask.threaded
-
-        # The caller's context tells a task's checkpoints whose work it is.
-        graph = {
-            ("task", n): (partial(_call_in, copy_context()), _Opaque(task, item))
-            for n, item in enumerate(wave)
-        }
-        results = dask.threaded.get(graph, list(graph))
-        checkpoint()
-        yield from results
+        room = max(0, window() - len(pending))
+        for call in islice(calls, room):
+            pending.append(submit(call))
+        if not pending:
+            return
+        yield pending.popleft().result()
 
 
-def _call_in(context: Context, work: _Opaque) -> Any:
-    # Dask would return at the first exception, and leave the other tasks running.
-    with suppress(Cancelled):
-        return context.run(_call, work)
-    return None
+class Executor(ABC):
+    """A place where tasks run."""
+
+    def __init__(self) -> None:
+        self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()
+
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield `task(item)` for each item, in their order, so that no sum depends on timing."""
+        results = self._run(partial(task, item) for item in items)
+        self._maps.add(results)
+        return results
+
+    def close(self) -> None:
+        """Stop the maps whose results were not all taken, as after an error in their caller."""
+        for results in list(self._maps):
+            results.close()
+
+    @abstractmethod
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        """Yield the results of the calls, in order."""
+
+
+class LocalExecutor(Executor):
+    """Dask's threaded scheduler, which opens no socket and needs no `__main__` guard.
+
+    Args:
+        threads: The most tasks that run at once.
+        use_calling_thread: Whether a lone task may run in the caller's thread. Pass False for
+            tasks that change the settings of their thread.
+    """
+
+    def __init__(self, threads: int = LOCAL_THREADS, *, use_calling_thread: bool = True) -> None:
+        super().__init__()
+        self._threads = threads
+        self._use_calling_thread = use_calling_thread
+
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        first_calls = list(islice(calls, 2))
+        if len(first_calls) < 2 and self._use_calling_thread:
+            # A small query should not pay for importing Dask.
+            checkpoint()
+            yield from (call() for call in first_calls)
+            return
+        with LocalThreads(self._threads) as threads:
+            yield from ordered_map(threads.submit, chain(first_calls, calls), self._window)
+
+    def _window(self) -> int:
+        """Leave room for each other thread to start a second call while the oldest one runs."""
+        return 2 * self._threads - 1
+
+
+class ClusterExecutor(Executor):
+    """The workers of a Dask cluster.
+
+    Attributes:
+        local_workers: How many workers were started on this machine, or None for a joined cluster.
+    """
+
+    def __init__(self, client: Any, local_workers: int | None) -> None:
+        super().__init__()
+        self._client = client
+        self.local_workers = local_workers
+
+    def count_threads(self) -> int:
+        """Return how many tasks the workers can run at once just now."""
+        return max(1, int(sum(self._client.nthreads().values())))
+
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        yield from ordered_map(self._submit, calls, self._window)
+
+    def _submit(self, call: Call) -> Any:
+        # No arguments, since Dask would search their lists and dataclasses for other tasks.
+        return self._client.submit(partial(_call_on_worker, call, spelling.get()), pure=False)
+
+    def _window(self) -> int:
+        return _CALLS_PER_WORKER_THREAD * self.count_threads()
+
+
+def _call_on_worker(call: Call, spell: Spelling) -> Any:
+    """Make the call, with its messages naming options as the user typed them."""
+    with spelling_options(spell):
+        return call()
+
+
+IN_PROCESS = LocalExecutor()
 
 
 @contextmanager
 def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
+    """Yield the executor that the user chose for a job on `store`, and stop its tasks at the end.
+
+    `workers` starts a cluster on this machine, and `scheduler` is the address of one to join.
+    With neither, tasks run in this process.
+    """
     check_placement(workers, scheduler)
     if workers is None and scheduler is None:
-        yield IN_PROCESS
+        with closing(LocalExecutor()) as executor:
+            yield executor
         return
-    from distributed import Client, KilledWorker
-    from distributed.comm import CommClosedError
-
-    with ExitStack() as stack:
-        address = stack.enter_context(_local_cluster(workers)) if workers else scheduler
-        try:
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            stack.enter_context(client).wait_for_workers(workers or 1, _FIRST_WORKER_SECONDS)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No Dask scheduler with a worker answers at {address} ({error}). Check the "
-                "address, or leave out --scheduler to run on this machine."
-            ) from error
-        if workers:
-            client.run(_ignore_interrupts)
-        try:
-            if not all(client.run(os.path.isdir, str(store)).values()):
-                raise StoreError(f"A Dask worker can't see {store}. Use a shared file system.")
-            yield Executor(client, workers)
-        except (KilledWorker, CommClosedError, CancelledError) as error:
-            raise PolysemeError(
-                f"The Dask cluster failed ({type(error).__name__}), perhaps for lack of memory. "
-                "What was committed is intact: run the command again to finish."
-            ) from error
-
-
-def worker_number() -> int:
-    """Which of a local cluster's workers this is, or which of a job's: they end in its number."""
-    if "distributed" not in sys.modules:
-        return 0
-    try:
-        name = str(sys.modules["distributed"].get_worker().name)
-    except ValueError:  # not in a worker
-        return 0
-    return int(number) if (number := name.rpartition("-")[2]).isdecimal() else 0
+    with (
+        cluster_client(store, workers, scheduler) as client,
+        closing(ClusterExecutor(client, workers)) as cluster,
+    ):
+        yield cluster
 
 
 def check_placement(workers: int | None, scheduler: str | None) -> None:
+    """Refuse arguments that `connect` would refuse, before any work is done."""
     if workers is not None and scheduler is not None:
         raise InputError("Give either workers or a scheduler, not both.")
     if workers is not None:
         whole_number("workers", workers, 1)
 
 
-@contextmanager
-def _local_cluster(workers: int) -> Iterator[str]:
-    from distributed import LocalCluster
+def worker_number() -> int:
+    """Return the number of the Dask worker that runs this task, or 0 outside a worker.
 
-    environment = dict(os.environ)  # Dask leaves OMP_NUM_THREADS=1 behind in this process
+    The workers of a local cluster, and those of a batch job, have names that end in their number.
+    """
+    if "distributed" not in sys.modules:
+        return 0
     try:
-        with LocalCluster(
-            n_workers=int(workers),
-            threads_per_worker=1,
-            memory_limit=0,  # near a limit, a worker would pause without a word
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster:
-            yield cluster.scheduler_address
-    finally:
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)
-
-
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches local workers too. The coordinator stops them without a traceback."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+        name = str(sys.modules["distributed"].get_worker().name)
+    except ValueError:  # not in a worker
+        return 0
+    ending = name.rpartition("-")[2]
+    return int(ending) if ending.isdecimal() else 0

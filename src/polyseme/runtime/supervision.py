@@ -1,6 +1,7 @@
-"""Long work reports here, so that a server can stop it and ration its memory.
+"""Stopping long work that is no longer wanted, and rationing its memory.
 
-Outside `supervised`, none of these calls has any effect.
+Long work calls `checkpoint` and `claim_memory`. Neither has any effect unless its caller asks for
+one: the server with `supervised`, and an executor with `cancelled_by`.
 """
 
 import sys
@@ -18,13 +19,23 @@ class Cancelled(BaseException):
     """Nobody wants the result any more. Like an interrupt, it passes `except Exception`."""
 
 
-class _Supervisor(NamedTuple):
-    cancelled: threading.Event
+class _Ration(NamedTuple):
     grant_memory: Callable[[int], None]
     most_bytes: int
 
 
-_supervisor: ContextVar[_Supervisor | None] = ContextVar("supervisor", default=None)
+_stop_signals: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signals", default=())
+_ration: ContextVar[_Ration | None] = ContextVar("ration", default=None)
+
+
+@contextmanager
+def cancelled_by(signal: threading.Event) -> Iterator[None]:
+    """Stop the work inside once `signal` is set. The signals of enclosing work still apply."""
+    token = _stop_signals.set((*_stop_signals.get(), signal))
+    try:
+        yield
+    finally:
+        _stop_signals.reset(token)
 
 
 @contextmanager
@@ -32,16 +43,17 @@ def supervised(
     cancelled: threading.Event, grant_memory: Callable[[int], None], most_bytes: int = sys.maxsize
 ) -> Iterator[None]:
     """Stop the work inside once `cancelled` is set, and pass its claims to `grant_memory`."""
-    token = _supervisor.set(_Supervisor(cancelled, grant_memory, most_bytes))
+    token = _ration.set(_Ration(grant_memory, most_bytes))
     try:
-        yield
+        with cancelled_by(cancelled):
+            yield
     finally:
-        _supervisor.reset(token)
+        _ration.reset(token)
 
 
 def is_cancelled() -> bool:
-    supervisor = _supervisor.get()
-    return supervisor is not None and supervisor.cancelled.is_set()
+    """Return whether the current work is no longer wanted."""
+    return any(map(threading.Event.is_set, _stop_signals.get()))
 
 
 def checkpoint() -> None:
@@ -52,14 +64,15 @@ def checkpoint() -> None:
 
 def claim_memory(size: int) -> None:
     """Wait until the next step may use `size` bytes. This replaces the thread's last claim."""
-    if supervisor := _supervisor.get():
-        supervisor.grant_memory(size)
+    ration = _ration.get()
+    if ration:
+        ration.grant_memory(size)
 
 
 def memory_limit() -> int:
     """Return the largest claim that can be granted, in bytes."""
-    supervisor = _supervisor.get()
-    return supervisor.most_bytes if supervisor else sys.maxsize
+    ration = _ration.get()
+    return ration.most_bytes if ration else sys.maxsize
 
 
 @contextmanager
