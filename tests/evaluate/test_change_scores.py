@@ -3,21 +3,23 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from polyseme import PolysemeError
+from polyseme.types import MEASURES
 
 GOLD = {"bank": (0.3, 1), "bread": (0.3, 0), "mouse": (0.9, 0), "plane": (0.7, 1)}
 BETWEEN = ("old", "new")
 
 
-def test_dwug_gold_against_scipy_and_scikit_learn(store, tmp_path):
+@pytest.mark.parametrize("measure", MEASURES)
+def test_dwug_gold_against_scipy_and_scikit_learn(store, tmp_path, measure):
     (tmp_path / "stats/opt").mkdir(parents=True)
     lines = [f"{word}\told_new\t{binary}\t{graded}\n" for word, (graded, binary) in GOLD.items()]
     (tmp_path / "stats/opt/stats_groupings.csv").write_text(
         "".join(["lemma\tgrouping\tchange_binary\tchange_graded\n", *lines, "bank\tx_y\t0\t0\n"])
     )
-    result = store.evaluate_change(tmp_path, between=BETWEEN, views=["small"])
+    result = store.evaluate_change(tmp_path, between=BETWEEN, views=["small"], measure=measure)
     assert len(result) == 4
     for row in result:
-        change = store.view(row.view).change(between=BETWEEN, metric=row.metric)
+        change = store.view(row.view).change(between=BETWEEN, metric=row.metric, measure=measure)
         scores = [word.score for word in change]
         graded, binary = zip(*(GOLD[word.word] for word in change), strict=True)
         assert row.score == pytest.approx(spearmanr(scores, graded).statistic)

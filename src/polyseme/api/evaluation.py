@@ -66,7 +66,12 @@ def run_change(handle: StoreHandle, options: ChangeGoldOptions) -> Evaluation:
     """Score the ranking of changed words against gold."""
     sweep = _new_sweep(handle, options)
     task = ChangeTask(
-        sweep.snapshot, options.gold, options.binary_gold, options.between, options.allow_missing
+        sweep.snapshot,
+        options.gold,
+        options.binary_gold,
+        options.between,
+        options.allow_missing,
+        options.measure,
     )
     return Evaluation.of(sweep.run(task))
 

@@ -296,6 +296,11 @@ class ChangeGoldOptions(EvaluationOptions):
     between: tuple[str, str]
     binary_gold: Path | None = None
     allow_missing: bool = False
+    measure: Measure = ScoringOptions.measure
+
+    def __post_init__(self) -> None:
+        require_choice("measure", self.measure, MEASURES)
+        super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)

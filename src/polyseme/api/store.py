@@ -30,6 +30,7 @@ from polyseme.types import (
     DateOrder,
     Device,
     FitOn,
+    Measure,
     Metric,
     PathLike,
     Pooling,
@@ -486,6 +487,7 @@ class Store:
         between: Between,
         binary_gold: PathLike | None = None,
         allow_missing: bool = ChangeGoldOptions.allow_missing,
+        measure: Measure = ChangeGoldOptions.measure,
         views: Iterable[str] | None = None,
         metric: Metric | None = None,
         fit_on: FitOn | None = None,
@@ -493,8 +495,8 @@ class Store:
     ) -> Evaluation:
         """Measure what compression costs in ranking words by their change.
 
-        The score is Spearman's correlation of the average pairwise distance (APD) with graded
-        gold scores. Binary gold adds the area under the ROC curve.
+        The score is Spearman's correlation of a measure of change with graded gold scores. Binary
+        gold adds the area under the ROC curve.
 
         Args:
             gold: A folder of DWUG (Diachronic Word Usage Graphs) or SemEval-2020, its gold file,
@@ -502,6 +504,7 @@ class Store:
             between: The two periods, as for `View.change`.
             binary_gold: A file that says which words changed. By default it is found beside `gold`.
             allow_missing: Score the rest if some of the gold's words can't be scored.
+            measure: The measure of change, as for `View.change`.
             views: What to score beside `full`, as for `Store.evaluate_fidelity`.
             metric: The one distance to score under. By default both are.
             fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
@@ -518,6 +521,7 @@ class Store:
             gold=as_path(gold),
             between=as_periods(between),
             binary_gold=as_optional_path(binary_gold),
+            measure=measure,
             allow_missing=allow_missing,
             views=as_names(views),
             metric=metric,

@@ -193,7 +193,8 @@ class View:
             measure: `apd` is the average pairwise distance between the usages of the two periods,
                 which is high for any word of many senses. `energy` is the energy distance, which
                 allows for that and suits a whole vocabulary. `means` is the distance between the
-                periods' mean vectors.
+                periods' mean vectors. `match` is the mean distance once each usage is paired with
+                one of the other period, in the best way.
             min_count: The usages that a word needs in each period, if no `words` are named.
             lemmatise: Count all forms of a lemma as one word.
             examples: How many of the usages that set each period apart to return for each word.
@@ -201,7 +202,7 @@ class View:
                 confidence interval.
             permute: What the test shuffles between the periods. Shuffling single `usages` mistakes
                 the topics of documents for change, so use it only if there are few `documents`.
-            seed: Fixes the random choices of the test.
+            seed: Fixes the random choices of the test, and the samples of `match`.
             workers: Start a local Dask cluster of this many processes for the work.
             scheduler: The address of a running Dask cluster to use instead.
 
@@ -260,7 +261,7 @@ class View:
             min_count: The usages that a period needs to get a score.
             lemmatise: Count all forms of the word's lemma.
             permute: What the permutation test of the change point shuffles, as for `View.change`.
-            seed: Fixes the random choices of the test.
+            seed: Fixes the random choices of the test, and the samples of `match`.
 
         Returns:
             A row for each period, and the likeliest change point.

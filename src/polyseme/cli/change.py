@@ -24,15 +24,10 @@ from polyseme.cli.render.change import (
 from polyseme.cli.render.printing import show
 from polyseme.errors import InputError
 from polyseme.files.outputs import check_output
-from polyseme.types import MEASURES, PERMUTES, Device, Measure, Metric, Permute
+from polyseme.types import PERMUTES, Device, Measure, Metric, Permute
 
 _ROWS_SHOWN = 25
 _EXAMPLES_SHOWN = 2
-
-_MEASURE_HELP = (
-    "apd: the average pairwise distance between the periods' usages. means: the distance between "
-    "their mean vectors. energy: the energy distance, which allows for the spread within each."
-)
 
 _lemmatise = click.option(
     "--lemmatise",
@@ -73,9 +68,7 @@ _history = options.together(
 @options.store
 @click.argument("words", metavar="[WORD]...", nargs=-1)
 @options.periods()
-@click.option(
-    "--measure", type=click.Choice(MEASURES), default=ChangeOptions.measure, help=_MEASURE_HELP
-)
+@options.measure(ChangeOptions.measure)
 @click.option(
     "--min-count",
     type=COUNT,
@@ -152,9 +145,7 @@ def change(
 @click.command()
 @options.store
 @click.argument("word")
-@click.option(
-    "--measure", type=click.Choice(MEASURES), default=TimelineOptions.measure, help=_MEASURE_HELP
-)
+@options.measure(TimelineOptions.measure)
 @click.option(
     "--min-count",
     type=COUNT,

@@ -8,7 +8,7 @@ import click
 
 from polyseme.api.creating import creating
 from polyseme.api.evaluation_result import Evaluation
-from polyseme.api.options import EvaluationOptions, FidelityOptions
+from polyseme.api.options import ChangeGoldOptions, EvaluationOptions, FidelityOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, PATH
@@ -24,6 +24,7 @@ from polyseme.types import (
     Combine,
     Device,
     FitOn,
+    Measure,
     Metric,
     Pooling,
     Precision,
@@ -225,6 +226,7 @@ def wic(
     metavar="FILE",
     help="Which words changed.  [default: the file published with GOLD]",
 )
+@options.measure(ChangeGoldOptions.measure)
 @_allow_missing
 @_sweep_options()
 @_run_options
@@ -234,6 +236,7 @@ def change(
     first: str,
     second: str,
     binary_gold: Path | None,
+    measure: Measure,
     allow_missing: bool,
     views: list[str] | None,
     metric: Metric | None,
@@ -253,6 +256,7 @@ def change(
             gold,
             between=(first, second),
             binary_gold=binary_gold,
+            measure=measure,
             allow_missing=allow_missing,
             views=views,
             metric=metric,

@@ -9,7 +9,16 @@ import click
 from polyseme.api.options import DEFAULT_DEVICE, DEFAULT_LANGUAGE, DisambiguateOptions, QueryOptions
 from polyseme.errors import InputError
 from polyseme.files.paths import as_path
-from polyseme.types import CLASSIFIERS, COMBINES, DEVICES, METRICS, POOLINGS, PRECISIONS
+from polyseme.types import (
+    CLASSIFIERS,
+    COMBINES,
+    DEVICES,
+    MEASURES,
+    METRICS,
+    POOLINGS,
+    PRECISIONS,
+    Measure,
+)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -112,6 +121,18 @@ encoder = together(
         f"  [default: {DEFAULT_LANGUAGE}]",
     ),
 )
+
+
+def measure(default: Measure) -> Callable[[Command], Command]:
+    """Return the option that chooses a measure of change."""
+    return click.option(
+        "--measure",
+        type=click.Choice(MEASURES),
+        default=default,
+        help="apd: the average pairwise distance between the periods' usages. means: the distance "
+        "between their mean vectors. energy: the energy distance, which allows for the spread "
+        "within each. match: the mean distance under the best one-to-one matching.",
+    )
 
 
 def periods(*, required: bool = True) -> Callable[[Command], Command]:

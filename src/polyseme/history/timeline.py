@@ -66,7 +66,9 @@ def _starts_unit(history: History, permute: Permute) -> Mask:
 
 def _compare_periods(history: History, measure: Measure) -> tuple[Doubles, Doubles]:
     """Return the scores, of shape (periods, periods), and each period's mean distance within."""
-    comparison = compare_groups(history.vectors, history.sample.counts, history.metric, measure)
+    comparison = compare_groups(
+        history.vectors, history.sample.counts, history.metric, measure, history.seed
+    )
     scores = comparison.scores[0]
     within = comparison.within[0]
     # A period is at no distance from itself, except by APD, which is then its spread.

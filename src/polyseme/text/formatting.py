@@ -10,6 +10,7 @@ CHANGE_MEASURE_NAMES: dict[Measure, str] = {
     "apd": "APD",
     "means": "distance between means",
     "energy": "energy distance",
+    "match": "matching distance",
 }
 
 

@@ -14,28 +14,29 @@ from polyseme.evaluate.tasks.base import MeasuredView, Measurement, Task, TaskIn
 from polyseme.evaluate.tasks.cumulative_apd import SAMPLE_SIZE, cumulative_apd
 from polyseme.evaluate.tasks.period_usages import (
     PeriodUsages,
-    measure_apd,
+    measure_change,
     period_vectors,
     split_by_period,
 )
 from polyseme.evaluate.tasks.plot_data import roc_plot, widest_by_method
+from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.periods import Period, find_period
 from polyseme.readers.gold.change import ChangeGold, read_change_gold
 from polyseme.results.plots import Cumulative, CumulativeCurve, Plot
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.text.formatting import counted
-from polyseme.types import Doubles, Metric, Rows
+from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted
+from polyseme.types import Doubles, Measure, Metric, Rows
 
 _FEWEST_WORDS = 3
 _CURVE_POINTS = 40
 
 
 class ChangeTask(Task):
-    """Ranking words by their average pairwise distance (APD) between two periods.
+    """Ranking words by a measure of their change between two periods.
 
-    The items are the gold words, and their values are their APDs. The main measure is Spearman's
+    The items are the gold words, and their values are their scores. The main measure is Spearman's
     correlation with the graded gold. Binary gold adds the area under the ROC curve.
     """
 
@@ -46,10 +47,12 @@ class ChangeTask(Task):
         binary_path: Path | None,
         between: tuple[str, str],
         allow_missing: bool,
+        change_measure: Measure = "apd",
     ) -> None:
         first, second = (find_period(snapshot, name) for name in between)
         gold = read_change_gold(gold_path, binary_path, (first.value, second.value))
-        usages = _usages_of_gold_words(snapshot, gold, [first, second])
+        least = 1 if change_measure == "apd" else FEWEST_USAGES
+        usages = _usages_of_gold_words(snapshot, gold, [first, second], least)
 
         notes = gold.notes
         missing = sorted(gold.graded.keys() - usages.keys())
@@ -67,14 +70,18 @@ class ChangeTask(Task):
                 f"A ranking needs {_FEWEST_WORDS} gold words with usages, not {len(usages)}."
             )
 
+        data = f"{gold_path.absolute().name}, from {between[0]} to {between[1]}"
+        if change_measure != "apd":
+            data += f", by the {CHANGE_MEASURE_NAMES[change_measure]}"
         self._snapshot = snapshot
+        self._change_measure = change_measure
         self._words = list(usages.values())
         self._graded = np.array([gold.graded[word] for word in usages])
         self._changed = np.array([bool(gold.binary.get(word)) for word in usages])
         self.info = TaskInfo(
             task="change",
             measure="spearman",
-            data=f"{gold_path.absolute().name}, from {between[0]} to {between[1]}",
+            data=data,
             items=len(usages),
             item_name="words",
             fewest_items=20,
@@ -89,20 +96,23 @@ class ChangeTask(Task):
 
     def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
         measurements = {}
-        for metric, apds in measure_apd(space, self._words, metrics).items():
-            auc = defined(roc_auc(apds.values, self._changed))
-            measurements[metric] = replace(apds, auc=auc)
+        by_metric = measure_change(space, self._words, metrics, self._change_measure)
+        for metric, scores in by_metric.items():
+            auc = defined(roc_auc(scores.values, self._changed))
+            measurements[metric] = replace(scores, auc=auc)
         return measurements
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
         return spearman(values[items], self._graded[items])
 
     def plots(self, views: Sequence[MeasuredView]) -> tuple[Plot, ...]:
-        cumulative = self._cumulative_plot(views)
+        plots: list[Plot] = []
         has_both_classes = self._changed.any() and not self._changed.all()
-        if not has_both_classes:
-            return (cumulative,)
-        return roc_plot("words that changed", self._changed, views), cumulative
+        if has_both_classes:
+            plots.append(roc_plot("words that changed", self._changed, views))
+        if self._change_measure == "apd":  # the only one whose sums carry over from axis to axis
+            plots.append(self._cumulative_plot(views))
+        return tuple(plots)
 
     def _cumulative_plot(self, views: Sequence[MeasuredView]) -> Cumulative:
         curves = {}
@@ -136,9 +146,9 @@ class ChangeTask(Task):
 
 
 def _usages_of_gold_words(
-    snapshot: Snapshot, gold: ChangeGold, periods: Sequence[Period]
+    snapshot: Snapshot, gold: ChangeGold, periods: Sequence[Period], least: int
 ) -> dict[str, PeriodUsages]:
-    """Return the usages of each gold word that has some in both periods, by the gold's spelling."""
+    """Return the usages of each gold word with `least` in each period, by the gold's spelling."""
     gold_spellings = {}
     for word in gold.graded:
         stored = snapshot.vocabulary.find(word)
@@ -147,5 +157,5 @@ def _usages_of_gold_words(
     return {
         gold_spellings[usages.word]: usages
         for usages in split_by_period(snapshot, sorted(gold_spellings), periods)
-        if usages.smaller_count > 0
+        if usages.smaller_count >= least
     }

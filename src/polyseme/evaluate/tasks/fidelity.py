@@ -10,7 +10,7 @@ from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.evaluate.tasks.base import Measurement, Stopwatch, Task, TaskInfo
-from polyseme.evaluate.tasks.period_usages import PeriodUsages, measure_apd, split_by_period
+from polyseme.evaluate.tasks.period_usages import PeriodUsages, measure_change, split_by_period
 from polyseme.query.periods import Period, find_period
 from polyseme.query.search.neighbors import Nearest
 from polyseme.store.manifest import FULL
@@ -108,7 +108,7 @@ class FidelityTask(Task):
             for metric in metrics:
                 with stopwatches[metric].running():
                     searches[metric].add(rows, vectors)
-        apds = measure_apd(space, self._words, metrics)
+        apds = measure_change(space, self._words, metrics)
         return {
             metric: _Answers(
                 neighbours=searches[metric].rows,

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme.evaluate.tasks.base import Measurement, Stopwatch
-from polyseme.query.change.measures import average_pairwise_distance
+from polyseme.query.change.measures import compare_two
 from polyseme.query.change.samples import Sample
 from polyseme.query.periods import Period
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace, batches
 from polyseme.text.formatting import counted
-from polyseme.types import Metric, Rows, Vectors
+from polyseme.types import Measure, Metric, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
 _BATCH_ROWS = 1 << 20
+_SEED = 0  # the same for every view, so that all are compared on the same samples
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,20 @@ def period_vectors(
         yield vectors[:boundary], vectors[boundary:]
 
 
-def measure_apd(
-    space: VectorSpace, words: Sequence[PeriodUsages], metrics: Sequence[Metric]
+def measure_change(
+    space: VectorSpace,
+    words: Sequence[PeriodUsages],
+    metrics: Sequence[Metric],
+    measure: Measure = "apd",
 ) -> dict[Metric, Measurement]:
-    """Measure each word's average pairwise distance between the periods, under each metric."""
-    apds = {metric: np.empty(len(words)) for metric in metrics}
+    """Score each word's change between the periods, under each metric."""
+    scores = {metric: np.empty(len(words)) for metric in metrics}
     stopwatches = {metric: Stopwatch() for metric in metrics}
     for position, (first, second) in enumerate(period_vectors(space, words)):
         for metric in metrics:
             with stopwatches[metric].running():
-                apds[metric][position] = average_pairwise_distance(first, second, metric)
+                scores[metric][position] = compare_two(first, second, metric, measure, _SEED)
     return {
-        metric: Measurement(values=apds[metric], seconds=stopwatches[metric].seconds)
+        metric: Measurement(values=scores[metric], seconds=stopwatches[metric].seconds)
         for metric in metrics
     }

@@ -10,7 +10,7 @@ groups, and the score is computed again without each group in turn. Then
 
 import numpy as np
 
-from polyseme.query.change.measures import compare_unions
+from polyseme.query.change.measures import compare_unions, has_interval
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
 
@@ -25,8 +25,10 @@ def jackknife_interval(
     """Return the 95% interval of the score between the first `first_count` vectors and the rest.
 
     `starts_document` marks the first usage of each document. There is no interval if leaving out
-    a group leaves its period too few usages.
+    a group leaves its period too few usages, or if the measure has none.
     """
+    if not has_interval(measure):
+        return None, None
     checkpoint()
     first_groups = _groups(starts_document[:first_count])
     second_groups = _groups(starts_document[first_count:])

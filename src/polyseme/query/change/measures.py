@@ -3,8 +3,8 @@
 To add one, write its function here and list it in `_FORMULAS`. Then add its name to `Measure` in
 types.py, and its title to `CHANGE_MEASURE_NAMES` in text/formatting.py.
 
-Scans, timelines and intervals pass their vectors to `compare_groups` or `compare_unions`. So a
-measure that does not follow from `GroupSums` can take the vectors themselves in those two.
+A measure that does not follow from `GroupSums` goes into `_FROM_VECTORS` in place of `_FORMULAS`.
+It then has no interval, since the jackknife works on the sums.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme.query.backend import normalise_if_cosine
 from polyseme.query.change.group_sums import GroupSums
+from polyseme.query.change.matching import matching_distances
 from polyseme.types import Doubles, Measure, Metric, Rows, Vectors
 
 FEWEST_USAGES = 2  # in a period, for any score
@@ -58,6 +60,15 @@ _FORMULAS: dict[Measure, Callable[[GroupSums], Doubles]] = {
     "means": distance_between_means,
     "energy": energy_distance,
 }
+# Each gives the same shape, from the vectors, the counts, the metric and a seed.
+_FROM_VECTORS: dict[Measure, Callable[[Vectors, Rows, Metric, int], Doubles]] = {
+    "match": matching_distances,
+}
+
+
+def has_interval(measure: Measure) -> bool:
+    """Say whether `compare_unions`, and so the jackknife, can compute a measure."""
+    return measure in _FORMULAS
 
 
 class Comparison(NamedTuple):
@@ -72,14 +83,20 @@ class Comparison(NamedTuple):
     within: Doubles
 
 
-def compare_groups(vectors: Vectors, counts: Rows, metric: Metric, measure: Measure) -> Comparison:
+def compare_groups(
+    vectors: Vectors, counts: Rows, metric: Metric, measure: Measure, seed: int
+) -> Comparison:
     """Score every two groups of each word.
 
     `vectors` are in order of word and group, and have unit length under cosine. `counts` has the
-    usages of each group, in the shape (words, groups).
+    usages of each group, in the shape (words, groups). `seed` fixes any samples.
     """
     sums = GroupSums.of(vectors, counts, metric)
-    return Comparison(_scores(sums, measure), sums.within)
+    if measure in _FROM_VECTORS:
+        scores = _FROM_VECTORS[measure](vectors, counts, metric, seed)
+    else:
+        scores = _FORMULAS[measure](sums)
+    return Comparison(_where_enough(sums, scores), sums.within)
 
 
 def compare_unions(
@@ -90,8 +107,19 @@ def compare_unions(
     `counts` has the usages of each group. `members` has the shape (arrangements, 2, groups), and is
     1 where a union holds a group. The result has one score for each arrangement.
     """
-    sums = GroupSums.of(vectors, counts[None], metric)
-    return _scores(sums.of_unions(members), measure)[:, 0, 1]
+    sums = GroupSums.of(vectors, counts[None], metric).of_unions(members)
+    return _where_enough(sums, _FORMULAS[measure](sums))[:, 0, 1]
+
+
+def compare_two(
+    first: Vectors, second: Vectors, metric: Metric, measure: Measure, seed: int
+) -> float:
+    """Score two sets of vectors of any length, as a scan would score them."""
+    if measure == "apd":
+        return average_pairwise_distance(first, second, metric)
+    vectors = normalise_if_cosine(np.concatenate([first, second], dtype=np.float32), metric)
+    counts = np.array([[len(first), len(second)]])
+    return float(compare_groups(vectors, counts, metric, measure, seed).scores[0, 0, 1])
 
 
 def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -> float:
@@ -100,7 +128,7 @@ def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -
     return float(apd(sums)[0, 0, 1])
 
 
-def _scores(sums: GroupSums, measure: Measure) -> Doubles:
+def _where_enough(sums: GroupSums, scores: Doubles) -> Doubles:
     has_enough = sums.counts >= FEWEST_USAGES
     both_have_enough = has_enough[:, :, None] & has_enough[:, None, :]
-    return np.where(both_have_enough, _FORMULAS[measure](sums), np.nan)
+    return np.where(both_have_enough, scores, np.nan)

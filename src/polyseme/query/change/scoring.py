@@ -35,7 +35,7 @@ class Scorer:
         examples: How many usages of each period a row shows.
         test: Whether a row gets an interval, p and q.
         permute: What the interval and the test take to be independent.
-        seed: The seed of the permutations.
+        seed: The seed of the permutations, and of any samples that the measure takes.
         device: Where distances are computed.
     """
 
@@ -77,7 +77,9 @@ class Scorer:
 
     def _plain_rows(self, batch: Batch) -> list[WordChange]:
         sample = batch.sample
-        comparison = compare_groups(batch.vectors, sample.counts, self.metric, self.measure)
+        comparison = compare_groups(
+            batch.vectors, sample.counts, self.metric, self.measure, self.seed
+        )
         scores = comparison.scores[:, 0, 1].tolist()
         within = comparison.within.tolist()
         counts = sample.counts.tolist()
