@@ -176,3 +176,23 @@ def test_without_an_encoding_the_digests_are_those_in_released_stores(
 ):
     assert Selection(dialect=dialect).key() == selection_key
     assert short_digest(json.dumps(dialect.hashed_options()).encode()) == options_digest
+
+
+def test_stray_bytes_that_outnumber_the_accents_cost_only_their_sentences(tmp_path):
+    content = "The café shut.\n\n".encode() + b"A \x92bad one.\n\nAnother \xe9 one.\n"
+    skips = SkipTally()
+    usages = read_usages(saved(tmp_path, content), skips)
+    assert [found.word for found in usages] == ["the", "café", "shut"]
+    assert skips.total() == 2
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+@pytest.mark.parametrize("text", ["bank\ncréé\nélève\nété\n", "„Süß“, »größer« – „Öl“ für Mühe.\n"])
+def test_text_that_is_dense_in_accents(tmp_path, text, encoding):
+    assert text_of(saved(tmp_path, text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_surrogate_pair_across_the_end_of_the_sample(tmp_path, encoding):
+    text = FILLER[:2047] + "🌊" + FILLER[:100]
+    assert text_of(saved(tmp_path, text.encode(encoding))) == text

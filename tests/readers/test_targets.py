@@ -1,6 +1,7 @@
 import pytest
 
 from polyseme import PolysemeError
+from polyseme.readers.target_files import read_targets
 from polyseme.readers.targets import Targets, every_word
 from polyseme.text.marking import unmark
 
@@ -49,3 +50,9 @@ def test_marks_and_literal_brackets():
 def test_a_line_of_several_words_is_ambiguous():
     with pytest.raises(PolysemeError, match="a line of its own"):
         Targets.parse(["bank, plane"])
+
+
+def test_a_table_of_targets_may_start_with_excels_line_for_the_delimiter(tmp_path):
+    path = tmp_path / "targets.csv"
+    path.write_text("sep=,\nword,forms\nbank,banks\n")
+    assert read_targets(path).word_of_form == {"bank": "bank", "banks": "bank"}

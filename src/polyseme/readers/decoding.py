@@ -35,10 +35,15 @@ _ENCODING_OF_MARK = {
 _CANDIDATES_WITH_ZEROS = ["utf_8", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 _CANDIDATES_WITHOUT_ZEROS = ["cp1252"]
 _UNDEFINED_IN_CP1252 = b"\x81\x8d\x8f\x90\x9d"
+_HALF_A_PAIR = re.compile(rb"(.[\xd8-\xdb]|[\xd8-\xdb].)\Z", re.DOTALL)  # where UTF-16 was cut
 _START_SIZE = 4096
 _SAMPLE_SIZE = 1 << 16
 # With more context, a few Cyrillic words in a table pass for Windows-1252.
 _LONG_ASCII_RUN = re.compile(rb"([\x00-\x7f]{8})[\x00-\x7f]+([\x00-\x7f]{8})")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_CHANCE_OF_UTF8 = 0.05  # in other encodings, fewer runs beyond ASCII than this are valid UTF-8
+# The sample is dense in accents and quotation marks, which the detector would take for a mess.
+_MOST_MESS = 1.0
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _MOST_SHARE_OF_CONTROLS = 0.02
 
@@ -130,14 +135,15 @@ def _parts_beyond_ascii(path: Path) -> bytes:
 
 
 def _is_utf8_but_for_stray_bytes(sample: bytes) -> bool:
-    """Say whether no fewer characters beyond ASCII are whole than are broken.
+    """Say whether most characters beyond ASCII are whole, or more words than chance would give.
 
     The detector can't be asked this: one stray byte makes it rule UTF-8 out.
     """
-    whole = sample.decode(errors="ignore")
-    broken_count = len(sample.decode(errors="replace")) - len(whole)
-    whole_count = len(whole) - len(whole.encode("ascii", "ignore"))
-    return broken_count <= whole_count
+    text = sample.decode(errors="surrogateescape")
+    runs = _BEYOND_ASCII.findall(text)
+    stray_bytes = len(UNDECODED.findall(text))
+    whole_runs = sum(not UNDECODED.search(run) for run in runs)
+    return 2 * stray_bytes <= sum(map(len, runs)) or whole_runs >= _CHANCE_OF_UTF8 * len(runs)
 
 
 def _detect(path: Path, sample: bytes, has_zeros: bool) -> str:
@@ -146,10 +152,11 @@ def _detect(path: Path, sample: bytes, has_zeros: bool) -> str:
 
     if has_zeros:
         candidates = _CANDIDATES_WITH_ZEROS
+        sample = _HALF_A_PAIR.sub(b"\0\0", sample)
     else:
         candidates = _CANDIDATES_WITHOUT_ZEROS
         sample = sample.translate(None, _UNDEFINED_IN_CP1252)  # each costs only its sentence
-    match = from_bytes(sample, cp_isolation=candidates).best()
+    match = from_bytes(sample, cp_isolation=candidates, threshold=_MOST_MESS).best()
     remedy = f"save it as UTF-8 or, to index it, name its encoding with {option('encoding')}."
     if match is None:
         with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all

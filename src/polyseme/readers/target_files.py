@@ -41,6 +41,7 @@ def _word_column(rows: Sequence[list[str]]) -> str | None:
             if name in WORD_COLUMNS:
                 return name
         words = re.findall(r"\w+", " ".join(cells))
-        if len(words) == 1:  # a target, where a title would have more words
+        is_excels_hint = "".join(cells).lower().startswith("sep=")
+        if len(words) == 1 and not is_excels_hint:  # a target, where a title would have more words
             break
     return None
