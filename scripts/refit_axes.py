@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from polyseme import SenseAxes, Store
-from polyseme.compress.sense_sources import BUNDLED_FOLDER
+from polyseme.compress.bundle import AXES_FOLDER
 from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from polyseme.store.axes import Axes
 
@@ -20,7 +20,7 @@ def refit(semcor, stores):
         store = Store.create(stores / name, model=model, exist_ok=True)
         store.index(semcor)
         view = store.compress(SenseAxes(axes=AXES, axes_from="labels"), name="to-bundle")
-        path = BUNDLED_FOLDER / f"{Path(model).name}.npz"
+        path = AXES_FOLDER / f"{Path(model).name}.npz"
         view.export_axes(path)
         store.remove_view(view.name)
         replace(Axes.load(path), fitted_on="SemCor (bundled axes)").save(path)

@@ -9,7 +9,7 @@ from types import NoneType, UnionType
 
 import docstring_parser
 
-from polyseme import Store, View, errors
+from polyseme import Store, View, errors, train_encoder
 from polyseme.compress.methods import METHODS, Method
 from polyseme.results.base import Result, Table
 from polyseme.results.store import LabelCount
@@ -23,7 +23,7 @@ errors. `scripts/write_reference.py` makes this page from the docstrings, so cha
 again.
 
 [Store](#store) · [View](#view) · [Compression methods](#compression-methods) ·
-[Results](#results) · [Errors](#errors)"""
+[Training](#train_encoder) · [Results](#results) · [Errors](#errors)"""
 NO_DEFAULT = inspect.Parameter.empty
 
 
@@ -33,6 +33,7 @@ def page():
     blocks.append("## Compression methods")
     for kind in (Method, *METHODS.values()):
         blocks += class_blocks(kind, level=3)
+    blocks += function_blocks(train_encoder, "train_encoder", level=2)
     blocks.append("## Results")
     for kind in result_classes():
         blocks += class_blocks(kind, level=3)
@@ -59,6 +60,7 @@ def result_classes():
     for owner in (Store, View):
         for method in public_methods(owner):
             visit(inspect.signature(method).return_annotation)
+    visit(inspect.signature(train_encoder).return_annotation)
     return found
 
 
@@ -72,13 +74,12 @@ def class_blocks(kind, level):
     blocks += section("Raises", error_items(docstring))
     blocks += examples(docstring)
     for method in public_methods(kind):
-        blocks += method_blocks(kind, method, level + 1)
+        blocks += function_blocks(method, f"{kind.__name__}.{method.__name__}", level + 1)
     return blocks
 
 
-def method_blocks(owner, method, level):
-    """Return the paragraphs for a method, under a heading of this level."""
-    name = f"{owner.__name__}.{method.__name__}"
+def function_blocks(method, name, level):
+    """Return the paragraphs for a method or function, under a heading of this level."""
     docstring = parse(method)
     signature = inspect.signature(method)
     parameters = [each for each in signature.parameters.values() if each.name != "self"]
@@ -93,7 +94,8 @@ def method_blocks(owner, method, level):
     blocks = [f"{'#' * level} {name}", f"`{name}{call_form(parameters)}`", *prose(docstring)]
     blocks += section("Arguments", arguments)
     if docstring.returns:
-        returned = type_name(signature.return_annotation).replace("Self", owner.__name__)
+        owner, _, _ = name.partition(".")
+        returned = type_name(signature.return_annotation).replace("Self", owner)
         blocks.append(f"**Returns** `{returned}`: {one_line(docstring.returns.description)}")
     blocks += section("Raises", error_items(docstring))
     return blocks + examples(docstring)

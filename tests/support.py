@@ -29,6 +29,15 @@ FRAMES = {
     ("mouse", "device"): "Click the left [mouse] button to open the file {}.",
     ("bread", "food"): "She baked a loaf of [bread] for supper {}.",
 }
+DEFINITIONS = {
+    "river": "the sloping ground at the edge of a stream",
+    "money": "a firm that keeps and lends money",
+    "geometry": "a flat surface without limits, in mathematics",
+    "aircraft": "a flying machine with wings and engines",
+    "animal": "a small rodent with a long tail",
+    "device": "a device for pointing at things on a computer screen",
+    "food": "food that is baked from flour and water",
+}
 ENDINGS = [
     "last night",
     "on Monday",
@@ -78,6 +87,12 @@ def corpus():
 
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_dictionary(path):
+    lines = [f'{word},{sense},"{DEFINITIONS[sense]}"\n' for word, sense in FRAMES]
+    path.write_text("".join(["word,sense,definition\n", *lines]))
     return path
 
 

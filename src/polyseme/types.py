@@ -14,7 +14,7 @@ Combine = Literal["mean", "concat"]
 Pooling = Literal["span", "marker"]
 Dtype = Literal["float16", "int8"]
 FitOn = Literal["store", "scored"]
-Classifier = Literal["word", "sense"]
+Classifier = Literal["word", "sense", "definition"]
 Measure = Literal["apd", "means", "energy", "match"]
 Permute = Literal["documents", "usages"]
 DateOrder = Literal["dmy", "mdy"]
@@ -54,6 +54,11 @@ class Target(NamedTuple):
 
     text: str
     spans: tuple[Span, ...]
+
+    @classmethod
+    def whole(cls, text: str) -> "Target":
+        """Return the target that is all of a text, such as a definition."""
+        return cls(text, ((0, len(text)),))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

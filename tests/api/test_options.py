@@ -31,7 +31,7 @@ CALLS = {
 IN_THE_TERMINAL = {"index": {"small": False}, "change": {"examples": None}}
 # A request has a sentence and never a file.
 OVER_HTTP = {"disambiguate": {"sentence": REQUIRED, "evidence": 3}}
-NOT_OVER_HTTP = {"input", "wordnet", "workers", "scheduler", "names"}
+NOT_OVER_HTTP = {"input", "wordnet", "dictionary", "workers", "scheduler", "names"}
 
 
 def declared_defaults(kind):

@@ -22,11 +22,12 @@ from support import corpus, write_jsonl
 
 from polyseme import Store
 from polyseme.cli import main
-from polyseme.compress import sense_sources
+from polyseme.compress import bundle
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
 from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import ModelError
+from polyseme.store.axes import Axes
 from polyseme.types import Target
 
 TARGETS = [Target("The Bank of the river", ((4, 8),))]
@@ -265,9 +266,9 @@ def test_a_store_that_was_made_with_a_short_name_goes_on(hub, tiny_model):
 
 
 def test_a_short_name_gets_the_bundled_axes_of_any_revision():
-    (axes,) = (axes for axes in sense_sources._all_bundled() if axes.encoder.model == XLMR)
+    axes = Axes.load(bundle.AXES_FOLDER / "xlm-roberta-base.npz")
     stored = replace(axes.encoder, model="xlm-roberta-base", revision="0" * 40)
-    assert sense_sources._bundled(stored).encoder == axes.encoder
+    assert bundle.bundled_axes(stored).encoder == axes.encoder
 
 
 def test_markers_and_their_length_are_found_on_the_hub(hub, tiny_model):

@@ -7,7 +7,7 @@ from support import MODEL, corpus, exported, write_jsonl, write_raganato
 
 from polyseme import SWT, PolysemeError, Store
 from polyseme.evaluate.tasks import mask_analysis
-from polyseme.query.senses.wordnet import find_wordnet
+from polyseme.readers.wordnet import find_wordnet
 from polyseme.store.space import VectorSpace
 
 

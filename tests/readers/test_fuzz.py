@@ -14,11 +14,11 @@ import pytest
 from support import corpus, read_usages, workbook
 
 from polyseme import PolysemeError
-from polyseme.query.senses.wordnet import WordNet
 from polyseme.readers.gold.change import read_change_gold
 from polyseme.readers.gold.wic import read_pairs
 from polyseme.readers.label_files import read_labels
 from polyseme.readers.target_files import read_targets
+from polyseme.readers.wordnet import WordNet
 from polyseme.text.dates import parse_date
 
 ROUNDS = 100

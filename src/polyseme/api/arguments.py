@@ -8,8 +8,9 @@ from pathlib import Path
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
-from polyseme.query.senses.wordnet import WordNet, find_wordnet
+from polyseme.readers.dictionary import Dictionary, TableDictionary
 from polyseme.readers.fields import COLUMNS
+from polyseme.readers.wordnet import WordNet, find_wordnet
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import PathLike
 
@@ -69,6 +70,18 @@ def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
     if path is None and language != "en":
         return None  # the WordNet in the usual places is English
     return find_wordnet(as_optional_path(path))
+
+
+def as_dictionary(path: PathLike | None, wordnet: WordNet | None) -> Dictionary:
+    """Read the table at `path` or, without one, take WordNet for the dictionary."""
+    if path is not None:
+        return TableDictionary(as_path(path))
+    if wordnet is None:
+        raise InputError(
+            f"There are no definitions to choose from. Give {option('dictionary')}, a table with "
+            f"word, sense and definition, or {option('wordnet')}."
+        )
+    return wordnet
 
 
 def as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:

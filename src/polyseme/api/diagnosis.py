@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
 from polyseme.query import gpu
-from polyseme.query.senses.wordnet import find_wordnet
+from polyseme.readers.wordnet import find_wordnet
 from polyseme.results.base import Result
 
 _PACKAGES = ("polyseme", "torch", "transformers", "faiss-gpu", "faiss-cpu", "zarr", "dask")

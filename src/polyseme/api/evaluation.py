@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from polyseme.api.arguments import as_wordnet
+from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.options import (
@@ -14,6 +14,7 @@ from polyseme.api.options import (
     WicOptions,
     WsdOptions,
 )
+from polyseme.compress.bundle import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError, StoreError
 from polyseme.errors.wording import option
@@ -24,6 +25,8 @@ from polyseme.evaluate.tasks.change import ChangeTask
 from polyseme.evaluate.tasks.fidelity import FidelityTask
 from polyseme.evaluate.tasks.wic import EncodedPairs, WicTask
 from polyseme.evaluate.tasks.wsd import WsdTask
+from polyseme.evaluate.tasks.wsd_by_definition import DefinitionTask, views_in_axes
+from polyseme.query.senses.definitions import DefinitionClassifier
 from polyseme.readers.gold.wic import Pair, read_pairs
 from polyseme.store.writer import writing
 from polyseme.types import FitOn
@@ -32,6 +35,8 @@ from polyseme.types import FitOn
 @reads
 def run_wsd(handle: StoreHandle, options: WsdOptions) -> Evaluation:
     """Score word sense disambiguation."""
+    if options.classifier == "definition":
+        return _run_wsd_by_definition(handle, options)
     if options.by_layer:
         layers = layer_settings(handle.snapshot().manifest.encoder)
         options = replace(options, views=[*(options.views or ()), *layers])
@@ -96,6 +101,22 @@ def _new_sweep(handle: StoreHandle, options: EvaluationOptions, masks: bool = Fa
         tolerance=options.tolerance,
         progress=handle.progress,
     )
+
+
+def _run_wsd_by_definition(handle: StoreHandle, options: WsdOptions) -> Evaluation:
+    manifest = handle.snapshot().manifest
+    wordnet = as_wordnet(options.wordnet, manifest.language)
+    dictionary = as_dictionary(options.dictionary, wordnet)
+    tower = bundled_tower(manifest.encoder)
+    axes = bundled_axes(manifest.encoder)
+    views = views_in_axes(handle.snapshot(), axes, options.views)
+
+    _fix_precision(handle)
+    sweep = _new_sweep(handle, replace(options, views=views, metric="cosine"))
+    encoder = CachingEncoder(sweep.snapshot, handle.device, handle.progress)
+    classifier = DefinitionClassifier(dictionary, axes, tower, encoder.encode_with)
+    task = DefinitionTask(encoder, options.data, options.gold, classifier)
+    return Evaluation.of(sweep.run(task))
 
 
 def _wic_task(handle: StoreHandle, options: WicOptions) -> WicTask:

@@ -16,17 +16,17 @@ from polyseme.errors import InputError
 from polyseme.query.search.neighbors import Queries, rows_of_ids
 from polyseme.query.senses.disambiguation import Query
 from polyseme.query.senses.lemmas import Lemmatiser
-from polyseme.query.senses.wordnet import WordNet
 from polyseme.readers.discovery import discover
 from polyseme.readers.records import Dialect
 from polyseme.readers.selection import Selection, as_usage
 from polyseme.readers.skips import SkipTally
+from polyseme.readers.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.text.marking import read_marked
 from polyseme.text.words import fold_word, normalise_word
-from polyseme.types import NO_MODEL, Target, Usage, Vectors
+from polyseme.types import NO_MODEL, EncoderSpec, Target, Usage, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -104,11 +104,16 @@ def encode_queries(handle: StoreHandle, snapshot: Snapshot, queries: Sequence[Qu
             )
         return Encoded(np.array(given, np.float32), np.ones(len(given), np.bool_))
 
-    encoder = _encoder(handle, snapshot)
-    targets = [query.usage.target for query in queries]
+    refuse_zero_vectors(snapshot)
+    return encode_targets(handle, spec, [query.usage.target for query in queries])
+
+
+def encode_targets(handle: StoreHandle, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
+    """Encode a few targets together with other threads', or many with a progress bar."""
+    encoder = load_encoder(spec, handle.device)
     if len(targets) <= _FEW_TARGETS:
         return handle.batcher.encode(encoder, targets)
-    with handle.progress.bar("Encoding", len(queries)) as advance:
+    with handle.progress.bar("Encoding", len(targets)) as advance:
 
         def after_batch(count: int) -> None:
             checkpoint()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polyseme.compress.methods import SenseAxes
+from polyseme.encoder.spec import Layers
 from polyseme.errors import InputError
 from polyseme.errors.checks import require_choice, whole_number
 from polyseme.errors.wording import option
@@ -80,6 +81,34 @@ class IndexOptions(_Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TrainOptions(_Options):
+    """The options of `train_encoder`."""
+
+    model: PathLike | None = None
+    layers: Layers | None = None
+    teacher: PathLike | None = None
+    dictionary: PathLike | None = None
+    wordnet: PathLike | None = None
+    epochs: int = 2
+    learning_rate: float | None = None
+    seed: int = 0
+    language: str = DEFAULT_LANGUAGE
+    columns: Mapping[str, str] | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        self._require_whole("epochs", least=0)
+        self._require_whole("seed", least=0)
+        if self.learning_rate is not None and not 0 < self.learning_rate < 1:
+            raise InputError(
+                f"{option('learning_rate')} must lie between 0 and 1, as 3e-4 does, and not be "
+                f"{self.learning_rate:g}."
+            )
+        if self.dictionary is not None and self.wordnet is not None:
+            raise InputError(f"Give {option('dictionary')} or {option('wordnet')}, but not both.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class QueryOptions(_Options):
     """What every query of a view takes."""
 
@@ -117,6 +146,16 @@ class NeighborsOptions(QueryOptions):
         super().__post_init__()
 
 
+def _check_classifier(
+    classifier: Classifier, dictionary: PathLike | None, metric: Metric | None
+) -> None:
+    require_choice("classifier", classifier, CLASSIFIERS)
+    if classifier != "definition" and dictionary is not None:
+        raise InputError(f"A dictionary needs {option('classifier', 'definition')}.")
+    if classifier == "definition" and metric == "euclidean":
+        raise InputError(f"Definitions are compared by cosine. Leave out {option('metric')}.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class DisambiguateOptions(QueryOptions):
     """The options of `View.disambiguate`."""
@@ -128,11 +167,12 @@ class DisambiguateOptions(QueryOptions):
     k: int = 5
     classifier: Classifier = "word"
     wordnet: PathLike | None = None
+    dictionary: PathLike | None = None
     fallback: bool = True
     evidence: int | None = None
 
     def __post_init__(self) -> None:
-        require_choice("classifier", self.classifier, CLASSIFIERS)
+        _check_classifier(self.classifier, self.dictionary, self.metric)
         if (self.sentence is None) == (self.input is None):
             raise InputError("Give either a sentence with a [target], or an input file.")
         if self.input is not None and (self.word or self.pos):
@@ -265,6 +305,7 @@ class WsdOptions(EvaluationOptions):
     data: Path
     gold: Path | None = None
     wordnet: PathLike | None = None
+    dictionary: PathLike | None = None
     k: int = DisambiguateOptions.k
     classifier: Classifier = DisambiguateOptions.classifier
     fallback: bool = DisambiguateOptions.fallback
@@ -273,7 +314,9 @@ class WsdOptions(EvaluationOptions):
 
     def __post_init__(self) -> None:
         self._require_whole("k", least=1)
-        require_choice("classifier", self.classifier, CLASSIFIERS)
+        _check_classifier(self.classifier, self.dictionary, self.metric)
+        if self.classifier == "definition" and self.by_layer:
+            raise InputError(f"A single layer has no definitions. Leave out {option('by_layer')}.")
         super().__post_init__()
 
 

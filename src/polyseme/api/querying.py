@@ -1,13 +1,14 @@
 """The work behind the methods of `View`. Each function takes the name of the view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from polyseme.api.arguments import as_wordnet
+from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle, reads, restarts
 from polyseme.api.history_results import Explanation, Timeline
-from polyseme.api.inputs import QueryReader, encode_queries, search_batches
+from polyseme.api.inputs import QueryReader, encode_queries, encode_targets, search_batches
 from polyseme.api.options import (
     ChangeOptions,
     DisambiguateOptions,
@@ -16,6 +17,8 @@ from polyseme.api.options import (
     NeighborsOptions,
     TimelineOptions,
 )
+from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.encoder.base import Encoded
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.history.bins import Bins
@@ -27,7 +30,10 @@ from polyseme.query.gpu import searching_on
 from polyseme.query.periods import find_period
 from polyseme.query.search.neighbors import Search
 from polyseme.query.senses.classifiers import Knn
-from polyseme.query.senses.disambiguation import disambiguate
+from polyseme.query.senses.definitions import DefinitionClassifier, lies_in
+from polyseme.query.senses.disambiguation import Query, disambiguate
+from polyseme.readers.dictionary import Dictionary
+from polyseme.readers.wordnet import WordNet
 from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses
 from polyseme.runtime.executor import connect
 from polyseme.store.axes import Axes
@@ -37,6 +43,8 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 
 _SENSES_PER_BATCH = 20_000
+
+_DecideSenses = Callable[[Sequence[Query], Encoded], list[Sense]]
 
 
 @reads
@@ -72,13 +80,11 @@ def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) 
     """Return the sense of each target of a sentence, or of each usage in a file."""
     snapshot = handle.snapshot()
     space = VectorSpace(snapshot, view)
-    knn = Knn(options.classifier, options.k, options.metric, space.masks)
-    if not snapshot.labelled and options.wordnet is None:
-        raise InputError(
-            "The store has no labelled usages. Index some with a `sense`, set senses with "
-            f"`polyseme label`, or give {option('wordnet')}."
-        )
     wordnet = as_wordnet(options.wordnet, snapshot.manifest.language)
+    if options.classifier == "definition":
+        space, decide = _by_definition(handle, space, as_dictionary(options.dictionary, wordnet))
+    else:
+        decide = _by_labels(space, options, wordnet)
     reader = QueryReader(snapshot.manifest.language, wordnet)
     if options.input is None:
         queries = reader.sentence(options.sentence or "", options.word, options.pos)
@@ -87,11 +93,40 @@ def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) 
 
     rows: list[Sense] = []
     while batch := list(islice(queries, _SENSES_PER_BATCH)):
-        encoded = encode_queries(handle, snapshot, batch)
-        rows += disambiguate(
-            space, batch, encoded, knn, wordnet, options.fallback, options.evidence_count
+        rows += decide(batch, encode_queries(handle, snapshot, batch))
+    return Senses(view=space.spec.name, metric=options.metric, rows=tuple(rows))
+
+
+def _by_labels(
+    space: VectorSpace, options: DisambiguateOptions, wordnet: WordNet | None
+) -> _DecideSenses:
+    if not space.snapshot.labelled and options.wordnet is None:
+        raise InputError(
+            "The store has no labelled usages. Index some with a `sense`, set senses with "
+            f"`polyseme label`, or give {option('wordnet')} or {option('dictionary')} with "
+            f"{option('classifier', 'definition')}."
         )
-    return Senses(view=view, metric=options.metric, rows=tuple(rows))
+    return partial(
+        disambiguate,
+        space,
+        knn=Knn(options.classifier, options.k, options.metric, space.masks),
+        wordnet=wordnet,
+        fallback=options.fallback,
+        evidence=options.evidence_count,
+    )
+
+
+def _by_definition(
+    handle: StoreHandle, space: VectorSpace, dictionary: Dictionary
+) -> tuple[VectorSpace, _DecideSenses]:
+    """Return the space in which usages meet definitions, and the way to decide there."""
+    snapshot = space.snapshot
+    tower = bundled_tower(snapshot.manifest.encoder)
+    axes = bundled_axes(snapshot.manifest.encoder)
+    if not lies_in(axes, snapshot, space.spec):
+        space = VectorSpace(snapshot, FULL)
+    classifier = DefinitionClassifier(dictionary, axes, tower, partial(encode_targets, handle))
+    return space, partial(classifier.disambiguate, space)
 
 
 @restarts

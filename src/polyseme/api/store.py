@@ -378,6 +378,7 @@ class Store:
         *,
         gold: PathLike | None = None,
         wordnet: PathLike | None = None,
+        dictionary: PathLike | None = None,
         fallback: bool = WsdOptions.fallback,
         classifier: Classifier = WsdOptions.classifier,
         k: int = WsdOptions.k,
@@ -390,15 +391,17 @@ class Store:
     ) -> Evaluation:
         """Measure what compression costs in word sense disambiguation (WSD), as F1.
 
-        The store's labelled usages disambiguate the test set, as in `View.disambiguate`.
+        The test set is disambiguated as by `View.disambiguate`.
 
         Args:
             data: The test set, in the XML format of Raganato and others.
             gold: Its key file. By default it is `X.gold.key.txt` beside `X.data.xml`.
             wordnet: WordNet's folder or zip file. By default an English store looks in the usual
                 places.
+            dictionary: A table of definitions, as for `View.disambiguate`.
             fallback: Take WordNet's first sense for a word that has no labelled usages.
-            classifier: `word` takes a vote of the nearest usages, and `sense` the nearest mean.
+            classifier: `word` takes a vote of the nearest usages, `sense` the nearest mean, and
+                `definition` the nearest definition. That scores only views of the bundled axes.
             k: How many of the nearest labelled usages vote.
             by_layer: Score each layer by itself. The store must have concatenated its layers.
             analyse: Add analyses of the sense masks.
@@ -418,6 +421,7 @@ class Store:
             data=as_path(data),
             gold=as_optional_path(gold),
             wordnet=wordnet,
+            dictionary=dictionary,
             fallback=fallback,
             classifier=classifier,
             k=k,

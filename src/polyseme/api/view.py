@@ -120,10 +120,11 @@ class View:
         metric: Metric = DisambiguateOptions.metric,
         classifier: Classifier = DisambiguateOptions.classifier,
         wordnet: PathLike | None = None,
+        dictionary: PathLike | None = None,
         fallback: bool = DisambiguateOptions.fallback,
         evidence: int | None = None,
     ) -> Senses:
-        """Choose the sense of a word in context, by the store's nearest labelled usages.
+        """Choose the sense of a word in context, by the nearest labelled usages or definition.
 
         Give either `sentence` or `input`.
 
@@ -135,9 +136,13 @@ class View:
             k: How many of the nearest labelled usages vote.
             metric: The distance between two vectors.
             classifier: `word` takes that vote. `sense` takes the sense whose mean vector is
-                nearest, which is better if you have only a few labelled usages.
+                nearest, which is better if you have only a few labelled usages. `definition` takes
+                the sense whose definition is nearest, and needs no labelled usages. It compares in
+                the bundled sense axes, so a view of other axes gives way to the full vector.
             wordnet: WordNet's folder or zip file, for glosses, lemmas and first senses. By default
                 an English store looks in the usual places.
+            dictionary: For `definition`, a table to use in place of WordNet. Its columns are
+                `word`, `sense`, `definition` and perhaps `pos`.
             fallback: Take WordNet's first sense for a word that has no labelled usages.
             evidence: How many of the nearest usages of each chosen sense to return. The default
                 is 3 for a sentence, and 0 for `input`.
@@ -148,7 +153,7 @@ class View:
         Raises:
             InputError: If the store has no labelled usages and `wordnet` is not given, the input
                 has no target, or the arguments don't go together.
-            ModelError: If the store's model can't be loaded.
+            ModelError: If the store's model can't be loaded, or can't compare with definitions.
 
         Example:
             answer = view.disambiguate("The [banks] shut.")[0]
@@ -163,6 +168,7 @@ class View:
             metric=metric,
             classifier=classifier,
             wordnet=wordnet,
+            dictionary=dictionary,
             fallback=fallback,
             evidence=evidence,
         )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from polyseme import __version__
-from polyseme.cli import build, change, demo, doctor, evaluate, query, serve, upkeep
+from polyseme.cli import build, change, demo, doctor, evaluate, query, serve, train, upkeep
 from polyseme.cli.render.printing import redirect_as_utf8
 from polyseme.cli.render.text import plain
 from polyseme.cli.spelling import as_flag
@@ -54,6 +54,7 @@ class _Commands(click.Group):
         change.explain,
         serve.serve,
         evaluate.evaluate,
+        train.train,
         query.info,
         query.export,
         build.label,

@@ -1,6 +1,6 @@
 """Commands that write to a store."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -48,13 +48,7 @@ from polyseme.types import (
 @click.option(
     "--seed", type=int, default=IndexOptions.seed, help="Fixes the sample of --max-per-word."
 )
-@click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="FIELD=NAME",
-    help="A table's own name for a field, such as text=Quote.",
-)
+@options.columns
 @click.option(
     "--date-order",
     type=click.Choice(DATE_ORDERS),
@@ -66,11 +60,7 @@ from polyseme.types import (
     default=IndexOptions.brackets,
     help="Whether [brackets] in a table mark the target, or belong to the text.",
 )
-@click.option(
-    "--encoding",
-    metavar="NAME",
-    help="The inputs' character encoding, such as cp1251 or gbk.  [default: UTF-8]",
-)
+@options.encoding
 @click.option("--strict", is_flag=True, help="Stop at the first bad record.")
 @click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
 @options.encoder
@@ -121,7 +111,7 @@ def index(
         max_per_word=max_per_word,
         seed=seed,
         language=language,
-        columns=_parse_columns(columns),
+        columns=options.parse_columns(columns),
         date_order=date_order,
         brackets=brackets,
         encoding=encoding,
@@ -234,16 +224,6 @@ def set_default(store: Path, view: str, as_json: bool) -> None:
     """Choose the view that queries use."""
     Store.open(store).set_default_view(view)
     show_message({"default_view": view}, f"Queries now use the view {view}.", as_json)
-
-
-def _parse_columns(pairs: Iterable[str]) -> dict[str, str]:
-    columns = {}
-    for pair in pairs:
-        field, _, header = pair.partition("=")
-        if not header.strip():
-            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
-        columns[field] = header
-    return columns
 
 
 def _parse_method(name: str, settings: Mapping[str, Any]) -> Method:

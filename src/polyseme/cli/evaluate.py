@@ -105,6 +105,7 @@ def evaluate() -> None:
 @click.option("--predictions", type=PATH, metavar="DIR", help="Save keys for the official scorer.")
 @options.classifier
 @options.wordnet
+@options.dictionary
 @_sweep_options()
 @_run_options
 def wsd(
@@ -118,6 +119,7 @@ def wsd(
     classifier: Classifier,
     fallback: bool,
     wordnet: Path | None,
+    dictionary: Path | None,
     views: list[str] | None,
     metric: Metric | None,
     fit_on: FitOn | None,
@@ -134,6 +136,7 @@ def wsd(
             data,
             gold=gold,
             wordnet=wordnet,
+            dictionary=dictionary,
             fallback=fallback,
             classifier=classifier,
             k=k,

@@ -1,6 +1,6 @@
 """The arguments and options that several commands take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -68,6 +68,24 @@ wordnet = click.option(
     metavar="DIR",
     help="WordNet's folder or zip file.  [default: the usual places]",
 )
+columns = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    help="A table's own name for a field, such as text=Quote.",
+)
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The inputs' character encoding, such as cp1251 or gbk.  [default: UTF-8]",
+)
+dictionary = click.option(
+    "--dictionary",
+    type=PATH,
+    metavar="FILE",
+    help="Definitions, in a table with word, sense, definition and perhaps pos.",
+)
 
 classifier = together(
     click.option(
@@ -77,7 +95,8 @@ classifier = together(
         "--classifier",
         type=click.Choice(CLASSIFIERS),
         default=DisambiguateOptions.classifier,
-        help="word: a vote of the word's nearest labelled usages. sense: the nearest sense mean.",
+        help="word: a vote of the word's nearest labelled usages. sense: the nearest sense mean. "
+        "definition: the nearest definition, which needs no labels.",
     ),
     click.option(
         "--fallback/--no-fallback",
@@ -149,6 +168,17 @@ def periods(*, required: bool = True) -> Callable[[Command], Command]:
             "--to", "second", required=required, metavar="PERIOD", help="The second period."
         ),
     )
+
+
+def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
+    """Return the headers that each --column gives, by field."""
+    headers = {}
+    for pair in pairs:
+        field, _, header = pair.partition("=")
+        if not header.strip():
+            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
+        headers[field] = header
+    return headers
 
 
 def as_between(first: str | None, second: str | None) -> tuple[str, str] | None:

@@ -87,6 +87,7 @@ def neighbors(
 )
 @options.classifier
 @options.wordnet
+@options.dictionary
 @options.view
 @options.metric
 @options.device
@@ -102,12 +103,13 @@ def disambiguate(
     classifier: Classifier,
     fallback: bool,
     wordnet: Path | None,
+    dictionary: Path | None,
     view: str | None,
     metric: Metric,
     device: Device,
     as_json: bool,
 ) -> None:
-    """Choose senses by the nearest labelled usages.
+    """Choose senses by the nearest labelled usages, or the nearest definition.
 
     Mark each target in SENTENCE: "She sat on the river [bank]."
     """
@@ -121,6 +123,7 @@ def disambiguate(
         metric=metric,
         classifier=classifier,
         wordnet=wordnet,
+        dictionary=dictionary,
         fallback=fallback,
         evidence=evidence,
     )

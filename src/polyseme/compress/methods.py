@@ -144,8 +144,8 @@ class SenseAxes(Method):
     Attributes:
         axes_from: Where to get the axes. `"labels"` fits them on the store's labelled usages, and
             `"bundled"` takes those that come with Polyseme. A path names another store, or a file
-            from `View.export_axes`. By default it is the labels if there are enough, and else the
-            bundled axes.
+            from `View.export_axes`. By default a model from `train_encoder` gets its own axes. Any
+            other gets the labels if there are enough, and else the bundled axes.
 
     Example:
         store.compress(SenseAxes(axes=32, dtype="int8"))

@@ -1,15 +1,14 @@
 """Where sense axes come from: the package, a file, another store, or the store's own labels."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
+from polyseme.compress.bundle import bundled_axes, has_bundled_axes
 from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
 from polyseme.compress.sense import TooFewLabelsError, fit_sense_axes
 from polyseme.encoder.models.config import USUAL_LENGTH
-from polyseme.encoder.models.names import full_name
-from polyseme.encoder.spec import describe_encoder
+from polyseme.encoder.models.tuned import AXES_FILE, tuned_file
+from polyseme.encoder.spec import describe_encoder, fingerprint
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
@@ -24,7 +23,6 @@ from polyseme.types import EncoderSpec
 
 log = logging.getLogger(__name__)
 
-BUNDLED_FOLDER = Path(__file__).with_name("bundled")
 _FEW_LABELS = 20_000  # below this, axes fitted on a store may suit no other
 
 
@@ -36,7 +34,8 @@ def find_axes(
     count = axes_kept(method, encoder.axes)
     if method.axes_from == LABELS:
         return fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
-    if method.axes_from is None:
+    # A tuned model was trained for its own axes, so no others are fitted unless asked for.
+    if method.axes_from is None and not tuned_file(encoder, AXES_FILE):
         axes = _fit_if_enough_labels(snapshot, count, progress, executor)
         if axes is not None:
             return axes
@@ -51,7 +50,7 @@ def given_axes(method: SenseAxes, encoder: EncoderSpec, progress: Progress) -> A
         raise InputError("A store that is small from the start has no labels to fit on yet.")
     if source == BUNDLED:
         source_name = "The bundled file"
-        axes = _bundled(encoder)
+        axes = bundled_axes(encoder)
     else:
         path = as_path(source)
         source_name = str(path)
@@ -61,11 +60,6 @@ def given_axes(method: SenseAxes, encoder: EncoderSpec, progress: Progress) -> A
         available = counted(len(axes), "axis", "axes")
         raise InputError(f"{source_name} has {available}, not {count}. Ask for fewer.")
     return axes
-
-
-def has_bundled_axes(encoder: EncoderSpec) -> bool:
-    """Say whether the package comes with axes for this encoder."""
-    return any(_suits(axes, encoder) for axes in _all_bundled())
 
 
 def _fit_if_enough_labels(
@@ -92,30 +86,6 @@ def _fit_if_enough_labels(
     return axes
 
 
-def _all_bundled() -> Iterator[Axes]:
-    return map(Axes.load, sorted(BUNDLED_FOLDER.glob("*.npz")))
-
-
-def _bundled(encoder: EncoderSpec) -> Axes:
-    """Return the bundled axes for this encoder, or say which encoders have some."""
-    for axes in _all_bundled():
-        if _suits(axes, encoder):
-            return axes
-    known = " and for ".join(describe_encoder(axes.encoder) for axes in _all_bundled())
-    raise ModelError(
-        f"There are no bundled sense axes for {describe_encoder(encoder)}: only for {known}. Index "
-        "labelled usages such as SemCor's with this encoder, and give that store as "
-        f"{option('axes_from')}."
-    )
-
-
-def _suits(bundled: Axes, encoder: EncoderSpec) -> bool:
-    # On the hub, a new model card is a new revision of the same weights.
-    if full_name(encoder.model) == bundled.encoder.model:
-        encoder = replace(encoder, revision=bundled.encoder.revision)
-    return _fingerprint(encoder) == _fingerprint(bundled.encoder)
-
-
 def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) -> Axes:
     """Return another store's sense axes if it has enough, and else fit some on its labels."""
     other = Snapshot(root, read_manifest(root))
@@ -137,7 +107,7 @@ def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) 
 
 def _require_same_encoder(theirs: EncoderSpec, ours: EncoderSpec, source: str) -> None:
     """Refuse the axes of `source` if they were fitted with another encoder than the store's."""
-    if _fingerprint(theirs) == _fingerprint(ours):
+    if fingerprint(theirs) == fingerprint(ours):
         return
     their_name = describe_encoder(theirs)
     our_name = describe_encoder(ours)
@@ -156,19 +126,3 @@ def _details(encoder: EncoderSpec) -> str:
     if encoder.pooling == "marker":
         details += f", max_pieces {encoder.max_pieces or USUAL_LENGTH}"
     return details
-
-
-def _fingerprint(encoder: EncoderSpec) -> object:
-    """Return what two encoders must share for the same axes to serve both.
-
-    That is not a model's place, which may change, nor its precision, which barely moves vectors.
-    """
-    combine = encoder.combine if len(encoder.layers) > 1 else None
-    return (
-        encoder.revision,
-        encoder.layers,
-        combine,
-        encoder.pooling,
-        encoder.axes,
-        encoder.max_pieces,
-    )

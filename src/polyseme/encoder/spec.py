@@ -15,6 +15,7 @@ from polyseme.encoder.models.locating import (
     trained_length,
 )
 from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
+from polyseme.encoder.models.tuned import read_record
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.checks import require_choice
 from polyseme.errors.wording import option
@@ -133,6 +134,15 @@ def describe_encoder(spec: EncoderSpec) -> str:
     return description
 
 
+def fingerprint(spec: EncoderSpec) -> object:
+    """Return what two encoders must share for the same sense axes to serve both.
+
+    That is not a model's place, which may change, nor its precision, which barely moves vectors.
+    """
+    combine = spec.combine if len(spec.layers) > 1 else None
+    return spec.revision, spec.layers, combine, spec.pooling, spec.axes, spec.max_pieces
+
+
 def pinned_name(spec: EncoderSpec) -> str:
     """Return the name that finds the very model of `spec`: on the hub, `NAME@REVISION`."""
     return spec.model if is_local(spec) else f"{spec.model}@{spec.revision}"
@@ -157,6 +167,8 @@ def _choose_layers(model: LocatedModel, pooling: Pooling, given: Layers | None) 
 def _default_layers(model: LocatedModel, pooling: Pooling) -> Layers:
     if pooling == "marker":
         return model.depth
+    if record := read_record(model.folder):
+        return record.layers
     if full_name(model.name) == MULTILINGUAL_MODEL:
         return _MULTILINGUAL_LAYER
     if model.depth == 0:  # Flair has one output, which counts as layer 0

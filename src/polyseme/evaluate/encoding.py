@@ -26,7 +26,10 @@ class CachingEncoder:
 
     def encode(self, targets: Sequence[Target]) -> Encoded:
         """Return the targets' vectors, rounded to float16 as the store's own are."""
-        spec = self.snapshot.manifest.encoder
+        return self.encode_with(self.snapshot.manifest.encoder, targets)
+
+    def encode_with(self, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
+        """Do the same with another model than the store's, such as one that reads definitions."""
 
         def compute() -> Arrays:
             encoder = load_encoder(spec, self.device)

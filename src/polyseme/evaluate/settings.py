@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from polyseme.compress.bundle import bundled_axes, has_bundled_axes
 from polyseme.compress.methods import (
     BUNDLED,
     DIRECT,
@@ -18,7 +19,6 @@ from polyseme.compress.methods import (
     Method,
     axes_kept,
 )
-from polyseme.compress.sense_sources import has_bundled_axes
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.store.manifest import FULL, SENSE, Manifest
@@ -27,7 +27,7 @@ from polyseme.types import EncoderSpec
 # What is scored when the user names no views.
 SWEPT_METHODS = ("pca", "ica")
 SWEPT_PERCENTS = (5, 10, 20, 50, 100)
-SWEPT_SENSE_AXES = ("sense:16:int8", "sense:32:int8", "sense:64:int8", "sense:128:int8")
+SWEPT_SENSE_AXES = (16, 32, 64, 128)
 SWEPT_MASKS = ("swt:95%", "swt:90%", "swt:85%", "swt:80%")
 
 _METHOD_NAMES = "|".join([*METHODS, WHITENED, DIRECT])
@@ -84,6 +84,12 @@ def masks_not_scorable(name: str) -> InputError:
     return InputError(f"{name} is sense masks, which only `evaluate wsd` can score. Try pca:10%.")
 
 
+def sense_settings(encoder: EncoderSpec) -> list[str]:
+    """Name a range of sizes of the encoder's bundled sense axes."""
+    available = len(bundled_axes(encoder))
+    return [f"{SENSE}:{axes}:int8" for axes in SWEPT_SENSE_AXES if axes <= available]
+
+
 def layer_settings(encoder: EncoderSpec) -> list[str]:
     """Name each layer as it is and with 5% masked, as in the SWT paper's Figures 1 and 2."""
     names = []
@@ -110,7 +116,7 @@ def _default_names(manifest: Manifest, masks: bool) -> list[str]:
 
     names = [view.name for view in manifest.views if masks or not view.masks]
     if has_bundled_axes(manifest.encoder):
-        names += SWEPT_SENSE_AXES
+        names += sense_settings(manifest.encoder)
     for method in SWEPT_METHODS:
         for percent in SWEPT_PERCENTS:
             keeps_an_axis = percent * manifest.encoder.axes >= 100

@@ -6,6 +6,8 @@ from typing import Literal
 from polyseme.results.base import Table
 from polyseme.types import Measure, Metric, Span, Usage
 
+SenseSource = Literal["knn", "definition", "fallback", "none"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Neighbor(Usage):
@@ -49,9 +51,10 @@ class Sense:
         id: The usage's id in the input file, or the target's number in the sentence.
         word: The target's lemma or form.
         sense: The chosen sense, or None if the word is unknown.
-        source: `knn` if the store's labelled usages decided, `fallback` if this is WordNet's first
-            sense, and `none` if neither knows the word.
-        gloss: WordNet's definition of the sense, if it has one.
+        source: `knn` if the store's labelled usages decided, `definition` if the nearest
+            definition did, `fallback` if this is WordNet's first sense, and `none` if the word is
+            unknown.
+        gloss: The definition of the sense in WordNet or the dictionary, if it has one.
         confidence: How clearly the sense won, from 0 to 1. It is not a probability.
         evidence: The nearest labelled usages of that sense.
         pos: The target's part of speech, if it is known.
@@ -66,7 +69,7 @@ class Sense:
     id: str
     word: str
     sense: str | None
-    source: Literal["knn", "fallback", "none"]
+    source: SenseSource
     gloss: str | None
     confidence: float | None
     evidence: tuple[Neighbor, ...]

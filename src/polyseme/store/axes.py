@@ -3,9 +3,11 @@
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
@@ -39,6 +41,10 @@ class Axes:
 
     def __len__(self) -> int:
         return len(self.deviations)
+
+    def project(self, full: Vectors) -> Vectors:
+        """Return full vectors on all the axes, unrounded."""
+        return (full - self.mean) @ self.matrix
 
     def transform(self, count: int, dtype: Dtype) -> Transform:
         """Return the transform of a view of the first `count` axes."""
@@ -96,19 +102,25 @@ class Axes:
         return axes
 
 
-def _read(path: Path) -> Axes:
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Read an .npz file, unless it holds a pickle or unpacks too far."""
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
             raise ValueError("it is over 1 GB")
     with np.load(path, allow_pickle=False) as arrays:
-        provenance = msgspec.json.decode(arrays["about"].tobytes(), type=_Provenance)
-        return Axes(
-            encoder=provenance.encoder,
-            fitted_on=provenance.fitted_on,
-            mean=arrays["mean"].astype(np.float32),
-            matrix=arrays["matrix"].astype(np.float32),
-            deviations=arrays["deviations"].astype(np.float32),
-        )
+        return dict(arrays)
+
+
+def _read(path: Path) -> Axes:
+    arrays = read_arrays(path)
+    provenance = msgspec.json.decode(arrays["about"].tobytes(), type=_Provenance)
+    return Axes(
+        encoder=provenance.encoder,
+        fitted_on=provenance.fitted_on,
+        mean=arrays["mean"].astype(np.float32),
+        matrix=arrays["matrix"].astype(np.float32),
+        deviations=arrays["deviations"].astype(np.float32),
+    )
 
 
 def _check(axes: Axes) -> None:

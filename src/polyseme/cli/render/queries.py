@@ -36,7 +36,7 @@ def render_senses(result: Senses) -> RenderableType:
     rows = [_sense_cells(row) for row in result]
     parts: list[RenderableType] = [table(title, headers, rows, right_aligned=["confidence"])]
     if any(row.source == "none" for row in result):
-        parts.append("none: the word has no labelled usage, and no WordNet fall-back answered.")
+        parts.append("none: the word has no labelled usage or definition to choose from.")
     for row in result:
         if row.evidence:
             parts += ["", _neighbor_table(f"Nearest usages of {row.sense}", row.evidence)]

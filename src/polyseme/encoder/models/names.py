@@ -4,6 +4,13 @@ ENGLISH_MODEL = "google-bert/bert-base-uncased"
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 
 
+def small_model(language: str) -> str:
+    """Return a quick sentence model, which reads definitions and is the usual base for training."""
+    if language == "en":
+        return "sentence-transformers/all-MiniLM-L6-v2"
+    return "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
 def spellings(name: str) -> list[str]:
     """Return a model's names on the hub, the full one first.
 

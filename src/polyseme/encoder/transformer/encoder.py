@@ -5,21 +5,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import embedding_bag
 
 from polyseme.encoder.base import Encoded
-from polyseme.encoder.combining import combine_layers
 from polyseme.encoder.hardware.threads import one_task_per_core
 from polyseme.encoder.transformer.loading import load_model, loading_errors, longest_input
 from polyseme.encoder.transformer.markers import MarkerSplitter
 from polyseme.encoder.transformer.packed import PackedModel, can_pack, pack
 from polyseme.encoder.transformer.padded import PaddedModel
+from polyseme.encoder.transformer.pooling import pool_targets
 from polyseme.encoder.transformer.subwords import SubwordSplitter
 from polyseme.encoder.window_batches import batch_by_length, run_batches
 from polyseme.encoder.windows import Window
 from polyseme.errors import ModelError
 from polyseme.errors.wording import option
-from polyseme.types import EncoderSpec, Precision, Rows, Target, Vectors
+from polyseme.types import EncoderSpec, Precision, Target, Vectors
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 _PIECES_PER_INT8_BATCH = 1024
@@ -99,32 +98,10 @@ class TransformerEncoder:
     @torch.inference_mode()
     def _run_batch(self, batch: list[Window]) -> Vectors:
         """Return the vectors of a batch's targets, as (targets, axes)."""
-        rows_by_target = _rows_by_target(batch)
-        # Targets may share pieces, and the model is asked for each piece only once.
-        distinct_rows, inverse = np.unique(np.concatenate(rows_by_target), return_inverse=True)
-        rows = torch.from_numpy(distinct_rows).to(self._device)
-        states_by_layer = self._model([window.ids for window in batch], rows, self.spec.layers)
-
-        # Each target is a bag of rows of the states, and `embedding_bag` gives each bag's mean.
-        bags = torch.from_numpy(inverse).to(self._device)
-        bag_sizes = [len(target_rows) for target_rows in rows_by_target]
-        bag_starts = torch.tensor([0, *bag_sizes[:-1]], device=self._device).cumsum(0)
-        means = [embedding_bag(bags, states.float(), bag_starts) for states in states_by_layer]
-        return combine_layers(means, self.spec.combine).cpu().numpy()
+        return pool_targets(self._model, batch, self.spec, self._device).cpu().numpy()
 
 
 def _splitter_for(spec: EncoderSpec, tokenizer: Any, max_pieces: int) -> SubwordSplitter:
     if spec.pooling == "marker":
         return MarkerSplitter(tokenizer, max_pieces, trained_length=spec.max_pieces)
     return SubwordSplitter(tokenizer, max_pieces)
-
-
-def _rows_by_target(batch: list[Window]) -> list[Rows]:
-    """Return the positions of each target's pieces, counted through all windows of the batch."""
-    rows_by_target = []
-    window_start = 0
-    for window in batch:
-        for positions in window.targets.values():
-            rows_by_target.append(window_start + positions)
-        window_start += len(window.ids)
-    return rows_by_target

@@ -11,7 +11,7 @@ from polyseme.compress.masking import weigh_senses
 from polyseme.compress.methods import DIRECT, SWT
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.query.backend import unit
-from polyseme.query.senses.wordnet import WordNet
+from polyseme.readers.wordnet import WordNet
 from polyseme.results.evaluation import FREQUENT_USAGES, MaskAnalysis
 from polyseme.results.plots import SensePicture
 from polyseme.runtime.progress import Progress

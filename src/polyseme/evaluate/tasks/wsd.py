@@ -15,12 +15,12 @@ from polyseme.evaluate.tasks.mask_analysis import FrequentSenses
 from polyseme.evaluate.tasks.wsd_scores import Scorer, f1_of
 from polyseme.query.senses.classifiers import Knn
 from polyseme.query.senses.disambiguation import Query, find_voters
-from polyseme.query.senses.wordnet import WordNet
 from polyseme.readers.corpora import raganato
 from polyseme.readers.corpora.raganato import key_file, read_keys
 from polyseme.readers.discovery import Source
 from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
+from polyseme.readers.wordnet import WordNet
 from polyseme.results.evaluation import MaskAnalysis
 from polyseme.results.plots import Plot
 from polyseme.store.manifest import SENSE
@@ -53,7 +53,7 @@ class WsdTask(Task):
         snapshot = encoder.snapshot
         if not snapshot.labelled:
             raise InputError("The store has no labelled usages. Index some first, such as SemCor.")
-        instances, gold = _read_test_set(data, gold_file or key_file(data))
+        instances, gold = read_test_set(data, gold_file)
         queries = [Query.of_lemma(usage) for usage in instances]
 
         self._classifier = classifier
@@ -187,7 +187,7 @@ def _masked_views(views: Sequence[MeasuredView]) -> list[tuple[MeasuredView, Mas
     ]
 
 
-def _read_test_set(data: Path, keys_path: Path) -> tuple[list[Usage], list[list[str]]]:
+def read_test_set(data: Path, gold_file: Path | None) -> tuple[list[Usage], list[list[str]]]:
     """Return the instances and the gold senses of each. None may be lost, or F1 would mislead."""
     skips = SkipTally()
     source = Source(data, data.name, raganato.FORMAT, in_folder=False)
@@ -196,6 +196,7 @@ def _read_test_set(data: Path, keys_path: Path) -> tuple[list[Usage], list[list[
         reasons = str(skips) or "it has none"
         raise InputError(f"{data} has instances that can't be scored: {reasons}.")
 
+    keys_path = gold_file or key_file(data)
     keys = read_keys(keys_path)
     unmatched = sorted(keys.keys() ^ {usage.id for usage in instances})
     if unmatched:

@@ -53,12 +53,14 @@ class Scorer:
             for position in group.numbers:
                 most_frequent[position] = sense
 
-        baselines = []
-        if any(first_senses):
-            baselines.append(self._baseline("first sense", first_senses))
+        baselines = list(self.first_sense_baseline(first_senses))
         if any(most_frequent):
             baselines.append(self._baseline("most frequent sense", most_frequent))
         return tuple(baselines)
+
+    def first_sense_baseline(self, first_senses: Answers) -> tuple[Baseline, ...]:
+        """Score the first senses, unless there are none."""
+        return (self._baseline("first sense", first_senses),) if any(first_senses) else ()
 
     def _baseline(self, name: str, answers: Answers) -> Baseline:
         verdicts = self._judge(answers)

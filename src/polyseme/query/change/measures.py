@@ -1,10 +1,7 @@
 """The measures of change between two groups of usages, A and B.
 
-To add one, write its function here and list it in `_FORMULAS`. Then add its name to `Measure` in
-types.py, and its title to `CHANGE_MEASURE_NAMES` in text/formatting.py.
-
-A measure that does not follow from `GroupSums` goes into `_FROM_VECTORS` in place of `_FORMULAS`.
-It then has no interval, since the jackknife works on the sums.
+docs/architecture.md has the steps to add one. A measure that does not follow from `GroupSums` goes
+into `_FROM_VECTORS` in place of `_FORMULAS`. It has no interval, since the jackknife needs sums.
 """
 
 from collections.abc import Callable

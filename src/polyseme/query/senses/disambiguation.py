@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from polyseme.query.footprint import claim_usages
 from polyseme.query.search.neighbors import as_neighbors
 from polyseme.query.senses.classifiers import Decision, Knn
 from polyseme.query.senses.lemmas import Lemmatiser, Reading
-from polyseme.query.senses.wordnet import WordNet, lemma_in_key
-from polyseme.results.queries import Neighbor, Sense
+from polyseme.readers.wordnet import WordNet, lemma_in_key
+from polyseme.results.queries import Neighbor, Sense, SenseSource
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.labelled import Labelled, labelled_usages
 from polyseme.store.snapshot import Snapshot
@@ -205,7 +205,7 @@ def _answer(
 ) -> Sense:
     """Return a query's result: the classifier's sense, or else WordNet's first, or else none."""
     usage = query.usage
-    source: Literal["knn", "fallback", "none"] = "none"
+    source: SenseSource = "none"
     word = usage.word
     sense = None
     if decision:
@@ -217,13 +217,28 @@ def _answer(
             source = "fallback"
             if not query.is_lemma:
                 word = lemma_in_key(sense)
+    gloss = wordnet.gloss(sense) if wordnet and sense else None
+    confidence = decision.confidence if decision else None
+    return as_sense(usage, word, sense, source, gloss, confidence, evidence)
+
+
+def as_sense(
+    usage: Usage,
+    word: str,
+    sense: str | None,
+    source: SenseSource,
+    gloss: str | None = None,
+    confidence: float | None = None,
+    evidence: tuple[Neighbor, ...] = (),
+) -> Sense:
+    """Join a usage and what was decided about it into a result."""
     return Sense(
         id=usage.id,
         word=word,
         sense=sense,
         source=source,
-        gloss=wordnet.gloss(sense) if wordnet and sense else None,
-        confidence=decision.confidence if decision else None,
+        gloss=gloss,
+        confidence=confidence,
         evidence=evidence,
         pos=usage.pos,
         text=usage.text,

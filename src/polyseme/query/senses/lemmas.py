@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from polyseme.query.lemmatising import lemma_of
-from polyseme.query.senses.wordnet import WordNet
+from polyseme.readers.wordnet import WordNet
 from polyseme.text.words import OPEN_CLASSES, word_class
 
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones

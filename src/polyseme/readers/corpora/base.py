@@ -36,7 +36,8 @@ class Format:
         partner_suffixes: The endings that mark a partner, even one whose main file is missing.
         data_set_root: For a format that is published in a folder with targets, judgments and
             gold: finds that folder from a file. Nothing else in it is taken for a corpus.
-        may_have_vectors: Whether it is a table, which may have a column of vectors.
+        may_have_vectors: Whether it is a table, whose column of vectors makes a new store one
+            without a model.
         may_split_tokens: Whether a word may be a part of a token, so that a span which cuts a
             token is no sign of wrong offsets.
     """

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing, option
+from polyseme.readers.decoding import format_suffix, open_text
 from polyseme.readers.fields import read_offset
 from polyseme.readers.lines import read_all_lines
 from polyseme.readers.records import Record
@@ -19,6 +20,16 @@ from polyseme.types import Target
 
 _LABELS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
 _JSON_ARRAY = re.compile(r"\s*\[\s*[{\]]")
+_START_OF_PAIRS = re.compile(
+    r"""\s* (
+        \[ \s* \{ [^}]*? "sentence1"                      # MCL-WiC
+        | "? context1 "? \t                               # AM2iCo
+        | [^\t\n]+ \t [^\t\n]+ \t "? \d+ - \d+ "? \t      # WiC
+        | [^\t\n]+ \t [^\t\n]+ (\t "? \d+ "? ){4} \t      # XL-WiC
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_CHARACTERS_TO_RECOGNISE = 2048
 _MOST_FOLDERS_UP = 4  # to MCL-WiC's test-gold-data
 
 
@@ -56,6 +67,14 @@ class _Parsed(NamedTuple):
     first: Target
     second: Target
     label: str | None = None
+
+
+def holds_pairs(path: Path, encoding: str | None) -> bool:
+    """Say whether a file starts as one of these data sets does."""
+    if not path.is_file() or format_suffix(path) in (".parquet", ".xlsx"):
+        return False
+    with open_text(path, encoding) as file:
+        return _START_OF_PAIRS.match(file.read(_CHARACTERS_TO_RECOGNISE)) is not None
 
 
 def read_pairs(data: Path, gold: Path | None) -> list[Pair]:

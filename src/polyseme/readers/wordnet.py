@@ -8,10 +8,12 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from polyseme.errors import InputError
+from polyseme.readers.dictionary import Entry
 from polyseme.text.words import WORDNET_CLASSES, loose_key
 
 _SENSE_INDEX = "index.sense"
@@ -45,14 +47,18 @@ _ENDINGS: dict[str, list[tuple[str, str]]] = {
 # A synset's line in a data file has its words and pointers, then this, and then its gloss.
 _BEFORE_GLOSS = " | "
 _BEFORE_EXAMPLE = '; "'
+# After four fields come the synset's words, each with a digit, and then the count of its pointers.
+_SYNSET_WORDS = re.compile(r"(?:\S+ ){4}(?P<words>(?:\S+ [0-9a-f] )+)\d{3} ")
+_ADJECTIVE_MARKER = re.compile(r"\((a|p|ip)\)$")
 _HYPERNYM_POINTER = re.compile(r" @i? (\d{8}) ")
 
 Folder = Path | zipfile.Path
 _Synset = tuple[str, str]  # a word class, and an offset in its data file
 
 
-class _Entry(NamedTuple):
+class _IndexLine(NamedTuple):
     offset: str  # of the sense's synset
+    number: int  # among the senses of its lemma and word class, from 1
     tag_count: int  # how often the sense was seen in WordNet's tagged texts
 
 
@@ -61,7 +67,7 @@ class WordNet:
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
-        self._entries: dict[str, _Entry] = {}  # by key
+        self._index: dict[str, _IndexLine] = {}  # by key
         self._first_senses: dict[str, dict[str, str]] = {}  # keys, by lemma and word class
         self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
         try:
@@ -81,16 +87,33 @@ class WordNet:
             for its_class, key in self._first_senses.get(loose_key(word), {}).items():
                 if wanted_class in (None, its_class):
                     keys.append(key)
-        return max(keys, key=lambda key: self._entries[key].tag_count, default=None)
+        return max(keys, key=lambda key: self._index[key].tag_count, default=None)
 
     def gloss(self, key: str) -> str | None:
         """Return a sense's definition, without its examples."""
-        if key not in self._entries:
+        if key not in self._index:
             return None
-        line = self._synset_line(_class_in_key(key), self._entries[key].offset)
+        line = self._synset_line(_class_in_key(key), self._index[key].offset)
         _, _, gloss = line.partition(_BEFORE_GLOSS)
         definition, _, _ = gloss.partition(_BEFORE_EXAMPLE)
         return definition.strip() or None
+
+    def entries(self, word: str) -> list[Entry]:
+        """Return a lemma's senses, those of each word class in WordNet's order."""
+        entries = []
+        keys = self._keys_by_lemma.get(loose_key(word), [])
+        for key in sorted(keys, key=lambda key: self._index[key].number):
+            definition = self.gloss(key)
+            if definition is None:
+                raise InputError(
+                    f"{self.folder} has no definition of {key}. Give a whole WordNet, with its "
+                    "data files."
+                )
+            its_class = _class_in_key(key)
+            entries.append(
+                Entry(lemma_in_key(key), its_class, key, definition, self._synonyms(key))
+            )
+        return entries
 
     def lemmas(self, form: str) -> list[tuple[str, str]]:
         """Return the words that `form` may be an inflection of, each with its class."""
@@ -124,9 +147,22 @@ class WordNet:
             if not fields:
                 continue
             key, offset, sense_number, tag_count = fields
-            self._entries[key] = _Entry(offset, int(tag_count))
+            self._index[key] = _IndexLine(offset, int(sense_number), int(tag_count))
             if sense_number == "1":
                 self._first_senses.setdefault(lemma_in_key(key), {})[_class_in_key(key)] = key
+
+    @cached_property
+    def _keys_by_lemma(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self._index:
+            keys.setdefault(lemma_in_key(key), []).append(key)
+        return keys
+
+    def _synonyms(self, key: str) -> tuple[str, ...]:
+        line = self._synset_line(_class_in_key(key), self._index[key].offset)
+        match = _SYNSET_WORDS.match(line)
+        words = match["words"].split()[::2] if match else [lemma_in_key(key)]
+        return tuple(_ADJECTIVE_MARKER.sub("", word).replace("_", " ") for word in words)
 
     def _bases(self, form: str, its_class: str) -> list[str]:
         """Return the listed lemmas of an irregular form, or else what the rules make of it."""
@@ -141,14 +177,14 @@ class WordNet:
 
     def _steps_to_hypernyms(self, key: str) -> dict[_Synset, int]:
         """Return how far a sense is from its synset and each above it, by breadth-first search."""
-        if key not in self._entries:
+        if key not in self._index:
             return {}
         its_class = _class_in_key(key)
         if its_class not in ("NOUN", "VERB"):
             return {}
 
         steps: dict[_Synset, int] = {}
-        offsets = [self._entries[key].offset]
+        offsets = [self._index[key].offset]
         depth = 0
         while offsets:
             hypernyms = []

@@ -1,0 +1,199 @@
+"""Tuning an encoder."""
+
+import logging
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from polyseme.api.arguments import Inputs, as_columns, as_dictionary, as_language, as_paths
+from polyseme.api.options import DEFAULT_DEVICE, TrainOptions
+from polyseme.compress.bundle import (
+    bundled_axes,
+    bundled_tower,
+    has_bundled_axes,
+    has_bundled_tower,
+)
+from polyseme.encoder.models.families import family_of
+from polyseme.encoder.models.locating import locate
+from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
+from polyseme.encoder.models.tuned import read_record
+from polyseme.encoder.spec import Choices, Layers, new_spec
+from polyseme.errors import InputError, ModelError
+from polyseme.errors.checks import require_choice
+from polyseme.errors.wording import option
+from polyseme.files.paths import as_path
+from polyseme.readers.decoding import as_encoding
+from polyseme.readers.dictionary import Dictionary
+from polyseme.readers.records import Dialect
+from polyseme.readers.wordnet import find_wordnet
+from polyseme.results.training import Training
+from polyseme.runtime.progress import Progress
+from polyseme.train.examples import FEWEST_EXAMPLES, Examples, read_examples
+from polyseme.train.inventory import Inventory, take_inventory
+from polyseme.types import DEVICES, Device, EncoderSpec, PathLike
+
+if TYPE_CHECKING:
+    from polyseme.train.job import Teacher
+
+log = logging.getLogger(__name__)
+
+# The learning rate for a model of this width. A wider one needs a lower one.
+_LEARNING_RATE = 3e-4
+_NARROW_WIDTH = 384
+
+
+def train_encoder(
+    out: PathLike,
+    *inputs: Inputs,
+    model: PathLike | None = None,
+    layers: Layers | None = None,
+    teacher: PathLike | None = None,
+    dictionary: PathLike | None = None,
+    wordnet: PathLike | None = None,
+    epochs: int = TrainOptions.epochs,
+    learning_rate: float | None = None,
+    seed: int = TrainOptions.seed,
+    language: str = TrainOptions.language,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    device: Device = DEFAULT_DEVICE,
+    progress: bool = True,
+) -> Training:
+    """Fine-tune a transformers model to tell senses apart, and save it with its sense axes.
+
+    About 5% of the examples are held out to score the run. If it is stopped, the same call resumes
+    it from a checkpoint that is at most a few minutes old.
+
+    Args:
+        out: A new folder for the model. It then works as the `model` of a store.
+        *inputs: Files or folders of labelled usages, as `Store.index` reads them, or files of
+            word-in-context pairs. With a `teacher`, usages need no labels.
+        model: The model to start from. By default it is a MiniLM for the `language`.
+        layers: The layers whose mean is trained. By default it is the last.
+        teacher: A model with sense axes of its own, whose answers the new one learns to give.
+        dictionary: A table with a `definition` for each `word` and `sense` of the labels.
+        wordnet: WordNet's folder or zip file, for labels that are its sense keys.
+        epochs: How many passes to make over the examples. With 0, the model itself stays as it
+            is, and only gets sense axes.
+        learning_rate: The highest learning rate of the model's layers. By default it is 3e-4 for
+            a model of width 384, and a quarter of that for one twice as wide.
+        seed: Fixes the random choices.
+        language: The code of the inputs' language.
+        columns: The tables' own names for our columns, as for `Store.index`.
+        encoding: The text encoding of the inputs, as for `Store.index`.
+        device: Where to train.
+        progress: Show progress and scores on standard error.
+
+    Returns:
+        The held-out score before tuning and after each epoch.
+
+    Raises:
+        InputError: If the labels are too few, a sense has no definition, `out` is in use, or a
+            checkpoint there is damaged or of another run.
+        ModelError: If a model can't be loaded, or the teacher has no sense axes.
+
+    Example:
+        train_encoder("tuned", "semcor3.0", wordnet="WordNet-3.0/dict")
+        store = Store.create("letters.polyseme", model="tuned")
+    """
+    options = TrainOptions(
+        model=model,
+        layers=layers,
+        teacher=teacher,
+        dictionary=dictionary,
+        wordnet=wordnet,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        seed=seed,
+        language=as_language(language),
+        columns=columns,
+        encoding=encoding,
+    )
+    require_choice("device", device, DEVICES)
+    folder = as_path(out)
+
+    from polyseme.train.job import TrainingJob
+    from polyseme.train.workspace import require_vacant
+
+    require_vacant(folder)
+    base = _base(options)
+    chosen_teacher = _teacher(options)
+    dialect = Dialect(options.language, as_columns(columns), encoding=as_encoding(encoding))
+    examples = read_examples(as_paths(*inputs), dialect, keep_unlabelled=teacher is not None)
+    job = TrainingJob(
+        base=base,
+        examples=examples,
+        inventory=_inventory(examples, options),
+        teacher=chosen_teacher,
+        language=options.language,
+        epochs=options.epochs,
+        learning_rate=learning_rate or _LEARNING_RATE * min(1, _NARROW_WIDTH / base.axes) ** 2,
+        seed=options.seed,
+        device=device,
+        progress=Progress(progress),
+    )
+    return job.run(folder)
+
+
+def _base(options: TrainOptions) -> EncoderSpec:
+    from polyseme.encoder.transformer.loading import read_config
+
+    name = str(options.model or small_model(options.language))
+    model = locate(name)
+    if family_of(model.name) != "transformers":
+        raise ModelError(f"Only transformers models can be trained, and {name} is none.")
+    layers = options.layers
+    if layers is None and not read_record(model.folder):
+        layers = model.depth
+    base = new_spec(options.language, Choices(model=name, layers=layers, pooling="span"))
+    if read_config(base).is_encoder_decoder:
+        raise ModelError(f"{name} has a decoder, and only an encoder by itself can be trained.")
+    return base
+
+
+def _teacher(options: TrainOptions) -> "Teacher | None":
+    from polyseme.train.job import Teacher
+
+    if options.teacher is None:
+        return None
+    encoder = new_spec(options.language, Choices(model=str(options.teacher)))
+    if not has_bundled_axes(encoder):
+        raise ModelError(
+            f"The teacher {options.teacher} has no sense axes to teach. Take {ENGLISH_MODEL} or "
+            f"{MULTILINGUAL_MODEL}, or first train this one with {option('epochs', '0')}."
+        )
+    tower = bundled_tower(encoder) if has_bundled_tower(encoder) else None
+    return Teacher(encoder, bundled_axes(encoder), tower)
+
+
+def _inventory(examples: Examples, options: TrainOptions) -> Inventory | None:
+    """Return the senses to tell apart, or None if the run learns from something else."""
+    dictionary = _dictionary(options)
+    if examples.same:
+        if dictionary:
+            raise InputError("Pairs name no senses, so they have no use for definitions.")
+        return None
+    inventory = take_inventory(examples.labels, dictionary)
+    ambiguous = int(inventory.is_ambiguous.sum())
+    if ambiguous >= FEWEST_EXAMPLES:
+        return inventory
+
+    shortage = (
+        f"Training on labels needs {FEWEST_EXAMPLES} labelled usages of words with several "
+        f"senses, and the input has {ambiguous}."
+    )
+    if options.teacher is None:
+        raise InputError(f"{shortage} Label more, or give {option('teacher')}.")
+    if len(examples.targets) < FEWEST_EXAMPLES:
+        raise InputError(
+            f"Training needs {FEWEST_EXAMPLES} usages, and the input has {len(examples.targets)}."
+        )
+    if dictionary or any(examples.labels):
+        log.warning("%s Learning from the teacher alone.", shortage)
+    return None
+
+
+def _dictionary(options: TrainOptions) -> Dictionary | None:
+    if options.dictionary is None and options.wordnet is None:
+        return None  # a WordNet that happens to be installed may know nothing of the labels
+    wordnet = None if options.wordnet is None else find_wordnet(as_path(options.wordnet))
+    return as_dictionary(options.dictionary, wordnet)

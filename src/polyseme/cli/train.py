@@ -1,0 +1,96 @@
+"""The command that tunes an encoder."""
+
+import shlex
+from pathlib import Path
+
+import click
+from rich.console import Group, RenderableType
+
+from polyseme.api.options import TrainOptions
+from polyseme.api.training import train_encoder
+from polyseme.cli import options
+from polyseme.cli.options import COUNT_OR_ZERO, PATH
+from polyseme.cli.render.layout import table
+from polyseme.cli.render.printing import show
+from polyseme.cli.render.text import plain
+from polyseme.results.training import Training
+from polyseme.text.formatting import number
+from polyseme.types import Device
+
+
+@click.command()
+@click.argument("out", type=PATH)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--model", metavar="BASE", help="The model to start from.  [default: MiniLM, by language]"
+)
+@click.option("--layers", help="The layers whose mean is trained.  [default: the last]")
+@click.option("--teacher", metavar="MODEL", help="Distil this model. The input needs no labels.")
+@options.dictionary
+@click.option("--wordnet", type=PATH, metavar="DIR", help="Take the definitions from this WordNet.")
+@click.option(
+    "--epochs",
+    type=COUNT_OR_ZERO,
+    default=TrainOptions.epochs,
+    help="Passes over the input. With 0, only the sense axes are trained.",
+)
+@click.option(
+    "--learning-rate", type=float, help="That of the model's layers.  [default: by their width]"
+)
+@click.option(
+    "--seed", type=COUNT_OR_ZERO, default=TrainOptions.seed, help="Fixes the random choices."
+)
+@click.option("--language", default=TrainOptions.language, help="The input's, as a code.")
+@options.columns
+@options.encoding
+@options.device
+@options.as_json
+def train(
+    out: Path,
+    inputs: tuple[Path, ...],
+    model: str | None,
+    layers: str | None,
+    teacher: str | None,
+    dictionary: Path | None,
+    wordnet: Path | None,
+    epochs: int,
+    learning_rate: float | None,
+    seed: int,
+    language: str,
+    columns: tuple[str, ...],
+    encoding: str | None,
+    device: Device,
+    as_json: bool,
+) -> None:
+    """Tune a model to tell senses apart.
+
+    INPUT is labelled usages as `index` reads them, or word-in-context pairs. The folder OUT then
+    works as --model. If a run is stopped, the same command resumes it.
+    """
+    result = train_encoder(
+        out,
+        inputs,
+        model=model,
+        layers=layers,
+        teacher=teacher,
+        dictionary=dictionary,
+        wordnet=wordnet,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        seed=seed,
+        language=language,
+        columns=options.parse_columns(columns),
+        encoding=encoding,
+        device=device,
+    )
+    show(result, _render_training, as_json)
+
+
+def _render_training(result: Training) -> RenderableType:
+    title = (
+        f"Trained on {result.examples:,} {result.example_name}, with {result.held_out:,} held out"
+    )
+    headers = ["epoch", result.measure]
+    rows = [(str(row.epoch), number(row.score)) for row in result]
+    command = f"polyseme index STORE INPUT --model {shlex.quote(result.path)} --small"
+    return Group(table(title, headers, rows, right_aligned=headers), plain(f"Use it: {command}"))

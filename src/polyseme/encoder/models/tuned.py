@@ -1,0 +1,47 @@
+"""The folder that `polyseme train` writes: a transformers model, with three files of ours."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from polyseme.encoder.models.locating import is_local
+from polyseme.errors import ModelError
+from polyseme.errors.wording import first_line
+from polyseme.types import EncoderSpec
+
+RECORD_FILE = "polyseme.json"
+AXES_FILE = "sense-axes.npz"
+TOWER_FILE = "definition-tower.npz"  # only if it was trained with definitions
+
+
+@dataclass(frozen=True)
+class TuningRecord:
+    """What a tuned model was made from.
+
+    Attributes:
+        base: The model that training started from.
+        base_revision: Its revision.
+        layers: The layers whose mean was trained, which become the model's default.
+    """
+
+    base: str
+    base_revision: str
+    layers: tuple[int, ...]
+
+
+def read_record(folder: Path) -> TuningRecord | None:
+    """Return the record of a tuned model, or None for any other."""
+    path = folder / RECORD_FILE
+    if not path.is_file():
+        return None
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=TuningRecord)
+    except (OSError, msgspec.DecodeError) as error:
+        raise ModelError(f"Can't read {path} ({first_line(error)}). Copy it again.") from error
+
+
+def tuned_file(encoder: EncoderSpec, name: str) -> Path | None:
+    """Return one of our files from the encoder's folder, if it has that."""
+    path = Path(encoder.model, name)
+    return path if is_local(encoder) and path.is_file() else None

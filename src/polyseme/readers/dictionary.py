@@ -1,0 +1,97 @@
+"""Dictionaries: the senses that words have, each with its definition."""
+
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from polyseme.errors import InputError
+from polyseme.files.spreadsheets import unguarded
+from polyseme.readers.decoding import NOT_UNICODE
+from polyseme.readers.fields import cell_text
+from polyseme.readers.lines import has_undecoded
+from polyseme.readers.tables import read_all_rows
+from polyseme.readers.tables.header import Header
+from polyseme.text.words import loose_key, normalise_word, word_class
+
+MOST_DEFINITION_CHARACTERS = 10_000
+_COLUMNS = ("word", "sense", "definition")
+
+
+class Entry(NamedTuple):
+    """One sense of one word.
+
+    Attributes:
+        word: The word, as the dictionary spells it.
+        word_class: NOUN, VERB and so on, or None if the dictionary does not say.
+        sense: The sense's label.
+        definition: What it means.
+        synonyms: The words that share the definition, this one among them.
+    """
+
+    word: str
+    word_class: str | None
+    sense: str
+    definition: str
+    synonyms: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        """What a definition tower reads. The bundled towers were trained on this very layout."""
+        return f"{', '.join(self.synonyms)}: {self.definition}"
+
+
+class Dictionary(Protocol):
+    """A user's table, or WordNet."""
+
+    def entries(self, word: str) -> list[Entry]:
+        """Return a word's senses in the dictionary's order, whatever the word's capitals."""
+
+
+class TableDictionary:
+    """A table with the columns `word`, `sense`, `definition` and perhaps `pos`."""
+
+    def __init__(self, path: Path) -> None:
+        self._entries: dict[str, list[Entry]] = {}
+        for (word, its_class, sense), rows in _read_senses(path).items():
+            definitions = [definition for _, definition in rows if definition]
+            if not definitions:
+                line, _ = rows[0]
+                raise InputError(
+                    f"{path}, line {line}: the sense {sense!r} of {word!r} has no definition."
+                )
+            definition = "; ".join(dict.fromkeys(definitions))
+            entry = Entry(word, its_class, sense, definition, synonyms=(word,))
+            self._entries.setdefault(loose_key(word), []).append(entry)
+        if not self._entries:
+            raise InputError(f"{path} has no rows under its header.")
+
+    def entries(self, word: str) -> list[Entry]:
+        return self._entries.get(loose_key(word), [])
+
+
+_Sense = tuple[str, str | None, str]  # a word, its class and a label
+
+
+def _read_senses(path: Path) -> dict[_Sense, list[tuple[int, str | None]]]:
+    """Return the line and the definition of each of a sense's rows."""
+    senses: dict[_Sense, list[tuple[int, str | None]]] = {}
+    for line, fields in read_all_rows(path, Header(_COLUMNS)):
+        where = f"{path}, line {line}"
+        word, sense, definition, pos = (_cell(fields, name, where) for name in (*_COLUMNS, "pos"))
+        if word is None or sense is None:
+            raise InputError(f"{where}: the row needs both a word and a sense.")
+        if definition and len(definition) > MOST_DEFINITION_CHARACTERS:
+            raise InputError(
+                f"{where}: the definition has over {MOST_DEFINITION_CHARACTERS:,} characters."
+            )
+        key = (normalise_word(word), word_class(pos), sense)
+        senses.setdefault(key, []).append((line, definition and normalise_word(definition)))
+    return senses
+
+
+def _cell(fields: dict[str, Any], column: str, where: str) -> str | None:
+    text = cell_text(fields.get(column))
+    if text is None:
+        return None
+    if has_undecoded(text):
+        raise InputError(f"{where}: {NOT_UNICODE}.")
+    return unguarded(text)

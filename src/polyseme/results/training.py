@@ -1,0 +1,45 @@
+"""What `train_encoder` returns."""
+
+from dataclasses import dataclass
+
+from polyseme.results.base import Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpochScore:
+    """How well a model in training did on the held-out examples, at 32 sense axes.
+
+    Attributes:
+        epoch: The passes over the examples so far. At 0, only the sense axes have been fitted.
+        score: The run's measure, or None if the held-out examples are too few to give one.
+    """
+
+    epoch: int
+    score: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Table[EpochScore]):
+    """A finished run of `train_encoder`.
+
+    Attributes:
+        rows: The score before tuning, and after each epoch.
+        path: The model's folder.
+        base: The model that it started from.
+        examples: How many examples it learned from.
+        held_out: How many more were kept apart to score it.
+        example_name: What an example is: `usages` or `pairs`.
+        measure: What a score is: `accuracy`, `auc` or `cosine to the teacher`.
+        axes: How many sense axes the model has.
+        has_tower: Whether it has a definition tower, and so can disambiguate by definition.
+    """
+
+    rows: tuple[EpochScore, ...]
+    path: str
+    base: str
+    examples: int
+    held_out: int
+    example_name: str
+    measure: str
+    axes: int
+    has_tower: bool

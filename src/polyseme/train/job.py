@@ -1,0 +1,247 @@
+"""One run of training, from its examples to a model's folder."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from polyseme.encoder.hardware.gpus import choose_device
+from polyseme.encoder.models.locating import locate
+from polyseme.encoder.models.tuned import AXES_FILE, RECORD_FILE, TOWER_FILE, TuningRecord
+from polyseme.encoder.spec import pinned_name
+from polyseme.errors import InputError
+from polyseme.results.training import EpochScore, Training
+from polyseme.runtime.progress import Progress
+from polyseme.store.axes import Axes
+from polyseme.store.tower import Tower
+from polyseme.text.formatting import counted
+from polyseme.train.examples import Examples
+from polyseme.train.fitting import Tuning, fit_heads
+from polyseme.train.frozen import FrozenEncoder, definition_encoder
+from polyseme.train.heads import Projection, TowerHead, as_array
+from polyseme.train.inventory import UNLABELLED, Inventory
+from polyseme.train.network import Network, encode_groups
+from polyseme.train.objectives import FollowTeacher, Objective, Objectives, TellPairs, TellSenses
+from polyseme.train.workspace import Workspace, working_in
+from polyseme.types import Device, EncoderSpec, Mask, Target
+
+_MOST_AXES = 128
+_SAMPLED_VECTORS = 20_000  # for the projection's first weights
+_SAMPLED_GROUPS = 1000  # for the spread of the finished axes
+_LEAST_DEVIATION = 1e-6
+
+
+class Teacher(NamedTuple):
+    """A model to distil, with the axes and any tower that come with it."""
+
+    encoder: EncoderSpec
+    axes: Axes
+    tower: Tower | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingJob:
+    """What to train, and how.
+
+    Attributes:
+        base: The model to start from, with the layers to train.
+        examples: What to learn from.
+        inventory: The senses to tell apart, if enough usages are labelled.
+    """
+
+    base: EncoderSpec
+    examples: Examples
+    inventory: Inventory | None
+    teacher: Teacher | None
+    language: str
+    epochs: int
+    learning_rate: float
+    seed: int
+    device: Device
+    progress: Progress
+
+    def run(self, out: Path) -> Training:
+        """Train, or resume the run that `out` holds, and write the model there."""
+        device = choose_device(self.device)
+        # The caller's own random numbers go on afterwards as if there had been no training.
+        gpus = [] if device == "cpu" else [torch.device(device)]
+        with working_in(out) as workspace, torch.random.fork_rng(gpus):
+            workspace.confirm(self._settings())
+            return _Run(self, workspace, device).finish(out)
+
+    def _settings(self) -> dict[str, object]:
+        definitions = "\n".join(self.inventory.definitions if self.inventory else [])
+        return {
+            "model": self.base.revision,
+            "layers": list(self.base.layers),
+            "teacher": self.teacher.encoder.revision if self.teacher else None,
+            "language": self.language,
+            "inputs": self.examples.digest(),
+            "dictionary": hashlib.sha256(definitions.encode()).hexdigest(),
+            "epochs": self.epochs,
+            "learning_rate": self.learning_rate,
+            "seed": self.seed,
+        }
+
+
+class _Run:
+    """The steps of a job, and what they hand on to each other."""
+
+    def __init__(self, job: TrainingJob, workspace: Workspace, device: str) -> None:
+        self._job = job
+        self._workspace = workspace
+        self._device = device
+        self._encoder = FrozenEncoder(workspace.folder, job.device, job.progress)
+        self._axes = min(_MOST_AXES, job.base.axes)
+        if job.teacher:
+            self._axes = min(self._axes, len(job.teacher.axes))
+        self._teachers_tower = job.teacher.tower if job.teacher else None
+        self._new_tower: tuple[TowerHead, EncoderSpec] | None = None
+
+    def finish(self, out: Path) -> Training:
+        """Encode the examples, fit the heads, tune the whole, and write the model."""
+        job = self._job
+        examples = job.examples
+        frozen, taught, is_usable = self._encode_examples()
+        is_held_out = examples.held_out(job.seed)
+        is_trained_on = is_usable & ~is_held_out
+        training = examples.items(is_trained_on)
+        held_out = examples.items(is_usable & is_held_out)
+        if len(training) < 2:
+            raise InputError(
+                "Too little is left to train on, once some examples are held out to score the "
+                "run. Give more sentences, each as a text of its own."
+            )
+
+        terms = self._given_objectives(frozen, is_trained_on)
+        sample = np.random.default_rng(job.seed).permutation(training.ravel())[:_SAMPLED_VECTORS]
+        projection = Projection(frozen[sample], self._axes)
+        if taught is not None:
+            terms.append(FollowTeacher(taught))
+            projection.imitate(frozen[sample], taught[sample])
+        objectives = Objectives(terms).to(self._device)
+        projection.to(self._device)
+        network = Network(job.base, self._device)
+        tuning = Tuning(
+            network=network,
+            projection=projection,
+            objectives=objectives,
+            training=network.groups(examples.targets, training),
+            held_out=network.groups(examples.targets, held_out),
+            epochs=job.epochs,
+            learning_rate=job.learning_rate,
+            seed=job.seed,
+            progress=job.progress,
+        )
+        if self._workspace.resume(tuning.restore):
+            job.progress.say(f"Resuming after {counted(tuning.done, 'step')}.")
+        else:
+            fit_heads(
+                projection,
+                objectives,
+                frozen,
+                training,
+                device=self._device,
+                seed=job.seed,
+                progress=job.progress,
+            )
+        tuning.run(self._workspace.save_checkpoint)
+        self._publish(out, tuning, projection)
+        return Training(
+            rows=tuple(EpochScore(epoch=n, score=score) for n, score in enumerate(tuning.scores)),
+            path=str(out),
+            base=job.base.model,
+            examples=len(training),
+            held_out=len(held_out),
+            example_name="pairs" if examples.same else "usages",
+            measure=objectives.measure,
+            axes=self._axes,
+            has_tower=self._tower() is not None,
+        )
+
+    def _encode_examples(self) -> tuple[NDArray[Any], NDArray[Any] | None, Mask]:
+        """Return the base model's vectors, any teacher's, and which rows have a vector in both."""
+        job = self._job
+        targets = job.examples.targets
+        frozen, found = self._encoder.encode("Encoding", job.base, targets)
+        if job.teacher is None:
+            return frozen, None, found
+        taught, found_by_teacher = self._encoder.encode(
+            "Asking the teacher", job.teacher.encoder, targets, job.teacher.axes
+        )
+        return frozen, taught[:, : self._axes], found & found_by_teacher
+
+    def _given_objectives(self, frozen: NDArray[Any], is_trained_on: Mask) -> list[Objective]:
+        """Return the objective that the examples' own labels set, if they have any."""
+        job = self._job
+        if job.examples.same:
+            return [TellPairs(job.examples.same)]
+        if job.inventory is None:
+            return []
+        place_senses = self._sense_head(job.inventory, frozen, is_trained_on)
+        return [TellSenses(job.inventory, place_senses, is_trained_on)]
+
+    def _sense_head(
+        self, inventory: Inventory, frozen: NDArray[Any], is_trained_on: Mask
+    ) -> nn.Module:
+        """Return the network that places each sense in the sense axes."""
+        tower = self._teachers_tower
+        if not inventory.definitions:
+            vectors = _sense_means(inventory, frozen, is_trained_on)
+            torch.manual_seed(self._job.seed)
+            return TowerHead(vectors, self._axes)
+
+        reader = tower.encoder if tower else definition_encoder(self._job.language)
+        definitions = list(map(Target.whole, inventory.definitions))
+        vectors, _ = self._encoder.encode("Encoding the definitions", reader, definitions)
+        torch.manual_seed(self._job.seed)
+        if tower:  # the student learns the teacher's axes, where the teacher's tower is at home
+            placed = torch.tensor(tower.project(vectors)[:, : self._axes])
+            fixed: nn.Module = nn.Embedding.from_pretrained(placed)  # type: ignore[no-untyped-call]
+            return fixed
+        head = TowerHead(vectors, self._axes)
+        self._new_tower = (head, reader)
+        return head
+
+    def _tower(self) -> Tower | None:
+        if self._new_tower is None:
+            return self._teachers_tower
+        head, reader = self._new_tower
+        return head.as_tower(reader)
+
+    def _publish(self, out: Path, tuning: Tuning, projection: Projection) -> None:
+        base = self._job.base
+        record = TuningRecord(base.model, base.revision, base.layers)
+        order = np.random.default_rng(self._job.seed).permutation(len(tuning.training))
+        full, _ = encode_groups(
+            tuning.network, [tuning.training[n] for n in order[:_SAMPLED_GROUPS]]
+        )
+        # int8 steps are counted from zero, so the spread is taken about zero too.
+        deviations = projection(full).square().mean(dim=0).sqrt().clamp(min=_LEAST_DEVIATION)
+
+        with self._workspace.publishing() as folder:
+            tuning.network.save(folder, depth=locate(pinned_name(base)).depth)
+            (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
+            name = out.resolve().name
+            tuned = replace(base, model=name, revision=locate(str(folder)).revision)
+            mean, matrix = projection.mean_and_matrix()
+            fitted_on = f"the training of {name}"
+            Axes(tuned, fitted_on, mean, matrix, as_array(deviations)).save(folder / AXES_FILE)
+            if tower := self._tower():
+                tower.save(folder / TOWER_FILE)
+
+
+def _sense_means(inventory: Inventory, frozen: NDArray[Any], is_trained_on: Mask) -> NDArray[Any]:
+    """Describe each sense by its usages' mean vector, for want of a definition."""
+    counts = np.zeros(inventory.size)
+    sums = np.zeros((inventory.size, frozen.shape[1]), np.float32)
+    for row in np.flatnonzero(is_trained_on & (inventory.senses != UNLABELLED)):
+        counts[inventory.senses[row]] += 1
+        sums[inventory.senses[row]] += frozen[row]
+    return np.asarray(sums / np.maximum(counts, 1)[:, None])
