@@ -28,12 +28,30 @@ def as_text(delimiter):
     ],
     ids=["csv", "excel-csv", "unicode-text", "workbook"],
 )
-def test_a_senses_rows_join(tmp_path, name, content):
+def test_a_senses_rows_join(tmp_path, name, content, caplog):
     (tmp_path / name).write_bytes(content)
     assert TableDictionary(tmp_path / name).entries("Café") == [
         Entry("café", "NOUN", "1", "a place for coffee; a small restaurant", ("café",)),
         Entry("café", "ADJ", "1", "light brown", ("café",)),
     ]
+    assert "several definitions of 1 sense, and they are joined: 1 of café (line 2)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("n.", "NOUN"),
+        ("n. pl.", "NOUN"),
+        ("\uff4e", "NOUN"),
+        ("v.t.", "VERB"),
+        ("transitive verb", "VERB"),
+        ("Adjective", "ADJ"),
+        ("pron.", "PRON"),
+    ],
+)
+def test_word_classes_as_dictionaries_print_them(tmp_path, printed, expected):
+    (tmp_path / "a.csv").write_text(f"word,pos,sense,definition\nx,{printed},1,y\n", "utf-8")
+    assert TableDictionary(tmp_path / "a.csv").entries("x")[0].word_class == expected
 
 
 @pytest.mark.parametrize(

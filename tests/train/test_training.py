@@ -22,9 +22,14 @@ from transformers import AutoModel, AutoTokenizer
 
 from polyseme import SenseAxes, Store, train_encoder
 from polyseme.cli import main
+from polyseme.encoder.models.locating import locate
 from polyseme.errors import InputError, ModelError
+from polyseme.readers.dictionary import TableDictionary
+from polyseme.readers.records import Dialect
 from polyseme.store.axes import Axes
 from polyseme.train import examples, fitting, network
+from polyseme.train.examples import Label
+from polyseme.train.inventory import take_inventory
 
 TOY = {"layers": 2, "epochs": 2, "progress": False}
 
@@ -143,7 +148,7 @@ def test_a_run_resumes_only_with_its_own_base(stopped, tuned, data):
 
 def test_a_flipped_bit_in_a_checkpoint_is_noticed(stopped, data, tmp_path):
     out = shutil.copytree(stopped, tmp_path / "out")
-    checkpoint = out / "unfinished" / "checkpoint.pt"
+    checkpoint = out / "polyseme-unfinished" / "checkpoint.pt"
     content = bytearray(checkpoint.read_bytes())
     content[len(content) // 2] ^= 1
     checkpoint.write_bytes(content)
@@ -155,7 +160,7 @@ def test_a_student_learns_its_teachers_axes_from_unlabelled_text(tuned, data, tm
     text = tmp_path / "text.txt"
     text.write_text("\n\n".join(row["text"] for row in corpus()))
     result = train_encoder(tmp_path / "student", text, teacher=tuned, **TOY | {"layers": 1})
-    assert (result.measure, result.has_tower) == ("cosine to the teacher", True)
+    assert (result.measure, result.has_definition_tower) == ("cosine", True)
 
     vectors = []
     for model in (tuned, tmp_path / "student"):
@@ -168,8 +173,8 @@ def test_pairs_from_the_command_line(tmp_path):
     path = write_xlwic(tmp_path / "pairs.txt", pairs())
     line = ["train", str(tmp_path / "out"), str(path), "--layers", "1", "--epochs", "1", "--json"]
     printed = json.loads(CliRunner().invoke(main, line).stdout)
-    assert printed["examples"] + printed["held_out"] == len(pairs())
-    assert (printed["example_name"], printed["has_tower"]) == ("pairs", False)
+    assert printed["items"] + printed["held_out"] == len(pairs())
+    assert (printed["item_name"], printed["has_definition_tower"]) == ("pairs", False)
 
     store = Store.create(tmp_path / "store", model=printed["path"], progress=False)
     unseen = write_xlwic(tmp_path / "unseen.txt", pairs(step=2))
@@ -204,6 +209,52 @@ def test_bad_input_is_refused_before_anything_is_written(data, tuned, tmp_path, 
     with pytest.raises(InputError, match="at most 50 usages"):
         train(out, data)
     assert not out.exists()
+
+
+def test_a_users_own_unfinished_folder_is_not_taken_for_a_run(data, tmp_path):
+    (tmp_path / "unfinished").mkdir()
+    (tmp_path / "unfinished" / "chapter.txt").write_text("It was a dark night.")
+    with pytest.raises(InputError, match="is not empty: it holds unfinished"):
+        train(tmp_path, data)
+
+
+def test_models_that_differ_only_in_their_axes_have_different_revisions(data, tmp_path):
+    revisions = set()
+    for seed in (0, 1):
+        train(tmp_path / str(seed), data, dictionary=None, epochs=0, seed=seed)
+        revisions.add(locate(str(tmp_path / str(seed))).revision)
+    assert len(revisions) == 2
+
+
+def test_a_short_run_keeps_its_score_and_a_fall_is_pointed_out(tuned, data, tmp_path, caplog):
+    text = tmp_path / "text.txt"
+    text.write_text("\n\n".join(row["text"] for row in corpus()[::8]))
+    result = train_encoder(tmp_path / "gentle", text, teacher=tuned, **TOY)
+    assert result[-1].score > result[0].score - 0.02
+    assert "lowered" not in caplog.text
+    train_encoder(tmp_path / "rough", text, teacher=tuned, learning_rate=0.5, **TOY)
+    assert "Tuning lowered the held-out cosine" in caplog.text
+
+
+def test_a_nouns_definition_does_not_serve_a_verb(tmp_path):
+    (tmp_path / "senses.csv").write_text("word,pos,sense,definition\nbat,n.,1,a club\n")
+    dictionary = TableDictionary(tmp_path / "senses.csv")
+    assert take_inventory([Label("bat", None, "1")], dictionary).definitions == ["bat: a club"]
+    with pytest.raises(InputError, match=r"no definition of .*: 1 of bat \(VERB\)"):
+        take_inventory([Label("bat", "VERB", "1")], dictionary)
+
+
+def test_pairs_in_a_folder_are_not_read_as_prose(tmp_path):
+    write_xlwic(tmp_path / "pairs.txt", pairs())
+    with pytest.raises(InputError, match=r"pairs\.txt holds pairs\. Name that file"):
+        examples.read_examples([tmp_path], Dialect(), keep_unlabelled=True)
+
+
+def test_pairs_are_read_in_the_named_encoding(tmp_path):
+    lines = [f"лук\tN\t0\t3\t0\t3\tлук {n}\tлук и стрела\t{n % 2}\n" for n in range(20)]
+    (tmp_path / "pairs.txt").write_text("".join(lines), encoding="cp1251")
+    read = examples.read_examples([tmp_path / "pairs.txt"], Dialect(encoding="cp1251"), False)
+    assert read.targets[1].text == "лук и стрела"
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -87,9 +87,7 @@ def train(
 
 
 def _render_training(result: Training) -> RenderableType:
-    title = (
-        f"Trained on {result.examples:,} {result.example_name}, with {result.held_out:,} held out"
-    )
+    title = f"Trained on {result.items:,} {result.item_name}, with {result.held_out:,} held out"
     headers = ["epoch", result.measure]
     rows = [(str(row.epoch), number(row.score)) for row in result]
     command = f"polyseme index STORE INPUT --model {shlex.quote(result.path)} --small"

@@ -1,16 +1,23 @@
 """Dictionaries: the senses that words have, each with its definition."""
 
+import logging
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from polyseme.errors import InputError
+from polyseme.errors.wording import listing
 from polyseme.files.spreadsheets import unguarded
 from polyseme.readers.decoding import NOT_UNICODE
 from polyseme.readers.fields import cell_text
 from polyseme.readers.lines import has_undecoded
 from polyseme.readers.tables import read_all_rows
 from polyseme.readers.tables.header import Header
-from polyseme.text.words import loose_key, normalise_word, word_class
+from polyseme.text.formatting import counted
+from polyseme.text.words import OPEN_CLASSES, loose_key, normalise_word, word_class
+
+log = logging.getLogger(__name__)
 
 MOST_DEFINITION_CHARACTERS = 10_000
 _COLUMNS = ("word", "sense", "definition")
@@ -51,18 +58,28 @@ class TableDictionary:
 
     def __init__(self, path: Path) -> None:
         self._entries: dict[str, list[Entry]] = {}
+        joined = []
         for (word, its_class, sense), rows in _read_senses(path).items():
-            definitions = [definition for _, definition in rows if definition]
+            definitions = dict.fromkeys(definition for _, definition in rows if definition)
+            line, _ = rows[0]
+            if len(definitions) > 1:
+                joined.append(f"{sense} of {word} (line {line})")
             if not definitions:
-                line, _ = rows[0]
                 raise InputError(
                     f"{path}, line {line}: the sense {sense!r} of {word!r} has no definition."
                 )
-            definition = "; ".join(dict.fromkeys(definitions))
-            entry = Entry(word, its_class, sense, definition, synonyms=(word,))
+            entry = Entry(word, its_class, sense, "; ".join(definitions), synonyms=(word,))
             self._entries.setdefault(loose_key(word), []).append(entry)
         if not self._entries:
             raise InputError(f"{path} has no rows under its header.")
+        if joined:
+            log.warning(
+                "%s has several definitions of %s, and they are joined: %s. If they are different "
+                "senses, label them differently or add the column pos.",
+                path,
+                counted(len(joined), "sense"),
+                listing(joined, 3),
+            )
 
     def entries(self, word: str) -> list[Entry]:
         return self._entries.get(loose_key(word), [])
@@ -83,9 +100,18 @@ def _read_senses(path: Path) -> dict[_Sense, list[tuple[int, str | None]]]:
             raise InputError(
                 f"{where}: the definition has over {MOST_DEFINITION_CHARACTERS:,} characters."
             )
-        key = (normalise_word(word), word_class(pos), sense)
+        key = (normalise_word(word), _printed_class(pos), sense)
         senses.setdefault(key, []).append((line, definition and normalise_word(definition)))
     return senses
+
+
+def _printed_class(pos: str | None) -> str | None:
+    """Return the word class of a tag, or of a label such as `n.`, `v. t.` or `transitive verb`."""
+    if pos is None:
+        return None
+    parts = re.findall(r"\w+", unicodedata.normalize("NFKC", pos))
+    open_classes = (name for name in map(word_class, parts) if name in OPEN_CLASSES)
+    return next(open_classes, word_class(pos.rstrip(".")))
 
 
 def _cell(fields: dict[str, Any], column: str, where: str) -> str | None:

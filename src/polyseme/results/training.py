@@ -26,20 +26,20 @@ class Training(Table[EpochScore]):
         rows: The score before tuning, and after each epoch.
         path: The model's folder.
         base: The model that it started from.
-        examples: How many examples it learned from.
+        items: How many examples it learned from.
         held_out: How many more were kept apart to score it.
-        example_name: What an example is: `usages` or `pairs`.
-        measure: What a score is: `accuracy`, `auc` or `cosine to the teacher`.
+        item_name: What an example is: `usages` or `pairs`.
+        measure: What a score is: `accuracy`, `auc`, or the `cosine` to the teacher's vectors.
         axes: How many sense axes the model has.
-        has_tower: Whether it has a definition tower, and so can disambiguate by definition.
+        has_definition_tower: Whether it can disambiguate by definition.
     """
 
     rows: tuple[EpochScore, ...]
     path: str
     base: str
-    examples: int
+    items: int
     held_out: int
-    example_name: str
+    item_name: str
     measure: str
     axes: int
-    has_tower: bool
+    has_definition_tower: bool

@@ -87,9 +87,9 @@ def read_examples(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: boo
         other = inputs[are_pairs.index(False)]
         raise InputError(
             f"{pairs} holds pairs, and {other} does not. Train on one kind, and then give the "
-            f"result as {option('model')} to train on the other."
+            f"result as {option('model')} to train on the other. A gold file is found by itself."
         )
-    return _of_pairs(inputs)
+    return _of_pairs(inputs, dialect.encoding)
 
 
 def _of_usages(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) -> Examples:
@@ -109,8 +109,13 @@ def _read_usages(inputs: Sequence[Path], dialect: Dialect) -> Iterator[Usage]:
     skips = SkipTally()
     selection = Selection(dialect=dialect)
     for source in discover(inputs, skips):
+        are_pairs = False
         with source.skipping_if_unreadable(skips):
-            yield from selection.usages(source, skips)
+            are_pairs = holds_pairs(source.path, dialect.encoding)
+            if not are_pairs:
+                yield from selection.usages(source, skips)
+        if are_pairs:
+            raise InputError(f"{source.path} holds pairs. Name that file, and not its folder.")
     if skips.total():
         log.warning("Skipped %s.", skips)
 
@@ -119,12 +124,12 @@ def _label(usage: Usage) -> Label | None:
     return Label(usage.word, word_class(usage.pos), usage.sense) if usage.sense else None
 
 
-def _of_pairs(inputs: Sequence[Path]) -> Examples:
+def _of_pairs(inputs: Sequence[Path], encoding: str | None) -> Examples:
     skips = SkipTally()
     targets: list[Target] = []
     same = []
     for path in inputs:
-        for pair in read_pairs(path, gold=None):
+        for pair in read_pairs(path, gold=None, encoding=encoding):
             if fault := pair.fault():
                 skips.add(fault, path.name, detail=pair.name)
                 continue

@@ -1,5 +1,6 @@
 """The two stages of training: the heads alone on a frozen model's vectors, and then everything."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,10 +19,13 @@ from polyseme.train.network import Batch, Network, encode_groups, shuffled_batch
 from polyseme.train.objectives import Objectives
 from polyseme.types import Rows
 
+log = logging.getLogger(__name__)
+
 _HEAD_LEARNING_RATE = 2e-3
 _HEAD_LEARNING_RATE_IN_TUNING = 5e-4
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.1  # of the steps
+_FEWEST_WARM_UP_STEPS = 50  # Adam's first steps move every weight by the whole learning rate
 _MOST_GRADIENT_NORM = 1.0
 
 _HEAD_BATCH = 256
@@ -30,6 +34,7 @@ _HEAD_STEPS = (50, 2500)  # the fewest and the most
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
 _STEPS_TO_ESTIMATE = 20
+_TOLERATED_FALL = 0.02  # of the held-out score
 
 
 class _Optimiser:
@@ -52,7 +57,7 @@ class _Optimiser:
                 f"Training has diverged. Start again in a new folder, with a lower "
                 f"{option('learning_rate')}."
             )
-        rising = (done + 1) / (_WARM_UP_SHARE * self._steps)
+        rising = (done + 1) / max(_WARM_UP_SHARE * self._steps, _FEWEST_WARM_UP_STEPS)
         falling = (1 - done / self._steps) / (1 - _WARM_UP_SHARE)
         for group, peak in zip(self.adam.param_groups, self._peaks, strict=True):
             group["lr"] = peak * min(rising, falling, 1)
@@ -145,6 +150,20 @@ class Tuning:
             self._run_epoch(epoch, save)
             self._score()
             save(self.state())
+        self._warn_if_worse()
+
+    def _warn_if_worse(self) -> None:
+        before = self.scores[0]
+        after = self.scores[-1]
+        if before is not None and after is not None and after < before - _TOLERATED_FALL:
+            log.warning(
+                "Tuning lowered the held-out %s from %s to %s. Try a lower %s, or %s.",
+                self.objectives.measure,
+                number(before),
+                number(after),
+                option("learning_rate"),
+                option("epochs", "0"),
+            )
 
     def _run_epoch(self, epoch: int, save: Callable[[dict[str, Any]], None]) -> None:
         batches = self._batches(epoch)[self.done - epoch * self._steps_per_epoch :]

@@ -7,7 +7,8 @@ import numpy as np
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
-from polyseme.readers.dictionary import Dictionary
+from polyseme.readers.dictionary import Dictionary, Entry
+from polyseme.readers.wordnet import lemma_in_key
 from polyseme.text.formatting import counted
 from polyseme.train.examples import Label
 from polyseme.types import Mask, Rows
@@ -64,9 +65,10 @@ def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _Choices
     undefined = []
     for label in labels:
         entries = dictionary.entries(label.word)
-        matches = [entry for entry in entries if entry.sense == label.sense]
+        matches = [entry for entry in entries if _defines(entry, label)]
         if not matches:
-            undefined.append(f"{label.sense} of {label.word}")
+            its_class = f" ({label.word_class})" if label.word_class else ""
+            undefined.append(f"{label.sense} of {label.word}{its_class}")
             continue
         # A noun and a verb may each have a sense "1".
         entry = max(matches, key=lambda entry: entry.word_class == label.word_class)
@@ -78,6 +80,15 @@ def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _Choices
             f"input: {listing(undefined, 3)}. Add them, or train without a dictionary."
         )
     return choices
+
+
+def _defines(entry: Entry, label: Label) -> bool:
+    if entry.sense != label.sense:
+        return False
+    # A WordNet key holds its own word class, whatever a corpus has tagged the usage.
+    is_wordnet_key = lemma_in_key(label.sense) != label.sense
+    classes = {entry.word_class, label.word_class} - {None}
+    return is_wordnet_key or len(classes) < 2
 
 
 def _numbered(

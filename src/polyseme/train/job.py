@@ -73,7 +73,11 @@ class TrainingJob:
         gpus = [] if device == "cpu" else [torch.device(device)]
         with working_in(out) as workspace, torch.random.fork_rng(gpus):
             workspace.confirm(self._settings())
-            return _Run(self, workspace, device).finish(out)
+            try:
+                return _Run(self, workspace, device).finish(out)
+            except KeyboardInterrupt:
+                self.progress.say("Stopped. The same command resumes this run.")
+                raise
 
     def _settings(self) -> dict[str, object]:
         definitions = "\n".join(self.inventory.definitions if self.inventory else [])
@@ -157,12 +161,12 @@ class _Run:
             rows=tuple(EpochScore(epoch=n, score=score) for n, score in enumerate(tuning.scores)),
             path=str(out),
             base=job.base.model,
-            examples=len(training),
+            items=len(training),
             held_out=len(held_out),
-            example_name="pairs" if examples.same else "usages",
+            item_name="pairs" if examples.same else "usages",
             measure=objectives.measure,
             axes=self._axes,
-            has_tower=self._tower() is not None,
+            has_definition_tower=self._tower() is not None,
         )
 
     def _encode_examples(self) -> tuple[NDArray[Any], NDArray[Any] | None, Mask]:
@@ -217,7 +221,6 @@ class _Run:
 
     def _publish(self, out: Path, tuning: Tuning, projection: Projection) -> None:
         base = self._job.base
-        record = TuningRecord(base.model, base.revision, base.layers)
         order = np.random.default_rng(self._job.seed).permutation(len(tuning.training))
         full, _ = encode_groups(
             tuning.network, [tuning.training[n] for n in order[:_SAMPLED_GROUPS]]
@@ -227,14 +230,18 @@ class _Run:
 
         with self._workspace.publishing() as folder:
             tuning.network.save(folder, depth=locate(pinned_name(base)).depth)
-            (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
-            name = out.resolve().name
-            tuned = replace(base, model=name, revision=locate(str(folder)).revision)
             mean, matrix = projection.mean_and_matrix()
-            fitted_on = f"the training of {name}"
-            Axes(tuned, fitted_on, mean, matrix, as_array(deviations)).save(folder / AXES_FILE)
+            heads = hashlib.sha256(mean.tobytes() + matrix.tobytes())
             if tower := self._tower():
                 tower.save(folder / TOWER_FILE)
+                heads.update((folder / TOWER_FILE).read_bytes())
+            record = TuningRecord(base.model, base.revision, base.layers, heads.hexdigest())
+            (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
+
+            name = out.resolve().name
+            tuned = replace(base, model=name, revision=locate(str(folder)).revision)
+            fitted_on = f"the training of {name}"
+            Axes(tuned, fitted_on, mean, matrix, as_array(deviations)).save(folder / AXES_FILE)
 
 
 def _sense_means(inventory: Inventory, frozen: NDArray[Any], is_trained_on: Mask) -> NDArray[Any]:

@@ -158,7 +158,7 @@ class TellPairs(Objective):
 class FollowTeacher(Objective):
     """Distillation: a usage should lie where a teacher puts it. The score is the mean cosine."""
 
-    measure = "cosine to the teacher"
+    measure = "cosine"
 
     def __init__(self, taught: Vectors) -> None:
         super().__init__()

@@ -17,18 +17,18 @@ from polyseme.files.durable import replacing, sync
 from polyseme.files.folders import is_litter
 from polyseme.files.outputs import output_folder
 
-_UNFINISHED = "unfinished"
+_UNFINISHED = "polyseme-unfinished"  # a name that no user's folder has, since it gets deleted
 _CONFIG = "config.json"  # by which transformers knows a model
 
 
 def require_vacant(out: Path) -> None:
     """Refuse a folder that holds anything but an unfinished run."""
-    if not out.is_dir() or (out / _UNFINISHED).is_dir():
+    if not out.is_dir():
         return
     names = sorted(path.name for path in out.iterdir() if not is_litter(path))
     if _CONFIG in names:
         raise InputError(f"{out} already holds a model, which stores may need. Name a new folder.")
-    if names:
+    if names and _UNFINISHED not in names:
         raise InputError(f"{out} is not empty: it holds {listing(names, 3)}. Name a new folder.")
 
 

@@ -23,11 +23,14 @@ class TuningRecord:
         base: The model that training started from.
         base_revision: Its revision.
         layers: The layers whose mean was trained, which become the model's default.
+        heads: A digest of the sense axes and the tower. This record counts towards the model's
+            revision and their files do not, so two models that differ only there stay apart.
     """
 
     base: str
     base_revision: str
     layers: tuple[int, ...]
+    heads: str
 
 
 def read_record(folder: Path) -> TuningRecord | None:

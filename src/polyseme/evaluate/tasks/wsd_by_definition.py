@@ -45,6 +45,15 @@ class DefinitionTask(Task):
         notes = []
         if unknown := first_senses.count(None):
             notes.append(f"The dictionary lacks the word of {counted(unknown, 'instance')}.")
+        unreachable = 0
+        for entries, senses in zip(self._candidates, gold, strict=True):
+            if entries and not any(entry.sense in senses for entry in entries):
+                unreachable += 1
+        if unreachable:
+            notes.append(
+                f"The dictionary has the word of {counted(unreachable, 'instance')}, but no sense "
+                "with the gold's label."
+            )
         self.info = TaskInfo(
             task="wsd",
             measure="f1",

@@ -1,13 +1,16 @@
 """Disambiguation by definition: a usage gets the sense of its word whose definition is nearest."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from polyseme.encoder.base import Encoded
+from polyseme.errors.wording import listing
 from polyseme.query.backend import unit
 from polyseme.query.senses.disambiguation import Query, as_sense
+from polyseme.query.senses.lemmas import Reading
 from polyseme.readers.dictionary import Dictionary, Entry
 from polyseme.results.queries import Sense
 from polyseme.runtime.supervision import checkpoint
@@ -17,7 +20,10 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.tower import COSINE_SCALE, Tower
 from polyseme.store.transform import as_stored
+from polyseme.text.words import OPEN_CLASSES
 from polyseme.types import EncoderSpec, Target, Vectors
+
+log = logging.getLogger(__name__)
 
 Encode = Callable[[EncoderSpec, Sequence[Target]], Encoded]
 
@@ -48,6 +54,7 @@ class DefinitionClassifier:
         self._tower = tower
         self._encode = encode
         self._vectors: dict[str, Vectors] = {}  # by text, since synonyms share a definition
+        self._has_warned = False
 
     def candidates(self, query: Query) -> list[Entry]:
         """Return the senses of all the query's readings."""
@@ -55,6 +62,8 @@ class DefinitionClassifier:
         for reading in query.readings:
             of_the_word = self._dictionary.entries(reading.word)
             entries += [entry for entry in of_the_word if reading.admits(entry.word_class)]
+        if not entries and not self._has_warned:
+            self._warn_of_other_classes(query.readings[0])
         return list(dict.fromkeys(entries))
 
     def prepare(self, candidates: Sequence[Sequence[Entry]]) -> None:
@@ -85,6 +94,18 @@ class DefinitionClassifier:
         candidates = list(map(self.candidates, queries))
         self.prepare(candidates)
         return list(map(_answer, queries, self.choose(space, encoded, candidates)))
+
+    def _warn_of_other_classes(self, reading: Reading) -> None:
+        """Point out a word that goes undefined because the dictionary may name classes its way."""
+        classes = {str(entry.word_class) for entry in self._dictionary.entries(reading.word)}
+        if classes and reading.word_class in OPEN_CLASSES:
+            self._has_warned = True
+            log.warning(
+                "The dictionary has %r as %s, but not as %s. Such usages get no sense.",
+                reading.word,
+                listing(sorted(classes)),
+                reading.word_class,
+            )
 
     def _nearest(self, usage: Vectors, entries: Sequence[Entry]) -> Choice:
         checkpoint()

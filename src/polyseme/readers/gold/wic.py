@@ -77,9 +77,9 @@ def holds_pairs(path: Path, encoding: str | None) -> bool:
         return _START_OF_PAIRS.match(file.read(_CHARACTERS_TO_RECOGNISE)) is not None
 
 
-def read_pairs(data: Path, gold: Path | None) -> list[Pair]:
+def read_pairs(data: Path, gold: Path | None, encoding: str | None = None) -> list[Pair]:
     """Read pairs, with labels from `gold`, the data itself, or the file published with it."""
-    pairs = [_pair(data, entry) for entry in _entries(data)]
+    pairs = [_pair(data, entry) for entry in _entries(data, encoding)]
     if not pairs:
         raise InputError(f"{data} holds no pairs.")
     if gold is not None or any(pair.same is None for pair in pairs):
@@ -89,22 +89,23 @@ def read_pairs(data: Path, gold: Path | None) -> list[Pair]:
     return pairs
 
 
-def _entries(path: Path) -> list[_Entry]:
+def _entries(path: Path, encoding: str | None = None) -> list[_Entry]:
     lines = {}
-    for number, cells in enumerate(read_cells(path, "\t", bare_tabs=True), 1):
+    rows = read_cells(path, "\t", bare_tabs=True, encoding=encoding)
+    for number, cells in enumerate(rows, 1):
         if "".join(cells).strip():
             lines[f"line {number}"] = cells
     first_cells = [cells[0] for cells in list(lines.values())[:2]]
     if _JSON_ARRAY.match("".join(first_cells)):
-        return _json_entries(path)
+        return _json_entries(path, encoding)
     entries = [_Entry(name, cells) for name, cells in lines.items()]
     has_header = bool(entries) and first_cells[0].strip().lower() == "context1"
     return entries[1:] if has_header else entries
 
 
-def _json_entries(path: Path) -> list[_Entry]:
+def _json_entries(path: Path, encoding: str | None) -> list[_Entry]:
     try:
-        objects = json.loads("".join(read_all_lines(path)))
+        objects = json.loads("".join(read_all_lines(path, encoding)))
         entries = [_Entry(str(fields["id"]), fields) for fields in objects]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a JSON array of objects with an id: {error}.") from error
@@ -203,8 +204,8 @@ def _published_gold(data: Path) -> Path:
         if name != data.name and place.is_file():
             return place
     raise InputError(
-        f"{data} lacks labels, and no gold file lies with it. "
-        f"Name one with {option('gold')}, or with {option('dev_gold')} for development data."
+        f"{data} lacks labels, and no gold file lies with it. Put it there or, to evaluate, "
+        f"name one with {option('gold')}, or with {option('dev_gold')} for development data."
     )
 
 

@@ -62,7 +62,9 @@ def read_all_rows(path: Path, header: Header, consequence: str = "") -> Iterator
         yield row
 
 
-def read_cells(path: Path, delimiters: str, *, bare_tabs: bool = False) -> list[list[str]]:
+def read_cells(
+    path: Path, delimiters: str, *, bare_tabs: bool = False, encoding: str | None = None
+) -> list[list[str]]:
     """Return the cells of each line of a small table, looking for no header.
 
     Each line is split at the first of `delimiters` that it holds. Of a workbook, the first sheet
@@ -72,7 +74,7 @@ def read_cells(path: Path, delimiters: str, *, bare_tabs: bool = False) -> list[
     """
     split = partial(delimited.split_line, delimiters=delimiters, bare_tabs=bare_tabs)
     if format_suffix(path) != _WORKBOOK_SUFFIX:
-        return [split(line) for line in read_all_lines(path)]
+        return [split(line) for line in read_all_lines(path, encoding)]
     rows = workbooks.read_first_sheet(path)
     # A spreadsheet that expects another delimiter puts each line into one cell.
     return [split(row[0]) if len(row) == 1 else row for row in rows]
