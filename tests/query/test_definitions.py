@@ -1,0 +1,159 @@
+"""Disambiguation by definition, with the tower that is bundled for the default English model."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from support import (
+    DEFINITIONS,
+    FRAMES,
+    MODEL,
+    corpus,
+    exported,
+    write_dictionary,
+    write_jsonl,
+    write_raganato,
+)
+from transformers import AutoModel, AutoTokenizer
+
+from polyseme import PCA, SenseAxes, Store
+from polyseme.cli import main
+from polyseme.compress import bundle
+from polyseme.errors import InputError, ModelError
+from polyseme.store.axes import Axes
+from polyseme.store.tower import Tower
+
+SENTENCES = [frame.format("at dawn") for frame in FRAMES.values()]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("definitions")
+    write_dictionary(folder / "senses.csv")
+    write_jsonl(folder / "usages.jsonl", [row | {"sense": None} for row in corpus()[::4]])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def unlabelled(folder):
+    store = Store.create(folder / "store", progress=False)
+    store.index(folder / "usages.jsonl")
+    store.compress(SenseAxes(axes=32, dtype="int8"), name="small")
+    store.compress(PCA(axes=4), name="other")
+    return store
+
+
+def by_definition(view, folder, *sentence, **options):
+    options = {"dictionary": folder / "senses.csv"} | options
+    return view.disambiguate(*sentence, classifier="definition", **options)
+
+
+@pytest.mark.parametrize("view", ["full", "small"])
+def test_senses_are_found_without_any_label(unlabelled, folder, view):
+    found = by_definition(unlabelled.view(view), folder, input=folder / "usages.jsonl")
+    assert found.view == view
+    assert [row.sense for row in found] == [row["sense"] for row in corpus()[::4]]
+    assert [row.gloss for row in found] == [DEFINITIONS[row.sense] for row in found]
+    assert {row.source for row in found} == {"definition"}
+
+
+@torch.no_grad()
+def test_confidence_against_plain_transformers(unlabelled, folder):
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    model = AutoModel.from_pretrained(MODEL)
+    encoded = []
+    for sense in ("river", "money"):
+        inputs = tokenizer(f"bank: {DEFINITIONS[sense]}", return_tensors="pt")
+        encoded.append(model(**inputs).last_hidden_state[0, 1:-1].mean(dim=0).numpy())
+    with np.load(bundle.TOWERS_FOLDER / "bert-base-uncased.npz") as tower:
+        hidden = np.maximum(encoded @ tower["hidden"] + tower["hidden_bias"], 0)
+        placed = encoded @ tower["linear"] + hidden @ tower["output"] + tower["bias"]
+
+    rows, vectors = exported(unlabelled, "small")
+    found = by_definition(unlabelled.view("small"), folder, input=folder / "usages.jsonl")
+    confidences = {row.id: row.confidence for row in found}
+    for row, vector in zip(rows, vectors, strict=True):
+        if row["word"] == "bank":
+            shares = softmax(10 * (1 - cdist([vector], placed[:, :32], "cosine")))
+            assert confidences[row["id"]] == pytest.approx(shares.max(), abs=0.01)
+
+
+def test_forms_find_their_lemmas_and_an_unknown_word_gets_no_sense(unlabelled, folder):
+    sentence = "Two [banks] refused the loan to the [baker]."
+    banks, baker = by_definition(unlabelled.view("other"), folder, sentence)
+    assert (banks.word, banks.sense) == ("bank", "money")
+    assert (baker.sense, baker.source) == (None, "none")
+
+
+def test_only_senses_of_the_given_word_class_compete(unlabelled, tmp_path, caplog):
+    (tmp_path / "senses.csv").write_text(
+        "word,pos,sense,definition\nduck,n,1,a water bird\nduck,v,2,to lower the head quickly\n"
+    )
+    sentence = "A [duck] swam across the pond."
+    assert by_definition(unlabelled.view(), tmp_path, sentence)[0].sense == "1"
+    (as_verb,) = by_definition(unlabelled.view(), tmp_path, sentence, pos="VERB")
+    assert (as_verb.sense, as_verb.confidence) == ("2", 1)
+    assert by_definition(unlabelled.view(), tmp_path, sentence, pos="ADJ")[0].sense is None
+    assert "has 'duck' as NOUN, VERB, but not as ADJ" in caplog.text
+
+
+def test_a_view_of_other_axes_gives_way_to_the_full_vector(unlabelled, folder):
+    found = by_definition(unlabelled.view("other"), folder, SENTENCES[0])
+    assert found == by_definition(unlabelled.view("full"), folder, SENTENCES[0])
+
+
+def test_evaluation_scores_the_views_that_lie_in_the_axes(unlabelled, folder, tmp_path):
+    instances = [
+        (sentence, word, "NOUN", sense)
+        for sentence, (word, sense) in zip(SENTENCES, FRAMES, strict=True)
+    ]
+    instances += [("A [zork] came", "zork", "NOUN", "z"), ("A [bank] came", "bank", "NOUN", "z")]
+    data = write_raganato(tmp_path, "test", instances)
+    line = ["evaluate", "wsd", unlabelled.path, data, "--classifier", "definition", "--json"]
+    line += ["--dictionary", folder / "senses.csv", "--report", tmp_path / "report.html"]
+    printed = json.loads(CliRunner().invoke(main, list(map(str, line))).stdout)
+    rows = {row["view"]: row for row in printed["rows"]}
+    assert list(rows) == ["full", "small", *(f"sense:{n}:int8" for n in (16, 32, 64, 128))]
+    assert (rows["small"]["precision"], rows["small"]["recall"]) == (7 / 8, 7 / 9)
+    assert printed["notes"] == [
+        "The dictionary lacks the word of 1 instance.",
+        "The dictionary has the word of 1 instance, but no sense with the gold's label.",
+    ]
+
+    for view in ("other", "pca:4"):
+        with pytest.raises(InputError, match=f"{view} is no view of those"):
+            unlabelled.evaluate_wsd(
+                data, classifier="definition", dictionary=folder / "senses.csv", views=[view]
+            )
+
+
+def test_what_definitions_need_is_named(unlabelled, shared_store, folder):
+    view = unlabelled.view()
+    with pytest.raises(InputError, match="no definitions to choose from"):
+        by_definition(view, folder, SENTENCES[0], dictionary=None)
+    with pytest.raises(InputError, match="compared by cosine"):
+        by_definition(view, folder, SENTENCES[0], metric="euclidean")
+    with pytest.raises(InputError, match="needs `classifier='definition'`"):
+        view.disambiguate(SENTENCES[0], dictionary=folder / "senses.csv")
+    with pytest.raises(ModelError, match=r"no definition tower for .*MiniLM.*`polyseme train`"):
+        by_definition(shared_store.view(), folder, SENTENCES[0])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(bundle.AXES_FOLDER.glob("*.npz")), ids=lambda path: path.stem
+)
+def test_all_bundled_axes_have_a_tower(path):
+    axes = Axes.load(path)
+    tower = bundle.bundled_tower(axes.encoder)
+    assert tower.project(np.ones((1, tower.encoder.axes), np.float32)).shape == (1, len(axes))
+
+
+def test_a_damaged_tower_is_named(tmp_path):
+    content = (bundle.TOWERS_FOLDER / "bert-base-uncased.npz").read_bytes()
+    (tmp_path / "tower.npz").write_bytes(content[:-100])
+    with pytest.raises(ModelError, match=r"Can't read the definition tower .*tower\.npz"):
+        Tower.load(tmp_path / "tower.npz")
