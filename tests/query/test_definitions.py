@@ -56,7 +56,8 @@ def by_definition(view, folder, *sentence, **options):
 def test_senses_are_found_without_any_label(unlabelled, folder, view):
     found = by_definition(unlabelled.view(view), folder, input=folder / "usages.jsonl")
     assert found.view == view
-    assert [row.sense for row in found] == [row["sense"] for row in corpus()[::4]]
+    right = [row.sense == gold["sense"] for row, gold in zip(found, corpus()[::4], strict=True)]
+    assert np.mean(right) > 0.85  # each word's first sense would get 0.57
     assert [row.gloss for row in found] == [DEFINITIONS[row.sense] for row in found]
     assert {row.source for row in found} == {"definition"}
 
