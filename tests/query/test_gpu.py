@@ -104,7 +104,7 @@ def test_cuda_without_a_gpu_is_an_error(shared_store):
 def test_a_batch_is_halved_until_it_fits_in_memory(monkeypatch):
     encoder = load_encoder(new_spec("en", Choices(MODEL, precision="float32")), "cpu")
     expected = encoder.encode(TARGETS).vectors
-    run = encoder._run
+    run = encoder._run_batch
     room = 5
 
     def run_in_little_memory(batch):
@@ -112,8 +112,7 @@ def test_a_batch_is_halved_until_it_fits_in_memory(monkeypatch):
             raise torch.OutOfMemoryError
         return run(batch)
 
-    monkeypatch.setattr(encoder, "_run", run_in_little_memory)
-    monkeypatch.setattr(encoder, "_budget", encoder._budget)
+    monkeypatch.setattr(encoder, "_run_batch", run_in_little_memory)
     np.testing.assert_allclose(encoder.encode(TARGETS).vectors, expected, atol=1e-4)
     room = 0
     with pytest.raises(PolysemeError, match="too little free memory"):

@@ -159,8 +159,19 @@ def test_brackets_and_a_word_that_disagree(tmp_path):
     assert starts == [3, 13]
 
 
-def test_a_cyrillic_table_is_not_taken_for_windows_1252(tmp_path):
-    content = table([HEADER, ["Этот банк закрыт.", 5, 9, "bank", "1850-03-04"]]).encode("cp1251")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Этот банк закрыт.", "cp1251"),
+        ("Этот банк закрыт.", "koi8-r"),
+        ("Η τράπεζα έκλεισε.", "cp1253"),
+        ("הבנק סגור היום", "cp1255"),
+        ("البنك مغلق اليوم", "cp1256"),
+        ("这家银行已经关门了。", "gbk"),
+    ],
+)
+def test_a_table_in_another_script_is_not_taken_for_windows_1252(tmp_path, text, encoding):
+    content = table([HEADER, [text, 5, 9, "bank", "1850-03-04"]]).encode(encoding)
     with pytest.raises(PolysemeError, match="line 2: neither UTF-8"):
         read(tmp_path, "u.csv", content)
 

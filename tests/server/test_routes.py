@@ -123,7 +123,7 @@ def test_waiting_requests_are_encoded_together():
     class Doubler:
         def encode(self, targets, advance):
             sizes.append(len(targets))
-            while len(batcher._waiting) + sum(sizes) // 2 < 8:
+            while len(batcher._queue) + sum(sizes) // 2 < 8:
                 all_waiting.wait(0.01)
             return Encoded(2 * np.array(targets), np.ones(len(targets), bool))
 

@@ -44,6 +44,9 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _CHANCE_OF_UTF8 = 0.05  # in other encodings, fewer runs beyond ASCII than this are valid UTF-8
 # The sample is dense in accents and quotation marks, which the detector would take for a mess.
 _MOST_MESS = 1.0
+# Western languages never join four accented letters. Cyrillic, Greek, Hebrew and Arabic words do.
+_ACCENTED_RUN = re.compile(rb"[\xc0-\xff]+")
+_LONGEST_WESTERN_RUN = 3
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _MOST_SHARE_OF_CONTROLS = 0.02
 
@@ -158,7 +161,7 @@ def _detect(path: Path, sample: bytes, has_zeros: bool) -> str:
         sample = sample.translate(None, _UNDEFINED_IN_CP1252)  # each costs only its sentence
     match = from_bytes(sample, cp_isolation=candidates, threshold=_MOST_MESS).best()
     remedy = f"save it as UTF-8 or, to index it, name its encoding with {option('encoding')}."
-    if match is None:
+    if match is None or (match.encoding == "cp1252" and _is_another_alphabet(sample)):
         with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all
             lines = enumerate(bounded_lines(file), 1)
             numbers = (number for number, line in lines if UNDECODED.search(line or ""))
@@ -171,6 +174,13 @@ def _detect(path: Path, sample: bytes, has_zeros: bool) -> str:
             "%s is not UTF-8, so it is read as Windows-1252. If that is wrong, %s", path, remedy
         )
     return match.encoding
+
+
+def _is_another_alphabet(sample: bytes) -> bool:
+    """Say whether most of what Windows-1252 takes for accented letters forms whole words."""
+    lengths = [len(run) for run in _ACCENTED_RUN.findall(sample)]
+    in_words = sum(length for length in lengths if length > _LONGEST_WESTERN_RUN)
+    return 2 * in_words > sum(lengths)
 
 
 def _check_is_text(path: Path, start: str) -> None:
