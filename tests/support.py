@@ -199,7 +199,7 @@ def browser_page(width=1400):
         requests = []
         errors = []
         page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         page.set_viewport_size({"width": width, "height": 800})
         yield page, requests
         assert not errors

@@ -8,7 +8,7 @@ from polyseme import PolysemeError, Store
 from polyseme.reports.evaluation.panels import draw_roc
 from polyseme.results.plots import Cumulative, Roc, RocCurve
 
-VIEWS = ["pca:4", "pca:16", "ica:16"]
+VIEWS = ["pca:4", "pca:16", "ica:8"]  # in ica:16, two words tie and rounding orders them
 
 
 @pytest.fixture
