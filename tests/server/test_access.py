@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from fastapi import routing
+from fastapi.routing import iter_route_contexts
 from server.in_process import app_of, client_of
 
 from polyseme.cli.spelling import as_flag
@@ -23,8 +23,7 @@ WRONG_HEADERS = [
 
 def routes_of(app):
     """Yield each method and path. OpenAPI would not do, as it omits the explorer's."""
-    flatten = getattr(routing, "iter_route_contexts", iter)  # older FastAPI has no nested routers
-    for route in flatten(app.routes):
+    for route in iter_route_contexts(app.routes):
         for method in route.methods:
             yield method, route.path
 
