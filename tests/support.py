@@ -199,6 +199,7 @@ def browser_page(width=1400):
         requests = []
         errors = []
         page.on("request", lambda request: requests.append(request.url))
+        # Playwright 1.49 sets an attribute on its listener, which `errors.append` can't take.
         page.on("pageerror", lambda error: errors.append(error))
         page.set_viewport_size({"width": width, "height": 800})
         yield page, requests

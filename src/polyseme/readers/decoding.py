@@ -38,13 +38,13 @@ _UNDEFINED_IN_CP1252 = b"\x81\x8d\x8f\x90\x9d"
 _HALF_A_PAIR = re.compile(rb"(.[\xd8-\xdb]|[\xd8-\xdb].)\Z", re.DOTALL)  # where UTF-16 was cut
 _START_SIZE = 4096
 _SAMPLE_SIZE = 1 << 16
-# With more context, a few Cyrillic words in a table pass for Windows-1252.
+# The detector averages over its sample, so long ASCII would hide a few words in another script.
 _LONG_ASCII_RUN = re.compile(rb"([\x00-\x7f]{8})[\x00-\x7f]+([\x00-\x7f]{8})")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _CHANCE_OF_UTF8 = 0.05  # in other encodings, fewer runs beyond ASCII than this are valid UTF-8
 # The sample is dense in accents and quotation marks, which the detector would take for a mess.
 _MOST_MESS = 1.0
-# Western languages never join four accented letters. Cyrillic, Greek, Hebrew and Arabic words do.
+# Western words seldom join four accented letters. Cyrillic, Greek, Hebrew and Arabic ones do.
 _ACCENTED_RUN = re.compile(rb"[\xc0-\xff]+")
 _LONGEST_WESTERN_RUN = 3
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
