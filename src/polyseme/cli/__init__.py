@@ -1,5 +1,6 @@
 """The command line: parse, call the API, render."""
 
+import gc
 import logging
 from typing import Any
 
@@ -12,6 +13,9 @@ from polyseme.cli.render.text import plain
 from polyseme.cli.spelling import as_flag
 from polyseme.errors import PolysemeError
 from polyseme.errors.wording import spelling_options
+
+# At Python's own 700, the collector walks all of torch's objects again and again as usages are read.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _WarningPrinter(logging.Handler):
@@ -69,3 +73,4 @@ class _Commands(click.Group):
 def main() -> None:
     """Store a vector for each use of each word, compress them, and ask what words mean."""
     redirect_as_utf8()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

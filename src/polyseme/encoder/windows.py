@@ -4,13 +4,12 @@ A window is one input of the model: a whole text, or as much of a long text as t
 """
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import accumulate
 
-import numpy as np
-
-from polyseme.types import Rows, Span, Target
+from polyseme.types import Span, Target
 
 _STRIDES_PER_WINDOW = 4
 
@@ -21,20 +20,29 @@ class Window:
 
     ids: list[int]
     # For each target, by its number in the request, the positions of its pieces in `ids`.
-    targets: dict[int, Rows] = field(default_factory=dict)
+    targets: dict[int, Sequence[int]] = field(default_factory=dict)
 
 
-class Pieces(NamedTuple):
+class Pieces:
     """A text's word pieces, with the offsets of their characters."""
 
-    ids: list[int]
-    starts: Rows
-    ends: Rows
+    def __init__(self, ids: list[int], spans: Sequence[Span]) -> None:
+        self.ids = ids
+        self._spans = spans
+        # Offsets need not ascend, but these bounds do, so they can be searched.
+        self._latest_end_so_far = list(accumulate((end for _, end in spans), max))
+        self._earliest_start_left = list(accumulate((start for start, _ in spans[::-1]), min))[::-1]
 
-    def overlapping(self, spans: Sequence[Span]) -> Rows:
+    def overlapping(self, spans: Sequence[Span]) -> list[int]:
         """Return the positions of the pieces that share a character with any of `spans`."""
-        overlaps = [(self.starts < end) & (self.ends > start) for start, end in spans]
-        return np.flatnonzero(np.logical_or.reduce(overlaps))
+        positions = set()
+        for start, end in spans:
+            first = bisect_right(self._latest_end_so_far, start)
+            for position in range(first, bisect_left(self._earliest_start_left, end)):
+                its_start, its_end = self._spans[position]
+                if its_start < end and its_end > start:
+                    positions.add(position)
+        return sorted(positions)
 
 
 class Splitter(ABC):
@@ -74,26 +82,27 @@ class Splitter(ABC):
         windows_by_start: dict[int, Window] = {}
         for number, spans in spans_by_target.items():
             positions = pieces.overlapping(spans)
-            if len(positions) == 0:
+            if not positions:
                 continue
             start = self._window_start(positions, len(pieces.ids))
             end = start + self._capacity
             if start not in windows_by_start:
                 ids = self._prefix + pieces.ids[start:end] + self._suffix
                 windows_by_start[start] = Window(ids)
-            inside = positions[positions < end]
-            windows_by_start[start].targets[number] = inside - start + len(self._prefix)
+            shift = len(self._prefix) - start
+            inside = [position + shift for position in positions if position < end]
+            windows_by_start[start].targets[number] = inside
         return list(windows_by_start.values())
 
-    def _window_start(self, positions: Rows, text_length: int) -> int:
+    def _window_start(self, positions: list[int], text_length: int) -> int:
         """Return the first piece of the window that has the target at `positions` near its centre.
 
         Windows start on a grid, so that targets share them but never affect each other's context.
         """
         if text_length <= self._capacity:
             return 0
-        first = int(positions[0])
-        last = int(positions[-1])
+        first = positions[0]
+        last = positions[-1]
         centred = (first + last) / 2 - self._capacity / 2
         stride = max(1, self._capacity // _STRIDES_PER_WINDOW)
         start = round(centred / stride) * stride

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.store.files import Part
-from polyseme.store.manifest import Segment, ViewSpec
+from polyseme.store.manifest import FULL, Segment, ViewSpec
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import USAGES, read_table, with_column, write_table, write_words
-from polyseme.store.transform import Transform, as_stored
+from polyseme.store.transform import Transform, to_float16
 from polyseme.store.vectors import write_blocks, write_vectors
 from polyseme.text.dates import year_of
 from polyseme.types import Rows, Vectors
@@ -39,12 +39,14 @@ def write_segment(
 
     by_word = pc.sort_indices(usages["word"]).to_numpy()
     usages = usages.take(by_word)
-    full = as_stored(full[by_word])
+    rounded = to_float16(full[by_word])
     vectors = {}
     for view in views:
-        if not view.masks:
+        if view.name == FULL:
+            vectors[FULL] = write_vectors(root, rounded)
+        elif not view.masks:
             transform = Transform.load(root, view.transform)
-            vectors[view.name] = write_vectors(root, transform.encode(full))
+            vectors[view.name] = write_vectors(root, transform.encode(rounded.astype(np.float32)))
     return _write_tables(root, usages, usages["word"].combine_chunks(), texts, vectors)
 
 

@@ -41,7 +41,7 @@ class RecurrentEncoder(ABC):
         for batch, matrices in run_batches(windows, _TOKENS_PER_BATCH, run):
             for window, matrix in zip(batch, matrices, strict=True):
                 for number, positions in window.targets.items():
-                    vectors[number] = matrix[positions].mean(axis=0)
+                    vectors[number] = matrix[list(positions)].mean(axis=0)
                     found[number] = True
             if advance:
                 advance(sum(len(window.targets) for window in batch))

@@ -5,7 +5,6 @@ Punctuation and English clitics become tokens of their own. Tokenised text passe
 
 from itertools import zip_longest
 
-import numpy as np
 import regex
 
 from polyseme.encoder.windows import Pieces, Splitter
@@ -37,8 +36,7 @@ class TokenSplitter(Splitter):
         for start, end in spans:
             next_id = len(self._ids_by_token)
             ids.append(self._ids_by_token.setdefault(text[start:end], next_id))
-        starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
-        return Pieces(ids, starts, ends)
+        return Pieces(ids, spans)
 
     def vocabulary(self) -> list[str]:
         """Return the tokens met so far, in the order of their ids."""

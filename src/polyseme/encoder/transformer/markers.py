@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from polyseme.encoder.models.config import MARKERS, USUAL_LENGTH
 from polyseme.encoder.transformer.subwords import SubwordSplitter
 from polyseme.encoder.windows import Window
@@ -32,7 +30,7 @@ class MarkerSplitter(SubwordSplitter):
             if target not in windows_by_target:
                 windows_by_target[target] = Window(self._marked_input(target))
             window = windows_by_target[target]
-            window.targets[number] = np.arange(len(window.ids))
+            window.targets[number] = range(len(window.ids))
         return [window for window in windows_by_target.values() if window.ids]
 
     def _marker_ids(self, marker: str) -> list[int]:

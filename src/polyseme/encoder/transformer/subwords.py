@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from polyseme.encoder.windows import Pieces, Splitter
 from polyseme.types import Span
 
@@ -27,15 +25,14 @@ class SubwordSplitter(Splitter):
     def pieces(self, text: str) -> Pieces:
         """Cut a text into pieces, whose offsets leave out the white space before them."""
         ids = []
-        starts = []
-        ends = []
+        spans = []
         for piece_id, token, (start, end) in self._tokenize(text):
             is_blank = not token.strip(_SPACE_MARKS)
             visible = "" if is_blank else text[start:end].lstrip()
             ids.append(piece_id)
-            starts.append(end - len(visible))
-            ends.append(end if visible else 0)  # a piece that ends at 0 overlaps no span
-        return Pieces(ids, np.array(starts, np.int64), np.array(ends, np.int64))
+            # A piece that ends at 0 overlaps no span.
+            spans.append((end - len(visible), end if visible else 0))
+        return Pieces(ids, spans)
 
     def _tokenize(self, text: str) -> Iterator[tuple[int, str, Span]]:
         """Yield each piece's id, spelling and span. No id is that of a special token."""
