@@ -14,7 +14,7 @@ from polyseme.cli.spelling import as_flag
 from polyseme.errors import PolysemeError
 from polyseme.errors.wording import spelling_options
 
-# At Python's own 700, the collector walks all of torch's objects again and again as usages are read.
+# With Python's own 700, the collector keeps walking all of torch's objects as usages are read.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 

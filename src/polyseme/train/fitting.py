@@ -15,7 +15,7 @@ from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.runtime.progress import Progress
 from polyseme.text.formatting import format_seconds, number
-from polyseme.train.network import Batch, Network, encode_groups, shuffled_batches
+from polyseme.train.network import Batch, Network, encode_groups
 from polyseme.train.objectives import Objectives
 from polyseme.types import Rows
 
@@ -111,6 +111,7 @@ class Tuning:
     learning_rate: float
     seed: int
     progress: Progress
+    head_learning_rate: float = _HEAD_LEARNING_RATE_IN_TUNING
     done: int = 0
     scores: list[float | None] = field(default_factory=list)
 
@@ -120,7 +121,7 @@ class Tuning:
         heads = [*self.projection.parameters(), *self.objectives.parameters()]
         groups = [
             (self.network.model.parameters(), self.learning_rate),
-            (heads, _HEAD_LEARNING_RATE_IN_TUNING),
+            (heads, self.head_learning_rate),
         ]
         self._optimiser = _Optimiser(groups, self._steps)
 
@@ -189,7 +190,7 @@ class Tuning:
         self.done += 1
 
     def _batches(self, epoch: int) -> list[Batch]:
-        return shuffled_batches(self.training, [self.seed, epoch])
+        return self.network.batches(self.training, [self.seed, epoch])
 
     def _score(self) -> None:
         score = None

@@ -56,6 +56,11 @@ class Projection(nn.Module):
         # Cosines ignore the scale, so keep the one that the learning rate suits.
         self.weight.copy_(weight * self.weight.norm() / weight.norm())
 
+    def deviations(self, sample: Tensor) -> Tensor:
+        """Return the spread of full vectors along each axis: about zero, as int8 steps count."""
+        spread: Tensor = self(sample).square().mean(dim=0).sqrt()
+        return spread.clamp(min=_LEAST_DEVIATION)
+
     def mean_and_matrix(self) -> tuple[Vectors, Vectors]:
         """Return the same map as a view has it: `(full - mean) @ matrix`."""
         mean = self.centre + self.shift * self.scale
@@ -67,7 +72,7 @@ class TowerHead(nn.Module):
 
     inputs: Tensor
 
-    def __init__(self, vectors: Vectors, axes: int) -> None:
+    def __init__(self, vectors: Vectors, axes: int, hidden_units: int = _HIDDEN_UNITS) -> None:
         """`vectors` describe the senses: by their definitions, or as the mean of their usages."""
         super().__init__()
         given = torch.tensor(vectors, dtype=torch.float32)
@@ -75,9 +80,9 @@ class TowerHead(nn.Module):
         self.register_buffer("inputs", (given - self._centre) / self._scale)
         width = given.shape[1]
         self.linear = nn.Linear(width, axes)
-        self.hidden = nn.Linear(width, _HIDDEN_UNITS)
+        self.hidden = nn.Linear(width, hidden_units)
         self.dropout = nn.Dropout(_DROPOUT)
-        self.output = nn.Linear(_HIDDEN_UNITS, axes, bias=False)
+        self.output = nn.Linear(hidden_units, axes, bias=False)
 
     def forward(self, senses: Tensor) -> Tensor:
         inputs = self.inputs[senses]

@@ -34,7 +34,6 @@ from polyseme.types import Device, EncoderSpec, Mask, Target
 _MOST_AXES = 128
 _SAMPLED_VECTORS = 20_000  # for the projection's first weights
 _SAMPLED_GROUPS = 1000  # for the spread of the finished axes
-_LEAST_DEVIATION = 1e-6
 
 
 class Teacher(NamedTuple):
@@ -225,8 +224,7 @@ class _Run:
         full, _ = encode_groups(
             tuning.network, [tuning.training[n] for n in order[:_SAMPLED_GROUPS]]
         )
-        # int8 steps are counted from zero, so the spread is taken about zero too.
-        deviations = projection(full).square().mean(dim=0).sqrt().clamp(min=_LEAST_DEVIATION)
+        deviations = projection.deviations(full)
 
         with self._workspace.publishing() as folder:
             tuning.network.save(folder, depth=locate(pinned_name(base)).depth)

@@ -51,6 +51,21 @@ class Network:
             return [self._windows(targets, rows) for rows in items]
         return [[window] for window in self._windows(targets, items[:, 0])]
 
+    def batches(self, groups: Sequence[Batch], seed: Sequence[int]) -> list[Batch]:
+        """Return batches of groups of like length in a random order, as many under any seed."""
+        rng = np.random.default_rng(seed)
+        lengths = [max(len(window.ids) for window in group) for group in groups]
+        longest_first = np.lexsort((rng.random(len(groups)), np.negative(lengths)))
+        batches: list[list[Batch]] = []
+        room = 0
+        for number in longest_first:
+            if room <= 0:
+                batches.append([])
+                room = _PIECES_PER_BATCH
+            batches[-1].append(groups[number])
+            room -= lengths[number]
+        return [list(chain(*batches[number])) for number in rng.permutation(len(batches))]
+
     def save(self, folder: Path, depth: int) -> None:
         """Write the model as transformers does, with any layers above the trained ones."""
         tokenizer, whole = load_model(replace(self._spec, layers=(depth,)))
@@ -66,24 +81,8 @@ class Network:
         return windows
 
 
-def shuffled_batches(groups: Sequence[Batch], seed: Sequence[int]) -> list[Batch]:
-    """Return batches of groups of like length in a random order, as many under any seed."""
-    rng = np.random.default_rng(seed)
-    lengths = [max(len(window.ids) for window in group) for group in groups]
-    longest_first = np.lexsort((rng.random(len(groups)), np.negative(lengths)))
-    batches: list[list[Batch]] = []
-    room = 0
-    for number in longest_first:
-        if room <= 0:
-            batches.append([])
-            room = _PIECES_PER_BATCH
-        batches[-1].append(groups[number])
-        room -= lengths[number]
-    return [list(chain(*batches[number])) for number in rng.permutation(len(batches))]
-
-
 @torch.no_grad()
 def encode_groups(network: Network, groups: Sequence[Batch]) -> tuple[Tensor, Rows]:
     """Return the full vectors that the network now gives the groups' targets, and their rows."""
-    vectors, rows = zip(*map(network, shuffled_batches(groups, seed=[0])), strict=True)
+    vectors, rows = zip(*map(network, network.batches(groups, seed=[0])), strict=True)
     return torch.cat(vectors), np.concatenate(rows)

@@ -19,7 +19,7 @@ from polyseme.types import Mask, Rows, Vectors
 
 SMALLEST_SIZE = 32  # axes. Scores are taken at this size.
 
-_OTHER_WORDS_WEIGHT = 0.2
+_OTHER_WORDS_WEIGHTS = (0.2, 0.2, 0.2)  # at 32 axes, 64 and 128
 _FREQUENCY_EXPONENT = -0.4  # without it, a word's commonest sense wins too often
 _PAIR_MARGIN = 0.5
 _TEACHER_WEIGHT = 8
@@ -56,17 +56,24 @@ class Objective(nn.Module, ABC):
 class TellSenses(Objective):
     """A usage should lie nearer to its sense than to the word's other senses.
 
-    The loss is a softmax cross-entropy over the word's senses, plus 0.2 times that over all the
+    The loss is a softmax cross-entropy over the word's senses, plus a share of that over all the
     senses in the batch. The score is the accuracy on words that have several senses.
     """
 
     measure = "accuracy"
 
-    def __init__(self, inventory: Inventory, place_senses: nn.Module, trained_on: Mask) -> None:
+    def __init__(
+        self,
+        inventory: Inventory,
+        place_senses: nn.Module,
+        trained_on: Mask,
+        other_words_weights: Sequence[float] = _OTHER_WORDS_WEIGHTS,
+    ) -> None:
         """`place_senses` maps the numbers of senses to the sense axes."""
         super().__init__()
         self.place_senses = place_senses
         self._inventory = inventory
+        self._other_words_weights = other_words_weights
         is_labelled = inventory.senses != UNLABELLED
         senses = inventory.senses[is_labelled & trained_on]
         counts = np.bincount(senses, minlength=inventory.size)
@@ -80,12 +87,13 @@ class TellSenses(Objective):
         usages = vectors[places]
         senses, is_candidate, gold = self._batch_senses(rows[places], vectors.device)
         losses = []
-        for size in _nested_sizes(vectors.shape[1]):
+        sizes = _nested_sizes(vectors.shape[1])
+        for size, other_words_weight in zip(sizes, self._other_words_weights, strict=False):
             logits = _logits(usages, senses, size)
             of_the_word = logits.masked_fill(~is_candidate, -torch.inf)
             within_word = cross_entropy(of_the_word, gold, reduction="none")
             across_words = cross_entropy(logits, gold, reduction="none")
-            losses.append(within_word + _OTHER_WORDS_WEIGHT * across_words)
+            losses.append(within_word + other_words_weight * across_words)
         weights = vectors.new_tensor(self._weights[self._inventory.senses[rows[places]]])
         return (torch.stack(losses) * weights).mean()
 

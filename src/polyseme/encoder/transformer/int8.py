@@ -38,7 +38,7 @@ class Int8Linear:
         """Quantise a layer. Given a `sample` of its inputs, smooth their outlier channels first."""
         self._smoothing = None
         if sample is not None:
-            self._smoothing = _Smoothing(weight, sample)
+            self._smoothing = Smoothing(weight, sample)
             weight, bias = self._smoothing.compensate(weight, bias)
         self._bias = bias
 
@@ -73,7 +73,7 @@ class Int8Linear:
         return product
 
 
-class _Smoothing:
+class Smoothing:
     """Per-channel smoothing, as in SmoothQuant (Xiao et al., 2023) with a strength of 0.5.
 
     A few channels of a transformer's states are far larger than the others, and would take up a

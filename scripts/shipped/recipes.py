@@ -1,0 +1,69 @@
+"""The settings of each shipped model. All were chosen on development data."""
+
+from dataclasses import dataclass
+
+from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How to train one model.
+
+    Attributes:
+        language: Any code that chooses the model which reads its definitions.
+        layers: The layers whose mean is a usage's vector.
+        frozen_layers: How many of the lowest layers get no adapters.
+        teacher: The shipped model to distil, if any.
+    """
+
+    base: str
+    language: str
+    layers: str
+    frozen_layers: int
+    rank: int
+    epochs: int
+    learning_rate: float
+    teacher: str | None = None
+
+
+RECIPES = {
+    "accurate-en-1": Recipe(
+        base=ENGLISH_MODEL,
+        language="en",
+        layers="9-12",
+        frozen_layers=4,
+        rank=16,
+        epochs=2,
+        learning_rate=5e-4,
+    ),
+    "accurate-multilingual-1": Recipe(
+        base=MULTILINGUAL_MODEL,
+        language="de",
+        layers="10",
+        frozen_layers=3,
+        rank=16,
+        epochs=2,
+        learning_rate=5e-4,
+    ),
+    "fast-en-1": Recipe(
+        base=small_model("en"),
+        language="en",
+        layers="6",
+        frozen_layers=0,
+        rank=64,
+        epochs=2,
+        learning_rate=2e-3,
+        teacher="accurate-en-1",
+    ),
+    # All the text is English, and there the English teacher is the better one.
+    "fast-multilingual-1": Recipe(
+        base=small_model("de"),
+        language="de",
+        layers="6",
+        frozen_layers=0,
+        rank=64,
+        epochs=2,
+        learning_rate=2e-3,
+        teacher="accurate-en-1",
+    ),
+}
