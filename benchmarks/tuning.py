@@ -1,6 +1,6 @@
-"""Models at 32 bytes a usage: WSD by definition, word in context, and change by two measures."""
+"""The default and the shipped models at 32 bytes a usage, with cosine distance, on every task."""
 
-from pathlib import Path
+from statistics import mean
 
 from harness import (
     WIC_TEST_SET,
@@ -12,39 +12,52 @@ from harness import (
     polyseme,
     without_leading_zero,
 )
-from suites import PERIODS
-
-from polyseme import Store
+from suites import PERIODS, multilingual_pairs
 
 VIEW = "sense:32:int8"
-HEADERS = ["model", "WSD F1, ALL", "WiC AUC", "DWUG EN, `apd`", "DWUG EN, `match`"]
+MODELS = ["default", "polyseme:fast", "polyseme:accurate"]
+DWUG = {"en": "dwug_en", "de": "dwug_de"}
 
 
-def scores(data, store, model):
-    """Return a model's cells of the table. Its store holds DWUG EN, and no labelled usage."""
+def dwug_store(data, stores, model, language):
+    """Return a store of the language's DWUG, which has no labels to fit or vote with."""
+    store = stores / f"{DWUG[language]}_{model.replace(':', '_').replace('/', '_')}"
+    flags = [] if model == "default" else ["--model", model]
+    polyseme("index", store, data / DWUG[language], "--language", language, *flags)
+    return store
+
+
+def scores(data, stores, model, language):
+    """Return a model's scores by their tasks' names."""
+    store = dwug_store(data, stores, model, language)
 
     def evaluate(task, *words):
         result = polyseme("evaluate", task, store, *words, "--views", VIEW, "--metric", "cosine")
         return pick(result, VIEW, "cosine")["score"]
 
-    Store.create(store, model=model, exist_ok=True).index(data / "dwug_en")
     by_definition = ["--classifier", "definition", "--wordnet", data / WORDNET]
-    f1 = evaluate("wsd", data / WSD_TEST_SET, *by_definition)
-    others = [evaluate("wic", data / WIC_TEST_SET)]
+    cells = {
+        "WSD F1, ALL": f"{100 * evaluate('wsd', data / WSD_TEST_SET, *by_definition):.1f}",
+        "WiC AUC": without_leading_zero(evaluate("wic", data / WIC_TEST_SET)),
+    }
     for measure in ("apd", "match"):
-        others.append(evaluate("change", data / "dwug_en", *PERIODS, "--measure", measure))
-    return [f"{100 * f1:.1f}", *map(without_leading_zero, others)]
+        score = evaluate("change", data / DWUG[language], *PERIODS, "--measure", measure)
+        cells[f"DWUG {language.upper()}, `{measure}`"] = without_leading_zero(score)
+    if language != "en":
+        files = [path for name, path in multilingual_pairs(data).items() if "MCL" in name]
+        cells["MCL-WiC AUC"] = without_leading_zero(mean(evaluate("wic", path) for path in files))
+    return cells
 
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("models", nargs="+", help="default models, or folders from polyseme train")
+    parser.add_argument("--models", nargs="+", default=MODELS, help="or folders of your own")
+    parser.add_argument("--languages", nargs="+", default=list(DWUG), choices=list(DWUG))
     args = parser.parse_args()
-    rows = []
-    for model in args.models:
-        name = Path(model).name
-        rows.append([name, *scores(args.data, args.stores / f"dwug_en_{name}", model)])
-    print(markdown_table(HEADERS, rows))
+    for language in args.languages:
+        results = {model: scores(args.data, args.stores, model, language) for model in args.models}
+        rows = [[f"`{model}`", *cells.values()] for model, cells in results.items()]
+        print(markdown_table([f"`--language {language}`", *results[args.models[0]]], rows), "\n")
 
 
 if __name__ == "__main__":

@@ -60,10 +60,10 @@ RECIPES = {
         base=small_model("de"),
         language="de",
         layers="6",
-        frozen_layers=0,
+        frozen_layers=2,
         rank=64,
-        epochs=2,
-        learning_rate=2e-3,
+        epochs=1,
+        learning_rate=1e-3,
         teacher="accurate-en-1",
     ),
 }

@@ -9,7 +9,9 @@ from polyseme.api.handle import StoreHandle
 from polyseme.api.options import IndexOptions
 from polyseme.compress.methods import Method
 from polyseme.compress.views import make_view, start_small
+from polyseme.encoder.models.shipped import ACCURATE, FAST
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
+from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.report import Report
@@ -39,6 +41,11 @@ def create_or_confirm(
     language = as_language(language)
     if not exist_ok or is_vacant(root):
         create_store(root, new_spec(language, choices), language)
+        if choices.model is None:
+            handle.progress.say(
+                f"The default model is not tuned. For a new store, {option('model', ACCURATE)} "
+                f"tells senses apart better, and {FAST} is several times as fast."
+            )
     handle.choose(confirm_spec(handle.snapshot().manifest.encoder, choices))
 
 

@@ -102,8 +102,9 @@ class Store:
 
         Args:
             path: A folder that is empty or does not exist yet.
-            model: A Hugging Face model as `NAME`, `NAME@REVISION` or a folder, or ELMo or Flair
-                files. The default is BERT base for English, and XLM-R base for other languages.
+            model: One of the tuned models `"polyseme:fast"` and `"polyseme:accurate"`, a Hugging
+                Face model as `NAME`, `NAME@REVISION` or a folder, or ELMo or Flair files. The
+                default is BERT base for English, and XLM-R base for other languages, untuned.
                 `"none"` makes a store for vectors that you bring yourself.
             layers: The model's layers to use, such as `8`, `"9-12"` or `[1, 12]`. Layer 0 is the
                 embeddings. The default is the last four, or layer 10 of XLM-R base.
@@ -113,8 +114,8 @@ class Store:
             pooling: `span` averages the target's word pieces. `marker` puts markers around the
                 target and averages the whole sentence, and is the default only for models that
                 were trained so, such as XL-LEXEME.
-            language: A code such as `de`. It chooses the default model, and how sentences are
-                split and words lemmatised.
+            language: A code such as `de`. It chooses the default model or a tuned one's version,
+                and how sentences are split and words lemmatised.
             exist_ok: Open the store if there is one, provided that its encoder agrees with the
                 settings that you give.
             device: Where to encode and search, as for `Store.open`.
@@ -129,7 +130,7 @@ class Store:
             StoreError: If `path` is in use, unless by a store that `exist_ok` allows.
 
         Example:
-            store = Store.create("briefe.polyseme", language="de")
+            store = Store.create("briefe.polyseme", model="polyseme:accurate", language="de")
         """
         root = as_path(path)
         handle = StoreHandle(root.absolute(), device, progress)

@@ -14,7 +14,8 @@ from polyseme.compress.bundle import (
 )
 from polyseme.encoder.models.families import family_of
 from polyseme.encoder.models.locating import locate
-from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
+from polyseme.encoder.models.names import small_model
+from polyseme.encoder.models.shipped import ACCURATE, version_for
 from polyseme.encoder.models.tuned import read_record
 from polyseme.encoder.spec import Choices, Layers, new_spec
 from polyseme.errors import InputError, ModelError
@@ -137,7 +138,7 @@ def train_encoder(
 def _base(options: TrainOptions) -> EncoderSpec:
     from polyseme.encoder.transformer.loading import read_config
 
-    name = str(options.model or small_model(options.language))
+    name = version_for(str(options.model or small_model(options.language)), options.language)
     model = locate(name)
     if family_of(model.name) != "transformers":
         raise ModelError(f"Only transformers models can be trained, and {name} is none.")
@@ -158,8 +159,8 @@ def _teacher(options: TrainOptions) -> "Teacher | None":
     encoder = new_spec(options.language, Choices(model=str(options.teacher)))
     if not has_bundled_axes(encoder):
         raise ModelError(
-            f"The teacher {options.teacher} has no sense axes to teach. Take {ENGLISH_MODEL} or "
-            f"{MULTILINGUAL_MODEL}, or first train this one with {option('epochs', '0')}."
+            f"The teacher {options.teacher} has no sense axes to teach. Take {ACCURATE}, or "
+            f"first train this one with {option('epochs', '0')}."
         )
     tower = bundled_tower(encoder) if has_bundled_tower(encoder) else None
     return Teacher(encoder, bundled_axes(encoder), tower)

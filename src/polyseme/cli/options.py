@@ -113,7 +113,8 @@ cluster = together(
 encoder = together(
     click.option(
         "--model",
-        help="A Hugging Face model as NAME, NAME@REVISION or a folder, or ELMo or Flair files.",
+        help="polyseme:fast, polyseme:accurate, a Hugging Face model as NAME, NAME@REVISION or a "
+        "folder, or ELMo or Flair files.",
     ),
     click.option(
         "--layers", help="The model's layers, such as 8, 9-12 or 1,12. Layer 0 is the embeddings."

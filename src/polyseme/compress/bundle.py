@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from polyseme.encoder.models.locating import confirm_files, is_local
 from polyseme.encoder.models.names import full_name
+from polyseme.encoder.models.shipped import ACCURATE, FAST
 from polyseme.encoder.models.tuned import AXES_FILE, TOWER_FILE, tuned_file
 from polyseme.encoder.spec import describe_encoder, fingerprint
 from polyseme.errors import ModelError
@@ -85,4 +86,7 @@ def _suits(bundled: Axes, encoder: EncoderSpec) -> bool:
 def _not_bundled(encoder: EncoderSpec, lack: str, remedy: str) -> ModelError:
     confirm_files(encoder)  # a tuned model that has moved has taken its bundle along
     known = " and for ".join(describe_encoder(bundle.axes.encoder) for bundle in _bundles(encoder))
-    return ModelError(f"There {lack} for {describe_encoder(encoder)}: only for {known}. {remedy}")
+    return ModelError(
+        f"There {lack} for {describe_encoder(encoder)}: only for {known}, and for {FAST} and "
+        f"{ACCURATE} with their own layers. {remedy}"
+    )

@@ -15,6 +15,7 @@ from polyseme.encoder.models.locating import (
     trained_length,
 )
 from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
+from polyseme.encoder.models.shipped import ACCURATE, FAST, is_version_of, version_for
 from polyseme.encoder.models.tuned import read_record
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.checks import require_choice
@@ -68,7 +69,7 @@ def new_spec(language: str, choices: Choices) -> EncoderSpec:
     if choices.model == NO_MODEL:
         return _WITHOUT_MODEL
     default_model = ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL
-    model = locate(choices.model or default_model)
+    model = locate(version_for(choices.model or default_model, language))
 
     precision = choices.precision or "auto"
     if family_of(model.name) == "transformers":
@@ -179,12 +180,12 @@ def _default_layers(model: LocatedModel, pooling: Pooling) -> Layers:
 
 def _confirm_model(stored: EncoderSpec, given: str) -> str:
     """Refuse any model but the store's, and return the name by which that is now found."""
-    if given == stored.model:
+    if given == stored.model or is_version_of(given, stored.model):
         return stored.model
     # A name without a revision means the store's, wherever the model's main branch is now.
     if full_name(given) == full_name(stored.model) and not is_on_disk(given):
         return stored.model
-    if given == NO_MODEL:
+    if given in (NO_MODEL, FAST, ACCURATE):
         raise _mismatch("model", stored.model, given)
     model = locate(given)
     if model.revision == stored.revision:

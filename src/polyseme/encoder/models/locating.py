@@ -19,6 +19,7 @@ from polyseme.encoder.models.config import (
 )
 from polyseme.encoder.models.families import ELMO_OPTIONS, family_of, model_files, only_file
 from polyseme.encoder.models.names import spellings, split_revision
+from polyseme.encoder.models.shipped import REVISIONS, is_shipped, path_of
 from polyseme.errors import ModelError
 from polyseme.errors.wording import first_line
 from polyseme.files.paths import as_path
@@ -30,7 +31,7 @@ _DIGEST_PREFIX = "sha256:"
 class LocatedModel(NamedTuple):
     """A model that has been found, but not loaded."""
 
-    name: str  # an absolute path, or a name on the hub
+    name: str  # an absolute path, a name on the hub, or the version of a shipped model
     revision: str
     depth: int
     width: int
@@ -38,7 +39,9 @@ class LocatedModel(NamedTuple):
 
 
 def locate(model: str) -> LocatedModel:
-    """Find a model on disk, or on the hub as `NAME` or `NAME@REVISION`."""
+    """Find a model in the package, on disk, or on the hub as `NAME` or `NAME@REVISION`."""
+    if is_shipped(model):
+        return _locate_in_package(model)
     path = as_path(model)
     try:
         if is_on_disk(model):
@@ -62,7 +65,7 @@ def is_on_disk(model: str) -> bool:
 
 
 def is_local(model: EncoderSpec | LocatedModel) -> bool:
-    """Tell whether a model was found on disk, and not on the hub."""
+    """Tell whether a model was found on disk or in the package, and not on the hub."""
     return model.revision.startswith(_DIGEST_PREFIX)
 
 
@@ -86,7 +89,9 @@ def trained_length(model: LocatedModel) -> int | None:
 
 def confirm_files(spec: EncoderSpec) -> None:
     """Refuse to load other files than those that the store was made with."""
-    if is_local(spec):
+    if is_shipped(spec.model):
+        _locate_in_package(spec.model)
+    elif is_local(spec):
         path = Path(spec.model)
         if not path.exists() or _digest(path) != spec.revision:
             raise ModelError(
@@ -98,6 +103,14 @@ def confirm_files(spec: EncoderSpec) -> None:
             f"The store names {spec.model} as a model on the hub, but here that is a path, which "
             "would be loaded unchecked. Run the command from another folder."
         )
+
+
+def _locate_in_package(name: str) -> LocatedModel:
+    folder = path_of(name)
+    if not folder.is_dir() or _digest(folder) != REVISIONS[name]:
+        raise ModelError(f"The files of {name} in {folder} are damaged. Install Polyseme again.")
+    depth, width = read_shape(folder)
+    return LocatedModel(name, REVISIONS[name], depth, width, folder)
 
 
 def _locate_on_disk(path: Path) -> LocatedModel:

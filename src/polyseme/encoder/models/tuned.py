@@ -1,4 +1,4 @@
-"""The folder that `polyseme train` writes: a transformers model, with three files of ours."""
+"""The folder of a tuned model: a transformers model, with some files of ours."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from polyseme.encoder.models.locating import is_local
+from polyseme.encoder.models.shipped import path_of
 from polyseme.errors import ModelError
 from polyseme.errors.wording import first_line
 from polyseme.types import EncoderSpec
@@ -13,6 +14,7 @@ from polyseme.types import EncoderSpec
 RECORD_FILE = "polyseme.json"
 AXES_FILE = "sense-axes.npz"
 TOWER_FILE = "definition-tower.npz"  # only if it was trained with definitions
+DIFFERENCES_FILE = "differences.safetensors"  # a shipped model has it in place of whole weights
 
 
 @dataclass(frozen=True)
@@ -46,5 +48,5 @@ def read_record(folder: Path) -> TuningRecord | None:
 
 def tuned_file(encoder: EncoderSpec, name: str) -> Path | None:
     """Return one of our files from the encoder's folder, if it has that."""
-    path = Path(encoder.model, name)
+    path = path_of(encoder.model) / name
     return path if is_local(encoder) and path.is_file() else None

@@ -26,7 +26,7 @@ _LEAST_COSINE = 0.995
 
 # It calibrates int8's smoothing, so any change to it changes the vectors. The outlier channels are
 # the same for every text, so it need not be like the corpus.
-_SAMPLE_TEXT = (
+SAMPLE_TEXT = (
     "The old bank by the river closed in 1921, and nobody knew why. She asked whether they had "
     "seen the plane, but he only laughed: it was too late to run! Prices rose by 4% last year, "
     "according to a report (the third of its kind) that the committee published on Monday. "
@@ -51,7 +51,7 @@ class TransformerEncoder:
         max_pieces = longest_input(tokenizer, model)
         self._splitter = _splitter_for(spec, tokenizer, max_pieces)
 
-        sample = tokenizer.backend_tokenizer.encode(_SAMPLE_TEXT).ids[:max_pieces]
+        sample = tokenizer.backend_tokenizer.encode(SAMPLE_TEXT).ids[:max_pieces]
         self._model: PackedModel | PaddedModel
         if self._precision == "int8":
             self._model = pack(model, sample)

@@ -11,7 +11,8 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from polyseme.encoder.models import hub
-from polyseme.encoder.models.locating import is_local
+from polyseme.encoder.models.locating import confirm_files, is_local
+from polyseme.encoder.transformer.differences import add_differences, base_of
 from polyseme.errors import ModelError
 from polyseme.errors.wording import first_line, listing
 from polyseme.types import EncoderSpec
@@ -26,16 +27,18 @@ _PROBE_IDS = [5, 6, 7, 8]  # any ordinary pieces will do
 
 def read_config(spec: EncoderSpec) -> Any:
     """Return the model's configuration, without loading its weights."""
-    return _load_cache_first(AutoConfig.from_pretrained, spec)
+    return _load_cache_first(AutoConfig.from_pretrained, _confirmed_base(spec))
 
 
 def load_model(spec: EncoderSpec) -> tuple[Any, Any]:
     """Return the tokenizer, and the model in float32 without the layers that `spec` leaves out."""
-    if not is_local(spec):
-        hub.fetch_tokenizer(spec.model, hub.snapshot_folder(spec.model, spec.revision))
-    tokenizer = _load_cache_first(_load_tokenizer, spec)
-    model = _load_cache_first(_load_weights, spec)
+    base = _confirmed_base(spec)
+    if not is_local(base):
+        hub.fetch_tokenizer(base.model, hub.snapshot_folder(base.model, base.revision))
+    tokenizer = _load_cache_first(_load_tokenizer, base)
+    model = _load_cache_first(_load_weights, base)
     with loading_errors(spec):
+        add_differences(spec, model)
         _drop_layers_above(model, spec.layers[-1])
     return tokenizer, model
 
@@ -79,6 +82,13 @@ def _quiet_transformers() -> Iterator[None]:
         transformers_logging.set_verbosity(verbosity)
         if had_bars:
             transformers_logging.enable_progress_bar()
+
+
+def _confirmed_base(spec: EncoderSpec) -> EncoderSpec:
+    base = base_of(spec)
+    if base != spec:
+        confirm_files(base)
+    return base
 
 
 def _load_cache_first(load: Callable[..., Loaded], spec: EncoderSpec) -> Loaded:

@@ -1,0 +1,140 @@
+"""The steps that train a shipped model. Each keeps its result, so a stopped run resumes."""
+
+import pickle
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from polyseme.encoder.spec import Choices, new_spec
+from polyseme.encoder.transformer.encoder import SAMPLE_TEXT
+from polyseme.files.durable import replacing
+from polyseme.readers.wordnet import find_wordnet
+from polyseme.runtime.progress import Progress
+from polyseme.train.examples import Examples
+from polyseme.train.fitting import Tuning
+from polyseme.train.frozen import FrozenEncoder, definition_encoder
+from polyseme.train.heads import Projection, TowerHead, as_array
+from polyseme.train.inventory import take_inventory
+from polyseme.train.network import encode_groups
+from polyseme.train.objectives import FollowTeacher, Objectives, TellSenses
+from polyseme.train.workspace import working_in
+from polyseme.types import EncoderSpec, Target, Vectors
+from shipped.adapted import AdaptedNetwork
+from shipped.labelled import labelled_examples
+from shipped.publishing import Trained
+from shipped.recipes import RECIPES, Recipe
+from shipped.unlabelled import with_unlabelled
+
+_SEED = 0
+_AXES = 128
+_TOWER_HIDDEN_UNITS = 1024
+_HEAD_LEARNING_RATE = 1.5e-3
+# Telling words apart helps to choose senses, but uses up axes that measure change within a word.
+_OTHER_WORDS_WEIGHTS = (0.05, 0.2, 0.2)
+_SAMPLED_ROWS = 300
+
+
+class Trainer:
+    """Trains models on the folder `data`, and keeps what it has done in `work`."""
+
+    def __init__(self, data: Path, work: Path) -> None:
+        self._data = data
+        self._work = work
+        self._wordnet = find_wordnet(data / "wordnet3.0")
+        self._progress = Progress(shown=True)
+
+    def trained(self, name: str) -> Trained:
+        """Train the model of a recipe, and first its teacher if need be."""
+        return self._kept(name, lambda: self._train(name))
+
+    @cached_property
+    def _labelled(self) -> Examples:
+        return self._kept("labelled", lambda: labelled_examples(self._data, self._wordnet))
+
+    @cached_property
+    def _with_unlabelled(self) -> Examples:
+        return self._kept("with-unlabelled", lambda: with_unlabelled(self._labelled, self._data))
+
+    def _train(self, name: str) -> Trained:
+        recipe = RECIPES[name]
+        examples = self._with_unlabelled if recipe.teacher else self._labelled
+        is_held_out = examples.held_out(_SEED)
+        inventory = take_inventory(examples.labels, self._wordnet)
+        reader = definition_encoder(recipe.language)
+        definitions, _ = FrozenEncoder(self._work, "cpu", self._progress).encode(
+            "Encoding the definitions", reader, list(map(Target.whole, inventory.definitions))
+        )
+
+        network = _new_network(recipe)
+        training = network.groups(examples.targets, examples.items(~is_held_out))
+        sample, sampled_rows = encode_groups(network, training[:_SAMPLED_ROWS])
+        torch.manual_seed(_SEED)
+        projection = Projection(as_array(sample), _AXES)
+        tower = TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS)
+        terms = []
+        if recipe.teacher:
+            teacher = self.trained(recipe.teacher)
+            taught = self._kept(f"{recipe.teacher}-answers", lambda: self._answers(recipe.teacher))
+            projection.imitate(as_array(sample), taught[sampled_rows])
+            terms.append(FollowTeacher(taught))
+            if teacher.reader == reader:
+                tower = deepcopy(teacher.tower)
+        terms.append(TellSenses(inventory, tower, ~is_held_out, _OTHER_WORDS_WEIGHTS))
+
+        tuning = Tuning(
+            network=network,
+            projection=projection,
+            objectives=Objectives(terms),
+            training=training,
+            held_out=network.groups(examples.targets, examples.items(is_held_out)),
+            epochs=recipe.epochs,
+            learning_rate=recipe.learning_rate,
+            head_learning_rate=_HEAD_LEARNING_RATE,
+            seed=_SEED,
+            progress=self._progress,
+        )
+        with working_in(self._work / name) as workspace:
+            workspace.confirm(vars(recipe))
+            workspace.resume(tuning.restore)
+            tuning.run(workspace.save_checkpoint)
+        sample, _ = encode_groups(network, training[:_SAMPLED_ROWS])
+        return Trained(_base(recipe), network.differences(), projection, reader, tower, sample)
+
+    @torch.no_grad()
+    def _answers(self, teacher_name: str) -> Vectors:
+        """Return the teacher's sense axes for every usage that its students read."""
+        teacher = self.trained(teacher_name)
+        network = _new_network(RECIPES[teacher_name])
+        network.restore(teacher.differences)
+        targets = self._with_unlabelled.targets
+        batches = network.batches(
+            network.groups(targets, np.arange(len(targets))[:, None]), [_SEED]
+        )
+        answers = np.zeros((len(targets), _AXES), np.float16)
+        with self._progress.bar("Asking the teacher", len(batches)) as advance:
+            for batch in batches:
+                full, rows = network(batch)
+                answers[rows] = as_array(teacher.projection(full))
+                advance(1)
+        return answers
+
+    def _kept(self, name: str, compute: Callable):
+        path = self._work / f"{name}.pickle"
+        if not path.exists():
+            content = pickle.dumps(compute())
+            with replacing(path) as draft:
+                draft.write_bytes(content)
+        return pickle.loads(path.read_bytes())
+
+
+def _base(recipe: Recipe) -> EncoderSpec:
+    return new_spec(recipe.language, Choices(recipe.base, recipe.layers, pooling="span"))
+
+
+def _new_network(recipe: Recipe) -> AdaptedNetwork:
+    torch.manual_seed(_SEED)
+    return AdaptedNetwork(_base(recipe), recipe.rank, recipe.frozen_layers, SAMPLE_TEXT)

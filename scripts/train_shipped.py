@@ -1,0 +1,33 @@
+"""Train the shipped models again. It needs a C++ compiler, and the same command resumes it."""
+
+import argparse
+import gc
+from pathlib import Path
+
+import torch
+
+from shipped.publishing import publish
+from shipped.recipes import RECIPES
+from shipped.training import Trainer
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder (see docs/results.md)")
+    parser.add_argument("work", type=Path, help="for checkpoints, and the models in `models`")
+    parser.add_argument("--only", nargs="+", choices=RECIPES, default=list(RECIPES))
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    torch.set_flush_denormal(True)  # tiny gradients would be slow
+    gc.set_threshold(200_000)  # the examples are millions of objects
+
+    trainer = Trainer(args.data, args.work)
+    for name in args.only:
+        folder = args.work / "models" / name
+        if not folder.exists():
+            revision = publish(trainer.trained(name), folder)
+            print(f"{folder} has the revision {revision}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""The tuned models in the package, and their names.
+
+`polyseme:fast` stands for a version, such as `polyseme:fast-en-1`, and a store records the version.
+"""
+
+from pathlib import Path
+
+from polyseme.errors import ModelError
+from polyseme.errors.wording import listing
+
+FAST = "polyseme:fast"
+ACCURATE = "polyseme:accurate"
+WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+
+_PREFIX = "polyseme:"
+
+# The digest of each version's files. Stores depend on them, so no entry may change or go.
+REVISIONS = {
+    "polyseme:accurate-en-1": (
+        "sha256:31eba18db936ede7edd8a42bbcdd704ce6b2805690d2f7d8c90e4e14db76ee81"
+    ),
+    "polyseme:accurate-multilingual-1": (
+        "sha256:44ea9b5f7568d8b7b11ae8241dc5314b3e9e53113aa5bdfd73a45ab694af388d"
+    ),
+}
+
+
+def is_shipped(model: str) -> bool:
+    """Tell whether a name is of the kind that shipped models have."""
+    return model.startswith(_PREFIX)
+
+
+def version_for(model: str, language: str) -> str:
+    """Return the version that a shipped model's short name means, and any other name as it is."""
+    if model not in (FAST, ACCURATE):
+        return model
+    return f"{model}-en-1" if language == "en" else f"{model}-multilingual-1"
+
+
+def is_version_of(short_name: str, model: str) -> bool:
+    """Tell whether `model` is one of the versions that `short_name` can mean."""
+    return short_name in (FAST, ACCURATE) and model.startswith(f"{short_name}-")
+
+
+def path_of(model: str) -> Path:
+    """Return where the files of a model that is not on the hub are."""
+    if not is_shipped(model):
+        return Path(model)
+    if model not in REVISIONS:
+        raise ModelError(
+            f"This version of Polyseme has no model {model}. It has {FAST} and {ACCURATE}, or "
+            f"exactly: {listing(REVISIONS, len(REVISIONS))}. A store that names another needs a "
+            "later version."
+        )
+    return WEIGHTS_FOLDER / model.removeprefix(_PREFIX)
