@@ -1,4 +1,4 @@
-"""The default and the shipped models at 32 bytes a usage, with cosine distance, on every task."""
+"""The shipped models at 32 bytes a usage, with cosine distance, on every task."""
 
 from statistics import mean
 
@@ -15,15 +15,14 @@ from harness import (
 from suites import PERIODS, multilingual_pairs
 
 VIEW = "sense:32:int8"
-MODELS = ["default", "polyseme:fast", "polyseme:accurate"]
+MODELS = ["polyseme:fast", "polyseme:accurate"]
 DWUG = {"en": "dwug_en", "de": "dwug_de"}
 
 
 def dwug_store(data, stores, model, language):
     """Return a store of the language's DWUG, which has no labels to fit or vote with."""
     store = stores / f"{DWUG[language]}_{model.replace(':', '_').replace('/', '_')}"
-    flags = [] if model == "default" else ["--model", model]
-    polyseme("index", store, data / DWUG[language], "--language", language, *flags)
+    polyseme("index", store, data / DWUG[language], "--language", language, "--model", model)
     return store
 
 

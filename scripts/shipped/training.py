@@ -15,7 +15,7 @@ from polyseme.files.durable import replacing
 from polyseme.readers.wordnet import find_wordnet
 from polyseme.runtime.progress import Progress
 from polyseme.train.examples import Examples
-from polyseme.train.fitting import Tuning
+from polyseme.train.fitting import Tuning, fit_heads
 from polyseme.train.frozen import FrozenEncoder, definition_encoder
 from polyseme.train.heads import Projection, TowerHead, as_array
 from polyseme.train.inventory import take_inventory
@@ -36,6 +36,7 @@ _HEAD_LEARNING_RATE = 1.5e-3
 # Telling words apart helps to choose senses, but uses up axes that measure change within a word.
 _OTHER_WORDS_WEIGHTS = (0.05, 0.2, 0.2)
 _SAMPLED_ROWS = 300
+_FINISHING_STEPS = 1800
 
 
 class Trainer:
@@ -49,6 +50,11 @@ class Trainer:
 
     def trained(self, name: str) -> Trained:
         """Train the model of a recipe, and first its teacher if need be."""
+        if RECIPES[name].teacher:
+            return self._tuned(name)
+        return self._kept(f"{name}-finished", lambda: self._with_finished_tower(name))
+
+    def _tuned(self, name: str) -> Trained:
         return self._kept(name, lambda: self._train(name))
 
     @cached_property
@@ -77,8 +83,10 @@ class Trainer:
         tower = TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS)
         terms = []
         if recipe.teacher:
-            teacher = self.trained(recipe.teacher)
-            taught = self._kept(f"{recipe.teacher}-answers", lambda: self._answers(recipe.teacher))
+            teacher = self._tuned(recipe.teacher)
+            taught = self._kept(
+                f"{recipe.teacher}-answers", lambda: self._answers(recipe.teacher, examples)
+            )
             projection.imitate(as_array(sample), taught[sampled_rows])
             terms.append(FollowTeacher(taught))
             if teacher.reader == reader:
@@ -104,21 +112,46 @@ class Trainer:
         sample, _ = encode_groups(network, training[:_SAMPLED_ROWS])
         return Trained(_base(recipe), network.differences(), projection, reader, tower, sample)
 
+    def _with_finished_tower(self, name: str) -> Trained:
+        """Train the tower further by itself: while the usages' vectors moved, it lagged behind."""
+        model = self._tuned(name)
+        examples = self._labelled
+        usages = self._kept(f"{name}-labelled", lambda: self._answers(name, examples))
+        inventory = take_inventory(examples.labels, self._wordnet)
+        is_held_out = examples.held_out(_SEED)
+        objective = TellSenses(inventory, model.tower, ~is_held_out, _OTHER_WORDS_WEIGHTS)
+        objectives = Objectives([objective])
+        torch.manual_seed(_SEED)
+        fit_heads(
+            torch.nn.Identity(),
+            objectives,
+            usages,
+            examples.items(inventory.is_ambiguous & ~is_held_out),
+            device="cpu",
+            seed=_SEED,
+            progress=self._progress,
+            steps=_FINISHING_STEPS,
+        )
+        held_out = np.flatnonzero(is_held_out)
+        accuracy = objectives.score(torch.tensor(usages[held_out]).float(), held_out)
+        self._progress.say(f"Held-out accuracy with the finished tower: {accuracy:.3f}")
+        return model
+
     @torch.no_grad()
-    def _answers(self, teacher_name: str) -> Vectors:
-        """Return the teacher's sense axes for every usage that its students read."""
-        teacher = self.trained(teacher_name)
-        network = _new_network(RECIPES[teacher_name])
-        network.restore(teacher.differences)
-        targets = self._with_unlabelled.targets
+    def _answers(self, name: str, examples: Examples) -> Vectors:
+        """Return a tuned model's sense axes for all the examples."""
+        model = self._tuned(name)
+        network = _new_network(RECIPES[name])
+        network.restore(model.differences)
+        targets = examples.targets
         batches = network.batches(
             network.groups(targets, np.arange(len(targets))[:, None]), [_SEED]
         )
         answers = np.zeros((len(targets), _AXES), np.float16)
-        with self._progress.bar("Asking the teacher", len(batches)) as advance:
+        with self._progress.bar("Encoding", len(batches)) as advance:
             for batch in batches:
                 full, rows = network(batch)
-                answers[rows] = as_array(teacher.projection(full))
+                answers[rows] = as_array(model.projection(full))
                 advance(1)
         return answers
 

@@ -191,7 +191,7 @@ def test_starting_loads_no_library_that_only_some_commands_need():
 def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
     monkeypatch.setattr(demo, "NOUNS", "race platform drive")
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
-    assert "sense32-int8 is 48 times smaller" in report
+    assert "sense32-int8 is 24 times smaller" in report
     assert "rankings agree at Spearman" in report
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
     explain, neighbors, serve = commands

@@ -18,6 +18,7 @@ from polyseme.cli.render.change import render_examples, render_ranking
 from polyseme.cli.render.printing import show
 from polyseme.cli.render.store import render_compressed, render_indexed
 from polyseme.compress.methods import PCA
+from polyseme.encoder.models.shipped import FAST
 from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError
 from polyseme.evaluate.measures import defined, spearman
@@ -44,10 +45,12 @@ _WORDS_WITH_EXAMPLES = 3
 def demo(folder: Path, device: Device, as_json: bool) -> None:
     """Find changed words in two centuries of speeches.
 
-    Takes a minute or two on two cores, and leaves its store in DIR.
+    Takes under a minute on two cores, and leaves its store in DIR.
     """
     path = folder / "sotu.polyseme"
-    with creating(path, Choices(), "en", device) as store:
+    # A store that an earlier run left goes on with its own model.
+    choices = Choices() if path.exists() else Choices(model=FAST)
+    with creating(path, choices, "en", device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
         indexed = store.index(_write_speeches(folder), targets=targets, max_per_word=1)
     small = store.compress(small_axes())

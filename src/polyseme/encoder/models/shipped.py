@@ -22,6 +22,12 @@ REVISIONS = {
     "polyseme:accurate-multilingual-1": (
         "sha256:44ea9b5f7568d8b7b11ae8241dc5314b3e9e53113aa5bdfd73a45ab694af388d"
     ),
+    "polyseme:fast-en-1": (
+        "sha256:7fc8fc6b7ead5d0a4683d25c8fbd785670115e617175d57ae229cd54054eb9ec"
+    ),
+    "polyseme:fast-multilingual-1": (
+        "sha256:b20c4f58017b2aa6fcf516be78b2aa8d686b1497aa38a4a72d914650befe0516"
+    ),
 }
 
 
