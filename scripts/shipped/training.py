@@ -36,7 +36,12 @@ _HEAD_LEARNING_RATE = 1.5e-3
 # Telling words apart helps to choose senses, but uses up axes that measure change within a word.
 _OTHER_WORDS_WEIGHTS = (0.05, 0.2, 0.2)
 _SAMPLED_ROWS = 300
-_FINISHING_STEPS = 1800
+
+_FINISHING_STEPS = 1200
+_FINISHING_DRAWS = 1_000_000
+_FINISHING_EXPONENT = -0.3
+_FINISHING_WEIGHTS = (0.1, 0.1, 0.1)
+_FINISHING_LEARNING_RATE = 1e-3
 
 
 class Trainer:
@@ -119,18 +124,25 @@ class Trainer:
         usages = self._kept(f"{name}-labelled", lambda: self._answers(name, examples))
         inventory = take_inventory(examples.labels, self._wordnet)
         is_held_out = examples.held_out(_SEED)
-        objective = TellSenses(inventory, model.tower, ~is_held_out, _OTHER_WORDS_WEIGHTS)
+        # Rare senses are favoured by the draw, which is less noisy than weighing their losses.
+        rows = np.flatnonzero(inventory.is_ambiguous & ~is_held_out)
+        odds = np.bincount(inventory.senses[rows])[inventory.senses[rows]] ** _FINISHING_EXPONENT
+        drawn = np.random.default_rng(_SEED).choice(rows, _FINISHING_DRAWS, p=odds / odds.sum())
+        objective = TellSenses(
+            inventory, model.tower, ~is_held_out, _FINISHING_WEIGHTS, frequency_exponent=0.0
+        )
         objectives = Objectives([objective])
         torch.manual_seed(_SEED)
         fit_heads(
             torch.nn.Identity(),
             objectives,
             usages,
-            examples.items(inventory.is_ambiguous & ~is_held_out),
+            drawn[:, None],
             device="cpu",
             seed=_SEED,
             progress=self._progress,
             steps=_FINISHING_STEPS,
+            learning_rate=_FINISHING_LEARNING_RATE,
         )
         held_out = np.flatnonzero(is_held_out)
         accuracy = objectives.score(torch.tensor(usages[held_out]).float(), held_out)

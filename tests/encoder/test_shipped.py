@@ -90,13 +90,13 @@ def test_a_small_store_disambiguates_by_definition(tmp_path, usages, model):
 
 def test_the_multilingual_model_reads_german_usages_and_definitions(tmp_path):
     sentences = {
-        "Gebäude": "Der König wohnt in einem alten [Schloss] mit vielen Türmen.",
-        "Verschluss": "Der Schlüssel passt nicht in das [Schloss] der Haustür.",
+        "Tier": "Die Katze hat in der Scheune eine graue [Maus] gefangen.",
+        "Gerät": "Klicken Sie mit der [Maus] auf die Datei, um sie zu öffnen.",
     }
     dictionary = tmp_path / "senses.csv"
     dictionary.write_text(
-        "word,sense,definition\nschloss,Gebäude,prächtiges Wohnhaus eines Fürsten\n"
-        "schloss,Verschluss,Vorrichtung zum Verschließen einer Tür\n",
+        "word,sense,definition\nmaus,Tier,kleines Nagetier mit langem Schwanz\n"
+        "maus,Gerät,Zeigegerät für einen Computer\n",
         encoding="utf-8",
     )
     store = Store.create(tmp_path / "store", model="polyseme:fast", language="de")

@@ -77,11 +77,12 @@ def fit_heads(
     seed: int,
     progress: Progress,
     steps: int | None = None,
+    learning_rate: float = _HEAD_LEARNING_RATE,
 ) -> None:
     """Train the heads on the `frozen` vectors of `items`, by default for about three passes."""
     steps = steps or int(np.clip(_HEAD_PASSES * len(items) // _HEAD_BATCH, *_HEAD_STEPS))
     weights = [*projection.parameters(), *objectives.parameters()]
-    optimiser = _Optimiser([(weights, _HEAD_LEARNING_RATE)], steps)
+    optimiser = _Optimiser([(weights, learning_rate)], steps)
     rng = np.random.default_rng(seed)
     with progress.bar("Fitting the heads", steps) as advance:
         for done in range(steps):

@@ -68,6 +68,7 @@ class TellSenses(Objective):
         place_senses: nn.Module,
         trained_on: Mask,
         other_words_weights: Sequence[float] = _OTHER_WORDS_WEIGHTS,
+        frequency_exponent: float = _FREQUENCY_EXPONENT,
     ) -> None:
         """`place_senses` maps the numbers of senses to the sense axes."""
         super().__init__()
@@ -77,7 +78,7 @@ class TellSenses(Objective):
         is_labelled = inventory.senses != UNLABELLED
         senses = inventory.senses[is_labelled & trained_on]
         counts = np.bincount(senses, minlength=inventory.size)
-        weights = np.maximum(counts, 1) ** _FREQUENCY_EXPONENT
+        weights = np.maximum(counts, 1) ** frequency_exponent
         self._weights = (weights / weights[senses].mean()).astype(np.float32)
 
     def loss(self, vectors: Tensor, rows: Rows) -> Tensor:

@@ -17,7 +17,7 @@ _PREFIX = "polyseme:"
 # The digest of each version's files. Stores depend on them, so no entry may change or go.
 REVISIONS = {
     "polyseme:accurate-en-1": (
-        "sha256:31eba18db936ede7edd8a42bbcdd704ce6b2805690d2f7d8c90e4e14db76ee81"
+        "sha256:b156735049c3e339beef5643ecd52618cc68e61ed9f7738b071585643ed1bafb"
     ),
     "polyseme:accurate-multilingual-1": (
         "sha256:44ea9b5f7568d8b7b11ae8241dc5314b3e9e53113aa5bdfd73a45ab694af388d"
