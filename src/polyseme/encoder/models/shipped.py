@@ -20,7 +20,7 @@ REVISIONS = {
         "sha256:b156735049c3e339beef5643ecd52618cc68e61ed9f7738b071585643ed1bafb"
     ),
     "polyseme:accurate-multilingual-1": (
-        "sha256:44ea9b5f7568d8b7b11ae8241dc5314b3e9e53113aa5bdfd73a45ab694af388d"
+        "sha256:75dd6ea79f6027a89f461b1d886e5e83935e98c61a61296e201c062ddcbf70a4"
     ),
     "polyseme:fast-en-1": (
         "sha256:7fc8fc6b7ead5d0a4683d25c8fbd785670115e617175d57ae229cd54054eb9ec"
