@@ -10,7 +10,6 @@ SETTINGS = [
     "",
     "--model polyseme:fast",
     "--model polyseme:accurate",
-    "--model polyseme:fast --language de",
     "--model polyseme:accurate --language de",
 ]
 

@@ -54,9 +54,12 @@ def main():
     parser.add_argument("--languages", nargs="+", default=list(DWUG), choices=list(DWUG))
     args = parser.parse_args()
     for language in args.languages:
-        results = {model: scores(args.data, args.stores, model, language) for model in args.models}
+        models = [model for model in args.models if language == "en" or model != "polyseme:fast"]
+        if not models:
+            continue
+        results = {model: scores(args.data, args.stores, model, language) for model in models}
         rows = [[f"`{model}`", *cells.values()] for model, cells in results.items()]
-        print(markdown_table([f"`--language {language}`", *results[args.models[0]]], rows), "\n")
+        print(markdown_table([f"`--language {language}`", *results[models[0]]], rows), "\n")
 
 
 if __name__ == "__main__":

@@ -55,15 +55,4 @@ RECIPES = {
         learning_rate=2e-3,
         teacher="accurate-en-1",
     ),
-    # All the text is English, and there the English teacher is the better one.
-    "fast-multilingual-1": Recipe(
-        base=small_model("de"),
-        language="de",
-        layers="6",
-        frozen_layers=2,
-        rank=64,
-        epochs=1,
-        learning_rate=1e-3,
-        teacher="accurate-en-1",
-    ),
 }

@@ -42,8 +42,15 @@ def test_all_versions_take_at_most_40_megabytes():
     assert sum(path.stat().st_size for path in shipped.WEIGHTS_FOLDER.rglob("*")) < 40e6
 
 
-@pytest.mark.parametrize("kind", ["fast", "accurate"])
-@pytest.mark.parametrize(("language", "version"), [("en", "en-1"), ("de", "multilingual-1")])
+def test_the_fast_model_refuses_other_languages(tmp_path):
+    with pytest.raises(ModelError, match=r"only English.*take polyseme:accurate"):
+        Store.create(tmp_path, model="polyseme:fast", language="de")
+
+
+@pytest.mark.parametrize(
+    ("kind", "language", "version"),
+    [("fast", "en", "en-1"), ("accurate", "en", "en-1"), ("accurate", "de", "multilingual-1")],
+)
 def test_the_language_chooses_the_version_that_a_store_records(tmp_path, kind, language, version):
     store = Store.create(tmp_path, model=f"polyseme:{kind}", language=language)
     assert store.info().encoder.model == f"polyseme:{kind}-{version}"
@@ -90,16 +97,16 @@ def test_a_small_store_disambiguates_by_definition(tmp_path, usages, model):
 
 def test_the_multilingual_model_reads_german_usages_and_definitions(tmp_path):
     sentences = {
-        "Tier": "Die Katze hat in der Scheune eine graue [Maus] gefangen.",
-        "Gerät": "Klicken Sie mit der [Maus] auf die Datei, um sie zu öffnen.",
+        "Gebäude": "Der König wohnt in einem alten [Schloss] mit vielen Türmen.",
+        "Verschluss": "Der Schlüssel passt nicht in das [Schloss] der Haustür.",
     }
     dictionary = tmp_path / "senses.csv"
     dictionary.write_text(
-        "word,sense,definition\nmaus,Tier,kleines Nagetier mit langem Schwanz\n"
-        "maus,Gerät,Zeigegerät für einen Computer\n",
+        "word,sense,definition\nschloss,Gebäude,prächtiges Wohnhaus eines Fürsten\n"
+        "schloss,Verschluss,Vorrichtung zum Verschließen einer Tür\n",
         encoding="utf-8",
     )
-    store = Store.create(tmp_path / "store", model="polyseme:fast", language="de")
+    store = Store.create(tmp_path / "store", model="polyseme:accurate", language="de")
     store.index(write_jsonl(tmp_path / "usages.jsonl", map(usage, sentences.values())))
     view = store.compress(SenseAxes(axes=32, dtype="int8"))
     for sense, sentence in sentences.items():

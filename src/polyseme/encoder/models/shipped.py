@@ -25,9 +25,6 @@ REVISIONS = {
     "polyseme:fast-en-1": (
         "sha256:7fc8fc6b7ead5d0a4683d25c8fbd785670115e617175d57ae229cd54054eb9ec"
     ),
-    "polyseme:fast-multilingual-1": (
-        "sha256:b20c4f58017b2aa6fcf516be78b2aa8d686b1497aa38a4a72d914650befe0516"
-    ),
 }
 
 
@@ -40,7 +37,11 @@ def version_for(model: str, language: str) -> str:
     """Return the version that a shipped model's short name means, and any other name as it is."""
     if model not in (FAST, ACCURATE):
         return model
-    return f"{model}-en-1" if language == "en" else f"{model}-multilingual-1"
+    if language == "en":
+        return f"{model}-en-1"
+    if model == FAST:
+        raise ModelError(f"{FAST} reads only English. For other languages, take {ACCURATE}.")
+    return f"{model}-multilingual-1"
 
 
 def is_version_of(short_name: str, model: str) -> bool:

@@ -119,6 +119,8 @@ def _load_tokenizer(name: str, **options: Any) -> Any:
 def _load_weights(name: str, **options: Any) -> Any:
     """Load a model, or its encoder if it also has a decoder. Refuse one with random weights."""
     config = AutoConfig.from_pretrained(name, **options)
+    # Where peft is installed, transformers would ask the hub for an adapter despite the option.
+    options["adapter_kwargs"] = {"local_files_only": options.get("local_files_only", False)}
     model, report = _model_class(config).from_pretrained(
         name, config=config, dtype=torch.float32, output_loading_info=True, **options
     )
