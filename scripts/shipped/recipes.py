@@ -1,6 +1,6 @@
-"""The settings of each shipped model. All were chosen on development data."""
+"""The settings of each shipped model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
 
@@ -26,24 +26,20 @@ class Recipe:
     teacher: str | None = None
 
 
+_ACCURATE = Recipe(
+    base=ENGLISH_MODEL,
+    language="en",
+    layers="9-12",
+    frozen_layers=4,
+    rank=16,
+    epochs=2,
+    learning_rate=5e-4,
+)
+
 RECIPES = {
-    "accurate-en-1": Recipe(
-        base=ENGLISH_MODEL,
-        language="en",
-        layers="9-12",
-        frozen_layers=4,
-        rank=16,
-        epochs=2,
-        learning_rate=5e-4,
-    ),
-    "accurate-multilingual-1": Recipe(
-        base=MULTILINGUAL_MODEL,
-        language="de",
-        layers="10",
-        frozen_layers=3,
-        rank=16,
-        epochs=2,
-        learning_rate=5e-4,
+    "accurate-en-1": _ACCURATE,
+    "accurate-multilingual-1": replace(
+        _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
     ),
     "fast-en-1": Recipe(
         base=small_model("en"),
