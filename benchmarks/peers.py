@@ -7,6 +7,7 @@ import csv
 import os
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +15,6 @@ from transformers import AutoModel, AutoTokenizer
 
 MODEL = "google-bert/bert-base-uncased"
 DEPTH = 12
-WIDTH = 768
 PIECES_PER_BATCH = 2048
 MINICONS_BATCH = 32  # usages
 
@@ -32,9 +32,20 @@ def dwug_usages(data, step):
     return usages
 
 
-def cut_model(layer):
-    """Load the model without the layers above `layer`."""
-    return AutoModel.from_pretrained(MODEL, num_hidden_layers=layer, add_pooling_layer=True).eval()
+class Cut(NamedTuple):
+    """A model without the layers above `layer`."""
+
+    model: str
+    layer: int
+
+    def load(self):
+        """Return it as a transformers model."""
+        options = {"num_hidden_layers": self.layer, "add_pooling_layer": True}
+        return AutoModel.from_pretrained(self.model, **options).eval()
+
+    def tokenizer(self):
+        """Return its tokenizer."""
+        return AutoTokenizer.from_pretrained(self.model)
 
 
 def batches_by_length(ids_by_usage):
@@ -57,15 +68,15 @@ def target_positions(usage, offsets):
     ]
 
 
-def sorted_loop(forward):
+def sorted_loop(cut, forward):
     """Batch and pool around `forward`, which maps padded ids and their mask to the top states."""
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    tokenizer = cut.tokenizer()
 
     @torch.inference_mode()
     def encode(usages):
         texts = [text for text, _, _ in usages]
         pieces = tokenizer(texts, return_offsets_mapping=True, truncation=True)
-        vectors = np.empty((len(usages), WIDTH), np.float32)
+        vectors = [None] * len(usages)
         for batch in batches_by_length(pieces["input_ids"]):
             ids = [pieces["input_ids"][number] for number in batch]
             padded = tokenizer.pad({"input_ids": ids}, return_tensors="pt")
@@ -73,40 +84,40 @@ def sorted_loop(forward):
             for number, states in zip(batch, batch_states, strict=True):
                 positions = target_positions(usages[number], pieces["offset_mapping"][number])
                 vectors[number] = states[positions].float().mean(0)
-        return vectors
+        return torch.stack(vectors).numpy()
 
     return encode
 
 
-def plain(layer, dtype):
+def plain(cut, dtype):
     """Load transformers' own model in `dtype`."""
-    model = cut_model(layer).to(dtype)
-    return sorted_loop(lambda ids, mask: model(ids, mask).last_hidden_state)
+    model = cut.load().to(dtype)
+    return sorted_loop(cut, lambda ids, mask: model(ids, mask).last_hidden_state)
 
 
-def minicons(layer, _folder):
+def minicons(cut, _folder):
     """Load minicons, which runs the whole model and batches usages as they come."""
     from minicons.cwe import CWE
 
-    model = CWE(MODEL)
+    model = CWE(cut.model)
 
     def encode(usages):
         marked = [(text, (start, end)) for text, start, end in usages]
         vectors = []
         for first in range(0, len(marked), MINICONS_BATCH):
             batch = marked[first : first + MINICONS_BATCH]
-            vectors.append(model.extract_representation(batch, layer=layer))
+            vectors.append(model.extract_representation(batch, layer=cut.layer))
         return torch.cat(vectors).numpy()
 
     return encode
 
 
-def ctranslate2(layer, folder):
+def ctranslate2(cut, folder):
     """Convert the model for CTranslate2 in int8, and load it."""
     import ctranslate2
 
-    cut_model(layer).save_pretrained(folder / "cut")
-    AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder / "cut")
+    cut.load().save_pretrained(folder / "cut")
+    cut.tokenizer().save_pretrained(folder / "cut")
     converter = ctranslate2.converters.TransformersConverter(str(folder / "cut"))
     converted = converter.convert(str(folder / "ct2"), quantization="int8")
     threads = torch.get_num_threads()
@@ -117,7 +128,7 @@ def ctranslate2(layer, folder):
         unpadded = [row[:length] for row, length in zip(ids.tolist(), lengths, strict=True)]
         return np.array(model.forward_batch(unpadded).last_hidden_state)
 
-    return sorted_loop(forward)
+    return sorted_loop(cut, forward)
 
 
 class _TopStates(torch.nn.Module):
@@ -131,14 +142,14 @@ class _TopStates(torch.nn.Module):
         return self.model(ids, mask).last_hidden_state
 
 
-def _as_onnx(layer, folder):
+def _as_onnx(cut, folder):
     """Export the model once, and return the file's path."""
     path = folder / "model.onnx"
     if not path.exists():
         example = torch.tensor([[1, 1, 1], [1, 1, 0]])
         input_names = ["ids", "mask"]
         torch.onnx.export(
-            _TopStates(cut_model(layer)).eval(),
+            _TopStates(cut.load()).eval(),
             (example, example.clone()),
             path,
             input_names=input_names,
@@ -148,37 +159,37 @@ def _as_onnx(layer, folder):
     return path
 
 
-def onnx_runtime(layer, folder):
+def onnx_runtime(cut, folder):
     """Quantise the model with ONNX Runtime, and load it."""
     from onnxruntime import InferenceSession
     from onnxruntime.quantization import quantize_dynamic
 
-    quantize_dynamic(_as_onnx(layer, folder), folder / "int8.onnx", ["MatMul"], per_channel=True)
+    quantize_dynamic(_as_onnx(cut, folder), folder / "int8.onnx", ["MatMul"], per_channel=True)
     model = InferenceSession(folder / "int8.onnx")
 
     def forward(ids, mask):
         return model.run(None, {"ids": ids.numpy(), "mask": mask.numpy()})[0]
 
-    return sorted_loop(forward)
+    return sorted_loop(cut, forward)
 
 
-def openvino(layer, folder):
+def openvino(cut, folder):
     """Quantise the model for OpenVINO, and load it."""
     os.environ["CI"] = "true"  # switches off its telemetry
     import nncf
     import openvino
 
     core = openvino.Core()
-    weights = nncf.compress_weights(core.read_model(_as_onnx(layer, folder)))
+    weights = nncf.compress_weights(core.read_model(_as_onnx(cut, folder)))
     options = {"DYNAMIC_QUANTIZATION_GROUP_SIZE": "128", "INFERENCE_PRECISION_HINT": "f32"}
     model = core.compile_model(weights, "CPU", options)
-    return sorted_loop(lambda ids, mask: model([ids.numpy(), mask.numpy()])[0])
+    return sorted_loop(cut, lambda ids, mask: model([ids.numpy(), mask.numpy()])[0])
 
 
 def main():
     """Run the plain loop as a whole program, for index_speed.py."""
     data, dtype, step = sys.argv[1:]
-    encode = plain(DEPTH, getattr(torch, dtype))
+    encode = plain(Cut(MODEL, DEPTH), getattr(torch, dtype))
     encode(dwug_usages(Path(data), int(step)))
 
 

@@ -23,6 +23,9 @@ from polyseme.encoder.hardware.processor import has_avx2, has_vnni
 _LARGEST_INT8 = 127
 _LARGEST_BYTE = 255
 _ZERO_POINT = 128  # oneDNN is fast only on unsigned inputs
+# From here on a float32 has no fraction. So adding this rounds a small number, and leaves it in the
+# lowest byte, which torch takes three times as fast as it converts a float.
+_ROUNDING_OFFSET = 2.0**23
 _LARGEST_SAFE_PAIR = 128  # a sum of two weights that, times 255, still fits in 16 bits
 _FIRST_OF_EACH_PAIR = slice(0, -1, 2)
 _SECOND_OF_EACH_PAIR = slice(1, None, 2)
@@ -50,8 +53,8 @@ class Int8Linear:
             quantised[:, _FIRST_OF_EACH_PAIR] -= excess
             self._excess = _ExcessProduct(excess, scales)
         self._kernel = Int8Kernel(quantised, scales)
-        # Conversion to an integer rounds down, so adding a half rounds to the nearest.
-        self._zero_point_and_half = weight.new_tensor(_ZERO_POINT + 0.5)
+        # A whole row, because torch has no vector code for two operands that both repeat.
+        self._offset = torch.full_like(weight[0], _ROUNDING_OFFSET + _ZERO_POINT)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """Map (pieces, inputs) to (pieces, outputs). Without smoothing, overwrite `inputs`."""
@@ -60,9 +63,8 @@ class Int8Linear:
         largest = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
         scales = largest.clamp_(_LEAST_SCALE).div_(_LARGEST_INT8)  # t: (pieces, 1)
         # addcmul(a, b, c) is a + b · c, in one pass over the memory.
-        torch.addcmul(self._zero_point_and_half, inputs, scales.reciprocal(), out=inputs)
-        # Through int16, because torch has no vector code from floats straight to bytes.
-        product = self._multiply(inputs.to(torch.int16).to(torch.uint8))
+        torch.addcmul(self._offset, inputs, scales.reciprocal(), out=inputs)
+        product = self._multiply(inputs.view(torch.int32).to(torch.uint8))
         return torch.addcmul(self._bias, product, scales, out=product)
 
     def _multiply(self, quantised_inputs: Tensor) -> Tensor:
