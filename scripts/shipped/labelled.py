@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -16,8 +16,8 @@ from polyseme.text.words import WORDNET_CLASSES, loose_key
 from polyseme.train.examples import Examples, Label, read_examples
 from polyseme.types import Span, Target
 
-# SemCor's third part labels only verbs, so it has a fifth as many labels for each piece read.
-_SEMCOR_PARTS = ("brown1", "brown2")
+_FULLY_TAGGED_PARTS = ("brown1", "brown2")
+_PART_OF_VERBS = "brownv"
 _SPACE_OF_TOKENISING = re.compile(r" (?=[.,;:?!)]|'s\b|n't\b|'')|(?<=[(`]) ")
 _EXAMPLE = re.compile(r'"([^"]+)"')
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
@@ -34,13 +34,22 @@ class Labelled(NamedTuple):
 
 
 def labelled_examples(data: Path, wordnet: WordNet) -> Examples:
-    """Read all three sources, without any sentence of WiC."""
-    in_wic = _sentences_of_wic(data / "wic")
+    """Read the fully tagged parts of SemCor, WordNet's examples and the gloss corpus."""
     usages = [
-        *_semcor(data / "semcor3.0"),
+        *_semcor([data / "semcor3.0" / part for part in _FULLY_TAGGED_PARTS]),
         *_wordnet_examples(data / "wordnet3.0", wordnet),
         *_tagged_definitions(data / "wngc", wordnet),
     ]
+    return _without_wic(usages, data)
+
+
+def labelled_verbs(data: Path) -> Examples:
+    """Read SemCor's third part, which has a fifth as many labels for each piece encoded."""
+    return _without_wic(_semcor([data / "semcor3.0" / _PART_OF_VERBS]), data)
+
+
+def _without_wic(usages: Iterable[Labelled], data: Path) -> Examples:
+    in_wic = _sentences_of_wic(data / "wic")
     kept = [usage for usage in usages if _letters(usage.target.text) not in in_wic]
     targets, labels, units = map(list, zip(*kept, strict=True))
     return Examples(targets, labels, units)
@@ -63,9 +72,9 @@ def _label(key: str) -> Label:
     return Label(lemma, WORDNET_CLASSES[rest[0]], key)
 
 
-def _semcor(folder: Path) -> Iterator[Labelled]:
+def _semcor(parts: list[Path]) -> Iterator[Labelled]:
     """Yield SemCor's usages. Half of its documents lose the spaces around their punctuation."""
-    read = read_examples([folder / part for part in _SEMCOR_PARTS], Dialect(), False)
+    read = read_examples(parts, Dialect(), False)
     untokenised = set(sorted(set(read.units))[::2])
     for target, label, document in zip(read.targets, read.labels, read.units, strict=True):
         as_written = _untokenised(target) if document in untokenised else target

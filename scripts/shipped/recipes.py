@@ -13,6 +13,7 @@ class Recipe:
         language: Any code that chooses the model which reads its definitions.
         layers: The layers whose mean is a usage's vector.
         frozen_layers: How many of the lowest layers get no adapters.
+        continues: The model to start from. A second round adds SemCor's part of verbs.
         teacher: The shipped model to distil, if any.
     """
 
@@ -23,6 +24,7 @@ class Recipe:
     rank: int
     epochs: int
     learning_rate: float
+    continues: str | None = None
     teacher: str | None = None
 
 
@@ -36,11 +38,15 @@ _ACCURATE = Recipe(
     learning_rate=5e-4,
 )
 
+_ACCURATE_MULTILINGUAL = replace(
+    _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
+)
+
 RECIPES = {
     "accurate-en-1": _ACCURATE,
-    "accurate-multilingual-1": replace(
-        _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
-    ),
+    "accurate-en-2": replace(_ACCURATE, continues="accurate-en-1"),
+    "accurate-multilingual-1": _ACCURATE_MULTILINGUAL,
+    "accurate-multilingual-2": replace(_ACCURATE_MULTILINGUAL, continues="accurate-multilingual-1"),
     "fast-en-1": Recipe(
         base=small_model("en"),
         language="en",

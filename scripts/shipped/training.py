@@ -22,9 +22,9 @@ from polyseme.train.inventory import take_inventory
 from polyseme.train.network import encode_groups
 from polyseme.train.objectives import FollowTeacher, Objectives, TellSenses
 from polyseme.train.workspace import working_in
-from polyseme.types import EncoderSpec, Target, Vectors
+from polyseme.types import EncoderSpec, Mask, Target, Vectors
 from shipped.adapted import AdaptedNetwork
-from shipped.labelled import labelled_examples
+from shipped.labelled import labelled_examples, labelled_verbs
 from shipped.publishing import Trained
 from shipped.recipes import RECIPES, Recipe
 from shipped.unlabelled import with_unlabelled
@@ -66,14 +66,26 @@ class Trainer:
     def _labelled(self) -> Examples:
         return self._kept("labelled", lambda: labelled_examples(self._data, self._wordnet))
 
-    @cached_property
-    def _with_unlabelled(self) -> Examples:
-        return self._kept("with-unlabelled", lambda: with_unlabelled(self._labelled, self._data))
+    def _examples(self, recipe: Recipe) -> tuple[Examples, Mask]:
+        """Return what a recipe learns from, and which of it is held out."""
+        labelled = self._labelled
+        if recipe.teacher:
+            examples = self._kept("with-unlabelled", lambda: with_unlabelled(labelled, self._data))
+            return examples, examples.held_out(_SEED)
+        is_held_out = labelled.held_out(_SEED)
+        if not recipe.continues:
+            return labelled, is_held_out
+        verbs = self._kept("verbs", lambda: labelled_verbs(self._data))
+        both = Examples(
+            targets=labelled.targets + verbs.targets,
+            labels=labelled.labels + verbs.labels,
+            units=labelled.units + verbs.units,
+        )
+        return both, np.pad(is_held_out, (0, len(verbs.targets)))
 
     def _train(self, name: str) -> Trained:
         recipe = RECIPES[name]
-        examples = self._with_unlabelled if recipe.teacher else self._labelled
-        is_held_out = examples.held_out(_SEED)
+        examples, is_held_out = self._examples(recipe)
         inventory = take_inventory(examples.labels, self._wordnet)
         reader = definition_encoder(recipe.language)
         definitions, _ = FrozenEncoder(self._work, "cpu", self._progress).encode(
@@ -86,6 +98,12 @@ class Trainer:
         torch.manual_seed(_SEED)
         projection = Projection(as_array(sample), _AXES)
         tower = TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS)
+        if recipe.continues:
+            earlier = self.trained(recipe.continues)
+            network.restore(earlier.differences)
+            projection = earlier.projection
+            tower = earlier.tower
+            tower.replace_senses(definitions)
         terms = []
         if recipe.teacher:
             teacher = self._tuned(recipe.teacher)
@@ -120,10 +138,9 @@ class Trainer:
     def _with_finished_tower(self, name: str) -> Trained:
         """Train the tower further by itself: while the usages' vectors moved, it lagged behind."""
         model = self._tuned(name)
-        examples = self._labelled
+        examples, is_held_out = self._examples(RECIPES[name])
         usages = self._kept(f"{name}-labelled", lambda: self._answers(name, examples))
         inventory = take_inventory(examples.labels, self._wordnet)
-        is_held_out = examples.held_out(_SEED)
         # Rare senses are favoured by the draw, which is less noisy than weighing their losses.
         rows = np.flatnonzero(inventory.is_ambiguous & ~is_held_out)
         odds = np.bincount(inventory.senses[rows])[inventory.senses[rows]] ** _FINISHING_EXPONENT

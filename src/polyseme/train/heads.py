@@ -84,6 +84,10 @@ class TowerHead(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
         self.output = nn.Linear(hidden_units, axes, bias=False)
 
+    def replace_senses(self, vectors: Vectors) -> None:
+        """Take the numbers of other senses from now on, and keep what has been learnt."""
+        self.inputs = (torch.tensor(vectors, dtype=torch.float32) - self._centre) / self._scale
+
     def forward(self, senses: Tensor) -> Tensor:
         inputs = self.inputs[senses]
         hidden = self.dropout(self.hidden(inputs).relu())
