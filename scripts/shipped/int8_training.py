@@ -4,13 +4,19 @@ Only adapters learn, so these layers need no gradient for their weights. Once to
 fused the quantising, a step is three times as fast as in float32 on a processor with VNNI.
 """
 
+from weakref import WeakValueDictionary
+
 import torch
 from torch import Tensor, nn
 
-from polyseme.encoder.transformer.int8 import Smoothing
+from polyseme.encoder.transformer.int8 import Int8Kernel, Smoothing
 
 _LARGEST_INT8 = 127
+_ZERO_POINT = 128
 _LEAST_SCALE = 1e-20
+
+# A compiled graph takes only tensors, so it names a kernel by a key.
+_KERNELS: WeakValueDictionary[int, Int8Kernel] = WeakValueDictionary()
 
 
 class FrozenInt8Linear(nn.Linear):
@@ -23,17 +29,17 @@ class FrozenInt8Linear(nn.Linear):
         self.bias = layer.bias
         weight = layer.weight.data
         self._bias = layer.bias.data
-        self._transposed = _quantised(weight.T.contiguous())
         self._smoothing = None
         if sample is not None:
             self._smoothing = Smoothing(weight, sample)
             weight, self._bias = self._smoothing.compensate(weight, self._bias)
-        self._weights = _quantised(weight)
+        self._kernels = [_kernel(weight), _kernel(layer.weight.data.T.contiguous())]
+        self._keys = [torch.tensor(id(kernel)) for kernel in self._kernels]
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(0, -2)
         smoothed = self._smoothing(rows.detach()) if self._smoothing else rows.detach()
-        product = _Int8Product.apply(rows, smoothed, *self._weights, *self._transposed)
+        product = _Int8Product.apply(rows, smoothed, *self._keys, self.out_features)
         return product.unflatten(0, inputs.shape[:-1]) + self._bias
 
 
@@ -41,21 +47,41 @@ class _Int8Product(torch.autograd.Function):
     """The product of the smoothed inputs, with a gradient for the inputs as they were."""
 
     @staticmethod
-    def forward(context, _inputs, smoothed, weights, scales, transposed, transposed_scales):
-        context.save_for_backward(transposed, transposed_scales)
-        return _multiply(smoothed, weights, scales)
+    def forward(context, _inputs, smoothed, key, transposed_key, outputs):
+        context.save_for_backward(transposed_key)
+        context.inputs = smoothed.shape[1]
+        return _multiply(smoothed, key, outputs)
 
     @staticmethod
     def backward(context, gradient):
-        return _multiply(gradient, *context.saved_tensors), None, None, None, None, None
+        return _multiply(gradient, *context.saved_tensors, context.inputs), None, None, None, None
 
 
-def _multiply(inputs: Tensor, weights: Tensor, weight_scales: Tensor) -> Tensor:
-    quantised, scales = _quantised(inputs)
-    return torch._int_mm(quantised, weights.T) * scales * weight_scales.T
+def _kernel(weight: Tensor) -> Int8Kernel:
+    # Without VNNI, two neighbouring products are added in 16 bits, so their sum must fit too.
+    pairs = weight.unflatten(1, (-1, 2)).sum(2)
+    scales = _scales(torch.cat([weight, pairs], dim=1))
+    kernel = Int8Kernel((weight / scales).round(), scales.flatten())
+    _KERNELS[id(kernel)] = kernel
+    return kernel
 
 
-def _quantised(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """Return a matrix in int8, and a scale for each row."""
-    scales = matrix.abs().amax(1, keepdim=True).clamp(min=_LEAST_SCALE) / _LARGEST_INT8
-    return (matrix * scales.reciprocal()).round().to(torch.int8), scales
+def _multiply(inputs: Tensor, key: Tensor, outputs: int) -> Tensor:
+    scales = _scales(inputs)
+    quantised = ((inputs * scales.reciprocal()).round() + _ZERO_POINT).to(torch.uint8)
+    return _run_kernel(quantised, key, outputs) * scales
+
+
+@torch.library.custom_op("shipped::run_kernel", mutates_args=())
+def _run_kernel(quantised: Tensor, key: Tensor, outputs: int) -> Tensor:
+    return _KERNELS[int(key)](quantised)
+
+
+@_run_kernel.register_fake
+def _shape_of_the_product(quantised: Tensor, key: Tensor, outputs: int) -> Tensor:
+    return quantised.new_empty((len(quantised), outputs), dtype=torch.float32)
+
+
+def _scales(matrix: Tensor) -> Tensor:
+    """Return the step of each row in int8."""
+    return matrix.abs().amax(1, keepdim=True).clamp(min=_LEAST_SCALE) / _LARGEST_INT8
