@@ -1,11 +1,10 @@
 """One run of training, from its examples to a model's folder."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from torch import nn
 
 from polyseme.encoder.hardware.gpus import choose_device
 from polyseme.encoder.models.locating import locate
-from polyseme.encoder.models.tuned import AXES_FILE, RECORD_FILE, TOWER_FILE, TuningRecord
 from polyseme.encoder.spec import pinned_name
 from polyseme.errors import InputError
 from polyseme.results.training import EpochScore, Training
@@ -24,10 +22,11 @@ from polyseme.text.formatting import counted
 from polyseme.train.examples import Examples
 from polyseme.train.fitting import Tuning, fit_heads
 from polyseme.train.frozen import FrozenEncoder, definition_encoder
-from polyseme.train.heads import Projection, TowerHead, as_array
+from polyseme.train.heads import Projection, TowerHead
 from polyseme.train.inventory import UNLABELLED, Inventory
 from polyseme.train.network import Network, encode_groups
 from polyseme.train.objectives import FollowTeacher, Objective, Objectives, TellPairs, TellSenses
+from polyseme.train.saving import save_heads
 from polyseme.train.workspace import Workspace, working_in
 from polyseme.types import Device, EncoderSpec, Mask, Target
 
@@ -224,22 +223,16 @@ class _Run:
         full, _ = encode_groups(
             tuning.network, [tuning.training[n] for n in order[:_SAMPLED_GROUPS]]
         )
-        deviations = projection.deviations(full)
-
         with self._workspace.publishing() as folder:
             tuning.network.save(folder, depth=locate(pinned_name(base)).depth)
-            mean, matrix = projection.mean_and_matrix()
-            heads = hashlib.sha256(mean.tobytes() + matrix.tobytes())
-            if tower := self._tower():
-                tower.save(folder / TOWER_FILE)
-                heads.update((folder / TOWER_FILE).read_bytes())
-            record = TuningRecord(base.model, base.revision, base.layers, heads.hexdigest())
-            (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
-
-            name = out.resolve().name
-            tuned = replace(base, model=name, revision=locate(str(folder)).revision)
-            fitted_on = f"the training of {name}"
-            Axes(tuned, fitted_on, mean, matrix, as_array(deviations)).save(folder / AXES_FILE)
+            save_heads(
+                folder,
+                name=out.resolve().name,
+                base=base,
+                projection=projection,
+                tower=self._tower(),
+                sample=full,
+            )
 
 
 def _sense_means(inventory: Inventory, frozen: NDArray[Any], is_trained_on: Mask) -> NDArray[Any]:
