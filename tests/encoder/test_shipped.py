@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from transformers import AutoModel, AutoTokenizer
 from polyseme import SenseAxes, Store, train_encoder
 from polyseme.cli import main
 from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models import shipped
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.spec import Choices, new_spec
@@ -165,6 +167,12 @@ def test_a_base_with_other_weights_is_refused():
     base.encoder.layer[2].output.dense.weight.data[0, 0] += 0.001
     with pytest.raises(ModelError, match=r"trained on other weights than this copy of .*MiniLM"):
         add_differences(new_spec("en", Choices(model="polyseme:fast")), base)
+
+
+def test_a_store_of_other_weights_under_a_shipped_name_is_refused():
+    spec = replace(new_spec("en", Choices(model="polyseme:fast")), revision="sha256:" + "0" * 64)
+    with pytest.raises(ModelError, match="made with other weights than this package has"):
+        load_encoder(spec, "cpu")
 
 
 def test_damaged_weights_are_refused(tmp_path, monkeypatch):

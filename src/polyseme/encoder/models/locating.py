@@ -90,7 +90,11 @@ def trained_length(model: LocatedModel) -> int | None:
 def confirm_files(spec: EncoderSpec) -> None:
     """Refuse to load other files than those that the store was made with."""
     if is_shipped(spec.model):
-        _locate_in_package(spec.model)
+        if _locate_in_package(spec.model).revision != spec.revision:
+            raise ModelError(
+                f"The store was made with other weights than this package has for {spec.model}. "
+                "Use the Polyseme that made it, or index its texts into a new store."
+            )
     elif is_local(spec):
         path = Path(spec.model)
         if not path.exists() or _digest(path) != spec.revision:
