@@ -42,19 +42,28 @@ _ACCURATE_MULTILINGUAL = replace(
     _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
 )
 
+_FAST = Recipe(
+    base=small_model("en"),
+    language="en",
+    layers="6",
+    frozen_layers=0,
+    rank=64,
+    epochs=2,
+    learning_rate=2e-3,
+    teacher="accurate-en-1",
+)
+
 RECIPES = {
     "accurate-en-1": _ACCURATE,
-    "accurate-en-2": replace(_ACCURATE, continues="accurate-en-1"),
+    "accurate-en-2": replace(_ACCURATE, continues="accurate-en-1", epochs=1),
     "accurate-multilingual-1": _ACCURATE_MULTILINGUAL,
-    "accurate-multilingual-2": replace(_ACCURATE_MULTILINGUAL, continues="accurate-multilingual-1"),
-    "fast-en-1": Recipe(
-        base=small_model("en"),
-        language="en",
-        layers="6",
-        frozen_layers=0,
-        rank=64,
-        epochs=2,
-        learning_rate=2e-3,
-        teacher="accurate-en-1",
+    "fast-en-1": _FAST,
+    "fast-multilingual-1": replace(
+        _FAST,
+        base=small_model("de"),
+        language="de",
+        layers="8",
+        frozen_layers=2,
+        teacher="accurate-multilingual-1",
     ),
 }

@@ -70,7 +70,10 @@ class Trainer:
         """Return what a recipe learns from, and which of it is held out."""
         labelled = self._labelled
         if recipe.teacher:
-            examples = self._kept("with-unlabelled", lambda: with_unlabelled(labelled, self._data))
+            examples = self._kept(
+                f"with-unlabelled-{recipe.language}",
+                lambda: with_unlabelled(labelled, self._data, recipe.language != "en"),
+            )
             return examples, examples.held_out(_SEED)
         is_held_out = labelled.held_out(_SEED)
         if not recipe.continues:

@@ -11,6 +11,7 @@ from polyseme.readers.sentences import sentences
 from polyseme.readers.targets import every_word
 from polyseme.train.examples import Examples
 from polyseme.types import Target
+from shipped.other_languages import sentences_in_other_languages
 
 _NEW_WORDS = 750_000  # of novels and speeches
 _SENTENCE_CHARACTERS = range(40, 500)
@@ -21,28 +22,33 @@ _COMMON = 300  # usages. Beyond that, a word's number of targets grows only as t
 _PARAGRAPH = "{http://www.tei-c.org/ns/1.0}p"
 
 
-def with_unlabelled(labelled: Examples, data: Path) -> Examples:
+def with_unlabelled(labelled: Examples, data: Path, is_multilingual: bool) -> Examples:
     """Add the other words of the labelled sentences, and sentences with words that they lack."""
     unit_of = {
         target.text: unit for target, unit in zip(labelled.targets, labelled.units, strict=True)
     }
     counts = Counter(word for text in unit_of for word in _words(text))
-    for text in _sentences_with_wanted_words(data, counts):
-        unit_of[text] = text
+    language_of = dict.fromkeys(unit_of, "en")
+    if is_multilingual:
+        for text, language in sentences_in_other_languages(data):
+            language_of[text] = language
+            counts.update(_words(text, language))
+    else:
+        language_of |= dict.fromkeys(_sentences_with_wanted_words(data, counts), "en")
 
     rng = random.Random(0)
     taken = set(labelled.targets)
     targets = [
         target
-        for text in unit_of
-        for span, word in every_word(text, "en")
+        for text, language in language_of.items()
+        for span, word in every_word(text, language)
         if (target := Target(text, (span,))) not in taken
         and rng.random() < (_COMMON / counts[word]) ** 0.5
     ]
     return Examples(
         targets=labelled.targets + targets,
         labels=labelled.labels + [None] * len(targets),
-        units=labelled.units + [unit_of[target.text] for target in targets],
+        units=labelled.units + [unit_of.get(target.text, target.text) for target in targets],
     )
 
 
@@ -74,5 +80,5 @@ def _sentences(data: Path) -> Iterator[str]:
             yield text.strip()
 
 
-def _words(text: str) -> list[str]:
-    return [word for _, word in every_word(text, "en")]
+def _words(text: str, language: str = "en") -> list[str]:
+    return [word for _, word in every_word(text, language)]
