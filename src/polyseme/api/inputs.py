@@ -44,11 +44,13 @@ class QueryReader:
         language: The store's language.
         wordnet: Gives lemmas, if there is one.
         lemmatise: Whether to look up the lemmas of a form whose input gives none.
+        beyond_wordnet: Whether lemmas that WordNet lacks are wanted too.
     """
 
     language: str
     wordnet: WordNet | None
     lemmatise: bool = True
+    beyond_wordnet: bool = False
 
     def sentence(self, marked: str, word: str | None, pos: str | None) -> Iterator[Query]:
         """Yield a query for each marked target. With `word`, the marks are one target with gaps."""
@@ -89,8 +91,11 @@ class QueryReader:
     def _query(self, usage: Usage, is_lemma: bool) -> Query:
         if is_lemma or not self.lemmatise:
             return Query.of_lemma(usage)
-        readings = Lemmatiser(self.language, self.wordnet).readings(usage.word, usage.pos)
-        return Query(usage, readings, is_lemma=False)
+        # Folded, Straßen would be the plural of Strass.
+        written = normalise_word(usage.text[usage.start : usage.end]).lower()
+        form = written if "ß" in written and fold_word(written) == usage.word else usage.word
+        lemmatiser = Lemmatiser(self.language, self.wordnet, self.beyond_wordnet)
+        return Query(usage, lemmatiser.readings(form, usage.pos), is_lemma=False)
 
 
 def encode_queries(handle: StoreHandle, snapshot: Snapshot, queries: Sequence[Query]) -> Encoded:

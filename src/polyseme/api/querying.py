@@ -85,7 +85,8 @@ def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) 
         space, decide = _by_definition(handle, space, as_dictionary(options.dictionary, wordnet))
     else:
         decide = _by_labels(space, options, wordnet)
-    reader = QueryReader(snapshot.manifest.language, wordnet)
+    has_own_dictionary = options.dictionary is not None
+    reader = QueryReader(snapshot.manifest.language, wordnet, beyond_wordnet=has_own_dictionary)
     if options.input is None:
         queries = reader.sentence(options.sentence or "", options.word, options.pos)
     else:

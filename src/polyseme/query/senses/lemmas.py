@@ -33,10 +33,14 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Lemmatiser:
-    """A source of readings: `wordnet` for English if there is one, and otherwise simplemma."""
+    """A source of readings: `wordnet` for English if there is one, and otherwise simplemma.
+
+    With `beyond_wordnet` it asks both, for a dictionary that may have words which WordNet lacks.
+    """
 
     language: str
     wordnet: WordNet | None
+    beyond_wordnet: bool = False
 
     def readings(self, form: str, pos: str | None) -> list[Reading]:
         """Return the readings of `form` that fit the tag `pos`.
@@ -58,8 +62,12 @@ class Lemmatiser:
         return self.language == "en"
 
     def _lemmas(self, form: str) -> list[Reading]:
-        if self.wordnet and self._is_english:
-            return [Reading(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
+        if not (self.wordnet and self._is_english):
+            return self._by_simplemma(form)
+        lemmas = [Reading(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
+        return lemmas + self._by_simplemma(form) if self.beyond_wordnet else lemmas
+
+    def _by_simplemma(self, form: str) -> list[Reading]:
         # A phrase inflects its first word: took place.
         first_word, gap, rest = form.partition(" ")
         lemma = lemma_of(first_word, self.language)
