@@ -102,6 +102,25 @@ def test_only_senses_of_the_given_word_class_compete(unlabelled, tmp_path, caplo
     assert "has 'duck' as NOUN, VERB, but not as ADJ" in caplog.text
 
 
+def test_a_class_that_is_unclear_hides_no_sense(unlabelled, tmp_path, caplog):
+    (tmp_path / "senses.csv").write_text(
+        "word,pos,sense,definition\nduck,v.,1,to avoid a duty\n"
+        "duck,n. & v.,2,to lower the head quickly\nswim,n.,1,a time in the water\n"
+    )
+    sentence = "She [ducked] under the low beam while [swimming]."
+    assert [row.sense for row in by_definition(unlabelled.view(), tmp_path, sentence)] == [
+        "2",
+        None,
+    ]
+    assert "has 'swim' as NOUN, but not as VERB" in caplog.text
+
+
+def test_wordnet_does_not_hide_the_words_that_it_lacks(unlabelled, wordnet, tmp_path):
+    (tmp_path / "senses.csv").write_text("word,sense,definition\nselfie,1,a photo of oneself\n")
+    (found,) = by_definition(unlabelled.view(), tmp_path, "She took [selfies].", wordnet=wordnet)
+    assert (found.word, found.sense) == ("selfie", "1")
+
+
 def test_a_view_of_other_axes_gives_way_to_the_full_vector(unlabelled, folder):
     found = by_definition(unlabelled.view("other"), folder, SENTENCES[0])
     assert found == by_definition(unlabelled.view("full"), folder, SENTENCES[0])

@@ -46,12 +46,15 @@ def test_a_senses_rows_join(tmp_path, name, content, caplog):
         ("v.t.", "VERB"),
         ("transitive verb", "VERB"),
         ("Adjective", "ADJ"),
-        ("pron.", "PRON"),
+        ("vt.", "VERB"),
+        ("nf", "NOUN"),
+        ("Subst.", "NOUN"),
+        *((unclear, None) for unclear in ("pron.", "s.", "n. & v.", "N/A", "-")),
     ],
 )
 def test_word_classes_as_dictionaries_print_them(tmp_path, printed, expected):
     (tmp_path / "a.csv").write_text(f"word,pos,sense,definition\nx,{printed},1,y\n", "utf-8")
-    assert TableDictionary(tmp_path / "a.csv").entries("x")[0].word_class == expected
+    assert TableDictionary(tmp_path / "a.csv").entries("x")[0].open_class == expected
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,12 @@ log = logging.getLogger(__name__)
 
 MOST_DEFINITION_CHARACTERS = 10_000
 _COLUMNS = ("word", "sense", "definition")
+# What dictionaries print and taggers don't. To WordNet `s` is an adjective, and to others a noun.
+_ABBREVIATIONS = {
+    **dict.fromkeys(["nm", "nf", "sb", "subst", "substantiv"], "NOUN"),
+    **dict.fromkeys(["vt", "vi", "vtr", "vintr"], "VERB"),
+    "s": None,
+}
 
 
 class Entry(NamedTuple):
@@ -44,6 +50,11 @@ class Entry(NamedTuple):
     def text(self) -> str:
         """What a definition tower reads. The bundled towers were trained on this very layout."""
         return f"{', '.join(self.synonyms)}: {self.definition}"
+
+    @property
+    def open_class(self) -> str | None:
+        """The class that its usages must have. A label that we can't place rules out none."""
+        return self.word_class if self.word_class in OPEN_CLASSES else None
 
 
 class Dictionary(Protocol):
@@ -110,8 +121,9 @@ def _printed_class(pos: str | None) -> str | None:
     if pos is None:
         return None
     parts = re.findall(r"\w+", unicodedata.normalize("NFKC", pos))
-    open_classes = (name for name in map(word_class, parts) if name in OPEN_CLASSES)
-    return next(open_classes, word_class(pos.rstrip(".")))
+    named = {_ABBREVIATIONS.get(part.lower(), word_class(part)) for part in parts}
+    open_classes = named & OPEN_CLASSES.keys()
+    return open_classes.pop() if len(open_classes) == 1 else pos.rstrip(".").upper()
 
 
 def _cell(fields: dict[str, Any], column: str, where: str) -> str | None:

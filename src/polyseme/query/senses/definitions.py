@@ -61,9 +61,10 @@ class DefinitionClassifier:
         entries = []
         for reading in query.readings:
             of_the_word = self._dictionary.entries(reading.word)
-            entries += [entry for entry in of_the_word if reading.admits(entry.word_class)]
-        if not entries and not self._has_warned:
-            self._warn_of_other_classes(query.readings[0])
+            entries += [entry for entry in of_the_word if reading.admits(entry.open_class)]
+        if not entries:
+            for reading in query.readings:
+                self._warn_of_other_classes(reading)
         return list(dict.fromkeys(entries))
 
     def prepare(self, candidates: Sequence[Sequence[Entry]]) -> None:
@@ -96,9 +97,9 @@ class DefinitionClassifier:
         return list(map(_answer, queries, self.choose(space, encoded, candidates)))
 
     def _warn_of_other_classes(self, reading: Reading) -> None:
-        """Point out a word that goes undefined because the dictionary may name classes its way."""
+        """Point out the first word that goes undefined only because of its class."""
         classes = {str(entry.word_class) for entry in self._dictionary.entries(reading.word)}
-        if classes and reading.word_class in OPEN_CLASSES:
+        if classes and reading.word_class in OPEN_CLASSES and not self._has_warned:
             self._has_warned = True
             log.warning(
                 "The dictionary has %r as %s, but not as %s. Such usages get no sense.",
