@@ -37,8 +37,15 @@ class Trained(NamedTuple):
 
 def publish(trained: Trained, folder: Path) -> str:
     """Write a new folder that works as a `model`, and return its revision."""
+    draft = folder.with_name(f"{folder.name}-unfinished")
+    draft.mkdir(parents=True, exist_ok=True)
+    revision = _write(trained, draft, f"polyseme:{folder.name}")
+    draft.rename(folder)
+    return revision
+
+
+def _write(trained: Trained, folder: Path, name: str) -> str:
     base = trained.base
-    folder.mkdir(parents=True)
     _, untuned = load_model(base)
     save_differences(folder / DIFFERENCES_FILE, untuned, trained.differences)
 
@@ -48,7 +55,7 @@ def publish(trained: Trained, folder: Path) -> str:
     (folder / "config.json").write_text(json.dumps(shape), encoding="utf-8")
     return save_heads(
         folder,
-        name=f"polyseme:{folder.name}",
+        name=name,
         base=base,
         projection=trained.projection,
         tower=trained.tower.as_tower(trained.reader),

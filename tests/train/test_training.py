@@ -23,6 +23,7 @@ from transformers import AutoModel, AutoTokenizer
 from polyseme import SenseAxes, Store, train_encoder
 from polyseme.cli import main
 from polyseme.encoder.models.locating import locate
+from polyseme.encoder.models.shipped import WEIGHTS_FOLDER
 from polyseme.errors import InputError, ModelError
 from polyseme.readers.dictionary import TableDictionary
 from polyseme.readers.records import Dialect
@@ -201,6 +202,8 @@ def test_bad_input_is_refused_before_anything_is_written(data, tuned, tmp_path, 
         train_encoder(out, few, write_xlwic(tmp_path / "pairs.txt", pairs()))
     with pytest.raises(ModelError, match="has no sense axes to teach"):
         train(out, data, teacher=MODEL)
+    with pytest.raises(InputError, match="seed"):
+        train(out, data, seed=2**64)
     with pytest.raises(InputError, match="already holds a model"):
         train(tuned, data)
     with pytest.raises(InputError, match="is not empty"):
@@ -242,6 +245,42 @@ def test_a_nouns_definition_does_not_serve_a_verb(tmp_path):
     assert take_inventory([Label("bat", None, "1")], dictionary).definitions == ["bat: a club"]
     with pytest.raises(InputError, match=r"no definition of .*: 1 of bat \(VERB\)"):
         take_inventory([Label("bat", "VERB", "1")], dictionary)
+
+
+def test_homographs_are_told_apart_or_refused(tmp_path):
+    (tmp_path / "senses.csv").write_text(
+        "word,pos,sense,definition\nMarch,n,1,a month\nmarch,n,1,a walk\nmarch,v,1,to walk\n"
+    )
+    dictionary = TableDictionary(tmp_path / "senses.csv")
+    inventory = take_inventory([Label("march", "NOUN", "1")], dictionary)
+    assert inventory.definitions[inventory.senses[0]] == "march: a walk"
+    with pytest.raises(InputError, match="several senses 1 of march"):
+        take_inventory([Label("march", None, "1")], dictionary)
+
+
+def test_a_tuned_base_keeps_its_axes_and_its_tower(tuned, tmp_path):
+    few = write_jsonl(tmp_path / "few.jsonl", corpus()[:40])
+    train_encoder(tmp_path / "out", few, model=tuned, epochs=0, progress=False)
+    before, after = (Axes.load(model / "sense-axes.npz") for model in (tuned, tmp_path / "out"))
+    assert np.corrcoef(before.matrix.ravel(), after.matrix.ravel())[0, 1] > 0.95
+    towers = [(model / "definition-tower.npz").read_bytes() for model in (tuned, tmp_path / "out")]
+    assert towers[0] == towers[1]
+
+
+def test_another_models_tower_is_refused(tuned, data, tmp_path):
+    copy = shutil.copytree(tuned, tmp_path / "copy")
+    view = store_of(copy, data, tmp_path).view()
+    shutil.copy(WEIGHTS_FOLDER / "fast-en-1/definition-tower.npz", copy)
+    with pytest.raises(ModelError, match="is not as training left it"):
+        view.disambiguate("A [bank]", classifier="definition", dictionary=data / "senses.csv")
+
+
+def test_a_run_that_was_refused_can_start_again_with_more(tuned, data, tmp_path):
+    (tmp_path / "one.txt").write_text("the bank and " * 10 + "the river.")
+    settings = TOY | {"teacher": tuned, "epochs": 0}
+    with pytest.raises(InputError, match="Give more sentences"):
+        train_encoder(tmp_path / "out", tmp_path / "one.txt", **settings)
+    assert train_encoder(tmp_path / "out", data / "usages.jsonl", **settings).items > 20
 
 
 def test_pairs_in_a_folder_are_not_read_as_prose(tmp_path):

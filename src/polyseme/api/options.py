@@ -99,6 +99,8 @@ class TrainOptions(_Options):
     def __post_init__(self) -> None:
         self._require_whole("epochs", least=0)
         self._require_whole("seed", least=0)
+        if self.seed >= 2**64:  # torch takes no more
+            raise InputError(f"{option('seed')} must be below 2**64.")
         if self.learning_rate is not None and not 0 < self.learning_rate < 1:
             raise InputError(
                 f"{option('learning_rate')} must lie between 0 and 1, as 3e-4 does, and not be "

@@ -16,7 +16,7 @@ from polyseme.encoder.models.families import family_of
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.models.names import small_model
 from polyseme.encoder.models.shipped import ACCURATE, version_for
-from polyseme.encoder.models.tuned import read_record
+from polyseme.encoder.models.tuned import AXES_FILE, read_record, tuned_file
 from polyseme.encoder.spec import Choices, Layers, new_spec
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.checks import require_choice
@@ -68,8 +68,9 @@ def train_encoder(
         out: A new folder for the model. It then works as the `model` of a store.
         *inputs: Files or folders of labelled usages, as `Store.index` reads them, or files of
             word-in-context pairs. With a `teacher`, usages need no labels.
-        model: The model to start from. By default it is a MiniLM for the `language`.
-        layers: The layers whose mean is trained. By default it is the last.
+        model: The model to start from. By default it is a MiniLM for the `language`. A tuned
+            model keeps its axes and its tower, and is its own teacher if there is no other.
+        layers: The layers whose mean is trained. By default it is the last, or a tuned model's own.
         teacher: A model with sense axes of its own, whose answers the new one learns to give.
         dictionary: A table with a `definition` for each `word` and `sense` of the labels.
         wordnet: WordNet's folder or zip file, for labels that are its sense keys.
@@ -117,7 +118,7 @@ def train_encoder(
 
     require_vacant(folder)
     base = _base(options)
-    chosen_teacher = _teacher(options)
+    chosen_teacher = _teacher(options) or _own_teacher(base)
     dialect = Dialect(options.language, as_columns(columns), encoding=as_encoding(encoding))
     examples = read_examples(as_paths(*inputs), dialect, keep_unlabelled=teacher is not None)
     job = TrainingJob(
@@ -152,8 +153,6 @@ def _base(options: TrainOptions) -> EncoderSpec:
 
 
 def _teacher(options: TrainOptions) -> "Teacher | None":
-    from polyseme.train.job import Teacher
-
     if options.teacher is None:
         return None
     encoder = new_spec(options.language, Choices(model=str(options.teacher)))
@@ -162,6 +161,22 @@ def _teacher(options: TrainOptions) -> "Teacher | None":
             f"The teacher {options.teacher} has no sense axes to teach. Take {ACCURATE}, or "
             f"first train this one with {option('epochs', '0')}."
         )
+    return _as_teacher(encoder)
+
+
+def _own_teacher(base: EncoderSpec) -> "Teacher | None":
+    """Return a tuned base as its own teacher, so that it keeps its axes and its tower."""
+    if not tuned_file(base, AXES_FILE):
+        return None
+    if not has_bundled_axes(base):
+        log.warning("%s has sense axes for other layers, so new ones are trained.", base.model)
+        return None
+    return _as_teacher(base)
+
+
+def _as_teacher(encoder: EncoderSpec) -> "Teacher":
+    from polyseme.train.job import Teacher
+
     tower = bundled_tower(encoder) if has_bundled_tower(encoder) else None
     return Teacher(encoder, bundled_axes(encoder), tower)
 

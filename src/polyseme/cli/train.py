@@ -24,7 +24,10 @@ from polyseme.types import Device
 @click.option(
     "--model", metavar="BASE", help="The model to start from.  [default: MiniLM, by language]"
 )
-@click.option("--layers", help="The layers whose mean is trained.  [default: the last]")
+@click.option(
+    "--layers",
+    help="The layers whose mean is trained.  [default: the last, or a tuned model's own]",
+)
 @click.option("--teacher", metavar="MODEL", help="Distil this model. The input needs no labels.")
 @options.dictionary
 @click.option("--wordnet", type=PATH, metavar="DIR", help="Take the definitions from this WordNet.")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from polyseme.encoder.models.locating import confirm_files, is_local
 from polyseme.encoder.models.names import full_name
 from polyseme.encoder.models.shipped import ACCURATE, FAST
-from polyseme.encoder.models.tuned import AXES_FILE, TOWER_FILE, tuned_file
+from polyseme.encoder.models.tuned import AXES_FILE, TOWER_FILE, confirm_heads, tuned_file
 from polyseme.encoder.spec import describe_encoder, fingerprint
 from polyseme.errors import ModelError
 from polyseme.errors.wording import option
@@ -71,7 +71,9 @@ def _find(encoder: EncoderSpec) -> _Bundle | None:
 def _bundles(encoder: EncoderSpec) -> Iterator[_Bundle]:
     """Yield the bundle in the encoder's own folder, if it has one, and then the package's."""
     if path := tuned_file(encoder, AXES_FILE):
-        yield _Bundle(Axes.load(path), path.with_name(TOWER_FILE))
+        axes = Axes.load(path)
+        confirm_heads(path.parent, axes.mean, axes.matrix)
+        yield _Bundle(axes, path.with_name(TOWER_FILE))
     for path in sorted(AXES_FOLDER.glob("*.npz")):
         yield _Bundle(Axes.load(path), TOWERS_FOLDER / path.name)
 

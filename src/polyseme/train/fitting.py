@@ -21,7 +21,7 @@ from polyseme.types import Rows
 
 log = logging.getLogger(__name__)
 
-_HEAD_LEARNING_RATE = 2e-3
+HEAD_LEARNING_RATE = 2e-3
 _HEAD_LEARNING_RATE_IN_TUNING = 5e-4
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.1  # of the steps
@@ -77,7 +77,7 @@ def fit_heads(
     seed: int,
     progress: Progress,
     steps: int | None = None,
-    learning_rate: float = _HEAD_LEARNING_RATE,
+    learning_rate: float = HEAD_LEARNING_RATE,
 ) -> None:
     """Train the heads on the `frozen` vectors of `items`, by default for about three passes."""
     steps = steps or int(np.clip(_HEAD_PASSES * len(items) // _HEAD_BATCH, *_HEAD_STEPS))

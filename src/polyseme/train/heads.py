@@ -56,6 +56,12 @@ class Projection(nn.Module):
         # Cosines ignore the scale, so keep the one that the learning rate suits.
         self.weight.copy_(weight * self.weight.norm() / weight.norm())
 
+    @torch.no_grad()
+    def adopt(self, mean: Vectors, matrix: Vectors) -> None:
+        """Start instead from sense axes that the model already has."""
+        self.shift.copy_((torch.tensor(mean) - self.centre) / self.scale)
+        self.weight.copy_(torch.tensor(matrix) * self.scale[:, None])
+
     def deviations(self, sample: Tensor) -> Tensor:
         """Return the spread of full vectors along each axis: about zero, as int8 steps count."""
         spread: Tensor = self(sample).square().mean(dim=0).sqrt()

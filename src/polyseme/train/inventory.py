@@ -70,16 +70,35 @@ def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _Choices
             its_class = f" ({label.word_class})" if label.word_class else ""
             undefined.append(f"{label.sense} of {label.word}{its_class}")
             continue
-        # A noun and a verb may each have a sense "1".
-        entry = max(matches, key=lambda entry: entry.word_class == label.word_class)
-        rivals = [rival.text for rival in entries if rival.word_class == entry.word_class]
+        entry = _meant_by(label, matches)
+        rivals = [rival.text for rival in entries if _may_be_alike(rival, entry.open_class)]
         choices[label] = (entry.text, rivals)
     if undefined:
         raise InputError(
             f"The dictionary has no definition of {counted(len(undefined), 'sense')} in the "
-            f"input: {listing(undefined, 3)}. Add them, or train without a dictionary."
+            f"input: {listing(undefined, 3)}. Add them, or train without a dictionary. If the "
+            "words are inflected, give their lemmas in the input's column word."
         )
     return choices
+
+
+def _meant_by(label: Label, matches: Sequence[Entry]) -> Entry:
+    """Choose among homographs: a noun and a verb, or March and march, may each have a sense 1."""
+
+    def likeness(entry: Entry) -> tuple[bool, bool]:
+        return entry.open_class == label.word_class, entry.word == label.word
+
+    best = max(matches, key=likeness)
+    if any(likeness(entry) == likeness(best) and entry.text != best.text for entry in matches):
+        raise InputError(
+            f"The dictionary has several senses {label.sense} of {label.word}. Label them "
+            "differently, or give the usages the same word and pos as the dictionary has."
+        )
+    return best
+
+
+def _may_be_alike(entry: Entry, word_class: str | None) -> bool:
+    return word_class is None or entry.open_class in (None, word_class)
 
 
 def _defines(entry: Entry, label: Label) -> bool:
@@ -87,8 +106,7 @@ def _defines(entry: Entry, label: Label) -> bool:
         return False
     # A WordNet key holds its own word class, whatever a corpus has tagged the usage.
     is_wordnet_key = lemma_in_key(label.sense) != label.sense
-    classes = {entry.word_class, label.word_class} - {None}
-    return is_wordnet_key or len(classes) < 2
+    return is_wordnet_key or _may_be_alike(entry, label.word_class)
 
 
 def _numbered(

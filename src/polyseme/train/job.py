@@ -12,7 +12,7 @@ from torch import nn
 
 from polyseme.encoder.hardware.gpus import choose_device
 from polyseme.encoder.models.locating import locate
-from polyseme.encoder.spec import pinned_name
+from polyseme.encoder.spec import fingerprint, pinned_name
 from polyseme.errors import InputError
 from polyseme.results.training import EpochScore, Training
 from polyseme.runtime.progress import Progress
@@ -20,7 +20,7 @@ from polyseme.store.axes import Axes
 from polyseme.store.tower import Tower
 from polyseme.text.formatting import counted
 from polyseme.train.examples import Examples
-from polyseme.train.fitting import Tuning, fit_heads
+from polyseme.train.fitting import HEAD_LEARNING_RATE, Tuning, fit_heads
 from polyseme.train.frozen import FrozenEncoder, definition_encoder
 from polyseme.train.heads import Projection, TowerHead
 from polyseme.train.inventory import UNLABELLED, Inventory
@@ -33,6 +33,7 @@ from polyseme.types import Device, EncoderSpec, Mask, Target
 _MOST_AXES = 128
 _SAMPLED_VECTORS = 20_000  # for the projection's first weights
 _SAMPLED_GROUPS = 1000  # for the spread of the finished axes
+_LEARNING_RATE_OF_TRAINED_HEADS = 2e-4  # or a few labels would undo their training
 
 
 class Teacher(NamedTuple):
@@ -103,6 +104,9 @@ class _Run:
         self._axes = min(_MOST_AXES, job.base.axes)
         if job.teacher:
             self._axes = min(self._axes, len(job.teacher.axes))
+        self._own_axes = None
+        if job.teacher and fingerprint(job.teacher.encoder) == fingerprint(job.base):
+            self._own_axes = job.teacher.axes
         self._teachers_tower = job.teacher.tower if job.teacher else None
         self._new_tower: tuple[TowerHead, EncoderSpec] | None = None
 
@@ -126,6 +130,11 @@ class _Run:
         projection = Projection(frozen[sample], self._axes)
         if taught is not None:
             terms.append(FollowTeacher(taught))
+        head_learning_rate = HEAD_LEARNING_RATE
+        if self._own_axes:
+            projection.adopt(self._own_axes.mean, self._own_axes.matrix[:, : self._axes])
+            head_learning_rate = _LEARNING_RATE_OF_TRAINED_HEADS
+        elif taught is not None:
             projection.imitate(frozen[sample], taught[sample])
         objectives = Objectives(terms).to(self._device)
         projection.to(self._device)
@@ -152,6 +161,7 @@ class _Run:
                 device=self._device,
                 seed=job.seed,
                 progress=job.progress,
+                learning_rate=head_learning_rate,
             )
         tuning.run(self._workspace.save_checkpoint)
         self._publish(out, tuning, projection)
@@ -174,6 +184,8 @@ class _Run:
         frozen, found = self._encoder.encode("Encoding", job.base, targets)
         if job.teacher is None:
             return frozen, None, found
+        if self._own_axes:
+            return frozen, self._own_axes.project(frozen)[:, : self._axes], found
         taught, found_by_teacher = self._encoder.encode(
             "Asking the teacher", job.teacher.encoder, targets, job.teacher.axes
         )

@@ -1,6 +1,5 @@
 """Writing the files that make a model's folder a tuned one: its record, axes and tower."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +7,13 @@ import msgspec
 from torch import Tensor
 
 from polyseme.encoder.models.locating import locate
-from polyseme.encoder.models.tuned import AXES_FILE, RECORD_FILE, TOWER_FILE, TuningRecord
+from polyseme.encoder.models.tuned import (
+    AXES_FILE,
+    RECORD_FILE,
+    TOWER_FILE,
+    TuningRecord,
+    heads_digest,
+)
 from polyseme.store.axes import Axes
 from polyseme.store.tower import Tower
 from polyseme.train.heads import Projection, as_array
@@ -29,11 +34,11 @@ def save_heads(
     `sample` holds the tuned model's full vectors of some usages, for the spread of the axes.
     """
     mean, matrix = projection.mean_and_matrix()
-    heads = hashlib.sha256(mean.tobytes() + matrix.tobytes())
     if tower:
         tower.save(folder / TOWER_FILE)
-        heads.update((folder / TOWER_FILE).read_bytes())
-    record = TuningRecord(base.model, base.revision, base.layers, heads.hexdigest())
+    record = TuningRecord(
+        base.model, base.revision, base.layers, heads_digest(folder, mean, matrix)
+    )
     (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
 
     # The axes name the revision, which covers the record, so they come last.

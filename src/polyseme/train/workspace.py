@@ -43,7 +43,7 @@ class Workspace:
     def confirm(self, settings: dict[str, object]) -> None:
         """Record a new run's settings, by their options' names, or refuse to resume with others."""
         path = self.folder / "settings.json"
-        if not path.exists():
+        if not path.exists() or not self._checkpoint.exists():  # nothing has been learnt yet
             with replacing(path) as draft:
                 draft.write_text(json.dumps(settings), encoding="utf-8")
         try:
