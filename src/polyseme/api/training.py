@@ -40,6 +40,7 @@ log = logging.getLogger(__name__)
 # The learning rate for a model of this width. A wider one needs a lower one.
 _LEARNING_RATE = 3e-4
 _NARROW_WIDTH = 384
+_SHARE_FOR_PAIRS = 0.2  # at the whole rate, WiC's pairs made a model worse
 
 
 def train_encoder(
@@ -77,7 +78,7 @@ def train_encoder(
         epochs: How many passes to make over the examples. With 0, the model itself stays as it
             is, and only gets sense axes.
         learning_rate: The highest learning rate of the model's layers. By default it is 3e-4 for
-            a model of width 384, and a quarter of that for one twice as wide.
+            a model of width 384, and a quarter of that for one twice as wide. Pairs take a fifth.
         seed: Fixes the random choices.
         language: The code of the inputs' language.
         columns: The tables' own names for our columns, as for `Store.index`.
@@ -128,7 +129,7 @@ def train_encoder(
         teacher=chosen_teacher,
         language=options.language,
         epochs=options.epochs,
-        learning_rate=learning_rate or _LEARNING_RATE * min(1, _NARROW_WIDTH / base.axes) ** 2,
+        learning_rate=learning_rate or _default_learning_rate(base, examples),
         seed=options.seed,
         device=device,
         progress=Progress(progress),
@@ -150,6 +151,11 @@ def _base(options: TrainOptions) -> EncoderSpec:
     if read_config(base).is_encoder_decoder:
         raise ModelError(f"{name} has a decoder, and only an encoder by itself can be trained.")
     return base
+
+
+def _default_learning_rate(base: EncoderSpec, examples: Examples) -> float:
+    for_the_width = _LEARNING_RATE * min(1, _NARROW_WIDTH / base.axes) ** 2
+    return for_the_width * _SHARE_FOR_PAIRS if examples.same else for_the_width
 
 
 def _teacher(options: TrainOptions) -> "Teacher | None":

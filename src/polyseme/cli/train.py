@@ -38,7 +38,7 @@ from polyseme.types import Device
     help="Passes over the input. With 0, only the sense axes are trained.",
 )
 @click.option(
-    "--learning-rate", type=float, help="That of the model's layers.  [default: by their width]"
+    "--learning-rate", type=float, help="That of the model's layers.  [default: by width and input]"
 )
 @click.option(
     "--seed", type=COUNT_OR_ZERO, default=TrainOptions.seed, help="Fixes the random choices."
