@@ -1,4 +1,4 @@
-"""Train the bundled definition tower again, against the bundled sense axes."""
+"""Train the bundled definition towers again, against the bundled sense axes."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,7 @@ import torch
 
 from polyseme import Store
 from polyseme.compress.bundle import TOWERS_FOLDER, bundled_axes
-from polyseme.encoder.models.names import ENGLISH_MODEL
+from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from polyseme.readers.wordnet import find_wordnet
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import FULL, read_manifest
@@ -23,7 +23,7 @@ from polyseme.train.objectives import Objectives, TellSenses
 from polyseme.types import Target
 
 # Each store's name, its model, and a language that chooses the model that reads definitions.
-TOWERS = [("semcor", ENGLISH_MODEL, "en")]
+TOWERS = [("semcor", ENGLISH_MODEL, "en"), ("semcor_xlmr", MULTILINGUAL_MODEL, "de")]
 STEPS = 2500
 SEED = 0
 

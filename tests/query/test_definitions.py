@@ -163,16 +163,11 @@ def test_what_definitions_need_is_named(unlabelled, shared_store, folder):
         by_definition(shared_store.view(), folder, SENTENCES[0])
 
 
-def test_the_bundled_tower_ends_in_the_bundled_axes():
-    axes = Axes.load(bundle.AXES_FOLDER / "bert-base-uncased.npz")
+@pytest.mark.parametrize("model", ["bert-base-uncased", "xlm-roberta-base"])
+def test_the_bundled_tower_ends_in_the_bundled_axes(model):
+    axes = Axes.load(bundle.AXES_FOLDER / f"{model}.npz")
     tower = bundle.bundled_tower(axes.encoder)
     assert tower.project(np.ones((1, tower.encoder.axes), np.float32)).shape == (1, len(axes))
-
-
-def test_axes_without_a_tower_name_the_remedy():
-    axes = Axes.load(bundle.AXES_FOLDER / "xlm-roberta-base.npz")
-    with pytest.raises(ModelError, match=r"has no definition tower\. `polyseme train`"):
-        bundle.bundled_tower(axes.encoder)
 
 
 def test_a_damaged_tower_is_named(tmp_path):

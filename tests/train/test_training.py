@@ -186,7 +186,7 @@ def test_labels_need_no_definitions(data, tmp_path):
     result = train(tmp_path / "out", data, dictionary=None, epochs=0)
     assert [(row.epoch, row.score) for row in result] == [(0, 1)]
     view = store_of(tmp_path / "out", data, tmp_path).view()
-    with pytest.raises(ModelError, match="has no definition tower"):
+    with pytest.raises(ModelError, match=r"has no definition tower\. `polyseme train`"):
         view.disambiguate("A [bank]", classifier="definition", dictionary=data / "senses.csv")
 
 
