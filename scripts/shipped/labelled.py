@@ -18,7 +18,7 @@ from polyseme.types import Span, Target
 
 _FULLY_TAGGED_PARTS = ("brown1", "brown2")
 _PART_OF_VERBS = "brownv"
-_SPACE_OF_TOKENISING = re.compile(r" (?=[.,;:?!)]|'s\b|n't\b|'')|(?<=[(`]) ")
+SPACE_OF_TOKENISING = re.compile(r" (?=[.,;:?!)]|'s\b|n't\b|'')|(?<=[(`]) ")
 _EXAMPLE = re.compile(r'"([^"]+)"')
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
 _MOST_WORDS_IN_A_LEMMA = 3
@@ -82,13 +82,13 @@ def _semcor(parts: list[Path]) -> Iterator[Labelled]:
 
 
 def _untokenised(target: Target) -> Target:
-    removed = [match.start() for match in _SPACE_OF_TOKENISING.finditer(target.text)]
+    removed = [match.start() for match in SPACE_OF_TOKENISING.finditer(target.text)]
 
     def moved(offset: int) -> int:
         return offset - sum(place < offset for place in removed)
 
     spans = tuple((moved(start), moved(end)) for start, end in target.spans)
-    return Target(_SPACE_OF_TOKENISING.sub("", target.text), spans)
+    return Target(SPACE_OF_TOKENISING.sub("", target.text), spans)
 
 
 def _wordnet_examples(folder: Path, wordnet: WordNet) -> Iterator[Labelled]:

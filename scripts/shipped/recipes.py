@@ -13,7 +13,8 @@ class Recipe:
         language: Any code that chooses the model which reads its definitions.
         layers: The layers whose mean is a usage's vector.
         frozen_layers: How many of the lowest layers get no adapters.
-        continues: The model to start from. A second round adds SemCor's part of verbs.
+        continues: The model to start from. A second round adds more text: SemCor's part of
+            verbs, or with a teacher the debates in other languages.
         teacher: The shipped model to distil, if any.
     """
 
@@ -53,17 +54,20 @@ _FAST = Recipe(
     teacher="accurate-en-1",
 )
 
+_FAST_MULTILINGUAL = replace(
+    _FAST,
+    base=small_model("de"),
+    language="de",
+    layers="8",
+    frozen_layers=2,
+    teacher="accurate-multilingual-1",
+)
+
 RECIPES = {
     "accurate-en-1": _ACCURATE,
     "accurate-en-2": replace(_ACCURATE, continues="accurate-en-1", epochs=1),
     "accurate-multilingual-1": _ACCURATE_MULTILINGUAL,
     "fast-en-1": _FAST,
-    "fast-multilingual-1": replace(
-        _FAST,
-        base=small_model("de"),
-        language="de",
-        layers="8",
-        frozen_layers=2,
-        teacher="accurate-multilingual-1",
-    ),
+    "fast-multilingual-0": _FAST_MULTILINGUAL,  # only a first round, which is not shipped
+    "fast-multilingual-1": replace(_FAST_MULTILINGUAL, continues="fast-multilingual-0", epochs=1),
 }

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ from shipped.adapted import AdaptedNetwork
 from shipped.labelled import labelled_examples, labelled_verbs
 from shipped.publishing import Trained
 from shipped.recipes import RECIPES, Recipe
-from shipped.unlabelled import with_unlabelled
+from shipped.unlabelled import debates, with_unlabelled
 
 _SEED = 0
 _AXES = 128
@@ -66,25 +66,39 @@ class Trainer:
     def _labelled(self) -> Examples:
         return self._kept("labelled", lambda: labelled_examples(self._data, self._wordnet))
 
-    def _examples(self, recipe: Recipe) -> tuple[Examples, Mask]:
-        """Return what a recipe learns from, and which of it is held out."""
-        labelled = self._labelled
+    def _parts(self, recipe: Recipe) -> dict[str, Examples]:
+        """Return what a recipe learns from, by names. A second round has a second part."""
+        makers = {}
         if recipe.teacher:
-            examples = self._kept(
-                f"with-unlabelled-{recipe.language}",
-                lambda: with_unlabelled(labelled, self._data, recipe.language != "en"),
+            makers[f"with-unlabelled-{recipe.language}"] = lambda: with_unlabelled(
+                self._labelled, self._data, recipe.language != "en"
             )
-            return examples, examples.held_out(_SEED)
-        is_held_out = labelled.held_out(_SEED)
-        if not recipe.continues:
-            return labelled, is_held_out
-        verbs = self._kept("verbs", lambda: labelled_verbs(self._data))
-        both = Examples(
-            targets=labelled.targets + verbs.targets,
-            labels=labelled.labels + verbs.labels,
-            units=labelled.units + verbs.units,
+        else:
+            makers["labelled"] = lambda: self._labelled
+        if recipe.continues and recipe.teacher:
+            makers["debates"] = lambda: debates(self._data)
+        elif recipe.continues:
+            makers["verbs"] = lambda: labelled_verbs(self._data)
+        return {name: self._kept(name, make) for name, make in makers.items()}
+
+    def _examples(self, recipe: Recipe) -> tuple[Examples, Mask]:
+        """Return all the parts in one, and which rows are held out: the same in every round."""
+        parts = list(self._parts(recipe).values())
+        examples = Examples(
+            targets=[target for part in parts for target in part.targets],
+            labels=[label for part in parts for label in part.labels],
+            units=[unit for part in parts for unit in part.units],
         )
-        return both, np.pad(is_held_out, (0, len(verbs.targets)))
+        added = len(examples.targets) - len(parts[0].targets)
+        return examples, np.pad(parts[0].held_out(_SEED), (0, added))
+
+    def _taught(self, recipe: Recipe) -> Vectors:
+        """Return the teacher's answers for a recipe's examples."""
+        answers = [
+            self._kept(f"{recipe.teacher}-{name}", partial(self._answers, recipe.teacher, part))
+            for name, part in self._parts(recipe).items()
+        ]
+        return np.concatenate(answers)
 
     def _train(self, name: str) -> Trained:
         recipe = RECIPES[name]
@@ -101,22 +115,20 @@ class Trainer:
         torch.manual_seed(_SEED)
         projection = Projection(as_array(sample), _AXES)
         tower = TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS)
+        terms = []
+        if recipe.teacher:
+            teacher = self._tuned(recipe.teacher)
+            taught = self._taught(recipe)
+            projection.imitate(as_array(sample), taught[sampled_rows])
+            terms.append(FollowTeacher(taught))
+            if teacher.reader == reader:
+                tower = deepcopy(teacher.tower)
         if recipe.continues:
             earlier = self.trained(recipe.continues)
             network.restore(earlier.differences)
             projection = earlier.projection
             tower = earlier.tower
             tower.replace_senses(definitions)
-        terms = []
-        if recipe.teacher:
-            teacher = self._tuned(recipe.teacher)
-            taught = self._kept(
-                f"{recipe.teacher}-answers", lambda: self._answers(recipe.teacher, examples)
-            )
-            projection.imitate(as_array(sample), taught[sampled_rows])
-            terms.append(FollowTeacher(taught))
-            if teacher.reader == reader:
-                tower = deepcopy(teacher.tower)
         terms.append(TellSenses(inventory, tower, ~is_held_out, _OTHER_WORDS_WEIGHTS))
 
         tuning = Tuning(

@@ -11,7 +11,7 @@ from polyseme.readers.sentences import sentences
 from polyseme.readers.targets import every_word
 from polyseme.train.examples import Examples
 from polyseme.types import Target
-from shipped.other_languages import sentences_in_other_languages
+from shipped.other_languages import sentences_of_debates, sentences_of_the_declaration
 
 _NEW_WORDS = 750_000  # of novels and speeches
 _SENTENCE_CHARACTERS = range(40, 500)
@@ -30,26 +30,40 @@ def with_unlabelled(labelled: Examples, data: Path, is_multilingual: bool) -> Ex
     counts = Counter(word for text in unit_of for word in _words(text))
     language_of = dict.fromkeys(unit_of, "en")
     if is_multilingual:
-        for text, language in sentences_in_other_languages(data):
+        for text, language in sentences_of_the_declaration(data):
             language_of[text] = language
             counts.update(_words(text, language))
     else:
         language_of |= dict.fromkeys(_sentences_with_wanted_words(data, counts), "en")
 
+    targets = _drawn_targets(language_of, counts, set(labelled.targets))
+    return Examples(
+        targets=labelled.targets + targets,
+        labels=labelled.labels + [None] * len(targets),
+        units=labelled.units + [unit_of.get(target.text, target.text) for target in targets],
+    )
+
+
+def debates(data: Path) -> Examples:
+    """Return usages from the European Parliament's debates, in ten languages."""
+    language_of = dict(sentences_of_debates(data))
+    counts = Counter(word for text in language_of for word in _words(text, language_of[text]))
+    targets = _drawn_targets(language_of, counts, set())
+    return Examples(targets, [None] * len(targets), [target.text for target in targets])
+
+
+def _drawn_targets(
+    language_of: dict[str, str], counts: Counter[str], taken: set[Target]
+) -> list[Target]:
+    """Return the sentences' words that are not `taken`, but of a common word only some usages."""
     rng = random.Random(0)
-    taken = set(labelled.targets)
-    targets = [
+    return [
         target
         for text, language in language_of.items()
         for span, word in every_word(text, language)
         if (target := Target(text, (span,))) not in taken
         and rng.random() < (_COMMON / counts[word]) ** 0.5
     ]
-    return Examples(
-        targets=labelled.targets + targets,
-        labels=labelled.labels + [None] * len(targets),
-        units=labelled.units + [unit_of.get(target.text, target.text) for target in targets],
-    )
 
 
 def _sentences_with_wanted_words(data: Path, counts: Counter[str]) -> Iterator[str]:

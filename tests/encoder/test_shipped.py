@@ -51,7 +51,7 @@ def test_the_fast_model_refuses_other_languages(tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "language", "version"),
-    [("fast", "en", "en-1"), ("accurate", "en", "en-1"), ("accurate", "de", "multilingual-1")],
+    [("fast", "en", "en-1"), ("accurate", "en", "en-2"), ("accurate", "de", "multilingual-1")],
 )
 def test_the_language_chooses_the_version_that_a_store_records(tmp_path, kind, language, version):
     store = Store.create(tmp_path, model=f"polyseme:{kind}", language=language)
@@ -60,6 +60,16 @@ def test_the_language_chooses_the_version_that_a_store_records(tmp_path, kind, l
     other = "accurate" if kind == "fast" else "fast"
     with pytest.raises(ModelError, match=f"made with model polyseme:{kind}-{version}, not"):
         Store.create(tmp_path, model=f"polyseme:{other}", exist_ok=True)
+
+
+def test_a_store_of_an_earlier_version_keeps_it_under_the_short_name(tmp_path, usages):
+    store = str(tmp_path / "store")
+    Store.create(store, model="polyseme:accurate-en-1")
+    indexed = CliRunner().invoke(
+        main, ["index", store, str(usages), "--model", "polyseme:accurate"]
+    )
+    assert indexed.exit_code == 0, indexed.stderr
+    assert Store.open(store).info().encoder.model == "polyseme:accurate-en-1"
 
 
 @torch.inference_mode()

@@ -13,11 +13,15 @@ ACCURATE = "polyseme:accurate"
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 
 _PREFIX = "polyseme:"
+_ENGLISH_VERSIONS = {FAST: f"{FAST}-en-1", ACCURATE: f"{ACCURATE}-en-2"}
 
 # The digest of each version's files. Stores depend on them, so no entry may change or go.
 REVISIONS = {
     "polyseme:accurate-en-1": (
         "sha256:b156735049c3e339beef5643ecd52618cc68e61ed9f7738b071585643ed1bafb"
+    ),
+    "polyseme:accurate-en-2": (
+        "sha256:0bb7fdbb810a0efa3e5de8dbbf346644730aedf01b63908c20dca7ef7ee53fd3"
     ),
     "polyseme:accurate-multilingual-1": (
         "sha256:75dd6ea79f6027a89f461b1d886e5e83935e98c61a61296e201c062ddcbf70a4"
@@ -38,7 +42,7 @@ def version_for(model: str, language: str) -> str:
     if model not in (FAST, ACCURATE):
         return model
     if language == "en":
-        return f"{model}-en-1"
+        return _ENGLISH_VERSIONS[model]
     if model == FAST:
         raise ModelError(f"{FAST} reads only English. For other languages, take {ACCURATE}.")
     return f"{model}-multilingual-1"
