@@ -10,6 +10,7 @@ SETTINGS = [
     "",
     "--model polyseme:fast",
     "--model polyseme:accurate",
+    "--model polyseme:fast --language de",
     "--model polyseme:accurate --language de",
 ]
 

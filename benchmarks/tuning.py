@@ -1,5 +1,6 @@
 """The shipped models at 32 bytes a usage, with cosine distance, on every task."""
 
+from functools import partial
 from statistics import mean
 
 from harness import (
@@ -12,6 +13,7 @@ from harness import (
     polyseme,
     without_leading_zero,
 )
+from semeval_samples import lay_out
 from suites import PERIODS, multilingual_pairs
 
 VIEW = "sense:32:int8"
@@ -19,32 +21,47 @@ MODELS = ["polyseme:fast", "polyseme:accurate"]
 DWUG = {"en": "dwug_en", "de": "dwug_de"}
 
 
+def store_path(stores, corpus, model):
+    return stores / f"{corpus}_{model.replace(':', '_').replace('/', '_')}"
+
+
+def swedish_change(data, stores, model):
+    """Return the Spearman correlation on the samples of Swedish SemEval, a development set."""
+    corpora = stores / "semeval_sv_corpora"
+    gold = lay_out(data, "sv", corpora)
+    store = store_path(stores, "semeval_sv", model)
+    targets = ["--targets", corpora / "targets.txt"]
+    polyseme("index", store, corpora, *targets, "--language", "sv", "--model", model)
+    return score(store, "change", gold, *PERIODS)
+
+
+def score(store, task, *words):
+    result = polyseme("evaluate", task, store, *words, "--views", VIEW, "--metric", "cosine")
+    return pick(result, VIEW, "cosine")["score"]
+
+
 def dwug_store(data, stores, model, language):
     """Return a store of the language's DWUG, which has no labels to fit or vote with."""
-    store = stores / f"{DWUG[language]}_{model.replace(':', '_').replace('/', '_')}"
+    store = store_path(stores, DWUG[language], model)
     polyseme("index", store, data / DWUG[language], "--language", language, "--model", model)
     return store
 
 
 def scores(data, stores, model, language):
     """Return a model's scores by their tasks' names."""
-    store = dwug_store(data, stores, model, language)
-
-    def evaluate(task, *words):
-        result = polyseme("evaluate", task, store, *words, "--views", VIEW, "--metric", "cosine")
-        return pick(result, VIEW, "cosine")["score"]
-
+    evaluate = partial(score, dwug_store(data, stores, model, language))
     by_definition = ["--classifier", "definition", "--wordnet", data / WORDNET]
     cells = {
         "WSD F1, ALL": f"{100 * evaluate('wsd', data / WSD_TEST_SET, *by_definition):.1f}",
         "WiC AUC": without_leading_zero(evaluate("wic", data / WIC_TEST_SET)),
     }
     for measure in ("apd", "match"):
-        score = evaluate("change", data / DWUG[language], *PERIODS, "--measure", measure)
-        cells[f"DWUG {language.upper()}, `{measure}`"] = without_leading_zero(score)
+        spearman = evaluate("change", data / DWUG[language], *PERIODS, "--measure", measure)
+        cells[f"DWUG {language.upper()}, `{measure}`"] = without_leading_zero(spearman)
     if language != "en":
         files = [path for name, path in multilingual_pairs(data).items() if "MCL" in name]
         cells["MCL-WiC AUC"] = without_leading_zero(mean(evaluate("wic", path) for path in files))
+        cells["SemEval sv"] = without_leading_zero(swedish_change(data, stores, model))
     return cells
 
 
@@ -54,12 +71,9 @@ def main():
     parser.add_argument("--languages", nargs="+", default=list(DWUG), choices=list(DWUG))
     args = parser.parse_args()
     for language in args.languages:
-        models = [model for model in args.models if language == "en" or model != "polyseme:fast"]
-        if not models:
-            continue
-        results = {model: scores(args.data, args.stores, model, language) for model in models}
+        results = {model: scores(args.data, args.stores, model, language) for model in args.models}
         rows = [[f"`{model}`", *cells.values()] for model, cells in results.items()]
-        print(markdown_table([f"`--language {language}`", *results[models[0]]], rows), "\n")
+        print(markdown_table([f"`--language {language}`", *results[args.models[0]]], rows), "\n")
 
 
 if __name__ == "__main__":

@@ -44,14 +44,14 @@ def test_all_versions_take_at_most_40_megabytes():
     assert sum(path.stat().st_size for path in shipped.WEIGHTS_FOLDER.rglob("*")) < 40e6
 
 
-def test_the_fast_model_refuses_other_languages(tmp_path):
-    with pytest.raises(ModelError, match=r"only English.*take polyseme:accurate"):
-        Store.create(tmp_path, model="polyseme:fast", language="de")
-
-
 @pytest.mark.parametrize(
     ("kind", "language", "version"),
-    [("fast", "en", "en-1"), ("accurate", "en", "en-2"), ("accurate", "de", "multilingual-1")],
+    [
+        ("fast", "en", "en-1"),
+        ("fast", "de", "multilingual-1"),
+        ("accurate", "en", "en-2"),
+        ("accurate", "de", "multilingual-1"),
+    ],
 )
 def test_the_language_chooses_the_version_that_a_store_records(tmp_path, kind, language, version):
     store = Store.create(tmp_path, model=f"polyseme:{kind}", language=language)
@@ -107,7 +107,8 @@ def test_a_small_store_disambiguates_by_definition(tmp_path, usages, model):
     assert [senses[0].sense for senses in found] == SENSES
 
 
-def test_the_multilingual_model_reads_german_usages_and_definitions(tmp_path):
+@pytest.mark.parametrize("model", ["polyseme:fast", "polyseme:accurate"])
+def test_the_multilingual_models_read_german_usages_and_definitions(tmp_path, model):
     sentences = {
         "Gebäude": "Der König wohnt in einem alten [Schloss] mit vielen Türmen.",
         "Verschluss": "Der Schlüssel passt nicht in das [Schloss] der Haustür.",
@@ -118,7 +119,7 @@ def test_the_multilingual_model_reads_german_usages_and_definitions(tmp_path):
         "schloss,Verschluss,Vorrichtung zum Verschließen einer Tür\n",
         encoding="utf-8",
     )
-    store = Store.create(tmp_path / "store", model="polyseme:accurate", language="de")
+    store = Store.create(tmp_path / "store", model=model, language="de")
     store.index(write_jsonl(tmp_path / "usages.jsonl", map(usage, sentences.values())))
     view = store.compress(SenseAxes(axes=32, dtype="int8"))
     for sense, sentence in sentences.items():

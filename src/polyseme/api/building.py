@@ -44,7 +44,7 @@ def create_or_confirm(
         if choices.model is None:
             handle.progress.say(
                 f"The default model is not tuned. For a new store, {option('model', ACCURATE)} "
-                f"tells senses apart better, and {FAST} is several times as fast on English."
+                f"tells senses apart better, and {FAST} is several times as fast."
             )
     handle.choose(confirm_spec(handle.snapshot().manifest.encoder, choices))
 

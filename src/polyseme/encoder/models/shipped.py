@@ -29,6 +29,9 @@ REVISIONS = {
     "polyseme:fast-en-1": (
         "sha256:7fc8fc6b7ead5d0a4683d25c8fbd785670115e617175d57ae229cd54054eb9ec"
     ),
+    "polyseme:fast-multilingual-1": (
+        "sha256:5625e989391b9c30c8cf14039d1a9855c075ea4e8f626bfd8bd006f01a755492"
+    ),
 }
 
 
@@ -43,8 +46,6 @@ def version_for(model: str, language: str) -> str:
         return model
     if language == "en":
         return _ENGLISH_VERSIONS[model]
-    if model == FAST:
-        raise ModelError(f"{FAST} reads only English. For other languages, take {ACCURATE}.")
     return f"{model}-multilingual-1"
 
 
