@@ -25,11 +25,17 @@ def dwug(store, folder, gold, *encoder_flags):
     return polyseme("evaluate", "change", store, gold, *PERIODS, "--fit-on", "store", *VIEWS)
 
 
-def semeval(data, store, language, *encoder_flags):
-    """Index the samples of one language of SemEval-2020, and score their change."""
+def index_semeval(data, store, language, *encoder_flags):
+    """Index the samples of one language of SemEval-2020, and return their graded gold."""
     corpora = store.with_name(f"semeval_{language}_corpora")
     gold = lay_out(data, language, corpora)
     polyseme("index", store, corpora, "--targets", corpora / "targets.txt", *encoder_flags)
+    return gold
+
+
+def semeval(data, store, language, *encoder_flags):
+    """Index the samples of one language of SemEval-2020, and score their change."""
+    gold = index_semeval(data, store, language, *encoder_flags)
     return polyseme("evaluate", "change", store, gold, *PERIODS, *AS_IN_THE_PAPER)
 
 

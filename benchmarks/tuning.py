@@ -13,8 +13,7 @@ from harness import (
     polyseme,
     without_leading_zero,
 )
-from semeval_samples import lay_out
-from suites import PERIODS, multilingual_pairs
+from suites import PERIODS, index_semeval, multilingual_pairs
 
 VIEW = "sense:32:int8"
 MODELS = ["polyseme:fast", "polyseme:accurate"]
@@ -27,11 +26,8 @@ def store_path(stores, corpus, model):
 
 def swedish_change(data, stores, model):
     """Return the Spearman correlation on the samples of Swedish SemEval, a development set."""
-    corpora = stores / "semeval_sv_corpora"
-    gold = lay_out(data, "sv", corpora)
     store = store_path(stores, "semeval_sv", model)
-    targets = ["--targets", corpora / "targets.txt"]
-    polyseme("index", store, corpora, *targets, "--language", "sv", "--model", model)
+    gold = index_semeval(data, store, "sv", "--language", "sv", "--model", model)
     return score(store, "change", gold, *PERIODS)
 
 
