@@ -14,8 +14,8 @@ from polyseme.files.spreadsheets import unguarded
 from polyseme.readers.decoding import NOT_UNICODE
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
 from polyseme.readers.lines import has_undecoded
+from polyseme.readers.raw_text import sentence_records
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
-from polyseme.readers.sentences import sentences
 from polyseme.readers.spelled_dates import read_date
 from polyseme.readers.target_spans import has_marked_target, locate_target, with_text_as_counted
 from polyseme.text.words import normalise_word
@@ -48,9 +48,8 @@ def read_row(row: Mapping[str, Any], line: int, dialect: Dialect, *, is_csv: boo
     if record.spans:
         yield record
         return
-    document = record.document or record.id
-    for offset, sentence in sentences([record.text], dialect.language):
-        yield replace(record, text=sentence, offset=offset, id=None, pos=None, document=document)
+    shared = replace(record, id=None, pos=None, document=record.document or record.id)
+    yield from sentence_records([record.text], shared, dialect)
 
 
 def with_brackets_decided(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:

@@ -1,8 +1,9 @@
 """What readers are told, and what they yield."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ class Dialect:
         date_order: Whether the day or the month comes first in a date such as 3/4/1850.
         brackets: Whether [brackets] in a table mark the target or are text.
         encoding: The standard name of the file's encoding, or None to detect it.
+        date_pattern: Where a file's name has its date, in place of our own rules.
     """
 
     language: str = "en"
@@ -29,6 +31,7 @@ class Dialect:
     date_order: DateOrder | None = None
     brackets: Brackets = "auto"
     encoding: str | None = None
+    date_pattern: str | None = None
 
     def hashed_options(self) -> list[object]:
         """Return the options that decide what a file's usages hold, as stores hash them.
@@ -39,7 +42,18 @@ class Dialect:
         options: list[object] = [self.columns, self.date_order, self.brackets]
         if self.encoding is not None:
             options.append({"encoding": self.encoding})
+        if self.date_pattern is not None:
+            options.append({"date_pattern": self.date_pattern})
         return options
+
+
+class Token(NamedTuple):
+    """A word of a sentence whose file says where its words are."""
+
+    start: int
+    end: int
+    lemma: str | None = None
+    pos: str | None = None
 
 
 @dataclass(slots=True)
@@ -52,6 +66,8 @@ class Record:
         line: Its line in the file, or 0 in raw text.
         offset: Where the sentence starts in the longer text that it was cut from.
         lemmas: The parallel line of a sentence that comes lemmatised.
+        tokens: The words of a sentence that comes tokenised, in order and without punctuation.
+        dated_by: Where its date was found, in words that follow "from", such as "file names".
         former_span: The span that its id is derived from, so that older stores still know it.
         marked_word: `word` with its compound marks, as older stores have it.
     """
@@ -70,6 +86,9 @@ class Record:
     corpus: str | None = None
     vector: NDArray[np.float16] | None = None
     lemmas: str | None = None
+    tokens: Sequence[Token] | None = None
+    metadata: Mapping[str, str] | None = None
+    dated_by: str | None = None
     former_span: Span | None = None
     marked_word: str | None = None
 

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from polyseme.readers.alignment import align
 from polyseme.readers.discovery import Source
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
-from polyseme.readers.records import Dialect, Items, Record, Skip
+from polyseme.readers.records import Dialect, Items, Record, Skip, Token
 from polyseme.readers.skips import SkipTally, place
 from polyseme.readers.targets import Targets, every_word
 from polyseme.text.formatting import counted
@@ -68,6 +68,8 @@ class Selection:
                 skips.add(TOO_LONG, source.name, item.line)
             elif item.lemmas is not None:
                 yield from self._find_by_lemma(item, item.lemmas, source, skips)
+            elif item.tokens is not None:
+                yield from self._find_among_tokens(item, item.tokens)
             elif not item.spans:
                 for span, found_word in find_words(item.text, self.dialect.language):
                     yield item, (span,), found_word
@@ -101,6 +103,14 @@ class Selection:
             else:
                 taken.add(span)
                 yield record, (span,), word
+
+    def _find_among_tokens(self, record: Record, tokens: Sequence[Token]) -> Iterator[Found]:
+        """Yield the usages in a sentence that comes tokenised."""
+        for start, end, lemma, pos in tokens:
+            spans = ((start, end),)
+            usage = replace(record, spans=spans, word=lemma, pos=pos, tokens=None)
+            if word := self._word_of(usage):
+                yield usage, spans, word
 
     def _word_of(self, record: Record) -> str | None:
         """Return the word of a record with spans, or None if it is no target."""

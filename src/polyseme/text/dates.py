@@ -1,4 +1,7 @@
-"""Dates are kept as ISO text, as exact as the input gave them: 1850, 1850-03 or 1850-03-04."""
+"""Dates are kept as ISO text, as exact as the input gave them: 1850, 1850-03 or 1850-03-04.
+
+A rough date is kept as the range that it may stand for, such as 1870..1879.
+"""
 
 import calendar
 import re
@@ -60,6 +63,9 @@ def day_range(date: str) -> tuple[Day, Day]:
 
     They serve only to compare dates, so every month ends on the 31st.
     """
+    if ".." in date:
+        earliest, latest = date.split("..")
+        return day_range(earliest)[0], day_range(latest)[1]
     year, *rest = (int(part) for part in re.split(r"(?<=\d)-", date))
     month = rest[0] if rest else None
     day = rest[1] if len(rest) > 1 else None
@@ -69,6 +75,6 @@ def day_range(date: str) -> tuple[Day, Day]:
 
 
 def year_of(date: str) -> int:
-    """Return the year of a stored date."""
+    """Return the year of a stored date, or the first year of a rough one."""
     (year, _, _), _ = day_range(date)
     return year

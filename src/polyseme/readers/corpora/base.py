@@ -40,6 +40,8 @@ class Format:
             without a model.
         may_split_tokens: Whether a word may be a part of a token, so that a span which cuts a
             token is no sign of wrong offsets.
+        lists_usages: Whether its records with spans are picked out of a text that it lacks, so
+            that they have neither a frequency nor sentences around them.
     """
 
     name: str
@@ -50,3 +52,4 @@ class Format:
     data_set_root: Callable[[Path], Path | None] | None = None
     may_have_vectors: bool = False
     may_split_tokens: bool = False
+    lists_usages: bool = False

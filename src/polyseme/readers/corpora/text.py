@@ -8,9 +8,10 @@ from typing import IO
 
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
-from polyseme.readers.records import Dialect, Items, Record, Skip
-from polyseme.readers.sentences import BLOCK_CHARACTERS, sentences
-from polyseme.readers.spelled_dates import date_of_file
+from polyseme.readers.file_dates import file_record
+from polyseme.readers.raw_text import sentence_records
+from polyseme.readers.records import Dialect, Items, Skip
+from polyseme.readers.sentences import BLOCK_CHARACTERS
 
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 _REPLACEMENT = "\ufffd"
@@ -19,13 +20,13 @@ _REPLACEMENT_OR_UNDECODED = re.compile(f"{_REPLACEMENT}|{UNDECODED.pattern}")
 
 def read_text(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the sentences of a file, and a skip for each that has a bad byte."""
-    date = date_of_file(path, name, dialect.date_order)
+    shared = file_record(path, name, dialect)
     with open_text(path, dialect.encoding) as file:
         blocks = _Blocks(file)
-        for offset, sentence in sentences(blocks, dialect.language):
-            bad_line = blocks.line_of_bad_byte(sentence)
+        for record in sentence_records(blocks, shared, dialect):
+            bad_line = blocks.line_of_bad_byte(record.text)
             if bad_line is None:
-                yield Record(sentence, offset=offset, date=date, document=name)
+                yield record
             else:
                 yield Skip(NOT_UNICODE, bad_line)
 

@@ -78,4 +78,5 @@ FORMAT = Format(
     recognises=_is_usage_file,
     read=read_usage_file,
     may_have_vectors=True,
+    lists_usages=True,
 )
