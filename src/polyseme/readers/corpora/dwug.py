@@ -54,4 +54,10 @@ def _data_set_root(path: Path) -> Path | None:
     return folder.parent.parent if folder.parent.name == "data" else folder
 
 
-FORMAT = Format(name="DWUG", recognises=_is_dwug, read=read_dwug, data_set_root=_data_set_root)
+FORMAT = Format(
+    name="DWUG",
+    recognises=_is_dwug,
+    read=read_dwug,
+    data_set_root=_data_set_root,
+    lists_usages=True,
+)
