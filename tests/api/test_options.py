@@ -8,6 +8,7 @@ import pytest
 
 from polyseme import Store, View
 from polyseme.api import options
+from polyseme.api.index_options import IndexOptions
 from polyseme.cli import main
 from polyseme.errors import InputError
 from polyseme.server import requests
@@ -16,7 +17,7 @@ REQUIRED = "required"
 
 # Each command, with its options, its method and its request.
 CALLS = {
-    "index": (options.IndexOptions, Store.index, None),
+    "index": (IndexOptions, Store.index, None),
     "neighbors": (options.NeighborsOptions, View.neighbors, requests.NeighborsQuestion),
     "disambiguate": (options.DisambiguateOptions, View.disambiguate, requests.SenseQuestion),
     "change": (options.ChangeOptions, View.change, requests.ChangeQuestion),

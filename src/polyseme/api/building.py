@@ -6,7 +6,7 @@ from pathlib import Path
 
 from polyseme.api.arguments import as_columns, as_language
 from polyseme.api.handle import StoreHandle
-from polyseme.api.options import IndexOptions
+from polyseme.api.index_options import IndexOptions
 from polyseme.compress.methods import Method
 from polyseme.compress.views import make_view, start_small
 from polyseme.encoder.models.shipped import ACCURATE, FAST

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from polyseme.api.arguments import as_language
 from polyseme.api.building import dialect_of, index_inputs
-from polyseme.api.options import DEFAULT_LANGUAGE, SMALL_AXES, IndexOptions
+from polyseme.api.index_options import SMALL_AXES, IndexOptions
+from polyseme.api.options import DEFAULT_LANGUAGE
 from polyseme.api.store import Store
 from polyseme.compress.methods import SenseAxes
 from polyseme.encoder.spec import Choices, new_spec, pinned_name

@@ -1,30 +1,25 @@
-"""The options of indexing and of each query, with their defaults and checks.
+"""The options of training and of each query, with their defaults and checks.
 
 The methods of `Store` and `View`, the commands and the HTTP requests all take their defaults from
 here, as in `k: int = NeighborsOptions.k`. The methods' docstrings say what each option means.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from polyseme.compress.methods import SenseAxes
+from polyseme.api.base_options import Options
 from polyseme.encoder.spec import Layers
 from polyseme.errors import InputError
-from polyseme.errors.checks import require_choice, whole_number
+from polyseme.errors.checks import require_choice
 from polyseme.errors.wording import option
-from polyseme.runtime.executor import check_placement
 from polyseme.types import (
-    BRACKETS,
     CLASSIFIERS,
-    DATE_ORDERS,
     FIT_ONS,
     MEASURES,
     METRICS,
     PERMUTES,
-    Brackets,
     Classifier,
-    DateOrder,
     Device,
     FitOn,
     Measure,
@@ -35,53 +30,12 @@ from polyseme.types import (
 
 DEFAULT_DEVICE: Device = "auto"
 DEFAULT_LANGUAGE = "en"
-# How many sense axes a small store keeps, unless the command names a number.
-SMALL_AXES = 32
 # How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
 EVIDENCE_FOR_A_SENTENCE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Options:
-    def _require_whole(self, name: str, least: int) -> None:
-        """Check a count, and keep it as a plain int: NumPy's can't be written as JSON."""
-        value = getattr(self, name)
-        object.__setattr__(self, name, whole_number(name, value, least))
-
-
-@dataclass(frozen=True, kw_only=True)
-class IndexOptions(_Options):
-    """The options of `Store.index`."""
-
-    corpus: str | None = None
-    targets: PathLike | Iterable[str] | None = None
-    max_per_word: int | None = None
-    seed: int = 0
-    language: str | None = None
-    columns: Mapping[str, str] | None = None
-    date_order: DateOrder | None = None
-    brackets: Brackets = "auto"
-    encoding: str | None = None
-    strict: bool = False
-    replace: bool = False
-    small: SenseAxes | None = None
-    workers: int | None = None
-    scheduler: str | None = None
-
-    def __post_init__(self) -> None:
-        check_placement(self.workers, self.scheduler)
-        if self.max_per_word is not None:
-            self._require_whole("max_per_word", least=1)
-        if self.corpus is not None and not (self.corpus.strip() and self.corpus.isprintable()):
-            raise InputError(f"{self.corpus!r} can't name a corpus. Use visible characters.")
-        if self.date_order:
-            require_choice("date_order", self.date_order, DATE_ORDERS)
-        require_choice("brackets", self.brackets, BRACKETS)
-        self._require_whole("seed", least=0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainOptions(_Options):
+class TrainOptions(Options):
     """The options of `train_encoder`."""
 
     model: PathLike | None = None
@@ -111,7 +65,7 @@ class TrainOptions(_Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class QueryOptions(_Options):
+class QueryOptions(Options):
     """What every query of a view takes."""
 
     metric: Metric = "cosine"
@@ -276,7 +230,7 @@ class ExplainOptions(HistoryOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluationOptions(_Options):
+class EvaluationOptions(Options):
     """What every evaluation takes."""
 
     views: Sequence[str] | None = None

@@ -9,12 +9,12 @@ from polyseme.api import building, evaluation, upkeep
 from polyseme.api.arguments import Between, Inputs, as_names, as_optional_path, as_paths, as_periods
 from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle
+from polyseme.api.index_options import IndexOptions
 from polyseme.api.options import (
     DEFAULT_DEVICE,
     DEFAULT_LANGUAGE,
     ChangeGoldOptions,
     FidelityOptions,
-    IndexOptions,
     WicOptions,
     WsdOptions,
 )

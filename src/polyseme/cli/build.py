@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from polyseme.api.creating import create_and_index, small_axes
-from polyseme.api.options import SMALL_AXES, IndexOptions
+from polyseme.api.index_options import SMALL_AXES, IndexOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH

@@ -1,0 +1,45 @@
+"""The options of indexing, with their defaults and checks. `Store.index` says what each means."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from polyseme.api.base_options import Options
+from polyseme.compress.methods import SenseAxes
+from polyseme.errors import InputError
+from polyseme.errors.checks import require_choice
+from polyseme.runtime.executor import check_placement
+from polyseme.types import BRACKETS, DATE_ORDERS, Brackets, DateOrder, PathLike
+
+# How many axes a small store keeps, unless the command names a number.
+SMALL_AXES = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexOptions(Options):
+    """The options of `Store.index`."""
+
+    corpus: str | None = None
+    targets: PathLike | Iterable[str] | None = None
+    max_per_word: int | None = None
+    seed: int = 0
+    language: str | None = None
+    columns: Mapping[str, str] | None = None
+    date_order: DateOrder | None = None
+    brackets: Brackets = "auto"
+    encoding: str | None = None
+    strict: bool = False
+    replace: bool = False
+    small: SenseAxes | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        check_placement(self.workers, self.scheduler)
+        if self.max_per_word is not None:
+            self._require_whole("max_per_word", least=1)
+        if self.corpus is not None and not (self.corpus.strip() and self.corpus.isprintable()):
+            raise InputError(f"{self.corpus!r} can't name a corpus. Use visible characters.")
+        if self.date_order:
+            require_choice("date_order", self.date_order, DATE_ORDERS)
+        require_choice("brackets", self.brackets, BRACKETS)
+        self._require_whole("seed", least=0)
