@@ -99,7 +99,7 @@ def open_text(
     Most readers want `lines.py`, which does the finding for them.
     """
     with readable(path):
-        _check_unpacked_size(path)
+        check_unpacked_size(path)
         encoding = _encoding_of(path, encoding)
         is_wide = codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
         errors = "surrogatepass" if is_wide else "surrogateescape"
@@ -188,10 +188,11 @@ def _check_is_text(path: Path, start: str) -> None:
         raise NotACorpusError(f"{path} is not a text file. Save it as UTF-8 text.")
 
 
-def _check_unpacked_size(path: Path) -> None:
+def check_unpacked_size(path: Path) -> None:
+    """Refuse a compressed file that unpacks too far, or not to its end."""
     if not _is_gzipped(path):
         return
-    with open_bytes(path) as file:
+    with readable(path), open_bytes(path) as file:
         while file.read(_SAMPLE_SIZE):
             check_unpacked(path, file.tell())
 

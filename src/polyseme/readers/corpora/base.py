@@ -1,10 +1,18 @@
 """The record that describes a format of corpus."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from polyseme.readers.records import Dialect, Items
+
+_XML_ROOT = re.compile(
+    rb"[\xef\xbb\xbf\xfe\xff]*+"  # a byte order mark
+    rb"(?>\s+|<\?.*?\?>|<!--.*?-->|<!doctype[^\[>]*(?:\[.*?\]\s*)?>)*+"
+    rb"<(?:[\w.-]+:)?(?P<name>[a-z_][\w.-]*)[\s/>]",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,12 @@ class Preview:
     path: Path
     suffix: str
     start: bytes
+
+    @property
+    def xml_root(self) -> str | None:
+        """The name of its first element, in lower case and less any prefix, if it starts as XML."""
+        found = _XML_ROOT.match(self.start)
+        return found["name"].decode() if found else None
 
 
 @dataclass(frozen=True, kw_only=True)

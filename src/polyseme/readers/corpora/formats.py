@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from polyseme.readers.corpora import conllu, dwug, raganato, semcor, semeval, text, usage_files
+from polyseme.readers.corpora import conllu, dwug, raganato, semcor, semeval, tei, text, usage_files
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import format_suffix, open_bytes, readable
 
@@ -11,6 +11,7 @@ from polyseme.readers.decoding import format_suffix, open_bytes, readable
 FORMATS = (
     conllu.FORMAT,
     semcor.FORMAT,
+    tei.FORMAT,
     dwug.FORMAT,
     semeval.FORMAT,
     usage_files.FORMAT,
@@ -18,7 +19,7 @@ FORMATS = (
     text.FORMAT,
 )
 
-_PREVIEW_BYTES = 2048
+_PREVIEW_BYTES = 1 << 14
 
 
 def format_of(path: Path) -> Format | None:

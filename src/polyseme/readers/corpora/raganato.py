@@ -10,7 +10,7 @@ from polyseme.errors.wording import listing
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.lines import read_all_lines
 from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, join_tokens
-from polyseme.readers.xml_events import read_xml_events
+from polyseme.readers.xml_events import read_xml_events, whole_element
 from polyseme.text.formatting import counted
 from polyseme.text.words import normalise_word
 
@@ -46,18 +46,16 @@ def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
     unused_ids = set(keys)
     document = None
     offset = 0
-    for event, element in read_xml_events(path, dialect.encoding):
-        if event == "start":
-            if element.tag == "text":
-                document = element.get("id")
-        elif element.tag == "sentence":
-            for record in _instances(element, offset, document, keys):
+    events = read_xml_events(path, dialect.encoding)
+    for kind, tag, attributes in events:
+        if kind == "start" and tag == "text":
+            document = attributes.get("id")
+        elif kind == "start" and tag == "sentence":
+            sentence = whole_element(path, tag, attributes, events)
+            for record in _instances(sentence, offset, document, keys):
                 unused_ids.discard(record.id or "")
                 yield record
-            offset += sum(len(token.text or "") + 1 for token in element)
-            element.clear()  # which keeps memory flat
-        elif element.tag == "text":
-            element.clear()
+            offset += sum(len(token.text or "") + 1 for token in sentence)
 
     if unused_ids:
         log.warning(
