@@ -12,11 +12,11 @@ from polyseme.readers.decoding import format_suffix
 from polyseme.readers.fields import COLUMNS, cell_text, read_row, with_brackets_decided
 from polyseme.readers.records import Dialect, Items, Record, Skip
 from polyseme.readers.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, read_rows
-from polyseme.readers.tables.header import Header, Row, Rows
+from polyseme.readers.tables.header import ROW_NAMES, DialectBesideTable, Header, Row, Rows
 
 log = logging.getLogger(__name__)
 
-_EXPECTED_COLUMNS = {*COLUMNS, "", "file"}  # an export has the last
+_EXPECTED_COLUMNS = {*COLUMNS, "", ROW_NAMES, "file"}  # an export has the last
 _ROWS_TO_JUDGE_BY = 100
 _ROWS_TO_FIND_A_VECTOR_IN = 10
 
@@ -58,7 +58,8 @@ def has_vector_column(path: Path, dialect: Dialect) -> bool:
 
 
 def _rows(path: Path, dialect: Dialect) -> Rows:
-    return read_rows(path, Header(["text"], dialect.columns), dialect.encoding)
+    optional = dialect.optional if isinstance(dialect, DialectBesideTable) else ()
+    return read_rows(path, Header(["text"], dialect.columns, optional), dialect.encoding)
 
 
 def _warn_of_ignored_columns(name: str, columns: Collection[str], has_spans: bool) -> None:

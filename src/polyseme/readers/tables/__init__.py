@@ -19,7 +19,7 @@ from polyseme.readers.decoding import format_suffix
 from polyseme.readers.lines import read_all_lines
 from polyseme.readers.records import Skip
 from polyseme.readers.tables import delimited, json_lines, parquet, workbooks
-from polyseme.readers.tables.header import Header, NumberedCells, Row, Rows, column_name
+from polyseme.readers.tables.header import ROW_NAMES, Header, NumberedCells, Row, Rows, column_name
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _WORKBOOK_SUFFIX = ".xlsx"
@@ -93,6 +93,8 @@ def _named(path: Path, header: Header, rows: NumberedCells, *, omits_empty_cells
         raise InputError(f"{path}, line {first.line}: {first.reason}.")
     _, header_cells = first
     names = header.names(header_cells)
+    if not column_name(header_cells[0]):
+        names[0] = ROW_NAMES
     for name, count in Counter(names).items():
         if name and count > 1:
             raise InputError(f"{path} has two columns called {name!r}. Rename one.")

@@ -1,9 +1,10 @@
 """Text whose cells are separated by commas, semicolons or tabs."""
 
 import csv
+import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Self
 
@@ -13,8 +14,11 @@ from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG, bounded_lines
 from polyseme.readers.records import Skip
 from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
 
+log = logging.getLogger(__name__)
+
 DELIMITERS = ",\t;"
 _MOST_LINES_READ_AGAIN = 1_000_000
+_ROWS_TO_JUDGE_BY = 100
 
 
 def cells_from_header(
@@ -40,7 +44,8 @@ def cells_from_header(
             # Only where the header shows the habit: elsewhere the offsets count that space.
             skipinitialspace=_has_space_after_each_delimiter(header_line, delimiter),
         )
-        yield from _past_broken_rows(path, rows, lines, lines_above + 1)
+        numbered = _past_broken_rows(path, rows, lines, lines_above + 1)
+        yield from _with_row_names(path, numbered, is_quoted=header_line.startswith('"'))
 
 
 def split_line(line: str, delimiters: str, *, bare_tabs: bool) -> list[str]:
@@ -66,15 +71,45 @@ def _split_at_bare_tabs(line: str) -> list[str]:
 
 def _find_header(path: Path, header: Header, lines: Sequence[str]) -> tuple[int, str]:
     """Return the index of the line, and the delimiter, that fit the header best."""
-    fits = {}
-    for index, line in enumerate(lines):
-        for delimiter in DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            fits[index, delimiter] = header.fit(cells)
-    if not any(fits.values()):
+    places = {}
+    for delimiter in DELIMITERS:
+        if place := header.find([_cells_of(line, delimiter) for line in lines]):
+            places[delimiter] = place
+    if not places:
         first_line = lines[0].strip() if lines else ""
         raise header.lacking(path, f"It starts {first_line[:80]!r}")
-    return max(fits, key=fits.__getitem__)
+    best = max(places, key=lambda delimiter: (places[delimiter].fit, -places[delimiter].row))
+    return places[best].row, best
+
+
+def _cells_of(line: str, delimiter: str) -> list[str]:
+    """Split a line that may be the header. Spaces are kept unless a quotation mark follows."""
+    has_padded_quotes = f"{delimiter} " in line and '"' in line
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=has_padded_quotes), [])
+
+
+def _with_row_names(path: Path, rows: NumberedCells, *, is_quoted: bool) -> NumberedCells:
+    """Give the header an empty first cell if the rows start with a name, as R writes them."""
+    first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
+    header = first_rows[0]
+    below = [row[1] for row in first_rows[1:] if not isinstance(row, Skip) and any(row[1])]
+    if not isinstance(header, Skip) and _have_row_names(below, len(header[1]), is_quoted):
+        first_rows[0] = (header[0], ["", *header[1]])
+        if not is_quoted:
+            message = "The rows of %s have a cell more than its header. The first is their name."
+            log.warning(message, path)
+    return chain(first_rows, rows)
+
+
+def _have_row_names(rows: Sequence[Sequence[str]], width: int, is_quoted: bool) -> bool:
+    """Say whether each row has a cell too many, and not for a delimiter in or after its text."""
+    if not rows or any(len(row) != width + 1 for row in rows):
+        return False
+    if len({row[0] for row in rows}) < len(rows) or not any(row[-1].strip() for row in rows):
+        return False
+    if any(cell.startswith(" ") for row in rows for cell in row) and not is_quoted:
+        return False
+    return is_quoted or (len(rows) > 1 and not any(" " in row[0] for row in rows))
 
 
 def _has_space_after_each_delimiter(line: str, delimiter: str) -> bool:

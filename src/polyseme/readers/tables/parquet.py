@@ -40,7 +40,9 @@ def _fields(path: Path, file: pq.ParquetFile, header: Header) -> Iterator[dict[s
     if not header.fit(their_names):
         raise header.lacking(path, f"It has: {listing(their_names)}")
     names = dict(zip(header.names(their_names), their_names, strict=True))
-    known = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
+    known = {
+        ours: theirs for ours, theirs in names.items() if ours in COLUMNS or header.reads_others
+    }
     columns = list(known.values())
     longest_row = _measure(path, file, columns)
     for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns):

@@ -29,9 +29,8 @@ def cells_from_header(path: Path, header: Header) -> NumberedCells:
     sheets = _read_sheets(path)
     header_indices = {}
     for name, rows in sheets.items():
-        fits = [header.fit(row) for row in rows[:MOST_LINES_TO_HEADER]]
-        if any(fits):
-            header_indices[name] = fits.index(max(fits))
+        if place := header.find(rows[:MOST_LINES_TO_HEADER]):
+            header_indices[name] = place.row
     if not header_indices:
         filled_rows = filter(any, chain.from_iterable(sheets.values()))
         first_row: list[str] = next(filled_rows, [])

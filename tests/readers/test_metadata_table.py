@@ -1,0 +1,157 @@
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from polyseme.errors import InputError
+from polyseme.readers.corpora.usage_files import read_usage_file
+from polyseme.readers.metadata_table import read_metadata_table
+from polyseme.readers.records import Dialect
+from polyseme.readers.skips import SkipTally, StrictError
+
+FILES = ["novels/emma.txt.gz", "novels/ruth.txt"]
+ROWS = [
+    {"Name": "emma", "Date": 1815, "Writer": "Austen, Jane"},
+    {"Name": "ruth", "Date": 1853, "Writer": None},
+]
+FIELDS = {FILES[0]: {"date": "1815", "writer": "Austen, Jane"}, FILES[1]: {"date": "1853"}}
+
+
+@pytest.fixture
+def match(tmp_path):
+    def match(table_text, files=FILES, *, documents=None, name="table.csv", skips=None, **columns):
+        path = tmp_path / name
+        if table_text is not None:
+            path.write_text(table_text, encoding="utf-8")
+        table = read_metadata_table(path, Dialect(columns=tuple(columns.items())))
+        return table.match(documents or [(file, file) for file in files], skips or SkipTally())
+
+    return match
+
+
+def by_file(matches):
+    return {file: fields for (file, _), fields in matches.fields.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Name,Date,Writer\nemma,1815,"Austen, Jane"\nruth,1853,\n',
+        "Name;Date;Writer\r\nemma;1815.0;Austen, Jane\r\nruth;1853;NA\r\n;;\r\n",
+        "Novels, by year\n\nName\tDate\tWriter\nemma\t1815\tAusten, Jane\nruth\t1853\n",
+        'My novels,,\nName,Date,Writer\nemma,1815,"Austen, Jane"\nruth,1853,#N/A\n',
+        '"Name"\t"Date"\t"Writer"\n"1"\t"emma"\t1815\t"Austen, Jane"\n"2"\t"ruth"\t1853\tNA\n',
+        '"Date"\t"Writer"\n"emma"\t1815\t"Austen, Jane"\n"ruth"\t1853\tNA\n',
+        ',Name,Date,Writer\n0,emma,1815,"Austen, Jane"\n1,ruth,1853,\n',
+    ],
+)
+def test_a_table_however_it_was_saved(match, caplog, text):
+    assert by_file(match(text)) == FIELDS
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize("above", ["", "Novels\n", "Novels, all of them\n", "Made by:,me,\n"])
+def test_a_header_without_a_usual_name(match, above):
+    matches = match(above + "work,kind,writer\nemma,comic,Austen\nruth,sad,Gaskell\n")
+    assert by_file(matches)[FILES[0]] == {"kind": "comic", "writer": "Austen"}
+
+
+def test_tables_that_are_not_delimited_text(match, tmp_path):
+    pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "table.parquet")
+    (tmp_path / "table.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    book = openpyxl.Workbook()
+    for row in [["My novels"], list(ROWS[0]), *(list(row.values()) for row in ROWS)]:
+        book.active.append(row)
+    book.save(tmp_path / "table.xlsx")
+    for suffix in ("parquet", "jsonl", "xlsx"):
+        assert by_file(match(None, name=f"table.{suffix}")) == FIELDS
+
+
+@pytest.mark.parametrize(
+    ("cell", "file", "fits"),
+    [
+        ("a/x.txt", "a/x.txt", True),
+        ("x.txt", "a/x.txt.gz", True),
+        ("C:\\texts\\a\\x.txt", "a/x.txt", True),
+        ("./a/x", "a/x.txt.bz2", True),
+        ("x.xml", "x.txt", True),
+        ("X.TXT", "x.txt", True),
+        ("é", "e\u0301.txt", True),
+        ("12.0", "12.txt", True),
+        ("7", "007.txt", True),
+        ("b/x.txt", "a/x.txt", False),
+        ("x.en.txt", "x.de.txt", False),
+        ("x.1", "x.2.txt", False),
+    ],
+)
+def test_the_ways_to_name_a_file(match, cell, file, fits):
+    matches = match(f"name,genre\n{cell},novel\nother,play\n", [file, "other.txt"])
+    assert by_file(matches).get(file) == ({"genre": "novel"} if fits else None)
+
+
+def test_the_closest_name_wins_and_case_must_be_unambiguous(match):
+    text = "name,n\nx.txt,1\na/x.txt,2\nab,3\n"
+    matches = match(text, ["x.txt", "a/x.txt", "b/x.txt", "Ab.txt", "AB.txt"])
+    assert by_file(matches) == {"x.txt": {"n": "1"}, "a/x.txt": {"n": "2"}}
+
+
+def test_the_key_may_name_documents_or_folders(match):
+    documents = [("all.csv", "d1"), ("all.csv", "d2"), ("all.csv", None)]
+    matches = match("source,work,genre\nall.csv,d1,novel\nall.csv,d2,play\n", documents=documents)
+    assert (matches.key, matches.unmatched_documents) == ("work", 1)
+    assert matches.fields["all.csv", "d2"] == {"source": "all.csv", "genre": "play"}
+    assert by_file(match("shelf,genre\nnovels,novel\n")) == {f: {"genre": "novel"} for f in FILES}
+
+
+def test_two_columns_that_match_alike(match, caplog):
+    text = "work,sequel,genre\nemma,ruth,comic\nruth,emma,sad\n"
+    assert match(text).key == "work"
+    assert "sequel matches as well" in caplog.text
+    assert by_file(match(text, file="Sequel"))[FILES[0]] == {"work": "ruth", "genre": "sad"}
+    with pytest.raises(InputError, match=r"no column nom\. It has: work, sequel, genre"):
+        match(text, file="nom")
+
+
+def test_mapped_and_reserved_columns(match, caplog):
+    text = "name,year,slot,corpus,date\nemma,1815,T1,mine,2020\n"
+    matches = match(text, date="Year", grouping="slot", text="quote")
+    assert by_file(matches)[FILES[0]] == {
+        "date": "1815",
+        "grouping": "T1",
+        "corpus_column": "mine",
+        "date_column": "2020",
+    }
+    match("name,birth-year,reference-year\nemma,1775,1815\n")
+    assert "{'date': 'reference-year'}" in caplog.text
+
+
+def test_what_does_not_pair_up_is_counted(match, caplog):
+    text = "name,date,genre,by\nemma,1815,novel,\nemma,1816,novel,JA\nkim,1901,,\nruth,soon,,\n"
+    matches = match(text, [*FILES, "nana.txt"])
+    assert by_file(matches) == {FILES[0]: {"genre": "novel", "by": "JA"}, FILES[1]: {}}
+    assert (matches.rows, matches.unmatched_rows) == (4, 1)
+    assert (matches.repeated_keys, matches.unmatched_documents) == (1, 1)
+    for example in ("no file: kim", "1 file: nana.txt", "date of emma", "soon (line 5)"):
+        assert example in caplog.text
+
+
+def test_tables_that_are_refused(match):
+    with pytest.raises(InputError, match=r"name: kim.*novels/emma\.txt\.gz"):
+        match("name,genre\nkim,novel\n")
+    with pytest.raises(InputError, match="not a table of two columns"):
+        match("emma\nruth\n")
+    with pytest.raises(InputError, match="over 200 columns"):
+        match(",".join(f"c{n}" for n in range(201)) + "\nemma" + ",x" * 200)
+    with pytest.raises(StrictError, match="line 3"):
+        match("name,genre\nemma,novel\nruth,a,b\n", skips=SkipTally(strict=True))
+
+
+def test_inputs_may_have_or_lack_a_column_of_the_table(tmp_path):
+    (tmp_path / "table.csv").write_text("work,year\nemma,1815\n")
+    (tmp_path / "uses.csv").write_text("quote,work,date\nA ball.,emma,1816\n")
+    dialect = Dialect(columns=(("date", "year"), ("document", "work"), ("text", "quote")))
+    dialect = read_metadata_table(tmp_path / "table.csv", dialect).dialect_for_inputs(dialect)
+    (record,) = read_usage_file(tmp_path / "uses.csv", "uses.csv", dialect)
+    assert (record.document, record.date) == ("emma", "1816")
