@@ -1,7 +1,7 @@
 """The values that every layer shares."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -74,11 +74,13 @@ class Usage:
         spans: The pieces of a target with gaps, as in "gave it up". Otherwise None.
         pos: The part of speech, as the input gave it.
         sense: The label, if it has one.
-        date: As exact as the input gave it: 1850, 1850-03 or 1850-03-04.
+        date: As exact as the input gave it: 1850, 1850-03 or 1850-03-04. A rough date is the
+            range that it may stand for, such as 1870..1879.
         grouping: The input's own name for a period or another group.
         document: The document that it is from.
         corpus: The corpus that it was indexed into.
         file: The input file that it was read from.
+        metadata: Its other columns, and the fields of its document, by name.
     """
 
     id: str
@@ -94,6 +96,7 @@ class Usage:
     document: str | None = None
     corpus: str | None = None
     file: str | None = None
+    metadata: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def target(self) -> Target:

@@ -15,8 +15,10 @@ from polyseme.runtime.executor import worker_number
 from polyseme.runtime.local_threads import thread_number
 from polyseme.runtime.progress import Advance
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.columns import with_column
 from polyseme.store.manifest import Segment, ViewSpec
-from polyseme.store.segment import write_segment
+from polyseme.store.segment import SegmentTables, write_segment
+from polyseme.store.tables import CONTEXT
 from polyseme.types import Device, EncoderSpec, Target
 
 _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
@@ -99,7 +101,12 @@ class UnitEncoder:
         without_pieces = [(row["file"], row["line"]) for row in usages.filter(~found).to_pylist()]
         if not found.any():
             return EncodedUnit(None, without_pieces)
-        segment = write_segment(self.root, usages.filter(found), vectors[found], self.views)
+        kept = usages.filter(found)
+        coded = kept["text"].combine_chunks()
+        kept = with_column(kept, "text", coded.indices).append_column("metadata", coded.indices)
+        texts = pa.table({"text": coded.dictionary})
+        tables = SegmentTables(kept, texts, pa.table({}), CONTEXT.empty_table())
+        segment = write_segment(self.root, tables, vectors[found], self.views)
         return EncodedUnit(segment, without_pieces)
 
     def _vectors(self, usages: pa.Table, advance: Advance) -> Encoded:

@@ -13,9 +13,11 @@ import pyarrow.parquet as pq
 
 from polyseme.errors import InputError
 from polyseme.files.outputs import output_file
+from polyseme.store.columns import with_column
+from polyseme.store.metadata import metadata_field
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.space import VectorSpace
-from polyseme.store.tables import SPANS, with_column
+from polyseme.store.tables import SPANS
 from polyseme.types import ORIGIN_KEY, EncoderSpec
 
 _TEXT_BYTES_PER_GROUP = 1 << 25
@@ -37,20 +39,22 @@ def export_view(space: VectorSpace, path: Path) -> int:
         )
     snapshot = space.snapshot
     axes = space.spec.axes
-    schema = _schema(axes, ExportOrigin(snapshot.manifest.encoder, space.spec.name))
+    fields = [*USAGE_FIELDS, *map(metadata_field, snapshot.metadata_columns)]
+    schema = _schema(fields, axes, ExportOrigin(snapshot.manifest.encoder, space.spec.name))
     # A dictionary page that can hold a whole row group's texts keeps each of them once.
     options = {"compression": "zstd", "dictionary_pagesize_limit": 4 * _TEXT_BYTES_PER_GROUP}
     with output_file(path) as draft, pq.ParquetWriter(draft, schema, **options) as file:
         for rows in snapshot.blocks():
             vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
-            for group in _row_groups(snapshot.table(rows).append_column("vector", vectors)):
+            usages = snapshot.table(rows, fields).append_column("vector", vectors)
+            for group in _row_groups(usages):
                 file.write_table(group.cast(schema))
     return len(snapshot)
 
 
-def _schema(axes: int, origin: ExportOrigin) -> pa.Schema:
+def _schema(fields: list[str], axes: int, origin: ExportOrigin) -> pa.Schema:
     not_text = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
-    columns = [(name, not_text.get(name, pa.string())) for name in USAGE_FIELDS]
+    columns = [(name, not_text.get(name, pa.string())) for name in fields]
     columns.append(("vector", pa.list_(pa.float32(), axes)))
     return pa.schema(columns, metadata={ORIGIN_KEY: msgspec.json.encode(origin)})
 

@@ -1,7 +1,7 @@
 """What a store holds, in figures."""
 
 from polyseme.results.store import Info, ViewInfo
-from polyseme.store.manifest import FORMAT, Manifest, ViewSpec
+from polyseme.store.manifest import Manifest, ViewSpec
 from polyseme.store.snapshot import Snapshot
 
 
@@ -38,5 +38,5 @@ def describe_store(snapshot: Snapshot) -> Info:
         views=tuple(describe_view(manifest, view) for view in manifest.views),
         segments=len(manifest.segments),
         bytes_on_disk=sum(part.bytes for part in manifest.parts()),
-        format=FORMAT,
+        format=manifest.format,
     )

@@ -10,8 +10,9 @@ import pyarrow as pa
 from polyseme.errors import InputError, NotFoundError
 from polyseme.errors.wording import listing, option
 from polyseme.results.store import LabelCount
+from polyseme.store.columns import with_column
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import read_table, with_column, write_table
+from polyseme.store.tables import read_table, write_table
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
 from polyseme.types import Labels

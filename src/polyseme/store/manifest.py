@@ -17,7 +17,7 @@ from polyseme.files.folders import MANIFEST
 from polyseme.store.files import PART_FOLDERS, Part, PartPath
 from polyseme.types import Dtype, EncoderSpec
 
-FORMAT = 1
+FORMAT = 2
 LOCK = "write.lock"
 SCRATCH = "scratch"
 CACHE = "cache"
@@ -41,10 +41,26 @@ class Segment:
     usages: Part
     texts: Part
     vectors: dict[str, Part]
+    metadata: Part | None = None
+    columns: tuple[str, ...] = ()  # those of the metadata
+    context: Part | None = None
 
     def parts(self) -> tuple[Part, ...]:
         """Return the segment's tables and arrays."""
-        return self.words, self.usages, self.texts, *self.vectors.values()
+        tables = (self.words, self.usages, self.texts, self.metadata, self.context)
+        return *(table for table in tables if table), *self.vectors.values()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The counts of some of the text that was read: its passages, and the words in each."""
+
+    passages: Part
+    counts: Part
+
+    def parts(self) -> tuple[Part, ...]:
+        """Return the reading's tables."""
+        return self.passages, self.counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +101,9 @@ class Manifest:
     generation: int = 0  # the number of commits
     segments: tuple[Segment, ...] = ()
     sources: Part | None = None
+    readings: tuple[Reading, ...] = ()
+    annotations: Part | None = None
+    format: int = FORMAT  # as it was read. Every commit writes the newest.
     retired: dict[PartPath, int] = field(default_factory=dict)  # replaced parts, by Unix time
 
     @property
@@ -113,6 +132,10 @@ class Manifest:
         """Yield every part that the store consists of."""
         if self.sources:
             yield self.sources
+        if self.annotations:
+            yield self.annotations
+        for reading in self.readings:
+            yield from reading.parts()
         yield from (view.part for view in self.views if view.part)
         for segment in self.segments:
             yield from segment.parts()
@@ -166,7 +189,7 @@ def parse_manifest(root: Path, content: bytes) -> Manifest:
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
     """Replace the manifest atomically. This is what commits."""
-    fields = {"format": FORMAT, **msgspec.to_builtins(manifest, str_keys=True)}
+    fields = {"format": manifest.format, **msgspec.to_builtins(manifest, str_keys=True)}
     with replacing(root / MANIFEST) as draft:
         draft.write_text(json.dumps({**fields, "checksum": _checksum(fields)}), encoding="ascii")
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
+from polyseme.store.readings import without
 from polyseme.store.segment import rewrite
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
@@ -61,9 +62,15 @@ def remove_corpus(writer: Writer, corpus: str) -> int:
         elif (record.key, record.corpus) in keeping_usages:  # its file names several corpora
             kept.append(replace(record, finished=()))
 
+    readings = without(
+        writer.root,
+        writer.manifest.readings,
+        lambda passages: pc.equal(passages["corpus"], corpus).to_numpy(),
+    )
     writer.commit(
         segments=segments_without(snapshot, gone),
         sources=write_sources(writer.root, kept),
+        readings=tuple(readings),
         retired={},
         grace=False,
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from polyseme.errors import StoreError
 from polyseme.results.store import Verification
+from polyseme.store.files import Part
 from polyseme.store.manifest import CACHE, FULL, Manifest, Segment, ViewSpec
 from polyseme.store.removal import sources_in
 from polyseme.store.set_aside import set_aside
@@ -27,7 +28,14 @@ def repair(writer: Writer, found: Verification) -> Path | None:
     old = writer.manifest
     damaged = {damage.path for damage in found}
     views = _sound_views(old, damaged)
-    snapshot = Snapshot(writer.root, replace(old, views=views))
+    readings = tuple(
+        reading
+        for reading in old.readings
+        if damaged.isdisjoint(part.path for part in reading.parts())
+    )
+    annotations = _if_sound(old.annotations, damaged)
+    sound = replace(old, views=views, readings=readings, annotations=annotations)
+    snapshot = Snapshot(writer.root, sound)
     segments = tuple(
         _with_views_computed_again(snapshot.of([segment]), damaged)
         for segment in old.segments
@@ -35,7 +43,8 @@ def repair(writer: Writer, found: Verification) -> Path | None:
     )
     repaired = snapshot.of(segments)
     records = _source_records(repaired, damaged)
-    if len(segments) < len(old.segments):  # so that `index` looks for the dropped usages
+    if len(segments) < len(old.segments) or readings != old.readings:
+        # So that `index` looks for what was dropped.
         records = [replace(record, finished=()) for record in records]
 
     folder = _set_aside_the_rest(writer, repaired.manifest, damaged)
@@ -43,6 +52,8 @@ def repair(writer: Writer, found: Verification) -> Path | None:
         views=views,
         default_view=old.default_view if old.view() in views else None,
         segments=segments,
+        readings=readings,
+        annotations=annotations,
         sources=write_sources(writer.root, records),
         grace=False,
     )
@@ -74,7 +85,11 @@ def _with_views_computed_again(one_segment: Snapshot, damaged: set[str]) -> Segm
             blocks = map(transform.encode, VectorSpace(one_segment, FULL).blocks())
             part = write_blocks(one_segment.root, segment.rows, blocks)
         vectors[view.name] = part
-    return replace(segment, vectors=vectors)
+    return replace(segment, vectors=vectors, context=_if_sound(segment.context, damaged))
+
+
+def _if_sound(part: Part | None, damaged: set[str]) -> Part | None:
+    return None if part is None or part.path in damaged else part
 
 
 def _source_records(snapshot: Snapshot, damaged: set[str]) -> list[SourceRecord]:

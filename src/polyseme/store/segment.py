@@ -3,16 +3,28 @@
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyseme.store.columns import concatenated, with_column
+from polyseme.store.context import runs_around
 from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, Segment, ViewSpec
+from polyseme.store.metadata import distinct_metadata
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.store.tables import USAGES, read_table, with_column, write_table, write_words
+from polyseme.store.tables import (
+    CONTEXT,
+    METADATA_PREFIX,
+    USAGES,
+    read_table,
+    write_table,
+    write_words,
+)
 from polyseme.store.transform import Transform, to_float16
 from polyseme.store.vectors import write_blocks, write_vectors
 from polyseme.text.dates import year_of
@@ -21,24 +33,36 @@ from polyseme.types import Rows, Vectors
 _BLOCK_BYTES = 1 << 27
 
 
-def write_segment(
-    root: Path, usages: pa.Table, full: Vectors, views: Sequence[ViewSpec]
-) -> Segment:
-    """Write new usages and their vectors in every view, sorted by word.
+class SegmentTables(NamedTuple):
+    """A segment's tables in memory.
 
-    `usages` has the stored columns and `word`, and its `text` is dictionary-encoded.
+    Attributes:
+        usages: The stored columns. `text` is a row of `texts`, and `metadata` one of `metadata`.
+        texts: The sentences, in the column `text`.
+        metadata: Columns of metadata, if any. Its rows need be neither distinct nor all in use.
+        context: Runs of sentences, whose `text` is a row of `texts` too.
     """
-    coded = usages["text"].combine_chunks()
-    sentences = coded.dictionary.to_pylist()
+
+    usages: pa.Table
+    texts: pa.Table
+    metadata: pa.Table
+    context: pa.Table
+
+
+def write_segment(
+    root: Path, tables: SegmentTables, full: Vectors, views: Sequence[ViewSpec]
+) -> Segment:
+    """Write new usages, which have `word` but no `capital`, and their vectors in every view."""
+    usages = tables.usages
+    sentences = tables.texts["text"].to_pylist()
     digests = pa.array([zlib.crc32(text.encode()) for text in sentences], pa.uint32())
-    texts = pa.table({"text": coded.dictionary, "digest": digests})
+    texts = tables.texts.append_column("digest", digests)
 
-    starts = zip(coded.indices.to_pylist(), usages["start"].to_pylist(), strict=True)
+    starts = zip(usages["text"].to_pylist(), usages["start"].to_pylist(), strict=True)
     capitals = pa.array([sentences[number][start].isupper() for number, start in starts])
-    usages = with_column(usages, "text", coded.indices).append_column("capital", capitals)
-
     by_word = pc.sort_indices(usages["word"]).to_numpy()
-    usages = usages.take(by_word)
+    usages = usages.append_column("capital", capitals).take(by_word)
+
     rounded = to_float16(full[by_word])
     vectors = {}
     for view in views:
@@ -47,17 +71,16 @@ def write_segment(
         elif not view.masks:
             transform = Transform.load(root, view.transform)
             vectors[view.name] = write_vectors(root, transform.encode(rounded.astype(np.float32)))
-    return _write_tables(root, usages, usages["word"].combine_chunks(), texts, vectors)
+    words = usages["word"].combine_chunks()
+    return _write_tables(root, tables._replace(usages=usages, texts=texts), words, vectors)
 
 
 def rewrite(old: Snapshot, rows: Rows) -> Segment:
-    """Write these rows of `old`, and only their texts, as one new segment."""
+    """Write these rows of `old`, and only what they need of its tables, as one new segment."""
     by_word = pc.sort_indices(old.vocabulary.words_at(rows)).to_numpy()
     rows = rows[by_word]
-    usages, texts = _joined_tables(old)
-    usages = usages.take(rows)
-    texts_in_use, new_numbers = np.unique(usages["text"].to_numpy(), return_inverse=True)
-    usages = with_column(usages, "text", pa.array(new_numbers))
+    tables = _joined_tables(old)
+    tables = tables._replace(usages=tables.usages.take(rows))
 
     vectors = {}
     for view in old.manifest.views:
@@ -65,44 +88,93 @@ def rewrite(old: Snapshot, rows: Rows) -> Segment:
             blocks = in_blocks(rows, _BLOCK_BYTES // view.bytes_per_vector)
             stored = (old.stored(view.name, block) for block in blocks)
             vectors[view.name] = write_blocks(old.root, len(rows), stored)
-    words = old.vocabulary.words_at(rows)
-    return _write_tables(old.root, usages, words, texts.take(texts_in_use), vectors)
+    return _write_tables(old.root, tables, old.vocabulary.words_at(rows), vectors)
 
 
-def _joined_tables(snapshot: Snapshot) -> tuple[pa.Table, pa.Table]:
-    """Read all usages and all texts, with the texts numbered through the segments."""
+def with_usages(
+    root: Path, segment: Segment, usages: pa.Table, metadata: pa.Table, pointers: Rows
+) -> Segment:
+    """Return the segment with other fields for its usages, and these rows of `metadata`."""
+    return replace(segment, **_write_usages(root, usages, metadata, pointers))
+
+
+def _joined_tables(snapshot: Snapshot) -> SegmentTables:
+    """Read all tables, with the texts and the metadata numbered through the segments."""
+    root = snapshot.root
     usage_tables = []
     text_tables = []
+    contexts = [CONTEXT.empty_table()]
+    # The first row is for the segments without metadata.
+    metadata_tables = [pa.table({"none": pa.nulls(1)})]
     texts_before = 0
+    metadata_before = 1
     for segment in snapshot.manifest.segments:
-        usages = read_table(snapshot.root, segment.usages)
-        numbers = pc.add(usages["text"], pa.scalar(texts_before, pa.int32()))
-        usage_tables.append(with_column(usages, "text", numbers))
-        texts = read_table(snapshot.root, segment.texts)
-        text_tables.append(texts)
-        texts_before += len(texts)
-    return pa.concat_tables(usage_tables), pa.concat_tables(text_tables)
+        usages = read_table(root, segment.usages)
+        pointers = np.zeros(len(usages), np.int64)
+        if segment.metadata:
+            pointers += usages["metadata"].to_numpy() + metadata_before
+            metadata_tables.append(read_table(root, segment.metadata))
+            metadata_before += len(metadata_tables[-1])
+        usages = usages.select(USAGES.names).append_column("metadata", [pointers])
+        usage_tables.append(_with_texts_from(usages, texts_before))
+        if segment.context:
+            contexts.append(_with_texts_from(read_table(root, segment.context), texts_before))
+        text_tables.append(read_table(root, segment.texts))
+        texts_before += len(text_tables[-1])
+    return SegmentTables(*map(concatenated, (usage_tables, text_tables, metadata_tables, contexts)))
+
+
+def _with_texts_from(table: pa.Table, first: int) -> pa.Table:
+    return with_column(table, "text", pc.add(table["text"], pa.scalar(first, pa.int32())))
 
 
 def _write_tables(
-    root: Path, usages: pa.Table, words: pa.Array, texts: pa.Table, vectors: dict[str, Part]
+    root: Path, tables: SegmentTables, words: pa.Array, vectors: dict[str, Part]
 ) -> Segment:
+    own_texts = tables.usages["text"].to_numpy()
+    context = runs_around(tables.context, own_texts)
+    in_use = np.union1d(own_texts, context["text"].to_numpy())
+
+    def renumbered(table: pa.Table) -> pa.Table:
+        numbers = np.searchsorted(in_use, table["text"].to_numpy())
+        return with_column(table, "text", pa.array(numbers, pa.int32()))
+
+    pointers = tables.usages["metadata"].to_numpy()
+    return Segment(
+        words=write_words(root, words),
+        texts=write_table(root, "texts", tables.texts.take(in_use)),
+        context=write_table(root, "context", renumbered(context)) if len(context) else None,
+        vectors=vectors,
+        **_write_usages(root, renumbered(tables.usages), tables.metadata, pointers),
+    )
+
+
+def _write_usages(
+    root: Path, usages: pa.Table, metadata: pa.Table, pointers: Rows
+) -> dict[str, Any]:
+    """Write the usages and their metadata, and return the fields of `Segment` for them."""
     usages = usages.select(USAGES.names).cast(USAGES)
+    in_use, pointers = np.unique(pointers, return_inverse=True)
+    distinct, numbers = distinct_metadata(metadata.take(in_use) if metadata.columns else metadata)
+    fields: dict[str, Any] = {"metadata": None, "columns": ()}
+    if distinct is not None:
+        usages = usages.append_column("metadata", pa.array(numbers[pointers], pa.int32()))
+        fields["metadata"] = write_table(root, "metadata", distinct)
+        names = distinct.column_names
+        fields["columns"] = tuple(name.removeprefix(METADATA_PREFIX) for name in names)
+
     years = Counter[int]()
     for date, count in _value_counts(usages["date"]).items():
         years[year_of(date)] += count
-    return Segment(
-        rows=len(usages),
-        labelled=len(usages) - usages["sense"].null_count,
-        given_ids=len(usages) - usages["id"].null_count,
-        corpora=_value_counts(usages["corpus"]),
-        groupings=_value_counts(usages["grouping"]),
-        years=dict(years),
-        words=write_words(root, words),
-        usages=write_table(root, "usages", usages),
-        texts=write_table(root, "texts", texts),
-        vectors=vectors,
-    )
+    return fields | {
+        "rows": len(usages),
+        "labelled": len(usages) - usages["sense"].null_count,
+        "given_ids": len(usages) - usages["id"].null_count,
+        "corpora": _value_counts(usages["corpus"]),
+        "groupings": _value_counts(usages["grouping"]),
+        "years": dict(years),
+        "usages": write_table(root, "usages", usages),
+    }
 
 
 def _value_counts(column: pa.ChunkedArray) -> dict[str, int]:

@@ -14,16 +14,17 @@ from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError
 from polyseme.errors.wording import listing
+from polyseme.store.columns import with_columns
 from polyseme.store.ids import DERIVED_ID, IdFinder, WantedIds, usage_ids
 from polyseme.store.manifest import Manifest, Segment, read_manifest
-from polyseme.store.tables import USAGES, read_table
+from polyseme.store.tables import METADATA_PREFIX, USAGES, read_table
 from polyseme.store.vectors import read_vectors
 from polyseme.store.vocabulary import Vocabulary
 from polyseme.types import Rows, Usage
 
 Value = TypeVar("Value")
 
-USAGE_FIELDS = tuple(field.name for field in fields(Usage))
+USAGE_FIELDS = tuple(field.name for field in fields(Usage) if field.name != "metadata")
 _BLOCK_ROWS = 16384
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 _CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
@@ -73,6 +74,12 @@ class Snapshot:
         """The number of usages that have a sense."""
         return sum(segment.labelled for segment in self.manifest.segments)
 
+    @cached_property
+    def metadata_columns(self) -> list[str]:
+        """The names of the columns of metadata, in order of appearance."""
+        segments = self.manifest.segments
+        return list(dict.fromkeys(name for segment in segments for name in segment.columns))
+
     def counts(self, of: Literal["corpora", "groupings", "years"]) -> Counter[Any]:
         """Count the usages by corpus, grouping or year, from the manifest alone."""
         total: Counter[Any] = Counter()
@@ -118,7 +125,8 @@ class Snapshot:
     ) -> pa.Table:
         """Read the named fields of `rows`, in the order given.
 
-        The `coded` are dictionary-encoded. So is `text`, which may be a whole book.
+        The `coded` are dictionary-encoded. So is `text`, which may be a whole book. A column
+        of metadata is named by `metadata.metadata_field`.
         """
         ascending, order = _ascending(rows)
         wanted = set(columns)
@@ -127,7 +135,7 @@ class Snapshot:
         pieces = [
             self._read(segment, within, wanted, coded) for segment, within in self.split(ascending)
         ]
-        table = pa.concat_tables(pieces or [_CODED_USAGES.empty_table()])
+        table = pa.concat_tables(pieces) if pieces else _no_rows(wanted)
         if order is not None:
             table = table.take(order)
         found = dict(zip(table.column_names, table.columns, strict=True))
@@ -154,10 +162,24 @@ class Snapshot:
         texts = coded.dictionary.to_pylist()  # usages of one text share one string
         usages = []
         records = table.drop_columns("text").to_pylist()
-        for record, number in zip(records, coded.indices.to_pylist(), strict=True):
+        numbers = coded.indices.to_pylist()
+        for record, number, metadata in zip(records, numbers, self.metadata(rows), strict=True):
             record["spans"] = record["spans"] and tuple(map(tuple, record["spans"]))
-            usages.append(Usage(text=texts[number], **record))
+            usages.append(Usage(text=texts[number], metadata=metadata, **record))
         return usages
+
+    def metadata(self, rows: Rows) -> list[dict[str, str]]:
+        """Read the metadata of `rows`, in the order given."""
+        found: list[dict[str, str]] = [{} for _ in rows]
+        columns = self.metadata_columns
+        if not columns:
+            return found
+        table = self.table(rows, [METADATA_PREFIX + name for name in columns])
+        for name, values in zip(columns, table.columns, strict=True):
+            for metadata, value in zip(found, values.to_pylist(), strict=True):
+                if value is not None:
+                    metadata[name] = value
+        return found
 
     def rows_with_ids(self, ids: Sequence[str], corpus: str | None = None) -> Rows:
         """Find the rows that have one of `ids`, ascending. Only in a corpus is an id unique."""
@@ -187,7 +209,10 @@ class Snapshot:
         needs_texts = "text" in wanted or "digest" in wanted
         stored = wanted | {"text"} if needs_texts else wanted
         names = [name for name in USAGES.names if name in stored]
-        table = read_table(self.root, segment.usages, names, rows, coded)
+        table = read_table(self.root, segment.usages, names, rows, _among(coded, names))
+        if metadata_fields := sorted(name for name in wanted if name.startswith(METADATA_PREFIX)):
+            metadata = self._read_metadata(segment, rows, metadata_fields, coded)
+            table = pa.table(dict(zip(names, table.columns, strict=True)) | metadata)
         if not needs_texts:
             return table
         numbers = table["text"].to_numpy()
@@ -202,6 +227,29 @@ class Snapshot:
             coded_texts = pa.DictionaryArray.from_arrays(codes.astype(np.int32), dictionary)
             table = table.append_column("text", coded_texts)
         return table
+
+    def _read_metadata(
+        self, segment: Segment, rows: Rows, names: Sequence[str], coded: Sequence[str]
+    ) -> dict[str, pa.ChunkedArray]:
+        present = _among([METADATA_PREFIX + name for name in segment.columns], names)
+        table = pa.table({"none": pa.nulls(len(rows))})
+        if segment.metadata and present:
+            pointers = read_table(self.root, segment.usages, ["metadata"], rows)["metadata"]
+            table = read_table(self.root, segment.metadata, present, pointers.to_numpy())
+        table = with_columns(table, names)
+        return {
+            name: table[name].dictionary_encode() if name in coded else table[name]
+            for name in names
+        }
+
+
+def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    return [name for name in names if name in others]
+
+
+def _no_rows(wanted: Set[str]) -> pa.Table:
+    metadata = [(name, pa.string()) for name in wanted if name.startswith(METADATA_PREFIX)]
+    return pa.schema([*_CODED_USAGES, *metadata]).empty_table()
 
 
 def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:

@@ -9,6 +9,8 @@ import msgspec
 from polyseme.store.files import Part, new_part_path, reading, seal
 
 DEFAULT_CORPUS = "main"
+# Goes up when the same file, with the same options, may give other sentences or words.
+READING_RULES = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class SourceRecord:
     options: str = ""  # a digest of the options that it was first read with
     finished: tuple[str, ...] = ()  # the selections of which every usage is committed
     barren: bool = False  # then `finished` has the selections that found nothing in it
+    rules: int = 1  # the `READING_RULES` that it was first read by
 
 
 def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:

@@ -1,4 +1,4 @@
-"""A segment's words, usages and texts, each a Parquet file that can be read in pieces."""
+"""A store's tables, each a Parquet file that can be read in pieces."""
 
 import math
 from collections.abc import Sequence
@@ -29,15 +29,29 @@ USAGES = pa.schema(
         ("capital", pa.bool_()),  # so that a scan need not read the texts
     ]
 )
+CONTEXT = pa.schema(
+    [
+        ("text", pa.int32()),
+        ("source", pa.string()),
+        ("line", pa.int64()),
+        ("offset", pa.int64()),
+        ("starts_run", pa.bool_()),  # or else it follows the row before
+    ]
+)
+PASSAGE_LABELS = ("source", "file", "corpus", "document", "date", "grouping")
+PASSAGES = pa.schema([*((name, pa.string()) for name in PASSAGE_LABELS), ("tokens", pa.int64())])
+COUNTS = pa.schema([("word", pa.string()), ("passage", pa.int32()), ("count", pa.int64())])
+METADATA_PREFIX = "metadata."
 
-_ROWS_PER_GROUP = {"words": 1 << 20, "usages": 8192, "texts": 512}
+_ROWS_PER_GROUP = {"usages": 8192, "texts": 512, "metadata": 8192}
+_ROWS_PER_GROUP_READ_WHOLE = 1 << 20
 _TEXT_BYTES_PER_GROUP = 1 << 22
 
 
 def write_table(root: Path, kind: str, table: pa.Table) -> Part:
-    """Write a table of words, usages or texts as a new part."""
+    """Write a table of one kind, such as usages or texts, as a new part."""
     path = new_part_path(root, "tables", f"{kind}.parquet")
-    group_size = _ROWS_PER_GROUP[kind]
+    group_size = _ROWS_PER_GROUP.get(kind, _ROWS_PER_GROUP_READ_WHOLE)
     if kind == "texts":  # reading one long text should not unpack hundreds of them
         group_size = min(group_size, math.ceil(len(table) * _TEXT_BYTES_PER_GROUP / table.nbytes))
     pq.write_table(
@@ -45,7 +59,7 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
         path,
         row_group_size=group_size,
         compression="zstd",
-        use_dictionary=kind == "usages",
+        use_dictionary=kind not in ("words", "texts"),
         write_statistics=False,
         write_page_checksum=True,
     )
@@ -81,11 +95,6 @@ def read_table(
         table = _read_groups(file, np.flatnonzero(~is_skipped).tolist(), sizes, columns)
     rows_skipped_before = np.cumsum(is_skipped) * group_size
     return table.take(rows - rows_skipped_before[group_of_row])
-
-
-def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
-    """Return `table` with other values in the column `name`."""
-    return table.set_column(table.column_names.index(name), name, column)
 
 
 @lru_cache(1 << 12)

@@ -58,8 +58,8 @@ def verify(root: Path, progress: Progress) -> Verification:
 def is_lost(segment: Segment, damaged: set[str]) -> bool:
     """Say whether a segment is past mending. Only `full` can give back another view's vectors."""
     vectors = [segment.vectors[FULL]] if FULL in segment.vectors else segment.vectors.values()
-    needed = [segment.words, segment.usages, segment.texts, *vectors]
-    return any(part.path in damaged for part in needed)
+    needed = [segment.words, segment.usages, segment.texts, segment.metadata, *vectors]
+    return any(part.path in damaged for part in needed if part)
 
 
 def _problem(root: Path, part: Part) -> str | None:
@@ -95,6 +95,11 @@ def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, _Re
     """Yield each part with what to do if it is damaged."""
     if manifest.sources:
         yield manifest.sources, _Remedy(f"{_RESTORE} run {_REPAIR} and the `index` commands again.")
+    if manifest.annotations:
+        yield manifest.annotations, _Remedy(f"{_RESTORE} run {_REPAIR} and `annotate` again.")
+    for reading in manifest.readings:
+        advice = f"{_RESTORE} run {_REPAIR} and the `index` commands again, which count the words."
+        yield from ((part, _Remedy(advice)) for part in reading.parts())
     for view in manifest.views:
         if view.part and manifest.has_full:
             advice = f"{_RESTORE} let {_REPAIR} drop the view {view.name}, and `compress` again."
@@ -103,9 +108,11 @@ def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, _Re
             yield view.part, _Remedy(f"{_RESTORE} index into a new store.")
     for segment in manifest.segments:
         remedy = _Remedy(f"Nothing is lost: {_REPAIR} computes it again.")
+        context_remedy = _Remedy(f"{_RESTORE} let {_REPAIR} drop the sentences around its usages.")
         if is_lost(segment, damaged):
             usages = counted(segment.rows)
             advice = f"{_RESTORE} let {_REPAIR} drop its {usages}, and `index` them again."
             remedy = _Remedy(advice, segment.rows)
+            context_remedy = remedy
         for part in segment.parts():
-            yield part, remedy
+            yield part, context_remedy if part == segment.context else remedy

@@ -16,6 +16,7 @@ from polyseme.store.files import PART_FOLDERS, PART_PATH, file_sizes
 from polyseme.store.lock import locked, record_holder, recorded_holder
 from polyseme.store.manifest import (
     CACHE,
+    FORMAT,
     FULL,
     LOCK,
     SCRATCH,
@@ -70,7 +71,7 @@ class Writer:
         """
         self._require_sole_writer()
         old = self.manifest
-        new = replace(old, generation=old.generation + 1, **changes)
+        new = replace(old, generation=old.generation + 1, format=FORMAT, **changes)
         replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
         retired = _in_grace(new)
         if grace:

@@ -1,0 +1,153 @@
+"""Dates, groupings and metadata that a table has given to documents. No vector is written again.
+
+The store keeps them, so that usages which a later run finds in the same files get them too.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.store.columns import distinct_rows, joined_keys, with_column, with_columns
+from polyseme.store.manifest import Manifest, Reading, Segment
+from polyseme.store.metadata import metadata_field, metadata_fields
+from polyseme.store.readings import write_passages
+from polyseme.store.segment import with_usages
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import read_table, write_table
+from polyseme.store.writer import Writer
+from polyseme.types import Rows
+
+DOCUMENT_KEY = ["source", "document"]
+_OUR_FIELDS = ("date", "grouping")
+
+Document = tuple[str, str | None]  # the key of its file, and its name
+
+
+class Annotations:
+    """A table with a row for each document, in which null leaves a field as it is."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+        self._keys = joined_keys(table, DOCUMENT_KEY)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @classmethod
+    def of(cls, documents: Mapping[Document, Mapping[str, str]]) -> "Annotations":
+        """Return the annotations that give these documents a date, a grouping or other columns."""
+        columns = {
+            "source": [source for source, _ in documents],
+            "document": [name for _, name in documents],
+        }
+        for name in dict.fromkeys(name for fields in documents.values() for name in fields):
+            field = name if name in _OUR_FIELDS else metadata_field(name)
+            columns[field] = [fields.get(name) for fields in documents.values()]
+        return cls(
+            pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+        )
+
+    @classmethod
+    def stored(cls, root: Path, manifest: Manifest) -> "Annotations":
+        """Return all that the store has been given."""
+        if manifest.annotations is None:
+            return cls.of({})
+        return cls(read_table(root, manifest.annotations))
+
+    def updated(self, newer: "Annotations") -> "Annotations":
+        """Return these annotations with the newer ones, which win where both have a field."""
+        corrected = newer.applied_to(self.table)
+        added = newer.table.filter(self.rows_for(newer.table) < 0)
+        return Annotations(pa.concat_tables([corrected, added], promote_options="default"))
+
+    def rows_for(self, table: pa.Table) -> Rows:
+        """Return our row for the document of each of the table's rows, or -1."""
+        found = pc.index_in(joined_keys(table, DOCUMENT_KEY), self._keys)
+        return np.asarray(found.fill_null(-1), np.int64)
+
+    def values_for(self, rows: Rows) -> pa.Table:
+        """Return the fields in these rows of ours, which are null for -1."""
+        return self.table.drop_columns(DOCUMENT_KEY).take(pa.array(rows, mask=rows < 0))
+
+    def applied_to(self, table: pa.Table) -> pa.Table:
+        """Return a table of usages or passages with their documents' annotations."""
+        return _overlaid(table, self.values_for(self.rows_for(table)))
+
+
+def stored_documents(snapshot: Snapshot) -> set[tuple[str, str, str | None]]:
+    """Return the file's key, the file's name and the name of each document that was read."""
+    columns = ["source", "file", "document"]
+    parts = [segment.usages for segment in snapshot.manifest.segments]
+    parts += [reading.passages for reading in snapshot.manifest.readings]
+    found: set[tuple[str, str, str | None]] = set()
+    for part in parts:
+        distinct, _ = distinct_rows(read_table(snapshot.root, part, columns))
+        found.update(zip(*distinct.to_pydict().values(), strict=True))
+    return found
+
+
+def stage_annotations(writer: Writer, newer: Annotations) -> int:
+    """Have the next commit annotate what the store holds. Return how many usages it changes."""
+    manifest = writer.manifest
+    segments = []
+    changed = 0
+    for segment in manifest.segments:
+        annotated, count = _annotated_segment(writer.root, segment, newer)
+        segments.append(annotated)
+        changed += count
+    readings = [_annotated_reading(writer.root, reading, newer) for reading in manifest.readings]
+    writer.stage(segments=tuple(segments), readings=tuple(readings))
+
+    older = Annotations.stored(writer.root, manifest)
+    both = older.updated(newer)
+    if len(both) and not both.table.equals(older.table):
+        writer.stage(annotations=write_table(writer.root, "annotations", both.table))
+    return changed
+
+
+def _annotated_segment(root: Path, segment: Segment, newer: Annotations) -> tuple[Segment, int]:
+    """Return the segment with the annotations, and how many of its usages they change."""
+    rows = newer.rows_for(read_table(root, segment.usages, DOCUMENT_KEY))
+    if (rows < 0).all():
+        return segment, 0
+    usages = read_table(root, segment.usages)
+    # A million usages have few different cases, and only those are spelt out.
+    deciding = [name for name in (*_OUR_FIELDS, "metadata") if name in usages.column_names]
+    cases, case_of_usage = distinct_rows(usages.select(deciding).append_column("row", [rows]))
+    old = cases.select(_OUR_FIELDS)
+    if segment.metadata:
+        metadata = read_table(root, segment.metadata).take(cases["metadata"])
+        old = _overlaid(old, metadata)
+    new = _overlaid(old, newer.values_for(cases["row"].to_numpy()))
+
+    fields = new.column_names
+    differs = pc.not_equal(joined_keys(with_columns(old, fields), fields), joined_keys(new, fields))
+    changed = int(np.asarray(differs, np.bool_)[case_of_usage].sum())
+    if not changed:
+        return segment, 0
+    for name in _OUR_FIELDS:
+        usages = with_column(usages, name, new[name].take(case_of_usage))
+    metadata = new.select(metadata_fields(fields))
+    return with_usages(root, segment, usages, metadata, case_of_usage), changed
+
+
+def _annotated_reading(root: Path, reading: Reading, newer: Annotations) -> Reading:
+    old = read_table(root, reading.passages)
+    new = newer.applied_to(old)
+    if new.equals(with_columns(old, new.column_names)):
+        return reading
+    return replace(reading, passages=write_passages(root, new))
+
+
+def _overlaid(table: pa.Table, values: pa.Table) -> pa.Table:
+    """Return `table` with the columns of `values`, wherever those are not null."""
+    for name in values.column_names:
+        if name in table.column_names:
+            table = with_column(table, name, pc.coalesce(values[name], table[name]))
+        else:
+            table = table.append_column(name, values[name])
+    return table

@@ -1,0 +1,93 @@
+"""How often words occur in the text that was read, whatever share of their usages is stored."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.store.columns import joined_keys, with_columns
+from polyseme.store.manifest import Reading
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import read_table
+from polyseme.types import Mask, Rows
+
+Holds = Callable[[pa.Table], Mask]
+
+
+class Frequencies(NamedTuple):
+    """The counts of words in a part of a store's text.
+
+    Attributes:
+        counts: How often each word occurs. Of a file whose text was not counted, such as a table
+            of usages, the stored usages count.
+        tokens: The running words, or None if the part has usages from such a file.
+    """
+
+    counts: dict[str, int]
+    tokens: int | None
+
+
+def count_words(
+    snapshot: Snapshot,
+    columns: Sequence[str],
+    holds: Holds,
+    words: Collection[str] | None = None,
+) -> Frequencies:
+    """Count `words`, or all, in the text for which `holds` is true, given its `columns`."""
+    wanted = None if words is None else pa.array(list(words), pa.string())
+    counts = Counter[str]()
+    tokens = 0
+    for reading in snapshot.manifest.readings:
+        passages = read_table(snapshot.root, reading.passages)
+        is_held = holds(with_columns(passages, columns or ["corpus"]))
+        if is_held.any():
+            tokens += int(passages["tokens"].to_numpy()[is_held].sum())
+            counts.update(_counts_in(snapshot, reading, is_held, wanted))
+
+    is_all_counted = True
+    for rows in _uncounted_rows(snapshot):
+        held = rows[holds(snapshot.table(rows, columns or ["corpus"]))]
+        is_all_counted &= not len(held)
+        stored = pa.table({"word": snapshot.vocabulary.words_at(held), "count": np.ones_like(held)})
+        counts.update(_sums(stored, wanted))
+    return Frequencies(dict(counts), tokens if is_all_counted else None)
+
+
+def _counts_in(
+    snapshot: Snapshot, reading: Reading, is_held: Mask, wanted: pa.Array | None
+) -> dict[str, int]:
+    counts = read_table(snapshot.root, reading.counts, coded=["word"]).unify_dictionaries()
+    return _sums(counts.filter(is_held[counts["passage"].to_numpy()]), wanted)
+
+
+def _sums(counts: pa.Table, wanted: pa.Array | None) -> dict[str, int]:
+    if wanted is not None:
+        counts = counts.filter(pc.is_in(counts["word"], wanted))
+    sums = counts.group_by("word", use_threads=False).aggregate([("count", "sum")])
+    words = sums["word"].cast(pa.string()).to_pylist()
+    return dict(zip(words, sums["count_sum"].to_pylist(), strict=True))
+
+
+def _uncounted_rows(snapshot: Snapshot) -> Iterator[Rows]:
+    """Yield each segment's rows that come from a file whose text was not counted."""
+    masks = snapshot.memoised("uncounted", lambda: _packed_uncounted(snapshot))
+    for (_, rows), packed in zip(snapshot.segments(), masks, strict=True):
+        if packed.any():
+            yield rows[np.unpackbits(packed, count=len(rows)).view(np.bool_)]
+
+
+def _packed_uncounted(snapshot: Snapshot) -> list[np.ndarray]:
+    origin = ["source", "corpus"]
+    counted = set[str]()
+    for reading in snapshot.manifest.readings:
+        passages = read_table(snapshot.root, reading.passages, origin)
+        counted.update(pc.unique(joined_keys(passages, origin)).to_pylist())
+    known = pa.array(counted, pa.string())
+    masks = []
+    for _, rows in snapshot.segments():
+        is_counted = pc.is_in(joined_keys(snapshot.table(rows, origin), origin), known)
+        masks.append(np.packbits(~np.asarray(is_counted, np.bool_)))
+    return masks
