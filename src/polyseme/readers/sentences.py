@@ -8,20 +8,21 @@ import regex
 import sentencex
 
 from polyseme.text.tokens import UNSPACED
-from polyseme.types import Span
 
 BLOCK_CHARACTERS = 1 << 19
 _LONG_SENTENCE = 600  # characters, beyond which a stray quotation mark is suspected
 _LONGEST_SENTENCE = 5000
-_QUOTES_TO_SPACES = dict.fromkeys(map(ord, "\"'`‘’‚“”„«»‹›()[]{}「」『』（）"), " ")
-_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028]")
-_GAP_OTHER_THAN_A_SPACE = re.compile(r"\s{2,}|[^\S ]")
+_QUOTATION_MARK = re.compile(r"[\"'`‘’‚“”„«»‹›()\[\]{}「」『』（）]")
+_OTHER_LINE_BREAKS = ("\r\n", "\r", "\x85", "\u2028")
+_BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
+_MAYBE_UNSPACED = re.compile("[\u0e00-\u19ff\u2e80-\U0010ffff]")  # far quicker than the scripts
 _UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
 _WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
-# A line that is wrapped inside a script without spaces, or after a hyphen.
-_WRAP_WITHOUT_SPACE = regex.compile(
-    rf"(?<={_UNSPACED_CHARACTER}){_WRAP}(?={_UNSPACED_CHARACTER})|(?<=\w[-\xad]|\w--){_WRAP}(?=\w)"
+_WRAP_IN_UNSPACED_SCRIPT = regex.compile(
+    rf"(?<={_UNSPACED_CHARACTER}){_WRAP}(?={_UNSPACED_CHARACTER})"
 )
+# It starts with the hyphen, which spares looking behind at every other character.
+_WRAP_AFTER_HYPHEN = regex.compile(rf"[-\xad](?<=\w.|\w--)\K{_WRAP}(?=\w)")
 
 
 def sentences(blocks: Iterable[str], language: str) -> Iterator[tuple[int, str]]:
@@ -32,17 +33,14 @@ def sentences(blocks: Iterable[str], language: str) -> Iterator[tuple[int, str]]
     offset = 0
     follows_space = True
     for piece in _pieces(blocks, language):
-        for part in _cut_to_length(piece):
-            squeezed = re.sub(r"\s+", " ", part)
-            if follows_space:
-                squeezed = squeezed.lstrip()
-            if not squeezed:
-                continue
-            if sentence := squeezed.strip():
-                start = offset + 1 if squeezed.startswith(" ") else offset
-                yield start, sentence
-            offset += len(squeezed)
-            follows_space = squeezed.endswith(" ")
+        if piece[:1].isspace() and not follows_space:
+            offset += 1
+            follows_space = True
+        sentence = piece.strip().replace("\n\n", " ")
+        if sentence:
+            yield offset, sentence
+            follows_space = piece[-1].isspace()
+            offset += len(sentence) + follows_space
 
 
 def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
@@ -54,35 +52,38 @@ def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
         pieces = _split(_unwrapped(text.rstrip()), language)
         # The last boundary was decided on half a sentence, so it waits for the next block too.
         unfinished = "".join(pieces[-2:])
-        yield from pieces[:-2]
+        yield from _cut_to_length(pieces[:-2])
         if len(unfinished) > BLOCK_CHARACTERS:  # text without full stops must not fill the memory
-            *finished, unfinished = _cut_to_length(unfinished)
-            yield from _split("".join(finished), language)
+            *finished, unfinished = _cut_to_length([unfinished])
+            yield from _cut_to_length(_split("".join(finished), language))
         unfinished += last_gap if len(last_gap) < BLOCK_CHARACTERS else _unwrapped(last_gap)
-    yield from _split(_unwrapped(unfinished), language)
+    yield from _cut_to_length(_split(_unwrapped(unfinished), language))
 
 
 def _unwrapped(text: str) -> str:
     """Leave only blank lines as breaks, so that wrapping can't move a sentence's end."""
-    if "\n" in text or "\r" in text or not text.isascii():
-        text = _WRAP_WITHOUT_SPACE.sub("", unicodedata.normalize("NFC", text))
-    return _GAP_OTHER_THAN_A_SPACE.sub(_blank_line_or_space, text)
+    text = unicodedata.normalize("NFC", text)
+    if "\n" in text or "\r" in text:
+        text = _WRAP_AFTER_HYPHEN.sub("", text)
+        if not text.isascii() and _MAYBE_UNSPACED.search(text):
+            text = _WRAP_IN_UNSPACED_SCRIPT.sub("", text)
+    for line_break in _OTHER_LINE_BREAKS:
+        text = text.replace(line_break, "\n")
+    paragraphs = _BLANK_LINES.split(f"|{text}|")  # the bars keep the gaps at both ends
+    return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)[1:-1]
 
 
-def _blank_line_or_space(gap: re.Match[str]) -> str:
-    return "\n\n" if len(_LINE_BREAK.findall(gap[0])) > 1 else " "
-
-
-def _cut_to_length(text: str) -> Iterator[str]:
-    """Cut an endless sentence at spaces, since each of its words is shown with all of it."""
-    start = 0
-    while len(text) - start > _LONGEST_SENTENCE:
-        limit = start + _LONGEST_SENTENCE
-        last_space = text.rfind(" ", start, limit)
-        end = limit if last_space < 0 else last_space + 1
-        yield text[start:end]
-        start = end
-    yield text[start:]
+def _cut_to_length(pieces: list[str]) -> Iterator[str]:
+    """Cut endless sentences at spaces, since each of their words is shown with all of it."""
+    for piece in pieces:
+        start = 0
+        while len(piece) - start > _LONGEST_SENTENCE:
+            limit = start + _LONGEST_SENTENCE
+            last_space = piece.rfind(" ", start, limit)
+            end = limit if last_space < 0 else last_space + 1
+            yield piece[start:end]
+            start = end
+        yield piece[start:]
 
 
 def _split(text: str, language: str) -> list[str]:
@@ -91,16 +92,12 @@ def _split(text: str, language: str) -> list[str]:
     sentencex never splits inside quotation marks, so a stray one swallows whole pages.
     """
     pieces = []
-    for start, end in _boundaries(text, language):
-        piece = text[start:end]
+    for piece in sentencex.segment(language, text):
         if len(piece) <= _LONG_SENTENCE:
             pieces.append(piece)
             continue
-        for inner_start, inner_end in _boundaries(piece.translate(_QUOTES_TO_SPACES), language):
-            pieces.append(piece[inner_start:inner_end])
+        start = 0
+        for unquoted in sentencex.segment(language, _QUOTATION_MARK.sub(" ", piece)):
+            pieces.append(piece[start : start + len(unquoted)])
+            start += len(unquoted)
     return pieces
-
-
-def _boundaries(text: str, language: str) -> list[Span]:
-    found = sentencex.get_sentence_boundaries(language, text)
-    return [(piece["start_index"], piece["end_index"]) for piece in found]
