@@ -16,14 +16,14 @@ WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
 _MOST_LINES_TO_HEADER = 5
 
 
-def read_targets(path: Path) -> Targets:
+def read_targets(path: Path, language: str | None = None) -> Targets:
     """Read a list of targets, or a table with a column of words and any columns of their forms."""
     # Commas and semicolons belong to the syntax of a target, so only tabs separate cells.
     rows = read_cells(path, "\t", bare_tabs=True)
     column = _word_column(rows) if format_suffix(path) in SPREADSHEET_SUFFIXES else None
     if column is None:
         text = "\n".join("\t".join(cells) for cells in rows)
-        return Targets.parse(text.split("\n"))  # a workbook's cell may hold several lines
+        return Targets.parse(text.split("\n"), language)  # a workbook's cell may hold several lines
 
     log.warning("In %s, %r is taken as a header, and not as a target.", path, column)
     lines = []
@@ -31,7 +31,7 @@ def read_targets(path: Path) -> Targets:
         forms = [cell for name, cell in fields.items() if name.startswith("form")]
         if fields[column].strip():
             lines.append(f"{fields[column]}: {', '.join(forms)}")
-    return Targets.parse(lines)
+    return Targets.parse(lines, language)
 
 
 def _word_column(rows: Sequence[list[str]]) -> str | None:

@@ -40,10 +40,10 @@ def locate_target(record: Record, dialect: Dialect) -> Record:
     whole = unicodedata.normalize("NFC", record.text)
     text, spans = (whole, ()) if dialect.brackets == "text" else unmark(whole)
     if record.word:
-        found = Targets({record.word: ()}).find(whole, dialect.language)
+        found = Targets({record.word: ()}, dialect.language).find(whole, dialect.language)
         word_spans = tuple(span for span, _ in found)
-        bracketed = [fold_word(text[start:end]) for start, end in spans]
-        stem = fold_word(record.word)[:_STEM_LETTERS]
+        bracketed = [fold_word(text[start:end], dialect.language) for start, end in spans]
+        stem = fold_word(record.word, dialect.language)[:_STEM_LETTERS]
         is_word_bracketed = any(form.startswith(stem) for form in bracketed)
         if word_spans and all(map(_EDITORIAL.fullmatch, bracketed)):
             text = whole
@@ -86,8 +86,8 @@ def _fit(record: Record, language: str) -> _Fit:
     token_spans = tokens(record.text, language)
     starts = {start for start, _ in token_spans}
     ends = {end for _, end in token_spans}
-    form = fold_word(record.form)
-    word = fold_word(record.word or "")
+    form = fold_word(record.form, language)
+    word = fold_word(record.word or "", language)
     return _Fit(
         is_valid=record.fault() is None,
         is_on_token_edges=all(start in starts and end in ends for start, end in record.spans),

@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from polyseme.errors import InputError
+from polyseme.text.greek import accented_readings, is_in_greek_capitals, without_greek_accents
 from polyseme.text.tokens import tokens
 from polyseme.text.words import fold_word, loose_key
 from polyseme.types import Span
+
+# Arabic and Hebrew write these vowels only now and then.
+_VOWEL_POINT = re.compile("[\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]")
 
 
 def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
     """Yield the span and the word of each token that is not a number."""
     for start, end in tokens(text, language):
-        if not text[start:end].isdigit():
-            yield (start, end), fold_word(text[start:end])
+        word = fold_word(text[start:end], language)
+        if word and not word.isdigit():
+            yield (start, end), word
 
 
 class _Shape(NamedTuple):
@@ -32,21 +38,26 @@ class Targets:
         word_of_form: The word that each form counts as, both folded.
     """
 
-    def __init__(self, forms_by_word: Mapping[str, Iterable[str]]) -> None:
+    def __init__(
+        self, forms_by_word: Mapping[str, Iterable[str]], language: str | None = None
+    ) -> None:
+        self._language = language
         self.word_of_form: dict[str, str] = {}
         for word, forms in forms_by_word.items():
-            for form in map(fold_word, (word, *forms)):
-                owner = self.word_of_form.setdefault(form, fold_word(word))
-                if owner != fold_word(word):
+            folded_word = fold_word(word, language)
+            for form in _folded_forms([word, *forms], language):
+                owner = self.word_of_form.setdefault(form, folded_word)
+                if owner != folded_word:
                     raise InputError(
                         f"The form {form!r} belongs to two targets, {owner!r} and {word!r}. "
                         "A usage has one word: keep the form under one of them."
                     )
         self._lemmas = {loose_key(word) for word in forms_by_word}
+        self._word_of_capitals = _words_by_unaccented_form(self.word_of_form)
         self._shapes_by_language: dict[str, dict[str, list[_Shape]]] = {}
 
     @classmethod
-    def parse(cls, lines: Iterable[str]) -> Self:
+    def parse(cls, lines: Iterable[str], language: str | None = None) -> Self:
         """Read lines such as `word`, `a phrase` or `word: form, form`. `#` starts a comment."""
         forms_by_word: dict[str, list[str]] = {}
         for line in lines:
@@ -63,31 +74,40 @@ class Targets:
                 forms_by_word.setdefault(words[0], []).extend(_split_list(forms))
         if not forms_by_word:
             raise InputError("The list of targets is empty. Give one word on each line.")
-        return cls(forms_by_word)
+        return cls(forms_by_word, language)
 
     def find(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
         """Yield the span and the word of each form of a target in the text."""
         shapes = self._shapes_by_first_token(language)
         spans = tokens(text, language)
         for index, (token_start, token_end) in enumerate(spans):
-            for shape in shapes.get(fold_word(text[token_start:token_end]), ()):
+            for shape in shapes.get(_skeleton(text[token_start:token_end], language), ()):
                 start = token_start - shape.characters_before
                 last_token = index + shape.tokens - 1
                 if start < 0 or last_token >= len(spans):
                     continue
                 end = min(spans[last_token][1] + shape.characters_after, len(text))
                 form = text[start:end]
-                word = self.word_of_form.get(fold_word(form))
+                word = self._word_of(form, language)
                 if word and form == form.strip():
                     yield (start, end), word
 
     def word_for(self, lemma: str | None, form: str) -> str | None:
         """Return the word of a usage whose span is given, or None if it is no target."""
         if lemma is None:
-            return self.word_of_form.get(fold_word(form))
+            return self._word_of(form, self._language)
         if loose_key(lemma) in self._lemmas:
             return lemma
-        return self.word_of_form.get(fold_word(lemma))
+        return self._word_of(lemma, self._language)
+
+    def _word_of(self, form: str, language: str | None) -> str | None:
+        folded = fold_word(form, language)
+        word = self.word_of_form.get(folded)
+        if word or folded.isascii():
+            return word
+        if is_in_greek_capitals(form):
+            return self._word_of_capitals.get(without_greek_accents(folded))
+        return self.word_of_form.get(_VOWEL_POINT.sub("", folded))
 
     def _shapes_by_first_token(self, language: str) -> dict[str, list[_Shape]]:
         if language not in self._shapes_by_language:
@@ -95,8 +115,31 @@ class Targets:
         return self._shapes_by_language[language]
 
 
+def _folded_forms(forms: Iterable[str], language: str | None) -> Iterator[str]:
+    """Fold a target's forms. One in Greek capitals stands for each word that it may be."""
+    for form in forms:
+        yield fold_word(form, language)
+        if language == "el" and is_in_greek_capitals(form):
+            yield from accented_readings(fold_word(form))
+
+
+def _words_by_unaccented_form(word_of_form: Mapping[str, str]) -> dict[str, str | None]:
+    """Return the word of each form without its Greek accents, or None where two words share it."""
+    words: dict[str, str | None] = {}
+    for form, word in word_of_form.items():
+        unaccented = without_greek_accents(form)
+        words[unaccented] = word if words.get(unaccented, word) == word else None
+    return words
+
+
+@lru_cache(maxsize=1 << 16)
+def _skeleton(token: str, language: str) -> str:
+    """Return what is left of a token in every spelling that may match it."""
+    return _VOWEL_POINT.sub("", without_greek_accents(fold_word(token, language)))
+
+
 def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
-    """Map each token to the shapes of the forms that start with it."""
+    """Map each token's skeleton to the shapes of the forms that start with it."""
     shapes: dict[str, set[_Shape]] = {}
     for form in forms:
         spans = tokens(form, language)
@@ -104,7 +147,7 @@ def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
             continue
         start, end = spans[0]
         shape = _Shape(start, len(spans), len(form) - spans[-1][1])
-        shapes.setdefault(form[start:end], set()).add(shape)
+        shapes.setdefault(_skeleton(form[start:end], language), set()).add(shape)
     return {token: sorted(found) for token, found in shapes.items()}
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from polyseme.errors import NotFoundError
 from polyseme.errors.wording import listing
+from polyseme.text.greek import is_in_greek_capitals, without_greek_accents
 from polyseme.text.words import fold_word, loose_key, normalise_word
 from polyseme.types import Rows
 
@@ -36,8 +37,9 @@ def _ranges(starts: Rows, ends: Rows) -> Rows:
 class Vocabulary:
     """A store's words, and their rows."""
 
-    def __init__(self, words: pa.Array, ends: Rows) -> None:
+    def __init__(self, words: pa.Array, ends: Rows, language: str | None = None) -> None:
         """Run `i` holds the rows of `words[i]` up to `ends[i]`. A word has one run a segment."""
+        self._language = language
         self._run_words = words
         self._ends = ends
         self._starts = np.concatenate([[0], ends[:-1]])
@@ -88,11 +90,20 @@ class Vocabulary:
 
     def find(self, word: str) -> str | None:
         """Return the stored word that `word` names: itself, or its only match apart from case."""
-        for spelling in (word, normalise_word(word), fold_word(word)):
+        for spelling in (word, normalise_word(word)):
             if spelling in self._numbers:
                 return spelling
+        folded = self.stored_spelling(fold_word(word, self._language))
+        if folded in self._numbers:
+            return folded
         matches = self._by_loose_key.get(loose_key(word), [])
+        if not matches and is_in_greek_capitals(word):
+            matches = self._apart_from_greek_accents(word)
         return matches[0] if len(matches) == 1 else None
+
+    def stored_spelling(self, word: str) -> str:
+        """Return the spelling that a newly folded word has in a store that older rules folded."""
+        return word if word in self._numbers else self._older_spellings.get(word, word)
 
     def spellings(self, word: str) -> list[str]:
         """Return the stored words that match apart from case, the one that `find` gives first."""
@@ -105,6 +116,11 @@ class Vocabulary:
         similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
         hint = f"Did you mean {listing(similar)}?" if similar else "Index some of its usages first."
         return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
+
+    def _apart_from_greek_accents(self, word: str) -> list[str]:
+        unaccented = without_greek_accents(loose_key(word))
+        keys = [key for key in self._by_loose_key if without_greek_accents(key) == unaccented]
+        return [match for key in keys for match in self._by_loose_key[key]]
 
     def _with_a_tag(self, word: str) -> list[str]:
         """Return the stored words that add a part of speech, as plane_nn does to plane."""
@@ -123,6 +139,16 @@ class Vocabulary:
             fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60
         )
         return [match for match, _, _ in matches]
+
+    @cached_property
+    def _older_spellings(self) -> dict[str, str]:
+        """For each word that was once folded otherwise, the commonest of its stored spellings."""
+        older = {}
+        for word in self._numbers:
+            is_folded = word == normalise_word(word.casefold())  # and so not a lemma such as Fuß
+            if is_folded and (refolded := fold_word(word, self._language)) != word:
+                older[word] = refolded
+        return {older[word]: word for word in sorted(older, key=lambda word: self.counts[word])}
 
     @cached_property
     def _by_loose_key(self) -> dict[str, list[str]]:
