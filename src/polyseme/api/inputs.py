@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
 
 from polyseme.api.handle import StoreHandle
 from polyseme.api.options import NeighborsOptions
-from polyseme.encoder.base import NO_PIECES, Encoded, Encoder
+from polyseme.encoder.base import NO_PIECES, Encoded, Encoder, unknown_targets_warning
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError
 from polyseme.query.search.neighbors import Queries, rows_of_ids
@@ -61,7 +61,7 @@ class QueryReader:
             end = spans[-1][1]
             usage = Usage(
                 id=str(number),
-                word=normalise_word(word) if word else fold_word(text[start:end]),
+                word=normalise_word(word) if word else fold_word(text[start:end], self.language),
                 pos=pos,
                 text=text,
                 start=start,
@@ -110,7 +110,10 @@ def encode_queries(handle: StoreHandle, snapshot: Snapshot, queries: Sequence[Qu
         return Encoded(np.array(given, np.float32), np.ones(len(given), np.bool_))
 
     refuse_zero_vectors(snapshot)
-    return encode_targets(handle, spec, [query.usage.target for query in queries])
+    targets = [query.usage.target for query in queries]
+    encoded = encode_targets(handle, spec, targets)
+    _warn_of_unknown(targets, encoded)
+    return encoded
 
 
 def encode_targets(handle: StoreHandle, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
@@ -143,10 +146,11 @@ def _searches_of_sentences(
     handle: StoreHandle, snapshot: Snapshot, sentences: Sequence[str]
 ) -> Queries:
     targets = [Target(*read_marked(sentence)) for sentence in sentences]
-    vectors, found = handle.batcher.encode(_encoder(handle, snapshot), targets)
-    if not found.all():
+    encoded = handle.batcher.encode(_encoder(handle, snapshot), targets)
+    if not encoded.found.all():
         raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.")
-    return _searches_of_vectors(sentences, vectors)
+    _warn_of_unknown(targets, encoded)
+    return _searches_of_vectors(sentences, encoded.vectors)
 
 
 def _searches_of_files(
@@ -165,6 +169,13 @@ def _searches_of_files(
 
 def _searches_of_vectors(names: Sequence[str], vectors: Vectors) -> Queries:
     return Queries(names, np.full(len(names), _NOT_STORED), vectors)
+
+
+def _warn_of_unknown(targets: Sequence[Target], encoded: Encoded) -> None:
+    unknown = compress(targets, encoded.unknown)
+    forms = [text[spans[0][0] : spans[-1][1]] for text, spans in unknown]
+    if forms:
+        log.warning("%s", unknown_targets_warning(len(forms), forms))
 
 
 def _encoder(handle: StoreHandle, snapshot: Snapshot) -> Encoder:

@@ -66,7 +66,7 @@ def _answer_together(encoder: Encoder, requests: list[_Request]) -> None:
     targets = [target for request in wanted for target in request.targets]
     try:
         stop_if_all_abandoned()
-        vectors, found = encoder.encode(targets, stop_if_all_abandoned)
+        encoded = encoder.encode(targets, stop_if_all_abandoned)
     except BaseException as error:  # even after Ctrl-C, no thread may be left waiting
         for request in wanted:
             request.answer.set_exception(error)
@@ -75,5 +75,5 @@ def _answer_together(encoder: Encoder, requests: list[_Request]) -> None:
     start = 0
     for request in wanted:
         end = start + len(request.targets)
-        request.answer.set_result(Encoded(vectors[start:end], found[start:end]))
+        request.answer.set_result(encoded.part(slice(start, end)))
         start = end

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from polyseme.text.spelling import plain_targets
 from polyseme.types import Span, Target
 
 _STRIDES_PER_WINDOW = 4
@@ -21,6 +22,7 @@ class Window:
     ids: list[int]
     # For each target, by its number in the request, the positions of its pieces in `ids`.
     targets: dict[int, Sequence[int]] = field(default_factory=dict)
+    unknown: list[int] = field(default_factory=list)  # the targets made only of the unknown piece
 
 
 class Pieces:
@@ -37,6 +39,8 @@ class Pieces:
         """Return the positions of the pieces that share a character with any of `spans`."""
         positions = set()
         for start, end in spans:
+            if start == end:  # its characters were all invisible
+                continue
             first = bisect_right(self._latest_end_so_far, start)
             for position in range(first, bisect_left(self._earliest_start_left, end)):
                 its_start, its_end = self._spans[position]
@@ -51,6 +55,8 @@ class Splitter(ABC):
     Each window begins with the ids `prefix` and ends with `suffix`, such as BERT's [CLS] and [SEP].
     """
 
+    _unknown_id: int | None = None
+
     def __init__(
         self, max_pieces: int, prefix: Sequence[int] = (), suffix: Sequence[int] = ()
     ) -> None:
@@ -63,10 +69,11 @@ class Splitter(ABC):
         """Cut a text into its pieces."""
 
     def windows(self, targets: Sequence[Target]) -> list[Window]:
-        """Return a window for each distinct text, or overlapping ones for a text that is too long.
+        """Return the model's inputs, in plain spelling. A target without pieces is in none."""
+        return self._windows(plain_targets(targets))
 
-        A target without pieces is in no window.
-        """
+    def _windows(self, targets: Sequence[Target]) -> list[Window]:
+        """Return a window for each distinct text, or overlapping ones if it is too long."""
         spans_by_text: dict[str, dict[int, Sequence[Span]]] = {}
         for number, target in enumerate(targets):
             spans_by_text.setdefault(target.text, {})[number] = target.spans
@@ -92,7 +99,12 @@ class Splitter(ABC):
             shift = len(self._prefix) - start
             inside = [position + shift for position in positions if position < end]
             windows_by_start[start].targets[number] = inside
+            if self._is_unknown(pieces, positions):
+                windows_by_start[start].unknown.append(number)
         return list(windows_by_start.values())
+
+    def _is_unknown(self, pieces: Pieces, positions: list[int]) -> bool:
+        return all(pieces.ids[position] == self._unknown_id for position in positions)
 
     def _window_start(self, positions: list[int], text_length: int) -> int:
         """Return the first piece of the window that has the target at `positions` near its centre.

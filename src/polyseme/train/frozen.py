@@ -19,6 +19,7 @@ from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.cache import Arrays, cached
 from polyseme.store.transform import to_float16
+from polyseme.text.spelling import plain_targets
 from polyseme.types import Device, EncoderSpec, Mask, Target
 
 _TARGETS_PER_PART = 10_000  # a minute's work or so, which is all that a stopped run loses
@@ -66,6 +67,6 @@ class FrozenEncoder:
 
 def _key(spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None) -> str:
     digest = hashlib.sha256(msgspec.json.encode([replace(spec, model=""), axes is not None]))
-    for target in targets:
+    for target in plain_targets(targets):
         digest.update(msgspec.json.encode(target))
     return digest.hexdigest()

@@ -72,7 +72,8 @@ class TransformerEncoder:
     ) -> Encoded:
         vectors = np.zeros((len(targets), self.spec.axes), np.float32)
         found = np.zeros(len(targets), np.bool_)
-        for batch, batch_vectors in self._run_all(self._splitter.windows(targets)):
+        windows = self._splitter.windows(targets)
+        for batch, batch_vectors in self._run_all(windows):
             numbers = [number for window in batch for number in window.targets]
             vectors[numbers] = batch_vectors
             found[numbers] = True
@@ -83,7 +84,9 @@ class TransformerEncoder:
                 f"{self.spec.model} overflows in float16. Index into a new store with "
                 f"{option('precision', 'bfloat16')} or float32."
             )
-        return Encoded(vectors, found)
+        unknown = np.zeros(len(targets), np.bool_)
+        unknown[[number for window in windows for number in window.unknown]] = True
+        return Encoded(vectors, found, unknown)
 
     def _run_all(self, windows: list[Window]) -> Iterator[tuple[list[Window], Vectors]]:
         """Yield each batch with its targets' vectors. In int8, each core takes whole batches."""

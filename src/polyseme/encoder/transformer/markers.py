@@ -23,7 +23,7 @@ class MarkerSplitter(SubwordSplitter):
             if marker_id is not None:
                 self._special_ids.add(marker_id)
 
-    def windows(self, targets: Sequence[Target]) -> list[Window]:
+    def _windows(self, targets: Sequence[Target]) -> list[Window]:
         """Return a window for each distinct target that has pieces."""
         windows_by_target: dict[Target, Window] = {}
         for number, target in enumerate(targets):
@@ -31,7 +31,13 @@ class MarkerSplitter(SubwordSplitter):
                 windows_by_target[target] = Window(self._marked_input(target))
             window = windows_by_target[target]
             window.targets[number] = range(len(window.ids))
+            if self._unknown_id in window.ids and self._is_unknown_target(target):
+                window.unknown.append(number)
         return [window for window in windows_by_target.values() if window.ids]
+
+    def _is_unknown_target(self, target: Target) -> bool:
+        pieces = self.pieces(target.text)
+        return self._is_unknown(pieces, pieces.overlapping(target.spans))
 
     def _marker_ids(self, marker: str) -> list[int]:
         """Return a marker's one piece in XL-LEXEME, or its spelling in any other model."""
