@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 import regex
 import sentencex
 
-from polyseme.text.tokens import UNSPACED
+from polyseme.text.tokens import UNSPACED, has_unspaced_script
+
+Sentence = tuple[int, str]  # its offset, and its text
 
 BLOCK_CHARACTERS = 1 << 19
 _LONG_SENTENCE = 600  # characters, beyond which a stray quotation mark is suspected
@@ -15,7 +17,6 @@ _LONGEST_SENTENCE = 5000
 _QUOTATION_MARK = re.compile(r"[\"'`‘’‚“”„«»‹›()\[\]{}「」『』（）]")
 _OTHER_LINE_BREAKS = ("\r\n", "\r", "\x85", "\u2028")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
-_MAYBE_UNSPACED = re.compile("[\u0e00-\u19ff\u2e80-\U0010ffff]")  # far quicker than the scripts
 _UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
 _WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
 _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
@@ -25,7 +26,7 @@ _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
 _WRAP_AFTER_HYPHEN = regex.compile(rf"[-\xad](?<=\w.|\w--)\K{_WRAP}(?=\w)")
 
 
-def sentences(blocks: Iterable[str], language: str) -> Iterator[tuple[int, str]]:
+def sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
     """Yield each sentence of a text after its offset.
 
     Both are those of the text with its accents composed and each run of white space made one space.
@@ -65,7 +66,7 @@ def _unwrapped(text: str) -> str:
     text = unicodedata.normalize("NFC", text)
     if "\n" in text or "\r" in text:
         text = _WRAP_AFTER_HYPHEN.sub("", text)
-        if not text.isascii() and _MAYBE_UNSPACED.search(text):
+        if has_unspaced_script(text):
             text = _WRAP_IN_UNSPACED_SCRIPT.sub("", text)
     for line_break in _OTHER_LINE_BREAKS:
         text = text.replace(line_break, "\n")

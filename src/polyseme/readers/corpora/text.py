@@ -10,8 +10,8 @@ from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text
 from polyseme.readers.file_dates import file_record
 from polyseme.readers.raw_text import sentence_records
-from polyseme.readers.records import Dialect, Items, Skip
-from polyseme.readers.sentences import BLOCK_CHARACTERS
+from polyseme.readers.records import Dialect, Items, Record, Skip
+from polyseme.readers.sentences import BLOCK_CHARACTERS, Sentence
 
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 _REPLACEMENT = "\ufffd"
@@ -23,8 +23,8 @@ def read_text(path: Path, name: str, dialect: Dialect) -> Items:
     shared = file_record(path, name, dialect)
     with open_text(path, dialect.encoding) as file:
         blocks = _Blocks(file)
-        for record in sentence_records(blocks, shared, dialect):
-            bad_line = blocks.line_of_bad_byte(record.text)
+        for record in sentence_records(blocks, shared, dialect, blocks.watch):
+            bad_line = blocks.line_of_bad_byte(record)
             if bad_line is None:
                 yield record
             else:
@@ -38,6 +38,7 @@ class _Blocks:
         self._file = file
         # For each U+FFFD not yet seen in a sentence: its line, or None if the file itself has it.
         self._lines = deque[int | None]()
+        self._bad_bytes = deque[tuple[int, int]]()  # the offset and line of those seen
 
     def __iter__(self) -> Iterator[str]:
         line = 1
@@ -50,10 +51,22 @@ class _Blocks:
             line += block.count("\n", counted_to)
             yield UNDECODED.sub(_REPLACEMENT, block)
 
-    def line_of_bad_byte(self, sentence: str) -> int | None:
-        """Return the line of a sentence's first bad byte. Call this for each sentence in turn."""
-        lines = [self._lines.popleft() for _ in range(sentence.count(_REPLACEMENT))]
-        return min((line for line in lines if line is not None), default=None)
+    def watch(self, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+        """Pass on all of the file's sentences, and note where their bad bytes are."""
+        for offset, sentence in sentences:
+            if _REPLACEMENT in sentence:
+                for found in re.finditer(_REPLACEMENT, sentence):
+                    if line := self._lines.popleft():
+                        self._bad_bytes.append((offset + found.start(), line))
+            yield offset, sentence
+
+    def line_of_bad_byte(self, record: Record) -> int | None:
+        """Return the line of a sentence's first bad byte. Call this for the sentences in order."""
+        while self._bad_bytes and self._bad_bytes[0][0] < record.offset + len(record.text):
+            offset, line = self._bad_bytes.popleft()
+            if offset >= record.offset:
+                return line
+        return None
 
 
 def _is_text(file: Preview) -> bool:
