@@ -1,9 +1,8 @@
-from pathlib import Path
-
 import pytest
+from support import read_usages
 
 from polyseme.readers.records import BadRowError
-from polyseme.readers.spelled_dates import date_of_file, read_date
+from polyseme.readers.spelled_dates import read_date
 from polyseme.text.dates import parse_date
 
 SPELLINGS = {
@@ -18,7 +17,41 @@ SPELLINGS = {
     ],
     "1850-12-25": ["25/12/1850", "12/25/1850", "25.12.1850"],
     "1850-03-03": ["3/3/1850"],
-    None: ["NA", "n.d.", "unknown"],
+    "2015-06-09": [
+        *("Tue Jun 09 08:15:00 +0000 2015", "Tue, 09 Jun 2015 08:15:00 GMT", "20150609081500"),
+        *("Tue, 9 Jun 2015 23:15:00 -0700 (PDT)", "Tue Jun  9 08:15:00 CEST 2015", "201506090815"),
+        *("Tue Jun 09 2015 08:15:00 GMT+0200 (Central European Summer Time)", "2015-06-09T08"),
+        *("09/Jun/2015:08:15:00 +0000", "8:15 AM · Jun 9, 2015", "20150609T081500Z"),
+        *("2015-06-09 08:15:00.123+02:00", "June 9, 2015 at 8:15 p.m.", "2015-06-09 8:15"),
+        *("1433837700", "1433837700.25", "1433837700000", "1.4338377e+09"),
+    ],
+    "1900-01-01": ["-2208988800", "-2208988800000"],
+    "1705-02-11": ["11 Feb. 1704/5", "February 11, 1704/05"],
+    "1820": [
+        *("c. 1820", "c1820", "ca.1820", "circa 1820", "[1820]", "1820?", "[1820?]", "(1820)"),
+        *("[ca. 1820]", "~1820", "um 1820", "1820.", "spring 1820", "1820-00-00", "1820-XX-XX"),
+        *("1820-??-??", "1820-1820", "1820 г."),
+    ],
+    None: ["NA", "n.d.", "unknown", "[s.d.]", "?", "before 1850", "[after 1850]", "1850-"],
+}
+RANGES = {
+    "1920..1980": ["1920-1980", "1920 – 1980", "1920/1980", "1920-80", "between 1920 and 1980"],
+    "1870..1879": ["1870s", "1870's", "the 1870s", "mid-1870s", "[187-?]", "187?", "1870er"],
+    "1800..1809": ["1800s"],
+    "1800..1899": [
+        *("19th century", "Nineteenth-century", "early 19th c.", "C19", "19. Jh.", "XIXe siècle"),
+        *("s. XIX", "XIX в.", "18--", "[18??]", "18uu", "late 1800s", "1800-talet"),
+    ],
+    "1700..1899": ["18th-19th century", "18th/19th centuries"],
+    "1860..1879": ["1860s-1870s"],
+    "1704..1705": ["1704/05", "1704/5", "1704/1705", "[1704 or 1705]", "[1704/05]"],
+    "1716..1717": ["1716/17", "1716-17", "c. 1716-17"],
+    "1799..1800": ["1799/00", "1799-00", "1799/1800"],
+    "-100..-1": ["1st century BC", "cent. 1 B. C.", "100-1 BC", "-100--1", "-100 - -1"],
+    "1..199": ["cent. 1-2 A. D.", "AD 1-199"],
+    "-27..14": ["27 BC - AD 14", "-27-14"],
+    "1850-03..1850-04": ["March-April 1850", "1850-03/1850-04"],
+    "1850-03-04..1850-03-06": ["4-6 March 1850", "1850-03-04 to 1850-03-06"],
 }
 
 
@@ -26,6 +59,33 @@ SPELLINGS = {
 def test_spellings_of_one_date(stored, spellings):
     assert [read_date(text, None) for text in spellings] == [stored] * len(spellings)
     assert stored is None or parse_date(stored) == stored
+
+
+@pytest.mark.parametrize(("stored", "spellings"), RANGES.items())
+def test_a_rough_date_is_the_range_that_it_may_stand_for(stored, spellings):
+    assert {text: read_date(text, None) for text in spellings} == dict.fromkeys(spellings, stored)
+    assert read_date(stored, None) == stored
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("1704/05 1710/11 1716/17", "1704..1705 1710..1711 1716..1717"),
+        ("1704-05 1716-17", "1704..1705 1716..1717"),
+        ("2011/11 2011/12", "2011-11 2011-12"),
+        ("1704-05 1850", "1704-05 1850"),
+    ],
+)
+def test_a_column_tells_split_years_from_months(tmp_path, caplog, written, stored):
+    (tmp_path / "u.csv").write_text("text,date\n" + "".join(f"a,{d}\n" for d in written.split()))
+    assert [usage.date for usage in read_usages(tmp_path / "u.csv")] == stored.split()
+    assert not caplog.messages
+
+
+def test_split_years_among_months_get_a_warning(tmp_path, caplog):
+    (tmp_path / "u.csv").write_text("text,date\na,1704/05\na,1716/17\na,1850/03\n")
+    assert read_usages(tmp_path / "u.csv")[0].date == "1704..1705"
+    assert "1704/05" in caplog.text
 
 
 def test_day_and_month_are_never_guessed():
@@ -45,8 +105,8 @@ def test_day_and_month_are_never_guessed():
         "03/04/12",
         "4 March 50",
         "30 February 1850",
-        "1850s",
-        "1850-51",
+        *("1855s", "70s", "20s", "1850-13", "1980-1920", "1850-02-30", "12-25", "13/1850", "3/4"),
+        *("c. 19", "c. 5000", "1850-2200", "185003041", "2015030112", "1" * 19, "late", "10:30"),
         "1850.5",
         "45000",
         "4 Jui 1850",
@@ -57,21 +117,3 @@ def test_day_and_month_are_never_guessed():
 def test_what_is_no_date(text):
     with pytest.raises(BadRowError):
         read_date(text, None)
-
-
-@pytest.mark.parametrize(
-    ("name", "date"),
-    [
-        ("4 March 1850.txt", "1850-03-04"),
-        ("03-04-1850.txt", "1850"),
-        ("1850-01.txt", "1850"),
-        ("44 BC.txt", "-44"),
-        ("1850/letter 12.txt", "1850"),
-        ("1850/1001.txt", "1850"),
-        ("1850/1856.txt", "1856"),
-        ("12.txt", None),
-        ("ad_12.txt", None),
-    ],
-)
-def test_dates_in_names(name, date):
-    assert date_of_file(Path(name), name, None) == date

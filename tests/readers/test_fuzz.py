@@ -17,9 +17,12 @@ from polyseme import PolysemeError
 from polyseme.readers.gold.change import read_change_gold
 from polyseme.readers.gold.wic import read_pairs
 from polyseme.readers.label_files import read_labels
+from polyseme.readers.metadata_table import read_metadata_table
+from polyseme.readers.records import Dialect
+from polyseme.readers.skips import SkipTally
 from polyseme.readers.target_files import read_targets
 from polyseme.readers.wordnet import WordNet
-from polyseme.text.dates import parse_date
+from polyseme.text.dates import day_range, parse_date
 
 ROUNDS = 100
 SECONDS = float(os.environ.get("FUZZ_SECONDS", 0))
@@ -40,7 +43,7 @@ def usages(path):
     for usage in read_usages(path):
         assert 0 <= usage.start < usage.end <= len(usage.text)
         assert usage.word.strip()
-        assert usage.date is None or parse_date(usage.date) == usage.date
+        assert usage.date is None or all(parse_date(end) == end for end in usage.date.split(".."))
         "".join(
             filter(None, [usage.text, usage.word, usage.id, usage.sense, usage.document])
         ).encode()
@@ -64,6 +67,14 @@ def targets_and_labels(path):
     for (_, usage_id), sense in read_labels(path).items():
         assert usage_id.encode()
         assert sense.encode()
+
+
+def metadata_table(path):
+    table = read_metadata_table(path, Dialect())
+    matches = table.match([("a/x.txt", "d"), ("y.txt", None)], SkipTally())
+    for fields in matches.fields.values():
+        assert all(name.encode() and value.encode() for name, value in fields.items())
+        assert day_range(fields.get("date", "0"))
 
 
 def change_gold(path):
@@ -125,6 +136,14 @@ READERS = {
     "targets and labels": (
         targets_and_labels,
         {"a.csv": "id,sense,corpus\na,b,c\n", "t.csv": "word;forms\ngo;went, gone\nnew york;\n"},
+    ),
+    "metadata table": (
+        metadata_table,
+        {"a.csv": 'Works\nname,date,grouping,by\nx,c. 1820,1,"A, B"\ny.txt,1704/05,2,NA\nx,,1,\n'},
+    ),
+    "metadata in JSON": (
+        metadata_table,
+        {"a.jsonl": '{"id": "d", "date": 1433837700, "grouping": 1, "by": {"a": [1.5]}}\n'},
     ),
     "change gold": (
         change_gold,

@@ -220,7 +220,7 @@ def test_a_data_set_hides_only_its_own_extra_files(tmp_path):
     assert [u.word for u in read(tmp_path)] == ["bank", "kept"]
 
 
-def test_ignored_columns_are_named(tmp_path, caplog):
+def test_offsets_under_other_names_get_a_hint(tmp_path, caplog):
     pd.DataFrame([{"text": "a bank", "begin": 2, "stop": 6}]).to_parquet(tmp_path / "u.parquet")
     assert len(read(tmp_path / "u.parquet")) == 2
-    assert "ignored: begin, stop. It has no start and end" in caplog.text
+    assert "raw text. If they are among begin, stop" in caplog.text

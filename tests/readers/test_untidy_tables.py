@@ -183,7 +183,7 @@ def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_p
         "text,no\0te\nZoë’s [café] is naïve.,1\n".encode().replace(b"\0", b"\x81"),
     )
     assert found["word"] == "café"
-    assert rb"ignored: no\udc81te" in caplog.text.encode()
+    assert rb"Unicode: no\udc81te" in caplog.text.encode()
 
 
 @pytest.mark.parametrize("column", ["text", "start", "spans", "date", "word", "vector"])

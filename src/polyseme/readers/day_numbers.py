@@ -23,7 +23,8 @@ DAY_NUMBER = (
 )
 _NUMBER = re.compile(r"(-?[0-9]{1,5})(?:\.00?)?")
 _WITH_A_TIME = re.compile(r"[0-9]{5}[.,][0-9]+")  # of day, as a fraction
-_YEARS = range(-9999, 2100)
+LAST_YEAR = 2099
+_YEARS = range(-9999, LAST_YEAR + 1)
 _PLACEHOLDERS = (9999, 99999)
 
 

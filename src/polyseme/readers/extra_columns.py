@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 MOST_COLUMNS = 200
 LONGEST_VALUE = 1000  # characters
 LONGEST_NAME = 200
+_TOO_LONG = "." * (LONGEST_VALUE + 1)
 _EXPORT_PREFIX = "metadata."
 _RESERVED_NAMES = ("date", "grouping", "document", "corpus", "file")
 
@@ -34,20 +35,28 @@ class ExtraColumns:
         """Return the cells that are not empty, as the object of the row before if it is equal."""
         metadata: dict[str, str] = {}
         for column, value in _flattened(cells):
-            text = _as_text(value)
-            if text is None or not column:
+            text = self.text(column, value) if column else None
+            if text is None:
                 continue
-            if len(text) > LONGEST_VALUE:
-                self._leave_out(column, f"values of over {LONGEST_VALUE:,} characters")
-            elif has_undecoded(text):
-                self._leave_out(column, "values that are not valid Unicode")
-            elif name := self._names.get(column) or self._admit(column):
-                text = unicodedata.normalize("NFC", text)
-                if metadata.setdefault(name, text) != text:
-                    self._leave_out(column, "values under a name that another column has")
+            name = self._names.get(column) or self._admit(column)
+            if name and metadata.setdefault(name, text) != text:
+                self._leave_out(column, "values under a name that another column has")
         if metadata != self._previous:
             self._previous = metadata
         return self._previous or None
+
+    def text(self, column: str, value: Any) -> str | None:
+        """Return a cell as it is kept, or None if it is empty or has to be left out."""
+        text = _as_text(value)
+        if text is None:
+            return None
+        if len(text) > LONGEST_VALUE:
+            self._leave_out(column, f"values of over {LONGEST_VALUE:,} characters")
+        elif has_undecoded(text):
+            self._leave_out(column, "values that are not valid Unicode")
+        else:
+            return unicodedata.normalize("NFC", text)
+        return None
 
     def warn(self, table: Path | str) -> None:
         """Warn once of each kind of value that was left out."""
@@ -86,8 +95,10 @@ def _as_text(value: Any) -> str | None:
     """Spell a cell as text, and a list or an object as JSON."""
     if isinstance(value, str):
         return value.strip() or None
+    if isinstance(value, (list, np.ndarray)) and len(value) > LONGEST_VALUE // 3:
+        return _TOO_LONG  # which spares spelling a vector
     if isinstance(value, np.ndarray):
-        value = value[:LONGEST_VALUE].tolist()
+        value = value.tolist()
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape").strip() or None
     if not isinstance(value, (list, dict)):
@@ -95,4 +106,4 @@ def _as_text(value: Any) -> str | None:
     try:
         return json.dumps(value, ensure_ascii=False, default=str) if value else None
     except RecursionError:  # which takes more brackets than a value may have characters
-        return "[" * (LONGEST_VALUE + 1)
+        return _TOO_LONG

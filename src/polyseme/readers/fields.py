@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ from polyseme.readers.target_spans import has_marked_target, locate_target, with
 from polyseme.text.words import normalise_word
 from polyseme.types import Span
 
-_LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
-COLUMNS = ("text", "start", "end", "spans", "vector", *_LABELS)
+LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
+COLUMNS = ("text", "start", "end", "spans", "vector", *LABELS)
 _COLUMNS_OF_ONE_USAGE = ("start", "spans", "word", "sense")
 _LONGEST_MARKED_TEXT = 2000
 _NO_OFFSET = (None, "NA")
@@ -33,10 +34,18 @@ _BAD_VECTOR = "the vector is not a list of numbers that fit in float16"
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,15})(?:[.,](?:0{0,2}|0{4,}))?")
 
 
-def read_row(row: Mapping[str, Any], line: int, dialect: Dialect, *, is_csv: bool = False) -> Items:
+def read_row(
+    row: Mapping[str, Any],
+    line: int,
+    dialect: Dialect,
+    *,
+    is_csv: bool = False,
+    metadata: Mapping[str, str] | None = None,
+) -> Items:
     """Yield a row's usage or, if it names no target, its sentences. A bad row yields a skip."""
     try:
         record = _record(row, line, dialect)
+        record.metadata = metadata
         is_one_usage = record.word or record.sense or record.vector is not None
         if record.spans:
             record = with_text_as_counted(record, dialect.language, is_csv=is_csv)
@@ -111,6 +120,7 @@ def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
         pos=labels.get("pos"),
         sense=labels.get("sense"),
         date=date,
+        dated_by=_date_column(dialect.columns) if date else None,
         grouping=labels.get("grouping"),
         document=labels.get("document"),
         corpus=labels.get("corpus"),
@@ -118,10 +128,15 @@ def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
     )
 
 
+@lru_cache(maxsize=16)
+def _date_column(columns: tuple[tuple[str, str], ...]) -> str:
+    return f"the column {dict(columns).get('date', 'date')}"
+
+
 def _labels(row: Mapping[str, Any]) -> dict[str, str]:
     """Return the labels that are not empty, with their accents composed. An id stays as it is."""
     labels = {}
-    for name in _LABELS:
+    for name in LABELS:
         value = row.get(name)
         if value is None:
             continue

@@ -6,7 +6,6 @@ A rough date is kept as the range that it may stand for, such as 1870..1879.
 import calendar
 import re
 from functools import lru_cache
-from pathlib import PurePath
 
 Day = tuple[int, int, int]  # year, month and day
 
@@ -21,9 +20,6 @@ _YEAR_FIRST = re.compile(
     """,
     re.ASCII | re.VERBOSE,
 )
-_YEAR = r"(?<!\d)(?P<year>1\d{3}|20\d\d)"
-_DAY_IN_A_NAME = re.compile(_YEAR + r"(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)(?!\d)")
-_YEAR_IN_A_NAME = re.compile(_YEAR + r"(?!\d)")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -47,14 +43,13 @@ def parse_date(text: str) -> str | None:
     return f"{year_and_month}-{day:02}" if 1 <= day <= days_in_month else None
 
 
-def date_in_name(path: PurePath) -> str | None:
-    """Return the first full date in a file's name, or else its first year from 1000 to 2099."""
-    if day := _DAY_IN_A_NAME.search(path.name):
-        date = parse_date("-".join(day.group("year", "month", "day")))
-        if date:
-            return date
-    year = _YEAR_IN_A_NAME.search(path.name)
-    return year["year"] if year else None
+def date_range(earliest: str, latest: str) -> str | None:
+    """Return the stored form of the time from one stored date to another, unless it is empty."""
+    first = earliest.partition("..")[0]
+    last = latest.rpartition("..")[2]
+    if first == last:
+        return first
+    return f"{first}..{last}" if day_range(first)[0] <= day_range(last)[1] else None
 
 
 @lru_cache(maxsize=1 << 14)

@@ -1,10 +1,9 @@
 """Text whose cells are separated by commas, semicolons or tabs."""
 
 import csv
-import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Self
 
@@ -13,12 +12,15 @@ from polyseme.readers.decoding import open_text
 from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG, bounded_lines
 from polyseme.readers.records import Skip
 from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
-
-log = logging.getLogger(__name__)
+from polyseme.readers.tables.r_tables import (
+    has_escaped_quotes,
+    is_spaced_header,
+    with_doubled_quotes,
+    with_row_names,
+)
 
 DELIMITERS = ",\t;"
 _MOST_LINES_READ_AGAIN = 1_000_000
-_ROWS_TO_JUDGE_BY = 100
 
 
 def cells_from_header(
@@ -35,9 +37,10 @@ def cells_from_header(
         if delimiter == "\t" and '"' not in header_line:
             is_quoted = not bare_tabs and _tabs_are_quoted(_Lines(file, lines_above))
 
+        is_escaped = header_line.startswith('"') and has_escaped_quotes(file, delimiter)
         lines = _Lines(file, lines_above)
         rows = csv.reader(
-            lines,
+            map(with_doubled_quotes, lines) if is_escaped else lines,
             strict=True,
             delimiter=delimiter,
             quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
@@ -45,7 +48,7 @@ def cells_from_header(
             skipinitialspace=_has_space_after_each_delimiter(header_line, delimiter),
         )
         numbered = _past_broken_rows(path, rows, lines, lines_above + 1)
-        yield from _with_row_names(path, numbered, is_quoted=header_line.startswith('"'))
+        yield from with_row_names(path, numbered, is_quoted=header_line.startswith('"'))
 
 
 def split_line(line: str, delimiters: str, *, bare_tabs: bool) -> list[str]:
@@ -72,7 +75,7 @@ def _split_at_bare_tabs(line: str) -> list[str]:
 def _find_header(path: Path, header: Header, lines: Sequence[str]) -> tuple[int, str]:
     """Return the index of the line, and the delimiter, that fit the header best."""
     places = {}
-    for delimiter in DELIMITERS:
+    for delimiter in " " if lines and is_spaced_header(lines[0]) else DELIMITERS:
         if place := header.find([_cells_of(line, delimiter) for line in lines]):
             places[delimiter] = place
     if not places:
@@ -86,30 +89,6 @@ def _cells_of(line: str, delimiter: str) -> list[str]:
     """Split a line that may be the header. Spaces are kept unless a quotation mark follows."""
     has_padded_quotes = f"{delimiter} " in line and '"' in line
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=has_padded_quotes), [])
-
-
-def _with_row_names(path: Path, rows: NumberedCells, *, is_quoted: bool) -> NumberedCells:
-    """Give the header an empty first cell if the rows start with a name, as R writes them."""
-    first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
-    header = first_rows[0]
-    below = [row[1] for row in first_rows[1:] if not isinstance(row, Skip) and any(row[1])]
-    if not isinstance(header, Skip) and _have_row_names(below, len(header[1]), is_quoted):
-        first_rows[0] = (header[0], ["", *header[1]])
-        if not is_quoted:
-            message = "The rows of %s have a cell more than its header. The first is their name."
-            log.warning(message, path)
-    return chain(first_rows, rows)
-
-
-def _have_row_names(rows: Sequence[Sequence[str]], width: int, is_quoted: bool) -> bool:
-    """Say whether each row has a cell too many, and not for a delimiter in or after its text."""
-    if not rows or any(len(row) != width + 1 for row in rows):
-        return False
-    if len({row[0] for row in rows}) < len(rows) or not any(row[-1].strip() for row in rows):
-        return False
-    if any(cell.startswith(" ") for row in rows for cell in row) and not is_quoted:
-        return False
-    return is_quoted or (len(rows) > 1 and not any(" " in row[0] for row in rows))
 
 
 def _has_space_after_each_delimiter(line: str, delimiter: str) -> bool:

@@ -37,6 +37,11 @@ class DialectBesideTable(Dialect):
     optional: tuple[str, ...] = ()
 
 
+def optional_fields(dialect: Dialect) -> tuple[str, ...]:
+    """Return the fields that are mapped to a column which an input may lack."""
+    return dialect.optional if isinstance(dialect, DialectBesideTable) else ()
+
+
 class Place(NamedTuple):
     """Which of a table's first rows is its header, and how sure that is."""
 
@@ -61,13 +66,13 @@ class Header:
     reads_others: bool = False
 
     def names(self, cells: Iterable[str]) -> list[str]:
-        """Return our name for each column. One whose name went to another column gets none."""
+        """Return our name for each column. One that lost its name to another gains `_column`."""
         names = list(map(column_name, cells))
         renamed = {column_name(theirs): ours for ours, theirs in self.renamed}
         for theirs, ours in list(renamed.items()):
             if ours in self.optional and theirs not in names:
                 del renamed[theirs]
-        our_names = dict.fromkeys(renamed.values(), "") | renamed
+        our_names = {ours: f"{ours}_column" for ours in renamed.values()} | renamed
         return [our_names.get(name, name) for name in names]
 
     def find(self, rows: Sequence[Sequence[str]]) -> Place | None:

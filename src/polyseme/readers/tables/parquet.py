@@ -4,7 +4,9 @@ A few bytes can stand for any number of nulls or of copies of a string, so the s
 states for its pages say little about the size of its rows.
 """
 
-from collections.abc import Collection, Iterator
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +17,13 @@ import pyarrow.parquet as pq
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.readers.decoding import readable
+from polyseme.readers.extra_columns import MOST_COLUMNS
 from polyseme.readers.fields import COLUMNS
 from polyseme.readers.limits import BYTES_PER_CELL, check_unpacked
 from polyseme.readers.tables.header import Header, Row, Rows
 from polyseme.types import ORIGIN_KEY
+
+log = logging.getLogger(__name__)
 
 _BATCH_ROWS = 1024
 _BATCH_BYTES = 1 << 24
@@ -40,15 +45,37 @@ def _fields(path: Path, file: pq.ParquetFile, header: Header) -> Iterator[dict[s
     if not header.fit(their_names):
         raise header.lacking(path, f"It has: {listing(their_names)}")
     names = dict(zip(header.names(their_names), their_names, strict=True))
-    known = {
-        ours: theirs for ours, theirs in names.items() if ours in COLUMNS or header.reads_others
-    }
-    columns = list(known.values())
-    longest_row = _measure(path, file, columns)
+    if ORIGIN_KEY in (file.schema_arrow.metadata or {}):
+        names.pop("file", None)  # which the store fills in anew
+    wanted = {ours: theirs for ours, theirs in names.items() if ours in COLUMNS}
+    longest_row = _measure(path, file, wanted.values())
+    if header.reads_others:
+        others = {ours: theirs for ours, theirs in names.items() if ours not in wanted}
+        longest_values = _measure_others(path, file, list(others.values()))
+        wanted |= {ours: theirs for ours, theirs in others.items() if theirs in longest_values}
+        longest_row += sum(longest_values.values())
+    columns = list(wanted.values())
     for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns):
         cells_by_column = [_cells(batch[column]) for column in columns]
         for cells in zip(*cells_by_column, strict=True):
-            yield dict.fromkeys(names) | dict(zip(known, cells, strict=True))
+            yield dict.fromkeys(names) | dict(zip(wanted, cells, strict=True))
+
+
+def _measure_others(path: Path, file: pq.ParquetFile, columns: Sequence[str]) -> dict[str, int]:
+    """Return the longest value of each column that can be kept. The others cost only themselves."""
+    longest_values = {}
+    for column in columns[:MOST_COLUMNS]:
+        with suppress(InputError):
+            longest_values[column] = _measure(path, file, [column])
+    if left_out := [column for column in columns if column not in longest_values]:
+        log.warning(
+            "The metadata of %s leaves out columns that unpack too far or come after the first "
+            "%d: %s.",
+            path,
+            MOST_COLUMNS,
+            listing(left_out),
+        )
+    return longest_values
 
 
 def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
@@ -138,4 +165,6 @@ def _cells(column: pa.Array) -> Any:
     item_type = getattr(column.type, "value_type", pa.null())
     if pa.types.is_floating(item_type):
         return column.to_numpy(zero_copy_only=False)
+    if pa.types.is_temporal(column.type) and not pa.types.is_interval(column.type):
+        column = column.cast(pa.string())  # Python has no year before 1, and no nanoseconds
     return column.to_pylist()

@@ -1,0 +1,136 @@
+"""Our own rules for the date in the name of a file or a folder."""
+
+import re
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from polyseme.readers.exact_dates import month_number, possible_dates
+from polyseme.readers.name_series import NUMBER, Series, series_of
+from polyseme.readers.rough_dates import rough_date, split_year
+from polyseme.text.dates import parse_date
+from polyseme.types import DateOrder
+
+BY_FILE = "file names"
+BY_FOLDER = "folder names"
+
+_YEAR = re.compile(r"(?<![0-9])(?:1[0-9]{3}|20[0-9]{2})(?![0-9])")
+_DAY = re.compile(
+    r"(?<!\d)(?P<year>1\d{3}|20\d\d)(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)(?!\d)"
+)
+_SUFFIXES = re.compile(r"(\.([a-z]+|bz2))+$")
+_CATALOGUE_NUMBER = re.compile(
+    r"""
+    (?<![^\W_]) (?: pg | gutenberg | e-?book | e-?text | wsj | id | nr | num | number | page | pp
+      | folio | img | image | scan | item | mss? | isbn | chapter ) [-_.\ \#]* \d+ (?:-\d{4}\b)?
+    | (?<![^\W_]) (?: no\.?\ ? | doc | file | ch | [abd-x] ) \d{4} (?!\d|-\d\d\b|s\b)
+    | \#\d+
+    | ^\d+ (?= \.txt\.utf-?8 | -h\. )           # Project Gutenberg
+    | ^\d{4}\.\d{5} | ^\d{4}\.\d{4}v\d          # arXiv
+    | [\da-f]{8} (?:-[\da-f]{4}){3} -[\da-f]{12}  # a UUID
+    | (?<![^\W_]) (?=\d*[a-f]) [\da-f]{16,}     # a digest
+    """,
+    re.VERBOSE,
+)
+_GUTENBERG = re.compile(r"\d+-[08]\.txt.*")  # in UTF-8 and in Latin-1
+_WORD_BEFORE = re.compile(r"([^\W\d_]+)[-_. ]?$")
+_AFTER_A_YEAR = re.compile(
+    r"(?P<decade>'?s|er)(?![^\W_])|(?P<mark>[-–_. ]|[-_ ]to[-_ ])(?P<number>[0-9]+)(?![^\W_])"
+    r"|[-_. ]?(?P<word>[^\W\d_]+)"
+)
+_MOST_YEARS_FROM_FOLDER = 100
+_MONTHS = range(1, 13)
+
+
+class FoundDate(NamedTuple):
+    """A file's date, and what it came from."""
+
+    date: str
+    dated_by: str
+
+
+def find_date(path: Path, name: str, order: DateOrder | None) -> FoundDate | None:
+    """Return the date in a file's name, or else in the nearest folder within the input.
+
+    The file's own folder counts even if it is the input itself, where its whole name is a year.
+    """
+    path = path.absolute()
+    own_folder = path.parent.name
+    is_year_folder = bool(_YEAR.fullmatch(own_folder))
+    if is_year_folder and _is_numbered_file(path, int(own_folder)):
+        return FoundDate(own_folder, BY_FOLDER)
+    parts = PurePosixPath(name).parts
+    if date := _date_of_name(parts[-1], path.parent, order):
+        return FoundDate(date, BY_FILE)
+
+    numbers = NUMBER.findall(parts[-1])  # which were no dates there, and are none in a folder
+    folders = parts[-2::-1] or ([own_folder] if is_year_folder else [])
+    for depth, (folder, above) in enumerate(zip(folders, path.parents[1:], strict=False)):
+        if folder not in numbers and (date := _date_of_name(folder, above, order)):
+            return FoundDate(_with_folders_below(date, parts[-1 - depth : -1]), BY_FOLDER)
+    return None
+
+
+def _is_numbered_file(path: Path, folder_year: int) -> bool:
+    """Say whether a name is too far from its folder's year to be a year, as in 1850/1001.txt."""
+    stem = path.name.partition(".")[0]
+    if not re.fullmatch("[0-9]{1,4}", stem):
+        return False
+    return abs(int(stem) - folder_year) > _MOST_YEARS_FROM_FOLDER
+
+
+def _with_folders_below(year: str, folders: tuple[str, ...]) -> str:
+    """Add the month and the day of `2019/11/04/post.txt` to its year."""
+    for count in (2, 1):
+        date = "-".join([year, *folders[:count]])
+        if re.fullmatch(r"\d{4}(-\d\d)+", date) and parse_date(date):
+            return date
+    return year
+
+
+def _date_of_name(name: str, folder: Path, order: DateOrder | None) -> str | None:
+    name = name.lower()
+    if _GUTENBERG.fullmatch(name) and series_of(folder, name, 1).small <= {0, 8}:
+        return None
+    # Blanks keep the places of the other numbers.
+    kept = _CATALOGUE_NUMBER.sub(lambda number: "|" * len(number[0]), name)
+    stem = _SUFFIXES.sub("", kept).replace("_", " ")
+    if re.fullmatch(r"\d+ ?(bce?|ad|ce)|(\d\d?th|[a-z]+th)[- ]century", stem):
+        return rough_date(stem, order)
+    # Bare numbers are more likely to count files than days.
+    dates = set() if re.fullmatch(r"\d+(-\d+)?", stem) else possible_dates(stem, order)
+    whole_name = dates.pop() if len(dates) == 1 else None
+    day = _DAY.search(kept)
+    if day and (date := parse_date("-".join(day.group("year", "month", "day")))):
+        return whole_name or date
+    for year in _YEAR.finditer(kept):
+        place = len(NUMBER.findall(name, 0, year.start()))
+        if series_of(folder, name, place).are_years:
+            return whole_name or _around_year(year, series_of(folder, name, place + 1))
+    return None
+
+
+def _around_year(year: re.Match[str], next_numbers: Series) -> str:
+    """Return a year, or the month or range that it is part of.
+
+    `next_numbers` are those that follow the year in this name and in the others like it.
+    """
+    before = _WORD_BEFORE.search(year.string, 0, year.start())
+    after = _AFTER_A_YEAR.match(year.string, year.end())
+    if after and after["decade"] and year[0].endswith("0"):
+        return f"{year[0]}..{int(year[0]) + 9}"
+    if after and (number := after["number"]):
+        is_dash = after["mark"] not in "_. "
+        if len(number) == 2 and next_numbers.are_months:
+            return parse_date(f"{year[0]}-{number}") or year[0]
+        if len(number) == 2 and is_dash and int(number) not in _MONTHS:
+            is_decade = year[0].endswith("0") and int(number) == int(year[0]) % 100 + 9
+            if is_decade or split_year(f"{year[0]}/{number}"):
+                return f"{year[0]}..{int(year[0]) + (9 if is_decade else 1)}"
+        is_later_year = _YEAR.fullmatch(number) and number > year[0]
+        is_round = year[0].endswith("0") and number[-1] in "09"
+        if is_later_year and (is_dash or is_round) and next_numbers.are_years:
+            return f"{year[0]}..{number}"
+    for word in (before and before[1], after and after["word"]):
+        if isinstance(word, str) and (month := month_number(word, is_whole=True)):
+            return f"{year[0]}-{month:02}"
+    return year[0]
