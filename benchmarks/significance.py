@@ -12,7 +12,7 @@ from harness import markdown_table
 from polyseme import Store
 from polyseme.evaluate.tasks.period_usages import split_by_period
 from polyseme.query.change.scan import Scan
-from polyseme.query.periods import Period
+from polyseme.query.subsets import Subset
 from polyseme.runtime.executor import IN_PROCESS
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import VectorSpace
@@ -25,13 +25,14 @@ REPLACED_SHARES = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True)
-class RandomHalf(Period):
+class RandomHalf(Subset):
     """A period that is any set of documents, so that no word really changes between two."""
 
-    documents: tuple[str, ...]
+    documents: tuple[str, ...] = ()
 
     def holds(self, usages):
-        return pc.is_in(usages["document"], pa.array(self.documents)).to_numpy()
+        codes, names = usages["document"]
+        return np.asarray(pc.is_in(names, pa.array(self.documents)))[codes]
 
 
 class PlantedChange(VectorSpace):
@@ -55,7 +56,7 @@ def random_halves(documents, rng):
     """Split the documents into two periods."""
     halves = np.array_split(rng.permutation(documents), 2)
     return [
-        RandomHalf("document", str(number), tuple(half.tolist()))
+        RandomHalf(str(number), documents=tuple(half.tolist()))
         for number, half in enumerate(halves)
     ]
 
@@ -73,7 +74,7 @@ def scan_with_test(space, halves, permute="documents"):
         seed=0,
         device="cpu",
     )
-    return scan.run(None, MIN_COUNT, False, IN_PROCESS, Progress(shown=False))
+    return scan.run(None, MIN_COUNT, False, IN_PROCESS, Progress(shown=False)).rows
 
 
 def count_alarms(rows):

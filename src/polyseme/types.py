@@ -19,6 +19,8 @@ Measure = Literal["apd", "means", "energy", "match"]
 Permute = Literal["documents", "usages"]
 DateOrder = Literal["dmy", "mdy"]
 Brackets = Literal["auto", "target", "text"]
+UsageOrder = Literal["date", "left", "right", "nearness"]
+WordOrder = Literal["frequency", "word"]
 Solver = Literal["paper", "direct"]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -33,6 +35,8 @@ MEASURES: tuple[Measure, ...] = get_args(Measure)
 PERMUTES: tuple[Permute, ...] = get_args(Permute)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 BRACKETS: tuple[Brackets, ...] = get_args(Brackets)
+USAGE_ORDERS: tuple[UsageOrder, ...] = get_args(UsageOrder)
+WORD_ORDERS: tuple[WordOrder, ...] = get_args(WordOrder)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant

@@ -23,6 +23,8 @@ CALLS = {
     "change": (options.ChangeOptions, View.change, requests.ChangeQuestion),
     "timeline": (options.TimelineOptions, View.timeline, requests.TimelineQuestion),
     "explain": (options.ExplainOptions, View.explain, requests.ExplainQuestion),
+    "usages": (options.UsagesOptions, View.usages, requests.UsagesQuestion),
+    "words": (options.WordsOptions, View.words, requests.WordsQuestion),
     "evaluate wsd": (options.WsdOptions, Store.evaluate_wsd, None),
     "evaluate wic": (options.WicOptions, Store.evaluate_wic, None),
     "evaluate change": (options.ChangeGoldOptions, Store.evaluate_change, None),
@@ -30,8 +32,12 @@ CALLS = {
 }
 # --small is a flag for a method, and a table shows examples of named words where JSON has none.
 IN_THE_TERMINAL = {"index": {"small": False}, "change": {"examples": None}}
-# A request has a sentence and never a file.
-OVER_HTTP = {"disambiguate": {"sentence": REQUIRED, "evidence": 3}}
+# A request has a sentence and never a file, and gets one page of rows.
+OVER_HTTP = {
+    "disambiguate": {"sentence": REQUIRED, "evidence": 3},
+    "usages": {"limit": 100},
+    "words": {"limit": 100},
+}
 NOT_OVER_HTTP = {"input", "wordnet", "dictionary", "workers", "scheduler", "names"}
 
 

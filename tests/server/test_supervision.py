@@ -21,8 +21,8 @@ from polyseme.history import clusters
 from polyseme.query import backend
 from polyseme.query.change import batches, forms, significance
 from polyseme.query.change.group_sums import GroupSums
-from polyseme.query.periods import Period
 from polyseme.query.search import indices
+from polyseme.query.subsets import Subset
 from polyseme.runtime.executor import IN_PROCESS
 from polyseme.runtime.supervision import Cancelled, checkpoint, supervised
 from polyseme.server.memory import MemoryBudget
@@ -47,7 +47,7 @@ LOOPS = {
         "separations",
         2,
     ),
-    "bins": (lambda view: view.timeline("w1", years=20), Period, "holds", 1),
+    "bins": (lambda view: view.timeline("w1", years=20), Subset, "holds", 1),
     "timeline": (
         lambda view: view.timeline("w1", years=20, min_count=2),
         GroupSums,
@@ -56,6 +56,8 @@ LOOPS = {
     ),
     "clustering": (lambda view: view.explain("w1"), KMeans, "fit", 1),
     "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 1),
+    "concordance": (lambda view: view.usages("w1", sort="left"), Snapshot, "table", 2),
+    "words": (lambda view: view.words(years=20), Subset, "holds", 3),
     "exact search": (lambda view: view.neighbors(id="0.1", exact=True), faiss, "knn", 1),
 }
 

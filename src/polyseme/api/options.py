@@ -19,6 +19,8 @@ from polyseme.types import (
     MEASURES,
     METRICS,
     PERMUTES,
+    USAGE_ORDERS,
+    WORD_ORDERS,
     Classifier,
     Device,
     FitOn,
@@ -26,6 +28,8 @@ from polyseme.types import (
     Metric,
     PathLike,
     Permute,
+    UsageOrder,
+    WordOrder,
 )
 
 DEFAULT_DEVICE: Device = "auto"
@@ -150,6 +154,8 @@ class DisambiguateOptions(QueryOptions):
 class OverTimeOptions(QueryOptions):
     """What every query that compares periods takes."""
 
+    within: Sequence[str] | None = None
+    control: str | None = None
     lemmatise: bool = False
     seed: int = 0
 
@@ -227,6 +233,71 @@ class ExplainOptions(HistoryOptions):
         if self.senses is not None:
             self._require_whole("senses", least=1)
         self._require_whole("examples", least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageOptions(Options):
+    """What the queries that give their rows a page at a time take."""
+
+    limit: int | None = None
+    offset: int = 0
+
+    def _check_page(self) -> None:
+        self._require_whole("offset", least=0)
+        if self.limit is not None:
+            self._require_whole("limit", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsagesOptions(QueryOptions, PageOptions):
+    """The options of `View.usages`."""
+
+    word: str
+    within: Sequence[str] | None = None
+    sense: str | None = None
+    sort: UsageOrder | None = None
+    near: str | None = None
+    corpus: str | None = None
+    context: int = 0
+    lemmatise: bool = OverTimeOptions.lemmatise
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_page()
+        self._require_whole("context", least=0)
+        require_choice("sort", self.order, USAGE_ORDERS)
+        if self.near is None and self.order == "nearness":
+            raise InputError(f"Say with {option('near')} which usage the lines should be near.")
+        if self.near is not None and self.order != "nearness":
+            raise InputError(f"{option('near')} sorts by nearness. Leave out {option('sort')}.")
+        if self.near is None and self.corpus is not None:
+            raise InputError(
+                f"A corpus only says where to find an id. To list one, use {option('within')}."
+            )
+
+    @property
+    def order(self) -> UsageOrder:
+        """What the lines are sorted by."""
+        return self.sort or ("date" if self.near is None else "nearness")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordsOptions(PageOptions):
+    """The options of `View.words`."""
+
+    words: Sequence[str] | None = None
+    within: Sequence[str] | None = None
+    years: int | None = None
+    periods: Sequence[str] | None = None
+    min_count: int = 1
+    sort: WordOrder = "frequency"
+
+    def __post_init__(self) -> None:
+        self._check_page()
+        self._require_whole("min_count", least=1)
+        require_choice("sort", self.sort, WORD_ORDERS)
+        if self.years is not None:
+            self._require_whole("years", least=1)
 
 
 @dataclass(frozen=True, kw_only=True)

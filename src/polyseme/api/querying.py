@@ -25,13 +25,15 @@ from polyseme.history.bins import Bins
 from polyseme.history.explain import explain
 from polyseme.history.timeline import trace
 from polyseme.history.usages import History
+from polyseme.query.change.control import Control
 from polyseme.query.change.scan import Scan
+from polyseme.query.columns import find_field
 from polyseme.query.gpu import searching_on
-from polyseme.query.periods import find_period
 from polyseme.query.search.neighbors import Search
 from polyseme.query.senses.classifiers import Knn
 from polyseme.query.senses.definitions import DefinitionClassifier, lies_in
 from polyseme.query.senses.disambiguation import Query, disambiguate
+from polyseme.query.subset_names import find_periods, find_scope, find_within
 from polyseme.readers.dictionary import Dictionary
 from polyseme.readers.wordnet import WordNet
 from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses
@@ -58,7 +60,7 @@ def find_neighbors(handle: StoreHandle, view: str, options: NeighborsOptions) ->
         metric=options.metric,
         progress=handle.progress,
         word=word,
-        within=[find_period(snapshot, name) for name in options.within or ()],
+        within=find_within(snapshot, options.within),
         exact=options.exact,
         rerank_by=VectorSpace(snapshot, FULL) if options.rerank else None,
     )
@@ -72,6 +74,7 @@ def find_neighbors(handle: StoreHandle, view: str, options: NeighborsOptions) ->
         word=word,
         exact=search.is_exact,
         reranked=options.rerank,
+        roughly_dated=search.count_roughly_dated(),
     )
 
 
@@ -136,9 +139,11 @@ def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Chang
     # Another cluster's workers look for GPUs of their own, so this machine needs none.
     with searching_on("cpu" if options.scheduler else handle.device):
         snapshot = handle.snapshot()
+        within = find_scope(snapshot, options.within)
         scan = Scan(
             space=VectorSpace(snapshot, view).unmasked("change scores"),
-            periods=[find_period(snapshot, name) for name in options.between],
+            periods=find_periods(snapshot, options.between, within),
+            control=_control(snapshot, options.control),
             metric=options.metric,
             measure=options.measure,
             examples=options.examples,
@@ -148,7 +153,7 @@ def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Chang
             device=handle.device,
         )
         with connect(handle.root, options.workers, options.scheduler) as executor:
-            rows = scan.run(
+            rows, left_out = scan.run(
                 options.words, options.min_count, options.lemmatise, executor, handle.progress
             )
     return Change(
@@ -156,7 +161,12 @@ def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Chang
         metric=options.metric,
         measure=options.measure,
         between=options.between,
-        rows=rows,
+        rows=tuple(rows),
+        subset=within.name if within else None,
+        control=options.control,
+        roughly_dated=left_out.roughly_dated,
+        uncompared=left_out.uncompared,
+        uncompared_words=left_out.uncompared_words,
     )
 
 
@@ -200,6 +210,19 @@ def _stored_word(snapshot: Snapshot, word: str) -> str:
 def _read_history(
     handle: StoreHandle, view: str, options: HistoryOptions, periods: Sequence[str] | None
 ) -> History:
-    space = VectorSpace(handle.snapshot(), view).unmasked("a word's history")
-    bins = Bins(options.years, periods)
-    return History.read(space, options.word, options.lemmatise, bins, options.metric, options.seed)
+    snapshot = handle.snapshot()
+    space = VectorSpace(snapshot, view).unmasked("a word's history")
+    bins = Bins(options.years, periods, find_scope(snapshot, options.within))
+    # Shares are read against each other, so all periods need the same mix. A score needs only two.
+    control = _control(snapshot, options.control, isinstance(options, ExplainOptions))
+    return History.read(
+        space, options.word, options.lemmatise, bins, control, options.metric, options.seed
+    )
+
+
+def _control(
+    snapshot: Snapshot, column: str | None, in_every_period: bool = False
+) -> Control | None:
+    if column is None:
+        return None
+    return Control(column, find_field(snapshot, column), in_every_period)

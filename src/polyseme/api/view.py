@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from polyseme.api import querying
+from polyseme.api import listing, querying
 from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods
 from polyseme.api.handle import StoreHandle
 from polyseme.api.history_results import Explanation, Timeline
@@ -12,12 +12,15 @@ from polyseme.api.options import (
     ExplainOptions,
     NeighborsOptions,
     TimelineOptions,
+    UsagesOptions,
+    WordsOptions,
 )
 from polyseme.files.paths import as_path
+from polyseme.results.evidence import Concordance, Words
 from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.results.store import ViewInfo
 from polyseme.store.info import describe_view
-from polyseme.types import Classifier, Measure, Metric, PathLike, Permute
+from polyseme.types import Classifier, Measure, Metric, PathLike, Permute, UsageOrder, WordOrder
 
 
 class View:
@@ -26,8 +29,10 @@ class View:
     Get one from `Store.view` or `Store.compress`, and ask it your questions. Each call sees the
     store as it is when the call starts.
 
-    Several methods take periods. A period is a corpus (`"letters"`), a grouping (`"1"`), or a
-    range of dates with both ends included (`"1850..1899"`, `"..1899"`, `"1850"`).
+    Several methods take subsets, which are called periods where they are compared. A subset is a
+    corpus (`"letters"`), a grouping (`"1"`), a range of dates with both ends included
+    (`"1850..1899"`, `"..1899"`, `"1850"`), the value of a column (`"genre=novel"`), or several of
+    these joined by `&`.
 
     Attributes:
         name: The view's name, such as `full` or `pca76`.
@@ -76,7 +81,7 @@ class View:
             input: Files or folders, as `Store.index` reads them. Each usage in them is a query.
             corpus: Where to find an `id` that several corpora have.
             word: Search only the usages of this word.
-            within: Search only this period. Of several, a usage must lie in all.
+            within: Search only this subset. Of several, a usage must lie in all.
             k: How many neighbours to find for each query.
             metric: The distance between two vectors.
             exact: Compare with every usage. Otherwise a search of a whole large view uses an
@@ -179,6 +184,8 @@ class View:
         words: str | Iterable[str] | None = None,
         *,
         between: Between,
+        within: str | Iterable[str] | None = None,
+        control: str | None = None,
         metric: Metric = ChangeOptions.metric,
         measure: Measure = ChangeOptions.measure,
         min_count: int = ChangeOptions.min_count,
@@ -195,6 +202,9 @@ class View:
         Args:
             words: The word or words to score. By default, every word that is frequent enough.
             between: The two periods.
+            within: Use only the usages in this subset. Of several, a usage must lie in all.
+            control: A column, such as `genre`. Usages are compared and permuted only with those of
+                the same value, so that a shift in the mix of values does not count as change.
             metric: The distance between two vectors.
             measure: `apd` is the average pairwise distance between the usages of the two periods,
                 which is high for any word of many senses. `energy` is the energy distance, which
@@ -227,6 +237,8 @@ class View:
         options = ChangeOptions(
             words=as_names(words),
             between=as_periods(between),
+            within=as_names(within),
+            control=control,
             metric=metric,
             measure=measure,
             min_count=min_count,
@@ -246,6 +258,8 @@ class View:
         *,
         years: int | None = None,
         periods: Iterable[str] | None = None,
+        within: str | Iterable[str] | None = None,
+        control: str | None = None,
         metric: Metric = TimelineOptions.metric,
         measure: Measure = TimelineOptions.measure,
         min_count: int = TimelineOptions.min_count,
@@ -262,6 +276,8 @@ class View:
             word: The word to follow.
             years: The length of each period.
             periods: The periods in order, in place of `years`.
+            within: Use only the usages in this subset. Of several, a usage must lie in all.
+            control: A column within whose values the periods are compared, as for `View.change`.
             metric: The distance between two vectors.
             measure: The measure of change, as for `View.change`.
             min_count: The usages that a period needs to get a score.
@@ -283,6 +299,8 @@ class View:
             word=word,
             years=years,
             periods=as_names(periods),
+            within=as_names(within),
+            control=control,
             metric=metric,
             measure=measure,
             min_count=min_count,
@@ -299,6 +317,8 @@ class View:
         between: Between | None = None,
         years: int | None = None,
         periods: Iterable[str] | None = None,
+        within: str | Iterable[str] | None = None,
+        control: str | None = None,
         senses: int | None = None,
         names: Mapping[int, str] | None = None,
         examples: int = ExplainOptions.examples,
@@ -316,6 +336,9 @@ class View:
             between: Two periods to compare.
             years: The length of each period, in place of `between`.
             periods: The periods in order, in place of `between` or `years`.
+            within: Use only the usages in this subset. Of several, a usage must lie in all.
+            control: A column, such as `genre`. Shares are then those that the periods would have
+                with the same mix of its values. Only values that every period has take part.
             senses: How many clusters to make. By default the number is chosen from the data.
             names: Names for the clusters by their numbers, such as `{2: "clothing"}`. The largest
                 cluster is number 1.
@@ -340,6 +363,8 @@ class View:
             between=None if between is None else as_periods(between),
             years=years,
             periods=as_names(periods),
+            within=as_names(within),
+            control=control,
             senses=senses,
             names=names,
             examples=examples,
@@ -348,6 +373,115 @@ class View:
             seed=seed,
         )
         return querying.explain_word(self._handle, self.name, options)
+
+    def usages(
+        self,
+        word: str,
+        *,
+        within: str | Iterable[str] | None = None,
+        sense: str | None = None,
+        sort: UsageOrder | None = None,
+        near: str | None = None,
+        corpus: str | None = None,
+        context: int = UsagesOptions.context,
+        limit: int | None = None,
+        offset: int = UsagesOptions.offset,
+        lemmatise: bool = UsagesOptions.lemmatise,
+        metric: Metric = UsagesOptions.metric,
+    ) -> Concordance:
+        """List the stored usages of a word, as a concordance.
+
+        Args:
+            word: The word.
+            within: List only the usages in this subset. Of several, a usage must lie in all.
+            sense: List only the usages that have this label.
+            sort: `date`, which is the default, puts undated usages last. `left` and `right` go by
+                the words on that side, outwards from the target. `nearness` follows from `near`.
+            near: Put first the lines most like this usage: an id, or a sentence with its target in
+                square brackets.
+            corpus: Where to find the id of `near`, if several corpora have it.
+            context: How many sentences to add on each side, as far as the store has kept them.
+            limit: The most lines to return. By default, all.
+            offset: How many lines to skip.
+            lemmatise: List all forms of the word's lemma.
+            metric: The distance that `near` goes by.
+
+        Returns:
+            A page of lines, and the number of all.
+
+        Raises:
+            InputError: If an argument is out of range, or the arguments don't go together.
+            NotFoundError: If the store has no such word, subset, sense or id.
+            ModelError: If `near` is a sentence, and the store's model can't be loaded.
+
+        Example:
+            for line in view.usages("uniform", within="1790..1899", sort="left", limit=20):
+                print(line.date, line.text)
+        """
+        options = UsagesOptions(
+            word=str(word),
+            within=as_names(within),
+            sense=None if sense is None else str(sense),
+            sort=sort,
+            near=None if near is None else str(near),
+            corpus=corpus,
+            context=context,
+            limit=limit,
+            offset=offset,
+            lemmatise=lemmatise,
+            metric=metric,
+        )
+        return listing.list_usages(self._handle, self.name, options)
+
+    def words(
+        self,
+        words: str | Iterable[str] | None = None,
+        *,
+        within: str | Iterable[str] | None = None,
+        years: int | None = None,
+        periods: Iterable[str] | None = None,
+        min_count: int = WordsOptions.min_count,
+        sort: WordOrder = WordsOptions.sort,
+        limit: int | None = None,
+        offset: int = WordsOptions.offset,
+    ) -> Words:
+        """List the vocabulary, with each word's frequency per million in each period.
+
+        Frequencies count the text that was read, and not the usages that were stored. Without
+        `years` and `periods`, the periods are the store's groupings, or else about a dozen bins of
+        years, or else its corpora.
+
+        Args:
+            words: The word or words to list. By default, all.
+            within: Count only this subset. Of several, the text must lie in all.
+            years: The length of each period.
+            periods: The periods in order, in place of `years`.
+            min_count: The occurrences that a word needs, if no `words` are named.
+            sort: `frequency` puts the commonest first, and `word` goes by the alphabet.
+            limit: The most words to return. By default, all.
+            offset: How many words to skip.
+
+        Returns:
+            A page of words, and the number of all.
+
+        Raises:
+            InputError: If an argument is out of range, or there would be too many periods.
+            NotFoundError: If the store has no such subset, or none of the `words`.
+
+        Example:
+            view.words(years=50, limit=100).to_pandas()
+        """
+        options = WordsOptions(
+            words=as_names(words),
+            within=as_names(within),
+            years=years,
+            periods=as_names(periods),
+            min_count=min_count,
+            sort=sort,
+            limit=limit,
+            offset=offset,
+        )
+        return listing.list_words(self._handle, options)
 
     def export(self, path: PathLike) -> int:
         """Write every usage and its vector to a Parquet file, which `Store.index` can read.

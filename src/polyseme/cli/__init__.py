@@ -7,7 +7,18 @@ from typing import Any
 import click
 
 from polyseme import __version__
-from polyseme.cli import build, change, demo, doctor, evaluate, query, serve, train, upkeep
+from polyseme.cli import (
+    build,
+    change,
+    demo,
+    doctor,
+    evaluate,
+    evidence,
+    query,
+    serve,
+    train,
+    upkeep,
+)
 from polyseme.cli.render.printing import redirect_as_utf8
 from polyseme.cli.render.text import plain
 from polyseme.cli.spelling import as_flag
@@ -56,6 +67,8 @@ class _Commands(click.Group):
         change.change,
         change.timeline,
         change.explain,
+        evidence.usages,
+        evidence.words,
         serve.serve,
         evaluate.evaluate,
         train.train,

@@ -29,33 +29,26 @@ from polyseme.types import PERMUTES, Device, Measure, Metric, Permute
 _ROWS_SHOWN = 25
 _EXAMPLES_SHOWN = 2
 
-_lemmatise = click.option(
-    "--lemmatise",
-    "--lemmatize",
-    "lemmatise",
-    is_flag=True,
-    help="Count all forms of a lemma as one word.",
-)
 _permute = click.option(
     "--permute",
     type=click.Choice(PERMUTES),
     default=ScoringOptions.permute,
     help="What the permutation test shuffles between the periods.",
 )
+_control = click.option(
+    "--control",
+    metavar="COLUMN",
+    help="Compare only within the values of a column, such as genre or author.",
+)
 _seed = click.option(
     "--seed", type=COUNT_OR_ZERO, default=OverTimeOptions.seed, help="Fixes the random choices."
 )
 _history = options.together(
-    click.option(
-        "--years",
-        type=COUNT,
-        help="The length of each period.  [default: one that gives about 12 periods]",
-    ),
-    click.option(
-        "--period", "periods", multiple=True, help="Name each period, in place of --years."
-    ),
+    options.bins("one that gives about 12 periods"),
+    options.within,
+    _control,
     click.option("--html", type=PATH, metavar="FILE", help="Also write a page with charts."),
-    _lemmatise,
+    options.lemmatise,
     _seed,
     options.view,
     options.metric,
@@ -68,6 +61,8 @@ _history = options.together(
 @options.store
 @click.argument("words", metavar="[WORD]...", nargs=-1)
 @options.periods()
+@options.within
+@_control
 @options.measure(ChangeOptions.measure)
 @click.option(
     "--min-count",
@@ -87,7 +82,7 @@ _history = options.together(
     help=f"Sentences to show from each period.  [default: {_EXAMPLES_SHOWN} for named words]",
 )
 @click.option("--csv", type=PATH, metavar="FILE", help="Also write every row for a spreadsheet.")
-@_lemmatise
+@options.lemmatise
 @_permute
 @_seed
 @options.view
@@ -100,6 +95,8 @@ def change(
     words: tuple[str, ...],
     first: str,
     second: str,
+    within: tuple[str, ...],
+    control: str | None,
     measure: Measure,
     min_count: int,
     test: bool,
@@ -125,6 +122,8 @@ def change(
     result = opened.change(
         words or None,
         between=(first, second),
+        within=within,
+        control=control,
         metric=metric,
         measure=measure,
         min_count=min_count,
@@ -162,6 +161,8 @@ def timeline(
     permute: Permute,
     years: int | None,
     periods: tuple[str, ...],
+    within: tuple[str, ...],
+    control: str | None,
     html: Path | None,
     lemmatise: bool,
     seed: int,
@@ -178,6 +179,8 @@ def timeline(
         word,
         years=years,
         periods=periods or None,
+        within=within,
+        control=control,
         metric=metric,
         measure=measure,
         min_count=min_count,
@@ -219,6 +222,8 @@ def explain(
     export: Path | None,
     years: int | None,
     periods: tuple[str, ...],
+    within: tuple[str, ...],
+    control: str | None,
     html: Path | None,
     lemmatise: bool,
     seed: int,
@@ -238,6 +243,8 @@ def explain(
         between=between,
         years=years,
         periods=periods or None,
+        within=within,
+        control=control,
         senses=senses,
         names=sense_names,
         examples=examples,

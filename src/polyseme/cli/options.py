@@ -56,6 +56,21 @@ metric = click.option(
     default=QueryOptions.metric,
     help="The distance between two vectors.",
 )
+within = click.option(
+    "--in",
+    "within",
+    multiple=True,
+    metavar="SUBSET",
+    help="Use only a corpus, a grouping, dates such as 1850..1899, or COLUMN=VALUE. Join several "
+    "with &.",
+)
+lemmatise = click.option(
+    "--lemmatise",
+    "--lemmatize",
+    "lemmatise",
+    is_flag=True,
+    help="Count all forms of a lemma as one word.",
+)
 device = click.option(
     "--device",
     type=click.Choice(DEVICES),
@@ -163,10 +178,23 @@ def periods(*, required: bool = True) -> Callable[[Command], Command]:
             "first",
             required=required,
             metavar="PERIOD",
-            help="The first period: a corpus, a grouping, or dates such as 1850..1899.",
+            help="The first period: a corpus, a grouping, dates such as 1850..1899, or "
+            "COLUMN=VALUE. Join several with &.",
         ),
         click.option(
             "--to", "second", required=required, metavar="PERIOD", help="The second period."
+        ),
+    )
+
+
+def bins(default: str) -> Callable[[Command], Command]:
+    """Return the options --years and --period. `default` says what happens without them."""
+    return together(
+        click.option(
+            "--years", type=COUNT, help=f"The length of each period.  [default: {default}]"
+        ),
+        click.option(
+            "--period", "periods", multiple=True, help="Name each period, in place of --years."
         ),
     )
 

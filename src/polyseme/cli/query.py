@@ -23,13 +23,7 @@ from polyseme.types import Classifier, Device, Metric
 @options.id_corpus
 @click.option("--input", type=PATH, metavar="FILE", help="Start from each usage in this file.")
 @click.option("--word", help="Search only this word's usages.  [default: all usages]")
-@click.option(
-    "--in",
-    "within",
-    multiple=True,
-    metavar="PERIOD",
-    help="Search only a corpus, a grouping, or dates such as 1850..1899.",
-)
+@options.within
 @click.option("-k", type=COUNT, default=NeighborsOptions.k, help="How many neighbours to find.")
 @click.option("--exact", is_flag=True, help="Compare with every usage, however many there are.")
 @click.option("--rerank", is_flag=True, help="Order the best candidates by their full vectors.")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
@@ -11,11 +10,13 @@ from polyseme.history.clusters import cluster
 from polyseme.history.context_words import context_words
 from polyseme.history.members import ClusterMembers
 from polyseme.history.usages import History
+from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.measures import FEWEST_USAGES
+from polyseme.query.columns import read_columns
+from polyseme.query.evidence.ordering import date_ranks
 from polyseme.results.history import Cluster, Explanation
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.text.dates import day_range
 from polyseme.text.words import normalise_word
 from polyseme.types import Rows, Usage
 
@@ -53,10 +54,10 @@ def explain(
         view=history.space.spec.name,
         metric=history.metric,
         status="ok" if clusters else "not enough data",
-        undated=history.undated,
-        periods=tuple(history.periods),
+        periods=tuple(period.name for period in history.periods),
         counts=tuple(history.counts.tolist()),
         rows=tuple(clusters),
+        **history.scope,
     )
     snapshot = history.space.snapshot
     return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, member_rows)
@@ -102,17 +103,22 @@ def _describe(
 ) -> Cluster:
     """Describe the cluster of the usages at `places`."""
     snapshot = history.space.snapshot
-    counts = np.bincount(history.sample.cells[places], minlength=len(history.periods)).tolist()
-    shares = [
-        count / total if total >= FEWEST_USAGES else None
-        for count, total in zip(counts, history.counts.tolist(), strict=True)
-    ]
+    counts = np.bincount(history.sample.cells[places], minlength=len(history.periods))
+    if history.control:
+        is_member = np.isin(np.arange(len(history.vectors)), places)
+        shares = standardised_shares(history.sample, is_member)
+    else:
+        shares = counts / history.counts.clip(1)
+    has_enough = history.counts >= FEWEST_USAGES
     return Cluster(
         number=number,
         sense=sense,
         n=len(places),
-        counts=tuple(counts),
-        shares=tuple(shares),
+        counts=tuple(counts.tolist()),
+        shares=tuple(
+            share if is_shown else None
+            for share, is_shown in zip(shares.tolist(), has_enough, strict=True)
+        ),
         context_words=words,
         earliest=tuple(snapshot.usages(_earliest_first(history, places)[:examples])),
         typical=tuple(snapshot.usages(_most_typical_first(history, places)[:examples])),
@@ -122,22 +128,8 @@ def _describe(
 def _earliest_first(history: History, places: Rows) -> Rows:
     """Return the rows of the usages by date, and then the undated ones by period."""
     rows = history.sample.rows[places]
-    dates = history.space.snapshot.table(rows, ["date"])["date"]
-    # Many usages share a date, so only the distinct ones are parsed and ranked.
-    distinct = pc.unique(dates)
-    keys = [_date_order(date) for date in distinct.to_pylist()]
-    rank_of = {key: rank for rank, key in enumerate(sorted(set(keys)))}
-    distinct_ranks = np.array([rank_of[key] for key in keys])
-    ranks = distinct_ranks[pc.index_in(dates, distinct).to_numpy()]
-    return rows[np.argsort(ranks, kind="stable")]
-
-
-def _date_order(date: str | None) -> tuple[bool, tuple[int, ...]]:
-    """Return a key that sorts dates by their first day, with no date last."""
-    if not date:
-        return True, ()
-    first_day, _ = day_range(date)
-    return False, first_day
+    dates = read_columns(history.space.snapshot, rows, ["date"])["date"]
+    return rows[np.argsort(date_ranks(dates), kind="stable")]
 
 
 def _most_typical_first(history: History, places: Rows) -> Rows:

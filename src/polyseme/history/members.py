@@ -37,6 +37,11 @@ class ClusterMembers:
                     for usage in snapshot.usages(block):
                         yield replace(usage, sense=sense)
 
+    def metadata_columns(self) -> list[str]:
+        """Return the columns that the usages' metadata may have."""
+        with self._reading() as snapshot:
+            return snapshot.metadata_columns
+
     def count_ids(self, ids: Sequence[str]) -> dict[int, int]:
         """Count the usages with one of `ids` in each cluster, by the cluster's number."""
         wanted = pa.array(ids, pa.string())

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from polyseme.history.usages import History
+from polyseme.query.change.control import compare_periods
 from polyseme.query.change.jackknife import jackknife_interval
-from polyseme.query.change.measures import FEWEST_USAGES, compare_groups
-from polyseme.query.change.significance import PermutationTest, least_p, sequential_p_and_q
+from polyseme.query.change.measures import FEWEST_USAGES
+from polyseme.query.change.significance import PermutationTest, sequential_p_and_q
 from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.types import Doubles, Mask, Measure, Permute
 
@@ -21,19 +22,21 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         min_count: The usages that a period needs to be scored.
         permute: The independent units of the intervals and of the test: documents, or usages.
     """
-    usable = _usable_periods(history, min_count)
-    starts_unit = _starts_unit(history, permute)
     scores, within = _compare_periods(history, measure)
+    usable = _usable_periods(history, min_count, scores)
+    starts_unit = _starts_unit(history, permute)
 
     rows = _unscored_bins(history)
     for place, period in enumerate(usable):
         first = usable[0]
-        score = float(scores[first, period])
-        row = replace(rows[period], status="ok", score=score, within=float(within[period]))
+        score = _defined(scores[first, period])
+        row = replace(rows[period], score=score, within=float(within[period]))
+        if score is not None:
+            row = replace(row, status="ok")
         if period != first:
             previous = usable[place - 1]
             low, high = _interval(history, first, period, starts_unit, measure)
-            row = replace(row, low=low, high=high, step=float(scores[previous, period]))
+            row = replace(row, low=low, high=high, step=_defined(scores[previous, period]))
         rows[period] = row
 
     return Timeline(
@@ -43,18 +46,24 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         metric=history.metric,
         measure=measure,
         status="ok" if usable else "not enough data",
-        undated=history.undated,
         rows=tuple(rows),
         distances=_distances(scores, usable),
         change_point=_change_point(history, usable, starts_unit) if usable else None,
+        **history.scope,
     )
 
 
-def _usable_periods(history: History, min_count: int) -> list[int]:
-    """Return the numbers of the periods with enough usages, or none unless two have enough."""
-    least = max(min_count, FEWEST_USAGES)
-    usable = [period for period, count in enumerate(history.counts) if count >= least]
-    return usable if len(usable) >= 2 else []
+def _usable_periods(history: History, min_count: int, scores: Doubles) -> list[int]:
+    """Return the numbers of the periods that have enough usages, and a score with another such."""
+    has_enough = history.counts >= max(min_count, FEWEST_USAGES)
+    is_other = ~np.eye(len(scores), dtype=np.bool_)
+    has_a_partner = (~np.isnan(scores) & is_other & has_enough).any(axis=1)
+    return [int(period) for period in np.flatnonzero(has_enough & has_a_partner)]
+
+
+def _defined(score: float) -> float | None:
+    """Return None for the score of two periods that share no value of the control."""
+    return None if np.isnan(score) else float(score)
 
 
 def _starts_unit(history: History, permute: Permute) -> Mask:
@@ -66,8 +75,8 @@ def _starts_unit(history: History, permute: Permute) -> Mask:
 
 def _compare_periods(history: History, measure: Measure) -> tuple[Doubles, Doubles]:
     """Return the scores, of shape (periods, periods), and each period's mean distance within."""
-    comparison = compare_groups(
-        history.vectors, history.sample.counts, history.metric, measure, history.seed
+    comparison = compare_periods(
+        history.sample, history.vectors, history.metric, measure, history.seed
     )
     scores = comparison.scores[0]
     within = comparison.within[0]
@@ -80,8 +89,8 @@ def _unscored_bins(history: History) -> list[Bin]:
     usages = history.counts.tolist()
     documents = history.sample.document_counts[0].tolist()
     return [
-        Bin(period=name, n=usages[period], documents=documents[period], status="not enough data")
-        for period, name in enumerate(history.periods)
+        Bin(period=period.name, n=n, documents=its_documents, status="not enough data")
+        for period, n, its_documents in zip(history.periods, usages, documents, strict=True)
     ]
 
 
@@ -91,7 +100,12 @@ def _interval(
     """Return the 95% interval of the score between two periods, given by their numbers."""
     places = np.r_[history.sample.span(0, first), history.sample.span(0, second)]
     return jackknife_interval(
-        history.vectors[places], history.counts[first], starts_unit[places], history.metric, measure
+        history.vectors[places],
+        history.counts[first],
+        starts_unit[places],
+        history.metric,
+        measure,
+        history.sample.values_at(places),
     )
 
 
@@ -100,7 +114,7 @@ def _distances(scores: Doubles, usable: list[int]) -> tuple[tuple[float | None, 
     table: list[list[float | None]] = [[None] * len(scores) for _ in scores]
     for first in usable:
         for second in usable:
-            table[first][second] = float(scores[first, second])
+            table[first][second] = _defined(scores[first, second])
     return tuple(tuple(line) for line in table)
 
 
@@ -113,15 +127,17 @@ def _change_point(history: History, usable: list[int], starts_unit: Mask) -> Cha
     seed = [history.seed]
     kept = np.isin(history.sample.cells, usable)
     test = PermutationTest.of(
-        history.vectors[kept], history.counts[usable], starts_unit[kept], seed
+        history.vectors[kept],
+        history.counts[usable],
+        starts_unit[kept],
+        seed,
+        history.sample.values_at(kept),
     )
     cut = int(test.separations().argmax())
     p, _ = sequential_p_and_q(1, lambda _, draws: [test.count_exceedances(draws, seed)])
-    units_before = int(test.cuts[cut])
-    units_after = len(test.counts) - units_before
     return ChangePoint(
-        before=history.periods[usable[cut]],
-        after=history.periods[usable[cut + 1]],
+        before=history.periods[usable[cut]].name,
+        after=history.periods[usable[cut + 1]].name,
         p=float(p[0]),
-        least_p=least_p(units_before, units_after),
+        least_p=test.least_p(cut),
     )

@@ -1,16 +1,20 @@
 """What a timeline and an explanation both start from."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from polyseme.history.bins import Bins
 from polyseme.query.backend import normalise_if_cosine
+from polyseme.query.change.control import Control, draw_sample
 from polyseme.query.change.forms import named_forms
 from polyseme.query.change.samples import Sample
+from polyseme.query.columns import read_columns
 from polyseme.query.footprint import claim_usages
-from polyseme.query.periods import Period
+from polyseme.query.subsets import Subset, select
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.types import Metric, Rows, Vectors
@@ -24,33 +28,53 @@ class History:
         space: The view that the vectors come from.
         word: The word, as the store spells it.
         forms: The forms that count as the word.
-        periods: The names of the periods, in order.
+        periods: The periods, in order.
         sample: The usages that are in a period, by period and document. With only one word, its
             cells are the numbers of the periods.
         vectors: Their vectors, of shape (usages, axes). Under cosine they have unit length.
         metric: The distance between two vectors.
         seed: The seed of every random draw.
-        undated: The usages that are in no period, and have no date to put them in one.
+        subset: The name of the subset that the periods were narrowed to, if any.
+        control: The name of the column within whose values they are compared, if any.
     """
 
     space: VectorSpace
     word: str
     forms: tuple[str, ...]
-    periods: list[str]
+    periods: list[Subset]
     sample: Sample
     vectors: Vectors
     metric: Metric
     seed: int
-    undated: int
+    subset: str | None
+    control: str | None
 
     @property
     def counts(self) -> Rows:
         """The number of usages in each period."""
         return np.asarray(self.sample.counts[0])
 
+    @property
+    def scope(self) -> dict[str, Any]:
+        """The fields of a result that say what was compared, and what was left out."""
+        return {
+            "subset": self.subset,
+            "control": self.control,
+            "undated": int(self.sample.undated[0]),
+            "roughly_dated": int(self.sample.roughly_dated[0]),
+            "uncompared": int(self.sample.uncompared.sum()),
+        }
+
     @classmethod
     def read(
-        cls, space: VectorSpace, word: str, lemmatise: bool, bins: Bins, metric: Metric, seed: int
+        cls,
+        space: VectorSpace,
+        word: str,
+        lemmatise: bool,
+        bins: Bins,
+        control: Control | None,
+        metric: Metric,
+        seed: int,
     ) -> "History":
         """Read the usages of `word`, or with `lemmatise` those of all its forms."""
         snapshot = space.snapshot
@@ -61,27 +85,26 @@ class History:
 
         # Memory is claimed in two steps, since only the usages in a period need their vectors.
         claim_usages(space, len(rows), with_vectors=0)
-        periods = bins.periods(snapshot, rows)
-        sample = Sample.draw(snapshot, runs, periods, separate=True)
+        periods = bins.periods(snapshot, partial(_count_dates, snapshot, rows, bins.within))
+        sample = draw_sample(snapshot, runs, periods, control, separate=True)
+        if control:
+            control.warn_if_most_is_lost(len(sample.rows), int(sample.uncompared.sum()))
         claim_usages(space, len(rows), with_vectors=len(sample.rows))
         return cls(
             space=space,
             word=stored_word,
             forms=forms,
-            periods=[period.value for period in periods],
+            periods=periods,
             sample=sample,
             vectors=normalise_if_cosine(space.vectors(sample.rows), metric),
             metric=metric,
             seed=seed,
-            undated=_count_undated(snapshot, rows, sample, periods),
+            subset=bins.within.name if bins.within else None,
+            control=control.name if control else None,
         )
 
 
-def _count_undated(
-    snapshot: Snapshot, rows: Rows, sample: Sample, periods: Sequence[Period]
-) -> int:
-    """Count the `rows` that are missing from `sample` for lack of a date."""
-    if not any(period.column == "date" for period in periods):
-        return 0
-    left_out = np.setdiff1d(rows, sample.rows)
-    return int(snapshot.table(left_out, ["date"])["date"].null_count)
+def _count_dates(snapshot: Snapshot, rows: Rows, within: Subset | None) -> Counter[str]:
+    """Count by date those of `rows` that are in a subset, or else all, if it holds none of them."""
+    selected = select(snapshot, rows, within).rows
+    return read_columns(snapshot, selected if len(selected) else rows, ["date"])["date"].counts()

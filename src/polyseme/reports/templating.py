@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.files.outputs import output_file
 from polyseme.reports.charts import Frame, HeatMap
-from polyseme.reports.verdicts import change_point_claim, is_significant
+from polyseme.reports.verdicts import change_point_claim, is_significant, scope_notes
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 
 
@@ -40,6 +40,7 @@ def _environment() -> Environment:
         "HeatMap": HeatMap,
         "change_point_claim": change_point_claim,
         "is_significant": is_significant,
+        "scope_notes": scope_notes,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
     }

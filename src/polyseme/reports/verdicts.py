@@ -1,6 +1,7 @@
-"""What a change point allows one to say, in the words of both the pages and the terminal."""
+"""What a result allows one to say, in the words of both the pages and the terminal."""
 
-from polyseme.results.history import ChangePoint
+from polyseme.results.history import ChangePoint, Explanation, Timeline
+from polyseme.results.queries import Change
 from polyseme.types import SIGNIFICANCE_LEVEL
 
 
@@ -16,3 +17,29 @@ def change_point_claim(point: ChangePoint) -> str:
     if not is_significant(point):
         return "No change stands out. The sharpest break is"
     return "The likeliest change is"
+
+
+def scope_notes(result: Change | Timeline | Explanation) -> list[str]:
+    """Return sentences on which usages were compared, and which were left out."""
+    notes = []
+    if result.subset:
+        notes.append(f"Only usages in {result.subset}.")
+    if result.control:
+        notes.append(f"Compared within each value of {result.control}.")
+    if result.uncompared:
+        notes.append(
+            f"Usages left out because their {result.control} is missing, or too rare in a period: "
+            f"{result.uncompared:,}."
+        )
+    if isinstance(result, Change) and result.uncompared_words:
+        notes.append(f"Words that this leaves with too few usages: {result.uncompared_words:,}.")
+    if not isinstance(result, Change) and result.undated:
+        notes.append(f"Undated usages left out: {result.undated:,}.")
+    return notes + rough_dates_note(result.roughly_dated)
+
+
+def rough_dates_note(count: int, items: str = "Usages") -> list[str]:
+    """Return a sentence on the usages whose dates are too rough, if there are any."""
+    if not count:
+        return []
+    return [f"{items} left out because no period holds all of their date: {count:,}."]

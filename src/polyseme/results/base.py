@@ -1,15 +1,24 @@
 """What all results have in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
+
+from polyseme.types import Usage
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = TypeVar("Row")
+
+_OF_A_USAGE = [field.name for field in fields(Usage)]
+
+
+def fields_of_usage(usage: Usage) -> dict[str, Any]:
+    """Return the arguments that make a row which extends `usage`."""
+    return {name: getattr(usage, name) for name in _OF_A_USAGE}
 
 
 class Result:
@@ -34,8 +43,8 @@ class Result:
         """
         import pandas as pd
 
-        fields = self.to_dict()
-        return pd.DataFrame(fields.get("rows", [fields]))
+        facts = self.to_dict()
+        return pd.DataFrame(facts.get("rows", [facts]))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -68,6 +68,10 @@ class Timeline(Table[Bin]):
         undated: The usages that were left out for lack of a date.
         distances: The score between every two periods, or None where one has too few usages.
         change_point: The likeliest change point, or None without enough data.
+        subset: The subset that the periods were narrowed to, if any.
+        control: The column within whose values the periods were compared, if any.
+        roughly_dated: The usages that were left out because no period holds all of their date.
+        uncompared: The usages that were left out because the control could not compare them.
     """
 
     rows: tuple[Bin, ...]
@@ -80,6 +84,10 @@ class Timeline(Table[Bin]):
     undated: int
     distances: tuple[tuple[float | None, ...], ...]
     change_point: ChangePoint | None
+    subset: str | None = None
+    control: str | None = None
+    roughly_dated: int = 0
+    uncompared: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +99,8 @@ class Cluster:
         sense: The name that it was given, or else one such as "plane.1".
         n: Its usages in all periods.
         counts: Its usages in each period.
-        shares: Its share of each period's usages, or None where a period has too few.
+        shares: Its share of each period's usages, or None where a period has too few. Under a
+            control, that is the share it would have if all periods had the same mix of values.
         context_words: The nearby words that best set it apart from the other clusters.
         earliest: Its earliest usages.
         typical: The usages nearest to its centre.
@@ -121,6 +130,10 @@ class Explanation(Table[Cluster]):
         undated: The usages that were left out for lack of a date.
         periods: The names of the periods, in order.
         counts: The word's usages in each period.
+        subset: The subset that the periods were narrowed to, if any.
+        control: The column within whose values the periods were compared, if any.
+        roughly_dated: The usages that were left out because no period holds all of their date.
+        uncompared: The usages that were left out because the control could not compare them.
     """
 
     rows: tuple[Cluster, ...]
@@ -132,3 +145,7 @@ class Explanation(Table[Cluster]):
     undated: int
     periods: tuple[str, ...]
     counts: tuple[int, ...]
+    subset: str | None = None
+    control: str | None = None
+    roughly_dated: int = 0
+    uncompared: int = 0

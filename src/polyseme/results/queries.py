@@ -33,6 +33,7 @@ class Neighbors(Table[Neighbor]):
         word: The word whose usages were searched, or None if all usages were.
         exact: False if the search used an index, which can miss a few neighbours.
         reranked: Whether the order and the distances are those of the full vectors.
+        roughly_dated: The usages that were left out because their dates reach beyond `within`.
     """
 
     rows: tuple[Neighbor, ...]
@@ -41,6 +42,7 @@ class Neighbors(Table[Neighbor]):
     word: str | None
     exact: bool
     reranked: bool
+    roughly_dated: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +124,8 @@ class WordChange:
         forms: The stored forms that were counted as this word.
         examples_from: The usages most like the first period and least like the second.
         examples_to: The usages most like the second period and least like the first.
+        roughly_dated: Its usages that were left out because no period holds all of their date.
+        uncompared: Its usages that were left out because the control could not compare them.
     """
 
     word: str
@@ -141,6 +145,8 @@ class WordChange:
     forms: tuple[str, ...] = ()
     examples_from: tuple[Usage, ...] = ()
     examples_to: tuple[Usage, ...] = ()
+    roughly_dated: int = 0
+    uncompared: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +159,11 @@ class Change(Table[WordChange]):
         metric: The distance that was used.
         measure: The measure of change.
         between: The two periods.
+        subset: The subset that both periods were narrowed to, if any.
+        control: The column within whose values the periods were compared, if any.
+        roughly_dated: The usages that were left out because no period holds all of their date.
+        uncompared: The usages that were left out because the control could not compare them.
+        uncompared_words: The words that have no row because the control left them too few usages.
     """
 
     rows: tuple[WordChange, ...]
@@ -160,3 +171,8 @@ class Change(Table[WordChange]):
     metric: Metric
     measure: Measure
     between: tuple[str, str]
+    subset: str | None = None
+    control: str | None = None
+    roughly_dated: int = 0
+    uncompared: int = 0
+    uncompared_words: int = 0

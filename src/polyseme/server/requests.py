@@ -1,6 +1,6 @@
 """What a request may hold: the arguments of `View`'s methods, with limits and without paths.
 
-The names of the five final classes are published in /openapi.json, as their docstrings would be.
+The names of the final classes are published in /openapi.json, as their docstrings would be.
 """
 
 from typing import Annotated, Any
@@ -16,9 +16,11 @@ from polyseme.api.options import (
     OverTimeOptions,
     QueryOptions,
     TimelineOptions,
+    UsagesOptions,
+    WordsOptions,
 )
 from polyseme.server import limits
-from polyseme.types import Classifier, Measure, Metric, Permute
+from polyseme.types import Classifier, Measure, Metric, Permute, UsageOrder, WordOrder
 
 
 def _as_list(value: object) -> object:
@@ -38,6 +40,9 @@ Count = Annotated[int, Field(ge=1, le=limits.LARGEST_COUNT)]
 NeighbourCount = Annotated[int, Field(ge=1, le=limits.MOST_NEIGHBOURS)]
 ExampleCount = Annotated[int, Field(ge=0, le=limits.MOST_EXAMPLES)]
 SenseCount = Annotated[int, Field(ge=1, le=limits.MOST_SENSES)]
+PageSize = Annotated[int, Field(ge=1, le=limits.MOST_ROWS)]
+Offset = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
+ContextSize = Annotated[int, Field(ge=0, le=limits.MOST_CONTEXT)]
 Seed = Annotated[int, Field(ge=0, lt=limits.SEED_LIMIT)]
 
 
@@ -47,14 +52,19 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     view: Text | None = None
-    metric: Metric = QueryOptions.metric
 
     def arguments(self) -> dict[str, Any]:
         """Return the fields as the keyword arguments of a method of `View`."""
         return self.model_dump(exclude={"view"})
 
 
-class NeighborsQuestion(Question):
+class _DistanceQuestion(Question):
+    """The fields of every query that may compare vectors."""
+
+    metric: Metric = QueryOptions.metric
+
+
+class NeighborsQuestion(_DistanceQuestion):
     sentence: Batch | None = None
     id: Batch | None = None
     corpus: Text | None = None
@@ -65,7 +75,7 @@ class NeighborsQuestion(Question):
     rerank: bool = NeighborsOptions.rerank
 
 
-class SenseQuestion(Question):
+class SenseQuestion(_DistanceQuestion):
     sentence: Text
     word: Text | None = None
     pos: Text | None = None
@@ -75,9 +85,11 @@ class SenseQuestion(Question):
     evidence: ExampleCount = EVIDENCE_FOR_A_SENTENCE
 
 
-class _OverTimeQuestion(Question):
+class _OverTimeQuestion(_DistanceQuestion):
     """The fields of every query that compares periods."""
 
+    within: Batch | None = None
+    control: Text | None = None
     lemmatise: bool = OverTimeOptions.lemmatise
     seed: Seed = OverTimeOptions.seed
 
@@ -112,10 +124,36 @@ class ExplainQuestion(_HistoryQuestion):
     examples: ExampleCount = ExplainOptions.examples
 
 
+class UsagesQuestion(_DistanceQuestion):
+    word: Text
+    within: Batch | None = None
+    sense: Text | None = None
+    sort: UsageOrder | None = None
+    near: Text | None = None
+    corpus: Text | None = None
+    context: ContextSize = UsagesOptions.context
+    limit: PageSize = limits.ROWS_BY_DEFAULT
+    offset: Offset = UsagesOptions.offset
+    lemmatise: bool = UsagesOptions.lemmatise
+
+
+class WordsQuestion(Question):
+    words: Words | None = None
+    within: Batch | None = None
+    years: Count | None = None
+    periods: Batch | None = None
+    min_count: Count = WordsOptions.min_count
+    sort: WordOrder = WordsOptions.sort
+    limit: PageSize = limits.ROWS_BY_DEFAULT
+    offset: Offset = WordsOptions.offset
+
+
 FIELD_NAMES = frozenset().union(
     NeighborsQuestion.model_fields,
     SenseQuestion.model_fields,
     ChangeQuestion.model_fields,
     TimelineQuestion.model_fields,
     ExplainQuestion.model_fields,
+    UsagesQuestion.model_fields,
+    WordsQuestion.model_fields,
 )

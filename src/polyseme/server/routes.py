@@ -11,6 +11,7 @@ import msgspec
 from fastapi import APIRouter, Query, Response
 
 from polyseme.results.base import Result
+from polyseme.results.evidence import Concordance, Words
 from polyseme.results.history import Explanation, Timeline
 from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.results.store import Info
@@ -22,6 +23,8 @@ from polyseme.server.requests import (
     Question,
     SenseQuestion,
     TimelineQuestion,
+    UsagesQuestion,
+    WordsQuestion,
 )
 from polyseme.server.workload import Kind
 
@@ -109,6 +112,30 @@ async def get_explain(call: CurrentCall, question: Annotated[ExplainQuestion, Qu
 async def post_explain(call: CurrentCall, question: ExplainQuestion) -> Response:
     """A word's senses, and their shares of each period."""
     return await _answer(call, call.service.explain, question)
+
+
+@with_data.get("/usages", name="usages", response_model=Concordance)
+async def get_usages(call: CurrentCall, question: Annotated[UsagesQuestion, Query()]) -> Response:
+    """A page of a word's lines."""
+    return await post_usages(call, question)
+
+
+@with_data.post("/usages", name="usages", response_model=Concordance)
+async def post_usages(call: CurrentCall, question: UsagesQuestion) -> Response:
+    """A page of a word's lines."""
+    return await _answer(call, call.service.usages, question)
+
+
+@with_data.get("/words", name="words", response_model=Words)
+async def get_words(call: CurrentCall, question: Annotated[WordsQuestion, Query()]) -> Response:
+    """A page of the vocabulary, with its frequency per million by period."""
+    return await post_words(call, question)
+
+
+@with_data.post("/words", name="words", response_model=Words)
+async def post_words(call: CurrentCall, question: WordsQuestion) -> Response:
+    """A page of the vocabulary, with its frequency per million by period."""
+    return await _answer(call, call.service.words, question)
 
 
 async def _answer(call: Call, query: Callable[[Asked], Result], question: Asked) -> Response:

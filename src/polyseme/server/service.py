@@ -7,6 +7,7 @@ from polyseme.api.arguments import as_wordnet
 from polyseme.api.serving import first_usage
 from polyseme.api.store import Store
 from polyseme.errors import InputError, PolysemeError
+from polyseme.results.evidence import Concordance, Words
 from polyseme.results.history import Explanation, Timeline
 from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.server.requests import (
@@ -15,6 +16,8 @@ from polyseme.server.requests import (
     NeighborsQuestion,
     SenseQuestion,
     TimelineQuestion,
+    UsagesQuestion,
+    WordsQuestion,
 )
 from polyseme.types import NO_MODEL
 
@@ -64,3 +67,11 @@ class Service:
     def explain(self, question: ExplainQuestion) -> Explanation:
         """Return a word's senses, and their shares of each period."""
         return self.store.view(question.view).explain(**question.arguments())
+
+    def usages(self, question: UsagesQuestion) -> Concordance:
+        """Return a page of a word's lines."""
+        return self.store.view(question.view).usages(**question.arguments())
+
+    def words(self, question: WordsQuestion) -> Words:
+        """Return a page of the vocabulary, with its frequencies."""
+        return self.store.view(question.view).words(**question.arguments())

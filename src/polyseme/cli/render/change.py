@@ -9,7 +9,7 @@ from rich.text import Text
 from polyseme.cli.render.layout import table
 from polyseme.cli.render.text import cited, plain
 from polyseme.files.outputs import save_table
-from polyseme.reports.verdicts import change_point_claim
+from polyseme.reports.verdicts import change_point_claim, scope_notes
 from polyseme.results.history import Bin, Cluster, Explanation, Timeline
 from polyseme.results.queries import Change, WordChange
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number, probability
@@ -23,6 +23,7 @@ def render_change(result: Change, top: int) -> RenderableType:
     parts = [render_ranking(result, top)]
     if len(result) > top:
         parts.append(f"… and {len(result) - top:,} more. Use --top, --csv or --json to see them.")
+    parts += _notes(result)
     q_values = [row.q for row in result if row.q is not None]
     if q_values:
         significant = sum(q < SIGNIFICANCE_LEVEL for q in q_values)
@@ -77,12 +78,12 @@ def render_timeline(result: Timeline) -> RenderableType:
     numbers = ["usages", "documents", "score", "95%", "step"]
     rows = [_period_cells(row, highest_score) for row in result]
     periods = table(title, ["period", *numbers, ""], rows, right_aligned=numbers)
-    return Group(periods, *_undated_note(result), plain(_verdict(result)))
+    return Group(periods, *_notes(result), plain(_verdict(result)))
 
 
 def render_explanation(result: Explanation) -> RenderableType:
     """Show each sense's share of each period, and then each sense's sentences."""
-    parts: list[RenderableType] = [_shares_table(result), *_undated_note(result)]
+    parts: list[RenderableType] = [_shares_table(result), *_notes(result)]
     if not result.rows:
         total = sum(result.counts)
         verb = "is" if total == 1 else "are"
@@ -146,8 +147,8 @@ def _cluster_table(cluster: Cluster) -> RenderableType:
     return table(heading, ["", "usage"], usages) if usages else Text(plain(heading))
 
 
-def _undated_note(result: Timeline | Explanation) -> list[str]:
-    return [f"Undated usages left out: {result.undated:,}."] if result.undated else []
+def _notes(result: Change | Timeline | Explanation) -> list[str]:
+    return [plain(note) for note in scope_notes(result)]
 
 
 def _method(result: Change | Timeline) -> str:

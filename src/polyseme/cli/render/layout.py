@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from rich import box
-from rich.console import Group
+from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
 from polyseme.cli.render.text import bold, plain
+
+_ANY_WIDTH = 10_000
 
 
 def table(
@@ -15,8 +17,12 @@ def table(
     headers: Iterable[str],
     rows: Iterable[Sequence[str | Text]],
     right_aligned: Collection[str] = (),
+    folds: bool = True,
 ) -> Group:
-    """Lay out rows under a title. `right_aligned` has the headers of the columns of numbers."""
+    """Lay out rows under a title. `right_aligned` has the headers of the columns of numbers.
+
+    A table that is too wide `folds` its cells, or else runs past the edge with its figures whole.
+    """
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
         is_number = header in right_aligned
@@ -24,6 +30,8 @@ def table(
     for row in rows:
         cells = [Text(plain(cell)) if isinstance(cell, str) else cell for cell in row]
         grid.add_row(*cells)
+    if not folds:
+        grid.width = Console(width=_ANY_WIDTH).measure(grid).maximum
     return Group(bold(title), grid)
 
 

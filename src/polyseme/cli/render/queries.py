@@ -7,6 +7,7 @@ from rich.text import Text
 
 from polyseme.cli.render.layout import table
 from polyseme.cli.render.text import bold, cited, highlighted, plain
+from polyseme.reports.verdicts import rough_dates_note
 from polyseme.results.queries import Neighbor, Neighbors, Sense, Senses
 from polyseme.text.formatting import number
 
@@ -15,6 +16,10 @@ _CONTEXT_BESIDE_A_SENSE = 40  # characters on each side of the target
 
 def render_neighbors(result: Neighbors) -> RenderableType:
     """Show a table of neighbours for each query."""
+    return Group(_neighbor_tables(result), *rough_dates_note(result.roughly_dated))
+
+
+def _neighbor_tables(result: Neighbors) -> RenderableType:
     if not result.rows:
         return "No other usage passes all the filters."
     by_query: dict[str, list[Neighbor]] = {}

@@ -37,6 +37,10 @@ def highlighted(usage: Usage | Sense, context: int = _CONTEXT_CHARACTERS) -> Tex
 
 def cited(usage: Usage) -> Text:
     """Show the sentence above a line with its source, date, sense and id."""
+    return highlighted(usage).append(f"\n{citation(usage)}", style="dim")
+
+
+def citation(usage: Usage) -> str:
+    """Return a usage's source, date, sense and id."""
     facts = (usage.document or usage.file, usage.date, usage.sense, f"id {usage.id}")
-    citation = plain(" · ".join(fact for fact in facts if fact))
-    return highlighted(usage).append(f"\n{citation}", style="dim")
+    return plain(" · ".join(fact for fact in facts if fact))

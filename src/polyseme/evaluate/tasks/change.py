@@ -20,7 +20,8 @@ from polyseme.evaluate.tasks.period_usages import (
 )
 from polyseme.evaluate.tasks.plot_data import roc_plot, widest_by_method
 from polyseme.query.change.measures import FEWEST_USAGES
-from polyseme.query.periods import Period, find_period
+from polyseme.query.subset_names import find_subset
+from polyseme.query.subsets import Subset
 from polyseme.readers.gold.change import ChangeGold, read_change_gold
 from polyseme.results.plots import Cumulative, CumulativeCurve, Plot
 from polyseme.store.manifest import FULL
@@ -49,8 +50,8 @@ class ChangeTask(Task):
         allow_missing: bool,
         change_measure: Measure = "apd",
     ) -> None:
-        first, second = (find_period(snapshot, name) for name in between)
-        gold = read_change_gold(gold_path, binary_path, (first.value, second.value))
+        first, second = (find_subset(snapshot, name) for name in between)
+        gold = read_change_gold(gold_path, binary_path, (first.name, second.name))
         least = 1 if change_measure == "apd" else FEWEST_USAGES
         usages = _usages_of_gold_words(snapshot, gold, [first, second], least)
 
@@ -146,7 +147,7 @@ class ChangeTask(Task):
 
 
 def _usages_of_gold_words(
-    snapshot: Snapshot, gold: ChangeGold, periods: Sequence[Period], least: int
+    snapshot: Snapshot, gold: ChangeGold, periods: Sequence[Subset], least: int
 ) -> dict[str, PeriodUsages]:
     """Return the usages of each gold word with `least` in each period, by the gold's spelling."""
     gold_spellings = {}

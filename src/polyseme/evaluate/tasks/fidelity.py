@@ -11,8 +11,9 @@ from polyseme.errors.wording import option
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.evaluate.tasks.base import Measurement, Stopwatch, Task, TaskInfo
 from polyseme.evaluate.tasks.period_usages import PeriodUsages, measure_change, split_by_period
-from polyseme.query.periods import Period, find_period
 from polyseme.query.search.neighbors import Nearest
+from polyseme.query.subset_names import find_subset
+from polyseme.query.subsets import Subset
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -132,14 +133,14 @@ def _words_to_rank(
 ) -> tuple[list[PeriodUsages], str]:
     """Draw the words whose change is compared. Return them, if any, with a note for the reader."""
     if between:
-        periods = [find_period(snapshot, name) for name in between]
+        periods = [find_subset(snapshot, name) for name in between]
     else:
         periods = _default_periods(snapshot)
     if not periods:
         remedy = f"Name two periods with {option('between')}."
         return [], f"The change ranking was not compared. {remedy}"
 
-    names = " and ".join(f"{period.column}:{period.value}" for period in periods)
+    names = " and ".join(period.qualified for period in periods)
     every_word = split_by_period(snapshot, snapshot.vocabulary.words(), periods)
     eligible = [usages for usages in every_word if usages.smaller_count >= _FEWEST_USAGES]
     if len(eligible) < _FEWEST_WORDS:
@@ -151,27 +152,27 @@ def _words_to_rank(
     return words, f"Change is Spearman with full's ranking of {len(words)} words, between {names}."
 
 
-def _default_periods(snapshot: Snapshot) -> list[Period]:
+def _default_periods(snapshot: Snapshot) -> list[Subset]:
     """Return the store's only two groupings, its years cut in two, or its only two corpora."""
     groupings = snapshot.counts("groupings")
     if len(groupings) == 2:
-        return [Period("grouping", name) for name in sorted(groupings)]
+        return [Subset.where("grouping", name) for name in sorted(groupings)]
     usages_by_year = snapshot.counts("years")
     if len(usages_by_year) > 1:
         return _cut_at_median(usages_by_year)
     corpora = snapshot.counts("corpora")
     if len(corpora) == 2:
-        return [Period("corpus", name) for name in corpora]
+        return [Subset.where("corpus", name) for name in corpora]
     return []
 
 
-def _cut_at_median(usages_by_year: dict[int, int]) -> list[Period]:
+def _cut_at_median(usages_by_year: dict[int, int]) -> list[Subset]:
     """Return the years up to that of the median usage, and the rest, which is never empty."""
     years = sorted(usages_by_year)
     running_totals = np.cumsum([usages_by_year[year] for year in years])
     median = int(np.searchsorted(running_totals, running_totals[-1] / 2))
     last_early = min(median, len(years) - 2)
     return [
-        Period("date", f"{years[0]}..{years[last_early]}"),
-        Period("date", f"{years[last_early + 1]}..{years[-1]}"),
+        Subset.where("date", f"{years[0]}..{years[last_early]}"),
+        Subset.where("date", f"{years[last_early + 1]}..{years[-1]}"),
     ]

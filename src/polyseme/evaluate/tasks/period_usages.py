@@ -9,7 +9,7 @@ import numpy as np
 from polyseme.evaluate.tasks.base import Measurement, Stopwatch
 from polyseme.query.change.measures import compare_two
 from polyseme.query.change.samples import Sample
-from polyseme.query.periods import Period
+from polyseme.query.subsets import Subset
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace, batches
 from polyseme.text.formatting import counted
@@ -46,17 +46,19 @@ class PeriodUsages:
 
 
 def split_by_period(
-    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Period]
+    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Subset]
 ) -> Iterator[PeriodUsages]:
     """Yield each word's usages in the two periods, and warn if the periods share any."""
     vocabulary = snapshot.vocabulary
     rows_by_word = ((word, vocabulary.rows(word)) for word in words)
     shared = 0
+    too_rough = 0
     for batch in batches(rows_by_word, _BATCH_ROWS):
         batch_words = [word for word, _ in batch]
         runs = vocabulary.runs([[word] for word in batch_words])
         sample = Sample.draw(snapshot, runs, periods)
         shared += sample.shared
+        too_rough += int(sample.roughly_dated.sum())
         for position, word in enumerate(batch_words):
             first = sample.rows[sample.span(position, 0)]
             second = sample.rows[sample.span(position, 1)]
@@ -64,6 +66,8 @@ def split_by_period(
     if shared:
         verb = "counts" if shared == 1 else "count"
         log.warning("The periods overlap: %s %s in both.", counted(shared), verb)
+    if too_rough:
+        log.warning("Usages left out because no period holds all of their date: %d.", too_rough)
 
 
 def period_vectors(

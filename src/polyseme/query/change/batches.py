@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import compress
+from operator import add
 from typing import NamedTuple, TypeVar
 
 from polyseme.query.backend import normalise_if_cosine
+from polyseme.query.change.control import Control, draw_sample
 from polyseme.query.change.forms import Forms
 from polyseme.query.change.samples import Sample
 from polyseme.query.footprint import bytes_needed, claim_usages
-from polyseme.query.periods import Period
+from polyseme.query.subsets import Subset
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.supervision import checkpoint, claim_memory, memory_limit
 from polyseme.store.space import VectorSpace
@@ -23,12 +25,39 @@ _TASK_VALUES = 1 << 24
 _TASK_ROWS = 1 << 19
 
 
+class LeftOut(NamedTuple):
+    """What a scan could not use, counting the words that it has lost altogether.
+
+    Attributes:
+        roughly_dated: The usages of which no period holds the whole date.
+        uncompared: The usages that the control has left out.
+        uncompared_words: The words that the control has left with too few usages.
+    """
+
+    roughly_dated: int = 0
+    uncompared: int = 0
+    uncompared_words: int = 0
+
+    @classmethod
+    def of(cls, sample: Sample, min_count: int) -> "LeftOut":
+        """Count what is lost from the scan of a sample's words that have `min_count` usages."""
+        had_enough = (sample.counts + sample.uncompared).min(axis=1) >= min_count
+        is_lost = had_enough & (sample.counts.min(axis=1) < min_count)
+        uncompared = sample.uncompared[had_enough].sum() + sample.counts[is_lost].sum()
+        return cls(int(sample.roughly_dated.sum()), int(uncompared), int(is_lost.sum()))
+
+    def plus(self, other: "LeftOut") -> "LeftOut":
+        """Return the sum of two counts."""
+        return LeftOut(*map(add, self, other))
+
+
 class Batch(NamedTuple):
     """Some words, their usages in the periods, and the vectors of those, in the same order."""
 
     forms: Forms
     sample: Sample
     vectors: Vectors
+    left_out: LeftOut
 
 
 class _UnreadBatch(NamedTuple):
@@ -41,8 +70,9 @@ class BatchReader(NamedTuple):
     """Reads the usages that words have in `periods`, with vectors that are ready for `metric`."""
 
     space: VectorSpace
-    periods: Sequence[Period]
+    periods: Sequence[Subset]
     metric: Metric
+    control: Control | None = None
 
     def map(
         self, task: Callable[[Batch], Result], forms: Forms, min_count: int, executor: Executor
@@ -78,7 +108,8 @@ class BatchReader(NamedTuple):
 
     def _read(self, unread: _UnreadBatch, min_count: int) -> Batch:
         claim_usages(self.space, unread.usages, with_vectors=0)
-        sample = Sample.draw(self.space.snapshot, unread.runs, self.periods)
+        sample = draw_sample(self.space.snapshot, unread.runs, self.periods, self.control)
+        left_out = LeftOut.of(sample, min_count)
         has_enough = sample.counts.min(axis=1) >= min_count
         sample = sample.only(has_enough)
         forms = dict(compress(unread.forms.items(), has_enough))
@@ -86,4 +117,4 @@ class BatchReader(NamedTuple):
         checkpoint()
         claim_usages(self.space, unread.usages, with_vectors=len(sample.rows))
         vectors = normalise_if_cosine(self.space.vectors(sample.rows), self.metric)
-        return Batch(forms, sample, vectors)
+        return Batch(forms, sample, vectors, left_out)

@@ -11,6 +11,7 @@ groups, and the score is computed again without each group in turn. Then
 import numpy as np
 
 from polyseme.query.change.measures import compare_unions, has_interval
+from polyseme.query.change.strata import WeightedMean, places_by_value, stratum_weights
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
 
@@ -20,24 +21,38 @@ _TINY = 1e-30  # keeps the degrees of freedom defined where no score varies
 
 
 def jackknife_interval(
-    vectors: Vectors, first_count: int, starts_document: Mask, metric: Metric, measure: Measure
+    vectors: Vectors,
+    first_count: int,
+    starts_document: Mask,
+    metric: Metric,
+    measure: Measure,
+    values: Rows | None = None,
 ) -> tuple[float, float] | tuple[None, None]:
     """Return the 95% interval of the score between the first `first_count` vectors and the rest.
 
-    `starts_document` marks the first usage of each document. There is no interval if leaving out
-    a group leaves its period too few usages, or if the measure has none.
+    `starts_document` marks the first usage of each document, and `values` are those of a control.
+    There is no interval if leaving out a group leaves too few usages, or if the measure has none.
     """
     if not has_interval(measure):
         return None, None
-    checkpoint()
     first_groups = _groups(starts_document[:first_count])
     second_groups = _groups(starts_document[first_count:])
     group_counts = np.array([first_groups.max() + 1, second_groups.max() + 1])
     groups = np.concatenate([first_groups, second_groups + group_counts[0]])
 
-    by_group = vectors[np.argsort(groups, kind="stable")]
     members = _leave_one_out(group_counts)
-    scores = compare_unions(by_group, np.bincount(groups), members, metric, measure)
+    strata = [np.arange(len(vectors))] if values is None else places_by_value(values)
+    arrangements = np.arange(len(members))
+    over_strata = WeightedMean((len(members),))
+    for places in strata:
+        checkpoint()
+        by_group = places[np.argsort(groups[places], kind="stable")]
+        its_groups, counts = np.unique(groups[places], return_counts=True)
+        its_members = members[:, :, its_groups]
+        its_scores = compare_unions(vectors[by_group], counts, its_members, metric, measure)
+        sizes = its_members @ counts
+        over_strata.add(its_scores, stratum_weights(sizes[:, 0], sizes[:, 1]), at=arrangements)
+    scores = over_strata.result()
     if np.isnan(scores).any():
         return None, None
 

@@ -1,22 +1,21 @@
 """The usages of some words in some periods, arranged for comparing the periods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from polyseme.errors import InputError
-from polyseme.query.periods import Period
+from polyseme.query.columns import Coded, coded_columns
+from polyseme.query.subsets import Subset, fields_of, roughly_dated, undated
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.vocabulary import Runs
 from polyseme.text.formatting import counted
 from polyseme.types import Mask, Rows
 
 SENTENCE_BITS = 32  # of each number in `Sample.sentences`
+NO_VALUE = -1  # in `Sample.values`
 _NO_DOCUMENT = -1
 
 
@@ -33,7 +32,11 @@ class Sample:
         documents: Each usage's document, numbered in order of corpus and name, or -1 for none.
         sentences: A hash of each usage's text and start, which is the same for its copies.
         capitals: Whether each usage is capitalised.
+        values: Each usage's value of the control column, as a number. None without a control.
         shared: How many times a usage appears again in a further period.
+        undated: For each word, the usages that are in no period for lack of a date.
+        roughly_dated: For each word, those that are in none because none holds all of their date.
+        uncompared: The usages that the control has left out of each cell, in the shape of `counts`.
     """
 
     rows: Rows
@@ -41,25 +44,41 @@ class Sample:
     documents: Rows
     sentences: Rows
     capitals: Mask
-    shared: int = 0
+    values: Rows | None
+    shared: int
+    undated: Rows
+    roughly_dated: Rows
+    uncompared: Rows
 
     @classmethod
     def draw(
-        cls, snapshot: Snapshot, runs: Runs, periods: Sequence[Period], separate: bool = False
+        cls,
+        snapshot: Snapshot,
+        runs: Runs,
+        periods: Sequence[Subset],
+        separate: bool = False,
+        control: str | None = None,
     ) -> "Sample":
-        """Gather the usages of `runs`. With `separate`, periods that share one are refused."""
-        rows, words = runs.rows()
-        labels = sorted({"corpus", "document"} | {period.column for period in periods})
-        table = snapshot.table(rows, [*labels, "digest", "start", "capital"], coded=labels)
-        coded = {name: _coded(table[name]) for name in labels}
+        """Gather the usages of `runs`, with their values of the field `control`.
 
-        members = _members(periods, coded, len(rows))
-        shared = int(np.count_nonzero(members) - np.count_nonzero(members.any(axis=0)))
+        With `separate`, periods that share a usage are refused.
+        """
+        rows, words = runs.rows()
+        labels = sorted({"corpus", "document", control or "corpus"} | fields_of(periods))
+        table = snapshot.table(rows, [*labels, "digest", "start", "capital"], coded=labels)
+        coded = coded_columns(table, labels)
+
+        members = np.array([period.holds(coded) for period in periods])
+        is_held = np.asarray(members.any(axis=0))
+        shared = int(np.count_nonzero(members) - np.count_nonzero(is_held))
         if shared and separate:  # before each period has got its own copy of them
             verb = "is" if shared == 1 else "are"
             raise InputError(
                 f"{counted(shared)} {verb} in more than one period. Choose separate ones."
             )
+
+        def per_word(chosen: Mask) -> Rows:
+            return np.bincount(words[chosen], minlength=runs.groups)
 
         period_numbers, places = np.nonzero(members)
         cells = words[places] * len(periods) + period_numbers
@@ -73,20 +92,43 @@ class Sample:
             documents=documents[places],
             sentences=sentences[places].astype(np.int64),
             capitals=table["capital"].to_numpy()[places],
+            values=_value_numbers(coded[control])[places] if control else None,
             shared=shared,
+            undated=per_word(undated(periods, coded, is_held)),
+            roughly_dated=per_word(roughly_dated(periods, coded, is_held)),
+            uncompared=np.zeros((runs.groups, len(periods)), np.int64),
         )
 
     def only(self, words: Mask) -> "Sample":
         """Return the sample of the marked `words`."""
-        is_kept = np.repeat(words, self.counts.sum(axis=1))
-        return Sample(
-            rows=self.rows[is_kept],
+        return replace(
+            self._with_usages(np.repeat(words, self.counts.sum(axis=1))),
             counts=self.counts[words],
+            undated=self.undated[words],
+            roughly_dated=self.roughly_dated[words],
+            uncompared=self.uncompared[words],
+        )
+
+    def without_uncompared(self, is_compared: Mask) -> "Sample":
+        """Return the sample of the marked usages, with a count of the others."""
+        counts = self.per_cell(is_compared)
+        uncompared = self.counts - counts
+        return replace(self._with_usages(is_compared), counts=counts, uncompared=uncompared)
+
+    def _with_usages(self, is_kept: Mask) -> "Sample":
+        """Drop the other usages, and leave it to the caller to mend the counts."""
+        return replace(
+            self,
+            rows=self.rows[is_kept],
             documents=self.documents[is_kept],
             sentences=self.sentences[is_kept],
             capitals=self.capitals[is_kept],
-            shared=self.shared,
+            values=self.values_at(is_kept),
         )
+
+    def values_at(self, places: slice | Rows | Mask) -> Rows | None:
+        """Return the control's values of some usages, or None without a control."""
+        return None if self.values is None else self.values[places]
 
     @cached_property
     def cells(self) -> Rows:
@@ -127,37 +169,14 @@ class Sample:
         return [0, *np.cumsum(self.counts).tolist()]
 
 
-class _Coded(NamedTuple):
-    """A column as its sorted `values`, the last of which is null, and each row's place in them."""
-
-    codes: Rows
-    values: pa.Array
-
-
-def _coded(column: pa.ChunkedArray) -> _Coded:
-    encoded = column.unify_dictionaries().combine_chunks()
-    values = pa.concat_arrays([encoded.dictionary, pa.nulls(1, pa.string())])
-    codes = encoded.indices.fill_null(len(values) - 1).to_numpy()
-    order = pc.sort_indices(values).to_numpy()
-    sorted_places = np.argsort(order)
-    return _Coded(sorted_places[codes], values.take(order))
-
-
-def _members(periods: Sequence[Period], coded: dict[str, _Coded], usages: int) -> Mask:
-    """Return which periods hold which usages, in the shape (periods, usages)."""
-    members = np.empty((len(periods), usages), np.bool_)
-    for number, period in enumerate(periods):
-        codes, values = coded[period.column]
-        holds_value = period.holds(pa.table({period.column: values}))
-        members[number] = holds_value[codes]
-    return members
-
-
-def _document_numbers(corpora: _Coded, names: _Coded) -> Rows:
+def _document_numbers(corpora: Coded, names: Coded) -> Rows:
     """Number the documents. Two corpora may each have one of the same name."""
-    null = len(names.values) - 1
     numbers = corpora.codes * len(names.values) + names.codes
-    return np.where(names.codes == null, _NO_DOCUMENT, numbers)
+    return np.where(names.codes == names.null, _NO_DOCUMENT, numbers)
+
+
+def _value_numbers(column: Coded) -> Rows:
+    return np.where(column.codes == column.null, NO_VALUE, column.codes)
 
 
 def _by_cell_and_document(cells: Rows, documents: Rows) -> Rows:

@@ -4,14 +4,16 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from polyseme.errors import InputError, NotFoundError
 from polyseme.errors.wording import option
-from polyseme.query.change.batches import BatchReader
+from polyseme.query.change.batches import BatchReader, LeftOut
+from polyseme.query.change.control import Control
 from polyseme.query.change.forms import Forms, all_forms, named_forms
 from polyseme.query.change.scoring import Scorer
-from polyseme.query.change.significance import least_p, sequential_p_and_q
-from polyseme.query.periods import Period
+from polyseme.query.change.significance import sequential_p_and_q
+from polyseme.query.subsets import Subset
 from polyseme.results.queries import WordChange
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Progress
@@ -21,11 +23,19 @@ from polyseme.types import SIGNIFICANCE_LEVEL, Rows
 log = logging.getLogger(__name__)
 
 
+class Ranking(NamedTuple):
+    """The rows of a scan, and what it could not use."""
+
+    rows: list[WordChange]
+    left_out: LeftOut
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scan(Scorer):
     """A ranking of words by their change between two `periods`. Tasks score them in batches."""
 
-    periods: Sequence[Period]
+    periods: Sequence[Subset]
+    control: Control | None = None
 
     def run(
         self,
@@ -34,7 +44,7 @@ class Scan(Scorer):
         lemmatise: bool,
         executor: Executor,
         progress: Progress,
-    ) -> tuple[WordChange, ...]:
+    ) -> Ranking:
         """Return a row for each word, the highest score first and unknown words last.
 
         Without `words`, every word that has `min_count` usages in each period is scored. A named
@@ -43,36 +53,56 @@ class Scan(Scorer):
         unknown: list[str] = []
         if words is None:
             forms = all_forms(self.space.snapshot, lemmatise, min_count)
-            rows = self._score_words(forms, min_count, executor)
+            rows, left_out = self._score_words(forms, min_count, executor)
         else:
             forms, unknown = named_forms(self.space.snapshot, words, lemmatise)
-            rows = self._score_words(forms, 0, executor)
+            rows, left_out = self._score_words(forms, 0, executor)
         if self.test:
             rows = self._with_p_and_q(rows, executor, progress)
         rows.sort(key=_rank)
         for word in unknown:
             rows.append(WordChange(word=word, score=None, n_from=0, n_to=0, status="unknown word"))
-        return tuple(rows)
+        return Ranking(rows, left_out)
 
     @property
     def _reader(self) -> BatchReader:
-        return BatchReader(self.space, self.periods, self.metric)
+        return BatchReader(self.space, self.periods, self.metric, self.control)
 
-    def _score_words(self, forms: Forms, min_count: int, executor: Executor) -> list[WordChange]:
+    def _score_words(self, forms: Forms, min_count: int, executor: Executor) -> Ranking:
         rows = []
         shared = 0
+        is_testable = False
+        left_out = LeftOut()
         for scored in self._reader.map(self.score, forms, min_count, executor):
             rows += scored.rows
             shared += scored.shared
+            is_testable |= scored.is_testable
+            left_out = left_out.plus(scored.left_out)
         if min_count and not rows:
-            first, second = self.periods
-            raise NotFoundError(
-                f"No word has {counted(min_count)} in both {first.value} and {second.value}. "
-                f"Lower {option('min_count')}, or choose wider periods."
-            )
+            raise self._no_words(min_count, left_out)
         if shared:
             self._report_overlap(shared)
-        return rows
+        if self.control:
+            compared = sum(row.n_from + row.n_to for row in rows)
+            self.control.warn_if_most_is_lost(compared, left_out.uncompared)
+        is_tested = self.test and any(row.score is not None for row in rows)
+        if is_tested and self.permute == "documents" and not is_testable:
+            log.warning(
+                "With so few documents no p can be below %s. Split them, or use %s.",
+                str(SIGNIFICANCE_LEVEL).removeprefix("0"),
+                option("permute", "usages"),
+            )
+        return Ranking(rows, left_out)
+
+    def _no_words(self, min_count: int, left_out: LeftOut) -> NotFoundError:
+        first, second = self.periods
+        problem = f"No word has {counted(min_count)} in both {first.name} and {second.name}"
+        if self.control and left_out.uncompared_words:
+            return NotFoundError(
+                f"{problem} that can be compared. {self.control.rule} Control for a column whose "
+                f"values the periods share, or lower {option('min_count')}."
+            )
+        return NotFoundError(f"{problem}. Lower {option('min_count')}, or choose wider periods.")
 
     def _report_overlap(self, shared: int) -> None:
         if self.test:
@@ -89,12 +119,6 @@ class Scan(Scorer):
         """Run the permutation test on each word that has a score."""
         scored = [row for row in rows if row.score is not None]
         unscored = [row for row in rows if row.score is None]
-        if self.permute == "documents" and scored and all(map(_has_too_few_documents, scored)):
-            log.warning(
-                "With so few documents no p can be below %s. Split them, or use %s.",
-                str(SIGNIFICANCE_LEVEL).removeprefix("0"),
-                option("permute", "usages"),
-            )
 
         def count_exceedances(numbers: Rows, permutations: int) -> list[int]:
             forms = {scored[number].word: scored[number].forms for number in numbers}
@@ -114,10 +138,3 @@ class Scan(Scorer):
 def _rank(row: WordChange) -> tuple[bool, float, str]:
     """Return the key that sorts high scores first, and rows without a score last."""
     return row.score is None, -(row.score or 0), row.word
-
-
-def _has_too_few_documents(row: WordChange) -> bool:
-    """Return whether not even a total change of the word could be significant."""
-    if not (row.documents_from and row.documents_to):
-        return False  # usages without a document are permuted one by one
-    return least_p(row.documents_from, row.documents_to) >= SIGNIFICANCE_LEVEL

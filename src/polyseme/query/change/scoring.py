@@ -5,23 +5,33 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from polyseme.query.change.artefacts import flags_of
-from polyseme.query.change.batches import Batch
+from polyseme.query.change.batches import Batch, LeftOut
+from polyseme.query.change.control import compare_periods
 from polyseme.query.change.examples import most_distinctive
 from polyseme.query.change.jackknife import jackknife_interval
-from polyseme.query.change.measures import FEWEST_USAGES, compare_groups
+from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.gpu import searching_on
 from polyseme.results.queries import WordChange
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.space import VectorSpace
-from polyseme.types import Device, Mask, Measure, Metric, Permute, Usage
+from polyseme.types import SIGNIFICANCE_LEVEL, Device, Mask, Measure, Metric, Permute
 
 
 class ScoredBatch(NamedTuple):
-    """The rows of a batch's words, and how many of its usages are in both periods."""
+    """The rows of a batch's words.
+
+    Attributes:
+        rows: One for each word.
+        shared: How many of the usages are in both periods.
+        is_testable: Whether any word has documents enough for a significant p.
+        left_out: What could not be used.
+    """
 
     rows: list[WordChange]
     shared: int
+    is_testable: bool
+    left_out: LeftOut
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +71,13 @@ class Scorer:
                 if self.examples:
                     row = self._with_examples(row, batch, number)
                 rows[number] = row
-        return ScoredBatch(rows, batch.sample.shared)
+        scored = (number for number, row in enumerate(rows) if row.score is not None)
+        is_testable = self.test and any(
+            self._test(batch, number, [self.seed]).least_p(0) < SIGNIFICANCE_LEVEL
+            or not batch.sample.document_counts[number].all()  # then there are none to split
+            for number in scored
+        )
+        return ScoredBatch(rows, batch.sample.shared, is_testable, batch.left_out)
 
     def count_exceedances(self, permutations: int, batch: Batch) -> list[int]:
         """Return for each word how many permutations part the periods as well as they are."""
@@ -69,17 +85,21 @@ class Scorer:
         for number, word in enumerate(batch.forms):
             # Seeded by the word, so that its draws do not depend on the batch that it is in.
             seed = [self.seed, zlib.crc32(word.encode())]
-            span = batch.sample.span(number)
-            counts = batch.sample.counts[number]
-            test = PermutationTest.of(batch.vectors[span], counts, self._starts(batch, span), seed)
+            test = self._test(batch, number, seed)
             exceedances.append(test.count_exceedances(permutations, seed))
         return exceedances
 
+    def _test(self, batch: Batch, number: int, seed: list[int]) -> PermutationTest:
+        sample = batch.sample
+        span = sample.span(number)
+        starts = self._starts(batch, span)
+        return PermutationTest.of(
+            batch.vectors[span], sample.counts[number], starts, seed, sample.values_at(span)
+        )
+
     def _plain_rows(self, batch: Batch) -> list[WordChange]:
         sample = batch.sample
-        comparison = compare_groups(
-            batch.vectors, sample.counts, self.metric, self.measure, self.seed
-        )
+        comparison = compare_periods(sample, batch.vectors, self.metric, self.measure, self.seed)
         scores = comparison.scores[:, 0, 1].tolist()
         within = comparison.within.tolist()
         counts = sample.counts.tolist()
@@ -101,29 +121,31 @@ class Scorer:
                 documents_to=documents[number][1],
                 flags=flags[number] if is_scored else (),
                 forms=forms,
+                roughly_dated=int(sample.roughly_dated[number]),
+                uncompared=int(sample.uncompared[number].sum()),
             )
             rows.append(row)
         return rows
 
     def _with_interval(self, row: WordChange, batch: Batch, number: int) -> WordChange:
         span = batch.sample.span(number)
+        starts = self._starts(batch, span)
+        values = batch.sample.values_at(span)
         low, high = jackknife_interval(
-            batch.vectors[span], row.n_from, self._starts(batch, span), self.metric, self.measure
+            batch.vectors[span], row.n_from, starts, self.metric, self.measure, values
         )
         return replace(row, low=low, high=high)
 
     def _with_examples(self, row: WordChange, batch: Batch, number: int) -> WordChange:
-        first = batch.sample.span(number, 0)
-        second = batch.sample.span(number, 1)
+        span = batch.sample.span(number)
+        values = batch.sample.values_at(span)
+        first, second = most_distinctive(batch.vectors[span], row.n_from, values, self.examples)
+        rows = batch.sample.rows[span]
         return replace(
             row,
-            examples_from=self._examples(batch, first, second),
-            examples_to=self._examples(batch, second, first),
+            examples_from=tuple(self.space.snapshot.usages(rows[first])),
+            examples_to=tuple(self.space.snapshot.usages(rows[second])),
         )
-
-    def _examples(self, batch: Batch, period: slice, other: slice) -> tuple[Usage, ...]:
-        places = most_distinctive(batch.vectors[period], batch.vectors[other], self.examples)
-        return tuple(self.space.snapshot.usages(batch.sample.rows[period][places]))
 
     def _starts(self, batch: Batch, span: slice) -> Mask:
         """Mark the first usage of each independent unit: each document, or each usage."""

@@ -7,14 +7,20 @@ boundary between two periods. With n usages of mean vector a before it, and m of
 
 The test's statistic is the largest separation of any cut. An exceedance is a permutation whose
 statistic is at least the observed one, and p = (exceedances + 1) / (permutations + 1).
+
+Under a control, documents change places only with those of the same value, and each vector is taken
+less the mean of its value. The sum before a cut is then that of w_s (a_s - b_s) over the strata s,
+with the weights of `control.py`, so a shift in the mix of values adds nothing to it.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from polyseme.query.change.strata import centred_by_value, places_by_value, stratum_weights
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Rows, Vectors
 
@@ -40,21 +46,33 @@ class PermutationTest:
             on the mean of all, so that the sum S before a cut gives separation = |S|^2 / (n m).
         counts: Each document's usages.
         cuts: How many documents come before each cut.
+        values: Each document's value of the control, or None without one. A document with several
+            values stays whole, and counts under the first.
     """
 
     sums: Vectors
     counts: Vectors
     cuts: Rows
+    values: Rows | None = None
 
     @classmethod
     def of(
-        cls, vectors: Vectors, counts: Rows, starts_document: Mask, seed: list[int]
+        cls,
+        vectors: Vectors,
+        counts: Rows,
+        starts_document: Mask,
+        seed: list[int],
+        values: Rows | None = None,
     ) -> "PermutationTest":
         """Sum up a word's `vectors` by document. `counts` has the usages of each period."""
         starts = np.flatnonzero(starts_document)
         by_period = _sample_documents(starts, counts, seed)
         chosen = np.concatenate(by_period)
         cuts = np.cumsum([len(documents) for documents in by_period[:-1]])
+
+        if values is not None:
+            vectors = centred_by_value(vectors, values)
+            values = np.minimum.reduceat(values, starts)[chosen]
 
         sizes = np.diff(starts, append=len(vectors))[chosen].astype(np.float32)
         # Subtracting any one vector first keeps float32 sums accurate far from the origin.
@@ -66,7 +84,7 @@ class PermutationTest:
         if axes > 2 * documents:
             # The R of a QR decomposition has the same lengths and angles in fewer axes.
             sums = np.asarray(np.linalg.qr(sums.T, mode="r")).T
-        return cls(sums, sizes, cuts)
+        return cls(sums, sizes, cuts, values)
 
     def separations(self, orders: Rows | None = None) -> Vectors:
         """Return the separation at each cut under each order, in the shape (cuts, orders).
@@ -82,7 +100,13 @@ class PermutationTest:
         for sums, before in add_up(orders):
             after = usages - before
             separations.append((sums**2).sum(axis=1) / (before * after))
-        return np.array(separations)
+        return np.asarray(separations * self._cut_weights[:, None])
+
+    def least_p(self, cut: int) -> float:
+        """Return the lowest p that the cut of that number can have."""
+        before = self._documents_before[:, cut]
+        totals = np.array([len(documents) for documents in self._strata])
+        return least_p(before.tolist(), (totals - before).tolist())
 
     def count_exceedances(self, permutations: int, seed: list[int]) -> int:
         """Draw `permutations` at random, and count those whose statistic reaches the observed."""
@@ -96,11 +120,37 @@ class PermutationTest:
         exceedances = 0
         for done in range(0, permutations, at_once):
             checkpoint()
-            orders = np.tile(np.arange(documents), (min(at_once, permutations - done), 1))
-            rng.permuted(orders, axis=1, out=orders)
+            orders = np.empty((min(at_once, permutations - done), documents), np.int64)
+            for places in self._strata:
+                orders[:, places] = rng.permuted(np.tile(places, (len(orders), 1)), axis=1)
             statistics = self.separations(orders).max(axis=0)
             exceedances += int((statistics >= observed).sum())
         return exceedances
+
+    @cached_property
+    def _strata(self) -> list[Rows]:
+        """The sets of documents that may change places with each other."""
+        if self.values is None:
+            return [np.arange(len(self.counts))]
+        return places_by_value(self.values)
+
+    @cached_property
+    def _documents_before(self) -> Rows:
+        """Each stratum's documents before each cut, in the shape (strata, cuts)."""
+        return np.array([np.searchsorted(places, self.cuts) for places in self._strata])
+
+    @cached_property
+    def _cut_weights(self) -> Vectors:
+        """What makes cuts comparable, where the strata straddle some less than others.
+
+        By chance alone, |S|^2 grows with the sum of w_s, and not with n m / (n + m). The ratio of
+        the two is taken from the numbers of documents, which no permutation changes.
+        """
+        before = self._documents_before
+        after = np.array([[len(places)] for places in self._strata]) - before
+        by_strata = stratum_weights(before, after).sum(axis=0)
+        as_one = stratum_weights(before.sum(axis=0), after.sum(axis=0))
+        return np.asarray(as_one / np.where(by_strata, by_strata, np.inf), np.float32)
 
     def _cut_by_cut(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
         """Yield for each cut what lies before it: sums (orders, axes) and usages (orders)."""
@@ -136,16 +186,20 @@ def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]
     return [rng.permutation(documents)[:_MOST_DOCUMENTS] for documents in by_period]
 
 
-def least_p(before: int, after: int) -> float:
-    """Return the lowest p that a cut can have, with so many documents on each side.
+def least_p(before: Sequence[int], after: Sequence[int]) -> float:
+    """Return the lowest p that a cut can have, with so many documents of each stratum on each side.
 
-    That is the chance of drawing the observed arrangement, 1 / C(before + after, before). With
-    equal numbers, its mirror image has the same separation, which doubles the chance.
+    That is the chance of drawing the observed arrangement, 1 / C(before + after, before) in each
+    stratum. With equal numbers, its mirror image has the same separation, which doubles the chance.
     """
-    before = min(before, _MOST_DOCUMENTS)
-    after = min(after, _MOST_DOCUMENTS)
-    as_extreme = 2 if before == after else 1
-    return as_extreme / math.comb(before + after, before)
+    arrangements = 1
+    is_symmetrical = True
+    for earlier, later in zip(before, after, strict=True):
+        earlier = min(earlier, _MOST_DOCUMENTS)
+        later = min(later, _MOST_DOCUMENTS)
+        arrangements *= math.comb(earlier + later, earlier)
+        is_symmetrical &= earlier == later or not (earlier and later)
+    return min(1.0, (2 if is_symmetrical else 1) / arrangements)
 
 
 def sequential_p_and_q(

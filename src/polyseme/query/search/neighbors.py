@@ -10,12 +10,13 @@ from polyseme.errors import InputError, NotFoundError
 from polyseme.errors.wording import listing, option
 from polyseme.query.backend import by_distance, nearest, paired_distances
 from polyseme.query.footprint import claim_usages
-from polyseme.query.periods import Period
 from polyseme.query.search.indices import MOST_AXES, shards_of
+from polyseme.query.subsets import Selection, Subset, select
+from polyseme.results.base import fields_of_usage
 from polyseme.results.queries import Neighbor
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
+from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
@@ -86,7 +87,7 @@ class Search:
         metric: The distance between two usages.
         progress: Shows the building of an index.
         word: The only stored word whose usages count, if any.
-        within: Periods, all of which a neighbour must be in.
+        within: The subset that a neighbour must be in, if any.
         exact: Whether to compare every row even where an index could be used.
         rerank_by: Another view, whose distances put the best candidates in order.
     """
@@ -95,7 +96,7 @@ class Search:
     metric: Metric
     progress: Progress
     word: str | None = None
-    within: Sequence[Period] = ()
+    within: Subset | None = None
     exact: bool = False
     rerank_by: VectorSpace | None = None
 
@@ -105,6 +106,12 @@ class Search:
         if not self._is_indexed:
             return True
         return all(shard.is_exact for shard in shards_of(self.space, self.metric, self.progress))
+
+    def count_roughly_dated(self) -> int:
+        """Count the usages that are passed over only because their dates reach beyond `within`."""
+        if not (self.within and self.within.dates):
+            return 0
+        return sum(found.roughly_dated for found in self._selections())
 
     def neighbors(self, queries: Queries, k: int) -> Iterator[Neighbor]:
         """Return the `k` nearest usages of each query in turn, nearest first."""
@@ -155,16 +162,12 @@ class Search:
 
     def _matching_rows(self) -> Iterator[Rows]:
         """Yield the rows that pass the filters, in blocks."""
+        return (found.rows for found in self._selections() if len(found.rows))
+
+    def _selections(self) -> Iterator[Selection]:
         snapshot = self.space.snapshot
-        columns = sorted({period.column for period in self.within})
         blocks = in_blocks(snapshot.vocabulary.rows(self.word)) if self.word else snapshot.blocks()
-        for rows in blocks:
-            if self.within:
-                table = snapshot.table(rows, columns)
-                is_in_all = np.logical_and.reduce([period.holds(table) for period in self.within])
-                rows = rows[is_in_all]
-            if len(rows):
-                yield rows
+        return (select(snapshot, rows, self.within) for rows in blocks)
 
     def _rerank(
         self, space: VectorSpace, queries: Queries, candidates: Nearest
@@ -212,5 +215,4 @@ def as_neighbors(
     """Yield the usages of `rows`, each with its distance and the name of its query."""
     usages = snapshot.usages(rows)
     for usage, distance, query in zip(usages, distances.tolist(), queries, strict=True):
-        fields = {name: getattr(usage, name) for name in USAGE_FIELDS}
-        yield Neighbor(**fields, distance=distance, query=query)
+        yield Neighbor(**fields_of_usage(usage), distance=distance, query=query)

@@ -1,0 +1,109 @@
+"""The vocabulary, with each word's frequency in each period."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from polyseme.query.columns import Columns, coded_columns
+from polyseme.query.subsets import Subset, fields_of, roughly_dated
+from polyseme.results.evidence import WordFrequency, Words
+from polyseme.runtime.supervision import checkpoint, claim_memory
+from polyseme.store.frequencies import Frequencies, count_words
+from polyseme.store.snapshot import Snapshot
+from polyseme.types import Mask, WordOrder
+
+_EVERYTHING = Subset("")
+_BYTES_PER_COUNT = 200  # generous, for a word and its count in a dictionary
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordList:
+    """Which words are wanted, and in what order.
+
+    Attributes:
+        snapshot: The store.
+        within: The subset whose text is counted, if not all.
+        periods: The parts of it that are also counted by themselves.
+        words: The words to list, as the store spells them. None stands for all that occur.
+        min_count: The occurrences that a word needs, unless it is named.
+        sort: What the words are sorted by. Ties go by the alphabet.
+    """
+
+    snapshot: Snapshot
+    within: Subset | None
+    periods: Sequence[Subset]
+    words: Collection[str] | None
+    min_count: int
+    sort: WordOrder
+
+    def page(self, offset: int, limit: int | None) -> Words:
+        """Return `limit` words, or all, after the first `offset`."""
+        vocabulary = len(self.snapshot.vocabulary)
+        on_the_page = min(vocabulary, limit or vocabulary)
+        claim_memory(_BYTES_PER_COUNT * (2 * vocabulary + on_the_page * len(self.periods)))
+
+        scope = self.within or _EVERYTHING
+        overall = self._count([scope], scope.holds, self.words)
+        words = self._sorted(overall.counts)
+        shown = words[offset:][:limit]
+        by_period = [self._count([period], period.holds, shown) for period in self.periods]
+        return Words(
+            rows=tuple(_row(word, overall, by_period) for word in shown),
+            total=len(words),
+            offset=offset,
+            subset=self.within.name if self.within else None,
+            sort=self.sort,
+            tokens=overall.tokens,
+            periods=tuple(period.name for period in self.periods),
+            tokens_by_period=tuple(period.tokens for period in by_period),
+            roughly_dated=self._count_roughly_dated(words),
+        )
+
+    def _sorted(self, counts: dict[str, int]) -> list[str]:
+        if self.words is None:
+            words = sorted(word for word, count in counts.items() if count >= self.min_count)
+        else:
+            words = sorted(self.words)
+        if self.sort == "frequency":
+            words.sort(key=lambda word: -counts.get(word, 0))
+        return words
+
+    def _count_roughly_dated(self, words: Collection[str]) -> int:
+        if not any(period.dates for period in self.periods):
+            return 0
+        too_rough = self._count(self.periods, partial(_in_no_period, self.periods), words)
+        return sum(too_rough.counts.values())
+
+    def _count(
+        self,
+        subsets: Sequence[Subset],
+        holds: Callable[[Columns], Mask],
+        words: Collection[str] | None,
+    ) -> Frequencies:
+        """Count `words` in the text that `holds` marks, given the fields of `subsets`."""
+        checkpoint()
+        fields = sorted(fields_of(subsets) or ["corpus"])  # a table needs a column to have rows
+        return count_words(
+            self.snapshot, fields, lambda table: holds(coded_columns(table, fields)), words
+        )
+
+
+def _in_no_period(periods: Sequence[Subset], text: Columns) -> Mask:
+    is_held = np.logical_or.reduce([period.holds(text) for period in periods])
+    return roughly_dated(periods, text, is_held)
+
+
+def _row(word: str, overall: Frequencies, by_period: Sequence[Frequencies]) -> WordFrequency:
+    return WordFrequency(
+        word=word,
+        count=overall.counts.get(word, 0),
+        per_million=_per_million(word, overall),
+        counts=tuple(period.counts.get(word, 0) for period in by_period),
+        per_million_by_period=tuple(_per_million(word, period) for period in by_period),
+    )
+
+
+def _per_million(word: str, text: Frequencies) -> float | None:
+    return 1e6 * text.counts.get(word, 0) / text.tokens if text.tokens else None
