@@ -18,8 +18,9 @@ from polyseme.store.ids import usage_ids
 def test_each_format_is_listed():
     defined = set()
     for module in pkgutil.iter_modules(corpora.__path__, f"{corpora.__name__}."):
-        defined.add(getattr(import_module(module.name), "FORMAT", None))
-    assert defined - {None} == set(formats.FORMATS)
+        values = vars(import_module(module.name)).values()
+        defined.update(value for value in values if isinstance(value, Format))
+    assert defined == set(formats.FORMATS)
 
 
 def test_one_record_adds_a_format_of_xml_with_a_partner(tmp_path, monkeypatch):

@@ -1,18 +1,17 @@
 """Opening a user's file as text, in the encoding that it was saved in."""
 
 import codecs
-import gzip
 import io
 import logging
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
+from polyseme.readers.compression import UNPACKING_ERRORS, is_compressed, open_bytes, unpacked_name
 from polyseme.readers.limits import bounded_lines, check_unpacked
 from polyseme.readers.records import NotACorpusError
 
@@ -58,7 +57,9 @@ def readable(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except EOFError as error:
+        raise InputError(f"Can't read {path}: it is cut short. Get a whole copy.") from error
+    except (OSError, *UNPACKING_ERRORS) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Can't read {path}: {cause}.") from error
     except UnicodeError as error:
@@ -80,13 +81,8 @@ def as_encoding(name: str | None) -> str | None:
 
 
 def format_suffix(path: Path) -> str:
-    """Return the suffix that shows a file's format, in lower case and looking past `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def open_bytes(path: Path) -> IO[bytes]:
-    """Open a file, and unpack it on the way if it is gzipped."""
-    return cast(IO[bytes], gzip.open(path)) if _is_gzipped(path) else path.open("rb")
+    """Return the suffix that shows a file's format, in lower case and past `.gz` or its like."""
+    return unpacked_name(path).suffix.lower()
 
 
 @contextmanager
@@ -103,7 +99,7 @@ def open_text(
         encoding = _encoding_of(path, encoding)
         is_wide = codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
         errors = "surrogatepass" if is_wide else "surrogateescape"
-        with io.TextIOWrapper(open_bytes(path), encoding, errors, newline) as file:
+        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors, newline) as file:
             _check_is_text(path, file.read(_START_SIZE))
             file.seek(0)
             yield file
@@ -185,17 +181,15 @@ def _is_another_alphabet(sample: bytes) -> bool:
 
 def _check_is_text(path: Path, start: str) -> None:
     if len(_CONTROL.findall(start)) > _MOST_SHARE_OF_CONTROLS * len(start):
-        raise NotACorpusError(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise NotACorpusError(
+            f"{path} is not a text file. Unpack it if it is packed, or else save it as UTF-8 text."
+        )
 
 
 def check_unpacked_size(path: Path) -> None:
     """Refuse a compressed file that unpacks too far, or not to its end."""
-    if not _is_gzipped(path):
+    if not is_compressed(path):
         return
     with readable(path), open_bytes(path) as file:
         while file.read(_SAMPLE_SIZE):
             check_unpacked(path, file.tell())
-
-
-def _is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,28 +13,16 @@ from pathlib import Path
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
 from polyseme.files.folders import looks_like_store
-from polyseme.readers.corpora import text
+from polyseme.readers.corpora import alto
 from polyseme.readers.corpora.base import Format
-from polyseme.readers.corpora.formats import format_of, is_named_as_partner
-from polyseme.readers.decoding import format_suffix, readable
+from polyseme.readers.corpora.formats import format_of, format_of_named_file, is_named_as_partner
+from polyseme.readers.corpora.mets import is_named_as_mets
+from polyseme.readers.decoding import readable
 from polyseme.readers.records import Dialect, Items, NotACorpusError
 from polyseme.readers.skips import SkipTally, StrictError
 
 log = logging.getLogger(__name__)
 
-# Read as raw text, these would give nonsense without any error.
-_UNREADABLE_SUFFIXES = (
-    ".conll",
-    ".doc",
-    ".docx",
-    ".htm",
-    ".html",
-    ".ods",
-    ".pdf",
-    ".rtf",
-    ".xls",
-    ".zip",
-)
 _HIDDEN_PREFIXES = (".", "~$", "__MACOSX")
 _DOCUMENTATION_NAMES = ("readme", "license", "licence", "install", "copying")
 _NOT_A_CORPUS = "it is not part of a corpus"
@@ -91,23 +79,39 @@ class Source:
         return _skipping_if_unreadable(self.name, skips) if self.in_folder else nullcontext()
 
 
-def discover(inputs: Sequence[Path | Source], skips: SkipTally | None = None) -> list[Source]:
-    """Return each file of the inputs once, leaving out those that are read as another's partner.
+def discover(
+    inputs: Sequence[Path | Source],
+    skips: SkipTally | None = None,
+    *,
+    excluded: Iterable[Path] = (),
+) -> list[Source]:
+    """Return each file of the inputs once, leaving out those that are read along with another.
 
-    An input that is a `Source` already is not looked at again.
+    An input that is a `Source` already is not looked at again. The `excluded` files, such as a
+    metadata table, are left out without a word.
     """
-    if not inputs:
-        raise InputError("Give at least one file or folder to read.")
+    left_out = {path.resolve() for path in excluded}
     sources: dict[Path, Source] = {}
+    mets_error = None
     for given in inputs:
+        found = []
         if isinstance(given, Source):
             found = [given]
         elif given.is_dir():
-            found = _in_folder(given, skips or SkipTally())
-        else:
-            found = [_named_file(given)]
+            found = _in_folder(given, skips or SkipTally(), left_out)
+        elif given.resolve() not in left_out:
+            try:
+                found = [_named_file(given)]
+            except NotACorpusError as error:
+                if not is_named_as_mets(given):
+                    raise
+                mets_error = error  # it is in order if its pages are read too
         for source in found:
             sources.setdefault(source.path.resolve(), source)
+    if mets_error and all(source.format is not alto.FORMAT for source in sources.values()):
+        raise mets_error
+    if not sources:
+        raise InputError("Give at least one file or folder to read.")
     partners = {source.partner.resolve() for source in sources.values() if source.partner}
     return [source for path, source in sources.items() if path not in partners]
 
@@ -137,42 +141,50 @@ def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
 
 
 def _named_file(path: Path) -> Source:
-    """Return a file that the user named. One of no known format is taken for raw text."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-    file_format = format_of(path)
-    if file_format is None and format_suffix(path) in _UNREADABLE_SUFFIXES:
-        raise InputError(f"{path} is in a format that Polyseme can't read. Save it as text or CSV.")
-    return Source(path, _printable(path.name), file_format or text.FORMAT, in_folder=False)
+    return Source(path, _printable(path.name), format_of_named_file(path), in_folder=False)
 
 
-def _in_folder(folder: Path, skips: SkipTally) -> list[Source]:
+def _in_folder(folder: Path, skips: SkipTally, left_out: set[Path]) -> list[Source]:
     """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
     formats: dict[Path, Format | None] = {}
+    refusals: dict[Path, str] = {}
     for path in _walk(folder):
+        if left_out and path.resolve() in left_out:
+            continue
         with _skipping_if_unreadable(_name_within(folder, path), skips):
-            formats[path] = format_of(path)
+            try:
+                formats[path] = format_of(path)
+            except NotACorpusError as error:
+                formats[path] = None
+                refusals[path] = str(error)
 
+    has_pages = alto.FORMAT in formats.values()
     data_sets = _data_set_roots(formats)
     sources = []
     passed_over = []
+    first_refusal = ""
     for path, file_format in formats.items():
         if is_named_as_partner(path) or _is_extra_of_data_set(path, file_format, data_sets):
+            continue
+        if has_pages and file_format is None and is_named_as_mets(path):
             continue
         name = _name_within(folder, path)
         if file_format is None or _is_documentation(path):
             passed_over.append(name)
-            skips.note("passed over", _NOT_A_CORPUS, name)
+            first_refusal = first_refusal or refusals.get(path, "")
+            skips.note("passed over", _NOT_A_CORPUS, name, 0, refusals.get(path, ""))
         else:
             sources.append(Source(path, name, file_format, in_folder=True))
 
-    names = listing(passed_over)
+    names = f"{listing(passed_over)}. {first_refusal}".rstrip()
     if not sources:
-        raise InputError(f"{folder} holds no text or usage files. It holds: {names}.")
+        raise InputError(f"{folder} holds no text or usage files. It holds: {names}")
     if passed_over:
-        log.warning("Passed over in %s, as not part of a corpus: %s.", folder, names)
+        log.warning("Passed over in %s, as not part of a corpus: %s", folder, names)
     return sources
 
 

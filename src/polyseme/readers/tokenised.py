@@ -1,16 +1,17 @@
-"""Text that comes as a run of tokens, whatever file it comes from, as a record for each sentence."""
+"""Tokenised text, whatever file it comes from, as a record for each sentence."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from polyseme.readers.records import Record, Token
 from polyseme.text.words import normalise_word
 
-MOST_TOKENS = 1000  # in a sentence, since each of its words is shown with all of it
+LOST_TEXT = "[…]"
 
+_LONGEST_SENTENCE = 5000  # characters, since each of its words is shown with all of it
 _LETTER = re.compile(r"[^\W\d_]")
 _SENTENCE_END = re.compile(r"[.!?。！？؟।]+")
 _CLOSING_MARKS = frozenset([")", "]", "”", "’", "''", "」", "』"])
@@ -54,22 +55,27 @@ def sentence_record(words: Iterable[Word], shared: Record, line: int, offset: in
     return replace(shared, text="".join(pieces), tokens=tokens, line=line, offset=offset)
 
 
-def split_sentences(words: Sequence[Word], *, is_one_sentence: bool) -> Iterator[Sequence[Word]]:
+def split_sentences(words: Iterable[Word], *, is_one_sentence: bool) -> Iterator[list[Word]]:
     """Split tokens after each full stop, unless the file marks them as one sentence."""
-    start = 0
+    sentence: list[Word] = []
+    length = 0
     has_ended = False
-    open_quotes = 0
-    for index, word in enumerate(words):
-        is_end = not is_one_sentence and _SENTENCE_END.fullmatch(word.form) is not None
-        is_closing = word.form in _CLOSING_MARKS or (word.form == '"' and open_quotes % 2 == 1)
-        if (has_ended and not is_end and not is_closing) or index - start == MOST_TOKENS:
-            yield words[start:index]
-            start = index
+    is_in_quotes = False
+    for word in words:
+        form = word.form
+        is_end = not is_one_sentence and _SENTENCE_END.fullmatch(form) is not None
+        is_closing = is_end or form in _CLOSING_MARKS or (form == '"' and is_in_quotes)
+        if sentence and ((has_ended and not is_closing) or length + len(form) > _LONGEST_SENTENCE):
+            yield sentence
+            sentence = []
+            length = 0
             has_ended = False
+        sentence.append(word)
+        length += len(form) + 1
         has_ended |= is_end
-        open_quotes += word.form == '"'
-    if words:
-        yield words[start:]
+        is_in_quotes ^= form == '"'
+    if sentence:
+        yield sentence
 
 
 def _lemma(lemma: str) -> str | None:

@@ -13,8 +13,10 @@ from xml.parsers import expat
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
-from polyseme.readers.decoding import check_unpacked_size, open_bytes, open_text, readable
+from polyseme.readers.compression import open_bytes
+from polyseme.readers.decoding import check_unpacked_size, open_text, readable
 from polyseme.readers.limits import BYTES_PER_CELL, MOST_CHARACTERS, MOST_XML_NESTING
+from polyseme.readers.records import NotACorpusError
 
 Attributes = Mapping[str, str]
 # "start" or "end" with an element's name, less any prefix, or "text" with a piece of text.
@@ -41,6 +43,16 @@ def read_xml_events(path: Path, encoding: str | None) -> Events:
             f"{path} is in an encoding that can't be read: {error}. "
             f"Save it as UTF-8 or, to index it, name its encoding with {option('encoding')}."
         ) from error
+
+
+def other_xml_error(path: Path, encoding: str | None = None) -> NotACorpusError:
+    """Return the error for XML of a kind that we don't read. If it is broken, that is raised."""
+    _, root, _ = next(read_xml_events(path, encoding))
+    return NotACorpusError(
+        f"{path} is XML of a kind that Polyseme can't read: its root is <{root[:40]}>. The kinds "
+        "that are read are TEI, ALTO, vertical text, and Raganato's <sentence>s of <wf> and "
+        "<instance> tokens."
+    )
 
 
 def rest_of_element(events: Events) -> Events:

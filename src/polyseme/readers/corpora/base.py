@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from polyseme.readers.records import Dialect, Items
+
+PREVIEW_BYTES = 1 << 14
 
 _XML_ROOT = re.compile(
     rb"[\xef\xbb\xbf\xfe\xff]*+"  # a byte order mark
@@ -21,16 +24,29 @@ class Preview:
 
     Attributes:
         path: The file.
-        suffix: Its suffix in lower case, looking past `.gz`.
-        start: Its first bytes, unpacked and in lower case. Zero bytes are left out, so that a
-            pattern in ASCII matches UTF-16 and UTF-32 too.
+        suffix: Its suffix in lower case, looking past `.gz` or its like.
+        first_bytes: Its first bytes, unpacked. Zero bytes are left out, so that a pattern in ASCII
+            matches UTF-16 and UTF-32 too.
     """
 
     path: Path
     suffix: str
-    start: bytes
+    first_bytes: bytes
 
-    @property
+    @cached_property
+    def start(self) -> bytes:
+        """Its first bytes in lower case."""
+        return self.first_bytes.lower()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Its first lines, with a letter for each byte that is not UTF-8. The last may be cut."""
+        unmarked = self.first_bytes.lstrip(b"\xef\xbb\xbf\xfe\xff")
+        return [
+            line.decode(errors="replace").replace("\ufffd", "x") for line in unmarked.splitlines()
+        ]
+
+    @cached_property
     def xml_root(self) -> str | None:
         """The name of its first element, in lower case and less any prefix, if it starts as XML."""
         found = _XML_ROOT.match(self.start)

@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
+from polyseme.readers.extra_columns import ExtraColumns
+from polyseme.readers.file_dates import file_record
+from polyseme.readers.header_fields import date_in_fields
 from polyseme.readers.lines import read_lines
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
-from polyseme.readers.spelled_dates import date_of_file, read_date
+from polyseme.readers.spelled_dates import read_date
 from polyseme.readers.tables import TABLE_SUFFIXES
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span
@@ -25,6 +28,8 @@ _PLUS_HEADER = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 _ID = re.compile(r"(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9})|\.(?P<unsaid>[0-9]{1,9}))?")
 _COMPOUND_MARK = re.compile(r"(?<=[\w-])#(?=[\w-])")
 _NO_VALUE = ("_", "")
+_DOCUMENT_PREFIX = re.compile(r"^(meta::|newdoc[ _])")
+_NOT_METADATA = ("newdoc", "newdoc id", "date", "meta::date")
 
 
 @dataclass
@@ -50,27 +55,57 @@ class _Token:
 
 
 def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
-    """Yield the words. A `newdoc` or `date` comment holds for the sentences after it too."""
-    file_date = date_of_file(path, name, dialect.date_order)
-    document = name
-    date = file_date
-    for sentence in _sentences(path, dialect.encoding):
+    """Yield the words. A document's header and a `date` hold for the sentences after them too."""
+    of_file = file_record(path, name, dialect)
+    shared = of_file
+    header: dict[str, str] = {}
+    columns = ExtraColumns()
+    for number, sentence in enumerate(_sentences(path, dialect.encoding)):
+        line = sentence.last_line
         if sentence.fault:
-            yield Skip(f"{sentence.fault}, which costs its sentence", sentence.last_line)
+            yield Skip(f"{sentence.fault}, which costs its sentence", line)
         comments = sentence.comments
-        if "newdoc" in comments or "newdoc id" in comments:
-            document = comments.get("newdoc id") or f"{name}, line {sentence.last_line}"
-            date = file_date
-        if "date" in comments:
+        is_new_document = "newdoc" in comments or "newdoc id" in comments
+        if is_new_document:
+            shared = replace(of_file, document=comments.get("newdoc id") or f"{name}, line {line}")
+            header = {}
+        if fields := _header_fields(comments, header, is_first=is_new_document or number == 0):
+            header |= fields
+            shared = replace(shared, metadata=columns.metadata(header.items()))
+            if date := date_in_fields(fields, dialect):
+                shared = _dated(shared, date)
+        if spelled := comments.get("date", comments.get("meta::date")):
             try:
-                date = read_date(comments["date"], dialect.date_order)
+                shared = _dated(shared, read_date(spelled, dialect.date_order))
             except BadRowError as error:
-                date = None
-                yield Skip(
-                    f"{error.reason}, so its text has none", sentence.last_line, error.detail
-                )
+                shared = _dated(shared, None)
+                yield Skip(f"{error.reason}, so its text has none", line, error.detail)
+        elif "date" in comments:
+            shared = _dated(shared, None)
         if not sentence.fault:
-            yield from sentence.usages(document, date)
+            yield from sentence.usages(shared)
+    columns.warn(name)
+
+
+def _dated(shared: Record, date: str | None) -> Record:
+    return replace(shared, date=date, dated_by="CoNLL-U comments" if date else None)
+
+
+def _header_fields(
+    comments: Mapping[str, str], header: Mapping[str, str], *, is_first: bool
+) -> dict[str, str]:
+    """Return the comments that describe the document, and new values for those that did before."""
+    fields = {}
+    is_in_header = is_first
+    for key, value in comments.items():
+        column = _DOCUMENT_PREFIX.sub("", key).lower()
+        if key in ("sent_id", "text") or key.startswith("newpar"):
+            is_in_header = False
+        elif key.startswith("global.") or key in _NOT_METADATA:
+            continue
+        elif value and (is_in_header or column in header or _DOCUMENT_PREFIX.match(key)):
+            fields[column] = value
+    return fields
 
 
 class _Sentence:
@@ -95,7 +130,7 @@ class _Sentence:
         except BadRowError as error:
             self.fault = error.reason
 
-    def usages(self, document: str, date: str | None) -> Iterator[Record]:
+    def usages(self, shared: Record) -> Iterator[Record]:
         """Yield a record for each word that has a letter and is not punctuation."""
         text = self.comments.get("text", "")
         starts = self._token_starts(text)
@@ -121,8 +156,10 @@ class _Sentence:
                 word=word,
                 marked_word=None if word == lemma else lemma,
                 pos=None if head.pos in _NO_VALUE else head.pos,
-                date=date,
-                document=document,
+                date=shared.date,
+                document=shared.document,
+                metadata=shared.metadata,
+                dated_by=shared.dated_by,
                 former_span=spans[0] if len(spans) > 1 else None,
             )
 

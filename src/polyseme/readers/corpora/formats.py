@@ -2,9 +2,24 @@
 
 from pathlib import Path
 
-from polyseme.readers.corpora import conllu, dwug, raganato, semcor, semeval, tei, text, usage_files
-from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.decoding import format_suffix, open_bytes, readable
+from polyseme.errors import InputError
+from polyseme.readers.compression import open_bytes
+from polyseme.readers.corpora import (
+    alto,
+    annotated,
+    conllu,
+    dwug,
+    raganato,
+    semcor,
+    semeval,
+    tei,
+    text,
+    usage_files,
+)
+from polyseme.readers.corpora.base import PREVIEW_BYTES, Format, Preview
+from polyseme.readers.decoding import format_suffix, readable
+from polyseme.readers.records import NotACorpusError
+from polyseme.readers.xml_events import other_xml_error
 
 # The first to recognise a file reads it. So those that look at its content or its place come
 # before those that take any file with their suffix.
@@ -12,25 +27,46 @@ FORMATS = (
     conllu.FORMAT,
     semcor.FORMAT,
     tei.FORMAT,
+    alto.FORMAT,
     dwug.FORMAT,
     semeval.FORMAT,
+    annotated.VERTICAL_FORMAT,
+    annotated.TAGGED_FORMAT,
     usage_files.FORMAT,
     raganato.FORMAT,
     text.FORMAT,
 )
 
-_PREVIEW_BYTES = 1 << 14
+_ARCHIVE_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".zip", ".7z", ".rar")
+# Read as raw text, these would give nonsense without any error.
+_UNREADABLE_SUFFIXES = (".conll", ".doc", ".docx", ".htm", ".html", ".ods", ".pdf", ".rtf", ".xls")
 
 
 def format_of(path: Path) -> Format | None:
-    """Return the format of a file, or None if no format recognises it."""
+    """Return the format of a file, or None if no format recognises it.
+
+    Raises:
+        NotACorpusError: It is an archive, or XML of a kind that we don't read.
+    """
+    suffix = format_suffix(path)
     with readable(path), open_bytes(path) as file:
-        start = file.read(_PREVIEW_BYTES)
-    preview = Preview(path, format_suffix(path), start.replace(b"\0", b"").lower())
-    for candidate in FORMATS:
-        if candidate.recognises(preview):
-            return candidate
-    return None
+        start = file.read(PREVIEW_BYTES)
+    if suffix in _ARCHIVE_SUFFIXES:
+        raise NotACorpusError(f"{path} is an archive of files. Unpack it, and give its folder.")
+    preview = Preview(path, suffix, start.replace(b"\0", b""))
+    found = next((known for known in FORMATS if known.recognises(preview)), None)
+    is_xml = suffix == ".xml" or b"<?xml " in preview.start[:12]
+    if is_xml and found in (None, text.FORMAT):
+        raise other_xml_error(path)
+    return found
+
+
+def format_of_named_file(path: Path) -> Format:
+    """Return the format of a file that the user named. One of no known format is raw text."""
+    file_format = format_of(path)
+    if file_format is None and format_suffix(path) in _UNREADABLE_SUFFIXES:
+        raise InputError(f"{path} is in a format that Polyseme can't read. Save it as text or CSV.")
+    return file_format or text.FORMAT
 
 
 def is_named_as_partner(path: Path) -> bool:

@@ -7,10 +7,11 @@ from xml.etree.ElementTree import Element
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
+from polyseme.readers.compression import unpacked_name
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.lines import read_all_lines
-from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, join_tokens
-from polyseme.readers.xml_events import read_xml_events, whole_element
+from polyseme.readers.records import Dialect, Items, Record, join_tokens
+from polyseme.readers.xml_events import other_xml_error, read_xml_events, whole_element
 from polyseme.text.formatting import counted
 from polyseme.text.words import normalise_word
 
@@ -23,7 +24,7 @@ Keys = dict[str, list[str]]  # the sense keys of each instance's id
 
 def key_file(path: Path) -> Path:
     """Return where the keys of an XML file would lie."""
-    return path.parent / (path.stem.removesuffix(".data") + KEY_SUFFIX)
+    return path.parent / (unpacked_name(path).stem.removesuffix(".data") + KEY_SUFFIX)
 
 
 def read_keys(path: Path, encoding: str | None = None) -> Keys:
@@ -66,9 +67,7 @@ def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
             listing(sorted(unused_ids), 3),
         )
     if not offset:
-        raise NotACorpusError(
-            f"{path} is XML, but has no <sentence> of <wf> and <instance> tokens."
-        )
+        raise other_xml_error(path, dialect.encoding)
 
 
 def _instances(
@@ -96,14 +95,13 @@ def _existing_key_file(path: Path) -> Path | None:
     return keys_path if keys_path.exists() else None
 
 
-def _is_xml(file: Preview) -> bool:
-    """Take any XML, so other formats of XML must come before this one in the list."""
-    return file.path.suffix.lower() == ".xml"
+def _is_raganato(file: Preview) -> bool:
+    return file.suffix == ".xml" and (file.xml_root == "corpus" or b"<sentence" in file.start)
 
 
 FORMAT = Format(
     name="Raganato XML",
-    recognises=_is_xml,
+    recognises=_is_raganato,
     read=read_raganato,
     partner=_existing_key_file,
     partner_suffixes=(KEY_SUFFIX,),

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from polyseme.readers.corpora.passages import Passage
 from polyseme.readers.corpora.tei import paragraph as marks
 from polyseme.readers.corpora.tei.paragraph import Paragraph
+from polyseme.readers.extra_columns import ExtraColumns
 from polyseme.readers.limits import TOO_LONG
 from polyseme.readers.records import Record, Skip
 from polyseme.readers.xml_events import Attributes, Events, rest_of_element, skip_element
@@ -20,14 +22,18 @@ _BLOCKS = frozenset(
         *("castItem", "stage", *_SPEECHES),
     }
 )
-_LINES = frozenset({"l", "addrLine"})
+# What stands at both edges of an element that may lie inside a sentence, but never inside a word.
+_EDGES = {
+    **dict.fromkeys(["l", "addrLine"], " "),
+    **dict.fromkeys(["quote", "q", "said", "cit", "bibl"], marks.WORD_END),
+}
 _TOKENS = frozenset({"w", "pc"})
 _BREAKS = {"lb": marks.LINE_END, "cb": marks.PAGE_END, "pb": marks.PAGE_END, "milestone": ""}
 # Each element that is no part of the text, and what it leaves in its place.
 _OMITTED = {
     **dict.fromkeys(["fw", "del", "surplus", "metamark", "am", "index", "rt", "desc"], ""),
-    **dict.fromkeys(["note", "noteGrp", "figure", "front", "back", "witDetail"], marks.NOTE),
-    **dict.fromkeys(["incident", "kinesic", "vocal", "pause", "space"], marks.NOTE),
+    **dict.fromkeys(["note", "noteGrp", "figure", "front", "back", "witDetail"], marks.WORD_END),
+    **dict.fromkeys(["incident", "kinesic", "vocal", "pause", "space"], marks.WORD_END),
     **dict.fromkeys(["interp", "interpGrp", "spanGrp", "linkGrp", "fs", "binaryObject"], ""),
     "formula": marks.LOST_WORDS,
 }
@@ -40,6 +46,7 @@ _MORE_THAN_LETTERS = re.compile(
     "word|line|para|page|sentence|chapter|span|foreign|sampling|irrelevant|editorial|duplicate"
 )
 _LONGEST_LABEL = 200
+_SPEAKERS_KEPT = 1000
 
 
 @dataclass(slots=True)
@@ -48,6 +55,7 @@ class _Open:
 
     tag: str
     shared: Record
+    edge: str = ""
     is_block: bool = False
     has_chosen: bool = False
 
@@ -55,10 +63,13 @@ class _Open:
 class Body:
     """A reader of one <body>, given the fields of its text and those of each speaker's id."""
 
-    def __init__(self, shared: Record, speakers: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(
+        self, shared: Record, speakers: Mapping[str, Mapping[str, str]], columns: ExtraColumns
+    ) -> None:
         self._shared = shared
         self._speakers = speakers
-        self._shared_of_speaker: dict[str, Record] = {}
+        self._columns = columns
+        self._spoken_by = lru_cache(maxsize=_SPEAKERS_KEPT)(self._with_speaker)
         self._open = [_Open("body", shared)]
         self._paragraph = Paragraph()
 
@@ -74,23 +85,24 @@ class Body:
                     yield from self._end_paragraph()
                 elif value in _TOKENS:
                     self._paragraph.end_token()
-                elif value in _LINES:
-                    self._paragraph.add(" ")
+                elif parent.edge:
+                    self._paragraph.add(parent.edge)
                 self._open.pop()
             elif (mark := self._mark_in_place_of(value, attributes)) is not None:
                 self._paragraph.add(mark)
                 skip_element(events)
             elif value == "speaker":
                 self._take_label(events)
-            elif value in _BLOCKS or (value == "seg" and parent.tag == "u" and attributes):
+            elif value in _BLOCKS or (_is_utterance(value, parent) and "xml:id" in attributes):
                 yield from self._end_paragraph()
                 self._open.append(_Open(value, self._shared_in(value, attributes), is_block=True))
             else:
-                if value in _TOKENS:
+                edge = marks.WORD_END if _is_utterance(value, parent) else _EDGES.get(value, "")
+                if edge:
+                    self._paragraph.add(edge)
+                elif value in _TOKENS:
                     self._paragraph.start_token(attributes)
-                elif value in _LINES:
-                    self._paragraph.add(" ")
-                self._open.append(_Open(value, parent.shared))
+                self._open.append(_Open(value, parent.shared, edge))
         yield from self._end_paragraph()
 
     def _mark_in_place_of(self, tag: str, attributes: Attributes) -> str | None:
@@ -110,7 +122,7 @@ class Body:
         if tag == "g" and attributes.get("ref") in ("char:EOLhyphen", "char:EOLunhyphen"):
             return marks.JOIN
         if tag.startswith("div") and _NOTES.fullmatch(attributes.get("type", "")):
-            return marks.NOTE
+            return marks.WORD_END
         return _OMITTED.get(tag)
 
     def _end_paragraph(self) -> Iterator[Passage | Skip]:
@@ -138,13 +150,11 @@ class Body:
         if speech.tag in _SPEECHES and speech.shared is self._shared:
             speech.shared = self._spoken_by(" ".join(label.split()).strip(" .:,"))
 
-    def _spoken_by(self, who: str) -> Record:
+    def _with_speaker(self, who: str) -> Record:
         if not who:
             return self._shared
-        if who not in self._shared_of_speaker:
-            metadata = {**(self._shared.metadata or {}), **self._speaker_fields(who)}
-            self._shared_of_speaker[who] = replace(self._shared, metadata=metadata)
-        return self._shared_of_speaker[who]
+        fields = {**(self._shared.metadata or {}), **self._speaker_fields(who)}
+        return replace(self._shared, metadata=self._columns.metadata(fields.items()))
 
     def _speaker_fields(self, who: str) -> Mapping[str, str]:
         if who in self._speakers:
@@ -153,3 +163,8 @@ class Body:
         if all(one in self._speakers for one in ids):
             return {"speaker": "; ".join(self._speakers[one]["speaker"] for one in ids)}
         return {"speaker": " ".join(ids)}
+
+
+def _is_utterance(tag: str, parent: _Open) -> bool:
+    """Say whether an element is a part of a speech. Parliaments mark paragraphs so, with ids."""
+    return tag == "seg" and parent.tag == "u"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
-from polyseme.readers.header_fields import readable_date
+from polyseme.readers.header_fields import date_range, first_readable_date
 from polyseme.readers.records import Dialect
 
 _SOURCES = ("bibl", "biblStruct", "biblFull", "recording")
@@ -20,13 +20,12 @@ _NOT_ABOUT_THE_SOURCE = (
     *("note", "notesStmt", "availability", "ref", "relatedItem", "sourceDesc"),
 )
 _EVENTS_OF_A_TEXT = ("written", "premiere", "print")
-# Where a header says outright when the text came about, the surest place first.
+# Where a header says outright when the text came about.
 _ORIGINS = (
     "profileDesc/correspDesc/correspAction[@type='sent']/date",
     "profileDesc/creation//date",
     "profileDesc/creation//origDate",
     "profileDesc/creation[@date]",
-    "profileDesc/settingDesc//date",
     "fileDesc/sourceDesc//origDate",
     "fileDesc/sourceDesc//origin//date",
 )
@@ -34,24 +33,23 @@ _FIRST_YEAR = re.compile(r"-?\d+")
 
 
 def date_of_text(description: Element, dialect: Dialect) -> str | None:
-    """Return when a text was written, spoken or first printed, if the description says so."""
-    events = [
-        event
-        for event in description.iter("event")
-        if description.tag == "listEvent" and event.get("type") in _EVENTS_OF_A_TEXT
-    ]
+    """Return the earliest time that a description gives for writing, speaking or printing it."""
+    settings = description.findall("profileDesc/settingDesc//date")
+    elements = [date for date in settings if "parla." in date.get("ana", "")]  # a sitting
+    elements += [element for path in _ORIGINS for element in description.findall(path)]
+    events = description.iter("event")
+    elements += [event for event in events if event.get("type") in _EVENTS_OF_A_TEXT]
     sources = printed_sources(description)
     originals = [source for source in sources if _is_original(source)]
-    places: list[Iterable[Element]] = [
-        events,
-        *(description.findall(path) for path in _ORIGINS),
-        (date for source in originals for date in _own(source, "date")),
-        (date for source in sources for date in _own(source, "date")),
-    ]
-    for elements in places:
-        if dates := [date for element in elements if (date := _date(element, dialect))]:
-            return min(dates, key=_first_year)
-    return None
+    printed = _printing_dates(originals, dialect) or _printing_dates(sources, dialect)
+    # A setting is when a speech was made, but may be when a story takes place. So it comes last.
+    dates = dates_of(elements, dialect) + printed or dates_of(settings, dialect)
+    return min(dates, key=_first_year, default=None)
+
+
+def dates_of(elements: Iterable[Element], dialect: Dialect) -> list[str]:
+    """Return the dates that elements give in their attributes or their text, where readable."""
+    return [date for element in elements if (date := _date(element, dialect))]
 
 
 def printed_sources(header: Element) -> list[Element]:
@@ -59,6 +57,10 @@ def printed_sources(header: Element) -> list[Element]:
     described = header.iterfind("fileDesc/sourceDesc//*")
     sources = [source for source in described if source.tag in _SOURCES and not _is_digital(source)]
     return sorted(sources, key=_is_original, reverse=True)
+
+
+def _printing_dates(sources: Iterable[Element], dialect: Dialect) -> list[str]:
+    return dates_of((date for source in sources for date in _own(source, "date")), dialect)
 
 
 def _is_original(source: Element) -> bool:
@@ -89,12 +91,9 @@ def _date(element: Element, dialect: Dialect) -> str | None:
     last = element.get("to") or element.get("notAfter")
     spellings = [element.get(name, "") for name in ("when", "when-iso", "value", "date")]
     if first and last:
-        spellings.append(first if first == last else f"{first}..{last}")
+        spellings.append(date_range(first, last))
     spellings.append("".join(element.itertext()))
-    for spelling in spellings:
-        if date := readable_date(spelling, dialect):
-            return date
-    return None
+    return first_readable_date(spellings, dialect)
 
 
 def _first_year(date: str) -> int:

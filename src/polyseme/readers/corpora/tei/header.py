@@ -28,9 +28,9 @@ class Header:
     date: str | None = None
 
     def inherited(self) -> "Header":
-        """Return what holds for a text of this corpus until its own header says otherwise."""
+        """Return what holds for each text of this corpus. Its title and its date are its own."""
         fields = {column: value for column, value in self.fields.items() if column != "title"}
-        return Header(fields, self.speakers.new_child(), self.date)
+        return Header(fields, self.speakers.new_child())
 
     def add(self, description: Element, dialect: Dialect) -> None:
         """Take in a <teiHeader>, or a list of events or people that stands beside one."""

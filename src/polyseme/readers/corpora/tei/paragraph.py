@@ -5,21 +5,23 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from polyseme.readers.limits import BYTES_PER_CELL, MOST_CHARACTERS
-from polyseme.readers.tokenised import Word, has_letter, split_sentences
+from polyseme.readers.tokenised import LOST_TEXT, Word, has_letter, split_sentences
 from polyseme.readers.xml_events import Attributes
 
 # What an empty or omitted element leaves in the text, as characters that XML can't hold.
 JOIN = "\x01"  # the word goes on
 LINE_END = "\x02"
 PAGE_END = "\x03"  # which, unlike a line's end, is no space
-NOTE = "\x04"
+WORD_END = "\x04"  # a space, if two words would touch without one
 LOST_LETTERS = "\x05"
 LOST_WORDS = "\x06"
 
-_ELLIPSIS = "[…]"
 _HYPHENS = "-\xad¬‐‑⸗"
+_ONLY_AT_A_BREAK = ("\xad", "¬")
 _ANY_MARK = re.compile(f"[{JOIN}-{LOST_WORDS}]")
-_BREAK = re.compile(f"(?P<hyphen>[{_HYPHENS}]?)(?P<marks> ?[{JOIN}-{NOTE}][ {JOIN}-{NOTE}]*)")
+_BREAK = re.compile(
+    f"(?P<hyphen>[{_HYPHENS}]?)(?P<marks> ?[{JOIN}-{WORD_END}][ {JOIN}-{WORD_END}]*)"
+)
 _PART_OF_WORD = rf"[\w\u0300-\u036f{LOST_LETTERS}]"
 _DAMAGED_WORD = re.compile(
     rf"(?<!{_PART_OF_WORD})[\w\u0300-\u036f]*+{LOST_LETTERS}{_PART_OF_WORD}*"
@@ -86,7 +88,7 @@ class Paragraph:
         """Yield its sentences if all its words are tokens, or else its text, if it has any."""
         if not self._tokens:
             text = _plain("".join(self._pieces))
-            if text and text != _ELLIPSIS:
+            if text and text != LOST_TEXT:
                 yield text
             return
         words, has_loose_words = self._words()
@@ -109,11 +111,13 @@ class Paragraph:
                 has_loose_words |= has_letter(loose)
                 words.append(Word(loose, is_joined=_touches(words, between[0], loose)))
                 between = between[-1]
-            form = _plain("".join(self._pieces[first:last]))
+            form = _plain("".join(self._pieces[first:last]).replace(LINE_END, JOIN)).replace(
+                "-\n", ""
+            )
             if not form:
                 continue
-            if _ELLIPSIS in form:
-                form = _ELLIPSIS
+            if LOST_TEXT in form:
+                form = LOST_TEXT
             is_joined |= join in ("left", "both") or _touches(words, between, form)
             words.append(Word(form, lemma, pos, is_joined))
             is_joined = join in ("right", "both")
@@ -124,8 +128,11 @@ def _touches(words: Sequence[Word], between: str, form: str) -> bool:
     """Say whether a token follows without a space. Some files have none between any tokens."""
     if not words or between.isspace() or LINE_END in between:
         return False
-    before = words[-1].form
-    return not form[0].isalnum() or not (before[-1].isalnum() or before.endswith(_BEFORE_A_SPACE))
+    return not _needs_space(words[-1].form[-1], form[0])
+
+
+def _needs_space(before: str, after: str) -> bool:
+    return after.isalnum() and (before.isalnum() or before in _BEFORE_A_SPACE)
 
 
 def _part_of_speech(attributes: Attributes) -> str:
@@ -144,9 +151,9 @@ def _plain(text: str) -> str:
         return text
     text = _BREAK.sub(_mended_break, text)
     if LOST_LETTERS in text:  # what is left of such a word is no word
-        text = _DAMAGED_WORD.sub(_ELLIPSIS, text)
+        text = _DAMAGED_WORD.sub(LOST_TEXT, text)
     if LOST_WORDS in text:
-        text = re.sub(f" ?{LOST_WORDS}[ {LOST_WORDS}]*", f" {_ELLIPSIS} ", text)
+        text = re.sub(f" ?{LOST_WORDS}[ {LOST_WORDS}]*", f" {LOST_TEXT} ", text)
     return text.strip()
 
 
@@ -154,11 +161,13 @@ def _mended_break(found: re.Match[str]) -> str:
     hyphen = found["hyphen"]
     marks = found["marks"]
     following = found.string[found.end() : found.end() + 1]
-    if JOIN in marks:
-        before = found.string[found.start() - 1 : found.start()]
+    before = found.string[found.start() - 1 : found.start()]
+    is_break = LINE_END in marks or PAGE_END in marks
+    if JOIN in marks or (is_break and hyphen in _ONLY_AT_A_BREAK):
         is_compound = hyphen == "-" and before.islower() and following.isupper()
         return hyphen if is_compound else ""
-    if hyphen and (LINE_END in marks or PAGE_END in marks):
+    if hyphen and is_break:
         return f"{hyphen}\n"  # the rules for raw text say whether the word goes on
-    is_space = " " in marks or LINE_END in marks or (NOTE in marks and following.isalnum())
+    would_touch = _needs_space(hyphen or before, following)
+    is_space = " " in marks or LINE_END in marks or (WORD_END in marks and would_touch)
     return f"{hyphen} " if is_space else hyphen

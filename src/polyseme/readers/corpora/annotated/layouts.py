@@ -1,0 +1,172 @@
+"""How a file of tagged tokens is laid out, as its first lines show."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import filterfalse, islice
+
+from polyseme.readers.corpora.annotated.columns import Columns, Rows, guess_columns, named_columns
+
+# A tag, such as <text id="a">, </s> or <g/>.
+STRUCTURE = re.compile(
+    r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)(?P<attributes>/|\s(?:=\"[^\"<]*+\"|[^<>])*+|)>"
+)
+# Comments, declarations, and the line that starts a text in COHA.
+NO_TOKEN = re.compile(r"<[!?].*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?")
+
+_TAG_OR_TOKEN = re.compile(rf"{STRUCTURE.pattern}|\S[^\s<]*")
+_DECLARED_COLUMNS = re.compile(r"<!--\s*#vrt positional-attributes:(.*)-->")
+_HOLDS_TOKENS = ("s", "sentence", "text", "doc")
+_TAG_MARKS = "_/|"
+_TAG = re.compile(r"[^\W\d_][\w$*+:.,|@%-]{0,24}|[^\w\s]{1,4}|-[A-Z]+-|\$\S{1,3}")
+_TOKENS_TO_JUDGE_BY = 300
+_NEARLY_ALL = 0.9
+_MOST_SPACES_IN_A_CELL = 2
+_LEAST_TOKENS = 2
+_LEAST_TOKENS_WITH_UNKNOWN_TAGS = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How lines divide into tokens, and tokens into cells.
+
+    Attributes:
+        columns: What the cells hold.
+        delimiter: What lies between the cells, or None for spaces.
+        width: In running text, the number of cells that a token has. In vertical text, None.
+        header: The line that names the columns, if there is one.
+        has_sentence_on_each_line: Whether a line's end is a sentence's end.
+    """
+
+    columns: Columns
+    delimiter: str | None
+    width: int | None = None
+    header: str | None = None
+    has_sentence_on_each_line: bool = False
+
+    def rows(self, line: str) -> list[list[str]]:
+        """Return the cells of each token on a line."""
+        if self.width is None:
+            return [line.split(self.delimiter)]
+        return [
+            [token] if _is_structure(token) else token.rsplit(self.delimiter, self.width - 1)
+            for token in _tags_and_tokens(line)
+        ]
+
+
+def vertical_layout(lines: Sequence[str]) -> Layout:
+    """Return the layout of text that has a token on each line."""
+    token_lines = _token_lines(lines)
+    has_tabs = any("\t" in line for line in token_lines)
+    has_spaces = sum(" " in line for line in token_lines) > len(token_lines) / 2
+    delimiter = None if has_spaces and not has_tabs else "\t"
+    rows = [line.split(delimiter) for line in token_lines]
+    for line in lines:
+        declared = _DECLARED_COLUMNS.match(line)
+        if declared and (columns := named_columns(declared[1].split(), rows)):
+            return Layout(columns, delimiter)
+    if rows and (columns := named_columns(rows[0], rows[1:])):
+        return Layout(columns, delimiter, header=token_lines[0])
+    return Layout(guess_columns(rows, _usual_width(rows)), delimiter)
+
+
+def is_vertical(lines: Sequence[str]) -> bool:
+    """Say whether lines are surely tokens, and neither prose, verse, a list nor a table."""
+    token_lines = _token_lines(lines)
+    if len(token_lines) < _LEAST_TOKENS:
+        return False
+    layout = vertical_layout(lines)
+    columns = layout.columns
+    rows = [line.split(layout.delimiter) for line in token_lines]
+    width = _usual_width(rows)
+    if layout.header and "text" in layout.header.lower().split():  # as a usage file has
+        return False
+    if not _nearly_all(_is_token(row, width, columns) for row in rows):
+        return False
+    if layout.delimiter is None:
+        return columns.has_common_tags and _are_capitals(rows, columns.tag)
+    tags = filter(None, map(STRUCTURE.fullmatch, map(str.strip, lines)))
+    if columns.has_common_tags or any(tag["name"] in _HOLDS_TOKENS for tag in tags):
+        return True
+    return columns.lemma is not None and _are_unknown_tags(rows, columns.tag)
+
+
+def tagged_layout(lines: Sequence[str]) -> Layout | None:
+    """Return the layout of `word_TAG` text, or None unless nearly every word has a tag."""
+    token_lines = _token_lines(lines)
+    pieces = (piece for line in token_lines for piece in _tags_and_tokens(line))
+    tokens = list(islice(filterfalse(_is_structure, pieces), _TOKENS_TO_JUDGE_BY))
+    for mark in _TAG_MARKS:
+        if len(tokens) < _LEAST_TOKENS or not _nearly_all(mark in token for token in tokens):
+            continue
+        width = _usual_width([token.split(mark) for token in tokens])
+        rows = [token.rsplit(mark, width - 1) for token in tokens]
+        columns = guess_columns(rows, width)
+        if columns.form == 0 and _have_tags(rows, width, columns):
+            return Layout(columns, mark, width, None, _end_sentences(token_lines, mark))
+    return None
+
+
+def _token_lines(lines: Iterable[str]) -> list[str]:
+    stripped = filter(None, map(str.strip, lines))
+    token_lines = filterfalse(NO_TOKEN.fullmatch, filterfalse(_is_structure, stripped))
+    return list(islice(token_lines, _TOKENS_TO_JUDGE_BY))
+
+
+def _tags_and_tokens(line: str) -> list[str]:
+    return [found[0] for found in _TAG_OR_TOKEN.finditer(line)] if "<" in line else line.split()
+
+
+def _is_structure(text: str) -> bool:
+    return STRUCTURE.fullmatch(text) is not None
+
+
+def _usual_width(rows: Rows) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 1
+
+
+def _nearly_all(answers: Iterable[bool]) -> bool:
+    counts = Counter(answers)
+    return counts[True] >= _NEARLY_ALL * counts.total()
+
+
+def _is_token(row: Sequence[str], width: int, columns: Columns) -> bool:
+    if len(row) != width or columns.form >= width:
+        return False
+    if any(cell.count(" ") > _MOST_SPACES_IN_A_CELL for cell in row):
+        return False
+    form = row[columns.form]
+    return " " not in form.strip() and (width > 1 or len(form) == 1 or "<" not in form)
+
+
+def _have_tags(rows: Rows, width: int, columns: Columns) -> bool:
+    tag = columns.tag
+    if tag is None or width > 3 or (width == 3 and columns.lemma is None):
+        return False
+    if not _nearly_all(len(row) == width and bool(_TAG.fullmatch(row[tag])) for row in rows):
+        return False
+    is_varied = len({row[tag] for row in rows if len(row) == width}) > 1
+    return is_varied and (columns.has_common_tags or _are_unknown_tags(rows, tag))
+
+
+def _are_capitals(rows: Rows, at: int | None) -> bool:
+    if at is None:
+        return False
+    return _nearly_all(at < len(row) and not row[at][1:2].islower() for row in rows)
+
+
+def _are_unknown_tags(rows: Rows, at: int | None) -> bool:
+    """Say whether cells look like the tags of a set that we don't know: capitals that recur."""
+    if at is None or len(rows) < _LEAST_TOKENS_WITH_UNKNOWN_TAGS:
+        return False
+    tags = [row[at] for row in rows if at < len(row)]
+    return _nearly_all(not tag[:1].islower() for tag in tags) and len(set(tags)) <= len(tags) * 0.6
+
+
+def _end_sentences(lines: Sequence[str], mark: str) -> bool:
+    """Say whether lines are sentences, and not wrapped text with full stops anywhere."""
+    full_stop = f".{mark}"
+    at_ends = sum(line.rsplit(maxsplit=1)[-1].startswith(full_stop) for line in lines)
+    in_all = sum(f" {line}".count(f" {full_stop}") for line in lines)
+    return 2 * at_ends >= in_all and 2 * sum(" " in line for line in lines) > len(lines)
