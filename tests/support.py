@@ -213,6 +213,11 @@ def read_usages(path, skips=None, **dialect):
     return [usage for source in discover([path]) for usage in selection.usages(source, skips)]
 
 
+def read_records(path):
+    """Return the records and skips of a file or a folder, as its reader yields them."""
+    return [item for source in discover([path]) for item in source.read(Dialect())]
+
+
 def workbook(*sheets):
     """Return the bytes of a workbook with these sheets, each a list of rows."""
     book = openpyxl.Workbook()

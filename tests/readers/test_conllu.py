@@ -2,7 +2,7 @@ import gzip
 import re
 
 import pytest
-from support import read_usages
+from support import read_records, read_usages
 
 from polyseme import PolysemeError
 from polyseme.readers.corpora import conllu as reader
@@ -158,3 +158,25 @@ def test_a_store_that_read_each_piece_apart_gains_no_copies(empty_store, tmp_pat
     again = empty_store.index(path, corpus="new", max_per_word=9)
     assert (again.added, again.skipped) == (0, 0)
     assert empty_store.info().words == 3  # no rowboat beside row#boat
+
+
+def test_the_header_of_a_document_is_its_metadata(tmp_path):
+    word = "1\tGo\tgo\tVERB\t_\t_\t0\troot\t_\t_\n\n"
+    headers = [
+        "# newdoc id = a\n# global.Entity = x\n# Author = Ash\n# meta::dateCreated = 1850-03-04\n"
+        "# sent_id = 1\n# meta::genre = letter\n# s_type = imp\n# text = Go\n",
+        "# sent_id = 2\n# s_type = q\n",
+        "# author = Birch\n",
+        "# newdoc\n# newdoc genre = play\n# date = 1860\n",
+        "# newdoc\n",
+    ]
+    (tmp_path / "1900.conllu").write_text("".join(header + word for header in headers))
+    first = {"author": "Ash", "datecreated": "1850-03-04", "genre": "letter"}
+    records = read_records(tmp_path)
+    assert [(record.metadata, record.date, record.dated_by) for record in records] == [
+        (first, "1850-03-04", "CoNLL-U comments"),
+        (first, "1850-03-04", "CoNLL-U comments"),
+        (first | {"author": "Birch"}, "1850-03-04", "CoNLL-U comments"),
+        ({"genre": "play"}, "1860", "CoNLL-U comments"),
+        (None, "1900", "file names"),
+    ]

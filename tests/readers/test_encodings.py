@@ -196,3 +196,9 @@ def test_text_that_is_dense_in_accents(tmp_path, text, encoding):
 def test_a_surrogate_pair_across_the_end_of_the_sample(tmp_path, encoding):
     text = FILLER[:2047] + "🌊" + FILLER[:100]
     assert text_of(saved(tmp_path, text.encode(encoding))) == text
+
+
+def test_a_short_file_in_gbk_is_refused_as_not_utf8(tmp_path):
+    (tmp_path / "a.txt").write_bytes("学生喜欢旧的书。门坏了。\n".encode("gbk"))
+    with pytest.raises(InputError, match="neither UTF-8 nor Windows-1252, so save it as UTF-8"):
+        read_usages(tmp_path / "a.txt", language="zh")

@@ -4,14 +4,17 @@ import pkgutil
 from importlib import import_module
 
 import pyarrow as pa
+import pytest
 from support import read_usages
 
+from polyseme import PolysemeError
 from polyseme.readers import corpora
 from polyseme.readers.corpora import formats
 from polyseme.readers.corpora.base import Format
 from polyseme.readers.discovery import discover
-from polyseme.readers.records import Record
+from polyseme.readers.records import Dialect, Record
 from polyseme.readers.selection import derived_id
+from polyseme.readers.skips import SkipTally
 from polyseme.store.ids import usage_ids
 
 
@@ -57,3 +60,29 @@ def test_readers_and_stores_derive_the_same_id(tmp_path):
     )
     assert derived_id(source, record, record.spans) == f"{source.key}-7-104-114"
     assert usage_ids(stored).to_pylist() == [f"{source.key}-7-104-114"]
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.txt", "a.rss"])
+def test_xml_of_another_kind_is_refused_with_the_kinds_that_are_read(tmp_path, caplog, name):
+    (tmp_path / name).write_text('<?xml version="1.0"?><rss><item>Cranes flew.</item></rss>')
+    with pytest.raises(PolysemeError, match=r"its root is <rss>.*TEI, ALTO"):
+        discover([tmp_path / name])
+    (tmp_path / "b.txt").write_text("Yes.")
+    assert [source.name for source in discover([tmp_path], SkipTally(strict=True))] == ["b.txt"]
+    assert "TEI, ALTO" in caplog.text
+
+
+def test_a_metadata_table_among_the_texts(tmp_path, caplog):
+    table = tmp_path / "metadata.tsv"
+    table.write_text("filename\tauthor\tyear\na\tAsh\t1850\n")
+    (tmp_path / "a.txt").write_text("Yes.")
+    skips = SkipTally(strict=True)
+    for inputs in ([tmp_path], [table, tmp_path / "a.txt"]):
+        assert [source.name for source in discover(inputs, skips, excluded=[table])] == ["a.txt"]
+    assert not caplog.text
+
+    for source in discover([tmp_path], skips):
+        with source.skipping_if_unreadable(skips):
+            list(source.read(Dialect()))
+    assert skips.noted == {"passed over": 1}
+    assert "metadata.tsv" in caplog.text

@@ -1,8 +1,10 @@
 """Damaged files give usages that can be stored, or a clear error. FUZZ_SECONDS runs it longer."""
 
+import bz2
 import io
 import itertools
 import json
+import lzma
 import math
 import os
 import random
@@ -14,6 +16,7 @@ import pytest
 from support import corpus, read_usages, workbook
 
 from polyseme import PolysemeError
+from polyseme.readers.compression import zstd
 from polyseme.readers.gold.change import read_change_gold
 from polyseme.readers.gold.wic import read_pairs
 from polyseme.readers.label_files import read_labels
@@ -122,6 +125,33 @@ READERS = {
             "a.gold.key.txt": "i k1 k2\n",
         },
     ),
+    "tei": (
+        usages,
+        {
+            "a.xml": "<TEI><teiHeader><fileDesc><sourceDesc><bibl><date>1850</date>"
+            '</bibl></sourceDesc></fileDesc></teiHeader><body><sp who="#a"><speaker>A</speaker>'
+            '<p>Go o-<lb break="no"/>n <gap/> <choice><sic>a</sic><corr>b</corr></choice></p></sp>'
+            '<s><w lemma="go">Went</w> <pc join="left">.</pc></s></body></TEI>'
+        },
+    ),
+    "alto": (
+        usages,
+        {
+            "a.xml": '<alto><TextBlock><TextLine><String CONTENT="o" SUBS_TYPE="HypPart1" '
+            'SUBS_CONTENT="on"/><HYP/></TextLine><String CONTENT="n" SUBS_TYPE="HypPart2"/>'
+            "</TextBlock></alto>",
+            "mets.xml": "<mets><mods><originInfo><dateIssued>1850</dateIssued></originInfo></mods>"
+            '<FLocat href="a.xml"/></mets>',
+        },
+    ),
+    "vertical": (
+        usages,
+        {"a.vrt": '<text id="a" year="1850">\n<s>\nGoes\tVBZ\tgo\n<g/>\n&amp;\tCC\t&amp;\n</s>\n'},
+    ),
+    "tagged": (usages, {"a.txt": "<s>A_DT crane_NN flew_VBD ._.</s>\nIt_PRP fell_VBD\n"}),
+    "bz2": (usages, {"a.txt.bz2": bz2.compress(b"Go on.")}),
+    "xz": (usages, {"a.txt.xz": lzma.compress(b"Go on.", preset=0)}),
+    "zstd": (usages, {"a.txt.zst": zstd.compress(b"Go on.")}),
     "dwug": (
         usages,
         {"uses.csv": 'lemma\tdate\tcontext\tindexes_target_token\nFuß\t1811\t"Mein Fuß\t6:9\n'},

@@ -167,6 +167,7 @@ def _are_unknown_tags(rows: Rows, at: int | None) -> bool:
 def _end_sentences(lines: Sequence[str], mark: str) -> bool:
     """Say whether lines are sentences, and not wrapped text with full stops anywhere."""
     full_stop = f".{mark}"
+    if not any(f" {full_stop}" in line for line in lines):
+        return 2 * sum(" " in line for line in lines) > len(lines)
     at_ends = sum(line.rsplit(maxsplit=1)[-1].startswith(full_stop) for line in lines)
-    in_all = sum(f" {line}".count(f" {full_stop}") for line in lines)
-    return 2 * at_ends >= in_all and 2 * sum(" " in line for line in lines) > len(lines)
+    return 2 * at_ends > len(lines)

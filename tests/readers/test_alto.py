@@ -1,0 +1,114 @@
+"""ALTO pages, and the METS file beside them."""
+
+import pytest
+from support import read_records
+
+from polyseme import PolysemeError
+from polyseme.readers.discovery import discover
+from polyseme.readers.limits import TOO_LONG
+from polyseme.readers.records import Skip
+from polyseme.readers.skips import SkipTally
+
+HYPHEN = '<HYP CONTENT="-"/>'
+
+
+def strings(text):
+    return "<SP/>".join(f'<String CONTENT="{word}"/>' for word in text.split())
+
+
+def part(number, content, whole=""):
+    return f'<String CONTENT="{content}" SUBS_TYPE="HypPart{number}" SUBS_CONTENT="{whole}"/>'
+
+
+def block(*lines):
+    return f"<TextBlock>{''.join(f'<TextLine>{line}</TextLine>' for line in lines)}</TextBlock>"
+
+
+def page(*blocks, namespace=""):
+    return (
+        f'<?xml version="1.0"?><alto xmlns="{namespace}"><Description><fileName>a.tif</fileName>'
+        f"</Description><Layout><Page><TopMargin>{block(strings('THE POST'))}</TopMargin>"
+        f"<PrintSpace>{''.join(blocks)}</PrintSpace></Page></Layout></alto>"
+    )
+
+
+def mets(date, link):
+    return (
+        '<m:mets xmlns:m="m" xmlns:d="d" xmlns:x="x"><m:metsHdr CREATEDATE="2019-08-09"/><d:mods>'
+        "<d:titleInfo><d:title>The Post</d:title></d:titleInfo>"
+        '<d:originInfo eventType="digitization"><d:dateIssued>2019</d:dateIssued></d:originInfo>'
+        f"<d:originInfo><d:dateIssued>{date}</d:dateIssued></d:originInfo></d:mods>"
+        "<d:mods><d:titleInfo><d:title>An article</d:title></d:titleInfo></d:mods>"
+        f'<m:FLocat x:href="{link}"/></m:mets>'
+    )
+
+
+def texts(folder, content):
+    (folder / "a.xml").write_text(content)
+    return [record.text for record in read_records(folder / "a.xml")]
+
+
+@pytest.mark.parametrize(
+    "version", ["", *(f"http://www.loc.gov/standards/alto/ns-v{n}#" for n in "234")]
+)
+def test_blocks_end_sentences_and_lines_do_not(tmp_path, version):
+    blocks = [block(strings("CORN")), block(strings("The price"), "", strings("rose. It fell."))]
+    found = texts(tmp_path, page(*blocks, namespace=version))
+    assert found == ["CORN", "The price rose.", "It fell."]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "text"),
+    [
+        (part(1, "har", "harvest") + HYPHEN, part(2, "vest", "harvest"), "A harvest came"),
+        (part(1, "har-", "harvest"), part(2, "vest,", "harvest"), "A harvest, came"),
+        (part(1, "sea", "sea-fog") + HYPHEN, part(2, "fog", "sea-fog"), "A sea-fog came"),
+        (part(1, "har", "harvest"), part(2, "vest"), "A harvest came"),
+        (part(1, "har"), part(2, "vest"), "A harvest came"),
+        (strings("har") + HYPHEN, strings("vest"), "A harvest came"),
+    ],
+)
+def test_a_broken_word_is_whole(tmp_path, first, second, text):
+    lines = [strings("A") + first, second + strings("came")]
+    assert texts(tmp_path, page(block(*lines))) == [text]
+    assert texts(tmp_path, page(*map(block, lines))) == [text]
+
+
+def test_a_word_across_two_pages_is_read_once(tmp_path):
+    assert texts(tmp_path, page(block(strings("A") + part(1, "har", "harvest")))) == ["A harvest"]
+    assert texts(tmp_path, page(block(part(2, "vest", "harvest") + strings("came")))) == ["came"]
+
+
+def test_an_endless_block_costs_only_itself(tmp_path):
+    (tmp_path / "a.xml").write_text(page(block(strings("a" * 10**6) * 11), block(strings("Yes"))))
+    skip, record = read_records(tmp_path / "a.xml")
+    assert skip == Skip(TOO_LONG, 0)
+    assert record.text == "Yes"
+
+
+def test_each_page_takes_the_issue_that_lists_it(tmp_path, caplog):
+    (tmp_path / "alto").mkdir()
+    for name in ("a_1.xml", "alto/b_1.xml", "c_1850.xml"):
+        (tmp_path / name).write_text(page(block(strings("Corn"))))
+    (tmp_path / "a_mets.xml").write_text(mets("1824-02-17", "a_1.xml"))
+    (tmp_path / "b_mets.xml").write_text(mets("25.12.1825", "file://./alto/b_1.xml"))
+    assert [
+        (record.date, record.dated_by, record.metadata) for record in read_records(tmp_path)
+    ] == [
+        ("1824-02-17", "METS files", {"title": "The Post"}),
+        ("1825-12-25", "METS files", {"title": "The Post"}),
+        ("1850", "file names", None),
+    ]
+    skips = SkipTally()
+    assert len(discover([tmp_path], skips)) == 3
+    assert len(discover(sorted(tmp_path.glob("*.xml")), skips)) == 2
+    assert not skips.noted
+    assert not caplog.text
+    with pytest.raises(PolysemeError, match="its root is <mets>"):
+        discover([tmp_path / "a_mets.xml"])
+
+
+def test_a_broken_mets_file_does_not_cost_the_pages(tmp_path, caplog):
+    (tmp_path / "mets.xml").write_text(mets("1824", "a.xml")[:-5])
+    assert texts(tmp_path, page(block(strings("Corn")))) == ["Corn"]
+    assert "Its pages are read without it" in caplog.text

@@ -1,0 +1,198 @@
+"""Vertical text and word_TAG text, and the files that must not be taken for them."""
+
+import pytest
+from support import read_records, read_usages
+
+from polyseme.readers.corpora.formats import format_of
+from polyseme.readers.records import Skip
+
+TOKENS = [
+    ("Cranes", "NNS", "crane"),
+    ("flew", "VBD", "fly"),
+    ("home", "RB", "home"),
+    (".", "SENT", "."),
+]
+WORDS = [("Cranes", "crane", "NNS"), ("flew", "fly", "VBD"), ("home", "home", "RB")]
+
+
+def lines(template):
+    return "".join(template.format(*token, n=n) for n, token in enumerate(TOKENS, 1))
+
+
+def saved(folder, content, name="a.txt", encoding="utf-8"):
+    (folder / name).write_bytes(content.encode(encoding))
+    return folder / name
+
+
+def words_of(record):
+    return [(record.text[start:end], lemma, pos) for start, end, lemma, pos in record.tokens]
+
+
+LAYOUTS = {
+    "TreeTagger": lines("{0}\t{1}\t{2}\n"),
+    "lemma first": lines("{0}\t{2}\t{1}\r\n"),
+    "spaces": lines("{0}  {1} {2}\n"),
+    "numbered": lines("{n}\t{0}\t{2}\t{1}\n"),
+    "a copy of the form": lines("{0}\t{0}\t{1}\t{2}\n"),
+    "a header": "Lemma\tPOS\tWord\n" + lines("{2}\t{1}\t{0}\n"),
+    "Korp": "<!-- #vrt positional-attributes: lemma word pos/ -->\n" + lines("|{2}|\t{0}\t{1}\n"),
+    "Sketch Engine": "<doc>\n<s>\n" + lines("{0}\t{1}\t{2}-x\n") + "</s>\n</doc>\n",
+    "attached": lines("{0}_{1}_{2} "),
+}
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.out"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_columns_are_found(tmp_path, layout, name):
+    (record,) = read_records(saved(tmp_path, LAYOUTS[layout], name))
+    assert record.text == "Cranes flew home ."
+    assert words_of(record) == WORDS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "content", ["<s>\nÉtés\tNOM\tété\nvont\tVER:pres\taller\n", "Étés_NOM vont_VER:pres"]
+)
+def test_any_encoding(tmp_path, content, encoding):
+    (record,) = read_records(saved(tmp_path, content, encoding=encoding))
+    assert record.text == "Étés vont"
+
+
+@pytest.mark.parametrize("name", ["a.vrt", "a.xml", "a.tsv", "a.txt"])
+def test_texts_give_their_attributes(tmp_path, name):
+    content = """<corpus name="Birds">
+<text id="t1" Genre='letter' title="Salt &amp; >" year="1862" month="3" file="x">
+<s>
+Mr\tNP\tMr
+<g/>
+.\tSENT\t.
+<name type="person">
+Ash\tNP\t<unknown>
+</name>
+&amp;\tCC\t&amp;
+<\tSYM\t<
+</s>
+<u who="#Ann">
+Go\tVB\tgo
+</u>
+</text>
+<text datefrom="18700101" dateto="18700101" genre="">
+Go\tVB\tgo
+!\tSENT\t!
+Stay\tVB\tstay
+<text id="t3" date="the 5th of never">
+Go\tVB\tgo
+"""
+    items = read_records(saved(tmp_path, content, name))
+    records = [item for item in items if not isinstance(item, Skip)]
+    assert [(record.text, record.document, record.date) for record in records] == [
+        ("Mr. Ash & <", "t1", "1862-03"),
+        ("Go", "t1", "1862-03"),
+        ("Go !", f"{name}, line 17", "1870-01-01"),
+        ("Stay", f"{name}, line 17", "1870-01-01"),
+        ("Go", "t3", None),
+    ]
+    assert words_of(records[0]) == [("Mr", "Mr", "NP"), ("Ash", None, "NP")]
+    assert records[1].metadata == {
+        "name": "Birds",
+        "genre": "letter",
+        "title": "Salt & >",
+        "year": "1862",
+        "month": "3",
+        "file_column": "x",
+        "speaker": "Ann",
+    }
+    assert records[-1].metadata == {"name": "Birds"}
+    assert [item.line for item in items if isinstance(item, Skip)] == [21]
+
+
+@pytest.mark.parametrize(
+    "template", ["@@{id}\t\t\n{rows}", "{numbered}"], ids=["marked", "in a column"]
+)
+def test_the_texts_of_coha(tmp_path, template):
+    rows = ["The\tthe\tat\n", "cranes\tcrane\tnn2\n", "<p>\t<p>\tnull\n", "flew\tfly\tvvd\n"]
+    content = ""
+    for text in (71, 72):
+        numbered = "".join(f"{text}\t{text}{n}\t{row}" for n, row in enumerate(rows))
+        content += template.format(id=text, rows="".join(rows), numbered=numbered)
+    usages = read_usages(saved(tmp_path, content, "fic_1862.txt"))
+    words = [("the", "The cranes"), ("crane", "The cranes"), ("fly", "flew")]
+    assert [(usage.word, usage.text) for usage in usages] == words * 2
+    assert [usage.document for usage in usages] == ["71"] * 3 + ["72"] * 3
+    assert {usage.date for usage in usages} == {"1862"}
+    assert len({usage.id for usage in usages}) == 6
+
+
+def test_one_column_between_tags(tmp_path):
+    (record,) = read_records(saved(tmp_path, "<s>\nCranes\nflew\n</s>\n"))
+    assert words_of(record) == [("Cranes", None, None), ("flew", None, None)]
+
+
+def test_a_bad_byte_costs_only_its_token(tmp_path):
+    (tmp_path / "a.vrt").write_bytes("Été\tNOM\n".encode() + b"a\xffb\tX\nva\tVER\n")
+    record, skip = read_records(tmp_path / "a.vrt")
+    assert record.text == "Été […] va"
+    assert skip.line == 2
+
+
+def test_an_endless_sentence_is_cut(tmp_path):
+    records = read_records(saved(tmp_path, "<s>\n" + "crane\tNN\n" * 3000, "a.vrt"))
+    assert max(len(record.text) for record in records) <= 5000
+    assert sum(len(record.tokens) for record in records) == 3000
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "A_DT crane_NN lifted_VBD it_PRP ._.\nIt_PRP flew_VBD ._.\n",
+        "A_AT1 crane_NN1\nlifted_VVD it_PPH1 ._. It_PPH1\nflew_VVD ._.",
+        "\tA/at crane/nn-tl lifted/vbd it/ppo ./.\n\n\tIt/pps flew/vbd ./.\n",
+        "A|DET crane|NOUN lifted|VERB it|PRON .|PUNCT It|PRON flew|VERB .|PUNCT",
+        '<text>\n<s n="1">A_DT crane_NN lifted_VBD it_PRP ._.</s>\n<s>It_PRP flew_VBD ._.</s>\n',
+    ],
+)
+def test_tags_are_neither_words_nor_context(tmp_path, content):
+    usages = read_usages(saved(tmp_path, content))
+    assert [usage.word for usage in usages] == ["a", "crane", "lifted", "it", "it", "flew"]
+    assert {usage.text for usage in usages} == {"A crane lifted it .", "It flew ."}
+    assert usages[1].pos[0] in "Nn"
+
+
+def test_a_word_may_hold_the_mark(tmp_path):
+    (record,) = read_records(saved(tmp_path, "Cats/NNS and/or/CC dogs/NNS ran/VBD"))
+    assert record.text == "Cats and/or dogs ran"
+
+
+def test_tags_of_an_unknown_set(tmp_path):
+    records = read_records(saved(tmp_path, "Kurki_Sb lensi_Pd pois_Av\n" * 8))
+    assert [record.text for record in records] == ["Kurki lensi pois"] * 8
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "The crane flew.\nThe crane fell.\n",
+        "Go in now\nCome in here\nSit at home\n",
+        "crane\nheron\nstork\n",
+        "crane\t12\nheron\t7\n",
+        "crane\tKranich\nheron\tReiher\n",
+        "cranes\tcrane\nherons\theron\n",
+        "1\tIn the beginning\n2\tAnd the earth\n",
+        "ANN\tGo in.\nBEN\tNo.\n",
+        "word\tpos\ttext\ncrane\tNN\tCranes fly\nbank\tNN\tBanks shut\n",
+        "crane\tNN\tThe crane flew south.\nbank\tNN\tThe bank shut early.\n",
+        "Call max_size and/or MAX_NN in a_b.",
+        "_Very_ _good_ _indeed_",
+        "he/she his/her and/or",
+        "1/2 3/4 5/6",
+        "<p>\nThe crane flew.\nIt fell.\n</p>\n",
+        "<text>\nThe crane flew.\nIt fell.\n</text>\n",
+    ],
+)
+def test_other_text_is_raw_text(tmp_path, content):
+    assert format_of(saved(tmp_path, content)).name == "raw text"
+
+
+def test_a_table_of_tokens_is_a_usage_file(tmp_path):
+    content = "text\tpos\tword\n" + lines("{0}\t{1}\t{2}\n")
+    assert format_of(saved(tmp_path, content, "a.tsv")).name == "usage file"

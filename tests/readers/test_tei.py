@@ -1,0 +1,294 @@
+"""TEI: what is read of a body, and what is taken from a header."""
+
+import tracemalloc
+
+import pytest
+from support import read_records
+
+from polyseme import PolysemeError
+from polyseme.readers.discovery import discover
+from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
+from polyseme.readers.records import Dialect, Skip
+
+ENCODED = '<publicationStmt><date when="2021-04-09"/></publicationStmt>'
+
+
+def tei(body="<p>Yes.</p>", source="", profile="", titles="", beside="", front="", attributes=""):
+    return (
+        f'<TEI xmlns="http://www.tei-c.org/ns/1.0" {attributes}><teiHeader><fileDesc>'
+        f"<titleStmt>{titles}</titleStmt><editionStmt><edition><date>2020</date></edition>"
+        f"</editionStmt>{ENCODED}<sourceDesc>{source}</sourceDesc></fileDesc>"
+        f'<profileDesc>{profile}</profileDesc><revisionDesc><change when="2019"/></revisionDesc>'
+        f"</teiHeader>{beside}<text><front><p>Preface.</p>{front}</front><body>{body}</body>"
+        "<back><p>Index.</p></back></text></TEI>"
+    )
+
+
+def read(folder, content, name="a.xml"):
+    (folder / name).write_text(content, encoding="utf-8")
+    return read_records(folder / name)
+
+
+def words_of(record):
+    return [(record.text[start:end], lemma, pos) for start, end, lemma, pos in record.tokens]
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "text"),
+    [
+        ("The\n\n   mill<note>A <hi>note</hi>.</note> turns", "The mill turns"),
+        ("The mill<note>A note.</note>, it<note>B</note>turns", "The mill, it turns"),
+        ("The <del>wheel</del><add>mill</add> turns", "The mill turns"),
+        ("The m<subst>\n<del>u</del>\n<add>i</add>\n</subst>ll", "The mill"),
+        ("The <choice>\n<sic>mlil</sic>\n<corr>mill</corr>\n</choice>s", "The mills"),
+        ("<choice><reg>Use</reg><orig>Vse</orig></choice> it", "Use it"),
+        ("<choice><abbr>Dr</abbr><expan>Doctor</expan></choice> Ash", "Doctor Ash"),
+        ("A <choice><unclear>mill</unclear><unclear>hill</unclear></choice>", "A mill"),
+        ("A <app><lem>mill</lem><rdg>hill</rdg></app> turns", "A mill turns"),
+        ("<hi>T</hi>he wind<hi>mill</hi>", "The windmill"),
+        ('The wind\n <lb break="no"/>\n mill', "The windmill"),
+        ('The wind-<lb break="no"/>mill', "The windmill"),
+        ('An Anglo-<lb break="no"/>Saxon', "An Anglo-Saxon"),
+        ("The wind¬<lb/>\nmill", "The windmill"),
+        ("The<lb/>mill<lb/><lb/>turns", "The mill turns"),
+        ('The wind<pb n="2"/>mill <pb/>turns', "The windmill turns"),
+        ('The wind<lb break="no"/><fw>mill</fw>\n<pb/>\n<fw>THE END</fw>mill', "The windmill"),
+        ('The wind<g ref="char:EOLhyphen"/>mill', "The windmill"),
+        ('The m<gap extent="1 letter"><desc>•</desc></gap>ll turns', "The […] turns"),
+        ('The <gap reason="illegible"/>ill turns', "The […] turns"),
+        ('The<gap extent="2 words"/>turns', "The […] turns"),
+        ("The <gap><desc>illegible</desc></gap> turns", "The […] turns"),
+        ("He said:<quote>go</quote>, and went", "He said: go, and went"),
+        ("A <figure><figDesc>An etching</figDesc></figure> mill", "A mill"),
+        ("Salt &amp; <![CDATA[<pepper>]]><!-- no -->", "Salt & <pepper>"),
+    ],
+)
+def test_the_text_of_a_paragraph(tmp_path, paragraph, text):
+    assert [record.text for record in read(tmp_path, tei(f"<p>{paragraph}</p>"))] == [text]
+
+
+def test_blocks_end_sentences_and_verse_lines_do_not(tmp_path):
+    body = (
+        "<div><head>One</head><p>It turns. It stops</p><lg><l>the mill</l><l>is still</l></lg>"
+        '<list><item>corn</item><item>flour</item></list></div><div type="notes"><p>No.</p></div>'
+    )
+    texts = [record.text for record in read(tmp_path, tei(body))]
+    assert texts == ["One", "It turns.", "It stops", "the mill is still", "corn", "flour"]
+
+
+def test_tokens_keep_their_lemmas_and_joins(tmp_path):
+    body = """<p><s>
+        <w lemma="mill" pos="NOUN">Mills</w>
+        <w lemma="do" msd="UPosTag=AUX|Mood=Ind" join="right">do</w>
+        <w lemma="not">n't</w><note><w>no</w></note><name><w lemma="lie|lay">l<lb/>ay</w></name>
+        <w>del<w lemma="de"/><w lemma="el"/></w> <w>3</w> <pc join="left">.</pc>
+    </s></p>"""
+    (record,) = read(tmp_path, tei(body))
+    assert record.text == "Mills don't lay del 3."
+    assert words_of(record) == [
+        ("Mills", "mill", "NOUN"),
+        ("do", "do", "AUX"),
+        ("n't", "not", None),
+        ("lay", "lie", None),
+        ("del", "de", None),
+    ]
+
+
+def test_tokens_without_spaces_or_sentences(tmp_path):
+    body = "<p><w>It</w><w>turns</w><pc>,</pc><w>slowly</w><pc>.</pc><w>Look</w></p>"
+    assert [record.text for record in read(tmp_path, tei(body))] == ["It turns, slowly.", "Look"]
+
+
+def test_a_few_marked_words_do_not_hide_the_others(tmp_path):
+    (record,) = read(tmp_path, tei("<p>The <w>wind<lb/>mill</w> turns.</p>"))
+    assert record.text == "The windmill turns."
+    assert record.tokens is None
+
+
+def test_speakers_and_rising_offsets(tmp_path):
+    people = (
+        '<particDesc><person xml:id="a" sex="F"><persName>Miller</persName></person></particDesc>'
+    )
+    body = (
+        '<sp who="#a"><speaker>MIL.</speaker><p>Go.</p><stage>Exit.</stage><p>Go.</p></sp>'
+        "<sp><speaker>Boy.</speaker><l><w>Go</w></l></sp>"
+        '<u who="#Chair"><seg xml:id="1">Order</seg><seg xml:id="2">Go.</seg></u>'
+    )
+    records = read(tmp_path, tei(body, profile=people))
+    miller = {"speaker": "Miller", "speaker-gender": "F"}
+    assert [(record.text, record.metadata) for record in records] == [
+        ("Go.", miller),
+        ("Exit.", None),
+        ("Go.", miller),
+        ("Go", {"speaker": "Boy"}),
+        ("Order", {"speaker": "Chair"}),
+        ("Go.", {"speaker": "Chair"}),
+    ]
+    assert [record.offset for record in records] == [0, 4, 10, 14, 17, 23]
+
+
+def test_the_fields_of_a_header(tmp_path):
+    content = tei(
+        titles='<title type="sub">A tale</title><title>The\n Mill : ELTeC edition</title>'
+        "<author><persName><forename>Ann</forename><surname>Ash</surname></persName>"
+        "<idno>Q1</idno></author><author>Birch, B.</author>",
+        source='<bibl type="digitalSource"><publisher>A website</publisher></bibl>'
+        "<bibl><publisher>Elm,</publisher><pubPlace>York :</pubPlace></bibl>",
+        profile='<langUsage><language ident="en"/></langUsage><textClass><keywords>'
+        '<term type="genre">Novel</term><term>Mills</term></keywords></textClass>',
+    )
+    assert read(tmp_path, content)[0].metadata == {
+        "author": "Ann Ash; Birch, B.",
+        "title": "The Mill",
+        "genre": "Novel",
+        "keywords": "Mills",
+        "language": "en",
+        "publisher": "Elm",
+        "place": "York",
+    }
+
+
+@pytest.mark.parametrize(
+    ("parts", "date"),
+    [
+        ({}, None),
+        ({"source": "<bibl><date>[1841].</date></bibl>"}, "1841"),
+        ({"source": "<bibl><date>in the reign of Anne</date></bibl>"}, None),
+        ({"source": "<p>Typed in <date>2005</date></p>"}, None),
+        ({"source": '<bibl type="digitalSource"><date>2005</date></bibl>'}, None),
+        (
+            {"source": "<bibl><publisher>Project Gutenberg</publisher><date>2005</date></bibl>"},
+            None,
+        ),
+        ({"source": '<bibl><date type="accessed">2005</date></bibl>'}, None),
+        (
+            {"source": "<bibl><author>Ash <date>1800</date></author><date>1841</date></bibl>"},
+            "1841",
+        ),
+        ({"source": '<bibl type="digitalSource"><bibl><date>1841</date></bibl></bibl>'}, "1841"),
+        ({"source": "<bibl><date>1900</date></bibl><bibl><date>1841</date></bibl>"}, "1841"),
+        (
+            {
+                "source": "<bibl><date>1500</date></bibl>"
+                '<bibl type="firstEdition"><date>1841</date></bibl>'
+            },
+            "1841",
+        ),
+        (
+            {
+                "source": "<biblFull><publicationStmt><date>1625.</date></publicationStmt>"
+                "</biblFull>"
+            },
+            "1625",
+        ),
+        (
+            {
+                "source": "<bibl><date>1900</date></bibl>",
+                "profile": '<correspDesc><correspAction type="sent"><date when="1799-03-04"/>'
+                "</correspAction></correspDesc>",
+            },
+            "1799-03-04",
+        ),
+        (
+            {"profile": '<creation><date notBefore="1840" notAfter="1845"/></creation>'},
+            "1840..1845",
+        ),
+        ({"profile": '<settingDesc><date when="2016-07-19"/></settingDesc>'}, "2016-07-19"),
+        (
+            {
+                "source": "<bibl><date>1819</date></bibl>",
+                "profile": '<settingDesc><date when="1194"/></settingDesc>',
+            },
+            "1819",
+        ),
+        (
+            {
+                "beside": '<standOff><listEvent><event type="print" when="1851"/>'
+                '<event type="premiere" when="1849"/></listEvent></standOff>'
+            },
+            "1849",
+        ),
+        ({"front": "<titlePage><docDate>1722</docDate></titlePage>"}, "1722"),
+    ],
+)
+def test_the_date_is_that_of_the_text(tmp_path, parts, date):
+    (record,) = read(tmp_path, tei(**parts), "ENG18410_Ash.xml")
+    assert record.date == date
+    assert record.dated_by == ("TEI headers" if date else None)
+
+
+def test_the_name_dates_a_file_whose_header_does_not(tmp_path):
+    (record,) = read(tmp_path, tei(), "mill_1850.xml")
+    assert (record.date, record.dated_by) == ("1850", "file names")
+
+
+def test_each_text_of_a_corpus_has_its_own_header(tmp_path):
+    header = (
+        "<teiHeader><fileDesc><titleStmt><title>Works</title><author>Ash</author></titleStmt>"
+        "<sourceDesc><bibl><date>1990</date></bibl></sourceDesc></fileDesc></teiHeader>"
+    )
+    first = tei(
+        source="<bibl><date>1841</date></bibl>",
+        titles="<title>One</title>",
+        attributes='xml:id="one"',
+    )
+    records = read(tmp_path, f"<teiCorpus>{header}{first}{tei()}</teiCorpus>")
+    assert [(record.document, record.date, record.metadata) for record in records] == [
+        ("one", "1841", {"author": "Ash", "title": "One"}),
+        ("a.xml, text 2", None, {"author": "Ash"}),
+    ]
+
+
+def test_p4_with_the_characters_of_its_dtd(tmp_path):
+    (tmp_path / "tei2.dtd").write_text('<!ENTITY own "never read">')
+    content = (
+        '<?xml version="1.0"?><!-- <a> --><!DOCTYPE TEI.2 SYSTEM "tei2.dtd"><TEI.2><text><body>'
+        "<div1><p>A caf&eacute;.</p></div1></body></text></TEI.2>"
+    )
+    assert [record.text for record in read(tmp_path, content)] == ["A café."]
+    with pytest.raises(PolysemeError, match="the entity &own; is defined in a DTD"):
+        read(tmp_path, content.replace("&eacute;", "&own;"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1"])
+def test_a_prefix_any_suffix_and_the_declared_encoding(tmp_path, encoding):
+    content = (
+        f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>\r\n'
+        '<t:TEI xmlns:t="http://www.tei-c.org/ns/1.0"><t:body>Été.</t:body></t:TEI>'
+    )
+    (tmp_path / "a.txt").write_bytes(content.encode(encoding))
+    assert [record.text for record in read_records(tmp_path / "a.txt")] == ["Été."]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: tei(""), "no text in a <body>"),
+        (lambda: tei()[:-9], "not well-formed"),
+        (lambda: tei("<hi>" * 70), "nested over 64"),
+        (lambda: '<!DOCTYPE TEI [<!ENTITY e "x">]>' + tei(), "declares XML entities"),
+        (lambda: tei(f'<p n="{"a" * (MOST_CHARACTERS + 10**6)}"/>'), "a tag or comment of over"),
+        (lambda: tei(titles="a" * MOST_CHARACTERS), "a <teiHeader> of over"),
+    ],
+)
+def test_refusals(tmp_path, content, message):
+    with pytest.raises(PolysemeError, match=message):
+        read(tmp_path, content())
+
+
+def test_an_endless_paragraph_costs_only_itself(tmp_path):
+    skip, record = read(tmp_path, tei(f"<p>{'a' * (MOST_CHARACTERS + 1)}</p><p>Yes.</p>"))
+    assert skip == Skip(TOO_LONG, 0)
+    assert record.text == "Yes."
+
+
+def test_memory_stays_flat(tmp_path):
+    paragraph = f"<p><s><w>Yes</w></s><note>{'no ' * 7000}</note></p>"
+    (tmp_path / "a.xml").write_text(tei(paragraph * 1000))
+    (source,) = discover([tmp_path])
+    tracemalloc.start()
+    try:
+        assert sum(record.text == "Yes" for record in source.read(Dialect())) == 1000
+        assert tracemalloc.get_traced_memory()[1] < source.path.stat().st_size / 5
+    finally:
+        tracemalloc.stop()
