@@ -35,7 +35,7 @@ def test_extra_columns_are_metadata(tmp_path, caplog, suffix):
     table = pd.DataFrame(
         {
             "text": ["A [bank].", "A [mill].", "A [ford]."],
-            "Genre": [" novel ", "novel", None],
+            "Genre": [" a\xa0novel ", "a novel", None],
             "page": pd.array([12, 12, None], "Int64"),
             "year": 1850,
             "date": ["2020", "2020", None],
@@ -44,7 +44,7 @@ def test_extra_columns_are_metadata(tmp_path, caplog, suffix):
     )
     WRITERS[suffix](table, tmp_path / f"u.{suffix}")
     first, second, third = records(tmp_path / f"u.{suffix}", date="year")
-    expected = {"genre": "novel", "page": "12", "date_column": "2020", "file_column": "a.txt"}
+    expected = {"genre": "a novel", "page": "12", "date_column": "2020", "file_column": "a.txt"}
     assert (first.metadata, third.metadata) == (expected, None)
     assert second.metadata is first.metadata
     assert (first.date, first.dated_by) == ("1850", "the column year")

@@ -55,7 +55,7 @@ class ExtraColumns:
         elif has_undecoded(text):
             self._leave_out(column, "values that are not valid Unicode")
         else:
-            return unicodedata.normalize("NFC", text)
+            return unicodedata.normalize("NFC", text).replace("\xa0", " ")  # as a filter is typed
         return None
 
     def warn(self, table: Path | str) -> None:
