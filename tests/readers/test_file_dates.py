@@ -1,7 +1,8 @@
 import pytest
 
 from polyseme.errors import InputError
-from polyseme.readers.file_dates import check_date_pattern, file_record
+from polyseme.readers.date_patterns import check_date_pattern
+from polyseme.readers.file_dates import file_record
 from polyseme.readers.records import Dialect
 
 DATES = {

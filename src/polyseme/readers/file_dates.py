@@ -2,12 +2,10 @@
 
 from pathlib import Path, PurePosixPath
 
-from polyseme.readers.date_patterns import check_date_pattern, date_by_pattern
+from polyseme.readers.date_patterns import date_by_pattern
 from polyseme.readers.name_dates import BY_FILE, BY_FOLDER, FoundDate, find_date
 from polyseme.readers.records import Dialect, Record
 from polyseme.types import DateOrder
-
-__all__ = ["check_date_pattern", "file_record"]
 
 
 def file_record(path: Path, name: str, dialect: Dialect) -> Record:
