@@ -49,7 +49,7 @@ def _words_around(usage: Usage, language: str) -> set[str]:
     right = usage.text[usage.end :][:_WINDOW_CHARACTERS]
     before = [left[start:end] for start, end in tokens(left, language)[-_WINDOW_WORDS:]]
     after = [right[start:end] for start, end in tokens(right, language)[:_WINDOW_WORDS]]
-    return {fold_word(word) for word in before + after} - {usage.word}
+    return {fold_word(word, language) for word in before + after} - {usage.word}
 
 
 def _keyness(count: int, usages: int, all_count: int, all_usages: int) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from polyseme.errors import InputError, NotFoundError, PolysemeError
 from polyseme.errors.wording import listing
@@ -125,9 +126,16 @@ def _spelt_alike(snapshot: Snapshot, field: str, value: str) -> Subset | None:
     """Match the one stored value that differs only in what can't be seen, such as its spaces."""
     if field == "date":
         return None
-    wanted = normalise_word(value)
-    alike = [stored for stored in values_of(snapshot, field) if normalise_word(stored) == wanted]
+    spellings = snapshot.memoised(("spellings", field), partial(_spellings, snapshot, field))
+    alike = spellings.get(normalise_word(value), [])
     return Subset.where(field, alike[0]) if len(alike) == 1 else None
+
+
+def _spellings(snapshot: Snapshot, field: str) -> dict[str, list[str]]:
+    spellings: dict[str, list[str]] = {}
+    for value in values_of(snapshot, field):
+        spellings.setdefault(normalise_word(value), []).append(value)
+    return spellings
 
 
 def _unknown(snapshot: Snapshot, text: str) -> PolysemeError:

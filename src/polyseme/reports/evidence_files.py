@@ -5,7 +5,7 @@ from pathlib import Path
 from polyseme.files.outputs import save_table
 from polyseme.files.spreadsheets import guarded
 from polyseme.reports.usage_file import as_cells
-from polyseme.results.evidence import Concordance, Line, Words
+from polyseme.results.evidence import Concordance, Line, Words, metadata_headers, word_table
 from polyseme.store.snapshot import USAGE_FIELDS
 
 _CONTEXT_CHARACTERS = 200  # beside the keyword. The column `text` has the whole.
@@ -19,7 +19,7 @@ def save_concordance(path: Path, result: Concordance) -> None:
         headers += ["before", "after"]
     if result.sort == "nearness":
         headers.append("distance")
-    metadata = result.metadata_headers(headers)
+    metadata = metadata_headers(result, headers)
 
     def cells_of(line: Line) -> list[object]:
         cells = as_cells(line) | {
@@ -37,4 +37,4 @@ def save_concordance(path: Path, result: Concordance) -> None:
 
 def save_words(path: Path, result: Words) -> None:
     """Write each word with its count and its frequency, overall and in each period."""
-    save_table(path, *result.as_table())
+    save_table(path, *word_table(result))

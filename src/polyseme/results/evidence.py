@@ -51,19 +51,6 @@ class Concordance(Table[Line]):
     sort: UsageOrder
     roughly_dated: int
 
-    def metadata_headers(self, taken: Iterable[str]) -> dict[str, str]:
-        """Give each column of the lines' metadata a header of its own in a table.
-
-        Args:
-            taken: The table's other headers.
-
-        Returns:
-            The header for each column. That is its name, after `metadata.` if the name is taken.
-        """
-        columns = sorted({column for line in self.rows for column in line.metadata})
-        reserved = set(taken)
-        return {name: f"metadata.{name}" if name in reserved else name for name in columns}
-
     def to_pandas(self) -> "pd.DataFrame":
         """Convert the lines to a table.
 
@@ -71,7 +58,7 @@ class Concordance(Table[Line]):
             A DataFrame with a row for each line, and a further column for each one of its metadata.
         """
         frame = super().to_pandas().reindex(columns=list(Line.__dataclass_fields__))
-        for column, header in self.metadata_headers(frame.columns).items():
+        for column, header in metadata_headers(self, frame.columns).items():
             frame[header] = [line.metadata.get(column) for line in self.rows]
         return frame
 
@@ -126,31 +113,35 @@ class Words(Table[WordFrequency]):
     tokens_by_period: tuple[int | None, ...]
     roughly_dated: int
 
-    def as_table(self) -> tuple[list[str], list[list[object]]]:
-        """Lay the words out flat, as `--csv` does.
-
-        Returns:
-            The headers, and a row of cells for each word. Each period has two columns, as in
-            `count 1850..1899` and `per_million 1850..1899`.
-        """
-        headers = ["word", "count", "per_million"]
-        for period in self.periods:
-            headers += [f"count {period}", f"per_million {period}"]
-        rows = []
-        for row in self.rows:
-            cells: list[object] = [row.word, row.count, row.per_million]
-            for pair in zip(row.counts, row.per_million_by_period, strict=True):
-                cells += pair
-            rows.append(cells)
-        return headers, rows
-
     def to_pandas(self) -> "pd.DataFrame":
         """Convert the words to a table.
 
         Returns:
-            A DataFrame with the columns and rows of `as_table`.
+            A DataFrame with a row for each word. Each period has two columns, such as
+            `count 1850..1899` and `per_million 1850..1899`.
         """
         import pandas as pd
 
-        headers, rows = self.as_table()
+        headers, rows = word_table(self)
         return pd.DataFrame(rows, columns=headers)
+
+
+def metadata_headers(lines: Concordance, taken: Iterable[str]) -> dict[str, str]:
+    """Give each column of metadata a header: its name, after `metadata.` if that is `taken`."""
+    columns = sorted({column for line in lines for column in line.metadata})
+    reserved = set(taken)
+    return {name: f"metadata.{name}" if name in reserved else name for name in columns}
+
+
+def word_table(words: Words) -> tuple[list[str], list[list[object]]]:
+    """Return the headers and the rows of a table with a count and a frequency for each period."""
+    headers = ["word", "count", "per_million"]
+    for period in words.periods:
+        headers += [f"count {period}", f"per_million {period}"]
+    rows = []
+    for row in words:
+        cells: list[object] = [row.word, row.count, row.per_million]
+        for pair in zip(row.counts, row.per_million_by_period, strict=True):
+            cells += pair
+        rows.append(cells)
+    return headers, rows

@@ -4,19 +4,20 @@ The usages of one word with one value are a stratum. Where stratum s has n usage
 m in another, its weight in their comparison is that of Mantel and Haenszel,
 
     w_s = n m / (n + m)
-    score = the sum of w_s score_s, divided by the sum of w_s
 
-So a value weighs the same on both sides, however its share of the text has shifted.
+So a value weighs the same on both sides, however its share of the text has shifted. The score is
+the weighted mean of the strata's own, except for the measures of `pooling.py`.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from polyseme.errors.wording import option
 from polyseme.query.change.measures import FEWEST_USAGES, Comparison, compare_groups
+from polyseme.query.change.pooling import POOLED_MEASURES, Arrangements, pooled_scores
 from polyseme.query.change.samples import NO_VALUE, Sample
 from polyseme.query.change.strata import WeightedMean, stratum_weights
 from polyseme.query.subsets import Subset
@@ -103,25 +104,53 @@ def compare_periods(
         return compare_groups(vectors, sample.counts, metric, measure, seed)
 
     words, periods = sample.counts.shape
+    strata, word_of_stratum = _strata(sample)
+    cells = strata * periods + sample.cells % periods
+    counts = np.bincount(cells, minlength=len(word_of_stratum) * periods).reshape(-1, periods)
+
     scores = WeightedMean((words, periods, periods))
     within = WeightedMean((words, periods))
-    strata, word_of_stratum = _strata(sample)
-    by_stratum = np.argsort(strata, kind="stable")  # and within each, by period as before
-    in_order = strata[by_stratum]
-    at_once = _VALUES_AT_ONCE // (periods * max(periods, vectors.shape[1])) + 1
-    for first in range(0, len(word_of_stratum), at_once):
-        checkpoint()
-        owners = word_of_stratum[first : first + at_once]
-        start, stop = np.searchsorted(in_order, [first, first + at_once])
-        places = by_stratum[start:stop]
-        cells = (strata[places] - first) * periods + sample.cells[places] % periods
-        counts = np.bincount(cells, minlength=len(owners) * periods).reshape(-1, periods)
+    within_strata = np.empty(counts.shape)
+    for chosen, its_vectors in _strata_in_blocks(vectors, cells, counts):
+        sizes = counts[chosen]
+        comparison = compare_groups(its_vectors, sizes, metric, measure, seed)
+        weights = stratum_weights(sizes[:, :, None], sizes[:, None, :]) * (1 - np.eye(periods))
+        scores.add(comparison.scores, weights, at=word_of_stratum[chosen])
+        within.add(comparison.within, weights.sum(axis=2), at=word_of_stratum[chosen])
+        within_strata[chosen] = comparison.within
 
-        comparison = compare_groups(vectors[places], counts, metric, measure, seed)
-        weights = stratum_weights(counts[:, :, None], counts[:, None, :]) * (1 - np.eye(periods))
-        scores.add(comparison.scores, weights, at=owners)
-        within.add(comparison.within, weights.sum(axis=2), at=owners)
-    return Comparison(scores.result(), within.result())
+    table = scores.result()
+    if measure in POOLED_MEASURES:
+        for word, first, second in np.argwhere(np.triu(~np.isnan(table))):
+            checkpoint()
+            places = np.r_[sample.span(word, first), sample.span(word, second)]
+            its_strata, numbers = np.unique(strata[places], return_inverse=True)
+            pair = np.ix_(its_strata, [first, second])
+            whole = Arrangements(
+                strata=numbers,
+                first_count=sample.counts[word, first],
+                is_kept=np.ones((1, len(places)), np.bool_),
+                counts=counts[pair][None],
+                within=within_strata[pair][None],
+            )
+            (score,) = pooled_scores(vectors[places], whole, metric, measure)
+            table[word, first, second] = score
+            table[word, second, first] = score
+    return Comparison(table, within.result())
+
+
+def _strata_in_blocks(
+    vectors: Vectors, cells: Rows, counts: Rows
+) -> Iterator[tuple[slice, Vectors]]:
+    """Yield a few strata at a time, with their vectors in order of stratum and period."""
+    strata, periods = counts.shape
+    order = np.argsort(cells, kind="stable")
+    starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
+    at_once = _VALUES_AT_ONCE // (periods * max(periods, vectors.shape[1])) + 1
+    for first in range(0, strata, at_once):
+        checkpoint()
+        end = min(first + at_once, strata)
+        yield slice(first, end), vectors[order[starts[first] : starts[end]]]
 
 
 def standardised_shares(sample: Sample, chosen: Mask) -> Doubles:

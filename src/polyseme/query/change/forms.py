@@ -40,7 +40,7 @@ def named_forms(
     unknown = []
     for word in dict.fromkeys(words):
         stored = vocabulary.find(word)
-        folded = fold_word(word)
+        folded = fold_word(word, snapshot.manifest.language)
         lemma = folded if folded in by_lemma else lemmas.get(stored or "")
         if lemma:
             found[lemma] = by_lemma[lemma]
@@ -66,5 +66,5 @@ def _forms_by_lemma(snapshot: Snapshot) -> Forms:
                 f"There is no lemmatiser for the language {language}. Index lemmatised input, or "
                 f"list each word's forms with {option('targets')}."
             )
-        by_lemma.setdefault(fold_word(lemma), []).append(word)
+        by_lemma.setdefault(fold_word(lemma, language), []).append(word)
     return {lemma: tuple(forms) for lemma, forms in sorted(by_lemma.items())}

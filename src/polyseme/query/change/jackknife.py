@@ -10,7 +10,8 @@ groups, and the score is computed again without each group in turn. Then
 
 import numpy as np
 
-from polyseme.query.change.measures import compare_unions, has_interval
+from polyseme.query.change.measures import Comparison, compare_unions, has_interval
+from polyseme.query.change.pooling import POOLED_MEASURES, Arrangements, pooled_scores
 from polyseme.query.change.strata import WeightedMean, places_by_value, stratum_weights
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
@@ -41,18 +42,11 @@ def jackknife_interval(
     groups = np.concatenate([first_groups, second_groups + group_counts[0]])
 
     members = _leave_one_out(group_counts)
-    strata = [np.arange(len(vectors))] if values is None else places_by_value(values)
-    arrangements = np.arange(len(members))
-    over_strata = WeightedMean((len(members),))
-    for places in strata:
-        checkpoint()
-        by_group = places[np.argsort(groups[places], kind="stable")]
-        its_groups, counts = np.unique(groups[places], return_counts=True)
-        its_members = members[:, :, its_groups]
-        its_scores = compare_unions(vectors[by_group], counts, its_members, metric, measure)
-        sizes = its_members @ counts
-        over_strata.add(its_scores, stratum_weights(sizes[:, 0], sizes[:, 1]), at=arrangements)
-    scores = over_strata.result()
+    if values is None:
+        comparison, _ = _compare(vectors, groups, members, metric, measure)
+        scores = comparison.scores[:, 0, 1]
+    else:
+        scores = _controlled_scores(vectors, first_count, groups, members, values, metric, measure)
     if np.isnan(scores).any():
         return None, None
 
@@ -61,6 +55,51 @@ def jackknife_interval(
     # The interval stops at zero, unless the score itself is below it, as an energy distance can be.
     low = max(score - margin, min(score, 0))
     return float(low), float(score + margin)
+
+
+def _compare(
+    vectors: Vectors, groups: Rows, members: Doubles, metric: Metric, measure: Measure
+) -> tuple[Comparison, Doubles]:
+    """Compare the periods in each arrangement, and count their usages: (arrangements, 2)."""
+    checkpoint()
+    its_groups, counts = np.unique(groups, return_counts=True)
+    its_members = members[:, :, its_groups]
+    by_group = vectors[np.argsort(groups, kind="stable")]
+    return compare_unions(by_group, counts, its_members, metric, measure), its_members @ counts
+
+
+def _controlled_scores(
+    vectors: Vectors,
+    first_count: int,
+    groups: Rows,
+    members: Doubles,
+    values: Rows,
+    metric: Metric,
+    measure: Measure,
+) -> Doubles:
+    """Return the score of each arrangement, with the weights that its own counts give."""
+    numbers = np.arange(len(members))
+    over_strata = WeightedMean((len(members),))
+    counts = []
+    within = []
+    for places in places_by_value(values):
+        comparison, sizes = _compare(vectors[places], groups[places], members, metric, measure)
+        weights = stratum_weights(sizes[:, 0], sizes[:, 1])
+        over_strata.add(comparison.scores[:, 0, 1], weights, at=numbers)
+        counts.append(sizes)
+        within.append(comparison.within)
+    if measure not in POOLED_MEASURES:
+        return over_strata.result()
+
+    _, strata = np.unique(values, return_inverse=True)
+    arrangements = Arrangements(
+        strata=strata,
+        first_count=first_count,
+        is_kept=np.asarray(members.any(axis=1))[:, groups],
+        counts=np.stack(counts, axis=1),
+        within=np.stack(within, axis=1),
+    )
+    return pooled_scores(vectors, arrangements, metric, measure)
 
 
 def _groups(starts_document: Mask) -> Rows:

@@ -98,14 +98,14 @@ def compare_groups(
 
 def compare_unions(
     vectors: Vectors, counts: Rows, members: Doubles, metric: Metric, measure: Measure
-) -> Doubles:
+) -> Comparison:
     """Score two unions of one word's groups, for each of many ways to make up the two.
 
     `counts` has the usages of each group. `members` has the shape (arrangements, 2, groups), and is
-    1 where a union holds a group. The result has one score for each arrangement.
+    1 where a union holds a group. In the result, arrangements take the place of words.
     """
     sums = GroupSums.of(vectors, counts[None], metric).of_unions(members)
-    return _where_enough(sums, _FORMULAS[measure](sums))[:, 0, 1]
+    return Comparison(_where_enough(sums, _FORMULAS[measure](sums)), sums.within)
 
 
 def compare_two(

@@ -61,7 +61,7 @@ def context_ranks(snapshot: Snapshot, rows: Rows, side: Literal["left", "right"]
         else:
             ends = zip(numbers, table["end"].to_pylist(), strict=True)
             words = [_words_after(texts[number], end, language) for number, end in ends]
-        keys.append(pa.array(map(_sort_key, words), pa.string()))
+        keys.append(pa.array([_sort_key(each, language) for each in words], pa.string()))
     ranks = pc.rank(pa.chunked_array(keys, pa.string()), tiebreaker="dense")
     return np.asarray(ranks.to_numpy(), np.int64)
 
@@ -87,6 +87,7 @@ def _words_after(text: str, end: int, language: str) -> list[str]:
     return [window[first:last] for first, last in tokens(window, language)]
 
 
-def _sort_key(words: list[str]) -> str:
+def _sort_key(words: list[str], language: str) -> str:
     """Ignore case, and part accents from their letters, so that é sorts with e and not after z."""
-    return unicodedata.normalize("NFKD", " ".join(map(fold_word, words[:_WORDS_COMPARED])))
+    folded = (fold_word(word, language) for word in words[:_WORDS_COMPARED])
+    return unicodedata.normalize("NFKD", " ".join(folded))
