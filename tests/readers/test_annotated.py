@@ -123,6 +123,11 @@ def test_the_texts_of_coha(tmp_path, template):
     assert len({usage.id for usage in usages}) == 6
 
 
+def test_a_token_may_hold_a_space(tmp_path):
+    (record,) = read_records(saved(tmp_path, "New York\tNP\tNew York\n" + LAYOUTS["TreeTagger"]))
+    assert words_of(record) == [("New York", "New York", "NP"), *WORDS]
+
+
 def test_one_column_between_tags(tmp_path):
     (record,) = read_records(saved(tmp_path, "<s>\nCranes\nflew\n</s>\n"))
     assert words_of(record) == [("Cranes", None, None), ("flew", None, None)]
@@ -181,6 +186,7 @@ def test_tags_of_an_unknown_set(tmp_path):
         "ANN\tGo in.\nBEN\tNo.\n",
         "word\tpos\ttext\ncrane\tNN\tCranes fly\nbank\tNN\tBanks shut\n",
         "crane\tNN\tThe crane flew south.\nbank\tNN\tThe bank shut early.\n",
+        "银行\tN\t那家银行今天下午很早就关门了。\n电脑\tN\t老师很喜欢他昨天买的那台电脑。\n",
         "Call max_size and/or MAX_NN in a_b.",
         "_Very_ _good_ _indeed_",
         "he/she his/her and/or",

@@ -86,3 +86,9 @@ def test_a_metadata_table_among_the_texts(tmp_path, caplog):
             list(source.read(Dialect()))
     assert skips.noted == {"passed over": 1}
     assert "metadata.tsv" in caplog.text
+
+
+def test_a_page_in_xhtml_is_no_fault_of_its_folder(tmp_path):
+    (tmp_path / "README.html").write_text('<?xml version="1.0"?><html>&nbsp;</html>')
+    (tmp_path / "a.txt").write_text("Yes.")
+    assert [source.name for source in discover([tmp_path], SkipTally(strict=True))] == ["a.txt"]

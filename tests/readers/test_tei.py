@@ -49,6 +49,8 @@ def words_of(record):
         ('The wind\n <lb break="no"/>\n mill', "The windmill"),
         ('The wind-<lb break="no"/>mill', "The windmill"),
         ('An Anglo-<lb break="no"/>Saxon', "An Anglo-Saxon"),
+        ("The har-<lb/>\nvest", "The harvest"),
+        ("The har-\n  <pb/>vest", "The harvest"),
         ("The wind¬<lb/>\nmill", "The windmill"),
         ("The<lb/>mill<lb/><lb/>turns", "The mill turns"),
         ('The wind<pb n="2"/>mill <pb/>turns', "The windmill turns"),

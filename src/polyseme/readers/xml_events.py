@@ -45,13 +45,12 @@ def read_xml_events(path: Path, encoding: str | None) -> Events:
         ) from error
 
 
-def other_xml_error(path: Path, encoding: str | None = None) -> NotACorpusError:
-    """Return the error for XML of a kind that we don't read. If it is broken, that is raised."""
-    _, root, _ = next(read_xml_events(path, encoding))
+def other_xml_error(path: Path, root: str | None = None) -> NotACorpusError:
+    """Return the error for XML of a kind that we don't read."""
+    kind = f": its root is <{root[:40]}>" if root else ""
     return NotACorpusError(
-        f"{path} is XML of a kind that Polyseme can't read: its root is <{root[:40]}>. The kinds "
-        "that are read are TEI, ALTO, vertical text, and Raganato's <sentence>s of <wf> and "
-        "<instance> tokens."
+        f"{path} is XML of a kind that Polyseme can't read{kind}. The kinds that are read are "
+        "TEI, ALTO, vertical text, and Raganato's <sentence>s of <wf> and <instance> tokens."
     )
 
 

@@ -72,9 +72,10 @@ class _Block:
         if not content or self._size > MOST_CHARACTERS:
             return
         if self.is_inside_word and (part == "HypPart2" or not self._whole_word):
-            joined = self._pieces.pop().rstrip(_HYPHENS) + content
+            first_part = self._pieces.pop().rstrip(_HYPHENS)
             # The parts may have punctuation that the whole word lacks.
-            self._pieces.append(joined if self._whole_word in joined else self._whole_word)
+            are_whole = self._whole_word in first_part + content
+            self._pieces += [first_part, content] if are_whole else [self._whole_word]
         elif part != "HypPart2" or not whole_word:  # or else it was read with its first part
             self._end_word()
             self._pieces += ["" if self._is_at_line_start() else " ", content]

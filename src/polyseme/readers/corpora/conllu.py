@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.extra_columns import ExtraColumns
+from polyseme.readers.extra_columns import MOST_COLUMNS, ExtraColumns
 from polyseme.readers.file_dates import file_record
 from polyseme.readers.header_fields import date_in_fields
 from polyseme.readers.lines import read_lines
@@ -72,6 +72,7 @@ def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
         if fields := _header_fields(comments, header, is_first=is_new_document or number == 0):
             header |= fields
             shared = replace(shared, metadata=columns.metadata(header.items()))
+            header = dict(islice(header.items(), MOST_COLUMNS))
             if date := date_in_fields(fields, dialect):
                 shared = _dated(shared, date)
         if spelled := comments.get("date", comments.get("meta::date")):

@@ -19,7 +19,7 @@ from polyseme.readers.corpora import (
 from polyseme.readers.corpora.base import PREVIEW_BYTES, Format, Preview
 from polyseme.readers.decoding import format_suffix, readable
 from polyseme.readers.records import NotACorpusError
-from polyseme.readers.xml_events import other_xml_error
+from polyseme.readers.xml_events import other_xml_error, read_xml_events
 
 # The first to recognise a file reads it. So those that look at its content or its place come
 # before those that take any file with their suffix.
@@ -56,9 +56,11 @@ def format_of(path: Path) -> Format | None:
     preview = Preview(path, suffix, start.replace(b"\0", b""))
     found = next((known for known in FORMATS if known.recognises(preview)), None)
     is_xml = suffix == ".xml" or b"<?xml " in preview.start[:12]
-    if is_xml and found in (None, text.FORMAT):
-        raise other_xml_error(path)
-    return found
+    if not is_xml or found not in (None, text.FORMAT) or suffix in _UNREADABLE_SUFFIXES:
+        return found
+    if suffix == ".xml":
+        next(read_xml_events(path, None))  # if its start is broken, that is the cause to name
+    raise other_xml_error(path, preview.xml_root)
 
 
 def format_of_named_file(path: Path) -> Format:

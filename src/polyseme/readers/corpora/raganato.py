@@ -67,7 +67,7 @@ def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
             listing(sorted(unused_ids), 3),
         )
     if not offset:
-        raise other_xml_error(path, dialect.encoding)
+        raise other_xml_error(path)
 
 
 def _instances(

@@ -23,6 +23,8 @@ _TAG = re.compile(r"[^\W\d_][\w$*+:.,|@%-]{0,24}|[^\w\s]{1,4}|-[A-Z]+-|\$\S{1,3}
 _TOKENS_TO_JUDGE_BY = 300
 _NEARLY_ALL = 0.9
 _MOST_SPACES_IN_A_CELL = 2
+_LONGEST_AFFIX = 8
+_LEAST_BESIDE_AN_EXCEPTION = 4
 _LEAST_TOKENS = 2
 _LEAST_TOKENS_WITH_UNKNOWN_TAGS = 20
 
@@ -128,16 +130,24 @@ def _usual_width(rows: Rows) -> int:
 
 def _nearly_all(answers: Iterable[bool]) -> bool:
     counts = Counter(answers)
-    return counts[True] >= _NEARLY_ALL * counts.total()
+    has_one_exception = counts[False] == 1 and counts[True] >= _LEAST_BESIDE_AN_EXCEPTION
+    return has_one_exception or counts[True] >= _NEARLY_ALL * counts.total()
 
 
 def _is_token(row: Sequence[str], width: int, columns: Columns) -> bool:
     if len(row) != width or columns.form >= width:
         return False
-    if any(cell.count(" ") > _MOST_SPACES_IN_A_CELL for cell in row):
-        return False
     form = row[columns.form]
+    if any(_is_context(cell, form) for cell in row):
+        return False
     return " " not in form.strip() and (width > 1 or len(form) == 1 or "<" not in form)
+
+
+def _is_context(cell: str, form: str) -> bool:
+    """Say whether a cell holds a sentence, which in some scripts has no spaces."""
+    if cell.count(" ") > _MOST_SPACES_IN_A_CELL:
+        return True
+    return not cell.isascii() and form in cell and len(cell) > len(form) + _LONGEST_AFFIX
 
 
 def _have_tags(rows: Rows, width: int, columns: Columns) -> bool:

@@ -45,14 +45,13 @@ def _fields(header: Element) -> dict[str, str]:
     sources = printed_sources(header)
     authors = header.findall("fileDesc/titleStmt/author") or _in_first(sources, "author")
     terms = header.findall("profileDesc/textClass/keywords//term")
-    genres = [term for term in terms if "genre" in term.get("type", "").lower()]
     letter = "profileDesc/correspDesc/correspAction"
     fields = {
         "author": _names(authors),
         "author-gender": _attribute(header, "profileDesc/textDesc/authorGender", "key"),
         "title": _title(header),
-        "genre": _names(genres),
-        "keywords": _names(term for term in terms if term not in genres),
+        "genre": _names(filter(_is_genre, terms)),
+        "keywords": _names(term for term in terms if not _is_genre(term)),
         "language": _attribute(header, "profileDesc/langUsage/language", "ident"),
         "publisher": _names(_in_first(sources, "publisher")),
         "place": _names(_in_first(sources, "pubPlace")),
@@ -60,6 +59,10 @@ def _fields(header: Element) -> dict[str, str]:
         "recipient": _names(header.findall(f"{letter}[@type='received']/persName")),
     }
     return {column: value for column, value in fields.items() if value}
+
+
+def _is_genre(term: Element) -> bool:
+    return "genre" in term.get("type", "").lower()
 
 
 def _speaker_fields(person: Element, person_id: str) -> dict[str, str]:
