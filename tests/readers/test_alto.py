@@ -65,7 +65,7 @@ def test_blocks_end_sentences_and_lines_do_not(tmp_path, version):
         (part(1, "sea", "sea-fog") + HYPHEN, part(2, "fog", "sea-fog"), "A sea-fog came"),
         (part(1, "har", "harvest"), part(2, "vest"), "A harvest came"),
         (part(1, "har"), part(2, "vest"), "A harvest came"),
-        (strings("har-"), strings("vest"), "A harvest came"),
+        (strings("har-"), strings("vest"), "A har\xadvest came"),  # as in raw text
         (strings("har") + HYPHEN, strings("vest"), "A harvest came"),
     ],
 )

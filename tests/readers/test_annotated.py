@@ -199,6 +199,11 @@ def test_other_text_is_raw_text(tmp_path, content):
     assert format_of(saved(tmp_path, content)).name == "raw text"
 
 
+def test_prose_under_the_suffix_of_vertical_text_loses_no_word(tmp_path):
+    usages = read_usages(saved(tmp_path, "The crane flew\nover the bank\n", "a.vrt"))
+    assert [usage.word for usage in usages] == ["the", "crane", "flew", "over", "the", "bank"]
+
+
 def test_a_table_of_tokens_is_a_usage_file(tmp_path):
     content = "text\tpos\tword\n" + lines("{0}\t{1}\t{2}\n")
     assert format_of(saved(tmp_path, content, "a.tsv")).name == "usage file"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from polyseme.readers.corpora.annotated.layouts import (
     Layout,
+    has_token_on_each_line,
     is_vertical,
     tagged_layout,
     vertical_layout,
@@ -56,7 +57,7 @@ def _first_lines(lines: Iterator[str | Skip]) -> list[str | Skip]:
 
 def _is_vertical(file: Preview) -> bool:
     if file.suffix in _VERTICAL_SUFFIXES:
-        return True
+        return has_token_on_each_line(file.lines)
     if file.suffix in TABLE_SUFFIXES:  # a table never starts with a tag
         return file.suffix == ".tsv" and file.xml_root is not None and is_vertical(file.lines)
     return is_vertical(file.lines)

@@ -13,7 +13,7 @@ STRUCTURE = re.compile(
     r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)(?P<attributes>/|\s(?:=\"[^\"<]*+\"|[^<>])*+|)>"
 )
 # Comments, declarations, and the line that starts a text in COHA.
-NO_TOKEN = re.compile(r"<[!?].*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?")
+NO_TOKEN = re.compile(r"<!--(?:(?!-->).)*+-->|<[!?][^>]*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?")
 
 _TAG_OR_TOKEN = re.compile(rf"{STRUCTURE.pattern}|\S[^\s<]*")
 _DECLARED_COLUMNS = re.compile(r"<!--\s*#vrt positional-attributes:(.*)-->")
@@ -71,6 +71,14 @@ def vertical_layout(lines: Sequence[str]) -> Layout:
     if rows and (columns := named_columns(rows[0], rows[1:])):
         return Layout(columns, delimiter, header=token_lines[0])
     return Layout(guess_columns(rows, _usual_width(rows)), delimiter)
+
+
+def has_token_on_each_line(lines: Sequence[str]) -> bool:
+    """Say whether lines may be tokens, as they may unless they are running text."""
+    token_lines = _token_lines(lines)
+    if any("\t" in line for line in token_lines):
+        return True
+    return is_vertical(lines) or _nearly_all(" " not in line for line in token_lines)
 
 
 def is_vertical(lines: Sequence[str]) -> bool:
