@@ -9,7 +9,7 @@ from support import contents, exported, usage, write_jsonl
 from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
-from polyseme.indexer.plan import Plan
+from polyseme.readers.discovery import Source
 
 
 @pytest.fixture
@@ -81,13 +81,13 @@ def test_label_reports_the_senses_that_it_overwrites(store, tmp_path, caplog):
 @pytest.fixture
 def files_read(monkeypatch):
     names = []
-    add = Plan.add
+    read = Source.read
 
-    def note_and_add(plan, source, heartbeat):
+    def note_and_read(source, dialect):
         names.append(source.name)
-        add(plan, source, heartbeat)
+        return read(source, dialect)
 
-    monkeypatch.setattr(Plan, "add", note_and_add)
+    monkeypatch.setattr(Source, "read", note_and_read)
     return names
 
 

@@ -3,10 +3,9 @@
 import errno
 import itertools
 import os
-import sqlite3
 import stat
 import sys
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 
 import pytest
 from support import contents, synthetic_store, usage, write_jsonl
@@ -102,34 +101,11 @@ def test_a_writer_that_was_overtaken_does_not_commit(store, monkeypatch, second_
     assert contents(store) == expected
 
 
-@pytest.mark.parametrize(
-    ("path", "uri"),
-    [
-        (PureWindowsPath(r"\\server\share\my store\p"), "file:////server/share/my%20store/p"),
-        (PureWindowsPath(r"C:\Müller\p"), "file:///C:/M%C3%BCller/p"),
-        (PurePosixPath("/a?b#c/p"), "file:///a%3Fb%23c/p"),
-    ],
-)
-def test_sqlite_gets_no_host_in_its_uri(path, uri):
-    from polyseme.indexer.scratch_database import sqlite_uri
-
-    assert sqlite_uri(path) == uri
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a path that may start with two slashes")
-def test_a_store_on_a_network_drive(tmp_path, monkeypatch):
-    # On Windows, the first part of such a path is the server, and its URI has only two slashes.
-    monkeypatch.setattr(Path, "as_uri", lambda path: f"file:/{path}")
-    assert synthetic_store(tmp_path, rows=5).info().usages == 5
-
-
-def test_the_plan_sorts_in_the_store_and_is_synced_for_other_machines(tmp_path, monkeypatch):
-    def temporary_folder():
-        return sqlite3.connect(":memory:").execute("PRAGMA temp_store_directory").fetchone()
-
+def test_the_plan_lies_in_the_store_and_is_synced_for_other_machines(tmp_path, monkeypatch):
     def units(plan):
-        assert temporary_folder() == (str(store.path.resolve() / "scratch"),)
-        assert (store.path / "scratch/plan.sqlite").stat().st_ino in synced
+        files = list(store.path.glob("scratch/plan/*"))
+        assert files
+        assert {file.stat().st_ino for file in files} <= set(synced)
         return real_units(plan)
 
     store = Store.create(tmp_path / "o'clock", model="none")
@@ -138,4 +114,3 @@ def test_the_plan_sorts_in_the_store_and_is_synced_for_other_machines(tmp_path, 
     monkeypatch.setattr(Plan, "units", units)
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
     assert store.index(write_jsonl(tmp_path / "u.jsonl", [usage("A [b]", vector=[1])])).added == 1
-    assert temporary_folder() is None

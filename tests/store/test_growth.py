@@ -46,7 +46,7 @@ def test_an_append_reads_only_the_usages_that_it_may_meet(tmp_path, rows_read, c
 
 def test_ids_are_looked_up_in_batches(tmp_path, monkeypatch):
     store = synthetic_store(tmp_path, rows=50, axes=2)
-    monkeypatch.setattr("polyseme.indexer.states._IDS_LOOKED_UP_AT_ONCE", 7)
+    monkeypatch.setattr("polyseme.indexer.reading.builder.CHUNK_BYTES", 500)
     more = write_jsonl(tmp_path / "more.jsonl", [usage("A [kite]", id="k", vector=[1, 2])])
     more.write_text((tmp_path / "0.jsonl").read_text() + more.read_text())
     result = store.index(more, corpus="corpus0")

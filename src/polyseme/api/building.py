@@ -1,33 +1,23 @@
-"""The work behind the methods that make a store and add to it."""
+"""The work behind the methods that make a store, label it and add views."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from polyseme.api.arguments import as_columns, as_language
+from polyseme.api.arguments import as_language
 from polyseme.api.handle import StoreHandle
-from polyseme.api.index_options import IndexOptions
 from polyseme.compress.methods import Method
-from polyseme.compress.views import make_view, start_small
+from polyseme.compress.views import make_view
 from polyseme.encoder.models.shipped import ACCURATE, FAST
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
 from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
-from polyseme.indexer.job import IndexJob, Placement
-from polyseme.indexer.report import Report
-from polyseme.readers.decoding import as_encoding
-from polyseme.readers.discovery import Source, discover
 from polyseme.readers.fields import cell_text
 from polyseme.readers.label_files import read_labels
-from polyseme.readers.records import Dialect
-from polyseme.readers.selection import Selection
-from polyseme.readers.target_files import read_targets
-from polyseme.readers.targets import Targets
-from polyseme.results.store import IndexResult, LabelCount
+from polyseme.results.store import LabelCount
 from polyseme.runtime.executor import connect
 from polyseme.store.labels import set_labels
 from polyseme.store.writer import create_store, is_vacant, writing
-from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.types import PathLike
 
 
@@ -47,42 +37,6 @@ def create_or_confirm(
                 f"tells senses apart better, and {FAST} is several times as fast."
             )
     handle.choose(confirm_spec(handle.snapshot().manifest.encoder, choices))
-
-
-def index_inputs(
-    handle: StoreHandle, inputs: Sequence[Path | Source], options: IndexOptions
-) -> IndexResult:
-    """Encode and commit the usages of the inputs that the store does not have yet."""
-    selection = Selection(
-        dialect=dialect_of(options, handle.snapshot().manifest.language),
-        corpus=options.corpus,
-        targets=None if options.targets is None else _as_targets(options.targets),
-        max_per_word=options.max_per_word,
-        seed=options.seed,
-    )
-    placement = Placement(handle.device, options.workers, options.scheduler)
-    with writing(handle.root) as writer, Report(writer.scratch, strict=options.strict) as skips:
-        refuse_zero_vectors(writer.snapshot())
-        sources = discover(inputs, skips)
-        writer.stage(encoder=handle.with_choices(writer.manifest).encoder)
-        if options.small is not None:
-            start_small(writer, options.small, handle.progress)
-        job = IndexJob(writer, selection, placement, handle.progress, skips, options.replace)
-        result = job.run(sources)
-        if writer.has_staged_changes:
-            writer.commit()
-        return result
-
-
-def dialect_of(options: IndexOptions, store_language: str) -> Dialect:
-    """Return what the options say about how to read the inputs."""
-    return Dialect(
-        language=as_language(options.language or store_language),
-        columns=as_columns(options.columns),
-        date_order=options.date_order,
-        brackets=options.brackets,
-        encoding=as_encoding(options.encoding),
-    )
 
 
 def label_usages(
@@ -107,9 +61,3 @@ def add_view(
     """Fit the method, save the result as a view, and return the view's name."""
     with writing(handle.root) as writer, connect(handle.root, workers, scheduler) as executor:
         return make_view(writer, method, name, handle.progress, executor)
-
-
-def _as_targets(targets: PathLike | Iterable[str]) -> Targets:
-    if isinstance(targets, str | os.PathLike):
-        return read_targets(as_path(targets))
-    return Targets.parse(targets)

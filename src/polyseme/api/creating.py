@@ -1,14 +1,15 @@
 """Stores that a command makes on its way, and the encoder that their first input implies."""
 
 import logging
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from polyseme.api.arguments import as_language
-from polyseme.api.building import dialect_of, index_inputs
 from polyseme.api.index_options import SMALL_AXES, IndexOptions
+from polyseme.api.indexing import dialect_of, index_inputs
 from polyseme.api.options import DEFAULT_LANGUAGE
 from polyseme.api.store import Store
 from polyseme.compress.methods import SenseAxes
@@ -71,6 +72,15 @@ def create_and_index(
 
     If no model is chosen, a first input that brings its own vectors decides a new store's.
     """
+    if options.dry_run and is_vacant(path):
+        with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+            return _create_and_index(Path(folder, "store"), inputs, choices, device, options)
+    return _create_and_index(path, inputs, choices, device, options)
+
+
+def _create_and_index(
+    path: Path, inputs: Sequence[Path], choices: Choices, device: Device, options: IndexOptions
+) -> IndexResult:
     to_read: list[Path | Source] = list(inputs)
     exported = None
     if choices.model is None and is_vacant(path) and inputs[0].is_file():

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from polyseme.api.base_options import Options
-from polyseme.compress.methods import SenseAxes
+from polyseme.compress.methods import PCA, SenseAxes
 from polyseme.errors import InputError
 from polyseme.errors.checks import require_choice
+from polyseme.errors.wording import option
+from polyseme.indexer.planning.strata import Strata
+from polyseme.readers.date_patterns import check_date_pattern
 from polyseme.runtime.executor import check_placement
 from polyseme.types import BRACKETS, DATE_ORDERS, Brackets, DateOrder, PathLike
 
@@ -29,17 +32,37 @@ class IndexOptions(Options):
     encoding: str | None = None
     strict: bool = False
     replace: bool = False
-    small: SenseAxes | None = None
+    small: SenseAxes | PCA | None = None
     workers: int | None = None
     scheduler: str | None = None
+    metadata: PathLike | None = None
+    date_pattern: str | None = None
+    sample: int | None = None
+    top: int | None = None
+    strata: str | None = None
+    context: int = 2
+    dry_run: bool = False
 
     def __post_init__(self) -> None:
         check_placement(self.workers, self.scheduler)
-        if self.max_per_word is not None:
-            self._require_whole("max_per_word", least=1)
+        self._check_sampling()
+        self._require_whole("context", least=0)
+        if self.date_pattern is not None:
+            check_date_pattern(self.date_pattern)
         if self.corpus is not None and not (self.corpus.strip() and self.corpus.isprintable()):
             raise InputError(f"{self.corpus!r} can't name a corpus. Use visible characters.")
         if self.date_order:
             require_choice("date_order", self.date_order, DATE_ORDERS)
         require_choice("brackets", self.brackets, BRACKETS)
         self._require_whole("seed", least=0)
+
+    def _check_sampling(self) -> None:
+        for name in ("max_per_word", "sample", "top"):
+            if getattr(self, name) is not None:
+                self._require_whole(name, least=1)
+        if self.sample and self.max_per_word:
+            raise InputError(f"Give {option('sample')} or {option('max_per_word')}, but not both.")
+        if self.strata is not None:
+            Strata.parse(str(self.strata))
+            if not (self.sample or self.max_per_word):
+                raise InputError(f"{option('strata')} divides a sample. Add {option('sample')}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
-from polyseme.api import building, evaluation, upkeep
+from polyseme.api import building, evaluation, indexing, upkeep
 from polyseme.api.arguments import Between, Inputs, as_names, as_optional_path, as_paths, as_periods
 from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle
@@ -19,10 +19,10 @@ from polyseme.api.options import (
     WsdOptions,
 )
 from polyseme.api.view import View
-from polyseme.compress.methods import Method, SenseAxes
+from polyseme.compress.methods import PCA, Method, SenseAxes
 from polyseme.encoder.spec import Choices, Layers
 from polyseme.files.paths import as_path
-from polyseme.results.store import IndexResult, Info, LabelCount, Verification
+from polyseme.results.store import AnnotateResult, IndexResult, Info, LabelCount, Verification
 from polyseme.types import (
     Brackets,
     Classifier,
@@ -168,9 +168,16 @@ class Store:
         encoding: str | None = None,
         strict: bool = IndexOptions.strict,
         replace: bool = IndexOptions.replace,
-        small: SenseAxes | None = None,
+        small: SenseAxes | PCA | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
+        metadata: PathLike | None = None,
+        date_pattern: str | None = None,
+        sample: int | None = None,
+        top: int | None = None,
+        strata: str | None = None,
+        context: int = IndexOptions.context,
+        dry_run: bool = IndexOptions.dry_run,
     ) -> IndexResult:
         """Encode the usages in files and folders, and add them to the store and all its views.
 
@@ -185,7 +192,7 @@ class Store:
                 `go: goes, went`. By default every word is kept.
             max_per_word: Keep at most this many usages of each word in each corpus and grouping,
                 or in each year where there is no grouping.
-            seed: Fixes the random sample that `max_per_word` takes.
+            seed: Fixes the random sample that `max_per_word` or `sample` takes.
             language: The code of the inputs' language, if it is not the store's.
             columns: A table's own names for the fields of a usage, such as `{"text": "Quote"}`.
             date_order: Whether the day (`dmy`) or the month (`mdy`) comes first in dates such as
@@ -197,13 +204,25 @@ class Store:
             strict: Stop at the first bad record. Otherwise it is skipped and reported.
             replace: Take the new version of a file that has changed since it was indexed. Its old
                 usages go, with their labels.
-            small: Make a new store keep only these axes, and never the full vectors.
+            small: Make a new store keep only these axes, and never the full vectors. PCA is fitted
+                on a first sample, and stands in for sense axes if the encoder comes with none.
             workers: Start a local Dask cluster of this many processes. A script then needs the
                 guard `if __name__ == "__main__":`.
             scheduler: The address of a running Dask cluster to use instead.
+            metadata: A table with a row for each file or document, whose columns the usages get.
+                `columns` can name those that hold the `date` and the `grouping`.
+            date_pattern: Where a file's name has its date, such as `*_%Y%m%d*`, or `none`.
+            sample: Keep at most this many usages of each word in each stratum. Unlike with
+                `max_per_word`, all words are drawn from the same few sentences, which is faster.
+            top: Keep only this many of the commonest words.
+            strata: Divide a sample by spans of years (`"10"`), by ranges of dates
+                (`"1840..1869,1895..1920"`) or by a column. Text in none of them is only counted.
+                By default it is divided as for `max_per_word`.
+            context: How many sentences to keep on each side of a usage's own, for `View.usages`.
+            dry_run: Read the inputs, say what indexing them would take, and write nothing.
 
         Returns:
-            How many usages were added, and what was skipped and why.
+            What was read, how many usages were added, and what was skipped and why.
 
         Raises:
             InputError: If a file that you named can't be read, every record was skipped, or a
@@ -228,8 +247,45 @@ class Store:
             small=small,
             workers=workers,
             scheduler=scheduler,
+            metadata=metadata,
+            date_pattern=date_pattern,
+            sample=sample,
+            top=top,
+            strata=strata,
+            context=context,
+            dry_run=dry_run,
         )
-        return building.index_inputs(self._handle, as_paths(*inputs), options)
+        return indexing.index_inputs(self._handle, as_paths(*inputs), options)
+
+    def annotate(
+        self,
+        table: PathLike,
+        *,
+        columns: Mapping[str, str] | None = None,
+        date_order: DateOrder | None = None,
+        encoding: str | None = None,
+    ) -> AnnotateResult:
+        """Add or correct the dates, groupings and metadata of documents, without encoding again.
+
+        Args:
+            table: A file with a row for each file or document. The column that names those is
+                found by itself. An empty cell leaves the stored value as it is.
+            columns: The table's own names for `date` and `grouping`, and for its key: `file` or
+                `document`.
+            date_order: As for `index`.
+            encoding: As for `index`.
+
+        Returns:
+            What was matched, and how many usages changed.
+
+        Raises:
+            InputError: If the table can't be read, or none of its columns names a stored file or
+                document.
+
+        Example:
+            store.annotate("catalogue.csv", columns={"date": "first edition"})
+        """
+        return indexing.annotate(self._handle, as_path(table), columns, date_order, encoding)
 
     def label(
         self, senses: PathLike | Mapping[str, str | None], *, corpus: str | None = None

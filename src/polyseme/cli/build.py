@@ -1,4 +1,4 @@
-"""Commands that write to a store."""
+"""Commands that add views and labels to a store."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -7,123 +7,21 @@ from typing import Any
 
 import click
 
-from polyseme.api.creating import create_and_index, small_axes
-from polyseme.api.index_options import SMALL_AXES, IndexOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.printing import show, show_message
-from polyseme.cli.render.store import render_compressed, render_indexed
+from polyseme.cli.render.store import render_compressed
 from polyseme.compress.methods import METHODS, SWT, Method
-from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.text.formatting import counted
 from polyseme.types import (
-    BRACKETS,
-    DATE_ORDERS,
     DTYPES,
     SOLVERS,
-    Brackets,
-    Combine,
-    DateOrder,
-    Device,
     Dtype,
-    Pooling,
-    Precision,
     Solver,
 )
-
-
-@click.command()
-@options.store
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
-@click.option("--corpus", help="The name for these usages.  [default: main]")
-@click.option("--targets", type=PATH, metavar="FILE", help="Only these words, one on each line.")
-@click.option(
-    "--max-per-word",
-    type=COUNT,
-    help="Keep at most this many usages of each word in each grouping or year.",
-)
-@click.option(
-    "--seed", type=int, default=IndexOptions.seed, help="Fixes the sample of --max-per-word."
-)
-@options.columns
-@click.option(
-    "--date-order",
-    type=click.Choice(DATE_ORDERS),
-    help="Whether the day or the month comes first in dates such as 3/4/1850.",
-)
-@click.option(
-    "--brackets",
-    type=click.Choice(BRACKETS),
-    default=IndexOptions.brackets,
-    help="Whether [brackets] in a table mark the target, or belong to the text.",
-)
-@options.encoding
-@click.option("--strict", is_flag=True, help="Stop at the first bad record.")
-@click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
-@options.encoder
-@click.option(
-    "--small", is_flag=True, help="Keep only sense axes of one byte each, and no full vectors."
-)
-@click.option("--axes", type=COUNT, help=f"For --small: how many axes.  [default: {SMALL_AXES}]")
-@click.option("--axes-from", help="For --small: a store or an axes file.  [default: bundled]")
-@options.cluster
-@options.device
-@options.as_json
-def index(
-    store: Path,
-    inputs: tuple[Path, ...],
-    corpus: str | None,
-    targets: Path | None,
-    max_per_word: int | None,
-    seed: int,
-    columns: tuple[str, ...],
-    date_order: DateOrder | None,
-    brackets: Brackets,
-    encoding: str | None,
-    strict: bool,
-    replace: bool,
-    model: str | None,
-    layers: str | None,
-    combine: Combine | None,
-    pooling: Pooling | None,
-    precision: Precision | None,
-    language: str | None,
-    small: bool,
-    axes: int | None,
-    axes_from: str | None,
-    workers: int | None,
-    scheduler: str | None,
-    device: Device,
-    as_json: bool,
-) -> None:
-    """Encode text or usage files into a store.
-
-    Creates STORE or appends to it. Run again, it resumes.
-    """
-    if (axes or axes_from) and not small:
-        raise InputError("--axes and --axes-from describe a small store. Add --small.")
-    index_options = IndexOptions(
-        corpus=corpus,
-        targets=targets,
-        max_per_word=max_per_word,
-        seed=seed,
-        language=language,
-        columns=options.parse_columns(columns),
-        date_order=date_order,
-        brackets=brackets,
-        encoding=encoding,
-        strict=strict,
-        replace=replace,
-        small=small_axes(axes, axes_from) if small else None,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    choices = Choices(model, layers, combine, precision, pooling)
-    result = create_and_index(store, inputs, choices, device, index_options)
-    show(result, render_indexed, as_json)
 
 
 @click.command()

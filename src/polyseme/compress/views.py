@@ -7,12 +7,10 @@ from functools import partial
 from itertools import pairwise
 
 from polyseme.compress.dispatch import fit_view
-from polyseme.compress.fits.sense_axes import view_of_axes
 from polyseme.compress.fitting import FitContext, FitData, Fitted
-from polyseme.compress.methods import Method, SenseAxes, axes_kept, method_name
-from polyseme.compress.sense_sources import given_axes
+from polyseme.compress.methods import Method, axes_kept, method_name
 from polyseme.errors import InputError
-from polyseme.errors.wording import listing, option
+from polyseme.errors.wording import option
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Progress
 from polyseme.store.files import Part
@@ -33,7 +31,7 @@ def make_view(
 ) -> str:
     """Fit and save a view, and return its name. One of the same name and settings is refitted."""
     full = VectorSpace(writer.snapshot(), FULL)
-    asked = _view_asked_for(method, name, full.spec.axes)
+    asked = view_asked_for(method, name, full.spec.axes)
     _check_name(writer.manifest, asked)
 
     context = FitContext(FitData.of_store(full), full, progress, executor, cut_to_rank=False)
@@ -56,45 +54,7 @@ def make_view(
     return view.name
 
 
-def start_small(writer: Writer, method: Method, progress: Progress) -> None:
-    """Make `method` the only view of an empty store, to be committed with its first segment.
-
-    A store that already has usages must keep no full vectors, and have a view of these very axes.
-    """
-    manifest = writer.manifest
-    if not isinstance(method, SenseAxes):
-        raise InputError(f"Only sense axes are known before indexing, not {method!r}.")
-    if not manifest.encoder.axes:
-        raise InputError(
-            "A store without a model can't start small. Index some of the vectors, compress them, "
-            "run `polyseme remove --view full`, and index the rest."
-        )
-    axes = given_axes(method, manifest.encoder, progress)
-    name = _view_asked_for(method, None, manifest.encoder.axes).name
-    fitted = view_of_axes(method, name, axes)
-    if manifest.segments:
-        _require_small_with(writer, fitted.transform)
-    else:
-        view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
-        writer.stage(views=(view,), default_view=None)
-
-
-def _require_small_with(writer: Writer, transform: Transform) -> None:
-    """Refuse a store that has full vectors, or has no view with this transform."""
-    if writer.manifest.has_full:
-        raise InputError(
-            f"The store has full vectors. Leave out {option('small')}, or compress it and then run "
-            "`polyseme remove --view full`."
-        )
-    views = writer.manifest.views
-    if not any(Transform.load(writer.root, view.transform).equals(transform) for view in views):
-        raise InputError(
-            f"The store keeps other axes ({listing(view.name for view in views)}). "
-            f"Leave out {option('small')} and its options: an append uses those."
-        )
-
-
-def _view_asked_for(method: Method, name: str | None, full_axes: int) -> ViewSpec:
+def view_asked_for(method: Method, name: str | None, full_axes: int) -> ViewSpec:
     """Describe the view that `method` asks for, as far as that is known before the fit."""
     kind = method_name(method)
     # Masks can be sized by a threshold, which may keep any number of the axes.

@@ -1,101 +1,133 @@
 """The long step of an indexing job: encoding the plan's units, and committing them in order."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
-from polyseme.encoder.base import NO_PIECES
+from polyseme.encoder.base import NO_PIECES, unknown_targets_warning
 from polyseme.encoder.factory import warn_once
 from polyseme.indexer.ledger import Ledger
 from polyseme.indexer.parallelism import choose_parallelism
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.tasks import EncodedUnit, UnitEncoder
-from polyseme.indexer.units import Unit
+from polyseme.indexer.units import Unit, spread_sample
 from polyseme.readers.skips import SkipTally
 from polyseme.runtime.executor import ClusterExecutor, Executor
 from polyseme.runtime.progress import Advance, Progress
 from polyseme.store.compaction import merge_small_segments
-from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted, format_bytes, format_seconds
-from polyseme.types import Device
+from polyseme.types import Device, EncoderSpec, Vectors
+
+log = logging.getLogger(__name__)
 
 # Rough figures, for the estimate only.
 _BYTES_PER_ROW = 12
-_BYTES_PER_CHARACTER = 0.4
 _IMPORTED_CHARACTERS_PER_SECOND = 1e6
 
+_UNITS_SAMPLED = 32
 
-@dataclass(frozen=True)
+
+class Estimate(NamedTuple):
+    """What encoding will take."""
+
+    seconds: float
+    bytes: int
+
+
 class EncodingStep:
-    """The encoding of a plan's new usages into the store that `writer` holds."""
+    """The encoding of a plan's units. Making it loads the model, and times it."""
 
-    plan: Plan
-    writer: Writer
-    ledger: Ledger
-    skips: SkipTally
-    progress: Progress
-    device: Device
-
-    def run(self, units: list[Unit], connected: Executor) -> None:
-        """Try the model, say what the job will take, and then encode and commit each unit."""
-        parallelism = choose_parallelism(connected)
-        encoder = self._unit_encoder(parallelism.torch_threads)
-        characters_per_second = _IMPORTED_CHARACTERS_PER_SECOND
-        if self.plan.needs_model():
-            self.progress.say(f"Loading {encoder.spec.model}")
-            [trial] = parallelism.executor.map(encoder.try_out, units[:1])
-            warn_once(trial.warning)
-            parallelism = choose_parallelism(connected, trial.gpus)
-            encoder = replace(encoder, spec=trial.spec)
-            characters_per_second = trial.characters_per_second
-        speedup = min(parallelism.speedup, len(units))
-        self._say_estimate(units, encoder.views, characters_per_second * speedup)
-
-        used_keys = self.plan.sources_used()
-        started = [source for source in self.plan.tallies if source.key in used_keys]
-        source_records = self.ledger.write(started, finished=False)
-        with (
-            self.progress.bar("Encoding", sum(unit.usages for unit in units)) as advance,
-            closing(parallelism.executor) as executor,
-        ):
-            for encoded in _encode_in_order(executor, encoder, units, advance):
-                self._commit(encoded, encoder, source_records)
-
-    def _unit_encoder(self, torch_threads: int | None) -> UnitEncoder:
-        spec = self.plan.vector_policy.encoder
-        # A store without a model has only just learned its axes, from the first given vector.
-        views = tuple(
-            replace(view, axes=spec.axes) if view.name == FULL else view
-            for view in self.writer.manifest.views
-        )
-        return UnitEncoder(self.writer.root.resolve(), spec, views, self.device, torch_threads)
-
-    def _say_estimate(
-        self, units: list[Unit], views: tuple[ViewSpec, ...], characters_per_second: float
+    def __init__(
+        self,
+        root: Path,
+        plan: Plan,
+        units: list[Unit],
+        connected: Executor,
+        device: Device,
+        progress: Progress,
     ) -> None:
-        usages = sum(unit.usages for unit in units)
-        characters = sum(unit.characters for unit in units)
-        vector_bytes = sum(view.bytes_per_vector for view in views if not view.masks)
-        size = usages * (_BYTES_PER_ROW + vector_bytes) + characters * _BYTES_PER_CHARACTER
-        time = format_seconds(characters / characters_per_second)
-        disk = format_bytes(size)
-        self.progress.say(f"Encoding {counted(usages)}: about {time} and {disk} of disk")
+        self._plan = plan
+        self._units = units
+        self._progress = progress
+        self._parallelism = choose_parallelism(connected)
+        threads = self._parallelism.torch_threads
+        self._encoder = UnitEncoder(root.resolve(), plan.encoder, (), device, threads)
+        self._characters_per_second = _IMPORTED_CHARACTERS_PER_SECOND
+        if plan.needs_model():
+            progress.say(f"Loading {plan.encoder.model}")
+            [trial] = self._parallelism.executor.map(self._encoder.try_out, units[:1])
+            warn_once(trial.warning)
+            self._parallelism = choose_parallelism(connected, trial.gpus)
+            self._encoder = replace(self._encoder, spec=trial.spec)
+            self._characters_per_second = trial.characters_per_second
 
-    def _commit(self, encoded: EncodedUnit, encoder: UnitEncoder, source_records: Part) -> None:
-        for file, line in encoded.without_pieces:
-            self.skips.add(NO_PIECES, file, line)
-        if encoded.segment is None:
-            return
-        self.writer.commit(
-            segments=(*self.writer.manifest.segments, encoded.segment),
-            encoder=encoder.spec,
-            views=encoder.views,
-            sources=source_records,
+    @property
+    def spec(self) -> EncoderSpec:
+        """The encoder, with the precision that `auto` chose."""
+        return self._encoder.spec
+
+    def estimate(self, views: tuple[ViewSpec, ...]) -> Estimate:
+        """Say what encoding will take, for a store with these views."""
+        units = self._units
+        characters = sum(unit.characters for unit in units)
+        speed = self._characters_per_second * min(self._parallelism.speedup, len(units))
+        vector_bytes = sum(view.bytes_per_vector for view in self._sized(views) if not view.masks)
+        size = sum(unit.usages for unit in units) * (_BYTES_PER_ROW + vector_bytes)
+        return Estimate(characters / speed, size + self._plan.table_bytes())
+
+    def encode_sample(self) -> Vectors:
+        """Return the vectors of about a unit's worth of usages, from all over the plan."""
+        sample = spread_sample(self._units, _UNITS_SAMPLED)
+        self._progress.say("Encoding a first sample, to fit the axes on")
+        [vectors] = self._parallelism.executor.map(self._encoder.vectors_of, [sample])
+        return vectors
+
+    def run(self, writer: Writer, ledger: Ledger, skips: SkipTally) -> int:
+        """Encode and commit each unit. Return how many of the targets the model does not know."""
+        encoder = replace(self._encoder, views=self._sized(writer.manifest.views))
+        usages = sum(unit.usages for unit in self._units)
+        seconds, size = self.estimate(encoder.views)
+        self._progress.say(
+            f"Encoding {counted(usages)}: about {format_seconds(seconds)} and "
+            f"{format_bytes(size)} of disk"
         )
-        merge_small_segments(self.writer, Progress(shown=False), more_to_come=True)
+
+        used_keys = self._plan.sources_used()
+        started = [source for source in self._plan.sources if source.key in used_keys]
+        source_records = ledger.write(started, finished=False)
+        unknown = Counter[str]()
+        with (
+            self._progress.bar("Encoding", usages) as advance,
+            closing(self._parallelism.executor) as executor,
+        ):
+            for encoded in _encode_in_order(executor, encoder, self._units, advance):
+                unknown.update(encoded.unknown)
+                for file, line in encoded.without_pieces:
+                    skips.add(NO_PIECES, file, line)
+                if encoded.segment:
+                    writer.commit(
+                        segments=(*writer.manifest.segments, encoded.segment),
+                        encoder=encoder.spec,
+                        views=encoder.views,
+                        sources=source_records,
+                    )
+                    merge_small_segments(writer, Progress(shown=False), more_to_come=True)
+        if unknown:
+            commonest = (word for word, _ in unknown.most_common())
+            log.warning("%s", unknown_targets_warning(unknown.total(), commonest))
+        return unknown.total()
+
+    def _sized(self, views: tuple[ViewSpec, ...]) -> tuple[ViewSpec, ...]:
+        """A store without a model has only just learned its axes, from the first given vector."""
+        axes = self.spec.axes
+        return tuple(replace(view, axes=axes) if view.name == FULL else view for view in views)
 
 
 def _encode_in_order(

@@ -1,32 +1,42 @@
 """The indexing job: choose the files, read them into a plan, encode it, and record what is done."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
-from polyseme.indexer.ledger import Ledger
-from polyseme.indexer.plan import Plan, new_plan
-from polyseme.indexer.plan_tables import State
-from polyseme.indexer.replacing import Replacement, find_replacement, warn_of_lost_labels
+from polyseme.indexer.chunks import State
+from polyseme.indexer.counting import stage_counts, stage_forgetting
+from polyseme.indexer.plan import Plan
+from polyseme.indexer.preparation import Preparation, Request
+from polyseme.indexer.replacing import warn_of_lost_labels
 from polyseme.indexer.report import Report
-from polyseme.readers.discovery import Source
-from polyseme.readers.selection import Selection
+from polyseme.indexer.summary import Summary
 from polyseme.results.store import IndexResult
-from polyseme.runtime.executor import connect
+from polyseme.runtime.executor import Executor, connect
 from polyseme.runtime.progress import Progress
+from polyseme.store.annotations import stage_annotations
 from polyseme.store.compaction import merge_small_segments
+from polyseme.store.manifest import ViewSpec
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
 from polyseme.text.words import loose_key
-from polyseme.types import Device
+from polyseme.types import Device, Vectors
+
+if TYPE_CHECKING:
+    from polyseme.indexer.encoding import EncodingStep
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a job encodes: on which device, and on a new cluster, an existing one, or neither."""
+    """Where a job runs: on which device, and on a new cluster, an existing one, or neither."""
 
     device: Device = "auto"
     workers: int | None = None
@@ -38,108 +48,128 @@ class IndexJob:
     """One run of `index`.
 
     Attributes:
-        writer: Holds the store to add to.
-        selection: Which usages to take from the files.
-        placement: Where to encode them.
+        request: What to take in.
+        placement: Where to read and encode it.
         progress: Shows how far the job is.
         skips: Collects what is left out or odd.
-        replace_changed: Whether a changed file may replace its old usages.
     """
 
-    writer: Writer
-    selection: Selection
+    request: Request
     placement: Placement
     progress: Progress
     skips: Report
-    replace_changed: bool
 
-    def run(self, inputs: list[Source]) -> IndexResult:
-        """Add those usages of `inputs` that the store does not have yet."""
-        writer = self.writer
+    def run(self, writer: Writer, fit_views: Callable[[Vectors], None] | None) -> IndexResult:
+        """Add those usages of the inputs that the store does not have yet.
+
+        `fit_views` stages a new store's views, given the vectors of a first sample.
+        """
         original = writer.snapshot()
-        ledger = Ledger(writer, self.selection)
-        replacement = find_replacement(writer, ledger, inputs, allowed=self.replace_changed)
-        inputs = ledger.recognise_renamed(inputs, self.skips)
-        unfinished = [source for source in inputs if not ledger.is_finished(source)]
-
-        with new_plan(writer.scratch, self.selection, original, self.skips) as plan:
-            self._read(unfinished, plan)
-            replacement.stage_removal(writer)
+        steps = Preparation(self.request, original, self.skips, self.progress)
+        plan = steps.plan
+        with self._connect(writer.root, plan) as executor:
+            summary = steps.read(writer.scratch, executor)
+            steps.replacement.stage_removal(writer)
+            old_barren = steps.ledger.outdated_barren(steps.inputs)
+            stage_forgetting(writer, steps.replacement.outdated | old_barren)
+            if len(steps.annotations):
+                stage_annotations(writer, steps.annotations)
             kept = writer.snapshot()
-            plan.decide_states(kept, has_known_sources=ledger.knows_any(unfinished))
-            replacement.refuse_if_broken(plan, self.skips)
-            self._encode(plan, ledger)
+            steps.decide(kept, executor)
+            steps.replacement.refuse_if_broken(plan, self.skips)
+            self._stage_counts(writer, steps)
+            unknown = 0
+            if encoding := self._encoding(writer.root, plan, executor):
+                if fit_views:
+                    writer.stage(encoder=encoding.spec)
+                    fit_views(encoding.encode_sample())
+                unknown = encoding.run(writer, steps.ledger, self.skips)
 
-            final = writer.snapshot()
-            added = len(final) - len(kept)
-            over_cap = plan.count(State.OVER_CAP)
-            report = self.skips.save(writer.root, has_dates=bool(final.counts("years")))
-            used_keys = self._review(plan, added, report, read_all=len(unfinished) == len(inputs))
-            self._record_finished(inputs, used_keys, plan, ledger, replacement)
-
+        final = writer.snapshot()
+        added = len(final) - len(kept)
+        report = self.skips.save(writer.root, has_dates=bool(final.counts("years")))
+        used_keys = self._review(steps, added, report)
+        self._record_finished(writer, steps, used_keys)
         warn_of_lost_labels(original, kept)
         merge_small_segments(writer, self.progress, more_to_come=False)
+        result = self._result(plan, summary, added, len(final))
+        return replace(result, replaced=len(original) - len(kept), report=report, unknown=unknown)
+
+    def rehearse(
+        self, snapshot: Snapshot, views: tuple[ViewSpec, ...], scratch: Path
+    ) -> IndexResult:
+        """Say what `run` would add to a store with these views, and write only to `scratch`."""
+        steps = Preparation(self.request, snapshot, self.skips, self.progress)
+        plan = steps.plan
+        # The workers of a cluster can't be expected to see a temporary folder.
+        on_this_machine = replace(self, placement=replace(self.placement, scheduler=None))
+        with on_this_machine._connect(scratch, plan) as executor:
+            summary = steps.read(scratch, executor)
+            steps.decide(snapshot, executor)
+            encoding = self._encoding(scratch, plan, executor)
+            seconds, size = encoding.estimate(views) if encoding else (0.0, 0)
+        if steps.reads_all:
+            self._warn_of_absent_targets(plan)
+        added = plan.count(State.NEW)
+        result = self._result(plan, summary, added, len(snapshot) + added)
+        return replace(result, dry_run=True, estimated_seconds=seconds, estimated_bytes=size)
+
+    def _connect(self, folder: Path, plan: Plan) -> AbstractContextManager[Executor]:
+        place = self.placement if plan.sources else Placement()  # or there is nothing to share
+        return connect(folder.resolve(), place.workers, place.scheduler)
+
+    def _encoding(self, root: Path, plan: Plan, executor: Executor) -> "EncodingStep | None":
+        units = plan.units()
+        if not units:
+            return None
+        from polyseme.indexer.encoding import EncodingStep  # imports Dask
+
+        return EncodingStep(root, plan, units, executor, self.placement.device, self.progress)
+
+    def _stage_counts(self, writer: Writer, steps: Preparation) -> None:
+        # A file of format 1 has no counts for its earlier targets, which would then seem absent.
+        has_targets = self.request.selection.targets is not None
+        older = steps.ledger.by_older_rules(steps.plan.sources) if has_targets else []
+        stage_counts(writer, steps.plan, left_out={source.key for source in older})
+
+    def _result(self, plan: Plan, summary: Summary, added: int, usages: int) -> IndexResult:
         return IndexResult(
             added=added,
             skipped=self.skips.total(),
             skip_reasons=self.skips.reasons(),
-            over_cap=over_cap,
-            usages=len(final),
-            replaced=len(original) - len(kept),
+            over_cap=plan.count(State.OVER_CAP),
+            usages=usages,
+            replaced=0,
             undated=self.skips.noted["undated"],
             duplicates=self.skips.noted["duplicate"],
-            report=report,
+            report=None,
+            **summary._asdict(),
         )
 
-    def _read(self, sources: list[Source], plan: Plan) -> None:
-        with self.progress.bar("Reading", len(sources)) as advance:
-            for source in sources:
-                plan.add(source, heartbeat=lambda: advance(0))
-                advance(1)
-
-    def _encode(self, plan: Plan, ledger: Ledger) -> None:
-        units = plan.units()
-        if not units:
-            return
-        from polyseme.indexer.encoding import EncodingStep  # imports Dask
-
-        place = self.placement
-        step = EncodingStep(plan, self.writer, ledger, self.skips, self.progress, place.device)
-        with connect(self.writer.root.resolve(), place.workers, place.scheduler) as executor:
-            step.run(units, executor)
-
-    def _review(self, plan: Plan, added: int, report: str | None, *, read_all: bool) -> set[str]:
-        """Tell the user what is amiss with the outcome, and return the keys of the files used.
-
-        `read_all` says that no input was passed over as finished, so the plan has all of it.
-        """
+    def _review(self, steps: Preparation, added: int, report: str | None) -> set[str]:
+        """Tell the user what is amiss with the outcome, and return the keys of the files used."""
+        plan = steps.plan
         passed_over = plan.count(State.OVER_CAP, State.STORED, State.STORED_WITH_OTHER_SENSE)
         if not added and not passed_over:
-            if read_all:
+            if steps.reads_all:
                 raise self._nothing_to_add(report)
             return set()
         self._warn_of_other_senses(plan)
-        if read_all:
+        if steps.reads_all:
             self._warn_of_absent_targets(plan)
         return plan.sources_used()
 
-    def _record_finished(
-        self,
-        inputs: list[Source],
-        used_keys: set[str],
-        plan: Plan,
-        ledger: Ledger,
-        replacement: Replacement,
-    ) -> None:
+    def _record_finished(self, writer: Writer, steps: Preparation, used_keys: set[str]) -> None:
         """Commit which files the next run can pass over."""
+        ledger = steps.ledger
         # A file whose usages were all skipped stays unrecorded, so that it can be mended.
         finished = [
-            source for source in inputs if source.key in used_keys or ledger.has_moved(source)
+            source for source in steps.inputs if source.key in used_keys or ledger.has_moved(source)
         ]
-        barren = [source for source, tally in plan.tallies.items() if tally.is_barren]
-        if finished or barren or replacement.old_keys:
+        barren = [source for source, tally in steps.plan.tallies.items() if tally.is_barren]
+        if finished or barren or steps.replacement.old_keys:
             ledger.note_barren(barren)
-            self.writer.commit(sources=ledger.write(finished, finished=True))
+            writer.commit(sources=ledger.write(finished, finished=True))
 
     def _warn_of_other_senses(self, plan: Plan) -> None:
         count = plan.count(State.STORED_WITH_OTHER_SENSE)
@@ -152,10 +182,11 @@ class IndexJob:
             )
 
     def _warn_of_absent_targets(self, plan: Plan) -> None:
-        if not self.selection.targets:
+        targets = self.request.selection.targets
+        if not targets:
             return
-        found = {loose_key(word) for word in plan.words()}
-        wanted = dict.fromkeys(self.selection.targets.word_of_form.values())
+        found = {loose_key(word) for word in plan.word_counts()}
+        wanted = dict.fromkeys(targets.word_of_form.values())
         absent = [word for word in wanted if loose_key(word) not in found]
         if absent:
             log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
@@ -165,5 +196,5 @@ class IndexJob:
             return InputError(
                 f"Nothing was added, as every usage was skipped: {self.skips}. {report} lists them."
             )
-        wanted = "none of the targets" if self.selection.targets else "no usages"
+        wanted = "none of the targets" if self.request.selection.targets else "no usages"
         return InputError(f"Nothing was added: the input holds {wanted}.")

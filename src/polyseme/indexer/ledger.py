@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from polyseme.errors.wording import listing
@@ -11,8 +11,14 @@ from polyseme.readers.discovery import Source, short_digest
 from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
 from polyseme.store.files import Part
-from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
-from polyseme.store.writer import Writer
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.sources import (
+    DEFAULT_CORPUS,
+    READING_RULES,
+    SourceRecord,
+    read_sources,
+    write_sources,
+)
 from polyseme.text.formatting import counted
 
 log = logging.getLogger(__name__)
@@ -57,13 +63,13 @@ class Ledger:
         options_digest: The job's reading options, as a record keeps them.
     """
 
-    def __init__(self, writer: Writer, selection: Selection) -> None:
+    def __init__(self, snapshot: Snapshot, selection: Selection) -> None:
         self.options_digest = short_digest(json.dumps(selection.dialect.hashed_options()).encode())
-        self._root = writer.root
+        self._root = snapshot.root
         self._selection_key = selection.key()
         self._corpus = selection.corpus or DEFAULT_CORPUS
 
-        records = read_sources(writer.root, writer.manifest.sources)
+        records = read_sources(snapshot.root, snapshot.manifest.sources)
         self.set_records([record for record in records if not record.barren])
         # Kept apart, since a file that gave no usages may change or be copied without harm.
         self._barren_by_place = _by_corpus_and_place(record for record in records if record.barren)
@@ -81,6 +87,7 @@ class Ledger:
         """Take these as the records of the files that gave usages, from now on."""
         self._by_place = _by_corpus_and_place(records)
         self._keys_in_any_corpus = {record.key for record in records}
+        self._older_keys = {record.key for record in records if record.rules < READING_RULES}
         self._known = _KnownFiles(records, self._corpus, self._selection_key)
 
     def record_of(self, source: Source) -> SourceRecord | None:
@@ -91,7 +98,7 @@ class Ledger:
         """Return whether the corpus has a file of this name, but none with this content."""
         return source.name in self._known.names and source.content not in self._known.by_content
 
-    def recognise_renamed(self, sources: list[Source], skips: SkipTally) -> list[Source]:
+    def recognise_renamed(self, sources: Sequence[Source], skips: SkipTally) -> list[Source]:
         """Return `sources`, with each that is stored under another name given that file's key."""
         recognised = []
         copies = []
@@ -127,6 +134,28 @@ class Ledger:
     def knows_any(self, sources: Iterable[Source]) -> bool:
         """Return whether any corpus may have usages from one of these files."""
         return any(source.key in self._keys_in_any_corpus for source in sources)
+
+    @property
+    def has_older_rules(self) -> bool:
+        """Whether any file was first read by older rules."""
+        return bool(self._older_keys)
+
+    def by_older_rules(self, sources: Iterable[Source]) -> list[Source]:
+        """Return those of the files that the corpus first read by older rules."""
+        return [source for source in sources if self._rules_of(source) < READING_RULES]
+
+    def outdated_barren(self, sources: Sequence[Source]) -> set[tuple[str, str]]:
+        """Return the key and corpus of each barren file that has become one of these."""
+        keys = {source.key for source in sources} | self._keys_in_any_corpus
+        places = {source.place for source in sources}
+        contents = {source.content for source in sources}
+        return {
+            (record.key, record.corpus)
+            for record in self._barren_by_place.values()
+            if record.corpus == self._corpus
+            and record.key not in keys
+            and (record.place in places or record.content in contents)
+        }
 
     def note_barren(self, sources: Iterable[Source]) -> None:
         """Have the next `write` record that this selection finds nothing in these files."""
@@ -166,7 +195,12 @@ class Ledger:
             corpus=self._corpus,
             nearby=self._nearby(source),
             options=before_move.options if before_move else self.options_digest,
+            rules=self._rules_of(source),
         )
+
+    def _rules_of(self, source: Source) -> int:
+        record = self._known.by_key.get(source.key)
+        return record.rules if record else READING_RULES
 
     def _nearby(self, source: Source) -> str:
         """Return a digest of the file's path from the store."""

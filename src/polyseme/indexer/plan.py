@@ -1,214 +1,260 @@
-"""The plan of an indexing job: every usage to add, in a scratch SQLite file.
+"""The plan of an indexing job: its input as chunks, and what is to become of each usage.
 
-Unique ids, the cap and grouping by sentence all need a view of the whole input. On disk, that
-costs no memory, and a task needs only the file's path and a range of sentences.
+Tasks do the work on each chunk. The job itself holds only what needs a view of the whole input:
+a digest of each given id, the sample so far, and the size of each text to encode.
 """
 
-import json
-import sqlite3
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
-from polyseme.errors import InputError
-from polyseme.files.durable import sync
-from polyseme.indexer import documents, states
-from polyseme.indexer.file_tally import FileTally
-from polyseme.indexer.given_vectors import VectorPolicy
-from polyseme.indexer.plan_tables import (
-    INSERT_USAGE,
-    SCHEMA,
-    STATES,
-    State,
-    UsageRow,
-    stratum,
-    text_digest,
-)
-from polyseme.indexer.scratch_database import new_database
-from polyseme.indexer.units import Unit, cut_into_units
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.errors.wording import option
+from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States, with_context
+from polyseme.indexer.planning.repeats import repeated_rows
+from polyseme.indexer.planning.sampling import Candidates, Cap, Draw
+from polyseme.indexer.planning.stored import StoredUsages
+from polyseme.indexer.reading.batches import Batch, BatchReader, ReadBatch, in_batches
+from polyseme.indexer.reading.file_tally import FileTally
+from polyseme.indexer.units import ChunkTexts, Unit, cut_into_units
 from polyseme.readers.discovery import Source
-from polyseme.readers.records import Items
-from polyseme.readers.selection import Selection, derived_id
 from polyseme.readers.skips import SkipTally
-from polyseme.store.snapshot import Snapshot
-from polyseme.store.sources import DEFAULT_CORPUS
+from polyseme.runtime.executor import Executor
+from polyseme.runtime.progress import Progress
+from polyseme.runtime.supervision import checkpoint
+from polyseme.types import EncoderSpec, Rows
+
+log = logging.getLogger(__name__)
+
+_NO_ROWS = np.empty(0, np.int64)
+# Rough figures, for the estimate only.
+_BYTES_PER_CHARACTER = 0.4
+_BYTES_PER_COUNT = 2.5
+_FAULTY = (State.REPEATED_ID, State.TAKEN_ID, State.OTHER_WORD)
+
+
+class _Outcome(NamedTuple):
+    """What is to become of a chunk's usages."""
+
+    counts: dict[tuple[int, State], int]  # by the number of their file, and their state
+    texts: ChunkTexts
+    needs_model: bool
+    table_bytes: int
 
 
 class Plan:
-    """The usages of a job's input. `add` the files, `decide_states`, and then ask for `units`.
+    """The usages of a job's input. `read` the files, `decide_states`, and then ask for `units`.
 
     Attributes:
-        tallies: What each file gave, in the order in which they were added.
-        vector_policy: Decides on the vectors that come with the files.
+        sources: The files. Chunks know each by its place in this list.
+        encoder: The store's encoder. One without a model learns its axes from the first vector.
+        chunks: What the files hold, in their order.
+        tallies: What each file gave.
     """
 
     def __init__(
-        self,
-        path: Path,
-        database: sqlite3.Connection,
-        selection: Selection,
-        snapshot: Snapshot,
-        skips: SkipTally,
+        self, sources: Sequence[Source], encoder: EncoderSpec, context: int, skips: SkipTally
     ) -> None:
+        """`context` is the number of sentences to keep on each side of a usage's."""
+        self._context = context
+        self.sources = sources
+        self.encoder = encoder
+        self.chunks: list[Chunk] = []
         self.tallies: dict[Source, FileTally] = {}
-        self.vector_policy = VectorPolicy(snapshot.manifest.encoder)
-        self._path = path
-        self._database = database
-        self._selection = selection
-        self._snapshot = snapshot
         self._skips = skips
-        self._first_rows: list[int] = []  # the rowid at which each file's usages start
+        self._outcomes: list[_Outcome] = []
+        self._counts = Counter[tuple[int, State]]()
 
-    def add(self, source: Source, heartbeat: Callable[[], None]) -> None:
-        """Add all of the file's usages or, if it turns out to be unreadable, none.
+    @property
+    def void(self) -> list[int]:
+        """The numbers of the files that could not be read to their end, and so give nothing."""
+        tallies = (self.tallies[source] for source in self.sources)
+        return [number for number, tally in enumerate(tallies) if not tally.is_complete]
 
-        `heartbeat` is called now and then, since a large file takes minutes.
-        """
-        self._first_rows.append(self._last_row("usages") + 1)
-        self.tallies[source] = FileTally()  # all that stays of a file that can't be read
-        skipped_before = self._skips.total()
-        with source.skipping_if_unreadable(self._skips), self._all_or_nothing():
-            tally = FileTally()
-            items = tally.count_records(source.read(self._selection.dialect), heartbeat)
-            items = documents.register(items, source, self._database)
-            self._database.executemany(INSERT_USAGE, self._usage_rows(source, items, tally))
-            tally.finish(skipped=self._skips.total() - skipped_before)
-            self.tallies[source] = tally
+    def read(self, reader: BatchReader, executor: Executor, progress: Progress) -> None:
+        """Read the files into chunks."""
+        batches = in_batches(self.sources, for_workers=reader.on_worker)
+        with progress.bar("Reading", sum(batch.bytes for batch in batches)) as advance:
 
-    def decide_states(self, snapshot: Snapshot, *, has_known_sources: bool) -> None:
-        """Give each usage its `State`, and make the plan ready for tasks to read.
+            def heartbeat() -> None:
+                checkpoint()
+                advance(0)
 
-        Args:
-            snapshot: The store, without any usages that the job replaces.
-            has_known_sources: Whether the store has usages from any of the plan's files.
-        """
-        states.mark_repeated_ids(self._database)
-        states.mark_stored(self._database, snapshot, has_known_sources=has_known_sources)
-        cap = self._selection.max_per_word
-        if cap:
-            states.mark_over_cap(self._database, snapshot, self.words(), cap, self._selection.seed)
+            def read(some: list[Batch]) -> None:
+                task = replace(reader, encoder=self.encoder).read
+                if not reader.on_worker:
+                    task = partial(task, heartbeat=heartbeat)
+                for batch, result in zip(some, executor.map(task, some), strict=True):
+                    self._take_in(result)
+                    advance(batch.bytes)
+
+            waiting = iter(batches)
+            # All tasks must agree on the length of a vector, so they wait until one is known.
+            while not self.encoder.axes and (batch := next(waiting, None)):
+                read([batch])
+            read(list(waiting))
+
+    def decide_states(
+        self, stored: StoredUsages, cap: Cap | None, executor: Executor, progress: Progress
+    ) -> None:
+        """Give each usage its `State`, and report those that are faulty."""
+        void = self.void
+        repeated = repeated_rows(
+            self.chunks, [source.key for source in self.sources], void, executor
+        )
+        with_repeats = [(chunk, repeated.get(chunk, _NO_ROWS)) for chunk in self.chunks]
+        draw = Draw(cap) if cap and cap.most else None
+        with progress.bar("Planning", 2 * len(self.chunks)) as advance:
+            marker = _Marker(void, stored, cap)
+            for number, candidates in enumerate(executor.map(marker.mark, with_repeats)):
+                if draw and candidates:
+                    draw.add(number, candidates)
+                advance(1)
+            drawn = [_NO_ROWS] * len(self.chunks)
+            if draw and self.chunks:
+                drawn = draw.finish(stored.snapshot, len(self.chunks))
+            for outcome in executor.map(
+                partial(_settle, self._context), zip(self.chunks, drawn, strict=True)
+            ):
+                self._outcomes.append(outcome)
+                self._counts.update(outcome.counts)
+                advance(1)
+        self._tally_usages()
         self._skip_faulty_usages()
-        documents.note_odd_documents(self._database, self._skips)
-        self._database.execute("CREATE INDEX by_text ON usages (text)")
-        self._database.commit()
-        sync(self._path)  # or other machines need not see it
 
     def units(self) -> list[Unit]:
         """Cut the new usages into units."""
-        return cut_into_units(self._database, self._path)
+        texts = [outcome.texts for outcome in self._outcomes]
+        return cut_into_units(self.chunks, texts, self._context)
+
+    def table_bytes(self) -> int:
+        """Return about how much disk the new usages' texts and the counts of words will take."""
+        return sum(outcome.table_bytes for outcome in self._outcomes)
 
     def count(self, *wanted: State) -> int:
         """Return how many usages are in one of these states."""
-        query = f"SELECT count(*) FROM usages WHERE state IN {_as_sql_list(wanted)}"
-        return int(self._database.execute(query).fetchone()[0])
+        return sum(count for (_, state), count in self._counts.items() if state in wanted)
 
     def needs_model(self) -> bool:
         """Return whether any new usage came without a vector."""
-        query = "SELECT 1 FROM usages WHERE state = :NEW AND vector IS NULL"
-        return bool(self._database.execute(query, STATES).fetchone())
+        return any(outcome.needs_model for outcome in self._outcomes)
 
-    def words(self) -> set[str]:
-        """Return the words of all usages, whatever their state."""
-        return {word for (word,) in self._database.execute("SELECT DISTINCT word FROM usages")}
+    def passages(self) -> Iterator[pa.Table]:
+        """Yield each chunk's passages, less those of the files that give nothing."""
+        void = self.void
+        for chunk in self.chunks:
+            passages = chunk.read("passages")
+            yield passages.filter(~np.isin(passages["input"].to_numpy(), void))
+
+    def word_counts(self) -> Counter[str]:
+        """Count the usages of each word, whatever their state."""
+        void = self.void
+        totals = Counter[str]()
+        for chunk in self.chunks:
+            is_void = np.isin(chunk.read("passages", ["input"])["input"].to_numpy(), void)
+            counts = chunk.read("counts")
+            counts = counts.filter(~is_void[counts["passage"].to_numpy()])
+            sums = counts.group_by("word").aggregate([("count", "sum")]).to_pydict()
+            totals.update(dict(zip(sums["word"], sums["count_sum"], strict=True)))
+        return totals
 
     def sources_with(self, *wanted: State) -> set[str]:
         """Return the keys of the files that have a usage in one of these states."""
-        query = f"SELECT DISTINCT source FROM usages WHERE state IN {_as_sql_list(wanted)}"
-        return {key for (key,) in self._database.execute(query)}
+        return {self.sources[number].key for number, state in self._counts if state in wanted}
 
     def sources_used(self) -> set[str]:
         """Return the keys of the files that have a usage which was not skipped as faulty."""
-        return self.sources_with(
-            State.NEW, State.STORED, State.STORED_WITH_OTHER_SENSE, State.OVER_CAP
-        )
+        return self.sources_with(*(state for state in State if state <= State.OVER_CAP))
 
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """Delete the rows added inside if the file fails. Without a journal, SQL can't undo."""
-        last_rows = {table: self._last_row(table) for table in ("usages", "documents")}
-        try:
-            yield
-        except InputError:
-            for table, last_row in last_rows.items():
-                self._database.execute(f"DELETE FROM {table} WHERE rowid > ?", [last_row])
-            raise
+    def _take_in(self, result: ReadBatch) -> None:
+        for warning in result.warnings:
+            log.warning("%s", warning)
+        result.replay_notes(self._skips)
+        self.encoder = result.encoder
+        self.chunks += result.chunks
+        for number, tally in result.tallies.items():
+            self.tallies[self.sources[number]] = tally if tally.is_complete else FileTally()
 
-    def _last_row(self, table: str) -> int:
-        query = f"SELECT coalesce(max(rowid), 0) FROM {table}"
-        return int(self._database.execute(query).fetchone()[0])
-
-    def _usage_rows(self, source: Source, items: Items, tally: FileTally) -> Iterator[UsageRow]:
-        """Yield a row for each selected usage. This runs for every word of a corpus."""
-        current_record = None
-        text = None
-        for record, spans, word in self._selection.find(source, self._skips, items):
-            if record is not current_record:  # the words of a sentence share all of this
-                current_record = record
-                vector, fault = self.vector_policy.admit(source, record)
-                corpus = self._selection.corpus or record.corpus or DEFAULT_CORPUS
-                record_stratum = stratum(record.grouping, record.date)
-            if fault:
-                self._skips.add(fault, source.name, record.line)
-                continue
-            if record.marked_word and record.marked_word in self._snapshot.vocabulary:
-                word = record.marked_word  # or the word would be split between two spellings
-            if record.text != text:
-                text = record.text
-                text_number = self._text_number(text)
-            tally.accept(record.text, spans)
-            yield UsageRow(
-                text=text_number,
-                start=spans[0][0],
-                end=spans[-1][1],
-                spans=json.dumps(spans) if len(spans) > 1 else None,
-                id=record.id or derived_id(source, record, spans),
-                id_is_given=0 if record.id is None else 1,
-                word=word,
-                pos=record.pos,
-                sense=record.sense,
-                date=record.date,
-                grouping=record.grouping,
-                document=record.document,
-                corpus=corpus,
-                file=source.name,
-                source=source.key,
-                line=record.line,
-                offset=record.offset,
-                stratum=record_stratum,
-                vector=vector,
-            )
-
-    def _text_number(self, text: str) -> int:
-        """Return the sentence's number in `texts`, where it is added if it is new."""
-        digest = text_digest(text)
-        insert = "INSERT OR IGNORE INTO texts (digest, length, text) VALUES (?, ?, ?)"
-        self._database.execute(insert, (digest, len(text), text))
-        found = self._database.execute("SELECT number FROM texts WHERE digest = ?", [digest])
-        return int(found.fetchone()[0])
+    def _tally_usages(self) -> None:
+        for (number, state), count in self._counts.items():
+            tally = self.tallies[self.sources[number]]
+            if state <= State.OVER_CAP:
+                tally.usages += count
+            elif state in _FAULTY:
+                tally.skipped += count
 
     def _skip_faulty_usages(self) -> None:
-        """Report the usages whose ids clash, and take them off their files' tallies."""
-        reasons = states.skip_reasons()
-        tallies = list(self.tallies.values())
-        query = "SELECT state, rowid, file, line, id FROM usages WHERE state > :OVER_CAP"
-        for state, row, file, line, usage_id in self._database.execute(query, STATES):
-            file_number = bisect_right(self._first_rows, row) - 1
-            tallies[file_number].reject()
-            self._skips.add(reasons[state], file, line, f"id {usage_id}")
+        """Report the usages whose ids clash."""
+        remedy = f"choose another {option('corpus')}"
+        reasons = {
+            State.REPEATED_ID: "an earlier usage in the input has its id",
+            State.TAKEN_ID: f"another usage in the corpus has its id ({remedy})",
+            State.OTHER_WORD: "it is already stored under another word",
+        }
+        for chunk, outcome in zip(self.chunks, self._outcomes, strict=True):
+            if not any(state in _FAULTY for _, state in outcome.counts):
+                continue
+            states = chunk.states()
+            rows = np.flatnonzero(np.isin(states, _FAULTY))
+            usages = ChunkUsages(chunk, ID_COLUMNS)
+            faulty = usages.table(rows, ["file", "line"]).append_column("id", usages.ids(rows))
+            for state, file, line, name in zip(
+                states[rows].tolist(), *faulty.to_pydict().values(), strict=True
+            ):
+                self._skips.add(reasons[state], file, line, f"id {name}")
 
 
-@contextmanager
-def new_plan(
-    folder: Path, selection: Selection, snapshot: Snapshot, skips: SkipTally
-) -> Iterator[Plan]:
-    """Yield an empty plan for the store in `snapshot`, with its file in `folder`."""
-    path = folder.resolve() / "plan.sqlite"
-    with new_database(path) as database:
-        database.executescript(SCHEMA + states.SCHEMA + documents.SCHEMA)
-        yield Plan(path, database, selection, snapshot, skips)
+@dataclass(frozen=True)
+class _Marker:
+    """The task that marks all that can be told of a chunk's usages without the other chunks."""
+
+    void: Sequence[int]
+    stored: StoredUsages
+    cap: Cap | None
+
+    def mark(self, chunk_with_repeats: tuple[Chunk, Rows]) -> Candidates | None:
+        chunk, repeated = chunk_with_repeats
+        usages = ChunkUsages(chunk, ["line"])
+        states = np.full(len(usages), State.NEW, np.uint8)
+        states[repeated] = State.REPEATED_ID
+        states[np.isin(usages.input, self.void)] = State.VOID
+        self.stored.mark(chunk, states)
+        candidates = self.cap.mark(chunk, states) if self.cap else None
+        chunk.write_states(states)
+        return candidates
 
 
-def _as_sql_list(wanted: tuple[State, ...]) -> str:
-    numbers = ", ".join(str(state.value) for state in wanted)
-    return f"({numbers})"
+def _settle(context: int, chunk_with_drawn: tuple[Chunk, Rows]) -> _Outcome:
+    """The task that adds a chunk's share of the sample to its new usages, and sums them up."""
+    chunk, drawn = chunk_with_drawn
+    states = chunk.states()
+    if len(drawn):
+        states[drawn] = State.NEW
+        chunk.write_states(states)
+    usages = ChunkUsages(chunk, ["vector"])
+    pairs, sizes = np.unique(
+        usages.input.astype(np.int64) * len(State) + states, return_counts=True
+    )
+    counts = {
+        (pair // len(State), State(pair % len(State))): size
+        for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True)
+    }
+    lacks_vector = usages.usages["vector"].is_null().to_numpy()
+    needs_model = bool(lacks_vector[states == State.NEW].any())
+    texts = ChunkTexts.of(chunk, usages, states)
+    return _Outcome(counts, texts, needs_model, _table_bytes(chunk, usages, states, context))
+
+
+def _table_bytes(chunk: Chunk, usages: ChunkUsages, states: States, context: int) -> int:
+    own = np.flatnonzero(np.bincount(usages.sentence[states == State.NEW]))
+    is_kept, _ = with_context(usages.sentences, own, context)
+    kept = np.unique(usages.sentences["text"].to_numpy()[is_kept])
+    characters = int(pc.utf8_length(chunk.read("texts")["text"]).to_numpy()[kept].sum())
+    counts = len(chunk.read("counts", ["count"]))
+    return round(characters * _BYTES_PER_CHARACTER + counts * _BYTES_PER_COUNT)

@@ -1,22 +1,26 @@
 """The rules for replacing the usages of a file that has changed since it was indexed.
 
-1. Nothing is replaced unless the user asks. A file read with other options counts as changed then.
+1. Nothing is replaced unless the user asks. A file counts as changed then if it was read with
+   other options, or by older rules that gave other sentences.
 2. The old usages stay if a copy of the old file lives on.
 3. The new version must store more than it loses, and must give something in their place.
 4. The old usages go in the same commit that adds the first new ones.
 """
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing, option
-from polyseme.indexer.file_tally import FileTally
+from polyseme.indexer.chunks import State
 from polyseme.indexer.ledger import Ledger
+from polyseme.indexer.older_rules import read_otherwise
 from polyseme.indexer.plan import Plan
-from polyseme.indexer.plan_tables import State
+from polyseme.indexer.reading.file_tally import FileTally
 from polyseme.readers.discovery import Source
+from polyseme.readers.records import Dialect
 from polyseme.readers.skips import SkipTally
 from polyseme.store.removal import SourceAndCorpus, owning_records, segments_without, sources_in
 from polyseme.store.snapshot import Snapshot
@@ -70,7 +74,7 @@ class Replacement:
 
 
 def find_replacement(
-    writer: Writer, ledger: Ledger, inputs: list[Source], *, allowed: bool
+    snapshot: Snapshot, ledger: Ledger, inputs: Sequence[Source], dialect: Dialect, *, allowed: bool
 ) -> Replacement:
     """Find the inputs that have changed, and have the ledger forget their old versions.
 
@@ -78,14 +82,18 @@ def find_replacement(
         InputError: If a file has changed, and replacing is not `allowed`.
     """
     changed = _changed_files(ledger, inputs, allowed=allowed)
+    if allowed:
+        changed |= _misread_files(
+            snapshot, ledger, [s for s in inputs if s not in changed], dialect
+        )
     if not changed:
         return Replacement()
     old_records = ledger.records()
     gone = _versions_that_go(changed, inputs, old_records)
-    has_given_ids = any(segment.given_ids for segment in writer.manifest.segments)
+    has_given_ids = any(segment.given_ids for segment in snapshot.manifest.segments)
     ledger.set_records(_remaining_records(old_records, changed, gone, reread_all=has_given_ids))
     ledger.forget_barren(changed)  # or a new version that holds nothing would escape the checks
-    owners = owning_records(sources_in(writer.snapshot()), old_records)
+    owners = owning_records(sources_in(snapshot), old_records)
     return Replacement(
         old_keys={source.path: old.key for source, old in changed.items()},
         outdated={origin for origin, owner in owners.items() if owner in gone},
@@ -99,7 +107,7 @@ def warn_of_lost_labels(original: Snapshot, kept: Snapshot) -> None:
         log.warning("The older versions had %s, which went with them.", counted(labels, "label"))
 
 
-def _changed_files(ledger: Ledger, inputs: list[Source], *, allowed: bool) -> Changed:
+def _changed_files(ledger: Ledger, inputs: Sequence[Source], *, allowed: bool) -> Changed:
     """Return the files to replace, and warn of those that only look as if they would be."""
     edited: Changed = {}
     with_other_options: Changed = {}
@@ -135,6 +143,29 @@ def _changed_files(ledger: Ledger, inputs: list[Source], *, allowed: bool) -> Ch
     return {}
 
 
+def _misread_files(
+    snapshot: Snapshot, ledger: Ledger, inputs: Sequence[Source], dialect: Dialect
+) -> Changed:
+    """Return the unchanged files whose stored sentences are not those that today's rules give."""
+    # One that has been renamed is known by the key of its old name.
+    known = [
+        replace(source, former_key=old.key)
+        for source in inputs
+        if (old := ledger.record_of(source))
+    ]
+    paths = {
+        source.path
+        for source in read_otherwise(
+            snapshot, ledger.by_older_rules(known), dialect, to_the_letter=True
+        )
+    }
+    return {
+        source: old
+        for source in inputs
+        if source.path in paths and (old := ledger.record_of(source))
+    }
+
+
 def _with_partner(source: Source) -> str:
     """Name a source's file, and the one that is read along with it: either may have changed."""
     if source.partner:
@@ -143,7 +174,7 @@ def _with_partner(source: Source) -> str:
 
 
 def _versions_that_go(
-    changed: Changed, inputs: list[Source], records: list[SourceRecord]
+    changed: Changed, inputs: Sequence[Source], records: list[SourceRecord]
 ) -> set[SourceAndCorpus]:
     """Return the key and corpus of each old version, unless a copy of it lives on."""
     old_versions = set(changed.values())

@@ -1,6 +1,7 @@
 """The tasks that Dask runs. A task gets paths and ranges, and loads the model once a process."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,11 +16,9 @@ from polyseme.runtime.executor import worker_number
 from polyseme.runtime.local_threads import thread_number
 from polyseme.runtime.progress import Advance
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.columns import with_column
 from polyseme.store.manifest import Segment, ViewSpec
 from polyseme.store.segment import SegmentTables, write_segment
-from polyseme.store.tables import CONTEXT
-from polyseme.types import Device, EncoderSpec, Target
+from polyseme.types import Device, EncoderSpec, Target, Vectors
 
 _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
 
@@ -49,10 +48,12 @@ class EncodedUnit:
     Attributes:
         segment: Its usages, written but not yet committed. None if none of them got a vector.
         without_pieces: The file and line of each usage in which the tokenizer found nothing.
+        unknown: How many usages of each word have a target that the model does not know.
     """
 
     segment: Segment | None
     without_pieces: list[tuple[str, int]]
+    unknown: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class UnitEncoder:
         from polyseme.encoder.hardware.threads import count_threads
 
         encoder = self._load_encoder()
-        targets = _targets(unit.read())
+        tables = unit.read()
+        targets = _targets(tables.usages, tables.texts)
         sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
         encoder.encode(sample)  # the first batch of each shape is slow
         checkpoint()
@@ -96,32 +98,41 @@ class UnitEncoder:
 
     def encode(self, unit: Unit, advance: Advance | None = None) -> EncodedUnit:
         """Write the unit's usages and vectors as a segment, and tell `advance` of each batch."""
-        usages = unit.read()
-        vectors, found = self._vectors(usages, partial(_end_batch, advance))
-        without_pieces = [(row["file"], row["line"]) for row in usages.filter(~found).to_pylist()]
-        if not found.any():
-            return EncodedUnit(None, without_pieces)
-        kept = usages.filter(found)
-        coded = kept["text"].combine_chunks()
-        kept = with_column(kept, "text", coded.indices).append_column("metadata", coded.indices)
-        texts = pa.table({"text": coded.dictionary})
-        tables = SegmentTables(kept, texts, pa.table({}), CONTEXT.empty_table())
-        segment = write_segment(self.root, tables, vectors[found], self.views)
-        return EncodedUnit(segment, without_pieces)
+        tables = unit.read()
+        usages = tables.usages
+        encoded = self._vectors(tables, partial(_end_batch, advance))
+        found = encoded.found
+        dropped = usages.filter(~found).select(["file", "line"]).to_pydict()
+        without_pieces = list(zip(dropped["file"], dropped["line"], strict=True))
+        unknown = Counter(usages["word"].filter(encoded.unknown & found).to_pylist())
+        segment = None
+        if found.any():
+            kept = tables._replace(usages=usages.filter(found))
+            segment = write_segment(self.root, kept, encoded.vectors[found], self.views)
+        return EncodedUnit(segment, without_pieces, unknown)
 
-    def _vectors(self, usages: pa.Table, advance: Advance) -> Encoded:
+    def vectors_of(self, unit: Unit) -> Vectors:
+        """Return the vectors of the unit's usages, and write nothing."""
+        encoded = self._vectors(unit.read(), partial(_end_batch, None))
+        return encoded.vectors[encoded.found]
+
+    def _vectors(self, tables: SegmentTables, advance: Advance) -> Encoded:
         """Take the vectors that came with the usages, and encode the other usages."""
+        usages = tables.usages
         is_given = usages["vector"].is_valid().to_numpy()
         given_bytes = b"".join(usages["vector"].drop_null().to_pylist())
-        vectors = np.empty((len(usages), self.spec.axes), np.float32)
-        vectors[is_given] = np.frombuffer(given_bytes, np.float16).reshape(-1, self.spec.axes)
-        found = is_given.copy()
+        result = Encoded(np.empty((len(usages), self.spec.axes), np.float32), is_given.copy())
+        result.vectors[is_given] = np.frombuffer(given_bytes, np.float16).reshape(
+            -1, self.spec.axes
+        )
         advance(int(is_given.sum()))
         if not is_given.all():
-            encoded = self._load_encoder().encode(_targets(usages.filter(~is_given)), advance)
-            vectors[~is_given] = encoded.vectors
-            found[~is_given] = encoded.found
-        return Encoded(vectors, found)
+            targets = _targets(usages.filter(~is_given), tables.texts)
+            encoded = self._load_encoder().encode(targets, advance)
+            result.vectors[~is_given] = encoded.vectors
+            result.found[~is_given] = encoded.found
+            result.unknown[~is_given] = encoded.unknown
+        return result
 
     def _load_encoder(self) -> Encoder:
         """Set up this thread for encoding, and return the model on the GPU whose turn it is."""
@@ -143,12 +154,11 @@ def _end_batch(advance: Advance | None, usages: int) -> None:
         advance(usages)
 
 
-def _targets(usages: pa.Table) -> list[Target]:
+def _targets(usages: pa.Table, text_table: pa.Table) -> list[Target]:
     """Return each usage's sentence and spans. The usages of a sentence share one string."""
-    coded_texts = usages["text"].combine_chunks()
-    texts = coded_texts.dictionary.to_pylist()
+    texts = text_table["text"].to_pylist()
     rows = zip(
-        coded_texts.indices.to_pylist(),
+        usages["text"].to_pylist(),
         usages["start"].to_pylist(),
         usages["end"].to_pylist(),
         usages["spans"].to_pylist(),

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from polyseme.readers.alignment import align
 from polyseme.readers.discovery import Source
@@ -13,12 +14,14 @@ from polyseme.readers.records import Dialect, Items, Record, Skip, Token
 from polyseme.readers.skips import SkipTally, place
 from polyseme.readers.targets import Targets, every_word
 from polyseme.text.formatting import counted
+from polyseme.text.tokens import tokens
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span, Usage
 
 log = logging.getLogger(__name__)
 
 Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
+Taken = tuple[tuple[Span, ...], str, str | None]  # the spans, word and part of speech of a usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,22 +32,35 @@ class Selection:
         dialect: The user's options for reading.
         corpus: The name that the usages go under.
         targets: The words to take, or None for all.
-        max_per_word: The cap on a word's usages, which the indexer applies.
-        seed: For the sample that the cap takes.
+
+    The indexer applies the others, which `Store.index` describes.
     """
 
     dialect: Dialect = field(default_factory=Dialect)
     corpus: str | None = None
     targets: Targets | None = None
     max_per_word: int | None = None
+    sample: int | None = None
+    top: int | None = None
+    strata: str | None = None
     seed: int = 0
+    context: int = 0
+    metadata_digest: str | None = None  # of the table that may decide the strata
+
+    @property
+    def most_per_word(self) -> int | None:
+        """The most usages of a word in a stratum, by whichever way they are drawn."""
+        return self.sample or self.max_per_word
 
     def key(self) -> str:
         """Return the digest by which a store remembers that this selection has read a file."""
         options = [self.dialect.language, *self.dialect.hashed_options()]
         forms = sorted(self.targets.word_of_form.items()) if self.targets else None
         cap = (self.max_per_word, self.seed) if self.max_per_word else None
-        choices = [options, self.corpus, forms, cap]
+        choices: list[object] = [options, self.corpus, forms, cap]
+        # Only if they are given, so that the digests in existing stores stay valid.
+        if self.sample or self.top or self.strata or (cap and self.metadata_digest):
+            choices.append([self.sample, self.top, self.strata, self.seed, self.metadata_digest])
         return hashlib.sha256(json.dumps(choices).encode()).hexdigest()[:16]
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
@@ -52,14 +68,16 @@ class Selection:
         for found in self.find(source, skips):
             yield as_usage(source, found)
 
-    def find(self, source: Source, skips: SkipTally, items: Items | None = None) -> Iterator[Found]:
-        """Yield each usage in a file with its record, which is cheaper than making a `Usage`.
+    def find(self, source: Source, skips: SkipTally) -> Iterator[Found]:
+        """Yield each usage in a file with its record, which is cheaper than making a `Usage`."""
+        for record, usages in self.screen(source, skips, source.read(self.dialect)):
+            for spans, word, pos in self.usages_in(record, usages):
+                yield (record if pos == record.pos else replace(record, pos=pos)), spans, word
 
-        `items` are the file's records, if the caller is already reading it.
-        """
-        if items is None:
-            items = source.read(self.dialect)
-        find_words = self.targets.find if self.targets else every_word
+    def screen(
+        self, source: Source, skips: SkipTally, items: Items
+    ) -> Iterator[tuple[Record, list[Taken] | None]]:
+        """Yield each sound record of a file with its usages, or with None if it is raw text."""
         shifted = _ShiftedSpans(source)
         for item in items:
             if isinstance(item, Skip):
@@ -67,24 +85,53 @@ class Selection:
             elif len(item.text) > MOST_CHARACTERS:
                 skips.add(TOO_LONG, source.name, item.line)
             elif item.lemmas is not None:
-                yield from self._find_by_lemma(item, item.lemmas, source, skips)
+                yield item, list(self._find_by_lemma(item, item.lemmas, source, skips))
             elif item.tokens is not None:
-                yield from self._find_among_tokens(item, item.tokens)
+                yield item, list(self._find_among_tokens(item.text, item.tokens))
             elif not item.spans:
-                for span, found_word in find_words(item.text, self.dialect.language):
-                    yield item, (span,), found_word
+                yield item, None
             elif fault := item.fault():
                 skips.add(fault, source.name, item.line)
             elif word := self._word_of(item):
                 if item.former_span:
                     item.id = derived_id(source, item, (item.former_span,))
                 shifted.check(item)
-                yield item, item.spans, word
+                yield item, [(item.spans, word, item.pos)]
+            else:
+                yield item, []
         shifted.warn()
+
+    def usages_in(self, record: Record, screened: list[Taken] | None) -> list[Taken]:
+        """Return the usages that `screen` gave with a record, or else those in its raw text."""
+        if screened is not None:
+            return screened
+        find_words = self.targets.find if self.targets else every_word
+        return [
+            ((span,), word, None) for span, word in find_words(record.text, self.dialect.language)
+        ]
+
+    @cached_property
+    def phrase_openings(self) -> Targets | None:
+        """The first word of each target that has a space in it, if any has."""
+        language = self.dialect.language
+        phrases = (
+            [form for form in self.targets.word_of_form if " " in form] if self.targets else []
+        )
+        openings = [
+            form[start:end] for form in phrases for start, end in tokens(form, language)[:1]
+        ]
+        return Targets(dict.fromkeys(openings, ()), language) if openings else None
+
+    def phrases_in(self, text: str) -> Iterator[tuple[Span, str]]:
+        """Yield the span and the word of each target in the text that has a space in it."""
+        if self.targets and self.phrase_openings:
+            for (start, end), word in self.targets.find(text, self.dialect.language):
+                if " " in text[start:end]:
+                    yield (start, end), word
 
     def _find_by_lemma(
         self, record: Record, lemmas: str, source: Source, skips: SkipTally
-    ) -> Iterator[Found]:
+    ) -> Iterator[Taken]:
         """Yield the usages in a sentence that comes with a parallel line of lemmas."""
         targets = self.targets
         words = {
@@ -102,20 +149,28 @@ class Selection:
                 skips.add("its lemma matches no token", source.name, record.line, lemma)
             else:
                 taken.add(span)
-                yield record, (span,), word
+                yield (span,), word, record.pos
 
-    def _find_among_tokens(self, record: Record, tokens: Sequence[Token]) -> Iterator[Found]:
+    def _find_among_tokens(self, text: str, words: Sequence[Token]) -> Iterator[Taken]:
         """Yield the usages in a sentence that comes tokenised."""
-        for start, end, lemma, pos in tokens:
-            spans = ((start, end),)
-            usage = replace(record, spans=spans, word=lemma, pos=pos, tokens=None)
-            if word := self._word_of(usage):
-                yield usage, spans, word
+        taken = set()
+        for start, end, lemma, pos in words:
+            form = text[start:end]
+            if self.targets:
+                word = self.targets.word_for(lemma, form)
+            else:
+                word = lemma or fold_word(form, self.dialect.language)
+            if word:
+                taken.add((start, end))
+                yield ((start, end),), word, pos
+        for span, phrase in self.phrases_in(text):
+            if span not in taken:
+                yield (span,), phrase, None
 
     def _word_of(self, record: Record) -> str | None:
         """Return the word of a record with spans, or None if it is no target."""
         if not self.targets:
-            return record.word or fold_word(record.form)
+            return record.word or fold_word(record.form, self.dialect.language)
         word = self.targets.word_for(record.word, record.form)
         if word is None and record.marked_word:
             return self.targets.word_for(record.marked_word, record.form)

@@ -19,11 +19,12 @@ class SkipTally:
     """Skipped records by reason, with the first place where each reason came up.
 
     Attributes:
+        strict: Whether the first skip is an error.
         noted: How many things of each kind were noted, skipped records among them.
     """
 
     def __init__(self, *, strict: bool = False) -> None:
-        self._strict = strict
+        self.strict = strict
         self._counts = Counter[str]()
         self._examples: dict[str, str] = {}
         self.noted = Counter[Kind]()
@@ -33,7 +34,7 @@ class SkipTally:
         example = place(file, line)
         if detail:
             example += f": {detail[:MOST_DETAIL]}"
-        if self._strict:
+        if self.strict:
             raise StrictError(
                 f"Stopped because {reason} ({example}). "
                 f"Mend it, or leave out {option('strict', True)} to skip it."

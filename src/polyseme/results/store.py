@@ -1,6 +1,6 @@
 """What building, checking and describing a store return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from polyseme.results.base import Result, Table
 from polyseme.types import EncoderSpec
@@ -22,19 +22,45 @@ class Skipped:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DatesTaken:
+    """The dates that `Store.index` took from one kind of place.
+
+    Attributes:
+        origin: The place, such as `file names`.
+        files: The number of files that have such a date.
+        first: The earliest date.
+        last: The latest.
+    """
+
+    origin: str
+    files: int
+    first: str
+    last: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class IndexResult(Result):
-    """What one run of `Store.index` did.
+    """What one run of `Store.index` did or, in a dry run, would do.
 
     Attributes:
         added: The number of usages that it added.
         skipped: The number of bad records that it left out.
         skip_reasons: Those records, counted by reason.
-        over_cap: The number of usages that `max_per_word` left out.
+        over_cap: The number of usages that `max_per_word`, `sample` or `top` left out.
         usages: The number of usages in the store now.
         replaced: The number of usages that `replace` took out, as their files had changed.
         undated: The number of documents without a date. They are stored all the same.
         duplicates: The number of documents that repeat another. They too are stored.
         report: The CSV file that lists the skipped records and those documents, if any was written.
+        formats: The number of files that it read in each format.
+        dates: The dates that it found, and where.
+        columns: The columns of metadata that it found.
+        words_read: The running words in the text that it read. A table of usages has none.
+        strata: Those in each of which `sample` or `max_per_word` held.
+        unknown: The number of added usages whose target the model does not know.
+        dry_run: Whether nothing was written.
+        estimated_seconds: In a dry run, how long the encoding would take.
+        estimated_bytes: In a dry run, how much the store would grow.
     """
 
     added: int
@@ -46,6 +72,38 @@ class IndexResult(Result):
     undated: int
     duplicates: int
     report: str | None
+    formats: dict[str, int] = field(default_factory=dict, hash=False)
+    dates: tuple[DatesTaken, ...] = ()
+    columns: tuple[str, ...] = ()
+    words_read: int = 0
+    strata: tuple[str, ...] = ()
+    unknown: int = 0
+    dry_run: bool = False
+    estimated_seconds: float | None = None
+    estimated_bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotateResult(Result):
+    """What `Store.annotate` did.
+
+    Attributes:
+        key: The table's column that names the files or documents.
+        columns: The fields that the table gave.
+        documents: The number of documents that have a row.
+        changed: The number of usages that got a new or another value.
+        unmatched_rows: The number of rows that name nothing in the store.
+        repeated_keys: The number of keys that have several rows.
+        unmatched_documents: The number of files or documents that have no row.
+    """
+
+    key: str
+    columns: tuple[str, ...]
+    documents: int
+    changed: int
+    unmatched_rows: int
+    repeated_keys: int
+    unmatched_documents: int
 
 
 class LabelCount(int):
@@ -125,6 +183,21 @@ class ViewInfo(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ColumnInfo:
+    """A column of metadata.
+
+    Attributes:
+        name: The column's name, as a subset such as `genre=novel` gives it.
+        distinct: The number of different values.
+        values: The number of usages with each of its 100 commonest values.
+    """
+
+    name: str
+    distinct: int
+    values: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Info(Result):
     """What a store holds.
 
@@ -142,6 +215,7 @@ class Info(Result):
         segments: The number of pieces that the usages are stored in. `Store.compact` merges them.
         bytes_on_disk: The size of the store, without its cache.
         format: The version of the store's file format.
+        columns: The columns of metadata.
     """
 
     usages: int
@@ -157,3 +231,4 @@ class Info(Result):
     segments: int
     bytes_on_disk: int
     format: int
+    columns: tuple[ColumnInfo, ...] = ()

@@ -4,7 +4,7 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -121,6 +121,11 @@ class ClusterExecutor(Executor):
         """Return how many tasks the workers can run at once just now."""
         return max(1, int(sum(self._client.nthreads().values())))
 
+    def sees(self, paths: Sequence[Path]) -> bool:
+        """Say whether every worker has these files, by their paths and sizes."""
+        here = _file_sizes(paths)
+        return all(there == here for there in self._client.run(_file_sizes, paths).values())
+
     def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
         yield from ordered_map(self._submit, calls, self._window)
 
@@ -130,6 +135,10 @@ class ClusterExecutor(Executor):
 
     def _window(self) -> int:
         return _CALLS_PER_WORKER_THREAD * self.count_threads()
+
+
+def _file_sizes(paths: Sequence[Path]) -> list[int | None]:
+    return [path.stat().st_size if path.is_file() else None for path in paths]
 
 
 def _call_on_worker(call: Call, spell: Spelling) -> Any:

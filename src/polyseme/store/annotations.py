@@ -22,9 +22,11 @@ from polyseme.store.writer import Writer
 from polyseme.types import Rows
 
 DOCUMENT_KEY = ["source", "document"]
+_NAMED_DOCUMENT = ["source", "file", "document"]
 _OUR_FIELDS = ("date", "grouping")
 
 Document = tuple[str, str | None]  # the key of its file, and its name
+NamedDocument = tuple[str, str, str | None]  # with the name of the file between those
 
 
 class Annotations:
@@ -78,15 +80,19 @@ class Annotations:
         return _overlaid(table, self.values_for(self.rows_for(table)))
 
 
-def stored_documents(snapshot: Snapshot) -> set[tuple[str, str, str | None]]:
-    """Return the file's key, the file's name and the name of each document that was read."""
-    columns = ["source", "file", "document"]
+def documents_in(table: pa.Table) -> set[NamedDocument]:
+    """Return the documents of a table of usages or passages."""
+    distinct, _ = distinct_rows(table.select(_NAMED_DOCUMENT))
+    return set(zip(*distinct.to_pydict().values(), strict=True))
+
+
+def stored_documents(snapshot: Snapshot) -> set[NamedDocument]:
+    """Return each document that the store has usages of, or has counted."""
     parts = [segment.usages for segment in snapshot.manifest.segments]
     parts += [reading.passages for reading in snapshot.manifest.readings]
-    found: set[tuple[str, str, str | None]] = set()
+    found: set[NamedDocument] = set()
     for part in parts:
-        distinct, _ = distinct_rows(read_table(snapshot.root, part, columns))
-        found.update(zip(*distinct.to_pydict().values(), strict=True))
+        found |= documents_in(read_table(snapshot.root, part, _NAMED_DOCUMENT))
     return found
 
 

@@ -20,6 +20,7 @@ from polyseme.types import Rows
 
 DERIVED_ID = ("source", "line", "offset", "start", "end")
 _DERIVED = re.compile(r"\w+-(?P<line>[0-9]{1,15})-(?P<start>[0-9]{1,15})-[0-9]+")
+_SOURCE_IN_ID = r"^(?P<source>[a-z2-7]{12})-[0-9]+-[0-9]+-[0-9]+$"
 _MOST_CACHED_BYTES = 1 << 28
 
 
@@ -29,6 +30,11 @@ def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
     end = pc.add(usages["offset"], usages["end"])
     pieces = [column.cast(pa.string()) for column in (usages["source"], usages["line"], start, end)]
     return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
+
+
+def sources_named_by(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the key of the file that each id is derived from, or null for any other id."""
+    return pc.struct_field(pc.extract_regex(ids, _SOURCE_IN_ID), "source")
 
 
 class WantedIds:

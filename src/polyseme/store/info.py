@@ -1,8 +1,11 @@
 """What a store holds, in figures."""
 
-from polyseme.results.store import Info, ViewInfo
+from polyseme.results.store import ColumnInfo, Info, ViewInfo
 from polyseme.store.manifest import Manifest, ViewSpec
+from polyseme.store.metadata import value_counts
 from polyseme.store.snapshot import Snapshot
+
+_MOST_VALUES = 100
 
 
 def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
@@ -39,4 +42,12 @@ def describe_store(snapshot: Snapshot) -> Info:
         segments=len(manifest.segments),
         bytes_on_disk=sum(part.bytes for part in manifest.parts()),
         format=manifest.format,
+        columns=tuple(_describe_column(snapshot, name) for name in snapshot.metadata_columns),
+    )
+
+
+def _describe_column(snapshot: Snapshot, name: str) -> ColumnInfo:
+    counts = value_counts(snapshot, name)
+    return ColumnInfo(
+        name=name, distinct=len(counts), values=dict(counts.most_common(_MOST_VALUES))
     )

@@ -96,7 +96,7 @@ class Snapshot:
             table = read_table(self.root, segment.words)
             words.extend(table["word"].chunks)
             ends.append(table["end"].to_numpy() + offset)
-        return Vocabulary(pa.concat_arrays(words), np.concatenate(ends))
+        return Vocabulary(pa.concat_arrays(words), np.concatenate(ends), self.manifest.language)
 
     def segments(self) -> Iterator[tuple[Segment, Rows]]:
         """Yield each segment with its rows."""

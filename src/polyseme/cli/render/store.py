@@ -9,13 +9,29 @@ from polyseme.cli.render.text import plain
 from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors.wording import listing
-from polyseme.results.store import IndexResult, Info, Verification, ViewInfo
-from polyseme.text.formatting import counted, format_bytes, number
+from polyseme.results.store import (
+    AnnotateResult,
+    ColumnInfo,
+    IndexResult,
+    Info,
+    Verification,
+    ViewInfo,
+)
+from polyseme.text.formatting import counted, format_bytes, format_seconds, number
+
+_MOST_COLUMNS = 30
+_VALUE_WIDTH = 24
 
 
 def render_indexed(result: IndexResult) -> RenderableType:
-    """Say what `index` added, and what it left out."""
-    lines = [f"Added {counted(result.added)}. The store has {result.usages:,}."]
+    """Say what `index` read, what it added, and what it left out."""
+    lines = _what_was_read(result)
+    if result.dry_run:
+        time = format_seconds(result.estimated_seconds or 0)
+        disk = format_bytes(result.estimated_bytes or 0)
+        lines.append(f"Would add {counted(result.added)}, in about {time} and {disk} of disk.")
+    else:
+        lines.append(f"Added {counted(result.added)}. The store has {result.usages:,}.")
     if result.over_cap:
         lines.append(f"Left out {result.over_cap:,} over the cap.")
     for skip in result.skip_reasons:
@@ -29,7 +45,21 @@ def render_indexed(result: IndexResult) -> RenderableType:
         lines.append(f"Documents that repeat another: {result.duplicates:,}.")
     if result.report:
         lines.append(f"Each is listed in {plain(result.report)}")
+    if result.dry_run:
+        lines.append("Nothing was written.")
     return unwrapped(lines)
+
+
+def render_annotated(result: AnnotateResult) -> RenderableType:
+    """Say what `annotate` matched, and what that changed."""
+    documents = counted(result.documents, "document")
+    return unwrapped(
+        [
+            f"Matched {documents} by the column {plain(result.key)}.",
+            f"Columns: {plain(listing(result.columns, _MOST_COLUMNS))}.",
+            f"Changed {counted(result.changed)}.",
+        ]
+    )
 
 
 def render_compressed(view: ViewInfo) -> RenderableType:
@@ -73,7 +103,41 @@ def render_info(store: Info) -> RenderableType:
     numbers = ["axes", "bytes", "on disk", "variance"]
     rows = [_view_cells(view, store.default_view) for view in store.views]
     views = table("", ["view", *numbers, "fitted on"], rows, right_aligned=numbers)
-    return Group(*labelled_lines(facts), views)
+    if not store.columns:
+        return Group(*labelled_lines(facts), views)
+    rows = [_column_cells(column) for column in store.columns]
+    columns = table("", ["column", "values", "commonest"], rows, right_aligned=["values"])
+    return Group(*labelled_lines(facts), views, "", columns)
+
+
+def _what_was_read(result: IndexResult) -> list[str]:
+    lines = []
+    if result.formats:
+        files = ", ".join(
+            f"{counted(count, 'file')} ({name})" for name, count in result.formats.items()
+        )
+        words = f"{counted(result.words_read, 'word')} in " if result.words_read else ""
+        lines.append(f"Read {words}{files}.")
+    for dates in result.dates:
+        span = dates.first if dates.first == dates.last else f"{dates.first} to {dates.last}"
+        lines.append(f"Dates from {plain(dates.origin)}: {span} ({counted(dates.files, 'file')}).")
+    if result.columns:
+        lines.append(f"Columns: {plain(listing(result.columns, _MOST_COLUMNS))}.")
+    if result.strata:
+        strata = counted(len(result.strata), "stratum", "strata")
+        lines.append(f"Drawn in {strata}: {plain(listing(result.strata, 4))}.")
+    return lines
+
+
+def _column_cells(column: ColumnInfo) -> list[str]:
+    values = (
+        f"{_shortened(value, _VALUE_WIDTH)} ({count:,})" for value, count in column.values.items()
+    )
+    return [column.name, f"{column.distinct:,}", listing(values, 3)]
+
+
+def _shortened(value: str, width: int) -> str:
+    return value if len(value) <= width else value[: width - 1] + "…"
 
 
 def _view_cells(view: ViewInfo, default_view: str) -> list[str]:

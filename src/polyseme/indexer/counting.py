@@ -1,0 +1,83 @@
+"""Keeping the counts of the text that a job has read, for frequencies."""
+
+from collections.abc import Iterator, Set
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.indexer.plan import Plan
+from polyseme.store import readings
+from polyseme.store.columns import distinct_rows, joined_keys, with_column
+from polyseme.store.metadata import metadata_fields
+from polyseme.store.readings import Counted
+from polyseme.store.removal import SourceAndCorpus
+from polyseme.store.tables import PASSAGES
+from polyseme.store.writer import Writer
+from polyseme.types import Mask
+
+_ORIGIN = ["source", "corpus"]
+
+
+def stage_forgetting(writer: Writer, outdated: Set[SourceAndCorpus]) -> None:
+    """Have the next commit drop the counts of files that have since changed."""
+    _stage_without(writer, outdated, only_words=None)
+
+
+def stage_counts(writer: Writer, plan: Plan, left_out: Set[str]) -> None:
+    """Have the next commit keep the counts of the plan's files, but for those with these keys.
+
+    A file that was counted before, for other targets, keeps the counts of those.
+    """
+    numbers = _countable(plan, left_out)
+    if not numbers:
+        return
+    if writer.manifest.readings:
+        origins: set[SourceAndCorpus] = set()
+        for passages in plan.passages():
+            own = passages.filter(np.isin(passages["input"].to_numpy(), numbers))
+            distinct, _ = distinct_rows(own.select(_ORIGIN))
+            origins.update(zip(*distinct.to_pydict().values(), strict=True))
+        _stage_without(writer, origins, only_words=plan.word_counts().keys())
+    more = readings.with_more(writer.root, writer.manifest.readings, _pieces(plan, numbers))
+    writer.stage(readings=tuple(more))
+
+
+def _countable(plan: Plan, left_out: Set[str]) -> list[int]:
+    """Return the numbers of the sound files of running text. A copy in the input counts once."""
+    used = plan.sources_used()
+    first_with_key: dict[str, int] = {}
+    for number, source in enumerate(plan.sources):
+        tally = plan.tallies[source]
+        is_sound = tally.is_barren or (tally.is_complete and source.key in used)
+        if is_sound and not tally.lists_usages and source.key not in left_out:
+            first_with_key.setdefault(source.key, number)
+    return list(first_with_key.values())
+
+
+def _pieces(plan: Plan, numbers: list[int]) -> Iterator[Counted]:
+    for chunk in plan.chunks:
+        passages = chunk.read("passages")
+        stays = np.isin(passages["input"].to_numpy(), numbers)
+        counts = chunk.read("counts")
+        counts = counts.filter(stays[counts["passage"].to_numpy()])
+        pointers = (np.cumsum(stays) - 1)[counts["passage"].to_numpy()]
+        columns = [*PASSAGES.names, *metadata_fields(passages.column_names)]
+        yield Counted(
+            passages.select(columns).filter(stays),
+            with_column(counts, "passage", pa.array(pointers)),
+        )
+
+
+def _stage_without(
+    writer: Writer, origins: Set[SourceAndCorpus], only_words: Set[str] | None
+) -> None:
+    if not origins:
+        return
+    gone = joined_keys(pa.table(list(zip(*origins, strict=True)), names=_ORIGIN), _ORIGIN)
+
+    def goes(passages: pa.Table) -> Mask:
+        return np.asarray(pc.is_in(joined_keys(passages, _ORIGIN), gone), np.bool_)
+
+    kept = readings.without(writer.root, writer.manifest.readings, goes, only_words)
+    writer.stage(readings=tuple(kept))

@@ -1,0 +1,1 @@
+"""Deciding which usages are new. Each step marks some of those that still are."""

@@ -1,0 +1,101 @@
+"""Strata: the shares of a corpus in each of which a cap or a sample holds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.errors import InputError
+from polyseme.errors.wording import option
+from polyseme.store.columns import with_columns
+from polyseme.store.metadata import metadata_field
+from polyseme.text.dates import day_range, parse_date, year_of
+
+_OUR_COLUMNS = ("grouping", "document", "file", "corpus")
+_MOST_YEARS = 1000  # a larger number is more likely meant as a date
+_UNDATED = "undated"
+
+_Day = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
+
+
+@dataclass(frozen=True)
+class Strata:
+    """One way to divide a corpus. By default it is by grouping, or by year where there is none.
+
+    Attributes:
+        years: Divide it into spans of this many years.
+        periods: Or into these ranges of dates, leaving out what none of them holds.
+        column: Or by the values of this field, leaving out what has none.
+    """
+
+    years: int | None = None
+    periods: tuple[tuple[_Day, _Day, str], ...] = ()
+    column: str | None = None
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Strata":
+        """Read a number of years, ranges such as `1840..1869,1895..1920`, or a column's name."""
+        if text is None:
+            return cls()
+        text = text.strip()
+        if text.isdecimal() and 1 <= int(text) < _MOST_YEARS:
+            return cls(years=int(text))
+        if text[:1].isalpha():
+            name = text.lower()
+            return cls(column=name if name in _OUR_COLUMNS else metadata_field(name))
+        periods = sorted(_period(name.strip()) for name in text.split(","))
+        for (_, last_day, name), (first_day, _, next_name) in pairwise(periods):
+            if first_day <= last_day:
+                raise InputError(f"The strata {name} and {next_name} overlap. Keep them apart.")
+        return cls(periods=tuple(periods))
+
+    @property
+    def columns(self) -> list[str]:
+        """The fields that decide a usage's stratum."""
+        return [self.column] if self.column else ["date", "grouping"]
+
+    def of(self, table: pa.Table) -> pa.Array:
+        """Name the stratum of each of the usages or passages, with null for one that is in none."""
+        table = with_columns(table, self.columns)
+        if self.column:
+            return table[self.column].combine_chunks()
+        if self.periods:
+            return _by_date(table, self._period_holding)
+        by_years = _by_date(table, self._span_of_years).fill_null(_UNDATED)
+        if self.years:
+            return by_years
+        groupings = pc.binary_join_element_wise("grouping", table["grouping"], " ")
+        return pc.coalesce(groupings.combine_chunks(), by_years)
+
+    def _span_of_years(self, date: str) -> str:
+        width = self.years or 1
+        first = year_of(date) // width * width
+        return str(first) if width == 1 else f"{first}..{first + width - 1}"
+
+    def _period_holding(self, date: str) -> str | None:
+        first, last = day_range(date)
+        holding = (name for start, end, name in self.periods if start <= first and last <= end)
+        return next(holding, None)
+
+
+def _by_date(table: pa.Table, name_of: Callable[[str], str | None]) -> pa.Array:
+    coded = table["date"].combine_chunks().dictionary_encode()
+    return pa.array(map(name_of, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def _period(name: str) -> tuple[_Day, _Day, str]:
+    sides = name.split("..", 1)
+    start = parse_date(sides[0])
+    end = parse_date(sides[-1])
+    first_day = day_range(start)[0] if start else (-math.inf,)
+    last_day = day_range(end)[1] if end else (math.inf,)
+    has_a_bad_side = (sides[0] and not start) or (sides[-1] and not end)
+    if has_a_bad_side or not (start or end) or last_day < first_day:
+        raise InputError(
+            f"{option('strata')} can't be {name!r}. Give a number of years such as 10, ranges such "
+            "as 1840..1869,1895..1920, or a column."
+        )
+    return first_day, last_day, name

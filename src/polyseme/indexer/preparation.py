@@ -1,0 +1,181 @@
+"""The first half of a job: from its inputs to a plan in which every usage has its state."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.errors import InputError
+from polyseme.errors.wording import listing, option
+from polyseme.indexer.annotating import annotate_plan, annotations_for_inputs
+from polyseme.indexer.ledger import Ledger
+from polyseme.indexer.older_rules import read_otherwise
+from polyseme.indexer.plan import Plan
+from polyseme.indexer.planning.sampling import Cap
+from polyseme.indexer.planning.stored import StoredUsages
+from polyseme.indexer.planning.strata import Strata
+from polyseme.indexer.reading.batches import BatchReader
+from polyseme.indexer.reading.documents import note_odd_documents
+from polyseme.indexer.replacing import find_replacement
+from polyseme.indexer.summary import Summary, summarise
+from polyseme.readers.discovery import Source
+from polyseme.readers.metadata_table import MetadataTable
+from polyseme.readers.selection import Selection
+from polyseme.readers.skips import SkipTally
+from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
+from polyseme.runtime.progress import Progress
+from polyseme.store.annotations import Annotations
+from polyseme.store.frequencies import count_words
+from polyseme.store.snapshot import Snapshot
+from polyseme.types import Mask
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a user asks a job to take in.
+
+    Attributes:
+        inputs: The files.
+        selection: Which usages to take from them.
+        metadata: A table that says more of their documents.
+        replace_changed: Whether a changed file may replace its old usages.
+    """
+
+    inputs: Sequence[Source]
+    selection: Selection
+    metadata: MetadataTable | None
+    replace_changed: bool
+
+
+class Preparation:
+    """The steps before encoding. They write nothing but the plan, so a dry run takes them too.
+
+    Attributes:
+        ledger: The files that the store has, less the old versions of those to replace.
+        replacement: What the job replaces.
+        inputs: The request's files, each with the key that the store knows it by.
+        plan: The files that may have something to add.
+        annotations: What the request's table says, once the files are read.
+    """
+
+    def __init__(
+        self, request: Request, snapshot: Snapshot, skips: SkipTally, progress: Progress
+    ) -> None:
+        self._request = request
+        self._selection = request.selection
+        self._snapshot = snapshot
+        self._skips = skips
+        self._progress = progress
+        self._strata = Strata.parse(request.selection.strata)
+        self.annotations = Annotations.of({})
+        self.ledger = Ledger(snapshot, request.selection)
+        self.replacement = find_replacement(
+            snapshot,
+            self.ledger,
+            request.inputs,
+            request.selection.dialect,
+            allowed=request.replace_changed,
+        )
+        self.inputs = self.ledger.recognise_renamed(request.inputs, skips)
+        unfinished = [source for source in self.inputs if not self.ledger.is_finished(source)]
+        sources = self._safe_to_read(unfinished)
+        self.plan = Plan(sources, snapshot.manifest.encoder, request.selection.context, skips)
+
+    @property
+    def reads_all(self) -> bool:
+        """Whether no input is passed over, so that the plan has all of it."""
+        return len(self.plan.sources) == len(self.inputs)
+
+    def read(self, scratch: Path, executor: Executor) -> Summary:
+        """Read the files into chunks in `scratch`, and join them with their metadata."""
+        folder = scratch.resolve() / "plan"
+        folder.mkdir()
+        paths = [source.path.absolute() for source in self.plan.sources]
+        on_workers = isinstance(executor, ClusterExecutor) and executor.sees(paths)
+        reader = BatchReader(
+            folder=folder,
+            selection=self._selection,
+            snapshot=self._snapshot,
+            has_older_words=self.ledger.has_older_rules,
+            encoder=self.plan.encoder,
+            strict=self._skips.strict,
+            on_worker=on_workers,
+        )
+        # Parsing holds Python's lock, so a second thread would only mix up the order of warnings.
+        self.plan.read(reader, executor if on_workers else LocalExecutor(1), self._progress)
+        self._annotate()
+        summary = summarise(self.plan, self._strata if self._selection.most_per_word else None)
+        if self._selection.strata and summary.formats and not summary.strata:
+            raise InputError(
+                f"None of the text lies in the strata {self._selection.strata}. Its columns: "
+                f"{listing(summary.columns, 30)}. {option('dry_run', True)} shows its dates."
+            )
+        return summary
+
+    def decide(self, kept: Snapshot, executor: Executor) -> None:
+        """Give the usages their states. `kept` is the store without what the job replaces."""
+        sources = self.plan.sources
+        stored = StoredUsages.of(
+            kept,
+            {source.key for source in sources},
+            {source.key for source in self.ledger.by_older_rules(sources)},
+            knows_any=self.ledger.knows_any(sources),
+        )
+        self.plan.decide_states(stored, self._cap(kept), executor, self._progress)
+        note_odd_documents(self.plan.chunks, self.plan.void, self._all_annotations(), self._skips)
+
+    def _safe_to_read(self, sources: list[Source]) -> list[Source]:
+        """Leave out the files of which the store might gain a second copy of a usage."""
+        older = self.ledger.by_older_rules(sources)
+        unsafe = read_otherwise(self._snapshot, older, self._selection.dialect, to_the_letter=False)
+        if unsafe:
+            log.warning(
+                "These files were indexed by rules that cut their text in another way, so nothing "
+                "is added from them: %s. %s reads them afresh, and drops their old usages.",
+                listing((source.name for source in unsafe), 3),
+                option("replace", True),
+            )
+        return [source for source in sources if source not in unsafe]
+
+    def _annotate(self) -> None:
+        if table := self._request.metadata:
+            unread = {source.key for source in self.inputs} - {own.key for own in self.plan.sources}
+            self.annotations = annotations_for_inputs(
+                table, self.plan, self._snapshot, unread, self._skips
+            )
+        annotate_plan(self.plan, self._all_annotations())
+
+    def _all_annotations(self) -> Annotations:
+        earlier = Annotations.stored(self._snapshot.root, self._snapshot.manifest)
+        return earlier.updated(self.annotations)
+
+    def _cap(self, kept: Snapshot) -> Cap | None:
+        selection = self._selection
+        if not (selection.most_per_word or selection.top):
+            return None
+        return Cap(
+            most=selection.most_per_word,
+            words=self._commonest(selection.top, kept) if selection.top else None,
+            strata=self._strata,
+            seed=selection.seed,
+            by_sentence=selection.sample is not None,
+        )
+
+    def _commonest(self, count: int, kept: Snapshot) -> pa.Array:
+        """Return the plan's commonest words. The store's other files count, so that all agree."""
+        totals = self.plan.word_counts()
+        keys = pa.array({source.key for source in self.plan.sources}, pa.string())
+
+        def is_from_another_file(table: pa.Table) -> Mask:
+            return ~np.asarray(pc.is_in(table["source"], keys), np.bool_)
+
+        words = totals.keys() if self._selection.targets else None
+        totals.update(count_words(kept, ["source"], is_from_another_file, words).counts)
+        ranked = sorted(totals, key=lambda word: (-totals[word], word))
+        return pa.array(ranked[:count], pa.string())

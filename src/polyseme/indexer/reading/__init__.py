@@ -1,0 +1,1 @@
+"""Reading files into chunks. `batches.py` has the task."""

@@ -1,0 +1,221 @@
+"""The task that reads a few files into chunks."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO
+
+from polyseme.files.durable import sync
+from polyseme.indexer.chunks import Chunk
+from polyseme.indexer.given_vectors import VectorPolicy
+from polyseme.indexer.reading import documents
+from polyseme.indexer.reading.builder import ChunkBuilder
+from polyseme.indexer.reading.file_tally import FileTally
+from polyseme.readers.discovery import Source
+from polyseme.readers.records import Items, Record, Skip
+from polyseme.readers.selection import Selection, Taken
+from polyseme.readers.skips import Kind, SkipTally
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.snapshot import Snapshot
+from polyseme.types import EncoderSpec
+
+# A batch ends at this size on disk, whatever the number of workers. A file is never divided.
+BATCH_BYTES = 4_000_000
+_RECORDS_PER_HEARTBEAT = 1000
+
+
+@dataclass
+class Batch:
+    """The files of one task, by their number in the job, and their size on disk."""
+
+    sources: dict[int, Source] = field(default_factory=dict)
+    bytes: int = 0
+
+
+@dataclass
+class ReadBatch:
+    """What reading a batch gave.
+
+    Attributes:
+        notes: A file that lists what was skipped or noted. `replay_notes` reads it.
+        encoder: The store's encoder. One without a model has learnt its axes from a vector.
+        chunks: The text and usages.
+        tallies: What each file gave, by its number.
+        warnings: Those that a worker has held back for the user.
+    """
+
+    notes: Path
+    encoder: EncoderSpec
+    chunks: list[Chunk] = field(default_factory=list)
+    tallies: dict[int, FileTally] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def replay_notes(self, skips: SkipTally) -> None:
+        """Tell the job's tally all that the task's was told."""
+        with self.notes.open(encoding="ascii") as file:
+            for kind, *particulars in map(json.loads, file):
+                if kind == "skipped":
+                    skips.add(*particulars)
+                else:
+                    skips.note(kind, *particulars)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchReader:
+    """All that a task needs to read a batch, small enough to send to a worker.
+
+    Attributes:
+        folder: Where the chunks go.
+        selection: Which usages to take.
+        snapshot: The store, whose spellings of words go before those of the files.
+        has_older_words: Whether the store may have words as older rules folded them.
+        encoder: Decides on the vectors that come with the files.
+        strict: Whether to stop at the first bad record.
+        on_worker: Whether the task runs in another process, whose warnings no user would see.
+    """
+
+    folder: Path
+    selection: Selection
+    snapshot: Snapshot
+    has_older_words: bool
+    encoder: EncoderSpec
+    strict: bool
+    on_worker: bool
+
+    def read(self, batch: Batch, heartbeat: Callable[[], None] = checkpoint) -> ReadBatch:
+        """Read the files of a batch, and call `heartbeat` now and then: a large one is slow."""
+        stem = self.folder / str(min(batch.sources))
+        result = ReadBatch(stem.with_suffix(".notes"), self.encoder)
+        holding = _holding_warnings(result.warnings) if self.on_worker else nullcontext()
+        with holding, result.notes.open("w", encoding="ascii") as notes:
+            reading = _Reading(self, stem, _NoteFile(notes, strict=self.strict), result)
+            for number, source in batch.sources.items():
+                reading.add_file(number, source, heartbeat)
+            reading.finish()
+        sync(result.notes)
+        return result
+
+
+def in_batches(sources: Sequence[Source], *, for_workers: bool) -> list[Batch]:
+    """Group the files, in their order, into the batches that tasks read."""
+    batches: list[Batch] = []
+    for number, source in enumerate(sources):
+        if not batches or batches[-1].bytes >= BATCH_BYTES:
+            batches.append(Batch())
+        if for_workers:  # whose working folder may be another
+            source = replace(source, path=source.path.absolute(), former_key=source.key)
+        batches[-1].sources[number] = source
+        batches[-1].bytes += source.path.stat().st_size
+    return batches
+
+
+class _Reading:
+    """One task, while it runs."""
+
+    def __init__(self, task: BatchReader, stem: Path, skips: SkipTally, result: ReadBatch) -> None:
+        self._task = task
+        self._stem = stem
+        self._skips = skips
+        self._result = result
+        self._policy = VectorPolicy(task.encoder)
+        self._builder = ChunkBuilder(task.selection, self._stored_spelling)
+
+    def add_file(self, number: int, source: Source, heartbeat: Callable[[], None]) -> None:
+        """Add the file's usages. If it turns out to be unreadable, its tally stays incomplete."""
+        tally = FileTally()
+        self._result.tallies[number] = tally
+        skipped_before = self._skips.total()
+        selection = self._task.selection
+        self._builder.start_file(number, source)
+        with source.skipping_if_unreadable(self._skips):
+            items = self._counted(source.read(selection.dialect), tally, heartbeat)
+            items = documents.register(items, number, source, self._enter_document)
+            for record, usages in selection.screen(source, self._skips, items):
+                if self._builder.is_full:
+                    self._write_chunk()
+                    self._builder.start_file(number, source)
+                self._add_record(source, record, usages, tally)
+            tally.finish(skipped=self._skips.total() - skipped_before)
+
+    def finish(self) -> None:
+        """Write what is left."""
+        self._write_chunk()
+        self._result.encoder = self._policy.encoder
+
+    def _add_record(
+        self, source: Source, record: Record, usages: list[Taken] | None, tally: FileTally
+    ) -> None:
+        tally.lists_usages |= bool(record.spans) and source.format.lists_usages
+        if usages == []:
+            if not (record.spans and source.format.lists_usages):
+                self._builder.add(record, usages, None)  # as running words, and as context
+            return
+        vector, fault = self._policy.admit(source, record)
+        if fault:
+            for _ in self._task.selection.usages_in(record, usages):
+                self._skips.add(fault, source.name, record.line)
+            return
+        if usages and record.spans:
+            spans, _, pos = usages[0]
+            tally.check_legible(record.text, spans)
+            if record.marked_word and record.marked_word in self._task.snapshot.vocabulary:
+                # Or the word would be split between two spellings.
+                usages = [(spans, record.marked_word, pos)]
+        self._builder.add(record, usages, vector)
+
+    def _counted(self, items: Items, tally: FileTally, heartbeat: Callable[[], None]) -> Items:
+        for item in items:
+            tally.records += 1
+            if tally.records % _RECORDS_PER_HEARTBEAT == 0:
+                heartbeat()
+            if isinstance(item, Skip):
+                self._builder.note_gap()
+            yield item
+
+    def _enter_document(self, document: documents.Document) -> None:
+        self._builder.documents.append(document)
+
+    def _stored_spelling(self, word: str) -> str:
+        if not self._task.has_older_words:
+            return word
+        return self._task.snapshot.vocabulary.stored_spelling(word)
+
+    def _write_chunk(self) -> None:
+        chunks = self._result.chunks
+        chunks.append(self._builder.write(Path(f"{self._stem}-{len(chunks)}")))
+        self._builder = ChunkBuilder(self._task.selection, self._stored_spelling)
+
+
+class _NoteFile(SkipTally):
+    """A tally that writes down each entry, since a file may have millions of bad rows."""
+
+    def __init__(self, file: IO[str], *, strict: bool) -> None:
+        super().__init__(strict=strict)
+        self._file = file
+
+    def note(self, kind: Kind, reason: str, file: str, line: int = 0, detail: str = "") -> None:
+        """Write the entry as a line of JSON."""
+        print(json.dumps([kind, reason, file, line, detail]), file=self._file)
+
+
+@contextmanager
+def _holding_warnings(warnings: list[str]) -> Iterator[None]:
+    """Collect what this thread's readers warn of."""
+    thread = threading.get_ident()
+
+    class Holder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread:
+                warnings.append(record.getMessage())
+
+    holder = Holder(logging.WARNING)
+    logger = logging.getLogger("polyseme")
+    logger.addHandler(holder)
+    try:
+        yield
+    finally:
+        logger.removeHandler(holder)

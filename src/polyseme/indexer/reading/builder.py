@@ -1,0 +1,260 @@
+"""Collecting records, and turning them into the tables of a chunk."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from polyseme.indexer.chunks import SENTENCES, USAGES, Chunk, with_context
+from polyseme.indexer.reading.documents import Document, documents_table
+from polyseme.indexer.reading.words import SentenceWords
+from polyseme.readers.discovery import Source
+from polyseme.readers.records import Record
+from polyseme.readers.selection import Selection, Taken
+from polyseme.store.columns import concatenated, with_column
+from polyseme.store.metadata import metadata_field
+from polyseme.store.sources import DEFAULT_CORPUS
+from polyseme.store.tables import COUNTS
+from polyseme.types import Rows
+
+# A chunk is full at about this many bytes of text. Other things count for the memory they take.
+CHUNK_BYTES = 8_000_000
+_BYTES_PER_ROW = 24
+_VECTOR_BYTES_PER_BYTE = 8
+_UNCOUNTED = -1
+
+
+class _Passage(NamedTuple):
+    input: int
+    source: str
+    file: str
+    corpus: str
+    document: str | None
+    date: str | None
+    grouping: str | None
+    dated_by: str | None
+    metadata: tuple[tuple[str, str], ...]
+
+
+class ChunkBuilder:
+    """The records of a chunk that is not yet written.
+
+    Attributes:
+        documents: Those that end in this chunk, and have no date or could be copies.
+    """
+
+    def __init__(self, selection: Selection, respell: Callable[[str], str]) -> None:
+        self.documents: list[Document] = []
+        self._selection = selection
+        self._respell = respell
+        self._size = 0
+        self._texts: dict[str, int] = {}
+        self._words: dict[str, int] = {}
+        self._passages: dict[_Passage, int] = {}
+        # Rows of `SENTENCES` and `USAGES`. The words of the `_raw` sentences are still to find.
+        self._sentences: list[tuple[Any, ...]] = []
+        self._usages: list[tuple[Any, ...]] = []
+        self._raw: list[int] = []
+        self._tokens: list[int] = []
+
+        self._source: Source | None = None
+        self._input = 0
+        self._previous: Record | None = None
+        self._passage = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it is time to write the chunk."""
+        return self._size >= CHUNK_BYTES
+
+    def start_file(self, number: int, source: Source) -> None:
+        """Take the records that follow as those of the job's file with this number."""
+        self._input = number
+        self._source = source
+        self.note_gap()
+
+    def note_gap(self) -> None:
+        """Note that the next sentence does not follow the last, as when one was skipped."""
+        self._previous = None
+
+    def add(self, record: Record, usages: list[Taken] | None, vector: bytes | None) -> None:
+        """Add a record with its usages, or with None if they are still to find."""
+        previous = self._previous
+        if previous is None or not _share_a_passage(previous, record):
+            self._passage = self._passage_of(record)
+            self._add_sentence(record)
+        elif not _share_a_sentence(previous, record):
+            self._add_sentence(record)
+        self._previous = record
+
+        sentence = len(self._sentences) - 1
+        if usages is None:
+            self._raw.append(sentence)
+            return
+        words = self._words
+        for spans, word, pos in usages:
+            start = spans[0][0]
+            end = spans[-1][1]
+            number = words.setdefault(word, len(words))
+            several = spans if len(spans) > 1 else None
+            place = (sentence, record.line, start, end)
+            self._usages.append((*place, number, pos, several, record.id, record.sense, vector))
+        self._size += len(usages) * _BYTES_PER_ROW + len(vector or b"") // _VECTOR_BYTES_PER_BYTE
+
+    def write(self, stem: Path) -> Chunk:
+        """Find the words of the raw sentences, and write the tables."""
+        texts = pa.array(self._texts, pa.large_string())
+        sentences = _table(self._sentences, SENTENCES)
+        usages, tokens = self._with_raw_words(texts, sentences)
+        usages = self._with_words_spelt_out(usages)
+        passage_of_sentence = sentences["passage"].to_numpy()
+
+        inputs = {passage.input for passage in self._passages}
+        has_marked = bool(sentences["is_marked"].to_numpy().any())
+        chunk = Chunk(stem, tuple(sorted(inputs)), has_marked)
+        running_words = np.bincount(passage_of_sentence, tokens, len(self._passages))
+        chunk.write("passages", self._passage_table(running_words.astype(np.int64)))
+        chunk.write("counts", _counts(usages, passage_of_sentence))
+        chunk.write("documents", documents_table(self.documents))
+        _write_what_usages_need(chunk, usages, sentences, texts, self._selection.context)
+        return chunk
+
+    def _passage_of(self, record: Record) -> int:
+        assert self._source is not None
+        passage = _Passage(
+            input=self._input,
+            source=self._source.key,
+            file=self._source.name,
+            corpus=self._selection.corpus or record.corpus or DEFAULT_CORPUS,
+            document=record.document,
+            date=record.date,
+            grouping=record.grouping,
+            dated_by=record.dated_by,
+            metadata=tuple(record.metadata.items()) if record.metadata else (),
+        )
+        if passage not in self._passages:
+            self._passages[passage] = len(self._passages)
+            self._size += sum(len(value) for _, value in passage.metadata)
+        return self._passages[passage]
+
+    def _add_sentence(self, record: Record) -> None:
+        assert self._source is not None
+        text = self._texts.get(record.text)
+        if text is None:
+            text = self._texts[record.text] = len(self._texts)
+            self._size += len(record.text)
+        is_marked = bool(record.spans)
+        is_running = not (is_marked and self._source.format.lists_usages)
+        if is_running and text < len(self._texts) - 1:
+            self._size += len(record.text)  # its words are found each time
+        starts_run = not (is_running and self._continues_document(record))
+        self._sentences.append(
+            (text, self._passage, record.line, record.offset, starts_run, is_marked, is_running)
+        )
+        if record.tokens is not None:
+            self._tokens.append(len(record.tokens))
+        else:
+            self._tokens.append(_UNCOUNTED if is_running else 0)
+        self._size += _BYTES_PER_ROW
+
+    def _continues_document(self, record: Record) -> bool:
+        """Say whether a sentence follows the last. In a table, a row with no document is one."""
+        assert self._source is not None
+        previous = self._previous
+        if previous is None or previous.document != record.document:
+            return False
+        if not self._source.format.lists_usages:
+            return True
+        return not previous.spans and (bool(record.document) or previous.line == record.line)
+
+    def _with_raw_words(self, texts: pa.Array, sentences: pa.Table) -> tuple[pa.Table, Rows]:
+        """Return all usages in the order of their sentences, and each sentence's running words."""
+        usages = _table(self._usages, USAGES)
+        tokens = np.array(self._tokens, np.int64)
+        uncounted = np.flatnonzero(tokens == _UNCOUNTED)
+        if not len(uncounted):
+            return usages, tokens
+        running_text = texts.take(sentences["text"].to_numpy()[uncounted])
+        words = SentenceWords(running_text, self._selection, self._words)
+        tokens[uncounted] = words.count()
+        if not self._raw:
+            return usages, tokens
+
+        found = words.find()
+        sentence = uncounted[found.sentence]
+        columns = found._asdict() | {"sentence": sentence}
+        columns["line"] = sentences["line"].to_numpy()[sentence]
+        raw = pa.table(columns).filter(np.isin(sentence, self._raw, kind="table"))
+        raw = raw.cast(pa.schema(USAGES.field(name) for name in raw.column_names))
+        usages = concatenated([usages, raw])
+        if self._usages or self._selection.targets:
+            usages = usages.take(np.argsort(usages["sentence"].to_numpy(), kind="stable"))
+        return usages, tokens
+
+    def _with_words_spelt_out(self, usages: pa.Table) -> pa.Table:
+        """Give the usages their words as the store spells them, dictionary-encoded."""
+        spelt = pa.array(map(self._respell, self._words), pa.string()).dictionary_encode()
+        numbers = spelt.indices.to_numpy()[usages["word"].to_numpy()]
+        return with_column(
+            usages, "word", pa.DictionaryArray.from_arrays(numbers, spelt.dictionary)
+        )
+
+    def _passage_table(self, tokens: Rows) -> pa.Table:
+        passages = list(self._passages)
+        columns = {"input": pa.array([passage.input for passage in passages], pa.int32())}
+        for name in _Passage._fields[1:-1]:
+            columns[name] = pa.array([getattr(passage, name) for passage in passages], pa.string())
+        columns["tokens"] = pa.array(tokens)
+        metadata: list[Mapping[str, str]] = [dict(passage.metadata) for passage in passages]
+        for name in dict.fromkeys(name for fields in metadata for name in fields):
+            values = [fields.get(name) for fields in metadata]
+            columns[metadata_field(name)] = pa.array(values, pa.string())
+        return pa.table(columns)
+
+
+def _share_a_passage(one: Record, other: Record) -> bool:
+    return (
+        one.document == other.document
+        and one.date == other.date
+        and one.grouping == other.grouping
+        and one.corpus == other.corpus
+        and one.dated_by == other.dated_by
+        and (one.metadata is other.metadata or one.metadata == other.metadata)
+    )
+
+
+def _share_a_sentence(one: Record, other: Record) -> bool:
+    """Say whether two records are usages in one occurrence of a text."""
+    are_usages = bool(one.spans and other.spans)
+    return are_usages and one.offset == other.offset and one.text == other.text
+
+
+def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    if not rows:
+        return schema.empty_table()
+    return pa.table([list(column) for column in zip(*rows, strict=True)], schema=schema)
+
+
+def _counts(usages: pa.Table, passage_of_sentence: Rows) -> pa.Table:
+    """Count each word in each passage."""
+    passage = passage_of_sentence[usages["sentence"].to_numpy()]
+    pairs = pa.table({"word": usages["word"], "passage": passage})
+    counts = pairs.group_by(["word", "passage"], use_threads=False).aggregate([([], "count_all")])
+    return counts.rename_columns({"count_all": "count"}).select(COUNTS.names).cast(COUNTS)
+
+
+def _write_what_usages_need(
+    chunk: Chunk, usages: pa.Table, sentences: pa.Table, texts: pa.Array, context: int
+) -> None:
+    """Write the usages, their sentences with those around them, and the texts of all these."""
+    own = usages["sentence"].to_numpy()
+    is_kept, starts_run = with_context(sentences, np.flatnonzero(np.bincount(own)), context)
+    new_numbers = (np.cumsum(is_kept) - 1).astype(np.int32)
+    chunk.write("usages", with_column(usages, "sentence", pa.array(new_numbers[own])))
+
+    kept = with_column(sentences.filter(is_kept), "starts_run", pa.array(starts_run))
+    in_use, numbers = np.unique(kept["text"].to_numpy(), return_inverse=True)
+    chunk.write("sentences", with_column(kept, "text", pa.array(numbers, pa.int32())))
+    chunk.write("texts", pa.table({"text": texts.take(in_use)}))
