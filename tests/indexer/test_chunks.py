@@ -1,0 +1,163 @@
+"""The plan finds words in columns, a chunk at a time. A plain loop over sentences checks it."""
+
+import logging
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import MODEL, exported, usage, write_jsonl
+
+from polyseme import Store
+from polyseme.errors import InputError
+from polyseme.indexer.reading import batches, builder
+from polyseme.indexer.reading.words import SentenceWords
+from polyseme.readers.discovery import discover
+from polyseme.readers.selection import Selection
+from polyseme.readers.skips import SkipTally
+from polyseme.readers.targets import Targets, every_word
+
+PIECES = [
+    "New",
+    "york",
+    "U.S.",
+    "C++",
+    "don't",
+    "Zoë's",
+    "12",
+    "电脑",
+    "😀",
+    "(go",
+    "went)",
+    "-",
+    " ",
+]
+TARGETS = ["new york", "york", "U.S.", "c++", "go: went", "电脑", "don't go"]
+
+
+@pytest.fixture
+def tiny_chunks(monkeypatch):
+    monkeypatch.setattr(builder, "CHUNK_BYTES", 300)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 500)
+
+
+def new_store(path):
+    return Store.create(path, model=MODEL, layers=1, precision="float32", progress=False)
+
+
+@pytest.mark.parametrize("targets", [None, Targets.parse(TARGETS)])
+@given(
+    st.lists(st.lists(st.sampled_from([*PIECES, " ", " "]), max_size=12).map("".join), min_size=1)
+)
+def test_words_in_columns_are_those_of_each_sentence(targets, texts):
+    texts = [" ".join(text.split()) or "x" for text in texts]
+    numbers = {}
+    words = SentenceWords(pa.array(texts, pa.large_string()), Selection(targets=targets), numbers)
+    found = words.find()
+    names = list(numbers)
+    find = targets.find if targets else every_word
+    expected = [(n, *span, word) for n, text in enumerate(texts) for span, word in find(text, "en")]
+    assert sorted((n, a, b, names[word]) for n, a, b, word in zip(*found, strict=True)) == sorted(
+        expected
+    )
+    assert words.count().tolist() == [len(list(every_word(text, "en"))) for text in texts]
+
+
+@pytest.mark.parametrize("targets", [None, ["new york", "bank"]])
+def test_many_chunks_give_the_usages_of_a_plain_reading(tmp_path, tiny_chunks, targets):
+    rng = random.Random(0)
+    (tmp_path / "in").mkdir()
+    phrases = ["New York", "the bank", "a river", "was shut", "is far"]
+    for year in range(1850, 1854):
+        sentences = [f"So {' '.join(rng.choices(phrases, k=3))}." for _ in range(15)]
+        (tmp_path / f"in/{year}.txt").write_text(" ".join(sentences))
+    write_jsonl(tmp_path / "in/rows.jsonl", [usage("A [bank]."), {"text": "New York. The bank."}])
+    selection = Selection(targets=targets and Targets.parse(targets))
+    sources = discover([tmp_path / "in"])
+    plain = [found for source in sources for found in selection.usages(source, SkipTally())]
+
+    store = new_store(tmp_path / "store")
+    store.index(tmp_path / "in", targets=["bank"])  # so that some are stored already
+    store.index(tmp_path / "in", targets=targets)
+    fields = ["id", "word", "text", "start", "end", "date", "document"]
+    stored = [[row[name] for name in fields] for row in exported(store)[0]]
+    expected = [[getattr(found, name) for name in fields] for found in plain]
+    assert sorted(stored) == sorted(expected)
+
+
+def test_ids_are_unique_across_chunks_and_the_first_stays(tmp_path, tiny_chunks):
+    rows = [usage(f"Row {n} has a [bank].", id=str(n % 40), vector=[1, n]) for n in range(60)]
+    store = Store.create(tmp_path / "store", model="none", progress=False)
+    result = store.index(write_jsonl(tmp_path / "rows.jsonl", rows))
+    assert (result.added, result.skipped) == (40, 20)
+    assert result.skip_reasons[0].example == "rows.jsonl, line 41: id 0"
+    assert sorted(exported(store)[1][:, 1]) == list(range(40))
+
+
+def test_a_text_and_its_export_in_one_run_give_each_usage_once(tmp_path):
+    (tmp_path / "a.txt").write_text("The bank shut.")
+    first = new_store(tmp_path / "first")
+    first.index(tmp_path / "a.txt")
+    first.view().export(tmp_path / "a.parquet")
+    result = new_store(tmp_path / "second").index(tmp_path / "a.parquet", tmp_path / "a.txt")
+    assert (result.added, result.skipped) == (3, 3)
+
+
+def test_a_text_that_is_scattered_over_a_table_is_stored_once(tmp_path, tiny_chunks, small_units):
+    texts = [f"Sentence {n} has one two three." for n in range(10, 40)]
+    rows = [
+        usage(text.replace(word, f"[{word}]"), vector=[1, 2])
+        for word in ("one", "two", "three")
+        for text in texts
+    ]
+    store = Store.create(tmp_path / "store", model="none", progress=False)
+    store.index(write_jsonl(tmp_path / "rows.jsonl", rows))
+    stored = [
+        pq.read_table(path)["text"].to_pylist() for path in store.path.glob("tables/*.texts.*")
+    ]
+    assert len(stored) > 1
+    assert sorted(text for own in stored for text in own) == texts
+
+
+def test_a_file_that_breaks_off_after_some_chunks_gives_nothing(tmp_path, tiny_chunks):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/good.txt").write_text("The bank shut.")
+    paragraphs = "".join(f"<p>Line {n} of a bank.</p>" for n in range(40_000))
+    (tmp_path / "in/cut.xml").write_text(f"<TEI><text><body>{paragraphs}")
+    store = new_store(tmp_path / "store")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(builder, "CHUNK_BYTES", 200_000)
+        result = store.index(tmp_path / "in", targets=["bank"])
+    assert (result.added, result.skipped, result.words_read) == (1, 1, 3)
+
+
+def test_workers_read_and_their_warnings_reach_the_user(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    rows = [usage("The b[ank] shut.", vector=[1, 2]), {"text": "No vector", "start": 0, "end": 99}]
+    write_jsonl(tmp_path / "rows.jsonl", rows)
+    monkeypatch.delattr(batches, "_Reading")  # in this process only
+    store = Store.create("store", model="none", progress=False)
+    with caplog.at_level(logging.WARNING):
+        result = store.index("rows.jsonl", workers=1)
+    assert (result.added, result.skipped) == (1, 1)
+    assert caplog.text.count("1 span cuts a word") == 1
+
+
+def test_a_strict_run_stops_at_the_first_bad_record_of_all(tmp_path, tiny_chunks):
+    (tmp_path / "in").mkdir()
+    for name in "abc":
+        rows = [usage(f"Row {n} has a [bank].", vector=[1, n]) for n in range(9)]
+        write_jsonl(tmp_path / f"in/{name}.jsonl", [*rows, {"text": ""}] if name > "a" else rows)
+    store = Store.create(tmp_path / "store", model="none", progress=False)
+    with pytest.raises(InputError, match=r"b\.jsonl, line 10"):
+        store.index(tmp_path / "in", strict=True)
+    assert store.info().usages == 0
+
+
+def test_targets_that_the_model_does_not_know_are_counted(tmp_path, caplog):
+    rows = [usage("他说[猫]很好"), usage("他说[猫]不好"), usage("The [houſe] fell.")]
+    result = new_store(tmp_path / "store").index(write_jsonl(tmp_path / "rows.jsonl", rows))
+    assert (result.added, result.unknown) == (3, 2)
+    assert "does not know the target of 2 usages ('猫')" in caplog.text
