@@ -19,11 +19,12 @@ VALUES_KEPT = 4
 
 
 def build_store(folder, diary):
-    """Make a store with two corpora, a target with a gap, and a view of every method."""
+    """Make a store with two corpora, metadata, a target with a gap, and a view of every method."""
     store = Store.create(folder / "store", model=MODEL, layers=6, precision="float32")
     rows = [*corpus()[::4], {"text": "She gave it up", "spans": [[4, 8], [12, 14]]}]
     store.index(write_jsonl(folder / "usages.jsonl", rows))
-    store.index(diary, corpus="diary")
+    (folder / "table.csv").write_text(f"file,genre\n{diary.name},diary\n")
+    store.index(diary, corpus="diary", metadata=folder / "table.csv")
     for method in (PCA(axes=4), ICA(axes=3, dtype="int8"), RandomProjection(axes=2)):
         store.compress(method)
     sense_view = store.compress(SenseAxes(axes=3, dtype="int8"))
@@ -45,7 +46,7 @@ def main():
     frozen = TESTS / "store" / "frozen" / f"format{FORMAT}"
     frozen.mkdir(parents=True)
     diary = frozen / "1850-03-04.txt"
-    diary.write_text("Zoë rowed.", encoding="utf-8")
+    diary.write_text("Zoë rowed. Rain fell.", encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder:
         store = build_store(Path(folder), diary)
         transient = shutil.ignore_patterns("cache", "*.lock")

@@ -90,7 +90,7 @@ def test_writes_that_really_fail(tmp_path, words):
     store = synthetic_store(tmp_path, files=2)
     before, command = (
         contents(store),
-        [sys.executable, "-m", "polyseme", *words.format(store.path).split()],
+        [sys.executable, "-B", "-m", "polyseme", *words.format(store.path).split()],
     )
     done = subprocess.run(
         command,

@@ -38,7 +38,7 @@ def stage_counts(writer: Writer, plan: Plan, left_out: Set[str]) -> None:
             own = passages.filter(np.isin(passages["input"].to_numpy(), numbers))
             distinct, _ = distinct_rows(own.select(_ORIGIN))
             origins.update(zip(*distinct.to_pydict().values(), strict=True))
-        _stage_without(writer, origins, only_words=plan.word_counts().keys())
+        _stage_without(writer, origins, only_words=plan.word_counts.keys())
     more = readings.with_more(writer.root, writer.manifest.readings, _pieces(plan, numbers))
     writer.stage(readings=tuple(more))
 

@@ -16,6 +16,7 @@ from polyseme.indexer.preparation import Preparation, Request
 from polyseme.indexer.replacing import warn_of_lost_labels
 from polyseme.indexer.report import Report
 from polyseme.indexer.summary import Summary
+from polyseme.readers.segmented import warn_if_unsegmented
 from polyseme.results.store import IndexResult
 from polyseme.runtime.executor import Executor, connect
 from polyseme.runtime.progress import Progress
@@ -108,8 +109,7 @@ class IndexJob:
             steps.decide(snapshot, executor)
             encoding = self._encoding(scratch, plan, executor)
             seconds, size = encoding.estimate(views) if encoding else (0.0, 0)
-        if steps.reads_all:
-            self._warn_of_absent_targets(plan)
+        self._review_words(steps)
         added = plan.count(State.NEW)
         result = self._result(plan, summary, added, len(snapshot) + added)
         return replace(result, dry_run=True, estimated_seconds=seconds, estimated_bytes=size)
@@ -155,8 +155,7 @@ class IndexJob:
                 raise self._nothing_to_add(report)
             return set()
         self._warn_of_other_senses(plan)
-        if steps.reads_all:
-            self._warn_of_absent_targets(plan)
+        self._review_words(steps)
         return plan.sources_used()
 
     def _record_finished(self, writer: Writer, steps: Preparation, used_keys: set[str]) -> None:
@@ -181,15 +180,18 @@ class IndexJob:
                 "is" if count == 1 else "are",
             )
 
-    def _warn_of_absent_targets(self, plan: Plan) -> None:
+    def _review_words(self, steps: Preparation) -> None:
+        """Warn of words that are mere characters, or of targets that the whole input lacks."""
+        plan = steps.plan
         targets = self.request.selection.targets
-        if not targets:
-            return
-        found = {loose_key(word) for word in plan.word_counts()}
-        wanted = dict.fromkeys(targets.word_of_form.values())
-        absent = [word for word in wanted if loose_key(word) not in found]
-        if absent:
-            log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
+        if targets is None:
+            if not any(chunk.has_marked for chunk in plan.chunks):
+                warn_if_unsegmented(plan.word_counts)
+        elif steps.reads_all:
+            found = {loose_key(word) for word in plan.word_counts}
+            wanted = dict.fromkeys(targets.word_of_form.values())
+            if absent := [word for word in wanted if loose_key(word) not in found]:
+                log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
 
     def _nothing_to_add(self, report: str | None) -> InputError:
         if self.skips.total():

@@ -6,9 +6,9 @@ a digest of each given id, the sample so far, and the size of each text to encod
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -152,8 +152,9 @@ class Plan:
             passages = chunk.read("passages")
             yield passages.filter(~np.isin(passages["input"].to_numpy(), void))
 
-    def word_counts(self) -> Counter[str]:
-        """Count the usages of each word, whatever their state."""
+    @cached_property
+    def word_counts(self) -> Mapping[str, int]:
+        """The number of usages of each word that was read, whatever their state."""
         void = self.void
         totals = Counter[str]()
         for chunk in self.chunks:

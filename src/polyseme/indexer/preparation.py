@@ -1,6 +1,7 @@
 """The first half of a job: from its inputs to a plan in which every usage has its state."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -169,7 +170,7 @@ class Preparation:
 
     def _commonest(self, count: int, kept: Snapshot) -> pa.Array:
         """Return the plan's commonest words. The store's other files count, so that all agree."""
-        totals = self.plan.word_counts()
+        totals = Counter(self.plan.word_counts)
         keys = pa.array({source.key for source in self.plan.sources}, pa.string())
 
         def is_from_another_file(table: pa.Table) -> Mask:

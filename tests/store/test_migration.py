@@ -1,0 +1,122 @@
+"""A store of format 1 becomes one of format 2 with its next commit, and gains no usage twice.
+
+`frozen/older-rules` was made from its folder `in` with the targets settle, crane and νόμος, by
+rules that joined no broken word, and took tags and HTML for text.
+"""
+
+import errno
+import itertools
+import os
+import shutil
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support import contents, exported, files_of, usage, write_jsonl
+
+from polyseme import PolysemeError, Store
+
+FROZEN = Path(__file__).with_name("frozen")
+
+
+@pytest.fixture
+def old(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FROZEN / "older-rules", tmp_path / "copy"))
+    return Store.open("store", progress=False)
+
+
+def words_by_file(store):
+    found = {}
+    for row in exported(store)[0]:
+        found.setdefault(row["file"], Counter())[row["word"]] += 1
+    return found
+
+
+def test_reading_a_store_of_format_1_leaves_it_as_it_is(old):
+    before = files_of(old.path)
+    assert old.info().format == 1
+    assert [row.metadata for row in old.view().usages("νόμος")] == [{}]
+    assert old.index("in", dry_run=True).added > 0
+    assert files_of(old.path) == before
+
+
+def test_the_same_command_adds_nothing(old):
+    before = contents(old)
+    assert old.index("in", targets=["settle", "crane", "νόμος"]).added == 0
+    assert contents(old) == before
+
+
+def test_more_words_are_added_only_where_their_places_are_sure(old, caplog):
+    result = old.index("in")
+    assert result.skipped == 0
+    assert words_by_file(old) == {
+        # Half of settlement is stored, and stands for it.
+        "hyphen.txt": {"the": 1, "new": 1, "settle": 2, "grew": 1, "they": 1, "debts": 1},
+        "greek.txt": {"ο": 1, "νόμοσ": 1, "άλλαξε": 1},
+        "tagged.txt": {"crane": 2},
+        "web.txt": {"crane": 1},
+    }
+    assert "nothing is added from them: tagged.txt, web.txt. `replace=True`" in caplog.text
+
+
+def test_replacing_reads_afresh_only_what_was_misread(old):
+    result = old.index("in", targets=["settle", "settlement", "crane", "νόμος"], replace=True)
+    assert (result.replaced, result.added) == (5, 5)
+    assert words_by_file(old)["hyphen.txt"] == {"settlement": 1, "settle": 1}
+    assert {row.text for row in old.view().usages("crane")} >= {"The crane fell."}
+    assert old.index("in", targets=["crane"], replace=True).replaced == 0
+
+
+def test_a_new_file_joins_a_word_in_its_old_spelling(old):
+    Path("more.txt").write_text("Ένας νόμος.", encoding="utf-8")
+    old.index("more.txt")
+    assert old.view().usages("νόμος").total == 2
+
+
+def test_old_usages_can_be_annotated_and_merged_with_new_ones(old):
+    Path("table.csv").write_text("file,genre,date\nhyphen,news,1850\nweb,recipe,2010\n")
+    vectors = {key: vector for key, (_, vector) in contents(old)["full"].items()}
+    assert old.annotate("table.csv").changed == 3
+    old.index(write_jsonl(Path("u.jsonl"), [usage("A [kite]", id="k", genre="news")]))
+    old.compact()
+    assert (old.info().format, old.info().years) == (2, (1850, 2010))
+    assert old.info().columns[0].values == {"news": 3, "recipe": 1}
+    assert all(contents(old)["full"][key][1] == vector for key, vector in vectors.items())
+
+
+def test_a_crash_at_any_write_leaves_one_format_or_the_other_whole(old, tmp_path, monkeypatch):
+    table = tmp_path / "table.csv"
+    table.write_text("file,genre\nhyphen,news\n")
+    outcomes = {1: contents(old)}
+    undisturbed = Store.open(shutil.copytree(old.path, tmp_path / "undisturbed"))
+    undisturbed.annotate(table)
+    outcomes[2] = contents(undisturbed)
+
+    def failing(real):
+        def call(*args):
+            if next(calls) == fault:
+                shutil.copytree(store.path, cut)  # as a power cut would leave it
+                raise OSError(errno.EIO, "Input/output error")
+            return real(*args)
+
+        return call
+
+    formats_met = set()
+    for fault in itertools.count():
+        calls = itertools.count()
+        cut = tmp_path / f"cut{fault}"
+        store = Store.open(shutil.copytree(old.path, tmp_path / f"try{fault}"))
+        with monkeypatch.context() as patch, suppress(PolysemeError, OSError):
+            patch.setattr(os, "fsync", failing(os.fsync))
+            patch.setattr(os, "replace", failing(os.replace))
+            store.annotate(table)
+        if not cut.exists():
+            break
+        survivor = Store.open(cut, progress=False)
+        formats_met.add(survivor.info().format)
+        assert survivor.verify().ok
+        assert contents(survivor) == outcomes[survivor.info().format]
+        survivor.annotate(table)
+        assert contents(survivor) == outcomes[2]
+    assert formats_met == {1, 2}
