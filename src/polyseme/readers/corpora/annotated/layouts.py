@@ -13,7 +13,9 @@ STRUCTURE = re.compile(
     r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)(?P<attributes>/|\s(?:=\"[^\"<]*+\"|[^<>])*+|)>"
 )
 # Comments, declarations, and the line that starts a text in COHA.
-NO_TOKEN = re.compile(r"<!--(?:(?!-->).)*+-->|<[!?][^>]*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?")
+NO_TOKEN = re.compile(
+    r"<!--(?:(?!-->).)*+-->|<[!?][^>]*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?"
+)
 
 _TAG_OR_TOKEN = re.compile(rf"{STRUCTURE.pattern}|\S[^\s<]*")
 _DECLARED_COLUMNS = re.compile(r"<!--\s*#vrt positional-attributes:(.*)-->")
