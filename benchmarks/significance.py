@@ -61,11 +61,12 @@ def random_halves(documents, rng):
     ]
 
 
-def scan_with_test(space, halves, permute="documents"):
+def scan_with_test(space, halves, permute="documents", control=None):
     """Return the rows of `change --test` for every frequent word."""
     scan = Scan(
         space=space,
         periods=halves,
+        control=control,
         test=True,
         permute=permute,
         metric="cosine",

@@ -10,7 +10,7 @@ from polyseme.history.bins import MOST_BINS, Bins, labelled_periods
 from polyseme.query.change.forms import named_forms
 from polyseme.query.columns import all_rows, read_columns, values_of
 from polyseme.query.evidence.concordance import Concordancer
-from polyseme.query.evidence.frequencies import WordList
+from polyseme.query.evidence.frequencies import WordList, counted_spellings
 from polyseme.query.subset_names import find_scope
 from polyseme.query.subsets import Subset, select
 from polyseme.results.evidence import Concordance, Words
@@ -46,7 +46,7 @@ def list_words(handle: StoreHandle, options: WordsOptions) -> Words:
     """Return a page of the vocabulary, with its frequencies."""
     snapshot = handle.snapshot()
     within = find_scope(snapshot, options.within)
-    named = None if options.words is None else named_forms(snapshot, options.words, False)[0]
+    named = None if options.words is None else counted_spellings(snapshot, options.words)
     word_list = WordList(
         snapshot=snapshot,
         within=within,

@@ -19,7 +19,7 @@ _ORDER_NAMES = {
     "right": "by the words to the right",
     "nearness": "nearest first",
 }
-_WIDEST_FACT = 18
+_WIDEST_FACT = 24
 _WIDEST_KEYWORD = 30
 _NARROWEST_CONTEXT = 12
 

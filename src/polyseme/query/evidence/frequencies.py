@@ -1,5 +1,6 @@
 """The vocabulary, with each word's frequency in each period."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,10 @@ from polyseme.results.evidence import WordFrequency, Words
 from polyseme.runtime.supervision import checkpoint, claim_memory
 from polyseme.store.frequencies import Frequencies, count_words
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.words import fold_word
 from polyseme.types import Mask, WordOrder
+
+log = logging.getLogger(__name__)
 
 _EVERYTHING = Subset("")
 _BYTES_PER_COUNT = 200  # generous, for a word and its count in a dictionary
@@ -40,15 +44,16 @@ class WordList:
 
     def page(self, offset: int, limit: int | None) -> Words:
         """Return `limit` words, or all, after the first `offset`."""
-        vocabulary = len(self.snapshot.vocabulary)
-        on_the_page = min(vocabulary, limit or vocabulary)
-        claim_memory(_BYTES_PER_COUNT * (2 * vocabulary + on_the_page * len(self.periods)))
-
+        claim_memory(_BYTES_PER_COUNT * len(self.snapshot.vocabulary))
         scope = self.within or _EVERYTHING
-        overall = self._count([scope], scope.holds, self.words)
+        overall = _count(self.snapshot, [scope], scope.holds, self.words)
         words = self._sorted(overall.counts)
         shown = words[offset:][:limit]
-        by_period = [self._count([period], period.holds, shown) for period in self.periods]
+        # The text may have many more words than are stored, and only now is their number known.
+        claim_memory(_BYTES_PER_COUNT * (2 * len(overall.counts) + len(shown) * len(self.periods)))
+        by_period = [
+            _count(self.snapshot, [period], period.holds, shown) for period in self.periods
+        ]
         return Words(
             rows=tuple(_row(word, overall, by_period) for word in shown),
             total=len(words),
@@ -73,21 +78,40 @@ class WordList:
     def _count_roughly_dated(self, words: Collection[str]) -> int:
         if not any(period.dates for period in self.periods):
             return 0
-        too_rough = self._count(self.periods, partial(_in_no_period, self.periods), words)
+        in_no_period = partial(_in_no_period, self.periods)
+        too_rough = _count(self.snapshot, self.periods, in_no_period, words)
         return sum(too_rough.counts.values())
 
-    def _count(
-        self,
-        subsets: Sequence[Subset],
-        holds: Callable[[Columns], Mask],
-        words: Collection[str] | None,
-    ) -> Frequencies:
-        """Count `words` in the text that `holds` marks, given the fields of `subsets`."""
-        checkpoint()
-        fields = sorted(fields_of(subsets) or ["corpus"])  # a table needs a column to have rows
-        return count_words(
-            self.snapshot, fields, lambda table: holds(coded_columns(table, fields)), words
-        )
+
+def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
+    """Return `words` as the counts spell them. A word of the text need have no stored usage.
+
+    It is an error if the store lacks all the words, and a warning if it lacks some.
+    """
+    vocabulary = snapshot.vocabulary
+    language = snapshot.manifest.language
+    spellings = {word: vocabulary.find(word) or fold_word(word, language) for word in words}
+    found = {spelling for spelling in spellings.values() if spelling in vocabulary}
+    if others := set(spellings.values()) - found:
+        found.update(_count(snapshot, [_EVERYTHING], _EVERYTHING.holds, others).counts)
+    unknown = [word for word, spelling in spellings.items() if spelling not in found]
+    if unknown and not found:
+        raise vocabulary.unknown(unknown)
+    if unknown:
+        log.warning("%s", vocabulary.unknown(unknown))
+    return found
+
+
+def _count(
+    snapshot: Snapshot,
+    subsets: Sequence[Subset],
+    holds: Callable[[Columns], Mask],
+    words: Collection[str] | None,
+) -> Frequencies:
+    """Count `words` in the text that `holds` marks, given the fields of `subsets`."""
+    checkpoint()
+    fields = sorted(fields_of(subsets) or ["corpus"])  # a table needs a column to have rows
+    return count_words(snapshot, fields, lambda table: holds(coded_columns(table, fields)), words)
 
 
 def _in_no_period(periods: Sequence[Subset], text: Columns) -> Mask:
