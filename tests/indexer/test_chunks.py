@@ -22,6 +22,7 @@ from polyseme.readers.targets import Targets, every_word
 PIECES = [
     "New",
     "york",
+    "It",
     "U.S.",
     "C++",
     "don't",
@@ -30,11 +31,16 @@ PIECES = [
     "电脑",
     "😀",
     "(go",
+    "'",
+    "’s",
+    "_",
+    "“",
+    "—",
     "went)",
     "-",
     " ",
 ]
-TARGETS = ["new york", "york", "U.S.", "c++", "go: went", "电脑", "don't go"]
+TARGETS = ["new york", "york", "U.S.", "c++", "go: went", "电脑", "don't go", "12 new", "it", "zoë"]
 
 
 @pytest.fixture
@@ -48,21 +54,20 @@ def new_store(path):
 
 
 @pytest.mark.parametrize("targets", [None, Targets.parse(TARGETS)])
+@pytest.mark.parametrize("language", ["en", "fr", "tr"])
 @given(
     st.lists(st.lists(st.sampled_from([*PIECES, " ", " "]), max_size=12).map("".join), min_size=1)
 )
-def test_words_in_columns_are_those_of_each_sentence(targets, texts):
+def test_words_in_columns_are_those_of_each_sentence(targets, language, texts):
     texts = [" ".join(text.split()) or "x" for text in texts]
-    numbers = {}
-    words = SentenceWords(pa.array(texts, pa.large_string()), Selection(targets=targets), numbers)
-    found = words.find()
-    names = list(numbers)
+    words = SentenceWords(pa.array(texts, pa.large_string()), language)
+    found = words.find(targets)
     find = targets.find if targets else every_word
-    expected = [(n, *span, word) for n, text in enumerate(texts) for span, word in find(text, "en")]
-    assert sorted((n, a, b, names[word]) for n, a, b, word in zip(*found, strict=True)) == sorted(
-        expected
-    )
-    assert words.count().tolist() == [len(list(every_word(text, "en"))) for text in texts]
+    expected = [
+        (n, *span, word) for n, text in enumerate(texts) for span, word in find(text, language)
+    ]
+    assert sorted(zip(*found[:3], found.word.to_pylist(), strict=True)) == sorted(expected)
+    assert words.count().tolist() == [len(list(every_word(text, language))) for text in texts]
 
 
 @pytest.mark.parametrize("targets", [None, ["new york", "bank"]])

@@ -21,6 +21,7 @@ _WRAP_BETWEEN_WORDS = regex.compile(
     rf"(?<={_LETTER})[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+(?={_LETTER})", regex.V1
 )
 _HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_UNSPACED = regex.compile(UNSPACED)
 _ONE_CHARACTER = regex.compile(rf"{UNSPACED}\p{{M}}*")
 _RUNS_SAMPLED = 1000
 # The longest median word. Phrases and verses between spaces are longer.
@@ -55,7 +56,7 @@ def words_of_segmented(sentence: str, language: str) -> list[Token] | None:
 
 def warn_if_unsegmented(counts: Mapping[str, int]) -> None:
     """Warn if the words found in raw text without targets, by these counts, are mere characters."""
-    unspaced = {word: count for word, count in counts.items() if has_unspaced_script(word)}
+    unspaced = {word: count for word, count in counts.items() if _UNSPACED.search(word)}
     characters = sum(count for word, count in unspaced.items() if _ONE_CHARACTER.fullmatch(word))
     are_all_characters = characters > (1 - _LEAST_SHARE_TO_WARN) * sum(unspaced.values())
     if are_all_characters and characters >= _LEAST_SHARE_TO_WARN * sum(counts.values()):

@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from polyseme.readers.alignment import align
 from polyseme.readers.discovery import Source
@@ -14,7 +13,6 @@ from polyseme.readers.records import Dialect, Items, Record, Skip, Token
 from polyseme.readers.skips import SkipTally, place
 from polyseme.readers.targets import Targets, every_word
 from polyseme.text.formatting import counted
-from polyseme.text.tokens import tokens
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span, Usage
 
@@ -110,25 +108,6 @@ class Selection:
             ((span,), word, None) for span, word in find_words(record.text, self.dialect.language)
         ]
 
-    @cached_property
-    def phrase_openings(self) -> Targets | None:
-        """The first word of each target that has a space in it, if any has."""
-        language = self.dialect.language
-        phrases = (
-            [form for form in self.targets.word_of_form if " " in form] if self.targets else []
-        )
-        openings = [
-            form[start:end] for form in phrases for start, end in tokens(form, language)[:1]
-        ]
-        return Targets(dict.fromkeys(openings, ()), language) if openings else None
-
-    def phrases_in(self, text: str) -> Iterator[tuple[Span, str]]:
-        """Yield the span and the word of each target in the text that has a space in it."""
-        if self.targets and self.phrase_openings:
-            for (start, end), word in self.targets.find(text, self.dialect.language):
-                if " " in text[start:end]:
-                    yield (start, end), word
-
     def _find_by_lemma(
         self, record: Record, lemmas: str, source: Source, skips: SkipTally
     ) -> Iterator[Taken]:
@@ -163,7 +142,8 @@ class Selection:
             if word:
                 taken.add((start, end))
                 yield ((start, end),), word, pos
-        for span, phrase in self.phrases_in(text):
+        phrases = self.targets.find_phrases(text, self.dialect.language) if self.targets else ()
+        for span, phrase in phrases:
             if span not in taken:
                 yield (span,), phrase, None
 

@@ -1,7 +1,7 @@
 """Finding words in raw text: all of them, or a list of targets."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -52,6 +52,7 @@ class Targets:
                         f"The form {form!r} belongs to two targets, {owner!r} and {word!r}. "
                         "A usage has one word: keep the form under one of them."
                     )
+        self._phrases = [form for form in self.word_of_form if " " in form]
         self._lemmas = {loose_key(word) for word in forms_by_word}
         self._word_of_capitals = _words_by_unaccented_form(self.word_of_form)
         self._shapes_by_language: dict[str, dict[str, list[_Shape]]] = {}
@@ -81,7 +82,7 @@ class Targets:
         shapes = self._shapes_by_first_token(language)
         spans = tokens(text, language)
         for index, (token_start, token_end) in enumerate(spans):
-            for shape in shapes.get(_skeleton(text[token_start:token_end], language), ()):
+            for shape in shapes.get(skeleton(text[token_start:token_end], language), ()):
                 start = token_start - shape.characters_before
                 last_token = index + shape.tokens - 1
                 if start < 0 or last_token >= len(spans):
@@ -91,6 +92,19 @@ class Targets:
                 word = self._word_of(form, language)
                 if word and form == form.strip():
                     yield (start, end), word
+
+    def find_phrases(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
+        """Do the same for only the forms that have a space in them."""
+        if self._phrases:
+            for (start, end), word in self.find(text, language):
+                if " " in text[start:end]:
+                    yield (start, end), word
+
+    def openings(self, language: str, *, of_phrases: bool = False) -> Set[str]:
+        """Return the skeletons without one of which a text has no form, or no phrase."""
+        if of_phrases:
+            return _shapes_of(self._phrases, language).keys()
+        return self._shapes_by_first_token(language).keys()
 
     def word_for(self, lemma: str | None, form: str) -> str | None:
         """Return the word of a usage whose span is given, or None if it is no target."""
@@ -133,7 +147,7 @@ def _words_by_unaccented_form(word_of_form: Mapping[str, str]) -> dict[str, str 
 
 
 @lru_cache(maxsize=1 << 16)
-def _skeleton(token: str, language: str) -> str:
+def skeleton(token: str, language: str) -> str:
     """Return what is left of a token in every spelling that may match it."""
     return _VOWEL_POINT.sub("", without_greek_accents(fold_word(token, language)))
 
@@ -147,7 +161,7 @@ def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
             continue
         start, end = spans[0]
         shape = _Shape(start, len(spans), len(form) - spans[-1][1])
-        shapes.setdefault(_skeleton(form[start:end], language), set()).add(shape)
+        shapes.setdefault(skeleton(form[start:end], language), set()).add(shape)
     return {token: sorted(found) for token, found in shapes.items()}
 
 

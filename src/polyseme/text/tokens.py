@@ -1,9 +1,9 @@
 """Where the words of a text are."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import regex
 
 from polyseme.types import Span
@@ -19,7 +19,7 @@ _INVISIBLE_JOINERS = "\u00ad\u200c-\u200f\u2060\ufeff"  # such as the soft hyphe
 _ZERO_WIDTH_SPACE = "\u200b"
 _NOT_A_POSSESSIVE_S = rf"(?!(?<=\w{_APOSTROPHE})[sSſ]\b)"
 _ELIDING_LANGUAGES = ("ca", "fr", "it")
-_MAYBE_UNSPACED = re.compile("[\u0e00-\u19ff\u2e80-\U0010ffff]")  # far quicker than the scripts
+_FIRST_UNSPACED = 0x0E00  # Thai
 _UNSPACED = regex.compile(UNSPACED)
 
 
@@ -57,5 +57,9 @@ def segmented_tokens(text: str, language: str) -> list[Span]:
 
 def has_unspaced_script(text: str) -> bool:
     """Say whether a text has any character of a script that is written without spaces."""
-    suspect = None if text.isascii() else _MAYBE_UNSPACED.search(text)
-    return bool(suspect and _UNSPACED.search(text, suspect.start()))
+    if text.isascii():
+        return False
+    # Comparing code points is far quicker than looking up their scripts.
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    suspects = codes[codes >= _FIRST_UNSPACED]
+    return bool(_UNSPACED.search("".join(map(chr, np.unique(suspects).tolist()))))

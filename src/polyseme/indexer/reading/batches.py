@@ -21,7 +21,7 @@ from polyseme.readers.selection import Selection, Taken
 from polyseme.readers.skips import Kind, SkipTally
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
-from polyseme.types import EncoderSpec
+from polyseme.types import NO_MODEL, EncoderSpec
 
 # A batch ends at this size on disk, whatever the number of workers. A file is never divided.
 BATCH_BYTES = 4_000_000
@@ -130,6 +130,7 @@ class _Reading:
         self._result.tallies[number] = tally
         skipped_before = self._skips.total()
         selection = self._task.selection
+        has_model = self._task.encoder.model != NO_MODEL
         self._builder.start_file(number, source)
         with source.skipping_if_unreadable(self._skips):
             items = self._counted(source.read(selection.dialect), tally, heartbeat)
@@ -138,7 +139,10 @@ class _Reading:
                 if self._builder.is_full:
                     self._write_chunk()
                     self._builder.start_file(number, source)
-                self._add_record(source, record, usages, tally)
+                if usages is None and has_model:  # as for each sentence of raw text
+                    self._builder.add(record, None, None)
+                else:
+                    self._add_record(source, record, usages, tally)
             tally.finish(skipped=self._skips.total() - skipped_before)
 
     def finish(self) -> None:

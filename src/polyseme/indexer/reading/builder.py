@@ -50,16 +50,19 @@ class ChunkBuilder:
         self._selection = selection
         self._respell = respell
         self._size = 0
-        self._texts: dict[str, int] = {}
+        self._marked_texts: dict[str, str] = {}
         self._words: dict[str, int] = {}
         self._passages: dict[_Passage, int] = {}
-        # Rows of `SENTENCES` and `USAGES`. The words of the `_raw` sentences are still to find.
-        self._sentences: list[tuple[Any, ...]] = []
-        self._usages: list[tuple[Any, ...]] = []
-        self._raw: list[int] = []
+        self._usages: list[tuple[Any, ...]] = []  # rows of `USAGES`
+        # For each sentence: its text, its running words, and its other fields in `SENTENCES`.
+        # Those are laid end to end, since so many tuples would keep the garbage collector busy.
+        self._texts: list[str] = []
         self._tokens: list[int] = []
+        self._sentences: list[int] = []
+        self._raw: list[int] = []  # the sentences whose words are still to find
 
         self._source: Source | None = None
+        self._is_table = False
         self._input = 0
         self._previous: Record | None = None
         self._passage = 0
@@ -73,6 +76,7 @@ class ChunkBuilder:
         """Take the records that follow as those of the job's file with this number."""
         self._input = number
         self._source = source
+        self._is_table = source.format.lists_usages
         self.note_gap()
 
     def note_gap(self) -> None:
@@ -85,11 +89,11 @@ class ChunkBuilder:
         if previous is None or not _share_a_passage(previous, record):
             self._passage = self._passage_of(record)
             self._add_sentence(record)
-        elif not _share_a_sentence(previous, record):
+        elif not (record.spans and _share_a_sentence(previous, record)):
             self._add_sentence(record)
         self._previous = record
 
-        sentence = len(self._sentences) - 1
+        sentence = len(self._tokens) - 1
         if usages is None:
             self._raw.append(sentence)
             return
@@ -105,8 +109,7 @@ class ChunkBuilder:
 
     def write(self, stem: Path) -> Chunk:
         """Find the words of the raw sentences, and write the tables."""
-        texts = pa.array(self._texts, pa.large_string())
-        sentences = _table(self._sentences, SENTENCES)
+        texts, sentences = self._texts_and_sentences()
         usages, tokens = self._with_raw_words(texts, sentences)
         usages = self._with_words_spelt_out(usages)
         passage_of_sentence = sentences["passage"].to_numpy()
@@ -140,34 +143,43 @@ class ChunkBuilder:
         return self._passages[passage]
 
     def _add_sentence(self, record: Record) -> None:
-        assert self._source is not None
-        text = self._texts.get(record.text)
-        if text is None:
-            text = self._texts[record.text] = len(self._texts)
-            self._size += len(record.text)
+        """This runs for each sentence of an archive, and so calls nothing of ours for most."""
+        previous = self._previous
         is_marked = bool(record.spans)
-        is_running = not (is_marked and self._source.format.lists_usages)
-        if is_running and text < len(self._texts) - 1:
-            self._size += len(record.text)  # its words are found each time
-        starts_run = not (is_running and self._continues_document(record))
-        self._sentences.append(
-            (text, self._passage, record.line, record.offset, starts_run, is_marked, is_running)
+        is_running = not (is_marked and self._is_table)
+        starts_run = previous is None or previous.document != record.document
+        if self._is_table and previous and not starts_run:
+            # In a table, a row that names no document is one.
+            is_same_document = bool(record.document) or previous.line == record.line
+            starts_run = is_marked or bool(previous.spans) or not is_same_document
+
+        text = record.text
+        if is_marked:  # thousands of rows may each come with a copy of one long text
+            self._size += 0 if text in self._marked_texts else len(text)
+            text = self._marked_texts.setdefault(text, text)
+        else:
+            self._size += len(text)
+        self._size += _BYTES_PER_ROW
+        self._texts.append(text)
+        self._sentences += (
+            self._passage,
+            record.line,
+            record.offset,
+            starts_run,
+            is_marked,
+            is_running,
         )
         if record.tokens is not None:
             self._tokens.append(len(record.tokens))
         else:
             self._tokens.append(_UNCOUNTED if is_running else 0)
-        self._size += _BYTES_PER_ROW
 
-    def _continues_document(self, record: Record) -> bool:
-        """Say whether a sentence follows the last. In a table, a row with no document is one."""
-        assert self._source is not None
-        previous = self._previous
-        if previous is None or previous.document != record.document:
-            return False
-        if not self._source.format.lists_usages:
-            return True
-        return not previous.spans and (bool(record.document) or previous.line == record.line)
+    def _texts_and_sentences(self) -> tuple[pa.Array, pa.Table]:
+        numbers = {text: number for number, text in enumerate(dict.fromkeys(self._texts))}
+        others = np.array(self._sentences, np.int64).reshape(-1, len(SENTENCES) - 1).T
+        columns = [list(map(numbers.__getitem__, self._texts)), *others]
+        sentences = pa.table(columns, names=SENTENCES.names).cast(SENTENCES)
+        return pa.array(numbers, pa.large_string()), sentences
 
     def _with_raw_words(self, texts: pa.Array, sentences: pa.Table) -> tuple[pa.Table, Rows]:
         """Return all usages in the order of their sentences, and each sentence's running words."""
@@ -177,15 +189,24 @@ class ChunkBuilder:
         if not len(uncounted):
             return usages, tokens
         running_text = texts.take(sentences["text"].to_numpy()[uncounted])
-        words = SentenceWords(running_text, self._selection, self._words)
+        words = SentenceWords(running_text, self._selection.dialect.language)
         tokens[uncounted] = words.count()
         if not self._raw:
             return usages, tokens
 
-        found = words.find()
+        found = words.find(self._selection.targets)
         sentence = uncounted[found.sentence]
-        columns = found._asdict() | {"sentence": sentence}
-        columns["line"] = sentences["line"].to_numpy()[sentence]
+        numbers = self._words
+        word_numbers = [
+            numbers.setdefault(word, len(numbers)) for word in found.word.dictionary.to_pylist()
+        ]
+        columns = {
+            "sentence": sentence,
+            "line": sentences["line"].to_numpy()[sentence],
+            "start": found.start,
+            "end": found.end,
+            "word": np.array(word_numbers, np.int32)[found.word.indices.to_numpy()],
+        }
         raw = pa.table(columns).filter(np.isin(sentence, self._raw, kind="table"))
         raw = raw.cast(pa.schema(USAGES.field(name) for name in raw.column_names))
         usages = concatenated([usages, raw])
@@ -226,9 +247,8 @@ def _share_a_passage(one: Record, other: Record) -> bool:
 
 
 def _share_a_sentence(one: Record, other: Record) -> bool:
-    """Say whether two records are usages in one occurrence of a text."""
-    are_usages = bool(one.spans and other.spans)
-    return are_usages and one.offset == other.offset and one.text == other.text
+    """Say whether a usage is in the same occurrence of a text as the record before it."""
+    return bool(one.spans) and one.offset == other.offset and one.text == other.text
 
 
 def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
