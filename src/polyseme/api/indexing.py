@@ -1,5 +1,6 @@
 """The work behind `Store.index` and `Store.annotate`."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +10,8 @@ from polyseme.api.arguments import as_columns, as_language
 from polyseme.api.handle import StoreHandle
 from polyseme.api.index_options import IndexOptions
 from polyseme.compress.small import small_views, start_small
+from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
 from polyseme.indexer.annotating import annotate_store
 from polyseme.indexer.job import IndexJob, Placement
@@ -16,7 +19,7 @@ from polyseme.indexer.preparation import Request
 from polyseme.indexer.report import Report
 from polyseme.readers.decoding import as_encoding
 from polyseme.readers.discovery import Source, discover, short_digest
-from polyseme.readers.metadata_table import read_metadata_table
+from polyseme.readers.metadata_table import MetadataTable, read_metadata_table
 from polyseme.readers.records import Dialect
 from polyseme.readers.selection import Selection
 from polyseme.readers.target_files import read_targets
@@ -93,6 +96,10 @@ def _job(
     if options.metadata is not None:
         table = read_metadata_table(as_path(options.metadata), dialect)
         dialect = table.dialect_for_inputs(dialect)
+    elif "file" in dict(dialect.columns):
+        raise InputError(
+            f"The field file is the key of a metadata table. Add {option('metadata')}."
+        )
     selection = Selection(
         dialect=dialect,
         corpus=options.corpus,
@@ -103,7 +110,7 @@ def _job(
         strata=None if options.strata is None else str(options.strata),
         seed=options.seed,
         context=options.context,
-        metadata_digest=short_digest(table.path.read_bytes()) if table else None,
+        metadata_digest=_digest_of(table) if table else None,
     )
     request = Request(
         inputs=discover(inputs, skips, excluded=[table.path] if table else []),
@@ -113,6 +120,10 @@ def _job(
     )
     placement = Placement(handle.device, options.workers, options.scheduler)
     return IndexJob(request, placement, handle.progress, skips)
+
+
+def _digest_of(table: MetadataTable) -> str:
+    return short_digest(table.path.read_bytes() + json.dumps(table.dialect.columns).encode())
 
 
 def _as_targets(targets: PathLike | Iterable[str], language: str) -> Targets:

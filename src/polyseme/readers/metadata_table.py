@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing, option
@@ -23,7 +22,6 @@ from polyseme.readers.tables import read_rows
 from polyseme.readers.tables.header import (
     ROW_NAMES,
     AnyHeader,
-    DialectBesideTable,
     Row,
     column_name,
 )
@@ -82,8 +80,7 @@ class MetadataTable:
         """Return the options for the inputs, which may lack a column that this table has."""
         columns = tuple(pair for pair in dialect.columns if pair[0] != "file")
         optional = tuple(ours for ours, _ in self.dialect.columns)
-        options: dict[str, Any] = vars(dialect) | {"columns": columns, "optional": optional}
-        return DialectBesideTable(**options)
+        return replace(dialect, columns=columns, optional=optional)
 
     def match(self, documents: Iterable[Document], skips: SkipTally) -> Matches:
         """Find each document's row, and warn of all that does not pair up.

@@ -24,6 +24,7 @@ class Dialect:
         brackets: Whether [brackets] in a table mark the target or are text.
         encoding: The standard name of the file's encoding, or None to detect it.
         date_pattern: Where a file's name has its date, in place of our own rules.
+        optional: The fields in `columns` that a metadata table has, and that a file may thus lack.
     """
 
     language: str = "en"
@@ -32,6 +33,7 @@ class Dialect:
     brackets: Brackets = "auto"
     encoding: str | None = None
     date_pattern: str | None = None
+    optional: tuple[str, ...] = ()
 
     def hashed_options(self) -> list[object]:
         """Return the options that decide what a file's usages hold, as stores hash them.
@@ -39,7 +41,8 @@ class Dialect:
         The language is not among them, since it changes no stored field. A new option goes at the
         end, and only if it is given, so that the digests in existing stores stay valid.
         """
-        options: list[object] = [self.columns, self.date_order, self.brackets]
+        columns = [pair for pair in self.columns if pair[0] not in self.optional]
+        options: list[object] = [columns, self.date_order, self.brackets]
         if self.encoding is not None:
             options.append({"encoding": self.encoding})
         if self.date_pattern is not None:

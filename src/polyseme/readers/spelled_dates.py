@@ -7,12 +7,10 @@ month or a day was given, and knows only English months.
 
 import re
 from functools import lru_cache
-from pathlib import Path
 
 from polyseme.errors.wording import option
 from polyseme.readers.day_numbers import DAY_NUMBER, Number, kind_of_number
 from polyseme.readers.exact_dates import possible_dates
-from polyseme.readers.name_dates import find_date
 from polyseme.readers.records import BadRowError
 from polyseme.readers.rough_dates import is_open_ended, rough_date, split_year, without_doubt
 from polyseme.readers.timestamps import day_of_digits, without_time
@@ -52,9 +50,3 @@ def read_date(text: str, order: DateOrder | None) -> str | None:
         reason = f"the date's day and month could be swapped (give {option('date_order')})"
         raise BadRowError(reason, text)
     raise BadRowError(_UNREADABLE, text)
-
-
-def date_of_file(path: Path, name: str, order: DateOrder | None) -> str | None:
-    """Return the date in a file's name or folders by our own rules. See also `file_record`."""
-    found = find_date(path, name, order)
-    return found.date if found else None

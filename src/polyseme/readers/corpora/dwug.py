@@ -18,7 +18,7 @@ from polyseme.readers.fields import LABELS, cell_text, read_row
 from polyseme.readers.records import Dialect, Items, Skip
 from polyseme.readers.split_years import SplitYears
 from polyseme.readers.tables import DELIMITED_SUFFIXES, read_rows
-from polyseme.readers.tables.header import ROW_NAMES, Header, Row, column_name, optional_fields
+from polyseme.readers.tables.header import ROW_NAMES, Header, Row, column_name
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ def _mappings_that_apply(
     lacking = [
         theirs
         for ours, theirs in mapped.items()
-        if theirs not in header and ours not in optional_fields(dialect)
+        if theirs not in header and ours not in dialect.optional
     ]
     if lacking and header:
         log.warning("%s lacks %s, so DWUG's own columns were read.", name, listing(lacking))

@@ -105,4 +105,5 @@ FORMAT = Format(
     read=read_raganato,
     partner=_existing_key_file,
     partner_suffixes=(KEY_SUFFIX,),
+    lists_usages=True,
 )

@@ -91,4 +91,4 @@ def _is_semcor(file: Preview) -> bool:
     return b"<contextfile" in file.start[:20]  # perhaps after a byte order mark
 
 
-FORMAT = Format(name="SemCor", recognises=_is_semcor, read=read_semcor)
+FORMAT = Format(name="SemCor", recognises=_is_semcor, read=read_semcor, lists_usages=True)

@@ -15,7 +15,7 @@ from polyseme.readers.fields import COLUMNS, cell_text, read_row, with_brackets_
 from polyseme.readers.records import Dialect, Items, Record, Skip
 from polyseme.readers.split_years import SplitYears
 from polyseme.readers.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, read_rows
-from polyseme.readers.tables.header import ROW_NAMES, Header, Row, Rows, optional_fields
+from polyseme.readers.tables.header import ROW_NAMES, Header, Row, Rows
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def has_vector_column(path: Path, dialect: Dialect) -> bool:
 
 
 def _rows(path: Path, dialect: Dialect, *, reads_others: bool = True) -> Rows:
-    header = Header(["text"], dialect.columns, optional_fields(dialect), reads_others)
+    header = Header(["text"], dialect.columns, dialect.optional, reads_others)
     return read_rows(path, header, dialect.encoding)
 
 

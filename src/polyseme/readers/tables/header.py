@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from polyseme.errors.wording import listing, option
 from polyseme.readers.fields import COLUMNS
-from polyseme.readers.records import Dialect, NotACorpusError, Skip
+from polyseme.readers.records import NotACorpusError, Skip
 
 MOST_LINES_TO_HEADER = 20  # titles and blank lines may come first
 ROW_NAMES = "(row names)"  # our name for a first column that has none, as R and pandas write it
@@ -24,22 +24,6 @@ class Row(NamedTuple):
 
 Rows = Iterator[Row | Skip]
 NumberedCells = Iterator[tuple[int, list[str]] | Skip]
-
-
-@dataclass(frozen=True)
-class DialectBesideTable(Dialect):
-    """The options for inputs that come with a metadata table.
-
-    Attributes:
-        optional: The fields in `columns` that the table has, and that an input may thus lack.
-    """
-
-    optional: tuple[str, ...] = ()
-
-
-def optional_fields(dialect: Dialect) -> tuple[str, ...]:
-    """Return the fields that are mapped to a column which an input may lack."""
-    return dialect.optional if isinstance(dialect, DialectBesideTable) else ()
 
 
 class Place(NamedTuple):
