@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import read_usages, vector_store
+from support import vector_store
 
 from polyseme.errors import InputError, NotFoundError
 
@@ -134,11 +134,12 @@ def test_default_periods_are_wide_enough_for_rough_dates(tmp_path, dates, period
 
 
 @pytest.mark.parametrize("name", ["senses.csv", "senses.jsonl"])
-def test_exported_senses_keep_their_metadata(view, rows, tmp_path, name):
+def test_exported_senses_keep_their_metadata(view, rows, empty_store, tmp_path, name):
     view.explain("w", senses=2, within="author=a=b & 1901").save_usages(tmp_path / name)
-    exported = {usage.id: usage.metadata for usage in read_usages(tmp_path / name)}
-    assert exported == {
-        row["id"]: {column: row[column] for column in ("author", "genre") if row[column]}
+    empty_store.index(tmp_path / name)
+    lines = empty_store.view().usages("w")
+    assert {line.id: (line.metadata["author"], line.metadata.get("genre")) for line in lines} == {
+        row["id"]: (row["author"], row["genre"])
         for row in rows
         if (row["author"], row["date"]) == ("a=b", "1901")
     }
