@@ -176,6 +176,8 @@ class Plan:
     def _take_in(self, result: ReadBatch) -> None:
         for warning in result.warnings:
             log.warning("%s", warning)
+        if result.refusal:
+            raise result.refusal
         result.replay_notes(self._skips)
         self.encoder = result.encoder
         self.chunks += result.chunks

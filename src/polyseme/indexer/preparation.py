@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,9 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.types import Mask
 
 log = logging.getLogger(__name__)
+
+# Parsing holds Python's lock. One thread parses while the other works on columns.
+_READING_THREADS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,8 +112,8 @@ class Preparation:
             strict=self._skips.strict,
             on_worker=on_workers,
         )
-        # Parsing holds Python's lock, so a second thread would only mix up the order of warnings.
-        self.plan.read(reader, executor if on_workers else LocalExecutor(1), self._progress)
+        with closing(LocalExecutor(_READING_THREADS)) as threads:
+            self.plan.read(reader, executor if on_workers else threads, self._progress)
         self._annotate()
         summary = summarise(self.plan, self._strata if self._selection.most_per_word else None)
         if self._selection.strata and summary.formats and not summary.strata:

@@ -71,7 +71,13 @@ def _unwrapped(text: str) -> str:
     for line_break in _OTHER_LINE_BREAKS:
         text = text.replace(line_break, "\n")
     paragraphs = _BLANK_LINES.split(f"|{text}|")  # the bars keep the gaps at both ends
-    return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)[1:-1]
+    return "\n\n".join(map(_with_single_spaces, paragraphs))[1:-1]
+
+
+def _with_single_spaces(paragraph: str) -> str:
+    paragraph = paragraph.strip().replace("\n", " ")
+    is_done = "  " not in paragraph and paragraph.isprintable()  # as no other white space is
+    return paragraph if is_done else " ".join(paragraph.split())
 
 
 def _cut_to_length(pieces: list[str]) -> Iterator[str]:

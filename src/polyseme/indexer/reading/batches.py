@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
+from polyseme.errors import InputError
 from polyseme.files.durable import sync
 from polyseme.indexer.chunks import Chunk
 from polyseme.indexer.given_vectors import VectorPolicy
@@ -46,6 +47,8 @@ class ReadBatch:
         chunks: The text and usages.
         tallies: What each file gave, by its number.
         warnings: Those that a worker has held back for the user.
+        refusal: What stopped the task. It is raised in its turn, so that the first fault in the
+            input is the one reported.
     """
 
     notes: Path
@@ -53,6 +56,7 @@ class ReadBatch:
     chunks: list[Chunk] = field(default_factory=list)
     tallies: dict[int, FileTally] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    refusal: InputError | None = None
 
     def replay_notes(self, skips: SkipTally) -> None:
         """Tell the job's tally all that the task's was told."""
@@ -93,9 +97,12 @@ class BatchReader:
         holding = _holding_warnings(result.warnings) if self.on_worker else nullcontext()
         with holding, result.notes.open("w", encoding="ascii") as notes:
             reading = _Reading(self, stem, _NoteFile(notes, strict=self.strict), result)
-            for number, source in batch.sources.items():
-                reading.add_file(number, source, heartbeat)
-            reading.finish()
+            try:
+                for number, source in batch.sources.items():
+                    reading.add_file(number, source, heartbeat)
+                reading.finish()
+            except InputError as error:
+                result.refusal = error
         sync(result.notes)
         return result
 
