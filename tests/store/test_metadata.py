@@ -108,6 +108,15 @@ def test_a_table_that_comes_with_stored_files_annotates_them(store):
     assert store.info().years == (1850, 1900)
 
 
+def test_the_key_can_be_named_but_only_for_a_table(store, tmp_path):
+    index(store, targets=["bank"])
+    (tmp_path / "two.csv").write_text("reply to,own,town\nemma,ivan,Riga\nivan,nobody,Oslo\n")
+    assert store.annotate(tmp_path / "two.csv", columns={"file": "own"}).key == "own"
+    assert set(stored(store, "file", "metadata.town")) == {("emma.txt", None), ("ivan.txt", "Riga")}
+    with pytest.raises(InputError, match="Add `metadata`"):
+        store.index(texts_of(store), columns={"file": "own"})
+
+
 def test_a_table_of_other_files_changes_nothing(store, tmp_path):
     index(store, targets=["bank"])
     before = stored(store, "id", "metadata.genre")

@@ -68,6 +68,16 @@ def test_replacing_reads_afresh_only_what_was_misread(old):
     assert old.index("in", targets=["crane"], replace=True).replaced == 0
 
 
+def test_the_command_that_made_a_store_counts_its_text_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FROZEN / "format1", tmp_path / "copy"))
+    store = Store.open("store", progress=False)
+    assert store.view().words(within="diary").tokens is None
+    for words_read in (2, 0):
+        result = store.index("1850-03-04.txt", corpus="diary")
+        assert (result.added, result.words_read) == (0, words_read)
+    assert store.view().words(within="diary").tokens == 2
+
+
 def test_a_new_file_joins_a_word_in_its_old_spelling(old):
     Path("more.txt").write_text("Ένας νόμος.", encoding="utf-8")
     old.index("more.txt")

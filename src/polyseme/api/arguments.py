@@ -90,7 +90,7 @@ def as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]
         return ()
     pairs = sorted((field.strip().lower(), header) for field, header in columns.items())
     for field, _ in pairs:
-        if field not in COLUMNS:
+        if field not in (*COLUMNS, "file"):  # which is the key of a metadata table
             raise InputError(
                 f"There is no field {field!r}. Write {option('columns', {'FIELD': 'NAME'})} with "
                 f"one of: {', '.join(COLUMNS)}."

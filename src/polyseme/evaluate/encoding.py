@@ -13,6 +13,7 @@ from polyseme.runtime.progress import Progress
 from polyseme.store.cache import Arrays, cached
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.transform import to_float16
+from polyseme.text.spelling import plain_targets
 from polyseme.types import Device, EncoderSpec, Target
 
 
@@ -46,4 +47,4 @@ def _cache_key(spec: EncoderSpec, targets: Sequence[Target]) -> str:
     settings = asdict(replace(spec, model=""))
     # Unset settings stay out of the key, so that a new one does not outdate every cache.
     settings = {name: value for name, value in settings.items() if value is not None}
-    return hashlib.sha256(msgspec.json.encode([settings, targets])).hexdigest()
+    return hashlib.sha256(msgspec.json.encode([settings, plain_targets(targets)])).hexdigest()

@@ -1,5 +1,6 @@
 """Joining a metadata table with the documents of a store, or of a job's input."""
 
+import logging
 from collections.abc import Collection, Iterable
 
 import pyarrow.compute as pc
@@ -20,6 +21,8 @@ from polyseme.store.columns import with_column, with_columns
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import Writer
 
+log = logging.getLogger(__name__)
+
 _DATED_BY = "the metadata table"
 
 
@@ -28,7 +31,10 @@ def annotate_store(writer: Writer, table: MetadataTable) -> AnnotateResult:
     documents = stored_documents(writer.snapshot())
     if not documents:
         raise InputError("The store has no documents to annotate. Run `polyseme index` first.")
-    annotations, matches = _join(table, documents, SkipTally(strict=True))
+    skips = SkipTally()
+    annotations, matches = _join(table, documents, skips)
+    if skips.total():
+        log.warning("Skipped %s.", skips)
     changed = stage_annotations(writer, annotations)
     if writer.has_staged_changes:
         writer.commit()

@@ -7,45 +7,32 @@ a digest of each given id, the sample so far, and the size of each text to encod
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from polyseme.errors.wording import option
-from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States, with_context
+from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State
+from polyseme.indexer.planning.marking import Marker, Outcome, settle
 from polyseme.indexer.planning.repeats import repeated_rows
-from polyseme.indexer.planning.sampling import Candidates, Cap, Draw
+from polyseme.indexer.planning.sampling import Cap, Draw
 from polyseme.indexer.planning.stored import StoredUsages
 from polyseme.indexer.reading.batches import Batch, BatchReader, ReadBatch, in_batches
 from polyseme.indexer.reading.file_tally import FileTally
-from polyseme.indexer.units import ChunkTexts, Unit, cut_into_units
+from polyseme.indexer.units import Unit, cut_into_units
 from polyseme.readers.discovery import Source
 from polyseme.readers.skips import SkipTally
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import EncoderSpec, Rows
+from polyseme.types import EncoderSpec
 
 log = logging.getLogger(__name__)
 
 _NO_ROWS = np.empty(0, np.int64)
-# Rough figures, for the estimate only.
-_BYTES_PER_CHARACTER = 0.4
-_BYTES_PER_COUNT = 2.5
 _FAULTY = (State.REPEATED_ID, State.TAKEN_ID, State.OTHER_WORD)
-
-
-class _Outcome(NamedTuple):
-    """What is to become of a chunk's usages."""
-
-    counts: dict[tuple[int, State], int]  # by the number of their file, and their state
-    texts: ChunkTexts
-    needs_model: bool
-    table_bytes: int
 
 
 class Plan:
@@ -68,7 +55,7 @@ class Plan:
         self.chunks: list[Chunk] = []
         self.tallies: dict[Source, FileTally] = {}
         self._skips = skips
-        self._outcomes: list[_Outcome] = []
+        self._outcomes: list[Outcome] = []
         self._counts = Counter[tuple[int, State]]()
 
     @property
@@ -111,7 +98,7 @@ class Plan:
         with_repeats = [(chunk, repeated.get(chunk, _NO_ROWS)) for chunk in self.chunks]
         draw = Draw(cap) if cap and cap.most else None
         with progress.bar("Planning", 2 * len(self.chunks)) as advance:
-            marker = _Marker(void, stored, cap)
+            marker = Marker(void, stored, cap)
             for number, candidates in enumerate(executor.map(marker.mark, with_repeats)):
                 if draw and candidates:
                     draw.add(number, candidates)
@@ -120,7 +107,7 @@ class Plan:
             if draw and self.chunks:
                 drawn = draw.finish(stored.snapshot, len(self.chunks))
             for outcome in executor.map(
-                partial(_settle, self._context), zip(self.chunks, drawn, strict=True)
+                partial(settle, self._context), zip(self.chunks, drawn, strict=True)
             ):
                 self._outcomes.append(outcome)
                 self._counts.update(outcome.counts)
@@ -211,53 +198,3 @@ class Plan:
                 states[rows].tolist(), *faulty.to_pydict().values(), strict=True
             ):
                 self._skips.add(reasons[state], file, line, f"id {name}")
-
-
-@dataclass(frozen=True)
-class _Marker:
-    """The task that marks all that can be told of a chunk's usages without the other chunks."""
-
-    void: Sequence[int]
-    stored: StoredUsages
-    cap: Cap | None
-
-    def mark(self, chunk_with_repeats: tuple[Chunk, Rows]) -> Candidates | None:
-        chunk, repeated = chunk_with_repeats
-        usages = ChunkUsages(chunk, ["line"])
-        states = np.full(len(usages), State.NEW, np.uint8)
-        states[repeated] = State.REPEATED_ID
-        states[np.isin(usages.input, self.void)] = State.VOID
-        self.stored.mark(chunk, states)
-        candidates = self.cap.mark(chunk, states) if self.cap else None
-        chunk.write_states(states)
-        return candidates
-
-
-def _settle(context: int, chunk_with_drawn: tuple[Chunk, Rows]) -> _Outcome:
-    """The task that adds a chunk's share of the sample to its new usages, and sums them up."""
-    chunk, drawn = chunk_with_drawn
-    states = chunk.states()
-    if len(drawn):
-        states[drawn] = State.NEW
-        chunk.write_states(states)
-    usages = ChunkUsages(chunk, ["vector"])
-    pairs, sizes = np.unique(
-        usages.input.astype(np.int64) * len(State) + states, return_counts=True
-    )
-    counts = {
-        (pair // len(State), State(pair % len(State))): size
-        for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True)
-    }
-    lacks_vector = usages.usages["vector"].is_null().to_numpy()
-    needs_model = bool(lacks_vector[states == State.NEW].any())
-    texts = ChunkTexts.of(chunk, usages, states)
-    return _Outcome(counts, texts, needs_model, _table_bytes(chunk, usages, states, context))
-
-
-def _table_bytes(chunk: Chunk, usages: ChunkUsages, states: States, context: int) -> int:
-    own = np.flatnonzero(np.bincount(usages.sentence[states == State.NEW]))
-    is_kept, _ = with_context(usages.sentences, own, context)
-    kept = np.unique(usages.sentences["text"].to_numpy()[is_kept])
-    characters = int(pc.utf8_length(chunk.read("texts")["text"]).to_numpy()[kept].sum())
-    counts = len(chunk.read("counts", ["count"]))
-    return round(characters * _BYTES_PER_CHARACTER + counts * _BYTES_PER_COUNT)

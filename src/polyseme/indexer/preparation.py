@@ -31,7 +31,7 @@ from polyseme.readers.skips import SkipTally
 from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import Annotations
-from polyseme.store.frequencies import count_words
+from polyseme.store.frequencies import count_words, counted_sources
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Mask
 
@@ -88,7 +88,12 @@ class Preparation:
             allowed=request.replace_changed,
         )
         self.inputs = self.ledger.recognise_renamed(request.inputs, skips)
-        unfinished = [source for source in self.inputs if not self.ledger.is_finished(source)]
+        uncounted = self._uncounted_by_older_rules()
+        unfinished = [
+            source
+            for source in self.inputs
+            if source.key in uncounted or not self.ledger.is_finished(source)
+        ]
         sources = self._safe_to_read(unfinished)
         self.plan = Plan(sources, snapshot.manifest.encoder, request.selection.context, skips)
 
@@ -135,6 +140,14 @@ class Preparation:
         self.plan.decide_states(stored, self._cap(kept), executor, self._progress)
         note_odd_documents(self.plan.chunks, self.plan.void, self._all_annotations(), self._skips)
 
+    def _uncounted_by_older_rules(self) -> set[str]:
+        """Return the keys of the files of running text that this job can count at last."""
+        if self._selection.targets:
+            return set()
+        older = self.ledger.by_older_rules(self.inputs)
+        keys = {source.key for source in older if not source.format.lists_usages}
+        return keys - counted_sources(self._snapshot) if keys else keys
+
     def _safe_to_read(self, sources: list[Source]) -> list[Source]:
         """Leave out the files of which the store might gain a second copy of a usage."""
         older = self.ledger.by_older_rules(sources)
@@ -146,7 +159,8 @@ class Preparation:
                 listing((source.name for source in unsafe), 3),
                 option("replace", True),
             )
-        return [source for source in sources if source not in unsafe]
+        left_out = set(unsafe)
+        return [source for source in sources if source not in left_out]
 
     def _annotate(self) -> None:
         if table := self._request.metadata:

@@ -83,9 +83,8 @@ def find_replacement(
     """
     changed = _changed_files(ledger, inputs, allowed=allowed)
     if allowed:
-        changed |= _misread_files(
-            snapshot, ledger, [s for s in inputs if s not in changed], dialect
-        )
+        unchanged = [source for source in inputs if source not in changed]
+        changed |= _misread_files(snapshot, ledger, unchanged, dialect)
     if not changed:
         return Replacement()
     old_records = ledger.records()
@@ -147,23 +146,12 @@ def _misread_files(
     snapshot: Snapshot, ledger: Ledger, inputs: Sequence[Source], dialect: Dialect
 ) -> Changed:
     """Return the unchanged files whose stored sentences are not those that today's rules give."""
-    # One that has been renamed is known by the key of its old name.
-    known = [
-        replace(source, former_key=old.key)
-        for source in inputs
-        if (old := ledger.record_of(source))
-    ]
-    paths = {
-        source.path
-        for source in read_otherwise(
-            snapshot, ledger.by_older_rules(known), dialect, to_the_letter=True
-        )
-    }
-    return {
-        source: old
-        for source in inputs
-        if source.path in paths and (old := ledger.record_of(source))
-    }
+    known = {source: old for source in inputs if (old := ledger.record_of(source))}
+    # One that has been renamed is stored under the key of its old name.
+    as_stored = {replace(source, former_key=old.key): source for source, old in known.items()}
+    older = ledger.by_older_rules(as_stored)
+    misread = read_otherwise(snapshot, older, dialect, to_the_letter=True)
+    return {as_stored[source]: known[as_stored[source]] for source in misread}
 
 
 def _with_partner(source: Source) -> str:

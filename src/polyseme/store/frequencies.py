@@ -56,6 +56,15 @@ def count_words(
     return Frequencies(dict(counts), tokens if is_all_counted else None)
 
 
+def counted_sources(snapshot: Snapshot) -> set[str]:
+    """Return the keys of the files whose text has been counted."""
+    keys = set[str]()
+    for reading in snapshot.manifest.readings:
+        sources = read_table(snapshot.root, reading.passages, ["source"])["source"]
+        keys.update(pc.unique(sources).to_pylist())
+    return keys
+
+
 def _counts_in(
     snapshot: Snapshot, reading: Reading, is_held: Mask, wanted: pa.Array | None
 ) -> dict[str, int]:

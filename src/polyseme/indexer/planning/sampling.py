@@ -88,8 +88,8 @@ class Cap:
         for name in ("line", "offset"):
             drawn = _mixed(drawn, sentences[name].to_numpy())
         # Some formats have no lines or offsets, and tell their usages apart by ids alone.
-        marked = np.flatnonzero(sentences["is_marked"].to_numpy())
-        drawn[marked] = _mixed(drawn[marked], marked)
+        is_placeless = sentences["is_marked"].to_numpy() & (sentences["line"].to_numpy() == 0)
+        drawn[is_placeless] = _mixed(drawn[is_placeless], np.flatnonzero(is_placeless))
         of_sentence: Priorities = drawn[usages.sentence[rows]]
         within = of_sentence
         for name in ("line", "start"):

@@ -1,22 +1,26 @@
-"""Collecting records, and turning them into the tables of a chunk."""
+"""Collecting records until they fill a chunk."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from polyseme.indexer.chunks import SENTENCES, USAGES, Chunk, with_context
+from polyseme.indexer.chunks import SENTENCES, USAGES, Chunk
 from polyseme.indexer.reading.documents import Document, documents_table
+from polyseme.indexer.reading.tables import (
+    Passage,
+    count_table,
+    passage_table,
+    write_what_usages_need,
+)
 from polyseme.indexer.reading.words import SentenceWords
 from polyseme.readers.discovery import Source
 from polyseme.readers.records import Record
 from polyseme.readers.selection import Selection, Taken
 from polyseme.store.columns import concatenated, with_column
-from polyseme.store.metadata import metadata_field
 from polyseme.store.sources import DEFAULT_CORPUS
-from polyseme.store.tables import COUNTS
 from polyseme.types import Rows
 
 # A chunk is full at about this many bytes of text. Other things count for the memory they take.
@@ -24,18 +28,6 @@ CHUNK_BYTES = 8_000_000
 _BYTES_PER_ROW = 24
 _VECTOR_BYTES_PER_BYTE = 8
 _UNCOUNTED = -1
-
-
-class _Passage(NamedTuple):
-    input: int
-    source: str
-    file: str
-    corpus: str
-    document: str | None
-    date: str | None
-    grouping: str | None
-    dated_by: str | None
-    metadata: tuple[tuple[str, str], ...]
 
 
 class ChunkBuilder:
@@ -52,7 +44,7 @@ class ChunkBuilder:
         self._size = 0
         self._marked_texts: dict[str, str] = {}
         self._words: dict[str, int] = {}
-        self._passages: dict[_Passage, int] = {}
+        self._passages: dict[Passage, int] = {}
         self._usages: list[tuple[Any, ...]] = []  # rows of `USAGES`
         # For each sentence: its text, its running words, and its other fields in `SENTENCES`.
         # Those are laid end to end, since so many tuples would keep the garbage collector busy.
@@ -62,7 +54,7 @@ class ChunkBuilder:
         self._raw: list[int] = []  # the sentences whose words are still to find
 
         self._source: Source | None = None
-        self._is_table = False
+        self._lists_usages = False
         self._input = 0
         self._previous: Record | None = None
         self._passage = 0
@@ -76,7 +68,7 @@ class ChunkBuilder:
         """Take the records that follow as those of the job's file with this number."""
         self._input = number
         self._source = source
-        self._is_table = source.format.lists_usages
+        self._lists_usages = source.format.lists_usages
         self.note_gap()
 
     def note_gap(self) -> None:
@@ -118,15 +110,15 @@ class ChunkBuilder:
         has_marked = bool(sentences["is_marked"].to_numpy().any())
         chunk = Chunk(stem, tuple(sorted(inputs)), has_marked)
         running_words = np.bincount(passage_of_sentence, tokens, len(self._passages))
-        chunk.write("passages", self._passage_table(running_words.astype(np.int64)))
-        chunk.write("counts", _counts(usages, passage_of_sentence))
+        chunk.write("passages", passage_table(list(self._passages), running_words.astype(np.int64)))
+        chunk.write("counts", count_table(usages, passage_of_sentence))
         chunk.write("documents", documents_table(self.documents))
-        _write_what_usages_need(chunk, usages, sentences, texts, self._selection.context)
+        write_what_usages_need(chunk, usages, sentences, texts, self._selection.context)
         return chunk
 
     def _passage_of(self, record: Record) -> int:
         assert self._source is not None
-        passage = _Passage(
+        passage = Passage(
             input=self._input,
             source=self._source.key,
             file=self._source.name,
@@ -146,9 +138,9 @@ class ChunkBuilder:
         """This runs for each sentence of an archive, and so calls nothing of ours for most."""
         previous = self._previous
         is_marked = bool(record.spans)
-        is_running = not (is_marked and self._is_table)
+        is_running = not (is_marked and self._lists_usages)
         starts_run = previous is None or previous.document != record.document
-        if self._is_table and previous and not starts_run:
+        if self._lists_usages and previous and not starts_run:
             # In a table, a row that names no document is one.
             is_same_document = bool(record.document) or previous.line == record.line
             starts_run = is_marked or bool(previous.spans) or not is_same_document
@@ -222,18 +214,6 @@ class ChunkBuilder:
             usages, "word", pa.DictionaryArray.from_arrays(numbers, spelt.dictionary)
         )
 
-    def _passage_table(self, tokens: Rows) -> pa.Table:
-        passages = list(self._passages)
-        columns = {"input": pa.array([passage.input for passage in passages], pa.int32())}
-        for name in _Passage._fields[1:-1]:
-            columns[name] = pa.array([getattr(passage, name) for passage in passages], pa.string())
-        columns["tokens"] = pa.array(tokens)
-        metadata: list[Mapping[str, str]] = [dict(passage.metadata) for passage in passages]
-        for name in dict.fromkeys(name for fields in metadata for name in fields):
-            values = [fields.get(name) for fields in metadata]
-            columns[metadata_field(name)] = pa.array(values, pa.string())
-        return pa.table(columns)
-
 
 def _share_a_passage(one: Record, other: Record) -> bool:
     return (
@@ -255,26 +235,3 @@ def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
     if not rows:
         return schema.empty_table()
     return pa.table([list(column) for column in zip(*rows, strict=True)], schema=schema)
-
-
-def _counts(usages: pa.Table, passage_of_sentence: Rows) -> pa.Table:
-    """Count each word in each passage."""
-    passage = passage_of_sentence[usages["sentence"].to_numpy()]
-    pairs = pa.table({"word": usages["word"], "passage": passage})
-    counts = pairs.group_by(["word", "passage"], use_threads=False).aggregate([([], "count_all")])
-    return counts.rename_columns({"count_all": "count"}).select(COUNTS.names).cast(COUNTS)
-
-
-def _write_what_usages_need(
-    chunk: Chunk, usages: pa.Table, sentences: pa.Table, texts: pa.Array, context: int
-) -> None:
-    """Write the usages, their sentences with those around them, and the texts of all these."""
-    own = usages["sentence"].to_numpy()
-    is_kept, starts_run = with_context(sentences, np.flatnonzero(np.bincount(own)), context)
-    new_numbers = (np.cumsum(is_kept) - 1).astype(np.int32)
-    chunk.write("usages", with_column(usages, "sentence", pa.array(new_numbers[own])))
-
-    kept = with_column(sentences.filter(is_kept), "starts_run", pa.array(starts_run))
-    in_use, numbers = np.unique(kept["text"].to_numpy(), return_inverse=True)
-    chunk.write("sentences", with_column(kept, "text", pa.array(numbers, pa.int32())))
-    chunk.write("texts", pa.table({"text": texts.take(in_use)}))
