@@ -7,8 +7,9 @@ from functools import partial
 from polyseme.errors import InputError, NotFoundError, PolysemeError
 from polyseme.errors.wording import listing
 from polyseme.query.columns import field_named, find_field, nearest_first, values_of
-from polyseme.query.subsets import DateRange, Subset
+from polyseme.query.subsets import Subset
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.date_ranges import DateRange
 from polyseme.text.dates import day_range
 from polyseme.text.words import normalise_word
 

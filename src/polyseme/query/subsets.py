@@ -11,38 +11,9 @@ import pyarrow.compute as pc
 from polyseme.query.columns import Coded, Columns, all_rows, read_columns
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
-from polyseme.text.dates import day_range, parse_date
+from polyseme.text.date_ranges import Bound, DateRange
+from polyseme.text.dates import day_range
 from polyseme.types import Mask, Rows
-
-_Day = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
-
-
-class DateRange(NamedTuple):
-    """The days from `first` to `last`, both included."""
-
-    first: _Day
-    last: _Day
-
-    @classmethod
-    def parse(cls, text: str) -> "DateRange | None":
-        """Read a range such as `1850`, `1850..1899`, `..1899` or `1850-03..`, if `text` is one."""
-        sides = [side.strip() for side in text.split("..", 1)]
-        start = parse_date(sides[0])
-        end = parse_date(sides[-1])
-        has_a_bad_side = (sides[0] and not start) or (sides[-1] and not end)
-        if has_a_bad_side or not (start or end):
-            return None
-        first_day = day_range(start)[0] if start else (-math.inf,)
-        last_day = day_range(end)[1] if end else (math.inf,)
-        return cls(first_day, last_day)
-
-    def contains(self, first: _Day, last: _Day) -> bool:
-        """Return whether all the days from `first` to `last` are in the range."""
-        return self.first <= first and last <= self.last
-
-    def overlaps(self, first: _Day, last: _Day) -> bool:
-        """Return whether any of the days from `first` to `last` is in the range."""
-        return max(self.first, first) <= min(self.last, last)
 
 
 @dataclass(frozen=True)
@@ -175,7 +146,7 @@ def undated(subsets: Iterable[Subset], usages: Columns, is_held: Mask) -> Mask:
     return lacks_only_a_date & ~is_held
 
 
-def _dates_where(dates: Coded, passes: Callable[[_Day, _Day], bool]) -> Mask:
+def _dates_where(dates: Coded, passes: Callable[[Bound, Bound], bool]) -> Mask:
     """Mark the rows whose first and last day pass a test. Each distinct date is tested once."""
     distinct = dates.values.to_pylist()
     passed = np.array([date is not None and passes(*day_range(date)) for date in distinct])

@@ -1,6 +1,5 @@
 """Strata: the shares of a corpus in each of which a cap or a sample holds."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,13 +11,12 @@ from polyseme.errors import InputError
 from polyseme.errors.wording import option
 from polyseme.store.columns import with_columns
 from polyseme.store.metadata import metadata_field
-from polyseme.text.dates import day_range, parse_date, year_of
+from polyseme.text.date_ranges import DateRange
+from polyseme.text.dates import day_range, year_of
 
 _OUR_COLUMNS = ("grouping", "document", "file", "corpus")
 _MOST_YEARS = 1000  # a larger number is more likely meant as a date
 _UNDATED = "undated"
-
-_Day = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Strata:
     """
 
     years: int | None = None
-    periods: tuple[tuple[_Day, _Day, str], ...] = ()
+    periods: tuple[tuple[DateRange, str], ...] = ()
     column: str | None = None
 
     @classmethod
@@ -47,8 +45,8 @@ class Strata:
             name = text.lower()
             return cls(column=name if name in _OUR_COLUMNS else metadata_field(name))
         periods = sorted(_period(name.strip()) for name in text.split(","))
-        for (_, last_day, name), (first_day, _, next_name) in pairwise(periods):
-            if first_day <= last_day:
+        for (days, name), (next_days, next_name) in pairwise(periods):
+            if days.overlaps(*next_days):
                 raise InputError(f"The strata {name} and {next_name} overlap. Keep them apart.")
         return cls(periods=tuple(periods))
 
@@ -76,8 +74,7 @@ class Strata:
         return str(first) if width == 1 else f"{first}..{first + width - 1}"
 
     def _period_holding(self, date: str) -> str | None:
-        first, last = day_range(date)
-        holding = (name for start, end, name in self.periods if start <= first and last <= end)
+        holding = (name for days, name in self.periods if days.contains(*day_range(date)))
         return next(holding, None)
 
 
@@ -86,16 +83,11 @@ def _by_date(table: pa.Table, name_of: Callable[[str], str | None]) -> pa.Array:
     return pa.array(map(name_of, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
 
 
-def _period(name: str) -> tuple[_Day, _Day, str]:
-    sides = name.split("..", 1)
-    start = parse_date(sides[0])
-    end = parse_date(sides[-1])
-    first_day = day_range(start)[0] if start else (-math.inf,)
-    last_day = day_range(end)[1] if end else (math.inf,)
-    has_a_bad_side = (sides[0] and not start) or (sides[-1] and not end)
-    if has_a_bad_side or not (start or end) or last_day < first_day:
+def _period(name: str) -> tuple[DateRange, str]:
+    days = DateRange.parse(name)
+    if days is None or days.last < days.first:
         raise InputError(
             f"{option('strata')} can't be {name!r}. Give a number of years such as 10, ranges such "
             "as 1840..1869,1895..1920, or a column."
         )
-    return first_day, last_day, name
+    return days, name
