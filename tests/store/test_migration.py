@@ -60,6 +60,14 @@ def test_more_words_are_added_only_where_their_places_are_sure(old, caplog):
     assert "nothing is added from them: tagged.txt, web.txt. `replace=True`" in caplog.text
 
 
+def test_a_repair_does_not_forget_the_older_rules(old):
+    for path in old.path.glob("tables/*.sources.json"):
+        path.write_text("lost")
+    old.repair()
+    old.index("in")
+    assert words_by_file(old)["tagged.txt"] == {"crane": 2}
+
+
 def test_replacing_reads_afresh_only_what_was_misread(old):
     result = old.index("in", targets=["settle", "settlement", "crane", "νόμος"], replace=True)
     assert (result.replaced, result.added) == (5, 5)

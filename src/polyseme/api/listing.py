@@ -16,6 +16,7 @@ from polyseme.query.subsets import Subset, select
 from polyseme.results.evidence import Concordance, Words
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
+from polyseme.store.whole_text import WholeText
 from polyseme.text.marking import unmark
 from polyseme.types import Vectors
 
@@ -45,12 +46,13 @@ def list_usages(handle: StoreHandle, view: str, options: UsagesOptions) -> Conco
 def list_words(handle: StoreHandle, options: WordsOptions) -> Words:
     """Return a page of the vocabulary, with its frequencies."""
     snapshot = handle.snapshot()
-    within = find_scope(snapshot, options.within)
+    text = WholeText.beside(snapshot)
+    within = find_scope(text, options.within)
     named = None if options.words is None else counted_spellings(snapshot, options.words)
     word_list = WordList(
         snapshot=snapshot,
         within=within,
-        periods=_periods(snapshot, Bins(options.years, options.periods, within)),
+        periods=_periods(text, Bins(options.years, options.periods, within)),
         words=named,
         min_count=options.min_count,
         sort=options.sort,

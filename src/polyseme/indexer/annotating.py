@@ -1,7 +1,8 @@
 """Joining a metadata table with the documents of a store, or of a job's input."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Set
+from dataclasses import replace
 
 import pyarrow.compute as pc
 
@@ -18,7 +19,8 @@ from polyseme.store.annotations import (
     stored_documents,
 )
 from polyseme.store.columns import with_column, with_columns
-from polyseme.store.snapshot import Snapshot
+from polyseme.store.files import Part
+from polyseme.store.sources import read_sources, write_sources
 from polyseme.store.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -37,7 +39,7 @@ def annotate_store(writer: Writer, table: MetadataTable) -> AnnotateResult:
         log.warning("Skipped %s.", skips)
     changed = stage_annotations(writer, annotations)
     if writer.has_staged_changes:
-        writer.commit()
+        writer.commit(sources=_with_files_unfinished(writer, annotations))
     return AnnotateResult(
         key=matches.key,
         columns=tuple(dict.fromkeys(name for row in matches.fields.values() for name in row)),
@@ -50,14 +52,12 @@ def annotate_store(writer: Writer, table: MetadataTable) -> AnnotateResult:
 
 
 def annotations_for_inputs(
-    table: MetadataTable, plan: Plan, snapshot: Snapshot, stored_keys: set[str], skips: SkipTally
+    table: MetadataTable, plan: Plan, stored: Set[NamedDocument], skips: SkipTally
 ) -> Annotations:
     """Join the table with the plan's documents, and those of the inputs that are `stored`."""
-    documents: set[NamedDocument] = set()
+    documents = set(stored)
     for passages in plan.passages():
         documents |= documents_in(passages)
-    if stored_keys:
-        documents |= {found for found in stored_documents(snapshot) if found[0] in stored_keys}
     if not documents:
         return Annotations.of({})
     annotations, _ = _join(table, documents, skips)
@@ -79,15 +79,21 @@ def annotate_plan(plan: Plan, annotations: Annotations) -> None:
 def _join(
     table: MetadataTable, documents: Collection[NamedDocument], skips: SkipTally
 ) -> tuple[Annotations, Matches]:
-    in_order = _sorted(documents)
-    matches = table.match(dict.fromkeys((file, name) for _, file, name in in_order), skips)
+    in_order = sorted(documents, key=lambda document: [part or "" for part in reversed(document)])
+    matches = table.match(dict.fromkeys((file, name) for *_, name, file in in_order), skips)
     fields = {
-        (source, name): matches.fields[file, name]
-        for source, file, name in in_order
+        (source, corpus, name): matches.fields[file, name]
+        for source, corpus, name, file in in_order
         if (file, name) in matches.fields
     }
     return Annotations.of(fields), matches
 
 
-def _sorted(documents: Iterable[NamedDocument]) -> list[NamedDocument]:
-    return sorted(documents, key=lambda found: (found[1], found[2] or "", found[0]))
+def _with_files_unfinished(writer: Writer, annotations: Annotations) -> Part:
+    """Write the list of files so that a sample looks at these again: their strata may be new."""
+    keys = set(annotations.table["source"].to_pylist())
+    records = [
+        replace(record, finished=()) if record.key in keys else record
+        for record in read_sources(writer.root, writer.manifest.sources)
+    ]
+    return write_sources(writer.root, records)

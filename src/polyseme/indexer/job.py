@@ -70,11 +70,12 @@ class IndexJob:
         plan = steps.plan
         with self._connect(writer.root, plan) as executor:
             summary = steps.read(writer.scratch, executor)
+            steps.refuse_empty_strata(summary)
             steps.replacement.stage_removal(writer)
-            old_barren = steps.ledger.outdated_barren(steps.inputs)
-            stage_forgetting(writer, steps.replacement.outdated | old_barren)
-            if len(steps.annotations):
-                stage_annotations(writer, steps.annotations)
+            old_barren = steps.ledger.drop_outdated_barren(steps.inputs)
+            stage_forgetting(writer, steps.replacement.outdated_counts | old_barren)
+            if len(steps.annotations) and (changed := stage_annotations(writer, steps.annotations)):
+                log.warning("The metadata table changes %s that the store had.", counted(changed))
             kept = writer.snapshot()
             steps.decide(kept, executor)
             steps.replacement.refuse_if_broken(plan, self.skips)

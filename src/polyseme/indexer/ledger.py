@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from polyseme.errors.wording import listing
@@ -83,11 +83,17 @@ class Ledger:
         """Return the records of all files that gave usages, in any corpus."""
         return list(self._by_place.values())
 
+    def all_records(self) -> list[SourceRecord]:
+        """Return those and the records of barren files."""
+        return [*self.records(), *self._barren_by_place.values()]
+
     def set_records(self, records: list[SourceRecord]) -> None:
         """Take these as the records of the files that gave usages, from now on."""
         self._by_place = _by_corpus_and_place(records)
         self._keys_in_any_corpus = {record.key for record in records}
-        self._older_keys = {record.key for record in records if record.rules < READING_RULES}
+        self._by_older_rules = {
+            (record.key, record.corpus) for record in records if record.rules < READING_RULES
+        }
         self._known = _KnownFiles(records, self._corpus, self._selection_key)
 
     def record_of(self, source: Source) -> SourceRecord | None:
@@ -123,6 +129,18 @@ class Ledger:
             )
         return recognised
 
+    def with_stored_name(self, source: Source) -> Source:
+        """Return the file under the name that its stored usages have, if it has any."""
+        record = self._known.by_key.get(source.key)
+        if record is None or record.name == source.name:
+            return source
+        return replace(source, name=record.name, former_key=source.key)
+
+    @property
+    def known_keys(self) -> Set[str]:
+        """The keys of the corpus's files."""
+        return self._known.by_key.keys()
+
     def is_finished(self, source: Source) -> bool:
         """Return whether reading the file again would add nothing."""
         return source.key in self._known.finished_keys or source.key in self._barren_keys
@@ -138,24 +156,30 @@ class Ledger:
     @property
     def has_older_rules(self) -> bool:
         """Whether any file was first read by older rules."""
-        return bool(self._older_keys)
+        return bool(self._by_older_rules)
 
     def by_older_rules(self, sources: Iterable[Source]) -> list[Source]:
         """Return those of the files that the corpus first read by older rules."""
         return [source for source in sources if self._rules_of(source) < READING_RULES]
 
-    def outdated_barren(self, sources: Sequence[Source]) -> set[tuple[str, str]]:
-        """Return the key and corpus of each barren file that has become one of these."""
-        keys = {source.key for source in sources} | self._keys_in_any_corpus
-        places = {source.place for source in sources}
-        contents = {source.content for source in sources}
-        return {
-            (record.key, record.corpus)
-            for record in self._barren_by_place.values()
-            if record.corpus == self._corpus
-            and record.key not in keys
-            and (record.place in places or record.content in contents)
-        }
+    def drop_outdated_barren(self, inputs: Sequence[Source]) -> set[tuple[str, str]]:
+        """Forget the barren files that have changed or been renamed into one of the inputs.
+
+        Returns:
+            The key and corpus of each.
+        """
+        barren_keys = {record.key for record in self._barren_by_place.values()}
+        new = [source for source in inputs if source.key not in barren_keys]
+        places = {source.place for source in new}
+        contents = {source.content for source in new}
+        in_use = {source.key for source in inputs} | self._keys_in_any_corpus
+        outdated = set()
+        for (corpus, place), record in list(self._barren_by_place.items()):
+            has_successor = place in places or record.content in contents
+            if corpus == self._corpus and has_successor and record.key not in in_use:
+                outdated.add((record.key, corpus))
+                del self._barren_by_place[corpus, place]
+        return outdated
 
     def note_barren(self, sources: Iterable[Source]) -> None:
         """Have the next `write` record that this selection finds nothing in these files."""
@@ -176,7 +200,7 @@ class Ledger:
             if finished:
                 record = self._as_finished(record)
             self._by_place[record.corpus, record.place] = record
-        return write_sources(self._root, [*self.records(), *self._barren_by_place.values()])
+        return write_sources(self._root, self.all_records())
 
     def _record_at_place(self, source: Source) -> SourceRecord | None:
         return self._by_place.get((self._corpus, source.place))
@@ -199,8 +223,12 @@ class Ledger:
         )
 
     def _rules_of(self, source: Source) -> int:
-        record = self._known.by_key.get(source.key)
-        return record.rules if record else READING_RULES
+        if record := self._known.by_key.get(source.key):
+            return record.rules
+        # A repair can't tell a file's corpus, and a table may name its own.
+        corpora = ["", DEFAULT_CORPUS] if source.format.lists_usages else [""]
+        is_older = any((source.key, corpus) in self._by_older_rules for corpus in corpora)
+        return 1 if is_older else READING_RULES
 
     def _nearby(self, source: Source) -> str:
         """Return a digest of the file's path from the store."""

@@ -6,7 +6,7 @@ a digest of each given id, the sample so far, and the size of each text to encod
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -27,7 +27,7 @@ from polyseme.readers.skips import SkipTally
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import EncoderSpec
+from polyseme.types import EncoderSpec, Mask
 
 log = logging.getLogger(__name__)
 
@@ -142,12 +142,17 @@ class Plan:
     @cached_property
     def word_counts(self) -> Mapping[str, int]:
         """The number of usages of each word that was read, whatever their state."""
+        return self.count_words(lambda passages: np.ones(len(passages), np.bool_))
+
+    def count_words(self, holds: Callable[[pa.Table], Mask]) -> Counter[str]:
+        """Count them in the passages for which `holds` is true."""
         void = self.void
         totals = Counter[str]()
         for chunk in self.chunks:
-            is_void = np.isin(chunk.read("passages", ["input"])["input"].to_numpy(), void)
+            passages = chunk.read("passages")
+            is_held = holds(passages) & ~np.isin(passages["input"].to_numpy(), void)
             counts = chunk.read("counts")
-            counts = counts.filter(~is_void[counts["passage"].to_numpy()])
+            counts = counts.filter(is_held[counts["passage"].to_numpy()])
             sums = counts.group_by("word").aggregate([("count", "sum")]).to_pydict()
             totals.update(dict(zip(sums["word"], sums["count_sum"], strict=True)))
         return totals

@@ -1,10 +1,9 @@
 """The first half of a job: from its inputs to a plan in which every usage has its state."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +22,7 @@ from polyseme.indexer.planning.strata import Strata
 from polyseme.indexer.reading.batches import BatchReader
 from polyseme.indexer.reading.documents import note_odd_documents
 from polyseme.indexer.replacing import find_replacement
+from polyseme.indexer.stored_dates import keep_stored_dates
 from polyseme.indexer.summary import Summary, summarise
 from polyseme.readers.discovery import Source
 from polyseme.readers.metadata_table import MetadataTable
@@ -30,9 +30,11 @@ from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
 from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
 from polyseme.runtime.progress import Progress
-from polyseme.store.annotations import Annotations
+from polyseme.store.annotations import Annotations, NamedDocument, stored_documents
 from polyseme.store.frequencies import count_words, counted_sources
+from polyseme.store.removal import owning_records
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.sources import DEFAULT_CORPUS
 from polyseme.types import Mask
 
 log = logging.getLogger(__name__)
@@ -87,14 +89,9 @@ class Preparation:
             request.selection.dialect,
             allowed=request.replace_changed,
         )
-        self.inputs = self.ledger.recognise_renamed(request.inputs, skips)
-        uncounted = self._uncounted_by_older_rules()
-        unfinished = [
-            source
-            for source in self.inputs
-            if source.key in uncounted or not self.ledger.is_finished(source)
-        ]
-        sources = self._safe_to_read(unfinished)
+        recognised = self.ledger.recognise_renamed(request.inputs, skips)
+        self.inputs = [self.ledger.with_stored_name(source) for source in recognised]
+        sources = self._safe_to_read(self._unfinished())
         self.plan = Plan(sources, snapshot.manifest.encoder, request.selection.context, skips)
 
     @property
@@ -120,13 +117,16 @@ class Preparation:
         with closing(LocalExecutor(_READING_THREADS)) as threads:
             self.plan.read(reader, executor if on_workers else threads, self._progress)
         self._annotate()
-        summary = summarise(self.plan, self._strata if self._selection.most_per_word else None)
-        if self._selection.strata and summary.formats and not summary.strata:
+        return summarise(self.plan, self._strata if self._selection.most_per_word else None)
+
+    def refuse_empty_strata(self, summary: Summary) -> None:
+        """Raise `InputError` if the user's strata hold nothing of all the input."""
+        if self._selection.strata and self.reads_all and summary.formats and not summary.strata:
+            dates = listing(f"{dates.first}..{dates.last}" for dates in summary.dates)
             raise InputError(
-                f"None of the text lies in the strata {self._selection.strata}. Its columns: "
-                f"{listing(summary.columns, 30)}. {option('dry_run', True)} shows its dates."
+                f"None of the text lies in the strata {self._selection.strata}. Its dates: "
+                f"{dates}. Its columns: {listing(summary.columns, 30)}."
             )
-        return summary
 
     def decide(self, kept: Snapshot, executor: Executor) -> None:
         """Give the usages their states. `kept` is the store without what the job replaces."""
@@ -140,13 +140,26 @@ class Preparation:
         self.plan.decide_states(stored, self._cap(kept), executor, self._progress)
         note_odd_documents(self.plan.chunks, self.plan.void, self._all_annotations(), self._skips)
 
+    def _unfinished(self) -> list[Source]:
+        """Return the inputs that may have something to add."""
+        uncounted = self._uncounted_by_older_rules()
+        unfinished = [
+            source
+            for source in self.inputs
+            if source.key in uncounted or not self.ledger.is_finished(source)
+        ]
+        # A new file may bring another word to the top, which the old files must then give too.
+        return self.inputs if unfinished and self._selection.top else unfinished
+
     def _uncounted_by_older_rules(self) -> set[str]:
         """Return the keys of the files of running text that this job can count at last."""
-        if self._selection.targets:
-            return set()
-        older = self.ledger.by_older_rules(self.inputs)
+        older = [] if self._selection.targets else self.ledger.by_older_rules(self.inputs)
         keys = {source.key for source in older if not source.format.lists_usages}
-        return keys - counted_sources(self._snapshot) if keys else keys
+        if not keys:
+            return keys
+        corpus = self._selection.corpus or DEFAULT_CORPUS
+        counted = counted_sources(self._snapshot)
+        return {key for key in keys if (key, corpus) not in counted}
 
     def _safe_to_read(self, sources: list[Source]) -> list[Source]:
         """Leave out the files of which the store might gain a second copy of a usage."""
@@ -163,12 +176,22 @@ class Preparation:
         return [source for source in sources if source not in left_out]
 
     def _annotate(self) -> None:
+        keep_stored_dates(self.plan, self._snapshot, self.ledger.known_keys)
         if table := self._request.metadata:
-            unread = {source.key for source in self.inputs} - {own.key for own in self.plan.sources}
-            self.annotations = annotations_for_inputs(
-                table, self.plan, self._snapshot, unread, self._skips
-            )
+            stored = self._documents_not_read()
+            self.annotations = annotations_for_inputs(table, self.plan, stored, self._skips)
         annotate_plan(self.plan, self._all_annotations())
+
+    def _documents_not_read(self) -> set[NamedDocument]:
+        """Return what the job's corpus has of the inputs that are passed over."""
+        keys = {source.key for source in self.inputs} - {own.key for own in self.plan.sources}
+        if not keys:
+            return set()
+        documents = stored_documents(self._snapshot)
+        records = [replace(record, barren=False) for record in self.ledger.all_records()]
+        owners = owning_records({document[:2] for document in documents}, records)
+        ours = {(key, self._selection.corpus or DEFAULT_CORPUS) for key in keys}
+        return {document for document in documents if owners[document[:2]] in ours}
 
     def _all_annotations(self) -> Annotations:
         earlier = Annotations.stored(self._snapshot.root, self._snapshot.manifest)
@@ -187,14 +210,18 @@ class Preparation:
         )
 
     def _commonest(self, count: int, kept: Snapshot) -> pa.Array:
-        """Return the plan's commonest words. The store's other files count, so that all agree."""
-        totals = Counter(self.plan.word_counts)
+        """Return the commonest words in the strata. The store's other files count too."""
         keys = pa.array({source.key for source in self.plan.sources}, pa.string())
 
-        def is_from_another_file(table: pa.Table) -> Mask:
-            return ~np.asarray(pc.is_in(table["source"], keys), np.bool_)
+        def is_in_strata(table: pa.Table) -> Mask:
+            return np.asarray(self._strata.of(table).is_valid(), np.bool_)
 
+        def is_elsewhere_in_strata(table: pa.Table) -> Mask:
+            return is_in_strata(table) & ~np.asarray(pc.is_in(table["source"], keys), np.bool_)
+
+        totals = self.plan.count_words(is_in_strata)
         words = totals.keys() if self._selection.targets else None
-        totals.update(count_words(kept, ["source"], is_from_another_file, words).counts)
+        columns = ["source", *self._strata.columns]
+        totals.update(count_words(kept, columns, is_elsewhere_in_strata, words).counts)
         ranked = sorted(totals, key=lambda word: (-totals[word], word))
         return pa.array(ranked[:count], pa.string())

@@ -22,6 +22,7 @@ from polyseme.indexer.reading.file_tally import FileTally
 from polyseme.readers.discovery import Source
 from polyseme.readers.records import Dialect
 from polyseme.readers.skips import SkipTally
+from polyseme.store.frequencies import counted_sources
 from polyseme.store.removal import SourceAndCorpus, owning_records, segments_without, sources_in
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import SourceRecord
@@ -40,10 +41,12 @@ class Replacement:
     Attributes:
         old_keys: For each changed file, the key of its old version.
         outdated: The sources and corpora of the stored usages that must go.
+        outdated_counts: Those of the text whose counts must go. It may have no stored usage.
     """
 
     old_keys: dict[Path, str] = field(default_factory=dict)
     outdated: set[SourceAndCorpus] = field(default_factory=set)
+    outdated_counts: set[SourceAndCorpus] = field(default_factory=set)
 
     def stage_removal(self, writer: Writer) -> None:
         """Have the writer's next commit drop the old usages. Without a commit, they stay."""
@@ -92,10 +95,15 @@ def find_replacement(
     has_given_ids = any(segment.given_ids for segment in snapshot.manifest.segments)
     ledger.set_records(_remaining_records(old_records, changed, gone, reread_all=has_given_ids))
     ledger.forget_barren(changed)  # or a new version that holds nothing would escape the checks
-    owners = owning_records(sources_in(snapshot), old_records)
+
+    def those_that_go(origins: set[SourceAndCorpus]) -> set[SourceAndCorpus]:
+        owners = owning_records(origins, old_records)
+        return {origin for origin, owner in owners.items() if owner in gone}
+
     return Replacement(
         old_keys={source.path: old.key for source, old in changed.items()},
-        outdated={origin for origin, owner in owners.items() if owner in gone},
+        outdated=those_that_go(sources_in(snapshot)),
+        outdated_counts=those_that_go(counted_sources(snapshot)),
     )
 
 

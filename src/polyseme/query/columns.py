@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from polyseme.errors import NotFoundError
 from polyseme.errors.wording import listing
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.metadata import metadata_field, value_counts
+from polyseme.store.metadata import metadata_field
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import METADATA_PREFIX
 from polyseme.text.words import fold_word
@@ -115,7 +115,7 @@ def nearest_first(wanted: str, names: Collection[str]) -> str:
 
 def _count_values(snapshot: Snapshot, field: str) -> Counter[str]:
     if field not in BUILT_IN:
-        return value_counts(snapshot, field.removeprefix(METADATA_PREFIX))
+        return snapshot.metadata_counts(field.removeprefix(METADATA_PREFIX))
     counts = Counter[str]()
     for rows in all_rows(snapshot):
         counts.update(read_columns(snapshot, rows, [field])[field].counts())

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.store.columns import distinct_rows, joined_keys, with_column, with_columns
+from polyseme.store.files import Part
 from polyseme.store.manifest import Manifest, Reading, Segment
 from polyseme.store.metadata import metadata_field, metadata_fields
 from polyseme.store.readings import write_passages
@@ -21,12 +22,12 @@ from polyseme.store.tables import read_table, write_table
 from polyseme.store.writer import Writer
 from polyseme.types import Rows
 
-DOCUMENT_KEY = ["source", "document"]
-_NAMED_DOCUMENT = ["source", "file", "document"]
+DOCUMENT_KEY = ["source", "corpus", "document"]
+_NAMED_DOCUMENT = ["source", "corpus", "document", "file"]
 _OUR_FIELDS = ("date", "grouping")
 
-Document = tuple[str, str | None]  # the key of its file, and its name
-NamedDocument = tuple[str, str, str | None]  # with the name of the file between those
+Document = tuple[str, str, str | None]  # the key of its file, its corpus, and its name
+NamedDocument = tuple[str, str, str | None, str]  # and the name of its file
 
 
 class Annotations:
@@ -42,10 +43,7 @@ class Annotations:
     @classmethod
     def of(cls, documents: Mapping[Document, Mapping[str, str]]) -> "Annotations":
         """Return the annotations that give these documents a date, a grouping or other columns."""
-        columns = {
-            "source": [source for source, _ in documents],
-            "document": [name for _, name in documents],
-        }
+        columns = {name: [key[n] for key in documents] for n, name in enumerate(DOCUMENT_KEY)}
         for name in dict.fromkeys(name for fields in documents.values() for name in fields):
             field = name if name in _OUR_FIELDS else metadata_field(name)
             columns[field] = [fields.get(name) for fields in documents.values()]
@@ -86,12 +84,16 @@ def documents_in(table: pa.Table) -> set[NamedDocument]:
     return set(zip(*distinct.to_pydict().values(), strict=True))
 
 
+def document_parts(snapshot: Snapshot) -> list[Part]:
+    """Return the tables that name documents: those of usages, and those of passages."""
+    usages = [segment.usages for segment in snapshot.manifest.segments]
+    return [*usages, *(reading.passages for reading in snapshot.manifest.readings)]
+
+
 def stored_documents(snapshot: Snapshot) -> set[NamedDocument]:
     """Return each document that the store has usages of, or has counted."""
-    parts = [segment.usages for segment in snapshot.manifest.segments]
-    parts += [reading.passages for reading in snapshot.manifest.readings]
     found: set[NamedDocument] = set()
-    for part in parts:
+    for part in document_parts(snapshot):
         found |= documents_in(read_table(snapshot.root, part, _NAMED_DOCUMENT))
     return found
 

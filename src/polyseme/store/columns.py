@@ -47,6 +47,12 @@ def distinct_rows(table: pa.Table) -> tuple[pa.Table, Rows]:
     return table.take(first_rows), numbers
 
 
+def value_counts(column: pa.ChunkedArray) -> dict[str, int]:
+    """Count each value of a column, but for null."""
+    entries = pc.value_counts(column.drop_null()).to_pylist()
+    return {entry["values"]: entry["counts"] for entry in entries}
+
+
 def ranges(starts: Rows, ends: Rows) -> Rows:
     """Join `range(start, end)` for each pair, without a loop."""
     lengths = ends - starts

@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from polyseme.store.columns import joined_keys, with_columns
+from polyseme.store.columns import distinct_rows, joined_keys, with_column, with_columns
+from polyseme.store.ids import sources_named_by
 from polyseme.store.manifest import Reading
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import read_table
+from polyseme.store.tables import PASSAGES, read_table
 from polyseme.types import Mask, Rows
+
+_ORIGIN = ["source", "corpus"]
 
 Holds = Callable[[pa.Table], Mask]
 
@@ -56,13 +60,13 @@ def count_words(
     return Frequencies(dict(counts), tokens if is_all_counted else None)
 
 
-def counted_sources(snapshot: Snapshot) -> set[str]:
-    """Return the keys of the files whose text has been counted."""
-    keys = set[str]()
+def counted_sources(snapshot: Snapshot) -> set[tuple[str, str]]:
+    """Return the key and the corpus of each file whose text has been counted."""
+    found: set[tuple[str, str]] = set()
     for reading in snapshot.manifest.readings:
-        sources = read_table(snapshot.root, reading.passages, ["source"])["source"]
-        keys.update(pc.unique(sources).to_pylist())
-    return keys
+        distinct, _ = distinct_rows(read_table(snapshot.root, reading.passages, _ORIGIN))
+        found.update(zip(*distinct.to_pydict().values(), strict=True))
+    return found
 
 
 def _counts_in(
@@ -88,15 +92,15 @@ def _uncounted_rows(snapshot: Snapshot) -> Iterator[Rows]:
             yield rows[np.unpackbits(packed, count=len(rows)).view(np.bool_)]
 
 
-def _packed_uncounted(snapshot: Snapshot) -> list[np.ndarray]:
-    origin = ["source", "corpus"]
-    counted = set[str]()
-    for reading in snapshot.manifest.readings:
-        passages = read_table(snapshot.root, reading.passages, origin)
-        counted.update(pc.unique(joined_keys(passages, origin)).to_pylist())
-    known = pa.array(counted, pa.string())
+def _packed_uncounted(snapshot: Snapshot) -> list[NDArray[np.uint8]]:
+    counted = [{"source": key, "corpus": corpus} for key, corpus in counted_sources(snapshot)]
+    known = joined_keys(pa.Table.from_pylist(counted, PASSAGES), _ORIGIN)
     masks = []
-    for _, rows in snapshot.segments():
-        is_counted = pc.is_in(joined_keys(snapshot.table(rows, origin), origin), known)
+    for segment in snapshot.manifest.segments:
+        usages = read_table(snapshot.root, segment.usages, ["id", *_ORIGIN])
+        if segment.given_ids:  # the usages of an export are named after their own files
+            sources = pc.coalesce(sources_named_by(usages["id"]), usages["source"])
+            usages = with_column(usages, "source", sources)
+        is_counted = pc.is_in(joined_keys(usages, _ORIGIN), known)
         masks.append(np.packbits(~np.asarray(is_counted, np.bool_)))
     return masks

@@ -2,7 +2,6 @@
 
 from polyseme.results.store import ColumnInfo, Info, ViewInfo
 from polyseme.store.manifest import Manifest, ViewSpec
-from polyseme.store.metadata import value_counts
 from polyseme.store.snapshot import Snapshot
 
 _MOST_VALUES = 100
@@ -47,7 +46,7 @@ def describe_store(snapshot: Snapshot) -> Info:
 
 
 def _describe_column(snapshot: Snapshot, name: str) -> ColumnInfo:
-    counts = value_counts(snapshot, name)
+    counts = snapshot.metadata_counts(name)
     return ColumnInfo(
         name=name, distinct=len(counts), values=dict(counts.most_common(_MOST_VALUES))
     )

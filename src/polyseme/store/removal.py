@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
+from polyseme.store.frequencies import counted_sources
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
 from polyseme.store.readings import without
 from polyseme.store.segment import rewrite
@@ -47,7 +48,7 @@ def remove_corpus(writer: Writer, corpus: str) -> int:
     """Delete a corpus, so that its files can be indexed again, and return its number of usages."""
     snapshot = writer.snapshot()
     snapshot.require_corpus(corpus)
-    stored = sources_in(snapshot)
+    stored = sources_in(snapshot) | counted_sources(snapshot)
     gone = {(key, its_corpus) for key, its_corpus in stored if its_corpus == corpus}
 
     records = read_sources(writer.root, writer.manifest.sources)

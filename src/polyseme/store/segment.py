@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.store.columns import concatenated, with_column
+from polyseme.store.columns import concatenated, value_counts, with_column
 from polyseme.store.context import runs_around
 from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, Segment, ViewSpec
@@ -164,19 +164,14 @@ def _write_usages(
         fields["columns"] = tuple(name.removeprefix(METADATA_PREFIX) for name in names)
 
     years = Counter[int]()
-    for date, count in _value_counts(usages["date"]).items():
+    for date, count in value_counts(usages["date"]).items():
         years[year_of(date)] += count
     return fields | {
         "rows": len(usages),
         "labelled": len(usages) - usages["sense"].null_count,
         "given_ids": len(usages) - usages["id"].null_count,
-        "corpora": _value_counts(usages["corpus"]),
-        "groupings": _value_counts(usages["grouping"]),
+        "corpora": value_counts(usages["corpus"]),
+        "groupings": value_counts(usages["grouping"]),
         "years": dict(years),
         "usages": write_table(root, "usages", usages),
     }
-
-
-def _value_counts(column: pa.ChunkedArray) -> dict[str, int]:
-    entries = pc.value_counts(column.drop_null()).to_pylist()
-    return {entry["values"]: entry["counts"] for entry in entries}

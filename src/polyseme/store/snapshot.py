@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -86,6 +86,20 @@ class Snapshot:
         for segment in self.manifest.segments:
             total.update(getattr(segment, of))
         return total
+
+    def metadata_counts(self, column: str) -> Counter[str]:
+        """Count the usages that have each value of a column of metadata."""
+        field = METADATA_PREFIX + column
+        counts = Counter[str]()
+        for segment in self.manifest.segments:
+            if segment.metadata is None or column not in segment.columns:
+                continue
+            values = read_table(self.root, segment.metadata, [field])[field].to_pylist()
+            sizes = self.memoised(segment.usages, partial(self._usages_by_metadata, segment))
+            for value, usages in zip(values, sizes.tolist(), strict=True):
+                if value is not None:
+                    counts[value] += usages
+        return counts
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -227,6 +241,11 @@ class Snapshot:
             coded_texts = pa.DictionaryArray.from_arrays(codes.astype(np.int32), dictionary)
             table = table.append_column("text", coded_texts)
         return table
+
+    def _usages_by_metadata(self, segment: Segment) -> Rows:
+        """Count the usages that point to each row of a segment's metadata."""
+        pointers = read_table(self.root, segment.usages, ["metadata"])["metadata"]
+        return np.bincount(pointers.to_numpy())
 
     def _read_metadata(
         self, segment: Segment, rows: Rows, names: Sequence[str], coded: Sequence[str]

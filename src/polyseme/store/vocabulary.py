@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from polyseme.errors import NotFoundError
 from polyseme.errors.wording import listing
+from polyseme.store.columns import ranges
 from polyseme.text.greek import is_in_greek_capitals, without_greek_accents
 from polyseme.text.words import fold_word, loose_key, normalise_word
 from polyseme.types import Rows
@@ -25,13 +26,7 @@ class Runs(NamedTuple):
 
     def rows(self) -> tuple[Rows, Rows]:
         """Return every row, ascending, and the group that each belongs to."""
-        return _ranges(self.starts, self.ends), np.repeat(self.owners, self.ends - self.starts)
-
-
-def _ranges(starts: Rows, ends: Rows) -> Rows:
-    """Join `range(start, end)` for each pair, without a loop."""
-    lengths = ends - starts
-    return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+        return ranges(self.starts, self.ends), np.repeat(self.owners, self.ends - self.starts)
 
 
 class Vocabulary:
@@ -72,7 +67,7 @@ class Vocabulary:
         owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
         first = self._first_run[numbers]
         last = self._first_run[numbers + 1]
-        runs = self._runs[_ranges(first, last)]
+        runs = self._runs[ranges(first, last)]
         owner_of_run = np.repeat(owners, last - first)
         in_store_order = np.argsort(runs)
         runs = runs[in_store_order]

@@ -12,11 +12,12 @@ from polyseme.errors.wording import option
 from polyseme.store.columns import with_columns
 from polyseme.store.metadata import metadata_field
 from polyseme.text.date_ranges import DateRange
-from polyseme.text.dates import day_range, year_of
+from polyseme.text.dates import day_range
 
 _OUR_COLUMNS = ("grouping", "document", "file", "corpus")
 _MOST_YEARS = 1000  # a larger number is more likely meant as a date
 _UNDATED = "undated"
+_ROUGH = "roughly dated"  # so that no one span holds all of it
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Strata:
         text = text.strip()
         if text.isdecimal() and 1 <= int(text) < _MOST_YEARS:
             return cls(years=int(text))
+        if text.lower() in ("year", "date"):
+            return cls(years=1)
         if text[:1].isalpha():
             name = text.lower()
             return cls(column=name if name in _OUR_COLUMNS else metadata_field(name))
@@ -70,7 +73,10 @@ class Strata:
 
     def _span_of_years(self, date: str) -> str:
         width = self.years or 1
-        first = year_of(date) // width * width
+        (first_year, _, _), (last_year, _, _) = day_range(date)
+        first = first_year // width * width
+        if last_year >= first + width:
+            return _ROUGH
         return str(first) if width == 1 else f"{first}..{first + width - 1}"
 
     def _period_holding(self, date: str) -> str | None:

@@ -141,7 +141,9 @@ class _Reading:
         self._builder.start_file(number, source)
         with source.skipping_if_unreadable(self._skips):
             items = self._counted(source.read(selection.dialect), tally, heartbeat)
-            items = documents.register(items, number, source, self._enter_document)
+            items = documents.register(
+                items, number, source, selection.corpus, self._enter_document
+            )
             for record, usages in selection.screen(source, self._skips, items):
                 if self._builder.is_full:
                     self._write_chunk()

@@ -81,7 +81,7 @@ class ChunkBuilder:
         if previous is None or not _share_a_passage(previous, record):
             self._passage = self._passage_of(record)
             self._add_sentence(record)
-        elif not (record.spans and _share_a_sentence(previous, record)):
+        elif not (record.spans and self._share_a_sentence(previous, record)):
             self._add_sentence(record)
         self._previous = record
 
@@ -133,6 +133,14 @@ class ChunkBuilder:
             self._passages[passage] = len(self._passages)
             self._size += sum(len(value) for _, value in passage.metadata)
         return self._passages[passage]
+
+    def _share_a_sentence(self, earlier: Record, usage: Record) -> bool:
+        """Say whether a usage is in the same occurrence of a text as the record before it."""
+        if not (earlier.spans and earlier.offset == usage.offset and earlier.text == usage.text):
+            return False
+        # Running text may repeat a sentence. Within one, only the words of one token start alike.
+        goes_on = usage.spans[0][0] > earlier.spans[0][0] or usage.line == earlier.line + 1
+        return self._lists_usages or goes_on
 
     def _add_sentence(self, record: Record) -> None:
         """This runs for each sentence of an archive, and so calls nothing of ours for most."""
@@ -224,11 +232,6 @@ def _share_a_passage(one: Record, other: Record) -> bool:
         and one.dated_by == other.dated_by
         and (one.metadata is other.metadata or one.metadata == other.metadata)
     )
-
-
-def _share_a_sentence(one: Record, other: Record) -> bool:
-    """Say whether a usage is in the same occurrence of a text as the record before it."""
-    return bool(one.spans) and one.offset == other.offset and one.text == other.text
 
 
 def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:

@@ -14,6 +14,7 @@ from polyseme.readers.records import Items, Record, Skip
 from polyseme.readers.skips import SkipTally, place
 from polyseme.store.annotations import Annotations
 from polyseme.store.columns import with_columns
+from polyseme.store.sources import DEFAULT_CORPUS
 
 _EMPTY_FILE_BYTES = 8  # at most a byte order mark and a line end
 _DIGEST_BYTES = 16
@@ -21,6 +22,7 @@ _SCHEMA = pa.schema(
     [
         ("input", pa.int32()),
         ("source", pa.string()),
+        ("corpus", pa.string()),
         ("file", pa.string()),
         ("line", pa.int64()),
         ("document", pa.string()),
@@ -39,6 +41,7 @@ class Document(NamedTuple):
 
     input: int
     source: str
+    corpus: str | None
     file: str
     line: int
     document: str | None
@@ -46,9 +49,11 @@ class Document(NamedTuple):
     digest: bytes | None
 
 
-def register(items: Items, number: int, source: Source, enter: Callable[[Document], None]) -> Items:
+def register(
+    items: Items, number: int, source: Source, corpus: str | None, enter: Callable[[Document], None]
+) -> Items:
     """Pass on the items of the job's file with this number, and `enter` its documents."""
-    whole_file = Document(number, source.key, source.name, 0, None, True, None)
+    whole_file = Document(number, source.key, corpus, source.name, 0, None, True, None)
     has_raw_text = False
     for document, group in groupby(items, _document_of):
         if document is None:
@@ -151,6 +156,7 @@ def _register_one(
     for record in records:
         if first_line is None:
             first_line = record.line
+            document = document._replace(corpus=document.corpus or record.corpus or DEFAULT_CORPUS)
         if not record.date:
             is_dated = False
         if is_raw:
