@@ -123,6 +123,63 @@ def test_the_texts_of_coha(tmp_path, template):
     assert len({usage.id for usage in usages}) == 6
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "word\tlemma\tpos\n" + lines("{0}\t{2}\t{1}\n"),
+        "ID\tToken\tUPOS\tLemma\r\n" + lines("{n}\t{0}\t{1}\t{2}\r\n"),
+        "\tword\tlemma\tpos\n" + lines("{n}\t{0}\t{2}\t{1}\n"),
+        LAYOUTS["TreeTagger"],
+    ],
+)
+def test_a_table_with_a_token_on_each_row(tmp_path, content):
+    (record,) = read_records(saved(tmp_path, content, "a.tsv"))
+    assert record.text == "Cranes flew home ."
+    assert words_of(record) == WORDS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "word\tpos\ncrane\tNN\nbank\tNN\n",
+        "word\tlemma\tpos\tcount\n" + lines("{0}\t{2}\t{1}\t{n}\n"),
+        "word\tpos\tsentence\n" + lines("{0}\t{1}\t{0} on\n"),
+        "TEXT\tTAG\tLEMMA\n" + LAYOUTS["TreeTagger"],
+    ],
+)
+def test_other_tables_of_words_are_no_vertical_text(tmp_path, content):
+    assert format_of(saved(tmp_path, content, "a.tsv")).name == "usage file"
+
+
+@pytest.mark.parametrize("header", ["", "word\ttag\tlempos\n"])
+def test_a_lemma_loses_its_class_even_if_few_have_one(tmp_path, header):
+    rows = ["The DT the", "cranes NNS crane-n", "of IN of", "no-names NNS no-name-n"]
+    rows += ["Vitamin-C NN vitamin-c", ". SENT ."]
+    (record,) = read_records(saved(tmp_path, header + "\n".join(rows).replace(" ", "\t")))
+    lemmas = [token.lemma for token in record.tokens]
+    assert lemmas == ["the", "crane", "of", "no-name", "vitamin-c"]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "We\tPP\twe\n{0}\tVBP\t{0}\n",
+        "We_PP_we {0}_VBP_{0}",
+        '<TEI><text><body><p><w>We</w> <w lemma="{0}">{0}</w></p></body></text></TEI>',
+    ],
+)
+@pytest.mark.parametrize("form", ["don&#39;t", "don&amp;#39;t", "don&amp;amp;apos;t"])
+def test_a_reference_in_a_token_however_often_it_was_escaped(tmp_path, template, form):
+    usage = read_usages(saved(tmp_path, template.format(form)))[1]
+    assert (usage.text, usage.word, usage.start, usage.end) == ("We don't", "don't", 3, 8)
+
+
+def test_a_quotation_mark_that_a_spreadsheet_has_saved(tmp_path):
+    content = 'word\tpos\tlemma\n""""\tPUN\t""""\n' + LAYOUTS["TreeTagger"]
+    (record,) = read_records(saved(tmp_path, content, "a.tsv"))
+    assert record.text == '" Cranes flew home .'
+
+
 def test_a_token_may_hold_a_space(tmp_path):
     (record,) = read_records(saved(tmp_path, "New York\tNP\tNew York\n" + LAYOUTS["TreeTagger"]))
     assert words_of(record) == [("New York", "New York", "NP"), *WORDS]

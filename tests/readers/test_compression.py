@@ -11,6 +11,7 @@ from support import read_usages
 from polyseme import PolysemeError
 from polyseme.readers import limits
 from polyseme.readers.compression import zstd
+from polyseme.readers.skips import SkipTally
 
 COMPRESS = {
     "gz": gzip.compress,
@@ -74,3 +75,9 @@ def test_an_archive_must_be_unpacked(tmp_path, name):
     for path in (tmp_path / name, tmp_path):
         with pytest.raises(PolysemeError, match=r"is an archive of files\. Unpack it"):
             read_usages(path)
+
+
+def test_the_example_of_a_skip_leaves_the_full_stop_to_its_sentence():
+    skips = SkipTally()
+    skips.add("the file can't be read", "a.gz", 0, "It is cut short. Get a whole copy.")
+    assert skips.reasons()[0].example == "a.gz: It is cut short. Get a whole copy"

@@ -149,7 +149,9 @@ def test_a_store_that_read_each_piece_apart_gains_no_copies(empty_store, tmp_pat
     with monkeypatch.context() as earlier:
         earlier.setattr(reader, "_whole_words", lambda placed: [([w], [s]) for w, s in placed])
         earlier.setattr(reader, "_COMPOUND_MARK", re.compile("^$"))
-        earlier.setattr(reader, "_lemma", lambda pieces, form: pieces[0].lemma.strip("_") or form)
+        earlier.setattr(
+            reader, "_lemma", lambda pieces, form, _: pieces[0].lemma.strip("_") or form
+        )
         assert empty_store.index(path).added == 3
     again = empty_store.index(path, max_per_word=9)  # other options, so it is read again
     assert (again.added, again.skipped, again.usages) == (0, 0, 3)
@@ -180,3 +182,9 @@ def test_the_header_of_a_document_is_its_metadata(tmp_path):
         ({"genre": "play"}, "1860", "CoNLL-U comments"),
         (None, "1900", "file names"),
     ]
+
+
+@pytest.mark.parametrize(("language", "word"), [("tr", "ırmak"), ("en", "irmak")])
+def test_a_form_without_a_lemma_is_folded_by_the_language(tmp_path, language, word):
+    (tmp_path / "a.conllu").write_text("1\tIrmak" + "\t_" * 8 + "\n")
+    assert [usage.word for usage in read_usages(tmp_path / "a.conllu", language=language)] == [word]

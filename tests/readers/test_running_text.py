@@ -80,6 +80,7 @@ def test_the_edges_of_passages_cut_no_word_or_tag(monkeypatch):
     [
         ("Salt &amp; won&#39;t caf&eacute;<br />today", ["Salt & won't café today"]),
         ("<P class='a'>One <b>bo</b>ld</P><p>Two&nbsp;&#x41;</p>", ["One bold", "Two A"]),
+        ("won&amp;#39;t won&#38;#39;t won&#x26;amp;apos;t", ["won't won't won't"]),
         ("Q&amp;amp;A&lt;br&gt;\nnow", ["Q&A now"]),
         ("<style>p {}</style>A<!-- note --> b<script src=x>if (a<b) c</script>", ["A b"]),
         ("If a <b and c> d, <illegible> &c; AT&T", ["If a <b and c> d, <illegible> &c; AT&T"]),
@@ -109,6 +110,23 @@ def test_only_gutenbergs_book_is_read_and_it_keeps_its_offsets(start, end, gap):
     squeezed = " ".join(text.split())
     found = [(record.offset, record.text) for record in records(text)]
     assert found == [(squeezed.index(words), words) for words in ("The mill shut.", "We left")]
+
+
+@pytest.mark.parametrize(
+    "credit",
+    [
+        "Produced by A. N. Other",
+        "Produced by a volunteer and the Online Distributed\nProofreading Team at "
+        "https://example.org (This file was\nproduced from images.)",
+        "This etext was prepared by Ann Ash. HTML version by Ben Birch.",
+        "E-text prepared by Ann Ash\n\nNote: Project Gutenberg also has an HTML version.",
+        "Transcribed from the 1871 edition by Ann Ash, email ann@example.org",
+    ],
+)
+def test_the_credit_for_a_file_is_no_part_of_its_book(credit):
+    book = ["TALES", "Produced by steam, it was cheap."]
+    assert texts("\n\n".join([HEADER, START, credit, *book, END, LICENCE])) == book
+    assert texts("\n\n".join([HEADER, START, credit, END, LICENCE])) == []
 
 
 def test_text_that_follows_a_licence_is_not_lost():

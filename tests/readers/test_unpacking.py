@@ -144,3 +144,14 @@ def test_hundreds_of_usages_may_share_a_real_document(tmp_path, low_limit):
     document = " ".join(map(str, np.random.default_rng(0).integers(1000, size=5000)))
     pq.write_table(pa.table({"text": [document] * 600}), tmp_path / "u.parquet")
     assert first_row(tmp_path / "u.parquet")["text"] == document
+
+
+def test_a_damaged_parquet_footer_is_an_error(tmp_path):
+    path = tmp_path / "u.parquet"
+    pq.write_table(pa.table({"text": ["bank"]}), path)
+    optional_text = b"\x25\x02\x18\x04text"
+    assert path.read_bytes().count(optional_text) == 1
+    # The column becomes a required one, which the statistics of its chunk contradict.
+    path.write_bytes(path.read_bytes().replace(optional_text, b"\x25\x00\x18\x04text"))
+    with pytest.raises(PolysemeError, match=r"u\.parquet.*histogram"):
+        first_row(path)

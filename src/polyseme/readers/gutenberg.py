@@ -1,4 +1,4 @@
-"""Project Gutenberg's header and licence, which are modern text around an old book.
+"""Project Gutenberg's header, credits and licence, which are modern text around an old book.
 
 They are dropped after the text is split, so that the book's sentences keep their offsets.
 """
@@ -16,12 +16,26 @@ _START = re.compile(
     re.IGNORECASE,
 )
 _CLOSE_OF_START = re.compile(r"\*{3,}|\*END\*")
+_CREDIT = re.compile(
+    r"\W{0,3}(Produced by|(Transcribed|Scanned|Digiti[sz]ed) (and \w+ )?(by|from)|Credits?:"
+    r"|(Th(is|e) )?(Project Gutenberg )?(e-?text|e-?book|file) (was |has been )?"
+    r"(produced|prepared|created|transcribed|scanned) (by|from|for|at))",
+    re.IGNORECASE,
+)
+_MORE_CREDIT = re.compile(
+    r"proof-?read|proofed by|pgdp|project gutenberg|internet archive|https?://|www\.|\w@\w"
+    r"|^(special )?thanks to"
+    r"|html version|\be-?(text|book)\b|(produced|prepared) from (\w+ ){0,2}(images|scans)",
+    re.IGNORECASE,
+)
+_LAST_INITIAL = re.compile(r"\b[A-Z]\.$")  # which may be taken for the end of a sentence
 _END = re.compile(
     r"\*{3,9} ?(?i:END OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG)"
     r"|End of ((the|this|The) )?Project Gutenberg('s|’s| (?i:e-?book|e-?text))"
 )
 # All in characters.
 _LONGEST_TITLE = 500
+_LONGEST_CREDITS = 2000
 _LONGEST_HEADER = 20_000
 _LONGEST_LICENCE = 50_000  # with the header of a book that may follow
 
@@ -63,7 +77,22 @@ def _drop_through_start(ahead: deque[Sentence], sentences: Iterator[Sentence]) -
     _read_ahead(ahead, sentences, _LONGEST_TITLE)
     title = takewhile(lambda sentence: sentence[0] - ahead[0][0] < _LONGEST_TITLE, ahead)
     _drop_through(ahead, _CLOSE_OF_START, len(list(title)))
+    _drop_credits(ahead, sentences)
     return True
+
+
+def _drop_credits(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> None:
+    """Drop the sentences before a book's first words that say who made its file."""
+    _read_ahead(ahead, sentences, _LONGEST_CREDITS)
+    if not ahead or not _CREDIT.match(ahead[0][1]):
+        return
+    is_within_name = False
+    while ahead and not _END.search(text := ahead[0][1]):
+        is_rest_of_name = is_within_name and not text.isupper()  # as a title would be
+        if not (is_rest_of_name or _CREDIT.match(text) or _MORE_CREDIT.search(text)):
+            return
+        is_within_name = _LAST_INITIAL.search(text) is not None
+        ahead.popleft()
 
 
 def _drop_licence(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> None:

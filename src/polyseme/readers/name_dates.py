@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from polyseme.readers.exact_dates import month_number, possible_dates
-from polyseme.readers.name_series import NUMBER, Series, series_of
+from polyseme.readers.name_series import NUMBER, Series, series_of, year_month
 from polyseme.readers.rough_dates import rough_date, split_year
 from polyseme.text.dates import parse_date
 from polyseme.types import DateOrder
@@ -22,7 +22,7 @@ _CATALOGUE_NUMBER = re.compile(
     r"""
     (?<![^\W_]) (?: pg | gutenberg | e-?book | e-?text | wsj | id | nr | num | number | page | pp
       | folio | img | image | scan | item | mss? | isbn | chapter ) [-_.\ \#]* \d+ (?:-\d{4}\b)?
-    | (?<![^\W_]) (?: no\.?\ ? | doc | file | ch | [abd-x] ) \d{4} (?!\d|-\d\d\b|s\b)
+    | (?<![^\W_]) (?: no\.?\ ? | doc | file | ch | [abd-x] ) \d{4} (?:\d\d)? (?!\d|-\d\d\b|s\b)
     | \#\d+
     | ^\d+ (?= \.txt\.utf-?8 | -h\. )           # Project Gutenberg
     | ^\d{4}\.\d{5} | ^\d{4}\.\d{4}v\d          # arXiv
@@ -33,6 +33,11 @@ _CATALOGUE_NUMBER = re.compile(
 )
 _GUTENBERG = re.compile(r"\d+-[08]\.txt.*")  # in UTF-8 and in Latin-1
 _WORD_BEFORE = re.compile(r"([^\W\d_]+)[-_. ]?$")
+_MONTH_BEFORE = re.compile(r"(?<![^\W_])(?<![0-9][-_. ])(?P<month>[0-9]{2})(?P<mark>[-_. ])$")
+_COUNTED = re.compile(
+    r"(?<![^\W_])(no|vol|volume|part|pt|issue|book|doc|file|letter|text|band|heft|tome)[-_. ]*$"
+)
+_YEAR_MONTHS = re.compile(r"(?<![0-9])(?P<first>[0-9]{6})(?:[-_](?P<last>[0-9]{6}))?(?![0-9])")
 _AFTER_A_YEAR = re.compile(
     r"(?P<decade>'?s|er)(?![^\W_])|(?P<mark>[-–_. ]|[-_ ]to[-_ ])(?P<number>[0-9]+)(?![^\W_])"
     r"|[-_. ]?(?P<word>[^\W\d_]+)"
@@ -105,8 +110,41 @@ def _date_of_name(name: str, folder: Path, order: DateOrder | None) -> str | Non
     for year in _YEAR.finditer(kept):
         place = len(NUMBER.findall(name, 0, year.start()))
         if series_of(folder, name, place).are_years:
-            return whole_name or _around_year(year, series_of(folder, name, place + 1))
+            date = whole_name or _around_year(year, series_of(folder, name, place + 1))
+            if date == year[0] and (month := _month_before(year)):
+                are_months = series_of(folder, name, place - 1).are_months
+                return f"{date}-{month}" if are_months else date
+            return date
+    for digits in _YEAR_MONTHS.finditer(kept):
+        place = len(NUMBER.findall(name, 0, digits.start()))
+        if date := _joined_months(digits, series_of(folder, name, place)):
+            return date
     return None
+
+
+def _month_before(year: re.Match[str]) -> str | None:
+    """Return the 11 of `11-2019`, but not the count in `vol_11_1850` or `11_1829_jackson`."""
+    name = year.string
+    before = _MONTH_BEFORE.search(name, 0, year.start())
+    if before is None or int(before["month"]) not in _MONTHS:
+        return None
+    if _COUNTED.search(name, 0, before.start()):
+        return None
+    rest = _SUFFIXES.sub("", name[year.end() :])
+    is_set_apart = before["mark"] in "-." and not rest.startswith(before["mark"])
+    return before["month"] if is_set_apart or not rest else None
+
+
+def _joined_months(digits: re.Match[str], series: Series) -> str | None:
+    """Return the month of `202004`, or the range of `202004-202006`."""
+    first = year_month(digits["first"])
+    if first is None or not series.are_year_months:
+        return None
+    touches_letter = re.search(rf"[^\W\d_]{digits[0]}|{digits[0]}[^\W\d_]", digits.string)
+    if touches_letter and series.year_months == 1:  # as a shelf mark would
+        return None
+    last = year_month(digits["last"] or "")
+    return f"{first}..{last}" if last and last > first else first
 
 
 def _around_year(year: re.Match[str], next_numbers: Series) -> str:

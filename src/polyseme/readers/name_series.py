@@ -15,6 +15,7 @@ from polyseme.readers.day_numbers import LAST_YEAR
 
 NUMBER = re.compile("[0-9]+")
 _LIKELY_YEARS = range(500, LAST_YEAR + 1)
+_YEARS_BEFORE_A_MONTH = range(1600, 2050)  # few, since many an id has six digits
 _MONTHS = range(1, 13)
 _PLACEHOLDERS = ("0000", "9999")
 _DIGITS_OF_A_DAY = 8
@@ -27,11 +28,13 @@ class Series:
     Attributes:
         years: How many are likely years.
         others: How many are too small or too large for that.
+        year_months: How many of the others may be a year and a month, as 202004 may.
         small: The distinct numbers of one or two digits.
     """
 
     years: int = 0
     others: int = 0
+    year_months: int = 0
     small: set[int] = field(default_factory=set)
 
     @property
@@ -44,6 +47,11 @@ class Series:
         """Whether those of one or two digits can all be months."""
         return all(number in _MONTHS for number in self.small)
 
+    @property
+    def are_year_months(self) -> bool:
+        """Whether over nine tenths of them may be a year and a month."""
+        return 10 * self.year_months > 9 * (self.years + self.others)
+
     def add(self, digits: str) -> None:
         """Count a number, unless it may be a full date or stand for a missing one."""
         if digits in _PLACEHOLDERS or len(digits) >= _DIGITS_OF_A_DAY:
@@ -52,8 +60,19 @@ class Series:
             self.years += 1
         else:
             self.others += 1
+        if year_month(digits):
+            self.year_months += 1
         if len(digits) <= 2:
             self.small.add(int(digits))
+
+
+def year_month(digits: str) -> str | None:
+    """Return 2020-04 for 202004, and None for digits that are no likely year and month."""
+    year = digits[:4]
+    month = digits[4:]
+    if len(month) == 2 and int(year) in _YEARS_BEFORE_A_MONTH and int(month) in _MONTHS:
+        return f"{year}-{month}"
+    return None
 
 
 def series_of(folder: Path, name: str, place: int) -> Series:

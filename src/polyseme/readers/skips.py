@@ -33,7 +33,8 @@ class SkipTally:
         """Count a skipped record or, in a strict run, stop at it."""
         example = place(file, line)
         if detail:
-            example += f": {detail[:MOST_DETAIL]}"
+            # An example stands within a sentence, which has its own full stop.
+            example += f": {detail[:MOST_DETAIL].removesuffix('.')}"
         if self.strict:
             raise StrictError(
                 f"Stopped because {reason} ({example}). "

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from polyseme.readers.records import Record, Token
+from polyseme.readers.web_text import without_references
 from polyseme.text.words import normalise_word
 
 LOST_TEXT = "[…]"
@@ -45,6 +46,7 @@ def sentence_record(words: Iterable[Word], shared: Record, line: int, offset: in
         if pieces and not is_joined:
             pieces.append(" ")
             end += 1
+        form = without_references(form)
         if not form.isascii():
             form = unicodedata.normalize("NFC", form)
         pieces.append(form)
@@ -80,5 +82,5 @@ def split_sentences(words: Iterable[Word], *, is_one_sentence: bool) -> Iterator
 
 def _lemma(lemma: str) -> str | None:
     """Return a tagger's lemma or, of several as in `lie|lay` and `|lie|lay|`, the first."""
-    lemma = lemma.strip("|").partition("|")[0]
+    lemma = without_references(lemma).strip("|").partition("|")[0]
     return None if lemma in _NO_VALUE else normalise_word(lemma) or None

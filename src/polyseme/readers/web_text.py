@@ -32,15 +32,23 @@ _NOT_TEXT = re.compile(
     r"|<(script|style)\b(?:(?!<\1)[^\ufffd])*?</\1>",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(r"&(?:amp;)*(?P<name>#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)")
+_REFERENCE = re.compile(
+    r"&(?:amp;|AMP;|#0{0,3}38;|#[xX]0{0,3}26;)*"  # its own ampersand may have been escaped
+    r"(?P<name>#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)"
+)
 
 
 def without_html(text: str) -> str:
     """Return text as a browser would show it, with a blank line between blocks."""
     text = _without_tags(text)
     if "&" in text:
-        text = _without_tags(_REFERENCE.sub(_character, text))  # feeds escape their tags
+        text = _without_tags(without_references(text))  # feeds escape their tags
     return text
+
+
+def without_references(text: str) -> str:
+    """Return text with the character for each reference, however often that was escaped."""
+    return _REFERENCE.sub(_character, text) if "&" in text else text
 
 
 def _without_tags(text: str) -> str:
@@ -59,6 +67,6 @@ def _text_of_tag(tag: re.Match[str]) -> str:
 def _character(reference: re.Match[str]) -> str:
     name = reference["name"]
     if not name.startswith("#") and name not in html5:
-        return reference[0].replace("amp;", "")
+        return f"&{name}"
     character = html.unescape(f"&{name}")
     return " " if character == _REPLACEMENT else character

@@ -84,7 +84,7 @@ def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
         elif "date" in comments:
             shared = _dated(shared, None)
         if not sentence.fault:
-            yield from sentence.usages(shared)
+            yield from sentence.usages(shared, dialect.language)
     columns.warn(name)
 
 
@@ -131,7 +131,7 @@ class _Sentence:
         except BadRowError as error:
             self.fault = error.reason
 
-    def usages(self, shared: Record) -> Iterator[Record]:
+    def usages(self, shared: Record, language: str) -> Iterator[Record]:
         """Yield a record for each word that has a letter and is not punctuation."""
         text = self.comments.get("text", "")
         starts = self._token_starts(text)
@@ -147,7 +147,7 @@ class _Sentence:
             form = "".join(piece.form for piece in pieces)
             if head.pos == "PUNCT" or not any(map(str.isalpha, form)):
                 continue
-            lemma = _lemma(pieces, form)
+            lemma = _lemma(pieces, form, language)
             word = lemma if "#" in form else _COMPOUND_MARK.sub("", lemma)
             whole_span = (spans[0][0], spans[-1][1])
             yield Record(
@@ -265,16 +265,16 @@ def _whole_words(placed: Iterable[tuple[_Word, Span]]) -> list[tuple[list[_Word]
     return words
 
 
-def _lemma(pieces: list[_Word], form: str) -> str:
+def _lemma(pieces: list[_Word], form: str, language: str) -> str:
     """Return the lemma of a whole word, or its form if the file gives none."""
     head = pieces[0]
     if head.lemma in _NO_VALUE:
-        return fold_word(form)
-    if len(pieces) == 1 or fold_word(head.lemma) != fold_word(head.form):
+        return fold_word(form, language)
+    if len(pieces) == 1 or fold_word(head.lemma, language) != fold_word(head.form, language):
         return normalise_word(head.lemma)
     # The first piece should have the whole lemma, but older treebanks give each piece its own.
     lemmas = [piece.form if piece.lemma in _NO_VALUE else piece.lemma for piece in pieces]
-    whole = [lemma for lemma in lemmas if fold_word(lemma) == fold_word(form)]
+    whole = [lemma for lemma in lemmas if fold_word(lemma, language) == fold_word(form, language)]
     return normalise_word(whole[0] if whole else "".join(lemmas))
 
 

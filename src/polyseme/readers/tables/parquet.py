@@ -4,11 +4,13 @@ A few bytes can stand for any number of nulls or of copies of a string, so the s
 states for its pages say little about the size of its rows.
 """
 
+import io
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -84,6 +86,7 @@ def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
     check_unpacked(path, sum(group.total_byte_size for group in groups))
 
     leaves = _leaves(file, columns)
+    _check_footer(path, file.metadata, leaves)
     size = 0
     for number, leaf in leaves.items():
         values = sum(group.column(number).num_values for group in groups)
@@ -107,6 +110,28 @@ def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
                     check_unpacked(path, text_size, is_shared_text=True)
         longest_row += longest
     return longest_row
+
+
+class _PagesWantedError(Exception):
+    """Arrow has accepted what the footer says of a chunk, and goes on to read it."""
+
+
+class _FileWithoutPages(io.FileIO):
+    def read(self, _size: int | None = -1, /) -> NoReturn:
+        raise _PagesWantedError
+
+
+def _check_footer(path: Path, metadata: pq.FileMetaData, leaves: Collection[int]) -> None:
+    """Start to read each chunk of these columns, and stop before any of it is unpacked.
+
+    A damaged entry in the footer then raises an error. `RowGroupMetaData.column` would abort the
+    process at it.
+    """
+    with _FileWithoutPages(path) as source:
+        reader = pq.ParquetFile(source, metadata=metadata, pre_buffer=False).reader
+        for group, leaf in product(range(metadata.num_row_groups), leaves):
+            with suppress(_PagesWantedError):
+                reader.read_row_group(group, [leaf], use_threads=False)
 
 
 def _leaves(file: pq.ParquetFile, columns: Collection[str]) -> dict[int, Any]:

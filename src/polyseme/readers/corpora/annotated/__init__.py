@@ -7,6 +7,7 @@ from pathlib import Path
 from polyseme.readers.corpora.annotated.layouts import (
     Layout,
     has_token_on_each_line,
+    is_table_of_tokens,
     is_vertical,
     tagged_layout,
     vertical_layout,
@@ -58,9 +59,9 @@ def _first_lines(lines: Iterator[str | Skip]) -> list[str | Skip]:
 def _is_vertical(file: Preview) -> bool:
     if file.suffix in _VERTICAL_SUFFIXES:
         return has_token_on_each_line(file.lines)
-    if file.suffix in TABLE_SUFFIXES:  # a table never starts with a tag
-        return file.suffix == ".tsv" and file.xml_root is not None and is_vertical(file.lines)
-    return is_vertical(file.lines)
+    if file.suffix == ".tsv":  # a table never starts with a tag
+        return is_vertical(file.lines) if file.xml_root else is_table_of_tokens(file.lines)
+    return file.suffix not in TABLE_SUFFIXES and is_vertical(file.lines)
 
 
 def _is_tagged(file: Preview) -> bool:

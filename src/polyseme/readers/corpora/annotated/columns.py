@@ -17,10 +17,10 @@ _COMMON_TAG = re.compile(
 )
 _LEAST_COMMON_TAGS = 0.2
 _LEAST_LIKE_THE_FORM = 0.3
-_CLASS_AFTER_LEMMA = re.compile(r".+-[a-z]")
 _FORM_NAMES = ("word", "form", "token", "wordform")
-_LEMMA_NAMES = ("lemma", "baseform", "hw", "lempos")
+_LEMMA_NAMES = ("lemma", "baseform", "hw", "lempos", "lemma_lc", "lempos_lc")
 _TAG_NAMES = ("upos", "pos", "tag", "postag", "xpos")
+_OTHER_NAMES = ("", "id", "textid", "lc", "feats", "morph", "msd", "head", "deprel", "dep", "ner")
 _MOST_COLUMNS = 50
 
 
@@ -31,7 +31,6 @@ class Columns:
     Attributes:
         document: That of the text's number, which COHA and its kin put first.
         has_common_tags: Whether the tags are of a set that we know.
-        has_class_after_lemma: Whether lemmas are written as `crane-n`.
     """
 
     form: int = 0
@@ -39,10 +38,9 @@ class Columns:
     tag: int | None = None
     document: int | None = None
     has_common_tags: bool = False
-    has_class_after_lemma: bool = False
 
 
-def named_columns(names: Sequence[str], rows: Rows) -> Columns | None:
+def named_columns(names: Sequence[str]) -> Columns | None:
     """Return the columns that a line of names gives, or None if it is no such line."""
     names = [name.strip(" /").lower() for name in names]
     form = _position(names, _FORM_NAMES)
@@ -56,8 +54,13 @@ def named_columns(names: Sequence[str], rows: Rows) -> Columns | None:
         tag,
         document=_position(names, ["textid"]),
         has_common_tags=tag is not None,
-        has_class_after_lemma=_has_class_after_lemma(rows, lemma),
     )
+
+
+def are_names_of_token_cells(names: Sequence[str]) -> bool:
+    """Say whether columns hold only what a tagger says of a token: no context, date or count."""
+    known = {*_FORM_NAMES, *_LEMMA_NAMES, *_TAG_NAMES, *_OTHER_NAMES}
+    return all(name.strip().lower() in known for name in names)
 
 
 def guess_columns(rows: Rows, width: int) -> Columns:
@@ -81,7 +84,6 @@ def guess_columns(rows: Rows, width: int) -> Columns:
         tag=next(iter(common_tags or tags), None),
         document=0 if form == 2 and len({row[0] for row in rows}) < len(rows) / 2 else None,
         has_common_tags=bool(common_tags),
-        has_class_after_lemma=_has_class_after_lemma(rows, lemma),
     )
 
 
@@ -96,13 +98,13 @@ def _share(rows: Rows, at: int, test: Callable[[str], object]) -> float:
 
 def _likeness(rows: Rows, form: int, at: int) -> float:
     """Return the share of the rows whose cell starts as their form does, as most lemmas do."""
-    alike = sum(row[at].lstrip("|")[:2].lower() == row[form][:2].lower() for row in rows)
+    alike = sum(_start(row[at].lstrip("|")) == _start(row[form]) for row in rows)
     return alike / max(1, len(rows))
+
+
+def _start(cell: str) -> str:
+    return cell[:2].lower().removesuffix("-")  # the lemma of `a` may be `a-x`
 
 
 def _is_common_tag(cell: str) -> bool:
     return _COMMON_TAG.fullmatch(cell) is not None
-
-
-def _has_class_after_lemma(rows: Rows, lemma: int | None) -> bool:
-    return lemma is not None and _share(rows, lemma, _CLASS_AFTER_LEMMA.fullmatch) > 0.8

@@ -6,7 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse, islice
 
-from polyseme.readers.corpora.annotated.columns import Columns, Rows, guess_columns, named_columns
+from polyseme.readers.corpora.annotated.columns import (
+    Columns,
+    Rows,
+    are_names_of_token_cells,
+    guess_columns,
+    named_columns,
+)
 
 # A tag, such as <text id="a">, </s> or <g/>.
 STRUCTURE = re.compile(
@@ -20,6 +26,7 @@ NO_TOKEN = re.compile(
 _TAG_OR_TOKEN = re.compile(rf"{STRUCTURE.pattern}|\S[^\s<]*")
 _DECLARED_COLUMNS = re.compile(r"<!--\s*#vrt positional-attributes:(.*)-->")
 _HOLDS_TOKENS = ("s", "sentence", "text", "doc")
+_SENTENCE_END = re.compile("[.!?。]")
 _TAG_MARKS = "_/|"
 _TAG = re.compile(r"[^\W\d_][\w$*+:.,|@%-]{0,24}|[^\w\s]{1,4}|-[A-Z]+-|\$\S{1,3}")
 _TOKENS_TO_JUDGE_BY = 300
@@ -68,9 +75,9 @@ def vertical_layout(lines: Sequence[str]) -> Layout:
     rows = [line.split(delimiter) for line in token_lines]
     for line in lines:
         declared = _DECLARED_COLUMNS.match(line)
-        if declared and (columns := named_columns(declared[1].split(), rows)):
+        if declared and (columns := named_columns(declared[1].split())):
             return Layout(columns, delimiter)
-    if rows and (columns := named_columns(rows[0], rows[1:])):
+    if rows and (columns := named_columns(_first_row_as_names(rows))):
         return Layout(columns, delimiter, header=token_lines[0])
     return Layout(guess_columns(rows, _usual_width(rows)), delimiter)
 
@@ -104,6 +111,23 @@ def is_vertical(lines: Sequence[str]) -> bool:
     return columns.lemma is not None and _are_unknown_tags(rows, columns.tag)
 
 
+def is_table_of_tokens(lines: Sequence[str]) -> bool:
+    """Say whether a tab-separated table is vertical text, and no list of words or of usages."""
+    if not is_vertical(lines):
+        return False
+    layout = vertical_layout(lines)
+    columns = layout.columns
+    rows = [line.split(layout.delimiter) for line in _token_lines(lines)]
+    has_lemma_and_tag = columns.lemma is not None and columns.tag is not None
+    has_punctuation = any(_SENTENCE_END.fullmatch(cell) for row in rows for cell in row)
+    if layout.header:
+        return are_names_of_token_cells(rows[0]) and (has_lemma_and_tag or has_punctuation)
+    first_row = rows[0]
+    if len(first_row) != 3 or columns.tag is None or "text" in map(str.lower, first_row):
+        return False
+    return has_lemma_and_tag and has_punctuation and first_row[columns.tag][:2].isupper()
+
+
 def tagged_layout(lines: Sequence[str]) -> Layout | None:
     """Return the layout of `word_TAG` text, or None unless nearly every word has a tag."""
     token_lines = _token_lines(lines)
@@ -124,6 +148,15 @@ def _token_lines(lines: Iterable[str]) -> list[str]:
     stripped = filter(None, map(str.strip, lines))
     token_lines = filterfalse(NO_TOKEN.fullmatch, filterfalse(_is_structure, stripped))
     return list(islice(token_lines, _TOKENS_TO_JUDGE_BY))
+
+
+def _first_row_as_names(rows: Rows) -> list[str]:
+    """Return the first row's cells, after one for the row numbers that R and pandas don't name."""
+    names, *others = rows
+    are_numbered = _nearly_all(row[0].isdecimal() for row in others)
+    if others and are_numbered and _usual_width(others) == len(names) + 1:
+        return ["", *names]
+    return list(names)
 
 
 def _tags_and_tokens(line: str) -> list[str]:

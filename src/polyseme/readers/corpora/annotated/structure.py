@@ -1,6 +1,5 @@
 """The texts and sentences of a tagged file, as the tags on lines of their own mark them."""
 
-import html
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from polyseme.readers.file_dates import file_record
 from polyseme.readers.header_fields import date_in_fields
 from polyseme.readers.records import Dialect, Record, Skip
 from polyseme.readers.tokenised import LOST_TEXT, Word, split_sentences
+from polyseme.readers.web_text import without_references
 
 _DOCUMENTS = ("text", "doc", "document", "article", "file")
 _SPEECHES = ("u", "sp", "speech")
@@ -24,7 +24,8 @@ _DESCRIBED = (*_DOCUMENTS, *_SPEECHES, "corpus")  # whose attributes are metadat
 _SENTENCES = ("s", "sentence")
 _BLOCKS = frozenset([*_DESCRIBED, *_SENTENCES, "p", "paragraph", "head", "div", "chapter", "lg"])
 _ATTRIBUTE = re.compile(r"""(?<![\w.:-])([\w.:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
-_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,30}|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
+_LEMMA_WITH_CLASS = re.compile(r".+-[a-zA-Z]")
+_QUOTED_QUOTATION_MARK = '""""'  # as spreadsheets and pandas save that token
 _FORM_ALONE = Columns()
 _UNREADABLE_DATE = "the date can't be read, so its text goes without it"
 
@@ -98,10 +99,9 @@ class _Reader:
         form = _cell(cells, columns.form)
         if not form or (form[0] in "<@" and self._take_markup(form, line)):
             return None
-        lemma = _cell(cells, columns.lemma)
-        if columns.has_class_after_lemma and lemma[-2:-1] == "-":
-            lemma = lemma[:-2]
-        word = Word(_unescaped(form), _unescaped(lemma), _cell(cells, columns.tag), self._is_joined)
+        form = '"' if form == _QUOTED_QUOTATION_MARK else without_references(form)
+        lemma = _without_class(without_references(_cell(cells, columns.lemma)), form)
+        word = Word(form, lemma, _cell(cells, columns.tag), self._is_joined)
         self._is_joined = False
         return word
 
@@ -168,10 +168,12 @@ def _cell(cells: list[str], at: int | None) -> str:
 
 def _attributes(text: str) -> dict[str, str]:
     pairs = _ATTRIBUTE.findall(text.removesuffix("/"))
-    return {name.lower(): _unescaped("".join(values)).strip() for name, *values in pairs}
+    return {name.lower(): without_references("".join(values)).strip() for name, *values in pairs}
 
 
-def _unescaped(text: str) -> str:
-    if "&" not in text:
-        return text
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]).strip() or entity[0], text)
+def _without_class(lemma: str, form: str) -> str:
+    """Return `crane` for Sketch Engine's `crane-n`, but `vitamin-c` as it is."""
+    if not _LEMMA_WITH_CLASS.fullmatch(lemma):
+        return lemma
+    is_in_form = lemma[-2:].lower() in form.lower() and lemma.count("-") <= form.count("-")
+    return lemma if is_in_form else lemma[:-2]
