@@ -139,18 +139,27 @@ def test_index_adds_a_usage_once(run):
         "undated": 0,
         "duplicates": 0,
         "report": None,
+        "formats": {},
+        "dates": [],
+        "columns": [],
+        "words_read": 0,
+        "strata": [],
+        "unknown": 0,
+        "dry_run": False,
+        "estimated_seconds": None,
+        "estimated_bytes": None,
     }
 
 
 def test_the_first_input_of_a_new_store_is_recognised_once(run, tmp_path, monkeypatch):
     looked_at = []
-    format_of = discovery.format_of
+    format_of = discovery.format_of_named_file
 
     def recording(path):
         looked_at.append(path.name)
         return format_of(path)
 
-    monkeypatch.setattr(discovery, "format_of", recording)
+    monkeypatch.setattr(discovery, "format_of_named_file", recording)
     write_jsonl(tmp_path / "vectors.jsonl", [usage("a [kite]", vector=[1, 2])])
     assert "Added 1 usage." in run("index new vectors.jsonl").stdout
     assert looked_at == ["vectors.jsonl"]

@@ -19,7 +19,7 @@ from polyseme.encoder.spec import Choices, new_spec
 from polyseme.encoder.transformer import int8
 from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import InputError, ModelError
-from polyseme.indexer import encoding, tasks
+from polyseme.indexer import tasks
 from polyseme.types import Target
 
 pytestmark = pytest.mark.usefixtures("new_process")
@@ -310,18 +310,15 @@ def test_several_gpus_in_one_process_advise_workers_and_promise_no_speedup(
     tiny_model, usages, monkeypatch, caplog
 ):
     try_out = tasks.UnitEncoder.try_out
-    rates = []
 
     def on_four_gpus(work, unit):
         return replace(try_out(work, unit), gpus=4, characters_per_second=1000)
 
     monkeypatch.setattr(tasks.UnitEncoder, "try_out", on_four_gpus)
     monkeypatch.setattr("polyseme.indexer.units.UNIT_USAGES", 1)
-    monkeypatch.setattr(
-        encoding.EncodingStep, "_say_estimate", lambda *args: rates.append(args[-1])
-    )
-    Store.create(usages.with_name("store"), model=tiny_model(), device="cpu").index(usages)
-    assert rates == [1000]
+    store = Store.create(usages.with_name("store"), model=tiny_model(), device="cpu")
+    texts = {json.loads(line)["text"] for line in usages.read_text().splitlines()}
+    assert store.index(usages, dry_run=True).estimated_seconds == sum(map(len, texts)) / 1000
     assert "Use `workers=4`" in caplog.text
 
 

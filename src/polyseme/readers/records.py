@@ -38,8 +38,8 @@ class Dialect:
     def hashed_options(self) -> list[object]:
         """Return the options that decide what a file's usages hold, as stores hash them.
 
-        The language is not among them, since it changes no stored field. A new option goes at the
-        end, and only if it is given, so that the digests in existing stores stay valid.
+        The language is not among them, since it moves no usage. A new option goes at the end, and
+        only if it is given, so that the digests in existing stores stay valid.
         """
         columns = [pair for pair in self.columns if pair[0] not in self.optional]
         options: list[object] = [columns, self.date_order, self.brackets]

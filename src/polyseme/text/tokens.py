@@ -13,8 +13,8 @@ UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 # What keyboards and OCR put for an apostrophe, besides the straight and the curly one.
 ODD_APOSTROPHES = "`´‘‛′\u02bc\uff07"
 _APOSTROPHE = f"['’{ODD_APOSTROPHES}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_APOSTROPHE}]"
-SPACED_LETTER = rf"[\p{{L}}--{_APOSTROPHE}--{UNSPACED}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]&&[^{_APOSTROPHE}]]"
+SPACED_LETTER = rf"[\p{{L}}&&[^{_APOSTROPHE}{UNSPACED}]]"
 _INVISIBLE_JOINERS = "\u00ad\u200c-\u200f\u2060\ufeff"  # such as the soft hyphen
 _ZERO_WIDTH_SPACE = "\u200b"
 _NOT_A_POSSESSIVE_S = rf"(?!(?<=\w{_APOSTROPHE})[sSſ]\b)"
@@ -25,7 +25,7 @@ _UNSPACED = regex.compile(UNSPACED)
 
 @lru_cache
 def _token_pattern(language: str) -> Any:
-    letter = f"[{_LETTER}--{UNSPACED}]"
+    letter = f"[{_LETTER}&&[^{UNSPACED}]]"
     word = _word(language, letter, _INVISIBLE_JOINERS + _ZERO_WIDTH_SPACE)
     return regex.compile(rf"{UNSPACED}\p{{M}}*|{word}", regex.V1)
 
