@@ -6,7 +6,7 @@ import pytest
 from support import MODEL, exported
 
 from polyseme import Store
-from polyseme.errors import InputError
+from polyseme.errors import InputError, NotFoundError
 
 PERIODS = "1840..1860,1890..1910"
 
@@ -134,3 +134,22 @@ def test_a_treebank_may_repeat_a_sentence(store):
     Path("yes.conllu").write_text("1\tYes\tyes\tINTJ\t_\t_\t0\troot\t_\t_\n\n" * 3)
     store.index("yes.conllu")
     assert counted(store) == ({"yes": 3}, 3)
+
+
+def test_a_word_has_no_frequency_in_text_that_was_not_searched_for_it(store):
+    def rates():
+        words = store.view().words(["bank", "mill"], periods=["1850", "1900"])
+        return {row.word: (row.per_million, *row.per_million_by_period) for row in words}
+
+    write({"1900.txt": "The mill has stood."})
+    store.index("in/1850.txt", targets=["bank"])
+    store.index("in/1900.txt")
+    assert rates() == {"bank": (200_000, 2e6 / 6, 0), "mill": (None, None, 250_000)}
+    store.index("in", targets=["mill"])
+    assert rates() == {"bank": (200_000, 2e6 / 6, 0), "mill": (100_000, 0, 250_000)}
+
+
+def test_a_word_that_the_sample_left_out_is_not_called_unknown(store):
+    store.index("in", top=1)
+    with pytest.raises(NotFoundError, match="'Shut' occurs 1 time in the text, but none"):
+        store.view().usages("Shut")

@@ -149,3 +149,13 @@ def test_context_is_the_sentences_around_a_line(tmp_path, store, caplog):
 
     assert store.view().usages("bank", context=1)[0].before is None
     assert "no surrounding sentences for 5 of the lines" in caplog.text
+
+
+def test_bytes_that_are_no_text_are_refused(shared_store):
+    view = shared_store.view()
+    for name in ("sense", "near"):
+        with pytest.raises(InputError, match="not UTF-8"):
+            view.usages("bank", **{name: "caf\udce9"})
+    for query in (view.usages, view.words):
+        with pytest.raises(NotFoundError):
+            query("caf\udce9")

@@ -247,3 +247,17 @@ def test_shares_of_senses_are_those_of_one_mix(tmp_path):
     assert explanation[0].counts == (11, 37)
     assert explanation[0].shares == pytest.approx(expected)
     assert explanation.uncompared == 7
+
+
+def test_p_does_not_depend_on_the_name_of_a_minor_speaker(tmp_path):
+    def p_with(minor):
+        rng = np.random.default_rng(0)
+        rows = []
+        for side, mean in (("old", 1), ("new", -1)):
+            main = documents("bank", "Narrator", side, draw(rng, mean, 12, usages=6))
+            asides = main[::6] if side == "old" else main[:2]
+            rows += [*main, *(row | {"author": minor} for row in asides)]
+        view = vector_store(tmp_path, rows, name=minor).view()
+        return view.change("bank", control="author", test=True, **BETWEEN)[0].p
+
+    assert p_with("Anna") == p_with("Zoe") < 0.01

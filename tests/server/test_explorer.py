@@ -1,5 +1,8 @@
+import pytest
 from playwright.sync_api import expect
 from support import browser_page, corpus, vector_store
+
+from polyseme.api.serving import outer_periods
 
 NASTY = '<img src=x onerror="document.title=1">'
 
@@ -73,3 +76,19 @@ def test_without_labels_a_sentence_gets_its_cluster(serve, store):
         page.get_by_label("Senses", exact=True).fill("1")
         page.get_by_role("button", name="Show").click()
         shown.to_contain_text("mouse.1 (a cluster of 24 usages", timeout=30_000)
+
+
+@pytest.mark.parametrize(
+    ("dates", "periods"),
+    [
+        (["1850s", "1860s", "1870s"], ("1850..1859", "1870..1879")),
+        (["1700-1916", "1918-1990", "1992-2016"], ("1700..1916", "1917..2016")),
+        (["1920-1980", "1990-2010"], ("1920..1980", "1981..2010")),
+    ],
+)
+def test_the_first_ranking_compares_periods_that_hold_rough_dates(tmp_path, dates, periods):
+    rows = [{"word": "w", "date": date, "vector": [1, n]} for n, date in enumerate(dates * 2)]
+    store = vector_store(tmp_path, rows)
+    assert store.info().years == (int(periods[0][:4]), int(periods[1][-4:]))
+    assert outer_periods(store) == periods
+    assert store.view().change("w", between=periods)[0].status == "ok"

@@ -50,7 +50,8 @@ def counts(store, genre=None):
     def holds(table):
         return np.array([genre in (None, value) for value in table.column(0).to_pylist()], bool)
 
-    return count_words(store._handle.snapshot(), ["metadata.genre"], holds)
+    found = count_words(store._handle.snapshot(), ["metadata.genre"], holds)
+    return found.counts, found.tokens
 
 
 def around(store, word, count):
@@ -209,7 +210,7 @@ def test_nothing_is_counted_twice(store, tmp_path):
     (tmp_path / "in/olga.txt").rename(tmp_path / "in/olga-2.txt")
     index(store, targets=["river"])
     assert counts(store) == ({"bank": 2, "yes": 2, "river": 2}, 17 + 3 + 3)
-    assert len(store._handle.snapshot().manifest.readings) == 1
+    assert len(store._handle.snapshot().manifest.readings) == 2  # one for each list of targets
 
     store.index(tmp_path / "in/ivan.txt", corpus="other")
     store.remove_corpus("main")
@@ -223,7 +224,9 @@ def test_a_table_of_usages_has_no_running_words(store, tmp_path):
     assert counts(store, "novel") == ({"bank": 2}, 19)
 
 
-@pytest.mark.parametrize("kind", ["metadata", "context", "passages", "counts", "annotations"])
+@pytest.mark.parametrize(
+    "kind", ["metadata", "context", "passages", "counts", "targets", "annotations"]
+)
 def test_each_table_can_be_repaired_and_indexed_again(store, kind):
     index(store, targets=["bank"])
     expected = stored(store, "id", "date", "metadata.genre"), counts(store)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from polyseme.errors import InputError
 from polyseme.errors.checks import whole_number
+from polyseme.errors.wording import option
+from polyseme.readers.lines import has_undecoded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,3 +16,10 @@ class Options:
         """Check a count, and keep it as a plain int: NumPy's can't be written as JSON."""
         value = getattr(self, name)
         object.__setattr__(self, name, whole_number(name, value, least))
+
+    def _require_text(self, *names: str) -> None:
+        """Refuse bytes that a terminal has passed in another encoding than UTF-8."""
+        for name in names:
+            value = getattr(self, name) or ""
+            if has_undecoded("".join(value)):
+                raise InputError(f"{option(name)} has bytes that are not UTF-8 text.")

@@ -10,7 +10,7 @@ from polyseme.history.bins import MOST_BINS, Bins, labelled_periods
 from polyseme.query.change.forms import named_forms
 from polyseme.query.columns import all_rows, read_columns, values_of
 from polyseme.query.evidence.concordance import Concordancer
-from polyseme.query.evidence.frequencies import WordList, counted_spellings
+from polyseme.query.evidence.frequencies import WordList, counted_spellings, refuse_if_only_counted
 from polyseme.query.subset_names import find_scope
 from polyseme.query.subsets import Subset, select
 from polyseme.results.evidence import Concordance, Words
@@ -26,6 +26,8 @@ def list_usages(handle: StoreHandle, view: str, options: UsagesOptions) -> Conco
     """Return a page of a word's lines."""
     snapshot = handle.snapshot()
     space = VectorSpace(snapshot, view)
+    if not options.lemmatise:
+        refuse_if_only_counted(snapshot, options.word)
     forms_by_word, _ = named_forms(snapshot, [options.word], options.lemmatise)
     word, forms = forms_by_word.popitem()
     within = find_scope(snapshot, options.within)

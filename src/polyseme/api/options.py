@@ -265,6 +265,7 @@ class UsagesOptions(QueryOptions, PageOptions):
         super().__post_init__()
         self._check_page()
         self._require_whole("context", least=0)
+        self._require_text("sense", "near")
         require_choice("sort", self.order, USAGE_ORDERS)
         if self.near is None and self.order == "nearness":
             raise InputError(f"Say with {option('near')} which usage the lines should be near.")

@@ -6,8 +6,10 @@ from polyseme.api.history_results import commonest_cluster
 from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.history.bins import labelled_periods
+from polyseme.query.columns import values_of
 from polyseme.query.search.indices import MOST_AXES
 from polyseme.results.history import Cluster
+from polyseme.text.dates import last_year_of, year_of
 from polyseme.text.marking import read_marked
 from polyseme.types import Usage
 
@@ -47,3 +49,18 @@ def nearest_cluster(
     )
     neighbors = view.neighbors(sentence, word=explanation.word, k=_VOTING_NEIGHBOURS)
     return commonest_cluster(explanation, neighbors.rows)
+
+
+def outer_periods(store: Store) -> tuple[str, str] | None:
+    """Return the first and last thirds of the store's years, each widened until it holds a date."""
+    snapshot = store._handle.snapshot()
+    if not snapshot.year_span:
+        return None
+    first, last = snapshot.year_span
+    dates = values_of(snapshot, "date")
+    third = (last - first) // 3
+    early_end = max(first + third, min(map(last_year_of, dates)))
+    late_start = min(last - third, max(map(year_of, dates)))
+    if early_end >= max(map(year_of, dates)):
+        return None
+    return f"{first}..{early_end}", f"{max(late_start, early_end + 1)}..{last}"

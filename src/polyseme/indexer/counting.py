@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.plan import Plan
+from polyseme.readers.targets import Targets
 from polyseme.store import readings
-from polyseme.store.columns import distinct_rows, joined_keys, with_column
+from polyseme.store.columns import distinct_rows, joined_keys
 from polyseme.store.metadata import metadata_fields
-from polyseme.store.readings import Counted
+from polyseme.store.readings import Counted, Recount
 from polyseme.store.removal import SourceAndCorpus
 from polyseme.store.tables import PASSAGES
 from polyseme.store.writer import Writer
@@ -21,10 +22,10 @@ _ORIGIN = ["source", "corpus"]
 
 def stage_forgetting(writer: Writer, outdated: Set[SourceAndCorpus]) -> None:
     """Have the next commit drop the counts of files that have since changed."""
-    _stage_without(writer, outdated, only_words=None)
+    _stage_without(writer, outdated, recount=None)
 
 
-def stage_counts(writer: Writer, plan: Plan, left_out: Set[str]) -> None:
+def stage_counts(writer: Writer, plan: Plan, targets: Targets | None, left_out: Set[str]) -> None:
     """Have the next commit keep the counts of the plan's files, but for those with these keys.
 
     A file that was counted before, for other targets, keeps the counts of those.
@@ -32,14 +33,15 @@ def stage_counts(writer: Writer, plan: Plan, left_out: Set[str]) -> None:
     numbers = _countable(plan, left_out)
     if not numbers:
         return
+    words = None if targets is None else set(targets.word_of_form.values())
     if writer.manifest.readings:
         origins: set[SourceAndCorpus] = set()
         for passages in plan.passages():
             own = passages.filter(np.isin(passages["input"].to_numpy(), numbers))
             distinct, _ = distinct_rows(own.select(_ORIGIN))
             origins.update(zip(*distinct.to_pydict().values(), strict=True))
-        _stage_without(writer, origins, only_words=plan.word_counts.keys())
-    more = readings.with_more(writer.root, writer.manifest.readings, _pieces(plan, numbers))
+        _stage_without(writer, origins, Recount(plan.word_counts.keys(), words))
+    more = readings.with_more(writer.root, writer.manifest.readings, _pieces(plan, numbers), words)
     writer.stage(readings=tuple(more))
 
 
@@ -59,19 +61,11 @@ def _pieces(plan: Plan, numbers: list[int]) -> Iterator[Counted]:
     for chunk in plan.chunks:
         passages = chunk.read("passages")
         stays = np.isin(passages["input"].to_numpy(), numbers)
-        counts = chunk.read("counts")
-        counts = counts.filter(stays[counts["passage"].to_numpy()])
-        pointers = (np.cumsum(stays) - 1)[counts["passage"].to_numpy()]
         columns = [*PASSAGES.names, *metadata_fields(passages.column_names)]
-        yield Counted(
-            passages.select(columns).filter(stays),
-            with_column(counts, "passage", pa.array(pointers)),
-        )
+        yield Counted(passages.select(columns), chunk.read("counts")).only(stays)
 
 
-def _stage_without(
-    writer: Writer, origins: Set[SourceAndCorpus], only_words: Set[str] | None
-) -> None:
+def _stage_without(writer: Writer, origins: Set[SourceAndCorpus], recount: Recount | None) -> None:
     if not origins:
         return
     gone = joined_keys(pa.table(list(zip(*origins, strict=True)), names=_ORIGIN), _ORIGIN)
@@ -79,5 +73,5 @@ def _stage_without(
     def goes(passages: pa.Table) -> Mask:
         return np.asarray(pc.is_in(joined_keys(passages, _ORIGIN), gone), np.bool_)
 
-    kept = readings.without(writer.root, writer.manifest.readings, goes, only_words)
+    kept = readings.without(writer.root, writer.manifest.readings, goes, recount)
     writer.stage(readings=tuple(kept))

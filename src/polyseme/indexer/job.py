@@ -129,9 +129,9 @@ class IndexJob:
 
     def _stage_counts(self, writer: Writer, steps: Preparation) -> None:
         # A file of format 1 has no counts for its earlier targets, which would then seem absent.
-        has_targets = self.request.selection.targets is not None
-        older = steps.ledger.by_older_rules(steps.plan.sources) if has_targets else []
-        stage_counts(writer, steps.plan, left_out={source.key for source in older})
+        targets = self.request.selection.targets
+        older = steps.ledger.by_older_rules(steps.plan.sources) if targets else []
+        stage_counts(writer, steps.plan, targets, left_out={source.key for source in older})
 
     def _result(self, plan: Plan, summary: Summary, added: int, usages: int) -> IndexResult:
         return IndexResult(

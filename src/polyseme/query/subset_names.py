@@ -1,5 +1,6 @@
 """How users name subsets: `letters`, `1850..1899`, `genre=novel`, or several joined by `&`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -152,7 +153,8 @@ def _unknown(snapshot: Snapshot, text: str) -> PolysemeError:
         find_field(snapshot, text.partition("=")[0].strip())  # which lists the columns
     if DateRange.parse(text.removeprefix("date:")):
         return _no_such_dates(snapshot, text)
-    return NotFoundError(f"There is no period {text!r}. {_periods_of(snapshot)}")
+    hint = " Write a range of dates as 1850..1899." if re.match(r"\d{3,4}\D", text) else ""
+    return NotFoundError(f"There is no period {text!r}.{hint} {_periods_of(snapshot)}")
 
 
 def _no_such_dates(snapshot: Snapshot, text: str) -> NotFoundError:
@@ -169,8 +171,8 @@ def _periods_of(snapshot: Snapshot) -> str:
     """Return a sentence on what the store can be divided by."""
     corpora = listing(snapshot.counts("corpora"))
     groupings = listing(snapshot.counts("groupings"))
-    years = snapshot.counts("years")
-    dates = f"{min(years)}..{max(years)}" if years else "none"
+    years = snapshot.year_span
+    dates = f"{years[0]}..{years[1]}" if years else "none"
     sentence = f"The store has corpora: {corpora}; groupings: {groupings}; dates: {dates}"
     if snapshot.metadata_columns:
         sentence += f"; columns for column=value: {listing(snapshot.metadata_columns)}"

@@ -70,7 +70,8 @@ class WordFrequency:
     Attributes:
         word: The word.
         count: Its occurrences in the whole store, or in the subset if one was named.
-        per_million: That count for each million running words, or None if those are unknown.
+        per_million: That count for each million running words. It is None if those are unknown,
+            or if some of the text was indexed with targets that the word was not among.
         counts: Its occurrences in each period.
         per_million_by_period: Each of those for a million running words of its period, or None.
     """

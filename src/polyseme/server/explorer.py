@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel
 
 from polyseme.api.options import ChangeOptions, ExplainOptions
-from polyseme.api.serving import named_periods, nearest_cluster
+from polyseme.api.serving import named_periods, nearest_cluster, outer_periods
 from polyseme.api.store import Store
 from polyseme.errors import InputError, NotFoundError
 from polyseme.reports.templating import render
@@ -113,11 +113,8 @@ def _suggested_periods(store: Store, info: Info) -> list[str]:
     named = named_periods(store)
     if not info.years or len(info.groupings) == 2:
         return named
-    first_year, last_year = info.years
-    if first_year == last_year:
-        return named
-    third = (last_year - first_year) // 3
-    return [f"{first_year}..{first_year + third}", *named, f"{last_year - third}..{last_year}"]
+    outer = outer_periods(store)
+    return [outer[0], *named, outer[1]] if outer else named
 
 
 def _ranking(service: Service, question: ChangeQuestion) -> Response:

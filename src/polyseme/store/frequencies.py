@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from polyseme.store.columns import distinct_rows, joined_keys, with_column, with_columns
 from polyseme.store.ids import sources_named_by
 from polyseme.store.manifest import Reading
+from polyseme.store.readings import targets_of
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import PASSAGES, read_table
+from polyseme.text.words import loose_key
 from polyseme.types import Mask, Rows
 
 _ORIGIN = ["source", "corpus"]
@@ -28,10 +30,29 @@ class Frequencies(NamedTuple):
         counts: How often each word occurs. Of a file whose text was not counted, such as a table
             of usages, the stored usages count.
         tokens: The running words, or None if the part has usages from such a file.
+        searches: What its files were searched for, once for each way.
     """
 
     counts: dict[str, int]
     tokens: int | None
+    searches: tuple["Search", ...] = ()
+
+    def per_million(self, word: str) -> float | None:
+        """Return a word's frequency, or None unless all of the text was searched for it."""
+        if not self.tokens or not all(search.finds(word) for search in self.searches):
+            return None
+        return 1e6 * self.counts.get(word, 0) / self.tokens
+
+
+class Search(NamedTuple):
+    """What all the readings of a file have looked for: some targets, and perhaps every word."""
+
+    targets: frozenset[str]  # by their loose keys
+    has_every_word: bool
+
+    def finds(self, word: str) -> bool:
+        """Say whether a word or a phrase was among them."""
+        return (self.has_every_word and " " not in word) or loose_key(word) in self.targets
 
 
 def count_words(
@@ -44,12 +65,15 @@ def count_words(
     wanted = None if words is None else pa.array(list(words), pa.string())
     counts = Counter[str]()
     tokens = 0
+    readings_of_file: dict[str, list[Reading]] = {}
     for reading in snapshot.manifest.readings:
         passages = read_table(snapshot.root, reading.passages)
         is_held = holds(with_columns(passages, columns or ["corpus"]))
         if is_held.any():
             tokens += int(passages["tokens"].to_numpy()[is_held].sum())
             counts.update(_counts_in(snapshot, reading, is_held, wanted))
+            for file in pc.unique(joined_keys(passages, _ORIGIN).filter(is_held)).to_pylist():
+                readings_of_file.setdefault(file, []).append(reading)
 
     is_all_counted = True
     for rows in _uncounted_rows(snapshot):
@@ -57,7 +81,9 @@ def count_words(
         is_all_counted &= not len(held)
         stored = pa.table({"word": snapshot.vocabulary.words_at(held), "count": np.ones_like(held)})
         counts.update(_sums(stored, wanted))
-    return Frequencies(dict(counts), tokens if is_all_counted else None)
+    ways = set(map(tuple, readings_of_file.values()))
+    searches = tuple(_search(snapshot, readings) for readings in ways)
+    return Frequencies(dict(counts), tokens if is_all_counted else None, searches)
 
 
 def counted_sources(snapshot: Snapshot) -> set[tuple[str, str]]:
@@ -67,6 +93,12 @@ def counted_sources(snapshot: Snapshot) -> set[tuple[str, str]]:
         distinct, _ = distinct_rows(read_table(snapshot.root, reading.passages, _ORIGIN))
         found.update(zip(*distinct.to_pydict().values(), strict=True))
     return found
+
+
+def _search(snapshot: Snapshot, readings: Sequence[Reading]) -> Search:
+    lists = [targets_of(snapshot.root, reading) for reading in readings]
+    keys = frozenset(loose_key(word) for targets in lists for word in targets or ())
+    return Search(keys, has_every_word=None in lists)
 
 
 def _counts_in(

@@ -26,14 +26,13 @@ def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
 def describe_store(snapshot: Snapshot) -> Info:
     """Return a store's counts, encoder and views."""
     manifest = snapshot.manifest
-    years = snapshot.counts("years")
     return Info(
         usages=len(snapshot),
         labelled=snapshot.labelled,
         words=len(snapshot.vocabulary),
         corpora=dict(snapshot.counts("corpora")),
         groupings=dict(sorted(snapshot.counts("groupings").items())),
-        years=(min(years), max(years)) if years else None,
+        years=snapshot.year_span,
         language=manifest.language,
         encoder=manifest.encoder,
         default_view=manifest.view().name,

@@ -44,6 +44,7 @@ class Segment:
     metadata: Part | None = None
     columns: tuple[str, ...] = ()  # those of the metadata
     context: Part | None = None
+    last_year: int | None = None  # that a date reaches to, since `years` counts the first
 
     def parts(self) -> tuple[Part, ...]:
         """Return the segment's tables and arrays."""
@@ -57,10 +58,11 @@ class Reading:
 
     passages: Part
     counts: Part
+    targets: Part | None = None  # the words that were looked for, if not all
 
     def parts(self) -> tuple[Part, ...]:
         """Return the reading's tables."""
-        return self.passages, self.counts
+        return self.passages, self.counts, *filter(None, [self.targets])
 
 
 @dataclass(frozen=True, kw_only=True)

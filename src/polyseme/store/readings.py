@@ -29,14 +29,31 @@ class Counted(NamedTuple):
     passages: pa.Table
     counts: pa.Table
 
+    def only(self, stays: Mask) -> "Counted":
+        """Return just some of the passages, with their counts."""
+        counts = self.counts.filter(stays[self.counts["passage"].to_numpy()])
+        pointers = (np.cumsum(stays) - 1)[counts["passage"].to_numpy()]
+        return Counted(
+            self.passages.filter(stays), with_column(counts, "passage", pa.array(pointers))
+        )
 
-def with_more(root: Path, readings: Sequence[Reading], more: Iterable[Counted]) -> list[Reading]:
-    """Return `readings` and `more`, which is written in as few new ones as may be."""
+
+class Recount(NamedTuple):
+    """What a new reading has of some files: the `words` that it found, and its `targets`."""
+
+    words: Set[str]
+    targets: Set[str] | None
+
+
+def with_more(
+    root: Path, readings: Sequence[Reading], more: Iterable[Counted], targets: Set[str] | None
+) -> list[Reading]:
+    """Return `readings` and `more`, which has looked for `targets` or else for all words."""
     kept = list(readings)
     for number, group in enumerate(_groups(more)):
-        if number == 0 and kept and sum(part.bytes for part in kept[-1].parts()) < _FEW_BYTES:
+        if number == 0 and kept and _is_small(kept[-1]) and targets_of(root, kept[-1]) == targets:
             group.insert(0, _read(root, kept.pop()))
-        kept.append(_write(root, _joined(group)))
+        kept.append(_write(root, _joined(group), targets))
     return kept
 
 
@@ -44,12 +61,12 @@ def without(
     root: Path,
     readings: Sequence[Reading],
     goes: Callable[[pa.Table], Mask],
-    only_words: Set[str] | None = None,
+    recount: Recount | None = None,
 ) -> list[Reading]:
     """Return the readings less the passages for which `goes` is true, given source and corpus.
 
-    With `only_words`, those passages lose their running words and the counts of these words, which
-    a new reading is about to give again, and keep their other counts.
+    With a `recount`, those passages lose their running words and the counts that it gives again.
+    They stay if they were searched for other words too, if only to say that those are absent.
     """
     kept = []
     for reading in readings:
@@ -57,10 +74,22 @@ def without(
         if not is_gone.any():
             kept.append(reading)
             continue
-        rest = _less(_read(root, reading), is_gone, only_words)
+        old = _read(root, reading)
+        targets = targets_of(root, reading)
+        if recount and not _takes_in(recount.targets, targets):
+            rest = _less_words(old, is_gone, recount.words)
+        else:
+            rest = old.only(~is_gone)
         if len(rest.passages):
-            kept.append(_write(root, rest))
+            kept.append(_write(root, rest, targets))
     return kept
+
+
+def targets_of(root: Path, reading: Reading) -> frozenset[str] | None:
+    """Return the words that a reading has looked for, or None if it took all."""
+    if reading.targets is None:
+        return None
+    return frozenset(read_table(root, reading.targets)["word"].to_pylist())
 
 
 def write_passages(root: Path, passages: pa.Table) -> Part:
@@ -69,18 +98,22 @@ def write_passages(root: Path, passages: pa.Table) -> Part:
     return write_table(root, "passages", passages.select(names))
 
 
-def _less(old: Counted, is_gone: Mask, only_words: Set[str] | None) -> Counted:
-    is_dropped = is_gone[old.counts["passage"].to_numpy()]
-    if only_words is not None:
-        is_dropped &= pc.is_in(old.counts["word"], pa.array(only_words, pa.string())).to_numpy()
-    counts = old.counts.filter(~is_dropped)
-    pointers = counts["passage"].to_numpy()
-    stays = ~is_gone
-    stays[pointers] = True
-    tokens = np.where(is_gone, 0, old.passages["tokens"].to_numpy())
-    passages = with_column(old.passages, "tokens", pa.array(tokens)).filter(stays)
-    new_numbers = np.cumsum(stays) - 1
-    return Counted(passages, with_column(counts, "passage", pa.array(new_numbers[pointers])))
+def _is_small(reading: Reading) -> bool:
+    return sum(part.bytes for part in reading.parts()) < _FEW_BYTES
+
+
+def _takes_in(new: Set[str] | None, old: Set[str] | None) -> bool:
+    """Say whether a search for the `new` targets finds all the `old`. No word is a phrase."""
+    if new is None:
+        return not any(" " in word for word in old or ())
+    return old is not None and old <= new
+
+
+def _less_words(old: Counted, is_recounted: Mask, words: Set[str]) -> Counted:
+    is_found_again = pc.is_in(old.counts["word"], pa.array(words, pa.string())).to_numpy()
+    counts = old.counts.filter(~(is_recounted[old.counts["passage"].to_numpy()] & is_found_again))
+    tokens = np.where(is_recounted, 0, old.passages["tokens"].to_numpy())
+    return Counted(with_column(old.passages, "tokens", pa.array(tokens)), counts)
 
 
 def _groups(pieces: Iterable[Counted]) -> Iterator[list[Counted]]:
@@ -112,8 +145,11 @@ def _read(root: Path, reading: Reading) -> Counted:
     return Counted(read_table(root, reading.passages), read_table(root, reading.counts))
 
 
-def _write(root: Path, counted: Counted) -> Reading:
+def _write(root: Path, counted: Counted, targets: Set[str] | None) -> Reading:
     by_word = counted.counts.cast(COUNTS).sort_by("word")  # which packs far smaller
+    listed = targets and pa.table({"word": sorted(targets)})
     return Reading(
-        passages=write_passages(root, counted.passages), counts=write_table(root, "counts", by_word)
+        passages=write_passages(root, counted.passages),
+        counts=write_table(root, "counts", by_word),
+        targets=write_table(root, "targets", listed) if listed else None,
     )

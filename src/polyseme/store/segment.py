@@ -27,7 +27,7 @@ from polyseme.store.tables import (
 )
 from polyseme.store.transform import Transform, to_float16
 from polyseme.store.vectors import write_blocks, write_vectors
-from polyseme.text.dates import year_of
+from polyseme.text.dates import last_year_of, year_of
 from polyseme.types import Rows, Vectors
 
 _BLOCK_BYTES = 1 << 27
@@ -164,7 +164,8 @@ def _write_usages(
         fields["columns"] = tuple(name.removeprefix(METADATA_PREFIX) for name in names)
 
     years = Counter[int]()
-    for date, count in value_counts(usages["date"]).items():
+    dates = value_counts(usages["date"])
+    for date, count in dates.items():
         years[year_of(date)] += count
     return fields | {
         "rows": len(usages),
@@ -173,5 +174,6 @@ def _write_usages(
         "corpora": value_counts(usages["corpus"]),
         "groupings": value_counts(usages["grouping"]),
         "years": dict(years),
+        "last_year": max(map(last_year_of, dates), default=None),
         "usages": write_table(root, "usages", usages),
     }

@@ -87,6 +87,13 @@ class Snapshot:
             total.update(getattr(segment, of))
         return total
 
+    @property
+    def year_span(self) -> tuple[int, int] | None:
+        """The first and the last year that any date reaches to."""
+        last_years = (segment.last_year for segment in self.manifest.segments)
+        years = [*self.counts("years"), *(year for year in last_years if year is not None)]
+        return (min(years), max(years)) if years else None
+
     def metadata_counts(self, column: str) -> Counter[str]:
         """Count the usages that have each value of a column of metadata."""
         field = METADATA_PREFIX + column

@@ -73,3 +73,9 @@ def year_of(date: str) -> int:
     """Return the year of a stored date, or the first year of a rough one."""
     (year, _, _), _ = day_range(date)
     return year
+
+
+def last_year_of(date: str) -> int:
+    """Return the year of a stored date, or the last year of a rough one."""
+    _, (year, _, _) = day_range(date)
+    return year

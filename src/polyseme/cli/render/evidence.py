@@ -68,6 +68,8 @@ def render_words(result: Words, most: int) -> RenderableType:
         title = f"Frequencies per million{scope}, of {counted(result.tokens, 'running word')}"
         numbers = ["count", "overall"]
         notes = []
+        if any(row.per_million is None for row in words):
+            notes.append("A word has no figure where some files were indexed for other targets.")
     numbers += map(plain, result.periods)
     return Group(
         table(title, ["word", *numbers], rows, right_aligned=numbers, folds=False),

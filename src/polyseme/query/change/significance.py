@@ -47,7 +47,7 @@ class PermutationTest:
         counts: Each document's usages.
         cuts: How many documents come before each cut.
         values: Each document's value of the control, or None without one. A document with several
-            values stays whole, and counts under the first.
+            values stays whole, and counts under its commonest.
     """
 
     sums: Vectors
@@ -72,7 +72,7 @@ class PermutationTest:
 
         if values is not None:
             vectors = centred_by_value(vectors, values)
-            values = np.minimum.reduceat(values, starts)[chosen]
+            values = _commonest_by_document(values, starts_document)[chosen]
 
         sizes = np.diff(starts, append=len(vectors))[chosen].astype(np.float32)
         # Subtracting any one vector first keeps float32 sums accurate far from the origin.
@@ -247,3 +247,14 @@ def _false_discovery_rates(p: Doubles) -> Doubles:
     from scipy.stats import false_discovery_control
 
     return np.asarray(false_discovery_control(p))
+
+
+def _commonest_by_document(values: Rows, starts_document: Mask) -> Rows:
+    """Return the value that most of each document's usages have."""
+    documents = np.cumsum(starts_document) - 1
+    width = values.max() + 1
+    pairs, sizes = np.unique(documents * width + values, return_counts=True)
+    by_size = pairs[np.argsort(-sizes, kind="stable")]
+    _, firsts = np.unique(by_size // width, return_index=True)
+    commonest: Rows = by_size[firsts] % width
+    return commonest

@@ -7,12 +7,15 @@ from functools import partial
 
 import numpy as np
 
+from polyseme.errors import NotFoundError
+from polyseme.errors.wording import option
 from polyseme.query.columns import Columns, coded_columns
 from polyseme.query.subsets import Subset, fields_of, roughly_dated
 from polyseme.results.evidence import WordFrequency, Words
 from polyseme.runtime.supervision import checkpoint, claim_memory
 from polyseme.store.frequencies import Frequencies, count_words
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word
 from polyseme.types import Mask, WordOrder
 
@@ -92,7 +95,7 @@ def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
     language = snapshot.manifest.language
     spellings = {word: vocabulary.find(word) or fold_word(word, language) for word in words}
     found = {spelling for spelling in spellings.values() if spelling in vocabulary}
-    if others := set(spellings.values()) - found:
+    if others := {word for word in spellings.values() if word.isprintable()} - found:
         found.update(_count(snapshot, [_EVERYTHING], _EVERYTHING.holds, others).counts)
     unknown = [word for word, spelling in spellings.items() if spelling not in found]
     if unknown and not found:
@@ -100,6 +103,18 @@ def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
     if unknown:
         log.warning("%s", vocabulary.unknown(unknown))
     return found
+
+
+def refuse_if_only_counted(snapshot: Snapshot, word: str) -> None:
+    """Say why a word has no lines, if it is in the text but the sample has left it out."""
+    folded = fold_word(word, snapshot.manifest.language)
+    if snapshot.vocabulary.find(word) or not folded.isprintable():
+        return
+    if count := _count(snapshot, [_EVERYTHING], _EVERYTHING.holds, [folded]).counts.get(folded):
+        raise NotFoundError(
+            f"{word!r} occurs {counted(count, 'time')} in the text, but none of its usages is "
+            f"stored. Index the files again with it among the {option('targets')}."
+        )
 
 
 def _count(
@@ -123,11 +138,7 @@ def _row(word: str, overall: Frequencies, by_period: Sequence[Frequencies]) -> W
     return WordFrequency(
         word=word,
         count=overall.counts.get(word, 0),
-        per_million=_per_million(word, overall),
+        per_million=overall.per_million(word),
         counts=tuple(period.counts.get(word, 0) for period in by_period),
-        per_million_by_period=tuple(_per_million(word, period) for period in by_period),
+        per_million_by_period=tuple(period.per_million(word) for period in by_period),
     )
-
-
-def _per_million(word: str, text: Frequencies) -> float | None:
-    return 1e6 * text.counts.get(word, 0) / text.tokens if text.tokens else None
