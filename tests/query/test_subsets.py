@@ -143,3 +143,14 @@ def test_exported_senses_keep_their_metadata(view, rows, empty_store, tmp_path, 
         for row in rows
         if (row["author"], row["date"]) == ("a=b", "1901")
     }
+
+
+def test_only_the_labelled_usages_of_a_subset_vote(shared_store):
+    view = shared_store.view()
+    sentence = "The pilot landed the [plane]."
+    assert view.disambiguate(sentence)[0].sense == "aircraft"
+    (answer,) = view.disambiguate(sentence, within="old & document=book 3")
+    assert (answer.sense, [usage.id for usage in answer.evidence]) == ("geometry", ["geometry-3"])
+    assert view.disambiguate("A [zork].", within="old")[0].source == "none"
+    with pytest.raises(InputError, match="Leave out `within`"):
+        view.disambiguate(sentence, within="old", classifier="definition")

@@ -73,6 +73,7 @@ class QueryOptions(Options):
     """What every query of a view takes."""
 
     metric: Metric = "cosine"
+    within: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         require_choice("metric", self.metric, METRICS)
@@ -87,7 +88,6 @@ class NeighborsOptions(QueryOptions):
     input: Sequence[Path] | None = None
     corpus: str | None = None
     word: str | None = None
-    within: Sequence[str] | None = None
     k: int = 10
     exact: bool = False
     rerank: bool = False
@@ -137,6 +137,8 @@ class DisambiguateOptions(QueryOptions):
             raise InputError("Give either a sentence with a [target], or an input file.")
         if self.input is not None and (self.word or self.pos):
             raise InputError("word and pos describe a sentence. In a file they are columns.")
+        if self.within and self.classifier == "definition":
+            raise InputError(f"Definitions need no labelled usages. Leave out {option('within')}.")
         super().__post_init__()
         if self.evidence is not None:
             self._require_whole("evidence", least=0)
@@ -154,7 +156,6 @@ class DisambiguateOptions(QueryOptions):
 class OverTimeOptions(QueryOptions):
     """What every query that compares periods takes."""
 
-    within: Sequence[str] | None = None
     control: str | None = None
     lemmatise: bool = False
     seed: int = 0
@@ -253,7 +254,6 @@ class UsagesOptions(QueryOptions, PageOptions):
     """The options of `View.usages`."""
 
     word: str
-    within: Sequence[str] | None = None
     sense: str | None = None
     sort: UsageOrder | None = None
     near: str | None = None

@@ -117,6 +117,7 @@ def _by_labels(
         wordnet=wordnet,
         fallback=options.fallback,
         evidence=options.evidence_count,
+        within=find_scope(space.snapshot, options.within),
     )
 
 

@@ -121,6 +121,7 @@ class View:
         input: Inputs | None = None,
         word: str | None = None,
         pos: str | None = None,
+        within: str | Iterable[str] | None = None,
         k: int = DisambiguateOptions.k,
         metric: Metric = DisambiguateOptions.metric,
         classifier: Classifier = DisambiguateOptions.classifier,
@@ -138,6 +139,7 @@ class View:
             input: Files or folders, as `Store.index` reads them. Each usage in them gets a sense.
             word: The lemma of the sentence's target. Several marks then make one target with gaps.
             pos: The part of speech of the sentence's target, such as `NOUN`.
+            within: Let only the labelled usages in this subset decide.
             k: How many of the nearest labelled usages vote.
             metric: The distance between two vectors.
             classifier: `word` takes that vote. `sense` takes the sense whose mean vector is
@@ -169,6 +171,7 @@ class View:
             input=None if input is None else as_paths(input),
             word=word,
             pos=pos,
+            within=as_names(within),
             k=k,
             metric=metric,
             classifier=classifier,

@@ -73,6 +73,7 @@ def neighbors(
 @click.option("--input", type=PATH, metavar="FILE", help="Any file or folder that `index` reads.")
 @click.option("--word", help="The lemma of the sentence's target.")
 @click.option("--pos", help="The target's part of speech, such as NOUN.")
+@options.within
 @click.option(
     "--evidence",
     type=COUNT_OR_ZERO,
@@ -92,6 +93,7 @@ def disambiguate(
     input: Path | None,
     word: str | None,
     pos: str | None,
+    within: tuple[str, ...],
     evidence: int | None,
     k: int,
     classifier: Classifier,
@@ -113,6 +115,7 @@ def disambiguate(
         input=input,
         word=word,
         pos=pos,
+        within=within,
         k=k,
         metric=metric,
         classifier=classifier,

@@ -34,7 +34,7 @@ class Call:
                 # In a thread, because it reads the manifest.
                 reads_all = await run_in_threadpool(is_too_wide_to_index, store, question.view)
                 return Kind.ANALYSES if reads_all else Kind.LOOKUPS
-            case NeighborsQuestion(exact=False, within=None) | SenseQuestion():
+            case NeighborsQuestion(exact=False, within=None) | SenseQuestion(within=None):
                 return Kind.LOOKUPS
             case _:
                 return Kind.ANALYSES

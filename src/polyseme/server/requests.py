@@ -52,6 +52,7 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     view: Text | None = None
+    within: Batch | None = None
 
     def arguments(self) -> dict[str, Any]:
         """Return the fields as the keyword arguments of a method of `View`."""
@@ -69,7 +70,6 @@ class NeighborsQuestion(_DistanceQuestion):
     id: Batch | None = None
     corpus: Text | None = None
     word: Text | None = None
-    within: Batch | None = None
     k: NeighbourCount = NeighborsOptions.k
     exact: bool = NeighborsOptions.exact
     rerank: bool = NeighborsOptions.rerank
@@ -88,7 +88,6 @@ class SenseQuestion(_DistanceQuestion):
 class _OverTimeQuestion(_DistanceQuestion):
     """The fields of every query that compares periods."""
 
-    within: Batch | None = None
     control: Text | None = None
     lemmatise: bool = OverTimeOptions.lemmatise
     seed: Seed = OverTimeOptions.seed
@@ -126,7 +125,6 @@ class ExplainQuestion(_HistoryQuestion):
 
 class UsagesQuestion(_DistanceQuestion):
     word: Text
-    within: Batch | None = None
     sense: Text | None = None
     sort: UsageOrder | None = None
     near: Text | None = None
@@ -139,7 +137,6 @@ class UsagesQuestion(_DistanceQuestion):
 
 class WordsQuestion(Question):
     words: Words | None = None
-    within: Batch | None = None
     years: Count | None = None
     periods: Batch | None = None
     min_count: Count = WordsOptions.min_count

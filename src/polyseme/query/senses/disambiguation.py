@@ -1,8 +1,10 @@
 """Disambiguation: each query is decided by its voters, the labelled usages of the same word."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from polyseme.query.footprint import claim_usages
 from polyseme.query.search.neighbors import as_neighbors
 from polyseme.query.senses.classifiers import Decision, Knn
 from polyseme.query.senses.lemmas import Lemmatiser, Reading
+from polyseme.query.subsets import Subset, select
 from polyseme.readers.wordnet import WordNet, lemma_in_key
 from polyseme.results.queries import Neighbor, Sense, SenseSource
 from polyseme.runtime.supervision import checkpoint
@@ -22,6 +25,8 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.text.words import word_class
 from polyseme.types import Rows, SenseKey, Usage
+
+log = logging.getLogger(__name__)
 
 _Voters = dict[int, SenseKey]  # senses by row
 
@@ -67,11 +72,12 @@ def find_voters(
     queries: Sequence[Query],
     excluded: Rows | None = None,
     lemmatiser: Lemmatiser | None = None,
+    within: Subset | None = None,
 ) -> list[QueryGroup]:
     """Group the queries by their voters, in order of word. Those without any are left out.
 
-    The rows in `excluded` do not vote. With a `lemmatiser`, a query that is not a lemma also gets
-    the voters that are stored under other forms of its readings.
+    The rows in `excluded` do not vote, nor do those outside `within`. With a `lemmatiser`, a query
+    that is not a lemma also gets the voters that are stored under other forms of its readings.
     """
     alike: dict[tuple[tuple[Reading, ...], bool], list[int]] = {}
     for number, query in enumerate(queries):
@@ -81,7 +87,7 @@ def find_voters(
     if lemmatiser and not all(query.is_lemma for query in queries):
         forms = snapshot.memoised(lemmatiser, partial(_forms_by_lemma, snapshot, lemmatiser))
     words = {reading.word for query in queries for reading in query.readings}
-    candidates = _Candidates(snapshot, words, forms, excluded)
+    candidates = _Candidates(snapshot, words, forms, excluded, within)
 
     groups = []
     for numbers in sorted(alike.values(), key=lambda numbers: queries[numbers[0]].readings[0].word):
@@ -100,6 +106,7 @@ class _Candidates:
         words: set[str],
         forms: dict[str, list[str]],
         excluded: Rows | None,
+        within: Subset | None,
     ) -> None:
         self._spellings = {word: snapshot.vocabulary.spellings(word) for word in words}
         self._forms = {word: forms.get(word, []) for word in words}
@@ -107,6 +114,8 @@ class _Candidates:
         for word in words:
             stored_words.update(self._spellings[word], self._forms[word])
         labelled = labelled_usages(snapshot, sorted(stored_words), excluded)
+        if within:
+            labelled = _narrowed(snapshot, list(labelled), within)
         self._labelled = {usages.word: usages for usages in labelled}
 
     def voters_for(self, query: Query) -> _Voters:
@@ -131,6 +140,27 @@ class _Candidates:
         # A user's own examples are stored under their forms. Lemmatised corpora have tags.
         untagged = _with_class(self._labelled[form], lambda its_class: its_class is None)
         return {row: (lemma, sense) for row, (_, sense) in untagged.items()}
+
+
+def _narrowed(snapshot: Snapshot, words: Sequence[Labelled], within: Subset) -> Iterator[Labelled]:
+    """Yield each word's labelled usages that are in a subset."""
+    rows = np.concatenate([np.empty(0, np.int64), *(usages.rows for usages in words)])
+    selected, roughly_dated = select(snapshot, rows, within)
+    if roughly_dated:
+        log.warning(
+            "Labelled usages left out because %s does not hold all of their date: %d.",
+            within.name,
+            roughly_dated,
+        )
+    kept = set(selected.tolist())
+    for usages in words:
+        is_kept = [row in kept for row in usages.rows.tolist()]
+        yield Labelled(
+            word=usages.word,
+            rows=usages.rows[np.array(is_kept, np.bool_)],
+            senses=list(compress(usages.senses, is_kept)),
+            classes=list(compress(usages.classes, is_kept)),
+        )
 
 
 def _with_class(usages: Labelled, admits: Callable[[str | None], bool]) -> _Voters:
@@ -158,6 +188,7 @@ def disambiguate(
     wordnet: WordNet | None,
     fallback: bool,
     evidence: int,
+    within: Subset | None = None,
 ) -> list[Sense]:
     """Return the sense of each query.
 
@@ -169,11 +200,12 @@ def disambiguate(
         wordnet: The source of lemmas and glosses, if any.
         fallback: Whether a query without voters gets WordNet's first sense.
         evidence: How many of the chosen sense's nearest usages each answer shows.
+        within: The subset whose labelled usages vote, if not all do.
     """
     snapshot = space.snapshot
     vectors = space.project(encoded.vectors)
     lemmatiser = Lemmatiser(snapshot.manifest.language, wordnet)
-    groups = find_voters(snapshot, queries, lemmatiser=lemmatiser)
+    groups = find_voters(snapshot, queries, lemmatiser=lemmatiser, within=within)
     claim_usages(space, sum(len(group.rows) for group in groups))
 
     decisions: dict[int, Decision] = {}
