@@ -20,11 +20,15 @@ class Line(Usage):
             fewer where the document starts or the store kept no more, and None if it kept none.
         after: The same for the sentences after it.
         distance: With `near`, how far the usage is from that one.
+        tag: A sense that Polyseme has guessed for it. No command stores one, so it is None.
+        fit: How well that sense fits, from 0 to 1. It is None too.
     """
 
     before: tuple[str, ...] | None = None
     after: tuple[str, ...] | None = None
     distance: float | None = None
+    tag: str | None = None
+    fit: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
