@@ -7,16 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing
 from polyseme.indexer.chunks import State
 from polyseme.indexer.counting import stage_counts, stage_forgetting
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.preparation import Preparation, Request
 from polyseme.indexer.replacing import warn_of_lost_labels
 from polyseme.indexer.report import Report
+from polyseme.indexer.review import review_outcome, review_words
 from polyseme.indexer.summary import Summary
-from polyseme.readers.segmented import warn_if_unsegmented
 from polyseme.results.store import IndexResult
 from polyseme.runtime.executor import Executor, connect
 from polyseme.runtime.progress import Progress
@@ -26,7 +24,6 @@ from polyseme.store.manifest import ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
-from polyseme.text.words import loose_key
 from polyseme.types import Device, Vectors
 
 if TYPE_CHECKING:
@@ -71,11 +68,7 @@ class IndexJob:
         with self._connect(writer.root, plan) as executor:
             summary = steps.read(writer.scratch, executor)
             steps.refuse_empty_strata(summary)
-            steps.replacement.stage_removal(writer)
-            old_barren = steps.ledger.drop_outdated_barren(steps.inputs)
-            stage_forgetting(writer, steps.replacement.outdated_counts | old_barren)
-            if len(steps.annotations) and (changed := stage_annotations(writer, steps.annotations)):
-                log.warning("The metadata table changes %s that the store had.", counted(changed))
+            self._stage_changes_to_stored(writer, steps)
             kept = writer.snapshot()
             steps.decide(kept, executor)
             steps.replacement.refuse_if_broken(plan, self.skips)
@@ -90,7 +83,7 @@ class IndexJob:
         final = writer.snapshot()
         added = len(final) - len(kept)
         report = self.skips.save(writer.root, has_dates=bool(final.counts("years")))
-        used_keys = self._review(steps, added, report)
+        used_keys = review_outcome(steps, added, self.skips, report)
         self._record_finished(writer, steps, used_keys)
         warn_of_lost_labels(original, kept)
         merge_small_segments(writer, self.progress, more_to_come=False)
@@ -110,7 +103,7 @@ class IndexJob:
             steps.decide(snapshot, executor)
             encoding = self._encoding(scratch, plan, executor)
             seconds, size = encoding.estimate(views) if encoding else (0.0, 0)
-        self._review_words(steps)
+        review_words(steps)
         added = plan.count(State.NEW)
         result = self._result(plan, summary, added, len(snapshot) + added)
         return replace(result, dry_run=True, estimated_seconds=seconds, estimated_bytes=size)
@@ -126,6 +119,14 @@ class IndexJob:
         from polyseme.indexer.encoding import EncodingStep  # imports Dask
 
         return EncodingStep(root, plan, units, executor, self.placement.device, self.progress)
+
+    def _stage_changes_to_stored(self, writer: Writer, steps: Preparation) -> None:
+        """Have the first commit drop the files' old versions, and annotate what stays."""
+        steps.replacement.stage_removal(writer)
+        old_barren = steps.ledger.drop_outdated_barren(steps.inputs)
+        stage_forgetting(writer, steps.replacement.outdated_counts | old_barren)
+        if len(steps.annotations) and (changed := stage_annotations(writer, steps.annotations)):
+            log.warning("The metadata table changes %s that the store had.", counted(changed))
 
     def _stage_counts(self, writer: Writer, steps: Preparation) -> None:
         # A file of format 1 has no counts for its earlier targets, which would then seem absent.
@@ -147,18 +148,6 @@ class IndexJob:
             **summary._asdict(),
         )
 
-    def _review(self, steps: Preparation, added: int, report: str | None) -> set[str]:
-        """Tell the user what is amiss with the outcome, and return the keys of the files used."""
-        plan = steps.plan
-        passed_over = plan.count(State.OVER_CAP, State.STORED, State.STORED_WITH_OTHER_SENSE)
-        if not added and not passed_over:
-            if steps.reads_all:
-                raise self._nothing_to_add(report)
-            return set()
-        self._warn_of_other_senses(plan)
-        self._review_words(steps)
-        return plan.sources_used()
-
     def _record_finished(self, writer: Writer, steps: Preparation, used_keys: set[str]) -> None:
         """Commit which files the next run can pass over."""
         ledger = steps.ledger
@@ -170,34 +159,3 @@ class IndexJob:
         if finished or barren or steps.replacement.old_keys:
             ledger.note_barren(barren)
             writer.commit(sources=ledger.write(finished, finished=True))
-
-    def _warn_of_other_senses(self, plan: Plan) -> None:
-        count = plan.count(State.STORED_WITH_OTHER_SENSE)
-        if count:
-            log.warning(
-                "%s %s already stored with another sense or none. "
-                "`polyseme label` sets their senses.",
-                counted(count),
-                "is" if count == 1 else "are",
-            )
-
-    def _review_words(self, steps: Preparation) -> None:
-        """Warn of words that are mere characters, or of targets that the whole input lacks."""
-        plan = steps.plan
-        targets = self.request.selection.targets
-        if targets is None:
-            if not any(chunk.has_marked for chunk in plan.chunks):
-                warn_if_unsegmented(plan.word_counts)
-        elif steps.reads_all:
-            found = {loose_key(word) for word in plan.word_counts}
-            wanted = dict.fromkeys(targets.word_of_form.values())
-            if absent := [word for word in wanted if loose_key(word) not in found]:
-                log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
-
-    def _nothing_to_add(self, report: str | None) -> InputError:
-        if self.skips.total():
-            return InputError(
-                f"Nothing was added, as every usage was skipped: {self.skips}. {report} lists them."
-            )
-        wanted = "none of the targets" if self.request.selection.targets else "no usages"
-        return InputError(f"Nothing was added: the input holds {wanted}.")

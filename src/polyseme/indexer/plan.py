@@ -92,9 +92,8 @@ class Plan:
     ) -> None:
         """Give each usage its `State`, and report those that are faulty."""
         void = self.void
-        repeated = repeated_rows(
-            self.chunks, [source.key for source in self.sources], void, executor
-        )
+        keys = [source.key for source in self.sources]
+        repeated = repeated_rows(self.chunks, keys, void, executor)
         with_repeats = [(chunk, repeated.get(chunk, _NO_ROWS)) for chunk in self.chunks]
         draw = Draw(cap) if cap and cap.most else None
         with progress.bar("Planning", 2 * len(self.chunks)) as advance:
@@ -106,9 +105,8 @@ class Plan:
             drawn = [_NO_ROWS] * len(self.chunks)
             if draw and self.chunks:
                 drawn = draw.finish(stored.snapshot, len(self.chunks))
-            for outcome in executor.map(
-                partial(settle, self._context), zip(self.chunks, drawn, strict=True)
-            ):
+            with_drawn = zip(self.chunks, drawn, strict=True)
+            for outcome in executor.map(partial(settle, self._context), with_drawn):
                 self._outcomes.append(outcome)
                 self._counts.update(outcome.counts)
                 advance(1)

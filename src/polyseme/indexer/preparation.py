@@ -64,6 +64,7 @@ class Preparation:
     """The steps before encoding. They write nothing but the plan, so a dry run takes them too.
 
     Attributes:
+        selection: Which usages the job takes.
         ledger: The files that the store has, less the old versions of those to replace.
         replacement: What the job replaces.
         inputs: The request's files, each with the key that the store knows it by.
@@ -75,7 +76,7 @@ class Preparation:
         self, request: Request, snapshot: Snapshot, skips: SkipTally, progress: Progress
     ) -> None:
         self._request = request
-        self._selection = request.selection
+        self.selection = request.selection
         self._snapshot = snapshot
         self._skips = skips
         self._progress = progress
@@ -107,7 +108,7 @@ class Preparation:
         on_workers = isinstance(executor, ClusterExecutor) and executor.sees(paths)
         reader = BatchReader(
             folder=folder,
-            selection=self._selection,
+            selection=self.selection,
             snapshot=self._snapshot,
             has_older_words=self.ledger.has_older_rules,
             encoder=self.plan.encoder,
@@ -117,14 +118,14 @@ class Preparation:
         with closing(LocalExecutor(_READING_THREADS)) as threads:
             self.plan.read(reader, executor if on_workers else threads, self._progress)
         self._annotate()
-        return summarise(self.plan, self._strata if self._selection.most_per_word else None)
+        return summarise(self.plan, self._strata if self.selection.most_per_word else None)
 
     def refuse_empty_strata(self, summary: Summary) -> None:
         """Raise `InputError` if the user's strata hold nothing of all the input."""
-        if self._selection.strata and self.reads_all and summary.formats and not summary.strata:
+        if self.selection.strata and self.reads_all and summary.formats and not summary.strata:
             dates = listing(f"{dates.first}..{dates.last}" for dates in summary.dates)
             raise InputError(
-                f"None of the text lies in the strata {self._selection.strata}. Its dates: "
+                f"None of the text lies in the strata {self.selection.strata}. Its dates: "
                 f"{dates}. Its columns: {listing(summary.columns, 30)}."
             )
 
@@ -149,22 +150,22 @@ class Preparation:
             if source.key in uncounted or not self.ledger.is_finished(source)
         ]
         # A new file may bring another word to the top, which the old files must then give too.
-        return self.inputs if unfinished and self._selection.top else unfinished
+        return self.inputs if unfinished and self.selection.top else unfinished
 
     def _uncounted_by_older_rules(self) -> set[str]:
         """Return the keys of the files of running text that this job can count at last."""
-        older = [] if self._selection.targets else self.ledger.by_older_rules(self.inputs)
+        older = [] if self.selection.targets else self.ledger.by_older_rules(self.inputs)
         keys = {source.key for source in older if not source.format.lists_usages}
         if not keys:
             return keys
-        corpus = self._selection.corpus or DEFAULT_CORPUS
+        corpus = self.selection.corpus or DEFAULT_CORPUS
         counted = counted_sources(self._snapshot)
         return {key for key in keys if (key, corpus) not in counted}
 
     def _safe_to_read(self, sources: list[Source]) -> list[Source]:
         """Leave out the files of which the store might gain a second copy of a usage."""
         older = self.ledger.by_older_rules(sources)
-        unsafe = read_otherwise(self._snapshot, older, self._selection.dialect, to_the_letter=False)
+        unsafe = read_otherwise(self._snapshot, older, self.selection.dialect, to_the_letter=False)
         if unsafe:
             log.warning(
                 "These files were indexed by rules that cut their text in another way, so nothing "
@@ -190,7 +191,7 @@ class Preparation:
         documents = stored_documents(self._snapshot)
         records = [replace(record, barren=False) for record in self.ledger.all_records()]
         owners = owning_records({document[:2] for document in documents}, records)
-        ours = {(key, self._selection.corpus or DEFAULT_CORPUS) for key in keys}
+        ours = {(key, self.selection.corpus or DEFAULT_CORPUS) for key in keys}
         return {document for document in documents if owners[document[:2]] in ours}
 
     def _all_annotations(self) -> Annotations:
@@ -198,7 +199,7 @@ class Preparation:
         return earlier.updated(self.annotations)
 
     def _cap(self, kept: Snapshot) -> Cap | None:
-        selection = self._selection
+        selection = self.selection
         if not (selection.most_per_word or selection.top):
             return None
         return Cap(
@@ -220,7 +221,7 @@ class Preparation:
             return is_in_strata(table) & ~np.asarray(pc.is_in(table["source"], keys), np.bool_)
 
         totals = self.plan.count_words(is_in_strata)
-        words = totals.keys() if self._selection.targets else None
+        words = totals.keys() if self.selection.targets else None
         columns = ["source", *self._strata.columns]
         totals.update(count_words(kept, columns, is_elsewhere_in_strata, words).counts)
         ranked = sorted(totals, key=lambda word: (-totals[word], word))
