@@ -1,6 +1,6 @@
 """How a sampled run grows with the archive: shuffled copies of the novels, with polyseme:fast.
 
-Each row is one whole `index` command. 17 copies are 200 million words. Run it on an idle machine.
+Each row is one whole `index` command. 17 copies are 196 million words. Run it on an idle machine.
 """
 
 import tempfile

@@ -17,6 +17,7 @@ from polyseme.indexer.review import review_outcome, review_words
 from polyseme.indexer.summary import Summary
 from polyseme.results.store import IndexResult
 from polyseme.runtime.executor import Executor, connect
+from polyseme.runtime.freed_memory import release_freed_memory
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import stage_annotations
 from polyseme.store.compaction import merge_small_segments
@@ -118,6 +119,7 @@ class IndexJob:
             return None
         from polyseme.indexer.encoding import EncodingStep  # imports Dask
 
+        release_freed_memory()
         return EncodingStep(root, plan, units, executor, self.placement.device, self.progress)
 
     def _stage_changes_to_stored(self, writer: Writer, steps: Preparation) -> None:

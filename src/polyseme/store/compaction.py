@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from polyseme.runtime.freed_memory import release_freed_memory
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import Segment
 from polyseme.store.segment import rewrite
@@ -57,6 +58,7 @@ def _merge_groups(writer: Writer, groups: list[list[Segment]], progress: Progres
     total = sum(segment.rows for group in groups for segment in group)
     with progress.bar("Compacting", total) as advance:
         for group in groups:
+            release_freed_memory()
             old = writer.snapshot().of(group)
             merged = rewrite(old, np.arange(len(old)))
             segments = list(writer.manifest.segments)
