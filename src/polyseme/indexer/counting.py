@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from polyseme.indexer.plan import Plan
 from polyseme.readers.targets import Targets
 from polyseme.store import readings
-from polyseme.store.columns import distinct_rows, joined_keys
+from polyseme.store.columns import distinct_tuples, joined_keys
 from polyseme.store.metadata import metadata_fields
 from polyseme.store.readings import Counted, Recount
 from polyseme.store.removal import SourceAndCorpus
@@ -38,8 +38,7 @@ def stage_counts(writer: Writer, plan: Plan, targets: Targets | None, left_out: 
         origins: set[SourceAndCorpus] = set()
         for passages in plan.passages():
             own = passages.filter(np.isin(passages["input"].to_numpy(), numbers))
-            distinct, _ = distinct_rows(own.select(_ORIGIN))
-            origins.update(zip(*distinct.to_pydict().values(), strict=True))
+            origins |= distinct_tuples(own.select(_ORIGIN))
         _stage_without(writer, origins, Recount(plan.word_counts.keys(), words))
     more = readings.with_more(writer.root, writer.manifest.readings, _pieces(plan, numbers), words)
     writer.stage(readings=tuple(more))

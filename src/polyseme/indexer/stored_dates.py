@@ -26,9 +26,10 @@ def keep_stored_dates(plan: Plan, snapshot: Snapshot, known_keys: Set[str]) -> N
     if not keys or not len(snapshot):
         return
     stored = _only_dates(snapshot, pa.array(keys))
+    stored_keys = joined_keys(stored, DOCUMENT_KEY)
     for chunk in plan.chunks:
         passages = chunk.read("passages")
-        twin = pc.index_in(joined_keys(passages, DOCUMENT_KEY), joined_keys(stored, DOCUMENT_KEY))
+        twin = pc.index_in(joined_keys(passages, DOCUMENT_KEY), stored_keys)
         dates = stored["date"].take(twin)
         is_by_name = pc.is_in(
             passages["dated_by"].fill_null(BY_FILE), pa.array([BY_FILE, BY_FOLDER])

@@ -8,7 +8,7 @@ import pyarrow as pa
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.planning.strata import Strata
 from polyseme.results.store import DatesTaken
-from polyseme.store.columns import distinct_rows
+from polyseme.store.columns import distinct_tuples
 from polyseme.store.metadata import metadata_fields
 from polyseme.store.tables import METADATA_PREFIX
 from polyseme.text.dates import day_range
@@ -35,8 +35,7 @@ def summarise(plan: Plan, strata: Strata | None) -> Summary:
     words_read = 0
     for passages in plan.passages():
         columns |= dict.fromkeys(_filled_columns(passages))
-        distinct, _ = distinct_rows(passages.select(["dated_by", "input", "date"]))
-        dated.update(zip(*distinct.to_pydict().values(), strict=True))
+        dated |= distinct_tuples(passages.select(["dated_by", "input", "date"]))
         words_read += int(passages["tokens"].to_numpy().sum())
         if strata:
             stratum_names.update(strata.of(passages).unique().to_pylist())

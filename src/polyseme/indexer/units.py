@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.chunks import Chunk, ChunkUsages, State, States, with_context
-from polyseme.store.columns import concatenated, with_column
+from polyseme.store.columns import concatenated, renumbered, shifted, with_column
 from polyseme.store.metadata import metadata_fields
 from polyseme.store.segment import SegmentTables
 from polyseme.store.tables import CONTEXT, USAGES
@@ -43,9 +43,8 @@ class ChunkTexts(NamedTuple):
     digest: Rows
 
     @classmethod
-    def of(cls, chunk: Chunk, usages: ChunkUsages, states: States) -> "ChunkTexts":
+    def of(cls, texts: pa.ChunkedArray, usages: ChunkUsages, states: States) -> "ChunkTexts":
         """Measure a chunk's texts."""
-        texts = chunk.read("texts")["text"]
         text = usages.text
         kept = np.bincount(text[states <= State.STORED_WITH_OTHER_SENSE], minlength=len(texts))
         new = np.bincount(text[states == State.NEW], minlength=len(texts))
@@ -84,10 +83,9 @@ class Unit:
         passages_before = 0
         for chunk, numbers in self.pieces:
             piece = _read_piece(chunk, numbers, self.context)
-            usages = _shifted(
-                _shifted(piece.usages, "text", texts_before), "metadata", passages_before
-            )
-            context = _shifted(piece.context, "text", texts_before)
+            usages = shifted(piece.usages, "text", texts_before)
+            usages = shifted(usages, "metadata", passages_before)
+            context = shifted(piece.context, "text", texts_before)
             pieces.append(piece._replace(usages=usages, context=context))
             texts_before += len(piece.texts)
             passages_before += len(piece.metadata)
@@ -183,7 +181,8 @@ def _read_piece(chunk: Chunk, numbers: Rows, reach: int) -> SegmentTables:
     context = _context(whole, rows, reach)
     in_use = np.union1d(numbers, context["text"].to_numpy())
     texts = chunk.read("texts").take(in_use)
-    return SegmentTables(_among(usages, in_use), texts, metadata, _among(context, in_use))
+    usages = renumbered(usages, "text", in_use)
+    return SegmentTables(usages, texts, metadata, renumbered(context, "text", in_use))
 
 
 def _context(whole: ChunkUsages, rows: Rows, reach: int) -> pa.Table:
@@ -195,13 +194,3 @@ def _context(whole: ChunkUsages, rows: Rows, reach: int) -> pa.Table:
     kept = with_column(whole.sentences.filter(is_kept), "starts_run", pa.array(starts_run))
     kept = kept.append_column("source", whole.passages["source"].take(kept["passage"]))
     return kept.select(CONTEXT.names).cast(CONTEXT)
-
-
-def _among(table: pa.Table, texts: Rows) -> pa.Table:
-    """Number the table's texts by their place among these."""
-    numbers = np.searchsorted(texts, table["text"].to_numpy())
-    return with_column(table, "text", pa.array(numbers, pa.int32()))
-
-
-def _shifted(table: pa.Table, name: str, amount: int) -> pa.Table:
-    return with_column(table, name, pc.add(table[name], pa.scalar(amount, pa.int32())))

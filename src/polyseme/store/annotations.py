@@ -11,7 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.store.columns import distinct_rows, joined_keys, with_column, with_columns
+from polyseme.store.columns import (
+    concatenated,
+    distinct_rows,
+    distinct_tuples,
+    joined_keys,
+    with_column,
+    with_columns,
+)
 from polyseme.store.files import Part
 from polyseme.store.manifest import Manifest, Reading, Segment
 from polyseme.store.metadata import metadata_field, metadata_fields
@@ -62,7 +69,7 @@ class Annotations:
         """Return these annotations with the newer ones, which win where both have a field."""
         corrected = newer.applied_to(self.table)
         added = newer.table.filter(self.rows_for(newer.table) < 0)
-        return Annotations(pa.concat_tables([corrected, added], promote_options="default"))
+        return Annotations(concatenated([corrected, added]))
 
     def rows_for(self, table: pa.Table) -> Rows:
         """Return our row for the document of each of the table's rows, or -1."""
@@ -80,8 +87,7 @@ class Annotations:
 
 def documents_in(table: pa.Table) -> set[NamedDocument]:
     """Return the documents of a table of usages or passages."""
-    distinct, _ = distinct_rows(table.select(_NAMED_DOCUMENT))
-    return set(zip(*distinct.to_pydict().values(), strict=True))
+    return distinct_tuples(table.select(_NAMED_DOCUMENT))
 
 
 def document_parts(snapshot: Snapshot) -> list[Part]:

@@ -1,6 +1,7 @@
 """Small operations on Arrow tables that the store and the indexer share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +46,23 @@ def distinct_rows(table: pa.Table) -> tuple[pa.Table, Rows]:
         numbers = pa.array(pairs).dictionary_encode().indices.to_numpy().astype(np.int64)
     _, first_rows = np.unique(numbers, return_index=True)
     return table.take(first_rows), numbers
+
+
+def distinct_tuples(table: pa.Table) -> set[tuple[Any, ...]]:
+    """Return the distinct rows as Python's values. Only those are converted."""
+    distinct, _ = distinct_rows(table)
+    return set(zip(*distinct.to_pydict().values(), strict=True))
+
+
+def shifted(table: pa.Table, name: str, amount: int) -> pa.Table:
+    """Add `amount` to a column of row numbers, for when `amount` rows come before theirs."""
+    return with_column(table, name, pc.add(table[name], pa.scalar(amount, pa.int32())))
+
+
+def renumbered(table: pa.Table, name: str, kept: Rows) -> pa.Table:
+    """Change a column of row numbers, for when only the ascending rows `kept` are left."""
+    numbers = np.searchsorted(kept, table[name].to_numpy())
+    return with_column(table, name, pa.array(numbers, pa.int32()))
 
 
 def value_counts(column: pa.ChunkedArray) -> dict[str, int]:

@@ -9,7 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from polyseme.store.columns import distinct_rows, joined_keys, with_column, with_columns
+from polyseme.store.columns import (
+    distinct_tuples,
+    joined_keys,
+    with_column,
+    with_columns,
+)
 from polyseme.store.ids import sources_named_by
 from polyseme.store.manifest import Reading
 from polyseme.store.readings import targets_of
@@ -90,8 +95,7 @@ def counted_sources(snapshot: Snapshot) -> set[tuple[str, str]]:
     """Return the key and the corpus of each file whose text has been counted."""
     found: set[tuple[str, str]] = set()
     for reading in snapshot.manifest.readings:
-        distinct, _ = distinct_rows(read_table(snapshot.root, reading.passages, _ORIGIN))
-        found.update(zip(*distinct.to_pydict().values(), strict=True))
+        found |= distinct_tuples(read_table(snapshot.root, reading.passages, _ORIGIN))
     return found
 
 

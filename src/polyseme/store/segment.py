@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.store.columns import concatenated, value_counts, with_column
+from polyseme.store.columns import concatenated, renumbered, shifted, value_counts
 from polyseme.store.context import runs_around
 from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, Segment, ViewSpec
@@ -116,16 +116,12 @@ def _joined_tables(snapshot: Snapshot) -> SegmentTables:
             metadata_tables.append(read_table(root, segment.metadata))
             metadata_before += len(metadata_tables[-1])
         usages = usages.select(USAGES.names).append_column("metadata", [pointers])
-        usage_tables.append(_with_texts_from(usages, texts_before))
+        usage_tables.append(shifted(usages, "text", texts_before))
         if segment.context:
-            contexts.append(_with_texts_from(read_table(root, segment.context), texts_before))
+            contexts.append(shifted(read_table(root, segment.context), "text", texts_before))
         text_tables.append(read_table(root, segment.texts))
         texts_before += len(text_tables[-1])
     return SegmentTables(*map(concatenated, (usage_tables, text_tables, metadata_tables, contexts)))
-
-
-def _with_texts_from(table: pa.Table, first: int) -> pa.Table:
-    return with_column(table, "text", pc.add(table["text"], pa.scalar(first, pa.int32())))
 
 
 def _write_tables(
@@ -134,18 +130,16 @@ def _write_tables(
     own_texts = tables.usages["text"].to_numpy()
     context = runs_around(tables.context, own_texts)
     in_use = np.union1d(own_texts, context["text"].to_numpy())
-
-    def renumbered(table: pa.Table) -> pa.Table:
-        numbers = np.searchsorted(in_use, table["text"].to_numpy())
-        return with_column(table, "text", pa.array(numbers, pa.int32()))
+    usages = renumbered(tables.usages, "text", in_use)
+    context = renumbered(context, "text", in_use)
 
     pointers = tables.usages["metadata"].to_numpy()
     return Segment(
         words=write_words(root, words),
         texts=write_table(root, "texts", tables.texts.take(in_use)),
-        context=write_table(root, "context", renumbered(context)) if len(context) else None,
+        context=write_table(root, "context", context) if len(context) else None,
         vectors=vectors,
-        **_write_usages(root, renumbered(tables.usages), tables.metadata, pointers),
+        **_write_usages(root, usages, tables.metadata, pointers),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.chunks import Chunk, ChunkUsages, State, States, with_context
@@ -65,14 +66,17 @@ def settle(context: int, chunk_with_drawn: tuple[Chunk, Rows]) -> Outcome:
     }
     lacks_vector = usages.usages["vector"].is_null().to_numpy()
     needs_model = bool(lacks_vector[states == State.NEW].any())
-    texts = ChunkTexts.of(chunk, usages, states)
-    return Outcome(counts, texts, needs_model, _table_bytes(chunk, usages, states, context))
+    texts = chunk.read("texts")["text"]
+    table_bytes = _table_bytes(chunk, texts, usages, states, context)
+    return Outcome(counts, ChunkTexts.of(texts, usages, states), needs_model, table_bytes)
 
 
-def _table_bytes(chunk: Chunk, usages: ChunkUsages, states: States, context: int) -> int:
+def _table_bytes(
+    chunk: Chunk, texts: pa.ChunkedArray, usages: ChunkUsages, states: States, context: int
+) -> int:
     own = np.flatnonzero(np.bincount(usages.sentence[states == State.NEW]))
     is_kept, _ = with_context(usages.sentences, own, context)
     kept = np.unique(usages.sentences["text"].to_numpy()[is_kept])
-    characters = int(pc.utf8_length(chunk.read("texts")["text"]).to_numpy()[kept].sum())
+    characters = int(pc.utf8_length(texts).to_numpy()[kept].sum())
     counts = len(chunk.read("counts", ["count"]))
     return round(characters * _BYTES_PER_CHARACTER + counts * _BYTES_PER_COUNT)
