@@ -12,10 +12,13 @@ from polyseme.files.spreadsheets import unguarded
 from polyseme.readers.decoding import NOT_UNICODE
 from polyseme.readers.fields import cell_text
 from polyseme.readers.lines import has_undecoded
+from polyseme.readers.skips import SkipTally
 from polyseme.readers.tables import read_all_rows
 from polyseme.readers.tables.header import Header
+from polyseme.results.store import Skipped
 from polyseme.text.formatting import counted
 from polyseme.text.words import OPEN_CLASSES, loose_key, normalise_word, word_class
+from polyseme.types import Target
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +39,9 @@ class Entry(NamedTuple):
         word: The word, as the dictionary spells it.
         word_class: NOUN, VERB and so on, or None if the dictionary does not say.
         sense: The sense's label.
-        definition: What it means.
+        definition: What it means. It is empty if the sense has only examples.
         synonyms: The words that share the definition, this one among them.
+        examples: Sentences in this sense, each with the spans of the word.
     """
 
     word: str
@@ -45,6 +49,7 @@ class Entry(NamedTuple):
     sense: str
     definition: str
     synonyms: tuple[str, ...]
+    examples: tuple[Target, ...] = ()
 
     @property
     def text(self) -> str:
@@ -58,7 +63,16 @@ class Entry(NamedTuple):
 
 
 class Dictionary(Protocol):
-    """A user's table, or WordNet."""
+    """A user's table, or WordNet.
+
+    Attributes:
+        skipped: The rows and examples that could not be used, counted by reason.
+    """
+
+    skipped: tuple[Skipped, ...]
+
+    def words(self) -> list[str]:
+        """Return each word that has entries, once."""
 
     def entries(self, word: str) -> list[Entry]:
         """Return a word's senses in the dictionary's order, whatever the word's capitals."""
@@ -67,7 +81,8 @@ class Dictionary(Protocol):
 class TableDictionary:
     """A table with the columns `word`, `sense`, `definition` and perhaps `pos`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, language: str = "en") -> None:
+        self.skipped = SkipTally().reasons()
         self._entries: dict[str, list[Entry]] = {}
         joined = []
         for (word, its_class, sense), rows in _read_senses(path).items():
@@ -91,6 +106,9 @@ class TableDictionary:
                 counted(len(joined), "sense"),
                 listing(joined, 3),
             )
+
+    def words(self) -> list[str]:
+        return [entries[0].word for entries in self._entries.values()]
 
     def entries(self, word: str) -> list[Entry]:
         return self._entries.get(loose_key(word), [])

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from polyseme.errors import InputError
 from polyseme.readers.dictionary import Entry
+from polyseme.results.store import Skipped
 from polyseme.text.words import WORDNET_CLASSES, loose_key
 
 _SENSE_INDEX = "index.sense"
@@ -67,6 +68,7 @@ class WordNet:
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
+        self.skipped: tuple[Skipped, ...] = ()
         self._index: dict[str, _IndexLine] = {}  # by key
         self._first_senses: dict[str, dict[str, str]] = {}  # keys, by lemma and word class
         self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
@@ -97,6 +99,10 @@ class WordNet:
         _, _, gloss = line.partition(_BEFORE_GLOSS)
         definition, _, _ = gloss.partition(_BEFORE_EXAMPLE)
         return definition.strip() or None
+
+    def words(self) -> list[str]:
+        """Return every lemma."""
+        return list(self._keys_by_lemma)
 
     def entries(self, word: str) -> list[Entry]:
         """Return a lemma's senses, those of each word class in WordNet's order."""
