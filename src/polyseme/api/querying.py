@@ -31,8 +31,9 @@ from polyseme.query.columns import find_field
 from polyseme.query.gpu import searching_on
 from polyseme.query.search.neighbors import Search
 from polyseme.query.senses.classifiers import Knn
-from polyseme.query.senses.definitions import DefinitionClassifier, lies_in
+from polyseme.query.senses.definitions import DefinitionClassifier
 from polyseme.query.senses.disambiguation import Query, disambiguate
+from polyseme.query.senses.meanings import lies_in
 from polyseme.query.subset_names import find_periods, find_scope, find_within
 from polyseme.readers.dictionary import Dictionary
 from polyseme.readers.wordnet import WordNet

@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -32,6 +33,11 @@ _ABBREVIATIONS = {
 }
 
 
+def tower_text(words: Sequence[str], definition: str) -> str:
+    """Return a definition of `words` in the very layout that the towers were trained on."""
+    return f"{', '.join(words)}: {definition}"
+
+
 class Entry(NamedTuple):
     """One sense of one word.
 
@@ -53,8 +59,8 @@ class Entry(NamedTuple):
 
     @property
     def text(self) -> str:
-        """What a definition tower reads. The bundled towers were trained on this very layout."""
-        return f"{', '.join(self.synonyms)}: {self.definition}"
+        """What a definition tower reads."""
+        return tower_text(self.synonyms, self.definition)
 
     @property
     def open_class(self) -> str | None:

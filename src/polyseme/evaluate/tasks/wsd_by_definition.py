@@ -11,8 +11,9 @@ from polyseme.evaluate.settings import sense_settings
 from polyseme.evaluate.tasks.base import Measurement, Task, TaskInfo
 from polyseme.evaluate.tasks.wsd import read_test_set
 from polyseme.evaluate.tasks.wsd_scores import Scorer, f1_of
-from polyseme.query.senses.definitions import DefinitionClassifier, lies_in
+from polyseme.query.senses.definitions import DefinitionClassifier
 from polyseme.query.senses.disambiguation import Query
+from polyseme.query.senses.meanings import lies_in
 from polyseme.store.axes import Axes
 from polyseme.store.manifest import SENSE
 from polyseme.store.snapshot import Snapshot

@@ -1,7 +1,7 @@
 """Disambiguation by definition: a usage gets the sense of its word whose definition is nearest."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,21 +11,19 @@ from polyseme.errors.wording import listing
 from polyseme.query.backend import unit
 from polyseme.query.senses.disambiguation import Query, as_sense
 from polyseme.query.senses.lemmas import Reading
+from polyseme.query.senses.meanings import Encode
 from polyseme.readers.dictionary import Dictionary, Entry
 from polyseme.results.queries import Sense
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.axes import Axes
-from polyseme.store.manifest import FULL, SENSE, ViewSpec
-from polyseme.store.snapshot import Snapshot
+from polyseme.store.manifest import FULL
 from polyseme.store.space import VectorSpace
 from polyseme.store.tower import COSINE_SCALE, Tower
 from polyseme.store.transform import as_stored
 from polyseme.text.words import OPEN_CLASSES
-from polyseme.types import EncoderSpec, Target, Vectors
+from polyseme.types import Target, Vectors
 
 log = logging.getLogger(__name__)
-
-Encode = Callable[[EncoderSpec, Sequence[Target]], Encoded]
 
 
 class Choice(NamedTuple):
@@ -33,15 +31,6 @@ class Choice(NamedTuple):
 
     entry: Entry
     confidence: float
-
-
-def lies_in(axes: Axes, snapshot: Snapshot, view: ViewSpec) -> bool:
-    """Say whether a saved view's vectors are the leading `axes`, or can be projected to them."""
-    if view.name == FULL:
-        return True
-    if view.method != SENSE:
-        return False
-    return np.array_equal(Axes.of_view(snapshot, view).matrix, axes.matrix[:, : view.axes])
 
 
 class DefinitionClassifier:
