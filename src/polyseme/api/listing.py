@@ -1,6 +1,5 @@
 """The work behind `View.usages` and `View.words`."""
 
-from collections import Counter
 from functools import partial
 
 from polyseme.api.handle import StoreHandle, reads
@@ -8,11 +7,10 @@ from polyseme.api.inputs import search_batches
 from polyseme.api.options import NeighborsOptions, UsagesOptions, WordsOptions
 from polyseme.history.bins import MOST_BINS, Bins, labelled_periods
 from polyseme.query.change.forms import named_forms
-from polyseme.query.columns import all_rows, read_columns, values_of
 from polyseme.query.evidence.concordance import Concordancer
 from polyseme.query.evidence.frequencies import WordList, counted_spellings, refuse_if_only_counted
 from polyseme.query.subset_names import find_scope
-from polyseme.query.subsets import Subset, select
+from polyseme.query.subsets import Subset, count_dates
 from polyseme.results.evidence import Concordance, Words
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -76,24 +74,14 @@ def _vector(handle: StoreHandle, space: VectorSpace, near: str, corpus: str | No
 
 def _periods(snapshot: Snapshot, bins: Bins) -> list[Subset]:
     """Return the chosen periods. By default they are the groupings, or else those of a timeline."""
-    count_dates = partial(_count_dates, snapshot, bins.within)
+    dates = partial(count_dates, snapshot, bins.within)
     if bins.names is not None or bins.years is not None:
-        return bins.periods(snapshot, count_dates)
+        return bins.periods(snapshot, dates)
     labelled = labelled_periods(snapshot)
     if 1 < len(snapshot.counts("groupings")) <= MOST_BINS:
         periods = [period.within(bins.within) for period in labelled]
     elif 0 < len(labelled) <= MOST_BINS or len(snapshot.counts("years")) > 1:
-        periods = bins.periods(snapshot, count_dates)
+        periods = bins.periods(snapshot, dates)
     else:
         return []
     return [period for period in periods if period.has_usages(snapshot)]
-
-
-def _count_dates(snapshot: Snapshot, within: Subset | None) -> Counter[str]:
-    if within is None:
-        return values_of(snapshot, "date")
-    dates = Counter[str]()
-    for rows in all_rows(snapshot):
-        selected = select(snapshot, rows, within).rows
-        dates.update(read_columns(snapshot, selected, ["date"])["date"].counts())
-    return dates

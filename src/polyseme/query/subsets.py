@@ -1,6 +1,7 @@
 """Subsets: the usages that a query compares or searches in, chosen by their columns' values."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from polyseme.query.columns import Coded, Columns, all_rows, read_columns
+from polyseme.query.columns import Coded, Columns, all_rows, read_columns, values_of
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.date_ranges import Bound, DateRange
@@ -120,6 +121,17 @@ def select(snapshot: Snapshot, rows: Rows, subset: Subset | None) -> Selection:
     is_held = subset.holds(usages)
     too_rough = roughly_dated([subset], usages, is_held)
     return Selection(rows[is_held], int(too_rough.sum()))
+
+
+def count_dates(snapshot: Snapshot, within: Subset | None) -> Counter[str]:
+    """Count the usages of a subset, or all, by their dates."""
+    if within is None:
+        return values_of(snapshot, "date")
+    dates = Counter[str]()
+    for rows in all_rows(snapshot):
+        selected = select(snapshot, rows, within).rows
+        dates.update(read_columns(snapshot, selected, ["date"])["date"].counts())
+    return dates
 
 
 def fields_of(subsets: Iterable[Subset]) -> set[str]:
