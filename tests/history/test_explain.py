@@ -2,12 +2,9 @@ import csv
 
 import numpy as np
 import pytest
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score
 from support import browser_page, exported, vector_store
 
 from polyseme import PolysemeError
-from polyseme.history import clusters
 
 NASTY = '=1+1 <img src=x onerror="document.title=1"> </script>'
 
@@ -93,15 +90,6 @@ def test_too_few_usages_and_mistakes(shared_store, tmp_path):
         few.save_usages(tmp_path / "senses.csv")
     with pytest.raises(PolysemeError, match="senses 1 to 2, and no 3"):
         view.explain("plane", names={3: "tool"})
-
-
-def test_clustering_in_stages_gives_scikit_learns_clusters(monkeypatch):
-    monkeypatch.setattr(clusters, "_FEW_VALUES", 0)
-    monkeypatch.setattr(clusters, "_VALUES_PER_STAGE", 0)
-    vectors = np.random.default_rng(0).normal(size=(3000, 8)).astype(np.float32)
-    expected = KMeans(7, n_init=4, random_state=5).fit(vectors)
-    assert expected.n_iter_ > clusters._FEWEST_ITERATIONS_PER_STAGE
-    assert adjusted_rand_score(expected.labels_, clusters.cluster(vectors, 7, 5)) == 1
 
 
 def test_earliest_goes_by_day_and_puts_the_undated_last(tmp_path):

@@ -17,7 +17,6 @@ from support import synthetic_store
 from polyseme import Store
 from polyseme.encoder.base import Encoded
 from polyseme.encoder.batching import Batcher
-from polyseme.history import clusters
 from polyseme.query import backend
 from polyseme.query.change import batches, forms, significance
 from polyseme.query.change.group_sums import GroupSums
@@ -54,7 +53,7 @@ LOOPS = {
         "of_unions",
         1,
     ),
-    "clustering": (lambda view: view.explain("w1"), KMeans, "fit", 1),
+    "clustering": (lambda view: view.explain("w1", senses=3), KMeans, "fit", 1),
     "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 1),
     "concordance": (lambda view: view.usages("w1", sort="left"), Snapshot, "table", 2),
     "words": (lambda view: view.words(years=20), Subset, "holds", 3),
@@ -77,7 +76,6 @@ def test_a_loop_ends_with_the_round_in_which_it_is_cancelled(path, tmp_path, mon
     monkeypatch.setattr(batches, "_TASK_ROWS", 200)
     monkeypatch.setattr(backend, "_CPU_TILE", 10)
     monkeypatch.setattr(significance, "_VALUES_AT_ONCE", 1000)
-    monkeypatch.setattr(clusters, "_FEW_VALUES", 0)
     monkeypatch.setattr("polyseme.store.snapshot.in_blocks.__defaults__", (100,))
     view = Store.open(shutil.copytree(path, tmp_path / "copy"), progress=False).view()
     real = getattr(owner, name)

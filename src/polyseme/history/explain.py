@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from polyseme.compress.clustering_space import clustering_space
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
-from polyseme.history.clusters import cluster
 from polyseme.history.context_words import context_words
 from polyseme.history.members import ClusterMembers
 from polyseme.history.usages import History
@@ -14,6 +14,7 @@ from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.columns import read_columns
 from polyseme.query.evidence.ordering import date_ranks
+from polyseme.query.senses.clusters import clusters_of_rows
 from polyseme.results.history import Cluster, Explanation
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot, in_blocks
@@ -67,8 +68,12 @@ def _group_by_cluster(history: History, count: int | None) -> list[Rows]:
     """Return each cluster as its usages' places in `history`, or none if there are too few."""
     if len(history.vectors) < max(_FEWEST_TO_CLUSTER, count or 0):
         return []
-    labels = cluster(history.vectors, count, history.seed)
-    return [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    space = clustering_space(history.space)
+    rows = history.sample.rows
+    clusters = clusters_of_rows(space, rows, history.metric, history.seed, count)
+    labels, _ = clusters.assign(space.vectors(rows))
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    return sorted(groups, key=len, reverse=True)
 
 
 def _sense_names(word: str, count: int, given: Mapping[int, str]) -> list[str]:

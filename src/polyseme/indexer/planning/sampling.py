@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States
 from polyseme.indexer.planning.strata import Strata
+from polyseme.runtime.random_bits import mixed
 from polyseme.store.columns import joined_keys
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.types import Mask, Rows
@@ -86,14 +87,14 @@ class Cap:
         sentences = usages.sentences
         drawn = of_files[keys.indices.to_numpy()][sentences["passage"].to_numpy()]
         for name in ("line", "offset"):
-            drawn = _mixed(drawn, sentences[name].to_numpy())
+            drawn = mixed(drawn, sentences[name].to_numpy())
         # Some formats have no lines or offsets, and tell their usages apart by ids alone.
         is_placeless = sentences["is_marked"].to_numpy() & (sentences["line"].to_numpy() == 0)
-        drawn[is_placeless] = _mixed(drawn[is_placeless], np.flatnonzero(is_placeless))
+        drawn[is_placeless] = mixed(drawn[is_placeless], np.flatnonzero(is_placeless))
         of_sentence: Priorities = drawn[usages.sentence[rows]]
         within = of_sentence
         for name in ("line", "start"):
-            within = _mixed(within, usages.usages[name].to_numpy()[rows])
+            within = mixed(within, usages.usages[name].to_numpy()[rows])
         return (of_sentence & _SENTENCE_BITS) | (within & ~_SENTENCE_BITS)
 
 
@@ -191,11 +192,3 @@ def _ranks(sorted_groups: Rows) -> Rows:
 def _digests(names: Iterable[str]) -> Priorities:
     joined = b"".join(hashlib.blake2b(name.encode(), digest_size=16).digest() for name in names)
     return np.frombuffer(joined, ">u8")[::2].astype(np.uint64)
-
-
-def _mixed(drawn: Priorities, numbers: Rows) -> Priorities:
-    """Stir numbers into random bits, with the finaliser of the generator SplitMix64."""
-    bits = drawn + (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
