@@ -6,7 +6,14 @@ from typing import Any, TypeVar
 
 import click
 
-from polyseme.api.options import DEFAULT_DEVICE, DEFAULT_LANGUAGE, DisambiguateOptions, QueryOptions
+from polyseme.api.options import (
+    DEFAULT_DEVICE,
+    DEFAULT_LANGUAGE,
+    DisambiguateOptions,
+    OverTimeOptions,
+    QueryOptions,
+    ScoringOptions,
+)
 from polyseme.errors import InputError
 from polyseme.files.paths import as_path
 from polyseme.types import (
@@ -15,6 +22,7 @@ from polyseme.types import (
     DEVICES,
     MEASURES,
     METRICS,
+    PERMUTES,
     POOLINGS,
     PRECISIONS,
     Measure,
@@ -70,6 +78,20 @@ lemmatise = click.option(
     "lemmatise",
     is_flag=True,
     help="Count all forms of a lemma as one word.",
+)
+permute = click.option(
+    "--permute",
+    type=click.Choice(PERMUTES),
+    default=ScoringOptions.permute,
+    help="What the permutation test shuffles between the periods.",
+)
+control = click.option(
+    "--control",
+    metavar="COLUMN",
+    help="Compare only within the values of a column, such as genre or author.",
+)
+seed = click.option(
+    "--seed", type=COUNT_OR_ZERO, default=OverTimeOptions.seed, help="Fixes the random choices."
 )
 device = click.option(
     "--device",
