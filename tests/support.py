@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -17,6 +18,9 @@ from polyseme.readers.discovery import discover
 from polyseme.readers.records import Dialect
 from polyseme.readers.selection import Selection
 from polyseme.readers.skips import SkipTally
+from polyseme.store.tag_table import TAG_FIELDS, TAGS
+from polyseme.store.tags import set_tags
+from polyseme.store.writer import writing
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -121,6 +125,24 @@ def exported(store, view="full"):
     store.view(view).export(path)
     rows = pq.read_table(path).to_pylist()
     return rows, np.array([row.pop("vector") for row in rows])
+
+
+def tag_by_id(store, tags):
+    """Give usages, named by id, each a tuple of tag, headword, definition, fit and confidence."""
+    with writing(store.path) as writer:
+        snapshot = writer.snapshot()
+        ids = snapshot.table(np.arange(len(snapshot)), ["id"])["id"].to_pylist()
+        rows = np.array([ids.index(name) for name in tags], np.int64)
+        records = [dict(zip(TAG_FIELDS, fields, strict=True)) for fields in tags.values()]
+        set_tags(writer, rows, pa.Table.from_pylist(records, TAGS))
+
+
+def tags_by_id(store):
+    """Return a store's tags as `tag_by_id` takes them."""
+    snapshot = store._handle.snapshot()
+    table = snapshot.table(np.arange(len(snapshot)), ["id", *TAG_FIELDS])
+    rows = zip(*table.to_pydict().values(), strict=True)
+    return {name: tuple(fields) for name, *fields in rows if fields != [None] * 5}
 
 
 def files_of(folder):

@@ -40,6 +40,7 @@ WORD_ORDERS: tuple[WordOrder, ...] = get_args(WordOrder)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant
+NONE_OF_THESE = "none of these"  # the tag of a usage that no known sense fits
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere
 ORIGIN_KEY = b"polyseme"  # in the metadata of a Parquet file that a store has exported
 

@@ -1,4 +1,4 @@
-"""A store of format 1 becomes one of format 2 with its next commit, and gains no usage twice.
+"""A store of format 1 becomes one of the newest with its next commit, and gains no usage twice.
 
 `frozen/older-rules` was made from its folder `in` with the targets settle, crane and νόμος, by
 rules that joined no broken word, and took tags and HTML for text.
@@ -16,6 +16,7 @@ import pytest
 from support import contents, exported, files_of, usage, write_jsonl
 
 from polyseme import PolysemeError, Store
+from polyseme.store.manifest import FORMAT
 
 FROZEN = Path(__file__).with_name("frozen")
 
@@ -98,7 +99,7 @@ def test_old_usages_can_be_annotated_and_merged_with_new_ones(old):
     assert old.annotate("table.csv").changed == 3
     old.index(write_jsonl(Path("u.jsonl"), [usage("A [kite]", id="k", genre="news")]))
     old.compact()
-    assert (old.info().format, old.info().years) == (2, (1850, 2010))
+    assert (old.info().format, old.info().years) == (FORMAT, (1850, 2010))
     assert old.info().columns[0].values == {"news": 3, "recipe": 1}
     assert all(contents(old)["full"][key][1] == vector for key, vector in vectors.items())
 
@@ -109,7 +110,7 @@ def test_a_crash_at_any_write_leaves_one_format_or_the_other_whole(old, tmp_path
     outcomes = {1: contents(old)}
     undisturbed = Store.open(shutil.copytree(old.path, tmp_path / "undisturbed"))
     undisturbed.annotate(table)
-    outcomes[2] = contents(undisturbed)
+    outcomes[FORMAT] = contents(undisturbed)
 
     def failing(real):
         def call(*args):
@@ -136,5 +137,5 @@ def test_a_crash_at_any_write_leaves_one_format_or_the_other_whole(old, tmp_path
         assert survivor.verify().ok
         assert contents(survivor) == outcomes[survivor.info().format]
         survivor.annotate(table)
-        assert contents(survivor) == outcomes[2]
-    assert formats_met == {1, 2}
+        assert contents(survivor) == outcomes[FORMAT]
+    assert formats_met == {1, FORMAT}

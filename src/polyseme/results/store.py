@@ -203,7 +203,7 @@ class Info(Result):
 
     Attributes:
         usages: The number of usages.
-        labelled: How many of them have a sense.
+        labelled: How many of them have a label.
         words: The number of different words.
         corpora: The number of usages in each corpus.
         groupings: The number of usages in each grouping.
@@ -216,6 +216,7 @@ class Info(Result):
         bytes_on_disk: The size of the store, without its cache.
         format: The version of the store's file format.
         columns: The columns of metadata.
+        tagged: How many usages have a tag, which is a guessed sense or "none of these".
     """
 
     usages: int
@@ -232,3 +233,4 @@ class Info(Result):
     bytes_on_disk: int
     format: int
     columns: tuple[ColumnInfo, ...] = ()
+    tagged: int = 0

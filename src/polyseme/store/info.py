@@ -29,6 +29,7 @@ def describe_store(snapshot: Snapshot) -> Info:
     return Info(
         usages=len(snapshot),
         labelled=snapshot.labelled,
+        tagged=snapshot.tagged,
         words=len(snapshot.vocabulary),
         corpora=dict(snapshot.counts("corpora")),
         groupings=dict(sorted(snapshot.counts("groupings").items())),

@@ -17,7 +17,7 @@ from polyseme.files.folders import MANIFEST
 from polyseme.store.files import PART_FOLDERS, Part, PartPath
 from polyseme.types import Dtype, EncoderSpec
 
-FORMAT = 2
+FORMAT = 3
 LOCK = "write.lock"
 SCRATCH = "scratch"
 CACHE = "cache"
@@ -45,10 +45,12 @@ class Segment:
     columns: tuple[str, ...] = ()  # those of the metadata
     context: Part | None = None
     last_year: int | None = None  # that a date reaches to, since `years` counts the first
+    tags: Part | None = None
+    tagged: int = 0
 
     def parts(self) -> tuple[Part, ...]:
         """Return the segment's tables and arrays."""
-        tables = (self.words, self.usages, self.texts, self.metadata, self.context)
+        tables = (self.words, self.usages, self.texts, self.metadata, self.context, self.tags)
         return *(table for table in tables if table), *self.vectors.values()
 
 

@@ -12,6 +12,7 @@ from polyseme.store.set_aside import set_aside
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.sources import SourceRecord, read_sources, write_sources
 from polyseme.store.space import VectorSpace
+from polyseme.store.tag_table import without_tags
 from polyseme.store.transform import Transform
 from polyseme.store.vectors import write_blocks
 from polyseme.store.verify import UNREADABLE, is_lost
@@ -85,6 +86,8 @@ def _with_views_computed_again(one_segment: Snapshot, damaged: set[str]) -> Segm
             blocks = map(transform.encode, VectorSpace(one_segment, FULL).blocks())
             part = write_blocks(one_segment.root, segment.rows, blocks)
         vectors[view.name] = part
+    if not _if_sound(segment.tags, damaged):
+        segment = without_tags(segment)
     return replace(segment, vectors=vectors, context=_if_sound(segment.context, damaged))
 
 

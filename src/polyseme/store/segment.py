@@ -25,6 +25,7 @@ from polyseme.store.tables import (
     write_table,
     write_words,
 )
+from polyseme.store.tag_table import read_tags, with_tags
 from polyseme.store.transform import Transform, to_float16
 from polyseme.store.vectors import write_blocks, write_vectors
 from polyseme.text.dates import last_year_of, year_of
@@ -88,7 +89,11 @@ def rewrite(old: Snapshot, rows: Rows) -> Segment:
             blocks = in_blocks(rows, _BLOCK_BYTES // view.bytes_per_vector)
             stored = (old.stored(view.name, block) for block in blocks)
             vectors[view.name] = write_blocks(old.root, len(rows), stored)
-    return _write_tables(old.root, tables, old.vocabulary.words_at(rows), vectors)
+    segment = _write_tables(old.root, tables, old.vocabulary.words_at(rows), vectors)
+    if not old.tagged:
+        return segment
+    tags = concatenated([read_tags(old.root, each) for each in old.manifest.segments])
+    return with_tags(old.root, segment, tags.take(rows))
 
 
 def with_usages(

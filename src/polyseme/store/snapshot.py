@@ -18,6 +18,7 @@ from polyseme.store.columns import with_columns
 from polyseme.store.ids import DERIVED_ID, IdFinder, WantedIds, usage_ids
 from polyseme.store.manifest import Manifest, Segment, read_manifest
 from polyseme.store.tables import METADATA_PREFIX, USAGES, read_table
+from polyseme.store.tag_table import TAG_FIELDS, TAGS, read_tags
 from polyseme.store.vectors import read_vectors
 from polyseme.store.vocabulary import Vocabulary
 from polyseme.types import Rows, Usage
@@ -59,7 +60,7 @@ class Snapshot:
         return Snapshot(self.root, replace(self.manifest, segments=tuple(segments)))
 
     def with_newest_labels(self) -> "Snapshot":
-        """Return the same rows, from the tables that labelling may have put in their place."""
+        """Return the same rows, with the labels and tags that they have by now."""
         newest = {segment.words: segment for segment in read_manifest(self.root).segments}
         return self.of([newest.get(segment.words, segment) for segment in self.manifest.segments])
 
@@ -73,6 +74,11 @@ class Snapshot:
     def labelled(self) -> int:
         """The number of usages that have a sense."""
         return sum(segment.labelled for segment in self.manifest.segments)
+
+    @property
+    def tagged(self) -> int:
+        """The number of usages that have a tag, be it "none of these"."""
+        return sum(segment.tagged for segment in self.manifest.segments)
 
     @cached_property
     def metadata_columns(self) -> list[str]:
@@ -147,7 +153,8 @@ class Snapshot:
         """Read the named fields of `rows`, in the order given.
 
         The `coded` are dictionary-encoded. So is `text`, which may be a whole book. A column
-        of metadata is named by `metadata.metadata_field`.
+        of metadata is named by `metadata.metadata_field`. The `tag_table.TAG_FIELDS` are null
+        where a usage has no tag.
         """
         ascending, order = _ascending(rows)
         wanted = set(columns)
@@ -231,9 +238,14 @@ class Snapshot:
         stored = wanted | {"text"} if needs_texts else wanted
         names = [name for name in USAGES.names if name in stored]
         table = read_table(self.root, segment.usages, names, rows, _among(coded, names))
+        beside: dict[str, pa.ChunkedArray] = {}
         if metadata_fields := sorted(name for name in wanted if name.startswith(METADATA_PREFIX)):
-            metadata = self._read_metadata(segment, rows, metadata_fields, coded)
-            table = pa.table(dict(zip(names, table.columns, strict=True)) | metadata)
+            beside |= self._read_metadata(segment, rows, metadata_fields, coded)
+        if tag_fields := [name for name in TAG_FIELDS if name in wanted]:
+            tags = read_tags(self.root, segment, rows, tag_fields, coded)
+            beside |= zip(tag_fields, tags.columns, strict=True)
+        if beside:
+            table = pa.table(dict(zip(names, table.columns, strict=True)) | beside)
         if not needs_texts:
             return table
         numbers = table["text"].to_numpy()
@@ -275,7 +287,7 @@ def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:
 
 def _no_rows(wanted: Set[str]) -> pa.Table:
     metadata = [(name, pa.string()) for name in wanted if name.startswith(METADATA_PREFIX)]
-    return pa.schema([*_CODED_USAGES, *metadata]).empty_table()
+    return pa.schema([*_CODED_USAGES, *TAGS, *metadata]).empty_table()
 
 
 def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:

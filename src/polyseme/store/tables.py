@@ -43,9 +43,10 @@ PASSAGES = pa.schema([*((name, pa.string()) for name in PASSAGE_LABELS), ("token
 COUNTS = pa.schema([("word", pa.string()), ("passage", pa.int32()), ("count", pa.int64())])
 METADATA_PREFIX = "metadata."
 
-_ROWS_PER_GROUP = {"usages": 8192, "texts": 512, "metadata": 8192}
+_ROWS_PER_GROUP = {"usages": 8192, "texts": 512, "metadata": 8192, "tags": 8192}
 _ROWS_PER_GROUP_READ_WHOLE = 1 << 20
 _TEXT_BYTES_PER_GROUP = 1 << 22
+_PARQUET_OPTIONS = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
 
 
 def write_table(root: Path, kind: str, table: pa.Table) -> Part:
@@ -54,15 +55,25 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     group_size = _ROWS_PER_GROUP.get(kind, _ROWS_PER_GROUP_READ_WHOLE)
     if kind == "texts":  # reading one long text should not unpack hundreds of them
         group_size = min(group_size, math.ceil(len(table) * _TEXT_BYTES_PER_GROUP / table.nbytes))
-    pq.write_table(
-        table,
-        path,
-        row_group_size=group_size,
-        compression="zstd",
-        use_dictionary=kind not in ("words", "texts"),
-        write_statistics=False,
-        write_page_checksum=True,
+    repeats = kind not in ("words", "texts")
+    pq.write_table(table, path, group_size, use_dictionary=repeats, **_PARQUET_OPTIONS)
+    return seal(path)
+
+
+def write_coded_table(root: Path, kind: str, table: pa.Table) -> Part:
+    """Write a table with dictionary-encoded texts, which are decoded a row group at a time.
+
+    Left encoded, each row group would get a copy of the whole dictionary.
+    """
+    path = new_part_path(root, "tables", f"{kind}.parquet")
+    coded = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    schema = pa.schema(
+        field.with_type(pa.string()) if field.name in coded else field for field in table.schema
     )
+    group_size = _ROWS_PER_GROUP[kind]
+    with pq.ParquetWriter(path, schema, use_dictionary=coded, **_PARQUET_OPTIONS) as file:
+        for start in range(0, len(table), group_size):
+            file.write_table(table.slice(start, group_size).cast(schema).combine_chunks())
     return seal(path)
 
 

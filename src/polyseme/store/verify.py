@@ -107,12 +107,16 @@ def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, _Re
         elif view.part:
             yield view.part, _Remedy(f"{_RESTORE} index into a new store.")
     for segment in manifest.segments:
-        remedy = _Remedy(f"Nothing is lost: {_REPAIR} computes it again.")
-        context_remedy = _Remedy(f"{_RESTORE} let {_REPAIR} drop the sentences around its usages.")
-        if is_lost(segment, damaged):
-            usages = counted(segment.rows)
-            advice = f"{_RESTORE} let {_REPAIR} drop its {usages}, and `index` them again."
-            remedy = _Remedy(advice, segment.rows)
-            context_remedy = remedy
-        for part in segment.parts():
-            yield part, context_remedy if part == segment.context else remedy
+        yield from ((part, _segment_remedy(segment, part, damaged)) for part in segment.parts())
+
+
+def _segment_remedy(segment: Segment, part: Part, damaged: set[str]) -> _Remedy:
+    let_repair = f"{_RESTORE} let {_REPAIR}"
+    if is_lost(segment, damaged):
+        advice = f"{let_repair} drop its {counted(segment.rows)}, and `index` them again."
+        return _Remedy(advice, segment.rows)
+    if part == segment.context:
+        return _Remedy(f"{let_repair} drop the sentences around its usages.")
+    if part == segment.tags:
+        return _Remedy(f"{let_repair} drop the tags of {counted(segment.tagged)}, and `tag` again.")
+    return _Remedy(f"Nothing is lost: {_REPAIR} computes it again.")

@@ -91,8 +91,9 @@ def render_verification(result: Verification) -> RenderableType:
 def render_info(store: Info) -> RenderableType:
     """Show a store's counts and encoder, above a table of its views."""
     words = counted(store.words, "word")
+    tagged = f", {store.tagged:,} tagged" if store.tagged else ""
     facts = {
-        "usages": f"{store.usages:,} of {words}, {store.labelled:,} labelled",
+        "usages": f"{store.usages:,} of {words}, {store.labelled:,} labelled{tagged}",
         "corpora": _with_counts(store.corpora),
         "groupings": _with_counts(store.groupings),
         "dates": f"{store.years[0]}..{store.years[1]}" if store.years else "none",
