@@ -6,9 +6,9 @@ from functools import partial
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
-from polyseme.query.lemmatising import lemma_of
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.lemmatising import lemma_of
 from polyseme.text.words import fold_word
 
 log = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from polyseme.query.lemmatising import lemma_of
 from polyseme.readers.wordnet import WordNet
+from polyseme.text.lemmatising import lemma_of
 from polyseme.text.words import OPEN_CLASSES, word_class
 
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
