@@ -21,6 +21,7 @@ DateOrder = Literal["dmy", "mdy"]
 Brackets = Literal["auto", "target", "text"]
 UsageOrder = Literal["date", "left", "right", "nearness"]
 WordOrder = Literal["frequency", "word"]
+SenseSource = Literal["label", "tag", "cluster"]
 Solver = Literal["paper", "direct"]
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
