@@ -28,6 +28,7 @@ CALLS = {
     "evaluate wsd": (options.WsdOptions, Store.evaluate_wsd, None),
     "evaluate wic": (options.WicOptions, Store.evaluate_wic, None),
     "evaluate change": (options.ChangeGoldOptions, Store.evaluate_change, None),
+    "evaluate senses": (options.SenseGoldOptions, Store.evaluate_senses, None),
     "evaluate fidelity": (options.FidelityOptions, Store.evaluate_fidelity, None),
 }
 # --small is a flag for a method, and a table shows examples of named words where JSON has none.

@@ -11,6 +11,7 @@ from polyseme.api.options import (
     ChangeGoldOptions,
     EvaluationOptions,
     FidelityOptions,
+    SenseGoldOptions,
     WicOptions,
     WsdOptions,
 )
@@ -23,6 +24,7 @@ from polyseme.evaluate.settings import choose_settings, layer_settings
 from polyseme.evaluate.sweep import Sweep
 from polyseme.evaluate.tasks.change import ChangeTask
 from polyseme.evaluate.tasks.fidelity import FidelityTask
+from polyseme.evaluate.tasks.senses import SensesTask
 from polyseme.evaluate.tasks.wic import EncodedPairs, WicTask
 from polyseme.evaluate.tasks.wsd import WsdTask
 from polyseme.evaluate.tasks.wsd_by_definition import DefinitionTask, views_in_axes
@@ -77,6 +79,16 @@ def run_change(handle: StoreHandle, options: ChangeGoldOptions) -> Evaluation:
         options.between,
         options.allow_missing,
         options.measure,
+    )
+    return Evaluation.of(sweep.run(task))
+
+
+@reads
+def run_senses(handle: StoreHandle, options: SenseGoldOptions) -> Evaluation:
+    """Score each word's clusters against gold senses."""
+    sweep = _new_sweep(handle, options)
+    task = SensesTask(
+        sweep.snapshot, options.gold, options.corpus, options.allow_missing, options.seed
     )
     return Evaluation.of(sweep.run(task))
 

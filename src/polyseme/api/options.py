@@ -375,6 +375,20 @@ class ChangeGoldOptions(EvaluationOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SenseGoldOptions(EvaluationOptions):
+    """The options of `Store.evaluate_senses`."""
+
+    gold: Path
+    corpus: str | None = None
+    allow_missing: bool = False
+    seed: int = ExplainOptions.seed
+
+    def __post_init__(self) -> None:
+        self._require_whole("seed", least=0)
+        super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
 class FidelityOptions(EvaluationOptions):
     """The options of `Store.evaluate_fidelity`."""
 

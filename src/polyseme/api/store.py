@@ -15,6 +15,7 @@ from polyseme.api.options import (
     DEFAULT_LANGUAGE,
     ChangeGoldOptions,
     FidelityOptions,
+    SenseGoldOptions,
     WicOptions,
     WsdOptions,
 )
@@ -590,6 +591,55 @@ class Store:
             tolerance=tolerance,
         )
         return evaluation.run_change(self._handle, options)
+
+    def evaluate_senses(
+        self,
+        gold: PathLike,
+        *,
+        corpus: str | None = None,
+        allow_missing: bool = SenseGoldOptions.allow_missing,
+        seed: int = SenseGoldOptions.seed,
+        views: Iterable[str] | None = None,
+        metric: Metric | None = None,
+        fit_on: FitOn | None = None,
+        tolerance: float = SenseGoldOptions.tolerance,
+    ) -> Evaluation:
+        """Measure how well each word's clusters agree with gold senses.
+
+        The clusters are those of `View.explain` in a store without labels or tags. The score is
+        the words' mean adjusted Rand index. It comes with B-cubed F1, and with both measures for
+        one cluster a word.
+
+        Args:
+            gold: A folder of DWUG (Diachronic Word Usage Graphs), its folder of clusters, or a
+                table of `id` and `sense`. The store must hold these usages. The sense -1 is noise,
+                which is clustered but not scored.
+            corpus: Where to find ids that several corpora have.
+            allow_missing: Score the rest if the store lacks some of the gold's ids.
+            seed: The seed of the sample that is clustered, as for `View.explain`.
+            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
+            metric: The one distance to score under. By default both are.
+            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
+            tolerance: The loss of score that you accept, from 0 to 1.
+
+        Returns:
+            The scores, and the smallest setting that loses no more than `tolerance`.
+
+        Raises:
+            InputError: If the gold can't be read, or an id names several usages.
+            NotFoundError: If the store lacks some of the gold's ids, or has no such corpus.
+        """
+        options = SenseGoldOptions(
+            gold=as_path(gold),
+            corpus=corpus,
+            allow_missing=allow_missing,
+            seed=seed,
+            views=as_names(views),
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+        return evaluation.run_senses(self._handle, options)
 
     def evaluate_fidelity(
         self,

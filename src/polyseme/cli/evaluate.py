@@ -272,6 +272,48 @@ def change(
 
 @evaluate.command()
 @options.store
+@click.argument("gold", type=PATH)
+@options.id_corpus
+@_allow_missing
+@options.seed
+@_sweep_options()
+@_run_options
+def senses(
+    store: Path,
+    gold: Path,
+    corpus: str | None,
+    allow_missing: bool,
+    seed: int,
+    views: list[str] | None,
+    metric: Metric | None,
+    fit_on: FitOn | None,
+    tolerance: float,
+    **run: Unpack[_RunOptions],
+) -> None:
+    """Score each word's clusters against gold senses.
+
+    The scores are the adjusted Rand index (ARI) and B-cubed F1, beside those of one cluster a word.
+    GOLD is a folder of DWUG (Diachronic Word Usage Graphs), its folder of clusters, or a table of
+    id and sense. The store's labels and tags are not used.
+    """
+
+    def score(opened: Store) -> Evaluation:
+        return opened.evaluate_senses(
+            gold,
+            corpus=corpus,
+            allow_missing=allow_missing,
+            seed=seed,
+            views=views,
+            metric=metric,
+            fit_on=fit_on,
+            tolerance=tolerance,
+        )
+
+    _run(score, Store.open(store, device=run["device"]), run)
+
+
+@evaluate.command()
+@options.store
 @options.periods(required=False)
 @click.option(
     "-k", type=COUNT, default=FidelityOptions.k, help="How many nearest neighbours to compare."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme.types import Doubles, Mask
+from polyseme.types import Doubles, Mask, Rows
 
 
 def f1(correct: NDArray[Any], answered: NDArray[Any]) -> Doubles:
@@ -56,6 +56,32 @@ def roc_auc(scores: Doubles, gold: Mask) -> Doubles:
     rank_sum = np.where(gold, _ranks(scores), 0).sum(axis=-1)
     wins = rank_sum - positives * (positives + 1) / 2
     return _ratio(wins, positives * negatives)
+
+
+def adjusted_rand_index(senses: Rows, clusters: Rows) -> float:
+    """Return how far two groupings of n usages agree on pairs: 1 if wholly, and 0 if by chance.
+
+    With s pairs together in a sense, c in a cluster, b in both, and e = s c / (n (n - 1) / 2),
+
+        ARI = (b - e) / ((s + c) / 2 - e).
+    """
+    from sklearn.metrics import adjusted_rand_score
+
+    return float(adjusted_rand_score(senses, clusters))
+
+
+def b_cubed(senses: Rows, clusters: Rows) -> float:
+    """Return B-cubed F1, which is 2 P R / (P + R).
+
+    P is the mean over the usages of the share of their cluster that has their sense, and R that of
+    the share of their sense that is in their cluster. Both groupings are numbered from 0.
+    """
+    pairs = senses * (clusters.max() + 1) + clusters
+    _, places, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+    in_both = sizes[places]
+    precision = np.mean(in_both / np.bincount(clusters)[clusters])
+    recall = np.mean(in_both / np.bincount(senses)[senses])
+    return float(2 * precision * recall / (precision + recall))
 
 
 def best_threshold(distances: Doubles, same: Mask) -> float:

@@ -115,6 +115,10 @@ class Sweep:
                 change_agreement=measurement.change_agreement,
                 by_set=measurement.by_set,
                 by_pos=measurement.by_pos,
+                b_cubed=measurement.b_cubed,
+                clusters=measurement.clusters,
+                gain_interval=measurement.gain_interval,
+                b_cubed_gain_interval=measurement.b_cubed_gain_interval,
             )
             rows.append(row)
         return rows

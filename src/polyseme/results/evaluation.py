@@ -14,7 +14,13 @@ RESAMPLES = 1000  # of the bootstrap behind each interval
 FREQUENT_USAGES = 100  # a sense is frequent if it has more usages than this
 
 # How tables, figures and sentences name each value of `Evaluation.measure`.
-TASK_MEASURE_NAMES = {"f1": "F1", "auc": "AUC", "spearman": "Spearman", "overlap": "overlap"}
+TASK_MEASURE_NAMES = {
+    "f1": "F1",
+    "auc": "AUC",
+    "spearman": "Spearman",
+    "overlap": "overlap",
+    "ari": "ARI",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +50,10 @@ class Score:
         change_agreement: For fidelity, Spearman's correlation with the change scores of `full`.
         by_set: For WSD, F1 on each data set.
         by_pos: For WSD, F1 on each part of speech.
+        b_cubed: For senses, the words' mean B-cubed F1.
+        clusters: For senses, the mean number of clusters that a word gets.
+        gain_interval: For senses, the 95% interval of `score` minus the score of one cluster.
+        b_cubed_gain_interval: The same for `b_cubed`.
     """
 
     view: str
@@ -68,23 +78,30 @@ class Score:
     change_agreement: float | None = None
     by_set: dict[str, float] | None = None
     by_pos: dict[str, float] | None = None
+    b_cubed: float | None = None
+    clusters: float | None = None
+    gain_interval: tuple[float, float] | None = None
+    b_cubed_gain_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """The F1 of a way to disambiguate that uses no vectors.
+    """The score of a way to do the task that uses no vectors.
 
     Attributes:
-        name: "first sense" (WordNet's) or "most frequent sense" (among the store's labels).
-        score: F1 on the whole test set.
-        by_set: F1 on each data set.
-        by_pos: F1 on each part of speech.
+        name: "first sense" (WordNet's), "most frequent sense" (among the store's labels), or
+            "one cluster" (for all of a word's usages).
+        score: The task's main measure.
+        by_set: For WSD, F1 on each data set.
+        by_pos: For WSD, F1 on each part of speech.
+        b_cubed: For senses, the words' mean B-cubed F1.
     """
 
     name: str
     score: float
     by_set: dict[str, float]
     by_pos: dict[str, float]
+    b_cubed: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,8 +159,8 @@ class Evaluation(Table[Score]):
 
     Attributes:
         rows: A score for each metric and view.
-        task: "wsd", "wic", "change" or "fidelity".
-        measure: What a row's `score` is: "f1", "auc", "spearman" or "overlap".
+        task: "wsd", "wic", "change", "senses" or "fidelity".
+        measure: What a row's `score` is: "f1", "auc", "spearman", "ari" or "overlap".
         store: The name of the store's folder.
         data: What was scored, such as the name of the gold file.
         items: How many instances, pairs, words or queries were scored.
@@ -152,7 +169,7 @@ class Evaluation(Table[Score]):
         missing: The gold that could not be scored, and was left out on request.
         notes: What else a reader of the scores should know.
         recommendation: The smallest setting that is good enough.
-        baselines: For WSD, the scores that can be had without vectors.
+        baselines: For WSD and senses, the scores that can be had without vectors.
         analyses: For WSD on request, an analysis of each view that has sense masks.
     """
 
@@ -209,6 +226,6 @@ class Evaluation(Table[Score]):
 
 def counted_items(count: int, item_name: str) -> str:
     """Return a count of a task's items, whose name is given in the plural: "500 queries"."""
-    if count == 1:  # only a WSD test set can be so small
+    if count == 1:  # only the gold of WSD or of senses can be so small
         return counted(count, item_name.removesuffix("s"))
     return f"{count:,} {item_name}"

@@ -23,7 +23,12 @@ log = logging.getLogger(__name__)
 def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount:
     """Set all of `labels` or none, and warn of the senses that they overwrite."""
     snapshot = writer.snapshot()
-    senses = _senses_by_row(snapshot, labels, corpus)
+    senses, missing = find_labelled_rows(snapshot, labels, corpus)
+    if missing:
+        raise NotFoundError(
+            f"{len(missing):,} of {len(labels):,} ids were not found: {listing(missing)}. "
+            "No label was set. `polyseme export` lists the ids."
+        )
     before = snapshot.table(np.array(list(senses), np.int64), ["id", "sense"]).to_pydict()
     differing = {}
     overwritten = []
@@ -45,8 +50,13 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount
     return count
 
 
-def _senses_by_row(snapshot: Snapshot, labels: Labels, corpus: str | None) -> dict[int, str | None]:
-    """Return the new sense of each row, in order of row. Each label must name one usage."""
+def find_labelled_rows(
+    snapshot: Snapshot, labels: Labels, corpus: str | None
+) -> tuple[dict[int, str | None], list[str]]:
+    """Return the sense that `labels` gives each row, in order of row, and the ids not found.
+
+    An id that names several usages is refused.
+    """
     candidates = snapshot.rows_with_ids([name for _, name in labels], corpus)
     stored = snapshot.table(candidates, ["corpus", "id"]).to_pydict()
     senses = {}
@@ -58,16 +68,11 @@ def _senses_by_row(snapshot: Snapshot, labels: Labels, corpus: str | None) -> di
         if given in labels:
             senses[row] = labels[given]
             found[given] += 1
-    if missing := [":".join(filter(None, key)) for key in labels if key not in found]:
-        raise NotFoundError(
-            f"{len(missing):,} of {len(labels):,} ids were not found: {listing(missing)}. "
-            "No label was set. `polyseme export` lists the ids."
-        )
     if shared := [name for (_, name), count in found.items() if count > 1]:
         raise InputError(
             f"Several corpora have the id {listing(shared)}. Name one with {option('corpus')}."
         )
-    return senses
+    return senses, [":".join(filter(None, key)) for key in labels if key not in found]
 
 
 def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:

@@ -61,6 +61,10 @@ class Measurement:
     change_agreement: float | None = None
     by_set: dict[str, float] | None = None
     by_pos: dict[str, float] | None = None
+    b_cubed: float | None = None
+    clusters: float | None = None
+    gain_interval: tuple[float, float] | None = None
+    b_cubed_gain_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

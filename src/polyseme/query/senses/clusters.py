@@ -12,6 +12,8 @@ from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace
 from polyseme.types import Mask, Metric, Rows, Vectors
 
+FEWEST_TO_CLUSTER = 5  # usages
+
 _CUT = 0.5  # in cosine distance
 _MOST_SENSES = 8
 _USAGES_PER_SENSE = 5  # at least, on average

@@ -40,9 +40,10 @@ def _flat_records(result: Evaluation) -> Iterator[dict[str, Any]]:
     }
     for row in result.to_dict()["rows"]:
         record = origin | row
-        low, high = record.pop("interval") or (None, None)
-        record["interval_low"] = low
-        record["interval_high"] = high
+        for interval in ("interval", "gain_interval", "b_cubed_gain_interval"):
+            low, high = record.pop(interval) or (None, None)
+            record[f"{interval}_low"] = low
+            record[f"{interval}_high"] = high
         for breakdown in ("by_set", "by_pos"):
             scores = record.pop(breakdown) or {}
             for name, score in scores.items():

@@ -21,6 +21,7 @@ TASK_NAMES = {
     "wsd": "Word sense disambiguation",
     "wic": "Word in context",
     "change": "Semantic change",
+    "senses": "Clusters as senses",
     "fidelity": "Fidelity to the full vectors",
 }
 # The fields of `Score` that get a column where a task fills them in, with their headers.
@@ -65,6 +66,8 @@ def score_tables(result: Evaluation) -> list[Grid]:
         grids.append(Grid(title=f"{metric} distance", headers=headers, rows=rows, metric=metric))
         if result.task == "wsd":
             grids += _f1_breakdowns(metric, scores, result.baselines)
+        if result.task == "senses":
+            grids.append(_against_one_cluster(metric, scores, result.baselines[0]))
     if result.analyses:
         grids += _analysis_tables(result.analyses)
     return grids
@@ -105,15 +108,39 @@ def _score_cells(row: Score, secondary: Sequence[str]) -> list[str]:
     interval = ""
     if row.view != FULL:
         difference = number(row.difference, "+z.3f")
-        if row.interval:
-            low, high = row.interval
-            interval = f"{low:+z.3f} to {high:+z.3f}"
+        interval = _interval_cell(row.interval)
 
     cells = [row.view, axes, f"{row.bytes_per_vector:,}", number(row.score), difference, interval]
     cells += [number(getattr(row, field)) for field in secondary]
     milliseconds = 1000 * row.query_seconds
     cells.append(f"{milliseconds:,.1f}" if milliseconds < 10 else f"{milliseconds:,.0f}")
     return cells
+
+
+def _interval_cell(interval: tuple[float, float] | None) -> str:
+    return " to ".join(f"{end:+z.3f}" for end in interval or ())
+
+
+def _against_one_cluster(metric: Metric, scores: Sequence[Score], baseline: Baseline) -> Grid:
+    """Return both measures of the clusters, with the intervals of their gains over the baseline."""
+    rows = [
+        [
+            score.view,
+            number(score.clusters, ".1f"),
+            number(score.score),
+            _interval_cell(score.gain_interval),
+            number(score.b_cubed),
+            _interval_cell(score.b_cubed_gain_interval),
+        ]
+        for score in scores
+    ]
+    rows.append([baseline.name, "1.0", number(baseline.score), "", number(baseline.b_cubed), ""])
+    return Grid(
+        title=f"Against one cluster a word, {metric} distance",
+        headers=["view", "clusters", "ARI", "gain (95%)", "B-cubed", "its gain (95%)"],
+        rows=rows,
+        metric=metric,
+    )
 
 
 def _f1_breakdowns(
