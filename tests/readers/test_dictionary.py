@@ -1,9 +1,14 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import workbook
 
 from polyseme.errors import InputError
 from polyseme.readers.dictionary import Entry, TableDictionary
 from polyseme.readers.wordnet import find_wordnet
+from polyseme.types import Target
 
 ROWS = [
     ["Word", "POS", "Sense", "Definition", "Example"],
@@ -30,8 +35,9 @@ def as_text(delimiter):
 )
 def test_a_senses_rows_join(tmp_path, name, content, caplog):
     (tmp_path / name).write_bytes(content)
+    met = Target("We met in a café.", ((12, 16),))
     assert TableDictionary(tmp_path / name).entries("Café") == [
-        Entry("café", "NOUN", "1", "a place for coffee; a small restaurant", ("café",)),
+        Entry("café", "NOUN", "1", "a place for coffee; a small restaurant", ("café",), (met,)),
         Entry("café", "ADJ", "1", "light brown", ("café",)),
     ]
     assert "several definitions of 1 sense, and they are joined: 1 of café (line 2)" in caplog.text
@@ -57,21 +63,165 @@ def test_word_classes_as_dictionaries_print_them(tmp_path, printed, expected):
     assert TableDictionary(tmp_path / "a.csv").entries("x")[0].open_class == expected
 
 
+def read(tmp_path, text, language="en"):
+    (tmp_path / "a.csv").write_text(text, "utf-8")
+    return TableDictionary(tmp_path / "a.csv", language)
+
+
+def marked(entry):
+    return [[text[start:end] for start, end in spans] for text, spans in entry.examples]
+
+
+def senses(dictionary, word):
+    return [(entry.sense, entry.definition, marked(entry)) for entry in dictionary.entries(word)]
+
+
 @pytest.mark.parametrize(
-    ("rows", "message"),
+    ("row", "reason"),
     [
-        ("bank,1,a shore\nbank,2,", "line 3: the sense '2' of 'bank' has no definition"),
-        ("bank,1,a shore\n,2,a firm", "line 3: the row needs both a word and a sense"),
-        ("bank,1,a shore, or a slope", "line 2: the row has more cells"),
-        ("bank,1," + "a" * 10_001, "line 2: the definition has over 10,000"),
-        ("", "has no rows"),
+        ("bank,2,,", "the sense has no definition or example"),
+        ("bank,2,NA,NA", "the sense has no definition or example"),
+        (",2,a firm,", "the row has no word"),
+        ("bank,,a firm,", "the row has no sense"),
+        ("bank,,,The bank shut.", "the row has no sense"),
+        ("bank,None of these,the rest,", "'none of these' is kept"),
+        ("bank,2,a shore, or a slope,The bank.", "the row has more cells"),
+        ("bank,2," + "a" * 10_001 + ",", "the definition has over 10,000"),
+        ("bank,2,," + "bank " * 2001, "the example has over 10,000"),
+        ("bank,2,,The banker left.", "the example does not have its word"),
+        ("bank,2,,I bank at the bank.", "the example has its word more than once"),
+        ("bank,2,,[He] banked it.", "the example's word and its brackets are in different"),
     ],
-    ids=["undefined", "wordless", "unquoted", "long", "empty"],
+    ids=lambda value: value[:24],
 )
-def test_a_bad_row_is_named(tmp_path, rows, message):
-    (tmp_path / "a.csv").write_text(f"word,sense,definition\n{rows}\n")
+def test_a_bad_row_is_counted_and_costs_only_itself(tmp_path, caplog, row, reason):
+    header = "word,sense,definition,example\n"
+    dictionary = read(tmp_path, f"{header}bank,1,a shore,\n{row}\n")
+    assert senses(dictionary, "bank") == [("1", "a shore", [])]
+    (skipped,) = dictionary.skipped
+    assert skipped.reason.startswith(reason)
+    assert (skipped.count, "a.csv, line 3" in skipped.example) == (1, True)
+    assert [reason in message for message in caplog.messages] == [True]
+    with pytest.raises(InputError, match=r"no row that can be used.*1 because.*line 2"):
+        read(tmp_path, f"{header}{row}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("word,sense,definition\n", "has no rows"),
+        ("word,sense\nbank,1\n", "needs the columns: word, sense, and definition or example"),
+    ],
+)
+def test_a_table_with_nothing_in_it_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        TableDictionary(tmp_path / "a.csv")
+        read(tmp_path, text)
+
+
+def test_a_lost_example_leaves_its_definition(tmp_path):
+    dictionary = read(tmp_path, "word,sense,definition,example\nwire,1,a cable,No. | A wire.\n")
+    assert senses(dictionary, "wire") == [("1", "a cable", [["wire"]])]
+    assert [skipped.count for skipped in dictionary.skipped] == [1]
+
+
+@pytest.mark.parametrize(
+    ("language", "word", "example", "expected"),
+    [
+        ("en", "wire", "He WIRED back.", [["WIRED"]]),
+        ("en", "wire", "She was wiring the wireless.", [["wiring"]]),
+        ("en", "wire", "The wire's end [sic] [...] broke.", [["wire"]]),
+        ("en", "wire", "[He] sent a [ wire ] by wire.", [["wire"]]),
+        ("en", "wire", "He sent a [wyer].", [["wyer"]]),
+        ("en", "wire", "He ~d back.", [["wired"]]),
+        ("en", "wire", "barbed wire; live wires", [["wire"], ["wires"]]),
+        ("en", "wire", "He came; she wired.", [["wired"]]),
+        ("en", "go", "They went home.", [["went"]]),
+        ("en", "be", "The bed was made.", [["was"]]),
+        ("en", "take place", "It took place here.", [["took place"]]),
+        ("en", "hot dog", "Two hot-dogs, please.", [["hot-dogs"]]),
+        ("en", "give up", "She gave it all up.", [["gave", "up"]]),
+        ("de", "Schloß", "Die Schlösser stehen leer.", [["Schlösser"]]),
+        ("de", "anrufen", "Er rief an dem Tag bei ihr an.", [["rief", "an"]]),
+        ("de", "anrufen", "Er [rief] sie [an].", [["rief", "an"]]),
+        ("de", "anrufen", "Er hat angerufen.", [["angerufen"]]),
+        ("it", "acqua", "Bevo dell'acqua.", [["acqua"]]),
+        ("ko", "은행", "은행에서 만나요", [["은행에서"]]),
+        ("zh", "银行", "我去银行了", [["银行"]]),
+    ],
+)
+def test_an_examples_word_is_found(tmp_path, language, word, example, expected):
+    dictionary = read(tmp_path, f'word,sense,example\n{word},1,"{example}"\n', language)
+    assert senses(dictionary, word) == [("1", "", expected)]
+    assert not dictionary.skipped
+
+
+@pytest.mark.parametrize(
+    ("printed", "word", "word_class"),
+    [
+        *((printed, "wire", None) for printed in ("wire.", "wire²", "¹wire", "wire (2)", "wire2")),
+        ("\uff57\uff49\uff52\uff45\uff0e", "wire", None),
+        ("to wire", "wire", "VERB"),
+        ("wire, n.²", "wire", "NOUN"),
+        ("wire¹ (v.)", "wire", "VERB"),
+        *((word, word, None) for word in ("U.S.", "CO2", "mp3", "formula 1", "catch 22", "to")),
+    ],
+)
+def test_headwords_as_dictionaries_print_them(tmp_path, printed, word, word_class):
+    dictionary = read(tmp_path, f'word,sense,definition\n"{printed}",1,y\n')
+    assert dictionary.words() == [word]
+    assert dictionary.entries(word) == [Entry(word, word_class, "1", "y", (word,))]
+    assert [entry.sense for entry in dictionary.entries(printed)] == ["1"]
+
+
+def test_homographs_keep_their_senses_apart(tmp_path):
+    rows = "word,sense,definition\nbank 1,1,a shore\nbank 1,2,a row\nbank 2,1,a firm\n"
+    labels = [entry.sense for entry in read(tmp_path, rows).entries("bank")]
+    assert labels == ["bank 1 1", "2", "bank 2 1"]
+
+
+MERGED = """Head word,Part of speech,Sense no.,Gloss,Examples
+wire,n,1,a cable,A wire fence.
+,,,,The wires hummed.
+,,2,a telegram,
+,,,a snare,
+,,,,A hare in the wire.
+,v,3,to telegraph,
+film,n,1,a coating,
+,,2,a movie,too,many
+,,3,a broken row's sense,
+"""
+
+
+def test_merged_cells_are_filled_but_never_past_a_lost_row(tmp_path, caplog):
+    dictionary = read(tmp_path, MERGED)
+    assert senses(dictionary, "wire") == [
+        ("1", "a cable", [["wire"], ["wires"]]),
+        ("2", "a telegram", []),
+        ("3", "to telegraph", []),
+    ]
+    assert [entry.word_class for entry in dictionary.entries("wire")] == ["NOUN", "NOUN", "VERB"]
+    assert senses(dictionary, "film") == [("1", "a coating", [])]
+    assert [skipped.count for skipped in dictionary.skipped] == [2, 1, 1]
+    assert "from line 3, an empty word or sense is read as that of the row above" in caplog.text
+
+
+def test_gaps_are_oversights_where_other_rows_repeat_their_word(tmp_path):
+    dictionary = read(tmp_path, "word,sense,definition\nbat,1,a\nbat,2,b\n,1,c\n,2,d\n")
+    assert senses(dictionary, "bat") == [("1", "a", []), ("2", "b", [])]
+    assert dictionary.skipped[0].count == 2
+
+
+def test_a_row_of_examples_need_not_repeat_the_class(tmp_path):
+    rows = "lemma,upos,sense_id,definition,example\nbat,NOUN,1,a club,\nbat,,1,,Two bats.\n"
+    assert senses(read(tmp_path, rows), "bat") == [("1", "a club", [["bats"]])]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_lists_of_examples(tmp_path, name):
+    row = {"word": "bat", "sense": 1, "definition": "a club", "examples": ["A bat.", "Two bats."]}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    pq.write_table(pa.Table.from_pylist([row]), tmp_path / "a.parquet")
+    assert senses(TableDictionary(tmp_path / name), "bat") == [("1", "a club", [["bat"], ["bats"]])]
 
 
 def test_wordnet_gives_synonyms_and_glosses_in_the_order_of_its_senses(tmp_path):
@@ -79,7 +229,8 @@ def test_wordnet_gives_synonyms_and_glosses_in_the_order_of_its_senses(tmp_path)
         "dry%3:00:01:: 00000001 2 0\ndry%5:00:00:dull:00 00000002 1 3\nwet%3:00:01:: 00000003 1 0\n"
     )
     (tmp_path / "data.adj").write_text(
-        '00000001 00 a 02 dry 1 bone_dry(p) a 001 ! 00000003 a 0101 | not wet; "dry socks"\n'
+        '00000001 00 a 02 dry 1 bone_dry(p) a 001 ! 00000003 a 0101 | not wet; "dry socks"; '
+        '"bone-dry, parched"; "arid"\n'
         "00000002 00 s 01 dry 0 000 | tedious\n"
     )
     wordnet = find_wordnet(tmp_path)
@@ -87,5 +238,6 @@ def test_wordnet_gives_synonyms_and_glosses_in_the_order_of_its_senses(tmp_path)
         "dry: tedious",
         "dry, bone dry: not wet",
     ]
+    assert [marked(entry) for entry in wordnet.entries("dry")] == [[], [["dry"], ["dry"]]]
     with pytest.raises(InputError, match="has no definition of wet"):
         wordnet.entries("wet")

@@ -247,6 +247,16 @@ def test_a_nouns_definition_does_not_serve_a_verb(tmp_path):
         take_inventory([Label("bat", "VERB", "1")], dictionary)
 
 
+def test_a_sense_with_only_examples_has_no_definition_to_learn(tmp_path):
+    (tmp_path / "senses.csv").write_text(
+        "word,sense,definition,example\nbat,1,a club,\nbat,2,,Bats fly.\n"
+    )
+    dictionary = TableDictionary(tmp_path / "senses.csv")
+    assert take_inventory([Label("bat", None, "1")], dictionary).definitions == ["bat: a club"]
+    with pytest.raises(InputError, match=r"no definition of .*: 2 of bat"):
+        take_inventory([Label("bat", None, "2")], dictionary)
+
+
 def test_homographs_are_told_apart_or_refused(tmp_path):
     (tmp_path / "senses.csv").write_text(
         "word,pos,sense,definition\nMarch,n,1,a month\nmarch,n,1,a walk\nmarch,v,1,to walk\n"

@@ -72,10 +72,10 @@ def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
     return find_wordnet(as_optional_path(path))
 
 
-def as_dictionary(path: PathLike | None, wordnet: WordNet | None) -> Dictionary:
+def as_dictionary(path: PathLike | None, wordnet: WordNet | None, language: str) -> Dictionary:
     """Read the table at `path` or, without one, take WordNet for the dictionary."""
     if path is not None:
-        return TableDictionary(as_path(path))
+        return TableDictionary(as_path(path), language)
     if wordnet is None:
         raise InputError(
             f"There are no definitions to choose from. Give {option('dictionary')}, a table with "

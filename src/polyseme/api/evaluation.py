@@ -118,7 +118,7 @@ def _new_sweep(handle: StoreHandle, options: EvaluationOptions, masks: bool = Fa
 def _run_wsd_by_definition(handle: StoreHandle, options: WsdOptions) -> Evaluation:
     manifest = handle.snapshot().manifest
     wordnet = as_wordnet(options.wordnet, manifest.language)
-    dictionary = as_dictionary(options.dictionary, wordnet)
+    dictionary = as_dictionary(options.dictionary, wordnet, manifest.language)
     tower = bundled_tower(manifest.encoder)
     axes = bundled_axes(manifest.encoder)
     views = views_in_axes(handle.snapshot(), axes, options.views)

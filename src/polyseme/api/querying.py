@@ -86,7 +86,8 @@ def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) 
     space = VectorSpace(snapshot, view)
     wordnet = as_wordnet(options.wordnet, snapshot.manifest.language)
     if options.classifier == "definition":
-        space, decide = _by_definition(handle, space, as_dictionary(options.dictionary, wordnet))
+        dictionary = as_dictionary(options.dictionary, wordnet, snapshot.manifest.language)
+        space, decide = _by_definition(handle, space, dictionary)
     else:
         decide = _by_labels(space, options, wordnet)
     has_own_dictionary = options.dictionary is not None

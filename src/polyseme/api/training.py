@@ -218,4 +218,4 @@ def _dictionary(options: TrainOptions) -> Dictionary | None:
     if options.dictionary is None and options.wordnet is None:
         return None  # a WordNet that happens to be installed may know nothing of the labels
     wordnet = None if options.wordnet is None else find_wordnet(as_path(options.wordnet))
-    return as_dictionary(options.dictionary, wordnet)
+    return as_dictionary(options.dictionary, wordnet, options.language)

@@ -13,7 +13,7 @@ from polyseme.text.tokens import tokens
 from polyseme.text.words import fold_word
 
 # What editors put in brackets: these words, or numbers and marks alone.
-_EDITORIAL = re.compile(r"[\W\d]*(sic|applause|laughter|illegible|inaudible)?\W*", re.IGNORECASE)
+EDITORIAL = re.compile(r"[\W\d]*(sic|applause|laughter|illegible|inaudible)?\W*", re.IGNORECASE)
 _STEM_LETTERS = 4
 _FIRST_LETTERS = 3
 
@@ -32,7 +32,7 @@ def has_marked_target(text: str) -> bool:
     if len(spans) != 1:
         return False
     start, end = spans[0]
-    return not _EDITORIAL.fullmatch(plain[start:end])
+    return not EDITORIAL.fullmatch(plain[start:end])
 
 
 def locate_target(record: Record, dialect: Dialect) -> Record:
@@ -45,7 +45,7 @@ def locate_target(record: Record, dialect: Dialect) -> Record:
         bracketed = [fold_word(text[start:end], dialect.language) for start, end in spans]
         stem = fold_word(record.word, dialect.language)[:_STEM_LETTERS]
         is_word_bracketed = any(form.startswith(stem) for form in bracketed)
-        if word_spans and all(map(_EDITORIAL.fullmatch, bracketed)):
+        if word_spans and all(map(EDITORIAL.fullmatch, bracketed)):
             text = whole
             spans = word_spans
         elif word_spans and dialect.brackets == "auto" and not is_word_bracketed:

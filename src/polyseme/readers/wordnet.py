@@ -8,46 +8,25 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from polyseme.errors import InputError
 from polyseme.readers.dictionary import Entry
+from polyseme.readers.example_spans import occurrences
 from polyseme.results.store import Skipped
-from polyseme.text.words import WORDNET_CLASSES, loose_key
+from polyseme.text.lemmatising import regular_english_bases
+from polyseme.text.words import OPEN_CLASSES, WORDNET_CLASSES, loose_key
+from polyseme.types import Target
 
 _SENSE_INDEX = "index.sense"
 # Where the distributions keep the database, within their folder or zip file.
 _SUBFOLDERS = ((), ("dict",), ("wordnet",), ("corpora", "wordnet"), ("WordNet-3.0", "dict"))
-# WordNet's rules for regular inflections (Morphy): an ending, and what the lemma has in its place.
-_ENDINGS: dict[str, list[tuple[str, str]]] = {
-    "NOUN": [
-        ("s", ""),
-        ("ses", "s"),
-        ("xes", "x"),
-        ("zes", "z"),
-        ("ches", "ch"),
-        ("shes", "sh"),
-        ("men", "man"),
-        ("ies", "y"),
-    ],
-    "VERB": [
-        ("s", ""),
-        ("ies", "y"),
-        ("es", "e"),
-        ("es", ""),
-        ("ed", "e"),
-        ("ed", ""),
-        ("ing", "e"),
-        ("ing", ""),
-    ],
-    "ADJ": [("er", ""), ("est", ""), ("er", "e"), ("est", "e")],
-    "ADV": [],
-}
 # A synset's line in a data file has its words and pointers, then this, and then its gloss.
 _BEFORE_GLOSS = " | "
 _BEFORE_EXAMPLE = '; "'
+_EXAMPLE = re.compile(r'"([^"]+)"')
 # After four fields come the synset's words, each with a digit, and then the count of its pointers.
 _SYNSET_WORDS = re.compile(r"(?:\S+ ){4}(?P<words>(?:\S+ [0-9a-f] )+)\d{3} ")
 _ADJECTIVE_MARKER = re.compile(r"\((a|p|ip)\)$")
@@ -72,6 +51,7 @@ class WordNet:
         self._index: dict[str, _IndexLine] = {}  # by key
         self._first_senses: dict[str, dict[str, str]] = {}  # keys, by lemma and word class
         self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
+        self._entries: dict[str, Entry] = {}  # by key, for the senses asked for so far
         try:
             self._read_sense_index()
         except (ValueError, KeyError) as error:
@@ -95,9 +75,7 @@ class WordNet:
         """Return a sense's definition, without its examples."""
         if key not in self._index:
             return None
-        line = self._synset_line(_class_in_key(key), self._index[key].offset)
-        _, _, gloss = line.partition(_BEFORE_GLOSS)
-        definition, _, _ = gloss.partition(_BEFORE_EXAMPLE)
+        definition, _, _ = self._whole_gloss(key).partition(_BEFORE_EXAMPLE)
         return definition.strip() or None
 
     def words(self) -> list[str]:
@@ -106,27 +84,18 @@ class WordNet:
 
     def entries(self, word: str) -> list[Entry]:
         """Return a lemma's senses, those of each word class in WordNet's order."""
-        entries = []
         keys = self._keys_by_lemma.get(loose_key(word), [])
-        for key in sorted(keys, key=lambda key: self._index[key].number):
-            definition = self.gloss(key)
-            if definition is None:
-                raise InputError(
-                    f"{self.folder} has no definition of {key}. Give a whole WordNet, with its "
-                    "data files."
-                )
-            its_class = _class_in_key(key)
-            entries.append(
-                Entry(lemma_in_key(key), its_class, key, definition, self._synonyms(key))
-            )
-        return entries
+        for key in keys:
+            if key not in self._entries:
+                self._entries[key] = self._entry(key)
+        return [self._entries[key] for key in sorted(keys, key=lambda key: self._index[key].number)]
 
     def lemmas(self, form: str) -> list[tuple[str, str]]:
         """Return the words that `form` may be an inflection of, each with its class."""
         form = loose_key(form)
         first_word, gap, rest = form.partition("_")
         lemmas = []
-        for its_class in _ENDINGS:
+        for its_class in OPEN_CLASSES:
             bases = self._bases(form, its_class)
             if gap:  # a phrase may inflect its first word: took place
                 bases += [base + gap + rest for base in self._bases(first_word, its_class)]
@@ -164,6 +133,37 @@ class WordNet:
             keys.setdefault(lemma_in_key(key), []).append(key)
         return keys
 
+    def _entry(self, key: str) -> Entry:
+        definition = self.gloss(key)
+        if definition is None:
+            raise InputError(
+                f"{self.folder} has no definition of {key}. Give a whole WordNet, with its "
+                "data files."
+            )
+        return Entry(
+            word=lemma_in_key(key),
+            word_class=_class_in_key(key),
+            sense=key,
+            definition=definition,
+            synonyms=self._synonyms(key),
+            examples=self._examples(key),
+        )
+
+    def _whole_gloss(self, key: str) -> str:
+        line = self._synset_line(_class_in_key(key), self._index[key].offset)
+        return line.partition(_BEFORE_GLOSS)[2]
+
+    def _examples(self, key: str) -> tuple[Target, ...]:
+        """Return those of a synset's examples that have this very word, and have it once."""
+        _, opening, rest = self._whole_gloss(key).partition(_BEFORE_EXAMPLE)
+        bases = partial(self._bases, its_class=_class_in_key(key))
+        examples = []
+        for text in _EXAMPLE.findall(opening + rest):
+            found = occurrences(text, lemma_in_key(key), "en", bases)
+            if len(found) == 1:
+                examples.append(Target(text, found[0]))
+        return tuple(examples)
+
     def _synonyms(self, key: str) -> tuple[str, ...]:
         line = self._synset_line(_class_in_key(key), self._index[key].offset)
         match = _SYNSET_WORDS.match(line)
@@ -173,13 +173,7 @@ class WordNet:
     def _bases(self, form: str, its_class: str) -> list[str]:
         """Return the listed lemmas of an irregular form, or else what the rules make of it."""
         irregular = self._line_starting(f"{its_class.lower()}.exc", form).split()[1:]
-        if irregular:
-            return irregular
-        return [
-            form.removesuffix(ending) + replacement
-            for ending, replacement in _ENDINGS[its_class]
-            if form.endswith(ending)
-        ]
+        return irregular or regular_english_bases(form, its_class)
 
     def _steps_to_hypernyms(self, key: str) -> dict[_Synset, int]:
         """Return how far a sense is from its synset and each above it, by breadth-first search."""

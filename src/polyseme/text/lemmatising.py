@@ -1,8 +1,33 @@
-"""A form's lemma, by simplemma's dictionaries."""
+"""A form's lemma, by simplemma's dictionaries or by the rules of English."""
 
 import re
 
 _FINAL_SIGMA = re.compile("\N{GREEK SMALL LETTER SIGMA}$")
+# WordNet's rules for regular inflections (Morphy): an ending, and what the lemma has in its place.
+_ENGLISH_ENDINGS: dict[str, list[tuple[str, str]]] = {
+    "NOUN": [
+        ("s", ""),
+        ("ses", "s"),
+        ("xes", "x"),
+        ("zes", "z"),
+        ("ches", "ch"),
+        ("shes", "sh"),
+        ("men", "man"),
+        ("ies", "y"),
+    ],
+    "VERB": [
+        ("s", ""),
+        ("ies", "y"),
+        ("es", "e"),
+        ("es", ""),
+        ("ed", "e"),
+        ("ed", ""),
+        ("ing", "e"),
+        ("ing", ""),
+    ],
+    "ADJ": [("er", ""), ("est", ""), ("er", "e"), ("est", "e")],
+    "ADV": [],
+}
 
 
 def lemma_of(form: str, language: str) -> str | None:
@@ -16,3 +41,12 @@ def lemma_of(form: str, language: str) -> str | None:
         return simplemma.lemmatize(next(known, form), lang=language)
     except ValueError:
         return None
+
+
+def regular_english_bases(form: str, word_class: str) -> list[str]:
+    """Return what `form` would be an inflection of, whether or not those are words."""
+    return [
+        form.removesuffix(ending) + replacement
+        for ending, replacement in _ENGLISH_ENDINGS[word_class]
+        if form.endswith(ending)
+    ]

@@ -64,7 +64,7 @@ def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _Choices
     choices = {}
     undefined = []
     for label in labels:
-        entries = dictionary.entries(label.word)
+        entries = [entry for entry in dictionary.entries(label.word) if entry.definition]
         matches = [entry for entry in entries if _defines(entry, label)]
         if not matches:
             its_class = f" ({label.word_class})" if label.word_class else ""
