@@ -8,8 +8,8 @@ from polyseme.text.words import fold_word
 _ENGLISH = """
 a an the this that these those each every either neither some any no none all both another other
 others such same own much many more most few fewer less least several enough
-i me my mine myself you your yours yourself yourselves he him his himself she her hers herself it its
-itself we us our ours ourselves they them their theirs themselves one ones oneself
+i me my mine myself you your yours yourself yourselves he him his himself she her hers herself
+it its itself we us our ours ourselves they them their theirs themselves one ones oneself
 thou thee thy thine thyself ye
 who whom whose which what whoever whatever whichever whatsoever when where why how whenever wherever
 however whence whither whether whereby wherein whereas whereof whereupon
@@ -27,7 +27,8 @@ ain't can't don't won't shan't isn't aren't wasn't weren't hasn't haven't hadn't
 couldn't shouldn't wouldn't mustn't needn't n't 's tis twas em
 i'm i've i'd i'll you're you've you'd you'll he's he'd he'll she's she'd she'll it's it'll we're
 we've we'd we'll they're they've they'd they'll that's there's here's what's who's let's
-two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty hundred thousand
+two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty hundred
+thousand
 """
 
 
