@@ -4,19 +4,24 @@ from functools import partial
 
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.inputs import search_batches
+from polyseme.api.meanings import find_meanings
 from polyseme.api.options import NeighborsOptions, UsagesOptions, WordsOptions
+from polyseme.errors import InputError, ModelError
+from polyseme.errors.wording import option
 from polyseme.history.bins import MOST_BINS, Bins, labelled_periods
 from polyseme.query.change.forms import named_forms
 from polyseme.query.evidence.concordance import Concordancer
 from polyseme.query.evidence.frequencies import WordList, counted_spellings, refuse_if_only_counted
+from polyseme.query.evidence.ordering import Landmark
+from polyseme.query.senses.grouping import Grouping
 from polyseme.query.subset_names import find_scope
 from polyseme.query.subsets import Subset, count_dates
+from polyseme.readers.dictionary import tower_text
 from polyseme.results.evidence import Concordance, Words
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.whole_text import WholeText
 from polyseme.text.marking import unmark
-from polyseme.types import Vectors
 
 
 @reads
@@ -29,14 +34,18 @@ def list_usages(handle: StoreHandle, view: str, options: UsagesOptions) -> Conco
     forms_by_word, _ = named_forms(snapshot, [options.word], options.lemmatise)
     word, forms = forms_by_word.popitem()
     within = find_scope(snapshot, options.within)
-    near = None if options.near is None else _vector(handle, space, options.near, options.corpus)
+    landmark = None
+    if options.near is not None:
+        landmark = _usage_landmark(handle, space, options.near, options)
+    elif options.meaning is not None:
+        landmark = _meaning_landmark(handle, space, word, options.meaning)
     concordancer = Concordancer(
         space=space,
         within=within,
         sense=options.sense,
+        grouping=Grouping(space, options.metric, options.seed, options.senses),
         sort=options.order,
-        near=near,
-        metric=options.metric,
+        landmark=landmark,
         context=options.context,
     )
     return concordancer.page(word, forms, options.offset, options.limit)
@@ -60,16 +69,28 @@ def list_words(handle: StoreHandle, options: WordsOptions) -> Words:
     return word_list.page(options.offset, options.limit)
 
 
-def _vector(handle: StoreHandle, space: VectorSpace, near: str, corpus: str | None) -> Vectors:
-    """Return the vector of the stored usage with the id `near`, or else of that sentence."""
+def _usage_landmark(
+    handle: StoreHandle, space: VectorSpace, near: str, options: UsagesOptions
+) -> Landmark:
+    """Return the place of the stored usage with the id `near`, or else of that sentence."""
     space = space.unmasked("a sort by nearness")
     _, spans = unmark(near)
     if spans and not len(space.snapshot.rows_with_ids([near])):
         start = NeighborsOptions(sentence=[near])
     else:
-        start = NeighborsOptions(id=[near], corpus=corpus)
+        start = NeighborsOptions(id=[near], corpus=options.corpus)
     (queries,) = search_batches(handle, space.snapshot, start)
-    return queries.vectors(space)
+    return Landmark(space, queries.vectors(space), options.metric)
+
+
+def _meaning_landmark(handle: StoreHandle, space: VectorSpace, word: str, meaning: str) -> Landmark:
+    """Return the place of a definition of `word` in the sense axes."""
+    try:
+        meanings = find_meanings(handle, space.snapshot, space.spec.name)
+    except (InputError, ModelError) as error:
+        what_works = f"{option('near')} sorts the lines by an example instead, in any store."
+        raise type(error)(f"{error} {what_works}") from error
+    return Landmark(meanings.space, meanings.place([tower_text([word], meaning.strip())]), "cosine")
 
 
 def _periods(snapshot: Snapshot, bins: Bins) -> list[Subset]:

@@ -36,6 +36,7 @@ DEFAULT_DEVICE: Device = "auto"
 DEFAULT_LANGUAGE = "en"
 # How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
 EVIDENCE_FOR_A_SENTENCE = 3
+LONGEST_MEANING = 500  # characters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +113,12 @@ def _check_classifier(
     require_choice("classifier", classifier, CLASSIFIERS)
     if classifier != "definition" and dictionary is not None:
         raise InputError(f"A dictionary needs {option('classifier', 'definition')}.")
-    if classifier == "definition" and metric == "euclidean":
+    if classifier == "definition":
+        _require_cosine(metric)
+
+
+def _require_cosine(metric: Metric | None) -> None:
+    if metric == "euclidean":
         raise InputError(f"Definitions are compared by cosine. Leave out {option('metric')}.")
 
 
@@ -255,8 +261,11 @@ class UsagesOptions(QueryOptions, PageOptions):
 
     word: str
     sense: str | None = None
+    senses: int | None = None
+    seed: int = OverTimeOptions.seed
     sort: UsageOrder | None = None
     near: str | None = None
+    meaning: str | None = None
     corpus: str | None = None
     context: int = 0
     lemmatise: bool = OverTimeOptions.lemmatise
@@ -265,8 +274,20 @@ class UsagesOptions(QueryOptions, PageOptions):
         super().__post_init__()
         self._check_page()
         self._require_whole("context", least=0)
-        self._require_text("sense", "near")
+        self._require_whole("seed", least=0)
+        self._require_text("sense", "near", "meaning")
+        if self.senses is not None:
+            self._require_whole("senses", least=1)
+            if self.sense is None:
+                raise InputError(
+                    f"{option('senses')} is a number of clusters. Name the one to list, as in "
+                    f"{option('sense', f'{self.word}.1')}."
+                )
         require_choice("sort", self.order, USAGE_ORDERS)
+        if self.meaning is not None:
+            self._check_meaning(self.meaning)
+        elif self.order == "meaning":
+            raise InputError(f"Say with {option('meaning')} what the word should mean.")
         if self.near is None and self.order == "nearness":
             raise InputError(f"Say with {option('near')} which usage the lines should be near.")
         if self.near is not None and self.order != "nearness":
@@ -279,7 +300,28 @@ class UsagesOptions(QueryOptions, PageOptions):
     @property
     def order(self) -> UsageOrder:
         """What the lines are sorted by."""
-        return self.sort or ("date" if self.near is None else "nearness")
+        if self.sort:
+            return self.sort
+        if self.meaning is not None:
+            return "meaning"
+        return "date" if self.near is None else "nearness"
+
+    def _check_meaning(self, meaning: str) -> None:
+        name = option("meaning")
+        if self.near is not None:
+            raise InputError(f"{name} and {option('near')} both sort the lines. Give one of them.")
+        if self.order != "meaning":
+            raise InputError(f"{name} sorts by meaning. Leave out {option('sort')}.")
+        _require_cosine(self.metric)
+        if len(meaning) > LONGEST_MEANING:
+            raise InputError(
+                f"{name} has {len(meaning):,} characters, and may have {LONGEST_MEANING}. "
+                "Give one short definition."
+            )
+        if not any(map(str.isalnum, meaning)):
+            raise InputError(
+                f"{name} has no words. Give a definition, such as 'a message sent by telegraph'."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

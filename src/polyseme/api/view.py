@@ -383,8 +383,11 @@ class View:
         *,
         within: str | Iterable[str] | None = None,
         sense: str | None = None,
+        senses: int | None = None,
+        seed: int = UsagesOptions.seed,
         sort: UsageOrder | None = None,
         near: str | None = None,
+        meaning: str | None = None,
         corpus: str | None = None,
         context: int = UsagesOptions.context,
         limit: int | None = None,
@@ -397,17 +400,23 @@ class View:
         Args:
             word: The word.
             within: List only the usages in this subset. Of several, a usage must lie in all.
-            sense: List only the usages that have this label.
+            sense: List only the usages that have this label or, having none, this tag. The tag
+                "none of these" gives the candidates for new senses. A name that `explain` gives to
+                a cluster, such as `wire.2`, lists that cluster.
+            senses: The number of clusters that `explain` was asked for, if any.
+            seed: The seed that `explain` was given.
             sort: `date`, which is the default, puts undated usages last. `left` and `right` go by
-                the words on that side, outwards from the target. `nearness` follows from `near`.
+                the words on that side, outwards from the target. `fit` puts first the lines that
+                the dictionary fits worst. `nearness` and `meaning` follow from the next two.
             near: Put first the lines most like this usage: an id, or a sentence with its target in
                 square brackets.
+            meaning: Put first the lines that this definition, in your own words, describes best.
             corpus: Where to find the id of `near`, if several corpora have it.
             context: How many sentences to add on each side, as far as the store has kept them.
             limit: The most lines to return. By default, all.
             offset: How many lines to skip.
             lemmatise: List all forms of the word's lemma.
-            metric: The distance that `near` goes by.
+            metric: The distance that `near` and clusters go by.
 
         Returns:
             A page of lines, and the number of all.
@@ -415,7 +424,8 @@ class View:
         Raises:
             InputError: If an argument is out of range, or the arguments don't go together.
             NotFoundError: If the store has no such word, subset, sense or id.
-            ModelError: If `near` is a sentence, and the store's model can't be loaded.
+            ModelError: If `near` is a sentence and the store's model can't be loaded, or if
+                `meaning` is given and the model has no definition tower.
 
         Example:
             for line in view.usages("uniform", within="1790..1899", sort="left", limit=20):
@@ -425,8 +435,11 @@ class View:
             word=str(word),
             within=as_names(within),
             sense=None if sense is None else str(sense),
+            senses=senses,
+            seed=seed,
             sort=sort,
             near=None if near is None else str(near),
+            meaning=None if meaning is None else str(meaning),
             corpus=corpus,
             context=context,
             limit=limit,
@@ -488,6 +501,8 @@ class View:
 
     def export(self, path: PathLike) -> int:
         """Write every usage and its vector to a Parquet file, which `Store.index` can read.
+
+        Tags go in columns such as `polyseme.tag`, which `Store.index` and `Store.label` leave out.
 
         Args:
             path: The file to write, whose name ends in .parquet.

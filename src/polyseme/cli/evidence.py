@@ -34,17 +34,28 @@ _paging = options.together(
 @options.store
 @click.argument("word")
 @options.within
-@click.option("--sense", help="Only the usages that have this label.")
+@click.option(
+    "--sense",
+    help='Only the usages that have this label or, having none, this tag, such as "none of these". '
+    "Or a cluster as `explain` names it, such as wire.2.",
+)
+@click.option("--senses", type=COUNT, help="The number of clusters that `explain` was asked for.")
+@options.seed
 @click.option(
     "--sort",
     type=click.Choice(USAGE_ORDERS),
-    help="By date, by the words to the left or right, or by nearness to the usage of --near."
-    "  [default: date]",
+    help="By date, by the words to the left or right, or with the worst fit of a tag first. "
+    "nearness and meaning follow from the next two options.  [default: date]",
 )
 @click.option(
     "--near",
     metavar="USAGE",
     help="Put first the lines most like this one: an id, or a sentence with a [target].",
+)
+@click.option(
+    "--meaning",
+    metavar="TEXT",
+    help="Put first the lines that this definition, in your own words, describes best.",
 )
 @options.id_corpus
 @click.option(
@@ -64,8 +75,11 @@ def usages(
     word: str,
     within: tuple[str, ...],
     sense: str | None,
+    senses: int | None,
+    seed: int,
     sort: UsageOrder | None,
     near: str | None,
+    meaning: str | None,
     corpus: str | None,
     context: int,
     limit: int | None,
@@ -85,8 +99,11 @@ def usages(
         word,
         within=within,
         sense=sense,
+        senses=senses,
+        seed=seed,
         sort=sort,
         near=near,
+        meaning=meaning,
         corpus=corpus,
         context=context,
         limit=_rows_to_read(limit, csv, as_json),

@@ -10,7 +10,7 @@ _BYTES_PER_USAGE = 400  # its row, period, document and sentence, and their sort
 
 def bytes_needed(space: VectorSpace, usages: int, vectors: int) -> int:
     """Return the memory for working on so many usages and so many vectors at once."""
-    return usages * _BYTES_PER_USAGE + vectors * space.width * _BYTES_PER_VALUE
+    return usages * _BYTES_PER_USAGE + vectors * space.stored_width * _BYTES_PER_VALUE
 
 
 def claim_usages(space: VectorSpace, count: int, with_vectors: int | None = None) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from polyseme.errors.wording import listing
 from polyseme.readers.fields import cell_text
 from polyseme.readers.lines import has_undecoded
+from polyseme.types import TAG_PREFIX
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,9 @@ class ExtraColumns:
 
     def _admit(self, column: str) -> str | None:
         """Return the name for a column that is new, or None if it can't be kept."""
+        if column.startswith(TAG_PREFIX):
+            self._leave_out(column, "exported tags, which only `polyseme tag` gives to a store")
+            return None
         if len(self._names) >= MOST_COLUMNS:
             self._leave_out(column, f"the columns after the first {MOST_COLUMNS}")
             return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from polyseme.results.base import Table
-from polyseme.types import Usage, UsageOrder, WordOrder
+from polyseme.types import TAG_PREFIX, Usage, UsageOrder, WordOrder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,9 +19,13 @@ class Line(Usage):
         before: With `context`, the sentences before this one, in the order of the text. There are
             fewer where the document starts or the store kept no more, and None if it kept none.
         after: The same for the sentences after it.
-        distance: With `near`, how far the usage is from that one.
-        tag: A sense that Polyseme has guessed for it. No command stores one, so it is None.
-        fit: How well that sense fits, from 0 to 1. It is None too.
+        distance: With `near` or `meaning`, how far the usage is from that one or that definition.
+        tag: The sense that `Store.tag` has guessed for it, or "none of these". Its label, which
+            is `sense`, counts for more. Without a tag, this and the next four are None.
+        fit: How well the best of the known senses fits, from 0 to 1.
+        confidence: That sense's share among the known ones, from 0 to 1.
+        headword: The dictionary's word that the tag is a sense of.
+        definition: The dictionary's definition of the tag.
     """
 
     before: tuple[str, ...] | None = None
@@ -29,6 +33,9 @@ class Line(Usage):
     distance: float | None = None
     tag: str | None = None
     fit: float | None = None
+    confidence: float | None = None
+    headword: str | None = None
+    definition: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +67,11 @@ class Concordance(Table[Line]):
 
         Returns:
             A DataFrame with a row for each line, and a further column for each one of its metadata.
+            Metadata called `confidence`, `headword` or `definition` keeps its name, and the tag's
+            is then `polyseme.definition`, for example.
         """
         frame = super().to_pandas().reindex(columns=list(Line.__dataclass_fields__))
+        frame = frame.rename(columns=tag_headers(self, ["confidence", "headword", "definition"]))
         for column, header in metadata_headers(self, frame.columns).items():
             frame[header] = [line.metadata.get(column) for line in self.rows]
         return frame
@@ -136,6 +146,12 @@ def metadata_headers(lines: Concordance, taken: Iterable[str]) -> dict[str, str]
     columns = sorted({column for line in lines for column in line.metadata})
     reserved = set(taken)
     return {name: f"metadata.{name}" if name in reserved else name for name in columns}
+
+
+def tag_headers(lines: Concordance, fields: Iterable[str]) -> dict[str, str]:
+    """Give each field of the tags a header: its name, after `polyseme.` if the metadata has it."""
+    taken = {column for line in lines for column in line.metadata}
+    return {name: TAG_PREFIX + name if name in taken else name for name in fields}
 
 
 def word_table(words: Words) -> tuple[list[str], list[list[object]]]:

@@ -126,8 +126,11 @@ class ExplainQuestion(_HistoryQuestion):
 class UsagesQuestion(_DistanceQuestion):
     word: Text
     sense: Text | None = None
+    senses: SenseCount | None = None
+    seed: Seed = UsagesOptions.seed
     sort: UsageOrder | None = None
     near: Text | None = None
+    meaning: Text | None = None
     corpus: Text | None = None
     context: ContextSize = UsagesOptions.context
     limit: PageSize = limits.ROWS_BY_DEFAULT

@@ -18,7 +18,8 @@ from polyseme.store.metadata import metadata_field
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.space import VectorSpace
 from polyseme.store.tables import SPANS
-from polyseme.types import ORIGIN_KEY, EncoderSpec
+from polyseme.store.tag_table import TAG_FIELDS, TAGS
+from polyseme.types import ORIGIN_KEY, TAG_PREFIX, EncoderSpec
 
 _TEXT_BYTES_PER_GROUP = 1 << 25
 
@@ -40,6 +41,8 @@ def export_view(space: VectorSpace, path: Path) -> int:
     snapshot = space.snapshot
     axes = space.spec.axes
     fields = [*USAGE_FIELDS, *map(metadata_field, snapshot.metadata_columns)]
+    if snapshot.tagged:
+        fields += TAG_FIELDS
     schema = _schema(fields, axes, ExportOrigin(snapshot.manifest.encoder, space.spec.name))
     # A dictionary page that can hold a whole row group's texts keeps each of them once.
     options = {"compression": "zstd", "dictionary_pagesize_limit": 4 * _TEXT_BYTES_PER_GROUP}
@@ -48,13 +51,14 @@ def export_view(space: VectorSpace, path: Path) -> int:
             vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
             usages = snapshot.table(rows, fields).append_column("vector", vectors)
             for group in _row_groups(usages):
-                file.write_table(group.cast(schema))
+                file.write_table(group.rename_columns(schema.names).cast(schema))
     return len(snapshot)
 
 
 def _schema(fields: list[str], axes: int, origin: ExportOrigin) -> pa.Schema:
     not_text = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
-    columns = [(name, not_text.get(name, pa.string())) for name in fields]
+    tags = {field.name: field.with_name(TAG_PREFIX + field.name) for field in TAGS}
+    columns = [tags.get(name, (name, not_text.get(name, pa.string()))) for name in fields]
     columns.append(("vector", pa.list_(pa.float32(), axes)))
     return pa.schema(columns, metadata={ORIGIN_KEY: msgspec.json.encode(origin)})
 

@@ -35,6 +35,11 @@ class VectorSpace:
         """The length of a vector, masked axes included."""
         return self.masks.kept.shape[1] if self.masks else self.spec.axes
 
+    @property
+    def stored_width(self) -> int:
+        """The length of a vector as it is read, before any projection."""
+        return self._stored.axes
+
     def unmasked(self, purpose: str) -> "VectorSpace":
         """Return this view, and refuse one of masks, which serve only to disambiguate."""
         if self.masks is None:

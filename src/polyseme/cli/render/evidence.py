@@ -12,13 +12,17 @@ from polyseme.cli.render.text import bold, citation, highlighted, plain
 from polyseme.reports.verdicts import rough_dates_note
 from polyseme.results.evidence import Concordance, Line, Words
 from polyseme.text.formatting import counted, number
+from polyseme.types import NONE_OF_THESE
 
 _ORDER_NAMES = {
     "date": "by date",
     "left": "by the words to the left",
     "right": "by the words to the right",
     "nearness": "nearest first",
+    "fit": "the worst fit first",
+    "meaning": "nearest to the meaning first",
 }
+_GUESS_MARK = "~"
 _WIDEST_FACT = 24
 _WIDEST_KEYWORD = 30
 _NARROWEST_CONTEXT = 12
@@ -35,7 +39,8 @@ def render_concordance(result: Concordance, most: int) -> RenderableType:
             parts += ["", _with_context(line)]
         parts.append("")
     elif lines:
-        parts.append(_KeywordsInContext(lines))
+        parts.append(_KeywordsInContext(lines, all_fits=result.sort == "fit"))
+    parts += _key_to_guesses(lines)
     parts.append(_position(result, len(lines), "line"))
     return Group(*parts, *rough_dates_note(result.roughly_dated))
 
@@ -82,8 +87,10 @@ def render_words(result: Words, most: int) -> RenderableType:
 class _KeywordsInContext:
     """Lines whose keywords stand in one column, with as much context as there is room for."""
 
-    def __init__(self, lines: Sequence[Line]) -> None:
+    def __init__(self, lines: Sequence[Line], all_fits: bool) -> None:
+        """With `all_fits`, a line's fit is shown even where a label hides its tag."""
         self._lines = lines
+        self._all_fits = all_fits
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         facts = self._facts()
@@ -103,10 +110,33 @@ class _KeywordsInContext:
             ["" if line.distance is None else number(line.distance) for line in lines],
             [line.date or "" for line in lines],
             [line.document or PurePath(line.file or "").name for line in lines],
-            [line.sense or "" for line in lines],
+            [line.sense or _guess(line) for line in lines],
+            [_fit(line) if self._all_fits or not line.sense else "" for line in lines],
         ]
         aligned = [_column(cells) for cells in columns if any(cells)]
         return ["".join(f"{cells[place]}  " for cells in aligned) for place in range(len(lines))]
+
+
+def _guess(line: Line) -> str:
+    """Return a line's tag, marked as a guess, unless it has a label."""
+    return _GUESS_MARK + line.tag if line.tag and not line.sense else ""
+
+
+def _fit(line: Line) -> str:
+    return "" if line.fit is None else number(line.fit, ".2f")
+
+
+def _key_to_guesses(lines: Sequence[Line]) -> list[Text]:
+    """Say what the mark of a guess means, and give the definition of each guess."""
+    guessed = [line for line in lines if _guess(line)]
+    if not guessed:
+        return []
+    key = [f"{_GUESS_MARK} marks a guess. The number after it is its fit, from 0 to 1."]
+    for line in guessed:
+        definition = "no known sense fits well" if line.tag == NONE_OF_THESE else line.definition
+        if definition:
+            key.append(f"{_guess(line)}: {definition}")
+    return [Text(plain(entry), style="dim") for entry in dict.fromkeys(key)]
 
 
 def _keyword(line: Line) -> Text:
@@ -136,7 +166,8 @@ def _with_context(line: Line) -> Text:
     before = "".join(f"{plain(sentence)} " for sentence in line.before or ())
     after = "".join(f" {plain(sentence)}" for sentence in line.after or ())
     text = Text.assemble((before, "dim"), highlighted(line, len(line.text)), (after, "dim"))
-    return text.append(f"\n{citation(line)}", style="dim")
+    guess = f" · {plain(_guess(line))} {_fit(line)}" if _guess(line) else ""
+    return text.append(f"\n{citation(line)}{guess}", style="dim")
 
 
 def _position(result: Concordance | Words, shown: int, noun: str) -> str:

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
-import pyarrow.compute as pc
 
-from polyseme.errors import NotFoundError
-from polyseme.query.columns import nearest_first, read_columns
-from polyseme.query.evidence.ordering import by_date, context_ranks, distances_to
+from polyseme.query.evidence.ordering import Landmark, by_date, context_ranks, distances_to, fits_of
+from polyseme.query.evidence.sense_filter import with_sense
 from polyseme.query.footprint import claim_usages
+from polyseme.query.senses.grouping import Grouping
 from polyseme.query.subsets import Subset, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.evidence import Concordance, Line
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.context import surroundings
-from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import VectorSpace
-from polyseme.types import Doubles, Metric, Rows, UsageOrder, Vectors
+from polyseme.store.tag_table import TAG_FIELDS
+from polyseme.types import Doubles, Rows, UsageOrder
 
 log = logging.getLogger(__name__)
 
@@ -31,21 +31,21 @@ class Concordancer:
     """Which lines are wanted, and in what order.
 
     Attributes:
-        space: The view, whose vectors only `near` needs.
+        space: The view.
         within: The subset that the lines must be in, if any.
-        sense: The label that they must have, if any.
+        sense: The sense that they must have, if any.
+        grouping: What finds the clusters, if `sense` names one.
         sort: What they are sorted by. Ties go by date, and then by their place in the text.
-        near: The vector that they are sorted by their distance from, if `sort` is `nearness`.
-        metric: That distance.
+        landmark: What they are sorted by their distance from, for `nearness` and `meaning`.
         context: How many sentences each line gets on each side.
     """
 
     space: VectorSpace
     within: Subset | None
     sense: str | None
+    grouping: Grouping
     sort: UsageOrder
-    near: Vectors | None
-    metric: Metric
+    landmark: Landmark | None
     context: int
 
     def page(
@@ -56,7 +56,7 @@ class Concordancer:
         rows, _ = snapshot.vocabulary.runs([forms]).rows()
         claim_usages(self.space, len(rows), with_vectors=0)
         if self.sense is not None:
-            rows = _with_sense(snapshot, rows, word, self.sense)
+            rows = with_sense(self.grouping, word, forms, rows, self.sense)
         rows, roughly_dated = select(snapshot, rows, self.within)
 
         order, distances = self._order(rows)
@@ -77,12 +77,14 @@ class Concordancer:
         """Return the places of `rows` in the order of the lines, and each row's distance if any."""
         snapshot = self.space.snapshot
         order = by_date(snapshot, rows)
-        if self.near is not None:
-            distances = distances_to(self.space, rows, self.near, self.metric)
+        if self.landmark is not None:
+            distances = distances_to(self.landmark, rows)
             return order[np.argsort(distances[order], kind="stable")], distances
         if self.sort == "left" or self.sort == "right":
             ranks = context_ranks(snapshot, rows, self.sort)
             return order[np.argsort(ranks[order], kind="stable")], None
+        if self.sort == "fit":
+            return order[np.argsort(fits_of(snapshot, rows)[order], kind="stable")], None
         return order, None
 
     def _lines(self, rows: Rows, distances: Doubles | None) -> tuple[Line, ...]:
@@ -106,16 +108,10 @@ class Concordancer:
         usages = snapshot.usages(rows)
         contexts = surroundings(snapshot, rows, self.context) if self.context else repeat(None)
         each_distance = repeat(None) if distances is None else distances.tolist()
-        for usage, around, distance in zip(usages, contexts, each_distance, strict=False):
+        tags = snapshot.table(rows, TAG_FIELDS).to_pylist() if snapshot.tagged else repeat({})
+        for usage, tag, around, distance in zip(
+            usages, tags, contexts, each_distance, strict=False
+        ):
             before, after = around or (None, None)
-            yield Line(**fields_of_usage(usage), before=before, after=after, distance=distance)
-
-
-def _with_sense(snapshot: Snapshot, rows: Rows, word: str, sense: str) -> Rows:
-    """Keep the rows that have the label `sense`, which some of them must have."""
-    senses = read_columns(snapshot, rows, ["sense"])["sense"]
-    labelled: Rows = rows[senses.codes == pc.index(senses.values, sense).as_py()]
-    if not len(labelled):
-        known = nearest_first(sense, senses.counts())
-        raise NotFoundError(f"No usage of {word} has the sense {sense!r}. Its senses are: {known}.")
-    return labelled
+            fields = fields_of_usage(usage) | tag
+            yield Line(**fields, before=before, after=after, distance=distance)

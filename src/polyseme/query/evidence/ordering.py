@@ -1,12 +1,13 @@
 """The orders of a concordance. Each reads only what it needs, and texts only a block at a time."""
 
 import unicodedata
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyseme.errors import NotFoundError
 from polyseme.query.backend import paired_distances
 from polyseme.query.columns import Coded, coded_columns
 from polyseme.query.footprint import claim_usages
@@ -23,6 +24,14 @@ _PLACE = ("line", "offset", "start")
 _WORDS_COMPARED = 5  # on one side of the target
 _WINDOW_CHARACTERS = 100  # that are searched for those, since a text may be a whole book
 _TEXTS_AT_ONCE = 2048
+
+
+class Landmark(NamedTuple):
+    """The vector of a usage or a definition, in a space where lines have a distance from it."""
+
+    space: VectorSpace
+    vector: Vectors
+    metric: Metric
 
 
 def by_date(snapshot: Snapshot, rows: Rows) -> Rows:
@@ -66,8 +75,18 @@ def context_ranks(snapshot: Snapshot, rows: Rows, side: Literal["left", "right"]
     return np.asarray(ranks.to_numpy(), np.int64)
 
 
-def distances_to(space: VectorSpace, rows: Rows, vector: Vectors, metric: Metric) -> Doubles:
-    """Return the distance of each row from one `vector`."""
+def fits_of(snapshot: Snapshot, rows: Rows) -> Doubles:
+    """Return the fit of each row's tag. It is NaN without a tag, and NumPy sorts that last."""
+    checkpoint()
+    fits = snapshot.table(rows, ["fit"])["fit"]
+    if len(rows) and fits.null_count == len(rows):
+        raise NotFoundError("None of these usages has a tag, and so a fit. Run `polyseme tag`.")
+    return np.asarray(fits.fill_null(np.nan), np.float64)
+
+
+def distances_to(landmark: Landmark, rows: Rows) -> Doubles:
+    """Return the distance of each row from the `landmark`."""
+    space, vector, metric = landmark
     distances = [np.empty(0)]
     for block in in_blocks(rows):
         checkpoint()
