@@ -42,6 +42,7 @@ SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant
 NONE_OF_THESE = "none of these"  # the tag of a usage that no known sense fits
+LEAST_FIT = 0.5  # by default, that a guess needs to become a tag
 TAG_PREFIX = "polyseme."  # sets the columns of tags apart from a file's own, and is never read
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere
 ORIGIN_KEY = b"polyseme"  # in the metadata of a Parquet file that a store has exported

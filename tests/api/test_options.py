@@ -18,6 +18,7 @@ REQUIRED = "required"
 # Each command, with its options, its method and its request.
 CALLS = {
     "index": (IndexOptions, Store.index, None),
+    "tag": (options.TagOptions, Store.tag, None),
     "neighbors": (options.NeighborsOptions, View.neighbors, requests.NeighborsQuestion),
     "disambiguate": (options.DisambiguateOptions, View.disambiguate, requests.SenseQuestion),
     "change": (options.ChangeOptions, View.change, requests.ChangeQuestion),

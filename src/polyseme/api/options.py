@@ -16,6 +16,7 @@ from polyseme.errors.wording import option
 from polyseme.types import (
     CLASSIFIERS,
     FIT_ONS,
+    LEAST_FIT,
     MEASURES,
     METRICS,
     PERMUTES,
@@ -65,8 +66,27 @@ class TrainOptions(Options):
                 f"{option('learning_rate')} must lie between 0 and 1, as 3e-4 does, and not be "
                 f"{self.learning_rate:g}."
             )
-        if self.dictionary is not None and self.wordnet is not None:
-            raise InputError(f"Give {option('dictionary')} or {option('wordnet')}, but not both.")
+        _require_one_dictionary(self.dictionary, self.wordnet)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagOptions(Options):
+    """The options of `Store.tag`."""
+
+    words: Sequence[str] | None = None
+    dictionary: PathLike | None = None
+    wordnet: PathLike | None = None
+    min_fit: float = LEAST_FIT
+
+    def __post_init__(self) -> None:
+        _require_one_dictionary(self.dictionary, self.wordnet)
+        if not 0 <= self.min_fit <= 1:
+            raise InputError(f"{option('min_fit')} must lie between 0 and 1.")
+
+
+def _require_one_dictionary(dictionary: PathLike | None, wordnet: PathLike | None) -> None:
+    if dictionary is not None and wordnet is not None:
+        raise InputError(f"Give {option('dictionary')} or {option('wordnet')}, but not both.")
 
 
 @dataclass(frozen=True, kw_only=True)

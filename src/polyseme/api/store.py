@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
-from polyseme.api import building, evaluation, indexing, upkeep
+from polyseme.api import building, evaluation, indexing, tagging, upkeep
 from polyseme.api.arguments import Between, Inputs, as_names, as_optional_path, as_paths, as_periods
 from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle
@@ -16,6 +16,7 @@ from polyseme.api.options import (
     ChangeGoldOptions,
     FidelityOptions,
     SenseGoldOptions,
+    TagOptions,
     WicOptions,
     WsdOptions,
 )
@@ -24,6 +25,7 @@ from polyseme.compress.methods import PCA, Method, SenseAxes
 from polyseme.encoder.spec import Choices, Layers
 from polyseme.files.paths import as_path
 from polyseme.results.store import AnnotateResult, IndexResult, Info, LabelCount, Verification
+from polyseme.results.tagging import Tagging
 from polyseme.types import (
     Brackets,
     Classifier,
@@ -309,6 +311,57 @@ class Store:
             store.label({"u1": "river", "u2": "money"})
         """
         return building.label_usages(self._handle, senses, corpus)
+
+    def tag(
+        self,
+        words: str | Iterable[str] | None = None,
+        *,
+        dictionary: PathLike | None = None,
+        wordnet: PathLike | None = None,
+        min_fit: float = TagOptions.min_fit,
+    ) -> Tagging:
+        """Guess the senses of stored usages from a dictionary, without encoding them again.
+
+        Definitions, examples and labelled usages are all evidence. The guesses are stored as tags,
+        which replace earlier tags but never a label, and are no evidence themselves.
+
+        Args:
+            words: The word or words to tag, in all their forms. By default, all that the
+                dictionary has.
+            dictionary: A table with `word`, `sense`, `definition`, and perhaps `pos` and `example`.
+            wordnet: WordNet's folder or zip file, in place of a table. With neither, an English
+                store looks for it in the usual places.
+            min_fit: Below this fit, the tag is "none of these". With 0, every usage gets a sense.
+
+        Returns:
+            How many usages each sense got.
+
+        Raises:
+            InputError: If there is no dictionary, or it can't be read.
+            NotFoundError: If the store or the dictionary has none of the words.
+            ModelError: If the store's model has no definition tower.
+
+        Example:
+            store.tag("wire", dictionary="senses.csv").to_pandas()
+        """
+        options = TagOptions(
+            words=as_names(words), dictionary=dictionary, wordnet=wordnet, min_fit=min_fit
+        )
+        return tagging.tag_usages(self._handle, options)
+
+    def clear_tags(self, words: str | Iterable[str] | None = None) -> int:
+        """Take tags off usages. Their labels stay.
+
+        Args:
+            words: The word or words, in all their forms. By default, all.
+
+        Returns:
+            The number of usages that had a tag.
+
+        Raises:
+            NotFoundError: If the store has none of the `words`.
+        """
+        return tagging.clear_tags(self._handle, as_names(words))
 
     def compress(
         self,

@@ -18,6 +18,7 @@ from polyseme.cli import (
     index,
     query,
     serve,
+    tag,
     train,
     upkeep,
 )
@@ -66,6 +67,7 @@ class _Commands(click.Group):
         build.compress,
         query.neighbors,
         query.disambiguate,
+        tag.tag,
         change.change,
         history.timeline,
         history.explain,

@@ -121,7 +121,7 @@ dictionary = click.option(
     "--dictionary",
     type=PATH,
     metavar="FILE",
-    help="Definitions, in a table with word, sense, definition and perhaps pos.",
+    help="Definitions, in a table with word, sense, definition and perhaps pos and example.",
 )
 
 classifier = together(

@@ -16,6 +16,11 @@ log = logging.getLogger(__name__)
 Forms = dict[str, tuple[str, ...]]  # for each word to score, the stored words that it stands for
 
 
+def can_lemmatise(snapshot: Snapshot) -> bool:
+    """Say whether there is a lemmatiser for the store's language."""
+    return lemma_of("a", snapshot.manifest.language) is not None
+
+
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     """Return the forms of every lemma, or else each stored word that has `min_count` usages."""
     if lemmatise:

@@ -1,0 +1,104 @@
+"""The work behind `Store.tag` and `Store.clear_tags`."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from polyseme.api.arguments import as_dictionary, as_wordnet
+from polyseme.api.handle import StoreHandle
+from polyseme.api.inputs import encode_targets
+from polyseme.api.meanings import find_meanings
+from polyseme.api.options import TagOptions
+from polyseme.errors import NotFoundError
+from polyseme.errors.wording import listing
+from polyseme.query.change.forms import can_lemmatise, named_forms
+from polyseme.query.senses.lemmas import Lemmatiser
+from polyseme.query.senses.tagging.candidates import Candidates
+from polyseme.query.senses.tagging.counts import count_tags
+from polyseme.query.senses.tagging.evidence import gather_evidence
+from polyseme.query.senses.tagging.guesses import guess_senses
+from polyseme.query.senses.tagging.stored_words import Lookup, read_stored_words
+from polyseme.results.tagging import Tagging
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tag_table import TAGS
+from polyseme.store.tags import set_tags
+from polyseme.store.writer import writing
+
+log = logging.getLogger(__name__)
+
+
+def tag_usages(handle: StoreHandle, options: TagOptions) -> Tagging:
+    """Give each usage of a word that the dictionary has its best sense, or "none of these"."""
+    with writing(handle.root) as writer:
+        snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
+        meanings = find_meanings(handle, snapshot)
+        lookup = _lookup(options, snapshot.manifest.language)
+        words = _stored_forms(snapshot, options.words)
+        defined = [word for word in words if lookup.entries(word)]
+        candidates = Candidates.find(lookup, read_stored_words(snapshot, defined))
+        _check_coverage(candidates, options.words, snapshot, lookup)
+
+        entries = list(dict.fromkeys(entry for _, each in candidates.choices for entry in each))
+        encode_usages = partial(encode_targets, handle, snapshot.manifest.encoder)
+        evidence = gather_evidence(entries, candidates.labelled, meanings, encode_usages)
+        to_tag = sum(len(word.rows) for word, _ in candidates.choices)
+        with handle.progress.bar("Tagging", to_tag) as advance:
+            guesses = guess_senses(meanings.space, candidates.choices, entries, evidence, advance)
+        set_tags(writer, guesses.rows, guesses.as_tags(entries, options.min_fit))
+
+    unfit = int(guesses.fits_none(options.min_fit).sum())
+    unused: set[str] = set()
+    if options.dictionary is not None and options.words is None:
+        unused = set(lookup.dictionary.words()) - {entry.word for entry in entries}
+    return Tagging(
+        rows=tuple(count_tags(entries, candidates.labelled, guesses, options.min_fit)),
+        tagged=len(guesses.rows) - unfit,
+        none_of_these=unfit,
+        untagged=sum(snapshot.vocabulary.counts[word] for word in words) - len(guesses.rows),
+        unused_words=tuple(sorted(unused)),
+        skip_reasons=lookup.dictionary.skipped,
+    )
+
+
+def clear_tags(handle: StoreHandle, words: Sequence[str] | None) -> int:
+    """Take the tags off the usages of `words`, or off all, and return how many there were."""
+    with writing(handle.root) as writer:
+        snapshot = writer.snapshot()
+        rows, _ = snapshot.vocabulary.runs([_stored_forms(snapshot, words)]).rows()
+        no_tags = pa.table({field.name: pa.nulls(len(rows), field.type) for field in TAGS})
+        set_tags(writer, rows, no_tags)
+        return snapshot.tagged - writer.snapshot().tagged
+
+
+def _lookup(options: TagOptions, language: str) -> Lookup:
+    is_table = options.dictionary is not None
+    # A table's words are looked up alike whether or not this machine has WordNet.
+    wordnet = None if is_table else as_wordnet(options.wordnet, language)
+    dictionary = as_dictionary(options.dictionary, wordnet, language)
+    return Lookup(dictionary, Lemmatiser(language, wordnet))
+
+
+def _stored_forms(snapshot: Snapshot, words: Sequence[str] | None) -> list[str]:
+    """Return the stored forms of `words`, inflected ones too, or else all stored words."""
+    if words is None:
+        return snapshot.vocabulary.words()
+    forms_by_word, _ = named_forms(snapshot, words, can_lemmatise(snapshot))
+    return sorted({form for forms in forms_by_word.values() for form in forms})
+
+
+def _check_coverage(
+    candidates: Candidates, named: Sequence[str] | None, snapshot: Snapshot, lookup: Lookup
+) -> None:
+    """Refuse a dictionary that has none of the words, and warn of named ones that it lacks."""
+    if not candidates.choices:
+        wanted = "any of the store's words" if named is None else listing(named)
+        raise NotFoundError(
+            f"The dictionary has no sense for {wanted}, so nothing was tagged. Its words are "
+            f"{listing(lookup.dictionary.words(), 3)}. Check their spelling and part of speech."
+        )
+    covered = {word.word for word, _ in candidates.choices}
+    spellings = {word: snapshot.vocabulary.find(word) for word in named or ()}
+    if lacking := [word for word, stored in spellings.items() if stored and stored not in covered]:
+        log.warning("The dictionary has no sense for %s.", listing(lacking))

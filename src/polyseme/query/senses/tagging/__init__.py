@@ -1,0 +1,1 @@
+"""Guessing the senses of stored usages from a dictionary, without encoding them again."""
