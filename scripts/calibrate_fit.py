@@ -33,8 +33,8 @@ MODELS = [
     ("de", "polyseme:accurate"),
 ]
 USAGES_OF_A_SENSE = 25
-AXES = 32  # as in a small store. More axes move the midpoint by about .02.
-UNKNOWN_SHARE = 0.2  # of usages, that are taken to be in a sense which the dictionary lacks
+AXES = 32  # as in a small store
+UNKNOWN_SHARE = 0.25  # of usages, that are taken to be in a sense which the dictionary lacks
 
 
 def read_tsv(path):

@@ -21,6 +21,7 @@ CALLS = {
     "tag": (options.TagOptions, Store.tag, None),
     "neighbors": (options.NeighborsOptions, View.neighbors, requests.NeighborsQuestion),
     "disambiguate": (options.DisambiguateOptions, View.disambiguate, requests.SenseQuestion),
+    "discover": (options.DiscoverOptions, View.discover, requests.DiscoverQuestion),
     "change": (options.ChangeOptions, View.change, requests.ChangeQuestion),
     "timeline": (options.TimelineOptions, View.timeline, requests.TimelineQuestion),
     "explain": (options.ExplainOptions, View.explain, requests.ExplainQuestion),

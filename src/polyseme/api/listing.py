@@ -6,6 +6,7 @@ from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.inputs import search_batches
 from polyseme.api.meanings import find_meanings
 from polyseme.api.options import NeighborsOptions, UsagesOptions, WordsOptions
+from polyseme.compress.clustering_space import clustering_space
 from polyseme.errors import InputError, ModelError
 from polyseme.errors.wording import option
 from polyseme.history.bins import MOST_BINS, Bins, labelled_periods
@@ -43,7 +44,13 @@ def list_usages(handle: StoreHandle, view: str, options: UsagesOptions) -> Conco
         space=space,
         within=within,
         sense=options.sense,
-        grouping=Grouping(space, options.metric, options.seed, options.senses),
+        grouping=Grouping(
+            clustering_space(space),
+            options.metric,
+            options.seed,
+            options.senses,
+            options.clusters_only,
+        ),
         sort=options.order,
         landmark=landmark,
         context=options.context,

@@ -2,11 +2,16 @@
 
 from functools import partial
 
+from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle
 from polyseme.api.inputs import encode_targets
 from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.query.senses.lemmas import Lemmatiser
 from polyseme.query.senses.meanings import Meanings, space_in
+from polyseme.query.senses.nearest_definitions import ClusterNamer
+from polyseme.query.senses.tagging.stored_words import Lookup
 from polyseme.store.snapshot import Snapshot
+from polyseme.types import PathLike
 
 
 def find_meanings(handle: StoreHandle, snapshot: Snapshot, view: str | None = None) -> Meanings:
@@ -20,3 +25,20 @@ def find_meanings(handle: StoreHandle, snapshot: Snapshot, view: str | None = No
     tower = bundled_tower(encoder)
     space = space_in(bundled_axes(encoder), snapshot, view)
     return Meanings(space, tower, partial(encode_targets, handle))
+
+
+def open_lookup(dictionary: PathLike | None, wordnet: PathLike | None, language: str) -> Lookup:
+    """Read a table, or else WordNet, for looking up stored words."""
+    # A table's words are looked up alike whether or not this machine has WordNet.
+    opened = as_wordnet(wordnet, language) if dictionary is None else None
+    return Lookup(as_dictionary(dictionary, opened, language), Lemmatiser(language, opened))
+
+
+def find_namer(
+    handle: StoreHandle, snapshot: Snapshot, dictionary: PathLike | None, wordnet: PathLike | None
+) -> ClusterNamer | None:
+    """Return what names clusters by their nearest definitions, if a dictionary was given."""
+    if dictionary is None and wordnet is None:
+        return None
+    meanings = find_meanings(handle, snapshot)
+    return ClusterNamer(open_lookup(dictionary, wordnet, snapshot.manifest.language), meanings)

@@ -249,10 +249,14 @@ class ExplainOptions(HistoryOptions):
 
     between: tuple[str, str] | None = None
     senses: int | None = None
+    clusters_only: bool = False
     names: Mapping[int, str] | None = None
+    dictionary: PathLike | None = None
+    wordnet: PathLike | None = None
     examples: int = 2
 
     def __post_init__(self) -> None:
+        _require_one_dictionary(self.dictionary, self.wordnet)
         has_bins = self.years is not None or self.periods is not None
         if self.between is not None and has_bins:
             raise InputError(f"Give two periods with {option('between')}, or bins, but not both.")
@@ -260,6 +264,27 @@ class ExplainOptions(HistoryOptions):
         if self.senses is not None:
             self._require_whole("senses", least=1)
         self._require_whole("examples", least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscoverOptions(Options):
+    """The options of `View.discover`."""
+
+    between: tuple[str, str] | None = None
+    within: Sequence[str] | None = None
+    control: str | None = None
+    min_count: int = 10
+    unfiltered: bool = False
+    dictionary: PathLike | None = None
+    wordnet: PathLike | None = None
+    permute: Permute = ScoringOptions.permute
+    seed: int = OverTimeOptions.seed
+
+    def __post_init__(self) -> None:
+        _require_one_dictionary(self.dictionary, self.wordnet)
+        require_choice("permute", self.permute, PERMUTES)
+        self._require_whole("min_count", least=1)
+        self._require_whole("seed", least=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -282,6 +307,7 @@ class UsagesOptions(QueryOptions, PageOptions):
     word: str
     sense: str | None = None
     senses: int | None = None
+    clusters_only: bool = ExplainOptions.clusters_only
     seed: int = OverTimeOptions.seed
     sort: UsageOrder | None = None
     near: str | None = None

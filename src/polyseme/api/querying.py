@@ -7,27 +7,18 @@ from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle, reads, restarts
-from polyseme.api.history_results import Explanation, Timeline
 from polyseme.api.inputs import QueryReader, encode_queries, encode_targets, search_batches
 from polyseme.api.options import (
     ChangeOptions,
     DisambiguateOptions,
-    ExplainOptions,
-    HistoryOptions,
     NeighborsOptions,
-    TimelineOptions,
 )
 from polyseme.compress.bundle import bundled_axes, bundled_tower
 from polyseme.encoder.base import Encoded
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
-from polyseme.history.bins import Bins
-from polyseme.history.explain import explain
-from polyseme.history.timeline import trace
-from polyseme.history.usages import History
 from polyseme.query.change.control import Control
 from polyseme.query.change.scan import Scan
-from polyseme.query.columns import find_field
 from polyseme.query.gpu import searching_on
 from polyseme.query.search.neighbors import Search
 from polyseme.query.senses.classifiers import Knn
@@ -146,7 +137,7 @@ def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Chang
         scan = Scan(
             space=VectorSpace(snapshot, view).unmasked("change scores"),
             periods=find_periods(snapshot, options.between, within),
-            control=_control(snapshot, options.control),
+            control=Control.named(snapshot, options.control),
             metric=options.metric,
             measure=options.measure,
             examples=options.examples,
@@ -174,21 +165,6 @@ def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Chang
 
 
 @reads
-def trace_word(handle: StoreHandle, view: str, options: TimelineOptions) -> Timeline:
-    """Return a word's distance from its first period, period by period."""
-    history = _read_history(handle, view, options, options.periods)
-    return Timeline.of(trace(history, options.measure, options.min_count, options.permute))
-
-
-@reads
-def explain_word(handle: StoreHandle, view: str, options: ExplainOptions) -> Explanation:
-    """Return a word's usages clustered into senses."""
-    history = _read_history(handle, view, options, options.between or options.periods)
-    explanation, members = explain(history, options.senses, options.names or {}, options.examples)
-    return Explanation.of(explanation, members)
-
-
-@reads
 def export_usages(handle: StoreHandle, view: str, path: Path) -> int:
     """Write the usages and their vectors, and return their number."""
     space = VectorSpace(handle.snapshot(), view).unmasked("an export")
@@ -208,24 +184,3 @@ def _stored_word(snapshot: Snapshot, word: str) -> str:
     if stored is None:
         raise snapshot.vocabulary.unknown([word])
     return stored
-
-
-def _read_history(
-    handle: StoreHandle, view: str, options: HistoryOptions, periods: Sequence[str] | None
-) -> History:
-    snapshot = handle.snapshot()
-    space = VectorSpace(snapshot, view).unmasked("a word's history")
-    bins = Bins(options.years, periods, find_scope(snapshot, options.within))
-    # Shares are read against each other, so all periods need the same mix. A score needs only two.
-    control = _control(snapshot, options.control, isinstance(options, ExplainOptions))
-    return History.read(
-        space, options.word, options.lemmatise, bins, control, options.metric, options.seed
-    )
-
-
-def _control(
-    snapshot: Snapshot, column: str | None, in_every_period: bool = False
-) -> Control | None:
-    if column is None:
-        return None
-    return Control(column, find_field(snapshot, column), in_every_period)

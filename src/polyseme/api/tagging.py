@@ -6,15 +6,13 @@ from functools import partial
 
 import pyarrow as pa
 
-from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle
 from polyseme.api.inputs import encode_targets
-from polyseme.api.meanings import find_meanings
+from polyseme.api.meanings import find_meanings, open_lookup
 from polyseme.api.options import TagOptions
 from polyseme.errors import NotFoundError
 from polyseme.errors.wording import listing
 from polyseme.query.change.forms import can_lemmatise, named_forms
-from polyseme.query.senses.lemmas import Lemmatiser
 from polyseme.query.senses.tagging.candidates import Candidates
 from polyseme.query.senses.tagging.counts import count_tags
 from polyseme.query.senses.tagging.evidence import gather_evidence
@@ -34,7 +32,7 @@ def tag_usages(handle: StoreHandle, options: TagOptions) -> Tagging:
     with writing(handle.root) as writer:
         snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
         meanings = find_meanings(handle, snapshot)
-        lookup = _lookup(options, snapshot.manifest.language)
+        lookup = open_lookup(options.dictionary, options.wordnet, snapshot.manifest.language)
         words = _stored_forms(snapshot, options.words)
         defined = [word for word in words if lookup.entries(word)]
         candidates = Candidates.find(lookup, read_stored_words(snapshot, defined))
@@ -70,14 +68,6 @@ def clear_tags(handle: StoreHandle, words: Sequence[str] | None) -> int:
         no_tags = pa.table({field.name: pa.nulls(len(rows), field.type) for field in TAGS})
         set_tags(writer, rows, no_tags)
         return snapshot.tagged - writer.snapshot().tagged
-
-
-def _lookup(options: TagOptions, language: str) -> Lookup:
-    is_table = options.dictionary is not None
-    # A table's words are looked up alike whether or not this machine has WordNet.
-    wordnet = None if is_table else as_wordnet(options.wordnet, language)
-    dictionary = as_dictionary(options.dictionary, wordnet, language)
-    return Lookup(dictionary, Lemmatiser(language, wordnet))
 
 
 def _stored_forms(snapshot: Snapshot, words: Sequence[str] | None) -> list[str]:

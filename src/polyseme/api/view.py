@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from polyseme.api import listing, querying
+from polyseme.api import histories, listing, querying
 from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods
 from polyseme.api.handle import StoreHandle
 from polyseme.api.history_results import Explanation, Timeline
 from polyseme.api.options import (
     ChangeOptions,
     DisambiguateOptions,
+    DiscoverOptions,
     ExplainOptions,
     NeighborsOptions,
     TimelineOptions,
@@ -16,6 +17,7 @@ from polyseme.api.options import (
     WordsOptions,
 )
 from polyseme.files.paths import as_path
+from polyseme.results.discovery import Discovery
 from polyseme.results.evidence import Concordance, Words
 from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.results.store import ViewInfo
@@ -182,6 +184,60 @@ class View:
         )
         return querying.choose_senses(self._handle, self.name, options)
 
+    def discover(
+        self,
+        *,
+        between: Between | None = None,
+        within: str | Iterable[str] | None = None,
+        control: str | None = None,
+        min_count: int = DiscoverOptions.min_count,
+        unfiltered: bool = DiscoverOptions.unfiltered,
+        dictionary: PathLike | None = None,
+        wordnet: PathLike | None = None,
+        permute: Permute = DiscoverOptions.permute,
+        seed: int = DiscoverOptions.seed,
+    ) -> Discovery:
+        """Find the words that gained or lost a sense. It needs no arguments.
+
+        Forms are counted under their lemma, and senses are those of `View.explain` with
+        `lemmatise`. Only changes that pass a permutation test are reported.
+
+        Args:
+            between: The two periods. By default they are the store's two groupings, or else about
+                the earliest and the latest third of its usages.
+            within: Use only the usages in this subset. Of several, a usage must lie in all.
+            control: A column within whose values the periods are compared, as for `View.change`.
+            min_count: The usages that a word needs in each period.
+            unfiltered: Keep function words, names and artefacts, each with its flag.
+            dictionary: A table as for `Store.tag`. Clusters are named by its nearest definitions.
+            wordnet: WordNet's folder or zip file, for the same purpose.
+            permute: What the test shuffles between the periods, as for `View.change`.
+            seed: Fixes the random choices of the clustering and the test.
+
+        Returns:
+            A row for each such word, the clearest first, and lists of new and vanished words.
+
+        Raises:
+            InputError: If no periods can be chosen, or they share usages.
+            NotFoundError: If the store has no such period.
+
+        Example:
+            for row in view.discover():
+                print(row.word, [sense.first_seen for sense in row.gained])
+        """
+        options = DiscoverOptions(
+            between=None if between is None else as_periods(between),
+            within=as_names(within),
+            control=control,
+            min_count=min_count,
+            unfiltered=unfiltered,
+            dictionary=dictionary,
+            wordnet=wordnet,
+            permute=permute,
+            seed=seed,
+        )
+        return histories.discover_senses(self._handle, self.name, options)
+
     def change(
         self,
         words: str | Iterable[str] | None = None,
@@ -289,7 +345,8 @@ class View:
             seed: Fixes the random choices of the test, and the samples of `match`.
 
         Returns:
-            A row for each period, and the likeliest change point.
+            A row for each period, and the likeliest change point. If the word has labels or tags,
+            its senses too.
 
         Raises:
             InputError: If an argument is out of range, or there would be too many periods.
@@ -311,7 +368,7 @@ class View:
             permute=permute,
             seed=seed,
         )
-        return querying.trace_word(self._handle, self.name, options)
+        return histories.trace_word(self._handle, self.name, options)
 
     def explain(
         self,
@@ -323,16 +380,20 @@ class View:
         within: str | Iterable[str] | None = None,
         control: str | None = None,
         senses: int | None = None,
+        clusters_only: bool = ExplainOptions.clusters_only,
         names: Mapping[int, str] | None = None,
+        dictionary: PathLike | None = None,
+        wordnet: PathLike | None = None,
         examples: int = ExplainOptions.examples,
         metric: Metric = ExplainOptions.metric,
         lemmatise: bool = ExplainOptions.lemmatise,
         seed: int = ExplainOptions.seed,
     ) -> Explanation:
-        """Show how a word changed, by clustering its usages into senses.
+        """Show how a word changed, sense by sense.
 
-        The clusters need no labels, and may follow grammar or topic as well as meaning. Without
-        `between`, the periods are those of `View.timeline`.
+        A usage's sense is its label, or else its tag, or else a cluster. Clusters may follow
+        grammar or topic as well as meaning. They are made from all of the word's usages, so their
+        numbers are the same in any periods. Without `between`, those are as for `View.timeline`.
 
         Args:
             word: The word to explain.
@@ -342,9 +403,12 @@ class View:
             within: Use only the usages in this subset. Of several, a usage must lie in all.
             control: A column, such as `genre`. Shares are then those that the periods would have
                 with the same mix of its values. Only values that every period has take part.
-            senses: How many clusters to make. By default the number is chosen from the data.
-            names: Names for the clusters by their numbers, such as `{2: "clothing"}`. The largest
-                cluster is number 1.
+            senses: Make so many clusters, whatever the labels and tags.
+            clusters_only: Ignore labels and tags, and let the data decide the number of clusters.
+            names: Names for the senses by their numbers, such as `{2: "clothing"}`. The largest
+                is number 1.
+            dictionary: A table as for `Store.tag`. Clusters are named by its nearest definitions.
+            wordnet: WordNet's folder or zip file, for the same purpose.
             examples: How many typical usages, and how many of the earliest, to return for each.
             metric: The distance between two vectors.
             lemmatise: Count all forms of the word's lemma.
@@ -369,13 +433,16 @@ class View:
             within=as_names(within),
             control=control,
             senses=senses,
+            clusters_only=clusters_only,
             names=names,
+            dictionary=dictionary,
+            wordnet=wordnet,
             examples=examples,
             metric=metric,
             lemmatise=lemmatise,
             seed=seed,
         )
-        return querying.explain_word(self._handle, self.name, options)
+        return histories.explain_word(self._handle, self.name, options)
 
     def usages(
         self,
@@ -384,6 +451,7 @@ class View:
         within: str | Iterable[str] | None = None,
         sense: str | None = None,
         senses: int | None = None,
+        clusters_only: bool = UsagesOptions.clusters_only,
         seed: int = UsagesOptions.seed,
         sort: UsageOrder | None = None,
         near: str | None = None,
@@ -404,6 +472,7 @@ class View:
                 "none of these" gives the candidates for new senses. A name that `explain` gives to
                 a cluster, such as `wire.2`, lists that cluster.
             senses: The number of clusters that `explain` was asked for, if any.
+            clusters_only: Whether `explain` was asked to ignore labels and tags.
             seed: The seed that `explain` was given.
             sort: `date`, which is the default, puts undated usages last. `left` and `right` go by
                 the words on that side, outwards from the target. `fit` puts first the lines that
@@ -436,6 +505,7 @@ class View:
             within=as_names(within),
             sense=None if sense is None else str(sense),
             senses=senses,
+            clusters_only=clusters_only,
             seed=seed,
             sort=sort,
             near=None if near is None else str(near),

@@ -11,6 +11,7 @@ from polyseme.cli import (
     build,
     change,
     demo,
+    discover,
     doctor,
     evaluate,
     evidence,
@@ -64,6 +65,7 @@ class _Commands(click.Group):
     commands=[
         demo.demo,
         index.index,
+        discover.discover,
         build.compress,
         query.neighbors,
         query.disambiguate,

@@ -4,16 +4,11 @@ from pathlib import Path
 
 import click
 
-from polyseme.api.options import (
-    ChangeOptions,
-)
+from polyseme.api.options import ChangeOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.change import (
-    render_change,
-    save_ranking,
-)
+from polyseme.cli.render.change import render_change, save_ranking
 from polyseme.cli.render.printing import show
 from polyseme.files.outputs import check_output
 from polyseme.types import Device, Measure, Metric, Permute
@@ -102,5 +97,7 @@ def change(
     )
     rows_shown = top or len(words) or _ROWS_SHOWN
     show(result, lambda ranking: render_change(ranking, rows_shown), as_json)
+    if not words and not as_json:
+        click.echo("To see which senses came and went, without function words: polyseme discover.")
     if csv:
         save_ranking(csv, result)

@@ -40,6 +40,7 @@ _paging = options.together(
     "Or a cluster as `explain` names it, such as wire.2.",
 )
 @click.option("--senses", type=COUNT, help="The number of clusters that `explain` was asked for.")
+@options.clusters_only
 @options.seed
 @click.option(
     "--sort",
@@ -76,6 +77,7 @@ def usages(
     within: tuple[str, ...],
     sense: str | None,
     senses: int | None,
+    clusters_only: bool,
     seed: int,
     sort: UsageOrder | None,
     near: str | None,
@@ -100,6 +102,7 @@ def usages(
         within=within,
         sense=sense,
         senses=senses,
+        clusters_only=clusters_only,
         seed=seed,
         sort=sort,
         near=near,

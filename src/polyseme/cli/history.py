@@ -5,17 +5,11 @@ from pathlib import Path
 
 import click
 
-from polyseme.api.options import (
-    ExplainOptions,
-    TimelineOptions,
-)
+from polyseme.api.options import ExplainOptions, TimelineOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.history import (
-    render_explanation,
-    render_timeline,
-)
+from polyseme.cli.render.history import render_explanation, render_timeline
 from polyseme.cli.render.printing import show
 from polyseme.errors import InputError
 from polyseme.files.outputs import check_output
@@ -94,8 +88,11 @@ def timeline(
 @click.option(
     "--senses",
     type=COUNT,
-    help="How many senses to cluster the usages into.  [default: chosen from the data]",
+    help="Make so many clusters, whatever the labels and tags.  [default: chosen from the data]",
 )
+@options.clusters_only
+@options.dictionary
+@options.naming_wordnet
 @click.option("--name", "names", multiple=True, metavar="NUMBER=NAME", help="Name a sense.")
 @click.option(
     "--examples",
@@ -111,6 +108,9 @@ def explain(
     first: str | None,
     second: str | None,
     senses: int | None,
+    clusters_only: bool,
+    dictionary: Path | None,
+    wordnet: Path | None,
     names: tuple[str, ...],
     examples: int,
     export: Path | None,
@@ -126,7 +126,10 @@ def explain(
     device: Device,
     as_json: bool,
 ) -> None:
-    """Show how a word changed, sense by sense."""
+    """Show how a word changed, sense by sense.
+
+    Senses are labels and tags where the word has any, and else clusters, which a dictionary names.
+    """
     if html:
         check_output(html, "HTML")
     between = options.as_between(first, second)
@@ -140,7 +143,10 @@ def explain(
         within=within,
         control=control,
         senses=senses,
+        clusters_only=clusters_only,
         names=sense_names,
+        dictionary=dictionary,
+        wordnet=wordnet,
         examples=examples,
         metric=metric,
         lemmatise=lemmatise,

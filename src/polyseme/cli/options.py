@@ -105,6 +105,9 @@ wordnet = click.option(
     metavar="DIR",
     help="WordNet's folder or zip file.  [default: the usual places]",
 )
+naming_wordnet = click.option(
+    "--wordnet", type=PATH, metavar="DIR", help="WordNet's folder or zip file, as the dictionary."
+)
 columns = click.option(
     "--column",
     "columns",
@@ -122,6 +125,10 @@ dictionary = click.option(
     type=PATH,
     metavar="FILE",
     help="Definitions, in a table with word, sense, definition and perhaps pos and example.",
+)
+
+clusters_only = click.option(
+    "--clusters-only", is_flag=True, help="Take clusters for senses, whatever the labels and tags."
 )
 
 classifier = together(

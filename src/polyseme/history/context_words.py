@@ -2,22 +2,43 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.text.function_words import function_words
 from polyseme.text.tokens import tokens
 from polyseme.text.words import fold_word
-from polyseme.types import Usage
+from polyseme.types import Rows, Usage
 
 _WORDS_SHOWN = 6
 _WINDOW_WORDS = 8  # on each side of the target
 _WINDOW_CHARACTERS = 200  # that are searched for those, since a text may be a whole book
+_USAGES_OF_A_SENSE = 1000
+_USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
+
+
+def context_of_senses(
+    snapshot: Snapshot, senses: Sequence[Rows], seed: int, most: int = _USAGES_OF_A_SENSE
+) -> list[tuple[str, ...]]:
+    """Return each sense's context words, judged by a random sample of its rows."""
+    rng = np.random.default_rng(seed)
+    samples = [_read_scattered(snapshot, rng.permutation(rows)[:most]) for rows in senses]
+    return context_words(samples, snapshot.manifest.language)
+
+
+def _read_scattered(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
+    """Read scattered usages a few at a time, in the store's order."""
+    for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
+        checkpoint()
+        yield from snapshot.usages(block)
 
 
 def context_words(senses: Sequence[Iterable[Usage]], language: str) -> list[tuple[str, ...]]:
     """Return each sense's most characteristic context words, given its usages."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    stop_words = ENGLISH_STOP_WORDS if language == "en" else ()
+    stop_words = function_words(language)
     counted_senses = [_count_context(usages, language) for usages in senses]
     all_counts = sum((counts for counts, _ in counted_senses), Counter[str]())
     all_usages = sum(usages for _, usages in counted_senses)

@@ -1,146 +1,148 @@
 """How a word changed: its senses, and how much of each period they make up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from polyseme.compress.clustering_space import clustering_space
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
-from polyseme.history.context_words import context_words
+from polyseme.history.context_words import context_of_senses
+from polyseme.history.first_lines import FirstLines, first_lines, in_date_order
 from polyseme.history.members import ClusterMembers
 from polyseme.history.usages import History
 from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.measures import FEWEST_USAGES
-from polyseme.query.columns import read_columns
-from polyseme.query.evidence.ordering import date_ranks
-from polyseme.query.senses.clusters import clusters_of_rows
+from polyseme.query.evidence.frequencies import per_million_by_period
+from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
+from polyseme.query.senses.grouping import Basis, WordSenses
 from polyseme.results.history import Cluster, Explanation
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.text.words import normalise_word
-from polyseme.types import Rows, Usage
-
-_FEWEST_TO_CLUSTER = 5
-_USAGES_FOR_CONTEXT = 1000  # of each cluster
-_USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
+from polyseme.types import Doubles, Mask, Rows, Usage
 
 
 def explain(
-    history: History, count: int | None, names: Mapping[int, str], examples: int
+    history: History,
+    grouped: WordSenses,
+    count: int | None,
+    names: Mapping[int, str],
+    examples: int,
 ) -> tuple[Explanation, ClusterMembers]:
-    """Cluster a word's usages, and return the description of the clusters and their members.
+    """Describe the senses that a word has in some periods, and return their members too.
 
     Args:
-        history: The word's usages.
-        count: The number of clusters, or None to let the data decide.
-        names: Names for clusters, by their numbers.
-        examples: How many of the earliest and of the most typical usages each cluster shows.
+        history: The word's usages in the periods.
+        grouped: The senses of all its usages.
+        count: The number of clusters that was asked for, if any.
+        names: Names for senses, by their numbers.
+        examples: How many of the earliest and of the most typical usages each sense shows.
     """
-    groups = _group_by_cluster(history, count)
-    senses = _sense_names(history.word, len(groups), names) if groups else []
-    words = _context_words(history, groups)
+    describer = _Describer(history, grouped, examples)
+    shown = describer.senses_present(fewest_usages=max(FEWEST_TO_CLUSTER, count or 0))
+    if shown:
+        _require_known_numbers(grouped, names)
+    snapshot = history.space.snapshot
+    member_rows = [history.sample.rows[describer.is_member(index)] for index in shown]
+    context = context_of_senses(snapshot, member_rows, history.seed)
 
-    clusters = []
-    member_rows = {}
-    for index, places in enumerate(groups):
+    rows = []
+    labels = {}
+    for index, words in zip(shown, context, strict=True):
         checkpoint()
-        number = index + 1
-        clusters.append(_describe(history, places, number, senses[index], words[index], examples))
-        member_rows[number] = tuple(history.sample.rows[places].tolist())
+        sense = grouped.senses[index]
+        given = normalise_word(names.get(sense.number, ""))
+        rows.append(describer.describe(index, given or sense.name, words))
+        labels[sense.number] = given or sense.stored_name or sense.name
 
     explanation = Explanation(
         word=history.word,
         forms=history.forms,
         view=history.space.spec.name,
         metric=history.metric,
-        status="ok" if clusters else "not enough data",
+        status="ok" if rows else "not enough data",
         periods=tuple(period.name for period in history.periods),
         counts=tuple(history.counts.tolist()),
-        rows=tuple(clusters),
+        rows=tuple(rows),
         **history.scope,
     )
-    snapshot = history.space.snapshot
-    return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, member_rows)
+    members = dict(zip(labels, (tuple(each.tolist()) for each in member_rows), strict=True))
+    return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
 
 
-def _group_by_cluster(history: History, count: int | None) -> list[Rows]:
-    """Return each cluster as its usages' places in `history`, or none if there are too few."""
-    if len(history.vectors) < max(_FEWEST_TO_CLUSTER, count or 0):
-        return []
-    space = clustering_space(history.space)
-    rows = history.sample.rows
-    clusters = clusters_of_rows(space, rows, history.metric, history.seed, count)
-    labels, _ = clusters.assign(space.vectors(rows))
-    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    return sorted(groups, key=len, reverse=True)
+def _require_known_numbers(grouped: WordSenses, names: Mapping[int, str]) -> None:
+    count = len(grouped.senses)
+    if unknown := [number for number in names if number not in range(1, count + 1)]:
+        raise InputError(
+            f"{grouped.usages.word} has the senses 1 to {count}, and no {listing(unknown)} to name."
+        )
 
 
-def _sense_names(word: str, count: int, given: Mapping[int, str]) -> list[str]:
-    """Name `count` clusters: as `given`, or else after the word and the cluster's number."""
-    numbers = range(1, count + 1)
-    unknown = [number for number in given if number not in numbers]
-    if unknown:
-        raise InputError(f"{word} has the senses 1 to {count}, and no {listing(unknown)} to name.")
-    return [normalise_word(given.get(number, "")) or f"{word}.{number}" for number in numbers]
+class _Describer:
+    """Puts a word's senses and its periods together."""
 
+    def __init__(self, history: History, grouped: WordSenses, examples: int) -> None:
+        self._history = history
+        self._grouped = grouped
+        self._examples = examples
+        self._snapshot = history.space.snapshot
+        self._places = grouped.places_of(history.sample.rows)
+        self._by_date = in_date_order(self._snapshot, grouped, history.within)
+        self._per_million = per_million_by_period(self._snapshot, history.forms, history.periods)
 
-def _context_words(history: History, groups: Sequence[Rows]) -> list[tuple[str, ...]]:
-    """Return each cluster's context words, judged by a random sample of its usages."""
-    snapshot = history.space.snapshot
-    rng = np.random.default_rng(history.seed)
-    samples = []
-    for places in groups:
-        rows = rng.permutation(history.sample.rows[places])[:_USAGES_FOR_CONTEXT]
-        samples.append(_read_scattered(snapshot, rows))
-    return context_words(samples, snapshot.manifest.language)
+    def senses_present(self, fewest_usages: int) -> list[int]:
+        """Return the senses that the periods have. Clusters alone need `fewest_usages`."""
+        are_clusters = (self._grouped.bases[self._places] == Basis.CLUSTER).all()
+        if are_clusters and len(self._places) < fewest_usages:
+            return []
+        return [int(index) for index in np.unique(self._grouped.indices[self._places])]
 
+    def is_member(self, index: int) -> Mask:
+        """Mark the periods' usages that are in one sense."""
+        return np.asarray(self._grouped.indices[self._places] == index)
 
-def _read_scattered(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
-    """Read scattered usages a few at a time, in the store's order."""
-    for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
-        checkpoint()
-        yield from snapshot.usages(block)
+    def describe(self, index: int, name: str, context_words: tuple[str, ...]) -> Cluster:
+        """Return the row of one sense."""
+        history = self._history
+        sense = self._grouped.senses[index]
+        is_member = self.is_member(index)
+        places = self._places[is_member]
+        counts = history.sample.per_cell(is_member)[0]
+        plain_shares = counts / history.counts.clip(1)
+        shares = standardised_shares(history.sample, is_member) if history.control else plain_shares
+        by_basis = np.bincount(self._grouped.bases[places], minlength=len(Basis))
+        start = self._start(index, places)
+        first_line = self._lines(start.confident[:1])
+        return Cluster(
+            number=sense.number,
+            sense=name,
+            n=len(places),
+            counts=tuple(counts.tolist()),
+            shares=self._where_enough(shares),
+            context_words=context_words,
+            earliest=self._lines(start.confident[: self._examples]),
+            typical=self._lines(self._grouped.typical_first(places)[: self._examples]),
+            source=sense.source,
+            definition=sense.definition,
+            is_candidate=sense.is_candidate,
+            labelled=int(by_basis[Basis.LABEL]),
+            tagged=int(by_basis[Basis.TAG]),
+            per_million=self._where_enough(plain_shares * self._per_million),
+            first_seen=first_line[0].date if first_line else None,
+            doubtful=self._lines(start.doubtful[: self._examples]),
+            n_doubtful=len(start.doubtful),
+        )
 
+    def _start(self, index: int, places: Rows) -> FirstLines:
+        """Return a sense's first lines by date or, if it has no dates, by period."""
+        is_dated = (self._grouped.indices[self._by_date] == index).any()
+        return first_lines(self._grouped, index, self._by_date if is_dated else places)
 
-def _describe(
-    history: History, places: Rows, number: int, sense: str, words: tuple[str, ...], examples: int
-) -> Cluster:
-    """Describe the cluster of the usages at `places`."""
-    snapshot = history.space.snapshot
-    counts = np.bincount(history.sample.cells[places], minlength=len(history.periods))
-    if history.control:
-        is_member = np.isin(np.arange(len(history.vectors)), places)
-        shares = standardised_shares(history.sample, is_member)
-    else:
-        shares = counts / history.counts.clip(1)
-    has_enough = history.counts >= FEWEST_USAGES
-    return Cluster(
-        number=number,
-        sense=sense,
-        n=len(places),
-        counts=tuple(counts.tolist()),
-        shares=tuple(
-            share if is_shown else None
-            for share, is_shown in zip(shares.tolist(), has_enough, strict=True)
-        ),
-        context_words=words,
-        earliest=tuple(snapshot.usages(_earliest_first(history, places)[:examples])),
-        typical=tuple(snapshot.usages(_most_typical_first(history, places)[:examples])),
-    )
+    def _lines(self, places: Rows) -> tuple[Usage, ...]:
+        return tuple(self._snapshot.usages(self._grouped.usages.rows[places]))
 
-
-def _earliest_first(history: History, places: Rows) -> Rows:
-    """Return the rows of the usages by date, and then the undated ones by period."""
-    rows = history.sample.rows[places]
-    dates = read_columns(history.space.snapshot, rows, ["date"])["date"]
-    return rows[np.argsort(date_ranks(dates), kind="stable")]
-
-
-def _most_typical_first(history: History, places: Rows) -> Rows:
-    """Return the rows of the usages by their distance from the mean, with each sentence once."""
-    _, first_of_sentence = np.unique(history.sample.sentences[places], return_index=True)
-    distinct = places[first_of_sentence]
-    vectors = history.vectors[distinct]
-    distances = np.linalg.norm(vectors - vectors.mean(axis=0), axis=1)
-    return history.sample.rows[distinct[np.argsort(distances, kind="stable")]]
+    def _where_enough(self, figures: Doubles) -> tuple[float | None, ...]:
+        is_shown = (self._history.counts >= FEWEST_USAGES) & ~np.isnan(figures)
+        return tuple(
+            figure if shows else None
+            for figure, shows in zip(figures.tolist(), is_shown, strict=True)
+        )

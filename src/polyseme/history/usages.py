@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,9 @@ class History:
         periods: The periods, in order.
         sample: The usages that are in a period, by period and document. With only one word, its
             cells are the numbers of the periods.
-        vectors: Their vectors, of shape (usages, axes). Under cosine they have unit length.
         metric: The distance between two vectors.
         seed: The seed of every random draw.
-        subset: The name of the subset that the periods were narrowed to, if any.
+        within: The subset that the periods were narrowed to, if any.
         control: The name of the column within whose values they are compared, if any.
     """
 
@@ -43,11 +42,17 @@ class History:
     forms: tuple[str, ...]
     periods: list[Subset]
     sample: Sample
-    vectors: Vectors
     metric: Metric
     seed: int
-    subset: str | None
+    within: Subset | None
     control: str | None
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """The sample's vectors, of shape (usages, axes). Under cosine they have unit length."""
+        usages = sum(self.space.snapshot.vocabulary.counts[form] for form in self.forms)
+        claim_usages(self.space, usages, with_vectors=len(self.sample.rows))
+        return normalise_if_cosine(self.space.vectors(self.sample.rows), self.metric)
 
     @property
     def counts(self) -> Rows:
@@ -58,7 +63,7 @@ class History:
     def scope(self) -> dict[str, Any]:
         """The fields of a result that say what was compared, and what was left out."""
         return {
-            "subset": self.subset,
+            "subset": self.within.name if self.within else None,
             "control": self.control,
             "undated": int(self.sample.undated[0]),
             "roughly_dated": int(self.sample.roughly_dated[0]),
@@ -83,23 +88,20 @@ class History:
         runs = snapshot.vocabulary.runs([forms])
         rows, _ = runs.rows()
 
-        # Memory is claimed in two steps, since only the usages in a period need their vectors.
         claim_usages(space, len(rows), with_vectors=0)
         periods = bins.periods(snapshot, partial(_count_dates, snapshot, rows, bins.within))
         sample = draw_sample(snapshot, runs, periods, control, separate=True)
         if control:
             control.warn_if_most_is_lost(len(sample.rows), int(sample.uncompared.sum()))
-        claim_usages(space, len(rows), with_vectors=len(sample.rows))
         return cls(
             space=space,
             word=stored_word,
             forms=forms,
             periods=periods,
             sample=sample,
-            vectors=normalise_if_cosine(space.vectors(sample.rows), metric),
             metric=metric,
             seed=seed,
-            subset=bins.within.name if bins.within else None,
+            within=bins.within,
             control=control.name if control else None,
         )
 

@@ -41,6 +41,7 @@ def _environment() -> Environment:
         "change_point_claim": change_point_claim,
         "is_significant": is_significant,
         "scope_notes": scope_notes,
+        "sense_facts": sense_facts,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
     }

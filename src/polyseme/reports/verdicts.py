@@ -1,7 +1,9 @@
 """What a result allows one to say, in the words of both the pages and the terminal."""
 
-from polyseme.results.history import ChangePoint, Explanation, Timeline
+from polyseme.results.discovery import Discovery
+from polyseme.results.history import ChangePoint, Cluster, Explanation, Timeline
 from polyseme.results.queries import Change
+from polyseme.text.formatting import counted
 from polyseme.types import SIGNIFICANCE_LEVEL
 
 
@@ -19,7 +21,28 @@ def change_point_claim(point: ChangePoint) -> str:
     return "The likeliest change is"
 
 
-def scope_notes(result: Change | Timeline | Explanation) -> list[str]:
+def sense_facts(sense: Cluster) -> list[str]:
+    """Return phrases on how many usages a sense has and why, since when, and near which words."""
+    bases = {
+        "labelled": sense.labelled,
+        "tagged": sense.tagged,
+        "like those": sense.n - sense.labelled - sense.tagged if sense.source != "cluster" else 0,
+    }
+    facts = [counted(sense.n)]
+    if given := [f"{count:,} {basis}" for basis, count in bases.items() if count]:
+        facts[0] += f" ({', '.join(given)})"
+    if sense.is_candidate:
+        facts.append("in no known sense")
+    if sense.first_seen:
+        facts.append(f"first seen {sense.first_seen}")
+    if sense.first_seen and sense.n_doubtful:
+        facts[-1] += f" (after {counted(sense.n_doubtful, 'doubtful line')})"
+    if sense.context_words:
+        facts.append(f"near {', '.join(sense.context_words)}")
+    return facts
+
+
+def scope_notes(result: Change | Discovery | Timeline | Explanation) -> list[str]:
     """Return sentences on which usages were compared, and which were left out."""
     notes = []
     if result.subset:

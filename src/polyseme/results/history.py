@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from polyseme.results.base import Table
-from polyseme.types import Measure, Metric, Usage
+from polyseme.types import Measure, Metric, SenseSource, Usage
 
 Status = Literal["ok", "not enough data"]
 
@@ -54,6 +54,50 @@ class ChangePoint:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cluster:
+    """One sense of a word: its usages that have one label or tag, or a cluster of the others.
+
+    Attributes:
+        number: Its place by size in the whole store, from 1 for the largest.
+        sense: The name that it was given, its label or tag, or else one such as "plane.1".
+        n: Its usages in all periods.
+        counts: Its usages in each period.
+        shares: Its share of each period's usages, or None where a period has too few. Under a
+            control, that is the share it would have if all periods had the same mix of values.
+        context_words: The nearby words that best set it apart from the other clusters.
+        earliest: The earliest usages that are confidently in it, in a period or not.
+        typical: The usages nearest to its centre.
+        source: `label` or `tag`, whichever gave it more usages, or `cluster`.
+        definition: Its definition, from its tags or from the dictionary that named it.
+        is_candidate: Whether it is a cluster of usages tagged "none of these".
+        labelled: How many of its usages have its label.
+        tagged: How many others have its tag. The rest are there because they are like these.
+        per_million: Its frequency in each period's text, or None where that is unknown.
+        first_seen: The date of the first of `earliest`.
+        doubtful: The first of its usages that are earlier still, but may be in another sense.
+        n_doubtful: The number of all those.
+    """
+
+    number: int
+    sense: str
+    n: int
+    counts: tuple[int, ...]
+    shares: tuple[float | None, ...]
+    context_words: tuple[str, ...]
+    earliest: tuple[Usage, ...]
+    typical: tuple[Usage, ...]
+    source: SenseSource = "cluster"
+    definition: str | None = None
+    is_candidate: bool = False
+    labelled: int = 0
+    tagged: int = 0
+    per_million: tuple[float | None, ...] = ()
+    first_seen: str | None = None
+    doubtful: tuple[Usage, ...] = ()
+    n_doubtful: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Timeline(Table[Bin]):
     """A word's change over many periods.
 
@@ -72,6 +116,7 @@ class Timeline(Table[Bin]):
         control: The column within whose values the periods were compared, if any.
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
+        senses: If the word has labels or tags, its senses in these periods, as `explain` has them.
     """
 
     rows: tuple[Bin, ...]
@@ -88,32 +133,7 @@ class Timeline(Table[Bin]):
     control: str | None = None
     roughly_dated: int = 0
     uncompared: int = 0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cluster:
-    """A cluster of a word's usages, which stands for one sense.
-
-    Attributes:
-        number: Its place by size, from 1 for the largest.
-        sense: The name that it was given, or else one such as "plane.1".
-        n: Its usages in all periods.
-        counts: Its usages in each period.
-        shares: Its share of each period's usages, or None where a period has too few. Under a
-            control, that is the share it would have if all periods had the same mix of values.
-        context_words: The nearby words that best set it apart from the other clusters.
-        earliest: Its earliest usages.
-        typical: The usages nearest to its centre.
-    """
-
-    number: int
-    sense: str
-    n: int
-    counts: tuple[int, ...]
-    shares: tuple[float | None, ...]
-    context_words: tuple[str, ...]
-    earliest: tuple[Usage, ...]
-    typical: tuple[Usage, ...]
+    senses: tuple[Cluster, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +141,7 @@ class Explanation(Table[Cluster]):
     """A word's senses, and how much of each period they make up.
 
     Attributes:
-        rows: One row for each cluster, the largest first.
+        rows: One row for each sense that the periods have, the largest first.
         word: The word.
         forms: The forms that were counted as the word.
         view: The view whose vectors were clustered.

@@ -7,7 +7,13 @@ from fastapi import Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from polyseme.api.serving import is_too_wide_to_index
-from polyseme.server.requests import ChangeQuestion, NeighborsQuestion, Question, SenseQuestion
+from polyseme.server.requests import (
+    ChangeQuestion,
+    DiscoverQuestion,
+    NeighborsQuestion,
+    Question,
+    SenseQuestion,
+)
 from polyseme.server.service import Service
 from polyseme.server.workload import Kind, Work, Workload
 
@@ -28,6 +34,8 @@ class Call:
         """Return the kind of work that it takes to answer `question`."""
         match question:
             case ChangeQuestion(words=None, examples=0):  # with examples it is only refused
+                return Kind.SCANS
+            case DiscoverQuestion():
                 return Kind.SCANS
             case NeighborsQuestion(exact=False, within=None, word=None):
                 store = self.service.store

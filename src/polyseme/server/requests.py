@@ -11,6 +11,7 @@ from polyseme.api.options import (
     EVIDENCE_FOR_A_SENTENCE,
     ChangeOptions,
     DisambiguateOptions,
+    DiscoverOptions,
     ExplainOptions,
     NeighborsOptions,
     OverTimeOptions,
@@ -103,6 +104,15 @@ class ChangeQuestion(_OverTimeQuestion):
     permute: Permute = ChangeOptions.permute
 
 
+class DiscoverQuestion(Question):
+    between: TwoPeriods | None = None
+    control: Text | None = None
+    min_count: Count = DiscoverOptions.min_count
+    unfiltered: bool = DiscoverOptions.unfiltered
+    permute: Permute = DiscoverOptions.permute
+    seed: Seed = DiscoverOptions.seed
+
+
 class _HistoryQuestion(_OverTimeQuestion):
     """The fields of the queries that follow one word through many periods."""
 
@@ -120,6 +130,7 @@ class TimelineQuestion(_HistoryQuestion):
 class ExplainQuestion(_HistoryQuestion):
     between: TwoPeriods | None = None
     senses: SenseCount | None = None
+    clusters_only: bool = ExplainOptions.clusters_only
     examples: ExampleCount = ExplainOptions.examples
 
 
@@ -127,6 +138,7 @@ class UsagesQuestion(_DistanceQuestion):
     word: Text
     sense: Text | None = None
     senses: SenseCount | None = None
+    clusters_only: bool = UsagesOptions.clusters_only
     seed: Seed = UsagesOptions.seed
     sort: UsageOrder | None = None
     near: Text | None = None
@@ -152,6 +164,7 @@ FIELD_NAMES = frozenset().union(
     NeighborsQuestion.model_fields,
     SenseQuestion.model_fields,
     ChangeQuestion.model_fields,
+    DiscoverQuestion.model_fields,
     TimelineQuestion.model_fields,
     ExplainQuestion.model_fields,
     UsagesQuestion.model_fields,

@@ -11,6 +11,7 @@ import msgspec
 from fastapi import APIRouter, Query, Response
 
 from polyseme.results.base import Result
+from polyseme.results.discovery import Discovery
 from polyseme.results.evidence import Concordance, Words
 from polyseme.results.history import Explanation, Timeline
 from polyseme.results.queries import Change, Neighbors, Senses
@@ -18,6 +19,7 @@ from polyseme.results.store import Info
 from polyseme.server.call import Call, CurrentCall
 from polyseme.server.requests import (
     ChangeQuestion,
+    DiscoverQuestion,
     ExplainQuestion,
     NeighborsQuestion,
     Question,
@@ -86,6 +88,20 @@ async def get_change(call: CurrentCall, question: Annotated[ChangeQuestion, Quer
 async def post_change(call: CurrentCall, question: ChangeQuestion) -> Response:
     """The named words, or all, by their change between two periods."""
     return await _answer(call, call.service.change, question)
+
+
+@with_data.get("/discover", name="discover", response_model=Discovery)
+async def get_discover(
+    call: CurrentCall, question: Annotated[DiscoverQuestion, Query()]
+) -> Response:
+    """The words that gained or lost a sense."""
+    return await post_discover(call, question)
+
+
+@with_data.post("/discover", name="discover", response_model=Discovery)
+async def post_discover(call: CurrentCall, question: DiscoverQuestion) -> Response:
+    """The words that gained or lost a sense."""
+    return await _answer(call, call.service.discover, question)
 
 
 @with_data.get("/timeline", name="timeline", response_model=Timeline)

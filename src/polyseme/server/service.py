@@ -7,11 +7,13 @@ from polyseme.api.arguments import as_wordnet
 from polyseme.api.serving import first_usage
 from polyseme.api.store import Store
 from polyseme.errors import InputError, PolysemeError
+from polyseme.results.discovery import Discovery
 from polyseme.results.evidence import Concordance, Words
 from polyseme.results.history import Explanation, Timeline
 from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.server.requests import (
     ChangeQuestion,
+    DiscoverQuestion,
     ExplainQuestion,
     NeighborsQuestion,
     SenseQuestion,
@@ -59,6 +61,10 @@ class Service:
         if question.examples and not question.words:
             raise InputError("Name the words that you want examples of.")
         return view.change(**question.arguments())
+
+    def discover(self, question: DiscoverQuestion) -> Discovery:
+        """Return the words that gained or lost a sense."""
+        return self.store.view(question.view).discover(**question.arguments())
 
     def timeline(self, question: TimelineQuestion) -> Timeline:
         """Return a word's change over time, and when it most likely changed."""

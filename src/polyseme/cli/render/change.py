@@ -9,6 +9,7 @@ from polyseme.cli.render.layout import table
 from polyseme.cli.render.text import cited, plain
 from polyseme.files.outputs import save_table
 from polyseme.reports.verdicts import scope_notes
+from polyseme.results.discovery import Discovery
 from polyseme.results.history import Bin, Explanation, Timeline
 from polyseme.results.queries import Change, WordChange
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number, probability
@@ -68,7 +69,7 @@ def save_ranking(path: Path, result: Change) -> None:
     save_table(path, columns, rows)
 
 
-def scope_lines(result: Change | Timeline | Explanation) -> list[str]:
+def scope_lines(result: Change | Discovery | Timeline | Explanation) -> list[str]:
     """Return the lines on which usages were compared, and which were left out."""
     return [plain(note) for note in scope_notes(result)]
 

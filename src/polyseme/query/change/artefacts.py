@@ -7,6 +7,8 @@ import numpy as np
 from polyseme.query.change.samples import SENTENCE_BITS, Sample
 from polyseme.types import Mask
 
+FEW_DOCUMENTS = "few documents"
+
 _FEWEST_DOCUMENTS = 3  # the effective number, in each period
 _MOST_REPEATS = 0.25  # as a share of a period's usages
 _MOST_CAPITAL_SHIFT = 0.4  # between two periods' shares of capitalised usages
@@ -15,7 +17,7 @@ _MOST_CAPITAL_SHIFT = 0.4  # between two periods' shares of capitalised usages
 def flags_of(sample: Sample) -> list[tuple[str, ...]]:
     """Return for each word the names of the artefacts that it shows."""
     shown_by = {
-        "few documents": _has_few_documents(sample),
+        FEW_DOCUMENTS: _has_few_documents(sample),
         "repeated sentences": _has_repeated_sentences(sample),
         "capitalisation": _has_capital_shift(sample),
     }

@@ -20,6 +20,7 @@ from polyseme.query.change.measures import FEWEST_USAGES, Comparison, compare_gr
 from polyseme.query.change.pooling import POOLED_MEASURES, Arrangements, pooled_scores
 from polyseme.query.change.samples import NO_VALUE, Sample
 from polyseme.query.change.strata import WeightedMean, stratum_weights
+from polyseme.query.columns import find_field
 from polyseme.query.subsets import Subset
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
@@ -45,6 +46,15 @@ class Control(NamedTuple):
     name: str
     field: str
     in_every_period: bool = False
+
+    @classmethod
+    def named(
+        cls, snapshot: Snapshot, column: str | None, in_every_period: bool = False
+    ) -> "Control | None":
+        """Return the control for a column as a user calls it, or None without one."""
+        if column is None:
+            return None
+        return cls(column, find_field(snapshot, column), in_every_period)
 
     def comparable(self, sample: Sample) -> Sample:
         """Keep the usages whose value has enough of them, in their period and in others."""

@@ -109,13 +109,24 @@ class Sample:
             uncompared=self.uncompared[words],
         )
 
+    def of_word(self, word: int) -> "Sample":
+        """Return the sample of the word that has this number."""
+        only_it = slice(word, word + 1)
+        return replace(
+            self._with_usages(np.r_[self.span(word)]),
+            counts=self.counts[only_it],
+            undated=self.undated[only_it],
+            roughly_dated=self.roughly_dated[only_it],
+            uncompared=self.uncompared[only_it],
+        )
+
     def without_uncompared(self, is_compared: Mask) -> "Sample":
         """Return the sample of the marked usages, with a count of the others."""
         counts = self.per_cell(is_compared)
         uncompared = self.counts - counts
         return replace(self._with_usages(is_compared), counts=counts, uncompared=uncompared)
 
-    def _with_usages(self, is_kept: Mask) -> "Sample":
+    def _with_usages(self, is_kept: Mask | Rows) -> "Sample":
         """Drop the other usages, and leave it to the caller to mend the counts."""
         return replace(
             self,

@@ -227,7 +227,7 @@ def sequential_p_and_q(
         exceedances[running] += count_exceedances(running, in_this_round)
         permutations[running] += in_this_round
         p = (exceedances + 1) / (permutations + 1)
-        q = _false_discovery_rates(p)
+        q = false_discovery_rates(p)
 
         so_far = int(permutations.max())
         goes_on = exceedances < _ENOUGH_EXCEEDANCES
@@ -239,7 +239,7 @@ def sequential_p_and_q(
     return p, q
 
 
-def _false_discovery_rates(p: Doubles) -> Doubles:
+def false_discovery_rates(p: Doubles) -> Doubles:
     """Adjust p for the number m of tests, by the Benjamini-Hochberg procedure.
 
     With the p in ascending order, q_i is the least m p_j / j for any j >= i.

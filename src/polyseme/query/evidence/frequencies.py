@@ -17,7 +17,7 @@ from polyseme.store.frequencies import Frequencies, count_words
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word
-from polyseme.types import Mask, WordOrder
+from polyseme.types import Doubles, Mask, WordOrder
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +54,7 @@ class WordList:
         shown = words[offset:][:limit]
         # The text may have many more words than are stored, and only now is their number known.
         claim_memory(_BYTES_PER_COUNT * (2 * len(overall.counts) + len(shown) * len(self.periods)))
-        by_period = [
-            _count(self.snapshot, [period], period.holds, shown) for period in self.periods
-        ]
+        by_period = count_in_periods(self.snapshot, self.periods, shown)
         return Words(
             rows=tuple(_row(word, overall, by_period) for word in shown),
             total=len(words),
@@ -84,6 +82,22 @@ class WordList:
         in_no_period = partial(_in_no_period, self.periods)
         too_rough = _count(self.snapshot, self.periods, in_no_period, words)
         return sum(too_rough.counts.values())
+
+
+def count_in_periods(
+    snapshot: Snapshot, periods: Sequence[Subset], words: Collection[str] | None = None
+) -> list[Frequencies]:
+    """Count `words`, or all, in the text of each period."""
+    return [_count(snapshot, [period], period.holds, words) for period in periods]
+
+
+def per_million_by_period(
+    snapshot: Snapshot, forms: Collection[str], periods: Sequence[Subset]
+) -> Doubles:
+    """Return the frequency of a word's `forms` together, or NaN where its text was not counted."""
+    counted_periods = count_in_periods(snapshot, periods, forms)
+    by_form = [list(map(period.per_million, forms)) for period in counted_periods]
+    return np.asarray(np.array(by_form, np.float64).sum(axis=1))
 
 
 def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:

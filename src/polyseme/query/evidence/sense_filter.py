@@ -29,7 +29,8 @@ def with_sense(grouping: Grouping, word: str, forms: Sequence[str], rows: Rows, 
     # That the dictionary fits every usage is an answer, and no mistake.
     if sense in known or (sense == NONE_OF_THESE and tags.counts()):
         is_unlabelled = labels.codes == labels.null
-        return rows[_equals(labels, sense) | (is_unlabelled & _equals(tags, sense))]
+        chosen: Rows = rows[_equals(labels, sense) | (is_unlabelled & _equals(tags, sense))]
+        return chosen
     if sense == NONE_OF_THESE:
         raise NotFoundError(f"No usage of {word} has a tag. Run `polyseme tag` with a dictionary.")
     if _NAME_FROM_GROUPING.search(sense):

@@ -1,12 +1,12 @@
 """A word's senses without a dictionary: clusters of its usages."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from polyseme.query.backend import unit
-from polyseme.query.senses.cluster_sample import fitted_places
+from polyseme.query.senses.k_means import best_count, k_means
+from polyseme.query.senses.linkage import linked
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace
@@ -14,11 +14,10 @@ from polyseme.types import Mask, Metric, Rows, Vectors
 
 FEWEST_TO_CLUSTER = 5  # usages
 
-_CUT = 0.5  # in cosine distance
-_MOST_SENSES = 8
-_USAGES_PER_SENSE = 5  # at least, on average
-_LEAST_GAIN = 0.02  # in silhouette, over a cloud without clusters
-_STARTS = 4  # of k-means
+# A usage is confidently in its cluster if its squared distance from the centre is at most
+_CLEAR_RATIO = 0.5  # times that from the next centre, and
+_FAR_RATIO = 3.0  # times the mean of the cluster's members.
+_TINY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -26,21 +25,37 @@ class Clusters:
     """One word's clusters, numbered from 0 for the largest in the sample.
 
     Attributes:
-        centres: The mean of each, in the shape (clusters, axes).
-        metric: The distance that they were fitted under.
+        sample: The vectors that were clustered.
+        labels: The cluster of each.
+        is_by_cosine: Whether vectors are scaled to unit length, as those of the sample are.
     """
 
-    centres: Vectors
-    metric: Metric
+    sample: Vectors
+    labels: Rows
+    is_by_cosine: bool
 
     def __len__(self) -> int:
-        return len(self.centres)
+        return int(self.labels.max()) + 1
 
     def assign(self, vectors: Vectors) -> tuple[Rows, Mask]:
-        """Return the cluster of each vector, and whether it is confidently in it."""
-        points = unit(vectors) if self.metric == "cosine" else vectors
-        nearness = points @ self.centres.T - (self.centres**2).sum(axis=1) / 2
-        return nearness.argmax(axis=1), np.ones(len(vectors), np.bool_)
+        """Return the cluster of each vector, and whether it is confidently in it.
+
+        A vector goes where its nearest in the sample is, since a sense need not be round.
+        """
+        points = unit(vectors) if self.is_by_cosine else vectors
+        labels = np.zeros(len(points), np.int64)
+        if len(self) > 1:
+            labels = self.labels[_squared_distances(points, self.sample).argmin(axis=1)]
+
+        members = [self.sample[self.labels == label] for label in range(len(self))]
+        centres = np.stack([each.mean(axis=0) for each in members])
+        spreads = np.array([each.var(axis=0).sum() for each in members])
+        distances = _squared_distances(points, centres)
+        is_own = labels[:, None] == np.arange(len(self))
+        own = distances[is_own]
+        next_nearest = np.where(is_own, np.inf, distances).min(axis=1)
+        is_near = own <= _FAR_RATIO * spreads[labels] + _TINY
+        return labels, is_near & (own <= _CLEAR_RATIO * next_nearest)
 
 
 def fit_clusters(
@@ -51,83 +66,27 @@ def fit_clusters(
     Args:
         space: Where the vectors are from. Pass a view through `clustering_space` first.
         sample: The vectors at `fitted_places`, in that order. There must be at least one.
-        metric: The distance between two vectors.
+        metric: The distance between two vectors. Linkage in sense axes always goes by cosine.
         seed: The seed of every random draw.
         count: The number of clusters, or None to let the data decide.
     """
     checkpoint()
-    points = unit(sample) if metric == "cosine" else sample
-    if count is None and space.spec.method == SENSE:
-        labels = _linked(sample)
+    is_linked = count is None and space.spec.method == SENSE
+    is_by_cosine = is_linked or metric == "cosine"
+    points = unit(sample) if is_by_cosine else sample
+    if is_linked:
+        labels = linked(points)
     else:
-        labels = _k_means(points, count or _best_count(points, seed), seed)
-    largest_first = np.argsort(-np.bincount(labels), kind="stable")
-    centres = np.stack([points[labels == label].mean(axis=0) for label in largest_first])
-    return Clusters(centres, metric)
+        labels = k_means(points, count or best_count(points, seed), seed)
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    return Clusters(points, ranks[labels], is_by_cosine)
 
 
-def clusters_of_rows(
-    space: VectorSpace, rows: Rows, metric: Metric, seed: int, count: int | None = None
-) -> Clusters:
-    """Draw the sample from all of a word's `rows`, and cluster it as `fit_clusters` does."""
-    sample = space.vectors(rows[fitted_places(space, rows, seed)])
-    return fit_clusters(space, sample, metric, seed, count)
-
-
-def _linked(vectors: Vectors) -> Rows:
-    from scipy.cluster.hierarchy import fcluster, linkage
-
-    if len(vectors) < 2:
-        return np.zeros(len(vectors), np.int64)
-    tree = linkage(vectors, "average", "cosine")
-    return np.asarray(fcluster(tree, _CUT, "distance") - 1, np.int64)
-
-
-def _best_count(points: Vectors, seed: int) -> int:
-    """Return the number of clusters that has the best silhouette, or 1 if none beats chance.
-
-    k-means cuts even a single cloud into pieces that have a fair silhouette. So a number counts
-    only if it does better on the usages than on one Gaussian cloud of the same shape.
-    """
-    rng = np.random.default_rng(seed)
-    sample = points - points.mean(axis=0)
-    # Along its principal axes the sample has the same distances, and its shape is easy to copy.
-    coordinates, spreads, _ = np.linalg.svd(sample, full_matrices=False)
-    usages = coordinates * spreads
-    cloud = rng.standard_normal(usages.shape, np.float32) * spreads
-
-    counts = range(2, min(_MOST_SENSES, len(sample) // _USAGES_PER_SENSE) + 1)
-    observed = _silhouettes(usages, counts, seed)
-    by_chance = _silhouettes(cloud, counts, seed)
-    candidates = [count for count in counts if observed[count] > by_chance[count] + _LEAST_GAIN]
-    return max(candidates, key=lambda count: observed[count], default=1)
-
-
-def _silhouettes(vectors: Vectors, counts: range, seed: int) -> dict[int, float]:
-    """Return the mean silhouette of k-means for each of `counts`.
-
-    A vector's silhouette is (b - a) / max(a, b), where a is its mean distance to the rest of its
-    cluster, and b that to the nearest other cluster.
-    """
-    from sklearn.metrics import euclidean_distances, silhouette_score
-
-    distances = euclidean_distances(vectors)
-    silhouettes = dict.fromkeys(counts, 0.0)
-    for count in counts:
-        labels = _k_means(vectors, count, seed)
-        if labels.max() > 0:  # equal vectors all fall into one cluster, which has no silhouette
-            silhouettes[count] = silhouette_score(distances, labels, metric="precomputed")
-    return silhouettes
-
-
-def _k_means(points: Vectors, count: int, seed: int) -> Rows:
-    """Return the labels of the best of several starts, numbered without gaps for empty clusters."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
-    model = KMeans(min(count, len(points)), n_init=_STARTS, random_state=seed % 2**32)
-    # scikit-learn warns if there are fewer distinct vectors than clusters.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(points - points.mean(axis=0))
-    _, labels = np.unique(model.labels_, return_inverse=True)
-    return labels
+def _squared_distances(points: Vectors, others: Vectors) -> Vectors:
+    """Return an array of shape (points, others)."""
+    origin = others.mean(axis=0)  # the square is expanded, which cancels far from the origin
+    points = points - origin
+    others = others - origin
+    lengths = (points**2).sum(axis=1)[:, None] + (others**2).sum(axis=1)
+    return np.asarray(lengths - 2 * points @ others.T)

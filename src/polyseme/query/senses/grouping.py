@@ -11,15 +11,13 @@ import numpy as np
 
 from polyseme.query.backend import normalise_if_cosine
 from polyseme.query.senses.cluster_sample import fitted_places
-from polyseme.query.senses.clusters import fit_clusters
+from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters
 from polyseme.query.senses.inference import KnownSenses
 from polyseme.query.senses.naming import NamedSense, known_senses, with_distinct_names
 from polyseme.query.senses.word_usages import WordUsages, read_words
 from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.types import NONE_OF_THESE, Mask, Metric, Rows, Vectors
-
-FEWEST_TO_CLUSTER = 5
 
 _USAGES_AT_ONCE = 4096
 _MOST_COMPARED = 5000  # of a sense, for its centre and its most typical usages
@@ -61,6 +59,10 @@ class WordSenses:
     def places_of(self, rows: Rows) -> Rows:
         """Return the places of some of the word's rows."""
         return np.searchsorted(self.usages.rows, rows)
+
+    def members(self, index: int) -> Rows:
+        """Return the places of one sense's usages."""
+        return np.flatnonzero(self.indices == index)
 
     def typical_first(self, places: Rows) -> Rows:
         """Order usages of one sense by their distance from their mean, the confident ones first.

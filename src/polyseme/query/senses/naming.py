@@ -53,7 +53,7 @@ def known_senses(annotations: Sequence[Annotation], counts: Rows) -> tuple[list[
         if key:
             lead_of_labels[key] += -count if annotation.label is None else count
 
-    senses = []
+    senses: list[NamedSense] = []
     indices: dict[_Key | None, int] = {None: -1}
     for key in sorted(lead_of_labels, key=lambda key: [part or "" for part in key]):
         name, headword, definition = key

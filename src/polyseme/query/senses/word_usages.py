@@ -54,6 +54,13 @@ class WordUsages:
     vectors_at: Callable[[Rows], Vectors]
 
 
+def has_labels_or_tags(snapshot: Snapshot, forms: Sequence[str]) -> bool:
+    """Say whether any usage of a word's stored `forms` has a label or a tag."""
+    rows, _ = snapshot.vocabulary.runs([forms]).rows()
+    annotations, _, _ = _read_annotations(snapshot, rows)
+    return annotations != [Annotation()]
+
+
 def read_words(space: VectorSpace, forms: Mapping[str, Sequence[str]]) -> Iterator[WordUsages]:
     """Yield the usages of each word, given its stored `forms`. Many words are read at once."""
     vocabulary = space.snapshot.vocabulary

@@ -22,7 +22,7 @@ def count_tags(
     def by_entry(chosen: Mask) -> tuple[Rows, Doubles]:
         best = guesses.best[chosen]
         fit_sums = np.bincount(best, guesses.fits[chosen], minlength=len(entries))
-        return np.bincount(best, minlength=len(entries)), fit_sums
+        return np.bincount(best, minlength=len(entries)), fit_sums.astype(np.float64)
 
     fits_none = guesses.fits_none(least_fit)
     counts, fit_sums = by_entry(~fits_none)

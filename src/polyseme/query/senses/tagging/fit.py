@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme.encoder.models.names import full_name
 from polyseme.types import Doubles, EncoderSpec
 
 
@@ -21,10 +22,17 @@ class Calibration(NamedTuple):
         return np.asarray(1 / (1 + np.exp(-self.slope * (scores - self.midpoint))))
 
 
-_BY_MODEL: dict[str, Calibration] = {}
-_OF_OTHER_MODELS = Calibration(0.54, 12)
+_BY_MODEL = {
+    "google-bert/bert-base-uncased": Calibration(0.39, 6.6),
+    "FacebookAI/xlm-roberta-base": Calibration(0.30, 4.6),
+    "polyseme:fast-en-1": Calibration(0.50, 7.1),
+    "polyseme:accurate-en-2": Calibration(0.45, 8.5),
+    "polyseme:fast-multilingual-1": Calibration(0.42, 5.5),
+    "polyseme:accurate-multilingual-1": Calibration(0.40, 6.4),
+}
+_OF_OTHER_MODELS = Calibration(0.44, 7)
 
 
 def calibration_of(encoder: EncoderSpec) -> Calibration:
-    """Return the calibration for a model, which for a user's own is the mean of ours."""
-    return _BY_MODEL.get(encoder.model, _OF_OTHER_MODELS)
+    """Return the calibration for a model, or for any other the mean of the tuned ones'."""
+    return _BY_MODEL.get(full_name(encoder.model), _OF_OTHER_MODELS)

@@ -1,0 +1,94 @@
+"""The work behind `View.timeline`, `View.explain` and `View.discover`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.history_results import Explanation, Timeline
+from polyseme.api.meanings import find_namer
+from polyseme.api.options import DiscoverOptions, ExplainOptions, HistoryOptions, TimelineOptions
+from polyseme.compress.clustering_space import clustering_space
+from polyseme.history.bins import Bins
+from polyseme.history.discovery.discover import discover
+from polyseme.history.discovery.periods import choose_periods
+from polyseme.history.discovery.survey import Survey
+from polyseme.history.explain import explain
+from polyseme.history.timeline import trace
+from polyseme.history.usages import History
+from polyseme.query.change.control import Control
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.word_usages import has_labels_or_tags
+from polyseme.query.subset_names import find_periods, find_scope
+from polyseme.results.discovery import Discovery
+from polyseme.store.space import VectorSpace
+
+
+@reads
+def trace_word(handle: StoreHandle, view: str, options: TimelineOptions) -> Timeline:
+    """Return a word's distance from its first period, and any senses that it has been given."""
+    space = _space(handle, view)
+    history = _read_history(space, options, options.periods, for_shares=False)
+    timeline = trace(history, options.measure, options.min_count, options.permute)
+    if has_labels_or_tags(space.snapshot, history.forms):
+        if options.control:
+            history = _read_history(space, options, options.periods, for_shares=True)
+        grouping = Grouping(clustering_space(space), options.metric, options.seed)
+        grouped = grouping.of_word(history.word, history.forms)
+        explanation, _ = explain(history, grouped, count=None, names={}, examples=1)
+        timeline = replace(timeline, senses=explanation.rows)
+    return Timeline.of(timeline)
+
+
+@reads
+def explain_word(handle: StoreHandle, view: str, options: ExplainOptions) -> Explanation:
+    """Return a word's senses in each period."""
+    space = _space(handle, view)
+    history = _read_history(space, options, options.between or options.periods, for_shares=True)
+    namer = find_namer(handle, space.snapshot, options.dictionary, options.wordnet)
+    grouping = Grouping(
+        clustering_space(space), options.metric, options.seed, options.senses, options.clusters_only
+    )
+    grouped = grouping.of_word(history.word, history.forms)
+    if namer:
+        grouped = namer.name(grouped)
+    names = options.names or {}
+    return Explanation.of(*explain(history, grouped, options.senses, names, options.examples))
+
+
+@reads
+def discover_senses(handle: StoreHandle, view: str, options: DiscoverOptions) -> Discovery:
+    """Return the words that gained or lost a sense, and those that came or went altogether."""
+    space = _space(handle, view)
+    snapshot = space.snapshot
+    within = find_scope(snapshot, options.within)
+    if options.between:
+        periods = find_periods(snapshot, options.between, within)
+    else:
+        periods = choose_periods(snapshot, within)
+    survey = Survey(
+        grouping=Grouping(clustering_space(space), ExplainOptions.metric, options.seed),
+        periods=periods,
+        within=within,
+        control=Control.named(snapshot, options.control),
+        min_count=options.min_count,
+        permute=options.permute,
+        unfiltered=options.unfiltered,
+    )
+    namer = find_namer(handle, snapshot, options.dictionary, options.wordnet)
+    return discover(survey, namer, handle.progress)
+
+
+def _space(handle: StoreHandle, view: str) -> VectorSpace:
+    return VectorSpace(handle.snapshot(), view).unmasked("a word's history")
+
+
+def _read_history(
+    space: VectorSpace, options: HistoryOptions, periods: Sequence[str] | None, for_shares: bool
+) -> History:
+    snapshot = space.snapshot
+    bins = Bins(options.years, periods, find_scope(snapshot, options.within))
+    # Shares are read against each other, so all periods need the same mix. A score needs only two.
+    control = Control.named(snapshot, options.control, in_every_period=for_shares)
+    return History.read(
+        space, options.word, options.lemmatise, bins, control, options.metric, options.seed
+    )

@@ -1,0 +1,120 @@
+"""The senses and the words that came and went."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from polyseme.cli.render.change import scope_lines
+from polyseme.cli.render.text import bold, highlighted, plain
+from polyseme.files.outputs import save_table
+from polyseme.results.discovery import ChangedWord, Discovery, OneSidedWord, SenseChange
+from polyseme.text.formatting import counted, probability
+from polyseme.types import Usage
+
+_SENSES_SHOWN = 2  # of those gained, and of those lost
+_CONTEXT_WORDS_SHOWN = 4
+_CONTEXT_CHARACTERS = 42
+_WORD_COLUMNS = ["word", "score", "p", "q"]
+_SENSE_COLUMNS = [
+    "sense",
+    "definition",
+    "share_from",
+    "share_to",
+    "n_from",
+    "n_to",
+    "first_seen",
+    "last_seen",
+]
+
+
+def render_discovery(result: Discovery, top: int) -> RenderableType:
+    """Show the `top` words with a line from each period, and then what was left out."""
+    first, second = result.between
+    parts: list[RenderableType] = [bold(f"Senses gained and lost from {first} to {second}")]
+    for row in result.rows[:top]:
+        parts += ["", _story(row)]
+    parts += ["", _summary(result, top)]
+    parts += _word_list("New words", result.new_words, top)
+    parts += _word_list("Vanished words", result.vanished_words, top)
+    parts += scope_lines(result)
+    if left_out := [counted(count, reason) for reason, count in result.left_out.items() if count]:
+        parts.append(f"Left out: {', '.join(left_out)}. --unfiltered shows them.")
+    if result.rows:
+        parts.append(plain(f"For a word's whole history: explain {result[0].word} --lemmatise."))
+    return Group(*parts)
+
+
+def save_discovery(path: Path, result: Discovery) -> None:
+    """Write a row for each sense that was gained or lost, and for each new or vanished word."""
+    rows: list[dict[str, object]] = []
+    for row in result:
+        of_word = {name: getattr(row, name) for name in _WORD_COLUMNS}
+        for change, senses in (("gained", row.gained), ("lost", row.lost)):
+            for sense in senses:
+                of_sense = {name: getattr(sense, name) for name in _SENSE_COLUMNS}
+                near = ", ".join(sense.context_words)
+                rest = _last_cells(change, sense.example, row.flags)
+                rows.append(of_word | of_sense | {"context_words": near} | rest)
+    for change, words, count in (
+        ("new word", result.new_words, "n_to"),
+        ("vanished word", result.vanished_words, "n_from"),
+    ):
+        for word in words:
+            figures = {"word": word.word, "q": word.q, "n_from": 0, "n_to": 0, count: word.n}
+            rows.append(figures | _last_cells(change, word.example, word.flags))
+    columns = [*_WORD_COLUMNS, "change", *_SENSE_COLUMNS, "context_words", "example", "id", "flags"]
+    save_table(path, columns, [list(map(row.get, columns)) for row in rows])
+
+
+def _last_cells(change: str, example: Usage, flags: Sequence[str]) -> dict[str, object]:
+    text = highlighted(example, len(example.text)).plain
+    return {"change": change, "example": text, "id": example.id, "flags": ", ".join(flags)}
+
+
+def _story(row: ChangedWord) -> RenderableType:
+    q = probability(row.q)
+    notes = ", ".join([f"q {q}", *row.flags])
+    lines = Table.grid(padding=(0, 1))
+    lines.add_column(no_wrap=True, style="dim")
+    lines.add_column(overflow="fold")
+    for sense in row.gained[:_SENSES_SHOWN]:
+        lines.add_row("gained", _sense_text(sense, "first", sense.first_seen))
+    for sense in row.lost[:_SENSES_SHOWN]:
+        lines.add_row("lost", _sense_text(sense, "last", sense.last_seen))
+    for name, usage in (("before", row.example_from), ("after", row.example_to)):
+        lines.add_row(Text(plain(usage.date or name)), highlighted(usage, _CONTEXT_CHARACTERS))
+    return Group(Text.assemble(bold(row.word), (f"  {notes}", "dim")), Padding.indent(lines, 2))
+
+
+def _sense_text(sense: SenseChange, end: str, date: str | None) -> Text:
+    facts = [f"{sense.sense}: {sense.share_from:.0%} to {sense.share_to:.0%}"]
+    if date:
+        facts.append(f"{end} seen {date}")
+    if sense.definition:
+        facts.append(f'"{sense.definition}"')
+    elif sense.context_words:
+        facts.append(f"near {', '.join(sense.context_words[:_CONTEXT_WORDS_SHOWN])}")
+    return Text(plain(", ".join(facts)))
+
+
+def _summary(result: Discovery, top: int) -> str:
+    if result.status != "ok":
+        return (
+            "Not enough data: no word has usages from enough documents in both periods. Choose "
+            "wider periods, lower --min-count or, if there are only a few long documents, use "
+            "--permute usages."
+        )
+    summary = f"Words that gained or lost a sense: {len(result):,} of {result.tested:,}."
+    return summary + (" Use --top, --csv or --json to see all." if len(result) > top else "")
+
+
+def _word_list(title: str, words: Sequence[OneSidedWord], top: int) -> list[str]:
+    if not words:
+        return []
+    shown = ", ".join(word.word for word in words[:top])
+    more = f" and {len(words) - top:,} more" if len(words) > top else ""
+    return [plain(f"{title}: {shown}{more}.")]
