@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyseme.evaluate.bootstrap import percentile_interval, resampled_scores
 from polyseme.evaluate.measures import defined
 from polyseme.evaluate.recommend import recommend
 from polyseme.evaluate.settings import Setting
 from polyseme.evaluate.spaces import make_spaces
 from polyseme.evaluate.tasks.base import MeasuredView, Task
+from polyseme.evaluate.tasks.bootstrap import percentile_interval, resampled_scores
 from polyseme.results.evaluation import Evaluation, Score
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import FULL

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.files.outputs import output_file
 from polyseme.reports.charts import Frame, HeatMap
-from polyseme.reports.verdicts import change_point_claim, is_significant, scope_notes
+from polyseme.reports.verdicts import change_point_claim, is_significant, scope_notes, sense_facts
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 
 

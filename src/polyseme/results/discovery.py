@@ -24,6 +24,7 @@ class SenseChange:
         n_to: Its usages in the second.
         share_from: Its share of the word's usages in the first period.
         share_to: Its share in the second.
+        when: The date from which it is common, if it was gained, or else until which it was.
         first_seen: The date of the first usage that is confidently in it, in a period or not.
         last_seen: The date of the last.
         example: A typical usage, from the period in which it is common.
@@ -38,6 +39,7 @@ class SenseChange:
     n_to: int
     share_from: float
     share_to: float
+    when: str | None
     first_seen: str | None
     last_seen: str | None
     example: Usage
@@ -49,8 +51,8 @@ class ChangedWord:
 
     Attributes:
         word: The word.
-        score: How clear the change is: the shift in a sense's share, times that sense's distance
-            from the rest of the word's usages. It is that of the first sense to be named.
+        score: How clear the change is: the shift in its clearest sense's share, times that
+            sense's distance from the rest of the word's usages.
         p: The p-value of a permutation test of the senses' shares.
         q: The false discovery rate, which allows for the number of words tested.
         gained: The senses that were rare or absent and are now common, the clearest first.

@@ -1,6 +1,6 @@
 """The senses and the words that came and went."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -16,8 +16,8 @@ from polyseme.text.formatting import counted, probability
 from polyseme.types import Usage
 
 _SENSES_SHOWN = 2  # of those gained, and of those lost
-_CONTEXT_WORDS_SHOWN = 4
-_CONTEXT_CHARACTERS = 42
+_CONTEXT_WORDS_SHOWN = 3
+_CONTEXT_CHARACTERS = 36
 _WORD_COLUMNS = ["word", "score", "p", "q"]
 _SENSE_COLUMNS = [
     "sense",
@@ -26,6 +26,7 @@ _SENSE_COLUMNS = [
     "share_to",
     "n_from",
     "n_to",
+    "when",
     "first_seen",
     "last_seen",
 ]
@@ -82,18 +83,20 @@ def _story(row: ChangedWord) -> RenderableType:
     lines.add_column(no_wrap=True, style="dim")
     lines.add_column(overflow="fold")
     for sense in row.gained[:_SENSES_SHOWN]:
-        lines.add_row("gained", _sense_text(sense, "first", sense.first_seen))
+        lines.add_row(
+            "gained",
+            _sense_text(sense, {"first seen": sense.first_seen, "common from": sense.when}),
+        )
     for sense in row.lost[:_SENSES_SHOWN]:
-        lines.add_row("lost", _sense_text(sense, "last", sense.last_seen))
+        lines.add_row("lost", _sense_text(sense, {"common until": sense.when}))
     for name, usage in (("before", row.example_from), ("after", row.example_to)):
         lines.add_row(Text(plain(usage.date or name)), highlighted(usage, _CONTEXT_CHARACTERS))
     return Group(Text.assemble(bold(row.word), (f"  {notes}", "dim")), Padding.indent(lines, 2))
 
 
-def _sense_text(sense: SenseChange, end: str, date: str | None) -> Text:
+def _sense_text(sense: SenseChange, dates: Mapping[str, str | None]) -> Text:
     facts = [f"{sense.sense}: {sense.share_from:.0%} to {sense.share_to:.0%}"]
-    if date:
-        facts.append(f"{end} seen {date}")
+    facts += [f"{event} {date}" for event, date in dates.items() if date]
     if sense.definition:
         facts.append(f'"{sense.definition}"')
     elif sense.context_words:

@@ -11,9 +11,9 @@ from polyseme.compress.clustering_space import clustering_space
 from polyseme.compress.fitting import FitData
 from polyseme.errors import InputError, NotFoundError
 from polyseme.errors.wording import listing, option
-from polyseme.evaluate.bootstrap import percentile_interval, resampled_scores
 from polyseme.evaluate.measures import adjusted_rand_index, b_cubed
 from polyseme.evaluate.tasks.base import Measurement, Stopwatch, Task, TaskInfo
+from polyseme.evaluate.tasks.bootstrap import percentile_interval, resampled_scores
 from polyseme.query.senses.cluster_sample import fitted_places
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters
 from polyseme.readers.gold.senses import read_sense_gold

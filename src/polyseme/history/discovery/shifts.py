@@ -10,7 +10,9 @@ from polyseme.query.backend import unit
 from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.samples import Sample
 from polyseme.query.change.significance import PermutationTest
+from polyseme.query.change.strata import stratum_weights
 from polyseme.query.senses.grouping import WordSenses
+from polyseme.store.snapshot import Snapshot
 from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
 
 # A sense is gained or lost if it is common in one period and rare in the other.
@@ -18,6 +20,10 @@ _FEWEST_USAGES = 5  # where it is common
 _LEAST_SHARE = 0.05  # there too
 _MOST_RARE_SHARE = 0.25
 _LEAST_RATIO = 3  # of the two shares
+
+# A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
+_OTHER_FORMS = "other forms"
+_LEAST_PART_WITHIN_FORMS = 0.25
 
 _MOST_COMPARED = 500  # usages, for the centre of a sense
 
@@ -29,7 +35,8 @@ class Shift(NamedTuple):
         sense: Its index among the word's senses.
         counts: Its usages in each period.
         shares: Its share of each.
-        score: The change in its share, times its distance from the word's other usages.
+        score: The change in its share within each of the word's forms, times its distance from
+            the word's other usages.
         flags: Reasons to doubt it, from its usages in the period where it is common.
     """
 
@@ -46,7 +53,7 @@ class Shift(NamedTuple):
 
 
 def find_shifts(
-    sample: Sample, grouped: WordSenses, language: str, permute: Permute
+    snapshot: Snapshot, sample: Sample, grouped: WordSenses, permute: Permute
 ) -> list[Shift]:
     """Return the senses that were gained or lost, the clearest first. `sample` has one word."""
     places = grouped.places_of(sample.rows)
@@ -64,8 +71,14 @@ def find_shifts(
         is_there = sample.cells == common_in
         centre = _centre(grouped, places[is_member & is_there])
         centre_of_rest = _centre(grouped, places[~is_member & ~is_there])
-        score = float(np.ptp(shares) * (1 - centre @ centre_of_rest))
-        (flags,) = flag_words(sample.without_uncompared(is_member & is_there), language, permute)
+        change = np.ptp(shares)
+        within_forms = min(change, _change_within_forms(snapshot, sample, is_member, is_there))
+        score = float(max(within_forms, 0) * (1 - centre @ centre_of_rest))
+
+        its_usages = sample.without_uncompared(is_member & is_there)
+        (flags,) = flag_words(its_usages, snapshot.manifest.language, permute)
+        if within_forms < _LEAST_PART_WITHIN_FORMS * change:
+            flags += (_OTHER_FORMS,)
         shifts.append(Shift(sense, counts, shares, score, flags))
     return sorted(shifts, key=lambda shift: -shift.score)
 
@@ -99,6 +112,20 @@ def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
     rare, common = sorted(shares.tolist())
     is_common = counts[shares.argmax()] >= _FEWEST_USAGES and common >= _LEAST_SHARE
     return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
+
+
+def _change_within_forms(
+    snapshot: Snapshot, sample: Sample, is_member: Mask, is_there: Mask
+) -> float:
+    """Return by how much a sense's share is higher in one period, comparing each form with itself.
+
+    The weights are those of a control. A form that only one period has counts as no change.
+    """
+    forms = snapshot.vocabulary.words_at(sample.rows).dictionary_encode().indices.to_numpy()
+    counts = [np.bincount(forms, chosen) for chosen in (is_there, ~is_there)]
+    members = [np.bincount(forms, chosen & is_member) for chosen in (is_there, ~is_there)]
+    changes = members[0] / counts[0].clip(1) - members[1] / counts[1].clip(1)
+    return float(stratum_weights(*counts) @ changes / stratum_weights(*sample.counts[0]))
 
 
 def _centre(grouped: WordSenses, places: Rows) -> Vectors:
