@@ -1,5 +1,6 @@
 """New and vanished words: those that the text of one period lacks altogether."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from polyseme.query.evidence.frequencies import count_in_periods
 from polyseme.query.evidence.ordering import by_date
 from polyseme.results.discovery import OneSidedWord
 from polyseme.store.frequencies import Frequencies
-from polyseme.types import SIGNIFICANCE_LEVEL
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import group_ends
+from polyseme.types import SIGNIFICANCE_LEVEL, Usage
 
 
 class _Absence(NamedTuple):
@@ -32,14 +35,19 @@ def new_and_vanished(
     p_values[: len(absences)] = [absence.p for absence in absences]
     q_values = false_discovery_rates(p_values).tolist() if absences else []
 
-    by_period: tuple[list[OneSidedWord], ...] = ([], [])
+    kept = []
     for absence, q in zip(absences, q_values, strict=False):
         if q >= SIGNIFICANCE_LEVEL:
             continue
         if absence.word.flags and not survey.unfiltered:
             findings.left_out[reason_of(absence.word.flags)] += 1
         else:
-            by_period[absence.period].append(_row(survey, absence, q))
+            kept.append((absence, q))
+
+    by_period: tuple[list[OneSidedWord], ...] = ([], [])
+    examples = _examples(survey.snapshot, [absence for absence, _ in kept])
+    for (absence, q), example in zip(kept, examples, strict=True):
+        by_period[absence.period].append(_row(absence.word, q, example))
     vanished, new = (sorted(rows, key=lambda row: (row.q, -row.n)) for rows in by_period)
     return new, vanished
 
@@ -69,13 +77,24 @@ def _lacks(text: Frequencies, word: Word) -> bool:
     return was_searched and not any(text.counts.get(form) for form in word.forms)
 
 
-def _row(survey: Survey, absence: _Absence, q: float) -> OneSidedWord:
-    word = absence.word
-    in_order = word.sample.rows[by_date(survey.snapshot, word.sample.rows)]
-    (example,) = survey.snapshot.usages(in_order[:1] if absence.period else in_order[-1:])
+def _examples(snapshot: Snapshot, absences: Sequence[_Absence]) -> list[Usage]:
+    """Return the first usage of each new word, and the last of each vanished one."""
+    if not absences:
+        return []
+    groups = [absence.word.sample.rows for absence in absences]
+    ranks = np.argsort(by_date(snapshot, np.concatenate(groups)))
+    ranks_by_word = np.split(ranks, group_ends(groups)[:-1])
+    chosen = [
+        rows[its_ranks.argmin() if absence.period else its_ranks.argmax()]
+        for absence, rows, its_ranks in zip(absences, groups, ranks_by_word, strict=True)
+    ]
+    return snapshot.usages(np.array(chosen))
+
+
+def _row(word: Word, q: float, example: Usage) -> OneSidedWord:
     return OneSidedWord(
         word=word.word,
-        n=len(in_order),
+        n=len(word.sample.rows),
         documents=int(word.sample.document_counts.sum()),
         q=q,
         example=example,

@@ -81,25 +81,27 @@ class Story:
 
     def _turning_date(self, shift: Shift) -> str | None:
         """Return the date that best parts the time when a sense is rare from when it is common."""
+        # Backwards in time, a lost sense is a gained one.
         in_order = self._by_date if shift.common_in else self._by_date[::-1]
+        confident = first_lines(self._grouped, shift.sense, in_order).confident
         is_member = self._grouped.indices[in_order] == shift.sense
-        starts = np.flatnonzero(is_member[1:]) + 1
-        if not len(starts):
-            return None
+        starts = np.flatnonzero(np.isin(in_order, confident))
+        starts = starts[starts > 0]
         members_before = np.cumsum(is_member)[starts - 1]
-        members_after = is_member.sum() - members_before
-        after = len(in_order) - starts
-        misfits = starts * _entropy(members_before / starts) + after * _entropy(
-            members_after / after
-        )
-        misfits[members_before / starts >= members_after / after] = np.inf
-        return (
-            self._line(in_order[starts[misfits.argmin()]]).date if misfits.min() < np.inf else None
-        )
+        usages_after = len(in_order) - starts
+        share_before = members_before / starts
+        share_after = (is_member.sum() - members_before) / usages_after
+        misfits = starts * _entropy(share_before) + usages_after * _entropy(share_after)
+        best_first = np.argsort(misfits, kind="stable")
+        rising = best_first[(share_after > share_before)[best_first]]
+        return self._date_of_first(in_order[starts[rising]])
 
     def _first_date(self, sense: int, in_order: Rows) -> str | None:
-        confident = first_lines(self._grouped, sense, in_order).confident
-        return self._line(confident[0]).date if len(confident) else None
+        return self._date_of_first(first_lines(self._grouped, sense, in_order).confident)
+
+    def _date_of_first(self, places: Rows) -> str | None:
+        rows = self._grouped.usages.rows[places[:1]]
+        return next(iter(self._snapshot.table(rows, ["date"])["date"].to_pylist()), None)
 
     def _main_sense(self, period: int) -> int:
         """Return a period's commonest sense, apart from any that has shifted the other way."""
@@ -110,10 +112,8 @@ class Story:
 
     def _typical(self, sense: int, period: int) -> Usage:
         is_chosen = (self._senses == sense) & (self._word.sample.cells == period)
-        return self._line(self._grouped.typical_first(self._places[is_chosen])[0])
-
-    def _line(self, place: int) -> Usage:
-        (usage,) = self._snapshot.usages(self._grouped.usages.rows[[place]])
+        places = self._grouped.typical_first(self._places[is_chosen])
+        (usage,) = self._snapshot.usages(self._grouped.usages.rows[places[:1]])
         return usage
 
 
