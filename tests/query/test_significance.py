@@ -8,7 +8,8 @@ from support import vector_store
 
 from polyseme import PolysemeError
 from polyseme.query.change.jackknife import jackknife_interval
-from polyseme.query.change.significance import PermutationTest, sequential_p_and_q
+from polyseme.query.change.sequential import sequential_p_and_q
+from polyseme.query.change.significance import PermutationTest
 
 PERIODS = {"between": ("old", "new"), "test": True}
 

@@ -147,7 +147,7 @@ def rank_change(handle: StoreHandle, view: str, options: ChangeOptions) -> Chang
             device=handle.device,
         )
         with connect(handle.root, options.workers, options.scheduler) as executor:
-            rows, left_out = scan.run(
+            rows, left_out, _ = scan.run(
                 options.words, options.min_count, options.lemmatise, executor, handle.progress
             )
     return Change(

@@ -8,7 +8,8 @@ from polyseme.history.usages import History
 from polyseme.query.change.control import compare_periods
 from polyseme.query.change.jackknife import jackknife_interval
 from polyseme.query.change.measures import FEWEST_USAGES
-from polyseme.query.change.significance import PermutationTest, sequential_p_and_q
+from polyseme.query.change.sequential import count_exceedances, sequential_p_and_q
+from polyseme.query.change.significance import PermutationTest
 from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.types import Doubles, Mask, Measure, Permute
 
@@ -124,17 +125,16 @@ def _change_point(history: History, usable: list[int], starts_unit: Mask) -> Cha
     The permutation test compares that boundary with the best one of each permutation, so its
     p-value allows for having picked the best.
     """
-    seed = [history.seed]
     kept = np.isin(history.sample.cells, usable)
     test = PermutationTest.of(
         history.vectors[kept],
         history.counts[usable],
         starts_unit[kept],
-        seed,
+        [history.seed],
         history.sample.values_at(kept),
     )
     cut = int(test.separations().argmax())
-    p, _ = sequential_p_and_q(1, lambda _, draws: [test.count_exceedances(draws, seed)])
+    p, _ = sequential_p_and_q(1, lambda _, draws: count_exceedances([test], draws, history.seed))
     return ChangePoint(
         before=history.periods[usable[cut]].name,
         after=history.periods[usable[cut + 1]].name,

@@ -2,10 +2,9 @@
 
 from polyseme.history.discovery.filters import ARTEFACT, FUNCTION_WORD, NAME
 from polyseme.history.discovery.one_sided import new_and_vanished
-from polyseme.history.discovery.shifts import seed_of
 from polyseme.history.discovery.story import Story
 from polyseme.history.discovery.survey import Findings, Survey
-from polyseme.query.change.significance import sequential_p_and_q
+from polyseme.query.change.sequential import count_exceedances, sequential_p_and_q
 from polyseme.query.senses.nearest_definitions import ClusterNamer
 from polyseme.results.discovery import Discovery
 from polyseme.runtime.progress import Progress
@@ -49,13 +48,11 @@ def discover(survey: Survey, namer: ClusterNamer | None, progress: Progress) -> 
 
 def _p_and_q(findings: Findings, seed: int) -> tuple[Doubles, Doubles]:
     """Test the suspects. Every other word counts towards q, after them and with a p of 1."""
-    suspects = findings.suspects
+    tests = [suspect.test for suspect in findings.suspects]
 
-    def count_exceedances(numbers: Rows, permutations: int) -> list[int]:
-        exceedances = [permutations] * len(numbers)
-        for place, number in enumerate(numbers[numbers < len(suspects)]):
-            word, _, test = suspects[number]
-            exceedances[place] = test.count_exceedances(permutations, seed_of(word.word, seed))
-        return exceedances
+    def run_round(numbers: Rows, permutations: int) -> list[int]:
+        running = [tests[number] for number in numbers if number < len(tests)]
+        others = [permutations] * (len(numbers) - len(running))
+        return count_exceedances(running, permutations, seed) + others
 
-    return sequential_p_and_q(findings.tested, count_exceedances)
+    return sequential_p_and_q(findings.tested, run_round)

@@ -8,7 +8,7 @@ import numpy as np
 from polyseme.history.discovery.filters import reason_of
 from polyseme.history.discovery.shifts import starts_unit
 from polyseme.history.discovery.survey import Findings, Survey, Word
-from polyseme.query.change.significance import false_discovery_rates
+from polyseme.query.change.sequential import false_discovery_rates
 from polyseme.query.evidence.frequencies import count_in_periods
 from polyseme.query.evidence.ordering import by_date
 from polyseme.results.discovery import OneSidedWord

@@ -1,6 +1,5 @@
 """Which of a word's senses were gained or lost between two periods, and a test of that."""
 
-import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -101,11 +100,6 @@ def test_of_shares(
 def starts_unit(sample: Sample, permute: Permute) -> Mask:
     """Mark the first usage of each independent unit: each document, or each usage."""
     return sample.starts_document | (permute == "usages")
-
-
-def seed_of(word: str, seed: int) -> list[int]:
-    """Return a seed whose draws do not depend on the other words."""
-    return [seed, zlib.crc32(word.encode())]
 
 
 def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:

@@ -19,14 +19,13 @@ from polyseme.history.discovery.filters import (
 from polyseme.history.discovery.shifts import (
     Shift,
     find_shifts,
-    seed_of,
     starts_unit,
     test_of_shares,
 )
 from polyseme.query.change.control import Control
 from polyseme.query.change.forms import Forms
 from polyseme.query.change.samples import Sample
-from polyseme.query.change.significance import PermutationTest, least_p
+from polyseme.query.change.significance import PermutationTest, least_p, seed_of
 from polyseme.query.footprint import claim_usages
 from polyseme.query.senses.grouping import Grouping, WordSenses
 from polyseme.query.subsets import Subset

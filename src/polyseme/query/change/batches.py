@@ -52,12 +52,16 @@ class LeftOut(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Some words, their usages in the periods, and the vectors of those, in the same order."""
+    """Some words, their usages in the periods, and the vectors of those, in the same order.
+
+    `words` is their number before those with too few usages were dropped.
+    """
 
     forms: Forms
     sample: Sample
     vectors: Vectors
     left_out: LeftOut
+    words: int
 
 
 class _UnreadBatch(NamedTuple):
@@ -117,4 +121,4 @@ class BatchReader(NamedTuple):
         checkpoint()
         claim_usages(self.space, unread.usages, with_vectors=len(sample.rows))
         vectors = normalise_if_cosine(self.space.vectors(sample.rows), self.metric)
-        return Batch(forms, sample, vectors, left_out)
+        return Batch(forms, sample, vectors, left_out, len(unread.forms))

@@ -1,6 +1,6 @@
 """The work of a scan's tasks: the rows of a batch of words, and their permutation tests."""
 
-import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from polyseme.query.change.control import compare_periods
 from polyseme.query.change.examples import most_distinctive
 from polyseme.query.change.jackknife import jackknife_interval
 from polyseme.query.change.measures import FEWEST_USAGES
-from polyseme.query.change.significance import PermutationTest
+from polyseme.query.change.sequential import count_exceedances, opening_rounds
+from polyseme.query.change.significance import PermutationTest, seed_of
 from polyseme.query.gpu import searching_on
 from polyseme.results.queries import WordChange
 from polyseme.runtime.supervision import checkpoint
@@ -23,15 +24,19 @@ class ScoredBatch(NamedTuple):
 
     Attributes:
         rows: One for each word.
+        words: How many were read, with or without enough usages for a row.
         shared: How many of the usages are in both periods.
-        is_testable: Whether any word has documents enough for a significant p.
         left_out: What could not be used.
+        is_testable: Whether any word has documents enough for a significant p.
+        rounds: With a test, what `opening_rounds` gives for the rows that have a score.
     """
 
     rows: list[WordChange]
+    words: int
     shared: int
-    is_testable: bool
     left_out: LeftOut
+    is_testable: bool = False
+    rounds: Sequence[dict[int, int]] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,28 +76,32 @@ class Scorer:
                 if self.examples:
                     row = self._with_examples(row, batch, number)
                 rows[number] = row
-        scored = (number for number, row in enumerate(rows) if row.score is not None)
-        is_testable = self.test and any(
-            self._test(batch, number, [self.seed]).least_p(0) < SIGNIFICANCE_LEVEL
+        if not self.test:
+            return ScoredBatch(rows, batch.words, batch.sample.shared, batch.left_out)
+
+        scored = [number for number, row in enumerate(rows) if row.score is not None]
+        tests = [self._test(batch, number, rows[number].word) for number in scored]
+        is_testable = any(
+            test.least_p(0) < SIGNIFICANCE_LEVEL
             or not batch.sample.document_counts[number].all()  # then there are none to split
-            for number in scored
+            for number, test in zip(scored, tests, strict=True)
         )
-        return ScoredBatch(rows, batch.sample.shared, is_testable, batch.left_out)
+        rounds = opening_rounds(tests, self.seed)
+        return ScoredBatch(
+            rows, batch.words, batch.sample.shared, batch.left_out, is_testable, rounds
+        )
 
     def count_exceedances(self, permutations: int, batch: Batch) -> list[int]:
         """Return for each word how many permutations part the periods as well as they are."""
-        exceedances = []
-        for number, word in enumerate(batch.forms):
-            # Seeded by the word, so that its draws do not depend on the batch that it is in.
-            seed = [self.seed, zlib.crc32(word.encode())]
-            test = self._test(batch, number, seed)
-            exceedances.append(test.count_exceedances(permutations, seed))
-        return exceedances
+        tests = [self._test(batch, number, word) for number, word in enumerate(batch.forms)]
+        return count_exceedances(tests, permutations, self.seed)
 
-    def _test(self, batch: Batch, number: int, seed: list[int]) -> PermutationTest:
+    def _test(self, batch: Batch, number: int, word: str) -> PermutationTest:
+        checkpoint()
         sample = batch.sample
         span = sample.span(number)
         starts = self._starts(batch, span)
+        seed = seed_of(word, self.seed)
         return PermutationTest.of(
             batch.vectors[span], sample.counts[number], starts, seed, sample.values_at(span)
         )

@@ -14,7 +14,8 @@ with the weights of `control.py`, so a shift in the mix of values adds nothing t
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,19 +23,12 @@ import numpy as np
 
 from polyseme.query.change.strata import centred_by_value, places_by_value, stratum_weights
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import Doubles, Mask, Rows, Vectors
+from polyseme.types import Mask, Rows, Vectors
 
 _MOST_DOCUMENTS = 1000  # of a period. A random sample keeps the test exact and bounds its cost.
 _VALUES_AT_ONCE = 1 << 20
 _FEW_CUTS = 8  # up to here, a dense product for each cut is quicker than one sparse one for all
 _ROUNDING = 1e-4  # the observed arrangement may round differently when it is drawn again
-
-# The rules of sequential stopping. `sequential_p_and_q` explains them.
-_FIRST_PERMUTATIONS = 249
-_GROWTH = 4
-_FEWEST_PERMUTATIONS = 999
-_ENOUGH_EXCEEDANCES = 20
-_SMALL_Q = 0.005
 
 
 @dataclass(frozen=True)
@@ -99,7 +93,7 @@ class PermutationTest:
         separations = []
         for sums, before in add_up(orders):
             after = usages - before
-            separations.append((sums**2).sum(axis=1) / (before * after))
+            separations.append(np.einsum("ij,ij->i", sums, sums) / (before * after))
         return np.asarray(separations * self._cut_weights[:, None])
 
     def least_p(self, cut: int) -> float:
@@ -108,24 +102,34 @@ class PermutationTest:
         totals = np.array([len(documents) for documents in self._strata])
         return least_p(before.tolist(), (totals - before).tolist())
 
-    def count_exceedances(self, permutations: int, seed: list[int]) -> int:
-        """Draw `permutations` at random, and count those whose statistic reaches the observed."""
-        # Each round of a sequential test has another size, and so gets new draws.
-        rng = np.random.default_rng([*seed, permutations])
-        observed = self.separations().max() * (1 - _ROUNDING)
-        documents, axes = self.sums.shape
-        values_per_permutation = max(documents, len(self.cuts) * axes)
-        at_once = _VALUES_AT_ONCE // values_per_permutation + 1
+    @cached_property
+    def layout(self) -> tuple[int, bytes]:
+        """What tests must have in common to be permuted alike: their size, and their strata."""
+        values_per_permutation = max(len(self.counts), len(self.cuts) * self.sums.shape[1])
+        values = np.zeros(len(self.counts), np.int64) if self.values is None else self.values
+        return values_per_permutation, values.tobytes()
 
-        exceedances = 0
+    def draw_orders(self, permutations: int, seed: int) -> Iterator[Rows]:
+        """Yield random orders, as `separations` takes them, a few at a time."""
+        documents = len(self.counts)
+        # Each round of a sequential test has another size, and so gets new draws.
+        rng = np.random.default_rng([seed, documents, permutations])
+        values_per_permutation, _ = self.layout
+        at_once = _VALUES_AT_ONCE // values_per_permutation + 1
         for done in range(0, permutations, at_once):
-            checkpoint()
-            orders = np.empty((min(at_once, permutations - done), documents), np.int64)
+            orders = np.empty((min(at_once, permutations - done), documents), np.int32)
             for places in self._strata:
                 orders[:, places] = rng.permuted(np.tile(places, (len(orders), 1)), axis=1)
-            statistics = self.separations(orders).max(axis=0)
-            exceedances += int((statistics >= observed).sum())
-        return exceedances
+            yield orders
+
+    def exceedances(self, orders: Rows) -> int:
+        """Count the orders whose statistic reaches the observed one."""
+        checkpoint()
+        return int(np.count_nonzero(self.separations(orders).max(axis=0) >= self._observed))
+
+    @cached_property
+    def _observed(self) -> float:
+        return float(self.separations().max() * (1 - _ROUNDING))
 
     @cached_property
     def _strata(self) -> list[Rows]:
@@ -155,7 +159,7 @@ class PermutationTest:
     def _cut_by_cut(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
         """Yield for each cut what lies before it: sums (orders, axes) and usages (orders)."""
         for cut in self.cuts:
-            is_before = (orders < cut).astype(np.float32)
+            is_before = (orders < int(cut)).astype(np.float32)
             yield is_before @ self.sums, is_before @ self.counts
 
     def _period_by_period(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
@@ -186,6 +190,11 @@ def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]
     return [rng.permutation(documents)[:_MOST_DOCUMENTS] for documents in by_period]
 
 
+def seed_of(word: str, seed: int) -> list[int]:
+    """Return the seed for a word's sample of documents, which depends on no other word."""
+    return [seed, zlib.crc32(word.encode())]
+
+
 def least_p(before: Sequence[int], after: Sequence[int]) -> float:
     """Return the lowest p that a cut can have, with so many documents of each stratum on each side.
 
@@ -200,53 +209,6 @@ def least_p(before: Sequence[int], after: Sequence[int]) -> float:
         arrangements *= math.comb(earlier + later, earlier)
         is_symmetrical &= earlier == later or not (earlier and later)
     return min(1.0, (2 if is_symmetrical else 1) / arrangements)
-
-
-def sequential_p_and_q(
-    tests: int, count_exceedances: Callable[[Rows, int], list[int]]
-) -> tuple[Doubles, Doubles]:
-    """Return the p and q of many permutation tests, drawing for each only as long as it needs.
-
-    This is sequential Monte Carlo testing, in rounds. After each, permutations + 1 has grown
-    fourfold: 250, 1,000, 4,000 and so on. A test stops once it has 20 exceedances, since its p is
-    then known well enough. From 999 permutations on, it also stops once its q is at most .005, or
-    once a test without any exceedance would reach that q by itself.
-
-    Args:
-        tests: How many tests there are.
-        count_exceedances: Takes the numbers of some tests and how many new permutations to draw,
-            and gives the exceedances of each.
-    """
-    exceedances = np.zeros(tests)
-    permutations = np.zeros(tests)
-    p = np.ones(tests)
-    q = np.ones(tests)
-    running = np.arange(tests)
-    in_this_round = _FIRST_PERMUTATIONS
-    while len(running):
-        exceedances[running] += count_exceedances(running, in_this_round)
-        permutations[running] += in_this_round
-        p = (exceedances + 1) / (permutations + 1)
-        q = false_discovery_rates(p)
-
-        so_far = int(permutations.max())
-        goes_on = exceedances < _ENOUGH_EXCEEDANCES
-        if so_far >= _FEWEST_PERMUTATIONS:
-            least_q_alone = tests / so_far
-            goes_on &= (q > _SMALL_Q) & (least_q_alone > _SMALL_Q)
-        running = running[goes_on[running]]
-        in_this_round = (_GROWTH - 1) * (so_far + 1)
-    return p, q
-
-
-def false_discovery_rates(p: Doubles) -> Doubles:
-    """Adjust p for the number m of tests, by the Benjamini-Hochberg procedure.
-
-    With the p in ascending order, q_i is the least m p_j / j for any j >= i.
-    """
-    from scipy.stats import false_discovery_control
-
-    return np.asarray(false_discovery_control(p))
 
 
 def _commonest_by_document(values: Rows, starts_document: Mask) -> Rows:
