@@ -9,7 +9,7 @@ from pathlib import Path
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
 
-from support import MODEL, contents, corpus, write_jsonl  # noqa: E402
+from support import MODEL, contents, corpus, tag_by_id, write_jsonl  # noqa: E402
 
 from polyseme import ICA, PCA, SWT, RandomProjection, SenseAxes, Store  # noqa: E402
 from polyseme.store.manifest import FORMAT  # noqa: E402
@@ -19,12 +19,14 @@ VALUES_KEPT = 4
 
 
 def build_store(folder, diary):
-    """Make a store with two corpora, metadata, a target with a gap, and a view of every method."""
+    """Make a store with two corpora, metadata, tags, a gapped target and a view of each method."""
     store = Store.create(folder / "store", model=MODEL, layers=6, precision="float32")
     rows = [*corpus()[::4], {"text": "She gave it up", "spans": [[4, 8], [12, 14]]}]
     store.index(write_jsonl(folder / "usages.jsonl", rows))
     (folder / "table.csv").write_text(f"file,genre\n{diary.name},diary\n")
     store.index(diary, corpus="diary", metadata=folder / "table.csv")
+    guess = ("money", "bank", "a firm that lends money", 0.8125, 0.9)
+    tag_by_id(store, {"money-0": guess, "river-4": ("none of these", None, None, 0.25, 1.0)})
     for method in (PCA(axes=4), ICA(axes=3, dtype="int8"), RandomProjection(axes=2)):
         store.compress(method)
     sense_view = store.compress(SenseAxes(axes=3, dtype="int8"))

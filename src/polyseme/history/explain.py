@@ -46,13 +46,11 @@ def explain(
     context = context_of_senses(snapshot, member_rows, history.seed)
 
     rows = []
-    labels = {}
     for index, words in zip(shown, context, strict=True):
         checkpoint()
         sense = grouped.senses[index]
         given = normalise_word(names.get(sense.number, ""))
         rows.append(describer.describe(index, given or sense.name, words))
-        labels[sense.number] = given or sense.stored_name or sense.name
 
     explanation = Explanation(
         word=history.word,
@@ -65,7 +63,8 @@ def explain(
         rows=tuple(rows),
         **history.scope,
     )
-    members = dict(zip(labels, (tuple(each.tolist()) for each in member_rows), strict=True))
+    members = {row.number: tuple(each.tolist()) for row, each in zip(rows, member_rows, strict=True)}
+    labels = {sense.name: sense.stored_name for sense in grouped.senses if sense.stored_name}
     return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
 
 
@@ -90,9 +89,8 @@ class _Describer:
         self._per_million = per_million_by_period(self._snapshot, history.forms, history.periods)
 
     def senses_present(self, fewest_usages: int) -> list[int]:
-        """Return the senses that the periods have. Clusters alone need `fewest_usages`."""
-        are_clusters = (self._grouped.bases[self._places] == Basis.CLUSTER).all()
-        if are_clusters and len(self._places) < fewest_usages:
+        """Return the senses that the periods have, or none without `fewest_usages`."""
+        if len(self._places) < fewest_usages:
             return []
         return [int(index) for index in np.unique(self._grouped.indices[self._places])]
 
@@ -133,9 +131,11 @@ class _Describer:
         )
 
     def _start(self, index: int, places: Rows) -> FirstLines:
-        """Return a sense's first lines by date or, if it has no dates, by period."""
-        is_dated = (self._grouped.indices[self._by_date] == index).any()
-        return first_lines(self._grouped, index, self._by_date if is_dated else places)
+        """Return a sense's first lines by date, and then its undated ones by period."""
+        dated = first_lines(self._grouped, index, self._by_date)
+        undated = places[~np.isin(places, self._by_date)]
+        confident = np.concatenate([dated.confident, undated[self._grouped.is_confident[undated]]])
+        return FirstLines(confident, dated.doubtful)
 
     def _lines(self, places: Rows) -> tuple[Usage, ...]:
         return tuple(self._snapshot.usages(self._grouped.usages.rows[places]))

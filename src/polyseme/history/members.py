@@ -1,6 +1,6 @@
 """Which usages each cluster holds, kept as plain data and read from the store on demand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,21 +23,21 @@ class ClusterMembers:
         store: The store's folder.
         manifest: What the store then held, which says how its rows are numbered.
         rows: The rows of each cluster, by the cluster's number.
-        labels: What each one's usages are exported as, by the same numbers.
+        labels: The label or tag behind each sense's name, which may say more, as `1 (see)` does.
     """
 
     store: str
     manifest: Manifest
     rows: dict[int, tuple[int, ...]]
-    labels: dict[int, str]
+    labels: dict[str, str]
 
-    def labelled(self) -> Iterator[Usage]:
-        """Read the usages of all clusters, each with its cluster's label as its sense."""
+    def labelled(self, senses: Mapping[int, str]) -> Iterator[Usage]:
+        """Read the usages of the clusters that `senses` names by number, each with that sense."""
         with self._reading() as snapshot:
-            for number, sense in self.labels.items():
+            for number, sense in senses.items():
                 for block in in_blocks(np.array(self.rows[number])):
                     for usage in snapshot.usages(block):
-                        yield replace(usage, sense=sense)
+                        yield replace(usage, sense=self.labels.get(sense, sense))
 
     def metadata_columns(self) -> list[str]:
         """Return the columns that the usages' metadata may have."""

@@ -21,7 +21,7 @@ def write_usages(path: Path, clusters: Sequence[Cluster], members: ClusterMember
         raise InputError(f"End the name of the usage file in .csv or .jsonl, not {path.name}.")
     if not clusters:
         raise InputError("There is not enough data for senses, so there are none to export.")
-    usages = members.labelled()
+    usages = members.labelled({cluster.number: cluster.sense for cluster in clusters})
     with output_file(path) as draft:
         if suffix == ".csv":
             _write_csv(draft, usages, members.metadata_columns())
