@@ -63,7 +63,9 @@ def explain(
         rows=tuple(rows),
         **history.scope,
     )
-    members = {row.number: tuple(each.tolist()) for row, each in zip(rows, member_rows, strict=True)}
+    members = {
+        row.number: tuple(each.tolist()) for row, each in zip(rows, member_rows, strict=True)
+    }
     labels = {sense.name: sense.stored_name for sense in grouped.senses if sense.stored_name}
     return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
 

@@ -8,7 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.files.outputs import output_file
 from polyseme.reports.charts import Frame, HeatMap
-from polyseme.reports.verdicts import change_point_claim, is_significant, scope_notes, sense_facts
+from polyseme.reports.verdicts import (
+    change_point_claim,
+    is_significant,
+    scope_notes,
+    sense_facts,
+    usages_by_period,
+)
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 
 
@@ -42,6 +48,7 @@ def _environment() -> Environment:
         "is_significant": is_significant,
         "scope_notes": scope_notes,
         "sense_facts": sense_facts,
+        "usages_by_period": usages_by_period,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
     }

@@ -1,5 +1,7 @@
 """What a result allows one to say, in the words of both the pages and the terminal."""
 
+from collections.abc import Sequence
+
 from polyseme.results.discovery import Discovery
 from polyseme.results.history import ChangePoint, Cluster, Explanation, Timeline
 from polyseme.results.queries import Change
@@ -19,6 +21,11 @@ def change_point_claim(point: ChangePoint) -> str:
     if not is_significant(point):
         return "No change stands out. The sharpest break is"
     return "The likeliest change is"
+
+
+def usages_by_period(senses: Sequence[Cluster]) -> list[int]:
+    """Return the usages that all of a word's senses have in each period."""
+    return [sum(counts) for counts in zip(*(sense.counts for sense in senses), strict=True)]
 
 
 def sense_facts(sense: Cluster) -> list[str]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from polyseme.cli.render.change import interval_text, method_text, scope_lines
 from polyseme.cli.render.layout import table
 from polyseme.cli.render.text import cited, plain
-from polyseme.reports.verdicts import change_point_claim, sense_facts
+from polyseme.reports.verdicts import change_point_claim, sense_facts, usages_by_period
 from polyseme.results.history import Bin, Cluster, Explanation, Timeline
 from polyseme.text.formatting import counted, number, probability
 
@@ -25,9 +25,7 @@ def render_timeline(result: Timeline) -> RenderableType:
     periods = table(title, ["period", *numbers, ""], rows, right_aligned=numbers)
     parts: list[RenderableType] = [periods, *scope_lines(result), plain(_verdict(result))]
     if result.senses:
-        counts = [
-            sum(each) for each in zip(*(sense.counts for sense in result.senses), strict=True)
-        ]
+        counts = usages_by_period(result.senses)
         names = [row.period for row in result]
         parts += ["", *_sense_tables("Senses", names, counts, result.senses)]
         parts += [plain(_heading(sense)) for sense in result.senses]

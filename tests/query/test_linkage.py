@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from polyseme.query.backend import unit
+from polyseme.query.senses.linkage import linked
+
+AXES = 32
+
+
+def cloud(rng, count, spread):
+    return unit(rng.normal(size=AXES)) + rng.normal(0, spread / np.sqrt(AXES), (count, AXES))
+
+
+def test_senses_of_very_different_sizes_are_found():
+    rng = np.random.default_rng(0)
+    sizes = [180, 30, 5]
+    points = unit(np.concatenate([cloud(rng, size, 0.4) for size in sizes]))
+    assert adjusted_rand_score(np.repeat(range(3), sizes), linked(points)) == 1
+
+
+def test_a_stray_usage_is_no_sense():
+    rng = np.random.default_rng(0)
+    points = unit(np.concatenate([cloud(rng, 50, 0.4), cloud(rng, 2, 0.1)]))
+    assert len(set(linked(points))) == 1
+
+
+@pytest.mark.parametrize("spread", [0.5, 0.7, 1, 10])
+def test_noise_is_seldom_split(spread):
+    rng = np.random.default_rng(1)
+    words = [unit(cloud(rng, count, spread)) for count in [10, 30, 100, 200] * 25]
+    assert sum(len(set(linked(word))) > 1 for word in words) <= 2
+
+
+def test_equal_vectors_are_one_sense_and_two_kinds_are_two():
+    first, second = np.eye(AXES, dtype=np.float32)[:2]
+    assert len(set(linked(np.tile(first, (20, 1))))) == 1
+    assert len(set(linked(np.tile([first, second], (10, 1))))) == 2

@@ -1,0 +1,226 @@
+"""`tag` and search by meaning, with the fast model. The sentences are model-labelled."""
+
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+from scipy.spatial.distance import cdist
+from scipy.special import expit, softmax
+from support import (
+    DEFINITIONS,
+    ENDINGS,
+    corpus,
+    exported,
+    files_of,
+    tags_by_id,
+    usage,
+    write_dictionary,
+    write_jsonl,
+)
+
+from polyseme import PCA, SenseAxes, Store
+from polyseme.cli import main
+from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.encoder.factory import load_encoder
+from polyseme.errors import InputError, ModelError, NotFoundError
+from polyseme.query.senses.tagging.fit import calibration_of
+from polyseme.types import NONE_OF_THESE, Target
+
+PLURAL = "The pilots landed their [planes] at the airport {}."
+
+
+@pytest.fixture(scope="module")
+def unlabelled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tagging")
+    rows = [{name: value for name, value in row.items() if name != "sense"} for row in corpus()]
+    rows += [usage(PLURAL.format(ENDINGS[n]), id=f"aircraft-s{n}", date="1960") for n in range(3)]
+    store = Store.create(folder / "store", model="polyseme:fast", precision="float32")
+    store.index(write_jsonl(folder / "usages.jsonl", rows))
+    return store
+
+
+@pytest.fixture
+def store(unlabelled, tmp_path):
+    return Store.open(shutil.copytree(unlabelled.path, tmp_path / "store"))
+
+
+@pytest.fixture
+def dictionary(tmp_path):
+    return write_dictionary(tmp_path / "senses.csv")
+
+
+def table(tmp_path, *lines, header="word,sense,definition"):
+    path = tmp_path / "own.csv"
+    path.write_text("\n".join([header, *lines]) + "\n")
+    return path
+
+
+def tags(store):
+    return {name: tag for name, (tag, *_) in tags_by_id(store).items()}
+
+
+def run(*words):
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+def test_every_form_gets_its_sense_and_no_vector_is_written(store, dictionary):
+    vectors = files_of(store.path / "vectors")
+    result = store.tag(dictionary=dictionary)
+    assert (result.tagged, result.none_of_these, result.untagged) == (87, 0, 0)
+    assert all(name.startswith(f"{tag}-") for name, tag in tags(store).items())
+    assert {row.tag: row.n for row in result} == dict.fromkeys(DEFINITIONS, 12) | {"aircraft": 15}
+    assert files_of(store.path / "vectors") == vectors
+    assert store.info().labelled == 0
+
+    before = files_of(store.path)
+    assert store.tag(dictionary=dictionary) == result
+    assert files_of(store.path) == before
+
+
+def test_fit_and_confidence_follow_from_the_cosines(store, dictionary):
+    store.tag("bank", dictionary=dictionary)
+    spec = store.info().encoder
+    tower = bundled_tower(spec)
+    texts = [Target.whole(f"bank: {DEFINITIONS[sense]}") for sense in ("river", "money")]
+    definitions = tower.project(load_encoder(tower.encoder, "cpu").encode(texts).vectors)
+    rows, vectors = exported(store)
+    is_bank = [row["word"] == "bank" for row in rows]
+    cosines = 1 - cdist(bundled_axes(spec).project(vectors[is_bank]), definitions, "cosine")
+    midpoint, slope = calibration_of(spec)
+
+    lines = {line.id: line for line in store.view().usages("bank")}
+    found = [lines[row["id"]] for row in rows if row["word"] == "bank"]
+    fits = expit(slope * (cosines.max(axis=1) - midpoint))
+    assert [line.fit for line in found] == pytest.approx(fits, abs=0.01)
+    shares = softmax(10 * cosines, axis=1).max(axis=1)
+    assert [line.confidence for line in found] == pytest.approx(shares, abs=0.01)
+    assert len(tags(store)) == 24
+
+
+def test_a_sense_that_the_dictionary_lacks_is_none_of_these_and_a_candidate(store, tmp_path):
+    known = table(tmp_path, f"bank,river,{DEFINITIONS['river']}", "kite,toy,a toy for the wind")
+    result = store.tag(dictionary=known)
+    assert (result.tagged, result.none_of_these, result.untagged) == (12, 12, 63)
+    assert result.unused_words == ("kite",)
+
+    view = store.view()
+    unknown = view.usages("bank", sense=NONE_OF_THESE)
+    assert {line.id for line in unknown} == {f"money-{n}" for n in range(12)}
+    assert all(0 < line.fit < 0.5 for line in unknown)
+    assert view.usages("bank", sort="fit", limit=1)[0].tag == NONE_OF_THESE
+    senses = {(row.source, row.is_candidate, row.n) for row in view.explain("bank")}
+    assert senses == {("tag", False, 12), ("cluster", True, 12)}
+    assert store.tag(dictionary=known, min_fit=0).none_of_these == 0
+
+
+def test_inflected_examples_are_evidence_without_a_definition(store, tmp_path):
+    examples = table(
+        tmp_path,
+        "mouse,pet,,The cats chased two mice round the barn.",
+        "mouse,tool,,Move the mouse and click on the icon.",
+        ",lost,no word,",
+        header="word,sense,definition,example",
+    )
+    result = store.tag(dictionary=examples, min_fit=0)
+    assert {(name.split("-")[0], tag) for name, tag in tags(store).items()} == {
+        ("animal", "pet"),
+        ("device", "tool"),
+    }
+    assert [skip.count for skip in result.skip_reasons] == [1]
+
+
+def test_labels_are_evidence_and_are_never_replaced(store, tmp_path):
+    store.label({"money-0": "firm", "money-1": "firm"})
+    store.tag(dictionary=table(tmp_path, f"bank,river,{DEFINITIONS['river']}"))
+    assert {tag for name, tag in tags(store).items() if name.startswith("money")} == {"firm"}
+
+    store.label({"river-0": "firm"})
+    lines = store.view().usages("bank", sense="firm")
+    assert [(line.sense, line.tag) for line in lines if line.id == "river-0"] == [("firm", "river")]
+    assert "river-0" not in {line.id for line in store.view().usages("bank", sense="river")}
+    assert store.clear_tags() == 24
+    assert (store.info().labelled, store.info().tagged) == (3, 0)
+
+
+def test_a_guess_is_no_evidence_and_does_not_vote(store, dictionary, tmp_path):
+    store.tag(dictionary=dictionary)
+    with pytest.raises(InputError, match="no labelled usages"):
+        store.view().disambiguate("The [bank] lent us money.")
+    store.tag(dictionary=table(tmp_path, f"bank,river,{DEFINITIONS['river']}"))
+    assert tags(store)["money-0"] == NONE_OF_THESE
+    assert tags(store)["food-0"] == "food"
+
+    store.view().export(tmp_path / "out.parquet")
+    assert "food" in pq.read_table(tmp_path / "out.parquet")["polyseme.tag"].to_pylist()
+    other = Store.create(tmp_path / "other", model="none")
+    other.index(tmp_path / "out.parquet")
+    assert (other.info().labelled, other.info().tagged, other.info().usages) == (0, 0, 87)
+
+
+def test_tags_stay_with_their_usages_through_other_writes(store, dictionary, tmp_path):
+    store.tag(dictionary=dictionary)
+    before = tags_by_id(store)
+    store.index(write_jsonl(tmp_path / "more.jsonl", [usage("An [ant] bit.")]), corpus="more")
+    store.label({"food-0": "loaf"})
+    store.compact()
+    store.remove_corpus("more")
+    assert tags_by_id(store) == before
+
+
+def test_a_small_store_is_tagged_alike(store, dictionary):
+    store.compress(SenseAxes(axes=32, dtype="int8"))
+    store.remove_view("full")
+    store.tag(dictionary=dictionary)
+    assert all(name.startswith(f"{tag}-") for name, tag in tags(store).items())
+
+
+def test_search_by_meaning_puts_the_described_lines_first(store):
+    store.compress(PCA(axes=8))
+    for sense in ("geometry", "aircraft"):
+        lines = store.view().usages("plane", meaning=DEFINITIONS[sense])
+        assert {line.id.split("-")[0] for line in lines.rows[:12]} == {sense}
+        assert [line.distance for line in lines] == sorted(line.distance for line in lines)
+    with pytest.raises(InputError, match="has no words"):
+        store.view().usages("plane", meaning=" ? ")
+
+
+def test_a_dictionary_names_clusters_that_it_fits(store, dictionary, tmp_path):
+    named = store.view().explain("bank", dictionary=dictionary)
+    assert {(row.sense, row.typical[0].id.split("-")[0]) for row in named} == {
+        ("river", "river"),
+        ("money", "money"),
+    }
+    half = table(tmp_path, f"bank,river,{DEFINITIONS['river']}")
+    definitions = {row.definition for row in store.view().explain("bank", dictionary=half)}
+    assert definitions == {DEFINITIONS["river"], None}
+
+
+def test_mistakes_change_nothing(store, shared_store, dictionary, tmp_path):
+    before = files_of(store.path)
+    with pytest.raises(InputError, match="no definitions to choose from"):
+        store.tag()
+    with pytest.raises(NotFoundError, match="no sense for bread"):
+        store.tag("bread", dictionary=table(tmp_path, "bank,1,a firm"))
+    with pytest.raises(NotFoundError, match="no word 'kite'"):
+        store.tag("kite", dictionary=dictionary)
+    assert files_of(store.path) == before
+
+    untuned = Store.open(shutil.copytree(shared_store.path, tmp_path / "untuned"))
+    with pytest.raises(ModelError, match=r"no definition tower.*polyseme:fast"):
+        untuned.tag(dictionary=dictionary)
+    with pytest.raises(ModelError, match=r"no definition tower.*`near`"):
+        untuned.view().usages("bank", meaning="a firm")
+
+
+def test_the_commands(store, dictionary):
+    printed = run("tag", store.path, "plane", "--dictionary", dictionary).stdout
+    assert "Gave a sense to 27 usages." in printed
+    assert DEFINITIONS["aircraft"] in printed
+    lines = json.loads(run("usages", store.path, "planes", "--json").stdout)["rows"]
+    assert {(line["sense"], line["tag"]) for line in lines} == {(None, "aircraft")}
+    assert "~aircraft" in run("usages", store.path, "plane", "--sense", "aircraft").stdout
+    history = run("timeline", store.path, "plane").stdout
+    assert "aircraft: 12 usages (12 tagged), first seen 1950" in history
+    assert json.loads(run("tag", store.path, "--clear", "--json").stdout) == {"cleared": 27}
