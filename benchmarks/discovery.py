@@ -15,13 +15,12 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from polyseme import SenseAxes, Store
 from polyseme.query.backend import unit
-from polyseme.query.senses.k_means import best_count
-from polyseme.query.senses.linkage import linked
+from polyseme.query.senses.clusters import fit_clusters
 from polyseme.store.space import VectorSpace
 
 SMALL = SenseAxes(axes=32, dtype="int8")
 DEALS = 10
-NOISE_WORDS = 1000
+NOISE_WORDS = 500
 NOISE_USAGES = (10, 30, 100, 200, 500)
 
 
@@ -71,9 +70,11 @@ def noise_rows(options):
 
     for name, draw in {"Round": round_cloud, "Shaped like a real word": shaped_cloud}.items():
         words = [unit(draw(count)) for count in rng.choice(NOISE_USAGES, NOISE_WORDS)]
-        by_linkage = np.mean([len(set(linked(word))) > 1 for word in words])
-        by_k_means = np.mean([best_count(word, seed=0) > 1 for word in words])
-        yield [name, f"{by_linkage:.1%}", f"{by_k_means:.1%}"]
+        split = [
+            np.mean([len(fit_clusters(each, word, "cosine", seed=0)) > 1 for word in words])
+            for each in (space, VectorSpace(space.snapshot, "full"))  # only its method matters
+        ]
+        yield [name, *(f"{share:.1%}" for share in split)]
 
 
 def gold_rows(options):

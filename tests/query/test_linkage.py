@@ -3,9 +3,13 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from polyseme.query.backend import unit
-from polyseme.query.senses.linkage import linked
+from polyseme.query.senses import linkage
 
 AXES = 32
+
+
+def linked(points):
+    return linkage.linked(points, cut=0.4)
 
 
 def cloud(rng, count, spread):
@@ -21,7 +25,7 @@ def test_senses_of_very_different_sizes_are_found():
 
 def test_a_stray_usage_is_no_sense():
     rng = np.random.default_rng(0)
-    points = unit(np.concatenate([cloud(rng, 50, 0.4), cloud(rng, 2, 0.1)]))
+    points = unit(np.concatenate([cloud(rng, 50, 0.4), cloud(rng, 1, 0.1)]))
     assert len(set(linked(points))) == 1
 
 

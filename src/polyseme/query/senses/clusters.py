@@ -4,15 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polyseme.encoder.models.shipped import FAST, is_version_of
 from polyseme.query.backend import unit
 from polyseme.query.senses.k_means import best_count, k_means
-from polyseme.query.senses.linkage import linked
+from polyseme.query.senses.linkage import linked, with_gaps_only
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace
-from polyseme.types import Mask, Metric, Rows, Vectors
+from polyseme.types import EncoderSpec, Mask, Metric, Rows, Vectors
 
 FEWEST_TO_CLUSTER = 5  # usages
+
+_CUT = 0.45
+_CUT_OF_FAST = 0.35  # the small models draw a word's usages closer together
 
 # A usage is confidently in its cluster if its squared distance from the centre is at most
 _CLEAR_RATIO = 0.5  # times that from the next centre, and
@@ -75,12 +79,19 @@ def fit_clusters(
     is_by_cosine = is_linked or metric == "cosine"
     points = unit(sample) if is_by_cosine else sample
     if is_linked:
-        labels = linked(points)
+        labels = linked(points, cut_for(space.snapshot.manifest.encoder))
+    elif count:
+        labels = k_means(points, count, seed)
     else:
-        labels = k_means(points, count or best_count(points, seed), seed)
+        labels = with_gaps_only(points, k_means(points, best_count(points, seed), seed))
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))
     return Clusters(points, ranks[labels], is_by_cosine)
+
+
+def cut_for(encoder: EncoderSpec) -> float:
+    """Return the cosine distance up to which an encoder's usages are linked."""
+    return _CUT_OF_FAST if is_version_of(FAST, encoder.model) else _CUT
 
 
 def _squared_distances(points: Vectors, others: Vectors) -> Vectors:

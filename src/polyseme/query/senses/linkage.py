@@ -10,17 +10,17 @@ import numpy as np
 from polyseme.query.backend import unit
 from polyseme.types import Rows, Vectors
 
-_CUT = 0.35  # in cosine distance
-_FEWEST_MEMBERS = 3
+_FEWEST_MEMBERS = 2
 _LEAST_SHARE = 0.01
 # Wherever one Gaussian cloud is cut, its two parts have a separation of about 2.7.
-_LEAST_SEPARATION = 3.25
+_LEAST_SEPARATION = 3.0
+_SMALL_SAMPLE_MARGIN = 5  # over the root of the usages, since few of them leave gaps by chance
 _NOISE_MARGIN = 1.1  # over the variance that the widest axis of a round cloud has by chance
 _TINY = 1e-9
 
 
-def linked(points: Vectors) -> Rows:
-    """Return the cluster of each unit vector. The numbers may have gaps."""
+def linked(points: Vectors, cut: float) -> Rows:
+    """Return the cluster of each unit vector. Usages are linked up to the cosine distance `cut`."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
@@ -28,13 +28,13 @@ def linked(points: Vectors) -> Rows:
     if len(points) < 2 * _FEWEST_MEMBERS or _is_round(points):
         return one_cluster
     distances = squareform((1 - points @ points.T).clip(0), checks=False)
-    labels = fcluster(linkage(distances, "average"), _CUT, "distance")
+    labels = fcluster(linkage(distances, "average"), cut, "distance")
     large = np.flatnonzero(np.bincount(labels) >= max(_FEWEST_MEMBERS, _LEAST_SHARE * len(points)))
     if len(large) < 2:
         return one_cluster
     means = np.stack([points[labels == label].mean(axis=0) for label in large])
     nearest = large[(points @ means.T).argmax(axis=1)]
-    return _merged(points, np.where(np.isin(labels, large), labels, nearest))
+    return with_gaps_only(points, np.where(np.isin(labels, large), labels, nearest))
 
 
 def _is_round(points: Vectors) -> bool:
@@ -50,7 +50,7 @@ def _is_round(points: Vectors) -> bool:
     return bool(np.linalg.eigvalsh(products)[-1] <= _NOISE_MARGIN * by_chance)
 
 
-def _merged(points: Vectors, labels: Rows) -> Rows:
+def with_gaps_only(points: Vectors, labels: Rows) -> Rows:
     """Merge the two least separated clusters, until there is a gap between every two."""
     members = {label: points[labels == label] for label in np.unique(labels).tolist()}
     separations: dict[tuple[int, int], float] = {}
@@ -71,11 +71,14 @@ def _merged(points: Vectors, labels: Rows) -> Rows:
 
 def _separation(first: Vectors, second: Vectors) -> float:
     """Return how far apart two clusters are along the line between them, in standard deviations."""
+    if min(len(first), len(second)) < _FEWEST_MEMBERS:
+        return 0
     ours = _distances_from_border(first, second)
     theirs = _distances_from_border(second, first)
     squares = ours.var() * len(ours) + theirs.var() * len(theirs)
     deviation = np.sqrt(squares / (len(ours) + len(theirs) - 2) + _TINY)
-    return float((ours.mean() + theirs.mean()) / deviation)
+    margin = _SMALL_SAMPLE_MARGIN / np.sqrt(len(ours) + len(theirs))
+    return float((ours.mean() + theirs.mean()) / deviation - margin)
 
 
 def _distances_from_border(cluster: Vectors, other: Vectors) -> Vectors:
