@@ -20,6 +20,7 @@ from polyseme.compress.bundle import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query.backend import unit
+from polyseme.query.senses.tagging.smoothing import smoothed
 from polyseme.readers.dictionary import tower_text
 from polyseme.types import Target
 
@@ -32,7 +33,7 @@ MODELS = [
     ("de", "polyseme:fast"),
     ("de", "polyseme:accurate"),
 ]
-USAGES_OF_A_SENSE = 25
+USAGES_OF_A_SENSE = 40  # at most
 AXES = 32  # as in a small store
 UNKNOWN_SHARE = 0.25  # of usages, that are taken to be in a sense which the dictionary lacks
 
@@ -73,7 +74,7 @@ def best_scores(spec, words):
         targets = [target for _, its_targets in senses for target in its_targets]
         usages = axes.project(load_encoder(spec, "cpu").encode(targets).vectors)
         gold = np.repeat(np.arange(len(senses)), [len(its_targets) for _, its_targets in senses])
-        cosines = unit(usages[:, :AXES]) @ unit(definitions[:, :AXES]).T
+        cosines = smoothed(usages[:, :AXES], usages[:, :AXES]) @ unit(definitions[:, :AXES]).T
         for hidden in range(len(senses)):
             scores = np.delete(cosines, hidden, axis=1).max(axis=1)
             trials.append((scores, gold != hidden))

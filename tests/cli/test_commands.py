@@ -201,9 +201,11 @@ def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
     monkeypatch.setattr(demo, "NOUNS", "race platform drive")
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
     assert "sense32-int8 is 24 times smaller" in report
-    assert "rankings agree at Spearman" in report
+    assert "rankings of change agree at Spearman" in report
+    assert "Senses gained and lost from" in report
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
-    explain, neighbors, serve = commands
+    discover, explain, neighbors, serve = commands
+    assert "gained" in run(discover).stdout
     assert "Senses of" in run(explain).stdout
     assert "Nearest usages of race" in run(neighbors).stdout
 

@@ -3,11 +3,14 @@
 import json
 import shutil
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 from support import (
     DEFINITIONS,
     ENDINGS,
@@ -87,7 +90,10 @@ def test_fit_and_confidence_follow_from_the_cosines(store, dictionary):
     definitions = tower.project(load_encoder(tower.encoder, "cpu").encode(texts).vectors)
     rows, vectors = exported(store)
     is_bank = [row["word"] == "bank" for row in rows]
-    cosines = 1 - cdist(bundled_axes(spec).project(vectors[is_bank]), definitions, "cosine")
+    usages = normalize(bundled_axes(spec).project(vectors[is_bank]))
+    distances, nearest = NearestNeighbors(n_neighbors=20, metric="cosine").fit(usages).kneighbors()
+    usages += (np.exp(-distances / 0.1)[:, :, None] * usages[nearest]).sum(axis=1)
+    cosines = 1 - cdist(usages, definitions, "cosine")
     midpoint, slope = calibration_of(spec)
 
     lines = {line.id: line for line in store.view().usages("bank")}

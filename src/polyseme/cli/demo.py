@@ -14,7 +14,7 @@ from rich.console import Group, RenderableType
 from polyseme.api.creating import creating, small_axes
 from polyseme.api.view import View
 from polyseme.cli import options
-from polyseme.cli.render.change import render_examples, render_ranking
+from polyseme.cli.render.discovery import render_discovery
 from polyseme.cli.render.printing import show
 from polyseme.cli.render.store import render_compressed, render_indexed
 from polyseme.compress.methods import PCA
@@ -34,8 +34,7 @@ NOUNS = (
     "strike terror union vessel welfare winter program deal gas energy environment"
 )
 _CREDIT = "Text: The American Presidency Project (Gerhard Peters and John T. Woolley)."
-_ROWS_SHOWN = 10
-_WORDS_WITH_EXAMPLES = 3
+_WORDS_SHOWN = 5
 
 
 @click.command()
@@ -43,7 +42,7 @@ _WORDS_WITH_EXAMPLES = 3
 @options.device
 @options.as_json
 def demo(folder: Path, device: Device, as_json: bool) -> None:
-    """Find changed words in two centuries of speeches.
+    """Find gained and lost senses in two centuries of speeches.
 
     Takes under a minute on two cores, and leaves its store in DIR.
     """
@@ -57,6 +56,7 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     pca = store.compress(PCA(percent=10))
     full = store.view("full")
 
+    found = small.discover()
     change = small.change(between=PERIODS, examples=1)
     full_change = full.change(between=PERIODS)
     small_agreement = _rank_agreement(change, full_change)
@@ -67,8 +67,7 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
         render_compressed(small.info()),
         render_compressed(pca.info()),
         "",
-        render_ranking(change, _ROWS_SHOWN),
-        render_examples(change, _WORDS_WITH_EXAMPLES),
+        render_discovery(found, _WORDS_SHOWN),
         "",
         _render_comparison(small, full, small_agreement),
         _render_comparison(pca, full, pca_agreement),
@@ -76,12 +75,13 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     )
     summary = {
         "store": str(path),
+        "discover": found.to_dict(),
         "change": change.to_dict(),
         "spearman_with_full": small_agreement,
     }
     show(summary, lambda _: report, as_json)
     if not as_json:
-        click.echo(_next_steps(path, change[0].word))
+        click.echo(_next_steps(path, (found.rows or change.rows)[0].word))
 
 
 def _write_speeches(folder: Path) -> Path:
@@ -112,7 +112,7 @@ def _render_comparison(view: View, full: View, agreement: float | None) -> Rende
     ratio = full.info().bytes_per_vector / view.info().bytes_per_vector
     return (
         f"{view.name} is {ratio:.0f} times smaller than full. "
-        f"Their rankings agree at Spearman {number(agreement, '.2f')}."
+        f"Their rankings of change agree at Spearman {number(agreement, '.2f')}."
     )
 
 
@@ -120,6 +120,7 @@ def _next_steps(path: Path, word: str) -> str:
     """Suggest commands to try on the demo's store, quoted for this system's shell."""
     store = path.as_posix()
     commands = [
+        ["discover", store],
         ["explain", store, word],
         ["neighbors", store, "We will win the [race] to the moon.", "--word", "race"],
         ["serve", store],

@@ -33,8 +33,8 @@ class Evidence(NamedTuple):
     is_known: Mask
 
     def scores(self, usages: Vectors, senses: Rows) -> Doubles:
-        """Return the score of each usage for each of these senses: (usages, senses)."""
-        return np.asarray(unit(usages) @ self.vectors[senses].T + self.offsets[senses])
+        """Return the score of each unit vector for each of these senses: (usages, senses)."""
+        return np.asarray(usages @ self.vectors[senses].T + self.offsets[senses])
 
 
 def gather_evidence(

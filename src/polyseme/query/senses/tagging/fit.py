@@ -23,14 +23,14 @@ class Calibration(NamedTuple):
 
 
 _BY_MODEL = {
-    "google-bert/bert-base-uncased": Calibration(0.39, 6.6),
-    "FacebookAI/xlm-roberta-base": Calibration(0.30, 4.6),
-    "polyseme:fast-en-1": Calibration(0.50, 7.1),
-    "polyseme:accurate-en-2": Calibration(0.45, 8.5),
-    "polyseme:fast-multilingual-1": Calibration(0.42, 5.5),
-    "polyseme:accurate-multilingual-1": Calibration(0.40, 6.4),
+    "google-bert/bert-base-uncased": Calibration(0.45, 7.4),
+    "FacebookAI/xlm-roberta-base": Calibration(0.39, 5.6),
+    "polyseme:fast-en-1": Calibration(0.59, 9.8),
+    "polyseme:accurate-en-2": Calibration(0.53, 9.9),
+    "polyseme:fast-multilingual-1": Calibration(0.51, 6.9),
+    "polyseme:accurate-multilingual-1": Calibration(0.47, 7.8),
 }
-_OF_OTHER_MODELS = Calibration(0.44, 7)
+_OF_OTHER_MODELS = Calibration(0.53, 8.6)
 
 
 def calibration_of(encoder: EncoderSpec) -> Calibration:

@@ -9,13 +9,14 @@ import pyarrow as pa
 from polyseme.query.senses.tagging.candidates import Choice
 from polyseme.query.senses.tagging.evidence import Evidence
 from polyseme.query.senses.tagging.fit import calibration_of
+from polyseme.query.senses.tagging.smoothing import MOST_PEERS, smoothed
 from polyseme.readers.dictionary import Entry
 from polyseme.runtime.progress import Advance
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.store.tower import COSINE_SCALE
-from polyseme.types import NONE_OF_THESE, Doubles, Mask, Rows
+from polyseme.types import NONE_OF_THESE, Doubles, Mask, Rows, Vectors
 
 _USAGES_AT_ONCE = 4096
 
@@ -47,6 +48,14 @@ class Guesses(NamedTuple):
         return pa.table(coded | {"fit": self.fits, "confidence": self.confidences})
 
 
+class _Block(NamedTuple):
+    """Rows of one word and the numbers of its senses. Without `peers`, the rows are all it has."""
+
+    rows: Rows
+    senses: Rows
+    peers: Vectors | None
+
+
 def guess_senses(
     space: VectorSpace,
     choices: Sequence[Choice],
@@ -57,9 +66,9 @@ def guess_senses(
     """Choose among each usage's senses. `evidence` is about `entries`, in their order."""
     calibration = calibration_of(space.snapshot.manifest.encoder)
     pieces = [Guesses(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))]
-    for (rows, senses), vectors in space.grouped(_blocks(choices, entries, evidence)):
+    for (rows, senses, peers), vectors in space.grouped(_blocks(space, choices, entries, evidence)):
         checkpoint()
-        scores = evidence.scores(vectors, senses)
+        scores = evidence.scores(smoothed(vectors, vectors if peers is None else peers), senses)
         best_scores = scores.max(axis=1)
         confidences = 1 / np.exp(COSINE_SCALE * (scores - best_scores[:, None])).sum(axis=1)
         best = senses[scores.argmax(axis=1)]
@@ -69,13 +78,17 @@ def guess_senses(
 
 
 def _blocks(
-    choices: Sequence[Choice], entries: Sequence[Entry], evidence: Evidence
-) -> Iterator[tuple[tuple[Rows, Rows], Rows]]:
-    """Yield a few rows at a time, under a key that has those rows and their senses' numbers."""
+    space: VectorSpace, choices: Sequence[Choice], entries: Sequence[Entry], evidence: Evidence
+) -> Iterator[tuple[_Block, Rows]]:
+    """Yield a few rows at a time, as `VectorSpace.grouped` takes them."""
     numbers = {entry: number for number, entry in enumerate(entries)}
     for word, its_entries in choices:
         senses = np.array([numbers[entry] for entry in its_entries])
         senses = senses[evidence.is_known[senses]]
-        if len(senses):
-            for rows in in_blocks(word.rows, _USAGES_AT_ONCE):
-                yield (rows, senses), rows
+        if not len(senses):
+            continue
+        peers = None
+        if len(word.rows) > MOST_PEERS:
+            peers = space.vectors(word.rows[:: len(word.rows) // MOST_PEERS + 1])
+        for rows in in_blocks(word.rows, _USAGES_AT_ONCE):
+            yield _Block(rows, senses, peers), rows
