@@ -56,7 +56,7 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     pca = store.compress(PCA(percent=10))
     full = store.view("full")
 
-    found = small.discover()
+    found = small.discover(between=PERIODS)
     change = small.change(between=PERIODS, examples=1)
     full_change = full.change(between=PERIODS)
     small_agreement = _rank_agreement(change, full_change)
@@ -120,8 +120,8 @@ def _next_steps(path: Path, word: str) -> str:
     """Suggest commands to try on the demo's store, quoted for this system's shell."""
     store = path.as_posix()
     commands = [
-        ["discover", store],
-        ["explain", store, word],
+        ["discover", store, "--from", PERIODS[0], "--to", PERIODS[1]],
+        ["explain", store, word, "--lemmatise"],
         ["neighbors", store, "We will win the [race] to the moon.", "--word", "race"],
         ["serve", store],
     ]
