@@ -21,6 +21,7 @@ DateOrder = Literal["dmy", "mdy"]
 Brackets = Literal["auto", "target", "text"]
 UsageOrder = Literal["date", "left", "right", "nearness", "fit", "meaning"]
 WordOrder = Literal["frequency", "word"]
+Colouring = Literal["sense", "period"]
 SenseSource = Literal["label", "tag", "cluster"]
 Solver = Literal["paper", "direct"]
 
@@ -38,6 +39,7 @@ DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 BRACKETS: tuple[Brackets, ...] = get_args(Brackets)
 USAGE_ORDERS: tuple[UsageOrder, ...] = get_args(UsageOrder)
 WORD_ORDERS: tuple[WordOrder, ...] = get_args(WordOrder)
+COLOURINGS: tuple[Colouring, ...] = get_args(Colouring)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant

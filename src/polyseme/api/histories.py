@@ -1,12 +1,18 @@
-"""The work behind `View.timeline`, `View.explain` and `View.discover`."""
+"""The work behind `View.timeline`, `View.explain`, `View.map` and `View.discover`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from polyseme.api.handle import StoreHandle, reads
-from polyseme.api.history_results import Explanation, Timeline
+from polyseme.api.history_results import Explanation, Timeline, UsageMap
 from polyseme.api.meanings import find_namer
-from polyseme.api.options import DiscoverOptions, ExplainOptions, HistoryOptions, TimelineOptions
+from polyseme.api.options import (
+    DiscoverOptions,
+    ExplainOptions,
+    HistoryOptions,
+    SensesOptions,
+    TimelineOptions,
+)
 from polyseme.compress.clustering_space import clustering_space
 from polyseme.history.bins import Bins
 from polyseme.history.discovery.discover import discover
@@ -14,6 +20,7 @@ from polyseme.history.discovery.periods import choose_periods
 from polyseme.history.discovery.survey import Survey
 from polyseme.history.explain import explain
 from polyseme.history.timeline import trace
+from polyseme.history.usage_map import map_usages
 from polyseme.history.usages import History
 from polyseme.query.change.control import Control
 from polyseme.query.senses.grouping import Grouping
@@ -42,6 +49,21 @@ def trace_word(handle: StoreHandle, view: str, options: TimelineOptions) -> Time
 @reads
 def explain_word(handle: StoreHandle, view: str, options: ExplainOptions) -> Explanation:
     """Return a word's senses in each period."""
+    history, grouped = _senses_in_periods(handle, view, options)
+    names = options.names or {}
+    return Explanation.of(*explain(history, grouped, options.senses, names, options.examples))
+
+
+@reads
+def map_word(handle: StoreHandle, view: str, options: SensesOptions) -> UsageMap:
+    """Return a word's usages in two dimensions."""
+    history, grouped = _senses_in_periods(handle, view, options)
+    return UsageMap.of(map_usages(history, grouped, options.names or {}))
+
+
+def _senses_in_periods(
+    handle: StoreHandle, view: str, options: SensesOptions
+) -> tuple[History, WordSenses]:
     space = _space(handle, view)
     history = _read_history(space, options, options.between or options.periods, for_shares=True)
     namer = find_namer(handle, space.snapshot, options.dictionary, options.wordnet)
@@ -49,10 +71,7 @@ def explain_word(handle: StoreHandle, view: str, options: ExplainOptions) -> Exp
         clustering_space(space), options.metric, options.seed, options.senses, options.clusters_only
     )
     grouped = grouping.of_word(history.word, history.forms)
-    if namer:
-        grouped = namer.name(grouped)
-    names = options.names or {}
-    return Explanation.of(*explain(history, grouped, options.senses, names, options.examples))
+    return history, namer.name(grouped) if namer else grouped
 
 
 @reads

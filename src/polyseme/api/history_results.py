@@ -1,17 +1,21 @@
 """A word's history as users get it: the data, with methods that save it.
 
-The pages are imported when one is saved, since Jinja is slow to load.
+Pages and charts are imported when one is needed, since Jinja and matplotlib are slow to load.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from polyseme.files.paths import as_path
 from polyseme.history.members import ClusterMembers
 from polyseme.reports.usage_file import write_usages
 from polyseme.results import history as data
-from polyseme.types import PathLike, Usage
+from polyseme.results import usage_map as map_data
+from polyseme.types import Colouring, PathLike, Usage
+
+if TYPE_CHECKING:
+    from polyseme.reports.charts.canvas import Chart
 
 
 class Timeline(data.Timeline):
@@ -37,6 +41,35 @@ class Timeline(data.Timeline):
         from polyseme.reports.pages import write_timeline_page
 
         write_timeline_page(as_path(path), self)
+
+    def figure(self, *, heat_map: bool = False) -> "Chart":
+        """Draw each period's score, with its 95% band and any significant change point.
+
+        Args:
+            heat_map: Draw the score between every two periods instead.
+
+        Returns:
+            A matplotlib figure, which a notebook shows.
+
+        Raises:
+            InputError: If there is not enough data.
+        """
+        from polyseme.reports.charts import timeline
+
+        return timeline.heat_map(self) if heat_map else timeline.scores_chart(self)
+
+    def save_figure(self, path: PathLike, *, heat_map: bool = False) -> None:
+        """Write the `figure` for a paper.
+
+        Args:
+            path: The file to write, whose name ends in .pdf, .svg or .png.
+            heat_map: Draw the score between every two periods instead.
+
+        Raises:
+            InputError: If there is not enough data, or `path` has another ending or can't be
+                written.
+        """
+        _save(path, self.figure(heat_map=heat_map))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +104,31 @@ class Explanation(data.Explanation):
 
         write_senses_page(as_path(path), self)
 
+    def figure(self) -> "Chart":
+        """Draw each sense's share of each period.
+
+        Returns:
+            A matplotlib figure, which a notebook shows.
+
+        Raises:
+            InputError: If there is not enough data.
+        """
+        from polyseme.reports.charts.shares import shares_chart
+
+        return shares_chart(self.word, self.periods, self.rows)
+
+    def save_figure(self, path: PathLike) -> None:
+        """Write the `figure` for a paper.
+
+        Args:
+            path: The file to write, whose name ends in .pdf, .svg or .png.
+
+        Raises:
+            InputError: If there is not enough data, or `path` has another ending or can't be
+                written.
+        """
+        _save(path, self.figure())
+
     def save_usages(self, path: PathLike) -> int:
         """Write every clustered usage with its sense, for `Store.label` or `Store.index`.
 
@@ -89,6 +147,53 @@ class Explanation(data.Explanation):
         return write_usages(as_path(path), self.rows, self._members)
 
 
+class UsageMap(map_data.UsageMap):
+    """A word's usages in a plane, which can be drawn.
+
+    `polyseme.results.usage_map.UsageMap` describes its attributes.
+    """
+
+    @classmethod
+    def of(cls, result: map_data.UsageMap) -> Self:
+        """Give a plain map its methods for drawing."""
+        return cls(**_fields_of(result))
+
+    def figure(self, *, colour: Colouring = "sense") -> "Chart":
+        """Draw a dot for each usage.
+
+        Args:
+            colour: Whether the colours stand for each usage's `sense` or its `period`.
+
+        Returns:
+            A matplotlib figure, which a notebook shows.
+
+        Raises:
+            InputError: If there is not enough data.
+        """
+        from polyseme.reports.charts.usage_map import map_chart
+
+        return map_chart(self, colour)
+
+    def save_figure(self, path: PathLike, *, colour: Colouring = "sense") -> None:
+        """Write the `figure` for a paper.
+
+        Args:
+            path: The file to write, whose name ends in .pdf, .svg or .png.
+            colour: Whether the colours stand for each usage's `sense` or its `period`.
+
+        Raises:
+            InputError: If there is not enough data, or `path` has another ending or can't be
+                written.
+        """
+        _save(path, self.figure(colour=colour))
+
+
+def renamed_usages(explanation: Explanation, names: Mapping[int, str]) -> Iterator[Usage]:
+    """Read the usages of the senses that `names` has by number, each with its sense's new name."""
+    renamed = {sense.number: sense.sense for sense in explanation if sense.number in names}
+    return explanation._members.labelled(renamed)
+
+
 def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> data.Cluster | None:
     """Return the cluster that holds most of `usages`, or None if none holds any."""
     votes = explanation._members.count_ids([usage.id for usage in usages])
@@ -96,5 +201,11 @@ def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> data
     return max(candidates, key=lambda cluster: votes[cluster.number], default=None)
 
 
-def _fields_of(result: data.Timeline | data.Explanation) -> dict[str, Any]:
+def _save(path: PathLike, chart: "Chart") -> None:
+    from polyseme.reports.charts.canvas import save_chart
+
+    save_chart(as_path(path), chart)
+
+
+def _fields_of(result: data.Timeline | data.Explanation | map_data.UsageMap) -> dict[str, Any]:
     return {each.name: getattr(result, each.name) for each in fields(result)}

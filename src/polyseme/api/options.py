@@ -244,8 +244,8 @@ class TimelineOptions(ScoringOptions, HistoryOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExplainOptions(HistoryOptions):
-    """The options of `View.explain`."""
+class SensesOptions(HistoryOptions):
+    """The options of `View.map`, which say what a word's senses and periods are."""
 
     between: tuple[str, str] | None = None
     senses: int | None = None
@@ -253,7 +253,6 @@ class ExplainOptions(HistoryOptions):
     names: Mapping[int, str] | None = None
     dictionary: PathLike | None = None
     wordnet: PathLike | None = None
-    examples: int = 2
 
     def __post_init__(self) -> None:
         _require_one_dictionary(self.dictionary, self.wordnet)
@@ -263,6 +262,16 @@ class ExplainOptions(HistoryOptions):
         super().__post_init__()
         if self.senses is not None:
             self._require_whole("senses", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(SensesOptions):
+    """The options of `View.explain`."""
+
+    examples: int = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._require_whole("examples", least=0)
 
 

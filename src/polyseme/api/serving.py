@@ -1,16 +1,30 @@
 """What the server needs to know of a store beyond the public API. None of this is exported."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from polyseme.api.history_results import commonest_cluster
+from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.history_results import Explanation, commonest_cluster
 from polyseme.api.store import Store
 from polyseme.api.view import View
-from polyseme.history.bins import labelled_periods
-from polyseme.query.columns import values_of
+from polyseme.errors import InputError
+from polyseme.history.bins import MOST_BINS, labelled_periods
+from polyseme.history.discovery.periods import choose_periods
+from polyseme.query.change.forms import can_lemmatise, named_forms
 from polyseme.query.search.indices import MOST_AXES
+from polyseme.query.search.neighbors import rows_of_ids
+from polyseme.query.senses.lemmas import Lemmatiser
+from polyseme.query.subset_names import find_scope, find_subset
+from polyseme.query.subsets import Subset
+from polyseme.results.base import fields_of_usage
+from polyseme.results.evidence import Line
 from polyseme.results.history import Cluster
-from polyseme.text.dates import last_year_of, year_of
-from polyseme.text.marking import read_marked
+from polyseme.results.queries import Neighbor
+from polyseme.store.context import surroundings
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tag_table import TAG_FIELDS
+from polyseme.text.words import fold_word
 from polyseme.types import Usage
 
 _VOTING_NEIGHBOURS = 5
@@ -30,37 +44,75 @@ def is_too_wide_to_index(store: Store, view: str | None) -> bool:
     return store.view(view).info().axes > MOST_AXES
 
 
+def generation(store: Store) -> int:
+    """Return a number that changes with every write to the store."""
+    return store._handle.snapshot().manifest.generation
+
+
+def has_lemmatiser(store: Store) -> bool:
+    """Say whether the forms of the store's language can be gathered under lemmas."""
+    return can_lemmatise(store._handle.snapshot())
+
+
 def named_periods(store: Store) -> list[str]:
     """Return the store's groupings, or else its corpora, each spelled as a period."""
-    return [period.qualified for period in labelled_periods(store._handle.snapshot())]
-
-
-def nearest_cluster(
-    view: View, sentence: str, *, senses: int | None, years: int | None, lemmatise: bool
-) -> Cluster | None:
-    """Cluster the word that `sentence` marks, and return the cluster of most of its neighbours.
-
-    The options are those of `View.explain`. A word with too few usages has no cluster.
-    """
-    text, spans = read_marked(sentence)
-    start, end = spans[0]
-    explanation = view.explain(
-        text[start:end], senses=senses, years=years, lemmatise=lemmatise, examples=1
-    )
-    neighbors = view.neighbors(sentence, word=explanation.word, k=_VOTING_NEIGHBOURS)
-    return commonest_cluster(explanation, neighbors.rows)
-
-
-def outer_periods(store: Store) -> tuple[str, str] | None:
-    """Return the first and last thirds of the store's years, each widened until it holds a date."""
     snapshot = store._handle.snapshot()
-    if not snapshot.year_span:
-        return None
-    first, last = snapshot.year_span
-    dates = values_of(snapshot, "date")
-    third = (last - first) // 3
-    early_end = max(first + third, min(map(last_year_of, dates)))
-    late_start = min(last - third, max(map(year_of, dates)))
-    if early_end >= max(map(year_of, dates)):
-        return None
-    return f"{first}..{early_end}", f"{max(late_start, early_end + 1)}..{last}"
+    return [_plainest_name(snapshot, period) for period in labelled_periods(snapshot)[:MOST_BINS]]
+
+
+def chosen_periods(store: Store, within: Sequence[str] | None) -> list[str]:
+    """Return the two periods that `discover` compares by default."""
+    snapshot = store._handle.snapshot()
+    periods = choose_periods(snapshot, find_scope(snapshot, within))
+    return [_plainest_name(snapshot, period) for period in periods]
+
+
+def _plainest_name(snapshot: Snapshot, period: Subset) -> str:
+    try:
+        find_subset(snapshot, period.name)
+    except InputError:
+        return period.qualified
+    return period.name
+
+
+def stored_word(store: Store, form: str) -> str:
+    """Return `form` if the store has it, and else its lemma if the store has that."""
+    snapshot = store._handle.snapshot()
+    if snapshot.vocabulary.find(form):
+        return form
+    language = snapshot.manifest.language
+    readings = Lemmatiser(language, wordnet=None).readings(fold_word(form, language), pos=None)
+    return next((word for word, _ in readings if snapshot.vocabulary.find(word)), form)
+
+
+def headword(store: Store, word: str, lemmatise: bool) -> str:
+    """Return what `explain` calls a word, and so names its clusters after."""
+    forms_by_word, _ = named_forms(store._handle.snapshot(), [word], lemmatise)
+    return next(iter(forms_by_word))
+
+
+def nearest_cluster(view: View, explanation: Explanation, sentence: str) -> Cluster | None:
+    """Return the sense that most of a marked word's nearest usages have, among all its forms."""
+    neighbors: list[Neighbor] = []
+    for form in explanation.forms:
+        neighbors += view.neighbors(sentence, word=form, k=_VOTING_NEIGHBOURS)
+    neighbors.sort(key=lambda neighbor: neighbor.distance)
+    return commonest_cluster(explanation, neighbors[:_VOTING_NEIGHBOURS])
+
+
+def line_in_context(store: Store, usage_id: str, corpus: str | None, sentences: int) -> Line:
+    """Return a stored usage with its tag, and up to so many sentences on each side."""
+    return _line_in_context(store._handle, usage_id, corpus, sentences)
+
+
+@reads
+def _line_in_context(
+    handle: StoreHandle, usage_id: str, corpus: str | None, sentences: int
+) -> Line:
+    snapshot = handle.snapshot()
+    rows = rows_of_ids(snapshot, [usage_id], corpus)
+    (usage,) = snapshot.usages(rows)
+    (tag,) = snapshot.table(rows, TAG_FIELDS).to_pylist()
+    (around,) = surroundings(snapshot, rows, sentences)
+    before, after = around or (None, None)
+    return Line(**fields_of_usage(usage), **tag, before=before, after=after)

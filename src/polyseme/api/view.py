@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from polyseme.api import histories, listing, querying
 from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods
 from polyseme.api.handle import StoreHandle
-from polyseme.api.history_results import Explanation, Timeline
+from polyseme.api.history_results import Explanation, Timeline, UsageMap
 from polyseme.api.options import (
     ChangeOptions,
     DisambiguateOptions,
     DiscoverOptions,
     ExplainOptions,
     NeighborsOptions,
+    SensesOptions,
     TimelineOptions,
     UsagesOptions,
     WordsOptions,
@@ -443,6 +444,63 @@ class View:
             seed=seed,
         )
         return histories.explain_word(self._handle, self.name, options)
+
+    def map(
+        self,
+        word: str,
+        *,
+        between: Between | None = None,
+        years: int | None = None,
+        periods: Iterable[str] | None = None,
+        within: str | Iterable[str] | None = None,
+        senses: int | None = None,
+        clusters_only: bool = SensesOptions.clusters_only,
+        names: Mapping[int, str] | None = None,
+        metric: Metric = SensesOptions.metric,
+        lemmatise: bool = SensesOptions.lemmatise,
+        seed: int = SensesOptions.seed,
+    ) -> UsageMap:
+        """Place a word's usages in a plane, by PCA, each with its sense and period.
+
+        The senses and the periods are those of `View.explain` with the same arguments.
+
+        Args:
+            word: The word.
+            between: Two periods to show.
+            years: The length of each period, in place of `between`.
+            periods: The periods in order, in place of `between` or `years`.
+            within: Show only the usages in this subset. Of several, a usage must lie in all.
+            senses: Make so many clusters, whatever the labels and tags.
+            clusters_only: Ignore labels and tags.
+            names: Names for the senses by their numbers.
+            metric: The distance between two vectors.
+            lemmatise: Show all forms of the word's lemma.
+            seed: Fixes the clustering, and which 2,000 usages are shown if there are more.
+
+        Returns:
+            A row for each point.
+
+        Raises:
+            InputError: If an argument is out of range, or the arguments don't go together.
+            NotFoundError: If the store has no such word or period.
+
+        Example:
+            view.map("uniform").save_figure("uniform.pdf", colour="period")
+        """
+        options = SensesOptions(
+            word=word,
+            between=None if between is None else as_periods(between),
+            years=years,
+            periods=as_names(periods),
+            within=as_names(within),
+            senses=senses,
+            clusters_only=clusters_only,
+            names=names,
+            metric=metric,
+            lemmatise=lemmatise,
+            seed=seed,
+        )
+        return histories.map_word(self._handle, self.name, options)
 
     def usages(
         self,

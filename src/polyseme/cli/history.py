@@ -20,6 +20,9 @@ _history = options.together(
     options.within,
     options.control,
     click.option("--html", type=PATH, metavar="FILE", help="Also write a page with charts."),
+    click.option(
+        "--figure", type=PATH, metavar="FILE", help="Also save the chart: .pdf, .svg or .png."
+    ),
     options.lemmatise,
     options.seed,
     options.view,
@@ -52,6 +55,7 @@ def timeline(
     within: tuple[str, ...],
     control: str | None,
     html: Path | None,
+    figure: Path | None,
     lemmatise: bool,
     seed: int,
     view: str | None,
@@ -78,6 +82,8 @@ def timeline(
     )
     if html:
         result.save_page(html)
+    if figure:
+        result.save_figure(figure)
     show(result, render_timeline, as_json)
 
 
@@ -119,6 +125,7 @@ def explain(
     within: tuple[str, ...],
     control: str | None,
     html: Path | None,
+    figure: Path | None,
     lemmatise: bool,
     seed: int,
     view: str | None,
@@ -156,6 +163,8 @@ def explain(
         result.save_usages(export)
     if html:
         result.save_page(html)
+    if figure:
+        result.save_figure(figure)
     show(result, render_explanation, as_json)
 
 

@@ -39,8 +39,7 @@ def explain(
     """
     describer = _Describer(history, grouped, examples)
     shown = describer.senses_present(fewest_usages=max(FEWEST_TO_CLUSTER, count or 0))
-    if shown:
-        _require_known_numbers(grouped, names)
+    shown_names = sense_names(grouped, names) if shown else []
     snapshot = history.space.snapshot
     member_rows = [history.sample.rows[describer.is_member(index)] for index in shown]
     context = context_of_senses(snapshot, member_rows, history.seed)
@@ -48,9 +47,7 @@ def explain(
     rows = []
     for index, words in zip(shown, context, strict=True):
         checkpoint()
-        sense = grouped.senses[index]
-        given = normalise_word(names.get(sense.number, ""))
-        rows.append(describer.describe(index, given or sense.name, words))
+        rows.append(describer.describe(index, shown_names[index], words))
 
     explanation = Explanation(
         word=history.word,
@@ -70,12 +67,14 @@ def explain(
     return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
 
 
-def _require_known_numbers(grouped: WordSenses, names: Mapping[int, str]) -> None:
+def sense_names(grouped: WordSenses, names: Mapping[int, str]) -> list[str]:
+    """Return what each sense is called, given new `names` for some of their numbers."""
     count = len(grouped.senses)
     if unknown := [number for number in names if number not in range(1, count + 1)]:
         raise InputError(
             f"{grouped.usages.word} has the senses 1 to {count}, and no {listing(unknown)} to name."
         )
+    return [normalise_word(names.get(sense.number, "")) or sense.name for sense in grouped.senses]
 
 
 class _Describer:

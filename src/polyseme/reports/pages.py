@@ -10,9 +10,9 @@ _PAGE = "reports/templates/page.html"
 
 def write_timeline_page(path: Path, timeline: Timeline) -> None:
     """Write the page with a timeline's charts and its table."""
-    write_html(path, render(_PAGE, part="timeline", result=timeline))
+    write_html(path, render(_PAGE, part="timeline", result=timeline, place=None))
 
 
 def write_senses_page(path: Path, explanation: Explanation) -> None:
     """Write the page with a word's senses, their shares and their sentences."""
-    write_html(path, render(_PAGE, part="senses", result=explanation))
+    write_html(path, render(_PAGE, part="senses", result=explanation, place=None))

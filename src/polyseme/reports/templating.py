@@ -7,10 +7,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from polyseme.files.outputs import output_file
-from polyseme.reports.charts import Frame, HeatMap
+from polyseme.reports import page_charts
+from polyseme.reports.charts.colours import colours_of
 from polyseme.reports.verdicts import (
+    ABOUT_Q,
     change_point_claim,
     is_significant,
+    rough_dates_note,
     scope_notes,
     sense_facts,
     usages_by_period,
@@ -42,8 +45,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "Frame": Frame,
-        "HeatMap": HeatMap,
+        "charts": page_charts,
+        "colours_of": colours_of,
+        "ABOUT_Q": ABOUT_Q,
+        "rough_dates_note": rough_dates_note,
         "change_point_claim": change_point_claim,
         "is_significant": is_significant,
         "scope_notes": scope_notes,

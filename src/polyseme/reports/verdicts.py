@@ -8,6 +8,11 @@ from polyseme.results.queries import Change
 from polyseme.text.formatting import counted
 from polyseme.types import SIGNIFICANCE_LEVEL
 
+ABOUT_Q = (
+    "q is the false discovery rate: among the words with q below .05, at most about one in twenty "
+    "is there by chance."
+)
+
 
 def is_significant(point: ChangePoint) -> bool:
     """Say whether the break is sharper than chance would make it."""

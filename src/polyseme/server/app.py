@@ -8,8 +8,10 @@ from fastapi.routing import APIRoute
 
 from polyseme.errors import PolysemeError
 from polyseme.errors.wording import spelling
-from polyseme.server import explorer, routes
+from polyseme.server import routes
 from polyseme.server.access import Access
+from polyseme.server.explorer import downloads, screens
+from polyseme.server.explorer.scans import RecentScans
 from polyseme.server.guard import Guard
 from polyseme.server.problems import Problem, answer_error, answer_invalid_request
 from polyseme.server.service import Service
@@ -32,6 +34,7 @@ def new_app(service: Service, access: Access, workload: Workload) -> FastAPI:
     )
     app.state.service = service
     app.state.workload = workload
+    app.state.scans = RecentScans()
 
     app.add_middleware(FieldSpelling, spell_for_operator=spelling.get())
     app.add_middleware(Guard, access=access)
@@ -41,8 +44,9 @@ def new_app(service: Service, access: Access, workload: Workload) -> FastAPI:
     token_check = [Depends(access.require_token)] if access.token else []
     app.include_router(routes.without_data)
     app.include_router(routes.with_data, dependencies=token_check)
-    app.include_router(explorer.without_data, include_in_schema=False)
-    app.include_router(explorer.with_data, dependencies=token_check, include_in_schema=False)
+    app.include_router(screens.without_data, include_in_schema=False)
+    for router in (screens.with_data, downloads.with_data):
+        app.include_router(router, dependencies=token_check, include_in_schema=False)
     return app
 
 

@@ -10,8 +10,12 @@ from polyseme.server.access import Access
 from polyseme.server.limits import MOST_BODY_BYTES
 from polyseme.server.problems import problem_response
 
+# matplotlib styles each shape of a chart in an attribute.
+_POLICY = (
+    b"default-src 'self'; img-src data:; style-src-attr 'unsafe-inline'; frame-ancestors 'none'"
+)
 _SECURITY_HEADERS = [
-    (b"content-security-policy", b"default-src 'self'; img-src data:; frame-ancestors 'none'"),
+    (b"content-security-policy", _POLICY),
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
 ]

@@ -1,6 +1,7 @@
 """The answers that both the JSON routes and the explorer give."""
 
 import logging
+from importlib import import_module
 from pathlib import Path
 
 from polyseme.api.arguments import as_wordnet
@@ -34,9 +35,10 @@ class Service:
         self._wordnet = wordnet
 
     def warm_up(self) -> None:
-        """Load WordNet, the model and the default view's index before anyone waits for them."""
+        """Load WordNet, matplotlib, the model and the default view's index before anyone waits."""
         info = self.store.info()
         as_wordnet(self._wordnet, info.language)
+        import_module("polyseme.reports.charts.inline")
         try:
             usage = first_usage(self.store)
             if usage is not None:

@@ -1,13 +1,9 @@
 """Rankings of change."""
 
-from dataclasses import fields
-from pathlib import Path
-
 from rich.console import Group, RenderableType
 
 from polyseme.cli.render.layout import table
 from polyseme.cli.render.text import cited, plain
-from polyseme.files.outputs import save_table
 from polyseme.reports.verdicts import scope_notes
 from polyseme.results.discovery import Discovery
 from polyseme.results.history import Bin, Explanation, Timeline
@@ -57,16 +53,6 @@ def render_examples(result: Change, top: int) -> RenderableType:
         if usages:
             parts += ["", table(row.word, ["period", "usage"], usages)]
     return Group(*parts)
-
-
-def save_ranking(path: Path, result: Change) -> None:
-    """Write every word of a ranking, without its examples, for a spreadsheet."""
-    columns = [field.name for field in fields(WordChange) if not field.name.startswith("examples")]
-    rows = []
-    for row in result:
-        values = [getattr(row, column) for column in columns]
-        rows.append([", ".join(value) if isinstance(value, tuple) else value for value in values])
-    save_table(path, columns, rows)
 
 
 def scope_lines(result: Change | Discovery | Timeline | Explanation) -> list[str]:

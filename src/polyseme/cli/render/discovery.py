@@ -1,7 +1,6 @@
 """The senses and the words that came and went."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -10,26 +9,12 @@ from rich.text import Text
 
 from polyseme.cli.render.change import scope_lines
 from polyseme.cli.render.text import bold, highlighted, plain
-from polyseme.files.outputs import save_table
 from polyseme.results.discovery import ChangedWord, Discovery, OneSidedWord, SenseChange
 from polyseme.text.formatting import counted, probability
-from polyseme.types import Usage
 
 _SENSES_SHOWN = 2  # of those gained, and of those lost
 _CONTEXT_WORDS_SHOWN = 3
 _CONTEXT_CHARACTERS = 36
-_WORD_COLUMNS = ["word", "score", "p", "q"]
-_SENSE_COLUMNS = [
-    "sense",
-    "definition",
-    "share_from",
-    "share_to",
-    "n_from",
-    "n_to",
-    "when",
-    "first_seen",
-    "last_seen",
-]
 
 
 def render_discovery(result: Discovery, top: int) -> RenderableType:
@@ -47,33 +32,6 @@ def render_discovery(result: Discovery, top: int) -> RenderableType:
     if result.rows:
         parts.append(plain(f"For a word's whole history: explain {result[0].word} --lemmatise."))
     return Group(*parts)
-
-
-def save_discovery(path: Path, result: Discovery) -> None:
-    """Write a row for each sense that was gained or lost, and for each new or vanished word."""
-    rows: list[dict[str, object]] = []
-    for row in result:
-        of_word = {name: getattr(row, name) for name in _WORD_COLUMNS}
-        for change, senses in (("gained", row.gained), ("lost", row.lost)):
-            for sense in senses:
-                of_sense = {name: getattr(sense, name) for name in _SENSE_COLUMNS}
-                near = ", ".join(sense.context_words)
-                rest = _last_cells(change, sense.example, row.flags)
-                rows.append(of_word | of_sense | {"context_words": near} | rest)
-    for change, words, count in (
-        ("new word", result.new_words, "n_to"),
-        ("vanished word", result.vanished_words, "n_from"),
-    ):
-        for word in words:
-            figures = {"word": word.word, "q": word.q, "n_from": 0, "n_to": 0, count: word.n}
-            rows.append(figures | _last_cells(change, word.example, word.flags))
-    columns = [*_WORD_COLUMNS, "change", *_SENSE_COLUMNS, "context_words", "example", "id", "flags"]
-    save_table(path, columns, [list(map(row.get, columns)) for row in rows])
-
-
-def _last_cells(change: str, example: Usage, flags: Sequence[str]) -> dict[str, object]:
-    text = highlighted(example, len(example.text)).plain
-    return {"change": change, "example": text, "id": example.id, "flags": ", ".join(flags)}
 
 
 def _story(row: ChangedWord) -> RenderableType:

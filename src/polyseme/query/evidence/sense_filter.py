@@ -47,6 +47,10 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
     """Return the rows of the sense that `explain` shows under `name`."""
     grouping.space.unmasked("a word's clusters")
     found = grouping.of_word(word, forms)
+    by_number = {f"{word}.{sense.number}": index for index, sense in enumerate(found.senses)}
+    if name in by_number:
+        # Any sense goes by its number too, and then has all that `explain` counts under it.
+        return found.usages.rows[found.members(by_number[name])]
     names = [sense.name for sense in found.senses]
     alike = [each for each in names if fold_word(each) == fold_word(name)]
     if name not in names and len(alike) != 1:

@@ -12,8 +12,8 @@ import matplotlib
 from polyseme.encoder.spec import describe_encoder
 from polyseme.files.outputs import output_file, output_folder
 from polyseme.reports.evaluation.figures import Drawing, draw_all
-from polyseme.reports.evaluation.style import MATPLOTLIB_SETTINGS
 from polyseme.reports.evaluation.tables import TASK_NAMES, Grid, footnotes, heading, score_tables
+from polyseme.reports.style import MATPLOTLIB_SETTINGS
 from polyseme.reports.templating import render, write_html
 from polyseme.results.evaluation import RESAMPLES, Evaluation, Recommendation, counted_items
 

@@ -1,7 +1,5 @@
 """The look that an evaluation's figures share."""
 
-from typing import Any
-
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
@@ -9,17 +7,6 @@ from polyseme.store.manifest import FULL
 
 PAGE_WIDTH = 9.6  # inches
 INK = "#222222"
-
-MATPLOTLIB_SETTINGS: Any = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 10,
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "text.parse_math": False,
-}
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _METHOD_COLOURS = {

@@ -1,0 +1,121 @@
+"""Where a reader is in the explorer. All of it is in the address, so a link gives the same view."""
+
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from polyseme.api.options import QueryOptions, ScoringOptions
+from polyseme.errors import InputError
+from polyseme.reports.charts.marks import Mark
+from polyseme.server.requests import Batch, Count, Offset, SenseCount, Text, TwoPeriods
+from polyseme.types import Colouring, Measure, Metric, Permute, Usage
+
+Screen = Literal["discover", "ranking", "word", "map", "lines", "text", "sentence"]
+Box = Annotated[list[float], Field(min_length=4, max_length=4)]
+
+# The path goes down these levels. A link keeps the fields of its own level and of those above.
+_OF_A_WORD = ("word", "years", "senses", "names", "named_at", "colour")
+_OF_LINES = ("sense", "period", "source", "meaning", "near", "sort", "box", "offset")
+_OF_A_TEXT = ("id", "corpus")
+_DROPPED: dict[Screen, tuple[str, ...]] = {
+    "discover": (*_OF_A_WORD, *_OF_LINES, *_OF_A_TEXT, "ranked"),
+    "ranking": (*_OF_A_WORD, *_OF_LINES, *_OF_A_TEXT),
+    "sentence": (*_OF_LINES, *_OF_A_TEXT),
+    "word": (*_OF_LINES, *_OF_A_TEXT),
+    "map": (*_OF_LINES, *_OF_A_TEXT),
+    "lines": _OF_A_TEXT,
+    "text": (),
+}
+
+
+class Place(BaseModel):
+    """A screen, and all the choices that lead to it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    screen: Screen = "discover"
+    width: Annotated[int, Field(ge=280, le=1200)] = 800  # for charts, in pixels; not in links
+
+    view: Text | None = None
+    metric: Metric = QueryOptions.metric
+    between: TwoPeriods | None = None
+    within: Batch | None = None
+    control: Text | None = None
+    min_count: Count | None = None
+    permute: Permute = ScoringOptions.permute
+    unfiltered: bool = False
+    ranked: bool = False  # whether the path starts from the ranking
+    measure: Measure = "energy"
+    test: bool = False
+    lemmatise: bool = True
+    page: Count = 1
+
+    word: Text | None = None
+    years: Count | None = None
+    senses: SenseCount | None = None
+    names: Batch | None = None  # such as 2=telegram
+    named_at: int | None = None  # the store's generation when the names were given
+    colour: Colouring = "sense"
+
+    sense: Count | None = None
+    period: Text | None = None
+    source: Text | None = None
+    meaning: Text | None = None
+    near: Text | None = None
+    sort: Literal["date", "left", "right", "fit"] | None = None
+    box: Box | None = None  # on the map: left, right, bottom and top
+    offset: Offset = 0
+
+    id: Text | None = None
+    corpus: Text | None = None
+
+    @property
+    def required_word(self) -> str:
+        """The word, on a screen that is about one."""
+        if self.word is None:
+            raise InputError("Choose a word first.")
+        return self.word
+
+    @property
+    def new_names(self) -> dict[int, str]:
+        """The names that the reader has given to senses, by their numbers."""
+        pairs = (each.partition("=") for each in self.names or ())
+        return {int(number): name for number, _, name in pairs if number.isdecimal() and name}
+
+    def at(self, screen: Screen, **changes: Any) -> Self:
+        """Return the place on another screen, with some choices changed."""
+        dropped = _DROPPED[screen]
+        if changes.get("word", self.word) != self.word:
+            dropped = _DROPPED["ranking"]
+        defaults = {name: type(self).model_fields[name].default for name in dropped}
+        return self.model_copy(update={**defaults, "screen": screen, **changes})
+
+    def link(self, screen: Screen, **changes: Any) -> str:
+        """Return the address of `at`."""
+        return f"#{self.at(screen, **changes)._query()}"
+
+    def lines(self, **filters: Any) -> str:
+        """Return the address of the word's lines, under these filters alone."""
+        return self.at("word").link("lines", **filters)
+
+    def lines_of_mark(self, mark: Mark) -> str:
+        """Return the address of the lines behind a part of a chart."""
+        return self.lines(sense=mark.sense, period=mark.period)
+
+    def lines_of_source(self, usage: Usage) -> str:
+        """Return the address of the word's lines in a usage's document or file."""
+        source = f"document={usage.document}" if usage.document else f"file={usage.file}"
+        return self.lines(source=source)
+
+    def text(self, usage: Usage) -> str:
+        """Return the address of the text around a usage."""
+        return self.link("text", id=usage.id, corpus=usage.corpus)
+
+    def download(self, what: str, file_format: str) -> str:
+        """Return the address of a table or a figure as a file."""
+        return f"explorer/download/{what}.{file_format}?{self._query()}"
+
+    def _query(self) -> str:
+        fields = self.model_dump(exclude_defaults=True, exclude={"width"})
+        return urlencode(fields, doseq=True)

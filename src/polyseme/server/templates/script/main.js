@@ -1,0 +1,128 @@
+// The explorer. The server renders each screen as HTML, and this script fetches and places it.
+// The hash of the address holds every choice, so that links, Back and a reload give the same view.
+
+{% include "server/templates/script/requests.js" %}
+
+{% include "server/templates/script/corrections.js" %}
+
+{% include "server/templates/script/sentence.js" %}
+
+{% include "server/templates/script/map.js" %}
+
+const controlsPanel = document.querySelector("#controls");
+const screenPanel = document.querySelector("#screen");
+const downloadPanel = document.querySelector("#download");
+const findForm = document.querySelector("#find");
+
+const SCREENS = ["discover", "ranking", "word", "map", "lines", "text"];
+const CHART_WIDTHS = { least: 280, most: 1200 };
+
+function placeOf(link) {
+  const fields = link.replace(/^#/, "");
+  // A bare word, as in #wire, is that word's screen.
+  const isBareWord = fields && !fields.includes("=");
+  return new URLSearchParams(isBareWord ? `screen=word&word=${fields}` : fields);
+}
+
+function currentPlace() {
+  const place = placeOf(location.hash);
+  place.set("width", Math.min(Math.max(screenPanel.clientWidth, CHART_WIDTHS.least), CHART_WIDTHS.most));
+  return place;
+}
+
+function goTo(place) {
+  if (`#${place}` === location.hash) {
+    showPlace(); // setting the same hash would fire no event
+  } else {
+    location.hash = place;
+  }
+}
+
+// Where each visited address was scrolled to, for the way back.
+const scrollOf = new Map();
+
+async function showPlace({ takesFocus = true } = {}) {
+  const address = location.hash;
+  const place = currentPlace();
+  const screen = place.get("screen") ?? "discover";
+  downloadPanel.replaceChildren();
+  ownSentence.hidden = screen !== "sentence";
+
+  const controls = load(controlsPanel, "controls", place).then((hasLoaded) => {
+    if (hasLoaded && takesFocus) {
+      controlsPanel.querySelector("h1").focus({ preventScroll: true });
+    }
+  });
+  empty(screenPanel);
+  scrollTo(0, 0);
+  if (screen === "sentence") {
+    tokenList.querySelector("[aria-pressed]")?.click();
+  } else if (SCREENS.includes(screen)) {
+    await load(screenPanel, screen, place);
+  }
+  await controls;
+  if (address === location.hash) {
+    scrollTo(0, scrollOf.get(address) ?? 0);
+    showCorrections();
+  }
+}
+
+// Return the place that a form leads to: its own link, with the form's fields in it.
+function placeFromForm(form, link) {
+  const place = placeOf(link);
+  const fields = [...form.elements].filter((field) => field.name);
+  for (const field of fields) {
+    place.delete(field.name);
+  }
+  for (const field of fields) {
+    const value = field.type === "checkbox" ? String(field.checked) : field.value.trim();
+    if (value) {
+      place.append(field.name, (field.dataset.prefix ?? "") + value);
+    }
+  }
+  const renumbering = form.dataset.renumberedBy?.split(" ") ?? [];
+  if (renumbering.some((name) => hasChanged(form.elements[name]))) {
+    place.delete("names");
+  }
+  return place;
+}
+
+function hasChanged(field) {
+  return field.type === "checkbox"
+    ? field.checked !== field.defaultChecked
+    : field.value !== field.defaultValue;
+}
+
+document.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const form = event.target;
+  if (form === unlockForm) {
+    if (acceptToken()) {
+      showPlace();
+    }
+  } else if (form === findForm) {
+    const link = controlsPanel.querySelector("[data-word-link]")?.dataset.wordLink;
+    goTo(placeFromForm(form, link ?? "#screen=word"));
+    form.reset();
+  } else {
+    goTo(placeFromForm(form, form.dataset.link));
+  }
+});
+
+document.addEventListener("click", (event) => {
+  const fileLink = event.target.closest("a[download]");
+  const labelsButton = event.target.closest("[data-labels]");
+  if (fileLink) {
+    event.preventDefault(); // a plain link would send no token
+    download(downloadPanel, fileLink.getAttribute("href"), fileLink.download);
+  } else if (labelsButton) {
+    download(downloadPanel, labelsButton.dataset.labels, "labels.csv", { lines: correctedLines() });
+  }
+});
+
+history.scrollRestoration = "manual";
+window.addEventListener("hashchange", (event) => {
+  scrollOf.set(new URL(event.oldURL).hash, scrollY);
+  showPlace();
+});
+showPlace({ takesFocus: false });

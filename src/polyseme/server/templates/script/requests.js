@@ -1,0 +1,112 @@
+// Requests, and what the page says when one fails
+
+const UNAUTHORIZED = 401;
+const TOKEN = /^[!-~]+$/; // a header can carry nothing else
+const WRONG_TOKEN = "That is not the token.";
+
+const unlockForm = document.querySelector("#unlock");
+const latestRequestOf = new Map();
+
+function askForToken(message) {
+  sessionStorage.removeItem("token");
+  unlockForm.hidden = false;
+  unlockForm.querySelector(".error").textContent = message;
+  unlockForm.token.focus();
+}
+
+// Keep the token that was typed, and return whether it could be one.
+function acceptToken() {
+  const token = unlockForm.token.value.trim();
+  if (!TOKEN.test(token)) {
+    askForToken(WRONG_TOKEN);
+    return false;
+  }
+  sessionStorage.token = token;
+  return true;
+}
+
+// Ask by GET, or by POST if there is a `body`. Return the `content`, or the text of a `problem`.
+async function ask(url, body, signal) {
+  const token = sessionStorage.token;
+  const headers = { "Content-Type": "application/json" };
+  if (token) {
+    headers.Authorization = `Bearer ${token}`;
+  }
+  const method = body ? "POST" : "GET";
+  try {
+    const response = await fetch(url, { method, body: JSON.stringify(body), headers, signal });
+    if (response.status === UNAUTHORIZED) {
+      askForToken(token ? WRONG_TOKEN : "");
+      return {};
+    }
+    unlockForm.hidden = true;
+    if (response.ok) {
+      return { content: await response.blob() };
+    }
+    const isOurs = response.headers.get("Content-Type") === "application/json";
+    const status = `The server failed: ${response.status} ${response.statusText}.`;
+    return { problem: isOurs ? (await response.json()).detail : status };
+  } catch (error) {
+    return { problem: `The server did not answer (${error.message}).` };
+  }
+}
+
+// Clear a panel and abandon its request. The server then stops its work.
+function empty(panel) {
+  latestRequestOf.get(panel)?.abort();
+  panel.ariaBusy = null;
+  panel.replaceChildren();
+}
+
+// Return a request's content, or else nothing, with the cause in the panel beside a way to retry.
+async function askFor(panel, url, body, retry) {
+  latestRequestOf.get(panel)?.abort();
+  const request = new AbortController();
+  latestRequestOf.set(panel, request);
+  panel.ariaBusy = "true";
+
+  const { content, problem } = await ask(url, body, request.signal);
+  if (request.signal.aborted) {
+    return undefined; // a later request has taken over
+  }
+  panel.ariaBusy = null;
+  if (!content) {
+    panel.replaceChildren(...(problem ? [failure(problem, retry)] : []));
+  }
+  return content;
+}
+
+function failure(problem, retry) {
+  const button = document.createElement("button");
+  button.textContent = "Try again";
+  button.addEventListener("click", retry);
+  const message = document.createElement("p");
+  message.className = "error";
+  message.role = "alert";
+  message.append(problem, " ", button);
+  return message;
+}
+
+// Fill a panel from a route, and return whether that succeeded.
+async function load(panel, route, place, body) {
+  const content = await askFor(panel, `explorer/${route}?${place}`, body, () => showPlace());
+  const request = latestRequestOf.get(panel);
+  const html = await content?.text();
+  if (html === undefined || request.signal.aborted) {
+    return false;
+  }
+  panel.innerHTML = html; // the server has escaped all corpus text
+  return true;
+}
+
+async function download(panel, url, name, body) {
+  panel.replaceChildren();
+  const content = await askFor(panel, url, body, () => download(panel, url, name, body));
+  if (content) {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(content);
+    link.download = name;
+    link.click();
+    URL.revokeObjectURL(link.href);
+  }
+}
