@@ -23,7 +23,7 @@ from polyseme.history.timeline import trace
 from polyseme.history.usage_map import map_usages
 from polyseme.history.usages import History
 from polyseme.query.change.control import Control
-from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.grouping import Grouping, WordSenses
 from polyseme.query.senses.word_usages import has_labels_or_tags
 from polyseme.query.subset_names import find_periods, find_scope
 from polyseme.results.discovery import Discovery
