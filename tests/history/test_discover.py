@@ -144,6 +144,27 @@ def test_two_groupings_are_compared_in_order_of_date(tmp_path):
     assert vector_store(tmp_path, rows).view().discover().between == ("old", "new")
 
 
+def test_groupings_that_are_no_periods_give_way_to_dates(tmp_path):
+    rows = [row | {"grouping": ("fiction", "news")[n % 2]} for n, row in enumerate(steady("wire"))]
+    assert vector_store(tmp_path, rows).view().discover().between == ("1800..1814", "1900..1914")
+
+
+def test_an_order_by_name_alone_is_pointed_out(tmp_path, caplog):
+    rows = [{"word": "wire", "vector": OLD, "grouping": name} for name in ("old", "new")]
+    vector_store(tmp_path, rows).view().discover()
+    assert "new is taken to come before old" in caplog.text
+
+
+def test_labelling_a_few_late_lines_gains_no_sense(tmp_path):
+    rows = steady("market")
+    for row in rows[-16::2]:
+        row["sense"] = "trade"
+        row["vector"] = row["vector"] + NEW / 3
+    view = vector_store(tmp_path, rows).view()
+    assert [row.source for row in view.explain("market")] == ["cluster", "label"]
+    assert not view.discover()
+
+
 def test_without_a_gap_the_outer_thirds_are_compared(tmp_path):
     store = vector_store(tmp_path, lines("wire", OLD, range(1800, 1830)))
     assert store.view().discover().between == ("1800..1809", "1820..1829")

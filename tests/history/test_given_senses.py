@@ -61,6 +61,12 @@ def test_a_weak_or_lone_early_guess_is_doubtful_and_dates_nothing(tagged):
     assert [usage.id for usage in message.doubtful] == ["metal1803", "metal1866"]
 
 
+def test_two_early_strays_do_not_vouch_for_each_other(tagged):
+    tag_by_id(tagged, {"metal1803": guess("message"), "metal1805": guess("message")})
+    message = senses(tagged)["message"]
+    assert (message.first_seen, message.n_doubtful) == ("1870", 2)
+
+
 def test_a_few_labels_lend_their_name_only_to_usages_like_them(store):
     store.label({f"metal{year}": "metal" for year in range(1800, 1810)})
     found = senses(store)

@@ -194,13 +194,41 @@ def test_search_by_meaning_puts_the_described_lines_first(store):
 
 def test_a_dictionary_names_clusters_that_it_fits(store, dictionary, tmp_path):
     named = store.view().explain("bank", dictionary=dictionary)
-    assert {(row.sense, row.typical[0].id.split("-")[0]) for row in named} == {
+    assert {(row.sense.split()[0], row.typical[0].id.split("-")[0]) for row in named} == {
         ("river", "river"),
         ("money", "money"),
     }
+    assert store.view().usages("bank", sense=named[0].sense).total == 12
     half = table(tmp_path, f"bank,river,{DEFINITIONS['river']}")
     definitions = {row.definition for row in store.view().explain("bank", dictionary=half)}
     assert definitions == {DEFINITIONS["river"], None}
+
+
+def test_senses_that_are_numbered_alike_stay_apart(store, tmp_path):
+    rows = [f"planes,1,{DEFINITIONS['aircraft']},n.", "planes,1,smooths wood with a tool,v."]
+    rows.append("plane,1,a flat surface in geometry,n.")
+    result = store.tag(dictionary=table(tmp_path, *rows, header="word,sense,definition,pos"))
+    assert {row.tag for row in result if row.word == "planes"} == {"1 (noun)", "1 (verb)"}
+
+    store.tag(dictionary=table(tmp_path, rows[0][:-3], rows[2][:-3]))
+    with pytest.raises(InputError, match=r"Write '1 \(plane\)' or '1 \(planes\)'"):
+        store.view().usages("plane", sense="1", lemmatise=True)
+    assert store.view().usages("plane", sense="1 (planes)", lemmatise=True).total == 3
+
+
+def test_a_corrected_dictionary_takes_back_its_tags_and_leaves_others(store, dictionary, tmp_path):
+    store.tag(dictionary=dictionary)
+    rows = ["bank,tilt,to tilt in a turn,v.", f"bread,loaf,{DEFINITIONS['food']},n."]
+    result = store.tag(dictionary=table(tmp_path, *rows, header="word,sense,definition,pos"))
+    assert (result.tagged, result.untagged, result.kept) == (12, 75, 51)
+    assert not any(line.tag for line in store.view().usages("bank"))
+
+
+def test_a_label_in_other_capitals_is_the_dictionarys_sense(store, dictionary, caplog):
+    store.label({"money-0": "Money", "food-0": "loaf"})
+    found = {row.tag: row.labelled for row in store.tag(dictionary=dictionary)}
+    assert (found["money"], found["loaf"], "Money" in found) == (1, 1, False)
+    assert "lacks 1 label" in caplog.text
 
 
 def test_mistakes_change_nothing(store, shared_store, dictionary, tmp_path):

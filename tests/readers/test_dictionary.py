@@ -132,6 +132,7 @@ def test_a_lost_example_leaves_its_definition(tmp_path):
         ("en", "wire", "The wire's end [sic] [...] broke.", [["wire"]]),
         ("en", "wire", "[He] sent a [ wire ] by wire.", [["wire"]]),
         ("en", "wire", "He sent a [wyer].", [["wyer"]]),
+        ("en", "wire", "He [the agent] sent a wire.", [["wire"]]),
         ("en", "wire", "He ~d back.", [["wired"]]),
         ("en", "wire", "barbed wire; live wires", [["wire"], ["wires"]]),
         ("en", "wire", "He came; she wired.", [["wired"]]),
@@ -241,3 +242,12 @@ def test_wordnet_gives_synonyms_and_glosses_in_the_order_of_its_senses(tmp_path)
     assert [marked(entry) for entry in wordnet.entries("dry")] == [[], [["dry"], ["dry"]]]
     with pytest.raises(InputError, match="has no definition of wet"):
         wordnet.entries("wet")
+
+
+@pytest.mark.parametrize("example", ["[We] got a wire.", "He was [tired] of the wire."])
+def test_brackets_around_another_word_are_not_taken_for_the_word(tmp_path, example):
+    path = tmp_path / "senses.csv"
+    path.write_text(f"word,sense,definition,example\nwire,1,a cable,{example}\n")
+    dictionary = TableDictionary(path)
+    assert dictionary.entries("wire")[0].examples == ()
+    assert "different places" in dictionary.skipped[0].reason

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from polyseme.api.handle import StoreHandle
@@ -13,6 +14,7 @@ from polyseme.api.options import TagOptions
 from polyseme.errors import NotFoundError
 from polyseme.errors.wording import listing
 from polyseme.query.change.forms import can_lemmatise, named_forms
+from polyseme.query.columns import read_columns
 from polyseme.query.senses.tagging.candidates import Candidates
 from polyseme.query.senses.tagging.counts import count_tags
 from polyseme.query.senses.tagging.evidence import gather_evidence
@@ -20,9 +22,10 @@ from polyseme.query.senses.tagging.guesses import guess_senses
 from polyseme.query.senses.tagging.stored_words import Lookup, read_stored_words
 from polyseme.results.tagging import Tagging
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tag_table import TAGS
+from polyseme.store.tag_table import TAGS, coded_tags
 from polyseme.store.tags import set_tags
 from polyseme.store.writer import writing
+from polyseme.types import Rows
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +47,11 @@ def tag_usages(handle: StoreHandle, options: TagOptions) -> Tagging:
         to_tag = sum(len(word.rows) for word, _ in candidates.choices)
         with handle.progress.bar("Tagging", to_tag) as advance:
             guesses = guess_senses(meanings.space, candidates.choices, entries, evidence, advance)
-        set_tags(writer, guesses.rows, guesses.as_tags(entries, options.min_fit))
+        outdated, kept = _earlier_tags(snapshot, words, guesses.rows, lookup)
+        tags = pa.concat_tables(
+            [guesses.as_tags(entries, options.min_fit), _no_tags(len(outdated))]
+        )
+        set_tags(writer, np.concatenate([guesses.rows, outdated]), tags)
 
     unfit = int(guesses.fits_none(options.min_fit).sum())
     unused: set[str] = set()
@@ -55,6 +62,7 @@ def tag_usages(handle: StoreHandle, options: TagOptions) -> Tagging:
         tagged=len(guesses.rows) - unfit,
         none_of_these=unfit,
         untagged=sum(snapshot.vocabulary.counts[word] for word in words) - len(guesses.rows),
+        kept=kept,
         unused_words=tuple(sorted(unused)),
         skip_reasons=lookup.dictionary.skipped,
     )
@@ -65,9 +73,30 @@ def clear_tags(handle: StoreHandle, words: Sequence[str] | None) -> int:
     with writing(handle.root) as writer:
         snapshot = writer.snapshot()
         rows, _ = snapshot.vocabulary.runs([_stored_forms(snapshot, words)]).rows()
-        no_tags = pa.table({field.name: pa.nulls(len(rows), field.type) for field in TAGS})
-        set_tags(writer, rows, no_tags)
+        set_tags(writer, rows, _no_tags(len(rows)))
         return snapshot.tagged - writer.snapshot().tagged
+
+
+def _no_tags(count: int) -> pa.Table:
+    return coded_tags(pa.table({field.name: pa.nulls(count, field.type) for field in TAGS}))
+
+
+def _earlier_tags(
+    snapshot: Snapshot, words: Sequence[str], tagged_now: Rows, lookup: Lookup
+) -> tuple[Rows, int]:
+    """Return the rows whose tags the dictionary has outdated, and count the other earlier tags.
+
+    A tag is outdated if its headword is in the dictionary, which now has no sense for its usage.
+    """
+    if not snapshot.tagged:
+        return np.empty(0, np.int64), 0
+    rows, _ = snapshot.vocabulary.runs([words]).rows()
+    rows = np.setdiff1d(rows, tagged_now, assume_unique=True)
+    headwords = read_columns(snapshot, rows, ["headword"])["headword"]
+    names = headwords.values.to_pylist()
+    is_defined = np.array([bool(name and lookup.dictionary.entries(name)) for name in names])
+    outdated = rows[is_defined[headwords.codes]]
+    return outdated, headwords.counts().total() - len(outdated)
 
 
 def _stored_forms(snapshot: Snapshot, words: Sequence[str] | None) -> list[str]:

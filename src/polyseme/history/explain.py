@@ -1,5 +1,6 @@
 """How a word changed: its senses, and how much of each period they make up."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -66,7 +67,12 @@ def explain(
     members = {
         row.number: tuple(each.tolist()) for row, each in zip(rows, member_rows, strict=True)
     }
-    labels = {sense.name: sense.stored_name for sense in grouped.senses if sense.stored_name}
+    stored = Counter(sense.stored_name for sense in grouped.senses)
+    labels = {
+        sense.name: sense.stored_name
+        for sense in grouped.senses
+        if sense.stored_name and stored[sense.stored_name] == 1
+    }
     return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
 
 

@@ -12,6 +12,7 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.types import Rows
 
 _LONE_GAP = 10  # times the usual wait for the sense's next line, in usages of the word
+_MOST_STRAYS = 3
 _FOLLOWERS = 5  # the lines that the usual wait is taken from
 
 
@@ -38,7 +39,7 @@ def in_date_order(snapshot: Snapshot, grouped: WordSenses, within: Subset | None
 def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:
     """Find the first line that is confidently in a sense, and the doubtful ones before it.
 
-    A guess that stands alone, long before the sense is next seen, is doubtful however sure it was.
+    A few guesses that stand alone, long before the sense is next seen, are doubtful however sure.
 
     Args:
         grouped: The word's senses.
@@ -47,10 +48,20 @@ def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:
     """
     is_member = grouped.indices[in_order] == index
     steps = np.flatnonzero(is_member & grouped.is_confident[in_order])
-    while len(steps) and grouped.bases[in_order[steps[0]]] != Basis.LABEL and _is_lone(steps):
-        steps = steps[1:]
+    while strays := _count_strays(steps, grouped.bases[in_order[steps[:_MOST_STRAYS]]]):
+        steps = steps[strays:]
     start = steps[0] if len(steps) else len(in_order)
     return FirstLines(in_order[steps], in_order[:start][is_member[:start]])
+
+
+def _count_strays(steps: Rows, first_bases: Rows) -> int:
+    """Return how many of the first lines are guesses that a long gap parts from the rest."""
+    for count, basis in enumerate(first_bases, start=1):
+        if basis == Basis.LABEL:
+            break
+        if _is_lone(steps[count - 1 :]):
+            return count
+    return 0
 
 
 def _is_lone(steps: Rows) -> bool:

@@ -23,7 +23,7 @@ class ClusterMembers:
         store: The store's folder.
         manifest: What the store then held, which says how its rows are numbered.
         rows: The rows of each cluster, by the cluster's number.
-        labels: The label or tag behind each sense's name, which may say more, as `1 (see)` does.
+        labels: The label or tag behind each sense's name, where it is that sense's alone.
     """
 
     store: str

@@ -89,10 +89,14 @@ def _marked_examples(text: str, marks: Occurrence, word: str, language: str) -> 
         return [Target(text, (mark,)) for mark in of_the_word]
     together = " ".join(forms)
     similarity = SequenceMatcher(None, together.casefold(), word.casefold()).ratio()
-    is_like_the_word = similarity >= _LEAST_SIMILARITY or _find(together, word, language)
-    if not is_like_the_word and _find(text, word, language):
-        raise BadRowError("the example's word and its brackets are in different places")
-    return [Target(text, marks)]
+    is_old_spelling = similarity >= _LEAST_SIMILARITY and not is_known_word(together, language)
+    unmarked = _find(text, word, language)
+    if is_old_spelling or _find(together, word, language) or not unmarked:
+        return [Target(text, marks)]
+    # One word in brackets may be a form that the lemmatiser lacks. Several are an editor's.
+    if len(unmarked) == 1 and " " not in word and all(" " in form for form in forms):
+        return [Target(text, unmarked[0])]
+    raise BadRowError("the example's word and its brackets are in different places")
 
 
 def _trimmed(text: str, span: Span) -> Span:

@@ -31,7 +31,7 @@ _CLASS_AFTER_WORD = re.compile(
 )
 # What a language sets beside a headword, and the word class that this shows.
 _CITATION_FORMS = {
-    "en": (re.compile(r"^[Tt]o |^\(to\) |, to$| \(to\)$"), "VERB"),
+    "en": (re.compile(r"^[Tt]o (?!and )|^\(to\) |, to$| \(to\)$"), "VERB"),
     "de": (re.compile(r"^d(er|ie|as) (?=[A-ZÄÖÜ]\w+$)|, d(er|ie|as)$"), "NOUN"),
 }
 

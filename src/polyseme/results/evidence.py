@@ -24,7 +24,7 @@ class Line(Usage):
             is `sense`, counts for more. Without a tag, this and the next four are None.
         fit: How well the best of the known senses fits, from 0 to 1.
         confidence: That sense's share among the known ones, from 0 to 1.
-        headword: The dictionary's word that the tag is a sense of.
+        headword: The dictionary's word whose sense fits best.
         definition: The dictionary's definition of the tag.
     """
 

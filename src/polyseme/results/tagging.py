@@ -14,7 +14,7 @@ class TagCount:
         word: The dictionary's word.
         tag: The sense, or "none of these" where this word's senses were the best, but fit badly.
         definition: The sense's definition, if it has one.
-        n: How many usages got the tag. A sense that none got has 0.
+        n: How many usages got the tag, labelled ones included. A sense that none got has 0.
         fit: Their mean fit, or None without any.
         examples: The dictionary's examples that were evidence for the sense.
         labelled: The labelled usages that were.
@@ -37,8 +37,9 @@ class Tagging(Table[TagCount]):
         rows: One for each sense that was on offer, word by word.
         tagged: The usages that got a sense.
         none_of_these: The usages that no known sense fits.
-        untagged: The usages of words that the dictionary lacks. They keep any earlier tags.
-        unused_words: The words of a table that no stored usage belongs to, if no words were named.
+        untagged: The usages of words that the dictionary lacks.
+        kept: Those of them that keep a tag from an earlier dictionary.
+        unused_words: The words of a table that fit no stored usage, if no words were named.
         skip_reasons: The dictionary's rows and examples that could not be used.
     """
 
@@ -46,5 +47,6 @@ class Tagging(Table[TagCount]):
     tagged: int
     none_of_these: int
     untagged: int
+    kept: int
     unused_words: tuple[str, ...]
     skip_reasons: tuple[Skipped, ...]

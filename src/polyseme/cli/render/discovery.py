@@ -42,10 +42,14 @@ def render_discovery(result: Discovery, top: int) -> RenderableType:
     parts += _word_list("New words", result.new_words, top)
     parts += _word_list("Vanished words", result.vanished_words, top)
     parts += scope_lines(result)
+    if result.control and (result.new_words or result.vanished_words):
+        parts.append("New and vanished words are found without the control.")
     if left_out := [counted(count, reason) for reason, count in result.left_out.items() if count]:
         parts.append(f"Left out: {', '.join(left_out)}. --unfiltered shows them.")
     if result.rows:
-        parts.append(plain(f"For a word's whole history: explain {result[0].word} --lemmatise."))
+        parts.append(
+            "For a word's history or a sense's lines, add --lemmatise to explain or usages."
+        )
     return Group(*parts)
 
 

@@ -27,7 +27,12 @@ def render_timeline(result: Timeline) -> RenderableType:
     if result.senses:
         counts = usages_by_period(result.senses)
         names = [row.period for row in result]
-        parts += ["", *_sense_tables("Senses", names, counts, result.senses)]
+        title = (
+            f"Senses, in the values of {result.control} that every period has"
+            if result.control
+            else "Senses"
+        )
+        parts += ["", *_sense_tables(title, names, counts, result.senses)]
         parts += [plain(_heading(sense)) for sense in result.senses]
     return Group(*parts)
 

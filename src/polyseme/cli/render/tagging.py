@@ -33,6 +33,10 @@ def render_tagging(result: Tagging) -> RenderableType:
         )
     if result.untagged:
         parts.append(f"Usages of words that the dictionary lacks: {result.untagged:,}.")
+    if result.kept:
+        parts.append(f"Of those, {result.kept:,} keep earlier tags. --clear takes them off.")
     if result.unused_words:
-        parts.append(plain(f"The store has no usage of {listing(result.unused_words)}."))
+        parts.append(
+            plain(f"No stored usage fits the spelling and class of {listing(result.unused_words)}.")
+        )
     return Group(*parts)

@@ -1,8 +1,8 @@
 """The two periods that are compared when the user names none."""
 
+import logging
 from collections import Counter
 from itertools import accumulate, pairwise
-from statistics import fmean
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import option
@@ -10,6 +10,8 @@ from polyseme.history.bins import labelled_periods
 from polyseme.query.subsets import Subset, count_dates
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.dates import date_range, day_range, last_year_of, year_of
+
+log = logging.getLogger(__name__)
 
 _SHARE_AT_EACH_END = 1 / 3  # of the usages. The rest is left out, since a change takes time.
 _WIDE_GAP = 1 / 4  # of all the years
@@ -20,34 +22,45 @@ _FEWEST_YEARS = 6  # to be divided by whole years
 def choose_periods(snapshot: Snapshot, within: Subset | None) -> list[Subset]:
     """Return an earlier and a later period, narrowed to `within`.
 
-    They are the store's groupings if it has two, or else its earliest and latest dates, or else
-    the first and last of its groupings or corpora.
+    They are the store's two groupings if one follows the other in time, or else its earliest and
+    latest dates, or else the first and last of its groupings or corpora.
     """
     labelled = [period.within(within) for period in labelled_periods(snapshot)]
     labelled = [period for period in labelled if period.has_usages(snapshot)]
-    if len(labelled) == 2 and len(snapshot.counts("groupings")) > 1:
-        return _earlier_first(snapshot, labelled)
-    if ranges := _early_and_late(count_dates(snapshot, within)):
-        return [Subset.where("date", dates).within(within) for dates in ranges]
+    are_two_groupings = len(labelled) == 2 and len(snapshot.counts("groupings")) > 1
+    if are_two_groupings and (successive := _one_after_the_other(snapshot, labelled)):
+        return successive
+
+    dates = count_dates(snapshot, within)
+    are_dates_enough = within or len(labelled) < 2 or 2 * dates.total() >= len(snapshot)
+    if are_dates_enough and (ranges := _early_and_late(dates)):
+        return [Subset.where("date", each).within(within) for each in ranges]
     if len(labelled) < 2:
         raise InputError(
-            "There is not enough data to choose periods: the usages differ in neither date, "
-            f"grouping nor corpus. Name two with {option('between')}, or add dates with "
-            "`polyseme annotate`."
+            "There is not enough data to choose periods: that takes two dates that don't overlap, "
+            f"two groupings or two corpora. Name two periods with {option('between')}, or add "
+            "dates with `polyseme annotate`."
         )
+    log.warning(
+        "No dates say which period is earlier, so %s is taken to come before %s. If it does not, "
+        "gained senses show as lost: name the periods with %s.",
+        labelled[0].name,
+        labelled[-1].name,
+        option("between"),
+    )
     return [labelled[0], labelled[-1]]
 
 
-def _earlier_first(snapshot: Snapshot, periods: list[Subset]) -> list[Subset]:
-    """Sort periods by their mean year, if all have dates. By name, `new` comes before `old`."""
-    dates = {period: count_dates(snapshot, period) for period in periods}
-    if not all(dates.values()):
-        return periods
-    return sorted(periods, key=lambda period: _mean_year(dates[period]))
-
-
-def _mean_year(usages: Counter[str]) -> float:
-    return fmean(map(year_of, usages), weights=list(usages.values()))
+def _one_after_the_other(snapshot: Snapshot, periods: list[Subset]) -> list[Subset] | None:
+    """Return two periods in order of time, or None unless their years show one."""
+    years = {period: list(map(year_of, count_dates(snapshot, period))) for period in periods}
+    if not all(years.values()):
+        return None
+    earlier, later = sorted(periods, key=lambda period: min(years[period]))
+    is_in_order = min(years[earlier]) < max(years[later]) and max(years[earlier]) <= min(
+        years[later]
+    )
+    return [earlier, later] if is_in_order else None
 
 
 def _early_and_late(usages: Counter[str]) -> tuple[str, str] | None:

@@ -10,7 +10,7 @@ from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.samples import Sample
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.change.strata import stratum_weights
-from polyseme.query.senses.grouping import WordSenses
+from polyseme.query.senses.grouping import Basis, WordSenses
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
 
@@ -64,7 +64,7 @@ def find_shifts(
         shares = counts / sample.counts[0]
         if sample.values is not None:
             shares = standardised_shares(sample, is_member)
-        if not _is_gained_or_lost(counts, shares):
+        if not _is_gained_or_lost(counts, shares) or _is_partly_marked(grouped, sense):
             continue
         common_in = int(shares.argmax())
         is_there = sample.cells == common_in
@@ -106,6 +106,18 @@ def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
     rare, common = sorted(shares.tolist())
     is_common = counts[shares.argmax()] >= _FEWEST_USAGES and common >= _LEAST_SHARE
     return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
+
+
+def _is_partly_marked(grouped: WordSenses, sense: int) -> bool:
+    """Say whether a sense is only some labels or tags, among usages that have none.
+
+    Its share would then show which usages someone happened to label.
+    """
+    if grouped.senses[sense].source == "cluster":
+        return False
+    has_spread = (grouped.bases[grouped.indices == sense] == Basis.INFERRED).any()
+    has_rest = any(each.source == "cluster" and not each.is_candidate for each in grouped.senses)
+    return has_rest and not has_spread
 
 
 def _change_within_forms(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import pyarrow.compute as pc
 
-from polyseme.errors import NotFoundError
+from polyseme.errors import InputError, NotFoundError
 from polyseme.query.columns import Coded, nearest_first, read_columns
 from polyseme.query.senses.grouping import Basis, Grouping
 from polyseme.text.words import fold_word
@@ -22,12 +22,13 @@ def with_sense(grouping: Grouping, word: str, forms: Sequence[str], rows: Rows, 
     """
     if grouping.count or grouping.clusters_only:
         return _grouped_as(grouping, word, forms, sense)
-    columns = read_columns(grouping.space.snapshot, rows, ["sense", "tag"])
+    columns = read_columns(grouping.space.snapshot, rows, ["sense", "tag", "headword"])
     labels = columns["sense"]
     tags = columns["tag"]
     known = labels.counts() + tags.counts()
     # That the dictionary fits every usage is an answer, and no mistake.
     if sense in known or (sense == NONE_OF_THESE and tags.counts()):
+        _require_one_headword(sense, columns["headword"], _equals(tags, sense))
         is_unlabelled = labels.codes == labels.null
         chosen: Rows = rows[_equals(labels, sense) | (is_unlabelled & _equals(tags, sense))]
         return chosen
@@ -47,6 +48,11 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
     """Return the rows of the sense that `explain` shows under `name`."""
     grouping.space.unmasked("a word's clusters")
     found = grouping.of_word(word, forms)
+    for index, sense in enumerate(found.senses):
+        # Any sense goes by its number too, and then has all that `explain` counts under it.
+        if name == f"{word}.{sense.number}" or name.endswith(f" ({word}.{sense.number})"):
+            numbered: Rows = found.usages.rows[found.members(index)]
+            return numbered
     names = [sense.name for sense in found.senses]
     alike = [each for each in names if fold_word(each) == fold_word(name)]
     if name not in names and len(alike) != 1:
@@ -57,6 +63,14 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
         is_member &= found.bases != Basis.INFERRED  # as under a plain label or tag
     members: Rows = found.usages.rows[is_member]
     return members
+
+
+def _require_one_headword(sense: str, headwords: Coded, has_tag: Mask) -> None:
+    """Refuse a tag that two words share, as `saw` may have the sense 1 of both `saw` and `see`."""
+    sharing = Coded(headwords.codes[has_tag], headwords.values).counts()
+    if len(sharing) > 1 and sense != NONE_OF_THESE:
+        names = " or ".join(repr(f"{sense} ({headword})") for headword in sharing)
+        raise InputError(f"The sense {sense!r} is ambiguous. Write {names}.")
 
 
 def _no_such_sense(word: str, sense: str, known: Collection[str]) -> NotFoundError:

@@ -1,6 +1,5 @@
 """Names for clusters, from the definitions that are nearest to them."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,10 +33,8 @@ class ClusterNamer:
             else None
             for index, sense in enumerate(grouped.senses)
         ]
-        names = Counter(sense.name for sense in grouped.senses)
-        names.update(entry.sense for entry in nearest if entry)
         senses = [
-            _named(sense, entry, is_shared=names[entry.sense] > 1) if entry else sense
+            _named(sense, entry) if entry else sense
             for sense, entry in zip(grouped.senses, nearest, strict=True)
         ]
         return replace(grouped, senses=tuple(senses))
@@ -52,6 +49,6 @@ class ClusterNamer:
         return entries[fits.argmax()] if fits.max() >= LEAST_FIT else None
 
 
-def _named(sense: NamedSense, entry: Entry, is_shared: bool) -> NamedSense:
-    name = f"{entry.sense} ({sense.name})" if is_shared else entry.sense
+def _named(sense: NamedSense, entry: Entry) -> NamedSense:
+    name = f"{entry.sense} ({sense.name})"  # the number tells apart clusters of one definition
     return replace(sense, name=name, headword=entry.word, definition=entry.definition)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,13 +46,13 @@ class Candidates:
                 continue
             found.choices.append(Choice(word, entries))
             for label, rows in word.labelled.items():
-                meant = [entry for entry in entries if entry.sense == label]
+                meant = _entries_meant(label, entries)
                 if len(meant) > 1:
                     unclear.append(f"{label} of {word.word}")
                 elif meant:
                     found.labelled[meant[0]].append(rows)
                 elif label != NONE_OF_THESE:
-                    headword = entries[-1].word  # a form's lemma comes after the form itself
+                    headword = entries[0].word  # the form's own, if it is a headword
                     entry = Entry(headword, None, label, "", (headword,))
                     by_labels_alone[headword][entry] = None
                     found.labelled[entry].append(rows)
@@ -65,4 +65,28 @@ class Candidates:
                 counted(len(unclear), "label"),
                 listing(unclear, 3),
             )
+        added = [
+            f"{entry.sense} of {entry.word}"
+            for entry in found.labelled
+            if not entry.definition and not entry.examples
+        ]
+        if added:
+            log.warning(
+                "The dictionary lacks %s, and each counts as one more sense: %s.",
+                counted(len(added), "label"),
+                listing(added, 3),
+            )
         return found
+
+
+def _entries_meant(label: str, entries: Sequence[Entry]) -> list[Entry]:
+    """Return the entries that a label may name: in full, or else in any case or without a class."""
+    exact = [entry for entry in entries if label in (entry.sense, f"{entry.sense} ({entry.word})")]
+    folded = label.casefold()
+    return exact or [
+        entry for entry in entries if folded in (entry.sense.casefold(), _without_class(entry))
+    ]
+
+
+def _without_class(entry: Entry) -> str:
+    return entry.sense.removesuffix(f" ({str(entry.word_class).lower()})").casefold()

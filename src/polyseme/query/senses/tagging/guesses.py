@@ -35,11 +35,12 @@ class Guesses(NamedTuple):
 
     def as_tags(self, entries: Sequence[Entry], least_fit: float) -> pa.Table:
         """Return the table that `set_tags` takes."""
-        numbers = np.where(self.fits_none(least_fit), len(entries), self.best)
+        # Each entry comes again as "none of these", under its own headword.
+        numbers = self.best + len(entries) * self.fits_none(least_fit)
         texts = {
-            "tag": [*(entry.sense for entry in entries), NONE_OF_THESE],
-            "headword": [*(entry.word for entry in entries), None],
-            "definition": [*(entry.definition or None for entry in entries), None],
+            "tag": [entry.sense for entry in entries] + [NONE_OF_THESE] * len(entries),
+            "headword": [entry.word for entry in entries] * 2,
+            "definition": [entry.definition or None for entry in entries] + [None] * len(entries),
         }
         coded = {
             name: pa.array(values, pa.string()).dictionary_encode().take(numbers)

@@ -1,5 +1,6 @@
 """The usages to tag, in groups that have the same senses to choose from."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from polyseme.query.change.strata import places_by_value
 from polyseme.query.columns import read_columns
-from polyseme.query.senses.lemmas import Lemmatiser, Reading
+from polyseme.query.senses.lemmas import FUNCTION_WORD, Lemmatiser, Reading
 from polyseme.readers.dictionary import Dictionary, Entry
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import batches
@@ -66,7 +67,7 @@ class Lookup:
         """Return the senses that a usage of `word` may have."""
         found = []
         for reading in self._readings(word, pos):
-            of_the_word = self.dictionary.entries(reading.word)
+            of_the_word = _with_distinct_names(self.dictionary.entries(reading.word))
             found += [entry for entry in of_the_word if reading.admits(entry.open_class)]
         return list(dict.fromkeys(found))
 
@@ -75,4 +76,18 @@ class Lookup:
         if lemma and word_class(suffix) in OPEN_CLASSES and len(suffix) <= len("noun"):
             # Data sets write plane_nn, where a dictionary has plane.
             return [Reading(word, None), Reading(lemma, word_class(suffix))]
-        return self.lemmatiser.readings(word, pos)
+        readings = self.lemmatiser.readings(word, pos)
+        if self.lemmatiser.wordnet is None and readings[0].word_class == FUNCTION_WORD:
+            return [Reading(word, None)]  # whoever defines `may` in a table wants it tagged
+        return readings
+
+
+def _with_distinct_names(entries: Sequence[Entry]) -> list[Entry]:
+    """Add the word class to a name that recurs, as where a noun and a verb each have a sense 1."""
+    names = Counter(entry.sense for entry in entries)
+    return [
+        entry._replace(sense=f"{entry.sense} ({entry.word_class.lower()})")
+        if names[entry.sense] > 1 and entry.word_class
+        else entry
+        for entry in entries
+    ]
