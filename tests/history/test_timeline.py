@@ -88,7 +88,7 @@ def test_too_few_documents_are_not_taken_for_no_change(tmp_path):
     page = (tmp_path / "w.html").read_text(encoding="utf-8")
     assert "too few documents to test" in page
     assert ">1800–99<" in page
-    assert '<rect class="band"' not in page
+    assert not found.figure().axes[0].collections  # no band
     assert view.timeline("w", years=100, permute="usages").change_point.p < 0.05
 
 

@@ -160,14 +160,13 @@ def test_running_out_of_memory_is_named(server):
 
 def test_the_explorer_shows_a_limit_and_abandons_what_is_superseded(strict):
     with browser_page() as (page, _):
-        page.route("**/explorer/word?word=slow*", lambda route: None)  # never answered
-        with page.expect_request("**/explorer/word?word=slow*"):
+        page.route("**/explorer/word?*word=slow*", lambda route: None)  # never answered
+        with page.expect_request("**/explorer/word?*word=slow*"):
             page.goto(f"{strict.base_url}#slow")
         with page.expect_event("requestfailed", lambda request: "word=slow" in request.url):
             page.get_by_label("Word", exact=True).fill("common")
             page.keyboard.press("Enter")
-        for part in ("#word", "#ranking"):
-            expect(page.locator(part)).to_contain_text("--memory-limit", timeout=30_000)
+        expect(page.locator("#screen")).to_contain_text("--memory-limit", timeout=30_000)
 
 
 def test_ctrl_c_ends_it_despite_stuck_work_and_open_connections(path):

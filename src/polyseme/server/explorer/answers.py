@@ -114,7 +114,7 @@ class Answers:
         return self._view.usages(
             place.required_word,
             within=[subset for subset in subsets if subset],
-            sense=f"{self._headword()}.{place.sense}" if place.sense else None,
+            sense=self._numbered(place.sense) if place.sense else None,
             senses=place.senses if place.sense else None,
             sort=None if is_sorted_otherwise else place.sort,
             meaning=place.meaning,
@@ -135,8 +135,10 @@ class Answers:
         shape = self._view.usages(found.word, lemmatise=self._lemmatise, limit=1)
         return replace(shape, rows=page, total=len(points), offset=offset)
 
-    def _headword(self) -> str:
-        return serving.headword(self.store, self.place.required_word, self._lemmatise)
+    def _numbered(self, number: int) -> str:
+        """Name a sense by its number alone. A bare `wire.2` may be the label of another."""
+        headword = serving.headword(self.store, self.place.required_word, self._lemmatise)
+        return f"number ({headword}.{number})"
 
     def _comparison(self) -> dict[str, Any]:
         place = self.place
