@@ -41,7 +41,12 @@ def test_the_bars_are_the_shares_and_the_line_is_the_scores(shared_store):
 
 def test_a_band_that_is_cut_off_says_so(tmp_path):
     rows = [
-        {"word": "w", "date": year, "document": f"{year} {n // 3}", "vector": [n // 3, 1 + n / 9]}
+        {
+            "word": "w",
+            "date": year,
+            "document": f"{year} {n // 3}",
+            "vector": [(n // 3) * (year > 1900), 1 + n / 99],
+        }
         for year in (1850, 1950)
         for n in range(6)
     ]

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from firefox import run_in_firefox
 from playwright.sync_api import expect, sync_playwright
 from real_server import serving
 from support import corpus, usage, vector_store, write_jsonl
@@ -58,17 +59,12 @@ def site(archive):
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
+def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("needs Chromium")
-    return playwright.chromium.launch(executable_path=program)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
@@ -105,7 +101,7 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-def follow_the_main_path(page, site):
+def test_from_what_changed_to_the_text_around_a_line(page, site):
     page.goto(site)
     expect(page.locator(".story")).to_contain_text("gained wire.2: 0% to 50%")
     link(page, "wire").click()
@@ -119,17 +115,31 @@ def follow_the_main_path(page, site):
     expect(page.locator("dl")).to_contain_text("novel")
 
 
-def test_from_what_changed_to_the_text_around_a_line(page, site):
-    follow_the_main_path(page, site)
+MAIN_PATH = """(async () => {
+  async function shown(selector, text) {
+    for (;;) {
+      const found = [...document.querySelectorAll(selector)].find(
+        (each) => each.textContent.includes(text) && each.getBoundingClientRect().height > 0,
+      );
+      if (found) return found;
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  }
+  for (const [selector, text] of [
+    [".story h2 a", "wire"],
+    ["#compared svg a", "wire.2 in 1900..1919"],
+    [".paging a", "Next"],
+  ]) {
+    (await shown(selector, text)).dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  }
+  await shown(".paging", "51 to 60 of 60 lines");
+  (await shown(".line a", "in context")).click();
+  return (await shown(".passage", "wire")).innerText;
+})()"""
 
 
-def test_the_main_path_in_firefox(playwright, site):
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    if not program:
-        pytest.skip("needs Firefox")
-    browser = playwright.firefox.launch(channel="moz-firefox", executable_path=program)
-    follow_the_main_path(browser.new_page(), site)
-    browser.close()
+def test_the_main_path_in_firefox(site):
+    assert run_in_firefox(site, MAIN_PATH).strip() == "Line 2 of 1916 has wire as 1."
 
 
 def test_a_sense_a_period_and_a_source_lead_to_all_their_lines(page, site):
