@@ -25,4 +25,4 @@ def smoothed(usages: Vectors, peers: Vectors) -> Vectors:
     if len(peers) > _NEIGHBOURS:
         least = np.partition(weights, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS]
         weights[weights < least[:, None]] = 0
-    return unit(usages + weights @ peers)
+    return unit(usages + weights.astype(np.float32) @ peers)
