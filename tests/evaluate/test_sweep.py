@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import bootstrap, spearmanr
 from support import corpus, exported, pairs, write_jsonl, write_xlwic
 
-from polyseme import ICA, PCA, PolysemeError, RandomProjection
+from polyseme import ICA, PCA, PolysemeError, RandomProjection, SenseAxes
 from polyseme.cli import main
 from polyseme.compress.fits import ica
 from polyseme.evaluate.recommend import recommend
@@ -161,3 +161,24 @@ def test_a_setting_must_match_full_under_its_better_metric(shared_store, lowest,
     )
     assert advice.metric == metric
     assert ("Too little gold" in advice.summary) == (metric is None)
+
+
+def test_fidelity_never_advises_replacing_sense_axes(store):
+    store.compress(SenseAxes(axes=3), name="mine")
+    for setting, finding in (("pca:30", "pca:30 is the smallest"), ("pca:1", "None of the")):
+        result = store.evaluate_fidelity(views=[setting], metric="cosine", tolerance=0.3)
+        advice = result.recommendation
+        assert (advice.status, advice.view, advice.command) == ("undecided", None, None)
+        assert advice.summary.startswith("Keep mine.")
+        assert finding in advice.summary
+
+
+def test_fidelity_says_first_what_it_measures(shared_store, tmp_path):
+    report = tmp_path / "report.html"
+    arguments = ["evaluate", "fidelity", str(shared_store.path), "--views", "small"]
+    printed = CliRunner().invoke(main, [*arguments, "--report", str(report)]).stdout
+    caveat = "This measures agreement with the full vectors, and not quality."
+    assert printed.splitlines()[1].startswith(caveat)
+    header, _, rest = report.read_text("utf-8").partition("</header>")
+    assert caveat in header
+    assert caveat not in rest

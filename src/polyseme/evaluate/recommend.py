@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyseme.compress.methods import BUNDLED, WHITENED
-from polyseme.errors.wording import option
+from polyseme.errors.wording import listing, option
 from polyseme.evaluate.tasks.base import TaskInfo
 from polyseme.results.evaluation import TASK_MEASURE_NAMES, Recommendation, Score, counted_items
 from polyseme.store.manifest import FULL, SENSE
@@ -13,6 +13,10 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.types import FitOn
 
 _LARGEST_WORTHWHILE_SHARE = 0.9  # of the size of full
+_ONLY_GOLD_CAN_TELL = (
+    "Sense axes are meant to differ from full, so agreement is no reason to replace them. Only a "
+    "task with gold can tell: senses, change, wic or wsd."
+)
 
 
 def recommend(
@@ -21,6 +25,7 @@ def recommend(
     """Recommend the smallest setting whose whole interval is within `tolerance` of full, or above.
 
     This is a test of non-inferiority, so too little gold gives "undecided" and never a setting.
+    So does fidelity in a store with sense axes, whose worth it does not measure.
     """
 
     def undecided(summary: str) -> Recommendation:
@@ -46,8 +51,19 @@ def recommend(
             f"{info.shortage} to tell: {counted_items(info.items, info.item_name)} can't show that "
             f"any smaller setting is {goal}. Score more {info.item_name}, or raise the tolerance."
         )
+    is_agreement = info.task == "fidelity"
+    own_sense_axes = [view.name for view in snapshot.manifest.views if view.method == SENSE]
+    if is_agreement and own_sense_axes:
+        finding = f"None of the smaller settings scored is {goal}."
+        if passed:
+            finding = f"{passed[0].view} is the smallest setting shown to be {goal}."
+        return undecided(f"Keep {listing(own_sense_axes)}. {_ONLY_GOLD_CAN_TELL} {finding}")
+    # Sense axes that are only tried out must not look as if they had failed.
+    has_scored_sense_axes = is_agreement and any(row.method == SENSE for row in rows)
+    caveats = [_ONLY_GOLD_CAN_TELL] if has_scored_sense_axes else []
     if not passed:
         summary = f"Keep the full vectors: none of the smaller settings scored is {goal}."
+        summary = " ".join([summary, *caveats])
         return Recommendation(status="keep full", tolerance=tolerance, summary=summary)
 
     best = passed[0]
@@ -60,6 +76,7 @@ def recommend(
         smaller = uncertain[0].view
         sentences.append(f"{smaller} may do as well, but these {info.item_name} can't tell.")
     sentences += _advice_on_use(best, snapshot, fit_on)
+    sentences += caveats
     return Recommendation(
         status="found",
         tolerance=tolerance,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from polyseme.errors import InputError
 from polyseme.errors.wording import listing
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.results.plots import Plot
 from polyseme.text.formatting import counted
@@ -12,6 +13,10 @@ from polyseme.types import EncoderSpec, Metric
 
 RESAMPLES = 1000  # of the bootstrap behind each interval
 FREQUENT_USAGES = 100  # a sense is frequent if it has more usages than this
+NOT_QUALITY = (
+    "This measures agreement with the full vectors, and not quality. A view that differs from "
+    "them may do better on gold, as sense axes often do."
+)
 
 # How tables, figures and sentences name each value of `Evaluation.measure`.
 TASK_MEASURE_NAMES = {
@@ -24,7 +29,7 @@ TASK_MEASURE_NAMES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score:
+class Score(ShortRepr):
     """How well one view does on the task, under one metric.
 
     Attributes:
@@ -105,7 +110,7 @@ class Baseline:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaskAnalysis:
+class MaskAnalysis(ShortRepr):
     """What one view's sense masks do to the senses. A figure that can't be measured is None.
 
     Attributes:

@@ -8,7 +8,7 @@ from rich.text import Text
 from polyseme.cli.render.layout import table
 from polyseme.cli.render.text import bold, plain
 from polyseme.encoder.spec import describe_encoder
-from polyseme.reports.evaluation.tables import footnotes, heading, score_tables
+from polyseme.reports.evaluation.tables import caveat, footnotes, heading, score_tables
 from polyseme.results.evaluation import Evaluation
 
 
@@ -24,7 +24,10 @@ def render_evaluations(results: Sequence[Evaluation]) -> RenderableType:
 
 def _evaluation(result: Evaluation) -> list[RenderableType]:
     encoder = plain(describe_encoder(result.encoder))
-    parts: list[RenderableType] = [bold(heading(result)), encoder, ""]
+    parts: list[RenderableType] = [bold(heading(result))]
+    if warning := caveat(result):
+        parts.append(plain(warning))
+    parts += [encoder, ""]
     for grid in score_tables(result):
         parts += [table(grid.title, grid.headers, grid.rows, right_aligned=grid.headers[1:]), ""]
     parts += [plain(footnote) for footnote in footnotes(result)]

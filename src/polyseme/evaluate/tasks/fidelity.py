@@ -14,6 +14,7 @@ from polyseme.evaluate.tasks.period_usages import PeriodUsages, measure_change, 
 from polyseme.query.search.neighbors import Nearest
 from polyseme.query.subset_names import find_subset
 from polyseme.query.subsets import Subset
+from polyseme.results.evaluation import NOT_QUALITY
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -24,9 +25,6 @@ _MOST_QUERIES = 500
 _MOST_WORDS = 500
 _FEWEST_WORDS = 3
 _FEWEST_USAGES = 5  # of a ranked word, in each period
-_NOT_QUALITY = (
-    "This is agreement, not quality: a view that differs from full may do better on gold."
-)
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class FidelityTask(Task):
             item_name="queries",
             fewest_items=30,
             shortage="Too few usages",
-            notes=(overlap_note, change_note, _NOT_QUALITY),
+            notes=(overlap_note, change_note, NOT_QUALITY),
         )
 
     def scored_vectors(self) -> FitData:

@@ -13,7 +13,14 @@ from polyseme.encoder.spec import describe_encoder
 from polyseme.files.outputs import output_file, output_folder
 from polyseme.reports.evaluation.figures import Drawing, draw_all
 from polyseme.reports.evaluation.style import MATPLOTLIB_SETTINGS
-from polyseme.reports.evaluation.tables import TASK_NAMES, Grid, footnotes, heading, score_tables
+from polyseme.reports.evaluation.tables import (
+    TASK_NAMES,
+    Grid,
+    caveat,
+    footnotes,
+    heading,
+    score_tables,
+)
 from polyseme.reports.templating import render, write_html
 from polyseme.results.evaluation import RESAMPLES, Evaluation, Recommendation, counted_items
 
@@ -50,6 +57,7 @@ def write_page(path: Path, results: Sequence[Evaluation]) -> None:
         "reports/evaluation/page.html",
         title=heading(first),
         task_name=TASK_NAMES[first.task],
+        caveat=caveat(first),
         item_count=counted_items(first.items, first.item_name),
         item_name=first.item_name,
         data_name=first.data,

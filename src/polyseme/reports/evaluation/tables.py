@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from polyseme.errors.wording import listing
 from polyseme.results.evaluation import (
     FREQUENT_USAGES,
+    NOT_QUALITY,
     TASK_MEASURE_NAMES,
     Baseline,
     Evaluation,
@@ -51,6 +52,11 @@ def heading(result: Evaluation) -> str:
     return f"{TASK_NAMES[result.task]}: {result.data} ({item_count})"
 
 
+def caveat(result: Evaluation) -> str | None:
+    """Return what a reader must know before seeing any score."""
+    return NOT_QUALITY if NOT_QUALITY in result.notes else None
+
+
 def score_tables(result: Evaluation) -> list[Grid]:
     """Return the scores under each metric, and then any analyses of sense masks."""
     secondary = _secondary_fields(result)
@@ -86,7 +92,7 @@ def footnotes(result: Evaluation) -> list[str]:
     notes = [f"Fitted on {data}: {listing(names)}." for data, names in names_by_data.items()]
     if any(row.cut_to_rank for row in result):
         notes.append("* Cut to the number of axes along which the fitted vectors differ.")
-    return [*notes, *result.notes]
+    return [*notes, *(note for note in result.notes if note != caveat(result))]
 
 
 def _secondary_fields(result: Evaluation) -> list[str]:

@@ -1,0 +1,57 @@
+"""Reprs that stay short, however many rows, usages or characters a value holds."""
+
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+_MOST_CHARACTERS = 120
+_MOST_MEMBERS = 8
+
+
+class ShortRepr:
+    """A dataclass whose repr leaves out defaults, and shortens long values."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        keep_inherited(cls, "__repr__")
+
+    def __repr__(self) -> str:
+        facts = ", ".join(f"{name}={short_repr(value)}" for name, value in facts_of(self).items())
+        return f"{type(self).__name__}({facts})"
+
+
+def keep_inherited(kind: type, *methods: str) -> None:
+    """Make methods the class's own, since `dataclass` writes over those that are only inherited."""
+    for name in methods:
+        setattr(kind, name, getattr(kind, name))
+
+
+def facts_of(instance: Any) -> dict[str, Any]:
+    """Return the fields of a dataclass that say something, as None and a default do not."""
+    facts = {}
+    for field in fields(instance):
+        value = getattr(instance, field.name)
+        if field.repr and value not in (None, {}, field.default):
+            facts[field.name] = value
+    return facts
+
+
+def short_repr(value: object) -> str:
+    """Spell a value in about a line. Of a tuple of dataclasses, give only the number."""
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, str):
+        return repr(shortened(value))
+    if not isinstance(value, tuple) or not value:
+        return shortened(repr(value))
+    if is_dataclass(value[0]):
+        return f"<{len(value):,} {type(value[0]).__name__}>"
+    members = ", ".join(map(short_repr, value[:_MOST_MEMBERS]))
+    rest = f", and {len(value) - _MOST_MEMBERS:,} more" if len(value) > _MOST_MEMBERS else ""
+    return f"({shortened(members)}{rest})"
+
+
+def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
+    """Cut a long text, and show that it goes on."""
+    return text if len(text) <= most else text[:most] + "…"
