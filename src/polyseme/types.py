@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from polyseme.reprs import ShortRepr
+
 Metric = Literal["cosine", "euclidean"]
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
@@ -70,7 +72,7 @@ class Target(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Usage:
+class Usage(ShortRepr):
     """One occurrence of a word.
 
     Attributes:

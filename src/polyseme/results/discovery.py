@@ -5,13 +5,14 @@ Names that end in `_from` are about the first period, and those in `_to` about t
 
 from dataclasses import dataclass
 
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.results.history import Status
 from polyseme.types import SenseSource, Usage
 
 
 @dataclass(frozen=True, kw_only=True)
-class SenseChange:
+class SenseChange(ShortRepr):
     """A sense that a word has gained or lost.
 
     Attributes:
@@ -46,7 +47,7 @@ class SenseChange:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChangedWord:
+class ChangedWord(ShortRepr):
     """A word that has gained or lost a sense.
 
     Attributes:
@@ -80,7 +81,7 @@ class ChangedWord:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneSidedWord:
+class OneSidedWord(ShortRepr):
     """A word that the text of only one of the two periods has.
 
     Attributes:

@@ -1,9 +1,10 @@
 """What `usages` and `words` return."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.types import TAG_PREFIX, Usage, UsageOrder, WordOrder
 
@@ -76,9 +77,13 @@ class Concordance(Table[Line]):
             frame[header] = [line.metadata.get(column) for line in self.rows]
         return frame
 
+    def _sliced(self, part: slice) -> Self:
+        first, _, _ = part.indices(len(self))
+        return replace(self, rows=self.rows[part], offset=self.offset + max(first, 0))
+
 
 @dataclass(frozen=True, kw_only=True)
-class WordFrequency:
+class WordFrequency(ShortRepr):
     """How often one word occurs.
 
     Attributes:
@@ -139,6 +144,10 @@ class Words(Table[WordFrequency]):
 
         headers, rows = word_table(self)
         return pd.DataFrame(rows, columns=headers)
+
+    def _sliced(self, part: slice) -> Self:
+        first, _, _ = part.indices(len(self))
+        return replace(self, rows=self.rows[part], offset=self.offset + max(first, 0))
 
 
 def metadata_headers(lines: Concordance, taken: Iterable[str]) -> dict[str, str]:

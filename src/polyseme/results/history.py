@@ -1,8 +1,9 @@
 """What `timeline` and `explain` find, as plain data."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.types import Measure, Metric, SenseSource, Usage
 
@@ -10,7 +11,7 @@ Status = Literal["ok", "not enough data"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bin:
+class Bin(ShortRepr):
     """One period of a timeline. Without enough data it has counts, but no scores.
 
     Attributes:
@@ -54,7 +55,7 @@ class ChangePoint:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cluster:
+class Cluster(ShortRepr):
     """One sense of a word: its usages that have one label or tag, or a cluster of the others.
 
     Attributes:
@@ -134,6 +135,29 @@ class Timeline(Table[Bin]):
     roughly_dated: int = 0
     uncompared: int = 0
     senses: tuple[Cluster, ...] = ()
+
+    def _sliced(self, part: slice) -> Self:
+        rows = self.rows[part]
+        periods = {row.period for row in rows}
+        point = self.change_point
+        return replace(
+            self,
+            rows=rows,
+            distances=tuple(line[part] for line in self.distances[part]),
+            change_point=point if point and {point.before, point.after} <= periods else None,
+            senses=tuple(_in_periods(sense, part) for sense in self.senses),
+        )
+
+
+def _in_periods(sense: Cluster, part: slice) -> Cluster:
+    counts = sense.counts[part]
+    return replace(
+        sense,
+        n=sum(counts),
+        counts=counts,
+        shares=sense.shares[part],
+        per_million=sense.per_million[part],
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.types import Measure, Metric, Span, Usage
 
@@ -46,7 +47,7 @@ class Neighbors(Table[Neighbor]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sense:
+class Sense(ShortRepr):
     """The sense that was chosen for one target.
 
     Attributes:
@@ -100,7 +101,7 @@ class Senses(Table[Sense]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordChange:
+class WordChange(ShortRepr):
     """How much one word changed between two periods.
 
     Names that end in `_from` are about the first period, and those in `_to` about the second.

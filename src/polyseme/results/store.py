@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Result, Table
 from polyseme.types import EncoderSpec
 
@@ -183,7 +184,7 @@ class ViewInfo(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ColumnInfo:
+class ColumnInfo(ShortRepr):
     """A column of metadata.
 
     Attributes:

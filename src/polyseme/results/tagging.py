@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.results.store import Skipped
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagCount:
+class TagCount(ShortRepr):
     """The usages of one word that got one tag.
 
     Attributes:
