@@ -42,6 +42,7 @@ OVER_HTTP = {
     "words": {"limit": 100},
 }
 NOT_OVER_HTTP = {"input", "wordnet", "dictionary", "workers", "scheduler", "names"}
+ONLY_IN_PYTHON = {"vector"}
 
 
 def declared_defaults(kind):
@@ -77,6 +78,7 @@ def test_python_the_terminal_and_http_agree(line):
     kind, method, request = CALLS[line]
     declared = declared_defaults(kind)
     assert python_defaults(method) == declared
+    declared = {name: value for name, value in declared.items() if name not in ONLY_IN_PYTHON}
 
     terminal = terminal_defaults(line)
     assert {name: terminal[name] for name in declared} == declared | IN_THE_TERMINAL.get(line, {})

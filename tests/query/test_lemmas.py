@@ -16,5 +16,5 @@ def test_a_stored_form_finds_its_lemma(language, form, lemma):
 
 
 def test_a_query_is_lemmatised_as_it_is_written():
-    (query,) = QueryReader("de", wordnet=None).sentence("Die [Straßen] sind leer.", None, None)
+    (query,) = QueryReader("de", wordnet=None).sentences(["Die [Straßen] sind leer."], None, None)
     assert [reading.word for reading in query.readings] == ["straßen", "Straße"]

@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from polyseme.errors import InputError
+from polyseme.errors.argument_types import wrong_type
 from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
 from polyseme.readers.dictionary import Dictionary, TableDictionary
 from polyseme.readers.fields import COLUMNS
 from polyseme.readers.wordnet import WordNet, find_wordnet
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
-from polyseme.types import PathLike
+from polyseme.types import PathLike, Vectors
 
 Inputs = PathLike | Iterable[PathLike]
 Between = tuple[str | int, str | int]
@@ -39,7 +42,7 @@ def names_an_axes_file(path: Path) -> bool:
     return path.suffix.lower() == AXES_SUFFIX
 
 
-def as_names(names: str | int | Iterable[str] | None) -> list[str] | None:
+def as_names(names: str | int | Iterable[str | int] | None) -> list[str] | None:
     """Return one name or several as a list, or None if none was given."""
     if names is None:
         return None
@@ -50,10 +53,24 @@ def as_names(names: str | int | Iterable[str] | None) -> list[str] | None:
 
 def as_periods(between: Between) -> tuple[str, str]:
     """Return the names of two periods, of which a year may have been given as a number."""
-    periods = tuple(between) if isinstance(between, Iterator) else between
-    if isinstance(periods, str) or len(periods) != 2:
+    periods = as_names(between) or []
+    if len(periods) != 2:
         raise InputError('between takes two periods, such as ("1850..1899", "1950..1999").')
-    return str(periods[0]), str(periods[1])
+    return periods[0], periods[1]
+
+
+def as_vectors(given: object) -> Vectors:
+    """Return one vector or several as an array of shape (vectors, axes)."""
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError, RuntimeError):  # rows of several lengths, or a tensor on a GPU
+        array = np.asarray(None)
+    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
+        expected = "an array or list of numbers, or one with a row for each vector"
+        raise wrong_type("vector", expected, given)
+    if not (np.abs(array) <= np.finfo(np.float16).max).all():
+        raise InputError(f"{option('vector')} holds NaN, or a number that is too large to store.")
+    return np.array(array, np.float32, order="C", ndmin=2)
 
 
 def as_language(language: str) -> str:
@@ -86,7 +103,7 @@ def as_dictionary(path: PathLike | None, wordnet: WordNet | None, language: str)
 
 def as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
     """Return pairs of a usage's field and the table's name for it, sorted by field."""
-    if not columns:
+    if columns is None:
         return ()
     pairs = sorted((field.strip().lower(), header) for field, header in columns.items())
     for field, _ in pairs:

@@ -1,7 +1,5 @@
 """The work behind the methods that make a store, label it and add views."""
 
-import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from polyseme.api.arguments import as_language
@@ -11,14 +9,11 @@ from polyseme.compress.views import make_view
 from polyseme.encoder.models.shipped import ACCURATE, FAST
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
 from polyseme.errors.wording import option
-from polyseme.files.paths import as_path
-from polyseme.readers.fields import cell_text
-from polyseme.readers.label_files import read_labels
 from polyseme.results.store import LabelCount
 from polyseme.runtime.executor import connect
 from polyseme.store.labels import set_labels
 from polyseme.store.writer import create_store, is_vacant, writing
-from polyseme.types import PathLike
+from polyseme.types import Labels
 
 
 def create_or_confirm(
@@ -39,14 +34,8 @@ def create_or_confirm(
     handle.choose(confirm_spec(handle.snapshot().manifest.encoder, choices))
 
 
-def label_usages(
-    handle: StoreHandle, senses: PathLike | Mapping[str, str | None], corpus: str | None
-) -> LabelCount:
-    """Set senses from a file, or from a mapping of ids."""
-    if isinstance(senses, str | os.PathLike):
-        labels = read_labels(as_path(senses))
-    else:
-        labels = {(None, str(usage_id)): cell_text(sense) for usage_id, sense in senses.items()}
+def label_usages(handle: StoreHandle, labels: Labels, corpus: str | None) -> LabelCount:
+    """Set all of the senses, or none."""
     with writing(handle.root) as writer:
         return set_labels(writer, labels, corpus)
 

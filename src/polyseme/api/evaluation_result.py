@@ -6,6 +6,7 @@ The writers are imported when they are called, since matplotlib and Jinja are sl
 from dataclasses import dataclass, fields
 from typing import Self
 
+from polyseme.errors.argument_types import wrong_type
 from polyseme.files.paths import as_path
 from polyseme.results import evaluation as data
 from polyseme.types import PathLike
@@ -82,5 +83,7 @@ class Evaluation(data.Evaluation):
     def _side_by_side(self, beside: data.Evaluation | None) -> list[data.Evaluation]:
         if beside is None:
             return [self]
+        if not isinstance(beside, data.Evaluation):
+            raise wrong_type("beside", "the result of an evaluation", beside)
         self.require_same_data(beside)
         return [self, beside]

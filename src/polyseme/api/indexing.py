@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from polyseme.api.arguments import as_columns, as_language
+from polyseme.api.earlier_tables import compare_with_earlier_tables
 from polyseme.api.handle import StoreHandle
 from polyseme.api.index_options import IndexOptions
 from polyseme.compress.small import small_views, start_small
@@ -112,6 +113,7 @@ def _job(
         context=options.context,
         metadata_digest=_digest_of(table) if table else None,
     )
+    compare_with_earlier_tables(handle.snapshot(), inputs, selection, replace=options.replace)
     request = Request(
         inputs=discover(inputs, skips, excluded=[table.path] if table else []),
         selection=selection,

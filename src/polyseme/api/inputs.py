@@ -1,8 +1,8 @@
-"""What `neighbors` and `disambiguate` are asked about: marked sentences, usages or files."""
+"""What `neighbors` and `disambiguate` are asked about: sentences, vectors, usages or files."""
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, islice
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import numpy as np
 
 from polyseme.api.handle import StoreHandle
 from polyseme.api.options import NeighborsOptions
-from polyseme.encoder.base import NO_PIECES, Encoded, Encoder, unknown_targets_warning
+from polyseme.encoder.base import NO_PIECES, Encoded, unknown_targets_warning
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError
+from polyseme.errors.wording import option
 from polyseme.query.search.neighbors import Queries, rows_of_ids
 from polyseme.query.senses.disambiguation import Query
 from polyseme.query.senses.lemmas import Lemmatiser
@@ -22,7 +23,9 @@ from polyseme.readers.selection import Selection, as_usage
 from polyseme.readers.skips import SkipTally
 from polyseme.readers.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
 from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.text.marking import read_marked
 from polyseme.text.words import fold_word, normalise_word
@@ -52,11 +55,14 @@ class QueryReader:
     lemmatise: bool = True
     beyond_wordnet: bool = False
 
-    def sentence(self, marked: str, word: str | None, pos: str | None) -> Iterator[Query]:
+    def sentences(
+        self, marked: Sequence[str], word: str | None, pos: str | None
+    ) -> Iterator[Query]:
         """Yield a query for each marked target. With `word`, the marks are one target with gaps."""
-        text, marks = read_marked(marked)
-        targets = [marks] if word else [(mark,) for mark in marks]
-        for number, spans in enumerate(targets, start=1):
+        targets = _marked_targets(marked)
+        if not word:
+            targets = [Target(text, (mark,)) for text, marks in targets for mark in marks]
+        for number, (text, spans) in enumerate(targets, start=1):
             start = spans[0][0]
             end = spans[-1][1]
             usage = Usage(
@@ -130,27 +136,75 @@ def encode_targets(handle: StoreHandle, spec: EncoderSpec, targets: Sequence[Tar
         return encoder.encode(targets, after_batch)
 
 
+def encode_sentences(handle: StoreHandle, snapshot: Snapshot, sentences: Sequence[str]) -> Vectors:
+    """Return the encoder's vector for each marked sentence, or refuse them all."""
+    spec = snapshot.manifest.encoder
+    targets = _marked_targets(sentences)
+    if not targets:
+        return np.empty((0, spec.axes), np.float32)
+    refuse_zero_vectors(snapshot)
+    encoded = encode_targets(handle, spec, targets)
+    if not encoded.found.all():
+        which = _which(sentences, int(encoded.found.argmin()))
+        raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.{which}")
+    _warn_of_unknown(targets, encoded)
+    return encoded.vectors
+
+
 def search_batches(
-    handle: StoreHandle, snapshot: Snapshot, options: NeighborsOptions
+    handle: StoreHandle, space: VectorSpace, options: NeighborsOptions
 ) -> Iterator[Queries]:
-    """Yield what a search for neighbours starts from, a batch at a time."""
-    if options.input is not None:
+    """Yield what a search for neighbours in `space` starts from, a batch at a time."""
+    snapshot = space.snapshot
+    if options.vector is not None:
+        yield from _searches_of_given_vectors(space, options.vector, options)
+    elif options.input is not None:
         yield from _searches_of_files(handle, snapshot, options.input)
     elif options.id:
         yield Queries(options.id, stored_rows=rows_of_ids(snapshot, options.id, options.corpus))
     elif options.sentence:
-        yield _searches_of_sentences(handle, snapshot, options.sentence)
+        vectors = encode_sentences(handle, snapshot, options.sentence)
+        yield _searches_of_vectors(options.sentence, vectors)
 
 
-def _searches_of_sentences(
-    handle: StoreHandle, snapshot: Snapshot, sentences: Sequence[str]
-) -> Queries:
-    targets = [Target(*read_marked(sentence)) for sentence in sentences]
-    encoded = handle.batcher.encode(_encoder(handle, snapshot), targets)
-    if not encoded.found.all():
-        raise InputError(f"There is nothing to look up: {NO_PIECES}. Mark a word.")
-    _warn_of_unknown(targets, encoded)
-    return _searches_of_vectors(sentences, encoded.vectors)
+def _marked_targets(sentences: Sequence[str]) -> list[Target]:
+    targets = []
+    for place, sentence in enumerate(sentences):
+        try:
+            targets.append(Target(*read_marked(sentence)))
+        except InputError as error:
+            raise InputError(f"{error}{_which(sentences, place)}") from None
+    return targets
+
+
+def _which(sentences: Sequence[str], place: int) -> str:
+    """Return the end of a message about one of the sentences, if there are several."""
+    return f" See sentence {place + 1:,} of {len(sentences):,}." if len(sentences) > 1 else ""
+
+
+def _searches_of_given_vectors(
+    space: VectorSpace, vectors: Vectors, options: NeighborsOptions
+) -> Iterator[Queries]:
+    """Take vectors of the view's length as the view's own, and bring full ones into it."""
+    full_axes = space.snapshot.manifest.encoder.axes
+    length = vectors.shape[1]
+    if length not in (space.width, full_axes):
+        lengths = " or ".join(map(str, dict.fromkeys([space.width, full_axes])))
+        raise InputError(
+            f"{option('vector')} has {length} values, and the view {space.spec.name} takes "
+            f"{lengths}. `encode` and `vectors` give such vectors."
+        )
+    is_in_view = length == space.width
+    if is_in_view and options.rerank and space.spec.name != FULL:
+        raise InputError(f"{option('rerank', True)} needs full vectors, as from `Store.encode`.")
+    if options.metric == "cosine" and not vectors.any(axis=1).all():
+        raise InputError(f"{option('vector')} is all zeros, so it has no cosine with any usage.")
+
+    for start in range(0, len(vectors), _SEARCHES_PER_BATCH):
+        batch = vectors[start : start + _SEARCHES_PER_BATCH]
+        names = [f"vector[{row}]" for row in range(start, start + len(batch))]
+        queries = _searches_of_vectors(names, batch)
+        yield replace(queries, in_view=batch) if is_in_view else queries
 
 
 def _searches_of_files(
@@ -176,8 +230,3 @@ def _warn_of_unknown(targets: Sequence[Target], encoded: Encoded) -> None:
     forms = [text[spans[0][0] : spans[-1][1]] for text, spans in unknown]
     if forms:
         log.warning("%s", unknown_targets_warning(len(forms), forms))
-
-
-def _encoder(handle: StoreHandle, snapshot: Snapshot) -> Encoder:
-    refuse_zero_vectors(snapshot)
-    return load_encoder(snapshot.manifest.encoder, handle.device)

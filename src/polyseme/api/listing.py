@@ -1,4 +1,4 @@
-"""The work behind `View.usages` and `View.words`."""
+"""The work behind `View.usages`, `View.vectors` and `View.words`."""
 
 from functools import partial
 
@@ -23,13 +23,30 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.whole_text import WholeText
 from polyseme.text.marking import unmark
+from polyseme.types import Vectors
 
 
 @reads
 def list_usages(handle: StoreHandle, view: str, options: UsagesOptions) -> Concordance:
     """Return a page of a word's lines."""
-    snapshot = handle.snapshot()
-    space = VectorSpace(snapshot, view)
+    space = VectorSpace(handle.snapshot(), view)
+    concordancer, word, forms = _concordancer(handle, space, options)
+    return concordancer.page(word, forms, options.offset, options.limit)
+
+
+@reads
+def list_vectors(handle: StoreHandle, view: str, options: UsagesOptions) -> Vectors:
+    """Return the vectors of a page of a word's lines."""
+    space = VectorSpace(handle.snapshot(), view).unmasked("an array of vectors")
+    concordancer, word, forms = _concordancer(handle, space, options)
+    return concordancer.vectors(word, forms, options.offset, options.limit)
+
+
+def _concordancer(
+    handle: StoreHandle, space: VectorSpace, options: UsagesOptions
+) -> tuple[Concordancer, str, tuple[str, ...]]:
+    """Return what finds the lines, with the word as the store spells it, and its forms."""
+    snapshot = space.snapshot
     if not options.lemmatise:
         refuse_if_only_counted(snapshot, options.word)
     forms_by_word, _ = named_forms(snapshot, [options.word], options.lemmatise)
@@ -55,7 +72,7 @@ def list_usages(handle: StoreHandle, view: str, options: UsagesOptions) -> Conco
         landmark=landmark,
         context=options.context,
     )
-    return concordancer.page(word, forms, options.offset, options.limit)
+    return concordancer, word, forms
 
 
 @reads
@@ -86,7 +103,7 @@ def _usage_landmark(
         start = NeighborsOptions(sentence=[near])
     else:
         start = NeighborsOptions(id=[near], corpus=options.corpus)
-    (queries,) = search_batches(handle, space.snapshot, start)
+    (queries,) = search_batches(handle, space, start)
     return Landmark(space, queries.vectors(space), options.metric)
 
 

@@ -30,6 +30,7 @@ from polyseme.types import (
     PathLike,
     Permute,
     UsageOrder,
+    Vectors,
     WordOrder,
 )
 
@@ -107,6 +108,7 @@ class NeighborsOptions(QueryOptions):
     sentence: Sequence[str] | None = None
     id: Sequence[str] | None = None
     input: Sequence[Path] | None = None
+    vector: Vectors | None = None
     corpus: str | None = None
     word: str | None = None
     k: int = 10
@@ -116,7 +118,9 @@ class NeighborsOptions(QueryOptions):
     def __post_init__(self) -> None:
         self._require_whole("k", least=1)
         starts = [start for start in (self.sentence, self.id, self.input) if start is not None]
-        if len(starts) != 1:
+        if self.vector is not None and starts:
+            raise InputError(f"Give {option('vector')} without a sentence, an id or an input file.")
+        if self.vector is None and len(starts) != 1:
             raise InputError(
                 "Give a sentence with a [target], the id of a usage, or an input file."
             )
@@ -146,7 +150,7 @@ def _require_cosine(metric: Metric | None) -> None:
 class DisambiguateOptions(QueryOptions):
     """The options of `View.disambiguate`."""
 
-    sentence: str | None = None
+    sentence: Sequence[str] | None = None
     input: Sequence[Path] | None = None
     word: str | None = None
     pos: str | None = None

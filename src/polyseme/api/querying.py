@@ -43,7 +43,7 @@ _DecideSenses = Callable[[Sequence[Query], Encoded], list[Sense]]
 
 @reads
 def find_neighbors(handle: StoreHandle, view: str, options: NeighborsOptions) -> Neighbors:
-    """Return the nearest usages of each sentence, stored usage, or usage in a file."""
+    """Return the nearest usages of each sentence, vector, stored usage, or usage in a file."""
     snapshot = handle.snapshot()
     space = VectorSpace(snapshot, view).unmasked("a search for neighbours")
     word = None if options.word is None else _stored_word(snapshot, options.word)
@@ -57,7 +57,7 @@ def find_neighbors(handle: StoreHandle, view: str, options: NeighborsOptions) ->
         rerank_by=VectorSpace(snapshot, FULL) if options.rerank else None,
     )
     rows: list[Neighbor] = []
-    for batch in search_batches(handle, snapshot, options):
+    for batch in search_batches(handle, space, options):
         rows += search.neighbors(batch, options.k)
     return Neighbors(
         rows=tuple(rows),
@@ -72,7 +72,7 @@ def find_neighbors(handle: StoreHandle, view: str, options: NeighborsOptions) ->
 
 @reads
 def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) -> Senses:
-    """Return the sense of each target of a sentence, or of each usage in a file."""
+    """Return the sense of each target of the sentences, or of each usage in a file."""
     snapshot = handle.snapshot()
     space = VectorSpace(snapshot, view)
     wordnet = as_wordnet(options.wordnet, snapshot.manifest.language)
@@ -84,7 +84,7 @@ def choose_senses(handle: StoreHandle, view: str, options: DisambiguateOptions) 
     has_own_dictionary = options.dictionary is not None
     reader = QueryReader(snapshot.manifest.language, wordnet, beyond_wordnet=has_own_dictionary)
     if options.input is None:
-        queries = reader.sentence(options.sentence or "", options.word, options.pos)
+        queries = reader.sentences(options.sentence or [], options.word, options.pos)
     else:
         queries = reader.files(options.input)
 

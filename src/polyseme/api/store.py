@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
-from polyseme.api import building, evaluation, indexing, tagging, upkeep
-from polyseme.api.arguments import Between, Inputs, as_names, as_optional_path, as_paths, as_periods
+from polyseme.api import arrays, building, evaluation, indexing, tagging, upkeep
+from polyseme.api.arguments import Between, as_names, as_optional_path, as_periods
 from polyseme.api.evaluation_result import Evaluation
+from polyseme.api.given_inputs import as_labels, opened_inputs
 from polyseme.api.handle import StoreHandle
 from polyseme.api.index_options import IndexOptions
 from polyseme.api.options import (
@@ -23,6 +24,7 @@ from polyseme.api.options import (
 from polyseme.api.view import View
 from polyseme.compress.methods import PCA, Method, SenseAxes
 from polyseme.encoder.spec import Choices, Layers
+from polyseme.errors.argument_types import checks_types, checks_types_of_methods
 from polyseme.files.paths import as_path
 from polyseme.results.store import AnnotateResult, IndexResult, Info, LabelCount, Verification
 from polyseme.results.tagging import Tagging
@@ -38,9 +40,14 @@ from polyseme.types import (
     PathLike,
     Pooling,
     Precision,
+    Vectors,
 )
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
+
+@checks_types_of_methods
 class Store:
     """A folder that holds usages of words, and a vector for each.
 
@@ -57,6 +64,7 @@ class Store:
         view.change(between=("1800..1899", "1900..1999"))
     """
 
+    @checks_types
     def __init__(
         self, path: PathLike, *, device: Device = DEFAULT_DEVICE, progress: bool = True
     ) -> None:
@@ -159,7 +167,7 @@ class Store:
 
     def index(
         self,
-        *inputs: Inputs,
+        *inputs: "PathLike | DataFrame | Iterable[PathLike] | Iterable[Mapping[str, Any]]",
         corpus: str | None = None,
         targets: PathLike | Iterable[str] | None = None,
         max_per_word: int | None = None,
@@ -182,13 +190,15 @@ class Store:
         context: int = IndexOptions.context,
         dry_run: bool = IndexOptions.dry_run,
     ) -> IndexResult:
-        """Encode the usages in files and folders, and add them to the store and all its views.
+        """Encode the usages in files or tables, and add them to the store and all its views.
 
         Usages that the store has already are not encoded again, so the same call resumes a run
         that was interrupted.
 
         Args:
-            *inputs: Files or folders of raw text, tables of usages, or annotated corpora.
+            *inputs: Files or folders of raw text, tables of usages, or annotated corpora. A
+                DataFrame or a list of dicts is read as a table of usages, and a list of sentences
+                as its column `text`. A string by itself is always a path.
             corpus: The name for these usages. By default it is a table's `corpus` column, or else
                 `main`.
             targets: The words to keep, as a file or a list of lines such as `bank`, `new york` or
@@ -228,8 +238,8 @@ class Store:
             What was read, how many usages were added, and what was skipped and why.
 
         Raises:
-            InputError: If a file that you named can't be read, every record was skipped, or a
-                file has changed and `replace` is not set.
+            InputError: If a file that you named can't be read, every record was skipped, a
+                file has changed and `replace` is not set, or strings could be paths or sentences.
             ModelError: If the store's model can't be loaded.
 
         Example:
@@ -258,7 +268,27 @@ class Store:
             context=context,
             dry_run=dry_run,
         )
-        return indexing.index_inputs(self._handle, as_paths(*inputs), options)
+        with opened_inputs(inputs, self._handle.progress) as opened:
+            return indexing.index_inputs(self._handle, opened, options)
+
+    def encode(self, sentences: str | Iterable[str]) -> Vectors:
+        """Give sentences their full vectors, without storing them.
+
+        Args:
+            sentences: One sentence or several, each with its target in square brackets. Several
+                marks in a sentence make one target with gaps.
+
+        Returns:
+            An array with a row for each sentence, rounded as the store would hold it.
+
+        Raises:
+            InputError: If a sentence marks no word.
+            ModelError: If the store's model can't be loaded.
+
+        Example:
+            river, money = store.encode(["The river [bank] gave way.", "The [bank] shut."])
+        """
+        return arrays.full_vectors(self._handle, as_names(sentences) or [])
 
     def annotate(
         self,
@@ -291,26 +321,30 @@ class Store:
         return indexing.annotate(self._handle, as_path(table), columns, date_order, encoding)
 
     def label(
-        self, senses: PathLike | Mapping[str, str | None], *, corpus: str | None = None
+        self,
+        senses: "PathLike | Mapping[str, str | None] | DataFrame | Iterable[Mapping[str, Any]]",
+        *,
+        corpus: str | None = None,
     ) -> LabelCount:
         """Set the senses of stored usages, without encoding them again.
 
         Args:
-            senses: A mapping from ids to senses, in which None clears a sense. Or a file: a table
-                with the columns `id` and `sense`, or a Raganato key file.
+            senses: A mapping from ids to senses, in which None clears a sense. Or a table with
+                the columns `id` and `sense`, whose rows without a sense are left out: a file, a
+                DataFrame or a list of dicts. Or a Raganato key file.
             corpus: Where to find an id that several corpora have.
 
         Returns:
             The number of usages labelled.
 
         Raises:
-            InputError: If the file can't be read, or an id is in several corpora.
+            InputError: If the table can't be read, or an id is in several corpora.
             NotFoundError: If the store has no usage with one of the ids.
 
         Example:
             store.label({"u1": "river", "u2": "money"})
         """
-        return building.label_usages(self._handle, senses, corpus)
+        return building.label_usages(self._handle, as_labels(senses), corpus)
 
     def tag(
         self,
@@ -707,7 +741,8 @@ class Store:
         """Measure how well compressed vectors agree with the full ones. This needs no gold.
 
         The score is the share of the full vectors' nearest neighbours that a view finds too. The
-        agreement on the ranking of changed words is given beside it.
+        agreement on the ranking of changed words is given beside it. Neither measures quality, so
+        no setting is recommended in a store that has a view of sense axes.
 
         Args:
             between: The two periods for that ranking. By default they are the store's two
@@ -733,7 +768,7 @@ class Store:
             print(result.recommendation.summary)
         """
         options = FidelityOptions(
-            between=as_periods(between) if between else None,
+            between=as_periods(between) if between is not None and len(between) else None,
             k=k,
             views=as_names(views),
             metric=metric,

@@ -19,6 +19,7 @@ from polyseme.encoder.models.shipped import ACCURATE, version_for
 from polyseme.encoder.models.tuned import AXES_FILE, read_record, tuned_file
 from polyseme.encoder.spec import Choices, Layers, new_spec
 from polyseme.errors import InputError, ModelError
+from polyseme.errors.argument_types import checks_types
 from polyseme.errors.checks import require_choice
 from polyseme.errors.wording import option
 from polyseme.files.paths import as_path
@@ -43,6 +44,7 @@ _NARROW_WIDTH = 384
 _SHARE_FOR_PAIRS = 0.2  # at the whole rate, WiC's pairs made a model worse
 
 
+@checks_types
 def train_encoder(
     out: PathLike,
     *inputs: Inputs,

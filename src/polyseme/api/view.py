@@ -1,9 +1,10 @@
 """Queries on one view."""
 
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from polyseme.api import histories, listing, querying
-from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods
+from polyseme.api import arrays, histories, listing, querying
+from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods, as_vectors
 from polyseme.api.handle import StoreHandle
 from polyseme.api.history_results import Explanation, Timeline
 from polyseme.api.options import (
@@ -16,15 +17,29 @@ from polyseme.api.options import (
     UsagesOptions,
     WordsOptions,
 )
+from polyseme.errors.argument_types import checks_types_of_methods
 from polyseme.files.paths import as_path
 from polyseme.results.discovery import Discovery
 from polyseme.results.evidence import Concordance, Words
 from polyseme.results.queries import Change, Neighbors, Senses
 from polyseme.results.store import ViewInfo
 from polyseme.store.info import describe_view
-from polyseme.types import Classifier, Measure, Metric, PathLike, Permute, UsageOrder, WordOrder
+from polyseme.types import (
+    Classifier,
+    Measure,
+    Metric,
+    PathLike,
+    Permute,
+    UsageOrder,
+    Vectors,
+    WordOrder,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
+@checks_types_of_methods
 class View:
     """One set of vectors for all of a store's usages: the full ones, or a compressed version.
 
@@ -59,12 +74,28 @@ class View:
         manifest = self._handle.snapshot().manifest
         return describe_view(manifest, manifest.view(self.name))
 
+    def encode(self, sentences: str | Iterable[str]) -> Vectors:
+        """Give sentences their vectors in this view, without storing them.
+
+        Args:
+            sentences: One sentence or several, as for `Store.encode`.
+
+        Returns:
+            An array with a row for each sentence, rounded as the view would hold it.
+
+        Raises:
+            InputError: If a sentence marks no word, or the view holds sense masks and no vectors.
+            ModelError: If the store's model can't be loaded.
+        """
+        return arrays.view_vectors(self._handle, self.name, as_names(sentences) or [])
+
     def neighbors(
         self,
         sentence: str | Iterable[str] | None = None,
         *,
         id: str | Iterable[str] | None = None,
         input: Inputs | None = None,
+        vector: "ArrayLike | None" = None,
         corpus: str | None = None,
         word: str | None = None,
         within: str | Iterable[str] | None = None,
@@ -75,12 +106,14 @@ class View:
     ) -> Neighbors:
         """Find the stored usages that are most like a given one.
 
-        Give exactly one of `sentence`, `id` and `input`.
+        Give exactly one of `sentence`, `id`, `input` and `vector`.
 
         Args:
             sentence: A sentence with its target in square brackets, or several such sentences.
             id: The id of a stored usage, or several. A usage is not its own neighbour.
             input: Files or folders, as `Store.index` reads them. Each usage in them is a query.
+            vector: A vector, or an array with one in each row. One of this view's length is taken
+                as the view's, as from `View.encode`, and any other as a full one.
             corpus: Where to find an `id` that several corpora have.
             word: Search only the usages of this word.
             within: Search only this subset. Of several, a usage must lie in all.
@@ -106,6 +139,7 @@ class View:
             sentence=as_names(sentence),
             id=as_names(id),
             input=None if input is None else as_paths(input),
+            vector=None if vector is None else as_vectors(vector),
             corpus=corpus,
             word=word,
             within=as_names(within),
@@ -118,7 +152,7 @@ class View:
 
     def disambiguate(
         self,
-        sentence: str | None = None,
+        sentence: str | Iterable[str] | None = None,
         *,
         input: Inputs | None = None,
         word: str | None = None,
@@ -137,7 +171,7 @@ class View:
         Give either `sentence` or `input`.
 
         Args:
-            sentence: A sentence with each target in square brackets.
+            sentence: A sentence with each target in square brackets, or several such sentences.
             input: Files or folders, as `Store.index` reads them. Each usage in them gets a sense.
             word: The lemma of the sentence's target. Several marks then make one target with gaps.
             pos: The part of speech of the sentence's target, such as `NOUN`.
@@ -169,7 +203,7 @@ class View:
             print(answer.sense, answer.gloss)
         """
         options = DisambiguateOptions(
-            sentence=sentence,
+            sentence=as_names(sentence),
             input=None if input is None else as_paths(input),
             word=word,
             pos=pos,
@@ -501,7 +535,7 @@ class View:
                 print(line.date, line.text)
         """
         options = UsagesOptions(
-            word=str(word),
+            word=word,
             within=as_names(within),
             sense=None if sense is None else str(sense),
             senses=senses,
@@ -509,7 +543,7 @@ class View:
             seed=seed,
             sort=sort,
             near=None if near is None else str(near),
-            meaning=None if meaning is None else str(meaning),
+            meaning=meaning,
             corpus=corpus,
             context=context,
             limit=limit,
@@ -518,6 +552,71 @@ class View:
             metric=metric,
         )
         return listing.list_usages(self._handle, self.name, options)
+
+    def vectors(
+        self,
+        word: str,
+        *,
+        within: str | Iterable[str] | None = None,
+        sense: str | None = None,
+        senses: int | None = None,
+        clusters_only: bool = UsagesOptions.clusters_only,
+        seed: int = UsagesOptions.seed,
+        sort: UsageOrder | None = None,
+        near: str | None = None,
+        meaning: str | None = None,
+        corpus: str | None = None,
+        limit: int | None = None,
+        offset: int = UsagesOptions.offset,
+        lemmatise: bool = UsagesOptions.lemmatise,
+        metric: Metric = UsagesOptions.metric,
+    ) -> Vectors:
+        """Read the stored vectors of a word, in the order in which `View.usages` lists its lines.
+
+        Args:
+            word: The word.
+            within: Read only the usages in this subset. Of several, a usage must lie in all.
+            sense: Read only the usages in this sense, as for `View.usages`.
+            senses: As for `View.usages`.
+            clusters_only: As for `View.usages`.
+            seed: As for `View.usages`.
+            sort: The order, as for `View.usages`.
+            near: As for `View.usages`.
+            meaning: As for `View.usages`.
+            corpus: As for `View.usages`.
+            limit: The most vectors to return. By default, all.
+            offset: How many vectors to skip.
+            lemmatise: Read all forms of the word's lemma.
+            metric: As for `View.usages`.
+
+        Returns:
+            An array with a row for each line that `View.usages` gives for the same arguments.
+
+        Raises:
+            InputError: If the arguments don't go together, or the view holds sense masks.
+            NotFoundError: If the store has no such word, subset, sense or id.
+            ModelError: As for `View.usages`.
+
+        Example:
+            centre = view.vectors("bank", within="genre=news").mean(axis=0)
+        """
+        options = UsagesOptions(
+            word=word,
+            within=as_names(within),
+            sense=None if sense is None else str(sense),
+            senses=senses,
+            clusters_only=clusters_only,
+            seed=seed,
+            sort=sort,
+            near=None if near is None else str(near),
+            meaning=meaning,
+            corpus=corpus,
+            limit=limit,
+            offset=offset,
+            lemmatise=lemmatise,
+            metric=metric,
+        )
+        return listing.list_vectors(self._handle, self.name, options)
 
     def words(
         self,

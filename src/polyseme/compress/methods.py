@@ -1,10 +1,11 @@
 """The compression methods and their settings, as a user gives them to `Store.compress`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fractions import Fraction
 
 from polyseme.errors import InputError
+from polyseme.errors.argument_types import checked_argument
 from polyseme.errors.checks import require_choice, whole_number
 from polyseme.errors.wording import listing
 from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
@@ -39,6 +40,8 @@ class Method:
     dtype: Dtype = "float16"
 
     def __post_init__(self) -> None:
+        for setting in fields(self):
+            checked_argument(setting.name, getattr(self, setting.name), setting.type)
         sizes = self._sizes()
         given = [size for size in sizes.values() if size is not None]
         if len(given) != 1:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from polyseme.errors import InputError
+from polyseme.errors.argument_types import wrong_type
 from polyseme.types import PathLike
 
 # `Path` makes one slash of the two. Then only a known scheme tells a URL from an odd folder name.
@@ -16,6 +17,8 @@ _URL = re.compile(
 
 def as_path(path: PathLike) -> Path:
     """Return a local path, with `~` expanded. A URL is refused: it would make a folder `s3:`."""
+    if not isinstance(path, str | os.PathLike):
+        raise wrong_type("path", "a string or a Path", path)
     name = os.fspath(path)
     if url := _URL.match(name):
         raise InputError(

@@ -11,7 +11,7 @@ from polyseme.query.evidence.ordering import Landmark, by_date, context_ranks, d
 from polyseme.query.evidence.sense_filter import with_sense
 from polyseme.query.footprint import claim_usages
 from polyseme.query.senses.grouping import Grouping
-from polyseme.query.subsets import Subset, select
+from polyseme.query.subsets import Selection, Subset, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.evidence import Concordance, Line
 from polyseme.runtime.supervision import checkpoint
@@ -19,7 +19,7 @@ from polyseme.store.context import surroundings
 from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.store.tag_table import TAG_FIELDS
-from polyseme.types import Doubles, Rows, UsageOrder
+from polyseme.types import Doubles, Rows, UsageOrder, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +52,7 @@ class Concordancer:
         self, word: str, forms: tuple[str, ...], offset: int, limit: int | None
     ) -> Concordance:
         """Return `limit` lines of the word with these stored `forms`, or all, after `offset`."""
-        snapshot = self.space.snapshot
-        rows, _ = snapshot.vocabulary.runs([forms]).rows()
-        claim_usages(self.space, len(rows), with_vectors=0)
-        if self.sense is not None:
-            rows = with_sense(self.grouping, word, forms, rows, self.sense)
-        rows, roughly_dated = select(snapshot, rows, self.within)
-
+        rows, roughly_dated = self._select(word, forms)
         order, distances = self._order(rows)
         places = order[offset:][:limit]
         lines = self._lines(rows[places], None if distances is None else distances[places])
@@ -72,6 +66,20 @@ class Concordancer:
             sort=self.sort,
             roughly_dated=roughly_dated,
         )
+
+    def vectors(self, word: str, forms: tuple[str, ...], offset: int, limit: int | None) -> Vectors:
+        """Return the vectors of the lines that `page` gives, without reading the lines."""
+        rows, _ = self._select(word, forms)
+        order, _ = self._order(rows)
+        return self.space.vectors(rows[order[offset:][:limit]])
+
+    def _select(self, word: str, forms: tuple[str, ...]) -> Selection:
+        snapshot = self.space.snapshot
+        rows, _ = snapshot.vocabulary.runs([forms]).rows()
+        claim_usages(self.space, len(rows), with_vectors=0)
+        if self.sense is not None:
+            rows = with_sense(self.grouping, word, forms, rows, self.sense)
+        return select(snapshot, rows, self.within)
 
     def _order(self, rows: Rows) -> tuple[Rows, Doubles | None]:
         """Return the places of `rows` in the order of the lines, and each row's distance if any."""

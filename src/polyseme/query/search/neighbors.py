@@ -33,14 +33,18 @@ class Queries:
         names: What each is called in the results.
         stored_rows: The row of each in the store, or -1 if it is not stored.
         encoded: The encoder's vectors, if they are not stored.
+        in_view: Vectors that are in the searched view already, in place of `encoded`.
     """
 
     names: Sequence[str]
     stored_rows: Rows
     encoded: Vectors | None = None
+    in_view: Vectors | None = None
 
     def vectors(self, space: VectorSpace) -> Vectors:
         """Return the queries' vectors in the view `space`."""
+        if self.in_view is not None:
+            return self.in_view
         if self.encoded is None:
             return space.vectors(self.stored_rows)
         return space.project(self.encoded)

@@ -1,0 +1,154 @@
+"""Results in a notebook: their reprs, their tables and their slices."""
+
+import dataclasses
+import importlib
+import pickle
+import pkgutil
+import random
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pytest
+from support import vector_store, write_dictionary
+
+import polyseme.results
+from polyseme import Store
+from polyseme.reprs import ShortRepr
+from polyseme.results.base import Result
+from polyseme.results.discovery import ChangedWord, SenseChange
+
+PERIODS = ("old", "new")
+MARKUP = "<img src=x onerror=alert(1)> & $5"
+TABLES = {
+    "neighbors": lambda view: view.neighbors(id="food-0", k=80),
+    "disambiguate": lambda view: view.disambiguate(["a [bank] loan", "a [mouse]", "a [plane]"]),
+    "change": lambda view: view.change(between=PERIODS, examples=10),
+    "timeline": lambda view: view.timeline("bank", years=3, min_count=2),
+    "explain": lambda view: view.explain("mouse", senses=3, examples=10),
+    "usages": lambda view: view.usages("bank"),
+    "words": lambda view: view.words(years=1),
+}
+
+
+class Page(HTMLParser):
+    """The tags of some HTML, and the text of its tables' rows."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags = set()
+        self.rows = [[""]]
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        if tag in ("tr", "small"):
+            self.rows.append([])
+        if tag in ("td", "th", "small"):
+            self.rows[-1].append("")
+
+    def handle_data(self, data):
+        self.rows[-1][-1] += data
+
+    def column(self, name):
+        _, header, *rows, _ = self.rows
+        return [row[header.index(name)] for row in rows]
+
+
+def test_no_result_has_the_repr_that_dataclass_writes():
+    for module in pkgutil.iter_modules(polyseme.results.__path__):
+        for kind in vars(importlib.import_module(f"polyseme.results.{module.name}")).values():
+            if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+                types = " ".join(str(field.type) for field in dataclasses.fields(kind))
+                if issubclass(kind, Result) or "Usage" in types or hasattr(kind, "target"):
+                    for each in (kind, *kind.__subclasses__()):
+                        assert each.__repr__ is ShortRepr.__repr__, each
+
+
+@pytest.mark.parametrize("call", TABLES)
+def test_reprs_are_short_and_slices_are_results(shared_store, call):
+    result = TABLES[call](shared_store.view())
+    assert repr(result).startswith(f"{type(result).__name__}(rows=<{len(result)} ")
+    assert max(len(repr(each)) for each in (result, *result)) < 700
+    assert len(Page(result._repr_html_()).rows) == min(len(result), 20) + 3
+
+    for part in (slice(1, 3), slice(None, None, -2), slice(0)):
+        sliced = result[part]
+        assert type(sliced) is type(result)
+        assert sliced.to_dict()["rows"] == result.to_dict()["rows"][part]
+        assert len(sliced.to_pandas()) == len(result.rows[part])
+        assert sliced == result.rows[part] == pickle.loads(pickle.dumps(sliced))
+        assert sliced._repr_html_()
+
+
+def test_the_other_results(store, tmp_path):
+    tuned = Store.create(tmp_path / "tuned", model="polyseme:fast")
+    tuned_index = tuned.index(["We rowed to the [bank]."])
+    tagging = tuned.tag(dictionary=write_dictionary(tmp_path / "senses.csv"), min_fit=0)
+    evaluation = store.evaluate_fidelity(views=["small"])
+    for result in (tuned_index, tagging, evaluation, store.info(), store.verify()):
+        assert len(repr(result)) < 1200
+        assert type(result).__name__ in result._repr_html_()
+    assert ["added", "1"] in Page(tuned_index._repr_html_()).rows
+    assert Page(tagging[:2]._repr_html_()).column("n") == [str(row.n) for row in tagging.rows[:2]]
+    assert Page(evaluation[:2]._repr_html_()).column("view") == ["full", "small"]
+
+
+def test_a_discovery_shows_its_senses_and_lines(shared_store):
+    line = shared_store.view().usages("plane")[0]
+    sense = SenseChange(
+        **dict.fromkeys(field.name for field in dataclasses.fields(SenseChange))
+        | {"sense": "aircraft", "share_from": 0.0, "share_to": 0.5, "example": line}
+    )
+    word = ChangedWord(
+        **dict.fromkeys(field.name for field in dataclasses.fields(ChangedWord))
+        | {"word": "plane", "gained": (sense,), "example_to": line}
+    )
+    discovery = replace(shared_store.view().discover(), rows=(word,) * 5000)
+    assert max(map(len, map(repr, (discovery, word, sense)))) < 400
+    page = Page(discovery[:1]._repr_html_())
+    assert page.column("gained") == ["aircraft (0% to 50%)"]
+    assert page.column("example_to") == [line.text]
+
+
+def test_corpus_text_stays_text_and_short(tmp_path):
+    row = {"word": "bank", "vector": [1, 2], "id": MARKUP, "sense": MARKUP, MARKUP: MARKUP}
+    long = {"word": "bank", "vector": [2, 1], "marked": "so " * 9000 + "[bank]" + " on" * 9000}
+    store = vector_store(tmp_path, [row | {"marked": f"{MARKUP} [bank]"}, long])
+    lines = store.view().usages("bank")
+    page = Page(lines._repr_html_())
+    assert page.column("text")[0] == f"{MARKUP} bank"
+    assert page.column("sense") == [MARKUP, ""]
+    assert "so bank on" in page.column("text")[1]
+    assert len(lines._repr_html_()) < 3000
+    assert len(repr(lines[1])) < 400
+    for result in (lines, store.info(), store.view().neighbors(id=MARKUP)):
+        assert "img" not in Page(result._repr_html_()).tags
+
+
+def test_a_slice_works_as_the_tuple_that_it_was(shared_store):
+    lines = shared_store.view().usages("bank")
+    rows = lines.rows
+    assert lines[:2] + lines[-1:] == rows[:2] + lines[-1:] == lines[:2] + rows[-1:]
+    assert lines[:2] + lines[-1:] == (rows[0], rows[1], rows[-1])
+    assert {rows[:2]: "found"}[lines[:2]] == "found"
+    assert (lines[2:].index(rows[3]), lines[2:].count(rows[0])) == (1, 0)
+    assert set(random.sample(lines[:3], 3)) == set(rows[:3])
+    assert lines[:0] == ()
+    assert lines[:2] != lines[1:3]
+    assert lines != replace(lines, word="other")
+    assert lines[5:9] == shared_store.view().usages("bank", offset=5, limit=4)
+
+
+def test_a_slice_of_a_history_holds_together(shared_store, tmp_path):
+    view = shared_store.view()
+    periods = ["1850..1852", "1853..1855", "1956..1958", "1959..1961"]
+    whole = view.timeline("bank", periods=periods)
+    later = whole[2:]
+    expected = view.timeline("bank", periods=periods[2:])
+    assert later.distances[0] == pytest.approx(expected.distances[0], abs=1e-6)
+    assert [(s.n, s.counts, s.shares) for s in later.senses] == [(6, (3, 3), (0.5, 0.5))] * 2
+    assert whole[:].change_point == whole.change_point
+    assert whole[:1].change_point is None
+    later.save_page(tmp_path / "later.html")
+    assert "1850..1852" not in (tmp_path / "later.html").read_text("utf-8")
+    assert view.explain("bank")[:1].save_usages(tmp_path / "first.csv") == 12
