@@ -1,6 +1,6 @@
 """Reprs that stay short, however many rows, usages or characters a value holds."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from typing import Any
 
 _MOST_CHARACTERS = 120
@@ -32,22 +32,26 @@ def facts_of(instance: Any) -> dict[str, Any]:
     facts = {}
     for field in fields(instance):
         value = getattr(instance, field.name)
-        if field.repr and value not in (None, {}, field.default):
+        is_default = type(value) is type(field.default) and value == field.default
+        is_empty = value is None or (isinstance(value, dict) and not value)
+        if field.repr and not (is_default or is_empty):
             facts[field.name] = value
     return facts
 
 
 def short_repr(value: object) -> str:
-    """Spell a value in about a line. Of a tuple of dataclasses, give only the number."""
+    """Spell a value in about a line. Of a tuple of rows or usages, give only the number."""
     if isinstance(value, float):
         return f"{value:.4g}"
     if isinstance(value, str):
         return repr(shortened(value))
     if not isinstance(value, tuple) or not value:
         return shortened(repr(value))
-    if is_dataclass(value[0]):
+    if isinstance(value[0], ShortRepr):
         return f"<{len(value):,} {type(value[0]).__name__}>"
     members = ", ".join(map(short_repr, value[:_MOST_MEMBERS]))
+    if len(value) == 1:
+        members += ","
     rest = f", and {len(value) - _MOST_MEMBERS:,} more" if len(value) > _MOST_MEMBERS else ""
     return f"({shortened(members)}{rest})"
 

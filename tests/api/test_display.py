@@ -12,7 +12,7 @@ import pytest
 from support import vector_store, write_dictionary
 
 import polyseme.results
-from polyseme import Store
+from polyseme import PolysemeError, Store
 from polyseme.reprs import ShortRepr
 from polyseme.results.base import Result
 from polyseme.results.discovery import ChangedWord, SenseChange
@@ -91,6 +91,8 @@ def test_the_other_results(store, tmp_path):
     assert ["added", "1"] in Page(tuned_index._repr_html_()).rows
     assert Page(tagging[:2]._repr_html_()).column("n") == [str(row.n) for row in tagging.rows[:2]]
     assert Page(evaluation[:2]._repr_html_()).column("view") == ["full", "small"]
+    with pytest.raises(PolysemeError, match="no rows"):
+        evaluation[:0].save_report(tmp_path / "report.html")
 
 
 def test_a_discovery_shows_its_senses_and_lines(shared_store):

@@ -6,6 +6,7 @@ The writers are imported when they are called, since matplotlib and Jinja are sl
 from dataclasses import dataclass, fields
 from typing import Self
 
+from polyseme.errors import InputError
 from polyseme.errors.argument_types import wrong_type
 from polyseme.files.paths import as_path
 from polyseme.results import evaluation as data
@@ -81,6 +82,8 @@ class Evaluation(data.Evaluation):
         write_predictions(as_path(folder), self)
 
     def _side_by_side(self, beside: data.Evaluation | None) -> list[data.Evaluation]:
+        if not self.rows:
+            raise InputError("This slice has no rows, so there is nothing to save.")
         if beside is None:
             return [self]
         if not isinstance(beside, data.Evaluation):

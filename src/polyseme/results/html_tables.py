@@ -48,7 +48,7 @@ def _in_one_line(facts: dict[str, Any]) -> str:
 def _rows_table(rows: Sequence[Any]) -> str:
     if not rows:
         return ""
-    filled = {name for row in rows for name, value in facts_of(row).items() if value != ()}
+    filled = {name for row in rows for name, value in facts_of(row).items() if _has_content(value)}
     names = [field.name for field in fields(rows[0]) if field.name in filled - _COLUMNS_LEFT_OUT]
     header = "".join(f'<th style="text-align: left">{name}</th>' for name in names)
     lines = [
@@ -57,6 +57,10 @@ def _rows_table(rows: Sequence[Any]) -> str:
     ]
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     return f"<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _has_content(value: object) -> bool:
+    return not isinstance(value, tuple) or bool(value)
 
 
 def _cell(value: object) -> str:
@@ -84,7 +88,8 @@ def _spell(value: Any) -> str:
 def _spell_record(record: Any) -> str:
     """Show a usage by its sentence, and any other record by what names it."""
     if hasattr(record, "text"):
-        pieces = excerpt(record.text, record.spans or ((record.start, record.end),), _CONTEXT)
+        spans = getattr(record, "spans", None) or ((record.start, record.end),)
+        pieces = excerpt(record.text, spans, _CONTEXT)
         return "".join(
             f"<mark>{_spell(text)}</mark>" if is_target else _spell(text)
             for text, is_target in pieces
