@@ -20,10 +20,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polyseme.query.change.strata import centred_by_value, places_by_value, stratum_weights
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Mask, Rows, Vectors
+
+Orders = NDArray[np.int32 | np.int64]
 
 _MOST_DOCUMENTS = 1000  # of a period. A random sample keeps the test exact and bounds its cost.
 _VALUES_AT_ONCE = 1 << 20
@@ -80,7 +83,7 @@ class PermutationTest:
             sums = np.asarray(np.linalg.qr(sums.T, mode="r")).T
         return cls(sums, sizes, cuts, values)
 
-    def separations(self, orders: Rows | None = None) -> Vectors:
+    def separations(self, orders: Orders | None = None) -> Vectors:
         """Return the separation at each cut under each order, in the shape (cuts, orders).
 
         `orders` has the shape (orders, documents), and gives each document's new position. By
@@ -109,7 +112,7 @@ class PermutationTest:
         values = np.zeros(len(self.counts), np.int64) if self.values is None else self.values
         return values_per_permutation, values.tobytes()
 
-    def draw_orders(self, permutations: int, seed: int) -> Iterator[Rows]:
+    def draw_orders(self, permutations: int, seed: int) -> Iterator[Orders]:
         """Yield random orders, as `separations` takes them, a few at a time."""
         documents = len(self.counts)
         # Each round of a sequential test has another size, and so gets new draws.
@@ -122,7 +125,7 @@ class PermutationTest:
                 orders[:, places] = rng.permuted(np.tile(places, (len(orders), 1)), axis=1)
             yield orders
 
-    def exceedances(self, orders: Rows) -> int:
+    def exceedances(self, orders: Orders) -> int:
         """Count the orders whose statistic reaches the observed one."""
         checkpoint()
         return int(np.count_nonzero(self.separations(orders).max(axis=0) >= self._observed))
@@ -156,13 +159,13 @@ class PermutationTest:
         as_one = stratum_weights(before.sum(axis=0), after.sum(axis=0))
         return np.asarray(as_one / np.where(by_strata, by_strata, np.inf), np.float32)
 
-    def _cut_by_cut(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
+    def _cut_by_cut(self, orders: Orders) -> Iterator[tuple[Vectors, Vectors]]:
         """Yield for each cut what lies before it: sums (orders, axes) and usages (orders)."""
         for cut in self.cuts:
             is_before = (orders < int(cut)).astype(np.float32)
             yield is_before @ self.sums, is_before @ self.counts
 
-    def _period_by_period(self, orders: Rows) -> Iterator[tuple[Vectors, Vectors]]:
+    def _period_by_period(self, orders: Orders) -> Iterator[tuple[Vectors, Vectors]]:
         """Yield the same by running totals over the periods, which visit a document only once."""
         from scipy.sparse import csc_array
 
