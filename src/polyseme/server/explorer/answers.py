@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 _LARGE_STORE = 500_000
 _MIN_COUNT_IN_A_LARGE_STORE = 20
 
+_Arguments = dict[str, Any]
+
 
 class Answers:
     """A store's answers at one place.
@@ -60,7 +62,7 @@ class Answers:
 
     def discovery(self) -> Discovery:
         """Return the senses that were gained and lost."""
-        asked = self._comparison() | {
+        asked: _Arguments = self._comparison() | {
             "min_count": self.min_count(),
             "unfiltered": self.place.unfiltered,
         }
@@ -68,16 +70,17 @@ class Answers:
 
     def ranking(self) -> Change:
         """Return all words by their change."""
-        asked = self._scoring() | {"min_count": self.min_count()}
+        asked: _Arguments = self._scoring() | {"min_count": self.min_count()}
         return self._scans.get(self._key(asked), partial(self._view.change, **asked))
 
     def score(self) -> WordChange:
         """Return the word's row of the ranking, without p and q, which depend on all the words."""
-        return self._view.change(self.place.required_word, **self._scoring() | {"test": False})[0]
+        asked: _Arguments = self._scoring() | {"test": False}
+        return self._view.change(self.place.required_word, **asked)[0]
 
     def senses(self, in_two_periods: bool = False) -> Explanation:
         """Return the word's senses over time, or in the two periods of the comparison."""
-        asked = self._grouping() | {"control": self.place.control}
+        asked: _Arguments = self._grouping() | {"control": self.place.control}
         if in_two_periods:
             asked |= {"between": self.between(), "years": None, "examples": 1}
         return self._view.explain(self.place.required_word, **asked)
@@ -140,17 +143,17 @@ class Answers:
         headword = serving.headword(self.store, self.place.required_word, self._lemmatise)
         return f"number ({headword}.{number})"
 
-    def _comparison(self) -> dict[str, Any]:
+    def _comparison(self) -> _Arguments:
         place = self.place
         narrowing = {"within": place.within, "control": place.control}
         return {"between": self.between(), "permute": place.permute, **narrowing}
 
-    def _scoring(self) -> dict[str, Any]:
+    def _scoring(self) -> _Arguments:
         place = self.place
         method = {"metric": place.metric, "measure": place.measure, "test": place.test}
         return self._comparison() | method | {"lemmatise": self._lemmatise}
 
-    def _grouping(self) -> dict[str, Any]:
+    def _grouping(self) -> _Arguments:
         place = self.place
         return {
             "years": place.years,
@@ -161,5 +164,5 @@ class Answers:
             "lemmatise": self._lemmatise,
         }
 
-    def _key(self, asked: dict[str, Any]) -> str:
+    def _key(self, asked: _Arguments) -> str:
         return repr((self.generation, self._view.name, asked))
