@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from polyseme.errors import InputError
 from polyseme.reports.charts.canvas import (
@@ -67,11 +68,10 @@ def heat_map(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
         description = f"The distance between every two periods of {timeline.word}"
         chart, panel = new_chart(description, width, _HEIGHT, left=84)
         scores = np.array(timeline.distances, np.float64)
-        least = (
-            np.nanmin(scores) - (np.nanmax(scores) - np.nanmin(scores)) / 10
-        )  # to stay off white
+        # The scale starts below the lowest score, so that no scored pair is white.
+        least = np.nanmin(scores) - (np.nanmax(scores) - np.nanmin(scores)) / 10
         cells = panel.imshow(scores, "Blues", aspect="auto", vmin=least, interpolation="none")
-        chart.colorbar(cells, ax=panel, fraction=0.2, pad=0.03).locator.set_params(nbins=4)
+        chart.colorbar(cells, ax=panel, fraction=0.2, pad=0.03, ticks=MaxNLocator(4))
         places = range(0, len(periods), math.ceil(len(periods) / _MOST_ROW_LABELS))
         panel.set_yticks(places, [period_label(periods[place]) for place in places])
         label_periods(chart, panel, periods)
