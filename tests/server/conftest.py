@@ -1,5 +1,5 @@
 import pytest
-from real_server import serving
+from server.real_server import serving
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import shutil
 
 import numpy as np
 import pytest
-from firefox import run_in_firefox
 from playwright.sync_api import expect, sync_playwright
-from real_server import serving
+from server.firefox import run_in_firefox
+from server.real_server import serving
 from support import corpus, usage, vector_store, write_jsonl
 
 from polyseme import Store
