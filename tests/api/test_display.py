@@ -132,6 +132,9 @@ def test_a_slice_works_as_the_tuple_that_it_was(shared_store):
     rows = lines.rows
     assert lines[:2] + lines[-1:] == rows[:2] + lines[-1:] == lines[:2] + rows[-1:]
     assert lines[:2] + lines[-1:] == (rows[0], rows[1], rows[-1])
+    gathered = []
+    gathered += lines
+    assert gathered == list(rows)
     assert {rows[:2]: "found"}[lines[:2]] == "found"
     assert (lines[2:].index(rows[3]), lines[2:].count(rows[0])) == (1, 0)
     assert set(random.sample(lines[:3], 3)) == set(rows[:3])

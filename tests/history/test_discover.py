@@ -159,10 +159,16 @@ def test_labelling_a_few_late_lines_gains_no_sense(tmp_path):
     rows = steady("market")
     for row in rows[-16::2]:
         row["sense"] = "trade"
-        row["vector"] = row["vector"] + NEW / 3
+        row["vector"] = row["vector"] + NEW / 7  # at the edge of the cloud, but with no gap
     view = vector_store(tmp_path, rows).view()
     assert [row.source for row in view.explain("market")] == ["cluster", "label"]
     assert not view.discover()
+
+
+def test_labelling_only_the_gained_sense_keeps_it(tmp_path):
+    rows = steady("wire") + lines("wire", NEW, LATE, sense="telegram")
+    (row,) = vector_store(tmp_path, rows).view().discover()
+    assert [sense.sense for sense in row.gained] == ["telegram"]
 
 
 def test_without_a_gap_the_outer_thirds_are_compared(tmp_path):

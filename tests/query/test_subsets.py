@@ -91,12 +91,23 @@ def test_within_gives_what_a_store_of_the_subset_alone_would(view, rows, tmp_pat
         return [
             [(row.score, row.p, row.n_from, row.n_to) for row in change],
             (timeline.rows, timeline.change_point, timeline.undated, timeline.roughly_dated),
-            [cluster.counts for cluster in explanation],
+            explanation.counts,
             [neighbor.id for neighbor in view.neighbors(id="1", **within)],
             view.words(**within).rows,
         ]
 
     assert figures(view, within="author=Smith") == figures(alone)
+
+
+def test_within_keeps_the_senses_of_the_whole_store(view):
+    for cluster in view.explain("w", senses=2, within="author=Smith"):
+        lines = view.usages("w", senses=2, sense=cluster.sense, limit=1000)
+        of_smith = view.usages("w", within="author=Smith", limit=1000)
+        shown = view.usages("w", senses=2, sense=cluster.sense, within="author=Smith", limit=1000)
+        assert {line.id for line in shown} == {line.id for line in lines} & {
+            line.id for line in of_smith
+        }
+        assert 0 < cluster.n <= shown.total
 
 
 def test_a_period_that_within_empties_is_named(view):

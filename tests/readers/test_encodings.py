@@ -142,11 +142,17 @@ def test_utf8_read_as_another_encoding_gets_a_warning(tmp_path, caplog):
     assert "looks like UTF-8, but is read as cp1251" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["klingon", "base64", "", 8])
+@pytest.mark.parametrize("name", ["klingon", "base64", ""])
 def test_an_unknown_encoding_is_refused(tmp_path, name):
     store = Store.create(tmp_path / "store", model="none")
     with pytest.raises(InputError, match=f"`encoding` must name an encoding.* not {name!r}"):
         store.index(saved(tmp_path, b"bank"), encoding=name)
+
+
+def test_an_encoding_is_a_name(tmp_path):
+    store = Store.create(tmp_path / "store", model="none")
+    with pytest.raises(InputError, match="`encoding` must be a string, not int"):
+        store.index(saved(tmp_path, b"bank"), encoding=8)
 
 
 def test_another_encoding_counts_as_other_options(tmp_path, caplog):

@@ -1,6 +1,7 @@
 """A real server, in which some work never ends by itself. A fault shows as a client's timeout."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -166,7 +167,8 @@ def test_the_explorer_shows_a_limit_and_abandons_what_is_superseded(strict):
         with page.expect_event("requestfailed", lambda request: "word=slow" in request.url):
             page.get_by_label("Word", exact=True).fill("common")
             page.keyboard.press("Enter")
-        expect(page.locator("#screen")).to_contain_text("--memory-limit", timeout=30_000)
+        limit = re.compile("higher --(memory|time)-limit")  # a busy machine meets the second first
+        expect(page.locator("#screen")).to_contain_text(limit, timeout=30_000)
 
 
 def test_ctrl_c_ends_it_despite_stuck_work_and_open_connections(path):

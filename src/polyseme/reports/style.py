@@ -10,5 +10,6 @@ MATPLOTLIB_SETTINGS: Any = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "polyseme",  # or else the ids differ each time that a chart is saved
     "text.parse_math": False,
 }

@@ -109,4 +109,5 @@ class Table(Result, Sequence[Row]):
         return self.rows + (other.rows if isinstance(other, Table) else other)
 
     def __radd__(self, other: tuple[Row, ...]) -> tuple[Row, ...]:
-        return other + self.rows
+        # Declining leaves `a_list += table` to the list, which extends itself.
+        return other + self.rows if isinstance(other, tuple) else NotImplemented

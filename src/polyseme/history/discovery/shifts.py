@@ -10,7 +10,7 @@ from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.samples import Sample
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.change.strata import stratum_weights
-from polyseme.query.senses.grouping import Basis, WordSenses
+from polyseme.query.senses.grouping import Basis, Grouping, WordSenses
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
 
@@ -24,6 +24,7 @@ _LEAST_RATIO = 3  # of the two shares
 _OTHER_FORMS = "other forms"
 _LEAST_PART_WITHIN_FORMS = 0.25
 
+_MOST_UNMARKED = 0.1  # of the cluster that a labelled or tagged sense lies in
 _MOST_COMPARED = 500  # usages, for the centre of a sense
 
 
@@ -52,9 +53,10 @@ class Shift(NamedTuple):
 
 
 def find_shifts(
-    snapshot: Snapshot, sample: Sample, grouped: WordSenses, permute: Permute
+    grouping: Grouping, sample: Sample, grouped: WordSenses, permute: Permute
 ) -> list[Shift]:
     """Return the senses that were gained or lost, the clearest first. `sample` has one word."""
+    snapshot = grouping.space.snapshot
     places = grouped.places_of(sample.rows)
     senses = grouped.indices[places]
     shifts = []
@@ -64,7 +66,7 @@ def find_shifts(
         shares = counts / sample.counts[0]
         if sample.values is not None:
             shares = standardised_shares(sample, is_member)
-        if not _is_gained_or_lost(counts, shares) or _is_partly_marked(grouped, sense):
+        if not _is_gained_or_lost(counts, shares) or _is_partly_marked(grouping, grouped, sense):
             continue
         common_in = int(shares.argmax())
         is_there = sample.cells == common_in
@@ -108,16 +110,22 @@ def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
     return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
 
 
-def _is_partly_marked(grouped: WordSenses, sense: int) -> bool:
-    """Say whether a sense is only some labels or tags, among usages that have none.
+def _is_partly_marked(grouping: Grouping, grouped: WordSenses, sense: int) -> bool:
+    """Say whether a sense is only some labels or tags, among like usages that have none.
 
     Its share would then show which usages someone happened to label.
     """
     if grouped.senses[sense].source == "cluster":
         return False
-    has_spread = (grouped.bases[grouped.indices == sense] == Basis.INFERRED).any()
-    has_rest = any(each.source == "cluster" and not each.is_candidate for each in grouped.senses)
-    return has_rest and not has_spread
+    is_member = grouped.indices == sense
+    has_spread = (grouped.bases[is_member] == Basis.INFERRED).any()
+    is_plain = [each.source == "cluster" and not each.is_candidate for each in grouped.senses]
+    if has_spread or not any(is_plain):
+        return False
+    clusters = grouping.by_cluster(grouped.usages).indices
+    is_like = clusters == np.bincount(clusters[is_member]).argmax()
+    is_unmarked = np.array(is_plain)[grouped.indices]
+    return bool(is_unmarked[is_like].mean() > _MOST_UNMARKED)
 
 
 def _change_within_forms(

@@ -165,7 +165,7 @@ class Survey:
             earlier, later = sample.per_cell(starts_unit(sample, self.permute))[0].tolist()
             findings.is_testable = least_p([earlier], [later]) < SIGNIFICANCE_LEVEL
 
-        shifts = find_shifts(self.snapshot, sample, grouped, self.permute)
+        shifts = find_shifts(self.grouping, sample, grouped, self.permute)
         if shifts and shifts[0].flags and not self.unfiltered:
             # A name that takes over makes every other sense seem lost.
             findings.left_out[reason_of(shifts[0].flags)] += 1

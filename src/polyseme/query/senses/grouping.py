@@ -106,6 +106,10 @@ class Grouping:
         for usages in read_words(self.space, forms):
             yield group(usages, self._cluster, self.metric)
 
+    def by_cluster(self, usages: WordUsages) -> WordSenses:
+        """Return the senses that a word would have without its labels and tags."""
+        return _group_by_cluster(usages, self._cluster, self.metric)
+
     def _cluster(self, usages: WordUsages, places: Rows) -> tuple[Rows, Mask]:
         if len(places) < FEWEST_TO_CLUSTER:
             return np.zeros(len(places), np.int64), np.zeros(len(places), np.bool_)
