@@ -156,4 +156,10 @@ def test_a_slice_of_a_history_holds_together(shared_store, tmp_path):
     assert whole[:1].change_point is None
     later.save_page(tmp_path / "later.html")
     assert "1850..1852" not in (tmp_path / "later.html").read_text("utf-8")
+    assert "Not enough data" not in (tmp_path / "later.html").read_text("utf-8")
+    assert later.figure().axes[0].lines
+    titles = [
+        mark.title for mark in view.explain("bank", periods=periods)[:1].figure().marks.values()
+    ]
+    assert any(title.endswith("3 of 6") for title in titles)
     assert view.explain("bank")[:1].save_usages(tmp_path / "first.csv") == 12

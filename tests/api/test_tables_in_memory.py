@@ -224,3 +224,8 @@ def test_lines_can_be_corrected_in_pandas(store):
     assert {line.id for line in store.view().usages("bank", sense="shore")} == river
     with pytest.raises(InputError, match=r"^The table, line 2: food-0 has another sense"):
         store.label([{"id": "food-0", "sense": "a"}, {"id": "food-0", "sense": "b"}])
+
+
+def test_the_named_index_of_a_series_is_a_column(empty_store):
+    empty_store.index(pd.Series({"u1": "We rowed to the [bank]."}).rename_axis("id"))
+    assert [line.id for line in empty_store.view().usages("bank")] == ["u1"]

@@ -78,3 +78,15 @@ def test_a_notebook_gets_a_picture_and_mistakes_get_no_file(shared_store, tmp_pa
     with pytest.raises(InputError, match="sense, period"):
         view.map("mouse").figure(colour="genre")
     assert not list(tmp_path.iterdir())
+
+
+def test_periods_are_labelled_by_what_sets_them_apart(tmp_path):
+    names = ["Jackson", "Jefferson", "Lincoln", "Madison", "Monroe", "Polk", "Washington"]
+    rows = [
+        {"word": "w", "vector": [1, n], "president": name, "genre": "address"}
+        for name in names
+        for n in range(5)
+    ]
+    periods = [f"genre=address & president={name}" for name in names]
+    (panel,) = vector_store(tmp_path, rows).view().explain("w", periods=periods).figure().axes
+    assert [label.get_text() for label in panel.get_xticklabels()] == names

@@ -12,7 +12,7 @@ from server.real_server import serving
 from support import corpus, usage, vector_store, write_jsonl
 
 from polyseme import Store
-from polyseme.api.serving import chosen_periods
+from polyseme.api.serving import chosen_periods, generation
 
 NASTY = '<img src=x onerror="document.title=1">$x^$&'
 EARLY = range(1800, 1820)
@@ -234,7 +234,7 @@ def test_corrections_become_labels_that_every_screen_then_shows(page, archive, t
         expect(page.locator(".story")).to_contain_text("gained =telegram")
 
 
-def test_senses_of_one_name_are_merged_in_the_chart(page, site):
+def test_senses_of_one_name_are_merged(page, site):
     page.goto(f"{site}#wire")
     page.get_by_text("Rename or merge senses").click()
     for number in (1, 2):
@@ -243,6 +243,33 @@ def test_senses_of_one_name_are_merged_in_the_chart(page, site):
     expect(page.locator("#senses svg text").filter(has_text="line")).to_have_count(1)
     labels = rows_of(downloaded(page, page.get_by_role("button", name="Download labels")))
     assert [row["sense"] for row in labels] == ["line"] * 180
+    expect(page.locator("#senses h3")).to_contain_text(["180 usages · first seen 1800"])
+    expect(page.get_by_label("Sense 2")).to_have_value("line")
+    link(page, "line", "#senses article").click()
+    count_of_lines(page).to_have_text("1 to 50 of 180 lines")
+
+
+def test_labels_are_whole_under_a_filter_and_never_outdated(archive, tmp_path):
+    store = Store.open(shutil.copytree(archive.path, tmp_path / "store"))
+    place = {"word": "wire", "within": "genre=novel", "names": "2=telegram"}
+    place["named_at"] = generation(store)
+    with serving(store) as client:
+        route = "explorer/download/labels.csv"
+        assert client.post(route, params=place, json={"lines": []}).text.count("telegram") == 60
+        old_link = {"word": "wire", "sense": 2, "named_at": generation(store)}
+        assert "may now be another" not in client.get("explorer/lines", params=old_link).text
+
+        store.label({store.view().usages("rare")[0].id: "scarce"})
+        refusal = client.post(route, params=place, json={"lines": [["a", "b", "c"]]})
+        assert "name them again" in refusal.json()["detail"]
+        assert "may now be another" in client.get("explorer/lines", params=old_link).text
+
+
+def test_charts_are_drawn_again_for_a_narrower_window(page, site):
+    page.goto(f"{site}#wire")
+    expect(page.locator("#senses svg")).to_be_visible()
+    with page.expect_request(re.compile(r"explorer/word\?.*width=3\d\d$")):
+        page.set_viewport_size({"width": 390, "height": 800})
 
 
 def test_a_box_on_the_map_lists_its_lines(page, site):
@@ -380,7 +407,7 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
         page.goto(f"{client.base_url}/#screen=sentence")
         box = page.get_by_label("Paste a sentence")
         for sentence, word, sense in (
-            ("🙂 The [sic] bank lends money.", "bank", r"money .*100% of the vote"),
+            ("🙂 The [sic] bank lends money.", "bank", r"money\s.*labelled"),
             ("The pilots landed the planes.", "planes", r"plane\.\d.*airport"),
             ("The cat ate the mouse's tail.", "mouse's", r"mouse\.\d.*barn"),
         ):
@@ -388,6 +415,12 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
             expect(page.locator("#screen")).to_be_empty()
             page.get_by_role("button", name=word).click()
             expect(page.locator("#screen p").first).to_contain_text(re.compile(sense, re.DOTALL))
+        (line,) = store.view().usages("plane", limit=1, meaning="a flat surface")
+        store.label({line.id: "surface"})  # one label must not take every sentence
+        box.fill("The pilot landed the plane.")
+        page.get_by_role("button", name="plane").click()
+        expect(page.locator("#screen p").first).to_contain_text(re.compile(r"plane\.\d"))
+
         box.fill("word " * 500)
         expect(page.locator("#tokens")).to_have_text("This has 2500 characters. Keep at most 2000.")
 

@@ -105,6 +105,8 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
     if isinstance(given, Set):  # whose order differs between processes
         strings.sort(key=str)
     progress.say(f"Reading {counted(len(strings), 'string')} as text, and not as paths.")
+    if hasattr(given, "to_frame") and is_data_frame(frame := given.to_frame("text")):
+        return iter(rows_of_frame(frame))  # a Series, whose index may name its ids
     return ({"text": text} for text in strings)
 
 

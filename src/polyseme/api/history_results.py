@@ -3,7 +3,7 @@
 Pages and charts are imported when one is needed, since Jinja and matplotlib are slow to load.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
@@ -115,7 +115,7 @@ class Explanation(data.Explanation):
         """
         from polyseme.reports.charts.shares import shares_chart
 
-        return shares_chart(self.word, self.periods, self.rows)
+        return shares_chart(self, self.periods, self.rows)
 
     def save_figure(self, path: PathLike) -> None:
         """Write the `figure` for a paper.
@@ -188,10 +188,9 @@ class UsageMap(map_data.UsageMap):
         _save(path, self.figure(colour=colour))
 
 
-def renamed_usages(explanation: Explanation, names: Mapping[int, str]) -> Iterator[Usage]:
-    """Read the usages of the senses that `names` has by number, each with its sense's new name."""
-    renamed = {sense.number: sense.sense for sense in explanation if sense.number in names}
-    return explanation._members.labelled(renamed)
+def label_for(explanation: Explanation, name: str) -> str:
+    """Return the stored label or tag that is shown as `name`, or else that name."""
+    return explanation._members.labels.get(name, name)
 
 
 def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> data.Cluster | None:

@@ -105,6 +105,20 @@ def line_in_context(store: Store, usage_id: str, corpus: str | None, sentences: 
     return _line_in_context(store._handle, usage_id, corpus, sentences)
 
 
+def with_tags(store: Store, usages: Sequence[Usage]) -> tuple[Line, ...]:
+    """Return stored usages as lines, each with its tag."""
+    return _with_tags(store._handle, usages)
+
+
+@reads
+def _with_tags(handle: StoreHandle, usages: Sequence[Usage]) -> tuple[Line, ...]:
+    snapshot = handle.snapshot()
+    rows = snapshot.rows_with_ids([usage.id for usage in usages], None)
+    table = snapshot.table(rows, ["corpus", "id", *TAG_FIELDS]).to_pylist()
+    tags = {(row.pop("corpus"), row.pop("id")): row for row in table}
+    return tuple(Line(**fields_of_usage(usage), **tags[usage.corpus, usage.id]) for usage in usages)
+
+
 @reads
 def _line_in_context(
     handle: StoreHandle, usage_id: str, corpus: str | None, sentences: int

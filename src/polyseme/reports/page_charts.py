@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 from markupsafe import Markup
 
 from polyseme.reports.charts.marks import Mark
-from polyseme.results.history import Cluster, Timeline
+from polyseme.results.history import Cluster, Explanation, Timeline
 from polyseme.results.usage_map import UsageMap
 from polyseme.types import Colouring
 
@@ -30,13 +30,16 @@ class Page(Protocol):
 
 
 def shares(
-    word: str, periods: Sequence[str], senses: Sequence[Cluster], page: Page | None
+    result: Timeline | Explanation,
+    periods: Sequence[str],
+    senses: Sequence[Cluster],
+    page: Page | None,
 ) -> Markup:
     """Return the chart of some senses' shares."""
     from polyseme.reports.charts.shares import shares_chart
 
     width = min(_width(page), _WIDEST_FOR_TWO_PERIODS) if len(periods) <= 2 else _width(page)
-    return _inline(shares_chart(word, periods, senses, width), page)
+    return _inline(shares_chart(result, periods, senses, width), page)
 
 
 def scores(timeline: Timeline, page: Page | None) -> Markup:

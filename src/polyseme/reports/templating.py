@@ -12,6 +12,7 @@ from polyseme.reports.charts.colours import colours_of
 from polyseme.reports.verdicts import (
     ABOUT_Q,
     change_point_claim,
+    has_scores,
     is_significant,
     rough_dates_note,
     scope_notes,
@@ -50,6 +51,7 @@ def _environment() -> Environment:
         "ABOUT_Q": ABOUT_Q,
         "rough_dates_note": rough_dates_note,
         "change_point_claim": change_point_claim,
+        "has_scores": has_scores,
         "is_significant": is_significant,
         "scope_notes": scope_notes,
         "sense_facts": sense_facts,

@@ -1,7 +1,5 @@
 """What a result allows one to say, in the words of both the pages and the terminal."""
 
-from collections.abc import Sequence
-
 from polyseme.results.discovery import Discovery
 from polyseme.results.history import ChangePoint, Cluster, Explanation, Timeline
 from polyseme.results.queries import Change
@@ -28,9 +26,16 @@ def change_point_claim(point: ChangePoint) -> str:
     return "The likeliest change is"
 
 
-def usages_by_period(senses: Sequence[Cluster]) -> list[int]:
-    """Return the usages that all of a word's senses have in each period."""
-    return [sum(counts) for counts in zip(*(sense.counts for sense in senses), strict=True)]
+def usages_by_period(result: Timeline | Explanation) -> list[int]:
+    """Return the usages that all of a word's senses have in each period, even in a slice."""
+    if isinstance(result, Explanation):
+        return list(result.counts)
+    return [sum(counts) for counts in zip(*(sense.counts for sense in result.senses), strict=True)]
+
+
+def has_scores(timeline: Timeline) -> bool:
+    """Say whether there is anything to draw. A slice may have scores and no change point."""
+    return timeline.status == "ok" and any(row.score is not None for row in timeline)
 
 
 def sense_facts(sense: Cluster) -> list[str]:

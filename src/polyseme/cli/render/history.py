@@ -25,7 +25,7 @@ def render_timeline(result: Timeline) -> RenderableType:
     periods = table(title, ["period", *numbers, ""], rows, right_aligned=numbers)
     parts: list[RenderableType] = [periods, *scope_lines(result), plain(_verdict(result))]
     if result.senses:
-        counts = usages_by_period(result.senses)
+        counts = usages_by_period(result)
         names = [row.period for row in result]
         title = (
             f"Senses, in the values of {result.control} that every period has"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError
@@ -48,11 +49,15 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
     """Return the rows of the sense that `explain` shows under `name`."""
     grouping.space.unmasked("a word's clusters")
     found = grouping.of_word(word, forms)
-    for index, sense in enumerate(found.senses):
-        # Any sense goes by its number too, and then has all that `explain` counts under it.
-        if name == f"{word}.{sense.number}" or name.endswith(f" ({word}.{sense.number})"):
-            numbered: Rows = found.usages.rows[found.members(index)]
-            return numbered
+    # Any sense goes by its number too, and then has all that `explain` counts under it.
+    numbered = [
+        index
+        for index, sense in enumerate(found.senses)
+        if name == f"{word}.{sense.number}" or f" ({word}.{sense.number})" in name
+    ]
+    if numbered:
+        its_rows: Rows = found.usages.rows[np.isin(found.indices, numbered)]
+        return its_rows
     names = [sense.name for sense in found.senses]
     alike = [each for each in names if fold_word(each) == fold_word(name)]
     if name not in names and len(alike) != 1:

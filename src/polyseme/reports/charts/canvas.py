@@ -20,6 +20,7 @@ from polyseme.reports.charts.marks import Mark
 from polyseme.reports.style import MATPLOTLIB_SETTINGS
 
 DEFAULT_WIDTH = 640  # pixels, which is about the width of a paper's text
+LONGEST_NAME = 32  # characters, in a legend
 FORMATS = ("pdf", "svg", "png")
 
 _PIXELS_PER_INCH = 96
@@ -27,9 +28,9 @@ _PRINT_DPI = 300
 _SCREEN_DPI = 130
 _CHARACTER_WIDTH = 7.3  # pixels, at most, on average
 _LONGEST_PERIOD = 14  # characters
+_SHORTEST_PERIOD = 5
 _LEGEND_LINE = 19  # pixels
 _LEGEND_KEY = 48  # pixels, beside each name
-_LONGEST_NAME = 32
 _MARGIN = 12  # pixels
 
 _YEARS_OF_ONE_CENTURY = re.compile(r"^(\d\d)(\d\d)\.\.\1(\d\d)$")
@@ -92,7 +93,7 @@ def new_chart(
 
     The margins are worked out here, since matplotlib's own layout would draw everything twice.
     """
-    names = [shortened(key.name, _LONGEST_NAME) for key in keys]
+    names = [shortened(key.name, LONGEST_NAME) for key in keys]
     key_width = _LEGEND_KEY + _CHARACTER_WIDTH * max(map(len, names), default=0)
     columns = max(1, int(width // key_width))
     bottom = below + _LEGEND_LINE * math.ceil(len(keys) / columns) + (_MARGIN if keys else 0)
@@ -115,8 +116,11 @@ def new_chart(
 
 def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
     """Give each period a slot on the horizontal axis, and name as many as fit."""
-    names = list(map(period_label, periods))
     width = panel.get_position().width * chart.get_figwidth() * _PIXELS_PER_INCH
+    # A reader can tell a year from its neighbours' labels, but not a name, so names are cut to fit.
+    room = int(width / len(periods) / _CHARACTER_WIDTH) - 1
+    are_dates = all(period[:1].isdigit() for period in period_labels(periods))
+    names = period_labels(periods, max(room, _LONGEST_PERIOD if are_dates else _SHORTEST_PERIOD))
     fitting = max(1, int(width // (_CHARACTER_WIDTH * (max(map(len, names)) + 1))))
     places = range(0, len(periods), math.ceil(len(periods) / fitting))
     panel.set_xticks(places, [names[place] for place in places])
@@ -125,9 +129,17 @@ def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
         chart.mark(text, Mark(periods[place], period=periods[place]))
 
 
-def period_label(period: str) -> str:
-    """Shorten a period's name for an axis. The second year of 1920..1959 loses its century."""
-    return shortened(_YEARS_OF_ONE_CENTURY.sub(r"\1\2–\3", period), _LONGEST_PERIOD)
+def period_labels(periods: Sequence[str], longest: int = _LONGEST_PERIOD) -> list[str]:
+    """Shorten periods' names for an axis, to what sets them apart.
+
+    A condition or a column that all share is left out, and 1920..1959 loses its second century.
+    """
+    conditions = [period.split(" & ") for period in periods]
+    shared = set(conditions[0]).intersection(*conditions)
+    names = [" & ".join([part for part in own if part not in shared] or own) for own in conditions]
+    if len({name.partition("=")[:2] for name in names}) == 1:
+        names = [name.partition("=")[2] or name for name in names]
+    return [shortened(_YEARS_OF_ONE_CENTURY.sub(r"\1\2–\3", name), longest) for name in names]
 
 
 def printable(text: str) -> str:

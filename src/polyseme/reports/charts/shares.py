@@ -17,16 +17,20 @@ from polyseme.reports.charts.canvas import (
 from polyseme.reports.charts.colours import colours_of
 from polyseme.reports.charts.marks import Mark
 from polyseme.reports.verdicts import usages_by_period
-from polyseme.results.history import Cluster
+from polyseme.results.history import Cluster, Explanation, Timeline
 
 _HEIGHT = 170
 _BAR_WIDTH = 0.84  # in periods
 
 
 def shares_chart(
-    word: str, periods: Sequence[str], senses: Sequence[Cluster], width: int = DEFAULT_WIDTH
+    result: Timeline | Explanation,
+    periods: Sequence[str],
+    senses: Sequence[Cluster],
+    width: int = DEFAULT_WIDTH,
 ) -> Chart:
     """Draw a bar for each period, with the largest sense at the bottom."""
+    word = result.word
     if not senses:
         raise InputError(f"There is not enough data for the senses of {word}, so no figure.")
     colours = colours_of(senses)
@@ -40,7 +44,7 @@ def shares_chart(
 
     with drawing():
         chart, panel = new_chart(f"Each sense's share of {word}, by period", width, _HEIGHT, keys)
-        for place, usages in enumerate(usages_by_period(senses)):
+        for place, usages in enumerate(usages_by_period(result)):
             bottom = 0.0
             for sense in stacked:
                 if share := sense.shares[place]:

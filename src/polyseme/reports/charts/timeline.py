@@ -12,11 +12,11 @@ from polyseme.reports.charts.canvas import (
     drawing,
     label_periods,
     new_chart,
-    period_label,
+    period_labels,
 )
 from polyseme.reports.charts.marks import Mark
-from polyseme.reports.verdicts import is_significant
-from polyseme.results.history import ChangePoint, Timeline
+from polyseme.reports.verdicts import has_scores, is_significant
+from polyseme.results.history import Timeline
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number
 
 _HEIGHT = 210
@@ -29,7 +29,8 @@ _MOST_ROW_LABELS = 12
 
 def scores_chart(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
     """Draw each period's score over its 95% band, and the change point if it is significant."""
-    point = _change_point(timeline)
+    _require_scores(timeline)
+    point = timeline.change_point
     periods = [row.period for row in timeline]
     scored = [(place, row) for place, row in enumerate(timeline) if row.score is not None]
     scores = [row.score or 0 for _, row in scored]
@@ -51,7 +52,7 @@ def scores_chart(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
             (dot,) = panel.plot(place, score, "o", color=_BLUE)
             title = f"{row.period}: {number(score)}, {counted(row.n)}"
             chart.mark(dot, Mark(title, period=row.period))
-        if is_significant(point):
+        if point and is_significant(point):
             between = (periods.index(point.before) + periods.index(point.after)) / 2
             panel.axvline(between, color=_RED, linestyle="--", linewidth=1)
         panel.locator_params(axis="y", nbins=5)
@@ -62,7 +63,7 @@ def scores_chart(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
 
 def heat_map(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
     """Draw the score between every two periods. A pair without one is left white."""
-    _change_point(timeline)
+    _require_scores(timeline)
     periods = [row.period for row in timeline]
     with drawing():
         description = f"The distance between every two periods of {timeline.word}"
@@ -73,14 +74,13 @@ def heat_map(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
         cells = panel.imshow(scores, "Blues", aspect="auto", vmin=least, interpolation="none")
         chart.colorbar(cells, ax=panel, fraction=0.2, pad=0.03, ticks=MaxNLocator(4))
         places = range(0, len(periods), math.ceil(len(periods) / _MOST_ROW_LABELS))
-        panel.set_yticks(places, [period_label(periods[place]) for place in places])
+        panel.set_yticks(places, period_labels(periods)[:: places.step])
         label_periods(chart, panel, periods)
     return chart
 
 
-def _change_point(timeline: Timeline) -> ChangePoint:
-    if timeline.change_point is None:
+def _require_scores(timeline: Timeline) -> None:
+    if not has_scores(timeline):
         raise InputError(
             f"There is not enough data for a timeline of {timeline.word}, so no figure."
         )
-    return timeline.change_point

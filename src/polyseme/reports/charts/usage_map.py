@@ -10,11 +10,12 @@ from polyseme.errors import InputError
 from polyseme.errors.checks import require_choice
 from polyseme.reports.charts.canvas import (
     DEFAULT_WIDTH,
+    LONGEST_NAME,
     Chart,
     Key,
     drawing,
     new_chart,
-    period_label,
+    period_labels,
 )
 from polyseme.reports.charts.colours import colours_by_name
 from polyseme.reports.charts.marks import Mark
@@ -37,13 +38,10 @@ def map_chart(usages: UsageMap, colour: Colouring, width: int = DEFAULT_WIDTH) -
     colours, marks = _by_sense(usages) if colour == "sense" else _by_period(usages)
 
     with drawing():
+        labels = list(colours) if colour == "sense" else period_labels(list(colours), LONGEST_NAME)
         keys = [
-            Key(
-                Line2D([], [], color=shade, marker="o", linestyle=""),
-                name if colour == "sense" else period_label(name),
-                marks[name],
-            )
-            for name, shade in colours.items()
+            Key(Line2D([], [], color=shade, marker="o", linestyle=""), label, marks[name])
+            for label, (name, shade) in zip(labels, colours.items(), strict=True)
         ]
         height = max(_LEAST_HEIGHT, round(width * _HEIGHT_OF_WIDTH))
         description = f"The usages of {usages.word}, coloured by {colour}"

@@ -1,20 +1,23 @@
 """The queries behind a place. A screen and its downloads ask the same ones."""
 
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from polyseme.api import serving
-from polyseme.api.history_results import Explanation, Timeline, UsageMap
+from polyseme.api.history_results import Explanation, Timeline, UsageMap, label_for
 from polyseme.api.options import ChangeOptions, DiscoverOptions
 from polyseme.api.store import Store
-from polyseme.results.base import fields_of_usage
 from polyseme.results.discovery import Discovery
-from polyseme.results.evidence import Concordance, Line
+from polyseme.results.evidence import Concordance
 from polyseme.results.queries import Change, WordChange
+from polyseme.server.explorer.merging import by_name, merged
 from polyseme.server.explorer.place import Place
 from polyseme.server.explorer.scans import RecentScans
+from polyseme.text.words import normalise_word
+from polyseme.types import Usage
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +45,12 @@ class Answers:
             # The numbers may now be those of other senses.
             log.warning("The store has changed since the senses were renamed. Its own names show.")
             place = place.model_copy(update={"names": None, "named_at": None})
+        elif place.sense and place.named_at not in (None, self.generation):
+            log.warning(
+                "The store has changed since this link was made, so sense %d may now be another.",
+                place.sense,
+            )
+        place = place.model_copy(update={"generation": self.generation})
         if place.word:
             place = place.model_copy(update={"word": serving.stored_word(store, place.word)})
         self.place = place
@@ -83,7 +92,22 @@ class Answers:
         asked: _Arguments = self._grouping() | {"control": self.place.control}
         if in_two_periods:
             asked |= {"between": self.between(), "years": None, "examples": 1}
-        return self._view.explain(self.place.required_word, **asked)
+        return merged(self._view.explain(self.place.required_word, **asked))
+
+    def renamed_usages(self) -> Iterator[Usage]:
+        """Yield every usage of each renamed sense with its new label, whatever the filters."""
+        for number, name in self.place.new_names.items():
+            label = label_for(self._unmerged, normalise_word(name))
+            lines = self._view.usages(
+                self.place.required_word,
+                sense=self._numbered([number]),
+                senses=self.place.senses,
+                metric=self.place.metric,
+                lemmatise=self._lemmatise,
+                limit=self.store.info().usages,
+            )
+            for line in lines:
+                yield replace(line, sense=label)
 
     def timeline(self) -> Timeline:
         """Return the word's timeline: in the two chosen periods, if its bins are too thin."""
@@ -117,7 +141,7 @@ class Answers:
         return self._view.usages(
             place.required_word,
             within=[subset for subset in subsets if subset],
-            sense=self._numbered(place.sense) if place.sense else None,
+            sense=self._numbered(self._namesakes(place.sense)) if place.sense else None,
             senses=place.senses if place.sense else None,
             sort=None if is_sorted_otherwise else place.sort,
             meaning=place.meaning,
@@ -134,14 +158,24 @@ class Answers:
         points = [point for point in found if left <= point.x <= right and bottom <= point.y <= top]
         if len(found) < found.total:
             log.warning("The map has %s of %s usages.", f"{len(found):,}", f"{found.total:,}")
-        page = tuple(Line(**fields_of_usage(point)) for point in points[offset:][:limit])
+        page = serving.with_tags(self.store, points[offset:][:limit])
         shape = self._view.usages(found.word, lemmatise=self._lemmatise, limit=1)
         return replace(shape, rows=page, total=len(points), offset=offset)
 
-    def _numbered(self, number: int) -> str:
-        """Name a sense by its number alone. A bare `wire.2` may be the label of another."""
+    @cached_property
+    def _unmerged(self) -> Explanation:
+        return self._view.explain(self.place.required_word, **self._grouping(), examples=0)
+
+    def _namesakes(self, number: int) -> list[int]:
+        """Return the numbers of the senses that are merged with this one, and its own."""
+        groups = by_name(self._unmerged) if self.place.names else []
+        numbers = [[sense.number for sense in group] for group in groups]
+        return next((group for group in numbers if number in group), [number])
+
+    def _numbered(self, numbers: Sequence[int]) -> str:
+        """Name senses by their numbers alone. A bare `wire.2` may be the label of another."""
         headword = serving.headword(self.store, self.place.required_word, self._lemmatise)
-        return f"number ({headword}.{number})"
+        return "number" + "".join(f" ({headword}.{number})" for number in numbers)
 
     def _comparison(self) -> _Arguments:
         place = self.place

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body
 from fastapi.responses import Response
 
-from polyseme.api.history_results import renamed_usages
 from polyseme.errors import InputError
 from polyseme.files.outputs import save_table
 from polyseme.reports import table_files
@@ -59,10 +58,11 @@ async def post_labels(
     """Return a file for `polyseme label`: the usages of renamed senses, and corrected lines."""
 
     def work(answers: Answers, _: list[str]) -> Response:
-        senses = {}
-        if names := answers.place.new_names:
-            usages = renamed_usages(answers.senses(), names)
-            senses = {(usage.corpus, usage.id): usage.sense for usage in usages}
+        if place.names and not answers.place.names:
+            raise InputError(
+                "The store has changed since the senses were renamed. Reload, and name them again."
+            )
+        senses = {(usage.corpus, usage.id): usage.sense for usage in answers.renamed_usages()}
         senses |= {(corpus, name): normalise_word(sense) for corpus, name, sense in lines}
         if not senses:
             raise InputError("There is nothing to label yet. Rename a sense, or correct a line.")

@@ -14,7 +14,7 @@ _NEIGHBOURS_SHOWN = 6
 
 
 def look_up(service: Service, place: Place, sentence: str) -> Values:
-    """Find the word's labelled sense, or else its tag or cluster, or else WordNet's first sense."""
+    """Find the word's sense as its own screen has them, or else by labels or WordNet alone."""
     store = service.store
     view = store.view(place.view)
     text, spans = read_marked(sentence)
@@ -24,17 +24,16 @@ def look_up(service: Service, place: Place, sentence: str) -> Values:
     sense = _sense_if_any(service, SenseQuestion(view=place.view, sentence=sentence))
     cluster = None
     is_too_frequent = False
-    if sense is None or sense.source != "knn":
-        lemmatise = place.lemmatise and serving.has_lemmatiser(store)
-        try:
-            explanation = view.explain(
-                word, senses=place.senses, years=place.years, lemmatise=lemmatise, examples=0
-            )
-            cluster = serving.nearest_cluster(view, explanation, sentence)
-        except (InputError, NotFoundError):
-            pass  # the store need not have the word
-        except MemoryLimitError:
-            is_too_frequent = True
+    lemmatise = place.lemmatise and serving.has_lemmatiser(store)
+    try:
+        explanation = view.explain(
+            word, senses=place.senses, years=place.years, lemmatise=lemmatise, examples=0
+        )
+        cluster = serving.nearest_cluster(view, explanation, sentence)
+    except (InputError, NotFoundError):
+        pass  # the store need not have the word
+    except MemoryLimitError:
+        is_too_frequent = True
     return {
         "place": place,
         "neighbors": view.neighbors(sentence, k=_NEIGHBOURS_SHOWN),

@@ -36,6 +36,7 @@ class Place(BaseModel):
 
     screen: Screen = "discover"
     width: Annotated[int, Field(ge=280, le=1200)] = 800  # for charts, in pixels; not in links
+    generation: int | None = None  # the store's, as the server found it; not in links
 
     view: Text | None = None
     metric: Metric = QueryOptions.metric
@@ -55,7 +56,7 @@ class Place(BaseModel):
     years: Count | None = None
     senses: SenseCount | None = None
     names: Batch | None = None  # such as 2=telegram
-    named_at: int | None = None  # the store's generation when the names were given
+    named_at: int | None = None  # the store's generation when the numbers of senses were seen
     colour: Colouring = "sense"
 
     sense: Count | None = None
@@ -97,6 +98,8 @@ class Place(BaseModel):
 
     def lines(self, **filters: Any) -> str:
         """Return the address of the word's lines, under these filters alone."""
+        if filters.get("sense"):
+            filters["named_at"] = self.generation
         return self.at("word").link("lines", **filters)
 
     def lines_of_mark(self, mark: Mark) -> str:
@@ -117,5 +120,5 @@ class Place(BaseModel):
         return f"explorer/download/{what}.{file_format}?{self._query()}"
 
     def _query(self) -> str:
-        fields = self.model_dump(exclude_defaults=True, exclude={"width"})
+        fields = self.model_dump(exclude_defaults=True, exclude={"width", "generation"})
         return urlencode(fields, doseq=True)

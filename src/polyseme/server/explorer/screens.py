@@ -152,7 +152,6 @@ def _word(answers: Answers) -> Values:
         "score": answers.score() if place.ranked and place.between else None,
         "compared": None,
         "problem": None,
-        "generation": answers.generation,
     }
     if place.between:
         try:

@@ -38,7 +38,7 @@ function showCorrections() {
   const word = document.querySelector("h1")?.textContent;
   const senses = [...document.querySelectorAll("[data-sense]")];
   if (senses.length) {
-    knownSenses = { word, names: senses.map((field) => field.dataset.sense) };
+    knownSenses = { word, names: senses.map((field) => field.dataset.sense).filter(Boolean) };
   }
   const names = new Set(knownSenses.word === word ? knownSenses.names : []);
   const options = [...names].map((name) => new Option("", name));

@@ -16,6 +16,8 @@ const findForm = document.querySelector("#find");
 
 const SCREENS = ["discover", "ranking", "word", "map", "lines", "text"];
 const CHART_WIDTHS = { least: 280, most: 1200 };
+const MOST_STRETCH = 0.15;
+const RESIZE_PAUSE = 250; // milliseconds
 
 function placeOf(link) {
   const fields = link.replace(/^#/, "");
@@ -40,11 +42,13 @@ function goTo(place) {
 
 // Where each visited address was scrolled to, for the way back.
 const scrollOf = new Map();
+let drawnWidth;
 
 async function showPlace({ takesFocus = true } = {}) {
   const address = location.hash;
   const place = currentPlace();
   const screen = place.get("screen") ?? "discover";
+  drawnWidth = place.get("width");
   downloadPanel.replaceChildren();
   ownSentence.hidden = screen !== "sentence";
 
@@ -118,6 +122,20 @@ document.addEventListener("click", (event) => {
   } else if (labelsButton) {
     download(downloadPanel, labelsButton.dataset.labels, "labels.csv", { lines: correctedLines() });
   }
+});
+
+// Charts are drawn for the screen's width, and their labels would shrink with them.
+function redrawIfResized() {
+  const ratio = currentPlace().get("width") / drawnWidth;
+  if (screenPanel.querySelector("svg") && Math.abs(ratio - 1) > MOST_STRETCH) {
+    showPlace({ takesFocus: false });
+  }
+}
+
+let resizeTimer;
+window.addEventListener("resize", () => {
+  clearTimeout(resizeTimer);
+  resizeTimer = setTimeout(redrawIfResized, RESIZE_PAUSE);
 });
 
 history.scrollRestoration = "manual";
