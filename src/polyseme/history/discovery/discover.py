@@ -47,7 +47,10 @@ def discover(survey: Survey, namer: ClusterNamer | None, progress: Progress) -> 
 
 
 def _p_and_q(findings: Findings, seed: int) -> tuple[Doubles, Doubles]:
-    """Test the suspects. Every other word counts towards q, after them and with a p of 1."""
+    """Test the suspects. Every other word of several senses counts towards q, with a p of 1.
+
+    A word of one sense does not count, since no dealing of its usages could have been reported.
+    """
     tests = [suspect.test for suspect in findings.suspects]
 
     def run_round(numbers: Rows, permutations: int) -> list[int]:
@@ -55,4 +58,4 @@ def _p_and_q(findings: Findings, seed: int) -> tuple[Doubles, Doubles]:
         others = [permutations] * (len(numbers) - len(running))
         return count_exceedances(running, permutations, seed) + others
 
-    return sequential_p_and_q(findings.tested, run_round)
+    return sequential_p_and_q(findings.polysemous, run_round)

@@ -61,6 +61,7 @@ class Findings:
 
     Attributes:
         tested: The number of words whose senses were compared.
+        polysemous: The number of those that have several senses in the two periods together.
         suspects: Those of them that may have changed.
         frequent: The number of words that have enough usages in either period.
         one_sided: Those of them that have no stored usage in the other.
@@ -70,6 +71,7 @@ class Findings:
     """
 
     tested: int = 0
+    polysemous: int = 0
     suspects: list[Suspect] = field(default_factory=list)
     frequent: int = 0
     one_sided: list[Word] = field(default_factory=list)
@@ -164,6 +166,9 @@ class Survey:
         if not findings.is_testable:
             earlier, later = sample.per_cell(starts_unit(sample, self.permute))[0].tolist()
             findings.is_testable = least_p([earlier], [later]) < SIGNIFICANCE_LEVEL
+
+        senses = grouped.indices[grouped.places_of(sample.rows)]
+        findings.polysemous += int(senses.min() < senses.max())
 
         shifts = find_shifts(self.grouping, sample, grouped, self.permute)
         if shifts and shifts[0].flags and not self.unfiltered:
