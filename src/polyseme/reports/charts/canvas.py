@@ -123,6 +123,9 @@ def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
     names = period_labels(periods, max(room, _LONGEST_PERIOD if are_dates else _SHORTEST_PERIOD))
     fitting = max(1, int(width // (_CHARACTER_WIDTH * (max(map(len, names)) + 1))))
     places = range(0, len(periods), math.ceil(len(periods) / fitting))
+    overhang = _CHARACTER_WIDTH * len(names[places[-1]]) / 2 - _MARGIN
+    if places.step > 1 and overhang > width * (1 - (places[-1] + 0.5) / len(periods)):
+        places = places[:-1] or places  # the last label would run off the chart
     panel.set_xticks(places, [names[place] for place in places])
     panel.set_xlim(-0.5, len(periods) - 0.5)
     for place, text in zip(places, panel.get_xticklabels(), strict=True):

@@ -67,6 +67,10 @@ async function showPlace({ takesFocus = true } = {}) {
   await controls;
   if (address === location.hash) {
     scrollTo(0, scrollOf.get(address) ?? 0);
+    if (!scrollOf.has(address)) {
+      // The text before a line can fill the window.
+      screenPanel.querySelector(".passage mark")?.scrollIntoView({ block: "center" });
+    }
     showCorrections();
   }
 }
