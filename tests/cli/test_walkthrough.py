@@ -23,6 +23,7 @@ def test_the_walkthrough_runs_and_finds_what_it_shows(tmp_path, monkeypatch):
         assert result.exit_code == 0, result.stderr
         printed += result.stdout
     claims = (
+        "Senses gained and lost from 1790..",
         "uniform    0.3",
         "The likeliest change is between 1920..1959 and 1960..1999",
         "near men, women, wear",
