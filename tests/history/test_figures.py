@@ -7,6 +7,7 @@ from support import exported, vector_store
 
 from polyseme.cli import main
 from polyseme.errors import InputError
+from polyseme.reports.charts.canvas import drawing, label_periods, new_chart
 
 PERIODS = ("old", "new")
 
@@ -90,3 +91,13 @@ def test_periods_are_labelled_by_what_sets_them_apart(tmp_path):
     periods = [f"genre=address & president={name}" for name in names]
     (panel,) = vector_store(tmp_path, rows).view().explain("w", periods=periods).figure().axes
     assert [label.get_text() for label in panel.get_xticklabels()] == names
+
+
+def test_no_label_of_a_period_runs_off_the_chart():
+    for count in range(2, 30):
+        periods = [f"{year}..{year + 19}" for year in range(1500, 1500 + 20 * count, 20)]
+        with drawing():
+            chart, panel = new_chart("w", 360, 200)
+            label_periods(chart, panel, periods)
+            chart.draw_without_rendering()
+        assert panel.get_xticklabels()[-1].get_window_extent().x1 <= chart.bbox.x1, count

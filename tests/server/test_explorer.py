@@ -115,6 +115,16 @@ def test_from_what_changed_to_the_text_around_a_line(page, site):
     expect(page.locator("dl")).to_contain_text("novel")
 
 
+def test_a_line_is_in_view_however_long_the_text_before_it(page, tmp_path):
+    text = "It went on. " * 80 + "At last the [wire] came."
+    store = vector_store(tmp_path, [{"word": "wire", "marked": text, "vector": [1, 0]}])
+    page.set_viewport_size({"width": 390, "height": 400})
+    with serving(store) as client:
+        page.goto(f"{client.base_url}/#screen=lines&word=wire")
+        link(page, "in context").click()
+        expect(page.locator(".passage mark")).to_be_in_viewport(timeout=5_000)
+
+
 MAIN_PATH = """(async () => {
   async function shown(selector, text) {
     for (;;) {
@@ -232,6 +242,16 @@ def test_corrections_become_labels_that_every_screen_then_shows(page, archive, t
         expect(page.locator("#senses h3")).to_contain_text(["wire.1", "=telegram", "cable"])
         link(page, "What changed").click()
         expect(page.locator(".story")).to_contain_text("gained =telegram")
+
+
+def test_the_count_of_usages_follows_the_store(page, tmp_path):
+    store = vector_store(tmp_path, lines_of("wire", 0, EARLY[:5]))
+    with serving(store) as client:
+        page.goto(f"{client.base_url}/#screen=lines&word=wire")
+        expect(page.locator("body")).to_contain_text(", 10 usages")
+        store.index([{"text": "One more [wire].", "vector": [1.0] * 12}])
+        page.reload()
+        expect(page.locator("body")).to_contain_text(", 11 usages")
 
 
 def test_senses_of_one_name_are_merged(page, site):
