@@ -21,6 +21,7 @@ from polyseme.results.base import fields_of_usage
 from polyseme.results.evidence import Line
 from polyseme.results.history import Cluster
 from polyseme.results.queries import Neighbor
+from polyseme.results.store import Info
 from polyseme.store.context import surroundings
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tag_table import TAG_FIELDS
@@ -47,6 +48,11 @@ def is_too_wide_to_index(store: Store, view: str | None) -> bool:
 def generation(store: Store) -> int:
     """Return a number that changes with every write to the store."""
     return store._handle.snapshot().manifest.generation
+
+
+def info(store: Store) -> Info:
+    """Describe the store once for each write, since that reads from every one of its segments."""
+    return store._handle.snapshot().memoised("info", store.info)
 
 
 def has_lemmatiser(store: Store) -> bool:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 from polyseme.api import serving
@@ -13,7 +13,6 @@ from polyseme.api.store import Store
 from polyseme.results.discovery import Discovery
 from polyseme.results.evidence import Concordance
 from polyseme.results.queries import Change, WordChange
-from polyseme.results.store import Info
 from polyseme.server.explorer.merging import by_name, merged
 from polyseme.server.explorer.place import Place
 from polyseme.server.explorer.scans import RecentScans
@@ -27,12 +26,6 @@ _LARGE_STORE = 500_000
 _MIN_COUNT_IN_A_LARGE_STORE = 20
 
 _Arguments = dict[str, Any]
-
-
-@lru_cache(maxsize=1)
-def _info_at(store: Store, generation: int) -> Info:
-    """Describe a store once for each write, since that reads from every one of its segments."""
-    return store.info()
 
 
 class Answers:
@@ -62,11 +55,6 @@ class Answers:
             place = place.model_copy(update={"word": serving.stored_word(store, place.word)})
         self.place = place
 
-    @property
-    def info(self) -> Info:
-        """What the store holds."""
-        return _info_at(self.store, self.generation)
-
     def between(self) -> tuple[str, str]:
         """Return the two periods that were chosen, or else those that `discover` would choose."""
         first, second = self.place.between or serving.chosen_periods(self.store, self.place.within)
@@ -78,7 +66,7 @@ class Answers:
             return self.place.min_count
         if not self.place.ranked:
             return DiscoverOptions.min_count
-        is_large = self.info.usages > _LARGE_STORE
+        is_large = serving.info(self.store).usages > _LARGE_STORE
         return _MIN_COUNT_IN_A_LARGE_STORE if is_large else ChangeOptions.min_count
 
     def discovery(self) -> Discovery:
@@ -116,7 +104,7 @@ class Answers:
                 senses=self.place.senses,
                 metric=self.place.metric,
                 lemmatise=self._lemmatise,
-                limit=self.info.usages,
+                limit=serving.info(self.store).usages,
             )
             for line in lines:
                 yield replace(line, sense=label)

@@ -129,7 +129,7 @@ def _controls(answers: Answers) -> Values:
         between = ("", "")  # the screen itself says why
     return {
         "name": answers.store.path.name,
-        "info": answers.info,
+        "info": serving.info(answers.store),
         "between": between,
         "periods": serving.named_periods(answers.store),
         "min_count": answers.min_count(),
