@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from polyseme import Store, View
-from polyseme.api import options
+from polyseme.api import evaluation_options, options
 from polyseme.api.index_options import IndexOptions
 from polyseme.cli import main
 from polyseme.errors import InputError
@@ -27,11 +27,11 @@ CALLS = {
     "explain": (options.ExplainOptions, View.explain, requests.ExplainQuestion),
     "usages": (options.UsagesOptions, View.usages, requests.UsagesQuestion),
     "words": (options.WordsOptions, View.words, requests.WordsQuestion),
-    "evaluate wsd": (options.WsdOptions, Store.evaluate_wsd, None),
-    "evaluate wic": (options.WicOptions, Store.evaluate_wic, None),
-    "evaluate change": (options.ChangeGoldOptions, Store.evaluate_change, None),
-    "evaluate senses": (options.SenseGoldOptions, Store.evaluate_senses, None),
-    "evaluate fidelity": (options.FidelityOptions, Store.evaluate_fidelity, None),
+    "evaluate wsd": (evaluation_options.WsdOptions, Store.evaluate_wsd, None),
+    "evaluate wic": (evaluation_options.WicOptions, Store.evaluate_wic, None),
+    "evaluate change": (evaluation_options.ChangeGoldOptions, Store.evaluate_change, None),
+    "evaluate senses": (evaluation_options.SenseGoldOptions, Store.evaluate_senses, None),
+    "evaluate fidelity": (evaluation_options.FidelityOptions, Store.evaluate_fidelity, None),
 }
 # --small is a flag for a method, and a table shows examples of named words where JSON has none.
 IN_THE_TERMINAL = {"index": {"small": False}, "change": {"examples": None}}

@@ -5,9 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
-from polyseme.api.evaluation_result import Evaluation
-from polyseme.api.handle import StoreHandle, reads
-from polyseme.api.options import (
+from polyseme.api.evaluation_options import (
     ChangeGoldOptions,
     EvaluationOptions,
     FidelityOptions,
@@ -15,6 +13,8 @@ from polyseme.api.options import (
     WicOptions,
     WsdOptions,
 )
+from polyseme.api.evaluation_result import Evaluation
+from polyseme.api.handle import StoreHandle, reads
 from polyseme.compress.bundle import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError, StoreError

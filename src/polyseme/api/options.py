@@ -15,7 +15,6 @@ from polyseme.errors.checks import require_choice
 from polyseme.errors.wording import option
 from polyseme.types import (
     CLASSIFIERS,
-    FIT_ONS,
     LEAST_FIT,
     MEASURES,
     METRICS,
@@ -24,7 +23,6 @@ from polyseme.types import (
     WORD_ORDERS,
     Classifier,
     Device,
-    FitOn,
     Measure,
     Metric,
     PathLike,
@@ -131,9 +129,10 @@ class NeighborsOptions(QueryOptions):
         super().__post_init__()
 
 
-def _check_classifier(
+def check_classifier(
     classifier: Classifier, dictionary: PathLike | None, metric: Metric | None
 ) -> None:
+    """Refuse an unknown classifier, and a dictionary or a metric that it can't use."""
     require_choice("classifier", classifier, CLASSIFIERS)
     if classifier != "definition" and dictionary is not None:
         raise InputError(f"A dictionary needs {option('classifier', 'definition')}.")
@@ -162,7 +161,7 @@ class DisambiguateOptions(QueryOptions):
     evidence: int | None = None
 
     def __post_init__(self) -> None:
-        _check_classifier(self.classifier, self.dictionary, self.metric)
+        check_classifier(self.classifier, self.dictionary, self.metric)
         if (self.sentence is None) == (self.input is None):
             raise InputError("Give either a sentence with a [target], or an input file.")
         if self.input is not None and (self.word or self.pos):
@@ -400,103 +399,3 @@ class WordsOptions(PageOptions):
         require_choice("sort", self.sort, WORD_ORDERS)
         if self.years is not None:
             self._require_whole("years", least=1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class EvaluationOptions(Options):
-    """What every evaluation takes."""
-
-    views: Sequence[str] | None = None
-    metric: Metric | None = None
-    fit_on: FitOn | None = None
-    tolerance: float = 0.01
-
-    def __post_init__(self) -> None:
-        if self.fit_on:
-            require_choice("fit_on", self.fit_on, FIT_ONS)
-        if not 0 <= self.tolerance <= 1:
-            raise InputError(
-                f"The tolerance is a loss of score from 0 to 1, not {self.tolerance:g}."
-            )
-        if self.metric is not None:
-            require_choice("metric", self.metric, METRICS)
-
-    @property
-    def metrics(self) -> Sequence[Metric]:
-        """The metrics to score under: the one that was named, or all."""
-        return METRICS if self.metric is None else [self.metric]
-
-
-@dataclass(frozen=True, kw_only=True)
-class WsdOptions(EvaluationOptions):
-    """The options of `Store.evaluate_wsd`, which scores the classifier of `disambiguate`."""
-
-    data: Path
-    gold: Path | None = None
-    wordnet: PathLike | None = None
-    dictionary: PathLike | None = None
-    k: int = DisambiguateOptions.k
-    classifier: Classifier = DisambiguateOptions.classifier
-    fallback: bool = DisambiguateOptions.fallback
-    by_layer: bool = False
-    analyse: bool = False
-
-    def __post_init__(self) -> None:
-        self._require_whole("k", least=1)
-        _check_classifier(self.classifier, self.dictionary, self.metric)
-        if self.classifier == "definition" and self.by_layer:
-            raise InputError(f"A single layer has no definitions. Leave out {option('by_layer')}.")
-        super().__post_init__()
-
-
-@dataclass(frozen=True, kw_only=True)
-class WicOptions(EvaluationOptions):
-    """The options of `Store.evaluate_wic`."""
-
-    data: Path
-    gold: Path | None = None
-    dev: Path | None = None
-    dev_gold: Path | None = None
-    allow_missing: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChangeGoldOptions(EvaluationOptions):
-    """The options of `Store.evaluate_change`."""
-
-    gold: Path
-    between: tuple[str, str]
-    binary_gold: Path | None = None
-    allow_missing: bool = False
-    measure: Measure = ScoringOptions.measure
-
-    def __post_init__(self) -> None:
-        require_choice("measure", self.measure, MEASURES)
-        super().__post_init__()
-
-
-@dataclass(frozen=True, kw_only=True)
-class SenseGoldOptions(EvaluationOptions):
-    """The options of `Store.evaluate_senses`."""
-
-    gold: Path
-    corpus: str | None = None
-    allow_missing: bool = False
-    seed: int = ExplainOptions.seed
-
-    def __post_init__(self) -> None:
-        self._require_whole("seed", least=0)
-        super().__post_init__()
-
-
-@dataclass(frozen=True, kw_only=True)
-class FidelityOptions(EvaluationOptions):
-    """The options of `Store.evaluate_fidelity`."""
-
-    between: tuple[str, str] | None = None
-    k: int = 10
-    tolerance: float = 0.2
-
-    def __post_init__(self) -> None:
-        self._require_whole("k", least=1)
-        super().__post_init__()

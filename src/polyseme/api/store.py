@@ -7,20 +7,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from polyseme.api import arrays, building, evaluation, indexing, tagging, upkeep
 from polyseme.api.arguments import Between, as_names, as_optional_path, as_periods
+from polyseme.api.evaluation_options import (
+    ChangeGoldOptions,
+    FidelityOptions,
+    SenseGoldOptions,
+    WicOptions,
+    WsdOptions,
+)
 from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.given_inputs import as_labels, opened_inputs
 from polyseme.api.handle import StoreHandle
 from polyseme.api.index_options import IndexOptions
-from polyseme.api.options import (
-    DEFAULT_DEVICE,
-    DEFAULT_LANGUAGE,
-    ChangeGoldOptions,
-    FidelityOptions,
-    SenseGoldOptions,
-    TagOptions,
-    WicOptions,
-    WsdOptions,
-)
+from polyseme.api.options import DEFAULT_DEVICE, DEFAULT_LANGUAGE, TagOptions
 from polyseme.api.view import View
 from polyseme.compress.methods import PCA, Method, SenseAxes
 from polyseme.encoder.spec import Choices, Layers

@@ -7,8 +7,8 @@ from typing import Any, TypedDict, Unpack
 import click
 
 from polyseme.api.creating import creating
+from polyseme.api.evaluation_options import ChangeGoldOptions, EvaluationOptions, FidelityOptions
 from polyseme.api.evaluation_result import Evaluation
-from polyseme.api.options import ChangeGoldOptions, EvaluationOptions, FidelityOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, PATH
