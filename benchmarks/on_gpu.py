@@ -124,7 +124,12 @@ def main():
     print(f"{torch.cuda.get_device_name()}, and {os.cpu_count()} cores of {processor()}")
     print(f"Indexing every word of every address: {seconds:.0f} s, {peak:.1f} GB\n", flush=True)
     headers = ["task", "CPU, ms", "GPU, ms", "ratio", "relative difference"]
-    print(markdown_table(headers, [encoding(model, speeches), *searches()]))
+    rows = [encoding(model, speeches)]
+    if gpu.count_gpus():
+        rows += searches()
+    else:
+        print(f"Searches are left out. {gpu.problem() or 'FAISS has no GPU here.'}\n")
+    print(markdown_table(headers, rows))
 
 
 if __name__ == "__main__":

@@ -8,23 +8,24 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from support import MODEL, corpus, synthetic_store
+from support import MODEL, corpus, synthetic_store, write_jsonl
 
 from polyseme import PolysemeError, Store
 from polyseme.cli import main
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.query import gpu
+from polyseme.query import gpu, gpu_probe
 from polyseme.query.search import indices
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()]
-HAS_GPU = faiss.get_num_gpus() > 0 and torch.cuda.is_available()
+FAISS_HAS_GPU = faiss.get_num_gpus() > 0
+TORCH_HAS_GPU = torch.cuda.is_available()
 
 
 @pytest.fixture(params=["real", "stand-in"])
 def gpu_calls(request, monkeypatch):
-    if not (HAS_GPU if request.param == "real" else hasattr(faiss, "knn_gpu")):
+    if not (FAISS_HAS_GPU if request.param == "real" else gpu_probe.is_gpu_build()):
         pytest.skip("needs a GPU, or for the stand-ins faiss-gpu")
     stand_ins = {
         "knn_gpu": lambda res, xq, xb, k, metric, device: faiss.knn(xq, xb, k, metric),
@@ -79,7 +80,7 @@ def test_what_a_gpu_cannot_do_or_gain_from_stays_on_the_cpu(gpu_calls):
     )
 
 
-@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+@pytest.mark.skipif(not TORCH_HAS_GPU, reason="needs a GPU")
 def test_half_precision_on_a_gpu_is_close_to_float32():
     exact = load_encoder(new_spec("en", Choices(MODEL, precision="float32")), "cpu").encode(TARGETS)
     for precision in ("auto", "float16", "int8"):
@@ -92,13 +93,32 @@ def test_half_precision_on_a_gpu_is_close_to_float32():
         )
 
 
-@pytest.mark.skipif(HAS_GPU, reason="needs a machine without a GPU")
+@pytest.mark.skipif(TORCH_HAS_GPU or FAISS_HAS_GPU, reason="needs a machine without a GPU")
 def test_cuda_without_a_gpu_is_an_error(shared_store):
     with pytest.raises(PolysemeError, match="CUDA device"):
         Store.open(shared_store.path, device="cuda").view().neighbors(id="river-0")
     facts = json.loads(CliRunner().invoke(main, ["doctor", "--json"]).stdout)
     assert (facts["gpus"], facts["encoder_device"], facts["search_device"]) == ([], "cpu", "cpu")
     assert "searching  cpu" in CliRunner().invoke(main, ["doctor"]).stdout
+
+
+def test_faiss_without_gpu_code_does_not_blame_the_driver(monkeypatch):
+    monkeypatch.delattr(faiss, "StandardGpuResources", raising=False)
+    monkeypatch.setattr(gpu_probe, "_has_driver", lambda: True)
+    monkeypatch.setattr(gpu_probe, "_TRIAL", "raise SystemExit('an old driver')")
+    assert gpu_probe.probe.__wrapped__(0) == gpu_probe.Probe(gpus=0, failure=None)
+
+
+@pytest.mark.skipif(not TORCH_HAS_GPU, reason="needs a GPU")
+def test_a_store_on_cuda_answers_as_one_on_the_cpu(shared_store, tmp_path):
+    on_gpu = Store.create(tmp_path / "gpu", model=MODEL, layers=6, device="cuda")
+    on_gpu.index(write_jsonl(tmp_path / "usages.jsonl", corpus()))
+    sentence = "The [bank] raised its interest rates."
+    found, expected = (
+        [row.distance for row in store.view("full").neighbors(sentence, k=20)]
+        for store in (on_gpu, Store.open(shared_store.path, device="cpu"))
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-2)
 
 
 def test_a_batch_is_halved_until_it_fits_in_memory(monkeypatch):

@@ -39,7 +39,7 @@ class Probe(NamedTuple):
 @cache
 def probe(worker: int) -> Probe:
     """Count the GPUs, and try a small search on the one that `worker` would use."""
-    if not (hasattr(faiss, "knn_gpu") and _has_driver()):
+    if not (is_gpu_build() and _has_driver()):
         return Probe()
     command = [sys.executable, "-P", "-c", _TRIAL, str(worker)]  # -P: import nothing from "."
     try:
@@ -54,6 +54,11 @@ def probe(worker: int) -> Probe:
         last_line = trial.stderr.strip().rpartition("\n")[2]
         return Probe(failure=last_line or f"a small search ended with status {trial.returncode}")
     return Probe(gpus=int(trial.stdout.split()[-1]))
+
+
+def is_gpu_build() -> bool:
+    """Return whether FAISS has GPU code. Every build has its Python wrappers, such as `knn_gpu`."""
+    return hasattr(faiss, "StandardGpuResources")
 
 
 def _has_driver() -> bool:

@@ -41,6 +41,9 @@ class PaddedModel:
         """Put the model on `device`, with its weights in `precision`."""
         if precision != "float32" and self._float32_states is None:
             self._float32_states = self._sample_states()
+        if device != "cpu":
+            # cuDNN plans its attention anew for each shape, and batches seldom repeat one.
+            torch.backends.cuda.enable_cudnn_sdp(False)
         kept_in_float32 = self._unfit_for_float16() if precision == "float16" else {}
         self._model.to(device=device, dtype=getattr(torch, precision))
         for name, weights in kept_in_float32.items():
