@@ -14,7 +14,7 @@ from harness import arguments, best_of, markdown_table, without_leading_zero
 from sklearn.metrics import precision_recall_fscore_support
 
 from polyseme import SenseAxes, Store
-from polyseme.query.backend import unit
+from polyseme.query.distances import unit
 from polyseme.query.senses.clusters import fit_clusters
 from polyseme.store.space import VectorSpace
 

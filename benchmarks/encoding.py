@@ -13,8 +13,8 @@ from harness import arguments, best_of, markdown_table, processor
 from transformers import AutoConfig
 
 from polyseme.encoder.factory import load_encoder
+from polyseme.encoder.precision import Int8Kernel
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer.int8 import Int8Kernel
 from polyseme.types import Target
 
 OURS = "Polyseme"

@@ -4,8 +4,8 @@ import csv
 import random
 import re
 
-from polyseme.readers.discovery import discover
 from polyseme.readers.records import Dialect, Record
+from polyseme.readers.sources import discover
 
 NOVELS = "eltec_eng/level1"
 TABLE = "eltec_eng/ELTeC-eng_metadata.tsv"

@@ -12,13 +12,13 @@ import torch
 from harness import best_of, markdown_table, measure_command, processor
 
 from polyseme.encoder.factory import load_encoder
-from polyseme.encoder.models.names import ENGLISH_MODEL
+from polyseme.encoder.models.shipped import ENGLISH_MODEL
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query import gpu
-from polyseme.query.backend import nearest, unit
 from polyseme.query.change.measures import average_pairwise_distance
-from polyseme.query.search.indices import Shard
-from polyseme.readers.sentences import sentences
+from polyseme.query.distances import nearest, unit
+from polyseme.query.indices import Shard
+from polyseme.readers.prose.sentences import sentences
 from polyseme.readers.targets import every_word
 from polyseme.types import Target
 

@@ -15,12 +15,12 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from polyseme import PCA, SenseAxes, Store
-from polyseme.evaluate.encoding import CachingEncoder
-from polyseme.evaluate.tasks.wsd import WsdTask
-from polyseme.query.backend import unit
+from polyseme.evaluate.task import CachingEncoder
+from polyseme.evaluate.wsd import WsdTask
 from polyseme.query.change.measures import average_pairwise_distance
-from polyseme.query.search.neighbors import Search
-from polyseme.query.senses.classifiers import Knn
+from polyseme.query.distances import unit
+from polyseme.query.neighbors import Search
+from polyseme.query.senses.disambiguation import Knn
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import VectorSpace
 

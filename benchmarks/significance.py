@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from harness import markdown_table
 
 from polyseme import Store
-from polyseme.evaluate.tasks.period_usages import split_by_period
+from polyseme.evaluate.change import split_by_period
 from polyseme.query.change.scan import Scan
 from polyseme.query.subsets import Subset
 from polyseme.runtime.executor import IN_PROCESS

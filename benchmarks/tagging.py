@@ -16,7 +16,7 @@ from harness import WORDNET, WSD_TEST_SET, arguments, markdown_table, without_le
 from sklearn.metrics import roc_auc_score
 
 from polyseme import Store
-from polyseme.readers.wordnet import find_wordnet
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.text.words import word_class
 from polyseme.types import NONE_OF_THESE
 

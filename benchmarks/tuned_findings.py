@@ -8,7 +8,7 @@ from semeval_samples import lay_out
 from sklearn.metrics import roc_auc_score
 
 from polyseme import Store
-from polyseme.results.plots import PairDifferences
+from polyseme.results.evaluation import PairDifferences
 
 BERT = "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

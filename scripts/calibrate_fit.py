@@ -16,12 +16,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.query.backend import unit
-from polyseme.query.senses.tagging.smoothing import smoothed
-from polyseme.readers.dictionary import tower_text
+from polyseme.query.distances import unit
+from polyseme.query.senses.tagging import smoothed
+from polyseme.readers.dictionaries.table import tower_text
 from polyseme.types import Target
 
 DEFINITIONS = Path(__file__).with_name("calibration") / "dwug_en_senses.csv"

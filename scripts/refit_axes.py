@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from polyseme import SenseAxes, Store
-from polyseme.compress.bundle import AXES_FOLDER
-from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from polyseme.compress.sense_axes import AXES_FOLDER
+from polyseme.encoder.models.shipped import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from polyseme.store.axes import Axes
 
 AXES = 128

@@ -7,19 +7,16 @@ import numpy as np
 import torch
 
 from polyseme import Store
-from polyseme.compress.bundle import TOWERS_FOLDER, bundled_axes
-from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL
-from polyseme.readers.wordnet import find_wordnet
+from polyseme.compress.sense_axes import TOWERS_FOLDER, bundled_axes
+from polyseme.encoder.models.shipped import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import FULL, read_manifest
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.train.examples import Label
-from polyseme.train.fitting import fit_heads
-from polyseme.train.frozen import FrozenEncoder, definition_encoder
-from polyseme.train.heads import TowerHead
-from polyseme.train.inventory import take_inventory
-from polyseme.train.objectives import Objectives, TellSenses
+from polyseme.train.examples import FrozenEncoder, Label, definition_encoder, take_inventory
+from polyseme.train.fitting import Objectives, TellSenses, fit_heads
+from polyseme.train.network import TowerHead
 from polyseme.types import Target
 
 # Each store's name, its model, and a language that chooses the model that reads definitions.

@@ -25,7 +25,7 @@ def shared_store(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def no_installed_wordnet(monkeypatch):
-    monkeypatch.setattr("polyseme.readers.wordnet.usual_places", list)
+    monkeypatch.setattr("polyseme.readers.dictionaries.wordnet.usual_places", list)
 
 
 @pytest.fixture

@@ -14,12 +14,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from polyseme import Store
-from polyseme.readers.discovery import discover
-from polyseme.readers.records import Dialect
+from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.skips import SkipTally
-from polyseme.store.tag_table import TAG_FIELDS, TAGS
-from polyseme.store.tags import set_tags
+from polyseme.readers.sources import discover
+from polyseme.store.annotations import set_tags
+from polyseme.store.tables import TAG_FIELDS, TAGS
 from polyseme.store.writer import writing
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -14,9 +14,8 @@ from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from polyseme.encoder.transformer.encoder import SubwordSplitter, pool_targets
 from polyseme.encoder.transformer.loading import load_model
-from polyseme.encoder.transformer.pooling import pool_targets
-from polyseme.encoder.transformer.subwords import SubwordSplitter
 from polyseme.train.network import Batch, Network
 from polyseme.types import EncoderSpec, Rows, Target
 from shipped.int8_training import FrozenInt8Linear

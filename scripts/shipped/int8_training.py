@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import torch
 from torch import Tensor, nn
 
-from polyseme.encoder.transformer.int8 import Int8Kernel, Smoothing
+from polyseme.encoder.precision import Int8Kernel, Smoothing
 
 _LARGEST_INT8 = 127
 _ZERO_POINT = 128

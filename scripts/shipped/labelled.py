@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 
-from polyseme.readers.gold.wic import read_pairs
+from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
+from polyseme.readers.gold import read_pairs
 from polyseme.readers.records import Dialect
-from polyseme.readers.wordnet import WordNet, lemma_in_key
 from polyseme.text.words import WORDNET_CLASSES, loose_key
 from polyseme.train.examples import Examples, Label, read_examples
 from polyseme.types import Span, Target

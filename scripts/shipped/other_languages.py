@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from polyseme.readers.sentences import sentences
+from polyseme.readers.prose.sentences import sentences
 from shipped.labelled import SPACE_OF_TOKENISING
 
 _LANGUAGE_OF_FILE = {

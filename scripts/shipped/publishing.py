@@ -6,15 +6,11 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from polyseme.encoder.models.locating import locate
-from polyseme.encoder.models.tuned import (
-    DIFFERENCES_FILE,
-)
+from polyseme.encoder.models.locating import DIFFERENCES_FILE, locate
 from polyseme.encoder.spec import pinned_name
-from polyseme.encoder.transformer.differences import save_differences
-from polyseme.encoder.transformer.loading import load_model
-from polyseme.train.heads import Projection, TowerHead
-from polyseme.train.saving import save_heads
+from polyseme.encoder.transformer.loading import load_model, save_differences
+from polyseme.train.network import Projection, TowerHead
+from polyseme.train.workspace import save_heads
 from polyseme.types import EncoderSpec
 
 

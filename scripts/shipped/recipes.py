@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
+from polyseme.encoder.models.shipped import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
 
 
 @dataclass(frozen=True, kw_only=True)

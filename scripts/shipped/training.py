@@ -11,16 +11,12 @@ import torch
 
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.encoder.transformer.encoder import SAMPLE_TEXT
-from polyseme.files.durable import replacing
-from polyseme.readers.wordnet import find_wordnet
+from polyseme.files import replacing
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.runtime.progress import Progress
-from polyseme.train.examples import Examples
-from polyseme.train.fitting import Tuning, fit_heads
-from polyseme.train.frozen import FrozenEncoder, definition_encoder
-from polyseme.train.heads import Projection, TowerHead, as_array
-from polyseme.train.inventory import take_inventory
-from polyseme.train.network import encode_groups
-from polyseme.train.objectives import FollowTeacher, Objectives, TellSenses
+from polyseme.train.examples import Examples, FrozenEncoder, definition_encoder, take_inventory
+from polyseme.train.fitting import FollowTeacher, Objectives, TellSenses, Tuning, fit_heads
+from polyseme.train.network import Projection, TowerHead, as_array, encode_groups
 from polyseme.train.workspace import working_in
 from polyseme.types import EncoderSpec, Mask, Target, Vectors
 from shipped.adapted import AdaptedNetwork

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from defusedxml import ElementTree
 
-from polyseme.readers.sentences import sentences
+from polyseme.readers.prose.sentences import sentences
 from polyseme.readers.targets import every_word
 from polyseme.train.examples import Examples
 from polyseme.types import Target

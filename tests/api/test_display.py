@@ -15,7 +15,7 @@ import polyseme.results
 from polyseme import PolysemeError, Store
 from polyseme.reprs import ShortRepr
 from polyseme.results.base import Result
-from polyseme.results.discovery import ChangedWord, SenseChange
+from polyseme.results.history import ChangedWord, SenseChange
 
 PERIODS = ("old", "new")
 MARKUP = "<img src=x onerror=alert(1)> & $5"

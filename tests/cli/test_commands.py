@@ -11,7 +11,7 @@ from support import MODEL, corpus, files_of, usage, write_jsonl, write_raganato
 
 import polyseme
 from polyseme.cli import demo, main
-from polyseme.readers import discovery
+from polyseme.readers import sources
 
 
 @pytest.fixture
@@ -153,13 +153,13 @@ def test_index_adds_a_usage_once(run):
 
 def test_the_first_input_of_a_new_store_is_recognised_once(run, tmp_path, monkeypatch):
     looked_at = []
-    format_of = discovery.format_of_named_file
+    format_of = sources.format_of_named_file
 
     def recording(path):
         looked_at.append(path.name)
         return format_of(path)
 
-    monkeypatch.setattr(discovery, "format_of_named_file", recording)
+    monkeypatch.setattr(sources, "format_of_named_file", recording)
     write_jsonl(tmp_path / "vectors.jsonl", [usage("a [kite]", vector=[1, 2])])
     assert "Added 1 usage." in run("index new vectors.jsonl").stdout
     assert looked_at == ["vectors.jsonl"]

@@ -5,7 +5,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from polyseme.cli import main
-from polyseme.readers.sentences import sentences
+from polyseme.readers.prose.sentences import sentences
 
 PAGE = (Path(__file__).parents[2] / "docs/walkthrough.md").read_text(encoding="utf-8")
 

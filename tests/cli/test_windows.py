@@ -9,7 +9,7 @@ import pytest
 from support import vector_store
 
 from polyseme.cli import demo
-from polyseme.readers import wordnet as wordnets
+from polyseme.readers.dictionaries import wordnet as wordnets
 
 USUAL_PLACES = wordnets.usual_places  # before the suite's fixture hides them
 

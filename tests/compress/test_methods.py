@@ -7,9 +7,9 @@ from sklearn.decomposition import FastICA
 from support import exported, usage, write_jsonl
 
 from polyseme import ICA, PCA, RandomProjection
-from polyseme.compress.dispatch import FITS
-from polyseme.compress.fits import ica
+from polyseme.compress import linear
 from polyseme.compress.methods import METHODS
+from polyseme.compress.views import FITS
 
 
 def test_every_named_method_has_a_fit():
@@ -20,7 +20,7 @@ def test_ica_unmixes_rank_deficient_data_by_falling_skewness():
     rng = np.random.default_rng(0)
     sources = np.stack([rng.gamma(shape, size=6000) for shape in (0.3, 1, 4)], axis=1)
     mixed = ((sources * [1, -1, 1]) @ rng.normal(size=(3, 8)) + 5).astype(np.float32)
-    fitted = ica.fit_ica(mixed, seed=0)
+    fitted = linear.independent_axes(mixed, seed=0)
     found = (mixed - fitted.mean) @ fitted.matrix
     assert fitted.converged
     assert found.shape == (6000, 3)
@@ -39,7 +39,7 @@ def test_an_ica_view_is_white_skewed_and_seeded(store):
 
 
 def test_ica_reports_that_it_did_not_converge(store, monkeypatch, caplog):
-    monkeypatch.setattr(ica, "ITERATIONS", 2)
+    monkeypatch.setattr(linear, "ITERATIONS", 2)
     store.compress(ICA(axes=3))
     assert "did not converge" in caplog.text
 
@@ -95,7 +95,7 @@ def test_ica_falls_back_to_float64_when_float32_breaks_down(monkeypatch):
 
     monkeypatch.setattr(FastICA, "fit", overflowing)
     data = np.random.default_rng(0).gamma(1, size=(500, 3)).astype(np.float32)
-    fitted = ica.fit_ica(data, seed=0)
+    fitted = linear.independent_axes(data, seed=0)
     np.testing.assert_allclose(
         np.cov(((data - fitted.mean) @ fitted.matrix).T), np.eye(3), atol=1e-6
     )

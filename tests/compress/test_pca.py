@@ -6,9 +6,8 @@ from sklearn.decomposition import PCA as ReferencePCA
 from support import exported, usage, write_jsonl
 
 from polyseme import PCA, PolysemeError
+from polyseme.compress.fitting import Moments, PrincipalAxes
 from polyseme.compress.methods import axes_kept
-from polyseme.compress.moments import Moments
-from polyseme.compress.principal_axes import PrincipalAxes
 
 
 def test_a_view_is_scikit_learns_pca(shared_store):

@@ -8,7 +8,7 @@ from support import MODEL, corpus, exported, files_of, pairs, write_jsonl, write
 
 from polyseme import PCA, SWT, PolysemeError, SenseAxes, Store
 from polyseme.cli import main
-from polyseme.compress import bundle, sense_sources
+from polyseme.compress import sense_axes
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.store.axes import Axes
 
@@ -23,7 +23,7 @@ def axes_file(store, tmp_path):
 
 @pytest.fixture
 def bundled(axes_file, monkeypatch):
-    monkeypatch.setattr(bundle, "AXES_FOLDER", axes_file.parent)
+    monkeypatch.setattr(sense_axes, "AXES_FOLDER", axes_file.parent)
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_too_few_labels_fall_back_only_to_axes_that_suit(store, tmp_path, monkey
     with pytest.raises(PolysemeError, match="only 3 axes"):
         store.compress(SenseAxes(axes=4))
     store.compress(SenseAxes(axes=3)).export_axes(tmp_path / "axes.npz")
-    monkeypatch.setattr(bundle, "AXES_FOLDER", tmp_path)
+    monkeypatch.setattr(sense_axes, "AXES_FOLDER", tmp_path)
     store.label({row["id"]: None for row in corpus() if row["word"] != "bank"})
     assert store.compress(TINY).info().axes == 3
     assert "Using the bundled axes" in caplog.text
@@ -132,10 +132,10 @@ def test_bad_axes_files_are_refused(store, axes_file):
 @pytest.mark.parametrize("language", ["en", "de"])
 def test_the_package_has_axes_for_each_default_encoder(language):
     encoder = new_spec(language, Choices())
-    axes = sense_sources.given_axes(SenseAxes(axes=128), encoder, progress=None)
+    axes = sense_axes.given_axes(SenseAxes(axes=128), encoder, progress=None)
     assert axes.matrix.shape == (768, 128)
     assert "SemCor" in axes.fitted_on
-    assert sum(path.stat().st_size for path in bundle.AXES_FOLDER.glob("*.npz")) < 1e6
+    assert sum(path.stat().st_size for path in sense_axes.AXES_FOLDER.glob("*.npz")) < 1e6
 
 
 def test_small_from_the_start_equals_compressing_later(empty_store, bundled, unlabelled, tmp_path):

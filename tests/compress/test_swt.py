@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist, pdist
 from support import corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import SWT, PolysemeError
-from polyseme.compress import swt_solvers
+from polyseme.compress import swt
 from polyseme.store.space import VectorSpace
 
 
@@ -27,7 +27,7 @@ def masks_of(store, view):
 def test_the_sum_of_cosines_is_the_sum_over_pairs():
     vectors = units(9)
     mask = (np.arange(24) % 5 > 0).astype(np.float32)
-    found = swt_solvers._cosine_sums(padded(vectors), padded(vectors) ** 2, mask[None])
+    found = swt._cosine_sums(padded(vectors), padded(vectors) ** 2, mask[None])
     assert found[0] == pytest.approx(2 * (1 - pdist(vectors * mask, "cosine")).sum(), rel=1e-5)
 
 
@@ -35,21 +35,15 @@ def test_the_direct_solver_is_the_derivative():
     scale = torch.ones(24, requires_grad=True)
     scaled = torch.nn.functional.normalize(torch.tensor(units(9)) * scale)
     ((scaled @ scaled.T).sum() / (9 * 8)).backward()
-    np.testing.assert_allclose(
-        swt_solvers.solve_directly(padded(units(9)))[0], scale.grad, atol=1e-6
-    )
+    np.testing.assert_allclose(swt.solve_directly(padded(units(9)))[0], scale.grad, atol=1e-6)
 
 
 def test_the_trainer_finds_the_noise_whatever_is_trained_beside_it():
-    alone = swt_solvers.train(units(30)[None], 0, swt_solvers.Schedule())[0]
-    together = swt_solvers.train(
-        np.vstack([padded(units(30)), units(33, 1)[None]]), 0, swt_solvers.Schedule()
-    )[0]
+    alone = swt.train(units(30)[None], 0, swt.Schedule())[0]
+    together = swt.train(np.vstack([padded(units(30)), units(33, 1)[None]]), 0, swt.Schedule())[0]
     assert set(np.argsort(alone)[:4]) == {20, 21, 22, 23}
     np.testing.assert_allclose(together, alone, atol=1e-3)
-    assert not np.allclose(
-        swt_solvers.train(units(30)[None], 1, swt_solvers.Schedule())[0], alone, atol=1e-3
-    )
+    assert not np.allclose(swt.train(units(30)[None], 1, swt.Schedule())[0], alone, atol=1e-3)
 
 
 @pytest.mark.parametrize("solver", ["paper", "direct"])
@@ -71,7 +65,7 @@ def test_masks_by_threshold(store):
     masks = masks_of(store, store.compress(SWT(threshold=0, solver="direct")))
     rows, vectors = exported(store)
     of_sense = vectors[[row["sense"] == "food" for row in rows]]
-    weights = swt_solvers.solve_directly(
+    weights = swt.solve_directly(
         (of_sense / np.linalg.norm(of_sense, axis=1, keepdims=True))[None]
     )[0]
     clear = np.abs(weights) > 1e-7

@@ -54,7 +54,7 @@ def new_process():
 
     def forget():
         # Loaded encoders stay, since loading them again would only cost time.
-        for name in ("hardware.gpus", "transformer.int8", "factory"):
+        for name in ("hardware", "precision", "factory"):
             module = sys.modules.get(f"polyseme.encoder.{name}", object)
             for label, function in vars(module).items():
                 if hasattr(function, "cache_clear") and label not in (

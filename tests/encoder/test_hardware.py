@@ -13,10 +13,10 @@ from transformers.models.bert.modeling_bert import BertAttention
 
 from polyseme import Store
 from polyseme.cli import main
+from polyseme.encoder import precision as int8
 from polyseme.encoder import precision as precision_module
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer import int8
 from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.errors import InputError, ModelError
 from polyseme.indexer import tasks

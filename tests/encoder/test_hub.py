@@ -22,7 +22,7 @@ from support import corpus, write_jsonl
 
 from polyseme import Store
 from polyseme.cli import main
-from polyseme.compress import bundle
+from polyseme.compress import sense_axes
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
 from polyseme.encoder.transformer.encoder import TransformerEncoder
@@ -266,9 +266,9 @@ def test_a_store_that_was_made_with_a_short_name_goes_on(hub, tiny_model):
 
 
 def test_a_short_name_gets_the_bundled_axes_of_any_revision():
-    axes = Axes.load(bundle.AXES_FOLDER / "xlm-roberta-base.npz")
+    axes = Axes.load(sense_axes.AXES_FOLDER / "xlm-roberta-base.npz")
     stored = replace(axes.encoder, model="xlm-roberta-base", revision="0" * 40)
-    assert bundle.bundled_axes(stored).encoder == axes.encoder
+    assert sense_axes.bundled_axes(stored).encoder == axes.encoder
 
 
 def test_markers_and_their_length_are_found_on_the_hub(hub, tiny_model):

@@ -7,10 +7,10 @@ import transformers
 from support import MODEL, corpus
 
 from polyseme import PolysemeError
+from polyseme.encoder import precision as int8
 from polyseme.encoder import precision as precision_module
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer import int8
 from polyseme.encoder.transformer.encoder import TransformerEncoder
 from polyseme.types import Target
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from support import MODEL
 
-from polyseme.encoder.batching import Batcher
+from polyseme.encoder.base import Batcher
 from polyseme.encoder.factory import load_encoder
-from polyseme.encoder.recurrent.tokens import TokenSplitter
+from polyseme.encoder.recurrent import TokenSplitter
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.text.marking import unmark
-from polyseme.text.spelling import plain_targets
+from polyseme.text.formatting import unmark
+from polyseme.text.words import plain_targets
 from polyseme.types import Target
 
 WRITTEN_AND_PLAIN = [

@@ -13,7 +13,7 @@ from support import corpus, write_jsonl
 from polyseme import PolysemeError, Store
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models import flair_file
-from polyseme.encoder.recurrent.tokens import token_spans
+from polyseme.encoder.recurrent import token_spans
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.types import Target
 

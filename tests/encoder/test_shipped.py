@@ -14,12 +14,12 @@ from transformers import AutoModel, AutoTokenizer
 
 from polyseme import SenseAxes, Store, train_encoder
 from polyseme.cli import main
-from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models import shipped
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.encoder.transformer.differences import add_differences
+from polyseme.encoder.transformer.loading import add_differences
 from polyseme.errors import ModelError
 
 SENTENCES = [frame.format("at dawn") for frame in FRAMES.values()]

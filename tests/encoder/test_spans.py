@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import MODEL
 from transformers import AutoTokenizer
 
-from polyseme.encoder.transformer.subwords import SubwordSplitter
+from polyseme.encoder.transformer.encoder import SubwordSplitter
 from polyseme.types import Target
 
 AWKWARD = st.sampled_from([*" İßﬁ\u0301\u200b\u00ad🏦银\n", "[SEP]", "<s>", "bank"])

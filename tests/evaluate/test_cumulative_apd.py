@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from support import synthetic_store
 
-from polyseme.evaluate.tasks import change, cumulative_apd
+from polyseme.evaluate import change
+from polyseme.evaluate import change as cumulative_apd
 from polyseme.reports.evaluation.figures import draw_all
 
 AXIS_COUNTS = [1, 2, 3, 10, 24]

@@ -6,8 +6,8 @@ from scipy.spatial.distance import pdist
 from support import MODEL, corpus, exported, write_jsonl, write_raganato
 
 from polyseme import SWT, PolysemeError, Store
-from polyseme.evaluate.tasks import mask_analysis
-from polyseme.readers.wordnet import find_wordnet
+from polyseme.evaluate import masks as mask_analysis
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.store.space import VectorSpace
 
 

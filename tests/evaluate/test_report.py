@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from support import MODEL, browser_page, pairs, write_xlwic
 
 from polyseme import PolysemeError, Store
-from polyseme.reports.evaluation.panels import draw_roc
-from polyseme.results.plots import Cumulative, Roc, RocCurve
+from polyseme.reports.evaluation.figures import draw_roc
+from polyseme.results.evaluation import Cumulative, Roc, RocCurve
 
 VIEWS = ["pca:4", "pca:16", "ica:8"]  # in ica:16, two words tie and rounding orders them
 

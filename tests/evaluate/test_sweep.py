@@ -11,10 +11,10 @@ from support import corpus, exported, pairs, write_jsonl, write_xlwic
 
 from polyseme import ICA, PCA, PolysemeError, RandomProjection, SenseAxes
 from polyseme.cli import main
-from polyseme.compress.fits import ica
-from polyseme.evaluate.recommend import recommend
-from polyseme.evaluate.tasks.base import TaskInfo
-from polyseme.evaluate.tasks.fidelity import FidelityTask
+from polyseme.compress import linear
+from polyseme.evaluate.fidelity import FidelityTask
+from polyseme.evaluate.sweep import recommend
+from polyseme.evaluate.task import TaskInfo
 from polyseme.store.space import VectorSpace
 
 INFO = TaskInfo(task="wic", measure="auc", data="", items=500, item_name="pairs", fewest_items=100)
@@ -36,8 +36,8 @@ def change_scores(store, view, metric):
 
 
 def test_the_default_sweep_fits_each_method_once(store, monkeypatch):
-    fit_ica = Mock(wraps=ica.fit_ica)
-    monkeypatch.setattr(ica, "fit_ica", fit_ica)
+    independent_axes = Mock(wraps=linear.independent_axes)
+    monkeypatch.setattr(linear, "independent_axes", independent_axes)
     result = store.evaluate_fidelity()
     sizes = [("5%", 19, False), ("10%", 38, False), ("20%", 76, False)]
     sizes += [("50%", 83, True), ("100%", 83, True)]
@@ -45,7 +45,7 @@ def test_the_default_sweep_fits_each_method_once(store, monkeypatch):
     expected = [("full", 384, False), ("small", 12, False), *swept]
     assert [(row.view, row.axes, row.cut_to_rank) for row in result] == expected * 2
     assert store.evaluate_fidelity() == result
-    assert fit_ica.call_count == 1
+    assert independent_axes.call_count == 1
     assert [view.name for view in store.info().views] == ["full", "small"]
 
 

@@ -11,8 +11,8 @@ from support import MODEL, exported, pairs, write_xlwic
 from polyseme import PolysemeError, Store
 from polyseme.api import evaluation
 from polyseme.cli import main
-from polyseme.evaluate import encoding
-from polyseme.readers.gold.wic import read_pairs
+from polyseme.evaluate import task
+from polyseme.readers.gold import read_pairs
 
 A, B = '"Go" to the bank', "A bank shut"
 MCL = {"id": "t.0", "sentence1": A, "sentence2": B}
@@ -149,7 +149,7 @@ def test_a_new_store_caches_the_pairs_and_holds_no_usages(tmp_path, monkeypatch)
     data = write_xlwic(tmp_path / "p.txt", pairs())
     line = ["evaluate", "wic", str(tmp_path / "new"), str(data), "--model", MODEL, "--json"]
     first = json.loads(CliRunner().invoke(main, line).stdout)
-    monkeypatch.delattr(encoding, "load_encoder")
+    monkeypatch.delattr(task, "load_encoder")
     monkeypatch.delattr(evaluation, "load_encoder")
     second = json.loads(CliRunner().invoke(main, line).stdout)
     assert [row["score"] for row in first["rows"]] == [row["score"] for row in second["rows"]]

@@ -2,7 +2,7 @@ import pytest
 from support import exported, write_raganato
 
 from polyseme import SWT, PolysemeError
-from polyseme.evaluate import encoding
+from polyseme.evaluate import task
 
 INSTANCES = [
     ("Reeds grew on the river [bank] .", "bank", "NOUN", "shore river"),
@@ -28,7 +28,7 @@ def test_scores_as_the_official_scorer(store, test_set, wordnet):
 def test_test_data_is_cached_apart_from_the_usages(store, test_set, monkeypatch):
     before, _ = exported(store)
     first = store.evaluate_wsd(test_set, views=[])
-    monkeypatch.delattr(encoding, "load_encoder")
+    monkeypatch.delattr(task, "load_encoder")
     assert store.evaluate_wsd(test_set, views=[]) == first
     assert exported(store)[0] == before
 

@@ -7,7 +7,7 @@ from support import exported, vector_store
 
 from polyseme.cli import main
 from polyseme.errors import InputError
-from polyseme.reports.charts.canvas import drawing, label_periods, new_chart
+from polyseme.reports.charts import drawing, label_periods, new_chart
 
 PERIODS = ("old", "new")
 

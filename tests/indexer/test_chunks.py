@@ -14,9 +14,9 @@ from polyseme import Store
 from polyseme.errors import InputError
 from polyseme.indexer.reading import batches, builder
 from polyseme.indexer.reading.words import SentenceWords
-from polyseme.readers.discovery import discover
+from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.sources import discover
 from polyseme.readers.targets import Targets, every_word
 
 PIECES = [

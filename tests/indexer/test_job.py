@@ -8,11 +8,11 @@ from distributed import LocalCluster
 from support import MODEL, corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import Store
-from polyseme.encoder.hardware import threads
+from polyseme.encoder import hardware
 from polyseme.encoder.transformer import encoder as transformer
 from polyseme.errors import InputError
 from polyseme.indexer import parallelism, tasks
-from polyseme.readers import sentences
+from polyseme.readers.prose import sentences
 from polyseme.store.writer import Writer
 
 
@@ -60,7 +60,7 @@ def test_several_local_threads(shared_store, empty_store, usages, small_units, m
 
     def note_and_load(spec, device, number, quiet):
         assert threading.current_thread() is not threading.main_thread()
-        setups.add((number, threads.count_threads()))
+        setups.add((number, hardware.count_threads()))
         return load_encoder(spec, device, number, quiet=quiet)
 
     monkeypatch.setattr(tasks, "load_encoder", note_and_load)
@@ -174,7 +174,7 @@ def test_the_estimate_is_timed_with_a_batch_for_each_core(empty_store, tmp_path,
         raise KeyboardInterrupt
 
     monkeypatch.setattr(transformer.TransformerEncoder, "_run_all", stop_and_count)
-    monkeypatch.setattr(threads, "count_threads", lambda: 4)
+    monkeypatch.setattr(hardware, "count_threads", lambda: 4)
     lines = (f"The bank of river {n} was near our other banks in the spring." for n in range(999))
     (tmp_path / "long.txt").write_text(" ".join(lines))
     with pytest.raises(KeyboardInterrupt):

@@ -9,7 +9,7 @@ from support import contents, exported, usage, write_jsonl
 from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
-from polyseme.readers.discovery import Source
+from polyseme.readers.sources import Source
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ from scipy.spatial.distance import cdist, pdist
 from support import exported, usage, vector_store, write_jsonl
 
 from polyseme import PolysemeError
-from polyseme.query.backend import distance_tiles
-from polyseme.query.change import group_sums
+from polyseme.query.change import measures
 from polyseme.query.change.measures import average_pairwise_distance
+from polyseme.query.distances import distance_tiles
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES
 from polyseme.types import MEASURES
 
@@ -54,7 +54,7 @@ def test_apd_by_itself_computes_no_distance_within_a_period(monkeypatch):
             sizes.append(tile.size)
             yield rows, columns, tile
 
-    monkeypatch.setattr(group_sums, "distance_tiles", counted_tiles)
+    monkeypatch.setattr(measures, "distance_tiles", counted_tiles)
     vectors = np.eye(50, dtype=np.float32)
     assert average_pairwise_distance(vectors[:20], vectors[20:], "euclidean") == pytest.approx(
         2**0.5

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 from support import vector_store
 
 from polyseme.errors import NotFoundError
-from polyseme.query.change.jackknife import jackknife_interval
+from polyseme.query.change.significance import jackknife_interval
 
 BETWEEN = {"between": ("old", "new")}
 AXES = 6

@@ -22,10 +22,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from polyseme import PCA, SenseAxes, Store
 from polyseme.cli import main
-from polyseme.compress import bundle
+from polyseme.compress import sense_axes
 from polyseme.errors import InputError, ModelError
-from polyseme.store.axes import Axes
-from polyseme.store.tower import Tower
+from polyseme.store.axes import Axes, Tower
 
 SENTENCES = [frame.format("at dawn") for frame in FRAMES.values()]
 
@@ -70,7 +69,7 @@ def test_confidence_against_plain_transformers(unlabelled, folder):
     for sense in ("river", "money"):
         inputs = tokenizer(f"bank: {DEFINITIONS[sense]}", return_tensors="pt")
         encoded.append(model(**inputs).last_hidden_state[0, 1:-1].mean(dim=0).numpy())
-    with np.load(bundle.TOWERS_FOLDER / "bert-base-uncased.npz") as tower:
+    with np.load(sense_axes.TOWERS_FOLDER / "bert-base-uncased.npz") as tower:
         hidden = np.maximum(encoded @ tower["hidden"] + tower["hidden_bias"], 0)
         placed = encoded @ tower["linear"] + hidden @ tower["output"] + tower["bias"]
 
@@ -165,13 +164,13 @@ def test_what_definitions_need_is_named(unlabelled, shared_store, folder):
 
 @pytest.mark.parametrize("model", ["bert-base-uncased", "xlm-roberta-base"])
 def test_the_bundled_tower_ends_in_the_bundled_axes(model):
-    axes = Axes.load(bundle.AXES_FOLDER / f"{model}.npz")
-    tower = bundle.bundled_tower(axes.encoder)
+    axes = Axes.load(sense_axes.AXES_FOLDER / f"{model}.npz")
+    tower = sense_axes.bundled_tower(axes.encoder)
     assert tower.project(np.ones((1, tower.encoder.axes), np.float32)).shape == (1, len(axes))
 
 
 def test_a_damaged_tower_is_named(tmp_path):
-    content = (bundle.TOWERS_FOLDER / "bert-base-uncased.npz").read_bytes()
+    content = (sense_axes.TOWERS_FOLDER / "bert-base-uncased.npz").read_bytes()
     (tmp_path / "tower.npz").write_bytes(content[:-100])
     with pytest.raises(ModelError, match=r"Can't read the definition tower .*tower\.npz"):
         Tower.load(tmp_path / "tower.npz")

@@ -14,8 +14,8 @@ from polyseme import PolysemeError, Store
 from polyseme.cli import main
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.query import gpu, gpu_probe
-from polyseme.query.search import indices
+from polyseme.query import gpu, indices
+from polyseme.query import gpu as gpu_probe
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()]

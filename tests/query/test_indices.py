@@ -11,8 +11,8 @@ from support import exported, synthetic_store
 
 from polyseme import PCA, PolysemeError, Store
 from polyseme.cli import main
-from polyseme.query.search import indices
-from polyseme.store import compaction
+from polyseme.query import indices
+from polyseme.store import segments
 
 METRICS = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 IDS = [f"0.{n}" for n in range(30)]
@@ -139,7 +139,7 @@ def test_a_batch_is_its_queries_one_by_one(shared_store, tmp_path):
 
 def test_an_index_is_outdated_by_a_merge_inside_it(tmp_path, monkeypatch):
     monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
-    monkeypatch.setattr(compaction, "MOST_ROWS", 100)
+    monkeypatch.setattr(segments, "MOST_ROWS", 100)
     for seed, rows in enumerate([95, 30, 30, 95]):
         store = synthetic_store(tmp_path, rows=rows, seed=seed)
     ids = [f"1.{n}" for n in range(30)]

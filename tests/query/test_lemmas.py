@@ -3,7 +3,7 @@
 import pytest
 
 from polyseme.api.inputs import QueryReader
-from polyseme.text.lemmatising import lemma_of
+from polyseme.text.lemmas import lemma_of
 from polyseme.text.words import fold_word
 
 

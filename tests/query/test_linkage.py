@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from polyseme.query.backend import unit
-from polyseme.query.senses import linkage
+from polyseme.query.distances import unit
+from polyseme.query.senses import clusters
 
 AXES = 32
 
 
 def linked(points):
-    return linkage.linked(points, cut=0.4)
+    return clusters.linked(points, cut=0.4)
 
 
 def cloud(rng, count, spread):

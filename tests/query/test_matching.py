@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from support import vector_store
 
-from polyseme.query.change.matching import MOST_MATCHED
+from polyseme.query.change.measures import MOST_MATCHED
 
 PERIODS = ("old", "new")
 

@@ -7,8 +7,7 @@ from starlette.exceptions import HTTPException
 from support import vector_store
 
 from polyseme.runtime.supervision import supervised
-from polyseme.server.memory import MemoryBudget, RequestClaims
-from polyseme.server.stopwatch import Stopwatch
+from polyseme.server.workload import MemoryBudget, RequestClaims, Stopwatch
 
 AXES = 64
 USAGES = 300  # of each word, in 100 years

@@ -20,9 +20,8 @@ from support import synthetic_store
 
 import polyseme.query
 from polyseme import PolysemeError, Store
-from polyseme.query import gpu
-from polyseme.query.change import batches
-from polyseme.query.search import indices
+from polyseme.query import gpu, indices
+from polyseme.query.change import scan
 
 QUESTIONS = {
     "index": lambda view: [row.distance for row in view.neighbors(id="0.1")],
@@ -209,7 +208,7 @@ def test_on_macos_every_thread_runs_faiss_alone(path, tmp_path, monkeypatch, met
         spy(faiss.IndexIVFScalarQuantizer, name)
     monkeypatch.setattr(faiss, "omp_set_num_threads", lambda n: setattr(limits, "threads", n))
     monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
-    monkeypatch.setattr(batches, "_TASK_ROWS", 50)
+    monkeypatch.setattr(scan, "_TASK_ROWS", 50)
     view = view_on(shutil.copytree(path, tmp_path / "copy"), "cpu")
     view.change(between=("a", "b"), test=True)  # imports what it needs while this is not a Mac
     seen.clear()

@@ -80,7 +80,9 @@ def test_wordnet_is_read_as_it_is_distributed(shared_store, wordnet, tmp_path, m
     archive = shutil.make_archive(
         tmp_path / "nltk_data/corpora/wordnet", "zip", tmp_path, "wordnet"
     )
-    monkeypatch.setattr("polyseme.readers.wordnet.usual_places", lambda: [tmp_path / "nltk_data"])
+    monkeypatch.setattr(
+        "polyseme.readers.dictionaries.wordnet.usual_places", lambda: [tmp_path / "nltk_data"]
+    )
     given = {"folder": wordnet, "zip": archive, "nltk_data": None}[form]
     (row,) = shared_store.view().disambiguate("Two [ducks] swam.", pos="NOUN", wordnet=given)
     assert (row.word, row.sense, row.gloss) == ("duck", "duck%1:05:00::", "a pond bird")

@@ -7,9 +7,11 @@ from scipy.spatial.distance import cdist
 from support import vector_store
 
 from polyseme import PolysemeError
-from polyseme.query.change.jackknife import jackknife_interval
-from polyseme.query.change.sequential import sequential_p_and_q
-from polyseme.query.change.significance import PermutationTest
+from polyseme.query.change.significance import (
+    PermutationTest,
+    jackknife_interval,
+    sequential_p_and_q,
+)
 
 PERIODS = {"between": ("old", "new"), "test": True}
 

@@ -25,10 +25,10 @@ from support import (
 
 from polyseme import PCA, SenseAxes, Store
 from polyseme.cli import main
-from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError, ModelError, NotFoundError
-from polyseme.query.senses.tagging.fit import calibration_of
+from polyseme.query.senses.definitions import calibration_of
 from polyseme.types import NONE_OF_THESE, Target
 
 PLURAL = "The pilots landed their [planes] at the airport {}."

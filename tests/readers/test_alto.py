@@ -4,10 +4,8 @@ import pytest
 from support import read_records
 
 from polyseme import PolysemeError
-from polyseme.readers.discovery import discover
-from polyseme.readers.limits import TOO_LONG
-from polyseme.readers.records import Skip
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.records import TOO_LONG, Skip, SkipTally
+from polyseme.readers.sources import discover
 
 HYPHEN = '<HYP CONTENT="-"/>'
 

@@ -9,9 +9,9 @@ import pytest
 from support import read_usages
 
 from polyseme import PolysemeError
-from polyseme.readers import limits
-from polyseme.readers.compression import zstd
-from polyseme.readers.skips import SkipTally
+from polyseme.readers import records
+from polyseme.readers.decoding import zstd
+from polyseme.readers.records import SkipTally
 
 COMPRESS = {
     "gz": gzip.compress,
@@ -43,7 +43,7 @@ def test_each_format_is_unpacked_to_its_last_stream(tmp_path, suffix):
 @each_compression
 @pytest.mark.parametrize("name", ["a.txt", "a.xml"])
 def test_the_limit_on_unpacking(tmp_path, monkeypatch, suffix, name):
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 100_000)
+    monkeypatch.setattr(records, "_ALWAYS_UNPACKED", 100_000)
     path = tmp_path / f"{name}.{suffix}"
     path.write_bytes(COMPRESS[suffix](FILES["a.xml"].encode() + b" " * 500_000))
     with pytest.raises(PolysemeError, match="unpacks to over 200 times"):

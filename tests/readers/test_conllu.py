@@ -6,7 +6,7 @@ from support import read_records, read_usages
 
 from polyseme import PolysemeError
 from polyseme.readers.corpora import conllu as reader
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.records import SkipTally
 
 TEXT = """# newdoc id = diary
 # date = 4 March 1850

@@ -1,8 +1,8 @@
 import pytest
 from support import read_usages
 
+from polyseme.readers.dates.written import read_date
 from polyseme.readers.records import BadRowError
-from polyseme.readers.spelled_dates import read_date
 from polyseme.text.dates import parse_date
 
 SPELLINGS = {

@@ -5,7 +5,7 @@ import pytest
 from support import read_usages
 
 from polyseme import PolysemeError
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.records import SkipTally
 
 WRITERS = {
     "csv": lambda table, path: table.to_csv(path, index=False),

@@ -6,8 +6,8 @@ import pytest
 from support import workbook
 
 from polyseme.errors import InputError
-from polyseme.readers.dictionary import Entry, TableDictionary
-from polyseme.readers.wordnet import find_wordnet
+from polyseme.readers.dictionaries.table import Entry, TableDictionary
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.types import Target
 
 ROWS = [

@@ -12,10 +12,9 @@ from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
 from polyseme.readers.decoding import open_text
-from polyseme.readers.discovery import short_digest
-from polyseme.readers.records import Dialect
+from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.sources import short_digest
 
 WESTERN = "Zoë left the café before the rain.\n"
 FILLER = "The tide rose again.\n" * 20_000

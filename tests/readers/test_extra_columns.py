@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from polyseme.readers import limits
-from polyseme.readers.discovery import discover
+from polyseme.readers import records as limits
 from polyseme.readers.records import Dialect
+from polyseme.readers.sources import discover
 from polyseme.types import ORIGIN_KEY
 
 WRITERS = {

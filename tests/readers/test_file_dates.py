@@ -1,8 +1,7 @@
 import pytest
 
 from polyseme.errors import InputError
-from polyseme.readers.date_patterns import check_date_pattern
-from polyseme.readers.file_dates import file_record
+from polyseme.readers.dates.names import check_date_pattern, file_record
 from polyseme.readers.records import Dialect
 
 DATES = {

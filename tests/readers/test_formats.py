@@ -11,11 +11,10 @@ from polyseme import PolysemeError
 from polyseme.readers import corpora
 from polyseme.readers.corpora import formats
 from polyseme.readers.corpora.base import Format
-from polyseme.readers.discovery import discover
-from polyseme.readers.records import Dialect, Record
+from polyseme.readers.records import Dialect, Record, SkipTally
 from polyseme.readers.selection import derived_id
-from polyseme.readers.skips import SkipTally
-from polyseme.store.ids import usage_ids
+from polyseme.readers.sources import discover
+from polyseme.store.lookup import usage_ids
 
 
 def test_each_format_is_listed():

@@ -16,15 +16,12 @@ import pytest
 from support import corpus, read_usages, workbook
 
 from polyseme import PolysemeError
-from polyseme.readers.compression import zstd
-from polyseme.readers.gold.change import read_change_gold
-from polyseme.readers.gold.wic import read_pairs
-from polyseme.readers.label_files import read_labels
-from polyseme.readers.metadata_table import read_metadata_table
-from polyseme.readers.records import Dialect
-from polyseme.readers.skips import SkipTally
-from polyseme.readers.target_files import read_targets
-from polyseme.readers.wordnet import WordNet
+from polyseme.readers.decoding import zstd
+from polyseme.readers.dictionaries.wordnet import WordNet
+from polyseme.readers.gold import read_change_gold, read_pairs
+from polyseme.readers.lists import read_labels, read_targets
+from polyseme.readers.metadata import read_metadata_table
+from polyseme.readers.records import Dialect, SkipTally
 from polyseme.text.dates import day_range, parse_date
 
 ROUNDS = 100

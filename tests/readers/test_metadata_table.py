@@ -7,9 +7,8 @@ import pytest
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.usage_files import read_usage_file
-from polyseme.readers.metadata_table import read_metadata_table
-from polyseme.readers.records import Dialect
-from polyseme.readers.skips import SkipTally, StrictError
+from polyseme.readers.metadata import read_metadata_table
+from polyseme.readers.records import Dialect, SkipTally, StrictError
 
 FILES = ["novels/emma.txt.gz", "novels/ruth.txt"]
 ROWS = [

@@ -8,8 +8,8 @@ from support import read_usages as read
 from support import usage, write_jsonl, write_raganato
 
 from polyseme import PolysemeError
-from polyseme.readers.sentences import sentences
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.records import SkipTally
 
 ROWS = [
     usage('"No," said the [café] owner; he left.', id="a", word="café", date="1850", sense="NA"),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polyseme.readers.targets import Targets, every_word
-from polyseme.store.vocabulary import Vocabulary
+from polyseme.store.lookup import Vocabulary
 from polyseme.text.words import fold_word
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from polyseme import PolysemeError
-from polyseme.readers.target_files import read_targets
+from polyseme.readers.lists import read_targets
 from polyseme.readers.targets import Targets, every_word
-from polyseme.text.marking import unmark
+from polyseme.text.formatting import unmark
 
 
 @pytest.mark.parametrize(

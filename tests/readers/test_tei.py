@@ -6,9 +6,8 @@ import pytest
 from support import read_records
 
 from polyseme import PolysemeError
-from polyseme.readers.discovery import discover
-from polyseme.readers.limits import MOST_CHARACTERS, TOO_LONG
-from polyseme.readers.records import Dialect, Skip
+from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Skip
+from polyseme.readers.sources import discover
 
 ENCODED = '<publicationStmt><date when="2021-04-09"/></publicationStmt>'
 

@@ -12,8 +12,8 @@ import pytest
 from support import read_usages, workbook
 
 from polyseme import PolysemeError, Store
-from polyseme.readers import limits
-from polyseme.readers.skips import SkipTally
+from polyseme.readers import records
+from polyseme.readers.records import SkipTally
 from polyseme.readers.tables import read_rows
 from polyseme.readers.tables.header import Header
 
@@ -23,7 +23,7 @@ DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
 
 @pytest.fixture
 def low_limit(monkeypatch):
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 4_000_000)
+    monkeypatch.setattr(records, "_ALWAYS_UNPACKED", 4_000_000)
 
 
 def first_row(path):

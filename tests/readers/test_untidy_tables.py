@@ -11,8 +11,8 @@ import pytest
 from support import read_usages, usage, workbook
 
 from polyseme import PolysemeError
-from polyseme.readers import limits
-from polyseme.readers.skips import SkipTally
+from polyseme.readers import records
+from polyseme.readers.records import SkipTally
 
 ROWS = [
     usage('"No," said Zoë;\nshe left the [café] then.', word="café", date="1850-03-04"),
@@ -108,7 +108,7 @@ def test_brackets_in_place_of_offsets(tmp_path):
     ids=lambda value: str(value)[:20],
 )
 def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
-    monkeypatch.setattr(limits, "MOST_CHARACTERS", 200)
+    monkeypatch.setattr(records, "MOST_CHARACTERS", 200)
     above = table([HEADER, CELLS[0]])
     below = table(CELLS[1:])
     skips = SkipTally()
@@ -133,7 +133,7 @@ def test_depth_and_unpacked_size_have_limits(tmp_path, monkeypatch):
     skips = SkipTally()
     assert len(read(tmp_path, "u.jsonl", f"{braces_in_text}\n{deep}", skips)) == 1
     assert "nested too deeply" in str(skips)
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 1000)
+    monkeypatch.setattr(records, "_ALWAYS_UNPACKED", 1000)
     frame = pd.DataFrame({"text": ["a" * 5_000_000]})
     bombs = {
         "u.txt.gz": gzip.compress(frame.text[0].encode()),

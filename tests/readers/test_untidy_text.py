@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from support import read_usages, workbook
 
 from polyseme import PolysemeError
-from polyseme.readers.gold.change import read_change_gold
-from polyseme.readers.gold.wic import read_pairs
-from polyseme.readers.sentences import sentences
-from polyseme.readers.target_files import read_targets
+from polyseme.readers.gold import read_change_gold, read_pairs
+from polyseme.readers.lists import read_targets
+from polyseme.readers.prose.sentences import sentences
 from polyseme.readers.targets import Targets, every_word
 from polyseme.text.words import fold_word
 

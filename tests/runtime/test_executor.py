@@ -12,10 +12,9 @@ from support import exported, synthetic_store
 
 from polyseme import PCA, SWT, SenseAxes, Store
 from polyseme.cli.spelling import as_flag
-from polyseme.compress import fitting, masking, sense
-from polyseme.errors import StoreError
-from polyseme.errors.wording import option, spelling_options
-from polyseme.query.change import batches
+from polyseme.compress import fitting, sense_axes, swt
+from polyseme.errors import StoreError, option, spelling_options
+from polyseme.query.change import scan
 from polyseme.runtime.executor import connect, worker_number
 
 
@@ -50,7 +49,7 @@ def scheduler(tmp_path_factory):
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    for module in (fitting, masking, sense, batches):
+    for module in (fitting, swt, sense_axes, scan):
         monkeypatch.setattr(module, "_TASK_VALUES", 16 * 100)
 
 

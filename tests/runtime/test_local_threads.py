@@ -10,9 +10,8 @@ import time
 import pytest
 
 from polyseme.cli.spelling import as_flag
-from polyseme.errors.wording import option, spelling_options
-from polyseme.runtime.executor import LocalExecutor, connect
-from polyseme.runtime.local_threads import thread_number
+from polyseme.errors import option, spelling_options
+from polyseme.runtime.executor import LocalExecutor, connect, thread_number
 from polyseme.runtime.supervision import checkpoint
 
 PATIENCE = 30  # seconds, reached only if a test fails

@@ -2,9 +2,9 @@
 
 import httpx
 
-from polyseme.server.access import Access
 from polyseme.server.app import new_app
-from polyseme.server.service import Service
+from polyseme.server.guard import Access
+from polyseme.server.routes import Service
 from polyseme.server.workload import Workload
 
 

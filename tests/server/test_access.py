@@ -7,9 +7,8 @@ from fastapi.routing import iter_route_contexts
 from server.in_process import app_of, client_of
 
 from polyseme.cli.spelling import as_flag
-from polyseme.errors import InputError
-from polyseme.errors.wording import spelling_options
-from polyseme.server.access import Access
+from polyseme.errors import InputError, spelling_options
+from polyseme.server.guard import Access
 
 WITHOUT_DATA = {"/", "/health", "/openapi.json", "/explorer/script.js", "/explorer/style.css"}
 WRONG_HEADERS = [

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from support import synthetic_store, usage, write_jsonl
 
-from polyseme.encoder.base import Encoded
-from polyseme.encoder.batching import Batcher
+from polyseme.encoder.base import Batcher, Encoded
 
 
 def rounded(text):

@@ -6,8 +6,7 @@ from server.in_process import app_of, client_of
 
 from polyseme import View
 from polyseme.cli.spelling import as_flag
-from polyseme.errors import InputError
-from polyseme.errors.wording import option, spelling_options
+from polyseme.errors import InputError, option, spelling_options
 
 
 def test_a_real_server_names_the_field(client):

@@ -15,16 +15,14 @@ from sklearn.cluster import KMeans
 from support import synthetic_store
 
 from polyseme import Store
-from polyseme.encoder.base import Encoded
-from polyseme.encoder.batching import Batcher
-from polyseme.query import backend
-from polyseme.query.change import batches, forms, significance
-from polyseme.query.change.group_sums import GroupSums
-from polyseme.query.search import indices
+from polyseme.encoder.base import Batcher, Encoded
+from polyseme.query import distances, indices, words
+from polyseme.query.change import scan, significance
+from polyseme.query.change.measures import GroupSums
 from polyseme.query.subsets import Subset
 from polyseme.runtime.executor import IN_PROCESS
 from polyseme.runtime.supervision import Cancelled, checkpoint, supervised
-from polyseme.server.memory import MemoryBudget
+from polyseme.server.workload import MemoryBudget
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 
@@ -33,7 +31,7 @@ BETWEEN = {"between": ("a", "b")}
 LOOPS = {
     "scan": (lambda view: view.change(**BETWEEN), VectorSpace, "vectors", 1),
     "intervals": (lambda view: view.change(**BETWEEN, test=True), GroupSums, "of_unions", 1),
-    "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), forms, "lemma_of", 1),
+    "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), words, "lemma_of", 1),
     "tiles": (
         lambda view: view.change("w1", **BETWEEN, metric="euclidean"),
         np,
@@ -73,8 +71,8 @@ def path(tmp_path_factory):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_a_loop_ends_with_the_round_in_which_it_is_cancelled(path, tmp_path, monkeypatch, loop):
     ask, owner, name, last_round = LOOPS[loop]
-    monkeypatch.setattr(batches, "_TASK_ROWS", 200)
-    monkeypatch.setattr(backend, "_CPU_TILE", 10)
+    monkeypatch.setattr(scan, "_TASK_ROWS", 200)
+    monkeypatch.setattr(distances, "_CPU_TILE", 10)
     monkeypatch.setattr(significance, "_VALUES_AT_ONCE", 1000)
     monkeypatch.setattr("polyseme.store.snapshot.in_blocks.__defaults__", (100,))
     view = Store.open(shutil.copytree(path, tmp_path / "copy"), progress=False).view()

@@ -11,9 +11,9 @@ from server.in_process import app_of, client_of
 from support import corpus, synthetic_store
 
 from polyseme import View
-from polyseme.query.search.indices import MOST_AXES
+from polyseme.query.indices import MOST_AXES
 from polyseme.runtime.supervision import Cancelled, claim_memory, supervised
-from polyseme.server.memory import MemoryBudget
+from polyseme.server.workload import MemoryBudget
 
 PATIENCE = 30  # seconds
 

@@ -3,7 +3,7 @@ import pytest
 from support import exported, synthetic_store, usage, write_jsonl
 
 from polyseme import PCA, SWT, Store
-from polyseme.store import compaction, snapshot, vectors
+from polyseme.store import segments, snapshot, vectors
 from polyseme.store.writer import Writer
 
 
@@ -18,7 +18,7 @@ def size_of_parts(store):
 
 def test_compacting_changes_no_answer_and_frees_the_rest(store, monkeypatch):
     monkeypatch.setattr(
-        "polyseme.store.segment._BLOCK_BYTES", 10_000
+        "polyseme.store.segments._BLOCK_BYTES", 10_000
     )  # blocks that straddle the shards
     monkeypatch.setattr(vectors, "_CHUNK_BYTES", 4000)
     monkeypatch.setattr(vectors, "_CHUNKS_PER_SHARD", 3)
@@ -39,7 +39,7 @@ def test_compacting_changes_no_answer_and_frees_the_rest(store, monkeypatch):
 
 
 def test_a_merged_segment_stays_within_its_bound(store, monkeypatch):
-    monkeypatch.setattr(compaction, "MOST_ROWS", 45)
+    monkeypatch.setattr(segments, "MOST_ROWS", 45)
     assert store.compact().segments == 2
     assert store.compact().segments == 2
 
@@ -47,7 +47,7 @@ def test_a_merged_segment_stays_within_its_bound(store, monkeypatch):
 def test_a_bulk_job_merges_as_it_goes_and_a_small_append_does_not(
     tmp_path, monkeypatch, small_units
 ):
-    monkeypatch.setattr(compaction, "MOST_ROWS", 200)
+    monkeypatch.setattr(segments, "MOST_ROWS", 200)
     most, commit = [], Writer.commit
 
     def counting(writer, **changes):

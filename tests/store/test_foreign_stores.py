@@ -13,9 +13,9 @@ import pytest
 from support import contents, files_of, synthetic_store
 
 from polyseme import PCA, PolysemeError, Store
-from polyseme.query.search import indices
+from polyseme.query import indices
 from polyseme.store import manifest as manifests
-from polyseme.store.files import describe
+from polyseme.store.parts import describe
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from support import contents, synthetic_store, usage, vector_store, write_jsonl
 
 from polyseme import Store
 from polyseme.errors import NotFoundError
-from polyseme.store import compaction, ids, snapshot
+from polyseme.store import lookup, segments, snapshot
 
 
 def bytes_in(folder):
@@ -69,11 +69,11 @@ def test_labelling_again_and_again_keeps_few_old_tables(tmp_path):
 
 
 def test_a_warm_lookup_reads_no_id_column_however_many_segments(tmp_path, monkeypatch):
-    monkeypatch.setattr(compaction, "_FEWEST_TO_MERGE", 99)
+    monkeypatch.setattr(segments, "_FEWEST_TO_MERGE", 99)
     monkeypatch.setattr("polyseme.indexer.units.UNIT_USAGES", 1)
     view = synthetic_store(tmp_path, rows=17, axes=2).view()
     expected = view.neighbors(id="0.1")
-    monkeypatch.delattr(ids, "read_table")
+    monkeypatch.delattr(lookup, "read_table")
     assert view.neighbors(id="0.1") == expected
 
 
@@ -130,6 +130,6 @@ def test_merges_are_bounded_by_the_unpacked_size_of_texts(tmp_path, monkeypatch)
     rows = [{"word": "a", "marked": f"[a] {n} {BOOK}", "vector": [1, n]} for n in range(4)]
     store = vector_store(tmp_path, rows)
     expected = contents(store)
-    monkeypatch.setattr(compaction, "_MOST_TEXT_BYTES", 2.5 * len(BOOK))
+    monkeypatch.setattr(segments, "_MOST_TEXT_BYTES", 2.5 * len(BOOK))
     assert store.compact().segments == 2
     assert contents(store) == expected

@@ -12,7 +12,7 @@ from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
 from polyseme.store.context import surroundings
-from polyseme.store.frequencies import count_words
+from polyseme.store.readings import count_words
 
 TEXTS = {
     "emma": "Yes. It rained. The bank shut. We left. Yes. The river rose. Night fell. A bank fell.",

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 from support import files_of, synthetic_store, tag_by_id, tags_by_id
 
-from polyseme.store.tag_table import TAG_FIELDS, TAGS
-from polyseme.store.tags import set_tags
+from polyseme.store.annotations import set_tags
+from polyseme.store.tables import TAG_FIELDS, TAGS
 from polyseme.store.writer import writing
 from polyseme.types import NONE_OF_THESE
 

@@ -8,7 +8,7 @@ from support import contents, synthetic_store
 
 from polyseme import ICA, PCA, SWT, PolysemeError, Store
 from polyseme.cli import main
-from polyseme.query.search import indices
+from polyseme.query import indices
 
 
 @pytest.fixture

@@ -8,10 +8,9 @@ from scipy.special import log_softmax
 from support import corpus, write_jsonl
 
 from polyseme.readers.records import Dialect
-from polyseme.train.examples import Label, read_examples
-from polyseme.train.heads import Projection, TowerHead
-from polyseme.train.inventory import take_inventory
-from polyseme.train.objectives import TellPairs, TellSenses
+from polyseme.train.examples import Label, read_examples, take_inventory
+from polyseme.train.fitting import TellPairs, TellSenses
+from polyseme.train.network import Projection, TowerHead
 
 SIZES = (32, 64)
 

@@ -25,12 +25,11 @@ from polyseme.cli import main
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.models.shipped import WEIGHTS_FOLDER
 from polyseme.errors import InputError, ModelError
-from polyseme.readers.dictionary import TableDictionary
+from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.readers.records import Dialect
 from polyseme.store.axes import Axes
 from polyseme.train import examples, fitting, network
-from polyseme.train.examples import Label
-from polyseme.train.inventory import take_inventory
+from polyseme.train.examples import Label, take_inventory
 
 TOY = {"layers": 2, "epochs": 2, "progress": False}
 

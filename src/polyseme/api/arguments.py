@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from polyseme.errors import InputError
-from polyseme.errors.argument_types import wrong_type
-from polyseme.errors.wording import option
-from polyseme.files.paths import as_path
-from polyseme.readers.dictionary import Dictionary, TableDictionary
-from polyseme.readers.fields import COLUMNS
-from polyseme.readers.wordnet import WordNet, find_wordnet
+from polyseme.checks import wrong_type
+from polyseme.errors import InputError, option
+from polyseme.files import as_path
+from polyseme.readers.dictionaries.table import Dictionary, TableDictionary
+from polyseme.readers.dictionaries.wordnet import WordNet, find_wordnet
+from polyseme.readers.tables.fields import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import PathLike, Vectors
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from polyseme.api.handle import StoreHandle, restarts
 from polyseme.api.inputs import encode_sentences
 from polyseme.store.space import VectorSpace
-from polyseme.store.transform import as_stored
+from polyseme.store.vectors import as_stored
 from polyseme.types import Vectors
 
 

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from polyseme.errors import InputError
-from polyseme.errors.checks import whole_number
-from polyseme.errors.wording import option
-from polyseme.readers.lines import has_undecoded
+from polyseme.checks import whole_number
+from polyseme.errors import InputError, option
+from polyseme.readers.decoding import has_undecoded
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,10 +8,10 @@ from polyseme.compress.methods import Method
 from polyseme.compress.views import make_view
 from polyseme.encoder.models.shipped import ACCURATE, FAST
 from polyseme.encoder.spec import Choices, confirm_spec, new_spec
-from polyseme.errors.wording import option
+from polyseme.errors import option
 from polyseme.results.store import LabelCount
 from polyseme.runtime.executor import connect
-from polyseme.store.labels import set_labels
+from polyseme.store.annotations import set_labels
 from polyseme.store.writer import create_store, is_vacant, writing
 from polyseme.types import Labels
 

@@ -15,7 +15,7 @@ from polyseme.api.store import Store
 from polyseme.compress.methods import SenseAxes
 from polyseme.encoder.spec import Choices, new_spec, pinned_name
 from polyseme.indexer.given_vectors import has_vectors, origin_of
-from polyseme.readers.discovery import Source, discover
+from polyseme.readers.sources import Source, discover
 from polyseme.results.store import IndexResult
 from polyseme.store.manifest import FULL
 from polyseme.store.writer import create_store, discard_if_empty, is_vacant

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
 from polyseme.query import gpu
-from polyseme.readers.wordnet import find_wordnet
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.results.base import Result
 
 _PACKAGES = ("polyseme", "torch", "transformers", "faiss-gpu", "faiss-cpu", "zarr", "dask")
@@ -42,7 +42,7 @@ def diagnose() -> Diagnosis:
     import torch
     from dask.system import CPU_COUNT
 
-    from polyseme.encoder.hardware.gpus import choose_device, gpu_problem, working_gpus
+    from polyseme.encoder.hardware import choose_device, gpu_problem, working_gpus
     from polyseme.encoder.precision import fastest_precision
 
     device = choose_device("auto")

@@ -11,14 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.readers.discovery import Source
-from polyseme.readers.in_memory import NAME_PREFIX, MemorySource
+from polyseme.errors import InputError, option
 from polyseme.readers.records import Record
 from polyseme.readers.selection import Selection
+from polyseme.readers.sources import NAME_PREFIX, MemorySource, Source
+from polyseme.store.parts import DEFAULT_CORPUS, read_sources
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.sources import DEFAULT_CORPUS, read_sources
 
 log = logging.getLogger(__name__)
 

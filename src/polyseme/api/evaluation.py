@@ -15,21 +15,19 @@ from polyseme.api.evaluation_options import (
 )
 from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle, reads
-from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
-from polyseme.errors import InputError, StoreError
-from polyseme.errors.wording import option
-from polyseme.evaluate.encoding import CachingEncoder
+from polyseme.errors import InputError, StoreError, option
+from polyseme.evaluate.change import ChangeTask
+from polyseme.evaluate.fidelity import FidelityTask
+from polyseme.evaluate.senses import SensesTask
 from polyseme.evaluate.settings import choose_settings, layer_settings
 from polyseme.evaluate.sweep import Sweep
-from polyseme.evaluate.tasks.change import ChangeTask
-from polyseme.evaluate.tasks.fidelity import FidelityTask
-from polyseme.evaluate.tasks.senses import SensesTask
-from polyseme.evaluate.tasks.wic import EncodedPairs, WicTask
-from polyseme.evaluate.tasks.wsd import WsdTask
-from polyseme.evaluate.tasks.wsd_by_definition import DefinitionTask, views_in_axes
-from polyseme.query.senses.definitions import DefinitionClassifier
-from polyseme.readers.gold.wic import Pair, read_pairs
+from polyseme.evaluate.task import CachingEncoder
+from polyseme.evaluate.wic import EncodedPairs, WicTask
+from polyseme.evaluate.wsd import DefinitionTask, WsdTask, views_in_axes
+from polyseme.query.senses.disambiguation import DefinitionClassifier
+from polyseme.readers.gold import Pair, read_pairs
 from polyseme.store.writer import writing
 from polyseme.types import FitOn
 

@@ -11,9 +11,8 @@ from polyseme.api.options import (
     ScoringOptions,
     check_classifier,
 )
-from polyseme.errors import InputError
-from polyseme.errors.checks import require_choice
-from polyseme.errors.wording import option
+from polyseme.checks import require_choice
+from polyseme.errors import InputError, option
 from polyseme.types import (
     FIT_ONS,
     MEASURES,

@@ -6,9 +6,9 @@ The writers are imported when they are called, since matplotlib and Jinja are sl
 from dataclasses import dataclass, fields
 from typing import Self
 
+from polyseme.checks import wrong_type
 from polyseme.errors import InputError
-from polyseme.errors.argument_types import wrong_type
-from polyseme.files.paths import as_path
+from polyseme.files import as_path
 from polyseme.results import evaluation as data
 from polyseme.types import PathLike
 
@@ -64,7 +64,7 @@ class Evaluation(data.Evaluation):
         Raises:
             InputError: If `beside` was scored on other data, or `path` can't be written.
         """
-        from polyseme.reports.evaluation.exports import write_scores
+        from polyseme.reports.evaluation.tables import write_scores
 
         write_scores(as_path(path), self._side_by_side(beside))
 
@@ -77,7 +77,7 @@ class Evaluation(data.Evaluation):
         Raises:
             InputError: If the task is not WSD, or `folder` can't be written.
         """
-        from polyseme.reports.evaluation.exports import write_predictions
+        from polyseme.reports.evaluation.tables import write_predictions
 
         write_predictions(as_path(folder), self)
 

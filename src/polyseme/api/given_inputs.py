@@ -8,23 +8,22 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from polyseme.checks import is_iterable, wrong_type
 from polyseme.errors import InputError
-from polyseme.errors.argument_types import is_iterable, wrong_type
-from polyseme.files.paths import as_path
-from polyseme.readers.discovery import Source
-from polyseme.readers.fields import cell_text
-from polyseme.readers.in_memory import (
+from polyseme.files import as_path
+from polyseme.readers.lists import read_labels
+from polyseme.readers.sources import (
     MemorySource,
+    Source,
     TableRows,
     as_file,
     is_data_frame,
     plain_cell,
     rows_of_frame,
 )
-from polyseme.readers.label_files import read_labels
+from polyseme.readers.tables.fields import cell_text
 from polyseme.runtime.progress import Progress
-from polyseme.text.formatting import counted
-from polyseme.text.marking import unmark
+from polyseme.text.formatting import counted, unmark
 from polyseme.types import Labels
 
 _INPUTS = "a path, a pandas DataFrame, or a list of paths, of dicts or of strings"

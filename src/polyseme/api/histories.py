@@ -13,20 +13,15 @@ from polyseme.api.options import (
     SensesOptions,
     TimelineOptions,
 )
-from polyseme.compress.clustering_space import clustering_space
-from polyseme.history.bins import Bins
-from polyseme.history.discovery.discover import discover
-from polyseme.history.discovery.periods import choose_periods
-from polyseme.history.discovery.survey import Survey
-from polyseme.history.explain import explain
-from polyseme.history.timeline import trace
-from polyseme.history.usage_map import map_usages
-from polyseme.history.usages import History
+from polyseme.compress.sense_axes import clustering_space
 from polyseme.query.change.control import Control
-from polyseme.query.senses.grouping import Grouping, WordSenses
-from polyseme.query.senses.word_usages import has_labels_or_tags
-from polyseme.query.subset_names import find_periods, find_scope
-from polyseme.results.discovery import Discovery
+from polyseme.query.history.discover import Survey, discover
+from polyseme.query.history.explain import explain, map_usages
+from polyseme.query.history.timeline import History, trace
+from polyseme.query.periods import Bins, choose_periods
+from polyseme.query.senses.grouping import Grouping, WordSenses, has_labels_or_tags
+from polyseme.query.subsets import find_periods, find_scope
+from polyseme.results.history import Discovery
 from polyseme.store.space import VectorSpace
 
 

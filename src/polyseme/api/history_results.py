@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
-from polyseme.files.paths import as_path
-from polyseme.history.members import ClusterMembers
-from polyseme.reports.usage_file import write_usages
+from polyseme.files import as_path
+from polyseme.query.history.explain import ClusterMembers
+from polyseme.reports.files import write_usages
 from polyseme.results import history as data
-from polyseme.results import usage_map as map_data
+from polyseme.results import history as map_data
 from polyseme.types import Colouring, PathLike, Usage
 
 if TYPE_CHECKING:
-    from polyseme.reports.charts.canvas import Chart
+    from polyseme.reports.charts import Chart
 
 
 class Timeline(data.Timeline):
@@ -54,9 +54,9 @@ class Timeline(data.Timeline):
         Raises:
             InputError: If there is not enough data.
         """
-        from polyseme.reports.charts import timeline
+        from polyseme.reports import charts
 
-        return timeline.heat_map(self) if heat_map else timeline.scores_chart(self)
+        return charts.heat_map(self) if heat_map else charts.scores_chart(self)
 
     def save_figure(self, path: PathLike, *, heat_map: bool = False) -> None:
         """Write the `figure` for a paper.
@@ -113,7 +113,7 @@ class Explanation(data.Explanation):
         Raises:
             InputError: If there is not enough data.
         """
-        from polyseme.reports.charts.shares import shares_chart
+        from polyseme.reports.charts import shares_chart
 
         return shares_chart(self, self.periods, self.rows)
 
@@ -170,7 +170,7 @@ class UsageMap(map_data.UsageMap):
         Raises:
             InputError: If there is not enough data.
         """
-        from polyseme.reports.charts.usage_map import map_chart
+        from polyseme.reports.charts import map_chart
 
         return map_chart(self, colour)
 
@@ -201,7 +201,7 @@ def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> data
 
 
 def _save(path: PathLike, chart: "Chart") -> None:
-    from polyseme.reports.charts.canvas import save_chart
+    from polyseme.reports.charts import save_chart
 
     save_chart(as_path(path), chart)
 

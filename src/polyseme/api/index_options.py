@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from polyseme.api.base_options import Options
+from polyseme.checks import require_choice
 from polyseme.compress.methods import PCA, SenseAxes
-from polyseme.errors import InputError
-from polyseme.errors.checks import require_choice
-from polyseme.errors.wording import option
+from polyseme.errors import InputError, option
 from polyseme.indexer.planning.strata import Strata
-from polyseme.readers.date_patterns import check_date_pattern
+from polyseme.readers.dates.names import check_date_pattern
 from polyseme.runtime.executor import check_placement
 from polyseme.types import BRACKETS, DATE_ORDERS, Brackets, DateOrder, PathLike
 

@@ -10,25 +10,24 @@ from polyseme.api.arguments import as_columns, as_language
 from polyseme.api.earlier_tables import compare_with_earlier_tables
 from polyseme.api.handle import StoreHandle
 from polyseme.api.index_options import IndexOptions
-from polyseme.compress.small import small_views, start_small
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.files.paths import as_path
+from polyseme.compress.views import small_views, start_small
+from polyseme.errors import InputError, option
+from polyseme.files import as_path
 from polyseme.indexer.annotating import annotate_store
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.preparation import Request
 from polyseme.indexer.report import Report
 from polyseme.readers.decoding import as_encoding
-from polyseme.readers.discovery import Source, discover, short_digest
-from polyseme.readers.metadata_table import MetadataTable, read_metadata_table
+from polyseme.readers.lists import read_targets
+from polyseme.readers.metadata import MetadataTable, read_metadata_table
 from polyseme.readers.records import Dialect
 from polyseme.readers.selection import Selection
-from polyseme.readers.target_files import read_targets
+from polyseme.readers.sources import Source, discover, short_digest
 from polyseme.readers.targets import Targets
 from polyseme.results.store import AnnotateResult, IndexResult
+from polyseme.store.repair import refuse_zero_vectors
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import writing
-from polyseme.store.zero_vectors import refuse_zero_vectors
 from polyseme.types import DateOrder, PathLike
 
 

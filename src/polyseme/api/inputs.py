@@ -12,22 +12,20 @@ from polyseme.api.handle import StoreHandle
 from polyseme.api.options import NeighborsOptions
 from polyseme.encoder.base import NO_PIECES, Encoded, unknown_targets_warning
 from polyseme.encoder.factory import load_encoder
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.query.search.neighbors import Queries, rows_of_ids
+from polyseme.errors import InputError, option
+from polyseme.query.neighbors import Queries, rows_of_ids
 from polyseme.query.senses.disambiguation import Query
-from polyseme.query.senses.lemmas import Lemmatiser
-from polyseme.readers.discovery import discover
-from polyseme.readers.records import Dialect
+from polyseme.query.words import Lemmatiser
+from polyseme.readers.dictionaries.wordnet import WordNet
+from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection, as_usage
-from polyseme.readers.skips import SkipTally
-from polyseme.readers.wordnet import WordNet
+from polyseme.readers.sources import discover
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import FULL
+from polyseme.store.repair import refuse_zero_vectors
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.store.zero_vectors import refuse_zero_vectors
-from polyseme.text.marking import read_marked
+from polyseme.text.formatting import read_marked
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import NO_MODEL, EncoderSpec, Target, Usage, Vectors
 

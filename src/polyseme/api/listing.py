@@ -6,23 +6,20 @@ from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.inputs import search_batches
 from polyseme.api.meanings import find_meanings
 from polyseme.api.options import NeighborsOptions, UsagesOptions, WordsOptions
-from polyseme.compress.clustering_space import clustering_space
-from polyseme.errors import InputError, ModelError
-from polyseme.errors.wording import option
-from polyseme.history.bins import MOST_BINS, Bins, labelled_periods
-from polyseme.query.change.forms import named_forms
-from polyseme.query.evidence.concordance import Concordancer
-from polyseme.query.evidence.frequencies import WordList, counted_spellings, refuse_if_only_counted
-from polyseme.query.evidence.ordering import Landmark
+from polyseme.compress.sense_axes import clustering_space
+from polyseme.errors import InputError, ModelError, option
+from polyseme.query.frequencies import WordList, counted_spellings, refuse_if_only_counted
+from polyseme.query.lines import Concordancer, Landmark
+from polyseme.query.periods import MOST_BINS, Bins, labelled_periods
 from polyseme.query.senses.grouping import Grouping
-from polyseme.query.subset_names import find_scope
-from polyseme.query.subsets import Subset, count_dates
-from polyseme.readers.dictionary import tower_text
-from polyseme.results.evidence import Concordance, Words
+from polyseme.query.subsets import Subset, count_dates, find_scope
+from polyseme.query.words import named_forms
+from polyseme.readers.dictionaries.table import tower_text
+from polyseme.results.queries import Concordance, Words
+from polyseme.store.readings import WholeText
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.store.whole_text import WholeText
-from polyseme.text.marking import unmark
+from polyseme.text.formatting import unmark
 from polyseme.types import Vectors
 
 

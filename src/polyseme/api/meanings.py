@@ -5,11 +5,10 @@ from functools import partial
 from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle
 from polyseme.api.inputs import encode_targets
-from polyseme.compress.bundle import bundled_axes, bundled_tower
-from polyseme.query.senses.lemmas import Lemmatiser
-from polyseme.query.senses.meanings import Meanings, space_in
-from polyseme.query.senses.nearest_definitions import ClusterNamer
-from polyseme.query.senses.tagging.stored_words import Lookup
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower
+from polyseme.query.senses.definitions import Meanings, space_in
+from polyseme.query.senses.tagging import ClusterNamer, Lookup
+from polyseme.query.words import Lemmatiser
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import PathLike
 

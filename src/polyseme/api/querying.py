@@ -13,28 +13,24 @@ from polyseme.api.options import (
     DisambiguateOptions,
     NeighborsOptions,
 )
-from polyseme.compress.bundle import bundled_axes, bundled_tower
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.base import Encoded
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
+from polyseme.errors import InputError, option
 from polyseme.query.change.control import Control
 from polyseme.query.change.scan import Scan
 from polyseme.query.gpu import searching_on
-from polyseme.query.search.neighbors import Search
-from polyseme.query.senses.classifiers import Knn
-from polyseme.query.senses.definitions import DefinitionClassifier
-from polyseme.query.senses.disambiguation import Query, disambiguate
-from polyseme.query.senses.meanings import lies_in
-from polyseme.query.subset_names import find_periods, find_scope, find_within
-from polyseme.readers.dictionary import Dictionary
-from polyseme.readers.wordnet import WordNet
+from polyseme.query.neighbors import Search
+from polyseme.query.senses.definitions import lies_in
+from polyseme.query.senses.disambiguation import DefinitionClassifier, Knn, Query, disambiguate
+from polyseme.query.subsets import find_periods, find_scope, find_within
+from polyseme.readers.dictionaries.table import Dictionary
+from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses
 from polyseme.runtime.executor import connect
 from polyseme.store.axes import Axes
-from polyseme.store.export import export_view
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import VectorSpace
+from polyseme.store.space import VectorSpace, export_view
 
 _SENSES_PER_BATCH = 20_000
 

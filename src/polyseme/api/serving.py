@@ -9,22 +9,18 @@ from polyseme.api.history_results import Explanation, commonest_cluster
 from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.errors import InputError
-from polyseme.history.bins import MOST_BINS, labelled_periods
-from polyseme.history.discovery.periods import choose_periods
-from polyseme.query.change.forms import can_lemmatise, named_forms
-from polyseme.query.search.indices import MOST_AXES
-from polyseme.query.search.neighbors import rows_of_ids
-from polyseme.query.senses.lemmas import Lemmatiser
-from polyseme.query.subset_names import find_scope, find_subset
-from polyseme.query.subsets import Subset
+from polyseme.query.indices import MOST_AXES
+from polyseme.query.neighbors import rows_of_ids
+from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods
+from polyseme.query.subsets import Subset, find_scope, find_subset
+from polyseme.query.words import Lemmatiser, can_lemmatise, named_forms
 from polyseme.results.base import fields_of_usage
-from polyseme.results.evidence import Line
 from polyseme.results.history import Cluster
-from polyseme.results.queries import Neighbor
+from polyseme.results.queries import Line, Neighbor
 from polyseme.results.store import Info
 from polyseme.store.context import surroundings
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tag_table import TAG_FIELDS
+from polyseme.store.tables import TAG_FIELDS
 from polyseme.text.words import fold_word
 from polyseme.types import Usage
 

@@ -11,19 +11,21 @@ from polyseme.api.handle import StoreHandle
 from polyseme.api.inputs import encode_targets
 from polyseme.api.meanings import find_meanings, open_lookup
 from polyseme.api.options import TagOptions
-from polyseme.errors import NotFoundError
-from polyseme.errors.wording import listing
-from polyseme.query.change.forms import can_lemmatise, named_forms
-from polyseme.query.columns import read_columns
-from polyseme.query.senses.tagging.candidates import Candidates
-from polyseme.query.senses.tagging.counts import count_tags
-from polyseme.query.senses.tagging.evidence import gather_evidence
-from polyseme.query.senses.tagging.guesses import guess_senses
-from polyseme.query.senses.tagging.stored_words import Lookup, read_stored_words
-from polyseme.results.tagging import Tagging
+from polyseme.errors import NotFoundError, listing
+from polyseme.query.senses.definitions import gather_evidence
+from polyseme.query.senses.tagging import (
+    Candidates,
+    Lookup,
+    count_tags,
+    guess_senses,
+    read_stored_words,
+)
+from polyseme.query.subsets import read_columns
+from polyseme.query.words import can_lemmatise, named_forms
+from polyseme.results.store import Tagging
+from polyseme.store.annotations import set_tags
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tag_table import TAGS, coded_tags
-from polyseme.store.tags import set_tags
+from polyseme.store.tables import TAGS, coded_tags
 from polyseme.store.writer import writing
 from polyseme.types import Rows
 

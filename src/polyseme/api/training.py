@@ -6,31 +6,31 @@ from typing import TYPE_CHECKING
 
 from polyseme.api.arguments import Inputs, as_columns, as_dictionary, as_language, as_paths
 from polyseme.api.options import DEFAULT_DEVICE, TrainOptions
-from polyseme.compress.bundle import (
+from polyseme.checks import checks_types, require_choice
+from polyseme.compress.sense_axes import (
     bundled_axes,
     bundled_tower,
     has_bundled_axes,
     has_bundled_tower,
 )
-from polyseme.encoder.models.families import family_of
-from polyseme.encoder.models.locating import locate
-from polyseme.encoder.models.names import small_model
-from polyseme.encoder.models.shipped import ACCURATE, version_for
-from polyseme.encoder.models.tuned import AXES_FILE, read_record, tuned_file
+from polyseme.encoder.models.locating import AXES_FILE, family_of, locate, read_record, tuned_file
+from polyseme.encoder.models.shipped import ACCURATE, small_model, version_for
 from polyseme.encoder.spec import Choices, Layers, new_spec
-from polyseme.errors import InputError, ModelError
-from polyseme.errors.argument_types import checks_types
-from polyseme.errors.checks import require_choice
-from polyseme.errors.wording import option
-from polyseme.files.paths import as_path
+from polyseme.errors import InputError, ModelError, option
+from polyseme.files import as_path
 from polyseme.readers.decoding import as_encoding
-from polyseme.readers.dictionary import Dictionary
+from polyseme.readers.dictionaries.table import Dictionary
+from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.readers.records import Dialect
-from polyseme.readers.wordnet import find_wordnet
-from polyseme.results.training import Training
+from polyseme.results.store import Training
 from polyseme.runtime.progress import Progress
-from polyseme.train.examples import FEWEST_EXAMPLES, Examples, read_examples
-from polyseme.train.inventory import Inventory, take_inventory
+from polyseme.train.examples import (
+    FEWEST_EXAMPLES,
+    Examples,
+    Inventory,
+    read_examples,
+    take_inventory,
+)
 from polyseme.types import DEVICES, Device, EncoderSpec, PathLike
 
 if TYPE_CHECKING:

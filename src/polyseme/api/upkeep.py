@@ -6,12 +6,11 @@ from pathlib import Path
 
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.results.store import Info, Verification
-from polyseme.store.compaction import compact
-from polyseme.store.info import describe_store
 from polyseme.store.manifest import FULL, read_manifest
 from polyseme.store.removal import remove_corpus, remove_view, views_without
-from polyseme.store.repair import repair
-from polyseme.store.verify import verify
+from polyseme.store.repair import repair, verify
+from polyseme.store.segments import compact
+from polyseme.store.snapshot import describe_store
 from polyseme.store.writer import writing
 
 

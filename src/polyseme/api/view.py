@@ -18,13 +18,12 @@ from polyseme.api.options import (
     UsagesOptions,
     WordsOptions,
 )
-from polyseme.errors.argument_types import checks_types_of_methods
-from polyseme.files.paths import as_path
-from polyseme.results.discovery import Discovery
-from polyseme.results.evidence import Concordance, Words
-from polyseme.results.queries import Change, Neighbors, Senses
+from polyseme.checks import checks_types_of_methods
+from polyseme.files import as_path
+from polyseme.results.history import Discovery
+from polyseme.results.queries import Change, Concordance, Neighbors, Senses, Words
 from polyseme.results.store import ViewInfo
-from polyseme.store.info import describe_view
+from polyseme.store.snapshot import describe_view
 from polyseme.types import (
     Classifier,
     Measure,

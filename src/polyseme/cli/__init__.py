@@ -23,11 +23,9 @@ from polyseme.cli import (
     train,
     upkeep,
 )
-from polyseme.cli.render.printing import redirect_as_utf8
-from polyseme.cli.render.text import plain
+from polyseme.cli.render.terminal import plain, redirect_as_utf8
 from polyseme.cli.spelling import as_flag
-from polyseme.errors import PolysemeError
-from polyseme.errors.wording import spelling_options
+from polyseme.errors import PolysemeError, spelling_options
 
 # With Python's own 700, the collector keeps walking all of torch's objects as usages are read.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000

@@ -10,11 +10,10 @@ import click
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.printing import show, show_message
 from polyseme.cli.render.store import render_compressed
+from polyseme.cli.render.terminal import show, show_message
 from polyseme.compress.methods import METHODS, SWT, Method
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
+from polyseme.errors import InputError, option
 from polyseme.text.formatting import counted
 from polyseme.types import (
     DTYPES,

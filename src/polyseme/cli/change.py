@@ -9,9 +9,9 @@ from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.change import render_change
-from polyseme.cli.render.printing import show
-from polyseme.files.outputs import check_output
-from polyseme.reports.table_files import save_ranking
+from polyseme.cli.render.terminal import show
+from polyseme.files import check_output
+from polyseme.reports.files import save_ranking
 from polyseme.types import Device, Measure, Metric, Permute
 
 _ROWS_SHOWN = 25

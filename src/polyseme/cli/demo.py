@@ -15,8 +15,8 @@ from polyseme.api.creating import creating, small_axes
 from polyseme.api.view import View
 from polyseme.cli import options
 from polyseme.cli.render.discovery import render_discovery
-from polyseme.cli.render.printing import show
 from polyseme.cli.render.store import render_compressed, render_indexed
+from polyseme.cli.render.terminal import show
 from polyseme.compress.methods import PCA
 from polyseme.encoder.models.shipped import FAST
 from polyseme.encoder.spec import Choices

@@ -9,9 +9,9 @@ from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, PATH
 from polyseme.cli.render.discovery import render_discovery
-from polyseme.cli.render.printing import show
-from polyseme.files.outputs import check_output
-from polyseme.reports.table_files import save_discovery
+from polyseme.cli.render.terminal import show
+from polyseme.files import check_output
+from polyseme.reports.files import save_discovery
 from polyseme.types import Permute
 
 _WORDS_SHOWN = 20

@@ -5,7 +5,7 @@ import click
 from polyseme.api.diagnosis import diagnose
 from polyseme.cli import options
 from polyseme.cli.render.diagnosis import render_diagnosis
-from polyseme.cli.render.printing import show
+from polyseme.cli.render.terminal import show
 
 
 @click.command()

@@ -13,10 +13,10 @@ from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, PATH
 from polyseme.cli.render.evaluation import render_evaluations
-from polyseme.cli.render.printing import show
+from polyseme.cli.render.terminal import show
 from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError, PolysemeError
-from polyseme.files.outputs import check_output
+from polyseme.files import check_output
 from polyseme.types import (
     FIT_ONS,
     METRICS,

@@ -10,9 +10,9 @@ from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.evidence import render_concordance, render_words
-from polyseme.cli.render.printing import show
-from polyseme.files.outputs import check_output
-from polyseme.reports.evidence_files import save_concordance, save_words
+from polyseme.cli.render.terminal import show
+from polyseme.files import check_output
+from polyseme.reports.files import save_concordance, save_words
 from polyseme.types import USAGE_ORDERS, WORD_ORDERS, Device, Metric, UsageOrder, WordOrder
 
 _ROWS_SHOWN = 25

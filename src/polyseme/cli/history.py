@@ -10,9 +10,9 @@ from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.history import render_explanation, render_timeline
-from polyseme.cli.render.printing import show
+from polyseme.cli.render.terminal import show
 from polyseme.errors import InputError
-from polyseme.files.outputs import check_output
+from polyseme.files import check_output
 from polyseme.types import Device, Measure, Metric, Permute
 
 _history = options.together(

@@ -9,8 +9,8 @@ from polyseme.api.index_options import SMALL_AXES, IndexOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.printing import show
 from polyseme.cli.render.store import render_annotated, render_indexed
+from polyseme.cli.render.terminal import show
 from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError
 from polyseme.types import (

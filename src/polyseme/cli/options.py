@@ -15,7 +15,7 @@ from polyseme.api.options import (
     ScoringOptions,
 )
 from polyseme.errors import InputError
-from polyseme.files.paths import as_path
+from polyseme.files import as_path
 from polyseme.types import (
     CLASSIFIERS,
     COMBINES,

@@ -9,9 +9,9 @@ from polyseme.api.options import EVIDENCE_FOR_A_SENTENCE, NeighborsOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.printing import show, show_message
 from polyseme.cli.render.queries import render_neighbors, render_senses
 from polyseme.cli.render.store import render_info
+from polyseme.cli.render.terminal import show, show_message
 from polyseme.text.formatting import counted
 from polyseme.types import Classifier, Device, Metric
 

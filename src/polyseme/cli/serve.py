@@ -7,7 +7,7 @@ import click
 
 from polyseme.api.store import Store
 from polyseme.cli import options
-from polyseme.cli.render.text import plain
+from polyseme.cli.render.terminal import plain
 from polyseme.types import Device
 
 _MEGABYTE = 10**6
@@ -59,9 +59,9 @@ def serve(
     """Answer queries over HTTP, and in a browser."""
     from distributed.system import MEMORY_LIMIT
 
-    from polyseme.server.access import Access
-    from polyseme.server.running import run
-    from polyseme.server.service import Service
+    from polyseme.server.app import run
+    from polyseme.server.guard import Access
+    from polyseme.server.routes import Service
     from polyseme.server.workload import Workload
 
     def announce(url: str) -> None:

@@ -7,8 +7,8 @@ import click
 from polyseme.api.options import TagOptions
 from polyseme.api.store import Store
 from polyseme.cli import options
-from polyseme.cli.render.printing import show, show_message
 from polyseme.cli.render.tagging import render_tagging
+from polyseme.cli.render.terminal import show, show_message
 from polyseme.errors import InputError
 from polyseme.text.formatting import counted
 from polyseme.types import Device

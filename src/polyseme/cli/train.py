@@ -10,10 +10,8 @@ from polyseme.api.options import TrainOptions
 from polyseme.api.training import train_encoder
 from polyseme.cli import options
 from polyseme.cli.options import COUNT_OR_ZERO, PATH
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.printing import show
-from polyseme.cli.render.text import plain
-from polyseme.results.training import Training
+from polyseme.cli.render.terminal import plain, show, table
+from polyseme.results.store import Training
 from polyseme.text.formatting import number
 from polyseme.types import Device
 

@@ -8,9 +8,8 @@ import click
 from polyseme.api.store import Store
 from polyseme.api.upkeep import bytes_freed_by, is_irreplaceable
 from polyseme.cli import options
-from polyseme.cli.render.printing import show, show_message
 from polyseme.cli.render.store import render_info, render_verification
-from polyseme.cli.render.text import plain
+from polyseme.cli.render.terminal import plain, show, show_message
 from polyseme.errors import InputError
 from polyseme.results.store import Verification
 from polyseme.text.formatting import counted, format_bytes

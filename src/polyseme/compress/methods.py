@@ -4,10 +4,8 @@ import math
 from dataclasses import dataclass, fields
 from fractions import Fraction
 
-from polyseme.errors import InputError
-from polyseme.errors.argument_types import checked_argument
-from polyseme.errors.checks import require_choice, whole_number
-from polyseme.errors.wording import listing
+from polyseme.checks import checked_argument, require_choice, whole_number
+from polyseme.errors import InputError, listing
 from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
 
 # The values of `SenseAxes.axes_from` that are not paths.

@@ -2,26 +2,56 @@
 
 import logging
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
-from polyseme.compress.dispatch import fit_view
+import numpy as np
+
+from polyseme.compress import linear, sense_axes, swt
 from polyseme.compress.fitting import FitContext, FitData, Fitted
-from polyseme.compress.methods import Method, axes_kept, method_name
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
+from polyseme.compress.methods import (
+    ICA,
+    PCA,
+    SWT,
+    Method,
+    RandomProjection,
+    SenseAxes,
+    axes_kept,
+    method_name,
+)
+from polyseme.compress.sense_axes import given_axes, has_bundled_axes, view_of_axes
+from polyseme.encoder.models.locating import confirm_files
+from polyseme.errors import InputError, listing, option
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Progress
-from polyseme.store.files import Part
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
+from polyseme.store.parts import Part
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.store.transform import Transform
-from polyseme.store.vectors import write_blocks
+from polyseme.store.vectors import Transform, write_blocks
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
+from polyseme.types import EncoderSpec, Vectors
 
 log = logging.getLogger(__name__)
+
+FITS: dict[type[Method], Callable[[Any, str, FitContext], Fitted]] = {
+    SenseAxes: sense_axes.fit_sense_view,
+    PCA: linear.fit_pca,
+    ICA: linear.fit_ica,
+    RandomProjection: linear.fit_random_projection,
+    SWT: swt.fit_swt,
+}
+
+
+def fit_view(method: Method, name: str, context: FitContext) -> Fitted:
+    """Fit `method` as a view called `name`, without saving it."""
+    fit = next(fit for settings, fit in FITS.items() if isinstance(method, settings))
+    return fit(method, name, context)
+
 
 _VIEW_NAME = re.compile(r"\w[\w.%+-]{0,63}")
 
@@ -112,3 +142,100 @@ def _project_segments(
 def _project_rows(full: VectorSpace, transform: Transform, rows: range) -> Part:
     blocks = map(transform.encode, full.blocks(rows))
     return write_blocks(full.snapshot.root, len(rows), blocks)
+
+
+_FEWEST_USAGES_PER_AXIS = 2
+
+
+def start_small(
+    writer: Writer, method: Method, progress: Progress
+) -> Callable[[Vectors], None] | None:
+    """Make `method` the only view of an empty store, to be committed with its first segment.
+
+    A store that already has usages must keep no full vectors, and have a view of these very axes.
+
+    Returns:
+        None if that is done, or else what does it, given the vectors of a first sample.
+    """
+    manifest = writer.manifest
+    method = _for_encoder(method, manifest.encoder)
+    if manifest.segments and manifest.has_full:
+        raise InputError(
+            f"The store has full vectors. Leave out {option('small')}, or compress it and then run "
+            "`polyseme remove --view full`."
+        )
+    if isinstance(method, SenseAxes):
+        _start_with_sense_axes(writer, method, progress)
+    elif not manifest.segments:
+        return partial(_start_with_fit, writer, method, progress)
+    elif not any(view.name == _asked(method, manifest).name for view in manifest.views):
+        raise _other_axes(manifest)
+    return None
+
+
+def small_views(manifest: Manifest, method: Method) -> tuple[ViewSpec, ...]:
+    """Return the views that the store would have after `start_small`, without their transforms."""
+    if manifest.segments or not manifest.encoder.axes:
+        return manifest.views
+    return (_asked(_for_encoder(method, manifest.encoder), manifest),)
+
+
+def _for_encoder(method: Method, encoder: EncoderSpec) -> SenseAxes | PCA:
+    """Return the method, or PCA in place of sense axes that the encoder does not come with."""
+    if isinstance(method, PCA):
+        return method
+    if not isinstance(method, SenseAxes):
+        raise InputError(f"A store can start small with sense axes or PCA, but not {method!r}.")
+    if method.axes_from is None and not has_bundled_axes(encoder):
+        confirm_files(encoder)  # a tuned model that has moved has taken its axes along
+        return PCA(percent=method.percent, axes=method.axes, dtype=method.dtype)
+    if not encoder.axes:
+        raise InputError(
+            f"A store without a model has no sense axes. Leave out {option('axes_from')}."
+        )
+    return method
+
+
+def _start_with_sense_axes(writer: Writer, method: SenseAxes, progress: Progress) -> None:
+    manifest = writer.manifest
+    axes = given_axes(method, manifest.encoder, progress)
+    fitted = view_of_axes(method, _asked(method, manifest).name, axes)
+    if not manifest.segments:
+        _stage_only_view(writer, fitted)
+        return
+    transforms = (Transform.load(writer.root, view.transform) for view in manifest.views)
+    if not any(transform.equals(fitted.transform) for transform in transforms):
+        raise _other_axes(manifest)
+
+
+def _start_with_fit(writer: Writer, method: PCA, progress: Progress, sample: Vectors) -> None:
+    manifest = writer.manifest
+    asked = _asked(method, manifest)
+    if len(sample) < _FEWEST_USAGES_PER_AXIS * asked.axes:
+        raise InputError(
+            f"{counted(asked.axes, 'axis', 'axes')} can't be fitted on {counted(len(sample))}. "
+            f"Index more text, or leave out {option('small')}."
+        )
+    progress.say(f"Fitting {asked.name} on it")
+    full = ViewSpec(name=FULL, method=FULL, axes=manifest.encoder.axes)
+    empty = VectorSpace(Snapshot(writer.root, replace(manifest, views=(full,))), FULL)
+    description = f"a first sample of {counted(len(sample))}"
+    data = FitData(description, range(len(sample)), sample.astype(np.float32).__getitem__)
+    context = FitContext(data, empty, progress, cut_to_rank=False)
+    _stage_only_view(writer, fit_view(method, asked.name, context))
+
+
+def _stage_only_view(writer: Writer, fitted: Fitted) -> None:
+    view = replace(fitted.spec, transform=fitted.transform.save(writer.root))
+    writer.stage(views=(view,), default_view=None)
+
+
+def _asked(method: Method, manifest: Manifest) -> ViewSpec:
+    return view_asked_for(method, None, manifest.encoder.axes)
+
+
+def _other_axes(manifest: Manifest) -> InputError:
+    return InputError(
+        f"The store keeps other axes ({listing(view.name for view in manifest.views)}). "
+        f"Leave out {option('small')} and its options: an append uses those."
+    )

@@ -10,10 +10,8 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 
 from polyseme.encoder.base import Encoder
-from polyseme.encoder.models.families import family_of
-from polyseme.encoder.models.locating import confirm_files
-from polyseme.errors import ModelError
-from polyseme.errors.wording import option
+from polyseme.encoder.models.locating import confirm_files, family_of
+from polyseme.errors import ModelError, option
 from polyseme.types import NO_MODEL, Device, EncoderSpec, Precision
 
 log = logging.getLogger(__name__)
@@ -36,8 +34,12 @@ def load_encoder(
             f"{option('id')}, or with a usage file that has vectors."
         )
     with _loading_lock:
-        from polyseme.encoder.hardware.gpus import choose_device, gpu_warning, has_unusable_gpu
-        from polyseme.encoder.hardware.memory import is_out_of_memory
+        from polyseme.encoder.hardware import (
+            choose_device,
+            gpu_warning,
+            has_unusable_gpu,
+            is_out_of_memory,
+        )
 
         torch_device = choose_device(device, worker)
         if not quiet and has_unusable_gpu(device, worker):
@@ -79,8 +81,8 @@ def _auto_precision(spec: EncoderSpec, device: str) -> Precision:
 def _faster_than_float32(spec: EncoderSpec, device: str) -> list[Precision]:
     """Return the precisions that save time for this model and device, the fastest first."""
     from polyseme.encoder.precision import fastest_precision
+    from polyseme.encoder.transformer.forward import can_pack
     from polyseme.encoder.transformer.loading import read_config
-    from polyseme.encoder.transformer.packed import can_pack
 
     confirm_files(spec)
     fastest = fastest_precision(device, int8_allowed=can_pack(read_config(spec)))
@@ -95,11 +97,11 @@ def _load(spec: EncoderSpec, device: str) -> Encoder:
     if family != "transformers" and spec.precision == "int8":
         raise ModelError(f"int8 does not run ELMo or Flair. Choose another {option('precision')}.")
     if family == "elmo":
-        from polyseme.encoder.recurrent.elmo import ElmoEncoder
+        from polyseme.encoder.recurrent import ElmoEncoder
 
         return ElmoEncoder(spec, device)
     if family == "flair":
-        from polyseme.encoder.recurrent.flair import FlairEncoder
+        from polyseme.encoder.recurrent import FlairEncoder
 
         return FlairEncoder(spec, device)
     if spec.precision == "int8":
@@ -114,7 +116,7 @@ def _load_for_int8_store(spec: EncoderSpec, device: str) -> Encoder:
     """Load in int8 where the hardware has it, and elsewhere in the fastest accurate precision."""
     from polyseme.encoder.precision import fastest_precision
     from polyseme.encoder.transformer.encoder import TransformerEncoder
-    from polyseme.encoder.transformer.packed import PackingError
+    from polyseme.encoder.transformer.forward import PackingError
 
     if fastest_precision(device, int8_allowed=True) == "int8":
         try:

@@ -1,25 +1,31 @@
 """From a user's choices to an `EncoderSpec`, without loading the model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from polyseme.encoder.layers import format_layers, parse_layers
-from polyseme.encoder.models.families import family_of
+from polyseme.checks import require_choice
 from polyseme.encoder.models.locating import (
     LocatedModel,
+    family_of,
     is_local,
     is_on_disk,
     knows_markers,
     locate,
+    read_record,
     trained_length,
 )
-from polyseme.encoder.models.names import ENGLISH_MODEL, MULTILINGUAL_MODEL, full_name
-from polyseme.encoder.models.shipped import ACCURATE, FAST, is_version_of, version_for
-from polyseme.encoder.models.tuned import read_record
-from polyseme.errors import InputError, ModelError
-from polyseme.errors.checks import require_choice
-from polyseme.errors.wording import option
+from polyseme.encoder.models.shipped import (
+    ACCURATE,
+    ENGLISH_MODEL,
+    FAST,
+    MULTILINGUAL_MODEL,
+    full_name,
+    is_version_of,
+    version_for,
+)
+from polyseme.errors import InputError, ModelError, option
 from polyseme.types import (
     COMBINES,
     NO_MODEL,
@@ -30,6 +36,44 @@ from polyseme.types import (
     Pooling,
     Precision,
 )
+
+_NUMBER_OR_RANGE = re.compile(r"\s*(?P<first>\d{1,3})(?:-(?P<last>\d{1,3}))?\s*")
+
+
+def parse_layers(layers: str | int | Sequence[int]) -> tuple[int, ...]:
+    """Read `8`, `"9-12"`, `"1,12"` or a sequence as distinct, ascending numbers."""
+    if isinstance(layers, Iterable) and not isinstance(layers, str):
+        text = ",".join(map(str, layers))
+    else:
+        text = str(layers)
+    chosen: set[int] = set()
+    for part in text.split(","):
+        numbers = _parse_range(part)
+        if not numbers:
+            raise InputError(f"Can't read the layers {text!r}. Write them as 8, 9-12 or 1,12.")
+        chosen.update(numbers)
+    return tuple(sorted(chosen))
+
+
+def format_layers(layers: Sequence[int]) -> str:
+    """Write ascending layers as `parse_layers` reads them."""
+    if not layers:
+        return "none"
+    is_consecutive = layers[-1] - layers[0] + 1 == len(layers)
+    if len(layers) > 1 and is_consecutive:
+        return f"{layers[0]}-{layers[-1]}"
+    return ",".join(map(str, layers))
+
+
+def _parse_range(text: str) -> range:
+    """Read `8` or `9-12`. The range is empty if the text is neither, or runs backwards."""
+    match = _NUMBER_OR_RANGE.fullmatch(text)
+    if match is None:
+        return range(0)
+    first = int(match["first"])
+    last = int(match["last"] or first)
+    return range(first, last + 1)
+
 
 Layers = str | int | Sequence[int]
 

@@ -1,16 +1,23 @@
-"""From character spans to the word pieces that a model reads, and the ones to pool.
+"""From character spans to the windows of word pieces that a model reads, and their batches.
 
 A window is one input of the model: a whole text, or as much of a long text as the model can read.
 """
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, chain
+from typing import TypeVar
 
-from polyseme.text.spelling import plain_targets
-from polyseme.types import Span, Target
+import torch
+from torch import Tensor
+
+from polyseme.encoder.hardware import is_out_of_memory
+from polyseme.errors import ModelError, option
+from polyseme.text.words import plain_targets
+from polyseme.types import Combine, Span, Target
 
 _STRIDES_PER_WINDOW = 4
 
@@ -124,3 +131,57 @@ class Splitter(ABC):
         # Stay inside the text.
         start = max(start, 0)
         return min(start, text_length - self._capacity)
+
+
+Output = TypeVar("Output")
+
+
+def batch_by_length(windows: list[Window], budget: int) -> Iterator[list[Window]]:
+    """Yield batches of like length, the longest first, of at most `budget` pieces with padding."""
+    batch: list[Window] = []
+    for window in sorted(windows, key=lambda window: -len(window.ids)):
+        if batch and (len(batch) + 1) * _padded_length(batch) > budget:
+            yield batch
+            batch = []
+        batch.append(window)
+    if batch:
+        yield batch
+
+
+def run_batches(
+    windows: list[Window], budget: int, run: Callable[[list[Window]], Output]
+) -> Iterator[tuple[list[Window], Output]]:
+    """Run batches of up to `budget` pieces, and halve them whenever memory runs out.
+
+    The next call starts from the whole budget again, since memory may have been freed by then.
+    """
+    waiting = deque(batch_by_length(windows, budget))
+    while waiting:
+        batch = waiting.popleft()
+        try:
+            output = run(batch)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(batch) == 1:
+                raise ModelError(
+                    "There is too little free memory for one sentence. Close other programs, or "
+                    f"on a GPU use {option('device', 'cpu')}."
+                ) from error
+            remaining = list(chain(batch, *waiting))
+            smaller_budget = len(batch) * _padded_length(batch) // 2
+            waiting = deque(batch_by_length(remaining, smaller_budget))
+        else:
+            yield batch, output
+
+
+def _padded_length(batch: list[Window]) -> int:
+    """Return the length of the longest window, which is the first."""
+    return len(batch[0].ids)
+
+
+def combine_layers(layers: list[Tensor], combine: Combine) -> Tensor:
+    """Concatenate or average matrices of shape (vectors, width), one for each layer."""
+    if combine == "concat":
+        return torch.cat(layers, dim=1)
+    return torch.stack(layers).mean(dim=0)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from polyseme.compress.bundle import bundled_axes, has_bundled_axes
 from polyseme.compress.methods import (
     BUNDLED,
     DIRECT,
@@ -19,8 +18,8 @@ from polyseme.compress.methods import (
     Method,
     axes_kept,
 )
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
+from polyseme.compress.sense_axes import bundled_axes, has_bundled_axes
+from polyseme.errors import InputError, option
 from polyseme.store.manifest import FULL, SENSE, Manifest
 from polyseme.types import EncoderSpec
 

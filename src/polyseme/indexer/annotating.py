@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError
 from polyseme.indexer.plan import Plan
-from polyseme.readers.metadata_table import Matches, MetadataTable
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.metadata import Matches, MetadataTable
+from polyseme.readers.records import SkipTally
 from polyseme.results.store import AnnotateResult
 from polyseme.store.annotations import (
     Annotations,
@@ -18,9 +18,8 @@ from polyseme.store.annotations import (
     stage_annotations,
     stored_documents,
 )
-from polyseme.store.columns import with_column, with_columns
-from polyseme.store.files import Part
-from polyseme.store.sources import read_sources, write_sources
+from polyseme.store.parts import Part, read_sources, write_sources
+from polyseme.store.tables import with_column, with_columns
 from polyseme.store.writer import Writer
 
 log = logging.getLogger(__name__)

@@ -24,8 +24,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import feather
 
-from polyseme.files.durable import sync
-from polyseme.store.ids import usage_ids
+from polyseme.files import sync
+from polyseme.store.lookup import usage_ids
 from polyseme.store.tables import SPANS
 from polyseme.types import Mask, Rows
 

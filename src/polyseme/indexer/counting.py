@@ -9,11 +9,9 @@ import pyarrow.compute as pc
 from polyseme.indexer.plan import Plan
 from polyseme.readers.targets import Targets
 from polyseme.store import readings
-from polyseme.store.columns import distinct_tuples, joined_keys
-from polyseme.store.metadata import metadata_fields
 from polyseme.store.readings import Counted, Recount
 from polyseme.store.removal import SourceAndCorpus
-from polyseme.store.tables import PASSAGES
+from polyseme.store.tables import PASSAGES, distinct_tuples, joined_keys, metadata_fields
 from polyseme.store.writer import Writer
 from polyseme.types import Mask
 

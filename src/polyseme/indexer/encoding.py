@@ -16,11 +16,11 @@ from polyseme.indexer.parallelism import choose_parallelism
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.tasks import EncodedUnit, UnitEncoder
 from polyseme.indexer.units import Unit, spread_sample
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.records import SkipTally
 from polyseme.runtime.executor import ClusterExecutor, Executor
 from polyseme.runtime.progress import Advance, Progress
-from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import FULL, ViewSpec
+from polyseme.store.segments import merge_small_segments
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted, format_bytes, format_seconds
 from polyseme.types import Device, EncoderSpec, Vectors

@@ -7,12 +7,12 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from polyseme.errors.wording import option
+from polyseme.errors import option
 from polyseme.readers.corpora.usage_files import has_vector_column
-from polyseme.readers.discovery import Source
 from polyseme.readers.records import Dialect, Record
-from polyseme.store.export import ExportOrigin
+from polyseme.readers.sources import Source
 from polyseme.store.manifest import FULL
+from polyseme.store.space import ExportOrigin
 from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec
 
 log = logging.getLogger(__name__)

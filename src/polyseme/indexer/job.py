@@ -17,11 +17,11 @@ from polyseme.indexer.review import review_outcome, review_words
 from polyseme.indexer.summary import Summary
 from polyseme.results.store import IndexResult
 from polyseme.runtime.executor import Executor, connect
-from polyseme.runtime.freed_memory import release_freed_memory
 from polyseme.runtime.progress import Progress
+from polyseme.runtime.supervision import release_freed_memory
 from polyseme.store.annotations import stage_annotations
-from polyseme.store.compaction import merge_small_segments
 from polyseme.store.manifest import ViewSpec
+from polyseme.store.segments import merge_small_segments
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted

@@ -6,19 +6,19 @@ import os
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
-from polyseme.errors.wording import listing
-from polyseme.readers.discovery import Source, short_digest
+from polyseme.errors import listing
+from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.skips import SkipTally
-from polyseme.store.files import Part
-from polyseme.store.snapshot import Snapshot
-from polyseme.store.sources import (
+from polyseme.readers.sources import Source, short_digest
+from polyseme.store.parts import (
     DEFAULT_CORPUS,
     READING_RULES,
+    Part,
     SourceRecord,
     read_sources,
     write_sources,
 )
+from polyseme.store.snapshot import Snapshot
 from polyseme.text.formatting import counted
 
 log = logging.getLogger(__name__)

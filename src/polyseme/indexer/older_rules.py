@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError
-from polyseme.readers.discovery import Source
 from polyseme.readers.records import Dialect, Record
+from polyseme.readers.sources import Source
 from polyseme.store.annotations import Annotations
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import read_table
-from polyseme.text.tokens import tokens
+from polyseme.text.words import tokens
 
 _COLUMNS = ("source", "line", "offset", "text", "date", "start", "end")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dask.system import CPU_COUNT
 
 from polyseme.encoder.factory import warn_once
-from polyseme.errors.wording import option
+from polyseme.errors import option
 from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
 
 _CORES_PER_UNIT = 8  # one batch does not keep more cores than this busy

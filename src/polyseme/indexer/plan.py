@@ -13,7 +13,7 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from polyseme.errors.wording import option
+from polyseme.errors import option
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State
 from polyseme.indexer.planning.marking import Marker, Outcome, settle
 from polyseme.indexer.planning.repeats import repeated_rows
@@ -22,8 +22,8 @@ from polyseme.indexer.planning.stored import StoredUsages
 from polyseme.indexer.reading.batches import Batch, BatchReader, ReadBatch, in_batches
 from polyseme.indexer.reading.file_tally import FileTally
 from polyseme.indexer.units import Unit, cut_into_units
-from polyseme.readers.discovery import Source
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.records import SkipTally
+from polyseme.readers.sources import Source
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing, option
+from polyseme.errors import InputError, listing, option
 from polyseme.indexer.annotating import annotate_plan, annotations_for_inputs
 from polyseme.indexer.ledger import Ledger
 from polyseme.indexer.older_rules import read_otherwise
@@ -24,17 +23,17 @@ from polyseme.indexer.reading.documents import note_odd_documents
 from polyseme.indexer.replacing import find_replacement
 from polyseme.indexer.stored_dates import keep_stored_dates
 from polyseme.indexer.summary import Summary, summarise
-from polyseme.readers.discovery import Source
-from polyseme.readers.metadata_table import MetadataTable
+from polyseme.readers.metadata import MetadataTable
+from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.sources import Source
 from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import Annotations, NamedDocument, stored_documents
-from polyseme.store.frequencies import count_words, counted_sources
+from polyseme.store.parts import DEFAULT_CORPUS
+from polyseme.store.readings import count_words, counted_sources
 from polyseme.store.removal import owning_records
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.sources import DEFAULT_CORPUS
 from polyseme.types import Mask
 
 log = logging.getLogger(__name__)

@@ -12,20 +12,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing, option
+from polyseme.errors import InputError, listing, option
 from polyseme.indexer.chunks import State
 from polyseme.indexer.ledger import Ledger
 from polyseme.indexer.older_rules import read_otherwise
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.reading.file_tally import FileTally
-from polyseme.readers.discovery import Source
-from polyseme.readers.records import Dialect
-from polyseme.readers.skips import SkipTally
-from polyseme.store.frequencies import counted_sources
+from polyseme.readers.records import Dialect, SkipTally
+from polyseme.readers.sources import Source
+from polyseme.store.parts import SourceRecord
+from polyseme.store.readings import counted_sources
 from polyseme.store.removal import SourceAndCorpus, owning_records, segments_without, sources_in
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.sources import SourceRecord
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
 

@@ -9,9 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Self
 
-from polyseme.files.durable import replacing
-from polyseme.files.spreadsheets import write_csv
-from polyseme.readers.skips import MOST_DETAIL, Kind, SkipTally
+from polyseme.files import replacing, write_csv
+from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
 
 log = logging.getLogger(__name__)
 

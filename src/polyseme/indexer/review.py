@@ -2,12 +2,11 @@
 
 import logging
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing
+from polyseme.errors import InputError, listing
 from polyseme.indexer.chunks import State
 from polyseme.indexer.preparation import Preparation
-from polyseme.readers.segmented import warn_if_unsegmented
-from polyseme.readers.skips import SkipTally
+from polyseme.readers.prose.cleaning import warn_if_unsegmented
+from polyseme.readers.records import SkipTally
 from polyseme.text.formatting import counted
 from polyseme.text.words import loose_key
 

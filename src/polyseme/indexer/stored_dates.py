@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.plan import Plan
-from polyseme.readers.name_dates import BY_FILE, BY_FOLDER
+from polyseme.readers.dates.names import BY_FILE, BY_FOLDER
 from polyseme.store.annotations import DOCUMENT_KEY, document_parts
-from polyseme.store.columns import concatenated, distinct_rows, joined_keys, with_column
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import read_table
+from polyseme.store.tables import concatenated, distinct_rows, joined_keys, read_table, with_column
 
 _DATED_BY = "the store"
 

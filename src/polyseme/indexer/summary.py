@@ -8,9 +8,7 @@ import pyarrow as pa
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.planning.strata import Strata
 from polyseme.results.store import DatesTaken
-from polyseme.store.columns import distinct_tuples
-from polyseme.store.metadata import metadata_fields
-from polyseme.store.tables import METADATA_PREFIX
+from polyseme.store.tables import METADATA_PREFIX, distinct_tuples, metadata_fields
 from polyseme.text.dates import day_range
 
 _UNTOLD = "the files"

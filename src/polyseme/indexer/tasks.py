@@ -12,12 +12,11 @@ import pyarrow as pa
 from polyseme.encoder.base import Encoded, Encoder
 from polyseme.encoder.factory import load_encoder
 from polyseme.indexer.units import Unit
-from polyseme.runtime.executor import worker_number
-from polyseme.runtime.local_threads import thread_number
+from polyseme.runtime.executor import thread_number, worker_number
 from polyseme.runtime.progress import Advance
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import Segment, ViewSpec
-from polyseme.store.segment import SegmentTables, write_segment
+from polyseme.store.segments import SegmentTables, write_segment
 from polyseme.types import Device, EncoderSpec, Target, Vectors
 
 _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
@@ -76,8 +75,7 @@ class UnitEncoder:
 
     def try_out(self, unit: Unit) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
-        from polyseme.encoder.hardware.gpus import gpu_warning, working_gpus
-        from polyseme.encoder.hardware.threads import count_threads
+        from polyseme.encoder.hardware import count_threads, gpu_warning, working_gpus
 
         encoder = self._load_encoder()
         tables = unit.read()
@@ -136,7 +134,7 @@ class UnitEncoder:
 
     def _load_encoder(self) -> Encoder:
         """Set up this thread for encoding, and return the model on the GPU whose turn it is."""
-        from polyseme.encoder.hardware.threads import keep_freed_memory, use_threads
+        from polyseme.encoder.hardware import keep_freed_memory, use_threads
 
         keep_freed_memory()
         if self.torch_threads:

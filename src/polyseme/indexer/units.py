@@ -10,10 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.chunks import Chunk, ChunkUsages, State, States, with_context
-from polyseme.store.columns import concatenated, renumbered, shifted, with_column
-from polyseme.store.metadata import metadata_fields
-from polyseme.store.segment import SegmentTables
-from polyseme.store.tables import CONTEXT, USAGES
+from polyseme.store.segments import SegmentTables
+from polyseme.store.tables import (
+    CONTEXT,
+    USAGES,
+    concatenated,
+    metadata_fields,
+    renumbered,
+    shifted,
+    with_column,
+)
 from polyseme.types import Rows
 
 # A unit ends when it reaches either size, whatever the number of workers.

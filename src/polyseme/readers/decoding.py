@@ -1,21 +1,50 @@
-"""Opening a user's file as text, in the encoding that it was saved in."""
+"""A user's file as lines of text: unpacked, and decoded from the encoding it was saved in."""
 
 import codecs
 import io
 import logging
+import lzma
 import re
+import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.readers.compression import UNPACKING_ERRORS, is_compressed, open_bytes, unpacked_name
-from polyseme.readers.limits import bounded_lines, check_unpacked
-from polyseme.readers.records import NotACorpusError
+from polyseme.errors import InputError, option
+from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines, check_unpacked
 
 log = logging.getLogger(__name__)
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_COMPRESSION_OF_SUFFIX = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
+UNPACKING_ERRORS = (zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+
+def is_compressed(path: Path) -> bool:
+    """Say whether a file's name marks it as compressed."""
+    return path.suffix.lower() in _COMPRESSION_OF_SUFFIX
+
+
+def unpacked_name(path: Path) -> Path:
+    """Return the path that a file would have if it were not compressed."""
+    return path.with_suffix("") if is_compressed(path) else path
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, and unpack it on the way if it is compressed."""
+    from fsspec.compression import compr
+
+    unpacking = compr[_COMPRESSION_OF_SUFFIX.get(path.suffix.lower())]
+    with path.open("rb") as packed, unpacking(packed, mode="rb") as file:
+        yield file
+
 
 # `open_text` gives a byte that it can't decode as half of a surrogate pair, which no text holds.
 UNDECODED = re.compile("[\ud800-\udfff]")
@@ -193,3 +222,33 @@ def check_unpacked_size(path: Path) -> None:
     with readable(path), open_bytes(path) as file:
         while file.read(_SAMPLE_SIZE):
             check_unpacked(path, file.tell())
+
+
+def read_lines(
+    path: Path, encoding: str | None = None, *, newline: str | None = None
+) -> Iterator[str | Skip]:
+    """Yield each line of a corpus, or a skip in place of one that is too long or has a bad byte."""
+    with open_text(path, encoding, newline=newline) as file:
+        for number, line in enumerate(bounded_lines(file), 1):
+            if line is None:
+                yield Skip(TOO_LONG, number)
+            elif has_undecoded(line):
+                yield Skip(NOT_UNICODE, number)
+            else:
+                yield line
+
+
+def read_all_lines(path: Path, encoding: str | None = None) -> list[str]:
+    """Return the lines of a file that may lose none, such as gold. A bad byte is an error."""
+    with open_text(path, encoding) as file:
+        lines = list(file)
+    for number, line in enumerate(lines, 1):
+        if has_undecoded(line):
+            name = encoding or "UTF-8"
+            raise InputError(f"{path}, line {number}: not valid {name}. Save it as UTF-8.")
+    return lines
+
+
+def has_undecoded(text: str) -> bool:
+    """Say whether text holds a bad byte, or half of a surrogate pair, which JSON can spell."""
+    return not text.isascii() and UNDECODED.search(text) is not None

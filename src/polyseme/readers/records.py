@@ -1,14 +1,17 @@
-"""What readers are told, and what they yield."""
+"""What readers are told, what they yield or skip, and how large any of it may be."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, option
+from polyseme.results.store import Skipped
 from polyseme.text.words import fold_word
 from polyseme.types import Brackets, DateOrder, Span
 
@@ -160,3 +163,98 @@ def _is_inside_word(text: str, position: int) -> bool:
     """Say whether a letter comes before `position` and a small letter after it."""
     across = text[max(0, position - 1) : position + 1]
     return across.isalpha() and across[1:].islower()
+
+
+MOST_CHARACTERS = 10_000_000
+TOO_LONG = f"the record has over {MOST_CHARACTERS:,} characters"
+MOST_XML_NESTING = 64
+BYTES_PER_CELL = 8  # what even an empty cell counts for
+
+_ALWAYS_UNPACKED = 256_000_000  # bytes, however small the file
+_MOST_RATIO = 200
+_MOST_RATIO_OF_SHARED_TEXT = 4000
+
+
+def check_unpacked(path: Path, size: int, *, is_shared_text: bool = False) -> None:
+    """Refuse a file that unpacks too far. Many usages may well share one long text."""
+    most_ratio = _MOST_RATIO_OF_SHARED_TEXT if is_shared_text else _MOST_RATIO
+    if size > _ALWAYS_UNPACKED and size > most_ratio * path.stat().st_size:
+        raise InputError(
+            f"{path} unpacks to over {_MOST_RATIO} times its size, and over "
+            f"{_ALWAYS_UNPACKED // 10**6} MB. If that is right, split it into smaller files."
+        )
+
+
+def bounded_lines(file: IO[str]) -> Iterator[str | None]:
+    """Yield a file's lines, with None for one that is too long, which is never whole in memory."""
+    while line := file.readline(MOST_CHARACTERS + 1):
+        if len(line) <= MOST_CHARACTERS:
+            yield line
+            continue
+        while line and not line.endswith(("\n", "\r")):
+            line = file.readline(MOST_CHARACTERS)
+        yield None
+
+
+Kind = Literal["skipped", "passed over", "undated", "duplicate"]
+MOST_DETAIL = 500  # characters
+
+
+class StrictError(InputError):
+    """The first bad record of a run that may skip none."""
+
+
+class SkipTally:
+    """Skipped records by reason, with the first place where each reason came up.
+
+    Attributes:
+        strict: Whether the first skip is an error.
+        noted: How many things of each kind were noted, skipped records among them.
+    """
+
+    def __init__(self, *, strict: bool = False) -> None:
+        self.strict = strict
+        self._counts = Counter[str]()
+        self._examples: dict[str, str] = {}
+        self.noted = Counter[Kind]()
+
+    def add(self, reason: str, file: str, line: int = 0, detail: str = "") -> None:
+        """Count a skipped record or, in a strict run, stop at it."""
+        example = place(file, line)
+        if detail:
+            # An example stands within a sentence, which has its own full stop.
+            example += f": {detail[:MOST_DETAIL].removesuffix('.')}"
+        if self.strict:
+            raise StrictError(
+                f"Stopped because {reason} ({example}). "
+                f"Mend it, or leave out {option('strict', True)} to skip it."
+            )
+        self._counts[reason] += 1
+        self._examples.setdefault(reason, example.encode(errors="replace").decode())
+        self.note("skipped", reason, file, line, detail)
+
+    def note(self, kind: Kind, reason: str, file: str, line: int = 0, detail: str = "") -> None:
+        """Count something that the user should hear of. A subclass may keep the particulars."""
+        self.noted[kind] += 1
+
+    def total(self) -> int:
+        """Return the number of skipped records."""
+        return self._counts.total()
+
+    def reasons(self) -> tuple[Skipped, ...]:
+        """Return each reason with its count and first place, the commonest first."""
+        return tuple(
+            Skipped(reason=reason, count=count, example=self._examples[reason])
+            for reason, count in self._counts.most_common()
+        )
+
+    def __str__(self) -> str:
+        return "; ".join(
+            f"{skipped.count:,} because {skipped.reason} ({skipped.example})"
+            for skipped in self.reasons()
+        )
+
+
+def place(file: str, line: int) -> str:
+    """Name a line of a file for a message. Line 0 stands for the whole file."""
+    return f"{file}, line {line}" if line else file

@@ -6,9 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from polyseme.errors import InputError
-from polyseme.text.greek import accented_readings, is_in_greek_capitals, without_greek_accents
-from polyseme.text.tokens import tokens
-from polyseme.text.words import fold_word, loose_key
+from polyseme.text.words import (
+    accented_readings,
+    fold_word,
+    is_in_greek_capitals,
+    loose_key,
+    tokens,
+    without_greek_accents,
+)
 from polyseme.types import Span
 
 # Arabic and Hebrew write these vowels only now and then.

@@ -11,12 +11,14 @@ from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.readers.compression import open_bytes
-from polyseme.readers.decoding import check_unpacked_size, open_text, readable
-from polyseme.readers.limits import BYTES_PER_CELL, MOST_CHARACTERS, MOST_XML_NESTING
-from polyseme.readers.records import NotACorpusError
+from polyseme.errors import InputError, option
+from polyseme.readers.decoding import check_unpacked_size, open_bytes, open_text, readable
+from polyseme.readers.records import (
+    BYTES_PER_CELL,
+    MOST_CHARACTERS,
+    MOST_XML_NESTING,
+    NotACorpusError,
+)
 
 Attributes = Mapping[str, str]
 # "start" or "end" with an element's name, less any prefix, or "text" with a piece of text.

@@ -1,7 +1,6 @@
 """What a result allows one to say, in the words of both the pages and the terminal."""
 
-from polyseme.results.discovery import Discovery
-from polyseme.results.history import ChangePoint, Cluster, Explanation, Timeline
+from polyseme.results.history import ChangePoint, Cluster, Discovery, Explanation, Timeline
 from polyseme.results.queries import Change
 from polyseme.text.formatting import counted
 from polyseme.types import SIGNIFICANCE_LEVEL

@@ -1,4 +1,4 @@
-"""What building, checking and describing a store return."""
+"""What building, tagging, checking and describing a store return, and what training does."""
 
 from dataclasses import dataclass, field
 
@@ -235,3 +235,89 @@ class Info(Result):
     format: int
     columns: tuple[ColumnInfo, ...] = ()
     tagged: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagCount(ShortRepr):
+    """The usages of one word that got one tag.
+
+    Attributes:
+        word: The dictionary's word.
+        tag: The sense, or "none of these" where this word's senses were the best, but fit badly.
+        definition: The sense's definition, if it has one.
+        n: How many usages got the tag, labelled ones included. A sense that none got has 0.
+        fit: Their mean fit, or None without any.
+        examples: The dictionary's examples that were evidence for the sense.
+        labelled: The labelled usages that were.
+    """
+
+    word: str
+    tag: str
+    definition: str | None
+    n: int
+    fit: float | None
+    examples: int = 0
+    labelled: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tagging(Table[TagCount]):
+    """The tags that `Store.tag` has set.
+
+    Attributes:
+        rows: One for each sense that was on offer, word by word.
+        tagged: The usages that got a sense.
+        none_of_these: The usages that no known sense fits.
+        untagged: The usages of words that the dictionary lacks.
+        kept: Those of them that keep a tag from an earlier dictionary.
+        unused_words: The words of a table that fit no stored usage, if no words were named.
+        skip_reasons: The dictionary's rows and examples that could not be used.
+    """
+
+    rows: tuple[TagCount, ...]
+    tagged: int
+    none_of_these: int
+    untagged: int
+    kept: int
+    unused_words: tuple[str, ...]
+    skip_reasons: tuple[Skipped, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpochScore:
+    """How well a model in training did on the held-out examples, at 32 sense axes.
+
+    Attributes:
+        epoch: The passes over the examples so far. At 0, only the sense axes have been fitted.
+        score: The run's measure, or None if the held-out examples are too few to give one.
+    """
+
+    epoch: int
+    score: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Table[EpochScore]):
+    """A finished run of `train_encoder`.
+
+    Attributes:
+        rows: The score before tuning, and after each epoch.
+        path: The model's folder.
+        base: The model that it started from.
+        items: How many examples it learned from.
+        held_out: How many more were kept apart to score it.
+        item_name: What an example is: `usages` or `pairs`.
+        measure: What a score is: `accuracy`, `auc`, or the `cosine` to the teacher's vectors.
+        axes: How many sense axes the model has.
+        has_definition_tower: Whether it can disambiguate by definition.
+    """
+
+    rows: tuple[EpochScore, ...]
+    path: str
+    base: str
+    items: int
+    held_out: int
+    item_name: str
+    measure: str
+    axes: int
+    has_definition_tower: bool

@@ -1,23 +1,192 @@
 """Mapping a task over items with Dask: in this process's threads, or on a cluster's workers."""
 
+import logging
 import os
+import signal
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 from weakref import WeakSet
 
-from polyseme.errors import InputError
-from polyseme.errors.checks import whole_number
-from polyseme.errors.wording import Spelling, spelling, spelling_options
-from polyseme.runtime.cluster import cluster_client
-from polyseme.runtime.local_threads import LocalThreads
-from polyseme.runtime.supervision import checkpoint
+from polyseme.checks import whole_number
+from polyseme.errors import (
+    InputError,
+    PolysemeError,
+    Spelling,
+    StoreError,
+    option,
+    spelling,
+    spelling_options,
+)
+from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
+
+_CONNECT_SECONDS = 15
+_FIRST_WORKER_SECONDS = 300  # a batch system may queue the workers for a while
+
+
+@contextmanager
+def cluster_client(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Any]:
+    """Yield a Dask client of `workers` new local workers, or of the cluster at `scheduler`.
+
+    Raises:
+        InputError: If no scheduler with a worker answers.
+        StoreError: If a worker can't see `store`.
+        PolysemeError: If the cluster fails while the client is in use.
+    """
+    from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
+
+    with ExitStack() as stack:
+        address = scheduler
+        if workers:
+            address = stack.enter_context(_local_cluster(workers))
+        try:
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            stack.enter_context(client)
+            client.wait_for_workers(workers or 1, _FIRST_WORKER_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler with a worker answers at {address} ({error}). Check the "
+                f"address, or leave out {option('scheduler')} to run on this machine."
+            ) from error
+        if workers:
+            client.run(_ignore_interrupts)
+        try:
+            sees_store = client.run(os.path.isdir, str(store))
+            if not all(sees_store.values()):
+                raise StoreError(f"A Dask worker can't see {store}. Use a shared file system.")
+            yield client
+        except (KilledWorker, CommClosedError, CancelledError) as error:
+            raise PolysemeError(
+                f"The Dask cluster failed ({type(error).__name__}), perhaps for lack of memory. "
+                "What was committed is intact: run the command again to finish."
+            ) from error
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[str]:
+    """Start worker processes that only this machine can reach, and yield the cluster's address."""
+    from distributed import LocalCluster
+
+    with (
+        _restoring_environment(),  # Dask leaves OMP_NUM_THREADS=1 behind in this process
+        LocalCluster(
+            n_workers=int(workers),
+            threads_per_worker=1,
+            memory_limit=0,  # near a limit, a worker would pause without a word
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster.scheduler_address
+
+
+@contextmanager
+def _restoring_environment() -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _ignore_interrupts() -> None:
+    """Leave Ctrl-C to the main process, which stops its workers without a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+_this_thread = threading.local()
+
+
+def thread_number() -> int | None:
+    """Return this thread's number among its `LocalThreads`, from 0, or None in other threads."""
+    return getattr(_this_thread, "number", None)
+
+
+@dataclass(frozen=True)
+class LocalFuture:
+    """A call that was submitted to `LocalThreads`."""
+
+    future: Future[Any]
+
+    def result(self) -> Any:
+        """Wait for the call, and return its result or raise its error."""
+        # In short waits, since on Windows Ctrl-C can't interrupt a long one.
+        while not wait([self.future], POLL_SECONDS).done:
+            checkpoint()
+        return self.future.result()
+
+
+class LocalThreads:
+    """A context in which a fixed number of threads make calls through Dask.
+
+    When a call fails, or the context ends, running calls stop at their next `checkpoint`, and
+    waiting ones never start. None is still running after the context.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._numbers = count()
+        self._pool = ThreadPoolExecutor(threads, initializer=self._number_this_thread)
+        # Dask's threaded scheduler has no `submit`: it blocks until its graph is done. So each
+        # running call has a second thread, which sleeps in the scheduler.
+        self._schedulers = ThreadPoolExecutor(threads)
+        self._stopping = threading.Event()
+        self._errors: list[BaseException] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
+        self._stopping.set()
+        self._schedulers.shutdown(cancel_futures=True)
+        self._pool.shutdown()
+        if isinstance(raised, Cancelled) and self._errors:
+            # The awaited call was stopped by a later one's error, which is what the user needs.
+            error = self._errors[0]
+            raise error from error.__cause__
+
+    def submit(self, call: Callable[[], Any]) -> LocalFuture:
+        """Have a thread make the call, with the caller's context variables."""
+        import dask.threaded
+        from dask.task_spec import Task
+
+        # No arguments, since Dask would search their lists and dataclasses for other tasks.
+        task = Task("call", partial(copy_context().run, self._call_unless_stopped, call))
+        # Without `callbacks`, concurrent schedulers would race over Dask's global ones.
+        future = self._schedulers.submit(
+            dask.threaded.get, {task.key: task}, task.key, pool=self._pool, callbacks=()
+        )
+        return LocalFuture(future)
+
+    def _call_unless_stopped(self, call: Callable[[], Any]) -> Any:
+        with cancelled_by(self._stopping):
+            try:
+                checkpoint()
+                return call()
+            except Cancelled:
+                raise
+            except BaseException as error:
+                self._errors.append(error)
+                self._stopping.set()
+                raise
+
+    def _number_this_thread(self) -> None:
+        _this_thread.number = next(self._numbers)
+
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -4,6 +4,8 @@ Long work calls `checkpoint` and `claim_memory`. Neither has any effect unless i
 one: the server with `supervised`, and an executor with `cancelled_by`.
 """
 
+import ctypes
+import platform
 import sys
 import threading
 from _thread import LockType
@@ -11,6 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
+
+import pyarrow as pa
 
 POLL_SECONDS = 0.05  # how often a waiting thread looks whether it is still wanted
 
@@ -84,3 +88,10 @@ def holding(lock: LockType) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def release_freed_memory() -> None:
+    """Have Arrow and glibc give up what they keep for reuse: after a long step, a gigabyte."""
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

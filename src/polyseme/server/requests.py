@@ -3,9 +3,11 @@
 The names of the final classes are published in /openapi.json, as their docstrings would be.
 """
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from polyseme.api.options import (
     EVIDENCE_FOR_A_SENTENCE,
@@ -20,8 +22,21 @@ from polyseme.api.options import (
     UsagesOptions,
     WordsOptions,
 )
-from polyseme.server import limits
+from polyseme.errors import Spelling, spelling_options
 from polyseme.types import Classifier, Measure, Metric, Permute, UsageOrder, WordOrder
+
+MOST_BODY_BYTES = 1 << 20
+MOST_CHARACTERS = 5000  # in a sentence or any other string
+MOST_IN_A_BATCH = 100  # sentences, ids or periods
+MOST_WORDS = 1000
+MOST_NEIGHBOURS = 200
+MOST_ROWS = 1000  # of a page of lines or words
+ROWS_BY_DEFAULT = 100
+MOST_CONTEXT = 20  # sentences on each side of a line
+MOST_EXAMPLES = 20
+MOST_SENSES = 20
+LARGEST_COUNT = 10**9  # of usages or years
+SEED_LIMIT = 2**32  # every seed is below it
 
 
 def _as_list(value: object) -> object:
@@ -29,22 +44,20 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-Text = Annotated[str, Field(min_length=1, max_length=limits.MOST_CHARACTERS)]
+Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
 Batch = Annotated[
-    list[Text], Field(min_length=1, max_length=limits.MOST_IN_A_BATCH), BeforeValidator(_as_list)
+    list[Text], Field(min_length=1, max_length=MOST_IN_A_BATCH), BeforeValidator(_as_list)
 ]
-Words = Annotated[
-    list[Text], Field(min_length=1, max_length=limits.MOST_WORDS), BeforeValidator(_as_list)
-]
+Words = Annotated[list[Text], Field(min_length=1, max_length=MOST_WORDS), BeforeValidator(_as_list)]
 TwoPeriods = Annotated[list[Text], Field(min_length=2, max_length=2)]
-Count = Annotated[int, Field(ge=1, le=limits.LARGEST_COUNT)]
-NeighbourCount = Annotated[int, Field(ge=1, le=limits.MOST_NEIGHBOURS)]
-ExampleCount = Annotated[int, Field(ge=0, le=limits.MOST_EXAMPLES)]
-SenseCount = Annotated[int, Field(ge=1, le=limits.MOST_SENSES)]
-PageSize = Annotated[int, Field(ge=1, le=limits.MOST_ROWS)]
-Offset = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
-ContextSize = Annotated[int, Field(ge=0, le=limits.MOST_CONTEXT)]
-Seed = Annotated[int, Field(ge=0, lt=limits.SEED_LIMIT)]
+Count = Annotated[int, Field(ge=1, le=LARGEST_COUNT)]
+NeighbourCount = Annotated[int, Field(ge=1, le=MOST_NEIGHBOURS)]
+ExampleCount = Annotated[int, Field(ge=0, le=MOST_EXAMPLES)]
+SenseCount = Annotated[int, Field(ge=1, le=MOST_SENSES)]
+PageSize = Annotated[int, Field(ge=1, le=MOST_ROWS)]
+Offset = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
+ContextSize = Annotated[int, Field(ge=0, le=MOST_CONTEXT)]
+Seed = Annotated[int, Field(ge=0, lt=SEED_LIMIT)]
 
 
 class Question(BaseModel):
@@ -145,7 +158,7 @@ class UsagesQuestion(_DistanceQuestion):
     meaning: Text | None = None
     corpus: Text | None = None
     context: ContextSize = UsagesOptions.context
-    limit: PageSize = limits.ROWS_BY_DEFAULT
+    limit: PageSize = ROWS_BY_DEFAULT
     offset: Offset = UsagesOptions.offset
     lemmatise: bool = UsagesOptions.lemmatise
 
@@ -156,7 +169,7 @@ class WordsQuestion(Question):
     periods: Batch | None = None
     min_count: Count = WordsOptions.min_count
     sort: WordOrder = WordsOptions.sort
-    limit: PageSize = limits.ROWS_BY_DEFAULT
+    limit: PageSize = ROWS_BY_DEFAULT
     offset: Offset = WordsOptions.offset
 
 
@@ -170,3 +183,28 @@ FIELD_NAMES = frozenset().union(
     UsagesQuestion.model_fields,
     WordsQuestion.model_fields,
 )
+
+
+@dataclass(frozen=True)
+class FieldSpelling:
+    """Middleware under which messages name an option as the field of a request.
+
+    An option that no request can set, such as those of `serve` itself, is for whoever starts the
+    server. It is spelled by `spell_for_operator`.
+    """
+
+    app: ASGIApp
+    spell_for_operator: Spelling
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with spelling_options(self._spell):
+            await self.app(scope, receive, send)
+
+    def _spell(self, name: str, value: object) -> str:
+        if name not in FIELD_NAMES:
+            return self.spell_for_operator(name, value)
+        if value is None:
+            return f"`{name}`"
+        if isinstance(value, bool):
+            value = "true" if value else "false"
+        return f"`{name}={value}`"

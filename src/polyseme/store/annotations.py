@@ -1,8 +1,10 @@
-"""Dates, groupings and metadata that a table has given to documents. No vector is written again.
+"""Labels, tags and documents' metadata, which are set without writing any vector again.
 
 The store keeps them, so that usages which a later run finds in the same files get them too.
 """
 
+import logging
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,23 +13,158 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.store.columns import (
+from polyseme.errors import InputError, NotFoundError, listing, option
+from polyseme.results.store import LabelCount
+from polyseme.store.manifest import Manifest, Reading, Segment
+from polyseme.store.parts import Part
+from polyseme.store.readings import write_passages
+from polyseme.store.segments import with_usages
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import (
+    coded_tags,
     concatenated,
     distinct_rows,
     distinct_tuples,
     joined_keys,
+    metadata_field,
+    metadata_fields,
+    read_table,
+    read_tags,
     with_column,
     with_columns,
+    with_tags,
+    write_table,
 )
-from polyseme.store.files import Part
-from polyseme.store.manifest import Manifest, Reading, Segment
-from polyseme.store.metadata import metadata_field, metadata_fields
-from polyseme.store.readings import write_passages
-from polyseme.store.segment import with_usages
-from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import read_table, write_table
 from polyseme.store.writer import Writer
-from polyseme.types import Rows
+from polyseme.text.formatting import counted
+from polyseme.types import Labels, Rows
+
+log = logging.getLogger(__name__)
+
+
+def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount:
+    """Set all of `labels` or none, and warn of the senses that they overwrite."""
+    snapshot = writer.snapshot()
+    senses, missing = find_labelled_rows(snapshot, labels, corpus)
+    if missing:
+        raise NotFoundError(
+            f"{len(missing):,} of {len(labels):,} ids were not found: {listing(missing)}. "
+            "No label was set. `polyseme export` lists the ids."
+        )
+    before = snapshot.table(np.array(list(senses), np.int64), ["id", "sense"]).to_pydict()
+    differing = {}
+    overwritten = []
+    for (row, sense), name, old in zip(senses.items(), before["id"], before["sense"], strict=True):
+        if sense != old:
+            differing[row] = sense
+            if old is not None:
+                overwritten.append(f"{name} from {old} to {sense or 'none'}")
+    if differing:
+        _commit_senses(writer, differing)
+    if overwritten:
+        log.warning(
+            "Changed the sense of %s that had one: %s.",
+            counted(len(overwritten)),
+            listing(overwritten, 3),
+        )
+    count = LabelCount(len(senses))
+    count.changed = len(overwritten)
+    return count
+
+
+def find_labelled_rows(
+    snapshot: Snapshot, labels: Labels, corpus: str | None
+) -> tuple[dict[int, str | None], list[str]]:
+    """Return the sense that `labels` gives each row, in order of row, and the ids not found.
+
+    An id that names several usages is refused.
+    """
+    candidates = snapshot.rows_with_ids([name for _, name in labels], corpus)
+    stored = snapshot.table(candidates, ["corpus", "id"]).to_pydict()
+    senses = {}
+    found = Counter[tuple[str | None, str]]()
+    for row, its_corpus, name in zip(
+        candidates.tolist(), stored["corpus"], stored["id"], strict=True
+    ):
+        given = (its_corpus, name) if (its_corpus, name) in labels else (None, name)
+        if given in labels:
+            senses[row] = labels[given]
+            found[given] += 1
+    if shared := [name for (_, name), count in found.items() if count > 1]:
+        raise InputError(
+            f"Several corpora have the id {listing(shared)}. Name one with {option('corpus')}."
+        )
+    return senses, [":".join(filter(None, key)) for key in labels if key not in found]
+
+
+def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
+    rewritten = {}
+    new_senses = iter(senses.values())
+    for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
+        table = read_table(writer.root, segment.usages)
+        column = table["sense"].to_pylist()
+        for row in rows:
+            column[row] = next(new_senses)
+        array = pa.array(column, pa.string())
+        table = with_column(table, "sense", array)
+        rewritten[segment.usages] = replace(
+            segment,
+            usages=write_table(writer.root, "usages", table),
+            labelled=len(array) - array.null_count,
+        )
+    segments = writer.manifest.segments
+    writer.commit(segments=tuple(rewritten.get(segment.usages, segment) for segment in segments))
+
+
+def set_tags(writer: Writer, rows: Rows, tags: pa.Table) -> None:
+    """Replace the tags of `rows` in one commit, or make none if they are as they were.
+
+    Args:
+        writer: The store's writer, whose snapshot numbers the rows.
+        rows: Distinct rows, in any order.
+        tags: A row for each, with the columns of `tag_table.TAGS`. A null `tag` clears all five.
+            For many rows the texts should be dictionary-encoded. `fit` and `confidence` lie
+            between 0 and 1, and keep four decimals.
+    """
+    snapshot = writer.snapshot()
+    order = np.argsort(rows, kind="stable")
+    ascending = rows[order]
+    _require_valid(ascending, tags, len(snapshot))
+    tags = coded_tags(tags).unify_dictionaries().combine_chunks()
+
+    retagged = {}
+    start = 0
+    for segment, within in snapshot.split(ascending):
+        own = tags.take(order[start : start + len(within)])
+        retagged[segment.words] = _retagged(writer.root, segment, within, own)
+        start += len(within)
+    segments = tuple(retagged.get(old.words, old) for old in writer.manifest.segments)
+    if segments != writer.manifest.segments:
+        writer.commit(segments=segments)
+
+
+def _require_valid(ascending: Rows, tags: pa.Table, usages: int) -> None:
+    """Refuse what would put a tag on the wrong usage, or be read back as another number."""
+    is_in_store = not len(ascending) or (ascending[0] >= 0 and ascending[-1] < usages)
+    if len(tags) != len(ascending) or not is_in_store or not np.diff(ascending).all():
+        raise ValueError("Each tag needs a row of the store to itself.")
+    for name in ("fit", "confidence"):
+        shares = tags[name].cast(pa.float64()).fill_null(0).to_numpy().round(4)
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise ValueError(f"A tag's {name} must lie between 0 and 1.")
+
+
+def _retagged(root: Path, segment: Segment, rows: Rows, tags: pa.Table) -> Segment:
+    """Return the segment with these tags for its `rows`, or as it is if it has them already."""
+    places = np.arange(segment.rows)
+    places[rows] = segment.rows + np.arange(len(rows))
+    is_cleared = np.zeros(segment.rows, np.bool_)
+    is_cleared[rows] = pc.is_null(tags["tag"]).to_numpy()
+    both = pa.concat_tables([read_tags(root, segment), tags])
+    new = with_tags(root, segment, both.take(pa.array(places, mask=is_cleared)))
+    is_same = new.tags and segment.tags and new.tags.sha256 == segment.tags.sha256
+    return segment if is_same else new
+
 
 DOCUMENT_KEY = ["source", "corpus", "document"]
 _NAMED_DOCUMENT = ["source", "corpus", "document", "file"]

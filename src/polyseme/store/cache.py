@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from polyseme.files.durable import replacing
-from polyseme.store.files import Part
+from polyseme.files import replacing
 from polyseme.store.manifest import CACHE, Manifest
+from polyseme.store.parts import Part
 
 Arrays = dict[str, Any]
 

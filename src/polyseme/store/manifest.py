@@ -10,11 +10,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from polyseme.errors import NotFoundError, StoreError
-from polyseme.errors.wording import listing, option
-from polyseme.files.durable import patiently, replacing
-from polyseme.files.folders import MANIFEST
-from polyseme.store.files import PART_FOLDERS, Part, PartPath
+from polyseme.errors import NotFoundError, StoreError, listing, option
+from polyseme.files import MANIFEST, patiently, replacing
+from polyseme.store.parts import PART_FOLDERS, Part, PartPath
 from polyseme.types import Dtype, EncoderSpec
 
 FORMAT = 3

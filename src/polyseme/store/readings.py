@@ -1,23 +1,43 @@
-"""Writing the counts of the text that a store has read.
+"""The counts of the text that a store has read, whatever share of its usages is stored.
 
 A passage is all the text of a file that shares a document, date, grouping and metadata. A reading
 holds some passages with their running words, and how often each word occurs in each.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from polyseme.store.columns import concatenated, with_column
-from polyseme.store.files import Part
-from polyseme.store.manifest import Reading
-from polyseme.store.metadata import metadata_fields
-from polyseme.store.tables import COUNTS, PASSAGES, read_table, write_table
-from polyseme.types import Mask
+from polyseme.store.lookup import sources_named_by
+from polyseme.store.manifest import Reading, Segment
+from polyseme.store.parts import Part
+from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
+from polyseme.store.tables import (
+    COUNTS,
+    METADATA_PREFIX,
+    PASSAGES,
+    concatenated,
+    distinct_tuples,
+    joined_keys,
+    metadata_field,
+    metadata_fields,
+    read_table,
+    value_counts,
+    with_column,
+    with_columns,
+    write_table,
+)
+from polyseme.text.dates import year_of
+from polyseme.text.words import loose_key
+from polyseme.types import Mask, Rows
 
 _MOST_ROWS = 1 << 21  # a query holds one reading in memory at a time
 _FEW_BYTES = 1 << 18  # a reading below this takes in the next, so small appends leave few files
@@ -153,3 +173,179 @@ def _write(root: Path, counted: Counted, targets: Set[str] | None) -> Reading:
         counts=write_table(root, "counts", by_word),
         targets=write_table(root, "targets", listed) if listed else None,
     )
+
+
+_ORIGIN = ["source", "corpus"]
+
+Holds = Callable[[pa.Table], Mask]
+
+
+class Frequencies(NamedTuple):
+    """The counts of words in a part of a store's text.
+
+    Attributes:
+        counts: How often each word occurs. Of a file whose text was not counted, such as a table
+            of usages, the stored usages count.
+        tokens: The running words, or None if the part has usages from such a file.
+        searches: What its files were searched for, once for each way.
+    """
+
+    counts: dict[str, int]
+    tokens: int | None
+    searches: tuple["Search", ...] = ()
+
+    def per_million(self, word: str) -> float | None:
+        """Return a word's frequency, or None unless all of the text was searched for it."""
+        if not self.tokens or not all(search.finds(word) for search in self.searches):
+            return None
+        return 1e6 * self.counts.get(word, 0) / self.tokens
+
+
+class Search(NamedTuple):
+    """What all the readings of a file have looked for: some targets, and perhaps every word."""
+
+    targets: frozenset[str]  # by their loose keys
+    has_every_word: bool
+
+    def finds(self, word: str) -> bool:
+        """Say whether a word or a phrase was among them."""
+        return (self.has_every_word and " " not in word) or loose_key(word) in self.targets
+
+
+def count_words(
+    snapshot: Snapshot,
+    columns: Sequence[str],
+    holds: Holds,
+    words: Collection[str] | None = None,
+) -> Frequencies:
+    """Count `words`, or all, in the text for which `holds` is true, given its `columns`."""
+    wanted = None if words is None else pa.array(list(words), pa.string())
+    counts = Counter[str]()
+    tokens = 0
+    readings_of_file: dict[str, list[Reading]] = {}
+    for reading in snapshot.manifest.readings:
+        passages = read_table(snapshot.root, reading.passages)
+        is_held = holds(with_columns(passages, columns or ["corpus"]))
+        if is_held.any():
+            tokens += int(passages["tokens"].to_numpy()[is_held].sum())
+            counts.update(_counts_in(snapshot, reading, is_held, wanted))
+            for file in pc.unique(joined_keys(passages, _ORIGIN).filter(is_held)).to_pylist():
+                readings_of_file.setdefault(file, []).append(reading)
+
+    is_all_counted = True
+    for rows in _uncounted_rows(snapshot):
+        held = rows[holds(snapshot.table(rows, columns or ["corpus"]))]
+        is_all_counted &= not len(held)
+        stored = pa.table({"word": snapshot.vocabulary.words_at(held), "count": np.ones_like(held)})
+        counts.update(_sums(stored, wanted))
+    ways = set(map(tuple, readings_of_file.values()))
+    searches = tuple(_search(snapshot, readings) for readings in ways)
+    return Frequencies(dict(counts), tokens if is_all_counted else None, searches)
+
+
+def counted_sources(snapshot: Snapshot) -> set[tuple[str, str]]:
+    """Return the key and the corpus of each file whose text has been counted."""
+    found: set[tuple[str, str]] = set()
+    for reading in snapshot.manifest.readings:
+        found |= distinct_tuples(read_table(snapshot.root, reading.passages, _ORIGIN))
+    return found
+
+
+def _search(snapshot: Snapshot, readings: Sequence[Reading]) -> Search:
+    lists = [targets_of(snapshot.root, reading) for reading in readings]
+    keys = frozenset(loose_key(word) for targets in lists for word in targets or ())
+    return Search(keys, has_every_word=None in lists)
+
+
+def _counts_in(
+    snapshot: Snapshot, reading: Reading, is_held: Mask, wanted: pa.Array | None
+) -> dict[str, int]:
+    counts = read_table(snapshot.root, reading.counts, coded=["word"]).unify_dictionaries()
+    return _sums(counts.filter(is_held[counts["passage"].to_numpy()]), wanted)
+
+
+def _sums(counts: pa.Table, wanted: pa.Array | None) -> dict[str, int]:
+    if wanted is not None:
+        counts = counts.filter(pc.is_in(counts["word"], wanted))
+    sums = counts.group_by("word", use_threads=False).aggregate([("count", "sum")])
+    words = sums["word"].cast(pa.string()).to_pylist()
+    return dict(zip(words, sums["count_sum"].to_pylist(), strict=True))
+
+
+def _uncounted_rows(snapshot: Snapshot) -> Iterator[Rows]:
+    """Yield each segment's rows that come from a file whose text was not counted."""
+    masks = snapshot.memoised("uncounted", lambda: _packed_uncounted(snapshot))
+    for (_, rows), packed in zip(snapshot.segments(), masks, strict=True):
+        if packed.any():
+            yield rows[np.unpackbits(packed, count=len(rows)).view(np.bool_)]
+
+
+def _packed_uncounted(snapshot: Snapshot) -> list[NDArray[np.uint8]]:
+    counted = [{"source": key, "corpus": corpus} for key, corpus in counted_sources(snapshot)]
+    known = joined_keys(pa.Table.from_pylist(counted, PASSAGES), _ORIGIN)
+    masks = []
+    for segment in snapshot.manifest.segments:
+        usages = read_table(snapshot.root, segment.usages, ["id", *_ORIGIN])
+        if segment.given_ids:  # the usages of an export are named after their own files
+            sources = pc.coalesce(sources_named_by(usages["id"]), usages["source"])
+            usages = with_column(usages, "source", sources)
+        is_counted = pc.is_in(joined_keys(usages, _ORIGIN), known)
+        masks.append(np.packbits(~np.asarray(is_counted, np.bool_)))
+    return masks
+
+
+_COUNTED_FIELDS = {"corpora": "corpus", "groupings": "grouping", "years": "date"}
+
+
+class WholeText(Snapshot):
+    """A snapshot with a row for each passage after those of its usages.
+
+    It serves only to name subsets and periods, which for frequencies need no stored usage.
+    """
+
+    @classmethod
+    def beside(cls, snapshot: Snapshot) -> "WholeText":
+        """Return the whole text of a snapshot's commit."""
+        return snapshot.memoised("whole text", lambda: cls(snapshot.root, snapshot.manifest))
+
+    def __len__(self) -> int:
+        return super().__len__() + len(self._passages)
+
+    def of(self, segments: Sequence[Segment]) -> "WholeText":
+        """Return only these segments, with all the passages."""
+        some = WholeText(self.root, replace(self.manifest, segments=tuple(segments)))
+        some._passages = self._passages
+        return some
+
+    @cached_property
+    def metadata_columns(self) -> list[str]:
+        """The names of the columns of metadata, in order of appearance."""
+        fields = metadata_fields(self._passages.column_names)
+        counted = (name.removeprefix(METADATA_PREFIX) for name in fields)
+        stored = (name for segment in self.manifest.segments for name in segment.columns)
+        return list(dict.fromkeys([*stored, *counted]))
+
+    def counts(self, of: Literal["corpora", "groupings", "years"]) -> Counter[Any]:
+        """Count the usages and passages by corpus, grouping or year."""
+        total = super().counts(of)
+        for value, count in value_counts(self._passages[_COUNTED_FIELDS[of]]).items():
+            total[year_of(value) if of == "years" else value] += count
+        return total
+
+    def metadata_counts(self, column: str) -> Counter[str]:
+        """Count the usages and passages that have each value of a column of metadata."""
+        (values,) = with_columns(self._passages, [metadata_field(column)]).columns
+        return super().metadata_counts(column) + Counter(value_counts(values))
+
+    def table(
+        self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
+    ) -> pa.Table:
+        """Read some of the fields that passages have, for ascending `rows`. None is coded."""
+        usages = super().__len__()
+        passages = with_columns(self._passages, columns).take(rows[rows >= usages] - usages)
+        return concatenated([super().table(rows[rows < usages], columns), passages])
+
+    @cached_property
+    def _passages(self) -> pa.Table:
+        tables = [read_table(self.root, reading.passages) for reading in self.manifest.readings]
+        return concatenated([PASSAGES.empty_table(), *tables])

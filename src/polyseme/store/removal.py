@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing
-from polyseme.store.frequencies import counted_sources
+from polyseme.errors import InputError, listing
 from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
-from polyseme.store.readings import without
-from polyseme.store.segment import rewrite
+from polyseme.store.parts import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
+from polyseme.store.readings import counted_sources, without
+from polyseme.store.segments import rewrite
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.sources import DEFAULT_CORPUS, SourceRecord, read_sources, write_sources
 from polyseme.store.writer import Writer
 from polyseme.types import Rows
 

@@ -1,17 +1,25 @@
-"""The vectors of one view in one snapshot."""
+"""The vectors of one view in one snapshot: by row, by labelled word, or as one exported file."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing, option
+from polyseme.errors import InputError, listing, option
+from polyseme.files import output_file
 from polyseme.store.manifest import FULL, ViewSpec
-from polyseme.store.masks import Masks
-from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.store.transform import Transform, as_stored
-from polyseme.types import Rows, Vectors
+from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
+from polyseme.store.tables import SPANS, TAG_FIELDS, TAGS, metadata_field, with_column
+from polyseme.store.vectors import Masks, Transform, as_stored
+from polyseme.text.words import word_class
+from polyseme.types import ORIGIN_KEY, TAG_PREFIX, EncoderSpec, Rows, SenseKey, Vectors
 
 Key = TypeVar("Key")
 
@@ -113,3 +121,102 @@ def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tupl
 def group_ends(groups: Sequence[Rows]) -> Rows:
     """Return where each group ends once they are all joined."""
     return np.cumsum([len(rows) for rows in groups], dtype=np.int64)
+
+
+_BATCH_ROWS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The rows of one word that have a sense, each with that sense and its word class."""
+
+    word: str
+    rows: Rows
+    senses: list[str]
+    classes: list[str | None]
+
+    def by_sense(self) -> dict[SenseKey, Rows]:
+        """Return the rows of each sense."""
+        places_by_sense: dict[SenseKey, list[int]] = {}
+        for place, sense in enumerate(self.senses):
+            places_by_sense.setdefault((self.word, sense), []).append(place)
+        return {sense: self.rows[places] for sense, places in places_by_sense.items()}
+
+
+def labelled_usages(
+    snapshot: Snapshot, words: Iterable[str], excluded: Rows | None = None
+) -> Iterator[Labelled]:
+    """Yield each word's labelled usages, less the `excluded` rows. Many words are read at once."""
+    rows_by_word = ((word, snapshot.vocabulary.rows(word)) for word in words)
+    for batch in batches(rows_by_word, _BATCH_ROWS):
+        all_rows = np.concatenate([rows for _, rows in batch])
+        table = snapshot.table(all_rows, ["sense", "pos"])
+        is_usable = pc.is_valid(table["sense"]).to_numpy()
+        if excluded is not None:
+            is_usable = is_usable & ~np.isin(all_rows, excluded)
+        senses = table["sense"].to_pylist()
+        tags = table["pos"].to_pylist()
+        start = 0
+        for word, rows in batch:
+            places = start + np.flatnonzero(is_usable[start : start + len(rows)])
+            yield Labelled(
+                word=word,
+                rows=all_rows[places],
+                senses=[senses[place] for place in places],
+                classes=[word_class(tags[place]) for place in places],
+            )
+            start += len(rows)
+
+
+_TEXT_BYTES_PER_GROUP = 1 << 25
+
+
+@dataclass(frozen=True)
+class ExportOrigin:
+    """The encoder and view whose vectors an export holds."""
+
+    encoder: EncoderSpec
+    view: str
+
+
+def export_view(space: VectorSpace, path: Path) -> int:
+    """Write every usage and its vector, and return their number."""
+    if path.suffix.lower() != ".parquet":
+        raise InputError(
+            f"The export is a Parquet file: end its name in .parquet, not {path.name}."
+        )
+    snapshot = space.snapshot
+    axes = space.spec.axes
+    fields = [*USAGE_FIELDS, *map(metadata_field, snapshot.metadata_columns)]
+    if snapshot.tagged:
+        fields += TAG_FIELDS
+    schema = _schema(fields, axes, ExportOrigin(snapshot.manifest.encoder, space.spec.name))
+    # A dictionary page that can hold a whole row group's texts keeps each of them once.
+    options = {"compression": "zstd", "dictionary_pagesize_limit": 4 * _TEXT_BYTES_PER_GROUP}
+    with output_file(path) as draft, pq.ParquetWriter(draft, schema, **options) as file:
+        for rows in snapshot.blocks():
+            vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
+            usages = snapshot.table(rows, fields).append_column("vector", vectors)
+            for group in _row_groups(usages):
+                file.write_table(group.rename_columns(schema.names).cast(schema))
+    return len(snapshot)
+
+
+def _schema(fields: list[str], axes: int, origin: ExportOrigin) -> pa.Schema:
+    not_text = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
+    tags = {field.name: field.with_name(TAG_PREFIX + field.name) for field in TAGS}
+    columns = [tags.get(name, (name, not_text.get(name, pa.string()))) for name in fields]
+    columns.append(("vector", pa.list_(pa.float32(), axes)))
+    return pa.schema(columns, metadata={ORIGIN_KEY: msgspec.json.encode(origin)})
+
+
+def _row_groups(usages: pa.Table) -> Iterator[pa.Table]:
+    """Yield slices that are still small once each row has its own copy of its text."""
+    texts = usages["text"].combine_chunks()
+    lengths = pc.binary_length(texts.dictionary).take(texts.indices).to_numpy()
+    groups = np.cumsum(lengths) // _TEXT_BYTES_PER_GROUP
+    _, starts = np.unique(groups, return_index=True)
+    for start, end in pairwise([*starts, len(usages)]):
+        group = usages.slice(start, end - start)
+        copies = texts.dictionary.take(texts.indices[start:end])
+        yield with_column(group, "text", copies)

@@ -1,16 +1,24 @@
-"""A store's tables, each a Parquet file that can be read in pieces."""
+"""A store's Parquet tables of usages, metadata and tags, and operations on their columns.
+
+Each segment keeps the distinct combinations of values once, and its usages point to them.
+
+In memory its texts are coded, since thousands of usages may share one long definition.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from polyseme.store.files import Part, new_part_path, reading, seal
+from polyseme.store.manifest import Segment
+from polyseme.store.parts import Part, new_part_path, reading, seal
 from polyseme.types import Rows
 
 SPANS = pa.list_(pa.list_(pa.int32()))
@@ -125,3 +133,154 @@ def _read_groups(
     if any(len(column) != expected for column in table.columns):
         raise ValueError("some of its rows are gone")
     return table
+
+
+# Control characters, which no key of a file and hardly any name holds.
+_BETWEEN_KEYS = "\x1f"
+_NULL_KEY = "\x1e"
+
+
+def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Return `table` with other values in the column `name`."""
+    return table.set_column(table.column_names.index(name), name, column)
+
+
+def with_columns(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """Return just these columns of `table`, with null text for those that it lacks."""
+    present = set(table.column_names)
+    nulls = pa.nulls(len(table), pa.string())
+    return pa.table({name: table[name] if name in present else nulls for name in names})
+
+
+def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
+    """Return the rows of all tables, with nulls in the columns that only others have."""
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def joined_keys(table: pa.Table, names: Sequence[str]) -> pa.Array:
+    """Return a string for each row that is equal where these columns of text are."""
+    columns = [table[name].cast(pa.string()).fill_null(_NULL_KEY) for name in names]
+    return pc.binary_join_element_wise(*columns, _BETWEEN_KEYS).combine_chunks()
+
+
+def distinct_rows(table: pa.Table) -> tuple[pa.Table, Rows]:
+    """Return the distinct rows in order of appearance, and each row's place among them."""
+    numbers = np.zeros(len(table), np.int64)
+    for column in table.columns:
+        coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        pairs = numbers * len(coded.dictionary) + coded.indices.to_numpy()
+        numbers = pa.array(pairs).dictionary_encode().indices.to_numpy().astype(np.int64)
+    _, first_rows = np.unique(numbers, return_index=True)
+    return table.take(first_rows), numbers
+
+
+def distinct_tuples(table: pa.Table) -> set[tuple[Any, ...]]:
+    """Return the distinct rows as Python's values. Only those are converted."""
+    distinct, _ = distinct_rows(table)
+    return set(zip(*distinct.to_pydict().values(), strict=True))
+
+
+def shifted(table: pa.Table, name: str, amount: int) -> pa.Table:
+    """Add `amount` to a column of row numbers, for when `amount` rows come before theirs."""
+    return with_column(table, name, pc.add(table[name], pa.scalar(amount, pa.int32())))
+
+
+def renumbered(table: pa.Table, name: str, kept: Rows) -> pa.Table:
+    """Change a column of row numbers, for when only the ascending rows `kept` are left."""
+    numbers = np.searchsorted(kept, table[name].to_numpy())
+    return with_column(table, name, pa.array(numbers, pa.int32()))
+
+
+def value_counts(column: pa.ChunkedArray) -> dict[str, int]:
+    """Count each value of a column, but for null."""
+    entries = pc.value_counts(column.drop_null()).to_pylist()
+    return {entry["values"]: entry["counts"] for entry in entries}
+
+
+def ranges(starts: Rows, ends: Rows) -> Rows:
+    """Join `range(start, end)` for each pair, without a loop."""
+    lengths = ends - starts
+    return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def metadata_field(column: str) -> str:
+    """Return the name under which tables have a column of metadata. It is never one of ours."""
+    return METADATA_PREFIX + column
+
+
+def metadata_fields(names: Iterable[str]) -> list[str]:
+    """Return those of a table's column names that stand for metadata."""
+    return [name for name in names if name.startswith(METADATA_PREFIX)]
+
+
+def distinct_metadata(table: pa.Table) -> tuple[pa.Table | None, Rows]:
+    """Return the distinct metadata of a table's rows, and the number of each row's.
+
+    Columns without a value are left out. If all are, there is no metadata.
+    """
+    filled = [
+        name for name in metadata_fields(table.column_names) if table[name].null_count < len(table)
+    ]
+    if not filled:
+        return None, np.zeros(len(table), np.int64)
+    return distinct_rows(table.select(filled))
+
+
+TAG_TEXTS = ("tag", "headword", "definition")
+_SHARES = ("fit", "confidence")
+TAG_FIELDS = (*TAG_TEXTS, *_SHARES)
+TAGS = pa.schema(
+    [*((name, pa.string()) for name in TAG_TEXTS), *((name, pa.float64()) for name in _SHARES)]
+)
+
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_STEPS = 10_000  # a share is stored as a whole number of these
+
+
+def read_tags(
+    root: Path,
+    segment: Segment,
+    rows: Rows | None = None,
+    names: Sequence[str] = TAG_FIELDS,
+    coded: Sequence[str] = TAG_TEXTS,
+) -> pa.Table:
+    """Read these fields of the segment's `rows`, or of all its rows."""
+    coded = [name for name in names if name in coded and name in TAG_TEXTS]
+    if segment.tags is None:
+        count = segment.rows if rows is None else len(rows)
+        types = {name: _CODED_TEXT if name in coded else TAGS.field(name).type for name in names}
+        return pa.table({name: pa.nulls(count, types[name]) for name in names})
+    stored = read_table(root, segment.tags, names, rows, coded)
+    columns = {name: stored[name] for name in names}
+    for name in columns.keys() & _SHARES:
+        columns[name] = pc.divide(columns[name], float(_STEPS))
+    return pa.table(columns)
+
+
+def coded_tags(tags: pa.Table) -> pa.Table:
+    """Return a table of tags with the columns and types that `read_tags` gives."""
+    columns = {}
+    for name in TAG_TEXTS:
+        # Decoded, a column of nothing but nulls has no type to code.
+        column = tags[name].cast(pa.string()) if pa.types.is_null(tags[name].type) else tags[name]
+        columns[name] = column.dictionary_encode().cast(_CODED_TEXT)
+    for name in _SHARES:
+        columns[name] = tags[name].cast(pa.float64())
+    return pa.table(columns)
+
+
+def with_tags(root: Path, segment: Segment, tags: pa.Table) -> Segment:
+    """Write a row of coded `tags` for each of the segment's usages, and return it with them."""
+    has_tag = tags["tag"].is_valid()
+    tagged = pc.sum(has_tag).as_py()
+    if not tagged:
+        return without_tags(segment)
+    columns = {name: tags[name] for name in TAG_TEXTS}
+    for name in _SHARES:
+        columns[name] = pc.round(pc.multiply(tags[name], _STEPS)).cast(pa.uint16())
+    return replace(segment, tags=write_coded_table(root, "tags", pa.table(columns)), tagged=tagged)
+
+
+def without_tags(segment: Segment) -> Segment:
+    """Return the segment with all its usages untagged."""
+    return replace(segment, tags=None, tagged=0)

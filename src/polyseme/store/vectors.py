@@ -1,8 +1,9 @@
-"""A segment's vectors in one view: a Zarr array with a checksum on every chunk."""
+"""What a view keeps: its Zarr arrays, its map from the full vectors, or its sense masks."""
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import zarr
 from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec
 
-from polyseme.store.files import Part, new_part_path, reading, seal
-from polyseme.types import Rows
+from polyseme.errors import InputError
+from polyseme.store.parts import Part, new_part_path, reading, seal
+from polyseme.types import Mask, Rows, SenseKey, Vectors
 
 _CHUNK_BYTES = 256 * 1024
 _CHUNKS_PER_SHARD = 256
@@ -89,3 +91,112 @@ def _refuse_plugins(setting: dict[str, Any]) -> None:
     """Refuse a component that we don't write: Zarr would import and run any installed codec."""
     if "name" in setting and setting["name"] not in _OUR_ZARR_COMPONENTS:
         raise ValueError(f"it asks for {setting['name']!r}")
+
+
+INT8_DEVIATIONS = 4  # an int8 axis reaches at least this many standard deviations
+
+
+@dataclass(frozen=True)
+class Transform:
+    """The map from full vectors to a view's: `(full - mean) @ matrix`.
+
+    The result is stored as float16 or, with a `step`, as int8 steps from `centre`. Without a matrix
+    it is the view `full` itself.
+    """
+
+    mean: Vectors | None = None
+    matrix: Vectors | None = None
+    centre: Vectors | None = None
+    step: Vectors | None = None
+    deviations: Vectors | None = None  # of sense axes, which hand them on to int8 views elsewhere
+
+    def project(self, full: Vectors) -> Vectors:
+        """Return the view's vectors before they are rounded for storage."""
+        if self.matrix is None or self.mean is None:
+            return full
+        return (full - self.mean) @ self.matrix
+
+    def encode(self, full: Vectors) -> NDArray[Any]:
+        """Return the stored form of vectors that are already rounded as `full` stores them."""
+        projected = self.project(full)
+        if self.step is None or self.centre is None:
+            return to_float16(projected)
+        steps = np.rint((projected - self.centre) / self.step)
+        return np.asarray(steps.clip(-127, 127), np.int8)
+
+    def decode(self, stored: NDArray[Any]) -> Vectors:
+        """Return stored vectors as float32."""
+        vectors = stored.astype(np.float32)
+        if self.step is not None and self.centre is not None:
+            vectors *= self.step
+            vectors += self.centre
+        return vectors
+
+    def apply(self, full: Vectors) -> Vectors:
+        """Return the very vectors that storing and reading would give."""
+        return self.decode(self.encode(full))
+
+    def equals(self, other: "Transform") -> bool:
+        """Say whether both have the same arrays."""
+        theirs = vars(other)
+        return all(np.array_equal(array, theirs[name]) for name, array in vars(self).items())
+
+    def save(self, root: Path) -> Part:
+        """Write the arrays as a new part."""
+        path = new_part_path(root, "transforms", "npz")
+        np.savez(path, **{name: array for name, array in vars(self).items() if array is not None})
+        return seal(path)
+
+    @classmethod
+    def load(cls, root: Path, part: Part | None) -> "Transform":
+        """Read a view's transform. `full` has no part, and gets the identity."""
+        if part is None:
+            return cls()
+        with reading(root, part) as path, np.load(path, allow_pickle=False) as arrays:
+            return cls(**arrays)
+
+
+def as_stored(encoded: Vectors) -> Vectors:
+    """Round an encoder's output as `full` holds it. Views and queries both start from this."""
+    return to_float16(encoded).astype(np.float32)
+
+
+def to_float16(vectors: Vectors) -> NDArray[np.float16]:
+    """Round to float16, and refuse what would overflow it."""
+    if vectors.size and not np.abs(vectors).max() <= np.finfo(np.float16).max:
+        raise InputError(
+            "Some vectors are not finite, or too large for float16. Choose other layers or "
+            "another model."
+        )
+    return vectors.astype(np.float16)
+
+
+class Masks:
+    """For each sense, which of the full axes it keeps."""
+
+    def __init__(self, senses: Sequence[SenseKey], kept: Mask) -> None:
+        self.senses = senses
+        self.kept = kept  # (senses, axes)
+        self._numbers = {sense: number for number, sense in enumerate(senses)}
+
+    def of(self, senses: Sequence[SenseKey]) -> Mask:
+        """Return a row for each of `senses`. One that has no mask keeps every axis."""
+        numbers = np.array([self._numbers.get(sense, -1) for sense in senses], np.int64)
+        masks = np.ones((len(senses), self.kept.shape[1]), np.bool_)
+        has_mask = numbers >= 0
+        masks[has_mask] = self.kept[numbers[has_mask]]
+        return masks
+
+    def save(self, root: Path) -> Part:
+        """Write the masks as a new part, at one bit an axis."""
+        path = new_part_path(root, "transforms", "npz")
+        senses = np.frombuffer(json.dumps(list(self.senses)).encode(), np.uint8)
+        np.savez_compressed(path, senses=senses, bits=np.packbits(self.kept, axis=1))
+        return seal(path)
+
+    @classmethod
+    def load(cls, root: Path, part: Part, axes: int) -> "Masks":
+        """Read the masks of a view whose full vectors have so many axes."""
+        with reading(root, part) as path, np.load(path, allow_pickle=False) as arrays:
+            senses = [(word, sense) for word, sense in json.loads(arrays["senses"].tobytes())]
+            return cls(senses, np.unpackbits(arrays["bits"], axis=1, count=axes).astype(np.bool_))

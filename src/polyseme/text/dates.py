@@ -1,11 +1,13 @@
-"""Dates are kept as ISO text, as exact as the input gave them: 1850, 1850-03 or 1850-03-04.
+"""Dates as ISO text, as exact as the input gave them (1850, 1850-03, 1850-03-04), and their ranges.
 
 A rough date is kept as the range that it may stand for, such as 1870..1879.
 """
 
 import calendar
+import math
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 Day = tuple[int, int, int]  # year, month and day
 
@@ -79,3 +81,34 @@ def last_year_of(date: str) -> int:
     """Return the year of a stored date, or the last year of a rough one."""
     _, (year, _, _) = day_range(date)
     return year
+
+
+Bound = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
+
+
+class DateRange(NamedTuple):
+    """The days from `first` to `last`, both included."""
+
+    first: Bound
+    last: Bound
+
+    @classmethod
+    def parse(cls, text: str) -> "DateRange | None":
+        """Read a range such as `1850`, `1850..1899`, `..1899` or `1850-03..`, if `text` is one."""
+        sides = [side.strip() for side in text.split("..", 1)]
+        start = parse_date(sides[0])
+        end = parse_date(sides[-1])
+        has_a_bad_side = (sides[0] and not start) or (sides[-1] and not end)
+        if has_a_bad_side or not (start or end):
+            return None
+        first_day = day_range(start)[0] if start else (-math.inf,)
+        last_day = day_range(end)[1] if end else (math.inf,)
+        return cls(first_day, last_day)
+
+    def contains(self, first: Bound, last: Bound) -> bool:
+        """Return whether all the days from `first` to `last` are in the range."""
+        return self.first <= first and last <= self.last
+
+    def overlaps(self, first: Bound, last: Bound) -> bool:
+        """Return whether any of the days from `first` to `last` is in the range."""
+        return max(self.first, first) <= min(self.last, last)

@@ -1,25 +1,36 @@
-"""What a run learns from, and the part of it that is held out to score the run."""
+"""What a run learns from: its examples, the senses that they tell apart, and frozen vectors."""
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.readers.discovery import discover
-from polyseme.readers.gold.wic import holds_pairs, read_pairs
-from polyseme.readers.records import Dialect
+from polyseme.encoder.factory import load_encoder
+from polyseme.encoder.models.locating import locate
+from polyseme.encoder.models.shipped import small_model
+from polyseme.encoder.spec import Choices, new_spec
+from polyseme.errors import InputError, listing, option
+from polyseme.readers.dictionaries.table import Dictionary, Entry
+from polyseme.readers.dictionaries.wordnet import lemma_in_key
+from polyseme.readers.gold import holds_pairs, read_pairs
+from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.skips import SkipTally
-from polyseme.text.words import word_class
-from polyseme.types import Mask, Rows, Target, Usage
+from polyseme.readers.sources import discover
+from polyseme.runtime.progress import Progress
+from polyseme.store.axes import Axes
+from polyseme.store.cache import Arrays, cached
+from polyseme.store.vectors import to_float16
+from polyseme.text.formatting import counted
+from polyseme.text.words import plain_targets, word_class
+from polyseme.types import Device, EncoderSpec, Mask, Rows, Target, Usage
 
 log = logging.getLogger(__name__)
 
@@ -150,3 +161,167 @@ def _of_pairs(inputs: Sequence[Path], encoding: str | None) -> Examples:
 def _refuse_too_many(targets: int) -> None:
     if targets > MOST_TARGETS:
         raise InputError(f"Training takes at most {MOST_TARGETS:,} usages. Give fewer files.")
+
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Numbered senses. Synonyms that share a definition share a number.
+
+    Attributes:
+        size: How many senses there are.
+        definitions: The text of each, or none at all if there is no dictionary.
+        senses: Each usage's sense, or `UNLABELLED`.
+        candidates: For each usage, the senses of its word, its own among them.
+    """
+
+    size: int
+    definitions: list[str]
+    senses: Rows
+    candidates: list[Rows]
+
+    @property
+    def is_ambiguous(self) -> Mask:
+        """Whether each usage has a label, and another sense to be told from."""
+        return np.array([len(candidates) > 1 for candidates in self.candidates], np.bool_)
+
+
+def take_inventory(labels: Sequence[Label | None], dictionary: Dictionary | None) -> Inventory:
+    """Find each word's senses in the dictionary or, without one, among the labels."""
+    distinct = list(dict.fromkeys(label for label in labels if label))
+    if dictionary is None:
+        return _numbered(labels, _labelled_senses(distinct), has_definitions=False)
+    return _numbered(labels, _defined_senses(distinct, dictionary), has_definitions=True)
+
+
+# For each label, what stands for its sense, and for all the senses of its word.
+_Choices = Mapping[Label, tuple[Hashable, Sequence[Hashable]]]
+
+
+def _labelled_senses(labels: Sequence[Label]) -> _Choices:
+    of_word: dict[tuple[str, str | None], list[tuple[str, str]]] = {}
+    choices = {}
+    for label in labels:
+        senses = of_word.setdefault((label.word, label.word_class), [])
+        senses.append((label.word, label.sense))
+        choices[label] = (senses[-1], senses)
+    return choices
+
+
+def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _Choices:
+    choices = {}
+    undefined = []
+    for label in labels:
+        entries = [entry for entry in dictionary.entries(label.word) if entry.definition]
+        matches = [entry for entry in entries if _defines(entry, label)]
+        if not matches:
+            its_class = f" ({label.word_class})" if label.word_class else ""
+            undefined.append(f"{label.sense} of {label.word}{its_class}")
+            continue
+        entry = _meant_by(label, matches)
+        rivals = [rival.text for rival in entries if _may_be_alike(rival, entry.open_class)]
+        choices[label] = (entry.text, rivals)
+    if undefined:
+        raise InputError(
+            f"The dictionary has no definition of {counted(len(undefined), 'sense')} in the "
+            f"input: {listing(undefined, 3)}. Add them, or train without a dictionary. If the "
+            "words are inflected, give their lemmas in the input's column word."
+        )
+    return choices
+
+
+def _meant_by(label: Label, matches: Sequence[Entry]) -> Entry:
+    """Choose among homographs: a noun and a verb, or March and march, may each have a sense 1."""
+
+    def likeness(entry: Entry) -> tuple[bool, bool]:
+        return entry.open_class == label.word_class, entry.word == label.word
+
+    best = max(matches, key=likeness)
+    if any(likeness(entry) == likeness(best) and entry.text != best.text for entry in matches):
+        raise InputError(
+            f"The dictionary has several senses {label.sense} of {label.word}. Label them "
+            "differently, or give the usages the same word and pos as the dictionary has."
+        )
+    return best
+
+
+def _may_be_alike(entry: Entry, word_class: str | None) -> bool:
+    return word_class is None or entry.open_class in (None, word_class)
+
+
+def _defines(entry: Entry, label: Label) -> bool:
+    if entry.sense != label.sense:
+        return False
+    # A WordNet key holds its own word class, whatever a corpus has tagged the usage.
+    is_wordnet_key = lemma_in_key(label.sense) != label.sense
+    return is_wordnet_key or _may_be_alike(entry, label.word_class)
+
+
+def _numbered(
+    labels: Sequence[Label | None], choices: _Choices, has_definitions: bool
+) -> Inventory:
+    numbers: dict[Hashable, int] = {}
+    sense_of: dict[Label | None, int] = {None: UNLABELLED}
+    candidates_of: dict[Label | None, Rows] = {None: np.empty(0, np.int64)}
+    for label, (sense, candidates) in choices.items():
+        its_numbers = [numbers.setdefault(candidate, len(numbers)) for candidate in candidates]
+        candidates_of[label] = np.unique(its_numbers)
+        sense_of[label] = numbers[sense]
+    return Inventory(
+        size=len(numbers),
+        definitions=list(map(str, numbers)) if has_definitions else [],
+        senses=np.array([sense_of[label] for label in labels], np.int64),
+        candidates=[candidates_of[label] for label in labels],
+    )
+
+
+_TARGETS_PER_PART = 10_000  # a minute's work or so, which is all that a stopped run loses
+
+
+def definition_encoder(language: str) -> EncoderSpec:
+    """Return the sentence model that a new tower reads the definitions of a language with."""
+    model = locate(small_model(language))
+    return new_spec(language, Choices(model=model.name, layers=model.depth))
+
+
+@dataclass(frozen=True)
+class FrozenEncoder:
+    """Encodes targets in parts, and keeps each part in the cache under `folder`."""
+
+    folder: Path
+    device: Device
+    progress: Progress
+
+    def encode(
+        self, title: str, spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None = None
+    ) -> tuple[NDArray[Any], Mask]:
+        """Return the vectors in float16, on `axes` if those are given, and which were found."""
+        vectors = np.empty((len(targets), len(axes) if axes else spec.axes), np.float16)
+        found = np.empty(len(targets), np.bool_)
+        with self.progress.bar(title, len(targets)) as advance:
+            for start in range(0, len(targets), _TARGETS_PER_PART):
+                rows = slice(start, start + _TARGETS_PER_PART)
+                part = targets[rows]
+                compute = partial(self._encode_part, spec, part, axes)
+                arrays = cached(self.folder, "frozen", _key(spec, part, axes), compute)
+                vectors[rows] = arrays["vectors"]
+                found[rows] = arrays["found"]
+                advance(len(part))
+        return vectors, found
+
+    def _encode_part(
+        self, spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None
+    ) -> Arrays:
+        vectors, found = load_encoder(spec, self.device).encode(targets)
+        if axes:
+            vectors = axes.project(vectors)
+        return {"vectors": to_float16(vectors), "found": found}
+
+
+def _key(spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None) -> str:
+    digest = hashlib.sha256(msgspec.json.encode([replace(spec, model=""), axes is not None]))
+    for target in plain_targets(targets):
+        digest.update(msgspec.json.encode(target))
+    return digest.hexdigest()

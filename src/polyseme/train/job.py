@@ -10,24 +10,33 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from polyseme.encoder.hardware.gpus import choose_device
+from polyseme.encoder.hardware import choose_device
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.spec import fingerprint, pinned_name
 from polyseme.errors import InputError
-from polyseme.results.training import EpochScore, Training
+from polyseme.results.store import EpochScore, Training
 from polyseme.runtime.progress import Progress
-from polyseme.store.axes import Axes
-from polyseme.store.tower import Tower
+from polyseme.store.axes import Axes, Tower
 from polyseme.text.formatting import counted
-from polyseme.train.examples import Examples
-from polyseme.train.fitting import HEAD_LEARNING_RATE, Tuning, fit_heads
-from polyseme.train.frozen import FrozenEncoder, definition_encoder
-from polyseme.train.heads import Projection, TowerHead
-from polyseme.train.inventory import UNLABELLED, Inventory
-from polyseme.train.network import Network, encode_groups
-from polyseme.train.objectives import FollowTeacher, Objective, Objectives, TellPairs, TellSenses
-from polyseme.train.saving import save_heads
-from polyseme.train.workspace import Workspace, working_in
+from polyseme.train.examples import (
+    UNLABELLED,
+    Examples,
+    FrozenEncoder,
+    Inventory,
+    definition_encoder,
+)
+from polyseme.train.fitting import (
+    HEAD_LEARNING_RATE,
+    FollowTeacher,
+    Objective,
+    Objectives,
+    TellPairs,
+    TellSenses,
+    Tuning,
+    fit_heads,
+)
+from polyseme.train.network import Network, Projection, TowerHead, encode_groups
+from polyseme.train.workspace import Workspace, save_heads, working_in
 from polyseme.types import Device, EncoderSpec, Mask, Target
 
 _MOST_AXES = 128

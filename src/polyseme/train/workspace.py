@@ -1,21 +1,32 @@
-"""A run's output folder. Until the model is done, it holds only what the run resumes from."""
+"""A run's output folder: what the run resumes from, and in the end the tuned model's files."""
 
 import json
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 from filelock import FileLock, Timeout
+from torch import Tensor
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import first_line, listing, option
-from polyseme.files.durable import replacing, sync
-from polyseme.files.folders import is_litter
-from polyseme.files.outputs import output_folder
+from polyseme.encoder.models.locating import (
+    AXES_FILE,
+    RECORD_FILE,
+    TOWER_FILE,
+    TuningRecord,
+    heads_digest,
+    locate,
+)
+from polyseme.errors import InputError, first_line, listing, option
+from polyseme.files import is_litter, output_folder, replacing, sync
+from polyseme.store.axes import Axes, Tower
+from polyseme.train.network import Projection, as_array
+from polyseme.types import EncoderSpec
 
 _UNFINISHED = "polyseme-unfinished"  # a name that no user's folder has, since it gets deleted
 _CONFIG = "config.json"  # by which transformers knows a model
@@ -108,3 +119,31 @@ def working_in(out: Path) -> Iterator[Workspace]:
             "again to resume."
         ) from error
     shutil.rmtree(workspace.folder, ignore_errors=True)
+
+
+def save_heads(
+    folder: Path,
+    *,
+    name: str,
+    base: EncoderSpec,
+    projection: Projection,
+    tower: Tower | None,
+    sample: Tensor,
+) -> str:
+    """Complete a folder that has a model's weights, and return its revision.
+
+    `sample` holds the tuned model's full vectors of some usages, for the spread of the axes.
+    """
+    mean, matrix = projection.mean_and_matrix()
+    if tower:
+        tower.save(folder / TOWER_FILE)
+    record = TuningRecord(
+        base.model, base.revision, base.layers, heads_digest(folder, mean, matrix)
+    )
+    (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
+
+    # The axes name the revision, which covers the record, so they come last.
+    tuned = replace(base, model=name, revision=locate(str(folder)).revision)
+    deviations = as_array(projection.deviations(sample))
+    Axes(tuned, f"the training of {name}", mean, matrix, deviations).save(folder / AXES_FILE)
+    return tuned.revision

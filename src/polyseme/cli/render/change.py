@@ -2,11 +2,9 @@
 
 from rich.console import Group, RenderableType
 
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.text import cited, plain
+from polyseme.cli.render.terminal import cited, plain, table
 from polyseme.reports.verdicts import scope_notes
-from polyseme.results.discovery import Discovery
-from polyseme.results.history import Bin, Explanation, Timeline
+from polyseme.results.history import Bin, Discovery, Explanation, Timeline
 from polyseme.results.queries import Change, WordChange
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number, probability
 from polyseme.types import SIGNIFICANCE_LEVEL

@@ -1,7 +1,7 @@
 """The hardware and libraries of this machine."""
 
 from polyseme.api.diagnosis import Diagnosis
-from polyseme.cli.render.layout import labelled_lines
+from polyseme.cli.render.terminal import labelled_lines
 
 
 def render_diagnosis(machine: Diagnosis) -> str:

@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from polyseme.cli.render.change import scope_lines
-from polyseme.cli.render.text import bold, highlighted, plain
-from polyseme.results.discovery import ChangedWord, Discovery, OneSidedWord, SenseChange
+from polyseme.cli.render.terminal import bold, highlighted, plain
+from polyseme.results.history import ChangedWord, Discovery, OneSidedWord, SenseChange
 from polyseme.text.formatting import counted, probability
 
 _SENSES_SHOWN = 2  # of those gained, and of those lost

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.text import bold, plain
+from polyseme.cli.render.terminal import bold, plain, table
 from polyseme.encoder.spec import describe_encoder
 from polyseme.reports.evaluation.tables import caveat, footnotes, heading, score_tables
 from polyseme.results.evaluation import Evaluation

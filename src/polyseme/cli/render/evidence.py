@@ -7,10 +7,9 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.text import bold, citation, highlighted, plain
+from polyseme.cli.render.terminal import bold, citation, highlighted, plain, table
 from polyseme.reports.verdicts import rough_dates_note
-from polyseme.results.evidence import Concordance, Line, Words
+from polyseme.results.queries import Concordance, Line, Words
 from polyseme.text.formatting import counted, number
 from polyseme.types import NONE_OF_THESE
 

@@ -6,8 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from polyseme.cli.render.change import interval_text, method_text, scope_lines
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.text import cited, plain
+from polyseme.cli.render.terminal import cited, plain, table
 from polyseme.reports.verdicts import change_point_claim, sense_facts, usages_by_period
 from polyseme.results.history import Bin, Cluster, Explanation, Timeline
 from polyseme.text.formatting import counted, number, probability

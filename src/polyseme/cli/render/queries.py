@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.text import bold, cited, highlighted, plain
+from polyseme.cli.render.terminal import bold, cited, highlighted, plain, table
 from polyseme.reports.verdicts import rough_dates_note
 from polyseme.results.queries import Neighbor, Neighbors, Sense, Senses
 from polyseme.text.formatting import number

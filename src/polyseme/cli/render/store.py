@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 from rich.console import Group, RenderableType
 
-from polyseme.cli.render.layout import labelled_lines, table, unwrapped
-from polyseme.cli.render.text import plain
+from polyseme.cli.render.terminal import labelled_lines, plain, table, unwrapped
 from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.encoder.spec import describe_encoder
-from polyseme.errors.wording import listing
+from polyseme.errors import listing
 from polyseme.results.store import (
     AnnotateResult,
     ColumnInfo,

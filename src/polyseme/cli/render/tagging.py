@@ -2,10 +2,9 @@
 
 from rich.console import Group, RenderableType
 
-from polyseme.cli.render.layout import table
-from polyseme.cli.render.text import plain
-from polyseme.errors.wording import listing
-from polyseme.results.tagging import Tagging
+from polyseme.cli.render.terminal import plain, table
+from polyseme.errors import listing
+from polyseme.results.store import Tagging
 from polyseme.text.formatting import counted, number
 from polyseme.types import NONE_OF_THESE
 

@@ -15,8 +15,7 @@ from huggingface_hub import (
     try_to_load_from_cache,
 )
 
-from polyseme.errors import ModelError
-from polyseme.errors.wording import first_line, listing
+from polyseme.errors import ModelError, first_line, listing
 
 log = logging.getLogger(__name__)
 

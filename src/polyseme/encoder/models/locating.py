@@ -1,4 +1,4 @@
-"""Finding a model, and pinning the very version that a store was made with.
+"""Finding a model, reading what its files say, and pinning the version that a store was made with.
 
 A model's revision is its commit on the hub, or a digest of its files on disk. The hub's client and
 torch are slow to import, so only the functions that need them do so.
@@ -7,23 +7,162 @@ torch are slow to import, so only the functions that need them do so.
 import hashlib
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from polyseme.encoder.models.config import (
-    LENGTH_FILE,
-    Shape,
-    has_markers,
-    read_shape,
-    read_trained_length,
+import msgspec
+
+from polyseme.encoder.models.shipped import (
+    REVISIONS,
+    is_shipped,
+    path_of,
+    spellings,
+    split_revision,
 )
-from polyseme.encoder.models.families import ELMO_OPTIONS, family_of, model_files, only_file
-from polyseme.encoder.models.names import spellings, split_revision
-from polyseme.encoder.models.shipped import REVISIONS, is_shipped, path_of
-from polyseme.errors import ModelError
-from polyseme.errors.wording import first_line
-from polyseme.files.paths import as_path
-from polyseme.types import EncoderSpec
+from polyseme.errors import ModelError, first_line, listing, option
+from polyseme.files import as_path
+from polyseme.types import EncoderSpec, Vectors
+
+Family = Literal["transformers", "elmo", "flair"]
+
+ELMO_OPTIONS = "*options.json"
+ELMO_WEIGHTS = "*weights*.hdf5"
+
+_SUFFIXES: dict[Family, tuple[str, ...]] = {
+    "transformers": (".json", ".safetensors", ".bin", ".model", ".txt"),
+    "elmo": (".json", ".hdf5"),
+    "flair": (".pt",),
+}
+
+
+def family_of(model: str) -> Family:
+    """Recognise a model's family by its files. A name on the hub is a transformers model."""
+    path = Path(model)
+    if path.is_file() and path.suffix == ".pt":
+        return "flair"
+    if not path.is_dir() or (path / "config.json").exists():
+        return "transformers"
+    if any(path.glob(ELMO_OPTIONS)):
+        return "elmo"
+    if any(path.glob("*.pt")):
+        return "flair"
+    return "transformers"
+
+
+def model_files(path: Path) -> list[Path]:
+    """Return the files that decide a local model's vectors, in order of their names."""
+    if path.is_file():
+        return [path]
+    suffixes = _SUFFIXES[family_of(str(path))]
+    return sorted(
+        file
+        for file in path.iterdir()
+        if file.suffix in suffixes and file.is_file() and not file.name.startswith(".")
+    )
+
+
+def only_file(folder: Path, pattern: str) -> Path:
+    """Return the file in `folder` that matches `pattern`, and refuse none or several."""
+    matches = sorted(folder.glob(pattern))
+    if len(matches) != 1:
+        names = listing(file.name for file in matches)
+        raise ModelError(f"{folder} needs exactly one file like {pattern}. It has: {names}.")
+    return matches[0]
+
+
+MARKERS = ("<t>", "</t>")
+USUAL_LENGTH = 128  # XL-LEXEME's, in pieces
+LENGTH_FILE = "sentence_bert_config.json"
+
+# Each architecture has its own name for these two settings.
+_DEPTH_KEYS = ("num_hidden_layers", "n_layers", "n_layer", "num_layers", "encoder_layers")
+_WIDTH_KEYS = ("hidden_size", "dim", "n_embd", "d_model", "emb_dim")
+_TOKENIZER_FILES = ("tokenizer.json", "added_tokens.json", "tokenizer_config.json")
+
+
+class Shape(NamedTuple):
+    """The size of a model."""
+
+    depth: int  # the highest layer that can be used
+    width: int  # the values in one layer's vector
+
+
+def read_shape(folder: Path) -> Shape:
+    """Read a model's depth and width from its config.json, and refuse one that can't encode."""
+    path = folder / "config.json"
+    config = _read_settings(path)
+    depth = _first_number(config, _DEPTH_KEYS)
+    if depth is None:
+        raise _not_an_encoder(path, lacking=_DEPTH_KEYS[0])
+    width = _first_number(config, _WIDTH_KEYS)
+    if width is None:
+        raise _not_an_encoder(path, lacking=_WIDTH_KEYS[0])
+    if config.get("model_type") == "xmod" and not config.get("default_language"):
+        raise ModelError(
+            "X-MOD needs to be told its language. In a copy of the model's folder, set "
+            '"default_language" in config.json to one of its "languages", and give that folder.'
+        )
+    if config.get("word_embed_proj_dim", width) != width:
+        depth -= 1  # OPT gives its last layer only as projected to another width
+    return Shape(depth, width)
+
+
+def has_markers(folder: Path) -> bool:
+    """Tell whether the tokenizer has a piece for each marker."""
+    quoted_markers = [f'"{marker}"'.encode() for marker in MARKERS]
+    for name in _TOKENIZER_FILES:
+        path = folder / name
+        if not path.exists():
+            continue
+        content = path.read_bytes()  # searching a large vocabulary is quicker than parsing it
+        if all(marker in content for marker in quoted_markers):
+            return True
+    return False
+
+
+def read_trained_length(folder: Path) -> int | None:
+    """Return the most pieces that a sentence-transformers model reads, or None for the usual."""
+    settings = _read_settings(folder / LENGTH_FILE)
+    length = _first_number(settings, ("max_seq_length",))
+    return None if length == USUAL_LENGTH else length
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    """Read a JSON object. A file that is missing has no settings."""
+    try:
+        return {**json.loads(path.read_bytes())}  # a TypeError for any JSON but an object
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError) as error:
+        raise ModelError(
+            f"Can't read {path} ({error}). Download or save the model again."
+        ) from error
+
+
+def _first_number(settings: dict[str, Any], keys: tuple[str, ...]) -> int | None:
+    """Return the first whole number that `settings` has under any of `keys`."""
+    for key in keys:
+        value = settings.get(key)
+        if isinstance(value, int):
+            return value
+    return None
+
+
+def _not_an_encoder(config_path: Path, lacking: str) -> ModelError:
+    folder = config_path.parent
+    # Old versions of sentence-transformers keep the model in a subfolder, such as 0_Transformer.
+    if inner_configs := sorted(folder.glob("0_*/config.json")):
+        subfolder = str(inner_configs[0].parent)
+        return ModelError(f"The model itself is in a subfolder. Give {option('model', subfolder)}")
+    if not config_path.exists():
+        return ModelError(
+            f"Can't find the model: {folder} has no config.json. Give the folder that has it."
+        )
+    return ModelError(
+        f"{config_path} has no whole number for {lacking}, so it is not a text encoder's."
+    )
+
 
 _DIGEST_PREFIX = "sha256:"
 
@@ -157,3 +296,62 @@ def _read_local_shape(path: Path) -> Shape:
         widths = [read_flair_file(file).width for file in model_files(path)]
         return Shape(depth=0, width=sum(widths))
     return read_shape(path)
+
+
+RECORD_FILE = "polyseme.json"
+AXES_FILE = "sense-axes.npz"
+TOWER_FILE = "definition-tower.npz"  # only if it was trained with definitions
+DIFFERENCES_FILE = "differences.safetensors"  # a shipped model has it in place of whole weights
+
+
+@dataclass(frozen=True)
+class TuningRecord:
+    """What a tuned model was made from.
+
+    Attributes:
+        base: The model that training started from.
+        base_revision: Its revision.
+        layers: The layers whose mean was trained, which become the model's default.
+        heads: A digest of the sense axes and the tower. This record counts towards the model's
+            revision and their files do not, so two models that differ only there stay apart.
+    """
+
+    base: str
+    base_revision: str
+    layers: tuple[int, ...]
+    heads: str
+
+
+def read_record(folder: Path) -> TuningRecord | None:
+    """Return the record of a tuned model, or None for any other."""
+    path = folder / RECORD_FILE
+    if not path.is_file():
+        return None
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=TuningRecord)
+    except (OSError, msgspec.DecodeError) as error:
+        raise ModelError(f"Can't read {path} ({first_line(error)}). Copy it again.") from error
+
+
+def heads_digest(folder: Path, mean: Vectors, matrix: Vectors) -> str:
+    """Return a record's `heads`, for these sense axes and any tower in the folder."""
+    digest = hashlib.sha256(mean.tobytes() + matrix.tobytes())
+    if (folder / TOWER_FILE).is_file():
+        digest.update((folder / TOWER_FILE).read_bytes())
+    return digest.hexdigest()
+
+
+def confirm_heads(folder: Path, mean: Vectors, matrix: Vectors) -> None:
+    """Refuse sense axes or a tower that were not trained with the model in the folder."""
+    record = read_record(folder)
+    if record and record.heads != heads_digest(folder, mean, matrix):
+        raise ModelError(
+            f"{AXES_FILE} or {TOWER_FILE} in {folder} is not as training left it. Put the "
+            "model's own files back."
+        )
+
+
+def tuned_file(encoder: EncoderSpec, name: str) -> Path | None:
+    """Return one of our files from the encoder's folder, if it has that."""
+    path = path_of(encoder.model) / name
+    return path if is_local(encoder) and path.is_file() else None

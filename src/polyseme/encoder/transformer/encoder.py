@@ -5,20 +5,167 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from polyseme.encoder.base import Encoded
-from polyseme.encoder.hardware.threads import one_task_per_core
+from polyseme.encoder.hardware import one_task_per_core
+from polyseme.encoder.models.locating import MARKERS, USUAL_LENGTH
+from polyseme.encoder.transformer.forward import PackedModel, PaddedModel, can_pack, pack
 from polyseme.encoder.transformer.loading import load_model, loading_errors, longest_input
-from polyseme.encoder.transformer.markers import MarkerSplitter
-from polyseme.encoder.transformer.packed import PackedModel, can_pack, pack
-from polyseme.encoder.transformer.padded import PaddedModel
-from polyseme.encoder.transformer.pooling import pool_targets
-from polyseme.encoder.transformer.subwords import SubwordSplitter
-from polyseme.encoder.window_batches import batch_by_length, run_batches
-from polyseme.encoder.windows import Window
-from polyseme.errors import ModelError
-from polyseme.errors.wording import option
-from polyseme.types import EncoderSpec, Precision, Target, Vectors
+from polyseme.encoder.windows import (
+    Pieces,
+    Splitter,
+    Window,
+    batch_by_length,
+    combine_layers,
+    run_batches,
+)
+from polyseme.errors import ModelError, option
+from polyseme.types import EncoderSpec, Precision, Span, Target, Vectors
+
+_SPACE_MARKS = "▁ "  # SentencePiece writes a space as ▁
+
+
+class SubwordSplitter(Splitter):
+    """A `Splitter` that uses a model's tokenizer, and reads special tokens as ordinary text."""
+
+    def __init__(self, tokenizer: Any, max_pieces: int) -> None:
+        self._backend = tokenizer.backend_tokenizer
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._backend.encode_special_tokens = True  # a literal "[SEP]" is ordinary text
+        self._unknown_id = tokenizer.unk_token_id
+        self._special_ids = set(tokenizer.all_special_ids) - {self._unknown_id}
+        prefix, suffix = _prefix_and_suffix(self._backend)
+        super().__init__(max_pieces, prefix, suffix)
+
+    def pieces(self, text: str) -> Pieces:
+        """Cut a text into pieces, whose offsets leave out the white space before them."""
+        ids = []
+        spans = []
+        for piece_id, token, (start, end) in self._tokenize(text):
+            is_blank = not token.strip(_SPACE_MARKS)
+            visible = "" if is_blank else text[start:end].lstrip()
+            ids.append(piece_id)
+            # A piece that ends at 0 overlaps no span.
+            spans.append((end - len(visible), end if visible else 0))
+        return Pieces(ids, spans)
+
+    def _tokenize(self, text: str) -> Iterator[tuple[int, str, Span]]:
+        """Yield each piece's id, spelling and span. No id is that of a special token."""
+        encoding = self._backend.encode(text, add_special_tokens=False)
+        pieces = zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True)
+        for piece_id, token, span in pieces:
+            if piece_id not in self._special_ids:
+                yield piece_id, token, span
+                continue
+            # XLM-R's vocabulary holds "<s>" as an ordinary piece too, so spell it out.
+            for offset in range(*span):
+                character_id = self._backend.token_to_id(text[offset])
+                if character_id is None:
+                    character_id = self._unknown_id
+                yield character_id, token, (offset, offset + 1)
+
+
+def _prefix_and_suffix(backend: Any) -> tuple[list[int], list[int]]:
+    """Return the ids that a tokenizer puts before and after any text."""
+    example = backend.encode("a")
+    is_special = example.special_tokens_mask
+    text_positions = [position for position, special in enumerate(is_special) if not special]
+    return example.ids[: text_positions[0]], example.ids[text_positions[-1] + 1 :]
+
+
+class MarkerSplitter(SubwordSplitter):
+    """A `Splitter` that gives each target a window of its own, with markers around the target."""
+
+    def __init__(self, tokenizer: Any, max_pieces: int, trained_length: int | None) -> None:
+        super().__init__(tokenizer, min(max_pieces, trained_length or USUAL_LENGTH))
+        opening, closing = MARKERS
+        self._opening_ids = self._marker_ids(opening)
+        self._closing_ids = self._marker_ids(closing)
+        # A "<t>" in the text itself must not mark anything.
+        for marker in MARKERS:
+            marker_id = self._backend.token_to_id(marker)
+            if marker_id is not None:
+                self._special_ids.add(marker_id)
+
+    def _windows(self, targets: Sequence[Target]) -> list[Window]:
+        """Return a window for each distinct target that has pieces."""
+        windows_by_target: dict[Target, Window] = {}
+        for number, target in enumerate(targets):
+            if target not in windows_by_target:
+                windows_by_target[target] = Window(self._marked_input(target))
+            window = windows_by_target[target]
+            window.targets[number] = range(len(window.ids))
+            if self._unknown_id in window.ids and self._is_unknown_target(target):
+                window.unknown.append(number)
+        return [window for window in windows_by_target.values() if window.ids]
+
+    def _is_unknown_target(self, target: Target) -> bool:
+        pieces = self.pieces(target.text)
+        return self._is_unknown(pieces, pieces.overlapping(target.spans))
+
+    def _marker_ids(self, marker: str) -> list[int]:
+        """Return a marker's one piece in XL-LEXEME, or its spelling in any other model."""
+        marker_id = self._backend.token_to_id(marker)
+        return self._ids(marker) if marker_id is None else [marker_id]
+
+    def _marked_input(self, target: Target) -> list[int]:
+        """Return the model's input for a target, which is empty if the target has no pieces."""
+        start = target.spans[0][0]
+        end = target.spans[-1][1]
+        word = self._ids(target.text[start:end])
+        if not word:
+            return []
+        longest_word = self._capacity - len(self._opening_ids) - len(self._closing_ids)
+        marked = self._opening_ids + word[:longest_word] + self._closing_ids
+
+        left = self._ids(target.text[:start])
+        right = self._ids(target.text[end:])
+        if len(left) + len(marked) + len(right) > self._capacity:
+            # As in XL-LEXEME, each side gets half, even if the other leaves some of its own unused.
+            half = (self._capacity - len(marked)) // 2
+            left = left[max(0, len(left) - half) :]
+            right = right[:half]
+        return self._prefix + left + marked + right + self._suffix
+
+    def _ids(self, text: str) -> list[int]:
+        return [piece_id for piece_id, _, _ in self._tokenize(text)]
+
+
+def pool_targets(
+    model: PackedModel | PaddedModel, batch: list[Window], spec: EncoderSpec, device: str
+) -> Tensor:
+    """Run the model, and return the vectors of a batch's targets, as (targets, axes)."""
+    target_rows, target_starts = _rows_of_targets(batch)
+    # Targets may share pieces, and the model is asked for each piece only once.
+    distinct_rows, inverse = np.unique(target_rows, return_inverse=True)
+    rows = torch.from_numpy(distinct_rows).to(device)
+    states_by_layer = model([window.ids for window in batch], rows, spec.layers)
+
+    # Each target is a bag of rows of the states, and `embedding_bag` gives each bag's mean.
+    bags = torch.from_numpy(inverse).to(device)
+    bag_starts = torch.tensor(target_starts, device=device)
+    means = [embedding_bag(bags, states.float(), bag_starts) for states in states_by_layer]
+    return combine_layers(means, spec.combine)
+
+
+def _rows_of_targets(batch: list[Window]) -> tuple[list[int], list[int]]:
+    """Return the positions of all targets' pieces, and where among them each target's begin.
+
+    Positions are counted through all windows of the batch.
+    """
+    rows: list[int] = []
+    target_starts = []
+    window_start = 0
+    for window in batch:
+        for positions in window.targets.values():
+            target_starts.append(len(rows))
+            rows += [window_start + position for position in positions]
+        window_start += len(window.ids)
+    return rows, target_starts
+
 
 _PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 _PIECES_PER_INT8_BATCH = 1024

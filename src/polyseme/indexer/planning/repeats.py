@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages
 from polyseme.runtime.executor import Executor
-from polyseme.store.columns import joined_keys
-from polyseme.store.ids import sources_named_by
+from polyseme.store.lookup import sources_named_by
+from polyseme.store.tables import joined_keys
 from polyseme.types import Rows
 
 _DIGEST = np.dtype("S16")

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States
 from polyseme.indexer.planning.strata import Strata
 from polyseme.runtime.random_bits import mixed
-from polyseme.store.columns import joined_keys
 from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.tables import joined_keys
 from polyseme.types import Mask, Rows
 
 Priorities = NDArray[np.uint64]

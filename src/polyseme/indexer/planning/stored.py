@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States
-from polyseme.store.columns import joined_keys
-from polyseme.store.ids import sources_named_by
+from polyseme.store.lookup import sources_named_by
 from polyseme.store.manifest import Segment
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.store.tables import read_table
+from polyseme.store.tables import joined_keys, read_table
 from polyseme.types import Mask, Rows
 
 _ANYWHERE = (0, np.iinfo(np.int64).max)

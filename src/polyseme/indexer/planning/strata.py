@@ -7,12 +7,9 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import option
-from polyseme.store.columns import with_columns
-from polyseme.store.metadata import metadata_field
-from polyseme.text.date_ranges import DateRange
-from polyseme.text.dates import day_range
+from polyseme.errors import InputError, option
+from polyseme.store.tables import metadata_field, with_columns
+from polyseme.text.dates import DateRange, day_range
 
 _OUR_COLUMNS = ("grouping", "document", "file", "corpus")
 _MOST_YEARS = 1000  # a larger number is more likely meant as a date

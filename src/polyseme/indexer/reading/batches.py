@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import IO
 
 from polyseme.errors import InputError
-from polyseme.files.durable import sync
+from polyseme.files import sync
 from polyseme.indexer.chunks import Chunk
 from polyseme.indexer.given_vectors import VectorPolicy
 from polyseme.indexer.reading import documents
 from polyseme.indexer.reading.builder import ChunkBuilder
 from polyseme.indexer.reading.file_tally import FileTally
-from polyseme.readers.discovery import Source
-from polyseme.readers.records import Items, Record, Skip
+from polyseme.readers.records import Items, Kind, Record, Skip, SkipTally
 from polyseme.readers.selection import Selection, Taken
-from polyseme.readers.skips import Kind, SkipTally
+from polyseme.readers.sources import Source
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import NO_MODEL, EncoderSpec

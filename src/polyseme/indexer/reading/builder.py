@@ -16,11 +16,11 @@ from polyseme.indexer.reading.tables import (
     write_what_usages_need,
 )
 from polyseme.indexer.reading.words import SentenceWords
-from polyseme.readers.discovery import Source
 from polyseme.readers.records import Record
 from polyseme.readers.selection import Selection, Taken
-from polyseme.store.columns import concatenated, with_column
-from polyseme.store.sources import DEFAULT_CORPUS
+from polyseme.readers.sources import Source
+from polyseme.store.parts import DEFAULT_CORPUS
+from polyseme.store.tables import concatenated, with_column
 from polyseme.types import Rows
 
 # A chunk is full at about this many bytes of text. Other things count for the memory they take.

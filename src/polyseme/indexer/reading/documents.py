@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.indexer.chunks import Chunk
-from polyseme.readers.discovery import Source
-from polyseme.readers.records import Items, Record, Skip
-from polyseme.readers.skips import SkipTally, place
+from polyseme.readers.records import Items, Record, Skip, SkipTally, place
+from polyseme.readers.sources import Source
 from polyseme.store.annotations import Annotations
-from polyseme.store.columns import with_columns
-from polyseme.store.sources import DEFAULT_CORPUS
+from polyseme.store.parts import DEFAULT_CORPUS
+from polyseme.store.tables import with_columns
 
 _EMPTY_FILE_BYTES = 8  # at most a byte order mark and a line end
 _DIGEST_BYTES = 16

@@ -6,9 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.indexer.chunks import Chunk, with_context
-from polyseme.store.columns import with_column
-from polyseme.store.metadata import metadata_field
-from polyseme.store.tables import COUNTS, PASSAGE_LABELS
+from polyseme.store.tables import COUNTS, PASSAGE_LABELS, metadata_field, with_column
 from polyseme.types import Rows
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.readers.targets import Targets, every_word, skeleton
-from polyseme.store.columns import concatenated, ranges
+from polyseme.store.tables import concatenated, ranges
 from polyseme.types import Mask, Rows, Span
 
 # At a piece's edges these affect no word.

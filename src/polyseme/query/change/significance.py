@@ -1,4 +1,4 @@
-"""A permutation test of whether a word's periods differ by more than its documents do.
+"""How sure a change is: a permutation test and a jackknife interval, both over documents.
 
 Usages of one document are alike, so whole documents are permuted between the periods. A cut is a
 boundary between two periods. With n usages of mean vector a before it, and m of mean b after it,
@@ -11,20 +11,37 @@ statistic is at least the observed one, and p = (exceedances + 1) / (permutation
 Under a control, documents change places only with those of the same value, and each vector is taken
 less the mean of its value. The sum before a cut is then that of w_s (a_s - b_s) over the strata s,
 with the weights of `control.py`, so a shift in the mix of values adds nothing to it.
+
+The method is the stratified delete-a-group jackknife. The documents of period h are put into G_h
+groups, and the score is computed again without each group in turn. Then
+
+    v_h = (G_h - 1) * the variance of those G_h scores
+    df = (v_1 + v_2)^2 / (v_1^2 / (G_1 - 1) + v_2^2 / (G_2 - 1))    (Welch-Satterthwaite)
+    interval = score +- t(0.975, df) * sqrt(v_1 + v_2)
 """
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme.query.change.strata import centred_by_value, places_by_value, stratum_weights
+from polyseme.query.change.control import (
+    POOLED_MEASURES,
+    Arrangements,
+    WeightedMean,
+    centred_by_value,
+    places_by_value,
+    pooled_scores,
+    stratum_weights,
+)
+from polyseme.query.change.measures import Comparison, compare_unions, has_interval
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import Mask, Rows, Vectors
+from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
 
 Orders = NDArray[np.int32 | np.int64]
 
@@ -223,3 +240,209 @@ def _commonest_by_document(values: Rows, starts_document: Mask) -> Rows:
     _, firsts = np.unique(by_size // width, return_index=True)
     commonest: Rows = by_size[firsts] % width
     return commonest
+
+
+# The rules of sequential stopping. `sequential_p_and_q` explains them.
+_FIRST_PERMUTATIONS = 249
+_GROWTH = 4
+_FEWEST_PERMUTATIONS = 999
+_ENOUGH_EXCEEDANCES = 20
+_SMALL_Q = 0.005
+
+
+def count_exceedances(tests: Sequence[PermutationTest], permutations: int, seed: int) -> list[int]:
+    """Count for each test how many random permutations part its periods as well as they are.
+
+    Drawing costs far more than comparing, so tests of as many documents share their draws. Those
+    depend on nothing else, and so a word's count is the same among any other words.
+    """
+    alike = defaultdict(list)
+    for number, test in enumerate(tests):
+        alike[test.layout].append(number)
+    exceedances = [0] * len(tests)
+    for numbers in alike.values():
+        for orders in tests[numbers[0]].draw_orders(permutations, seed):
+            for number in numbers:
+                exceedances[number] += tests[number].exceedances(orders)
+    return exceedances
+
+
+def opening_rounds(tests: Sequence[PermutationTest], seed: int) -> list[dict[int, int]]:
+    """Draw the rounds that no other test has a say in, while the words' vectors are at hand.
+
+    Returns:
+        For each test, its exceedances by the size of the round.
+    """
+    first = count_exceedances(tests, _FIRST_PERMUTATIONS, seed)
+    rounds = [{_FIRST_PERMUTATIONS: count} for count in first]
+    running = [number for number, count in enumerate(first) if count < _ENOUGH_EXCEEDANCES]
+    size = _next_round(_FIRST_PERMUTATIONS)
+    second = count_exceedances([tests[number] for number in running], size, seed)
+    for number, count in zip(running, second, strict=True):
+        rounds[number][size] = count
+    return rounds
+
+
+def _next_round(so_far: int) -> int:
+    return (_GROWTH - 1) * (so_far + 1)
+
+
+def sequential_p_and_q(
+    tests: int, run_round: Callable[[Rows, int], list[int]]
+) -> tuple[Doubles, Doubles]:
+    """Return the p and q of many permutation tests, drawing for each only as long as it needs.
+
+    This is sequential Monte Carlo testing, in rounds. After each, permutations + 1 has grown
+    fourfold: 250, 1,000, 4,000 and so on. A test stops once it has 20 exceedances, since its p is
+    then known well enough. From 999 permutations on, it also stops once its q is at most .005, or
+    once a test without any exceedance would reach that q by itself.
+
+    Args:
+        tests: How many tests there are.
+        run_round: Takes the numbers of some tests and how many new permutations to draw,
+            and gives the exceedances of each.
+    """
+    exceedances = np.zeros(tests)
+    permutations = np.zeros(tests)
+    p = np.ones(tests)
+    q = np.ones(tests)
+    running = np.arange(tests)
+    in_this_round = _FIRST_PERMUTATIONS
+    while len(running):
+        exceedances[running] += run_round(running, in_this_round)
+        permutations[running] += in_this_round
+        p = (exceedances + 1) / (permutations + 1)
+        q = false_discovery_rates(p)
+
+        so_far = int(permutations.max())
+        goes_on = exceedances < _ENOUGH_EXCEEDANCES
+        if so_far >= _FEWEST_PERMUTATIONS:
+            least_q_alone = tests / so_far
+            goes_on &= (q > _SMALL_Q) & (least_q_alone > _SMALL_Q)
+        running = running[goes_on[running]]
+        in_this_round = _next_round(so_far)
+    return p, q
+
+
+def false_discovery_rates(p: Doubles) -> Doubles:
+    """Adjust p for the number m of tests, by the Benjamini-Hochberg procedure.
+
+    With the p in ascending order, q_i is the least m p_j / j for any j >= i.
+    """
+    from scipy.stats import false_discovery_control
+
+    return np.asarray(false_discovery_control(p))
+
+
+_MOST_GROUPS = 32  # in each period
+_QUANTILE = 0.975  # of Student's t, for a two-sided 95% interval
+_TINY = 1e-30  # keeps the degrees of freedom defined where no score varies
+
+
+def jackknife_interval(
+    vectors: Vectors,
+    first_count: int,
+    starts_document: Mask,
+    metric: Metric,
+    measure: Measure,
+    values: Rows | None = None,
+) -> tuple[float, float] | tuple[None, None]:
+    """Return the 95% interval of the score between the first `first_count` vectors and the rest.
+
+    `starts_document` marks the first usage of each document, and `values` are those of a control.
+    There is no interval if leaving out a group leaves too few usages, or if the measure has none.
+    """
+    if not has_interval(measure):
+        return None, None
+    first_groups = _groups(starts_document[:first_count])
+    second_groups = _groups(starts_document[first_count:])
+    group_counts = np.array([first_groups.max() + 1, second_groups.max() + 1])
+    groups = np.concatenate([first_groups, second_groups + group_counts[0]])
+
+    members = _leave_one_out(group_counts)
+    if values is None:
+        comparison, _ = _compare(vectors, groups, members, metric, measure)
+        scores = comparison.scores[:, 0, 1]
+    else:
+        scores = _controlled_scores(vectors, first_count, groups, members, values, metric, measure)
+    if np.isnan(scores).any():
+        return None, None
+
+    score = scores[-1]
+    margin = _margin_of_error(scores[:-1], group_counts)
+    # The interval stops at zero, unless the score itself is below it, as an energy distance can be.
+    low = max(score - margin, min(score, 0))
+    return float(low), float(score + margin)
+
+
+def _compare(
+    vectors: Vectors, groups: Rows, members: Doubles, metric: Metric, measure: Measure
+) -> tuple[Comparison, Doubles]:
+    """Compare the periods in each arrangement, and count their usages: (arrangements, 2)."""
+    checkpoint()
+    its_groups, counts = np.unique(groups, return_counts=True)
+    its_members = members[:, :, its_groups]
+    by_group = vectors[np.argsort(groups, kind="stable")]
+    return compare_unions(by_group, counts, its_members, metric, measure), its_members @ counts
+
+
+def _controlled_scores(
+    vectors: Vectors,
+    first_count: int,
+    groups: Rows,
+    members: Doubles,
+    values: Rows,
+    metric: Metric,
+    measure: Measure,
+) -> Doubles:
+    """Return the score of each arrangement, with the weights that its own counts give."""
+    numbers = np.arange(len(members))
+    over_strata = WeightedMean((len(members),))
+    counts = []
+    within = []
+    for places in places_by_value(values):
+        comparison, sizes = _compare(vectors[places], groups[places], members, metric, measure)
+        weights = stratum_weights(sizes[:, 0], sizes[:, 1])
+        over_strata.add(comparison.scores[:, 0, 1], weights, at=numbers)
+        counts.append(sizes)
+        within.append(comparison.within)
+    if measure not in POOLED_MEASURES:
+        return over_strata.result()
+
+    _, strata = np.unique(values, return_inverse=True)
+    arrangements = Arrangements(
+        strata=strata,
+        first_count=first_count,
+        is_kept=np.asarray(members.any(axis=1))[:, groups],
+        counts=np.stack(counts, axis=1),
+        within=np.stack(within, axis=1),
+    )
+    return pooled_scores(vectors, arrangements, metric, measure)
+
+
+def _groups(starts_document: Mask) -> Rows:
+    """Return the group of each usage of one period. Documents go to the groups in turn."""
+    documents = np.cumsum(starts_document) - 1
+    return documents % _MOST_GROUPS
+
+
+def _leave_one_out(group_counts: Rows) -> Doubles:
+    """Return which groups make up each period, in the shape (groups + 1, periods, groups).
+
+    Arrangement g leaves out group g, and the last one leaves out nothing.
+    """
+    groups = group_counts.sum()
+    is_kept = 1 - np.eye(groups + 1, groups)
+    is_in_period = np.repeat(np.eye(2), group_counts, axis=1)
+    return np.asarray(is_kept[:, None] * is_in_period)
+
+
+def _margin_of_error(replicates: Doubles, group_counts: Rows) -> float:
+    """Return half the interval's width. `replicates` has the score without each group."""
+    from scipy.special import stdtrit
+
+    freedom = group_counts - 1
+    by_period = np.split(replicates, [group_counts[0]])
+    variances = freedom * [scores.var() for scores in by_period] + _TINY
+    welch_freedom = variances.sum() ** 2 / (variances**2 / freedom).sum()
+    return float(stdtrit(welch_freedom, _QUANTILE) * np.sqrt(variances.sum()))

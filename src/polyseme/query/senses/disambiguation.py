@@ -1,6 +1,7 @@
-"""Disambiguation: each query is decided by its voters, the labelled usages of the same word."""
+"""The sense of a word in a sentence, by its nearest labelled usages or its nearest definition."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,22 +12,122 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polyseme.encoder.base import Encoded
-from polyseme.query.backend import nearest
+from polyseme.errors import listing
+from polyseme.query.distances import nearest, unit
 from polyseme.query.footprint import claim_usages
-from polyseme.query.search.neighbors import as_neighbors
-from polyseme.query.senses.classifiers import Decision, Knn
-from polyseme.query.senses.lemmas import Lemmatiser, Reading
+from polyseme.query.neighbors import as_neighbors
+from polyseme.query.senses.definitions import Encode
 from polyseme.query.subsets import Subset, select
-from polyseme.readers.wordnet import WordNet, lemma_in_key
+from polyseme.query.words import Lemmatiser, Reading
+from polyseme.readers.dictionaries.table import Dictionary, Entry
+from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
 from polyseme.results.queries import Neighbor, Sense, SenseSource
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.labelled import Labelled, labelled_usages
+from polyseme.store.axes import COSINE_SCALE, Axes, Tower
+from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import VectorSpace
-from polyseme.text.words import word_class
-from polyseme.types import Rows, SenseKey, Usage
+from polyseme.store.space import Labelled, VectorSpace, labelled_usages
+from polyseme.store.vectors import Masks, as_stored
+from polyseme.text.words import OPEN_CLASSES, word_class
+from polyseme.types import Classifier, Doubles, Metric, Rows, SenseKey, Target, Usage, Vectors
 
 log = logging.getLogger(__name__)
+
+
+class Decision(NamedTuple):
+    """A query's sense, and a confidence in it of at most 1."""
+
+    sense: SenseKey
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Knn:
+    """A nearest-neighbour classifier of senses.
+
+    Attributes:
+        classifier: With "word" the `k` nearest usages vote. With "sense" the sense whose mean
+            vector is nearest wins.
+        k: How many usages vote.
+        metric: The distance between two vectors.
+        masks: The axes that each sense keeps, in a view of masks.
+    """
+
+    classifier: Classifier
+    k: int
+    metric: Metric
+    masks: Masks | None
+
+    def decide(self, queries: Vectors, base: Vectors, senses: list[SenseKey]) -> list[Decision]:
+        """Choose a sense for each query. `senses` labels the rows of `base`."""
+        if self.classifier == "sense":
+            return self._by_nearest_mean(queries, base, senses)
+        return self._by_vote(queries, base, senses)
+
+    def _by_vote(self, queries: Vectors, base: Vectors, senses: list[SenseKey]) -> list[Decision]:
+        """Decide by majority. The confidence is the winner's share of the votes."""
+        _, rows = self._search(queries, base, senses, self.k)
+        decisions = []
+        for voters in rows:
+            votes = Counter(senses[row] for row in voters)
+            # Of equal counts, Counter puts first the one that it met first: the nearest.
+            sense, count = votes.most_common(1)[0]
+            decisions.append(Decision(sense, count / len(voters)))
+        return decisions
+
+    def _by_nearest_mean(
+        self, queries: Vectors, base: Vectors, senses: list[SenseKey]
+    ) -> list[Decision]:
+        means, distinct_senses = _sense_means(base, senses)
+        distances, rows = self._search(queries, means, distinct_senses, k=2)
+        winners = [distinct_senses[row] for row in rows[:, 0]]
+        return [
+            Decision(sense, _margin(to_nearest))
+            for sense, to_nearest in zip(winners, distances, strict=True)
+        ]
+
+    def _search(
+        self, queries: Vectors, base: Vectors, senses: list[SenseKey], k: int
+    ) -> tuple[Doubles, Rows]:
+        """Return the distances to each query's `k` nearest rows of `base`, and those rows."""
+        if self.masks is None:
+            return nearest(queries, base, k, self.metric)
+
+        # Each row has its sense's mask applied. A query's sense is unknown, so it is searched once
+        # with every mask, and the search that finds the nearest rows counts.
+        masks = self.masks.of(list(dict.fromkeys(senses)))
+        masked_queries = (queries[:, None] * masks).reshape(-1, queries.shape[1])
+        masked_base = base * self.masks.of(senses)
+        distances, rows = nearest(masked_queries, masked_base, k, self.metric)
+        distances = distances.reshape(len(queries), len(masks), -1)
+        rows = rows.reshape(len(queries), len(masks), -1)
+
+        # The second nearest mean serves only for the confidence.
+        deciding = distances[:, :, :1] if self.classifier == "sense" else distances
+        best_masks = deciding.sum(axis=2).argmin(axis=1)
+        numbers = np.arange(len(queries))
+        return distances[numbers, best_masks], rows[numbers, best_masks]
+
+
+def _sense_means(base: Vectors, senses: list[SenseKey]) -> tuple[Vectors, list[SenseKey]]:
+    """Return the mean vector of each sense, and the senses in the same order."""
+    rows_of: dict[SenseKey, list[int]] = {}
+    for row, sense in enumerate(senses):
+        rows_of.setdefault(sense, []).append(row)
+    means = np.stack([base[rows].mean(axis=0) for rows in rows_of.values()])
+    return means, list(rows_of)
+
+
+def _margin(distances: Doubles) -> float:
+    """Return d2 / (d1 + d2) for the two nearest senses: 0.5 if they are equally near, up to 1.
+
+    A word's only sense gets 1.
+    """
+    total = distances.sum()
+    if not total:
+        return 1 / len(distances)
+    return float(distances[-1] / total)
+
 
 _Voters = dict[int, SenseKey]  # senses by row
 
@@ -279,4 +380,95 @@ def as_sense(
         spans=usage.spans,
         date=usage.date,
         document=usage.document,
+    )
+
+
+class Choice(NamedTuple):
+    """A query's sense, and its share of a softmax over the cosines of all candidates."""
+
+    entry: Entry
+    confidence: float
+
+
+class DefinitionClassifier:
+    """Compares usages with a dictionary's definitions, by cosine in the sense axes."""
+
+    def __init__(self, dictionary: Dictionary, axes: Axes, tower: Tower, encode: Encode) -> None:
+        """`tower` maps into `axes`, and `encode` runs its sentence model."""
+        self._dictionary = dictionary
+        self._axes = axes
+        self._tower = tower
+        self._encode = encode
+        self._vectors: dict[str, Vectors] = {}  # by text, since synonyms share a definition
+        self._has_warned = False
+
+    def candidates(self, query: Query) -> list[Entry]:
+        """Return the senses of all the query's readings."""
+        entries = []
+        for reading in query.readings:
+            of_the_word = self._dictionary.entries(reading.word)
+            entries += [entry for entry in of_the_word if reading.admits(entry.open_class)]
+        if not entries:
+            for reading in query.readings:
+                self._warn_of_other_classes(reading)
+        return list(dict.fromkeys(entries))
+
+    def prepare(self, candidates: Sequence[Sequence[Entry]]) -> None:
+        """Encode the definitions that are new, and that a choice depends on."""
+        texts = {entry.text for entries in candidates if len(entries) > 1 for entry in entries}
+        new_texts = sorted(texts - self._vectors.keys())
+        if new_texts:
+            encoded = self._encode(self._tower.encoder, list(map(Target.whole, new_texts)))
+            self._vectors.update(zip(new_texts, self._tower.project(encoded.vectors), strict=True))
+
+    def choose(
+        self, space: VectorSpace, encoded: Encoded, candidates: Sequence[Sequence[Entry]]
+    ) -> list[Choice | None]:
+        """Choose among each usage's prepared candidates. `space` must lie in the sense axes."""
+        if space.spec.name == FULL:
+            usages = self._axes.project(as_stored(encoded.vectors))
+        else:
+            usages = space.project(encoded.vectors)
+        return [
+            self._nearest(usage, entries) if entries and is_found else None
+            for usage, is_found, entries in zip(usages, encoded.found, candidates, strict=True)
+        ]
+
+    def disambiguate(
+        self, space: VectorSpace, queries: Sequence[Query], encoded: Encoded
+    ) -> list[Sense]:
+        """Return the sense of each query."""
+        candidates = list(map(self.candidates, queries))
+        self.prepare(candidates)
+        return list(map(_answer_by_definition, queries, self.choose(space, encoded, candidates)))
+
+    def _warn_of_other_classes(self, reading: Reading) -> None:
+        """Point out the first word that goes undefined only because of its class."""
+        classes = {str(entry.word_class) for entry in self._dictionary.entries(reading.word)}
+        if classes and reading.word_class in OPEN_CLASSES and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "The dictionary has %r as %s, but not as %s. Such usages get no sense.",
+                reading.word,
+                listing(sorted(classes)),
+                reading.word_class,
+            )
+
+    def _nearest(self, usage: Vectors, entries: Sequence[Entry]) -> Choice:
+        checkpoint()
+        if len(entries) == 1:
+            return Choice(entries[0], 1.0)
+        definitions = np.stack([self._vectors[entry.text][: len(usage)] for entry in entries])
+        odds = np.exp(COSINE_SCALE * (unit(definitions) @ unit(usage)))
+        best = int(odds.argmax())
+        return Choice(entries[best], float(odds[best] / odds.sum()))
+
+
+def _answer_by_definition(query: Query, choice: Choice | None) -> Sense:
+    if choice is None:
+        return as_sense(query.usage, query.usage.word, None, "none")
+    entry = choice.entry
+    word = query.usage.word if query.is_lemma else entry.word
+    return as_sense(
+        query.usage, word, entry.sense, "definition", entry.definition, choice.confidence
     )

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.extra_columns import MOST_COLUMNS, ExtraColumns
-from polyseme.readers.file_dates import file_record
-from polyseme.readers.header_fields import date_in_fields
-from polyseme.readers.lines import read_lines
+from polyseme.readers.dates.names import file_record
+from polyseme.readers.dates.written import date_in_fields, read_date
+from polyseme.readers.decoding import read_lines
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
-from polyseme.readers.spelled_dates import read_date
 from polyseme.readers.tables import TABLE_SUFFIXES
+from polyseme.readers.tables.fields import MOST_COLUMNS, ExtraColumns
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span
 

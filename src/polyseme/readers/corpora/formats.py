@@ -3,21 +3,11 @@
 from pathlib import Path
 
 from polyseme.errors import InputError
-from polyseme.readers.compression import open_bytes
-from polyseme.readers.corpora import (
-    alto,
-    annotated,
-    conllu,
-    dwug,
-    raganato,
-    semcor,
-    semeval,
-    tei,
-    text,
-    usage_files,
-)
+from polyseme.readers.corpora import alto, conllu, sense_tagged, tagged, tei, text, usage_files
+from polyseme.readers.corpora import text as semeval
+from polyseme.readers.corpora import usage_files as dwug
 from polyseme.readers.corpora.base import PREVIEW_BYTES, Format, Preview
-from polyseme.readers.decoding import format_suffix, readable
+from polyseme.readers.decoding import format_suffix, open_bytes, readable
 from polyseme.readers.records import NotACorpusError
 from polyseme.readers.xml_events import other_xml_error, read_xml_events
 
@@ -25,16 +15,16 @@ from polyseme.readers.xml_events import other_xml_error, read_xml_events
 # before those that take any file with their suffix.
 FORMATS = (
     conllu.FORMAT,
-    semcor.FORMAT,
+    sense_tagged.SEMCOR,
     tei.FORMAT,
     alto.FORMAT,
-    dwug.FORMAT,
-    semeval.FORMAT,
-    annotated.VERTICAL_FORMAT,
-    annotated.TAGGED_FORMAT,
-    usage_files.FORMAT,
-    raganato.FORMAT,
-    text.FORMAT,
+    dwug.DWUG,
+    semeval.SEMEVAL,
+    tagged.VERTICAL_FORMAT,
+    tagged.TAGGED_FORMAT,
+    usage_files.USAGE_FILE,
+    sense_tagged.RAGANATO,
+    text.RAW_TEXT,
 )
 
 _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".zip", ".7z", ".rar")
@@ -56,7 +46,7 @@ def format_of(path: Path) -> Format | None:
     preview = Preview(path, suffix, start.replace(b"\0", b""))
     found = next((known for known in FORMATS if known.recognises(preview)), None)
     is_xml = suffix == ".xml" or b"<?xml " in preview.start[:12]
-    if not is_xml or found not in (None, text.FORMAT) or suffix in _UNREADABLE_SUFFIXES:
+    if not is_xml or found not in (None, text.RAW_TEXT) or suffix in _UNREADABLE_SUFFIXES:
         return found
     if suffix == ".xml":
         next(read_xml_events(path, None))  # if its start is broken, that is the cause to name
@@ -68,7 +58,7 @@ def format_of_named_file(path: Path) -> Format:
     file_format = format_of(path)
     if file_format is None and format_suffix(path) in _UNREADABLE_SUFFIXES:
         raise InputError(f"{path} is in a format that Polyseme can't read. Save it as text or CSV.")
-    return file_format or text.FORMAT
+    return file_format or text.RAW_TEXT
 
 
 def is_named_as_partner(path: Path) -> bool:

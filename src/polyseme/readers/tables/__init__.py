@@ -15,8 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from polyseme.errors import InputError
-from polyseme.readers.decoding import format_suffix
-from polyseme.readers.lines import read_all_lines
+from polyseme.readers.decoding import format_suffix, read_all_lines
 from polyseme.readers.records import Skip
 from polyseme.readers.tables import delimited, json_lines, parquet, workbooks
 from polyseme.readers.tables.header import ROW_NAMES, Header, NumberedCells, Row, Rows, column_name

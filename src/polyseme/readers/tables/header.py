@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any, NamedTuple
 
-from polyseme.errors.wording import listing, option
-from polyseme.readers.fields import COLUMNS
+from polyseme.errors import listing, option
 from polyseme.readers.records import NotACorpusError, Skip
+from polyseme.readers.tables.fields import COLUMNS
 
 MOST_LINES_TO_HEADER = 20  # titles and blank lines may come first
 ROW_NAMES = "(row names)"  # our name for a first column that has none, as R and pandas write it

@@ -4,11 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing
+from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import open_text
-from polyseme.readers.limits import TOO_LONG, bounded_lines
-from polyseme.readers.records import NotACorpusError, Skip
+from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines
 from polyseme.readers.tables.header import Header, Row, Rows
 
 _NOT_AN_OBJECT = "the line is not a JSON object"

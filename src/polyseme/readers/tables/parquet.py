@@ -16,12 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from polyseme.errors import InputError
-from polyseme.errors.wording import listing
+from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import readable
-from polyseme.readers.extra_columns import MOST_COLUMNS
-from polyseme.readers.fields import COLUMNS
-from polyseme.readers.limits import BYTES_PER_CELL, check_unpacked
+from polyseme.readers.records import BYTES_PER_CELL, check_unpacked
+from polyseme.readers.tables.fields import COLUMNS, MOST_COLUMNS
 from polyseme.readers.tables.header import Header, Row, Rows
 from polyseme.types import ORIGIN_KEY
 

@@ -11,10 +11,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from polyseme.errors import InputError, PolysemeError
-from polyseme.errors.wording import listing
+from polyseme.errors import InputError, PolysemeError, listing
 from polyseme.readers.decoding import readable
-from polyseme.readers.limits import BYTES_PER_CELL, check_unpacked
+from polyseme.readers.records import BYTES_PER_CELL, check_unpacked
 from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from pathlib import Path
 import matplotlib
 
 from polyseme.encoder.spec import describe_encoder
-from polyseme.files.outputs import output_file, output_folder
+from polyseme.files import output_file, output_folder
 from polyseme.reports.evaluation.figures import Drawing, draw_all
 from polyseme.reports.evaluation.tables import (
     TASK_NAMES,
@@ -20,8 +20,8 @@ from polyseme.reports.evaluation.tables import (
     heading,
     score_tables,
 )
+from polyseme.reports.pages import render, write_html
 from polyseme.reports.style import MATPLOTLIB_SETTINGS
-from polyseme.reports.templating import render, write_html
 from polyseme.results.evaluation import RESAMPLES, Evaluation, Recommendation, counted_items
 
 _PAGE_DPI = 120

@@ -1,25 +1,155 @@
-"""The queries behind a place. A screen and its downloads ask the same ones."""
+"""The queries behind a place, run in their turn. A screen and its downloads ask the same ones."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Query
+from fastapi.responses import HTMLResponse, Response
 
 from polyseme.api import serving
 from polyseme.api.history_results import Explanation, Timeline, UsageMap, label_for
 from polyseme.api.options import ChangeOptions, DiscoverOptions
 from polyseme.api.store import Store
-from polyseme.results.discovery import Discovery
-from polyseme.results.evidence import Concordance
-from polyseme.results.queries import Change, WordChange
-from polyseme.server.explorer.merging import by_name, merged
+from polyseme.errors import spelling, spelling_options
+from polyseme.reports.pages import render
+from polyseme.results.history import Cluster, Discovery
+from polyseme.results.queries import Change, Concordance, WordChange
 from polyseme.server.explorer.place import Place
-from polyseme.server.explorer.scans import RecentScans
+from polyseme.server.routes import Call
+from polyseme.server.workload import Kind
 from polyseme.text.words import normalise_word
 from polyseme.types import Usage
 
 log = logging.getLogger(__name__)
+
+_CONTROLS = {
+    "between": "From and To",
+    "control": "Compare within",
+    "meaning": "Meaning",
+    "min_count": "Usages in each",
+    "near": "Lines like this one",
+    "periods": "From and To",
+    "permute": "Shuffle",
+    "senses": "Clusters",
+    "sort": "Sort by",
+    "within": "Only in",
+    "years": "Years a period",
+}
+
+_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+class _Collector(logging.Handler):
+    """Hands each warning to the request whose work has logged it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warnings = _warnings.get()
+        if warnings is not None:
+            warnings.append(record.getMessage())
+
+
+_COLLECTOR = _Collector(logging.WARNING)
+
+
+@contextmanager
+def speaking_to_a_reader() -> Iterator[list[str]]:
+    """Have messages name the page's controls, and yield the list that gathers warnings."""
+    logging.getLogger("polyseme").addHandler(_COLLECTOR)  # which does nothing a second time
+    spell_otherwise = spelling.get()
+
+    def spell(name: str, value: object) -> str:
+        if name not in _CONTROLS:
+            return spell_otherwise(name, value)  # it is for whoever runs the server
+        return f"“{_CONTROLS[name]}”" if value is None else f"“{_CONTROLS[name]}: {value}”"
+
+    warnings: list[str] = []
+    token = _warnings.set(warnings)
+    try:
+        with spelling_options(spell):
+            yield warnings
+    finally:
+        _warnings.reset(token)
+
+
+def by_name(senses: Iterable[Cluster]) -> list[list[Cluster]]:
+    """Gather the senses that share a name, in the order of their numbers."""
+    namesakes = defaultdict(list)
+    for sense in senses:
+        namesakes[sense.sense].append(sense)
+    return list(namesakes.values())
+
+
+def merged(explanation: Explanation) -> Explanation:
+    """Return one row for each name. It has the number and the typical lines of its largest part."""
+    return replace(explanation, rows=tuple(map(_as_one, by_name(explanation))))
+
+
+def _as_one(parts: Sequence[Cluster]) -> Cluster:
+    largest = parts[0]
+    if len(parts) == 1:
+        return largest
+    oldest = min(parts, key=lambda part: _date_order(part.first_seen))
+    earliest = [usage for part in parts for usage in part.earliest]
+    earliest.sort(key=lambda usage: _date_order(usage.date))
+    return replace(
+        largest,
+        n=sum(part.n for part in parts),
+        counts=tuple(map(sum, zip(*(part.counts for part in parts), strict=True))),
+        shares=_sums(part.shares for part in parts),
+        per_million=_sums(part.per_million for part in parts),
+        labelled=sum(part.labelled for part in parts),
+        tagged=sum(part.tagged for part in parts),
+        is_candidate=all(part.is_candidate for part in parts),
+        earliest=tuple(earliest[: max(len(part.earliest) for part in parts)]),
+        first_seen=oldest.first_seen,
+        doubtful=oldest.doubtful,
+        n_doubtful=oldest.n_doubtful,
+    )
+
+
+def _date_order(date: str | None) -> tuple[bool, str]:
+    """Put the undated last."""
+    return date is None, date or ""
+
+
+def _sums(figures: Iterable[Sequence[float | None]]) -> tuple[float | None, ...]:
+    """Add the parts' figures period by period. A period has none for any part, or for all."""
+    return tuple(
+        None if None in of_period else sum(of_period) for of_period in zip(*figures, strict=True)
+    )
+
+
+Found = TypeVar("Found")
+
+_MOST_KEPT = 4
+
+
+class RecentScans:
+    """A few results with their warnings. Only the one thread for scans uses them."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, tuple[Any, list[str]]] = {}
+
+    def get(self, key: Hashable, scan: Callable[[], Found]) -> Found:
+        """Return the result for `key`, scanning only if it is new, and repeat its warnings."""
+        if key not in self._kept:
+            with speaking_to_a_reader() as warnings:
+                self._kept[key] = (scan(), warnings)
+        self._kept[key] = self._kept.pop(key)  # the latest go last
+        if len(self._kept) > _MOST_KEPT:
+            del self._kept[next(iter(self._kept))]
+        found: Found
+        found, warnings = self._kept[key]
+        for warning in warnings:
+            log.warning("%s", warning)
+        return found
+
 
 # In a store of more usages than this, a ranking leaves out more of the rare words.
 _LARGE_STORE = 500_000
@@ -200,3 +330,35 @@ class Answers:
 
     def _key(self, asked: _Arguments) -> str:
         return repr((self.generation, self._view.name, asked))
+
+
+# FastAPI reads a route's parameter of this type from the address.
+CurrentPlace = Annotated[Place, Query()]
+
+Values = dict[str, object]
+
+
+async def respond(
+    call: Call, kind: Kind, place: Place, work: Callable[[Answers, list[str]], Response]
+) -> Response:
+    """Give `work` the answers at a place, and the list that their warnings go to."""
+
+    def run() -> Response:
+        with speaking_to_a_reader() as warnings:
+            return work(Answers(call.service.store, call.request.app.state.scans, place), warnings)
+
+    return await call.run(kind, run)
+
+
+async def fragment(
+    call: Call, kind: Kind, place: Place, template: str, find: Callable[[Answers], Values]
+) -> Response:
+    """Return a template, filled with what `find` gives, under any warnings."""
+
+    def work(answers: Answers, warnings: list[str]) -> Response:
+        values = {"place": answers.place} | find(answers)
+        notices = list(dict.fromkeys(warnings))
+        page = "server/templates/fragment.html"
+        return HTMLResponse(render(page, part=template, warnings=notices, **values))
+
+    return await respond(call, kind, place, work)

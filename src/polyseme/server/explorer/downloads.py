@@ -10,13 +10,12 @@ from fastapi import APIRouter, Body
 from fastapi.responses import Response
 
 from polyseme.errors import InputError
-from polyseme.files.outputs import save_table
-from polyseme.reports import table_files
-from polyseme.reports.evidence_files import save_concordance
-from polyseme.server.call import CurrentCall
-from polyseme.server.explorer.answers import Answers
-from polyseme.server.explorer.work import CurrentPlace, respond
+from polyseme.files import save_table
+from polyseme.reports import files
+from polyseme.reports.files import save_concordance
+from polyseme.server.explorer.answers import Answers, CurrentPlace, respond
 from polyseme.server.requests import Text
+from polyseme.server.routes import CurrentCall
 from polyseme.server.workload import Kind
 from polyseme.text.words import normalise_word
 
@@ -85,17 +84,17 @@ def _as_file(name: str, write: Callable[[Path], None]) -> Response:
 def _write_table(answers: Answers, table: Table, path: Path) -> None:
     match table:
         case "discover":
-            table_files.save_discovery(path, answers.discovery())
+            files.save_discovery(path, answers.discovery())
         case "ranking":
-            table_files.save_ranking(path, answers.ranking())
+            files.save_ranking(path, answers.ranking())
         case "compared" | "senses":
-            table_files.save_shares(path, answers.senses(in_two_periods=table == "compared"))
+            files.save_shares(path, answers.senses(in_two_periods=table == "compared"))
         case "timeline":
-            table_files.save_timeline(path, answers.timeline())
+            files.save_timeline(path, answers.timeline())
         case "distances":
-            table_files.save_distances(path, answers.timeline())
+            files.save_distances(path, answers.timeline())
         case "map":
-            table_files.save_map(path, answers.usage_map())
+            files.save_map(path, answers.usage_map())
         case "lines":
             if answers.lines(offset=0, limit=1).total > _MOST_LINES:
                 raise InputError(f"A file can have {_MOST_LINES:,} lines. Choose fewer.")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from polyseme.api.options import QueryOptions, ScoringOptions
 from polyseme.errors import InputError
-from polyseme.reports.charts.marks import Mark
+from polyseme.reports.charts import Mark
 from polyseme.server.requests import Batch, Count, Offset, SenseCount, Text, TwoPeriods
 from polyseme.types import Colouring, Measure, Metric, Permute, Usage
 

@@ -8,14 +8,55 @@ from fastapi.responses import HTMLResponse, Response
 
 from polyseme.api import serving
 from polyseme.errors import InputError, NotFoundError
-from polyseme.reports.templating import render
-from polyseme.server import limits
-from polyseme.server.call import CurrentCall
-from polyseme.server.explorer.answers import Answers
-from polyseme.server.explorer.lookup import look_up
-from polyseme.server.explorer.work import CurrentPlace, Values, fragment
-from polyseme.server.requests import Text
-from polyseme.server.workload import Kind
+from polyseme.reports.pages import render
+from polyseme.results.queries import Sense
+from polyseme.server import requests
+from polyseme.server.explorer.answers import Answers, CurrentPlace, Values, fragment
+from polyseme.server.explorer.place import Place
+from polyseme.server.requests import SenseQuestion, Text
+from polyseme.server.routes import CurrentCall, Service
+from polyseme.server.workload import Kind, MemoryLimitError
+from polyseme.text.formatting import read_marked
+
+_NEIGHBOURS_SHOWN = 6
+
+
+def look_up(service: Service, place: Place, sentence: str) -> Values:
+    """Find the word's sense as its own screen has them, or else by labels or WordNet alone."""
+    store = service.store
+    view = store.view(place.view)
+    text, spans = read_marked(sentence)
+    word = serving.stored_word(store, text[slice(*spans[0])])
+    place = place.at("word", word=word)
+
+    sense = _sense_if_any(service, SenseQuestion(view=place.view, sentence=sentence))
+    cluster = None
+    is_too_frequent = False
+    lemmatise = place.lemmatise and serving.has_lemmatiser(store)
+    try:
+        explanation = view.explain(
+            word, senses=place.senses, years=place.years, lemmatise=lemmatise, examples=0
+        )
+        cluster = serving.nearest_cluster(view, explanation, sentence)
+    except (InputError, NotFoundError):
+        pass  # the store need not have the word
+    except MemoryLimitError:
+        is_too_frequent = True
+    return {
+        "place": place,
+        "neighbors": view.neighbors(sentence, k=_NEIGHBOURS_SHOWN),
+        "sense": sense,
+        "cluster": cluster,
+        "is_too_frequent": is_too_frequent,
+    }
+
+
+def _sense_if_any(service: Service, question: SenseQuestion) -> Sense | None:
+    try:
+        return service.disambiguate(question)[0]
+    except InputError:
+        return None  # a store need not have labels
+
 
 _STORIES_ON_A_PAGE = 20
 _WORDS_ON_A_PAGE = 500
@@ -28,7 +69,7 @@ with_data = APIRouter(prefix="/explorer")  # these need the token, if the server
 @without_data.get("/")
 def get_page() -> Response:
     """Return the empty page, which its script fills."""
-    return HTMLResponse(render("server/templates/explorer.html", limits=limits))
+    return HTMLResponse(render("server/templates/explorer.html", limits=requests))
 
 
 @without_data.get("/explorer/script.js")
@@ -104,7 +145,7 @@ async def get_text(call: CurrentCall, place: CurrentPlace) -> Response:
     def find(answers: Answers) -> Values:
         if place.id is None:
             raise InputError("Choose a line first.")
-        line = serving.line_in_context(answers.store, place.id, place.corpus, limits.MOST_CONTEXT)
+        line = serving.line_in_context(answers.store, place.id, place.corpus, requests.MOST_CONTEXT)
         return {"line": line}
 
     return await fragment(call, Kind.LOOKUPS, place, "text", find)
@@ -133,7 +174,7 @@ def _controls(answers: Answers) -> Values:
         "between": between,
         "periods": serving.named_periods(answers.store),
         "min_count": answers.min_count(),
-        "most_senses": limits.MOST_SENSES,
+        "most_senses": requests.MOST_SENSES,
     }
 
 

@@ -1,1 +1,0 @@
-"""What the machine offers: GPUs, processor instructions, threads and memory."""

@@ -1,1 +1,0 @@
-"""Encoding with the recurrent models, ELMo and Flair."""

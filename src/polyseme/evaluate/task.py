@@ -1,0 +1,233 @@
+"""What the sweep needs of a task, and the steps that tasks share. To add one, subclass `Task`.
+
+A task's items are drawn with replacement many times. Both views are scored on each resample, and
+the middle 95% of the differences is the interval.
+"""
+
+import hashlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+
+import msgspec
+import numpy as np
+
+from polyseme.compress.fitting import FitData
+from polyseme.compress.methods import SWT
+from polyseme.encoder.base import Encoded
+from polyseme.encoder.factory import load_encoder
+from polyseme.evaluate.measures import roc_auc
+from polyseme.evaluate.settings import masks_not_scorable
+from polyseme.results.evaluation import RESAMPLES, Baseline, MaskAnalysis, Plot, Roc, RocCurve
+from polyseme.runtime.progress import Progress
+from polyseme.store.cache import Arrays, cached
+from polyseme.store.manifest import ViewSpec
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
+from polyseme.store.vectors import to_float16
+from polyseme.text.words import plain_targets
+from polyseme.types import Device, Doubles, EncoderSpec, Mask, Metric, Rows, Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskInfo:
+    """What a task scores. Attributes that are not listed here go into `Evaluation` as they are.
+
+    Attributes:
+        fewest_items: With fewer items than this, a bootstrap interval says nothing.
+        shortage: How the recommendation begins when the items are too few to decide.
+    """
+
+    task: str
+    measure: str
+    data: str
+    items: int
+    item_name: str
+    fewest_items: int
+    shortage: str = "Too little gold"
+    missing: tuple[str, ...] = ()
+    baselines: tuple[Baseline, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """What a task found for one view under one metric.
+
+    The attributes from `precision` on are the task's secondary measures, as `Score` describes them.
+
+    Attributes:
+        values: A value, or a row of them, for each item. `Task.score` makes the main measure of
+            these, on all the items and on each bootstrap resample.
+        seconds: The time that the distances took.
+        predictions: For WSD, the sense that each answered instance got, by id.
+    """
+
+    values: Doubles
+    seconds: float
+    predictions: dict[str, str] | None = None
+    precision: float | None = None
+    recall: float | None = None
+    accuracy: float | None = None
+    threshold: float | None = None
+    auc: float | None = None
+    change_agreement: float | None = None
+    by_set: dict[str, float] | None = None
+    by_pos: dict[str, float] | None = None
+    b_cubed: float | None = None
+    clusters: float | None = None
+    gain_interval: tuple[float, float] | None = None
+    b_cubed_gain_interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class MeasuredView:
+    """A view's vectors, and what a task found for them under each metric."""
+
+    space: VectorSpace
+    measurements: dict[Metric, Measurement]
+
+    @property
+    def spec(self) -> ViewSpec:
+        """The view's name, method and size."""
+        return self.space.spec
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics under which it was measured."""
+        return list(self.measurements)
+
+
+class Task(ABC):
+    """Something to score views on. It has items, such as words or pairs, that can be resampled."""
+
+    info: TaskInfo
+
+    @abstractmethod
+    def scored_vectors(self) -> FitData:
+        """Return the full vectors that the task scores, to fit on. They come without labels."""
+
+    @abstractmethod
+    def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
+        """Do the task with one view, under each metric. Views may come in any order."""
+
+    @abstractmethod
+    def score(self, values: Doubles, items: Rows) -> Doubles:
+        """Return the main measure of a measurement's `values`, on the items at these positions.
+
+        `items` has the shape (items,) for one score, or (resamples, items) for one a resample.
+        """
+
+    def masked_space(self, base: VectorSpace, method: SWT, name: str) -> VectorSpace:
+        """Train sense masks for the vectors of `base`, if the task can score such masks."""
+        raise masks_not_scorable(name)
+
+    def analyses(self, views: Sequence[MeasuredView]) -> tuple[MaskAnalysis, ...]:
+        """Return any analyses of the views that go beyond their scores."""
+        return ()
+
+    def plots(self, views: Sequence[MeasuredView]) -> tuple[Plot, ...]:
+        """Return the data of the task's own figures. Every evaluation pays for computing it."""
+        return ()
+
+
+class Stopwatch:
+    """The time spent on a task's distances, apart from reading the vectors."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Add the time of the work inside to `seconds`."""
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
+
+
+_RESAMPLES_AT_ONCE = 50  # bounds the memory
+_PERCENTILES = (2.5, 97.5)
+
+
+def resampled_scores(task: Task, values: Doubles) -> Doubles:
+    """Return the task's measure on each resample, in an array of shape (RESAMPLES,).
+
+    The seed is fixed, so every view gets the same resamples. That is what pairs them.
+    """
+    rng = np.random.default_rng(0)
+    items = task.info.items
+    scores = []
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        resamples = rng.integers(items, size=(_RESAMPLES_AT_ONCE, items))
+        scores.append(task.score(values, resamples))
+    return np.concatenate(scores)
+
+
+def percentile_interval(differences: Doubles) -> tuple[float, float] | None:
+    """Return the range of the middle 95% of the differences, or None if most are undefined."""
+    usable = differences[~np.isnan(differences)]
+    if len(usable) < len(differences) / 2:
+        return None
+    low, high = np.percentile(usable, _PERCENTILES)
+    return float(low), float(high)
+
+
+def roc_plot(positives: str, gold: Mask, views: Sequence[MeasuredView]) -> Roc:
+    """Return a curve for each view and metric. Higher values must speak for a positive item."""
+    curves: dict[Metric, list[RocCurve]] = {}
+    for view in views:
+        for metric, measurement in view.measurements.items():
+            curve = RocCurve(
+                view=view.spec.name,
+                method=view.spec.method,
+                axes=view.spec.axes,
+                scores=measurement.values,
+                auc=float(roc_auc(measurement.values, gold)),
+            )
+            curves.setdefault(metric, []).append(curve)
+    return Roc(positives=positives, gold=gold, curves=curves)
+
+
+def widest_by_method(views: Sequence[MeasuredView]) -> dict[str, MeasuredView]:
+    """Return each method's largest view. Its smaller views are the first axes of that one."""
+    widest: dict[str, MeasuredView] = {}
+    for view in views:
+        so_far = widest.get(view.spec.method)
+        if so_far is None or view.spec.bytes_per_vector >= so_far.spec.bytes_per_vector:
+            widest[view.spec.method] = view
+    return widest
+
+
+@dataclass(frozen=True)
+class CachingEncoder:
+    """A store's encoder, which is loaded only for data that it has not encoded before."""
+
+    snapshot: Snapshot
+    device: Device
+    progress: Progress
+
+    def encode(self, targets: Sequence[Target]) -> Encoded:
+        """Return the targets' vectors, rounded to float16 as the store's own are."""
+        return self.encode_with(self.snapshot.manifest.encoder, targets)
+
+    def encode_with(self, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
+        """Do the same with another model than the store's, such as one that reads definitions."""
+
+        def compute() -> Arrays:
+            encoder = load_encoder(spec, self.device)
+            with self.progress.bar("Encoding the evaluation data", len(targets)) as advance:
+                vectors, found = encoder.encode(targets, advance)
+            return {"vectors": to_float16(vectors), "found": found}
+
+        arrays = cached(self.snapshot.root, "encoded", _cache_key(spec, targets), compute)
+        return Encoded(arrays["vectors"].astype(np.float32), arrays["found"])
+
+
+def _cache_key(spec: EncoderSpec, targets: Sequence[Target]) -> str:
+    # A model may move, and its revision says which one it is.
+    settings = asdict(replace(spec, model=""))
+    # Unset settings stay out of the key, so that a new one does not outdate every cache.
+    settings = {name: value for name, value in settings.items() if value is not None}
+    return hashlib.sha256(msgspec.json.encode([settings, plain_targets(targets)])).hexdigest()

@@ -1,1 +1,0 @@
-"""What a sweep can score views on. To add a task, subclass `base.Task`."""

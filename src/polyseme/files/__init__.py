@@ -1,1 +1,0 @@
-"""Files and paths as any layer needs them: durable writes, and the outputs that users name."""

@@ -1,1 +1,0 @@
-"""What lies behind a finding: the lines of a word, and the frequencies of the vocabulary."""

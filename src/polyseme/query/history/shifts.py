@@ -1,0 +1,197 @@
+"""Which of a word's senses were gained or lost between two periods, and a test of that."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polyseme.query.change.control import standardised_shares, stratum_weights
+from polyseme.query.change.samples import FEW_DOCUMENTS, Sample, flags_of
+from polyseme.query.change.significance import PermutationTest
+from polyseme.query.distances import unit
+from polyseme.query.senses.grouping import Basis, Grouping, WordSenses
+from polyseme.query.words import Forms, all_forms, can_lemmatise
+from polyseme.store.snapshot import Snapshot
+from polyseme.text.lemmas import function_words
+from polyseme.text.words import fold_word
+from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
+
+FUNCTION_WORD = "function word"
+NAME = "name"
+ARTEFACT = "artefact"
+
+Flags = tuple[str, ...]
+
+_MOST_CAPITALS = 0.5  # as a share of the usages
+_CAPITALISING_NOUNS = ("de", "lb")  # where a capital is no sign of a name
+
+
+def frequent_words(snapshot: Snapshot, min_count: int) -> Forms:
+    """Return the lemmas that have `min_count` usages. One of a single form keeps its spelling."""
+    counts = snapshot.vocabulary.counts
+    words = {}
+    for lemma, forms in all_forms(snapshot, can_lemmatise(snapshot)).items():
+        if sum(counts[form] for form in forms) >= min_count:
+            words[lemma if len(forms) > 1 else forms[0]] = forms
+    return words
+
+
+def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> bool:
+    """Say whether a word only carries grammar, or is a number or a single letter."""
+    language = snapshot.manifest.language
+    commonest = max(forms, key=snapshot.vocabulary.counts.__getitem__)
+    if {fold_word(word, language), commonest} & function_words(language):
+        return True
+    is_letter = len(word) == 1 and word.upper() != word.lower()  # and not a Chinese word
+    return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))
+
+
+def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
+    """Return for each of a sample's words whether it is a name, and the artefacts that it shows."""
+    capitals = sample.per_cell(sample.capitals).sum(axis=1)
+    is_name = capitals > _MOST_CAPITALS * sample.counts.sum(axis=1)
+    is_name &= np.bool_(language not in _CAPITALISING_NOUNS)
+    # Whoever permutes usages knows that the documents are few.
+    ignored = FEW_DOCUMENTS if permute == "usages" else None
+    return [
+        (NAME,) * named + tuple(flag for flag in flags if flag != ignored)
+        for named, flags in zip(is_name.tolist(), flags_of(sample), strict=True)
+    ]
+
+
+def reason_of(flags: Flags) -> str:
+    """Return what a flagged word is counted as."""
+    return flags[0] if flags[0] in (FUNCTION_WORD, NAME) else ARTEFACT
+
+
+# A sense is gained or lost if it is common in one period and rare in the other.
+_FEWEST_USAGES = 5  # where it is common
+_LEAST_SHARE = 0.05  # there too
+_MOST_RARE_SHARE = 0.25
+_LEAST_RATIO = 3  # of the two shares
+
+# A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
+_OTHER_FORMS = "other forms"
+_LEAST_PART_WITHIN_FORMS = 0.25
+
+_MOST_UNMARKED = 0.1  # of the cluster that a labelled or tagged sense lies in
+_MOST_COMPARED = 500  # usages, for the centre of a sense
+
+
+class Shift(NamedTuple):
+    """A sense whose share has changed.
+
+    Attributes:
+        sense: Its index among the word's senses.
+        counts: Its usages in each period.
+        shares: Its share of each.
+        score: The change in its share within each of the word's forms, times its distance from
+            the word's other usages.
+        flags: Reasons to doubt it, from its usages in the period where it is common.
+    """
+
+    sense: int
+    counts: Rows
+    shares: Doubles
+    score: float
+    flags: Flags
+
+    @property
+    def common_in(self) -> int:
+        """The number of the period in which the sense is common: 1 if it was gained."""
+        return int(self.shares.argmax())
+
+
+def find_shifts(
+    grouping: Grouping, sample: Sample, grouped: WordSenses, permute: Permute
+) -> list[Shift]:
+    """Return the senses that were gained or lost, the clearest first. `sample` has one word."""
+    snapshot = grouping.space.snapshot
+    places = grouped.places_of(sample.rows)
+    senses = grouped.indices[places]
+    shifts = []
+    for sense in np.unique(senses).tolist():
+        is_member = senses == sense
+        counts = sample.per_cell(is_member)[0]
+        shares = counts / sample.counts[0]
+        if sample.values is not None:
+            shares = standardised_shares(sample, is_member)
+        if not _is_gained_or_lost(counts, shares) or _is_partly_marked(grouping, grouped, sense):
+            continue
+        common_in = int(shares.argmax())
+        is_there = sample.cells == common_in
+        centre = _centre(grouped, places[is_member & is_there])
+        centre_of_rest = _centre(grouped, places[~is_member & ~is_there])
+        change = np.ptp(shares)
+        within_forms = min(change, _change_within_forms(snapshot, sample, is_member, is_there))
+        score = float(max(within_forms, 0) * (1 - centre @ centre_of_rest))
+
+        its_usages = sample.without_uncompared(is_member & is_there)
+        (flags,) = flag_words(its_usages, snapshot.manifest.language, permute)
+        if within_forms < _LEAST_PART_WITHIN_FORMS * change:
+            flags += (_OTHER_FORMS,)
+        shifts.append(Shift(sense, counts, shares, score, flags))
+    return sorted(shifts, key=lambda shift: -shift.score)
+
+
+def test_of_shares(
+    sample: Sample, grouped: WordSenses, permute: Permute, seed: list[int]
+) -> PermutationTest:
+    """Return a test of whether the senses' shares differ by more than documents do.
+
+    Each usage stands as the indicator of its sense, over the root of that sense's share. The
+    test's separation is then Pearson's chi-squared. The senses were found without the periods.
+    """
+    senses = grouped.indices[grouped.places_of(sample.rows)]
+    _, senses, sizes = np.unique(senses, return_inverse=True, return_counts=True)
+    indicators = np.diag(np.sqrt(len(senses) / sizes)).astype(np.float32)[senses]
+    starts = starts_unit(sample, permute)
+    return PermutationTest.of(indicators, sample.counts[0], starts, seed, sample.values)
+
+
+def starts_unit(sample: Sample, permute: Permute) -> Mask:
+    """Mark the first usage of each independent unit: each document, or each usage."""
+    return sample.starts_document | (permute == "usages")
+
+
+def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
+    rare, common = sorted(shares.tolist())
+    is_common = counts[shares.argmax()] >= _FEWEST_USAGES and common >= _LEAST_SHARE
+    return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
+
+
+def _is_partly_marked(grouping: Grouping, grouped: WordSenses, sense: int) -> bool:
+    """Say whether a sense is only some labels or tags, among like usages that have none.
+
+    Its share would then show which usages someone happened to label.
+    """
+    if grouped.senses[sense].source == "cluster":
+        return False
+    is_member = grouped.indices == sense
+    has_spread = (grouped.bases[is_member] == Basis.INFERRED).any()
+    is_plain = [each.source == "cluster" and not each.is_candidate for each in grouped.senses]
+    if has_spread or not any(is_plain):
+        return False
+    clusters = grouping.by_cluster(grouped.usages).indices
+    is_like = clusters == np.bincount(clusters[is_member]).argmax()
+    is_unmarked = np.array(is_plain)[grouped.indices]
+    return bool(is_unmarked[is_like].mean() > _MOST_UNMARKED)
+
+
+def _change_within_forms(
+    snapshot: Snapshot, sample: Sample, is_member: Mask, is_there: Mask
+) -> float:
+    """Return by how much a sense's share is higher in one period, comparing each form with itself.
+
+    The weights are those of a control. A form that only one period has counts as no change.
+    """
+    forms = snapshot.vocabulary.words_at(sample.rows).dictionary_encode().indices.to_numpy()
+    counts = [np.bincount(forms, chosen) for chosen in (is_there, ~is_there)]
+    members = [np.bincount(forms, chosen & is_member) for chosen in (is_there, ~is_there)]
+    changes = members[0] / counts[0].clip(1) - members[1] / counts[1].clip(1)
+    return float(stratum_weights(*counts) @ changes / stratum_weights(*sample.counts[0]))
+
+
+def _centre(grouped: WordSenses, places: Rows) -> Vectors:
+    some = places[:: len(places) // _MOST_COMPARED + 1]
+    return unit(unit(grouped.usages.vectors_at(some)).mean(axis=0))

@@ -1,0 +1,248 @@
+"""A word's usages period by period, and its change over them."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from polyseme.query.change.control import Control, compare_periods, draw_sample
+from polyseme.query.change.measures import FEWEST_USAGES
+from polyseme.query.change.samples import Sample
+from polyseme.query.change.significance import (
+    PermutationTest,
+    count_exceedances,
+    jackknife_interval,
+    sequential_p_and_q,
+)
+from polyseme.query.distances import normalise_if_cosine
+from polyseme.query.footprint import claim_usages
+from polyseme.query.periods import Bins
+from polyseme.query.subsets import Subset, read_columns, select
+from polyseme.query.words import named_forms
+from polyseme.results.history import Bin, ChangePoint, Timeline
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
+from polyseme.types import Doubles, Mask, Measure, Metric, Permute, Rows, Vectors
+
+
+@dataclass(frozen=True)
+class History:
+    """One word's usages and vectors, period by period.
+
+    Attributes:
+        space: The view that the vectors come from.
+        word: The word, as the store spells it.
+        forms: The forms that count as the word.
+        periods: The periods, in order.
+        sample: The usages that are in a period, by period and document. With only one word, its
+            cells are the numbers of the periods.
+        metric: The distance between two vectors.
+        seed: The seed of every random draw.
+        within: The subset that the periods were narrowed to, if any.
+        control: The name of the column within whose values they are compared, if any.
+    """
+
+    space: VectorSpace
+    word: str
+    forms: tuple[str, ...]
+    periods: list[Subset]
+    sample: Sample
+    metric: Metric
+    seed: int
+    within: Subset | None
+    control: str | None
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """The sample's vectors, of shape (usages, axes). Under cosine they have unit length."""
+        usages = sum(self.space.snapshot.vocabulary.counts[form] for form in self.forms)
+        claim_usages(self.space, usages, with_vectors=len(self.sample.rows))
+        return normalise_if_cosine(self.space.vectors(self.sample.rows), self.metric)
+
+    @property
+    def counts(self) -> Rows:
+        """The number of usages in each period."""
+        return np.asarray(self.sample.counts[0])
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """The fields of a result that say what was compared, and what was left out."""
+        return {
+            "subset": self.within.name if self.within else None,
+            "control": self.control,
+            "undated": int(self.sample.undated[0]),
+            "roughly_dated": int(self.sample.roughly_dated[0]),
+            "uncompared": int(self.sample.uncompared.sum()),
+        }
+
+    @classmethod
+    def read(
+        cls,
+        space: VectorSpace,
+        word: str,
+        lemmatise: bool,
+        bins: Bins,
+        control: Control | None,
+        metric: Metric,
+        seed: int,
+    ) -> "History":
+        """Read the usages of `word`, or with `lemmatise` those of all its forms."""
+        snapshot = space.snapshot
+        forms_by_word, _ = named_forms(snapshot, [str(word)], lemmatise)
+        stored_word, forms = next(iter(forms_by_word.items()))
+        runs = snapshot.vocabulary.runs([forms])
+        rows, _ = runs.rows()
+
+        claim_usages(space, len(rows), with_vectors=0)
+        periods = bins.periods(snapshot, partial(_count_dates, snapshot, rows, bins.within))
+        sample = draw_sample(snapshot, runs, periods, control, separate=True)
+        if control:
+            control.warn_if_most_is_lost(len(sample.rows), int(sample.uncompared.sum()))
+        return cls(
+            space=space,
+            word=stored_word,
+            forms=forms,
+            periods=periods,
+            sample=sample,
+            metric=metric,
+            seed=seed,
+            within=bins.within,
+            control=control.name if control else None,
+        )
+
+
+def _count_dates(snapshot: Snapshot, rows: Rows, within: Subset | None) -> Counter[str]:
+    """Count by date those of `rows` that are in a subset, or else all, if it holds none of them."""
+    selected = select(snapshot, rows, within).rows
+    return read_columns(snapshot, selected if len(selected) else rows, ["date"])["date"].counts()
+
+
+def trace(history: History, measure: Measure, min_count: int, permute: Permute) -> Timeline:
+    """Score a word's periods against each other, and find the likeliest point of change.
+
+    Args:
+        history: The word's usages.
+        measure: How two periods are scored.
+        min_count: The usages that a period needs to be scored.
+        permute: The independent units of the intervals and of the test: documents, or usages.
+    """
+    scores, within = _compare_periods(history, measure)
+    usable = _usable_periods(history, min_count, scores)
+    starts_unit = _starts_unit(history, permute)
+
+    rows = _unscored_bins(history)
+    for place, period in enumerate(usable):
+        first = usable[0]
+        score = _defined(scores[first, period])
+        row = replace(rows[period], score=score, within=float(within[period]))
+        if score is not None:
+            row = replace(row, status="ok")
+        if period != first:
+            previous = usable[place - 1]
+            low, high = _interval(history, first, period, starts_unit, measure)
+            row = replace(row, low=low, high=high, step=_defined(scores[previous, period]))
+        rows[period] = row
+
+    return Timeline(
+        word=history.word,
+        forms=history.forms,
+        view=history.space.spec.name,
+        metric=history.metric,
+        measure=measure,
+        status="ok" if usable else "not enough data",
+        rows=tuple(rows),
+        distances=_distances(scores, usable),
+        change_point=_change_point(history, usable, starts_unit) if usable else None,
+        **history.scope,
+    )
+
+
+def _usable_periods(history: History, min_count: int, scores: Doubles) -> list[int]:
+    """Return the numbers of the periods that have enough usages, and a score with another such."""
+    has_enough = history.counts >= max(min_count, FEWEST_USAGES)
+    is_other = ~np.eye(len(scores), dtype=np.bool_)
+    has_a_partner = (~np.isnan(scores) & is_other & has_enough).any(axis=1)
+    return [int(period) for period in np.flatnonzero(has_enough & has_a_partner)]
+
+
+def _defined(score: float) -> float | None:
+    """Return None for the score of two periods that share no value of the control."""
+    return None if np.isnan(score) else float(score)
+
+
+def _starts_unit(history: History, permute: Permute) -> Mask:
+    """Mark the first usage of each independent unit."""
+    if permute == "usages":
+        return np.ones(len(history.vectors), np.bool_)
+    return history.sample.starts_document
+
+
+def _compare_periods(history: History, measure: Measure) -> tuple[Doubles, Doubles]:
+    """Return the scores, of shape (periods, periods), and each period's mean distance within."""
+    comparison = compare_periods(
+        history.sample, history.vectors, history.metric, measure, history.seed
+    )
+    scores = comparison.scores[0]
+    within = comparison.within[0]
+    # A period is at no distance from itself, except by APD, which is then its spread.
+    np.fill_diagonal(scores, within if measure == "apd" else 0)
+    return scores, within
+
+
+def _unscored_bins(history: History) -> list[Bin]:
+    usages = history.counts.tolist()
+    documents = history.sample.document_counts[0].tolist()
+    return [
+        Bin(period=period.name, n=n, documents=its_documents, status="not enough data")
+        for period, n, its_documents in zip(history.periods, usages, documents, strict=True)
+    ]
+
+
+def _interval(
+    history: History, first: int, second: int, starts_unit: Mask, measure: Measure
+) -> tuple[float, float] | tuple[None, None]:
+    """Return the 95% interval of the score between two periods, given by their numbers."""
+    places = np.r_[history.sample.span(0, first), history.sample.span(0, second)]
+    return jackknife_interval(
+        history.vectors[places],
+        history.counts[first],
+        starts_unit[places],
+        history.metric,
+        measure,
+        history.sample.values_at(places),
+    )
+
+
+def _distances(scores: Doubles, usable: list[int]) -> tuple[tuple[float | None, ...], ...]:
+    """Return the scores as a table, with None wherever a period has too few usages."""
+    table: list[list[float | None]] = [[None] * len(scores) for _ in scores]
+    for first in usable:
+        for second in usable:
+            table[first][second] = _defined(scores[first, second])
+    return tuple(tuple(line) for line in table)
+
+
+def _change_point(history: History, usable: list[int], starts_unit: Mask) -> ChangePoint:
+    """Find the boundary that best separates the earlier usages from the later, and test it.
+
+    The permutation test compares that boundary with the best one of each permutation, so its
+    p-value allows for having picked the best.
+    """
+    kept = np.isin(history.sample.cells, usable)
+    test = PermutationTest.of(
+        history.vectors[kept],
+        history.counts[usable],
+        starts_unit[kept],
+        [history.seed],
+        history.sample.values_at(kept),
+    )
+    cut = int(test.separations().argmax())
+    p, _ = sequential_p_and_q(1, lambda _, draws: count_exceedances([test], draws, history.seed))
+    return ChangePoint(
+        before=history.periods[usable[cut]].name,
+        after=history.periods[usable[cut + 1]].name,
+        p=float(p[0]),
+        least_p=test.least_p(cut),
+    )

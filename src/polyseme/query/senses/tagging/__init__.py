@@ -1,1 +1,0 @@
-"""Guessing the senses of stored usages from a dictionary, without encoding them again."""

@@ -1,0 +1,1 @@
+"""Dates in cells, headers and the names of files."""

@@ -1,0 +1,1 @@
+"""Dictionaries: a user's table, or WordNet."""

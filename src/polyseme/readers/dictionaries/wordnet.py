@@ -1,0 +1,282 @@
+"""WordNet's senses, glosses and lemmas.
+
+A sense goes by its key, such as `bank%1:17:01::`, since the offsets of synsets differ between
+distributions. A key has the lemma before the `%`, and a digit for the word class after it.
+"""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from polyseme.errors import InputError
+from polyseme.readers.dictionaries.examples import occurrences
+from polyseme.readers.dictionaries.table import Entry
+from polyseme.results.store import Skipped
+from polyseme.text.lemmas import regular_english_bases
+from polyseme.text.words import OPEN_CLASSES, WORDNET_CLASSES, loose_key
+from polyseme.types import Target
+
+_SENSE_INDEX = "index.sense"
+# Where the distributions keep the database, within their folder or zip file.
+_SUBFOLDERS = ((), ("dict",), ("wordnet",), ("corpora", "wordnet"), ("WordNet-3.0", "dict"))
+# A synset's line in a data file has its words and pointers, then this, and then its gloss.
+_BEFORE_GLOSS = " | "
+_BEFORE_EXAMPLE = '; "'
+_EXAMPLE = re.compile(r'"([^"]+)"')
+# After four fields come the synset's words, each with a digit, and then the count of its pointers.
+_SYNSET_WORDS = re.compile(r"(?:\S+ ){4}(?P<words>(?:\S+ [0-9a-f] )+)\d{3} ")
+_ADJECTIVE_MARKER = re.compile(r"\((a|p|ip)\)$")
+_HYPERNYM_POINTER = re.compile(r" @i? (\d{8}) ")
+
+Folder = Path | zipfile.Path
+_Synset = tuple[str, str]  # a word class, and an offset in its data file
+
+
+class _IndexLine(NamedTuple):
+    offset: str  # of the sense's synset
+    number: int  # among the senses of its lemma and word class, from 1
+    tag_count: int  # how often the sense was seen in WordNet's tagged texts
+
+
+class WordNet:
+    """A WordNet database. Its sense index is read at once, and its other files when needed."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.skipped: tuple[Skipped, ...] = ()
+        self._index: dict[str, _IndexLine] = {}  # by key
+        self._first_senses: dict[str, dict[str, str]] = {}  # keys, by lemma and word class
+        self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
+        self._entries: dict[str, Entry] = {}  # by key, for the senses asked for so far
+        try:
+            self._read_sense_index()
+        except (ValueError, KeyError) as error:
+            raise InputError(
+                f"Can't read {folder / _SENSE_INDEX} as a sense index: {error}."
+            ) from error
+
+    def first_sense(self, words: Iterable[tuple[str, str | None]]) -> str | None:
+        """Return the most often seen among the first senses of `words`.
+
+        Each word comes with its class, or with None for any.
+        """
+        keys = []
+        for word, wanted_class in words:
+            for its_class, key in self._first_senses.get(loose_key(word), {}).items():
+                if wanted_class in (None, its_class):
+                    keys.append(key)
+        return max(keys, key=lambda key: self._index[key].tag_count, default=None)
+
+    def gloss(self, key: str) -> str | None:
+        """Return a sense's definition, without its examples."""
+        if key not in self._index:
+            return None
+        definition, _, _ = self._whole_gloss(key).partition(_BEFORE_EXAMPLE)
+        return definition.strip() or None
+
+    def words(self) -> list[str]:
+        """Return every lemma."""
+        return list(self._keys_by_lemma)
+
+    def entries(self, word: str) -> list[Entry]:
+        """Return a lemma's senses, those of each word class in WordNet's order."""
+        keys = self._keys_by_lemma.get(loose_key(word), [])
+        for key in keys:
+            if key not in self._entries:
+                self._entries[key] = self._entry(key)
+        return [self._entries[key] for key in sorted(keys, key=lambda key: self._index[key].number)]
+
+    def lemmas(self, form: str) -> list[tuple[str, str]]:
+        """Return the words that `form` may be an inflection of, each with its class."""
+        form = loose_key(form)
+        first_word, gap, rest = form.partition("_")
+        lemmas = []
+        for its_class in OPEN_CLASSES:
+            bases = self._bases(form, its_class)
+            if gap:  # a phrase may inflect its first word: took place
+                bases += [base + gap + rest for base in self._bases(first_word, its_class)]
+            for base in bases:
+                if its_class in self._first_senses.get(base, {}):
+                    lemmas.append((base, its_class))
+        return lemmas
+
+    def path_similarity(self, first: str, second: str) -> float | None:
+        """Return 1 / (1 + the fewest steps between two senses through a shared hypernym).
+
+        It is None unless both are nouns or both are verbs.
+        """
+        from_first = self._steps_to_hypernyms(first)
+        from_second = self._steps_to_hypernyms(second)
+        shared = from_first.keys() & from_second.keys()
+        if not shared:
+            return None
+        return 1 / (1 + min(from_first[synset] + from_second[synset] for synset in shared))
+
+    def _read_sense_index(self) -> None:
+        for line in self._lines(_SENSE_INDEX):
+            fields = line.split()
+            if not fields:
+                continue
+            key, offset, sense_number, tag_count = fields
+            self._index[key] = _IndexLine(offset, int(sense_number), int(tag_count))
+            if sense_number == "1":
+                self._first_senses.setdefault(lemma_in_key(key), {})[_class_in_key(key)] = key
+
+    @cached_property
+    def _keys_by_lemma(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self._index:
+            keys.setdefault(lemma_in_key(key), []).append(key)
+        return keys
+
+    def _entry(self, key: str) -> Entry:
+        definition = self.gloss(key)
+        if definition is None:
+            raise InputError(
+                f"{self.folder} has no definition of {key}. Give a whole WordNet, with its "
+                "data files."
+            )
+        return Entry(
+            word=lemma_in_key(key),
+            word_class=_class_in_key(key),
+            sense=key,
+            definition=definition,
+            synonyms=self._synonyms(key),
+            examples=self._examples(key),
+        )
+
+    def _whole_gloss(self, key: str) -> str:
+        line = self._synset_line(_class_in_key(key), self._index[key].offset)
+        return line.partition(_BEFORE_GLOSS)[2]
+
+    def _examples(self, key: str) -> tuple[Target, ...]:
+        """Return those of a synset's examples that have this very word, and have it once."""
+        _, opening, rest = self._whole_gloss(key).partition(_BEFORE_EXAMPLE)
+        bases = partial(self._bases, its_class=_class_in_key(key))
+        examples = []
+        for text in _EXAMPLE.findall(opening + rest):
+            found = occurrences(text, lemma_in_key(key), "en", bases)
+            if len(found) == 1:
+                examples.append(Target(text, found[0]))
+        return tuple(examples)
+
+    def _synonyms(self, key: str) -> tuple[str, ...]:
+        line = self._synset_line(_class_in_key(key), self._index[key].offset)
+        match = _SYNSET_WORDS.match(line)
+        words = match["words"].split()[::2] if match else [lemma_in_key(key)]
+        return tuple(_ADJECTIVE_MARKER.sub("", word).replace("_", " ") for word in words)
+
+    def _bases(self, form: str, its_class: str) -> list[str]:
+        """Return the listed lemmas of an irregular form, or else what the rules make of it."""
+        irregular = self._line_starting(f"{its_class.lower()}.exc", form).split()[1:]
+        return irregular or regular_english_bases(form, its_class)
+
+    def _steps_to_hypernyms(self, key: str) -> dict[_Synset, int]:
+        """Return how far a sense is from its synset and each above it, by breadth-first search."""
+        if key not in self._index:
+            return {}
+        its_class = _class_in_key(key)
+        if its_class not in ("NOUN", "VERB"):
+            return {}
+
+        steps: dict[_Synset, int] = {}
+        offsets = [self._index[key].offset]
+        depth = 0
+        while offsets:
+            hypernyms = []
+            for offset in offsets:
+                steps[its_class, offset] = depth
+                pointers, _, _ = self._synset_line(its_class, offset).partition(_BEFORE_GLOSS)
+                hypernyms += _HYPERNYM_POINTER.findall(pointers)
+            offsets = [offset for offset in hypernyms if (its_class, offset) not in steps]
+            depth += 1
+        steps[its_class, "top"] = depth  # verbs have many roots, which this joins
+        return steps
+
+    def _synset_line(self, its_class: str, offset: str) -> str:
+        return self._line_starting(f"data.{its_class.lower()}", offset)
+
+    def _line_starting(self, name: str, first_field: str) -> str:
+        """Return the line of the file `name` that has this first field, or an empty one."""
+        if name not in self._files:
+            self._files[name] = {line.partition(" ")[0]: line for line in self._lines(name)}
+        return self._files[name].get(first_field, "")
+
+    def _lines(self, name: str) -> list[str]:
+        """Return the lines of the file `name`, or none if it is missing."""
+        path = self.folder / name
+        try:
+            content = path.read_bytes() if path.exists() else b""
+        except (OSError, zipfile.BadZipFile) as error:
+            raise InputError(f"Can't read {path}: {error}.") from error
+        return content.decode("utf-8-sig", "replace").splitlines()
+
+
+def lemma_in_key(key: str) -> str:
+    """Return the lemma that a sense key starts with."""
+    return key.partition("%")[0]
+
+
+def _class_in_key(key: str) -> str:
+    _, _, after_lemma = key.partition("%")
+    return WORDNET_CLASSES[after_lemma[:1]]
+
+
+_opened: dict[str, WordNet] = {}  # reading one takes a second, so it is kept for the next query
+
+
+def find_wordnet(path: Path | None) -> WordNet | None:
+    """Return the WordNet at `path` or, without one, the first in the usual places, if any."""
+    places = [path] if path else usual_places()
+    for place in places:
+        folder = _database_in(place)
+        if folder is None:
+            continue
+        if str(folder) not in _opened:
+            _opened[str(folder)] = WordNet(folder)
+        return _opened[str(folder)]
+    if path:
+        raise InputError(
+            f"{path} has no index.sense. Give the folder or zip file of WordNet's database. On "
+            "Debian, install wordnet-base and wordnet-sense-index."
+        )
+    return None
+
+
+def usual_places() -> list[Path]:
+    """Return the folders where WordNet is commonly installed, the user's choices first."""
+    places: list[Path] = []
+    for variable in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"):
+        folders = os.environ.get(variable, "").split(os.pathsep)
+        places += [Path(folder) for folder in folders if folder]
+    places += [
+        Path.home() / "nltk_data",
+        Path("/usr/share/wordnet"),
+        Path("/usr/local/WordNet-3.0"),
+        Path("/usr/share/nltk_data"),
+        Path("/usr/local/share/nltk_data"),
+    ]
+    application_data = os.environ.get("APPDATA")
+    if application_data:  # where nltk downloads to on Windows
+        places += [Path(application_data, "nltk_data"), Path("C:/nltk_data")]
+    homebrew = os.environ.get("HOMEBREW_PREFIX", "/opt/homebrew")
+    places.append(Path(homebrew, "opt/wordnet"))
+    return places
+
+
+def _database_in(place: Path) -> Folder | None:
+    """Return the folder with the sense index, in `place` or in a zip file there."""
+    roots: list[Folder] = [place]
+    for archive in (place, place / "corpora/wordnet.zip"):
+        if zipfile.is_zipfile(archive):
+            roots.append(zipfile.Path(archive))
+    for root in roots:
+        for subfolder in _SUBFOLDERS:
+            folder = root.joinpath(*subfolder)
+            if (folder / _SENSE_INDEX).exists():
+                return folder
+    return None

@@ -1,1 +1,0 @@
-"""The gold of the evaluation tasks."""

@@ -1,0 +1,1 @@
+"""Running text on its way to sentences, whatever file it comes from."""

@@ -1,0 +1,352 @@
+"""What is mended in running text: broken words, markup, added spaces and Gutenberg's frame.
+
+Only HTML's own are taken for such, so that `a <b and c> d`, `<illegible>` and `&c;` stay text.
+
+They are dropped after the text is split, so that the book's sentences keep their offsets.
+"""
+
+import html
+import logging
+import re
+import unicodedata
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from html.entities import html5
+from itertools import islice, takewhile
+from statistics import median_low
+
+import regex
+
+from polyseme.errors import option
+from polyseme.readers.prose.sentences import Sentence
+from polyseme.readers.records import Token
+from polyseme.text.words import (
+    UNSPACED,
+    fold_word,
+    has_unspaced_script,
+    is_known_word,
+    segmented_tokens,
+)
+
+log = logging.getLogger(__name__)
+
+SOFT_HYPHEN = "\xad"
+_HYPHENS = "-\xad\u2010\u2011\u2e17¬="  # the last three are Fraktur's, and OCR's
+_HALF = r"\p{L}[\p{L}\p{M}]{0,39}"
+_WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t]*+"
+# It starts with the hyphen, which spares looking behind at every other character.
+_BREAK = regex.compile(
+    rf"(?P<hyphen>[{_HYPHENS}])(?:(?=\s)|(?<=\s\xad))(?P<gap>\s{{0,200}}+)"
+    rf"(?<=(?P<left>{_HALF})(?P<gap_before>\s{{0,200}}).(?P=gap))(?=(?P<right>{_HALF}))"
+)
+_ONE_WRAP = regex.compile(_WRAP)
+_LINE_END = re.compile("[\n\r]")
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_HYPHENATED_PAIR = regex.compile(rf"-(?<=({_HALF})-)({_HALF})")
+_SHORTEST_FREE_WORD = 3  # letters: dictionaries know most syllables of two
+
+
+def mend_broken_words(text: str, language: str) -> str:
+    """Join the halves of each broken word by a soft hyphen. A compound keeps its own hyphen."""
+    evidence = _Evidence(text, language)
+    parts = []
+    position = 0
+    for found in _BREAK.finditer(text):
+        if joint := _joint(found, evidence):
+            parts += [text[position : found.end("left")], joint]
+            position = found.end()
+    return "".join([*parts, text[position:]])
+
+
+def _joint(found: "regex.Match[str]", evidence: "_Evidence") -> str | None:
+    """Return what to put between the halves, or None to leave them as they are."""
+    left, gap_before, hyphen, gap, right = found.group(
+        "left", "gap_before", "hyphen", "gap", "right"
+    )
+    if hyphen == SOFT_HYPHEN:
+        is_at_break = _LINE_END.search(gap_before) or (gap and not gap_before)
+    else:
+        is_at_break = _LINE_END.search(gap) and not gap_before
+    if not is_at_break:
+        return None
+
+    if gap_before or not _ONE_WRAP.fullmatch(gap) or hyphen == "=":
+        # Such as the end of a page, which may as well be a dash at the end of a paragraph.
+        return SOFT_HYPHEN if right.islower() and evidence.is_one_word(left, right) else None
+    if hyphen in (SOFT_HYPHEN, "¬") or evidence.is_one_word(left, right):
+        return (
+            f"{SOFT_HYPHEN}{gap}"  # of the same length, so that the blocks of a file stay the same
+        )
+    return None if hyphen == "-" else hyphen
+
+
+class _Evidence:
+    """How a text spells its words where they are not broken, and what the dictionary has."""
+
+    def __init__(self, text: str, language: str) -> None:
+        self._text = text
+        self._language = language
+
+    def is_one_word(self, left: str, right: str) -> bool:
+        """Say whether the halves are a word such as settle-ment, not a compound: well-known."""
+        closed = self._counts[_key(left + right)]
+        hyphenated = self._counts[_key(f"{left}-{right}")]
+        if closed != hyphenated:
+            return closed > hyphenated
+        if right[0].isupper() and not (left + right).isupper():
+            return False
+        if not self._is_known(left + right):
+            return not (self._is_free_word(left) and self._is_free_word(right))
+        is_compound = self._is_known(f"{left}-{right}") and len(left) >= _SHORTEST_FREE_WORD
+        return not is_compound
+
+    def _is_known(self, form: str) -> bool:
+        spellings = {form, form.lower(), fold_word(form, self._language)}
+        return any(is_known_word(spelling, self._language) for spelling in spellings)
+
+    def _is_free_word(self, half: str) -> bool:
+        return len(half) >= _SHORTEST_FREE_WORD and self._is_known(half)
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        """For each word, and each pair with a hyphen, the number of ways in which it is written.
+
+        Those differ by case and punctuation. They are far quicker to count than occurrences.
+        """
+        written = _key(" ".join(set(self._text.split())))
+        pairs = [f"{left}-{right}" for left, right in _HYPHENATED_PAIR.findall(written)]
+        return Counter(_WORD.findall(written) + pairs)
+
+
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace(SOFT_HYPHEN, "").casefold())
+
+
+_INLINE_TAGS = (
+    "a abbr b big cite code del em font i img ins mark nobr s small span strike strong sub sup "
+    "time tt u wbr"
+)
+_BLOCK_TAGS = (
+    "article aside blockquote body button center dd div dl dt figcaption figure footer form h1 h2 "
+    "h3 h4 h5 h6 head header hr html iframe input label li link main meta nav ol option p pre "
+    "section select table tbody td tfoot th thead title tr ul"
+)
+_TEXT_OF_TAG = {
+    **dict.fromkeys(_INLINE_TAGS.split(), ""),
+    **dict.fromkeys(_BLOCK_TAGS.split(), "\n\n"),
+    "br": "\n",
+}
+# U+FFFD may stand for a bad byte, which has to be reported. So none is removed, and none added.
+_REPLACEMENT = "\ufffd"
+_TAG = re.compile(
+    r"</?(?P<name>\w++)(?:\s[^<>=\ufffd]*+=[^<>\ufffd]*+|\s*+/?)>(?P<line_end>[ \t]*\r?\n)?"
+)
+_NOT_TEXT = re.compile(
+    r"<!doctype html[^<>\ufffd]*>"
+    r"|<!--(?:(?!<!--)[^\ufffd])*?-->"
+    r"|<(script|style)\b(?:(?!<\1)[^\ufffd])*?</\1>",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(
+    r"&(?:amp;|AMP;|#0{0,3}38;|#[xX]0{0,3}26;)*"  # its own ampersand may have been escaped
+    r"(?P<name>#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)"
+)
+
+
+def without_html(text: str) -> str:
+    """Return text as a browser would show it, with a blank line between blocks."""
+    text = _without_tags(text)
+    if "&" in text:
+        text = _without_tags(without_references(text))  # feeds escape their tags
+    return text
+
+
+def without_references(text: str) -> str:
+    """Return text with the character for each reference, however often that was escaped."""
+    return _REFERENCE.sub(_character, text) if "&" in text else text
+
+
+def _without_tags(text: str) -> str:
+    if "<" not in text:
+        return text
+    return _TAG.sub(_text_of_tag, _NOT_TEXT.sub("", text))
+
+
+def _text_of_tag(tag: re.Match[str]) -> str:
+    text = _TEXT_OF_TAG.get(tag["name"].lower())
+    if text is None:
+        return tag[0]
+    return text or tag["line_end"] or ""
+
+
+def _character(reference: re.Match[str]) -> str:
+    name = reference["name"]
+    if not name.startswith("#") and name not in html5:
+        return f"&{name}"
+    character = html.unescape(f"&{name}")
+    return " " if character == _REPLACEMENT else character
+
+
+_LETTER = rf"[[{UNSPACED}\u30fc]--\p{{P}}]"  # with the long vowel mark of both kana
+_RUN = regex.compile(
+    rf"(?P<run>{_LETTER}+)(?P<space>[ \t\u3000\u200b]+(?={_LETTER}|[\p{{P}}--\p{{Ps}}]))?", regex.V1
+)
+_WRAP_BETWEEN_WORDS = regex.compile(
+    rf"(?<={_LETTER})[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+(?={_LETTER})", regex.V1
+)
+_HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_UNSPACED = regex.compile(UNSPACED)
+_ONE_CHARACTER = regex.compile(rf"{UNSPACED}\p{{M}}*")
+_RUNS_SAMPLED = 1000
+# The longest median word. Phrases and verses between spaces are longer.
+_HAN_WORD = 3
+_ALPHABETIC_WORD = 7
+_LEAST_SHARE_SPACED = 0.4
+_LEAST_SHARE_TO_WARN = 0.1
+
+
+def is_segmented(text: str) -> bool:
+    """Say whether a text's scripts without spaces come in short runs with spaces between them."""
+    runs = list(islice(_RUN.finditer(text), _RUNS_SAMPLED))
+    spaced = sum(bool(run["space"]) for run in runs)
+    if not spaced or spaced < _LEAST_SHARE_SPACED * len(runs):
+        return False
+    longest = _HAN_WORD if _HAN_OR_KANA.match(runs[0]["run"]) else _ALPHABETIC_WORD
+    return median_low(len(run["run"]) for run in runs) <= longest
+
+
+def with_wraps_as_spaces(text: str) -> str:
+    """Keep the end of a line from joining two words of a segmented text."""
+    return str(_WRAP_BETWEEN_WORDS.sub(" ", text))
+
+
+def words_of_segmented(sentence: str, language: str) -> list[Token] | None:
+    """Return the words of a segmented sentence, or None if it is in some other script."""
+    if not has_unspaced_script(sentence):
+        return None
+    spans = segmented_tokens(sentence, language)
+    return [Token(start, end) for start, end in spans if not sentence[start:end].isdigit()]
+
+
+def warn_if_unsegmented(counts: Mapping[str, int]) -> None:
+    """Warn if the words found in raw text without targets, by these counts, are mere characters."""
+    unspaced = {word: count for word, count in counts.items() if _UNSPACED.search(word)}
+    characters = sum(count for word, count in unspaced.items() if _ONE_CHARACTER.fullmatch(word))
+    are_all_characters = characters > (1 - _LEAST_SHARE_TO_WARN) * sum(unspaced.values())
+    if are_all_characters and characters >= _LEAST_SHARE_TO_WARN * sum(counts.values()):
+        log.warning(
+            "The text has no spaces between its words, so each character counts as a word. List "
+            "the words with %s, or segment the text first.",
+            option("targets"),
+        )
+
+
+_NAME = re.compile("project gutenberg", re.IGNORECASE)
+_START = re.compile(
+    r"\*{3} ?START OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT",
+    re.IGNORECASE,
+)
+_CLOSE_OF_START = re.compile(r"\*{3,}|\*END\*")
+_CREDIT = re.compile(
+    r"\W{0,3}(Produced by|(Transcribed|Scanned|Digiti[sz]ed) (and \w+ )?(by|from)|Credits?:"
+    r"|(Th(is|e) )?(Project Gutenberg )?(e-?text|e-?book|file) (was |has been )?"
+    r"(produced|prepared|created|transcribed|scanned) (by|from|for|at))",
+    re.IGNORECASE,
+)
+_MORE_CREDIT = re.compile(
+    r"proof-?read|proofed by|pgdp|project gutenberg|internet archive|https?://|www\.|\w@\w"
+    r"|^(special )?thanks to"
+    r"|html version|\be-?(text|book)\b|(produced|prepared) from (\w+ ){0,2}(images|scans)",
+    re.IGNORECASE,
+)
+_LAST_INITIAL = re.compile(r"\b[A-Z]\.$")  # which may be taken for the end of a sentence
+_END = re.compile(
+    r"\*{3,9} ?(?i:END OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG)"
+    r"|End of ((the|this|The) )?Project Gutenberg('s|’s| (?i:e-?book|e-?text))"
+)
+# All in characters.
+_LONGEST_TITLE = 500
+_LONGEST_CREDITS = 2000
+_LONGEST_HEADER = 20_000
+_LONGEST_LICENCE = 50_000  # with the header of a book that may follow
+
+
+def without_gutenbergs_text(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+    """Yield the sentences between the markers of each book, and all those of any other text."""
+    ahead = deque[Sentence]()
+    _read_ahead(ahead, sentences, _LONGEST_TITLE)
+    if any(_NAME.search(text) for _, text in ahead):
+        _read_ahead(ahead, sentences, _LONGEST_HEADER)
+        _drop_through_start(ahead, sentences)
+
+    while sentence := (ahead.popleft() if ahead else next(sentences, None)):
+        offset, text = sentence
+        end = _END.search(text) if "utenberg" in text or "UTENBERG" in text else None
+        if end is None:
+            yield sentence
+            continue
+        if last_words := text[: end.start()].rstrip():
+            yield offset, last_words
+        ahead.appendleft((offset + end.end(), text[end.end() :]))
+        _drop_licence(ahead, sentences)
+
+
+def _read_ahead(ahead: deque[Sentence], sentences: Iterator[Sentence], characters: int) -> bool:
+    """Fill `ahead` with so many characters, and say whether the text has that many left."""
+    while not ahead or ahead[-1][0] - ahead[0][0] < characters:
+        sentence = next(sentences, None)
+        if sentence is None:
+            return False
+        ahead.append(sentence)
+    return True
+
+
+def _drop_through_start(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> bool:
+    """Drop all up to the first words of a book, and say whether one starts in `ahead`."""
+    if not _drop_through(ahead, _START, len(ahead)):
+        return False
+    _read_ahead(ahead, sentences, _LONGEST_TITLE)
+    title = takewhile(lambda sentence: sentence[0] - ahead[0][0] < _LONGEST_TITLE, ahead)
+    _drop_through(ahead, _CLOSE_OF_START, len(list(title)))
+    _drop_credits(ahead, sentences)
+    return True
+
+
+def _drop_credits(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> None:
+    """Drop the sentences before a book's first words that say who made its file."""
+    _read_ahead(ahead, sentences, _LONGEST_CREDITS)
+    if not ahead or not _CREDIT.match(ahead[0][1]):
+        return
+    is_within_name = False
+    while ahead and not _END.search(text := ahead[0][1]):
+        is_rest_of_name = is_within_name and not text.isupper()  # as a title would be
+        if not (is_rest_of_name or _CREDIT.match(text) or _MORE_CREDIT.search(text)):
+            return
+        is_within_name = _LAST_INITIAL.search(text) is not None
+        ahead.popleft()
+
+
+def _drop_licence(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> None:
+    is_more_than_a_licence = _read_ahead(ahead, sentences, _LONGEST_LICENCE)
+    if _drop_through_start(ahead, sentences):
+        return
+    if not is_more_than_a_licence:
+        ahead.clear()
+        return
+    # Some other text follows, from where Project Gutenberg is no longer spoken of.
+    mentions = [number for number, (_, text) in enumerate(ahead) if _NAME.search(text)]
+    for _ in range(max(mentions, default=0) + 1):
+        ahead.popleft()
+
+
+def _drop_through(ahead: deque[Sentence], marker: re.Pattern[str], within: int) -> bool:
+    """Drop all up to the end of a marker in the first sentences, and say whether there is one."""
+    for number, (offset, text) in enumerate(islice(ahead, within)):
+        if found := marker.search(text):
+            for _ in range(number + 1):
+                ahead.popleft()
+            if rest := text[found.end() :].lstrip():
+                ahead.appendleft((offset + len(text) - len(rest), rest))
+            return True
+    return False

@@ -1,0 +1,110 @@
+"""Splitting raw text into sentences, a block at a time."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+import regex
+import sentencex
+
+from polyseme.text.words import UNSPACED, has_unspaced_script
+
+Sentence = tuple[int, str]  # its offset, and its text
+
+BLOCK_CHARACTERS = 1 << 19
+_LONG_SENTENCE = 600  # characters, beyond which a stray quotation mark is suspected
+_LONGEST_SENTENCE = 5000
+_QUOTATION_MARK = re.compile(r"[\"'`‘’‚“”„«»‹›()\[\]{}「」『』（）]")
+_OTHER_LINE_BREAKS = ("\r\n", "\r", "\x85", "\u2028")
+_BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
+_UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
+_WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
+_WRAP_IN_UNSPACED_SCRIPT = regex.compile(
+    rf"(?<={_UNSPACED_CHARACTER}){_WRAP}(?={_UNSPACED_CHARACTER})"
+)
+# It starts with the hyphen, which spares looking behind at every other character.
+_WRAP_AFTER_HYPHEN = regex.compile(rf"[-\xad](?<=\w.|\w--)\K{_WRAP}(?=\w)")
+
+
+def sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
+    """Yield each sentence of a text after its offset.
+
+    Both are those of the text with its accents composed and each run of white space made one space.
+    """
+    offset = 0
+    follows_space = True
+    for piece in _pieces(blocks, language):
+        if piece[:1].isspace() and not follows_space:
+            offset += 1
+            follows_space = True
+        sentence = piece.strip().replace("\n\n", " ")
+        if sentence:
+            yield offset, sentence
+            follows_space = piece[-1].isspace()
+            offset += len(sentence) + follows_space
+
+
+def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
+    """Yield the sentences with the white space around them, wherever the blocks end."""
+    unfinished = ""
+    for block in blocks:
+        text = unfinished + block
+        last_gap = text[len(text.rstrip()) :]  # the next block may add to it
+        pieces = _split(_unwrapped(text.rstrip()), language)
+        # The last boundary was decided on half a sentence, so it waits for the next block too.
+        unfinished = "".join(pieces[-2:])
+        yield from _cut_to_length(pieces[:-2])
+        if len(unfinished) > BLOCK_CHARACTERS:  # text without full stops must not fill the memory
+            *finished, unfinished = _cut_to_length([unfinished])
+            yield from _cut_to_length(_split("".join(finished), language))
+        unfinished += last_gap if len(last_gap) < BLOCK_CHARACTERS else _unwrapped(last_gap)
+    yield from _cut_to_length(_split(_unwrapped(unfinished), language))
+
+
+def _unwrapped(text: str) -> str:
+    """Leave only blank lines as breaks, so that wrapping can't move a sentence's end."""
+    text = unicodedata.normalize("NFC", text)
+    if "\n" in text or "\r" in text:
+        text = _WRAP_AFTER_HYPHEN.sub("", text)
+        if has_unspaced_script(text):
+            text = _WRAP_IN_UNSPACED_SCRIPT.sub("", text)
+    for line_break in _OTHER_LINE_BREAKS:
+        text = text.replace(line_break, "\n")
+    paragraphs = _BLANK_LINES.split(f"|{text}|")  # the bars keep the gaps at both ends
+    return "\n\n".join(map(_with_single_spaces, paragraphs))[1:-1]
+
+
+def _with_single_spaces(paragraph: str) -> str:
+    paragraph = paragraph.strip().replace("\n", " ")
+    is_done = "  " not in paragraph and paragraph.isprintable()  # as no other white space is
+    return paragraph if is_done else " ".join(paragraph.split())
+
+
+def _cut_to_length(pieces: list[str]) -> Iterator[str]:
+    """Cut endless sentences at spaces, since each of their words is shown with all of it."""
+    for piece in pieces:
+        start = 0
+        while len(piece) - start > _LONGEST_SENTENCE:
+            limit = start + _LONGEST_SENTENCE
+            last_space = piece.rfind(" ", start, limit)
+            end = limit if last_space < 0 else last_space + 1
+            yield piece[start:end]
+            start = end
+        yield piece[start:]
+
+
+def _split(text: str, language: str) -> list[str]:
+    """Split text into sentences, and the long ones again as if they had no quotation marks.
+
+    sentencex never splits inside quotation marks, so a stray one swallows whole pages.
+    """
+    pieces = []
+    for piece in sentencex.segment(language, text):
+        if len(piece) <= _LONG_SENTENCE:
+            pieces.append(piece)
+            continue
+        start = 0
+        for unquoted in sentencex.segment(language, _QUOTATION_MARK.sub(" ", piece)):
+            pieces.append(piece[start : start + len(unquoted)])
+            start += len(unquoted)
+    return pieces

@@ -1,0 +1,375 @@
+"""The files and in-memory tables that a user's inputs stand for, and the format of each.
+
+JSON Lines and not Parquet, since a store knows a table by its bytes. Those must be the same in
+every process, and with every version of pandas and Arrow.
+"""
+
+import base64
+import hashlib
+import json
+import logging
+import math
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polyseme.errors import InputError, listing
+from polyseme.files import looks_like_store
+from polyseme.readers.corpora import alto, usage_files
+from polyseme.readers.corpora.alto import is_named_as_mets
+from polyseme.readers.corpora.base import Format
+from polyseme.readers.corpora.formats import format_of, format_of_named_file, is_named_as_partner
+from polyseme.readers.decoding import readable
+from polyseme.readers.records import Dialect, Items, NotACorpusError, SkipTally, StrictError
+from polyseme.readers.tables.header import column_name
+
+log = logging.getLogger(__name__)
+
+_HIDDEN_PREFIXES = (".", "~$", "__MACOSX")
+_DOCUMENTATION_NAMES = ("readme", "license", "licence", "install", "copying")
+_NOT_A_CORPUS = "it is not part of a corpus"
+_DIGEST_CHARACTERS = 12
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to read usages from.
+
+    Attributes:
+        path: The file.
+        name: Its path within the input folder, or its name if it was given itself.
+        format: How it is read.
+        in_folder: Whether it was found in a folder, and not named by the user.
+        former_key: The key that a store knows it by, if it has been renamed since.
+    """
+
+    path: Path
+    name: str
+    format: Format
+    in_folder: bool
+    former_key: str | None = None
+
+    @property
+    def partner(self) -> Path | None:
+        """The file that is read along with this one."""
+        return self.format.partner(self.path) if self.format.partner else None
+
+    @cached_property
+    def place(self) -> str:
+        """A digest of where the file lies."""
+        return short_digest(os.fsencode(self.path.resolve()))
+
+    @cached_property
+    def content(self) -> str:
+        """A digest of the bytes of the file and of its partner."""
+        digests = _file_digest(self.path)
+        if self.partner:
+            digests += _file_digest(self.partner)
+        return short_digest(digests)
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of the file's name and content, which moving it does not change."""
+        return self.former_key or short_digest(os.fsencode(self.path.name + self.content))
+
+    def read(self, dialect: Dialect) -> Items:
+        """Yield the file's records, and a skip for each that can't be read."""
+        return self.format.read(self.path, self.name, dialect)
+
+    def skipping_if_unreadable(self, skips: SkipTally) -> AbstractContextManager[None]:
+        """Count a failure to read the file as a skip, unless the user named the file."""
+        return _skipping_if_unreadable(self.name, skips) if self.in_folder else nullcontext()
+
+
+def discover(
+    inputs: Sequence[Path | Source],
+    skips: SkipTally | None = None,
+    *,
+    excluded: Iterable[Path] = (),
+) -> list[Source]:
+    """Return each file of the inputs once, leaving out those that are read along with another.
+
+    An input that is a `Source` already is not looked at again. The `excluded` files, such as a
+    metadata table, are left out without a word.
+    """
+    left_out = {path.resolve() for path in excluded}
+    sources: dict[Path, Source] = {}
+    mets_error = None
+    for given in inputs:
+        found = []
+        if isinstance(given, Source):
+            found = [given]
+        elif given.is_dir():
+            found = _in_folder(given, skips or SkipTally(), left_out)
+        elif given.resolve() not in left_out:
+            try:
+                found = [_named_file(given)]
+            except NotACorpusError as error:
+                if not is_named_as_mets(given):
+                    raise
+                mets_error = error  # it is in order if its pages are read too
+        for source in found:
+            sources.setdefault(source.path.resolve(), source)
+    if mets_error and all(source.format is not alto.FORMAT for source in sources.values()):
+        raise mets_error
+    if not sources:
+        raise InputError("Give at least one file or folder to read.")
+    partners = {source.partner.resolve() for source in sources.values() if source.partner}
+    return [source for path, source in sources.items() if path not in partners]
+
+
+def short_digest(content: bytes) -> str:
+    """Return a few letters and digits that stand for `content`."""
+    digest = hashlib.sha256(content).digest()
+    return base64.b32encode(digest).decode().lower()[:_DIGEST_CHARACTERS]
+
+
+def _file_digest(path: Path) -> bytes:
+    with readable(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@contextmanager
+def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
+    try:
+        yield
+    except StrictError:
+        raise
+    except NotACorpusError as error:
+        log.warning("Passed over: %s", error)
+        skips.note("passed over", _NOT_A_CORPUS, name, 0, str(error))
+    except InputError as error:
+        skips.add("the file can't be read", name, 0, str(error))
+
+
+def _named_file(path: Path) -> Source:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
+    return Source(path, _printable(path.name), format_of_named_file(path), in_folder=False)
+
+
+def _in_folder(folder: Path, skips: SkipTally, left_out: set[Path]) -> list[Source]:
+    """Return the corpus files in a folder, and warn of the others."""
+    if looks_like_store(folder):
+        raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
+    formats: dict[Path, Format | None] = {}
+    refusals: dict[Path, str] = {}
+    for path in _walk(folder):
+        if left_out and path.resolve() in left_out:
+            continue
+        with _skipping_if_unreadable(_name_within(folder, path), skips):
+            try:
+                formats[path] = format_of(path)
+            except NotACorpusError as error:
+                formats[path] = None
+                refusals[path] = str(error)
+
+    has_pages = alto.FORMAT in formats.values()
+    data_sets = _data_set_roots(formats)
+    sources = []
+    passed_over = []
+    first_refusal = ""
+    for path, file_format in formats.items():
+        if is_named_as_partner(path) or _is_extra_of_data_set(path, file_format, data_sets):
+            continue
+        if has_pages and file_format is None and is_named_as_mets(path):
+            continue
+        name = _name_within(folder, path)
+        if file_format is None or _is_documentation(path):
+            passed_over.append(name)
+            first_refusal = first_refusal or refusals.get(path, "")
+            skips.note("passed over", _NOT_A_CORPUS, name, 0, refusals.get(path, ""))
+        else:
+            sources.append(Source(path, name, file_format, in_folder=True))
+
+    names = f"{listing(passed_over)}. {first_refusal}".rstrip()
+    if not sources:
+        raise InputError(f"{folder} holds no text or usage files. It holds: {names}")
+    if passed_over:
+        log.warning("Passed over in %s, as not part of a corpus: %s", folder, names)
+    return sources
+
+
+def _data_set_roots(formats: Mapping[Path, Format | None]) -> set[Path]:
+    """Return the folders of the published data sets that these files belong to."""
+    roots = set()
+    for path, file_format in formats.items():
+        if file_format and file_format.data_set_root:
+            roots.add(file_format.data_set_root(path))
+    return {root for root in roots if root is not None}
+
+
+def _is_extra_of_data_set(path: Path, file_format: Format | None, data_sets: set[Path]) -> bool:
+    """Say whether a file holds a data set's targets, judgments or gold, and not its usages."""
+    if file_format and file_format.data_set_root:
+        return False
+    return not data_sets.isdisjoint(path.absolute().parents)
+
+
+def _is_documentation(path: Path) -> bool:
+    return path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES
+
+
+def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield files in order of name, without hidden ones, stores, or links back up the tree."""
+    above |= {folder.resolve()}
+    with readable(folder):
+        entries = sorted(folder.iterdir())
+    for path in entries:
+        if path.name.startswith(_HIDDEN_PREFIXES):
+            continue
+        if path.is_dir():
+            if path.resolve() not in above and not looks_like_store(path):
+                yield from _walk(path, above)
+        elif path.is_file() or not path.exists():  # a dead link is reported when it is read
+            yield path
+
+
+def _name_within(folder: Path, path: Path) -> str:
+    return _printable(path.relative_to(folder).as_posix())
+
+
+def _printable(name: str) -> str:
+    """Replace the bytes of a file's name that are not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+TableRows = Iterable[Mapping[Any, Any]]
+
+NAME_PREFIX = "table-in-memory-"
+_FILE_NAME = "table.jsonl"
+_NUMBER_KINDS = "biuf"  # of NumPy's types
+
+
+class MemorySource(Source):
+    """A table that was given in Python, and lies in a temporary file."""
+
+    @classmethod
+    def of(cls, path: Path) -> "MemorySource":
+        """Name the table by its content, as it has no other name."""
+        unnamed = Source(path, path.name, usage_files.USAGE_FILE, in_folder=False)
+        return cls(path, NAME_PREFIX + unnamed.content, unnamed.format, in_folder=False)
+
+    @cached_property
+    def place(self) -> str:
+        """The content again, or each run would find that the table had moved."""
+        return self.content
+
+
+def is_data_frame(value: object) -> bool:
+    """Say whether this is a pandas DataFrame, without importing pandas, which is slow."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame)
+
+
+def rows_of_frame(frame: Any) -> TableRows:
+    """Return the rows of a DataFrame. Each level of its index that has a name is a column."""
+    if frame.columns.nlevels > 1:
+        raise InputError("The DataFrame has several levels of columns. Give each column one name.")
+    if frame.empty:
+        raise InputError("The DataFrame is empty.")
+    columns = list(frame.items())
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is not None and not _is_among(columns, name, values):
+            columns.append((name, values))
+    names = [name for name, _ in columns]
+    _refuse_repeated(names)
+    rows = zip(*(values for _, values in columns), strict=True)
+    return (dict(zip(names, cells, strict=True)) for cells in rows)
+
+
+@contextmanager
+def as_file(rows: TableRows) -> Iterator[Path]:
+    """Keep the rows in a temporary file, with row n on line n. No message names that file."""
+    with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+        path = Path(folder, _FILE_NAME)
+        with path.open("w", encoding="ascii", newline="\n") as file:
+            file.writelines(map(_as_line, rows))
+        try:
+            yield path
+        except InputError as error:
+            message = str(error)
+            subject = "The table" if message.startswith(str(path)) else "the table"
+            error.args = (message.replace(str(path), subject),)
+            raise
+
+
+def plain_cell(value: Any) -> Any:
+    """Return a cell as JSON can hold it, with None for each of pandas' missing values."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if _is_missing(value):
+        return None
+    if isinstance(value, np.datetime64 | np.timedelta64):  # of which `tolist` may make numbers
+        return str(value)
+    if isinstance(value, np.ndarray) and value.dtype.kind in _NUMBER_KINDS:
+        return value.tolist()
+    if hasattr(value, "tolist"):  # NumPy's scalars and other arrays, and tensors
+        return plain_cell(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain_cell(member) for member in value]
+    if isinstance(value, Set):  # whose order differs between processes
+        return sorted(map(plain_cell, value), key=str)
+    if isinstance(value, Mapping):
+        return {str(name): plain_cell(member) for name, member in value.items()}
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return _as_text(value)
+
+
+def _is_among(columns: Iterable[tuple[object, Any]], name: object, values: Any) -> bool:
+    """Say whether a column repeats the index, as it does after `set_index(drop=False)`."""
+    namesakes = (cells for own_name, cells in columns if own_name == name)
+    return any(plain_cell(cells) == plain_cell(values) for cells in namesakes)
+
+
+def _as_line(row: Mapping[Any, Any]) -> str:
+    _refuse_repeated(row)
+    cells = {}
+    for name, value in row.items():
+        try:
+            cells[str(name)] = plain_cell(value)
+        except InputError as error:
+            raise InputError(f"Can't read the column {name!r}. {error}") from None
+    return json.dumps(cells) + "\n"
+
+
+def _refuse_repeated(names: Iterable[object]) -> None:
+    seen = set()
+    for name in names:
+        bare = column_name(str(name))
+        if bare in seen:
+            raise InputError(f"The table has two columns called {bare!r}. Rename one.")
+        seen.add(bare)
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return bool(np.isnat(value))
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and pandas.isna(value) is True
+
+
+def _as_text(value: object) -> str:
+    """Spell a date, a period or the like, and refuse what is spelt by its place in memory."""
+    text = str(value)
+    if " at 0x" in text:
+        raise InputError(
+            f"A {type(value).__name__} is no text, number, date, list or dict. "
+            "Convert it, or leave it out."
+        )
+    return text

@@ -1,0 +1,240 @@
+"""Finding rows by a usage's id or by its word.
+
+A usage with no id of its own is named by its place, at a fraction of the cost of a stored name.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from polyseme.errors import NotFoundError, listing
+from polyseme.store.manifest import Segment
+from polyseme.store.parts import Part
+from polyseme.store.tables import ranges, read_table
+from polyseme.text.words import (
+    fold_word,
+    is_in_greek_capitals,
+    loose_key,
+    normalise_word,
+    without_greek_accents,
+)
+from polyseme.types import Rows
+
+DERIVED_ID = ("source", "line", "offset", "start", "end")
+_DERIVED = re.compile(r"\w+-(?P<line>[0-9]{1,15})-(?P<start>[0-9]{1,15})-[0-9]+")
+_SOURCE_IN_ID = r"^(?P<source>[a-z2-7]{12})-[0-9]+-[0-9]+-[0-9]+$"
+_MOST_CACHED_BYTES = 1 << 28
+
+
+def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
+    """Return the id of each row: its given one, or source-line-start-end."""
+    start = pc.add(usages["offset"], usages["start"])
+    end = pc.add(usages["offset"], usages["end"])
+    pieces = [column.cast(pa.string()) for column in (usages["source"], usages["line"], start, end)]
+    return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
+
+
+def sources_named_by(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the key of the file that each id is derived from, or null for any other id."""
+    return pc.struct_field(pc.extract_regex(ids, _SOURCE_IN_ID), "source")
+
+
+class WantedIds:
+    """Ids in the two forms that segments are searched by."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self.names = pa.array(ids, pa.string())
+        lines = []
+        starts = []
+        for match in filter(None, map(_DERIVED.fullmatch, ids)):
+            lines.append(int(match["line"]))
+            starts.append(int(match["start"]))
+        self.places = _hash_places(np.array(lines, np.int64), np.array(starts, np.int64))
+
+
+class IdFinder:
+    """A search for ids that keeps the columns it has read, for a server's next query."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._columns: dict[tuple[Part, Callable[..., Any]], Any] = {}
+        self._cached_bytes = 0
+
+    def candidates(self, segment: Segment, wanted: WantedIds) -> Rows:
+        """Return the few rows that may have one of the ids, without making every row's name."""
+        may_have = np.zeros(segment.rows, np.bool_)
+        if segment.given_ids:
+            may_have |= pc.is_in(self._column(segment, _given_ids), wanted.names).to_numpy()
+        if len(wanted.places) and segment.given_ids < segment.rows:
+            may_have |= np.isin(self._column(segment, _places), wanted.places)
+        return np.flatnonzero(may_have)
+
+    def _column(self, segment: Segment, read: Callable[[Path, Part], Any]) -> Any:
+        key = segment.usages, read
+        if key in self._columns:
+            return self._columns[key]
+        column = read(self._root, segment.usages)
+        # Nothing is evicted: each search reads all segments in turn, so an LRU would never hit.
+        if self._cached_bytes + column.nbytes <= _MOST_CACHED_BYTES:
+            self._cached_bytes += column.nbytes
+            self._columns[key] = column
+        return column
+
+
+def _given_ids(root: Path, usages: Part) -> pa.ChunkedArray:
+    return read_table(root, usages, ["id"])["id"]
+
+
+def _places(root: Path, usages: Part) -> NDArray[np.uint32]:
+    table = read_table(root, usages, ["line", "offset", "start"])
+    line, offset, start = (column.to_numpy() for column in table.columns)
+    return _hash_places(line, offset + start)
+
+
+def _hash_places(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
+    """Mix a line and a start into four bytes. A collision only makes one more candidate."""
+    return (lines * 1009 + starts).astype(np.uint32)
+
+
+class Runs(NamedTuple):
+    """The ranges of rows that some groups of words have, in the order of the store."""
+
+    starts: Rows
+    ends: Rows
+    owners: Rows  # the number of the group that each belongs to
+    groups: int
+
+    def rows(self) -> tuple[Rows, Rows]:
+        """Return every row, ascending, and the group that each belongs to."""
+        return ranges(self.starts, self.ends), np.repeat(self.owners, self.ends - self.starts)
+
+
+class Vocabulary:
+    """A store's words, and their rows."""
+
+    def __init__(self, words: pa.Array, ends: Rows, language: str | None = None) -> None:
+        """Run `i` holds the rows of `words[i]` up to `ends[i]`. A word has one run a segment."""
+        self._language = language
+        self._run_words = words
+        self._ends = ends
+        self._starts = np.concatenate([[0], ends[:-1]])
+        coded = words.dictionary_encode()
+        self._numbers = {word: n for n, word in enumerate(coded.dictionary.to_pylist())}
+        numbers = coded.indices.to_numpy()
+        # The runs of word number n are _runs[_first_run[n] : _first_run[n + 1]].
+        self._runs = np.argsort(numbers, kind="stable")
+        self._first_run = np.searchsorted(numbers[self._runs], np.arange(len(self._numbers) + 1))
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._numbers
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The number of usages of each word."""
+        sizes = np.add.reduceat((self._ends - self._starts)[self._runs], self._first_run[:-1])
+        return dict(zip(self._numbers, sizes.tolist(), strict=True))
+
+    def words(self) -> list[str]:
+        """Return all words, sorted."""
+        return sorted(self._numbers)
+
+    def runs(self, groups: Sequence[Sequence[str]]) -> Runs:
+        """Return where the usages of each group of words are."""
+        numbers = np.array([self._numbers[word] for group in groups for word in group], np.int64)
+        owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        first = self._first_run[numbers]
+        last = self._first_run[numbers + 1]
+        runs = self._runs[ranges(first, last)]
+        owner_of_run = np.repeat(owners, last - first)
+        in_store_order = np.argsort(runs)
+        runs = runs[in_store_order]
+        return Runs(self._starts[runs], self._ends[runs], owner_of_run[in_store_order], len(groups))
+
+    def rows(self, word: str) -> Rows:
+        """Return a stored word's rows, ascending."""
+        number = self._numbers[word]
+        runs = self._runs[self._first_run[number] : self._first_run[number + 1]]
+        return np.concatenate([np.arange(self._starts[run], self._ends[run]) for run in runs])
+
+    def words_at(self, rows: Rows) -> pa.Array:
+        """Return the word of each row."""
+        return pc.take(self._run_words, np.searchsorted(self._ends, rows, side="right"))
+
+    def find(self, word: str) -> str | None:
+        """Return the stored word that `word` names: itself, or its only match apart from case."""
+        for spelling in (word, normalise_word(word)):
+            if spelling in self._numbers:
+                return spelling
+        folded = self.stored_spelling(fold_word(word, self._language))
+        if folded in self._numbers:
+            return folded
+        matches = self._by_loose_key.get(loose_key(word), [])
+        if not matches and is_in_greek_capitals(word):
+            matches = self._apart_from_greek_accents(word)
+        return matches[0] if len(matches) == 1 else None
+
+    def stored_spelling(self, word: str) -> str:
+        """Return the spelling that a newly folded word has in a store that older rules folded."""
+        return word if word in self._numbers else self._older_spellings.get(word, word)
+
+    def spellings(self, word: str) -> list[str]:
+        """Return the stored words that match apart from case, the one that `find` gives first."""
+        best = self.find(word)
+        return sorted(self._by_loose_key.get(loose_key(word), []), key=lambda match: match != best)
+
+    def unknown(self, words: Iterable[str]) -> NotFoundError:
+        """Return the error for words that `find` does not know, with a suggestion."""
+        names = list(words)
+        similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
+        hint = f"Did you mean {listing(similar)}?" if similar else "Index some of its usages first."
+        return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
+
+    def _apart_from_greek_accents(self, word: str) -> list[str]:
+        unaccented = without_greek_accents(loose_key(word))
+        keys = [key for key in self._by_loose_key if without_greek_accents(key) == unaccented]
+        return [match for key in keys for match in self._by_loose_key[key]]
+
+    def _with_a_tag(self, word: str) -> list[str]:
+        """Return the stored words that add a part of speech, as plane_nn does to plane."""
+        key = loose_key(word)
+        tagged = []
+        for other, spellings in self._by_loose_key.items():
+            if other.startswith(key) and other.rsplit("_", 1)[0] == key:
+                tagged += spellings
+        return tagged
+
+    def _spelt_alike(self, word: str) -> list[str]:
+        from rapidfuzz import fuzz, process
+
+        words = list(self._numbers)
+        matches = process.extract(
+            fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60
+        )
+        return [match for match, _, _ in matches]
+
+    @cached_property
+    def _older_spellings(self) -> dict[str, str]:
+        """For each word that was once folded otherwise, the commonest of its stored spellings."""
+        older = {}
+        for word in self._numbers:
+            is_folded = word == normalise_word(word.casefold())  # and so not a lemma such as Fuß
+            if is_folded and (refolded := fold_word(word, self._language)) != word:
+                older[word] = refolded
+        return {older[word]: word for word in sorted(older, key=lambda word: self.counts[word])}
+
+    @cached_property
+    def _by_loose_key(self) -> dict[str, list[str]]:
+        matches: dict[str, list[str]] = {}
+        for word in self._numbers:
+            matches.setdefault(loose_key(word), []).append(word)
+        return matches

@@ -1,0 +1,243 @@
+"""Writing and merging segments. One becomes part of the store only when a commit names it."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.runtime.progress import Progress
+from polyseme.runtime.supervision import release_freed_memory
+from polyseme.store.context import runs_around
+from polyseme.store.manifest import FULL, Segment, ViewSpec
+from polyseme.store.parts import Part
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.tables import (
+    CONTEXT,
+    METADATA_PREFIX,
+    USAGES,
+    concatenated,
+    distinct_metadata,
+    read_table,
+    read_tags,
+    renumbered,
+    shifted,
+    unpacked_bytes,
+    value_counts,
+    with_tags,
+    write_table,
+    write_words,
+)
+from polyseme.store.vectors import Transform, to_float16, write_blocks, write_vectors
+from polyseme.store.writer import Writer
+from polyseme.text.dates import last_year_of, year_of
+from polyseme.types import Rows, Vectors
+
+_BLOCK_BYTES = 1 << 27
+
+
+class SegmentTables(NamedTuple):
+    """A segment's tables in memory.
+
+    Attributes:
+        usages: The stored columns. `text` is a row of `texts`, and `metadata` one of `metadata`.
+        texts: The sentences, in the column `text`.
+        metadata: Columns of metadata, if any. Its rows need be neither distinct nor all in use.
+        context: Runs of sentences, whose `text` is a row of `texts` too.
+    """
+
+    usages: pa.Table
+    texts: pa.Table
+    metadata: pa.Table
+    context: pa.Table
+
+
+def write_segment(
+    root: Path, tables: SegmentTables, full: Vectors, views: Sequence[ViewSpec]
+) -> Segment:
+    """Write new usages, which have `word` but no `capital`, and their vectors in every view."""
+    usages = tables.usages
+    sentences = tables.texts["text"].to_pylist()
+    digests = pa.array([zlib.crc32(text.encode()) for text in sentences], pa.uint32())
+    texts = tables.texts.append_column("digest", digests)
+
+    starts = zip(usages["text"].to_pylist(), usages["start"].to_pylist(), strict=True)
+    capitals = pa.array([sentences[number][start].isupper() for number, start in starts])
+    by_word = pc.sort_indices(usages["word"]).to_numpy()
+    usages = usages.append_column("capital", capitals).take(by_word)
+
+    rounded = to_float16(full[by_word])
+    vectors = {}
+    for view in views:
+        if view.name == FULL:
+            vectors[FULL] = write_vectors(root, rounded)
+        elif not view.masks:
+            transform = Transform.load(root, view.transform)
+            vectors[view.name] = write_vectors(root, transform.encode(rounded.astype(np.float32)))
+    words = usages["word"].combine_chunks()
+    return _write_tables(root, tables._replace(usages=usages, texts=texts), words, vectors)
+
+
+def rewrite(old: Snapshot, rows: Rows) -> Segment:
+    """Write these rows of `old`, and only what they need of its tables, as one new segment."""
+    by_word = pc.sort_indices(old.vocabulary.words_at(rows)).to_numpy()
+    rows = rows[by_word]
+    tables = _joined_tables(old)
+    tables = tables._replace(usages=tables.usages.take(rows))
+
+    vectors = {}
+    for view in old.manifest.views:
+        if not view.masks:
+            blocks = in_blocks(rows, _BLOCK_BYTES // view.bytes_per_vector)
+            stored = (old.stored(view.name, block) for block in blocks)
+            vectors[view.name] = write_blocks(old.root, len(rows), stored)
+    segment = _write_tables(old.root, tables, old.vocabulary.words_at(rows), vectors)
+    if not old.tagged:
+        return segment
+    tags = concatenated([read_tags(old.root, each) for each in old.manifest.segments])
+    return with_tags(old.root, segment, tags.take(rows))
+
+
+def with_usages(
+    root: Path, segment: Segment, usages: pa.Table, metadata: pa.Table, pointers: Rows
+) -> Segment:
+    """Return the segment with other fields for its usages, and these rows of `metadata`."""
+    return replace(segment, **_write_usages(root, usages, metadata, pointers))
+
+
+def _joined_tables(snapshot: Snapshot) -> SegmentTables:
+    """Read all tables, with the texts and the metadata numbered through the segments."""
+    root = snapshot.root
+    usage_tables = []
+    text_tables = []
+    contexts = [CONTEXT.empty_table()]
+    # The first row is for the segments without metadata.
+    metadata_tables = [pa.table({"none": pa.nulls(1)})]
+    texts_before = 0
+    metadata_before = 1
+    for segment in snapshot.manifest.segments:
+        usages = read_table(root, segment.usages)
+        pointers = np.zeros(len(usages), np.int64)
+        if segment.metadata:
+            pointers += usages["metadata"].to_numpy() + metadata_before
+            metadata_tables.append(read_table(root, segment.metadata))
+            metadata_before += len(metadata_tables[-1])
+        usages = usages.select(USAGES.names).append_column("metadata", [pointers])
+        usage_tables.append(shifted(usages, "text", texts_before))
+        if segment.context:
+            contexts.append(shifted(read_table(root, segment.context), "text", texts_before))
+        text_tables.append(read_table(root, segment.texts))
+        texts_before += len(text_tables[-1])
+    return SegmentTables(*map(concatenated, (usage_tables, text_tables, metadata_tables, contexts)))
+
+
+def _write_tables(
+    root: Path, tables: SegmentTables, words: pa.Array, vectors: dict[str, Part]
+) -> Segment:
+    own_texts = tables.usages["text"].to_numpy()
+    context = runs_around(tables.context, own_texts)
+    in_use = np.union1d(own_texts, context["text"].to_numpy())
+    usages = renumbered(tables.usages, "text", in_use)
+    context = renumbered(context, "text", in_use)
+
+    pointers = tables.usages["metadata"].to_numpy()
+    return Segment(
+        words=write_words(root, words),
+        texts=write_table(root, "texts", tables.texts.take(in_use)),
+        context=write_table(root, "context", context) if len(context) else None,
+        vectors=vectors,
+        **_write_usages(root, usages, tables.metadata, pointers),
+    )
+
+
+def _write_usages(
+    root: Path, usages: pa.Table, metadata: pa.Table, pointers: Rows
+) -> dict[str, Any]:
+    """Write the usages and their metadata, and return the fields of `Segment` for them."""
+    usages = usages.select(USAGES.names).cast(USAGES)
+    in_use, pointers = np.unique(pointers, return_inverse=True)
+    distinct, numbers = distinct_metadata(metadata.take(in_use) if metadata.columns else metadata)
+    fields: dict[str, Any] = {"metadata": None, "columns": ()}
+    if distinct is not None:
+        usages = usages.append_column("metadata", pa.array(numbers[pointers], pa.int32()))
+        fields["metadata"] = write_table(root, "metadata", distinct)
+        names = distinct.column_names
+        fields["columns"] = tuple(name.removeprefix(METADATA_PREFIX) for name in names)
+
+    years = Counter[int]()
+    dates = value_counts(usages["date"])
+    for date, count in dates.items():
+        years[year_of(date)] += count
+    return fields | {
+        "rows": len(usages),
+        "labelled": len(usages) - usages["sense"].null_count,
+        "given_ids": len(usages) - usages["id"].null_count,
+        "corpora": value_counts(usages["corpus"]),
+        "groupings": value_counts(usages["grouping"]),
+        "years": dict(years),
+        "last_year": max(map(last_year_of, dates), default=None),
+        "usages": write_table(root, "usages", usages),
+    }
+
+
+# A merge holds its segments' tables in memory, so these bound a merged segment.
+MOST_ROWS = 1 << 20
+_MOST_TEXT_BYTES = 1 << 28
+# An indexing job merges this many small segments, or none: small appends rewrite nothing.
+_FEWEST_TO_MERGE = 8
+
+
+def compact(writer: Writer, progress: Progress) -> None:
+    """Merge all the segments that fit together, and delete every replaced part."""
+    groups = [group for group in _groups(writer, small_only=False) if len(group) > 1]
+    _merge_groups(writer, groups, progress)
+    if writer.manifest.retired:
+        writer.commit(grace=False, retired={})
+
+
+def merge_small_segments(writer: Writer, progress: Progress, *, more_to_come: bool) -> None:
+    """Merge long runs of small segments. While more are to come, the last run may still grow."""
+    groups = list(_groups(writer, small_only=True))
+    if more_to_come:
+        groups.pop()
+    _merge_groups(writer, [group for group in groups if len(group) >= _FEWEST_TO_MERGE], progress)
+
+
+def _groups(writer: Writer, *, small_only: bool) -> Iterator[list[Segment]]:
+    """Yield runs of segments that fit in one. With `small_only`, a large one stands alone."""
+    group: list[Segment] = []
+    fullness = 0.0
+    for segment in writer.manifest.segments:
+        text_bytes = unpacked_bytes(writer.root, segment.texts)
+        share = max(segment.rows / MOST_ROWS, text_bytes / _MOST_TEXT_BYTES)
+        if small_only and share > 1 / _FEWEST_TO_MERGE:
+            share = 1
+        if group and fullness + share > 1:
+            yield group
+            group = []
+            fullness = 0
+        group.append(segment)
+        fullness += share
+    yield group
+
+
+def _merge_groups(writer: Writer, groups: list[list[Segment]], progress: Progress) -> None:
+    if not groups:
+        return
+    total = sum(segment.rows for group in groups for segment in group)
+    with progress.bar("Compacting", total) as advance:
+        for group in groups:
+            release_freed_memory()
+            old = writer.snapshot().of(group)
+            merged = rewrite(old, np.arange(len(old)))
+            segments = list(writer.manifest.segments)
+            first = segments.index(group[0])
+            segments[first : first + len(group)] = [merged]
+            # Keeping the old parts would double the store. A reader that misses one starts again.
+            writer.commit(segments=tuple(segments), grace=False)
+            advance(merged.rows)
