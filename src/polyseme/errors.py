@@ -1,9 +1,11 @@
 """The errors that a user can cause and cure, and the parts of their messages."""
 
+import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
+from numbers import Number
 
 
 class PolysemeError(Exception):
@@ -12,6 +14,10 @@ class PolysemeError(Exception):
 
 class InputError(PolysemeError):
     """A file or an argument can't be used."""
+
+
+class WrongArgumentError(InputError, TypeError):
+    """An argument does not suit its declaration."""
 
 
 class NotFoundError(PolysemeError):
@@ -55,6 +61,13 @@ def spelling_options(spell: Spelling) -> Iterator[None]:
         yield
     finally:
         spelling.reset(token)
+
+
+def wrong_argument(name: str, expected: str, value: object) -> WrongArgumentError:
+    """Return the error for the argument `name`, which is `value` and not what was `expected`."""
+    is_plain = value is None or isinstance(value, str | bytes | Number | list | tuple | dict | set)
+    found = reprlib.repr(value) if is_plain else f"this {type(value).__name__}"
+    return WrongArgumentError(f"{option(name)} must be {expected}, not {found}.")
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

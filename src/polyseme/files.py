@@ -12,8 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from polyseme.checks import wrong_type
-from polyseme.errors import InputError
+from polyseme.errors import InputError, wrong_argument
 from polyseme.types import PathLike
 
 # `Path` makes one slash of the two. Then only a known scheme tells a URL from an odd folder name.
@@ -26,7 +25,7 @@ _URL = re.compile(
 def as_path(path: PathLike) -> Path:
     """Return a local path, with `~` expanded. A URL is refused: it would make a folder `s3:`."""
     if not isinstance(path, str | os.PathLike):
-        raise wrong_type("path", "a string or a Path", path)
+        raise wrong_argument("path", "a string or a Path", path)
     name = os.fspath(path)
     if url := _URL.match(name):
         raise InputError(

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from polyseme.checks import wrong_type
 from polyseme.errors import InputError, option
 from polyseme.files import as_path
+from polyseme.old_checks import wrong_type
 from polyseme.readers.dictionaries.table import Dictionary, TableDictionary
 from polyseme.readers.dictionaries.wordnet import WordNet, find_wordnet
 from polyseme.readers.tables.fields import COLUMNS

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from polyseme.checks import whole_number
 from polyseme.errors import InputError, option
+from polyseme.old_checks import whole_number
 from polyseme.readers.decoding import has_undecoded
 
 

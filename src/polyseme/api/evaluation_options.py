@@ -11,8 +11,8 @@ from polyseme.api.options import (
     ScoringOptions,
     check_classifier,
 )
-from polyseme.checks import require_choice
 from polyseme.errors import InputError, option
+from polyseme.old_checks import require_choice
 from polyseme.types import (
     FIT_ONS,
     MEASURES,

@@ -6,9 +6,9 @@ The writers are imported when they are called, since matplotlib and Jinja are sl
 from dataclasses import dataclass, fields
 from typing import Self
 
-from polyseme.checks import wrong_type
 from polyseme.errors import InputError
 from polyseme.files import as_path
+from polyseme.old_checks import wrong_type
 from polyseme.results import evaluation as data
 from polyseme.types import PathLike
 

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from polyseme.checks import is_iterable, wrong_type
 from polyseme.errors import InputError
 from polyseme.files import as_path
+from polyseme.old_checks import is_iterable, wrong_type
 from polyseme.readers.lists import read_labels
 from polyseme.readers.sources import (
     MemorySource,

@@ -6,9 +6,9 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from polyseme.checks import require_choice
 from polyseme.encoder.base import Batcher
 from polyseme.errors import StoreError
+from polyseme.old_checks import require_choice
 from polyseme.query.gpu import searching_on
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_bytes

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from polyseme.api.base_options import Options
-from polyseme.checks import require_choice
 from polyseme.compress.methods import PCA, SenseAxes
 from polyseme.errors import InputError, option
 from polyseme.indexer.planning.strata import Strata
+from polyseme.old_checks import require_choice
 from polyseme.readers.dates.names import check_date_pattern
 from polyseme.runtime.executor import check_placement
 from polyseme.types import BRACKETS, DATE_ORDERS, Brackets, DateOrder, PathLike

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polyseme.api.base_options import Options
-from polyseme.checks import require_choice
 from polyseme.encoder.spec import Layers
 from polyseme.errors import InputError, option
+from polyseme.old_checks import require_choice
 from polyseme.types import (
     CLASSIFIERS,
     LEAST_FIT,

@@ -20,10 +20,10 @@ from polyseme.api.handle import StoreHandle
 from polyseme.api.index_options import IndexOptions
 from polyseme.api.options import DEFAULT_DEVICE, DEFAULT_LANGUAGE, TagOptions
 from polyseme.api.view import View
-from polyseme.checks import checks_types, checks_types_of_methods
 from polyseme.compress.methods import PCA, Method, SenseAxes
 from polyseme.encoder.spec import Choices, Layers
 from polyseme.files import as_path
+from polyseme.old_checks import checks_types, checks_types_of_methods
 from polyseme.results.store import (
     AnnotateResult,
     IndexResult,

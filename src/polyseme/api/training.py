@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from polyseme.api.arguments import Inputs, as_columns, as_dictionary, as_language, as_paths
 from polyseme.api.options import DEFAULT_DEVICE, TrainOptions
-from polyseme.checks import checks_types, require_choice
 from polyseme.compress.sense_axes import (
     bundled_axes,
     bundled_tower,
@@ -18,6 +17,7 @@ from polyseme.encoder.models.shipped import ACCURATE, small_model, version_for
 from polyseme.encoder.spec import Choices, Layers, new_spec
 from polyseme.errors import InputError, ModelError, option
 from polyseme.files import as_path
+from polyseme.old_checks import checks_types, require_choice
 from polyseme.readers.decoding import as_encoding
 from polyseme.readers.dictionaries.table import Dictionary
 from polyseme.readers.dictionaries.wordnet import find_wordnet

@@ -18,8 +18,8 @@ from polyseme.api.options import (
     UsagesOptions,
     WordsOptions,
 )
-from polyseme.checks import checks_types_of_methods
 from polyseme.files import as_path
+from polyseme.old_checks import checks_types_of_methods
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Concordance, Neighbors, Senses, Words
 from polyseme.results.store import ViewInfo

@@ -1,6 +1,8 @@
 """The arguments and options that several commands take."""
 
+import inspect
 from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,6 +43,34 @@ class _LocalPath(click.Path):
 PATH = _LocalPath()
 COUNT = click.IntRange(min=1)
 COUNT_OR_ZERO = click.IntRange(min=0)
+
+
+def command(*calls: Callable[..., Any], name: str | None = None) -> Callable[[Any], click.Command]:
+    """Make a command that passes its flags on to `calls`, whose signatures give their defaults.
+
+    The command gets a repeatable flag that was not given as None, and --from and --to as `between`.
+    """
+    defaults = {
+        parameter.name: parameter.default
+        for call in calls
+        for parameter in inspect.signature(call).parameters.values()
+        if parameter.default not in (None, parameter.empty)
+    }
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @wraps(function)
+        def run(**flags: Any) -> None:
+            if "first" in flags:
+                flags["between"] = as_between(flags.pop("first"), flags.pop("second"))
+            function(**{name: None if value == () else value for name, value in flags.items()})
+
+        made = click.command(name)(run)
+        for parameter in made.params:
+            if parameter.name in defaults:
+                parameter.default = defaults[parameter.name]
+        return made
+
+    return decorate
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:

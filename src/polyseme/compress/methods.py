@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, fields
 from fractions import Fraction
 
-from polyseme.checks import checked_argument, require_choice, whole_number
 from polyseme.errors import InputError, listing
+from polyseme.old_checks import checked_argument, require_choice, whole_number
 from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
 
 # The values of `SenseAxes.axes_from` that are not paths.

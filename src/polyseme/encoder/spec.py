@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from polyseme.checks import require_choice
 from polyseme.encoder.models.locating import (
     LocatedModel,
     family_of,
@@ -26,6 +25,7 @@ from polyseme.encoder.models.shipped import (
     version_for,
 )
 from polyseme.errors import InputError, ModelError, option
+from polyseme.old_checks import require_choice
 from polyseme.types import (
     COMBINES,
     NO_MODEL,

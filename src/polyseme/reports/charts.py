@@ -24,9 +24,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from polyseme.checks import require_choice
 from polyseme.errors import InputError
 from polyseme.files import output_file
+from polyseme.old_checks import require_choice
 from polyseme.reports.style import MATPLOTLIB_SETTINGS, colours_by_name, colours_of
 from polyseme.reports.verdicts import has_scores, is_significant, usages_by_period
 from polyseme.results.history import Cluster, Explanation, Timeline, UsageMap

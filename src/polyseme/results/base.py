@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, overload
 
 import msgspec
 
-from polyseme.checks import wrong_type
+from polyseme.old_checks import wrong_type
 from polyseme.reprs import ShortRepr, facts_of, keep_inherited, shortened
 from polyseme.text.formatting import counted, excerpt
 from polyseme.types import Usage

@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 from weakref import WeakSet
 
-from polyseme.checks import whole_number
 from polyseme.errors import (
     InputError,
     PolysemeError,
@@ -28,6 +27,7 @@ from polyseme.errors import (
     spelling,
     spelling_options,
 )
+from polyseme.old_checks import whole_number
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
 
 _CONNECT_SECONDS = 15
