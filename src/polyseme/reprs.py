@@ -14,17 +14,12 @@ class ShortRepr:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        keep_inherited(cls, "__repr__")
+        # `dataclass` writes over a method that is only inherited.
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
     def __repr__(self) -> str:
         facts = ", ".join(f"{name}={short_repr(value)}" for name, value in facts_of(self).items())
         return f"{type(self).__name__}({facts})"
-
-
-def keep_inherited(kind: type, *methods: str) -> None:
-    """Make methods the class's own, since `dataclass` writes over those that are only inherited."""
-    for name in methods:
-        setattr(kind, name, getattr(kind, name))
 
 
 def facts_of(instance: Any) -> dict[str, Any]:

@@ -76,7 +76,8 @@ def test_reprs_are_short_and_slices_are_results(shared_store, call):
         assert type(sliced) is type(result)
         assert sliced.to_dict()["rows"] == result.to_dict()["rows"][part]
         assert len(sliced.to_pandas()) == len(result.rows[part])
-        assert sliced == result.rows[part] == pickle.loads(pickle.dumps(sliced))
+        assert sliced.rows == result.rows[part]
+        assert sliced == pickle.loads(pickle.dumps(sliced))
         assert sliced._repr_html_()
 
 
@@ -127,18 +128,16 @@ def test_corpus_text_stays_text_and_short(tmp_path):
         assert "img" not in Page(result._repr_html_()).tags
 
 
-def test_a_slice_works_as_the_tuple_that_it_was(shared_store):
+def test_a_result_works_like_a_list_of_its_rows(shared_store):
     lines = shared_store.view().usages("bank")
     rows = lines.rows
-    assert lines[:2] + lines[-1:] == rows[:2] + lines[-1:] == lines[:2] + rows[-1:]
-    assert lines[:2] + lines[-1:] == (rows[0], rows[1], rows[-1])
     gathered = []
     gathered += lines
     assert gathered == list(rows)
-    assert {rows[:2]: "found"}[lines[:2]] == "found"
+    assert {lines[:2]: "found"}[lines[:2]] == "found"
     assert (lines[2:].index(rows[3]), lines[2:].count(rows[0])) == (1, 0)
     assert set(random.sample(lines[:3], 3)) == set(rows[:3])
-    assert lines[:0] == ()
+    assert not lines[:0]
     assert lines[:2] != lines[1:3]
     assert lines != replace(lines, word="other")
     assert lines[5:9] == shared_store.view().usages("bank", offset=5, limit=4)

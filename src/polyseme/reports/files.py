@@ -84,6 +84,7 @@ _SENSE_COLUMNS = [
 def save_ranking(path: Path, result: Change) -> None:
     """Write every word of a ranking, without its examples, for a spreadsheet."""
     columns = [field.name for field in fields(WordChange) if not field.name.startswith("examples")]
+    columns.sort(key="apd".__eq__)
     rows = []
     for row in result:
         values = [getattr(row, column) for column in columns]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, overload
 
 import msgspec
 
-from polyseme.old_checks import wrong_type
-from polyseme.reprs import ShortRepr, facts_of, keep_inherited, shortened
+from polyseme.errors import wrong_argument
+from polyseme.reprs import ShortRepr, facts_of, shortened
 from polyseme.text.formatting import counted, excerpt
 from polyseme.types import Usage
 
@@ -161,7 +161,7 @@ class Table(Result, Sequence[Row]):
     """A result with rows, which works like a list of them.
 
     You can loop over it, index it and take its `len`. Like a list, it is false if it has no rows.
-    A slice is a result of the same kind with fewer rows. A result equals the tuple of its rows.
+    A slice is a result of the same kind with fewer rows.
 
     Attributes:
         rows: The rows, in order.
@@ -185,32 +185,8 @@ class Table(Result, Sequence[Row]):
         try:
             return self._sliced(index) if isinstance(index, slice) else self.rows[index]
         except TypeError:
-            raise wrong_type("index", "a whole number or a slice of such", index) from None
+            raise wrong_argument("index", "a whole number or a slice of such", index) from None
 
     def _sliced(self, part: slice) -> Self:
         """Return some of the rows. A subclass also cuts the fields that go row by row."""
         return replace(self, rows=self.rows[part])
-
-    # The rest is for programs that use a slice as the tuple that released versions gave.
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        keep_inherited(cls, "__eq__", "__hash__")
-
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, tuple):
-            return self.rows == other
-        if type(other) is not type(self):
-            return NotImplemented
-        names = [field.name for field in fields(self) if field.compare]
-        return [getattr(self, name) for name in names] == [getattr(other, name) for name in names]
-
-    def __hash__(self) -> int:
-        return hash(self.rows)
-
-    def __add__(self, other: "tuple[Row, ...] | Table[Row]") -> tuple[Row, ...]:
-        return self.rows + (other.rows if isinstance(other, Table) else other)
-
-    def __radd__(self, other: tuple[Row, ...]) -> tuple[Row, ...]:
-        # Declining leaves `a_list += table` to the list, which extends itself.
-        return other + self.rows if isinstance(other, tuple) else NotImplemented

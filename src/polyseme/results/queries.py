@@ -117,8 +117,9 @@ class WordChange(ShortRepr):
         n_from: The number of its usages in the first period.
         n_to: The number in the second.
         status: `ok`, or why the word has no score.
-        within_from: The average pairwise distance (APD) among its usages in the first period.
-            It is high for a word of many senses, whether or not they changed.
+        apd: The average pairwise distance (APD) between its usages of the two periods, whatever
+            the measure. It is high for a word of many senses, whether or not they changed.
+        within_from: The APD among its usages in the first period.
         within_to: The same for the second period.
         documents_from: The number of documents that use it in the first period.
         documents_to: The number in the second.
@@ -139,6 +140,7 @@ class WordChange(ShortRepr):
     n_from: int
     n_to: int
     status: Literal["ok", "not enough data", "unknown word"]
+    apd: float | None = None
     within_from: float | None = None
     within_to: float | None = None
     documents_from: int = 0

@@ -62,6 +62,7 @@ class IndexResult(Result):
         dry_run: Whether nothing was written.
         estimated_seconds: In a dry run, how long the encoding would take.
         estimated_bytes: In a dry run, how much the store would grow.
+        view: The view that queries use when they name none.
     """
 
     added: int
@@ -82,6 +83,7 @@ class IndexResult(Result):
     dry_run: bool = False
     estimated_seconds: float | None = None
     estimated_bytes: int | None = None
+    view: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,14 +109,30 @@ class AnnotateResult(Result):
     unmatched_documents: int
 
 
-class LabelCount(int):
-    """The number of usages whose sense `Store.label` has set.
+class LabelResult(int, Result):
+    """What `Store.label` did.
 
     Attributes:
+        labelled: The number of usages whose sense it has set.
         changed: How many of them had another sense before.
     """
 
-    changed: int = 0
+    labelled: int
+    changed: int
+
+    def __new__(cls, labelled: int, changed: int = 0) -> "LabelResult":
+        """Hold both counts."""
+        result = super().__new__(cls, labelled)
+        result.labelled = labelled
+        result.changed = changed
+        return result
+
+    def to_dict(self) -> dict[str, int]:
+        """Return what the command prints with `--json`."""
+        return {"labelled": self.labelled, "changed": self.changed}
+
+
+LabelCount = LabelResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -321,3 +339,28 @@ class Training(Table[EpochScore]):
     measure: str
     axes: int
     has_definition_tower: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis(Result):
+    """The hardware and the libraries that Polyseme would use here.
+
+    Attributes:
+        cores: The number of processor cores that it may use.
+        gpus: The names of the graphics cards that the model can run on.
+        encoder_device: Where the model would run.
+        precision: The arithmetic that the default models would run in.
+        search_device: Where searches would run.
+        wordnet: The folder of the WordNet in the usual places, if there is one.
+        versions: The versions of Python and of the main libraries.
+        problems: What keeps a graphics card from being used, each as a sentence.
+    """
+
+    cores: int
+    gpus: list[str]
+    encoder_device: str
+    precision: str
+    search_device: str
+    wordnet: str | None
+    versions: dict[str, str]
+    problems: list[str]

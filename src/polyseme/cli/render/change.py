@@ -31,6 +31,8 @@ def render_ranking(result: Change, top: int) -> RenderableType:
     numbers = ["score"]
     if any(row.p is not None for row in result):
         numbers += ["95%", "p", "q"]
+    if result.measure != "apd":
+        numbers.append("APD")
     numbers += ["within", "n from", "n to"]
     headers = ["word", *numbers]
     if any(row["notes"] for row in rows):
@@ -75,6 +77,7 @@ def _ranking_cells(row: WordChange) -> dict[str, str]:
         "95%": interval_text(row),
         "p": probability(row.p),
         "q": probability(row.q),
+        "APD": number(row.apd),
         "within": f"{number(row.within_from, '.2f')} {number(row.within_to, '.2f')}",
         "n from": f"{row.n_from:,}",
         "n to": f"{row.n_to:,}",

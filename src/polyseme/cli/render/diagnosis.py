@@ -1,7 +1,7 @@
 """The hardware and libraries of this machine."""
 
-from polyseme.api.diagnosis import Diagnosis
 from polyseme.cli.render.terminal import labelled_lines
+from polyseme.results.store import Diagnosis
 
 
 def render_diagnosis(machine: Diagnosis) -> str:

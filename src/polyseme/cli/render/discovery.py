@@ -31,10 +31,6 @@ def render_discovery(result: Discovery, top: int) -> RenderableType:
         parts.append("New and vanished words are found without the control.")
     if left_out := [counted(count, reason) for reason, count in result.left_out.items() if count]:
         parts.append(f"Left out: {', '.join(left_out)}. --unfiltered shows them.")
-    if result.rows:
-        parts.append(
-            "For a word's history or a sense's lines, add --lemmatise to explain or usages."
-        )
     return Group(*parts)
 
 

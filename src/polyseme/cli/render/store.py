@@ -31,6 +31,8 @@ def render_indexed(result: IndexResult) -> RenderableType:
         lines.append(f"Would add {counted(result.added)}, in about {time} and {disk} of disk.")
     else:
         lines.append(f"Added {counted(result.added)}. The store has {result.usages:,}.")
+        if result.view:
+            lines.append(f"Queries use the view {result.view}.")
     if result.over_cap:
         lines.append(f"Left out {result.over_cap:,} over the cap.")
     for skip in result.skip_reasons:
