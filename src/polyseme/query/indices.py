@@ -19,9 +19,8 @@ import numpy as np
 from polyseme.query import distances, gpu
 from polyseme.query import distances as openmp
 from polyseme.query.distances import FAISS_METRICS, as_distances, for_faiss
-from polyseme.query.footprint import claim_usages
 from polyseme.runtime.progress import Progress
-from polyseme.runtime.supervision import claim_memory, holding
+from polyseme.runtime.supervision import holding
 from polyseme.store.cache import current_indices, index_prefix, is_intact, keep
 from polyseme.store.parts import Part
 from polyseme.store.space import VectorSpace
@@ -33,8 +32,6 @@ _LISTS_PER_ROOT_OF_ROWS = 2
 _PROBES_PER_ROOT_OF_LISTS = 1.25
 _TRAINING_ROWS_PER_LIST = 40
 _AXES_PER_REGISTER = 16  # codes that fill the vector registers scan far faster
-_ID_BYTES = 8
-_COPIES = 4  # the lists grow by doubling, and saving them copies them twice
 _LISTS_IN_THE_FILE = b"ilar"  # FAISS's tag for lists that are not in some other file
 
 
@@ -45,7 +42,6 @@ def build_index(space: VectorSpace, rows: range, metric: Metric, progress: Progr
     timeout would never get an index.
     """
     index = _empty_index(len(rows), space.width, metric)
-    claim_memory(_COPIES * len(rows) * (index.code_size + _ID_BYTES))
     count = min(len(rows), _TRAINING_ROWS_PER_LIST * index.nlist)
     places = np.random.default_rng(0).choice(len(rows), count, replace=False)
     training_rows = rows.start + np.sort(places)
@@ -265,7 +261,6 @@ def _build_shard(space: VectorSpace, segments: range, metric: Metric, progress: 
 
 
 def _flat_shard(space: VectorSpace, rows: range, metric: Metric) -> Shard:
-    claim_usages(space, len(rows))
     vectors = np.concatenate(list(space.blocks(rows)))
     centre = vectors.mean(axis=0)
     index = faiss.IndexFlat(space.width, FAISS_METRICS[metric])

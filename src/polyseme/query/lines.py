@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError
 from polyseme.query.distances import paired_distances
-from polyseme.query.footprint import claim_usages
 from polyseme.query.senses.grouping import Basis, Grouping
 from polyseme.query.subsets import (
     Coded,
@@ -109,7 +108,6 @@ def distances_to(landmark: Landmark, rows: Rows) -> Doubles:
     distances = [np.empty(0)]
     for block in in_blocks(rows):
         checkpoint()
-        claim_usages(space, len(rows), with_vectors=len(block))
         vectors = space.vectors(block)
         distances.append(paired_distances(np.broadcast_to(vector, vectors.shape), vectors, metric))
     return np.concatenate(distances).clip(0)
@@ -260,7 +258,6 @@ class Concordancer:
     def _select(self, word: str, forms: tuple[str, ...]) -> Selection:
         snapshot = self.space.snapshot
         rows, _ = snapshot.vocabulary.runs([forms]).rows()
-        claim_usages(self.space, len(rows), with_vectors=0)
         if self.sense is not None:
             rows = with_sense(self.grouping, word, forms, rows, self.sense)
         return select(snapshot, rows, self.within)

@@ -8,7 +8,6 @@ import numpy as np
 
 from polyseme.errors import InputError, NotFoundError, listing, option
 from polyseme.query.distances import by_distance, nearest, paired_distances
-from polyseme.query.footprint import claim_usages
 from polyseme.query.indices import MOST_AXES, shards_of
 from polyseme.query.subsets import Selection, Subset, select
 from polyseme.results.base import fields_of_usage
@@ -159,7 +158,6 @@ class Search:
     def _search_rows(self, vectors: Vectors, k: int, stored_rows: Rows) -> Nearest:
         found = Nearest(vectors, k, self.metric, stored_rows)
         for rows in self._matching_rows():
-            claim_usages(self.space, len(rows))
             found.add(rows, self.space.vectors(rows))
         return found
 
@@ -181,7 +179,6 @@ class Search:
         all_numbers, all_ranks = np.nonzero(np.isfinite(candidates.distances))
         for block in in_blocks(range(len(all_numbers))):
             checkpoint()
-            claim_usages(space, len(block))
             numbers = all_numbers[block]
             ranks = all_ranks[block]
             vectors = space.vectors(candidates.rows[numbers, ranks])

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from polyseme.encoder.base import Encoded
 from polyseme.errors import listing
 from polyseme.query.distances import nearest, unit
-from polyseme.query.footprint import claim_usages
 from polyseme.query.neighbors import as_neighbors
 from polyseme.query.senses.definitions import Encode
 from polyseme.query.subsets import Subset, select
@@ -307,7 +306,6 @@ def disambiguate(
     vectors = space.project(encoded.vectors)
     lemmatiser = Lemmatiser(snapshot.manifest.language, wordnet)
     groups = find_voters(snapshot, queries, lemmatiser=lemmatiser, within=within)
-    claim_usages(space, sum(len(group.rows) for group in groups))
 
     decisions: dict[int, Decision] = {}
     shown: dict[int, tuple[Neighbor, ...]] = {}

@@ -16,7 +16,6 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.query.distances import normalise_if_cosine
-from polyseme.query.footprint import claim_usages
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters, fitted_places
 from polyseme.query.subsets import Coded
 from polyseme.runtime.supervision import checkpoint
@@ -82,14 +81,12 @@ def read_words(space: VectorSpace, forms: Mapping[str, Sequence[str]]) -> Iterat
 def _read_batch(space: VectorSpace, batch: Sequence[tuple[str, Rows]]) -> Iterator[WordUsages]:
     checkpoint()
     rows = np.concatenate([its_rows for _, its_rows in batch])
-    claim_usages(space, len(rows), with_vectors=0)
     table = space.snapshot.table(rows, ["digest", "start"])
     sentences = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
     annotations, codes, has_confident_tag = _read_annotations(space.snapshot, rows)
 
     # The vectors of a very frequent word are not held, but read as they are needed.
     is_held = np.concatenate([np.full(len(each), _is_held(space, each)) for _, each in batch])
-    claim_usages(space, len(rows), with_vectors=int(is_held.sum()))
     held = space.vectors(rows[is_held])
 
     start = 0
@@ -119,7 +116,6 @@ def _is_held(space: VectorSpace, rows: Rows) -> bool:
 def _reader(space: VectorSpace, rows: Rows) -> Callable[[Rows], Vectors]:
     def read(places: Rows) -> Vectors:
         checkpoint()
-        claim_usages(space, len(rows), with_vectors=len(places))
         return space.vectors(rows[places])
 
     return read
