@@ -172,6 +172,7 @@ class Change(Table[WordChange]):
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
         uncompared_words: The words that have no row because the control left them too few usages.
+        function_words: The function words, numbers and single letters that a scan has left out.
     """
 
     rows: tuple[WordChange, ...]
@@ -184,6 +185,7 @@ class Change(Table[WordChange]):
     roughly_dated: int = 0
     uncompared: int = 0
     uncompared_words: int = 0
+    function_words: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,9 @@ def render_change(result: Change, top: int) -> RenderableType:
     if len(result) > top:
         parts.append(f"… and {len(result) - top:,} more. Use --top, --csv or --json to see them.")
     parts += scope_lines(result)
+    if result.function_words:
+        left_out = counted(result.function_words, "function word")
+        parts.append(f"Left out: {left_out}. --unfiltered shows them.")
     q_values = [row.q for row in result if row.q is not None]
     if q_values:
         significant = sum(q < SIGNIFICANCE_LEVEL for q in q_values)

@@ -13,6 +13,7 @@ from polyseme.results.store import (
     ColumnInfo,
     IndexResult,
     Info,
+    LabelResult,
     Verification,
     ViewInfo,
 )
@@ -61,6 +62,12 @@ def render_annotated(result: AnnotateResult) -> RenderableType:
             f"Changed {counted(result.changed)}.",
         ]
     )
+
+
+def render_labelled(result: LabelResult) -> RenderableType:
+    """Say how many usages `label` has given a sense, and how many had another."""
+    changed = f" Changed the sense of {result.changed:,}." if result.changed else ""
+    return f"Labelled {counted(result.labelled)}.{changed}"
 
 
 def render_compressed(view: ViewInfo) -> RenderableType:
