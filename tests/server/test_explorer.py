@@ -53,9 +53,18 @@ def archive(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def site(archive):
+def server(archive):
     with serving(archive) as client:
-        yield f"{client.base_url}/"
+        yield client
+
+
+@pytest.fixture
+def site(server, page):
+    """The server's address, in a page that has been given the token."""
+    page.goto(f"{server.url}&screen=sentence")
+    page.locator("h1").wait_for()
+    page.goto("about:blank")
+    return server.site
 
 
 @pytest.fixture(scope="module")
@@ -70,15 +79,16 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     """A page that may have no error in its script, and ask nothing of other sites."""
-    page = chromium.new_page(viewport={"width": 1180, "height": 800})
-    page.set_default_timeout(60_000)
+    context = chromium.new_context(viewport={"width": 1180, "height": 800})
+    context.set_default_timeout(60_000)
+    page = context.new_page()
     faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
     is_ours = re.compile(r"(blob:)?http://127\.0\.0\.1|data:").match
     page.on("request", lambda request: is_ours(request.url) or faults.append(request.url))
     yield page
-    page.close()
+    context.close()
     assert not faults
 
 
@@ -120,7 +130,7 @@ def test_a_line_is_in_view_however_long_the_text_before_it(page, tmp_path):
     store = vector_store(tmp_path, [{"word": "wire", "marked": text, "vector": [1, 0]}])
     page.set_viewport_size({"width": 390, "height": 400})
     with serving(store) as client:
-        page.goto(f"{client.base_url}/#screen=lines&word=wire")
+        page.goto(f"{client.url}&screen=lines&word=wire")
         link(page, "in context").click()
         expect(page.locator(".passage mark")).to_be_in_viewport(timeout=5_000)
 
@@ -148,8 +158,8 @@ MAIN_PATH = """(async () => {
 })()"""
 
 
-def test_the_main_path_in_firefox(site):
-    assert run_in_firefox(site, MAIN_PATH).strip() == "Line 2 of 1916 has wire as 1."
+def test_the_main_path_in_firefox(server):
+    assert run_in_firefox(server.url, MAIN_PATH).strip() == "Line 2 of 1916 has wire as 1."
 
 
 def test_a_sense_a_period_and_a_source_lead_to_all_their_lines(page, site):
@@ -224,7 +234,7 @@ def test_lemmas_hold_for_the_word_as_for_the_ranking(page, site):
 def test_corrections_become_labels_that_every_screen_then_shows(page, archive, tmp_path):
     store = Store.open(shutil.copytree(archive.path, tmp_path / "store"))
     with serving(store) as client:
-        page.goto(f"{client.base_url}/#wire")
+        page.goto(f"{client.url}&screen=word&word=wire")
         page.get_by_text("Rename or merge senses").click()
         page.get_by_label("Sense 2").fill("=telegram")
         page.get_by_role("button", name="Rename").click()
@@ -235,7 +245,7 @@ def test_corrections_become_labels_that_every_screen_then_shows(page, archive, t
         labels = downloaded(page, page.get_by_role("button", name="Download labels"))
         assert store.info().labelled == archive.info().labelled
 
-        assert store.label(shutil.copy(labels, tmp_path / "labels.csv")) == 60
+        assert store.label(shutil.copy(labels, tmp_path / "labels.csv")).labelled == 60
         assert store.view().usages("wire", sense="=telegram").total == 59
         link(page, "Senses").click()
         expect(page.locator(".warning")).to_contain_text("The store has changed")
@@ -247,7 +257,7 @@ def test_corrections_become_labels_that_every_screen_then_shows(page, archive, t
 def test_the_count_of_usages_follows_the_store(page, tmp_path):
     store = vector_store(tmp_path, lines_of("wire", 0, EARLY[:5]))
     with serving(store) as client:
-        page.goto(f"{client.base_url}/#screen=lines&word=wire")
+        page.goto(f"{client.url}&screen=lines&word=wire")
         expect(page.locator("body")).to_contain_text(", 10 usages")
         store.index([{"text": "One more [wire].", "vector": [1.0] * 12}])
         page.reload()
@@ -383,6 +393,49 @@ def test_the_keyboard_alone_goes_from_a_word_to_its_text(page, site):
     expect(page.locator(".passage")).to_contain_text("wire as 1.")
 
 
+def test_the_printed_address_opens_and_its_token_goes_into_one_header_only(page, server):
+    requests = []
+    page.context.on("request", lambda request: requests.append(request))
+    page.goto(server.url)
+    link(page, "wire").click()
+    expect(page.locator("#senses article")).to_have_count(2)
+    page.reload()
+    expect(page.locator("#senses article")).to_have_count(2)
+    with page.context.expect_page() as opened:
+        link(page, "wire.2", "#senses article").click(button="middle")
+    count_of_lines(opened.value).to_have_text("1 to 50 of 60 lines")
+    page.go_back()
+    expect(page.locator(".story")).to_contain_text("gained wire.2")
+
+    assert page.url == f"{server.site}#"
+    assert not page.context.cookies()
+    for request in requests:
+        sent = {**request.headers, "address": request.url.partition("#")[0]}
+        assert {name for name in sent if server.token in sent[name]} <= {"authorization"}
+
+
+def test_a_files_link_works_by_the_middle_button_and_in_a_new_tab(page, site):
+    page.goto(f"{site}#screen=lines&word=wire&period=1800..1809")
+    with page.expect_download() as by_button:
+        link(page, "CSV").click(button="middle")
+    tab = page.context.new_page()
+    with tab.expect_download() as in_tab:
+        tab.goto(site + link(page, "CSV").get_attribute("href"), wait_until="commit")
+    for download in (by_button.value, in_tab.value):
+        assert download.suggested_filename == "wire-lines.csv"
+        assert len(rows_of(download.path())) == 30
+    count_of_lines(tab).to_have_text("30 lines")
+    assert "download" not in tab.url
+
+
+def test_the_address_of_a_new_run_replaces_the_last_runs_token(page, server):
+    page.goto(f"{server.site}#token=outdated")
+    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
+    page.goto(server.url)
+    expect(page.locator(".story")).to_contain_text("gained wire.2")
+    expect(page.get_by_label("token")).to_be_hidden()
+
+
 def test_the_token_and_corpus_text(page, tmp_path):
     rows = [
         {
@@ -400,7 +453,7 @@ def test_the_token_and_corpus_text(page, tmp_path):
         paths = client.get("openapi.json").json()["paths"]
         assert [path for path in paths if "security" not in paths[path]["get"]] == ["/health"]
         page.set_viewport_size({"width": 400, "height": 800})
-        page.goto(f"{client.base_url}/#screen=ranking&ranked=true")
+        page.goto(f"{client.site}#screen=ranking&ranked=true")
         for wrong in ("ses\N{EN DASH}ame", "other"):
             page.get_by_label("token").fill(wrong)
             page.keyboard.press("Enter")
@@ -424,7 +477,7 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
     rows = [row | {"sense": row["sense"] if row["word"] == "bank" else None} for row in corpus()]
     store.index(write_jsonl(tmp_path / "usages.jsonl", [*rows, usage("A [mouse's] hole.")]))
     with serving(store) as client:
-        page.goto(f"{client.base_url}/#screen=sentence")
+        page.goto(f"{client.url}&screen=sentence")
         box = page.get_by_label("Paste a sentence")
         for sentence, word, sense in (
             ("🙂 The [sic] bank lends money.", "bank", r"money\s.*labelled"),
@@ -444,7 +497,7 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
         box.fill("word " * 500)
         expect(page.locator("#tokens")).to_have_text("This has 2500 characters. Keep at most 2000.")
 
-        page.goto(f"{client.base_url}/#screen=lines&word=planes")
+        page.goto(f"{client.url}&screen=lines&word=planes")
         page.get_by_label("Meaning").fill("a flying machine")
         page.keyboard.press("Enter")
         expect(page.locator(".line").first).to_contain_text("The pilot landed")

@@ -19,10 +19,10 @@ SERVER = """
 import os, signal, sys, time
 from polyseme import View
 from polyseme.cli import main
-from polyseme.query.change import group_sums
-from polyseme.server.service import Service
+from polyseme.query.change import measures
+from polyseme.server.routes import Service
 
-def endless_tiles(vectors, tiles=group_sums.distance_tiles):
+def endless_tiles(vectors, tiles=measures.distance_tiles):
     print("started", flush=True)
     while True:
         yield from tiles(vectors)
@@ -38,7 +38,7 @@ def timeline(view, word, real=View.timeline, **options):
         raise MemoryError
     return get_stuck() if word == "stuck" else real(view, word, **options)
 
-group_sums.distance_tiles = endless_tiles
+measures.distance_tiles = endless_tiles
 View.timeline = timeline
 if os.environ.get("SLOW_START"):
     Service.warm_up = get_stuck
@@ -63,8 +63,8 @@ def path(tmp_path_factory):
 
 @contextmanager
 def started(path, *options):
-    command = [sys.executable, "-c", SERVER, "serve", path, "--port", "0", "--json", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, "-c", SERVER, "serve", path, "--port", "0", "--json", "--no-token"]
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:

@@ -1,14 +1,19 @@
 """The command that starts the server."""
 
 import json
+import logging
 from pathlib import Path
+from urllib.parse import urlencode
 
 import click
+from click.core import ParameterSource
 
 from polyseme.api.store import Store
 from polyseme.cli import options
 from polyseme.cli.render.terminal import plain
 from polyseme.types import Device
+
+log = logging.getLogger(__name__)
 
 _MEGABYTE = 10**6
 
@@ -24,7 +29,11 @@ _MEGABYTE = 10**6
     "--port", type=click.IntRange(0, 65535), default=8000, help="The port. 0 takes a free one."
 )
 @click.option(
-    "--token", envvar="POLYSEME_TOKEN", show_envvar=True, help="A secret that clients must send."
+    "--token",
+    envvar="POLYSEME_TOKEN",
+    show_envvar=True,
+    help="The secret that clients must send, in place of a new one. Other accounts can see a "
+    "command line, so prefer the variable.",
 )
 @click.option("--no-token", is_flag=True, help="Let anyone who can reach it read the store.")
 @click.option(
@@ -64,11 +73,18 @@ def serve(
     from polyseme.server.routes import Service
     from polyseme.server.workload import Workload
 
-    def announce(url: str) -> None:
-        message = plain(f"Serving {store} at {url} (Ctrl-C stops it)")
-        click.echo(json.dumps({"url": url}) if as_json else message)
+    def announce(address: str) -> None:
+        # A browser sends what follows # to no server, so it reaches no log and no Referer.
+        url = f"{address}/#{urlencode({'token': access.token})}" if access.token else address
+        if as_json:
+            click.echo(json.dumps({"url": url, "token": access.token}))
+        else:
+            # A token that was given outlives this run, whose output may be a shared log.
+            click.echo(plain(f"Serving {store} at {address if token else url} (Ctrl-C stops it)"))
 
     access = Access.on(host, token, no_token)
+    if click.get_current_context().get_parameter_source("token") is ParameterSource.COMMANDLINE:
+        log.warning("Other accounts on this machine can see --token. Set POLYSEME_TOKEN instead.")
     service = Service(Store.open(store, device=device, progress=False), wordnet)
     most_bytes = memory_limit * _MEGABYTE if memory_limit else MEMORY_LIMIT // 2
     run(service, Workload(time_limit, most_bytes), host, port, access, announce)

@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from types import FrameType
 
@@ -20,7 +21,7 @@ from polyseme.server import routes
 from polyseme.server.explorer import downloads, screens
 from polyseme.server.explorer.answers import RecentScans
 from polyseme.server.guard import Access, Guard, Problem, answer_error, answer_invalid_request
-from polyseme.server.requests import FieldSpelling
+from polyseme.server.requests import spell_field
 from polyseme.server.routes import Service
 from polyseme.server.workload import Workload
 
@@ -42,10 +43,10 @@ def new_app(service: Service, access: Access, workload: Workload) -> FastAPI:
     app.state.workload = workload
     app.state.scans = RecentScans()
 
-    app.add_middleware(FieldSpelling, spell_for_operator=spelling.get())
-    app.add_middleware(Guard, access=access)
+    app.add_middleware(Guard, access=access, spell=partial(spell_field, spelling.get()))
     app.exception_handler(PolysemeError)(answer_error)
     app.exception_handler(RequestValidationError)(answer_invalid_request)
+    app.exception_handler(401)(downloads.answer_without_token)
 
     token_check = [Depends(access.require_token)] if access.token else []
     app.include_router(routes.without_data)

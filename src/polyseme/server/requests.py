@@ -3,11 +3,9 @@
 The names of the final classes are published in /openapi.json, as their docstrings would be.
 """
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from polyseme.api.options import (
     EVIDENCE_FOR_A_SENTENCE,
@@ -22,10 +20,9 @@ from polyseme.api.options import (
     UsagesOptions,
     WordsOptions,
 )
-from polyseme.errors import Spelling, spelling_options
+from polyseme.errors import Spelling
 from polyseme.types import Classifier, Measure, Metric, Permute, UsageOrder, WordOrder
 
-MOST_BODY_BYTES = 1 << 20
 MOST_CHARACTERS = 5000  # in a sentence or any other string
 MOST_IN_A_BATCH = 100  # sentences, ids or periods
 MOST_WORDS = 1000
@@ -185,26 +182,10 @@ FIELD_NAMES = frozenset().union(
 )
 
 
-@dataclass(frozen=True)
-class FieldSpelling:
-    """Middleware under which messages name an option as the field of a request.
-
-    An option that no request can set, such as those of `serve` itself, is for whoever starts the
-    server. It is spelled by `spell_for_operator`.
-    """
-
-    app: ASGIApp
-    spell_for_operator: Spelling
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with spelling_options(self._spell):
-            await self.app(scope, receive, send)
-
-    def _spell(self, name: str, value: object) -> str:
-        if name not in FIELD_NAMES:
-            return self.spell_for_operator(name, value)
-        if value is None:
-            return f"`{name}`"
-        if isinstance(value, bool):
-            value = "true" if value else "false"
-        return f"`{name}={value}`"
+def spell_field(for_operator: Spelling, name: str, value: object) -> str:
+    """Name an option as the field of a request, or else for whoever starts the server."""
+    if name not in FIELD_NAMES:
+        return for_operator(name, value)
+    if value is None:
+        return f"`{name}`"
+    return f"`{name}={str(value).lower() if isinstance(value, bool) else value}`"

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote, urlencode
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Request
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import Response
+from starlette.exceptions import HTTPException
 
 from polyseme.errors import InputError
 from polyseme.files import save_table
@@ -71,6 +74,16 @@ async def post_labels(
         )
 
     return await respond(call, Kind.ANALYSES, place, work)
+
+
+async def answer_without_token(request: Request, error: HTTPException) -> Response:
+    """Refuse a request. A file's link in a new tab goes on to the page, which has the token."""
+    response = await http_exception_handler(request, error)
+    if request.scope["route"].endpoint is get_file:
+        name = quote("{table}.{file_format}".format_map(request.path_params))
+        fields = urlencode(request.query_params.multi_items())
+        response.headers["Refresh"] = f"0; url=../../#download={name}&{fields}"
+    return response
 
 
 def _as_file(name: str, write: Callable[[Path], None]) -> Response:

@@ -15,7 +15,9 @@ const downloadPanel = document.querySelector("#download");
 const findForm = document.querySelector("#find");
 
 const SCREENS = ["discover", "ranking", "word", "map", "lines", "text"];
+const FILE_NAME = /^\w+\.\w+$/;
 const CHART_WIDTHS = { least: 280, most: 1200 };
+const MIDDLE = 1; // of a mouse's buttons
 const MOST_STRETCH = 0.15;
 const RESIZE_PAUSE = 250; // milliseconds
 
@@ -40,16 +42,36 @@ function goTo(place) {
   }
 }
 
+// Return a field that serves only once, and take it out of the address and the history.
+function takeFromAddress(name) {
+  const place = placeOf(location.hash);
+  const value = place.get(name);
+  if (value !== null) {
+    place.delete(name);
+    history.replaceState(null, "", `#${place}`);
+  }
+  return value;
+}
+
 // Where each visited address was scrolled to, for the way back.
 const scrollOf = new Map();
 let drawnWidth;
 
 async function showPlace({ takesFocus = true } = {}) {
+  const token = takeFromAddress("token"); // as `polyseme serve` prints it
+  const file = takeFromAddress("download"); // a file's link that was opened in a new tab
+  if (token) {
+    keepToken(token);
+  }
   const address = location.hash;
   const place = currentPlace();
   const screen = place.get("screen") ?? "discover";
   drawnWidth = place.get("width");
   downloadPanel.replaceChildren();
+  if (FILE_NAME.test(file)) {
+    const name = place.has("word") ? `${place.get("word")}-${file}` : file;
+    download(downloadPanel, `explorer/download/${file}?${place}`, name);
+  }
   ownSentence.hidden = screen !== "sentence";
 
   const controls = load(controlsPanel, "controls", place).then((hasLoaded) => {
@@ -105,7 +127,7 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
   if (form === unlockForm) {
-    if (acceptToken()) {
+    if (keepToken(form.token.value.trim())) {
       showPlace();
     }
   } else if (form === findForm) {
@@ -117,7 +139,7 @@ document.addEventListener("submit", (event) => {
   }
 });
 
-document.addEventListener("click", (event) => {
+function downloadIfAsked(event) {
   const fileLink = event.target.closest("a[download]");
   const labelsButton = event.target.closest("[data-labels]");
   if (fileLink) {
@@ -126,7 +148,10 @@ document.addEventListener("click", (event) => {
   } else if (labelsButton) {
     download(downloadPanel, labelsButton.dataset.labels, "labels.csv", { lines: correctedLines() });
   }
-});
+}
+
+document.addEventListener("click", downloadIfAsked);
+document.addEventListener("auxclick", (event) => event.button === MIDDLE && downloadIfAsked(event));
 
 // Charts are drawn for the screen's width, and their labels would shrink with them.
 function redrawIfResized() {

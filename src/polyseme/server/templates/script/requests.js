@@ -2,32 +2,33 @@
 
 const UNAUTHORIZED = 401;
 const TOKEN = /^[!-~]+$/; // a header can carry nothing else
-const WRONG_TOKEN = "That is not the token.";
 
 const unlockForm = document.querySelector("#unlock");
 const latestRequestOf = new Map();
 
-function askForToken(message) {
-  sessionStorage.removeItem("token");
-  unlockForm.hidden = false;
-  unlockForm.querySelector(".error").textContent = message;
-  unlockForm.token.focus();
+// The token is kept in localStorage, which all tabs share. Unlike a cookie, it is for one port only.
+function keepToken(token) {
+  const couldBeOne = TOKEN.test(token);
+  if (couldBeOne) {
+    localStorage.token = token;
+  } else {
+    askForToken(token);
+  }
+  return couldBeOne;
 }
 
-// Keep the token that was typed, and return whether it could be one.
-function acceptToken() {
-  const token = unlockForm.token.value.trim();
-  if (!TOKEN.test(token)) {
-    askForToken(WRONG_TOKEN);
-    return false;
+function askForToken(refused) {
+  if (localStorage.token === refused) {
+    localStorage.removeItem("token"); // but not one that has been given since
   }
-  sessionStorage.token = token;
-  return true;
+  unlockForm.hidden = false;
+  unlockForm.querySelector(".error").textContent = refused ? "That is not the token." : "";
+  unlockForm.token.focus();
 }
 
 // Ask by GET, or by POST if there is a `body`. Return the `content`, or the text of a `problem`.
 async function ask(url, body, signal) {
-  const token = sessionStorage.token;
+  const token = localStorage.token;
   const headers = { "Content-Type": "application/json" };
   if (token) {
     headers.Authorization = `Bearer ${token}`;
@@ -36,7 +37,7 @@ async function ask(url, body, signal) {
   try {
     const response = await fetch(url, { method, body: JSON.stringify(body), headers, signal });
     if (response.status === UNAUTHORIZED) {
-      askForToken(token ? WRONG_TOKEN : "");
+      askForToken(token);
       return {};
     }
     unlockForm.hidden = true;
