@@ -18,6 +18,10 @@ import pyarrow as pa
 
 POLL_SECONDS = 0.05  # how often a waiting thread looks whether it is still wanted
 
+# Generous, from the peaks of timelines, tests and clustering.
+_BYTES_PER_VALUE = 24  # six float32 copies
+_BYTES_PER_USAGE = 400  # its row, period, document and sentence, and their sorting
+
 
 class Cancelled(BaseException):
     """Nobody wants the result any more. Like an interrupt, it passes `except Exception`."""
@@ -77,6 +81,11 @@ def memory_limit() -> int:
     """Return the largest claim that can be granted, in bytes."""
     ration = _ration.get()
     return ration.most_bytes if ration else sys.maxsize
+
+
+def bytes_needed(stored_width: int, usages: int, vectors: int) -> int:
+    """Return the memory for working on so many usages and so many vectors at once."""
+    return usages * _BYTES_PER_USAGE + vectors * stored_width * _BYTES_PER_VALUE
 
 
 @contextmanager
