@@ -6,7 +6,8 @@ from scipy.spatial.distance import cdist
 from support import synthetic_store
 
 from polyseme.evaluate import change
-from polyseme.evaluate import change as cumulative_apd
+from polyseme.evaluate.change import cumulative_apd
+from polyseme.query.change.measures import compare_two
 from polyseme.reports.evaluation.figures import draw_all
 
 AXIS_COUNTS = [1, 2, 3, 10, 24]
@@ -35,14 +36,26 @@ def by_scipy(first, second, metric):
 )
 def test_exact_against_scipy(metric, counts, offset):
     first, second = two_periods(*counts, offset)
-    found = cumulative_apd.cumulative_apd(first, second, AXIS_COUNTS, metric)
+    found = cumulative_apd(first, second, AXIS_COUNTS, metric)
     assert found == pytest.approx(by_scipy(first, second, metric), rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_point_is_the_score_of_its_size_to_the_last_bit(metric):
+    # Usages that all but coincide, as ICA leaves those of one frame, show rounding most.
+    frames = np.random.default_rng(1).normal(size=(2, 24)).repeat(6, axis=0).astype(np.float32)
+    first, second = (frames + noise / 1000 for noise in two_periods(12, 12))
+    scores = [
+        compare_two(first[:, :n].copy(), second[:, :n].copy(), metric, "apd", seed=0)
+        for n in AXIS_COUNTS
+    ]
+    assert cumulative_apd(first, second, AXIS_COUNTS, metric) == scores
 
 
 def test_a_vector_of_zeros_is_at_a_right_angle_to_every_other():
     first = np.array([[0, 0, 2]], np.float32)
     second = np.array([[0, 3, 4]], np.float32)
-    found = cumulative_apd.cumulative_apd(first, second, [1, 2, 3], "cosine")
+    found = cumulative_apd(first, second, [1, 2, 3], "cosine")
     assert found == pytest.approx([1, 1, 1 - 4 / 5])
 
 
@@ -50,11 +63,11 @@ def test_a_frequent_word_gets_a_fair_and_repeatable_sample():
     first, second = two_periods(3000, 40)
     first[1500:] *= 3  # taking the first usages would miss these
     exact = by_scipy(first, second, "euclidean")
-    found = cumulative_apd.cumulative_apd(first, second, AXIS_COUNTS, "euclidean")
+    found = cumulative_apd(first, second, AXIS_COUNTS, "euclidean")
     assert found == pytest.approx(exact, rel=0.05)
     assert found != pytest.approx(exact, rel=1e-5)
-    again = cumulative_apd.cumulative_apd(first, second, AXIS_COUNTS, "euclidean")
-    assert list(again) == list(found)
+    again = cumulative_apd(first, second, AXIS_COUNTS, "euclidean")
+    assert again == found
 
 
 def test_the_caption_tells_of_a_sample_only_if_there_was_one(tmp_path, monkeypatch):
@@ -69,8 +82,7 @@ def test_the_caption_tells_of_a_sample_only_if_there_was_one(tmp_path, monkeypat
         return captions["cumulative-axes"]
 
     assert "sample" not in caption("euclidean")
-    for module in (change, cumulative_apd):
-        monkeypatch.setattr(module, "SAMPLE_SIZE", 2)
+    monkeypatch.setattr(change, "SAMPLE_SIZE", 2)
     assert "sample" not in caption("cosine")
     sampled = caption("euclidean")
     assert "For 3 frequent words" in sampled

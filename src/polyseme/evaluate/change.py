@@ -1,14 +1,8 @@
-"""Semantic change, scored against graded and binary gold.
-
-Computing each n afresh would cost several times the evaluation itself. Here sums over the axes are
-carried from one n to the next. `first` and `second` have the shape (usages, axes), `axis_counts`
-is the rising values of n, and each result has one APD for each of them.
-"""
+"""Semantic change, scored against graded and binary gold."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +19,7 @@ from polyseme.evaluate.task import (
     roc_plot,
     widest_by_method,
 )
-from polyseme.query.change.measures import FEWEST_USAGES, compare_two
+from polyseme.query.change.measures import FEWEST_USAGES, average_pairwise_distance, compare_two
 from polyseme.query.change.samples import Sample
 from polyseme.query.subsets import Subset, find_subset
 from polyseme.readers.gold import ChangeGold, read_change_gold
@@ -40,6 +34,12 @@ log = logging.getLogger(__name__)
 
 _BATCH_ROWS = 1 << 20
 _SEED = 0  # the same for every view, so that all are compared on the same samples
+
+# Euclidean APD needs every pair of usages, so a curve samples a period with more than this.
+SAMPLE_SIZE = 500
+
+_FEWEST_WORDS = 3
+_CURVE_POINTS = 20  # besides the sizes that were scored
 
 
 @dataclass(frozen=True)
@@ -59,138 +59,6 @@ class PeriodUsages:
     def smaller_count(self) -> int:
         """The number of usages in the period that has fewer."""
         return min(len(self.first), len(self.second))
-
-    @property
-    def larger_count(self) -> int:
-        """The number of usages in the period that has more."""
-        return max(len(self.first), len(self.second))
-
-
-def split_by_period(
-    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Subset]
-) -> Iterator[PeriodUsages]:
-    """Yield each word's usages in the two periods, and warn if the periods share any."""
-    vocabulary = snapshot.vocabulary
-    rows_by_word = ((word, vocabulary.rows(word)) for word in words)
-    shared = 0
-    too_rough = 0
-    for batch in batches(rows_by_word, _BATCH_ROWS):
-        batch_words = [word for word, _ in batch]
-        runs = vocabulary.runs([[word] for word in batch_words])
-        sample = Sample.draw(snapshot, runs, periods)
-        shared += sample.shared
-        too_rough += int(sample.roughly_dated.sum())
-        for position, word in enumerate(batch_words):
-            first = sample.rows[sample.span(position, 0)]
-            second = sample.rows[sample.span(position, 1)]
-            yield PeriodUsages(word, first, second)
-    if shared:
-        verb = "counts" if shared == 1 else "count"
-        log.warning("The periods overlap: %s %s in both.", counted(shared), verb)
-    if too_rough:
-        log.warning("Usages left out because no period holds all of their date: %d.", too_rough)
-
-
-def period_vectors(
-    space: VectorSpace, words: Sequence[PeriodUsages]
-) -> Iterator[tuple[Vectors, Vectors]]:
-    """Yield each word's vectors in the first period and in the second."""
-    for usages, vectors in space.grouped((usages, usages.rows) for usages in words):
-        boundary = len(usages.first)
-        yield vectors[:boundary], vectors[boundary:]
-
-
-def measure_change(
-    space: VectorSpace,
-    words: Sequence[PeriodUsages],
-    metrics: Sequence[Metric],
-    measure: Measure = "apd",
-) -> dict[Metric, Measurement]:
-    """Score each word's change between the periods, under each metric."""
-    scores = {metric: np.empty(len(words)) for metric in metrics}
-    stopwatches = {metric: Stopwatch() for metric in metrics}
-    for position, (first, second) in enumerate(period_vectors(space, words)):
-        for metric in metrics:
-            with stopwatches[metric].running():
-                scores[metric][position] = compare_two(first, second, metric, measure, _SEED)
-    return {
-        metric: Measurement(values=scores[metric], seconds=stopwatches[metric].seconds)
-        for metric in metrics
-    }
-
-
-# Euclidean APD needs every pair of usages, so a period with more than this is sampled.
-SAMPLE_SIZE = 500
-
-
-def cumulative_apd(
-    first: Vectors, second: Vectors, axis_counts: Sequence[int], metric: Metric
-) -> Doubles:
-    """Return the APD on the first n axes, for each n. Only a Euclidean one may be of a sample."""
-    if metric == "cosine":
-        return _cosine_apd(first, second, axis_counts)
-    # Seeded for each word, so that every view is compared on the same usages.
-    rng = np.random.default_rng(0)
-    return _euclidean_apd(_sample(first, rng), _sample(second, rng), axis_counts)
-
-
-def _sample(vectors: Vectors, rng: np.random.Generator) -> Vectors:
-    if len(vectors) <= SAMPLE_SIZE:
-        return vectors
-    return vectors[rng.choice(len(vectors), SAMPLE_SIZE, replace=False)]
-
-
-def _cosine_apd(first: Vectors, second: Vectors, axis_counts: Sequence[int]) -> Doubles:
-    """Use APD = 1 - m . m', where m and m' are the means of each period's unit vectors."""
-    products = _mean_unit_vectors(first, axis_counts) * _mean_unit_vectors(second, axis_counts)
-    return np.asarray(np.maximum(1 - products.sum(axis=1), 0))
-
-
-def _mean_unit_vectors(vectors: Vectors, axis_counts: Sequence[int]) -> Doubles:
-    """Return a row for each n: the mean of the vectors, each cut to n axes and scaled to length 1.
-
-    The shape is (axis counts, axes), with zeros past each row's n. A vector of zeros stays zero.
-    """
-    lengths = np.sqrt(_squared_lengths(vectors, axis_counts))
-    weights = 1 / np.where(lengths > 0, lengths, np.inf)
-    means = (weights @ vectors).astype(np.float64) / len(vectors)
-    for mean, count in zip(means, axis_counts, strict=True):
-        mean[count:] = 0
-    return means
-
-
-def _euclidean_apd(first: Vectors, second: Vectors, axis_counts: Sequence[int]) -> Doubles:
-    """Use |a - b|^2 = |a|^2 + |b|^2 - 2 a . b, each term of which is a sum over the axes."""
-    # Far from the origin, the terms would cancel and leave only rounding.
-    centre = first.mean(axis=0)
-    first = first - centre
-    second = second - centre
-    first_squares = _squared_lengths(first, axis_counts)
-    second_squares = _squared_lengths(second, axis_counts)
-
-    products = np.zeros((len(first), len(second)), np.float32)
-    apds = np.empty(len(axis_counts))
-    for step, added in enumerate(_added_axes(axis_counts)):
-        products += first[:, added] @ second[:, added].T
-        squares = first_squares[step][:, None] + second_squares[step] - 2 * products
-        # Rounding can leave a square a little below zero.
-        apds[step] = np.sqrt(np.abs(squares)).mean(dtype=np.float64)
-    return apds
-
-
-def _squared_lengths(vectors: Vectors, axis_counts: Sequence[int]) -> Vectors:
-    """Return each vector's squared length on its first n axes, as (axis counts, usages)."""
-    gains = [np.square(vectors[:, added]).sum(axis=1) for added in _added_axes(axis_counts)]
-    return np.cumsum(gains, axis=0, dtype=np.float32)
-
-
-def _added_axes(axis_counts: Sequence[int]) -> list[slice]:
-    """Return the axes that each n adds to the one before it."""
-    return [slice(start, stop) for start, stop in pairwise([0, *axis_counts])]
-
-
-_FEWEST_WORDS = 3
-_CURVE_POINTS = 40
 
 
 class ChangeTask(Task):
@@ -270,39 +138,107 @@ class ChangeTask(Task):
         has_both_classes = self._changed.any() and not self._changed.all()
         if has_both_classes:
             plots.append(roc_plot("words that changed", self._changed, views))
-        if self._change_measure == "apd":  # the only one whose sums carry over from axis to axis
+        if self._change_measure == "apd":  # the others visit more pairs, and would take too long
             plots.append(self._cumulative_plot(views))
         return tuple(plots)
 
     def _cumulative_plot(self, views: Sequence[MeasuredView]) -> Cumulative:
         curves = {}
         sampled_words = 0
-        for method, view in widest_by_method(views).items():
+        for method, widest in widest_by_method(views).items():
             if method == FULL:  # its axes are in no order, so its first few mean nothing
-                curves[method] = self._single_point(view)
+                apds = {metric: each.values[None] for metric, each in widest.measurements.items()}
+                curves[method] = self._curve([widest.spec.axes], apds)
                 continue
-            curves[method] = self._curve(view)
-            if "euclidean" in view.metrics:
-                sampled_words = sum(usages.larger_count > SAMPLE_SIZE for usages in self._words)
+            # Even steps of log n, and each size that has a row in the table.
+            steps = np.geomspace(min(2, widest.spec.axes), widest.spec.axes, _CURVE_POINTS)
+            scored = {view.spec.axes for view in views if view.spec.method == method}
+            axis_counts = sorted({n for n in {*map(round, steps), *scored} if n <= steps[-1]})
+            curves[method] = self._curve(axis_counts, self._cumulative_apds(widest, axis_counts))
+            if "euclidean" in widest.metrics:
+                sizes = (max(len(usages.first), len(usages.second)) for usages in self._words)
+                sampled_words = sum(size > SAMPLE_SIZE for size in sizes)
         return Cumulative(curves=curves, sample_size=SAMPLE_SIZE, sampled_words=sampled_words)
 
-    def _single_point(self, view: MeasuredView) -> CumulativeCurve:
-        correlations = {
-            metric: [float(spearman(measurement.values, self._graded))]
-            for metric, measurement in view.measurements.items()
-        }
-        return CumulativeCurve(axis_counts=[view.spec.axes], correlations=correlations)
-
-    def _curve(self, view: MeasuredView) -> CumulativeCurve:
-        """Correlate the gold with the APDs on the first n axes, at even steps of log n."""
-        axes = view.spec.axes
-        axis_counts = sorted({round(n) for n in np.geomspace(min(2, axes), axes, _CURVE_POINTS)})
+    def _cumulative_apds(self, view: MeasuredView, axis_counts: list[int]) -> dict[Metric, Doubles]:
+        """Return the APDs on the view's first n axes, in the shape (axis counts, words)."""
         apds = {metric: np.empty((len(axis_counts), len(self._words))) for metric in view.metrics}
-        for position, (first, second) in enumerate(period_vectors(view.space, self._words)):
+        for position, (first, second) in enumerate(_period_vectors(view.space, self._words)):
             for metric in view.metrics:
                 apds[metric][:, position] = cumulative_apd(first, second, axis_counts, metric)
+        return apds
+
+    def _curve(self, axis_counts: list[int], apds: dict[Metric, Doubles]) -> CumulativeCurve:
         correlations = {metric: spearman(apds[metric], self._graded).tolist() for metric in apds}
         return CumulativeCurve(axis_counts=axis_counts, correlations=correlations)
+
+
+def split_by_period(
+    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Subset]
+) -> Iterator[PeriodUsages]:
+    """Yield each word's usages in the two periods, and warn if the periods share any."""
+    vocabulary = snapshot.vocabulary
+    rows_by_word = ((word, vocabulary.rows(word)) for word in words)
+    shared = 0
+    too_rough = 0
+    for batch in batches(rows_by_word, _BATCH_ROWS):
+        batch_words = [word for word, _ in batch]
+        runs = vocabulary.runs([[word] for word in batch_words])
+        sample = Sample.draw(snapshot, runs, periods)
+        shared += sample.shared
+        too_rough += int(sample.roughly_dated.sum())
+        for position, word in enumerate(batch_words):
+            first = sample.rows[sample.span(position, 0)]
+            second = sample.rows[sample.span(position, 1)]
+            yield PeriodUsages(word, first, second)
+    if shared:
+        verb = "counts" if shared == 1 else "count"
+        log.warning("The periods overlap: %s %s in both.", counted(shared), verb)
+    if too_rough:
+        log.warning("Usages left out because no period holds all of their date: %d.", too_rough)
+
+
+def measure_change(
+    space: VectorSpace,
+    words: Sequence[PeriodUsages],
+    metrics: Sequence[Metric],
+    measure: Measure = "apd",
+) -> dict[Metric, Measurement]:
+    """Score each word's change between the periods, under each metric."""
+    scores = {metric: np.empty(len(words)) for metric in metrics}
+    stopwatches = {metric: Stopwatch() for metric in metrics}
+    for position, (first, second) in enumerate(_period_vectors(space, words)):
+        for metric in metrics:
+            with stopwatches[metric].running():
+                scores[metric][position] = compare_two(first, second, metric, measure, _SEED)
+    return {
+        metric: Measurement(values=scores[metric], seconds=stopwatches[metric].seconds)
+        for metric in metrics
+    }
+
+
+def cumulative_apd(
+    first: Vectors, second: Vectors, axis_counts: Sequence[int], metric: Metric
+) -> list[float]:
+    """Return the APD on the first n axes, for each n. Only a Euclidean one may be of a sample.
+
+    Each is computed as a score is. Sums carried from one n to the next would round otherwise, and
+    so rank words that nearly tie otherwise than the table does.
+    """
+    if metric == "euclidean":
+        rng = np.random.default_rng(_SEED)
+        first = _sample(first, rng)
+        second = _sample(second, rng)
+    return [average_pairwise_distance(first[:, :n], second[:, :n], metric) for n in axis_counts]
+
+
+def _period_vectors(
+    space: VectorSpace, words: Sequence[PeriodUsages]
+) -> Iterator[tuple[Vectors, Vectors]]:
+    """Yield each word's vectors in the first period and in the second."""
+    for usages, vectors in space.grouped((usages, usages.rows) for usages in words):
+        boundary = len(usages.first)
+        yield vectors[:boundary], vectors[boundary:]
 
 
 def _usages_of_gold_words(
@@ -319,3 +255,9 @@ def _usages_of_gold_words(
         for usages in split_by_period(snapshot, sorted(gold_spellings), periods)
         if usages.smaller_count >= least
     }
+
+
+def _sample(vectors: Vectors, rng: np.random.Generator) -> Vectors:
+    if len(vectors) <= SAMPLE_SIZE:
+        return vectors
+    return vectors[rng.choice(len(vectors), SAMPLE_SIZE, replace=False)]
