@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from polyseme import SenseAxes, Store, train_encoder
 from polyseme.cli import main
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.models.shipped import WEIGHTS_FOLDER
 from polyseme.errors import InputError, ModelError
@@ -154,6 +156,49 @@ def test_a_flipped_bit_in_a_checkpoint_is_noticed(stopped, data, tmp_path):
     checkpoint.write_bytes(content)
     with pytest.raises(InputError, match=r"checkpoint\.pt is damaged"):
         train(out, data)
+
+
+@pytest.mark.parametrize(
+    ("owner", "step", "error"),
+    [
+        (torch, "load", MemoryError()),
+        (torch.optim.AdamW, "load_state_dict", torch.OutOfMemoryError("CUDA out of memory.")),
+        (torch.optim.AdamW, "step", RuntimeError("DefaultCPUAllocator: can't allocate memory")),
+    ],
+)
+def test_a_lack_of_memory_is_named_and_the_run_resumes_afterwards(
+    stopped, tuned, data, tmp_path, monkeypatch, owner, step, error
+):
+    def fail(*arguments, **options):
+        raise error
+
+    out = shutil.copytree(stopped, tmp_path / "tuned")
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, step, fail)
+        with pytest.raises(ModelError, match=r"does not fit in .*memory\. What was saved is whole"):
+            train(out, data)
+    train(out, data)
+    assert files_of(out) == files_of(tuned)
+
+
+def test_the_frozen_encoders_are_freed_before_tuning(data, tmp_path, monkeypatch):
+    loaded = []
+    alive = []
+
+    def load_and_watch(*arguments):
+        encoder = load_encoder(*arguments)
+        loaded.append(weakref.ref(encoder))
+        return encoder
+
+    def stop(*arguments):
+        alive.extend(encoder() is not None for encoder in loaded)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(examples, "load_encoder", load_and_watch)
+    monkeypatch.setattr(network, "load_model", stop)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "out", data)
+    assert alive == [False, False]  # that of the usages, and that of the definitions
 
 
 def test_a_student_learns_its_teachers_axes_from_unlabelled_text(tuned, data, tmp_path):

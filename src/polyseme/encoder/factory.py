@@ -54,6 +54,11 @@ def load_encoder(
             raise
 
 
+def unload_encoders() -> None:
+    """Free the memory of the loaded encoders. Each is loaded again when it is next needed."""
+    _caching_loader.cache_clear()
+
+
 @cache
 def warn_once(message: str | None) -> None:
     """Log a warning, unless there is none or this process has already given it."""

@@ -130,7 +130,7 @@ _PHRASES = (
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Tell whether an error means that the GPU's or the machine's memory is full."""
-    if isinstance(error, torch.OutOfMemoryError):
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
         return True
     return any(phrase in str(error) for phrase in _PHRASES)
 

@@ -10,10 +10,11 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from polyseme.encoder.hardware import choose_device
+from polyseme.encoder.factory import unload_encoders
+from polyseme.encoder.hardware import choose_device, is_out_of_memory
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.spec import fingerprint, pinned_name
-from polyseme.errors import InputError
+from polyseme.errors import InputError, ModelError, option
 from polyseme.results.store import EpochScore, Training
 from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes, Tower
@@ -86,6 +87,10 @@ class TrainingJob:
             except KeyboardInterrupt:
                 self.progress.say("Stopped. The same command resumes this run.")
                 raise
+            except (MemoryError, RuntimeError) as error:
+                if is_out_of_memory(error):
+                    raise _does_not_fit(self.base, device) from error
+                raise
 
     def _settings(self) -> dict[str, object]:
         definitions = "\n".join(self.inventory.definitions if self.inventory else [])
@@ -135,6 +140,7 @@ class _Run:
             )
 
         terms = self._given_objectives(frozen, is_trained_on)
+        unload_encoders()  # nothing more is encoded with them, and tuning needs their memory
         sample = np.random.default_rng(job.seed).permutation(training.ravel())[:_SAMPLED_VECTORS]
         projection = Projection(frozen[sample], self._axes)
         if taught is not None:
@@ -264,3 +270,13 @@ def _sense_means(inventory: Inventory, frozen: NDArray[Any], is_trained_on: Mask
         counts[inventory.senses[row]] += 1
         sums[inventory.senses[row]] += frozen[row]
     return np.asarray(sums / np.maximum(counts, 1)[:, None])
+
+
+def _does_not_fit(base: EncoderSpec, device: str) -> ModelError:
+    memory = "memory" if device == "cpu" else "the GPU's memory"
+    or_cpu = "" if device == "cpu" else f" or use {option('device', 'cpu')}"
+    return ModelError(
+        f"Training {base.model} does not fit in {memory}. What was saved is whole: close other "
+        f"programs{or_cpu}, and run the command again to resume. Or start in a new folder, with "
+        f"lower {option('layers')} or a smaller {option('model')}."
+    )

@@ -14,6 +14,7 @@ import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
 
+from polyseme.encoder.hardware import is_out_of_memory
 from polyseme.encoder.models.locating import (
     AXES_FILE,
     RECORD_FILE,
@@ -25,6 +26,7 @@ from polyseme.encoder.models.locating import (
 from polyseme.errors import InputError, first_line, listing, option
 from polyseme.files import is_litter, output_folder, replacing, sync
 from polyseme.store.axes import Axes, Tower
+from polyseme.store.parts import is_out_of_reach
 from polyseme.train.network import Projection, as_array
 from polyseme.types import EncoderSpec
 
@@ -83,6 +85,8 @@ class Workspace:
                     raise ValueError("its checksum is wrong")
             restore(torch.load(self._checkpoint, map_location="cpu", weights_only=True))
         except Exception as error:  # zipfile, pickle and torch raise many kinds
+            if is_out_of_memory(error) or is_out_of_reach(error):
+                raise
             raise InputError(
                 f"The checkpoint {self._checkpoint} is damaged ({first_line(error)}). Delete it "
                 "to tune from the start."
