@@ -1,4 +1,4 @@
-"""The ordered map on Dask's threaded scheduler."""
+"""The ordered map in this process's threads."""
 
 import inspect
 import signal

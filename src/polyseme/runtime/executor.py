@@ -11,11 +11,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
 from polyseme.errors import (
@@ -26,16 +25,234 @@ from polyseme.errors import (
     option,
     spelling,
     spelling_options,
+    wrong_argument,
 )
-from polyseme.old_checks import whole_number
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
 
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 300  # a batch system may queue the workers for a while
 
+_this_thread = threading.local()
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Call = Callable[[], Any]  # a task together with its item
+Wait = Callable[[], Any]  # waits for a call, and returns its result or raises its error
+
+# Few, since each holds a block of vectors, and BLAS has threads of its own.
+_LOCAL_THREADS = max(2, min(4, os.cpu_count() or 1))
+_CALLS_PER_THREAD = 4  # of a cluster, so that no worker waits for the network
+
+
+class Executor(ABC):
+    """A place where tasks run."""
+
+    def __init__(self) -> None:
+        self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()
+
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield `task(item)` for each item, in their order, so that no sum depends on timing."""
+        results = self._run(partial(task, item) for item in items)
+        self._maps.add(results)
+        return results
+
+    def close(self) -> None:
+        """Stop the maps whose results were not all taken, as after an error in their caller."""
+        for results in list(self._maps):
+            results.close()
+
+    @abstractmethod
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        """Yield the results of the calls, in order."""
+
+
+class LocalExecutor(Executor):
+    """Dask's local scheduler in threads, which opens no socket and needs no `__main__` guard.
+
+    Args:
+        threads: The most tasks that run at once.
+        use_calling_thread: Whether a lone task may run in the caller's thread. Pass False for
+            tasks that change the settings of their thread.
+    """
+
+    def __init__(self, threads: int = _LOCAL_THREADS, *, use_calling_thread: bool = True) -> None:
+        super().__init__()
+        self._threads = threads
+        self._use_calling_thread = use_calling_thread
+
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        first_calls = list(islice(calls, 2))
+        if len(first_calls) < 2 and self._use_calling_thread:
+            # A small query should not pay for importing Dask.
+            checkpoint()
+            yield from (call() for call in first_calls)
+            return
+        # Room for each other thread to start a second call while the oldest one runs.
+        window = 2 * self._threads - 1
+        with _LocalThreads(self._threads) as threads:
+            yield from _ordered_map(threads.submit, chain(first_calls, calls), lambda: window)
+
+
+class ClusterExecutor(Executor):
+    """The workers of a Dask cluster.
+
+    Attributes:
+        local_workers: How many workers were started on this machine, or None for a joined cluster.
+    """
+
+    def __init__(self, client: Any, local_workers: int | None) -> None:
+        super().__init__()
+        self._client = client
+        self.local_workers = local_workers
+
+    def count_threads(self) -> int:
+        """Return how many tasks the workers can run at once just now."""
+        return max(1, int(sum(self._client.nthreads().values())))
+
+    def sees(self, paths: Sequence[Path]) -> bool:
+        """Say whether every worker has these files, by their paths and sizes."""
+        here = _file_sizes(paths)
+        return all(there == here for there in self._client.run(_file_sizes, paths).values())
+
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        yield from _ordered_map(
+            self._submit, calls, lambda: _CALLS_PER_THREAD * self.count_threads()
+        )
+
+    def _submit(self, call: Call) -> Wait:
+        # No arguments, since Dask would search their lists and dataclasses for other tasks.
+        future = self._client.submit(partial(_call_on_worker, call, spelling.get()), pure=False)
+        return partial(future.result)
+
+
+IN_PROCESS = LocalExecutor()
+
 
 @contextmanager
-def cluster_client(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Any]:
+def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
+    """Yield the executor that the user chose for a job on `store`, and stop its tasks at the end.
+
+    `workers` starts a cluster on this machine, and `scheduler` is the address of one to join.
+    With neither, tasks run in this process.
+    """
+    check_placement(workers, scheduler)
+    if workers is None and scheduler is None:
+        with closing(LocalExecutor()) as executor:
+            yield executor
+        return
+    with (
+        _cluster_client(store, workers, scheduler) as client,
+        closing(ClusterExecutor(client, workers)) as cluster,
+    ):
+        yield cluster
+
+
+def check_placement(workers: int | None, scheduler: str | None) -> None:
+    """Refuse arguments that `connect` would refuse, before any work is done."""
+    if workers is not None and scheduler is not None:
+        raise InputError("Give either workers or a scheduler, not both.")
+    if workers is not None and workers < 1:
+        raise wrong_argument("workers", "a whole number of at least 1", workers)
+
+
+def thread_number() -> int | None:
+    """Return this thread's number in its `LocalExecutor`, from 0, or None in other threads."""
+    return getattr(_this_thread, "number", None)
+
+
+def worker_number() -> int:
+    """Return the number of the Dask worker that runs this task, or 0 outside a worker.
+
+    The workers of a local cluster, and those of a batch job, have names that end in their number.
+    """
+    if "distributed" not in sys.modules:
+        return 0
+    try:
+        name = str(sys.modules["distributed"].get_worker().name)
+    except ValueError:  # not in a worker
+        return 0
+    ending = name.rpartition("-")[2]
+    return int(ending) if ending.isdecimal() else 0
+
+
+def _ordered_map(
+    submit: Callable[[Call], Wait], calls: Iterator[Call], window: Callable[[], int]
+) -> Iterator[Any]:
+    """Submit the calls, and yield their results in the same order.
+
+    At most `window()` calls are submitted and not yet yielded, which limits both memory and the
+    work that a crash loses. The window is asked anew each time, since workers may join a cluster.
+    """
+    pending: deque[Wait] = deque()
+    while True:
+        checkpoint()
+        room = max(0, window() - len(pending))
+        pending.extend(map(submit, islice(calls, room)))
+        if not pending:
+            return
+        yield pending.popleft()()  # under no name, which would keep its result in memory
+
+
+class _LocalThreads:
+    """A context in which a fixed number of threads each run Dask's local scheduler on a call.
+
+    When a call fails, or the context ends, running calls stop at their next `checkpoint`, and
+    waiting ones never start. None is still running after the context.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._numbers = count()
+        self._pool = ThreadPoolExecutor(threads, initializer=self._number_this_thread)
+        self._stopping = threading.Event()
+        self._errors: list[BaseException] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
+        self._stopping.set()
+        self._pool.shutdown(cancel_futures=True)
+        if isinstance(raised, Cancelled) and self._errors:
+            # The awaited call was stopped by a later one's error, which is what the user needs.
+            error = self._errors[0]
+            raise error from error.__cause__
+
+    def submit(self, call: Call) -> Wait:
+        """Have a thread make the call, with the caller's context variables."""
+        from dask.local import get_sync
+        from dask.task_spec import Task
+
+        # No arguments, since Dask would search their lists and dataclasses for other tasks.
+        task = Task("call", partial(copy_context().run, self._call_unless_stopped, call))
+        # Without `callbacks`, concurrent schedulers would race over Dask's global ones.
+        future = self._pool.submit(get_sync, {task.key: task}, task.key, callbacks=())
+        return partial(_result_of, future)
+
+    def _call_unless_stopped(self, call: Call) -> Any:
+        with cancelled_by(self._stopping):
+            try:
+                checkpoint()
+                return call()
+            except Cancelled:
+                raise
+            except BaseException as error:
+                self._errors.append(error)
+                self._stopping.set()
+                raise
+
+    def _number_this_thread(self) -> None:
+        _this_thread.number = next(self._numbers)
+
+
+def _result_of(future: Future[Any]) -> Any:
+    # In short waits, since on Windows Ctrl-C can't interrupt a long one.
+    while not wait([future], POLL_SECONDS).done:
+        checkpoint()
+    return future.result()
+
+
+@contextmanager
+def _cluster_client(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Any]:
     """Yield a Dask client of `workers` new local workers, or of the cluster at `scheduler`.
 
     Raises:
@@ -109,203 +326,6 @@ def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-_this_thread = threading.local()
-
-
-def thread_number() -> int | None:
-    """Return this thread's number among its `LocalThreads`, from 0, or None in other threads."""
-    return getattr(_this_thread, "number", None)
-
-
-@dataclass(frozen=True)
-class LocalFuture:
-    """A call that was submitted to `LocalThreads`."""
-
-    future: Future[Any]
-
-    def result(self) -> Any:
-        """Wait for the call, and return its result or raise its error."""
-        # In short waits, since on Windows Ctrl-C can't interrupt a long one.
-        while not wait([self.future], POLL_SECONDS).done:
-            checkpoint()
-        return self.future.result()
-
-
-class LocalThreads:
-    """A context in which a fixed number of threads make calls through Dask.
-
-    When a call fails, or the context ends, running calls stop at their next `checkpoint`, and
-    waiting ones never start. None is still running after the context.
-    """
-
-    def __init__(self, threads: int) -> None:
-        self._numbers = count()
-        self._pool = ThreadPoolExecutor(threads, initializer=self._number_this_thread)
-        # Dask's threaded scheduler has no `submit`: it blocks until its graph is done. So each
-        # running call has a second thread, which sleeps in the scheduler.
-        self._schedulers = ThreadPoolExecutor(threads)
-        self._stopping = threading.Event()
-        self._errors: list[BaseException] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
-        self._stopping.set()
-        self._schedulers.shutdown(cancel_futures=True)
-        self._pool.shutdown()
-        if isinstance(raised, Cancelled) and self._errors:
-            # The awaited call was stopped by a later one's error, which is what the user needs.
-            error = self._errors[0]
-            raise error from error.__cause__
-
-    def submit(self, call: Callable[[], Any]) -> LocalFuture:
-        """Have a thread make the call, with the caller's context variables."""
-        import dask.threaded
-        from dask.task_spec import Task
-
-        # No arguments, since Dask would search their lists and dataclasses for other tasks.
-        task = Task("call", partial(copy_context().run, self._call_unless_stopped, call))
-        # Without `callbacks`, concurrent schedulers would race over Dask's global ones.
-        future = self._schedulers.submit(
-            dask.threaded.get, {task.key: task}, task.key, pool=self._pool, callbacks=()
-        )
-        return LocalFuture(future)
-
-    def _call_unless_stopped(self, call: Callable[[], Any]) -> Any:
-        with cancelled_by(self._stopping):
-            try:
-                checkpoint()
-                return call()
-            except Cancelled:
-                raise
-            except BaseException as error:
-                self._errors.append(error)
-                self._stopping.set()
-                raise
-
-    def _number_this_thread(self) -> None:
-        _this_thread.number = next(self._numbers)
-
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Call = Callable[[], Any]  # a task together with its item
-
-# Few, since each holds a block of vectors, and BLAS has threads of its own.
-LOCAL_THREADS = max(2, min(4, os.cpu_count() or 1))
-_CALLS_PER_WORKER_THREAD = 4  # so that no worker waits for the network
-
-
-class Submitted(Protocol):
-    """A call that has been handed to Dask."""
-
-    def result(self) -> Any:
-        """Wait for the call, and return its result or raise its error."""
-
-
-def ordered_map(
-    submit: Callable[[Call], Submitted], calls: Iterator[Call], window: Callable[[], int]
-) -> Iterator[Any]:
-    """Submit the calls, and yield their results in the same order.
-
-    At most `window()` calls are submitted and not yet yielded, which limits both memory and the
-    work that a crash loses. The window is asked anew each time, since workers may join a cluster.
-    """
-    pending: deque[Submitted] = deque()
-    while True:
-        checkpoint()
-        room = max(0, window() - len(pending))
-        for call in islice(calls, room):
-            pending.append(submit(call))
-        if not pending:
-            return
-        yield pending.popleft().result()
-
-
-class Executor(ABC):
-    """A place where tasks run."""
-
-    def __init__(self) -> None:
-        self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()
-
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Yield `task(item)` for each item, in their order, so that no sum depends on timing."""
-        results = self._run(partial(task, item) for item in items)
-        self._maps.add(results)
-        return results
-
-    def close(self) -> None:
-        """Stop the maps whose results were not all taken, as after an error in their caller."""
-        for results in list(self._maps):
-            results.close()
-
-    @abstractmethod
-    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
-        """Yield the results of the calls, in order."""
-
-
-class LocalExecutor(Executor):
-    """Dask's threaded scheduler, which opens no socket and needs no `__main__` guard.
-
-    Args:
-        threads: The most tasks that run at once.
-        use_calling_thread: Whether a lone task may run in the caller's thread. Pass False for
-            tasks that change the settings of their thread.
-    """
-
-    def __init__(self, threads: int = LOCAL_THREADS, *, use_calling_thread: bool = True) -> None:
-        super().__init__()
-        self._threads = threads
-        self._use_calling_thread = use_calling_thread
-
-    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
-        first_calls = list(islice(calls, 2))
-        if len(first_calls) < 2 and self._use_calling_thread:
-            # A small query should not pay for importing Dask.
-            checkpoint()
-            yield from (call() for call in first_calls)
-            return
-        with LocalThreads(self._threads) as threads:
-            yield from ordered_map(threads.submit, chain(first_calls, calls), self._window)
-
-    def _window(self) -> int:
-        """Leave room for each other thread to start a second call while the oldest one runs."""
-        return 2 * self._threads - 1
-
-
-class ClusterExecutor(Executor):
-    """The workers of a Dask cluster.
-
-    Attributes:
-        local_workers: How many workers were started on this machine, or None for a joined cluster.
-    """
-
-    def __init__(self, client: Any, local_workers: int | None) -> None:
-        super().__init__()
-        self._client = client
-        self.local_workers = local_workers
-
-    def count_threads(self) -> int:
-        """Return how many tasks the workers can run at once just now."""
-        return max(1, int(sum(self._client.nthreads().values())))
-
-    def sees(self, paths: Sequence[Path]) -> bool:
-        """Say whether every worker has these files, by their paths and sizes."""
-        here = _file_sizes(paths)
-        return all(there == here for there in self._client.run(_file_sizes, paths).values())
-
-    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
-        yield from ordered_map(self._submit, calls, self._window)
-
-    def _submit(self, call: Call) -> Any:
-        # No arguments, since Dask would search their lists and dataclasses for other tasks.
-        return self._client.submit(partial(_call_on_worker, call, spelling.get()), pure=False)
-
-    def _window(self) -> int:
-        return _CALLS_PER_WORKER_THREAD * self.count_threads()
-
-
 def _file_sizes(paths: Sequence[Path]) -> list[int | None]:
     return [path.stat().st_size if path.is_file() else None for path in paths]
 
@@ -314,48 +334,3 @@ def _call_on_worker(call: Call, spell: Spelling) -> Any:
     """Make the call, with its messages naming options as the user typed them."""
     with spelling_options(spell):
         return call()
-
-
-IN_PROCESS = LocalExecutor()
-
-
-@contextmanager
-def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
-    """Yield the executor that the user chose for a job on `store`, and stop its tasks at the end.
-
-    `workers` starts a cluster on this machine, and `scheduler` is the address of one to join.
-    With neither, tasks run in this process.
-    """
-    check_placement(workers, scheduler)
-    if workers is None and scheduler is None:
-        with closing(LocalExecutor()) as executor:
-            yield executor
-        return
-    with (
-        cluster_client(store, workers, scheduler) as client,
-        closing(ClusterExecutor(client, workers)) as cluster,
-    ):
-        yield cluster
-
-
-def check_placement(workers: int | None, scheduler: str | None) -> None:
-    """Refuse arguments that `connect` would refuse, before any work is done."""
-    if workers is not None and scheduler is not None:
-        raise InputError("Give either workers or a scheduler, not both.")
-    if workers is not None:
-        whole_number("workers", workers, 1)
-
-
-def worker_number() -> int:
-    """Return the number of the Dask worker that runs this task, or 0 outside a worker.
-
-    The workers of a local cluster, and those of a batch job, have names that end in their number.
-    """
-    if "distributed" not in sys.modules:
-        return 0
-    try:
-        name = str(sys.modules["distributed"].get_worker().name)
-    except ValueError:  # not in a worker
-        return 0
-    ending = name.rpartition("-")[2]
-    return int(ending) if ending.isdecimal() else 0
