@@ -124,7 +124,7 @@ def test_a_bad_config_is_named(tmp_path, content):
         encoder(tmp_path)
 
 
-def test_an_xlnet_store_of_zeros_takes_no_usages_or_sentences(tiny_model, tmp_path, monkeypatch):
+def test_verify_finds_an_xlnet_store_of_zeros(tiny_model, tmp_path, monkeypatch):
     def as_first_released(self, targets, advance=None):
         return Encoded(np.zeros((len(targets), 16), np.float32), np.ones(len(targets), bool))
 
@@ -133,10 +133,8 @@ def test_an_xlnet_store_of_zeros_takes_no_usages_or_sentences(tiny_model, tmp_pa
     with monkeypatch.context() as patch:
         patch.setattr(TransformerEncoder, "encode", as_first_released)
         store.index(write_jsonl(tmp_path / "first.jsonl", corpus()[:3]))
-    with pytest.raises(StoreError, match="Index the corpus again"):
-        store.index(write_jsonl(tmp_path / "second.jsonl", corpus()[3:6]))
-    with pytest.raises(StoreError, match="Index the corpus again"):
-        store.view().neighbors("By the [bank].")
-    with pytest.raises(StoreError, match="Index the corpus again"):
-        store.view().disambiguate("By the [bank].")
+    (damage,) = store.verify()
+    assert (damage.problem, damage.usages) == ("all zeros", 0)
+    with pytest.raises(StoreError, match="into a new store"):
+        store.repair()
     assert store.info().usages == 3

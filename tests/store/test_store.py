@@ -71,7 +71,7 @@ def test_index_reads_an_export_back(store, empty_store, tmp_path):
 def test_labels_are_set_without_touching_vectors(store, tmp_path):
     before = files_of(store.path / "vectors")
     (tmp_path / "labels.csv").write_text("id,sense\nfood-0,money\nfood-1,\n")
-    assert store.label(tmp_path / "labels.csv") == store.label({"river-0": None}) == 1
+    assert store.label(tmp_path / "labels.csv") == store.label({"river-0": None}).labelled == 1
     senses = {row["id"]: row["sense"] for row in exported(store)[0]}
     assert (senses["food-0"], senses["food-1"], senses["river-0"]) == ("money", "food", None)
     assert store.info().labelled == 83
@@ -139,7 +139,7 @@ def test_create_spares_a_folder_that_is_in_use(tmp_path):
 def test_a_label_file_may_name_each_corpus(store, tmp_path):
     store.index(write_jsonl(tmp_path / "u.jsonl", corpus()[:1]), corpus="copy")
     (tmp_path / "labels.csv").write_text("id,corpus,sense\nriver-0,copy,new\n")
-    assert store.label(tmp_path / "labels.csv") == 1
+    assert store.label(tmp_path / "labels.csv").labelled == 1
     senses = [(r["corpus"], r["sense"]) for r in exported(store)[0] if r["id"] == "river-0"]
     assert senses == [("main", "river"), ("copy", "new")]
 

@@ -1,1 +1,1 @@
-"""Immutable segments under one manifest. docs/store-format.md describes the files."""
+"""Immutable segments under one manifest. docs/reference/store-format.md describes the files."""

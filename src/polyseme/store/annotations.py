@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError, listing, option
-from polyseme.results.store import LabelCount
+from polyseme.results.store import LabelResult
 from polyseme.store.manifest import Manifest, Reading, Segment
 from polyseme.store.parts import Part
 from polyseme.store.readings import write_passages
@@ -42,7 +42,7 @@ from polyseme.types import Labels, Rows
 log = logging.getLogger(__name__)
 
 
-def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount:
+def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResult:
     """Set all of `labels` or none, and warn of the senses that they overwrite."""
     snapshot = writer.snapshot()
     senses, missing = find_labelled_rows(snapshot, labels, corpus)
@@ -67,9 +67,7 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelCount
             counted(len(overwritten)),
             listing(overwritten, 3),
         )
-    count = LabelCount(len(senses))
-    count.changed = len(overwritten)
-    return count
+    return LabelResult(labelled=len(senses), changed=len(overwritten))
 
 
 def find_labelled_rows(

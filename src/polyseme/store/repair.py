@@ -6,6 +6,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -41,12 +42,13 @@ from polyseme.store.removal import sources_in
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.tables import read_table, without_tags
-from polyseme.store.vectors import Transform, write_blocks
+from polyseme.store.vectors import Transform, read_vectors, write_blocks
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
 from polyseme.types import NO_MODEL
 
-UNREADABLE = "unreadable"
+_UNREADABLE = "unreadable"
+_ZEROS = "all zeros"
 _RESTORE = "Restore it from a copy, or"
 _REPAIR = "`polyseme verify --repair`"
 _REACH_IT = "It may be whole. Check its permissions and its drive, and verify again."
@@ -68,7 +70,8 @@ def verify(root: Path, progress: Progress) -> Verification:
                 problems[part.path] = problem
             advance(part.bytes)
     # By the newest manifest, since a writer may have replaced some of the parts meanwhile.
-    rows = list(_with_remedies(read_manifest(root), problems))
+    newest = read_manifest(root)
+    rows = list(_with_remedies(newest, problems) if problems else _zero_vectors(root, newest))
 
     cached = cached_files(root)
     harmless = [f"{CACHE}/{path.name}" for path in cached if not is_intact(path) and path.exists()]
@@ -94,7 +97,7 @@ def _problem(root: Path, part: Part) -> str | None:
     except FileNotFoundError:
         return "missing"
     except (OSError, ValueError) as error:
-        return UNREADABLE if is_out_of_reach(error) else "altered"
+        return _UNREADABLE if is_out_of_reach(error) else "altered"
     if found == part:
         return None
     return "truncated" if found.bytes < part.bytes else "altered"
@@ -109,7 +112,7 @@ def _is_manifest_laid_out_anew(root: Path) -> bool:
 def _with_remedies(manifest: Manifest, problems: dict[str, str]) -> Iterator[Damage]:
     for part, remedy in _remedies(manifest, damaged=set(problems)):
         problem = problems.get(part.path)
-        if problem == UNREADABLE:
+        if problem == _UNREADABLE:
             yield Damage(path=part.path, problem=problem, remedy=_REACH_IT)
         elif problem:
             yield Damage(
@@ -149,6 +152,18 @@ def _segment_remedy(segment: Segment, part: Part, damaged: set[str]) -> _Remedy:
 
 
 _ROWS_TO_JUDGE_BY = 8
+
+
+def _zero_vectors(root: Path, manifest: Manifest) -> Iterator[Damage]:
+    """Yield a finding if the store's model gave it only zeros, which no checksum shows."""
+    if manifest.encoder.model == NO_MODEL or not manifest.has_full or not manifest.segments:
+        return
+    segment = manifest.segments[0]
+    part = segment.vectors[FULL]
+    with suppress(StoreError):  # a writer has just replaced the part
+        if not read_vectors(root, part, np.arange(min(segment.rows, _ROWS_TO_JUDGE_BY))).any():
+            remedy = "An earlier version wrote zeros with XLNet. Index again, into a new store."
+            yield Damage(path=part.path, problem=_ZEROS, remedy=remedy)
 
 
 def refuse_zero_vectors(snapshot: Snapshot) -> None:
@@ -200,10 +215,12 @@ def _labels(root: Path, segments: Sequence[Segment]) -> Iterator[tuple[str, str,
 def repair(writer: Writer, found: Verification) -> Path | None:
     """Apply the remedies. Return the folder that holds what was dropped, if anything was."""
     for damage in found:
-        if damage.problem == UNREADABLE:
+        if damage.problem == _UNREADABLE:
             raise StoreError(
                 f"{damage.path} can't be read, but may be whole. Verify again once it can."
             )
+        if damage.problem == _ZEROS:
+            raise StoreError(f"{damage.path} is {_ZEROS}, which no repair mends. {damage.remedy}")
     old = writer.manifest
     damaged = {damage.path for damage in found}
     views = _sound_views(old, damaged)
