@@ -1,5 +1,6 @@
 """A compressed store of contextual word embeddings: neighbours, senses and semantic change."""
 
+from polyseme.api.diagnosis import diagnose
 from polyseme.api.store import Store
 from polyseme.api.training import train_encoder
 from polyseme.api.view import View
@@ -17,5 +18,6 @@ __all__ = [
     "SenseAxes",
     "Store",
     "View",
+    "diagnose",
     "train_encoder",
 ]

@@ -41,13 +41,18 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if is_iterable(given) else [given]
 
 
-def one(kind: Any, expected: str, convert: Callable[[Any], object]) -> PlainValidator:
+def holding(expected: str, member: object) -> str:
+    """Add to what was `expected` of a list the member that spoils it."""
+    return f"{expected} (it holds {reprlib.repr(member)})"
+
+
+def one(kind: Any, expected: str, convert: Callable[[Any], object] | None = None) -> PlainValidator:
     """Return the check of a value of a `kind` that messages call `expected`."""
 
     def check(given: object) -> object:
         if not isinstance(given, kind):
             raise ValueError(expected)
-        return convert(given)
+        return convert(given) if convert else given
 
     return PlainValidator(check)
 
@@ -61,7 +66,7 @@ def several(kind: Any, expected: str, convert: Callable[[Any], object]) -> Plain
             raise ValueError(expected)
         for member in members:
             if not isinstance(member, kind):
-                raise ValueError(f"{expected} (it holds {reprlib.repr(member)})")
+                raise ValueError(holding(expected, member))
         return [convert(member) for member in members]
 
     return PlainValidator(check)
@@ -153,7 +158,7 @@ def checked_methods(kind: Class) -> Class:
     return kind
 
 
-def at_mostone(**arguments: object) -> None:
+def at_most_one(**arguments: object) -> None:
     """Refuse arguments that exclude each other."""
     given = [option(name) for name, value in arguments.items() if value is not None]
     if len(given) > 1:

@@ -44,6 +44,7 @@ WORD_ORDERS: tuple[WordOrder, ...] = get_args(WordOrder)
 COLOURINGS: tuple[Colouring, ...] = get_args(Colouring)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
+DEFAULT_LANGUAGE = "en"
 SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant
 NONE_OF_THESE = "none of these"  # the tag of a usage that no known sense fits
 LEAST_FIT = 0.5  # by default, that a guess needs to become a tag

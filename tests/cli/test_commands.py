@@ -85,7 +85,7 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("index new store --model " + MODEL, "is a store"),
         ("evaluate wsd store .", "Can't read"),
         ("evaluate wic new missing.txt --model " + MODEL, "does not exist"),
-        ("evaluate fidelity store --views pca:0%", "above 0"),
+        ("evaluate fidelity store --views pca:0%", "greater than 0"),
         ("evaluate fidelity store --views svd:3", "Write it as pca:10%"),
         ("evaluate fidelity store --report nowhere/r.html", "folder that exists"),
         ("evaluate fidelity store --from old", "both --from and --to"),
@@ -94,7 +94,7 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("info nowhere", "does not exist"),
         ("info gold.txt", "not a Polyseme store"),
         ("compress . --percent 5", "not a Polyseme store"),
-        ("compress store", "one of: percent, axes"),
+        ("compress store --method pca", "one of: percent, axes"),
         ("compress store --percent 0.1", "0 axes"),
         ("compress store --axes 200", "too few for 200"),
         ("neighbors store 'no mark'", "square brackets"),
@@ -148,6 +148,7 @@ def test_index_adds_a_usage_once(run):
         "dry_run": False,
         "estimated_seconds": None,
         "estimated_bytes": None,
+        "view": "small",
     }
 
 

@@ -1,5 +1,5 @@
-"""The public classes, `Store` and `View`, and the work behind their methods.
+"""The public classes, `Store` and `View`.
 
-A method gathers its arguments into checked `options`, and hands them to a function of this package.
-That function takes one snapshot of the store and calls the layers below.
+A method's signature declares its options, and `polyseme.checks` enforces it. Its body takes one
+snapshot of the store, and calls the layers below.
 """

@@ -7,14 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from polyseme.errors import InputError, option
+from polyseme.errors import InputError, option, wrong_argument
 from polyseme.files import as_path
-from polyseme.old_checks import wrong_type
+from polyseme.readers.dates.names import check_date_pattern
+from polyseme.readers.decoding import as_encoding
 from polyseme.readers.dictionaries.table import Dictionary, TableDictionary
 from polyseme.readers.dictionaries.wordnet import WordNet, find_wordnet
+from polyseme.readers.records import Dialect
 from polyseme.readers.tables.fields import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
-from polyseme.types import PathLike, Vectors
+from polyseme.types import Brackets, DateOrder, PathLike, Vectors
 
 Inputs = PathLike | Iterable[PathLike]
 Between = tuple[str | int, str | int]
@@ -66,7 +68,7 @@ def as_vectors(given: object) -> Vectors:
         array = np.asarray(None)
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         expected = "an array or list of numbers, or one with a row for each vector"
-        raise wrong_type("vector", expected, given)
+        raise wrong_argument("vector", expected, given)
     if not (np.abs(array) <= np.finfo(np.float16).max).all():
         raise InputError(f"{option('vector')} holds NaN, or a number that is too large to store.")
     return np.array(array, np.float32, order="C", ndmin=2)
@@ -100,7 +102,28 @@ def as_dictionary(path: PathLike | None, wordnet: WordNet | None, language: str)
     return wordnet
 
 
-def as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
+def as_dialect(
+    language: str,
+    columns: Mapping[str, str] | None,
+    encoding: str | None,
+    date_order: DateOrder | None = None,
+    brackets: Brackets = "auto",
+    date_pattern: str | None = None,
+) -> Dialect:
+    """Return what the arguments say about how to read the inputs."""
+    if date_pattern is not None:
+        check_date_pattern(date_pattern)
+    return Dialect(
+        language=as_language(language),
+        columns=_as_columns(columns),
+        date_order=date_order,
+        brackets=brackets,
+        encoding=as_encoding(encoding),
+        date_pattern=date_pattern,
+    )
+
+
+def _as_columns(columns: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
     """Return pairs of a usage's field and the table's name for it, sorted by field."""
     if columns is None:
         return ()

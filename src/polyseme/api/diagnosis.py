@@ -2,43 +2,21 @@
 
 import platform
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
 from polyseme.query import gpu
 from polyseme.readers.dictionaries.wordnet import find_wordnet
-from polyseme.results.base import Result
+from polyseme.results.store import Diagnosis
 
 _PACKAGES = ("polyseme", "torch", "transformers", "faiss-gpu", "faiss-cpu", "zarr", "dask")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Diagnosis(Result):
-    """The hardware and the libraries that Polyseme would use here.
-
-    Attributes:
-        cores: The number of processor cores that it may use.
-        gpus: The names of the graphics cards that the model can run on.
-        encoder_device: Where the model would run.
-        precision: The arithmetic that the default models would run in.
-        search_device: Where searches would run.
-        wordnet: The folder of the WordNet in the usual places, if there is one.
-        versions: The versions of Python and of the main libraries.
-        problems: What keeps a graphics card from being used, each as a sentence.
-    """
-
-    cores: int
-    gpus: list[str]
-    encoder_device: str
-    precision: str
-    search_device: str
-    wordnet: str | None
-    versions: dict[str, str]
-    problems: list[str]
-
-
 def diagnose() -> Diagnosis:
-    """Look at this machine's hardware and libraries."""
+    """Look at this machine's hardware and libraries, as `polyseme doctor` does.
+
+    Returns:
+        Where the model and the searches would run, and what keeps a graphics card from being used.
+    """
     import torch
     from dask.system import CPU_COUNT
 

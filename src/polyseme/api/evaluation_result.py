@@ -6,9 +6,8 @@ The writers are imported when they are called, since matplotlib and Jinja are sl
 from dataclasses import dataclass, fields
 from typing import Self
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, wrong_argument
 from polyseme.files import as_path
-from polyseme.old_checks import wrong_type
 from polyseme.results import evaluation as data
 from polyseme.types import PathLike
 
@@ -87,6 +86,6 @@ class Evaluation(data.Evaluation):
         if beside is None:
             return [self]
         if not isinstance(beside, data.Evaluation):
-            raise wrong_type("beside", "the result of an evaluation", beside)
+            raise wrong_argument("beside", "the result of an evaluation", beside)
         self.require_same_data(beside)
         return [self, beside]

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from polyseme.errors import InputError
+from polyseme.checks import holding, is_iterable
+from polyseme.errors import InputError, wrong_argument
 from polyseme.files import as_path
-from polyseme.old_checks import is_iterable, wrong_type
-from polyseme.readers.lists import read_labels
+from polyseme.readers.lists import read_labels, read_targets
 from polyseme.readers.sources import (
     MemorySource,
     Source,
@@ -22,9 +22,10 @@ from polyseme.readers.sources import (
     rows_of_frame,
 )
 from polyseme.readers.tables.fields import cell_text
+from polyseme.readers.targets import Targets
 from polyseme.runtime.progress import Progress
 from polyseme.text.formatting import counted, unmark
-from polyseme.types import Labels
+from polyseme.types import Labels, PathLike
 
 _INPUTS = "a path, a pandas DataFrame, or a list of paths, of dicts or of strings"
 _SENSES = "a path, a dict from ids to senses, a pandas DataFrame, or a list of dicts"
@@ -63,9 +64,16 @@ def as_labels(senses: Any) -> Labels:
     elif is_iterable(senses):
         rows = _only_dicts(senses, "senses", _SENSES)
     else:
-        raise wrong_type("senses", _SENSES, senses)
+        raise wrong_argument("senses", _SENSES, senses)
     with as_file(rows) as path:
         return read_labels(path)
+
+
+def as_targets(targets: PathLike | Iterable[str] | None, language: str) -> Targets | None:
+    """Read the words to keep from a file, or from its lines."""
+    if isinstance(targets, str | os.PathLike):
+        return read_targets(as_path(targets), language)
+    return None if targets is None else Targets.parse(targets, language)
 
 
 def _labels_of_mapping(senses: Any) -> Labels:
@@ -73,7 +81,7 @@ def _labels_of_mapping(senses: Any) -> Labels:
     for key, value in senses.items():
         cell = plain_cell(value)
         if isinstance(cell, list | dict):
-            raise wrong_type("senses", _SENSES, value, inside=senses)
+            raise wrong_argument("senses", _SENSES, {key: value})
         usage_id = key if isinstance(key, str) else str(cell_text(plain_cell(key)))
         sense = cell_text(cell)
         if labels.setdefault((None, usage_id), sense) != sense:
@@ -89,7 +97,7 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
     # Looping over one row, or over a dict of columns, would give its names for paths.
     is_row = isinstance(given, Mapping) and ("text" in given or not all(map(_exists, given)))
     if is_row or not is_iterable(given):
-        raise wrong_type("inputs", _INPUTS, given)
+        raise wrong_argument("inputs", _INPUTS, given)
 
     members = iter(given)
     first = list(islice(members, 1))
@@ -98,7 +106,7 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
     strings = [*first, *members]
     for member in strings:
         if not isinstance(member, str | os.PathLike) and not _is_gap(member):
-            raise wrong_type("inputs", _INPUTS, member, inside=given)
+            raise wrong_argument("inputs", holding(_INPUTS, member), given)
     if _are_paths(strings):
         return [as_path(path) for path in strings]
     if isinstance(given, Set):  # whose order differs between processes
@@ -112,7 +120,7 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
 def _only_dicts(rows: Iterable[object], name: str, expected: str) -> TableRows:
     for row in rows:
         if not isinstance(row, Mapping):
-            raise wrong_type(name, expected, row, inside=[])
+            raise wrong_argument(name, holding(expected, row), rows)
         yield row
 
 

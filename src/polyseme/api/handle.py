@@ -4,21 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from polyseme.encoder.base import Batcher
+from polyseme.encoder.spec import Choices
 from polyseme.errors import StoreError
-from polyseme.old_checks import require_choice
 from polyseme.query.gpu import searching_on
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_bytes
 from polyseme.store.snapshot import Snapshot
-from polyseme.types import DEVICES, Device, EncoderSpec
+from polyseme.types import Device, EncoderSpec
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+Owner = TypeVar("Owner")  # a `Store`, a `View`, or their handle itself
 
 _ATTEMPTS = 5
+
+
+class LeftOpen(NamedTuple):
+    """What the maker of a new store said. Its first input decides the rest."""
+
+    choices: Choices
+    language: str | None
 
 
 class StoreHandle:
@@ -29,14 +37,15 @@ class StoreHandle:
         device: Where to encode and search.
         progress: Where to report progress.
         batcher: Joins the sentences that several threads encode at the same time.
+        left_open: Set if the store was made through this handle.
     """
 
     def __init__(self, root: Path, device: Device, progress: bool) -> None:
-        require_choice("device", device, DEVICES)
         self.root = root
         self.device = device
         self.progress = Progress(progress)
         self.batcher = Batcher()
+        self.left_open: LeftOpen | None = None
         self._chosen: EncoderSpec | None = None
         # The manifest's bytes and their snapshot, in one value since threads share it.
         self._latest: tuple[bytes, Snapshot] | None = None
@@ -70,19 +79,20 @@ class StoreHandle:
 
 
 def restarts(
-    read: Callable[Concatenate[StoreHandle, Arguments], Answer],
-) -> Callable[Concatenate[StoreHandle, Arguments], Answer]:
-    """Make a function start again if a writer deletes a part while it reads.
+    read: Callable[Concatenate[Owner, Arguments], Answer],
+) -> Callable[Concatenate[Owner, Arguments], Answer]:
+    """Make a call start again if a writer deletes a part while it reads.
 
     Its arguments may be used several times, so none may be an iterator.
     """
 
     @wraps(read)
-    def call(handle: StoreHandle, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+    def call(owner: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        handle = _handle_of(owner)
         for _ in range(_ATTEMPTS):
             generation = handle.snapshot().manifest.generation
             try:
-                return read(handle, *args, **kwargs)
+                return read(owner, *args, **kwargs)
             except StoreError as error:
                 if handle.snapshot().manifest.generation == generation:
                     raise  # nobody has written, so the store itself is at fault
@@ -95,13 +105,18 @@ def restarts(
 
 
 def reads(
-    read: Callable[Concatenate[StoreHandle, Arguments], Answer],
-) -> Callable[Concatenate[StoreHandle, Arguments], Answer]:
-    """Make a function search on the store's device, and start again as `restarts` does."""
+    read: Callable[Concatenate[Owner, Arguments], Answer],
+) -> Callable[Concatenate[Owner, Arguments], Answer]:
+    """Make a call search on the store's device, and start again as `restarts` does."""
 
     @wraps(read)
-    def call(handle: StoreHandle, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+    def call(owner: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        handle = _handle_of(owner)
         with searching_on(handle.device):
-            return read(handle, *args, **kwargs)
+            return read(owner, *args, **kwargs)
 
     return restarts(call)
+
+
+def _handle_of(owner: Any) -> StoreHandle:
+    return owner if isinstance(owner, StoreHandle) else owner._handle

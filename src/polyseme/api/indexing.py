@@ -1,133 +1,198 @@
-"""The work behind `Store.index` and `Store.annotate`."""
+"""Starting an indexing job: the encoder that a new store's first input implies, and the request."""
 
 import json
-import os
+import logging
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from polyseme.api.arguments import as_columns, as_language
-from polyseme.api.earlier_tables import compare_with_earlier_tables
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from polyseme.api.handle import StoreHandle
-from polyseme.api.index_options import IndexOptions
-from polyseme.compress.views import small_views, start_small
+from polyseme.compress.methods import Method
+from polyseme.compress.views import first_views, small_views, start_small
+from polyseme.encoder.spec import Choices, new_spec, pinned_name
 from polyseme.errors import InputError, option
-from polyseme.files import as_path
-from polyseme.indexer.annotating import annotate_store
+from polyseme.indexer.given_vectors import has_vectors, origin_of
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.preparation import Request
 from polyseme.indexer.report import Report
-from polyseme.readers.decoding import as_encoding
-from polyseme.readers.lists import read_targets
-from polyseme.readers.metadata import MetadataTable, read_metadata_table
-from polyseme.readers.records import Dialect
+from polyseme.readers.metadata import read_metadata_table
+from polyseme.readers.records import Dialect, Record
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import Source, discover, short_digest
-from polyseme.readers.targets import Targets
-from polyseme.results.store import AnnotateResult, IndexResult
+from polyseme.readers.sources import NAME_PREFIX, MemorySource, Source, discover, short_digest
+from polyseme.results.store import IndexResult
+from polyseme.store.manifest import FULL, Manifest
+from polyseme.store.parts import DEFAULT_CORPUS, read_sources
 from polyseme.store.repair import refuse_zero_vectors
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import writing
-from polyseme.types import DateOrder, PathLike
+from polyseme.types import NO_MODEL, EncoderSpec
+
+log = logging.getLogger(__name__)
+
+_USAGES_COMPARED = 10_000
+_CHARACTERS_QUOTED = 60
 
 
 def index_inputs(
-    handle: StoreHandle, inputs: Sequence[Path | Source], options: IndexOptions
+    handle: StoreHandle,
+    inputs: list[Path | Source],
+    selection: Selection,
+    placement: Placement,
+    *,
+    metadata: Path | None,
+    small: Method | None,
+    strict: bool,
+    replace_changed: bool,
+    dry_run: bool,
 ) -> IndexResult:
     """Encode and commit the usages of the inputs that the store does not have yet."""
-    if options.dry_run:
-        return _rehearse(handle, inputs, options)
-    with writing(handle.root) as writer, Report(writer.scratch, strict=options.strict) as skips:
-        refuse_zero_vectors(writer.snapshot())
-        job = _job(handle, inputs, options, skips)
-        writer.stage(encoder=handle.with_choices(writer.manifest).encoder)
-        fit_views = start_small(writer, options.small, handle.progress) if options.small else None
-        result = job.run(writer, fit_views)
-        if writer.has_staged_changes:
-            writer.commit()
-        return result
-
-
-def annotate(
-    handle: StoreHandle,
-    table: Path,
-    columns: Mapping[str, str] | None,
-    date_order: DateOrder | None,
-    encoding: str | None,
-) -> AnnotateResult:
-    """Join a metadata table with the store's documents."""
-    options = IndexOptions(columns=columns, date_order=date_order, encoding=encoding)
-    dialect = dialect_of(options, handle.snapshot().manifest.language)
-    with writing(handle.root) as writer:
-        return annotate_store(writer, read_metadata_table(table, dialect))
-
-
-def dialect_of(options: IndexOptions, store_language: str) -> Dialect:
-    """Return what the options say about how to read the inputs."""
-    return Dialect(
-        language=as_language(options.language or store_language),
-        columns=as_columns(options.columns),
-        date_order=options.date_order,
-        brackets=options.brackets,
-        encoding=as_encoding(options.encoding),
-        date_pattern=options.date_pattern,
-    )
-
-
-def _rehearse(
-    handle: StoreHandle, inputs: Sequence[Path | Source], options: IndexOptions
-) -> IndexResult:
-    """Plan the job in a temporary folder. That takes no lock, so the store may be read-only."""
-    manifest = handle.with_choices(handle.snapshot().manifest)
-    views = small_views(manifest, options.small) if options.small else manifest.views
-    with (
-        tempfile.TemporaryDirectory(prefix="polyseme-") as folder,
-        Report(Path(folder), strict=options.strict) as skips,
-    ):
-        job = _job(handle, inputs, options, skips)
-        return job.rehearse(Snapshot(handle.root, manifest), views, Path(folder))
-
-
-def _job(
-    handle: StoreHandle, inputs: Sequence[Path | Source], options: IndexOptions, skips: Report
-) -> IndexJob:
-    dialect = dialect_of(options, handle.snapshot().manifest.language)
-    table = None
-    if options.metadata is not None:
-        table = read_metadata_table(as_path(options.metadata), dialect)
-        dialect = table.dialect_for_inputs(dialect)
-    elif "file" in dict(dialect.columns):
+    table = read_metadata_table(metadata, selection.dialect) if metadata else None
+    if table:
+        content = table.path.read_bytes() + json.dumps(table.dialect.columns).encode()
+        dialect = table.dialect_for_inputs(selection.dialect)
+        selection = replace(selection, dialect=dialect, metadata_digest=short_digest(content))
+    elif "file" in dict(selection.dialect.columns):
         raise InputError(
             f"The field file is the key of a metadata table. Add {option('metadata')}."
         )
-    selection = Selection(
-        dialect=dialect,
-        corpus=options.corpus,
-        targets=None if options.targets is None else _as_targets(options.targets, dialect.language),
-        max_per_word=options.max_per_word,
-        sample=options.sample,
-        top=options.top,
-        strata=None if options.strata is None else str(options.strata),
-        seed=options.seed,
-        context=options.context,
-        metadata_digest=_digest_of(table) if table else None,
+
+    def job(skips: Report) -> IndexJob:
+        _compare_with_earlier_tables(handle.snapshot(), inputs, selection, replace=replace_changed)
+        sources = discover(inputs, skips, excluded=[table.path] if table else [])
+        request = Request(
+            inputs=sources, selection=selection, metadata=table, replace_changed=replace_changed
+        )
+        return IndexJob(request, placement, handle.progress, skips)
+
+    if dry_run:  # in a temporary folder and without the lock, so the store may be read-only
+        with (
+            tempfile.TemporaryDirectory(prefix="polyseme-") as folder,
+            Report(Path(folder), strict=strict) as skips,
+        ):
+            manifest = handle.snapshot().manifest
+            manifest = _settled(handle, manifest, inputs, selection.dialect, Path(folder))
+            views = small_views(manifest, small) if small else manifest.views
+            return job(skips).rehearse(Snapshot(handle.root, manifest), views, Path(folder))
+
+    with writing(handle.root) as writer, Report(writer.scratch, strict=strict) as skips:
+        refuse_zero_vectors(writer.snapshot())
+        manifest = handle.with_choices(writer.manifest)
+        settled = _settled(handle, manifest, inputs, selection.dialect, writer.root)
+        writer.stage(encoder=settled.encoder, language=settled.language, views=settled.views)
+        if settled != manifest:
+            writer.commit()
+            handle.choose(settled.encoder)
+        prepared = job(skips)
+        fit_views = start_small(writer, small, handle.progress) if small else None
+        result = prepared.run(writer, fit_views)
+        if writer.has_staged_changes:
+            writer.commit()
+        return replace(result, view=writer.manifest.view().name)
+
+
+def _settled(
+    handle: StoreHandle,
+    manifest: Manifest,
+    inputs: list[Path | Source],
+    dialect: Dialect,
+    root: Path,
+) -> Manifest:
+    """Let the first inputs of a store that has just been made decide what its maker left open.
+
+    Any new view's transform is saved under `root`.
+    """
+    if handle.left_open is None or manifest.segments or not inputs:
+        return manifest
+    choices, language = handle.left_open
+    language = language or dialect.language
+    first = inputs[0]
+    if choices.model is None and isinstance(first, Path) and first.is_file():
+        first = inputs[0] = discover([first])[0]  # which is then not opened twice
+    if choices.model is None and isinstance(first, Source):
+        encoder = _implied_encoder(first, choices, language, dialect)
+    else:
+        encoder = new_spec(language, choices)
+    if (encoder, language) == (manifest.encoder, manifest.language):
+        return manifest
+    return replace(manifest, encoder=encoder, language=language, views=first_views(root, encoder))
+
+
+def _implied_encoder(
+    source: Source, choices: Choices, language: str, dialect: Dialect
+) -> EncoderSpec:
+    """Return the encoder of an export, none for other given vectors, and else the default."""
+    origin = origin_of(source)
+    if origin.encoder.model == NO_MODEL if origin else has_vectors(source, dialect):
+        return new_spec(language, Choices(NO_MODEL))
+    if origin is None or origin.view != FULL:  # compressed vectors are encoded again
+        return new_spec(language, choices)
+
+    exported = origin.encoder
+    completed = Choices(
+        model=pinned_name(exported),
+        layers=choices.layers or exported.layers,
+        combine=choices.combine or exported.combine,
+        precision=choices.precision or exported.precision,
+        pooling=choices.pooling or exported.pooling,
     )
-    compare_with_earlier_tables(handle.snapshot(), inputs, selection, replace=options.replace)
-    request = Request(
-        inputs=discover(inputs, skips, excluded=[table.path] if table else []),
-        selection=selection,
-        metadata=table,
-        replace_changed=options.replace,
-    )
-    placement = Placement(handle.device, options.workers, options.scheduler)
-    return IndexJob(request, placement, handle.progress, skips)
+    spec = new_spec(language, completed)
+    if spec.revision != exported.revision:
+        log.warning("%s has changed since the export, so the usages are encoded again.", spec.model)
+    elif spec.pooling == exported.pooling:
+        spec = replace(spec, max_pieces=exported.max_pieces)
+    return spec
 
 
-def _digest_of(table: MetadataTable) -> str:
-    return short_digest(table.path.read_bytes() + json.dumps(table.dialect.columns).encode())
+def _compare_with_earlier_tables(
+    snapshot: Snapshot, inputs: Sequence[Path | Source], selection: Selection, *, replace: bool
+) -> None:
+    """Warn of a new table that shares sentences with an earlier one of its corpus.
+
+    A changed file is known by its path. A changed DataFrame has none, so it counts as a new table.
+
+    Raises:
+        InputError: If it is meant to `replace` one, since nothing says which.
+    """
+    tables = [source for source in inputs if isinstance(source, MemorySource)]
+    if not tables:
+        return
+    corpus = selection.corpus or DEFAULT_CORPUS
+    earlier = {
+        record.name
+        for record in read_sources(snapshot.root, snapshot.manifest.sources)
+        if record.corpus == corpus and record.name.startswith(NAME_PREFIX) and not record.barren
+    }
+    new_tables = [table for table in tables if table.name not in earlier]
+    if not earlier or not new_tables:
+        return
+    remedy = "To keep only this version, call `remove_corpus` and then index it."
+    if replace:
+        raise InputError(
+            f"{option('replace', True)} can't tell which earlier table this one replaces, as only "
+            f"a file has a name. {remedy}"
+        )
+    stored = _sampled_sentences(snapshot, earlier)
+    for table in new_tables:
+        for item in table.read(selection.dialect):
+            # A usage with an id is never stored twice.
+            if isinstance(item, Record) and item.id is None and item.text in stored:
+                log.warning(
+                    "This table differs from those indexed before, but repeats text of theirs, "
+                    "such as %r. Its usages are added beside the earlier ones. %s",
+                    item.text[:_CHARACTERS_QUOTED],
+                    remedy,
+                )
+                return
 
 
-def _as_targets(targets: PathLike | Iterable[str], language: str) -> Targets:
-    if isinstance(targets, str | os.PathLike):
-        return read_targets(as_path(targets), language)
-    return Targets.parse(targets, language)
+def _sampled_sentences(snapshot: Snapshot, names: set[str]) -> set[str]:
+    """Return the sentences of usages from the tables with these names, spread over the store."""
+    step = len(snapshot) // _USAGES_COMPARED + 1
+    usages = snapshot.table(np.arange(0, len(snapshot), step), ["file", "text"])
+    is_from_a_table = pc.is_in(usages["file"].cast(pa.string()), pa.array(names, pa.string()))
+    return set(usages["text"].filter(is_from_a_table).to_pylist())

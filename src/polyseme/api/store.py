@@ -1,46 +1,66 @@
 """The store: where every use of Polyseme starts."""
 
-import os
+import dataclasses
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from polyseme.api import arrays, building, evaluation, indexing, tagging, upkeep
-from polyseme.api.arguments import Between, as_names, as_optional_path, as_periods
-from polyseme.api.evaluation_options import (
-    ChangeGoldOptions,
-    FidelityOptions,
-    SenseGoldOptions,
-    WicOptions,
-    WsdOptions,
-)
-from polyseme.api.evaluation_result import Evaluation
-from polyseme.api.given_inputs import as_labels, opened_inputs
-from polyseme.api.handle import StoreHandle
-from polyseme.api.index_options import IndexOptions
-from polyseme.api.options import DEFAULT_DEVICE, DEFAULT_LANGUAGE, TagOptions
+from polyseme.api import tagging
+from polyseme.api.arguments import as_dialect, as_language, as_names
+from polyseme.api.evaluation import Evaluations
+from polyseme.api.given_inputs import as_labels, as_targets, opened_inputs
+from polyseme.api.handle import LeftOpen, StoreHandle, restarts
+from polyseme.api.indexing import index_inputs
+from polyseme.api.inputs import encode_sentences
+from polyseme.api.options import TagOptions
 from polyseme.api.view import View
-from polyseme.compress.methods import PCA, Method, SenseAxes
-from polyseme.encoder.spec import Choices, Layers
-from polyseme.files import as_path
-from polyseme.old_checks import checks_types, checks_types_of_methods
+from polyseme.checks import (
+    Count,
+    CountOrZero,
+    File,
+    Location,
+    Name,
+    Names,
+    Share,
+    Texts,
+    as_list,
+    at_most_one,
+    checked,
+    checked_methods,
+    optional_path,
+)
+from polyseme.compress.methods import SMALL, AnyMethod, SmallMethod
+from polyseme.compress.views import default_method, first_views, make_view
+from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
+from polyseme.errors import InputError, option
+from polyseme.indexer.annotating import annotate_store
+from polyseme.indexer.job import Placement
+from polyseme.indexer.planning.strata import Strata
+from polyseme.readers.metadata import read_metadata_table
+from polyseme.readers.selection import Selection
 from polyseme.results.store import (
     AnnotateResult,
     IndexResult,
     Info,
-    LabelCount,
+    LabelResult,
     Tagging,
     Verification,
 )
+from polyseme.runtime.executor import connect
+from polyseme.store import removal
+from polyseme.store.annotations import set_labels
+from polyseme.store.repair import repair, verify
+from polyseme.store.segments import compact
+from polyseme.store.snapshot import describe_store
+from polyseme.store.vectors import as_stored
+from polyseme.store.writer import create_store, is_vacant, writing
 from polyseme.types import (
+    DEFAULT_LANGUAGE,
+    LEAST_FIT,
     Brackets,
-    Classifier,
     Combine,
     DateOrder,
     Device,
-    FitOn,
-    Measure,
-    Metric,
     PathLike,
     Pooling,
     Precision,
@@ -51,8 +71,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-@checks_types_of_methods
-class Store:
+@checked_methods
+class Store(Evaluations):
     """A folder that holds usages of words, and a vector for each.
 
     A usage is one occurrence of a word in its sentence. Get a store from `Store.create` or
@@ -62,26 +82,23 @@ class Store:
     raises a `StoreError` if another process holds the store.
 
     Example:
+        ```python
         store = Store.create("letters.polyseme")
-        store.index("letters/", targets=["bank", "plane"])
-        view = store.compress(SenseAxes(axes=32, dtype="int8"))
-        view.change(between=("1800..1899", "1900..1999"))
+        store.index("letters/")
+        store.view().discover()
+        ```
     """
 
-    @checks_types
-    def __init__(
-        self, path: PathLike, *, device: Device = DEFAULT_DEVICE, progress: bool = True
-    ) -> None:
-        self._handle = StoreHandle(as_path(path).absolute(), device, progress)
+    @checked
+    def __init__(self, path: File, *, device: Device = "auto", progress: bool = True) -> None:
+        self._handle = StoreHandle(Path(path).absolute(), device, progress)
         self._handle.snapshot()  # refuses a folder that is no store
 
     def __repr__(self) -> str:
         return f"<Store {self.path}>"
 
     @classmethod
-    def open(
-        cls, path: PathLike, *, device: Device = DEFAULT_DEVICE, progress: bool = True
-    ) -> Self:
+    def open(cls, path: File, *, device: Device = "auto", progress: bool = True) -> Self:
         """Open an existing store.
 
         Args:
@@ -101,28 +118,33 @@ class Store:
     @classmethod
     def create(
         cls,
-        path: PathLike,
+        path: File,
         *,
-        model: PathLike | None = None,
+        model: Location | None = None,
         layers: Layers | None = None,
         combine: Combine | None = None,
         precision: Precision | None = None,
         pooling: Pooling | None = None,
-        language: str = DEFAULT_LANGUAGE,
+        language: str | None = None,
         exist_ok: bool = False,
-        device: Device = DEFAULT_DEVICE,
+        device: Device = "auto",
         progress: bool = True,
     ) -> Self:
         """Make an empty store, and fix the encoder that gives its usages their vectors.
+
+        If the encoder comes with sense axes, as the tuned models do, the store also gets the view
+        `sense32-int8`, of 32 bytes a vector, which queries use.
 
         Args:
             path: A folder that is empty or does not exist yet.
             model: One of the tuned models `"polyseme:fast"` and `"polyseme:accurate"`, a Hugging
                 Face model as `NAME`, `NAME@REVISION` or a folder, or ELMo or Flair files. The
-                default is BERT base for English, and XLM-R base for other languages, untuned.
-                `"none"` makes a store for vectors that you bring yourself.
+                default is `fast` for English and `accurate` for other languages, unless the first
+                file that you index brings its own vectors. `"none"` is for such vectors.
             layers: The model's layers to use, such as `8`, `"9-12"` or `[1, 12]`. Layer 0 is the
-                embeddings. The default is the last four, or layer 10 of XLM-R base.
+                embeddings. The default is a tuned model's own, layer 10 of XLM-R base, and else the
+                last four. A tuned model suits only its own, so with other layers, `concat` or
+                `marker` the default model is plain BERT base, or XLM-R base outside English.
             combine: Whether several layers are averaged (`mean`, the default) or concatenated.
             precision: The arithmetic that the model runs in. By default it is the fastest that
                 suits the machine and the model.
@@ -130,7 +152,8 @@ class Store:
                 target and averages the whole sentence, and is the default only for models that
                 were trained so, such as XL-LEXEME.
             language: A code such as `de`. It chooses the default model or a tuned one's version,
-                and how sentences are split and words lemmatised.
+                and how sentences are split and words lemmatised. The default is the `language` of
+                the first call of `index`, or else English.
             exist_ok: Open the store if there is one, provided that its encoder agrees with the
                 settings that you give.
             device: Where to encode and search, as for `Store.open`.
@@ -145,15 +168,27 @@ class Store:
             StoreError: If `path` is in use, unless by a store that `exist_ok` allows.
 
         Example:
-            store = Store.create("briefe.polyseme", model="polyseme:accurate", language="de")
+            ```python
+            store = Store.create("briefe.polyseme", language="de")
+            ```
         """
-        root = as_path(path)
-        handle = StoreHandle(root.absolute(), device, progress)
-        model_name = None if model is None else os.fspath(model)
-        choices = Choices(model_name, layers, combine, precision, pooling)
-        building.create_or_confirm(handle, root, choices, language, exist_ok)
+        root = Path(path)
+        choices = Choices(
+            None if model is None else str(model), layers, combine, precision, pooling
+        )
+        code = as_language(language or DEFAULT_LANGUAGE)
+        is_new = not exist_ok or is_vacant(root)
+        if is_new:
+            create_store(root, new_spec(code, choices), code)
+            with writing(root) as writer:
+                writer.stage(views=first_views(root, writer.manifest.encoder))
+                if writer.has_staged_changes:
+                    writer.commit()
         store = cls(root, device=device, progress=progress)
-        store._handle = handle  # which holds the confirmed encoder
+        handle = store._handle
+        handle.choose(confirm_spec(handle.snapshot().manifest.encoder, choices))
+        if is_new:
+            handle.left_open = LeftOpen(choices, language and code)
         return store
 
     @property
@@ -161,38 +196,39 @@ class Store:
         """The store's folder."""
         return self._handle.root
 
+    @restarts
     def info(self) -> Info:
         """Describe the store.
 
         Returns:
             Its counts, its encoder and its views.
         """
-        return upkeep.describe(self._handle)
+        return describe_store(self._handle.snapshot())
 
     def index(
         self,
         *inputs: "PathLike | DataFrame | Iterable[PathLike] | Iterable[Mapping[str, Any]]",
         corpus: str | None = None,
-        targets: PathLike | Iterable[str] | None = None,
-        max_per_word: int | None = None,
-        seed: int = IndexOptions.seed,
+        targets: File | Texts | None = None,
+        max_per_word: Count | None = None,
+        seed: CountOrZero = 0,
         language: str | None = None,
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
-        brackets: Brackets = IndexOptions.brackets,
+        brackets: Brackets = "auto",
         encoding: str | None = None,
-        strict: bool = IndexOptions.strict,
-        replace: bool = IndexOptions.replace,
-        small: SenseAxes | PCA | None = None,
-        workers: int | None = None,
+        strict: bool = False,
+        replace: bool = False,
+        small: bool | SmallMethod | None = False,
+        workers: Count | None = None,
         scheduler: str | None = None,
-        metadata: PathLike | None = None,
+        metadata: File | None = None,
         date_pattern: str | None = None,
-        sample: int | None = None,
-        top: int | None = None,
-        strata: str | None = None,
-        context: int = IndexOptions.context,
-        dry_run: bool = IndexOptions.dry_run,
+        sample: Count | None = None,
+        top: Count | None = None,
+        strata: Name | None = None,
+        context: CountOrZero = 2,
+        dry_run: bool = False,
     ) -> IndexResult:
         """Encode the usages in files or tables, and add them to the store and all its views.
 
@@ -216,13 +252,14 @@ class Store:
                 3/4/1850. Without it, a usage with such a date is skipped.
             brackets: Whether square brackets in a table mark the `target`, or belong to the
                 `text`. `auto` judges by the first rows.
-            encoding: The inputs' character encoding, such as `cp1251` or `gbk`. UTF-8, UTF-16,
-                UTF-32 and Windows-1252 need not be named.
+            encoding: The inputs' character encoding, such as `cp1251` or `gbk`. By default it is
+                detected, and a file is refused if that is in doubt.
             strict: Stop at the first bad record. Otherwise it is skipped and reported.
             replace: Take the new version of a file that has changed since it was indexed. Its old
                 usages go, with their labels.
-            small: Make a new store keep only these axes, and never the full vectors. PCA is fitted
-                on a first sample, and stands in for sense axes if the encoder comes with none.
+            small: Make a new store keep only its 32-byte view, and never the full vectors. Give
+                `SenseAxes` or `PCA` for other axes. PCA is fitted on a first sample, and stands in
+                for sense axes if the encoder comes with none.
             workers: Start a local Dask cluster of this many processes. A script then needs the
                 guard `if __name__ == "__main__":`.
             scheduler: The address of a running Dask cluster to use instead.
@@ -247,35 +284,48 @@ class Store:
             ModelError: If the store's model can't be loaded.
 
         Example:
+            ```python
             store.index("quotes.xlsx", corpus="letters", columns={"text": "Quote"})
+            ```
         """
-        options = IndexOptions(
+        at_most_one(workers=workers, scheduler=scheduler)
+        at_most_one(sample=sample, max_per_word=max_per_word)
+        if strata is not None:
+            Strata.parse(str(strata))
+            if not (sample or max_per_word):
+                raise InputError(f"{option('strata')} divides a sample. Add {option('sample')}.")
+        if corpus is not None and not (corpus.strip() and corpus.isprintable()):
+            raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
+
+        handle = self._handle
+        language = language or handle.snapshot().manifest.language
+        dialect = as_dialect(language, columns, encoding, date_order, brackets, date_pattern)
+        selection = Selection(
+            dialect=dialect,
             corpus=corpus,
-            targets=targets,
+            targets=as_targets(targets, dialect.language),
             max_per_word=max_per_word,
-            seed=seed,
-            language=language,
-            columns=columns,
-            date_order=date_order,
-            brackets=brackets,
-            encoding=encoding,
-            strict=strict,
-            replace=replace,
-            small=small,
-            workers=workers,
-            scheduler=scheduler,
-            metadata=metadata,
-            date_pattern=date_pattern,
             sample=sample,
             top=top,
-            strata=strata,
+            strata=None if strata is None else str(strata),
+            seed=seed,
             context=context,
-            dry_run=dry_run,
         )
-        with opened_inputs(inputs, self._handle.progress) as opened:
-            return indexing.index_inputs(self._handle, opened, options)
+        with opened_inputs(inputs, handle.progress) as opened:
+            return index_inputs(
+                handle,
+                opened,
+                selection,
+                Placement(handle.device, workers, scheduler),
+                metadata=optional_path(metadata),
+                small=SMALL if small is True else small or None,
+                strict=strict,
+                replace_changed=replace,
+                dry_run=dry_run,
+            )
 
-    def encode(self, sentences: str | Iterable[str]) -> Vectors:
+    @restarts
+    def encode(self, sentences: Texts) -> Vectors:
         """Give sentences their full vectors, without storing them.
 
         Args:
@@ -290,13 +340,16 @@ class Store:
             ModelError: If the store's model can't be loaded.
 
         Example:
+            ```python
             river, money = store.encode(["The river [bank] gave way.", "The [bank] shut."])
+            ```
         """
-        return arrays.full_vectors(self._handle, as_names(sentences) or [])
+        handle = self._handle
+        return as_stored(encode_sentences(handle, handle.snapshot(), as_list(sentences)))
 
     def annotate(
         self,
-        table: PathLike,
+        table: File,
         *,
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
@@ -320,16 +373,21 @@ class Store:
                 document.
 
         Example:
+            ```python
             store.annotate("catalogue.csv", columns={"date": "first edition"})
+            ```
         """
-        return indexing.annotate(self._handle, as_path(table), columns, date_order, encoding)
+        language = self._handle.snapshot().manifest.language
+        dialect = as_dialect(language, columns, encoding, date_order)
+        with writing(self.path) as writer:
+            return annotate_store(writer, read_metadata_table(Path(table), dialect))
 
     def label(
         self,
         senses: "PathLike | Mapping[str, str | None] | DataFrame | Iterable[Mapping[str, Any]]",
         *,
         corpus: str | None = None,
-    ) -> LabelCount:
+    ) -> LabelResult:
         """Set the senses of stored usages, without encoding them again.
 
         Args:
@@ -339,24 +397,28 @@ class Store:
             corpus: Where to find an id that several corpora have.
 
         Returns:
-            The number of usages labelled.
+            How many usages were labelled, and how many of them had another sense before.
 
         Raises:
             InputError: If the table can't be read, or an id is in several corpora.
             NotFoundError: If the store has no usage with one of the ids.
 
         Example:
+            ```python
             store.label({"u1": "river", "u2": "money"})
+            ```
         """
-        return building.label_usages(self._handle, as_labels(senses), corpus)
+        labels = as_labels(senses)
+        with writing(self.path) as writer:
+            return set_labels(writer, labels, corpus)
 
     def tag(
         self,
-        words: str | Iterable[str] | None = None,
+        words: Names | None = None,
         *,
-        dictionary: PathLike | None = None,
-        wordnet: PathLike | None = None,
-        min_fit: float = TagOptions.min_fit,
+        dictionary: File | None = None,
+        wordnet: File | None = None,
+        min_fit: Share = LEAST_FIT,
     ) -> Tagging:
         """Guess the senses of stored usages from a dictionary, without encoding them again.
 
@@ -380,14 +442,16 @@ class Store:
             ModelError: If the store's model has no definition tower.
 
         Example:
+            ```python
             store.tag("wire", dictionary="senses.csv").to_pandas()
+            ```
         """
         options = TagOptions(
             words=as_names(words), dictionary=dictionary, wordnet=wordnet, min_fit=min_fit
         )
         return tagging.tag_usages(self._handle, options)
 
-    def clear_tags(self, words: str | Iterable[str] | None = None) -> int:
+    def clear_tags(self, words: Names | None = None) -> int:
         """Take tags off usages. Their labels stay.
 
         Args:
@@ -403,18 +467,19 @@ class Store:
 
     def compress(
         self,
-        method: Method,
+        method: AnyMethod | None = None,
         *,
         name: str | None = None,
-        workers: int | None = None,
+        workers: Count | None = None,
         scheduler: str | None = None,
     ) -> View:
         """Fit a compression method on the full vectors, and save the result as a view.
 
-        The first view that you make becomes the store's default.
+        Queries use the store's first compressed view, until `set_default_view` names another.
 
         Args:
             method: One of `SenseAxes`, `PCA`, `ICA`, `RandomProjection` and `SWT`, with its size.
+                The default is 32 bytes of sense axes, or of PCA if the encoder comes with none.
             name: The view's name. By default it tells the method and size, as in `pca76`.
             workers: Start a local Dask cluster of this many processes for the work.
             scheduler: The address of a running Dask cluster to use instead.
@@ -427,10 +492,14 @@ class Store:
                 other settings has that name.
 
         Example:
+            ```python
             view = store.compress(PCA(percent=10))
+            ```
         """
-        saved_as = building.add_view(self._handle, method, name, workers, scheduler)
-        return View(self._handle, saved_as)
+        progress = self._handle.progress
+        with writing(self.path) as writer, connect(self.path, workers, scheduler) as executor:
+            method = method or default_method(writer.manifest.encoder)
+            return View(self._handle, make_view(writer, method, name, progress, executor))
 
     def compact(self) -> Info:
         """Merge the segments that appends have left, and delete every replaced file.
@@ -438,7 +507,8 @@ class Store:
         Returns:
             What `info` says of the store afterwards.
         """
-        upkeep.compact_store(self._handle)
+        with writing(self.path) as writer:
+            compact(writer, self._handle.progress)
         return self.info()
 
     def view(self, name: str | None = None) -> View:
@@ -465,7 +535,8 @@ class Store:
         Raises:
             NotFoundError: If the store has no such view.
         """
-        upkeep.set_default_view(self._handle, name)
+        with writing(self.path) as writer:
+            writer.commit(default_view=writer.manifest.view(name).name)
 
     def remove_view(self, name: str) -> None:
         """Delete a view for good, without asking.
@@ -477,7 +548,8 @@ class Store:
             InputError: If it holds the store's only vectors, or sense masks need it.
             NotFoundError: If the store has no such view.
         """
-        upkeep.delete_view(self._handle, name)
+        with writing(self.path) as writer:
+            removal.remove_view(writer, name)
 
     def remove_corpus(self, name: str) -> int:
         """Delete a corpus for good, without asking. Its files can then be indexed again.
@@ -491,7 +563,8 @@ class Store:
         Raises:
             NotFoundError: If the store has no such corpus.
         """
-        return upkeep.delete_corpus(self._handle, name)
+        with writing(self.path) as writer:
+            return removal.remove_corpus(writer, name)
 
     def verify(self) -> Verification:
         """Check every file of the store against its checksum.
@@ -501,10 +574,12 @@ class Store:
             the result itself is false if nothing is damaged.
 
         Example:
+            ```python
             if not store.verify().ok:
                 store.repair()
+            ```
         """
-        return upkeep.verify_store(self._handle)
+        return verify(self.path, self._handle.progress)
 
     def repair(self) -> Verification:
         """Apply the remedies that `verify` gives, without asking.
@@ -519,264 +594,7 @@ class Store:
         Raises:
             StoreError: If the damage can't be repaired.
         """
-        return upkeep.repair_store(self._handle)
-
-    def evaluate_wsd(
-        self,
-        data: PathLike,
-        *,
-        gold: PathLike | None = None,
-        wordnet: PathLike | None = None,
-        dictionary: PathLike | None = None,
-        fallback: bool = WsdOptions.fallback,
-        classifier: Classifier = WsdOptions.classifier,
-        k: int = WsdOptions.k,
-        by_layer: bool = WsdOptions.by_layer,
-        analyse: bool = WsdOptions.analyse,
-        views: Iterable[str] | None = None,
-        metric: Metric | None = None,
-        fit_on: FitOn | None = None,
-        tolerance: float = WsdOptions.tolerance,
-    ) -> Evaluation:
-        """Measure what compression costs in word sense disambiguation (WSD), as F1.
-
-        The test set is disambiguated as by `View.disambiguate`.
-
-        Args:
-            data: The test set, in the XML format of Raganato and others.
-            gold: Its key file. By default it is `X.gold.key.txt` beside `X.data.xml`.
-            wordnet: WordNet's folder or zip file. By default an English store looks in the usual
-                places.
-            dictionary: A table of definitions, as for `View.disambiguate`.
-            fallback: Take WordNet's first sense for a word that has no labelled usages.
-            classifier: `word` takes a vote of the nearest usages, `sense` the nearest mean, and
-                `definition` the nearest definition. That scores only views of the bundled axes.
-            k: How many of the nearest labelled usages vote.
-            by_layer: Score each layer by itself. The store must have concatenated its layers.
-            analyse: Add analyses of the sense masks.
-            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
-            metric: The one distance to score under. By default both are.
-            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
-            tolerance: The loss of F1 that you accept, from 0 to 1.
-
-        Returns:
-            The scores, and the smallest setting that loses no more than `tolerance`.
-
-        Raises:
-            InputError: If the data or the gold can't be read, or they don't match.
-            ModelError: If the store's model can't be loaded.
-        """
-        options = WsdOptions(
-            data=as_path(data),
-            gold=as_optional_path(gold),
-            wordnet=wordnet,
-            dictionary=dictionary,
-            fallback=fallback,
-            classifier=classifier,
-            k=k,
-            by_layer=by_layer,
-            analyse=analyse,
-            views=as_names(views),
-            metric=metric,
-            fit_on=fit_on,
-            tolerance=tolerance,
-        )
-        return evaluation.run_wsd(self._handle, options)
-
-    def evaluate_wic(
-        self,
-        data: PathLike,
-        *,
-        gold: PathLike | None = None,
-        dev: PathLike | None = None,
-        dev_gold: PathLike | None = None,
-        allow_missing: bool = WicOptions.allow_missing,
-        views: Iterable[str] | None = None,
-        metric: Metric | None = None,
-        fit_on: FitOn | None = None,
-        tolerance: float = WicOptions.tolerance,
-    ) -> Evaluation:
-        """Measure what compression costs on word-in-context (WiC) pairs.
-
-        Each pair uses a word in the same sense or in two. The score is the area under the ROC
-        curve (AUC): the chance that a pair of one sense lies closer than a pair of two.
-
-        Args:
-            data: The test pairs of WiC, XL-WiC, MCL-WiC or AM2iCo.
-            gold: Their labels, unless those are where the data set publishes them.
-            dev: Development pairs. They set the threshold for an accuracy beside the AUC.
-            dev_gold: Their labels, unless those are where the data set publishes them.
-            allow_missing: Score the rest if some pairs can't be scored.
-            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
-            metric: The one distance to score under. By default both are.
-            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
-            tolerance: The loss of AUC that you accept, from 0 to 1.
-
-        Returns:
-            The scores, and the smallest setting that loses no more than `tolerance`.
-
-        Raises:
-            InputError: If the data or the gold can't be read, they don't match, or `dev` repeats
-                the test pairs.
-            ModelError: If the store's model can't be loaded.
-        """
-        options = WicOptions(
-            data=as_path(data),
-            gold=as_optional_path(gold),
-            dev=as_optional_path(dev),
-            dev_gold=as_optional_path(dev_gold),
-            allow_missing=allow_missing,
-            views=as_names(views),
-            metric=metric,
-            fit_on=fit_on,
-            tolerance=tolerance,
-        )
-        return evaluation.run_wic(self._handle, options)
-
-    def evaluate_change(
-        self,
-        gold: PathLike,
-        *,
-        between: Between,
-        binary_gold: PathLike | None = None,
-        allow_missing: bool = ChangeGoldOptions.allow_missing,
-        measure: Measure = ChangeGoldOptions.measure,
-        views: Iterable[str] | None = None,
-        metric: Metric | None = None,
-        fit_on: FitOn | None = None,
-        tolerance: float = ChangeGoldOptions.tolerance,
-    ) -> Evaluation:
-        """Measure what compression costs in ranking words by their change.
-
-        The score is Spearman's correlation of a measure of change with graded gold scores. Binary
-        gold adds the area under the ROC curve.
-
-        Args:
-            gold: A folder of DWUG (Diachronic Word Usage Graphs) or SemEval-2020, its gold file,
-                or any lines of a word and a score. The store must hold the words' usages.
-            between: The two periods, as for `View.change`.
-            binary_gold: A file that says which words changed. By default it is found beside `gold`.
-            allow_missing: Score the rest if some of the gold's words can't be scored.
-            measure: The measure of change, as for `View.change`.
-            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
-            metric: The one distance to score under. By default both are.
-            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
-            tolerance: The loss of correlation that you accept, from 0 to 1.
-
-        Returns:
-            The scores, and the smallest setting that loses no more than `tolerance`.
-
-        Raises:
-            InputError: If the gold can't be read, or does not match the store's words.
-            NotFoundError: If the store has no such period.
-        """
-        options = ChangeGoldOptions(
-            gold=as_path(gold),
-            between=as_periods(between),
-            binary_gold=as_optional_path(binary_gold),
-            measure=measure,
-            allow_missing=allow_missing,
-            views=as_names(views),
-            metric=metric,
-            fit_on=fit_on,
-            tolerance=tolerance,
-        )
-        return evaluation.run_change(self._handle, options)
-
-    def evaluate_senses(
-        self,
-        gold: PathLike,
-        *,
-        corpus: str | None = None,
-        allow_missing: bool = SenseGoldOptions.allow_missing,
-        seed: int = SenseGoldOptions.seed,
-        views: Iterable[str] | None = None,
-        metric: Metric | None = None,
-        fit_on: FitOn | None = None,
-        tolerance: float = SenseGoldOptions.tolerance,
-    ) -> Evaluation:
-        """Measure how well each word's clusters agree with gold senses.
-
-        The clusters are those of `View.explain` in a store without labels or tags. The score is
-        the words' mean adjusted Rand index. It comes with B-cubed F1, and with both measures for
-        one cluster a word.
-
-        Args:
-            gold: A folder of DWUG (Diachronic Word Usage Graphs), its folder of clusters, or a
-                table of `id` and `sense`. The store must hold these usages. The sense -1 is noise,
-                which is clustered but not scored.
-            corpus: Where to find ids that several corpora have.
-            allow_missing: Score the rest if the store lacks some of the gold's ids.
-            seed: The seed of the sample that is clustered, as for `View.explain`.
-            views: What to score beside `full`, as for `Store.evaluate_fidelity`.
-            metric: The one distance to score under. By default both are.
-            fit_on: What the settings are fitted on, as for `Store.evaluate_fidelity`.
-            tolerance: The loss of score that you accept, from 0 to 1.
-
-        Returns:
-            The scores, and the smallest setting that loses no more than `tolerance`.
-
-        Raises:
-            InputError: If the gold can't be read, or an id names several usages.
-            NotFoundError: If the store lacks some of the gold's ids, or has no such corpus.
-        """
-        options = SenseGoldOptions(
-            gold=as_path(gold),
-            corpus=corpus,
-            allow_missing=allow_missing,
-            seed=seed,
-            views=as_names(views),
-            metric=metric,
-            fit_on=fit_on,
-            tolerance=tolerance,
-        )
-        return evaluation.run_senses(self._handle, options)
-
-    def evaluate_fidelity(
-        self,
-        *,
-        between: Between | None = None,
-        k: int = FidelityOptions.k,
-        views: Iterable[str] | None = None,
-        metric: Metric | None = None,
-        fit_on: FitOn | None = None,
-        tolerance: float = FidelityOptions.tolerance,
-    ) -> Evaluation:
-        """Measure how well compressed vectors agree with the full ones. This needs no gold.
-
-        The score is the share of the full vectors' nearest neighbours that a view finds too. The
-        agreement on the ranking of changed words is given beside it. Neither measures quality, so
-        no setting is recommended in a store that has a view of sense axes.
-
-        Args:
-            between: The two periods for that ranking. By default they are the store's two
-                groupings, else its years cut at the median, else its two corpora.
-            k: How many nearest neighbours to compare.
-            views: What to score beside `full`: saved views, or settings such as `pca:10%` and
-                `sense:32:int8`, which are not saved. By default, all saved views and a range of
-                methods and sizes.
-            metric: The one distance to score under. By default both are.
-            fit_on: Whether settings are fitted on the `store`, as `compress` would, or on the
-                `scored` vectors. The default is the store, unless it is empty.
-            tolerance: The share of the neighbours that you accept to lose, from 0 to 1.
-
-        Returns:
-            The scores, and the smallest setting that loses no more than `tolerance`.
-
-        Raises:
-            InputError: If a setting can't be read, or the store has too few usages.
-            NotFoundError: If the store has no such view or period.
-
-        Example:
-            result = store.evaluate_fidelity(views=["pca:10%", "pca:20%"])
-            print(result.recommendation.summary)
-        """
-        options = FidelityOptions(
-            between=as_periods(between) if between is not None and len(between) else None,
-            k=k,
-            views=as_names(views),
-            metric=metric,
-            fit_on=fit_on,
-            tolerance=tolerance,
-        )
-        return evaluation.run_fidelity(self._handle, options)
+        with writing(self.path) as writer:
+            found = self.verify()
+            folder = None if found.ok else repair(writer, found)
+        return dataclasses.replace(found, set_aside=str(folder) if folder else None)

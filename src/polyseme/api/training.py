@@ -2,10 +2,21 @@
 
 import logging
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from polyseme.api.arguments import Inputs, as_columns, as_dictionary, as_language, as_paths
-from polyseme.api.options import DEFAULT_DEVICE, TrainOptions
+from pydantic import Field
+
+from polyseme.api.arguments import as_dialect, as_dictionary
+from polyseme.checks import (
+    CountOrZero,
+    File,
+    Files,
+    Location,
+    as_list,
+    at_most_one,
+    checked,
+)
 from polyseme.compress.sense_axes import (
     bundled_axes,
     bundled_tower,
@@ -16,12 +27,8 @@ from polyseme.encoder.models.locating import AXES_FILE, family_of, locate, read_
 from polyseme.encoder.models.shipped import ACCURATE, small_model, version_for
 from polyseme.encoder.spec import Choices, Layers, new_spec
 from polyseme.errors import InputError, ModelError, option
-from polyseme.files import as_path
-from polyseme.old_checks import checks_types, require_choice
-from polyseme.readers.decoding import as_encoding
 from polyseme.readers.dictionaries.table import Dictionary
 from polyseme.readers.dictionaries.wordnet import find_wordnet
-from polyseme.readers.records import Dialect
 from polyseme.results.store import Training
 from polyseme.runtime.progress import Progress
 from polyseme.train.examples import (
@@ -31,7 +38,7 @@ from polyseme.train.examples import (
     read_examples,
     take_inventory,
 )
-from polyseme.types import DEVICES, Device, EncoderSpec, PathLike
+from polyseme.types import DEFAULT_LANGUAGE, Device, EncoderSpec
 
 if TYPE_CHECKING:
     from polyseme.train.job import Teacher
@@ -44,22 +51,22 @@ _NARROW_WIDTH = 384
 _SHARE_FOR_PAIRS = 0.2  # at the whole rate, WiC's pairs made a model worse
 
 
-@checks_types
+@checked
 def train_encoder(
-    out: PathLike,
-    *inputs: Inputs,
-    model: PathLike | None = None,
+    out: File,
+    *inputs: Files,
+    model: Location | None = None,
     layers: Layers | None = None,
-    teacher: PathLike | None = None,
-    dictionary: PathLike | None = None,
-    wordnet: PathLike | None = None,
-    epochs: int = TrainOptions.epochs,
-    learning_rate: float | None = None,
-    seed: int = TrainOptions.seed,
-    language: str = TrainOptions.language,
+    teacher: Location | None = None,
+    dictionary: File | None = None,
+    wordnet: File | None = None,
+    epochs: CountOrZero = 2,
+    learning_rate: Annotated[float, Field(gt=0, lt=1)] | None = None,
+    seed: Annotated[CountOrZero, Field(lt=2**64)] = 0,
+    language: str = DEFAULT_LANGUAGE,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
-    device: Device = DEFAULT_DEVICE,
+    device: Device = "auto",
     progress: bool = True,
 ) -> Training:
     """Fine-tune a transformers model to tell senses apart, and save it with its sense axes.
@@ -97,59 +104,51 @@ def train_encoder(
         ModelError: If a model can't be loaded, or the teacher has no sense axes.
 
     Example:
+        ```python
         train_encoder("tuned", "semcor3.0", wordnet="WordNet-3.0/dict")
         store = Store.create("letters.polyseme", model="tuned")
+        ```
     """
-    options = TrainOptions(
-        model=model,
-        layers=layers,
-        teacher=teacher,
-        dictionary=dictionary,
-        wordnet=wordnet,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        seed=seed,
-        language=as_language(language),
-        columns=columns,
-        encoding=encoding,
-    )
-    require_choice("device", device, DEVICES)
-    folder = as_path(out)
-
     from polyseme.train.job import TrainingJob
     from polyseme.train.workspace import require_vacant
 
-    require_vacant(folder)
-    base = _base(options)
-    chosen_teacher = _teacher(options) or _own_teacher(base)
-    dialect = Dialect(options.language, as_columns(columns), encoding=as_encoding(encoding))
-    examples = read_examples(as_paths(*inputs), dialect, keep_unlabelled=teacher is not None)
+    at_most_one(dictionary=dictionary, wordnet=wordnet)
+    dialect = as_dialect(language, columns, encoding)
+    language = dialect.language
+    require_vacant(Path(out))
+    base = _base(str(model or small_model(language)), layers, language)
+    chosen_teacher = _own_teacher(base) if teacher is None else _teacher(str(teacher), language)
+    paths = [path for given in inputs for path in as_list(given)]
+    examples = read_examples(paths, dialect, keep_unlabelled=teacher is not None)
+    definitions = None  # a WordNet that happens to be installed may know nothing of the labels
+    if dictionary or wordnet:
+        opened = find_wordnet(Path(wordnet)) if wordnet else None
+        definitions = as_dictionary(dictionary, opened, language)
     job = TrainingJob(
         base=base,
         examples=examples,
-        inventory=_inventory(examples, options),
+        inventory=_inventory(examples, definitions, has_teacher=teacher is not None),
         teacher=chosen_teacher,
-        language=options.language,
-        epochs=options.epochs,
+        language=language,
+        epochs=epochs,
         learning_rate=learning_rate or _default_learning_rate(base, examples),
-        seed=options.seed,
+        seed=seed,
         device=device,
         progress=Progress(progress),
     )
-    return job.run(folder)
+    return job.run(Path(out))
 
 
-def _base(options: TrainOptions) -> EncoderSpec:
+def _base(name: str, layers: Layers | None, language: str) -> EncoderSpec:
     from polyseme.encoder.transformer.loading import read_config
 
-    name = version_for(str(options.model or small_model(options.language)), options.language)
+    name = version_for(name, language)
     model = locate(name)
     if family_of(model.name) != "transformers":
         raise ModelError(f"Only transformers models can be trained, and {name} is none.")
-    layers = options.layers
     if layers is None and not read_record(model.folder):
         layers = model.depth
-    base = new_spec(options.language, Choices(model=name, layers=layers, pooling="span"))
+    base = new_spec(language, Choices(model=name, layers=layers, pooling="span"))
     if read_config(base).is_encoder_decoder:
         raise ModelError(f"{name} has a decoder, and only an encoder by itself can be trained.")
     return base
@@ -160,13 +159,11 @@ def _default_learning_rate(base: EncoderSpec, examples: Examples) -> float:
     return for_the_width * _SHARE_FOR_PAIRS if examples.same else for_the_width
 
 
-def _teacher(options: TrainOptions) -> "Teacher | None":
-    if options.teacher is None:
-        return None
-    encoder = new_spec(options.language, Choices(model=str(options.teacher)))
+def _teacher(name: str, language: str) -> "Teacher":
+    encoder = new_spec(language, Choices(model=name))
     if not has_bundled_axes(encoder):
         raise ModelError(
-            f"The teacher {options.teacher} has no sense axes to teach. Take {ACCURATE}, or "
+            f"The teacher {name} has no sense axes to teach. Take {ACCURATE}, or "
             f"first train this one with {option('epochs', '0')}."
         )
     return _as_teacher(encoder)
@@ -189,9 +186,10 @@ def _as_teacher(encoder: EncoderSpec) -> "Teacher":
     return Teacher(encoder, bundled_axes(encoder), tower)
 
 
-def _inventory(examples: Examples, options: TrainOptions) -> Inventory | None:
+def _inventory(
+    examples: Examples, dictionary: Dictionary | None, has_teacher: bool
+) -> Inventory | None:
     """Return the senses to tell apart, or None if the run learns from something else."""
-    dictionary = _dictionary(options)
     if examples.same:
         if dictionary:
             raise InputError("Pairs name no senses, so they have no use for definitions.")
@@ -205,7 +203,7 @@ def _inventory(examples: Examples, options: TrainOptions) -> Inventory | None:
         f"Training on labels needs {FEWEST_EXAMPLES} labelled usages of words with several "
         f"senses, and the input has {ambiguous}."
     )
-    if options.teacher is None:
+    if not has_teacher:
         raise InputError(f"{shortage} Label more, or give {option('teacher')}.")
     if len(examples.targets) < FEWEST_EXAMPLES:
         raise InputError(
@@ -214,10 +212,3 @@ def _inventory(examples: Examples, options: TrainOptions) -> Inventory | None:
     if dictionary or any(examples.labels):
         log.warning("%s Learning from the teacher alone.", shortage)
     return None
-
-
-def _dictionary(options: TrainOptions) -> Dictionary | None:
-    if options.dictionary is None and options.wordnet is None:
-        return None  # a WordNet that happens to be installed may know nothing of the labels
-    wordnet = None if options.wordnet is None else find_wordnet(as_path(options.wordnet))
-    return as_dictionary(options.dictionary, wordnet, options.language)

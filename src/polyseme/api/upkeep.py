@@ -1,62 +1,36 @@
-"""The work behind the methods and commands that describe, check, repair and trim a store."""
+"""What the commands that make or trim a store need beside `Store`, so as to ask and to tidy up."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from polyseme.api.handle import StoreHandle, reads
-from polyseme.results.store import Info, Verification
+from polyseme.api.store import Store
 from polyseme.store.manifest import FULL, read_manifest
-from polyseme.store.removal import remove_corpus, remove_view, views_without
-from polyseme.store.repair import repair, verify
-from polyseme.store.segments import compact
-from polyseme.store.snapshot import describe_store
-from polyseme.store.writer import writing
+from polyseme.store.removal import views_without
+from polyseme.store.writer import discard_if_empty, is_vacant
 
 
-@reads
-def describe(handle: StoreHandle) -> Info:
-    """Return the store's counts, encoder and views."""
-    return describe_store(handle.snapshot())
+@contextmanager
+def creating(path: Path, *, rehearse: bool = False, **arguments: Any) -> Iterator[Store]:
+    """Open or create a store for one command. If that fails, leave no empty store behind.
 
-
-def compact_store(handle: StoreHandle) -> None:
-    """Merge the store's segments."""
-    with writing(handle.root) as writer:
-        compact(writer, handle.progress)
-
-
-def set_default_view(handle: StoreHandle, name: str) -> None:
-    """Make the view of this name the default, if there is one."""
-    with writing(handle.root) as writer:
-        writer.commit(default_view=writer.manifest.view(name).name)
-
-
-def verify_store(handle: StoreHandle) -> Verification:
-    """Return the store's damaged files."""
-    return verify(handle.root, handle.progress)
-
-
-def repair_store(handle: StoreHandle) -> Verification:
-    """Repair any damage, and return it with the folder where dropped files were set aside."""
-    with writing(handle.root) as writer:
-        found = verify_store(handle)
-        if found.ok:
-            return found
-        folder = repair(writer, found)
-    return replace(found, set_aside=str(folder) if folder else None)
-
-
-def delete_view(handle: StoreHandle, name: str) -> None:
-    """Delete a view."""
-    with writing(handle.root) as writer:
-        remove_view(writer, name)
-
-
-def delete_corpus(handle: StoreHandle, name: str) -> int:
-    """Delete a corpus, and return its number of usages."""
-    with writing(handle.root) as writer:
-        return remove_corpus(writer, name)
+    To `rehearse`, a new store is made in a temporary folder. The rest is as for `Store.create`.
+    """
+    is_new = is_vacant(path)
+    had_folder = path.exists()
+    if is_new and rehearse:
+        with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+            yield Store.create(folder, **arguments)
+        return
+    store = Store.create(path, exist_ok=True, **arguments)
+    try:
+        yield store
+    except BaseException:
+        if is_new:
+            discard_if_empty(path, keep_folder=had_folder)
+        raise
 
 
 def is_irreplaceable(root: Path, view: str) -> bool:

@@ -9,6 +9,7 @@ import click
 
 from polyseme.api.store import Store
 from polyseme.cli import options
+from polyseme.cli.index import take_arguments
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.store import render_compressed
 from polyseme.cli.render.terminal import show, show_message
@@ -18,19 +19,16 @@ from polyseme.text.formatting import counted
 from polyseme.types import (
     DTYPES,
     SOLVERS,
-    Dtype,
-    Solver,
 )
 
 
-@click.command()
+@options.command(Store.compress)
 @options.store
 @click.option(
     "--method",
     type=click.Choice(list(METHODS)),
-    default="pca",
     help="Sense axes, principal or independent component analysis, a random projection, or Sense "
-    "Weight Training.",
+    "Weight Training.  [default: pca for a given size, else 32 bytes of sense axes]",
 )
 @click.option("--percent", type=float, help="The share of the axes to keep.")
 @click.option("--axes", type=COUNT, help="The number of axes (dimensions) to keep.")
@@ -38,8 +36,7 @@ from polyseme.types import (
 @click.option(
     "--dtype",
     type=click.Choice(DTYPES),
-    default=Method.dtype,
-    help="How to store each value: in two bytes, or in one.",
+    help=f"How to store each value: in two bytes, or in one.  [default: {Method.dtype}]",
 )
 @click.option(
     "--axes-from",
@@ -60,37 +57,12 @@ from polyseme.types import (
 @click.option("--set-default", is_flag=True, help="Make it the view that queries use.")
 @options.cluster
 @options.as_json
-def compress(
-    store: Path,
-    method: str,
-    percent: float | None,
-    axes: int | None,
-    name: str | None,
-    dtype: Dtype,
-    axes_from: str | None,
-    whiten: bool | None,
-    solver: Solver | None,
-    threshold: float | None,
-    seed: int | None,
-    set_default: bool,
-    workers: int | None,
-    scheduler: str | None,
-    as_json: bool,
-) -> None:
+def compress(store: Path, set_default: bool, as_json: bool, **settings: Any) -> None:
     """Save a smaller view of the vectors."""
-    settings = {
-        "percent": percent,
-        "axes": axes,
-        "dtype": dtype,
-        "axes_from": axes_from,
-        "whiten": whiten,
-        "solver": solver,
-        "threshold": threshold,
-        "seed": seed,
-    }
-    chosen = _parse_method(method, settings)
+    arguments = take_arguments(Store.compress, settings)
+    arguments["method"] = _parse_method(arguments["method"], settings)
     opened = Store.open(store)
-    view = opened.compress(chosen, name=name, workers=workers, scheduler=scheduler)
+    view = opened.compress(**arguments)
     if set_default:
         opened.set_default_view(view.name)
     show(view.info(), render_compressed, as_json)
@@ -106,11 +78,11 @@ def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
 
     FILE is JSON Lines, CSV or Parquet with the columns id and sense.
     """
-    count = Store.open(store).label(file, corpus=corpus)
-    message = f"Labelled {counted(count)}."
-    if count.changed:
-        message += f" Changed the sense of {count.changed:,}."
-    show_message({"labelled": count, "changed": count.changed}, message, as_json)
+    result = Store.open(store).label(file, corpus=corpus)
+    message = f"Labelled {counted(result.labelled)}."
+    if result.changed:
+        message += f" Changed the sense of {result.changed:,}."
+    show_message(result.to_dict(), message, as_json)
 
 
 @click.command()
@@ -123,10 +95,13 @@ def set_default(store: Path, view: str, as_json: bool) -> None:
     show_message({"default_view": view}, f"Queries now use the view {view}.", as_json)
 
 
-def _parse_method(name: str, settings: Mapping[str, Any]) -> Method:
+def _parse_method(name: str | None, settings: Mapping[str, Any]) -> Method | None:
     """Return the method of this name with the settings that are not None, all of which it takes."""
-    kind = METHODS[name]
     given = {setting: value for setting, value in settings.items() if value is not None}
+    if name is None and not given:
+        return None
+    name = name or "pca"
+    kind = METHODS[name]
     foreign = given.keys() - {field.name for field in fields(kind)}
     if foreign:
         raise InputError(f"{option(min(foreign))} does not apply to --method {name}. Leave it out.")

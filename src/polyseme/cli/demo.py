@@ -11,15 +11,13 @@ import click
 import numpy as np
 from rich.console import Group, RenderableType
 
-from polyseme.api.creating import creating, small_axes
+from polyseme.api.upkeep import creating
 from polyseme.api.view import View
 from polyseme.cli import options
 from polyseme.cli.render.discovery import render_discovery
 from polyseme.cli.render.store import render_compressed, render_indexed
 from polyseme.cli.render.terminal import show
 from polyseme.compress.methods import PCA
-from polyseme.encoder.models.shipped import FAST
-from polyseme.encoder.spec import Choices
 from polyseme.errors import InputError
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.results.queries import Change
@@ -47,12 +45,10 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     Takes under a minute on two cores, and leaves its store in DIR.
     """
     path = folder / "sotu.polyseme"
-    # A store that an earlier run left goes on with its own model.
-    choices = Choices() if path.exists() else Choices(model=FAST)
-    with creating(path, choices, "en", device) as store:
+    with creating(path, device=device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
         indexed = store.index(_write_speeches(folder), targets=targets, max_per_word=1)
-    small = store.compress(small_axes())
+    small = store.view()
     pca = store.compress(PCA(percent=10))
     full = store.view("full")
 

@@ -1,29 +1,92 @@
 """Commands that take text and its metadata into a store."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from polyseme.api.creating import create_and_index, small_axes
-from polyseme.api.index_options import SMALL_AXES, IndexOptions
 from polyseme.api.store import Store
+from polyseme.api.upkeep import creating
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.store import render_annotated, render_indexed
 from polyseme.cli.render.terminal import show
-from polyseme.encoder.spec import Choices
+from polyseme.compress.methods import SMALL, SMALL_AXES
 from polyseme.errors import InputError
 from polyseme.types import (
     BRACKETS,
+    COMBINES,
     DATE_ORDERS,
-    Brackets,
-    Combine,
-    DateOrder,
-    Device,
-    Pooling,
-    Precision,
+    DEFAULT_LANGUAGE,
+    POOLINGS,
+    PRECISIONS,
 )
 
+
+def _parse_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    """Return the headers that each --column gives, by field."""
+    headers = {}
+    for pair in pairs:
+        field, _equals, header = pair.partition("=")
+        if not header.strip():
+            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
+        headers[field] = header
+    return headers
+
+
+def take_arguments(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Take those that are for `call` out of a command's `arguments`, and return them."""
+    names = inspect.signature(call).parameters
+    return {name: arguments.pop(name) for name in names if name in arguments}
+
+
+columns = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    callback=_parse_columns,
+    help="A table's own name for a field, such as text=Quote.",
+)
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The inputs' character encoding, such as cp1251 or gbk.  [default: detected]",
+)
+encoder_options = options.together(
+    click.option(
+        "--model",
+        help="polyseme:fast, polyseme:accurate, a Hugging Face model as NAME, NAME@REVISION or a "
+        "folder, or ELMo or Flair files.  [default: fast in English, else accurate]",
+    ),
+    click.option(
+        "--layers", help="The model's layers, such as 8, 9-12 or 1,12. Layer 0 is the embeddings."
+    ),
+    click.option(
+        "--combine",
+        type=click.Choice(COMBINES),
+        help="Average several layers, or concatenate them.  [default: mean]",
+    ),
+    click.option(
+        "--pooling",
+        type=click.Choice(POOLINGS),
+        help="Average the target's word pieces, or all those of a sentence that marks the target."
+        "  [default: span; marker for XL-LEXEME]",
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(PRECISIONS),
+        help="The arithmetic that the model runs in.  [default: auto]",
+    ),
+    click.option(
+        "--language",
+        help="A code such as de, which chooses the model and how sentences are split."
+        f"  [default: {DEFAULT_LANGUAGE}]",
+    ),
+)
 _date_order = click.option(
     "--date-order",
     type=click.Choice(DATE_ORDERS),
@@ -31,7 +94,7 @@ _date_order = click.option(
 )
 
 
-@click.command()
+@options.command(Store.create, Store.index)
 @options.store
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
 @click.option("--corpus", help="The name for these usages.  [default: main]")
@@ -53,17 +116,16 @@ _date_order = click.option(
     help="Divide a sample by spans of years (10), ranges (1840..1869,1895..1920) or a column.  "
     "[default: groupings, else years]",
 )
-@click.option("--seed", type=int, default=IndexOptions.seed, help="Fixes the random sample.")
+@click.option("--seed", type=COUNT_OR_ZERO, help="Fixes the random sample.")
 @click.option(
     "--context",
     type=COUNT_OR_ZERO,
-    default=IndexOptions.context,
     help="How many sentences to keep on each side of a usage's own.",
 )
 @click.option(
     "--metadata", type=PATH, metavar="TABLE", help="A table with a row for each file or document."
 )
-@options.columns
+@columns
 @_date_order
 @click.option(
     "--date-pattern",
@@ -73,17 +135,14 @@ _date_order = click.option(
 @click.option(
     "--brackets",
     type=click.Choice(BRACKETS),
-    default=IndexOptions.brackets,
     help="Whether [brackets] in a table mark the target, or belong to the text.",
 )
-@options.encoding
+@encoding
 @click.option("--strict", is_flag=True, help="Stop at the first bad record.")
 @click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
 @click.option("--dry-run", is_flag=True, help="Show what would be read and stored. Write nothing.")
-@options.encoder
-@click.option(
-    "--small", is_flag=True, help="Keep only a few axes of one byte each, and no full vectors."
-)
+@encoder_options
+@click.option("--small", is_flag=True, help="Keep only the 32-byte view, and no full vectors.")
 @click.option("--axes", type=COUNT, help=f"For --small: how many axes.  [default: {SMALL_AXES}]")
 @click.option("--axes-from", help="For --small: a store or an axes file.  [default: bundled]")
 @options.cluster
@@ -92,36 +151,11 @@ _date_order = click.option(
 def index(
     store: Path,
     inputs: tuple[Path, ...],
-    corpus: str | None,
-    targets: Path | None,
-    max_per_word: int | None,
-    sample: int | None,
-    top: int | None,
-    strata: str | None,
-    seed: int,
-    context: int,
-    metadata: Path | None,
-    columns: tuple[str, ...],
-    date_order: DateOrder | None,
-    date_pattern: str | None,
-    brackets: Brackets,
-    encoding: str | None,
-    strict: bool,
-    replace: bool,
-    dry_run: bool,
-    model: str | None,
-    layers: str | None,
-    combine: Combine | None,
-    pooling: Pooling | None,
-    precision: Precision | None,
-    language: str | None,
     small: bool,
     axes: int | None,
     axes_from: str | None,
-    workers: int | None,
-    scheduler: str | None,
-    device: Device,
     as_json: bool,
+    **arguments: Any,
 ) -> None:
     """Encode text or usage files into a store.
 
@@ -129,54 +163,23 @@ def index(
     """
     if (axes or axes_from) and not small:
         raise InputError("--axes and --axes-from describe a small store. Add --small.")
-    index_options = IndexOptions(
-        corpus=corpus,
-        targets=targets,
-        max_per_word=max_per_word,
-        seed=seed,
-        language=language,
-        columns=options.parse_columns(columns),
-        date_order=date_order,
-        brackets=brackets,
-        encoding=encoding,
-        strict=strict,
-        replace=replace,
-        small=small_axes(axes, axes_from) if small else None,
-        workers=workers,
-        scheduler=scheduler,
-        metadata=metadata,
-        date_pattern=date_pattern,
-        sample=sample,
-        top=top,
-        strata=strata,
-        context=context,
-        dry_run=dry_run,
-    )
-    choices = Choices(model, layers, combine, precision, pooling)
-    result = create_and_index(store, inputs, choices, device, index_options)
+    method = replace(SMALL, axes=axes or SMALL_AXES, axes_from=axes_from) if small else False
+    encoder = take_arguments(Store.create, arguments)
+    with creating(store, rehearse=arguments["dry_run"], **encoder) as opened:
+        result = opened.index(*inputs, small=method, language=encoder["language"], **arguments)
     show(result, render_indexed, as_json)
 
 
-@click.command()
+@options.command(Store.annotate)
 @options.store
 @click.argument("table", type=PATH)
-@options.columns
+@columns
 @_date_order
-@options.encoding
+@encoding
 @options.as_json
-def annotate(
-    store: Path,
-    table: Path,
-    columns: tuple[str, ...],
-    date_order: DateOrder | None,
-    encoding: str | None,
-    as_json: bool,
-) -> None:
+def annotate(store: Path, as_json: bool, **arguments: Any) -> None:
     """Add or correct metadata, without encoding again.
 
     TABLE has a row for each file or document.
     """
-    result = Store.open(store).annotate(
-        table, columns=options.parse_columns(columns), date_order=date_order, encoding=encoding
-    )
-    show(result, render_annotated, as_json)
+    show(Store.open(store).annotate(**arguments), render_annotated, as_json)

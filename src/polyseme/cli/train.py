@@ -2,21 +2,21 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Group, RenderableType
 
-from polyseme.api.options import TrainOptions
 from polyseme.api.training import train_encoder
 from polyseme.cli import options
+from polyseme.cli.index import columns, encoding
 from polyseme.cli.options import COUNT_OR_ZERO, PATH
 from polyseme.cli.render.terminal import plain, show, table
 from polyseme.results.store import Training
 from polyseme.text.formatting import number
-from polyseme.types import Device
 
 
-@click.command()
+@options.command(train_encoder)
 @click.argument("out", type=PATH)
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
 @click.option(
@@ -32,59 +32,24 @@ from polyseme.types import Device
 @click.option(
     "--epochs",
     type=COUNT_OR_ZERO,
-    default=TrainOptions.epochs,
     help="Passes over the input. With 0, only the sense axes are trained.",
 )
 @click.option(
     "--learning-rate", type=float, help="That of the model's layers.  [default: by width and input]"
 )
-@click.option(
-    "--seed", type=COUNT_OR_ZERO, default=TrainOptions.seed, help="Fixes the random choices."
-)
-@click.option("--language", default=TrainOptions.language, help="The input's, as a code.")
-@options.columns
-@options.encoding
+@click.option("--seed", type=COUNT_OR_ZERO, help="Fixes the random choices.")
+@click.option("--language", help="The input's, as a code.")
+@columns
+@encoding
 @options.device
 @options.as_json
-def train(
-    out: Path,
-    inputs: tuple[Path, ...],
-    model: str | None,
-    layers: str | None,
-    teacher: str | None,
-    dictionary: Path | None,
-    wordnet: Path | None,
-    epochs: int,
-    learning_rate: float | None,
-    seed: int,
-    language: str,
-    columns: tuple[str, ...],
-    encoding: str | None,
-    device: Device,
-    as_json: bool,
-) -> None:
+def train(out: Path, inputs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
     """Tune a model to tell senses apart.
 
     INPUT is labelled usages as `index` reads them, or word-in-context pairs. The folder OUT then
     works as --model. If a run is stopped, the same command resumes it.
     """
-    result = train_encoder(
-        out,
-        inputs,
-        model=model,
-        layers=layers,
-        teacher=teacher,
-        dictionary=dictionary,
-        wordnet=wordnet,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        seed=seed,
-        language=language,
-        columns=options.parse_columns(columns),
-        encoding=encoding,
-        device=device,
-    )
-    show(result, _render_training, as_json)
+    show(train_encoder(out, inputs, **arguments), _render_training, as_json)
 
 
 def _render_training(result: Training) -> RenderableType:

@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass, fields
 from fractions import Fraction
+from typing import Annotated
 
+from pydantic import Field, FiniteFloat
+
+from polyseme.checks import Count, CountOrZero, Location, check_argument, one
 from polyseme.errors import InputError, listing
-from polyseme.old_checks import checked_argument, require_choice, whole_number
-from polyseme.types import DTYPES, SOLVERS, Dtype, PathLike, Solver
+from polyseme.types import Dtype, Solver
 
 # The values of `SenseAxes.axes_from` that are not paths.
 BUNDLED = "bundled"
@@ -33,32 +36,24 @@ class Method:
         InputError: If there is not exactly one size, or a setting is out of range.
     """
 
-    percent: float | None = None
-    axes: int | None = None
+    percent: Annotated[float, Field(gt=0, le=100)] | None = None
+    axes: Count | None = None
     dtype: Dtype = "float16"
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            checked_argument(setting.name, getattr(self, setting.name), setting.type)
+            value = getattr(self, setting.name)
+            if value is not setting.default:
+                value = check_argument(setting.name, value, setting.type)
+                object.__setattr__(self, setting.name, value)
         sizes = self._sizes()
         given = [size for size in sizes.values() if size is not None]
         if len(given) != 1:
             raise InputError(f"Give the size as exactly one of: {listing(sizes)}.")
-        if self.percent is not None and not 0 < self.percent <= 100:
-            raise InputError(f"percent must be above 0 and at most 100, not {self.percent:g}.")
-        self._require_whole("axes", least=1)
-        self._require_whole("seed", least=0)
-        require_choice("dtype", self.dtype, DTYPES)
 
     def _sizes(self) -> dict[str, float | None]:
         """Return the settings that can give this method's size."""
         return {"percent": self.percent, "axes": self.axes}
-
-    def _require_whole(self, name: str, least: int) -> None:
-        """Check a count if the method has it, and keep it as a plain int, not one of NumPy's."""
-        value = getattr(self, name, None)
-        if value is not None:
-            object.__setattr__(self, name, whole_number(name, value, least))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +66,9 @@ class PCA(Method):
         whiten: Whether to scale each axis to unit variance, so that all count alike.
 
     Example:
+        ```python
         store.compress(PCA(percent=10))
+        ```
     """
 
     whiten: bool = False
@@ -88,7 +85,7 @@ class ICA(Method):
         seed: Fixes the random choices of the fit.
     """
 
-    seed: int = 0
+    seed: CountOrZero = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +96,7 @@ class RandomProjection(Method):
         seed: Fixes the axes.
     """
 
-    seed: int = 0
+    seed: CountOrZero = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,20 +113,19 @@ class SWT(Method):
         seed: Fixes the random choices of the training.
 
     Example:
+        ```python
         store.compress(SWT(percent=95))
+        ```
     """
 
-    threshold: float | None = None
+    threshold: FiniteFloat | None = None
     solver: Solver = "paper"
-    seed: int = 0
+    seed: CountOrZero = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("solver", self.solver, SOLVERS)
         if self.dtype != "float16":
             raise InputError("Sense masks store no vectors, so they take no dtype.")
-        if self.threshold is not None and not math.isfinite(self.threshold):
-            raise InputError(f"threshold must be a finite number, not {self.threshold}.")
 
     def _sizes(self) -> dict[str, float | None]:
         return super()._sizes() | {"threshold": self.threshold}
@@ -140,7 +136,7 @@ class SenseAxes(Method):
     """The directions in which a word's senses differ, learned from sense labels.
 
     Start with this method to compare the usages of one word, as for senses and change. Axes for
-    the two default models come with Polyseme, so you need no labels of your own.
+    the tuned models, BERT base and XLM-R base come with Polyseme, so those need no labels of yours.
 
     Attributes:
         axes_from: Where to get the axes. `"labels"` fits them on the store's labelled usages, and
@@ -149,10 +145,12 @@ class SenseAxes(Method):
             other gets the labels if there are enough, and else the bundled axes.
 
     Example:
+        ```python
         store.compress(SenseAxes(axes=32, dtype="int8"))
+        ```
     """
 
-    axes_from: PathLike | None = None
+    axes_from: Location | None = None
 
 
 METHODS: dict[str, type[Method]] = {
@@ -163,6 +161,13 @@ METHODS: dict[str, type[Method]] = {
     "swt": SWT,
 }
 
+_KINDS = " or ".join(f"{kind.__name__}(...)" for kind in METHODS.values())
+AnyMethod = Annotated[Method, one(tuple(METHODS.values()), _KINDS)]
+SmallMethod = Annotated[SenseAxes | PCA, one(SenseAxes | PCA, "SenseAxes(...) or PCA(...)")]
+
+SMALL_AXES = 32
+SMALL = SenseAxes(axes=SMALL_AXES, dtype="int8")  # the view that a new store gets
+
 
 def method_name(method: Method) -> str:
     """Return the name under which a store records the method."""
@@ -170,10 +175,7 @@ def method_name(method: Method) -> str:
         return WHITENED
     if isinstance(method, SWT) and method.solver == "direct":
         return DIRECT
-    for name, kind in METHODS.items():
-        if isinstance(method, kind):
-            return name
-    raise InputError(f"{method!r} is not a method. Pass one such as PCA(percent=10).")
+    return next(name for name, kind in METHODS.items() if isinstance(method, kind))
 
 
 def axes_kept(method: Method, full_axes: int) -> int:

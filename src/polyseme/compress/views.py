@@ -1,4 +1,4 @@
-"""Making a view: fit it, project every segment, and commit."""
+"""Making a view: of the vectors that a store has, or for a new store before it has any."""
 
 import logging
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from polyseme.compress.fitting import FitContext, FitData, Fitted
 from polyseme.compress.methods import (
     ICA,
     PCA,
+    SMALL,
+    SMALL_AXES,
     SWT,
     Method,
     RandomProjection,
@@ -22,7 +25,7 @@ from polyseme.compress.methods import (
     axes_kept,
     method_name,
 )
-from polyseme.compress.sense_axes import given_axes, has_bundled_axes, view_of_axes
+from polyseme.compress.sense_axes import bundled_axes, given_axes, has_bundled_axes, view_of_axes
 from polyseme.encoder.models.locating import confirm_files
 from polyseme.errors import InputError, listing, option
 from polyseme.runtime.executor import Executor
@@ -38,6 +41,9 @@ from polyseme.types import EncoderSpec, Vectors
 
 log = logging.getLogger(__name__)
 
+_VIEW_NAME = re.compile(r"\w[\w.%+-]{0,63}")
+_FEWEST_USAGES_PER_AXIS = 2
+
 FITS: dict[type[Method], Callable[[Any, str, FitContext], Fitted]] = {
     SenseAxes: sense_axes.fit_sense_view,
     PCA: linear.fit_pca,
@@ -51,9 +57,6 @@ def fit_view(method: Method, name: str, context: FitContext) -> Fitted:
     """Fit `method` as a view called `name`, without saving it."""
     fit = next(fit for settings, fit in FITS.items() if isinstance(method, settings))
     return fit(method, name, context)
-
-
-_VIEW_NAME = re.compile(r"\w[\w.%+-]{0,63}")
 
 
 def make_view(
@@ -144,7 +147,20 @@ def _project_rows(full: VectorSpace, transform: Transform, rows: range) -> Part:
     return write_blocks(full.snapshot.root, len(rows), blocks)
 
 
-_FEWEST_USAGES_PER_AXIS = 2
+def default_method(encoder: EncoderSpec) -> Method:
+    """Return the best method that needs neither labels nor a choice."""
+    return _for_encoder(replace(SMALL, axes=min(SMALL_AXES, encoder.axes or SMALL_AXES)), encoder)
+
+
+def first_views(root: Path, encoder: EncoderSpec) -> tuple[ViewSpec, ...]:
+    """Return a new store's views: `full`, and the small one if sense axes come with the encoder."""
+    full = ViewSpec(name=FULL, method=FULL, axes=encoder.axes)
+    if not has_bundled_axes(encoder):
+        return (full,)
+    axes = bundled_axes(encoder)
+    method = replace(SMALL, axes=min(SMALL_AXES, len(axes)))
+    fitted = view_of_axes(method, view_asked_for(method, None, encoder.axes).name, axes)
+    return full, replace(fitted.spec, transform=fitted.transform.save(root))
 
 
 def start_small(
@@ -180,12 +196,10 @@ def small_views(manifest: Manifest, method: Method) -> tuple[ViewSpec, ...]:
     return (_asked(_for_encoder(method, manifest.encoder), manifest),)
 
 
-def _for_encoder(method: Method, encoder: EncoderSpec) -> SenseAxes | PCA:
+def _for_encoder(method: Method, encoder: EncoderSpec) -> Method:
     """Return the method, or PCA in place of sense axes that the encoder does not come with."""
-    if isinstance(method, PCA):
-        return method
     if not isinstance(method, SenseAxes):
-        raise InputError(f"A store can start small with sense axes or PCA, but not {method!r}.")
+        return method
     if method.axes_from is None and not has_bundled_axes(encoder):
         confirm_files(encoder)  # a tuned model that has moved has taken its axes along
         return PCA(percent=method.percent, axes=method.axes, dtype=method.dtype)
@@ -208,7 +222,7 @@ def _start_with_sense_axes(writer: Writer, method: SenseAxes, progress: Progress
         raise _other_axes(manifest)
 
 
-def _start_with_fit(writer: Writer, method: PCA, progress: Progress, sample: Vectors) -> None:
+def _start_with_fit(writer: Writer, method: Method, progress: Progress, sample: Vectors) -> None:
     manifest = writer.manifest
     asked = _asked(method, manifest)
     if len(sample) < _FEWEST_USAGES_PER_AXIS * asked.axes:

@@ -25,58 +25,17 @@ from polyseme.encoder.models.shipped import (
     version_for,
 )
 from polyseme.errors import InputError, ModelError, option
-from polyseme.old_checks import require_choice
 from polyseme.types import (
-    COMBINES,
     NO_MODEL,
-    POOLINGS,
-    PRECISIONS,
     Combine,
     EncoderSpec,
     Pooling,
     Precision,
 )
 
-_NUMBER_OR_RANGE = re.compile(r"\s*(?P<first>\d{1,3})(?:-(?P<last>\d{1,3}))?\s*")
-
-
-def parse_layers(layers: str | int | Sequence[int]) -> tuple[int, ...]:
-    """Read `8`, `"9-12"`, `"1,12"` or a sequence as distinct, ascending numbers."""
-    if isinstance(layers, Iterable) and not isinstance(layers, str):
-        text = ",".join(map(str, layers))
-    else:
-        text = str(layers)
-    chosen: set[int] = set()
-    for part in text.split(","):
-        numbers = _parse_range(part)
-        if not numbers:
-            raise InputError(f"Can't read the layers {text!r}. Write them as 8, 9-12 or 1,12.")
-        chosen.update(numbers)
-    return tuple(sorted(chosen))
-
-
-def format_layers(layers: Sequence[int]) -> str:
-    """Write ascending layers as `parse_layers` reads them."""
-    if not layers:
-        return "none"
-    is_consecutive = layers[-1] - layers[0] + 1 == len(layers)
-    if len(layers) > 1 and is_consecutive:
-        return f"{layers[0]}-{layers[-1]}"
-    return ",".join(map(str, layers))
-
-
-def _parse_range(text: str) -> range:
-    """Read `8` or `9-12`. The range is empty if the text is neither, or runs backwards."""
-    match = _NUMBER_OR_RANGE.fullmatch(text)
-    if match is None:
-        return range(0)
-    first = int(match["first"])
-    last = int(match["last"] or first)
-    return range(first, last + 1)
-
-
 Layers = str | int | Sequence[int]
 
+_NUMBER_OR_RANGE = re.compile(r"\s*(?P<first>\d{1,3})(?:-(?P<last>\d{1,3}))?\s*")
 _DEFAULT_LAYER_COUNT = 4  # counted from the top
 _MULTILINGUAL_LAYER = 10
 
@@ -102,18 +61,12 @@ class Choices:
     precision: Precision | None = None
     pooling: Pooling | None = None
 
-    def __post_init__(self) -> None:
-        require_choice("combine", self.combine or "mean", COMBINES)
-        require_choice("precision", self.precision or "auto", PRECISIONS)
-        require_choice("pooling", self.pooling or "span", POOLINGS)
-
 
 def new_spec(language: str, choices: Choices) -> EncoderSpec:
     """Return the spec for a new store: the user's choices, and the model's defaults elsewhere."""
     if choices.model == NO_MODEL:
         return _WITHOUT_MODEL
-    default_model = ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL
-    model = locate(version_for(choices.model or default_model, language))
+    model = locate(version_for(choices.model or _default_model(language, choices), language))
 
     precision = choices.precision or "auto"
     if family_of(model.name) == "transformers":
@@ -191,6 +144,49 @@ def fingerprint(spec: EncoderSpec) -> object:
 def pinned_name(spec: EncoderSpec) -> str:
     """Return the name that finds the very model of `spec`: on the hub, `NAME@REVISION`."""
     return spec.model if is_local(spec) else f"{spec.model}@{spec.revision}"
+
+
+def parse_layers(layers: Layers) -> tuple[int, ...]:
+    """Read `8`, `"9-12"`, `"1,12"` or a sequence as distinct, ascending numbers."""
+    if isinstance(layers, Iterable) and not isinstance(layers, str):
+        text = ",".join(map(str, layers))
+    else:
+        text = str(layers)
+    chosen: set[int] = set()
+    for part in text.split(","):
+        numbers = _parse_range(part)
+        if not numbers:
+            raise InputError(f"Can't read the layers {text!r}. Write them as 8, 9-12 or 1,12.")
+        chosen.update(numbers)
+    return tuple(sorted(chosen))
+
+
+def format_layers(layers: Sequence[int]) -> str:
+    """Write ascending layers as `parse_layers` reads them."""
+    if not layers:
+        return "none"
+    is_consecutive = layers[-1] - layers[0] + 1 == len(layers)
+    if len(layers) > 1 and is_consecutive:
+        return f"{layers[0]}-{layers[-1]}"
+    return ",".join(map(str, layers))
+
+
+def _parse_range(text: str) -> range:
+    """Read `8` or `9-12`. The range is empty if the text is neither, or runs backwards."""
+    match = _NUMBER_OR_RANGE.fullmatch(text)
+    if match is None:
+        return range(0)
+    first = int(match["first"])
+    last = int(match["last"] or first)
+    return range(first, last + 1)
+
+
+def _default_model(language: str, choices: Choices) -> str:
+    """Return the best tuned model, or a plain one for layers and pooling that tuning rules out."""
+    if choices.layers is not None or choices.combine == "concat" or choices.pooling == "marker":
+        return ENGLISH_MODEL if language == "en" else MULTILINGUAL_MODEL
+    # Outside English, the fast model ranks change worse than an untuned one.
+    return FAST if language == "en" else ACCURATE
 
 
 def _was_trained_on_markers(model: LocatedModel) -> bool:

@@ -21,7 +21,7 @@ def small_model(language: str) -> str:
 def spellings(name: str) -> list[str]:
     """Return a model's names on the hub, the full one first.
 
-    The default models also have a short name, without their owner.
+    BERT base and XLM-R base also have a short name, without their owner.
     """
     for full in (ENGLISH_MODEL, MULTILINGUAL_MODEL):
         _owner, short = full.split("/")
