@@ -1,45 +1,95 @@
-"""Queries on one view."""
+"""Queries on one view. Each method's signature is the one declaration of its options."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial, wraps
+from itertools import islice
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from polyseme.api import arrays, histories, listing, querying
-from polyseme.api.arguments import Between, Inputs, as_names, as_paths, as_periods, as_vectors
-from polyseme.api.handle import StoreHandle
+from polyseme.api.arguments import as_dictionary, as_vectors, as_wordnet
+from polyseme.api.handle import StoreHandle, restarts
 from polyseme.api.history_results import Explanation, Timeline, UsageMap
-from polyseme.api.options import (
-    ChangeOptions,
-    DisambiguateOptions,
-    DiscoverOptions,
-    ExplainOptions,
-    NeighborsOptions,
-    SensesOptions,
-    TimelineOptions,
-    UsagesOptions,
-    WordsOptions,
+from polyseme.api.inputs import (
+    QueryReader,
+    encode_queries,
+    encode_sentences,
+    encode_targets,
+    search_batches,
 )
+from polyseme.api.meanings import find_meanings, find_namer
+from polyseme.api.options import NeighborsOptions
+from polyseme.checks import (
+    Between,
+    Count,
+    CountOrZero,
+    File,
+    Files,
+    Name,
+    Names,
+    Texts,
+    as_list,
+    as_periods,
+    at_mostone,
+    checked_methods,
+)
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower, clustering_space
+from polyseme.errors import InputError, ModelError, option
 from polyseme.files import as_path
-from polyseme.old_checks import checks_types_of_methods
+from polyseme.query.change.control import Control
+from polyseme.query.change.scan import Scan
+from polyseme.query.frequencies import list_words, refuse_if_only_counted
+from polyseme.query.gpu import searching_on
+from polyseme.query.history.discover import Survey, discover
+from polyseme.query.history.explain import explain, map_usages
+from polyseme.query.history.timeline import History, trace
+from polyseme.query.lines import Concordancer, Landmark
+from polyseme.query.neighbors import Search
+from polyseme.query.periods import Bins, two_periods
+from polyseme.query.senses.definitions import lies_in
+from polyseme.query.senses.disambiguation import DefinitionClassifier, Knn, disambiguate
+from polyseme.query.senses.grouping import Grouping, has_labels_or_tags
+from polyseme.query.subsets import find_scope, find_within
+from polyseme.query.words import find_word
+from polyseme.readers.decoding import has_undecoded
+from polyseme.readers.dictionaries.table import tower_text
 from polyseme.results.history import Discovery
-from polyseme.results.queries import Change, Concordance, Neighbors, Senses, Words
+from polyseme.results.queries import Change, Concordance, Neighbor, Neighbors, Sense, Senses, Words
 from polyseme.results.store import ViewInfo
+from polyseme.runtime.executor import connect
+from polyseme.store.axes import Axes
+from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import describe_view
-from polyseme.types import (
-    Classifier,
-    Measure,
-    Metric,
-    PathLike,
-    Permute,
-    UsageOrder,
-    Vectors,
-    WordOrder,
-)
+from polyseme.store.space import VectorSpace, export_view
+from polyseme.text.formatting import unmark
+from polyseme.types import Classifier, Measure, Metric, Permute, UsageOrder, Vectors, WordOrder
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
-@checks_types_of_methods
+# How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
+EVIDENCE_FOR_A_SENTENCE = 3
+LONGEST_MEANING = 500  # characters
+_SENSES_PER_BATCH = 20_000
+
+
+def _reads(
+    method: Callable[Concatenate["View", Arguments], Answer],
+) -> Callable[Concatenate["View", Arguments], Answer]:
+    """Make a query search on the store's device, and start again if a writer deletes a part."""
+
+    @wraps(method)
+    def call(view: "View", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        # Another cluster's workers look for GPUs of their own, so this machine needs none.
+        with searching_on("cpu" if kwargs.get("scheduler") else view._handle.device):
+            return restarts(lambda _: method(view, *args, **kwargs))(view._handle)
+
+    return call
+
+
+@checked_methods
 class View:
     """One set of vectors for all of a store's usages: the full ones, or a compressed version.
 
@@ -74,7 +124,8 @@ class View:
         manifest = self._handle.snapshot().manifest
         return describe_view(manifest, manifest.view(self.name))
 
-    def encode(self, sentences: str | Iterable[str]) -> Vectors:
+    @_reads
+    def encode(self, sentences: Texts) -> Vectors:
         """Give sentences their vectors in this view, without storing them.
 
         Args:
@@ -87,22 +138,24 @@ class View:
             InputError: If a sentence marks no word, or the view holds sense masks and no vectors.
             ModelError: If the store's model can't be loaded.
         """
-        return arrays.view_vectors(self._handle, self.name, as_names(sentences) or [])
+        space = self._space().unmasked("an array of vectors")
+        return space.project(encode_sentences(self._handle, space.snapshot, as_list(sentences)))
 
+    @_reads
     def neighbors(
         self,
-        sentence: str | Iterable[str] | None = None,
+        sentence: Texts | None = None,
         *,
-        id: str | Iterable[str] | None = None,
-        input: Inputs | None = None,
+        id: Names | None = None,
+        input: Files | None = None,
         vector: "ArrayLike | None" = None,
         corpus: str | None = None,
         word: str | None = None,
-        within: str | Iterable[str] | None = None,
-        k: int = NeighborsOptions.k,
-        metric: Metric = NeighborsOptions.metric,
-        exact: bool = NeighborsOptions.exact,
-        rerank: bool = NeighborsOptions.rerank,
+        within: Names | None = None,
+        k: Count = 10,
+        metric: Metric = "cosine",
+        exact: bool = False,
+        rerank: bool = False,
     ) -> Neighbors:
         """Find the stored usages that are most like a given one.
 
@@ -132,39 +185,74 @@ class View:
             ModelError: If a sentence needs the store's model, and that can't be loaded.
 
         Example:
+            ```python
             for usage in view.neighbors("She sat on the river [bank].", word="bank", k=3):
                 print(usage.distance, usage.text)
+            ```
         """
-        options = NeighborsOptions(
-            sentence=as_names(sentence),
-            id=as_names(id),
-            input=None if input is None else as_paths(input),
+        starts = [start for start in (sentence, id, input) if start is not None]
+        if vector is not None and starts:
+            raise InputError(f"Give {option('vector')} without a sentence, an id or an input file.")
+        if vector is None and len(starts) != 1:
+            raise InputError(
+                "Give a sentence with a [target], the id of a usage, or an input file."
+            )
+        if corpus is not None and id is None:
+            raise InputError(
+                f"A corpus only says where to find an id. To search one, use {option('within')}."
+            )
+        start = NeighborsOptions(
+            sentence=None if sentence is None else as_list(sentence),
+            id=None if id is None else as_list(id),
+            input=None if input is None else as_list(input),
             vector=None if vector is None else as_vectors(vector),
             corpus=corpus,
-            word=word,
-            within=as_names(within),
-            k=k,
             metric=metric,
-            exact=exact,
             rerank=rerank,
         )
-        return querying.find_neighbors(self._handle, self.name, options)
 
+        space = self._space().unmasked("a search for neighbours")
+        snapshot = space.snapshot
+        if word is not None:
+            word, _ = find_word(snapshot, word, lemmatise=False)
+        search = Search(
+            space=space,
+            metric=metric,
+            progress=self._handle.progress,
+            word=word,
+            within=find_within(snapshot, as_list(within)),
+            exact=exact,
+            rerank_by=VectorSpace(snapshot, FULL) if rerank else None,
+        )
+        rows: list[Neighbor] = []
+        for batch in search_batches(self._handle, space, start):
+            rows += search.neighbors(batch, k)
+        return Neighbors(
+            rows=tuple(rows),
+            view=self.name,
+            metric=metric,
+            word=word,
+            exact=search.is_exact,
+            reranked=rerank,
+            roughly_dated=search.count_roughly_dated(),
+        )
+
+    @_reads
     def disambiguate(
         self,
-        sentence: str | Iterable[str] | None = None,
+        sentence: Texts | None = None,
         *,
-        input: Inputs | None = None,
+        input: Files | None = None,
         word: str | None = None,
         pos: str | None = None,
-        within: str | Iterable[str] | None = None,
-        k: int = DisambiguateOptions.k,
-        metric: Metric = DisambiguateOptions.metric,
-        classifier: Classifier = DisambiguateOptions.classifier,
-        wordnet: PathLike | None = None,
-        dictionary: PathLike | None = None,
-        fallback: bool = DisambiguateOptions.fallback,
-        evidence: int | None = None,
+        within: Names | None = None,
+        k: Count = 5,
+        metric: Metric = "cosine",
+        classifier: Classifier = "word",
+        wordnet: File | None = None,
+        dictionary: File | None = None,
+        fallback: bool = True,
+        evidence: CountOrZero | None = None,
     ) -> Senses:
         """Choose the sense of a word in context, by the nearest labelled usages or definition.
 
@@ -199,42 +287,81 @@ class View:
             ModelError: If the store's model can't be loaded, or can't compare with definitions.
 
         Example:
+            ```python
             answer = view.disambiguate("The [banks] shut.")[0]
             print(answer.sense, answer.gloss)
+            ```
         """
-        options = DisambiguateOptions(
-            sentence=as_names(sentence),
-            input=None if input is None else as_paths(input),
-            word=word,
-            pos=pos,
-            within=as_names(within),
-            k=k,
-            metric=metric,
-            classifier=classifier,
-            wordnet=wordnet,
-            dictionary=dictionary,
-            fallback=fallback,
-            evidence=evidence,
-        )
-        return querying.choose_senses(self._handle, self.name, options)
+        check_classifier(classifier, dictionary, metric)
+        if (sentence is None) == (input is None):
+            raise InputError("Give either a sentence with a [target], or an input file.")
+        if input is not None and (word or pos):
+            raise InputError("word and pos describe a sentence. In a file they are columns.")
+        if within and classifier == "definition":
+            raise InputError(f"Definitions need no labelled usages. Leave out {option('within')}.")
+        if evidence is None:
+            evidence = EVIDENCE_FOR_A_SENTENCE if input is None else 0
 
+        space = self._space()
+        snapshot = space.snapshot
+        language = snapshot.manifest.language
+        opened = as_wordnet(wordnet, language)
+        decide: Callable[..., list[Sense]]
+        if classifier == "definition":
+            definitions = as_dictionary(dictionary, opened, language)
+            tower = bundled_tower(snapshot.manifest.encoder)
+            axes = bundled_axes(snapshot.manifest.encoder)
+            if not lies_in(axes, snapshot, space.spec):
+                space = VectorSpace(snapshot, FULL)
+            encode = partial(encode_targets, self._handle)
+            decide = partial(
+                DefinitionClassifier(definitions, axes, tower, encode).disambiguate, space
+            )
+        elif not snapshot.labelled and wordnet is None:
+            raise InputError(
+                "The store has no labelled usages. Index some with a `sense`, set senses with "
+                f"`polyseme label`, or give {option('wordnet')} or {option('dictionary')} with "
+                f"{option('classifier', 'definition')}."
+            )
+        else:
+            decide = partial(
+                disambiguate,
+                space,
+                knn=Knn(classifier, k, metric, space.masks),
+                wordnet=opened,
+                fallback=fallback,
+                evidence=evidence,
+                within=find_scope(snapshot, as_list(within)),
+            )
+        reader = QueryReader(language, opened, beyond_wordnet=dictionary is not None)
+        if input is None:
+            queries = reader.sentences(as_list(sentence), word, pos)
+        else:
+            queries = reader.files(as_list(input))
+
+        rows: list[Sense] = []
+        while batch := list(islice(queries, _SENSES_PER_BATCH)):
+            rows += decide(batch, encode_queries(self._handle, snapshot, batch))
+        return Senses(view=space.spec.name, metric=metric, rows=tuple(rows))
+
+    @_reads
     def discover(
         self,
         *,
         between: Between | None = None,
-        within: str | Iterable[str] | None = None,
+        within: Names | None = None,
         control: str | None = None,
-        min_count: int = DiscoverOptions.min_count,
-        unfiltered: bool = DiscoverOptions.unfiltered,
-        dictionary: PathLike | None = None,
-        wordnet: PathLike | None = None,
-        permute: Permute = DiscoverOptions.permute,
-        seed: int = DiscoverOptions.seed,
+        min_count: Count = 10,
+        unfiltered: bool = False,
+        dictionary: File | None = None,
+        wordnet: File | None = None,
+        permute: Permute = "documents",
+        seed: CountOrZero = 0,
     ) -> Discovery:
         """Find the words that gained or lost a sense. It needs no arguments.
 
-        Forms are counted under their lemma, and senses are those of `View.explain` with
-        `lemmatise`. Only changes that pass a permutation test are reported.
+        Forms are counted under their lemma, and senses are those of `View.explain`. Only changes
+        that pass a permutation test are reported.
 
         Args:
             between: The two periods. By default they are the store's two groupings, or else about
@@ -256,56 +383,65 @@ class View:
             NotFoundError: If the store has no such period.
 
         Example:
+            ```python
             for row in view.discover():
                 print(row.word, [sense.first_seen for sense in row.gained])
+            ```
         """
-        options = DiscoverOptions(
-            between=None if between is None else as_periods(between),
-            within=as_names(within),
-            control=control,
+        at_mostone(dictionary=dictionary, wordnet=wordnet)
+        space = self._space().unmasked("a word's history")
+        snapshot = space.snapshot
+        scope = find_scope(snapshot, as_list(within))
+        survey = Survey(
+            grouping=Grouping(clustering_space(space), "cosine", seed),
+            periods=two_periods(snapshot, as_list(between), scope),
+            within=scope,
+            control=Control.named(snapshot, control),
             min_count=min_count,
-            unfiltered=unfiltered,
-            dictionary=dictionary,
-            wordnet=wordnet,
             permute=permute,
-            seed=seed,
+            unfiltered=unfiltered,
         )
-        return histories.discover_senses(self._handle, self.name, options)
+        namer = find_namer(self._handle, snapshot, dictionary, wordnet)
+        return discover(survey, namer, self._handle.progress)
 
+    @_reads
     def change(
         self,
-        words: str | Iterable[str] | None = None,
+        words: Names | None = None,
         *,
-        between: Between,
-        within: str | Iterable[str] | None = None,
+        between: Between | None = None,
+        within: Names | None = None,
         control: str | None = None,
-        metric: Metric = ChangeOptions.metric,
-        measure: Measure = ChangeOptions.measure,
-        min_count: int = ChangeOptions.min_count,
-        lemmatise: bool = ChangeOptions.lemmatise,
-        examples: int = ChangeOptions.examples,
-        test: bool = ChangeOptions.test,
-        permute: Permute = ChangeOptions.permute,
-        seed: int = ChangeOptions.seed,
-        workers: int | None = None,
+        metric: Metric = "cosine",
+        measure: Measure = "energy",
+        min_count: Count = 5,
+        lemmatise: bool = True,
+        unfiltered: bool = False,
+        examples: CountOrZero = 0,
+        test: bool = False,
+        permute: Permute = "documents",
+        seed: CountOrZero = 0,
+        workers: Count | None = None,
         scheduler: str | None = None,
     ) -> Change:
         """Rank words by how much their use differs between two periods.
 
         Args:
             words: The word or words to score. By default, every word that is frequent enough.
-            between: The two periods.
+            between: The two periods. By default, those that `View.discover` chooses.
             within: Use only the usages in this subset. Of several, a usage must lie in all.
             control: A column, such as `genre`. Usages are compared and permuted only with those of
                 the same value, so that a shift in the mix of values does not count as change.
             metric: The distance between two vectors.
             measure: `apd` is the average pairwise distance between the usages of the two periods,
                 which is high for any word of many senses. `energy` is the energy distance, which
-                allows for that and suits a whole vocabulary. `means` is the distance between the
-                periods' mean vectors. `match` is the mean distance once each usage is paired with
-                one of the other period, in the best way.
+                allows for that. `means` is the distance between the periods' mean vectors. `match`
+                is the mean distance once each usage is paired with one of the other period, in the
+                best way. Each row has its APD too, whatever the measure.
             min_count: The usages that a word needs in each period, if no `words` are named.
             lemmatise: Count all forms of a lemma as one word.
+            unfiltered: Score function words, numbers and single letters too. Named `words` are
+                always scored.
             examples: How many of the usages that set each period apart to return for each word.
             test: Add the p-value of a permutation test, the false discovery rate q, and a 95%
                 confidence interval.
@@ -319,46 +455,54 @@ class View:
             A row for each word, highest score first.
 
         Raises:
-            InputError: If an argument is out of range, or a test's periods share usages.
+            InputError: If an argument is out of range, no periods can be chosen, or a test's
+                periods share usages.
             NotFoundError: If the store has no such period, none of the `words`, or no word that is
                 frequent enough.
 
         Example:
-            ranking = view.change(between=("1790..1899", "1950..2020"), measure="energy")
+            ```python
+            ranking = view.change(between=("1790..1899", "1950..2020"))
             ranking.to_pandas().head(10)
+            ```
         """
-        options = ChangeOptions(
-            words=as_names(words),
-            between=as_periods(between),
-            within=as_names(within),
-            control=control,
+        space = self._space().unmasked("change scores")
+        scope = find_scope(space.snapshot, as_list(within))
+        scan = Scan(
+            space=space,
+            periods=two_periods(space.snapshot, as_list(between), scope),
+            within=scope,
+            control=Control.named(space.snapshot, control),
             metric=metric,
             measure=measure,
-            min_count=min_count,
-            lemmatise=lemmatise,
             examples=examples,
             test=test,
             permute=permute,
             seed=seed,
-            workers=workers,
-            scheduler=scheduler,
+            device=self._handle.device,
         )
-        return querying.rank_change(self._handle, self.name, options)
+        named = None if words is None else as_list(words)
+        with connect(self._handle.root, workers, scheduler) as executor:
+            ranking = scan.run(
+                named, min_count, lemmatise, unfiltered, executor, self._handle.progress
+            )
+        return replace(ranking, between=as_periods(between)) if between else ranking
 
+    @_reads
     def timeline(
         self,
         word: str,
         *,
-        years: int | None = None,
-        periods: Iterable[str] | None = None,
-        within: str | Iterable[str] | None = None,
+        years: Count | None = None,
+        periods: Names | None = None,
+        within: Names | None = None,
         control: str | None = None,
-        metric: Metric = TimelineOptions.metric,
-        measure: Measure = TimelineOptions.measure,
-        min_count: int = TimelineOptions.min_count,
-        lemmatise: bool = TimelineOptions.lemmatise,
-        permute: Permute = TimelineOptions.permute,
-        seed: int = TimelineOptions.seed,
+        metric: Metric = "cosine",
+        measure: Measure = "energy",
+        min_count: Count = 5,
+        lemmatise: bool = True,
+        permute: Permute = "documents",
+        seed: CountOrZero = 0,
     ) -> Timeline:
         """Find when a word changed, by its distance from its first period over time.
 
@@ -387,41 +531,43 @@ class View:
             NotFoundError: If the store has no such word or period.
 
         Example:
+            ```python
             view.timeline("uniform", years=40).save_page("uniform.html")
+            ```
         """
-        options = TimelineOptions(
-            word=word,
-            years=years,
-            periods=as_names(periods),
-            within=as_names(within),
-            control=control,
-            metric=metric,
-            measure=measure,
-            min_count=min_count,
-            lemmatise=lemmatise,
-            permute=permute,
-            seed=seed,
-        )
-        return histories.trace_word(self._handle, self.name, options)
+        space = self._space().unmasked("a word's history")
+        bins = _bins(space, None, years, periods, within)
+        read = partial(History.read, space, word, lemmatise, bins, control, metric, seed)
+        history = read(for_shares=False)
+        timeline = trace(history, measure, min_count, permute)
+        if has_labels_or_tags(space.snapshot, history.forms):
+            if control:
+                history = read(for_shares=True)
+            grouping = Grouping(clustering_space(space), metric, seed)
+            grouped = grouping.of_word(history.word, history.forms)
+            explanation, _ = explain(history, grouped, count=None, names={}, examples=1)
+            timeline = replace(timeline, senses=explanation.rows)
+        return Timeline.of(timeline)
 
+    @_reads
     def explain(
         self,
         word: str,
         *,
         between: Between | None = None,
-        years: int | None = None,
-        periods: Iterable[str] | None = None,
-        within: str | Iterable[str] | None = None,
+        years: Count | None = None,
+        periods: Names | None = None,
+        within: Names | None = None,
         control: str | None = None,
-        senses: int | None = None,
-        clusters_only: bool = ExplainOptions.clusters_only,
+        senses: Count | None = None,
+        clusters_only: bool = False,
         names: Mapping[int, str] | None = None,
-        dictionary: PathLike | None = None,
-        wordnet: PathLike | None = None,
-        examples: int = ExplainOptions.examples,
-        metric: Metric = ExplainOptions.metric,
-        lemmatise: bool = ExplainOptions.lemmatise,
-        seed: int = ExplainOptions.seed,
+        dictionary: File | None = None,
+        wordnet: File | None = None,
+        examples: CountOrZero = 2,
+        metric: Metric = "cosine",
+        lemmatise: bool = True,
+        seed: CountOrZero = 0,
     ) -> Explanation:
         """Show how a word changed, sense by sense.
 
@@ -456,42 +602,37 @@ class View:
             NotFoundError: If the store has no such word or period.
 
         Example:
+            ```python
             for sense in view.explain("uniform", between=("1790..1899", "1950..2020")):
                 print(sense.context_words, sense.shares)
+            ```
         """
-        options = ExplainOptions(
-            word=word,
-            between=None if between is None else as_periods(between),
-            years=years,
-            periods=as_names(periods),
-            within=as_names(within),
-            control=control,
-            senses=senses,
-            clusters_only=clusters_only,
-            names=names,
-            dictionary=dictionary,
-            wordnet=wordnet,
-            examples=examples,
-            metric=metric,
-            lemmatise=lemmatise,
-            seed=seed,
-        )
-        return histories.explain_word(self._handle, self.name, options)
+        at_mostone(dictionary=dictionary, wordnet=wordnet)
+        space = self._space().unmasked("a word's history")
+        bins = _bins(space, between, years, periods, within)
+        history = History.read(space, word, lemmatise, bins, control, metric, seed)
+        namer = find_namer(self._handle, space.snapshot, dictionary, wordnet)
+        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
+        grouped = grouping.of_word(history.word, history.forms)
+        if namer:
+            grouped = namer.name(grouped)
+        return Explanation.of(*explain(history, grouped, senses, names or {}, examples))
 
+    @_reads
     def map(
         self,
         word: str,
         *,
         between: Between | None = None,
-        years: int | None = None,
-        periods: Iterable[str] | None = None,
-        within: str | Iterable[str] | None = None,
-        senses: int | None = None,
-        clusters_only: bool = SensesOptions.clusters_only,
+        years: Count | None = None,
+        periods: Names | None = None,
+        within: Names | None = None,
+        senses: Count | None = None,
+        clusters_only: bool = False,
         names: Mapping[int, str] | None = None,
-        metric: Metric = SensesOptions.metric,
-        lemmatise: bool = SensesOptions.lemmatise,
-        seed: int = SensesOptions.seed,
+        metric: Metric = "cosine",
+        lemmatise: bool = True,
+        seed: CountOrZero = 0,
     ) -> UsageMap:
         """Place a word's usages in a plane, by PCA, each with its sense and period.
 
@@ -518,41 +659,36 @@ class View:
             NotFoundError: If the store has no such word or period.
 
         Example:
+            ```python
             view.map("uniform").save_figure("uniform.pdf", colour="period")
+            ```
         """
-        options = SensesOptions(
-            word=word,
-            between=None if between is None else as_periods(between),
-            years=years,
-            periods=as_names(periods),
-            within=as_names(within),
-            senses=senses,
-            clusters_only=clusters_only,
-            names=names,
-            metric=metric,
-            lemmatise=lemmatise,
-            seed=seed,
-        )
-        return histories.map_word(self._handle, self.name, options)
+        space = self._space().unmasked("a word's history")
+        bins = _bins(space, between, years, periods, within)
+        history = History.read(space, word, lemmatise, bins, None, metric, seed)
+        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
+        grouped = grouping.of_word(history.word, history.forms)
+        return UsageMap.of(map_usages(history, grouped, names or {}))
 
+    @_reads
     def usages(
         self,
         word: str,
         *,
-        within: str | Iterable[str] | None = None,
-        sense: str | None = None,
-        senses: int | None = None,
-        clusters_only: bool = UsagesOptions.clusters_only,
-        seed: int = UsagesOptions.seed,
+        within: Names | None = None,
+        sense: Name | None = None,
+        senses: Count | None = None,
+        clusters_only: bool = False,
+        seed: CountOrZero = 0,
         sort: UsageOrder | None = None,
-        near: str | None = None,
+        near: Name | None = None,
         meaning: str | None = None,
         corpus: str | None = None,
-        context: int = UsagesOptions.context,
-        limit: int | None = None,
-        offset: int = UsagesOptions.offset,
-        lemmatise: bool = UsagesOptions.lemmatise,
-        metric: Metric = UsagesOptions.metric,
+        context: CountOrZero = 0,
+        limit: Count | None = None,
+        offset: CountOrZero = 0,
+        lemmatise: bool = True,
+        metric: Metric = "cosine",
     ) -> Concordance:
         """List the stored usages of a word, as a concordance.
 
@@ -588,45 +724,36 @@ class View:
                 `meaning` is given and the model has no definition tower.
 
         Example:
+            ```python
             for line in view.usages("uniform", within="1790..1899", sort="left", limit=20):
                 print(line.date, line.text)
+            ```
         """
-        options = UsagesOptions(
-            word=word,
-            within=as_names(within),
-            sense=None if sense is None else str(sense),
-            senses=senses,
-            clusters_only=clusters_only,
-            seed=seed,
-            sort=sort,
-            near=None if near is None else str(near),
-            meaning=meaning,
-            corpus=corpus,
-            context=context,
-            limit=limit,
-            offset=offset,
-            lemmatise=lemmatise,
-            metric=metric,
+        space = self._space()
+        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
+        finder, word, forms = self._find_lines(
+            space, grouping, word, lemmatise, within, sense, sort, near, meaning, corpus
         )
-        return listing.list_usages(self._handle, self.name, options)
+        return replace(finder, context=context).page(word, forms, offset, limit)
 
+    @_reads
     def vectors(
         self,
         word: str,
         *,
-        within: str | Iterable[str] | None = None,
-        sense: str | None = None,
-        senses: int | None = None,
-        clusters_only: bool = UsagesOptions.clusters_only,
-        seed: int = UsagesOptions.seed,
+        within: Names | None = None,
+        sense: Name | None = None,
+        senses: Count | None = None,
+        clusters_only: bool = False,
+        seed: CountOrZero = 0,
         sort: UsageOrder | None = None,
-        near: str | None = None,
+        near: Name | None = None,
         meaning: str | None = None,
         corpus: str | None = None,
-        limit: int | None = None,
-        offset: int = UsagesOptions.offset,
-        lemmatise: bool = UsagesOptions.lemmatise,
-        metric: Metric = UsagesOptions.metric,
+        limit: Count | None = None,
+        offset: CountOrZero = 0,
+        lemmatise: bool = True,
+        metric: Metric = "cosine",
     ) -> Vectors:
         """Read the stored vectors of a word, in the order in which `View.usages` lists its lines.
 
@@ -655,37 +782,29 @@ class View:
             ModelError: As for `View.usages`.
 
         Example:
+            ```python
             centre = view.vectors("bank", within="genre=news").mean(axis=0)
+            ```
         """
-        options = UsagesOptions(
-            word=word,
-            within=as_names(within),
-            sense=None if sense is None else str(sense),
-            senses=senses,
-            clusters_only=clusters_only,
-            seed=seed,
-            sort=sort,
-            near=None if near is None else str(near),
-            meaning=meaning,
-            corpus=corpus,
-            limit=limit,
-            offset=offset,
-            lemmatise=lemmatise,
-            metric=metric,
+        space = self._space().unmasked("an array of vectors")
+        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
+        finder, word, forms = self._find_lines(
+            space, grouping, word, lemmatise, within, sense, sort, near, meaning, corpus
         )
-        return listing.list_vectors(self._handle, self.name, options)
+        return finder.vectors(word, forms, offset, limit)
 
+    @_reads
     def words(
         self,
-        words: str | Iterable[str] | None = None,
+        words: Names | None = None,
         *,
-        within: str | Iterable[str] | None = None,
-        years: int | None = None,
-        periods: Iterable[str] | None = None,
-        min_count: int = WordsOptions.min_count,
-        sort: WordOrder = WordsOptions.sort,
-        limit: int | None = None,
-        offset: int = WordsOptions.offset,
+        within: Names | None = None,
+        years: Count | None = None,
+        periods: Names | None = None,
+        min_count: Count = 1,
+        sort: WordOrder = "frequency",
+        limit: Count | None = None,
+        offset: CountOrZero = 0,
     ) -> Words:
         """List the vocabulary, with each word's frequency per million in each period.
 
@@ -711,21 +830,22 @@ class View:
             NotFoundError: If the store has no such subset, or none of the `words`.
 
         Example:
+            ```python
             view.words(years=50, limit=100).to_pandas()
+            ```
         """
-        options = WordsOptions(
-            words=as_names(words),
-            within=as_names(within),
-            years=years,
-            periods=as_names(periods),
+        return list_words(
+            self._handle.snapshot(),
+            None if words is None else as_list(words),
+            within=as_list(within),
+            bins=Bins(years, None if periods is None else as_list(periods)),
             min_count=min_count,
             sort=sort,
-            limit=limit,
-            offset=offset,
+            page=slice(offset, None if limit is None else offset + limit),
         )
-        return listing.list_words(self._handle, options)
 
-    def export(self, path: PathLike) -> int:
+    @_reads
+    def export(self, path: File) -> int:
         """Write every usage and its vector to a Parquet file, which `Store.index` can read.
 
         Tags go in columns such as `polyseme.tag`, which `Store.index` and `Store.label` leave out.
@@ -739,9 +859,10 @@ class View:
         Raises:
             InputError: If `path` can't be written, or the view holds sense masks and no vectors.
         """
-        return querying.export_usages(self._handle, self.name, as_path(path))
+        return export_view(self._space().unmasked("an export"), as_path(path))
 
-    def export_axes(self, path: PathLike) -> None:
+    @_reads
+    def export_axes(self, path: File) -> None:
         """Write the view's sense axes to a file, for `SenseAxes(axes_from=path)` in another store.
 
         Args:
@@ -750,4 +871,146 @@ class View:
         Raises:
             InputError: If the view was not made with `SenseAxes`, or `path` can't be written.
         """
-        querying.export_sense_axes(self._handle, self.name, as_path(path))
+        snapshot = self._handle.snapshot()
+        Axes.of_view(snapshot, snapshot.manifest.view(self.name)).save(as_path(path))
+
+    def _space(self) -> VectorSpace:
+        """Return the view's vectors in the store's newest commit."""
+        return VectorSpace(self._handle.snapshot(), self.name)
+
+    def _find_lines(
+        self,
+        space: VectorSpace,
+        grouping: Grouping,
+        word: str,
+        lemmatise: bool,
+        within: Names | None,
+        sense: Name | None,
+        sort: UsageOrder | None,
+        near: Name | None,
+        meaning: str | None,
+        corpus: str | None,
+    ) -> tuple[Concordancer, str, tuple[str, ...]]:
+        """Return what finds the lines, with the word as the store spells it, and its forms."""
+        for name, text in {"sense": sense, "near": near, "meaning": meaning}.items():
+            if has_undecoded(str(text)):  # as a terminal passes bytes of another encoding
+                raise InputError(f"{option(name)} has bytes that are not UTF-8 text.")
+        if grouping.count is not None and sense is None:
+            raise InputError(
+                f"{option('senses')} is a number of clusters. Name the one to list, as in "
+                f"{option('sense', f'{word}.1')}."
+            )
+        order = _order_of_lines(sort, near, meaning)
+        if meaning is not None:
+            _check_meaning(meaning, grouping.metric)
+        if near is None and corpus is not None:
+            raise InputError(
+                f"A corpus only says where to find an id. To list one, use {option('within')}."
+            )
+
+        refuse_if_only_counted(space.snapshot, word, lemmatise)
+        word, forms = find_word(space.snapshot, word, lemmatise)
+        scope = find_scope(space.snapshot, as_list(within))
+        landmark = None
+        if near is not None:
+            landmark = self._place_usage(space, str(near), corpus, grouping.metric)
+        elif meaning is not None:
+            landmark = self._place_meaning(space, word, meaning)
+        finder = Concordancer(
+            space=space,
+            within=scope,
+            sense=None if sense is None else str(sense),
+            grouping=grouping,
+            sort=order,
+            landmark=landmark,
+            context=0,
+        )
+        return finder, word, forms
+
+    def _place_usage(
+        self, space: VectorSpace, near: str, corpus: str | None, metric: Metric
+    ) -> Landmark:
+        """Return the place of the stored usage with the id `near`, or else of that sentence."""
+        space = space.unmasked("a sort by nearness")
+        _, spans = unmark(near)
+        if spans and not len(space.snapshot.rows_with_ids([near])):
+            start = NeighborsOptions(sentence=[near])
+        else:
+            start = NeighborsOptions(id=[near], corpus=corpus)
+        (queries,) = search_batches(self._handle, space, start)
+        return Landmark(space, queries.vectors(space), metric)
+
+    def _place_meaning(self, space: VectorSpace, word: str, meaning: str) -> Landmark:
+        """Return the place of a definition of `word` in the sense axes."""
+        try:
+            meanings = find_meanings(self._handle, space.snapshot, self.name)
+        except (InputError, ModelError) as error:
+            what_works = f"{option('near')} sorts the lines by an example instead, in any store."
+            raise type(error)(f"{error} {what_works}") from error
+        vector = meanings.place([tower_text([word], meaning.strip())])
+        return Landmark(meanings.space, vector, "cosine")
+
+
+def check_classifier(
+    classifier: Classifier, dictionary: File | None, metric: Metric | None
+) -> None:
+    """Refuse a dictionary or a metric that a classifier can't use."""
+    if classifier == "definition":
+        _require_cosine(metric)
+    elif dictionary is not None:
+        raise InputError(f"A dictionary needs {option('classifier', 'definition')}.")
+
+
+def _require_cosine(metric: Metric | None) -> None:
+    if metric == "euclidean":
+        raise InputError(f"Definitions are compared by cosine. Leave out {option('metric')}.")
+
+
+def _bins(
+    space: VectorSpace,
+    between: Between | None,
+    years: int | None,
+    periods: Names | None,
+    within: Names | None,
+) -> Bins:
+    """Return the periods that were asked for, for the history of a word."""
+    if between is not None and (years is not None or periods is not None):
+        raise InputError(f"Give two periods with {option('between')}, or bins, but not both.")
+    names = between or periods
+    scope = find_scope(space.snapshot, as_list(within))
+    return Bins(years, None if names is None else as_list(names), scope)
+
+
+def _order_of_lines(sort: UsageOrder | None, near: Name | None, meaning: str | None) -> UsageOrder:
+    """Return what lines are sorted by, and refuse arguments that disagree on that."""
+    if meaning is not None:
+        if near is not None:
+            raise InputError(
+                f"{option('meaning')} and {option('near')} both sort the lines. Give one of them."
+            )
+        if sort not in (None, "meaning"):
+            raise InputError(f"{option('meaning')} sorts by meaning. Leave out {option('sort')}.")
+        return "meaning"
+    if sort == "meaning":
+        raise InputError(f"Say with {option('meaning')} what the word should mean.")
+    if near is not None:
+        if sort not in (None, "nearness"):
+            raise InputError(f"{option('near')} sorts by nearness. Leave out {option('sort')}.")
+        return "nearness"
+    if sort == "nearness":
+        raise InputError(f"Say with {option('near')} which usage the lines should be near.")
+    return sort or "date"
+
+
+def _check_meaning(meaning: str, metric: Metric) -> None:
+    _require_cosine(metric)
+    if len(meaning) > LONGEST_MEANING:
+        raise InputError(
+            f"{option('meaning')} has {len(meaning):,} characters, and may have {LONGEST_MEANING}. "
+            "Give one short definition."
+        )
+    if not any(map(str.isalnum, meaning)):
+        raise InputError(
+            f"{option('meaning')} has no words. Give a definition, such as 'a message sent by "
+            "telegraph'."
+        )

@@ -14,8 +14,8 @@ from polyseme.api.options import (
     DisambiguateOptions,
     OverTimeOptions,
     QueryOptions,
-    ScoringOptions,
 )
+from polyseme.api.store import Store
 from polyseme.errors import InputError
 from polyseme.files import as_path
 from polyseme.types import (
@@ -24,7 +24,6 @@ from polyseme.types import (
     DEVICES,
     MEASURES,
     METRICS,
-    PERMUTES,
     POOLINGS,
     PRECISIONS,
     Measure,
@@ -73,6 +72,20 @@ def command(*calls: Callable[..., Any], name: str | None = None) -> Callable[[An
     return decorate
 
 
+def query(method: Callable[..., Any]) -> Callable[[Any], click.Command]:
+    """Make a command for a method of `View`. It gets STORE, --view and --device as one `view`."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @wraps(function)
+        def run(store: Path, view: str | None = None, **flags: Any) -> None:
+            opening = {"device": flags.pop("device")} if "device" in flags else {}
+            function(view=Store.open(store, **opening).view(view), **flags)
+
+        return command(method, Store.open)(store(run))
+
+    return decorate
+
+
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     """Join options into one decorator. The help lists them in the order given."""
 
@@ -103,22 +116,10 @@ within = click.option(
     "with &.",
 )
 lemmatise = click.option(
-    "--lemmatise",
-    "--lemmatize",
+    "--lemmatise/--no-lemmatise",
+    "--lemmatize/--no-lemmatize",
     "lemmatise",
-    is_flag=True,
     help="Count all forms of a lemma as one word.",
-)
-permute = click.option(
-    "--permute",
-    type=click.Choice(PERMUTES),
-    default=ScoringOptions.permute,
-    help="What the permutation test shuffles between the periods.",
-)
-control = click.option(
-    "--control",
-    metavar="COLUMN",
-    help="Compare only within the values of a column, such as genre or author.",
 )
 seed = click.option(
     "--seed", type=COUNT_OR_ZERO, default=OverTimeOptions.seed, help="Fixes the random choices."
@@ -159,6 +160,17 @@ dictionary = click.option(
 
 clusters_only = click.option(
     "--clusters-only", is_flag=True, help="Take clusters for senses, whatever the labels and tags."
+)
+
+bins = together(
+    click.option(
+        "--years",
+        type=COUNT,
+        help="The length of each period.  [default: one that gives about 12 periods]",
+    ),
+    click.option(
+        "--period", "periods", multiple=True, help="Name each period, in place of --years."
+    ),
 )
 
 classifier = together(
@@ -217,7 +229,7 @@ encoder = together(
 )
 
 
-def measure(default: Measure) -> Callable[[Command], Command]:
+def measure(default: Measure | None = None) -> Callable[[Command], Command]:
     """Return the option that chooses a measure of change."""
     return click.option(
         "--measure",
@@ -242,18 +254,6 @@ def periods(*, required: bool = True) -> Callable[[Command], Command]:
         ),
         click.option(
             "--to", "second", required=required, metavar="PERIOD", help="The second period."
-        ),
-    )
-
-
-def bins(default: str) -> Callable[[Command], Command]:
-    """Return the options --years and --period. `default` says what happens without them."""
-    return together(
-        click.option(
-            "--years", type=COUNT, help=f"The length of each period.  [default: {default}]"
-        ),
-        click.option(
-            "--period", "periods", multiple=True, help="Name each period, in place of --years."
         ),
     )
 

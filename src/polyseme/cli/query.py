@@ -1,74 +1,61 @@
-"""Commands that read a store."""
+"""Commands that look things up in a store: neighbours, senses, lines and words."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from polyseme.api.arguments import names_an_axes_file
-from polyseme.api.options import EVIDENCE_FOR_A_SENTENCE, NeighborsOptions
 from polyseme.api.store import Store
+from polyseme.api.view import EVIDENCE_FOR_A_SENTENCE, View
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
+from polyseme.cli.render.evidence import render_concordance, render_words
 from polyseme.cli.render.queries import render_neighbors, render_senses
 from polyseme.cli.render.store import render_info
 from polyseme.cli.render.terminal import show, show_message
+from polyseme.files import check_output
+from polyseme.reports.files import save_concordance, save_words
 from polyseme.text.formatting import counted
-from polyseme.types import Classifier, Device, Metric
+from polyseme.types import USAGE_ORDERS, WORD_ORDERS
+
+_ROWS_SHOWN = 25
+
+_paging = options.together(
+    click.option(
+        "--limit",
+        type=COUNT,
+        help=f"How many rows to give.  [default: {_ROWS_SHOWN} in a table, all in CSV and JSON]",
+    ),
+    click.option("--offset", type=COUNT_OR_ZERO, help="How many rows to skip."),
+    click.option("--csv", type=PATH, metavar="FILE", help="Also write the rows for a spreadsheet."),
+)
 
 
-@click.command()
-@options.store
+@options.query(View.neighbors)
 @click.argument("sentence", metavar="[SENTENCE]...", nargs=-1)
 @click.option("--id", multiple=True, help="Start from a stored usage in place of a sentence.")
 @options.id_corpus
 @click.option("--input", type=PATH, metavar="FILE", help="Start from each usage in this file.")
 @click.option("--word", help="Search only this word's usages.  [default: all usages]")
 @options.within
-@click.option("-k", type=COUNT, default=NeighborsOptions.k, help="How many neighbours to find.")
+@click.option("-k", type=COUNT, help="How many neighbours to find.")
 @click.option("--exact", is_flag=True, help="Compare with every usage, however many there are.")
 @click.option("--rerank", is_flag=True, help="Order the best candidates by their full vectors.")
 @options.view
 @options.metric
 @options.device
 @options.as_json
-def neighbors(
-    store: Path,
-    sentence: tuple[str, ...],
-    id: tuple[str, ...],
-    corpus: str | None,
-    input: Path | None,
-    word: str | None,
-    within: tuple[str, ...],
-    k: int,
-    exact: bool,
-    rerank: bool,
-    view: str | None,
-    metric: Metric,
-    device: Device,
-    as_json: bool,
-) -> None:
+def neighbors(view: View, as_json: bool, **arguments: Any) -> None:
     """Find the usages that are most like a given one.
 
     Mark the target in SENTENCE: "She sat on the river [bank]."
     """
-    opened = Store.open(store, device=device).view(view)
-    result = opened.neighbors(
-        sentence or None,
-        id=id or None,
-        input=input,
-        corpus=corpus,
-        word=word,
-        within=within,
-        k=k,
-        metric=metric,
-        exact=exact,
-        rerank=rerank,
-    )
-    show(result, render_neighbors, as_json)
+    show(view.neighbors(**arguments), render_neighbors, as_json)
 
 
-@click.command()
-@options.store
+@options.query(View.disambiguate)
 @click.argument("sentence", required=False)
 @click.option("--input", type=PATH, metavar="FILE", help="Any file or folder that `index` reads.")
 @click.option("--word", help="The lemma of the sentence's target.")
@@ -87,44 +74,89 @@ def neighbors(
 @options.metric
 @options.device
 @options.as_json
-def disambiguate(
-    store: Path,
-    sentence: str | None,
-    input: Path | None,
-    word: str | None,
-    pos: str | None,
-    within: tuple[str, ...],
-    evidence: int | None,
-    k: int,
-    classifier: Classifier,
-    fallback: bool,
-    wordnet: Path | None,
-    dictionary: Path | None,
-    view: str | None,
-    metric: Metric,
-    device: Device,
-    as_json: bool,
-) -> None:
+def disambiguate(view: View, as_json: bool, **arguments: Any) -> None:
     """Choose senses by the nearest labelled usages, or the nearest definition.
 
     Mark each target in SENTENCE: "She sat on the river [bank]."
     """
-    opened = Store.open(store, device=device).view(view)
-    result = opened.disambiguate(
-        sentence,
-        input=input,
-        word=word,
-        pos=pos,
-        within=within,
-        k=k,
-        metric=metric,
-        classifier=classifier,
-        wordnet=wordnet,
-        dictionary=dictionary,
-        fallback=fallback,
-        evidence=evidence,
-    )
-    show(result, render_senses, as_json)
+    show(view.disambiguate(**arguments), render_senses, as_json)
+
+
+@options.query(View.usages)
+@click.argument("word")
+@options.within
+@click.option(
+    "--sense",
+    help='Only the usages that have this label or, having none, this tag, such as "none of these". '
+    "Or a cluster as `explain` names it, such as wire.2.",
+)
+@click.option("--senses", type=COUNT, help="The number of clusters that `explain` was asked for.")
+@options.clusters_only
+@options.seed
+@click.option(
+    "--sort",
+    type=click.Choice(USAGE_ORDERS),
+    help="By date, by the words to the left or right, or with the worst fit of a tag first. "
+    "nearness and meaning follow from the next two options.  [default: date]",
+)
+@click.option(
+    "--near",
+    metavar="USAGE",
+    help="Put first the lines most like this one: an id, or a sentence with a [target].",
+)
+@click.option(
+    "--meaning",
+    metavar="TEXT",
+    help="Put first the lines that this definition, in your own words, describes best.",
+)
+@options.id_corpus
+@click.option(
+    "--context",
+    type=COUNT_OR_ZERO,
+    help="How many sentences to add on each side.",
+)
+@_paging
+@options.lemmatise
+@options.view
+@options.metric
+@options.device
+@options.as_json
+def usages(
+    view: View, limit: int | None, csv: Path | None, as_json: bool, **arguments: Any
+) -> None:
+    """List the lines of a word, as a concordance."""
+    if csv:
+        check_output(csv, "CSV")
+    result = view.usages(limit=_rows_to_read(limit, csv, as_json), **arguments)
+    if csv:
+        save_concordance(csv, result)
+    show(result, partial(render_concordance, most=limit or _ROWS_SHOWN), as_json)
+
+
+@options.query(View.words)
+@click.argument("words", metavar="[WORD]...", nargs=-1)
+@options.within
+@options.bins
+@click.option(
+    "--min-count",
+    type=COUNT,
+    help="The occurrences that a word needs, if no word is named.",
+)
+@click.option(
+    "--sort",
+    type=click.Choice(WORD_ORDERS),
+    help="The commonest first, or by the alphabet.",
+)
+@_paging
+@options.as_json
+def words(view: View, limit: int | None, csv: Path | None, as_json: bool, **arguments: Any) -> None:
+    """List the vocabulary, with its frequency per million by period."""
+    if csv:
+        check_output(csv, "CSV")
+    result = view.words(limit=_rows_to_read(limit, csv, as_json), **arguments)
+    if csv:
+        save_words(csv, result)
+    show(result, partial(render_words, most=limit or _ROWS_SHOWN), as_json)
 
 
 @click.command()
@@ -135,22 +167,25 @@ def info(store: Path, as_json: bool) -> None:
     show(Store.open(store).info(), render_info, as_json)
 
 
-@click.command()
-@options.store
+@options.query(View.export)
 @click.argument("out", metavar="OUT.parquet", type=PATH)
 @options.view
 @options.as_json
-def export(store: Path, out: Path, view: str | None, as_json: bool) -> None:
+def export(view: View, out: Path, as_json: bool) -> None:
     """Write every usage and its vector to Parquet.
 
     To OUT.npz, write the view's sense axes instead, for --axes-from.
     """
-    opened = Store.open(store).view(view)
     if names_an_axes_file(out):
-        opened.export_axes(out)
+        view.export_axes(out)
         count = 0
-        message = f"Wrote the axes of the view {opened.name} to {out}."
+        message = f"Wrote the axes of the view {view.name} to {out}."
     else:
-        count = opened.export(out)
-        message = f"Wrote {counted(count)} in the view {opened.name} to {out}."
-    show_message({"view": opened.name, "usages": count, "path": str(out)}, message, as_json)
+        count = view.export(out)
+        message = f"Wrote {counted(count)} in the view {view.name} to {out}."
+    show_message({"view": view.name, "usages": count, "path": str(out)}, message, as_json)
+
+
+def _rows_to_read(limit: int | None, csv: Path | None, as_json: bool) -> int | None:
+    """Return the limit that was given. Without one, only a table is cut short."""
+    return limit if limit or csv or as_json else _ROWS_SHOWN

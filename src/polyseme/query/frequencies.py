@@ -2,16 +2,26 @@
 
 import logging
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from polyseme.errors import NotFoundError, option
-from polyseme.query.subsets import Columns, Subset, coded_columns, fields_of, roughly_dated
+from polyseme.errors import InputError, NotFoundError, option
+from polyseme.query.periods import Bins
+from polyseme.query.subsets import (
+    Columns,
+    Subset,
+    coded_columns,
+    count_dates,
+    fields_of,
+    find_scope,
+    roughly_dated,
+)
+from polyseme.query.words import forms_of
 from polyseme.results.queries import WordFrequency, Words
-from polyseme.runtime.supervision import checkpoint, claim_memory
-from polyseme.store.readings import Frequencies, count_words
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.readings import Frequencies, WholeText, count_words
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word
@@ -20,73 +30,52 @@ from polyseme.types import Doubles, Mask, WordOrder
 log = logging.getLogger(__name__)
 
 _EVERYTHING = Subset("")
-_BYTES_PER_COUNT = 200  # generous, for a word and its count in a dictionary
 
 
-@dataclass(frozen=True, kw_only=True)
-class WordList:
-    """Which words are wanted, and in what order.
+def list_words(
+    snapshot: Snapshot,
+    named: Sequence[str] | None,
+    *,
+    within: Sequence[str],
+    bins: Bins,
+    min_count: int,
+    sort: WordOrder,
+    page: slice,
+) -> Words:
+    """Return a page of the `named` words, or else of all that occur `min_count` times.
 
-    Attributes:
-        snapshot: The store.
-        within: The subset whose text is counted, if not all.
-        periods: The parts of it that are also counted by themselves.
-        words: The words to list, as the store spells them. None stands for all that occur.
-        min_count: The occurrences that a word needs, unless it is named.
-        sort: What the words are sorted by. Ties go by the alphabet.
+    Ties in frequency go by the alphabet.
     """
+    text = WholeText.beside(snapshot)
+    subset = find_scope(text, within)
+    wanted = None if named is None else _counted_spellings(snapshot, named)
+    periods = _periods(text, replace(bins, within=subset))
 
-    snapshot: Snapshot
-    within: Subset | None
-    periods: Sequence[Subset]
-    words: Collection[str] | None
-    min_count: int
-    sort: WordOrder
-
-    def page(self, offset: int, limit: int | None) -> Words:
-        """Return `limit` words, or all, after the first `offset`."""
-        claim_memory(_BYTES_PER_COUNT * len(self.snapshot.vocabulary))
-        scope = self.within or _EVERYTHING
-        overall = _count(self.snapshot, [scope], scope.holds, self.words)
-        words = self._sorted(overall.counts)
-        shown = words[offset:][:limit]
-        # The text may have many more words than are stored, and only now is their number known.
-        claim_memory(_BYTES_PER_COUNT * (2 * len(overall.counts) + len(shown) * len(self.periods)))
-        by_period = count_in_periods(self.snapshot, self.periods, shown)
-        return Words(
-            rows=tuple(_row(word, overall, by_period) for word in shown),
-            total=len(words),
-            offset=offset,
-            subset=self.within.name if self.within else None,
-            sort=self.sort,
-            tokens=overall.tokens,
-            periods=tuple(period.name for period in self.periods),
-            tokens_by_period=tuple(period.tokens for period in by_period),
-            roughly_dated=self._count_roughly_dated(words),
-        )
-
-    def _sorted(self, counts: dict[str, int]) -> list[str]:
-        if self.words is None:
-            words = sorted(word for word, count in counts.items() if count >= self.min_count)
-        else:
-            words = sorted(self.words)
-        if self.sort == "frequency":
-            words.sort(key=lambda word: -counts.get(word, 0))
-        return words
-
-    def _count_roughly_dated(self, words: Collection[str]) -> int:
-        if not any(period.dates for period in self.periods):
-            return 0
-        in_no_period = partial(_in_no_period, self.periods)
-        too_rough = _count(self.snapshot, self.periods, in_no_period, words)
-        return sum(too_rough.counts.values())
+    overall = _count_in(snapshot, subset or _EVERYTHING, wanted)
+    if wanted is None:
+        wanted = {word for word, count in overall.counts.items() if count >= min_count}
+    words = sorted(wanted)
+    if sort == "frequency":
+        words.sort(key=lambda word: -overall.counts.get(word, 0))
+    by_period = count_in_periods(snapshot, periods, words[page])
+    return Words(
+        rows=tuple(_row(word, overall, by_period) for word in words[page]),
+        total=len(words),
+        offset=page.start,
+        subset=subset.name if subset else None,
+        sort=sort,
+        tokens=overall.tokens,
+        periods=tuple(period.name for period in periods),
+        tokens_by_period=tuple(period.tokens for period in by_period),
+        roughly_dated=_count_roughly_dated(snapshot, periods, words),
+    )
 
 
 def count_in_periods(
     snapshot: Snapshot, periods: Sequence[Subset], words: Collection[str] | None = None
 ) -> list[Frequencies]:
     """Count `words`, or all, in the text of each period."""
-    return [_count(snapshot, [period], period.holds, words) for period in periods]
+    return [_count_in(snapshot, period, words) for period in periods]
 
 
 def per_million_by_period(
@@ -98,7 +87,19 @@ def per_million_by_period(
     return np.asarray(np.array(by_form, np.float64).sum(axis=1))
 
 
-def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
+def refuse_if_only_counted(snapshot: Snapshot, word: str, lemmatise: bool = False) -> None:
+    """Say why a word has no lines, if it is in the text but the sample has left it out."""
+    folded = fold_word(word, snapshot.manifest.language)
+    if forms_of(snapshot, word, lemmatise) or not folded.isprintable():
+        return
+    if count := _count_in(snapshot, _EVERYTHING, [folded]).counts.get(folded):
+        raise NotFoundError(
+            f"{word!r} occurs {counted(count, 'time')} in the text, but none of its usages is "
+            f"stored. Index the files again with it among the {option('targets')}."
+        )
+
+
+def _counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
     """Return `words` as the counts spell them. A word of the text need have no stored usage.
 
     It is an error if the store lacks all the words, and a warning if it lacks some.
@@ -108,7 +109,7 @@ def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
     spellings = {word: vocabulary.find(word) or fold_word(word, language) for word in words}
     found = {spelling for spelling in spellings.values() if spelling in vocabulary}
     if others := {word for word in spellings.values() if word.isprintable()} - found:
-        found.update(_count(snapshot, [_EVERYTHING], _EVERYTHING.holds, others).counts)
+        found.update(_count_in(snapshot, _EVERYTHING, others).counts)
     unknown = [word for word, spelling in spellings.items() if spelling not in found]
     if unknown and not found:
         raise vocabulary.unknown(unknown)
@@ -117,16 +118,33 @@ def counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
     return found
 
 
-def refuse_if_only_counted(snapshot: Snapshot, word: str) -> None:
-    """Say why a word has no lines, if it is in the text but the sample has left it out."""
-    folded = fold_word(word, snapshot.manifest.language)
-    if snapshot.vocabulary.find(word) or not folded.isprintable():
-        return
-    if count := _count(snapshot, [_EVERYTHING], _EVERYTHING.holds, [folded]).counts.get(folded):
-        raise NotFoundError(
-            f"{word!r} occurs {counted(count, 'time')} in the text, but none of its usages is "
-            f"stored. Index the files again with it among the {option('targets')}."
-        )
+def _periods(text: WholeText, bins: Bins) -> list[Subset]:
+    """Return the periods of `bins`. Of default ones, only those that have text are worth a column."""
+    dates = partial(count_dates, text, bins.within)
+    if bins.names is not None or bins.years is not None:
+        return bins.periods(text, dates)
+    try:
+        return [period for period in bins.periods(text, dates) if period.has_usages(text)]
+    except InputError:  # there are too many, and the overall counts still have their use
+        return []
+
+
+def _count_in(snapshot: Snapshot, subset: Subset, words: Collection[str] | None) -> Frequencies:
+    return _count(snapshot, [subset], subset.holds, words)
+
+
+def _count_roughly_dated(
+    snapshot: Snapshot, periods: Sequence[Subset], words: Collection[str]
+) -> int:
+    """Count the occurrences that no period holds, only because their dates reach beyond it."""
+    if not any(period.dates for period in periods):
+        return 0
+
+    def is_too_rough(text: Columns) -> Mask:
+        is_held = np.logical_or.reduce([period.holds(text) for period in periods])
+        return roughly_dated(periods, text, is_held)
+
+    return sum(_count(snapshot, periods, is_too_rough, words).counts.values())
 
 
 def _count(
@@ -139,11 +157,6 @@ def _count(
     checkpoint()
     fields = sorted(fields_of(subsets) or ["corpus"])  # a table needs a column to have rows
     return count_words(snapshot, fields, lambda table: holds(coded_columns(table, fields)), words)
-
-
-def _in_no_period(periods: Sequence[Subset], text: Columns) -> Mask:
-    is_held = np.logical_or.reduce([period.holds(text) for period in periods])
-    return roughly_dated(periods, text, is_held)
 
 
 def _row(word: str, overall: Frequencies, by_period: Sequence[Frequencies]) -> WordFrequency:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from polyseme.errors import InputError, option
-from polyseme.query.subsets import Subset, count_dates, find_subset
+from polyseme.query.subsets import Subset, count_dates, find_periods, find_subset
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.dates import date_range, day_range, last_year_of, year_of
 
@@ -131,6 +131,11 @@ _SHARE_AT_EACH_END = 1 / 3  # of the usages. The rest is left out, since a chang
 _WIDE_GAP = 1 / 4  # of all the years
 _LEAST_SHARE_BESIDE_A_GAP = 1 / 5
 _FEWEST_YEARS = 6  # to be divided by whole years
+
+
+def two_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None) -> list[Subset]:
+    """Return the periods that are named, or else the default ones, narrowed to `within`."""
+    return find_periods(snapshot, names, within) if names else choose_periods(snapshot, within)
 
 
 def choose_periods(snapshot: Snapshot, within: Subset | None) -> list[Subset]:

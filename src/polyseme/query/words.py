@@ -1,36 +1,36 @@
 """The stored words that a query is about: a form by itself, or all the forms of its lemma."""
 
+import hashlib
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from importlib.metadata import version
 from typing import NamedTuple
 
-from polyseme.errors import InputError, option
+import numpy as np
+
+from polyseme.query.subsets import Coded
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.snapshot import Snapshot
-from polyseme.text.lemmas import lemma_of
+from polyseme.store.cache import Arrays, cached
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.tables import read_table
+from polyseme.text.lemmas import function_words, lemma_of
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
+from polyseme.types import Mask, Rows
 
 log = logging.getLogger(__name__)
 
-Forms = dict[str, tuple[str, ...]]  # for each word to score, the stored words that it stands for
+Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count as it
+
+_LEMMA_RULES = 1  # in the cache's key. Raise it with any change to `_find_lemmas`.
 
 
-def can_lemmatise(snapshot: Snapshot) -> bool:
-    """Say whether there is a lemmatiser for the store's language."""
-    return lemma_of("a", snapshot.manifest.language) is not None
-
-
-def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
-    """Return the forms of every lemma, or else each stored word that has `min_count` usages."""
-    if lemmatise:
-        return dict(snapshot.memoised("lemmas", partial(_forms_by_lemma, snapshot)))
-    counts = snapshot.vocabulary.counts
-    frequent = sorted(word for word, count in counts.items() if count >= min_count)
-    return {word: (word,) for word in frequent}
+def find_word(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, tuple[str, ...]]:
+    """Return what the store calls one word, and its forms."""
+    found, _ = named_forms(snapshot, [word], lemmatise)
+    return found.popitem()
 
 
 def named_forms(
@@ -41,41 +41,164 @@ def named_forms(
     With `lemmatise`, any form of a lemma names the lemma. It is an error if the store lacks all
     the words, and a warning if it lacks some.
     """
-    vocabulary = snapshot.vocabulary
-    by_lemma = all_forms(snapshot, lemmatise) if lemmatise else {}
-    lemmas = {form: lemma for lemma, forms in by_lemma.items() for form in forms}
     found: Forms = {}
     unknown = []
     for word in dict.fromkeys(words):
-        stored = vocabulary.find(word)
-        folded = fold_word(word, snapshot.manifest.language)
-        lemma = folded if folded in by_lemma else lemmas.get(stored or "")
-        if lemma:
-            found[lemma] = by_lemma[lemma]
-        elif stored:
-            found[stored] = (stored,)
+        if forms := forms_of(snapshot, word, lemmatise):
+            found[_name(snapshot, forms)] = forms
         else:
             unknown.append(word)
     if unknown and not found:
-        raise vocabulary.unknown(unknown)
+        raise snapshot.vocabulary.unknown(unknown)
     if unknown:
-        log.warning("%s", vocabulary.unknown(unknown))
+        log.warning("%s", snapshot.vocabulary.unknown(unknown))
     return dict(sorted(found.items())), unknown
 
 
+def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
+    """Return the stored words that count as `word`, which are none if the store lacks it."""
+    stored = snapshot.vocabulary.find(word)
+    if not lemmatise:
+        return (stored,) if stored else ()
+    lemma = lemmas_of(snapshot)[stored] if stored else fold_word(word, snapshot.manifest.language)
+    return _forms_by_lemma(snapshot).get(lemma, ())
+
+
+def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
+    """Return the forms of each word that has `min_count` usages, in the order of the words."""
+    counts = snapshot.vocabulary.counts
+    groups = _forms_by_lemma(snapshot).values() if lemmatise else ((word,) for word in counts)
+    frequent = (forms for forms in groups if sum(map(counts.__getitem__, forms)) >= min_count)
+    return dict(sorted((_name(snapshot, forms), forms) for forms in frequent))
+
+
+def words_to_scan(
+    snapshot: Snapshot, lemmatise: bool, min_count: int, unfiltered: bool
+) -> tuple[Forms, int]:
+    """Return the words that a scan reads, and the number of function words that it leaves out."""
+    frequent = all_forms(snapshot, lemmatise, min_count)
+    kept = {
+        word: forms
+        for word, forms in frequent.items()
+        if unfiltered or not is_function_word(snapshot, word, forms)
+    }
+    return kept, len(frequent) - len(kept)
+
+
+def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> bool:
+    """Say whether a word only carries grammar, or is a number or a single letter."""
+    listed = function_words(snapshot.manifest.language)
+    commonest = max(forms, key=snapshot.vocabulary.counts.__getitem__)
+    if commonest in listed or fold_word(word, snapshot.manifest.language) in listed:
+        return True
+    is_letter = len(word) == 1 and word.upper() != word.lower()  # and not a Chinese word
+    return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))
+
+
+def can_lemmatise(snapshot: Snapshot) -> bool:
+    """Say whether there is a lemmatiser for the store's language."""
+    return lemma_of("a", snapshot.manifest.language) is not None
+
+
+def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
+    """Return the lemma of each stored word. It is slow to find, so the store's cache keeps it."""
+
+    def compute() -> Arrays:
+        # One text, since an array of strings would pad each to the longest. No word has a newline.
+        text = "\n".join(_find_lemmas(snapshot).values())
+        return {"lemmas": np.frombuffer(text.encode(), np.uint8)}
+
+    def load() -> dict[str, str]:
+        parts = [segment.words for segment in snapshot.manifest.segments]
+        key = (_LEMMA_RULES, version("simplemma"), snapshot.manifest.language, parts)
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()
+        text = cached(snapshot.root, "lemmas", digest, compute)["lemmas"].tobytes().decode()
+        return dict(zip(snapshot.vocabulary.counts, text.split("\n"), strict=True))
+
+    return snapshot.memoised("lemmas", load) if len(snapshot) else {}
+
+
+def _name(snapshot: Snapshot, forms: Sequence[str]) -> str:
+    """Call several forms by their lemma. A word of one form keeps its spelling."""
+    return lemmas_of(snapshot)[forms[0]] if len(forms) > 1 else forms[0]
+
+
 def _forms_by_lemma(snapshot: Snapshot) -> Forms:
+    def gather() -> Forms:
+        by_lemma: Forms = {}
+        for form, lemma in sorted(lemmas_of(snapshot).items()):
+            by_lemma[lemma] = (*by_lemma.get(lemma, ()), form)
+        return by_lemma
+
+    return snapshot.memoised("forms by lemma", gather)
+
+
+def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
+    """Return the lemma of each stored word, in the vocabulary's order.
+
+    A lemma that the input gave is its own lemma, as is any form in a language without a lemmatiser.
+    Other forms are looked up as they are mostly written, since `Arbeit` is a noun and `arbeit` a
+    verb. A form that is the lemma of another stays a word, as `found` does beside `founded`.
+    """
     language = snapshot.manifest.language
-    by_lemma: dict[str, list[str]] = {}
-    for word in snapshot.vocabulary.words():
+    words = list(snapshot.vocabulary.counts)
+    is_capitalised, is_given = _how_words_were_read(snapshot, words)
+    # No folded form has a capital, so a word that has one was given too.
+    given = {
+        word for word, flag in zip(words, is_given, strict=True) if flag or word != word.lower()
+    }
+    given_spellings = {fold_word(word, language): word for word in sorted(given)}
+
+    lemmas = {word: word for word in words}
+    for word, has_capital in zip(words, is_capitalised, strict=True):
         checkpoint()
-        lemma = lemma_of(word, language)
-        if lemma is None:
-            raise InputError(
-                f"There is no lemmatiser for the language {language}. Index lemmatised input, or "
-                f"list each word's forms with {option('targets')}."
-            )
-        by_lemma.setdefault(fold_word(lemma, language), []).append(word)
-    return {lemma: tuple(forms) for lemma, forms in sorted(by_lemma.items())}
+        if word not in given:
+            lemma = lemma_of(word.capitalize() if has_capital else word, language)
+            folded = fold_word(lemma or word, language)
+            lemmas[word] = given_spellings.get(folded, folded)
+    headwords = set(lemmas.values())
+    return {word: word if word in headwords else lemma for word, lemma in lemmas.items()}
+
+
+def _how_words_were_read(snapshot: Snapshot, words: list[str]) -> tuple[Mask, Mask]:
+    """Mark the words that are mostly capitalised, and those mostly from files that gave lemmas."""
+    numbers = {word: number for number, word in enumerate(words)}
+    lengths = np.array([len(word) for word in words])
+    capitals = np.zeros(len(words))
+    given = np.zeros(len(words))
+    for segment, rows in snapshot.segments():
+        checkpoint()
+        runs = read_table(snapshot.root, segment.words)
+        numbers_of_runs = [numbers[word] for word in runs["word"].to_pylist()]
+        word_of_row = np.repeat(numbers_of_runs, np.diff(runs["end"].to_numpy(), prepend=0))
+        table = snapshot.table(rows, ["file", "start", "end", "capital"], coded=["file"])
+        files = Coded.of(table["file"]).codes
+        differs = table["end"].to_numpy() - table["start"].to_numpy() != lengths[word_of_row]
+        from_lemmas = np.isin(files, _files_with_lemmas(snapshot, rows[differs], files[differs]))
+        capitals += np.bincount(word_of_row, table["capital"].to_numpy(), len(words))
+        given += np.bincount(word_of_row, from_lemmas, len(words))
+    half = np.array(list(snapshot.vocabulary.counts.values())) / 2
+    return capitals > half, given > half
+
+
+def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
+    """Return which `files` gave lemmas, given the `rows` whose word and form differ in length.
+
+    The store does not record that. In a file of plain forms such a row differs only by a hyphen, a
+    ligature or the like, and in a file with lemmas it is inflected. So one row of each file tells.
+    """
+
+    def letters(word: str) -> str:
+        return "".join(filter(str.isalpha, fold_word(word, snapshot.manifest.language)))
+
+    distinct, firsts = np.unique(files, return_index=True)
+    is_inflected = [
+        letters(usage.word)
+        != letters("".join(usage.text[slice(*span)] for span in usage.target.spans))
+        for block in in_blocks(rows[firsts])
+        for usage in snapshot.usages(block)
+    ]
+    return distinct[np.array(is_inflected, np.bool_)]
 
 
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones

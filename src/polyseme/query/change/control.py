@@ -225,6 +225,7 @@ def compare_periods(
     counts = np.bincount(cells, minlength=len(word_of_stratum) * periods).reshape(-1, periods)
 
     scores = WeightedMean((words, periods, periods))
+    apd = WeightedMean((words, periods, periods))
     within = WeightedMean((words, periods))
     within_strata = np.empty(counts.shape)
     for chosen, its_vectors in _strata_in_blocks(vectors, cells, counts):
@@ -232,6 +233,7 @@ def compare_periods(
         comparison = compare_groups(its_vectors, sizes, metric, measure, seed)
         weights = stratum_weights(sizes[:, :, None], sizes[:, None, :]) * (1 - np.eye(periods))
         scores.add(comparison.scores, weights, at=word_of_stratum[chosen])
+        apd.add(comparison.apd, weights, at=word_of_stratum[chosen])
         within.add(comparison.within, weights.sum(axis=2), at=word_of_stratum[chosen])
         within_strata[chosen] = comparison.within
 
@@ -252,7 +254,7 @@ def compare_periods(
             (score,) = pooled_scores(vectors[places], whole, metric, measure)
             table[word, first, second] = score
             table[word, second, first] = score
-    return Comparison(table, within.result())
+    return Comparison(table, apd.result(), within.result())
 
 
 def _strata_in_blocks(

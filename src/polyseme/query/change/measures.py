@@ -5,7 +5,7 @@
 That is the optimal transport cost between equal samples. A sense that both groups use equally often
 is matched with itself, so a word of many senses does not score high for that alone.
 
-docs/architecture.md has the steps to add one. A measure that does not follow from `GroupSums` goes
+docs/reference/architecture.md has the steps to add one. A measure that does not follow from `GroupSums` goes
 into `_FROM_VECTORS` in place of `_FORMULAS`. It has no interval, since the jackknife needs sums.
 """
 
@@ -242,10 +242,12 @@ class Comparison(NamedTuple):
 
     Attributes:
         scores: The measure between every two groups, of shape (words, groups, groups).
+        apd: The average pairwise distance between them, of the same shape.
         within: The mean distance between two usages of one group, of shape (words, groups).
     """
 
     scores: Doubles
+    apd: Doubles
     within: Doubles
 
 
@@ -262,7 +264,7 @@ def compare_groups(
         scores = _FROM_VECTORS[measure](vectors, counts, metric, seed)
     else:
         scores = _FORMULAS[measure](sums)
-    return Comparison(_where_enough(sums, scores), sums.within)
+    return _comparison(sums, scores)
 
 
 def compare_unions(
@@ -274,7 +276,7 @@ def compare_unions(
     1 where a union holds a group. In the result, arrangements take the place of words.
     """
     sums = GroupSums.of(vectors, counts[None], metric).of_unions(members)
-    return Comparison(_where_enough(sums, _FORMULAS[measure](sums)), sums.within)
+    return _comparison(sums, _FORMULAS[measure](sums))
 
 
 def compare_two(
@@ -294,7 +296,8 @@ def average_pairwise_distance(first: Vectors, second: Vectors, metric: Metric) -
     return float(apd(sums)[0, 0, 1])
 
 
-def _where_enough(sums: GroupSums, scores: Doubles) -> Doubles:
+def _comparison(sums: GroupSums, scores: Doubles) -> Comparison:
     has_enough = sums.counts >= FEWEST_USAGES
     both_have_enough = has_enough[:, :, None] & has_enough[:, None, :]
-    return np.where(both_have_enough, scores, np.nan)
+    scores, apds = np.where(both_have_enough, [scores, apd(sums)], np.nan)
+    return Comparison(scores, apds, sums.within)

@@ -8,7 +8,15 @@ from itertools import compress
 import numpy as np
 
 from polyseme.errors import InputError
-from polyseme.query.subsets import Coded, Subset, coded_columns, fields_of, roughly_dated, undated
+from polyseme.query.subsets import (
+    Coded,
+    Subset,
+    coded_columns,
+    fields_of,
+    roughly_dated,
+    sentence_hashes,
+    undated,
+)
 from polyseme.store.lookup import Runs
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.formatting import counted
@@ -85,12 +93,11 @@ class Sample:
         counts = np.bincount(cells, minlength=runs.groups * len(periods))
         documents = _document_numbers(coded["corpus"], coded["document"])
         places = places[_by_cell_and_document(cells, documents[places])]
-        sentences = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
         return cls(
             rows=rows[places],
             counts=counts.reshape(runs.groups, len(periods)),
             documents=documents[places],
-            sentences=sentences[places].astype(np.int64),
+            sentences=sentence_hashes(table)[places],
             capitals=table["capital"].to_numpy()[places],
             values=_value_numbers(coded[control])[places] if control else None,
             shared=shared,

@@ -23,14 +23,13 @@ from polyseme.query.change.significance import (
     sequential_p_and_q,
 )
 from polyseme.query.distances import normalise_if_cosine, unit
-from polyseme.query.footprint import bytes_needed, claim_usages
 from polyseme.query.gpu import searching_on
 from polyseme.query.subsets import Subset
-from polyseme.query.words import Forms, all_forms, named_forms
-from polyseme.results.queries import WordChange
+from polyseme.query.words import Forms, named_forms, words_to_scan
+from polyseme.results.queries import Change, WordChange
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Advance, Progress
-from polyseme.runtime.supervision import checkpoint, claim_memory, memory_limit
+from polyseme.runtime.supervision import checkpoint, memory_limit
 from polyseme.store.lookup import Runs
 from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import counted
@@ -43,6 +42,14 @@ Result = TypeVar("Result")
 # A batch is full once its words have this many vector values or this many usages.
 _TASK_VALUES = 1 << 24
 _TASK_ROWS = 1 << 19
+# Generous, from the peaks of timelines, tests and clustering.
+_BYTES_PER_VALUE = 24  # six float32 copies
+_BYTES_PER_USAGE = 400  # its row, period, document and sentence, and their sorting
+
+
+def bytes_needed(space: VectorSpace, usages: int, vectors: int) -> int:
+    """Return the memory for working on so many usages and so many vectors at once."""
+    return usages * _BYTES_PER_USAGE + vectors * space.stored_width * _BYTES_PER_VALUE
 
 
 class LeftOut(NamedTuple):
@@ -102,7 +109,6 @@ class BatchReader(NamedTuple):
         self, task: Callable[[Batch], Result], forms: Forms, min_count: int, executor: Executor
     ) -> Iterator[Result]:
         """Run `task` on each batch of the words that have `min_count` usages in every period."""
-        claim_memory(0)  # tasks claim their own, and must not wait for what their caller holds
         return executor.map(partial(self._run, task, min_count), self._split(forms))
 
     def _split(self, forms: Forms) -> Iterator[_UnreadBatch]:
@@ -125,13 +131,9 @@ class BatchReader(NamedTuple):
             yield _UnreadBatch(batch, vocabulary.runs(list(batch.values())), usages)
 
     def _run(self, task: Callable[[Batch], Result], min_count: int, unread: _UnreadBatch) -> Result:
-        try:
-            return task(self._read(unread, min_count))
-        finally:
-            claim_memory(0)
+        return task(self._read(unread, min_count))
 
     def _read(self, unread: _UnreadBatch, min_count: int) -> Batch:
-        claim_usages(self.space, unread.usages, with_vectors=0)
         sample = draw_sample(self.space.snapshot, unread.runs, self.periods, self.control)
         left_out = LeftOut.of(sample, min_count)
         has_enough = sample.counts.min(axis=1) >= min_count
@@ -139,7 +141,6 @@ class BatchReader(NamedTuple):
         forms = dict(compress(unread.forms.items(), has_enough))
 
         checkpoint()
-        claim_usages(self.space, unread.usages, with_vectors=len(sample.rows))
         vectors = normalise_if_cosine(self.space.vectors(sample.rows), self.metric)
         return Batch(forms, sample, vectors, left_out, len(unread.forms))
 
@@ -253,6 +254,7 @@ class Scorer:
         sample = batch.sample
         comparison = compare_periods(sample, batch.vectors, self.metric, self.measure, self.seed)
         scores = comparison.scores[:, 0, 1].tolist()
+        apds = comparison.apd[:, 0, 1].tolist()
         within = comparison.within.tolist()
         counts = sample.counts.tolist()
         documents = sample.document_counts.tolist()
@@ -267,6 +269,7 @@ class Scorer:
                 n_from=counts[number][0],
                 n_to=counts[number][1],
                 status="ok" if is_scored else "not enough data",
+                apd=apds[number] if is_scored else None,
                 within_from=within[number][0] if is_scored else None,
                 within_to=within[number][1] if is_scored else None,
                 documents_from=documents[number][0],
@@ -322,6 +325,7 @@ class Scan(Scorer):
     """A ranking of words by their change between two `periods`. Tasks score them in batches."""
 
     periods: Sequence[Subset]
+    within: Subset | None = None
     control: Control | None = None
 
     def run(
@@ -329,17 +333,21 @@ class Scan(Scorer):
         words: Sequence[str] | None,
         min_count: int,
         lemmatise: bool,
+        unfiltered: bool,
         executor: Executor,
         progress: Progress,
-    ) -> Ranking:
+    ) -> Change:
         """Return a row for each word, the highest score first and unknown words last.
 
         Without `words`, every word that has `min_count` usages in each period is scored. A named
         word gets a row however few it has.
         """
         unknown: list[str] = []
+        function_words = 0
         if words is None:
-            forms = all_forms(self.space.snapshot, lemmatise, min_count)
+            forms, function_words = words_to_scan(
+                self.space.snapshot, lemmatise, min_count, unfiltered
+            )
         else:
             forms, unknown = named_forms(self.space.snapshot, words, lemmatise)
             min_count = 0
@@ -349,7 +357,18 @@ class Scan(Scorer):
         rows.sort(key=_rank)
         for word in unknown:
             rows.append(WordChange(word=word, score=None, n_from=0, n_to=0, status="unknown word"))
-        return Ranking(rows, ranking.left_out)
+        first, second = self.periods
+        return Change(
+            rows=tuple(rows),
+            view=self.space.spec.name,
+            metric=self.metric,
+            measure=self.measure,
+            between=(first.name, second.name),
+            subset=self.within.name if self.within else None,
+            control=self.control.name if self.control else None,
+            function_words=function_words,
+            **ranking.left_out._asdict(),
+        )
 
     @property
     def _reader(self) -> BatchReader:

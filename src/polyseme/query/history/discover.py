@@ -18,7 +18,6 @@ from polyseme.query.change.significance import (
     seed_of,
     sequential_p_and_q,
 )
-from polyseme.query.footprint import claim_usages
 from polyseme.query.frequencies import count_in_periods
 from polyseme.query.history.explain import context_of_senses, first_lines, in_date_order
 from polyseme.query.history.shifts import (
@@ -29,8 +28,6 @@ from polyseme.query.history.shifts import (
     Shift,
     find_shifts,
     flag_words,
-    frequent_words,
-    is_function_word,
     reason_of,
     starts_unit,
     test_of_shares,
@@ -39,7 +36,7 @@ from polyseme.query.lines import by_date
 from polyseme.query.senses.grouping import Grouping, WordSenses
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.subsets import Subset
-from polyseme.query.words import Forms
+from polyseme.query.words import Forms, is_function_word, words_to_scan
 from polyseme.results.history import ChangedWord, Discovery, OneSidedWord, SenseChange
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
@@ -113,12 +110,9 @@ class Survey:
     def run(self, progress: Progress) -> Findings:
         """Find the senses of each word that both periods have, and compare their shares."""
         findings = Findings()
-        words = {}
-        for word, forms in frequent_words(self.snapshot, self.min_count).items():
-            if not self.unfiltered and is_function_word(self.snapshot, word, forms):
-                findings.left_out[FUNCTION_WORD] += 1
-            else:
-                words[word] = forms
+        words, findings.left_out[FUNCTION_WORD] = words_to_scan(
+            self.snapshot, True, self.min_count, self.unfiltered
+        )
 
         with progress.bar("Comparing senses", len(words)) as advance:
             for batch in self._batches(words):
@@ -134,7 +128,6 @@ class Survey:
         vocabulary = self.snapshot.vocabulary
         rows = ((word, vocabulary.runs([forms]).rows()[0]) for word, forms in words.items())
         for batch in batches(rows, _USAGES_AT_ONCE):
-            claim_usages(self.grouping.space, sum(len(each) for _, each in batch), with_vectors=0)
             yield {word: words[word] for word, _ in batch}
 
     def _in_both_periods(self, batch: Forms, findings: Findings) -> Iterator[Word]:

@@ -27,7 +27,7 @@ from polyseme.results.history import Cluster, Explanation, MapPoint, UsageMap
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import Manifest, read_manifest
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.text.lemmas import function_words
+from polyseme.text.lemmas import stop_words
 from polyseme.text.words import fold_word, normalise_word, tokens
 from polyseme.types import Doubles, Mask, Rows, Usage, Vectors
 
@@ -56,7 +56,7 @@ def _read_scattered(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
 
 def context_words(senses: Sequence[Iterable[Usage]], language: str) -> list[tuple[str, ...]]:
     """Return each sense's most characteristic context words, given its usages."""
-    stop_words = function_words(language)
+    too_common = stop_words(language)
     counted_senses = [_count_context(usages, language) for usages in senses]
     all_counts = sum((counts for counts, _ in counted_senses), Counter[str]())
     all_usages = sum(usages for _, usages in counted_senses)
@@ -66,7 +66,7 @@ def context_words(senses: Sequence[Iterable[Usage]], language: str) -> list[tupl
         keyness = {
             word: _keyness(count, usages, all_counts[word], all_usages)
             for word, count in counts.items()
-            if count > 1 and word not in stop_words and not word.isdigit()
+            if count > 1 and word not in too_common and not word.isdigit()
         }
         best = sorted(keyness, key=lambda word: (-keyness[word], word))[:_WORDS_SHOWN]
         found.append(tuple(word for word in best if keyness[word] > 0))

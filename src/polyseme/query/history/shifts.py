@@ -1,6 +1,5 @@
 """Which of a word's senses were gained or lost between two periods, and a test of that."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,7 @@ from polyseme.query.change.samples import FEW_DOCUMENTS, Sample, flags_of
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.distances import unit
 from polyseme.query.senses.grouping import Basis, Grouping, WordSenses
-from polyseme.query.words import Forms, all_forms, can_lemmatise
 from polyseme.store.snapshot import Snapshot
-from polyseme.text.lemmas import function_words
-from polyseme.text.words import fold_word
 from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
 
 FUNCTION_WORD = "function word"
@@ -24,26 +20,6 @@ Flags = tuple[str, ...]
 
 _MOST_CAPITALS = 0.5  # as a share of the usages
 _CAPITALISING_NOUNS = ("de", "lb")  # where a capital is no sign of a name
-
-
-def frequent_words(snapshot: Snapshot, min_count: int) -> Forms:
-    """Return the lemmas that have `min_count` usages. One of a single form keeps its spelling."""
-    counts = snapshot.vocabulary.counts
-    words = {}
-    for lemma, forms in all_forms(snapshot, can_lemmatise(snapshot)).items():
-        if sum(counts[form] for form in forms) >= min_count:
-            words[lemma if len(forms) > 1 else forms[0]] = forms
-    return words
-
-
-def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> bool:
-    """Say whether a word only carries grammar, or is a number or a single letter."""
-    language = snapshot.manifest.language
-    commonest = max(forms, key=snapshot.vocabulary.counts.__getitem__)
-    if {fold_word(word, language), commonest} & function_words(language):
-        return True
-    is_letter = len(word) == 1 and word.upper() != word.lower()  # and not a Chinese word
-    return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))
 
 
 def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:

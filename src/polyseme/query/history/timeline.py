@@ -17,10 +17,9 @@ from polyseme.query.change.significance import (
     sequential_p_and_q,
 )
 from polyseme.query.distances import normalise_if_cosine
-from polyseme.query.footprint import claim_usages
 from polyseme.query.periods import Bins
 from polyseme.query.subsets import Subset, read_columns, select
-from polyseme.query.words import named_forms
+from polyseme.query.words import find_word
 from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -57,8 +56,6 @@ class History:
     @cached_property
     def vectors(self) -> Vectors:
         """The sample's vectors, of shape (usages, axes). Under cosine they have unit length."""
-        usages = sum(self.space.snapshot.vocabulary.counts[form] for form in self.forms)
-        claim_usages(self.space, usages, with_vectors=len(self.sample.rows))
         return normalise_if_cosine(self.space.vectors(self.sample.rows), self.metric)
 
     @property
@@ -84,18 +81,22 @@ class History:
         word: str,
         lemmatise: bool,
         bins: Bins,
-        control: Control | None,
+        column: str | None,
         metric: Metric,
         seed: int,
+        for_shares: bool = True,
     ) -> "History":
-        """Read the usages of `word`, or with `lemmatise` those of all its forms."""
+        """Read the usages of `word`, or with `lemmatise` those of all its forms.
+
+        A control for `column` keeps the values that every period has if the history is
+        `for_shares`, since shares are all read against each other. A score needs only two periods.
+        """
         snapshot = space.snapshot
-        forms_by_word, _ = named_forms(snapshot, [str(word)], lemmatise)
-        stored_word, forms = next(iter(forms_by_word.items()))
+        control = Control.named(snapshot, column, in_every_period=for_shares)
+        stored_word, forms = find_word(snapshot, word, lemmatise)
         runs = snapshot.vocabulary.runs([forms])
         rows, _ = runs.rows()
 
-        claim_usages(space, len(rows), with_vectors=0)
         periods = bins.periods(snapshot, partial(_count_dates, snapshot, rows, bins.within))
         sample = draw_sample(snapshot, runs, periods, control, separate=True)
         if control:
