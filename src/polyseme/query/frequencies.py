@@ -119,7 +119,7 @@ def _counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
 
 
 def _periods(text: WholeText, bins: Bins) -> list[Subset]:
-    """Return the periods of `bins`. Of default ones, only those that have text are worth a column."""
+    """Return the periods of `bins`. Default ones are left out if they have no text."""
     dates = partial(count_dates, text, bins.within)
     if bins.names is not None or bins.years is not None:
         return bins.periods(text, dates)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from polyseme.query.subsets import Coded
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.cache import Arrays, cached
+from polyseme.store.cache import Arrays, cached, cached_files
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import read_table
 from polyseme.text.lemmas import function_words, lemma_of
@@ -104,6 +105,9 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
     """Return the lemma of each stored word. It is slow to find, so the store's cache keeps it."""
 
     def compute() -> Arrays:
+        for earlier in cached_files(snapshot.root, "lemmas-*"):
+            with suppress(OSError):
+                earlier.unlink()
         # One text, since an array of strings would pad each to the longest. No word has a newline.
         text = "\n".join(_find_lemmas(snapshot).values())
         return {"lemmas": np.frombuffer(text.encode(), np.uint8)}

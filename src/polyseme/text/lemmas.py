@@ -85,10 +85,12 @@ thousand
 """,
     "de": """
 der die das des dem den ein eine einer eines einem einen kein keine dieser diese dieses jener jeder
-jede jedes welcher welche solcher solche alle alles einige mancher beide viel viele mehr ander andere
+jede jedes welcher welche solcher solche alle alles einige mancher beide viel viele
+mehr ander andere
 ich mich mir mein meine du dich dir dein er ihn ihm sein seine sie ihr ihre ihnen es wir uns unser
 euch euer sich man selbst wer was wen wem dessen deren wann wo wie warum etwas nichts jemand niemand
-ab an am auf aus außer bei beim bis durch für gegen hinter in im ins mit nach neben ohne seit über um
+ab an am auf aus außer bei beim bis durch für gegen hinter in im ins mit nach neben
+ohne seit über um
 unter von vom vor während wegen zu zum zur zwischen
 und oder aber denn sondern als dass ob wenn weil da damit obwohl indem nachdem bevor sowie weder
 bin bist ist sind war waren sei wäre gewesen haben habe hat hatte hatten hätte werden wird wurde
@@ -99,7 +101,8 @@ nicht nie nur auch noch schon doch ja nein so sehr hier dort dann nun also daher
 el la lo los las un uno una unos unas este esta esto estos estas ese esa eso aquel cada todo toda
 todos todas otro otra alguno algún ninguno ningún mismo mucho más menos tal tanto
 yo me mí mi mis tú te ti tu él ella ello ellos ellas le les se sí su sus nos nosotros nuestro os
-vosotros vuestro usted que qué quien quién cual cuál cuyo cuando donde como cómo algo nada alguien nadie
+vosotros vuestro usted que qué quien quién cual cuál cuyo cuando donde como cómo algo
+nada alguien nadie
 a al ante bajo con contra de del desde durante en entre hacia hasta para por según sin sobre tras
 y e o u ni pero sino si aunque porque pues mientras
 ser es son era eran fue fueron sea sido estar está están estaba haber ha han he hemos había hay
@@ -110,7 +113,8 @@ le la les un une des du ce cet cette ces chaque tout toute tous toutes autre auc
 plusieurs plus moins beaucoup
 je me moi mon ma mes tu te toi ton ta tes il elle ils elles lui eux se soi son sa ses leur leurs on
 nous notre nos vous votre vos celui celle ceux cela ceci ça qui que qu quoi dont où quel lequel rien
-à au aux après avant avec chez contre dans de depuis dès en entre jusque jusqu par parmi pendant pour
+à au aux après avant avec chez contre dans de depuis dès en entre jusque jusqu par
+parmi pendant pour
 sans selon sous sur vers
 et ou mais donc ni car si quand comme comment lorsque lorsqu puisque parce quoique pourquoi
 être suis est sommes êtes sont était étaient fut sera serait soit avoir ai avons avez ont avait eu
@@ -121,7 +125,8 @@ il lo la gli le un uno una questo questa questi quello quella quel ogni tutto tu
 nessuno stesso tale molto più meno
 io me mi mio tu te ti tuo egli lui lei esso essa loro si sé suo sua noi ci nostro voi vi vostro ne
 ciò che chi cui quale quando dove come niente nulla
-ad al alla ai alle all con contro da dal dalla di del della dei degli delle dell dopo fra in nel nella
+ad al alla ai alle all con contro da dal dalla di del della dei degli delle dell dopo
+fra in nel nella
 nell per senza sopra sotto su sul sulla tra verso
 ed ma né se perché poiché mentre benché però
 essere sono era erano fu sia sarà avere ho ha hanno abbiamo aveva
@@ -131,7 +136,8 @@ non mai già anche così qui là poi allora
 de het een deze dit die dat elk elke ieder al alle alles ander andere geen veel meer zulk
 ik me mij mijn jij je jou jouw uw hij hem zijn zij ze haar hun hen wij we ons onze jullie men zich
 zelf wie wat welk welke waar wanneer hoe waarom iets niets iemand niemand
-aan achter bij door in met na naar naast om onder op over sinds te tegen tot tussen uit van voor zonder
+aan achter bij door in met na naar naast om onder op over sinds te tegen tot tussen
+uit van voor zonder
 en of maar want dus als dan omdat hoewel terwijl toen
 ben is was waren geweest hebben heb heeft had worden wordt werd zullen zal zou kunnen kan kon moeten
 moet mogen mag willen
@@ -142,7 +148,8 @@ os as um uma uns umas este esta isto esse essa isso aquele aquela aquilo cada to
 outro algum nenhum mesmo muito mais menos tal
 eu me mim meu minha tu te ti teu ele ela eles elas lhe se si seu sua nós nos nosso vós vos você que
 quem qual cujo quando onde como algo nada alguém ninguém
-ao aos às após até com contra de do da dos das desde em no na nas num entre para pelo pela por sem sob
+ao aos às após até com contra de do da dos das desde em no na nas num entre para pelo
+pela por sem sob
 sobre
 ou nem mas porque pois embora enquanto
 ser são era foi foram seja sido estar está estão estava ter tem têm tinha haver há havia
@@ -158,7 +165,8 @@ não nunca já também só tão aqui ali lá assim então
 не нет же ли уже ещё еще только даже тоже также очень так там тут здесь тогда вот ведь
 """,
     "sv": """
-en ett den det de denna detta dessa varje all alla allt annan andra någon något ingen inget sådan samma
+en ett den det de denna detta dessa varje all alla allt annan andra någon något ingen
+inget sådan samma
 jag mig min du dig din han honom hans hon henne hennes dem deras dess vi oss vår ni er sig sin sitt
 sina man själv som vem vad vilken när hur varför
 av efter enligt från för genom hos inom med mellan mot om på till under ur utan vid åt över

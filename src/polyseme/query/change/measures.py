@@ -5,8 +5,9 @@
 That is the optimal transport cost between equal samples. A sense that both groups use equally often
 is matched with itself, so a word of many senses does not score high for that alone.
 
-docs/reference/architecture.md has the steps to add one. A measure that does not follow from `GroupSums` goes
-into `_FROM_VECTORS` in place of `_FORMULAS`. It has no interval, since the jackknife needs sums.
+docs/reference/architecture.md has the steps to add a measure. One that does not follow from
+`GroupSums` goes into `_FROM_VECTORS` in place of `_FORMULAS`. It has no interval, since the
+jackknife needs sums.
 """
 
 from collections.abc import Callable

@@ -29,7 +29,7 @@ from polyseme.query.words import Forms, named_forms, words_to_scan
 from polyseme.results.queries import Change, WordChange
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Advance, Progress
-from polyseme.runtime.supervision import checkpoint, memory_limit
+from polyseme.runtime.supervision import bytes_needed, checkpoint, memory_limit
 from polyseme.store.lookup import Runs
 from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import counted
@@ -42,14 +42,6 @@ Result = TypeVar("Result")
 # A batch is full once its words have this many vector values or this many usages.
 _TASK_VALUES = 1 << 24
 _TASK_ROWS = 1 << 19
-# Generous, from the peaks of timelines, tests and clustering.
-_BYTES_PER_VALUE = 24  # six float32 copies
-_BYTES_PER_USAGE = 400  # its row, period, document and sentence, and their sorting
-
-
-def bytes_needed(space: VectorSpace, usages: int, vectors: int) -> int:
-    """Return the memory for working on so many usages and so many vectors at once."""
-    return usages * _BYTES_PER_USAGE + vectors * space.stored_width * _BYTES_PER_VALUE
 
 
 class LeftOut(NamedTuple):
@@ -116,7 +108,9 @@ class BatchReader(NamedTuple):
         vocabulary = self.space.snapshot.vocabulary
         enough = min(_TASK_VALUES // self.space.width, _TASK_ROWS)
         # At worst, a usage is in every period, and each of them gets a copy of its vector.
-        most = memory_limit() // bytes_needed(self.space, usages=1, vectors=len(self.periods))
+        most = memory_limit() // bytes_needed(
+            self.space.stored_width, usages=1, vectors=len(self.periods)
+        )
         batch: Forms = {}
         usages = 0
         for word, its_forms in forms.items():
