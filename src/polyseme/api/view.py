@@ -29,7 +29,7 @@ from polyseme.checks import (
     Texts,
     as_list,
     as_periods,
-    at_mostone,
+    at_most_one,
     checked_methods,
 )
 from polyseme.compress.sense_axes import bundled_axes, bundled_tower, clustering_space
@@ -388,7 +388,7 @@ class View:
                 print(row.word, [sense.first_seen for sense in row.gained])
             ```
         """
-        at_mostone(dictionary=dictionary, wordnet=wordnet)
+        at_most_one(dictionary=dictionary, wordnet=wordnet)
         space = self._space().unmasked("a word's history")
         snapshot = space.snapshot
         scope = find_scope(snapshot, as_list(within))
@@ -607,7 +607,7 @@ class View:
                 print(sense.context_words, sense.shares)
             ```
         """
-        at_mostone(dictionary=dictionary, wordnet=wordnet)
+        at_most_one(dictionary=dictionary, wordnet=wordnet)
         space = self._space().unmasked("a word's history")
         bins = _bins(space, between, years, periods, within)
         history = History.read(space, word, lemmatise, bins, control, metric, seed)
