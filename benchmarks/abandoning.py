@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
-from harness import best_of, markdown_table, polyseme
+from harness import SERVE, best_of, markdown_table, polyseme
 from scale import write_usages
 
 USAGES = 1_000_000
@@ -92,7 +92,7 @@ def main():
     store = parser.parse_args().store
     if not store.exists():
         build(store)
-    command = [sys.executable, "-m", "polyseme", "serve", store, "--port", "0", "--json"]
+    command = [sys.executable, "-m", "polyseme", "serve", store, *SERVE]
     with psutil.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             url = json.loads(server.stdout.readline())["url"]

@@ -1,12 +1,12 @@
-"""WSD on SemCor and change on DWUG EN with the default encoder: full vectors beside PCA 10%."""
+"""WSD on SemCor and change on DWUG EN with BERT base: full vectors beside PCA 10%."""
 
-from harness import SEMCOR, WORDNET, WSD_TEST_SET, arguments, markdown_table, polyseme
+from harness import BERT, SEMCOR, WORDNET, WSD_TEST_SET, arguments, markdown_table, polyseme
 from suites import PERIODS
 
 
 def build(store, corpus):
     """Index a corpus and compress it, and return the view's name."""
-    polyseme("index", store, corpus)
+    polyseme("index", store, corpus, *BERT)
     return polyseme("compress", store, "--method", "pca", "--percent", 10)["name"]
 
 

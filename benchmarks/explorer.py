@@ -7,7 +7,7 @@ import sys
 from functools import partial
 
 import httpx
-from harness import best_of, markdown_table, processor
+from harness import SERVE, best_of, markdown_table, processor
 
 from polyseme import Store
 
@@ -15,9 +15,9 @@ REPEATS = 5
 
 
 def word_calls(view, word, between):
-    view.explain(word, lemmatise=True)
-    view.explain(word, between=between, lemmatise=True, examples=1)
-    view.timeline(word, lemmatise=True)
+    view.explain(word)
+    view.explain(word, between=between, examples=1)
+    view.timeline(word)
 
 
 def fetch(client, routes, fields):
@@ -27,7 +27,7 @@ def fetch(client, routes, fields):
 
 def rows(view, client, word, between):
     place = {"word": word, "between": between}
-    lines = partial(view.usages, word, lemmatise=True, limit=50)
+    lines = partial(view.usages, word, limit=50)
     screens = {
         "senses": (partial(word_calls, view, word, between), place | {"screen": "word"}),
         "lines": (lines, place | {"screen": "lines"}),
@@ -49,7 +49,7 @@ def main():
     parser.add_argument("--between", nargs=2, required=True)
     options = parser.parse_args()
     view = Store.open(options.store, progress=False).view()
-    command = [sys.executable, "-m", "polyseme", "serve", options.store, "--port", "0", "--json"]
+    command = [sys.executable, "-m", "polyseme", "serve", options.store, *SERVE]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             url = json.loads(server.stdout.readline())["url"]

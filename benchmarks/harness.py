@@ -18,6 +18,11 @@ WSD_TEST_SET = "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"
 WIC_TEST_SET = "wic/test/test.data.txt"
 SEMEVAL_GOLD = "semeval2020_task1/test_data_truth/task2"
 
+SERVE = ("--port", "0", "--no-token", "--json")
+# The papers' figures are for untuned models.
+BERT = ("--model", "google-bert/bert-base-uncased")
+XLMR = ("--model", "FacebookAI/xlm-roberta-base")
+
 
 class Cost(NamedTuple):
     """What a process took."""
@@ -29,7 +34,7 @@ class Cost(NamedTuple):
 def arguments(description):
     """Return a parser for the data folder and the stores' folder."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the data folder (see docs/results.md)")
+    parser.add_argument("data", type=Path, help="the data folder (see docs/methods/results.md)")
     parser.add_argument(
         "--stores",
         type=Path,

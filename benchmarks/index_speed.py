@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import peers
-from harness import arguments, markdown_table, measure, measure_command
+from harness import BERT, arguments, markdown_table, measure, measure_command
 
 STEP = 3  # take every such usage
 
@@ -16,7 +16,7 @@ def seconds_to_index(usages):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "usages.jsonl")
         path.write_text("\n".join(lines))
-        return measure_command("index", Path(folder, "store"), path).seconds
+        return measure_command("index", Path(folder, "store"), path, *BERT).seconds
 
 
 def main():

@@ -7,7 +7,7 @@ from harness import arguments, markdown_table, measure_command
 
 WORDS = 500_000
 SETTINGS = [
-    "",
+    "--model google-bert/bert-base-uncased",
     "--model polyseme:fast",
     "--model polyseme:accurate",
     "--model polyseme:fast --language de",

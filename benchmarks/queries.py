@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from polyseme import PCA, SenseAxes, Store
+from polyseme.encoder.models.shipped import ENGLISH_MODEL
 from polyseme.evaluate.task import CachingEncoder
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.query.change.measures import average_pairwise_distance
@@ -128,7 +129,7 @@ def start_up(store):
 def main():
     args = arguments(__doc__).parse_args()
     large_apd_cost = measure("-c", LARGE_APD)  # first, as a child starts from its parent's peak
-    store = Store.create(args.stores / "semcor", exist_ok=True, device="cpu")
+    store = Store.create(args.stores / "semcor", model=ENGLISH_MODEL, exist_ok=True, device="cpu")
     store.index(args.data / SEMCOR)
     pca_view = store.compress(PCA(percent=10))
     sense_view = store.compress(SenseAxes(axes=32, dtype="int8", axes_from="bundled"))

@@ -1,4 +1,4 @@
-"""Run every accuracy benchmark through the command line, and write docs/results.md."""
+"""Run every accuracy benchmark through the command line, and write docs/methods/results.md."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ from harness import arguments, markdown_table, polyseme, processor
 from jinja2 import StrictUndefined, Template
 
 BENCHMARKS = Path(__file__).parent
-DOCS = BENCHMARKS.parent / "docs"
+DOCS = BENCHMARKS.parent / "docs" / "methods"
 
 
 def failed_to_converge(result):

@@ -1,6 +1,14 @@
 """The bundled sense axes at 32 bytes a usage, beside the full vectors and PCA of that size."""
 
-from harness import SEMEVAL_GOLD, WIC_TEST_SET, WORDNET, WSD_TEST_SET, markdown_table, polyseme
+from harness import (
+    BERT,
+    SEMEVAL_GOLD,
+    WIC_TEST_SET,
+    WORDNET,
+    WSD_TEST_SET,
+    markdown_table,
+    polyseme,
+)
 from score_tables import both_metrics, bytes_per_vector
 from suites import PERIODS, multilingual_pairs
 
@@ -37,7 +45,7 @@ def run(data, stores):
 def speeches(data, stores):
     """Index every word of the State of the Union addresses with `--small`, and return the size."""
     store = stores / "sotu_small"
-    polyseme("index", store, data / "sotu", "--small")
+    polyseme("index", store, data / "sotu", "--small", *BERT)
     paths = [path for path in store.rglob("*") if "cache" not in (path.name, path.parent.name)]
     size = sum(path.stat().st_size for path in paths)
     return {"usages": polyseme("info", store)["usages"], "bytes": size}

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from harness import best_of, markdown_table
+from harness import SERVE, best_of, markdown_table
 
 from polyseme import Store
 from polyseme.store.space import VectorSpace
@@ -121,13 +121,13 @@ def time_many_clients(client, path, usage_id):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store", type=Path, help="the store of docs/walkthrough.md")
+    parser.add_argument("store", type=Path, help="the store of docs/tutorials/walkthrough.md")
     original = parser.parse_args().store
     time_scan(original)
     with tempfile.TemporaryDirectory() as folder:
         path = shutil.copytree(original, Path(folder, "store"))
         usage_id = Store.open(path).view().explain("strike")[0].typical[0].id
-        command = [sys.executable, "-m", "polyseme", "serve", path, "--port", "0", "--json"]
+        command = [sys.executable, "-m", "polyseme", "serve", path, *SERVE]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
             try:
                 url = json.loads(server.stdout.readline())["url"]

@@ -110,7 +110,7 @@ def print_detections(detected_by_share):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store", type=Path, help="the store of docs/walkthrough.md")
+    parser.add_argument("store", type=Path, help="the store of docs/tutorials/walkthrough.md")
     snapshot = Store.open(parser.parse_args().store)._handle.snapshot()
     usages = snapshot.table(np.arange(len(snapshot)), ["document"])
     documents = sorted(pc.unique(usages["document"]).to_pylist())

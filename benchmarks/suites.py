@@ -1,9 +1,8 @@
 """Every evaluation on the results page, as commands. Each suite maps a name to its JSON."""
 
-from harness import SEMCOR, SEMEVAL_GOLD, WIC_TEST_SET, WORDNET, WSD_TEST_SET, polyseme
+from harness import BERT, SEMCOR, SEMEVAL_GOLD, WIC_TEST_SET, WORDNET, WSD_TEST_SET, XLMR, polyseme
 from semeval_samples import LANGUAGES, lay_out
 
-XLMR = ("--model", "FacebookAI/xlm-roberta-base")
 MARKER = (*XLMR, "--pooling", "marker")
 SWEEP = [f"{method}:{size}%" for method in ("pca", "ica") for size in (5, 10, 20, 50, 100)]
 SENSE_SWEEP = [f"sense:{axes}:int8" for axes in (16, 32, 64, 128)]
@@ -48,15 +47,15 @@ def readme_figure(data, stores):
 
 
 def english(data, stores):
-    """Score the default English encoder on all three tasks."""
-    polyseme("index", stores / "semcor", data / SEMCOR)
+    """Score BERT base on all three tasks."""
+    polyseme("index", stores / "semcor", data / SEMCOR, *BERT)
     wsd_task = [data / WSD_TEST_SET, "--wordnet", data / WORDNET]
     semeval_gold = data / SEMEVAL_GOLD / "english.txt"
     return {
         "WSD F1": polyseme("evaluate", "wsd", stores / "semcor", *wsd_task, *VIEWS),
-        "WiC AUC": wic(data, stores / "pairs_bert"),
-        "DWUG EN": dwug(stores / "dwug_en", data / "dwug_en", gold=data / "dwug_en"),
-        "SemEval gold": dwug(stores / "dwug_en", data / "dwug_en", gold=semeval_gold),
+        "WiC AUC": wic(data, stores / "pairs_bert", *BERT),
+        "DWUG EN": dwug(stores / "dwug_en", data / "dwug_en", data / "dwug_en", *BERT),
+        "SemEval gold": dwug(stores / "dwug_en", data / "dwug_en", semeval_gold, *BERT),
     }
 
 
@@ -90,5 +89,5 @@ def change(data, stores):
     for code in LANGUAGES:
         results[f"SemEval {code}"] = semeval(data, stores / f"semeval_{code}", code, *XLMR)
     german = data / "dwug_de"
-    results["DWUG de"] = dwug(stores / "dwug_de", german, german, "--language", "de")
+    results["DWUG de"] = dwug(stores / "dwug_de", german, german, "--language", "de", *XLMR)
     return results

@@ -1,6 +1,7 @@
 """The tables of Jiang, Yang and Choi's Sense Weight Training paper, beside its own figures."""
 
 from harness import (
+    BERT,
     SEMCOR,
     WORDNET,
     WSD_TEST_SET,
@@ -26,7 +27,7 @@ PUBLISHED = ["the paper's BERT-large", 67.3, 65.2, 59.0, 54.1, 64.5, ""]
 def run(data, stores):
     """Return the evaluations' JSON, by encoder and then by classifier."""
     return {
-        "bert-base": run_encoder(data, stores / "semcor", MASKS),
+        "bert-base": run_encoder(data, stores / "semcor", MASKS, *BERT),
         "bert-large": run_encoder(data, stores / "semcor_large", FIVE_PERCENT, *BERT_LARGE),
     }
 

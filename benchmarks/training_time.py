@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import model_share
-from harness import SEMCOR, arguments, markdown_table, measure, measure_command
+from harness import BERT, SEMCOR, arguments, markdown_table, measure, measure_command
 
 FITS = {
     "--method swt --solver paper": "--percent 95",
@@ -17,7 +17,7 @@ def main():
     args = arguments(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "semcor")
-        encoding = measure(model_share.__file__, "index", store, args.data / SEMCOR)
+        encoding = measure(model_share.__file__, "index", store, args.data / SEMCOR, *BERT)
         costs = {"`index`": encoding}
         for method, size in FITS.items():
             flags = [*method.split(), *size.split()]

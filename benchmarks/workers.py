@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from harness import arguments, polyseme
+from harness import BERT, arguments, polyseme
 
 WORDS = 6
 # With other threads, a sum's last bits may change, and with them how a value rounds in int8.
@@ -20,8 +20,8 @@ LEAST_COSINE = 0.9995
 def index_and_export(store, inputs, workers):
     """Make a store, and return its usages and its vectors."""
     export = store.with_suffix(".parquet")
-    polyseme("index", store, *inputs, "--workers", workers)
-    polyseme("export", store, export)
+    polyseme("index", store, *inputs, "--workers", workers, *BERT)
+    polyseme("export", store, export, "--view", "full")
     table = pq.read_table(export)
     return table.drop_columns("vector"), np.stack(table["vector"].to_numpy())
 

@@ -13,7 +13,7 @@ from shipped.training import Trainer
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder (see docs/results.md)")
+    parser.add_argument("data", type=Path, help="the data folder (see docs/methods/results.md)")
     parser.add_argument("work", type=Path, help="for checkpoints, and the models in `models`")
     parser.add_argument("--only", nargs="+", choices=RECIPES, default=list(RECIPES))
     args = parser.parse_args()

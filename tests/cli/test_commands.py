@@ -202,7 +202,9 @@ def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
     monkeypatch.setattr(demo, "NOUNS", "race platform drive")
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
     assert "sense32-int8 is 24 times smaller" in report
-    assert "rankings of change agree at Spearman" in report
+    assert "of the same neighbours" in " ".join(report.split())
+    for step in ("index", "compress", "neighbors", "change", "discover", "evaluate fidelity"):
+        assert f"== {step}\n" in report
     assert "Senses gained and lost from" in report
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
     discover, explain, neighbors, serve = commands
@@ -212,6 +214,6 @@ def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
 
     served = []
     monkeypatch.setattr("uvicorn.Server.run", lambda server, *_: served.append(server.config.app))
-    assert run(f"{serve} --port 0").exit_code == 0
+    assert run(f"{serve} --port 0 --no-token").exit_code == 0
     client = TestClient(served[0], base_url="http://127.0.0.1")
     assert client.get("/info").json()["default_view"] == "sense32-int8"

@@ -67,7 +67,7 @@ def test_a_replacement_says_how_many_labels_went(store, tmp_path, caplog):
 
 def test_label_reports_the_senses_that_it_overwrites(store, tmp_path, caplog):
     store.index(write(tmp_path / "in/a.jsonl", "abcd"))
-    assert store.label({"a": "money", "b": "money", "c": "money"}) == 3
+    assert store.label({"a": "money", "b": "money", "c": "money"}).labelled == 3
     assert not caplog.text
     (tmp_path / "senses.csv").write_text("id,sense\na,money\nb,river\nd,river\n")
     run = CliRunner().invoke(

@@ -8,21 +8,21 @@ import sys
 from pathlib import Path
 
 import click
-import numpy as np
-from rich.console import Group, RenderableType
+from rich.console import Group
+from rich.text import Text
 
 from polyseme.api.upkeep import creating
-from polyseme.api.view import View
 from polyseme.cli import options
+from polyseme.cli.render.change import render_change
 from polyseme.cli.render.discovery import render_discovery
-from polyseme.cli.render.store import render_compressed, render_indexed
+from polyseme.cli.render.queries import render_neighbors
+from polyseme.cli.render.store import render_compressed
 from polyseme.cli.render.terminal import show
 from polyseme.compress.methods import PCA
 from polyseme.errors import InputError
-from polyseme.evaluate.measures import defined, spearman
-from polyseme.results.queries import Change
-from polyseme.text.formatting import number
-from polyseme.types import Device, Doubles
+from polyseme.results.evaluation import Score
+from polyseme.text.formatting import counted, number
+from polyseme.types import Device
 
 PERIODS = ("1790..1899", "1950..2020")
 # Words whose use may well have moved, among words that should have stayed put.
@@ -32,7 +32,8 @@ NOUNS = (
     "strike terror union vessel welfare winter program deal gas energy environment"
 )
 _CREDIT = "Text: The American Presidency Project (Gerhard Peters and John T. Woolley)."
-_WORDS_SHOWN = 5
+_SENTENCE = "We will win the [race] to the moon."
+_ROWS_SHOWN = 3
 
 
 @click.command()
@@ -40,44 +41,63 @@ _WORDS_SHOWN = 5
 @options.device
 @options.as_json
 def demo(folder: Path, device: Device, as_json: bool) -> None:
-    """Find gained and lost senses in two centuries of speeches.
+    """Show the main job on two centuries of speeches.
 
-    Takes under a minute on two cores, and leaves its store in DIR.
+    It indexes, compresses, finds neighbours, change and new senses, and says what the compression
+    cost. That takes under a minute on two cores, and leaves a store in DIR.
     """
     path = folder / "sotu.polyseme"
     with creating(path, device=device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
         indexed = store.index(_write_speeches(folder), targets=targets, max_per_word=1)
-    small = store.view()
+    small = store.compress()
     pca = store.compress(PCA(percent=10))
-    full = store.view("full")
-
+    neighbors = small.neighbors(_SENTENCE, k=_ROWS_SHOWN)
+    change = small.change(between=PERIODS)
     found = small.discover(between=PERIODS)
-    change = small.change(between=PERIODS, examples=1)
-    full_change = full.change(between=PERIODS)
-    small_agreement = _rank_agreement(change, full_change)
-    pca_agreement = _rank_agreement(pca.change(between=PERIODS), full_change)
+    cost = store.evaluate_fidelity(between=PERIODS, views=[small.name, pca.name], metric="cosine")
+    full, *compressed = cost.rows
 
     report = Group(
-        render_indexed(indexed),
+        _step("index"),
+        f"Stored {counted(indexed.usages)} of some nouns in the State of the Union addresses.",
+        _step("compress"),
         render_compressed(small.info()),
         render_compressed(pca.info()),
+        _step("neighbors"),
+        render_neighbors(neighbors),
+        _step("change"),
+        render_change(change, _ROWS_SHOWN),
+        _step("discover"),
+        render_discovery(found, _ROWS_SHOWN),
+        _step("evaluate fidelity"),
+        *(_describe_cost(row, full) for row in compressed),
         "",
-        render_discovery(found, _WORDS_SHOWN),
-        "",
-        _render_comparison(small, full, small_agreement),
-        _render_comparison(pca, full, pca_agreement),
         _CREDIT,
     )
     summary = {
         "store": str(path),
-        "discover": found.to_dict(),
+        "neighbors": neighbors.to_dict(),
         "change": change.to_dict(),
-        "spearman_with_full": small_agreement,
+        "discover": found.to_dict(),
+        "fidelity": cost.to_dict(),
+        "spearman_with_full": compressed[0].change_agreement,
     }
     show(summary, lambda _: report, as_json)
     if not as_json:
         click.echo(_next_steps(path, (found.rows or change.rows)[0].word))
+
+
+def _step(command: str) -> Text:
+    return Text(f"\n== {command}", style="bold")
+
+
+def _describe_cost(view: Score, full: Score) -> str:
+    return (
+        f"{view.view} is {full.bytes_per_vector / view.bytes_per_vector:.0f} times smaller than "
+        f"full. It finds {view.score:.0%} of the same neighbours, and their rankings of change "
+        f"agree at Spearman {number(view.change_agreement, '.2f')}."
+    )
 
 
 def _write_speeches(folder: Path) -> Path:
@@ -95,30 +115,13 @@ def _write_speeches(folder: Path) -> Path:
     return speeches
 
 
-def _rank_agreement(change: Change, other: Change) -> float | None:
-    """Return Spearman's correlation between two rankings of the same words."""
-    return defined(spearman(_scores_by_word(change), _scores_by_word(other)))
-
-
-def _scores_by_word(change: Change) -> Doubles:
-    return np.array([row.score for row in sorted(change, key=lambda row: row.word)])
-
-
-def _render_comparison(view: View, full: View, agreement: float | None) -> RenderableType:
-    ratio = full.info().bytes_per_vector / view.info().bytes_per_vector
-    return (
-        f"{view.name} is {ratio:.0f} times smaller than full. "
-        f"Their rankings of change agree at Spearman {number(agreement, '.2f')}."
-    )
-
-
 def _next_steps(path: Path, word: str) -> str:
     """Suggest commands to try on the demo's store, quoted for this system's shell."""
     store = path.as_posix()
     commands = [
         ["discover", store, "--from", PERIODS[0], "--to", PERIODS[1]],
-        ["explain", store, word, "--lemmatise"],
-        ["neighbors", store, "We will win the [race] to the moon.", "--word", "race"],
+        ["explain", store, word],
+        ["neighbors", store, _SENTENCE, "--word", "race"],
         ["serve", store],
     ]
     quoted = subprocess.list2cmdline if platform.system() == "Windows" else shlex.join
