@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-lowest test-newest lint install
+.PHONY: demo test test-lowest test-newest lint docs install
 
 demo: $(INSTALLED)
 	$(BIN)/polyseme demo
@@ -23,6 +23,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/zensical build --clean --strict
 
 install: $(INSTALLED)
 
