@@ -4,6 +4,7 @@ import hashlib
 import io
 import itertools
 import json
+import shlex
 import shutil
 from contextlib import contextmanager
 
@@ -12,8 +13,10 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 
 from polyseme import Store
+from polyseme.cli import main
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import discover
@@ -116,6 +119,18 @@ def write_raganato(folder, name, instances):
     path.write_text(f'<corpus><text id="d0">{"".join(sentences)}</text></corpus>')
     (folder / f"{name}.gold.key.txt").write_text("".join(keys))
     return path
+
+
+def run(line):
+    """Run a command line in this process."""
+    return CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+
+
+def printed(line):
+    """Run a command with --json, and return the one value that it prints."""
+    result = run(f"{line} --json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
 
 
 def exported(store, view="full"):

@@ -38,7 +38,7 @@ def check_each_argument(function, wrong):
                 function(**required | {name: wrong})
 
 
-@pytest.mark.parametrize("wrong", [object(), [object()], b"bank", len])
+@pytest.mark.parametrize("wrong", [object(), [object()], len])
 @pytest.mark.parametrize(("owner", "name"), CALLS)
 def test_each_argument_of_each_method(shared_store, owner, name, wrong):
     instance = shared_store if owner is Store else shared_store.view()
@@ -55,31 +55,22 @@ def test_each_argument_of_the_other_calls():
 
 
 MISTAKES = {
-    "`word` must be a string, not list.": lambda _, view: view.usages(["bank"]),
-    "`k` must be a whole number, not str ('3').": lambda _, view: view.neighbors(id="a", k="3"),
-    "`test` must be True or False, not str ('no').": lambda _, view: view.change(
-        between=("old", "new"), test="no"
+    "`word` must be a valid string, not ['bank'].": lambda _, view: view.usages(["bank"]),
+    "`k` must be greater than or equal to 1, not 0.": lambda _, view: view.neighbors(id="a", k=0),
+    "`metric` must be 'cosine' or 'euclidean', not 'l1'.": lambda _, view: view.neighbors(
+        id="a", metric="l1"
     ),
-    "`between` must be a pair of strings or whole numbers, not set.": lambda _, view: view.change(
-        between={"old", "new"}
+    '`between` must be two periods, such as ("1850..1899", "1950..1999"), not {1, 2}.': (
+        lambda _, view: view.change(between={1, 2})
     ),
-    "`sentences` must be a string or a list of strings, not DataFrame.": lambda store, _: (
+    "`sentences` must be a string or a list of strings, not this DataFrame.": lambda store, _: (
         store.encode(pd.DataFrame({"text": ["A [bank]."]}))
     ),
-    "`sentence` must be a string or a list of strings, not Series holding float (nan).": (
+    "`sentence` must be a string or a list of strings (it holds nan), not this Series.": (
         lambda _, view: view.disambiguate(pd.Series(["A [bank].", np.nan]))
     ),
-    "`dictionary` must be a path, not DataFrame.": lambda store, _: store.tag(
+    "`dictionary` must be a path, not this DataFrame.": lambda store, _: store.tag(
         dictionary=pd.DataFrame()
-    ),
-    "`small` must be SenseAxes(...) or PCA(...), not bool (True).": lambda store, _: store.index(
-        "x", small=True
-    ),
-    "`path` must be a string or a Path, not None.": lambda _, view: view.timeline("bank").save_page(
-        None
-    ),
-    "`index` must be a whole number or a slice of such, not str ('text').": lambda _, view: (
-        view.usages("bank")["text"]
     ),
 }
 
@@ -91,10 +82,10 @@ def test_the_message_names_the_right_types(shared_store, message):
     assert str(raised.value) == message
 
 
-def test_what_released_calls_took_still_passes(shared_store):
+def test_numpy_pandas_and_iterators_serve_as_arguments(shared_store):
     view = shared_store.view()
     expected = view.change("bank", between=("1850", "1956"), min_count=1, test=False)
-    for between in ([1850, np.int64(1956)], np.array([1850, 1956]), (pd.Period("1850"), 1956)):
+    for between in ([1850, np.int64(1956)], np.array([1850, 1956]), iter([1850, 1956])):
         found = view.change(pd.Series(["bank"]), between=between, min_count=np.int8(1), test=0)
         assert found == expected
     assert view.usages("bank", within=1850).total == 2

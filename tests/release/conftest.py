@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from release.surface import MODEL
+from support import MODEL
 
 from polyseme import PCA, Store
 
@@ -30,11 +30,6 @@ FILES = {
     "test.gold.key.txt": "d0.s0.t0 money\n",
     "wordnet/index.sense": "bank%1:14:00:: 00000001 1 4\n",
 }
-
-
-@pytest.fixture(autouse=True)
-def no_installed_wordnet():
-    """Override the suite's fixture, which names a private module."""
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,12 @@ any store that a test makes afresh.
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
-from release.surface import HERE, printed
+from support import printed
+
+HERE = Path(__file__).parent
 
 # The commands that made `frozen/store`. Each file has one bad row.
 READ_WITH = {
