@@ -21,6 +21,37 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 
+Answer = TypeVar("Answer")
+
+_RETRIES = 20
+_SECONDS_BETWEEN_RETRIES = 0.1
+# What virtual machines' shared folders, and some network drives, say to syncing a folder.
+_NO_FOLDER_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
+
+MANIFEST = "manifest.json"
+
+_START_OF_A_MANIFEST = re.compile(rb'{"format": \d+, "encoder"')
+_LITTER = re.compile(
+    r"\._.*|\.DS_Store|\.directory|Icon\r|@eaDir|\.dropbox|Thumbs\.db|desktop\.ini", re.IGNORECASE
+)
+
+# Apostrophes at the start count too, so that guarding can always be undone. -44 is only a year.
+_FORMULA = re.compile(r"(?!-\d+$)'*(\s*[=+\-@]|[\t\r])")
+
+Content = Literal["HTML", "CSV"]
+
+_SUFFIXES: dict[Content, tuple[str, ...]] = {
+    "HTML": (".html", ".htm"),
+    "CSV": (".csv", ".tsv", ".txt"),
+}
+# A name that ends in one of these promises a format. Any other name is the user's own affair.
+_FORMAT_SUFFIXES = {
+    *(".html", ".htm", ".csv", ".txt", ".tsv", ".json", ".jsonl", ".parquet", ".npz"),
+    *(".pdf", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".eps", ".tif", ".tiff", ".webp"),
+    *(".doc", ".docx", ".odt", ".rtf", ".md", ".tex", ".ppt", ".pptx", ".xls", ".xlsx", ".ods"),
+    *(".zip", ".gz", ".bz2", ".xz", ".zst"),
+}
+
 
 def as_path(path: PathLike) -> Path:
     """Return a local path, with `~` expanded. A URL is refused: it would make a folder `s3:`."""
@@ -35,12 +66,7 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises on an unknown user
 
 
-Answer = TypeVar("Answer")
 
-_RETRIES = 20
-_SECONDS_BETWEEN_RETRIES = 0.1
-# What virtual machines' shared folders, and some network drives, say to syncing a folder.
-_NO_FOLDER_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
 
 
 def patiently(action: Callable[[], Answer]) -> Answer:
@@ -84,12 +110,7 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-MANIFEST = "manifest.json"
 
-_START_OF_A_MANIFEST = re.compile(rb'{"format": \d+, "encoder"')
-_LITTER = re.compile(
-    r"\._.*|\.DS_Store|\.directory|Icon\r|@eaDir|\.dropbox|Thumbs\.db|desktop\.ini", re.IGNORECASE
-)
 
 
 def looks_like_store(folder: Path) -> bool:
@@ -111,8 +132,6 @@ def is_litter(path: Path) -> bool:
     return bool(_LITTER.fullmatch(path.name))
 
 
-# Apostrophes at the start count too, so that guarding can always be undone. -44 is only a year.
-_FORMULA = re.compile(r"(?!-\d+$)'*(\s*[=+\-@]|[\t\r])")
 
 
 def guarded(cell: str) -> str:
@@ -137,19 +156,7 @@ def write_csv(
             writer.writerow(guarded(cell) if isinstance(cell, str) else cell for cell in row)
 
 
-Content = Literal["HTML", "CSV"]
 
-_SUFFIXES: dict[Content, tuple[str, ...]] = {
-    "HTML": (".html", ".htm"),
-    "CSV": (".csv", ".tsv", ".txt"),
-}
-# A name that ends in one of these promises a format. Any other name is the user's own affair.
-_FORMAT_SUFFIXES = {
-    *(".html", ".htm", ".csv", ".txt", ".tsv", ".json", ".jsonl", ".parquet", ".npz"),
-    *(".pdf", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".eps", ".tif", ".tiff", ".webp"),
-    *(".doc", ".docx", ".odt", ".rtf", ".md", ".tex", ".ppt", ".pptx", ".xls", ".xlsx", ".ods"),
-    *(".zip", ".gz", ".bz2", ".xz", ".zst"),
-}
 
 
 def check_output(path: Path, content: Content | None = None) -> None:

@@ -122,6 +122,7 @@ def test_a_command_has_a_flag_for_each_option_of_its_call(line):
     command = main
     for word in line.split():
         command = command.commands[word]
-    flags = {"between" if flag.name == "first" else flag.name for flag in command.params}
+    renamed = {"first": "between", "shown_examples": "examples"}
+    flags = {renamed.get(flag.name, flag.name) for flag in command.params}
     only_in_python = {"self", "vector", "progress"}
     assert set(inspect.signature(CALLS[line]).parameters) - only_in_python <= flags
