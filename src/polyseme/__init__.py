@@ -1,8 +1,8 @@
 """A compressed store of contextual word embeddings: neighbours, senses and semantic change."""
 
-from polyseme.api.diagnosis import diagnose
 from polyseme.api.store import Store
 from polyseme.api.training import train_encoder
+from polyseme.api.upkeep import diagnose
 from polyseme.api.view import View
 from polyseme.compress.methods import ICA, PCA, SWT, RandomProjection, SenseAxes
 from polyseme.errors import PolysemeError

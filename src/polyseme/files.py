@@ -66,9 +66,6 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises on an unknown user
 
 
-
-
-
 def patiently(action: Callable[[], Answer]) -> Answer:
     """Call `action`, and keep trying for two seconds if it is refused.
 
@@ -110,9 +107,6 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-
-
-
 def looks_like_store(folder: Path) -> bool:
     """Say whether `folder` has a store's manifest, be it cut short or laid out anew."""
     try:
@@ -130,8 +124,6 @@ def looks_like_store(folder: Path) -> bool:
 def is_litter(path: Path) -> bool:
     """Say whether this is one of the files that a file manager or a network drive strews about."""
     return bool(_LITTER.fullmatch(path.name))
-
-
 
 
 def guarded(cell: str) -> str:
@@ -154,9 +146,6 @@ def write_csv(
         writer.writerow(header)
         for row in rows:
             writer.writerow(guarded(cell) if isinstance(cell, str) else cell for cell in row)
-
-
-
 
 
 def check_output(path: Path, content: Content | None = None) -> None:

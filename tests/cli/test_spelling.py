@@ -9,8 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import polyseme
-from polyseme.cli import main
-from polyseme.cli.spelling import as_flag
+from polyseme.cli import as_flag, main
 from polyseme.errors import InputError
 
 SOURCE = Path(polyseme.__file__).parent

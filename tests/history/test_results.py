@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import vector_store
 
-from polyseme.api.history_results import commonest_cluster
+from polyseme.api.results import commonest_cluster
 from polyseme.errors import StoreError
 
 COPIES = {

@@ -11,7 +11,7 @@ from distributed import Client
 from support import exported, synthetic_store
 
 from polyseme import PCA, SWT, SenseAxes, Store
-from polyseme.cli.spelling import as_flag
+from polyseme.cli import as_flag
 from polyseme.compress import fitting, sense_axes, swt
 from polyseme.errors import StoreError, option, spelling_options
 from polyseme.query.change import scan

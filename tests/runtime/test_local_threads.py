@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from polyseme.cli.spelling import as_flag
+from polyseme.cli import as_flag
 from polyseme.errors import option, spelling_options
 from polyseme.runtime.executor import LocalExecutor, connect, thread_number
 from polyseme.runtime.supervision import checkpoint

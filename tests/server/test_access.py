@@ -11,7 +11,7 @@ from fastapi.routing import iter_route_contexts
 from server.in_process import app_of, client_of
 from support import vector_store
 
-from polyseme.cli.spelling import as_flag
+from polyseme.cli import as_flag
 from polyseme.errors import InputError, spelling_options
 from polyseme.server.guard import Access
 

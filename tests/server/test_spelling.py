@@ -5,7 +5,7 @@ import asyncio
 from server.in_process import app_of, client_of
 
 from polyseme import View
-from polyseme.cli.spelling import as_flag
+from polyseme.cli import as_flag
 from polyseme.errors import InputError, option, spelling_options
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_names, as_wordnet
-from polyseme.api.evaluation_result import Evaluation
 from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.results import Evaluation
 from polyseme.checks import (
     Between,
     Count,

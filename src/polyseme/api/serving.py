@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyseme.api.handle import StoreHandle, reads
-from polyseme.api.history_results import Explanation, commonest_cluster
+from polyseme.api.results import Explanation, commonest_cluster
 from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.errors import InputError

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from polyseme.api.arguments import as_dictionary, as_vectors, as_wordnet
 from polyseme.api.handle import StoreHandle, restarts
-from polyseme.api.history_results import Explanation, Timeline, UsageMap
 from polyseme.api.inputs import (
     QueryReader,
     encode_queries,
@@ -18,6 +17,7 @@ from polyseme.api.inputs import (
 )
 from polyseme.api.meanings import find_meanings, find_namer
 from polyseme.api.options import NeighborsOptions
+from polyseme.api.results import Explanation, Timeline, UsageMap
 from polyseme.checks import (
     Between,
     Count,

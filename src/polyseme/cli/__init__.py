@@ -2,30 +2,51 @@
 
 import gc
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from polyseme import __version__
-from polyseme.cli import (
-    build,
-    change,
-    demo,
-    doctor,
-    evaluate,
-    index,
-    query,
-    serve,
-    tag,
-    train,
-    upkeep,
-)
+from polyseme.cli import build, change, demo, evaluate, index, query, serve, upkeep
+from polyseme.cli import build as tag
+from polyseme.cli import build as train
+from polyseme.cli import upkeep as doctor
 from polyseme.cli.render.terminal import plain, redirect_as_utf8
-from polyseme.cli.spelling import as_flag
 from polyseme.errors import PolysemeError, spelling_options
 
+# The Python arguments whose flag is not simply their name with hyphens.
+_FLAGS = {
+    "between": "--from and --to",
+    "columns": "--column",
+    "k": "-k",
+    "names": "--name",
+    "periods": "--period",
+    "within": "--in",
+}
+# The Python arguments that commands take by position, as the help names them.
+_POSITIONAL = {
+    "data": "DATA",
+    "inputs": "INPUT",
+    "sentence": "SENTENCE",
+    "words": "WORD",
+}
 # With Python's own 700, the collector keeps walking all of torch's objects as usages are read.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def as_flag(name: str, value: object) -> str:
+    """Spell an option, and its value if it has one, as a command takes them."""
+    if name in _POSITIONAL:
+        return _POSITIONAL[name]
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    if value is None or value is True:
+        return flag
+    if value is False:
+        return flag.replace("--", "--no-")
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {key}={item}" for key, item in value.items())
+    return f"{flag} {value}"
 
 
 class _WarningPrinter(logging.Handler):

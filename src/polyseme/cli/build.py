@@ -1,24 +1,30 @@
-"""Commands that add views and labels to a store."""
+"""Commands that add views, labels and tags to a store, and the one that tunes a model."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.console import Group, RenderableType
 
 from polyseme.api.store import Store
+from polyseme.api.training import train_encoder
 from polyseme.cli import options
-from polyseme.cli.index import take_arguments
+from polyseme.cli.index import columns, encoding, take_arguments
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.store import render_compressed
-from polyseme.cli.render.terminal import show, show_message
+from polyseme.cli.render.tagging import render_tagging
+from polyseme.cli.render.terminal import plain, show, show_message, table
 from polyseme.compress.methods import METHODS, SWT, Method
 from polyseme.errors import InputError, option
-from polyseme.text.formatting import counted
+from polyseme.results.store import Training
+from polyseme.text.formatting import counted, number
 from polyseme.types import (
     DTYPES,
     SOLVERS,
+    Device,
 )
 
 
@@ -106,3 +112,75 @@ def _parse_method(name: str | None, settings: Mapping[str, Any]) -> Method | Non
     if foreign:
         raise InputError(f"{option(min(foreign))} does not apply to --method {name}. Leave it out.")
     return kind(**given)
+
+
+@options.command(Store.open, Store.tag)
+@options.store
+@click.argument("words", metavar="[WORD]...", nargs=-1)
+@options.dictionary
+@options.wordnet
+@click.option(
+    "--min-fit",
+    type=click.FloatRange(0, 1),
+    help='Below this fit, the tag is "none of these".',
+)
+@click.option("--clear", is_flag=True, help="Take the tags off instead. Labels stay.")
+@options.device
+@options.as_json
+def tag(store: Path, clear: bool, device: Device, as_json: bool, **arguments: Any) -> None:
+    """Guess the senses of stored usages, from a dictionary.
+
+    Tags every word that the dictionary has, or each WORD in all its forms. Labels stay as they are.
+    """
+    opened = Store.open(store, device=device)
+    if not clear:
+        show(opened.tag(**arguments), render_tagging, as_json)
+    elif arguments["dictionary"] or arguments["wordnet"]:
+        raise InputError("--clear takes tags off, and needs no dictionary. Leave one of them out.")
+    else:
+        count = opened.clear_tags(arguments["words"])
+        show_message({"cleared": count}, f"Took the tags off {counted(count)}.", as_json)
+
+
+@options.command(train_encoder)
+@click.argument("out", type=PATH)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--model", metavar="BASE", help="The model to start from.  [default: MiniLM, by language]"
+)
+@click.option(
+    "--layers",
+    help="The layers whose mean is trained.  [default: the last, or a tuned model's own]",
+)
+@click.option("--teacher", metavar="MODEL", help="Distil this model. The input needs no labels.")
+@options.dictionary
+@click.option("--wordnet", type=PATH, metavar="DIR", help="Take the definitions from this WordNet.")
+@click.option(
+    "--epochs",
+    type=COUNT_OR_ZERO,
+    help="Passes over the input. With 0, only the sense axes are trained.",
+)
+@click.option(
+    "--learning-rate", type=float, help="That of the model's layers.  [default: by width and input]"
+)
+@click.option("--seed", type=COUNT_OR_ZERO, help="Fixes the random choices.")
+@click.option("--language", help="The input's, as a code.")
+@columns
+@encoding
+@options.device
+@options.as_json
+def train(out: Path, inputs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
+    """Tune a model to tell senses apart.
+
+    INPUT is labelled usages as `index` reads them, or word-in-context pairs. The folder OUT then
+    works as --model. If a run is stopped, the same command resumes it.
+    """
+    show(train_encoder(out, inputs, **arguments), _render_training, as_json)
+
+
+def _render_training(result: Training) -> RenderableType:
+    title = f"Trained on {result.items:,} {result.item_name}, with {result.held_out:,} held out"
+    headers = ["epoch", result.measure]
+    rows = [(str(row.epoch), number(row.score)) for row in result]
+    command = f"polyseme index STORE INPUT --model {shlex.quote(result.path)} --small"
+    return Group(table(title, headers, rows, right_aligned=headers), plain(f"Use it: {command}"))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from polyseme.api.evaluation_result import Evaluation
+from polyseme.api.results import Evaluation
 from polyseme.api.store import Store
 from polyseme.api.upkeep import creating
 from polyseme.cli import options

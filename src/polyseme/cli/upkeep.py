@@ -1,4 +1,4 @@
-"""Commands that check, repair, compact and trim a store."""
+"""Commands that check, repair, compact and trim a store, and the one that checks the machine."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from polyseme.api.store import Store
-from polyseme.api.upkeep import bytes_freed_by, is_irreplaceable
+from polyseme.api.upkeep import bytes_freed_by, diagnose, is_irreplaceable
 from polyseme.cli import options
+from polyseme.cli.render.diagnosis import render_diagnosis
 from polyseme.cli.render.store import render_info, render_verification
 from polyseme.cli.render.terminal import plain, show, show_message
 from polyseme.errors import InputError
@@ -91,3 +92,10 @@ def _remove_corpus(store: Store, corpus: str, ask: bool) -> int:
 
 def _confirm(question: str) -> None:
     click.confirm(f"{plain(question)} (--yes skips this)", abort=True, err=True)
+
+
+@click.command()
+@options.as_json
+def doctor(as_json: bool) -> None:
+    """Show the hardware and libraries that will be used."""
+    show(diagnose(), render_diagnosis, as_json)

@@ -13,8 +13,8 @@ from fastapi import Query
 from fastapi.responses import HTMLResponse, Response
 
 from polyseme.api import serving
-from polyseme.api.history_results import Explanation, Timeline, UsageMap, label_for
 from polyseme.api.options import ChangeOptions, DiscoverOptions
+from polyseme.api.results import Explanation, Timeline, UsageMap, label_for
 from polyseme.api.store import Store
 from polyseme.errors import spelling, spelling_options
 from polyseme.reports.pages import render

@@ -1,4 +1,4 @@
-"""A word's history as users get it: the data, with methods that save it.
+"""Results as users get them: the plain data, with methods that draw and save it.
 
 Pages and charts are imported when one is needed, since Jinja and matplotlib are slow to load.
 """
@@ -7,27 +7,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
+from polyseme.errors import InputError, wrong_argument
 from polyseme.files import as_path
 from polyseme.query.history.explain import ClusterMembers
 from polyseme.reports.files import write_usages
-from polyseme.results import history as data
-from polyseme.results import history as map_data
+from polyseme.results import evaluation, history
 from polyseme.types import Colouring, PathLike, Usage
 
 if TYPE_CHECKING:
     from polyseme.reports.charts import Chart
 
 
-class Timeline(data.Timeline):
+class _Extended:
+    """A plain result, with methods that it can't have itself: `results` lies below `reports`."""
+
+    @classmethod
+    def of(cls, plain: Any, members: ClusterMembers | None = None) -> Self:
+        values = {each.name: getattr(plain, each.name) for each in fields(plain)}
+        if members is not None:
+            values["_members"] = members
+        return cls(**values)
+
+
+class Timeline(_Extended, history.Timeline):
     """A word's change over many periods, which can be saved as a page.
 
     `polyseme.results.history.Timeline` describes its attributes.
     """
-
-    @classmethod
-    def of(cls, result: data.Timeline) -> Self:
-        """Give a plain timeline its method for saving."""
-        return cls(**_fields_of(result))
 
     def save_page(self, path: PathLike) -> None:
         """Write the timeline as one HTML file that needs nothing else.
@@ -73,7 +79,7 @@ class Timeline(data.Timeline):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(data.Explanation):
+class Explanation(_Extended, history.Explanation):
     """A word's senses in each period, which can be saved as a page or as labelled usages.
 
     `polyseme.results.history.Explanation` describes its attributes.
@@ -81,15 +87,10 @@ class Explanation(data.Explanation):
 
     _members: ClusterMembers = field(repr=False, compare=False)
 
-    @classmethod
-    def of(cls, result: data.Explanation, members: ClusterMembers) -> Self:
-        """Give a plain explanation its methods for saving."""
-        return cls(**_fields_of(result), _members=members)
-
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`, which leaves out the clusters' members."""
-        shared = {each.name: getattr(self, each.name) for each in fields(data.Explanation)}
-        return data.Explanation(**shared).to_dict()
+        shared = {each.name: getattr(self, each.name) for each in fields(history.Explanation)}
+        return history.Explanation(**shared).to_dict()
 
     def save_page(self, path: PathLike) -> None:
         """Write the senses as one HTML file that needs nothing else.
@@ -147,16 +148,11 @@ class Explanation(data.Explanation):
         return write_usages(as_path(path), self.rows, self._members)
 
 
-class UsageMap(map_data.UsageMap):
+class UsageMap(_Extended, history.UsageMap):
     """A word's usages in a plane, which can be drawn.
 
-    `polyseme.results.usage_map.UsageMap` describes its attributes.
+    `polyseme.results.history.UsageMap` describes its attributes.
     """
-
-    @classmethod
-    def of(cls, result: map_data.UsageMap) -> Self:
-        """Give a plain map its methods for drawing."""
-        return cls(**_fields_of(result))
 
     def figure(self, *, colour: Colouring = "sense") -> "Chart":
         """Draw a dot for each usage.
@@ -188,12 +184,86 @@ class UsageMap(map_data.UsageMap):
         _save(path, self.figure(colour=colour))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(_Extended, evaluation.Evaluation):
+    """The scores of every view on one task, which can be saved as a report, figures or tables.
+
+    It holds all that it needs, so it can be pickled, and saved after its store has changed or
+    gone. `polyseme.results.evaluation.Evaluation` describes its attributes.
+    """
+
+    def save_report(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
+        """Write one self-contained HTML page, with the recommendation, figures and tables.
+
+        Args:
+            path: The file to write.
+            beside: The same task on another store, to show next to this one.
+
+        Raises:
+            InputError: If `beside` was scored on other data, or `path` can't be written.
+        """
+        from polyseme.reports.evaluation.page import write_page
+
+        write_page(as_path(path), self._side_by_side(beside))
+
+    def save_figures(self, folder: PathLike, *, beside: "Evaluation | None" = None) -> None:
+        """Write each of the report's figures as PDF and PNG.
+
+        Args:
+            folder: Where to write them. It is made if need be.
+            beside: The same task on another store, to show next to this one.
+
+        Raises:
+            InputError: If `beside` was scored on other data, or `folder` can't be written.
+        """
+        from polyseme.reports.evaluation.page import write_figures
+
+        write_figures(as_path(folder), self._side_by_side(beside))
+
+    def save_csv(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
+        """Write the rows as a table, with the store and the encoder that each came from.
+
+        Args:
+            path: The file to write.
+            beside: The same task on another store, whose rows follow this one's.
+
+        Raises:
+            InputError: If `beside` was scored on other data, or `path` can't be written.
+        """
+        from polyseme.reports.evaluation.tables import write_scores
+
+        write_scores(as_path(path), self._side_by_side(beside))
+
+    def save_predictions(self, folder: PathLike) -> None:
+        """Write a key file for the official WSD scorer, for each view and metric.
+
+        Args:
+            folder: Where to write them. It is made if need be.
+
+        Raises:
+            InputError: If the task is not WSD, or `folder` can't be written.
+        """
+        from polyseme.reports.evaluation.tables import write_predictions
+
+        write_predictions(as_path(folder), self)
+
+    def _side_by_side(self, beside: evaluation.Evaluation | None) -> list[evaluation.Evaluation]:
+        if not self.rows:
+            raise InputError("This slice has no rows, so there is nothing to save.")
+        if beside is None:
+            return [self]
+        if not isinstance(beside, evaluation.Evaluation):
+            raise wrong_argument("beside", "the result of an evaluation", beside)
+        self.require_same_data(beside)
+        return [self, beside]
+
+
 def label_for(explanation: Explanation, name: str) -> str:
     """Return the stored label or tag that is shown as `name`, or else that name."""
     return explanation._members.labels.get(name, name)
 
 
-def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> data.Cluster | None:
+def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> history.Cluster | None:
     """Return the cluster that holds most of `usages`, or None if none holds any."""
     votes = explanation._members.count_ids([usage.id for usage in usages])
     candidates = [cluster for cluster in explanation if votes[cluster.number]]
@@ -204,7 +274,3 @@ def _save(path: PathLike, chart: "Chart") -> None:
     from polyseme.reports.charts import save_chart
 
     save_chart(as_path(path), chart)
-
-
-def _fields_of(result: data.Timeline | data.Explanation | map_data.UsageMap) -> dict[str, Any]:
-    return {each.name: getattr(result, each.name) for each in fields(result)}
