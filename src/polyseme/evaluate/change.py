@@ -123,12 +123,11 @@ class ChangeTask(Task):
         return FitData(f"the {counted(len(rows), 'scored vector')}", rows, full.vectors)
 
     def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
-        measurements = {}
         by_metric = measure_change(space, self._words, metrics, self._change_measure)
-        for metric, scores in by_metric.items():
-            auc = defined(roc_auc(scores.values, self._changed))
-            measurements[metric] = replace(scores, auc=auc)
-        return measurements
+        return {
+            metric: replace(scores, auc=defined(roc_auc(scores.values, self._changed)))
+            for metric, scores in by_metric.items()
+        }
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
         return spearman(values[items], self._graded[items])

@@ -11,7 +11,8 @@ from polyseme.evaluate.change import PeriodUsages, measure_change, split_by_peri
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.evaluate.task import Measurement, Stopwatch, Task, TaskInfo
 from polyseme.query.neighbors import Nearest
-from polyseme.query.subsets import Subset, find_subset
+from polyseme.query.periods import choose_periods
+from polyseme.query.subsets import find_subset
 from polyseme.results.evaluation import NOT_QUALITY
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
@@ -81,19 +82,14 @@ class FidelityTask(Task):
         return FitData.of_store(self._full)
 
     def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
-        expected = self._answers_of_full(metrics)
+        if new_metrics := [metric for metric in metrics if metric not in self._full_answers]:
+            self._full_answers |= self._answers(self._full, new_metrics)
+        expected = self._full_answers
         answers = expected if space.spec.name == FULL else self._answers(space, metrics)
         return {metric: self._agreement(answers[metric], expected[metric]) for metric in metrics}
 
     def score(self, values: Doubles, items: Rows) -> Doubles:
         return np.asarray(values[items].mean(axis=-1))
-
-    def _answers_of_full(self, metrics: Sequence[Metric]) -> dict[Metric, _Answers]:
-        """Return what every view is compared with, which is computed once."""
-        new_metrics = [metric for metric in metrics if metric not in self._full_answers]
-        if new_metrics:
-            self._full_answers |= self._answers(self._full, new_metrics)
-        return self._full_answers
 
     def _answers(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, _Answers]:
         """Search the whole store exactly, reading it once for all the metrics."""
@@ -131,10 +127,11 @@ def _words_to_rank(
     if between:
         periods = [find_subset(snapshot, name) for name in between]
     else:
-        periods = _default_periods(snapshot)
-    if not periods:
-        remedy = f"Name two periods with {option('between')}."
-        return [], f"The change ranking was not compared. {remedy}"
+        try:
+            periods = choose_periods(snapshot, None)
+        except InputError:
+            remedy = f"Name two periods with {option('between')}."
+            return [], f"The change ranking was not compared. {remedy}"
 
     names = " and ".join(period.qualified for period in periods)
     every_word = split_by_period(snapshot, snapshot.vocabulary.words(), periods)
@@ -146,29 +143,3 @@ def _words_to_rank(
     drawn = np.sort(rng.permutation(len(eligible))[:_MOST_WORDS])
     words = [eligible[position] for position in drawn]
     return words, f"Change is Spearman with full's ranking of {len(words)} words, between {names}."
-
-
-def _default_periods(snapshot: Snapshot) -> list[Subset]:
-    """Return the store's only two groupings, its years cut in two, or its only two corpora."""
-    groupings = snapshot.counts("groupings")
-    if len(groupings) == 2:
-        return [Subset.where("grouping", name) for name in sorted(groupings)]
-    usages_by_year = snapshot.counts("years")
-    if len(usages_by_year) > 1:
-        return _cut_at_median(usages_by_year)
-    corpora = snapshot.counts("corpora")
-    if len(corpora) == 2:
-        return [Subset.where("corpus", name) for name in corpora]
-    return []
-
-
-def _cut_at_median(usages_by_year: dict[int, int]) -> list[Subset]:
-    """Return the years up to that of the median usage, and the rest, which is never empty."""
-    years = sorted(usages_by_year)
-    running_totals = np.cumsum([usages_by_year[year] for year in years])
-    median = int(np.searchsorted(running_totals, running_totals[-1] / 2))
-    last_early = min(median, len(years) - 2)
-    return [
-        Subset.where("date", f"{years[0]}..{years[last_early]}"),
-        Subset.where("date", f"{years[last_early + 1]}..{years[-1]}"),
-    ]

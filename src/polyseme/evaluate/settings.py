@@ -16,6 +16,7 @@ from polyseme.compress.methods import (
     SWT,
     WHITENED,
     Method,
+    SenseAxes,
     axes_kept,
 )
 from polyseme.compress.sense_axes import bundled_axes, has_bundled_axes
@@ -24,14 +25,20 @@ from polyseme.store.manifest import FULL, SENSE, Manifest
 from polyseme.types import EncoderSpec
 
 # What is scored when the user names no views.
-SWEPT_METHODS = ("pca", "ica")
-SWEPT_PERCENTS = (5, 10, 20, 50, 100)
-SWEPT_SENSE_AXES = (16, 32, 64, 128)
-SWEPT_MASKS = ("swt:95%", "swt:90%", "swt:85%", "swt:80%")
+_SWEPT_METHODS = ("pca", "ica")
+_SWEPT_PERCENTS = (5, 10, 20, 50, 100)
+_SWEPT_SENSE_AXES = (16, 32, 64, 128)
+_SWEPT_MASKS = ("swt:95%", "swt:90%", "swt:85%", "swt:80%")
 
-_METHOD_NAMES = "|".join([*METHODS, WHITENED, DIRECT])
+# The method that each name stands for, and the arguments that the name fixes.
+_VARIANTS: dict[str, tuple[type[Method], dict[str, Any]]] = {
+    **{name: (kind, {}) for name, kind in METHODS.items()},
+    WHITENED: (PCA, {"whiten": True}),
+    DIRECT: (SWT, {"solver": "direct"}),
+    SENSE: (SenseAxes, {"axes_from": BUNDLED}),  # a store's own labels may be the scored gold
+}
 _METHOD_SETTING = re.compile(
-    rf"(?P<method>{_METHOD_NAMES}):"
+    rf"(?P<method>{'|'.join(_VARIANTS)}):"
     r"(?:(?P<percent>\d*\.?\d+)%|(?P<axes>\d+))"
     r"(?P<int8>:int8)?"
 )
@@ -72,7 +79,7 @@ def choose_settings(
     settings = {name: _parse_setting(name, manifest.encoder) for name in names}
     for name, setting in settings.items():
         # This also refuses a view that does not exist, before any slow work.
-        has_masks = _has_masks(manifest, name, setting)
+        has_masks = manifest.view(name).masks if setting.is_saved else type(setting.method) is SWT
         if has_masks and not masks:
             raise masks_not_scorable(name)
     return settings
@@ -86,15 +93,12 @@ def masks_not_scorable(name: str) -> InputError:
 def sense_settings(encoder: EncoderSpec) -> list[str]:
     """Name a range of sizes of the encoder's bundled sense axes."""
     available = len(bundled_axes(encoder))
-    return [f"{SENSE}:{axes}:int8" for axes in SWEPT_SENSE_AXES if axes <= available]
+    return [f"{SENSE}:{axes}:int8" for axes in _SWEPT_SENSE_AXES if axes <= available]
 
 
 def layer_settings(encoder: EncoderSpec) -> list[str]:
     """Name each layer as it is and with 5% masked, as in the SWT paper's Figures 1 and 2."""
-    names = []
-    for layer in encoder.layers:
-        names += [f"layer:{layer}", f"layer:{layer}+swt:95%"]
-    return names
+    return [f"layer:{layer}{masks}" for layer in encoder.layers for masks in ("", "+swt:95%")]
 
 
 def layer_columns(encoder: EncoderSpec, layer: int) -> slice:
@@ -116,20 +120,11 @@ def _default_names(manifest: Manifest, masks: bool) -> list[str]:
     names = [view.name for view in manifest.views if masks or not view.masks]
     if has_bundled_axes(manifest.encoder):
         names += sense_settings(manifest.encoder)
-    for method in SWEPT_METHODS:
-        for percent in SWEPT_PERCENTS:
-            keeps_an_axis = percent * manifest.encoder.axes >= 100
-            if keeps_an_axis:
-                names.append(f"{method}:{percent}%")
+    keeping_an_axis = [each for each in _SWEPT_PERCENTS if each * manifest.encoder.axes >= 100]
+    names += [f"{method}:{percent}%" for method in _SWEPT_METHODS for percent in keeping_an_axis]
     if masks:
-        names += SWEPT_MASKS
+        names += _SWEPT_MASKS
     return names
-
-
-def _has_masks(manifest: Manifest, name: str, setting: Setting) -> bool:
-    if setting.is_saved:
-        return manifest.view(name).masks is not None
-    return isinstance(setting.method, SWT)
 
 
 def _parse_setting(name: str, encoder: EncoderSpec) -> Setting:
@@ -159,17 +154,7 @@ def _parse_method(name: str, full_axes: int) -> Method:
     else:
         arguments["axes"] = int(match["axes"])
 
-    method = _build_method(match["method"], arguments)
+    kind, of_variant = _VARIANTS[match["method"]]
+    method = kind(**arguments, **of_variant)
     axes_kept(method, full_axes)  # refuses a size that the vectors can't give
     return method
-
-
-def _build_method(name: str, arguments: dict[str, Any]) -> Method:
-    if name == DIRECT:
-        return SWT(solver="direct", **arguments)
-    if name == WHITENED:
-        return PCA(whiten=True, **arguments)
-    if name == SENSE:
-        # A store's own labels may be the very gold that is scored.
-        arguments = arguments | {"axes_from": BUNDLED}
-    return METHODS[name](**arguments)

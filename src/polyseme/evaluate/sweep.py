@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from polyseme.compress.fitting import FitContext, FitData
+from polyseme.compress.fitting import FitContext, FitData, Fitted
 from polyseme.compress.methods import BUNDLED, SWT, WHITENED
 from polyseme.compress.views import fit_view
 from polyseme.errors import listing, option
@@ -31,72 +31,143 @@ from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import FULL, SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
-from polyseme.types import FitOn, Metric, Vectors
-
-
-@dataclass(frozen=True)
-class SettingSpaces:
-    """The vectors of each setting, and what came up in fitting them.
-
-    Attributes:
-        spaces: A space for each setting, in their order.
-        cut_to_rank: The settings that got fewer axes than they asked for.
-        warnings: Each different warning that a fit gave.
-    """
-
-    spaces: list[VectorSpace]
-    cut_to_rank: set[str] = field(default_factory=set)
-    warnings: tuple[str, ...] = ()
-
-
-def make_spaces(
-    snapshot: Snapshot, settings: dict[str, Setting], task: Task, fit_on: FitOn, progress: Progress
-) -> SettingSpaces:
-    """Open each saved view, and fit each other setting."""
-    if all(setting.is_saved for setting in settings.values()):
-        # Nothing is fitted, so this serves a store that has no full vectors too.
-        return SettingSpaces([VectorSpace(snapshot, name) for name in settings])
-
-    full = VectorSpace(snapshot, FULL)
-    data = FitData.of_store(full) if fit_on == "store" else task.scored_vectors()
-    context = FitContext(data, full, progress)
-    spaces = []
-    cut_to_rank = set()
-    warnings = []
-    for name, setting in settings.items():
-        base = full if setting.layer is None else _layer_space(full, setting.layer)
-        if setting.is_saved:
-            spaces.append(VectorSpace(snapshot, name))
-        elif setting.method is None:
-            spaces.append(base)
-        elif isinstance(setting.method, SWT):
-            spaces.append(task.masked_space(base, setting.method, name))
-        else:
-            fitted = fit_view(setting.method, name, context)
-            spaces.append(UnsavedVectorSpace(full, fitted.spec, fitted.transform.apply))
-            if fitted.is_cut:
-                cut_to_rank.add(name)
-            if fitted.warning and fitted.warning not in warnings:
-                warnings.append(fitted.warning)
-    return SettingSpaces(spaces, cut_to_rank, tuple(warnings))
-
-
-def _layer_space(full: VectorSpace, layer: int) -> VectorSpace:
-    """Return the part of the full vectors that came from one of the concatenated layers."""
-    columns = layer_columns(full.snapshot.manifest.encoder, layer)
-    spec = ViewSpec(name=f"layer:{layer}", method="layer", axes=columns.stop - columns.start)
-
-    def take_layer(vectors: Vectors) -> Vectors:
-        return np.ascontiguousarray(vectors[:, columns])
-
-    return UnsavedVectorSpace(full, spec, take_layer)
-
+from polyseme.types import FitOn, Metric
 
 _LARGEST_WORTHWHILE_SHARE = 0.9  # of the size of full
 _ONLY_GOLD_CAN_TELL = (
     "Sense axes are meant to differ from full, so agreement is no reason to replace them. Only a "
     "task with gold can tell: senses, change, wic or wsd."
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """The settings to score, and how. It can run any task.
+
+    Attributes:
+        snapshot: The store.
+        settings: The saved views and other settings, by name.
+        metrics: The distances under which each is scored.
+        fit_on: Whether settings are fitted on the store's vectors or on those that are scored.
+        tolerance: The loss of score that the recommendation may accept.
+        progress: Where to show progress.
+    """
+
+    snapshot: Snapshot
+    settings: dict[str, Setting]
+    metrics: Sequence[Metric]
+    fit_on: FitOn
+    tolerance: float
+    progress: Progress
+
+    def run(self, task: Task) -> Evaluation:
+        """Score every setting on `task`. The result is plain data that needs no store."""
+        spaces, fits = self._spaces(task)
+        views = []
+        with self.progress.bar("Scoring", len(spaces)) as advance:
+            for space in spaces:
+                views.append(MeasuredView(space, task.measure(space, self.metrics)))
+                advance(1)
+        cut_to_rank = {fit.spec.name for fit in fits if fit.is_cut}
+        rows = []
+        for metric in self.metrics:
+            rows += self._scores(task, views, metric, cut_to_rank)
+
+        warnings = dict.fromkeys(fit.warning for fit in fits if fit.warning)
+        predictions = {
+            f"{view.spec.name}.{metric}": measurement.predictions
+            for view in views
+            for metric, measurement in view.measurements.items()
+            if measurement.predictions is not None
+        }
+        info = task.info
+        return Evaluation(
+            task=info.task,
+            measure=info.measure,
+            store=self.snapshot.root.name,
+            data=info.data,
+            missing=info.missing,
+            items=info.items,
+            item_name=info.item_name,
+            encoder=self.snapshot.manifest.encoder,
+            rows=tuple(rows),
+            notes=(*info.notes, *warnings),
+            recommendation=recommend(rows, info, self.tolerance, self.snapshot, self.fit_on),
+            baselines=info.baselines,
+            analyses=task.analyses(views),
+            _predictions=predictions,
+            _plots=task.plots(views),
+        )
+
+    def _spaces(self, task: Task) -> tuple[list[VectorSpace], list[Fitted]]:
+        """Open each saved view, and fit each other setting. Return the fits too."""
+        if all(setting.is_saved for setting in self.settings.values()):
+            # Nothing is fitted, so this serves a store that has no full vectors too.
+            return [VectorSpace(self.snapshot, name) for name in self.settings], []
+
+        full = VectorSpace(self.snapshot, FULL)
+        data = FitData.of_store(full) if self.fit_on == "store" else task.scored_vectors()
+        context = FitContext(data, full, self.progress)
+        spaces = []
+        fits = []
+        for name, setting in self.settings.items():
+            base = full if setting.layer is None else _layer_space(full, setting.layer)
+            if setting.is_saved:
+                spaces.append(VectorSpace(self.snapshot, name))
+            elif setting.method is None:
+                spaces.append(base)
+            elif isinstance(setting.method, SWT):
+                spaces.append(task.masked_space(base, setting.method, name))
+            else:
+                fitted = fit_view(setting.method, name, context)
+                spaces.append(UnsavedVectorSpace(full, fitted.spec, fitted.transform.apply))
+                fits.append(fitted)
+        return spaces, fits
+
+    def _scores(
+        self, task: Task, views: Sequence[MeasuredView], metric: Metric, cut_to_rank: set[str]
+    ) -> list[Score]:
+        """Return each view's row under one metric."""
+        all_items = np.arange(task.info.items)
+        values = {view.spec.name: view.measurements[metric].values for view in views}
+        scores = {name: task.score(values[name], all_items) for name in values}
+        resampled = {name: resampled_scores(task, values[name]) for name in values}
+
+        rows = []
+        for view in views:
+            name = view.spec.name
+            difference = None
+            interval = None
+            if FULL in values:  # without full vectors there is nothing to differ from
+                difference = defined(scores[name] - scores[FULL])
+                interval = percentile_interval(resampled[name] - resampled[FULL])
+            measurement = view.measurements[metric]
+            row = Score(
+                view=name,
+                method=view.spec.method,
+                dtype=view.spec.dtype,
+                saved=self.settings[name].is_saved,
+                layer=self.settings[name].layer,
+                axes=view.spec.axes,
+                cut_to_rank=name in cut_to_rank,
+                bytes_per_vector=view.spec.bytes_per_vector,
+                metric=metric,
+                score=defined(scores[name]),
+                difference=difference,
+                interval=interval,
+                query_seconds=measurement.seconds,
+                fitted_on=view.spec.fitted_on,
+                **measurement.secondary(),
+            )
+            rows.append(row)
+        return rows
+
+
+def _layer_space(full: VectorSpace, layer: int) -> VectorSpace:
+    """Return the part of the full vectors that came from one of the concatenated layers."""
+    columns = layer_columns(full.snapshot.manifest.encoder, layer)
+    spec = ViewSpec(name=f"layer:{layer}", method="layer", axes=columns.stop - columns.start)
+    return UnsavedVectorSpace(full, spec, lambda vectors: np.ascontiguousarray(vectors[:, columns]))
 
 
 def recommend(
@@ -173,23 +244,20 @@ def _score(row: Score) -> float:
 
 
 def _candidates(rows: Sequence[Score], full: Score) -> list[Score]:
-    """Return the rows that could be recommended, the most welcome first."""
+    """Return the rows that could be recommended, the most welcome first.
 
-    def is_candidate(row: Score) -> bool:
-        # Such a size holds the fitted vectors without loss, which says nothing of others.
-        if row.cut_to_rank:
-            return False
-        # One layer is no view: it takes a new store.
-        if row.layer is not None:
-            return False
-        return row.bytes_per_vector <= _LARGEST_WORTHWHILE_SHARE * full.bytes_per_vector
+    A size that is cut to the rank holds the fitted vectors without loss, which says nothing of
+    others. And one layer is no view: it takes a new store.
+    """
 
     def preference(row: Score) -> tuple[int, bool, bool, float]:
         needs_making = not row.saved
         needs_other_metric = row.metric != full.metric
         return row.bytes_per_vector, needs_making, needs_other_metric, -_score(row)
 
-    return sorted(filter(is_candidate, rows), key=preference)
+    most_bytes = _LARGEST_WORTHWHILE_SHARE * full.bytes_per_vector
+    views = (row for row in rows if not row.cut_to_rank and row.layer is None)
+    return sorted((row for row in views if row.bytes_per_vector <= most_bytes), key=preference)
 
 
 def _judge(
@@ -204,10 +272,7 @@ def _judge(
         # An interval is of the difference from full under the row's own metric. Matching full
         # under the metric that suits it less would be too easy, so that gap must be made up too.
         least_difference = best_full_score - full_scores[row.metric] - tolerance
-        if row.interval is None:
-            uncertain.append(row)
-            continue
-        low, high = row.interval
+        low, high = row.interval or (-np.inf, np.inf)
         if low >= least_difference:
             passed.append(row)
         elif high >= least_difference:
@@ -248,118 +313,3 @@ def _command_arguments(row: Score, snapshot: Snapshot) -> list[str]:
     if manifest.default_view or manifest.view().name != FULL:
         arguments.append("--set-default")
     return arguments
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sweep:
-    """The settings to score, and how. It can run any task.
-
-    Attributes:
-        snapshot: The store.
-        settings: The saved views and other settings, by name.
-        metrics: The distances under which each is scored.
-        fit_on: Whether settings are fitted on the store's vectors or on those that are scored.
-        tolerance: The loss of score that the recommendation may accept.
-        progress: Where to show progress.
-    """
-
-    snapshot: Snapshot
-    settings: dict[str, Setting]
-    metrics: Sequence[Metric]
-    fit_on: FitOn
-    tolerance: float
-    progress: Progress
-
-    def run(self, task: Task) -> Evaluation:
-        """Score every setting on `task`. The result is plain data that needs no store."""
-        made = make_spaces(self.snapshot, self.settings, task, self.fit_on, self.progress)
-        views = self._measure(task, made.spaces)
-        rows = []
-        for metric in self.metrics:
-            rows += self._scores(task, views, metric, made.cut_to_rank)
-
-        info = task.info
-        return Evaluation(
-            task=info.task,
-            measure=info.measure,
-            store=self.snapshot.root.name,
-            data=info.data,
-            missing=info.missing,
-            items=info.items,
-            item_name=info.item_name,
-            encoder=self.snapshot.manifest.encoder,
-            rows=tuple(rows),
-            notes=info.notes + made.warnings,
-            recommendation=recommend(rows, info, self.tolerance, self.snapshot, self.fit_on),
-            baselines=info.baselines,
-            analyses=task.analyses(views),
-            _predictions=_predictions(views),
-            _plots=task.plots(views),
-        )
-
-    def _measure(self, task: Task, spaces: Sequence[VectorSpace]) -> list[MeasuredView]:
-        views = []
-        with self.progress.bar("Scoring", len(spaces)) as advance:
-            for space in spaces:
-                views.append(MeasuredView(space, task.measure(space, self.metrics)))
-                advance(1)
-        return views
-
-    def _scores(
-        self, task: Task, views: Sequence[MeasuredView], metric: Metric, cut_to_rank: set[str]
-    ) -> list[Score]:
-        """Return each view's row under one metric."""
-        all_items = np.arange(task.info.items)
-        values = {view.spec.name: view.measurements[metric].values for view in views}
-        scores = {name: task.score(values[name], all_items) for name in values}
-        resampled = {name: resampled_scores(task, values[name]) for name in values}
-
-        rows = []
-        for view in views:
-            name = view.spec.name
-            difference = None
-            interval = None
-            if FULL in values:  # without full vectors there is nothing to differ from
-                difference = defined(scores[name] - scores[FULL])
-                interval = percentile_interval(resampled[name] - resampled[FULL])
-            measurement = view.measurements[metric]
-            row = Score(
-                view=name,
-                method=view.spec.method,
-                dtype=view.spec.dtype,
-                saved=self.settings[name].is_saved,
-                layer=self.settings[name].layer,
-                axes=view.spec.axes,
-                cut_to_rank=name in cut_to_rank,
-                bytes_per_vector=view.spec.bytes_per_vector,
-                metric=metric,
-                score=defined(scores[name]),
-                difference=difference,
-                interval=interval,
-                query_seconds=measurement.seconds,
-                fitted_on=view.spec.fitted_on,
-                precision=measurement.precision,
-                recall=measurement.recall,
-                accuracy=measurement.accuracy,
-                threshold=measurement.threshold,
-                auc=measurement.auc,
-                change_agreement=measurement.change_agreement,
-                by_set=measurement.by_set,
-                by_pos=measurement.by_pos,
-                b_cubed=measurement.b_cubed,
-                clusters=measurement.clusters,
-                gain_interval=measurement.gain_interval,
-                b_cubed_gain_interval=measurement.b_cubed_gain_interval,
-            )
-            rows.append(row)
-        return rows
-
-
-def _predictions(views: Sequence[MeasuredView]) -> dict[str, dict[str, str]]:
-    """Return the answers for each "view.metric", if the task gives any."""
-    predictions = {}
-    for view in views:
-        for metric, measurement in view.measurements.items():
-            if measurement.predictions is not None:
-                predictions[f"{view.spec.name}.{metric}"] = measurement.predictions
-    return predictions

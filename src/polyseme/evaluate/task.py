@@ -1,7 +1,7 @@
 """What the sweep needs of a task, and the steps that tasks share. To add one, subclass `Task`.
 
-A task's items are drawn with replacement many times. Both views are scored on each resample, and
-the middle 95% of the differences is the interval.
+For the bootstrap, a task's items are drawn with replacement many times. A view and `full` are both
+scored on each resample, and the middle 95% of the differences is the interval.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -29,6 +30,9 @@ from polyseme.store.space import VectorSpace
 from polyseme.store.vectors import to_float16
 from polyseme.text.words import plain_targets
 from polyseme.types import Device, Doubles, EncoderSpec, Mask, Metric, Rows, Target
+
+_RESAMPLES_AT_ONCE = 50  # bounds the memory
+_PERCENTILES = (2.5, 97.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +84,11 @@ class Measurement:
     clusters: float | None = None
     gain_interval: tuple[float, float] | None = None
     b_cubed_gain_interval: tuple[float, float] | None = None
+
+    def secondary(self) -> dict[str, Any]:
+        """Return the secondary measures, by name."""
+        others = ("values", "seconds", "predictions")
+        return {name: value for name, value in vars(self).items() if name not in others}
 
 
 @dataclass(frozen=True)
@@ -147,10 +156,6 @@ class Stopwatch:
         self.seconds += time.perf_counter() - start
 
 
-_RESAMPLES_AT_ONCE = 50  # bounds the memory
-_PERCENTILES = (2.5, 97.5)
-
-
 def resampled_scores(task: Task, values: Doubles) -> Doubles:
     """Return the task's measure on each resample, in an array of shape (RESAMPLES,).
 
@@ -194,8 +199,8 @@ def widest_by_method(views: Sequence[MeasuredView]) -> dict[str, MeasuredView]:
     """Return each method's largest view. Its smaller views are the first axes of that one."""
     widest: dict[str, MeasuredView] = {}
     for view in views:
-        so_far = widest.get(view.spec.method)
-        if so_far is None or view.spec.bytes_per_vector >= so_far.spec.bytes_per_vector:
+        so_far = widest.get(view.spec.method, view)
+        if view.spec.bytes_per_vector >= so_far.spec.bytes_per_vector:
             widest[view.spec.method] = view
     return widest
 

@@ -88,11 +88,10 @@ class WicTask(Task):
     def __init__(self, name: str, test: EncodedPairs, dev: EncodedPairs | None) -> None:
         self._test = test
         self._dev = dev
-        notes = list(test.notes)
+        notes = test.notes
         if dev:
             dev_pairs = counted(len(dev.same), "development pair")
-            notes += dev.notes
-            notes.append(f"Accuracy uses the threshold that is best on {dev_pairs}.")
+            notes += (*dev.notes, f"Accuracy uses the threshold that is best on {dev_pairs}.")
         self.info = TaskInfo(
             task="wic",
             measure="auc",
@@ -101,7 +100,7 @@ class WicTask(Task):
             item_name="pairs",
             fewest_items=100,
             missing=test.missing,
-            notes=tuple(notes),
+            notes=notes,
         )
 
     def scored_vectors(self) -> FitData:
