@@ -17,92 +17,7 @@ from polyseme.store.vectors import INT8_DEVIATIONS, Masks, Transform
 from polyseme.text.formatting import counted
 from polyseme.types import Doubles, Rows, Vectors
 
-
-@dataclass(frozen=True)
-class Moments:
-    """The first two moments of some vectors x, in float64.
-
-    Attributes:
-        count: n, the number of vectors.
-        mean: m = Σ x / n, of shape (axes,).
-        scatter: S = Σ (x - m)(x - m)ᵀ, of shape (axes, axes).
-    """
-
-    count: int
-    mean: Doubles
-    scatter: Doubles
-
-    @classmethod
-    def of(cls, vectors: Vectors) -> "Moments":
-        """Return the moments of `vectors`, of shape (count, axes)."""
-        mean = vectors.mean(axis=0, dtype=np.float64)
-        centred = vectors - mean
-        return cls(len(vectors), mean, centred.T @ centred)
-
-    def merge(self, other: "Moments") -> "Moments":
-        """Return the moments of both sets together, by Chan, Golub and LeVeque's exact update.
-
-        With n = n₁ + n₂ and d = m₂ - m₁:
-
-            m = m₁ + d n₂ / n
-            S = S₁ + S₂ + d dᵀ n₁ n₂ / n
-        """
-        count = self.count + other.count
-        shift = other.mean - self.mean
-        mean = self.mean + shift * (other.count / count)
-        between = np.outer(shift, shift) * (self.count * other.count / count)
-        return Moments(count, mean, self.scatter + other.scatter + between)
-
-
 _FLOAT16_EPSILON = float(np.finfo(np.float16).eps)
-
-
-@dataclass(frozen=True)
-class PrincipalAxes:
-    """The eigenvectors of the covariance, by falling variance: S / (n - 1) = V diag(λ) Vᵀ.
-
-    Attributes:
-        mean: The mean vector, of shape (axes,).
-        directions: V, of shape (axes, axes), with one unit column for each principal axis.
-        variances: λ, of shape (axes,): the variance along each of those columns.
-    """
-
-    mean: Doubles
-    directions: Doubles
-    variances: Doubles
-
-    @classmethod
-    def of(cls, moments: Moments) -> "PrincipalAxes":
-        """Return the principal axes of the vectors that have these moments."""
-        covariance = moments.scatter / max(1, moments.count - 1)
-        variances, directions = np.linalg.eigh(covariance)  # by rising variance
-        return cls(moments.mean, with_fixed_signs(directions[:, ::-1]), variances[::-1].clip(0))
-
-    @property
-    def rank(self) -> int:
-        """The number of axes along which the vectors differ by more than rounding to float16."""
-        mean_square = (self.mean**2).mean() + self.variances.mean()
-        rounding_variance = mean_square * _FLOAT16_EPSILON**2
-        return int((self.variances > rounding_variance).sum())
-
-    def projection(self) -> Doubles:
-        """Return the directions that have variance, of shape (axes, rank)."""
-        return self.directions[:, : self.rank]
-
-    def whitening(self) -> Doubles:
-        """Return V diag(λ)^-½, of shape (axes, rank), which gives each axis a variance of one."""
-        return self.projection() / np.sqrt(self.variances[: self.rank])
-
-
-def with_fixed_signs(directions: Doubles) -> Doubles:
-    """Flip each column so that its largest entry is positive.
-
-    An eigenvector's sign is arbitrary, and every machine should get the same view.
-    """
-    largest_rows = np.abs(directions).argmax(axis=0)
-    largest = directions[largest_rows, np.arange(directions.shape[1])]
-    return np.asarray(directions * np.sign(largest))
-
 
 Value = TypeVar("Value")
 
@@ -151,6 +66,79 @@ class Fitted:
     masks: Masks | None = None
     is_cut: bool = False
     warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The first two moments of some vectors x, in float64.
+
+    Attributes:
+        count: n, the number of vectors.
+        mean: m = Σ x / n, of shape (axes,).
+        scatter: S = Σ (x - m)(x - m)ᵀ, of shape (axes, axes).
+    """
+
+    count: int
+    mean: Doubles
+    scatter: Doubles
+
+    @classmethod
+    def of(cls, vectors: Vectors) -> "Moments":
+        """Return the moments of `vectors`, of shape (count, axes)."""
+        mean = vectors.mean(axis=0, dtype=np.float64)
+        centred = vectors - mean
+        return cls(len(vectors), mean, centred.T @ centred)
+
+    def merge(self, other: "Moments") -> "Moments":
+        """Return the moments of both sets together, by Chan, Golub and LeVeque's exact update.
+
+        With n = n₁ + n₂ and d = m₂ - m₁:
+
+            m = m₁ + d n₂ / n
+            S = S₁ + S₂ + d dᵀ n₁ n₂ / n
+        """
+        count = self.count + other.count
+        shift = other.mean - self.mean
+        mean = self.mean + shift * (other.count / count)
+        between = np.outer(shift, shift) * (self.count * other.count / count)
+        return Moments(count, mean, self.scatter + other.scatter + between)
+
+
+@dataclass(frozen=True)
+class PrincipalAxes:
+    """The eigenvectors of the covariance, by falling variance: S / (n - 1) = V diag(λ) Vᵀ.
+
+    Attributes:
+        mean: The mean vector, of shape (axes,).
+        directions: V, of shape (axes, axes), with one unit column for each principal axis.
+        variances: λ, of shape (axes,): the variance along each of those columns.
+    """
+
+    mean: Doubles
+    directions: Doubles
+    variances: Doubles
+
+    @classmethod
+    def of(cls, moments: Moments) -> "PrincipalAxes":
+        """Return the principal axes of the vectors that have these moments."""
+        covariance = moments.scatter / max(1, moments.count - 1)
+        variances, directions = np.linalg.eigh(covariance)  # by rising variance
+        return cls(moments.mean, with_fixed_signs(directions[:, ::-1]), variances[::-1].clip(0))
+
+    @property
+    def rank(self) -> int:
+        """The number of axes along which the vectors differ by more than rounding to float16."""
+        mean_square = (self.mean**2).mean() + self.variances.mean()
+        rounding_variance = mean_square * _FLOAT16_EPSILON**2
+        return int((self.variances > rounding_variance).sum())
+
+    def projection(self) -> Doubles:
+        """Return the directions that have variance, of shape (axes, rank)."""
+        return self.directions[:, : self.rank]
+
+    def whitening(self) -> Doubles:
+        """Return V diag(λ)^-½, of shape (axes, rank), which gives each axis a variance of one."""
+        return self.projection() / np.sqrt(self.variances[: self.rank])
 
 
 @dataclass
@@ -260,6 +248,16 @@ class FitContext:
             stop = start + size
             in_block = (start <= sampled) & (sampled < stop)
             yield self.data.rows[start:stop], sampled[in_block] - start
+
+
+def with_fixed_signs(directions: Doubles) -> Doubles:
+    """Flip each column so that its largest entry is positive.
+
+    An eigenvector's sign is arbitrary, and every machine should get the same view.
+    """
+    largest_rows = np.abs(directions).argmax(axis=0)
+    largest = directions[largest_rows, np.arange(directions.shape[1])]
+    return np.asarray(directions * np.sign(largest))
 
 
 def _summarise_block(

@@ -15,6 +15,24 @@ from polyseme.store.cache import cached
 from polyseme.text.formatting import counted
 from polyseme.types import Doubles, Vectors
 
+ITERATIONS = 200
+_NOT_CONVERGED = f"ICA did not converge in {ITERATIONS} iterations, so its axes depend on the seed."
+_ORTHOGONALITY_TOLERANCE = 0.01
+
+
+class _IndependentAxes(NamedTuple):
+    """All the independent axes of a sample, as `(x - mean) @ matrix`.
+
+    Attributes:
+        mean: Of shape (axes,).
+        matrix: Of shape (axes, rank), with the most skewed axis first.
+        converged: Whether FastICA converged.
+    """
+
+    mean: Doubles
+    matrix: Doubles
+    converged: bool
+
 
 def fit_pca(method: PCA, name: str, context: FitContext) -> Fitted:
     """Fit y = (x - m) V, or y = (x - m) V diag(λ)^-½ if whitened.
@@ -35,25 +53,6 @@ def fit_pca(method: PCA, name: str, context: FitContext) -> Fitted:
     return replace(fitted, spec=replace(fitted.spec, variance_kept=float(variance_kept)))
 
 
-ITERATIONS = 200
-_NOT_CONVERGED = f"ICA did not converge in {ITERATIONS} iterations, so its axes depend on the seed."
-_ORTHOGONALITY_TOLERANCE = 0.01
-
-
-class IndependentAxes(NamedTuple):
-    """All the independent axes of a sample, as `(x - mean) @ matrix`.
-
-    Attributes:
-        mean: Of shape (axes,).
-        matrix: Of shape (axes, rank), with the most skewed axis first.
-        converged: Whether FastICA converged.
-    """
-
-    mean: Doubles
-    matrix: Doubles
-    converged: bool
-
-
 def fit_ica(method: ICA, name: str, context: FitContext) -> Fitted:
     """Keep the most skewed independent axes of the data's sample. One fit serves every size."""
     context.require_variance()
@@ -64,7 +63,24 @@ def fit_ica(method: ICA, name: str, context: FitContext) -> Fitted:
     return fitted if independent.converged else replace(fitted, warning=_NOT_CONVERGED)
 
 
-def independent_axes(sample: Vectors, seed: int) -> IndependentAxes:
+def fit_random_projection(method: RandomProjection, name: str, context: FitContext) -> Fitted:
+    """Fit y = x Q √(d / k), from d full axes to k.
+
+    Q, of shape (d, k), has random orthonormal columns. The factor keeps distances at their
+    expected size. The vectors are not centred.
+    """
+    full_axes = context.full_axes
+    axes = axes_kept(method, full_axes)
+    noise = np.random.default_rng(method.seed).normal(size=(axes, full_axes))
+    orthonormal, _ = np.linalg.qr(noise.T)
+    matrix = orthonormal * np.sqrt(full_axes / axes)
+    fitted = context.linear_view(method, name, np.zeros(full_axes), matrix)
+    if method.dtype == "int8":  # its steps are fitted on the data, though its axes are not
+        return fitted
+    return replace(fitted, spec=replace(fitted.spec, fitted_on=None))
+
+
+def independent_axes(sample: Vectors, seed: int) -> _IndependentAxes:
     """Find the independent axes of `sample`, of shape (count, axes), by FastICA.
 
     They are y = (x - m) W R. W, of shape (axes, rank), whitens the sample. R, of shape
@@ -85,10 +101,10 @@ def independent_axes(sample: Vectors, seed: int) -> IndependentAxes:
     skewness = skew(whitened @ rotation)
     skewed_right = rotation * np.where(skewness < 0, -1, 1)
     order = np.argsort(-np.abs(skewness), kind="stable")
-    return IndependentAxes(principal.mean, whitening @ skewed_right[:, order], converged)
+    return _IndependentAxes(principal.mean, whitening @ skewed_right[:, order], converged)
 
 
-def _load_or_fit(key: str, seed: int, context: FitContext) -> IndependentAxes:
+def _load_or_fit(key: str, seed: int, context: FitContext) -> _IndependentAxes:
     """Take the sample's axes from the store's cache, since a fit can take a minute."""
     sample = context.sample
 
@@ -97,7 +113,7 @@ def _load_or_fit(key: str, seed: int, context: FitContext) -> IndependentAxes:
         return independent_axes(sample, seed)._asdict()
 
     digest = hashlib.sha256(sample.tobytes()).hexdigest()
-    return IndependentAxes(**cached(context.full.snapshot.root, key, digest, compute))
+    return _IndependentAxes(**cached(context.full.snapshot.root, key, digest, compute))
 
 
 def _fast_ica(whitened: Vectors | Doubles, seed: int) -> tuple[Doubles, bool] | None:
@@ -118,20 +134,3 @@ def _fast_ica(whitened: Vectors | Doubles, seed: int) -> tuple[Doubles, bool] | 
     if not np.allclose(rotation.T @ rotation, identity, atol=_ORTHOGONALITY_TOLERANCE):
         return None
     return rotation, model.n_iter_ < ITERATIONS
-
-
-def fit_random_projection(method: RandomProjection, name: str, context: FitContext) -> Fitted:
-    """Fit y = x Q √(d / k), from d full axes to k.
-
-    Q, of shape (d, k), has random orthonormal columns. The factor keeps distances at their
-    expected size. The vectors are not centred.
-    """
-    full_axes = context.full_axes
-    axes = axes_kept(method, full_axes)
-    noise = np.random.default_rng(method.seed).normal(size=(axes, full_axes))
-    orthonormal, _ = np.linalg.qr(noise.T)
-    matrix = orthonormal * np.sqrt(full_axes / axes)
-    fitted = context.linear_view(method, name, np.zeros(full_axes), matrix)
-    if method.dtype == "int8":  # its steps are fitted on the data, though its axes are not
-        return fitted
-    return replace(fitted, spec=replace(fitted.spec, fitted_on=None))

@@ -12,13 +12,15 @@ means of its word, and w the sum of all weights. With d full axes, these have th
 The axes are the leading solutions v of B v = λ (W + I trace(W) / d) v. The second term shrinks W
 towards a sphere, so that a direction with little variance can't win by chance.
 
-Those of the default models are in the package. Those of a tuned model are in its folder.
+Axes can also come bundled with an encoder, along with a definition tower: in the package for the
+untuned models, and in its own folder for a tuned one.
 """
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from operator import add
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,8 +58,15 @@ _SENSE_POWER = 0.5
 _NEGLIGIBLE = 1e-9  # of the best axis's ratio
 _TASK_VALUES = 1 << 23
 
+AXES_FOLDER = Path(__file__).with_name("bundled")
+TOWERS_FOLDER = AXES_FOLDER / "towers"  # a tower's file has the name of its axes' file
 
-class TooFewLabelsError(InputError):
+_FEW_LABELS = 20_000  # below this, axes fitted on a store may suit no other
+
+_CLUSTERING_AXES = SenseAxes(axes=32, dtype="int8")
+
+
+class _TooFewLabelsError(InputError):
     """The labels can't give as many axes as were asked for. `cause` says why, without a remedy."""
 
     def __init__(self, cause: str) -> None:
@@ -66,8 +75,7 @@ class TooFewLabelsError(InputError):
         self.cause = cause
 
 
-@dataclass(frozen=True)
-class _Sums:
+class _Sums(NamedTuple):
     """Weighted sums over the senses of some words. They add up, so batches of words are tasks."""
 
     between: Doubles  # B w
@@ -78,54 +86,139 @@ class _Sums:
     senses: int
     usages: int
 
-    def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(
-            between=self.between + other.between,
-            within=self.within + other.within,
-            mean_products=self.mean_products + other.mean_products,
-            means=self.means + other.means,
-            weight=self.weight + other.weight,
-            senses=self.senses + other.senses,
-            usages=self.usages + other.usages,
+
+class _Bundle(NamedTuple):
+    axes: Axes
+    tower_path: Path
+
+
+def fit_sense_view(method: SenseAxes, name: str, context: FitContext) -> Fitted:
+    """Learn sense axes from the store's labels, or take them from the source that is named."""
+    encoder = context.full.snapshot.manifest.encoder
+    count = axes_kept(method, encoder.axes)
+    axes = None
+    if method.axes_from == LABELS:
+        axes = _fit_sense_axes(context.full, count, context.progress, context.executor)
+    # A tuned model was trained for its own axes, so no others are fitted unless asked for.
+    elif method.axes_from is None and not tuned_file(encoder, AXES_FILE):
+        axes = _fit_if_enough_labels(context, count)
+    return view_of_axes(method, name, axes or given_axes(method, encoder, context.progress))
+
+
+def view_of_axes(method: SenseAxes, name: str, axes: Axes) -> Fitted:
+    """Return the view that keeps as many of the leading `axes` as `method` asks for."""
+    count = axes_kept(method, axes.encoder.axes)
+    spec = ViewSpec(
+        name=name, method=SENSE, axes=count, dtype=method.dtype, fitted_on=axes.fitted_on
+    )
+    return Fitted(spec, axes.transform(count, method.dtype))
+
+
+def given_axes(method: SenseAxes, encoder: EncoderSpec, progress: Progress) -> Axes:
+    """Return axes that need none of the store's usages: bundled, in a file or in another store."""
+    count = axes_kept(method, encoder.axes)
+    source = method.axes_from or BUNDLED
+    if source == LABELS:
+        raise InputError("A store that is small from the start has no labels to fit on yet.")
+    if source == BUNDLED:
+        source_name = "The bundled file"
+        axes = bundled_axes(encoder)
+    else:
+        path = as_path(source)
+        source_name = str(path)
+        axes = _of_store(path, encoder, count, progress) if path.is_dir() else Axes.load(path)
+        _require_same_encoder(axes.encoder, encoder, source_name)
+    if len(axes) < count:
+        available = counted(len(axes), "axis", "axes")
+        raise InputError(f"{source_name} has {available}, not {count}. Ask for fewer.")
+    return axes
+
+
+def clustering_space(space: VectorSpace) -> VectorSpace:
+    """Return `space` itself, or for `full` the encoder's bundled sense axes, if it has some.
+
+    Those keep the name `full`. They cost no storage, and clusters in them are nearer to senses.
+    """
+    if space.spec.method != FULL:
+        return space
+
+    def bundled_view() -> Fitted | None:
+        bundle = _find_bundle(space.snapshot.manifest.encoder)
+        return view_of_axes(_CLUSTERING_AXES, FULL, bundle.axes) if bundle else None
+
+    fitted = space.snapshot.memoised("sense axes", bundled_view)
+    return UnsavedVectorSpace(space, fitted.spec, fitted.transform.apply) if fitted else space
+
+
+def has_bundled_axes(encoder: EncoderSpec) -> bool:
+    """Say whether sense axes come with this encoder."""
+    return _find_bundle(encoder) is not None
+
+
+def has_bundled_tower(encoder: EncoderSpec) -> bool:
+    """Say whether a definition tower comes with this encoder."""
+    bundle = _find_bundle(encoder)
+    return bundle is not None and bundle.tower_path.is_file()
+
+
+def bundled_axes(encoder: EncoderSpec) -> Axes:
+    """Return the axes that come with this encoder, or say which encoders have some."""
+    bundle = _find_bundle(encoder)
+    if bundle is None:
+        remedy = (
+            "Index labelled usages such as SemCor's with this encoder, and give that store as "
+            f"{option('axes_from')}."
         )
+        raise _not_bundled(encoder, "are no bundled sense axes", remedy)
+    return bundle.axes
 
 
-@dataclass(frozen=True)
-class _WordSenses:
-    """What one word adds to the sums."""
+def bundled_tower(encoder: EncoderSpec) -> Tower:
+    """Return the tower that maps definitions into the encoder's bundled axes."""
+    remedy = "`polyseme train` makes one for a model, from labelled usages and a dictionary."
+    bundle = _find_bundle(encoder)
+    if bundle is None:
+        raise _not_bundled(encoder, "is no definition tower", remedy)
+    if not bundle.tower_path.is_file():
+        raise ModelError(f"{describe_encoder(encoder)} has no definition tower. {remedy}")
+    return Tower.load(bundle.tower_path)
 
-    means: Doubles  # μₛ: (senses, d)
-    weights: Doubles  # wₛ: (senses,)
-    offsets: Doubles  # μₛ - μ: (senses, d)
-    residuals: Doubles  # (x - μₛ) √(wₛ / nₛ): (usages, d)
 
-    @classmethod
-    def of(cls, labels: list[str], vectors: Vectors) -> "_WordSenses":
-        """Group one word's `vectors` by their sense `labels`."""
-        _, sense_of, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        means = np.stack(
-            [vectors[sense_of == sense].mean(0, np.float64) for sense in range(len(sizes))]
+def _fit_if_enough_labels(context: FitContext, count: int) -> Axes | None:
+    """Fit axes on the store's labels, or return None to fall back on the bundled axes."""
+    snapshot = context.full.snapshot
+    encoder = snapshot.manifest.encoder
+    try:
+        axes = _fit_sense_axes(context.full, count, context.progress, context.executor)
+    except _TooFewLabelsError as error:
+        if not snapshot.labelled:
+            return None
+        if not has_bundled_axes(encoder):
+            raise
+        log.warning("%s Using the bundled axes.", error.cause)
+        return None
+    if snapshot.labelled < _FEW_LABELS and has_bundled_axes(encoder):
+        log.warning(
+            "The axes are fitted on only %s, and may not suit others. "
+            "%s takes those fitted on SemCor.",
+            counted(snapshot.labelled, "labelled usage"),
+            option("axes_from", BUNDLED),
         )
-        weights: Doubles = sizes.astype(np.float64) ** _SENSE_POWER
-        weights *= len(vectors) ** _WORD_POWER / weights.sum()
-        word_mean = weights @ means / weights.sum()
-        scales = np.sqrt(weights / sizes)
-        residuals = (vectors - means[sense_of]) * scales[sense_of, None]
-        return cls(means, weights, means - word_mean, residuals)
+    return axes
 
 
-def fit_sense_axes(
+def _fit_sense_axes(
     full: VectorSpace, count: int, progress: Progress, executor: Executor = IN_PROCESS
 ) -> Axes:
     """Return the `count` axes with the highest ratio of variance between senses to that within."""
     from scipy.linalg import eigh
 
     if not full.snapshot.labelled:
-        raise TooFewLabelsError("The store has no labelled usages.")
+        raise _TooFewLabelsError("The store has no labelled usages.")
     sums = _sum_store(full, progress, executor)
     labels = counted(full.snapshot.labelled, "labelled usage")
     if not np.trace(sums.within):
-        raise TooFewLabelsError(f"The store's {labels} have no sense with two different vectors.")
+        raise _TooFewLabelsError(f"The store's {labels} have no sense with two different vectors.")
 
     between = sums.between / sums.weight
     within = sums.within / sums.weight
@@ -134,7 +227,7 @@ def fit_sense_axes(
     least_ratio = max(ratios[-1] * _NEGLIGIBLE, _NEGLIGIBLE)
     rank = int((ratios > least_ratio).sum())
     if rank < count:
-        raise TooFewLabelsError(
+        raise _TooFewLabelsError(
             f"The senses of the store's {labels} differ along only "
             f"{counted(rank, 'axis', 'axes')}, not {count}."
         )
@@ -162,7 +255,7 @@ def _sum_store(full: VectorSpace, progress: Progress, executor: Executor) -> _Su
     sums = None
     with progress.bar("Fitting sense axes", snapshot.labelled) as advance:
         for part in executor.map(partial(_sum_batch, full), tasks):
-            sums = part if sums is None else sums + part
+            sums = part if sums is None else _Sums(*map(add, sums, part))
             advance(part.usages)
     assert sums is not None
     return sums
@@ -170,11 +263,8 @@ def _sum_store(full: VectorSpace, progress: Progress, executor: Executor) -> _Su
 
 def _sum_batch(full: VectorSpace, batch: list[tuple[list[str], Rows]]) -> _Sums:
     """Return the sums of a batch of words, each given as its usages' labels and rows."""
-    words = [_WordSenses.of(labels, vectors) for labels, vectors in full.grouped(batch)]
-    means = np.concatenate([word.means for word in words])
-    weights = np.concatenate([word.weights for word in words])
-    offsets = np.concatenate([word.offsets for word in words])
-    residuals = np.concatenate([word.residuals for word in words])
+    words = [_word_terms(labels, vectors) for labels, vectors in full.grouped(batch)]
+    weights, means, offsets, residuals = map(np.concatenate, zip(*words, strict=True))
     root_weights = np.sqrt(weights)[:, None]
     return _Sums(
         between=_scatter(offsets * root_weights),
@@ -187,56 +277,24 @@ def _sum_batch(full: VectorSpace, batch: list[tuple[list[str], Rows]]) -> _Sums:
     )
 
 
+def _word_terms(labels: list[str], vectors: Vectors) -> tuple[Doubles, Doubles, Doubles, Doubles]:
+    """Return wₛ, μₛ and μₛ - μ for each sense of a word, and (x - μₛ) √(wₛ / nₛ) for each usage."""
+    _, sense_of, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    senses = range(len(sizes))
+    means = np.stack([vectors[sense_of == sense].mean(0, np.float64) for sense in senses])
+    weights: Doubles = sizes.astype(np.float64) ** _SENSE_POWER
+    weights *= len(vectors) ** _WORD_POWER / weights.sum()
+    word_mean = weights @ means / weights.sum()
+    residuals = (vectors - means[sense_of]) * np.sqrt(weights / sizes)[sense_of, None]
+    return weights, means, means - word_mean, residuals
+
+
 def _scatter(rows: Doubles) -> Doubles:
     """Return Σ r rᵀ over the rows r."""
     return rows.T @ rows
 
 
-AXES_FOLDER = Path(__file__).with_name("bundled")
-TOWERS_FOLDER = AXES_FOLDER / "towers"  # a tower's file has the name of its axes' file
-
-
-class _Bundle(NamedTuple):
-    axes: Axes
-    tower_path: Path
-
-
-def has_bundled_axes(encoder: EncoderSpec) -> bool:
-    """Say whether sense axes come with this encoder."""
-    return _find(encoder) is not None
-
-
-def has_bundled_tower(encoder: EncoderSpec) -> bool:
-    """Say whether a definition tower comes with this encoder."""
-    bundle = _find(encoder)
-    return bundle is not None and bundle.tower_path.is_file()
-
-
-def bundled_axes(encoder: EncoderSpec) -> Axes:
-    """Return the axes that come with this encoder, or say which encoders have some."""
-    bundle = _find(encoder)
-    if bundle is None:
-        raise _not_bundled(
-            encoder,
-            "are no bundled sense axes",
-            "Index labelled usages such as SemCor's with this encoder, and give that store as "
-            f"{option('axes_from')}.",
-        )
-    return bundle.axes
-
-
-def bundled_tower(encoder: EncoderSpec) -> Tower:
-    """Return the tower that maps definitions into the encoder's bundled axes."""
-    remedy = "`polyseme train` makes one for a model, from labelled usages and a dictionary."
-    bundle = _find(encoder)
-    if bundle is None:
-        raise _not_bundled(encoder, "is no definition tower", remedy)
-    if not bundle.tower_path.is_file():
-        raise ModelError(f"{describe_encoder(encoder)} has no definition tower. {remedy}")
-    return Tower.load(bundle.tower_path)
-
-
-def _find(encoder: EncoderSpec) -> _Bundle | None:
+def _find_bundle(encoder: EncoderSpec) -> _Bundle | None:
     suitable = (bundle for bundle in _bundles(encoder) if _suits(bundle.axes, encoder))
     return next(suitable, None)
 
@@ -267,69 +325,6 @@ def _not_bundled(encoder: EncoderSpec, lack: str, remedy: str) -> ModelError:
     )
 
 
-_FEW_LABELS = 20_000  # below this, axes fitted on a store may suit no other
-
-
-def find_axes(
-    method: SenseAxes, snapshot: Snapshot, progress: Progress, executor: Executor = IN_PROCESS
-) -> Axes:
-    """Return the sense axes for a store, from the source that `method` names or the best one."""
-    encoder = snapshot.manifest.encoder
-    count = axes_kept(method, encoder.axes)
-    if method.axes_from == LABELS:
-        return fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
-    # A tuned model was trained for its own axes, so no others are fitted unless asked for.
-    if method.axes_from is None and not tuned_file(encoder, AXES_FILE):
-        axes = _fit_if_enough_labels(snapshot, count, progress, executor)
-        if axes is not None:
-            return axes
-    return given_axes(method, encoder, progress)
-
-
-def given_axes(method: SenseAxes, encoder: EncoderSpec, progress: Progress) -> Axes:
-    """Return axes that need none of the store's usages: bundled, in a file or in another store."""
-    count = axes_kept(method, encoder.axes)
-    source = method.axes_from or BUNDLED
-    if source == LABELS:
-        raise InputError("A store that is small from the start has no labels to fit on yet.")
-    if source == BUNDLED:
-        source_name = "The bundled file"
-        axes = bundled_axes(encoder)
-    else:
-        path = as_path(source)
-        source_name = str(path)
-        axes = _of_store(path, encoder, count, progress) if path.is_dir() else Axes.load(path)
-        _require_same_encoder(axes.encoder, encoder, source_name)
-    if len(axes) < count:
-        available = counted(len(axes), "axis", "axes")
-        raise InputError(f"{source_name} has {available}, not {count}. Ask for fewer.")
-    return axes
-
-
-def _fit_if_enough_labels(
-    snapshot: Snapshot, count: int, progress: Progress, executor: Executor
-) -> Axes | None:
-    """Fit axes on the store's labels, or return None to fall back on the bundled axes."""
-    encoder = snapshot.manifest.encoder
-    try:
-        axes = fit_sense_axes(VectorSpace(snapshot, FULL), count, progress, executor)
-    except TooFewLabelsError as error:
-        if not snapshot.labelled:
-            return None
-        if not has_bundled_axes(encoder):
-            raise
-        log.warning("%s Using the bundled axes.", error.cause)
-        return None
-    if snapshot.labelled < _FEW_LABELS and has_bundled_axes(encoder):
-        log.warning(
-            "The axes are fitted on only %s, and may not suit others. "
-            "%s takes those fitted on SemCor.",
-            counted(snapshot.labelled, "labelled usage"),
-            option("axes_from", BUNDLED),
-        )
-    return axes
-
-
 def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) -> Axes:
     """Return another store's sense axes if it has enough, and else fit some on its labels."""
     other = Snapshot(root, read_manifest(root))
@@ -344,8 +339,8 @@ def _of_store(root: Path, encoder: EncoderSpec, count: int, progress: Progress) 
             f"{root} has neither sense axes, nor labelled full vectors to fit them on."
         )
     try:
-        return fit_sense_axes(VectorSpace(other, FULL), count, progress)
-    except TooFewLabelsError as error:
+        return _fit_sense_axes(VectorSpace(other, FULL), count, progress)
+    except _TooFewLabelsError as error:
         raise InputError(f"{root}: {error.cause} Ask for fewer axes.") from error
 
 
@@ -370,39 +365,3 @@ def _details(encoder: EncoderSpec) -> str:
     if encoder.pooling == "marker":
         details += f", max_pieces {encoder.max_pieces or USUAL_LENGTH}"
     return details
-
-
-def fit_sense_view(method: SenseAxes, name: str, context: FitContext) -> Fitted:
-    """Learn sense axes from the store's labels, or take them from the source that is named."""
-    axes = find_axes(method, context.full.snapshot, context.progress, context.executor)
-    return view_of_axes(method, name, axes)
-
-
-def view_of_axes(method: SenseAxes, name: str, axes: Axes) -> Fitted:
-    """Return the view that keeps as many of the leading `axes` as `method` asks for."""
-    count = axes_kept(method, axes.encoder.axes)
-    spec = ViewSpec(
-        name=name, method=SENSE, axes=count, dtype=method.dtype, fitted_on=axes.fitted_on
-    )
-    return Fitted(spec, axes.transform(count, method.dtype))
-
-
-_SENSE_AXES = SenseAxes(axes=32, dtype="int8")
-
-
-def clustering_space(space: VectorSpace) -> VectorSpace:
-    """Return `space` itself, or for `full` the encoder's bundled sense axes, if it has some.
-
-    Those keep the name `full`. They cost no storage, and clusters in them are nearer to senses.
-    """
-    if space.spec.method != FULL:
-        return space
-    snapshot = space.snapshot
-    fitted = snapshot.memoised("sense axes", partial(_bundled_view, snapshot.manifest.encoder))
-    return UnsavedVectorSpace(space, fitted.spec, fitted.transform.apply) if fitted else space
-
-
-def _bundled_view(encoder: EncoderSpec) -> Fitted | None:
-    if not has_bundled_axes(encoder):
-        return None
-    return view_of_axes(_SENSE_AXES, FULL, bundled_axes(encoder))

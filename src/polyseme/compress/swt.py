@@ -8,7 +8,6 @@ more it adds to the cosines between a sense's usages.
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -22,9 +21,15 @@ from polyseme.store.manifest import ViewSpec
 from polyseme.store.space import VectorSpace, batches, labelled_usages
 from polyseme.store.vectors import Masks
 from polyseme.text.formatting import counted
-from polyseme.types import Mask, Rows, SenseKey, Vectors
+from polyseme.types import Rows, SenseKey, Vectors
 
 _EPSILON = 1e-8
+
+_TASK_VALUES = 1 << 23
+# Every epoch reads a block of senses twice, so it should fit in the processor's cache.
+_BLOCK_VALUES = 1 << 18
+_FLOAT16_BYTES = 2
+_SMALLEST_NORM = 1e-12  # so that a row of padding stays zero
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +51,110 @@ class Schedule:
     random_chance: float = 0.5
     rate: float = 0.1
     l1: float = 0.01
+
+
+@dataclass(frozen=True)
+class SenseWeights:
+    """How much each axis matters to each sense.
+
+    Attributes:
+        senses: The senses, each as its word and its label.
+        weights: Of shape (senses, axes).
+        usages: The number of usages that they were trained on.
+    """
+
+    senses: list[SenseKey]
+    weights: Vectors
+    usages: int
+
+    def masks(self, method: SWT) -> Masks:
+        """Keep each sense's heaviest axes: a number of them, or those that reach a threshold."""
+        if method.threshold is None:
+            count = axes_kept(method, self.weights.shape[1])
+            return Masks(self.senses, self.ranks() < count)
+        heaviest = self.weights.max(axis=1, keepdims=True)
+        thresholds = np.minimum(method.threshold, heaviest)  # no sense loses every axis
+        return Masks(self.senses, self.weights >= thresholds)
+
+    def ranks(self) -> Rows:
+        """Rank each sense's axes, from 0 for its heaviest."""
+        heaviest_first = np.argsort(-self.weights, axis=1, kind="stable")
+        return np.argsort(heaviest_first, axis=1)
+
+
+def fit_swt(method: SWT, name: str, context: FitContext) -> Fitted:
+    """Train a mask for every sense that has at least two labelled usages."""
+    snapshot = context.full.snapshot
+    senses = trainable_senses(context.full, snapshot.vocabulary.words())
+    if not senses:
+        raise InputError("No sense has two usages, so there is nothing to train masks on.")
+    weights = weigh_senses(context.full, senses, method, context.progress, context.executor)
+    masks = weights.masks(method)
+    spec = mask_spec(name, method_name(method), masks, weights, len(snapshot))
+
+    warning = None
+    if method.threshold is not None and spec.axes < context.full_axes / 2:
+        low, median = np.percentile(weights.weights, [5, 50])
+        warning = (
+            f"That threshold masks most axes. {low:.2g} would mask 5% of them, "
+            f"and {median:.2g} half."
+        )
+    return Fitted(replace(spec, threshold=method.threshold), masks=masks, warning=warning)
+
+
+def mask_spec(name: str, method: str, masks: Masks, weights: SenseWeights, usages: int) -> ViewSpec:
+    """Describe a view of masks over so many `usages`.
+
+    Masks save no space: the full vectors stay, and each is charged its share of the masks' bits.
+    """
+    senses, axes = masks.kept.shape
+    mean_axes_kept = round(masks.kept.sum() / max(1, senses))
+    mask_bytes = senses * math.ceil(axes / 8)
+    return ViewSpec(
+        name=name,
+        method=method,
+        axes=mean_axes_kept or axes,
+        masked_bytes=_FLOAT16_BYTES * axes + math.ceil(mask_bytes / usages),
+        fitted_on=f"{counted(weights.usages, 'labelled usage')} of {counted(senses, 'sense')}",
+    )
+
+
+def trainable_senses(
+    full: VectorSpace, words: Iterable[str], excluded: Rows | None = None
+) -> dict[SenseKey, Rows]:
+    """Return the rows of each sense of `words` that has two usages, not counting `excluded`.
+
+    A sense with one usage has no pair to learn from, and stays unmasked.
+    """
+    if not full.snapshot.labelled:
+        raise InputError(
+            "Sense masks need labelled usages, and the store has none. Index some with a `sense`, "
+            "or set senses with `polyseme label`."
+        )
+    senses = {}
+    for word in labelled_usages(full.snapshot, words, excluded):
+        for sense, rows in word.by_sense().items():
+            if len(rows) > 1:
+                senses[sense] = rows
+    return senses
+
+
+def weigh_senses(
+    full: VectorSpace,
+    senses: dict[SenseKey, Rows],
+    method: SWT,
+    progress: Progress,
+    executor: Executor = IN_PROCESS,
+) -> SenseWeights:
+    """Weigh every axis for each of `senses`, with the solver that `method` names."""
+    tasks = batches(senses.items(), _TASK_VALUES // full.width)
+    parts = [np.empty((0, full.width), np.float32)]
+    with progress.bar("Training sense weights", len(senses)) as advance:
+        for weights in executor.map(partial(_weigh_batch, full, method), tasks):
+            parts.append(weights)
+            advance(len(weights))
+    usages = sum(len(rows) for rows in senses.values())
+    return SenseWeights(list(senses), np.concatenate(parts), usages)
 
 
 def solve_directly(units: Vectors) -> Vectors:
@@ -90,135 +199,6 @@ def train(units: Vectors, seed: int, schedule: Schedule) -> Vectors:
     return weights
 
 
-def _draw_mask(
-    weights: Vectors, epoch: int, schedule: Schedule, rng: np.random.Generator
-) -> Vectors:
-    """Draw each sense's mask for one epoch: 0 for the axes left out, and 1 for the rest.
-
-    An exploring epoch leaves out every axis with the same chance. The others leave out an axis
-    with a chance in proportion to exp(-w / std(w)), so mostly those that weigh little.
-    """
-    axes = weights.shape[1]
-    # The largest of log-probabilities plus Gumbel noise are a sample without replacement.
-    keys = rng.gumbel(size=(1, axes)).astype(np.float32)
-    is_exploring = rng.random() < schedule.random_chance or epoch < schedule.exploring_epochs
-    if not is_exploring:
-        keys = keys - weights / (weights.std(axis=1, keepdims=True) + _EPSILON)
-    left_out = _is_among_largest(keys, max(1, round(schedule.masked_share * axes)))
-    return np.broadcast_to(~left_out, weights.shape).astype(np.float32)
-
-
-def _cosine_sums(units: Vectors, squares: Vectors, mask: Vectors) -> Vectors:
-    """Return each sense's sum of cosines over all ordered pairs of its usages, under its mask.
-
-    For n unit vectors v, that sum is |Σ v|² - n, so no pair is ever formed. `squares` is
-    `units**2`, and `mask` has the shape (senses, axes).
-    """
-    norms = np.sqrt(squares @ mask[:, :, None]).transpose(0, 2, 1)  # (senses, 1, usages)
-    is_usage = norms > 0
-    scales = np.divide(1, norms, out=np.zeros_like(norms), where=is_usage)
-    totals = (scales @ units)[:, 0] * mask  # Σ v: (senses, axes)
-    counts = is_usage.sum(axis=(1, 2), dtype=np.float32)
-    return np.asarray((totals**2).sum(axis=1) - counts)
-
-
-def _is_among_largest(keys: Vectors, count: int) -> Mask:
-    """Mark the `count` largest keys of each row."""
-    cutoffs = np.partition(keys, -count, axis=1)[:, -count, None]
-    return np.asarray(keys >= cutoffs)
-
-
-_TASK_VALUES = 1 << 23
-# Every epoch reads a block of senses twice, so it should fit in the processor's cache.
-_BLOCK_VALUES = 1 << 18
-_FLOAT16_BYTES = 2
-_SMALLEST_NORM = 1e-12  # so that a row of padding stays zero
-
-
-@dataclass(frozen=True)
-class SenseWeights:
-    """How much each axis matters to each sense.
-
-    Attributes:
-        senses: The senses, each as its word and its label.
-        weights: Of shape (senses, axes).
-        usages: The number of usages that they were trained on.
-    """
-
-    senses: list[SenseKey]
-    weights: Vectors
-    usages: int
-
-    def masks(self, method: SWT) -> Masks:
-        """Keep each sense's heaviest axes: a number of them, or those that reach a threshold."""
-        if method.threshold is None:
-            count = axes_kept(method, self.weights.shape[1])
-            return Masks(self.senses, self.ranks() < count)
-        heaviest = self.weights.max(axis=1, keepdims=True)
-        thresholds = np.minimum(method.threshold, heaviest)  # no sense loses every axis
-        return Masks(self.senses, self.weights >= thresholds)
-
-    def ranks(self) -> Rows:
-        """Rank each sense's axes, from 0 for its heaviest."""
-        heaviest_first = np.argsort(-self.weights, axis=1, kind="stable")
-        return np.argsort(heaviest_first, axis=1)
-
-
-def mask_spec(name: str, method: str, masks: Masks, weights: SenseWeights, usages: int) -> ViewSpec:
-    """Describe a view of masks over so many `usages`.
-
-    Masks save no space: the full vectors stay, and each is charged its share of the masks' bits.
-    """
-    senses, axes = masks.kept.shape
-    mean_axes_kept = round(masks.kept.sum() / max(1, senses))
-    mask_bytes = senses * math.ceil(axes / 8)
-    return ViewSpec(
-        name=name,
-        method=method,
-        axes=mean_axes_kept or axes,
-        masked_bytes=_FLOAT16_BYTES * axes + math.ceil(Fraction(mask_bytes, usages)),
-        fitted_on=f"{counted(weights.usages, 'labelled usage')} of {counted(senses, 'sense')}",
-    )
-
-
-def trainable_senses(
-    full: VectorSpace, words: Iterable[str], excluded: Rows | None = None
-) -> dict[SenseKey, Rows]:
-    """Return the rows of each sense of `words` that has two usages, not counting `excluded`.
-
-    A sense with one usage has no pair to learn from, and stays unmasked.
-    """
-    if not full.snapshot.labelled:
-        raise InputError(
-            "Sense masks need labelled usages, and the store has none. Index some with a `sense`, "
-            "or set senses with `polyseme label`."
-        )
-    senses = {}
-    for word in labelled_usages(full.snapshot, words, excluded):
-        for sense, rows in word.by_sense().items():
-            if len(rows) > 1:
-                senses[sense] = rows
-    return senses
-
-
-def weigh_senses(
-    full: VectorSpace,
-    senses: dict[SenseKey, Rows],
-    method: SWT,
-    progress: Progress,
-    executor: Executor = IN_PROCESS,
-) -> SenseWeights:
-    """Weigh every axis for each of `senses`, with the solver that `method` names."""
-    tasks = batches(senses.items(), _TASK_VALUES // full.width)
-    parts = [np.empty((0, full.width), np.float32)]
-    with progress.bar("Training sense weights", len(senses)) as advance:
-        for weights in executor.map(partial(_weigh_batch, full, method), tasks):
-            parts.append(weights)
-            advance(len(weights))
-    usages = sum(len(rows) for rows in senses.values())
-    return SenseWeights(list(senses), np.concatenate(parts), usages)
-
-
 def _weigh_batch(full: VectorSpace, method: SWT, senses: list[tuple[SenseKey, Rows]]) -> Vectors:
     """Return the weights of one task's senses, of shape (senses, axes)."""
     groups = [vectors for _, vectors in full.grouped(senses)]
@@ -253,21 +233,34 @@ def _padded_units(groups: Sequence[Vectors]) -> Vectors:
     return np.asarray(padded / norms.clip(_SMALLEST_NORM))
 
 
-def fit_swt(method: SWT, name: str, context: FitContext) -> Fitted:
-    """Train a mask for every sense that has at least two labelled usages."""
-    snapshot = context.full.snapshot
-    senses = trainable_senses(context.full, snapshot.vocabulary.words())
-    if not senses:
-        raise InputError("No sense has two usages, so there is nothing to train masks on.")
-    weights = weigh_senses(context.full, senses, method, context.progress, context.executor)
-    masks = weights.masks(method)
-    spec = mask_spec(name, method_name(method), masks, weights, len(snapshot))
+def _draw_mask(
+    weights: Vectors, epoch: int, schedule: Schedule, rng: np.random.Generator
+) -> Vectors:
+    """Draw each sense's mask for one epoch: 0 for the axes left out, and 1 for the rest.
 
-    warning = None
-    if method.threshold is not None and spec.axes < context.full_axes / 2:
-        low, median = np.percentile(weights.weights, [5, 50])
-        warning = (
-            f"That threshold masks most axes. {low:.2g} would mask 5% of them, "
-            f"and {median:.2g} half."
-        )
-    return Fitted(replace(spec, threshold=method.threshold), masks=masks, warning=warning)
+    An exploring epoch leaves out every axis with the same chance. The others leave out an axis
+    with a chance in proportion to exp(-w / std(w)), so mostly those that weigh little.
+    """
+    axes = weights.shape[1]
+    # The largest of log-probabilities plus Gumbel noise are a sample without replacement.
+    keys = rng.gumbel(size=(1, axes)).astype(np.float32)
+    is_exploring = rng.random() < schedule.random_chance or epoch < schedule.exploring_epochs
+    if not is_exploring:
+        keys = keys - weights / (weights.std(axis=1, keepdims=True) + _EPSILON)
+    left_out = max(1, round(schedule.masked_share * axes))
+    cutoffs = np.partition(keys, -left_out, axis=1)[:, -left_out, None]
+    return np.broadcast_to(keys < cutoffs, weights.shape).astype(np.float32)
+
+
+def _cosine_sums(units: Vectors, squares: Vectors, mask: Vectors) -> Vectors:
+    """Return each sense's sum of cosines over all ordered pairs of its usages, under its mask.
+
+    For n unit vectors v, that sum is |Σ v|² - n, so no pair is ever formed. `squares` is
+    `units**2`, and `mask` has the shape (senses, axes).
+    """
+    norms = np.sqrt(squares @ mask[:, :, None]).transpose(0, 2, 1)  # (senses, 1, usages)
+    is_usage = norms > 0
+    scales = np.divide(1, norms, out=np.zeros_like(norms), where=is_usage)
+    totals = (scales @ units)[:, 0] * mask  # Σ v: (senses, axes)
+    counts = is_usage.sum(axis=(1, 2), dtype=np.float32)
+    return np.asarray((totals**2).sum(axis=1) - counts)

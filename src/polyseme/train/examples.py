@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +39,10 @@ _HELD_OUT_SHARE = 0.05
 _MOST_HELD_OUT = 5000
 _ENOUGH_DOCUMENTS = 40  # with fewer, one document would be too large a share to hold out
 
+UNLABELLED = -1
+
+_TARGETS_PER_PART = 10_000  # a minute's work or so, which is all that a stopped run loses
+
 
 class Label(NamedTuple):
     """What the input says about a usage's sense."""
@@ -47,6 +50,10 @@ class Label(NamedTuple):
     word: str
     word_class: str | None
     sense: str
+
+
+# For each label, what stands for its sense, and for all the senses of its word.
+_SensesByLabel = Mapping[Label, tuple[Hashable, Sequence[Hashable]]]
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,28 @@ class Examples:
         return digest.hexdigest()
 
 
+@dataclass(frozen=True)
+class Inventory:
+    """Numbered senses. Synonyms that share a definition share a number.
+
+    Attributes:
+        size: How many senses there are.
+        definitions: The text of each, or none at all if there is no dictionary.
+        senses: Each usage's sense, or `UNLABELLED`.
+        candidates: For each usage, the senses of its word, its own among them.
+    """
+
+    size: int
+    definitions: list[str]
+    senses: Rows
+    candidates: list[Rows]
+
+    @property
+    def is_ambiguous(self) -> Mask:
+        """Whether each usage has a label, and another sense to be told from."""
+        return np.array([len(candidates) > 1 for candidates in self.candidates], np.bool_)
+
+
 def read_examples(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) -> Examples:
     """Read files of word-in-context pairs, or anything that `index` reads."""
     are_pairs = [holds_pairs(path, dialect.encoding) for path in inputs]
@@ -103,6 +132,70 @@ def read_examples(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: boo
     return _of_pairs(inputs, dialect.encoding)
 
 
+def take_inventory(labels: Sequence[Label | None], dictionary: Dictionary | None) -> Inventory:
+    """Find each word's senses in the dictionary or, without one, among the labels."""
+    distinct = list(dict.fromkeys(label for label in labels if label))
+    if dictionary is None:
+        choices = _labelled_senses(distinct)
+    else:
+        choices = _defined_senses(distinct, dictionary)
+
+    numbers: dict[Hashable, int] = {}
+    sense_of: dict[Label | None, int] = {None: UNLABELLED}
+    candidates_of: dict[Label | None, Rows] = {None: np.empty(0, np.int64)}
+    for label, (sense, candidates) in choices.items():
+        its_numbers = [numbers.setdefault(candidate, len(numbers)) for candidate in candidates]
+        candidates_of[label] = np.unique(its_numbers)
+        sense_of[label] = numbers[sense]
+    return Inventory(
+        size=len(numbers),
+        definitions=[] if dictionary is None else list(map(str, numbers)),
+        senses=np.array([sense_of[label] for label in labels], np.int64),
+        candidates=[candidates_of[label] for label in labels],
+    )
+
+
+def definition_encoder(language: str) -> EncoderSpec:
+    """Return the sentence model that a new tower reads the definitions of a language with."""
+    model = locate(small_model(language))
+    return new_spec(language, Choices(model=model.name, layers=model.depth))
+
+
+@dataclass(frozen=True)
+class FrozenEncoder:
+    """Encodes targets in parts, and keeps each part in the cache under `folder`."""
+
+    folder: Path
+    device: Device
+    progress: Progress
+
+    def encode(
+        self, title: str, spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None = None
+    ) -> tuple[NDArray[Any], Mask]:
+        """Return the vectors in float16, on `axes` if those are given, and which were found."""
+        vectors = np.empty((len(targets), len(axes) if axes else spec.axes), np.float16)
+        found = np.empty(len(targets), np.bool_)
+        with self.progress.bar(title, len(targets)) as advance:
+            for start in range(0, len(targets), _TARGETS_PER_PART):
+                rows = slice(start, start + _TARGETS_PER_PART)
+                arrays = self._encode_part(spec, targets[rows], axes)
+                vectors[rows] = arrays["vectors"]
+                found[rows] = arrays["found"]
+                advance(len(arrays["found"]))
+        return vectors, found
+
+    def _encode_part(self, spec: EncoderSpec, part: Sequence[Target], axes: Axes | None) -> Arrays:
+        def compute() -> Arrays:
+            vectors, found = load_encoder(spec, self.device).encode(part)
+            projected = axes.project(vectors) if axes else vectors
+            return {"vectors": to_float16(projected), "found": found}
+
+        digest = hashlib.sha256(msgspec.json.encode([replace(spec, model=""), axes is not None]))
+        for target in plain_targets(part):
+            digest.update(msgspec.json.encode(target))
+        return cached(self.folder, "frozen", digest.hexdigest(), compute)
+
+
 def _of_usages(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) -> Examples:
     wanted = (usage for usage in _read_usages(inputs, dialect) if keep_unlabelled or usage.sense)
     usages = list(islice(wanted, MOST_TARGETS + 1))
@@ -111,7 +204,10 @@ def _of_usages(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) 
     by_document = len({usage.document for usage in usages}) >= _ENOUGH_DOCUMENTS
     return Examples(
         targets=[usage.target for usage in usages],
-        labels=[_label(usage) for usage in usages],
+        labels=[
+            Label(usage.word, word_class(usage.pos), usage.sense) if usage.sense else None
+            for usage in usages
+        ],
         units=[(by_document and usage.document) or usage.text for usage in usages],
     )
 
@@ -129,10 +225,6 @@ def _read_usages(inputs: Sequence[Path], dialect: Dialect) -> Iterator[Usage]:
             raise InputError(f"{source.path} holds pairs. Name that file, and not its folder.")
     if skips.total():
         log.warning("Skipped %s.", skips)
-
-
-def _label(usage: Usage) -> Label | None:
-    return Label(usage.word, word_class(usage.pos), usage.sense) if usage.sense else None
 
 
 def _of_pairs(inputs: Sequence[Path], encoding: str | None) -> Examples:
@@ -163,44 +255,7 @@ def _refuse_too_many(targets: int) -> None:
         raise InputError(f"Training takes at most {MOST_TARGETS:,} usages. Give fewer files.")
 
 
-UNLABELLED = -1
-
-
-@dataclass(frozen=True)
-class Inventory:
-    """Numbered senses. Synonyms that share a definition share a number.
-
-    Attributes:
-        size: How many senses there are.
-        definitions: The text of each, or none at all if there is no dictionary.
-        senses: Each usage's sense, or `UNLABELLED`.
-        candidates: For each usage, the senses of its word, its own among them.
-    """
-
-    size: int
-    definitions: list[str]
-    senses: Rows
-    candidates: list[Rows]
-
-    @property
-    def is_ambiguous(self) -> Mask:
-        """Whether each usage has a label, and another sense to be told from."""
-        return np.array([len(candidates) > 1 for candidates in self.candidates], np.bool_)
-
-
-def take_inventory(labels: Sequence[Label | None], dictionary: Dictionary | None) -> Inventory:
-    """Find each word's senses in the dictionary or, without one, among the labels."""
-    distinct = list(dict.fromkeys(label for label in labels if label))
-    if dictionary is None:
-        return _numbered(labels, _labelled_senses(distinct), has_definitions=False)
-    return _numbered(labels, _defined_senses(distinct, dictionary), has_definitions=True)
-
-
-# For each label, what stands for its sense, and for all the senses of its word.
-_Choices = Mapping[Label, tuple[Hashable, Sequence[Hashable]]]
-
-
-def _labelled_senses(labels: Sequence[Label]) -> _Choices:
+def _labelled_senses(labels: Sequence[Label]) -> _SensesByLabel:
     of_word: dict[tuple[str, str | None], list[tuple[str, str]]] = {}
     choices = {}
     for label in labels:
@@ -210,7 +265,7 @@ def _labelled_senses(labels: Sequence[Label]) -> _Choices:
     return choices
 
 
-def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _Choices:
+def _defined_senses(labels: Sequence[Label], dictionary: Dictionary) -> _SensesByLabel:
     choices = {}
     undefined = []
     for label in labels:
@@ -257,71 +312,3 @@ def _defines(entry: Entry, label: Label) -> bool:
     # A WordNet key holds its own word class, whatever a corpus has tagged the usage.
     is_wordnet_key = lemma_in_key(label.sense) != label.sense
     return is_wordnet_key or _may_be_alike(entry, label.word_class)
-
-
-def _numbered(
-    labels: Sequence[Label | None], choices: _Choices, has_definitions: bool
-) -> Inventory:
-    numbers: dict[Hashable, int] = {}
-    sense_of: dict[Label | None, int] = {None: UNLABELLED}
-    candidates_of: dict[Label | None, Rows] = {None: np.empty(0, np.int64)}
-    for label, (sense, candidates) in choices.items():
-        its_numbers = [numbers.setdefault(candidate, len(numbers)) for candidate in candidates]
-        candidates_of[label] = np.unique(its_numbers)
-        sense_of[label] = numbers[sense]
-    return Inventory(
-        size=len(numbers),
-        definitions=list(map(str, numbers)) if has_definitions else [],
-        senses=np.array([sense_of[label] for label in labels], np.int64),
-        candidates=[candidates_of[label] for label in labels],
-    )
-
-
-_TARGETS_PER_PART = 10_000  # a minute's work or so, which is all that a stopped run loses
-
-
-def definition_encoder(language: str) -> EncoderSpec:
-    """Return the sentence model that a new tower reads the definitions of a language with."""
-    model = locate(small_model(language))
-    return new_spec(language, Choices(model=model.name, layers=model.depth))
-
-
-@dataclass(frozen=True)
-class FrozenEncoder:
-    """Encodes targets in parts, and keeps each part in the cache under `folder`."""
-
-    folder: Path
-    device: Device
-    progress: Progress
-
-    def encode(
-        self, title: str, spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None = None
-    ) -> tuple[NDArray[Any], Mask]:
-        """Return the vectors in float16, on `axes` if those are given, and which were found."""
-        vectors = np.empty((len(targets), len(axes) if axes else spec.axes), np.float16)
-        found = np.empty(len(targets), np.bool_)
-        with self.progress.bar(title, len(targets)) as advance:
-            for start in range(0, len(targets), _TARGETS_PER_PART):
-                rows = slice(start, start + _TARGETS_PER_PART)
-                part = targets[rows]
-                compute = partial(self._encode_part, spec, part, axes)
-                arrays = cached(self.folder, "frozen", _key(spec, part, axes), compute)
-                vectors[rows] = arrays["vectors"]
-                found[rows] = arrays["found"]
-                advance(len(part))
-        return vectors, found
-
-    def _encode_part(
-        self, spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None
-    ) -> Arrays:
-        vectors, found = load_encoder(spec, self.device).encode(targets)
-        if axes:
-            vectors = axes.project(vectors)
-        return {"vectors": to_float16(vectors), "found": found}
-
-
-def _key(spec: EncoderSpec, targets: Sequence[Target], axes: Axes | None) -> str:
-    digest = hashlib.sha256(msgspec.json.encode([replace(spec, model=""), axes is not None]))
-    for target in plain_targets(targets):
-        digest.update(msgspec.json.encode(target))
-    return digest.hexdigest()

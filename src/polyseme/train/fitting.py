@@ -1,7 +1,7 @@
 """What training asks of the sense axes, and its two stages: the heads alone, and then everything.
 
-All compare by cosine. A loss is the mean over the first 32 axes, the first 64 and so on, so that
-the leading axes serve by themselves (nested, or Matryoshka, representations).
+Every objective compares by cosine. Its loss is the mean over the first 32 axes, the first 64 and so
+on, so that the leading axes serve by themselves (nested, or Matryoshka, representations).
 """
 
 import logging
@@ -27,7 +27,7 @@ from polyseme.types import Mask, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
-SMALLEST_SIZE = 32  # axes. Scores are taken at this size.
+_SMALLEST_SIZE = 32  # axes. Scores are taken at this size.
 
 _OTHER_WORDS_WEIGHTS = (0.2, 0.2, 0.2)  # at 32 axes, 64 and 128
 _FREQUENCY_EXPONENT = -0.4  # without it, a word's commonest sense wins too often
@@ -35,18 +35,20 @@ _PAIR_MARGIN = 0.5
 _TEACHER_WEIGHT = 8
 _SCORED_AT_ONCE = 1024
 
+HEAD_LEARNING_RATE = 2e-3
+_HEAD_LEARNING_RATE_IN_TUNING = 5e-4
+_WEIGHT_DECAY = 0.05
+_WARM_UP_SHARE = 0.1  # of the steps
+_FEWEST_WARM_UP_STEPS = 50  # Adam's first steps move every weight by the whole learning rate
+_MOST_GRADIENT_NORM = 1.0
 
-def _nested_sizes(axes: int) -> list[int]:
-    sizes = [min(SMALLEST_SIZE, axes)]
-    while sizes[-1] < axes:
-        sizes.append(min(2 * sizes[-1], axes))
-    return sizes
+_HEAD_BATCH = 256
+_HEAD_PASSES = 3
+_HEAD_STEPS = (50, 2500)  # the fewest and the most
 
-
-def _nested_distances(first: Tensor, second: Tensor) -> Tensor:
-    """Return the cosine distances of two sets' matching rows, in the shape (sizes, rows)."""
-    sizes = _nested_sizes(first.shape[1])
-    return 1 - torch.stack([cosine_similarity(first[:, :n], second[:, :n]) for n in sizes])
+SECONDS_BETWEEN_CHECKPOINTS = 120
+_STEPS_TO_ESTIMATE = 20
+_TOLERATED_FALL = 0.02  # of the held-out score
 
 
 class Objective(nn.Module, ABC):
@@ -114,7 +116,7 @@ class TellSenses(Objective):
         for start in range(0, len(ambiguous), _SCORED_AT_ONCE):
             places = ambiguous[start : start + _SCORED_AT_ONCE]
             senses, is_candidate, gold = self._batch_senses(rows[places], vectors.device)
-            logits = _logits(vectors[places], senses, SMALLEST_SIZE)
+            logits = _logits(vectors[places], senses, _SMALLEST_SIZE)
             chosen = logits.masked_fill(~is_candidate, -torch.inf).argmax(dim=1)
             correct += int((chosen == gold).sum())
         return correct / len(ambiguous) if len(ambiguous) else None
@@ -137,10 +139,6 @@ class TellSenses(Objective):
             torch.tensor(is_candidate, device=device),
             torch.tensor(gold, device=device),
         )
-
-
-def _logits(usages: Tensor, senses: Tensor, size: int) -> Tensor:
-    return COSINE_SCALE * normalize(usages[:, :size]) @ normalize(senses[:, :size]).T
 
 
 class TellPairs(Objective):
@@ -212,52 +210,6 @@ class Objectives(nn.Module):
         score = self._terms[0].score(vectors, rows)
         self.train()
         return score
-
-
-HEAD_LEARNING_RATE = 2e-3
-_HEAD_LEARNING_RATE_IN_TUNING = 5e-4
-_WEIGHT_DECAY = 0.05
-_WARM_UP_SHARE = 0.1  # of the steps
-_FEWEST_WARM_UP_STEPS = 50  # Adam's first steps move every weight by the whole learning rate
-_MOST_GRADIENT_NORM = 1.0
-
-_HEAD_BATCH = 256
-_HEAD_PASSES = 3
-_HEAD_STEPS = (50, 2500)  # the fewest and the most
-
-SECONDS_BETWEEN_CHECKPOINTS = 120
-_STEPS_TO_ESTIMATE = 20
-_TOLERATED_FALL = 0.02  # of the held-out score
-
-
-class _Optimiser:
-    """AdamW, with a learning rate that rises in a straight line and then falls in one."""
-
-    def __init__(self, groups: Sequence[tuple[Iterable[nn.Parameter], float]], steps: int) -> None:
-        """Each group is some weights and their highest learning rate."""
-        self._steps = steps
-        self._peaks = [rate for _, rate in groups]
-        weights = [[tensor for tensor in group if tensor.requires_grad] for group, _ in groups]
-        self.weights = [tensor for group in weights for tensor in group]
-        self.adam = torch.optim.AdamW(
-            [{"params": group} for group in weights], weight_decay=_WEIGHT_DECAY, fused=True
-        )
-
-    def step(self, loss: Tensor, done: int) -> None:
-        """Learn from one batch, after `done` others."""
-        if not loss.isfinite():
-            raise InputError(
-                f"Training has diverged. Start again in a new folder, with a lower "
-                f"{option('learning_rate')}."
-            )
-        rising = (done + 1) / max(_WARM_UP_SHARE * self._steps, _FEWEST_WARM_UP_STEPS)
-        falling = (1 - done / self._steps) / (1 - _WARM_UP_SHARE)
-        for group, peak in zip(self.adam.param_groups, self._peaks, strict=True):
-            group["lr"] = peak * min(rising, falling, 1)
-        self.adam.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(self.weights, _MOST_GRADIENT_NORM)
-        self.adam.step()
 
 
 def fit_heads(
@@ -345,9 +297,6 @@ class Tuning:
             self._run_epoch(epoch, save)
             self._score()
             save(self.state())
-        self._warn_if_worse()
-
-    def _warn_if_worse(self) -> None:
         before = self.scores[0]
         after = self.scores[-1]
         if before is not None and after is not None and after < before - _TOLERATED_FALL:
@@ -394,3 +343,50 @@ class Tuning:
         when = f"after epoch {len(self.scores)}" if self.scores else "before tuning"
         self.progress.say(f"Held-out {self.objectives.measure} {when}: {number(score)}")
         self.scores.append(score)
+
+
+def _nested_sizes(axes: int) -> list[int]:
+    sizes = [min(_SMALLEST_SIZE, axes)]
+    while sizes[-1] < axes:
+        sizes.append(min(2 * sizes[-1], axes))
+    return sizes
+
+
+def _nested_distances(first: Tensor, second: Tensor) -> Tensor:
+    """Return the cosine distances of two sets' matching rows, in the shape (sizes, rows)."""
+    sizes = _nested_sizes(first.shape[1])
+    return 1 - torch.stack([cosine_similarity(first[:, :n], second[:, :n]) for n in sizes])
+
+
+def _logits(usages: Tensor, senses: Tensor, size: int) -> Tensor:
+    return COSINE_SCALE * normalize(usages[:, :size]) @ normalize(senses[:, :size]).T
+
+
+class _Optimiser:
+    """AdamW, with a learning rate that rises in a straight line and then falls in one."""
+
+    def __init__(self, groups: Sequence[tuple[Iterable[nn.Parameter], float]], steps: int) -> None:
+        """Each group is some weights and their highest learning rate."""
+        self._steps = steps
+        self._peaks = [rate for _, rate in groups]
+        weights = [[tensor for tensor in group if tensor.requires_grad] for group, _ in groups]
+        self.weights = [tensor for group in weights for tensor in group]
+        self.adam = torch.optim.AdamW(
+            [{"params": group} for group in weights], weight_decay=_WEIGHT_DECAY, fused=True
+        )
+
+    def step(self, loss: Tensor, done: int) -> None:
+        """Learn from one batch, after `done` others."""
+        if not loss.isfinite():
+            raise InputError(
+                f"Training has diverged. Start again in a new folder, with a lower "
+                f"{option('learning_rate')}."
+            )
+        rising = (done + 1) / max(_WARM_UP_SHARE * self._steps, _FEWEST_WARM_UP_STEPS)
+        falling = (1 - done / self._steps) / (1 - _WARM_UP_SHARE)
+        for group, peak in zip(self.adam.param_groups, self._peaks, strict=True):
+            group["lr"] = peak * min(rising, falling, 1)
+        self.adam.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(self.weights, _MOST_GRADIENT_NORM)
+        self.adam.step()

@@ -83,7 +83,7 @@ class TrainingJob:
         with working_in(out) as workspace, torch.random.fork_rng(gpus):
             workspace.confirm(self._settings())
             try:
-                return _Run(self, workspace, device).finish(out)
+                return _TrainingRun(self, workspace, device).finish(out)
             except KeyboardInterrupt:
                 self.progress.say("Stopped. The same command resumes this run.")
                 raise
@@ -107,7 +107,7 @@ class TrainingJob:
         }
 
 
-class _Run:
+class _TrainingRun:
     """The steps of a job, and what they hand on to each other."""
 
     def __init__(self, job: TrainingJob, workspace: Workspace, device: str) -> None:
@@ -247,9 +247,8 @@ class _Run:
     def _publish(self, out: Path, tuning: Tuning, projection: Projection) -> None:
         base = self._job.base
         order = np.random.default_rng(self._job.seed).permutation(len(tuning.training))
-        full, _ = encode_groups(
-            tuning.network, [tuning.training[n] for n in order[:_SAMPLED_GROUPS]]
-        )
+        groups = [tuning.training[number] for number in order[:_SAMPLED_GROUPS]]
+        full, _ = encode_groups(tuning.network, groups)
         with self._workspace.publishing() as folder:
             tuning.network.save(folder, depth=locate(pinned_name(base)).depth)
             save_heads(

@@ -21,6 +21,11 @@ Batch = list[Window]  # whose targets are numbered by their rows
 _PIECES_PER_BATCH = 768
 _SAMPLE_TEXT = "A few ordinary words, to find out how the model takes to padding."
 
+_HIDDEN_UNITS = 512
+_DROPOUT = 0.2
+_RIDGE = 0.01
+_LEAST_DEVIATION = 1e-6
+
 
 class Network:
     """A transformers model whose layers learn. Its word embeddings stay as they are.
@@ -86,21 +91,6 @@ def encode_groups(network: Network, groups: Sequence[Batch]) -> tuple[Tensor, Ro
     """Return the full vectors that the network now gives the groups' targets, and their rows."""
     vectors, rows = zip(*map(network, network.batches(groups, seed=[0])), strict=True)
     return torch.cat(vectors), np.concatenate(rows)
-
-
-_HIDDEN_UNITS = 512
-_DROPOUT = 0.2
-_RIDGE = 0.01
-_LEAST_DEVIATION = 1e-6
-
-
-def as_array(tensor: Tensor) -> Vectors:
-    """Return a tensor's values, wherever it is."""
-    return tensor.detach().float().cpu().numpy()
-
-
-def _mean_and_deviation(vectors: Tensor) -> tuple[Tensor, Tensor]:
-    return vectors.mean(dim=0), vectors.std(dim=0).clamp(min=_LEAST_DEVIATION)
 
 
 class Projection(nn.Module):
@@ -190,3 +180,12 @@ class TowerHead(nn.Module):
     def _unstandardised(self, layer: nn.Linear) -> tuple[Vectors, Vectors]:
         matrix = as_array(layer.weight.T) / as_array(self._scale)[:, None]
         return matrix, np.asarray(as_array(layer.bias) - as_array(self._centre) @ matrix)
+
+
+def as_array(tensor: Tensor) -> Vectors:
+    """Return a tensor's values, wherever it is."""
+    return tensor.detach().float().cpu().numpy()
+
+
+def _mean_and_deviation(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    return vectors.mean(dim=0), vectors.std(dim=0).clamp(min=_LEAST_DEVIATION)

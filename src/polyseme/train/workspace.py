@@ -34,17 +34,6 @@ _UNFINISHED = "polyseme-unfinished"  # a name that no user's folder has, since i
 _CONFIG = "config.json"  # by which transformers knows a model
 
 
-def require_vacant(out: Path) -> None:
-    """Refuse a folder that holds anything but an unfinished run."""
-    if not out.is_dir():
-        return
-    names = sorted(path.name for path in out.iterdir() if not is_litter(path))
-    if _CONFIG in names:
-        raise InputError(f"{out} already holds a model, which stores may need. Name a new folder.")
-    if names and _UNFINISHED not in names:
-        raise InputError(f"{out} is not empty: it holds {listing(names, 3)}. Name a new folder.")
-
-
 class Workspace:
     """The files of a run that has not ended. Get one from `working_in`."""
 
@@ -125,6 +114,17 @@ def working_in(out: Path) -> Iterator[Workspace]:
     shutil.rmtree(workspace.folder, ignore_errors=True)
 
 
+def require_vacant(out: Path) -> None:
+    """Refuse a folder that holds anything but an unfinished run."""
+    if not out.is_dir():
+        return
+    names = sorted(path.name for path in out.iterdir() if not is_litter(path))
+    if _CONFIG in names:
+        raise InputError(f"{out} already holds a model, which stores may need. Name a new folder.")
+    if names and _UNFINISHED not in names:
+        raise InputError(f"{out} is not empty: it holds {listing(names, 3)}. Name a new folder.")
+
+
 def save_heads(
     folder: Path,
     *,
@@ -141,9 +141,8 @@ def save_heads(
     mean, matrix = projection.mean_and_matrix()
     if tower:
         tower.save(folder / TOWER_FILE)
-    record = TuningRecord(
-        base.model, base.revision, base.layers, heads_digest(folder, mean, matrix)
-    )
+    heads = heads_digest(folder, mean, matrix)
+    record = TuningRecord(base.model, base.revision, base.layers, heads)
     (folder / RECORD_FILE).write_bytes(msgspec.json.encode(record))
 
     # The axes name the revision, which covers the record, so they come last.
