@@ -20,7 +20,7 @@ from polyseme.evaluate.task import CachingEncoder
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.distances import unit
-from polyseme.query.neighbors import Search
+from polyseme.query.neighbors import NeighborSearch
 from polyseme.query.senses.disambiguation import Knn
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import VectorSpace
@@ -75,7 +75,7 @@ def flat_search_seconds(full, rows):
 
 def top_ten(view, space, rows, flat_seconds):
     """Time one search in a view, and measure its recall against an exact one."""
-    search = Search(space=space, metric="cosine", progress=QUIET)
+    search = NeighborSearch(space=space, metric="cosine", progress=QUIET)
     vectors = space.vectors(rows)
 
     def one_by_one():
@@ -85,7 +85,7 @@ def top_ten(view, space, rows, flat_seconds):
         ]
 
     seconds, found_rows = best_of(3, one_by_one)
-    exact = Search(space=space, metric="cosine", progress=QUIET, exact=True)
+    exact = NeighborSearch(space=space, metric="cosine", progress=QUIET, exact=True)
     true_rows = exact.nearest(vectors, NEIGHBOURS, rows).rows
     pairs = zip(found_rows, true_rows, strict=True)
     recall = np.mean([np.isin(found, true).mean() for found, true in pairs])

@@ -20,7 +20,7 @@ from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query.distances import unit
-from polyseme.query.senses.tagging import smoothed
+from polyseme.query.senses.definitions import smoothed
 from polyseme.readers.dictionaries.table import tower_text
 from polyseme.types import Target
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from polyseme.api.inputs import QueryReader
+from polyseme.query.inputs import queries_in_sentences
+from polyseme.query.words import Lemmatiser
 from polyseme.text.lemmas import lemma_of
 from polyseme.text.words import fold_word
 
@@ -16,5 +17,6 @@ def test_a_stored_form_finds_its_lemma(language, form, lemma):
 
 
 def test_a_query_is_lemmatised_as_it_is_written():
-    (query,) = QueryReader("de", wordnet=None).sentences(["Die [Straßen] sind leer."], None, None)
-    assert [reading.word for reading in query.readings] == ["straßen", "Straße"]
+    (query,) = queries_in_sentences(["Die [Straßen] sind leer."], None, None, "de")
+    readings = query.readings(Lemmatiser("de", wordnet=None))
+    assert [reading.word for reading in readings] == ["straßen", "Straße"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from polyseme.api.arguments import as_dictionary, as_names, as_wordnet
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.results import Evaluation
+from polyseme.api.senses import check_classifier
 from polyseme.checks import (
     Between,
     Count,
@@ -31,7 +32,6 @@ from polyseme.evaluate.sweep import Sweep
 from polyseme.evaluate.task import CachingEncoder
 from polyseme.evaluate.wic import EncodedPairs, WicTask
 from polyseme.evaluate.wsd import DefinitionTask, WsdTask, views_in_axes
-from polyseme.query.senses.disambiguation import DefinitionClassifier
 from polyseme.readers.gold import Pair, read_pairs
 from polyseme.store.writer import writing
 from polyseme.types import METRICS, Classifier, FitOn, Measure, Metric
@@ -94,9 +94,8 @@ class Evaluations:
         manifest = self._handle.snapshot().manifest
         test_set = Path(data), optional_path(gold)
         opened_wordnet = as_wordnet(wordnet, manifest.language)
+        check_classifier(classifier, dictionary, metric)
         if classifier != "definition":
-            if dictionary is not None:
-                raise InputError(f"A dictionary needs {option('classifier', 'definition')}.")
             if by_layer:
                 views = [*as_list(views), *layer_settings(manifest.encoder)]
             sweep = self._sweep(views, metric, fit_on, tolerance, masks=True)
@@ -104,8 +103,6 @@ class Evaluations:
             task = WsdTask(encoder, *test_set, classifier, k, opened_wordnet, fallback, analyse)
             return Evaluation.of(sweep.run(task))
 
-        if metric == "euclidean":
-            raise InputError(f"Definitions are compared by cosine. Leave out {option('metric')}.")
         if by_layer:
             raise InputError(f"A single layer has no definitions. Leave out {option('by_layer')}.")
         definitions = as_dictionary(dictionary, opened_wordnet, manifest.language)
@@ -113,9 +110,9 @@ class Evaluations:
         axes = bundled_axes(manifest.encoder)
         views = views_in_axes(self._handle.snapshot(), axes, as_names(views))
         encoder = self._encoder()
-        chooser = DefinitionClassifier(definitions, axes, tower, encoder.encode_with)
         sweep = self._sweep(views, "cosine", fit_on, tolerance)
-        return Evaluation.of(sweep.run(DefinitionTask(encoder, *test_set, chooser)))
+        by_definition = DefinitionTask(encoder, *test_set, definitions, axes, tower)
+        return Evaluation.of(sweep.run(by_definition))
 
     @reads
     def evaluate_wic(

@@ -1,25 +1,28 @@
 """What a `Store` and its views share, and how they read while another process writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from polyseme.encoder.base import Batcher
+from polyseme.encoder.base import Batcher, Encoded
+from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices
 from polyseme.errors import StoreError
 from polyseme.query.gpu import searching_on
 from polyseme.runtime.progress import Progress
+from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_bytes
 from polyseme.store.snapshot import Snapshot
-from polyseme.types import Device, EncoderSpec
+from polyseme.types import Device, EncoderSpec, Target
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 Owner = TypeVar("Owner")  # a `Store`, a `View`, or their handle itself
 
 _ATTEMPTS = 5
+_FEW_TARGETS = 100
 
 
 class LeftOpen(NamedTuple):
@@ -62,6 +65,19 @@ class StoreHandle:
         snapshot = Snapshot(self.root, manifest)
         self._latest = (content, snapshot)
         return snapshot
+
+    def encode(self, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
+        """Encode a few targets together with other threads', or many with a progress bar."""
+        encoder = load_encoder(spec, self.device)
+        if len(targets) <= _FEW_TARGETS:
+            return self.batcher.encode(encoder, targets)
+        with self.progress.bar("Encoding", len(targets)) as advance:
+
+            def after_batch(count: int) -> None:
+                checkpoint()
+                advance(count)
+
+            return encoder.encode(targets, after_batch)
 
     def choose(self, spec: EncoderSpec) -> None:
         """Use this encoder from now on. The store records it only with a write that succeeds."""

@@ -5,14 +5,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from polyseme.api import tagging
-from polyseme.api.arguments import as_dialect, as_language, as_names
+from polyseme.api import senses
+from polyseme.api.arguments import as_dialect, as_language
 from polyseme.api.evaluation import Evaluations
 from polyseme.api.given_inputs import as_labels, as_targets, opened_inputs
 from polyseme.api.handle import LeftOpen, StoreHandle, restarts
 from polyseme.api.indexing import index_inputs
-from polyseme.api.inputs import encode_sentences
-from polyseme.api.options import TagOptions
 from polyseme.api.view import View
 from polyseme.checks import (
     Count,
@@ -36,6 +34,7 @@ from polyseme.errors import InputError, option
 from polyseme.indexer.annotating import annotate_store
 from polyseme.indexer.job import Placement
 from polyseme.indexer.planning.strata import Strata
+from polyseme.query.inputs import encode_sentences
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.selection import Selection
 from polyseme.results.store import (
@@ -345,7 +344,7 @@ class Store(Evaluations):
             ```
         """
         handle = self._handle
-        return as_stored(encode_sentences(handle, handle.snapshot(), as_list(sentences)))
+        return as_stored(encode_sentences(handle.encode, handle.snapshot(), as_list(sentences)))
 
     def annotate(
         self,
@@ -446,10 +445,7 @@ class Store(Evaluations):
             store.tag("wire", dictionary="senses.csv").to_pandas()
             ```
         """
-        options = TagOptions(
-            words=as_names(words), dictionary=dictionary, wordnet=wordnet, min_fit=min_fit
-        )
-        return tagging.tag_usages(self._handle, options)
+        return senses.tag_usages(self._handle, words, dictionary, wordnet, min_fit)
 
     def clear_tags(self, words: Names | None = None) -> int:
         """Take tags off usages. Their labels stay.
@@ -463,7 +459,7 @@ class Store(Evaluations):
         Raises:
             NotFoundError: If the store has none of the `words`.
         """
-        return tagging.clear_tags(self._handle, as_names(words))
+        return senses.clear_tags(self._handle, words)
 
     def compress(
         self,

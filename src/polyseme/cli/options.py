@@ -11,7 +11,6 @@ import click
 from polyseme.api.options import (
     DEFAULT_DEVICE,
     DEFAULT_LANGUAGE,
-    DisambiguateOptions,
     OverTimeOptions,
     QueryOptions,
 )
@@ -19,7 +18,6 @@ from polyseme.api.store import Store
 from polyseme.errors import InputError
 from polyseme.files import as_path
 from polyseme.types import (
-    CLASSIFIERS,
     COMBINES,
     DEVICES,
     MEASURES,
@@ -170,24 +168,6 @@ bins = together(
     ),
     click.option(
         "--period", "periods", multiple=True, help="Name each period, in place of --years."
-    ),
-)
-
-classifier = together(
-    click.option(
-        "-k", type=COUNT, default=DisambiguateOptions.k, help="How many nearest neighbours vote."
-    ),
-    click.option(
-        "--classifier",
-        type=click.Choice(CLASSIFIERS),
-        default=DisambiguateOptions.classifier,
-        help="word: a vote of the word's nearest labelled usages. sense: the nearest sense mean. "
-        "definition: the nearest definition, which needs no labels.",
-    ),
-    click.option(
-        "--fallback/--no-fallback",
-        default=DisambiguateOptions.fallback,
-        help="Take WordNet's first sense for a word that has no labelled usages.",
     ),
 )
 

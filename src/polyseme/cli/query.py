@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from polyseme.api.arguments import names_an_axes_file
+from polyseme.api.senses import EVIDENCE_FOR_A_SENTENCE
 from polyseme.api.store import Store
-from polyseme.api.view import EVIDENCE_FOR_A_SENTENCE, View
+from polyseme.api.view import View
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.evidence import render_concordance, render_words
@@ -18,7 +19,7 @@ from polyseme.cli.render.terminal import show, show_message
 from polyseme.files import check_output
 from polyseme.reports.files import save_concordance, save_words
 from polyseme.text.formatting import counted
-from polyseme.types import USAGE_ORDERS, WORD_ORDERS
+from polyseme.types import CLASSIFIERS, USAGE_ORDERS, WORD_ORDERS
 
 _ROWS_SHOWN = 25
 
@@ -67,7 +68,14 @@ def neighbors(view: View, as_json: bool, **arguments: Any) -> None:
     help="How many labelled usages to show for each sense."
     f"  [default: {EVIDENCE_FOR_A_SENTENCE}, or 0 for a file]",
 )
-@options.classifier
+@click.option("-k", type=COUNT, help="How many nearest neighbours vote.")
+@click.option(
+    "--classifier",
+    type=click.Choice(CLASSIFIERS),
+    help="word: a vote of the word's nearest labelled usages. sense: the nearest sense mean. "
+    "definition: the nearest definition.  [default: the vote, or without labels the dictionary]",
+)
+@click.option("--fallback/--no-fallback", help="Give a sense to a word without labels too.")
 @options.wordnet
 @options.dictionary
 @options.view
@@ -75,7 +83,7 @@ def neighbors(view: View, as_json: bool, **arguments: Any) -> None:
 @options.device
 @options.as_json
 def disambiguate(view: View, as_json: bool, **arguments: Any) -> None:
-    """Choose senses by the nearest labelled usages, or the nearest definition.
+    """Choose a word's sense by its labelled usages, or else by definition.
 
     Mark each target in SENTENCE: "She sat on the river [bank]."
     """
@@ -89,6 +97,12 @@ def disambiguate(view: View, as_json: bool, **arguments: Any) -> None:
     "--sense",
     help='Only the usages that have this label or, having none, this tag, such as "none of these". '
     "Or a cluster as `explain` names it, such as wire.2.",
+)
+@click.option(
+    "--sense-number",
+    type=COUNT,
+    multiple=True,
+    help="Only the sense that has this number in `explain`. Repeat it for several.",
 )
 @click.option("--senses", type=COUNT, help="The number of clusters that `explain` was asked for.")
 @options.clusters_only

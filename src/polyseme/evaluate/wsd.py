@@ -1,8 +1,8 @@
 """Word sense disambiguation (WSD), by labelled usages or by definitions, scored on a test set."""
 
-import time
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,22 +22,31 @@ from polyseme.evaluate.task import (
     Task,
     TaskInfo,
 )
-from polyseme.query.senses.definitions import lies_in
-from polyseme.query.senses.disambiguation import (
-    DefinitionClassifier,
-    Knn,
-    Query,
-    QueryGroup,
-    find_voters,
+from polyseme.query.inputs import Query
+from polyseme.query.senses.definitions import (
+    Lookup,
+    Meanings,
+    SenseVectors,
+    projected_if_full,
+    views_in,
 )
+from polyseme.query.senses.disambiguation import (
+    Knn,
+    contested,
+    find_definitions,
+    find_voters,
+    nearest_entries,
+)
+from polyseme.query.words import Lemmatiser
 from polyseme.readers.corpora import sense_tagged
 from polyseme.readers.corpora.sense_tagged import key_file, read_keys
+from polyseme.readers.dictionaries.table import Dictionary
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
 from polyseme.results.evaluation import Baseline, MaskAnalysis, Plot
-from polyseme.store.axes import Axes
+from polyseme.store.axes import Axes, Tower
 from polyseme.store.manifest import SENSE
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
@@ -46,102 +55,76 @@ from polyseme.text.formatting import counted
 from polyseme.text.words import word_class
 from polyseme.types import Classifier, Doubles, Metric, Rows, Solver, Usage
 
-Answers = Sequence[str | None]  # a sense for each instance, or None for no answer
+_Answers = Sequence[str | None]  # a sense for each instance, or None for no answer
 
 
-class Scorer:
-    """The gold senses of a test set. An answer is right if it is any one of its instance's."""
+class _SenseTask(Task):
+    """Giving each instance of a test set a sense, which is right if it is one of the gold's.
 
-    def __init__(self, instances: Sequence[Usage], gold: Sequence[Sequence[str]]) -> None:
-        self._ids = [usage.id for usage in instances]
-        self._gold = gold
-        self._data_sets = _positions_by_name([_data_set(usage.id) for usage in instances])
-        self._word_classes = _positions_by_name([word_class(usage.pos) for usage in instances])
+    The items are the instances, and their values say whether each was answered rightly, and whether
+    it was answered at all. The main measure is F1.
+    """
 
-    def measurement(self, answers: Answers, seconds: float) -> Measurement:
-        """Score a view's answers. The measurement's values are what `f1_of` takes."""
+    def __init__(self, encoder: CachingEncoder, data: Path, gold_file: Path | None) -> None:
+        self._instances, self._gold = read_test_set(data, gold_file)
+        self._queries = list(map(Query, self._instances))
+        self._encoded = encoder.encode([usage.target for usage in self._instances])
+        self._lemmatiser = Lemmatiser(encoder.snapshot.manifest.language, wordnet=None)
+        self._data_sets = _positions_by_name(_data_set(usage.id) for usage in self._instances)
+        self._classes = _positions_by_name(word_class(usage.pos) for usage in self._instances)
+
+    def scored_vectors(self) -> FitData:
+        return FitData.of_array(self._encoded.vectors[self._encoded.found])
+
+    def score(self, values: Doubles, items: Rows) -> Doubles:
+        return _f1(values[items])
+
+    def _describe(self, data: str, baselines: dict[str, _Answers], notes: list[str]) -> TaskInfo:
+        """A baseline that answers nothing, as the first sense does without WordNet, is left out."""
+        verdicts = {name: self._judge(each) for name, each in baselines.items() if any(each)}
+        return TaskInfo(
+            task="wsd",
+            measure="f1",
+            data=data,
+            items=len(self._instances),
+            item_name="instances",
+            fewest_items=100,
+            baselines=tuple(
+                Baseline(
+                    name=name,
+                    score=float(_f1(each)),
+                    by_set=_f1_by_part(each, self._data_sets),
+                    by_pos=_f1_by_part(each, self._classes),
+                )
+                for name, each in verdicts.items()
+            ),
+            notes=tuple(notes),
+        )
+
+    def _measurement(self, answers: _Answers, stopwatch: Stopwatch) -> Measurement:
         verdicts = self._judge(answers)
         correct, answered = verdicts.sum(axis=0).tolist()
-        answer_by_id = dict(zip(self._ids, answers, strict=True))
+        pairs = zip(self._instances, answers, strict=True)
         return Measurement(
             values=verdicts,
-            seconds=seconds,
-            predictions={instance: sense for instance, sense in answer_by_id.items() if sense},
+            seconds=stopwatch.seconds,
+            predictions={usage.id: sense for usage, sense in pairs if sense},
             precision=correct / max(1, answered),
             recall=correct / len(answers),
             by_set=_f1_by_part(verdicts, self._data_sets),
-            by_pos=_f1_by_part(verdicts, self._word_classes),
+            by_pos=_f1_by_part(verdicts, self._classes),
         )
 
-    def baselines(
-        self, groups: Sequence[QueryGroup], first_senses: Answers
-    ) -> tuple[Baseline, ...]:
-        """Score WordNet's first senses, and each word's most frequent sense in the store.
-
-        A baseline that answers nothing, as the first does without WordNet, is left out.
-        """
-        most_frequent = list(first_senses)  # which stay for words that have no labelled usages
-        for group in groups:
-            counts = Counter(group.senses)
-            _, sense = max(counts, key=counts.__getitem__)
-            for position in group.numbers:
-                most_frequent[position] = sense
-
-        baselines = list(self.first_sense_baseline(first_senses))
-        if any(most_frequent):
-            baselines.append(self._baseline("most frequent sense", most_frequent))
-        return tuple(baselines)
-
-    def first_sense_baseline(self, first_senses: Answers) -> tuple[Baseline, ...]:
-        """Score the first senses, unless there are none."""
-        return (self._baseline("first sense", first_senses),) if any(first_senses) else ()
-
-    def _baseline(self, name: str, answers: Answers) -> Baseline:
-        verdicts = self._judge(answers)
-        return Baseline(
-            name=name,
-            score=float(f1_of(verdicts)),
-            by_set=_f1_by_part(verdicts, self._data_sets),
-            by_pos=_f1_by_part(verdicts, self._word_classes),
-        )
-
-    def _judge(self, answers: Answers) -> Doubles:
-        """Return a row for each instance: whether its answer is right, and whether it has one."""
-        verdicts = []
-        for answer, gold_senses in zip(answers, self._gold, strict=True):
-            verdicts.append((answer in gold_senses, answer is not None))
-        return np.array(verdicts, float)
+    def _judge(self, answers: _Answers) -> Doubles:
+        pairs = zip(answers, self._gold, strict=True)
+        return np.array([(answer in gold, answer is not None) for answer, gold in pairs], float)
 
 
-def f1_of(verdicts: Doubles) -> Doubles:
-    """Return the F1 of verdicts of the shape (..., instances, 2): right, and answered."""
-    return f1(correct=verdicts[..., 0], answered=verdicts[..., 1])
-
-
-def _f1_by_part(verdicts: Doubles, parts: dict[str, list[int]]) -> dict[str, float]:
-    return {name: float(f1_of(verdicts[positions])) for name, positions in parts.items()}
-
-
-def _data_set(instance_id: str) -> str | None:
-    """Return the name that ALL puts in front of an id, as in senseval2.d000.s000.t000."""
-    pieces = instance_id.split(".")
-    return pieces[0] if len(pieces) == 4 else None
-
-
-def _positions_by_name(names: Sequence[str | None]) -> dict[str, list[int]]:
-    positions: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        if name is not None:
-            positions.setdefault(name, []).append(position)
-    return positions
-
-
-class WsdTask(Task):
+class WsdTask(_SenseTask):
     """Giving each test instance the sense that the store's labelled usages of its word vote for.
 
-    The items are the instances, and their values say whether each was answered, and rightly. The
-    main measure is F1. With `fallback`, an instance that nothing votes on gets WordNet's first
-    sense. With `analyse`, each view that has sense masks is analysed as well.
+    With `fallback`, an instance that nothing votes on gets WordNet's first sense. With `analyse`,
+    each view that has sense masks is analysed as well.
     """
 
     def __init__(
@@ -158,49 +141,40 @@ class WsdTask(Task):
         snapshot = encoder.snapshot
         if not snapshot.labelled:
             raise InputError("The store has no labelled usages. Index some first, such as SemCor.")
-        instances, gold = read_test_set(data, gold_file)
-        queries = [Query.of_lemma(usage) for usage in instances]
-
+        super().__init__(encoder, data, gold_file)
         self._classifier = classifier
         self._k = k
         self._wordnet = wordnet
         self._analyse = analyse
         self._progress = encoder.progress
-        self._scorer = Scorer(instances, gold)
         # A test instance that has been indexed must neither vote nor train masks.
-        self._indexed_instances = _rows_of_instances(snapshot, instances)
-        self._groups = find_voters(snapshot, queries, self._indexed_instances)
-        self._encoded = encoder.encode([usage.target for usage in instances])
+        self._indexed = _rows_of_instances(snapshot, self._instances)
+        self._groups = find_voters(snapshot, self._queries, self._lemmatiser, self._indexed)
         # Masks of every size are cut from the same weights, for one base space and solver.
         self._weights: dict[tuple[str, Solver], SenseWeights] = {}
 
-        no_answers: list[str | None] = [None] * len(instances)
-        first_senses = no_answers
-        if wordnet:
-            first_senses = [wordnet.first_sense(query.readings) for query in queries]
-        self._fallback_answers = first_senses if fallback else no_answers
-
-        notes = self._notes_on_unseen(len(instances), fallback) + self._notes_on_indexed(snapshot)
-        self.info = TaskInfo(
-            task="wsd",
-            measure="f1",
-            data=data.name,
-            items=len(instances),
-            item_name="instances",
-            fewest_items=100,
-            baselines=self._scorer.baselines(self._groups, first_senses),
-            notes=notes,
+        first_senses = [
+            wordnet.first_sense(query.readings(self._lemmatiser)) if wordnet else None
+            for query in self._queries
+        ]
+        self._fallback_answers = [sense if fallback else None for sense in first_senses]
+        most_frequent = list(first_senses)  # which stay for words that have no labelled usages
+        for group in self._groups:
+            _, sense = Counter(group.senses).most_common(1)[0][0]
+            for position in group.numbers:
+                most_frequent[position] = sense
+        self.info = self._describe(
+            data.name,
+            {"first sense": first_senses, "most frequent sense": most_frequent},
+            [*self._notes_on_unseen(fallback), *self._notes_on_indexed(snapshot)],
         )
-
-    def scored_vectors(self) -> FitData:
-        return FitData.of_array(self._encoded.vectors[self._encoded.found])
 
     def masked_space(self, base: VectorSpace, method: SWT, name: str) -> VectorSpace:
         """Train masks for the tested words alone: those of other words would never be used."""
         key = (base.spec.name, method.solver)
         if key not in self._weights:
             words = sorted({word for group in self._groups for word, _ in group.senses})
-            senses = trainable_senses(base, words, self._indexed_instances)
+            senses = trainable_senses(base, words, self._indexed)
             self._weights[key] = weigh_senses(base, senses, method, self._progress)
         weights = self._weights[key]
         masks = weights.masks(method)
@@ -216,17 +190,12 @@ class WsdTask(Task):
                 knn = Knn(self._classifier, self._k, metric, space.masks)
                 with stopwatches[metric].running():
                     decisions = knn.decide(queries[group.numbers], voters, group.senses)
-                for position, decision in zip(group.numbers, decisions, strict=True):
+                for position, ((_, sense), _) in zip(group.numbers, decisions, strict=True):
                     if self._encoded.found[position]:
-                        _, sense = decision.sense
                         answers[metric][position] = sense
         return {
-            metric: self._scorer.measurement(answers[metric], stopwatches[metric].seconds)
-            for metric in metrics
+            metric: self._measurement(answers[metric], stopwatches[metric]) for metric in metrics
         }
-
-    def score(self, values: Doubles, items: Rows) -> Doubles:
-        return f1_of(values[items])
 
     def analyses(self, views: Sequence[MeasuredView]) -> tuple[MaskAnalysis, ...]:
         if not self._analyse:
@@ -234,7 +203,7 @@ class WsdTask(Task):
         analyses = []
         for view, masks in _masked_views(views):
             discarded_only_score = self._score_of_discarded_axes(view, masks)
-            frequent = FrequentSenses(view.space, masks, self._indexed_instances)
+            frequent = FrequentSenses(view.space, masks, self._indexed)
             analyses.append(frequent.analyse(self._wordnet, discarded_only_score))
         return tuple(analyses)
 
@@ -243,7 +212,7 @@ class WsdTask(Task):
         if not masked:
             return ()
         view, masks = masked[0]
-        picture = FrequentSenses(view.space, masks, self._indexed_instances).picture()
+        picture = FrequentSenses(view.space, masks, self._indexed).picture()
         return (picture,) if picture else ()
 
     def _score_of_discarded_axes(self, view: MeasuredView, masks: Masks) -> float | None:
@@ -251,12 +220,11 @@ class WsdTask(Task):
         inverted = Masks(masks.senses, ~masks.kept)
         space = UnsavedVectorSpace(view.space, view.spec, masks=inverted)
         metric = view.metrics[0]
-        measurement = self.measure(space, [metric])[metric]
-        return defined(f1_of(measurement.values))
+        return defined(_f1(self.measure(space, [metric])[metric].values))
 
-    def _notes_on_unseen(self, instances: int, fallback: bool) -> tuple[str, ...]:
+    def _notes_on_unseen(self, fallback: bool) -> tuple[str, ...]:
         """Say what became of any instances whose word has no labelled usages."""
-        unseen = instances - sum(len(group.numbers) for group in self._groups)
+        unseen = len(self._instances) - sum(len(group.numbers) for group in self._groups)
         if not unseen:
             return ()
         if not fallback:
@@ -271,7 +239,7 @@ class WsdTask(Task):
 
     def _notes_on_indexed(self, snapshot: Snapshot) -> tuple[str, ...]:
         """Say what follows from any test instances that are in the store."""
-        indexed = len(self._indexed_instances)
+        indexed = len(self._indexed)
         if not indexed:
             return ()
         if indexed == 1:
@@ -283,13 +251,74 @@ class WsdTask(Task):
         return (note,)
 
 
-def _masked_views(views: Sequence[MeasuredView]) -> list[tuple[MeasuredView, Masks]]:
-    """Return each view that has masks with its masks, but not those of a sweep over layers."""
-    return [
-        (view, view.space.masks)
-        for view in views
-        if view.space.masks and not view.spec.name.startswith("layer:")
-    ]
+class DefinitionTask(_SenseTask):
+    """Giving each test instance the sense of its word whose definition lies nearest.
+
+    The baseline is the dictionary's first sense.
+    """
+
+    def __init__(
+        self,
+        encoder: CachingEncoder,
+        data: Path,
+        gold_file: Path | None,
+        dictionary: Dictionary,
+        axes: Axes,
+        tower: Tower,
+    ) -> None:
+        super().__init__(encoder, data, gold_file)
+        self._axes = axes
+        self._meanings = Meanings(VectorSpace(encoder.snapshot), tower, encoder.encode_with)
+        # The gold names senses as the dictionary does.
+        lookup = Lookup(dictionary, self._lemmatiser, distinct_names=False)
+        self._groups = find_definitions(lookup, self._queries)
+
+        first_senses: list[str | None] = [None] * len(self._instances)
+        unreachable = 0
+        for numbers, entries in self._groups:
+            for number in numbers:
+                first_senses[number] = entries[0].sense
+                unreachable += not any(entry.sense in self._gold[number] for entry in entries)
+        notes = []
+        if unknown := first_senses.count(None):
+            notes.append(f"The dictionary lacks the word of {counted(unknown, 'instance')}.")
+        if unreachable:
+            notes.append(
+                f"The dictionary has the word of {counted(unreachable, 'instance')}, but no sense "
+                "with the gold's label."
+            )
+        baselines: dict[str, _Answers] = {"first sense": first_senses}
+        self.info = self._describe(f"{data.name}, by definition", baselines, notes)
+
+    def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
+        space = projected_if_full(space, self._axes)
+        meanings = replace(self._meanings, space=space)  # which shares the placed definitions
+        senses = SenseVectors(meanings, contested(self._groups), examples=False)
+        answers: list[str | None] = [None] * len(self._instances)
+        stopwatch = Stopwatch()
+        with stopwatch.running():
+            for number, entry, _ in nearest_entries(self._groups, senses, space, self._encoded):
+                answers[number] = entry.sense
+        return {"cosine": self._measurement(answers, stopwatch)}
+
+
+def views_in_axes(snapshot: Snapshot, axes: Axes, named: Sequence[str] | None) -> list[str]:
+    """Return the views to score: by default, all that lie in the axes of the definitions."""
+    manifest = snapshot.manifest
+    saved = [view.name for view in views_in(axes, snapshot)]
+    if named is None and manifest.has_full:
+        return saved + sense_settings(manifest.encoder)
+    names = list(named or [])
+    if not names and not manifest.has_full:
+        names = saved or [manifest.view().name]
+    for name in names:
+        is_suitable = name.startswith(f"{SENSE}:") if ":" in name else name in saved
+        if not is_suitable:
+            raise InputError(
+                f"Definitions lie in the bundled sense axes, and {name} is no view of those. "
+                "Name one that is, such as sense:32:int8."
+            )
+    return names
 
 
 def read_test_set(data: Path, gold_file: Path | None) -> tuple[list[Usage], list[list[str]]]:
@@ -323,78 +352,33 @@ def _rows_of_instances(snapshot: Snapshot, instances: Sequence[Usage]) -> Rows:
     return rows[is_tested]
 
 
-class DefinitionTask(Task):
-    """Giving each test instance the sense of its word whose definition lies nearest.
-
-    Items and values are those of `WsdTask`. The baseline is the dictionary's first sense.
-    """
-
-    def __init__(
-        self,
-        encoder: CachingEncoder,
-        data: Path,
-        gold_file: Path | None,
-        classifier: DefinitionClassifier,
-    ) -> None:
-        instances, gold = read_test_set(data, gold_file)
-        self._classifier = classifier
-        self._scorer = Scorer(instances, gold)
-        self._candidates = [classifier.candidates(Query.of_lemma(usage)) for usage in instances]
-        self._encoded = encoder.encode([usage.target for usage in instances])
-        classifier.prepare(self._candidates)
-
-        first_senses = [entries[0].sense if entries else None for entries in self._candidates]
-        notes = []
-        if unknown := first_senses.count(None):
-            notes.append(f"The dictionary lacks the word of {counted(unknown, 'instance')}.")
-        unreachable = 0
-        for entries, senses in zip(self._candidates, gold, strict=True):
-            if entries and not any(entry.sense in senses for entry in entries):
-                unreachable += 1
-        if unreachable:
-            notes.append(
-                f"The dictionary has the word of {counted(unreachable, 'instance')}, but no sense "
-                "with the gold's label."
-            )
-        self.info = TaskInfo(
-            task="wsd",
-            measure="f1",
-            data=f"{data.name}, by definition",
-            items=len(instances),
-            item_name="instances",
-            fewest_items=100,
-            baselines=self._scorer.first_sense_baseline(first_senses),
-            notes=tuple(notes),
-        )
-
-    def scored_vectors(self) -> FitData:
-        return FitData.of_array(self._encoded.vectors[self._encoded.found])
-
-    def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
-        start = time.perf_counter()
-        choices = self._classifier.choose(space, self._encoded, self._candidates)
-        seconds = time.perf_counter() - start
-        answers = [choice.entry.sense if choice else None for choice in choices]
-        return {"cosine": self._scorer.measurement(answers, seconds)}
-
-    def score(self, values: Doubles, items: Rows) -> Doubles:
-        return f1_of(values[items])
+def _masked_views(views: Sequence[MeasuredView]) -> list[tuple[MeasuredView, Masks]]:
+    """Return each view that has masks with its masks, but not those of a sweep over layers."""
+    return [
+        (view, view.space.masks)
+        for view in views
+        if view.space.masks and not view.spec.name.startswith("layer:")
+    ]
 
 
-def views_in_axes(snapshot: Snapshot, axes: Axes, named: Sequence[str] | None) -> list[str]:
-    """Return the views to score: by default, all that lie in the axes of the definitions."""
-    manifest = snapshot.manifest
-    saved = [view.name for view in manifest.views if lies_in(axes, snapshot, view)]
-    if named is None and manifest.has_full:
-        return saved + sense_settings(manifest.encoder)
-    names = list(named or [])
-    if not names and not manifest.has_full:
-        names = saved or [manifest.view().name]
-    for name in names:
-        is_suitable = name.startswith(f"{SENSE}:") if ":" in name else name in saved
-        if not is_suitable:
-            raise InputError(
-                f"Definitions lie in the bundled sense axes, and {name} is no view of those. "
-                "Name one that is, such as sense:32:int8."
-            )
-    return names
+def _f1(verdicts: Doubles) -> Doubles:
+    """Return the F1 of verdicts of the shape (..., instances, 2): right, and answered."""
+    return f1(correct=verdicts[..., 0], answered=verdicts[..., 1])
+
+
+def _f1_by_part(verdicts: Doubles, parts: dict[str, list[int]]) -> dict[str, float]:
+    return {name: float(_f1(verdicts[positions])) for name, positions in parts.items()}
+
+
+def _data_set(instance_id: str) -> str | None:
+    """Return the name that ALL puts in front of an id, as in senseval2.d000.s000.t000."""
+    pieces = instance_id.split(".")
+    return pieces[0] if len(pieces) == 4 else None
+
+
+def _positions_by_name(names: Iterable[str | None]) -> dict[str, list[int]]:
+    positions = defaultdict(list)
+    for position, name in enumerate(names):
+        if name is not None:
+            positions[name].append(position)
+    return positions

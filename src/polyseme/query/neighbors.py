@@ -1,51 +1,69 @@
 """The stored usages nearest to a vector."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, islice
+from pathlib import Path
 
 import numpy as np
 
+from polyseme.encoder.base import NO_PIECES
 from polyseme.errors import InputError, NotFoundError, listing, option
 from polyseme.query.distances import by_distance, nearest, paired_distances
 from polyseme.query.indices import MOST_AXES, shards_of
-from polyseme.query.subsets import Selection, Subset, select
+from polyseme.query.inputs import Encode, encode_queries, encode_sentences, queries_in_files
+from polyseme.query.subsets import Subset, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.queries import Neighbor
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
+log = logging.getLogger(__name__)
+
 # How many rows are found for reranking.
 _CANDIDATES_PER_NEIGHBOUR = 10
 _FEWEST_CANDIDATES = 100
+_SEARCHES_PER_BATCH = 4096
+_NOT_STORED = -1  # in place of a row in the store
 
 
 @dataclass(frozen=True)
-class Queries:
+class Starts:
     """A batch of usages to find neighbours for.
 
     Attributes:
         names: What each is called in the results.
         stored_rows: The row of each in the store, or -1 if it is not stored.
-        encoded: The encoder's vectors, if they are not stored.
-        in_view: Vectors that are in the searched view already, in place of `encoded`.
+        given: Their vectors, if they are not stored.
+        is_in_view: Whether those are in the searched view already, and not the encoder's.
     """
 
     names: Sequence[str]
     stored_rows: Rows
-    encoded: Vectors | None = None
-    in_view: Vectors | None = None
+    given: Vectors | None = None
+    is_in_view: bool = False
+
+    @classmethod
+    def of_ids(cls, snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> "Starts":
+        """Start from stored usages."""
+        return cls(ids, rows_of_ids(snapshot, ids, corpus))
+
+    @classmethod
+    def of_sentences(cls, encode: Encode, snapshot: Snapshot, sentences: Sequence[str]) -> "Starts":
+        """Start from marked sentences."""
+        return _unstored(sentences, encode_sentences(encode, snapshot, sentences))
 
     def vectors(self, space: VectorSpace) -> Vectors:
-        """Return the queries' vectors in the view `space`."""
-        if self.in_view is not None:
-            return self.in_view
-        if self.encoded is None:
+        """Return their vectors in the view `space`."""
+        if self.given is None:
             return space.vectors(self.stored_rows)
-        return space.project(self.encoded)
+        return self.given if self.is_in_view else space.project(self.given)
 
 
 class Nearest:
@@ -74,14 +92,13 @@ class Nearest:
         """Take in what another search has found, in arrays of shape (queries, found)."""
         distances[rows == self._stored_rows] = np.inf
         distances = np.hstack([self.distances, distances])
-        rows = np.hstack([self.rows, rows])
-        distances, rows = by_distance(distances, rows)
+        distances, rows = by_distance(distances, np.hstack([self.rows, rows]))
         self.distances = distances[:, : self._k]
         self.rows = rows[:, : self._k]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Search:
+class NeighborSearch:
     """A search for neighbours in one view.
 
     Attributes:
@@ -102,90 +119,106 @@ class Search:
     exact: bool = False
     rerank_by: VectorSpace | None = None
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether no neighbour can be missed."""
-        if not self._is_indexed:
-            return True
-        return all(shard.is_exact for shard in shards_of(self.space, self.metric, self.progress))
-
-    def count_roughly_dated(self) -> int:
-        """Count the usages that are passed over only because their dates reach beyond `within`."""
-        if not (self.within and self.within.dates):
-            return 0
-        return sum(found.roughly_dated for found in self._selections())
-
-    def neighbors(self, queries: Queries, k: int) -> Iterator[Neighbor]:
-        """Return the `k` nearest usages of each query in turn, nearest first."""
-        vectors = queries.vectors(self.space)
+    def neighbors(self, starts: Starts, k: int) -> Iterator[Neighbor]:
+        """Return the `k` nearest usages of each start in turn, nearest first."""
+        count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_NEIGHBOUR * k) if self.rerank_by else k
+        found = self.nearest(starts.vectors(self.space), count, starts.stored_rows)
+        distances = found.distances
+        rows = found.rows
         if self.rerank_by:
-            count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_NEIGHBOUR * k)
-            candidates = self.nearest(vectors, count, queries.stored_rows)
-            distances, rows = self._rerank(self.rerank_by, queries, candidates)
-        else:
-            found = self.nearest(vectors, k, queries.stored_rows)
-            distances = found.distances
-            rows = found.rows
+            distances, rows = self._rerank(self.rerank_by, starts, found)
         numbers, ranks = np.nonzero(np.isfinite(distances[:, :k]))
-        names = [queries.names[number] for number in numbers.tolist()]
+        names = [starts.names[number] for number in numbers.tolist()]
         snapshot = self.space.snapshot
         return as_neighbors(snapshot, rows[numbers, ranks], distances[numbers, ranks], names)
 
     def nearest(self, vectors: Vectors, k: int, stored_rows: Rows) -> Nearest:
         """Find the `k` rows nearest to each of `vectors`, other than its row in `stored_rows`."""
         if self._is_indexed:
-            found = self._search_indices(vectors, k, stored_rows)
+            found = Nearest(vectors, k, self.metric, stored_rows)
+            for shard in shards_of(self.space, self.metric, self.progress):
+                checkpoint()
+                found.merge(*shard.search(vectors, k + 1))
             # The probed lists may have held fewer than k rows, though the store has more.
             other_rows = len(self.space.snapshot) - 1
             if np.isfinite(found.distances[:, :other_rows]).all():
                 return found
-        return self._search_rows(vectors, k, stored_rows)
+        found = Nearest(vectors, k, self.metric, stored_rows)
+        for rows, _ in self._matching_rows():
+            if len(rows):
+                found.add(rows, self.space.vectors(rows))
+        return found
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no neighbour can be missed."""
+        shards = shards_of(self.space, self.metric, self.progress) if self._is_indexed else []
+        return all(shard.is_exact for shard in shards)
+
+    def count_roughly_dated(self) -> int:
+        """Count the usages that are passed over only because their dates reach beyond `within`."""
+        if not (self.within and self.within.dates):
+            return 0
+        return sum(roughly_dated for _, roughly_dated in self._matching_rows())
 
     @property
     def _is_indexed(self) -> bool:
         # Filtering an approximate search loses matches, so filters scan their own rows.
-        is_filtered = self.word or self.within
-        return not (self.exact or is_filtered) and self.space.width <= MOST_AXES
+        return not (self.exact or self.word or self.within) and self.space.width <= MOST_AXES
 
-    def _search_indices(self, vectors: Vectors, k: int, stored_rows: Rows) -> Nearest:
-        found = Nearest(vectors, k, self.metric, stored_rows)
-        for shard in shards_of(self.space, self.metric, self.progress):
-            checkpoint()
-            distances, rows = shard.search(vectors, k + 1)
-            found.merge(distances, rows)
-        return found
-
-    def _search_rows(self, vectors: Vectors, k: int, stored_rows: Rows) -> Nearest:
-        found = Nearest(vectors, k, self.metric, stored_rows)
-        for rows in self._matching_rows():
-            found.add(rows, self.space.vectors(rows))
-        return found
-
-    def _matching_rows(self) -> Iterator[Rows]:
-        """Yield the rows that pass the filters, in blocks."""
-        return (found.rows for found in self._selections() if len(found.rows))
-
-    def _selections(self) -> Iterator[Selection]:
+    def _matching_rows(self) -> Iterator[tuple[Rows, int]]:
+        """Yield in blocks the rows that pass the filters, and the number of roughly dated ones."""
         snapshot = self.space.snapshot
         blocks = in_blocks(snapshot.vocabulary.rows(self.word)) if self.word else snapshot.blocks()
         return (select(snapshot, rows, self.within) for rows in blocks)
 
-    def _rerank(
-        self, space: VectorSpace, queries: Queries, candidates: Nearest
-    ) -> tuple[Doubles, Rows]:
+    def _rerank(self, space: VectorSpace, starts: Starts, found: Nearest) -> tuple[Doubles, Rows]:
         """Return the candidates' distances in `space` and their rows, nearest first."""
-        query_vectors = queries.vectors(space)
-        distances = np.full_like(candidates.distances, np.inf)
-        all_numbers, all_ranks = np.nonzero(np.isfinite(candidates.distances))
+        queries = starts.vectors(space)
+        distances = np.full_like(found.distances, np.inf)
+        all_numbers, all_ranks = np.nonzero(np.isfinite(found.distances))
         for block in in_blocks(range(len(all_numbers))):
             checkpoint()
             numbers = all_numbers[block]
             ranks = all_ranks[block]
-            vectors = space.vectors(candidates.rows[numbers, ranks])
-            distances[numbers, ranks] = paired_distances(
-                query_vectors[numbers], vectors, self.metric
-            )
-        return by_distance(distances.clip(0), candidates.rows)
+            vectors = space.vectors(found.rows[numbers, ranks])
+            distances[numbers, ranks] = paired_distances(queries[numbers], vectors, self.metric)
+        return by_distance(distances.clip(0), found.rows)
+
+
+def starts_of_vectors(search: NeighborSearch, vectors: Vectors) -> Iterator[Starts]:
+    """Take vectors of the searched view's length as the view's own, and others as full ones."""
+    space = search.space
+    full_axes = space.snapshot.manifest.encoder.axes
+    length = vectors.shape[1]
+    if length not in (space.width, full_axes):
+        lengths = " or ".join(map(str, dict.fromkeys([space.width, full_axes])))
+        raise InputError(
+            f"{option('vector')} has {length} values, and the view {space.spec.name} takes "
+            f"{lengths}. `encode` and `vectors` give such vectors."
+        )
+    is_in_view = length == space.width
+    if is_in_view and search.rerank_by and space.spec.name != FULL:
+        raise InputError(f"{option('rerank', True)} needs full vectors, as from `Store.encode`.")
+    if search.metric == "cosine" and not vectors.any(axis=1).all():
+        raise InputError(f"{option('vector')} is all zeros, so it has no cosine with any usage.")
+    for places in in_blocks(range(len(vectors)), _SEARCHES_PER_BATCH):
+        yield _unstored([f"vector[{place}]" for place in places], vectors[places], is_in_view)
+
+
+def starts_in_files(encode: Encode, snapshot: Snapshot, paths: Sequence[Path]) -> Iterator[Starts]:
+    """Yield the usages in files and folders, a batch at a time."""
+    queries = queries_in_files(paths, snapshot.manifest.language)
+    while batch := list(islice(queries, _SEARCHES_PER_BATCH)):
+        vectors, found = encode_queries(encode, snapshot, batch)
+        if not found.all():
+            log.warning("Skipped %d because %s.", (~found).sum(), NO_PIECES)
+        if found.any():
+            yield _unstored([query.usage.id for query in compress(batch, found)], vectors[found])
+
+
+def _unstored(names: Sequence[str], vectors: Vectors, is_in_view: bool = False) -> Starts:
+    return Starts(names, np.full(len(names), _NOT_STORED), vectors, is_in_view)
 
 
 def rows_of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> Rows:

@@ -230,14 +230,10 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Lemmatiser:
-    """A source of readings: `wordnet` for English if there is one, and otherwise simplemma.
-
-    With `beyond_wordnet` it asks both, for a dictionary that may have words which WordNet lacks.
-    """
+    """A source of readings: `wordnet` for English if there is one, and otherwise simplemma."""
 
     language: str
     wordnet: WordNet | None
-    beyond_wordnet: bool = False
 
     def readings(self, form: str, pos: str | None) -> list[Reading]:
         """Return the readings of `form` that fit the tag `pos`.
@@ -261,8 +257,7 @@ class Lemmatiser:
     def _lemmas(self, form: str) -> list[Reading]:
         if not (self.wordnet and self._is_english):
             return self._by_simplemma(form)
-        lemmas = [Reading(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
-        return lemmas + self._by_simplemma(form) if self.beyond_wordnet else lemmas
+        return [Reading(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
 
     def _by_simplemma(self, form: str) -> list[Reading]:
         # A phrase inflects its first word: took place.

@@ -1,1 +1,1 @@
-"""Word sense disambiguation."""
+"""A word's senses: from labelled usages, from a dictionary, or from clusters."""

@@ -1,30 +1,51 @@
-"""Senses as vectors in the sense axes, where usages meet definitions, and how well one fits.
+"""Choosing among a dictionary's senses, in the sense axes, where usages meet definitions.
 
 A usage's score for a sense is a weighted mean of two cosines: that with the definition, and the
 mean of those with the examples and labelled usages. Both are linear in the usage's unit vector, so
 the score is one dot product and an offset.
 
-It is a logistic function of the best sense's score. `scripts/calibrate_fit.py` gives the figures.
+A usage's fit is a logistic function of its best score. `scripts/calibrate_fit.py` gives the curves.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from polyseme.encoder.base import Encoded
 from polyseme.encoder.models.shipped import full_name
 from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
-from polyseme.readers.dictionaries.table import Entry
-from polyseme.store.axes import Axes, Tower
+from polyseme.query.inputs import Encode
+from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Reading
+from polyseme.readers.dictionaries.table import Dictionary, Entry
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.axes import COSINE_SCALE, Axes, Tower
 from polyseme.store.manifest import FULL, SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
-from polyseme.types import Doubles, EncoderSpec, Mask, Rows, Target, Vectors
+from polyseme.text.words import OPEN_CLASSES, word_class
+from polyseme.types import Doubles, EncoderSpec, Rows, Target, Vectors
 
-Encode = Callable[[EncoderSpec, Sequence[Target]], Encoded]
+# Chosen on development words, as docs/methods/senses.md says.
+_DEFINITION_WEIGHT = 3  # in examples
+_MOST_EXAMPLE_WEIGHT = 10  # so that a definition always counts
+_EXAMPLE_HANDICAP = 0.08  # two usages of a sense are this much nearer than a usage and a definition
+_NEIGHBOURS = 20  # that a usage is smoothed with
+_REACH = 0.1  # the cosine distance at which a neighbour's weight has fallen to 1/e
+
+# The score at which the fit is one half, and the slope of its log-odds.
+_CALIBRATIONS = {
+    "google-bert/bert-base-uncased": (0.45, 7.4),
+    "FacebookAI/xlm-roberta-base": (0.39, 5.6),
+    "polyseme:fast-en-1": (0.59, 9.8),
+    "polyseme:accurate-en-2": (0.53, 9.9),
+    "polyseme:fast-multilingual-1": (0.51, 6.9),
+    "polyseme:accurate-multilingual-1": (0.47, 7.8),
+}
+_MEAN_CALIBRATION = (0.53, 8.6)  # of the tuned models
+
+_SAME = 0.9999  # the cosine of a usage with itself or a copy
 
 
 @dataclass(frozen=True)
@@ -34,146 +55,206 @@ class Meanings:
     Attributes:
         space: Reads the store's usages in those axes.
         tower: Maps definitions into them.
-        encode: Runs the tower's sentence model.
+        encode: Runs the tower's sentence model, and the store's own.
+        placed: The definitions so far, on all the tower's axes, by text: synonyms share one.
     """
 
     space: VectorSpace
     tower: Tower
     encode: Encode
+    placed: dict[str, Vectors] = field(default_factory=dict)
 
     def place(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors of definitions, each as `tower_text` lays it out."""
-        if not texts:
-            return np.empty((0, self.space.width), np.float32)
-        encoded = self.encode(self.tower.encoder, list(map(Target.whole, texts)))
-        return self.tower.project(encoded.vectors)[:, : self.space.width]
+        if new := sorted(set(texts) - self.placed.keys()):
+            encoded = self.encode(self.tower.encoder, list(map(Target.whole, new)))
+            self.placed.update(zip(new, self.tower.project(encoded.vectors), strict=True))
+        width = self.space.width
+        vectors = [self.placed[text][:width] for text in texts]
+        return np.array(vectors, np.float32).reshape(len(texts), width)
 
 
-def lies_in(axes: Axes, snapshot: Snapshot, view: ViewSpec) -> bool:
-    """Say whether a saved view's vectors are the leading `axes`, or can be projected to them."""
-    if view.name == FULL:
-        return True
-    if view.method != SENSE:
-        return False
-    return np.array_equal(Axes.of_view(snapshot, view).matrix, axes.matrix[:, : view.axes])
+class SenseVectors:
+    """All that is known of some senses, each as a vector and an offset.
+
+    Attributes:
+        entries: The senses, each once. A sense's number is its place here.
+    """
+
+    def __init__(
+        self,
+        meanings: Meanings,
+        entries: Iterable[Entry],
+        examples: bool,
+        labelled: Mapping[Entry, Sequence[Rows]] | None = None,
+    ) -> None:
+        """Without `examples`, only a sense that has no definition goes by its examples."""
+        self.entries = list(dict.fromkeys(entries))
+        self._numbers = {entry: number for number, entry in enumerate(self.entries)}
+        sums, counts = self._sum_usages(meanings, examples, labelled or {})
+
+        is_defined = np.array([bool(entry.definition) for entry in self.entries], np.bool_)
+        texts = [entry.text for entry in self.entries if entry.definition]
+        definitions = np.zeros_like(sums)
+        definitions[is_defined] = unit(meanings.place(texts))
+
+        usage_weights = counts.clip(max=_MOST_EXAMPLE_WEIGHT)
+        all_weights = usage_weights + _DEFINITION_WEIGHT * is_defined
+        of_usages = usage_weights / all_weights.clip(min=1)  # their share of the score
+        vectors = (of_usages / counts.clip(min=1))[:, None] * sums
+        self._vectors = (vectors + (1 - of_usages)[:, None] * definitions).astype(np.float32)
+        self._offsets = -_EXAMPLE_HANDICAP * of_usages
+        self._is_known = all_weights > 0
+
+    def known(self, entries: Sequence[Entry]) -> Rows:
+        """Return the numbers of those `entries` that have a definition or a usage to go by."""
+        numbers = np.array([self._numbers[entry] for entry in entries], np.int64)
+        return numbers[self._is_known[numbers]]
+
+    def scores(self, usages: Vectors, senses: Rows) -> Doubles:
+        """Return the score of each unit vector for each of these senses: (usages, senses)."""
+        return np.asarray(usages @ self._vectors[senses].T + self._offsets[senses])
+
+    def choose(
+        self, usages: Vectors, senses: Rows, peers: Vectors | None = None
+    ) -> tuple[Rows, Doubles, Doubles]:
+        """Return each usage's best of `senses`, its score, and its share of a softmax over all.
+
+        With `peers`, the usages are `smoothed` first.
+        """
+        checkpoint()
+        scores = self.scores(unit(usages) if peers is None else smoothed(usages, peers), senses)
+        best_scores = scores.max(axis=1)
+        confidences = 1 / np.exp(COSINE_SCALE * (scores - best_scores[:, None])).sum(axis=1)
+        return senses[scores.argmax(axis=1)], best_scores, confidences
+
+    def _sum_usages(
+        self, meanings: Meanings, examples: bool, labelled: Mapping[Entry, Sequence[Rows]]
+    ) -> tuple[Vectors, Doubles]:
+        """Return the sum and the number of each sense's examples and labelled usages."""
+        space = meanings.space
+        sums = np.zeros((len(self.entries), space.width), np.float32)
+        counts = np.zeros(len(self.entries))
+
+        def add(owners: Rows, vectors: Vectors) -> None:
+            np.add.at(sums, owners, unit(vectors))
+            np.add.at(counts, owners, 1)
+
+        used = [each.examples if examples or not each.definition else () for each in self.entries]
+        if targets := [target for each in used for target in each]:
+            owners = np.repeat(np.arange(len(used)), list(map(len, used)))
+            vectors, is_found = meanings.encode(space.snapshot.manifest.encoder, targets)
+            add(owners[is_found], space.project(vectors)[is_found])
+
+        if runs := [(entry, rows) for entry, each in labelled.items() for rows in each]:
+            all_rows = np.concatenate([rows for _, rows in runs])
+            numbers = [self._numbers[entry] for entry, _ in runs]
+            owners = np.repeat(numbers, [len(rows) for _, rows in runs])
+            for block in in_blocks(np.argsort(all_rows)):
+                add(owners[block], space.vectors(all_rows[block]))
+        return sums, counts
+
+
+def smoothed(usages: Vectors, peers: Vectors) -> Vectors:
+    """Return unit vectors for `usages`, each drawn towards the nearest of its word's `peers`.
+
+    Those are mostly in its sense, so their mean has less of one sentence's accidents. The weights
+    fall so steeply that a usage like no other keeps its own vector. `peers` may hold the usages.
+    """
+    usages = unit(usages)
+    peers = unit(peers)
+    cosines = usages @ peers.T
+    weights = np.where(cosines < _SAME, np.exp((cosines - 1) / _REACH), 0)
+    if len(peers) > _NEIGHBOURS:
+        least = np.partition(weights, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS]
+        weights[weights < least[:, None]] = 0
+    return unit(usages + weights.astype(np.float32) @ peers)
+
+
+def calibration_of(encoder: EncoderSpec) -> tuple[float, float]:
+    """Return the midpoint and the slope of a model's curve of fit."""
+    return _CALIBRATIONS.get(full_name(encoder.model), _MEAN_CALIBRATION)
+
+
+def fits_of_scores(scores: Doubles, encoder: EncoderSpec) -> Doubles:
+    """Return the fit of each score."""
+    midpoint, slope = calibration_of(encoder)
+    return np.asarray(1 / (1 + np.exp(-slope * (scores - midpoint))))
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Finds a word in a dictionary, under itself and under its lemmas.
+
+    With `distinct_names`, a sense gets its word class if its name recurs, as where a noun and a
+    verb each have a sense 1.
+    """
+
+    dictionary: Dictionary
+    lemmatiser: Lemmatiser
+    distinct_names: bool = True
+
+    def entries(self, word: str, pos: str | None = None, is_lemma: bool = False) -> list[Entry]:
+        """Return the senses that a usage of `word` may have."""
+        found = []
+        for reading in self.readings(word, pos, is_lemma):
+            of_the_word = self.dictionary.entries(reading.word)
+            if self.distinct_names:
+                of_the_word = _with_distinct_names(of_the_word)
+            found += [entry for entry in of_the_word if reading.admits(entry.open_class)]
+        return list(dict.fromkeys(found))
+
+    def readings(self, word: str, pos: str | None, is_lemma: bool) -> list[Reading]:
+        """Return the headwords to look under."""
+        lemma, _, suffix = word.rpartition("_")
+        if lemma and word_class(suffix) in OPEN_CLASSES and len(suffix) <= len("noun"):
+            # Data sets write plane_nn, where a dictionary has plane.
+            return [Reading(word, None), Reading(lemma, word_class(suffix))]
+        if is_lemma:
+            return [Reading(word, word_class(pos))]
+        readings = self.lemmatiser.readings(word, pos)
+        if self.lemmatiser.wordnet is None and readings[0].word_class == FUNCTION_WORD:
+            return [Reading(word, None)]  # whoever defines `may` in a table wants its senses
+        return readings
+
+
+def _with_distinct_names(entries: Sequence[Entry]) -> list[Entry]:
+    names = Counter(entry.sense for entry in entries)
+    return [
+        entry._replace(sense=f"{entry.sense} ({entry.word_class.lower()})")
+        if names[entry.sense] > 1 and entry.word_class
+        else entry
+        for entry in entries
+    ]
+
+
+def views_in(axes: Axes, snapshot: Snapshot) -> list[ViewSpec]:
+    """Return the saved views whose vectors are the leading `axes`, or can be projected to them."""
+
+    def has_the_axes(view: ViewSpec) -> bool:
+        return np.array_equal(Axes.of_view(snapshot, view).matrix, axes.matrix[:, : view.axes])
+
+    views = snapshot.manifest.views
+    return [
+        view for view in views if view.name == FULL or (view.method == SENSE and has_the_axes(view))
+    ]
 
 
 def space_in(axes: Axes, snapshot: Snapshot, view: str | None = None) -> VectorSpace:
     """Return the store's usages in `axes`: as `view` has them if it lies there, or else at best."""
-    manifest = snapshot.manifest
-    suitable = [spec for spec in manifest.views if lies_in(axes, snapshot, spec)]
+    suitable = views_in(axes, snapshot)
     if not suitable:
         raise InputError(
             "Definitions lie in the sense axes that come with the model, and the store keeps "
-            f"other axes ({listing(spec.name for spec in manifest.views)}). Index the text into "
-            f"a new store, without {option('axes_from')}."
+            f"other axes ({listing(spec.name for spec in snapshot.manifest.views)}). Index the "
+            f"text into a new store, without {option('axes_from')}."
         )
     best = max(suitable, key=lambda spec: (spec.name == view, spec.name == FULL, spec.axes))
-    space = VectorSpace(snapshot, best.name)
-    if best.name != FULL:
+    return projected_if_full(VectorSpace(snapshot, best.name), axes)
+
+
+def projected_if_full(space: VectorSpace, axes: Axes) -> VectorSpace:
+    """Return full vectors on all the `axes`, and any other space as it is."""
+    if space.spec.name != FULL:
         return space
-    return UnsavedVectorSpace(space, replace(best, axes=len(axes)), axes.project)
-
-
-# Chosen on development words, as docs/tagging.md says.
-_DEFINITION_WEIGHT = 3  # in examples
-_MOST_EXAMPLE_WEIGHT = 10  # so that a definition always counts
-_EXAMPLE_HANDICAP = 0.08  # two usages of a sense are this much nearer than a usage and a definition
-
-_ROWS_AT_ONCE = 1 << 14
-
-
-class Evidence(NamedTuple):
-    """Some senses, each as a vector and an offset. `is_known` is false for one without evidence."""
-
-    vectors: Vectors
-    offsets: Doubles
-    is_known: Mask
-
-    def scores(self, usages: Vectors, senses: Rows) -> Doubles:
-        """Return the score of each unit vector for each of these senses: (usages, senses)."""
-        return np.asarray(usages @ self.vectors[senses].T + self.offsets[senses])
-
-
-def gather_evidence(
-    entries: Sequence[Entry],
-    labelled: Mapping[Entry, Sequence[Rows]],
-    meanings: Meanings,
-    encode_usages: Callable[[Sequence[Target]], Encoded],
-) -> Evidence:
-    """Weigh up all that is known of `entries`. `encode_usages` runs the store's own model."""
-    sums = np.zeros((len(entries), meanings.space.width), np.float32)
-    counts = np.zeros(len(entries))
-
-    def add(owners: Rows, vectors: Vectors) -> None:
-        np.add.at(sums, owners, unit(vectors))
-        np.add.at(counts, owners, 1)
-
-    examples = [target for entry in entries for target in entry.examples]
-    if examples:
-        owners = np.repeat(np.arange(len(entries)), [len(entry.examples) for entry in entries])
-        vectors, is_found = encode_usages(examples)
-        add(owners[is_found], meanings.space.project(vectors)[is_found])
-
-    rows, owners = _labelled_rows(entries, labelled)
-    for block in in_blocks(np.argsort(rows), _ROWS_AT_ONCE):
-        add(owners[block], meanings.space.vectors(rows[block]))
-
-    has_definition = np.array([bool(entry.definition) for entry in entries], np.bool_)
-    example_weights = counts.clip(max=_MOST_EXAMPLE_WEIGHT)
-    all_weights = example_weights + _DEFINITION_WEIGHT * has_definition
-    of_examples = example_weights / all_weights.clip(min=1)  # their share of the score
-    vectors = (of_examples / counts.clip(min=1))[:, None] * sums
-    vectors += (1 - of_examples)[:, None] * _definition_vectors(entries, meanings)
-    return Evidence(vectors.astype(np.float32), -_EXAMPLE_HANDICAP * of_examples, all_weights > 0)
-
-
-def _labelled_rows(
-    entries: Sequence[Entry], labelled: Mapping[Entry, Sequence[Rows]]
-) -> tuple[Rows, Rows]:
-    """Return all labelled rows, and the number of each one's entry."""
-    rows = [np.empty(0, np.int64)]
-    owners = [np.empty(0, np.int64)]
-    for number, entry in enumerate(entries):
-        for its_rows in labelled.get(entry, ()):
-            rows.append(its_rows)
-            owners.append(np.full(len(its_rows), number))
-    return np.concatenate(rows), np.concatenate(owners)
-
-
-def _definition_vectors(entries: Sequence[Entry], meanings: Meanings) -> Vectors:
-    """Return a unit vector for each entry, or zeros if it has no definition."""
-    texts = sorted({entry.text for entry in entries if entry.definition})  # synonyms share one
-    placed = dict(zip(texts, unit(meanings.place(texts)), strict=True))
-    vectors = np.zeros((len(entries), meanings.space.width), np.float32)
-    for number, entry in enumerate(entries):
-        if entry.definition:
-            vectors[number] = placed[entry.text]
-    return vectors
-
-
-class Calibration(NamedTuple):
-    """The score at which the fit is one half, and the slope of its log-odds."""
-
-    midpoint: float
-    slope: float
-
-    def fit(self, scores: Doubles) -> Doubles:
-        """Return the fit of each score."""
-        return np.asarray(1 / (1 + np.exp(-self.slope * (scores - self.midpoint))))
-
-
-_BY_MODEL = {
-    "google-bert/bert-base-uncased": Calibration(0.45, 7.4),
-    "FacebookAI/xlm-roberta-base": Calibration(0.39, 5.6),
-    "polyseme:fast-en-1": Calibration(0.59, 9.8),
-    "polyseme:accurate-en-2": Calibration(0.53, 9.9),
-    "polyseme:fast-multilingual-1": Calibration(0.51, 6.9),
-    "polyseme:accurate-multilingual-1": Calibration(0.47, 7.8),
-}
-_OF_OTHER_MODELS = Calibration(0.53, 8.6)
-
-
-def calibration_of(encoder: EncoderSpec) -> Calibration:
-    """Return the calibration for a model, or for any other the mean of the tuned ones'."""
-    return _BY_MODEL.get(full_name(encoder.model), _OF_OTHER_MODELS)
+    return UnsavedVectorSpace(space, replace(space.spec, axes=len(axes)), axes.project)

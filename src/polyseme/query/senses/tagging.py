@@ -1,331 +1,107 @@
-"""Guessing the senses of stored usages from a dictionary, without encoding them again.
-
-Those are mostly in its sense, so their mean has less of one sentence's accidents. The weights fall
-so steeply that a usage which is like no other keeps its own vector.
-"""
+"""Guessing the senses of stored usages from a dictionary, without encoding them again."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from polyseme.errors import listing
+from polyseme.errors import NotFoundError, listing
 from polyseme.query.change.control import places_by_value
 from polyseme.query.distances import unit
-from polyseme.query.senses.definitions import Evidence, Meanings, calibration_of
-from polyseme.query.senses.grouping import NamedSense, WordSenses
+from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, fits_of_scores
+from polyseme.query.senses.grouping import WordSenses
 from polyseme.query.subsets import read_columns
-from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Reading
-from polyseme.readers.dictionaries.table import Dictionary, Entry
-from polyseme.results.store import TagCount
-from polyseme.runtime.progress import Advance
-from polyseme.runtime.supervision import checkpoint
-from polyseme.store.axes import COSINE_SCALE
+from polyseme.query.words import named_forms
+from polyseme.readers.dictionaries.table import Entry, TableDictionary
+from polyseme.results.store import TagCount, Tagging
+from polyseme.runtime.progress import Progress
+from polyseme.store.annotations import set_tags
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.space import VectorSpace, batches
+from polyseme.store.tables import TAGS, coded_tags
+from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
-from polyseme.text.words import OPEN_CLASSES, word_class
 from polyseme.types import LEAST_FIT, NONE_OF_THESE, Doubles, Mask, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
+_MOST_PEERS = 1000  # of a word's usages, that neighbours are looked for among
 _ROWS_AT_ONCE = 1 << 18
+_USAGES_AT_ONCE = 4096
 
 
-class StoredWord(NamedTuple):
+class _DefinedWord(NamedTuple):
     """The usages of one stored word that have one part of speech, or none.
 
     Attributes:
         word: The word, as the store spells it.
-        pos: The part of speech.
+        entries: The senses that they choose among.
         rows: The usages.
         labelled: Those that have each label.
     """
 
     word: str
-    pos: str | None
+    entries: list[Entry]
     rows: Rows
     labelled: dict[str, Rows]
 
 
-def read_stored_words(snapshot: Snapshot, words: Sequence[str]) -> Iterator[StoredWord]:
-    """Yield the usages of `words`, one part of speech at a time."""
-    rows_by_word = ((word, snapshot.vocabulary.rows(word)) for word in words)
-    for batch in batches(rows_by_word, _ROWS_AT_ONCE):
-        rows = np.concatenate([its_rows for _, its_rows in batch])
-        owners = np.repeat(np.arange(len(batch)), [len(its_rows) for _, its_rows in batch])
-        columns = read_columns(snapshot, rows, ["pos", "sense"])
-        parts_of_speech = columns["pos"].values.to_pylist()
-        labels = columns["sense"]
-        label_names = labels.values.to_pylist()
-        for places in places_by_value(owners * len(parts_of_speech) + columns["pos"].codes):
-            codes = labels.codes[places]
-            labelled = {
-                label_names[code]: rows[places[codes == code]]
-                for code in np.unique(codes[codes != labels.null])
-            }
-            word, _ = batch[owners[places[0]]]
-            pos = parts_of_speech[columns["pos"].codes[places[0]]]
-            yield StoredWord(word, pos, rows[places], labelled)
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """Finds a stored word in a dictionary, under itself and under its lemmas."""
-
-    dictionary: Dictionary
-    lemmatiser: Lemmatiser
-
-    def entries(self, word: str, pos: str | None = None) -> list[Entry]:
-        """Return the senses that a usage of `word` may have."""
-        found = []
-        for reading in self._readings(word, pos):
-            of_the_word = _with_distinct_names(self.dictionary.entries(reading.word))
-            found += [entry for entry in of_the_word if reading.admits(entry.open_class)]
-        return list(dict.fromkeys(found))
-
-    def _readings(self, word: str, pos: str | None) -> list[Reading]:
-        lemma, _, suffix = word.rpartition("_")
-        if lemma and word_class(suffix) in OPEN_CLASSES and len(suffix) <= len("noun"):
-            # Data sets write plane_nn, where a dictionary has plane.
-            return [Reading(word, None), Reading(lemma, word_class(suffix))]
-        readings = self.lemmatiser.readings(word, pos)
-        if self.lemmatiser.wordnet is None and readings[0].word_class == FUNCTION_WORD:
-            return [Reading(word, None)]  # whoever defines `may` in a table wants it tagged
-        return readings
-
-
-def _with_distinct_names(entries: Sequence[Entry]) -> list[Entry]:
-    """Add the word class to a name that recurs, as where a noun and a verb each have a sense 1."""
-    names = Counter(entry.sense for entry in entries)
-    return [
-        entry._replace(sense=f"{entry.sense} ({entry.word_class.lower()})")
-        if names[entry.sense] > 1 and entry.word_class
-        else entry
-        for entry in entries
-    ]
-
-
-class Choice(NamedTuple):
-    """Some usages of a word, and the senses that they choose among."""
-
-    word: StoredWord
-    entries: list[Entry]
-
-
-@dataclass
-class Candidates:
-    """What each word may mean, and which labelled usages are evidence for each sense.
-
-    Attributes:
-        choices: One for each stored word and part of speech that the dictionary has.
-        labelled: The rows that have each sense as their label, in any of its word's forms.
-    """
-
-    choices: list[Choice] = field(default_factory=list)
-    labelled: dict[Entry, list[Rows]] = field(default_factory=lambda: defaultdict(list))
-
-    @classmethod
-    def find(cls, lookup: Lookup, words: Iterable[StoredWord]) -> "Candidates":
-        """Look up `words`. A label that the dictionary lacks becomes one more sense of its word."""
-        found = cls()
-        unclear = []
-        by_labels_alone = defaultdict[str, dict[Entry, None]](dict)  # by headword
-        for word in words:
-            entries = lookup.entries(word.word, word.pos)
-            if not entries:
-                continue
-            found.choices.append(Choice(word, entries))
-            for label, rows in word.labelled.items():
-                meant = _entries_meant(label, entries)
-                if len(meant) > 1:
-                    unclear.append(f"{label} of {word.word}")
-                elif meant:
-                    found.labelled[meant[0]].append(rows)
-                elif label != NONE_OF_THESE:
-                    headword = entries[0].word  # the form's own, if it is a headword
-                    entry = Entry(headword, None, label, "", (headword,))
-                    by_labels_alone[headword][entry] = None
-                    found.labelled[entry].append(rows)
-        for _, entries in found.choices:
-            for headword in dict.fromkeys([entry.word for entry in entries]):
-                entries += by_labels_alone.get(headword, {})
-        if unclear:
-            log.warning(
-                "Several senses of a word have the same name, so %s gave no evidence: %s.",
-                counted(len(unclear), "label"),
-                listing(unclear, 3),
-            )
-        added = [
-            f"{entry.sense} of {entry.word}"
-            for entry in found.labelled
-            if not entry.definition and not entry.examples
-        ]
-        if added:
-            log.warning(
-                "The dictionary lacks %s, and each counts as one more sense: %s.",
-                counted(len(added), "label"),
-                listing(added, 3),
-            )
-        return found
-
-
-def _entries_meant(label: str, entries: Sequence[Entry]) -> list[Entry]:
-    """Return the entries that a label may name: in full, or else in any case or without a class."""
-    exact = [entry for entry in entries if label in (entry.sense, f"{entry.sense} ({entry.word})")]
-    folded = label.casefold()
-    return exact or [
-        entry for entry in entries if folded in (entry.sense.casefold(), _without_class(entry))
-    ]
-
-
-def _without_class(entry: Entry) -> str:
-    return entry.sense.removesuffix(f" ({str(entry.word_class).lower()})").casefold()
-
-
-MOST_PEERS = 1000  # of a word's usages, that neighbours are looked for among
-
-_NEIGHBOURS = 20
-_REACH = 0.1  # the cosine distance at which a neighbour's weight has fallen to 1/e
-_SAME = 0.9999  # the cosine of a usage with itself or a copy
-
-
-def smoothed(usages: Vectors, peers: Vectors) -> Vectors:
-    """Return unit vectors for `usages`. `peers` are usages of the same word, and may hold them."""
-    usages = unit(usages)
-    peers = unit(peers)
-    cosines = usages @ peers.T
-    weights = np.where(cosines < _SAME, np.exp((cosines - 1) / _REACH), 0)
-    if len(peers) > _NEIGHBOURS:
-        least = np.partition(weights, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS]
-        weights[weights < least[:, None]] = 0
-    return unit(usages + weights.astype(np.float32) @ peers)
-
-
-_USAGES_AT_ONCE = 4096
-
-
-class Guesses(NamedTuple):
-    """For some rows of the store, the number of the best entry, its fit and its confidence."""
+class _Guesses(NamedTuple):
+    """For some rows of the store, the number of the best sense, its fit and its confidence."""
 
     rows: Rows
     best: Rows
     fits: Doubles
     confidences: Doubles
 
-    def fits_none(self, least_fit: float) -> Mask:
-        """Mark the usages that no known sense fits, by their fit as it will be stored."""
-        return np.asarray(self.fits.round(4) < least_fit)
 
-    def as_tags(self, entries: Sequence[Entry], least_fit: float) -> pa.Table:
-        """Return the table that `set_tags` takes."""
-        # Each entry comes again as "none of these", under its own headword.
-        numbers = self.best + len(entries) * self.fits_none(least_fit)
-        texts = {
-            "tag": [entry.sense for entry in entries] + [NONE_OF_THESE] * len(entries),
-            "headword": [entry.word for entry in entries] * 2,
-            "definition": [entry.definition or None for entry in entries] + [None] * len(entries),
-        }
-        coded = {
-            name: pa.array(values, pa.string()).dictionary_encode().take(numbers)
-            for name, values in texts.items()
-        }
-        return pa.table(coded | {"fit": self.fits, "confidence": self.confidences})
+def write_tags(
+    writer: Writer,
+    meanings: Meanings,
+    lookup: Lookup,
+    named: Sequence[str] | None,
+    min_fit: float,
+    progress: Progress,
+) -> Tagging:
+    """Give each usage of the `named` words, or of all, its best sense or "none of these"."""
+    snapshot = meanings.space.snapshot
+    forms = _stored_forms(snapshot, named)
+    words = list(_read_defined_words(snapshot, lookup, forms))
+    _check_coverage(snapshot, lookup, words, named)
+    labelled = _take_in_labels(words)
+    entries = [entry for word in words for entry in word.entries]
+    senses = SenseVectors(meanings, entries, examples=True, labelled=labelled)
+    guesses = _guess(meanings.space, words, senses, progress)
+    fits_none = guesses.fits.round(4) < min_fit  # by the fit as it will be stored
 
+    outdated, kept = _earlier_tags(snapshot, lookup, forms, guesses.rows)
+    tags = [_as_tags(senses.entries, guesses, fits_none), _no_tags(len(outdated))]
+    set_tags(writer, np.concatenate([guesses.rows, outdated]), pa.concat_tables(tags))
 
-class _Block(NamedTuple):
-    """Rows of one word and the numbers of its senses. Without `peers`, the rows are all it has."""
-
-    rows: Rows
-    senses: Rows
-    peers: Vectors | None
-
-
-def guess_senses(
-    space: VectorSpace,
-    choices: Sequence[Choice],
-    entries: Sequence[Entry],
-    evidence: Evidence,
-    advance: Advance,
-) -> Guesses:
-    """Choose among each usage's senses. `evidence` is about `entries`, in their order."""
-    calibration = calibration_of(space.snapshot.manifest.encoder)
-    pieces = [Guesses(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))]
-    for (rows, senses, peers), vectors in space.grouped(_blocks(space, choices, entries, evidence)):
-        checkpoint()
-        scores = evidence.scores(smoothed(vectors, vectors if peers is None else peers), senses)
-        best_scores = scores.max(axis=1)
-        confidences = 1 / np.exp(COSINE_SCALE * (scores - best_scores[:, None])).sum(axis=1)
-        best = senses[scores.argmax(axis=1)]
-        pieces.append(Guesses(rows, best, calibration.fit(best_scores), confidences))
-        advance(len(rows))
-    return Guesses(*map(np.concatenate, zip(*pieces, strict=True)))
+    unused: set[str] = set()
+    if named is None and isinstance(lookup.dictionary, TableDictionary):
+        unused = set(lookup.dictionary.words()) - {entry.word for entry in senses.entries}
+    return Tagging(
+        rows=tuple(_count_tags(senses.entries, labelled, guesses, fits_none)),
+        tagged=int((~fits_none).sum()),
+        none_of_these=int(fits_none.sum()),
+        untagged=sum(snapshot.vocabulary.counts[form] for form in forms) - len(guesses.rows),
+        kept=kept,
+        unused_words=tuple(sorted(unused)),
+        skip_reasons=lookup.dictionary.skipped,
+    )
 
 
-def _blocks(
-    space: VectorSpace, choices: Sequence[Choice], entries: Sequence[Entry], evidence: Evidence
-) -> Iterator[tuple[_Block, Rows]]:
-    """Yield a few rows at a time, as `VectorSpace.grouped` takes them."""
-    numbers = {entry: number for number, entry in enumerate(entries)}
-    for word, its_entries in choices:
-        senses = np.array([numbers[entry] for entry in its_entries])
-        senses = senses[evidence.is_known[senses]]
-        if not len(senses):
-            continue
-        peers = None
-        if len(word.rows) > MOST_PEERS:
-            peers = space.vectors(word.rows[:: len(word.rows) // MOST_PEERS + 1])
-        for rows in in_blocks(word.rows, _USAGES_AT_ONCE):
-            yield _Block(rows, senses, peers), rows
-
-
-def count_tags(
-    entries: Sequence[Entry],
-    labelled: Mapping[Entry, Sequence[Rows]],
-    guesses: Guesses,
-    least_fit: float,
-) -> list[TagCount]:
-    """Return a row for each of `entries`, and after each word's one for "none of these"."""
-
-    def by_entry(chosen: Mask) -> tuple[Rows, Doubles]:
-        best = guesses.best[chosen]
-        fit_sums = np.bincount(best, guesses.fits[chosen], minlength=len(entries))
-        return np.bincount(best, minlength=len(entries)), fit_sums.astype(np.float64)
-
-    fits_none = guesses.fits_none(least_fit)
-    counts, fit_sums = by_entry(~fits_none)
-    unfit_counts, unfit_sums = by_entry(fits_none)
-
-    numbers_by_word = defaultdict(list)
-    for number, entry in enumerate(entries):
-        numbers_by_word[entry.word].append(number)
-
-    rows = []
-    for word, numbers in sorted(numbers_by_word.items()):
-        for number in numbers:
-            entry = entries[number]
-            row = TagCount(
-                word=word,
-                tag=entry.sense,
-                definition=entry.definition or None,
-                n=int(counts[number]),
-                fit=_mean(fit_sums[number], counts[number]),
-                examples=len(entry.examples),
-                labelled=sum(map(len, labelled.get(entry, ()))),
-            )
-            rows.append(row)
-        if unfit := int(unfit_counts[numbers].sum()):
-            fit = _mean(unfit_sums[numbers].sum(), unfit)
-            rows.append(TagCount(word=word, tag=NONE_OF_THESE, definition=None, n=unfit, fit=fit))
-    return rows
-
-
-def _mean(total: float, count: int) -> float | None:
-    return float(total / count) if count else None
+def erase_tags(writer: Writer, named: Sequence[str] | None) -> int:
+    """Take the tags off the usages of the `named` words, or off all, and return their number."""
+    snapshot = writer.snapshot()
+    rows, _ = snapshot.vocabulary.runs([_stored_forms(snapshot, named)]).rows()
+    set_tags(writer, rows, _no_tags(len(rows)))
+    return snapshot.tagged - writer.snapshot().tagged
 
 
 @dataclass(frozen=True)
@@ -340,29 +116,212 @@ class ClusterNamer:
         entries = [entry for entry in self.lookup.entries(grouped.usages.word) if entry.definition]
         if not entries:
             return grouped
-        definitions = unit(self.meanings.place([entry.text for entry in entries]))
-        nearest = [
-            self._nearest(grouped, index, entries, definitions)
-            if sense.source == "cluster"
-            else None
-            for index, sense in enumerate(grouped.senses)
-        ]
-        senses = [
-            _named(sense, entry) if entry else sense
-            for sense, entry in zip(grouped.senses, nearest, strict=True)
-        ]
+        definitions = SenseVectors(self.meanings, entries, examples=False)
+        space = self.meanings.space
+        senses = list(grouped.senses)
+        for index, sense in enumerate(grouped.senses):
+            if sense.source != "cluster":
+                continue
+            rows = grouped.usages.rows[grouped.typical_first(grouped.members(index))]
+            mean = unit(space.vectors(rows)).mean(axis=0)
+            scores = definitions.scores(mean, definitions.known(entries))
+            if fits_of_scores(scores, space.snapshot.manifest.encoder).max() >= LEAST_FIT:
+                entry = entries[scores.argmax()]
+                name = f"{entry.sense} ({sense.name})"  # several clusters may have one definition
+                senses[index] = replace(
+                    sense, name=name, headword=entry.word, definition=entry.definition
+                )
         return replace(grouped, senses=tuple(senses))
 
-    def _nearest(
-        self, grouped: WordSenses, index: int, entries: list[Entry], definitions: Vectors
-    ) -> Entry | None:
-        space = self.meanings.space
-        places = grouped.typical_first(grouped.members(index))
-        scores = definitions @ unit(space.vectors(grouped.usages.rows[places])).mean(axis=0)
-        fits = calibration_of(space.snapshot.manifest.encoder).fit(scores.astype(np.float64))
-        return entries[fits.argmax()] if fits.max() >= LEAST_FIT else None
+
+def _stored_forms(snapshot: Snapshot, named: Sequence[str] | None) -> list[str]:
+    """Return the stored forms of the `named` words, inflected ones too, or else all."""
+    if named is None:
+        return snapshot.vocabulary.words()
+    forms_by_word, _ = named_forms(snapshot, named, lemmatise=True)
+    return sorted({form for forms in forms_by_word.values() for form in forms})
 
 
-def _named(sense: NamedSense, entry: Entry) -> NamedSense:
-    name = f"{entry.sense} ({sense.name})"  # the number tells apart clusters of one definition
-    return replace(sense, name=name, headword=entry.word, definition=entry.definition)
+def _read_defined_words(
+    snapshot: Snapshot, lookup: Lookup, forms: Sequence[str]
+) -> Iterator[_DefinedWord]:
+    """Yield the usages of those `forms` that the dictionary has, a part of speech at a time."""
+    defined = ((form, snapshot.vocabulary.rows(form)) for form in forms if lookup.entries(form))
+    for batch in batches(defined, _ROWS_AT_ONCE):
+        rows = np.concatenate([its_rows for _, its_rows in batch])
+        owners = np.repeat(np.arange(len(batch)), [len(its_rows) for _, its_rows in batch])
+        columns = read_columns(snapshot, rows, ["pos", "sense"])
+        parts_of_speech = columns["pos"].values.to_pylist()
+        labels = columns["sense"]
+        label_names = labels.values.to_pylist()
+        for places in places_by_value(owners * len(parts_of_speech) + columns["pos"].codes):
+            form, _ = batch[owners[places[0]]]
+            if entries := lookup.entries(form, parts_of_speech[columns["pos"].codes[places[0]]]):
+                codes = labels.codes[places]
+                labelled = {
+                    label_names[code]: rows[places[codes == code]]
+                    for code in np.unique(codes[codes != labels.null])
+                }
+                yield _DefinedWord(form, entries, rows[places], labelled)
+
+
+def _check_coverage(
+    snapshot: Snapshot, lookup: Lookup, words: Sequence[_DefinedWord], named: Sequence[str] | None
+) -> None:
+    """Refuse a dictionary that has none of the words, and warn of named ones that it lacks."""
+    if not words:
+        wanted = "any of the store's words" if named is None else listing(named)
+        raise NotFoundError(
+            f"The dictionary has no sense for {wanted}, so nothing was tagged. Its words are "
+            f"{listing(lookup.dictionary.words(), 3)}. Check their spelling and part of speech."
+        )
+    covered = {word.word for word in words}
+    spellings = {word: snapshot.vocabulary.find(word) for word in named or ()}
+    if lacking := [word for word, stored in spellings.items() if stored and stored not in covered]:
+        log.warning("The dictionary has no sense for %s.", listing(lacking))
+
+
+def _take_in_labels(words: Sequence[_DefinedWord]) -> dict[Entry, list[Rows]]:
+    """Return the rows that have each sense as their label, in any of its word's forms.
+
+    A label that the dictionary lacks is added to the entries of those forms, as one more sense.
+    """
+    labelled = defaultdict(list)
+    unclear = []
+    added = defaultdict[str, dict[Entry, None]](dict)  # by headword
+    for word in words:
+        for label, rows in word.labelled.items():
+            meant = _entries_meant(label, word.entries)
+            if len(meant) > 1:
+                unclear.append(f"{label} of {word.word}")
+            elif meant:
+                labelled[meant[0]].append(rows)
+            elif label != NONE_OF_THESE:
+                headword = word.entries[0].word  # the form's own, if it is a headword
+                entry = Entry(headword, None, label, "", (headword,))
+                added[headword][entry] = None
+                labelled[entry].append(rows)
+    for word in words:
+        for headword in dict.fromkeys([entry.word for entry in word.entries]):
+            word.entries.extend(added.get(headword, ()))
+
+    if unclear:
+        log.warning(
+            "Several senses of a word have the same name, so %s gave no evidence: %s.",
+            counted(len(unclear), "label"),
+            listing(unclear, 3),
+        )
+    if names := [f"{entry.sense} of {word}" for word, each in added.items() for entry in each]:
+        log.warning(
+            "The dictionary lacks %s, and each counts as one more sense: %s.",
+            counted(len(names), "label"),
+            listing(names, 3),
+        )
+    return labelled
+
+
+def _entries_meant(label: str, entries: Sequence[Entry]) -> list[Entry]:
+    """Return the entries that a label may name: in full, or else in any case or without a class."""
+
+    def loose_names(entry: Entry) -> tuple[str, str]:
+        name = entry.sense.casefold()
+        return name, name.removesuffix(f" ({entry.word_class})".casefold())
+
+    exact = [entry for entry in entries if label in (entry.sense, f"{entry.sense} ({entry.word})")]
+    return exact or [entry for entry in entries if label.casefold() in loose_names(entry)]
+
+
+def _guess(
+    space: VectorSpace, words: Sequence[_DefinedWord], senses: SenseVectors, progress: Progress
+) -> _Guesses:
+    """Choose among each usage's senses, once it is smoothed with other usages of its word."""
+
+    def blocks() -> Iterator[tuple[tuple[Rows, Rows, Vectors | None], Rows]]:
+        for word in words:
+            if not len(known := senses.known(word.entries)):
+                continue
+            peers = None  # where one block holds them all
+            if len(word.rows) > _MOST_PEERS:
+                peers = space.vectors(word.rows[:: len(word.rows) // _MOST_PEERS + 1])
+            for rows in in_blocks(word.rows, _USAGES_AT_ONCE):
+                yield (rows, known, peers), rows
+
+    encoder = space.snapshot.manifest.encoder
+    pieces = [_Guesses(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))]
+    with progress.bar("Tagging", sum(len(word.rows) for word in words)) as advance:
+        for (rows, known, peers), vectors in space.grouped(blocks()):
+            best, scores, shares = senses.choose(
+                vectors, known, vectors if peers is None else peers
+            )
+            pieces.append(_Guesses(rows, best, fits_of_scores(scores, encoder), shares))
+            advance(len(rows))
+    return _Guesses(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _earlier_tags(
+    snapshot: Snapshot, lookup: Lookup, forms: Sequence[str], tagged_now: Rows
+) -> tuple[Rows, int]:
+    """Return the rows whose tags the dictionary has outdated, and count the other earlier tags.
+
+    A tag is outdated if its headword is in the dictionary, which has no sense for its usage.
+    """
+    if not snapshot.tagged:
+        return np.empty(0, np.int64), 0
+    rows, _ = snapshot.vocabulary.runs([forms]).rows()
+    rows = np.setdiff1d(rows, tagged_now, assume_unique=True)
+    headwords = read_columns(snapshot, rows, ["headword"])["headword"]
+    names = headwords.values.to_pylist()
+    is_defined = np.array([bool(name and lookup.dictionary.entries(name)) for name in names])
+    outdated = rows[is_defined[headwords.codes]]
+    return outdated, headwords.counts().total() - len(outdated)
+
+
+def _as_tags(entries: Sequence[Entry], guesses: _Guesses, fits_none: Mask) -> pa.Table:
+    """Return the table that `set_tags` takes."""
+    # Each entry comes again as "none of these", under its own headword.
+    numbers = guesses.best + len(entries) * fits_none
+    texts = {
+        "tag": [entry.sense for entry in entries] + [NONE_OF_THESE] * len(entries),
+        "headword": [entry.word for entry in entries] * 2,
+        "definition": [entry.definition or None for entry in entries] + [None] * len(entries),
+    }
+    coded = {
+        name: pa.array(values, pa.string()).dictionary_encode().take(numbers)
+        for name, values in texts.items()
+    }
+    return pa.table(coded | {"fit": guesses.fits, "confidence": guesses.confidences})
+
+
+def _no_tags(count: int) -> pa.Table:
+    return coded_tags(pa.table({field.name: pa.nulls(count, field.type) for field in TAGS}))
+
+
+def _count_tags(
+    entries: Sequence[Entry],
+    labelled: Mapping[Entry, Sequence[Rows]],
+    guesses: _Guesses,
+    fits_none: Mask,
+) -> Iterator[TagCount]:
+    """Yield a row for each of `entries`, and after each word's one for "none of these"."""
+    cells = guesses.best + len(entries) * fits_none
+    counts, unfit_counts = np.bincount(cells, minlength=2 * len(entries)).reshape(2, -1)
+    fit_sums, unfit_sums = np.bincount(cells, guesses.fits, 2 * len(entries)).reshape(2, -1)
+    numbers_by_word = defaultdict(list)
+    for number, entry in enumerate(entries):
+        numbers_by_word[entry.word].append(number)
+
+    for word, numbers in sorted(numbers_by_word.items()):
+        for number in numbers:
+            entry = entries[number]
+            yield TagCount(
+                word=word,
+                tag=entry.sense,
+                definition=entry.definition or None,
+                n=int(counts[number]),
+                fit=float(fit_sums[number] / counts[number]) if counts[number] else None,
+                examples=len(entry.examples),
+                labelled=sum(map(len, labelled.get(entry, ()))),
+            )
+        if unfit := int(unfit_counts[numbers].sum()):
+            fit = float(unfit_sums[numbers].sum() / unfit)
+            yield TagCount(word=word, tag=NONE_OF_THESE, definition=None, n=unfit, fit=fit)

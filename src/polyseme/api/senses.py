@@ -1,0 +1,275 @@
+"""The calls that choose senses, with the labels, the dictionary and the tower that each needs."""
+
+import logging
+from functools import partial
+from itertools import islice
+
+from polyseme.api.arguments import as_dictionary, as_wordnet
+from polyseme.api.handle import StoreHandle, reads
+from polyseme.checks import (
+    Count,
+    CountOrZero,
+    File,
+    Files,
+    Names,
+    Texts,
+    as_list,
+    at_most_one,
+    checked_methods,
+)
+from polyseme.compress.sense_axes import bundled_axes, bundled_tower, has_bundled_tower
+from polyseme.errors import InputError, option
+from polyseme.query.inputs import encode_queries, queries_in_files, queries_in_sentences
+from polyseme.query.senses.definitions import Lookup, Meanings, space_in, views_in
+from polyseme.query.senses.disambiguation import (
+    Chooser,
+    Knn,
+    by_definition,
+    by_first_sense,
+    by_labels,
+    choose_senses,
+)
+from polyseme.query.senses.tagging import ClusterNamer, erase_tags, write_tags
+from polyseme.query.subsets import find_scope
+from polyseme.query.words import Lemmatiser
+from polyseme.readers.dictionaries.wordnet import WordNet
+from polyseme.results.queries import Sense, Senses
+from polyseme.results.store import Tagging
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
+from polyseme.store.writer import writing
+from polyseme.types import Classifier, Metric, PathLike
+
+log = logging.getLogger(__name__)
+
+# How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
+EVIDENCE_FOR_A_SENTENCE = 3
+_SENSES_PER_BATCH = 20_000
+
+
+@checked_methods
+class Disambiguation:
+    """The method of `View` that chooses senses."""
+
+    _handle: StoreHandle
+    name: str
+
+    @reads
+    def disambiguate(
+        self,
+        sentence: Texts | None = None,
+        *,
+        input: Files | None = None,
+        word: str | None = None,
+        pos: str | None = None,
+        within: Names | None = None,
+        k: Count = 5,
+        metric: Metric = "cosine",
+        classifier: Classifier | None = None,
+        wordnet: File | None = None,
+        dictionary: File | None = None,
+        fallback: bool = True,
+        evidence: CountOrZero | None = None,
+    ) -> Senses:
+        """Choose the sense of a word in context: by its labelled usages, or else by definition.
+
+        Give either `sentence` or `input`.
+
+        Args:
+            sentence: A sentence with each target in square brackets, or several such sentences.
+            input: Files or folders, as `Store.index` reads them. Each usage in them gets a sense.
+            word: The lemma of the sentence's target. Several marks then make one target with gaps.
+            pos: The part of speech of the sentence's target, such as `NOUN`.
+            within: Let only the labelled usages in this subset decide.
+            k: How many of the nearest labelled usages vote.
+            metric: The distance between two vectors.
+            classifier: By default a word's labelled usages vote if it has any, and otherwise the
+                dictionary's definitions and examples decide. `word` takes only that vote. `sense`
+                takes the sense whose mean vector is nearest, which is better if you have only a
+                few labelled usages. `definition` goes by definitions alone. Those are compared by
+                cosine in the bundled sense axes, so a view of other axes gives way to `full`.
+            wordnet: WordNet's folder or zip file, for definitions, lemmas and first senses. By
+                default an English store looks in the usual places.
+            dictionary: A table as for `Store.tag`, whose definitions take the place of WordNet's.
+            fallback: Give a sense to a word that has no labelled usages too. With `word`, `sense`
+                or a model that has no definition tower, that is WordNet's first sense.
+            evidence: How many of the nearest usages of each chosen sense to return. The default
+                is 3 for a sentence, and 0 for `input`.
+
+        Returns:
+            A sense for each target, in the order of the input.
+
+        Raises:
+            InputError: If there are neither labelled usages nor definitions, the input has no
+                target, or the arguments don't go together.
+            ModelError: If the store's model can't be loaded, or can't compare with definitions.
+
+        Example:
+            ```python
+            answer = view.disambiguate("The [banks] shut.")[0]
+            print(answer.sense, answer.gloss)
+            ```
+        """
+        if (sentence is None) == (input is None):
+            raise InputError("Give either a sentence with a [target], or an input file.")
+        if input is not None and (word or pos):
+            raise InputError("word and pos describe a sentence. In a file they are columns.")
+        if within and classifier == "definition":
+            raise InputError(f"Definitions need no labelled usages. Leave out {option('within')}.")
+        if classifier is None and not fallback:
+            classifier = "word"
+        check_classifier(classifier, dictionary, metric)
+        if evidence is None:
+            evidence = EVIDENCE_FOR_A_SENTENCE if input is None else 0
+
+        handle = self._handle
+        snapshot = handle.snapshot()
+        language = snapshot.manifest.language
+        space = VectorSpace(snapshot, self.name)
+        opened = as_wordnet(wordnet, language)
+        lookup = None
+        if _goes_by_definition(snapshot, classifier, dictionary, wordnet, opened):
+            lookup = _open_lookup(dictionary, wordnet, language)
+
+        choosers: list[Chooser] = []
+        scope = find_scope(snapshot, as_list(within))
+        if snapshot.labelled and classifier != "definition":
+            knn = Knn(classifier or "word", k, metric, space.masks)
+            table = lookup.dictionary if lookup and dictionary else None
+            choosers.append(partial(by_labels, space, knn, scope, evidence, opened, table))
+        if lookup:
+            meanings = find_meanings(handle, snapshot, self.name)
+            if not choosers:
+                space = meanings.space
+                metric = "cosine"
+            choosers.append(partial(by_definition, meanings, lookup, examples=classifier is None))
+        elif opened and fallback:
+            choosers.append(partial(by_first_sense, opened, language))
+
+        if input is None:
+            queries = queries_in_sentences(as_list(sentence), word, pos, language)
+        else:
+            queries = queries_in_files(as_list(input), language)
+        rows: list[Sense] = []
+        while batch := list(islice(queries, _SENSES_PER_BATCH)):
+            rows += choose_senses(batch, encode_queries(handle.encode, snapshot, batch), choosers)
+        return Senses(view=space.spec.name, metric=metric, rows=tuple(rows))
+
+
+def tag_usages(
+    handle: StoreHandle,
+    words: Names | None,
+    dictionary: PathLike | None,
+    wordnet: PathLike | None,
+    min_fit: float,
+) -> Tagging:
+    """Give each usage of a word that the dictionary has its best sense, or "none of these"."""
+    at_most_one(dictionary=dictionary, wordnet=wordnet)
+    named = None if words is None else as_list(words)
+    with writing(handle.root) as writer:
+        snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
+        meanings = find_meanings(handle, snapshot)
+        lookup = _open_lookup(dictionary, wordnet, snapshot.manifest.language)
+        return write_tags(writer, meanings, lookup, named, min_fit, handle.progress)
+
+
+def clear_tags(handle: StoreHandle, words: Names | None) -> int:
+    """Take the tags off the usages of `words`, or off all, and return how many there were."""
+    with writing(handle.root) as writer:
+        return erase_tags(writer, None if words is None else as_list(words))
+
+
+def find_namer(
+    handle: StoreHandle, snapshot: Snapshot, dictionary: PathLike | None, wordnet: PathLike | None
+) -> ClusterNamer | None:
+    """Return what names clusters by their nearest definitions, if a dictionary was given."""
+    at_most_one(dictionary=dictionary, wordnet=wordnet)
+    if dictionary is None and wordnet is None:
+        return None
+    meanings = find_meanings(handle, snapshot)
+    return ClusterNamer(_open_lookup(dictionary, wordnet, snapshot.manifest.language), meanings)
+
+
+def find_meanings(handle: StoreHandle, snapshot: Snapshot, view: str | None = None) -> Meanings:
+    """Return what compares definitions with the store's usages, in `view` if that can serve.
+
+    Raises:
+        ModelError: If the store's encoder has no definition tower.
+        InputError: If the store keeps neither full vectors nor the tower's axes.
+    """
+    encoder = snapshot.manifest.encoder
+    tower = snapshot.memoised("definition tower", partial(bundled_tower, encoder))
+    axes = snapshot.memoised("axes of the tower", partial(bundled_axes, encoder))
+    return Meanings(space_in(axes, snapshot, view), tower, handle.encode)
+
+
+def check_classifier(
+    classifier: Classifier | None, dictionary: PathLike | None, metric: Metric | None
+) -> None:
+    """Refuse a dictionary or a metric that the classifier can't use."""
+    if classifier in ("word", "sense") and dictionary is not None:
+        raise InputError(f"A dictionary needs {option('classifier', 'definition')}.")
+    if classifier == "definition":
+        require_cosine(metric)
+
+
+def require_cosine(metric: Metric | None) -> None:
+    """Refuse another metric for a comparison with definitions."""
+    if metric == "euclidean":
+        raise InputError(f"Definitions are compared by cosine. Leave out {option('metric')}.")
+
+
+def _open_lookup(dictionary: PathLike | None, wordnet: PathLike | None, language: str) -> Lookup:
+    # A table's words are looked up alike whether or not this machine has WordNet.
+    opened = as_wordnet(wordnet, language) if dictionary is None else None
+    return Lookup(as_dictionary(dictionary, opened, language), Lemmatiser(language, opened))
+
+
+def _goes_by_definition(
+    snapshot: Snapshot,
+    classifier: Classifier | None,
+    dictionary: PathLike | None,
+    wordnet: PathLike | None,
+    opened: WordNet | None,
+) -> bool:
+    """Say whether definitions decide for any word, and refuse a call in which nothing could."""
+    if classifier == "definition" or dictionary is not None:
+        return True
+    if classifier is not None:
+        if not snapshot.labelled and wordnet is None:
+            raise InputError(
+                "The store has no labelled usages. Index some with a `sense`, set senses with "
+                f"`polyseme label`, or choose by definition: {option('classifier', 'definition')}."
+            )
+        return False
+    if opened and snapshot.memoised("meets definitions", partial(_meets_definitions, snapshot)):
+        return True
+    if not snapshot.labelled:
+        if not opened:
+            raise _nothing_to_choose_by(snapshot.manifest.language)
+        log.warning(
+            "The store has no labelled usages and can't compare with definitions, so each word "
+            "gets WordNet's first sense. %s says why.",
+            option("classifier", "definition"),
+        )
+    return False
+
+
+def _meets_definitions(snapshot: Snapshot) -> bool:
+    """Say whether `find_meanings` would find a tower, and a view in its axes."""
+    encoder = snapshot.manifest.encoder
+    return has_bundled_tower(encoder) and bool(views_in(bundled_axes(encoder), snapshot))
+
+
+def _nothing_to_choose_by(language: str) -> InputError:
+    message = (
+        "The store has no labelled usages, and there are no definitions to choose from. Give "
+        f"{option('dictionary')}, a table with word, sense and definition, or set senses with "
+        "`polyseme label`."
+    )
+    if language == "en":
+        message += (
+            " Or install WordNet: `pip install nltk`, then `python -m nltk.downloader wordnet`. "
+            f"{option('wordnet')} names one in another place."
+        )
+    return InputError(message)
