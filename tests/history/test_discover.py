@@ -192,10 +192,9 @@ def test_the_terminal_a_spreadsheet_and_http_agree_with_python(store, found, tmp
         "motor": "new word",
         "chaise": "vanished word",
     }
-    assert "polyseme discover" in run("change", store.path, "--from", "..1850", "--to", "1851..")
 
     served = []
     monkeypatch.setattr("uvicorn.Server.run", lambda server, *_: served.append(server.config.app))
-    run("serve", store.path, "--port", "0")
+    run("serve", store.path, "--port", "0", "--no-token")
     client = TestClient(served[0], base_url="http://127.0.0.1")
     assert client.get("/discover").json() == found.to_dict()

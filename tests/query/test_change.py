@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist, pdist
 from support import exported, usage, vector_store, write_jsonl
 
 from polyseme import PolysemeError
+from polyseme.errors import NotFoundError
 from polyseme.query.change import measures
 from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.distances import distance_tiles
@@ -15,7 +16,7 @@ from polyseme.types import MEASURES
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_apd_matches_scipy(shared_store, view, metric):
     rows, vectors = exported(shared_store, view)
-    found = shared_store.view(view).change(between=("old", "new"), metric=metric)
+    found = shared_store.view(view).change(between=("old", "new"), metric=metric, measure="apd")
     assert [row.word for row in found][::3] == ["plane", "bread"]
     for row in found:
         old, new = (
@@ -23,7 +24,7 @@ def test_apd_matches_scipy(shared_store, view, metric):
             for side in ("old", "new")
         )
         assert (row.n_from, row.n_to) == (len(old), len(new))
-        assert row.score == pytest.approx(cdist(old, new, metric).mean(), rel=1e-4)
+        assert row.score == row.apd == pytest.approx(cdist(old, new, metric).mean(), rel=1e-4)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
@@ -115,8 +116,8 @@ def test_every_measure_matches_scipy(tmp_path, metric):
     rng = np.random.default_rng(0)
     old = rng.normal(3, 1, (700, 8)).astype(np.float16).astype(float)  # as a store rounds them
     new = rng.normal(4, 1, (450, 8)).astype(np.float16).astype(float)
-    rows = [{"word": "w", "grouping": "old", "vector": vector} for vector in old]
-    rows += [{"word": "w", "grouping": "new", "vector": vector} for vector in new]
+    rows = [{"word": "wire", "grouping": "old", "vector": vector} for vector in old]
+    rows += [{"word": "wire", "grouping": "new", "vector": vector} for vector in new]
     view = vector_store(tmp_path, rows).view()
 
     within = [pdist(old, metric).mean(), pdist(new, metric).mean()]
@@ -129,6 +130,26 @@ def test_every_measure_matches_scipy(tmp_path, metric):
         (row,) = view.change(between=("old", "new"), metric=metric, measure=measure)
         assert row.score == pytest.approx(expected, rel=2e-3)
         assert [row.within_from, row.within_to] == pytest.approx(within, rel=1e-4)
+        assert row.apd == pytest.approx(apd, rel=1e-4)
+
+
+def test_a_scan_needs_no_options_and_leaves_out_function_words(tmp_path):
+    rows = [
+        {"word": word, "date": str(year), "vector": [1, year == 1950, n / 10]}
+        for word in ("wire", "wires", "the", "1812")
+        for year in (1850, 1950)
+        for n in range(5)
+    ]
+    view = vector_store(tmp_path, rows).view()
+    scan = view.change()
+    assert (scan.between, scan.measure) == (view.discover().between, "energy")
+    assert [(row.word, row.forms, row.n_from) for row in scan] == [("wire", ("wire", "wires"), 10)]
+    assert scan.function_words == 2
+    everything = view.change(lemmatise=False, unfiltered=True)
+    assert {row.word for row in everything} == {"wire", "wires", "the", "1812"}
+    assert view.change("the")[0].status == "ok"
+    with pytest.raises(NotFoundError, match="unfiltered"):
+        view.change(lemmatise=False, min_count=6)
 
 
 def test_one_usage_is_not_enough(shared_store):

@@ -68,11 +68,11 @@ def uneven(tmp_path_factory):
     """Ames and Bell can be compared. Cole is on one side, Dale has one usage on the other."""
     rng = np.random.default_rng(1)
     sizes = {"Ames": (4, 2), "Bell": (2, 3), "Cole": (3, 0), "Dale": (2, 0), None: (2, 2)}
-    rows = documents("w", "Dale", "new", draw(rng, 0, 1, usages=1))
+    rows = documents("wire", "Dale", "new", draw(rng, 0, 1, usages=1))
     for author, (old, new) in sizes.items():
         style = 2 * rng.normal(size=AXES)
-        rows += documents("w", author, "old", draw(rng, style, old).astype(np.float16))
-        rows += documents("w", author, "new", draw(rng, style + 0.4, new).astype(np.float16))
+        rows += documents("wire", author, "old", draw(rng, style, old).astype(np.float16))
+        rows += documents("wire", author, "new", draw(rng, style + 0.4, new).astype(np.float16))
     rows += documents("lost", "Cole", "old", draw(rng, 0, 3))
     rows += documents("lost", "Ames", "new", draw(rng, 0, 3))
     return rows, vector_store(tmp_path_factory.mktemp("uneven"), rows).view()
@@ -83,10 +83,10 @@ def uneven(tmp_path_factory):
 def test_the_score_is_the_weighted_mean_of_each_values_own(uneven, measure, metric):
     _, view = uneven
     options = {**BETWEEN, "measure": measure, "metric": metric}
-    own = [view.change("w", **options, within=f"author={name}")[0] for name in ("Ames", "Bell")]
+    own = [view.change("wire", **options, within=f"author={name}")[0] for name in ("Ames", "Bell")]
     weights = [8 * 4 / 12, 4 * 6 / 10]
-    (row,) = view.change("w", **options, control="author")
-    for figure in ("score", "within_from", "within_to"):
+    (row,) = view.change("wire", **options, control="author")
+    for figure in ("score", "apd", "within_from", "within_to"):
         expected = np.average([getattr(each, figure) for each in own], weights=weights)
         assert getattr(row, figure) == pytest.approx(expected, rel=1e-4)
     assert (row.n_from, row.n_to, row.uncompared) == (12, 10, 6 + 5 + 8)
@@ -96,7 +96,7 @@ def comparable_vectors(rows, metric):
     """Return the vectors of Ames and Bell as `[author][period]`."""
     cells = {}
     for row in rows:
-        if row["word"] == "w":
+        if row["word"] == "wire":
             vector = row["vector"].astype(float)
             length = np.linalg.norm(vector) if metric == "cosine" else 1
             cells.setdefault((row["author"], row["grouping"]), []).append(vector / length)
@@ -125,10 +125,10 @@ def test_energy_and_means_are_those_of_periods_with_one_mix(uneven, metric):
     }
     for measure, score in expected.items():
         options = {"measure": measure, "metric": metric, "control": "author"}
-        (row,) = view.change("w", **BETWEEN, **options, test=True)
+        (row,) = view.change("wire", **BETWEEN, **options, test=True)
         assert row.score == pytest.approx(score, rel=1e-3)
         assert row.low <= row.score < row.high
-        assert view.timeline("w", periods=["old", "new"], **options)[1].score == row.score
+        assert view.timeline("wire", periods=["old", "new"], **options)[1].score == row.score
 
 
 def test_p_matches_an_exact_test_that_permutes_within_each_value(uneven):
@@ -149,17 +149,17 @@ def test_p_matches_an_exact_test_that_permutes_within_each_value(uneven):
     observed = statistic((0, 1, 2, 3), (0, 1))
     exact = np.mean([statistic(*chosen) >= observed for chosen in every])
     options = {**BETWEEN, "control": "author", "metric": "euclidean", "test": True}
-    found = [view.change("w", **options, seed=seed)[0].p for seed in range(20)]
+    found = [view.change("wire", **options, seed=seed)[0].p for seed in range(20)]
     assert np.mean(found) == pytest.approx(exact, rel=0.15)
 
     options = {"periods": ["old", "new"], "control": "author"}
-    assert view.timeline("w", **options).change_point.least_p == pytest.approx(1 / (15 * 10))
+    assert view.timeline("wire", **options).change_point.least_p == pytest.approx(1 / (15 * 10))
 
 
 def test_what_cannot_be_compared_is_reported(uneven, caplog):
     _, view = uneven
     scan = view.change(**BETWEEN, control="author")
-    assert [row.word for row in scan] == ["w"]
+    assert [row.word for row in scan] == ["wire"]
     assert (scan.control, scan.uncompared, scan.uncompared_words) == ("author", 19 + 12, 1)
 
     with caplog.at_level(logging.WARNING):
@@ -212,12 +212,12 @@ def test_a_timeline_finds_the_change_and_not_the_succession_of_authors(tmp_path)
         style = 4 * rng.normal(size=AXES)
         for decade in decades:
             vectors = draw(rng, style + 1.5 * (decade == 5), 6)
-            rows += documents("w", author, decade, vectors, date=str(1800 + 10 * decade))
+            rows += documents("wire", author, decade, vectors, date=str(1800 + 10 * decade))
     view = vector_store(tmp_path, rows).view()
     options = {"years": 10, "metric": "euclidean"}
-    assert view.timeline("w", **options).change_point.after != "1850..1859"
+    assert view.timeline("wire", **options).change_point.after != "1850..1859"
 
-    timeline = view.timeline("w", **options, control="author")
+    timeline = view.timeline("wire", **options, control="author")
     assert timeline.change_point.after == "1850..1859"
     assert timeline.change_point.p < 0.01
     assert np.argmax([row.step for row in timeline.rows[1:]]) + 1 == 5
@@ -239,9 +239,9 @@ def test_shares_of_senses_are_those_of_one_mix(tmp_path):
     }
     rows = []
     for (author, side), counts in usages.items():
-        rows += documents("w", author, side, np.repeat(senses, counts, axis=0)[:, None])
+        rows += documents("wire", author, side, np.repeat(senses, counts, axis=0)[:, None])
     view = vector_store(tmp_path, rows).view()
-    explanation = view.explain("w", **BETWEEN, senses=2, control="author")
+    explanation = view.explain("wire", **BETWEEN, senses=2, control="author")
     weights = [30 * 10 / 40, 10 * 40 / 50]
     expected = [np.average(shares, weights=weights) for shares in ([0.1, 0.8], [0.5, 0.8])]
     assert explanation[0].counts == (11, 37)

@@ -1,10 +1,12 @@
-"""Lemmas of forms whose spelling case-folding changes."""
+"""Lemmas: which stored words count together, and which of them are function words."""
 
 import pytest
+from support import usage, write_jsonl
 
+from polyseme import Store
 from polyseme.query.inputs import queries_in_sentences
 from polyseme.query.words import Lemmatiser
-from polyseme.text.lemmas import lemma_of
+from polyseme.text.lemmas import function_words, lemma_of
 from polyseme.text.words import fold_word
 
 
@@ -20,3 +22,92 @@ def test_a_query_is_lemmatised_as_it_is_written():
     (query,) = queries_in_sentences(["Die [Straßen] sind leer."], None, None, "de")
     readings = query.readings(Lemmatiser("de", wordnet=None))
     assert [reading.word for reading in readings] == ["straßen", "Straße"]
+
+
+
+def add_lines(store, name, lines):
+    """Index marked lines as one file. A pair of a line and a lemma gives that lemma."""
+    rows = []
+    for line in lines:
+        marked, lemma = line if isinstance(line, tuple) else (line, None)
+        row = usage(marked, word=lemma, vector=[1.0, len(marked)])
+        rows.append({field: value for field, value in row.items() if value is not None})
+    store.index(write_jsonl(store.path.parent / f"{name}.jsonl", rows))
+
+
+def store_of(folder, lines, language="en"):
+    store = Store.create(folder / "store", model="none", language=language, progress=False)
+    add_lines(store, "first", lines)
+    return store
+
+
+def forms_of(store, word):
+    return store.view().usages(word).forms
+
+
+def test_any_form_names_all_forms(tmp_path):
+    store = store_of(tmp_path, ["Two [mice] ran.", "A [mouse] ran.", "The [banks] shut."])
+    assert forms_of(store, "Mice") == forms_of(store, "mouse") == ("mice", "mouse")
+    assert forms_of(store, "bank") == ("banks",)
+    assert store.view().usages("mice", lemmatise=False).total == 1
+
+
+def test_a_form_that_is_a_lemma_too_keeps_its_own_lines(tmp_path):
+    store = store_of(tmp_path, ["We [found] a town.", "It was [founded].", "We [find] it."])
+    assert forms_of(store, "found") == ("found", "founded")
+    assert forms_of(store, "find") == ("find",)
+
+
+def test_german_nouns_are_lemmatised_as_they_are_written(tmp_path):
+    nouns = ["Haus", "Häuser", "Arbeit", "Arbeiten", "Straße", "Straßen"]
+    lines = [f"Da: [{noun}]." for noun in nouns] + ["Sie [hausen] da."]
+    view = store_of(tmp_path, lines, "de").view()
+    found = [view.usages(word) for word in ("Haus", "Arbeiten", "Straßen")]
+    assert {lines.word: lines.forms for lines in found} == {
+        "haus": ("haus", "häuser"),
+        "arbeit": ("arbeit", "arbeiten"),
+        "strasse": ("strasse", "strassen"),
+    }
+
+
+def test_a_given_lemma_is_not_lemmatised_again(tmp_path):
+    given = [
+        ("They [founded] a school.", "found"),
+        ("She [found] a coin.", "find"),
+        ("The [saw] was blunt.", "saw"),
+        ("We [saw] the harbour.", "see"),
+        ("[Congress] met.", "Congress"),
+    ]
+    store = store_of(tmp_path, given)
+    assert [forms_of(store, word) for word in ("see", "find")] == [("see",), ("find",)]
+
+    add_lines(store, "plain", ["He [sees] it.", "The [Congress] sat.", "A [ﬁnd] indeed."])
+    assert forms_of(store, "see") == ("see", "sees")
+    assert forms_of(store, "Congress") == ("Congress", "congress")
+    assert len(list(store.path.glob("cache/lemmas-*"))) == 1
+
+
+def test_a_language_without_a_lemmatiser_has_a_word_for_each_form(tmp_path):
+    store = store_of(tmp_path, ["Ein [umuntu].", "Zwei [abantu]."], "zu")
+    assert forms_of(store, "umuntu") == ("umuntu",)
+
+
+def test_the_lemmas_are_found_once_for_each_commit(tmp_path, monkeypatch):
+    store = store_of(tmp_path, ["Two [mice] ran.", "A [mouse] ran."])
+    expected = forms_of(store, "mouse")
+    monkeypatch.delattr("polyseme.query.words.lemma_of")
+    assert forms_of(Store.open(store.path), "mouse") == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "grammar", "nouns"),
+    [
+        ("de", "der dass zwischen", "Recht Ordnung Zeit Mensch Gott"),
+        ("fr", "le dans être", "état force valeur"),
+        ("es", "el según haber", "estado trabajo poder"),
+        ("ru", "этот между быть", "мир война народ"),
+    ],
+)
+def test_function_words_are_of_closed_classes(language, grammar, nouns):
+    assert set(grammar.split()) <= function_words(language)
+    assert not set(nouns.lower().split()) & function_words(language)

@@ -37,7 +37,7 @@ def test_p_matches_scipys_exact_test_on_documents(tmp_path):
     rng = np.random.default_rng(3)
     means = [0.5] * 5 + [0] * 6
     documents = [rng.normal(means[n], 1, (1 + n % 3, 4)).astype(np.float16) for n in range(11)]
-    rows = in_documents("w", "old", documents[:5]) + in_documents("w", "new", documents[5:])
+    rows = in_documents("wire", "old", documents[:5]) + in_documents("wire", "new", documents[5:])
 
     def separation(*sides):
         a, b = (np.concatenate([documents[int(n)] for n in side]).astype(float) for side in sides)
@@ -72,7 +72,7 @@ def test_a_lost_sense_is_found_between_periods_of_unequal_size(tmp_path, metric)
     senses = 3 * np.eye(2, 6)
     sides = {"old": senses[rng.integers(2, size=400)], "new": senses[[0] * 25]}
     rows = [
-        {"word": "w", "grouping": side, "vector": vector + 0.3 * rng.normal(size=6)}
+        {"word": "wire", "grouping": side, "vector": vector + 0.3 * rng.normal(size=6)}
         for side, vectors in sides.items()
         for vector in vectors
     ]
@@ -114,7 +114,7 @@ def test_one_change_among_thousands_of_words_gets_a_small_q_cheaply():
 def test_periods_that_cannot_be_tested(tmp_path, shared_store, caplog):
     with pytest.raises(PolysemeError, match="in both periods"):
         shared_store.view().change(between=("old", "1850..1999"), test=True)
-    rows = in_documents("w", "old", [np.eye(9)]) + in_documents("w", "new", [-np.eye(9)])
+    rows = in_documents("wire", "old", [np.eye(9)]) + in_documents("wire", "new", [-np.eye(9)])
     (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
     assert (row.p, row.low) == (1, None)
     assert "`permute='usages'`" in caplog.text
@@ -122,8 +122,8 @@ def test_periods_that_cannot_be_tested(tmp_path, shared_store, caplog):
 
 @pytest.mark.parametrize(("old", "new"), [(1, 12), (3, 3), (3, 4), (1, 30)])
 def test_the_warning_comes_just_when_a_total_change_cannot_be_found(tmp_path, caplog, old, new):
-    rows = in_documents("w", "old", [np.ones((5, 2))] * old)
-    rows += in_documents("w", "new", [-np.ones((5, 2))] * new)
+    rows = in_documents("wire", "old", [np.ones((5, 2))] * old)
+    rows += in_documents("wire", "new", [-np.ones((5, 2))] * new)
     (row,) = vector_store(tmp_path, rows).view().change(**PERIODS)
     assert ("no p can be below .05" in caplog.text) == (row.p >= 0.05) == (new in (12, 3))
 

@@ -17,7 +17,7 @@ def rows():
     return [
         {
             "id": str(n),
-            "word": "w",
+            "word": "wire",
             "vector": rng.normal(size=4).astype(np.float16),
             "author": AUTHORS[n % 4],
             "grouping": GROUPINGS[n % 3],
@@ -56,7 +56,7 @@ def view(rows, tmp_path_factory):
 )
 def test_a_name_selects_the_usages_that_it_describes(view, rows, name, wanted):
     expected = {row["id"] for row in rows if all(row[key] in wanted[key] for key in wanted)}
-    assert {line.id for line in view.usages("w", within=name)} == expected
+    assert {line.id for line in view.usages("wire", within=name)} == expected
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_name_selects_the_usages_that_it_describes(view, rows, name, wanted):
 )
 def test_a_bad_name_gets_what_the_store_has(view, name, error, message):
     with pytest.raises(error, match=message):
-        view.usages("w", within=name)
+        view.usages("wire", within=name)
 
 
 def test_within_gives_what_a_store_of_the_subset_alone_would(view, rows, tmp_path):
@@ -86,8 +86,8 @@ def test_within_gives_what_a_store_of_the_subset_alone_would(view, rows, tmp_pat
 
     def figures(view, **within):
         change = view.change(between=between, test=True, **within)
-        timeline = view.timeline("w", **within)
-        explanation = view.explain("w", senses=2, examples=0, **within)
+        timeline = view.timeline("wire", **within)
+        explanation = view.explain("wire", senses=2, examples=0, **within)
         return [
             [(row.score, row.p, row.n_from, row.n_to) for row in change],
             (timeline.rows, timeline.change_point, timeline.undated, timeline.roughly_dated),
@@ -100,10 +100,12 @@ def test_within_gives_what_a_store_of_the_subset_alone_would(view, rows, tmp_pat
 
 
 def test_within_keeps_the_senses_of_the_whole_store(view):
-    for cluster in view.explain("w", senses=2, within="author=Smith"):
-        lines = view.usages("w", senses=2, sense=cluster.sense, limit=1000)
-        of_smith = view.usages("w", within="author=Smith", limit=1000)
-        shown = view.usages("w", senses=2, sense=cluster.sense, within="author=Smith", limit=1000)
+    for cluster in view.explain("wire", senses=2, within="author=Smith"):
+        lines = view.usages("wire", senses=2, sense=cluster.sense, limit=1000)
+        of_smith = view.usages("wire", within="author=Smith", limit=1000)
+        shown = view.usages(
+            "wire", senses=2, sense=cluster.sense, within="author=Smith", limit=1000
+        )
         assert {line.id for line in shown} == {line.id for line in lines} & {
             line.id for line in of_smith
         }
@@ -120,13 +122,13 @@ def test_each_query_counts_the_dates_that_are_too_rough(view):
     change = view.change(between=("..1869", "1870.."))
     assert (change[0].n_from, change[0].n_to, change.roughly_dated) == (3 * each, 2 * each, each)
 
-    timeline = view.timeline("w", years=5)
+    timeline = view.timeline("wire", years=5)
     assert sum(row.n for row in timeline) == 4 * each
     assert (timeline.roughly_dated, timeline.undated) == (2 * each, each)
-    assert view.explain("w", years=10, senses=1).roughly_dated == each
+    assert view.explain("wire", years=10, senses=1).roughly_dated == each
     assert view.words(years=10).roughly_dated == each
     assert view.neighbors(id="0", within="1850..1864").roughly_dated == each
-    assert view.usages("w", within="1850..1864 & plain").roughly_dated == each / 3
+    assert view.usages("wire", within="1850..1864 & plain").roughly_dated == each / 3
 
 
 @pytest.mark.parametrize(
@@ -138,17 +140,18 @@ def test_each_query_counts_the_dates_that_are_too_rough(view):
 )
 def test_default_periods_are_wide_enough_for_rough_dates(tmp_path, dates, periods):
     rows = [
-        {"word": "w", "vector": [1, n], "date": dates[n % 3], "grouping": n % 3} for n in range(15)
+        {"word": "wire", "vector": [1, n], "date": dates[n % 3], "grouping": n % 3}
+        for n in range(15)
     ]
-    timeline = vector_store(tmp_path, rows).view().timeline("w")
+    timeline = vector_store(tmp_path, rows).view().timeline("wire")
     assert [(row.period, row.n) for row in timeline] == [(period, 5) for period in periods]
 
 
 @pytest.mark.parametrize("name", ["senses.csv", "senses.jsonl"])
 def test_exported_senses_keep_their_metadata(view, rows, empty_store, tmp_path, name):
-    view.explain("w", senses=2, within="author=a=b & 1901").save_usages(tmp_path / name)
+    view.explain("wire", senses=2, within="author=a=b & 1901").save_usages(tmp_path / name)
     empty_store.index(tmp_path / name)
-    lines = empty_store.view().usages("w")
+    lines = empty_store.view().usages("wire")
     assert {line.id: (line.metadata["author"], line.metadata.get("genre")) for line in lines} == {
         row["id"]: (row["author"], row["genre"])
         for row in rows

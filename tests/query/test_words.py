@@ -71,8 +71,15 @@ def test_the_table_the_spreadsheet_and_the_data_frame_agree(letters, tmp_path):
     assert (rows[1]["count 1902"], rows[1]["per_million 1902"]) == ("3", "375000.0")
 
 
+def test_the_default_periods_are_those_of_a_timeline(shared_store):
+    view = shared_store.view()
+    periods = view.words().periods
+    assert periods == ("1850..1859", "1860..1869", "1950..1959", "1960..1969")
+    assert set(periods) >= {row.period for row in view.timeline("bank") if row.n}
+
+
 def test_a_table_of_usages_has_counts_and_no_figure_per_million(shared_store):
-    words = shared_store.view().words()
+    words = shared_store.view().words(periods=["new", "old"])
     expected = Counter((row["word"], row["grouping"]) for row in corpus())
     assert (words.periods, words.tokens) == (("new", "old"), None)
     for row in words:

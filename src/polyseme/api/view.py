@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from polyseme.api.handle import StoreHandle, restarts
+from polyseme.api.handle import StoreHandle, reads, restarts
 from polyseme.api.results import Explanation, Timeline, UsageMap
 from polyseme.api.searches import Searches
 from polyseme.api.senses import Disambiguation, find_namer
@@ -28,7 +28,7 @@ from polyseme.query.change.control import Control
 from polyseme.query.change.scan import Scan
 from polyseme.query.frequencies import list_words
 from polyseme.query.gpu import searching_on
-from polyseme.query.history.discover import Survey, discover
+from polyseme.query.history.discover import discover
 from polyseme.query.history.explain import explain, map_usages
 from polyseme.query.history.timeline import History, trace
 from polyseme.query.inputs import encode_sentences
@@ -43,24 +43,6 @@ from polyseme.store.axes import Axes
 from polyseme.store.snapshot import describe_view
 from polyseme.store.space import VectorSpace, export_view
 from polyseme.types import Measure, Metric, Permute, Vectors, WordOrder
-
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
-
-
-def _reads(
-    method: Callable[Concatenate["View", Arguments], Answer],
-) -> Callable[Concatenate["View", Arguments], Answer]:
-    """Make a query search on the store's device, and start again if a writer deletes a part."""
-
-    @wraps(method)
-    def call(view: "View", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
-        # Another cluster's workers look for GPUs of their own, so this machine needs none.
-        with searching_on("cpu" if kwargs.get("scheduler") else view._handle.device):
-            return restarts(lambda _: method(view, *args, **kwargs))(view._handle)
-
-    return call
-
 
 @checked_methods
 class View(Searches, Disambiguation):
@@ -97,7 +79,7 @@ class View(Searches, Disambiguation):
         manifest = self._handle.snapshot().manifest
         return describe_view(manifest, manifest.view(self.name))
 
-    @_reads
+    @restarts
     def encode(self, sentences: Texts) -> Vectors:
         """Give sentences their vectors in this view, without storing them.
 
@@ -116,7 +98,7 @@ class View(Searches, Disambiguation):
             encode_sentences(self._handle.encode, space.snapshot, as_list(sentences))
         )
 
-    @_reads
+    @reads
     def discover(
         self,
         *,
@@ -164,19 +146,19 @@ class View(Searches, Disambiguation):
         space = self._space().unmasked("a word's history")
         snapshot = space.snapshot
         scope = find_scope(snapshot, as_list(within))
-        survey = Survey(
-            grouping=Grouping(clustering_space(space), "cosine", seed),
-            periods=two_periods(snapshot, as_list(between), scope),
+        return discover(
+            Grouping(clustering_space(space), "cosine", seed),
+            two_periods(snapshot, as_list(between), scope),
             within=scope,
             control=Control.named(snapshot, control),
             min_count=min_count,
             permute=permute,
             unfiltered=unfiltered,
+            namer=find_namer(self._handle, snapshot, dictionary, wordnet),
+            progress=self._handle.progress,
         )
-        namer = find_namer(self._handle, snapshot, dictionary, wordnet)
-        return discover(survey, namer, self._handle.progress)
 
-    @_reads
+    @restarts
     def change(
         self,
         words: Names | None = None,
@@ -254,13 +236,17 @@ class View(Searches, Disambiguation):
             device=self._handle.device,
         )
         named = None if words is None else as_list(words)
-        with connect(self._handle.root, workers, scheduler) as executor:
+        # Another cluster's workers look for GPUs of their own, so this machine needs none.
+        with (
+            searching_on("cpu" if scheduler else self._handle.device),
+            connect(self._handle.root, workers, scheduler) as executor,
+        ):
             ranking = scan.run(
                 named, min_count, lemmatise, unfiltered, executor, self._handle.progress
             )
         return replace(ranking, between=as_periods(between)) if between else ranking
 
-    @_reads
+    @reads
     def timeline(
         self,
         word: str,
@@ -321,7 +307,7 @@ class View(Searches, Disambiguation):
             timeline = replace(timeline, senses=explanation.rows)
         return Timeline.of(timeline)
 
-    @_reads
+    @reads
     def explain(
         self,
         word: str,
@@ -390,7 +376,7 @@ class View(Searches, Disambiguation):
             grouped = namer.name(grouped)
         return Explanation.of(*explain(history, grouped, senses, names or {}, examples))
 
-    @_reads
+    @reads
     def map(
         self,
         word: str,
@@ -442,7 +428,7 @@ class View(Searches, Disambiguation):
         grouped = grouping.of_word(history.word, history.forms)
         return UsageMap.of(map_usages(history, grouped, names or {}))
 
-    @_reads
+    @reads
     def words(
         self,
         words: Names | None = None,
@@ -493,7 +479,7 @@ class View(Searches, Disambiguation):
             page=slice(offset, None if limit is None else offset + limit),
         )
 
-    @_reads
+    @reads
     def export(self, path: File) -> int:
         """Write every usage and its vector to a Parquet file, which `Store.index` can read.
 
@@ -510,7 +496,7 @@ class View(Searches, Disambiguation):
         """
         return export_view(self._space().unmasked("an export"), as_path(path))
 
-    @_reads
+    @reads
     def export_axes(self, path: File) -> None:
         """Write the view's sense axes to a file, for `SenseAxes(axes_from=path)` in another store.
 

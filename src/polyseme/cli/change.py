@@ -83,7 +83,7 @@ def discover(view: View, top: int, csv: Path | None, as_json: bool, **arguments:
 @options.periods(required=False)
 @options.within
 @_control
-@options.measure()
+@options.measure
 @click.option(
     "--min-count",
     type=COUNT,
@@ -139,7 +139,7 @@ def change(
 
 @options.query(View.timeline)
 @click.argument("word")
-@options.measure()
+@options.measure
 @click.option("--min-count", type=COUNT, help="The usages that a period needs to get a score.")
 @_permute
 @_history

@@ -140,7 +140,7 @@ def wic(store: Path, **arguments: Any) -> None:
     metavar="FILE",
     help="Which words changed.  [default: the file published with GOLD]",
 )
-@options.measure("apd")
+@options.measure
 @_allow_missing
 @_sweep_options
 def change(store: Path, device: Device, **arguments: Any) -> None:

@@ -1,30 +1,20 @@
 """The arguments and options that several commands take."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from polyseme.api.options import (
-    DEFAULT_DEVICE,
-    DEFAULT_LANGUAGE,
-    OverTimeOptions,
-    QueryOptions,
-)
 from polyseme.api.store import Store
 from polyseme.errors import InputError
 from polyseme.files import as_path
 from polyseme.types import (
-    COMBINES,
     DEVICES,
     MEASURES,
     METRICS,
-    POOLINGS,
-    PRECISIONS,
-    Measure,
 )
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -58,7 +48,7 @@ def command(*calls: Callable[..., Any], name: str | None = None) -> Callable[[An
         @wraps(function)
         def run(**flags: Any) -> None:
             if "first" in flags:
-                flags["between"] = as_between(flags.pop("first"), flags.pop("second"))
+                flags["between"] = _as_between(flags.pop("first"), flags.pop("second"))
             function(**{name: None if value == () else value for name, value in flags.items()})
 
         made = click.command(name)(run)
@@ -79,7 +69,7 @@ def query(method: Callable[..., Any]) -> Callable[[Any], click.Command]:
             opening = {"device": flags.pop("device")} if "device" in flags else {}
             function(view=Store.open(store, **opening).view(view), **flags)
 
-        return command(method, Store.open)(store(run))
+        return command(method)(store(run))
 
     return decorate
 
@@ -102,8 +92,14 @@ id_corpus = click.option("--corpus", help="Where to find an id that several corp
 metric = click.option(
     "--metric",
     type=click.Choice(METRICS),
-    default=QueryOptions.metric,
     help="The distance between two vectors.",
+)
+measure = click.option(
+    "--measure",
+    type=click.Choice(MEASURES),
+    help="apd: the average pairwise distance between the periods' usages. means: the distance "
+    "between their mean vectors. energy: the energy distance, which allows for the spread within "
+    "each. match: the mean distance under the best one-to-one matching.",
 )
 within = click.option(
     "--in",
@@ -119,13 +115,11 @@ lemmatise = click.option(
     "lemmatise",
     help="Count all forms of a lemma as one word.",
 )
-seed = click.option(
-    "--seed", type=COUNT_OR_ZERO, default=OverTimeOptions.seed, help="Fixes the random choices."
-)
+seed = click.option("--seed", type=COUNT_OR_ZERO, help="Fixes the random choices.")
 device = click.option(
     "--device",
     type=click.Choice(DEVICES),
-    default=DEFAULT_DEVICE,
+    default=inspect.signature(Store.open).parameters["device"].default,
     help="Where to encode and search. cuda is an NVIDIA graphics card.",
 )
 wordnet = click.option(
@@ -136,18 +130,6 @@ wordnet = click.option(
 )
 naming_wordnet = click.option(
     "--wordnet", type=PATH, metavar="DIR", help="WordNet's folder or zip file, as the dictionary."
-)
-columns = click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="FIELD=NAME",
-    help="A table's own name for a field, such as text=Quote.",
-)
-encoding = click.option(
-    "--encoding",
-    metavar="NAME",
-    help="The inputs' character encoding, such as cp1251 or gbk.  [default: UTF-8]",
 )
 dictionary = click.option(
     "--dictionary",
@@ -176,50 +158,6 @@ cluster = together(
     click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster."),
 )
 
-encoder = together(
-    click.option(
-        "--model",
-        help="polyseme:fast, polyseme:accurate, a Hugging Face model as NAME, NAME@REVISION or a "
-        "folder, or ELMo or Flair files.",
-    ),
-    click.option(
-        "--layers", help="The model's layers, such as 8, 9-12 or 1,12. Layer 0 is the embeddings."
-    ),
-    click.option(
-        "--combine",
-        type=click.Choice(COMBINES),
-        help="Average several layers, or concatenate them.  [default: mean]",
-    ),
-    click.option(
-        "--pooling",
-        type=click.Choice(POOLINGS),
-        help="Average the target's word pieces, or all those of a sentence that marks the target."
-        "  [default: span; marker for XL-LEXEME]",
-    ),
-    click.option(
-        "--precision",
-        type=click.Choice(PRECISIONS),
-        help="The arithmetic that the model runs in.  [default: auto]",
-    ),
-    click.option(
-        "--language",
-        help="A code such as de, which chooses the model and how sentences are split."
-        f"  [default: {DEFAULT_LANGUAGE}]",
-    ),
-)
-
-
-def measure(default: Measure | None = None) -> Callable[[Command], Command]:
-    """Return the option that chooses a measure of change."""
-    return click.option(
-        "--measure",
-        type=click.Choice(MEASURES),
-        default=default,
-        help="apd: the average pairwise distance between the periods' usages. means: the distance "
-        "between their mean vectors. energy: the energy distance, which allows for the spread "
-        "within each. match: the mean distance under the best one-to-one matching.",
-    )
-
 
 def periods(*, required: bool = True) -> Callable[[Command], Command]:
     """Return the options --from and --to, which a command receives as `first` and `second`."""
@@ -238,18 +176,7 @@ def periods(*, required: bool = True) -> Callable[[Command], Command]:
     )
 
 
-def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
-    """Return the headers that each --column gives, by field."""
-    headers = {}
-    for pair in pairs:
-        field, _, header = pair.partition("=")
-        if not header.strip():
-            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
-        headers[field] = header
-    return headers
-
-
-def as_between(first: str | None, second: str | None) -> tuple[str, str] | None:
+def _as_between(first: str | None, second: str | None) -> tuple[str, str] | None:
     """Return the two periods of an optional --from and --to, or None if neither was given."""
     if first is None and second is None:
         return None

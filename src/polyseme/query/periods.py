@@ -1,4 +1,8 @@
-"""The periods of a query that names none."""
+"""The periods of a query: bins of years, named subsets, or the default.
+
+By default, periods go by the dates. Where those are missing or too rough, the store's groupings are
+the periods, or else its corpora. `Bins` gives about a dozen, and `choose_periods` two.
+"""
 
 import logging
 import re
@@ -20,6 +24,11 @@ _ROUND_WIDTHS = (1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500, 1000, 2000)
 _FURTHEST_YEAR = 9999  # that a date can name, before or after year 0
 _PADDED_DIGITS = 20
 _LEAST_SHARE_HELD = 0.9  # of the dated usages, by default bins
+
+_SHARE_AT_EACH_END = 1 / 3  # of the usages. The rest is left out, since a change takes time.
+_WIDE_GAP = 1 / 4  # of all the years
+_LEAST_SHARE_BESIDE_A_GAP = 1 / 5
+_FEWEST_YEARS = 6  # to be divided by whole years
 
 Dates = Mapping[str, int]  # the usages of each date
 
@@ -56,6 +65,43 @@ class Bins:
             )
         years = set(map(year_of, dates))
         return _year_bins(min(years), max(years), self.years)
+
+
+def two_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None) -> list[Subset]:
+    """Return the periods that are named, or else the default ones, narrowed to `within`."""
+    return find_periods(snapshot, names, within) if names else choose_periods(snapshot, within)
+
+
+def choose_periods(snapshot: Snapshot, within: Subset | None) -> list[Subset]:
+    """Return an earlier and a later period, narrowed to `within`.
+
+    They are the store's two groupings if one follows the other in time, or else its earliest and
+    latest dates, or else the first and last of its groupings or corpora.
+    """
+    labelled = [period.within(within) for period in labelled_periods(snapshot)]
+    labelled = [period for period in labelled if period.has_usages(snapshot)]
+    are_two_groupings = len(labelled) == 2 and len(snapshot.counts("groupings")) > 1
+    if are_two_groupings and (successive := _one_after_the_other(snapshot, labelled)):
+        return successive
+
+    dates = count_dates(snapshot, within)
+    are_dates_enough = within or len(labelled) < 2 or 2 * dates.total() >= len(snapshot)
+    if are_dates_enough and (ranges := _early_and_late(dates)):
+        return [Subset.where("date", each).within(within) for each in ranges]
+    if len(labelled) < 2:
+        raise InputError(
+            "There is not enough data to choose periods: that takes two dates that don't overlap, "
+            f"two groupings or two corpora. Name two periods with {option('between')}, or add "
+            "dates with `polyseme annotate`."
+        )
+    log.warning(
+        "No dates say which period is earlier, so %s is taken to come before %s. If it does not, "
+        "gained senses show as lost: name the periods with %s.",
+        labelled[0].name,
+        labelled[-1].name,
+        option("between"),
+    )
+    return [labelled[0], labelled[-1]]
 
 
 def labelled_periods(snapshot: Snapshot) -> list[Subset]:
@@ -127,59 +173,15 @@ def _in_natural_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=with_padded_numbers)
 
 
-_SHARE_AT_EACH_END = 1 / 3  # of the usages. The rest is left out, since a change takes time.
-_WIDE_GAP = 1 / 4  # of all the years
-_LEAST_SHARE_BESIDE_A_GAP = 1 / 5
-_FEWEST_YEARS = 6  # to be divided by whole years
-
-
-def two_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None) -> list[Subset]:
-    """Return the periods that are named, or else the default ones, narrowed to `within`."""
-    return find_periods(snapshot, names, within) if names else choose_periods(snapshot, within)
-
-
-def choose_periods(snapshot: Snapshot, within: Subset | None) -> list[Subset]:
-    """Return an earlier and a later period, narrowed to `within`.
-
-    They are the store's two groupings if one follows the other in time, or else its earliest and
-    latest dates, or else the first and last of its groupings or corpora.
-    """
-    labelled = [period.within(within) for period in labelled_periods(snapshot)]
-    labelled = [period for period in labelled if period.has_usages(snapshot)]
-    are_two_groupings = len(labelled) == 2 and len(snapshot.counts("groupings")) > 1
-    if are_two_groupings and (successive := _one_after_the_other(snapshot, labelled)):
-        return successive
-
-    dates = count_dates(snapshot, within)
-    are_dates_enough = within or len(labelled) < 2 or 2 * dates.total() >= len(snapshot)
-    if are_dates_enough and (ranges := _early_and_late(dates)):
-        return [Subset.where("date", each).within(within) for each in ranges]
-    if len(labelled) < 2:
-        raise InputError(
-            "There is not enough data to choose periods: that takes two dates that don't overlap, "
-            f"two groupings or two corpora. Name two periods with {option('between')}, or add "
-            "dates with `polyseme annotate`."
-        )
-    log.warning(
-        "No dates say which period is earlier, so %s is taken to come before %s. If it does not, "
-        "gained senses show as lost: name the periods with %s.",
-        labelled[0].name,
-        labelled[-1].name,
-        option("between"),
-    )
-    return [labelled[0], labelled[-1]]
-
-
 def _one_after_the_other(snapshot: Snapshot, periods: list[Subset]) -> list[Subset] | None:
     """Return two periods in order of time, or None unless their years show one."""
     years = {period: list(map(year_of, count_dates(snapshot, period))) for period in periods}
     if not all(years.values()):
         return None
     earlier, later = sorted(periods, key=lambda period: min(years[period]))
-    is_in_order = min(years[earlier]) < max(years[later]) and max(years[earlier]) <= min(
-        years[later]
-    )
-    return [earlier, later] if is_in_order else None
+    is_in_order = min(years[earlier]) < max(years[later])
+    overlap = max(years[earlier]) > min(years[later])
+    return [earlier, later] if is_in_order and not overlap else None
 
 
 def _early_and_late(usages: Counter[str]) -> tuple[str, str] | None:

@@ -21,7 +21,8 @@ from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
 
 BUILT_IN = ("corpus", "grouping", "date", "document", "file")
-
+_NAMED_ALONE = ("corpus", "grouping", "date")  # the fields whose values need no `column=`
+_MOST_AMPERSANDS = 20
 _BLOCK_ROWS = 1 << 18
 _NAMES_SHOWN = 12
 
@@ -276,10 +277,6 @@ def _dates_where(dates: Coded, passes: Callable[[Bound, Bound], bool]) -> Mask:
     distinct = dates.values.to_pylist()
     passed = np.array([date is not None and passes(*day_range(date)) for date in distinct])
     return np.asarray(passed[dates.codes])
-
-
-_NAMED_ALONE = ("corpus", "grouping", "date")  # the fields whose values need no `column=`
-_MOST_AMPERSANDS = 20
 
 
 def find_subset(snapshot: Snapshot, name: str) -> Subset:

@@ -1,4 +1,8 @@
-"""The stored words that a query is about: a form by itself, or all the forms of its lemma."""
+"""The stored words that a query is about: a form by itself, or all the forms of its lemma.
+
+A stored word has one lemma, for all its usages. `Lemmatiser` gives every word that one usage may
+belong to, for a choice among their senses.
+"""
 
 import hashlib
 import logging
@@ -17,7 +21,7 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.store.cache import Arrays, cached, cached_files
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import read_table
-from polyseme.text.lemmas import function_words, lemma_of
+from polyseme.text.lemmas import MISREAD_BY_WORDNET, function_words, lemma_of
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
 from polyseme.types import Mask, Rows
 
@@ -25,7 +29,10 @@ log = logging.getLogger(__name__)
 
 Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count as it
 
-_LEMMA_RULES = 1  # in the cache's key. Raise it with any change to `_find_lemmas`.
+FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
+
+_ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
+_LEMMA_RULES = 2  # in the cache's key. Raise it with any change to `_find_lemmas`.
 
 
 def find_word(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, tuple[str, ...]]:
@@ -146,7 +153,7 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
     """
     language = snapshot.manifest.language
     words = list(snapshot.vocabulary.counts)
-    is_capitalised, is_given = _how_words_were_read(snapshot, words)
+    is_capitalised, was_shorter, is_given = _how_words_were_read(snapshot, words)
     # No folded form has a capital, so a word that has one was given too.
     given = {
         word for word, flag in zip(words, is_given, strict=True) if flag or word != word.lower()
@@ -154,22 +161,26 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
     given_spellings = {fold_word(word, language): word for word in sorted(given)}
 
     lemmas = {word: word for word in words}
-    for word, has_capital in zip(words, is_capitalised, strict=True):
+    for word, has_capital, is_shorter in zip(words, is_capitalised, was_shorter, strict=True):
         checkpoint()
         if word not in given:
-            lemma = lemma_of(word.capitalize() if has_capital else word, language)
+            written = word.replace("ss", "ß") if is_shorter else word
+            lemma = lemma_of(written.capitalize() if has_capital else written, language)
             folded = fold_word(lemma or word, language)
             lemmas[word] = given_spellings.get(folded, folded)
     headwords = set(lemmas.values())
     return {word: word if word in headwords else lemma for word, lemma in lemmas.items()}
 
 
-def _how_words_were_read(snapshot: Snapshot, words: list[str]) -> tuple[Mask, Mask]:
-    """Mark the words that are mostly capitalised, and those mostly from files that gave lemmas."""
+def _how_words_were_read(snapshot: Snapshot, words: list[str]) -> Mask:
+    """Mark in three rows what holds for most usages of each word.
+
+    They have a capital; they are shorter in the text, as folding turns ß into ss; and they are from
+    files that gave lemmas.
+    """
     numbers = {word: number for number, word in enumerate(words)}
     lengths = np.array([len(word) for word in words])
-    capitals = np.zeros(len(words))
-    given = np.zeros(len(words))
+    counts = np.zeros((3, len(words)))
     for segment, rows in snapshot.segments():
         checkpoint()
         runs = read_table(snapshot.root, segment.words)
@@ -177,12 +188,11 @@ def _how_words_were_read(snapshot: Snapshot, words: list[str]) -> tuple[Mask, Ma
         word_of_row = np.repeat(numbers_of_runs, np.diff(runs["end"].to_numpy(), prepend=0))
         table = snapshot.table(rows, ["file", "start", "end", "capital"], coded=["file"])
         files = Coded.of(table["file"]).codes
-        differs = table["end"].to_numpy() - table["start"].to_numpy() != lengths[word_of_row]
-        from_lemmas = np.isin(files, _files_with_lemmas(snapshot, rows[differs], files[differs]))
-        capitals += np.bincount(word_of_row, table["capital"].to_numpy(), len(words))
-        given += np.bincount(word_of_row, from_lemmas, len(words))
-    half = np.array(list(snapshot.vocabulary.counts.values())) / 2
-    return capitals > half, given > half
+        growth = lengths[word_of_row] - (table["end"].to_numpy() - table["start"].to_numpy())
+        with_lemmas = _files_with_lemmas(snapshot, rows[growth != 0], files[growth != 0])
+        marks = table["capital"].to_numpy(), growth > 0, np.isin(files, with_lemmas)
+        counts += [np.bincount(word_of_row, is_marked, len(words)) for is_marked in marks]
+    return 2 * counts > np.array(list(snapshot.vocabulary.counts.values()))
 
 
 def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
@@ -203,16 +213,6 @@ def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
         for usage in snapshot.usages(block)
     ]
     return distinct[np.array(is_inflected, np.bool_)]
-
-
-FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
-# WordNet knows these spellings only as something else: `he` is helium, and `or` is Oregon.
-_FUNCTION_WORDS = (
-    "a an the this that these those i me my he him his she her it its we us our you your they them "
-    "their who whom whose which what at as by for from in into of on to with and or but nor if so "
-    "than can could may might must shall should will would"
-)
-_ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
 
 
 class Reading(NamedTuple):
@@ -241,7 +241,7 @@ class Lemmatiser:
         The form itself comes first: `saw` may be a tool, or the past of `see`.
         """
         given_class = word_class(pos)
-        if self._is_english and given_class is None and form in _FUNCTION_WORDS.split():
+        if self._is_english and given_class is None and form in MISREAD_BY_WORDNET:
             return [Reading(form, FUNCTION_WORD)]
         without_possessive = form.removesuffix("'s") if self._is_english else form
         readings = [Reading(form, given_class), Reading(without_possessive, given_class)]

@@ -33,55 +33,34 @@ _ENGLISH_ENDINGS: dict[str, list[tuple[str, str]]] = {
 }
 
 
-def lemma_of(form: str, language: str) -> str | None:
-    """Return the lemma of `form`, or None if it is empty or its language has no dictionary."""
-    import simplemma
-
-    # Case-folding has turned a Greek final sigma into a middle one, and ß into ss.
-    spellings = [_FINAL_SIGMA.sub("ς", form), form.replace("ss", "ß")]
-    try:
-        known = (spelling for spelling in spellings if simplemma.is_known(spelling, lang=language))
-        return simplemma.lemmatize(next(known, form), lang=language)
-    except ValueError:
-        return None
-
-
-def regular_english_bases(form: str, word_class: str) -> list[str]:
-    """Return what `form` would be an inflection of, whether or not those are words."""
-    return [
-        form.removesuffix(ending) + replacement
-        for ending, replacement in _ENGLISH_ENDINGS[word_class]
-        if form.endswith(ending)
-    ]
-
-
+# WordNet knows these function words only as something else: `he` is helium, and `or` is Oregon.
+_MISREAD = """
+a an the this that these those i me my he him his she her it its we us our you your they them their
+who whom whose which what at as by for from in into of on to with and or but nor if so than can
+could may might must shall should will would
+"""
+MISREAD_BY_WORDNET = frozenset(_MISREAD.split())
 # Articles, pronouns, prepositions, conjunctions, auxiliaries and particles. Stop lists won't do:
 # they were made for web search, and hold words such as `line`, `Recht`, `état` and `война`.
 _FUNCTION_WORDS = {
-    "en": """
-a an the this that these those each every either neither some any no none all both another other
-others such same own much many more most few fewer less least several enough
-i me my mine myself you your yours yourself yourselves he him his himself she her hers herself
-it its itself we us our ours ourselves they them their theirs themselves one ones oneself
-thou thee thy thine thyself ye
-who whom whose which what whoever whatever whichever whatsoever when where why how whenever wherever
-however whence whither whether whereby wherein whereas whereof whereupon
-somebody someone something anybody anyone anything everybody everyone everything nobody nothing
-about above across after against along amid amidst among amongst around as at before behind below
-beneath beside besides between beyond by despite down during except for from in inside into near of
-off on onto out outside over per since through throughout till to toward towards under underneath
-unlike until unto up upon via with within without
-and or but nor so yet if unless although though because while whilst than lest
-be am is are was were been being wast wert have has had having hast hath do does did done doing dost
-doth can cannot could canst may might must shall should shalt will would wilt ought
-not never ever here there then now thus hence therefore thereby therein thereof thereto thereupon
-thereafter hereby herein also too very just only even quite rather again else yes oh ah
-ain't can't don't won't shan't isn't aren't wasn't weren't hasn't haven't hadn't doesn't didn't
-couldn't shouldn't wouldn't mustn't needn't n't 's tis twas em
+    "en": _MISREAD + """
+each every either neither some any no none all both another other others such same own much many
+more most few fewer less least several enough mine myself yours yourself yourselves himself hers
+herself itself ours ourselves theirs themselves one ones oneself thou thee thy thine thyself ye
+whoever whatever whichever whatsoever when where why how whenever wherever however whence whither
+whether whereby wherein whereas whereof whereupon somebody someone something anybody anyone anything
+everybody everyone everything nobody nothing about above across after against along amid amidst
+among amongst around before behind below beneath beside besides between beyond despite down during
+except inside near off onto out outside over per since through throughout till toward towards under
+underneath unlike until unto up upon via within without yet unless although though because while
+whilst lest be am is are was were been being wast wert have has had having hast hath do does did
+done doing dost doth cannot canst shalt wilt ought not never ever here there then now thus hence
+therefore thereby therein thereof thereto thereupon thereafter hereby herein also too very just only
+even quite rather again else yes oh ah ain't can't don't won't shan't isn't aren't wasn't weren't
+hasn't haven't hadn't doesn't didn't couldn't shouldn't wouldn't mustn't needn't n't 's tis twas em
 i'm i've i'd i'll you're you've you'd you'll he's he'd he'll she's she'd she'll it's it'll we're
-we've we'd we'll they're they've they'd they'll that's there's here's what's who's let's
-two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty hundred
-thousand
+we've we'd we'll they're they've they'd they'll that's there's here's what's who's let's two three
+four five six seven eight nine ten eleven twelve twenty thirty forty fifty hundred thousand
 """,
     "de": """
 der die das des dem den ein eine einer eines einem einen kein keine dieser diese dieses jener jeder
@@ -175,6 +154,28 @@ vara är var varit ha har hade bli blir blev skola ska skall skulle kunna kan ku
 inte icke ej aldrig också även bara ju så mycket mer här där nu ja nej
 """,
 }
+
+
+def lemma_of(form: str, language: str) -> str | None:
+    """Return the lemma of `form`, or None if it is empty or its language has no dictionary."""
+    import simplemma
+
+    # Case-folding has turned a Greek final sigma into a middle one, and ß into ss.
+    spellings = [_FINAL_SIGMA.sub("ς", form), form.replace("ss", "ß")]
+    try:
+        known = (spelling for spelling in spellings if simplemma.is_known(spelling, lang=language))
+        return simplemma.lemmatize(next(known, form), lang=language)
+    except ValueError:
+        return None
+
+
+def regular_english_bases(form: str, word_class: str) -> list[str]:
+    """Return what `form` would be an inflection of, whether or not those are words."""
+    return [
+        form.removesuffix(ending) + replacement
+        for ending, replacement in _ENGLISH_ENDINGS[word_class]
+        if form.endswith(ending)
+    ]
 
 
 @cache

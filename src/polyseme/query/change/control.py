@@ -1,22 +1,22 @@
 """Comparing like with like: only usages that have the same value of a column, such as `genre`.
 
-The distance between means and the energy distance both measure a difference, and a stratum's own is
-mostly chance where it has few usages. So the differences are averaged first, which lets chance
-cancel. With weights w_s that sum to 1, a usage of stratum s weighs w_s / n_s in the first period
-and w_s / m_s in the second. Both periods then have the same mix of values. With u for those
-weights, negated in the second period, and D for the distances between all usages,
-
-    energy = -u'Du - the sum of w_s^2 (W(A_s) / n_s + W(B_s) / m_s)
-
-The last term removes the pairs of a usage with itself, as `measures.energy_distance` does.
-
 The usages of one word with one value are a stratum. Where stratum s has n usages in one period and
 m in another, its weight in their comparison is that of Mantel and Haenszel,
 
     w_s = n m / (n + m)
 
 So a value weighs the same on both sides, however its share of the text has shifted. The score is
-the weighted mean of the strata's own, except for the measures of `pooling.py`.
+the weighted mean of the strata's own, except for the `POOLED_MEASURES`.
+
+Those two, the distance between means and the energy distance, measure a difference, and a stratum's
+own is mostly chance where it has few usages. So the differences are averaged first, which lets
+chance cancel. With weights w_s that sum to 1, a usage of stratum s weighs w_s / n_s in the first
+period and w_s / m_s in the second. Both periods then have the same mix of values. With u for those
+weights, negated in the second period, and D for the distances between all usages,
+
+    energy = -u'Du - the sum of w_s^2 (W(A_s) / n_s + W(B_s) / m_s)
+
+The last term removes the pairs of a usage with itself, as the plain energy distance does.
 """
 
 import logging
@@ -38,104 +38,7 @@ from polyseme.types import Doubles, Mask, Measure, Metric, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
-
-class WeightedMean:
-    """An array of means, to which figures are added bit by bit. A NaN figure counts for nothing."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._sums = np.zeros(shape)
-        self._weights = np.zeros(shape)
-
-    def add(self, figures: Doubles, weights: Doubles, at: Rows) -> None:
-        """Add `figures` to the means `at` those places of the first axis."""
-        is_defined = ~np.isnan(figures)
-        np.add.at(self._sums, at, np.where(is_defined, figures * weights, 0))
-        np.add.at(self._weights, at, np.where(is_defined, weights, 0))
-
-    def result(self) -> Doubles:
-        """Return the means, with NaN where nothing has weighed."""
-        return self._sums / np.where(self._weights, self._weights, np.nan)
-
-
-def stratum_weights(first: Rows | Doubles, second: Rows | Doubles) -> Doubles:
-    """Return n m / (n + m) for strata with n usages on the `first` side and m on the `second`."""
-    return np.asarray(first * second / np.maximum(first + second, 1))
-
-
-def places_by_value(values: Rows) -> list[Rows]:
-    """Return the places of each distinct value, ascending."""
-    order = np.argsort(values, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
-
-
-def centred_by_value(vectors: Vectors, values: Rows) -> Vectors:
-    """Return each vector less the mean of those with its value, which removes what they share."""
-    centred = np.empty_like(vectors)
-    for places in places_by_value(values):
-        stratum = vectors[places]
-        centred[places] = stratum - stratum.mean(axis=0, dtype=np.float64)
-    return centred
-
-
 POOLED_MEASURES: tuple[Measure, ...] = ("means", "energy")
-
-
-class Arrangements(NamedTuple):
-    """One word's usages in two periods, and one or more ways of leaving some of them out.
-
-    Attributes:
-        strata: Each usage's stratum, numbered from 0.
-        first_count: How many of the usages are of the first period. They come first.
-        is_kept: Which usages take part, in the shape (arrangements, usages).
-        counts: Their number, in the shape (arrangements, strata, 2 periods).
-        within: W, the mean distance between two of them, in the same shape.
-    """
-
-    strata: Rows
-    first_count: int
-    is_kept: Mask
-    counts: Rows | Doubles
-    within: Doubles
-
-
-def pooled_scores(
-    vectors: Vectors, arrangements: Arrangements, metric: Metric, measure: Measure
-) -> Doubles:
-    """Return the score of each arrangement, or NaN if none of its strata has enough usages."""
-    strata, first_count, is_kept, counts, within = arrangements
-    has_enough = counts.min(axis=2) >= FEWEST_USAGES
-    weights = stratum_weights(counts[:, :, 0], counts[:, :, 1]) * has_enough
-    totals = weights.sum(axis=1)
-    weights /= np.where(totals, totals, 1)[:, None]
-    per_usage = (weights[:, :, None] / counts.clip(1)).astype(np.float32)
-
-    first, second = np.split(strata, [first_count])
-    signed = np.hstack([per_usage[:, first, 0], -per_usage[:, second, 1]])
-    signed *= is_kept
-    if measure == "means":
-        first_mean = signed[:, :first_count] @ vectors[:first_count]
-        second_mean = -signed[:, first_count:] @ vectors[first_count:]
-        scores = paired_distances(first_mean, second_mean, metric).clip(0)
-    else:
-        with_themselves = (weights[:, :, None] * per_usage * np.nan_to_num(within)).sum(axis=(1, 2))
-        scores = _energy_of_all_pairs(vectors, signed, metric) - with_themselves
-    return np.where(totals, scores, np.nan)
-
-
-def _energy_of_all_pairs(vectors: Vectors, signed: Vectors, metric: Metric) -> Doubles:
-    """Return -u'Du for each row u of `signed`, which sums to zero."""
-    near_origin = vectors - vectors[:1]  # where float32 is most exact
-    if metric == "cosine":
-        # For unit vectors D = 1 - XX', and the ones cancel.
-        return np.asarray(((signed @ near_origin) ** 2).sum(axis=1, dtype=np.float64))
-    energy = np.zeros(len(signed))
-    for rows, columns, tile in distance_tiles(near_origin):
-        copies = 1 if rows == columns else 2  # the mirrored tile is never computed
-        products = (signed[:, rows] @ tile) * signed[:, columns]
-        energy -= copies * products.sum(axis=1, dtype=np.float64)
-    return energy
-
-
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -257,20 +160,6 @@ def compare_periods(
     return Comparison(table, apd.result(), within.result())
 
 
-def _strata_in_blocks(
-    vectors: Vectors, cells: Rows, counts: Rows
-) -> Iterator[tuple[slice, Vectors]]:
-    """Yield a few strata at a time, with their vectors in order of stratum and period."""
-    strata, periods = counts.shape
-    order = np.argsort(cells, kind="stable")
-    starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
-    at_once = _VALUES_AT_ONCE // (periods * max(periods, vectors.shape[1])) + 1
-    for first in range(0, strata, at_once):
-        checkpoint()
-        end = min(first + at_once, strata)
-        yield slice(first, end), vectors[order[starts[first] : starts[end]]]
-
-
 def standardised_shares(sample: Sample, chosen: Mask) -> Doubles:
     """Return the share of each period that is `chosen`, were the mix of values the same in all.
 
@@ -290,6 +179,86 @@ def standardised_shares(sample: Sample, chosen: Mask) -> Doubles:
     return shares.result()
 
 
+class Arrangements(NamedTuple):
+    """One word's usages in two periods, and one or more ways of leaving some of them out.
+
+    Attributes:
+        strata: Each usage's stratum, numbered from 0.
+        first_count: How many of the usages are of the first period. They come first.
+        is_kept: Which usages take part, in the shape (arrangements, usages).
+        counts: Their number, in the shape (arrangements, strata, 2 periods).
+        within: W, the mean distance between two of them, in the same shape.
+    """
+
+    strata: Rows
+    first_count: int
+    is_kept: Mask
+    counts: Rows | Doubles
+    within: Doubles
+
+
+def pooled_scores(
+    vectors: Vectors, arrangements: Arrangements, metric: Metric, measure: Measure
+) -> Doubles:
+    """Return the score of each arrangement, or NaN if none of its strata has enough usages."""
+    strata, first_count, is_kept, counts, within = arrangements
+    has_enough = counts.min(axis=2) >= FEWEST_USAGES
+    weights = stratum_weights(counts[:, :, 0], counts[:, :, 1]) * has_enough
+    totals = weights.sum(axis=1)
+    weights /= np.where(totals, totals, 1)[:, None]
+    per_usage = (weights[:, :, None] / counts.clip(1)).astype(np.float32)
+
+    first, second = np.split(strata, [first_count])
+    signed = np.hstack([per_usage[:, first, 0], -per_usage[:, second, 1]])
+    signed *= is_kept
+    if measure == "means":
+        first_mean = signed[:, :first_count] @ vectors[:first_count]
+        second_mean = -signed[:, first_count:] @ vectors[first_count:]
+        scores = paired_distances(first_mean, second_mean, metric).clip(0)
+    else:
+        with_themselves = (weights[:, :, None] * per_usage * np.nan_to_num(within)).sum(axis=(1, 2))
+        scores = _energy_of_all_pairs(vectors, signed, metric) - with_themselves
+    return np.where(totals, scores, np.nan)
+
+
+class WeightedMean:
+    """An array of means, to which figures are added bit by bit. A NaN figure counts for nothing."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._sums = np.zeros(shape)
+        self._weights = np.zeros(shape)
+
+    def add(self, figures: Doubles, weights: Doubles, at: Rows) -> None:
+        """Add `figures` to the means `at` those places of the first axis."""
+        is_defined = ~np.isnan(figures)
+        np.add.at(self._sums, at, np.where(is_defined, figures * weights, 0))
+        np.add.at(self._weights, at, np.where(is_defined, weights, 0))
+
+    def result(self) -> Doubles:
+        """Return the means, with NaN where nothing has weighed."""
+        return self._sums / np.where(self._weights, self._weights, np.nan)
+
+
+def stratum_weights(first: Rows | Doubles, second: Rows | Doubles) -> Doubles:
+    """Return n m / (n + m) for strata with n usages on the `first` side and m on the `second`."""
+    return np.asarray(first * second / np.maximum(first + second, 1))
+
+
+def places_by_value(values: Rows) -> list[Rows]:
+    """Return the places of each distinct value, ascending."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
+
+
+def centred_by_value(vectors: Vectors, values: Rows) -> Vectors:
+    """Return each vector less the mean of those with its value, which removes what they share."""
+    centred = np.empty_like(vectors)
+    for places in places_by_value(values):
+        stratum = vectors[places]
+        centred[places] = stratum - stratum.mean(axis=0, dtype=np.float64)
+    return centred
+
+
 def _strata(sample: Sample) -> tuple[Rows, Rows]:
     """Return each usage's stratum, numbered in order of word, and the word of each stratum."""
     assert sample.values is not None
@@ -297,3 +266,31 @@ def _strata(sample: Sample) -> tuple[Rows, Rows]:
     base = sample.values.max(initial=NO_VALUE) + 2  # the count of values, from NO_VALUE up
     keys, strata = np.unique(words * base + sample.values - NO_VALUE, return_inverse=True)
     return strata, keys // base
+
+
+def _energy_of_all_pairs(vectors: Vectors, signed: Vectors, metric: Metric) -> Doubles:
+    """Return -u'Du for each row u of `signed`, which sums to zero."""
+    near_origin = vectors - vectors[:1]  # where float32 is most exact
+    if metric == "cosine":
+        # For unit vectors D = 1 - XX', and the ones cancel.
+        return np.asarray(((signed @ near_origin) ** 2).sum(axis=1, dtype=np.float64))
+    energy = np.zeros(len(signed))
+    for rows, columns, tile in distance_tiles(near_origin):
+        copies = 1 if rows == columns else 2  # the mirrored tile is never computed
+        products = (signed[:, rows] @ tile) * signed[:, columns]
+        energy -= copies * products.sum(axis=1, dtype=np.float64)
+    return energy
+
+
+def _strata_in_blocks(
+    vectors: Vectors, cells: Rows, counts: Rows
+) -> Iterator[tuple[slice, Vectors]]:
+    """Yield a few strata at a time, with their vectors in order of stratum and period."""
+    strata, periods = counts.shape
+    order = np.argsort(cells, kind="stable")
+    starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
+    at_once = _VALUES_AT_ONCE // (periods * max(periods, vectors.shape[1])) + 1
+    for first in range(0, strata, at_once):
+        checkpoint()
+        end = min(first + at_once, strata)
+        yield slice(first, end), vectors[order[starts[first] : starts[end]]]

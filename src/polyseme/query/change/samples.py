@@ -1,6 +1,7 @@
 """The usages of some words in some periods, and signs that the corpus's make-up sets them apart."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -19,12 +20,21 @@ from polyseme.query.subsets import (
 )
 from polyseme.store.lookup import Runs
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import batches
 from polyseme.text.formatting import counted
-from polyseme.types import Mask, Rows
+from polyseme.types import Mask, Permute, Rows
 
-SENTENCE_BITS = 32  # of each number in `Sample.sentences`
+log = logging.getLogger(__name__)
+
 NO_VALUE = -1  # in `Sample.values`
 _NO_DOCUMENT = -1
+_SENTENCE_BITS = 32  # of each number in `Sample.sentences`
+_ROWS_AT_ONCE = 1 << 20
+
+FEW_DOCUMENTS = "few documents"
+_FEWEST_DOCUMENTS = 3  # the effective number, in each period
+_MOST_REPEATS = 0.25  # as a share of a period's usages
+_MOST_CAPITAL_SHIFT = 0.4  # between two periods' shares of capitalised usages
 
 
 @dataclass(frozen=True)
@@ -93,13 +103,17 @@ class Sample:
         counts = np.bincount(cells, minlength=runs.groups * len(periods))
         documents = _document_numbers(coded["corpus"], coded["document"])
         places = places[_by_cell_and_document(cells, documents[places])]
+        values = None
+        if control:
+            column = coded[control]
+            values = np.where(column.codes == column.null, NO_VALUE, column.codes)[places]
         return cls(
             rows=rows[places],
             counts=counts.reshape(runs.groups, len(periods)),
             documents=documents[places],
             sentences=sentence_hashes(table)[places],
             capitals=table["capital"].to_numpy()[places],
-            values=_value_numbers(coded[control])[places] if control else None,
+            values=values,
             shared=shared,
             undated=per_word(undated(periods, coded, is_held)),
             roughly_dated=per_word(roughly_dated(periods, coded, is_held)),
@@ -108,24 +122,11 @@ class Sample:
 
     def only(self, words: Mask) -> "Sample":
         """Return the sample of the marked `words`."""
-        return replace(
-            self._with_usages(np.repeat(words, self.counts.sum(axis=1))),
-            counts=self.counts[words],
-            undated=self.undated[words],
-            roughly_dated=self.roughly_dated[words],
-            uncompared=self.uncompared[words],
-        )
+        return self._with_usages(np.repeat(words, self.counts.sum(axis=1)))._with_words(words)
 
     def of_word(self, word: int) -> "Sample":
         """Return the sample of the word that has this number."""
-        only_it = slice(word, word + 1)
-        return replace(
-            self._with_usages(np.r_[self.span(word)]),
-            counts=self.counts[only_it],
-            undated=self.undated[only_it],
-            roughly_dated=self.roughly_dated[only_it],
-            uncompared=self.uncompared[only_it],
-        )
+        return self._with_usages(np.r_[self.span(word)])._with_words(slice(word, word + 1))
 
     def without_uncompared(self, is_compared: Mask) -> "Sample":
         """Return the sample of the marked usages, with a count of the others."""
@@ -142,6 +143,16 @@ class Sample:
             sentences=self.sentences[is_kept],
             capitals=self.capitals[is_kept],
             values=self.values_at(is_kept),
+        )
+
+    def _with_words(self, words: Mask | slice) -> "Sample":
+        """Drop the counts of the other words."""
+        return replace(
+            self,
+            counts=self.counts[words],
+            undated=self.undated[words],
+            roughly_dated=self.roughly_dated[words],
+            uncompared=self.uncompared[words],
         )
 
     def values_at(self, places: slice | Rows | Mask) -> Rows | None:
@@ -163,6 +174,10 @@ class Sample:
         changes_document = np.diff(self.documents, prepend=_NO_DOCUMENT) != 0
         has_no_document = self.documents == _NO_DOCUMENT
         return np.asarray(starts_cell | changes_document | has_no_document)
+
+    def starts_unit(self, permute: Permute, places: slice | Rows | Mask = np.s_[:]) -> Mask:
+        """Mark the first usage of each independent unit: each document, or each usage."""
+        return self.starts_document[places] | (permute == "usages")
 
     @cached_property
     def document_counts(self) -> Rows:
@@ -187,29 +202,29 @@ class Sample:
         return [0, *np.cumsum(self.counts).tolist()]
 
 
-def _document_numbers(corpora: Coded, names: Coded) -> Rows:
-    """Number the documents. Two corpora may each have one of the same name."""
-    numbers = corpora.codes * len(names.values) + names.codes
-    return np.where(names.codes == names.null, _NO_DOCUMENT, numbers)
+def rows_by_period(
+    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Subset]
+) -> Iterator[tuple[str, Rows, Rows]]:
+    """Yield each stored word with its rows in two periods. Warn of overlap and of rough dates."""
+    vocabulary = snapshot.vocabulary
+    shared = 0
+    too_rough = 0
+    for batch in batches(((word, vocabulary.rows(word)) for word in words), _ROWS_AT_ONCE):
+        sample = Sample.draw(snapshot, vocabulary.runs([[word] for word, _ in batch]), periods)
+        shared += sample.shared
+        too_rough += int(sample.roughly_dated.sum())
+        for number, (word, _) in enumerate(batch):
+            yield word, sample.rows[sample.span(number, 0)], sample.rows[sample.span(number, 1)]
+    warn_of_overlap(shared)
+    if too_rough:
+        log.warning("Usages left out because no period holds all of their date: %d.", too_rough)
 
 
-def _value_numbers(column: Coded) -> Rows:
-    return np.where(column.codes == column.null, NO_VALUE, column.codes)
-
-
-def _by_cell_and_document(cells: Rows, documents: Rows) -> Rows:
-    """Return the order that sorts usages by cell, and within a cell by document."""
-    # Both are packed into one key, cell * base + document, so that a single sort is enough. The
-    # base is the count of document numbers, from -1 up, and so no two cells' keys overlap.
-    base = documents.max(initial=_NO_DOCUMENT) + 2
-    return np.argsort(cells * base + documents, kind="stable")
-
-
-FEW_DOCUMENTS = "few documents"
-
-_FEWEST_DOCUMENTS = 3  # the effective number, in each period
-_MOST_REPEATS = 0.25  # as a share of a period's usages
-_MOST_CAPITAL_SHIFT = 0.4  # between two periods' shares of capitalised usages
+def warn_of_overlap(shared: int) -> None:
+    """Warn of the usages that two periods share, if there are any."""
+    if shared:
+        verb = "counts" if shared == 1 else "count"
+        log.warning("The periods overlap: %s %s in both.", counted(shared), verb)
 
 
 def flags_of(sample: Sample) -> list[tuple[str, ...]]:
@@ -242,7 +257,7 @@ def _has_repeated_sentences(sample: Sample) -> Mask:
     """Mark the words that have a period in which many usages are copies of another."""
     # A key has the cell in its high bits and the sentence in its low bits. So one sort brings the
     # copies within each cell together, and leaves every cell in its place.
-    keys = np.sort((sample.cells << SENTENCE_BITS) | sample.sentences)
+    keys = np.sort((sample.cells << _SENTENCE_BITS) | sample.sentences)
     is_copy = np.diff(keys, prepend=-1) == 0
     has_many = sample.per_cell(is_copy) > _MOST_REPEATS * sample.counts
     return np.asarray(has_many.any(axis=1))
@@ -254,3 +269,17 @@ def _has_capital_shift(sample: Sample) -> Mask:
     in_used_periods = np.ma.masked_array(shares, mask=sample.counts == 0)
     shift = in_used_periods.max(axis=1) - in_used_periods.min(axis=1)
     return np.asarray(shift.filled(0) >= _MOST_CAPITAL_SHIFT)
+
+
+def _document_numbers(corpora: Coded, names: Coded) -> Rows:
+    """Number the documents. Two corpora may each have one of the same name."""
+    numbers = corpora.codes * len(names.values) + names.codes
+    return np.where(names.codes == names.null, _NO_DOCUMENT, numbers)
+
+
+def _by_cell_and_document(cells: Rows, documents: Rows) -> Rows:
+    """Return the order that sorts usages by cell, and within a cell by document."""
+    # Both are packed into one key, cell * base + document, so that a single sort is enough. The
+    # base is the count of document numbers, from -1 up, and so no two cells' keys overlap.
+    base = documents.max(initial=_NO_DOCUMENT) + 2
+    return np.argsort(cells * base + documents, kind="stable")

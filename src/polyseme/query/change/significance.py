@@ -12,7 +12,7 @@ Under a control, documents change places only with those of the same value, and 
 less the mean of its value. The sum before a cut is then that of w_s (a_s - b_s) over the strata s,
 with the weights of `control.py`, so a shift in the mix of values adds nothing to it.
 
-The method is the stratified delete-a-group jackknife. The documents of period h are put into G_h
+The interval is a stratified delete-a-group jackknife. The documents of period h are put into G_h
 groups, and the score is computed again without each group in turn. Then
 
     v_h = (G_h - 1) * the variance of those G_h scores
@@ -49,6 +49,17 @@ _MOST_DOCUMENTS = 1000  # of a period. A random sample keeps the test exact and 
 _VALUES_AT_ONCE = 1 << 20
 _FEW_CUTS = 8  # up to here, a dense product for each cut is quicker than one sparse one for all
 _ROUNDING = 1e-4  # the observed arrangement may round differently when it is drawn again
+
+# The rules of sequential stopping. `sequential_p_and_q` explains them.
+_FIRST_PERMUTATIONS = 249
+_GROWTH = 4
+_FEWEST_PERMUTATIONS = 999
+_ENOUGH_EXCEEDANCES = 20
+_SMALL_Q = 0.005
+
+_MOST_GROUPS = 32  # in each period
+_QUANTILE = 0.975  # of Student's t, for a two-sided 95% interval
+_TINY = 1e-30  # keeps the degrees of freedom defined where no score varies
 
 
 @dataclass(frozen=True)
@@ -202,14 +213,6 @@ class PermutationTest:
         return zip(sums[:-1].cumsum(axis=0), counts[:-1].cumsum(axis=0), strict=True)
 
 
-def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]:
-    """Return for each period the numbers of its documents, or of a random sample of them."""
-    rng = np.random.default_rng(seed)
-    first_documents = np.searchsorted(starts, np.cumsum(counts)[:-1])
-    by_period = np.split(np.arange(len(starts)), first_documents)
-    return [rng.permutation(documents)[:_MOST_DOCUMENTS] for documents in by_period]
-
-
 def seed_of(word: str, seed: int) -> list[int]:
     """Return the seed for a word's sample of documents, which depends on no other word."""
     return [seed, zlib.crc32(word.encode())]
@@ -229,25 +232,6 @@ def least_p(before: Sequence[int], after: Sequence[int]) -> float:
         arrangements *= math.comb(earlier + later, earlier)
         is_symmetrical &= earlier == later or not (earlier and later)
     return min(1.0, (2 if is_symmetrical else 1) / arrangements)
-
-
-def _commonest_by_document(values: Rows, starts_document: Mask) -> Rows:
-    """Return the value that most of each document's usages have."""
-    documents = np.cumsum(starts_document) - 1
-    width = values.max() + 1
-    pairs, sizes = np.unique(documents * width + values, return_counts=True)
-    by_size = pairs[np.argsort(-sizes, kind="stable")]
-    _, firsts = np.unique(by_size // width, return_index=True)
-    commonest: Rows = by_size[firsts] % width
-    return commonest
-
-
-# The rules of sequential stopping. `sequential_p_and_q` explains them.
-_FIRST_PERMUTATIONS = 249
-_GROWTH = 4
-_FEWEST_PERMUTATIONS = 999
-_ENOUGH_EXCEEDANCES = 20
-_SMALL_Q = 0.005
 
 
 def count_exceedances(tests: Sequence[PermutationTest], permutations: int, seed: int) -> list[int]:
@@ -281,10 +265,6 @@ def opening_rounds(tests: Sequence[PermutationTest], seed: int) -> list[dict[int
     for number, count in zip(running, second, strict=True):
         rounds[number][size] = count
     return rounds
-
-
-def _next_round(so_far: int) -> int:
-    return (_GROWTH - 1) * (so_far + 1)
 
 
 def sequential_p_and_q(
@@ -334,11 +314,6 @@ def false_discovery_rates(p: Doubles) -> Doubles:
     return np.asarray(false_discovery_control(p))
 
 
-_MOST_GROUPS = 32  # in each period
-_QUANTILE = 0.975  # of Student's t, for a two-sided 95% interval
-_TINY = 1e-30  # keeps the degrees of freedom defined where no score varies
-
-
 def jackknife_interval(
     vectors: Vectors,
     first_count: int,
@@ -354,8 +329,11 @@ def jackknife_interval(
     """
     if not has_interval(measure):
         return None, None
-    first_groups = _groups(starts_document[:first_count])
-    second_groups = _groups(starts_document[first_count:])
+    # Each period's documents go to its groups in turn.
+    first_groups, second_groups = (
+        (np.cumsum(starts) - 1) % _MOST_GROUPS
+        for starts in np.split(starts_document, [first_count])
+    )
     group_counts = np.array([first_groups.max() + 1, second_groups.max() + 1])
     groups = np.concatenate([first_groups, second_groups + group_counts[0]])
 
@@ -373,6 +351,29 @@ def jackknife_interval(
     # The interval stops at zero, unless the score itself is below it, as an energy distance can be.
     low = max(score - margin, min(score, 0))
     return float(low), float(score + margin)
+
+
+def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]:
+    """Return for each period the numbers of its documents, or of a random sample of them."""
+    rng = np.random.default_rng(seed)
+    first_documents = np.searchsorted(starts, np.cumsum(counts)[:-1])
+    by_period = np.split(np.arange(len(starts)), first_documents)
+    return [rng.permutation(documents)[:_MOST_DOCUMENTS] for documents in by_period]
+
+
+def _commonest_by_document(values: Rows, starts_document: Mask) -> Rows:
+    """Return the value that most of each document's usages have."""
+    documents = np.cumsum(starts_document) - 1
+    width = values.max() + 1
+    pairs, sizes = np.unique(documents * width + values, return_counts=True)
+    by_size = pairs[np.argsort(-sizes, kind="stable")]
+    _, firsts = np.unique(by_size // width, return_index=True)
+    commonest: Rows = by_size[firsts] % width
+    return commonest
+
+
+def _next_round(so_far: int) -> int:
+    return (_GROWTH - 1) * (so_far + 1)
 
 
 def _compare(
@@ -418,12 +419,6 @@ def _controlled_scores(
         within=np.stack(within, axis=1),
     )
     return pooled_scores(vectors, arrangements, metric, measure)
-
-
-def _groups(starts_document: Mask) -> Rows:
-    """Return the group of each usage of one period. Documents go to the groups in turn."""
-    documents = np.cumsum(starts_document) - 1
-    return documents % _MOST_GROUPS
 
 
 def _leave_one_out(group_counts: Rows) -> Doubles:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,33 +23,31 @@ from polyseme.query.frequencies import count_in_periods
 from polyseme.query.history.explain import context_of_senses, first_lines, in_date_order
 from polyseme.query.history.shifts import (
     ARTEFACT,
-    FUNCTION_WORD,
     NAME,
     Flags,
     Shift,
     find_shifts,
     flag_words,
+    permutation_test_of_shares,
     reason_of,
-    starts_unit,
-    test_of_shares,
 )
 from polyseme.query.lines import by_date
 from polyseme.query.senses.grouping import Grouping, WordSenses
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.subsets import Subset
-from polyseme.query.words import Forms, is_function_word, words_to_scan
+from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
 from polyseme.results.history import ChangedWord, Discovery, OneSidedWord, SenseChange
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.readings import Frequencies
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import batches, group_ends
-from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Permute, Rows, Usage
+from polyseme.store.space import VectorSpace, batches, group_ends
+from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Permute, Rows, Usage
 
 _USAGES_AT_ONCE = 1 << 17
+_USAGES_FOR_CONTEXT = 60  # of each sense
 
 
-class Word(NamedTuple):
+class _SampledWord(NamedTuple):
     """A word, its usages in the two periods, and any reasons to leave it out."""
 
     word: str
@@ -57,22 +56,31 @@ class Word(NamedTuple):
     flags: Flags
 
 
-class Suspect(NamedTuple):
+class _Candidate(NamedTuple):
     """A word with senses that seem gained or lost, and the test that will decide."""
 
-    word: Word
+    word: _SampledWord
+    grouped: WordSenses
     shifts: list[Shift]
     test: PermutationTest
 
 
+class _Absence(NamedTuple):
+    """A word that one period lacks, the number of the period that has it, and the q of that."""
+
+    word: _SampledWord
+    period: int
+    q: float
+
+
 @dataclass
-class Findings:
-    """What a survey has met.
+class _Findings:
+    """What the pass over the vocabulary has met.
 
     Attributes:
         tested: The number of words whose senses were compared.
         polysemous: The number of those that have several senses in the two periods together.
-        suspects: Those of them that may have changed.
+        candidates: Those of them that may have changed.
         frequent: The number of words that have enough usages in either period.
         one_sided: Those of them that have no stored usage in the other.
         left_out: The words that were filtered out, by reason.
@@ -82,126 +90,185 @@ class Findings:
 
     tested: int = 0
     polysemous: int = 0
-    suspects: list[Suspect] = field(default_factory=list)
+    candidates: list[_Candidate] = field(default_factory=list)
     frequent: int = 0
-    one_sided: list[Word] = field(default_factory=list)
+    one_sided: list[_SampledWord] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     unused: Counter[str] = field(default_factory=Counter)
     is_testable: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Survey:
-    """What is compared, and how. `View.discover` describes the settings."""
+def discover(
+    grouping: Grouping,
+    periods: Sequence[Subset],
+    *,
+    within: Subset | None,
+    control: Control | None,
+    min_count: int,
+    permute: Permute,
+    unfiltered: bool,
+    namer: ClusterNamer | None,
+    progress: Progress,
+) -> Discovery:
+    """Compare the senses of every frequent word, and report what is unlikely to be chance."""
+    snapshot = grouping.space.snapshot
+    findings = _compare_words(grouping, periods, control, min_count, permute, unfiltered, progress)
+    passed = _significant(findings, grouping.seed)
+    rows = []
+    with progress.bar("Choosing lines", len(passed)) as advance:
+        for candidate, p, q in passed:
+            checkpoint()
+            grouped = namer.name(candidate.grouped) if namer else candidate.grouped
+            rows.append(_ChangeDescriber(grouping, candidate, grouped, within).row(p, q))
+            advance(1)
 
-    grouping: Grouping
-    periods: Sequence[Subset]
-    within: Subset | None
-    control: Control | None
-    min_count: int
-    permute: Permute
-    unfiltered: bool
+    absences = _absences(snapshot, periods, findings, permute)
+    kept = [each for each in absences if unfiltered or not each.word.flags]
+    doubted = [each for each in absences if not unfiltered and each.word.flags]
+    left_out = findings.left_out + Counter(reason_of(each.word.flags) for each in doubted)
+    first, second = periods
+    return Discovery(
+        rows=tuple(sorted(rows, key=lambda row: (-row.score, row.word))),
+        between=(first.name, second.name),
+        view=grouping.space.spec.name,
+        status="ok" if findings.is_testable else "not enough data",
+        tested=findings.tested,
+        new_words=_one_sided_words(snapshot, kept, period=1),
+        vanished_words=_one_sided_words(snapshot, kept, period=0),
+        left_out={reason: left_out[reason] for reason in (FUNCTION_WORD, NAME, ARTEFACT)},
+        subset=within.name if within else None,
+        control=control.name if control else None,
+        undated=findings.unused["undated"],
+        roughly_dated=findings.unused["roughly_dated"],
+        uncompared=findings.unused["uncompared"],
+    )
 
-    @property
-    def snapshot(self) -> Snapshot:
-        """The store."""
-        return self.grouping.space.snapshot
 
-    def run(self, progress: Progress) -> Findings:
-        """Find the senses of each word that both periods have, and compare their shares."""
-        findings = Findings()
-        words, findings.left_out[FUNCTION_WORD] = words_to_scan(
-            self.snapshot, True, self.min_count, self.unfiltered
-        )
+def _compare_words(
+    grouping: Grouping,
+    periods: Sequence[Subset],
+    control: Control | None,
+    min_count: int,
+    permute: Permute,
+    unfiltered: bool,
+    progress: Progress,
+) -> _Findings:
+    """Find the senses of each word that both periods have, and compare their shares."""
+    snapshot = grouping.space.snapshot
+    vocabulary = snapshot.vocabulary
+    words, function_words = words_to_scan(snapshot, True, min_count, unfiltered)
+    findings = _Findings(left_out=Counter({FUNCTION_WORD: function_words}))
 
-        with progress.bar("Comparing senses", len(words)) as advance:
-            for batch in self._batches(words):
-                shared = list(self._in_both_periods(batch, findings))
-                advance(len(batch) - len(shared))
-                senses = self.grouping.of_words({each.word: each.forms for each in shared})
-                for each, grouped in zip(shared, senses, strict=True):
-                    self._compare(each, grouped, findings)
-                    advance(1)
-        return findings
-
-    def _batches(self, words: Forms) -> Iterator[Forms]:
-        vocabulary = self.snapshot.vocabulary
-        rows = ((word, vocabulary.runs([forms]).rows()[0]) for word, forms in words.items())
-        for batch in batches(rows, _USAGES_AT_ONCE):
-            yield {word: words[word] for word, _ in batch}
-
-    def _in_both_periods(self, batch: Forms, findings: Findings) -> Iterator[Word]:
-        """Yield the words to compare, and note the others in `findings`."""
-        checkpoint()
-        runs = self.snapshot.vocabulary.runs(list(batch.values()))
-        column = self.control.field if self.control else None
-        whole = Sample.draw(self.snapshot, runs, self.periods, control=column)
+    def in_both_periods(batch: Forms) -> Iterator[_SampledWord]:
+        """Yield the words to compare, and note the others."""
+        runs = vocabulary.runs(list(batch.values()))
+        whole = Sample.draw(snapshot, runs, periods, control=control.field if control else None)
         if whole.shared:
             raise InputError("The two periods share usages. Choose separate ones.")
-        compared = self.control.comparable(whole) if self.control else whole
+        compared = control.comparable(whole) if control else whole
         findings.unused.update(
             undated=int(whole.undated.sum()),
             roughly_dated=int(whole.roughly_dated.sum()),
             uncompared=int(compared.uncompared.sum()),
         )
 
-        is_frequent = whole.counts.max(axis=1) >= self.min_count
+        is_frequent = whole.counts.max(axis=1) >= min_count
         findings.frequent += int(is_frequent.sum())
         is_one_sided = is_frequent & (whole.counts.min(axis=1) == 0)
-        findings.one_sided += self._words(batch, whole, np.flatnonzero(is_one_sided).tolist())
-        is_shared = compared.counts.min(axis=1) >= self.min_count
-        for word in self._words(batch, compared, np.flatnonzero(is_shared).tolist()):
-            if word.flags and not self.unfiltered:
+        findings.one_sided += _sampled_words(snapshot, batch, whole, is_one_sided, permute)
+        is_shared = compared.counts.min(axis=1) >= min_count
+        for word in _sampled_words(snapshot, batch, compared, is_shared, permute):
+            if word.flags and not unfiltered:
                 findings.left_out[reason_of(word.flags)] += 1
             else:
                 yield word
 
-    def _words(self, batch: Forms, sample: Sample, numbers: list[int]) -> Iterator[Word]:
-        names = list(batch)
-        all_flags = flag_words(sample, self.snapshot.manifest.language, self.permute)
-        for number in numbers:
-            word = names[number]
-            flags = all_flags[number]
-            if is_function_word(self.snapshot, word, batch[word]):
-                flags = (FUNCTION_WORD, *flags)
-            yield Word(word, batch[word], sample.of_word(number), flags)
-
-    def _compare(self, word: Word, grouped: WordSenses, findings: Findings) -> None:
+    def compare(word: _SampledWord, grouped: WordSenses) -> None:
         findings.tested += 1
         sample = word.sample
         if not findings.is_testable:
-            earlier, later = sample.per_cell(starts_unit(sample, self.permute))[0].tolist()
+            earlier, later = sample.per_cell(sample.starts_unit(permute))[0].tolist()
             findings.is_testable = least_p([earlier], [later]) < SIGNIFICANCE_LEVEL
 
         senses = grouped.indices[grouped.places_of(sample.rows)]
         findings.polysemous += int(senses.min() < senses.max())
 
-        shifts = find_shifts(self.grouping, sample, grouped, self.permute)
-        if shifts and shifts[0].flags and not self.unfiltered:
+        shifts = find_shifts(grouping, sample, grouped, permute)
+        if shifts and shifts[0].flags and not unfiltered:
             # A name that takes over makes every other sense seem lost.
             findings.left_out[reason_of(shifts[0].flags)] += 1
         elif shifts:
-            kept = [shift for shift in shifts if self.unfiltered or not shift.flags]
-            seed = seed_of(word.word, self.grouping.seed)
-            test = test_of_shares(sample, grouped, self.permute, seed)
-            findings.suspects.append(Suspect(word, kept, test))
+            kept = [shift for shift in shifts if unfiltered or not shift.flags]
+            test = permutation_test_of_shares(
+                sample, senses, permute, seed_of(word.word, grouping.seed)
+            )
+            grouped = _without_vectors(grouping.space, grouped)
+            findings.candidates.append(_Candidate(word, grouped, kept, test))
+
+    rows_by_word = ((word, vocabulary.runs([forms]).rows()[0]) for word, forms in words.items())
+    with progress.bar("Comparing senses", len(words)) as advance:
+        for batch in batches(rows_by_word, _USAGES_AT_ONCE):
+            checkpoint()
+            shared = list(in_both_periods({word: words[word] for word, _ in batch}))
+            advance(len(batch) - len(shared))
+            senses = grouping.of_words({each.word: each.forms for each in shared})
+            for word, grouped in zip(shared, senses, strict=True):
+                compare(word, grouped)
+                advance(1)
+    return findings
 
 
-_USAGES_FOR_CONTEXT = 60  # of each sense
+def _sampled_words(
+    snapshot: Snapshot, batch: Forms, sample: Sample, is_chosen: Mask, permute: Permute
+) -> Iterator[_SampledWord]:
+    """Yield the chosen words of a batch, each with its part of the `sample` and its flags."""
+    all_flags = flag_words(sample, snapshot.manifest.language, permute)
+    for number, (word, forms) in compress(enumerate(batch.items()), is_chosen):
+        flags = all_flags[number]
+        if is_function_word(snapshot, word, forms):
+            flags = (FUNCTION_WORD, *flags)
+        yield _SampledWord(word, forms, sample.of_word(number), flags)
 
 
-class Story:
-    """What there is to say of one word's change."""
+def _without_vectors(space: VectorSpace, grouped: WordSenses) -> WordSenses:
+    """Return senses that read vectors as they need them, so that many words' fit in memory."""
+    rows = grouped.usages.rows
+    usages = replace(grouped.usages, vectors_at=lambda places: space.vectors(rows[places]))
+    return replace(grouped, usages=usages)
 
-    def __init__(self, survey: Survey, suspect: Suspect, grouped: WordSenses) -> None:
-        self._snapshot = survey.snapshot
-        self._seed = survey.grouping.seed
-        self._word = suspect.word
-        self._shifts = suspect.shifts
+
+def _significant(findings: _Findings, seed: int) -> list[tuple[_Candidate, float, float]]:
+    """Return the candidates that pass their test, each with its p and q.
+
+    Every other word of several senses counts towards q, with a p of 1. A word of one sense does not
+    count, since no dealing of its usages could have been reported.
+    """
+    tests = [candidate.test for candidate in findings.candidates]
+
+    def run_round(numbers: Rows, permutations: int) -> list[int]:
+        running = [tests[number] for number in numbers if number < len(tests)]
+        others = [permutations] * (len(numbers) - len(running))
+        return count_exceedances(running, permutations, seed) + others
+
+    p_values, q_values = sequential_p_and_q(findings.polysemous, run_round)
+    tested = zip(findings.candidates, p_values.tolist(), q_values.tolist(), strict=False)
+    return [(candidate, p, q) for candidate, p, q in tested if q < SIGNIFICANCE_LEVEL]
+
+
+class _ChangeDescriber:
+    """Puts a word's shifts, its senses and their dates together."""
+
+    def __init__(
+        self, grouping: Grouping, candidate: _Candidate, grouped: WordSenses, within: Subset | None
+    ) -> None:
+        self._snapshot = grouping.space.snapshot
+        self._seed = grouping.seed
+        self._word = candidate.word
+        self._shifts = candidate.shifts
         self._grouped = grouped
-        self._places = grouped.places_of(suspect.word.sample.rows)
+        self._places = grouped.places_of(candidate.word.sample.rows)
         self._senses = grouped.indices[self._places]
-        self._by_date = in_date_order(survey.snapshot, grouped, survey.within)
+        self._by_date = in_date_order(self._snapshot, grouped, within)
 
     def row(self, p: float, q: float) -> ChangedWord:
         """Return the word's row of the report."""
@@ -299,134 +366,55 @@ def _entropy(shares: Doubles) -> Doubles:
     return np.asarray(entr(shares) + entr(1 - shares))
 
 
-class _Absence(NamedTuple):
-    """A word, the number of the period that has it, and the chance of its being only there."""
+def _absences(
+    snapshot: Snapshot, periods: Sequence[Subset], findings: _Findings, permute: Permute
+) -> list[_Absence]:
+    """Return the words whose absence from one period is significant.
 
-    word: Word
-    period: int
-    p: float
-
-
-def new_and_vanished(
-    survey: Survey, findings: Findings
-) -> tuple[list[OneSidedWord], list[OneSidedWord]]:
-    """Return the new words and the vanished ones, and count those left out in `findings`."""
-    absences = _absences(survey, findings.one_sided)
-    p_values = np.ones(findings.frequent)  # every other word could have been absent too
-    p_values[: len(absences)] = [absence.p for absence in absences]
-    q_values = false_discovery_rates(p_values).tolist() if absences else []
-
-    kept = []
-    for absence, q in zip(absences, q_values, strict=False):
-        if q >= SIGNIFICANCE_LEVEL:
-            continue
-        if absence.word.flags and not survey.unfiltered:
-            findings.left_out[reason_of(absence.word.flags)] += 1
-        else:
-            kept.append((absence, q))
-
-    by_period: tuple[list[OneSidedWord], ...] = ([], [])
-    examples = _examples(survey.snapshot, [absence for absence, _ in kept])
-    for (absence, q), example in zip(kept, examples, strict=True):
-        by_period[absence.period].append(_row(absence.word, q, example))
-    vanished, new = (sorted(rows, key=lambda row: (row.q, -row.n)) for rows in by_period)
-    return new, vanished
-
-
-def _absences(survey: Survey, words: list[Word]) -> list[_Absence]:
-    """Keep the words that the other period's text lacks too, since a store may be a sample of it.
-
-    If a period has the share s of the text, then k documents all lie in it with the chance s^k.
+    That period's text must lack them too, since a store may be a sample of it. If a period has the
+    share s of the text, then k documents all lie in it with the chance s^k.
     """
-    if not words:
+    if not findings.one_sided:
         return []
-    texts = count_in_periods(survey.snapshot, survey.periods)
+    texts = count_in_periods(snapshot, periods)
     sizes = np.array([text.tokens or sum(text.counts.values()) for text in texts])
-    absences = []
-    for word in words:
+    absent: list[tuple[_SampledWord, int]] = []
+    p_values = np.ones(findings.frequent)  # every other word could have been absent too
+    for word in findings.one_sided:
         period = int(word.sample.counts[0].argmax())
-        if _lacks(texts[1 - period], word):
-            units = int(starts_unit(word.sample, survey.permute).sum())
-            one_tail = (sizes[period] / sizes.sum()) ** units
-            absences.append(_Absence(word, period, min(1, 2 * one_tail)))
-    return absences
+        other = texts[1 - period]
+        was_searched = all(search.finds(form) for search in other.searches for form in word.forms)
+        if was_searched and not any(other.counts.get(form) for form in word.forms):
+            units = int(word.sample.starts_unit(permute).sum())
+            p_values[len(absent)] = min(1, 2 * (sizes[period] / sizes.sum()) ** units)
+            absent.append((word, period))
+    q_values = false_discovery_rates(p_values).tolist() if absent else []
+    tested = zip(absent, q_values, strict=False)
+    return [_Absence(word, period, q) for (word, period), q in tested if q < SIGNIFICANCE_LEVEL]
 
 
-def _lacks(text: Frequencies, word: Word) -> bool:
-    """Say whether a text was searched for all forms of a word, and has none."""
-    was_searched = all(search.finds(form) for search in text.searches for form in word.forms)
-    return was_searched and not any(text.counts.get(form) for form in word.forms)
-
-
-def _examples(snapshot: Snapshot, absences: Sequence[_Absence]) -> list[Usage]:
-    """Return the first usage of each new word, and the last of each vanished one."""
+def _one_sided_words(
+    snapshot: Snapshot, absences: Sequence[_Absence], period: int
+) -> tuple[OneSidedWord, ...]:
+    """Return the words that only `period` has. A new one shows its first usage, an old its last."""
+    absences = [absence for absence in absences if absence.period == period]
     if not absences:
-        return []
+        return ()
     groups = [absence.word.sample.rows for absence in absences]
     ranks = np.argsort(by_date(snapshot, np.concatenate(groups)))
-    ranks_by_word = np.split(ranks, group_ends(groups)[:-1])
     chosen = [
-        rows[its_ranks.argmin() if absence.period else its_ranks.argmax()]
-        for absence, rows, its_ranks in zip(absences, groups, ranks_by_word, strict=True)
+        rows[its_ranks.argmin() if period else its_ranks.argmax()]
+        for rows, its_ranks in zip(groups, np.split(ranks, group_ends(groups)[:-1]), strict=True)
     ]
-    return snapshot.usages(np.array(chosen))
-
-
-def _row(word: Word, q: float, example: Usage) -> OneSidedWord:
-    return OneSidedWord(
-        word=word.word,
-        n=len(word.sample.rows),
-        documents=int(word.sample.document_counts.sum()),
-        q=q,
-        example=example,
-        flags=word.flags,
-    )
-
-
-def discover(survey: Survey, namer: ClusterNamer | None, progress: Progress) -> Discovery:
-    """Survey the vocabulary, and report what is unlikely to be chance."""
-    findings = survey.run(progress)
-    p_values, q_values = _p_and_q(findings, survey.grouping.seed)
-    tested = zip(findings.suspects, p_values.tolist(), q_values.tolist(), strict=False)
-    passed = [(suspect, p, q) for suspect, p, q in tested if q < SIGNIFICANCE_LEVEL]
-
-    rows = []
-    senses = survey.grouping.of_words({each.word.word: each.word.forms for each, _, _ in passed})
-    with progress.bar("Choosing lines", len(passed)) as advance:
-        for (suspect, p, q), grouped in zip(passed, senses, strict=True):
-            checkpoint()
-            rows.append(Story(survey, suspect, namer.name(grouped) if namer else grouped).row(p, q))
-            advance(1)
-
-    new, vanished = new_and_vanished(survey, findings)
-    first, second = survey.periods
-    return Discovery(
-        rows=tuple(sorted(rows, key=lambda row: (-row.score, row.word))),
-        between=(first.name, second.name),
-        view=survey.grouping.space.spec.name,
-        status="ok" if findings.is_testable else "not enough data",
-        tested=findings.tested,
-        new_words=tuple(new),
-        vanished_words=tuple(vanished),
-        left_out={reason: findings.left_out[reason] for reason in (FUNCTION_WORD, NAME, ARTEFACT)},
-        subset=survey.within.name if survey.within else None,
-        control=survey.control.name if survey.control else None,
-        undated=findings.unused["undated"],
-        roughly_dated=findings.unused["roughly_dated"],
-        uncompared=findings.unused["uncompared"],
-    )
-
-
-def _p_and_q(findings: Findings, seed: int) -> tuple[Doubles, Doubles]:
-    """Test the suspects. Every other word of several senses counts towards q, with a p of 1.
-
-    A word of one sense does not count, since no dealing of its usages could have been reported.
-    """
-    tests = [suspect.test for suspect in findings.suspects]
-
-    def run_round(numbers: Rows, permutations: int) -> list[int]:
-        running = [tests[number] for number in numbers if number < len(tests)]
-        others = [permutations] * (len(numbers) - len(running))
-        return count_exceedances(running, permutations, seed) + others
-
-    return sequential_p_and_q(findings.polysemous, run_round)
+    found = [
+        OneSidedWord(
+            word=word.word,
+            n=len(word.sample.rows),
+            documents=int(word.sample.document_counts.sum()),
+            q=q,
+            example=example,
+            flags=word.flags,
+        )
+        for (word, _, q), example in zip(absences, snapshot.usages(np.array(chosen)), strict=True)
+    ]
+    return tuple(sorted(found, key=lambda row: (row.q, -row.n)))

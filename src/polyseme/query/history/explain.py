@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,75 +37,11 @@ _WINDOW_CHARACTERS = 200  # that are searched for those, since a text may be a w
 _USAGES_OF_A_SENSE = 1000
 _USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
 
-
-def context_of_senses(
-    snapshot: Snapshot, senses: Sequence[Rows], seed: int, most: int = _USAGES_OF_A_SENSE
-) -> list[tuple[str, ...]]:
-    """Return each sense's context words, judged by a random sample of its rows."""
-    rng = np.random.default_rng(seed)
-    samples = [_read_scattered(snapshot, rng.permutation(rows)[:most]) for rows in senses]
-    return context_words(samples, snapshot.manifest.language)
-
-
-def _read_scattered(snapshot: Snapshot, rows: Rows) -> Iterator[Usage]:
-    """Read scattered usages a few at a time, in the store's order."""
-    for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
-        checkpoint()
-        yield from snapshot.usages(block)
-
-
-def context_words(senses: Sequence[Iterable[Usage]], language: str) -> list[tuple[str, ...]]:
-    """Return each sense's most characteristic context words, given its usages."""
-    too_common = stop_words(language)
-    counted_senses = [_count_context(usages, language) for usages in senses]
-    all_counts = sum((counts for counts, _ in counted_senses), Counter[str]())
-    all_usages = sum(usages for _, usages in counted_senses)
-
-    found = []
-    for counts, usages in counted_senses:
-        keyness = {
-            word: _keyness(count, usages, all_counts[word], all_usages)
-            for word, count in counts.items()
-            if count > 1 and word not in too_common and not word.isdigit()
-        }
-        best = sorted(keyness, key=lambda word: (-keyness[word], word))[:_WORDS_SHOWN]
-        found.append(tuple(word for word in best if keyness[word] > 0))
-    return found
-
-
-def _count_context(usages: Iterable[Usage], language: str) -> tuple[Counter[str], int]:
-    """Return how many of `usages` each word is near, and how many usages there are."""
-    counts = Counter[str]()
-    total = 0
-    for usage in usages:
-        counts.update(_words_around(usage, language))
-        total += 1
-    return counts, total
-
-
-def _words_around(usage: Usage, language: str) -> set[str]:
-    left = usage.text[: usage.start][-_WINDOW_CHARACTERS:]
-    right = usage.text[usage.end :][:_WINDOW_CHARACTERS]
-    before = [left[start:end] for start, end in tokens(left, language)[-_WINDOW_WORDS:]]
-    after = [right[start:end] for start, end in tokens(right, language)[:_WINDOW_WORDS]]
-    return {fold_word(word, language) for word in before + after} - {usage.word}
-
-
-def _keyness(count: int, usages: int, all_count: int, all_usages: int) -> float:
-    """Return O ln(O / E), the sense's term in Dunning's log-likelihood ratio for one word.
-
-    O is `count`, the number of the sense's `usages` that the word is near. E is what the word's
-    rate over all senses would predict: `usages * all_count / all_usages`. If there is no other
-    sense to compare with, the keyness is O itself.
-    """
-    if usages == all_usages:
-        return count
-    return count * math.log(count / usages * all_usages / all_count)
-
-
 _LONE_GAP = 10  # times the usual wait for the sense's next line, in usages of the word
 _MOST_STRAYS = 3
 _FOLLOWERS = 5  # the lines that the usual wait is taken from
+
+_MOST_POINTS = 2000
 
 
 class FirstLines(NamedTuple):
@@ -118,48 +54,6 @@ class FirstLines(NamedTuple):
 
     confident: Rows
     doubtful: Rows
-
-
-def in_date_order(snapshot: Snapshot, grouped: WordSenses, within: Subset | None) -> Rows:
-    """Return the places of a word's dated usages, in `within` if given, the earliest first."""
-    rows = select(snapshot, grouped.usages.rows, within).rows
-    dates = read_columns(snapshot, rows, ["date"])["date"]
-    dated = rows[dates.codes != dates.null]
-    return grouped.places_of(dated[by_date(snapshot, dated)])
-
-
-def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:
-    """Find the first line that is confidently in a sense, and the doubtful ones before it.
-
-    A few guesses that stand alone, long before the sense is next seen, are doubtful however sure.
-
-    Args:
-        grouped: The word's senses.
-        index: The sense's index among them.
-        in_order: What `in_date_order` gives. So a sense's date does not depend on any periods.
-    """
-    is_member = grouped.indices[in_order] == index
-    steps = np.flatnonzero(is_member & grouped.is_confident[in_order])
-    while strays := _count_strays(steps, grouped.bases[in_order[steps[:_MOST_STRAYS]]]):
-        steps = steps[strays:]
-    start = steps[0] if len(steps) else len(in_order)
-    return FirstLines(in_order[steps], in_order[:start][is_member[:start]])
-
-
-def _count_strays(steps: Rows, first_bases: Rows) -> int:
-    """Return how many of the first lines are guesses that a long gap parts from the rest."""
-    for count, basis in enumerate(first_bases, start=1):
-        if basis == Basis.LABEL:
-            break
-        if _is_lone(steps[count - 1 :]):
-            return count
-    return 0
-
-
-def _is_lone(steps: Rows) -> bool:
-    """Say whether the first of some lines is much further from the next than those are apart."""
-    gaps = np.diff(steps[: _FOLLOWERS + 2])
-    return len(gaps) > 1 and bool(gaps[0] > _LONE_GAP * gaps[1:].mean())
 
 
 @dataclass(frozen=True)
@@ -229,9 +123,11 @@ def explain(
         names: Names for senses, by their numbers.
         examples: How many of the earliest and of the most typical usages each sense shows.
     """
-    describer = _Describer(history, grouped, examples)
-    shown = describer.senses_present(fewest_usages=max(FEWEST_TO_CLUSTER, count or 0))
-    shown_names = sense_names(grouped, names) if shown else []
+    describer = _SenseDescriber(history, grouped, examples)
+    shown = []
+    if len(history.sample.rows) >= max(FEWEST_TO_CLUSTER, count or 0):
+        shown = np.unique(grouped.indices[grouped.places_of(history.sample.rows)]).tolist()
+    shown_names = _sense_names(grouped, names) if shown else []
     snapshot = history.space.snapshot
     member_rows = [history.sample.rows[describer.is_member(index)] for index in shown]
     context = context_of_senses(snapshot, member_rows, history.seed)
@@ -264,7 +160,44 @@ def explain(
     return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
 
 
-def sense_names(grouped: WordSenses, names: Mapping[int, str]) -> list[str]:
+def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) -> UsageMap:
+    """Place the usages that a word has in some periods. `names` rename senses by their numbers."""
+    sample = history.sample
+    points = []
+    variance_kept = None
+    if len(sample.rows) >= FEWEST_TO_CLUSTER:
+        rng = np.random.default_rng(history.seed)
+        drawn = np.sort(rng.permutation(len(sample.rows))[:_MOST_POINTS])
+        places = grouped.places_of(sample.rows[drawn])
+        vectors = normalise_if_cosine(grouped.usages.vectors_at(places), history.metric)
+        coordinates, variance_kept = _on_two_axes(vectors)
+        shown_names = _sense_names(grouped, names)
+        usages = history.space.snapshot.usages(sample.rows[drawn])
+        for usage, (x, y), period, sense in zip(
+            usages, coordinates.tolist(), sample.cells[drawn], grouped.indices[places], strict=True
+        ):
+            point = MapPoint(
+                **fields_of_usage(usage),
+                x=x,
+                y=y,
+                period=history.periods[period].name,
+                sense_name=shown_names[sense],
+                sense_number=grouped.senses[sense].number,
+            )
+            points.append(point)
+    return UsageMap(
+        rows=tuple(points),
+        word=history.word,
+        forms=history.forms,
+        view=history.space.spec.name,
+        status="ok" if points else "not enough data",
+        periods=tuple(period.name for period in history.periods),
+        total=len(sample.rows),
+        variance_kept=variance_kept,
+    )
+
+
+def _sense_names(grouped: WordSenses, names: Mapping[int, str]) -> list[str]:
     """Return what each sense is called, given new `names` for some of their numbers."""
     count = len(grouped.senses)
     if unknown := [number for number in names if number not in range(1, count + 1)]:
@@ -274,7 +207,7 @@ def sense_names(grouped: WordSenses, names: Mapping[int, str]) -> list[str]:
     return [normalise_word(names.get(sense.number, "")) or sense.name for sense in grouped.senses]
 
 
-class _Describer:
+class _SenseDescriber:
     """Puts a word's senses and its periods together."""
 
     def __init__(self, history: History, grouped: WordSenses, examples: int) -> None:
@@ -285,12 +218,6 @@ class _Describer:
         self._places = grouped.places_of(history.sample.rows)
         self._by_date = in_date_order(self._snapshot, grouped, history.within)
         self._per_million = per_million_by_period(self._snapshot, history.forms, history.periods)
-
-    def senses_present(self, fewest_usages: int) -> list[int]:
-        """Return the senses that the periods have, or none without `fewest_usages`."""
-        if len(self._places) < fewest_usages:
-            return []
-        return [int(index) for index in np.unique(self._grouped.indices[self._places])]
 
     def is_member(self, index: int) -> Mask:
         """Mark the periods' usages that are in one sense."""
@@ -346,46 +273,6 @@ class _Describer:
         )
 
 
-_MOST_POINTS = 2000
-
-
-def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) -> UsageMap:
-    """Place the usages that a word has in some periods. `names` rename senses by their numbers."""
-    sample = history.sample
-    points = []
-    variance_kept = None
-    if len(sample.rows) >= FEWEST_TO_CLUSTER:
-        rng = np.random.default_rng(history.seed)
-        drawn = np.sort(rng.permutation(len(sample.rows))[:_MOST_POINTS])
-        places = grouped.places_of(sample.rows[drawn])
-        vectors = normalise_if_cosine(grouped.usages.vectors_at(places), history.metric)
-        coordinates, variance_kept = _on_two_axes(vectors)
-        shown_names = sense_names(grouped, names)
-        usages = history.space.snapshot.usages(sample.rows[drawn])
-        for usage, (x, y), period, sense in zip(
-            usages, coordinates.tolist(), sample.cells[drawn], grouped.indices[places], strict=True
-        ):
-            point = MapPoint(
-                **fields_of_usage(usage),
-                x=x,
-                y=y,
-                period=history.periods[period].name,
-                sense_name=shown_names[sense],
-                sense_number=grouped.senses[sense].number,
-            )
-            points.append(point)
-    return UsageMap(
-        rows=tuple(points),
-        word=history.word,
-        forms=history.forms,
-        view=history.space.spec.name,
-        status="ok" if points else "not enough data",
-        periods=tuple(period.name for period in history.periods),
-        total=len(sample.rows),
-        variance_kept=variance_kept,
-    )
-
-
 def _on_two_axes(vectors: Vectors) -> tuple[Doubles, float | None]:
     """Return each vector's two coordinates, and the share of the variance that those have."""
     centred = vectors - vectors.mean(axis=0, dtype=np.float64)
@@ -396,3 +283,92 @@ def _on_two_axes(vectors: Vectors) -> tuple[Doubles, float | None]:
     coordinates *= np.where((coordinates**3).sum(axis=0) < 0, -1, 1)
     total = variances.sum()
     return coordinates, float(variances[-2:].sum() / total) if total > 0 else None
+
+
+def in_date_order(snapshot: Snapshot, grouped: WordSenses, within: Subset | None) -> Rows:
+    """Return the places of a word's dated usages, in `within` if given, the earliest first."""
+    rows = select(snapshot, grouped.usages.rows, within).rows
+    dates = read_columns(snapshot, rows, ["date"])["date"]
+    dated = rows[dates.codes != dates.null]
+    return grouped.places_of(dated[by_date(snapshot, dated)])
+
+
+def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:
+    """Find the first line that is confidently in a sense, and the doubtful ones before it.
+
+    A few guesses that stand alone, long before the sense is next seen, are doubtful however sure.
+
+    Args:
+        grouped: The word's senses.
+        index: The sense's index among them.
+        in_order: What `in_date_order` gives. So a sense's date does not depend on any periods.
+    """
+    is_member = grouped.indices[in_order] == index
+    steps = np.flatnonzero(is_member & grouped.is_confident[in_order])
+    while strays := _count_strays(steps, grouped.bases[in_order[steps[:_MOST_STRAYS]]]):
+        steps = steps[strays:]
+    start = steps[0] if len(steps) else len(in_order)
+    return FirstLines(in_order[steps], in_order[:start][is_member[:start]])
+
+
+def _count_strays(steps: Rows, first_bases: Rows) -> int:
+    """Return how many of the first lines are guesses that a long gap parts from the rest."""
+    for place, basis in enumerate(first_bases):
+        if basis == Basis.LABEL:
+            break
+        gaps = np.diff(steps[place:][: _FOLLOWERS + 2])
+        if len(gaps) > 1 and gaps[0] > _LONE_GAP * gaps[1:].mean():
+            return place + 1
+    return 0
+
+
+def context_of_senses(
+    snapshot: Snapshot, senses: Sequence[Rows], seed: int, most: int = _USAGES_OF_A_SENSE
+) -> list[tuple[str, ...]]:
+    """Return each sense's most characteristic context words, by a random sample of its rows."""
+    too_common = stop_words(snapshot.manifest.language)
+    rng = np.random.default_rng(seed)
+    counted_senses = [_count_context(snapshot, rng.permutation(rows)[:most]) for rows in senses]
+    all_counts = sum((counts for counts, _ in counted_senses), Counter[str]())
+    all_usages = sum(usages for _, usages in counted_senses)
+
+    found = []
+    for counts, usages in counted_senses:
+        keyness = {
+            word: _keyness(count, usages, all_counts[word], all_usages)
+            for word, count in counts.items()
+            if count > 1 and word not in too_common and not word.isdigit()
+        }
+        best = sorted(keyness, key=lambda word: (-keyness[word], word))[:_WORDS_SHOWN]
+        found.append(tuple(word for word in best if keyness[word] > 0))
+    return found
+
+
+def _count_context(snapshot: Snapshot, rows: Rows) -> tuple[Counter[str], int]:
+    """Return how many of the usages at `rows` each word is near, and how many usages there are."""
+    counts = Counter[str]()
+    for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
+        checkpoint()
+        for usage in snapshot.usages(block):
+            counts.update(_words_around(usage, snapshot.manifest.language))
+    return counts, len(rows)
+
+
+def _words_around(usage: Usage, language: str) -> set[str]:
+    left = usage.text[: usage.start][-_WINDOW_CHARACTERS:]
+    right = usage.text[usage.end :][:_WINDOW_CHARACTERS]
+    before = [left[start:end] for start, end in tokens(left, language)[-_WINDOW_WORDS:]]
+    after = [right[start:end] for start, end in tokens(right, language)[:_WINDOW_WORDS]]
+    return {fold_word(word, language) for word in before + after} - {usage.word}
+
+
+def _keyness(count: int, usages: int, all_count: int, all_usages: int) -> float:
+    """Return O ln(O / E), the sense's term in Dunning's log-likelihood ratio for one word.
+
+    O is `count`, the number of the sense's `usages` that the word is near. E is what the word's
+    rate over all senses would predict: `usages * all_count / all_usages`. If there is no other
+    sense to compare with, the keyness is O itself.
+    """
+    if usages == all_usages:
+        return count
+    return count * math.log(count / usages * all_usages / all_count)

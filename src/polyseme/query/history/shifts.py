@@ -9,10 +9,10 @@ from polyseme.query.change.samples import FEW_DOCUMENTS, Sample, flags_of
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.distances import unit
 from polyseme.query.senses.grouping import Basis, Grouping, WordSenses
+from polyseme.query.words import FUNCTION_WORD
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
 
-FUNCTION_WORD = "function word"
 NAME = "name"
 ARTEFACT = "artefact"
 
@@ -20,25 +20,6 @@ Flags = tuple[str, ...]
 
 _MOST_CAPITALS = 0.5  # as a share of the usages
 _CAPITALISING_NOUNS = ("de", "lb")  # where a capital is no sign of a name
-
-
-def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
-    """Return for each of a sample's words whether it is a name, and the artefacts that it shows."""
-    capitals = sample.per_cell(sample.capitals).sum(axis=1)
-    is_name = capitals > _MOST_CAPITALS * sample.counts.sum(axis=1)
-    is_name &= np.bool_(language not in _CAPITALISING_NOUNS)
-    # Whoever permutes usages knows that the documents are few.
-    ignored = FEW_DOCUMENTS if permute == "usages" else None
-    return [
-        (NAME,) * named + tuple(flag for flag in flags if flag != ignored)
-        for named, flags in zip(is_name.tolist(), flags_of(sample), strict=True)
-    ]
-
-
-def reason_of(flags: Flags) -> str:
-    """Return what a flagged word is counted as."""
-    return flags[0] if flags[0] in (FUNCTION_WORD, NAME) else ARTEFACT
-
 
 # A sense is gained or lost if it is common in one period and rare in the other.
 _FEWEST_USAGES = 5  # where it is common
@@ -110,24 +91,36 @@ def find_shifts(
     return sorted(shifts, key=lambda shift: -shift.score)
 
 
-def test_of_shares(
-    sample: Sample, grouped: WordSenses, permute: Permute, seed: list[int]
+def permutation_test_of_shares(
+    sample: Sample, senses: Rows, permute: Permute, seed: list[int]
 ) -> PermutationTest:
     """Return a test of whether the senses' shares differ by more than documents do.
 
     Each usage stands as the indicator of its sense, over the root of that sense's share. The
     test's separation is then Pearson's chi-squared. The senses were found without the periods.
     """
-    senses = grouped.indices[grouped.places_of(sample.rows)]
     _, senses, sizes = np.unique(senses, return_inverse=True, return_counts=True)
     indicators = np.diag(np.sqrt(len(senses) / sizes)).astype(np.float32)[senses]
-    starts = starts_unit(sample, permute)
+    starts = sample.starts_unit(permute)
     return PermutationTest.of(indicators, sample.counts[0], starts, seed, sample.values)
 
 
-def starts_unit(sample: Sample, permute: Permute) -> Mask:
-    """Mark the first usage of each independent unit: each document, or each usage."""
-    return sample.starts_document | (permute == "usages")
+def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
+    """Return for each of a sample's words whether it is a name, and the artefacts that it shows."""
+    capitals = sample.per_cell(sample.capitals).sum(axis=1)
+    is_name = capitals > _MOST_CAPITALS * sample.counts.sum(axis=1)
+    is_name &= np.bool_(language not in _CAPITALISING_NOUNS)
+    # Whoever permutes usages knows that the documents are few.
+    ignored = FEW_DOCUMENTS if permute == "usages" else None
+    return [
+        (NAME,) * named + tuple(flag for flag in flags if flag != ignored)
+        for named, flags in zip(is_name.tolist(), flags_of(sample), strict=True)
+    ]
+
+
+def reason_of(flags: Flags) -> str:
+    """Return what a flagged word is counted as."""
+    return flags[0] if flags[0] in (FUNCTION_WORD, NAME) else ARTEFACT
 
 
 def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:

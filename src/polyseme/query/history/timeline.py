@@ -114,12 +114,6 @@ class History:
         )
 
 
-def _count_dates(snapshot: Snapshot, rows: Rows, within: Subset | None) -> Counter[str]:
-    """Count by date those of `rows` that are in a subset, or else all, if it holds none of them."""
-    selected = select(snapshot, rows, within).rows
-    return read_columns(snapshot, selected if len(selected) else rows, ["date"])["date"].counts()
-
-
 def trace(history: History, measure: Measure, min_count: int, permute: Permute) -> Timeline:
     """Score a word's periods against each other, and find the likeliest point of change.
 
@@ -129,11 +123,21 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         min_count: The usages that a period needs to be scored.
         permute: The independent units of the intervals and of the test: documents, or usages.
     """
-    scores, within = _compare_periods(history, measure)
+    comparison = compare_periods(
+        history.sample, history.vectors, history.metric, measure, history.seed
+    )
+    scores = comparison.scores[0]
+    within = comparison.within[0]
+    # A period is at no distance from itself, except by APD, which is then its spread.
+    np.fill_diagonal(scores, within if measure == "apd" else 0)
     usable = _usable_periods(history, min_count, scores)
-    starts_unit = _starts_unit(history, permute)
+    starts_unit = history.sample.starts_unit(permute)
 
-    rows = _unscored_bins(history)
+    sizes = zip(history.counts.tolist(), history.sample.document_counts[0].tolist(), strict=True)
+    rows = [
+        Bin(period=period.name, n=n, documents=documents, status="not enough data")
+        for period, (n, documents) in zip(history.periods, sizes, strict=True)
+    ]
     for place, period in enumerate(usable):
         first = usable[0]
         score = _defined(scores[first, period])
@@ -160,6 +164,12 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
     )
 
 
+def _count_dates(snapshot: Snapshot, rows: Rows, within: Subset | None) -> Counter[str]:
+    """Count by date those of `rows` that are in a subset, or else all, if it holds none of them."""
+    selected = select(snapshot, rows, within).rows
+    return read_columns(snapshot, selected if len(selected) else rows, ["date"])["date"].counts()
+
+
 def _usable_periods(history: History, min_count: int, scores: Doubles) -> list[int]:
     """Return the numbers of the periods that have enough usages, and a score with another such."""
     has_enough = history.counts >= max(min_count, FEWEST_USAGES)
@@ -171,34 +181,6 @@ def _usable_periods(history: History, min_count: int, scores: Doubles) -> list[i
 def _defined(score: float) -> float | None:
     """Return None for the score of two periods that share no value of the control."""
     return None if np.isnan(score) else float(score)
-
-
-def _starts_unit(history: History, permute: Permute) -> Mask:
-    """Mark the first usage of each independent unit."""
-    if permute == "usages":
-        return np.ones(len(history.vectors), np.bool_)
-    return history.sample.starts_document
-
-
-def _compare_periods(history: History, measure: Measure) -> tuple[Doubles, Doubles]:
-    """Return the scores, of shape (periods, periods), and each period's mean distance within."""
-    comparison = compare_periods(
-        history.sample, history.vectors, history.metric, measure, history.seed
-    )
-    scores = comparison.scores[0]
-    within = comparison.within[0]
-    # A period is at no distance from itself, except by APD, which is then its spread.
-    np.fill_diagonal(scores, within if measure == "apd" else 0)
-    return scores, within
-
-
-def _unscored_bins(history: History) -> list[Bin]:
-    usages = history.counts.tolist()
-    documents = history.sample.document_counts[0].tolist()
-    return [
-        Bin(period=period.name, n=n, documents=its_documents, status="not enough data")
-        for period, n, its_documents in zip(history.periods, usages, documents, strict=True)
-    ]
 
 
 def _interval(
