@@ -24,7 +24,6 @@ def test_a_query_is_lemmatised_as_it_is_written():
     assert [reading.word for reading in readings] == ["straßen", "Straße"]
 
 
-
 def add_lines(store, name, lines):
     """Index marked lines as one file. A pair of a line and a lemma gives that lemma."""
     rows = []

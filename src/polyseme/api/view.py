@@ -1,9 +1,8 @@
 """Queries on one view. Each method's signature is the one declaration of its options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial, wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from functools import partial
 
 from polyseme.api.handle import StoreHandle, reads, restarts
 from polyseme.api.results import Explanation, Timeline, UsageMap
@@ -43,6 +42,7 @@ from polyseme.store.axes import Axes
 from polyseme.store.snapshot import describe_view
 from polyseme.store.space import VectorSpace, export_view
 from polyseme.types import Measure, Metric, Permute, Vectors, WordOrder
+
 
 @checked_methods
 class View(Searches, Disambiguation):

@@ -43,7 +43,8 @@ MISREAD_BY_WORDNET = frozenset(_MISREAD.split())
 # Articles, pronouns, prepositions, conjunctions, auxiliaries and particles. Stop lists won't do:
 # they were made for web search, and hold words such as `line`, `Recht`, `état` and `война`.
 _FUNCTION_WORDS = {
-    "en": _MISREAD + """
+    "en": _MISREAD
+    + """
 each every either neither some any no none all both another other others such same own much many
 more most few fewer less least several enough mine myself yours yourself yourselves himself hers
 herself itself ours ourselves theirs themselves one ones oneself thou thee thy thine thyself ye
