@@ -1,5 +1,6 @@
-"""Results in a notebook: their reprs, their tables and their slices."""
+"""Results as people see them: their reprs, their tables and their slices."""
 
+import csv
 import dataclasses
 import importlib
 import pickle
@@ -13,9 +14,15 @@ from support import vector_store, write_dictionary
 
 import polyseme.results
 from polyseme import PolysemeError, Store
+from polyseme.cli.render.queries import render_change
+from polyseme.cli.render.terminal import draw, show
+from polyseme.reports.files import save_ranking
 from polyseme.reprs import ShortRepr
 from polyseme.results.base import Result
+from polyseme.results.grids import Cell, Column, Grid, as_html
 from polyseme.results.history import ChangedWord, SenseChange
+from polyseme.results.layouts import ranking_grid
+from polyseme.results.queries import Change, WordChange
 
 PERIODS = ("old", "new")
 MARKUP = "<img src=x onerror=alert(1)> & $5"
@@ -31,26 +38,38 @@ TABLES = {
 
 
 class Page(HTMLParser):
-    """The tags of some HTML, and the text of its tables' rows."""
+    """The tags and links of some HTML, and the text of its tables' cells."""
 
     def __init__(self, html):
         super().__init__()
         self.tags = set()
-        self.rows = [[""]]
+        self.links = []
+        self.tables = []
+        self._is_in_a_cell = False
         self.feed(html)
 
     def handle_starttag(self, tag, attrs):
         self.tags.add(tag)
-        if tag in ("tr", "small"):
-            self.rows.append([])
-        if tag in ("td", "th", "small"):
-            self.rows[-1].append("")
+        if tag == "a":
+            self.links.append(dict(attrs)["href"])
+        elif tag == "table":
+            self.tables.append([])
+        elif tag == "tr":
+            self.tables[-1].append([])
+        elif tag in ("td", "th"):
+            self.tables[-1][-1].append("")
+            self._is_in_a_cell = True
+
+    def handle_endtag(self, tag):
+        if tag in ("td", "th"):
+            self._is_in_a_cell = False
 
     def handle_data(self, data):
-        self.rows[-1][-1] += data
+        if self._is_in_a_cell:
+            self.tables[-1][-1][-1] += data
 
     def column(self, name):
-        _, header, *rows, _ = self.rows
+        header, *rows = self.tables[0]
         return [row[header.index(name)] for row in rows]
 
 
@@ -69,7 +88,8 @@ def test_reprs_are_short_and_slices_are_results(shared_store, call):
     result = TABLES[call](shared_store.view())
     assert repr(result).startswith(f"{type(result).__name__}(rows=<{len(result)} ")
     assert max(len(repr(each)) for each in (result, *result)) < 700
-    assert len(Page(result._repr_html_()).rows) == min(len(result), 20) + 3
+    _header, *rows = Page(result._repr_html_()).tables[0]
+    assert len(rows) == (len(result.periods) if call == "explain" else min(len(result), 20))
 
     for part in (slice(1, 3), slice(None, None, -2), slice(0)):
         sliced = result[part]
@@ -89,8 +109,8 @@ def test_the_other_results(store, tmp_path):
     for result in (tuned_index, tagging, evaluation, store.info(), store.verify()):
         assert len(repr(result)) < 1200
         assert type(result).__name__ in result._repr_html_()
-    assert ["added", "1"] in Page(tuned_index._repr_html_()).rows
-    assert Page(tagging[:2]._repr_html_()).column("n") == [str(row.n) for row in tagging.rows[:2]]
+    assert ["added", "1"] in Page(tuned_index._repr_html_()).tables[0]
+    assert Page(tagging._repr_html_()).column("usages") == [str(row.n) for row in tagging]
     assert Page(evaluation[:2]._repr_html_()).column("view") == ["full", "small"]
     with pytest.raises(PolysemeError, match="no rows"):
         evaluation[:0].save_report(tmp_path / "report.html")
@@ -126,6 +146,64 @@ def test_corpus_text_stays_text_and_short(tmp_path):
     assert len(repr(lines[1])) < 400
     for result in (lines, store.info(), store.view().neighbors(id=MARKUP)):
         assert "img" not in Page(result._repr_html_()).tags
+
+
+def ranking(measure="energy", word="plane"):
+    figures = {"score": 0.123456, "apd": 0.654321, "within_from": 0.25, "within_to": 0.5}
+    row = WordChange(word=word, n_from=1200, n_to=30, status="ok", **figures)
+    return Change(rows=(row,), view="full", metric="cosine", measure=measure, between=PERIODS)
+
+
+def printed(result, capsys):
+    """Return the words of the header and of the first row of a ranking in the terminal."""
+    show(result, lambda change: render_change(change, top=5), as_json=False)
+    _title, header, _rule, row = capsys.readouterr().out.splitlines()
+    return header.split(), row.split()
+
+
+def test_a_ranking_has_the_apd_beside_another_measure(capsys, tmp_path):
+    header, row = printed(ranking(), capsys)
+    assert header[:3] == ["word", "score", "APD"]
+    assert row == ["plane", "0.123", "0.654", "0.25", "0.50", "1,200", "30"]
+    assert Page(ranking()._repr_html_()).tables[0] == [
+        ["word", "score", "APD", "APD within", "old", "new"],
+        ["plane", "0.123", "0.654", "0.25 0.50", "1,200", "30"],
+    ]
+    assert "APD" not in printed(ranking("apd"), capsys)[0]
+
+    save_ranking(tmp_path / "ranking.csv", ranking())
+    (saved,) = csv.DictReader((tmp_path / "ranking.csv").read_text("utf-8-sig").splitlines())
+    assert (saved["score"], saved["apd"], saved["n_from"]) == ("0.123456", "0.654321", "1200")
+    fields = {field.name for field in dataclasses.fields(WordChange)}
+    assert fields - set(saved) == {"examples_from", "examples_to"}
+
+
+def test_a_table_loses_its_details_before_it_folds_a_word(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    header, row = printed(ranking(word="w" * 65), capsys)
+    assert "within" not in header
+    assert row == ["w" * 65, "0.123", "0.654", "1,200", "30"]
+
+
+def test_cells_lead_to_their_lines_only_where_there_is_an_address():
+    def address(word, period=None):
+        return f'?word={word}&period={period}"'
+
+    grid = ranking_grid(ranking())
+    assert Page(as_html(grid)).links == []
+    links = Page(as_html(grid, address)).links
+    assert links == [address("plane"), address("plane", "old"), address("plane", "new")]
+
+
+def test_every_part_of_a_table_stays_text(capsys):
+    text = f"{MARKUP} [red]\x1b[2J"
+    cells = [text, Cell(text, text, spans=((0, 4),), context=99)]
+    grid = Grid(text, [Column(text, cells)])
+    page = Page(as_html(grid))
+    assert "img" not in page.tags
+    assert page.tables == [[[text], [text], [text + text]]]
+    show({}, lambda _: draw(grid), as_json=False)
+    assert capsys.readouterr().out.count("$5 [red]\ufffd[2J") == 5
 
 
 def test_a_result_works_like_a_list_of_its_rows(shared_store):

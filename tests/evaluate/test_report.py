@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 from support import MODEL, browser_page, pairs, write_xlwic
 
 from polyseme import PolysemeError, Store
-from polyseme.reports.evaluation.figures import draw_roc
+from polyseme.reports.evaluation import draw_roc
 from polyseme.results.evaluation import Cumulative, Roc, RocCurve
 
-VIEWS = ["pca:4", "pca:16", "ica:8"]  # in ica:16, two words tie and rounding orders them
+VIEWS = ["pca:4", "pca:16", "ica:16"]
 
 
 @pytest.fixture

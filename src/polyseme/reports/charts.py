@@ -1,12 +1,13 @@
 """The charts of a word. Each is defined once, for a page, a notebook and a file."""
 
+import colorsys
 import io
 import math
 import re
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,14 +25,66 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from polyseme.checks import check_argument
 from polyseme.errors import InputError
 from polyseme.files import output_file
-from polyseme.old_checks import require_choice
-from polyseme.reports.style import MATPLOTLIB_SETTINGS, colours_by_name, colours_of
-from polyseme.reports.verdicts import has_scores, is_significant, usages_by_period
 from polyseme.results.history import Cluster, Explanation, Timeline, UsageMap
+from polyseme.results.verdicts import has_scores, is_significant, senses_by_period
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, number
-from polyseme.types import COLOURINGS, Colouring
+from polyseme.types import Colouring
+
+_SETTINGS: Any = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "polyseme",  # or else the ids differ each time that a chart is saved
+    "text.parse_math": False,
+}
+# matplotlib's settings and fonts are shared by all threads.
+_LOCK = threading.RLock()
+
+_PIXELS_PER_INCH = 96
+_PRINT_DPI = 300
+_SCREEN_DPI = 130
+
+# In pixels.
+_DEFAULT_WIDTH = 640  # about the width of a paper's text
+_SHARES_HEIGHT = 170
+_TIMELINE_HEIGHT = 210
+_LEAST_MAP_HEIGHT = 280
+_MARGIN = 12
+_LEGEND_LINE = 19
+_LEGEND_KEY = 48  # beside each name
+_CHARACTER_WIDTH = 7.3  # at most, on average
+
+# In characters.
+_LONGEST_NAME = 32  # in a legend
+_LONGEST_PERIOD = 14
+_SHORTEST_PERIOD = 5
+
+_MAP_HEIGHT_OF_WIDTH = 0.62
+_BAR_WIDTH = 0.84  # in periods
+_BAND_OPACITY = 0.15
+_ROOM_FOR_BANDS = 0.2  # above twice the highest score
+_MOST_ROW_LABELS = 12
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_BLUE = "#0072b2"
+_RED = "#d55e00"
+_FIRST_COLOURS = (_BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", _RED, "#f0e442", "#555555")
+_GOLDEN_TURN = 0.381966  # of the circle of hues: no two steps land in one place
+_FIRST_HUE = 0.75
+_LIGHTNESSES = (0.3, 0.76, 0.5)
+_SATURATION = 0.55
+_LAST_SHADE = 0.92  # of viridis, whose very end is too pale for a dot
+
+_YEARS_OF_ONE_CENTURY = re.compile(r"^(\d\d)(\d\d)\.\.\1(\d\d)$")
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+_PANEL = "panel"
 
 
 class Mark(NamedTuple):
@@ -42,38 +95,12 @@ class Mark(NamedTuple):
     period: str | None = None
 
 
-DEFAULT_WIDTH = 640  # pixels, which is about the width of a paper's text
-LONGEST_NAME = 32  # characters, in a legend
-FORMATS = ("pdf", "svg", "png")
-
-_PIXELS_PER_INCH = 96
-_PRINT_DPI = 300
-_SCREEN_DPI = 130
-_CHARACTER_WIDTH = 7.3  # pixels, at most, on average
-_LONGEST_PERIOD = 14  # characters
-_SHORTEST_PERIOD = 5
-_LEGEND_LINE = 19  # pixels
-_LEGEND_KEY = 48  # pixels, beside each name
-_MARGIN = 12  # pixels
-
-_YEARS_OF_ONE_CENTURY = re.compile(r"^(\d\d)(\d\d)\.\.\1(\d\d)$")
-# matplotlib's settings and fonts are shared by all threads.
-_LOCK = threading.RLock()
-
-
-class Key(NamedTuple):
+class _Key(NamedTuple):
     """An entry of a legend."""
 
     handle: Artist
     name: str
     mark: Mark
-
-
-@contextmanager
-def drawing() -> Iterator[None]:
-    """Hold the settings under which a chart must be made and rendered."""
-    with _LOCK, matplotlib.rc_context(MATPLOTLIB_SETTINGS):
-        yield
 
 
 class Chart(Figure):
@@ -104,113 +131,16 @@ class Chart(Figure):
         self.marks[name] = mark
 
 
-def new_chart(
-    description: str,
-    width: int,
-    height: int,
-    keys: Sequence[Key] = (),
-    left: int = 56,
-    below: int = 28,
-) -> tuple[Chart, Axes]:
-    """Return a chart whose panel is `height` pixels high, above a legend of any `keys`.
-
-    The margins are worked out here, since matplotlib's own layout would draw everything twice.
-    """
-    names = [shortened(key.name, LONGEST_NAME) for key in keys]
-    key_width = _LEGEND_KEY + _CHARACTER_WIDTH * max(map(len, names), default=0)
-    columns = max(1, int(width // key_width))
-    bottom = below + _LEGEND_LINE * math.ceil(len(keys) / columns) + (_MARGIN if keys else 0)
-    whole = bottom + height + _MARGIN
-
-    chart = Chart(figsize=(width / _PIXELS_PER_INCH, whole / _PIXELS_PER_INCH))
-    chart.description = description
-    chart.marks = {}
-    box = (left / width, bottom / whole, (width - left - _MARGIN) / width, height / whole)
-    panel = chart.add_axes(box)
-    if keys:
-        handles = [key.handle for key in keys]
-        legend = chart.legend(
-            handles, names, loc="lower center", ncols=columns, fontsize="medium", handlelength=1.2
-        )
-        for text, key in zip(legend.get_texts(), keys, strict=True):
-            chart.mark(text, key.mark)
-    return chart, panel
-
-
-def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
-    """Give each period a slot on the horizontal axis, and name as many as fit."""
-    width = panel.get_position().width * chart.get_figwidth() * _PIXELS_PER_INCH
-    # A reader can tell a year from its neighbours' labels, but not a name, so names are cut to fit.
-    room = int(width / len(periods) / _CHARACTER_WIDTH) - 1
-    are_dates = all(period[:1].isdigit() for period in period_labels(periods))
-    names = period_labels(periods, max(room, _LONGEST_PERIOD if are_dates else _SHORTEST_PERIOD))
-    fitting = max(1, int(width // (_CHARACTER_WIDTH * (max(map(len, names)) + 1))))
-    places = range(0, len(periods), math.ceil(len(periods) / fitting))
-    overhang = _CHARACTER_WIDTH * len(names[places[-1]]) / 2 - _MARGIN
-    if places.step > 1 and overhang > width * (1 - (places[-1] + 0.5) / len(periods)):
-        places = places[:-1] or places  # the last label would run off the chart
-    panel.set_xticks(places, [names[place] for place in places])
-    panel.set_xlim(-0.5, len(periods) - 0.5)
-    for place, text in zip(places, panel.get_xticklabels(), strict=True):
-        chart.mark(text, Mark(periods[place], period=periods[place]))
-
-
-def period_labels(periods: Sequence[str], longest: int = _LONGEST_PERIOD) -> list[str]:
-    """Shorten periods' names for an axis, to what sets them apart.
-
-    A condition or a column that all share is left out, and 1920..1959 loses its second century.
-    """
-    conditions = [period.split(" & ") for period in periods]
-    shared = set(conditions[0]).intersection(*conditions)
-    names = [" & ".join([part for part in own if part not in shared] or own) for own in conditions]
-    if len({name.partition("=")[:2] for name in names}) == 1:
-        names = [name.partition("=")[2] or name for name in names]
-    return [shortened(_YEARS_OF_ONE_CENTURY.sub(r"\1\2–\3", name), longest) for name in names]
-
-
-def printable(text: str) -> str:
-    """Replace the characters that no font has, and that SVG may not hold."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def shortened(text: str, longest: int) -> str:
-    """Return printable text of at most so many characters."""
-    return printable(text if len(text) <= longest else f"{text[: longest - 1]}…")
-
-
-def format_of(path: Path) -> str:
-    """Return the format that a figure's file name asks for."""
-    file_format = path.suffix.lower().removeprefix(".")
-    if file_format not in FORMATS:
-        raise InputError(f"End the name of a figure in .pdf, .svg or .png, not {path.name}.")
-    return file_format
-
-
-def save_chart(path: Path, chart: Chart) -> None:
-    """Write a chart in the format that the file's name asks for."""
-    file_format = format_of(path)
-    with output_file(path) as draft:
-        chart.savefig(draft, format=file_format, dpi=_PRINT_DPI)
-
-
-_SHARES_HEIGHT = 170
-_BAR_WIDTH = 0.84  # in periods
-
-
-def shares_chart(
-    result: Timeline | Explanation,
-    periods: Sequence[str],
-    senses: Sequence[Cluster],
-    width: int = DEFAULT_WIDTH,
-) -> Chart:
+def shares_chart(result: Timeline | Explanation, *_: object, width: int = _DEFAULT_WIDTH) -> Chart:
     """Draw a bar for each period, with the largest sense at the bottom."""
     word = result.word
+    periods, counts, senses = senses_by_period(result)
     if not senses:
         raise InputError(f"There is not enough data for the senses of {word}, so no figure.")
     colours = colours_of(senses)
     first_of_name = {sense.sense: sense for sense in reversed(senses)}
     keys = [
-        Key(Patch(color=colour), name, Mark(name, sense=first_of_name[name].number))
+        _Key(Patch(color=colour), name, Mark(name, sense=first_of_name[name].number))
         for name, colour in colours.items()
     ]
     # Senses that were given one name lie together.
@@ -220,7 +150,7 @@ def shares_chart(
         chart, panel = new_chart(
             f"Each sense's share of {word}, by period", width, _SHARES_HEIGHT, keys
         )
-        for place, usages in enumerate(usages_by_period(result)):
+        for place, usages in enumerate(counts):
             bottom = 0.0
             for sense in stacked:
                 if share := sense.shares[place]:
@@ -237,15 +167,7 @@ def shares_chart(
     return chart
 
 
-_TIMELINE_HEIGHT = 210
-_BLUE = "#0072b2"
-_RED = "#d55e00"
-_BAND_OPACITY = 0.15
-_ROOM_FOR_BANDS = 0.2  # above twice the highest score
-_MOST_ROW_LABELS = 12
-
-
-def scores_chart(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
+def scores_chart(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
     """Draw each period's score over its 95% band, and the change point if it is significant."""
     _require_scores(timeline)
     point = timeline.change_point
@@ -281,7 +203,7 @@ def scores_chart(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
     return chart
 
 
-def heat_map(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
+def heat_map(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
     """Draw the score between every two periods. A pair without one is left white."""
     _require_scores(timeline)
     periods = [row.period for row in timeline]
@@ -294,7 +216,7 @@ def heat_map(timeline: Timeline, width: int = DEFAULT_WIDTH) -> Chart:
         cells = panel.imshow(scores, "Blues", aspect="auto", vmin=least, interpolation="none")
         chart.colorbar(cells, ax=panel, fraction=0.2, pad=0.03, ticks=MaxNLocator(4))
         places = range(0, len(periods), math.ceil(len(periods) / _MOST_ROW_LABELS))
-        panel.set_yticks(places, period_labels(periods)[:: places.step])
+        panel.set_yticks(places, _period_labels(periods)[:: places.step])
         label_periods(chart, panel, periods)
     return chart
 
@@ -306,14 +228,9 @@ def _require_scores(timeline: Timeline) -> None:
         )
 
 
-_HEIGHT_OF_WIDTH = 0.62
-_LEAST_HEIGHT = 280
-_LAST_SHADE = 0.92  # of viridis, whose very end is too pale for a dot
-
-
-def map_chart(usages: UsageMap, colour: Colouring, width: int = DEFAULT_WIDTH) -> Chart:
+def map_chart(usages: UsageMap, colour: Colouring, width: int = _DEFAULT_WIDTH) -> Chart:
     """Draw a dot for each usage, coloured by its sense or by its period."""
-    require_choice("colour", colour, COLOURINGS)
+    check_argument("colour", colour, Colouring)
     if not usages.rows:
         raise InputError(f"There is not enough data for a map of {usages.word}, so no figure.")
     places = defaultdict(list)
@@ -322,12 +239,14 @@ def map_chart(usages: UsageMap, colour: Colouring, width: int = DEFAULT_WIDTH) -
     colours, marks = _by_sense(usages) if colour == "sense" else _by_period(usages)
 
     with drawing():
-        labels = list(colours) if colour == "sense" else period_labels(list(colours), LONGEST_NAME)
+        labels = (
+            list(colours) if colour == "sense" else _period_labels(list(colours), _LONGEST_NAME)
+        )
         keys = [
-            Key(Line2D([], [], color=shade, marker="o", linestyle=""), label, marks[name])
+            _Key(Line2D([], [], color=shade, marker="o", linestyle=""), label, marks[name])
             for label, (name, shade) in zip(labels, colours.items(), strict=True)
         ]
-        height = max(_LEAST_HEIGHT, round(width * _HEIGHT_OF_WIDTH))
+        height = max(_LEAST_MAP_HEIGHT, round(width * _MAP_HEIGHT_OF_WIDTH))
         description = f"The usages of {usages.word}, coloured by {colour}"
         chart, panel = new_chart(description, width, height, keys, left=44)
         for name, shade in colours.items():
@@ -341,7 +260,7 @@ def map_chart(usages: UsageMap, colour: Colouring, width: int = DEFAULT_WIDTH) -
 def _by_sense(usages: UsageMap) -> tuple[dict[str, str], dict[str, Mark]]:
     senses = sorted({(point.sense_number, point.sense_name) for point in usages})
     marks = {name: Mark(name, sense=number) for number, name in reversed(senses)}
-    return colours_by_name(senses), marks
+    return _colours_by_name(senses), marks
 
 
 def _by_period(usages: UsageMap) -> tuple[dict[str, str], dict[str, Mark]]:
@@ -352,15 +271,24 @@ def _by_period(usages: UsageMap) -> tuple[dict[str, str], dict[str, Mark]]:
     return colours, {period: Mark(period, period=period) for period in periods}
 
 
-_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-_PANEL = "panel"
+def save_chart(path: Path, chart: Chart) -> None:
+    """Write a chart in the format that the file's name asks for."""
+    file_format = path.suffix.lower().removeprefix(".")
+    if file_format not in ("pdf", "svg", "png"):
+        raise InputError(f"End the name of a figure in .pdf, .svg or .png, not {path.name}.")
+    with output_file(path) as draft:
+        chart.savefig(draft, format=file_format, dpi=_PRINT_DPI)
 
 
 def inline_svg(chart: Chart, link: Callable[[Mark], str] | None = None) -> Markup:
     """Return the `<svg>` element. `link` gives the address of the lines behind a part."""
     panel = chart.axes[0]
     panel.patch.set_gid(_PANEL)
-    root = ElementTree.fromstring(_rendered(chart))
+    svg = io.StringIO()
+    with drawing(), matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser has the fonts
+        chart.savefig(svg, format="svg", metadata=_NO_METADATA)
+    root = ElementTree.fromstring(svg.getvalue())
     for element in list(root.iter()):
         # HTML knows SVG's elements and links without their namespaces.
         element.tag = element.tag.rpartition("}")[2]
@@ -373,22 +301,117 @@ def inline_svg(chart: Chart, link: Callable[[Mark], str] | None = None) -> Marku
         elif name == _PANEL:
             limits = (*panel.get_xlim(), *panel.get_ylim())
             element.set("data-limits", " ".join(map(str, limits)))
-    described = {"role": "img", "aria-label": printable(chart.description)}
+    described = {"role": "img", "aria-label": _printable(chart.description)}
     root.attrib = {name: root.attrib[name] for name in ("viewBox", "width", "height")} | described
     return Markup(ElementTree.tostring(root, encoding="unicode"))
 
 
-def _rendered(chart: Chart) -> str:
-    svg = io.StringIO()
-    with drawing(), matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser has the fonts
-        chart.savefig(svg, format="svg", metadata=_NO_METADATA)
-    return svg.getvalue()
-
-
 def _describe(element: ElementTree.Element, mark: Mark, link: Callable[[Mark], str] | None) -> None:
-    ElementTree.SubElement(element, "title").text = printable(mark.title)
+    ElementTree.SubElement(element, "title").text = _printable(mark.title)
     if link and (mark.sense or mark.period):
         element.tag = "a"
         # A keyboard reaches the same lines through the table under the chart.
         element.attrib |= {"href": link(mark), "tabindex": "-1"}
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Hold the settings under which a chart must be made and rendered."""
+    with _LOCK, matplotlib.rc_context(_SETTINGS):
+        yield
+
+
+def new_chart(
+    description: str,
+    width: int,
+    height: int,
+    keys: Sequence[_Key] = (),
+    left: int = 56,
+    below: int = 28,
+) -> tuple[Chart, Axes]:
+    """Return a chart whose panel is `height` pixels high, above a legend of any `keys`.
+
+    The margins are worked out here, since matplotlib's own layout would draw everything twice.
+    """
+    names = [_label(key.name, _LONGEST_NAME) for key in keys]
+    key_width = _LEGEND_KEY + _CHARACTER_WIDTH * max(map(len, names), default=0)
+    columns = max(1, int(width // key_width))
+    bottom = below + _LEGEND_LINE * math.ceil(len(keys) / columns) + (_MARGIN if keys else 0)
+    whole = bottom + height + _MARGIN
+
+    chart = Chart(figsize=(width / _PIXELS_PER_INCH, whole / _PIXELS_PER_INCH))
+    chart.description = description
+    chart.marks = {}
+    box = (left / width, bottom / whole, (width - left - _MARGIN) / width, height / whole)
+    panel = chart.add_axes(box)
+    if keys:
+        handles = [key.handle for key in keys]
+        legend = chart.legend(
+            handles, names, loc="lower center", ncols=columns, fontsize="medium", handlelength=1.2
+        )
+        for text, key in zip(legend.get_texts(), keys, strict=True):
+            chart.mark(text, key.mark)
+    return chart, panel
+
+
+def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
+    """Give each period a slot on the horizontal axis, and name as many as fit."""
+    width = panel.get_position().width * chart.get_figwidth() * _PIXELS_PER_INCH
+    # A reader can tell a year from its neighbours' labels, but not a name, so names are cut to fit.
+    room = int(width / len(periods) / _CHARACTER_WIDTH) - 1
+    are_dates = all(period[:1].isdigit() for period in _period_labels(periods))
+    names = _period_labels(periods, max(room, _LONGEST_PERIOD if are_dates else _SHORTEST_PERIOD))
+    fitting = max(1, int(width // (_CHARACTER_WIDTH * (max(map(len, names)) + 1))))
+    places = range(0, len(periods), math.ceil(len(periods) / fitting))
+    overhang = _CHARACTER_WIDTH * len(names[places[-1]]) / 2 - _MARGIN
+    if places.step > 1 and overhang > width * (1 - (places[-1] + 0.5) / len(periods)):
+        places = places[:-1] or places  # the last label would run off the chart
+    panel.set_xticks(places, [names[place] for place in places])
+    panel.set_xlim(-0.5, len(periods) - 0.5)
+    for place, text in zip(places, panel.get_xticklabels(), strict=True):
+        chart.mark(text, Mark(periods[place], period=periods[place]))
+
+
+def _period_labels(periods: Sequence[str], longest: int = _LONGEST_PERIOD) -> list[str]:
+    """Shorten periods' names for an axis, to what sets them apart.
+
+    A condition or a column that all share is left out, and 1920..1959 loses its second century.
+    """
+    conditions = [period.split(" & ") for period in periods]
+    shared = set(conditions[0]).intersection(*conditions)
+    names = [" & ".join([part for part in own if part not in shared] or own) for own in conditions]
+    if len({name.partition("=")[:2] for name in names}) == 1:
+        names = [name.partition("=")[2] or name for name in names]
+    return [_label(_YEARS_OF_ONE_CENTURY.sub(r"\1\2–\3", name), longest) for name in names]
+
+
+def _printable(text: str) -> str:
+    """Replace the characters that no font has, and that SVG may not hold."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _label(text: str, longest: int) -> str:
+    """Return printable text of at most so many characters."""
+    return _printable(text if len(text) <= longest else f"{text[: longest - 1]}…")
+
+
+def colours_of(senses: Iterable[Cluster]) -> dict[str, str]:
+    """Return the colour of each of a word's senses, by its name."""
+    return _colours_by_name((sense.number, sense.sense) for sense in senses)
+
+
+def _colours_by_name(senses: Iterable[tuple[int, str]]) -> dict[str, str]:
+    """Give each name the colour of its number. Senses of one name take that of the first."""
+    colours: dict[str, str] = {}
+    for rank, name in sorted(senses):
+        colours.setdefault(name, _colour(rank - 1))
+    return colours
+
+
+def _colour(index: int) -> str:
+    if index < len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[index]
+    step = index - len(_FIRST_COLOURS)
+    hue = (_FIRST_HUE + step * _GOLDEN_TURN) % 1
+    channels = colorsys.hls_to_rgb(hue, _LIGHTNESSES[step % len(_LIGHTNESSES)], _SATURATION)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()

@@ -1,146 +1,68 @@
-"""Results as files for a spreadsheet, or for `polyseme label` and `polyseme index`."""
+"""Results as files for a spreadsheet, for `polyseme label` and `index`, or for the WSD scorer.
+
+Users' scripts read these files, so columns keep their names and places, and numbers are in full.
+"""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
+from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import InputError
-from polyseme.files import guarded, output_file, save_table, write_csv
+from polyseme.files import guarded, output_file, output_folder, save_table, write_csv
 from polyseme.query.history.explain import ClusterMembers
+from polyseme.results.evaluation import Evaluation
+from polyseme.results.grids import Column, columns_of
 from polyseme.results.history import Bin, Cluster, Discovery, Explanation, Timeline, UsageMap
+from polyseme.results.layouts import quoted
 from polyseme.results.queries import (
     Change,
     Concordance,
     Line,
-    WordChange,
     Words,
     metadata_headers,
     tag_headers,
-    word_table,
+    word_columns,
 )
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.tables import TAG_FIELDS, metadata_field
-from polyseme.text.formatting import excerpt
 from polyseme.types import Usage
 
-
-def write_usages(path: Path, clusters: Sequence[Cluster], members: ClusterMembers) -> int:
-    """Write every usage of `clusters` with its cluster's name as its sense, and count them."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".jsonl"):
-        raise InputError(f"End the name of the usage file in .csv or .jsonl, not {path.name}.")
-    if not clusters:
-        raise InputError("There is not enough data for senses, so there are none to export.")
-    usages = members.labelled({cluster.number: cluster.sense for cluster in clusters})
-    with output_file(path) as draft:
-        if suffix == ".csv":
-            _write_csv(draft, usages, members.metadata_columns())
-        else:
-            _write_jsonl(draft, usages)
-    return sum(cluster.n for cluster in clusters)
-
-
-def as_cells(usage: Usage) -> dict[str, object]:
-    """Return the cells that a CSV file has for a usage, apart from its metadata."""
-    # Offsets count the apostrophe that keeps a spreadsheet from taking a text for a formula.
-    shift = len(guarded(usage.text)) - len(usage.text)
-    cells = {name: getattr(usage, name) for name in USAGE_FIELDS}
-    cells["start"] += shift
-    cells["end"] += shift
-    if usage.spans:
-        cells["spans"] = ",".join(f"{start + shift}-{end + shift}" for start, end in usage.spans)
-    return cells
-
-
-def _write_csv(path: Path, usages: Iterable[Usage], columns: Sequence[str]) -> None:
-    rows = ([*as_cells(usage).values(), *map(usage.metadata.get, columns)] for usage in usages)
-    write_csv(path, [*USAGE_FIELDS, *map(metadata_field, columns)], rows)
-
-
-def _write_jsonl(path: Path, usages: Iterable[Usage]) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        for usage in usages:
-            fields = {name: getattr(usage, name) for name in USAGE_FIELDS}
-            fields |= {metadata_field(name): value for name, value in usage.metadata.items()}
-            file.write(json.dumps(fields, ensure_ascii=False) + "\n")
-
-
-_CONTEXT_CHARACTERS = 300
-_WORD_COLUMNS = ["word", "score", "p", "q"]
-_SENSE_COLUMNS = [
-    "sense",
-    "definition",
-    "share_from",
-    "share_to",
-    "n_from",
-    "n_to",
-    "when",
-    "first_seen",
-    "last_seen",
-]
+_CONTEXT = 300  # characters on each side of a marked target
+_CONTEXT_OF_A_KEYWORD = 200  # the column `text` has the whole
+_OF_A_RANKED_WORD = (
+    *("word", "score", "n_from", "n_to", "status", "within_from", "within_to", "documents_from"),
+    *("documents_to", "flags", "p", "q", "low", "high", "forms", "roughly_dated", "uncompared"),
+    "apd",
+)
+_OF_A_CHANGED_WORD = ("word", "score", "p", "q")
+_OF_A_CHANGED_SENSE = (
+    *("sense", "definition", "share_from", "share_to", "n_from", "n_to"),
+    *("when", "first_seen", "last_seen", "context_words"),
+)
 
 
 def save_ranking(path: Path, result: Change) -> None:
-    """Write every word of a ranking, without its examples, for a spreadsheet."""
-    columns = [field.name for field in fields(WordChange) if not field.name.startswith("examples")]
-    columns.sort(key="apd".__eq__)
-    rows = []
-    for row in result:
-        values = [getattr(row, column) for column in columns]
-        rows.append([", ".join(value) if isinstance(value, tuple) else value for value in values])
-    save_table(path, columns, rows)
+    """Write every word of a ranking, without its examples."""
+    _save_columns(path, columns_of(result, _OF_A_RANKED_WORD))
 
 
-def save_discovery(path: Path, result: Discovery) -> None:
-    """Write a row for each sense that was gained or lost, and for each new or vanished word."""
-    rows: list[dict[str, object]] = []
-    for row in result:
-        of_word = {name: getattr(row, name) for name in _WORD_COLUMNS}
-        for change, senses in (("gained", row.gained), ("lost", row.lost)):
-            for sense in senses:
-                of_sense = {name: getattr(sense, name) for name in _SENSE_COLUMNS}
-                near = ", ".join(sense.context_words)
-                rest = _last_cells(change, sense.example, row.flags)
-                rows.append(of_word | of_sense | {"context_words": near} | rest)
-    for change, words, count in (
-        ("new word", result.new_words, "n_to"),
-        ("vanished word", result.vanished_words, "n_from"),
-    ):
-        for word in words:
-            figures = {"word": word.word, "q": word.q, "n_from": 0, "n_to": 0, count: word.n}
-            rows.append(figures | _last_cells(change, word.example, word.flags))
-    columns = [*_WORD_COLUMNS, "change", *_SENSE_COLUMNS, "context_words", "example", "id", "flags"]
-    save_table(path, columns, [list(map(row.get, columns)) for row in rows])
-
-
-def _last_cells(change: str, example: Usage, flags: Sequence[str]) -> dict[str, object]:
-    text = _marked(example)
-    return {"change": change, "example": text, "id": example.id, "flags": ", ".join(flags)}
-
-
-def save_shares(path: Path, result: Explanation) -> None:
-    """Write a row for each sense in each period."""
-    rows = [
-        [sense.number, sense.sense, period, n, of_word, share, per_million, sense.first_seen]
-        for sense in result
-        for period, n, of_word, share, per_million in zip(
-            result.periods,
-            sense.counts,
-            result.counts,
-            sense.shares,
-            sense.per_million,
-            strict=True,
-        )
-    ]
-    columns = ["number", "sense", "period", "n", "n_of_word", "share", "per_million", "first_seen"]
-    save_table(path, columns, rows)
+def save_words(path: Path, result: Words) -> None:
+    """Write each word with its count and its frequency, overall and in each period."""
+    _save_columns(path, word_columns(result))
 
 
 def save_timeline(path: Path, result: Timeline) -> None:
     """Write a row for each period."""
-    columns = [field.name for field in fields(Bin)]
-    save_table(path, columns, ([getattr(row, name) for name in columns] for row in result))
+    _save_columns(path, columns_of(result, (field.name for field in fields(Bin))))
+
+
+def save_map(path: Path, result: UsageMap) -> None:
+    """Write a row for each point."""
+    columns = columns_of(result, ["x", "y", "sense_name", "period", "date", "document", "id"])
+    _save_columns(path, [*columns, Column("line", [_marked(point) for point in result])])
 
 
 def save_distances(path: Path, result: Timeline) -> None:
@@ -153,20 +75,45 @@ def save_distances(path: Path, result: Timeline) -> None:
     save_table(path, ["from", "to", "score"], rows)
 
 
-def save_map(path: Path, result: UsageMap) -> None:
-    """Write a row for each point."""
-    columns = ["x", "y", "sense_name", "period", "date", "document", "id"]
-    rows = ([*(getattr(point, name) for name in columns), _marked(point)] for point in result)
-    save_table(path, [*columns, "line"], rows)
+def save_shares(path: Path, result: Explanation) -> None:
+    """Write a row for each sense in each period."""
+    headers = ["number", "sense", "period", "n", "n_of_word", "share", "per_million", "first_seen"]
+    rows = [
+        [sense.number, sense.sense, *of_period, sense.first_seen]
+        for sense in result
+        for of_period in zip(
+            result.periods,
+            sense.counts,
+            result.counts,
+            sense.shares,
+            sense.per_million,
+            strict=True,
+        )
+    ]
+    save_table(path, headers, rows)
 
 
-def _marked(usage: Usage) -> str:
-    """Return the line with its target in square brackets."""
-    pieces = excerpt(usage.text, usage.target.spans, _CONTEXT_CHARACTERS)
-    return "".join(f"[{piece}]" if is_target else piece for piece, is_target in pieces)
+def save_discovery(path: Path, result: Discovery) -> None:
+    """Write a row for each sense that was gained or lost, and for each new or vanished word."""
+    records = []
+    for row in result:
+        for change, senses in (("gained", row.gained), ("lost", row.lost)):
+            for sense in senses:
+                facts = _record(row, _OF_A_CHANGED_WORD) | _record(sense, _OF_A_CHANGED_SENSE)
+                records.append(facts | _change_record(change, sense.example, row.flags))
+    for change, words, count in (
+        ("new word", result.new_words, "n_to"),
+        ("vanished word", result.vanished_words, "n_from"),
+    ):
+        for word in words:
+            facts = {"word": word.word, "q": word.q, "n_from": 0, "n_to": 0, count: word.n}
+            records.append(facts | _change_record(change, word.example, word.flags))
+    headers = [*_OF_A_CHANGED_WORD, "change", *_OF_A_CHANGED_SENSE, "example", "id", "flags"]
+    _save_records(path, headers, records)
 
 
-_CONCORDANCE_CHARACTERS = 200  # beside the keyword. The column `text` has the whole.
+def _change_record(change: str, example: Usage, flags: tuple[str, ...]) -> dict[str, Any]:
+    return {"change": change, "example": _marked(example), "id": example.id, "flags": flags}
 
 
 def save_concordance(path: Path, result: Concordance) -> None:
@@ -181,10 +128,10 @@ def save_concordance(path: Path, result: Concordance) -> None:
     metadata = metadata_headers(result, headers)
 
     def cells_of(line: Line) -> list[object]:
-        cells = as_cells(line) | {
-            "left": line.text[max(0, line.start - _CONCORDANCE_CHARACTERS) : line.start],
+        cells = _usage_record(line) | {
+            "left": line.text[max(0, line.start - _CONTEXT_OF_A_KEYWORD) : line.start],
             "keyword": line.text[line.start : line.end],
-            "right": line.text[line.end : line.end + _CONCORDANCE_CHARACTERS],
+            "right": line.text[line.end : line.end + _CONTEXT_OF_A_KEYWORD],
             "before": " ".join(line.before or ()),
             "after": " ".join(line.after or ()),
             "distance": line.distance,
@@ -195,6 +142,105 @@ def save_concordance(path: Path, result: Concordance) -> None:
     save_table(path, [*headers, *map(guarded, metadata.values())], map(cells_of, result))
 
 
-def save_words(path: Path, result: Words) -> None:
-    """Write each word with its count and its frequency, overall and in each period."""
-    save_table(path, *word_table(result))
+def write_usages(path: Path, clusters: Sequence[Cluster], members: ClusterMembers) -> int:
+    """Write every usage of `clusters` with its cluster's name as its sense, and count them."""
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".jsonl"):
+        raise InputError(f"End the name of the usage file in .csv or .jsonl, not {path.name}.")
+    if not clusters:
+        raise InputError("There is not enough data for senses, so there are none to export.")
+    usages = members.labelled({cluster.number: cluster.sense for cluster in clusters})
+    with output_file(path) as draft:
+        if suffix == ".csv":
+            names = members.metadata_columns()
+            rows = (
+                [*_usage_record(usage).values(), *map(usage.metadata.get, names)]
+                for usage in usages
+            )
+            write_csv(draft, [*USAGE_FIELDS, *map(metadata_field, names)], rows)
+        else:
+            _write_jsonl(draft, usages)
+    return sum(cluster.n for cluster in clusters)
+
+
+def _write_jsonl(path: Path, usages: Iterable[Usage]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for usage in usages:
+            metadata = {metadata_field(name): value for name, value in usage.metadata.items()}
+            file.write(
+                json.dumps(_record(usage, USAGE_FIELDS) | metadata, ensure_ascii=False) + "\n"
+            )
+
+
+def save_scores(path: Path, results: Sequence[Evaluation]) -> None:
+    """Write a row for each store, view and metric."""
+    records = [record for result in results for record in _score_records(result)]
+    _save_records(path, list(records[0]), records)
+
+
+def _score_records(result: Evaluation) -> Iterator[dict[str, Any]]:
+    """Yield each row with its origin in front, and its nested values as columns at the end."""
+    origin = {
+        "store": result.store,
+        "task": result.task,
+        "measure": result.measure,
+        "encoder": describe_encoder(result.encoder),
+    }
+    for row in result.to_dict()["rows"]:
+        record = origin | row
+        for interval in ("interval", "gain_interval", "b_cubed_gain_interval"):
+            low, high = record.pop(interval) or (None, None)
+            record[f"{interval}_low"] = low
+            record[f"{interval}_high"] = high
+        for breakdown in ("by_set", "by_pos"):
+            scores = record.pop(breakdown) or {}
+            for name, score in scores.items():
+                record[f"f1_{name}"] = score
+        yield record
+
+
+def save_predictions(folder: Path, result: Evaluation) -> None:
+    """Write a key file of the official WSD scorer for each view and metric."""
+    if result.task != "wsd":
+        raise InputError(f"Only wsd has predictions to save, not {result.task}.")
+    output_folder(folder)
+    for name, senses in result._predictions.items():
+        stem = name.replace(":", "_")  # Windows allows no colon in a file's name
+        lines = [f"{instance} {sense}\n" for instance, sense in senses.items()]
+        with output_file(folder / f"{stem}.key.txt") as draft:
+            draft.write_text("".join(lines), "utf-8")
+
+
+def _save_columns(path: Path, columns: Sequence[Column]) -> None:
+    values = (map(_as_cell, column.values) for column in columns)
+    save_table(path, [column.header for column in columns], zip(*values, strict=True))
+
+
+def _save_records(path: Path, headers: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+    save_table(path, headers, ([_as_cell(each.get(name)) for name in headers] for each in records))
+
+
+def _as_cell(value: object) -> object:
+    return ", ".join(value) if isinstance(value, tuple) else value
+
+
+def _record(row: object, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}
+
+
+def _usage_record(usage: Usage) -> dict[str, object]:
+    """Return the cells that a CSV file has for a usage, apart from its metadata."""
+    # Offsets count the apostrophe that keeps a spreadsheet from taking a text for a formula.
+    shift = len(guarded(usage.text)) - len(usage.text)
+    cells = _record(usage, USAGE_FIELDS)
+    cells["start"] += shift
+    cells["end"] += shift
+    if usage.spans:
+        cells["spans"] = ",".join(f"{start + shift}-{end + shift}" for start, end in usage.spans)
+    return cells
+
+
+def _marked(usage: Usage) -> str:
+    """Return the line with its target in square brackets."""
+    pieces = quoted(usage, _CONTEXT).pieces()
+    return "".join(f"[{piece}]" if is_target else piece for piece, is_target in pieces)

@@ -1,33 +1,27 @@
-"""The one Jinja set-up, and a word's timeline or senses as an HTML file that needs nothing else."""
+"""The one Jinja set-up, and a word's timeline or senses as an HTML file that needs nothing else.
 
-from collections.abc import Sequence
+`charts` is imported only when a page has one, since matplotlib is slow to load.
+"""
+
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from polyseme.files import output_file
-from polyseme.reports.style import colours_of
-from polyseme.reports.verdicts import (
-    ABOUT_Q,
-    change_point_claim,
-    has_scores,
-    is_significant,
-    rough_dates_note,
-    scope_notes,
-    sense_facts,
-    usages_by_period,
-)
-from polyseme.results.history import Cluster, Explanation, Timeline, UsageMap
+from polyseme.results import layouts, verdicts
+from polyseme.results.grids import Address, Grid, as_html
+from polyseme.results.history import Cluster, Explanation, Timeline
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted, excerpt, number, probability
 from polyseme.types import Colouring
 
 if TYPE_CHECKING:
-    from polyseme.reports.charts import Chart, Mark
+    from polyseme.reports.charts import Mark
 
-
+_WORD_PAGE = "reports/templates/word.html"
 _WIDTH_OF_A_SAVED_PAGE = 920  # pixels
 _LEAST_WIDTH_FOR_TWO = 672  # where word.css sets two charts side by side
 _SHARE_OF_SCORES = 0.58  # of that width, as word.css has it
@@ -44,49 +38,21 @@ class Page(Protocol):
         """Return the address of the lines behind a part of a chart."""
 
 
-def shares(
-    result: Timeline | Explanation,
-    periods: Sequence[str],
-    senses: Sequence[Cluster],
-    page: Page | None,
-) -> Markup:
-    """Return the chart of some senses' shares."""
-    from polyseme.reports.charts import shares_chart
-
-    width = min(_width(page), _WIDEST_FOR_TWO_PERIODS) if len(periods) <= 2 else _width(page)
-    return _inline(shares_chart(result, periods, senses, width), page)
+def write_timeline_page(path: Path, timeline: Timeline) -> None:
+    """Write the page with a timeline's charts and its table."""
+    write_page(path, _WORD_PAGE, part="timeline", result=timeline, place=None)
 
 
-def scores(timeline: Timeline, page: Page | None) -> Markup:
-    """Return the chart of a timeline's scores."""
-    from polyseme.reports.charts import scores_chart
-
-    return _inline(scores_chart(timeline, _width(page, _SHARE_OF_SCORES)), page)
+def write_senses_page(path: Path, explanation: Explanation) -> None:
+    """Write the page with a word's senses, their shares and their sentences."""
+    write_page(path, _WORD_PAGE, part="senses", result=explanation, place=None)
 
 
-def distances(timeline: Timeline, page: Page | None) -> Markup:
-    """Return the heat map of a timeline."""
-    from polyseme.reports.charts import heat_map
-
-    return _inline(heat_map(timeline, _width(page, 1 - _SHARE_OF_SCORES)), page)
-
-
-def usage_map(usages: UsageMap, page: Page) -> Markup:
-    """Return the map of a word's usages."""
-    from polyseme.reports.charts import map_chart
-
-    return _inline(map_chart(usages, page.colour, page.width), page)
-
-
-def _width(page: Page | None, share: float = 1) -> int:
-    whole = page.width if page else _WIDTH_OF_A_SAVED_PAGE
-    return round(whole * share) if whole >= _LEAST_WIDTH_FOR_TWO else whole
-
-
-def _inline(chart: "Chart", page: Page | None) -> Markup:
-    from polyseme.reports.charts import inline_svg
-
-    return inline_svg(chart, page.lines_of_mark if page else None)
+def write_page(path: Path, template: str, /, **values: Any) -> None:
+    """Write a page, which takes the place of any old file only once it is whole."""
+    page = render(template, **values)
+    with output_file(path, "HTML") as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -95,12 +61,6 @@ def render(template: str, /, **values: Any) -> str:
     `template` is a path within the package, such as "reports/templates/page.html".
     """
     return _environment().get_template(template).render(values)
-
-
-def write_html(path: Path, page: str) -> None:
-    """Write a rendered page, which takes the place of any old file only once it is whole."""
-    with output_file(path, "HTML") as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 @cache
@@ -113,36 +73,52 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "charts": {
-            "shares": shares,
-            "scores": scores,
-            "distances": distances,
-            "usage_map": usage_map,
-        },
-        "colours_of": colours_of,
-        "ABOUT_Q": ABOUT_Q,
-        "rough_dates_note": rough_dates_note,
-        "change_point_claim": change_point_claim,
-        "has_scores": has_scores,
-        "is_significant": is_significant,
-        "scope_notes": scope_notes,
-        "sense_facts": sense_facts,
-        "usages_by_period": usages_by_period,
+        "table": _table,
+        "chart": _chart,
+        "colours_of": _colours_of,
+        "layouts": layouts,
+        "verdicts": verdicts,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
+        "charts": {"usage_map": lambda result, page: _chart("map", result, page)},
+        "ABOUT_Q": verdicts.ABOUT_Q,
+        "rough_dates_note": verdicts.rough_dates_note,
+        "scope_notes": verdicts.scope_notes,
+        "sense_facts": verdicts.sense_facts,
     }
     environment.filters |= {"counted": counted, "number": number, "probability": probability}
     return environment
 
 
-_PAGE = "reports/templates/page.html"
+def _table(grid: Grid, address: Address | None = None) -> Markup:
+    return Markup(as_html(grid, address))
 
 
-def write_timeline_page(path: Path, timeline: Timeline) -> None:
-    """Write the page with a timeline's charts and its table."""
-    write_html(path, render(_PAGE, part="timeline", result=timeline, place=None))
+def _chart(
+    kind: Literal["shares", "scores", "distances", "map"], result: Any, page: Page | None
+) -> Markup:
+    """Draw a result as wide as its place on the page."""
+    from polyseme.reports import charts
+
+    width = page.width if page else _WIDTH_OF_A_SAVED_PAGE
+    are_side_by_side = width >= _LEAST_WIDTH_FOR_TWO
+    match kind:
+        case "shares":
+            periods, _, _ = verdicts.senses_by_period(result)
+            widest = _WIDEST_FOR_TWO_PERIODS if len(periods) <= 2 else width
+            chart = charts.shares_chart(result, width=min(width, widest))
+        case "scores":
+            share = _SHARE_OF_SCORES if are_side_by_side else 1
+            chart = charts.scores_chart(result, round(width * share))
+        case "distances":
+            share = 1 - _SHARE_OF_SCORES if are_side_by_side else 1
+            chart = charts.heat_map(result, round(width * share))
+        case "map":
+            chart = charts.map_chart(result, page.colour if page else "sense", width)
+    return charts.inline_svg(chart, page.lines_of_mark if page else None)
 
 
-def write_senses_page(path: Path, explanation: Explanation) -> None:
-    """Write the page with a word's senses, their shares and their sentences."""
-    write_html(path, render(_PAGE, part="senses", result=explanation, place=None))
+def _colours_of(senses: Iterable[Cluster]) -> dict[str, str]:
+    from polyseme.reports.charts import colours_of
+
+    return colours_of(senses)

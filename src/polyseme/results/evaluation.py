@@ -9,6 +9,21 @@ from polyseme.results.base import Table
 from polyseme.text.formatting import counted
 from polyseme.types import Doubles, EncoderSpec, Mask, Metric, Rows, Vectors
 
+RESAMPLES = 1000  # of the bootstrap behind each interval
+FREQUENT_USAGES = 100  # a sense is frequent if it has more usages than this
+NOT_QUALITY = (
+    "This measures agreement with the full vectors, and not quality. A view that differs from "
+    "them may do better on gold, as sense axes often do."
+)
+# How tables, figures and sentences name each value of `Evaluation.measure`.
+TASK_MEASURE_NAMES = {
+    "f1": "F1",
+    "auc": "AUC",
+    "spearman": "Spearman",
+    "overlap": "overlap",
+    "ari": "ARI",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class RocCurve:
@@ -101,23 +116,6 @@ class SensePicture:
 
 
 Plot = Roc | Cumulative | PairDifferences | SensePicture
-
-
-RESAMPLES = 1000  # of the bootstrap behind each interval
-FREQUENT_USAGES = 100  # a sense is frequent if it has more usages than this
-NOT_QUALITY = (
-    "This measures agreement with the full vectors, and not quality. A view that differs from "
-    "them may do better on gold, as sense axes often do."
-)
-
-# How tables, figures and sentences name each value of `Evaluation.measure`.
-TASK_MEASURE_NAMES = {
-    "f1": "F1",
-    "auc": "AUC",
-    "spearman": "Spearman",
-    "overlap": "overlap",
-    "ari": "ARI",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -283,7 +281,7 @@ class Evaluation(Table[Score]):
     baselines: tuple[Baseline, ...] = ()
     analyses: tuple[MaskAnalysis, ...] = ()
     # For each "view.metric", the sense that each instance got.
-    _predictions: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
+    _predictions: dict[str, dict[str, str]] = field(default_factory=dict, repr=False, hash=False)
     # Plots hold arrays, which `==` can't compare as a whole.
     _plots: tuple[Plot, ...] = field(default=(), repr=False, compare=False)
 

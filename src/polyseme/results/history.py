@@ -3,7 +3,7 @@
 Names that end in `_from` are about the first period, and those in `_to` about the second.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from polyseme.reprs import ShortRepr
@@ -315,7 +315,7 @@ class Discovery(Table[ChangedWord]):
     tested: int
     new_words: tuple[OneSidedWord, ...]
     vanished_words: tuple[OneSidedWord, ...]
-    left_out: dict[str, int]
+    left_out: dict[str, int] = field(hash=False)
     subset: str | None
     control: str | None
     undated: int

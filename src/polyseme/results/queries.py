@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
+from polyseme.results.grids import Column, columns_of
 from polyseme.types import TAG_PREFIX, Measure, Metric, Span, Usage, UsageOrder, WordOrder
 
 if TYPE_CHECKING:
@@ -318,8 +319,7 @@ class Words(Table[WordFrequency]):
         """
         import pandas as pd
 
-        headers, rows = word_table(self)
-        return pd.DataFrame(rows, columns=headers)
+        return pd.DataFrame({column.header: column.values for column in word_columns(self)})
 
     def _sliced(self, part: slice) -> Self:
         first, _, _ = part.indices(len(self))
@@ -339,15 +339,12 @@ def tag_headers(lines: Concordance, fields: Iterable[str]) -> dict[str, str]:
     return {name: TAG_PREFIX + name if name in taken else name for name in fields}
 
 
-def word_table(words: Words) -> tuple[list[str], list[list[object]]]:
-    """Return the headers and the rows of a table with a count and a frequency for each period."""
-    headers = ["word", "count", "per_million"]
-    for period in words.periods:
-        headers += [f"count {period}", f"per_million {period}"]
-    rows = []
-    for row in words:
-        cells: list[object] = [row.word, row.count, row.per_million]
-        for pair in zip(row.counts, row.per_million_by_period, strict=True):
-            cells += pair
-        rows.append(cells)
-    return headers, rows
+def word_columns(words: Words) -> list[Column]:
+    """Return the words with their counts and frequencies, overall and in each period."""
+    columns = columns_of(words, ["word", "count", "per_million"])
+    for place, period in enumerate(words.periods):
+        columns += [
+            Column(f"count {period}", [row.counts[place] for row in words]),
+            Column(f"per_million {period}", [row.per_million_by_period[place] for row in words]),
+        ]
+    return columns

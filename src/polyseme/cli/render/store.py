@@ -1,26 +1,33 @@
-"""What was built, and what a store holds."""
+"""What building, tagging, checking and scoring a store give, for a terminal."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 
-from polyseme.cli.render.terminal import labelled_lines, plain, table, unwrapped
+from polyseme.cli.render.terminal import bold, draw, draw_apart, paragraphs, plain, unwrapped
 from polyseme.compress.methods import METHODS, SenseAxes
 from polyseme.encoder.spec import describe_encoder
 from polyseme.errors import listing
+from polyseme.results import layouts, verdicts
+from polyseme.results.evaluation import Evaluation
 from polyseme.results.store import (
     AnnotateResult,
-    ColumnInfo,
+    Diagnosis,
     IndexResult,
     Info,
     LabelResult,
+    Tagging,
+    Training,
     Verification,
     ViewInfo,
 )
-from polyseme.text.formatting import counted, format_bytes, format_seconds, number
+from polyseme.text.formatting import counted, format_bytes, format_seconds
+from polyseme.types import NONE_OF_THESE
 
 _MOST_COLUMNS = 30
-_VALUE_WIDTH = 24
+_MOST_TAGS = 60
 
 
 def render_indexed(result: IndexResult) -> RenderableType:
@@ -37,8 +44,7 @@ def render_indexed(result: IndexResult) -> RenderableType:
     if result.over_cap:
         lines.append(f"Left out {result.over_cap:,} over the cap.")
     for skip in result.skip_reasons:
-        example = plain(skip.example)
-        lines.append(f"Skipped {skip.count:,} because {skip.reason}. The first: {example}.")
+        lines.append(f"Skipped {skip.count:,} because {skip.reason}. The first: {skip.example}.")
     if result.replaced:
         lines.append(f"Took out {counted(result.replaced)} of the files' older versions.")
     if result.undated:
@@ -46,10 +52,29 @@ def render_indexed(result: IndexResult) -> RenderableType:
     if result.duplicates:
         lines.append(f"Documents that repeat another: {result.duplicates:,}.")
     if result.report:
-        lines.append(f"Each is listed in {plain(result.report)}")
+        lines.append(f"Each is listed in {result.report}")
     if result.dry_run:
         lines.append("Nothing was written.")
     return unwrapped(lines)
+
+
+def _what_was_read(result: IndexResult) -> list[str]:
+    lines = []
+    if result.formats:
+        files = ", ".join(
+            f"{counted(count, 'file')} ({name})" for name, count in result.formats.items()
+        )
+        words = f"{counted(result.words_read, 'word')} in " if result.words_read else ""
+        lines.append(f"Read {words}{files}.")
+    for dates in result.dates:
+        span = dates.first if dates.first == dates.last else f"{dates.first} to {dates.last}"
+        lines.append(f"Dates from {dates.origin}: {span} ({counted(dates.files, 'file')}).")
+    if result.columns:
+        lines.append(f"Columns: {listing(result.columns, _MOST_COLUMNS)}.")
+    if result.strata:
+        strata = counted(len(result.strata), "stratum", "strata")
+        lines.append(f"Drawn in {strata}: {listing(result.strata, 4)}.")
+    return lines
 
 
 def render_annotated(result: AnnotateResult) -> RenderableType:
@@ -57,8 +82,8 @@ def render_annotated(result: AnnotateResult) -> RenderableType:
     documents = counted(result.documents, "document")
     return unwrapped(
         [
-            f"Matched {documents} by the column {plain(result.key)}.",
-            f"Columns: {plain(listing(result.columns, _MOST_COLUMNS))}.",
+            f"Matched {documents} by the column {result.key}.",
+            f"Columns: {listing(result.columns, _MOST_COLUMNS)}.",
             f"Changed {counted(result.changed)}.",
         ]
     )
@@ -72,15 +97,15 @@ def render_labelled(result: LabelResult) -> RenderableType:
 
 def render_compressed(view: ViewInfo) -> RenderableType:
     """Describe the view that `compress` saved."""
-    axes = "1 axis" if view.axes == 1 else f"{view.axes} axes"
-    size = "1 byte" if view.bytes_per_vector == 1 else f"{view.bytes_per_vector} bytes"
+    axes = counted(view.axes, "axis", "axes")
+    size = counted(view.bytes_per_vector, "byte")
     message = f"Saved the view {view.name}: {axes}, {size} a vector"
     if view.variance_kept:
         message += f", {view.variance_kept:.0%} of the variance"
     message += "."
     if METHODS.get(view.method) is SenseAxes:
-        message += f" Fitted on {plain(view.fitted_on or '')}."
-    return message
+        message += f" Fitted on {view.fitted_on}."
+    return plain(message)
 
 
 def render_verification(result: Verification) -> RenderableType:
@@ -90,9 +115,9 @@ def render_verification(result: Verification) -> RenderableType:
     else:
         lines = [f"{len(result):,} of {result.checked:,} parts are damaged."]
     if result.set_aside:
-        lines.append(f"What the repair dropped is set aside in {plain(result.set_aside)}")
+        lines.append(f"What the repair dropped is set aside in {result.set_aside}")
     for damage in result:
-        lines.append(f"{plain(damage.path)} is {damage.problem}.\n  {plain(damage.remedy)}")
+        lines += [f"{damage.path} is {damage.problem}.", f"  {damage.remedy}"]
     return unwrapped(lines)
 
 
@@ -109,56 +134,73 @@ def render_info(store: Info) -> RenderableType:
         "language": store.language,
         "on disk": f"{format_bytes(store.bytes_on_disk)} in {counted(store.segments, 'segment')}",
     }
-    numbers = ["axes", "bytes", "on disk", "variance"]
-    rows = [_view_cells(view, store.default_view) for view in store.views]
-    views = table("", ["view", *numbers, "fitted on"], rows, right_aligned=numbers)
-    if not store.columns:
-        return Group(*labelled_lines(facts), views)
-    rows = [_column_cells(column) for column in store.columns]
-    columns = table("", ["column", "values", "commonest"], rows, right_aligned=["values"])
-    return Group(*labelled_lines(facts), views, "", columns)
-
-
-def _what_was_read(result: IndexResult) -> list[str]:
-    lines = []
-    if result.formats:
-        files = ", ".join(
-            f"{counted(count, 'file')} ({name})" for name, count in result.formats.items()
-        )
-        words = f"{counted(result.words_read, 'word')} in " if result.words_read else ""
-        lines.append(f"Read {words}{files}.")
-    for dates in result.dates:
-        span = dates.first if dates.first == dates.last else f"{dates.first} to {dates.last}"
-        lines.append(f"Dates from {plain(dates.origin)}: {span} ({counted(dates.files, 'file')}).")
-    if result.columns:
-        lines.append(f"Columns: {plain(listing(result.columns, _MOST_COLUMNS))}.")
-    if result.strata:
-        strata = counted(len(result.strata), "stratum", "strata")
-        lines.append(f"Drawn in {strata}: {plain(listing(result.strata, 4))}.")
-    return lines
-
-
-def _column_cells(column: ColumnInfo) -> list[str]:
-    values = (
-        f"{_shortened(value, _VALUE_WIDTH)} ({count:,})" for value, count in column.values.items()
-    )
-    return [column.name, f"{column.distinct:,}", listing(values, 3)]
-
-
-def _shortened(value: str, width: int) -> str:
-    return value if len(value) <= width else value[: width - 1] + "…"
-
-
-def _view_cells(view: ViewInfo, default_view: str) -> list[str]:
-    return [
-        f"{view.name} (default)" if view.name == default_view else view.name,
-        str(view.axes),
-        f"{view.bytes_per_vector:,}",
-        format_bytes(view.bytes_on_disk),
-        number(view.variance_kept, ".0%"),
-        view.fitted_on or "-",
-    ]
+    views, *metadata = layouts.info_grids(store)
+    return paragraphs(*_aligned(facts), draw(views), *draw_apart(metadata))
 
 
 def _with_counts(counts: Mapping[str, int]) -> str:
     return listing(f"{name} ({count:,})" for name, count in counts.items())
+
+
+def render_diagnosis(machine: Diagnosis) -> RenderableType:
+    """List what will be used, and then the problems."""
+    facts = {
+        "cores": str(machine.cores),
+        "GPUs": ", ".join(machine.gpus) or "none",
+        "encoding": f"{machine.encoder_device}, in {machine.precision} for the default models",
+        "searching": machine.search_device,
+        "WordNet": machine.wordnet or "not in the usual places: give --wordnet",
+        "versions": ", ".join(f"{name} {number}" for name, number in machine.versions.items()),
+    }
+    return paragraphs(*_aligned(facts), *(f"Problem: {problem}" for problem in machine.problems))
+
+
+def _aligned(facts: Mapping[str, str]) -> list[str]:
+    """Return a line for each fact, with the values aligned after their names."""
+    return [f"{name:<10} {value}" for name, value in facts.items()]
+
+
+def render_tagging(result: Tagging) -> RenderableType:
+    """Show how many usages each sense got, and then what was left."""
+    rows = result.rows
+    if len(rows) > _MOST_TAGS:
+        rows = tuple(sorted(rows, key=lambda row: -row.n)[:_MOST_TAGS])
+    parts = [draw(grid) for grid in layouts.tagging_grids(replace(result, rows=rows))]
+    if len(result) > len(rows):
+        parts.append(f"… and {len(result) - len(rows):,} rarer senses. Use --json to see them.")
+    parts.append(f"Gave a sense to {counted(result.tagged)}.")
+    if result.none_of_these:
+        parts.append(
+            f"No known sense fits {result.none_of_these:,} more. List them with "
+            f'`usages --sense "{NONE_OF_THESE}"`, or cluster them with `explain`.'
+        )
+    if result.untagged:
+        parts.append(f"Usages of words that the dictionary lacks: {result.untagged:,}.")
+    if result.kept:
+        parts.append(f"Of those, {result.kept:,} keep earlier tags. --clear takes them off.")
+    if result.unused_words:
+        words = listing(result.unused_words)
+        parts.append(f"No stored usage fits the spelling and class of {words}.")
+    return paragraphs(*parts)
+
+
+def render_training(result: Training) -> RenderableType:
+    """Show the score after each epoch, and the command that uses the model."""
+    command = f"polyseme index STORE INPUT --model {shlex.quote(result.path)} --small"
+    return paragraphs(*map(draw, layouts.training_grids(result)), f"Use it: {command}")
+
+
+def render_evaluations(results: Sequence[Evaluation]) -> RenderableType:
+    """Show each store's scores and its recommendation, with an empty line between stores."""
+    parts: list[RenderableType] = []
+    for result in results:
+        if parts:
+            parts.append("")
+        parts.append(bold(verdicts.task_heading(result)))
+        if caveat := verdicts.caveat(result):
+            parts.append(caveat)
+        parts += [describe_encoder(result.encoder), *draw_apart(layouts.evaluation_grids(result))]
+        parts += ["", *verdicts.footnotes(result), "", bold(result.recommendation.summary)]
+        if result.recommendation.command:
+            parts.append(unwrapped([f"  {result.recommendation.command}"]))
+    return paragraphs(*parts)

@@ -4,23 +4,59 @@ import io
 import json
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import click
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from polyseme.results.base import Result
-from polyseme.results.queries import Sense
-from polyseme.text.formatting import excerpt
-from polyseme.types import Usage
+from polyseme.results.grids import Cell, Column, Grid
+
+Shown = TypeVar("Shown", bound=Result | dict[str, Any])
+
+TARGET_STYLE = "bold cyan"
 
 # Control characters, line separators, changes of writing direction, and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_CONTEXT_CHARACTERS = 90
+_LEAST_WIDTH_IN_A_FILE = 100
+_ANY_WIDTH = 10_000
+
+
+def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:
+    """Print a result as one JSON value, or else as `render` lays it out."""
+    if as_json:
+        click.echo(json.dumps(result.to_dict() if isinstance(result, Result) else result))
+        return
+    output = console()
+    with output.capture() as captured:
+        output.print(render(result), crop=False)
+    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
+    click.echo(text.encode(output.encoding, "replace").decode(output.encoding))
+
+
+def show_message(facts: dict[str, Any], message: str, as_json: bool) -> None:
+    """Print the facts as one JSON value, or else the message that says the same."""
+    show(facts, lambda _: plain(message), as_json)
+
+
+def redirect_as_utf8() -> None:
+    """Write files and pipes in UTF-8. Windows would use a code page, which lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+
+
+def console() -> Console:
+    """Return the standard output, which knows how wide it is."""
+    output = Console(markup=False, highlight=False, emoji=False)
+    if not output.is_terminal:
+        output.width = max(output.width, _LEAST_WIDTH_IN_A_FILE)
+    return output
 
 
 def plain(text: str) -> str:
@@ -33,97 +69,65 @@ def bold(text: str) -> Text:
     return Text(plain(text), style="bold")
 
 
-def highlighted(usage: Usage | Sense, context: int = _CONTEXT_CHARACTERS) -> Text:
-    """Show the words around the target, which is in colour and in the brackets of a query."""
-    spans = usage.spans or ((usage.start, usage.end),)
-    line = Text()
-    for piece, is_target in excerpt(plain(usage.text), spans, context):
-        if is_target:
-            line.append(f"[{piece}]", style="bold cyan")
-        else:
-            line.append(piece)
-    return line
+def highlighted(cell: Cell) -> Text:
+    """Return a cell's text. A target is in colour, and in the brackets of a query."""
+    pieces = (
+        (f"[{plain(piece)}]", TARGET_STYLE) if is_target else plain(piece)
+        for piece, is_target in cell.pieces()
+    )
+    return Text.assemble(*pieces)
 
 
-def cited(usage: Usage) -> Text:
-    """Show the sentence above a line with its source, date, sense and id."""
-    return highlighted(usage).append(f"\n{citation(usage)}", style="dim")
-
-
-def citation(usage: Usage) -> str:
-    """Return a usage's source, date, sense and id."""
-    facts = (usage.document or usage.file, usage.date, usage.sense, f"id {usage.id}")
-    return plain(" · ".join(fact for fact in facts if fact))
-
-
-_ANY_WIDTH = 10_000
-
-
-def table(
-    title: str,
-    headers: Iterable[str],
-    rows: Iterable[Sequence[str | Text]],
-    right_aligned: Collection[str] = (),
-    folds: bool = True,
-) -> Group:
-    """Lay out rows under a title. `right_aligned` has the headers of the columns of numbers.
-
-    A table that is too wide `folds` its cells, or else runs past the edge with its figures whole.
-    """
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
-        is_number = header in right_aligned
-        grid.add_column(Text(header), justify="right" if is_number else "left", overflow="fold")
-    for row in rows:
-        cells = [Text(plain(cell)) if isinstance(cell, str) else cell for cell in row]
-        grid.add_row(*cells)
-    if not folds:
-        grid.width = Console(width=_ANY_WIDTH).measure(grid).maximum
-    return Group(bold(title), grid)
-
-
-def labelled_lines(facts: Mapping[str, str]) -> list[str]:
-    """Return a line for each fact, with the values aligned after their names."""
-    return [f"{name:<10} {plain(value)}" for name, value in facts.items()]
+def paragraphs(*parts: RenderableType) -> Group:
+    """Stack parts. Each string is made plain."""
+    return Group(*(plain(part) if isinstance(part, str) else part for part in parts))
 
 
 def unwrapped(lines: Iterable[str]) -> Group:
     """Keep each line whole, so that a path in it can be copied."""
     # Outside a group, rich would wrap the lines all the same.
-    return Group(Text("\n".join(lines), no_wrap=True, overflow="ignore"))
+    return Group(Text("\n".join(map(plain, lines)), no_wrap=True, overflow="ignore"))
 
 
-Shown = TypeVar("Shown", bound=Result | dict[str, Any])
+def draw(grid: Grid, *, folds: bool = True) -> RenderableType:
+    """Draw a table under its title.
 
-_LEAST_WIDTH_IN_A_FILE = 100
+    One that is too wide loses its details. Then it `folds` its cells, or else runs past the edge
+    with its figures whole.
+    """
+    if not grid.columns:
+        return bold(grid.title)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in grid.columns:
+        side: JustifyMethod = "right" if column.style else "left"
+        table.add_column(Text(plain(column.header)), justify=side, overflow="fold")
+    for cells in grid.rows():
+        table.add_row(*map(_with_note, grid.columns, cells))
 
-
-def redirect_as_utf8() -> None:
-    """Write files and pipes in UTF-8. Windows would use a code page, which lacks most letters."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
-            stream.reconfigure(encoding="utf-8", errors=stream.errors)
-
-
-def show(result: Shown, render: Callable[[Shown], RenderableType], as_json: bool) -> None:
-    """Print a result as one JSON value, or else as `render` lays it out."""
-    if as_json:
-        click.echo(json.dumps(result.to_dict() if isinstance(result, Result) else result))
-    else:
-        _print(render(result))
-
-
-def show_message(facts: dict[str, Any], message: str, as_json: bool) -> None:
-    """Print the facts as one JSON value, or else the message that says the same."""
-    show(facts, lambda _: plain(message), as_json)
+    essentials = [column for column in grid.columns if not column.is_detail]
+    if len(essentials) < len(grid.columns) and _width_of(table) > console().width:
+        return draw(replace(grid, columns=essentials), folds=folds)
+    if not folds:
+        table.width = _width_of(table)
+    return Group(bold(grid.title), table)
 
 
-def _print(rendered: RenderableType) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = max(console.width, _LEAST_WIDTH_IN_A_FILE)
-    with console.capture() as captured:
-        console.print(rendered, crop=False)
-    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
-    printable = text.encode(console.encoding, "replace").decode(console.encoding)
-    click.echo(printable)
+def draw_apart(grids: Iterable[Grid]) -> list[RenderableType]:
+    """Draw tables, with an empty line before each."""
+    return [part for grid in grids for part in ("", draw(grid))]
+
+
+def _with_note(column: Column, cell: Cell) -> Text:
+    text = highlighted(cell)
+    if cell.note:
+        text.append((" " if column.style else "\n") + plain(cell.note), style="dim")
+    return text
+
+
+def _width_of(table: Table) -> int:
+    return Console(width=_ANY_WIDTH).measure(table).maximum
+
+
+def table(title: str, headers: list[str], rows: Any, right_aligned: list[str]) -> RenderableType:
+    """Draw rows of numbers."""
+    return draw(Grid(title, list(map(Column, headers, zip(*rows, strict=True), "dd"))))

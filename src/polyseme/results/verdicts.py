@@ -1,5 +1,9 @@
-"""What a result allows one to say, in the words of both the pages and the terminal."""
+"""What a result allows one to say, in words that the terminal, pages and notebooks share."""
 
+from collections.abc import Sequence
+
+from polyseme.errors import listing
+from polyseme.results.evaluation import NOT_QUALITY, Evaluation, counted_items
 from polyseme.results.history import ChangePoint, Cluster, Discovery, Explanation, Timeline
 from polyseme.results.queries import Change
 from polyseme.text.formatting import counted
@@ -9,6 +13,14 @@ ABOUT_Q = (
     "q is the false discovery rate: among the words with q below .05, at most about one in twenty "
     "is there by chance."
 )
+NO_TIMELINE = "Not enough data: a timeline needs two periods with enough usages."
+TASK_NAMES = {
+    "wsd": "Word sense disambiguation",
+    "wic": "Word in context",
+    "change": "Semantic change",
+    "senses": "Clusters as senses",
+    "fidelity": "Fidelity to the full vectors",
+}
 
 
 def is_significant(point: ChangePoint) -> bool:
@@ -25,16 +37,25 @@ def change_point_claim(point: ChangePoint) -> str:
     return "The likeliest change is"
 
 
-def usages_by_period(result: Timeline | Explanation) -> list[int]:
-    """Return the usages that all of a word's senses have in each period, even in a slice."""
+def senses_by_period(
+    result: Timeline | Explanation,
+) -> tuple[Sequence[str], Sequence[int], Sequence[Cluster]]:
+    """Return the periods, the usages of all senses in each (even for a slice), and the senses."""
     if isinstance(result, Explanation):
-        return list(result.counts)
-    return [sum(counts) for counts in zip(*(sense.counts for sense in result.senses), strict=True)]
+        return result.periods, result.counts, result.rows
+    counts = [sum(each) for each in zip(*(sense.counts for sense in result.senses), strict=True)]
+    return [row.period for row in result], counts, result.senses
 
 
 def has_scores(timeline: Timeline) -> bool:
     """Say whether there is anything to draw. A slice may have scores and no change point."""
     return timeline.status == "ok" and any(row.score is not None for row in timeline)
+
+
+def too_few_to_cluster(result: Explanation) -> str:
+    """Return the sentence on why a word has no senses."""
+    total = sum(result.counts)
+    return f"Not enough data: {counted(total)} {'is' if total == 1 else 'are'} too few to cluster."
 
 
 def sense_facts(sense: Cluster) -> list[str]:
@@ -82,3 +103,30 @@ def rough_dates_note(count: int, items: str = "Usages") -> list[str]:
     if not count:
         return []
     return [f"{items} left out because no period holds all of their date: {count:,}."]
+
+
+def task_heading(result: Evaluation) -> str:
+    """Return one line that names the task and its data."""
+    item_count = counted_items(result.items, result.item_name)
+    return f"{TASK_NAMES[result.task]}: {result.data} ({item_count})"
+
+
+def caveat(result: Evaluation) -> str | None:
+    """Return what a reader must know before seeing any score."""
+    return NOT_QUALITY if NOT_QUALITY in result.notes else None
+
+
+def footnotes(result: Evaluation) -> list[str]:
+    """Return what each view was fitted on, what an asterisk means, and the task's notes."""
+    names_by_data: dict[str, list[str]] = {}
+    for row in result:
+        if row.fitted_on:
+            names = names_by_data.setdefault(row.fitted_on, [])
+            name = row.view if row.saved else row.method
+            if name not in names:
+                names.append(name)
+
+    notes = [f"Fitted on {data}: {listing(names)}." for data, names in names_by_data.items()]
+    if any(row.cut_to_rank for row in result):
+        notes.append("* Cut to the number of axes along which the fitted vectors differ.")
+    return [*notes, *(note for note in result.notes if note != caveat(result))]
