@@ -3,7 +3,7 @@
 import pytest
 from support import read_records, read_usages
 
-from polyseme.readers.corpora.formats import format_of
+from polyseme.readers.corpora import format_of
 from polyseme.readers.records import Skip
 
 TOKENS = [

@@ -1,7 +1,7 @@
 import pytest
 from support import read_usages
 
-from polyseme.readers.dates.written import read_date
+from polyseme.readers.dates import read_date
 from polyseme.readers.records import BadRowError
 from polyseme.text.dates import parse_date
 

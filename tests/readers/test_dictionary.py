@@ -6,7 +6,8 @@ import pytest
 from support import workbook
 
 from polyseme.errors import InputError
-from polyseme.readers.dictionaries.table import Entry, TableDictionary
+from polyseme.readers.dictionaries import Entry
+from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.types import Target
 

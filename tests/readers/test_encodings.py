@@ -150,7 +150,7 @@ def test_an_unknown_encoding_is_refused(tmp_path, name):
 
 def test_an_encoding_is_a_name(tmp_path):
     store = Store.create(tmp_path / "store", model="none")
-    with pytest.raises(InputError, match="`encoding` must be a string, not int"):
+    with pytest.raises(InputError, match="`encoding` must be a.* string"):
         store.index(saved(tmp_path, b"bank"), encoding=8)
 
 

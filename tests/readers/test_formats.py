@@ -9,7 +9,6 @@ from support import read_usages
 
 from polyseme import PolysemeError
 from polyseme.readers import corpora
-from polyseme.readers.corpora import formats
 from polyseme.readers.corpora.base import Format
 from polyseme.readers.records import Dialect, Record, SkipTally
 from polyseme.readers.selection import derived_id
@@ -22,7 +21,7 @@ def test_each_format_is_listed():
     for module in pkgutil.iter_modules(corpora.__path__, f"{corpora.__name__}."):
         values = vars(import_module(module.name)).values()
         defined.update(value for value in values if isinstance(value, Format))
-    assert defined == set(formats.FORMATS)
+    assert defined == set(corpora.FORMATS)
 
 
 def test_one_record_adds_a_format_of_xml_with_a_partner(tmp_path, monkeypatch):
@@ -35,7 +34,7 @@ def test_one_record_adds_a_format_of_xml_with_a_partner(tmp_path, monkeypatch):
         read=read,
         partner=lambda path: path.with_suffix(".txt"),
     )
-    monkeypatch.setattr(formats, "FORMATS", (letters, *formats.FORMATS))
+    monkeypatch.setattr(corpora, "FORMATS", (letters, *corpora.FORMATS))
     (tmp_path / "a.xml").write_text("<Letter/>")
     (tmp_path / "a.txt").write_text("Dear Ash")
     (tmp_path / "b.xml").write_text("<text><sentence><instance>bank</instance></sentence></text>")

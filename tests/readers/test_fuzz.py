@@ -18,10 +18,11 @@ from support import corpus, read_usages, workbook
 from polyseme import PolysemeError
 from polyseme.readers.decoding import zstd
 from polyseme.readers.dictionaries.wordnet import WordNet
-from polyseme.readers.gold import read_change_gold, read_pairs
-from polyseme.readers.lists import read_labels, read_targets
+from polyseme.readers.gold import read_change_gold, read_labels
 from polyseme.readers.metadata import read_metadata_table
+from polyseme.readers.pairs import read_pairs
 from polyseme.readers.records import Dialect, SkipTally
+from polyseme.readers.targets import read_targets
 from polyseme.text.dates import day_range, parse_date
 
 ROUNDS = 100

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from polyseme.errors import InputError
-from polyseme.readers.corpora.usage_files import read_usage_file
+from polyseme.readers.corpora.usage_files import USAGE_FILE
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.records import Dialect, SkipTally, StrictError
 
@@ -152,5 +152,5 @@ def test_inputs_may_have_or_lack_a_column_of_the_table(tmp_path):
     (tmp_path / "uses.csv").write_text("quote,work,date\nA ball.,emma,1816\n")
     dialect = Dialect(columns=(("date", "year"), ("document", "work"), ("text", "quote")))
     dialect = read_metadata_table(tmp_path / "table.csv", dialect).dialect_for_inputs(dialect)
-    (record,) = read_usage_file(tmp_path / "uses.csv", "uses.csv", dialect)
+    (record,) = USAGE_FILE.read(tmp_path / "uses.csv", "uses.csv", dialect)
     assert (record.document, record.date) == ("emma", "1816")

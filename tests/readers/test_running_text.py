@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import read_usages
 
-from polyseme.readers.prose import passages
+from polyseme.readers import prose
+from polyseme.readers.prose import sentence_records
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
-from polyseme.readers.prose.passages import sentence_records
 from polyseme.readers.records import Dialect, Record, SkipTally
 from polyseme.readers.targets import every_word
 
@@ -70,7 +70,7 @@ def test_joining_a_word_moves_no_offset():
 def test_the_edges_of_passages_cut_no_word_or_tag(monkeypatch):
     text = 'The new settle-\nment grew <a href="x y">fast</a> at the caf&eacute;. ' * 12
     for size in range(100, 170):
-        monkeypatch.setattr(passages, "BLOCK_CHARACTERS", size)
+        monkeypatch.setattr(prose, "BLOCK_CHARACTERS", size)
         assert texts(text) == ["The new settle\xadment grew fast at the café."] * 12
 
 

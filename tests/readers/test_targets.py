@@ -1,8 +1,7 @@
 import pytest
 
 from polyseme import PolysemeError
-from polyseme.readers.lists import read_targets
-from polyseme.readers.targets import Targets, every_word
+from polyseme.readers.targets import Targets, every_word, read_targets
 from polyseme.text.formatting import unmark
 
 

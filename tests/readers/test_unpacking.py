@@ -15,7 +15,7 @@ from polyseme import PolysemeError, Store
 from polyseme.readers import records
 from polyseme.readers.records import SkipTally
 from polyseme.readers.tables import read_rows
-from polyseme.readers.tables.header import Header
+from polyseme.readers.tables.columns import Header
 
 TEXT = "bank " * 20_000
 DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}

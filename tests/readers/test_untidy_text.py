@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import read_usages, workbook
 
 from polyseme import PolysemeError
-from polyseme.readers.gold import read_change_gold, read_pairs
-from polyseme.readers.lists import read_targets
+from polyseme.readers.gold import read_change_gold
+from polyseme.readers.pairs import read_pairs
 from polyseme.readers.prose.sentences import sentences
-from polyseme.readers.targets import Targets, every_word
+from polyseme.readers.targets import Targets, every_word, read_targets
 from polyseme.text.words import fold_word
 
 TEXT = (

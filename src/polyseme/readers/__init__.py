@@ -1,5 +1,5 @@
 """Users' files as records: corpora, targets, labels, dictionaries and gold. None knows of a store.
 
-`discovery` finds the files and their formats, a format in `corpora` yields a file's records, and
-`selection` takes the usages from those. Formats read through `lines`, `tables` or `xml_events`.
+`sources` finds the files and their formats, a format in `corpora` yields a file's records, and
+`selection` takes the usages from those. Formats read through `decoding`, `tables` or `xml_events`.
 """

@@ -1,5 +1,6 @@
 """What readers are told, what they yield or skip, and how large any of it may be."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,20 @@ from polyseme.errors import InputError, option
 from polyseme.results.store import Skipped
 from polyseme.text.words import fold_word
 from polyseme.types import Brackets, DateOrder, Span
+
+MOST_CHARACTERS = 10_000_000
+TOO_LONG = f"the record has over {MOST_CHARACTERS:,} characters"
+BYTES_PER_CELL = 8  # what even an empty cell counts for
+
+_ALWAYS_UNPACKED = 256_000_000  # bytes, however small the file
+_MOST_RATIO = 200
+_MOST_RATIO_OF_SHARED_TEXT = 4000
+
+Kind = Literal["skipped", "passed over", "undated", "duplicate"]
+MOST_DETAIL = 500  # characters
+
+# What editors put in brackets: these words, or numbers and marks alone.
+EDITORIAL = re.compile(r"[\W\d]*(sic|applause|laughter|illegible|inaudible)?\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -121,7 +136,8 @@ class Record:
         end = self.spans[-1][1]
         if self.text[start].isspace() or self.text[end - 1].isspace():
             return True
-        return _is_inside_word(self.text, start) or _is_inside_word(self.text, end)
+        pairs = (self.text[max(0, edge - 1) : edge + 1] for edge in (start, end))
+        return any(pair.isalpha() and pair[1:].islower() for pair in pairs)
 
 
 @dataclass(frozen=True)
@@ -144,60 +160,13 @@ class BadRowError(Exception):
         self.reason = reason
         self.detail = detail
 
+    def skip(self, line: int) -> Skip:
+        """Return the skip of the row on this line."""
+        return Skip(self.reason, line, self.detail)
+
 
 class NotACorpusError(InputError):
     """The file is in no format that we read. Inside a folder, such a file is passed over."""
-
-
-def join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:
-    """Return a tokenised sentence as text, and each token's span in it."""
-    spans = []
-    start = 0
-    for token in tokens:
-        spans.append((start, start + len(token)))
-        start += len(token) + 1
-    return " ".join(tokens), spans
-
-
-def _is_inside_word(text: str, position: int) -> bool:
-    """Say whether a letter comes before `position` and a small letter after it."""
-    across = text[max(0, position - 1) : position + 1]
-    return across.isalpha() and across[1:].islower()
-
-
-MOST_CHARACTERS = 10_000_000
-TOO_LONG = f"the record has over {MOST_CHARACTERS:,} characters"
-MOST_XML_NESTING = 64
-BYTES_PER_CELL = 8  # what even an empty cell counts for
-
-_ALWAYS_UNPACKED = 256_000_000  # bytes, however small the file
-_MOST_RATIO = 200
-_MOST_RATIO_OF_SHARED_TEXT = 4000
-
-
-def check_unpacked(path: Path, size: int, *, is_shared_text: bool = False) -> None:
-    """Refuse a file that unpacks too far. Many usages may well share one long text."""
-    most_ratio = _MOST_RATIO_OF_SHARED_TEXT if is_shared_text else _MOST_RATIO
-    if size > _ALWAYS_UNPACKED and size > most_ratio * path.stat().st_size:
-        raise InputError(
-            f"{path} unpacks to over {_MOST_RATIO} times its size, and over "
-            f"{_ALWAYS_UNPACKED // 10**6} MB. If that is right, split it into smaller files."
-        )
-
-
-def bounded_lines(file: IO[str]) -> Iterator[str | None]:
-    """Yield a file's lines, with None for one that is too long, which is never whole in memory."""
-    while line := file.readline(MOST_CHARACTERS + 1):
-        if len(line) <= MOST_CHARACTERS:
-            yield line
-            continue
-        while line and not line.endswith(("\n", "\r")):
-            line = file.readline(MOST_CHARACTERS)
-        yield None
-
-
-Kind = Literal["skipped", "passed over", "undated", "duplicate"]
-MOST_DETAIL = 500  # characters
 
 
 class StrictError(InputError):
@@ -258,3 +227,24 @@ class SkipTally:
 def place(file: str, line: int) -> str:
     """Name a line of a file for a message. Line 0 stands for the whole file."""
     return f"{file}, line {line}" if line else file
+
+
+def check_unpacked(path: Path, size: int, *, is_shared_text: bool = False) -> None:
+    """Refuse a file that unpacks too far. Many usages may well share one long text."""
+    most_ratio = _MOST_RATIO_OF_SHARED_TEXT if is_shared_text else _MOST_RATIO
+    if size > _ALWAYS_UNPACKED and size > most_ratio * path.stat().st_size:
+        raise InputError(
+            f"{path} unpacks to over {_MOST_RATIO} times its size, and over "
+            f"{_ALWAYS_UNPACKED // 10**6} MB. If that is right, split it into smaller files."
+        )
+
+
+def bounded_lines(file: IO[str]) -> Iterator[str | None]:
+    """Yield a file's lines, with None for one that is too long, which is never whole in memory."""
+    while line := file.readline(MOST_CHARACTERS + 1):
+        if len(line) <= MOST_CHARACTERS:
+            yield line
+            continue
+        while line and not line.endswith(("\n", "\r")):
+            line = file.readline(MOST_CHARACTERS)
+        yield None

@@ -1,8 +1,4 @@
-"""Which usages of an input to take.
-
-The two lines of a parallel corpus are rarely of one length: lemma lines drop punctuation, and
-split or join words.
-"""
+"""Which usages of an input to take, and where each lemma of a parallel line is in its text."""
 
 import hashlib
 import json
@@ -37,76 +33,7 @@ _WORD_IN_TOKEN = regex.compile(r"(?<!\S)[^\w\s]*+(\w(?:\S*\w)?)")
 _TAG = re.compile(r"(?<=.)(_[a-z]+|#\d+)$")  # English plane_nn, Latin dico#2
 _LEAST_SIMILARITY = 0.5
 
-
-def align(text: str, lemma_line: str) -> list[tuple[str, Span | None]]:
-    """Return each lemma that is a word, with its token's span or None if it has no clear one."""
-    spans = [match.span(1) for match in _WORD_IN_TOKEN.finditer(text)]
-    forms = [fold_word(text[start:end]) for start, end in spans]
-    lemmas = [lemma for lemma in lemma_line.split() if _WORD_IN_TOKEN.match(lemma)]
-    stems = [fold_word(_TAG.sub("", lemma)) for lemma in lemmas]
-
-    found: list[Span | None] = []
-    for stem_indices, candidates in _stretches(stems, forms):
-        for position, stem_index in enumerate(stem_indices):
-            stem = stems[stem_index]
-            if len(stem_indices) == len(candidates):
-                token = _token_opposite(stem, forms, candidates, position)
-            else:
-                token = _most_similar_token(stem, forms, candidates, position, _LEAST_SIMILARITY)
-            found.append(None if token is None else spans[token])
-    return list(zip(lemmas, found, strict=True))
-
-
-def _stretches(stems: list[str], forms: list[str]) -> list[tuple[range, range]]:
-    """Pair stretches of lemmas with stretches of tokens. Uninflected words anchor the rest."""
-    if _are_in_step(stems, forms):
-        return [(range(len(stems)), range(len(forms)))]
-    blocks = SequenceMatcher(None, stems, forms, autojunk=False).get_opcodes()
-    return [
-        (range(stems_start, stems_end), range(forms_start, forms_end))
-        for _, stems_start, stems_end, forms_start, forms_end in blocks
-    ]
-
-
-def _are_in_step(stems: list[str], forms: list[str]) -> bool:
-    """Say whether the lines are of one length, and no lemma matches a neighbour of its token."""
-    if len(stems) != len(forms):
-        return False
-    for index, stem in enumerate(stems):
-        if stem != forms[index] and stem in forms[max(0, index - 1) : index + 2]:
-            return False
-    return True
-
-
-def _token_opposite(stem: str, forms: list[str], candidates: range, position: int) -> int | None:
-    """Return the token in the same position, as `went` is for `go`.
-
-    A split and a dropped word cancel out in the count, so a token with no letter in common gives
-    way to a neighbour that is similar.
-    """
-    token = candidates[position]
-    if not set(stem).isdisjoint(forms[token]):
-        return token
-    neighbours = candidates[max(0, position - 1) : position + 2]
-    least = _LEAST_SIMILARITY / 2 if forms[token].isdigit() else _LEAST_SIMILARITY
-    neighbour = _most_similar_token(stem, forms, neighbours, 1, least)
-    return token if neighbour is None else neighbour
-
-
-def _most_similar_token(
-    stem: str, forms: list[str], candidates: range, position: int, least: float
-) -> int | None:
-    """Return the candidate most like the stem and, of equals, the nearest to `position`."""
-    ranks = {}
-    for token in candidates:
-        similarity = SequenceMatcher(None, stem, forms[token]).ratio()
-        distance = abs(token - candidates[0] - position)
-        if similarity >= least:
-            ranks[token] = (similarity, -distance)
-    return max(ranks, key=ranks.__getitem__, default=None)
-
-
-Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
+_Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
 Taken = tuple[tuple[Span, ...], str, str | None]  # the spans, word and part of speech of a usage
 
 
@@ -154,7 +81,7 @@ class Selection:
         for found in self.find(source, skips):
             yield as_usage(source, found)
 
-    def find(self, source: Source, skips: SkipTally) -> Iterator[Found]:
+    def find(self, source: Source, skips: SkipTally) -> Iterator[_Found]:
         """Yield each usage in a file with its record, which is cheaper than making a `Usage`."""
         for record, usages in self.screen(source, skips, source.read(self.dialect)):
             for spans, word, pos in self.usages_in(record, usages):
@@ -164,7 +91,8 @@ class Selection:
         self, source: Source, skips: SkipTally, items: Items
     ) -> Iterator[tuple[Record, list[Taken] | None]]:
         """Yield each sound record of a file with its usages, or with None if it is raw text."""
-        shifted = _ShiftedSpans(source)
+        shifted = 0  # the spans that suggest offsets counted in another way
+        example = ""
         for item in items:
             if isinstance(item, Skip):
                 skips.add(item.reason, source.name, item.line, item.detail)
@@ -181,11 +109,18 @@ class Selection:
             elif word := self._word_of(item):
                 if item.former_span:
                     item.id = derived_id(source, item, (item.former_span,))
-                shifted.check(item)
+                if not source.format.may_split_tokens and item.looks_shifted():
+                    shifted += 1
+                    example = example or f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, [(item.spans, word, item.pos)]
             else:
                 yield item, []
-        shifted.warn()
+        if shifted:
+            log.warning(
+                "%s a blank edge (%s). Offsets count code points from 0, the end excluded.",
+                counted(shifted, "span cuts a word or has", "spans cut a word or have"),
+                example,
+            )
 
     def usages_in(self, record: Record, screened: list[Taken] | None) -> list[Taken]:
         """Return the usages that `screen` gave with a record, or else those in its raw text."""
@@ -245,34 +180,7 @@ class Selection:
         return word
 
 
-class _ShiftedSpans:
-    """The count of a file's spans that suggest offsets counted in another way."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._count = 0
-        self._example = ""
-
-    def check(self, record: Record) -> None:
-        """Count the record if its span looks shifted."""
-        if self._source.format.may_split_tokens or not record.looks_shifted():
-            return
-        if not self._count:
-            self._example = f"{place(self._source.name, record.line)}: {record.form[:40]!r}"
-        self._count += 1
-
-    def warn(self) -> None:
-        """Warn of the shifted spans, if there were any."""
-        if self._count:
-            log.warning(
-                "%s %s a blank edge (%s). Offsets count code points from 0, the end excluded.",
-                counted(self._count, "span"),
-                "cuts a word or has" if self._count == 1 else "cut a word or have",
-                self._example,
-            )
-
-
-def as_usage(source: Source, found: Found) -> Usage:
+def as_usage(source: Source, found: _Found) -> Usage:
     """Make a `Usage` of what `Selection.find` yields."""
     record, spans, word = found
     return Usage(
@@ -300,3 +208,65 @@ def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:
     start = record.offset + spans[0][0]
     end = record.offset + spans[-1][1]
     return f"{source.key}-{record.line}-{start}-{end}"
+
+
+def align(text: str, lemma_line: str) -> list[tuple[str, Span | None]]:
+    """Return each lemma that is a word, with its token's span or None if it has no clear one.
+
+    The two lines are rarely of one length: lemma lines drop punctuation, and split or join words.
+    """
+    spans = [match.span(1) for match in _WORD_IN_TOKEN.finditer(text)]
+    forms = [fold_word(text[start:end]) for start, end in spans]
+    lemmas = [lemma for lemma in lemma_line.split() if _WORD_IN_TOKEN.match(lemma)]
+    stems = [fold_word(_TAG.sub("", lemma)) for lemma in lemmas]
+
+    found: list[Span | None] = []
+    for stem_indices, candidates in _stretches(stems, forms):
+        for position, stem_index in enumerate(stem_indices):
+            stem = stems[stem_index]
+            if len(stem_indices) == len(candidates):
+                token = _token_opposite(stem, forms, candidates, position)
+            else:
+                token = _most_similar_token(stem, forms, candidates, position, _LEAST_SIMILARITY)
+            found.append(None if token is None else spans[token])
+    return list(zip(lemmas, found, strict=True))
+
+
+def _stretches(stems: list[str], forms: list[str]) -> list[tuple[range, range]]:
+    """Pair stretches of lemmas with stretches of tokens. Uninflected words anchor the rest."""
+    are_in_step = len(stems) == len(forms) and not any(
+        stem != forms[index] and stem in forms[max(0, index - 1) : index + 2]
+        for index, stem in enumerate(stems)
+    )
+    if are_in_step:  # no lemma matches a neighbour of its token
+        return [(range(len(stems)), range(len(forms)))]
+    blocks = SequenceMatcher(None, stems, forms, autojunk=False).get_opcodes()
+    return [(range(*block[1:3]), range(*block[3:5])) for block in blocks]
+
+
+def _token_opposite(stem: str, forms: list[str], candidates: range, position: int) -> int | None:
+    """Return the token in the same position, as `went` is for `go`.
+
+    A split and a dropped word cancel out in the count, so a token with no letter in common gives
+    way to a neighbour that is similar.
+    """
+    token = candidates[position]
+    if not set(stem).isdisjoint(forms[token]):
+        return token
+    neighbours = candidates[max(0, position - 1) : position + 2]
+    least = _LEAST_SIMILARITY / 2 if forms[token].isdigit() else _LEAST_SIMILARITY
+    neighbour = _most_similar_token(stem, forms, neighbours, 1, least)
+    return token if neighbour is None else neighbour
+
+
+def _most_similar_token(
+    stem: str, forms: list[str], candidates: range, position: int, least: float
+) -> int | None:
+    """Return the candidate most like the stem and, of equals, the nearest to `position`."""
+    ranks = {}
+    for token in candidates:
+        similarity = SequenceMatcher(None, stem, forms[token]).ratio()
+        distance = abs(token - candidates[0] - position)
+        if similarity >= least:
+            ranks[token] = (similarity, -distance)
+    return max(ranks, key=ranks.__getitem__, default=None)

@@ -1,8 +1,4 @@
-"""The files and in-memory tables that a user's inputs stand for, and the format of each.
-
-JSON Lines and not Parquet, since a store knows a table by its bytes. Those must be the same in
-every process, and with every version of pandas and Arrow.
-"""
+"""The files and in-memory tables that a user's inputs stand for, and the format of each."""
 
 import base64
 import hashlib
@@ -24,13 +20,13 @@ import numpy as np
 
 from polyseme.errors import InputError, listing
 from polyseme.files import looks_like_store
-from polyseme.readers.corpora import alto, usage_files
-from polyseme.readers.corpora.alto import is_named_as_mets
+from polyseme.readers.corpora import format_of, format_of_named_file, is_named_as_partner
+from polyseme.readers.corpora.alto import ALTO, is_named_as_mets
 from polyseme.readers.corpora.base import Format
-from polyseme.readers.corpora.formats import format_of, format_of_named_file, is_named_as_partner
+from polyseme.readers.corpora.usage_files import USAGE_FILE
 from polyseme.readers.decoding import readable
 from polyseme.readers.records import Dialect, Items, NotACorpusError, SkipTally, StrictError
-from polyseme.readers.tables.header import column_name
+from polyseme.readers.tables.columns import column_name
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +34,12 @@ _HIDDEN_PREFIXES = (".", "~$", "__MACOSX")
 _DOCUMENTATION_NAMES = ("readme", "license", "licence", "install", "copying")
 _NOT_A_CORPUS = "it is not part of a corpus"
 _DIGEST_CHARACTERS = 12
+
+TableRows = Iterable[Mapping[Any, Any]]
+
+NAME_PREFIX = "table-in-memory-"
+_FILE_NAME = "table.jsonl"
+_NUMBER_KINDS = "biuf"  # of NumPy's types
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,21 @@ class Source:
         return _skipping_if_unreadable(self.name, skips) if self.in_folder else nullcontext()
 
 
+class MemorySource(Source):
+    """A table that was given in Python, and lies in a temporary file."""
+
+    @classmethod
+    def of(cls, path: Path) -> "MemorySource":
+        """Name the table by its content, as it has no other name."""
+        unnamed = Source(path, path.name, USAGE_FILE, in_folder=False)
+        return cls(path, NAME_PREFIX + unnamed.content, unnamed.format, in_folder=False)
+
+    @cached_property
+    def place(self) -> str:
+        """The content again, or each run would find that the table had moved."""
+        return self.content
+
+
 def discover(
     inputs: Sequence[Path | Source],
     skips: SkipTally | None = None,
@@ -112,14 +129,15 @@ def discover(
             found = _in_folder(given, skips or SkipTally(), left_out)
         elif given.resolve() not in left_out:
             try:
-                found = [_named_file(given)]
+                file_format = format_of_named_file(given)
+                found = [Source(given, _printable(given.name), file_format, in_folder=False)]
             except NotACorpusError as error:
                 if not is_named_as_mets(given):
                     raise
                 mets_error = error  # it is in order if its pages are read too
         for source in found:
             sources.setdefault(source.path.resolve(), source)
-    if mets_error and all(source.format is not alto.FORMAT for source in sources.values()):
+    if mets_error and all(source.format is not ALTO for source in sources.values()):
         raise mets_error
     if not sources:
         raise InputError("Give at least one file or folder to read.")
@@ -151,72 +169,53 @@ def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
         skips.add("the file can't be read", name, 0, str(error))
 
 
-def _named_file(path: Path) -> Source:
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-    return Source(path, _printable(path.name), format_of_named_file(path), in_folder=False)
-
-
 def _in_folder(folder: Path, skips: SkipTally, left_out: set[Path]) -> list[Source]:
     """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
+    names = {path: _printable(path.relative_to(folder).as_posix()) for path in _walk(folder)}
     formats: dict[Path, Format | None] = {}
     refusals: dict[Path, str] = {}
-    for path in _walk(folder):
+    for path, name in names.items():
         if left_out and path.resolve() in left_out:
             continue
-        with _skipping_if_unreadable(_name_within(folder, path), skips):
+        with _skipping_if_unreadable(name, skips):
             try:
                 formats[path] = format_of(path)
             except NotACorpusError as error:
                 formats[path] = None
                 refusals[path] = str(error)
 
-    has_pages = alto.FORMAT in formats.values()
-    data_sets = _data_set_roots(formats)
+    has_pages = ALTO in formats.values()
+    # The other files in a published data set hold its targets, judgments and gold.
+    roots = {
+        path: found.data_set_root(path)
+        for path, found in formats.items()
+        if found and found.data_set_root
+    }
+    data_sets = set(roots.values())
     sources = []
     passed_over = []
     first_refusal = ""
     for path, file_format in formats.items():
-        if is_named_as_partner(path) or _is_extra_of_data_set(path, file_format, data_sets):
+        is_extra = path not in roots and not data_sets.isdisjoint(path.absolute().parents)
+        is_mets = has_pages and file_format is None and is_named_as_mets(path)
+        if is_extra or is_mets or is_named_as_partner(path):
             continue
-        if has_pages and file_format is None and is_named_as_mets(path):
-            continue
-        name = _name_within(folder, path)
-        if file_format is None or _is_documentation(path):
+        name = names[path]
+        if file_format is None or path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES:
             passed_over.append(name)
             first_refusal = first_refusal or refusals.get(path, "")
             skips.note("passed over", _NOT_A_CORPUS, name, 0, refusals.get(path, ""))
         else:
             sources.append(Source(path, name, file_format, in_folder=True))
 
-    names = f"{listing(passed_over)}. {first_refusal}".rstrip()
+    others = f"{listing(passed_over)}. {first_refusal}".rstrip()
     if not sources:
-        raise InputError(f"{folder} holds no text or usage files. It holds: {names}")
+        raise InputError(f"{folder} holds no text or usage files. It holds: {others}")
     if passed_over:
-        log.warning("Passed over in %s, as not part of a corpus: %s", folder, names)
+        log.warning("Passed over in %s, as not part of a corpus: %s", folder, others)
     return sources
-
-
-def _data_set_roots(formats: Mapping[Path, Format | None]) -> set[Path]:
-    """Return the folders of the published data sets that these files belong to."""
-    roots = set()
-    for path, file_format in formats.items():
-        if file_format and file_format.data_set_root:
-            roots.add(file_format.data_set_root(path))
-    return {root for root in roots if root is not None}
-
-
-def _is_extra_of_data_set(path: Path, file_format: Format | None, data_sets: set[Path]) -> bool:
-    """Say whether a file holds a data set's targets, judgments or gold, and not its usages."""
-    if file_format and file_format.data_set_root:
-        return False
-    return not data_sets.isdisjoint(path.absolute().parents)
-
-
-def _is_documentation(path: Path) -> bool:
-    return path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES
 
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -234,35 +233,9 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             yield path
 
 
-def _name_within(folder: Path, path: Path) -> str:
-    return _printable(path.relative_to(folder).as_posix())
-
-
 def _printable(name: str) -> str:
     """Replace the bytes of a file's name that are not UTF-8."""
     return os.fsencode(name).decode(errors="replace")
-
-
-TableRows = Iterable[Mapping[Any, Any]]
-
-NAME_PREFIX = "table-in-memory-"
-_FILE_NAME = "table.jsonl"
-_NUMBER_KINDS = "biuf"  # of NumPy's types
-
-
-class MemorySource(Source):
-    """A table that was given in Python, and lies in a temporary file."""
-
-    @classmethod
-    def of(cls, path: Path) -> "MemorySource":
-        """Name the table by its content, as it has no other name."""
-        unnamed = Source(path, path.name, usage_files.USAGE_FILE, in_folder=False)
-        return cls(path, NAME_PREFIX + unnamed.content, unnamed.format, in_folder=False)
-
-    @cached_property
-    def place(self) -> str:
-        """The content again, or each run would find that the table had moved."""
-        return self.content
 
 
 def is_data_frame(value: object) -> bool:
@@ -280,7 +253,9 @@ def rows_of_frame(frame: Any) -> TableRows:
     columns = list(frame.items())
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
-        if name is not None and not _is_among(columns, name, values):
+        # A column repeats the index after `set_index(drop=False)`.
+        namesakes = (cells for own_name, cells in columns if own_name == name)
+        if name is not None and all(plain_cell(cells) != plain_cell(values) for cells in namesakes):
             columns.append((name, values))
     names = [name for name, _ in columns]
     _refuse_repeated(names)
@@ -290,7 +265,11 @@ def rows_of_frame(frame: Any) -> TableRows:
 
 @contextmanager
 def as_file(rows: TableRows) -> Iterator[Path]:
-    """Keep the rows in a temporary file, with row n on line n. No message names that file."""
+    """Keep the rows in a temporary file, with row n on line n. No message names that file.
+
+    It is JSON Lines and not Parquet, since a store knows a table by its bytes. Those must be the
+    same in every process, and with every version of pandas and Arrow.
+    """
     with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
         path = Path(folder, _FILE_NAME)
         with path.open("w", encoding="ascii", newline="\n") as file:
@@ -328,13 +307,12 @@ def plain_cell(value: Any) -> Any:
         return value.decode(errors="surrogateescape")
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    return _as_text(value)
-
-
-def _is_among(columns: Iterable[tuple[object, Any]], name: object, values: Any) -> bool:
-    """Say whether a column repeats the index, as it does after `set_index(drop=False)`."""
-    namesakes = (cells for own_name, cells in columns if own_name == name)
-    return any(plain_cell(cells) == plain_cell(values) for cells in namesakes)
+    if " at 0x" in (text := str(value)):  # it is spelt by its place in memory
+        raise InputError(
+            f"A {type(value).__name__} is no text, number, date, list or dict. "
+            "Convert it, or leave it out."
+        )
+    return text
 
 
 def _as_line(row: Mapping[Any, Any]) -> str:
@@ -362,14 +340,3 @@ def _is_missing(value: object) -> bool:
         return bool(np.isnat(value))
     pandas = sys.modules.get("pandas")
     return pandas is not None and pandas.isna(value) is True
-
-
-def _as_text(value: object) -> str:
-    """Spell a date, a period or the like, and refuse what is spelt by its place in memory."""
-    text = str(value)
-    if " at 0x" in text:
-        raise InputError(
-            f"A {type(value).__name__} is no text, number, date, list or dict. "
-            "Convert it, or leave it out."
-        )
-    return text

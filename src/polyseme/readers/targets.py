@@ -1,11 +1,16 @@
-"""Finding words in raw text: all of them, or a list of targets."""
+"""Finding words in raw text: all of them, or a list of targets, which may come from a file."""
 
+import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from polyseme.errors import InputError
+from polyseme.readers.decoding import format_suffix
+from polyseme.readers.tables import SPREADSHEET_SUFFIXES, names_in, read_all_rows, read_cells
+from polyseme.readers.tables.columns import Header
 from polyseme.text.words import (
     accented_readings,
     fold_word,
@@ -16,16 +21,13 @@ from polyseme.text.words import (
 )
 from polyseme.types import Span
 
+log = logging.getLogger(__name__)
+
 # Arabic and Hebrew write these vowels only now and then.
 _VOWEL_POINT = re.compile("[\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]")
 
-
-def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
-    """Yield the span and the word of each token that is not a number."""
-    for start, end in tokens(text, language):
-        word = fold_word(text[start:end], language)
-        if word and not word.isdigit():
-            yield (start, end), word
+WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
+_MOST_LINES_TO_HEADER = 5
 
 
 class _Shape(NamedTuple):
@@ -59,7 +61,12 @@ class Targets:
                     )
         self._phrases = [form for form in self.word_of_form if " " in form]
         self._lemmas = {loose_key(word) for word in forms_by_word}
-        self._word_of_capitals = _words_by_unaccented_form(self.word_of_form)
+        # The word of each form without its Greek accents, or None where two words share it.
+        self._word_of_capitals: dict[str, str | None] = {}
+        for form, word in self.word_of_form.items():
+            unaccented = without_greek_accents(form)
+            is_shared = self._word_of_capitals.get(unaccented, word) != word
+            self._word_of_capitals[unaccented] = None if is_shared else word
         self._shapes_by_language: dict[str, dict[str, list[_Shape]]] = {}
 
     @classmethod
@@ -134,27 +141,44 @@ class Targets:
         return self._shapes_by_language[language]
 
 
-def _folded_forms(forms: Iterable[str], language: str | None) -> Iterator[str]:
-    """Fold a target's forms. One in Greek capitals stands for each word that it may be."""
-    for form in forms:
-        yield fold_word(form, language)
-        if language == "el" and is_in_greek_capitals(form):
-            yield from accented_readings(fold_word(form))
+def read_targets(path: Path, language: str | None = None) -> Targets:
+    """Read a list of targets, or a table with a column of words and any columns of their forms."""
+    # Commas and semicolons belong to the syntax of a target, so only tabs separate cells.
+    rows = read_cells(path, "\t", bare_tabs=True)
+    column = _word_column(rows) if format_suffix(path) in SPREADSHEET_SUFFIXES else None
+    if column is None:
+        text = "\n".join("\t".join(cells) for cells in rows)
+        return Targets.parse(text.split("\n"), language)  # a workbook's cell may hold several lines
+
+    log.warning("In %s, %r is taken as a header, and not as a target.", path, column)
+    lines = []
+    for _, fields in read_all_rows(path, Header([column])):
+        forms = [cell for name, cell in fields.items() if name.startswith("form")]
+        if fields[column].strip():
+            lines.append(f"{fields[column]}: {', '.join(forms)}")
+    return Targets.parse(lines, language)
 
 
-def _words_by_unaccented_form(word_of_form: Mapping[str, str]) -> dict[str, str | None]:
-    """Return the word of each form without its Greek accents, or None where two words share it."""
-    words: dict[str, str | None] = {}
-    for form, word in word_of_form.items():
-        unaccented = without_greek_accents(form)
-        words[unaccented] = word if words.get(unaccented, word) == word else None
-    return words
+def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
+    """Yield the span and the word of each token that is not a number."""
+    for start, end in tokens(text, language):
+        word = fold_word(text[start:end], language)
+        if word and not word.isdigit():
+            yield (start, end), word
 
 
 @lru_cache(maxsize=1 << 16)
 def skeleton(token: str, language: str) -> str:
     """Return what is left of a token in every spelling that may match it."""
     return _VOWEL_POINT.sub("", without_greek_accents(fold_word(token, language)))
+
+
+def _folded_forms(forms: Iterable[str], language: str | None) -> Iterator[str]:
+    """Fold a target's forms. One in Greek capitals stands for each word that it may be."""
+    for form in forms:
+        yield fold_word(form, language)
+        if language == "el" and is_in_greek_capitals(form):
+            yield from accented_readings(fold_word(form))
 
 
 def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
@@ -173,3 +197,16 @@ def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
 def _split_list(text: str) -> list[str]:
     items = [item.strip().strip('"') for item in re.split("[:,;]", text)]
     return [item for item in items if fold_word(item)]
+
+
+def _word_column(rows: Sequence[list[str]]) -> str | None:
+    """Return the name of the column of words, unless a target comes before any header."""
+    for cells in rows[:_MOST_LINES_TO_HEADER]:
+        for name in names_in(cells):
+            if name in WORD_COLUMNS:
+                return name
+        words = re.findall(r"\w+", " ".join(cells))
+        is_excels_hint = "".join(cells).lower().startswith("sep=")
+        if len(words) == 1 and not is_excels_hint:  # a target, where a title would have more words
+            break
+    return None

@@ -13,20 +13,17 @@ from xml.parsers import expat
 
 from polyseme.errors import InputError, option
 from polyseme.readers.decoding import check_unpacked_size, open_bytes, open_text, readable
-from polyseme.readers.records import (
-    BYTES_PER_CELL,
-    MOST_CHARACTERS,
-    MOST_XML_NESTING,
-    NotACorpusError,
-)
+from polyseme.readers.records import BYTES_PER_CELL, MOST_CHARACTERS, NotACorpusError
 
 Attributes = Mapping[str, str]
 # "start" or "end" with an element's name, less any prefix, or "text" with a piece of text.
-Event = tuple[str, str, Attributes]
-Events = Iterator[Event]
+_Event = tuple[str, str, Attributes]
+Events = Iterator[_Event]
 
 _NO_ATTRIBUTES: Attributes = {}
 _BLOCK_SIZE = 1 << 18
+
+_MOST_NESTING = 64
 
 
 def read_xml_events(path: Path, encoding: str | None) -> Events:
@@ -99,7 +96,7 @@ class _Parser:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._events: list[Event] = []
+        self._events: list[_Event] = []
         self._depth = 0
         self._size_fed = 0
         self._expat = expat.ParserCreate()
@@ -111,7 +108,7 @@ class _Parser:
         self._expat.EntityDeclHandler = self._refuse_entities
         self._expat.SkippedEntityHandler = self._named_character
 
-    def feed(self, block: bytes | str) -> list[Event]:
+    def feed(self, block: bytes | str) -> list[_Event]:
         """Return the events that a block completes. An empty block ends the file."""
         self._events = []
         self._expat.Parse(block, not block)
@@ -126,8 +123,8 @@ class _Parser:
 
     def _start(self, name: str, attributes: Attributes) -> None:
         self._depth += 1
-        if self._depth > MOST_XML_NESTING:
-            raise InputError(f"{self._path} is nested over {MOST_XML_NESTING} deep.")
+        if self._depth > _MOST_NESTING:
+            raise InputError(f"{self._path} is nested over {_MOST_NESTING} deep.")
         self._events.append(("start", name.rpartition(":")[2], attributes))
 
     def _end(self, name: str) -> None:

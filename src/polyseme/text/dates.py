@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-Day = tuple[int, int, int]  # year, month and day
+_Day = tuple[int, int, int]  # year, month and day
 
 _YEAR_FIRST = re.compile(
     r"""
@@ -22,6 +22,8 @@ _YEAR_FIRST = re.compile(
     """,
     re.ASCII | re.VERBOSE,
 )
+
+Bound = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
 
 
 @lru_cache(maxsize=1 << 14)
@@ -55,7 +57,7 @@ def date_range(earliest: str, latest: str) -> str | None:
 
 
 @lru_cache(maxsize=1 << 14)
-def day_range(date: str) -> tuple[Day, Day]:
+def day_range(date: str) -> tuple[_Day, _Day]:
     """Return the first and last day that a stored date may stand for.
 
     They serve only to compare dates, so every month ends on the 31st.
@@ -81,9 +83,6 @@ def last_year_of(date: str) -> int:
     """Return the year of a stored date, or the last year of a rough one."""
     _, (year, _, _) = day_range(date)
     return year
-
-
-Bound = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
 
 
 class DateRange(NamedTuple):

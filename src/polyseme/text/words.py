@@ -15,10 +15,10 @@ from polyseme.types import Span, Target
 # In scripts without spaces each character is a token, and a target is a phrase of them.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # What keyboards and OCR put for an apostrophe, besides the straight and the curly one.
-ODD_APOSTROPHES = "`´‘‛′\u02bc\uff07"
-_APOSTROPHE = f"['’{ODD_APOSTROPHES}]"
+_ODD_APOSTROPHES = "`´‘‛′\u02bc\uff07"
+_APOSTROPHE = f"['’{_ODD_APOSTROPHES}]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]&&[^{_APOSTROPHE}]]"
-SPACED_LETTER = rf"[\p{{L}}&&[^{_APOSTROPHE}{UNSPACED}]]"
+_SPACED_LETTER = rf"[\p{{L}}&&[^{_APOSTROPHE}{UNSPACED}]]"
 _INVISIBLE_JOINERS = "\u00ad\u200c-\u200f\u2060\ufeff"  # such as the soft hyphen
 _ZERO_WIDTH_SPACE = "\u200b"
 _NOT_A_POSSESSIVE_S = rf"(?!(?<=\w{_APOSTROPHE})[sSſ]\b)"
@@ -26,27 +26,58 @@ _ELIDING_LANGUAGES = ("ca", "fr", "it")
 _FIRST_UNSPACED = 0x0E00  # Thai
 _UNSPACED = regex.compile(UNSPACED)
 
+# All of NFKC would also change ordinary text, such as …, ½ and Chinese commas.
+_VARIANTS = (
+    "\u017f\u1e9b\ua75b"  # long s, and r rotunda
+    "\u0132\u0133\ufb00-\ufb4f"  # ligatures, and Hebrew presentation forms
+    "\u0640\ufb50-\ufdcf\ufdf2\ufe70-\ufefc"  # tatweel, and Arabic presentation forms
+    "\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f"  # full and half width
+    "\U0001d400-\U0001d7ff"  # bold and italic letters
+    "\u1100-\u11ff"  # Hangul that is not composed
+)
+_ACCENTS = "\u0300-\u036f\u3099\u309a"
+_INVISIBLE = "\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+_BEYOND_UNICODES_RULES = str.maketrans({"\u0640": None, "\ua75b": "r"})
+_E_ABOVE_VOWEL = re.compile("(?<=[aouAOU])\u0364")  # an umlaut in early German print
 
-@lru_cache
-def _token_pattern(language: str) -> Any:
-    letter = f"[{_LETTER}&&[^{UNSPACED}]]"
-    word = _word(language, letter, _INVISIBLE_JOINERS + _ZERO_WIDTH_SPACE)
-    return regex.compile(rf"{UNSPACED}\p{{M}}*|{word}", regex.V1)
+_VARIANT = regex.compile(
+    rf"\p{{L}}[{_ACCENTS}]+|[\uff66-\uff9d][\uff9e\uff9f]|[\u1100-\u11ff]+|[{_VARIANTS}]"
+)
+_IRREGULARITY = regex.compile(
+    rf"(?P<variant>{_VARIANT.pattern})"
+    rf"|(?P<apostrophe>(?<={_SPACED_LETTER}\p{{M}}*)[{_ODD_APOSTROPHES}](?={_SPACED_LETTER}))"
+    rf"|[{_INVISIBLE}]"
+    # Elsewhere these belong to the spelling: of Persian, of Indian scripts, of Khmer.
+    rf"|(?<=[\p{{Latin}}\p{{Greek}}\p{{Cyrillic}}])[\u200c\u200d]|(?<!{UNSPACED})\u200b",
+    regex.V1,
+)
+_MAYBE_IRREGULAR = re.compile(f"[{_VARIANTS}{_ACCENTS}{_INVISIBLE}{_ODD_APOSTROPHES}\u200b-\u200d]")
 
+_SIGMA_AT_WORDS_END = regex.compile(r"(?<=\p{Greek}\p{M}*)σ(?![\p{L}\p{M}])")
+_GREEK_LETTER = re.compile("[\u0370-\u03ff\u1f00-\u1fff]")
+_MARK = re.compile("[\u0300-\u036f]")
+_VOWEL = re.compile("[αεηιουωϊϋ]")
+_TONOS = "\u0301"
+_LONGEST_WORD = 40
 
-@lru_cache
-def _segmented_token_pattern(language: str) -> Any:
-    return regex.compile(_word(language, _LETTER, _INVISIBLE_JOINERS), regex.V1)
+# Penn, CLAWS, STTS, Universal and WordNet tags for the four open classes.
+OPEN_CLASSES = {
+    "NOUN": re.compile(r"n|noun|propn|ne|n[np]\w*"),
+    "VERB": re.compile(r"v|verb|aux|v[abdhmv]\w*"),
+    "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
+    "ADV": re.compile(r"r|adv\w*|r[br]\w*"),
+}
+# The digit that follows the % of a WordNet sense key. 5 is a satellite adjective.
+WORDNET_CLASSES = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 
-
-def _word(language: str, letter: str, joiners: str) -> str:
-    """Return the pattern of a run of letters and digits, with their accents.
-
-    An apostrophe joins (don't), except before a possessive s, and in languages that elide (l'eau).
-    """
-    run = rf"{letter}(?:\p{{M}}|[{joiners}]*{letter})*"
-    joined = "" if language in _ELIDING_LANGUAGES else rf"(?:{_APOSTROPHE}(?![sSſ]\b){run})*"
-    return f"{_NOT_A_POSSESSIVE_S}{run}{joined}"
+_ONE_APOSTROPHE = str.maketrans(dict.fromkeys(f"’{_ODD_APOSTROPHES}", "'"))
+_I_WITH_MORE_DOTS = re.compile("i\u0307+")  # what case-folding makes of İ
+_DOTLESS_I = str.maketrans("I", "ı")
+_LETTERS_BY_LANGUAGE: dict[str | None, dict[int, int]] = {
+    "tr": _DOTLESS_I,
+    "az": _DOTLESS_I,
+    "fa": str.maketrans("\u064a\u0643", "\u06cc\u06a9"),  # yeh and kaf from an Arabic keyboard
+}
 
 
 def tokens(text: str, language: str) -> list[Span]:
@@ -69,32 +100,64 @@ def has_unspaced_script(text: str) -> bool:
     return bool(_UNSPACED.search("".join(map(chr, np.unique(suspects).tolist()))))
 
 
-# All of NFKC would also change ordinary text, such as …, ½ and Chinese commas.
-_VARIANTS = (
-    "\u017f\u1e9b\ua75b"  # long s, and r rotunda
-    "\u0132\u0133\ufb00-\ufb4f"  # ligatures, and Hebrew presentation forms
-    "\u0640\ufb50-\ufdcf\ufdf2\ufe70-\ufefc"  # tatweel, and Arabic presentation forms
-    "\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f"  # full and half width
-    "\U0001d400-\U0001d7ff"  # bold and italic letters
-    "\u1100-\u11ff"  # Hangul that is not composed
-)
-_ACCENTS = "\u0300-\u036f\u3099\u309a"
-_INVISIBLE = "\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
-_BEYOND_UNICODES_RULES = str.maketrans({"\u0640": None, "\ua75b": "r"})
-_E_ABOVE_VOWEL = re.compile("(?<=[aouAOU])\u0364")  # an umlaut in early German print
+@lru_cache(maxsize=1 << 16)
+def fold_word(form: str, language: str | None = None) -> str:
+    """Return the word of a usage whose input gives no lemma: its form, plain and case-folded.
 
-_VARIANT = regex.compile(
-    rf"\p{{L}}[{_ACCENTS}]+|[\uff66-\uff9d][\uff9e\uff9f]|[\u1100-\u11ff]+|[{_VARIANTS}]"
-)
-_IRREGULARITY = regex.compile(
-    rf"(?P<variant>{_VARIANT.pattern})"
-    rf"|(?P<apostrophe>(?<={SPACED_LETTER}\p{{M}}*)[{ODD_APOSTROPHES}](?={SPACED_LETTER}))"
-    rf"|[{_INVISIBLE}]"
-    # Elsewhere these belong to the spelling: of Persian, of Indian scripts, of Khmer.
-    rf"|(?<=[\p{{Latin}}\p{{Greek}}\p{{Cyrillic}}])[\u200c\u200d]|(?<!{UNSPACED})\u200b",
-    regex.V1,
-)
-_MAYBE_IRREGULAR = re.compile(f"[{_VARIANTS}{_ACCENTS}{_INVISIBLE}{ODD_APOSTROPHES}\u200b-\u200d]")
+    The language decides what a Turkish I stands for, and which accent Greek capitals hide.
+    """
+    form = normalise_word(form)
+    if not form.isascii():
+        form = normalise_word(plain_letters(form))
+    if language in _LETTERS_BY_LANGUAGE:
+        form = form.translate(_LETTERS_BY_LANGUAGE[language])
+    if form.isascii():
+        return form.lower().replace("`", "'")
+
+    folded = _I_WITH_MORE_DOTS.sub("i", form.casefold())
+    # Case-folding turns final sigmas into middle ones.
+    folded = str(_SIGMA_AT_WORDS_END.sub("ς", normalise_word(folded))).translate(_ONE_APOSTROPHE)
+    if language == "el" and is_in_greek_capitals(form):
+        readings = accented_readings(folded)
+        if len(readings) == 1:
+            return readings[0]
+    return folded
+
+
+def normalise_word(word: str) -> str:
+    """Compose accents, drop invisible characters and make each gap one space."""
+    if not word.isascii():
+        if not word.isprintable():
+            word = "".join(c for c in word if unicodedata.category(c) != "Cf")
+        word = unicodedata.normalize("NFC", word)
+    return " ".join(word.split())
+
+
+def loose_key(word: str) -> str:
+    """Return a key under which `New York`, `new york` and `new_york` meet."""
+    return fold_word(word).replace(" ", "_")
+
+
+@lru_cache(maxsize=1024)
+def word_class(pos: str | None) -> str | None:
+    """Return NOUN, VERB, ADJ or ADV for a tag of the common sets. Other tags stand as they are."""
+    if pos is None:
+        return None
+    tag = pos.lower()
+    for name, tags in OPEN_CLASSES.items():
+        if tags.fullmatch(tag):
+            return name
+    return pos.upper()
+
+
+def is_known_word(form: str, language: str) -> bool:
+    """Say whether the language's dictionary has a form. Without a dictionary, none is known."""
+    import simplemma
+
+    try:
+        return simplemma.is_known(form, lang=language)
+    except ValueError:
+        return False
 
 
 def plain_letters(text: str) -> str:
@@ -110,6 +173,53 @@ def plain_targets(targets: Sequence[Target]) -> list[Target]:
         respelt[target.text].target(target.spans) if target.text in respelt else target
         for target in targets
     ]
+
+
+def is_in_greek_capitals(form: str) -> bool:
+    """Say whether a form's case hides its accent. A single capital, as in Ή, would show it."""
+    return form.isupper() and len(_GREEK_LETTER.findall(form)) > 1
+
+
+def without_greek_accents(word: str) -> str:
+    """Return a Greek word without accents and breathings, and any other word as it is."""
+    if not _GREEK_LETTER.search(word):
+        return word
+    return _MARK.sub("", unicodedata.normalize("NFD", word))
+
+
+def accented_readings(folded: str) -> list[str]:
+    """Return the words of modern Greek that a form, folded from capitals, may stand for."""
+    if len(folded) > _LONGEST_WORD:
+        return []
+    spellings = {folded, without_greek_accents(folded)}  # Μάιος is ΜΑΪΟΣ
+    accented = {
+        unicodedata.normalize("NFC", spelling[: vowel.end()] + _TONOS + spelling[vowel.end() :])
+        for spelling in spellings
+        for vowel in _VOWEL.finditer(spelling)
+    }
+    return sorted(word for word in {folded, *accented} if is_known_word(word, "el"))
+
+
+@lru_cache
+def _token_pattern(language: str) -> Any:
+    letter = f"[{_LETTER}&&[^{UNSPACED}]]"
+    word = _word(language, letter, _INVISIBLE_JOINERS + _ZERO_WIDTH_SPACE)
+    return regex.compile(rf"{UNSPACED}\p{{M}}*|{word}", regex.V1)
+
+
+@lru_cache
+def _segmented_token_pattern(language: str) -> Any:
+    return regex.compile(_word(language, _LETTER, _INVISIBLE_JOINERS), regex.V1)
+
+
+def _word(language: str, letter: str, joiners: str) -> str:
+    """Return the pattern of a run of letters and digits, with their accents.
+
+    An apostrophe joins (don't), except before a possessive s, and in languages that elide (l'eau).
+    """
+    run = rf"{letter}(?:\p{{M}}|[{joiners}]*{letter})*"
+    joined = "" if language in _ELIDING_LANGUAGES else rf"(?:{_APOSTROPHE}(?![sSſ]\b){run})*"
+    return f"{_NOT_A_POSSESSIVE_S}{run}{joined}"
 
 
 def _plain(variant: str) -> str:
@@ -146,120 +256,3 @@ class _Respelling:
             start = min(start, self._starts[first])
             end = max(end, self._ends[after_last - 1])
         return start + self._growth[first], end + self._growth[after_last]
-
-
-def is_known_word(form: str, language: str) -> bool:
-    """Say whether the language's dictionary has a form. Without a dictionary, none is known."""
-    import simplemma
-
-    try:
-        return simplemma.is_known(form, lang=language)
-    except ValueError:
-        return False
-
-
-_SIGMA_AT_WORDS_END = regex.compile(r"(?<=\p{Greek}\p{M}*)σ(?![\p{L}\p{M}])")
-_GREEK_LETTER = re.compile("[\u0370-\u03ff\u1f00-\u1fff]")
-_MARK = re.compile("[\u0300-\u036f]")
-_VOWEL = re.compile("[αεηιουωϊϋ]")
-_TONOS = "\u0301"
-_LONGEST_WORD = 40
-
-
-def with_final_sigma(folded: str) -> str:
-    """Give back the final sigmas that case-folding has turned into middle ones."""
-    return str(_SIGMA_AT_WORDS_END.sub("ς", folded))
-
-
-def is_in_greek_capitals(form: str) -> bool:
-    """Say whether a form's case hides its accent. A single capital, as in Ή, would show it."""
-    return form.isupper() and len(_GREEK_LETTER.findall(form)) > 1
-
-
-def without_greek_accents(word: str) -> str:
-    """Return a Greek word without accents and breathings, and any other word as it is."""
-    if not _GREEK_LETTER.search(word):
-        return word
-    return _MARK.sub("", unicodedata.normalize("NFD", word))
-
-
-def accented_readings(folded: str) -> list[str]:
-    """Return the words of modern Greek that a form, folded from capitals, may stand for."""
-    if len(folded) > _LONGEST_WORD:
-        return []
-    spellings = {folded, without_greek_accents(folded)}  # Μάιος is ΜΑΪΟΣ
-    accented = {
-        unicodedata.normalize("NFC", spelling[: vowel.end()] + _TONOS + spelling[vowel.end() :])
-        for spelling in spellings
-        for vowel in _VOWEL.finditer(spelling)
-    }
-    return sorted(word for word in {folded, *accented} if is_known_word(word, "el"))
-
-
-# Penn, CLAWS, STTS, Universal and WordNet tags for the four open classes.
-OPEN_CLASSES = {
-    "NOUN": re.compile(r"n|noun|propn|ne|n[np]\w*"),
-    "VERB": re.compile(r"v|verb|aux|v[abdhmv]\w*"),
-    "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
-    "ADV": re.compile(r"r|adv\w*|r[br]\w*"),
-}
-# The digit that follows the % of a WordNet sense key. 5 is a satellite adjective.
-WORDNET_CLASSES = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
-
-_ONE_APOSTROPHE = str.maketrans(dict.fromkeys(f"’{ODD_APOSTROPHES}", "'"))
-_I_WITH_MORE_DOTS = re.compile("i\u0307+")  # what case-folding makes of İ
-_DOTLESS_I = str.maketrans("I", "ı")
-_LETTERS_BY_LANGUAGE: dict[str | None, dict[int, int]] = {
-    "tr": _DOTLESS_I,
-    "az": _DOTLESS_I,
-    "fa": str.maketrans("\u064a\u0643", "\u06cc\u06a9"),  # yeh and kaf from an Arabic keyboard
-}
-
-
-def normalise_word(word: str) -> str:
-    """Compose accents, drop invisible characters and make each gap one space."""
-    if not word.isascii():
-        if not word.isprintable():
-            word = "".join(c for c in word if unicodedata.category(c) != "Cf")
-        word = unicodedata.normalize("NFC", word)
-    return " ".join(word.split())
-
-
-@lru_cache(maxsize=1 << 16)
-def fold_word(form: str, language: str | None = None) -> str:
-    """Return the word of a usage whose input gives no lemma: its form, plain and case-folded.
-
-    The language decides what a Turkish I stands for, and which accent Greek capitals hide.
-    """
-    form = normalise_word(form)
-    if not form.isascii():
-        form = normalise_word(plain_letters(form))
-    if language in _LETTERS_BY_LANGUAGE:
-        form = form.translate(_LETTERS_BY_LANGUAGE[language])
-    if form.isascii():
-        return form.lower().replace("`", "'")
-
-    folded = _I_WITH_MORE_DOTS.sub("i", form.casefold())
-    folded = with_final_sigma(normalise_word(folded)).translate(_ONE_APOSTROPHE)
-    if language == "el" and is_in_greek_capitals(form):
-        readings = accented_readings(folded)
-        if len(readings) == 1:
-            return readings[0]
-    return folded
-
-
-def loose_key(word: str) -> str:
-    """Return a key under which `New York`, `new york` and `new_york` meet."""
-    return fold_word(word).replace(" ", "_")
-
-
-@lru_cache(maxsize=1024)
-def word_class(pos: str | None) -> str | None:
-    """Return NOUN, VERB, ADJ or ADV for a tag of the common sets. Other tags stand as they are."""
-    if pos is None:
-        return None
-    tag = pos.lower()
-    for name, tags in OPEN_CLASSES.items():
-        if tags.fullmatch(tag):
-            return name
-    return pos.upper()

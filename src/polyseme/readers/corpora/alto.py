@@ -10,12 +10,12 @@ from xml.etree.ElementTree import Element
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
+from polyseme.readers.dates import catalogue_date
 from polyseme.readers.dates.names import file_record
-from polyseme.readers.dates.written import first_readable_date
 from polyseme.readers.decoding import format_suffix, unpacked_name
-from polyseme.readers.prose.passages import Passage, passage_records
+from polyseme.readers.prose import Passage, passage_records
 from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Items, Record, Skip
-from polyseme.readers.tables.fields import ExtraColumns
+from polyseme.readers.tables.columns import ExtraColumns
 from polyseme.readers.xml_events import Attributes, read_xml_events, skip_element, whole_element
 
 log = logging.getLogger(__name__)
@@ -27,20 +27,8 @@ _PATH_OF_FIELD = {
     "publisher": "originInfo/publisher",
 }
 
-
-@dataclass
-class Issue:
-    """What a METS file describes.
-
-    Attributes:
-        pages: The names of the files that it lists.
-        dates: Its date, as the file spells it.
-        fields: Its metadata.
-    """
-
-    pages: set[str] = field(default_factory=set)
-    dates: list[str] = field(default_factory=list)
-    fields: dict[str, str] = field(default_factory=dict)
+_MARGINS = ("TopMargin", "BottomMargin")  # which hold running heads and page numbers
+_HYPHENS = "-\xad¬‐‑⸗="
 
 
 def is_named_as_mets(path: Path) -> bool:
@@ -48,78 +36,14 @@ def is_named_as_mets(path: Path) -> bool:
     return "mets" in path.name.lower() and format_suffix(path) in (".xml", ".mets")
 
 
-def issue_of_page(page: Path) -> Issue | None:
-    """Return the issue whose METS file lists a page, from the page's folder or the one above."""
-    for path in _nearest_mets_files(page.absolute()):
-        issue = _read_issue(path, _changed_at(path))
-        if unpacked_name(page).name in issue.pages:
-            return issue
-    return None
-
-
-def _nearest_mets_files(page: Path) -> Iterator[Path]:
-    """Yield those that are next to a page by name, since one folder may hold many issues."""
-    for folder in page.parents[:2]:
-        names = _mets_names(folder, _changed_at(folder))
-        position = bisect(names, page.name)
-        for name in names[max(0, position - 1) : position + 1]:
-            yield folder / name
-
-
-def _changed_at(path: Path) -> int:
-    """Return the time of a file's last change, by which the caches below stay fresh."""
-    return path.stat().st_mtime_ns if path.exists() else 0
-
-
-@lru_cache(maxsize=8)
-def _mets_names(folder: Path, changed_at: int) -> list[str]:
-    paths = folder.glob("*[mM][eE][tT][sS]*")
-    return sorted(path.name for path in paths if is_named_as_mets(path) and path.is_file())
-
-
-@lru_cache(maxsize=8)
-def _read_issue(path: Path, changed_at: int) -> Issue:
-    issue = Issue()
-    events = read_xml_events(path, None)
-    try:
-        for kind, tag, attributes in events:
-            if kind == "start" and tag == "FLocat":
-                links = [link for name, link in attributes.items() if name.endswith("href")]
-                # A Windows path may have either kind of slash.
-                issue.pages.update(
-                    unpacked_name(Path(PureWindowsPath(link).name)).name for link in links
-                )
-            elif kind == "start" and tag == "mods" and not issue.dates:  # later ones are articles
-                _describe(issue, whole_element(path, tag, attributes, events))
-    except InputError as error:
-        log.warning("%s Its pages are read without it.", error)
-        return Issue()
-    return issue
-
-
-def _describe(issue: Issue, description: Element) -> None:
-    for origin in description.findall("originInfo"):
-        edition = origin.get("eventType", "") + origin.findtext("edition", "")
-        if "digit" in edition.lower() or "electronic" in edition.lower():
-            description.remove(origin)
-    issue.dates = [date.text or "" for date in description.findall("originInfo/dateIssued")]
-    for column, path in _PATH_OF_FIELD.items():
-        if value := " ".join(description.findtext(path, "").split()):
-            issue.fields.setdefault(column, value)
-
-
-_MARGINS = ("TopMargin", "BottomMargin")  # which hold running heads and page numbers
-_HYPHENS = "-\xad¬‐‑⸗="
-
-
-def read_alto(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_alto(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the sentences of a page, dated by the METS file that lists it or else by its name."""
     shared = file_record(path, name, dialect)
-    if issue := issue_of_page(path):
+    if issue := _issue_of_page(path):
         columns = ExtraColumns()
         shared = replace(shared, metadata=columns.metadata(issue.fields.items()))
         columns.warn(name)
-        if date := first_readable_date(issue.dates, dialect):
+        if date := catalogue_date(issue.dates, dialect):
             shared = replace(shared, date=date, dated_by="METS files")
     return passage_records(_passages(path, shared, dialect), dialect)
 
@@ -201,8 +125,77 @@ class _Block:
         return not self._pieces or self._pieces[-1] == "\n"
 
 
+@dataclass
+class _Issue:
+    """What a METS file describes.
+
+    Attributes:
+        pages: The names of the files that it lists.
+        dates: Its date, as the file spells it.
+        fields: Its metadata.
+    """
+
+    pages: set[str] = field(default_factory=set)
+    dates: list[str] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+
+
+def _issue_of_page(page: Path) -> _Issue | None:
+    """Return the issue whose METS file lists a page, from the page's folder or the one above."""
+    for folder in page.absolute().parents[:2]:
+        # One folder may hold many issues, so only those next to the page by name are read.
+        names = _mets_names(folder, _changed_at(folder))
+        position = bisect(names, page.name)
+        for name in names[max(0, position - 1) : position + 1]:
+            issue = _read_issue(folder / name, _changed_at(folder / name))
+            if unpacked_name(page).name in issue.pages:
+                return issue
+    return None
+
+
+def _changed_at(path: Path) -> int:
+    """Return the time of a file's last change, by which the caches below stay fresh."""
+    return path.stat().st_mtime_ns if path.exists() else 0
+
+
+@lru_cache(maxsize=8)
+def _mets_names(folder: Path, changed_at: int) -> list[str]:
+    paths = folder.glob("*[mM][eE][tT][sS]*")
+    return sorted(path.name for path in paths if is_named_as_mets(path) and path.is_file())
+
+
+@lru_cache(maxsize=8)
+def _read_issue(path: Path, changed_at: int) -> _Issue:
+    issue = _Issue()
+    events = read_xml_events(path, None)
+    try:
+        for kind, tag, attributes in events:
+            if kind == "start" and tag == "FLocat":
+                links = [link for name, link in attributes.items() if name.endswith("href")]
+                # A Windows path may have either kind of slash.
+                names = (Path(PureWindowsPath(link).name) for link in links)
+                issue.pages.update(unpacked_name(name).name for name in names)
+            elif kind == "start" and tag == "mods" and not issue.dates:  # later ones are articles
+                _describe(issue, whole_element(path, tag, attributes, events))
+    except InputError as error:
+        log.warning("%s Its pages are read without it.", error)
+        return _Issue()
+    return issue
+
+
+def _describe(issue: _Issue, description: Element) -> None:
+    for origin in description.findall("originInfo"):
+        edition = origin.get("eventType", "") + origin.findtext("edition", "")
+        if "digit" in edition.lower() or "electronic" in edition.lower():
+            description.remove(origin)
+    issue.dates = [date.text or "" for date in description.findall("originInfo/dateIssued")]
+    for column, path in _PATH_OF_FIELD.items():
+        if value := " ".join(description.findtext(path, "").split()):
+            issue.fields.setdefault(column, value)
+
+
 def _is_alto(file: Preview) -> bool:
     return file.xml_root == "alto"
 
 
-FORMAT = Format(name="ALTO", recognises=_is_alto, read=read_alto)
+ALTO = Format(name="ALTO", recognises=_is_alto, read=_read_alto)

@@ -55,7 +55,7 @@ class Preview:
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
-    """A format of corpus. Its own module defines it, and `formats.FORMATS` lists it.
+    """A format of corpus. Its own module defines it, and `FORMATS` lists it.
 
     Attributes:
         name: What people call it.

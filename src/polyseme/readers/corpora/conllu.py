@@ -9,12 +9,12 @@ from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
+from polyseme.readers.dates import date_in_fields, read_date
 from polyseme.readers.dates.names import file_record
-from polyseme.readers.dates.written import date_in_fields, read_date
 from polyseme.readers.decoding import read_lines
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
 from polyseme.readers.tables import TABLE_SUFFIXES
-from polyseme.readers.tables.fields import MOST_COLUMNS, ExtraColumns
+from polyseme.readers.tables.columns import MOST_COLUMNS, ExtraColumns
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span
 
@@ -31,29 +31,7 @@ _DOCUMENT_PREFIX = re.compile(r"^(meta::|newdoc[ _])")
 _NOT_METADATA = ("newdoc", "newdoc id", "date", "meta::date")
 
 
-@dataclass
-class _Word:
-    """A line with a plain number for its id."""
-
-    line: int
-    id: str
-    form: str
-    lemma: str
-    pos: str
-    goes_with: str | None  # the id of the word that this is a stray piece of
-
-
-@dataclass
-class _Token:
-    """What stands in the text. `don't` and `du` each hold two words."""
-
-    form: str
-    has_space: bool
-    last_word: int = 0  # its number, in a multi-word token
-    words: list[_Word] = field(default_factory=list)
-
-
-def read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the words. A document's header and a `date` hold for the sentences after them too."""
     of_file = file_record(path, name, dialect)
     shared = of_file
@@ -108,6 +86,28 @@ def _header_fields(
     return fields
 
 
+@dataclass
+class _Word:
+    """A line with a plain number for its id."""
+
+    line: int
+    id: str
+    form: str
+    lemma: str
+    pos: str
+    goes_with: str | None  # the id of the word that this is a stray piece of
+
+
+@dataclass
+class _Token:
+    """What stands in the text. `don't` and `du` each hold two words."""
+
+    form: str
+    has_space: bool
+    last_word: int = 0  # its number, in a multi-word token
+    words: list[_Word] = field(default_factory=list)
+
+
 class _Sentence:
     """The lines between two blank ones, read up to the first that is bad.
 
@@ -135,7 +135,8 @@ class _Sentence:
         text = self.comments.get("text", "")
         starts = self._token_starts(text)
         if starts is None:
-            text = self._text_of_tokens()
+            forms = (f"{token.form} " if token.has_space else token.form for token in self._tokens)
+            text = "".join(forms).rstrip()
             starts = self._token_starts(text) or []
         placed_words: list[tuple[_Word, Span]] = []
         for token, start in zip(self._tokens, starts, strict=True):
@@ -170,10 +171,9 @@ class _Sentence:
         if line.startswith("#"):
             key, _, value = line[1:].partition("=")
             self.comments[key.strip()] = value.strip()
-        else:
-            self._add_cells(number, [cell.strip() for cell in line.split("\t")])
+            return
 
-    def _add_cells(self, line: int, cells: Sequence[str]) -> None:
+        cells = [cell.strip() for cell in line.split("\t")]
         row = dict.fromkeys(_COLUMNS, "_") | dict(zip(self._columns, cells, strict=False))
         numbers = _ID.fullmatch(row["ID"])
         if len(cells) != len(self._columns) or not numbers or not row["FORM"]:
@@ -193,12 +193,8 @@ class _Sentence:
             self._tokens.append(_Token(row["FORM"], has_space))
         pos = row["XPOS"] if row["UPOS"] == "_" else row["UPOS"]
         goes_with = row["HEAD"] if row["DEPREL"] == "goeswith" else None
-        word = _Word(line, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
+        word = _Word(number, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
         self._tokens[-1].words.append(word)
-
-    def _text_of_tokens(self) -> str:
-        forms = [f"{token.form} " if token.has_space else token.form for token in self._tokens]
-        return "".join(forms).rstrip()
 
     def _token_starts(self, text: str) -> list[int] | None:
         """Return where the tokens start, or None unless only white space lies between them."""
@@ -216,27 +212,14 @@ class _Sentence:
 def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
     lines = read_lines(path, encoding)
     first_line = next(lines, "\n")
-    columns = _columns(path, first_line)
-    numbered_lines = enumerate(chain([first_line], lines), 1)
-    for is_blank, block in groupby(numbered_lines, _is_blank):
-        if not is_blank:
-            yield _Sentence(columns, block)
-
-
-def _is_blank(numbered_line: tuple[int, str | Skip]) -> bool:
-    _, line = numbered_line
-    return isinstance(line, str) and line.isspace()
-
-
-def _columns(path: Path, first_line: str | Skip) -> Sequence[str]:
-    """Return the ten usual columns, or those that a CoNLL-U Plus file names."""
     header = _PLUS_HEADER.match(first_line) if isinstance(first_line, str) else None
-    if header is None:
-        return _COLUMNS
-    columns = header[1].upper().split()
+    columns = header[1].upper().split() if header else _COLUMNS
     if "ID" not in columns or "FORM" not in columns:
         raise InputError(f"{path} needs the columns ID and FORM. Its global.columns lacks one.")
-    return columns
+    numbered = enumerate(chain([first_line], lines), 1)
+    for is_blank, block in groupby(numbered, lambda pair: str(pair[1]).isspace()):
+        if not is_blank:
+            yield _Sentence(columns, block)
 
 
 def _word_spans(token: _Token, start: int) -> Iterator[Span]:
@@ -283,4 +266,4 @@ def _is_conllu(file: Preview) -> bool:
     return file.suffix not in TABLE_SUFFIXES and _TYPICAL_START.search(file.start) is not None
 
 
-FORMAT = Format(name="CoNLL-U", recognises=_is_conllu, read=read_conllu, may_split_tokens=True)
+CONLLU = Format(name="CoNLL-U", recognises=_is_conllu, read=_read_conllu, may_split_tokens=True)

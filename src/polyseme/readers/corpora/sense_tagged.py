@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -10,16 +10,23 @@ from xml.etree.ElementTree import Element
 from polyseme.errors import InputError, listing
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.decoding import read_all_lines, read_lines, unpacked_name
-from polyseme.readers.records import Dialect, Items, Record, Skip, join_tokens
+from polyseme.readers.records import Dialect, Items, Record, Skip
 from polyseme.readers.xml_events import other_xml_error, read_xml_events, whole_element
 from polyseme.text.formatting import counted
 from polyseme.text.words import WORDNET_CLASSES, normalise_word
+from polyseme.types import Span
 
 log = logging.getLogger(__name__)
 
 KEY_SUFFIX = ".gold.key.txt"
 
-Keys = dict[str, list[str]]  # the sense keys of each instance's id
+_Keys = dict[str, list[str]]  # the sense keys of each instance's id
+
+_TOKEN = re.compile(r"<(?P<tag>wf|punc)\b(?P<attributes>[^>]*)>(?P<form>.*)</(?P=tag)>")
+_ATTRIBUTE = re.compile(r'(\w+)=(?:"([^"]*)"|(\S+))')
+_ADJECTIVE_POSITION = re.compile(r"\((a|p|ip)\)")
+_LONGEST_TOKEN_LINE = 2000
+_DROPPED_SENSE = "0"  # the number of a sense that this version of WordNet no longer has
 
 
 def key_file(path: Path) -> Path:
@@ -27,9 +34,9 @@ def key_file(path: Path) -> Path:
     return path.parent / (unpacked_name(path).stem.removesuffix(".data") + KEY_SUFFIX)
 
 
-def read_keys(path: Path, encoding: str | None = None) -> Keys:
+def read_keys(path: Path, encoding: str | None = None) -> _Keys:
     """Read lines of an id and its sense keys."""
-    keys: Keys = {}
+    keys: _Keys = {}
     for number, line in enumerate(read_all_lines(path, encoding), 1):
         if not line.strip():
             continue
@@ -40,7 +47,7 @@ def read_keys(path: Path, encoding: str | None = None) -> Keys:
     return keys
 
 
-def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the instances, each labelled with its first gold key if the key file is there."""
     keys_path = _existing_key_file(path)
     keys = read_keys(keys_path, dialect.encoding) if keys_path else {}
@@ -59,21 +66,16 @@ def read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
             offset += sum(len(token.text or "") + 1 for token in sentence)
 
     if unused_ids:
-        log.warning(
-            "%s in %s %s not in the XML: %s.",
-            counted(len(unused_ids), "id"),
-            keys_path,
-            "is" if len(unused_ids) == 1 else "are",
-            listing(sorted(unused_ids), 3),
-        )
+        count = counted(len(unused_ids), f"id in {keys_path} is", f"ids in {keys_path} are")
+        log.warning("%s not in the XML: %s.", count, listing(sorted(unused_ids), 3))
     if not offset:
         raise other_xml_error(path)
 
 
 def _instances(
-    sentence: Element, offset: int, document: str | None, keys: Keys
+    sentence: Element, offset: int, document: str | None, keys: _Keys
 ) -> Iterator[Record]:
-    text, spans = join_tokens([(token.text or "").strip() for token in sentence])
+    text, spans = _join_tokens([(token.text or "").strip() for token in sentence])
     for token, span in zip(sentence, spans, strict=True):
         if token.tag != "instance":
             continue
@@ -102,18 +104,11 @@ def _is_raganato(file: Preview) -> bool:
 RAGANATO = Format(
     name="Raganato XML",
     recognises=_is_raganato,
-    read=read_raganato,
+    read=_read_raganato,
     partner=_existing_key_file,
     partner_suffixes=(KEY_SUFFIX,),
     lists_usages=True,
 )
-
-
-_TOKEN = re.compile(r"<(?P<tag>wf|punc)\b(?P<attributes>[^>]*)>(?P<form>.*)</(?P=tag)>")
-_ATTRIBUTE = re.compile(r'(\w+)=(?:"([^"]*)"|(\S+))')
-_ADJECTIVE_POSITION = re.compile(r"\((a|p|ip)\)")
-_LONGEST_TOKEN_LINE = 2000
-_DROPPED_SENSE = "0"  # the number of a sense that this version of WordNet no longer has
 
 
 class _Token(NamedTuple):
@@ -124,7 +119,7 @@ class _Token(NamedTuple):
     line: int
 
 
-def read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the words that are tagged with a sense."""
     tokens: list[_Token] = []
     sentence_number = 0
@@ -133,8 +128,10 @@ def read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
             yield line
             continue
         line = line.strip()
-        if token := _parse_token(line, number):
-            tokens.append(token)
+        if len(line) < _LONGEST_TOKEN_LINE and (element := _TOKEN.fullmatch(line)):
+            pairs = _ATTRIBUTE.findall(element["attributes"])
+            attributes = {key: quoted or bare for key, quoted, bare in pairs}
+            tokens.append(_Token(element["form"].replace("_", " "), attributes, number))
         elif line.startswith(("<wf", "<punc")):
             yield Skip("the token's tag is broken", number)
         elif line == "</s>":
@@ -145,21 +142,15 @@ def read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
         raise InputError(f"{path} ends inside a sentence. Get a whole copy of the file.")
 
 
-def _parse_token(line: str, number: int) -> _Token | None:
-    element = _TOKEN.fullmatch(line) if len(line) < _LONGEST_TOKEN_LINE else None
-    if element is None:
-        return None
-    pairs = _ATTRIBUTE.findall(element["attributes"])
-    attributes = {key: quoted or bare for key, quoted, bare in pairs}
-    return _Token(element["form"].replace("_", " "), attributes, number)
-
-
 def _tagged_words(tokens: Sequence[_Token], document: str, sentence_number: int) -> Items:
-    text, spans = join_tokens([token.form for token in tokens])
+    text, spans = _join_tokens([token.form for token in tokens])
     for index, (_, attributes, line) in enumerate(tokens):
         if "lexsn" not in attributes or "lemma" not in attributes:
             continue
-        lexsn = _first_current_sense(attributes)
+        # A lexsn is a sense key after its %.
+        numbers = attributes.get("wnsn", "").split(";")
+        senses = zip(attributes["lexsn"].split(";"), numbers, strict=False)
+        lexsn = next((lexsn for lexsn, number in senses if number != _DROPPED_SENSE), None)
         if lexsn is None:
             yield Skip("the sense is no longer in WordNet", line)
             continue
@@ -175,18 +166,18 @@ def _tagged_words(tokens: Sequence[_Token], document: str, sentence_number: int)
         )
 
 
-def _first_current_sense(attributes: Mapping[str, str]) -> str | None:
-    """Return the `lexsn`, which is a sense key after its %, of the first sense not dropped."""
-    lexsns = attributes["lexsn"].split(";")
-    sense_numbers = attributes.get("wnsn", "").split(";")
-    for lexsn, sense_number in zip(lexsns, sense_numbers, strict=False):
-        if sense_number != _DROPPED_SENSE:
-            return lexsn
-    return None
-
-
 def _is_semcor(file: Preview) -> bool:
     return b"<contextfile" in file.start[:20]  # perhaps after a byte order mark
 
 
-SEMCOR = Format(name="SemCor", recognises=_is_semcor, read=read_semcor, lists_usages=True)
+SEMCOR = Format(name="SemCor", recognises=_is_semcor, read=_read_semcor, lists_usages=True)
+
+
+def _join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:
+    """Return a tokenised sentence as text, and each token's span in it."""
+    spans = []
+    start = 0
+    for token in tokens:
+        spans.append((start, start + len(token)))
+        start += len(token) + 1
+    return " ".join(tokens), spans

@@ -1,39 +1,33 @@
-"""A tagger's output: vertical text with a token on each line, and running `word_TAG` text."""
+"""A tagger's output: vertical text with a token on each line, and running `word_TAG` text.
+
+How a file is laid out is judged by its first lines.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, groupby
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, filterfalse, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from polyseme.readers.corpora.base import PREVIEW_BYTES, Format, Preview
-from polyseme.readers.corpora.tagged_layout import (
-    NO_TOKEN,
-    STRUCTURE,
-    Columns,
-    Layout,
-    has_token_on_each_line,
-    is_table_of_tokens,
-    is_vertical,
-    tagged_layout,
-    vertical_layout,
-)
+from polyseme.readers.dates import date_in_fields
 from polyseme.readers.dates.names import file_record
-from polyseme.readers.dates.written import date_in_fields
 from polyseme.readers.decoding import read_lines
-from polyseme.readers.prose.cleaning import without_references
-from polyseme.readers.prose.passages import (
+from polyseme.readers.prose import (
     LOST_TEXT,
     Passage,
     Word,
+    has_letter,
     passage_records,
     split_sentences,
 )
+from polyseme.readers.prose.cleaning import without_references
 from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, Skip
 from polyseme.readers.tables import TABLE_SUFFIXES
-from polyseme.readers.tables.fields import ExtraColumns
+from polyseme.readers.tables.columns import ExtraColumns
 
 _DOCUMENTS = ("text", "doc", "document", "article", "file")
 _SPEECHES = ("u", "sp", "speech")
@@ -43,8 +37,140 @@ _BLOCKS = frozenset([*_DESCRIBED, *_SENTENCES, "p", "paragraph", "head", "div", 
 _ATTRIBUTE = re.compile(r"""(?<![\w.:-])([\w.:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _LEMMA_WITH_CLASS = re.compile(r".+-[a-zA-Z]")
 _QUOTED_QUOTATION_MARK = '""""'  # as spreadsheets and pandas save that token
-_FORM_ALONE = Columns()
 _UNREADABLE_DATE = "the date can't be read, so its text goes without it"
+
+_VERTICAL_SUFFIXES = (".vrt", ".vert", ".wlp")
+
+_Rows = Sequence[Sequence[str]]
+
+# The commonest tags of Penn, CLAWS, Brown, UD, STTS, TreeTagger, EAGLES and Peking University.
+_COMMON_TAG = re.compile(
+    r"(nn\w{0,3}|np[\dsn]?|v[bvhd]\w{0,2}|v[vam](fin|inf|pp)|jj[rst]?|rb|rr|dt|at[\d]?|in|ii|prp"
+    r"|noun|verb|adj[ad]?|adv|adp|det|pron|propn|art|appr|ne|nom|ver|subst|prep|nc[mf][sp]\w*"
+    r"|n[rsz]?|v)([-:.+$].*)?",
+    re.IGNORECASE,
+)
+_LEAST_COMMON_TAGS = 0.2
+_LEAST_LIKE_THE_FORM = 0.3
+_FORM_NAMES = ("word", "form", "token", "wordform")
+_LEMMA_NAMES = ("lemma", "baseform", "hw", "lempos", "lemma_lc", "lempos_lc")
+_TAG_NAMES = ("upos", "pos", "tag", "postag", "xpos")
+_OTHER_NAMES = ("", "id", "textid", "lc", "feats", "morph", "msd", "head", "deprel", "dep", "ner")
+_MOST_COLUMNS = 50
+
+# A tag, such as <text id="a">, </s> or <g/>.
+_STRUCTURE = re.compile(
+    r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)(?P<attributes>/|\s(?:=\"[^\"<]*+\"|[^<>])*+|)>"
+)
+# Comments, declarations, and the line that starts a text in COHA.
+_NO_TOKEN = re.compile(
+    r"<!--(?:(?!-->).)*+-->|<[!?][^>]*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?"
+)
+
+_TAG_OR_TOKEN = re.compile(rf"{_STRUCTURE.pattern}|\S[^\s<]*")
+_DECLARED_COLUMNS = re.compile(r"<!--\s*#vrt positional-attributes:(.*)-->")
+_HOLDS_TOKENS = ("s", "sentence", "text", "doc")
+_SENTENCE_END = re.compile("[.!?。]")
+_TAG_MARKS = "_/|"
+_TAG = re.compile(r"[^\W\d_][\w$*+:.,|@%-]{0,24}|[^\w\s]{1,4}|-[A-Z]+-|\$\S{1,3}")
+_TOKENS_TO_JUDGE_BY = 300
+_NEARLY_ALL = 0.9
+_MOST_SPACES_IN_A_CELL = 2
+_LONGEST_AFFIX = 8
+_LEAST_BESIDE_AN_EXCEPTION = 4
+_LEAST_TOKENS = 2
+_LEAST_TOKENS_WITH_UNKNOWN_TAGS = 20
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """The positions of a token's cells.
+
+    Attributes:
+        document: That of the text's number, which COHA and its kin put first.
+        has_common_tags: Whether the tags are of a set that we know.
+    """
+
+    form: int = 0
+    lemma: int | None = None
+    tag: int | None = None
+    document: int | None = None
+    has_common_tags: bool = False
+
+
+_FORM_ALONE = _Columns()  # for a token that the tagger left bare
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """How lines divide into tokens, and tokens into cells.
+
+    Attributes:
+        columns: What the cells hold.
+        delimiter: What lies between the cells, or None for spaces.
+        width: In running text, the number of cells that a token has. In vertical text, None.
+        header: The line that names the columns, if there is one.
+        has_sentence_on_each_line: Whether a line's end is a sentence's end.
+    """
+
+    columns: _Columns
+    delimiter: str | None
+    width: int | None = None
+    header: str | None = None
+    has_sentence_on_each_line: bool = False
+
+    def rows(self, line: str) -> list[list[str]]:
+        """Return the cells of each token on a line."""
+        if self.width is None:
+            return [line.split(self.delimiter)]
+        return [
+            [token] if _STRUCTURE.fullmatch(token) else token.rsplit(self.delimiter, self.width - 1)
+            for token in _tags_and_tokens(line)
+        ]
+
+
+def _read_vertical(path: Path, name: str, dialect: Dialect) -> Items:
+    """Yield the sentences of a file with a token on each line."""
+    return _read(path, name, dialect, _vertical_layout)
+
+
+def _read_tagged(path: Path, name: str, dialect: Dialect) -> Items:
+    """Yield the sentences of a file whose words each have a tag attached, without the tags."""
+    return _read(path, name, dialect, _tagged_layout)
+
+
+def _read(
+    path: Path, name: str, dialect: Dialect, layout_of: Callable[[list[str]], _Layout | None]
+) -> Items:
+    lines = read_lines(path, dialect.encoding)
+    first_lines = []  # at least those that the format was recognised by
+    size = 0
+    while size <= 4 * PREVIEW_BYTES and (line := next(lines, None)):
+        first_lines.append(line)
+        size += len(line) if isinstance(line, str) else 1
+    layout = layout_of([line for line in first_lines if isinstance(line, str)])
+    if layout is None:
+        raise NotACorpusError(f"{path} starts like tagged text, but its tags can't be read.")
+    reader = _Reader(file_record(path, name, dialect), dialect, layout)
+    yield from passage_records(reader.passages(chain(first_lines, lines)), dialect)
+
+
+def _is_vertical(file: Preview) -> bool:
+    if file.suffix in _VERTICAL_SUFFIXES:  # which is believed, unless the lines are running text
+        lines = _token_lines(file.lines)
+        has_tabs = any("\t" in line for line in lines)
+        return has_tabs or _are_tokens(file.lines) or _nearly_all(" " not in line for line in lines)
+    if file.suffix == ".tsv":  # a table never starts with a tag
+        return _are_tokens(file.lines) if file.xml_root else _is_table_of_tokens(file.lines)
+    return file.suffix not in TABLE_SUFFIXES and _are_tokens(file.lines)
+
+
+def _is_tagged(file: Preview) -> bool:
+    return file.suffix not in TABLE_SUFFIXES and _tagged_layout(file.lines) is not None
+
+
+VERTICAL_TEXT = Format(name="vertical text", recognises=_is_vertical, read=_read_vertical)
+TAGGED_TEXT = Format(name="tagged text", recognises=_is_tagged, read=_read_tagged)
 
 
 class _Run(NamedTuple):
@@ -55,24 +181,10 @@ class _Run(NamedTuple):
     is_one_sentence: bool
 
 
-def read_passages(
-    path: Path, name: str, dialect: Dialect, lines: Iterable[str | Skip], layout: Layout
-) -> Iterator[Passage | Skip]:
-    """Yield the sentences among a file's lines, each with the fields of the tags around it."""
-    reader = _Reader(file_record(path, name, dialect), dialect, layout)
-    for run, pairs in groupby(reader.words(lines), itemgetter(0)):
-        words = map(itemgetter(1), pairs)
-        for sentence in split_sentences(words, is_one_sentence=run.is_one_sentence):
-            yield Passage(run.shared, sentence)
-            yield from reader.take_skips()
-    yield from reader.take_skips()
-    reader.extra_columns.warn(name)
-
-
 class _Reader:
     """The state of the tags that are open, as a file's lines go by."""
 
-    def __init__(self, of_file: Record, dialect: Dialect, layout: Layout) -> None:
+    def __init__(self, of_file: Record, dialect: Dialect, layout: _Layout) -> None:
         self._file_name = of_file.document
         self._dialect = dialect
         self._layout = layout
@@ -81,15 +193,20 @@ class _Reader:
         self._has_documents = False
         self._is_joined = False
         self._skips: list[Skip] = []
-        self.extra_columns = ExtraColumns()
+        self._extra_columns = ExtraColumns()
 
-    def take_skips(self) -> list[Skip]:
-        """Return the skips since the last call."""
-        skips = self._skips
-        self._skips = []
-        return skips
+    def passages(self, lines: Iterable[str | Skip]) -> Iterator[Passage | Skip]:
+        """Yield the sentences among a file's lines, each with the fields of the tags around it."""
+        for run, pairs in groupby(self._words(lines), itemgetter(0)):
+            words = map(itemgetter(1), pairs)
+            for sentence in split_sentences(words, is_one_sentence=run.is_one_sentence):
+                yield Passage(run.shared, sentence)
+                yield from self._skips
+                self._skips.clear()
+        yield from self._skips
+        self._extra_columns.warn(str(self._file_name))
 
-    def words(self, lines: Iterable[str | Skip]) -> Iterator[tuple[_Run, Word]]:
+    def _words(self, lines: Iterable[str | Skip]) -> Iterator[tuple[_Run, Word]]:
         """Yield each token with its run."""
         layout = self._layout
         for number, line in enumerate(lines, 1):
@@ -108,9 +225,7 @@ class _Reader:
                     self._end_run()
 
     def _word(self, cells: list[str], line: int) -> Word | None:
-        columns = self._layout.columns
-        if len(cells) == 1:  # a token that the tagger left bare
-            columns = _FORM_ALONE
+        columns = _FORM_ALONE if len(cells) == 1 else self._layout.columns
         if columns.document is not None:
             self._enter_document(_cell(cells, columns.document))
         form = _cell(cells, columns.form)
@@ -124,25 +239,31 @@ class _Reader:
 
     def _take_markup(self, text: str, line: int) -> bool:
         """Act on text that is no token, and say whether it was such."""
-        if other := NO_TOKEN.fullmatch(text):
+        if other := _NO_TOKEN.fullmatch(text):
             if other["document"]:
                 self._enter_document(other["document"])
             return True
-        tag = STRUCTURE.fullmatch(text)
+        tag = _STRUCTURE.fullmatch(text)
         if tag is None:
             return False
         name = tag["name"].lower()
         if name == "g":
             self._is_joined = True
         if name in _DESCRIBED:
-            self._close(name)  # some files leave out the end tags
+            open_names = [open_name for open_name, _ in self._open]
+            if name in open_names:  # even at a start tag, since some files leave out the end tags
+                del self._open[open_names.index(name) :]
             if not tag["end"]:
-                self._start(name, _attributes(tag["attributes"]), line)
+                self._start(name, tag["attributes"].removesuffix("/"), line)
         if name in _BLOCKS:
             self._end_run(is_one_sentence=name in _SENTENCES and not tag["end"])
         return True
 
-    def _start(self, tag: str, fields: dict[str, str], line: int) -> None:
+    def _start(self, tag: str, attributes: str, line: int) -> None:
+        fields = {
+            name.lower(): without_references("".join(values)).strip()
+            for name, *values in _ATTRIBUTE.findall(attributes)
+        }
         shared = self._open[-1][1]
         spelled = fields.get("date") or fields.get("year", "")
         if date := date_in_fields(fields, self._dialect):
@@ -152,22 +273,14 @@ class _Reader:
         fields.pop("date", None)
         given_id = fields.pop("id", "") or fields.pop("xml:id", "")
         if tag in _DOCUMENTS:
-            shared = replace(shared, document=given_id or self._unnamed_document(line))
+            is_next = self._has_documents and not any(name in _DOCUMENTS for name, _ in self._open)
+            unnamed = f"{self._file_name}, line {line}" if is_next else shared.document
+            shared = replace(shared, document=given_id or unnamed)
             self._has_documents = True
         if tag in _SPEECHES and "who" in fields:
             fields.setdefault("speaker", fields.pop("who").lstrip("#"))
-        metadata = self.extra_columns.metadata({**(shared.metadata or {}), **fields}.items())
+        metadata = self._extra_columns.metadata({**(shared.metadata or {}), **fields}.items())
         self._open.append((tag, replace(shared, metadata=metadata)))
-
-    def _unnamed_document(self, line: int) -> str | None:
-        if not self._has_documents or any(tag in _DOCUMENTS for tag, _ in self._open):
-            return self._open[-1][1].document
-        return f"{self._file_name}, line {line}"
-
-    def _close(self, tag: str) -> None:
-        tags = [name for name, _ in self._open]
-        if tag in tags:
-            del self._open[tags.index(tag) :]
 
     def _enter_document(self, document: str) -> None:
         tag, shared = self._open[-1]
@@ -183,11 +296,6 @@ def _cell(cells: list[str], at: int | None) -> str:
     return cells[at].strip() if at is not None and at < len(cells) else ""
 
 
-def _attributes(text: str) -> dict[str, str]:
-    pairs = _ATTRIBUTE.findall(text.removesuffix("/"))
-    return {name.lower(): without_references("".join(values)).strip() for name, *values in pairs}
-
-
 def _without_class(lemma: str, form: str) -> str:
     """Return `crane` for Sketch Engine's `crane-n`, but `vitamin-c` as it is."""
     if not _LEMMA_WITH_CLASS.fullmatch(lemma):
@@ -196,54 +304,199 @@ def _without_class(lemma: str, form: str) -> str:
     return lemma if is_in_form else lemma[:-2]
 
 
-_VERTICAL_SUFFIXES = (".vrt", ".vert", ".wlp")
-
-
-def read_vertical(path: Path, name: str, dialect: Dialect) -> Items:
-    """Yield the sentences of a file with a token on each line."""
-    return _read(path, name, dialect, vertical_layout)
-
-
-def read_tagged(path: Path, name: str, dialect: Dialect) -> Items:
-    """Yield the sentences of a file whose words each have a tag attached, without the tags."""
-    return _read(path, name, dialect, tagged_layout)
-
-
-def _read(
-    path: Path, name: str, dialect: Dialect, layout_of: Callable[[list[str]], Layout | None]
-) -> Items:
-    lines = read_lines(path, dialect.encoding)
-    first_lines = _first_lines(lines)
-    layout = layout_of([line for line in first_lines if isinstance(line, str)])
-    if layout is None:
-        raise NotACorpusError(f"{path} starts like tagged text, but its tags can't be read.")
-    passages = read_passages(path, name, dialect, chain(first_lines, lines), layout)
-    yield from passage_records(passages, dialect)
-
-
-def _first_lines(lines: Iterator[str | Skip]) -> list[str | Skip]:
-    """Take at least the lines that the format was recognised by."""
-    first_lines = []
-    size = 0
+def _vertical_layout(lines: Sequence[str]) -> _Layout:
+    """Return the layout of text that has a token on each line."""
+    token_lines = _token_lines(lines)
+    has_tabs = any("\t" in line for line in token_lines)
+    has_spaces = sum(" " in line for line in token_lines) > len(token_lines) / 2
+    delimiter = None if has_spaces and not has_tabs else "\t"
+    rows = [line.split(delimiter) for line in token_lines]
     for line in lines:
-        first_lines.append(line)
-        size += len(line) if isinstance(line, str) else 1
-        if size > 4 * PREVIEW_BYTES:
-            break
-    return first_lines
+        declared = _DECLARED_COLUMNS.match(line)
+        if declared and (columns := _named_columns(declared[1].split())):
+            return _Layout(columns, delimiter)
+    if rows and (columns := _named_columns(_first_row_as_names(rows))):
+        return _Layout(columns, delimiter, header=token_lines[0])
+    return _Layout(_guess_columns(rows, _usual_width(rows)), delimiter)
 
 
-def _is_vertical(file: Preview) -> bool:
-    if file.suffix in _VERTICAL_SUFFIXES:
-        return has_token_on_each_line(file.lines)
-    if file.suffix == ".tsv":  # a table never starts with a tag
-        return is_vertical(file.lines) if file.xml_root else is_table_of_tokens(file.lines)
-    return file.suffix not in TABLE_SUFFIXES and is_vertical(file.lines)
+def _tagged_layout(lines: Sequence[str]) -> _Layout | None:
+    """Return the layout of `word_TAG` text, or None unless nearly every word has a tag."""
+    token_lines = _token_lines(lines)
+    pieces = (piece for line in token_lines for piece in _tags_and_tokens(line))
+    tokens = list(islice(filterfalse(_STRUCTURE.fullmatch, pieces), _TOKENS_TO_JUDGE_BY))
+    for mark in _TAG_MARKS:
+        if len(tokens) < _LEAST_TOKENS or not _nearly_all(mark in token for token in tokens):
+            continue
+        width = _usual_width([token.split(mark) for token in tokens])
+        rows = [token.rsplit(mark, width - 1) for token in tokens]
+        columns = _guess_columns(rows, width)
+        if columns.form == 0 and _have_tags(rows, width, columns):
+            return _Layout(columns, mark, width, None, _end_sentences(token_lines, mark))
+    return None
 
 
-def _is_tagged(file: Preview) -> bool:
-    return file.suffix not in TABLE_SUFFIXES and tagged_layout(file.lines) is not None
+def _are_tokens(lines: Sequence[str]) -> bool:
+    """Say whether lines are surely tokens, and neither prose, verse, a list nor a table."""
+    token_lines = _token_lines(lines)
+    if len(token_lines) < _LEAST_TOKENS:
+        return False
+    layout = _vertical_layout(lines)
+    columns = layout.columns
+    rows = [line.split(layout.delimiter) for line in token_lines]
+    width = _usual_width(rows)
+    if layout.header and "text" in layout.header.lower().split():  # as a usage file has
+        return False
+    if not _nearly_all(_is_token(row, width, columns) for row in rows):
+        return False
+    if layout.delimiter is None:
+        at = columns.tag
+        if at is None or not columns.has_common_tags:
+            return False
+        return _nearly_all(at < len(row) and not row[at][1:2].islower() for row in rows)
+    tags = filter(None, map(_STRUCTURE.fullmatch, map(str.strip, lines)))
+    if columns.has_common_tags or any(tag["name"] in _HOLDS_TOKENS for tag in tags):
+        return True
+    return columns.lemma is not None and _are_unknown_tags(rows, columns.tag)
 
 
-VERTICAL_FORMAT = Format(name="vertical text", recognises=_is_vertical, read=read_vertical)
-TAGGED_FORMAT = Format(name="tagged text", recognises=_is_tagged, read=read_tagged)
+def _is_table_of_tokens(lines: Sequence[str]) -> bool:
+    """Say whether a tab-separated table is vertical text, and no list of words or of usages."""
+    if not _are_tokens(lines):
+        return False
+    layout = _vertical_layout(lines)
+    columns = layout.columns
+    rows = [line.split(layout.delimiter) for line in _token_lines(lines)]
+    has_lemma_and_tag = columns.lemma is not None and columns.tag is not None
+    has_punctuation = any(_SENTENCE_END.fullmatch(cell) for row in rows for cell in row)
+    if layout.header:
+        # Only what a tagger says of a token: no context, date or count.
+        known = {*_FORM_NAMES, *_LEMMA_NAMES, *_TAG_NAMES, *_OTHER_NAMES}
+        are_all_known = all(name.strip().lower() in known for name in rows[0])
+        return are_all_known and (has_lemma_and_tag or has_punctuation)
+    first_row = rows[0]
+    if len(first_row) != 3 or columns.tag is None or "text" in map(str.lower, first_row):
+        return False
+    return has_lemma_and_tag and has_punctuation and first_row[columns.tag][:2].isupper()
+
+
+def _named_columns(names: Sequence[str]) -> _Columns | None:
+    """Return the columns that a line of names gives, or None if it is no such line."""
+    names = [name.strip(" /").lower() for name in names]
+    form = _position(names, _FORM_NAMES)
+    lemma = _position(names, _LEMMA_NAMES)
+    tag = _position(names, _TAG_NAMES)
+    if form is None or (lemma is None and tag is None):
+        return None
+    return _Columns(form, lemma, tag, _position(names, ["textid"]), has_common_tags=tag is not None)
+
+
+def _guess_columns(rows: _Rows, width: int) -> _Columns:
+    """Return the columns of rows that have `width` cells, by what the cells look like."""
+    rows = [row for row in rows if len(row) == width]
+    positions = range(min(width, _MOST_COLUMNS))
+    not_numbers = [at for at in positions if _share(rows, at, str.isdecimal) < 1]
+    form, *others = not_numbers or [0]
+    rows = [row for row in rows if has_letter(row[form])]
+
+    likeness = {at: _likeness(rows, form, at) for at in others}
+    lemmas = [at for at in others if likeness[at] >= _LEAST_LIKE_THE_FORM]
+    # A column may only repeat the form, in lower case or without its accents.
+    lemmas.sort(key=lambda at: all(row[at].lower() == row[form].lower() for row in rows))
+    tags = [at for at in others if at not in lemmas and _share(rows, at, has_letter) > 0.5]
+    common_tags = [
+        at for at in tags if _share(rows, at, _COMMON_TAG.fullmatch) >= _LEAST_COMMON_TAGS
+    ]
+    return _Columns(
+        form,
+        lemma=next(iter(lemmas), None),
+        tag=next(iter(common_tags or tags), None),
+        document=0 if form == 2 and len({row[0] for row in rows}) < len(rows) / 2 else None,
+        has_common_tags=bool(common_tags),
+    )
+
+
+def _likeness(rows: _Rows, form: int, at: int) -> float:
+    """Return the share of the rows whose cell starts as their form does, as most lemmas do."""
+    alike = sum(_start(row[at].lstrip("|")) == _start(row[form]) for row in rows)
+    return alike / max(1, len(rows))
+
+
+def _start(cell: str) -> str:
+    return cell[:2].lower().removesuffix("-")  # the lemma of `a` may be `a-x`
+
+
+def _token_lines(lines: Iterable[str]) -> list[str]:
+    stripped = filter(None, map(str.strip, lines))
+    token_lines = filterfalse(_NO_TOKEN.fullmatch, filterfalse(_STRUCTURE.fullmatch, stripped))
+    return list(islice(token_lines, _TOKENS_TO_JUDGE_BY))
+
+
+def _first_row_as_names(rows: _Rows) -> list[str]:
+    """Return the first row's cells, after one for the row numbers that R and pandas don't name."""
+    names, *others = rows
+    are_numbered = _nearly_all(row[0].isdecimal() for row in others)
+    if others and are_numbered and _usual_width(others) == len(names) + 1:
+        return ["", *names]
+    return list(names)
+
+
+def _tags_and_tokens(line: str) -> list[str]:
+    return [found[0] for found in _TAG_OR_TOKEN.finditer(line)] if "<" in line else line.split()
+
+
+def _usual_width(rows: _Rows) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 1
+
+
+def _nearly_all(answers: Iterable[bool]) -> bool:
+    counts = Counter(answers)
+    has_one_exception = counts[False] == 1 and counts[True] >= _LEAST_BESIDE_AN_EXCEPTION
+    return has_one_exception or counts[True] >= _NEARLY_ALL * counts.total()
+
+
+def _is_token(row: Sequence[str], width: int, columns: _Columns) -> bool:
+    if len(row) != width or columns.form >= width:
+        return False
+    form = row[columns.form]
+    for cell in row:  # none may hold a sentence, which in some scripts has no spaces
+        is_around_form = form in cell and len(cell) > len(form) + _LONGEST_AFFIX
+        if cell.count(" ") > _MOST_SPACES_IN_A_CELL or (is_around_form and not cell.isascii()):
+            return False
+    return " " not in form.strip() and (width > 1 or len(form) == 1 or "<" not in form)
+
+
+def _have_tags(rows: _Rows, width: int, columns: _Columns) -> bool:
+    tag = columns.tag
+    if tag is None or width > 3 or (width == 3 and columns.lemma is None):
+        return False
+    if not _nearly_all(len(row) == width and bool(_TAG.fullmatch(row[tag])) for row in rows):
+        return False
+    is_varied = len({row[tag] for row in rows if len(row) == width}) > 1
+    return is_varied and (columns.has_common_tags or _are_unknown_tags(rows, tag))
+
+
+def _are_unknown_tags(rows: _Rows, at: int | None) -> bool:
+    """Say whether cells look like the tags of a set that we don't know: capitals that recur."""
+    if at is None or len(rows) < _LEAST_TOKENS_WITH_UNKNOWN_TAGS:
+        return False
+    tags = [row[at] for row in rows if at < len(row)]
+    return _nearly_all(not tag[:1].islower() for tag in tags) and len(set(tags)) <= len(tags) * 0.6
+
+
+def _end_sentences(lines: Sequence[str], mark: str) -> bool:
+    """Say whether lines are sentences, and not wrapped text with full stops anywhere."""
+    full_stop = f".{mark}"
+    if not any(f" {full_stop}" in line for line in lines):
+        return 2 * sum(" " in line for line in lines) > len(lines)
+    at_ends = sum(line.rsplit(maxsplit=1)[-1].startswith(full_stop) for line in lines)
+    return 2 * at_ends > len(lines)
+
+
+def _position(names: list[str], wanted: Sequence[str]) -> int | None:
+    return next((names.index(name) for name in wanted if name in names), None)
+
+
+def _share(rows: _Rows, at: int, test: Callable[[str], object]) -> float:
+    """Return the share of the rows whose cell at a position passes a test."""
+    return sum(bool(test(row[at])) for row in rows) / max(1, len(rows))

@@ -12,16 +12,18 @@ from polyseme.errors import InputError
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.dates.names import file_record
 from polyseme.readers.decoding import NOT_UNICODE, UNDECODED, open_text, read_lines
-from polyseme.readers.prose.passages import sentence_records
+from polyseme.readers.prose import sentence_records
 from polyseme.readers.prose.sentences import BLOCK_CHARACTERS, Sentence
 from polyseme.readers.records import Dialect, Items, Record, Skip
 
-TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 _REPLACEMENT = "\ufffd"
 _REPLACEMENT_OR_UNDECODED = re.compile(f"{_REPLACEMENT}|{UNDECODED.pattern}")
 
+_CHARACTERS_TO_JUDGE_BY = 1 << 20
 
-def read_text(path: Path, name: str, dialect: Dialect) -> Items:
+
+def _read_text(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the sentences of a file, and a skip for each that has a bad byte."""
     shared = file_record(path, name, dialect)
     with open_text(path, dialect.encoding) as file:
@@ -86,16 +88,13 @@ def _is_clean(block: str) -> bool:
 
 
 def _is_text(file: Preview) -> bool:
-    return file.suffix in TEXT_SUFFIXES
+    return file.suffix in _TEXT_SUFFIXES
 
 
-RAW_TEXT = Format(name="raw text", recognises=_is_text, read=read_text)
+RAW_TEXT = Format(name="raw text", recognises=_is_text, read=_read_text)
 
 
-_CHARACTERS_TO_JUDGE_BY = 1 << 20
-
-
-def read_semeval(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_semeval(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield each sentence with its lemmas. The folder `corpus1` is their corpus and grouping 1."""
     lemma_path = _lemma_file(path) or path
     corpus = _corpus_folder(path).name
@@ -140,10 +139,10 @@ def _lemma_file(path: Path) -> Path | None:
 
 
 def _is_semeval(file: Preview) -> bool:
-    return file.suffix in TEXT_SUFFIXES and _lemma_file(file.path) is not None
+    return file.suffix in _TEXT_SUFFIXES and _lemma_file(file.path) is not None
 
 
-def _data_set_root(path: Path) -> Path:
+def _semeval_root(path: Path) -> Path:
     """Return the folder above `corpus1/token/<file>`, or else the one that holds `token/`."""
     corpus = _corpus_folder(path)
     return corpus.parent if corpus.name.startswith("corpus") else corpus
@@ -152,7 +151,7 @@ def _data_set_root(path: Path) -> Path:
 SEMEVAL = Format(
     name="SemEval-2020 Task 1",
     recognises=_is_semeval,
-    read=read_semeval,
+    read=_read_semeval,
     partner=_lemma_file,
-    data_set_root=_data_set_root,
+    data_set_root=_semeval_root,
 )

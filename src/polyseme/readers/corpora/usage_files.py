@@ -1,31 +1,56 @@
 """Tables with a usage in each row: our own usage files, and DWUG's `uses.csv`.
 
-The clusters are not read. They are the gold standard, and must not become labels that a view
+DWUG's clusters are not read. They are the gold standard, and must not become labels that a view
 could be fitted on.
 """
 
 import logging
+import math
 import re
-from collections.abc import Collection, Iterable
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from polyseme.errors import listing, option
+from polyseme.files import unguarded
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.dates.written import DAY_NUMBER, DateColumn, SplitYears
-from polyseme.readers.decoding import format_suffix
-from polyseme.readers.records import Dialect, Items, Record, Skip
+from polyseme.readers.dates import read_date
+from polyseme.readers.decoding import NOT_UNICODE, format_suffix, has_undecoded
+from polyseme.readers.prose import sentence_records
+from polyseme.readers.records import (
+    EDITORIAL,
+    MOST_CHARACTERS,
+    TOO_LONG,
+    BadRowError,
+    Dialect,
+    Items,
+    Record,
+    Skip,
+)
 from polyseme.readers.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, read_rows
-from polyseme.readers.tables.fields import (
+from polyseme.readers.tables.columns import (
     COLUMNS,
     LABELS,
+    ROW_NAMES,
+    DateColumn,
     ExtraColumns,
+    Header,
+    Row,
     cell_text,
-    read_row,
-    with_brackets_decided,
+    column_name,
+    read_offset,
 )
-from polyseme.readers.tables.header import ROW_NAMES, Header, Row, Rows, column_name
+from polyseme.readers.targets import Targets
+from polyseme.text.formatting import unmark
+from polyseme.text.words import fold_word, normalise_word, tokens
+from polyseme.types import Span
 
 log = logging.getLogger(__name__)
 
@@ -36,16 +61,42 @@ _LIKE_AN_OFFSET = re.compile(
 _ROWS_TO_JUDGE_BY = 100
 _ROWS_TO_FIND_A_VECTOR_IN = 10
 
+_SPAN_COLUMN = "indexes_target_token"
+_DWUG_COLUMNS = {
+    "text": "context",
+    "spans": _SPAN_COLUMN,
+    "id": "identifier",
+    "word": "lemma",
+    "pos": "pos",
+    "date": "date",
+    "grouping": "grouping",
+}
+_DWUG_NOT_METADATA = ("context_", "indexes_", ROW_NAMES)  # the context's copies and their offsets
+_STEM_LETTERS = 4
+_FIRST_LETTERS = 3
+_COLUMNS_OF_ONE_USAGE = ("start", "spans", "word", "sense")
+_LONGEST_MARKED_TEXT = 2000
+_NO_OFFSET = (None, "NA")
+_SMALLEST_FLOAT16 = 2.0**-24
+_LARGEST_FLOAT16 = 65504.0
+_BAD_VECTOR = "the vector is not a list of numbers that fit in float16"
 
-def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
+
+def has_vector_column(path: Path, dialect: Dialect) -> bool:
+    """Say whether any of the first rows of a usage file comes with a vector."""
+    header = Header(["text"], dialect.columns, dialect.optional)
+    rows = islice(read_rows(path, header, dialect.encoding), _ROWS_TO_FIND_A_VECTOR_IN)
+    return any(cell_text(row.fields.get("vector")) for row in rows if isinstance(row, Row))
+
+
+def _read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield a table's usages. Its first rows show what its brackets and its dates mean."""
-    rows = _rows(path, dialect)
+    header = Header(["text"], dialect.columns, dialect.optional, reads_others=True)
+    rows = read_rows(path, header, dialect.encoding)
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
     sample = [row.fields for row in first_rows if isinstance(row, Row)]
-    dialect = with_brackets_decided(dialect, sample)
-    first_dates = [cell_text(fields.get("date")) for fields in sample]
-    dates = DateColumn(first_dates)
-    split_years = SplitYears(first_dates)
+    dialect = _with_brackets_decided(dialect, sample)
+    dates = DateColumn([cell_text(fields.get("date")) for fields in sample])
     extra = ExtraColumns()
     is_csv = format_suffix(path) in DELIMITED_SUFFIXES
 
@@ -56,33 +107,33 @@ def read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
             continue
         line, fields = row
         date = cell_text(fields.get("date"))
-        dates.count(date)
-        if dates.is_day_number(date):
-            yield Skip(DAY_NUMBER, line, str(date))
+        try:
+            if (respelled := dates.respell(date)) != date:
+                fields["date"] = respelled
+        except BadRowError as error:
+            yield error.skip(line)
             continue
-        if (respelled := split_years.respell(date)) != date:
-            fields["date"] = respelled
         metadata = extra.metadata(cell for cell in fields.items() if cell[0] not in _NOT_METADATA)
-        for item in read_row(fields, line, dialect, is_csv=is_csv, metadata=metadata):
-            if isinstance(item, Record) and item.spans:
-                has_spans = True
+        for item in _row_items(fields, line, dialect, metadata, is_csv=is_csv):
+            has_spans |= isinstance(item, Record) and bool(item.spans)
             yield item
     dates.finish(path)
-    split_years.finish(path)
     extra.warn(name)
     if not has_spans:
         _suggest_offsets(name, sample)
 
 
-def has_vector_column(path: Path, dialect: Dialect) -> bool:
-    """Say whether any of the first rows of a usage file comes with a vector."""
-    rows = islice(_rows(path, dialect, reads_others=False), _ROWS_TO_FIND_A_VECTOR_IN)
-    return any(cell_text(row.fields.get("vector")) for row in rows if isinstance(row, Row))
-
-
-def _rows(path: Path, dialect: Dialect, *, reads_others: bool = True) -> Rows:
-    header = Header(["text"], dialect.columns, dialect.optional, reads_others)
-    return read_rows(path, header, dialect.encoding)
+def _with_brackets_decided(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:
+    """Take brackets to mark targets if most of the rows that name no target have one pair."""
+    if dialect.brackets != "auto":
+        return dialect
+    marked = []
+    for row in rows:
+        if not any(cell_text(row.get(column)) for column in _COLUMNS_OF_ONE_USAGE):
+            text = str(row.get("text"))
+            plain, spans = unmark(text) if len(text) <= _LONGEST_MARKED_TEXT else (text, ())
+            marked.append(len(spans) == 1 and not EDITORIAL.fullmatch(plain[slice(*spans[0])]))
+    return replace(dialect, brackets="target") if sum(marked) > len(marked) / 2 else dialect
 
 
 def _suggest_offsets(name: str, rows: Iterable[dict[str, object]]) -> None:
@@ -112,42 +163,24 @@ def _is_usage_file(file: Preview) -> bool:
 USAGE_FILE = Format(
     name="usage file",
     recognises=_is_usage_file,
-    read=read_usage_file,
+    read=_read_usage_file,
     may_have_vectors=True,
     lists_usages=True,
 )
 
 
-_SPAN_COLUMN = "indexes_target_token"
-_HEADER = Header(["context", _SPAN_COLUMN])
-_COLUMNS = {
-    "text": "context",
-    "spans": _SPAN_COLUMN,
-    "id": "identifier",
-    "word": "lemma",
-    "pos": "pos",
-    "date": "date",
-    "grouping": "grouping",
-}
-_DWUG_NOT_METADATA = (
-    "context_",
-    "indexes_",
-    ROW_NAMES,
-)  # the copies of the context, and their offsets
-
-
-def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield a word's usages. Without a lemma, they take the name of their folder."""
-    rows = read_rows(path, _HEADER, dialect.encoding, bare_tabs=True)
+    rows = read_rows(path, Header(["context", _SPAN_COLUMN]), dialect.encoding, bare_tabs=True)
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
     sample = [row.fields for row in first_rows if isinstance(row, Row)]
     header = list(sample[0]) if sample else []
     dialect = replace(dialect, columns=_mappings_that_apply(name, header, dialect))
-    columns = _COLUMNS | dict(dialect.columns)
+    columns = _DWUG_COLUMNS | dict(dialect.columns)
     others = [column for column in header if column not in columns.values()]
     others = [column for column in others if not column.startswith(_DWUG_NOT_METADATA)]
-    dates = DateColumn(())  # judged only at the end, so a file with day numbers is refused
-    split_years = SplitYears(cell_text(fields.get(columns["date"])) for fields in sample)
+    first_dates = [cell_text(fields.get(columns["date"])) for fields in sample]
+    dates = DateColumn(first_dates, may_skip_days=False)
     extra = ExtraColumns()
 
     for row in chain(first_rows, rows):
@@ -160,12 +193,10 @@ def read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
             continue
         usage = {ours: fields.get(theirs) for ours, theirs in columns.items()}
         usage["word"] = usage["word"] or path.parent.name
-        usage["date"] = split_years.respell(cell_text(usage["date"]))
-        dates.count(usage["date"])
+        usage["date"] = dates.respell(cell_text(usage["date"]))
         metadata = extra.metadata((column, fields[column]) for column in others)
-        yield from read_row(usage, line, dialect, metadata=metadata)
+        yield from _row_items(usage, line, dialect, metadata)
     dates.finish(path)
-    split_years.finish(path)
     extra.warn(name)
 
 
@@ -188,7 +219,7 @@ def _is_dwug(file: Preview) -> bool:
     return file.suffix in DELIMITED_SUFFIXES and _SPAN_COLUMN.encode() in file.start
 
 
-def _data_set_root(path: Path) -> Path | None:
+def _dwug_root(path: Path) -> Path | None:
     """Return the folder above `data/<word>/uses.csv`, or else the one that holds `uses.csv`."""
     if path.stem != "uses":
         return None
@@ -197,9 +228,176 @@ def _data_set_root(path: Path) -> Path | None:
 
 
 DWUG = Format(
-    name="DWUG",
-    recognises=_is_dwug,
-    read=read_dwug,
-    data_set_root=_data_set_root,
-    lists_usages=True,
+    name="DWUG", recognises=_is_dwug, read=_read_dwug, data_set_root=_dwug_root, lists_usages=True
 )
+
+
+def _row_items(
+    row: Mapping[str, Any],
+    line: int,
+    dialect: Dialect,
+    metadata: Mapping[str, str] | None,
+    *,
+    is_csv: bool = False,
+) -> Items:
+    """Yield a row's usage or, if it names no target, its sentences. A bad row yields a skip."""
+    try:
+        record = _record(row, line, dialect)
+        record.metadata = metadata
+        is_one_usage = record.word or record.sense or record.vector is not None
+        if record.spans:
+            yield _with_text_as_counted(record, dialect.language, is_csv=is_csv)
+        elif is_one_usage or dialect.brackets == "target":
+            yield _locate_target(record, dialect)
+        else:
+            shared = replace(record, id=None, pos=None, document=record.document or record.id)
+            yield from sentence_records([record.text], shared, dialect)
+    except BadRowError as error:
+        yield error.skip(line)
+
+
+def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
+    text = row.get("text")
+    if not isinstance(text, str) or not text.strip():
+        raise BadRowError("the row has no text")
+    if len(text) > MOST_CHARACTERS:
+        raise BadRowError(TOO_LONG)
+    labels = _labels(row)
+    if has_undecoded("".join([text, *labels.values()])):
+        raise BadRowError(NOT_UNICODE)
+    date = read_date(unguarded(labels["date"]), dialect.date_order) if "date" in labels else None
+    return Record(
+        text,
+        _spans(row),
+        line,
+        id=labels.get("id"),
+        word=normalise_word(labels.get("word", "")) or None,
+        pos=labels.get("pos"),
+        sense=labels.get("sense"),
+        date=date,
+        dated_by=_date_column(dialect.columns) if date else None,
+        grouping=labels.get("grouping"),
+        document=labels.get("document"),
+        corpus=labels.get("corpus"),
+        vector=_vector(row.get("vector")),
+    )
+
+
+@lru_cache(maxsize=16)
+def _date_column(columns: tuple[tuple[str, str], ...]) -> str:
+    return f"the column {dict(columns).get('date', 'date')}"
+
+
+def _labels(row: Mapping[str, Any]) -> dict[str, str]:
+    """Return the labels that are not empty, with their accents composed. An id stays as it is."""
+    labels = {}
+    for name in LABELS:
+        value = row.get(name)
+        if value is None:
+            continue
+        if isinstance(value, (list, dict, bytes, np.ndarray)):
+            raise BadRowError("a field holds a list or an object in place of one value")
+        if label := cell_text(value):
+            labels[name] = label if name == "id" else unicodedata.normalize("NFC", label)
+    return labels
+
+
+def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
+    """Return the spans in `spans`, or else the one from `start` to `end`, or else none."""
+    try:
+        pairs = _listed_pairs(row.get("spans"))
+        pair = (row.get("start"), row.get("end"))
+        if not pairs and any(cell_text(offset) not in _NO_OFFSET for offset in pair):
+            pairs = [pair]
+        return tuple(sorted((read_offset(start), read_offset(end)) for start, end in pairs))
+    except (ValueError, TypeError):
+        raise BadRowError("start and end are not both whole numbers") from None
+
+
+def _listed_pairs(cell: Any) -> list[Any]:
+    """Return the pairs in a list, or in text such as "4-8,12-15", "4:8" or "[[4, 8], [12, 15]]"."""
+    if isinstance(cell, list):
+        return cell
+    if isinstance(cell, str) and re.fullmatch(r"[\d\s\[\](),;:-]*", cell):
+        numbers = re.findall(r"\d+", cell)
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    if cell_text(cell):
+        raise ValueError(cell)
+    return []
+
+
+def _vector(cell: Any) -> NDArray[np.float16] | None:
+    if isinstance(cell, str):
+        cell = re.findall(r"[^\s,;\[\]()]+", cell) or None
+    if cell is None:
+        return None
+    try:
+        values = np.array(cell, np.float64)
+    except (ValueError, TypeError, OverflowError):
+        raise BadRowError(_BAD_VECTOR) from None
+    largest = np.abs(values).max(initial=0)
+    if values.ndim != 1 or math.isnan(largest) or largest > _LARGEST_FLOAT16:
+        raise BadRowError(_BAD_VECTOR)
+    if largest <= _SMALLEST_FLOAT16 / 2:
+        raise BadRowError("the vector is all zeros")
+    return values.astype(np.float16)
+
+
+def _locate_target(record: Record, dialect: Dialect) -> Record:
+    """Give a record without offsets the span of its brackets, or else that of its word."""
+    whole = unicodedata.normalize("NFC", record.text)
+    text, spans = (whole, ()) if dialect.brackets == "text" else unmark(whole)
+    if record.word:
+        found = Targets({record.word: ()}, dialect.language).find(whole, dialect.language)
+        word_spans = tuple(span for span, _ in found)
+        bracketed = [fold_word(text[start:end], dialect.language) for start, end in spans]
+        stem = fold_word(record.word, dialect.language)[:_STEM_LETTERS]
+        is_word_bracketed = any(form.startswith(stem) for form in bracketed)
+        if word_spans and all(map(EDITORIAL.fullmatch, bracketed)):
+            text = whole
+            spans = word_spans
+        elif word_spans and dialect.brackets == "auto" and not is_word_bracketed:
+            raise BadRowError(
+                f"its word and its brackets are in different places (give {option('brackets')})"
+            )
+    if len(spans) != 1:
+        raise BadRowError("there are no offsets, and no single target in [brackets] or by its word")
+    return replace(record, text=text, spans=spans)
+
+
+def _with_text_as_counted(record: Record, language: str, *, is_csv: bool) -> Record:
+    """Return the record with the text that its offsets were counted in.
+
+    Saving a file can lengthen line breaks and accents, or add quotation marks. So the text as it
+    stands and the text with all that undone are compared by how well the offsets fit.
+    """
+    text = unicodedata.normalize("NFC", record.text.replace("\r\n", "\n"))
+    if is_csv and len(text) > 2 and text[0] == text[-1] == '"':
+        text = text[1:-1]
+    if text == record.text:
+        return record
+    restored = replace(record, text=text)
+    if fold_word(restored.form) == fold_word(record.form):
+        return record
+
+    restored_fit = _fit(restored, language)
+    _, is_on_token_edges, _ = restored_fit
+    if not is_on_token_edges:
+        return record
+    given_fit = _fit(record, language)
+    if restored_fit == given_fit and is_csv and "\r\n" in record.text and not record.word:
+        detail = f"{record.form!r} or {restored.form!r}"
+        raise BadRowError("line breaks make the offsets ambiguous (add its word)", detail)
+    return restored if restored_fit > given_fit else record
+
+
+def _fit(record: Record, language: str) -> tuple[bool, bool, bool]:
+    """Return the signs that a record's offsets suit its text, the weightier ones first."""
+    token_spans = tokens(record.text, language)
+    starts = {start for start, _ in token_spans}
+    ends = {end for _, end in token_spans}
+    form = fold_word(record.form, language)
+    word = fold_word(record.word or "", language)
+    is_on_token_edges = all(start in starts and end in ends for start, end in record.spans)
+    starts_like_its_word = form[:_FIRST_LETTERS] == word[:_FIRST_LETTERS]
+    return record.fault() is None, is_on_token_edges, starts_like_its_word

@@ -5,16 +5,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 
-from polyseme.readers.records import BadRowError
-from polyseme.readers.tables.fields import EDITORIAL
+from polyseme.readers.records import EDITORIAL, BadRowError
 from polyseme.readers.targets import skeleton
 from polyseme.text.formatting import unmark
 from polyseme.text.lemmas import lemma_of, regular_english_bases
 from polyseme.text.words import is_known_word, normalise_word, tokens
 from polyseme.types import Span, Target
 
-Occurrence = tuple[Span, ...]  # several spans, if other words part it
-Lemmas = Callable[[str], Collection[str]]  # the words that a folded form may stand for
+_Occurrence = tuple[Span, ...]  # several spans, if other words part it
+_Lemmas = Callable[[str], Collection[str]]  # the words that a folded form may stand for
 
 _LONGEST_GAP = 3  # in tokens, as in `gave the whole thing up`
 _LONGEST_ENDING = 3
@@ -40,7 +39,7 @@ def read_examples(cell: str, word: str, language: str) -> list[Target]:
         return _examples(cell, word, language)
 
 
-def occurrences(text: str, word: str, language: str, lemmas: Lemmas) -> list[Occurrence]:
+def occurrences(text: str, word: str, language: str, lemmas: _Lemmas) -> list[_Occurrence]:
     """Find each form of a word or phrase. Only if there is none is it sought in parts."""
     parts = [skeleton(word[start:end], language) for start, end in tokens(word, language)]
     spans = tokens(text, language)
@@ -61,8 +60,11 @@ def occurrences(text: str, word: str, language: str, lemmas: Lemmas) -> list[Occ
 def _examples(marked: str, word: str, language: str) -> list[Target]:
     whole = normalise_word(marked)
     text, marks = unmark(whole)
-    marks = tuple(_trimmed(text, mark) for mark in marks)
-    marks = tuple(mark for mark in marks if not EDITORIAL.fullmatch(text[slice(*mark)]))
+    marks = tuple(
+        (end - len(form.lstrip()), start + len(form.rstrip()))
+        for start, end in marks
+        if not EDITORIAL.fullmatch((form := text[start:end]).strip())
+    )
     if marks:
         return _marked_examples(text, marks, word, language)
 
@@ -77,7 +79,7 @@ def _examples(marked: str, word: str, language: str) -> list[Target]:
     return [Target(whole, found[0])]
 
 
-def _marked_examples(text: str, marks: Occurrence, word: str, language: str) -> list[Target]:
+def _marked_examples(text: str, marks: _Occurrence, word: str, language: str) -> list[Target]:
     """Tell the brackets that mark the word from those of an editor: `[He] [wired] back`."""
     forms = [text[start:end] for start, end in marks]
     of_the_word = [
@@ -97,13 +99,7 @@ def _marked_examples(text: str, marks: Occurrence, word: str, language: str) -> 
     raise BadRowError("the example's word and its brackets are in different places")
 
 
-def _trimmed(text: str, span: Span) -> Span:
-    start, end = span
-    form = text[start:end]
-    return end - len(form.lstrip()), start + len(form.rstrip())
-
-
-def _find(text: str, word: str, language: str) -> list[Occurrence]:
+def _find(text: str, word: str, language: str) -> list[_Occurrence]:
     """Ask the lemmatiser first. Rules would also take `bed` for a form of `be`."""
     found = occurrences(text, word, language, partial(_listed_lemmas, language=language))
     return found or occurrences(text, word, language, partial(_likely_lemmas, language=language))
@@ -158,7 +154,7 @@ def _separated_verb(
     return found
 
 
-def _joined(spans: Sequence[Span], places: Sequence[int]) -> Occurrence:
+def _joined(spans: Sequence[Span], places: Sequence[int]) -> _Occurrence:
     """Return a span for each run of neighbouring tokens."""
     starts = [spans[place][0] for place in places if place - 1 not in places]
     ends = [spans[place][1] for place in places if place + 1 not in places]

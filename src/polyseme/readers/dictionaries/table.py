@@ -9,17 +9,16 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from polyseme.errors import InputError, listing
 from polyseme.files import unguarded
 from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
+from polyseme.readers.dictionaries import Dictionary, Entry, tower_text
 from polyseme.readers.dictionaries.examples import read_examples
 from polyseme.readers.records import BadRowError, NotACorpusError, Skip, SkipTally
 from polyseme.readers.tables import read_rows
-from polyseme.readers.tables.fields import cell_text
-from polyseme.readers.tables.header import Header, Row, column_name
-from polyseme.results.store import Skipped
+from polyseme.readers.tables.columns import Header, Row, cell_text, column_name
 from polyseme.text.formatting import counted
 from polyseme.text.words import (
     OPEN_CLASSES,
@@ -30,6 +29,9 @@ from polyseme.text.words import (
     word_class,
 )
 from polyseme.types import NONE_OF_THESE, Target
+
+__all__ = ["Dictionary", "Entry", "TableDictionary", "tower_text"]
+
 
 log = logging.getLogger(__name__)
 
@@ -59,70 +61,7 @@ _CITATION_FORMS = {
     "de": (re.compile(r"^d(er|ie|as) (?=[A-ZÄÖÜ]\w+$)|, d(er|ie|as)$"), "NOUN"),
 }
 
-
-class Headword(NamedTuple):
-    """A headword's bare word, its class if that is known, and its number among its homographs."""
-
-    word: str
-    word_class: str | None
-    number: str | None
-
-
-class HeadwordReader:
-    """Reads the headwords of one dictionary, all of which are given at the start."""
-
-    def __init__(self, printed_words: Iterable[str], language: str) -> None:
-        self._language = language
-        self._numbers: dict[str, set[str]] = defaultdict(set)
-        for printed in map(_without_final_marks, printed_words):
-            match = _DOUBTFUL_NUMBER.fullmatch(printed)
-            word, number = match.groups() if match else (printed, "1")
-            self._numbers[word].add(number)
-
-    def read(self, printed: str, pos: str | None) -> Headword:
-        """Take a headword apart. `pos` is the label of its word class, if it has one."""
-        its_class = _printed_class(pos)
-        word, number = self._split_number(_without_final_marks(printed))
-        if match := _CLASS_AFTER_WORD.fullmatch(word):
-            its_class = its_class or _printed_class(match["label"])
-            word, number_before_class = self._split_number(match["word"])
-            number = number or number_before_class
-        if self._language in _CITATION_FORMS:
-            addition, shown_class = _CITATION_FORMS[self._language]
-            # The adverb `to date` keeps its `to`.
-            if addition.search(word) and its_class in (None, shown_class):
-                word = addition.sub("", word)
-                its_class = shown_class
-        return Headword(_without_final_marks(word) or printed, its_class, number)
-
-    def _split_number(self, printed: str) -> tuple[str, str | None]:
-        for pattern in _HOMOGRAPH_NUMBERS:
-            if match := pattern.fullmatch(printed):
-                return match["word"], unicodedata.normalize("NFKC", match["number"])
-        match = _DOUBTFUL_NUMBER.fullmatch(printed)
-        if match and len(self._numbers[match["word"]]) > 1:
-            return match["word"], match["number"]
-        return printed, None
-
-
-def _without_final_marks(printed: str) -> str:
-    """Return a word in plain letters, without a full stop that is not its own, as in `U.S.`."""
-    plain = plain_letters(printed)
-    bare = plain.rstrip(_FINAL_MARKS)
-    return plain if "." in bare or not bare else bare
-
-
-def _printed_class(pos: str | None) -> str | None:
-    """Return the word class of a tag, or of a label such as `n.`, `v. t.` or `transitive verb`."""
-    if pos is None:
-        return None
-    parts = re.findall(r"\w+", unicodedata.normalize("NFKC", pos))
-    named = {_ABBREVIATIONS.get(part.lower(), word_class(part)) for part in parts}
-    open_classes = named & OPEN_CLASSES.keys()
-    return open_classes.pop() if len(open_classes) == 1 else pos.rstrip(".").upper()
-
-
-MOST_CELL_CHARACTERS = 10_000
+_MOST_CELL_CHARACTERS = 10_000
 _MOST_NAME_CHARACTERS = 1000
 
 # Each column's names, without their spaces and marks. The first that a table has is taken.
@@ -137,16 +76,53 @@ _EMPTY_CELLS = {"NA", "N/A", "#N/A", '"', "''", "\N{DITTO MARK}"}
 _FEWEST_MERGED_CELLS = 2
 
 
-@dataclass(frozen=True)
-class SenseRow:
-    """A row's cells, with None for an empty one. `examples` has the filled cells of that kind."""
+class TableDictionary:
+    """A table with `word`, `sense`, `definition` or `example` or both, and perhaps `pos`.
 
-    line: int
-    word: str | None
-    pos: str | None
-    sense: str | None
-    definition: str | None
-    examples: tuple[str, ...]
+    Attributes:
+        skipped: The rows and examples that could not be used, counted by reason.
+    """
+
+    def __init__(self, path: Path, language: str = "en") -> None:
+        """Read the table, whose words and examples are in `language`, and warn of any skips."""
+        cells = [_read_cells(row) for row in read_rows(path, _DictionaryHeader())]
+        filled = _with_merged_cells_filled(path, cells)
+        rows = [row if isinstance(row, Skip) else _checked(row) for row in filled]
+        faults = [row for row in rows if isinstance(row, Skip)]
+        senses = []
+        for sense in _gather_senses([row for row in rows if isinstance(row, _SenseRow)], language):
+            faults += sense.faults()
+            if sense.is_usable:
+                senses.append(sense)
+
+        skips = SkipTally()
+        for fault in sorted(faults, key=attrgetter("line")):
+            skips.add(fault.reason, str(path), fault.line, fault.detail)
+        if not rows:
+            raise InputError(f"{path} has no rows under its header.")
+        if not senses:
+            raise InputError(f"{path} has no row that can be used. Skipped {skips}.")
+        if faults:
+            log.warning("Skipped in the dictionary: %s.", skips)
+        _warn_of_joined_definitions(path, senses)
+
+        self.skipped = skips.reasons()
+        self._entries: dict[str, list[Entry]] = {}
+        # For a corpus whose own lemmas are the likes of `dico#2` or `etc.`
+        self._entries_as_printed: dict[str, list[Entry]] = {}
+        for sense, label in zip(senses, _distinct_labels(senses), strict=True):
+            word = sense.headword.word
+            self._entries.setdefault(loose_key(word), []).append(sense.entry(word, label))
+            if sense.printed_word != word:
+                entry = sense.entry(sense.printed_word, sense.label)
+                self._entries_as_printed.setdefault(loose_key(entry.word), []).append(entry)
+
+    def words(self) -> list[str]:
+        return [entries[0].word for entries in self._entries.values()]
+
+    def entries(self, word: str) -> list[Entry]:
+        key = loose_key(word)
+        return self._entries.get(key) or self._entries_as_printed.get(key, [])
 
 
 @dataclass(frozen=True)
@@ -174,13 +150,6 @@ class _DictionaryHeader(Header):
         )
 
 
-def read_sense_rows(path: Path) -> Iterator[SenseRow | Skip]:
-    """Yield each row that has a word and a sense, and a skip for each other one."""
-    rows = [_read_cells(row) for row in read_rows(path, _DictionaryHeader())]
-    for row in _with_merged_cells_filled(path, rows):
-        yield row if isinstance(row, Skip) else _checked(row)
-
-
 def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", fold_word(name))
 
@@ -189,7 +158,19 @@ def _is_example(name: str) -> bool:
     return _EXAMPLE_COLUMN.fullmatch(_bare(name)) is not None
 
 
-def _read_cells(row: Row | Skip) -> SenseRow | Skip:
+@dataclass(frozen=True)
+class _SenseRow:
+    """A row's cells, with None for an empty one. `examples` has the filled cells of that kind."""
+
+    line: int
+    word: str | None
+    pos: str | None
+    sense: str | None
+    definition: str | None
+    examples: tuple[str, ...]
+
+
+def _read_cells(row: Row | Skip) -> _SenseRow | Skip:
     if isinstance(row, Skip):
         return row
     line, fields = row
@@ -201,7 +182,7 @@ def _read_cells(row: Row | Skip) -> SenseRow | Skip:
     for name, value in fields.items():
         if _is_example(name):
             examples += map(_text, value if isinstance(value, list) else [value])
-    return SenseRow(
+    return _SenseRow(
         line=line,
         word=normalise_word(cells["word"] or "") or None,
         pos=cells["pos"],
@@ -218,25 +199,11 @@ def _text(value: Any) -> str | None:
     return None if text is None or text in _EMPTY_CELLS else unguarded(text)
 
 
-def _checked(row: SenseRow) -> SenseRow | Skip:
-    if row.word is None:
-        return Skip("the row has no word", row.line)
-    if max(map(len, [row.word, row.sense or "", row.pos or ""])) > _MOST_NAME_CHARACTERS:
-        limit = f"{_MOST_NAME_CHARACTERS:,}"
-        return Skip(f"the word, sense or pos has over {limit} characters", row.line)
-    if row.sense is None:
-        return Skip("the row has no sense", row.line, row.word)
-    if fold_word(row.sense) == NONE_OF_THESE:
-        return Skip(f"{NONE_OF_THESE!r} is kept for usages that fit no sense", row.line, row.word)
-    if len(row.definition or "") > MOST_CELL_CHARACTERS:
-        limit = f"{MOST_CELL_CHARACTERS:,}"
-        return Skip(f"the definition has over {limit} characters", row.line, row.word)
-    return row
-
-
-def _with_merged_cells_filled(path: Path, rows: Sequence[SenseRow | Skip]) -> list[SenseRow | Skip]:
+def _with_merged_cells_filled(
+    path: Path, rows: Sequence[_SenseRow | Skip]
+) -> list[_SenseRow | Skip]:
     """Give empty cells the word or the sense above, where that is the table's habit."""
-    readable = [row for row in rows if isinstance(row, SenseRow)]
+    readable = [row for row in rows if isinstance(row, _SenseRow)]
     words_are_merged = _is_merged(readable, lambda row: row.word and (row.word, row.pos))
     senses_are_merged = _is_merged(readable, lambda row: row.sense and (row.word, row.sense))
 
@@ -265,115 +232,102 @@ def _with_merged_cells_filled(path: Path, rows: Sequence[SenseRow | Skip]) -> li
     return filled
 
 
-def _is_merged(rows: Sequence[SenseRow], cell: Callable[[SenseRow], object]) -> bool:
+def _is_merged(rows: Sequence[_SenseRow], cell: Callable[[_SenseRow], object]) -> bool:
     """Say whether a column has gaps, and never repeats itself. Otherwise a gap is an oversight."""
     cells = list(map(cell, rows))
     repeats_itself = any(first and first == second for first, second in pairwise(cells))
     return cells.count(None) >= _FEWEST_MERGED_CELLS and not repeats_itself
 
 
-def _continues_sense(row: SenseRow, above: SenseRow) -> bool:
+def _continues_sense(row: _SenseRow, above: _SenseRow) -> bool:
     """Say whether a row only adds examples. With a definition of its own, it is another sense."""
     is_same_word = row.word == above.word and row.pos in (None, above.pos)
     return is_same_word and row.sense is None and row.definition in (None, above.definition)
 
 
-def tower_text(words: Sequence[str], definition: str) -> str:
-    """Return a definition of `words` in the very layout that the towers were trained on."""
-    return f"{', '.join(words)}: {definition}"
+def _checked(row: _SenseRow) -> _SenseRow | Skip:
+    if row.word is None:
+        return Skip("the row has no word", row.line)
+    if max(map(len, [row.word, row.sense or "", row.pos or ""])) > _MOST_NAME_CHARACTERS:
+        reason = f"the word, sense or pos has over {_MOST_NAME_CHARACTERS:,} characters"
+        return Skip(reason, row.line)
+    if row.sense is None:
+        return Skip("the row has no sense", row.line, row.word)
+    if fold_word(row.sense) == NONE_OF_THESE:
+        return Skip(f"{NONE_OF_THESE!r} is kept for usages that fit no sense", row.line, row.word)
+    if len(row.definition or "") > _MOST_CELL_CHARACTERS:
+        reason = f"the definition has over {_MOST_CELL_CHARACTERS:,} characters"
+        return Skip(reason, row.line, row.word)
+    return row
 
 
-class Entry(NamedTuple):
-    """One sense of one word.
-
-    Attributes:
-        word: The word, as the dictionary spells it.
-        word_class: NOUN, VERB and so on, or None if the dictionary does not say.
-        sense: The sense's label.
-        definition: What it means. It is empty if the sense has only examples.
-        synonyms: The words that share the definition, this one among them.
-        examples: Sentences in this sense, each with the spans of the word.
-    """
+class _Headword(NamedTuple):
+    """A headword's bare word, its class if that is known, and its number among its homographs."""
 
     word: str
     word_class: str | None
-    sense: str
-    definition: str
-    synonyms: tuple[str, ...]
-    examples: tuple[Target, ...] = ()
-
-    @property
-    def text(self) -> str:
-        """What a definition tower reads."""
-        return tower_text(self.synonyms, self.definition)
-
-    @property
-    def open_class(self) -> str | None:
-        """The class that its usages must have. A label that we can't place rules out none."""
-        return self.word_class if self.word_class in OPEN_CLASSES else None
+    number: str | None
 
 
-class Dictionary(Protocol):
-    """A user's table, or WordNet.
+class _HeadwordReader:
+    """Reads the headwords of one dictionary, all of which are given at the start."""
 
-    Attributes:
-        skipped: The rows and examples that could not be used, counted by reason.
-    """
+    def __init__(self, printed_words: Iterable[str], language: str) -> None:
+        self._language = language
+        self._numbers: dict[str, set[str]] = defaultdict(set)
+        for printed in map(_without_final_marks, printed_words):
+            match = _DOUBTFUL_NUMBER.fullmatch(printed)
+            word, number = match.groups() if match else (printed, "1")
+            self._numbers[word].add(number)
 
-    skipped: tuple[Skipped, ...]
+    def read(self, printed: str, pos: str | None) -> _Headword:
+        """Take a headword apart. `pos` is the label of its word class, if it has one."""
+        its_class = _printed_class(pos)
+        word, number = self._split_number(_without_final_marks(printed))
+        if match := _CLASS_AFTER_WORD.fullmatch(word):
+            its_class = its_class or _printed_class(match["label"])
+            word, number_before_class = self._split_number(match["word"])
+            number = number or number_before_class
+        if self._language in _CITATION_FORMS:
+            addition, shown_class = _CITATION_FORMS[self._language]
+            # The adverb `to date` keeps its `to`.
+            if addition.search(word) and its_class in (None, shown_class):
+                word = addition.sub("", word)
+                its_class = shown_class
+        return _Headword(_without_final_marks(word) or printed, its_class, number)
 
-    def words(self) -> list[str]:
-        """Return each word that has entries, once."""
+    def _split_number(self, printed: str) -> tuple[str, str | None]:
+        for pattern in _HOMOGRAPH_NUMBERS:
+            if match := pattern.fullmatch(printed):
+                return match["word"], unicodedata.normalize("NFKC", match["number"])
+        match = _DOUBTFUL_NUMBER.fullmatch(printed)
+        if match and len(self._numbers[match["word"]]) > 1:
+            return match["word"], match["number"]
+        return printed, None
 
-    def entries(self, word: str) -> list[Entry]:
-        """Return a word's senses in the dictionary's order, whatever the word's capitals."""
+
+def _without_final_marks(printed: str) -> str:
+    """Return a word in plain letters, without a full stop that is not its own, as in `U.S.`."""
+    plain = plain_letters(printed)
+    bare = plain.rstrip(_FINAL_MARKS)
+    return plain if "." in bare or not bare else bare
 
 
-class TableDictionary:
-    """A table with `word`, `sense`, `definition` or `example` or both, and perhaps `pos`.
-
-    Attributes:
-        skipped: The rows and examples that could not be used, counted by reason.
-    """
-
-    def __init__(self, path: Path, language: str = "en") -> None:
-        """Read the table, whose words and examples are in `language`, and warn of any skips."""
-        rows = list(read_sense_rows(path))
-        faults = [row for row in rows if isinstance(row, Skip)]
-        senses = []
-        for sense in _gather_senses([row for row in rows if isinstance(row, SenseRow)], language):
-            faults += sense.faults()
-            if sense.is_usable:
-                senses.append(sense)
-
-        skips = SkipTally()
-        for fault in sorted(faults, key=attrgetter("line")):
-            skips.add(fault.reason, str(path), fault.line, fault.detail)
-        if not rows:
-            raise InputError(f"{path} has no rows under its header.")
-        if not senses:
-            raise InputError(f"{path} has no row that can be used. Skipped {skips}.")
-        if faults:
-            log.warning("Skipped in the dictionary: %s.", skips)
-        _warn_of_joined_definitions(path, senses)
-
-        self.skipped = skips.reasons()
-        self._entries = _entries_by_word(senses)
-        self._entries_as_printed = _entries_by_printed_word(senses)
-
-    def words(self) -> list[str]:
-        return [entries[0].word for entries in self._entries.values()]
-
-    def entries(self, word: str) -> list[Entry]:
-        key = loose_key(word)
-        return self._entries.get(key) or self._entries_as_printed.get(key, [])
+def _printed_class(pos: str | None) -> str | None:
+    """Return the word class of a tag, or of a label such as `n.`, `v. t.` or `transitive verb`."""
+    if pos is None:
+        return None
+    parts = re.findall(r"\w+", unicodedata.normalize("NFKC", pos))
+    named = {_ABBREVIATIONS.get(part.lower(), word_class(part)) for part in parts}
+    open_classes = named & OPEN_CLASSES.keys()
+    return open_classes.pop() if len(open_classes) == 1 else pos.rstrip(".").upper()
 
 
 @dataclass
 class _Sense:
     """What the rows of one sense have given so far."""
 
-    headword: Headword
+    headword: _Headword
     printed_word: str
     label: str
     lines: list[int] = field(default_factory=list)
@@ -381,7 +335,7 @@ class _Sense:
     examples: dict[Target, None] = field(default_factory=dict)
     lost_examples: list[Skip] = field(default_factory=list)
 
-    def add(self, row: SenseRow, language: str) -> None:
+    def add(self, row: _SenseRow, language: str) -> None:
         self.lines.append(row.line)
         if row.definition:
             self.definitions[row.definition] = None
@@ -395,8 +349,8 @@ class _Sense:
     def _read_examples(self, text: str, language: str) -> list[Target]:
         if has_undecoded(text):
             raise BadRowError(NOT_UNICODE)
-        if len(text) > MOST_CELL_CHARACTERS:
-            raise BadRowError(f"the example has over {MOST_CELL_CHARACTERS:,} characters")
+        if len(text) > _MOST_CELL_CHARACTERS:
+            raise BadRowError(f"the example has over {_MOST_CELL_CHARACTERS:,} characters")
         return read_examples(text, self.headword.word, language)
 
     @property
@@ -415,19 +369,14 @@ class _Sense:
         ]
 
     def entry(self, word: str, label: str) -> Entry:
-        return Entry(
-            word=word,
-            word_class=self.headword.word_class,
-            sense=label,
-            definition="; ".join(self.definitions),
-            synonyms=(self.headword.word,),
-            examples=tuple(self.examples),
-        )
+        bare_word, its_class, _ = self.headword
+        definition = "; ".join(self.definitions)
+        return Entry(word, its_class, label, definition, (bare_word,), tuple(self.examples))
 
 
-def _gather_senses(rows: Sequence[SenseRow], language: str) -> list[_Sense]:
-    headwords = HeadwordReader((row.word for row in rows if row.word), language)
-    senses: dict[tuple[Headword, str], _Sense] = {}
+def _gather_senses(rows: Sequence[_SenseRow], language: str) -> list[_Sense]:
+    headwords = _HeadwordReader((row.word for row in rows if row.word), language)
+    senses: dict[tuple[_Headword, str], _Sense] = {}
     latest: dict[tuple[str, str | None, str], _Sense] = {}  # whatever their class and capitals
     for row in rows:
         assert row.word is not None
@@ -443,14 +392,6 @@ def _gather_senses(rows: Sequence[SenseRow], language: str) -> list[_Sense]:
     return list(senses.values())
 
 
-def _entries_by_word(senses: Sequence[_Sense]) -> dict[str, list[Entry]]:
-    entries: dict[str, list[Entry]] = {}
-    for sense, label in zip(senses, _distinct_labels(senses), strict=True):
-        word = sense.headword.word
-        entries.setdefault(loose_key(word), []).append(sense.entry(word, label))
-    return entries
-
-
 def _distinct_labels(senses: Sequence[_Sense]) -> Iterator[str]:
     """Yield the labels. Where numbered homographs share one, each gets its headword before it."""
     names = [(loose_key(sense.headword.word), sense.label) for sense in senses]
@@ -458,16 +399,6 @@ def _distinct_labels(senses: Sequence[_Sense]) -> Iterator[str]:
     homographs = Counter(name for name, _ in numbered)
     for name, sense in zip(names, senses, strict=True):
         yield f"{sense.printed_word} {sense.label}" if homographs[name] > 1 else sense.label
-
-
-def _entries_by_printed_word(senses: Sequence[_Sense]) -> dict[str, list[Entry]]:
-    """Return the entries for a corpus whose own lemmas are the likes of `dico#2` or `etc.`."""
-    entries: dict[str, list[Entry]] = {}
-    for sense in senses:
-        if sense.printed_word != sense.headword.word:
-            entry = sense.entry(sense.printed_word, sense.label)
-            entries.setdefault(loose_key(entry.word), []).append(entry)
-    return entries
 
 
 def _warn_of_joined_definitions(path: Path, senses: Sequence[_Sense]) -> None:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polyseme.errors import InputError
+from polyseme.readers.dictionaries import Entry
 from polyseme.readers.dictionaries.examples import occurrences
-from polyseme.readers.dictionaries.table import Entry
 from polyseme.results.store import Skipped
 from polyseme.text.lemmas import regular_english_bases
 from polyseme.text.words import OPEN_CLASSES, WORDNET_CLASSES, loose_key
@@ -32,7 +32,7 @@ _SYNSET_WORDS = re.compile(r"(?:\S+ ){4}(?P<words>(?:\S+ [0-9a-f] )+)\d{3} ")
 _ADJECTIVE_MARKER = re.compile(r"\((a|p|ip)\)$")
 _HYPERNYM_POINTER = re.compile(r" @i? (\d{8}) ")
 
-Folder = Path | zipfile.Path
+_Folder = Path | zipfile.Path
 _Synset = tuple[str, str]  # a word class, and an offset in its data file
 
 
@@ -45,7 +45,7 @@ class _IndexLine(NamedTuple):
 class WordNet:
     """A WordNet database. Its sense index is read at once, and its other files when needed."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: _Folder) -> None:
         self.folder = folder
         self.skipped: tuple[Skipped, ...] = ()
         self._index: dict[str, _IndexLine] = {}  # by key
@@ -53,7 +53,11 @@ class WordNet:
         self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
         self._entries: dict[str, Entry] = {}  # by key, for the senses asked for so far
         try:
-            self._read_sense_index()
+            for fields in filter(None, map(str.split, self._lines(_SENSE_INDEX))):
+                key, offset, sense_number, tag_count = fields
+                self._index[key] = _IndexLine(offset, int(sense_number), int(tag_count))
+                if sense_number == "1":
+                    self._first_senses.setdefault(lemma_in_key(key), {})[_class_in_key(key)] = key
         except (ValueError, KeyError) as error:
             raise InputError(
                 f"Can't read {folder / _SENSE_INDEX} as a sense index: {error}."
@@ -75,7 +79,8 @@ class WordNet:
         """Return a sense's definition, without its examples."""
         if key not in self._index:
             return None
-        definition, _, _ = self._whole_gloss(key).partition(_BEFORE_EXAMPLE)
+        line = self._synset_line(_class_in_key(key), self._index[key].offset)
+        definition, _, _ = line.partition(_BEFORE_GLOSS)[2].partition(_BEFORE_EXAMPLE)
         return definition.strip() or None
 
     def words(self) -> list[str]:
@@ -116,16 +121,6 @@ class WordNet:
             return None
         return 1 / (1 + min(from_first[synset] + from_second[synset] for synset in shared))
 
-    def _read_sense_index(self) -> None:
-        for line in self._lines(_SENSE_INDEX):
-            fields = line.split()
-            if not fields:
-                continue
-            key, offset, sense_number, tag_count = fields
-            self._index[key] = _IndexLine(offset, int(sense_number), int(tag_count))
-            if sense_number == "1":
-                self._first_senses.setdefault(lemma_in_key(key), {})[_class_in_key(key)] = key
-
     @cached_property
     def _keys_by_lemma(self) -> dict[str, list[str]]:
         keys: dict[str, list[str]] = {}
@@ -140,35 +135,20 @@ class WordNet:
                 f"{self.folder} has no definition of {key}. Give a whole WordNet, with its "
                 "data files."
             )
-        return Entry(
-            word=lemma_in_key(key),
-            word_class=_class_in_key(key),
-            sense=key,
-            definition=definition,
-            synonyms=self._synonyms(key),
-            examples=self._examples(key),
-        )
+        lemma = lemma_in_key(key)
+        its_class = _class_in_key(key)
+        line = self._synset_line(its_class, self._index[key].offset)
+        listed = _SYNSET_WORDS.match(line)
+        words = listed["words"].split()[::2] if listed else [lemma]
+        synonyms = tuple(_ADJECTIVE_MARKER.sub("", word).replace("_", " ") for word in words)
 
-    def _whole_gloss(self, key: str) -> str:
-        line = self._synset_line(_class_in_key(key), self._index[key].offset)
-        return line.partition(_BEFORE_GLOSS)[2]
-
-    def _examples(self, key: str) -> tuple[Target, ...]:
-        """Return those of a synset's examples that have this very word, and have it once."""
-        _, opening, rest = self._whole_gloss(key).partition(_BEFORE_EXAMPLE)
-        bases = partial(self._bases, its_class=_class_in_key(key))
-        examples = []
+        _, opening, rest = line.partition(_BEFORE_GLOSS)[2].partition(_BEFORE_EXAMPLE)
+        examples = []  # those of the synset that have this very word, and have it once
         for text in _EXAMPLE.findall(opening + rest):
-            found = occurrences(text, lemma_in_key(key), "en", bases)
+            found = occurrences(text, lemma, "en", partial(self._bases, its_class=its_class))
             if len(found) == 1:
                 examples.append(Target(text, found[0]))
-        return tuple(examples)
-
-    def _synonyms(self, key: str) -> tuple[str, ...]:
-        line = self._synset_line(_class_in_key(key), self._index[key].offset)
-        match = _SYNSET_WORDS.match(line)
-        words = match["words"].split()[::2] if match else [lemma_in_key(key)]
-        return tuple(_ADJECTIVE_MARKER.sub("", word).replace("_", " ") for word in words)
+        return Entry(lemma, its_class, key, definition, synonyms, tuple(examples))
 
     def _bases(self, form: str, its_class: str) -> list[str]:
         """Return the listed lemmas of an irregular form, or else what the rules make of it."""
@@ -177,10 +157,7 @@ class WordNet:
 
     def _steps_to_hypernyms(self, key: str) -> dict[_Synset, int]:
         """Return how far a sense is from its synset and each above it, by breadth-first search."""
-        if key not in self._index:
-            return {}
-        its_class = _class_in_key(key)
-        if its_class not in ("NOUN", "VERB"):
+        if key not in self._index or (its_class := _class_in_key(key)) not in ("NOUN", "VERB"):
             return {}
 
         steps: dict[_Synset, int] = {}
@@ -216,29 +193,16 @@ class WordNet:
         return content.decode("utf-8-sig", "replace").splitlines()
 
 
-def lemma_in_key(key: str) -> str:
-    """Return the lemma that a sense key starts with."""
-    return key.partition("%")[0]
-
-
-def _class_in_key(key: str) -> str:
-    _, _, after_lemma = key.partition("%")
-    return WORDNET_CLASSES[after_lemma[:1]]
-
-
 _opened: dict[str, WordNet] = {}  # reading one takes a second, so it is kept for the next query
 
 
 def find_wordnet(path: Path | None) -> WordNet | None:
     """Return the WordNet at `path` or, without one, the first in the usual places, if any."""
-    places = [path] if path else usual_places()
-    for place in places:
-        folder = _database_in(place)
-        if folder is None:
-            continue
-        if str(folder) not in _opened:
-            _opened[str(folder)] = WordNet(folder)
-        return _opened[str(folder)]
+    for place in [path] if path else usual_places():
+        if (folder := _database_in(place)) is not None:
+            if str(folder) not in _opened:
+                _opened[str(folder)] = WordNet(folder)
+            return _opened[str(folder)]
     if path:
         raise InputError(
             f"{path} has no index.sense. Give the folder or zip file of WordNet's database. On "
@@ -260,17 +224,24 @@ def usual_places() -> list[Path]:
         Path("/usr/share/nltk_data"),
         Path("/usr/local/share/nltk_data"),
     ]
-    application_data = os.environ.get("APPDATA")
-    if application_data:  # where nltk downloads to on Windows
+    if application_data := os.environ.get("APPDATA"):  # where nltk downloads to on Windows
         places += [Path(application_data, "nltk_data"), Path("C:/nltk_data")]
     homebrew = os.environ.get("HOMEBREW_PREFIX", "/opt/homebrew")
-    places.append(Path(homebrew, "opt/wordnet"))
-    return places
+    return [*places, Path(homebrew, "opt/wordnet")]
 
 
-def _database_in(place: Path) -> Folder | None:
+def lemma_in_key(key: str) -> str:
+    """Return the lemma that a sense key starts with."""
+    return key.partition("%")[0]
+
+
+def _class_in_key(key: str) -> str:
+    return WORDNET_CLASSES[key.partition("%")[2][:1]]
+
+
+def _database_in(place: Path) -> _Folder | None:
     """Return the folder with the sense index, in `place` or in a zip file there."""
-    roots: list[Folder] = [place]
+    roots: list[_Folder] = [place]
     for archive in (place, place / "corpora/wordnet.zip"):
         if zipfile.is_zipfile(archive):
             roots.append(zipfile.Path(archive))

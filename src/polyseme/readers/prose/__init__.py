@@ -1,1 +1,216 @@
-"""Running text on its way to sentences, whatever file it comes from."""
+"""Running or tokenised text, whatever file it comes from, as a record for each sentence."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+import regex
+
+from polyseme.readers.prose.cleaning import (
+    is_segmented,
+    mend_broken_words,
+    with_wraps_as_spaces,
+    without_gutenbergs_text,
+    without_html,
+    without_references,
+    words_of_segmented,
+)
+from polyseme.readers.prose.sentences import BLOCK_CHARACTERS, LONGEST_SENTENCE, Sentence, sentences
+from polyseme.readers.records import Dialect, Items, Record, Skip, Token
+from polyseme.text.words import has_unspaced_script, normalise_word
+
+_DEFAULTS = {field.name: field.default for field in fields(Record)}
+_LAST_SPACE_BETWEEN_WORDS = regex.compile(r"(?r)(?<=[\w.,]) (?=\w)")
+_LONGEST_TAG = 2000
+
+LOST_TEXT = "[…]"
+_LETTER = re.compile(r"[^\W\d_]")
+_SENTENCE_END = re.compile(r"[.!?。！？؟।]+")
+_CLOSING_MARKS = frozenset([")", "]", "”", "’", "''", "」", "』"])
+_NO_VALUE = frozenset(["", "_", "-", "--", "<unknown>", "unknown_lemma", "@card@", "@ord@"])
+
+
+class Word(NamedTuple):
+    """A token as its file gives it, which may be a punctuation mark.
+
+    Attributes:
+        is_joined: Whether it follows the token before it without a space.
+    """
+
+    form: str
+    lemma: str = ""
+    pos: str = ""
+    is_joined: bool = False
+
+
+class Passage(NamedTuple):
+    """Text that no sentence runs out of.
+
+    Attributes:
+        shared: A record with its date, document and metadata.
+        content: A paragraph of running text, or the tokens of one sentence.
+    """
+
+    shared: Record
+    content: str | Sequence[Word]
+
+
+def sentence_records(
+    blocks: Iterable[str],
+    shared: Record,
+    dialect: Dialect,
+    watch: Callable[[Iterator[Sentence]], Iterator[Sentence]] = iter,
+) -> Iterator[Record]:
+    """Yield the sentences of a text that comes in blocks, with the other fields of `shared`.
+
+    All sentences pass through `watch`, even those of a licence, which get no record.
+    """
+    language = dialect.language
+    # This does what `dataclasses.replace` would, in a fraction of its time.
+    values = {name: getattr(shared, name) for name in _DEFAULTS}
+    given = {name: value for name, value in values.items() if value is not _DEFAULTS[name]}
+    record = partial(Record, **given)
+    has_added_spaces = None  # in its script without spaces, once one is met
+
+    def mend(stretch: str) -> str:
+        nonlocal has_added_spaces
+        stretch = mend_broken_words(without_html(stretch), language)
+        if has_added_spaces is None and has_unspaced_script(stretch):
+            has_added_spaces = is_segmented(stretch)
+        return with_wraps_as_spaces(stretch) if has_added_spaces else stretch
+
+    mended = _even_blocks(map(mend, _stretches(blocks)))
+    for offset, sentence in without_gutenbergs_text(watch(sentences(mended, language))):
+        words = words_of_segmented(sentence, language) if has_added_spaces else None
+        yield record(text=sentence, offset=offset, tokens=words)
+
+
+def passage_records(passages: Iterable[Passage | Skip], dialect: Dialect) -> Items:
+    """Yield the sentences of a file's passages, with offsets that rise through the file."""
+    offset = 0
+    for shared, run in groupby(passages, _shared_by_running_text):
+        start = offset
+        if shared is not None:
+            for record in sentence_records(_blocks(run), shared, dialect):
+                record.offset += start
+                offset = record.offset + len(record.text) + 1
+                yield record
+            continue
+        for item in run:
+            if isinstance(item, Skip):
+                yield item
+            elif not isinstance(item.content, str):
+                record = _tokenised_record(item.content, item.shared, offset)
+                offset += len(record.text) + 1
+                yield record
+
+
+def split_sentences(words: Iterable[Word], *, is_one_sentence: bool) -> Iterator[list[Word]]:
+    """Split tokens after each full stop, unless the file marks them as one sentence."""
+    sentence: list[Word] = []
+    length = 0
+    has_ended = False
+    is_in_quotes = False
+    for word in words:
+        form = word.form
+        is_end = not is_one_sentence and _SENTENCE_END.fullmatch(form) is not None
+        is_closing = is_end or form in _CLOSING_MARKS or (form == '"' and is_in_quotes)
+        if sentence and ((has_ended and not is_closing) or length + len(form) > LONGEST_SENTENCE):
+            yield sentence
+            sentence = []
+            length = 0
+            has_ended = False
+        sentence.append(word)
+        length += len(form) + 1
+        has_ended |= is_end
+        is_in_quotes ^= form == '"'
+    if sentence:
+        yield sentence
+
+
+def has_letter(text: str) -> bool:
+    """Say whether text holds a letter of any script."""
+    return text.isalpha() or _LETTER.search(text) is not None
+
+
+def _stretches(blocks: Iterable[str]) -> Iterator[str]:
+    """Yield a text in long stretches, whose ends cut no word and no tag."""
+    text = ""
+    for block in _even_blocks(blocks):
+        if len(text) >= BLOCK_CHARACTERS // 2:
+            earliest = len(text) - _LONGEST_TAG
+            space = _LAST_SPACE_BETWEEN_WORDS.search(text, earliest)
+            end = space.start() if space else len(text)
+            if (tag := text.rfind("<", earliest, end)) > text.rfind(">", earliest, end):
+                end = tag
+            yield text[:end]
+            text = text[end:]
+        text += block
+    yield text
+
+
+def _even_blocks(blocks: Iterable[str]) -> Iterator[str]:
+    """Yield a text in blocks of one length, so that how it came can't affect how it is read."""
+    waiting: list[str] = []
+    length = 0
+    for block in blocks:
+        waiting.append(block)
+        length += len(block)
+        if length < BLOCK_CHARACTERS:
+            continue
+        text = "".join(waiting)
+        length %= BLOCK_CHARACTERS
+        for start in range(0, len(text) - length, BLOCK_CHARACTERS):
+            yield text[start : start + BLOCK_CHARACTERS]
+        waiting = [text[len(text) - length :]]
+    if length:
+        yield "".join(waiting)
+
+
+def _shared_by_running_text(item: Passage | Skip) -> Record | None:
+    return item.shared if isinstance(item, Passage) and isinstance(item.content, str) else None
+
+
+def _blocks(passages: Iterable[Passage | Skip]) -> Iterator[str]:
+    """Join paragraphs with blank lines, since each call of the sentence splitter costs time."""
+    paragraphs = []
+    size = 0
+    for passage in passages:
+        assert isinstance(passage, Passage)
+        paragraphs.append(f"{passage.content}\n\n")
+        size += len(passage.content)
+        if size > BLOCK_CHARACTERS:
+            yield "".join(paragraphs)
+            paragraphs = []
+            size = 0
+    yield "".join(paragraphs)
+
+
+def _tokenised_record(words: Iterable[Word], shared: Record, offset: int) -> Record:
+    """Return a sentence with the other fields of `shared`. Its tokens are those with a letter."""
+    pieces: list[str] = []
+    tokens = []
+    end = 0
+    for form, lemma, pos, is_joined in words:
+        if pieces and not is_joined:
+            pieces.append(" ")
+            end += 1
+        form = without_references(form)
+        if not form.isascii():
+            form = unicodedata.normalize("NFC", form)
+        pieces.append(form)
+        start = end
+        end += len(form)
+        if pos != "PUNCT" and has_letter(form):
+            tokens.append(Token(start, end, _lemma(lemma), None if pos in _NO_VALUE else pos))
+    return replace(shared, text="".join(pieces), tokens=tokens, offset=offset)
+
+
+def _lemma(lemma: str) -> str | None:
+    """Return a tagger's lemma or, of several as in `lie|lay` and `|lie|lay|`, the first."""
+    lemma = without_references(lemma).strip("|").partition("|")[0]
+    return None if lemma in _NO_VALUE else normalise_word(lemma) or None

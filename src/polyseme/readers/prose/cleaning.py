@@ -1,9 +1,4 @@
-"""What is mended in running text: broken words, markup, added spaces and Gutenberg's frame.
-
-Only HTML's own are taken for such, so that `a <b and c> d`, `<illegible>` and `&c;` stay text.
-
-They are dropped after the text is split, so that the book's sentences keep their offsets.
-"""
+"""What is mended in running text: broken words, markup, added spaces and Gutenberg's frame."""
 
 import html
 import logging
@@ -31,20 +26,98 @@ from polyseme.text.words import (
 
 log = logging.getLogger(__name__)
 
-SOFT_HYPHEN = "\xad"
+_SOFT_HYPHEN = "\xad"
 _HYPHENS = "-\xad\u2010\u2011\u2e17¬="  # the last three are Fraktur's, and OCR's
 _HALF = r"\p{L}[\p{L}\p{M}]{0,39}"
-_WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t]*+"
 # It starts with the hyphen, which spares looking behind at every other character.
 _BREAK = regex.compile(
     rf"(?P<hyphen>[{_HYPHENS}])(?:(?=\s)|(?<=\s\xad))(?P<gap>\s{{0,200}}+)"
     rf"(?<=(?P<left>{_HALF})(?P<gap_before>\s{{0,200}}).(?P=gap))(?=(?P<right>{_HALF}))"
 )
-_ONE_WRAP = regex.compile(_WRAP)
+
+_ONE_WRAP = regex.compile(r"[ \t]*+(?:\r\n|[\n\r])[ \t]*+")
 _LINE_END = re.compile("[\n\r]")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _HYPHENATED_PAIR = regex.compile(rf"-(?<=({_HALF})-)({_HALF})")
 _SHORTEST_FREE_WORD = 3  # letters: dictionaries know most syllables of two
+
+# Only HTML's own tags and references are taken for such, so that `a <b and c> d`, `<illegible>` and
+# `&c;` stay text.
+_INLINE_TAGS = (
+    "a abbr b big cite code del em font i img ins mark nobr s small span strike strong sub sup "
+    "time tt u wbr"
+)
+_BLOCK_TAGS = (
+    "article aside blockquote body button center dd div dl dt figcaption figure footer form h1 h2 "
+    "h3 h4 h5 h6 head header hr html iframe input label li link main meta nav ol option p pre "
+    "section select table tbody td tfoot th thead title tr ul"
+)
+_TEXT_OF_TAG = {
+    **dict.fromkeys(_INLINE_TAGS.split(), ""),
+    **dict.fromkeys(_BLOCK_TAGS.split(), "\n\n"),
+    "br": "\n",
+}
+# U+FFFD may stand for a bad byte, which has to be reported. So none is removed, and none added.
+_REPLACEMENT = "\ufffd"
+_TAG = re.compile(
+    r"</?(?P<name>\w++)(?:\s[^<>=\ufffd]*+=[^<>\ufffd]*+|\s*+/?)>(?P<line_end>[ \t]*\r?\n)?"
+)
+_NOT_TEXT = re.compile(
+    r"<!doctype html[^<>\ufffd]*>"
+    r"|<!--(?:(?!<!--)[^\ufffd])*?-->"
+    r"|<(script|style)\b(?:(?!<\1)[^\ufffd])*?</\1>",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(
+    r"&(?:amp;|AMP;|#0{0,3}38;|#[xX]0{0,3}26;)*"  # its own ampersand may have been escaped
+    r"(?P<name>#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)"
+)
+
+_LETTER = rf"[[{UNSPACED}\u30fc]--\p{{P}}]"  # with the long vowel mark of both kana
+_RUN = regex.compile(
+    rf"(?P<run>{_LETTER}+)(?P<space>[ \t\u3000\u200b]+(?={_LETTER}|[\p{{P}}--\p{{Ps}}]))?", regex.V1
+)
+_WRAP_BETWEEN_WORDS = regex.compile(
+    rf"(?<={_LETTER})[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+(?={_LETTER})", regex.V1
+)
+_HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_UNSPACED = regex.compile(UNSPACED)
+_ONE_CHARACTER = regex.compile(rf"{UNSPACED}\p{{M}}*")
+_RUNS_SAMPLED = 1000
+# The longest median word. Phrases and verses between spaces are longer.
+_HAN_WORD = 3
+_ALPHABETIC_WORD = 7
+_LEAST_SHARE_SPACED = 0.4
+_LEAST_SHARE_TO_WARN = 0.1
+
+_NAME = re.compile("project gutenberg", re.IGNORECASE)
+_START = re.compile(
+    r"\*{3} ?START OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT",
+    re.IGNORECASE,
+)
+_CLOSE_OF_START = re.compile(r"\*{3,}|\*END\*")
+_CREDIT = re.compile(
+    r"\W{0,3}(Produced by|(Transcribed|Scanned|Digiti[sz]ed) (and \w+ )?(by|from)|Credits?:"
+    r"|(Th(is|e) )?(Project Gutenberg )?(e-?text|e-?book|file) (was |has been )?"
+    r"(produced|prepared|created|transcribed|scanned) (by|from|for|at))",
+    re.IGNORECASE,
+)
+_MORE_CREDIT = re.compile(
+    r"proof-?read|proofed by|pgdp|project gutenberg|internet archive|https?://|www\.|\w@\w"
+    r"|^(special )?thanks to"
+    r"|html version|\be-?(text|book)\b|(produced|prepared) from (\w+ ){0,2}(images|scans)",
+    re.IGNORECASE,
+)
+_LAST_INITIAL = re.compile(r"\b[A-Z]\.$")  # which may be taken for the end of a sentence
+_END = re.compile(
+    r"\*{3,9} ?(?i:END OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG)"
+    r"|End of ((the|this|The) )?Project Gutenberg('s|’s| (?i:e-?book|e-?text))"
+)
+# All in characters.
+_LONGEST_TITLE = 500
+_LONGEST_CREDITS = 2000
+_LONGEST_HEADER = 20_000
+_LONGEST_LICENCE = 50_000  # with the header of a book that may follow
 
 
 def mend_broken_words(text: str, language: str) -> str:
@@ -57,28 +130,6 @@ def mend_broken_words(text: str, language: str) -> str:
             parts += [text[position : found.end("left")], joint]
             position = found.end()
     return "".join([*parts, text[position:]])
-
-
-def _joint(found: "regex.Match[str]", evidence: "_Evidence") -> str | None:
-    """Return what to put between the halves, or None to leave them as they are."""
-    left, gap_before, hyphen, gap, right = found.group(
-        "left", "gap_before", "hyphen", "gap", "right"
-    )
-    if hyphen == SOFT_HYPHEN:
-        is_at_break = _LINE_END.search(gap_before) or (gap and not gap_before)
-    else:
-        is_at_break = _LINE_END.search(gap) and not gap_before
-    if not is_at_break:
-        return None
-
-    if gap_before or not _ONE_WRAP.fullmatch(gap) or hyphen == "=":
-        # Such as the end of a page, which may as well be a dash at the end of a paragraph.
-        return SOFT_HYPHEN if right.islower() and evidence.is_one_word(left, right) else None
-    if hyphen in (SOFT_HYPHEN, "¬") or evidence.is_one_word(left, right):
-        return (
-            f"{SOFT_HYPHEN}{gap}"  # of the same length, so that the blocks of a file stay the same
-        )
-    return None if hyphen == "-" else hyphen
 
 
 class _Evidence:
@@ -119,39 +170,26 @@ class _Evidence:
         return Counter(_WORD.findall(written) + pairs)
 
 
+def _joint(found: "regex.Match[str]", evidence: _Evidence) -> str | None:
+    """Return what to put between the halves, or None to leave them as they are."""
+    hyphen, gap, left, gap_before, right = found.groups()
+    if hyphen == _SOFT_HYPHEN:
+        is_at_break = _LINE_END.search(gap_before) or (gap and not gap_before)
+    else:
+        is_at_break = _LINE_END.search(gap) and not gap_before
+    if not is_at_break:
+        return None
+
+    if gap_before or not _ONE_WRAP.fullmatch(gap) or hyphen == "=":
+        # Such as the end of a page, which may as well be a dash at the end of a paragraph.
+        return _SOFT_HYPHEN if right.islower() and evidence.is_one_word(left, right) else None
+    if hyphen in (_SOFT_HYPHEN, "¬") or evidence.is_one_word(left, right):
+        return f"{_SOFT_HYPHEN}{gap}"  # as long as before, so that a file's blocks stay the same
+    return None if hyphen == "-" else hyphen
+
+
 def _key(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace(SOFT_HYPHEN, "").casefold())
-
-
-_INLINE_TAGS = (
-    "a abbr b big cite code del em font i img ins mark nobr s small span strike strong sub sup "
-    "time tt u wbr"
-)
-_BLOCK_TAGS = (
-    "article aside blockquote body button center dd div dl dt figcaption figure footer form h1 h2 "
-    "h3 h4 h5 h6 head header hr html iframe input label li link main meta nav ol option p pre "
-    "section select table tbody td tfoot th thead title tr ul"
-)
-_TEXT_OF_TAG = {
-    **dict.fromkeys(_INLINE_TAGS.split(), ""),
-    **dict.fromkeys(_BLOCK_TAGS.split(), "\n\n"),
-    "br": "\n",
-}
-# U+FFFD may stand for a bad byte, which has to be reported. So none is removed, and none added.
-_REPLACEMENT = "\ufffd"
-_TAG = re.compile(
-    r"</?(?P<name>\w++)(?:\s[^<>=\ufffd]*+=[^<>\ufffd]*+|\s*+/?)>(?P<line_end>[ \t]*\r?\n)?"
-)
-_NOT_TEXT = re.compile(
-    r"<!doctype html[^<>\ufffd]*>"
-    r"|<!--(?:(?!<!--)[^\ufffd])*?-->"
-    r"|<(script|style)\b(?:(?!<\1)[^\ufffd])*?</\1>",
-    re.IGNORECASE,
-)
-_REFERENCE = re.compile(
-    r"&(?:amp;|AMP;|#0{0,3}38;|#[xX]0{0,3}26;)*"  # its own ampersand may have been escaped
-    r"(?P<name>#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)"
-)
+    return unicodedata.normalize("NFC", text.replace(_SOFT_HYPHEN, "").casefold())
 
 
 def without_html(text: str) -> str:
@@ -186,24 +224,6 @@ def _character(reference: re.Match[str]) -> str:
         return f"&{name}"
     character = html.unescape(f"&{name}")
     return " " if character == _REPLACEMENT else character
-
-
-_LETTER = rf"[[{UNSPACED}\u30fc]--\p{{P}}]"  # with the long vowel mark of both kana
-_RUN = regex.compile(
-    rf"(?P<run>{_LETTER}+)(?P<space>[ \t\u3000\u200b]+(?={_LETTER}|[\p{{P}}--\p{{Ps}}]))?", regex.V1
-)
-_WRAP_BETWEEN_WORDS = regex.compile(
-    rf"(?<={_LETTER})[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+(?={_LETTER})", regex.V1
-)
-_HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
-_UNSPACED = regex.compile(UNSPACED)
-_ONE_CHARACTER = regex.compile(rf"{UNSPACED}\p{{M}}*")
-_RUNS_SAMPLED = 1000
-# The longest median word. Phrases and verses between spaces are longer.
-_HAN_WORD = 3
-_ALPHABETIC_WORD = 7
-_LEAST_SHARE_SPACED = 0.4
-_LEAST_SHARE_TO_WARN = 0.1
 
 
 def is_segmented(text: str) -> bool:
@@ -242,38 +262,11 @@ def warn_if_unsegmented(counts: Mapping[str, int]) -> None:
         )
 
 
-_NAME = re.compile("project gutenberg", re.IGNORECASE)
-_START = re.compile(
-    r"\*{3} ?START OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT",
-    re.IGNORECASE,
-)
-_CLOSE_OF_START = re.compile(r"\*{3,}|\*END\*")
-_CREDIT = re.compile(
-    r"\W{0,3}(Produced by|(Transcribed|Scanned|Digiti[sz]ed) (and \w+ )?(by|from)|Credits?:"
-    r"|(Th(is|e) )?(Project Gutenberg )?(e-?text|e-?book|file) (was |has been )?"
-    r"(produced|prepared|created|transcribed|scanned) (by|from|for|at))",
-    re.IGNORECASE,
-)
-_MORE_CREDIT = re.compile(
-    r"proof-?read|proofed by|pgdp|project gutenberg|internet archive|https?://|www\.|\w@\w"
-    r"|^(special )?thanks to"
-    r"|html version|\be-?(text|book)\b|(produced|prepared) from (\w+ ){0,2}(images|scans)",
-    re.IGNORECASE,
-)
-_LAST_INITIAL = re.compile(r"\b[A-Z]\.$")  # which may be taken for the end of a sentence
-_END = re.compile(
-    r"\*{3,9} ?(?i:END OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG)"
-    r"|End of ((the|this|The) )?Project Gutenberg('s|’s| (?i:e-?book|e-?text))"
-)
-# All in characters.
-_LONGEST_TITLE = 500
-_LONGEST_CREDITS = 2000
-_LONGEST_HEADER = 20_000
-_LONGEST_LICENCE = 50_000  # with the header of a book that may follow
-
-
 def without_gutenbergs_text(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
-    """Yield the sentences between the markers of each book, and all those of any other text."""
+    """Yield the sentences between the markers of each book, and all those of any other text.
+
+    The frame is dropped after the text is split, so that the book's sentences keep their offsets.
+    """
     ahead = deque[Sentence]()
     _read_ahead(ahead, sentences, _LONGEST_TITLE)
     if any(_NAME.search(text) for _, text in ahead):

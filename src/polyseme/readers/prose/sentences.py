@@ -13,7 +13,7 @@ Sentence = tuple[int, str]  # its offset, and its text
 
 BLOCK_CHARACTERS = 1 << 19
 _LONG_SENTENCE = 600  # characters, beyond which a stray quotation mark is suspected
-_LONGEST_SENTENCE = 5000
+LONGEST_SENTENCE = 5000  # characters, since each of its words is shown with all of it
 _QUOTATION_MARK = re.compile(r"[\"'`‘’‚“”„«»‹›()\[\]{}「」『』（）]")
 _OTHER_LINE_BREAKS = ("\r\n", "\r", "\x85", "\u2028")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
@@ -81,11 +81,11 @@ def _with_single_spaces(paragraph: str) -> str:
 
 
 def _cut_to_length(pieces: list[str]) -> Iterator[str]:
-    """Cut endless sentences at spaces, since each of their words is shown with all of it."""
+    """Cut endless sentences at spaces."""
     for piece in pieces:
         start = 0
-        while len(piece) - start > _LONGEST_SENTENCE:
-            limit = start + _LONGEST_SENTENCE
+        while len(piece) - start > LONGEST_SENTENCE:
+            limit = start + LONGEST_SENTENCE
             last_space = piece.rfind(" ", start, limit)
             end = limit if last_space < 0 else last_space + 1
             yield piece[start:end]

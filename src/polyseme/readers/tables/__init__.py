@@ -8,24 +8,24 @@ a file of one column is split at a letter, a stray quotation mark swallows the r
 row keeps the line number that a message needs.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from polyseme.errors import InputError
-from polyseme.readers.decoding import format_suffix, read_all_lines
-from polyseme.readers.records import Skip
-from polyseme.readers.tables import delimited, json_lines, parquet, workbooks
-from polyseme.readers.tables.header import ROW_NAMES, Header, NumberedCells, Row, Rows, column_name
+from polyseme.errors import InputError, listing
+from polyseme.readers.decoding import format_suffix, open_text, read_all_lines
+from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines
+from polyseme.readers.tables import delimited, parquet, workbooks
+from polyseme.readers.tables.columns import ROW_NAMES, Header, NumberedCells, Row, Rows, column_name
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_WORKBOOK_SUFFIX = ".xlsx"
-_PARQUET_SUFFIX = ".parquet"
 DELIMITED_SUFFIXES = (".csv", ".tsv")
-SPREADSHEET_SUFFIXES = (*DELIMITED_SUFFIXES, _WORKBOOK_SUFFIX)
-TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, _PARQUET_SUFFIX)
+SPREADSHEET_SUFFIXES = (*DELIMITED_SUFFIXES, ".xlsx")
+TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
 
 # A row that ends before one of these would be read as another usage than was meant.
 _TARGET_COLUMNS = {"start", "end", "spans", "word"}
@@ -42,11 +42,11 @@ def read_rows(
     With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
     """
     suffix = format_suffix(path)
-    if suffix == _PARQUET_SUFFIX:
+    if suffix == ".parquet":
         return parquet.read_rows(path, header)
     if suffix in _JSON_SUFFIXES:
-        return json_lines.read_rows(path, header, encoding)
-    if suffix == _WORKBOOK_SUFFIX:
+        return _json_rows(path, header, encoding)
+    if suffix == ".xlsx":
         cells = workbooks.cells_from_header(path, header)
         return _named(path, header, cells, omits_empty_cells=True)
     cells = delimited.cells_from_header(path, header, encoding, bare_tabs=bare_tabs)
@@ -72,7 +72,7 @@ def read_cells(
     With `bare_tabs`, quotation marks between tabs are text unless they are around every cell.
     """
     split = partial(delimited.split_line, delimiters=delimiters, bare_tabs=bare_tabs)
-    if format_suffix(path) != _WORKBOOK_SUFFIX:
+    if format_suffix(path) != ".xlsx":
         return [split(line) for line in read_all_lines(path, encoding)]
     rows = workbooks.read_first_sheet(path)
     # A spreadsheet that expects another delimiter puts each line into one cell.
@@ -104,9 +104,9 @@ def _named(path: Path, header: Header, rows: NumberedCells, *, omits_empty_cells
             yield row
             continue
         line, cells = row
-        if _are_blank(cells) or list(map(column_name, cells)) == titles:
+        if not any(map(str.strip, cells)) or list(map(column_name, cells)) == titles:
             continue
-        if not _are_blank(cells[len(names) :]):
+        if any(map(str.strip, cells[len(names) :])):
             yield Skip("the row has more cells than the header", line)
         elif not omits_empty_cells and _TARGET_COLUMNS.intersection(names[len(cells) :]):
             yield Skip("the row has fewer cells than the header", line)
@@ -114,5 +114,35 @@ def _named(path: Path, header: Header, rows: NumberedCells, *, omits_empty_cells
             yield Row(line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)))
 
 
-def _are_blank(cells: Iterable[str]) -> bool:
-    return not any(map(str.strip, cells))
+def _json_rows(path: Path, header: Header, encoding: str | None) -> Rows:
+    """Yield the object on each line. Only the file's end shows whether none has a needed column."""
+    keys: dict[str, None] = {}  # a set that keeps its order
+    with open_text(path, encoding) as file:
+        for number, line in enumerate(bounded_lines(file), 1):
+            if line is None:
+                yield Skip(TOO_LONG, number)
+                continue
+            line = line.strip().lstrip("\ufeff")
+            if not line:
+                continue
+            if number == 1 and (line in ("{", "[") or line.startswith(("[{", "[ "))):
+                raise NotACorpusError(f"{path} is not JSON Lines. Write one object on each line.")
+            fields = _parse_object(line, number)
+            if isinstance(fields, Skip):
+                yield fields
+                continue
+            keys |= dict.fromkeys(fields)
+            yield Row(number, dict(zip(header.names(fields), fields.values(), strict=True)))
+    if keys and not header.fit(keys):
+        # Rows have been yielded, so it is too late to pass the file over as no corpus.
+        raise InputError(str(header.lacking(path, f"It has: {listing(keys)}")))
+
+
+def _parse_object(line: str, number: int) -> dict[str, Any] | Skip:
+    try:
+        value = json.loads(line)
+    except RecursionError:
+        return Skip("the line is nested too deeply", number)
+    except ValueError:
+        value = None
+    return value if isinstance(value, dict) else Skip("the line is not a JSON object", number)

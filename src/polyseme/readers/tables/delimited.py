@@ -6,66 +6,19 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from operator import methodcaller
 from pathlib import Path
 from typing import IO, Self
 
 from polyseme.errors import InputError
 from polyseme.readers.decoding import open_text
 from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Skip, bounded_lines
-from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
+from polyseme.readers.tables.columns import MOST_LINES_TO_HEADER, Header, NumberedCells
 
 log = logging.getLogger(__name__)
 
 _ROWS_TO_JUDGE_BY = 100
-_SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\s*')
-
-
-def is_spaced_header(line: str) -> bool:
-    """Say whether a line is quoted names with a space between them."""
-    return _SPACED_HEADER.fullmatch(line) is not None
-
-
-def has_escaped_quotes(file: IO[str], delimiter: str) -> bool:
-    """Say whether a backslash stands before a quotation mark where only an escape can."""
-    file.seek(0)
-    escape = re.compile(rf'\\"[^"{delimiter}\r\n]|\\""(?:{delimiter}|\r?$)')
-    doubled = re.compile(rf'[^\\"{delimiter}]""[^"]|\\""[^"{delimiter}\r\n]')
-    has_escape = False
-    for line in filter(None, bounded_lines(file)):
-        if '""' in line and doubled.search(line):
-            return False
-        has_escape |= "\\" in line and escape.search(line) is not None
-    return has_escape
-
-
-def with_doubled_quotes(line: str) -> str:
-    """Spell R's escaped quotation marks as CSV does. R leaves other backslashes alone."""
-    return line.replace('\\"', '""')
-
-
-def with_row_names(path: Path, rows: NumberedCells, *, is_quoted: bool) -> NumberedCells:
-    """Give the header an empty first cell if the rows start with a name, as R writes them."""
-    first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
-    header = first_rows[0]
-    below = [row[1] for row in first_rows[1:] if not isinstance(row, Skip) and any(row[1])]
-    if not isinstance(header, Skip) and _have_row_names(below, len(header[1]), is_quoted):
-        first_rows[0] = (header[0], ["", *header[1]])
-        if not is_quoted:
-            message = "The rows of %s have a cell more than its header. The first is their name."
-            log.warning(message, path)
-    return chain(first_rows, rows)
-
-
-def _have_row_names(rows: Sequence[Sequence[str]], width: int, is_quoted: bool) -> bool:
-    """Say whether each row has a cell too many, and not for a delimiter in or after its text."""
-    if not rows or any(len(row) != width + 1 for row in rows):
-        return False
-    if len({row[0] for row in rows}) < len(rows) or not any(row[-1].strip() for row in rows):
-        return False
-    if any(cell.startswith(" ") for row in rows for cell in row) and not is_quoted:
-        return False
-    return is_quoted or (len(rows) > 1 and not any(" " in row[0] for row in rows))
-
+_SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\s*')  # quoted names with a space between them
 
 DELIMITERS = ",\t;"
 _MOST_LINES_READ_AGAIN = 1_000_000
@@ -85,18 +38,21 @@ def cells_from_header(
         if delimiter == "\t" and '"' not in header_line:
             is_quoted = not bare_tabs and _tabs_are_quoted(_Lines(file, lines_above))
 
-        is_escaped = header_line.startswith('"') and has_escaped_quotes(file, delimiter)
+        is_escaped = header_line.startswith('"') and _has_escaped_quotes(file, delimiter)
         lines = _Lines(file, lines_above)
+        gaps = header_line.count(f"{delimiter} ")
+        is_padded = 0 < gaps == header_line.count(delimiter) and not header_line.startswith(" ")
         rows = csv.reader(
-            map(with_doubled_quotes, lines) if is_escaped else lines,
+            # R escapes quotation marks, and leaves other backslashes alone.
+            map(methodcaller("replace", '\\"', '""'), lines) if is_escaped else lines,
             strict=True,
             delimiter=delimiter,
             quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
             # Only where the header shows the habit: elsewhere the offsets count that space.
-            skipinitialspace=_has_space_after_each_delimiter(header_line, delimiter),
+            skipinitialspace=is_padded,
         )
         numbered = _past_broken_rows(path, rows, lines, lines_above + 1)
-        yield from with_row_names(path, numbered, is_quoted=header_line.startswith('"'))
+        yield from _with_row_names(path, numbered, is_quoted=header_line.startswith('"'))
 
 
 def split_line(line: str, delimiters: str, *, bare_tabs: bool) -> list[str]:
@@ -105,25 +61,19 @@ def split_line(line: str, delimiters: str, *, bare_tabs: bool) -> list[str]:
     present = [delimiter for delimiter in delimiters if delimiter in line.strip()]
     delimiter = present[0] if present else delimiters[0]
     if delimiter == "\t" and bare_tabs:
-        return _split_at_bare_tabs(line)
+        cells = line.split("\t")
+        are_all_quoted = all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
+        return [cell[1:-1].replace('""', '"') for cell in cells] if are_all_quoted else cells
     try:
         return next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
     except csv.Error:  # so its quotation marks are text
         return line.split(delimiter)
 
 
-def _split_at_bare_tabs(line: str) -> list[str]:
-    """Take quotation marks for text, unless a spreadsheet has put them around every cell."""
-    cells = line.split("\t")
-    if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells):
-        return [cell[1:-1].replace('""', '"') for cell in cells]
-    return cells
-
-
 def _find_header(path: Path, header: Header, lines: Sequence[str]) -> tuple[int, str]:
     """Return the index of the line, and the delimiter, that fit the header best."""
     places = {}
-    for delimiter in " " if lines and is_spaced_header(lines[0]) else DELIMITERS:
+    for delimiter in " " if lines and _SPACED_HEADER.fullmatch(lines[0]) else DELIMITERS:
         if place := header.find([_cells_of(line, delimiter) for line in lines]):
             places[delimiter] = place
     if not places:
@@ -137,12 +87,6 @@ def _cells_of(line: str, delimiter: str) -> list[str]:
     """Split a line that may be the header. Spaces are kept unless a quotation mark follows."""
     has_padded_quotes = f"{delimiter} " in line and '"' in line
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=has_padded_quotes), [])
-
-
-def _has_space_after_each_delimiter(line: str, delimiter: str) -> bool:
-    if delimiter not in line or line.startswith(" "):
-        return False
-    return line.count(f"{delimiter} ") == line.count(delimiter)
 
 
 class _Lines:
@@ -214,3 +158,40 @@ def _tabs_are_quoted(lines: _Lines) -> bool:
     except csv.Error:
         return False
     return needs_quotes
+
+
+def _has_escaped_quotes(file: IO[str], delimiter: str) -> bool:
+    """Say whether a backslash stands before a quotation mark where only an escape can."""
+    file.seek(0)
+    escape = re.compile(rf'\\"[^"{delimiter}\r\n]|\\""(?:{delimiter}|\r?$)')
+    doubled = re.compile(rf'[^\\"{delimiter}]""[^"]|\\""[^"{delimiter}\r\n]')
+    has_escape = False
+    for line in filter(None, bounded_lines(file)):
+        if '""' in line and doubled.search(line):
+            return False
+        has_escape |= "\\" in line and escape.search(line) is not None
+    return has_escape
+
+
+def _with_row_names(path: Path, rows: NumberedCells, *, is_quoted: bool) -> NumberedCells:
+    """Give the header an empty first cell if the rows start with a name, as R writes them."""
+    first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
+    header = first_rows[0]
+    below = [row[1] for row in first_rows[1:] if not isinstance(row, Skip) and any(row[1])]
+    if not isinstance(header, Skip) and _have_row_names(below, len(header[1]), is_quoted):
+        first_rows[0] = (header[0], ["", *header[1]])
+        if not is_quoted:
+            message = "The rows of %s have a cell more than its header. The first is their name."
+            log.warning(message, path)
+    return chain(first_rows, rows)
+
+
+def _have_row_names(rows: Sequence[Sequence[str]], width: int, is_quoted: bool) -> bool:
+    """Say whether each row has a cell too many, and not for a delimiter in or after its text."""
+    if not rows or any(len(row) != width + 1 for row in rows):
+        return False
+    if len({row[0] for row in rows}) < len(rows) or not any(row[-1].strip() for row in rows):
+        return False
+    if any(cell.startswith(" ") for row in rows for cell in row) and not is_quoted:
+        return False
+    return is_quoted or (len(rows) > 1 and not any(" " in row[0] for row in rows))

@@ -19,8 +19,7 @@ import pyarrow.parquet as pq
 from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import readable
 from polyseme.readers.records import BYTES_PER_CELL, check_unpacked
-from polyseme.readers.tables.fields import COLUMNS, MOST_COLUMNS
-from polyseme.readers.tables.header import Header, Row, Rows
+from polyseme.readers.tables.columns import COLUMNS, MOST_COLUMNS, Header, Row, Rows
 from polyseme.types import ORIGIN_KEY
 
 log = logging.getLogger(__name__)
@@ -83,7 +82,12 @@ def _measure(path: Path, file: pq.ParquetFile, columns: Collection[str]) -> int:
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     check_unpacked(path, sum(group.total_byte_size for group in groups))
 
-    leaves = _leaves(file, columns)
+    prefixes = tuple(f"{column}." for column in columns)
+    leaves = {  # the flat columns that Parquet stores these columns and their parts as
+        number: leaf
+        for number, leaf in enumerate(file.schema)
+        if leaf.path in columns or leaf.path.startswith(prefixes)
+    }
     _check_footer(path, file.metadata, leaves)
     size = 0
     for number, leaf in leaves.items():
@@ -130,16 +134,6 @@ def _check_footer(path: Path, metadata: pq.FileMetaData, leaves: Collection[int]
         for group, leaf in product(range(metadata.num_row_groups), leaves):
             with suppress(_PagesWantedError):
                 reader.read_row_group(group, [leaf], use_threads=False)
-
-
-def _leaves(file: pq.ParquetFile, columns: Collection[str]) -> dict[int, Any]:
-    """Return, by number, the flat columns that Parquet stores these columns and their parts as."""
-    prefixes = tuple(f"{column}." for column in columns)
-    return {
-        number: leaf
-        for number, leaf in enumerate(file.schema)
-        if leaf.path in columns or leaf.path.startswith(prefixes)
-    }
 
 
 def _string_lengths(path: Path, metadata: pq.FileMetaData, column: int) -> Iterator[pa.Array]:

@@ -6,7 +6,6 @@ import logging
 import warnings
 import zipfile
 from bisect import bisect_left
-from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,11 @@ from typing import Any
 from polyseme.errors import InputError, PolysemeError, listing
 from polyseme.readers.decoding import readable
 from polyseme.readers.records import BYTES_PER_CELL, check_unpacked
-from polyseme.readers.tables.header import MOST_LINES_TO_HEADER, Header, NumberedCells
+from polyseme.readers.tables.columns import MOST_LINES_TO_HEADER, Header, NumberedCells
 
 log = logging.getLogger(__name__)
 
-Sheet = list[list[str]]
+_Sheet = list[list[str]]
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 
@@ -41,7 +40,7 @@ def cells_from_header(path: Path, header: Header) -> NumberedCells:
     yield from islice(enumerate(sheets[name], 1), header_indices[name], None)
 
 
-def read_first_sheet(path: Path) -> Sheet:
+def read_first_sheet(path: Path) -> _Sheet:
     """Return the rows of the first visible sheet, without the empty cells at their ends."""
     rows = next(iter(_read_sheets(path).values()), [])
     for row in rows:
@@ -50,7 +49,7 @@ def read_first_sheet(path: Path) -> Sheet:
     return rows
 
 
-def _read_sheets(path: Path) -> dict[str, Sheet]:
+def _read_sheets(path: Path) -> dict[str, _Sheet]:
     """Return the rows of each visible sheet. A formula gives the value that was saved with it."""
     import openpyxl  # which parses through defusedxml
 
@@ -70,14 +69,16 @@ def _read_sheets(path: Path) -> dict[str, Sheet]:
         raise InputError(f"Can't read {path} as xlsx ({cause}). Save it again.") from error
 
 
-def _rows(path: Path, sheet: Any) -> Sheet:
+def _rows(path: Path, sheet: Any) -> _Sheet:
     """Return a sheet without its empty columns: one stray cell can make rows 16,384 cells wide."""
     sheet.reset_dimensions()  # some programs state too few
     filled_rows: list[dict[int, str]] = []
     widths = []
     size = 0
     for values in islice(sheet.values, _MOST_ROWS + 1):
-        cells = _filled_cells(values)
+        columns = (column for column, value in enumerate(values) if value is not None)
+        count = len(values) - values.count(None)  # to stop looking after the last value
+        cells = {column: _text(values[column]) for column in islice(columns, count)}
         filled_rows.append(cells)
         widths.append(len(values))
         size += sum(map(len, cells.values()))  # a shared string counts for each cell
@@ -92,13 +93,6 @@ def _rows(path: Path, sheet: Any) -> Sheet:
         [cells.get(column, "") for column in filled_columns[:width]]
         for cells, width in zip(filled_rows, widths, strict=True)
     ]
-
-
-def _filled_cells(values: Sequence[Any]) -> dict[int, str]:
-    """Map the columns that have a value to its text, and stop looking after the last."""
-    columns = (column for column, value in enumerate(values) if value is not None)
-    count = len(values) - values.count(None)
-    return {column: _text(values[column]) for column in islice(columns, count)}
 
 
 def _text(value: Any) -> str:
