@@ -166,10 +166,9 @@ def write_usages(path: Path, clusters: Sequence[Cluster], members: ClusterMember
 def _write_jsonl(path: Path, usages: Iterable[Usage]) -> None:
     with path.open("w", encoding="utf-8") as file:
         for usage in usages:
-            metadata = {metadata_field(name): value for name, value in usage.metadata.items()}
-            file.write(
-                json.dumps(_record(usage, USAGE_FIELDS) | metadata, ensure_ascii=False) + "\n"
-            )
+            record = _record(usage, USAGE_FIELDS)
+            record |= {metadata_field(name): value for name, value in usage.metadata.items()}
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
 def save_scores(path: Path, results: Sequence[Evaluation]) -> None:

@@ -95,14 +95,15 @@ def columns_of(rows: Sequence[object], names: Iterable[str]) -> list[Column]:
 
 def as_html(grid: Grid, address: Address | None = None) -> str:
     """Draw a grid. Its links lead somewhere only if there is an `address` for them."""
-    headers = (
-        _cell_html(
-            "th", column, Cell(column.long_header or column.header, link=column.link), address
-        )
-        for column in grid.columns
-    )
-    html = f"<caption>{_escaped(grid.title)}</caption>" if grid.title else ""
-    html += f"<thead><tr>{''.join(headers)}</tr></thead><tbody>"
+    title = f"<strong>{_escaped(grid.title)}</strong>"
+    if not grid.columns:
+        return f"<p>{title}</p>"
+    html = f'<caption style="text-align: left">{title}</caption>' if grid.title else ""
+    html += "<thead><tr>"
+    for column in grid.columns:
+        header = Cell(column.long_header or column.header, link=column.link)
+        html += _cell_html("th", column, header, address)
+    html += "</tr></thead><tbody>"
     for place, cells in enumerate(grid.rows()):
         html += '<tr class="chosen">' if place == grid.chosen else "<tr>"
         for column, cell in zip(grid.columns, cells, strict=True):

@@ -1,4 +1,4 @@
-"""What building, tagging, checking and describing a store return, and what training does."""
+"""What building, tagging, checking and describing a store return, and `train` and `doctor`."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""Figures and sentences as messages, tables and pages all show them."""
+"""Figures and sentences as messages, tables and pages show them, and targets in [brackets]."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,9 @@ CHANGE_MEASURE_NAMES: dict[Measure, str] = {
     "energy": "energy distance",
     "match": "matching distance",
 }
+
+_MARK = re.compile(r"\\(?P<escaped>[\[\]])|\[(?P<target>[^\[\]]+)\]")
+_HALF_A_SURROGATE_PAIR = re.compile("[\ud800-\udfff]")
 
 
 def number(value: float | None, style: str = ".3f") -> str:
@@ -71,10 +74,6 @@ def excerpt(text: str, spans: tuple[Span, ...], context: int) -> Iterator[tuple[
     if space >= 0:
         stop = space
     yield f"{text[position:stop]} …", False
-
-
-_MARK = re.compile(r"\\(?P<escaped>[\[\]])|\[(?P<target>[^\[\]]+)\]")
-_HALF_A_SURROGATE_PAIR = re.compile("[\ud800-\udfff]")
 
 
 def unmark(marked: str) -> tuple[str, tuple[Span, ...]]:
