@@ -57,7 +57,7 @@ def test_within_sense_cosine_against_scipy(store, test_set, tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "Senses before and after masking" in page
     table = page.partition("Cosine within 7 senses")[2].partition("</table>")[0]
-    view, *cells = re.findall("<td>(.*?)</td>", table)
+    view, *cells = re.findall("<td[^>]*>(.*?)</td>", table)
     assert view == "masks"
     assert [float(cell) for cell in cells[:2]] == pytest.approx([unmasked, masked], abs=0.001)
     (picture,) = result._plots

@@ -35,7 +35,7 @@ def test_test_data_is_cached_apart_from_the_usages(store, test_set, monkeypatch)
 
 def test_a_damaged_cache_is_made_again(store, test_set):
     first = store.evaluate_wsd(test_set, views=[])
-    (path,) = (store.path / "cache").iterdir()
+    (path,) = (store.path / "cache").glob("encoded-*")
     path.write_bytes(path.read_bytes()[:100])
     assert store.evaluate_wsd(test_set, views=[]) == first
 

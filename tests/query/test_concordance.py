@@ -2,6 +2,8 @@
 
 import csv
 import json
+import weakref
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from support import MODEL, vector_store
 from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError, NotFoundError
+from polyseme.query.senses import grouping
 from polyseme.store import snapshot as snapshots
 from polyseme.store.tables import read_table
 
@@ -47,14 +50,14 @@ def printed(*words):
 @pytest.mark.parametrize(
     ("options", "ids"),
     [
-        ({}, "ebdac"),
-        ({"sort": "left"}, "cdaeb"),  # nothing; old an; old the; old の; steep
-        ({"sort": "right"}, "badec"),  # and, closed, éclat, failed, zeal
+        ({}, "ebdacf"),
+        ({"sort": "left"}, "cfdaeb"),  # nothing; has; old an; old the; old の; steep
+        ({"sort": "right"}, "fbadec"),  # nothing, and, closed, éclat, failed, zeal
         ({"sense": "firm"}, "eac"),
         ({"within": "1800..", "sense": "firm"}, "a"),
-        ({"sort": "right", "offset": 1, "limit": 2}, "ad"),
+        ({"sort": "right", "offset": 1, "limit": 2}, "ba"),
         ({"offset": 9}, ""),
-        ({"lemmatise": True}, "ebdacf"),
+        ({"lemmatise": False}, "ebdac"),
     ],
 )
 def test_lines_are_filtered_sorted_and_paged(store, options, ids):
@@ -64,7 +67,7 @@ def test_lines_are_filtered_sorted_and_paged(store, options, ids):
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_lines_near_a_usage_come_first(store, metric):
     distances = cdist([VECTORS["d"]], list(VECTORS.values()), metric)[0]
-    lines = store.view().usages("bank", near="d", metric=metric)
+    lines = store.view().usages("bank", near="d", metric=metric, lemmatise=False)
     assert [line.id for line in lines] == [list(LINES)[place] for place in distances.argsort()]
     assert [line.distance for line in lines] == pytest.approx(np.sort(distances), abs=0.01)
 
@@ -81,13 +84,63 @@ def test_lines_near_a_sentence_come_first(shared_store):
         ({"near": "z"}, NotFoundError, "No usage has the id 'z'"),
         ({"near": "a", "sort": "left"}, InputError, "Leave out `sort`"),
         ({"corpus": "main"}, InputError, "use `within`"),
-        ({"sort": "size"}, InputError, "one of date, left, right, nearness"),
-        ({"limit": 0}, InputError, "`limit` must be a whole number"),
+        ({"sort": "size"}, InputError, "`sort`"),
+        ({"limit": 0}, InputError, "`limit`"),
+        ({"sense_number": 0}, InputError, "`sense_number`"),
+        ({"sense_number": [1, 9]}, NotFoundError, "and no 9"),
+        ({"sense_number": 1, "sense": "firm"}, InputError, "not both"),
     ],
 )
 def test_mistakes_are_named(store, options, error, message):
     with pytest.raises(error, match=message):
         store.view().usages("bank", **options)
+
+
+def test_a_sense_goes_by_its_number_whatever_the_labels_are_called(tmp_path):
+    labels = {"a": "2", "b": "2", "c": "2", "d": "wire.1", "e": "wire.1", "f": "1"}
+    rows = [
+        {"id": name, "word": "wire", "sense": label, "vector": [1, number, 0, 0]}
+        for number, (name, label) in enumerate(labels.items())
+    ]
+    store = vector_store(tmp_path, rows)
+
+    def ids(**options):
+        return "".join(line.id for line in store.view().usages("wire", **options))
+
+    assert (ids(sense_number=1), ids(sense_number=[2, 3])) == ("abc", "def")
+    assert (ids(sense=1), ids(sense="wire.1"), ids(sense="wire.3")) == ("f", "de", "f")
+    assert store.view().vectors("wire", sense_number=2)[:, 1].tolist() == [3, 4]
+    flags = ["--sense-number", 1, "--sense-number", 3, "--json"]
+    assert json.loads(printed("usages", store.path, "wire", *flags))["total"] == 4
+
+
+def test_a_word_is_clustered_once_until_the_store_changes(tmp_path, monkeypatch):
+    vectors = np.random.default_rng(0).normal(size=(12, 4))
+    rows = [
+        {"id": f"{word}{n}", "word": word, "vector": vector, "date": 1900 + n}
+        for word in ("wire", "cable")
+        for n, vector in enumerate(vectors)
+    ]
+    store = vector_store(tmp_path, rows)
+    view = store.view()
+    fit = Mock(wraps=grouping.fit_clusters)
+    monkeypatch.setattr(grouping, "fit_clusters", fit)
+    monkeypatch.setattr(grouping, "_RECENT_WORDS", 2)
+
+    view.explain("wire")
+    view.map("wire")
+    view.usages("wire", sense_number=1)
+    assert fit.call_count == 1
+    assert len(view.explain("wire", senses=3)) == 3
+    view.explain("cable")
+    view.explain("wire")  # which the last two have pushed out
+    assert fit.call_count == 4
+
+    snapshot = weakref.ref(store._handle.snapshot())
+    fit.reset_mock()  # its calls hold the snapshot too
+    store.label({f"wire{n}": "metal" for n in range(12)})
+    assert [row.sense for row in view.explain("wire")] == ["metal"]
+    assert snapshot() is None  # nothing that it kept refers back to it
 
 
 def test_a_page_reads_only_its_own_texts(store, monkeypatch):
@@ -106,7 +159,7 @@ def test_a_page_reads_only_its_own_texts(store, monkeypatch):
 
 
 def test_the_table_aligns_its_keywords_and_obeys_no_escape_code(store):
-    title, *lines, summary = printed("usages", store.path, "bank").splitlines()
+    title, *lines, summary = printed("usages", store.path, "bank", "--no-lemmatise").splitlines()
     assert (title, summary) == ("bank, by date", "5 lines.")
     assert len({cell_len(line[: line.lower().index("[bank]")]) for line in lines}) == 1
     assert lines[1].startswith("1850..1859")
@@ -131,7 +184,7 @@ def test_a_spreadsheet_and_a_data_frame_get_the_metadata_as_columns(store, tmp_p
     assert row["text"][int(row["start"]) : int(row["end"])] == "bank"
     assert (row["'=genre"], row["metadata.left"]) == ("'@news", "d")
 
-    frame = store.view().usages("bank").to_pandas()
+    frame = store.view().usages("bank", lemmatise=False).to_pandas()
     assert list(frame["left"]) == list(frame["id"]) == list("ebdac")
     assert store.view().neighbors(id="a", word="bank")[0].metadata["=genre"] == "@news"
 
@@ -148,7 +201,7 @@ def test_context_is_the_sentences_around_a_line(tmp_path, store, caplog):
     assert "It rained. The [bank] shut. We left.\n" in shown
 
     assert store.view().usages("bank", context=1)[0].before is None
-    assert "no surrounding sentences for 5 of the lines" in caplog.text
+    assert "no surrounding sentences for 6 of the lines" in caplog.text
 
 
 def test_bytes_that_are_no_text_are_refused(shared_store):

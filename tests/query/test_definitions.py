@@ -1,4 +1,4 @@
-"""Disambiguation by definition, with the tower that is bundled for the default English model."""
+"""Disambiguation by definition, with the tower that is bundled for bert-base-uncased."""
 
 import json
 
@@ -20,12 +20,13 @@ from support import (
 )
 from transformers import AutoModel, AutoTokenizer
 
-from polyseme import PCA, SenseAxes, Store
+from polyseme import PCA, Store
 from polyseme.cli import main
 from polyseme.compress import sense_axes
 from polyseme.errors import InputError, ModelError
 from polyseme.store.axes import Axes, Tower
 
+SMALL = "sense32-int8"  # the view that a new store gets
 SENTENCES = [frame.format("at dawn") for frame in FRAMES.values()]
 
 
@@ -39,9 +40,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unlabelled(folder):
-    store = Store.create(folder / "store", progress=False)
+    store = Store.create(folder / "store", model="google-bert/bert-base-uncased", progress=False)
     store.index(folder / "usages.jsonl")
-    store.compress(SenseAxes(axes=32, dtype="int8"), name="small")
     store.compress(PCA(axes=4), name="other")
     return store
 
@@ -51,7 +51,7 @@ def by_definition(view, folder, *sentence, **options):
     return view.disambiguate(*sentence, classifier="definition", **options)
 
 
-@pytest.mark.parametrize("view", ["full", "small"])
+@pytest.mark.parametrize("view", ["full", SMALL])
 def test_senses_are_found_without_any_label(unlabelled, folder, view):
     found = by_definition(unlabelled.view(view), folder, input=folder / "usages.jsonl")
     assert found.view == view
@@ -73,8 +73,8 @@ def test_confidence_against_plain_transformers(unlabelled, folder):
         hidden = np.maximum(encoded @ tower["hidden"] + tower["hidden_bias"], 0)
         placed = encoded @ tower["linear"] + hidden @ tower["output"] + tower["bias"]
 
-    rows, vectors = exported(unlabelled, "small")
-    found = by_definition(unlabelled.view("small"), folder, input=folder / "usages.jsonl")
+    rows, vectors = exported(unlabelled, SMALL)
+    found = by_definition(unlabelled.view(SMALL), folder, input=folder / "usages.jsonl")
     confidences = {row.id: row.confidence for row in found}
     for row, vector in zip(rows, vectors, strict=True):
         if row["word"] == "bank":
@@ -136,8 +136,8 @@ def test_evaluation_scores_the_views_that_lie_in_the_axes(unlabelled, folder, tm
     line += ["--dictionary", folder / "senses.csv", "--report", tmp_path / "report.html"]
     printed = json.loads(CliRunner().invoke(main, list(map(str, line))).stdout)
     rows = {row["view"]: row for row in printed["rows"]}
-    assert list(rows) == ["full", "small", *(f"sense:{n}:int8" for n in (16, 32, 64, 128))]
-    assert (rows["small"]["precision"], rows["small"]["recall"]) == (7 / 8, 7 / 9)
+    assert list(rows) == ["full", SMALL, *(f"sense:{n}:int8" for n in (16, 32, 64, 128))]
+    assert (rows[SMALL]["precision"], rows[SMALL]["recall"]) == (7 / 8, 7 / 9)
     assert printed["notes"] == [
         "The dictionary lacks the word of 1 instance.",
         "The dictionary has the word of 1 instance, but no sense with the gold's label.",
@@ -150,6 +150,17 @@ def test_evaluation_scores_the_views_that_lie_in_the_axes(unlabelled, folder, tm
             )
 
 
+def test_evaluation_keeps_the_names_of_senses_that_are_numbered_alike(unlabelled, tmp_path):
+    (tmp_path / "senses.csv").write_text(
+        "word,pos,sense,definition\nduck,n,1,a water bird\nduck,v,1,to lower the head quickly\n"
+    )
+    data = write_raganato(tmp_path, "test", [("A [duck] swam", "duck", "NOUN", "1")])
+    scores = unlabelled.evaluate_wsd(
+        data, classifier="definition", dictionary=tmp_path / "senses.csv", views=[SMALL]
+    )
+    assert {row.score for row in scores} == {1}
+
+
 def test_what_definitions_need_is_named(unlabelled, shared_store, folder):
     view = unlabelled.view()
     with pytest.raises(InputError, match="no definitions to choose from"):
@@ -157,7 +168,7 @@ def test_what_definitions_need_is_named(unlabelled, shared_store, folder):
     with pytest.raises(InputError, match="compared by cosine"):
         by_definition(view, folder, SENTENCES[0], metric="euclidean")
     with pytest.raises(InputError, match="needs `classifier='definition'`"):
-        view.disambiguate(SENTENCES[0], dictionary=folder / "senses.csv")
+        view.disambiguate(SENTENCES[0], dictionary=folder / "senses.csv", classifier="word")
     with pytest.raises(ModelError, match=r"no definition tower for .*MiniLM.*`polyseme train`"):
         by_definition(shared_store.view(), folder, SENTENCES[0])
 

@@ -15,7 +15,6 @@ from polyseme.cli import main
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query import gpu, indices
-from polyseme.query import gpu as gpu_probe
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()]
@@ -25,7 +24,7 @@ TORCH_HAS_GPU = torch.cuda.is_available()
 
 @pytest.fixture(params=["real", "stand-in"])
 def gpu_calls(request, monkeypatch):
-    if not (FAISS_HAS_GPU if request.param == "real" else gpu_probe.is_gpu_build()):
+    if not (FAISS_HAS_GPU if request.param == "real" else gpu.is_gpu_build()):
         pytest.skip("needs a GPU, or for the stand-ins faiss-gpu")
     stand_ins = {
         "knn_gpu": lambda res, xq, xb, k, metric, device: faiss.knn(xq, xb, k, metric),
@@ -104,9 +103,9 @@ def test_cuda_without_a_gpu_is_an_error(shared_store):
 
 def test_faiss_without_gpu_code_does_not_blame_the_driver(monkeypatch):
     monkeypatch.delattr(faiss, "StandardGpuResources", raising=False)
-    monkeypatch.setattr(gpu_probe, "_has_driver", lambda: True)
-    monkeypatch.setattr(gpu_probe, "_TRIAL", "raise SystemExit('an old driver')")
-    assert gpu_probe.probe.__wrapped__(0) == gpu_probe.Probe(gpus=0, failure=None)
+    monkeypatch.setattr(gpu, "_has_driver", lambda: True)
+    monkeypatch.setattr(gpu, "_TRIAL", "raise SystemExit('an old driver')")
+    assert gpu.probe.__wrapped__(0) == gpu.Probe(gpus=0, failure=None)
 
 
 @pytest.mark.skipif(not TORCH_HAS_GPU, reason="needs a GPU")

@@ -56,9 +56,17 @@ def test_part_of_speech_and_the_fall_back(shared_store, wordnet, tmp_path):
     assert [row.source for row in view.disambiguate(input=path)] == ["none", "knn", *["none"] * 4]
 
 
-def test_a_store_without_labels_says_so(empty_store):
-    with pytest.raises(PolysemeError, match="no labelled usages"):
+def test_a_store_without_labels_says_how_to_get_definitions(empty_store):
+    with pytest.raises(PolysemeError, match=r"no labelled usages.*`dictionary`.*nltk.downloader"):
         empty_store.view().disambiguate("a [bank]")
+    with pytest.raises(PolysemeError, match=r"no labelled usages.*`classifier='definition'`"):
+        empty_store.view().disambiguate("a [bank]", classifier="word")
+
+
+def test_a_model_without_a_tower_gives_the_first_sense_and_says_so(empty_store, wordnet, caplog):
+    (row,) = empty_store.view().disambiguate("A [duck] swam.", pos="NOUN", wordnet=wordnet)
+    assert (row.sense, row.source) == ("duck%1:05:00::", "fallback")
+    assert "can't compare with definitions" in caplog.text
 
 
 def test_an_unlabelled_spelling_does_not_hide_a_labelled_one(store, tmp_path):

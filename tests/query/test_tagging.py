@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -137,6 +138,68 @@ def test_inflected_examples_are_evidence_without_a_definition(store, tmp_path):
     assert [skip.count for skip in result.skip_reasons] == [1]
 
 
+def test_disambiguate_takes_labels_where_a_word_has_them_and_else_definitions(store, dictionary):
+    store.label({f"money-{n}": "money" for n in range(3)})
+    sentences = ["We fished from the river [bank].", "The [planes] landed.", "A [zork] came."]
+    view = store.view()
+    found = view.disambiguate(sentences, dictionary=dictionary)
+    assert [(row.word, row.sense, row.source, row.gloss) for row in found] == [
+        ("bank", "money", "knn", DEFINITIONS["money"]),
+        ("plane", "aircraft", "definition", DEFINITIONS["aircraft"]),
+        ("zork", None, "none", None),
+    ]
+    ignoring = view.disambiguate(sentences[0], dictionary=dictionary, classifier="definition")
+    assert ignoring[0].sense == "river"
+    printed = run("disambiguate", store.path, sentences[1], "--dictionary", dictionary, "--json")
+    assert json.loads(printed.stdout)["rows"][0]["sense"] == "aircraft"
+
+
+def test_wordnets_first_sense_gives_way_to_its_nearest_definition(store, tmp_path):
+    (tmp_path / "index.sense").write_text(
+        "bank%1:17:01:: 00000001 1 25\nbank%1:14:00:: 00000002 2 20\n"
+    )
+    (tmp_path / "data.noun").write_text(
+        f"00000001 17 n 01 bank 0 000 | {DEFINITIONS['river']}\n"
+        f"00000002 14 n 01 bank 0 000 | {DEFINITIONS['money']}\n"
+    )
+
+    def answer(**options):
+        (row,) = store.view().disambiguate("The [bank] lent money.", wordnet=tmp_path, **options)
+        return row.sense, row.source
+
+    assert answer() == answer(metric="euclidean") == ("bank%1:14:00::", "definition")
+    assert answer(classifier="word") == ("bank%1:17:01::", "fallback")
+    assert answer(fallback=False) == (None, "none")
+
+
+@pytest.mark.parametrize("classifier", [None, "definition"])
+def test_disambiguate_names_senses_as_tag_does(store, tmp_path, classifier):
+    senses = table(
+        tmp_path,
+        "mouse,1,,The cats chased two mice round the barn.,n.",
+        "mouse,2,,Move the mouse and click on the icon.,n.",
+        "mouse,1,to prowl about stealthily,,v.",
+        header="word,sense,definition,example,pos",
+    )
+    store.tag(dictionary=senses, min_fit=0)
+    usages = write_jsonl(tmp_path / "q.jsonl", [row for row in corpus() if row["word"] == "mouse"])
+    found = store.view().disambiguate(input=usages, dictionary=senses, classifier=classifier)
+    assert {row.id: row.sense for row in found} == tags(store)
+    assert {row.sense for row in found} == {"1 (noun)", "2"}
+
+
+def test_examples_count_by_default_and_not_for_definitions_alone(store, tmp_path):
+    senses = table(
+        tmp_path,
+        f"bank,1,{DEFINITIONS['money']},We sat on the muddy bank of the river.",
+        f"bank,2,{DEFINITIONS['money']},The bank lent us money.",
+        header="word,sense,definition,example",
+    )
+    ask = partial(store.view().disambiguate, "My [bank] charges fees.", dictionary=senses)
+    assert ask()[0].sense == "2"
+    assert ask(classifier="definition")[0].confidence == pytest.approx(0.5)
+
+
 def test_labels_are_evidence_and_are_never_replaced(store, tmp_path):
     store.label({"money-0": "firm", "money-1": "firm"})
     store.tag(dictionary=table(tmp_path, f"bank,river,{DEFINITIONS['river']}"))
@@ -212,8 +275,8 @@ def test_senses_that_are_numbered_alike_stay_apart(store, tmp_path):
 
     store.tag(dictionary=table(tmp_path, rows[0][:-3], rows[2][:-3]))
     with pytest.raises(InputError, match=r"Write '1 \(plane\)' or '1 \(planes\)'"):
-        store.view().usages("plane", sense="1", lemmatise=True)
-    assert store.view().usages("plane", sense="1 (planes)", lemmatise=True).total == 3
+        store.view().usages("plane", sense="1")
+    assert store.view().usages("plane", sense="1 (planes)").total == 3
 
 
 def test_a_corrected_dictionary_takes_back_its_tags_and_leaves_others(store, dictionary, tmp_path):
@@ -232,6 +295,7 @@ def test_a_label_in_other_capitals_is_the_dictionarys_sense(store, dictionary, c
 
 
 def test_mistakes_change_nothing(store, shared_store, dictionary, tmp_path):
+    store.view().usages("bank")  # which puts the lemmas in the cache
     before = files_of(store.path)
     with pytest.raises(InputError, match="no definitions to choose from"):
         store.tag()
@@ -252,9 +316,11 @@ def test_the_commands(store, dictionary):
     printed = run("tag", store.path, "plane", "--dictionary", dictionary).stdout
     assert "Gave a sense to 27 usages." in printed
     assert DEFINITIONS["aircraft"] in printed
-    lines = json.loads(run("usages", store.path, "planes", "--json").stdout)["rows"]
+    lines = json.loads(run("usages", store.path, "planes", "--no-lemmatise", "--json").stdout)[
+        "rows"
+    ]
     assert {(line["sense"], line["tag"]) for line in lines} == {(None, "aircraft")}
     assert "~aircraft" in run("usages", store.path, "plane", "--sense", "aircraft").stdout
     history = run("timeline", store.path, "plane").stdout
-    assert "aircraft: 12 usages (12 tagged), first seen 1950" in history
+    assert "aircraft: 15 usages (15 tagged), first seen 1950" in history
     assert json.loads(run("tag", store.path, "--clear", "--json").stdout) == {"cleared": 27}

@@ -85,12 +85,9 @@ class FrequentSenses:
     def _masked_by_word_class(self) -> dict[str, float]:
         """Return the mean number of masked axes, over all senses and not only the frequent."""
         masked_counts = (~self._masks.kept).sum(axis=1)
-        counts_by_class: dict[str, list[int]] = {}
-        for sense, count in zip(self._masks.senses, masked_counts, strict=True):
-            word_class = self._word_classes.get(sense)
-            if word_class:
-                counts_by_class.setdefault(word_class, []).append(count)
-        return {name: float(np.mean(counts_by_class[name])) for name in sorted(counts_by_class)}
+        classes = np.array([self._word_classes.get(sense) or "" for sense in self._masks.senses])
+        names = sorted(set(classes.tolist()) - {""})
+        return {name: float(masked_counts[classes == name].mean()) for name in names}
 
     def _within_sense_cosines(
         self, rows: dict[SenseKey, Rows], kept: Mask

@@ -11,16 +11,6 @@ from polyseme.query import gpu
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
-
-def limit_threads() -> None:
-    """On macOS, keep FAISS to one thread: its copy of OpenMP can crash beside torch's.
-
-    The setting holds for the calling thread only, so call this before each parallel call of FAISS.
-    """
-    if sys.platform == "darwin":
-        faiss.omp_set_num_threads(1)
-
-
 FAISS_METRICS = {"cosine": faiss.METRIC_INNER_PRODUCT, "euclidean": faiss.METRIC_L2}
 # The side of a square tile of distances.
 _CPU_TILE = 500  # stays in the processor's cache
@@ -30,20 +20,16 @@ _GPU_TILE = 8192
 def unit(vectors: Vectors) -> Vectors:
     """Return a copy of `vectors` that has unit length along the last axis."""
     units = np.array(vectors, np.float32, order="C")
-    _normalise(units.reshape(-1, units.shape[-1]))
+    normalise_if_cosine(units.reshape(-1, units.shape[-1]), "cosine")
     return units
 
 
 def normalise_if_cosine(vectors: Vectors, metric: Metric) -> Vectors:
     """Return `vectors`, after scaling them to unit length in place if the metric is cosine."""
     if metric == "cosine":
-        _normalise(vectors)
+        limit_threads()
+        faiss.normalize_L2(vectors)
     return vectors
-
-
-def _normalise(vectors: Vectors) -> None:
-    limit_threads()
-    faiss.normalize_L2(vectors)
 
 
 def for_faiss(vectors: Vectors, metric: Metric, centre: Vectors | None = None) -> Vectors:
@@ -65,6 +51,15 @@ def as_distances(values: Vectors, metric: Metric) -> Doubles:
     return np.asarray(np.sqrt(np.maximum(doubles, 0)))
 
 
+def limit_threads() -> None:
+    """On macOS, keep FAISS to one thread: its copy of OpenMP can crash beside torch's.
+
+    The setting holds for the calling thread only, so call this before each parallel call of FAISS.
+    """
+    if sys.platform == "darwin":
+        faiss.omp_set_num_threads(1)
+
+
 def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Doubles, Rows]:
     """Find each query's `k` nearest rows of `base`, exactly.
 
@@ -82,12 +77,8 @@ def nearest(queries: Vectors, base: Vectors, k: int, metric: Metric) -> tuple[Do
     def on_gpu(resources: Any, number: int) -> Any:
         return faiss.knn_gpu(resources, queries, base, k, metric=faiss_metric, device=number)
 
-    found = None
-    if gpu.should_use(queries.size * len(base), k):
-        found = gpu.attempt(on_gpu)
-    if found is None:
-        found = faiss.knn(queries, base, k, metric=faiss_metric)
-    values, rows = found
+    found = gpu.attempt(on_gpu) if gpu.should_use(queries.size * len(base), k) else None
+    values, rows = found or faiss.knn(queries, base, k, metric=faiss_metric)
     return by_distance(as_distances(values, metric), rows)
 
 

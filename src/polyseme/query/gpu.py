@@ -39,6 +39,85 @@ elif ctypes.CDLL("{_DRIVER}").cuInit(0) == 0:
 print(count)
 """
 
+Found = TypeVar("Found")
+
+_MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
+_WORTH_THE_TRANSFER = 1 << 28  # multiplications
+_SCRATCH_BYTES = 256 << 20  # FAISS would take up to 1.5 GiB, which a shared GPU may not have
+
+device: ContextVar[Device] = ContextVar("device", default="auto")
+# FAISS aborts the process if two threads use the same resources at once, if only to free memory.
+lock = threading.RLock()
+
+_deciding = threading.Lock()
+_given_up_for: str | None = None  # the failure after which this process leaves the GPU alone
+
+
+def count_gpus() -> int:
+    """Return how many GPUs FAISS can search on: none if there is a `problem`."""
+    return 0 if _given_up_for else _probed().gpus
+
+
+def problem() -> str | None:
+    """Return why FAISS can't use a GPU that is there, as a sentence."""
+    cause = _failure()
+    return _as_problem(cause) if cause else None
+
+
+@cache
+def resources() -> Any:
+    """Return FAISS's memory and streams on the GPU, which the whole process shares."""
+    created = faiss.StandardGpuResources()
+    created.setTempMemory(_SCRATCH_BYTES)
+    # This starts the device, so that a failed start is not cached.
+    created.getDefaultStream(_gpu_number())
+    return created
+
+
+@contextmanager
+def searching_on(chosen: Device) -> Iterator[None]:
+    """Have the searches inside run on the `chosen` device, which is refused if it is missing."""
+    if chosen == "cuda" and not count_gpus() and not _torch_has_a_gpu():
+        cause = problem() or "Neither FAISS nor torch finds a CUDA device."
+        raise _refusal(cause)
+    token = device.set(chosen)
+    try:
+        yield
+    finally:
+        device.reset(token)
+
+
+def should_use(multiplications: int, k: int = 1) -> bool:
+    """Return whether to `attempt` a search of this size on the GPU."""
+    chosen = device.get()
+    is_large = multiplications >= _WORTH_THE_TRANSFER
+    is_wanted = chosen == "cuda" or (chosen == "auto" and is_large)
+    if not is_wanted or k > _MOST_NEIGHBOURS:
+        return False
+    if count_gpus():
+        return True
+    cause = _failure()
+    if cause:
+        _fall_back(cause)
+    return False
+
+
+def attempt(search: Callable[[Any, int], Found]) -> Found | None:
+    """Return what `search` finds, given FAISS's resources and the GPU's number.
+
+    If the GPU fails, the result is None, and the caller is to search on the CPU.
+    """
+    with lock:
+        try:
+            if _given_up_for is None:
+                return search(resources(), _gpu_number())
+            cause = _given_up_for
+        except RuntimeError as error:
+            # Only the text is kept: the traceback would hold GPU memory beyond the lock.
+            cause = " ".join(str(error).split()) or type(error).__name__
+    _fall_back(cause)
+    return None
+
 
 class Probe(NamedTuple):
     """How many GPUs FAISS can use, and why it can use none if the trial failed."""
@@ -49,7 +128,10 @@ class Probe(NamedTuple):
 
 @cache
 def probe(worker: int) -> Probe:
-    """Count the GPUs, and try a small search on the one that `worker` would use."""
+    """Count the GPUs, and try a small search on the one that `worker` would use.
+
+    A process of its own does that, since FAISS may abort where it can't use a GPU.
+    """
     if not (is_gpu_build() and _has_driver()):
         return Probe()
     command = [sys.executable, "-P", "-c", _TRIAL, str(worker)]  # -P: import nothing from "."
@@ -79,87 +161,6 @@ def _has_driver() -> bool:
     except OSError:
         return False
     return True
-
-
-Found = TypeVar("Found")
-
-MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
-_WORTH_THE_TRANSFER = 1 << 28  # multiplications
-_SCRATCH_BYTES = 256 << 20  # FAISS would take up to 1.5 GiB, which a shared GPU may not have
-
-device: ContextVar[Device] = ContextVar("device", default="auto")
-# FAISS aborts the process if two threads use the same resources at once, if only to free memory.
-lock = threading.RLock()
-
-_deciding = threading.Lock()
-_given_up_for: str | None = None  # the failure after which this process leaves the GPU alone
-
-
-def count_gpus() -> int:
-    """Return how many GPUs FAISS can search on: none if there is a `problem`."""
-    return 0 if _given_up_for else _probed().gpus
-
-
-def problem() -> str | None:
-    """Return why FAISS can't use a GPU that is there, as a sentence."""
-    cause = _failure()
-    return _as_problem(cause) if cause else None
-
-
-@cache
-def resources() -> Any:
-    """Return FAISS's memory and streams on the GPU, which the whole process shares."""
-    created = faiss.StandardGpuResources()
-    created.setTempMemory(_SCRATCH_BYTES)
-    created.getDefaultStream(
-        _gpu_number()
-    )  # starts the device, so that a failed start is not cached
-    return created
-
-
-@contextmanager
-def searching_on(chosen: Device) -> Iterator[None]:
-    """Have the searches inside run on the `chosen` device, which is refused if it is missing."""
-    if chosen == "cuda" and not count_gpus() and not _torch_has_a_gpu():
-        cause = problem() or "Neither FAISS nor torch finds a CUDA device."
-        raise _refusal(cause)
-    token = device.set(chosen)
-    try:
-        yield
-    finally:
-        device.reset(token)
-
-
-def should_use(multiplications: int, k: int = 1) -> bool:
-    """Return whether to `attempt` a search of this size on the GPU."""
-    chosen = device.get()
-    is_large = multiplications >= _WORTH_THE_TRANSFER
-    is_wanted = chosen == "cuda" or (chosen == "auto" and is_large)
-    if not is_wanted or k > MOST_NEIGHBOURS:
-        return False
-    if count_gpus():
-        return True
-    cause = _failure()
-    if cause:
-        _fall_back(cause)
-    return False
-
-
-def attempt(search: Callable[[Any, int], Found]) -> Found | None:
-    """Return what `search` finds, given FAISS's resources and the GPU's number.
-
-    If the GPU fails, the result is None, and the caller is to search on the CPU.
-    """
-    with lock:
-        try:
-            if _given_up_for is None:
-                return search(resources(), _gpu_number())
-            cause = _given_up_for
-        except RuntimeError as error:
-            # Only the text is kept: the traceback would hold GPU memory beyond the lock.
-            cause = " ".join(str(error).split()) or type(error).__name__
-    _fall_back(cause)
-    return None
 
 
 def _fall_back(cause: str) -> None:

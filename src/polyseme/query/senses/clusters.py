@@ -1,6 +1,6 @@
 """A word's senses without a dictionary: clusters of its usages.
 
-docs/clusters.md says how the figures were chosen.
+docs/methods/senses.md says how the figures were chosen.
 """
 
 import warnings
@@ -12,107 +12,19 @@ import numpy as np
 
 from polyseme.encoder.models.shipped import FAST, is_version_of
 from polyseme.query.distances import unit
+from polyseme.query.subsets import sentence_hashes
 from polyseme.runtime.random_bits import mixed
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
-from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import VectorSpace
-from polyseme.types import NO_MODEL, EncoderSpec, Mask, Metric, Rows, Vectors
+from polyseme.types import NO_MODEL, Mask, Metric, Rows, Vectors
 
-MOST_FITTED = 500
+FEWEST_TO_CLUSTER = 5  # usages
+_MOST_FITTED = 500
 
-
-def fitted_places(space: VectorSpace, rows: Rows, seed: int, sentences: Rows | None = None) -> Rows:
-    """Return the places in `rows` of at most `MOST_FITTED` usages, each of another sentence.
-
-    Both the choice and its order follow a hash of the sentence and the seed. So they are the same
-    however the store is laid out, and a sentence counts once however often it is repeated.
-
-    Args:
-        space: The vectors that will be clustered.
-        rows: All of the word's usages.
-        seed: The seed of the draw.
-        sentences: The rows' `Sample.sentences`, if the caller has read them already.
-    """
-    if space.snapshot.manifest.encoder.model == NO_MODEL:
-        # Vectors made elsewhere may all have come with the same stand-in for a text.
-        sentences = _vector_hashes(space, rows)
-    elif sentences is None:
-        sentences = _sentence_hashes(space, rows)
-    seeded = mixed(np.zeros(1, np.uint64), np.array([seed % 2**63]))
-    _, places = np.unique(mixed(seeded, sentences), return_index=True)
-    return places[:MOST_FITTED]
-
-
-def _sentence_hashes(space: VectorSpace, rows: Rows) -> Rows:
-    table = space.snapshot.table(rows, ["digest", "start"])
-    hashes = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
-    return np.asarray(hashes, np.int64)
-
-
-def _vector_hashes(space: VectorSpace, rows: Rows) -> Rows:
-    hashes = []
-    for block in in_blocks(rows):
-        checkpoint()
-        hashes += [zlib.crc32(vector.tobytes()) for vector in space.vectors(block)]
-    return np.array(hashes, np.int64)
-
-
-_MOST_SENSES = 8
-_USAGES_PER_SENSE = 5  # at least, on average
-_LEAST_GAIN = 0.02  # in silhouette, over a cloud without clusters
-_STARTS = 4
-
-
-def best_count(points: Vectors, seed: int) -> int:
-    """Return the number of clusters that has the best silhouette, or 1 if none beats chance.
-
-    k-means cuts even a single cloud into pieces that have a fair silhouette. So a number counts
-    only if it does better on the usages than on one Gaussian cloud of the same shape.
-    """
-    rng = np.random.default_rng(seed)
-    sample = points - points.mean(axis=0)
-    # Along its principal axes the sample has the same distances, and its shape is easy to copy.
-    coordinates, spreads, _ = np.linalg.svd(sample, full_matrices=False)
-    usages = coordinates * spreads
-    cloud = rng.standard_normal(usages.shape, np.float32) * spreads
-
-    counts = range(2, min(_MOST_SENSES, len(sample) // _USAGES_PER_SENSE) + 1)
-    observed = _silhouettes(usages, counts, seed)
-    by_chance = _silhouettes(cloud, counts, seed)
-    candidates = [count for count in counts if observed[count] > by_chance[count] + _LEAST_GAIN]
-    return max(candidates, key=lambda count: observed[count], default=1)
-
-
-def _silhouettes(vectors: Vectors, counts: range, seed: int) -> dict[int, float]:
-    """Return the mean silhouette of k-means for each of `counts`.
-
-    A vector's silhouette is (b - a) / max(a, b), where a is its mean distance to the rest of its
-    cluster, and b that to the nearest other cluster.
-    """
-    from sklearn.metrics import euclidean_distances, silhouette_score
-
-    distances = euclidean_distances(vectors)
-    silhouettes = dict.fromkeys(counts, 0.0)
-    for count in counts:
-        labels = k_means(vectors, count, seed)
-        if labels.max() > 0:  # equal vectors all fall into one cluster, which has no silhouette
-            silhouettes[count] = silhouette_score(distances, labels, metric="precomputed")
-    return silhouettes
-
-
-def k_means(points: Vectors, count: int, seed: int) -> Rows:
-    """Return the labels of the best of several starts, numbered without gaps for empty clusters."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
-    model = KMeans(min(count, len(points)), n_init=_STARTS, random_state=seed % 2**32)
-    # scikit-learn warns if there are fewer distinct vectors than clusters.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(points - points.mean(axis=0))
-    _, labels = np.unique(model.labels_, return_inverse=True)
-    return labels
-
+# The cosine distance up to which usages are linked.
+_CUT = 0.45
+_CUT_OF_FAST = 0.35  # the small models draw a word's usages closer together
 
 _FEWEST_MEMBERS = 2
 _LEAST_SHARE = 0.01
@@ -122,81 +34,11 @@ _SMALL_SAMPLE_MARGIN = 5  # over the root of the usages, since few of them leave
 _NOISE_MARGIN = 1.1  # over the variance that the widest axis of a round cloud has by chance
 _LEAST_SPREAD = 1e-9
 
-
-def linked(points: Vectors, cut: float) -> Rows:
-    """Return the cluster of each unit vector. Usages are linked up to the cosine distance `cut`."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
-    one_cluster = np.zeros(len(points), np.int64)
-    if len(points) < 2 * _FEWEST_MEMBERS or _is_round(points):
-        return one_cluster
-    distances = squareform((1 - points @ points.T).clip(0), checks=False)
-    labels = fcluster(linkage(distances, "average"), cut, "distance")
-    large = np.flatnonzero(np.bincount(labels) >= max(_FEWEST_MEMBERS, _LEAST_SHARE * len(points)))
-    if len(large) < 2:
-        return one_cluster
-    means = np.stack([points[labels == label].mean(axis=0) for label in large])
-    nearest = large[(points @ means.T).argmax(axis=1)]
-    return with_gaps_only(points, np.where(np.isin(labels, large), labels, nearest))
-
-
-def _is_round(points: Vectors) -> bool:
-    """Say whether the points spread no further along any axis than noise would.
-
-    For n points of noise in d axes, the largest variance is near (1 + sqrt(d / n))^2 times the
-    mean one (Marchenko and Pastur).
-    """
-    centred = points - points.mean(axis=0)
-    count, axes = centred.shape
-    products = centred.T @ centred if axes < count else centred @ centred.T
-    by_chance = np.trace(products) / axes * (1 + np.sqrt(axes / (count - 1))) ** 2
-    return bool(np.linalg.eigvalsh(products)[-1] <= _NOISE_MARGIN * by_chance)
-
-
-def with_gaps_only(points: Vectors, labels: Rows) -> Rows:
-    """Merge the two least separated clusters, until there is a gap between every two."""
-    members = {label: points[labels == label] for label in np.unique(labels).tolist()}
-    separations: dict[tuple[int, int], float] = {}
-    while len(members) > 1:
-        for first, second in combinations(members, 2):
-            if (first, second) not in separations:
-                separations[first, second] = _separation(members[first], members[second])
-        first, second = min(separations, key=separations.__getitem__)
-        if separations[first, second] >= _LEAST_SEPARATION:
-            break
-        labels = np.where(labels == second, first, labels)
-        members[first] = np.concatenate([members[first], members.pop(second)])
-        separations = {
-            pair: value for pair, value in separations.items() if not {first, second} & set(pair)
-        }
-    return labels
-
-
-def _separation(first: Vectors, second: Vectors) -> float:
-    """Return how far apart two clusters are along the line between them, in standard deviations."""
-    if min(len(first), len(second)) < _FEWEST_MEMBERS:
-        return 0
-    ours = _distances_from_border(first, second)
-    theirs = _distances_from_border(second, first)
-    squares = ours.var() * len(ours) + theirs.var() * len(theirs)
-    deviation = np.sqrt(squares / (len(ours) + len(theirs) - 2) + _LEAST_SPREAD)
-    margin = _SMALL_SAMPLE_MARGIN / np.sqrt(len(ours) + len(theirs))
-    return float((ours.mean() + theirs.mean()) / deviation - margin)
-
-
-def _distances_from_border(cluster: Vectors, other: Vectors) -> Vectors:
-    """Return how far each member lies on its own side. It has no say in where its border is."""
-    means_of_rest = (cluster.sum(axis=0) - cluster) / (len(cluster) - 1)
-    other_mean = other.mean(axis=0)
-    directions = unit(means_of_rest - other_mean)
-    return np.asarray((directions * (cluster - (means_of_rest + other_mean) / 2)).sum(axis=1))
-
-
-FEWEST_TO_CLUSTER = 5  # usages
-
-_CUT = 0.45
-_CUT_OF_FAST = 0.35  # the small models draw a word's usages closer together
+# For k-means.
+_MOST_SENSES = 8
+_USAGES_PER_SENSE = 5  # at least, on average
+_LEAST_GAIN = 0.02  # in silhouette, over a cloud without clusters
+_STARTS = 4
 
 # A usage is confidently in its cluster if its squared distance from the centre is at most
 _CLEAR_RATIO = 0.5  # times that from the next centre, and
@@ -242,6 +84,32 @@ class Clusters:
         return labels, is_near & (own <= _CLEAR_RATIO * next_nearest)
 
 
+def fitted_places(space: VectorSpace, rows: Rows, seed: int, sentences: Rows | None = None) -> Rows:
+    """Return the places in `rows` of the usages to cluster, each of another sentence.
+
+    Both the choice and its order follow a hash of the sentence and the seed. So they are the same
+    however the store is laid out, and a sentence counts once however often it is repeated.
+
+    Args:
+        space: The vectors that will be clustered.
+        rows: All of the word's usages.
+        seed: The seed of the draw.
+        sentences: The rows' `sentence_hashes`, if the caller has read them already.
+    """
+    if space.snapshot.manifest.encoder.model == NO_MODEL:
+        # Vectors made elsewhere may all have come with the same stand-in for a text.
+        hashes = []
+        for vectors in space.blocks(rows):
+            checkpoint()
+            hashes += [zlib.crc32(vector.tobytes()) for vector in vectors]
+        sentences = np.array(hashes, np.int64)
+    elif sentences is None:
+        sentences = sentence_hashes(space.snapshot.table(rows, ["digest", "start"]))
+    seeded = mixed(np.zeros(1, np.uint64), np.array([seed % 2**63]))
+    _, places = np.unique(mixed(seeded, sentences), return_index=True)
+    return places[:_MOST_FITTED]
+
+
 def fit_clusters(
     space: VectorSpace, sample: Vectors, metric: Metric, seed: int, count: int | None = None
 ) -> Clusters:
@@ -259,19 +127,135 @@ def fit_clusters(
     is_by_cosine = is_linked or metric == "cosine"
     points = unit(sample) if is_by_cosine else sample
     if is_linked:
-        labels = linked(points, cut_for(space.snapshot.manifest.encoder))
+        is_fast = is_version_of(FAST, space.snapshot.manifest.encoder.model)
+        labels = linked(points, _CUT_OF_FAST if is_fast else _CUT)
     elif count:
-        labels = k_means(points, count, seed)
+        labels = _k_means(points, count, seed)
     else:
-        labels = with_gaps_only(points, k_means(points, best_count(points, seed), seed))
+        labels = _with_gaps_only(points, _k_means(points, _best_count(points, seed), seed))
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))
     return Clusters(points, ranks[labels], is_by_cosine)
 
 
-def cut_for(encoder: EncoderSpec) -> float:
-    """Return the cosine distance up to which an encoder's usages are linked."""
-    return _CUT_OF_FAST if is_version_of(FAST, encoder.model) else _CUT
+def linked(points: Vectors, cut: float) -> Rows:
+    """Return the cluster of each unit vector. Usages are linked up to the cosine distance `cut`."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    one_cluster = np.zeros(len(points), np.int64)
+    if len(points) < 2 * _FEWEST_MEMBERS or _is_round(points):
+        return one_cluster
+    distances = squareform((1 - points @ points.T).clip(0), checks=False)
+    labels = fcluster(linkage(distances, "average"), cut, "distance")
+    large = np.flatnonzero(np.bincount(labels) >= max(_FEWEST_MEMBERS, _LEAST_SHARE * len(points)))
+    if len(large) < 2:
+        return one_cluster
+    means = np.stack([points[labels == label].mean(axis=0) for label in large])
+    nearest = large[(points @ means.T).argmax(axis=1)]
+    return _with_gaps_only(points, np.where(np.isin(labels, large), labels, nearest))
+
+
+def _is_round(points: Vectors) -> bool:
+    """Say whether the points spread no further along any axis than noise would.
+
+    For n points of noise in d axes, the largest variance is near (1 + sqrt(d / n))^2 times the
+    mean one (Marchenko and Pastur).
+    """
+    centred = points - points.mean(axis=0)
+    count, axes = centred.shape
+    products = centred.T @ centred if axes < count else centred @ centred.T
+    by_chance = np.trace(products) / axes * (1 + np.sqrt(axes / (count - 1))) ** 2
+    return bool(np.linalg.eigvalsh(products)[-1] <= _NOISE_MARGIN * by_chance)
+
+
+def _best_count(points: Vectors, seed: int) -> int:
+    """Return the number of clusters that has the best silhouette, or 1 if none beats chance.
+
+    k-means cuts even a single cloud into pieces that have a fair silhouette. So a number counts
+    only if it does better on the usages than on one Gaussian cloud of the same shape.
+    """
+    rng = np.random.default_rng(seed)
+    sample = points - points.mean(axis=0)
+    # Along its principal axes the sample has the same distances, and its shape is easy to copy.
+    coordinates, spreads, _ = np.linalg.svd(sample, full_matrices=False)
+    usages = coordinates * spreads
+    cloud = rng.standard_normal(usages.shape, np.float32) * spreads
+
+    counts = range(2, min(_MOST_SENSES, len(sample) // _USAGES_PER_SENSE) + 1)
+    observed = _silhouettes(usages, counts, seed)
+    by_chance = _silhouettes(cloud, counts, seed)
+    candidates = [count for count in counts if observed[count] > by_chance[count] + _LEAST_GAIN]
+    return max(candidates, key=lambda count: observed[count], default=1)
+
+
+def _silhouettes(vectors: Vectors, counts: range, seed: int) -> dict[int, float]:
+    """Return the mean silhouette of k-means for each of `counts`.
+
+    A vector's silhouette is (b - a) / max(a, b), where a is its mean distance to the rest of its
+    cluster, and b that to the nearest other cluster.
+    """
+    from sklearn.metrics import euclidean_distances, silhouette_score
+
+    distances = euclidean_distances(vectors)
+    silhouettes = dict.fromkeys(counts, 0.0)
+    for count in counts:
+        labels = _k_means(vectors, count, seed)
+        if labels.max() > 0:  # equal vectors all fall into one cluster, which has no silhouette
+            silhouettes[count] = silhouette_score(distances, labels, metric="precomputed")
+    return silhouettes
+
+
+def _k_means(points: Vectors, count: int, seed: int) -> Rows:
+    """Return the labels of the best of several starts, numbered without gaps for empty clusters."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    model = KMeans(min(count, len(points)), n_init=_STARTS, random_state=seed % 2**32)
+    # scikit-learn warns if there are fewer distinct vectors than clusters.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(points - points.mean(axis=0))
+    _, labels = np.unique(model.labels_, return_inverse=True)
+    return labels
+
+
+def _with_gaps_only(points: Vectors, labels: Rows) -> Rows:
+    """Merge the two least separated clusters, until there is a gap between every two."""
+    members = {label: points[labels == label] for label in np.unique(labels).tolist()}
+    separations: dict[tuple[int, int], float] = {}
+    while len(members) > 1:
+        for first, second in combinations(members, 2):
+            if (first, second) not in separations:
+                separations[first, second] = _separation(members[first], members[second])
+        first, second = min(separations, key=separations.__getitem__)
+        if separations[first, second] >= _LEAST_SEPARATION:
+            break
+        labels = np.where(labels == second, first, labels)
+        members[first] = np.concatenate([members[first], members.pop(second)])
+        separations = {
+            pair: value for pair, value in separations.items() if not {first, second} & set(pair)
+        }
+    return labels
+
+
+def _separation(first: Vectors, second: Vectors) -> float:
+    """Return how far apart two clusters are along the line between them, in standard deviations."""
+    if min(len(first), len(second)) < _FEWEST_MEMBERS:
+        return 0
+    ours = _distances_from_border(first, second)
+    theirs = _distances_from_border(second, first)
+    squares = ours.var() * len(ours) + theirs.var() * len(theirs)
+    deviation = np.sqrt(squares / (len(ours) + len(theirs) - 2) + _LEAST_SPREAD)
+    margin = _SMALL_SAMPLE_MARGIN / np.sqrt(len(ours) + len(theirs))
+    return float((ours.mean() + theirs.mean()) / deviation - margin)
+
+
+def _distances_from_border(cluster: Vectors, other: Vectors) -> Vectors:
+    """Return how far each member lies on its own side. It has no say in where its border is."""
+    means_of_rest = (cluster.sum(axis=0) - cluster) / (len(cluster) - 1)
+    other_mean = other.mean(axis=0)
+    directions = unit(means_of_rest - other_mean)
+    return np.asarray((directions * (cluster - (means_of_rest + other_mean) / 2)).sum(axis=1))
 
 
 def _squared_distances(points: Vectors, others: Vectors) -> Vectors:

@@ -109,7 +109,7 @@ class SenseVectors:
     def known(self, entries: Sequence[Entry]) -> Rows:
         """Return the numbers of those `entries` that have a definition or a usage to go by."""
         numbers = np.array([self._numbers[entry] for entry in entries], np.int64)
-        return numbers[self._is_known[numbers]]
+        return numbers.compress(self._is_known[numbers])
 
     def scores(self, usages: Vectors, senses: Rows) -> Doubles:
         """Return the score of each unit vector for each of these senses: (usages, senses)."""
