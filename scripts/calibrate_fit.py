@@ -21,7 +21,7 @@ from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query.distances import unit
 from polyseme.query.senses.definitions import smoothed
-from polyseme.readers.dictionaries.table import tower_text
+from polyseme.readers.dictionaries import tower_text
 from polyseme.types import Target
 
 DEFINITIONS = Path(__file__).with_name("calibration") / "dwug_en_senses.csv"

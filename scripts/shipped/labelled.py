@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from defusedxml import ElementTree
 
 from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
-from polyseme.readers.gold import read_pairs
+from polyseme.readers.pairs import read_pairs
 from polyseme.readers.records import Dialect
 from polyseme.text.words import WORDNET_CLASSES, loose_key
 from polyseme.train.examples import Examples, Label, read_examples

@@ -11,10 +11,11 @@ from polyseme.errors import InputError, option, wrong_argument
 from polyseme.files import as_path
 from polyseme.readers.dates.names import check_date_pattern
 from polyseme.readers.decoding import as_encoding
-from polyseme.readers.dictionaries.table import Dictionary, TableDictionary
+from polyseme.readers.dictionaries import Dictionary
+from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.readers.dictionaries.wordnet import WordNet, find_wordnet
 from polyseme.readers.records import Dialect
-from polyseme.readers.tables.fields import COLUMNS
+from polyseme.readers.tables.columns import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Brackets, DateOrder, PathLike, Vectors
 

@@ -32,7 +32,7 @@ from polyseme.evaluate.sweep import Sweep
 from polyseme.evaluate.task import CachingEncoder
 from polyseme.evaluate.wic import EncodedPairs, WicTask
 from polyseme.evaluate.wsd import DefinitionTask, WsdTask, views_in_axes
-from polyseme.readers.gold import Pair, read_pairs
+from polyseme.readers.pairs import Pair, read_pairs
 from polyseme.store.writer import writing
 from polyseme.types import METRICS, Classifier, FitOn, Measure, Metric
 

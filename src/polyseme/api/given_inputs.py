@@ -11,7 +11,7 @@ from typing import Any
 from polyseme.checks import holding, is_iterable
 from polyseme.errors import InputError, wrong_argument
 from polyseme.files import as_path
-from polyseme.readers.lists import read_labels, read_targets
+from polyseme.readers.gold import read_labels
 from polyseme.readers.sources import (
     MemorySource,
     Source,
@@ -21,8 +21,8 @@ from polyseme.readers.sources import (
     plain_cell,
     rows_of_frame,
 )
-from polyseme.readers.tables.fields import cell_text
-from polyseme.readers.targets import Targets
+from polyseme.readers.tables.columns import cell_text
+from polyseme.readers.targets import Targets, read_targets
 from polyseme.runtime.progress import Progress
 from polyseme.text.formatting import counted, unmark
 from polyseme.types import Labels, PathLike

@@ -116,7 +116,7 @@ class Explanation(_Extended, history.Explanation):
         """
         from polyseme.reports.charts import shares_chart
 
-        return shares_chart(self, self.periods, self.rows)
+        return shares_chart(self)
 
     def save_figure(self, path: PathLike) -> None:
         """Write the `figure` for a paper.
@@ -202,9 +202,9 @@ class Evaluation(_Extended, evaluation.Evaluation):
         Raises:
             InputError: If `beside` was scored on other data, or `path` can't be written.
         """
-        from polyseme.reports.evaluation.page import write_page
+        from polyseme.reports.evaluation import save_report
 
-        write_page(as_path(path), self._side_by_side(beside))
+        save_report(as_path(path), self._side_by_side(beside))
 
     def save_figures(self, folder: PathLike, *, beside: "Evaluation | None" = None) -> None:
         """Write each of the report's figures as PDF and PNG.
@@ -216,9 +216,9 @@ class Evaluation(_Extended, evaluation.Evaluation):
         Raises:
             InputError: If `beside` was scored on other data, or `folder` can't be written.
         """
-        from polyseme.reports.evaluation.page import write_figures
+        from polyseme.reports.evaluation import save_figures
 
-        write_figures(as_path(folder), self._side_by_side(beside))
+        save_figures(as_path(folder), self._side_by_side(beside))
 
     def save_csv(self, path: PathLike, *, beside: "Evaluation | None" = None) -> None:
         """Write the rows as a table, with the store and the encoder that each came from.
@@ -230,9 +230,9 @@ class Evaluation(_Extended, evaluation.Evaluation):
         Raises:
             InputError: If `beside` was scored on other data, or `path` can't be written.
         """
-        from polyseme.reports.evaluation.tables import write_scores
+        from polyseme.reports.files import save_scores
 
-        write_scores(as_path(path), self._side_by_side(beside))
+        save_scores(as_path(path), self._side_by_side(beside))
 
     def save_predictions(self, folder: PathLike) -> None:
         """Write a key file for the official WSD scorer, for each view and metric.
@@ -243,9 +243,9 @@ class Evaluation(_Extended, evaluation.Evaluation):
         Raises:
             InputError: If the task is not WSD, or `folder` can't be written.
         """
-        from polyseme.reports.evaluation.tables import write_predictions
+        from polyseme.reports.files import save_predictions
 
-        write_predictions(as_path(folder), self)
+        save_predictions(as_path(folder), self)
 
     def _side_by_side(self, beside: evaluation.Evaluation | None) -> list[evaluation.Evaluation]:
         if not self.rows:

@@ -27,7 +27,7 @@ from polyseme.encoder.models.locating import AXES_FILE, family_of, locate, read_
 from polyseme.encoder.models.shipped import ACCURATE, small_model, version_for
 from polyseme.encoder.spec import Choices, Layers, new_spec
 from polyseme.errors import InputError, ModelError, option
-from polyseme.readers.dictionaries.table import Dictionary
+from polyseme.readers.dictionaries import Dictionary
 from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.results.store import Training
 from polyseme.runtime.progress import Progress

@@ -1,26 +1,27 @@
 """Commands that add views, labels and tags to a store, and the one that tunes a model."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Group, RenderableType
 
 from polyseme.api.store import Store
 from polyseme.api.training import train_encoder
 from polyseme.cli import options
 from polyseme.cli.index import columns, encoding, take_arguments
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.store import render_compressed
-from polyseme.cli.render.tagging import render_tagging
-from polyseme.cli.render.terminal import plain, show, show_message, table
+from polyseme.cli.render.store import (
+    render_compressed,
+    render_labelled,
+    render_tagging,
+    render_training,
+)
+from polyseme.cli.render.terminal import show, show_message
 from polyseme.compress.methods import METHODS, SWT, Method
 from polyseme.errors import InputError, option
-from polyseme.results.store import Training
-from polyseme.text.formatting import counted, number
+from polyseme.text.formatting import counted
 from polyseme.types import (
     DTYPES,
     SOLVERS,
@@ -84,11 +85,7 @@ def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
 
     FILE is JSON Lines, CSV or Parquet with the columns id and sense.
     """
-    result = Store.open(store).label(file, corpus=corpus)
-    message = f"Labelled {counted(result.labelled)}."
-    if result.changed:
-        message += f" Changed the sense of {result.changed:,}."
-    show_message(result.to_dict(), message, as_json)
+    show(Store.open(store).label(file, corpus=corpus), render_labelled, as_json)
 
 
 @click.command()
@@ -175,12 +172,4 @@ def train(out: Path, inputs: tuple[Path, ...], as_json: bool, **arguments: Any) 
     INPUT is labelled usages as `index` reads them, or word-in-context pairs. The folder OUT then
     works as --model. If a run is stopped, the same command resumes it.
     """
-    show(train_encoder(out, inputs, **arguments), _render_training, as_json)
-
-
-def _render_training(result: Training) -> RenderableType:
-    title = f"Trained on {result.items:,} {result.item_name}, with {result.held_out:,} held out"
-    headers = ["epoch", result.measure]
-    rows = [(str(row.epoch), number(row.score)) for row in result]
-    command = f"polyseme index STORE INPUT --model {shlex.quote(result.path)} --small"
-    return Group(table(title, headers, rows, right_aligned=headers), plain(f"Use it: {command}"))
+    show(train_encoder(out, inputs, **arguments), render_training, as_json)

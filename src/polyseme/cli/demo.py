@@ -13,9 +13,7 @@ from rich.text import Text
 
 from polyseme.api.upkeep import creating
 from polyseme.cli import options
-from polyseme.cli.render.change import render_change
-from polyseme.cli.render.discovery import render_discovery
-from polyseme.cli.render.queries import render_neighbors
+from polyseme.cli.render.queries import render_change, render_discovery, render_neighbors
 from polyseme.cli.render.store import render_compressed
 from polyseme.cli.render.terminal import show
 from polyseme.compress.methods import PCA

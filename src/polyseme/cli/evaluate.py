@@ -12,7 +12,7 @@ from polyseme.api.upkeep import creating
 from polyseme.cli import options
 from polyseme.cli.index import encoder_options, take_arguments
 from polyseme.cli.options import COUNT, PATH
-from polyseme.cli.render.evaluation import render_evaluations
+from polyseme.cli.render.store import render_evaluations
 from polyseme.cli.render.terminal import show
 from polyseme.errors import InputError, PolysemeError
 from polyseme.files import check_output

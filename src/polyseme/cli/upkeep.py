@@ -8,8 +8,7 @@ import click
 from polyseme.api.store import Store
 from polyseme.api.upkeep import bytes_freed_by, diagnose, is_irreplaceable
 from polyseme.cli import options
-from polyseme.cli.render.diagnosis import render_diagnosis
-from polyseme.cli.render.store import render_info, render_verification
+from polyseme.cli.render.store import render_diagnosis, render_info, render_verification
 from polyseme.cli.render.terminal import plain, show, show_message
 from polyseme.errors import InputError
 from polyseme.results.store import Verification
