@@ -50,7 +50,7 @@ def test_the_number_of_senses_comes_from_the_data(tmp_path, senses):
 def test_named_clusters_serve_disambiguate(store, empty_store, tmp_path, name):
     names = {row.number: row.typical[0].sense.upper() for row in store.view().explain("plane")}
     assert store.view().explain("plane", names=names).save_usages(tmp_path / name) == 24
-    assert store.label(tmp_path / name) == empty_store.index(tmp_path / name).added == 24
+    assert store.label(tmp_path / name).labelled == empty_store.index(tmp_path / name).added == 24
     for labelled in (store, empty_store):
         assert labelled.view().disambiguate("The [plane] took off.")[0].sense == "AIRCRAFT"
 
@@ -61,7 +61,7 @@ def test_the_csv_holds_no_formula_and_still_reads_back(nasty, tmp_path):
         rows = list(csv.DictReader(file))
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
     assert {row["text"][int(row["start"]) : int(row["end"])] for row in rows} == {"w"}
-    assert nasty.label(tmp_path / "senses.csv") == 20
+    assert nasty.label(tmp_path / "senses.csv").labelled == 20
 
 
 def test_pages_stand_alone_and_keep_text_as_text(nasty, tmp_path):

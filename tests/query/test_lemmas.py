@@ -76,6 +76,8 @@ def test_a_given_lemma_is_not_lemmatised_again(tmp_path):
         ("The [saw] was blunt.", "saw"),
         ("We [saw] the harbour.", "see"),
         ("[Congress] met.", "Congress"),
+        ("It cost [1,000] pounds.", "1000"),
+        ("They [went] home.", "go"),
     ]
     store = store_of(tmp_path, given)
     assert [forms_of(store, word) for word in ("see", "find")] == [("see",), ("find",)]

@@ -1,6 +1,5 @@
 """Arguments that come in more than one shape, each brought to the one that the code uses."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,24 +18,10 @@ from polyseme.readers.tables.columns import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Brackets, DateOrder, PathLike, Vectors
 
-Inputs = PathLike | Iterable[PathLike]
-Between = tuple[str | int, str | int]
-
 
 def as_optional_path(path: PathLike | None) -> Path | None:
     """Return the path, or None if none was given."""
     return None if path is None else as_path(path)
-
-
-def as_paths(*inputs: Inputs) -> list[Path]:
-    """Return one list of paths, from arguments that are each a path or several."""
-    paths = []
-    for given in inputs:
-        if isinstance(given, str | os.PathLike):
-            paths.append(as_path(given))
-        else:
-            paths.extend(as_path(path) for path in given)
-    return paths
 
 
 def names_an_axes_file(path: Path) -> bool:
@@ -51,14 +36,6 @@ def as_names(names: str | int | Iterable[str | int] | None) -> list[str] | None:
     if isinstance(names, str) or not isinstance(names, Iterable):
         return [str(names)]
     return [str(name) for name in names]
-
-
-def as_periods(between: Between) -> tuple[str, str]:
-    """Return the names of two periods, of which a year may have been given as a number."""
-    periods = as_names(between) or []
-    if len(periods) != 2:
-        raise InputError('between takes two periods, such as ("1850..1899", "1950..1999").')
-    return periods[0], periods[1]
 
 
 def as_vectors(given: object) -> Vectors:

@@ -10,9 +10,12 @@ import click
 from polyseme.api.view import View
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.change import render_change
-from polyseme.cli.render.discovery import render_discovery
-from polyseme.cli.render.history import render_explanation, render_timeline
+from polyseme.cli.render.queries import (
+    render_change,
+    render_discovery,
+    render_explanation,
+    render_timeline,
+)
 from polyseme.cli.render.terminal import show
 from polyseme.errors import InputError
 from polyseme.files import check_output

@@ -12,8 +12,12 @@ from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.evidence import render_concordance, render_words
-from polyseme.cli.render.queries import render_neighbors, render_senses
+from polyseme.cli.render.queries import (
+    render_concordance,
+    render_neighbors,
+    render_senses,
+    render_words,
+)
 from polyseme.cli.render.store import render_info
 from polyseme.cli.render.terminal import show, show_message
 from polyseme.files import check_output

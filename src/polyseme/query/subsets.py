@@ -1,4 +1,7 @@
-"""Subsets: the usages that a query compares or searches in, and how users name them."""
+"""Subsets: the usages that a query compares or searches in, and how users name them.
+
+A subset is tested on coded columns, so each distinct value or date is looked at only once.
+"""
 
 import math
 import re
@@ -20,7 +23,7 @@ from polyseme.text.dates import Bound, DateRange, day_range
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
 
-BUILT_IN = ("corpus", "grouping", "date", "document", "file")
+_BUILT_IN = ("corpus", "grouping", "date", "document", "file")
 _NAMED_ALONE = ("corpus", "grouping", "date")  # the fields whose values need no `column=`
 _MOST_AMPERSANDS = 20
 _BLOCK_ROWS = 1 << 18
@@ -57,78 +60,6 @@ class Coded(NamedTuple):
 
 
 Columns = Mapping[str, Coded]  # of the same rows, by field
-
-
-def coded_columns(table: pa.Table, fields: Iterable[str]) -> Columns:
-    """Code these `fields` of a table."""
-    return {field: Coded.of(table[field]) for field in fields}
-
-
-def read_columns(snapshot: Snapshot, rows: Rows, fields: Collection[str]) -> Columns:
-    """Read and code these `fields` of `rows`."""
-    checkpoint()
-    names = sorted(fields)
-    return coded_columns(snapshot.table(rows, names, coded=names), names)
-
-
-def sentence_hashes(table: pa.Table) -> Rows:
-    """Hash each usage's `digest` and `start` into 32 bits, which are the same for its copies."""
-    hashes = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
-    return np.asarray(hashes, np.int64)
-
-
-def all_rows(snapshot: Snapshot) -> Iterator[Rows]:
-    """Yield every row, in blocks that suit the reading of a few coded columns."""
-    return in_blocks(range(len(snapshot)), _BLOCK_ROWS)
-
-
-def field_named(snapshot: Snapshot, column: str) -> str | None:
-    """Return the field that holds the column which a user calls `column`, in any case."""
-    fields = {name: metadata_field(name) for name in snapshot.metadata_columns}
-    fields |= {name: name for name in BUILT_IN}
-    if column in fields:
-        return fields[column]
-    alike = [field for name, field in fields.items() if fold_word(name) == fold_word(column)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def find_field(snapshot: Snapshot, column: str) -> str:
-    """Return the field that holds `column`, or refuse it with the columns that there are."""
-    field = field_named(snapshot, column)
-    if field is None:
-        known = nearest_first(column, [*snapshot.metadata_columns, *BUILT_IN])
-        raise NotFoundError(f"The store has no column {column!r}. It has: {known}.")
-    return field
-
-
-def values_of(snapshot: Snapshot, field: str) -> Counter[str]:
-    """Count the store's usages by their value of `field`."""
-    if field == "corpus":
-        return snapshot.counts("corpora")
-    if field == "grouping":
-        return snapshot.counts("groupings")
-    return snapshot.memoised(("values", field), partial(_count_values, snapshot, field))
-
-
-def nearest_first(wanted: str, names: Collection[str]) -> str:
-    """List the few of `names` that are most like `wanted`, for a message."""
-    from rapidfuzz import fuzz, process
-
-    matches = process.extract(
-        wanted, sorted(names), scorer=fuzz.WRatio, processor=str.casefold, limit=_NAMES_SHOWN
-    )
-    shown = listing((repr(name) for name, _, _ in matches), _NAMES_SHOWN)
-    others = len(names) - len(matches)
-    return f"{shown} and {others:,} more" if others else shown
-
-
-def _count_values(snapshot: Snapshot, field: str) -> Counter[str]:
-    if field not in BUILT_IN:
-        return snapshot.metadata_counts(field.removeprefix(METADATA_PREFIX))
-    counts = Counter[str]()
-    for rows in all_rows(snapshot):
-        counts.update(read_columns(snapshot, rows, [field])[field].counts())
-    return counts
 
 
 @dataclass(frozen=True)
@@ -227,6 +158,46 @@ class Selection(NamedTuple):
     roughly_dated: int
 
 
+def find_subset(snapshot: Snapshot, name: str) -> Subset:
+    """Return the subset that `name` means, which must have usages.
+
+    A name or a value may itself contain `&`, so the longest stretch that the store knows wins.
+    """
+    whole = _known(snapshot, name)
+    if whole:
+        return whole
+    pieces = name.split("&")
+    if len(pieces) > _MOST_AMPERSANDS + 1:
+        raise InputError(f"A subset may have at most {_MOST_AMPERSANDS} ampersands.")
+    parts = []
+    while pieces:
+        part, pieces = _longest_known(snapshot, pieces)
+        parts.append(part)
+    return _require_usages(snapshot, Subset.all_of(name.strip(), parts))
+
+
+def find_within(snapshot: Snapshot, names: Sequence[str] | None) -> Subset | None:
+    """Return the usages that are in all the named subsets, or None if none is named."""
+    if not names:
+        return None
+    return Subset.all_of(" & ".join(names), [find_subset(snapshot, name) for name in names])
+
+
+def find_scope(snapshot: Snapshot, names: Sequence[str] | None) -> Subset | None:
+    """Return what `find_within` does, and refuse subsets that have no usage in common."""
+    within = find_within(snapshot, names)
+    return within and _require_usages(snapshot, within)
+
+
+def find_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None) -> list[Subset]:
+    """Return the part of each named subset that is `within` another. Each must have usages."""
+    periods = [find_subset(snapshot, name).within(within) for name in names]
+    if within:
+        for period in periods:
+            _require_usages(snapshot, replace(period, name=f"{period.name} & {within.name}"))
+    return periods
+
+
 def select(snapshot: Snapshot, rows: Rows, subset: Subset | None) -> Selection:
     """Keep those of `rows` that are in `subset`, or all of them without one."""
     if subset is None:
@@ -272,6 +243,78 @@ def undated(subsets: Iterable[Subset], usages: Columns, is_held: Mask) -> Mask:
     return lacks_only_a_date & ~is_held
 
 
+def coded_columns(table: pa.Table, fields: Iterable[str]) -> Columns:
+    """Code these `fields` of a table."""
+    return {field: Coded.of(table[field]) for field in fields}
+
+
+def read_columns(snapshot: Snapshot, rows: Rows, fields: Collection[str]) -> Columns:
+    """Read and code these `fields` of `rows`."""
+    checkpoint()
+    names = sorted(fields)
+    return coded_columns(snapshot.table(rows, names, coded=names), names)
+
+
+def sentence_hashes(table: pa.Table) -> Rows:
+    """Hash each usage's `digest` and `start` into 32 bits, which are the same for its copies."""
+    hashes = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
+    return np.asarray(hashes, np.int64)
+
+
+def all_rows(snapshot: Snapshot) -> Iterator[Rows]:
+    """Yield every row, in blocks that suit the reading of a few coded columns."""
+    return in_blocks(range(len(snapshot)), _BLOCK_ROWS)
+
+
+def find_field(snapshot: Snapshot, column: str) -> str:
+    """Return the field that holds `column`, or refuse it with the columns that there are."""
+    field = _field_named(snapshot, column)
+    if field is None:
+        known = nearest_first(column, [*snapshot.metadata_columns, *_BUILT_IN])
+        raise NotFoundError(f"The store has no column {column!r}. It has: {known}.")
+    return field
+
+
+def values_of(snapshot: Snapshot, field: str) -> Counter[str]:
+    """Count the store's usages by their value of `field`."""
+    if field == "corpus":
+        return snapshot.counts("corpora")
+    if field == "grouping":
+        return snapshot.counts("groupings")
+    return snapshot.memoised(("values", field), partial(_count_values, snapshot, field))
+
+
+def nearest_first(wanted: str, names: Collection[str]) -> str:
+    """List the few of `names` that are most like `wanted`, for a message."""
+    from rapidfuzz import fuzz, process
+
+    matches = process.extract(
+        wanted, sorted(names), scorer=fuzz.WRatio, processor=str.casefold, limit=_NAMES_SHOWN
+    )
+    shown = listing((repr(name) for name, _, _ in matches), _NAMES_SHOWN)
+    others = len(names) - len(matches)
+    return f"{shown} and {others:,} more" if others else shown
+
+
+def _field_named(snapshot: Snapshot, column: str) -> str | None:
+    """Return the field that holds the column which a user calls `column`, in any case."""
+    fields = {name: metadata_field(name) for name in snapshot.metadata_columns}
+    fields |= {name: name for name in _BUILT_IN}
+    if column in fields:
+        return fields[column]
+    alike = [field for name, field in fields.items() if fold_word(name) == fold_word(column)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _count_values(snapshot: Snapshot, field: str) -> Counter[str]:
+    if field not in _BUILT_IN:
+        return snapshot.metadata_counts(field.removeprefix(METADATA_PREFIX))
+    counts = Counter[str]()
+    for rows in all_rows(snapshot):
+        counts.update(read_columns(snapshot, rows, [field])[field].counts())
+    return counts
+
+
 def _dates_where(dates: Coded, passes: Callable[[Bound, Bound], bool]) -> Mask:
     """Mark the rows whose first and last day pass a test. Each distinct date is tested once."""
     distinct = dates.values.to_pylist()
@@ -279,47 +322,7 @@ def _dates_where(dates: Coded, passes: Callable[[Bound, Bound], bool]) -> Mask:
     return np.asarray(passed[dates.codes])
 
 
-def find_subset(snapshot: Snapshot, name: str) -> Subset:
-    """Return the subset that `name` means, which must have usages.
-
-    A name or a value may itself contain `&`, so the longest stretch that the store knows wins.
-    """
-    whole = _known(snapshot, name)
-    if whole:
-        return whole
-    pieces = name.split("&")
-    if len(pieces) > _MOST_AMPERSANDS + 1:
-        raise InputError(f"A subset may have at most {_MOST_AMPERSANDS} ampersands.")
-    parts = []
-    while pieces:
-        part, pieces = _longest_known(snapshot, pieces)
-        parts.append(part)
-    return require_usages(snapshot, Subset.all_of(name.strip(), parts))
-
-
-def find_within(snapshot: Snapshot, names: Sequence[str] | None) -> Subset | None:
-    """Return the usages that are in all the named subsets, or None if none is named."""
-    if not names:
-        return None
-    return Subset.all_of(" & ".join(names), [find_subset(snapshot, name) for name in names])
-
-
-def find_scope(snapshot: Snapshot, names: Sequence[str] | None) -> Subset | None:
-    """Return what `find_within` does, and refuse subsets that have no usage in common."""
-    within = find_within(snapshot, names)
-    return within and require_usages(snapshot, within)
-
-
-def find_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None) -> list[Subset]:
-    """Return the part of each named subset that is `within` another. Each must have usages."""
-    periods = [find_subset(snapshot, name).within(within) for name in names]
-    if within:
-        for period in periods:
-            require_usages(snapshot, replace(period, name=f"{period.name} & {within.name}"))
-    return periods
-
-
-def require_usages(snapshot: Snapshot, subset: Subset) -> Subset:
+def _require_usages(snapshot: Snapshot, subset: Subset) -> Subset:
     """Return `subset`, unless it is empty."""
     if not subset.has_usages(snapshot):
         raise NotFoundError(
@@ -372,7 +375,7 @@ def _assignments(snapshot: Snapshot, text: str) -> Iterator[tuple[str, str, str]
         column = text[:place].strip()
         if len(column) > longest:
             return
-        field = field_named(snapshot, column)
+        field = _field_named(snapshot, column)
         if field:
             yield column, field, text[place + 1 :].strip()
 

@@ -23,7 +23,7 @@ from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import read_table
 from polyseme.text.lemmas import MISREAD_BY_WORDNET, function_words, lemma_of
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
-from polyseme.types import Mask, Rows
+from polyseme.types import Mask, Rows, Usage
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
 
 _ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
-_LEMMA_RULES = 2  # in the cache's key. Raise it with any change to `_find_lemmas`.
+_LEMMA_RULES = 3  # in the cache's key. Raise it with any change to `_find_lemmas`.
 
 
 def find_word(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, tuple[str, ...]]:
@@ -199,20 +199,26 @@ def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
     """Return which `files` gave lemmas, given the `rows` whose word and form differ in length.
 
     The store does not record that. In a file of plain forms such a row differs only by a hyphen, a
-    ligature or the like, and in a file with lemmas it is inflected. So one row of each file tells.
+    ligature or the like, and in a file with lemmas it is mostly inflected. So a few rows tell.
     """
+    language = snapshot.manifest.language
 
-    def letters(word: str) -> str:
-        return "".join(filter(str.isalpha, fold_word(word, snapshot.manifest.language)))
+    def is_inflected(usage: Usage) -> bool:
+        written = "".join(usage.text[start:end] for start, end in usage.target.spans)
+        word, form = (
+            filter(str.isalpha, fold_word(each, language)) for each in (usage.word, written)
+        )
+        return list(word) != list(form)
 
-    distinct, firsts = np.unique(files, return_index=True)
-    is_inflected = [
-        letters(usage.word)
-        != letters("".join(usage.text[slice(*span)] for span in usage.target.spans))
-        for block in in_blocks(rows[firsts])
-        for usage in snapshot.usages(block)
-    ]
-    return distinct[np.array(is_inflected, np.bool_)]
+    distinct, sizes = np.unique(files, return_counts=True)
+    by_file = rows[np.argsort(files, kind="stable")]
+    ends = np.cumsum(sizes)
+    quartiles = (ends - sizes)[:, None] + sizes[:, None] * np.array([1, 2, 3]) // 4
+    usages = (
+        usage for block in in_blocks(by_file[quartiles.ravel()]) for usage in snapshot.usages(block)
+    )
+    votes = np.fromiter(map(is_inflected, usages), np.bool_).reshape(-1, 3)
+    return distinct[votes.sum(axis=1) >= 2]
 
 
 class Reading(NamedTuple):
