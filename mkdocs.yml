@@ -50,7 +50,6 @@ plugins:
           options:
             docstring_section_style: list
             filters: ["!^_"]
-            members_order: source
             separate_signature: true
             show_bases: false
             show_root_full_path: false
