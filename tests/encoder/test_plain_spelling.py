@@ -56,7 +56,7 @@ def test_typography_does_not_change_a_vector(pooling):
 def test_recurrent_models_read_plain_spelling_too():
     splitter = TokenSplitter()
     splitter.windows(targets("The [houſe]"))
-    assert splitter.vocabulary() == ["The", "house"]
+    assert list(splitter.ids_by_token) == ["The", "house"]
 
 
 @pytest.mark.parametrize("pooling", ["span", "marker"])

@@ -41,16 +41,6 @@ class Encoded:
         return Encoded(self.vectors[rows], self.found[rows], self.unknown[rows])
 
 
-def unknown_targets_warning(count: int, examples: Iterable[str]) -> str:
-    """Return what to tell a user about the targets that are `Encoded.unknown`."""
-    return (
-        f"The model does not know the target of {counted(count, 'usage')} "
-        f"({listing(map(repr, dict.fromkeys(examples)))}). It reads all such words as the same "
-        "unknown piece, so their vectors tell only of the context. Index into a new store with a "
-        f"{option('language')} or a {option('model')} that suits the text."
-    )
-
-
 class Encoder(Protocol):
     """A loaded model, which gives each target a vector."""
 
@@ -60,6 +50,16 @@ class Encoder(Protocol):
         self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
     ) -> Encoded:
         """Return a vector for each target, and call `advance` with each batch's count of them."""
+
+
+def unknown_targets_warning(count: int, examples: Iterable[str]) -> str:
+    """Return what to tell a user about the targets that are `Encoded.unknown`."""
+    return (
+        f"The model does not know the target of {counted(count, 'usage')} "
+        f"({listing(map(repr, dict.fromkeys(examples)))}). It reads all such words as the same "
+        "unknown piece, so their vectors tell only of the context. Index into a new store with a "
+        f"{option('language')} or a {option('model')} that suits the text."
+    )
 
 
 @dataclass(frozen=True)

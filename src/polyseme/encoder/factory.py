@@ -75,25 +75,19 @@ def _caching_loader(device: str) -> Callable[[EncoderSpec], Encoder]:
 @cache
 def _auto_precision(spec: EncoderSpec, device: str) -> Precision:
     """Return the fastest precision that is accurate. Finding it may load the model twice."""
-    load = _caching_loader(device)
-    for precision in _faster_than_float32(spec, device):
-        encoder = load(replace(spec, precision=precision))
-        if getattr(encoder, "is_accurate", True):
-            return precision
-    return "float32"
-
-
-def _faster_than_float32(spec: EncoderSpec, device: str) -> list[Precision]:
-    """Return the precisions that save time for this model and device, the fastest first."""
     from polyseme.encoder.precision import fastest_precision
     from polyseme.encoder.transformer.forward import can_pack
     from polyseme.encoder.transformer.loading import read_config
 
     confirm_files(spec)
-    fastest = fastest_precision(device, int8_allowed=can_pack(read_config(spec)))
-    fastest_float = fastest_precision(device, int8_allowed=False)
-    distinct = dict.fromkeys([fastest, fastest_float])
-    return [precision for precision in distinct if precision != "float32"]
+    load = _caching_loader(device)
+    for int8_allowed in (can_pack(read_config(spec)), False):
+        precision = fastest_precision(device, int8_allowed=int8_allowed)
+        if precision == "float32":
+            break
+        if getattr(load(replace(spec, precision=precision)), "is_accurate", True):
+            return precision
+    return "float32"
 
 
 def _load(spec: EncoderSpec, device: str) -> Encoder:
@@ -101,14 +95,10 @@ def _load(spec: EncoderSpec, device: str) -> Encoder:
     family = family_of(spec.model)
     if family != "transformers" and spec.precision == "int8":
         raise ModelError(f"int8 does not run ELMo or Flair. Choose another {option('precision')}.")
-    if family == "elmo":
-        from polyseme.encoder.recurrent import ElmoEncoder
+    if family != "transformers":
+        from polyseme.encoder.recurrent import ElmoEncoder, FlairEncoder
 
-        return ElmoEncoder(spec, device)
-    if family == "flair":
-        from polyseme.encoder.recurrent import FlairEncoder
-
-        return FlairEncoder(spec, device)
+        return ElmoEncoder(spec, device) if family == "elmo" else FlairEncoder(spec, device)
     if spec.precision == "int8":
         return _load_for_int8_store(spec, device)
 
@@ -133,9 +123,7 @@ def _load_for_int8_store(spec: EncoderSpec, device: str) -> Encoder:
             )
     fastest_float = fastest_precision(device, int8_allowed=False)
     encoder = TransformerEncoder(spec, device, run_in=fastest_float)
-    if encoder.is_accurate:
-        return encoder
-    return TransformerEncoder(spec, device, run_in="float32")
+    return encoder if encoder.is_accurate else TransformerEncoder(spec, device, run_in="float32")
 
 
 def _does_not_fit(spec: EncoderSpec, device: str) -> ModelError:

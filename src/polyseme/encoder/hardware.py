@@ -14,10 +14,24 @@ import torch
 from polyseme.errors import InputError, first_line, option
 from polyseme.types import Device
 
-_REMEDY = (
+_GPU_REMEDY = (
     "If the card or its driver is old, update the driver or install torch's cu126 build. "
     "Otherwise end what else uses the GPU, or restart the machine."
 )
+
+# Only torch's own GPU allocator raises OutOfMemoryError. The others raise a RuntimeError.
+_OUT_OF_MEMORY = (
+    "out of memory",  # CUDA's context
+    "_ALLOC_FAILED",  # cuBLAS and cuDNN
+    "can't allocate memory",  # the CPU's allocator on Unix
+    "not enough memory",  # and on Windows
+)
+
+# Parameters of glibc's `mallopt`, and their values in bytes.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_MOST_KEPT_FREE = 256 * 2**20
+_LARGEST_HEAP_BLOCK = 32 * 2**20
 
 
 def choose_device(device: Device, worker: int = 0) -> str:
@@ -58,40 +72,16 @@ def gpu_problem() -> str | None:
     if not failed:
         return None
     numbers = ", ".join(map(str, failed))
-    return f"torch can't use GPU {numbers}: {_probe(failed[0])}. {_REMEDY}"
+    return f"torch can't use GPU {numbers}: {_probe(failed[0])}. {_GPU_REMEDY}"
 
 
 def gpu_warning(device: Device) -> str | None:
     """Say where the encoding goes instead, if a GPU can't be used."""
-    if device == "cpu":
-        return None
-    problem = gpu_problem()
+    problem = None if device == "cpu" else gpu_problem()
     if problem is None:
         return None
     substitute = "other GPUs" if working_gpus() else "CPU"
     return f"Encoding on the {substitute}. {problem}"
-
-
-def _assigned_gpu(device: Device, worker: int) -> int | None:
-    """Return the GPU that falls to a worker when all are taken in turn, working or not."""
-    count = _count_allowed(device)
-    return worker % count if count else None
-
-
-def _count_allowed(device: Device) -> int:
-    return 0 if device == "cpu" else torch.cuda.device_count()
-
-
-@cache
-def _probe(number: int) -> str | None:
-    """Run one small product on a GPU, and return torch's complaint if it has one."""
-    with warnings.catch_warnings(action="ignore"):  # they would repeat the error at length
-        try:
-            ones = torch.ones(2, 2, device=f"cuda:{number}")
-            (ones @ ones).sum().item()
-        except Exception as error:  # torch raises several kinds as it starts CUDA
-            return first_line(error)
-    return None
 
 
 def has_avx2() -> bool:
@@ -109,37 +99,11 @@ def has_bfloat16() -> bool:
     return _has_any(["avx512_bf16"], older_function="_is_avx512_bf16_supported")
 
 
-def _has_any(capabilities: list[str], older_function: str) -> bool:
-    """Ask torch in the way that its version has. Where it can't say, no is the safe answer."""
-    if hasattr(torch.cpu, "get_capabilities"):
-        offered = torch.cpu.get_capabilities()
-        return any(offered.get(capability) for capability in capabilities)
-    if hasattr(torch.cpu, older_function):
-        return bool(getattr(torch.cpu, older_function)())
-    return False
-
-
-# Only torch's own GPU allocator raises OutOfMemoryError. The others raise a RuntimeError.
-_PHRASES = (
-    "out of memory",  # CUDA's context
-    "_ALLOC_FAILED",  # cuBLAS and cuDNN
-    "can't allocate memory",  # the CPU's allocator on Unix
-    "not enough memory",  # and on Windows
-)
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     """Tell whether an error means that the GPU's or the machine's memory is full."""
     if isinstance(error, torch.OutOfMemoryError | MemoryError):
         return True
-    return any(phrase in str(error) for phrase in _PHRASES)
-
-
-# Parameters of glibc's `mallopt`, and their values in bytes.
-_M_TRIM_THRESHOLD = -1
-_M_MMAP_THRESHOLD = -3
-_MOST_KEPT_FREE = 256 * 2**20
-_LARGEST_HEAP_BLOCK = 32 * 2**20
+    return any(phrase in str(error) for phrase in _OUT_OF_MEMORY)
 
 
 def count_threads() -> int:
@@ -187,3 +151,35 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK)
         libc.mallopt(_M_TRIM_THRESHOLD, _MOST_KEPT_FREE)
+
+
+def _assigned_gpu(device: Device, worker: int) -> int | None:
+    """Return the GPU that falls to a worker when all are taken in turn, working or not."""
+    count = _count_allowed(device)
+    return worker % count if count else None
+
+
+def _count_allowed(device: Device) -> int:
+    return 0 if device == "cpu" else torch.cuda.device_count()
+
+
+@cache
+def _probe(number: int) -> str | None:
+    """Run one small product on a GPU, and return torch's complaint if it has one."""
+    with warnings.catch_warnings(action="ignore"):  # they would repeat the error at length
+        try:
+            ones = torch.ones(2, 2, device=f"cuda:{number}")
+            (ones @ ones).sum().item()
+        except Exception as error:  # torch raises several kinds as it starts CUDA
+            return first_line(error)
+    return None
+
+
+def _has_any(capabilities: list[str], older_function: str) -> bool:
+    """Ask torch in the way that its version has. Where it can't say, no is the safe answer."""
+    if hasattr(torch.cpu, "get_capabilities"):
+        offered = torch.cpu.get_capabilities()
+        return any(offered.get(capability) for capability in capabilities)
+    if hasattr(torch.cpu, older_function):
+        return bool(getattr(torch.cpu, older_function)())
+    return False

@@ -34,6 +34,24 @@ _LEAST_SCALE = 1e-12  # this and the next keep a row of zeros from dividing by z
 _LEAST_DEVIATION = 1e-6
 _PROBE_SIZE = 64
 
+_FIRST_WITH_BFLOAT16 = (8, 0)  # a GPU's compute capability
+
+
+def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
+    """Return the fastest precision that the hardware has. An emulated one would be the slowest."""
+    if device != "cpu":
+        # A store has one precision, so it has to suit every GPU that a worker may take.
+        return "float16" if _has_old_gpu() else "bfloat16"
+    if int8_allowed and has_int8_kernels():
+        return "int8"
+    return "bfloat16" if has_bfloat16() else "float32"
+
+
+@cache
+def has_int8_kernels() -> bool:
+    """Tell whether this processor and this version of torch multiply in int8, fast and exactly."""
+    return has_avx2() and _multiplies_exactly(_LARGEST_SAFE_PAIR // 2)
+
 
 class Int8Linear:
     """A linear layer with int8 weights, which takes and gives float32."""
@@ -166,12 +184,6 @@ def _excess_of_pairs(quantised_weights: Tensor) -> Tensor:
 
 
 @cache
-def has_int8_kernels() -> bool:
-    """Tell whether this processor and this version of torch multiply in int8, fast and exactly."""
-    return has_avx2() and _multiplies_exactly(_LARGEST_SAFE_PAIR // 2)
-
-
-@cache
 def _pairs_can_overflow() -> bool:
     """Tell whether oneDNN adds each two neighbouring products in 16 bits, as without VNNI."""
     return not (has_vnni() and _multiplies_exactly(_LARGEST_INT8))
@@ -187,19 +199,6 @@ def _multiplies_exactly(weight: int) -> bool:
         return torch.equal(kernel(inputs), torch.full(shape, float(exact_sum)))
     except (AttributeError, RuntimeError, TypeError):
         return False
-
-
-_FIRST_WITH_BFLOAT16 = (8, 0)  # a GPU's compute capability
-
-
-def fastest_precision(device: str, *, int8_allowed: bool) -> Precision:
-    """Return the fastest precision that the hardware has. An emulated one would be the slowest."""
-    if device != "cpu":
-        # A store has one precision, so it has to suit every GPU that a worker may take.
-        return "float16" if _has_old_gpu() else "bfloat16"
-    if int8_allowed and has_int8_kernels():
-        return "int8"
-    return "bfloat16" if has_bfloat16() else "float32"
 
 
 def _has_old_gpu() -> bool:

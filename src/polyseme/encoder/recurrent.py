@@ -1,14 +1,7 @@
 """ELMo (Peters et al., 2018) and Flair (Akbik et al., 2018), which read whole tokens.
 
-Punctuation and English clitics become tokens of their own. Tokenised text passes unchanged.
-
-Layer 0 embeds each token by its characters alone. Above it, one stack of LSTMs reads the sentence
-forwards and another backwards, and a layer's vector is their two states side by side.
-
-Every sentence starts from a zero state, so a vector does not depend on what was encoded before.
-
-A model reads a sentence character by character, forwards or backwards. A token's vector is the
-model's state at the space just past the token.
+Punctuation and English clitics become tokens of their own. Tokenised text passes unchanged. Every
+sentence starts from a zero state, so a vector does not depend on what was encoded before.
 """
 
 import json
@@ -27,7 +20,14 @@ from polyseme.encoder.base import Encoded
 from polyseme.encoder.hardware import is_out_of_memory
 from polyseme.encoder.models.flair_file import FlairFile, read_flair_file
 from polyseme.encoder.models.locating import ELMO_OPTIONS, ELMO_WEIGHTS, model_files, only_file
-from polyseme.encoder.windows import Pieces, Splitter, Window, combine_layers, run_batches
+from polyseme.encoder.windows import (
+    Pieces,
+    Splitter,
+    Window,
+    combine_layers,
+    in_order_of_targets,
+    run_batches,
+)
 from polyseme.errors import ModelError
 from polyseme.types import EncoderSpec, Span, Target, Vectors
 
@@ -43,93 +43,9 @@ _INNER_CHUNK = regex.compile(_OPENING + _WORD + _CLITIC + _CLOSING, regex.IGNORE
 _FINAL_CHUNK = regex.compile(_OPENING + _WORD + _CLITIC + _CLOSING_OR_STOP, regex.IGNORECASE)
 _LOWER_CASE_WORD_AND_STOP = regex.compile(r"\p{Ll}{3,}\.")
 
-
-class TokenSplitter(Splitter):
-    """A `Splitter` whose pieces are whole tokens, numbered as it first meets them."""
-
-    def __init__(self) -> None:
-        super().__init__(_MOST_TOKENS)
-        self._ids_by_token: dict[str, int] = {}
-
-    def pieces(self, text: str) -> Pieces:
-        spans = token_spans(text)
-        ids = []
-        for start, end in spans:
-            next_id = len(self._ids_by_token)
-            ids.append(self._ids_by_token.setdefault(text[start:end], next_id))
-        return Pieces(ids, spans)
-
-    def vocabulary(self) -> list[str]:
-        """Return the tokens met so far, in the order of their ids."""
-        return list(self._ids_by_token)
-
-
-def token_spans(text: str) -> list[Span]:
-    """Return where each token of a text starts and ends."""
-    spans: list[Span] = []
-    chunks = list(regex.finditer(r"\S+", text))
-    for chunk, following in zip_longest(chunks, chunks[1:]):
-        # Inside a sentence, a full stop belongs to an abbreviation.
-        is_final = following is None or _ends_sentence(chunk.group(), following.group())
-        pattern = _FINAL_CHUNK if is_final else _INNER_CHUNK
-        parts = pattern.fullmatch(text, chunk.start(), chunk.end())
-        if parts is None:
-            spans.append(chunk.span())
-            continue
-        spans.extend(_each_character(parts.span("opening")))
-        spans.append(parts.span("word"))
-        spans.extend(parts.spans("clitic"))
-        spans.extend(_each_character(parts.span("closing")))
-    return spans
-
-
-def _ends_sentence(chunk: str, following: str) -> bool:
-    """Tell whether a chunk is a plain word with a full stop, before a capital."""
-    return bool(_LOWER_CASE_WORD_AND_STOP.fullmatch(chunk)) and following[0].isupper()
-
-
-def _each_character(span: Span) -> list[Span]:
-    start, end = span
-    return [(offset, offset + 1) for offset in range(start, end)]
-
-
 _TOKENS_PER_BATCH = 1024
 
-
-class RecurrentEncoder(ABC):
-    """An `Encoder` for a model that gives each token of a sentence a vector."""
-
-    spec: EncoderSpec
-
-    @abstractmethod
-    def token_vectors(self, sentences: list[list[str]]) -> list[torch.Tensor]:
-        """Return a matrix of shape (tokens, axes) for each sentence."""
-
-    @torch.inference_mode()
-    def encode(
-        self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
-    ) -> Encoded:
-        splitter = TokenSplitter()
-        windows = splitter.windows(targets)
-        vocabulary = splitter.vocabulary()
-
-        def run(batch: list[Window]) -> list[Vectors]:
-            sentences = [[vocabulary[token_id] for token_id in window.ids] for window in batch]
-            return [matrix.float().cpu().numpy() for matrix in self.token_vectors(sentences)]
-
-        vectors = np.zeros((len(targets), self.spec.axes), np.float32)
-        found = np.zeros(len(targets), np.bool_)
-        for batch, matrices in run_batches(windows, _TOKENS_PER_BATCH, run):
-            for window, matrix in zip(batch, matrices, strict=True):
-                for number, positions in window.targets.items():
-                    vectors[number] = matrix[list(positions)].mean(axis=0)
-                    found[number] = True
-            if advance:
-                advance(sum(len(window.targets) for window in batch))
-        return Encoded(vectors, found)
-
-
-Spelling = tuple[int, ...]  # a token's character ids, which are its UTF-8 bytes
+_Spelling = tuple[int, ...]  # a token's character ids, which are its UTF-8 bytes
 
 # The character ids past the 256 bytes.
 _SENTENCE_START = 256
@@ -144,9 +60,44 @@ _BACKWARD = 1
 
 _ACTIVATIONS = {"relu": torch.relu, "tanh": torch.tanh}
 
+_UNKNOWN_CHARACTER = 0
 
-class ElmoEncoder(RecurrentEncoder):
-    """ELMo's bidirectional language model, computed straight from its weights."""
+
+class _RecurrentEncoder(ABC):
+    """An `Encoder` for a model that gives each token of a sentence a vector."""
+
+    spec: EncoderSpec
+
+    @abstractmethod
+    def token_vectors(self, sentences: list[list[str]]) -> list[Tensor]:
+        """Return a matrix of shape (tokens, axes) for each sentence."""
+
+    @torch.inference_mode()
+    def encode(
+        self, targets: Sequence[Target], advance: Callable[[int], None] | None = None
+    ) -> Encoded:
+        splitter = TokenSplitter()
+        windows = splitter.windows(targets)
+        vocabulary = list(splitter.ids_by_token)
+
+        def run(batch: list[Window]) -> Vectors:
+            sentences = [[vocabulary[token_id] for token_id in window.ids] for window in batch]
+            means = []
+            for window, matrix in zip(batch, self.token_vectors(sentences), strict=True):
+                tokens = matrix.float().cpu().numpy()
+                means += [tokens[list(pieces)].mean(axis=0) for pieces in window.targets.values()]
+            return np.stack(means)
+
+        batches = run_batches(windows, _TOKENS_PER_BATCH, run)
+        return in_order_of_targets(batches, (len(targets), self.spec.axes), advance)
+
+
+class ElmoEncoder(_RecurrentEncoder):
+    """ELMo's bidirectional language model, computed straight from its weights.
+
+    Layer 0 embeds each token by its characters alone. Above it, one stack of LSTMs reads the
+    sentence forwards and another backwards, and a layer's vector is their two states side by side.
+    """
 
     def __init__(self, spec: EncoderSpec, device: str) -> None:
         self.spec = spec
@@ -186,7 +137,7 @@ class ElmoEncoder(RecurrentEncoder):
 
     def _embed_sentences(self, sentences: list[list[str]]) -> list[Tensor]:
         """Return layer 0 of each sentence with its start and end, as (tokens + 2, width)."""
-        rows: dict[Spelling, int] = {}  # so that each distinct token is embedded only once
+        rows: dict[_Spelling, int] = {}  # so that each distinct token is embedded only once
         rows_by_sentence = []
         for tokens in sentences:
             words = [tuple(token.encode()) for token in tokens]
@@ -195,14 +146,14 @@ class ElmoEncoder(RecurrentEncoder):
         embedded = self._embed_words(list(rows))
         return [embedded[sentence_rows] for sentence_rows in rows_by_sentence]
 
-    def _embed_words(self, words: list[Spelling]) -> Tensor:
+    def _embed_words(self, words: list[_Spelling]) -> Tensor:
         """Run the character network (convolutions, highway layers, projection): (words, width)."""
         features = self._convolve(words)
         for number in range(self._cnn_options["n_highway"]):
             features = self._highway(f"CNN_high_{number}", features)
         return features @ self._weights["CNN_proj/W_proj"] + self._weights["CNN_proj/b_proj"]
 
-    def _convolve(self, words: list[Spelling]) -> Tensor:
+    def _convolve(self, words: list[_Spelling]) -> Tensor:
         """Return each filter's strongest response anywhere in each word, as (words, filters)."""
         length = self._cnn_options["max_characters_per_token"]
         ids = torch.tensor([_padded_word(word, length) for word in words]).to(self._device)
@@ -267,40 +218,23 @@ class ElmoEncoder(RecurrentEncoder):
         return torch.stack(states)
 
 
-def _padded_word(word: Spelling, length: int) -> list[int]:
-    """Mark a word's start and end, and cut or pad it to `length` ids."""
-    marked = [_WORD_START, *word[: length - 2], _WORD_END]
-    return marked + [_PADDING] * (length - len(marked))
+class FlairEncoder(_RecurrentEncoder):
+    """One or more language models, whose vectors are concatenated with the forward ones first.
 
-
-def _read_weights(path: Path) -> dict[str, Tensor]:
-    """Return every array of an HDF5 file, by its path in the file."""
-    try:
-        import h5py
-    except ImportError:
-        raise ModelError(
-            "ELMo's weights need h5py. Install Polyseme with its `elmo` extra."
-        ) from None
-    with h5py.File(path, "r") as file:
-        names: list[str] = []
-        file.visit(names.append)
-        return {
-            name: torch.from_numpy(file[name][()])
-            for name in names
-            if isinstance(file[name], h5py.Dataset)
-        }
-
-
-_UNKNOWN_CHARACTER = 0
-
-
-class FlairEncoder(RecurrentEncoder):
-    """One or more language models, whose vectors are concatenated with the forward ones first."""
+    A model reads a sentence character by character, forwards or backwards. A token's vector is the
+    model's state at the space just past the token.
+    """
 
     def __init__(self, spec: EncoderSpec, device: str) -> None:
         self.spec = spec
         dtype = getattr(torch, spec.precision)
-        models = [_load(path).to(device, dtype) for path in model_files(Path(spec.model))]
+        models = []
+        for path in model_files(Path(spec.model)):
+            try:
+                model = _CharacterModel(read_flair_file(path))
+            except (KeyError, RuntimeError, ValueError) as error:
+                raise ModelError(f"{path} does not hold a Flair language model: {error}") from error
+            models.append(model.to(device, dtype))
         self._models = sorted(models, key=lambda model: not model.is_forward)
 
     def token_vectors(self, sentences: list[list[str]]) -> list[Tensor]:
@@ -337,7 +271,7 @@ class _CharacterModel(torch.nn.Module):
     def forward(self, sentences: list[list[str]]) -> list[Tensor]:
         """Return a matrix of shape (tokens, width) for each sentence."""
         if not self.is_forward:
-            sentences = [_spelled_backwards(tokens) for tokens in sentences]
+            sentences = [[token[::-1] for token in reversed(tokens)] for tokens in sentences]
         ids = pad_sequence([self._character_ids(tokens) for tokens in sentences])
         embedded = self.encoder(ids.to(self.encoder.weight.device))
         states, _ = self.rnn(embedded)  # (characters, sentences, hidden_width)
@@ -361,13 +295,66 @@ class _CharacterModel(torch.nn.Module):
         return spaces
 
 
-def _load(path: Path) -> _CharacterModel:
-    saved = read_flair_file(path)
+class TokenSplitter(Splitter):
+    """A `Splitter` whose pieces are whole tokens, numbered as it first meets them."""
+
+    def __init__(self) -> None:
+        super().__init__(_MOST_TOKENS)
+        self.ids_by_token: dict[str, int] = {}
+
+    def pieces(self, text: str) -> Pieces:
+        spans = token_spans(text)
+        ids = []
+        for start, end in spans:
+            next_id = len(self.ids_by_token)
+            ids.append(self.ids_by_token.setdefault(text[start:end], next_id))
+        return Pieces(ids, spans)
+
+
+def token_spans(text: str) -> list[Span]:
+    """Return where each token of a text starts and ends."""
+    spans: list[Span] = []
+    chunks = list(regex.finditer(r"\S+", text))
+    for chunk, following in zip_longest(chunks, chunks[1:]):
+        # A full stop belongs to an abbreviation, unless it ends a plain word before a capital.
+        is_plain = _LOWER_CASE_WORD_AND_STOP.fullmatch(chunk.group())
+        is_final = following is None or (is_plain and following.group()[0].isupper())
+        pattern = _FINAL_CHUNK if is_final else _INNER_CHUNK
+        parts = pattern.fullmatch(text, chunk.start(), chunk.end())
+        if parts is None:
+            spans.append(chunk.span())
+            continue
+        spans.extend(_each_character(parts.span("opening")))
+        spans.append(parts.span("word"))
+        spans.extend(parts.spans("clitic"))
+        spans.extend(_each_character(parts.span("closing")))
+    return spans
+
+
+def _each_character(span: Span) -> list[Span]:
+    start, end = span
+    return [(offset, offset + 1) for offset in range(start, end)]
+
+
+def _padded_word(word: _Spelling, length: int) -> list[int]:
+    """Mark a word's start and end, and cut or pad it to `length` ids."""
+    marked = [_WORD_START, *word[: length - 2], _WORD_END]
+    return marked + [_PADDING] * (length - len(marked))
+
+
+def _read_weights(path: Path) -> dict[str, Tensor]:
+    """Return every array of an HDF5 file, by its path in the file."""
     try:
-        return _CharacterModel(saved)
-    except (KeyError, RuntimeError, ValueError) as error:
-        raise ModelError(f"{path} does not hold a Flair language model: {error}") from error
-
-
-def _spelled_backwards(tokens: list[str]) -> list[str]:
-    return [token[::-1] for token in reversed(tokens)]
+        import h5py
+    except ImportError:
+        raise ModelError(
+            "ELMo's weights need h5py. Install Polyseme with its `elmo` extra."
+        ) from None
+    with h5py.File(path, "r") as file:
+        names: list[str] = []
+        file.visit(names.append)
+        return {
+            name: torch.from_numpy(file[name][()])
+            for name in names
+            if isinstance(file[name], h5py.Dataset)
+        }

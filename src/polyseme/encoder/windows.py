@@ -6,18 +6,19 @@ A window is one input of the model: a whole text, or as much of a long text as t
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
-from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from polyseme.encoder.base import Encoded
 from polyseme.encoder.hardware import is_out_of_memory
 from polyseme.errors import ModelError, option
 from polyseme.text.words import plain_targets
-from polyseme.types import Combine, Span, Target
+from polyseme.types import Combine, Span, Target, Vectors
 
 _STRIDES_PER_WINDOW = 4
 
@@ -133,14 +134,11 @@ class Splitter(ABC):
         return min(start, text_length - self._capacity)
 
 
-Output = TypeVar("Output")
-
-
 def batch_by_length(windows: list[Window], budget: int) -> Iterator[list[Window]]:
     """Yield batches of like length, the longest first, of at most `budget` pieces with padding."""
     batch: list[Window] = []
     for window in sorted(windows, key=lambda window: -len(window.ids)):
-        if batch and (len(batch) + 1) * _padded_length(batch) > budget:
+        if batch and (len(batch) + 1) * len(batch[0].ids) > budget:
             yield batch
             batch = []
         batch.append(window)
@@ -149,8 +147,8 @@ def batch_by_length(windows: list[Window], budget: int) -> Iterator[list[Window]
 
 
 def run_batches(
-    windows: list[Window], budget: int, run: Callable[[list[Window]], Output]
-) -> Iterator[tuple[list[Window], Output]]:
+    windows: list[Window], budget: int, run: Callable[[list[Window]], Vectors]
+) -> Iterator[tuple[list[Window], Vectors]]:
     """Run batches of up to `budget` pieces, and halve them whenever memory runs out.
 
     The next call starts from the whole budget again, since memory may have been freed by then.
@@ -159,7 +157,7 @@ def run_batches(
     while waiting:
         batch = waiting.popleft()
         try:
-            output = run(batch)
+            vectors = run(batch)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
@@ -169,15 +167,27 @@ def run_batches(
                     f"on a GPU use {option('device', 'cpu')}."
                 ) from error
             remaining = list(chain(batch, *waiting))
-            smaller_budget = len(batch) * _padded_length(batch) // 2
+            smaller_budget = len(batch) * len(batch[0].ids) // 2  # the first is the longest
             waiting = deque(batch_by_length(remaining, smaller_budget))
         else:
-            yield batch, output
+            yield batch, vectors
 
 
-def _padded_length(batch: list[Window]) -> int:
-    """Return the length of the longest window, which is the first."""
-    return len(batch[0].ids)
+def in_order_of_targets(
+    batches: Iterable[tuple[list[Window], Vectors]],
+    shape: tuple[int, int],
+    advance: Callable[[int], None] | None,
+) -> Encoded:
+    """Gather the vectors of each batch's targets in one array of shape (targets, axes)."""
+    encoded = Encoded(np.zeros(shape, np.float32), found=np.zeros(shape[0], np.bool_))
+    for batch, vectors in batches:
+        numbers = [number for window in batch for number in window.targets]
+        encoded.vectors[numbers] = vectors
+        encoded.found[numbers] = True
+        encoded.unknown[[number for window in batch for number in window.unknown]] = True
+        if advance:
+            advance(len(numbers))
+    return encoded
 
 
 def combine_layers(layers: list[Tensor], combine: Combine) -> Tensor:

@@ -1,7 +1,7 @@
 """A transformer's forward pass: packed in int8 for BERT's family, or padded in floating point.
 
-The windows of a batch lie end to end in one matrix of shape (pieces, width), without padding.
-Only attention has to know where each begins: it takes neighbours of equal length together.
+Packed, the windows of a batch lie end to end in one matrix of shape (pieces, width). Only attention
+has to know where each begins: it takes neighbours of equal length together.
 """
 
 from collections.abc import Sequence
@@ -19,6 +19,10 @@ from polyseme.errors import ModelError, first_line, option
 from polyseme.types import Precision
 
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "camembert")
+
+_SAMPLE_PIECES = 24
+_SAMPLE_PADDING = 4
+_ROUNDING = 1e-5  # what the order of float32 sums changes, relative to the states' size
 
 
 class PackingError(Exception):
@@ -45,13 +49,6 @@ def pack(model: Any, sample: Sequence[int]) -> "PackedModel":
         if is_out_of_memory(error):
             raise
         raise PackingError(first_line(error)) from error
-
-
-class _Group(NamedTuple):
-    """Neighbouring windows of the same length."""
-
-    windows: int
-    length: int
 
 
 class PackedModel:
@@ -109,68 +106,6 @@ class PackedModel:
             position_ids=positions[None] + self._first_position,
         )
         return states[0]
-
-
-class _PackedLayer:
-    """One encoder layer (Vaswani et al., 2017), on states x of shape (pieces, width).
-
-        Q, K, V = query_key_value(x)
-        context = softmax(Q Kᵀ / √head_width) V        for each head, within each window
-        h = LayerNorm(x + attention_output(context))
-        y = LayerNorm(h + output(GELU(intermediate(h))))
-
-    The four linear layers are in int8, and the rest is in float32. The two that read a LayerNorm's
-    result are smoothed, since the outlier channels are there.
-    """
-
-    def __init__(self, layer: Any, sample: Tensor) -> None:
-        """Quantise a transformers `BertLayer`, given a sample of its input."""
-        attention = layer.attention.self
-        self._heads = attention.num_attention_heads
-        projections = [attention.query, attention.key, attention.value]
-        weight = torch.cat([projection.weight for projection in projections])
-        bias = torch.cat([projection.bias for projection in projections])
-        self._query_key_value = Int8Linear(weight, bias, sample)
-        self._attention_output = _quantise(layer.attention.output.dense)
-        self._attention_norm = layer.attention.output.LayerNorm
-
-        attended_batch = layer.attention(sample[None])[0]
-        self._intermediate = _quantise(layer.intermediate.dense, sample=attended_batch[0])
-        self._output = _quantise(layer.output.dense)
-        self._output_norm = layer.output.LayerNorm
-
-    def __call__(self, states: Tensor, groups: list[_Group], only_rows: Tensor | None) -> Tensor:
-        """Return the next states of all pieces, or of `only_rows`, which still attend to all."""
-        context = self._attend(states, groups)
-        if only_rows is not None:
-            states = states[only_rows]
-            context = context[only_rows]
-        states = self._attention_norm(self._attention_output(context).add_(states))
-        intermediate = torch.ops.aten.gelu_(self._intermediate(states))  # in place
-        next_states: Tensor = self._output_norm(self._output(intermediate).add_(states))
-        return next_states
-
-    def _attend(self, states: Tensor, groups: list[_Group]) -> Tensor:
-        """Return each piece's context within its window, of shape (pieces, width)."""
-        projected = self._query_key_value(states)  # (pieces, 3 · width)
-        sizes = [group.windows * group.length for group in groups]
-        contexts = []
-        for group, part in zip(groups, torch.split(projected, sizes), strict=True):
-            by_head = part.view(group.windows, group.length, 3, self._heads, -1)
-            # Each of the three, and the context, is (windows, heads, length, head_width).
-            query, key, value = by_head.permute(2, 0, 3, 1, 4)
-            context = scaled_dot_product_attention(query, key, value)
-            contexts.append(context.transpose(1, 2).reshape(len(part), -1))
-        return torch.cat(contexts)
-
-
-def _quantise(linear: torch.nn.Linear, sample: Tensor | None = None) -> Int8Linear:
-    return Int8Linear(linear.weight, linear.bias, sample)
-
-
-_SAMPLE_PIECES = 24
-_SAMPLE_PADDING = 4
-_ROUNDING = 1e-5  # what the order of float32 sums changes, relative to the states' size
 
 
 class PaddedModel:
@@ -280,3 +215,67 @@ class PaddedModel:
                     f"each word piece. Choose other {option('layers')}, for a new store."
                 )
         return torch.cat([states[layer][0, :length] for layer in self._layers]).float().cpu()
+
+
+class _Group(NamedTuple):
+    """Neighbouring windows of the same length."""
+
+    windows: int
+    length: int
+
+
+class _PackedLayer:
+    """One encoder layer (Vaswani et al., 2017), on states x of shape (pieces, width).
+
+        Q, K, V = query_key_value(x)
+        context = softmax(Q Kᵀ / √head_width) V        for each head, within each window
+        h = LayerNorm(x + attention_output(context))
+        y = LayerNorm(h + output(GELU(intermediate(h))))
+
+    The four linear layers are in int8, and the rest is in float32. The two that read a LayerNorm's
+    result are smoothed, since the outlier channels are there.
+    """
+
+    def __init__(self, layer: Any, sample: Tensor) -> None:
+        """Quantise a transformers `BertLayer`, given a sample of its input."""
+        attention = layer.attention.self
+        self._heads = attention.num_attention_heads
+        projections = [attention.query, attention.key, attention.value]
+        weight = torch.cat([projection.weight for projection in projections])
+        bias = torch.cat([projection.bias for projection in projections])
+        self._query_key_value = Int8Linear(weight, bias, sample)
+        self._attention_output = _quantise(layer.attention.output.dense)
+        self._attention_norm = layer.attention.output.LayerNorm
+
+        attended_batch = layer.attention(sample[None])[0]
+        self._intermediate = _quantise(layer.intermediate.dense, sample=attended_batch[0])
+        self._output = _quantise(layer.output.dense)
+        self._output_norm = layer.output.LayerNorm
+
+    def __call__(self, states: Tensor, groups: list[_Group], only_rows: Tensor | None) -> Tensor:
+        """Return the next states of all pieces, or of `only_rows`, which still attend to all."""
+        context = self._attend(states, groups)
+        if only_rows is not None:
+            states = states[only_rows]
+            context = context[only_rows]
+        states = self._attention_norm(self._attention_output(context).add_(states))
+        intermediate = torch.ops.aten.gelu_(self._intermediate(states))  # in place
+        next_states: Tensor = self._output_norm(self._output(intermediate).add_(states))
+        return next_states
+
+    def _attend(self, states: Tensor, groups: list[_Group]) -> Tensor:
+        """Return each piece's context within its window, of shape (pieces, width)."""
+        projected = self._query_key_value(states)  # (pieces, 3 · width)
+        sizes = [group.windows * group.length for group in groups]
+        contexts = []
+        for group, part in zip(groups, torch.split(projected, sizes), strict=True):
+            by_head = part.view(group.windows, group.length, 3, self._heads, -1)
+            # Each of the three, and the context, is (windows, heads, length, head_width).
+            query, key, value = by_head.permute(2, 0, 3, 1, 4)
+            context = scaled_dot_product_attention(query, key, value)
+            contexts.append(context.transpose(1, 2).reshape(len(part), -1))
+        return torch.cat(contexts)
+
+
+def _quantise(linear: torch.nn.Linear, sample: Tensor | None = None) -> Int8Linear:
+    return Int8Linear(linear.weight, linear.bias, sample)

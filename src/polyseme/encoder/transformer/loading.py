@@ -1,7 +1,8 @@
 """Loading a transformers model, with checks for the ways in which that fails silently.
 
-Each changed weight W of the base has two thin matrices, and becomes W + up · down (LoRA, Hu et al.
-2022). They are added as the model loads, so it runs exactly as fast as its base.
+A shipped model is kept as its differences from a base. Each changed weight W has two thin matrices,
+and becomes W + up · down (LoRA, Hu et al. 2022). They are added as the model loads, so it runs
+exactly as fast as its base.
 """
 
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import transformers
@@ -33,73 +34,15 @@ from polyseme.types import EncoderSpec
 
 _CHECKSUM = "base_checksum"
 
-
-def base_of(spec: EncoderSpec) -> EncoderSpec:
-    """Return the model whose files have the tokenizer and the weights. Most are their own."""
-    path = tuned_file(spec, DIFFERENCES_FILE)
-    record = read_record(path.parent) if path else None
-    if record is None:
-        return spec
-    return replace(spec, model=record.base, revision=record.base_revision)
-
-
-def save_differences(
-    path: Path, base: nn.Module, differences: Mapping[str, tuple[Tensor, Tensor]]
-) -> None:
-    """Write `up` and `down` of each named weight in float16, with a checksum of those weights."""
-    tensors = {}
-    for name, (up, down) in differences.items():
-        tensors[f"{name}.up"] = up.half().contiguous()
-        tensors[f"{name}.down"] = down.half().contiguous()
-    path.write_bytes(save(tensors, metadata={_CHECKSUM: _checksum(base, differences)}))
-
-
-def add_differences(spec: EncoderSpec, base: nn.Module) -> None:
-    """Turn the loaded `base_of(spec)` into the model of `spec`."""
-    path = tuned_file(spec, DIFFERENCES_FILE)
-    if path is None:
-        return
-    with safe_open(path, "pt") as file:
-        names = {key.rpartition(".")[0] for key in file.keys()}  # noqa: SIM118 - it is no dict
-        if _checksum(base, names) != file.metadata()[_CHECKSUM]:
-            raise ModelError(
-                f"{spec.model} was trained on other weights than this copy of "
-                f"{base_of(spec).model} has. Delete that copy, and download it again."
-            )
-        for name in names:
-            # In float64, so that no processor's order of summing shows in the weights.
-            change = (
-                file.get_tensor(f"{name}.up").double() @ file.get_tensor(f"{name}.down").double()
-            )
-            weight = base.get_parameter(name)
-            weight.data = weight.data + change.to(torch.float32)
-
-
-def _checksum(model: nn.Module, names: Iterable[str]) -> str:
-    checksum = 0
-    for name in sorted(names):
-        checksum = zlib.crc32(
-            model.get_parameter(name).detach().contiguous().numpy().data, checksum
-        )
-    return f"{checksum:08x}"
-
-
-Loaded = TypeVar("Loaded")
-
 _USUAL_POSITIONS = 512
 # Attention is quadratic, and context this far from a word says little about its sense.
 _MOST_PIECES = 2048
 _PROBE_IDS = [5, 6, 7, 8]  # any ordinary pieces will do
 
 
-def read_config(spec: EncoderSpec) -> Any:
-    """Return the model's configuration, without loading its weights."""
-    return _load_cache_first(AutoConfig.from_pretrained, _confirmed_base(spec))
-
-
 def load_model(spec: EncoderSpec) -> tuple[Any, Any]:
     """Return the tokenizer, and the model in float32 without the layers that `spec` leaves out."""
-    base = _confirmed_base(spec)
+    base = _base_of(spec)
     if not is_local(base):
         hub.fetch_tokenizer(base.model, hub.snapshot_folder(base.model, base.revision))
     tokenizer = _load_cache_first(_load_tokenizer, base)
@@ -108,6 +51,11 @@ def load_model(spec: EncoderSpec) -> tuple[Any, Any]:
         add_differences(spec, model)
         _drop_layers_above(model, spec.layers[-1])
     return tokenizer, model
+
+
+def read_config(spec: EncoderSpec) -> Any:
+    """Return the model's configuration, without loading its weights."""
+    return _load_cache_first(AutoConfig.from_pretrained, _base_of(spec))
 
 
 def longest_input(tokenizer: Any, model: Any) -> int:
@@ -127,38 +75,73 @@ def longest_input(tokenizer: Any, model: Any) -> int:
 @contextmanager
 def loading_errors(spec: EncoderSpec) -> Iterator[None]:
     """Keep transformers quiet, and turn what it raises into a `ModelError` that names the model."""
-    with _quiet_transformers():
-        try:
-            yield
-        except ModelError:
-            raise
-        except Exception as error:  # transformers raises many kinds
-            raise ModelError(f"Can't load the model {spec.model}: {first_line(error)}.") from error
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Hide the progress bar, and the report on the task heads that we don't use."""
     verbosity = transformers_logging.get_verbosity()
     had_bars = transformers_logging.is_progress_bar_enabled()
-    transformers_logging.set_verbosity_error()
+    transformers_logging.set_verbosity_error()  # or it reports on the task heads that we don't use
     transformers_logging.disable_progress_bar()
     try:
         yield
+    except ModelError:
+        raise
+    except Exception as error:  # transformers raises many kinds
+        raise ModelError(f"Can't load the model {spec.model}: {first_line(error)}.") from error
     finally:
         transformers_logging.set_verbosity(verbosity)
         if had_bars:
             transformers_logging.enable_progress_bar()
 
 
-def _confirmed_base(spec: EncoderSpec) -> EncoderSpec:
-    base = base_of(spec)
-    if base != spec:
-        confirm_files(base)
+def save_differences(
+    path: Path, base: nn.Module, differences: Mapping[str, tuple[Tensor, Tensor]]
+) -> None:
+    """Write `up` and `down` of each named weight in float16, with a checksum of those weights."""
+    tensors = {}
+    for name, (up, down) in differences.items():
+        tensors[f"{name}.up"] = up.half().contiguous()
+        tensors[f"{name}.down"] = down.half().contiguous()
+    path.write_bytes(save(tensors, metadata={_CHECKSUM: _checksum(base, differences)}))
+
+
+def add_differences(spec: EncoderSpec, base: nn.Module) -> None:
+    """Turn the loaded base of a shipped model into that model. Leave any other as it is."""
+    path = tuned_file(spec, DIFFERENCES_FILE)
+    if path is None:
+        return
+    with safe_open(path, "pt") as file:
+        names = {key.rpartition(".")[0] for key in file.keys()}  # noqa: SIM118 - it is no dict
+        if _checksum(base, names) != file.metadata()[_CHECKSUM]:
+            raise ModelError(
+                f"{spec.model} was trained on other weights than this copy of "
+                f"{_base_of(spec).model} has. Delete that copy, and download it again."
+            )
+        for name in names:
+            # In float64, so that no processor's order of summing shows in the weights.
+            up = file.get_tensor(f"{name}.up").double()
+            down = file.get_tensor(f"{name}.down").double()
+            weight = base.get_parameter(name)
+            weight.data = weight.data + (up @ down).to(torch.float32)
+
+
+def _base_of(spec: EncoderSpec) -> EncoderSpec:
+    """Return the model whose files have the tokenizer and the weights. Most are their own."""
+    path = tuned_file(spec, DIFFERENCES_FILE)
+    record = read_record(path.parent) if path else None
+    if record is None:
+        return spec
+    base = replace(spec, model=record.base, revision=record.base_revision)
+    confirm_files(base)
     return base
 
 
-def _load_cache_first(load: Callable[..., Loaded], spec: EncoderSpec) -> Loaded:
+def _checksum(model: nn.Module, names: Iterable[str]) -> str:
+    checksum = 0
+    for name in sorted(names):
+        weights = model.get_parameter(name).detach().contiguous()
+        checksum = zlib.crc32(weights.numpy().data, checksum)
+    return f"{checksum:08x}"
+
+
+def _load_cache_first(load: Callable[..., Any], spec: EncoderSpec) -> Any:
     """Call `load` like `from_pretrained`: for the files on disk, and online only if that fails."""
     # Given .bin weights, transformers would also fetch a converted copy that is never used.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
@@ -188,7 +171,10 @@ def _load_weights(name: str, **options: Any) -> Any:
     config = AutoConfig.from_pretrained(name, **options)
     # Where peft is installed, transformers would ask the hub for an adapter despite the option.
     options["adapter_kwargs"] = {"local_files_only": options.get("local_files_only", False)}
-    model, report = _model_class(config).from_pretrained(
+    # To a T5 that was saved without its decoder, AutoModel would add a random one.
+    saved_as = config.architectures[0] if config.architectures else ""
+    kind = getattr(transformers, saved_as) if saved_as.endswith("T5EncoderModel") else AutoModel
+    model, report = kind.from_pretrained(
         name, config=config, dtype=torch.float32, output_loading_info=True, **options
     )
     untrained = sorted(key for key in report["missing_keys"] if "pooler" not in key)
@@ -199,18 +185,13 @@ def _load_weights(name: str, **options: Any) -> Any:
     return model.eval()
 
 
-def _model_class(config: Any) -> Any:
-    # To a T5 that was saved without its decoder, AutoModel would add a random one.
-    if config.architectures and config.architectures[0].endswith("T5EncoderModel"):
-        return getattr(transformers, config.architectures[0])
-    return AutoModel
-
-
 @torch.inference_mode()
 def _drop_layers_above(model: Any, top: int) -> None:
     """Delete as many upper layers as leaves the states of layer `top` exactly as they were."""
     expected = _probe_states(model, top)
-    stack = _layer_stack(model)
+    # Each architecture keeps the list of its layers under another name.
+    lists = (module for module in model.modules() if isinstance(module, nn.ModuleList))
+    stack = next((each for each in lists if len(each) == model.config.num_hidden_layers), None)
     if stack is None:
         return
     # A model that normalises its last layer's states needs one layer more.
@@ -225,15 +206,6 @@ def _drop_layers_above(model: Any, top: int) -> None:
         stack.extend(dropped)
 
 
-def _layer_stack(model: Any) -> torch.nn.ModuleList | None:
-    """Find the list of a model's layers, which each architecture keeps under another name."""
-    depth = model.config.num_hidden_layers
-    for module in model.modules():
-        if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
-            return module
-    return None
-
-
-def _probe_states(model: Any, layer: int) -> torch.Tensor:
+def _probe_states(model: Any, layer: int) -> Tensor:
     output = model(input_ids=torch.tensor([_PROBE_IDS]), output_hidden_states=True)
     return torch.as_tensor(output.hidden_states[layer])
