@@ -27,7 +27,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme.compress.fitting import FitContext, Fitted, with_fixed_signs
-from polyseme.compress.methods import BUNDLED, LABELS, SenseAxes, axes_kept
+from polyseme.compress.methods import BUNDLED, LABELS, SMALL, SenseAxes, axes_kept
 from polyseme.encoder.models.locating import (
     AXES_FILE,
     TOWER_FILE,
@@ -62,8 +62,6 @@ AXES_FOLDER = Path(__file__).with_name("bundled")
 TOWERS_FOLDER = AXES_FOLDER / "towers"  # a tower's file has the name of its axes' file
 
 _FEW_LABELS = 20_000  # below this, axes fitted on a store may suit no other
-
-_CLUSTERING_AXES = SenseAxes(axes=32, dtype="int8")
 
 
 class _TooFewLabelsError(InputError):
@@ -144,7 +142,7 @@ def clustering_space(space: VectorSpace) -> VectorSpace:
 
     def bundled_view() -> Fitted | None:
         bundle = _find_bundle(space.snapshot.manifest.encoder)
-        return view_of_axes(_CLUSTERING_AXES, FULL, bundle.axes) if bundle else None
+        return view_of_axes(SMALL, FULL, bundle.axes) if bundle else None
 
     fitted = space.snapshot.memoised("sense axes", bundled_view)
     return UnsavedVectorSpace(space, fitted.spec, fitted.transform.apply) if fitted else space

@@ -79,8 +79,8 @@ def choose_settings(
     settings = {name: _parse_setting(name, manifest.encoder) for name in names}
     for name, setting in settings.items():
         # This also refuses a view that does not exist, before any slow work.
-        has_masks = manifest.view(name).masks if setting.is_saved else type(setting.method) is SWT
-        if has_masks and not masks:
+        has_saved_masks = setting.is_saved and manifest.view(name).masks
+        if (has_saved_masks or isinstance(setting.method, SWT)) and not masks:
             raise masks_not_scorable(name)
     return settings
 

@@ -25,7 +25,6 @@ from polyseme.errors import (
     option,
     spelling,
     spelling_options,
-    wrong_argument,
 )
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
 
@@ -135,7 +134,8 @@ def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator
     `workers` starts a cluster on this machine, and `scheduler` is the address of one to join.
     With neither, tasks run in this process.
     """
-    check_placement(workers, scheduler)
+    if workers is not None and scheduler is not None:
+        raise InputError(f"Give {option('workers')} or {option('scheduler')}, but not both.")
     if workers is None and scheduler is None:
         with closing(LocalExecutor()) as executor:
             yield executor
@@ -145,14 +145,6 @@ def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator
         closing(ClusterExecutor(client, workers)) as cluster,
     ):
         yield cluster
-
-
-def check_placement(workers: int | None, scheduler: str | None) -> None:
-    """Refuse arguments that `connect` would refuse, before any work is done."""
-    if workers is not None and scheduler is not None:
-        raise InputError("Give either workers or a scheduler, not both.")
-    if workers is not None and workers < 1:
-        raise wrong_argument("workers", "a whole number of at least 1", workers)
 
 
 def thread_number() -> int | None:

@@ -1,6 +1,6 @@
 """Labels, tags and documents' metadata, which are set without writing any vector again.
 
-The store keeps them, so that usages which a later run finds in the same files get them too.
+The store keeps documents' annotations, so that usages which a later run finds there get them too.
 """
 
 import logging
@@ -41,6 +41,13 @@ from polyseme.types import Labels, Rows
 
 log = logging.getLogger(__name__)
 
+DOCUMENT_KEY = ["source", "corpus", "document"]
+_NAMED_DOCUMENT = [*DOCUMENT_KEY, "file"]
+_OUR_FIELDS = ("date", "grouping")
+
+Document = tuple[str, str, str | None]  # the key of its file, its corpus, and its name
+NamedDocument = tuple[str, str, str | None, str]  # and the name of its file
+
 
 def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResult:
     """Set all of `labels` or none, and warn of the senses that they overwrite."""
@@ -62,11 +69,8 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResul
     if differing:
         _commit_senses(writer, differing)
     if overwritten:
-        log.warning(
-            "Changed the sense of %s that had one: %s.",
-            counted(len(overwritten)),
-            listing(overwritten, 3),
-        )
+        usages = counted(len(overwritten))
+        log.warning("Changed the sense of %s that had one: %s.", usages, listing(overwritten, 3))
     return LabelResult(labelled=len(senses), changed=len(overwritten))
 
 
@@ -81,9 +85,7 @@ def find_labelled_rows(
     stored = snapshot.table(candidates, ["corpus", "id"]).to_pydict()
     senses = {}
     found = Counter[tuple[str | None, str]]()
-    for row, its_corpus, name in zip(
-        candidates.tolist(), stored["corpus"], stored["id"], strict=True
-    ):
+    for row, its_corpus, name in zip(candidates.tolist(), *stored.values(), strict=True):
         given = (its_corpus, name) if (its_corpus, name) in labels else (None, name)
         if given in labels:
             senses[row] = labels[given]
@@ -95,32 +97,13 @@ def find_labelled_rows(
     return senses, [":".join(filter(None, key)) for key in labels if key not in found]
 
 
-def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
-    rewritten = {}
-    new_senses = iter(senses.values())
-    for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
-        table = read_table(writer.root, segment.usages)
-        column = table["sense"].to_pylist()
-        for row in rows:
-            column[row] = next(new_senses)
-        array = pa.array(column, pa.string())
-        table = with_column(table, "sense", array)
-        rewritten[segment.usages] = replace(
-            segment,
-            usages=write_table(writer.root, "usages", table),
-            labelled=len(array) - array.null_count,
-        )
-    segments = writer.manifest.segments
-    writer.commit(segments=tuple(rewritten.get(segment.usages, segment) for segment in segments))
-
-
 def set_tags(writer: Writer, rows: Rows, tags: pa.Table) -> None:
     """Replace the tags of `rows` in one commit, or make none if they are as they were.
 
     Args:
         writer: The store's writer, whose snapshot numbers the rows.
         rows: Distinct rows, in any order.
-        tags: A row for each, with the columns of `tag_table.TAGS`. A null `tag` clears all five.
+        tags: A row for each, with the columns of `tables.TAGS`. A null `tag` clears all five.
             For many rows the texts should be dictionary-encoded. `fit` and `confidence` lie
             between 0 and 1, and keep four decimals.
     """
@@ -141,37 +124,6 @@ def set_tags(writer: Writer, rows: Rows, tags: pa.Table) -> None:
         writer.commit(segments=segments)
 
 
-def _require_valid(ascending: Rows, tags: pa.Table, usages: int) -> None:
-    """Refuse what would put a tag on the wrong usage, or be read back as another number."""
-    is_in_store = not len(ascending) or (ascending[0] >= 0 and ascending[-1] < usages)
-    if len(tags) != len(ascending) or not is_in_store or not np.diff(ascending).all():
-        raise ValueError("Each tag needs a row of the store to itself.")
-    for name in ("fit", "confidence"):
-        shares = tags[name].cast(pa.float64()).fill_null(0).to_numpy().round(4)
-        if not ((shares >= 0) & (shares <= 1)).all():
-            raise ValueError(f"A tag's {name} must lie between 0 and 1.")
-
-
-def _retagged(root: Path, segment: Segment, rows: Rows, tags: pa.Table) -> Segment:
-    """Return the segment with these tags for its `rows`, or as it is if it has them already."""
-    places = np.arange(segment.rows)
-    places[rows] = segment.rows + np.arange(len(rows))
-    is_cleared = np.zeros(segment.rows, np.bool_)
-    is_cleared[rows] = pc.is_null(tags["tag"]).to_numpy()
-    both = pa.concat_tables([read_tags(root, segment), tags])
-    new = with_tags(root, segment, both.take(pa.array(places, mask=is_cleared)))
-    is_same = new.tags and segment.tags and new.tags.sha256 == segment.tags.sha256
-    return segment if is_same else new
-
-
-DOCUMENT_KEY = ["source", "corpus", "document"]
-_NAMED_DOCUMENT = ["source", "corpus", "document", "file"]
-_OUR_FIELDS = ("date", "grouping")
-
-Document = tuple[str, str, str | None]  # the key of its file, its corpus, and its name
-NamedDocument = tuple[str, str, str | None, str]  # and the name of its file
-
-
 class Annotations:
     """A table with a row for each document, in which null leaves a field as it is."""
 
@@ -189,9 +141,7 @@ class Annotations:
         for name in dict.fromkeys(name for fields in documents.values() for name in fields):
             field = name if name in _OUR_FIELDS else metadata_field(name)
             columns[field] = [fields.get(name) for fields in documents.values()]
-        return cls(
-            pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
-        )
+        return cls(pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
 
     @classmethod
     def stored(cls, root: Path, manifest: Manifest) -> "Annotations":
@@ -220,6 +170,25 @@ class Annotations:
         return _overlaid(table, self.values_for(self.rows_for(table)))
 
 
+def stage_annotations(writer: Writer, newer: Annotations) -> int:
+    """Have the next commit annotate what the store holds. Return how many usages it changes."""
+    manifest = writer.manifest
+    segments = []
+    changed = 0
+    for segment in manifest.segments:
+        annotated, count = _annotated_segment(writer.root, segment, newer)
+        segments.append(annotated)
+        changed += count
+    readings = [_annotated_reading(writer.root, reading, newer) for reading in manifest.readings]
+    writer.stage(segments=tuple(segments), readings=tuple(readings))
+
+    older = Annotations.stored(writer.root, manifest)
+    both = older.updated(newer)
+    if len(both) and not both.table.equals(older.table):
+        writer.stage(annotations=write_table(writer.root, "annotations", both.table))
+    return changed
+
+
 def documents_in(table: pa.Table) -> set[NamedDocument]:
     """Return the documents of a table of usages or passages."""
     return distinct_tuples(table.select(_NAMED_DOCUMENT))
@@ -239,23 +208,43 @@ def stored_documents(snapshot: Snapshot) -> set[NamedDocument]:
     return found
 
 
-def stage_annotations(writer: Writer, newer: Annotations) -> int:
-    """Have the next commit annotate what the store holds. Return how many usages it changes."""
-    manifest = writer.manifest
-    segments = []
-    changed = 0
-    for segment in manifest.segments:
-        annotated, count = _annotated_segment(writer.root, segment, newer)
-        segments.append(annotated)
-        changed += count
-    readings = [_annotated_reading(writer.root, reading, newer) for reading in manifest.readings]
-    writer.stage(segments=tuple(segments), readings=tuple(readings))
+def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
+    rewritten = {}
+    new_senses = iter(senses.values())
+    for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
+        table = read_table(writer.root, segment.usages)
+        column = table["sense"].to_pylist()
+        for row in rows:
+            column[row] = next(new_senses)
+        array = pa.array(column, pa.string())
+        usages = write_table(writer.root, "usages", with_column(table, "sense", array))
+        labelled = len(array) - array.null_count
+        rewritten[segment.usages] = replace(segment, usages=usages, labelled=labelled)
+    segments = writer.manifest.segments
+    writer.commit(segments=tuple(rewritten.get(segment.usages, segment) for segment in segments))
 
-    older = Annotations.stored(writer.root, manifest)
-    both = older.updated(newer)
-    if len(both) and not both.table.equals(older.table):
-        writer.stage(annotations=write_table(writer.root, "annotations", both.table))
-    return changed
+
+def _require_valid(ascending: Rows, tags: pa.Table, usages: int) -> None:
+    """Refuse what would put a tag on the wrong usage, or be read back as another number."""
+    is_in_store = not len(ascending) or (ascending[0] >= 0 and ascending[-1] < usages)
+    if len(tags) != len(ascending) or not is_in_store or not np.diff(ascending).all():
+        raise ValueError("Each tag needs a row of the store to itself.")
+    for name in ("fit", "confidence"):
+        shares = tags[name].cast(pa.float64()).fill_null(0).to_numpy().round(4)
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise ValueError(f"A tag's {name} must lie between 0 and 1.")
+
+
+def _retagged(root: Path, segment: Segment, rows: Rows, tags: pa.Table) -> Segment:
+    """Return the segment with these tags for its `rows`, or as it is if it has them already."""
+    places = np.arange(segment.rows)
+    places[rows] = segment.rows + np.arange(len(rows))
+    is_cleared = np.zeros(segment.rows, np.bool_)
+    is_cleared[rows] = pc.is_null(tags["tag"]).to_numpy()
+    both = pa.concat_tables([read_tags(root, segment), tags])
+    new = with_tags(root, segment, both.take(pa.array(places, mask=is_cleared)))
+    is_same = new.tags and segment.tags and new.tags.sha256 == segment.tags.sha256
+    return segment if is_same else new
 
 
 def _annotated_segment(root: Path, segment: Segment, newer: Annotations) -> tuple[Segment, int]:

@@ -19,13 +19,11 @@ from polyseme.types import Dtype, EncoderSpec, Vectors
 SUFFIX = ".npz"
 _MOST_UNPACKED_BYTES = 1 << 30
 
+# Training multiplies each cosine of a usage with a definition by this, before a softmax.
+COSINE_SCALE = 10
 
-@dataclass(frozen=True)
-class _Provenance:
-    """The JSON that an axes file holds under the name `about`."""
-
-    encoder: EncoderSpec
-    fitted_on: str
+_AXES_ARRAYS = ("mean", "matrix", "deviations")
+_TOWER_ARRAYS = ("linear", "hidden", "hidden_bias", "output", "bias")
 
 
 @dataclass(frozen=True)
@@ -64,77 +62,37 @@ class Axes:
                 f"The view {view.name} has no sense axes. "
                 f"Name one made with {option('method', SENSE)}."
             )
-        return cls(
-            encoder=snapshot.manifest.encoder,
-            fitted_on=view.fitted_on or "",
-            mean=saved.mean,
-            matrix=saved.matrix,
-            deviations=saved.deviations,
-        )
+        encoder = snapshot.manifest.encoder
+        return cls(encoder, view.fitted_on or "", saved.mean, saved.matrix, saved.deviations)
 
     def save(self, path: Path) -> None:
         """Write an axes file."""
         if path.suffix.lower() != SUFFIX:
             raise InputError(f"End the name of an axes file in {SUFFIX}, not {path.name}.")
         provenance = msgspec.json.encode(_Provenance(self.encoder, self.fitted_on))
+        arrays = {name: getattr(self, name) for name in _AXES_ARRAYS}
         with output_file(path) as draft, draft.open("wb") as file:
-            np.savez(
-                file,
-                about=np.frombuffer(provenance, np.uint8),
-                mean=self.mean,
-                matrix=self.matrix,
-                deviations=self.deviations,
-            )
+            np.savez(file, about=np.frombuffer(provenance, np.uint8), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Axes":
         """Read an axes file, which may be anyone's."""
         try:
-            axes = _read(path)
-            _check(axes)
+            arrays = _read_arrays(path)
+            about = msgspec.json.decode(arrays["about"].tobytes(), type=_Provenance)
+            mean, matrix, deviations = (arrays[name].astype(np.float32) for name in _AXES_ARRAYS)
+            if mean.shape != (about.encoder.axes,) or matrix.shape != mean.shape + deviations.shape:
+                raise ValueError("its arrays differ in size")
+            is_finite = all(np.isfinite(array).all() for array in (mean, matrix, deviations))
+            if not is_finite or deviations.min() <= 0:
+                raise ValueError("it has impossible values")
         except Exception as error:  # zipfile, zlib and NumPy raise many kinds
             cause = getattr(error, "strerror", None) or error
             raise InputError(
                 f"Can't read sense axes from {path} ({cause}). "
                 f"`polyseme export STORE axes{SUFFIX}` writes such a file."
             ) from error
-        return axes
-
-
-def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    """Read an .npz file, unless it holds a pickle or unpacks too far."""
-    with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
-            raise ValueError("it is over 1 GB")
-    with np.load(path, allow_pickle=False) as arrays:
-        return dict(arrays)
-
-
-def _read(path: Path) -> Axes:
-    arrays = read_arrays(path)
-    provenance = msgspec.json.decode(arrays["about"].tobytes(), type=_Provenance)
-    return Axes(
-        encoder=provenance.encoder,
-        fitted_on=provenance.fitted_on,
-        mean=arrays["mean"].astype(np.float32),
-        matrix=arrays["matrix"].astype(np.float32),
-        deviations=arrays["deviations"].astype(np.float32),
-    )
-
-
-def _check(axes: Axes) -> None:
-    fits_the_encoder = axes.mean.shape == (axes.encoder.axes,)
-    if not fits_the_encoder or axes.matrix.shape != axes.mean.shape + axes.deviations.shape:
-        raise ValueError("its arrays differ in size")
-    is_finite = all(np.isfinite(array).all() for array in (axes.mean, axes.matrix, axes.deviations))
-    if not is_finite or axes.deviations.min() <= 0:
-        raise ValueError("it has impossible values")
-
-
-# Training multiplies each cosine of a usage with a definition by this, before a softmax.
-COSINE_SCALE = 10
-
-_WEIGHTS = ("linear", "hidden", "hidden_bias", "output", "bias")
+        return cls(about.encoder, about.fitted_on, mean, matrix, deviations)
 
 
 @dataclass(frozen=True)
@@ -160,7 +118,7 @@ class Tower:
 
     def save(self, path: Path) -> None:
         """Write a tower file, with the weights in float16."""
-        arrays = {name: getattr(self, name).astype(np.float16) for name in _WEIGHTS}
+        arrays = {name: getattr(self, name).astype(np.float16) for name in _TOWER_ARRAYS}
         arrays["encoder"] = np.frombuffer(msgspec.json.encode(self.encoder), np.uint8)
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
@@ -169,9 +127,9 @@ class Tower:
     def load(cls, path: Path) -> "Tower":
         """Read a tower file, which may be anyone's."""
         try:
-            arrays = read_arrays(path)
+            arrays = _read_arrays(path)
             encoder = msgspec.json.decode(arrays["encoder"].tobytes(), type=EncoderSpec)
-            tower = cls(encoder, **{name: arrays[name].astype(np.float32) for name in _WEIGHTS})
+            tower = cls(encoder, *(arrays[name].astype(np.float32) for name in _TOWER_ARRAYS))
             if not np.isfinite(tower.project(np.ones(len(tower.linear), np.float32))).all():
                 raise ValueError("it has impossible values")
         except Exception as error:  # zipfile, zlib and NumPy raise many kinds
@@ -179,3 +137,20 @@ class Tower:
                 f"Can't read the definition tower {path} ({first_line(error)}). Copy it again."
             ) from error
         return tower
+
+
+@dataclass(frozen=True)
+class _Provenance:
+    """The JSON that an axes file holds under the name `about`."""
+
+    encoder: EncoderSpec
+    fitted_on: str
+
+
+def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Read an .npz file, unless it holds a pickle or unpacks too far."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
+            raise ValueError("it is over 1 GB")
+    with np.load(path, allow_pickle=False) as arrays:
+        return dict(arrays)

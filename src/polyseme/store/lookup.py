@@ -33,76 +33,6 @@ _SOURCE_IN_ID = r"^(?P<source>[a-z2-7]{12})-[0-9]+-[0-9]+-[0-9]+$"
 _MOST_CACHED_BYTES = 1 << 28
 
 
-def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
-    """Return the id of each row: its given one, or source-line-start-end."""
-    start = pc.add(usages["offset"], usages["start"])
-    end = pc.add(usages["offset"], usages["end"])
-    pieces = [column.cast(pa.string()) for column in (usages["source"], usages["line"], start, end)]
-    return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
-
-
-def sources_named_by(ids: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return the key of the file that each id is derived from, or null for any other id."""
-    return pc.struct_field(pc.extract_regex(ids, _SOURCE_IN_ID), "source")
-
-
-class WantedIds:
-    """Ids in the two forms that segments are searched by."""
-
-    def __init__(self, ids: Sequence[str]) -> None:
-        self.names = pa.array(ids, pa.string())
-        lines = []
-        starts = []
-        for match in filter(None, map(_DERIVED.fullmatch, ids)):
-            lines.append(int(match["line"]))
-            starts.append(int(match["start"]))
-        self.places = _hash_places(np.array(lines, np.int64), np.array(starts, np.int64))
-
-
-class IdFinder:
-    """A search for ids that keeps the columns it has read, for a server's next query."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._columns: dict[tuple[Part, Callable[..., Any]], Any] = {}
-        self._cached_bytes = 0
-
-    def candidates(self, segment: Segment, wanted: WantedIds) -> Rows:
-        """Return the few rows that may have one of the ids, without making every row's name."""
-        may_have = np.zeros(segment.rows, np.bool_)
-        if segment.given_ids:
-            may_have |= pc.is_in(self._column(segment, _given_ids), wanted.names).to_numpy()
-        if len(wanted.places) and segment.given_ids < segment.rows:
-            may_have |= np.isin(self._column(segment, _places), wanted.places)
-        return np.flatnonzero(may_have)
-
-    def _column(self, segment: Segment, read: Callable[[Path, Part], Any]) -> Any:
-        key = segment.usages, read
-        if key in self._columns:
-            return self._columns[key]
-        column = read(self._root, segment.usages)
-        # Nothing is evicted: each search reads all segments in turn, so an LRU would never hit.
-        if self._cached_bytes + column.nbytes <= _MOST_CACHED_BYTES:
-            self._cached_bytes += column.nbytes
-            self._columns[key] = column
-        return column
-
-
-def _given_ids(root: Path, usages: Part) -> pa.ChunkedArray:
-    return read_table(root, usages, ["id"])["id"]
-
-
-def _places(root: Path, usages: Part) -> NDArray[np.uint32]:
-    table = read_table(root, usages, ["line", "offset", "start"])
-    line, offset, start = (column.to_numpy() for column in table.columns)
-    return _hash_places(line, offset + start)
-
-
-def _hash_places(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
-    """Mix a line and a start into four bytes. A collision only makes one more candidate."""
-    return (lines * 1009 + starts).astype(np.uint32)
-
-
 class Runs(NamedTuple):
     """The ranges of rows that some groups of words have, in the order of the store."""
 
@@ -217,10 +147,8 @@ class Vocabulary:
         from rapidfuzz import fuzz, process
 
         words = list(self._numbers)
-        matches = process.extract(
-            fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60
-        )
-        return [match for match, _, _ in matches]
+        alike = process.extract(fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60)
+        return [match for match, _, _ in alike]
 
     @cached_property
     def _older_spellings(self) -> dict[str, str]:
@@ -238,3 +166,71 @@ class Vocabulary:
         for word in self._numbers:
             matches.setdefault(loose_key(word), []).append(word)
         return matches
+
+
+def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
+    """Return the id of each row: its given one, or source-line-start-end."""
+    start = pc.add(usages["offset"], usages["start"])
+    end = pc.add(usages["offset"], usages["end"])
+    pieces = [column.cast(pa.string()) for column in (usages["source"], usages["line"], start, end)]
+    return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
+
+
+def sources_named_by(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the key of the file that each id is derived from, or null for any other id."""
+    return pc.struct_field(pc.extract_regex(ids, _SOURCE_IN_ID), "source")
+
+
+class WantedIds:
+    """Ids in the two forms that segments are searched by."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self.names = pa.array(ids, pa.string())
+        derived = list(filter(None, map(_DERIVED.fullmatch, ids)))
+        lines = np.array([int(match["line"]) for match in derived], np.int64)
+        starts = np.array([int(match["start"]) for match in derived], np.int64)
+        self.places = _hash_places(lines, starts)
+
+
+class IdFinder:
+    """A search for ids that keeps the columns it has read, for a server's next query."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._columns: dict[tuple[Part, Callable[..., Any]], Any] = {}
+        self._cached_bytes = 0
+
+    def candidates(self, segment: Segment, wanted: WantedIds) -> Rows:
+        """Return the few rows that may have one of the ids, without making every row's name."""
+        may_have = np.zeros(segment.rows, np.bool_)
+        if segment.given_ids:
+            may_have |= pc.is_in(self._column(segment, _given_ids), wanted.names).to_numpy()
+        if len(wanted.places) and segment.given_ids < segment.rows:
+            may_have |= np.isin(self._column(segment, _places), wanted.places)
+        return np.flatnonzero(may_have)
+
+    def _column(self, segment: Segment, read: Callable[[Path, Part], Any]) -> Any:
+        key = segment.usages, read
+        if key in self._columns:
+            return self._columns[key]
+        column = read(self._root, segment.usages)
+        # Nothing is evicted: each search reads all segments in turn, so an LRU would never hit.
+        if self._cached_bytes + column.nbytes <= _MOST_CACHED_BYTES:
+            self._cached_bytes += column.nbytes
+            self._columns[key] = column
+        return column
+
+
+def _given_ids(root: Path, usages: Part) -> pa.ChunkedArray:
+    return read_table(root, usages, ["id"])["id"]
+
+
+def _places(root: Path, usages: Part) -> NDArray[np.uint32]:
+    table = read_table(root, usages, ["line", "offset", "start"])
+    line, offset, start = (column.to_numpy() for column in table.columns)
+    return _hash_places(line, offset + start)
+
+
+def _hash_places(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
+    """Mix a line and a start into four bytes. A collision only makes one more candidate."""
+    return (lines * 1009 + starts).astype(np.uint32)

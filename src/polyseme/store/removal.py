@@ -1,4 +1,4 @@
-"""Taking things out of a store."""
+"""Taking a view or a corpus out of a store."""
 
 from collections.abc import Iterable, Set
 from dataclasses import replace
@@ -18,6 +18,21 @@ from polyseme.types import Rows
 SourceAndCorpus = tuple[str, str]  # the key of the file that a usage came from, and its corpus
 
 
+def remove_view(writer: Writer, name: str) -> None:
+    """Delete a view and its vectors at once: its readers have no newer one to move on to."""
+    manifest = writer.manifest
+    segments = []
+    for segment in manifest.segments:
+        vectors = {view: part for view, part in segment.vectors.items() if view != name}
+        segments.append(replace(segment, vectors=vectors))
+    writer.commit(
+        views=views_without(manifest, name),
+        default_view=None if manifest.default_view == name else manifest.default_view,
+        segments=tuple(segments),
+        grace=False,
+    )
+
+
 def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
     """Return the views that would be left without this one, provided that they can stand alone."""
     gone = manifest.view(name)
@@ -29,17 +44,6 @@ def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
         remedy = "Make another with `polyseme compress`" if name == FULL else "Delete the store"
         raise InputError(f"{name} holds the store's only vectors. {remedy}.")
     return views
-
-
-def remove_view(writer: Writer, name: str) -> None:
-    """Delete a view and its vectors at once: its readers have no newer one to move on to."""
-    manifest = writer.manifest
-    writer.commit(
-        views=views_without(manifest, name),
-        default_view=None if manifest.default_view == name else manifest.default_view,
-        segments=tuple(_without_view(segment, name) for segment in manifest.segments),
-        grace=False,
-    )
 
 
 def remove_corpus(writer: Writer, corpus: str) -> int:
@@ -111,11 +115,6 @@ def segments_without(snapshot: Snapshot, gone: Set[SourceAndCorpus]) -> tuple[Se
         elif len(kept):
             segments.append(rewrite(snapshot.of([segment]), kept))
     return tuple(segments)
-
-
-def _without_view(segment: Segment, name: str) -> Segment:
-    vectors = {view: part for view, part in segment.vectors.items() if view != name}
-    return replace(segment, vectors=vectors)
 
 
 def _sources_of_rows(snapshot: Snapshot, rows: Rows) -> tuple[list[SourceAndCorpus], Rows]:

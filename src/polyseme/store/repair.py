@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -53,10 +52,7 @@ _RESTORE = "Restore it from a copy, or"
 _REPAIR = "`polyseme verify --repair`"
 _REACH_IT = "It may be whole. Check its permissions and its drive, and verify again."
 
-
-class _Remedy(NamedTuple):
-    advice: str
-    usages_lost: int = 0
+_ROWS_TO_JUDGE_BY = 8
 
 
 def verify(root: Path, progress: Progress) -> Verification:
@@ -71,145 +67,18 @@ def verify(root: Path, progress: Progress) -> Verification:
             advance(part.bytes)
     # By the newest manifest, since a writer may have replaced some of the parts meanwhile.
     newest = read_manifest(root)
-    rows = list(_with_remedies(newest, problems) if problems else _zero_vectors(root, newest))
+    rows = list(_damage(newest, problems) if problems else _zero_vectors(root, newest))
 
     cached = cached_files(root)
     harmless = [f"{CACHE}/{path.name}" for path in cached if not is_intact(path) and path.exists()]
-    if _is_manifest_laid_out_anew(root):
+    content = read_manifest_bytes(root)
+    if json.dumps(json.loads(content)).encode() != content:  # the checksum misses white space
         harmless.append(MANIFEST)
     for path in harmless:
         remedy = f"Nothing is lost: {_REPAIR} mends it."
         rows.append(Damage(path=path, problem="altered", remedy=remedy))
     checked = len([*parts, *cached, MANIFEST])
     return Verification(ok=not rows, checked=checked, bytes_checked=size, rows=tuple(rows))
-
-
-def is_lost(segment: Segment, damaged: set[str]) -> bool:
-    """Say whether a segment is past mending. Only `full` can give back another view's vectors."""
-    vectors = [segment.vectors[FULL]] if FULL in segment.vectors else segment.vectors.values()
-    needed = [segment.words, segment.usages, segment.texts, segment.metadata, *vectors]
-    return any(part.path in damaged for part in needed if part)
-
-
-def _problem(root: Path, part: Part) -> str | None:
-    try:
-        found = describe(root / part.path, part.bytes)
-    except FileNotFoundError:
-        return "missing"
-    except (OSError, ValueError) as error:
-        return _UNREADABLE if is_out_of_reach(error) else "altered"
-    if found == part:
-        return None
-    return "truncated" if found.bytes < part.bytes else "altered"
-
-
-def _is_manifest_laid_out_anew(root: Path) -> bool:
-    """The checksum covers the manifest's values, and so misses a change in its white space."""
-    content = read_manifest_bytes(root)
-    return json.dumps(json.loads(content)).encode() != content
-
-
-def _with_remedies(manifest: Manifest, problems: dict[str, str]) -> Iterator[Damage]:
-    for part, remedy in _remedies(manifest, damaged=set(problems)):
-        problem = problems.get(part.path)
-        if problem == _UNREADABLE:
-            yield Damage(path=part.path, problem=problem, remedy=_REACH_IT)
-        elif problem:
-            yield Damage(
-                path=part.path, problem=problem, remedy=remedy.advice, usages=remedy.usages_lost
-            )
-
-
-def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, _Remedy]]:
-    """Yield each part with what to do if it is damaged."""
-    if manifest.sources:
-        yield manifest.sources, _Remedy(f"{_RESTORE} run {_REPAIR} and the `index` commands again.")
-    if manifest.annotations:
-        yield manifest.annotations, _Remedy(f"{_RESTORE} run {_REPAIR} and `annotate` again.")
-    for reading in manifest.readings:
-        advice = f"{_RESTORE} run {_REPAIR} and the `index` commands again, which count the words."
-        yield from ((part, _Remedy(advice)) for part in reading.parts())
-    for view in manifest.views:
-        if view.part and manifest.has_full:
-            advice = f"{_RESTORE} let {_REPAIR} drop the view {view.name}, and `compress` again."
-            yield view.part, _Remedy(advice)
-        elif view.part:
-            yield view.part, _Remedy(f"{_RESTORE} index into a new store.")
-    for segment in manifest.segments:
-        yield from ((part, _segment_remedy(segment, part, damaged)) for part in segment.parts())
-
-
-def _segment_remedy(segment: Segment, part: Part, damaged: set[str]) -> _Remedy:
-    let_repair = f"{_RESTORE} let {_REPAIR}"
-    if is_lost(segment, damaged):
-        advice = f"{let_repair} drop its {counted(segment.rows)}, and `index` them again."
-        return _Remedy(advice, segment.rows)
-    if part == segment.context:
-        return _Remedy(f"{let_repair} drop the sentences around its usages.")
-    if part == segment.tags:
-        return _Remedy(f"{let_repair} drop the tags of {counted(segment.tagged)}, and `tag` again.")
-    return _Remedy(f"Nothing is lost: {_REPAIR} computes it again.")
-
-
-_ROWS_TO_JUDGE_BY = 8
-
-
-def _zero_vectors(root: Path, manifest: Manifest) -> Iterator[Damage]:
-    """Yield a finding if the store's model gave it only zeros, which no checksum shows."""
-    if manifest.encoder.model == NO_MODEL or not manifest.has_full or not manifest.segments:
-        return
-    segment = manifest.segments[0]
-    part = segment.vectors[FULL]
-    with suppress(StoreError):  # a writer has just replaced the part
-        if not read_vectors(root, part, np.arange(min(segment.rows, _ROWS_TO_JUDGE_BY))).any():
-            remedy = "An earlier version wrote zeros with XLNet. Index again, into a new store."
-            yield Damage(path=part.path, problem=_ZEROS, remedy=remedy)
-
-
-def refuse_zero_vectors(snapshot: Snapshot) -> None:
-    """Raise if the store's model gave it only zeros, with which no new vector can be compared."""
-    manifest = snapshot.manifest
-    if manifest.encoder.model == NO_MODEL or not manifest.has_full or len(snapshot) == 0:
-        return
-    first_rows = np.arange(min(len(snapshot), _ROWS_TO_JUDGE_BY))
-    if not snapshot.stored(FULL, first_rows).any():
-        raise StoreError(
-            f"The vectors in {snapshot.root} are zeros, as an earlier version of Polyseme wrote "
-            "them with XLNet. Index the corpus again, into a new store."
-        )
-
-
-def set_aside(root: Path, parts: Sequence[Part], labelled: Sequence[Segment]) -> Path:
-    """Move `parts` to a new folder in the store, with the manifest that names them, and return it.
-
-    The senses of the `labelled` segments go there too, as a file that `polyseme label` reads.
-    """
-    folder = root / SET_ASIDE / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-    folder.mkdir(parents=True)
-    shutil.copyfile(root / MANIFEST, folder / MANIFEST)
-    if labelled:
-        write_csv(folder / "labels.csv", ["corpus", "id", "sense"], _labels(root, labelled))
-    sources = read_manifest(root).sources  # which the repair writes anew
-    if sources and sources not in parts:
-        (folder / sources.path).parent.mkdir()
-        shutil.copyfile(root / sources.path, folder / sources.path)
-    for path in folder.rglob("*"):
-        sync(path)
-    for part in parts:
-        if os.path.lexists(root / part.path):
-            (folder / part.path).parent.mkdir(exist_ok=True)
-            patiently(partial((root / part.path).rename, folder / part.path))
-    for path in [*filter(Path.is_dir, folder.iterdir()), folder, folder.parent]:
-        sync(path)
-    return folder
-
-
-def _labels(root: Path, segments: Sequence[Segment]) -> Iterator[tuple[str, str, str]]:
-    for segment in segments:
-        usages = read_table(root, segment.usages, ["corpus", "id", "sense", *DERIVED_ID])
-        usages = usages.filter(usages["sense"].is_valid())
-        columns = usages["corpus"], usage_ids(usages), usages["sense"]
-        yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
 def repair(writer: Writer, found: Verification) -> Path | None:
@@ -257,6 +126,121 @@ def repair(writer: Writer, found: Verification) -> Path | None:
         if path.startswith(CACHE):
             (writer.root / path).unlink(missing_ok=True)
     return folder
+
+
+def is_lost(segment: Segment, damaged: set[str]) -> bool:
+    """Say whether a segment is past mending. Only `full` can give back another view's vectors."""
+    vectors = [segment.vectors[FULL]] if FULL in segment.vectors else segment.vectors.values()
+    needed = [segment.words, segment.usages, segment.texts, segment.metadata, *vectors]
+    return any(part.path in damaged for part in needed if part)
+
+
+def set_aside(root: Path, parts: Sequence[Part], labelled: Sequence[Segment]) -> Path:
+    """Move `parts` to a new folder in the store, with the manifest that names them, and return it.
+
+    The senses of the `labelled` segments go there too, as a file that `polyseme label` reads.
+    """
+    folder = root / SET_ASIDE / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    folder.mkdir(parents=True)
+    shutil.copyfile(root / MANIFEST, folder / MANIFEST)
+    if labelled:
+        write_csv(folder / "labels.csv", ["corpus", "id", "sense"], _labels(root, labelled))
+    sources = read_manifest(root).sources  # which the repair writes anew
+    if sources and sources not in parts:
+        (folder / sources.path).parent.mkdir()
+        shutil.copyfile(root / sources.path, folder / sources.path)
+    for path in folder.rglob("*"):
+        sync(path)
+    for part in parts:
+        if os.path.lexists(root / part.path):
+            (folder / part.path).parent.mkdir(exist_ok=True)
+            patiently(partial((root / part.path).rename, folder / part.path))
+    for path in [*filter(Path.is_dir, folder.iterdir()), folder, folder.parent]:
+        sync(path)
+    return folder
+
+
+def refuse_zero_vectors(snapshot: Snapshot) -> None:
+    """Raise if the store's model gave it only zeros, with which no new vector can be compared."""
+    manifest = snapshot.manifest
+    if manifest.encoder.model == NO_MODEL or not manifest.has_full or len(snapshot) == 0:
+        return
+    first_rows = np.arange(min(len(snapshot), _ROWS_TO_JUDGE_BY))
+    if not snapshot.stored(FULL, first_rows).any():
+        raise StoreError(
+            f"The vectors in {snapshot.root} are zeros, as an earlier version of Polyseme wrote "
+            "them with XLNet. Index the corpus again, into a new store."
+        )
+
+
+def _problem(root: Path, part: Part) -> str | None:
+    try:
+        found = describe(root / part.path, part.bytes)
+    except FileNotFoundError:
+        return "missing"
+    except (OSError, ValueError) as error:
+        return _UNREADABLE if is_out_of_reach(error) else "altered"
+    if found == part:
+        return None
+    return "truncated" if found.bytes < part.bytes else "altered"
+
+
+def _damage(manifest: Manifest, problems: dict[str, str]) -> Iterator[Damage]:
+    for part, remedy, usages_lost in _remedies(manifest, damaged=set(problems)):
+        problem = problems.get(part.path)
+        if problem == _UNREADABLE:
+            yield Damage(path=part.path, problem=problem, remedy=_REACH_IT)
+        elif problem:
+            yield Damage(path=part.path, problem=problem, remedy=remedy, usages=usages_lost)
+
+
+def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, str, int]]:
+    """Yield each part with what to do if it is damaged, and the usages that this would drop."""
+    run_repair = f"{_RESTORE} run {_REPAIR} and"
+    let_repair = f"{_RESTORE} let {_REPAIR} drop"
+    if manifest.sources:
+        yield manifest.sources, f"{run_repair} the `index` commands again.", 0
+    if manifest.annotations:
+        yield manifest.annotations, f"{run_repair} `annotate` again.", 0
+    for reading in manifest.readings:
+        for part in reading.parts():
+            yield part, f"{run_repair} the `index` commands again, which count the words.", 0
+    for view in manifest.views:
+        if view.part and manifest.has_full:
+            yield view.part, f"{let_repair} the view {view.name}, and `compress` again.", 0
+        elif view.part:
+            yield view.part, f"{_RESTORE} index into a new store.", 0
+    for segment in manifest.segments:
+        lost = segment.rows if is_lost(segment, damaged) else 0
+        for part in segment.parts():
+            remedy = f"Nothing is lost: {_REPAIR} computes it again."
+            if lost:
+                remedy = f"{let_repair} its {counted(lost)}, and `index` them again."
+            elif part == segment.context:
+                remedy = f"{let_repair} the sentences around its usages."
+            elif part == segment.tags:
+                remedy = f"{let_repair} the tags of {counted(segment.tagged)}, and `tag` again."
+            yield part, remedy, lost
+
+
+def _zero_vectors(root: Path, manifest: Manifest) -> Iterator[Damage]:
+    """Yield a finding if the store's model gave it only zeros, which no checksum shows."""
+    if manifest.encoder.model == NO_MODEL or not manifest.has_full or not manifest.segments:
+        return
+    segment = manifest.segments[0]
+    part = segment.vectors[FULL]
+    with suppress(StoreError):  # a writer has just replaced the part
+        if not read_vectors(root, part, np.arange(min(segment.rows, _ROWS_TO_JUDGE_BY))).any():
+            remedy = "An earlier version wrote zeros with XLNet. Index again, into a new store."
+            yield Damage(path=part.path, problem=_ZEROS, remedy=remedy)
+
+
+def _labels(root: Path, segments: Sequence[Segment]) -> Iterator[tuple[str, str, str]]:
+    for segment in segments:
+        usages = read_table(root, segment.usages, ["corpus", "id", "sense", *DERIVED_ID])
+        usages = usages.filter(usages["sense"].is_valid())
+        columns = usages["corpus"], usage_ids(usages), usages["sense"]
+        yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
 def _sound_views(manifest: Manifest, damaged: set[str]) -> tuple[ViewSpec, ...]:

@@ -40,6 +40,12 @@ from polyseme.types import Rows, Vectors
 
 _BLOCK_BYTES = 1 << 27
 
+# A merge holds its segments' tables in memory, so these bound a merged segment.
+MOST_ROWS = 1 << 20
+_MOST_TEXT_BYTES = 1 << 28
+# An indexing job merges this many small segments, or none: small appends rewrite nothing.
+_FEWEST_TO_MERGE = 8
+
 
 class SegmentTables(NamedTuple):
     """A segment's tables in memory.
@@ -108,6 +114,22 @@ def with_usages(
 ) -> Segment:
     """Return the segment with other fields for its usages, and these rows of `metadata`."""
     return replace(segment, **_write_usages(root, usages, metadata, pointers))
+
+
+def compact(writer: Writer, progress: Progress) -> None:
+    """Merge all the segments that fit together, and delete every replaced part."""
+    groups = [group for group in _groups(writer, small_only=False) if len(group) > 1]
+    _merge_groups(writer, groups, progress)
+    if writer.manifest.retired:
+        writer.commit(grace=False, retired={})
+
+
+def merge_small_segments(writer: Writer, progress: Progress, *, more_to_come: bool) -> None:
+    """Merge long runs of small segments. While more are to come, the last run may still grow."""
+    groups = list(_groups(writer, small_only=True))
+    if more_to_come:
+        groups.pop()
+    _merge_groups(writer, [group for group in groups if len(group) >= _FEWEST_TO_MERGE], progress)
 
 
 def _joined_tables(snapshot: Snapshot) -> SegmentTables:
@@ -183,29 +205,6 @@ def _write_usages(
         "last_year": max(map(last_year_of, dates), default=None),
         "usages": write_table(root, "usages", usages),
     }
-
-
-# A merge holds its segments' tables in memory, so these bound a merged segment.
-MOST_ROWS = 1 << 20
-_MOST_TEXT_BYTES = 1 << 28
-# An indexing job merges this many small segments, or none: small appends rewrite nothing.
-_FEWEST_TO_MERGE = 8
-
-
-def compact(writer: Writer, progress: Progress) -> None:
-    """Merge all the segments that fit together, and delete every replaced part."""
-    groups = [group for group in _groups(writer, small_only=False) if len(group) > 1]
-    _merge_groups(writer, groups, progress)
-    if writer.manifest.retired:
-        writer.commit(grace=False, retired={})
-
-
-def merge_small_segments(writer: Writer, progress: Progress, *, more_to_come: bool) -> None:
-    """Merge long runs of small segments. While more are to come, the last run may still grow."""
-    groups = list(_groups(writer, small_only=True))
-    if more_to_come:
-        groups.pop()
-    _merge_groups(writer, [group for group in groups if len(group) >= _FEWEST_TO_MERGE], progress)
 
 
 def _groups(writer: Writer, *, small_only: bool) -> Iterator[list[Segment]]:

@@ -35,6 +35,8 @@ _BLOCK_ROWS = 16384
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 _CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
 
+_MOST_VALUES = 100
+
 
 class Snapshot:
     """Read access to one commit. It takes no lock, and never sees a later commit."""
@@ -140,11 +142,6 @@ class Snapshot:
         for _, rows in self.segments():
             yield from in_blocks(rows)
 
-    def blocks_of(self, rows: Rows) -> Iterator[Rows]:
-        """Yield ascending `rows` in small pieces, each within one segment."""
-        for in_segment in np.split(rows, np.searchsorted(rows, self.offsets[1:-1])):
-            yield from in_blocks(in_segment)
-
     def split(self, rows: Rows) -> Iterator[tuple[Segment, Rows]]:
         """Yield the segments that hold ascending `rows`, each with the rows as it numbers them."""
         bounds = np.searchsorted(rows, self.offsets)
@@ -158,7 +155,7 @@ class Snapshot:
         """Read the named fields of `rows`, in the order given.
 
         The `coded` are dictionary-encoded. So is `text`, which may be a whole book. A column
-        of metadata is named by `metadata.metadata_field`. The `tag_table.TAG_FIELDS` are null
+        of metadata is named by `tables.metadata_field`. The `tables.TAG_FIELDS` are null
         where a usage has no tag.
         """
         ascending, order = _ascending(rows)
@@ -286,33 +283,31 @@ class Snapshot:
         }
 
 
-def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:
-    return [name for name in names if name in others]
-
-
-def _no_rows(wanted: Set[str]) -> pa.Table:
-    metadata = [(name, pa.string()) for name in wanted if name.startswith(METADATA_PREFIX)]
-    return pa.schema([*_CODED_USAGES, *TAGS, *metadata]).empty_table()
-
-
-def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:
-    """Return `rows` in order and, unless they were in order, where each of them went."""
-    if (rows[1:] >= rows[:-1]).all():
-        return rows, None
-    order = np.argsort(rows, kind="stable")
-    places = np.empty(len(rows), np.int64)
-    places[order] = np.arange(len(rows))
-    return rows[order], places
-
-
-def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
-    """Yield `rows` in pieces of `size`. A range becomes an array only a piece at a time."""
-    for start in range(0, len(rows), size):
-        block = rows[start : start + size]
-        yield np.arange(block.start, block.stop) if isinstance(block, range) else block
-
-
-_MOST_VALUES = 100
+def describe_store(snapshot: Snapshot) -> Info:
+    """Return a store's counts, encoder and views."""
+    manifest = snapshot.manifest
+    columns = []
+    for name in snapshot.metadata_columns:
+        counts = snapshot.metadata_counts(name)
+        commonest = dict(counts.most_common(_MOST_VALUES))
+        columns.append(ColumnInfo(name=name, distinct=len(counts), values=commonest))
+    return Info(
+        usages=len(snapshot),
+        labelled=snapshot.labelled,
+        tagged=snapshot.tagged,
+        words=len(snapshot.vocabulary),
+        corpora=dict(snapshot.counts("corpora")),
+        groupings=dict(sorted(snapshot.counts("groupings").items())),
+        years=snapshot.year_span,
+        language=manifest.language,
+        encoder=manifest.encoder,
+        default_view=manifest.view().name,
+        views=tuple(describe_view(manifest, view) for view in manifest.views),
+        segments=len(manifest.segments),
+        bytes_on_disk=sum(part.bytes for part in manifest.parts()),
+        format=manifest.format,
+        columns=tuple(columns),
+    )
 
 
 def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
@@ -331,30 +326,27 @@ def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
     )
 
 
-def describe_store(snapshot: Snapshot) -> Info:
-    """Return a store's counts, encoder and views."""
-    manifest = snapshot.manifest
-    return Info(
-        usages=len(snapshot),
-        labelled=snapshot.labelled,
-        tagged=snapshot.tagged,
-        words=len(snapshot.vocabulary),
-        corpora=dict(snapshot.counts("corpora")),
-        groupings=dict(sorted(snapshot.counts("groupings").items())),
-        years=snapshot.year_span,
-        language=manifest.language,
-        encoder=manifest.encoder,
-        default_view=manifest.view().name,
-        views=tuple(describe_view(manifest, view) for view in manifest.views),
-        segments=len(manifest.segments),
-        bytes_on_disk=sum(part.bytes for part in manifest.parts()),
-        format=manifest.format,
-        columns=tuple(_describe_column(snapshot, name) for name in snapshot.metadata_columns),
-    )
+def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
+    """Yield `rows` in pieces of `size`. A range becomes an array only a piece at a time."""
+    for start in range(0, len(rows), size):
+        block = rows[start : start + size]
+        yield np.arange(block.start, block.stop) if isinstance(block, range) else block
 
 
-def _describe_column(snapshot: Snapshot, name: str) -> ColumnInfo:
-    counts = snapshot.metadata_counts(name)
-    return ColumnInfo(
-        name=name, distinct=len(counts), values=dict(counts.most_common(_MOST_VALUES))
-    )
+def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    return [name for name in names if name in others]
+
+
+def _no_rows(wanted: Set[str]) -> pa.Table:
+    metadata = [(name, pa.string()) for name in wanted if name.startswith(METADATA_PREFIX)]
+    return pa.schema([*_CODED_USAGES, *TAGS, *metadata]).empty_table()
+
+
+def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:
+    """Return `rows` in order and, unless they were in order, where each of them went."""
+    if (rows[1:] >= rows[:-1]).all():
+        return rows, None
+    order = np.argsort(rows, kind="stable")
+    places = np.empty(len(rows), np.int64)
+    places[order] = np.arange(len(rows))
+    return rows[order], places

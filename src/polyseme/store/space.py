@@ -25,6 +25,10 @@ Key = TypeVar("Key")
 
 _BATCH_VALUES = 1 << 25
 
+_BATCH_ROWS = 1 << 18
+
+_TEXT_BYTES_PER_GROUP = 1 << 25
+
 
 class VectorSpace:
     """The vectors of one view in one snapshot, read as float32."""
@@ -103,29 +107,6 @@ class UnsavedVectorSpace(VectorSpace):
         return self._convert(self._base.vectors(rows))
 
 
-def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:
-    """Gather whole groups until they hold `size` rows."""
-    batch = []
-    count = 0
-    for key, rows in groups:
-        batch.append((key, rows))
-        count += len(rows)
-        if count >= size:
-            yield batch
-            batch = []
-            count = 0
-    if batch:
-        yield batch
-
-
-def group_ends(groups: Sequence[Rows]) -> Rows:
-    """Return where each group ends once they are all joined."""
-    return np.cumsum([len(rows) for rows in groups], dtype=np.int64)
-
-
-_BATCH_ROWS = 1 << 18
-
-
 @dataclass(frozen=True)
 class Labelled:
     """The rows of one word that have a sense, each with that sense and its word class."""
@@ -141,6 +122,14 @@ class Labelled:
         for place, sense in enumerate(self.senses):
             places_by_sense.setdefault((self.word, sense), []).append(place)
         return {sense: self.rows[places] for sense, places in places_by_sense.items()}
+
+
+@dataclass(frozen=True)
+class ExportOrigin:
+    """The encoder and view whose vectors an export holds."""
+
+    encoder: EncoderSpec
+    view: str
 
 
 def labelled_usages(
@@ -168,17 +157,6 @@ def labelled_usages(
             start += len(rows)
 
 
-_TEXT_BYTES_PER_GROUP = 1 << 25
-
-
-@dataclass(frozen=True)
-class ExportOrigin:
-    """The encoder and view whose vectors an export holds."""
-
-    encoder: EncoderSpec
-    view: str
-
-
 def export_view(space: VectorSpace, path: Path) -> int:
     """Write every usage and its vector, and return their number."""
     if path.suffix.lower() != ".parquet":
@@ -200,6 +178,26 @@ def export_view(space: VectorSpace, path: Path) -> int:
             for group in _row_groups(usages):
                 file.write_table(group.rename_columns(schema.names).cast(schema))
     return len(snapshot)
+
+
+def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:
+    """Gather whole groups until they hold `size` rows."""
+    batch = []
+    count = 0
+    for key, rows in groups:
+        batch.append((key, rows))
+        count += len(rows)
+        if count >= size:
+            yield batch
+            batch = []
+            count = 0
+    if batch:
+        yield batch
+
+
+def group_ends(groups: Sequence[Rows]) -> Rows:
+    """Return where each group ends once they are all joined."""
+    return np.cumsum([len(rows) for rows in groups], dtype=np.int64)
 
 
 def _schema(fields: list[str], axes: int, origin: ExportOrigin) -> pa.Schema:

@@ -1,8 +1,7 @@
 """A store's Parquet tables of usages, metadata and tags, and operations on their columns.
 
-Each segment keeps the distinct combinations of values once, and its usages point to them.
-
-In memory its texts are coded, since thousands of usages may share one long definition.
+Each segment keeps the distinct combinations of its metadata once, and its usages point to them.
+In memory the texts of tags are coded, since thousands of usages may share one long definition.
 """
 
 import math
@@ -22,7 +21,7 @@ from polyseme.store.parts import Part, new_part_path, reading, seal
 from polyseme.types import Rows
 
 SPANS = pa.list_(pa.list_(pa.int32()))
-LABEL_COLUMNS = ("pos", "sense", "date", "grouping", "document", "corpus", "file")
+_LABEL_COLUMNS = ("pos", "sense", "date", "grouping", "document", "corpus", "file")
 USAGES = pa.schema(
     [
         ("text", pa.int32()),  # a row of the texts table
@@ -33,7 +32,7 @@ USAGES = pa.schema(
         ("source", pa.string()),
         ("line", pa.int64()),
         ("offset", pa.int64()),
-        *((name, pa.string()) for name in LABEL_COLUMNS),
+        *((name, pa.string()) for name in _LABEL_COLUMNS),
         ("capital", pa.bool_()),  # so that a scan need not read the texts
     ]
 )
@@ -56,6 +55,18 @@ _ROWS_PER_GROUP_READ_WHOLE = 1 << 20
 _TEXT_BYTES_PER_GROUP = 1 << 22
 _PARQUET_OPTIONS = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
 
+# Control characters, which no key of a file and hardly any name holds.
+_BETWEEN_KEYS = "\x1f"
+_NULL_KEY = "\x1e"
+
+_TAG_TEXTS = ("tag", "headword", "definition")
+_SHARES = ("fit", "confidence")
+TAG_FIELDS = (*_TAG_TEXTS, *_SHARES)
+TAGS = pa.schema(dict.fromkeys(_TAG_TEXTS, pa.string()) | dict.fromkeys(_SHARES, pa.float64()))
+
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_STEPS = 10_000  # a share is stored as a whole number of these
+
 
 def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     """Write a table of one kind, such as usages or texts, as a new part."""
@@ -65,23 +76,6 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
         group_size = min(group_size, math.ceil(len(table) * _TEXT_BYTES_PER_GROUP / table.nbytes))
     repeats = kind not in ("words", "texts")
     pq.write_table(table, path, group_size, use_dictionary=repeats, **_PARQUET_OPTIONS)
-    return seal(path)
-
-
-def write_coded_table(root: Path, kind: str, table: pa.Table) -> Part:
-    """Write a table with dictionary-encoded texts, which are decoded a row group at a time.
-
-    Left encoded, each row group would get a copy of the whole dictionary.
-    """
-    path = new_part_path(root, "tables", f"{kind}.parquet")
-    coded = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
-    schema = pa.schema(
-        field.with_type(pa.string()) if field.name in coded else field for field in table.schema
-    )
-    group_size = _ROWS_PER_GROUP[kind]
-    with pq.ParquetWriter(path, schema, use_dictionary=coded, **_PARQUET_OPTIONS) as file:
-        for start in range(0, len(table), group_size):
-            file.write_table(table.slice(start, group_size).cast(schema).combine_chunks())
     return seal(path)
 
 
@@ -122,22 +116,6 @@ def unpacked_bytes(root: Path, part: Part) -> int:
     with reading(root, part) as path:
         footer = pq.read_metadata(path)
     return sum(footer.row_group(n).total_byte_size for n in range(footer.num_row_groups))
-
-
-def _read_groups(
-    file: pq.ParquetFile, groups: Sequence[int], sizes: Sequence[int], columns: Sequence[str] | None
-) -> pa.Table:
-    table = file.read_row_groups(groups, columns, use_threads=False)
-    # No checksum covers a page's header, and a wrong bit there makes the page's rows vanish.
-    expected = sum(sizes[group] for group in groups)
-    if any(len(column) != expected for column in table.columns):
-        raise ValueError("some of its rows are gone")
-    return table
-
-
-# Control characters, which no key of a file and hardly any name holds.
-_BETWEEN_KEYS = "\x1f"
-_NULL_KEY = "\x1e"
 
 
 def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
@@ -218,23 +196,11 @@ def distinct_metadata(table: pa.Table) -> tuple[pa.Table | None, Rows]:
 
     Columns without a value are left out. If all are, there is no metadata.
     """
-    filled = [
-        name for name in metadata_fields(table.column_names) if table[name].null_count < len(table)
-    ]
+    fields = metadata_fields(table.column_names)
+    filled = [name for name in fields if table[name].null_count < len(table)]
     if not filled:
         return None, np.zeros(len(table), np.int64)
     return distinct_rows(table.select(filled))
-
-
-TAG_TEXTS = ("tag", "headword", "definition")
-_SHARES = ("fit", "confidence")
-TAG_FIELDS = (*TAG_TEXTS, *_SHARES)
-TAGS = pa.schema(
-    [*((name, pa.string()) for name in TAG_TEXTS), *((name, pa.float64()) for name in _SHARES)]
-)
-
-_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
-_STEPS = 10_000  # a share is stored as a whole number of these
 
 
 def read_tags(
@@ -242,10 +208,10 @@ def read_tags(
     segment: Segment,
     rows: Rows | None = None,
     names: Sequence[str] = TAG_FIELDS,
-    coded: Sequence[str] = TAG_TEXTS,
+    coded: Sequence[str] = _TAG_TEXTS,
 ) -> pa.Table:
     """Read these fields of the segment's `rows`, or of all its rows."""
-    coded = [name for name in names if name in coded and name in TAG_TEXTS]
+    coded = [name for name in names if name in coded and name in _TAG_TEXTS]
     if segment.tags is None:
         count = segment.rows if rows is None else len(rows)
         types = {name: _CODED_TEXT if name in coded else TAGS.field(name).type for name in names}
@@ -260,7 +226,7 @@ def read_tags(
 def coded_tags(tags: pa.Table) -> pa.Table:
     """Return a table of tags with the columns and types that `read_tags` gives."""
     columns = {}
-    for name in TAG_TEXTS:
+    for name in _TAG_TEXTS:
         # Decoded, a column of nothing but nulls has no type to code.
         column = tags[name].cast(pa.string()) if pa.types.is_null(tags[name].type) else tags[name]
         columns[name] = column.dictionary_encode().cast(_CODED_TEXT)
@@ -271,16 +237,40 @@ def coded_tags(tags: pa.Table) -> pa.Table:
 
 def with_tags(root: Path, segment: Segment, tags: pa.Table) -> Segment:
     """Write a row of coded `tags` for each of the segment's usages, and return it with them."""
-    has_tag = tags["tag"].is_valid()
-    tagged = pc.sum(has_tag).as_py()
+    tagged = pc.sum(tags["tag"].is_valid()).as_py()
     if not tagged:
         return without_tags(segment)
-    columns = {name: tags[name] for name in TAG_TEXTS}
+    columns = {name: tags[name] for name in _TAG_TEXTS}
     for name in _SHARES:
         columns[name] = pc.round(pc.multiply(tags[name], _STEPS)).cast(pa.uint16())
-    return replace(segment, tags=write_coded_table(root, "tags", pa.table(columns)), tagged=tagged)
+    return replace(segment, tags=_write_tags(root, pa.table(columns)), tagged=tagged)
 
 
 def without_tags(segment: Segment) -> Segment:
     """Return the segment with all its usages untagged."""
     return replace(segment, tags=None, tagged=0)
+
+
+def _write_tags(root: Path, tags: pa.Table) -> Part:
+    """Write tags whose texts are dictionary-encoded, and decode those a row group at a time.
+
+    Left encoded, each row group would get a copy of the whole dictionary.
+    """
+    path = new_part_path(root, "tables", "tags.parquet")
+    schema = pa.schema(dict.fromkeys(_TAG_TEXTS, pa.string()) | dict.fromkeys(_SHARES, pa.uint16()))
+    group_size = _ROWS_PER_GROUP["tags"]
+    with pq.ParquetWriter(path, schema, use_dictionary=_TAG_TEXTS, **_PARQUET_OPTIONS) as file:
+        for start in range(0, len(tags), group_size):
+            file.write_table(tags.slice(start, group_size).cast(schema).combine_chunks())
+    return seal(path)
+
+
+def _read_groups(
+    file: pq.ParquetFile, groups: Sequence[int], sizes: Sequence[int], columns: Sequence[str] | None
+) -> pa.Table:
+    table = file.read_row_groups(groups, columns, use_threads=False)
+    # No checksum covers a page's header, and a wrong bit there makes the page's rows vanish.
+    expected = sum(sizes[group] for group in groups)
+    if any(len(column) != expected for column in table.columns):
+        raise ValueError("some of its rows are gone")
+    return table

@@ -24,75 +24,6 @@ _MOST_ROWS_PER_WANTED_ROW = 4
 _LOST_INT8 = -128
 _OUR_ZARR_COMPONENTS = ("regular", "default", "sharding_indexed", "bytes", "crc32c")
 
-
-def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
-    """Write vectors that are all in memory as a new part."""
-    return write_blocks(root, len(vectors), [vectors])
-
-
-def write_blocks(root: Path, count: int, blocks: Iterable[NDArray[Any]]) -> Part:
-    """Write `count` rows as a new part, holding about one shard of them at a time."""
-    path = new_part_path(root, "vectors", "zarr")
-    array = None
-    written = 0
-    pending: list[NDArray[Any]] = []
-    for block in blocks:
-        if array is None:
-            array = _create_array(path, count, like=block)
-        pending.append(block)
-        ready = sum(map(len, pending))
-        if written + ready < count:  # whole shards only, or Zarr would read and write one again
-            ready -= ready % array.shards[0]
-        if ready:
-            rows = np.concatenate(pending)
-            array[written : written + ready] = rows[:ready]
-            written += ready
-            pending = [rows[ready:].copy()]
-    return seal(path)
-
-
-def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
-    """Read `rows`, which are ascending, as they are stored."""
-    with reading(root, part) as path:
-        json.loads((path / "zarr.json").read_bytes(), object_hook=_refuse_plugins)
-        array = zarr.open_array(path, mode="r", zarr_format=3)
-        first = int(rows[0])
-        last = int(rows[-1])
-        if last - first < _MOST_ROWS_PER_WANTED_ROW * len(rows):
-            vectors = np.asarray(array[first : last + 1]).take(rows - first, axis=0)
-        else:
-            vectors = np.asarray(array.oindex[rows])
-        first_axis = vectors[:, 0]
-        is_lost = first_axis == _LOST_INT8 if vectors.dtype == np.int8 else np.isnan(first_axis)
-        if is_lost.any():
-            raise ValueError("some of its vectors are gone")
-    return vectors
-
-
-def _create_array(path: Path, count: int, like: NDArray[Any]) -> Any:
-    axes = like.shape[1]
-    # Chunks of equal size, because the last one is padded on disk.
-    chunks = min(count, math.ceil(count * like[0].nbytes / _CHUNK_BYTES))
-    chunk_rows = math.ceil(count / chunks)
-    shards = math.ceil(chunks / _CHUNKS_PER_SHARD)
-    return zarr.create_array(
-        path,
-        shape=(count, axes),
-        dtype=like.dtype,
-        chunks=(chunk_rows, axes),
-        shards=(chunk_rows * math.ceil(chunks / shards), axes),
-        compressors=[Crc32cCodec()],
-        fill_value=_LOST_INT8 if like.dtype == np.int8 else np.nan,
-        config={"write_empty_chunks": True},
-    )
-
-
-def _refuse_plugins(setting: dict[str, Any]) -> None:
-    """Refuse a component that we don't write: Zarr would import and run any installed codec."""
-    if "name" in setting and setting["name"] not in _OUR_ZARR_COMPONENTS:
-        raise ValueError(f"it asks for {setting['name']!r}")
-
-
 INT8_DEVIATIONS = 4  # an int8 axis reaches at least this many standard deviations
 
 
@@ -156,21 +87,6 @@ class Transform:
             return cls(**arrays)
 
 
-def as_stored(encoded: Vectors) -> Vectors:
-    """Round an encoder's output as `full` holds it. Views and queries both start from this."""
-    return to_float16(encoded).astype(np.float32)
-
-
-def to_float16(vectors: Vectors) -> NDArray[np.float16]:
-    """Round to float16, and refuse what would overflow it."""
-    if vectors.size and not np.abs(vectors).max() <= np.finfo(np.float16).max:
-        raise InputError(
-            "Some vectors are not finite, or too large for float16. Choose other layers or "
-            "another model."
-        )
-    return vectors.astype(np.float16)
-
-
 class Masks:
     """For each sense, which of the full axes it keeps."""
 
@@ -200,3 +116,86 @@ class Masks:
         with reading(root, part) as path, np.load(path, allow_pickle=False) as arrays:
             senses = [(word, sense) for word, sense in json.loads(arrays["senses"].tobytes())]
             return cls(senses, np.unpackbits(arrays["bits"], axis=1, count=axes).astype(np.bool_))
+
+
+def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
+    """Read `rows`, which are ascending, as they are stored."""
+    with reading(root, part) as path:
+        json.loads((path / "zarr.json").read_bytes(), object_hook=_refuse_plugins)
+        array = zarr.open_array(path, mode="r", zarr_format=3)
+        first = int(rows[0])
+        last = int(rows[-1])
+        if last - first < _MOST_ROWS_PER_WANTED_ROW * len(rows):
+            vectors = np.asarray(array[first : last + 1]).take(rows - first, axis=0)
+        else:
+            vectors = np.asarray(array.oindex[rows])
+        first_axis = vectors[:, 0]
+        is_lost = first_axis == _LOST_INT8 if vectors.dtype == np.int8 else np.isnan(first_axis)
+        if is_lost.any():
+            raise ValueError("some of its vectors are gone")
+    return vectors
+
+
+def write_vectors(root: Path, vectors: NDArray[Any]) -> Part:
+    """Write vectors that are all in memory as a new part."""
+    return write_blocks(root, len(vectors), [vectors])
+
+
+def write_blocks(root: Path, count: int, blocks: Iterable[NDArray[Any]]) -> Part:
+    """Write `count` rows as a new part, holding about one shard of them at a time."""
+    path = new_part_path(root, "vectors", "zarr")
+    array = None
+    written = 0
+    pending: list[NDArray[Any]] = []
+    for block in blocks:
+        if array is None:
+            array = _create_array(path, count, like=block)
+        pending.append(block)
+        ready = sum(map(len, pending))
+        if written + ready < count:  # whole shards only, or Zarr would read and write one again
+            ready -= ready % array.shards[0]
+        if ready:
+            rows = np.concatenate(pending)
+            array[written : written + ready] = rows[:ready]
+            written += ready
+            pending = [rows[ready:].copy()]
+    return seal(path)
+
+
+def as_stored(encoded: Vectors) -> Vectors:
+    """Round an encoder's output as `full` holds it. Views and queries both start from this."""
+    return to_float16(encoded).astype(np.float32)
+
+
+def to_float16(vectors: Vectors) -> NDArray[np.float16]:
+    """Round to float16, and refuse what would overflow it."""
+    if vectors.size and not np.abs(vectors).max() <= np.finfo(np.float16).max:
+        raise InputError(
+            "Some vectors are not finite, or too large for float16. Choose other layers or "
+            "another model."
+        )
+    return vectors.astype(np.float16)
+
+
+def _create_array(path: Path, count: int, like: NDArray[Any]) -> Any:
+    axes = like.shape[1]
+    # Chunks of equal size, because the last one is padded on disk.
+    chunks = min(count, math.ceil(count * like[0].nbytes / _CHUNK_BYTES))
+    chunk_rows = math.ceil(count / chunks)
+    shards = math.ceil(chunks / _CHUNKS_PER_SHARD)
+    return zarr.create_array(
+        path,
+        shape=(count, axes),
+        dtype=like.dtype,
+        chunks=(chunk_rows, axes),
+        shards=(chunk_rows * math.ceil(chunks / shards), axes),
+        compressors=[Crc32cCodec()],
+        fill_value=_LOST_INT8 if like.dtype == np.int8 else np.nan,
+        config={"write_empty_chunks": True},
+    )
+
+
+def _refuse_plugins(setting: dict[str, Any]) -> None:
+    """Refuse a component that we don't write: Zarr would import and run any installed codec."""
+    if "name" in setting and setting["name"] not in _OUR_ZARR_COMPONENTS:
+        raise ValueError(f"it asks for {setting['name']!r}")

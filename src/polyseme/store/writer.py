@@ -37,54 +37,6 @@ from polyseme.types import EncoderSpec
 _HOLDER = Path(SCRATCH, "holder")
 _NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS)
 
-
-@contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Hold the lock, and turn the file system's refusals meanwhile into a `StoreError`."""
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / LOCK, timeout=0):
-            yield
-    except Timeout:
-        raise _held_by_another(root) from None
-    except OSError as error:
-        remedy = "cure the cause and run the command again."
-        if error.errno in _NO_LOCKS:
-            remedy = (
-                "its file system seems to have no locks. Mount it with locks, or build the store "
-                "on a local disk and copy it there. Queries need no lock."
-            )
-        raise StoreError(
-            f"Can't write to {root}: {error.strerror or error}. "
-            f"What was committed is intact: {remedy}"
-        ) from error
-
-
-def record_holder(root: Path) -> str:
-    """Note that this process holds the store, and return the note, which is like no other."""
-    holder = f"process {os.getpid()} on {socket.gethostname()}\n{uuid.uuid4().hex}"
-    (root / SCRATCH).mkdir(exist_ok=True)
-    (root / _HOLDER).write_text(holder, encoding="utf-8")
-    return holder
-
-
-def recorded_holder(root: Path) -> str | None:
-    """Return the note of the process that holds the store, if there is one."""
-    try:
-        return patiently(lambda: (root / _HOLDER).read_text(encoding="utf-8", errors="replace"))
-    except OSError:
-        return None
-
-
-def _held_by_another(root: Path) -> StoreError:
-    # Without the system's own locks, the file itself is the lock, and outlives a crash or a copy.
-    holder = (recorded_holder(root) or "another process").partition("\n")[0]
-    return StoreError(
-        f"{root} is being written by {holder}. Wait for it to end. "
-        f"If no such process is running on any machine, delete {root / LOCK}."
-    )
-
-
 # Replaced parts stay so that a reader can finish with the manifest that it started with, but only
 # for so long, and only while they add no more than this share to the store.
 GRACE_SECONDS = 3600
@@ -99,22 +51,17 @@ class Writer:
         self.root = root
         self.scratch = root / SCRATCH
         self._committed = read_manifest(root)
-        self._staged = self._committed
+        self.manifest = self._committed  # with any changes that have been staged since
         self._holder = holder
-
-    @property
-    def manifest(self) -> Manifest:
-        """The last commit, with any changes that have been staged since."""
-        return self._staged
 
     @property
     def has_staged_changes(self) -> bool:
         """Whether anything is waiting for a commit."""
-        return self._staged != self._committed
+        return self.manifest != self._committed
 
     def stage(self, **changes: Any) -> None:
         """Change these fields of the manifest with the next commit, and not at all without one."""
-        self._staged = replace(self._staged, **changes)
+        self.manifest = replace(self.manifest, **changes)
 
     def snapshot(self) -> Snapshot:
         """Return the store with the staged changes."""
@@ -137,13 +84,13 @@ class Writer:
         new = replace(new, retired=self._newest_that_fit(retired, new))
         write_manifest(self.root, new)
         self._committed = new
-        self._staged = new
+        self.manifest = new
         for name in replaced.union(old.retired).difference(new.retired):
             _delete(self.root / name)
 
     def _require_sole_writer(self) -> None:
         """Refuse to go on after a second writer, which may have swept our new parts away."""
-        is_holder = recorded_holder(self.root) == self._holder
+        is_holder = _recorded_holder(self.root) == self._holder
         if not is_holder or read_manifest(self.root).generation != self.manifest.generation:
             raise StoreError(
                 f"Another process has written to {self.root} meanwhile, as the locks of its file "
@@ -168,12 +115,15 @@ def writing(root: Path) -> Iterator[Writer]:
     read_manifest_bytes(root)  # never leave a lock file in a folder that is no store
     with locked(root):
         _sweep(root)
-        holder = record_holder(root)
+        # A note that this process holds the store, which is like no other.
+        holder = f"process {os.getpid()} on {socket.gethostname()}\n{uuid.uuid4().hex}"
+        (root / SCRATCH).mkdir(exist_ok=True)
+        (root / _HOLDER).write_text(holder, encoding="utf-8")
         try:
             yield Writer(root, holder)
         finally:
             with suppress(OSError, PolysemeError):
-                if recorded_holder(root) == holder:  # or the new parts may be another writer's
+                if _recorded_holder(root) == holder:  # or the new parts may be another writer's
                     _sweep(root)
 
 
@@ -212,6 +162,41 @@ def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
         (root / LOCK).unlink(missing_ok=True)
         if not keep_folder:
             root.rmdir()
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Hold the lock, and turn the file system's refusals meanwhile into a `StoreError`."""
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / LOCK, timeout=0):
+            yield
+    except Timeout:
+        # Without the system's own locks, the file is the lock, and outlives a crash or a copy.
+        holder = (_recorded_holder(root) or "another process").partition("\n")[0]
+        raise StoreError(
+            f"{root} is being written by {holder}. Wait for it to end. "
+            f"If no such process is running on any machine, delete {root / LOCK}."
+        ) from None
+    except OSError as error:
+        remedy = "cure the cause and run the command again."
+        if error.errno in _NO_LOCKS:
+            remedy = (
+                "its file system seems to have no locks. Mount it with locks, or build the store "
+                "on a local disk and copy it there. Queries need no lock."
+            )
+        raise StoreError(
+            f"Can't write to {root}: {error.strerror or error}. "
+            f"What was committed is intact: {remedy}"
+        ) from error
+
+
+def _recorded_holder(root: Path) -> str | None:
+    """Return the note of the process that holds the store, if there is one."""
+    try:
+        return patiently(lambda: (root / _HOLDER).read_text(encoding="utf-8", errors="replace"))
+    except OSError:
+        return None
 
 
 def _in_grace(manifest: Manifest) -> dict[str, int]:
