@@ -76,7 +76,7 @@ EXPECTED = [
         ("a.conllu", conllu().encode()),
         ("a.txt", conllu().encode()),
         ("a.conllu.gz", gzip.compress(conllu().replace("\n", "\r\n").encode("utf-16"))),
-        ("a.conllu", conllu(TEXT.replace("# text", "# note")).rstrip().encode("cp1252")),
+        ("a.conllu", conllu(TEXT.replace("# text", "# note")).rstrip().encode()),
     ],
     ids=["clean", "by-content", "windows", "no-text"],
 )

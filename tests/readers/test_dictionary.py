@@ -28,11 +28,11 @@ def as_text(delimiter):
     ("name", "content"),
     [
         ("a.csv", as_text(",").encode("utf-8-sig")),
-        ("a.csv", as_text(";").encode("cp1252")),
+        ("a.csv", as_text(";").encode()),
         ("a.tsv", as_text("\t").encode("utf-16")),
         ("a.xlsx", workbook(ROWS)),
     ],
-    ids=["csv", "excel-csv", "unicode-text", "workbook"],
+    ids=["csv", "semicolons", "unicode-text", "workbook"],
 )
 def test_a_senses_rows_join(tmp_path, name, content, caplog):
     (tmp_path / name).write_bytes(content)

@@ -12,13 +12,19 @@ from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
 from polyseme.readers.decoding import open_text
+from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import short_digest
+from polyseme.readers.targets import read_targets
 
 WESTERN = "Zoë left the café before the rain.\n"
+FRENCH = "Les élèves étaient déjà arrivés à l'école quand la pluie a commencé.\n"
 FILLER = "The tide rose again.\n" * 20_000
 OTHERS = {
+    "cp1252": FRENCH.strip(),
+    "cp1250": "Praha je hlavní a současně největší město České republiky, které leží na řece.",
+    "koi8_r": "Этот банк закрыт до понедельника.",
     "gbk": "老师喜欢新的电脑。",
     "big5": "老師喜歡新的電腦。",
     "shift_jis": "銀行は今日休みです。",
@@ -40,7 +46,9 @@ def text_of(path, encoding=None):
         return file.read()
 
 
-@pytest.mark.parametrize("text", ["bank\n", WESTERN, "Этот банк закрыт.\n", "𐌱𐌰𐌽𐌺 𐌹𐍃𐍄 \n"])
+@pytest.mark.parametrize(
+    "text", ["bank\n", WESTERN, "Этот банк закрыт.\n", "The 𐌱𐌰𐌽𐌺 is shut today.\n"]
+)
 @pytest.mark.parametrize(
     "encoding",
     ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"],
@@ -50,11 +58,19 @@ def test_unicode_with_or_without_a_mark(tmp_path, caplog, encoding, text):
     assert not caplog.text
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["a ~{bank~} b", "x +AGEAYgBj- y", "bank\n\x1a", "GIF89a is", f"{FILLER[:99]}\0{FILLER}é"],
+    ids=["hz", "utf-7", "control", "image", "zero"],
+)
+def test_utf8_that_a_detector_would_take_for_something_else(tmp_path, text):
+    assert text_of(saved(tmp_path, text.encode())) == text
+
+
 def test_windows_1252_whose_first_accent_comes_late(tmp_path, caplog):
-    text = FILLER + WESTERN + FILLER
+    text = FILLER + FRENCH + FILLER
     assert text_of(saved(tmp_path, text.encode("cp1252"))) == text
-    assert "read as Windows-1252" in caplog.text
-    assert "`encoding`" in caplog.text
+    assert "read as cp1252. If that is wrong, give `encoding`" in caplog.text
 
 
 @pytest.mark.parametrize("before", range(2**16 - 3, 2**16 + 1))
@@ -66,29 +82,42 @@ def test_a_character_across_the_edge_of_a_block_is_whole(tmp_path, before):
 def test_a_bad_byte_costs_only_its_sentence(tmp_path):
     path = saved(tmp_path, "Où? It is \ufffd.\nA ".encode() + b"b\xffd one.\nThe end.")
     skips = SkipTally()
-    assert [found.word for found in read_usages(path, skips)] == ["où", "it", "is", "the", "end"]
+    usages = read_usages(path, skips, encoding="utf-8")
+    assert [found.word for found in usages] == ["où", "it", "is", "the", "end"]
     assert [(skip.count, skip.example) for skip in skips.reasons()] == [(1, "a.txt, line 2")]
 
 
-def test_a_bad_byte_long_before_the_first_accent_leaves_the_file_utf8(tmp_path):
-    path = saved(tmp_path, b"A b\xe9d one.\n" + (FILLER + WESTERN).encode())
-    assert text_of(path).endswith(WESTERN)
+def test_a_bad_byte_after_some_accents_leaves_the_file_utf8(tmp_path):
+    path = saved(tmp_path, (FRENCH * 5).encode() + b"A b\xe9d one.\n" + WESTERN.encode())
+    skips = SkipTally()
+    assert {found.text for found in read_usages(path, skips)} == {FRENCH.strip(), WESTERN.strip()}
+    assert skips.total() == 1
+
+
+@pytest.mark.parametrize("text", [WESTERN, FRENCH * 50, "It’s “shut”.\n" * 50], ids=len)
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\xa0"])
+def test_utf8_with_an_early_bad_byte_is_refused_and_not_garbled(tmp_path, text, stray):
+    path = saved(tmp_path, b"A b" + stray + b"d one.\n" + (FILLER + text).encode())
+    with pytest.raises(InputError, match=r"line 1: not UTF-8.*`encoding='utf-8'` reads"):
+        text_of(path)
+    assert text_of(path, "utf-8").endswith(text)
 
 
 def test_a_bad_byte_among_nothing_but_ascii_is_a_letter_of_windows_1252(tmp_path, caplog):
     assert text_of(saved(tmp_path, b"A b\xffd one. The end.")) == "A bÿd one. The end."
-    assert "read as Windows-1252" in caplog.text
+    assert "read as cp1252" in caplog.text
 
 
 @pytest.mark.parametrize("first", ["Ash", "Zoë"])
 def test_a_byte_that_windows_1252_lacks_costs_only_its_sentence(tmp_path, first):
     path = saved(tmp_path, f"{first} left. A ".encode("cp1252") + b"b\x9dd one. The end.")
-    assert [found.word for found in read_usages(path)] == [first.lower(), "left", "the", "end"]
+    usages = read_usages(path, encoding="cp1252")
+    assert [found.word for found in usages] == [first.lower(), "left", "the", "end"]
 
 
 def test_detection_keeps_memory_flat(tmp_path):
-    path = saved(tmp_path, (FILLER * 20 + WESTERN * 200_000).encode("cp1252"))
-    text_of(saved(tmp_path, WESTERN.encode("cp1252"), "loads the detector.txt"))
+    path = saved(tmp_path, (FILLER * 20 + FRENCH * 100_000).encode("cp1252"))
+    text_of(saved(tmp_path, FRENCH.encode("cp1252"), "loads the detector.txt"))
     tracemalloc.start()
     try:
         with open_text(path) as file:
@@ -100,11 +129,25 @@ def test_detection_keeps_memory_flat(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", OTHERS)
-def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
+def test_another_encoding_is_detected(tmp_path, caplog, encoding):
     path = saved(tmp_path, OTHERS[encoding].encode(encoding))
-    with pytest.raises(InputError, match=r"line 1: neither UTF-8 nor .* `encoding`"):
+    assert {found.text for found in read_usages(path)} == {OTHERS[encoding]}
+    assert "is not UTF-8, so it is read as" in caplog.text
+
+
+def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
+    rows = "".join(f"élève;{number};{FRENCH.strip()}\r\n" for number in (1, 2))
+    table = saved(tmp_path, f"word;sense;definition\r\n{rows}".encode("cp1252"), "a.csv")
+    entries = TableDictionary(table).entries("élève")
+    assert [entry.definition for entry in entries] == [FRENCH.strip()] * 2
+    assert list(read_targets(table).word_of_form) == ["élève"]
+
+
+def test_an_encoding_in_doubt_is_refused_with_the_option_to_add(tmp_path):
+    path = saved(tmp_path, f"text;start;end\r\n{WESTERN.strip()};0;3\r\n".encode("cp1252"), "a.csv")
+    with pytest.raises(InputError, match=r"line 2: .* add `encoding='cp1252'` .*Zoë left the café"):
         read_usages(path)
-    assert {found.text for found in read_usages(path, encoding=encoding)} == {OTHERS[encoding]}
+    assert [found.word for found in read_usages(path, encoding="cp1252")] == ["zoë"]
 
 
 FORMATS = {
@@ -150,7 +193,7 @@ def test_an_unknown_encoding_is_refused(tmp_path, name):
 
 def test_an_encoding_is_a_name(tmp_path):
     store = Store.create(tmp_path / "store", model="none")
-    with pytest.raises(InputError, match="`encoding` must be a.* string"):
+    with pytest.raises(InputError, match=r"`encoding` must be a.* string"):
         store.index(saved(tmp_path, b"bank"), encoding=8)
 
 
@@ -186,12 +229,12 @@ def test_without_an_encoding_the_digests_are_those_in_released_stores(
 def test_stray_bytes_that_outnumber_the_accents_cost_only_their_sentences(tmp_path):
     content = "The café shut.\n\n".encode() + b"A \x92bad one.\n\nAnother \xe9 one.\n"
     skips = SkipTally()
-    usages = read_usages(saved(tmp_path, content), skips)
+    usages = read_usages(saved(tmp_path, content), skips, encoding="utf-8")
     assert [found.word for found in usages] == ["the", "café", "shut"]
     assert skips.total() == 2
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 @pytest.mark.parametrize("text", ["bank\ncréé\nélève\nété\n", "„Süß“, »größer« – „Öl“ für Mühe.\n"])
 def test_text_that_is_dense_in_accents(tmp_path, text, encoding):
     assert text_of(saved(tmp_path, text.encode(encoding))) == text
@@ -203,7 +246,6 @@ def test_a_surrogate_pair_across_the_end_of_the_sample(tmp_path, encoding):
     assert text_of(saved(tmp_path, text.encode(encoding))) == text
 
 
-def test_a_short_file_in_gbk_is_refused_as_not_utf8(tmp_path):
-    (tmp_path / "a.txt").write_bytes("学生喜欢旧的书。门坏了。\n".encode("gbk"))
-    with pytest.raises(InputError, match="neither UTF-8 nor Windows-1252, so save it as UTF-8"):
-        read_usages(tmp_path / "a.txt", language="zh")
+def test_a_short_file_in_gbk_is_not_taken_for_utf8(tmp_path):
+    text = "学生喜欢旧的书。门坏了。\n"
+    assert text_of(saved(tmp_path, text.encode("gbk"))) == text

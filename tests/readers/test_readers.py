@@ -32,13 +32,13 @@ def table_text(delimiter=",", header=str):
     ("name", "content"),
     [
         ("u.csv", table_text().encode()),
-        ("u.csv", table_text(";").encode("cp1252")),
+        ("u.csv", table_text(";").encode()),
         ("u.tsv", table_text("\t").encode("utf-16")),
         ("u.CSV", table_text(header=lambda name: f" {name.upper()} ").encode("utf-8-sig")),
         ("u.csv", f"My usages\n\n{table_text()},,,\n".encode()),
         ("u.csv.gz", gzip.compress(table_text().encode())),
     ],
-    ids=["clean", "semicolons-1252", "tabs-utf16", "padded-bom", "title", "gzip"],
+    ids=["clean", "semicolons", "tabs-utf16", "padded-bom", "title", "gzip"],
 )
 def test_tables_as_people_save_them(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -108,7 +108,7 @@ def test_a_bad_row_is_skipped_with_its_reason_and_line(tmp_path, row, reason):
     [
         ("u.csv", b"sentence,start,end\nabc,0,1\n", "columns: text"),
         ("u.jsonl", b'{"sentence": "abc"}', "columns: text. It has: sentence"),
-        ("u.txt", ("a\nСлово за слово. " * 9).encode("cp1251"), "line 2: neither UTF-8 nor"),
+        ("u.txt", "a\nÉté".encode() + b"\xff", "line 2: not UTF-8"),
         ("u.xlsx", b"no", "as xlsx"),
         ("u.xml", b"<a>" * 99, "nested over 64"),
         ("u.txt", bytes(range(256)), "not a text file"),

@@ -112,7 +112,8 @@ def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
     above = table([HEADER, CELLS[0]])
     below = table(CELLS[1:])
     skips = SkipTally()
-    assert read(tmp_path, "u.csv", above.encode() + bad + b"\n" + below.encode(), skips) == ROWS
+    content = above.encode() + bad + b"\n" + below.encode()
+    assert read(tmp_path, "u.csv", content, skips, encoding="utf-8") == ROWS
     (skipped,) = skips.reasons()
     assert (skipped.count, reason in skipped.reason) == (1, True)
     assert skipped.example.startswith("u.csv, line 4")
@@ -172,8 +173,12 @@ def test_brackets_and_a_word_that_disagree(tmp_path):
 )
 def test_a_table_in_another_script_is_not_taken_for_windows_1252(tmp_path, text, encoding):
     content = table([HEADER, [text, 5, 9, "bank", "1850-03-04"]]).encode(encoding)
-    with pytest.raises(PolysemeError, match="line 2: neither UTF-8"):
-        read(tmp_path, "u.csv", content)
+    try:
+        (found,) = read(tmp_path, "u.csv", content)
+    except PolysemeError as refusal:
+        assert "line 2: not UTF-8" in str(refusal)
+        (found,) = read(tmp_path, "u.csv", content, encoding=encoding)
+    assert found["text"] == text
 
 
 def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_path, caplog):
@@ -181,6 +186,7 @@ def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_p
         tmp_path,
         "a.csv",
         "text,no\0te\nZoë’s [café] is naïve.,1\n".encode().replace(b"\0", b"\x81"),
+        encoding="utf-8",
     )
     assert found["word"] == "café"
     assert rb"Unicode: no\udc81te" in caplog.text.encode()

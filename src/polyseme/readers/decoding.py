@@ -1,4 +1,9 @@
-"""A user's file as lines of text: unpacked, and decoded from the encoding it was saved in."""
+"""A user's file as text: unpacked, and decoded from the encoding that it was saved in.
+
+A file is UTF-8 if its first bytes beyond ASCII are. Of any other file, chardet is asked once, and
+is believed or else the file is refused. It is not asked about valid UTF-8, some of which it takes
+for UTF-7, HZ or binary data.
+"""
 
 import codecs
 import io
@@ -15,41 +20,19 @@ from typing import IO
 from polyseme.errors import InputError, option
 from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines, check_unpacked
 
-log = logging.getLogger(__name__)
-
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-_COMPRESSION_OF_SUFFIX = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
-UNPACKING_ERRORS = (zlib.error, lzma.LZMAError, zstd.ZstdError)
-
-
-def is_compressed(path: Path) -> bool:
-    """Say whether a file's name marks it as compressed."""
-    return path.suffix.lower() in _COMPRESSION_OF_SUFFIX
-
-
-def unpacked_name(path: Path) -> Path:
-    """Return the path that a file would have if it were not compressed."""
-    return path.with_suffix("") if is_compressed(path) else path
-
-
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file, and unpack it on the way if it is compressed."""
-    from fsspec.compression import compr
-
-    unpacking = compr[_COMPRESSION_OF_SUFFIX.get(path.suffix.lower())]
-    with path.open("rb") as packed, unpacking(packed, mode="rb") as file:
-        yield file
-
+log = logging.getLogger(__name__)
 
 # `open_text` gives a byte that it can't decode as half of a surrogate pair, which no text holds.
 UNDECODED = re.compile("[\ud800-\udfff]")
 NOT_UNICODE = "it holds bytes that are not text, or half of a surrogate pair"
+BINARY_SUFFIXES = (".parquet", ".xlsx")
 
+_COMPRESSION_OF_SUFFIX = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
 _ENCODING_OF_MARK = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -58,60 +41,22 @@ _ENCODING_OF_MARK = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
-# The detector gets few candidates. Given all, it takes most Windows-1252 for some other code page,
-# and given UTF-16 for a file without zero bytes, it finds Chinese in any even number of bytes.
-_CANDIDATES_WITH_ZEROS = ["utf_8", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-_CANDIDATES_WITHOUT_ZEROS = ["cp1252"]
-_UNDEFINED_IN_CP1252 = b"\x81\x8d\x8f\x90\x9d"
-_HALF_A_PAIR = re.compile(rb"(.[\xd8-\xdb]|[\xd8-\xdb].)\Z", re.DOTALL)  # where UTF-16 was cut
-_START_SIZE = 4096
-_SAMPLE_SIZE = 1 << 16
-# The detector averages over its sample, so long ASCII would hide a few words in another script.
-_LONG_ASCII_RUN = re.compile(rb"([\x00-\x7f]{8})[\x00-\x7f]+([\x00-\x7f]{8})")
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
-_CHANCE_OF_UTF8 = 0.05  # in other encodings, fewer runs beyond ASCII than this are valid UTF-8
-# The sample is dense in accents and quotation marks, which the detector would take for a mess.
-_MOST_MESS = 1.0
-# Western words seldom join four accented letters. Cyrillic, Greek, Hebrew and Arabic ones do.
-_ACCENTED_RUN = re.compile(rb"[\xc0-\xff]+")
-_LONGEST_WESTERN_RUN = 3
+# The widest of each family, since a sample may lack the letters that set it apart. With the rare
+# code pages too, chardet takes Windows-1252 for their likes.
+_CANDIDATES = (
+    "ascii utf-8 utf-16-le utf-16-be utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
+    "cp1256 cp1257 cp1258 cp874 iso8859-2 iso8859-5 iso8859-7 koi8-r koi8-u cp850 cp866 mac-roman "
+    "gb18030 big5hkscs cp932 euc_jis_2004 cp949"
+)
+# chardet judges by the start of what it is given, where long ASCII would hide the other bytes.
+_LONG_ASCII_RUN = re.compile(rb"([\x00-\x7f]{12})[\x00-\x7f]+([\x00-\x7f]{12})")
+# Just above what chardet gives to its misreadings of UTF-8 with a stray byte, in such a sample.
+_LEAST_CONFIDENCE = 0.14
+_SAMPLE_SIZE = 4096
+_UTF8_SAMPLE_SIZE = 256  # some ten accents, after which a stray byte costs only its record
+_BLOCK_SIZE = 1 << 16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _MOST_SHARE_OF_CONTROLS = 0.02
-
-
-@contextmanager
-def readable(path: Path) -> Iterator[None]:
-    """Turn a failure to read the user's file into a message that names it."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the path.") from None
-    except EOFError as error:
-        raise InputError(f"Can't read {path}: it is cut short. Get a whole copy.") from error
-    except (OSError, *UNPACKING_ERRORS) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"Can't read {path}: {cause}.") from error
-    except UnicodeError as error:
-        raise InputError(f"Can't decode {path} ({error}). Save it as UTF-8.") from error
-
-
-def as_encoding(name: str | None) -> str | None:
-    """Return the standard name of an encoding that the user gave, so that its aliases meet."""
-    if name is None:
-        return None
-    try:
-        "".encode(name)  # refuses codecs that are not for text, such as base64
-    except (LookupError, ValueError, TypeError):
-        raise InputError(
-            f"{option('encoding')} must name an encoding, such as utf-8, cp1251, iso-8859-2, gbk "
-            f"or shift_jis, not {name!r}."
-        ) from None
-    return codecs.lookup(name).name
-
-
-def format_suffix(path: Path) -> str:
-    """Return the suffix that shows a file's format, in lower case and past `.gz` or its like."""
-    return unpacked_name(path).suffix.lower()
 
 
 @contextmanager
@@ -121,7 +66,6 @@ def open_text(
     """Open a text file. A bad byte stops nothing: it is left for `UNDECODED` to find.
 
     The encoding is that of the file's byte order mark, else `encoding`, else the detected one.
-    Most readers want `lines.py`, which does the finding for them.
     """
     with readable(path):
         check_unpacked_size(path)
@@ -129,99 +73,14 @@ def open_text(
         is_wide = codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
         errors = "surrogatepass" if is_wide else "surrogateescape"
         with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors, newline) as file:
-            _check_is_text(path, file.read(_START_SIZE))
+            start = file.read(_SAMPLE_SIZE)
+            if len(_CONTROL.findall(start)) > _MOST_SHARE_OF_CONTROLS * len(start):
+                raise NotACorpusError(
+                    f"{path} is not a text file. Unpack it if it is packed, or else save it as "
+                    "UTF-8 text."
+                )
             file.seek(0)
             yield file
-
-
-def _encoding_of(path: Path, given: str | None) -> str:
-    with open_bytes(path) as file:
-        start = file.read(_START_SIZE)
-    for mark, encoding in _ENCODING_OF_MARK.items():
-        if start.startswith(mark):
-            return encoding
-
-    # In UTF-16 and UTF-32, even the spaces alone leave more zeros than this.
-    has_zeros = start.count(0) > max(1, len(start) / 20)
-    sample = start if has_zeros else _parts_beyond_ascii(path)
-    is_utf8 = not has_zeros and _is_utf8_but_for_stray_bytes(sample)
-    if given is None:
-        return "utf-8" if is_utf8 else _detect(path, sample, has_zeros)
-    if is_utf8 and sample and not given.startswith("utf-8"):
-        log.warning("%s looks like UTF-8, but is read as %s. Check its words.", path, given)
-    return given
-
-
-def _parts_beyond_ascii(path: Path) -> bytes:
-    """Return a bounded sample of the bytes that are not ASCII, each in a little context."""
-    sample = b""
-    with open_bytes(path) as file:
-        while len(sample) < _SAMPLE_SIZE and (block := file.read(_SAMPLE_SIZE)):
-            if not block.isascii():
-                sample += _LONG_ASCII_RUN.sub(rb"\1\2", block)
-    return sample
-
-
-def _is_utf8_but_for_stray_bytes(sample: bytes) -> bool:
-    """Say whether most characters beyond ASCII are whole, or more words than chance would give.
-
-    The detector can't be asked this: one stray byte makes it rule UTF-8 out.
-    """
-    text = sample.decode(errors="surrogateescape")
-    runs = _BEYOND_ASCII.findall(text)
-    stray_bytes = len(UNDECODED.findall(text))
-    whole_runs = sum(not UNDECODED.search(run) for run in runs)
-    return 2 * stray_bytes <= sum(map(len, runs)) or whole_runs >= _CHANCE_OF_UTF8 * len(runs)
-
-
-def _detect(path: Path, sample: bytes, has_zeros: bool) -> str:
-    """Return the encoding of a file that is not UTF-8, or refuse the file."""
-    from charset_normalizer import from_bytes
-
-    if has_zeros:
-        candidates = _CANDIDATES_WITH_ZEROS
-        sample = _HALF_A_PAIR.sub(b"\0\0", sample)
-    else:
-        candidates = _CANDIDATES_WITHOUT_ZEROS
-        sample = sample.translate(None, _UNDEFINED_IN_CP1252)  # each costs only its sentence
-    match = from_bytes(sample, cp_isolation=candidates, threshold=_MOST_MESS).best()
-    remedy = f"save it as UTF-8 or, to index it, name its encoding with {option('encoding')}."
-    if match is None or (match.encoding == "cp1252" and _is_another_alphabet(sample)):
-        with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all
-            lines = enumerate(bounded_lines(file), 1)
-            numbers = (number for number, line in lines if UNDECODED.search(line or ""))
-            first_bad_line = next(numbers, 1)
-        raise InputError(
-            f"{path}, line {first_bad_line}: neither UTF-8 nor Windows-1252, so {remedy}"
-        )
-    if match.encoding == "cp1252":
-        log.warning(
-            "%s is not UTF-8, so it is read as Windows-1252. If that is wrong, %s", path, remedy
-        )
-    return match.encoding
-
-
-def _is_another_alphabet(sample: bytes) -> bool:
-    """Say whether most of what Windows-1252 takes for accented letters forms whole words."""
-    lengths = [len(run) for run in _ACCENTED_RUN.findall(sample)]
-    in_words = sum(length for length in lengths if length > _LONGEST_WESTERN_RUN)
-    return 2 * in_words > sum(lengths)
-
-
-def _check_is_text(path: Path, start: str) -> None:
-    if len(_CONTROL.findall(start)) > _MOST_SHARE_OF_CONTROLS * len(start):
-        raise NotACorpusError(
-            f"{path} is not a text file. Unpack it if it is packed, or else save it as UTF-8 text."
-        )
-
-
-def check_unpacked_size(path: Path) -> None:
-    """Refuse a compressed file that unpacks too far, or not to its end."""
-    if not is_compressed(path):
-        return
-    with readable(path), open_bytes(path) as file:
-        while file.read(_SAMPLE_SIZE):
-            check_unpacked(path, file.tell())
 
 
 def read_lines(
@@ -252,3 +111,133 @@ def read_all_lines(path: Path, encoding: str | None = None) -> list[str]:
 def has_undecoded(text: str) -> bool:
     """Say whether text holds a bad byte, or half of a surrogate pair, which JSON can spell."""
     return not text.isascii() and UNDECODED.search(text) is not None
+
+
+def as_encoding(name: str | None) -> str | None:
+    """Return the standard name of an encoding that the user gave, so that its aliases meet."""
+    if name is None:
+        return None
+    try:
+        "".encode(name)  # refuses codecs that are not for text, such as base64
+    except (LookupError, ValueError, TypeError):
+        raise InputError(
+            f"{option('encoding')} must name an encoding, such as utf-8, cp1251, iso-8859-2, gbk "
+            f"or shift_jis, not {name!r}."
+        ) from None
+    return codecs.lookup(name).name
+
+
+def is_encoding_in_doubt(path: Path) -> bool:
+    """Say whether text is neither marked nor UTF-8, so that two runs may decode it differently."""
+    if format_suffix(path) in BINARY_SUFFIXES:
+        return False
+    with readable(path):
+        sample = _sample(path)
+    return not sample.startswith(tuple(_ENCODING_OF_MARK)) and not _is_utf8(sample)
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, and unpack it on the way if it is compressed."""
+    from fsspec.compression import compr
+
+    unpacking = compr[_COMPRESSION_OF_SUFFIX.get(path.suffix.lower())]
+    with path.open("rb") as packed, unpacking(packed, mode="rb") as file:
+        yield file
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Turn a failure to read the user's file into a message that names it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except EOFError as error:
+        raise InputError(f"Can't read {path}: it is cut short. Get a whole copy.") from error
+    except (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Can't read {path}: {cause}.") from error
+    except UnicodeError as error:
+        raise InputError(f"Can't decode {path} ({error}). Save it as UTF-8.") from error
+
+
+def check_unpacked_size(path: Path) -> None:
+    """Refuse a compressed file that unpacks too far, or not to its end."""
+    if path.suffix.lower() in _COMPRESSION_OF_SUFFIX:
+        with readable(path), open_bytes(path) as file:
+            while file.read(_BLOCK_SIZE):
+                check_unpacked(path, file.tell())
+
+
+def unpacked_name(path: Path) -> Path:
+    """Return the path that a file would have if it were not compressed."""
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSION_OF_SUFFIX else path
+
+
+def format_suffix(path: Path) -> str:
+    """Return the suffix that shows a file's format, in lower case and past `.gz` or its like."""
+    return unpacked_name(path).suffix.lower()
+
+
+def _encoding_of(path: Path, given: str | None) -> str:
+    sample = _sample(path)
+    for mark, encoding in _ENCODING_OF_MARK.items():
+        if sample.startswith(mark):
+            return encoding
+    if not _is_utf8(sample):
+        return given or _detect(path, sample)
+    if given and sample and not given.startswith("utf-8"):
+        log.warning("%s looks like UTF-8, but is read as %s. Check its words.", path, given)
+    return given or "utf-8"
+
+
+def _sample(path: Path) -> bytes:
+    """Return a file's first bytes beyond ASCII, each in a little context.
+
+    A start with a mark, or with zero bytes as in UTF-16, is returned whole.
+    """
+    sample = b""
+    with open_bytes(path) as file:
+        block = file.read(_SAMPLE_SIZE)
+        if 0 in block or block.startswith(tuple(_ENCODING_OF_MARK)):
+            return block
+        while block and len(sample) < _SAMPLE_SIZE:
+            if not block.isascii():
+                sample += _LONG_ASCII_RUN.sub(rb"\1\2", block.replace(b"\0", b""))
+            block = file.read(_BLOCK_SIZE)
+    return sample[:_SAMPLE_SIZE]
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Say whether a sample starts as valid UTF-8, and has no zero bytes."""
+    start = sample[:_UTF8_SAMPLE_SIZE]
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(start, final=start == sample)
+    except UnicodeDecodeError:
+        return False
+    return 0 not in sample
+
+
+def _detect(path: Path, sample: bytes) -> str:
+    """Return the encoding that chardet finds in a sample, or refuse the file."""
+    import chardet
+
+    found = chardet.detect(sample, include_encodings=_CANDIDATES.split(), compat_names=False)
+    guess = "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    if guess and found["confidence"] >= _LEAST_CONFIDENCE:
+        if not guess.startswith("utf"):
+            message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
+            log.warning(message, path, guess, option("encoding"))
+        return guess
+
+    with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all
+        lines = enumerate(bounded_lines(file), 1)
+        number = next((number for number, line in lines if has_undecoded(line or "")), 1)
+    guess = guess or "cp1252"
+    excerpt = sample[:80].decode(guess, "replace")
+    raise InputError(
+        f"{path}, line {number}: not UTF-8, and its encoding is in doubt. Save it as UTF-8 or, for "
+        f"a corpus, add {option('encoding', guess)} if these pieces of it look right: {excerpt!r}. "
+        f"{option('encoding', 'utf-8')} reads a file that has only a few stray bytes."
+    )

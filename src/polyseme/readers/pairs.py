@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from polyseme.errors import InputError, listing, option
-from polyseme.readers.decoding import format_suffix, open_text, read_all_lines
+from polyseme.readers.decoding import BINARY_SUFFIXES, format_suffix, open_text, read_all_lines
 from polyseme.readers.records import Record
 from polyseme.readers.tables import read_cells
 from polyseme.readers.tables.columns import read_offset
@@ -68,7 +68,7 @@ def read_pairs(data: Path, gold: Path | None, encoding: str | None = None) -> li
 
 def holds_pairs(path: Path, encoding: str | None) -> bool:
     """Say whether a file starts as one of these data sets does."""
-    if not path.is_file() or format_suffix(path) in (".parquet", ".xlsx"):
+    if not path.is_file() or format_suffix(path) in BINARY_SUFFIXES:
         return False
     with open_text(path, encoding) as file:
         return _START_OF_PAIRS.match(file.read(_CHARACTERS_TO_RECOGNISE)) is not None
