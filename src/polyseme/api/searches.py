@@ -26,7 +26,7 @@ from polyseme.query.senses.grouping import Grouping
 from polyseme.query.subsets import find_scope, find_within
 from polyseme.query.words import find_word
 from polyseme.readers.decoding import has_undecoded
-from polyseme.readers.dictionaries.table import tower_text
+from polyseme.readers.dictionaries import tower_text
 from polyseme.results.queries import Concordance, Neighbors
 from polyseme.store.manifest import FULL
 from polyseme.store.space import VectorSpace

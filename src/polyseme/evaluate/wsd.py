@@ -40,7 +40,7 @@ from polyseme.query.senses.disambiguation import (
 from polyseme.query.words import Lemmatiser
 from polyseme.readers.corpora import sense_tagged
 from polyseme.readers.corpora.sense_tagged import key_file, read_keys
-from polyseme.readers.dictionaries.table import Dictionary
+from polyseme.readers.dictionaries import Dictionary
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection

@@ -18,7 +18,7 @@ from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
 from polyseme.query.inputs import Encode
 from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Reading
-from polyseme.readers.dictionaries.table import Dictionary, Entry
+from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.axes import COSINE_SCALE, Axes, Tower
 from polyseme.store.manifest import FULL, SENSE, ViewSpec

@@ -17,7 +17,7 @@ from polyseme.query.neighbors import as_neighbors
 from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors
 from polyseme.query.subsets import Subset, select
 from polyseme.query.words import Lemmatiser, Reading, forms_of, lemmas_of
-from polyseme.readers.dictionaries.table import Dictionary, Entry
+from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
 from polyseme.results.queries import Neighbor, Sense, SenseSource
 from polyseme.store.snapshot import Snapshot

@@ -16,7 +16,8 @@ from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, fi
 from polyseme.query.senses.grouping import WordSenses
 from polyseme.query.subsets import read_columns
 from polyseme.query.words import named_forms
-from polyseme.readers.dictionaries.table import Entry, TableDictionary
+from polyseme.readers.dictionaries import Entry
+from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.results.store import TagCount, Tagging
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import set_tags
