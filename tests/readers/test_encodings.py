@@ -136,10 +136,15 @@ def test_another_encoding_is_detected(tmp_path, caplog, encoding):
 
 
 def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
-    rows = "".join(f"élève;{number};{FRENCH.strip()}\r\n" for number in (1, 2))
+    definitions = [
+        "Enfant qui reçoit un enseignement à l'école, au collège ou au lycée",
+        "Personne formée par un maître, même après des années de métier",
+        "Animal né et élevé chez un éleveur qui le prépare à être présenté",
+    ]
+    rows = "".join(f"élève;{number};{text}\r\n" for number, text in enumerate(definitions))
     table = saved(tmp_path, f"word;sense;definition\r\n{rows}".encode("cp1252"), "a.csv")
     entries = TableDictionary(table).entries("élève")
-    assert [entry.definition for entry in entries] == [FRENCH.strip()] * 2
+    assert [entry.definition for entry in entries] == definitions
     assert list(read_targets(table).word_of_form) == ["élève"]
 
 
