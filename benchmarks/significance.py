@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from harness import markdown_table
 
 from polyseme import Store
-from polyseme.evaluate.change import split_by_period
+from polyseme.query.change.samples import rows_by_period
 from polyseme.query.change.scan import Scan
 from polyseme.query.subsets import Subset
 from polyseme.runtime.executor import IN_PROCESS
@@ -41,12 +41,12 @@ class PlantedChange(VectorSpace):
     def __init__(self, snapshot, halves, words, donors, share, rng):
         super().__init__(snapshot)
         self.source_rows = np.arange(len(snapshot))
-        usages_of_words = split_by_period(snapshot, words, halves)
-        usages_of_donors = split_by_period(snapshot, donors, halves)
-        for word, donor in zip(usages_of_words, usages_of_donors, strict=True):
-            count = round(share * len(word.second))
-            replaced = rng.permutation(word.second)[:count]
-            self.source_rows[replaced] = np.resize(rng.permutation(donor.second), count)
+        usages_of_words = rows_by_period(snapshot, words, halves)
+        usages_of_donors = rows_by_period(snapshot, donors, halves)
+        for (*_, own), (*_, donated) in zip(usages_of_words, usages_of_donors, strict=True):
+            count = round(share * len(own))
+            replaced = rng.permutation(own)[:count]
+            self.source_rows[replaced] = np.resize(rng.permutation(donated), count)
 
     def vectors(self, rows):
         return super().vectors(self.source_rows[rows])

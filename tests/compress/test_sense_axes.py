@@ -9,6 +9,7 @@ from support import MODEL, corpus, exported, files_of, pairs, write_jsonl, write
 from polyseme import PCA, SWT, PolysemeError, SenseAxes, Store
 from polyseme.cli import main
 from polyseme.compress import sense_axes
+from polyseme.encoder.models.shipped import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.store.axes import Axes
 
@@ -129,9 +130,9 @@ def test_bad_axes_files_are_refused(store, axes_file):
             store.compress(SenseAxes(axes=2, axes_from=path))
 
 
-@pytest.mark.parametrize("language", ["en", "de"])
-def test_the_package_has_axes_for_each_default_encoder(language):
-    encoder = new_spec(language, Choices())
+@pytest.mark.parametrize("model", [ENGLISH_MODEL, MULTILINGUAL_MODEL])
+def test_the_package_has_axes_for_each_untuned_encoder(model):
+    encoder = new_spec("en", Choices(model))
     axes = sense_axes.given_axes(SenseAxes(axes=128), encoder, progress=None)
     assert axes.matrix.shape == (768, 128)
     assert "SemCor" in axes.fitted_on

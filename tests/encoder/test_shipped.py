@@ -156,14 +156,13 @@ def test_training_starts_from_the_tuned_weights(tmp_path, usages):
     )
 
 
-def test_a_new_store_of_the_default_model_names_the_tuned_ones_once(tmp_path, capsys):
-    Store.create(tmp_path / "store")
-    (line,) = capsys.readouterr().err.splitlines()
-    assert "polyseme:accurate" in line
-    assert "polyseme:fast" in line
-    store = Store.create(tmp_path / "store", exist_ok=True)
-    assert store.info().encoder.model == "google-bert/bert-base-uncased"
-    Store.create(tmp_path / "quiet", progress=False)
+@pytest.mark.parametrize(
+    ("language", "model"),
+    [("en", "polyseme:fast-en-1"), ("de", "polyseme:accurate-multilingual-1")],
+)
+def test_a_new_store_gets_a_tuned_model_and_its_small_view(tmp_path, capsys, language, model):
+    info = Store.create(tmp_path / "store", language=language).info()
+    assert (info.encoder.model, info.default_view) == (model, "sense32-int8")
     assert not capsys.readouterr().err
 
 

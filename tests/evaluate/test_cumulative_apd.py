@@ -8,7 +8,7 @@ from support import synthetic_store
 from polyseme.evaluate import change
 from polyseme.evaluate.change import cumulative_apd
 from polyseme.query.change.measures import compare_two
-from polyseme.reports.evaluation.figures import draw_all
+from polyseme.reports.evaluation import draw_all
 
 AXIS_COUNTS = [1, 2, 3, 10, 24]
 

@@ -12,7 +12,7 @@ from polyseme import PolysemeError, Store
 from polyseme.api import evaluation
 from polyseme.cli import main
 from polyseme.evaluate import task
-from polyseme.readers.gold import read_pairs
+from polyseme.readers.pairs import read_pairs
 
 A, B = '"Go" to the bank', "A bank shut"
 MCL = {"id": "t.0", "sentence1": A, "sentence2": B}

@@ -148,7 +148,7 @@ def test_numpy_values_are_plain_values(store):
     view = store.compress(PCA(axes=np.int64(4)))
     assert len(view.neighbors(id="food-0", k=np.int64(2))) == 2
     assert view.change(np.array(["bank"]), between=("old", "new")).to_dict()["rows"]
-    with pytest.raises(PolysemeError, match="whole number"):
+    with pytest.raises(PolysemeError, match="`axes`"):
         PCA(axes=2.5)
 
 

@@ -27,7 +27,6 @@ from polyseme.readers.sources import NAME_PREFIX, MemorySource, Source, discover
 from polyseme.results.store import IndexResult
 from polyseme.store.manifest import FULL, Manifest
 from polyseme.store.parts import DEFAULT_CORPUS, read_sources
-from polyseme.store.repair import refuse_zero_vectors
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import writing
 from polyseme.types import NO_MODEL, EncoderSpec
@@ -80,7 +79,6 @@ def index_inputs(
             return job(skips).rehearse(Snapshot(handle.root, manifest), views, Path(folder))
 
     with writing(handle.root) as writer, Report(writer.scratch, strict=strict) as skips:
-        refuse_zero_vectors(writer.snapshot())
         manifest = handle.with_choices(writer.manifest)
         settled = _settled(handle, manifest, inputs, selection.dialect, writer.root)
         writer.stage(encoder=settled.encoder, language=settled.language, views=settled.views)

@@ -1,9 +1,9 @@
 """Semantic change, scored against graded and binary gold."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,19 +20,16 @@ from polyseme.evaluate.task import (
     widest_by_method,
 )
 from polyseme.query.change.measures import FEWEST_USAGES, average_pairwise_distance, compare_two
-from polyseme.query.change.samples import Sample
+from polyseme.query.change.samples import rows_by_period
 from polyseme.query.subsets import Subset, find_subset
 from polyseme.readers.gold import ChangeGold, read_change_gold
 from polyseme.results.evaluation import Cumulative, CumulativeCurve, Plot
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import VectorSpace, batches
+from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import CHANGE_MEASURE_NAMES, counted
 from polyseme.types import Doubles, Measure, Metric, Rows, Vectors
 
-log = logging.getLogger(__name__)
-
-_BATCH_ROWS = 1 << 20
 _SEED = 0  # the same for every view, so that all are compared on the same samples
 
 # Euclidean APD needs every pair of usages, so a curve samples a period with more than this.
@@ -42,23 +39,11 @@ _FEWEST_WORDS = 3
 _CURVE_POINTS = 20  # besides the sizes that were scored
 
 
-@dataclass(frozen=True)
-class PeriodUsages:
+class PeriodUsages(NamedTuple):
     """The rows of one word's usages in the first period and in the second."""
 
-    word: str
     first: Rows
     second: Rows
-
-    @property
-    def rows(self) -> Rows:
-        """The rows of the first period, followed by those of the second."""
-        return np.concatenate([self.first, self.second])
-
-    @property
-    def smaller_count(self) -> int:
-        """The number of usages in the period that has fewer."""
-        return min(len(self.first), len(self.second))
 
 
 class ChangeTask(Task):
@@ -118,7 +103,7 @@ class ChangeTask(Task):
         )
 
     def scored_vectors(self) -> FitData:
-        rows = np.unique(np.concatenate([usages.rows for usages in self._words]))
+        rows = np.unique(np.concatenate([rows for usages in self._words for rows in usages]))
         full = VectorSpace(self._snapshot, FULL)
         return FitData(f"the {counted(len(rows), 'scored vector')}", rows, full.vectors)
 
@@ -155,8 +140,7 @@ class ChangeTask(Task):
             axis_counts = sorted({n for n in {*map(round, steps), *scored} if n <= steps[-1]})
             curves[method] = self._curve(axis_counts, self._cumulative_apds(widest, axis_counts))
             if "euclidean" in widest.metrics:
-                sizes = (max(len(usages.first), len(usages.second)) for usages in self._words)
-                sampled_words = sum(size > SAMPLE_SIZE for size in sizes)
+                sampled_words = sum(max(map(len, usages)) > SAMPLE_SIZE for usages in self._words)
         return Cumulative(curves=curves, sample_size=SAMPLE_SIZE, sampled_words=sampled_words)
 
     def _cumulative_apds(self, view: MeasuredView, axis_counts: list[int]) -> dict[Metric, Doubles]:
@@ -170,31 +154,6 @@ class ChangeTask(Task):
     def _curve(self, axis_counts: list[int], apds: dict[Metric, Doubles]) -> CumulativeCurve:
         correlations = {metric: spearman(apds[metric], self._graded).tolist() for metric in apds}
         return CumulativeCurve(axis_counts=axis_counts, correlations=correlations)
-
-
-def split_by_period(
-    snapshot: Snapshot, words: Sequence[str], periods: Sequence[Subset]
-) -> Iterator[PeriodUsages]:
-    """Yield each word's usages in the two periods, and warn if the periods share any."""
-    vocabulary = snapshot.vocabulary
-    rows_by_word = ((word, vocabulary.rows(word)) for word in words)
-    shared = 0
-    too_rough = 0
-    for batch in batches(rows_by_word, _BATCH_ROWS):
-        batch_words = [word for word, _ in batch]
-        runs = vocabulary.runs([[word] for word in batch_words])
-        sample = Sample.draw(snapshot, runs, periods)
-        shared += sample.shared
-        too_rough += int(sample.roughly_dated.sum())
-        for position, word in enumerate(batch_words):
-            first = sample.rows[sample.span(position, 0)]
-            second = sample.rows[sample.span(position, 1)]
-            yield PeriodUsages(word, first, second)
-    if shared:
-        verb = "counts" if shared == 1 else "count"
-        log.warning("The periods overlap: %s %s in both.", counted(shared), verb)
-    if too_rough:
-        log.warning("Usages left out because no period holds all of their date: %d.", too_rough)
 
 
 def measure_change(
@@ -235,7 +194,7 @@ def _period_vectors(
     space: VectorSpace, words: Sequence[PeriodUsages]
 ) -> Iterator[tuple[Vectors, Vectors]]:
     """Yield each word's vectors in the first period and in the second."""
-    for usages, vectors in space.grouped((usages, usages.rows) for usages in words):
+    for usages, vectors in space.grouped((usages, np.concatenate(usages)) for usages in words):
         boundary = len(usages.first)
         yield vectors[:boundary], vectors[boundary:]
 
@@ -250,9 +209,9 @@ def _usages_of_gold_words(
         if stored:
             gold_spellings[stored] = word
     return {
-        gold_spellings[usages.word]: usages
-        for usages in split_by_period(snapshot, sorted(gold_spellings), periods)
-        if usages.smaller_count >= least
+        gold_spellings[word]: PeriodUsages(first, second)
+        for word, first, second in rows_by_period(snapshot, sorted(gold_spellings), periods)
+        if min(len(first), len(second)) >= least
     }
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from polyseme.compress.fitting import FitData
 from polyseme.errors import InputError, option
-from polyseme.evaluate.change import PeriodUsages, measure_change, split_by_period
+from polyseme.evaluate.change import PeriodUsages, measure_change
 from polyseme.evaluate.measures import defined, spearman
 from polyseme.evaluate.task import Measurement, Stopwatch, Task, TaskInfo
+from polyseme.query.change.samples import rows_by_period
 from polyseme.query.neighbors import Nearest
 from polyseme.query.periods import choose_periods
 from polyseme.query.subsets import find_subset
@@ -134,8 +135,11 @@ def _words_to_rank(
             return [], f"The change ranking was not compared. {remedy}"
 
     names = " and ".join(period.qualified for period in periods)
-    every_word = split_by_period(snapshot, snapshot.vocabulary.words(), periods)
-    eligible = [usages for usages in every_word if usages.smaller_count >= _FEWEST_USAGES]
+    eligible = [
+        PeriodUsages(first, second)
+        for _, first, second in rows_by_period(snapshot, snapshot.vocabulary.words(), periods)
+        if min(len(first), len(second)) >= _FEWEST_USAGES
+    ]
     if len(eligible) < _FEWEST_WORDS:
         reason = f"too few words have {_FEWEST_USAGES} usages in {names}"
         return [], f"Change was not compared: {reason}."

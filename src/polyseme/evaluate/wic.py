@@ -22,7 +22,7 @@ from polyseme.evaluate.task import (
     widest_by_method,
 )
 from polyseme.query.distances import paired_distances
-from polyseme.readers.gold import Pair
+from polyseme.readers.pairs import Pair
 from polyseme.results.evaluation import PairDifferences, Plot
 from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import counted

@@ -39,7 +39,7 @@ Call = Callable[[], Any]  # a task together with its item
 Wait = Callable[[], Any]  # waits for a call, and returns its result or raises its error
 
 # Few, since each holds a block of vectors, and BLAS has threads of its own.
-_LOCAL_THREADS = max(2, min(4, os.cpu_count() or 1))
+LOCAL_THREADS = max(2, min(4, os.cpu_count() or 1))
 _CALLS_PER_THREAD = 4  # of a cluster, so that no worker waits for the network
 
 
@@ -74,7 +74,7 @@ class LocalExecutor(Executor):
             tasks that change the settings of their thread.
     """
 
-    def __init__(self, threads: int = _LOCAL_THREADS, *, use_calling_thread: bool = True) -> None:
+    def __init__(self, threads: int = LOCAL_THREADS, *, use_calling_thread: bool = True) -> None:
         super().__init__()
         self._threads = threads
         self._use_calling_thread = use_calling_thread
@@ -131,11 +131,9 @@ IN_PROCESS = LocalExecutor()
 def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
     """Yield the executor that the user chose for a job on `store`, and stop its tasks at the end.
 
-    `workers` starts a cluster on this machine, and `scheduler` is the address of one to join.
+    `workers` starts a cluster on this machine, or `scheduler` is the address of one to join.
     With neither, tasks run in this process.
     """
-    if workers is not None and scheduler is not None:
-        raise InputError(f"Give {option('workers')} or {option('scheduler')}, but not both.")
     if workers is None and scheduler is None:
         with closing(LocalExecutor()) as executor:
             yield executor

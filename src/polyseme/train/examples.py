@@ -17,9 +17,9 @@ from polyseme.encoder.models.locating import locate
 from polyseme.encoder.models.shipped import small_model
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.errors import InputError, listing, option
-from polyseme.readers.dictionaries.table import Dictionary, Entry
+from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.readers.dictionaries.wordnet import lemma_in_key
-from polyseme.readers.gold import holds_pairs, read_pairs
+from polyseme.readers.pairs import holds_pairs, read_pairs
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import discover
