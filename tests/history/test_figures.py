@@ -76,7 +76,7 @@ def test_a_notebook_gets_a_picture_and_mistakes_get_no_file(shared_store, tmp_pa
         view.timeline("mouse").save_figure(tmp_path / "figure.doc")
     with pytest.raises(InputError, match="not enough data"):
         view.timeline("mouse", min_count=99).save_figure(tmp_path / "figure.pdf")
-    with pytest.raises(InputError, match="sense. or .period"):
+    with pytest.raises(InputError, match="'sense' or 'period'"):
         view.map("mouse").figure(colour="genre")
     assert not list(tmp_path.iterdir())
 

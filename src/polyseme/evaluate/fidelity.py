@@ -129,7 +129,7 @@ def _words_to_rank(
         periods = [find_subset(snapshot, name) for name in between]
     else:
         try:
-            periods = choose_periods(snapshot, None)
+            periods = choose_periods(snapshot, None, in_order=False)
         except InputError:
             remedy = f"Name two periods with {option('between')}."
             return [], f"The change ranking was not compared. {remedy}"

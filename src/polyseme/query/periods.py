@@ -72,11 +72,14 @@ def two_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None)
     return find_periods(snapshot, names, within) if names else choose_periods(snapshot, within)
 
 
-def choose_periods(snapshot: Snapshot, within: Subset | None) -> list[Subset]:
+def choose_periods(
+    snapshot: Snapshot, within: Subset | None, *, in_order: bool = True
+) -> list[Subset]:
     """Return an earlier and a later period, narrowed to `within`.
 
     They are the store's two groupings if one follows the other in time, or else its earliest and
-    latest dates, or else the first and last of its groupings or corpora.
+    latest dates, or else the first and last of its groupings or corpora. Those get a warning if
+    they are wanted `in_order`.
     """
     labelled = [period.within(within) for period in labelled_periods(snapshot)]
     labelled = [period for period in labelled if period.has_usages(snapshot)]
@@ -94,13 +97,14 @@ def choose_periods(snapshot: Snapshot, within: Subset | None) -> list[Subset]:
             f"two groupings or two corpora. Name two periods with {option('between')}, or add "
             "dates with `polyseme annotate`."
         )
-    log.warning(
-        "No dates say which period is earlier, so %s is taken to come before %s. If it does not, "
-        "gained senses show as lost: name the periods with %s.",
-        labelled[0].name,
-        labelled[-1].name,
-        option("between"),
-    )
+    if in_order:
+        log.warning(
+            "No dates say which period is earlier, so %s is taken to come before %s. If it does "
+            "not, gained senses show as lost: name the periods with %s.",
+            labelled[0].name,
+            labelled[-1].name,
+            option("between"),
+        )
     return [labelled[0], labelled[-1]]
 
 
