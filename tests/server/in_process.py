@@ -1,5 +1,7 @@
 """The real application and its client, without a process or a socket."""
 
+import asyncio
+
 import httpx
 
 from polyseme.server.app import new_app
@@ -9,8 +11,16 @@ from polyseme.server.workload import Workload
 
 
 def app_of(store, token=None, most_seconds=600, most_bytes=10**9):
-    return new_app(Service(store, None), Access(token), Workload(most_seconds, most_bytes))
+    return new_app(Service(store, Workload(most_seconds, most_bytes)), Access(token))
 
 
 def client_of(app):
     return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+
+
+def get(app, route, **fields):
+    async def ask():
+        async with client_of(app) as client:
+            return await client.get(route, params=fields or None)
+
+    return asyncio.run(ask())

@@ -12,7 +12,6 @@ from server.real_server import serving
 from support import corpus, usage, vector_store, write_jsonl
 
 from polyseme import Store
-from polyseme.api.serving import chosen_periods, generation
 
 NASTY = '<img src=x onerror="document.title=1">$x^$&'
 EARLY = range(1800, 1820)
@@ -90,6 +89,10 @@ def page(chromium):
     yield page
     context.close()
     assert not faults
+
+
+def generation(store):
+    return store._handle.snapshot().manifest.generation
 
 
 def link(page, name, inside="main"):
@@ -224,7 +227,7 @@ def test_lemmas_hold_for_the_word_as_for_the_ranking(page, site):
     for is_ticked, usages in ((False, 40), (True, 60)):
         page.get_by_label("Lemmas").set_checked(is_ticked)
         page.get_by_role("button", name="Rank").click()
-        expect(page.locator('tr:has(a:text-is("wire")) td').nth(2)).to_have_text(str(usages))
+        expect(page.locator('tr:has(a:text-is("wire")) td').nth(3)).to_have_text(str(usages))
         link(page, "wire").click()
         expect(page.locator("#compared")).to_contain_text(f"from {usages} usages against")
         link(page, "What changed").click()
@@ -504,17 +507,3 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
         page.get_by_label("Word", exact=True).fill("zork")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("The store has no word 'zork'")
-
-
-@pytest.mark.parametrize(
-    "dates",
-    [
-        ["1850s", "1860s", "1870s"],
-        ["1700-1916", "1918-1990", "1992-2016"],
-        ["1920-1980", "1990-2010"],
-    ],
-)
-def test_the_first_periods_hold_rough_dates(tmp_path, dates):
-    rows = [{"word": "w", "date": date, "vector": [1, n]} for n, date in enumerate(dates * 2)]
-    store = vector_store(tmp_path, rows)
-    assert store.view().change("w", between=chosen_periods(store, None))[0].status == "ok"

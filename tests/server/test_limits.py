@@ -144,7 +144,13 @@ def test_work_is_stopped_at_the_time_limit(strict):
 
 
 @pytest.mark.parametrize(
-    "route", [SCAN, "timeline?word=common", "explain?word=common", "neighbors?id=1&exact=true"]
+    "route",
+    [
+        SCAN,
+        "timeline?word=common",
+        "explain?word=common",
+        "neighbors?id=1&exact=true",
+    ],
 )
 def test_work_past_the_memory_limit_is_refused(strict, route):
     answer = strict.get(route)

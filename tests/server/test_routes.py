@@ -1,12 +1,21 @@
+import inspect
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
-from support import synthetic_store, usage, write_jsonl
+from pydantic import ValidationError
+from server.in_process import app_of, get
+from support import synthetic_store, usage, vector_store, write_dictionary, write_jsonl
 
+from polyseme import Store, View
+from polyseme.checks import Count, File, Files, Location, Names, Share
 from polyseme.encoder.base import Batcher, Encoded
+from polyseme.server import routes
 
 
 def rounded(text):
@@ -34,6 +43,42 @@ def test_routes_give_the_apis_results(client, shared_store, route, asked):
     expected = rounded(json.dumps(getattr(shared_store.view(), route)(**asked).to_dict()))
     assert rounded(client.post(route, json=asked).text) == expected
     assert rounded(client.get(route, params=asked).text) == expected
+
+
+def test_every_default_is_that_of_the_method(client):
+    paths = client.get("openapi.json").json()["paths"]
+    for query in ("neighbors", "disambiguate", "change", "discover", "explain", "usages"):
+        declared = inspect.signature(getattr(View, query)).parameters
+        for field in paths[f"/{query}"]["get"]["parameters"]:
+            if not field["required"] and field["name"] not in ("view", "limit"):
+                assert field["schema"].get("default") == declared[field["name"]].default
+
+
+def test_a_new_option_is_served_with_limits_unless_it_could_be_a_path():
+    def method(
+        self,
+        depth: Count = 3,
+        share: Share | None = None,
+        genres: Names | None = None,
+        file: File | None = None,
+        files: Files = (),
+        location: Location = "here",
+        folder: str | Path = "",
+        folders: list[Path] | None = None,
+        quoted: "Path | None" = None,
+        anything: Any = None,
+    ): ...
+
+    question = routes._question("explain", inspect.signature(method).parameters.values())
+    assert dict(question(genres=1850)) == {
+        "view": None,
+        "depth": 3,
+        "share": None,
+        "genres": ["1850"],
+    }
+    for wrong in ({"depth": 0}, {"depth": 10**10}, {"share": 1.5}, {"genres": ["a"] * 101}):
+        with pytest.raises(ValidationError):
+            question(**wrong)
 
 
 def test_info_health_and_openapi(client, shared_store):
@@ -68,6 +113,8 @@ def test_info_health_and_openapi(client, shared_store):
         ("neighbors", {"input": "usages.jsonl"}, 422, "input: Extra"),
         ("disambiguate", {"sentence": "[a]" + " " * 5000}, 422, "at most 5000"),
         ("disambiguate", {"sentence": "[a]", "wordnet": "."}, 422, "wordnet: Extra"),
+        ("disambiguate", {"sentence": "[a]", "dictionary": "a.csv"}, 422, "dictionary: Extra"),
+        ("change", {"scheduler": "elsewhere"}, 422, "scheduler: Extra"),
         ("change", {"between": ["old"]}, 422, "between"),
         ("change", {"between": ["old", "new"], "workers": 2}, 422, "workers: Extra"),
         ("change", {"between": ["old", "new"], "examples": 2}, 400, "Name the words"),
@@ -90,6 +137,23 @@ def test_a_bad_request_gets_its_cause(client, route, body, status, cause):
     answer = client.post(route, content=content, headers={"Content-Type": "application/json"})
     assert answer.status_code == status, answer.text
     assert cause in answer.json()["detail"]
+
+
+def test_the_servers_dictionary_gives_senses_to_words_without_labels(serve, tmp_path):
+    store = Store.create(tmp_path / "store", model="polyseme:fast", progress=False)
+    store.index([usage("The grey [mouse] ran.", sense="vermin")])
+    dictionary = write_dictionary(tmp_path / "dictionary.csv")
+    with serve(store, "--dictionary", dictionary) as client:
+
+        def senses(**asked):
+            asked["sentence"] = "The [bank] lent money for a [mouse]."
+            rows = client.post("disambiguate", json=asked).raise_for_status().json()["rows"]
+            return [(row["sense"], row["source"]) for row in rows]
+
+        assert senses() == [("money", "definition"), ("vermin", "knn")]
+        assert [source for _, source in senses(classifier="definition")] == ["definition"] * 2
+        for by_labels in ({"classifier": "word", "fallback": False}, {"fallback": False}):
+            assert [sense for sense, _ in senses(**by_labels)] == [None, "vermin"]
 
 
 def test_clients_see_whole_commits_during_appends_and_merges(serve, tmp_path):
@@ -142,3 +206,19 @@ def test_waiting_requests_are_encoded_together():
         found = list(pool.map(lambda n: batcher.encode(encoder, [n, -n]).vectors, range(8)))
     np.testing.assert_array_equal(found, [[2 * n, -2 * n] for n in range(8)])
     assert len(sizes) <= 2
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["1850s", "1860s", "1870s"],
+        ["1700-1916", "1918-1990", "1992-2016"],
+        ["1920-1980", "1990-2010"],
+    ],
+)
+def test_the_explorers_first_periods_hold_rough_dates(tmp_path, dates):
+    rows = [{"word": "w", "date": date, "vector": [1, n]} for n, date in enumerate(dates * 2)]
+    store = vector_store(tmp_path, rows)
+    controls = get(app_of(store), "explorer/controls").text
+    between = re.findall(r'name="between" value="(.+?)"', controls)
+    assert store.view().change("w", between=between)[0].status == "ok"

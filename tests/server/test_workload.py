@@ -2,20 +2,17 @@
 
 import asyncio
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 
 import pytest
 from server.in_process import app_of, client_of
-from support import corpus, synthetic_store
+from support import corpus, synthetic_store, vector_store
 
 from polyseme import View
 from polyseme.query.indices import MOST_AXES
-from polyseme.runtime.supervision import Cancelled, claim_memory, supervised
-from polyseme.server.workload import MemoryBudget
 
 PATIENCE = 30  # seconds
+USAGES = {"small": 10, "middling": 30, "large": 80, "vast": 120}
+ROOM_FOR_100 = 100 * (400 + 24 * 2)  # usages of two axes
 
 
 async def until(condition):
@@ -61,83 +58,93 @@ def test_searches_hold_up_only_their_kind(tmp_path, monkeypatch, axes, at_once, 
     asyncio.run(ask())
 
 
-def is_granted_at_once(budget, claimant, size):
-    """Claim as cancelled work does, which gives up as soon as it has to wait."""
-    cancelled = threading.Event()
-    cancelled.set()
-    try:
-        with supervised(cancelled, lambda size: None):
-            budget.grant(claimant, size)
-    except Cancelled:
-        return False
-    return True
+@pytest.fixture
+def held_timelines(tmp_path, monkeypatch):
+    """A store whose timelines, once started, last until their word is let go."""
+    rows = [
+        {"word": word, "date": 1800 + n, "vector": [1, n]}
+        for word, count in USAGES.items()
+        for n in range(count)
+    ]
+    store = vector_store(tmp_path, rows)
+    timeline = store.view().timeline("small")
+    started = []
+    let_go = {word: threading.Event() for word in USAGES}
 
-
-def start_waiting(pool, budget, claimant, size):
-    claim = pool.submit(budget.grant, claimant, size)
-    while claimant not in budget._waiting:
-        assert not claim.done()
-        time.sleep(0.001)
-    return claim
-
-
-def test_a_small_claim_does_not_overtake_a_large_one():
-    budget = MemoryBudget(100)
-    budget.grant("running", 30)
-    with ThreadPoolExecutor(1) as pool:
-        large = start_waiting(pool, budget, "large", 80)
-        has_overtaken = is_granted_at_once(budget, "small", 10)
-        budget.release("running")
-        large.result(PATIENCE)
-    assert not has_overtaken
-    assert is_granted_at_once(budget, "small", 10)
-
-
-def test_a_claim_that_replaces_another_neither_blocks_the_queue_nor_jumps_it():
-    budget = MemoryBudget(100)
-    budget.grant("running", 60)
-    with ThreadPoolExecutor(2) as pool:
-        large = start_waiting(pool, budget, "large", 80)
-        assert is_granted_at_once(budget, "running", 50)
-        grown = start_waiting(pool, budget, "running", 70)
-        large.result(PATIENCE)
-        assert not grown.done()
-        budget.release("large")
-        grown.result(PATIENCE)
-
-
-@pytest.mark.parametrize("tasks", [1, 2])
-def test_a_wait_for_memory_does_not_count_against_the_time_limit(tmp_path, monkeypatch, tasks):
-    store = synthetic_store(tmp_path, rows=100)
-    timeline = store.view().timeline("w1")
-    has_memory = threading.Event()
-    may_finish = threading.Event()
-
-    def greedy_task():
-        claim_memory(80)
-        has_memory.set()
-        may_finish.wait()
-        claim_memory(0)
-
-    def greedy_timeline(view, word, **options):
-        with ThreadPoolExecutor(tasks) as pool:
-            for _ in range(tasks):
-                pool.submit(copy_context().run, greedy_task)
+    def held_timeline(view, word, **options):
+        started.append(word)
+        let_go[word].wait(PATIENCE)
         return timeline
 
+    monkeypatch.setattr(View, "timeline", held_timeline)
+    yield store, started, let_go
+    for event in let_go.values():
+        event.set()
+
+
+async def queued(client, word):
+    """Ask for a timeline, and give the request the time to go as far as it can."""
+    asking = asyncio.create_task(client.get("timeline", params={"word": word}))
+    await asyncio.sleep(0.3)
+    return asking
+
+
+def test_requests_share_the_memory_in_the_order_of_their_arrival(held_timelines):
+    store, started, let_go = held_timelines
+
     async def ask():
-        async with client_of(app_of(store, most_seconds=1, most_bytes=100)) as client:
-            try:
-                first = asyncio.create_task(client.get("timeline?word=w1"))
-                await until(has_memory.is_set)
-                second = asyncio.create_task(client.get("timeline?word=w1"))
-                assert "limit of 1 s" in (await first).json()["detail"]
-                await asyncio.sleep(0.3)  # by now the second has waited past the limit too
-            finally:
-                may_finish.set()
+        async with client_of(app_of(store, most_bytes=ROOM_FOR_100)) as client:
+            requests = [await queued(client, "middling")]
+            await until(lambda: started)
+            requests += [await queued(client, word) for word in ("large", "small")]
+            assert started == ["middling"]  # the small one would fit, but must not overtake
+            refusal = await client.get("timeline?word=vast")
+            assert (refusal.status_code, "needs about 53.8 kB" in refusal.text) == (503, True)
+            assert (await client.get("info")).status_code == 200
+
+            let_go["middling"].set()
+            await until(lambda: len(started) == 3)  # these two fit together
+            let_go["large"].set()
+            let_go["small"].set()
+            assert [(await request).status_code for request in requests] == [200] * 3
+
+    asyncio.run(ask())
+
+
+def test_stopped_work_holds_its_memory_and_a_wait_for_it_is_not_timed(held_timelines):
+    store, started, let_go = held_timelines
+    let_go["middling"].set()
+
+    async def ask():
+        async with client_of(app_of(store, most_seconds=1, most_bytes=ROOM_FOR_100)) as client:
+            first = await queued(client, "large")
+            await until(lambda: started)
+            second = await queued(client, "middling")
+            assert "limit of 1 s" in (await first).json()["detail"]
+            await asyncio.sleep(1)  # by now the second has waited past the limit too
+            assert started == ["large"]
+            let_go["large"].set()
             assert (await second).status_code == 200
 
-    monkeypatch.setattr(View, "timeline", greedy_timeline)
+    asyncio.run(ask())
+
+
+def test_a_request_that_leaves_the_queue_lets_the_next_one_in(held_timelines):
+    store, started, let_go = held_timelines
+    let_go["small"].set()
+
+    async def ask():
+        async with client_of(app_of(store, most_bytes=ROOM_FOR_100)) as client:
+            first = await queued(client, "middling")
+            await until(lambda: started)
+            leaving = await queued(client, "large")
+            last = await queued(client, "small")
+            leaving.cancel()
+            assert (await last).status_code == 200
+            let_go["middling"].set()
+            await first
+            assert started == ["middling", "small"]
+
     asyncio.run(ask())
 
 

@@ -51,6 +51,12 @@ _MEGABYTE = 10**6
     help="The memory that running queries may use together.",
 )
 @options.wordnet
+@click.option(
+    "--dictionary",
+    type=options.PATH,
+    metavar="FILE",
+    help="A table of definitions for /disambiguate to choose from, in place of WordNet.",
+)
 @options.device
 @options.as_json
 def serve(
@@ -62,6 +68,7 @@ def serve(
     time_limit: int,
     memory_limit: int | None,
     wordnet: Path | None,
+    dictionary: Path | None,
     device: Device,
     as_json: bool,
 ) -> None:
@@ -85,6 +92,6 @@ def serve(
     access = Access.on(host, token, no_token)
     if click.get_current_context().get_parameter_source("token") is ParameterSource.COMMANDLINE:
         log.warning("Other accounts on this machine can see --token. Set POLYSEME_TOKEN instead.")
-    service = Service(Store.open(store, device=device, progress=False), wordnet)
-    most_bytes = memory_limit * _MEGABYTE if memory_limit else MEMORY_LIMIT // 2
-    run(service, Workload(time_limit, most_bytes), host, port, access, announce)
+    workload = Workload(time_limit, memory_limit * _MEGABYTE if memory_limit else MEMORY_LIMIT // 2)
+    opened = Store.open(store, device=device, progress=False)
+    run(Service(opened, workload, wordnet, dictionary), access, host, port, announce)

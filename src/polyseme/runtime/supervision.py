@@ -1,7 +1,7 @@
-"""Stopping long work that is no longer wanted, and rationing its memory.
+"""Stopping long work that is no longer wanted, and keeping its batches within a memory limit.
 
-Long work calls `checkpoint` and `claim_memory`. Neither has any effect unless its caller asks for
-one: the server with `supervised`, and an executor with `cancelled_by`.
+Long work calls `checkpoint`, and a scan sizes its batches by `memory_limit`. Neither has any effect
+unless the caller asks for one, with `cancelled_by` or `in_batches_of`.
 """
 
 import ctypes
@@ -9,10 +9,9 @@ import platform
 import sys
 import threading
 from _thread import LockType
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -22,18 +21,12 @@ POLL_SECONDS = 0.05  # how often a waiting thread looks whether it is still want
 _BYTES_PER_VALUE = 24  # six float32 copies
 _BYTES_PER_USAGE = 400  # its row, period, document and sentence, and their sorting
 
+_stop_signals: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signals", default=())
+_most_bytes = ContextVar("most_bytes", default=sys.maxsize)
+
 
 class Cancelled(BaseException):
     """Nobody wants the result any more. Like an interrupt, it passes `except Exception`."""
-
-
-class _Ration(NamedTuple):
-    grant_memory: Callable[[int], None]
-    most_bytes: int
-
-
-_stop_signals: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signals", default=())
-_ration: ContextVar[_Ration | None] = ContextVar("ration", default=None)
 
 
 @contextmanager
@@ -44,19 +37,6 @@ def cancelled_by(signal: threading.Event) -> Iterator[None]:
         yield
     finally:
         _stop_signals.reset(token)
-
-
-@contextmanager
-def supervised(
-    cancelled: threading.Event, grant_memory: Callable[[int], None], most_bytes: int = sys.maxsize
-) -> Iterator[None]:
-    """Stop the work inside once `cancelled` is set, and pass its claims to `grant_memory`."""
-    token = _ration.set(_Ration(grant_memory, most_bytes))
-    try:
-        with cancelled_by(cancelled):
-            yield
-    finally:
-        _ration.reset(token)
 
 
 def is_cancelled() -> bool:
@@ -70,17 +50,19 @@ def checkpoint() -> None:
         raise Cancelled
 
 
-def claim_memory(size: int) -> None:
-    """Wait until the next step may use `size` bytes. This replaces the thread's last claim."""
-    ration = _ration.get()
-    if ration:
-        ration.grant_memory(size)
+@contextmanager
+def in_batches_of(most_bytes: int) -> Iterator[None]:
+    """Make `most_bytes` the `memory_limit` of the work inside."""
+    token = _most_bytes.set(most_bytes)
+    try:
+        yield
+    finally:
+        _most_bytes.reset(token)
 
 
 def memory_limit() -> int:
-    """Return the largest claim that can be granted, in bytes."""
-    ration = _ration.get()
-    return ration.most_bytes if ration else sys.maxsize
+    """Return the most bytes that one batch of words may take."""
+    return _most_bytes.get()
 
 
 def bytes_needed(stored_width: int, usages: int, vectors: int) -> int:

@@ -1,270 +1,249 @@
-"""The JSON routes. Each query is a GET with parameters, or a POST with a JSON object.
+"""The JSON routes, made from the signatures of `View`'s methods.
 
-/openapi.json publishes a function's name as the id of its operation, its docstring as the
-description, and the route's `name` as the summary.
+Each query is a GET with parameters, or a POST with a JSON object. Its fields are those arguments
+of the method whose types are plain, so a path is never among them. /openapi.json publishes the
+models' names, the first lines of the methods' docstrings, and the docstrings of the other routes.
 """
 
+import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, TypeVar
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Request, Response
-from starlette.concurrency import run_in_threadpool
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic.fields import FieldInfo
 
-from polyseme.api.arguments import as_wordnet
-from polyseme.api.serving import first_usage, is_too_wide_to_index
+from polyseme.api.arguments import as_dictionary, as_wordnet
+from polyseme.api.handle import StoreHandle
 from polyseme.api.store import Store
-from polyseme.errors import InputError, PolysemeError
+from polyseme.api.view import View
+from polyseme.checks import Count, CountOrZero
+from polyseme.errors import InputError, PolysemeError, Spelling
+from polyseme.query.words import lemmas_of
 from polyseme.results.base import Result
-from polyseme.results.history import Discovery, Explanation, Timeline
-from polyseme.results.queries import Change, Concordance, Neighbors, Senses, Words
 from polyseme.results.store import Info
-from polyseme.server.requests import (
-    ChangeQuestion,
-    DiscoverQuestion,
-    ExplainQuestion,
-    NeighborsQuestion,
-    Question,
-    SenseQuestion,
-    TimelineQuestion,
-    UsagesQuestion,
-    WordsQuestion,
-)
-from polyseme.server.workload import Kind, Work, Workload
+from polyseme.server.costs import Cost, Kind, cost_of
+from polyseme.server.workload import Workload
+from polyseme.store.snapshot import Snapshot
 from polyseme.types import NO_MODEL
 
 log = logging.getLogger(__name__)
 
+# The methods that are served, and the published names of their models.
+_QUERIES = {
+    "neighbors": "NeighborsQuestion",
+    "disambiguate": "SenseQuestion",
+    "change": "ChangeQuestion",
+    "discover": "DiscoverQuestion",
+    "timeline": "TimelineQuestion",
+    "explain": "ExplainQuestion",
+    "usages": "UsagesQuestion",
+    "words": "WordsQuestion",
+}
 
-class Service:
-    """A store's queries, each taking a request's question. `wordnet` is WordNet's folder."""
+MOST_CHARACTERS = 5000  # in a sentence or any other string
+MOST_CONTEXT = 20  # sentences on each side of a line
+MOST_SENSES = 20
+MOST_IN_A_LIST = 100
+LARGEST_NUMBER = 10**9
+_ROWS_BY_DEFAULT = 100
 
-    def __init__(self, store: Store, wordnet: Path | None) -> None:
-        self.store = store
-        self._wordnet = wordnet
+Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
+_ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+_UNIONS = (Union, UnionType)
+_LISTS = (Iterable, Sequence, list)
 
-    def warm_up(self) -> None:
-        """Load WordNet, matplotlib, the model and the default view's index before anyone waits."""
-        info = self.store.info()
-        as_wordnet(self._wordnet, info.language)
-        import_module("polyseme.reports.charts")
-        try:
-            usage = first_usage(self.store)
-            if usage is not None:
-                self.store.view().neighbors(id=usage.id, corpus=usage.corpus)
-            if info.encoder.model != NO_MODEL:
-                self.store.view().neighbors("A [word].")
-        except PolysemeError as error:
-            log.warning("Some queries will fail. %s", error)
-
-    def neighbors(self, question: NeighborsQuestion) -> Neighbors:
-        """Return the usages nearest to each [bracketed] target, or to each stored usage."""
-        return self.store.view(question.view).neighbors(**question.arguments())
-
-    def disambiguate(self, question: SenseQuestion) -> Senses:
-        """Return the sense of each [bracketed] target."""
-        view = self.store.view(question.view)
-        return view.disambiguate(**question.arguments(), wordnet=self._wordnet)
-
-    def change(self, question: ChangeQuestion) -> Change:
-        """Rank the named words, or all, by their change between two periods."""
-        view = self.store.view(question.view)
-        if question.examples and not question.words:
-            raise InputError("Name the words that you want examples of.")
-        return view.change(**question.arguments())
-
-    def discover(self, question: DiscoverQuestion) -> Discovery:
-        """Return the words that gained or lost a sense."""
-        return self.store.view(question.view).discover(**question.arguments())
-
-    def timeline(self, question: TimelineQuestion) -> Timeline:
-        """Return a word's change over time, and when it most likely changed."""
-        return self.store.view(question.view).timeline(**question.arguments())
-
-    def explain(self, question: ExplainQuestion) -> Explanation:
-        """Return a word's senses, and their shares of each period."""
-        return self.store.view(question.view).explain(**question.arguments())
-
-    def usages(self, question: UsagesQuestion) -> Concordance:
-        """Return a page of a word's lines."""
-        return self.store.view(question.view).usages(**question.arguments())
-
-    def words(self, question: WordsQuestion) -> Words:
-        """Return a page of the vocabulary, with its frequencies."""
-        return self.store.view(question.view).words(**question.arguments())
-
-
-@dataclass(frozen=True)
-class Call:
-    """A request, with the service that answers it and the workload in which it takes its turn."""
-
-    request: Request
-    service: Service
-    workload: Workload
-
-    async def run(self, kind: Kind, work: Work) -> Response:
-        """Run `work` in its turn among work of its kind, and return its response."""
-        return await self.workload.answer(self.request, kind, work)
-
-    async def kind_of(self, question: Question) -> Kind:
-        """Return the kind of work that it takes to answer `question`."""
-        match question:
-            case ChangeQuestion(words=None, examples=0):  # with examples it is only refused
-                return Kind.SCANS
-            case DiscoverQuestion():
-                return Kind.SCANS
-            case NeighborsQuestion(exact=False, within=None, word=None):
-                store = self.service.store
-                # In a thread, because it reads the manifest.
-                reads_all = await run_in_threadpool(is_too_wide_to_index, store, question.view)
-                return Kind.ANALYSES if reads_all else Kind.LOOKUPS
-            case NeighborsQuestion(exact=False, within=None) | SenseQuestion(within=None):
-                return Kind.LOOKUPS
-            case _:
-                return Kind.ANALYSES
-
-
-async def _current_call(request: Request) -> Call:
-    return Call(request, request.app.state.service, request.app.state.workload)
-
-
-# FastAPI fills in a route's parameter of this type.
-CurrentCall = Annotated[Call, Depends(_current_call)]
-
-
-Asked = TypeVar("Asked", bound=Question)
+# The plain arguments that are hidden all the same, and those that have limits of their own.
+_HIDDEN = ("workers", "scheduler")
+_LIMITS: dict[str, Any] = {
+    "words": Annotated[list[Text], Field(min_length=1, max_length=1000), _ONE_OR_SEVERAL],
+    "k": Annotated[Count, Field(le=200)],
+    "limit": Annotated[Count, Field(le=1000)],
+    "senses": Annotated[Count, Field(le=MOST_SENSES)],
+    "context": Annotated[CountOrZero, Field(le=MOST_CONTEXT)],
+    "examples": Annotated[CountOrZero, Field(le=20)],
+    "evidence": Annotated[CountOrZero, Field(le=20)],
+    "seed": Annotated[CountOrZero, Field(lt=2**32)],
+}
 
 without_data = APIRouter()
 with_data = APIRouter()  # these need the token, if the server has one
 
 
-@without_data.get("/health", name="health")
-def get_health(call: CurrentCall) -> dict[str, str]:
+@dataclass(frozen=True)
+class Service:
+    """A store, the limits of its server, and the definitions that `disambiguate` chooses from."""
+
+    store: Store
+    workload: Workload
+    wordnet: Path | None = None
+    dictionary: Path | None = None
+
+    @property
+    def _handle(self) -> StoreHandle:
+        return self.store._handle
+
+    def snapshot(self) -> Snapshot:
+        """Return the store's newest commit."""
+        return self._handle.snapshot()
+
+    def warm_up(self) -> None:
+        """Load what queries need, the model and the default view's index too, before any waits."""
+        snapshot = self.snapshot()
+        language = snapshot.manifest.language
+        wordnet = as_wordnet(self.wordnet, language)
+        if self.dictionary:
+            as_dictionary(self.dictionary, wordnet, language)
+        import_module("polyseme.reports.charts")
+        try:
+            lemmas_of(snapshot)
+            for usage in snapshot.usages(np.arange(min(1, len(snapshot)))):
+                self.store.view().neighbors(id=usage.id, corpus=usage.corpus)
+            if snapshot.manifest.encoder.model != NO_MODEL:
+                self.store.view().neighbors("A [word].")
+        except PolysemeError as error:
+            log.warning("Some queries will fail. %s", error)
+
+    def cost(self, query: str, asked: dict[str, Any]) -> Cost:
+        """Estimate what `ask` will take."""
+        return cost_of(self._handle, query, asked, self.workload.most_bytes)
+
+    def ask(self, query: str, view: str | None, **arguments: Any) -> Any:
+        """Call a method of a view."""
+        if query == "disambiguate":
+            arguments["wordnet"] = self.wordnet
+            classifier = arguments.get("classifier")
+            if classifier == "definition" or (not classifier and arguments.get("fallback", True)):
+                arguments["dictionary"] = self.dictionary  # which the vote alone would refuse
+        return getattr(self.store.view(view), query)(**arguments)
+
+
+@without_data.get("/health", name="health", operation_id="get_health")
+def get_health(request: Request) -> dict[str, str]:
     """Succeeds as long as the store opens."""
     # This runs in FastAPI's own threads, which the workload never occupies.
-    call.service.store.view()
+    request.app.state.service.store.view()
     return {"status": "ok"}
 
 
-@with_data.get("/info", name="info", response_model=Info)
-async def get_info(call: CurrentCall) -> Response:
+@with_data.get("/info", name="info", operation_id="get_info", response_model=Info)
+async def get_info(request: Request) -> Response:
     """Counts, the encoder and the views."""
-    return await call.run(Kind.SUMMARIES, lambda: _as_json(call.service.store.info()))
+    service: Service = request.app.state.service
+    estimate = partial(Cost, Kind.SUMMARIES)
+    return await service.workload.answer(request, estimate, lambda: _as_json(service.store.info()))
 
 
-@with_data.get("/neighbors", name="neighbors", response_model=Neighbors)
-async def get_neighbors(
-    call: CurrentCall, question: Annotated[NeighborsQuestion, Query()]
-) -> Response:
-    """The usages nearest to each [bracketed] target, or to each stored usage."""
-    return await post_neighbors(call, question)
+def default_of(query: str, name: str) -> Any:
+    """Return the default of an argument of one of `View`'s methods."""
+    return _QUESTIONS[query].model_fields[name].default
 
 
-@with_data.post("/neighbors", name="neighbors", response_model=Neighbors)
-async def post_neighbors(call: CurrentCall, question: NeighborsQuestion) -> Response:
-    """The usages nearest to each [bracketed] target, or to each stored usage."""
-    return await _answer(call, call.service.neighbors, question)
+def spell_field(for_operator: Spelling, name: str, value: object) -> str:
+    """Name an option as the field of a request, or else for whoever starts the server."""
+    if not any(name in question.model_fields for question in _QUESTIONS.values()):
+        return for_operator(name, value)
+    if value is None:
+        return f"`{name}`"
+    return f"`{name}={str(value).lower() if isinstance(value, bool) else value}`"
 
 
-@with_data.get("/disambiguate", name="disambiguate", response_model=Senses)
-async def get_disambiguate(
-    call: CurrentCall, question: Annotated[SenseQuestion, Query()]
-) -> Response:
-    """The sense of each [bracketed] target."""
-    return await post_disambiguate(call, question)
+def _add_routes(query: str) -> type[BaseModel]:
+    """Serve a method of `View` by GET and by POST, and return the model of its requests."""
+    method = getattr(View, query)
+    signature = inspect.signature(method)
+    question = _question(query, signature.parameters.values())
+    result = signature.return_annotation
+    if result.__module__.startswith("polyseme.api"):  # a subclass that adds ways to save it
+        result = result.__bases__[-1]
+
+    async def get(request: Request, asked: Annotated[question, Query()]) -> Response:  # type: ignore[valid-type]
+        return await _answer(request, query, dict(asked))
+
+    async def post(request: Request, asked: question) -> Response:  # type: ignore[valid-type]
+        return await _answer(request, query, dict(asked))
+
+    for verb, endpoint in (("get", get), ("post", post)):
+        with_data.add_api_route(
+            f"/{query}",
+            endpoint,
+            methods=[verb],
+            name=query,
+            operation_id=f"{verb}_{query}",  # generated clients name their functions by it
+            description=method.__doc__.partition("\n")[0],
+            response_model=result,
+        )
+    return question
 
 
-@with_data.post("/disambiguate", name="disambiguate", response_model=Senses)
-async def post_disambiguate(call: CurrentCall, question: SenseQuestion) -> Response:
-    """The sense of each [bracketed] target."""
-    return await _answer(call, call.service.disambiguate, question)
-
-
-@with_data.get("/change", name="change", response_model=Change)
-async def get_change(call: CurrentCall, question: Annotated[ChangeQuestion, Query()]) -> Response:
-    """The named words, or all, by their change between two periods."""
-    return await post_change(call, question)
-
-
-@with_data.post("/change", name="change", response_model=Change)
-async def post_change(call: CurrentCall, question: ChangeQuestion) -> Response:
-    """The named words, or all, by their change between two periods."""
-    return await _answer(call, call.service.change, question)
-
-
-@with_data.get("/discover", name="discover", response_model=Discovery)
-async def get_discover(
-    call: CurrentCall, question: Annotated[DiscoverQuestion, Query()]
-) -> Response:
-    """The words that gained or lost a sense."""
-    return await post_discover(call, question)
-
-
-@with_data.post("/discover", name="discover", response_model=Discovery)
-async def post_discover(call: CurrentCall, question: DiscoverQuestion) -> Response:
-    """The words that gained or lost a sense."""
-    return await _answer(call, call.service.discover, question)
-
-
-@with_data.get("/timeline", name="timeline", response_model=Timeline)
-async def get_timeline(
-    call: CurrentCall, question: Annotated[TimelineQuestion, Query()]
-) -> Response:
-    """When a word changed."""
-    return await post_timeline(call, question)
-
-
-@with_data.post("/timeline", name="timeline", response_model=Timeline)
-async def post_timeline(call: CurrentCall, question: TimelineQuestion) -> Response:
-    """When a word changed."""
-    return await _answer(call, call.service.timeline, question)
-
-
-@with_data.get("/explain", name="explain", response_model=Explanation)
-async def get_explain(call: CurrentCall, question: Annotated[ExplainQuestion, Query()]) -> Response:
-    """A word's senses, and their shares of each period."""
-    return await post_explain(call, question)
-
-
-@with_data.post("/explain", name="explain", response_model=Explanation)
-async def post_explain(call: CurrentCall, question: ExplainQuestion) -> Response:
-    """A word's senses, and their shares of each period."""
-    return await _answer(call, call.service.explain, question)
-
-
-@with_data.get("/usages", name="usages", response_model=Concordance)
-async def get_usages(call: CurrentCall, question: Annotated[UsagesQuestion, Query()]) -> Response:
-    """A page of a word's lines."""
-    return await post_usages(call, question)
-
-
-@with_data.post("/usages", name="usages", response_model=Concordance)
-async def post_usages(call: CurrentCall, question: UsagesQuestion) -> Response:
-    """A page of a word's lines."""
-    return await _answer(call, call.service.usages, question)
-
-
-@with_data.get("/words", name="words", response_model=Words)
-async def get_words(call: CurrentCall, question: Annotated[WordsQuestion, Query()]) -> Response:
-    """A page of the vocabulary, with its frequency per million by period."""
-    return await post_words(call, question)
-
-
-@with_data.post("/words", name="words", response_model=Words)
-async def post_words(call: CurrentCall, question: WordsQuestion) -> Response:
-    """A page of the vocabulary, with its frequency per million by period."""
-    return await _answer(call, call.service.words, question)
-
-
-async def _answer(call: Call, query: Callable[[Asked], Result], question: Asked) -> Response:
-    """Run `query` on `question` in its turn, and return the result as JSON."""
-    kind = await call.kind_of(question)
-    return await call.run(kind, lambda: _as_json(query(question)))
+async def _answer(request: Request, query: str, asked: dict[str, Any]) -> Response:
+    if query == "change" and asked["examples"] and not asked["words"]:
+        raise InputError("Name the words that you want examples of.")
+    service: Service = request.app.state.service
+    return await service.workload.answer(
+        request, partial(service.cost, query, asked), lambda: _as_json(service.ask(query, **asked))
+    )
 
 
 def _as_json(result: Result) -> Response:
     return Response(msgspec.json.encode(result.to_dict()), media_type="application/json")
+
+
+def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseModel]:
+    """Return the model of a request: the view, and the arguments that aren't hidden."""
+    fields: dict[str, Any] = {"view": (Text | None, None)}
+    for parameter in parameters:
+        name = parameter.name
+        if not _is_plain(parameter.annotation) or name in _HIDDEN:
+            continue
+        kind = _LIMITS.get(name) or _limited(parameter.annotation)
+        default = ... if parameter.default is parameter.empty else parameter.default
+        fields[name] = (kind | None if default is None else kind, default)
+    if "limit" in fields:
+        fields["limit"] = (_LIMITS["limit"], _ROWS_BY_DEFAULT)
+    if query == "disambiguate":
+        fields["sentence"] = (Text, ...)  # exactly one, since a file can't stand in for it
+    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    return create_model(_QUERIES[query], __config__=config, **fields)
+
+
+def _is_plain(kind: Any) -> bool:
+    """Say whether a type is made only of strings, numbers and choices, and lists of them."""
+    origin = get_origin(kind)
+    if origin is Annotated:
+        return _is_plain(get_args(kind)[0])
+    if origin in (*_UNIONS, *_LISTS, tuple):
+        return all(map(_is_plain, get_args(kind)))
+    return origin is Literal or kind in (str, int, float, bool, NoneType)
+
+
+def _limited(kind: Any) -> Any:
+    """Return a plain type without None, and with the limits that any request has."""
+    origin = get_origin(kind)
+    members = [member for member in get_args(kind) if member is not NoneType]
+    if origin is Annotated:
+        # The method itself runs the checks that are not bounds.
+        bounds = [bound for bound in members[1:] if isinstance(bound, FieldInfo)]
+        return Annotated[_limited(members[0]), Field(), *bounds]
+    if origin in _UNIONS:
+        # A list takes a single value too, and a string takes a number.
+        widest = max(members, key=lambda member: (get_origin(member) in _LISTS, member is str))
+        return _limited(widest)
+    if origin is tuple:
+        lengths = Field(min_length=len(members), max_length=len(members))
+        return Annotated[list[_limited(members[0])], lengths]  # type: ignore[misc]
+    if origin in _LISTS:
+        lengths = Field(min_length=1, max_length=MOST_IN_A_LIST)
+        return Annotated[list[_limited(members[0])], lengths, _ONE_OR_SEVERAL]  # type: ignore[misc]
+    return {str: Text, int: Annotated[int, Field(le=LARGEST_NUMBER)]}.get(kind, kind)
+
+
+_QUESTIONS = {query: _add_routes(query) for query in _QUERIES}

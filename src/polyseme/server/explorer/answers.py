@@ -1,33 +1,50 @@
-"""The queries behind a place, run in their turn. A screen and its downloads ask the same ones."""
+"""The queries behind a place. A screen and its downloads ask the same ones."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Annotated, Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-from fastapi import Query
-from fastapi.responses import HTMLResponse, Response
-
-from polyseme.api import serving
-from polyseme.api.options import ChangeOptions, DiscoverOptions
-from polyseme.api.results import Explanation, Timeline, UsageMap, label_for
-from polyseme.api.store import Store
-from polyseme.errors import spelling, spelling_options
-from polyseme.reports.pages import render
+from polyseme.api.handle import restarts
+from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_cluster, label_for
+from polyseme.errors import InputError, NotFoundError, Spelling, spelling, spelling_options
+from polyseme.query.neighbors import rows_of_ids
+from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods
+from polyseme.query.subsets import Subset, find_scope, find_subset
+from polyseme.query.words import Lemmatiser
+from polyseme.results.base import fields_of_usage
 from polyseme.results.history import Cluster, Discovery
-from polyseme.results.queries import Change, Concordance, WordChange
+from polyseme.results.queries import Change, Concordance, Line, Neighbors, Sense, WordChange
+from polyseme.results.store import Info
+from polyseme.server.costs import Cost, Kind
 from polyseme.server.explorer.place import Place
-from polyseme.server.routes import Call
-from polyseme.server.workload import Kind
-from polyseme.text.words import normalise_word
-from polyseme.types import Usage
+from polyseme.server.routes import MOST_CONTEXT, Service, default_of
+from polyseme.store.context import surroundings
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import TAG_FIELDS
+from polyseme.text.words import fold_word, normalise_word
 
 log = logging.getLogger(__name__)
 
+Found = TypeVar("Found")
+
+_SCANS_KEPT = 4
+_VOTING_NEIGHBOURS = 5
+
+# The costliest query behind each screen or table. The others need as much as `explain`.
+_QUERY_OF = {
+    "discover": "discover",
+    "ranking": "change",
+    "word": "timeline",
+    "timeline": "timeline",
+    "distances": "timeline",
+    "lines": "usages",
+}
+# What the page calls the options that messages name.
 _CONTROLS = {
     "between": "From and To",
     "control": "Compare within",
@@ -41,53 +58,284 @@ _CONTROLS = {
     "within": "Only in",
     "years": "Years a period",
 }
+# The fields of a place that each kind of query is given.
+_COMPARISON = {"within", "control", "permute"}
+_SCORING = _COMPARISON | {"metric", "measure", "lemmatise"}
+_GROUPING = {"senses", "metric", "lemmatise"}
 
-_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+_warnings: ContextVar[list[str]] = ContextVar("warnings")
+
+
+@restarts
+def cost_at(service: Service, place: Place, subject: str) -> Cost:
+    """Estimate the screen or the table called `subject`."""
+    if subject in ("controls", "text"):
+        return Cost(Kind.SUMMARIES if subject == "controls" else Kind.LOOKUPS)
+    asked = dict(place, word=_stored_word(service.snapshot(), place.word))
+    cost = service.cost(_QUERY_OF.get(subject, "explain"), asked)
+    if subject == "lookup" and cost.memory > service.workload.most_bytes:
+        return Cost(cost.kind)  # it does without clusters then
+    return cost
+
+
+@restarts
+def answer_at(service: Service, place: Place, work: Callable[["Answers"], Found]) -> Found:
+    """Give `work` the answers at a place. Messages meanwhile name the page's controls."""
+    logging.getLogger("polyseme").addHandler(_COLLECTOR)  # which does nothing a second time
+    _warnings.set([])  # in this request's own context
+    with spelling_options(partial(_spell_control, spelling.get())):
+        return work(Answers(service, place))
+
+
+class Answers:
+    """A store's answers at one place.
+
+    Attributes:
+        place: The place, with its word as the store spells it, and without outdated names.
+        warnings: Those that the work has logged so far.
+    """
+
+    def __init__(self, service: Service, place: Place) -> None:
+        self.store = service.store
+        self.warnings = _warnings.get()
+        self._service = service
+        self._snapshot = service.snapshot()
+        self._view = self.store.view(place.view)
+        generation = self._snapshot.manifest.generation
+        if place.names and place.named_at != generation:
+            # The numbers may now be those of other senses.
+            log.warning("The store has changed since the senses were renamed. Its own names show.")
+            place = place.but(names=None, named_at=None)
+        elif place.sense and place.named_at not in (None, generation):
+            log.warning(
+                "The store has changed since this link was made, so sense %d may now be another.",
+                place.sense,
+            )
+        self.place = place.but(generation=generation, word=_stored_word(self._snapshot, place.word))
+
+    def info(self) -> Info:
+        """Describe the store once for each write, since that reads from all of its segments."""
+        return self._snapshot.memoised("info", self.store.info)
+
+    def named_periods(self) -> list[str]:
+        """Return the store's groupings, or else its corpora, each spelled as a period."""
+        return list(map(self._plainest_name, labelled_periods(self._snapshot)[:MOST_BINS]))
+
+    def between(self) -> list[str]:
+        """Return the two periods that were chosen, or else those that `discover` would choose."""
+        if self.place.between:
+            return self.place.between
+        periods = choose_periods(self._snapshot, find_scope(self._snapshot, self.place.within))
+        return list(map(self._plainest_name, periods))
+
+    def between_if_any(self) -> list[str]:
+        """Return `between`, or two blanks if there are no periods. The screen itself says why."""
+        with suppress(InputError, NotFoundError):
+            return self.between()
+        return ["", ""]
+
+    def min_count(self) -> int:
+        """Return the usages that a word needs in each period."""
+        query = "change" if self.place.ranked else "discover"
+        return self.place.min_count or default_of(query, "min_count")
+
+    def discovery(self) -> Discovery:
+        """Return the senses that were gained and lost."""
+        return self._scan(self._view.discover, _COMPARISON)
+
+    def ranking(self) -> Change:
+        """Return all words by their change."""
+        return self._scan(self._view.change, _SCORING | {"test"})
+
+    def score(self) -> WordChange:
+        """Return the word's row of the ranking, without p and q, which depend on all the words."""
+        return self._view.change(self._word, between=self.between(), **self._asked(_SCORING))[0]
+
+    def senses(self, in_two_periods: bool = False) -> Explanation:
+        """Return the word's senses over time, or in the two periods of the comparison.
+
+        Those of one name are one row, with the number and the typical lines of its largest part.
+        """
+        asked = self._asked({"years", "within", "control"})
+        if in_two_periods:
+            asked |= {"between": self.between(), "years": None, "examples": 1}
+        explanation = self._explain(**asked)
+        return replace(explanation, rows=tuple(map(_as_one, _by_name(explanation))))
+
+    def compared(self) -> Explanation | str:
+        """Return the senses in the two periods, or else why there are none."""
+        try:
+            return self.senses(in_two_periods=True)
+        except InputError as error:  # periods that overlap can be ranked, but have no shares
+            return str(error)
+
+    def timeline(self) -> Timeline:
+        """Return the word's timeline: in the two chosen periods, if its bins are too thin."""
+        trace = partial(self._view.timeline, self._word, **self._asked(_SCORING))
+        found = trace(years=self.place.years)
+        if found.status == "ok" or self.place.years or not self.place.between:
+            return found
+        return trace(periods=self.place.between, min_count=1)
+
+    def usage_map(self) -> UsageMap:
+        """Return the word's usages in a plane."""
+        asked = self._asked(_GROUPING | {"years", "within"})
+        return self._view.map(self._word, names=self.place.new_names, **asked)
+
+    def lines(self, offset: int, limit: int) -> Concordance:
+        """Return a page of the word's lines, under the place's filters."""
+        place = self.place
+        if place.box:
+            return self._lines_in_box(place.box, offset, limit)
+        subsets = [*(place.within or ()), place.period, place.source]
+        return self._view.usages(
+            self._word,
+            within=[subset for subset in subsets if subset],
+            sense_number=self._namesakes(place.sense) if place.sense else None,
+            senses=place.senses if place.sense else None,
+            sort=None if place.meaning or place.near else place.sort,
+            meaning=place.meaning,
+            near=None if place.meaning else place.near,
+            metric="cosine" if place.meaning else place.metric,
+            lemmatise=place.lemmatise,
+            offset=offset,
+            limit=limit,
+        )
+
+    def line_in_context(self) -> Line:
+        """Return the chosen line with its tag, and the sentences on each side."""
+        if self.place.id is None:
+            raise InputError("Choose a line first.")
+        rows = rows_of_ids(self._snapshot, [self.place.id], self.place.corpus)
+        (usage,) = self._snapshot.usages(rows)
+        (tag,) = self._snapshot.table(rows, TAG_FIELDS).to_pylist()
+        (around,) = surroundings(self._snapshot, rows, MOST_CONTEXT)
+        before, after = around or (None, None)
+        return Line(**fields_of_usage(usage), **tag, before=before, after=after)
+
+    def renamed_usages(self) -> dict[tuple[str, str], str]:
+        """Return the new labels of the renamed senses' usages by corpus and id, unfiltered."""
+        labels = {}
+        for number, name in self.place.new_names.items():
+            label = label_for(self._explain(examples=0), normalise_word(name))
+            asked = self._asked(_GROUPING)
+            lines = self._view.usages(self._word, sense_number=number, **asked)
+            labels |= {(line.corpus, line.id): label for line in lines}
+        return labels
+
+    def neighbors(self, sentence: str, k: int) -> Neighbors:
+        """Return the usages nearest to the word that a sentence marks."""
+        return self._view.neighbors(sentence, k=k)
+
+    def is_too_frequent(self) -> bool:
+        """Say whether the word has too many usages to cluster within the memory limit."""
+        cost = self._service.cost("explain", dict(self.place))
+        return cost.memory > self._service.workload.most_bytes
+
+    def nearest_cluster(self, sentence: str) -> Cluster | None:
+        """Return the sense, on the word's own screen, of most of the sentence's nearest usages."""
+        with suppress(InputError, NotFoundError):  # the store need not have the word
+            explanation = self._explain(years=self.place.years, examples=0)
+            search = partial(self._view.neighbors, sentence, k=_VOTING_NEIGHBOURS)
+            neighbors = [each for form in explanation.forms for each in search(word=form)]
+            neighbors.sort(key=lambda neighbor: neighbor.distance)
+            return commonest_cluster(explanation, neighbors[:_VOTING_NEIGHBOURS])
+        return None
+
+    def chosen_sense(self, sentence: str) -> Sense | None:
+        """Return the sense that `disambiguate` gives, if it has labels or definitions to go by."""
+        with suppress(InputError):
+            sense: Sense = self._service.ask("disambiguate", self.place.view, sentence=sentence)[0]
+            return sense
+        return None
+
+    @property
+    def _word(self) -> str:
+        if self.place.word is None:
+            raise InputError("Choose a word first.")
+        return self.place.word
+
+    def _asked(self, fields: set[str]) -> dict[str, Any]:
+        return self.place.model_dump(include=fields)
+
+    def _scan(self, query: Callable[..., Found], fields: set[str]) -> Found:
+        """Return a scan's result and repeat its warnings, or scan if it is not a recent one."""
+        asked = self._asked(fields | {"unfiltered"})
+        asked |= {"between": self.between(), "min_count": self.min_count()}
+        key = repr((self._view.name, query.__name__, asked))
+        # Scans run one at a time, so no other thread uses these.
+        recent: dict[str, tuple[Found, list[str]]] = self._snapshot.memoised("scans", dict)
+        earlier = len(self.warnings)
+        found, warnings = recent.pop(key, None) or (query(**asked), self.warnings[earlier:])
+        self.warnings += warnings
+        recent[key] = (found, warnings)  # the latest go last
+        if len(recent) > _SCANS_KEPT:
+            del recent[next(iter(recent))]
+        return found
+
+    def _explain(self, **asked: Any) -> Explanation:
+        asked |= self._asked(_GROUPING)
+        return self._view.explain(self._word, names=self.place.new_names, **asked)
+
+    def _namesakes(self, number: int) -> list[int]:
+        """Return the numbers of the senses that are merged with this one, and its own."""
+        groups = _by_name(self._explain(examples=0)) if self.place.names else []
+        numbers = [[sense.number for sense in group] for group in groups]
+        return next((group for group in numbers if number in group), [number])
+
+    def _lines_in_box(self, box: list[float], offset: int, limit: int) -> Concordance:
+        left, right, bottom, top = box
+        found = self.usage_map()
+        points = [point for point in found if left <= point.x <= right and bottom <= point.y <= top]
+        if len(found) < found.total:
+            log.warning("The map has %s of %s usages.", f"{len(found):,}", f"{found.total:,}")
+        page = points[offset:][:limit]
+        rows = self._snapshot.rows_with_ids([point.id for point in page], None)
+        table = self._snapshot.table(rows, ["corpus", "id", *TAG_FIELDS]).to_pylist()
+        tags = {(row.pop("corpus"), row.pop("id")): row for row in table}
+        lines = tuple(Line(**fields_of_usage(each), **tags[each.corpus, each.id]) for each in page)
+        shape = self._view.usages(found.word, lemmatise=self.place.lemmatise, limit=1)
+        return replace(shape, rows=lines, total=len(points), offset=offset)
+
+    def _plainest_name(self, period: Subset) -> str:
+        try:
+            find_subset(self._snapshot, period.name)
+        except InputError:
+            return period.qualified
+        return period.name
 
 
 class _Collector(logging.Handler):
     """Hands each warning to the request whose work has logged it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        warnings = _warnings.get()
-        if warnings is not None:
-            warnings.append(record.getMessage())
+        _warnings.get([]).append(record.getMessage())
 
 
 _COLLECTOR = _Collector(logging.WARNING)
 
 
-@contextmanager
-def speaking_to_a_reader() -> Iterator[list[str]]:
-    """Have messages name the page's controls, and yield the list that gathers warnings."""
-    logging.getLogger("polyseme").addHandler(_COLLECTOR)  # which does nothing a second time
-    spell_otherwise = spelling.get()
-
-    def spell(name: str, value: object) -> str:
-        if name not in _CONTROLS:
-            return spell_otherwise(name, value)  # it is for whoever runs the server
-        return f"“{_CONTROLS[name]}”" if value is None else f"“{_CONTROLS[name]}: {value}”"
-
-    warnings: list[str] = []
-    token = _warnings.set(warnings)
-    try:
-        with spelling_options(spell):
-            yield warnings
-    finally:
-        _warnings.reset(token)
+def _spell_control(spell_otherwise: Spelling, name: str, value: object) -> str:
+    if name not in _CONTROLS:
+        return spell_otherwise(name, value)  # it is for whoever runs the server
+    return f"“{_CONTROLS[name]}”" if value is None else f"“{_CONTROLS[name]}: {value}”"
 
 
-def by_name(senses: Iterable[Cluster]) -> list[list[Cluster]]:
+def _stored_word(snapshot: Snapshot, form: str | None) -> str | None:
+    """Return `form` if the store has it, and else its lemma if the store has that."""
+    if form is None or snapshot.vocabulary.find(form):
+        return form
+    language = snapshot.manifest.language
+    readings = Lemmatiser(language, wordnet=None).readings(fold_word(form, language), pos=None)
+    return next((word for word, _ in readings if snapshot.vocabulary.find(word)), form)
+
+
+def _by_name(senses: Iterable[Cluster]) -> list[list[Cluster]]:
     """Gather the senses that share a name, in the order of their numbers."""
     namesakes = defaultdict(list)
     for sense in senses:
         namesakes[sense.sense].append(sense)
     return list(namesakes.values())
-
-
-def merged(explanation: Explanation) -> Explanation:
-    """Return one row for each name. It has the number and the typical lines of its largest part."""
-    return replace(explanation, rows=tuple(map(_as_one, by_name(explanation))))
 
 
 def _as_one(parts: Sequence[Cluster]) -> Cluster:
@@ -123,242 +371,3 @@ def _sums(figures: Iterable[Sequence[float | None]]) -> tuple[float | None, ...]
     return tuple(
         None if None in of_period else sum(of_period) for of_period in zip(*figures, strict=True)
     )
-
-
-Found = TypeVar("Found")
-
-_MOST_KEPT = 4
-
-
-class RecentScans:
-    """A few results with their warnings. Only the one thread for scans uses them."""
-
-    def __init__(self) -> None:
-        self._kept: dict[Hashable, tuple[Any, list[str]]] = {}
-
-    def get(self, key: Hashable, scan: Callable[[], Found]) -> Found:
-        """Return the result for `key`, scanning only if it is new, and repeat its warnings."""
-        if key not in self._kept:
-            with speaking_to_a_reader() as warnings:
-                self._kept[key] = (scan(), warnings)
-        self._kept[key] = self._kept.pop(key)  # the latest go last
-        if len(self._kept) > _MOST_KEPT:
-            del self._kept[next(iter(self._kept))]
-        found: Found
-        found, warnings = self._kept[key]
-        for warning in warnings:
-            log.warning("%s", warning)
-        return found
-
-
-# In a store of more usages than this, a ranking leaves out more of the rare words.
-_LARGE_STORE = 500_000
-_MIN_COUNT_IN_A_LARGE_STORE = 20
-
-_Arguments = dict[str, Any]
-
-
-class Answers:
-    """A store's answers at one place.
-
-    Attributes:
-        place: The place, with its word as the store spells it, and without outdated names.
-    """
-
-    def __init__(self, store: Store, scans: RecentScans, place: Place) -> None:
-        self.store = store
-        self.generation = serving.generation(store)
-        self._scans = scans
-        self._view = store.view(place.view)
-        self._lemmatise = place.lemmatise and serving.has_lemmatiser(store)
-        if place.names and place.named_at != self.generation:
-            # The numbers may now be those of other senses.
-            log.warning("The store has changed since the senses were renamed. Its own names show.")
-            place = place.model_copy(update={"names": None, "named_at": None})
-        elif place.sense and place.named_at not in (None, self.generation):
-            log.warning(
-                "The store has changed since this link was made, so sense %d may now be another.",
-                place.sense,
-            )
-        place = place.model_copy(update={"generation": self.generation})
-        if place.word:
-            place = place.model_copy(update={"word": serving.stored_word(store, place.word)})
-        self.place = place
-
-    def between(self) -> tuple[str, str]:
-        """Return the two periods that were chosen, or else those that `discover` would choose."""
-        first, second = self.place.between or serving.chosen_periods(self.store, self.place.within)
-        return first, second
-
-    def min_count(self) -> int:
-        """Return the usages that a word needs in each period."""
-        if self.place.min_count:
-            return self.place.min_count
-        if not self.place.ranked:
-            return DiscoverOptions.min_count
-        is_large = serving.info(self.store).usages > _LARGE_STORE
-        return _MIN_COUNT_IN_A_LARGE_STORE if is_large else ChangeOptions.min_count
-
-    def discovery(self) -> Discovery:
-        """Return the senses that were gained and lost."""
-        asked: _Arguments = self._comparison() | {
-            "min_count": self.min_count(),
-            "unfiltered": self.place.unfiltered,
-        }
-        return self._scans.get(self._key(asked), partial(self._view.discover, **asked))
-
-    def ranking(self) -> Change:
-        """Return all words by their change."""
-        asked: _Arguments = self._scoring() | {"min_count": self.min_count()}
-        return self._scans.get(self._key(asked), partial(self._view.change, **asked))
-
-    def score(self) -> WordChange:
-        """Return the word's row of the ranking, without p and q, which depend on all the words."""
-        asked: _Arguments = self._scoring() | {"test": False}
-        return self._view.change(self.place.required_word, **asked)[0]
-
-    def senses(self, in_two_periods: bool = False) -> Explanation:
-        """Return the word's senses over time, or in the two periods of the comparison."""
-        asked: _Arguments = self._grouping() | {"control": self.place.control}
-        if in_two_periods:
-            asked |= {"between": self.between(), "years": None, "examples": 1}
-        return merged(self._view.explain(self.place.required_word, **asked))
-
-    def renamed_usages(self) -> Iterator[Usage]:
-        """Yield every usage of each renamed sense with its new label, whatever the filters."""
-        for number, name in self.place.new_names.items():
-            label = label_for(self._unmerged, normalise_word(name))
-            lines = self._view.usages(
-                self.place.required_word,
-                sense=self._numbered([number]),
-                senses=self.place.senses,
-                metric=self.place.metric,
-                lemmatise=self._lemmatise,
-                limit=serving.info(self.store).usages,
-            )
-            for line in lines:
-                yield replace(line, sense=label)
-
-    def timeline(self) -> Timeline:
-        """Return the word's timeline: in the two chosen periods, if its bins are too thin."""
-        place = self.place
-        trace = partial(
-            self._view.timeline,
-            place.required_word,
-            within=place.within,
-            control=place.control,
-            metric=place.metric,
-            measure=place.measure,
-            permute=place.permute,
-            lemmatise=self._lemmatise,
-        )
-        found = trace(years=place.years)
-        if found.status == "ok" or place.years or not place.between:
-            return found
-        return trace(periods=place.between, min_count=1)
-
-    def usage_map(self) -> UsageMap:
-        """Return the word's usages in a plane."""
-        return self._view.map(self.place.required_word, **self._grouping())
-
-    def lines(self, offset: int, limit: int) -> Concordance:
-        """Return a page of the word's lines, under the place's filters."""
-        place = self.place
-        if place.box:
-            return self._lines_in_box(place.box, offset, limit)
-        subsets = [*(place.within or ()), place.period, place.source]
-        is_sorted_otherwise = place.meaning or place.near
-        return self._view.usages(
-            place.required_word,
-            within=[subset for subset in subsets if subset],
-            sense=self._numbered(self._namesakes(place.sense)) if place.sense else None,
-            senses=place.senses if place.sense else None,
-            sort=None if is_sorted_otherwise else place.sort,
-            meaning=place.meaning,
-            near=None if place.meaning else place.near,
-            metric="cosine" if place.meaning else place.metric,
-            lemmatise=self._lemmatise,
-            offset=offset,
-            limit=limit,
-        )
-
-    def _lines_in_box(self, box: list[float], offset: int, limit: int) -> Concordance:
-        left, right, bottom, top = box
-        found = self.usage_map()
-        points = [point for point in found if left <= point.x <= right and bottom <= point.y <= top]
-        if len(found) < found.total:
-            log.warning("The map has %s of %s usages.", f"{len(found):,}", f"{found.total:,}")
-        page = serving.with_tags(self.store, points[offset:][:limit])
-        shape = self._view.usages(found.word, lemmatise=self._lemmatise, limit=1)
-        return replace(shape, rows=page, total=len(points), offset=offset)
-
-    @cached_property
-    def _unmerged(self) -> Explanation:
-        return self._view.explain(self.place.required_word, **self._grouping(), examples=0)
-
-    def _namesakes(self, number: int) -> list[int]:
-        """Return the numbers of the senses that are merged with this one, and its own."""
-        groups = by_name(self._unmerged) if self.place.names else []
-        numbers = [[sense.number for sense in group] for group in groups]
-        return next((group for group in numbers if number in group), [number])
-
-    def _numbered(self, numbers: Sequence[int]) -> str:
-        """Name senses by their numbers alone. A bare `wire.2` may be the label of another."""
-        headword = serving.headword(self.store, self.place.required_word, self._lemmatise)
-        return "number" + "".join(f" ({headword}.{number})" for number in numbers)
-
-    def _comparison(self) -> _Arguments:
-        place = self.place
-        narrowing = {"within": place.within, "control": place.control}
-        return {"between": self.between(), "permute": place.permute, **narrowing}
-
-    def _scoring(self) -> _Arguments:
-        place = self.place
-        method = {"metric": place.metric, "measure": place.measure, "test": place.test}
-        return self._comparison() | method | {"lemmatise": self._lemmatise}
-
-    def _grouping(self) -> _Arguments:
-        place = self.place
-        return {
-            "years": place.years,
-            "within": place.within,
-            "senses": place.senses,
-            "names": place.new_names,
-            "metric": place.metric,
-            "lemmatise": self._lemmatise,
-        }
-
-    def _key(self, asked: _Arguments) -> str:
-        return repr((self.generation, self._view.name, asked))
-
-
-# FastAPI reads a route's parameter of this type from the address.
-CurrentPlace = Annotated[Place, Query()]
-
-Values = dict[str, object]
-
-
-async def respond(
-    call: Call, kind: Kind, place: Place, work: Callable[[Answers, list[str]], Response]
-) -> Response:
-    """Give `work` the answers at a place, and the list that their warnings go to."""
-
-    def run() -> Response:
-        with speaking_to_a_reader() as warnings:
-            return work(Answers(call.service.store, call.request.app.state.scans, place), warnings)
-
-    return await call.run(kind, run)
-
-
-async def fragment(
-    call: Call, kind: Kind, place: Place, template: str, find: Callable[[Answers], Values]
-) -> Response:
-    """Return a template, filled with what `find` gives, under any warnings."""
-
-    def work(answers: Answers, warnings: list[str]) -> Response:
-        values = {"place": answers.place} | find(answers)
-        notices = list(dict.fromkeys(warnings))
-        page = "server/templates/fragment.html"
-        return HTMLResponse(render(page, part=template, warnings=notices, **values))
-
-    return await respond(call, kind, place, work)

@@ -5,13 +5,15 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from polyseme.api.options import QueryOptions, ScoringOptions
-from polyseme.errors import InputError
 from polyseme.reports.charts import Mark
-from polyseme.server.requests import Batch, Count, Offset, SenseCount, Text, TwoPeriods
+from polyseme.server.routes import LARGEST_NUMBER, MOST_IN_A_LIST, MOST_SENSES, Text, default_of
+from polyseme.text.formatting import read_marked
 from polyseme.types import Colouring, Measure, Metric, Permute, Usage
 
 Screen = Literal["discover", "ranking", "word", "map", "lines", "text", "sentence"]
+Count = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
+Batch = Annotated[list[Text], Field(min_length=1, max_length=MOST_IN_A_LIST)]
+TwoPeriods = Annotated[list[Text], Field(min_length=2, max_length=2)]
 Box = Annotated[list[float], Field(min_length=4, max_length=4)]
 
 # The path goes down these levels. A link keeps the fields of its own level and of those above.
@@ -30,7 +32,7 @@ _DROPPED: dict[Screen, tuple[str, ...]] = {
 
 
 class Place(BaseModel):
-    """A screen, and all the choices that lead to it."""
+    """A screen, and all the choices that lead to it. Their defaults are those of `View`."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -39,22 +41,22 @@ class Place(BaseModel):
     generation: int | None = None  # the store's, as the server found it; not in links
 
     view: Text | None = None
-    metric: Metric = QueryOptions.metric
+    metric: Metric = default_of("change", "metric")
     between: TwoPeriods | None = None
     within: Batch | None = None
     control: Text | None = None
     min_count: Count | None = None
-    permute: Permute = ScoringOptions.permute
-    unfiltered: bool = False
+    permute: Permute = default_of("change", "permute")
+    unfiltered: bool = default_of("discover", "unfiltered")
     ranked: bool = False  # whether the path starts from the ranking
-    measure: Measure = "energy"
-    test: bool = False
-    lemmatise: bool = True
+    measure: Measure = default_of("change", "measure")
+    test: bool = default_of("change", "test")
+    lemmatise: bool = default_of("change", "lemmatise")
     page: Count = 1
 
     word: Text | None = None
     years: Count | None = None
-    senses: SenseCount | None = None
+    senses: Annotated[int, Field(ge=1, le=MOST_SENSES)] | None = None
     names: Batch | None = None  # such as 2=telegram
     named_at: int | None = None  # the store's generation when the numbers of senses were seen
     colour: Colouring = "sense"
@@ -66,17 +68,10 @@ class Place(BaseModel):
     near: Text | None = None
     sort: Literal["date", "left", "right", "fit"] | None = None
     box: Box | None = None  # on the map: left, right, bottom and top
-    offset: Offset = 0
+    offset: Annotated[int, Field(ge=0, le=LARGEST_NUMBER)] = 0
 
     id: Text | None = None
     corpus: Text | None = None
-
-    @property
-    def required_word(self) -> str:
-        """The word, on a screen that is about one."""
-        if self.word is None:
-            raise InputError("Choose a word first.")
-        return self.word
 
     @property
     def new_names(self) -> dict[int, str]:
@@ -84,13 +79,22 @@ class Place(BaseModel):
         pairs = (each.partition("=") for each in self.names or ())
         return {int(number): name for number, _, name in pairs if number.isdecimal() and name}
 
+    def but(self, **changes: Any) -> Self:
+        """Return the place with some choices changed."""
+        return self.model_copy(update=changes)
+
+    def of_sentence(self, sentence: str) -> Self:
+        """Return the place of the word that a sentence marks."""
+        text, spans = read_marked(sentence)
+        return self.at("word", word=text[slice(*spans[0])])
+
     def at(self, screen: Screen, **changes: Any) -> Self:
         """Return the place on another screen, with some choices changed."""
         dropped = _DROPPED[screen]
         if changes.get("word", self.word) != self.word:
             dropped = _DROPPED["ranking"]
         defaults = {name: type(self).model_fields[name].default for name in dropped}
-        return self.model_copy(update={**defaults, "screen": screen, **changes})
+        return self.but(**defaults | changes, screen=screen)
 
     def link(self, screen: Screen, **changes: Any) -> str:
         """Return the address of `at`."""
@@ -101,6 +105,11 @@ class Place(BaseModel):
         if filters.get("sense"):
             filters["named_at"] = self.generation
         return self.at("word").link("lines", **filters)
+
+    def of_word(self, word: str, period: str | None = None) -> str:
+        """Return the address of a word's screen, or of its lines in one period."""
+        here = self.at("word", word=word)
+        return here.lines(period=period) if period else here.link("word")
 
     def lines_of_mark(self, mark: Mark) -> str:
         """Return the address of the lines behind a part of a chart."""

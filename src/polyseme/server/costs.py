@@ -1,0 +1,122 @@
+"""What a query will take, estimated from the vocabulary's counts before it reads any usage.
+
+The estimate goes by all of a word's usages, whatever the periods. It leaves out the model, search
+indices and the answers' texts.
+"""
+
+import heapq
+import sys
+from collections.abc import Mapping
+from enum import StrEnum, auto
+from functools import partial
+from typing import Any, NamedTuple
+
+from polyseme.api.handle import StoreHandle, restarts
+from polyseme.query.indices import MOST_AXES
+from polyseme.query.words import forms_of, words_to_scan
+from polyseme.runtime.executor import LOCAL_THREADS
+from polyseme.runtime.supervision import bytes_needed
+from polyseme.store.manifest import FULL
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.text.formatting import read_marked
+
+_USAGES_DISCOVERED_AT_ONCE = 1 << 17
+_RERANKED_PER_NEIGHBOUR = 10
+_FEWEST_RERANKED = 100
+# A page of lines reads no vectors without one of these.
+_BY_VECTORS = ("sense", "sense_number", "near", "meaning", "box")
+
+
+class Kind(StrEnum):
+    """A kind of work. Each has its own turns and queue, so that it holds up no other kind."""
+
+    SUMMARIES = auto()  # of the store, which read no vectors
+    LOOKUPS = auto()  # in a search index, or among one word's usages
+    ANALYSES = auto()  # of named words, and searches that read every vector
+    SCANS = auto()  # of every word's change
+
+
+class Cost(NamedTuple):
+    """A request's kind, the bytes to set aside for it, and those of them for one batch of words."""
+
+    kind: Kind
+    memory: int = 0
+    batch: int = sys.maxsize
+
+
+@restarts
+def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_bytes: int) -> Cost:
+    """Estimate the method of `View` called `query`, for a server that has `most_bytes` in all."""
+    snapshot = handle.snapshot()
+    view = snapshot.manifest.view(asked["view"])
+    width = snapshot.manifest.view(FULL).axes if view.masks else view.axes
+    count = partial(_usages_of, snapshot, lemmatise=asked.get("lemmatise", True))
+    match query:
+        case "neighbors":
+            return _of_search(snapshot, width, asked)
+        case "disambiguate":
+            text, spans = read_marked(asked["sentence"])
+            words = {asked["word"] or text[start:end] for start, end in spans}
+            voters = min(snapshot.labelled, sum(map(count, words))) if snapshot.labelled else 0
+            kind = Kind.ANALYSES if asked["within"] else Kind.LOOKUPS
+            return Cost(kind, bytes_needed(width, voters, voters))
+        case "change" if asked.get("words"):
+            named = list(map(count, set(asked["words"])))
+            return _of_scan(Kind.ANALYSES, width, named, most_bytes)
+        case "change":
+            scanned = _scanned(snapshot, asked["lemmatise"], asked["unfiltered"])
+            return _of_scan(Kind.SCANS, width, scanned, most_bytes)
+        case "discover":
+            commonest = max(_scanned(snapshot, True, asked["unfiltered"]), default=0)
+            usages = min(len(snapshot), _USAGES_DISCOVERED_AT_ONCE + commonest)
+            return Cost(Kind.SCANS, bytes_needed(width, usages, _one_block(usages)))
+        case "words":
+            return Cost(Kind.ANALYSES, bytes_needed(width, len(snapshot.vocabulary), vectors=0))
+    usages = count(asked["word"] or "")
+    if query == "usages" and not any(map(asked.get, _BY_VECTORS)):
+        vectors = 0
+    else:
+        vectors = _one_block(usages) if query in ("usages", "explain", "map") else usages
+    return Cost(Kind.ANALYSES, bytes_needed(width, usages, vectors))
+
+
+def _usages_of(snapshot: Snapshot, word: str, lemmatise: bool) -> int:
+    return sum(snapshot.vocabulary.counts[form] for form in forms_of(snapshot, word, lemmatise))
+
+
+def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]:
+    """Return the number of usages of each word that a scan may read."""
+
+    def count() -> list[int]:
+        words, _ = words_to_scan(snapshot, lemmatise, min_count=1, unfiltered=unfiltered)
+        return [sum(snapshot.vocabulary.counts[form] for form in forms) for forms in words.values()]
+
+    return snapshot.memoised(("scanned", lemmatise, unfiltered), count)
+
+
+def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost:
+    is_filtered = asked["exact"] or asked["within"]
+    if asked["word"]:
+        rows = _usages_of(snapshot, asked["word"], lemmatise=False)
+    else:
+        is_filtered = is_filtered or width > MOST_AXES  # which has no index
+        rows = len(snapshot) if is_filtered else 0
+    memory = bytes_needed(width, _one_block(rows), _one_block(rows))
+    if asked["rerank"]:
+        each = max(_FEWEST_RERANKED, _RERANKED_PER_NEIGHBOUR * asked["k"])
+        rows = _one_block(min(len(snapshot), each) * len(asked["sentence"] or asked["id"] or ()))
+        memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))
+    return Cost(Kind.ANALYSES if is_filtered else Kind.LOOKUPS, memory)
+
+
+def _of_scan(kind: Kind, width: int, usages: list[int], most_bytes: int) -> Cost:
+    """Each thread holds one batch, or one larger word. Batches leave half the memory to others."""
+    per_usage = bytes_needed(width, usages=1, vectors=1)
+    batch = most_bytes // (2 * LOCAL_THREADS)
+    at_once = sum(max(count * per_usage, batch) for count in heapq.nlargest(LOCAL_THREADS, usages))
+    return Cost(kind, min(at_once, sum(usages) * per_usage), batch)
+
+
+def _one_block(rows: int) -> int:
+    """Return how many of so many rows are read at once."""
+    return len(next(in_blocks(range(rows)), ()))
