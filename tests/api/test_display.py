@@ -106,7 +106,9 @@ def test_the_other_results(store, tmp_path):
     tuned_index = tuned.index(["We rowed to the [bank]."])
     tagging = tuned.tag(dictionary=write_dictionary(tmp_path / "senses.csv"), min_fit=0)
     evaluation = store.evaluate_fidelity(views=["small"])
-    for result in (tuned_index, tagging, evaluation, store.info(), store.verify()):
+    labelled = store.label({"river-0": "shore", "river-1": "river"})
+    assert labelled.to_dict() == {"labelled": 2, "changed": 1}
+    for result in (labelled, tuned_index, tagging, evaluation, store.info(), store.verify()):
         assert len(repr(result)) < 1200
         assert type(result).__name__ in result._repr_html_()
     assert ["added", "1"] in Page(tuned_index._repr_html_()).tables[0]

@@ -53,10 +53,9 @@ def test_a_result_can_be_pickled_and_copied(store, tmp_path, call):
         assert duplicate.to_dict() == result.to_dict()
 
 
-def test_a_copied_label_count_keeps_both_numbers(store):
+def test_a_copied_label_result_keeps_both_numbers(store):
     for duplicate in copies_of(store.label({"food-0": "another"})):
-        assert duplicate == 1
-        assert duplicate.changed == 1
+        assert (duplicate.labelled, duplicate.changed) == (1, 1)
 
 
 def test_a_verification_is_true_if_it_lists_damage(store, tmp_path):

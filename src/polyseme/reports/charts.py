@@ -131,7 +131,7 @@ class Chart(Figure):
         self.marks[name] = mark
 
 
-def shares_chart(result: Timeline | Explanation, *_: object, width: int = _DEFAULT_WIDTH) -> Chart:
+def shares_chart(result: Timeline | Explanation, width: int = _DEFAULT_WIDTH) -> Chart:
     """Draw a bar for each period, with the largest sense at the bottom."""
     word = result.word
     periods, counts, senses = senses_by_period(result)

@@ -106,7 +106,7 @@ def _chart(
         case "shares":
             periods, _, _ = verdicts.senses_by_period(result)
             widest = _WIDEST_FOR_TWO_PERIODS if len(periods) <= 2 else width
-            chart = charts.shares_chart(result, width=min(width, widest))
+            chart = charts.shares_chart(result, min(width, widest))
         case "scores":
             share = _SHARE_OF_SCORES if are_side_by_side else 1
             chart = charts.scores_chart(result, round(width * share))

@@ -153,7 +153,7 @@ def ranking_grid(result: Change) -> Grid:
     first, second = result.between
     columns = [
         Column("word", [Cell(row.word, link={"word": row.word}) for row in result]),
-        Column("score", [row.score for row in result], ".3f"),
+        Column("score", [row.score for row in result], "z.3f"),
     ]
     if any(row.p is not None for row in result):
         columns += [
@@ -196,9 +196,9 @@ def period_grid(result: Timeline) -> Grid:
         Column("period", [row.period for row in result]),
         Column("usages", [_count(row.n, {"period": row.period}) for row in result], ","),
         Column("documents", [row.documents for row in result], ","),
-        Column("score", [row.score for row in result], ".3f"),
+        Column("score", [row.score for row in result], "z.3f"),
         _interval_column(result),
-        Column("step", [row.step for row in result], ".3f"),
+        Column("step", [row.step for row in result], "z.3f"),
         Column("within", [row.within for row in result], ".3f", is_detail=True),
         Column("", bars),
     ]

@@ -109,7 +109,8 @@ class AnnotateResult(Result):
     unmatched_documents: int
 
 
-class LabelResult(int, Result):
+@dataclass(frozen=True, kw_only=True)
+class LabelResult(Result):
     """What `Store.label` did.
 
     Attributes:
@@ -119,20 +120,6 @@ class LabelResult(int, Result):
 
     labelled: int
     changed: int
-
-    def __new__(cls, labelled: int, changed: int = 0) -> "LabelResult":
-        """Hold both counts."""
-        result = super().__new__(cls, labelled)
-        result.labelled = labelled
-        result.changed = changed
-        return result
-
-    def to_dict(self) -> dict[str, int]:
-        """Return what the command prints with `--json`."""
-        return {"labelled": self.labelled, "changed": self.changed}
-
-
-LabelCount = LabelResult
 
 
 @dataclass(frozen=True, kw_only=True)

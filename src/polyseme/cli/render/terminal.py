@@ -126,8 +126,3 @@ def _with_note(column: Column, cell: Cell) -> Text:
 
 def _width_of(table: Table) -> int:
     return Console(width=_ANY_WIDTH).measure(table).maximum
-
-
-def table(title: str, headers: list[str], rows: Any, right_aligned: list[str]) -> RenderableType:
-    """Draw rows of numbers."""
-    return draw(Grid(title, list(map(Column, headers, zip(*rows, strict=True), "dd"))))

@@ -1,3 +1,0 @@
-from polyseme.cli.render.queries import render_discovery
-
-__all__ = ["render_discovery"]
