@@ -140,6 +140,8 @@ def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
         "Enfant qui reçoit un enseignement à l'école, au collège ou au lycée",
         "Personne formée par un maître, même après des années de métier",
         "Animal né et élevé chez un éleveur qui le prépare à être présenté",
+        "Jeune plante que l'on a fait pousser en pépinière dès le début de l'été",
+        "Militaire qui suit les cours d'une école spéciale pour accéder à un grade",
     ]
     rows = "".join(f"élève;{number};{text}\r\n" for number, text in enumerate(definitions))
     table = saved(tmp_path, f"word;sense;definition\r\n{rows}".encode("cp1252"), "a.csv")

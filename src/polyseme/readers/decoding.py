@@ -232,12 +232,14 @@ def _detect(path: Path, sample: bytes) -> str:
         return guess
 
     with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all
-        lines = enumerate(bounded_lines(file), 1)
-        number = next((number for number, line in lines if has_undecoded(line or "")), 1)
+        lines = enumerate((line or "" for line in bounded_lines(file)), 1)
+        number, line = next((pair for pair in lines if has_undecoded(pair[1])), (1, ""))
     guess = guess or "cp1252"
-    excerpt = sample[:80].decode(guess, "replace")
+    start = max(0, len(UNDECODED.split(line, 1)[0]) - 40)  # shortly before the first bad byte
+    excerpt = line[start : start + 80].strip().encode(errors="surrogateescape")
     raise InputError(
         f"{path}, line {number}: not UTF-8, and its encoding is in doubt. Save it as UTF-8 or, for "
-        f"a corpus, add {option('encoding', guess)} if these pieces of it look right: {excerpt!r}. "
-        f"{option('encoding', 'utf-8')} reads a file that has only a few stray bytes."
+        f"a corpus, add {option('encoding', guess)} if this looks right: "
+        f"{excerpt.decode(guess, 'replace')!r}. {option('encoding', 'utf-8')} reads a file that "
+        "has only a few stray bytes."
     )
