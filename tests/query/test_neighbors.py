@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from support import exported
+from support import exported, vector_store
 
 from polyseme import PolysemeError
 
@@ -31,3 +31,12 @@ def test_a_word_is_found_whatever_its_case(shared_store):
     assert shared_store.view().neighbors(id="food-0", word="BANK").word == "bank"
     with pytest.raises(PolysemeError, match="Did you mean bank"):
         shared_store.view().neighbors(id="food-0", word="bnak")
+
+
+def test_a_words_forms_are_searched_together(tmp_path):
+    words = ["wire", "cable", "wires", "wire"]
+    rows = [{"id": str(n), "word": word, "vector": [9, n, 0, 0]} for n, word in enumerate(words)]
+    view = vector_store(tmp_path, rows).view()
+    together = view.neighbors(id="0", word="wires")
+    assert (together.word, [row.id for row in together]) == ("wire", ["2", "3"])
+    assert [row.id for row in view.neighbors(id="0", word="wire", lemmatise=False)] == ["3"]

@@ -56,6 +56,7 @@ class Searches:
         vector: "ArrayLike | None" = None,
         corpus: str | None = None,
         word: str | None = None,
+        lemmatise: bool = True,
         within: Names | None = None,
         k: Count = 10,
         metric: Metric = "cosine",
@@ -74,6 +75,7 @@ class Searches:
                 as the view's, as from `View.encode`, and any other as a full one.
             corpus: Where to find an `id` that several corpora have.
             word: Search only the usages of this word.
+            lemmatise: Search all forms of that word's lemma.
             within: Search only this subset. Of several, a usage must lie in all.
             k: How many neighbours to find for each query.
             metric: The distance between two vectors.
@@ -110,13 +112,12 @@ class Searches:
         handle = self._handle
         snapshot = handle.snapshot()
         space = VectorSpace(snapshot, self.name).unmasked("a search for neighbours")
-        if word is not None:
-            word, _ = find_word(snapshot, word, lemmatise=False)
+        word, forms = (None, ()) if word is None else find_word(snapshot, word, lemmatise)
         search = NeighborSearch(
             space=space,
             metric=metric,
             progress=handle.progress,
-            word=word,
+            forms=forms,
             within=find_within(snapshot, as_list(within)),
             exact=exact,
             rerank_by=VectorSpace(snapshot, FULL) if rerank else None,

@@ -44,6 +44,7 @@ _paging = options.together(
 @options.id_corpus
 @click.option("--input", type=PATH, metavar="FILE", help="Start from each usage in this file.")
 @click.option("--word", help="Search only this word's usages.  [default: all usages]")
+@options.lemmatise
 @options.within
 @click.option("-k", type=COUNT, help="How many neighbours to find.")
 @click.option("--exact", is_flag=True, help="Compare with every usage, however many there are.")

@@ -66,7 +66,7 @@ class _SenseTask(Task):
     """
 
     def __init__(self, encoder: CachingEncoder, data: Path, gold_file: Path | None) -> None:
-        self._instances, self._gold = read_test_set(data, gold_file)
+        self._instances, self._gold = _read_test_set(data, gold_file)
         self._queries = list(map(Query, self._instances))
         self._encoded = encoder.encode([usage.target for usage in self._instances])
         self._lemmatiser = Lemmatiser(encoder.snapshot.manifest.language, wordnet=None)
@@ -321,7 +321,7 @@ def views_in_axes(snapshot: Snapshot, axes: Axes, named: Sequence[str] | None) -
     return names
 
 
-def read_test_set(data: Path, gold_file: Path | None) -> tuple[list[Usage], list[list[str]]]:
+def _read_test_set(data: Path, gold_file: Path | None) -> tuple[list[Usage], list[list[str]]]:
     """Return the instances and the gold senses of each. None may be lost, or F1 would mislead."""
     skips = SkipTally()
     source = Source(data, data.name, sense_tagged.RAGANATO, in_folder=False)

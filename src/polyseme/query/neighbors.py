@@ -105,7 +105,7 @@ class NeighborSearch:
         space: The view.
         metric: The distance between two usages.
         progress: Shows the building of an index.
-        word: The only stored word whose usages count, if any.
+        forms: The only stored words whose usages count, if any.
         within: The subset that a neighbour must be in, if any.
         exact: Whether to compare every row even where an index could be used.
         rerank_by: Another view, whose distances put the best candidates in order.
@@ -114,7 +114,7 @@ class NeighborSearch:
     space: VectorSpace
     metric: Metric
     progress: Progress
-    word: str | None = None
+    forms: Sequence[str] = ()
     within: Subset | None = None
     exact: bool = False
     rerank_by: VectorSpace | None = None
@@ -164,12 +164,14 @@ class NeighborSearch:
     @property
     def _is_indexed(self) -> bool:
         # Filtering an approximate search loses matches, so filters scan their own rows.
-        return not (self.exact or self.word or self.within) and self.space.width <= MOST_AXES
+        return not (self.exact or self.forms or self.within) and self.space.width <= MOST_AXES
 
     def _matching_rows(self) -> Iterator[tuple[Rows, int]]:
         """Yield in blocks the rows that pass the filters, and the number of roughly dated ones."""
         snapshot = self.space.snapshot
-        blocks = in_blocks(snapshot.vocabulary.rows(self.word)) if self.word else snapshot.blocks()
+        blocks = snapshot.blocks()
+        if self.forms:
+            blocks = in_blocks(snapshot.vocabulary.runs([self.forms]).rows()[0])
         return (select(snapshot, rows, self.within) for rows in blocks)
 
     def _rerank(self, space: VectorSpace, starts: Starts, found: Nearest) -> tuple[Doubles, Rows]:

@@ -97,7 +97,7 @@ def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]
 def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost:
     is_filtered = asked["exact"] or asked["within"]
     if asked["word"]:
-        rows = _usages_of(snapshot, asked["word"], lemmatise=False)
+        rows = _usages_of(snapshot, asked["word"], asked.get("lemmatise", True))
     else:
         is_filtered = is_filtered or width > MOST_AXES  # which has no index
         rows = len(snapshot) if is_filtered else 0

@@ -236,7 +236,7 @@ class Answers:
         """Return the sense, on the word's own screen, of most of the sentence's nearest usages."""
         with suppress(InputError, NotFoundError):  # the store need not have the word
             explanation = self._explain(years=self.place.years, examples=0)
-            search = partial(self._view.neighbors, sentence, k=_VOTING_NEIGHBOURS)
+            search = partial(self._view.neighbors, sentence, k=_VOTING_NEIGHBOURS, lemmatise=False)
             neighbors = [each for form in explanation.forms for each in search(word=form)]
             neighbors.sort(key=lambda neighbor: neighbor.distance)
             return commonest_cluster(explanation, neighbors[:_VOTING_NEIGHBOURS])
