@@ -11,11 +11,7 @@ import click
 from polyseme.api.store import Store
 from polyseme.errors import InputError
 from polyseme.files import as_path
-from polyseme.types import (
-    DEVICES,
-    MEASURES,
-    METRICS,
-)
+from polyseme.types import DEVICES, MEASURES, METRICS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -90,9 +86,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON v
 view = click.option("--view", help="The view to use.  [default: the store's default view]")
 id_corpus = click.option("--corpus", help="Where to find an id that several corpora have.")
 metric = click.option(
-    "--metric",
-    type=click.Choice(METRICS),
-    help="The distance between two vectors.",
+    "--metric", type=click.Choice(METRICS), help="The distance between two vectors."
 )
 measure = click.option(
     "--measure",

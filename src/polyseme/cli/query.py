@@ -129,11 +129,7 @@ def disambiguate(view: View, as_json: bool, **arguments: Any) -> None:
     help="Put first the lines that this definition, in your own words, describes best.",
 )
 @options.id_corpus
-@click.option(
-    "--context",
-    type=COUNT_OR_ZERO,
-    help="How many sentences to add on each side.",
-)
+@click.option("--context", type=COUNT_OR_ZERO, help="How many sentences to add on each side.")
 @_paging
 @options.lemmatise
 @options.view
@@ -157,14 +153,10 @@ def usages(
 @options.within
 @options.bins
 @click.option(
-    "--min-count",
-    type=COUNT,
-    help="The occurrences that a word needs, if no word is named.",
+    "--min-count", type=COUNT, help="The occurrences that a word needs, if no word is named."
 )
 @click.option(
-    "--sort",
-    type=click.Choice(WORD_ORDERS),
-    help="The commonest first, or by the alphabet.",
+    "--sort", type=click.Choice(WORD_ORDERS), help="The commonest first, or by the alphabet."
 )
 @_paging
 @options.as_json

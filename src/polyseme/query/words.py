@@ -103,11 +103,6 @@ def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> boo
     return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))
 
 
-def can_lemmatise(snapshot: Snapshot) -> bool:
-    """Say whether there is a lemmatiser for the store's language."""
-    return lemma_of("a", snapshot.manifest.language) is not None
-
-
 def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
     """Return the lemma of each stored word. It is slow to find, so the store's cache keeps it."""
 
