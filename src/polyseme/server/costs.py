@@ -20,9 +20,11 @@ from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.text.formatting import read_marked
 
+# How much `discover` and a search with `rerank` hold at once.
 _USAGES_DISCOVERED_AT_ONCE = 1 << 17
 _RERANKED_PER_NEIGHBOUR = 10
 _FEWEST_RERANKED = 100
+
 # A page of lines reads no vectors without one of these.
 _BY_VECTORS = ("sense", "sense_number", "near", "meaning", "box")
 
@@ -95,14 +97,14 @@ def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]
 
 
 def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost:
-    is_filtered = asked["exact"] or asked["within"]
-    if asked["word"]:
+    is_filtered = asked.get("exact") or asked.get("within")
+    if asked.get("word"):
         rows = _usages_of(snapshot, asked["word"], asked.get("lemmatise", True))
     else:
         is_filtered = is_filtered or width > MOST_AXES  # which has no index
         rows = len(snapshot) if is_filtered else 0
     memory = bytes_needed(width, _one_block(rows), _one_block(rows))
-    if asked["rerank"]:
+    if asked.get("rerank"):
         each = max(_FEWEST_RERANKED, _RERANKED_PER_NEIGHBOUR * asked["k"])
         rows = _one_block(min(len(snapshot), each) * len(asked["sentence"] or asked["id"] or ()))
         memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))

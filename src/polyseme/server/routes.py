@@ -227,7 +227,7 @@ def _is_plain(kind: Any) -> bool:
 
 def _limited(kind: Any) -> Any:
     """Return a plain type without None, and with the limits that any request has."""
-    origin = get_origin(kind)
+    origin: object = get_origin(kind)
     members = [member for member in get_args(kind) if member is not NoneType]
     if origin is Annotated:
         # The method itself runs the checks that are not bounds.

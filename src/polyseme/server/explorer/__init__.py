@@ -22,7 +22,7 @@ from polyseme.reports import files
 from polyseme.reports.pages import render
 from polyseme.server.explorer.answers import Answers, answer_at, cost_at
 from polyseme.server.explorer.place import Place
-from polyseme.server.routes import MOST_CHARACTERS, MOST_SENSES, Text
+from polyseme.server.routes import MOST_CHARACTERS, MOST_SENSES, Service, Text
 from polyseme.text.words import normalise_word
 
 Part = Literal["controls", "discover", "ranking", "word", "map", "lines", "text"]
@@ -124,7 +124,7 @@ async def _respond(
     request: Request, subject: str, place: Place, work: Callable[[Answers], Response]
 ) -> Response:
     """Give `work` the answers at a place, in the turn of the screen or table called `subject`."""
-    service = request.app.state.service
+    service: Service = request.app.state.service
     return await service.workload.answer(
         request,
         partial(cost_at, service, place, subject),

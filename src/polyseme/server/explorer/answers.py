@@ -73,9 +73,12 @@ def cost_at(service: Service, place: Place, subject: str) -> Cost:
         return Cost(Kind.SUMMARIES if subject == "controls" else Kind.LOOKUPS)
     asked = dict(place, word=_stored_word(service.snapshot(), place.word))
     cost = service.cost(_QUERY_OF.get(subject, "explain"), asked)
-    if subject == "lookup" and cost.memory > service.workload.most_bytes:
-        return Cost(cost.kind)  # it does without clusters then
-    return cost
+    if subject != "lookup":
+        return cost
+    # It searches the whole view, and does without clusters if those don't fit.
+    clusters = cost.memory if cost.memory <= service.workload.most_bytes else 0
+    search = service.cost("neighbors", {"view": place.view})
+    return Cost(cost.kind, max(clusters, search.memory))
 
 
 @restarts
@@ -149,7 +152,8 @@ class Answers:
 
     def score(self) -> WordChange:
         """Return the word's row of the ranking, without p and q, which depend on all the words."""
-        return self._view.change(self._word, between=self.between(), **self._asked(_SCORING))[0]
+        asked = self._asked(_SCORING) | {"between": self.between()}
+        return self._view.change(self._word, **asked)[0]
 
     def senses(self, in_two_periods: bool = False) -> Explanation:
         """Return the word's senses over time, or in the two periods of the comparison.
@@ -215,7 +219,7 @@ class Answers:
 
     def renamed_usages(self) -> dict[tuple[str, str], str]:
         """Return the new labels of the renamed senses' usages by corpus and id, unfiltered."""
-        labels = {}
+        labels: dict[tuple[str, str], str] = {}
         for number, name in self.place.new_names.items():
             label = label_for(self._explain(examples=0), normalise_word(name))
             asked = self._asked(_GROUPING)
@@ -236,10 +240,10 @@ class Answers:
         """Return the sense, on the word's own screen, of most of the sentence's nearest usages."""
         with suppress(InputError, NotFoundError):  # the store need not have the word
             explanation = self._explain(years=self.place.years, examples=0)
-            search = partial(self._view.neighbors, sentence, k=_VOTING_NEIGHBOURS, lemmatise=False)
-            neighbors = [each for form in explanation.forms for each in search(word=form)]
-            neighbors.sort(key=lambda neighbor: neighbor.distance)
-            return commonest_cluster(explanation, neighbors[:_VOTING_NEIGHBOURS])
+            neighbors = self._view.neighbors(
+                sentence, word=self._word, lemmatise=self.place.lemmatise, k=_VOTING_NEIGHBOURS
+            )
+            return commonest_cluster(explanation, neighbors.rows)
         return None
 
     def chosen_sense(self, sentence: str) -> Sense | None:
@@ -265,10 +269,12 @@ class Answers:
         key = repr((self._view.name, query.__name__, asked))
         # Scans run one at a time, so no other thread uses these.
         recent: dict[str, tuple[Found, list[str]]] = self._snapshot.memoised("scans", dict)
-        earlier = len(self.warnings)
-        found, warnings = recent.pop(key, None) or (query(**asked), self.warnings[earlier:])
+        if key not in recent:
+            earlier = len(self.warnings)
+            recent[key] = (query(**asked), self.warnings[earlier:])
+        recent[key] = recent.pop(key)  # the latest go last
+        found, warnings = recent[key]
         self.warnings += warnings
-        recent[key] = (found, warnings)  # the latest go last
         if len(recent) > _SCANS_KEPT:
             del recent[next(iter(recent))]
         return found
