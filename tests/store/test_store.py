@@ -46,6 +46,7 @@ def test_rows_in_any_order_across_chunks_and_row_groups(
 ):
     monkeypatch.setattr(vectors, "_CHUNK_BYTES", 4000)
     monkeypatch.setattr(vectors, "_CHUNKS_PER_SHARD", 3)
+    monkeypatch.setattr(vectors, "_ROWS_PER_STRETCH", 2)
     monkeypatch.setattr(tables, "_ROWS_PER_GROUP", {"words": 2, "usages": 9, "texts": 5})
     empty_store.index(write_jsonl(tmp_path / "usages.jsonl", corpus()))
     rows, full = exported(shared_store)

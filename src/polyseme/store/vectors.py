@@ -20,6 +20,7 @@ _CHUNK_BYTES = 256 * 1024
 _CHUNKS_PER_SHARD = 256
 # With one row in so many wanted, or more, a slice is far quicker than Zarr's own picking.
 _MOST_ROWS_PER_WANTED_ROW = 4
+_ROWS_PER_STRETCH = 1 << 15
 # Zarr reads a lost chunk as its fill value without an error, so that is one that no vector has.
 _LOST_INT8 = -128
 _OUR_ZARR_COMPONENTS = ("regular", "default", "sharding_indexed", "bytes", "crc32c")
@@ -123,12 +124,10 @@ def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
     with reading(root, part) as path:
         json.loads((path / "zarr.json").read_bytes(), object_hook=_refuse_plugins)
         array = zarr.open_array(path, mode="r", zarr_format=3)
-        first = int(rows[0])
-        last = int(rows[-1])
-        if last - first < _MOST_ROWS_PER_WANTED_ROW * len(rows):
-            vectors = np.asarray(array[first : last + 1]).take(rows - first, axis=0)
-        else:
-            vectors = np.asarray(array.oindex[rows])
+        # A lemma's forms may lie far apart, and each stretch of them is read in its own way.
+        stretches = np.array_split(rows, math.ceil(len(rows) / _ROWS_PER_STRETCH))
+        pieces = [_read_stretch(array, stretch) for stretch in stretches]
+        vectors = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
         first_axis = vectors[:, 0]
         is_lost = first_axis == _LOST_INT8 if vectors.dtype == np.int8 else np.isnan(first_axis)
         if is_lost.any():
@@ -175,6 +174,14 @@ def to_float16(vectors: Vectors) -> NDArray[np.float16]:
             "another model."
         )
     return vectors.astype(np.float16)
+
+
+def _read_stretch(array: Any, rows: Rows) -> NDArray[Any]:
+    first = int(rows[0])
+    last = int(rows[-1])
+    if last - first < _MOST_ROWS_PER_WANTED_ROW * len(rows):
+        return np.asarray(array[first : last + 1]).take(rows - first, axis=0)
+    return np.asarray(array.oindex[rows])  # which takes about 40 bytes for each value
 
 
 def _create_array(path: Path, count: int, like: NDArray[Any]) -> Any:
