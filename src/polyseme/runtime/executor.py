@@ -285,9 +285,9 @@ def _local_cluster(workers: int) -> Iterator[str]:
     """Start worker processes that only this machine can reach, and yield the cluster's address."""
     from distributed import LocalCluster
 
-    with (
-        _restoring_environment(),  # Dask leaves OMP_NUM_THREADS=1 behind in this process
-        LocalCluster(
+    environment = dict(os.environ)
+    try:
+        with LocalCluster(
             n_workers=int(workers),
             threads_per_worker=1,
             memory_limit=0,  # near a limit, a worker would pause without a word
@@ -295,20 +295,12 @@ def _local_cluster(workers: int) -> Iterator[str]:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
-        ) as cluster,
-    ):
-        yield cluster.scheduler_address
-
-
-@contextmanager
-def _restoring_environment() -> Iterator[None]:
-    before = dict(os.environ)
-    try:
-        yield
-    finally:
-        for name in os.environ.keys() - before.keys():
+        ) as cluster:
+            yield cluster.scheduler_address
+    finally:  # Dask leaves OMP_NUM_THREADS=1 behind in this process
+        for name in os.environ.keys() - environment.keys():
             del os.environ[name]
-        os.environ.update(before)
+        os.environ.update(environment)
 
 
 def _ignore_interrupts() -> None:

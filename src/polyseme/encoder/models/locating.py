@@ -24,12 +24,12 @@ from polyseme.errors import ModelError, first_line, listing, option
 from polyseme.files import as_path
 from polyseme.types import EncoderSpec, Vectors
 
-Family = Literal["transformers", "elmo", "flair"]
+_Family = Literal["transformers", "elmo", "flair"]
 
 ELMO_OPTIONS = "*options.json"
 ELMO_WEIGHTS = "*weights*.hdf5"
 
-_SUFFIXES: dict[Family, tuple[str, ...]] = {
+_SUFFIXES: dict[_Family, tuple[str, ...]] = {
     "transformers": (".json", ".safetensors", ".bin", ".model", ".txt"),
     "elmo": (".json", ".hdf5"),
     "flair": (".pt",),
@@ -133,7 +133,7 @@ def is_local(model: EncoderSpec | LocatedModel) -> bool:
     return model.revision.startswith(_DIGEST_PREFIX)
 
 
-def family_of(model: str) -> Family:
+def family_of(model: str) -> _Family:
     """Recognise a model's family by its files. A name on the hub is a transformers model."""
     path = Path(model)
     if path.is_file() and path.suffix == ".pt":
