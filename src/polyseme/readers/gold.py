@@ -11,24 +11,12 @@ from polyseme.errors import InputError, listing
 from polyseme.files import unguarded
 from polyseme.readers.corpora.sense_tagged import KEY_SUFFIX, read_keys
 from polyseme.readers.decoding import NOT_UNICODE, format_suffix, has_undecoded
-from polyseme.readers.pairs import Pair, holds_pairs, read_pairs
 from polyseme.readers.records import NotACorpusError
 from polyseme.readers.tables import DELIMITED_SUFFIXES, names_in, read_all_rows, read_cells
 from polyseme.readers.tables.columns import MOST_LINES_TO_HEADER, Header, Row, cell_text
 from polyseme.readers.targets import WORD_COLUMNS
 from polyseme.text.formatting import counted
 from polyseme.types import Labels
-
-__all__ = [
-    "ChangeGold",
-    "Pair",
-    "holds_pairs",
-    "read_change_gold",
-    "read_labels",
-    "read_pairs",
-    "read_sense_gold",
-]
-
 
 _DELIMITERS = "\t;,"  # the comma last, since it may be a score's decimal mark
 _SCORE_COLUMN = re.compile("score|change|grade|gold|binary|truth|label|value|shift")

@@ -434,20 +434,16 @@ class _NameIndex:
         spellings = list(self._spellings(cell))
         for is_loose in (False, True):
             for spelling, cell_folders, cell_suffixes in spellings:
-                known = self._only_spelling_like(spelling) if is_loose else spelling
-                if known not in self._names:
+                known = self._loose_spellings.get(_loose(spelling), []) if is_loose else [spelling]
+                if len(known) != 1 or known[0] not in self._names:
                     continue
-                (folders, suffixes), names = self._names[known]
+                (folders, suffixes), names = self._names[known[0]]
                 if folders and cell_folders:  # a/x.txt is not b/x.txt
                     continue
                 if suffixes + cell_suffixes > 2 and suffixes and cell_suffixes:
                     continue  # x.xml may be x.txt, but x.en.txt is not x.de.txt
                 return (is_loose, cell_suffixes, folders, cell_folders, suffixes), names
         return (), []
-
-    def _only_spelling_like(self, spelling: str) -> str:
-        alike = self._loose_spellings.get(_loose(spelling), [])
-        return alike[0] if len(alike) == 1 else ""
 
     def _spellings(self, name: str) -> Iterator[tuple[str, int, int]]:
         """Yield a name, and then its shorter forms, with the folders and suffixes each lacks."""

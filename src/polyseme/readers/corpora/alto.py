@@ -13,7 +13,7 @@ from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.dates import catalogue_date
 from polyseme.readers.dates.names import file_record
 from polyseme.readers.decoding import format_suffix, unpacked_name
-from polyseme.readers.prose import Passage, passage_records
+from polyseme.readers.prose import ProsePassage, passage_records
 from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Items, Record, Skip
 from polyseme.readers.tables.columns import ExtraColumns
 from polyseme.readers.xml_events import Attributes, read_xml_events, skip_element, whole_element
@@ -48,7 +48,7 @@ def _read_alto(path: Path, name: str, dialect: Dialect) -> Items:
     return passage_records(_passages(path, shared, dialect), dialect)
 
 
-def _passages(path: Path, shared: Record, dialect: Dialect) -> Iterator[Passage | Skip]:
+def _passages(path: Path, shared: Record, dialect: Dialect) -> Iterator[ProsePassage | Skip]:
     block = _Block()
     events = read_xml_events(path, dialect.encoding)
     for kind, tag, attributes in events:
@@ -109,12 +109,12 @@ class _Block:
         if not self.is_inside_word and not self._is_at_line_start():
             self._pieces.append("\n")
 
-    def passage(self, shared: Record) -> Passage | Skip:
+    def passage(self, shared: Record) -> ProsePassage | Skip:
         """Return the block's text."""
         if self._size > MOST_CHARACTERS:
             return Skip(TOO_LONG, 0)
         self._end_word()
-        return Passage(shared, "".join(self._pieces))
+        return ProsePassage(shared, "".join(self._pieces))
 
     def _end_word(self) -> None:
         """Complete a word whose second part lies elsewhere, as on the next page."""

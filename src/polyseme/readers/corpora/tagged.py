@@ -18,7 +18,7 @@ from polyseme.readers.dates.names import file_record
 from polyseme.readers.decoding import read_lines
 from polyseme.readers.prose import (
     LOST_TEXT,
-    Passage,
+    ProsePassage,
     Word,
     has_letter,
     passage_records,
@@ -29,6 +29,9 @@ from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, Sk
 from polyseme.readers.tables import TABLE_SUFFIXES
 from polyseme.readers.tables.columns import ExtraColumns
 
+_Rows = Sequence[Sequence[str]]
+
+_VERTICAL_SUFFIXES = (".vrt", ".vert", ".wlp")
 _DOCUMENTS = ("text", "doc", "document", "article", "file")
 _SPEECHES = ("u", "sp", "speech")
 _DESCRIBED = (*_DOCUMENTS, *_SPEECHES, "corpus")  # whose attributes are metadata
@@ -38,10 +41,6 @@ _ATTRIBUTE = re.compile(r"""(?<![\w.:-])([\w.:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*
 _LEMMA_WITH_CLASS = re.compile(r".+-[a-zA-Z]")
 _QUOTED_QUOTATION_MARK = '""""'  # as spreadsheets and pandas save that token
 _UNREADABLE_DATE = "the date can't be read, so its text goes without it"
-
-_VERTICAL_SUFFIXES = (".vrt", ".vert", ".wlp")
-
-_Rows = Sequence[Sequence[str]]
 
 # The commonest tags of Penn, CLAWS, Brown, UD, STTS, TreeTagger, EAGLES and Peking University.
 _COMMON_TAG = re.compile(
@@ -195,12 +194,12 @@ class _Reader:
         self._skips: list[Skip] = []
         self._extra_columns = ExtraColumns()
 
-    def passages(self, lines: Iterable[str | Skip]) -> Iterator[Passage | Skip]:
+    def passages(self, lines: Iterable[str | Skip]) -> Iterator[ProsePassage | Skip]:
         """Yield the sentences among a file's lines, each with the fields of the tags around it."""
         for run, pairs in groupby(self._words(lines), itemgetter(0)):
             words = map(itemgetter(1), pairs)
             for sentence in split_sentences(words, is_one_sentence=run.is_one_sentence):
-                yield Passage(run.shared, sentence)
+                yield ProsePassage(run.shared, sentence)
                 yield from self._skips
                 self._skips.clear()
         yield from self._skips
@@ -383,30 +382,34 @@ def _is_table_of_tokens(lines: Sequence[str]) -> bool:
 def _named_columns(names: Sequence[str]) -> _Columns | None:
     """Return the columns that a line of names gives, or None if it is no such line."""
     names = [name.strip(" /").lower() for name in names]
-    form = _position(names, _FORM_NAMES)
-    lemma = _position(names, _LEMMA_NAMES)
-    tag = _position(names, _TAG_NAMES)
+    form, lemma, tag, document = (
+        next((names.index(name) for name in wanted if name in names), None)
+        for wanted in (_FORM_NAMES, _LEMMA_NAMES, _TAG_NAMES, ["textid"])
+    )
     if form is None or (lemma is None and tag is None):
         return None
-    return _Columns(form, lemma, tag, _position(names, ["textid"]), has_common_tags=tag is not None)
+    return _Columns(form, lemma, tag, document, has_common_tags=tag is not None)
 
 
 def _guess_columns(rows: _Rows, width: int) -> _Columns:
     """Return the columns of rows that have `width` cells, by what the cells look like."""
     rows = [row for row in rows if len(row) == width]
     positions = range(min(width, _MOST_COLUMNS))
-    not_numbers = [at for at in positions if _share(rows, at, str.isdecimal) < 1]
+    not_numbers = [at for at in positions if _share(row[at].isdecimal() for row in rows) < 1]
     form, *others = not_numbers or [0]
     rows = [row for row in rows if has_letter(row[form])]
 
-    likeness = {at: _likeness(rows, form, at) for at in others}
-    lemmas = [at for at in others if likeness[at] >= _LEAST_LIKE_THE_FORM]
+    lemmas, tags, common_tags = [], [], []
+    for at in others:
+        alike = (_opening(row[at].lstrip("|")) == _opening(row[form]) for row in rows)
+        if _share(alike) >= _LEAST_LIKE_THE_FORM:  # most lemmas start as their form does
+            lemmas.append(at)
+        elif _share(has_letter(row[at]) for row in rows) > 0.5:
+            tags.append(at)
+            if _share(_COMMON_TAG.fullmatch(row[at]) for row in rows) >= _LEAST_COMMON_TAGS:
+                common_tags.append(at)
     # A column may only repeat the form, in lower case or without its accents.
     lemmas.sort(key=lambda at: all(row[at].lower() == row[form].lower() for row in rows))
-    tags = [at for at in others if at not in lemmas and _share(rows, at, has_letter) > 0.5]
-    common_tags = [
-        at for at in tags if _share(rows, at, _COMMON_TAG.fullmatch) >= _LEAST_COMMON_TAGS
-    ]
     return _Columns(
         form,
         lemma=next(iter(lemmas), None),
@@ -416,13 +419,7 @@ def _guess_columns(rows: _Rows, width: int) -> _Columns:
     )
 
 
-def _likeness(rows: _Rows, form: int, at: int) -> float:
-    """Return the share of the rows whose cell starts as their form does, as most lemmas do."""
-    alike = sum(_start(row[at].lstrip("|")) == _start(row[form]) for row in rows)
-    return alike / max(1, len(rows))
-
-
-def _start(cell: str) -> str:
+def _opening(cell: str) -> str:
     return cell[:2].lower().removesuffix("-")  # the lemma of `a` may be `a-x`
 
 
@@ -493,10 +490,6 @@ def _end_sentences(lines: Sequence[str], mark: str) -> bool:
     return 2 * at_ends > len(lines)
 
 
-def _position(names: list[str], wanted: Sequence[str]) -> int | None:
-    return next((names.index(name) for name in wanted if name in names), None)
-
-
-def _share(rows: _Rows, at: int, test: Callable[[str], object]) -> float:
-    """Return the share of the rows whose cell at a position passes a test."""
-    return sum(bool(test(row[at])) for row in rows) / max(1, len(rows))
+def _share(answers: Iterable[object]) -> float:
+    counts = Counter(map(bool, answers))
+    return counts[True] / max(1, counts.total())

@@ -12,7 +12,7 @@ from polyseme.readers.corpora.tei_header import Description, date_on_title_page
 from polyseme.readers.dates.names import file_record
 from polyseme.readers.prose import (
     LOST_TEXT,
-    Passage,
+    ProsePassage,
     Word,
     has_letter,
     passage_records,
@@ -105,7 +105,7 @@ def _read_tei(path: Path, name: str, dialect: Dialect) -> Items:
     return passage_records(_passages(path, name, dialect), dialect)
 
 
-def _passages(path: Path, name: str, dialect: Dialect) -> Iterator[Passage | Skip]:
+def _passages(path: Path, name: str, dialect: Dialect) -> Iterator[ProsePassage | Skip]:
     """Yield the paragraphs and tokenised sentences of each body in a file."""
     of_file = file_record(path, name, dialect)
     document = name
@@ -177,7 +177,7 @@ class _Body:
         self._open = [_Open("body", shared)]
         self._paragraph = _Paragraph()
 
-    def passages(self, events: Events) -> Iterator[Passage | Skip]:
+    def passages(self, events: Events) -> Iterator[ProsePassage | Skip]:
         """Yield the paragraphs and tokenised sentences among the events of the body."""
         for kind, value, attributes in events:
             parent = self._open[-1]
@@ -199,7 +199,10 @@ class _Body:
                 self._take_label(events)
             elif value in _BLOCKS or (_is_utterance(value, parent) and "xml:id" in attributes):
                 yield from self._end_paragraph()
-                self._open.append(_Open(value, self._shared_in(value, attributes), is_block=True))
+                shared = self._shared if value == "stage" else parent.shared
+                if value in _SPEECHES:
+                    shared = self._spoken_by(attributes.get("who", "").replace("#", "").strip())
+                self._open.append(_Open(value, shared, is_block=True))
             else:
                 edge = _WORD_END if _is_utterance(value, parent) else _EDGES.get(value, "")
                 if edge:
@@ -229,7 +232,7 @@ class _Body:
             return _WORD_END
         return _OMITTED.get(tag)
 
-    def _end_paragraph(self) -> Iterator[Passage | Skip]:
+    def _end_paragraph(self) -> Iterator[ProsePassage | Skip]:
         paragraph = self._paragraph
         self._paragraph = _Paragraph()
         if paragraph.is_too_long:
@@ -237,12 +240,7 @@ class _Body:
             return
         holder = self._open[-1]
         for content in paragraph.contents(is_one_sentence=holder.tag == "s"):
-            yield Passage(holder.shared, content)
-
-    def _shared_in(self, tag: str, attributes: Attributes) -> Record:
-        if tag in _SPEECHES:
-            return self._spoken_by(attributes.get("who", "").replace("#", "").strip())
-        return self._shared if tag == "stage" else self._open[-1].shared
+            yield ProsePassage(holder.shared, content)
 
     def _take_label(self, events: Events) -> None:
         """Read a <speaker>, which names the speaker of a speech that has no `who`."""

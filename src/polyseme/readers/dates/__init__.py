@@ -12,21 +12,28 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import lru_cache
 
-from polyseme.errors import InputError as InputError
 from polyseme.errors import option
 from polyseme.readers.records import BadRowError, Dialect
 from polyseme.text.dates import date_range, parse_date, year_of
-from polyseme.text.formatting import counted as counted
 from polyseme.text.words import fold_word
 from polyseme.types import DateOrder
 
+LAST_YEAR = 2099
 DAY_NUMBER = (
     "the date seems to be a spreadsheet's day number (save the column as dates, or write a year "
     "as AD 2560)"
 )
+_UNREADABLE = "the date is not a year, a date such as 1850-03-04, or one such as 4 March 1850"
+_NO_DATE = re.compile(
+    r"#?n/?a|nan|nat|null|none|n\.? ?d|s\.? ?[adf]|o\.? ?j|undated|no date|unknown|[-?]*|0000-00-00"
+)
+_DATE_FIELDS = ("date", "datecreated", "pubdate", "published", "publicationdate")
+_DASH = re.compile("[‐‑‒–—−]")
+_LONGEST_DATE = 100
+
+# Bare numbers.
 _NUMBER = re.compile(r"(-?[0-9]{1,5})(?:\.00?)?")
 _WITH_A_TIME = re.compile(r"[0-9]{5}[.,][0-9]+")  # of day, as a fraction
-LAST_YEAR = 2099
 _YEARS = range(-9999, LAST_YEAR + 1)
 _PLACEHOLDERS = (9999, 99999)
 
@@ -52,6 +59,7 @@ _ERA = re.compile(
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th|er)\b|\b(the|of|de)\b")
 _SHORTEST_MONTH_NAME = 3
 
+# Rough dates and ranges.
 _DOUBT = re.compile(
     r"""
     [][()<>©~] | (?<!\?)\?(?!\?)
@@ -115,15 +123,6 @@ _EPOCH = datetime(1970, 1, 1)
 _SECONDS = (range(315_532_800, 4_102_444_800), range(-9_999_999_999, -99_999_999))
 _MILLISECONDS = (range(10**11, 4_102_444_800_000), range(-30_610_224_000_000, -(10**11)))
 _FIRST_YEAR_IN_DOUBT = 1900  # as seconds, 1900010100 is in 2030
-
-_NO_DATE = re.compile(
-    r"#?n/?a|nan|nat|null|none|n\.? ?d|s\.? ?[adf]|o\.? ?j|undated|no date|unknown|[-?]*|0000-00-00"
-)
-_DASH = re.compile("[‐‑‒–—−]")
-_UNREADABLE = "the date is not a year, a date such as 1850-03-04, or one such as 4 March 1850"
-_LONGEST_DATE = 100
-
-_DATE_FIELDS = ("date", "datecreated", "pubdate", "published", "publicationdate")
 
 
 class BareNumber(Enum):

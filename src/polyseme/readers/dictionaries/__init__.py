@@ -3,18 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from polyseme.errors import InputError as InputError
-from polyseme.errors import listing as listing
-from polyseme.files import unguarded as unguarded
 from polyseme.results.store import Skipped
-from polyseme.text.formatting import counted as counted
 from polyseme.text.words import OPEN_CLASSES
-from polyseme.text.words import fold_word as fold_word
-from polyseme.text.words import loose_key as loose_key
-from polyseme.text.words import normalise_word as normalise_word
-from polyseme.text.words import plain_letters as plain_letters
-from polyseme.text.words import word_class as word_class
-from polyseme.types import NONE_OF_THESE as NONE_OF_THESE
 from polyseme.types import Target
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from polyseme.errors import InputError, listing
 from polyseme.files import unguarded
 from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
-from polyseme.readers.dictionaries import Dictionary, Entry, tower_text
+from polyseme.readers.dictionaries import Entry
 from polyseme.readers.dictionaries.examples import read_examples
 from polyseme.readers.records import BadRowError, NotACorpusError, Skip, SkipTally
 from polyseme.readers.tables import read_rows
@@ -29,9 +29,6 @@ from polyseme.text.words import (
     word_class,
 )
 from polyseme.types import NONE_OF_THESE, Target
-
-__all__ = ["Dictionary", "Entry", "TableDictionary", "tower_text"]
-
 
 log = logging.getLogger(__name__)
 
@@ -217,7 +214,10 @@ def _with_merged_cells_filled(
         whole = row
         if words_are_merged and row.word is None:
             whole = replace(whole, word=above.word, pos=row.pos or above.pos)
-        if senses_are_merged and _continues_sense(whole, above):
+        is_same_word = whole.word == above.word and whole.pos in (None, above.pos)
+        # With a definition of its own, a row is another sense.
+        only_adds_examples = row.sense is None and row.definition in (None, above.definition)
+        if senses_are_merged and is_same_word and only_adds_examples:
             whole = replace(whole, sense=above.sense, pos=above.pos)
         filled.append(whole)
 
@@ -237,12 +237,6 @@ def _is_merged(rows: Sequence[_SenseRow], cell: Callable[[_SenseRow], object]) -
     cells = list(map(cell, rows))
     repeats_itself = any(first and first == second for first, second in pairwise(cells))
     return cells.count(None) >= _FEWEST_MERGED_CELLS and not repeats_itself
-
-
-def _continues_sense(row: _SenseRow, above: _SenseRow) -> bool:
-    """Say whether a row only adds examples. With a definition of its own, it is another sense."""
-    is_same_word = row.word == above.word and row.pos in (None, above.pos)
-    return is_same_word and row.sense is None and row.definition in (None, above.definition)
 
 
 def _checked(row: _SenseRow) -> _SenseRow | Skip:

@@ -47,7 +47,7 @@ class Word(NamedTuple):
     is_joined: bool = False
 
 
-class Passage(NamedTuple):
+class ProsePassage(NamedTuple):
     """Text that no sentence runs out of.
 
     Attributes:
@@ -89,7 +89,7 @@ def sentence_records(
         yield record(text=sentence, offset=offset, tokens=words)
 
 
-def passage_records(passages: Iterable[Passage | Skip], dialect: Dialect) -> Items:
+def passage_records(passages: Iterable[ProsePassage | Skip], dialect: Dialect) -> Items:
     """Yield the sentences of a file's passages, with offsets that rise through the file."""
     offset = 0
     for shared, run in groupby(passages, _shared_by_running_text):
@@ -171,16 +171,16 @@ def _even_blocks(blocks: Iterable[str]) -> Iterator[str]:
         yield "".join(waiting)
 
 
-def _shared_by_running_text(item: Passage | Skip) -> Record | None:
-    return item.shared if isinstance(item, Passage) and isinstance(item.content, str) else None
+def _shared_by_running_text(item: ProsePassage | Skip) -> Record | None:
+    return item.shared if isinstance(item, ProsePassage) and isinstance(item.content, str) else None
 
 
-def _blocks(passages: Iterable[Passage | Skip]) -> Iterator[str]:
+def _blocks(passages: Iterable[ProsePassage | Skip]) -> Iterator[str]:
     """Join paragraphs with blank lines, since each call of the sentence splitter costs time."""
     paragraphs = []
     size = 0
     for passage in passages:
-        assert isinstance(passage, Passage)
+        assert isinstance(passage, ProsePassage)
         paragraphs.append(f"{passage.content}\n\n")
         size += len(passage.content)
         if size > BLOCK_CHARACTERS:
@@ -206,11 +206,8 @@ def _tokenised_record(words: Iterable[Word], shared: Record, offset: int) -> Rec
         start = end
         end += len(form)
         if pos != "PUNCT" and has_letter(form):
-            tokens.append(Token(start, end, _lemma(lemma), None if pos in _NO_VALUE else pos))
+            # Of several lemmas, as in `lie|lay` and `|lie|lay|`, the first is taken.
+            lemma = without_references(lemma).strip("|").partition("|")[0]
+            word = None if lemma in _NO_VALUE else normalise_word(lemma) or None
+            tokens.append(Token(start, end, word, None if pos in _NO_VALUE else pos))
     return replace(shared, text="".join(pieces), tokens=tokens, offset=offset)
-
-
-def _lemma(lemma: str) -> str | None:
-    """Return a tagger's lemma or, of several as in `lie|lay` and `|lie|lay|`, the first."""
-    lemma = without_references(lemma).strip("|").partition("|")[0]
-    return None if lemma in _NO_VALUE else normalise_word(lemma) or None

@@ -90,8 +90,8 @@ _ALPHABETIC_WORD = 7
 _LEAST_SHARE_SPACED = 0.4
 _LEAST_SHARE_TO_WARN = 0.1
 
-_NAME = re.compile("project gutenberg", re.IGNORECASE)
-_START = re.compile(
+_GUTENBERG = re.compile("project gutenberg", re.IGNORECASE)
+_START_OF_BOOK = re.compile(
     r"\*{3} ?START OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT",
     re.IGNORECASE,
 )
@@ -109,7 +109,7 @@ _MORE_CREDIT = re.compile(
     re.IGNORECASE,
 )
 _LAST_INITIAL = re.compile(r"\b[A-Z]\.$")  # which may be taken for the end of a sentence
-_END = re.compile(
+_END_OF_BOOK = re.compile(
     r"\*{3,9} ?(?i:END OF (THE|THIS) (COPYRIGHTED )?PROJECT GUTENBERG)"
     r"|End of ((the|this|The) )?Project Gutenberg('s|’s| (?i:e-?book|e-?text))"
 )
@@ -269,13 +269,13 @@ def without_gutenbergs_text(sentences: Iterator[Sentence]) -> Iterator[Sentence]
     """
     ahead = deque[Sentence]()
     _read_ahead(ahead, sentences, _LONGEST_TITLE)
-    if any(_NAME.search(text) for _, text in ahead):
+    if any(_GUTENBERG.search(text) for _, text in ahead):
         _read_ahead(ahead, sentences, _LONGEST_HEADER)
         _drop_through_start(ahead, sentences)
 
     while sentence := (ahead.popleft() if ahead else next(sentences, None)):
         offset, text = sentence
-        end = _END.search(text) if "utenberg" in text or "UTENBERG" in text else None
+        end = _END_OF_BOOK.search(text) if "utenberg" in text or "UTENBERG" in text else None
         if end is None:
             yield sentence
             continue
@@ -297,7 +297,7 @@ def _read_ahead(ahead: deque[Sentence], sentences: Iterator[Sentence], character
 
 def _drop_through_start(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> bool:
     """Drop all up to the first words of a book, and say whether one starts in `ahead`."""
-    if not _drop_through(ahead, _START, len(ahead)):
+    if not _drop_through(ahead, _START_OF_BOOK, len(ahead)):
         return False
     _read_ahead(ahead, sentences, _LONGEST_TITLE)
     title = takewhile(lambda sentence: sentence[0] - ahead[0][0] < _LONGEST_TITLE, ahead)
@@ -312,7 +312,7 @@ def _drop_credits(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> None
     if not ahead or not _CREDIT.match(ahead[0][1]):
         return
     is_within_name = False
-    while ahead and not _END.search(text := ahead[0][1]):
+    while ahead and not _END_OF_BOOK.search(text := ahead[0][1]):
         is_rest_of_name = is_within_name and not text.isupper()  # as a title would be
         if not (is_rest_of_name or _CREDIT.match(text) or _MORE_CREDIT.search(text)):
             return
@@ -328,7 +328,7 @@ def _drop_licence(ahead: deque[Sentence], sentences: Iterator[Sentence]) -> None
         ahead.clear()
         return
     # Some other text follows, from where Project Gutenberg is no longer spoken of.
-    mentions = [number for number, (_, text) in enumerate(ahead) if _NAME.search(text)]
+    mentions = [number for number, (_, text) in enumerate(ahead) if _GUTENBERG.search(text)]
     for _ in range(max(mentions, default=0) + 1):
         ahead.popleft()
 
