@@ -99,6 +99,15 @@ def test_a_first_input_that_fails_decides_nothing(usages):
     assert views_of(store) == ["full", SMALL]
 
 
+def test_the_first_input_keeps_the_views_that_the_store_has(usages):
+    store = Store.create("store")
+    store.set_default_view(store.compress(SenseAxes(axes=8)).name)
+    for _ in range(2):
+        assert store.index(usages).view == "sense8"
+        assert views_of(store) == ["full", SMALL, "sense8"]
+        store.remove_corpus("main")
+
+
 def test_a_bad_device_leaves_no_store(tmp_path):
     with pytest.raises(InputError, match="`device`"):
         Store.create(tmp_path / "store", model="none", device="gpu")

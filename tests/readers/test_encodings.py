@@ -4,6 +4,7 @@ import gzip
 import json
 import tracemalloc
 
+import chardet
 import pytest
 from click.testing import CliRunner
 from support import exported, read_usages, usage
@@ -202,6 +203,26 @@ def test_an_encoding_is_a_name(tmp_path):
     store = Store.create(tmp_path / "store", model="none")
     with pytest.raises(InputError, match=r"`encoding` must be a.* string"):
         store.index(saved(tmp_path, b"bank"), encoding=8)
+
+
+def test_a_stored_file_that_is_detected_as_another_encoding_adds_nothing_until_replaced(
+    tmp_path, monkeypatch, caplog
+):
+    rows = [
+        usage("Я закрыл [банк] до понедельника.", word="bank", vector=[1, 2]),
+        usage("Этот [берег] очень высокий.", word="shore", vector=[2, 1]),
+    ]
+    lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+    path = saved(tmp_path, lines.encode("cp1251"), "a.jsonl")
+    store = Store.create(tmp_path / "store", model="none")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(chardet, "detect", lambda *_, **__: {"encoding": "koi8-r", "confidence": 1})
+        assert store.index(path, targets=["bank"]).added == 1
+
+    assert store.index(path).added == 0
+    assert "cut or decoded their text in another way" in caplog.text
+    store.index(path, replace=True)
+    assert [row["text"] for row in exported(store)[0]] == [row["text"] for row in rows]
 
 
 def test_another_encoding_counts_as_other_options(tmp_path, caplog):

@@ -40,7 +40,7 @@ class StoreHandle:
         device: Where to encode and search.
         progress: Where to report progress.
         batcher: Joins the sentences that several threads encode at the same time.
-        left_open: Set if the store was made through this handle.
+        left_open: Set if the store was made through this handle, until it has had usages.
     """
 
     def __init__(self, root: Path, device: Device, progress: bool) -> None:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from polyseme.api.handle import StoreHandle
 from polyseme.compress.methods import Method
 from polyseme.compress.views import first_views, small_views, start_small
-from polyseme.encoder.spec import Choices, new_spec, pinned_name
+from polyseme.encoder.spec import Choices, fingerprint, new_spec, pinned_name
 from polyseme.errors import InputError, option
 from polyseme.indexer.given_vectors import has_vectors, origin_of
 from polyseme.indexer.job import IndexJob, Placement
@@ -81,13 +81,17 @@ def index_inputs(
     with writing(handle.root) as writer, Report(writer.scratch, strict=strict) as skips:
         manifest = handle.with_choices(writer.manifest)
         settled = _settled(handle, manifest, inputs, selection.dialect, writer.root)
-        writer.stage(encoder=settled.encoder, language=settled.language, views=settled.views)
+        writer.stage(encoder=settled.encoder)
         if settled != manifest:
-            writer.commit()
+            writer.commit(
+                language=settled.language, views=settled.views, default_view=settled.default_view
+            )
             handle.choose(settled.encoder)
         prepared = job(skips)
         fit_views = start_small(writer, small, handle.progress) if small else None
         result = prepared.run(writer, fit_views)
+        if result.usages:
+            handle.left_open = None
         if writer.has_staged_changes:
             writer.commit()
         return replace(result, view=writer.manifest.view().name)
@@ -108,6 +112,8 @@ def _settled(
         return manifest
     choices, language = handle.left_open
     language = language or dialect.language
+    if choices.model is not None and language == manifest.language:
+        return manifest
     first = inputs[0]
     if choices.model is None and isinstance(first, Path) and first.is_file():
         first = inputs[0] = discover([first])[0]  # which is then not opened twice
@@ -115,9 +121,11 @@ def _settled(
         encoder = _implied_encoder(first, choices, language, dialect)
     else:
         encoder = new_spec(language, choices)
-    if (encoder, language) == (manifest.encoder, manifest.language):
-        return manifest
-    return replace(manifest, encoder=encoder, language=language, views=first_views(root, encoder))
+    if encoder.precision == "auto" and fingerprint(encoder) == fingerprint(manifest.encoder):
+        encoder = manifest.encoder  # whose precision an evaluation may have fixed
+    if fingerprint(encoder) != fingerprint(manifest.encoder):
+        manifest = replace(manifest, views=first_views(root, encoder), default_view=None)
+    return replace(manifest, encoder=encoder, language=language)
 
 
 def _implied_encoder(

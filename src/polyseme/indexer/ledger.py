@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from polyseme.errors import listing
+from polyseme.readers.decoding import is_encoding_in_doubt
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source, short_digest
@@ -161,6 +162,15 @@ class Ledger:
     def by_older_rules(self, sources: Iterable[Source]) -> list[Source]:
         """Return those of the files that the corpus first read by older rules."""
         return [source for source in sources if self._rules_of(source) < READING_RULES]
+
+    def may_read_otherwise(self, sources: Iterable[Source]) -> list[Source]:
+        """Return those, and the stored files that an earlier run may have decoded differently."""
+        return [
+            source
+            for source in sources
+            if self._rules_of(source) < READING_RULES
+            or (source.key in self._known.by_key and is_encoding_in_doubt(source.path))
+        ]
 
     def drop_outdated_barren(self, inputs: Sequence[Source]) -> set[tuple[str, str]]:
         """Forget the barren files that have changed or been renamed into one of the inputs.

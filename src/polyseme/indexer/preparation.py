@@ -163,12 +163,13 @@ class Preparation:
 
     def _safe_to_read(self, sources: list[Source]) -> list[Source]:
         """Leave out the files of which the store might gain a second copy of a usage."""
-        older = self.ledger.by_older_rules(sources)
+        older = self.ledger.may_read_otherwise(sources)
         unsafe = read_otherwise(self._snapshot, older, self.selection.dialect, to_the_letter=False)
         if unsafe:
             log.warning(
-                "These files were indexed by rules that cut their text in another way, so nothing "
-                "is added from them: %s. %s reads them afresh, and drops their old usages.",
+                "These files were indexed by rules that cut or decoded their text in another way, "
+                "so nothing is added from them: %s. %s reads them afresh, and drops their old "
+                "usages.",
                 listing((source.name for source in unsafe), 3),
                 option("replace", True),
             )

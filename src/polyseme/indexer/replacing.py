@@ -155,7 +155,7 @@ def _misread_files(
     known = {source: old for source in inputs if (old := ledger.record_of(source))}
     # One that has been renamed is stored under the key of its old name.
     as_stored = {replace(source, former_key=old.key): source for source, old in known.items()}
-    older = ledger.by_older_rules(as_stored)
+    older = ledger.may_read_otherwise(as_stored)
     misread = read_otherwise(snapshot, older, dialect, to_the_letter=True)
     return {as_stored[source]: known[as_stored[source]] for source in misread}
 
