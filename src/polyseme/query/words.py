@@ -213,7 +213,7 @@ def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
         usage for block in in_blocks(by_file[quartiles.ravel()]) for usage in snapshot.usages(block)
     )
     votes = np.fromiter(map(is_inflected, usages), np.bool_).reshape(-1, 3)
-    return distinct[votes.sum(axis=1) >= 2]
+    return np.asarray(distinct[votes.sum(axis=1) >= 2])
 
 
 class Reading(NamedTuple):
