@@ -227,7 +227,7 @@ def test_lemmas_hold_for_the_word_as_for_the_ranking(page, site):
     for is_ticked, usages in ((False, 40), (True, 60)):
         page.get_by_label("Lemmas").set_checked(is_ticked)
         page.get_by_role("button", name="Rank").click()
-        expect(page.locator('tr:has(a:text-is("wire")) td').nth(3)).to_have_text(str(usages))
+        expect(page.locator('tr:has(a:text-is("wire")) a').nth(1)).to_have_text(str(usages))
         link(page, "wire").click()
         expect(page.locator("#compared")).to_contain_text(f"from {usages} usages against")
         link(page, "What changed").click()

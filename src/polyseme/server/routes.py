@@ -59,7 +59,7 @@ _ROWS_BY_DEFAULT = 100
 Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
 _ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 _UNIONS = (Union, UnionType)
-_LISTS = (Iterable, Sequence, list)
+_LISTS: tuple[object, ...] = (Iterable, Sequence, list)
 
 # The plain arguments that are hidden all the same, and those that have limits of their own.
 _HIDDEN = ("workers", "scheduler")
@@ -227,7 +227,7 @@ def _is_plain(kind: Any) -> bool:
 
 def _limited(kind: Any) -> Any:
     """Return a plain type without None, and with the limits that any request has."""
-    origin: object = get_origin(kind)
+    origin = get_origin(kind)
     members = [member for member in get_args(kind) if member is not NoneType]
     if origin is Annotated:
         # The method itself runs the checks that are not bounds.

@@ -152,7 +152,7 @@ class Answers:
 
     def score(self) -> WordChange:
         """Return the word's row of the ranking, without p and q, which depend on all the words."""
-        asked = self._asked(_SCORING) | {"between": self.between()}
+        asked: dict[str, Any] = self._asked(_SCORING) | {"between": self.between()}
         return self._view.change(self._word, **asked)[0]
 
     def senses(self, in_two_periods: bool = False) -> Explanation:
@@ -217,9 +217,9 @@ class Answers:
         before, after = around or (None, None)
         return Line(**fields_of_usage(usage), **tag, before=before, after=after)
 
-    def renamed_usages(self) -> dict[tuple[str, str], str]:
+    def renamed_usages(self) -> dict[tuple[str | None, str], str]:
         """Return the new labels of the renamed senses' usages by corpus and id, unfiltered."""
-        labels: dict[tuple[str, str], str] = {}
+        labels: dict[tuple[str | None, str], str] = {}
         for number, name in self.place.new_names.items():
             label = label_for(self._explain(examples=0), normalise_word(name))
             asked = self._asked(_GROUPING)
