@@ -80,11 +80,6 @@ def _environment() -> Environment:
         "verdicts": verdicts,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
-        "charts": {"usage_map": lambda result, page: _chart("map", result, page)},
-        "ABOUT_Q": verdicts.ABOUT_Q,
-        "rough_dates_note": verdicts.rough_dates_note,
-        "scope_notes": verdicts.scope_notes,
-        "sense_facts": verdicts.sense_facts,
     }
     environment.filters |= {"counted": counted, "number": number, "probability": probability}
     return environment

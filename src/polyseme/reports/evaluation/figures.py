@@ -1,3 +1,0 @@
-from polyseme.reports.evaluation import draw_all
-
-__all__ = ["draw_all"]
