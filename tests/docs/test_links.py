@@ -71,3 +71,10 @@ def test_the_readme_and_the_site_list_every_page():
     assert pages <= {target for target, _ in links(ROOT / "README.md")}
     listed = re.findall(r"- (\S+/\S+\.md)", (ROOT / "mkdocs.yml").read_text("utf-8"))
     assert pages == {ROOT / "docs" / name for name in listed}
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: f"{page.parent.name}/{page.name}")
+def test_every_python_file_that_the_manual_names_exists(page):
+    folders = (ROOT, ROOT / "src" / "polyseme", ROOT / "benchmarks")
+    for name in re.findall(r"`([\w/]+\.py)\b", page.read_text("utf-8")):
+        assert any((folder / name).exists() for folder in folders), name
