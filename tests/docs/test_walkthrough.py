@@ -9,6 +9,7 @@ from polyseme.readers.prose.sentences import sentences
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorials/walkthrough.md").read_text(encoding="utf-8")
 
+
 def test_the_walkthrough_runs_and_finds_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
