@@ -75,7 +75,7 @@ def scan_with_test(space, halves, permute="documents", control=None):
         seed=0,
         device="cpu",
     )
-    return scan.run(None, MIN_COUNT, False, IN_PROCESS, Progress(shown=False)).rows
+    return scan.run(None, MIN_COUNT, False, True, IN_PROCESS, Progress(shown=False)).rows
 
 
 def count_alarms(rows):

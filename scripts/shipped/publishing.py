@@ -9,8 +9,8 @@ from torch import Tensor
 from polyseme.encoder.models.locating import DIFFERENCES_FILE, locate
 from polyseme.encoder.spec import pinned_name
 from polyseme.encoder.transformer.loading import load_model, save_differences
+from polyseme.train.job import save_heads
 from polyseme.train.network import Projection, TowerHead
-from polyseme.train.workspace import save_heads
 from polyseme.types import EncoderSpec
 
 

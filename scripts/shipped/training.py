@@ -16,8 +16,8 @@ from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.runtime.progress import Progress
 from polyseme.train.examples import Examples, FrozenEncoder, definition_encoder, take_inventory
 from polyseme.train.fitting import FollowTeacher, Objectives, TellSenses, Tuning, fit_heads
+from polyseme.train.job import working_in
 from polyseme.train.network import Projection, TowerHead, as_array, encode_groups
-from polyseme.train.workspace import working_in
 from polyseme.types import EncoderSpec, Mask, Target, Vectors
 from shipped.adapted import AdaptedNetwork
 from shipped.labelled import labelled_examples, labelled_verbs

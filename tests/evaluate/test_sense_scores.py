@@ -10,7 +10,7 @@ from support import vector_store
 
 from polyseme import PolysemeError
 from polyseme.cli import main
-from polyseme.evaluate.measures import b_cubed
+from polyseme.evaluate.task import b_cubed
 
 WORDS = {"bank": 2, "bread": 1, "plane": 3, "wire": 2}  # with their numbers of blobs
 USAGES = 60

@@ -12,8 +12,8 @@ from support import MODEL, exported, usage, write_jsonl
 
 from polyseme import Store
 from polyseme.errors import InputError
-from polyseme.indexer.reading import batches, builder
-from polyseme.indexer.reading.words import SentenceWords
+from polyseme.indexer import chunk_builder, reading
+from polyseme.indexer.chunk_builder import SentenceWords
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import discover
@@ -45,8 +45,8 @@ TARGETS = ["new york", "york", "U.S.", "c++", "go: went", "电脑", "don't go", 
 
 @pytest.fixture
 def tiny_chunks(monkeypatch):
-    monkeypatch.setattr(builder, "CHUNK_BYTES", 300)
-    monkeypatch.setattr(batches, "BATCH_BYTES", 500)
+    monkeypatch.setattr(chunk_builder, "CHUNK_BYTES", 300)
+    monkeypatch.setattr(reading, "BATCH_BYTES", 500)
 
 
 def new_store(path):
@@ -133,7 +133,7 @@ def test_a_file_that_breaks_off_after_some_chunks_gives_nothing(tmp_path, tiny_c
     (tmp_path / "in/cut.xml").write_text(f"<TEI><text><body>{paragraphs}")
     store = new_store(tmp_path / "store")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(builder, "CHUNK_BYTES", 200_000)
+        patch.setattr(chunk_builder, "CHUNK_BYTES", 200_000)
         result = store.index(tmp_path / "in", targets=["bank"])
     assert (result.added, result.skipped, result.words_read) == (1, 1, 3)
 
@@ -142,7 +142,7 @@ def test_workers_read_and_their_warnings_reach_the_user(tmp_path, monkeypatch, c
     monkeypatch.chdir(tmp_path)
     rows = [usage("The b[ank] shut.", vector=[1, 2]), {"text": "No vector", "start": 0, "end": 99}]
     write_jsonl(tmp_path / "rows.jsonl", rows)
-    monkeypatch.delattr(batches, "_Reading")  # in this process only
+    monkeypatch.delattr(reading, "_Reading")  # in this process only
     store = Store.create("store", model="none", progress=False)
     with caplog.at_level(logging.WARNING):
         result = store.index("rows.jsonl", workers=1)

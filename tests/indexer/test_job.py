@@ -11,7 +11,7 @@ from polyseme import Store
 from polyseme.encoder import hardware
 from polyseme.encoder.transformer import encoder as transformer
 from polyseme.errors import InputError
-from polyseme.indexer import parallelism, tasks
+from polyseme.indexer import encoding, tasks
 from polyseme.readers.prose import sentences
 from polyseme.store.writer import Writer
 
@@ -64,8 +64,8 @@ def test_several_local_threads(shared_store, empty_store, usages, small_units, m
         return load_encoder(spec, device, number, quiet=quiet)
 
     monkeypatch.setattr(tasks, "load_encoder", note_and_load)
-    monkeypatch.setattr(parallelism, "_CORES_PER_UNIT", 1)
-    monkeypatch.setattr(parallelism, "CPU_COUNT", 2)
+    monkeypatch.setattr(encoding, "_CORES_PER_UNIT", 1)
+    monkeypatch.setattr(encoding, "CPU_COUNT", 2)
     empty_store.index(usages)
     assert_same_store(empty_store, shared_store)
     assert setups == {(0, 1), (1, 1)}

@@ -46,7 +46,7 @@ def test_an_append_reads_only_the_usages_that_it_may_meet(tmp_path, rows_read, c
 
 def test_ids_are_looked_up_in_batches(tmp_path, monkeypatch):
     store = synthetic_store(tmp_path, rows=50, axes=2)
-    monkeypatch.setattr("polyseme.indexer.reading.builder.CHUNK_BYTES", 500)
+    monkeypatch.setattr("polyseme.indexer.chunk_builder.CHUNK_BYTES", 500)
     more = write_jsonl(tmp_path / "more.jsonl", [usage("A [kite]", id="k", vector=[1, 2])])
     more.write_text((tmp_path / "0.jsonl").read_text() + more.read_text())
     result = store.index(more, corpus="corpus0")
@@ -70,7 +70,7 @@ def test_labelling_again_and_again_keeps_few_old_tables(tmp_path):
 
 def test_a_warm_lookup_reads_no_id_column_however_many_segments(tmp_path, monkeypatch):
     monkeypatch.setattr(segments, "_FEWEST_TO_MERGE", 99)
-    monkeypatch.setattr("polyseme.indexer.units.UNIT_USAGES", 1)
+    monkeypatch.setattr("polyseme.indexer.tasks.UNIT_USAGES", 1)
     view = synthetic_store(tmp_path, rows=17, axes=2).view()
     expected = view.neighbors(id="0.1")
     monkeypatch.delattr(lookup, "read_table")

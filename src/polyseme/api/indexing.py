@@ -16,9 +16,9 @@ from polyseme.compress.methods import Method
 from polyseme.compress.views import first_views, small_views, start_small
 from polyseme.encoder.spec import Choices, fingerprint, new_spec, pinned_name
 from polyseme.errors import InputError, option
-from polyseme.indexer.given_vectors import has_vectors, origin_of
 from polyseme.indexer.job import IndexJob, Placement
 from polyseme.indexer.preparation import Request
+from polyseme.indexer.reading import has_vectors, origin_of
 from polyseme.indexer.report import Report
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.records import Dialect, Record

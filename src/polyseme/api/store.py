@@ -33,7 +33,7 @@ from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, option
 from polyseme.indexer.annotating import annotate_store
 from polyseme.indexer.job import Placement
-from polyseme.indexer.planning.strata import Strata
+from polyseme.indexer.sampling import Strata
 from polyseme.query.inputs import encode_sentences
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.selection import Selection
@@ -46,7 +46,7 @@ from polyseme.results.store import (
     Verification,
 )
 from polyseme.runtime.executor import connect
-from polyseme.store import removal
+from polyseme.store import segments
 from polyseme.store.annotations import set_labels
 from polyseme.store.repair import repair, verify
 from polyseme.store.segments import compact
@@ -545,7 +545,7 @@ class Store(Evaluations):
             NotFoundError: If the store has no such view.
         """
         with writing(self.path) as writer:
-            removal.remove_view(writer, name)
+            segments.remove_view(writer, name)
 
     def remove_corpus(self, name: str) -> int:
         """Delete a corpus for good, without asking. Its files can then be indexed again.
@@ -560,7 +560,7 @@ class Store(Evaluations):
             NotFoundError: If the store has no such corpus.
         """
         with writing(self.path) as writer:
-            return removal.remove_corpus(writer, name)
+            return segments.remove_corpus(writer, name)
 
     def verify(self) -> Verification:
         """Check every file of the store against its checksum.

@@ -109,8 +109,7 @@ def train_encoder(
         store = Store.create("letters.polyseme", model="tuned")
         ```
     """
-    from polyseme.train.job import TrainingJob
-    from polyseme.train.workspace import require_vacant
+    from polyseme.train.job import TrainingJob, require_vacant
 
     at_most_one(dictionary=dictionary, wordnet=wordnet)
     dialect = as_dialect(language, columns, encoding)

@@ -13,7 +13,7 @@ from polyseme.query import gpu
 from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.results.store import Diagnosis
 from polyseme.store.manifest import FULL, read_manifest
-from polyseme.store.removal import views_without
+from polyseme.store.segments import views_without
 from polyseme.store.writer import discard_if_empty, is_vacant
 
 _PACKAGES = ("polyseme", "torch", "transformers", "faiss-gpu", "faiss-cpu", "zarr", "dask")

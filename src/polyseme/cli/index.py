@@ -25,32 +25,6 @@ from polyseme.types import (
     PRECISIONS,
 )
 
-
-def _parse_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    """Return the headers that each --column gives, by field."""
-    headers = {}
-    for pair in pairs:
-        field, _equals, header = pair.partition("=")
-        if not header.strip():
-            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
-        headers[field] = header
-    return headers
-
-
-def take_arguments(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Take those that are for `call` out of a command's `arguments`, and return them."""
-    names = inspect.signature(call).parameters
-    return {name: arguments.pop(name) for name in names if name in arguments}
-
-
-columns = click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="FIELD=NAME",
-    callback=_parse_columns,
-    help="A table's own name for a field, such as text=Quote.",
-)
 encoding = click.option(
     "--encoding",
     metavar="NAME",
@@ -91,6 +65,33 @@ _date_order = click.option(
     "--date-order",
     type=click.Choice(DATE_ORDERS),
     help="Whether the day or the month comes first in dates such as 3/4/1850.",
+)
+
+
+def _parse_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    """Return the headers that each --column gives, by field."""
+    headers = {}
+    for pair in pairs:
+        field, _equals, header = pair.partition("=")
+        if not header.strip():
+            raise InputError(f"Can't read --column {pair!r}. Write it as text=Sentence.")
+        headers[field] = header
+    return headers
+
+
+def take_arguments(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Take those that are for `call` out of a command's `arguments`, and return them."""
+    names = inspect.signature(call).parameters
+    return {name: arguments.pop(name) for name in names if name in arguments}
+
+
+columns = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    callback=_parse_columns,
+    help="A table's own name for a field, such as text=Quote.",
 )
 
 

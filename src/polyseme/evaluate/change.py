@@ -9,14 +9,16 @@ import numpy as np
 
 from polyseme.compress.fitting import FitData
 from polyseme.errors import InputError, listing, option
-from polyseme.evaluate.measures import defined, roc_auc, spearman
 from polyseme.evaluate.task import (
     MeasuredView,
     Measurement,
     Stopwatch,
     Task,
     TaskInfo,
+    defined,
+    roc_auc,
     roc_plot,
+    spearman,
     widest_by_method,
 )
 from polyseme.query.change.measures import FEWEST_USAGES, average_pairwise_distance, compare_two

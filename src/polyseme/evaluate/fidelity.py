@@ -8,8 +8,7 @@ import numpy as np
 from polyseme.compress.fitting import FitData
 from polyseme.errors import InputError, option
 from polyseme.evaluate.change import PeriodUsages, measure_change
-from polyseme.evaluate.measures import defined, spearman
-from polyseme.evaluate.task import Measurement, Stopwatch, Task, TaskInfo
+from polyseme.evaluate.task import Measurement, Stopwatch, Task, TaskInfo, defined, spearman
 from polyseme.query.change.samples import rows_by_period
 from polyseme.query.neighbors import Nearest
 from polyseme.query.periods import choose_periods

@@ -9,7 +9,7 @@ import numpy as np
 
 from polyseme.compress.methods import DIRECT, SWT
 from polyseme.compress.swt import weigh_senses
-from polyseme.evaluate.measures import defined, spearman
+from polyseme.evaluate.task import defined, spearman
 from polyseme.query.distances import unit
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.results.evaluation import FREQUENT_USAGES, MaskAnalysis, SensePicture

@@ -10,12 +10,13 @@ import numpy as np
 from polyseme.compress.fitting import FitData
 from polyseme.compress.sense_axes import clustering_space
 from polyseme.errors import InputError, NotFoundError, listing, option
-from polyseme.evaluate.measures import adjusted_rand_index, b_cubed
 from polyseme.evaluate.task import (
     Measurement,
     Stopwatch,
     Task,
     TaskInfo,
+    adjusted_rand_index,
+    b_cubed,
     percentile_interval,
     resampled_scores,
 )

@@ -11,12 +11,12 @@ from polyseme.compress.fitting import FitContext, FitData, Fitted
 from polyseme.compress.methods import BUNDLED, SWT, WHITENED
 from polyseme.compress.views import fit_view
 from polyseme.errors import listing, option
-from polyseme.evaluate.measures import defined
 from polyseme.evaluate.settings import Setting, layer_columns
 from polyseme.evaluate.task import (
     MeasuredView,
     Task,
     TaskInfo,
+    defined,
     percentile_interval,
     resampled_scores,
 )

@@ -10,7 +10,6 @@ import numpy as np
 from polyseme.compress.fitting import FitData
 from polyseme.encoder.base import NO_PIECES
 from polyseme.errors import InputError, listing, option
-from polyseme.evaluate.measures import best_threshold, defined, roc_auc
 from polyseme.evaluate.task import (
     CachingEncoder,
     MeasuredView,
@@ -18,6 +17,9 @@ from polyseme.evaluate.task import (
     Stopwatch,
     Task,
     TaskInfo,
+    best_threshold,
+    defined,
+    roc_auc,
     roc_plot,
     widest_by_method,
 )

@@ -12,7 +12,6 @@ from polyseme.compress.methods import SWT, method_name
 from polyseme.compress.swt import SenseWeights, mask_spec, trainable_senses, weigh_senses
 from polyseme.errors import InputError, listing, option
 from polyseme.evaluate.masks import FrequentSenses
-from polyseme.evaluate.measures import defined, f1
 from polyseme.evaluate.settings import sense_settings
 from polyseme.evaluate.task import (
     CachingEncoder,
@@ -21,6 +20,8 @@ from polyseme.evaluate.task import (
     Stopwatch,
     Task,
     TaskInfo,
+    defined,
+    f1,
 )
 from polyseme.query.inputs import Query
 from polyseme.query.senses.definitions import (

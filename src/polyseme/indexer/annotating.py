@@ -1,30 +1,49 @@
-"""Joining a metadata table with the documents of a store, or of a job's input."""
+"""Giving a job's documents their metadata: a table's, and the dates that the store has.
+
+A file that has been renamed, or is read by another pattern or by newer rules, would otherwise have
+usages and counts of two dates. Replacing or annotating it changes its date.
+"""
 
 import logging
 from collections.abc import Collection, Set
 from dataclasses import replace
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError
 from polyseme.indexer.plan import Plan
+from polyseme.readers.dates.names import BY_FILE, BY_FOLDER
 from polyseme.readers.metadata import Matches, MetadataTable
 from polyseme.readers.records import SkipTally
 from polyseme.results.store import AnnotateResult
 from polyseme.store.annotations import (
+    DOCUMENT_KEY,
     Annotations,
     NamedDocument,
+    document_parts,
     documents_in,
     stage_annotations,
     stored_documents,
 )
 from polyseme.store.parts import Part, read_sources, write_sources
-from polyseme.store.tables import with_column, with_columns
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import (
+    concatenated,
+    distinct_rows,
+    joined_keys,
+    read_table,
+    with_column,
+    with_columns,
+)
 from polyseme.store.writer import Writer
 
 log = logging.getLogger(__name__)
 
-_DATED_BY = "the metadata table"
+_BY_THE_TABLE = "the metadata table"
+
+_BY_THE_STORE = "the store"
 
 
 def annotate_store(writer: Writer, table: MetadataTable) -> AnnotateResult:
@@ -71,7 +90,7 @@ def annotate_plan(plan: Plan, annotations: Annotations) -> None:
         passages = chunk.read("passages")
         given = annotations.values_for(annotations.rows_for(passages))
         has_new_date = with_columns(given, ["date"])["date"].is_valid()
-        dated_by = pc.if_else(has_new_date, _DATED_BY, passages["dated_by"])
+        dated_by = pc.if_else(has_new_date, _BY_THE_TABLE, passages["dated_by"])
         chunk.write("passages", with_column(annotations.applied_to(passages), "dated_by", dated_by))
 
 
@@ -96,3 +115,36 @@ def _with_files_unfinished(writer: Writer, annotations: Annotations) -> Part:
         for record in read_sources(writer.root, writer.manifest.sources)
     ]
     return write_sources(writer.root, records)
+
+
+def keep_stored_dates(plan: Plan, snapshot: Snapshot, known_keys: Set[str]) -> None:
+    """Give the documents of known files their stored dates, unless they have some of their own."""
+    keys = {source.key for source in plan.sources if not source.format.lists_usages} & known_keys
+    if not keys or not len(snapshot):
+        return
+    stored = _only_dates(snapshot, pa.array(keys))
+    stored_keys = joined_keys(stored, DOCUMENT_KEY)
+    for chunk in plan.chunks:
+        passages = chunk.read("passages")
+        twin = pc.index_in(joined_keys(passages, DOCUMENT_KEY), stored_keys)
+        dates = stored["date"].take(twin)
+        is_by_name = pc.is_in(
+            passages["dated_by"].fill_null(BY_FILE), pa.array([BY_FILE, BY_FOLDER])
+        )
+        differs = pc.not_equal(dates.fill_null(""), passages["date"].fill_null(""))
+        changes = pc.and_(pc.and_(twin.is_valid(), is_by_name), differs)
+        if pc.any(changes).as_py():
+            for name, value in (("date", dates), ("dated_by", _BY_THE_STORE)):
+                passages = with_column(passages, name, pc.if_else(changes, value, passages[name]))
+            chunk.write("passages", passages)
+
+
+def _only_dates(snapshot: Snapshot, keys: pa.Array) -> pa.Table:
+    """Return the date, which may be null, of each document of these files that has just one."""
+    found = []
+    for part in document_parts(snapshot):
+        table = read_table(snapshot.root, part, [*DOCUMENT_KEY, "date"])
+        found.append(distinct_rows(table.filter(pc.is_in(table["source"], keys)))[0])
+    dated, _ = distinct_rows(concatenated(found))
+    _, documents = distinct_rows(dated.select(DOCUMENT_KEY))
+    return dated.filter(np.bincount(documents)[documents] == 1)

@@ -58,6 +58,8 @@ USAGES = pa.schema(
     ]
 )
 
+ID_COLUMNS = ("id", "line", "start", "end")  # those of the usages that `ChunkUsages.ids` needs
+
 
 class State(IntEnum):
     """What becomes of a usage in the plan. States are compared, so their order matters."""
@@ -153,9 +155,6 @@ class ChunkUsages:
     def ids(self, rows: Rows) -> pa.ChunkedArray:
         """Return the ids of `rows`, given or derived."""
         return usage_ids(self.table(rows, ["id", "source", "line", "offset", "start", "end"]))
-
-
-ID_COLUMNS = ("id", "line", "start", "end")  # those of the usages that `ChunkUsages.ids` needs
 
 
 def with_context(sentences: pa.Table, wanted: Rows, reach: int) -> tuple[Mask, Mask]:

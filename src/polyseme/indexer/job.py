@@ -1,36 +1,150 @@
 """The indexing job: choose the files, read them into a plan, encode it, and record what is done."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.errors import InputError, listing
 from polyseme.indexer.chunks import State
-from polyseme.indexer.counting import stage_counts, stage_forgetting
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.preparation import Preparation, Request
 from polyseme.indexer.replacing import warn_of_lost_labels
-from polyseme.indexer.report import Report
-from polyseme.indexer.review import review_outcome, review_words
-from polyseme.indexer.summary import Summary
+from polyseme.indexer.report import Report, Summary
+from polyseme.readers.prose.cleaning import warn_if_unsegmented
+from polyseme.readers.records import SkipTally
+from polyseme.readers.targets import Targets
 from polyseme.results.store import IndexResult
 from polyseme.runtime.executor import Executor, connect
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import release_freed_memory
+from polyseme.store import readings
 from polyseme.store.annotations import stage_annotations
 from polyseme.store.manifest import ViewSpec
-from polyseme.store.segments import merge_small_segments
+from polyseme.store.readings import Counted, Recount
+from polyseme.store.segments import SourceAndCorpus, merge_small_segments
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import PASSAGES, distinct_tuples, joined_keys, metadata_fields
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
-from polyseme.types import Device, Vectors
+from polyseme.text.words import loose_key
+from polyseme.types import Device, Mask, Vectors
 
 if TYPE_CHECKING:
     from polyseme.indexer.encoding import EncodingStep
 
 log = logging.getLogger(__name__)
+
+_ORIGIN = ["source", "corpus"]
+
+
+def stage_forgetting(writer: Writer, outdated: Set[SourceAndCorpus]) -> None:
+    """Have the next commit drop the counts of files that have since changed."""
+    _stage_without(writer, outdated, recount=None)
+
+
+def stage_counts(writer: Writer, plan: Plan, targets: Targets | None, left_out: Set[str]) -> None:
+    """Have the next commit keep the counts of the plan's files, but for those with these keys.
+
+    A file that was counted before, for other targets, keeps the counts of those.
+    """
+    numbers = _countable(plan, left_out)
+    if not numbers:
+        return
+    words = None if targets is None else set(targets.word_of_form.values())
+    if writer.manifest.readings:
+        origins: set[SourceAndCorpus] = set()
+        for passages in plan.passages():
+            own = passages.filter(np.isin(passages["input"].to_numpy(), numbers))
+            origins |= distinct_tuples(own.select(_ORIGIN))
+        _stage_without(writer, origins, Recount(plan.word_counts.keys(), words))
+    more = readings.with_more(writer.root, writer.manifest.readings, _pieces(plan, numbers), words)
+    writer.stage(readings=tuple(more))
+
+
+def _countable(plan: Plan, left_out: Set[str]) -> list[int]:
+    """Return the numbers of the sound files of running text. A copy in the input counts once."""
+    used = plan.sources_used()
+    first_with_key: dict[str, int] = {}
+    for number, source in enumerate(plan.sources):
+        tally = plan.tallies[source]
+        is_sound = tally.is_barren or (tally.is_complete and source.key in used)
+        if is_sound and not tally.lists_usages and source.key not in left_out:
+            first_with_key.setdefault(source.key, number)
+    return list(first_with_key.values())
+
+
+def _pieces(plan: Plan, numbers: list[int]) -> Iterator[Counted]:
+    for chunk in plan.chunks:
+        passages = chunk.read("passages")
+        stays = np.isin(passages["input"].to_numpy(), numbers)
+        columns = [*PASSAGES.names, *metadata_fields(passages.column_names)]
+        yield Counted(passages.select(columns), chunk.read("counts")).only(stays)
+
+
+def _stage_without(writer: Writer, origins: Set[SourceAndCorpus], recount: Recount | None) -> None:
+    if not origins:
+        return
+    gone = joined_keys(pa.table(list(zip(*origins, strict=True)), names=_ORIGIN), _ORIGIN)
+
+    def goes(passages: pa.Table) -> Mask:
+        return np.asarray(pc.is_in(joined_keys(passages, _ORIGIN), gone), np.bool_)
+
+    kept = readings.without(writer.root, writer.manifest.readings, goes, recount)
+    writer.stage(readings=tuple(kept))
+
+
+def review_outcome(
+    steps: Preparation, added: int, skips: SkipTally, report: str | None
+) -> set[str]:
+    """Warn of what a job has found, and return the keys of the files that it used.
+
+    Raises:
+        InputError: If all of the input was read, and has no usage that is sound.
+    """
+    plan = steps.plan
+    passed_over = plan.count(State.OVER_CAP, State.STORED, State.STORED_WITH_OTHER_SENSE)
+    if not added and not passed_over:
+        if steps.reads_all:
+            raise _nothing_to_add(steps, skips, report)
+        return set()
+    if count := plan.count(State.STORED_WITH_OTHER_SENSE):
+        log.warning(
+            "%s %s already stored with another sense or none. `polyseme label` sets their senses.",
+            counted(count),
+            "is" if count == 1 else "are",
+        )
+    review_words(steps)
+    return plan.sources_used()
+
+
+def review_words(steps: Preparation) -> None:
+    """Warn of words that are mere characters, or of targets that the whole input lacks."""
+    plan = steps.plan
+    targets = steps.selection.targets
+    if targets is None:
+        if not any(chunk.has_marked for chunk in plan.chunks):
+            warn_if_unsegmented(plan.word_counts)
+    elif steps.reads_all:
+        found = {loose_key(word) for word in plan.word_counts}
+        wanted = dict.fromkeys(targets.word_of_form.values())
+        if absent := [word for word in wanted if loose_key(word) not in found]:
+            log.warning("%d of the targets never occur: %s.", len(absent), listing(absent))
+
+
+def _nothing_to_add(steps: Preparation, skips: SkipTally, report: str | None) -> InputError:
+    if skips.total():
+        return InputError(
+            f"Nothing was added, as every usage was skipped: {skips}. {report} lists them."
+        )
+    wanted = "none of the targets" if steps.selection.targets else "no usages"
+    return InputError(f"Nothing was added: the input holds {wanted}.")
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,10 @@ import pyarrow as pa
 
 from polyseme.errors import option
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State
-from polyseme.indexer.planning.marking import Marker, Outcome, settle
-from polyseme.indexer.planning.repeats import repeated_rows
-from polyseme.indexer.planning.sampling import Cap, Draw
-from polyseme.indexer.planning.stored import StoredUsages
-from polyseme.indexer.reading.batches import Batch, BatchReader, ReadBatch, in_batches
-from polyseme.indexer.reading.file_tally import FileTally
-from polyseme.indexer.units import Unit, cut_into_units
+from polyseme.indexer.marking import Marker, Outcome, StoredUsages, repeated_rows, settle
+from polyseme.indexer.reading import Batch, BatchReader, FileTally, ReadBatch, in_batches
+from polyseme.indexer.sampling import Cap, Draw
+from polyseme.indexer.tasks import Unit, cut_into_units
 from polyseme.readers.records import SkipTally
 from polyseme.readers.sources import Source
 from polyseme.runtime.executor import Executor

@@ -11,18 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError, listing, option
-from polyseme.indexer.annotating import annotate_plan, annotations_for_inputs
+from polyseme.indexer.annotating import annotate_plan, annotations_for_inputs, keep_stored_dates
+from polyseme.indexer.documents import note_odd_documents
 from polyseme.indexer.ledger import Ledger
-from polyseme.indexer.older_rules import read_otherwise
+from polyseme.indexer.marking import StoredUsages
 from polyseme.indexer.plan import Plan
-from polyseme.indexer.planning.sampling import Cap
-from polyseme.indexer.planning.stored import StoredUsages
-from polyseme.indexer.planning.strata import Strata
-from polyseme.indexer.reading.batches import BatchReader
-from polyseme.indexer.reading.documents import note_odd_documents
-from polyseme.indexer.replacing import find_replacement
-from polyseme.indexer.stored_dates import keep_stored_dates
-from polyseme.indexer.summary import Summary, summarise
+from polyseme.indexer.reading import BatchReader
+from polyseme.indexer.replacing import find_replacement, read_otherwise
+from polyseme.indexer.report import Summary, summarise
+from polyseme.indexer.sampling import Cap, Strata
 from polyseme.readers.metadata import MetadataTable
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
@@ -32,7 +29,7 @@ from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import Annotations, NamedDocument, stored_documents
 from polyseme.store.parts import DEFAULT_CORPUS
 from polyseme.store.readings import count_words, counted_sources
-from polyseme.store.removal import owning_records
+from polyseme.store.segments import owning_records
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Mask
 

@@ -1,21 +1,31 @@
-"""The file that lists what an indexing job left out or found odd."""
+"""What a job says of its input: the summary, and the file of what it left out or found odd."""
 
 import filecmp
 import json
 import logging
 import shutil
 import tempfile
+from collections import Counter
 from itertools import count
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
+
+import pyarrow as pa
 
 from polyseme.files import replacing, write_csv
+from polyseme.indexer.plan import Plan
+from polyseme.indexer.sampling import Strata
 from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
+from polyseme.results.store import DatesTaken
+from polyseme.store.tables import METADATA_PREFIX, distinct_tuples, metadata_fields
+from polyseme.text.dates import day_range
 
 log = logging.getLogger(__name__)
 
 _HEADER = ("kind", "file", "line", "reason", "detail")
 _MOST_BYTES_IN_MEMORY = 1 << 24
+
+_UNTOLD = "the files"
 
 
 class Report(SkipTally):
@@ -69,3 +79,62 @@ def _publish(report: Path, stem: Path) -> Path:
     with replacing(path) as draft:
         shutil.copyfile(report, draft)
     return path
+
+
+class Summary(NamedTuple):
+    """The fields of `IndexResult` that describe the input."""
+
+    formats: dict[str, int]
+    dates: tuple[DatesTaken, ...]
+    columns: tuple[str, ...]
+    words_read: int
+    strata: tuple[str, ...]
+
+
+def summarise(plan: Plan, strata: Strata | None) -> Summary:
+    """Describe the files of a plan. `strata` are those of its cap, if it has one."""
+    readable = (source for source, tally in plan.tallies.items() if tally.is_complete)
+    columns: dict[str, None] = {}
+    dated: set[tuple[str | None, int, str | None]] = set()
+    stratum_names: set[str | None] = set()
+    words_read = 0
+    for passages in plan.passages():
+        columns |= dict.fromkeys(_filled_columns(passages))
+        dated |= distinct_tuples(passages.select(["dated_by", "input", "date"]))
+        words_read += int(passages["tokens"].to_numpy().sum())
+        if strata:
+            stratum_names.update(strata.of(passages).unique().to_pylist())
+    return Summary(
+        formats=dict(Counter(source.format.name for source in readable)),
+        dates=_dates_taken(dated),
+        columns=tuple(columns),
+        words_read=words_read,
+        strata=tuple(sorted(filter(None, stratum_names))),
+    )
+
+
+def _filled_columns(passages: pa.Table) -> list[str]:
+    return [
+        name.removeprefix(METADATA_PREFIX)
+        for name in metadata_fields(passages.column_names)
+        if passages[name].null_count < len(passages)
+    ]
+
+
+def _dates_taken(dated: set[tuple[str | None, int, str | None]]) -> tuple[DatesTaken, ...]:
+    """Sum up each origin of dates, given the origin, the file and the date of each passage."""
+    files: dict[str, set[int]] = {}
+    dates: dict[str, set[str]] = {}
+    for origin, file, date in dated:
+        if date:
+            files.setdefault(origin or _UNTOLD, set()).add(file)
+            dates.setdefault(origin or _UNTOLD, set()).update(date.split(".."))
+    return tuple(
+        DatesTaken(
+            origin=origin,
+            files=len(files[origin]),
+            first=min(dates[origin], key=day_range),
+            last=max(dates[origin], key=day_range),
+        )
+        for origin in sorted(dates)
+    )

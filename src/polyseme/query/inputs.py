@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from polyseme.encoder.base import NO_PIECES, Encoded, unknown_targets_warning
 from polyseme.errors import InputError
-from polyseme.query.words import Lemmatiser, Reading
+from polyseme.query.words import Lemmatiser, Lexeme
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection, as_usage
 from polyseme.readers.sources import discover
@@ -45,11 +45,11 @@ class Query(NamedTuple):
         written = normalise_word(usage.text[usage.start : usage.end]).lower()
         return written if "ß" in written and fold_word(written) == usage.word else usage.word
 
-    def readings(self, lemmatiser: Lemmatiser) -> list[Reading]:
+    def lexemes(self, lemmatiser: Lemmatiser) -> list[Lexeme]:
         """Return its lemma, or the words that its form may stand for."""
         if self.is_lemma:
-            return [Reading(self.usage.word, word_class(self.usage.pos))]
-        return lemmatiser.readings(self.form, self.usage.pos)
+            return [Lexeme(self.usage.word, word_class(self.usage.pos))]
+        return lemmatiser.lexemes(self.form, self.usage.pos)
 
 
 def queries_in_sentences(

@@ -151,7 +151,7 @@ class Subset:
         return any(self.holds(usages).any() for usages in blocks)
 
 
-class Selection(NamedTuple):
+class SelectedRows(NamedTuple):
     """The `rows` that a subset holds, and how many others have dates too rough to tell."""
 
     rows: Rows
@@ -198,14 +198,14 @@ def find_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None
     return periods
 
 
-def select(snapshot: Snapshot, rows: Rows, subset: Subset | None) -> Selection:
+def select(snapshot: Snapshot, rows: Rows, subset: Subset | None) -> SelectedRows:
     """Keep those of `rows` that are in `subset`, or all of them without one."""
     if subset is None:
-        return Selection(rows, 0)
+        return SelectedRows(rows, 0)
     usages = read_columns(snapshot, rows, subset.fields)
     is_held = subset.holds(usages)
     too_rough = roughly_dated([subset], usages, is_held)
-    return Selection(rows[is_held], int(too_rough.sum()))
+    return SelectedRows(rows[is_held], int(too_rough.sum()))
 
 
 def count_dates(snapshot: Snapshot, within: Subset | None) -> Counter[str]:

@@ -216,14 +216,14 @@ def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
     return np.asarray(distinct[votes.sum(axis=1) >= 2])
 
 
-class Reading(NamedTuple):
+class Lexeme(NamedTuple):
     """A word that a form may stand for, and its word class, or None if that may be any."""
 
     word: str
     word_class: str | None
 
     def admits(self, its_class: str | None) -> bool:
-        """Return whether a usage of `its_class` can be of this reading. An untagged one can."""
+        """Return whether a usage of `its_class` can be of this lexeme. An untagged one can."""
         if self.word_class == FUNCTION_WORD:
             return its_class not in OPEN_CLASSES
         return self.word_class is None or its_class in (None, self.word_class)
@@ -231,40 +231,40 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Lemmatiser:
-    """A source of readings: `wordnet` for English if there is one, and otherwise simplemma."""
+    """A source of lexemes: `wordnet` for English if there is one, and otherwise simplemma."""
 
     language: str
     wordnet: WordNet | None
 
-    def readings(self, form: str, pos: str | None) -> list[Reading]:
-        """Return the readings of `form` that fit the tag `pos`.
+    def lexemes(self, form: str, pos: str | None) -> list[Lexeme]:
+        """Return the lexemes of `form` that fit the tag `pos`.
 
         The form itself comes first: `saw` may be a tool, or the past of `see`.
         """
         given_class = word_class(pos)
         if self._is_english and given_class is None and form in MISREAD_BY_WORDNET:
-            return [Reading(form, FUNCTION_WORD)]
+            return [Lexeme(form, FUNCTION_WORD)]
         without_possessive = form.removesuffix("'s") if self._is_english else form
-        readings = [Reading(form, given_class), Reading(without_possessive, given_class)]
+        lexemes = [Lexeme(form, given_class), Lexeme(without_possessive, given_class)]
         for lemma in self._lemmas(without_possessive):
             if lemma.admits(given_class):
-                readings.append(Reading(lemma.word, given_class or lemma.word_class))
-        return list(dict.fromkeys(readings))
+                lexemes.append(Lexeme(lemma.word, given_class or lemma.word_class))
+        return list(dict.fromkeys(lexemes))
 
     @property
     def _is_english(self) -> bool:
         return self.language == "en"
 
-    def _lemmas(self, form: str) -> list[Reading]:
+    def _lemmas(self, form: str) -> list[Lexeme]:
         if not (self.wordnet and self._is_english):
             return self._by_simplemma(form)
-        return [Reading(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
+        return [Lexeme(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
 
-    def _by_simplemma(self, form: str) -> list[Reading]:
+    def _by_simplemma(self, form: str) -> list[Lexeme]:
         # A phrase inflects its first word: took place.
         first_word, gap, rest = form.partition(" ")
         lemma = lemma_of(first_word, self.language)
         if lemma is None:
             return []
         is_verb = self._is_english and _ENGLISH_VERB_ENDING.search(first_word)
-        return [Reading(lemma + gap + rest, "VERB" if is_verb else None)]
+        return [Lexeme(lemma + gap + rest, "VERB" if is_verb else None)]

@@ -78,7 +78,7 @@ class Matches:
     unmatched_documents: int
 
 
-class _Key(NamedTuple):
+class _KeyColumn(NamedTuple):
     """A column as the key, with the cells that it has for each file, document or folder."""
 
     column: str
@@ -168,7 +168,7 @@ class MetadataTable:
             unmatched_documents=len(without_row),
         )
 
-    def _best_key(self, documents: Sequence[Document]) -> _Key:
+    def _best_key(self, documents: Sequence[Document]) -> _KeyColumn:
         """Return the column that is mapped as the key, or else the one that matches most.
 
         Folders count only if nothing else matches.
@@ -193,11 +193,11 @@ class MetadataTable:
                 f"{listing(names, _EXAMPLES)}. Give it a column with those names."
             )
         keys.sort(key=lambda key: _unlikeness_to_a_key(key.column))
-        best = max(keys, key=_Key.merit)
+        best = max(keys, key=_KeyColumn.merit)
         self._warn_of_a_rival(best, keys)
         return best
 
-    def _warn_of_a_rival(self, best: _Key, keys: Sequence[_Key]) -> None:
+    def _warn_of_a_rival(self, best: _KeyColumn, keys: Sequence[_KeyColumn]) -> None:
         """Warn if another column matches as many names, but gives them other rows."""
         as_good = (key for key in keys if key.kind == best.kind and key.merit() == best.merit())
         lines = best.lines(self.rows)
@@ -212,7 +212,7 @@ class MetadataTable:
             )
 
     def _pair(
-        self, key: _Key, keys_in_use: Iterable[_Cells]
+        self, key: _KeyColumn, keys_in_use: Iterable[_Cells]
     ) -> tuple[dict[_Cells, list[Row]], list[str], list[str]]:
         """Return the rows of each key in use, the rows left over, and the keys of several rows."""
         rows_of_cell = defaultdict[str, list[Row]](list)
@@ -374,11 +374,13 @@ def _is_filled(cell: object) -> bool:
 
 def _keys(
     cells: Mapping[str, Iterable[str]], documents: Sequence[Document], kind: _KeyKind
-) -> list[_Key]:
+) -> list[_KeyColumn]:
     """Return each column whose cells name some of the files, the documents or the folders."""
     names = dict.fromkeys(_name_of(document, kind) for document in documents)
     index = _NameIndex(filter(None, names), are_paths=kind != "document")
-    return [_Key(column, kind, found) for column in cells if (found := index.match(cells[column]))]
+    return [
+        _KeyColumn(column, kind, found) for column in cells if (found := index.match(cells[column]))
+    ]
 
 
 def _cell_of(row: Row, column: str) -> str:

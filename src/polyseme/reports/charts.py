@@ -95,7 +95,7 @@ class Mark(NamedTuple):
     period: str | None = None
 
 
-class _Key(NamedTuple):
+class _LegendKey(NamedTuple):
     """An entry of a legend."""
 
     handle: Artist
@@ -140,7 +140,7 @@ def shares_chart(result: Timeline | Explanation, width: int = _DEFAULT_WIDTH) ->
     colours = colours_of(senses)
     first_of_name = {sense.sense: sense for sense in reversed(senses)}
     keys = [
-        _Key(Patch(color=colour), name, Mark(name, sense=first_of_name[name].number))
+        _LegendKey(Patch(color=colour), name, Mark(name, sense=first_of_name[name].number))
         for name, colour in colours.items()
     ]
     # Senses that were given one name lie together.
@@ -243,7 +243,7 @@ def map_chart(usages: UsageMap, colour: Colouring, width: int = _DEFAULT_WIDTH) 
             list(colours) if colour == "sense" else _period_labels(list(colours), _LONGEST_NAME)
         )
         keys = [
-            _Key(Line2D([], [], color=shade, marker="o", linestyle=""), label, marks[name])
+            _LegendKey(Line2D([], [], color=shade, marker="o", linestyle=""), label, marks[name])
             for label, (name, shade) in zip(labels, colours.items(), strict=True)
         ]
         height = max(_LEAST_MAP_HEIGHT, round(width * _MAP_HEIGHT_OF_WIDTH))
@@ -325,7 +325,7 @@ def new_chart(
     description: str,
     width: int,
     height: int,
-    keys: Sequence[_Key] = (),
+    keys: Sequence[_LegendKey] = (),
     left: int = 56,
     below: int = 28,
 ) -> tuple[Chart, Axes]:

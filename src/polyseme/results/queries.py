@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-SenseSource = Literal["knn", "definition", "fallback", "none"]
+ChosenBy = Literal["knn", "definition", "fallback", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class Sense(ShortRepr):
     id: str
     word: str
     sense: str | None
-    source: SenseSource
+    source: ChosenBy
     gloss: str | None
     confidence: float | None
     evidence: tuple[Neighbor, ...]

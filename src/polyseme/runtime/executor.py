@@ -1,4 +1,4 @@
-"""Mapping a task over items with Dask: in this process's threads, or on a cluster's workers."""
+"""Mapping a task over items with Dask, and random draws that depend on no worker."""
 
 import logging
 import os
@@ -17,6 +17,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
+import numpy as np
+from numpy.typing import NDArray
+
 from polyseme.errors import (
     InputError,
     PolysemeError,
@@ -27,6 +30,7 @@ from polyseme.errors import (
     spelling_options,
 )
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
+from polyseme.types import Rows
 
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 300  # a batch system may queue the workers for a while
@@ -316,3 +320,11 @@ def _call_on_worker(call: Call, spell: Spelling) -> Any:
     """Make the call, with its messages naming options as the user typed them."""
     with spelling_options(spell):
         return call()
+
+
+def mixed(drawn: NDArray[np.uint64], numbers: Rows) -> NDArray[np.uint64]:
+    """Stir numbers into random bits, with the finaliser of the generator SplitMix64."""
+    bits = drawn + (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)

@@ -37,7 +37,7 @@ from polyseme.store.parts import (
     read_sources,
     write_sources,
 )
-from polyseme.store.removal import sources_in
+from polyseme.store.segments import sources_in
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.tables import read_table, without_tags

@@ -13,7 +13,7 @@ import numpy as np
 from polyseme.encoder.models.shipped import FAST, is_version_of
 from polyseme.query.distances import unit
 from polyseme.query.subsets import sentence_hashes
-from polyseme.runtime.random_bits import mixed
+from polyseme.runtime.executor import mixed
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace

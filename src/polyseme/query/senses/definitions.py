@@ -17,7 +17,7 @@ from polyseme.encoder.models.shipped import full_name
 from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
 from polyseme.query.inputs import Encode
-from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Reading
+from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Lexeme
 from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.axes import COSINE_SCALE, Axes, Tower
@@ -197,25 +197,25 @@ class Lookup:
     def entries(self, word: str, pos: str | None = None, is_lemma: bool = False) -> list[Entry]:
         """Return the senses that a usage of `word` may have."""
         found = []
-        for reading in self.readings(word, pos, is_lemma):
-            of_the_word = self.dictionary.entries(reading.word)
+        for lexeme in self.lexemes(word, pos, is_lemma):
+            of_the_word = self.dictionary.entries(lexeme.word)
             if self.distinct_names:
                 of_the_word = _with_distinct_names(of_the_word)
-            found += [entry for entry in of_the_word if reading.admits(entry.open_class)]
+            found += [entry for entry in of_the_word if lexeme.admits(entry.open_class)]
         return list(dict.fromkeys(found))
 
-    def readings(self, word: str, pos: str | None, is_lemma: bool) -> list[Reading]:
+    def lexemes(self, word: str, pos: str | None, is_lemma: bool) -> list[Lexeme]:
         """Return the headwords to look under."""
         lemma, _, suffix = word.rpartition("_")
         if lemma and word_class(suffix) in OPEN_CLASSES and len(suffix) <= len("noun"):
             # Data sets write plane_nn, where a dictionary has plane.
-            return [Reading(word, None), Reading(lemma, word_class(suffix))]
+            return [Lexeme(word, None), Lexeme(lemma, word_class(suffix))]
         if is_lemma:
-            return [Reading(word, word_class(pos))]
-        readings = self.lemmatiser.readings(word, pos)
-        if self.lemmatiser.wordnet is None and readings[0].word_class == FUNCTION_WORD:
-            return [Reading(word, None)]  # whoever defines `may` in a table wants its senses
-        return readings
+            return [Lexeme(word, word_class(pos))]
+        lexemes = self.lemmatiser.lexemes(word, pos)
+        if self.lemmatiser.wordnet is None and lexemes[0].word_class == FUNCTION_WORD:
+            return [Lexeme(word, None)]  # whoever defines `may` in a table wants its senses
+        return lexemes
 
 
 def _with_distinct_names(entries: Sequence[Entry]) -> list[Entry]:

@@ -16,10 +16,10 @@ from polyseme.query.inputs import Query
 from polyseme.query.neighbors import as_neighbors
 from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors
 from polyseme.query.subsets import Subset, select
-from polyseme.query.words import Lemmatiser, Reading, forms_of, lemmas_of
+from polyseme.query.words import Lemmatiser, Lexeme, forms_of, lemmas_of
 from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
-from polyseme.results.queries import Neighbor, Sense, SenseSource
+from polyseme.results.queries import ChosenBy, Neighbor, Sense
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Labelled, VectorSpace, labelled_usages
 from polyseme.store.vectors import Masks
@@ -100,14 +100,14 @@ def by_first_sense(
     """Take WordNet's first sense, whatever the sentence."""
     lemmatiser = Lemmatiser(language, wordnet)
     for number, query in enumerate(queries):
-        if key := wordnet.first_sense(query.readings(lemmatiser)):
+        if key := wordnet.first_sense(query.lexemes(lemmatiser)):
             word = query.usage.word if query.is_lemma else lemma_in_key(key)
             yield number, _as_sense(query, "fallback", word, key, wordnet.gloss(key))
 
 
 def _as_sense(
     query: Query,
-    source: SenseSource = "none",
+    source: ChosenBy = "none",
     word: str | None = None,
     sense: str | None = None,
     gloss: str | None = None,
@@ -160,7 +160,7 @@ def find_definitions(lookup: Lookup, queries: Sequence[Query]) -> list[DefinedGr
         if entries := lookup.entries(*sought):
             groups.append(DefinedGroup(numbers, entries))
         else:
-            undefined += lookup.readings(*sought)
+            undefined += lookup.lexemes(*sought)
     _warn_of_other_classes(lookup.dictionary, undefined)
     return groups
 
@@ -185,7 +185,7 @@ def nearest_entries(
             yield from zip(numbers, chosen, confidences.tolist(), strict=True)
 
 
-def _warn_of_other_classes(dictionary: Dictionary, undefined: Sequence[Reading]) -> None:
+def _warn_of_other_classes(dictionary: Dictionary, undefined: Sequence[Lexeme]) -> None:
     """Point out the first word that goes undefined only because of its class."""
     for word, its_class in undefined:
         classes = {str(entry.word_class) for entry in dictionary.entries(word)}
@@ -217,38 +217,38 @@ def find_voters(
     """Group the queries by their voters, in order of word. Those without any are left out.
 
     The rows in `excluded` do not vote, nor do those outside `within`. A query that is not a lemma
-    also gets the voters that are stored under other forms of its readings.
+    also gets the voters that are stored under other forms of its lexemes.
     """
     alike = defaultdict(list)
     for number, query in enumerate(queries):
-        alike[tuple(query.readings(lemmatiser)), query.is_lemma].append(number)
+        alike[tuple(query.lexemes(lemmatiser)), query.is_lemma].append(number)
 
-    words = {word for readings, _ in alike for word, _ in readings}
+    words = {word for lexemes, _ in alike for word, _ in lexemes}
     spellings = {word: snapshot.vocabulary.spellings(word) for word in words}
-    guessed = {word for readings, is_lemma in alike if not is_lemma for word, _ in readings}
+    guessed = {word for lexemes, is_lemma in alike if not is_lemma for word, _ in lexemes}
     forms = {word: _inflections(snapshot, word) for word in guessed}
     stored = {each for word in words for each in (*spellings[word], *forms.get(word, ()))}
     found = list(labelled_usages(snapshot, sorted(stored), excluded))
     labelled = {usages.word: usages for usages in _narrowed(snapshot, found, within)}
 
-    def voters_for(reading: Reading) -> dict[int, SenseKey]:
+    def voters_for(lexeme: Lexeme) -> dict[int, SenseKey]:
         # Raw text adds `apple` without labels, which must not hide the labelled `Apple`.
-        for spelling in spellings[reading.word]:
-            if voters := _voters(labelled[spelling], spelling, reading.admits):
+        for spelling in spellings[lexeme.word]:
+            if voters := _voters(labelled[spelling], spelling, lexeme.admits):
                 return voters
         return {}
 
     groups = []
-    for readings, is_lemma in sorted(alike, key=lambda key: key[0][0].word):
+    for lexemes, is_lemma in sorted(alike, key=lambda key: key[0][0].word):
         voters: dict[int, SenseKey] = {}
-        for reading in readings:
-            voters |= voters_for(reading)
+        for lexeme in lexemes:
+            voters |= voters_for(lexeme)
             # A user's own examples are stored under their forms. Lemmatised corpora have tags.
-            for form in () if is_lemma else forms[reading.word]:
-                voters = _voters(labelled[form], reading.word, lambda tag: tag is None) | voters
+            for form in () if is_lemma else forms[lexeme.word]:
+                voters = _voters(labelled[form], lexeme.word, lambda tag: tag is None) | voters
         if voters:
             rows = np.array(list(voters))
-            groups.append(VoterGroup(alike[readings, is_lemma], rows, list(voters.values())))
+            groups.append(VoterGroup(alike[lexemes, is_lemma], rows, list(voters.values())))
     return groups
 
 

@@ -99,7 +99,7 @@ class _Word:
 
 
 @dataclass
-class _Token:
+class _TokenLine:
     """What stands in the text. `don't` and `du` each hold two words."""
 
     form: str
@@ -119,7 +119,7 @@ class _Sentence:
 
     def __init__(self, columns: Sequence[str], lines: Iterable[tuple[int, str | Skip]]) -> None:
         self._columns = columns
-        self._tokens: list[_Token] = []
+        self._tokens: list[_TokenLine] = []
         self.comments: dict[str, str] = {}
         self.fault: str | None = None
         self.last_line = 0
@@ -187,10 +187,10 @@ class _Sentence:
 
         has_space = "SpaceAfter=No" not in row["MISC"].split("|")
         if numbers["last"]:
-            self._tokens.append(_Token(row["FORM"], has_space, int(numbers["last"])))
+            self._tokens.append(_TokenLine(row["FORM"], has_space, int(numbers["last"])))
             return
         if not self._tokens or int(numbers["first"]) > self._tokens[-1].last_word:
-            self._tokens.append(_Token(row["FORM"], has_space))
+            self._tokens.append(_TokenLine(row["FORM"], has_space))
         pos = row["XPOS"] if row["UPOS"] == "_" else row["UPOS"]
         goes_with = row["HEAD"] if row["DEPREL"] == "goeswith" else None
         word = _Word(number, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
@@ -222,7 +222,7 @@ def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
             yield _Sentence(columns, block)
 
 
-def _word_spans(token: _Token, start: int) -> Iterator[Span]:
+def _word_spans(token: _TokenLine, start: int) -> Iterator[Span]:
     """Yield a part of the token for each word if they spell it, and else all of it for each."""
     words_spell_token = "".join(word.form for word in token.words) == token.form
     for word in token.words:

@@ -111,7 +111,7 @@ RAGANATO = Format(
 )
 
 
-class _Token(NamedTuple):
+class _TaggedToken(NamedTuple):
     """A word or a punctuation mark."""
 
     form: str
@@ -121,7 +121,7 @@ class _Token(NamedTuple):
 
 def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the words that are tagged with a sense."""
-    tokens: list[_Token] = []
+    tokens: list[_TaggedToken] = []
     sentence_number = 0
     for number, line in enumerate(read_lines(path, dialect.encoding), 1):
         if isinstance(line, Skip):
@@ -131,7 +131,7 @@ def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
         if len(line) < _LONGEST_TOKEN_LINE and (element := _TOKEN.fullmatch(line)):
             pairs = _ATTRIBUTE.findall(element["attributes"])
             attributes = {key: quoted or bare for key, quoted, bare in pairs}
-            tokens.append(_Token(element["form"].replace("_", " "), attributes, number))
+            tokens.append(_TaggedToken(element["form"].replace("_", " "), attributes, number))
         elif line.startswith(("<wf", "<punc")):
             yield Skip("the token's tag is broken", number)
         elif line == "</s>":
@@ -142,7 +142,7 @@ def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
         raise InputError(f"{path} ends inside a sentence. Get a whole copy of the file.")
 
 
-def _tagged_words(tokens: Sequence[_Token], document: str, sentence_number: int) -> Items:
+def _tagged_words(tokens: Sequence[_TaggedToken], document: str, sentence_number: int) -> Items:
     text, spans = _join_tokens([token.form for token in tokens])
     for index, (_, attributes, line) in enumerate(tokens):
         if "lexsn" not in attributes or "lemma" not in attributes:

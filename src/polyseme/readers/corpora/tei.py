@@ -268,7 +268,7 @@ def _is_utterance(tag: str, parent: _Open) -> bool:
     return tag == "seg" and parent.tag == "u"
 
 
-class _Token(NamedTuple):
+class _TokenElement(NamedTuple):
     """A <w> or <pc>, with the range of the paragraph's pieces that it holds."""
 
     first: int
@@ -283,7 +283,7 @@ class _Paragraph:
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
-        self._tokens: list[_Token] = []
+        self._tokens: list[_TokenElement] = []
         self._size = 0
         self._open_tokens = 0
         self._token_start = 0
@@ -320,7 +320,9 @@ class _Paragraph:
         self._size += BYTES_PER_CELL + len(lemma) + len(pos)
         if not self._open_tokens and not self.is_too_long:
             join = attributes.get("join", "")
-            self._tokens.append(_Token(self._token_start, len(self._pieces), lemma, pos, join))
+            self._tokens.append(
+                _TokenElement(self._token_start, len(self._pieces), lemma, pos, join)
+            )
 
     def contents(self, *, is_one_sentence: bool) -> Iterator[str | Sequence[Word]]:
         """Yield its sentences if all its words are tokens, or else its text, if it has any."""
@@ -341,7 +343,7 @@ class _Paragraph:
         has_loose_words = False
         position = 0
         is_joined = False
-        end = _Token(len(self._pieces), len(self._pieces), "", "", "")
+        end = _TokenElement(len(self._pieces), len(self._pieces), "", "", "")
         for first, last, lemma, pos, join in [*self._tokens, end]:
             between = "".join(self._pieces[position:first])
             position = last

@@ -5,8 +5,9 @@ the order of the input nor on how it is divided among tasks.
 """
 
 import hashlib
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from polyseme.errors import InputError, option
 from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States
-from polyseme.indexer.planning.strata import Strata
-from polyseme.runtime.random_bits import mixed
+from polyseme.runtime.executor import mixed
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.store.tables import joined_keys
+from polyseme.store.tables import joined_keys, metadata_field, with_columns
+from polyseme.text.dates import DateRange, day_range
 from polyseme.types import Mask, Rows
+
+_OUR_COLUMNS = ("grouping", "document", "file", "corpus")
+_MOST_YEARS = 1000  # a larger number is more likely meant as a date
+_UNDATED = "undated"
+_ROUGH = "roughly dated"  # so that no one span holds all of it
 
 Priorities = NDArray[np.uint64]
 
@@ -27,6 +34,85 @@ _ROWS_COUNTED_AT_ONCE = 1 << 20
 _FEWEST_TO_SORT = 1 << 20
 _HALF = 32  # bits: two numbers share an int64
 _SENTENCE_BITS = np.uint64(0xFFFF_FFFF_FF00_0000)  # the rest orders the words of one sentence
+
+
+@dataclass(frozen=True)
+class Strata:
+    """One way to divide a corpus. By default it is by grouping, or by year where there is none.
+
+    Attributes:
+        years: Divide it into spans of this many years.
+        periods: Or into these ranges of dates, leaving out what none of them holds.
+        column: Or by the values of this field, leaving out what has none.
+    """
+
+    years: int | None = None
+    periods: tuple[tuple[DateRange, str], ...] = ()
+    column: str | None = None
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Strata":
+        """Read a number of years, ranges such as `1840..1869,1895..1920`, or a column's name."""
+        if text is None:
+            return cls()
+        text = text.strip()
+        if text.isdecimal() and 1 <= int(text) < _MOST_YEARS:
+            return cls(years=int(text))
+        if text.lower() in ("year", "date"):
+            return cls(years=1)
+        if text[:1].isalpha():
+            name = text.lower()
+            return cls(column=name if name in _OUR_COLUMNS else metadata_field(name))
+        periods = sorted(_period(name.strip()) for name in text.split(","))
+        for (days, name), (next_days, next_name) in pairwise(periods):
+            if days.overlaps(*next_days):
+                raise InputError(f"The strata {name} and {next_name} overlap. Keep them apart.")
+        return cls(periods=tuple(periods))
+
+    @property
+    def columns(self) -> list[str]:
+        """The fields that decide a usage's stratum."""
+        return [self.column] if self.column else ["date", "grouping"]
+
+    def of(self, table: pa.Table) -> pa.Array:
+        """Name the stratum of each of the usages or passages, with null for one that is in none."""
+        table = with_columns(table, self.columns)
+        if self.column:
+            return table[self.column].combine_chunks()
+        if self.periods:
+            return _by_date(table, self._period_holding)
+        by_years = _by_date(table, self._span_of_years).fill_null(_UNDATED)
+        if self.years:
+            return by_years
+        groupings = pc.binary_join_element_wise("grouping", table["grouping"], " ")
+        return pc.coalesce(groupings.combine_chunks(), by_years)
+
+    def _span_of_years(self, date: str) -> str:
+        width = self.years or 1
+        (first_year, _, _), (last_year, _, _) = day_range(date)
+        first = first_year // width * width
+        if last_year >= first + width:
+            return _ROUGH
+        return str(first) if width == 1 else f"{first}..{first + width - 1}"
+
+    def _period_holding(self, date: str) -> str | None:
+        holding = (name for days, name in self.periods if days.contains(*day_range(date)))
+        return next(holding, None)
+
+
+def _by_date(table: pa.Table, name_of: Callable[[str], str | None]) -> pa.Array:
+    coded = table["date"].combine_chunks().dictionary_encode()
+    return pa.array(map(name_of, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def _period(name: str) -> tuple[DateRange, str]:
+    days = DateRange.parse(name)
+    if days is None or days.last < days.first:
+        raise InputError(
+            f"{option('strata')} can't be {name!r}. Give a number of years such as 10, ranges such "
+            "as 1840..1869,1895..1920, or a column."
+        )
+    return days, name
 
 
 class Candidates(NamedTuple):

@@ -1,4 +1,4 @@
-"""The task that reads a few files into chunks."""
+"""The task that reads a few files into chunks, with any vectors that they bring."""
 
 import json
 import logging
@@ -9,23 +9,140 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
-from polyseme.errors import InputError
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+import regex
+
+from polyseme.errors import InputError, option
 from polyseme.files import sync
+from polyseme.indexer import documents
+from polyseme.indexer.chunk_builder import ChunkBuilder
 from polyseme.indexer.chunks import Chunk
-from polyseme.indexer.given_vectors import VectorPolicy
-from polyseme.indexer.reading import documents
-from polyseme.indexer.reading.builder import ChunkBuilder
-from polyseme.indexer.reading.file_tally import FileTally
-from polyseme.readers.records import Items, Kind, Record, Skip, SkipTally
+from polyseme.readers.corpora.usage_files import has_vector_column
+from polyseme.readers.records import Dialect, Items, Kind, Record, Skip, SkipTally
 from polyseme.readers.selection import Selection, Taken
 from polyseme.readers.sources import Source
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot
-from polyseme.types import NO_MODEL, EncoderSpec
+from polyseme.store.space import ExportOrigin
+from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec, Span
+
+log = logging.getLogger(__name__)
+
+# A file saved in the wrong encoding has U+FFFD for its letters, and tokenizers drop all of these.
+_LEGIBLE = regex.compile(r"[^\p{C}\p{M}\p{Z}\ufffd]")
 
 # A batch ends at this size on disk, whatever the number of workers. A file is never divided.
 BATCH_BYTES = 4_000_000
 _RECORDS_PER_HEARTBEAT = 1000
+
+
+@dataclass
+class FileTally:
+    """What reading one file gave.
+
+    Attributes:
+        records: Its rows or sentences, good and bad.
+        usages: The usages that went into the plan, and were not skipped later.
+        illegible: Those of `usages` in which an encoder will find nothing.
+        skipped: The records and usages that were left out as faulty.
+        is_complete: Whether the file could be read to its end.
+        lists_usages: Whether it has usages that were picked out of a text which it lacks.
+    """
+
+    records: int = 0
+    usages: int = 0
+    illegible: int = 0
+    skipped: int = 0
+    is_complete: bool = False
+    lists_usages: bool = False
+
+    def check_legible(self, text: str, spans: tuple[Span, ...]) -> None:
+        """Count a usage if it is illegible."""
+        start = spans[0][0]
+        end = spans[-1][1]
+        # The first test spares nearly all usages the slower second one.
+        if not (text[start].isalnum() or _LEGIBLE.search(text, start, end)):
+            self.illegible += 1
+
+    def finish(self, skipped: int) -> None:
+        """Note that the file was read to its end, and how many records were skipped on the way."""
+        self.skipped += skipped
+        self.is_complete = True
+
+    @property
+    def usable(self) -> int:
+        """The number of usages that can get a vector."""
+        return max(0, self.usages - self.illegible)
+
+    @property
+    def is_barren(self) -> bool:
+        """Whether the file is sound, and simply holds nothing that was asked for."""
+        return self.is_complete and not (self.usages or self.skipped)
+
+
+def origin_of(source: Source) -> ExportOrigin | None:
+    """Return the encoder and view that an export came from, or None for any other file."""
+    if source.path.suffix.lower() != ".parquet":
+        return None
+    try:
+        metadata = pq.read_schema(source.path).metadata or {}
+        return msgspec.json.decode(metadata[ORIGIN_KEY], type=ExportOrigin)
+    except (KeyError, OSError, pa.ArrowException, msgspec.DecodeError):
+        return None
+
+
+def has_vectors(source: Source, dialect: Dialect) -> bool:
+    """Return whether a file brings its own vectors."""
+    return source.format.may_have_vectors and has_vector_column(source.path, dialect)
+
+
+class VectorPolicy:
+    """The rules for which given vectors a store takes.
+
+    Attributes:
+        encoder: The store's encoder. One without a model learns its axes from the first vector.
+    """
+
+    def __init__(self, encoder: EncoderSpec) -> None:
+        self.encoder = encoder
+        self._is_taken_by_key: dict[str, bool] = {}
+
+    def admit(self, source: Source, record: Record) -> tuple[bytes | None, str | None]:
+        """Return the vector to store, and a reason to skip the usage. With neither, encode it."""
+        vector = record.vector
+        has_model = self.encoder.model != NO_MODEL
+        if has_model and (vector is None or not self._takes_vectors_of(source)):
+            return None, None
+        if vector is None:
+            return None, "it has no vector, and the store has no model"
+        if not self.encoder.axes:
+            self.encoder = replace(self.encoder, axes=len(vector))
+        if len(vector) != self.encoder.axes:
+            reason = f"its vector has {len(vector)} values, not {self.encoder.axes}"
+            if has_model:
+                reason += f" (use a new store with {option('model', NO_MODEL)})"
+            return None, reason
+        return vector.tobytes(), None
+
+    def _takes_vectors_of(self, source: Source) -> bool:
+        if source.key not in self._is_taken_by_key:
+            self._is_taken_by_key[source.key] = self._judge(source)
+        return self._is_taken_by_key[source.key]
+
+    def _judge(self, source: Source) -> bool:
+        """Trust a file that does not say where its vectors are from, and check an export."""
+        origin = origin_of(source)
+        if origin is None:
+            log.warning(
+                "The vectors in %s are taken as those of %s.", source.name, self.encoder.model
+            )
+            return True
+        # Only the model's name may differ, as it does when its folder has moved.
+        is_same_encoder = replace(origin.encoder, model=self.encoder.model) == self.encoder
+        return origin.view == FULL and is_same_encoder
 
 
 @dataclass

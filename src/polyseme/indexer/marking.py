@@ -1,22 +1,95 @@
-"""Finding the usages of a chunk that the store has. Only those that matter are read."""
+"""Deciding which of a chunk's usages are new: not repeated, not stored, and drawn."""
 
-from collections.abc import Sequence, Set
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States
+from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State, States, with_context
+from polyseme.indexer.sampling import Candidates, Cap
+from polyseme.indexer.tasks import ChunkTexts
+from polyseme.runtime.executor import Executor
 from polyseme.store.lookup import sources_named_by
 from polyseme.store.manifest import Segment
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import joined_keys, read_table
 from polyseme.types import Mask, Rows
 
+_DIGEST = np.dtype("S16")
+
 _ANYWHERE = (0, np.iinfo(np.int64).max)
 _POSITIONS_PER_LINE = 1 << 40
+
+# Rough figures, for the estimate only.
+_BYTES_PER_CHARACTER = 0.4
+_BYTES_PER_COUNT = 2.5
+
+
+class _Ids(NamedTuple):
+    """Some of a chunk's usages, with a digest of each one's corpus and id."""
+
+    rows: NDArray[np.int32]
+    digests: NDArray[np.bytes_]
+    named_sources: set[str]  # the files that given ids were derived from, as in an export
+
+
+def repeated_rows(
+    chunks: Sequence[Chunk], keys: Sequence[str], void: Collection[int], executor: Executor
+) -> dict[Chunk, Rows]:
+    """Return the rows of each chunk that repeat an id.
+
+    Args:
+        chunks: The input, in order.
+        keys: The key of each of the job's files.
+        void: The numbers of the files that give nothing.
+        executor: Where the tasks run.
+    """
+    marked = [chunk for chunk in chunks if chunk.has_marked]
+    ids = dict(zip(marked, executor.map(partial(_ids, void, ()), marked), strict=True))
+
+    # The ids of running words are derived from distinct places. So they can clash only if their
+    # file is read twice, or is also there as an export.
+    clashing = {key for key, count in Counter(keys).items() if count > 1}
+    clashing.update(*(found.named_sources for found in ids.values()))
+    suspects = [number for number, key in enumerate(keys) if key in clashing]
+    again = [chunk for chunk in chunks if not set(chunk.inputs).isdisjoint(suspects)]
+    ids.update(zip(again, executor.map(partial(_ids, void, suspects), again), strict=True))
+
+    in_order = [chunk for chunk in chunks if chunk in ids]
+    if not in_order:
+        return {}
+    digests = np.concatenate([ids[chunk].digests for chunk in in_order])
+    is_repeated = np.ones(len(digests), np.bool_)
+    is_repeated[np.unique(digests, return_index=True)[1]] = False
+    ends = np.cumsum([len(ids[chunk].rows) for chunk in in_order])
+    return {
+        chunk: ids[chunk].rows[is_own_repeated].astype(np.int64)
+        for chunk, is_own_repeated in zip(in_order, np.split(is_repeated, ends[:-1]), strict=True)
+    }
+
+
+def _ids(void: Collection[int], suspects: Collection[int], chunk: Chunk) -> _Ids:
+    """Digest the ids of the usages that were given one by one, and of the `suspects` files."""
+    usages = ChunkUsages(chunk, ID_COLUMNS)
+    may_clash = usages.sentences["is_marked"].to_numpy()[usages.sentence]
+    may_clash |= np.isin(usages.input, list(suspects))
+    rows = np.flatnonzero(may_clash & ~np.isin(usages.input, list(void)))
+
+    named = usages.table(rows, ["corpus"]).append_column("id", usages.ids(rows))
+    names = joined_keys(named, ["corpus", "id"]).cast(pa.binary()).to_pylist()
+    digests = [hashlib.blake2b(name, digest_size=_DIGEST.itemsize).digest() for name in names]
+
+    given = usages.table(rows, ["id", "source"])
+    sources = sources_named_by(given["id"])
+    foreign = pc.unique(sources.filter(pc.not_equal(sources, given["source"])))
+    return _Ids(rows.astype(np.int32), np.array(digests, _DIGEST), set(foreign.to_pylist()))
 
 
 class _Extent(NamedTuple):
@@ -208,3 +281,66 @@ def _positions(usages: pa.Table, lines: pa.Array) -> tuple[Rows, Rows]:
     line = pc.index_in(keys, lines).fill_null(-1).to_numpy().astype(np.int64)
     origin = line * _POSITIONS_PER_LINE + usages["offset"].to_numpy()
     return origin + usages["start"].to_numpy(), origin + usages["end"].to_numpy()
+
+
+class Outcome(NamedTuple):
+    """What is to become of a chunk's usages."""
+
+    counts: dict[tuple[int, State], int]  # by the number of their file, and their state
+    texts: ChunkTexts
+    needs_model: bool
+    table_bytes: int
+
+
+@dataclass(frozen=True)
+class Marker:
+    """The task that marks all that can be told of a chunk's usages without the other chunks."""
+
+    void: Sequence[int]
+    stored: StoredUsages
+    cap: Cap | None
+
+    def mark(self, chunk_with_repeats: tuple[Chunk, Rows]) -> Candidates | None:
+        """Write the states, and return the usages that may be drawn if there is a limit."""
+        chunk, repeated = chunk_with_repeats
+        usages = ChunkUsages(chunk, ["line"])
+        states = np.full(len(usages), State.NEW, np.uint8)
+        states[repeated] = State.REPEATED_ID
+        states[np.isin(usages.input, self.void)] = State.VOID
+        self.stored.mark(chunk, states)
+        candidates = self.cap.mark(chunk, states) if self.cap else None
+        chunk.write_states(states)
+        return candidates
+
+
+def settle(context: int, chunk_with_drawn: tuple[Chunk, Rows]) -> Outcome:
+    """The task that adds a chunk's share of the sample to its new usages, and sums them up."""
+    chunk, drawn = chunk_with_drawn
+    states = chunk.states()
+    if len(drawn):
+        states[drawn] = State.NEW
+        chunk.write_states(states)
+    usages = ChunkUsages(chunk, ["vector"])
+    pairs, sizes = np.unique(
+        usages.input.astype(np.int64) * len(State) + states, return_counts=True
+    )
+    counts = {
+        (pair // len(State), State(pair % len(State))): size
+        for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True)
+    }
+    lacks_vector = usages.usages["vector"].is_null().to_numpy()
+    needs_model = bool(lacks_vector[states == State.NEW].any())
+    texts = chunk.read("texts")["text"]
+    table_bytes = _table_bytes(chunk, texts, usages, states, context)
+    return Outcome(counts, ChunkTexts.of(texts, usages, states), needs_model, table_bytes)
+
+
+def _table_bytes(
+    chunk: Chunk, texts: pa.ChunkedArray, usages: ChunkUsages, states: States, context: int
+) -> int:
+    own = np.flatnonzero(np.bincount(usages.sentence[states == State.NEW]))
+    is_kept, _ = with_context(usages.sentences, own, context)
+    kept = np.unique(usages.sentences["text"].to_numpy()[is_kept])
+    characters = int(pc.utf8_length(texts).to_numpy()[kept].sum())
+    counts = len(chunk.read("counts", ["count"]))
+    return round(characters * _BYTES_PER_CHARACTER + counts * _BYTES_PER_COUNT)

@@ -1,1 +1,0 @@
-"""Deciding which usages are new. Each step marks some of those that still are."""

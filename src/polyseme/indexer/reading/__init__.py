@@ -1,1 +1,0 @@
-"""Reading files into chunks. `batches.py` has the task."""
