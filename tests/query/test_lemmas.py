@@ -20,8 +20,8 @@ def test_a_stored_form_finds_its_lemma(language, form, lemma):
 
 def test_a_query_is_lemmatised_as_it_is_written():
     (query,) = queries_in_sentences(["Die [Straßen] sind leer."], None, None, "de")
-    readings = query.readings(Lemmatiser("de", wordnet=None))
-    assert [reading.word for reading in readings] == ["straßen", "Straße"]
+    lexemes = query.lexemes(Lemmatiser("de", wordnet=None))
+    assert [reading.word for reading in lexemes] == ["straßen", "Straße"]
 
 
 def add_lines(store, name, lines):

@@ -155,7 +155,7 @@ class WsdTask(_SenseTask):
         self._weights: dict[tuple[str, Solver], SenseWeights] = {}
 
         first_senses = [
-            wordnet.first_sense(query.readings(self._lemmatiser)) if wordnet else None
+            wordnet.first_sense(query.lexemes(self._lemmatiser)) if wordnet else None
             for query in self._queries
         ]
         self._fallback_answers = [sense if fallback else None for sense in first_senses]

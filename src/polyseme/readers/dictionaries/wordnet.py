@@ -193,7 +193,7 @@ class WordNet:
         return content.decode("utf-8-sig", "replace").splitlines()
 
 
-_opened: dict[str, WordNet] = {}  # lexeme one takes a second, so it is kept for the next query
+_opened: dict[str, WordNet] = {}  # reading one takes a second, so it is kept for the next query
 
 
 def find_wordnet(path: Path | None) -> WordNet | None:

@@ -332,8 +332,8 @@ def _stored_word(snapshot: Snapshot, form: str | None) -> str | None:
     if form is None or snapshot.vocabulary.find(form):
         return form
     language = snapshot.manifest.language
-    readings = Lemmatiser(language, wordnet=None).readings(fold_word(form, language), pos=None)
-    return next((word for word, _ in readings if snapshot.vocabulary.find(word)), form)
+    lexemes = Lemmatiser(language, wordnet=None).lexemes(fold_word(form, language), pos=None)
+    return next((word for word, _ in lexemes if snapshot.vocabulary.find(word)), form)
 
 
 def _by_name(senses: Iterable[Cluster]) -> list[list[Cluster]]:
