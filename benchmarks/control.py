@@ -49,6 +49,7 @@ def shared_words(novels):
 def build_store(novels, folder):
     """Index each author's documents as a corpus, and return the store."""
     store = Store.create(folder / "store", model="polyseme:fast", exist_ok=True)
+    store.set_default_view("full")
     words = shared_words(novels)
     for author, paragraphs in novels.items():
         (folder / author).mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""Print each model's calibration of `fit`, for `query/senses/tagging/fit.py`.
+"""Print each model's calibration of `fit`, for `query/senses/definitions.py`.
 
     python scripts/calibrate_fit.py DATA
 

@@ -19,7 +19,7 @@ from polyseme import Store
 from polyseme.cli import main
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 from polyseme.store.annotations import set_tags
 from polyseme.store.tables import TAG_FIELDS, TAGS
 from polyseme.store.writer import writing
@@ -246,12 +246,12 @@ def read_usages(path, skips=None, **dialect):
     """Return the usages in a file or a folder, without a store."""
     selection = Selection(dialect=Dialect(**dialect))
     skips = skips or SkipTally()
-    return [usage for source in discover([path]) for usage in selection.usages(source, skips)]
+    return [usage for source in find_sources([path]) for usage in selection.usages(source, skips)]
 
 
 def read_records(path):
     """Return the records and skips of a file or a folder, as its reader yields them."""
-    return [item for source in discover([path]) for item in source.read(Dialect())]
+    return [item for source in find_sources([path]) for item in source.read(Dialect())]
 
 
 def workbook(*sheets):

@@ -13,7 +13,7 @@ from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
 from polyseme.readers.pairs import read_pairs
 from polyseme.readers.records import Dialect
 from polyseme.text.words import WORDNET_CLASSES, loose_key
-from polyseme.train.examples import Examples, Label, read_examples
+from polyseme.train.examples import Examples, Label, read_training_examples
 from polyseme.types import Span, Target
 
 _FULLY_TAGGED_PARTS = ("brown1", "brown2")
@@ -74,7 +74,7 @@ def _label(key: str) -> Label:
 
 def _semcor(parts: list[Path]) -> Iterator[Labelled]:
     """Yield SemCor's usages. Half of its documents lose the spaces around their punctuation."""
-    read = read_examples(parts, Dialect(), False)
+    read = read_training_examples(parts, Dialect(), False)
     untokenised = set(sorted(set(read.units))[::2])
     for target, label, document in zip(read.targets, read.labels, read.units, strict=True):
         as_written = _untokenised(target) if document in untokenised else target

@@ -41,7 +41,7 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if is_iterable(given) else [given]
 
 
-def holding(expected: str, member: object) -> str:
+def spoilt_by(expected: str, member: object) -> str:
     """Add to what was `expected` of a list the member that spoils it."""
     return f"{expected} (it holds {reprlib.repr(member)})"
 
@@ -66,7 +66,7 @@ def several(kind: Any, expected: str, convert: Callable[[Any], object]) -> Plain
             raise ValueError(expected)
         for member in members:
             if not isinstance(member, kind):
-                raise ValueError(holding(expected, member))
+                raise ValueError(spoilt_by(expected, member))
         return [convert(member) for member in members]
 
     return PlainValidator(check)

@@ -41,7 +41,6 @@ DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 BRACKETS: tuple[Brackets, ...] = get_args(Brackets)
 USAGE_ORDERS: tuple[UsageOrder, ...] = get_args(UsageOrder)
 WORD_ORDERS: tuple[WordOrder, ...] = get_args(WordOrder)
-COLOURINGS: tuple[Colouring, ...] = get_args(Colouring)
 SOLVERS: tuple[Solver, ...] = get_args(Solver)
 
 DEFAULT_LANGUAGE = "en"

@@ -108,6 +108,12 @@ def test_the_first_input_keeps_the_views_that_the_store_has(usages):
         store.remove_corpus("main")
 
 
+def test_an_empty_store_of_another_language_says_so(usages, caplog):
+    Store.create("store", model=MODEL)
+    Store.open("store").index([usage("Wir sitzen auf der [Bank].")], language="de")
+    assert "made for en" in caplog.text
+
+
 def test_a_bad_device_leaves_no_store(tmp_path):
     with pytest.raises(InputError, match="`device`"):
         Store.create(tmp_path / "store", model="none", device="gpu")

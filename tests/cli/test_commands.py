@@ -114,6 +114,8 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("explain store bank --name river", "Write it as 1="),
         ("explain store bank --export gold.txt", ".csv or .jsonl"),
         ("timeline store bank --html nowhere/t.html", "does not exist"),
+        ("change store --workers 1 --scheduler nowhere", "not both"),
+        ("compress store --workers 1 --scheduler nowhere", "not both"),
         ("serve store --token a --no-token", "not both"),
         ("export store gold.txt", ".parquet"),
     ],

@@ -16,7 +16,7 @@ from polyseme.indexer import chunk_builder, reading
 from polyseme.indexer.chunk_builder import SentenceWords
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 from polyseme.readers.targets import Targets, every_word
 
 PIECES = [
@@ -80,7 +80,7 @@ def test_many_chunks_give_the_usages_of_a_plain_reading(tmp_path, tiny_chunks, t
         (tmp_path / f"in/{year}.txt").write_text(" ".join(sentences))
     write_jsonl(tmp_path / "in/rows.jsonl", [usage("A [bank]."), {"text": "New York. The bank."}])
     selection = Selection(targets=targets and Targets.parse(targets))
-    sources = discover([tmp_path / "in"])
+    sources = find_sources([tmp_path / "in"])
     plain = [found for source in sources for found in selection.usages(source, SkipTally())]
 
     store = new_store(tmp_path / "store")

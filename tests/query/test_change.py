@@ -189,3 +189,18 @@ def test_lemmatising_takes_forms_together(tmp_path):
     (row,) = view.change(**asked)
     assert (row.word, row.forms, row.n_from) == ("mouse", ("mice", "mouse"), 6)
     assert view.change("Mice", **asked).rows == (row,)
+
+
+def test_a_word_whose_periods_have_other_forms_is_flagged(tmp_path):
+    forms = {
+        "a": ["walk"] * 9 + ["walked"] + ["talk", "talked"] * 5,
+        "b": ["walked"] * 10 + ["talk"] * 8 + ["talked"] * 2,
+    }
+    rows = [
+        {"word": form, "grouping": period, "vector": [1, number]}
+        for period, of_period in forms.items()
+        for number, form in enumerate(of_period)
+    ]
+    view = vector_store(tmp_path, rows).view()
+    flags = {row.word: row.flags for row in view.change(between=("a", "b"))}
+    assert flags == {"walk": ("other forms",), "talk": ()}

@@ -5,7 +5,7 @@ from support import usage, write_jsonl
 
 from polyseme import Store
 from polyseme.query.inputs import queries_in_sentences
-from polyseme.query.words import Lemmatiser
+from polyseme.query.words import Lemmatiser, words_to_scan
 from polyseme.text.lemmas import function_words, lemma_of
 from polyseme.text.words import fold_word
 
@@ -86,6 +86,27 @@ def test_a_given_lemma_is_not_lemmatised_again(tmp_path):
     assert forms_of(store, "see") == ("see", "sees")
     assert forms_of(store, "Congress") == ("Congress", "congress")
     assert len(list(store.path.glob("cache/lemmas-*"))) == 1
+
+
+def test_an_english_form_joins_its_lemma_however_it_is_written(tmp_path):
+    lines = ["The [States] met.", "A [state] met.", "[Americans] met.", "An [American] met."]
+    store = store_of(tmp_path, lines)
+    assert forms_of(store, "state") == ("state", "states")
+    assert forms_of(store, "American") == ("american", "americans")
+
+
+def test_a_given_name_takes_in_no_common_word(tmp_path):
+    store = store_of(tmp_path, [("Bob [Hope] sang.", "Hope"), ("They [went] home.", "go")])
+    add_lines(store, "plain", ["We [hope] so.", "She [hoped] so."])
+    lines = store.view().usages("hoped")
+    assert (lines.word, lines.forms) == ("hope", ("hope", "hoped"))
+    assert forms_of(store, "went") == ("go",)
+
+
+def test_a_noun_that_is_spelt_like_a_pronoun_is_scanned(tmp_path):
+    store = store_of(tmp_path, ["The [mines] shut.", "Two [mines] shut.", "[Mine] is.", "[It] is."])
+    words, left_out = words_to_scan(store._handle.snapshot(), True, 1, unfiltered=False)
+    assert (list(words), left_out) == (["mine"], 1)
 
 
 def test_a_language_without_a_lemmatiser_has_a_word_for_each_form(tmp_path):

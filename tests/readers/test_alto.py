@@ -5,7 +5,7 @@ from support import read_records
 
 from polyseme import PolysemeError
 from polyseme.readers.records import TOO_LONG, Skip, SkipTally
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 
 HYPHEN = '<HYP CONTENT="-"/>'
 
@@ -100,12 +100,12 @@ def test_each_page_takes_the_issue_that_lists_it(tmp_path, caplog):
         ("1850", "file names", None),
     ]
     skips = SkipTally()
-    assert len(discover([tmp_path], skips)) == 3
-    assert len(discover(sorted(tmp_path.glob("*.xml")), skips)) == 2
+    assert len(find_sources([tmp_path], skips)) == 3
+    assert len(find_sources(sorted(tmp_path.glob("*.xml")), skips)) == 2
     assert not skips.noted
     assert not caplog.text
     with pytest.raises(PolysemeError, match="its root is <mets>"):
-        discover([tmp_path / "a_mets.xml"])
+        find_sources([tmp_path / "a_mets.xml"])
 
 
 def test_a_broken_mets_file_does_not_cost_the_pages(tmp_path, caplog):

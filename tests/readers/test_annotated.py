@@ -5,7 +5,7 @@ from support import read_records, read_usages
 
 from polyseme.readers.corpora import format_of
 from polyseme.readers.records import Dialect, Skip
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 
 TOKENS = [
     ("Cranes", "NNS", "crane"),
@@ -55,7 +55,7 @@ def test_the_columns_are_found(tmp_path, layout, name):
     "content", ["<s>\nÉtés\tNOM\tété\nvont\tVER:pres\taller\n", "Étés_NOM vont_VER:pres"]
 )
 def test_any_encoding(tmp_path, content, encoding):
-    (source,) = discover([saved(tmp_path, content, encoding=encoding)])
+    (source,) = find_sources([saved(tmp_path, content, encoding=encoding)])
     (record,) = source.read(Dialect(encoding="cp1252"))  # which a byte order mark outranks
     assert record.text == "Étés vont"
 
@@ -194,7 +194,7 @@ def test_one_column_between_tags(tmp_path):
 
 def test_a_bad_byte_costs_only_its_token(tmp_path):
     (tmp_path / "a.vrt").write_bytes("Été\tNOM\n".encode() + b"a\xffb\tX\nva\tVER\n")
-    (source,) = discover([tmp_path / "a.vrt"])
+    (source,) = find_sources([tmp_path / "a.vrt"])
     record, skip = source.read(Dialect(encoding="utf-8"))
     assert record.text == "Été […] va"
     assert skip.line == 2

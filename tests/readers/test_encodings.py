@@ -69,7 +69,7 @@ def test_utf8_that_a_detector_would_take_for_something_else(tmp_path, text):
 
 
 def test_windows_1252_whose_first_accent_comes_late(tmp_path, caplog):
-    text = FILLER + FRENCH + FILLER
+    text = FILLER + WESTERN + FILLER
     assert text_of(saved(tmp_path, text.encode("cp1252"))) == text
     assert "read as cp1252. If that is wrong, give `encoding`" in caplog.text
 
@@ -83,7 +83,7 @@ def test_a_character_across_the_edge_of_a_block_is_whole(tmp_path, before):
 def test_a_bad_byte_costs_only_its_sentence(tmp_path):
     path = saved(tmp_path, "Où? It is \ufffd.\nA ".encode() + b"b\xffd one.\nThe end.")
     skips = SkipTally()
-    usages = read_usages(path, skips, encoding="utf-8")
+    usages = read_usages(path, skips)
     assert [found.word for found in usages] == ["où", "it", "is", "the", "end"]
     assert [(skip.count, skip.example) for skip in skips.reasons()] == [(1, "a.txt, line 2")]
 
@@ -97,11 +97,9 @@ def test_a_bad_byte_after_some_accents_leaves_the_file_utf8(tmp_path):
 
 @pytest.mark.parametrize("text", [WESTERN, FRENCH * 50, "It’s “shut”.\n" * 50], ids=len)
 @pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\xa0"])
-def test_utf8_with_an_early_bad_byte_is_refused_and_not_garbled(tmp_path, text, stray):
+def test_utf8_with_an_early_bad_byte_is_not_garbled(tmp_path, text, stray):
     path = saved(tmp_path, b"A b" + stray + b"d one.\n" + (FILLER + text).encode())
-    with pytest.raises(InputError, match=r"line 1: not UTF-8.*`encoding='utf-8'` reads"):
-        text_of(path)
-    assert text_of(path, "utf-8").endswith(text)
+    assert text_of(path).endswith(text)
 
 
 def test_a_bad_byte_among_nothing_but_ascii_is_a_letter_of_windows_1252(tmp_path, caplog):
@@ -122,7 +120,7 @@ def test_detection_keeps_memory_flat(tmp_path):
     tracemalloc.start()
     try:
         with open_text(path) as file:
-            assert file.encoding == "cp1252"
+            assert file.encoding in ("cp1252", "iso8859-15")  # which spell it alike
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -134,6 +132,17 @@ def test_another_encoding_is_detected(tmp_path, caplog, encoding):
     path = saved(tmp_path, OTHERS[encoding].encode(encoding))
     assert {found.text for found in read_usages(path)} == {OTHERS[encoding]}
     assert "is not UTF-8, so it is read as" in caplog.text
+
+
+@pytest.mark.parametrize("newline", ["\r\n", " "])
+def test_an_english_book_whose_only_other_bytes_are_quotes_and_dashes(tmp_path, newline):
+    sentences = [
+        "“It would be an improvement—if you could afford it,” said the doctor’s wife.",
+        "She had walked to the village that morning, and the road was long and wet.",
+        "Nobody answered her; the children’s voices came up from the garden—faintly.",
+    ]
+    text = newline.join(sentences * 300)
+    assert text_of(saved(tmp_path, text.encode("cp1252"))) == text.replace("\r", "")
 
 
 def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
@@ -152,10 +161,10 @@ def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
 
 
 def test_an_encoding_in_doubt_is_refused_with_the_option_to_add(tmp_path):
-    path = saved(tmp_path, f"text;start;end\r\n{WESTERN.strip()};0;3\r\n".encode("cp1252"), "a.csv")
-    with pytest.raises(InputError, match=r"line 2: .* add `encoding='cp1252'` .*Zoë left the café"):
-        read_usages(path)
-    assert [found.word for found in read_usages(path, encoding="cp1252")] == ["zoë"]
+    path = saved(tmp_path, "word\r\nbank\r\ncafé\r\n".encode("cp1252"), "a.csv")
+    with pytest.raises(InputError, match=r"line 3: .* in doubt.* with `encoding='\S+'` if .*'caf"):
+        text_of(path)
+    assert text_of(path, "cp1252") == "word\nbank\ncafé\n"
 
 
 FORMATS = {

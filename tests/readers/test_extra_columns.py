@@ -8,7 +8,7 @@ import pytest
 
 from polyseme.readers import records as limits
 from polyseme.readers.records import Dialect
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 from polyseme.types import ORIGIN_KEY
 
 WRITERS = {
@@ -26,7 +26,7 @@ DWUG = (
 def records(path, content=None, **columns):
     if content is not None:
         path.write_text(content, encoding="utf-8")
-    (source,) = discover([path])
+    (source,) = find_sources([path])
     return list(source.read(Dialect(columns=tuple(columns.items()))))
 
 

@@ -12,7 +12,7 @@ from polyseme.readers import corpora
 from polyseme.readers.corpora.base import Format
 from polyseme.readers.records import Dialect, Record, SkipTally
 from polyseme.readers.selection import derived_id
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 from polyseme.store.lookup import usage_ids
 
 
@@ -44,7 +44,7 @@ def test_one_record_adds_a_format_of_xml_with_a_partner(tmp_path, monkeypatch):
 
 def test_readers_and_stores_derive_the_same_id(tmp_path):
     (tmp_path / "a.txt").touch()
-    (source,) = discover([tmp_path])
+    (source,) = find_sources([tmp_path])
     record = Record("She gave it up", ((4, 8), (12, 14)), line=7, offset=100)
     stored = pa.table(
         {
@@ -64,9 +64,9 @@ def test_readers_and_stores_derive_the_same_id(tmp_path):
 def test_xml_of_another_kind_is_refused_with_the_kinds_that_are_read(tmp_path, caplog, name):
     (tmp_path / name).write_text('<?xml version="1.0"?><rss><item>Cranes flew.</item></rss>')
     with pytest.raises(PolysemeError, match=r"its root is <rss>.*TEI, ALTO"):
-        discover([tmp_path / name])
+        find_sources([tmp_path / name])
     (tmp_path / "b.txt").write_text("Yes.")
-    assert [source.name for source in discover([tmp_path], SkipTally(strict=True))] == ["b.txt"]
+    assert [source.name for source in find_sources([tmp_path], SkipTally(strict=True))] == ["b.txt"]
     assert "TEI, ALTO" in caplog.text
 
 
@@ -76,10 +76,12 @@ def test_a_metadata_table_among_the_texts(tmp_path, caplog):
     (tmp_path / "a.txt").write_text("Yes.")
     skips = SkipTally(strict=True)
     for inputs in ([tmp_path], [table, tmp_path / "a.txt"]):
-        assert [source.name for source in discover(inputs, skips, excluded=[table])] == ["a.txt"]
+        assert [source.name for source in find_sources(inputs, skips, excluded=[table])] == [
+            "a.txt"
+        ]
     assert not caplog.text
 
-    for source in discover([tmp_path], skips):
+    for source in find_sources([tmp_path], skips):
         with source.skipping_if_unreadable(skips):
             list(source.read(Dialect()))
     assert skips.noted == {"passed over": 1}
@@ -89,4 +91,4 @@ def test_a_metadata_table_among_the_texts(tmp_path, caplog):
 def test_a_page_in_xhtml_is_no_fault_of_its_folder(tmp_path):
     (tmp_path / "README.html").write_text('<?xml version="1.0"?><html>&nbsp;</html>')
     (tmp_path / "a.txt").write_text("Yes.")
-    assert [source.name for source in discover([tmp_path], SkipTally(strict=True))] == ["a.txt"]
+    assert [source.name for source in find_sources([tmp_path], SkipTally(strict=True))] == ["a.txt"]

@@ -139,7 +139,7 @@ def test_a_bad_byte_in_the_header_does_not_hide_the_line_of_one_in_the_book(tmp_
     text = f"{HEADER}By #.\n\n{START}\n\nCafé é é é é.\n\nBad #.\n\n{END}"
     (tmp_path / "a.txt").write_bytes(text.encode().replace(b"#", b"\xff"))
     skips = SkipTally()
-    usages = read_usages(tmp_path / "a.txt", skips, encoding="utf-8")
+    usages = read_usages(tmp_path / "a.txt", skips)
     assert {usage.text for usage in usages} == {"Café é é é é."}
     assert skips.total() == 1
     assert "line 12" in str(skips)

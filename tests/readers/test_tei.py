@@ -7,7 +7,7 @@ from support import read_records
 
 from polyseme import PolysemeError
 from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Skip
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 
 ENCODED = '<publicationStmt><date when="2021-04-09"/></publicationStmt>'
 
@@ -286,7 +286,7 @@ def test_an_endless_paragraph_costs_only_itself(tmp_path):
 def test_memory_stays_flat(tmp_path):
     paragraph = f"<p><s><w>Yes</w></s><note>{'no ' * 7000}</note></p>"
     (tmp_path / "a.xml").write_text(tei(paragraph * 1000))
-    (source,) = discover([tmp_path])
+    (source,) = find_sources([tmp_path])
     tracemalloc.start()
     try:
         assert sum(record.text == "Yes" for record in source.read(Dialect())) == 1000

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 import unicodedata
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -113,7 +114,7 @@ def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
     below = table(CELLS[1:])
     skips = SkipTally()
     content = above.encode() + bad + b"\n" + below.encode()
-    assert read(tmp_path, "u.csv", content, skips, encoding="utf-8") == ROWS
+    assert read(tmp_path, "u.csv", content, skips) == ROWS
     (skipped,) = skips.reasons()
     assert (skipped.count, reason in skipped.reason) == (1, True)
     assert skipped.example.startswith("u.csv, line 4")
@@ -173,12 +174,9 @@ def test_brackets_and_a_word_that_disagree(tmp_path):
 )
 def test_a_table_in_another_script_is_not_taken_for_windows_1252(tmp_path, text, encoding):
     content = table([HEADER, [text, 5, 9, "bank", "1850-03-04"]]).encode(encoding)
-    try:
-        (found,) = read(tmp_path, "u.csv", content)
-    except PolysemeError as refusal:
-        assert "line 2: not UTF-8" in str(refusal)
-        (found,) = read(tmp_path, "u.csv", content, encoding=encoding)
-    assert found["text"] == text
+    with suppress(PolysemeError):  # one row may leave the encoding in doubt, but is never garbled
+        assert read(tmp_path, "u.csv", content)[0]["text"] == text
+    assert read(tmp_path, "u.csv", content, encoding=encoding)[0]["text"] == text
 
 
 def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_path, caplog):
@@ -186,7 +184,6 @@ def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_p
         tmp_path,
         "a.csv",
         "text,no\0te\nZoë’s [café] is naïve.,1\n".encode().replace(b"\0", b"\x81"),
-        encoding="utf-8",
     )
     assert found["word"] == "café"
     assert rb"Unicode: no\udc81te" in caplog.text.encode()

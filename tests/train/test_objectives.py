@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from support import corpus, write_jsonl
 
 from polyseme.readers.records import Dialect
-from polyseme.train.examples import Label, read_examples, take_inventory
+from polyseme.train.examples import Label, read_training_examples, take_inventory
 from polyseme.train.fitting import TellPairs, TellSenses
 from polyseme.train.network import Projection, TowerHead
 
@@ -68,7 +68,7 @@ def test_saved_heads_compute_what_was_trained():
 
 def test_whole_documents_are_held_out(tmp_path):
     rows = [row | {"document": f"book {n // 2}"} for n, row in enumerate(corpus())]
-    examples = read_examples([write_jsonl(tmp_path / "a.jsonl", rows)], Dialect(), False)
+    examples = read_training_examples([write_jsonl(tmp_path / "a.jsonl", rows)], Dialect(), False)
     held_out = examples.held_out(seed=0)
     assert held_out.sum() == 4
     assert (held_out[::2] == held_out[1::2]).all()

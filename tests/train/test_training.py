@@ -340,13 +340,15 @@ def test_a_run_that_was_refused_can_start_again_with_more(tuned, data, tmp_path)
 def test_pairs_in_a_folder_are_not_read_as_prose(tmp_path):
     write_xlwic(tmp_path / "pairs.txt", pairs())
     with pytest.raises(InputError, match=r"pairs\.txt holds pairs\. Name that file"):
-        examples.read_examples([tmp_path], Dialect(), keep_unlabelled=True)
+        examples.read_training_examples([tmp_path], Dialect(), keep_unlabelled=True)
 
 
 def test_pairs_are_read_in_the_named_encoding(tmp_path):
     lines = [f"лук\tN\t0\t3\t0\t3\tлук {n}\tлук и стрела\t{n % 2}\n" for n in range(20)]
     (tmp_path / "pairs.txt").write_text("".join(lines), encoding="cp1251")
-    read = examples.read_examples([tmp_path / "pairs.txt"], Dialect(encoding="cp1251"), False)
+    read = examples.read_training_examples(
+        [tmp_path / "pairs.txt"], Dialect(encoding="cp1251"), False
+    )
     assert read.targets[1].text == "лук и стрела"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from polyseme.checks import optional_path
 from polyseme.errors import InputError, option, wrong_argument
 from polyseme.files import as_path
 from polyseme.readers.dates.names import check_date_pattern
@@ -17,11 +18,6 @@ from polyseme.readers.records import Dialect
 from polyseme.readers.tables.columns import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Brackets, DateOrder, PathLike, Vectors
-
-
-def as_optional_path(path: PathLike | None) -> Path | None:
-    """Return the path, or None if none was given."""
-    return None if path is None else as_path(path)
 
 
 def names_an_axes_file(path: Path) -> bool:
@@ -65,7 +61,7 @@ def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
     """Open the WordNet at `path`, or else look for one in the usual places."""
     if path is None and language != "en":
         return None  # the WordNet in the usual places is English
-    return find_wordnet(as_optional_path(path))
+    return find_wordnet(optional_path(path))
 
 
 def as_dictionary(path: PathLike | None, wordnet: WordNet | None, language: str) -> Dictionary:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from polyseme.checks import holding, is_iterable
+from polyseme.checks import is_iterable, spoilt_by
 from polyseme.errors import InputError, wrong_argument
 from polyseme.files import as_path
 from polyseme.readers.gold import read_labels
@@ -106,7 +106,7 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
     strings = [*first, *members]
     for member in strings:
         if not isinstance(member, str | os.PathLike) and not _is_gap(member):
-            raise wrong_argument("inputs", holding(_INPUTS, member), given)
+            raise wrong_argument("inputs", spoilt_by(_INPUTS, member), given)
     if _are_paths(strings):
         return [as_path(path) for path in strings]
     if isinstance(given, Set):  # whose order differs between processes
@@ -120,7 +120,7 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
 def _only_dicts(rows: Iterable[object], name: str, expected: str) -> TableRows:
     for row in rows:
         if not isinstance(row, Mapping):
-            raise wrong_argument(name, holding(expected, row), rows)
+            raise wrong_argument(name, spoilt_by(expected, row), rows)
         yield row
 
 

@@ -23,7 +23,7 @@ from polyseme.indexer.report import Report
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.records import Dialect, Record
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import NAME_PREFIX, MemorySource, Source, discover, short_digest
+from polyseme.readers.sources import NAME_PREFIX, MemorySource, Source, find_sources, short_digest
 from polyseme.results.store import IndexResult
 from polyseme.store.manifest import FULL, Manifest
 from polyseme.store.parts import DEFAULT_CORPUS, read_sources
@@ -62,7 +62,7 @@ def index_inputs(
 
     def job(skips: Report) -> IndexJob:
         _compare_with_earlier_tables(handle.snapshot(), inputs, selection, replace=replace_changed)
-        sources = discover(inputs, skips, excluded=[table.path] if table else [])
+        sources = find_sources(inputs, skips, excluded=[table.path] if table else [])
         request = Request(
             inputs=sources, selection=selection, metadata=table, replace_changed=replace_changed
         )
@@ -87,6 +87,14 @@ def index_inputs(
                 language=settled.language, views=settled.views, default_view=settled.default_view
             )
             handle.choose(settled.encoder)
+        if not settled.segments and selection.dialect.language != settled.language:
+            log.warning(
+                "The store was made for %s, which chose its model and its lemmas. For %s alone, "
+                "make a new store with %s.",
+                settled.language,
+                selection.dialect.language,
+                option("language", selection.dialect.language),
+            )
         prepared = job(skips)
         fit_views = start_small(writer, small, handle.progress) if small else None
         result = prepared.run(writer, fit_views)
@@ -116,7 +124,7 @@ def _settled(
         return manifest
     first = inputs[0]
     if choices.model is None and isinstance(first, Path) and first.is_file():
-        first = inputs[0] = discover([first])[0]  # which is then not opened twice
+        first = inputs[0] = find_sources([first])[0]  # which is then not opened twice
     if choices.model is None and isinstance(first, Source):
         encoder = _implied_encoder(first, choices, language, dialect)
     else:
@@ -133,7 +141,8 @@ def _implied_encoder(
 ) -> EncoderSpec:
     """Return the encoder of an export, none for other given vectors, and else the default."""
     origin = origin_of(source)
-    if origin.encoder.model == NO_MODEL if origin else has_vectors(source, dialect):
+    is_made_elsewhere = origin.encoder.model == NO_MODEL if origin else has_vectors(source, dialect)
+    if is_made_elsewhere:
         return new_spec(language, Choices(NO_MODEL))
     if origin is None or origin.view != FULL:  # compressed vectors are encoded again
         return new_spec(language, choices)

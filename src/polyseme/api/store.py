@@ -187,7 +187,7 @@ class Store(Evaluations):
         handle = store._handle
         handle.choose(confirm_spec(handle.snapshot().manifest.encoder, choices))
         if is_new:
-            handle.left_open = LeftOpen(choices, language and code)
+            handle.left_open = LeftOpen(choices, code if language else None)
         return store
 
     @property
@@ -310,6 +310,7 @@ class Store(Evaluations):
             seed=seed,
             context=context,
         )
+        small_method = SMALL if small is True else (small or None)
         with opened_inputs(inputs, handle.progress) as opened:
             return index_inputs(
                 handle,
@@ -317,7 +318,7 @@ class Store(Evaluations):
                 selection,
                 Placement(handle.device, workers, scheduler),
                 metadata=optional_path(metadata),
-                small=SMALL if small is True else small or None,
+                small=small_method,
                 strict=strict,
                 replace_changed=replace,
                 dry_run=dry_run,

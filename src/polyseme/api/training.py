@@ -35,7 +35,7 @@ from polyseme.train.examples import (
     FEWEST_EXAMPLES,
     Examples,
     Inventory,
-    read_examples,
+    read_training_examples,
     take_inventory,
 )
 from polyseme.types import DEFAULT_LANGUAGE, Device, EncoderSpec
@@ -118,7 +118,7 @@ def train_encoder(
     base = _base(str(model or small_model(language)), layers, language)
     chosen_teacher = _own_teacher(base) if teacher is None else _teacher(str(teacher), language)
     paths = [path for given in inputs for path in as_list(given)]
-    examples = read_examples(paths, dialect, keep_unlabelled=teacher is not None)
+    examples = read_training_examples(paths, dialect, keep_unlabelled=teacher is not None)
     definitions = None  # a WordNet that happens to be installed may know nothing of the labels
     if dictionary or wordnet:
         opened = find_wordnet(Path(wordnet)) if wordnet else None

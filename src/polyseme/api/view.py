@@ -444,8 +444,8 @@ class View(Searches, Disambiguation):
         """List the vocabulary, with each word's frequency per million in each period.
 
         Frequencies count the text that was read, and not the usages that were stored. Without
-        `years` and `periods`, the periods are the store's groupings, or else about a dozen bins of
-        years, or else its corpora.
+        `years` and `periods`, the periods are about a dozen bins of years, or else the store's
+        groupings, or else its corpora.
 
         Args:
             words: The word or words to list. By default, all.

@@ -154,7 +154,7 @@ cluster = together(
 
 
 def periods(*, required: bool = True) -> Callable[[Command], Command]:
-    """Return the options --from and --to, which a command receives as `first` and `second`."""
+    """Return the options --from and --to, which a command receives as `between`."""
     return together(
         click.option(
             "--from",

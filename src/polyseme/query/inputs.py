@@ -14,7 +14,7 @@ from polyseme.errors import InputError
 from polyseme.query.words import Lemmatiser, Lexeme
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection, as_usage
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.formatting import read_marked
 from polyseme.text.words import fold_word, normalise_word, word_class
@@ -79,7 +79,7 @@ def queries_in_files(paths: Sequence[Path], language: str) -> Iterator[Query]:
     skips = SkipTally()
     selection = Selection(dialect=Dialect(language))
     is_empty = True
-    for source in discover(paths, skips):
+    for source in find_sources(paths, skips):
         with source.skipping_if_unreadable(skips):
             for found in selection.find(source, skips):
                 is_empty = False

@@ -27,8 +27,8 @@ from polyseme.types import Doubles, Metric, Rows, Vectors
 log = logging.getLogger(__name__)
 
 # How many rows are found for reranking.
-_CANDIDATES_PER_NEIGHBOUR = 10
-_FEWEST_CANDIDATES = 100
+CANDIDATES_PER_NEIGHBOUR = 10
+FEWEST_CANDIDATES = 100
 _SEARCHES_PER_BATCH = 4096
 _NOT_STORED = -1  # in place of a row in the store
 
@@ -121,7 +121,7 @@ class NeighborSearch:
 
     def neighbors(self, starts: Starts, k: int) -> Iterator[Neighbor]:
         """Return the `k` nearest usages of each start in turn, nearest first."""
-        count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_NEIGHBOUR * k) if self.rerank_by else k
+        count = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOUR * k) if self.rerank_by else k
         found = self.nearest(starts.vectors(self.space), count, starts.stored_rows)
         distances = found.distances
         rows = found.rows

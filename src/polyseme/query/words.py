@@ -21,7 +21,7 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.store.cache import Arrays, cached, cached_files
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import read_table
-from polyseme.text.lemmas import MISREAD_BY_WORDNET, function_words, lemma_of
+from polyseme.text.lemmas import CAPITALISING_NOUNS, MISREAD_BY_WORDNET, function_words, lemma_of
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
 from polyseme.types import Mask, Rows, Usage
 
@@ -32,7 +32,7 @@ Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
 
 _ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
-_LEMMA_RULES = 3  # in the cache's key. Raise it with any change to `_find_lemmas`.
+_LEMMA_RULES = 4  # in the cache's key. Raise it with any change to `_find_lemmas`.
 
 
 def find_word(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, tuple[str, ...]]:
@@ -68,8 +68,13 @@ def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
     stored = snapshot.vocabulary.find(word)
     if not lemmatise:
         return (stored,) if stored else ()
-    lemma = lemmas_of(snapshot)[stored] if stored else fold_word(word, snapshot.manifest.language)
-    return _forms_by_lemma(snapshot).get(lemma, ())
+    language = snapshot.manifest.language
+    by_lemma = _forms_by_lemma(snapshot)
+    if not stored and (forms := by_lemma.get(fold_word(word, language))):
+        return forms
+    # A store of lemmas has `go`, and no `went`.
+    stored = stored or snapshot.vocabulary.find(lemma_of(word, language) or word)
+    return by_lemma[lemmas_of(snapshot)[stored]] if stored else ()
 
 
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
@@ -95,9 +100,12 @@ def words_to_scan(
 
 def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> bool:
     """Say whether a word only carries grammar, or is a number or a single letter."""
-    listed = function_words(snapshot.manifest.language)
+    language = snapshot.manifest.language
+    listed = function_words(language)
     commonest = max(forms, key=snapshot.vocabulary.counts.__getitem__)
-    if commonest in listed or fold_word(word, snapshot.manifest.language) in listed:
+    # Only the English list has every form, so that `mines` can keep `mine` in.
+    judged = [commonest] if language == "en" else [commonest, word]
+    if any(fold_word(each, language) in listed for each in judged):
         return True
     is_letter = len(word) == 1 and word.upper() != word.lower()  # and not a Chinese word
     return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))
@@ -143,8 +151,7 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
     """Return the lemma of each stored word, in the vocabulary's order.
 
     A lemma that the input gave is its own lemma, as is any form in a language without a lemmatiser.
-    Other forms are looked up as they are mostly written, since `Arbeit` is a noun and `arbeit` a
-    verb. A form that is the lemma of another stays a word, as `found` does beside `founded`.
+    A form that is the lemma of another stays a word, as `found` does beside `founded`.
     """
     language = snapshot.manifest.language
     words = list(snapshot.vocabulary.counts)
@@ -153,18 +160,30 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
     given = {
         word for word, flag in zip(words, is_given, strict=True) if flag or word != word.lower()
     }
-    given_spellings = {fold_word(word, language): word for word in sorted(given)}
 
     lemmas = {word: word for word in words}
     for word, has_capital, is_shorter in zip(words, is_capitalised, was_shorter, strict=True):
         checkpoint()
         if word not in given:
             written = word.replace("ss", "ß") if is_shorter else word
-            lemma = lemma_of(written.capitalize() if has_capital else written, language)
-            folded = fold_word(lemma or word, language)
-            lemmas[word] = given_spellings.get(folded, folded)
+            lemma = _lemma_as_written(written, has_capital, language)
+            # A given name, such as `Hope`, takes in no form that is written in lower case.
+            may_join = has_capital or lemma.islower() or language in CAPITALISING_NOUNS
+            lemmas[word] = lemma if may_join and lemma in given else fold_word(lemma, language)
     headwords = set(lemmas.values())
     return {word: word if word in headwords else lemma for word, lemma in lemmas.items()}
+
+
+def _lemma_as_written(form: str, has_capital: bool, language: str) -> str:
+    """Return the lemma of a form in lower case, which the text may mostly write with a capital.
+
+    In German the capital decides, as `Arbeit` is a noun and `arbeit` a verb. Elsewhere it is a
+    second try: `states` is of `state` however it is written, and `Americans` of `American`.
+    """
+    lemma = lemma_of(form, language) or form
+    if has_capital and (language in CAPITALISING_NOUNS or lemma.lower() == form):
+        return lemma_of(form.capitalize(), language) or form
+    return lemma
 
 
 def _how_words_were_read(snapshot: Snapshot, words: list[str]) -> Mask:

@@ -1,8 +1,7 @@
 """A user's file as text: unpacked, and decoded from the encoding that it was saved in.
 
-A file is UTF-8 if its first bytes beyond ASCII are. Of any other file, chardet is asked once, and
-is believed or else the file is refused. It is not asked about valid UTF-8, some of which it takes
-for UTF-7, HZ or binary data.
+chardet is asked once, and is believed or else the file is refused. It is not asked about UTF-8: it
+takes some for UTF-7, HZ or binary data, and for one stray byte it takes the rest for Windows-1252.
 """
 
 import codecs
@@ -41,19 +40,11 @@ _ENCODING_OF_MARK = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
-# The widest of each family, since a sample may lack the letters that set it apart. With the rare
-# code pages too, chardet takes Windows-1252 for their likes.
-_CANDIDATES = (
-    "ascii utf-8 utf-16-le utf-16-be utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
-    "cp1256 cp1257 cp1258 cp874 iso8859-2 iso8859-5 iso8859-7 koi8-r koi8-u cp850 cp866 mac-roman "
-    "gb18030 big5hkscs cp932 euc_jis_2004 cp949"
-)
-# chardet judges by the start of what it is given, where long ASCII would hide the other bytes.
-_LONG_ASCII_RUN = re.compile(rb"([\x00-\x7f]{12})[\x00-\x7f]+([\x00-\x7f]{12})")
-# Just above what chardet gives to its misreadings of UTF-8 with a stray byte, in such a sample.
-_LEAST_CONFIDENCE = 0.14
-_SAMPLE_SIZE = 4096
-_UTF8_SAMPLE_SIZE = 256  # some ten accents, after which a stray byte costs only its record
+# Hardly anyone has these, and chardet takes short texts in the common code pages for them.
+_RARE_ENCODINGS = ("hp-roman8", "iso8859-4", "iso8859-16", "cp437", "cp775", "mac-cyrillic")
+_LEAST_CONFIDENCE = 0.05  # chardet gives little even to a right guess of a short table
+_SAMPLE_SIZE = 1 << 16
+_START_SIZE = 4096
 _BLOCK_SIZE = 1 << 16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _MOST_SHARE_OF_CONTROLS = 0.02
@@ -73,7 +64,7 @@ def open_text(
         is_wide = codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
         errors = "surrogatepass" if is_wide else "surrogateescape"
         with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors, newline) as file:
-            start = file.read(_SAMPLE_SIZE)
+            start = file.read(_START_SIZE)
             if len(_CONTROL.findall(start)) > _MOST_SHARE_OF_CONTROLS * len(start):
                 raise NotACorpusError(
                     f"{path} is not a text file. Unpack it if it is packed, or else save it as "
@@ -193,38 +184,41 @@ def _encoding_of(path: Path, given: str | None) -> str:
 
 
 def _sample(path: Path) -> bytes:
-    """Return a file's first bytes beyond ASCII, each in a little context.
+    """Return the first of a file's lines that are not ASCII, which alone tell its encoding.
 
     A start with a mark, or with zero bytes as in UTF-16, is returned whole.
     """
     sample = b""
     with open_bytes(path) as file:
-        block = file.read(_SAMPLE_SIZE)
-        if 0 in block or block.startswith(tuple(_ENCODING_OF_MARK)):
+        block = file.read(_BLOCK_SIZE)
+        if 0 in block[:_START_SIZE] or block.startswith(tuple(_ENCODING_OF_MARK)):
             return block
         while block and len(sample) < _SAMPLE_SIZE:
             if not block.isascii():
-                sample += _LONG_ASCII_RUN.sub(rb"\1\2", block.replace(b"\0", b""))
+                lines = block.replace(b"\0", b"").splitlines(keepends=True)
+                sample += b"".join(line for line in lines if not line.isascii())
             block = file.read(_BLOCK_SIZE)
-    return sample[:_SAMPLE_SIZE]
+    return sample
 
 
 def _is_utf8(sample: bytes) -> bool:
-    """Say whether a sample starts as valid UTF-8, and has no zero bytes."""
-    start = sample[:_UTF8_SAMPLE_SIZE]
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(start, final=start == sample)
-    except UnicodeDecodeError:
-        return False
-    return 0 not in sample
+    """Say whether most characters beyond ASCII are valid UTF-8, and no byte is zero."""
+    text = sample.decode(errors="replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
+    return 2 * invalid <= beyond_ascii and 0 not in sample
 
 
 def _detect(path: Path, sample: bytes) -> str:
     """Return the encoding that chardet finds in a sample, or refuse the file."""
     import chardet
 
-    found = chardet.detect(sample, include_encodings=_CANDIDATES.split(), compat_names=False)
-    guess = "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    found = chardet.detect(
+        sample, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
+    )
+    guess = found["encoding"]
+    if guess == "cp1252" and sample.isascii():  # its name for ASCII, here with a stray zero
+        return "utf-8"
     if guess and found["confidence"] >= _LEAST_CONFIDENCE:
         if not guess.startswith("utf"):
             message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
@@ -238,8 +232,8 @@ def _detect(path: Path, sample: bytes) -> str:
     start = max(0, len(UNDECODED.split(line, 1)[0]) - 40)  # shortly before the first bad byte
     excerpt = line[start : start + 80].strip().encode(errors="surrogateescape")
     raise InputError(
-        f"{path}, line {number}: not UTF-8, and its encoding is in doubt. Save it as UTF-8 or, for "
-        f"a corpus, add {option('encoding', guess)} if this looks right: "
+        f"{path}, line {number}: not UTF-8, and its encoding is in doubt. Save it as UTF-8, or "
+        f"index it with {option('encoding', guess)} if this looks right: "
         f"{excerpt.decode(guess, 'replace')!r}. {option('encoding', 'utf-8')} reads a file that "
         "has only a few stray bytes."
     )

@@ -107,7 +107,7 @@ class MemorySource(Source):
         return self.content
 
 
-def discover(
+def find_sources(
     inputs: Sequence[Path | Source],
     skips: SkipTally | None = None,
     *,

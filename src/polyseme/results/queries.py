@@ -124,7 +124,8 @@ class WordChange(ShortRepr):
         within_to: The same for the second period.
         documents_from: The number of documents that use it in the first period.
         documents_to: The number in the second.
-        flags: Reasons to doubt the score: `few documents`, `repeated sentences`, `capitalisation`.
+        flags: Reasons to doubt the score: `few documents`, `repeated sentences`, `capitalisation`,
+            or `other forms` if the periods have different forms of the word.
         p: With `test`, the p-value of the permutation test.
         q: With `test`, the false discovery rate, which allows for the number of words tested.
         low: With `test`, the lower end of the score's 95% confidence interval.

@@ -12,7 +12,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from polyseme.api.handle import StoreHandle, restarts
+from polyseme.query.history.discover import USAGES_AT_ONCE
 from polyseme.query.indices import MOST_AXES
+from polyseme.query.neighbors import CANDIDATES_PER_NEIGHBOUR, FEWEST_CANDIDATES
 from polyseme.query.words import forms_of, words_to_scan
 from polyseme.runtime.executor import LOCAL_THREADS
 from polyseme.runtime.supervision import bytes_needed
@@ -20,11 +22,7 @@ from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.text.formatting import read_marked
 
-# How much `discover` and a search with `rerank` hold at once.
-_USAGES_DISCOVERED_AT_ONCE = 1 << 17
-_RERANKED_PER_NEIGHBOUR = 10
-_FEWEST_RERANKED = 100
-
+_USUAL_PERIODS = 12
 # A page of lines reads no vectors without one of these.
 _BY_VECTORS = ("sense", "sense_number", "near", "meaning", "box")
 
@@ -59,7 +57,7 @@ def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_byte
         case "disambiguate":
             text, spans = read_marked(asked["sentence"])
             words = {asked["word"] or text[start:end] for start, end in spans}
-            voters = min(snapshot.labelled, sum(map(count, words))) if snapshot.labelled else 0
+            voters = _voters(snapshot, words) if snapshot.labelled else 0
             kind = Kind.ANALYSES if asked["within"] else Kind.LOOKUPS
             return Cost(kind, bytes_needed(width, voters, voters))
         case "change" if asked.get("words"):
@@ -70,11 +68,12 @@ def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_byte
             return _of_scan(Kind.SCANS, width, scanned, most_bytes)
         case "discover":
             commonest = max(_scanned(snapshot, True, asked["unfiltered"]), default=0)
-            usages = min(len(snapshot), _USAGES_DISCOVERED_AT_ONCE + commonest)
+            usages = min(len(snapshot), USAGES_AT_ONCE + commonest)
             return Cost(Kind.SCANS, bytes_needed(width, usages, _one_block(usages)))
         case "words":
-            return Cost(Kind.ANALYSES, bytes_needed(width, len(snapshot.vocabulary), vectors=0))
-    usages = count(asked["word"] or "")
+            cells = len(snapshot.vocabulary) + _cells_of_page(snapshot, asked)
+            return Cost(Kind.ANALYSES, bytes_needed(width, cells, vectors=0))
+    usages = count(asked.get("word") or "")
     if query == "usages" and not any(map(asked.get, _BY_VECTORS)):
         vectors = 0
     else:
@@ -84,6 +83,21 @@ def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_byte
 
 def _usages_of(snapshot: Snapshot, word: str, lemmatise: bool) -> int:
     return sum(snapshot.vocabulary.counts[form] for form in forms_of(snapshot, word, lemmatise))
+
+
+def _voters(snapshot: Snapshot, forms: set[str]) -> int:
+    """Bound the labelled usages of some forms. One that the store lacks may be of any lemma."""
+    commonest = max(snapshot.vocabulary.counts.values())
+    usages = sum(_usages_of(snapshot, form, lemmatise=True) or commonest for form in forms)
+    return min(snapshot.labelled, usages)
+
+
+def _cells_of_page(snapshot: Snapshot, asked: Mapping[str, Any]) -> int:
+    """Return the words times the periods of a page of `words`."""
+    periods = len(asked["periods"] or ()) or _USUAL_PERIODS
+    if asked["years"] and (span := snapshot.year_span):
+        periods = (span[1] - span[0]) // asked["years"] + 1
+    return int(periods * min(asked["limit"], len(snapshot.vocabulary)))
 
 
 def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]:
@@ -105,7 +119,7 @@ def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost
         rows = len(snapshot) if is_filtered else 0
     memory = bytes_needed(width, _one_block(rows), _one_block(rows))
     if asked.get("rerank"):
-        each = max(_FEWEST_RERANKED, _RERANKED_PER_NEIGHBOUR * asked["k"])
+        each = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOUR * asked["k"])
         rows = _one_block(min(len(snapshot), each) * len(asked["sentence"] or asked["id"] or ()))
         memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))
     return Cost(Kind.ANALYSES if is_filtered else Kind.LOOKUPS, memory)

@@ -58,6 +58,7 @@ class Vocabulary:
         coded = words.dictionary_encode()
         self._numbers = {word: n for n, word in enumerate(coded.dictionary.to_pylist())}
         numbers = coded.indices.to_numpy()
+        self._number_of_run = numbers
         # The runs of word number n are _runs[_first_run[n] : _first_run[n + 1]].
         self._runs = np.argsort(numbers, kind="stable")
         self._first_run = np.searchsorted(numbers[self._runs], np.arange(len(self._numbers) + 1))
@@ -95,6 +96,11 @@ class Vocabulary:
         number = self._numbers[word]
         runs = self._runs[self._first_run[number] : self._first_run[number + 1]]
         return np.concatenate([np.arange(self._starts[run], self._ends[run]) for run in runs])
+
+    def numbers_at(self, rows: Rows) -> Rows:
+        """Return a number for the word of each row."""
+        numbers: Rows = self._number_of_run[np.searchsorted(self._ends, rows, side="right")]
+        return numbers
 
     def words_at(self, rows: Rows) -> pa.Array:
         """Return the word of each row."""

@@ -5,6 +5,8 @@ from functools import cache
 
 from polyseme.text.words import fold_word
 
+CAPITALISING_NOUNS = ("de", "lb")  # where a capital is no sign of a name
+
 _FINAL_SIGMA = re.compile("\N{GREEK SMALL LETTER SIGMA}$")
 # WordNet's rules for regular inflections (Morphy): an ending, and what the lemma has in its place.
 _ENGLISH_ENDINGS: dict[str, list[tuple[str, str]]] = {

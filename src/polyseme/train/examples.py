@@ -22,7 +22,7 @@ from polyseme.readers.dictionaries.wordnet import lemma_in_key
 from polyseme.readers.pairs import holds_pairs, read_pairs
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import discover
+from polyseme.readers.sources import find_sources
 from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.cache import Arrays, cached
@@ -117,7 +117,9 @@ class Inventory:
         return np.array([len(candidates) > 1 for candidates in self.candidates], np.bool_)
 
 
-def read_examples(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) -> Examples:
+def read_training_examples(
+    inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool
+) -> Examples:
     """Read files of word-in-context pairs, or anything that `index` reads."""
     are_pairs = [holds_pairs(path, dialect.encoding) for path in inputs]
     if not any(are_pairs):
@@ -215,7 +217,7 @@ def _of_usages(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) 
 def _read_usages(inputs: Sequence[Path], dialect: Dialect) -> Iterator[Usage]:
     skips = SkipTally()
     selection = Selection(dialect=dialect)
-    for source in discover(inputs, skips):
+    for source in find_sources(inputs, skips):
         are_pairs = False
         with source.skipping_if_unreadable(skips):
             are_pairs = holds_pairs(source.path, dialect.encoding)

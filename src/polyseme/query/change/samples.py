@@ -31,6 +31,8 @@ _NO_DOCUMENT = -1
 _SENTENCE_BITS = 32  # of each number in `Sample.sentences`
 _ROWS_AT_ONCE = 1 << 20
 
+OTHER_FORMS = "other forms"
+_MOST_FORM_SHIFT = 0.7  # the share of a period's usages that would have to take another form
 FEW_DOCUMENTS = "few documents"
 _FEWEST_DOCUMENTS = 3  # the effective number, in each period
 _MOST_REPEATS = 0.25  # as a share of a period's usages
@@ -236,6 +238,18 @@ def flags_of(sample: Sample) -> list[tuple[str, ...]]:
     }
     by_word = np.column_stack(list(shown_by.values())).tolist()
     return [tuple(compress(shown_by, shows)) for shows in by_word]
+
+
+def has_other_forms(sample: Sample, forms: Rows) -> Mask:
+    """Mark the words whose two periods have different forms, as `disadvantaged` is new.
+
+    `forms` numbers each usage's. The measure is the total variation distance of the forms' shares.
+    """
+    signed_shares = (np.array([1, -1]) / sample.counts.clip(1)).ravel()[sample.cells]
+    shifts = np.abs(np.bincount(forms, signed_shares))
+    word_of_form = np.zeros(len(shifts), np.int64)
+    word_of_form[forms] = sample.cells // 2
+    return np.bincount(word_of_form, shifts, len(sample.counts)) / 2 >= _MOST_FORM_SHIFT
 
 
 def _has_few_documents(sample: Sample) -> Mask:

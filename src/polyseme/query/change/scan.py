@@ -13,7 +13,13 @@ import numpy as np
 from polyseme.errors import InputError, NotFoundError, option
 from polyseme.query.change.control import Control, centred_by_value, compare_periods, draw_sample
 from polyseme.query.change.measures import FEWEST_USAGES
-from polyseme.query.change.samples import Sample, flags_of, warn_of_overlap
+from polyseme.query.change.samples import (
+    OTHER_FORMS,
+    Sample,
+    flags_of,
+    has_other_forms,
+    warn_of_overlap,
+)
 from polyseme.query.change.significance import (
     PermutationTest,
     count_exceedances,
@@ -225,6 +231,9 @@ class Scan:
         counts = sample.counts.tolist()
         documents = sample.document_counts.tolist()
         flags = flags_of(sample)
+        form_numbers = self.space.snapshot.vocabulary.numbers_at(sample.rows)
+        for number in np.flatnonzero(has_other_forms(sample, form_numbers)).tolist():
+            flags[number] += (OTHER_FORMS,)
 
         rows = []
         for number, (word, forms) in enumerate(batch.forms.items()):

@@ -43,7 +43,7 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace, batches, group_ends
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Permute, Rows, Usage
 
-_USAGES_AT_ONCE = 1 << 17
+USAGES_AT_ONCE = 1 << 17
 _USAGES_FOR_CONTEXT = 60  # of each sense
 
 
@@ -207,7 +207,7 @@ def _compare_words(
 
     rows_by_word = ((word, vocabulary.runs([forms]).rows()[0]) for word, forms in words.items())
     with progress.bar("Comparing senses", len(words)) as advance:
-        for batch in batches(rows_by_word, _USAGES_AT_ONCE):
+        for batch in batches(rows_by_word, USAGES_AT_ONCE):
             checkpoint()
             shared = list(in_both_periods({word: words[word] for word, _ in batch}))
             advance(len(batch) - len(shared))

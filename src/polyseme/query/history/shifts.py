@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme.query.change.control import standardised_shares, stratum_weights
-from polyseme.query.change.samples import FEW_DOCUMENTS, Sample, flags_of
+from polyseme.query.change.samples import FEW_DOCUMENTS, OTHER_FORMS, Sample, flags_of
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.distances import unit
 from polyseme.query.senses.grouping import Basis, Grouping, WordSenses
 from polyseme.query.words import FUNCTION_WORD
 from polyseme.store.snapshot import Snapshot
+from polyseme.text.lemmas import CAPITALISING_NOUNS
 from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
 
 NAME = "name"
@@ -19,7 +20,6 @@ ARTEFACT = "artefact"
 Flags = tuple[str, ...]
 
 _MOST_CAPITALS = 0.5  # as a share of the usages
-_CAPITALISING_NOUNS = ("de", "lb")  # where a capital is no sign of a name
 
 # A sense is gained or lost if it is common in one period and rare in the other.
 _FEWEST_USAGES = 5  # where it is common
@@ -28,7 +28,6 @@ _MOST_RARE_SHARE = 0.25
 _LEAST_RATIO = 3  # of the two shares
 
 # A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
-_OTHER_FORMS = "other forms"
 _LEAST_PART_WITHIN_FORMS = 0.25
 
 _MOST_UNMARKED = 0.1  # of the cluster that a labelled or tagged sense lies in
@@ -86,7 +85,7 @@ def find_shifts(
         its_usages = sample.without_uncompared(is_member & is_there)
         (flags,) = flag_words(its_usages, snapshot.manifest.language, permute)
         if within_forms < _LEAST_PART_WITHIN_FORMS * change:
-            flags += (_OTHER_FORMS,)
+            flags += (OTHER_FORMS,)
         shifts.append(Shift(sense, counts, shares, score, flags))
     return sorted(shifts, key=lambda shift: -shift.score)
 
@@ -109,7 +108,7 @@ def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
     """Return for each of a sample's words whether it is a name, and the artefacts that it shows."""
     capitals = sample.per_cell(sample.capitals).sum(axis=1)
     is_name = capitals > _MOST_CAPITALS * sample.counts.sum(axis=1)
-    is_name &= np.bool_(language not in _CAPITALISING_NOUNS)
+    is_name &= np.bool_(language not in CAPITALISING_NOUNS)
     # Whoever permutes usages knows that the documents are few.
     ignored = FEW_DOCUMENTS if permute == "usages" else None
     return [
