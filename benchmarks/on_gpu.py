@@ -18,7 +18,7 @@ from polyseme.query import gpu
 from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.distances import nearest, unit
 from polyseme.query.indices import Shard
-from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.prose.sentences import find_sentences
 from polyseme.readers.targets import every_word
 from polyseme.types import Target
 
@@ -52,7 +52,7 @@ def compare(task, run, repeats=3):
 
 def encoding(model, speeches):
     """Compare the encoding of every word of the last speeches."""
-    texts = [text for _, text in sentences(speeches[-SPEECHES_TO_ENCODE:], "en")]
+    texts = [text for _, text in find_sentences(speeches[-SPEECHES_TO_ENCODE:], "en")]
     targets = [Target(text, (span,)) for text in texts for span, _ in every_word(text, "en")]
     spec = new_spec("en", Choices(model))
     encoders = {device: load_encoder(spec, device) for device in DEVICES}

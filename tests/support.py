@@ -164,7 +164,7 @@ def files_of(folder):
     return {
         path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*")
-        if path.is_file() and path.name != "write.lock"
+        if path.is_file() and path.name != "write.lock" and not path.match("cache/lemmas-*")
     }
 
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.prose.sentences import find_sentences
 from shipped.labelled import SPACE_OF_TOKENISING
 
 _LANGUAGE_OF_FILE = {
@@ -71,7 +71,7 @@ def sentences_of_the_declaration(data: Path) -> Iterator[tuple[str, str]]:
     """Yield each sentence of NLTK's corpus `udhr2` with its language."""
     for name, language in _LANGUAGE_OF_FILE.items():
         for line in (data / "udhr2" / f"{name}.txt").read_text(encoding="utf-8").splitlines():
-            for _, text in sentences([line], language):
+            for _, text in find_sentences([line], language):
                 yield text.strip(), language
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from defusedxml import ElementTree
 
-from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.prose.sentences import find_sentences
 from polyseme.readers.targets import every_word
 from polyseme.train.examples import Examples
 from polyseme.types import Target
@@ -90,7 +90,7 @@ def _sentences(data: Path) -> Iterator[str]:
         paragraphs = ElementTree.parse(path).find("{*}text").iter(_PARAGRAPH)
         passages += [" ".join("".join(paragraph.itertext()).split()) for paragraph in paragraphs]
     for passage in passages:
-        for _, text in sentences([passage], "en"):
+        for _, text in find_sentences([passage], "en"):
             yield text.strip()
 
 

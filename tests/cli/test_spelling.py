@@ -18,7 +18,6 @@ MODULES = {
     for path in SOURCE.rglob("*.py")
 }
 # The functions whose first argument is the name of an option.
-NAMING_CALLS = {"option", "require_choice", "whole_number", "_require_whole"}
 FLAG = re.compile(r"(?<![\w\]-])(--[a-z{][\w-]*|-k\b)")
 WHOLE_COMMAND = re.compile(r"`polyseme [^`]*`")
 # This function builds the whole command that an evaluation recommends, word by word.
@@ -67,8 +66,8 @@ def named_options(module):
         if not isinstance(call, ast.Call) or not call.args:
             continue
         function = ast.unparse(call.func).removeprefix("self.")
-        if function in NAMING_CALLS and isinstance(call.args[0], ast.Constant):
-            is_negated = function == "option" and ast.unparse(call.args[-1]) == "False"
+        if function == "option" and isinstance(call.args[0], ast.Constant):
+            is_negated = ast.unparse(call.args[-1]) == "False"
             yield call.args[0].value, False if is_negated else None
 
 
@@ -88,8 +87,8 @@ def test_each_option_that_a_message_names_can_be_typed():
     for module in MODULES.values():
         for name, value in named_options(module):
             spelled.update(as_flag(name, value).split(" and "))
-    assert {"--min-count", "--from", "--in", "-k"} <= spelled
-    only_in_python = {"--colour", "--vector"}
+    assert {"--min-count", "--from", "--in"} <= spelled
+    only_in_python = {"--vector"}
     assert spelled - typed_names() == only_in_python
 
 

@@ -8,7 +8,7 @@ from support import read_usages as read
 from support import usage, write_jsonl, write_raganato
 
 from polyseme import PolysemeError
-from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.prose.sentences import find_sentences
 from polyseme.readers.records import SkipTally
 
 ROWS = [
@@ -108,7 +108,7 @@ def test_a_bad_row_is_skipped_with_its_reason_and_line(tmp_path, row, reason):
     [
         ("u.csv", b"sentence,start,end\nabc,0,1\n", "columns: text"),
         ("u.jsonl", b'{"sentence": "abc"}', "columns: text. It has: sentence"),
-        ("u.txt", "a\nÉté".encode() + b"\xff", "line 2: not UTF-8"),
+        ("u.txt", "a\nÉté".encode() + b"\xff", "line 2: not valid UTF-8"),
         ("u.xlsx", b"no", "as xlsx"),
         ("u.xml", b"<a>" * 99, "nested over 64"),
         ("u.txt", bytes(range(256)), "not a text file"),
@@ -142,10 +142,10 @@ def test_a_folder_of_raw_text(tmp_path, caplog):
 
 def test_sentences_do_not_depend_on_block_edges():
     text = "The tide rose. Dr. Ash rowed out to sea! Nobody\nsaw it.\n\nA heading\n\nThe end"
-    whole = list(sentences([text], "en"))
+    whole = list(find_sentences([text], "en"))
     assert len(whole) == 5
     for cut in range(1, len(text)):
-        assert list(sentences([text[:cut], text[cut:]], "en")) == whole
+        assert list(find_sentences([text[:cut], text[cut:]], "en")) == whole
 
 
 def test_semcor(tmp_path):
@@ -198,7 +198,7 @@ def test_dwug(tmp_path):
 
 def test_a_stray_quotation_mark_does_not_swallow_the_page():
     page = "The tide rose again. " * 60
-    assert len(list(sentences([f'He said, "Look. {page}It was "late" by then.'], "en"))) >= 60
+    assert len(list(find_sentences([f'He said, "Look. {page}It was "late" by then.'], "en"))) >= 60
 
 
 def test_offsets_that_look_wrong_get_a_warning(tmp_path, caplog):

@@ -10,7 +10,7 @@ from support import read_usages, workbook
 from polyseme import PolysemeError
 from polyseme.readers.gold import read_change_gold
 from polyseme.readers.pairs import read_pairs
-from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.prose.sentences import find_sentences
 from polyseme.readers.targets import Targets, every_word, read_targets
 from polyseme.text.words import fold_word
 
@@ -106,7 +106,7 @@ ANY_TEXT = st.lists(AWKWARD | st.characters(codec="utf-8"), max_size=60).map("".
 
 @given(ANY_TEXT, st.integers(0, 60))
 def test_offsets_point_at_the_right_characters_of_any_text(text, cut):
-    found = list(sentences([text[:cut], text[cut:]], "en"))
+    found = list(find_sentences([text[:cut], text[cut:]], "en"))
     whole = "".join(unicodedata.normalize("NFC", text).split())
     assert "".join("".join(sentence.split()) for _, sentence in found) == whole
     assert sorted({offset for offset, _ in found}) == [offset for offset, _ in found]

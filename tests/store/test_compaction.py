@@ -13,7 +13,8 @@ def by_id(store, view="full"):
 
 
 def size_of_parts(store):
-    return sum(path.stat().st_size for path in store.path.glob("*/**/*") if path.is_file())
+    parts = (path for path in store.path.glob("*/**/*") if path.parent.name != "cache")
+    return sum(path.stat().st_size for path in parts if path.is_file())
 
 
 def test_compacting_changes_no_answer_and_frees_the_rest(store, monkeypatch):

@@ -72,7 +72,11 @@ def test_index_reads_an_export_back(store, empty_store, tmp_path):
 def test_labels_are_set_without_touching_vectors(store, tmp_path):
     before = files_of(store.path / "vectors")
     (tmp_path / "labels.csv").write_text("id,sense\nfood-0,money\nfood-1,\n")
-    assert store.label(tmp_path / "labels.csv") == store.label({"river-0": None}).labelled == 1
+    assert (
+        store.label(tmp_path / "labels.csv").labelled
+        == store.label({"river-0": None}).labelled
+        == 1
+    )
     senses = {row["id"]: row["sense"] for row in exported(store)[0]}
     assert (senses["food-0"], senses["food-1"], senses["river-0"]) == ("money", "food", None)
     assert store.info().labelled == 83

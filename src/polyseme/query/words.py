@@ -167,6 +167,8 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
         if word not in given:
             written = word.replace("ss", "ß") if is_shorter else word
             lemma = _lemma_as_written(written, has_capital, language)
+            if has_capital and lemma.capitalize() in given:
+                lemma = lemma.capitalize()
             # A given name, such as `Hope`, takes in no form that is written in lower case.
             may_join = has_capital or lemma.islower() or language in CAPITALISING_NOUNS
             lemmas[word] = lemma if may_join and lemma in given else fold_word(lemma, language)

@@ -19,7 +19,12 @@ from polyseme.readers.prose.cleaning import (
     without_references,
     words_of_segmented,
 )
-from polyseme.readers.prose.sentences import BLOCK_CHARACTERS, LONGEST_SENTENCE, Sentence, sentences
+from polyseme.readers.prose.sentences import (
+    BLOCK_CHARACTERS,
+    LONGEST_SENTENCE,
+    Sentence,
+    find_sentences,
+)
 from polyseme.readers.records import Dialect, Items, Record, Skip, Token
 from polyseme.text.words import has_unspaced_script, normalise_word
 
@@ -84,7 +89,7 @@ def sentence_records(
         return with_wraps_as_spaces(stretch) if has_added_spaces else stretch
 
     mended = _even_blocks(map(mend, _stretches(blocks)))
-    for offset, sentence in without_gutenbergs_text(watch(sentences(mended, language))):
+    for offset, sentence in without_gutenbergs_text(watch(find_sentences(mended, language))):
         words = words_of_segmented(sentence, language) if has_added_spaces else None
         yield record(text=sentence, offset=offset, tokens=words)
 

@@ -26,7 +26,7 @@ _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
 _WRAP_AFTER_HYPHEN = regex.compile(rf"[-\xad](?<=\w.|\w--)\K{_WRAP}(?=\w)")
 
 
-def sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
+def find_sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
     """Yield each sentence of a text after its offset.
 
     Both are those of the text with its accents composed and each run of white space made one space.
