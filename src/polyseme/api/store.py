@@ -10,7 +10,6 @@ from polyseme.api.arguments import as_dialect, as_language
 from polyseme.api.evaluation import Evaluations
 from polyseme.api.given_inputs import as_labels, as_targets, opened_inputs
 from polyseme.api.handle import LeftOpen, StoreHandle, restarts
-from polyseme.api.indexing import index_inputs
 from polyseme.api.view import View
 from polyseme.checks import (
     Count,
@@ -31,9 +30,6 @@ from polyseme.compress.methods import SMALL, AnyMethod, SmallMethod
 from polyseme.compress.views import default_method, first_views, make_view
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, option
-from polyseme.indexer.annotating import annotate_store
-from polyseme.indexer.job import Placement
-from polyseme.indexer.sampling import Strata
 from polyseme.query.inputs import encode_sentences
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.selection import Selection
@@ -287,6 +283,11 @@ class Store(Evaluations):
             store.index("quotes.xlsx", corpus="letters", columns={"text": "Quote"})
             ```
         """
+        # Queries start sooner without the indexer.
+        from polyseme.api.indexing import index_inputs
+        from polyseme.indexer.job import Placement
+        from polyseme.indexer.sampling import Strata
+
         at_most_one(workers=workers, scheduler=scheduler)
         at_most_one(sample=sample, max_per_word=max_per_word)
         if strata is not None:
@@ -377,6 +378,8 @@ class Store(Evaluations):
             store.annotate("catalogue.csv", columns={"date": "first edition"})
             ```
         """
+        from polyseme.indexer.annotating import annotate_store
+
         language = self._handle.snapshot().manifest.language
         dialect = as_dialect(language, columns, encoding, date_order)
         with writing(self.path) as writer:
