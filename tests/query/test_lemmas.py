@@ -1,9 +1,12 @@
 """Lemmas: which stored words count together, and which of them are function words."""
 
+from unittest.mock import Mock
+
 import pytest
 from support import usage, write_jsonl
 
 from polyseme import Store
+from polyseme.query import words
 from polyseme.query.inputs import queries_in_sentences
 from polyseme.query.words import Lemmatiser, words_to_scan
 from polyseme.text.lemmas import function_words, lemma_of
@@ -105,8 +108,18 @@ def test_a_given_name_takes_in_no_common_word(tmp_path):
 
 def test_a_noun_that_is_spelt_like_a_pronoun_is_scanned(tmp_path):
     store = store_of(tmp_path, ["The [mines] shut.", "Two [mines] shut.", "[Mine] is.", "[It] is."])
-    words, left_out = words_to_scan(store._handle.snapshot(), True, 1, unfiltered=False)
-    assert (list(words), left_out) == (["mine"], 1)
+    scanned, left_out = words_to_scan(store._handle.snapshot(), True, 1, unfiltered=False)
+    assert (list(scanned), left_out) == (["mine"], 1)
+
+
+def test_an_append_reads_only_its_own_usages_for_lemmas(tmp_path, monkeypatch):
+    store = store_of(tmp_path, ["Two [mice] ran.", "A [bank] shut."])
+    assert forms_of(store, "mouse") == ("mice",)
+    add_lines(store, "second", ["A [mouse] ran."])
+    count_marks = Mock(wraps=words._count_marks)
+    monkeypatch.setattr(words, "_count_marks", count_marks)
+    assert forms_of(store, "mouse") == ("mice", "mouse")
+    assert [len(call.args[0]) for call in count_marks.call_args_list] == [1]
 
 
 def test_a_language_without_a_lemmatiser_has_a_word_for_each_form(tmp_path):

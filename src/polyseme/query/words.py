@@ -7,20 +7,23 @@ belong to, for a choice among their senses.
 import hashlib
 import logging
 import re
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from polyseme.query.subsets import Coded
 from polyseme.readers.dictionaries.wordnet import WordNet
-from polyseme.runtime.supervision import checkpoint
+from polyseme.runtime.supervision import checkpoint, holding
 from polyseme.store.cache import Arrays, cached, cached_files
+from polyseme.store.parts import Part
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.store.tables import read_table
 from polyseme.text.lemmas import CAPITALISING_NOUNS, MISREAD_BY_WORDNET, function_words, lemma_of
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
 from polyseme.types import Mask, Rows, Usage
@@ -33,6 +36,12 @@ FUNCTION_WORD = "function word"  # a word class that stands for all but the open
 
 _ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
 _LEMMA_RULES = 4  # in the cache's key. Raise it with any change to `_find_lemmas`.
+
+# What is kept between commits, so that an append costs only its own segments and new words.
+_SEGMENTS_KEPT = 128
+_FORMS_KEPT = 1 << 17
+_counted_segments: dict[tuple[Path, Part], tuple[Rows, Rows]] = {}
+_finding_lemmas = threading.Lock()
 
 
 def find_word(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, tuple[str, ...]]:
@@ -129,7 +138,11 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
         text = cached(snapshot.root, "lemmas", digest, compute)["lemmas"].tobytes().decode()
         return dict(zip(snapshot.vocabulary.counts, text.split("\n"), strict=True))
 
-    return snapshot.memoised("lemmas", load) if len(snapshot) else {}
+    def load_in_turn() -> dict[str, str]:
+        with holding(_finding_lemmas):  # or after a commit each of a server's threads would
+            return snapshot.memoised("loaded lemmas", load)
+
+    return snapshot.memoised("lemmas", load_in_turn) if len(snapshot) else {}
 
 
 def _name(snapshot: Snapshot, forms: Sequence[str]) -> str:
@@ -155,7 +168,7 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
     """
     language = snapshot.manifest.language
     words = list(snapshot.vocabulary.counts)
-    is_capitalised, was_shorter, is_given = _how_words_were_read(snapshot, words)
+    is_capitalised, was_shorter, is_given = _how_words_were_read(snapshot).tolist()
     # No folded form has a capital, so a word that has one was given too.
     given = {
         word for word, flag in zip(words, is_given, strict=True) if flag or word != word.lower()
@@ -176,6 +189,7 @@ def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
     return {word: word if word in headwords else lemma for word, lemma in lemmas.items()}
 
 
+@lru_cache(_FORMS_KEPT)
 def _lemma_as_written(form: str, has_capital: bool, language: str) -> str:
     """Return the lemma of a form in lower case, which the text may mostly write with a capital.
 
@@ -188,27 +202,38 @@ def _lemma_as_written(form: str, has_capital: bool, language: str) -> str:
     return lemma
 
 
-def _how_words_were_read(snapshot: Snapshot, words: list[str]) -> Mask:
-    """Mark in three rows what holds for most usages of each word.
+def _how_words_were_read(snapshot: Snapshot) -> Mask:
+    """Mark in three rows what holds for most usages of each word, in the vocabulary's order.
 
     They have a capital; they are shorter in the text, as folding turns ß into ss; and they are from
     files that gave lemmas.
     """
-    numbers = {word: number for number, word in enumerate(words)}
-    lengths = np.array([len(word) for word in words])
-    counts = np.zeros((3, len(words)))
-    for segment, rows in snapshot.segments():
+    vocabulary = snapshot.vocabulary
+    counts = np.zeros((3, len(vocabulary)))
+    for segment, first_row in zip(snapshot.manifest.segments, snapshot.offsets, strict=False):
         checkpoint()
-        runs = read_table(snapshot.root, segment.words)
-        numbers_of_runs = [numbers[word] for word in runs["word"].to_pylist()]
-        word_of_row = np.repeat(numbers_of_runs, np.diff(runs["end"].to_numpy(), prepend=0))
-        table = snapshot.table(rows, ["file", "start", "end", "capital"], coded=["file"])
-        files = Coded.of(table["file"]).codes
-        growth = lengths[word_of_row] - (table["end"].to_numpy() - table["start"].to_numpy())
-        with_lemmas = _files_with_lemmas(snapshot, rows[growth != 0], files[growth != 0])
-        marks = table["capital"].to_numpy(), growth > 0, np.isin(files, with_lemmas)
-        counts += [np.bincount(word_of_row, is_marked, len(words)) for is_marked in marks]
-    return 2 * counts > np.array(list(snapshot.vocabulary.counts.values()))
+        key = snapshot.root, segment.words
+        if key not in _counted_segments:
+            _counted_segments[key] = _count_marks(snapshot.of([segment]))
+        starts, marks = _counted_segments[key]
+        counts[:, vocabulary.numbers_at(first_row + starts)] += marks
+    for key in list(_counted_segments)[:-_SEGMENTS_KEPT]:  # the oldest
+        del _counted_segments[key]
+    return 2 * counts > np.array(list(vocabulary.counts.values()))
+
+
+def _count_marks(segment: Snapshot) -> tuple[Rows, Rows]:
+    """Return the first row of each of one segment's words, and its usages with each such mark."""
+    sizes = np.array(list(segment.vocabulary.counts.values()))
+    starts = np.cumsum(sizes) - sizes
+    rows = np.arange(len(segment))
+    table = segment.table(rows, ["file", "start", "end", "capital"], coded=["file"])
+    files = Coded.of(table["file"]).codes
+    lengths = np.repeat([len(word) for word in segment.vocabulary.counts], sizes)
+    growth = lengths - (table["end"].to_numpy() - table["start"].to_numpy())
+    with_lemmas = _files_with_lemmas(segment, rows[growth != 0], files[growth != 0])
+    marks = [table["capital"].to_numpy(), growth > 0, np.isin(files, with_lemmas)]
+    return starts, np.add.reduceat(np.array(marks), starts, axis=1, dtype=np.int32)
 
 
 def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
