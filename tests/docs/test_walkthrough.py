@@ -5,7 +5,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from polyseme.cli import main
-from polyseme.readers.prose.sentences import sentences
+from polyseme.readers.prose.sentences import find_sentences
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorials/walkthrough.md").read_text(encoding="utf-8")
 
@@ -14,7 +14,7 @@ def test_the_walkthrough_runs_and_finds_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
     for path in Path("speeches").iterdir():  # only the sentences that it is about, to save time
-        found = sentences([path.read_text(encoding="utf-8")], "en")
+        found = find_sentences([path.read_text(encoding="utf-8")], "en")
         kept = [sentence for _, sentence in found if re.search(r"\buniform(s|ed)?\b", sentence)]
         path.write_text("\n\n".join(kept), encoding="utf-8")
     printed = ""
