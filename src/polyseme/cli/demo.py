@@ -51,7 +51,7 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     small = store.compress()
     pca = store.compress(PCA(percent=10))
     neighbors = small.neighbors(_SENTENCE, k=_ROWS_SHOWN)
-    change = small.change(between=PERIODS)
+    change = small.change(between=PERIODS, examples=1 if as_json else 0)
     found = small.discover(between=PERIODS)
     cost = store.evaluate_fidelity(between=PERIODS, views=[small.name, pca.name], metric="cosine")
     full, *compressed = cost.rows
