@@ -16,7 +16,7 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
 
-from polyseme.errors import InputError, option, wrong_argument
+from polyseme.errors import wrong_argument
 from polyseme.files import as_path
 from polyseme.types import PathLike
 
@@ -39,6 +39,11 @@ def as_list(given: Any) -> list[Any]:
     if given is None:
         return []
     return list(given) if is_iterable(given) else [given]
+
+
+def optional_list(given: Any) -> list[Any] | None:
+    """Return one value or several as a list, or None if none was given."""
+    return None if given is None else as_list(given)
 
 
 def spoilt_by(expected: str, member: object) -> str:
@@ -156,13 +161,6 @@ def checked_methods(kind: Class) -> Class:
         elif inspect.isfunction(member):
             setattr(kind, name, checked(member))
     return kind
-
-
-def at_most_one(**arguments: object) -> None:
-    """Refuse arguments that exclude each other."""
-    given = [option(name) for name, value in arguments.items() if value is not None]
-    if len(given) > 1:
-        raise InputError(f"Give {given[0]} or {given[1]}, but not both.")
 
 
 @cache

@@ -70,6 +70,13 @@ def wrong_argument(name: str, expected: str, value: object) -> WrongArgumentErro
     return WrongArgumentError(f"{option(name)} must be {expected}, not {found}.")
 
 
+def at_most_one(**arguments: object) -> None:
+    """Refuse arguments that exclude each other."""
+    given = [option(name) for name, value in arguments.items() if value is not None]
+    if len(given) > 1:
+        raise InputError(f"Give {given[0]} or {given[1]}, but not both.")
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Join a few of `names` for a message. Stray bytes are escaped: a log can't encode them."""
     shown = [str(name) for name in islice(names, most + 1)]

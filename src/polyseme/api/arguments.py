@@ -1,7 +1,7 @@
 """Arguments that come in more than one shape, each brought to the one that the code uses."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +23,6 @@ from polyseme.types import Brackets, DateOrder, PathLike, Vectors
 def names_an_axes_file(path: Path) -> bool:
     """Return whether the path ends as the files of `View.export_axes` do."""
     return path.suffix.lower() == AXES_SUFFIX
-
-
-def as_names(names: str | int | Iterable[str | int] | None) -> list[str] | None:
-    """Return one name or several as a list, or None if none was given."""
-    if names is None:
-        return None
-    if isinstance(names, str) or not isinstance(names, Iterable):
-        return [str(names)]
-    return [str(name) for name in names]
 
 
 def as_vectors(given: object) -> Vectors:

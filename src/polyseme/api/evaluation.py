@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from polyseme.api.arguments import as_dictionary, as_names, as_wordnet
+from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.results import Evaluation
 from polyseme.api.senses import check_classifier
@@ -19,6 +19,7 @@ from polyseme.checks import (
     as_list,
     as_periods,
     checked_methods,
+    optional_list,
     optional_path,
 )
 from polyseme.compress.sense_axes import bundled_axes, bundled_tower
@@ -108,7 +109,7 @@ class Evaluations:
         definitions = as_dictionary(dictionary, opened_wordnet, manifest.language)
         tower = bundled_tower(manifest.encoder)
         axes = bundled_axes(manifest.encoder)
-        views = views_in_axes(self._handle.snapshot(), axes, as_names(views))
+        views = views_in_axes(self._handle.snapshot(), axes, optional_list(views))
         encoder = self._encoder()
         sweep = self._sweep(views, "cosine", fit_on, tolerance)
         by_definition = DefinitionTask(encoder, *test_set, definitions, axes, tower)
@@ -307,7 +308,7 @@ class Evaluations:
         snapshot = self._handle.snapshot()
         return Sweep(
             snapshot=snapshot,
-            settings=choose_settings(snapshot.manifest, as_names(views), masks),
+            settings=choose_settings(snapshot.manifest, optional_list(views), masks),
             metrics=METRICS if metric is None else [metric],
             fit_on=fit_on or ("store" if len(snapshot) else "scored"),
             tolerance=tolerance,

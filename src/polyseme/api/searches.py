@@ -14,11 +14,10 @@ from polyseme.checks import (
     Names,
     Texts,
     as_list,
-    at_most_one,
     checked_methods,
 )
 from polyseme.compress.sense_axes import clustering_space
-from polyseme.errors import InputError, ModelError, option
+from polyseme.errors import InputError, ModelError, at_most_one, option
 from polyseme.query.frequencies import refuse_if_only_counted
 from polyseme.query.lines import Anchor, sort_lines, with_sense, with_sense_numbers
 from polyseme.query.neighbors import NeighborSearch, Starts, starts_in_files, starts_of_vectors

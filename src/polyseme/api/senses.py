@@ -14,11 +14,11 @@ from polyseme.checks import (
     Names,
     Texts,
     as_list,
-    at_most_one,
     checked_methods,
+    optional_list,
 )
 from polyseme.compress.sense_axes import bundled_axes, bundled_tower, has_bundled_tower
-from polyseme.errors import InputError, option
+from polyseme.errors import InputError, at_most_one, option
 from polyseme.query.inputs import encode_queries, queries_in_files, queries_in_sentences
 from polyseme.query.senses.definitions import Lookup, Meanings, space_in, views_in
 from polyseme.query.senses.disambiguation import (
@@ -165,7 +165,7 @@ def tag_usages(
 ) -> Tagging:
     """Give each usage of a word that the dictionary has its best sense, or "none of these"."""
     at_most_one(dictionary=dictionary, wordnet=wordnet)
-    named = None if words is None else as_list(words)
+    named = optional_list(words)
     with writing(handle.root) as writer:
         snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
         meanings = find_meanings(handle, snapshot)
@@ -176,7 +176,7 @@ def tag_usages(
 def clear_tags(handle: StoreHandle, words: Names | None) -> int:
     """Take the tags off the usages of `words`, or off all, and return how many there were."""
     with writing(handle.root) as writer:
-        return erase_tags(writer, None if words is None else as_list(words))
+        return erase_tags(writer, optional_list(words))
 
 
 def find_namer(

@@ -21,7 +21,6 @@ from polyseme.checks import (
     Share,
     Texts,
     as_list,
-    at_most_one,
     checked,
     checked_methods,
     optional_path,
@@ -29,7 +28,7 @@ from polyseme.checks import (
 from polyseme.compress.methods import SMALL, AnyMethod, SmallMethod
 from polyseme.compress.views import default_method, first_views, make_view
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
-from polyseme.errors import InputError, option
+from polyseme.errors import InputError, at_most_one, option
 from polyseme.query.inputs import encode_sentences
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.selection import Selection

@@ -14,7 +14,6 @@ from polyseme.checks import (
     Files,
     Location,
     as_list,
-    at_most_one,
     checked,
 )
 from polyseme.compress.sense_axes import (
@@ -26,7 +25,7 @@ from polyseme.compress.sense_axes import (
 from polyseme.encoder.models.locating import AXES_FILE, family_of, locate, read_record, tuned_file
 from polyseme.encoder.models.shipped import ACCURATE, small_model, version_for
 from polyseme.encoder.spec import Choices, Layers, new_spec
-from polyseme.errors import InputError, ModelError, option
+from polyseme.errors import InputError, ModelError, at_most_one, option
 from polyseme.readers.dictionaries import Dictionary
 from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.results.store import Training

@@ -17,11 +17,11 @@ from polyseme.checks import (
     Texts,
     as_list,
     as_periods,
-    at_most_one,
     checked_methods,
+    optional_list,
 )
 from polyseme.compress.sense_axes import clustering_space
-from polyseme.errors import InputError, option
+from polyseme.errors import InputError, at_most_one, option
 from polyseme.files import as_path
 from polyseme.query.change.control import Control
 from polyseme.query.change.scan import Scan
@@ -235,7 +235,7 @@ class View(Searches, Disambiguation):
             seed=seed,
             device=self._handle.device,
         )
-        named = None if words is None else as_list(words)
+        named = optional_list(words)
         # Another cluster's workers look for GPUs of their own, so this machine needs none.
         with (
             searching_on("cpu" if scheduler else self._handle.device),
@@ -471,9 +471,9 @@ class View(Searches, Disambiguation):
         """
         return list_words(
             self._handle.snapshot(),
-            None if words is None else as_list(words),
+            optional_list(words),
             within=as_list(within),
-            bins=Bins(years, None if periods is None else as_list(periods)),
+            bins=Bins(years, optional_list(periods)),
             min_count=min_count,
             sort=sort,
             page=slice(offset, None if limit is None else offset + limit),
@@ -526,4 +526,4 @@ def _bins(
         raise InputError(f"Give two periods with {option('between')}, or bins, but not both.")
     names = between or periods
     scope = find_scope(space.snapshot, as_list(within))
-    return Bins(years, None if names is None else as_list(names), scope)
+    return Bins(years, optional_list(names), scope)

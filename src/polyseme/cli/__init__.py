@@ -9,9 +9,6 @@ import click
 
 from polyseme import __version__
 from polyseme.cli import build, change, demo, evaluate, index, query, serve, upkeep
-from polyseme.cli import build as tag
-from polyseme.cli import build as train
-from polyseme.cli import upkeep as doctor
 from polyseme.cli.render.terminal import plain, redirect_as_utf8
 from polyseme.errors import PolysemeError, spelling_options
 
@@ -85,7 +82,7 @@ class _Commands(click.Group):
         build.compress,
         query.neighbors,
         query.disambiguate,
-        tag.tag,
+        build.tag,
         change.change,
         change.timeline,
         change.explain,
@@ -93,7 +90,7 @@ class _Commands(click.Group):
         query.words,
         serve.serve,
         evaluate.evaluate,
-        train.train,
+        build.train,
         query.info,
         query.export,
         index.annotate,
@@ -102,7 +99,7 @@ class _Commands(click.Group):
         upkeep.remove,
         upkeep.compact,
         upkeep.verify,
-        doctor.doctor,
+        upkeep.doctor,
     ],
 )
 @click.version_option(__version__)

@@ -28,7 +28,7 @@ COUNT = click.IntRange(min=1)
 COUNT_OR_ZERO = click.IntRange(min=0)
 
 
-def command(*calls: Callable[..., Any], name: str | None = None) -> Callable[[Any], click.Command]:
+def command(*calls: Callable[..., Any]) -> Callable[[Any], click.Command]:
     """Make a command that passes its flags on to `calls`, whose signatures give their defaults.
 
     The command gets a repeatable flag that was not given as None, and --from and --to as `between`.
@@ -47,7 +47,7 @@ def command(*calls: Callable[..., Any], name: str | None = None) -> Callable[[An
                 flags["between"] = _as_between(flags.pop("first"), flags.pop("second"))
             function(**{name: None if value == () else value for name, value in flags.items()})
 
-        made = click.command(name)(run)
+        made = click.command(run)
         for parameter in made.params:
             if parameter.name in defaults:
                 parameter.default = defaults[parameter.name]

@@ -25,6 +25,7 @@ from polyseme.errors import (
     PolysemeError,
     Spelling,
     StoreError,
+    at_most_one,
     option,
     spelling,
     spelling_options,
@@ -138,8 +139,7 @@ def connect(store: Path, workers: int | None, scheduler: str | None) -> Iterator
     `workers` starts a cluster on this machine, or `scheduler` is the address of one to join.
     With neither, tasks run in this process.
     """
-    if workers is not None and scheduler is not None:
-        raise InputError(f"Give {option('workers')} or {option('scheduler')}, but not both.")
+    at_most_one(workers=workers, scheduler=scheduler)
     if workers is None and scheduler is None:
         with closing(LocalExecutor()) as executor:
             yield executor
