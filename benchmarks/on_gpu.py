@@ -19,7 +19,7 @@ from polyseme.query.change.measures import average_pairwise_distance
 from polyseme.query.distances import nearest, unit
 from polyseme.query.indices import Shard
 from polyseme.readers.prose.sentences import find_sentences
-from polyseme.readers.targets import every_word
+from polyseme.text.targets import every_word
 from polyseme.types import Target
 
 DEVICES = ("cpu", "cuda")

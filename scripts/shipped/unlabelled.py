@@ -8,7 +8,7 @@ from pathlib import Path
 from defusedxml import ElementTree
 
 from polyseme.readers.prose.sentences import find_sentences
-from polyseme.readers.targets import every_word
+from polyseme.text.targets import every_word
 from polyseme.train.examples import Examples
 from polyseme.types import Target
 from shipped.other_languages import sentences_of_debates, sentences_of_the_declaration

@@ -17,7 +17,8 @@ from polyseme.indexer.chunk_builder import SentenceWords
 from polyseme.readers.records import SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import find_sources
-from polyseme.readers.targets import Targets, every_word
+from polyseme.readers.targets import parse_targets
+from polyseme.text.targets import every_word
 
 PIECES = [
     "New",
@@ -53,7 +54,7 @@ def new_store(path):
     return Store.create(path, model=MODEL, layers=1, precision="float32", progress=False)
 
 
-@pytest.mark.parametrize("targets", [None, Targets.parse(TARGETS)])
+@pytest.mark.parametrize("targets", [None, parse_targets(TARGETS)])
 @pytest.mark.parametrize("language", ["en", "fr", "tr"])
 @given(
     st.lists(st.lists(st.sampled_from([*PIECES, " ", " "]), max_size=12).map("".join), min_size=1)
@@ -79,7 +80,7 @@ def test_many_chunks_give_the_usages_of_a_plain_reading(tmp_path, tiny_chunks, t
         sentences = [f"So {' '.join(rng.choices(phrases, k=3))}." for _ in range(15)]
         (tmp_path / f"in/{year}.txt").write_text(" ".join(sentences))
     write_jsonl(tmp_path / "in/rows.jsonl", [usage("A [bank]."), {"text": "New York. The bank."}])
-    selection = Selection(targets=targets and Targets.parse(targets))
+    selection = Selection(targets=targets and parse_targets(targets))
     sources = find_sources([tmp_path / "in"])
     plain = [found for source in sources for found in selection.usages(source, SkipTally())]
 

@@ -9,7 +9,7 @@ from polyseme.readers import prose
 from polyseme.readers.prose import sentence_records
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import Dialect, Record, SkipTally
-from polyseme.readers.targets import every_word
+from polyseme.text.targets import every_word
 
 NO_DICTIONARY = "xx"
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polyseme.readers.targets import Targets, every_word
+from polyseme.readers.targets import parse_targets
 from polyseme.store.lookup import Vocabulary
+from polyseme.text.targets import every_word
 from polyseme.text.words import fold_word
 
 
@@ -16,7 +17,7 @@ def words(text, language):
 
 
 def found(targets, text, language):
-    return [word for _, word in Targets.parse(targets, language).find(text, language)]
+    return [word for _, word in parse_targets(targets, language).find(text, language)]
 
 
 @pytest.mark.parametrize("mark", "'’´`‘ʼ′＇")

@@ -1,8 +1,9 @@
 import pytest
 
 from polyseme import PolysemeError
-from polyseme.readers.targets import Targets, every_word, read_targets
+from polyseme.readers.targets import parse_targets, read_targets
 from polyseme.text.formatting import unmark
+from polyseme.text.targets import every_word
 
 
 @pytest.mark.parametrize(
@@ -19,7 +20,7 @@ def test_every_word(text, language, words):
 
 
 def test_words_phrases_and_forms():
-    targets = Targets.parse(["# nouns", "bank", "", "New York", "go: goes, went", "C++", "银行"])
+    targets = parse_targets(["# nouns", "bank", "", "New York", "go: goes, went", "C++", "银行"])
     text = "İ went to NEW YORK, not New. York; the Bank's banker codes C, C++ 在银行里"
     assert [(text[a:b], word) for (a, b), word in targets.find(text, "en")] == [
         ("went", "go"),
@@ -31,7 +32,7 @@ def test_words_phrases_and_forms():
 
 
 def test_a_given_lemma_is_matched_and_kept():
-    targets = Targets.parse(["fuß", "new york"])
+    targets = parse_targets(["fuß", "new york"])
     assert targets.word_for("Fuß", "Füße") == "Fuß"
     assert targets.word_for("new_york", "NY") == "new_york"
     assert targets.word_for("Hand", "Fuß") is None
@@ -39,7 +40,7 @@ def test_a_given_lemma_is_matched_and_kept():
 
 def test_a_form_has_one_word():
     with pytest.raises(PolysemeError, match="two targets"):
-        Targets.parse(["see: saw", "saw"])
+        parse_targets(["see: saw", "saw"])
 
 
 def test_marks_and_literal_brackets():
@@ -48,7 +49,7 @@ def test_marks_and_literal_brackets():
 
 def test_a_line_of_several_words_is_ambiguous():
     with pytest.raises(PolysemeError, match="a line of its own"):
-        Targets.parse(["bank, plane"])
+        parse_targets(["bank, plane"])
 
 
 def test_a_table_of_targets_may_start_with_excels_line_for_the_delimiter(tmp_path):

@@ -11,7 +11,8 @@ from polyseme import PolysemeError
 from polyseme.readers.gold import read_change_gold
 from polyseme.readers.pairs import read_pairs
 from polyseme.readers.prose.sentences import find_sentences
-from polyseme.readers.targets import Targets, every_word, read_targets
+from polyseme.readers.targets import read_targets
+from polyseme.text.targets import Targets, every_word
 from polyseme.text.words import fold_word
 
 TEXT = (

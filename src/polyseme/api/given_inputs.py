@@ -22,9 +22,10 @@ from polyseme.readers.sources import (
     rows_of_frame,
 )
 from polyseme.readers.tables.columns import cell_text
-from polyseme.readers.targets import Targets, read_targets
+from polyseme.readers.targets import parse_targets, read_targets
 from polyseme.runtime.progress import Progress
 from polyseme.text.formatting import counted, unmark
+from polyseme.text.targets import Targets
 from polyseme.types import Labels, PathLike
 
 _INPUTS = "a path, a pandas DataFrame, or a list of paths, of dicts or of strings"
@@ -73,7 +74,7 @@ def as_targets(targets: PathLike | Iterable[str] | None, language: str) -> Targe
     """Read the words to keep from a file, or from its lines."""
     if isinstance(targets, str | os.PathLike):
         return read_targets(as_path(targets), language)
-    return None if targets is None else Targets.parse(targets, language)
+    return None if targets is None else parse_targets(targets, language)
 
 
 def _labels_of_mapping(senses: Any) -> Labels:

@@ -17,7 +17,6 @@ from polyseme.indexer.documents import Document, documents_table
 from polyseme.readers.records import Record
 from polyseme.readers.selection import Selection, Taken
 from polyseme.readers.sources import Source
-from polyseme.readers.targets import Targets, every_word, skeleton
 from polyseme.store.parts import DEFAULT_CORPUS
 from polyseme.store.tables import (
     COUNTS,
@@ -27,6 +26,7 @@ from polyseme.store.tables import (
     ranges,
     with_column,
 )
+from polyseme.text.targets import Targets, every_word, skeleton
 from polyseme.types import Mask, Rows, Span
 
 # At a piece's edges these affect no word.

@@ -19,7 +19,6 @@ from polyseme.indexer.replacing import warn_of_lost_labels
 from polyseme.indexer.report import Report, Summary
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import SkipTally
-from polyseme.readers.targets import Targets
 from polyseme.results.store import IndexResult
 from polyseme.runtime.executor import Executor, connect
 from polyseme.runtime.progress import Progress
@@ -33,6 +32,7 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import PASSAGES, distinct_tuples, joined_keys, metadata_fields
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
+from polyseme.text.targets import Targets
 from polyseme.text.words import loose_key
 from polyseme.types import Device, Mask, Vectors
 

@@ -22,8 +22,8 @@ from polyseme.readers.records import (
     place,
 )
 from polyseme.readers.sources import Source
-from polyseme.readers.targets import Targets, every_word
 from polyseme.text.formatting import counted
+from polyseme.text.targets import Targets, every_word
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span, Usage
 

@@ -1,144 +1,43 @@
-"""Finding words in raw text: all of them, or a list of targets, which may come from a file."""
+"""Reading a list of targets, from lines or from a file."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
 
 from polyseme.errors import InputError
 from polyseme.readers.decoding import format_suffix
 from polyseme.readers.tables import SPREADSHEET_SUFFIXES, names_in, read_all_rows, read_cells
 from polyseme.readers.tables.columns import Header
+from polyseme.text.targets import Targets
 from polyseme.text.words import (
-    accented_readings,
     fold_word,
-    is_in_greek_capitals,
-    loose_key,
-    tokens,
-    without_greek_accents,
 )
-from polyseme.types import Span
 
 log = logging.getLogger(__name__)
-
-# Arabic and Hebrew write these vowels only now and then.
-_VOWEL_POINT = re.compile("[\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]")
 
 WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
 _MOST_LINES_TO_HEADER = 5
 
 
-class _Shape(NamedTuple):
-    """A form's count of tokens, and of the characters outside them, as in `U.S.` or `C++`."""
-
-    characters_before: int
-    tokens: int
-    characters_after: int
-
-
-class Targets:
-    """Words and phrases, each with any other forms that count as it.
-
-    Attributes:
-        word_of_form: The word that each form counts as, both folded.
-    """
-
-    def __init__(
-        self, forms_by_word: Mapping[str, Iterable[str]], language: str | None = None
-    ) -> None:
-        self._language = language
-        self.word_of_form: dict[str, str] = {}
-        for word, forms in forms_by_word.items():
-            folded_word = fold_word(word, language)
-            for form in _folded_forms([word, *forms], language):
-                owner = self.word_of_form.setdefault(form, folded_word)
-                if owner != folded_word:
-                    raise InputError(
-                        f"The form {form!r} belongs to two targets, {owner!r} and {word!r}. "
-                        "A usage has one word: keep the form under one of them."
-                    )
-        self._phrases = [form for form in self.word_of_form if " " in form]
-        self._lemmas = {loose_key(word) for word in forms_by_word}
-        # The word of each form without its Greek accents, or None where two words share it.
-        self._word_of_capitals: dict[str, str | None] = {}
-        for form, word in self.word_of_form.items():
-            unaccented = without_greek_accents(form)
-            is_shared = self._word_of_capitals.get(unaccented, word) != word
-            self._word_of_capitals[unaccented] = None if is_shared else word
-        self._shapes_by_language: dict[str, dict[str, list[_Shape]]] = {}
-
-    @classmethod
-    def parse(cls, lines: Iterable[str], language: str | None = None) -> Self:
-        """Read lines such as `word`, `a phrase` or `word: form, form`. `#` starts a comment."""
-        forms_by_word: dict[str, list[str]] = {}
-        for line in lines:
-            if line.strip(' "').startswith("#"):
-                continue
-            head, _, forms = line.replace("\t", ":").partition(":")
-            words = _split_list(head)
-            if len(words) > 1:
-                raise InputError(
-                    f"Can't read the targets {line.strip()!r}. Put each on a line of its own, or "
-                    "write a word's forms after a colon."
-                )
-            if words:
-                forms_by_word.setdefault(words[0], []).extend(_split_list(forms))
-        if not forms_by_word:
-            raise InputError("The list of targets is empty. Give one word on each line.")
-        return cls(forms_by_word, language)
-
-    def find(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
-        """Yield the span and the word of each form of a target in the text."""
-        shapes = self._shapes_by_first_token(language)
-        spans = tokens(text, language)
-        for index, (token_start, token_end) in enumerate(spans):
-            for shape in shapes.get(skeleton(text[token_start:token_end], language), ()):
-                start = token_start - shape.characters_before
-                last_token = index + shape.tokens - 1
-                if start < 0 or last_token >= len(spans):
-                    continue
-                end = min(spans[last_token][1] + shape.characters_after, len(text))
-                form = text[start:end]
-                word = self._word_of(form, language)
-                if word and form == form.strip():
-                    yield (start, end), word
-
-    def find_phrases(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
-        """Do the same for only the forms that have a space in them."""
-        if self._phrases:
-            for (start, end), word in self.find(text, language):
-                if " " in text[start:end]:
-                    yield (start, end), word
-
-    def openings(self, language: str, *, of_phrases: bool = False) -> Set[str]:
-        """Return the skeletons without one of which a text has no form, or no phrase."""
-        if of_phrases:
-            return _shapes_of(self._phrases, language).keys()
-        return self._shapes_by_first_token(language).keys()
-
-    def word_for(self, lemma: str | None, form: str) -> str | None:
-        """Return the word of a usage whose span is given, or None if it is no target."""
-        if lemma is None:
-            return self._word_of(form, self._language)
-        if loose_key(lemma) in self._lemmas:
-            return lemma
-        return self._word_of(lemma, self._language)
-
-    def _word_of(self, form: str, language: str | None) -> str | None:
-        folded = fold_word(form, language)
-        word = self.word_of_form.get(folded)
-        if word or folded.isascii():
-            return word
-        if is_in_greek_capitals(form):
-            return self._word_of_capitals.get(without_greek_accents(folded))
-        return self.word_of_form.get(_VOWEL_POINT.sub("", folded))
-
-    def _shapes_by_first_token(self, language: str) -> dict[str, list[_Shape]]:
-        if language not in self._shapes_by_language:
-            self._shapes_by_language[language] = _shapes_of(self.word_of_form, language)
-        return self._shapes_by_language[language]
+def parse_targets(lines: Iterable[str], language: str | None = None) -> Targets:
+    """Read lines such as `word`, `a phrase` or `word: form, form`. `#` starts a comment."""
+    forms_by_word: dict[str, list[str]] = {}
+    for line in lines:
+        if line.strip(' "').startswith("#"):
+            continue
+        head, _, forms = line.replace("\t", ":").partition(":")
+        words = _split_list(head)
+        if len(words) > 1:
+            raise InputError(
+                f"Can't read the targets {line.strip()!r}. Put each on a line of its own, or "
+                "write a word's forms after a colon."
+            )
+        if words:
+            forms_by_word.setdefault(words[0], []).extend(_split_list(forms))
+    if not forms_by_word:
+        raise InputError("The list of targets is empty. Give one word on each line.")
+    return Targets(forms_by_word, language)
 
 
 def read_targets(path: Path, language: str | None = None) -> Targets:
@@ -148,7 +47,7 @@ def read_targets(path: Path, language: str | None = None) -> Targets:
     column = _word_column(rows) if format_suffix(path) in SPREADSHEET_SUFFIXES else None
     if column is None:
         text = "\n".join("\t".join(cells) for cells in rows)
-        return Targets.parse(text.split("\n"), language)  # a workbook's cell may hold several lines
+        return parse_targets(text.split("\n"), language)  # a workbook's cell may hold several lines
 
     log.warning("In %s, %r is taken as a header, and not as a target.", path, column)
     lines = []
@@ -156,42 +55,7 @@ def read_targets(path: Path, language: str | None = None) -> Targets:
         forms = [cell for name, cell in fields.items() if name.startswith("form")]
         if fields[column].strip():
             lines.append(f"{fields[column]}: {', '.join(forms)}")
-    return Targets.parse(lines, language)
-
-
-def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
-    """Yield the span and the word of each token that is not a number."""
-    for start, end in tokens(text, language):
-        word = fold_word(text[start:end], language)
-        if word and not word.isdigit():
-            yield (start, end), word
-
-
-@lru_cache(maxsize=1 << 16)
-def skeleton(token: str, language: str) -> str:
-    """Return what is left of a token in every spelling that may match it."""
-    return _VOWEL_POINT.sub("", without_greek_accents(fold_word(token, language)))
-
-
-def _folded_forms(forms: Iterable[str], language: str | None) -> Iterator[str]:
-    """Fold a target's forms. One in Greek capitals stands for each word that it may be."""
-    for form in forms:
-        yield fold_word(form, language)
-        if language == "el" and is_in_greek_capitals(form):
-            yield from accented_readings(fold_word(form))
-
-
-def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
-    """Map each token's skeleton to the shapes of the forms that start with it."""
-    shapes: dict[str, set[_Shape]] = {}
-    for form in forms:
-        spans = tokens(form, language)
-        if not spans:
-            continue
-        start, end = spans[0]
-        shape = _Shape(start, len(spans), len(form) - spans[-1][1])
-        shapes.setdefault(skeleton(form[start:end], language), set()).add(shape)
-    return {token: sorted(found) for token, found in shapes.items()}
+    return parse_targets(lines, language)
 
 
 def _split_list(text: str) -> list[str]:

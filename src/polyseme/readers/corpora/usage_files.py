@@ -47,8 +47,8 @@ from polyseme.readers.tables.columns import (
     column_name,
     read_offset,
 )
-from polyseme.readers.targets import Targets
 from polyseme.text.formatting import unmark
+from polyseme.text.targets import Targets
 from polyseme.text.words import fold_word, normalise_word, tokens
 from polyseme.types import Span
 

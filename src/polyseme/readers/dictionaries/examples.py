@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from functools import partial
 
 from polyseme.readers.records import EDITORIAL, BadRowError
-from polyseme.readers.targets import skeleton
 from polyseme.text.formatting import unmark
 from polyseme.text.lemmas import lemma_of, regular_english_bases
+from polyseme.text.targets import skeleton
 from polyseme.text.words import is_known_word, normalise_word, tokens
 from polyseme.types import Span, Target
 
