@@ -72,7 +72,7 @@ def targets_and_labels(path):
 
 def metadata_table(path):
     table = read_metadata_table(path, Dialect())
-    matches = table.match([("a/x.txt", "d"), ("y.txt", None)], SkipTally())
+    matches = table.match([("c", "a/x.txt", "d"), ("c", "y.txt", None)], SkipTally())
     for fields in matches.fields.values():
         assert all(name.encode() and value.encode() for name, value in fields.items())
         assert day_range(fields.get("date", "0"))

@@ -98,11 +98,13 @@ def _join(
     table: MetadataTable, documents: Collection[NamedDocument], skips: SkipTally
 ) -> tuple[Annotations, Matches]:
     in_order = sorted(documents, key=lambda document: [part or "" for part in reversed(document)])
-    matches = table.match(dict.fromkeys((file, name) for *_, name, file in in_order), skips)
+    matches = table.match(
+        dict.fromkeys((corpus, file, name) for _, corpus, name, file in in_order), skips
+    )
     fields = {
-        (source, corpus, name): matches.fields[file, name]
+        (source, corpus, name): matches.fields[corpus, file, name]
         for source, corpus, name, file in in_order
-        if (file, name) in matches.fields
+        if (corpus, file, name) in matches.fields
     }
     return Annotations.of(fields), matches
 

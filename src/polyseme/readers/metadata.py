@@ -2,17 +2,21 @@
 
 import logging
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from statistics import median_low
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from polyseme.errors import InputError, listing, option
 from polyseme.files import unguarded
 from polyseme.readers.dates import read_date
+from polyseme.readers.name_index import NameIndex
+from polyseme.readers.name_parts import find_key, named_key, sharpness
 from polyseme.readers.records import BadRowError, Dialect, NotACorpusError, Skip, SkipTally
 from polyseme.readers.tables import read_rows
 from polyseme.readers.tables.columns import (
@@ -30,15 +34,7 @@ from polyseme.text.formatting import counted
 
 log = logging.getLogger(__name__)
 
-_Distance = tuple[int, ...]  # how far a name and a cell had to be changed to meet
-
-_SUFFIX = re.compile(r"(?<=[^/])\.[A-Za-z][A-Za-z0-9]{0,7}$")
-_FLOAT = re.compile(r"([0-9]+)\.0+")
-_LEADING_ZEROS = re.compile(r"^0+(?=[0-9]+$)")
-_MOST_SUFFIXES = 3
-_MOST_FOLDERS = 32
-
-Document = tuple[str, str | None]  # a file's name within the input, and a document in it
+Document = tuple[str, str, str | None]  # a corpus, a file by its name in the input, and a document
 _KeyKind = Literal["file", "document", "folder"]
 
 _LIKE_A_KEY = re.compile(r"file|doc|path|(?<![a-z])id$")
@@ -53,7 +49,8 @@ _LIKE_A_DATE = re.compile(r"year|date|datum|jahr|ann[ée]e|año|published|create
 _OF_A_LIFE = re.compile(r"birth|death|born|died")
 _LIKELY_NAMES = {"file", "filename", "document", "id", "date", "year"}
 
-_Cells = tuple[str, ...]  # those of the key column that name one document
+_Rows = tuple[int, ...]  # the numbers of the rows that name one thing
+_Name = tuple[str, str]  # a corpus, and a file, a document or a folder in it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +60,7 @@ class Matches:
     Attributes:
         fields: For each document with a row: its `date` in stored form, its `grouping` and its
             other cells, as far as they are not empty. Documents of one row share one dict.
-        key: The column that names the files or documents.
+        key: The column that names the files or documents, or several with commas between.
         rows: The number of rows in the table.
         unmatched_rows: How many of them name no file or document.
         repeated_keys: How many keys have more than one row.
@@ -78,28 +75,29 @@ class Matches:
     unmatched_documents: int
 
 
-class _KeyColumn(NamedTuple):
-    """A column as the key, with the cells that it has for each file, document or folder."""
+class _Key(NamedTuple):
+    """Columns as the key, with the rows that they give each file, document or folder."""
 
-    column: str
+    columns: tuple[str, ...]
     kind: _KeyKind
-    cells: dict[str, list[str]]
+    rows: dict[_Name, _Rows]
+    is_of_parts: bool = False  # of the files' names
 
     def merit(self) -> tuple[int, int]:
         """Count the rows that it tells apart, and then the names that it matches."""
-        return len({cells[0] for cells in self.cells.values()}), len(self.cells)
+        return len(set(self.rows.values())), len(self.rows)
 
-    def lines(self, rows: Sequence[Row]) -> dict[str, int]:
-        """Return the line of the row that each name gets."""
-        lines = {_cell_of(row, self.column): row.line for row in rows}
-        return {name: lines[cells[0]] for name, cells in self.cells.items()}
+    def sharpness(self) -> float:
+        """Say how nearly it pairs one row with one name."""
+        names = Counter(self.rows.values())
+        return sharpness(np.array([*map(len, names)]), np.array([*names.values()]))
 
-    def shared_cells(self) -> list[str]:
-        """Return the cells that may be meant for one file, but fit several."""
-        folders = defaultdict[str, set[str]](set)
-        for name, cells in self.cells.items():
-            folders[cells[0]].add(name.rpartition("/")[0])
-        return [cell for cell in folders if len(folders[cell]) > 1 and self.kind == "file"]
+    def shared_rows(self) -> list[_Rows]:
+        """Return the rows that may be meant for one file, but fit several."""
+        folders = defaultdict[_Rows, set[str]](set)
+        for (_, name), rows in self.rows.items():
+            folders[rows].add(name.rpartition("/")[0])
+        return [rows for rows in folders if len(folders[rows]) > 1 and self.kind == "file"]
 
 
 @dataclass(frozen=True)
@@ -126,111 +124,217 @@ class MetadataTable:
         optional = tuple(ours for ours, _ in self.dialect.columns)
         return replace(dialect, columns=columns, optional=optional)
 
-    def match(self, documents: Iterable[Document], skips: SkipTally) -> Matches:
-        """Find each document's row, and warn of all that does not pair up.
+    def check(self, files: Sequence[str]) -> bool:
+        """Say, without a warning, whether any key names one of these files or their folders.
 
         Raises:
-            InputError: No column names any of the files or documents.
+            InputError: The parts of their names fit the table in several ways.
+        """
+        return bool(self._keys([("", file, None) for file in files], self._corpora_of_rows(())))
+
+    def refusal(self, documents: Iterable[Document]) -> InputError:
+        """Return the error for a table that names none of these documents."""
+        firsts = (
+            f"{column}: {next(filter(None, cells), '')[:_LONGEST_EXAMPLE]}"
+            for column, cells in self._cells.items()
+        )
+        names = dict.fromkeys(name for _, *names in documents for name in names if name)
+        return InputError(
+            f"No key in {self.path} names a file or a document. Its cells are such as "
+            f"{listing(firsts)}. The files and documents are such as "
+            f"{listing(names, _EXAMPLES)}. Give it a column with those names, or name the columns "
+            f"that are parts of the files' names with {option('columns', {'file': 'A,B'})}."
+        )
+
+    def match(
+        self,
+        documents: Iterable[Document],
+        skips: SkipTally,
+        *,
+        spanning: Collection[str] = (),
+        other_corpora: Iterable[str] = (),
+    ) -> Matches:
+        """Find each document's row, and warn of all that does not pair up.
+
+        Args:
+            documents: Those that the table may be about.
+            skips: Where to count the table's broken rows.
+            spanning: The names that are of one file, though its documents are in several corpora.
+            other_corpora: The store's other corpora, whose rows are not for these documents.
+
+        Raises:
+            InputError: No key names any of the documents, or a row names some in several corpora.
         """
         documents = list(documents)
         for skip in self.broken_rows:
             skips.add(skip.reason, self.path.name, skip.line, skip.detail)
-        key = self._best_key(documents)
-        cells_of_document = {}
-        without_row: dict[str, None] = {}  # a set that keeps its order
+        corpora = self._corpora_of_rows({*other_corpora, *(corpus for corpus, _, _ in documents)})
+        keys = self._keys(documents, corpora)
+        if not keys:
+            raise self.refusal(documents)
+        key = keys[0]
+        rows_of_document = {}
+        without_row: dict[_Name, str] = {}
         for document in documents:
-            name = _name_of(document, key.kind)
-            if name in key.cells:
-                cells_of_document[document] = tuple(key.cells[name])
+            corpus, name = _name_of(document, key.kind)
+            if (corpus, name) in key.rows:
+                rows_of_document[document] = key.rows[corpus, name]
             else:
-                without_row[name or document[0]] = None
-        rows_of_key, unmatched_rows, repeated_keys = self._pair(key, cells_of_document.values())
+                without_row[corpus, name or document[1]] = name or document[1]
 
-        column = listing([key.column])
+        columns = ("corpus",) if any(corpora) else ()
+        columns += tuple(column for column in key.columns if column not in columns)
+        labels = [" ".join(_cell_of(row, name) for name in columns).strip() for row in self.rows]
+        self._refuse_rows_of_several_corpora(rows_of_document, labels, spanning)
+        self._warn_of_a_rival(keys)
+        paired = {rows: labels[rows[0]] for rows in rows_of_document.values()}
+        unmatched_rows, repeated_keys = self._faulty_rows(paired, labels)
+        shared = [paired[rows] for rows in key.shared_rows()]
         for examples, before, noun, after in (
-            (unmatched_rows, "", "row", f" whose {column} names no {key.kind}"),
-            (without_row, "no row for ", key.kind, ""),
+            (unmatched_rows, "", "row", f" whose {listing(columns)} names no {key.kind}"),
+            (without_row.values(), "no row for ", key.kind, ""),
             (repeated_keys, "more than one row for ", "key", ""),
-            (key.shared_cells(), "", "row", " for files of one name in several folders"),
+            (shared, "", "row", " for files of one name in several folders"),
         ):
             if examples:
                 count = counted(len(examples), noun)
                 shown = listing((name[:_LONGEST_EXAMPLE] for name in examples), _EXAMPLES)
                 log.warning("%s has %s%s%s: %s.", self.path, before, count, after, shown)
-        fields = self._fields_of_keys(rows_of_key, key.column)
-        self._suggest_a_date_column(key.column)
+
+        # A whole name says nothing new of a document, but a part of one is a column to filter by.
+        parts = key.columns if key.is_of_parts else ()
+        fields = self._fields_of_keys(paired, set(columns).difference(parts))
+        self._suggest_a_date_column(key)
         return Matches(
-            fields={document: fields[cells] for document, cells in cells_of_document.items()},
-            key=key.column,
+            fields={document: fields[rows] for document, rows in rows_of_document.items()},
+            key=", ".join(columns),
             rows=len(self.rows),
             unmatched_rows=len(unmatched_rows),
             repeated_keys=len(repeated_keys),
             unmatched_documents=len(without_row),
         )
 
-    def _best_key(self, documents: Sequence[Document]) -> _KeyColumn:
-        """Return the column that is mapped as the key, or else the one that matches most.
-
-        Folders count only if nothing else matches.
-        """
+    @cached_property
+    def _named_columns(self) -> list[str]:
+        """The columns that the user has named as the key."""
         mapped = dict(self.dialect.columns)
         named = mapped.get("file") or mapped.get("document")
-        columns = [named] if named else sorted(self.columns, key=_unlikeness_to_a_key)
-        cells = {
-            column: dict.fromkeys(filter(None, (_cell_of(row, column) for row in self.rows)))
-            for column in columns
-        }
-        keys = _keys(cells, documents, "file")
-        if "file" not in mapped:
-            keys += _keys(cells, documents, "document")
-        keys = keys or _keys(cells, documents, "folder")
-        if not keys:
-            firsts = (f"{name}: {next(iter(cells[name]), '')[:_LONGEST_EXAMPLE]}" for name in cells)
-            names = dict.fromkeys(name for document in documents for name in document if name)
-            raise InputError(
-                f"No key in {self.path} names a file or a document. Its cells are such as "
-                f"{listing(firsts)}. The files and documents are such as "
-                f"{listing(names, _EXAMPLES)}. Give it a column with those names."
-            )
-        keys.sort(key=lambda key: _unlikeness_to_a_key(key.column))
-        best = max(keys, key=_KeyColumn.merit)
-        self._warn_of_a_rival(best, keys)
-        return best
+        return _split_columns(named, self.columns) if named else []
 
-    def _warn_of_a_rival(self, best: _KeyColumn, keys: Sequence[_KeyColumn]) -> None:
-        """Warn if another column matches as many names, but gives them other rows."""
+    @cached_property
+    def _cells(self) -> dict[str, list[str]]:
+        """The cells of each column that may be in the key, the likeliest column first."""
+        columns = self._named_columns or sorted(self.columns, key=_unlikeness_to_a_key)
+        return {column: [_cell_of(row, column) for row in self.rows] for column in columns}
+
+    def _corpora_of_rows(self, known: Collection[str]) -> list[str]:
+        """Return the corpus that each row is for. It is empty in a row that may be for any."""
+        if self._column_for("corpus"):
+            cells = [_cell_of(row, "corpus") for row in self.rows]
+            if any(cell in known for cell in cells):
+                return cells
+        return [""] * len(self.rows)
+
+    def _keys(self, documents: Sequence[Document], corpora: Sequence[str]) -> list[_Key]:
+        """Return the keys that name any of the documents, the best first.
+
+        Folders count only if no column names files or documents.
+        """
+        keys = []
+        if len(self._named_columns) < 2:
+            keys = self._whole_names(documents, corpora, "file")
+            if "file" not in dict(self.dialect.columns):
+                keys += self._whole_names(documents, corpora, "document")
+            keys = keys or self._whole_names(documents, corpora, "folder")
+        keys.sort(key=lambda key: _unlikeness_to_a_key(key.columns[0]))
+        keys.sort(key=_Key.merit, reverse=True)
+        files = list(dict.fromkeys(document[:2] for document in documents))
+        to_beat = keys[0].sharpness() if keys else 0
+        # Parts can do no better than a key that pairs off all the files, or all the rows.
+        if (keys and self._named_columns) or to_beat >= min(len(files), len(self.rows)):
+            return keys
+        parts = self._parts_of_names(files, corpora)
+        return [parts] if parts and parts.sharpness() > to_beat else keys
+
+    def _whole_names(
+        self, documents: Sequence[Document], corpora: Sequence[str], kind: _KeyKind
+    ) -> list[_Key]:
+        """Return each column whose cells name some of the files, the documents or the folders."""
+        names = defaultdict[str, list[str]](list)
+        for corpus, name in dict.fromkeys(_name_of(document, kind) for document in documents):
+            if name:
+                names[corpus].append(name)
+        found = defaultdict[str, dict[_Name, _Rows]](dict)
+        rows_of_corpus = _positions(corpora)
+        for corpus, in_corpus in names.items():
+            index = NameIndex(in_corpus, are_paths=kind != "document")
+            numbers = sorted({*rows_of_corpus.get(corpus, ()), *rows_of_corpus.get("", ())})
+            for column, cells in self._cells.items():
+                rows = _positions([cells[number] for number in numbers])
+                for name, fitting in index.match(filter(None, rows)).items():
+                    named = (numbers[row] for cell in fitting for row in rows[cell])
+                    found[column][corpus, name] = tuple(named)
+        return [_Key((column,), kind, found[column]) for column in self._cells if column in found]
+
+    def _parts_of_names(self, files: Sequence[_Name], corpora: Sequence[str]) -> _Key | None:
+        """Return the key of columns that are parts of the files' names, if there is one."""
+        paths = [path for _, path in files]
+        if self._named_columns:
+            key = named_key(self._cells, paths)
+        else:
+            cells = {column: self._cells[column] for column in self.columns if column != ROW_NAMES}
+            key = find_key(cells, paths, copies=len(set(corpora)))
+        if key is None:
+            return None
+        found = {}
+        for (corpus, path), rows in zip(files, key.rows_of_files(), strict=True):
+            if own := tuple(row for row in rows if corpora[row] in ("", corpus)):
+                found[corpus, path] = own
+        return _Key(key.columns, "file", found, is_of_parts=True) if found else None
+
+    def _refuse_rows_of_several_corpora(
+        self,
+        rows_of_document: Mapping[Document, _Rows],
+        labels: Sequence[str],
+        spanning: Collection[str],
+    ) -> None:
+        files_of_row = defaultdict[int, set[_Name]](set)
+        for rows, file in {(rows, document[:2]) for document, rows in rows_of_document.items()}:
+            for row in rows:
+                files_of_row[row].add(file)
+        for row in sorted(files_of_row):
+            corpora = sorted({corpus for corpus, _ in files_of_row[row]})
+            if len(corpora) > 1 and any(file not in spanning for _, file in files_of_row[row]):
+                raise InputError(
+                    f"{self.path} has a row for {listing([labels[row][:_LONGEST_EXAMPLE]])}, which "
+                    f"names something in each of the corpora {listing(corpora)}. Choose one with "
+                    f"{option('corpus')}, or give each row its corpus in a column called corpus."
+                )
+
+    def _warn_of_a_rival(self, keys: Sequence[_Key]) -> None:
+        """Warn if another column matches as many names as the first, but gives them other rows."""
+        best = keys[0]
         as_good = (key for key in keys if key.kind == best.kind and key.merit() == best.merit())
-        lines = best.lines(self.rows)
-        if rival := next((key for key in as_good if key.lines(self.rows) != lines), None):
+        if rival := next((key for key in as_good if key.rows != best.rows), None):
             field = "document" if best.kind == "document" else "file"
             log.warning(
                 "The key of %s is taken to be %s, but %s matches as well. %s would use that.",
                 self.path,
-                listing([best.column]),
-                listing([rival.column]),
-                option("columns", {field: listing([rival.column])}),
+                listing(best.columns),
+                listing(rival.columns),
+                option("columns", {field: listing(rival.columns)}),
             )
 
-    def _pair(
-        self, key: _KeyColumn, keys_in_use: Iterable[_Cells]
-    ) -> tuple[dict[_Cells, list[Row]], list[str], list[str]]:
-        """Return the rows of each key in use, the rows left over, and the keys of several rows."""
-        rows_of_cell = defaultdict[str, list[Row]](list)
-        for row in self.rows:
-            rows_of_cell[_cell_of(row, key.column)].append(row)
-        paired = {
-            cells: [row for cell in cells for row in rows_of_cell[cell]]
-            for cells in dict.fromkeys(keys_in_use)
-        }
-        repeated = [cells[0] for cells, rows in paired.items() if len(rows) > 1]
-        unmatched = []
-        matched = {cell for cells in paired for cell in cells}
-        for cell, rows in rows_of_cell.items():
-            if cell not in matched:
-                unmatched += [cell or f"line {row.line}" for row in rows]
-                if cell and len(rows) > 1:
-                    repeated.append(cell)
-        return paired, unmatched, repeated
+    def _faulty_rows(
+        self, paired: Mapping[_Rows, str], labels: Sequence[str]
+    ) -> tuple[list[str], list[str]]:
+        """Return the labels of the rows that are left over, and of the keys with several rows."""
+        used = {row for rows in paired for row in rows}
+        left = [row for row in range(len(labels)) if row not in used]
+        repeated = [label for rows, label in paired.items() if len(rows) > 1]
+        counts = Counter(labels[row] for row in left)
+        repeated += [label for label, count in counts.items() if label and count > 1]
+        return [labels[row] or f"line {self.rows[row].line}" for row in left], repeated
 
     def _column_for(self, field: str) -> str | None:
         """Return the column that is mapped to a field, or else the one of its name."""
@@ -240,19 +344,19 @@ class MetadataTable:
         return field if field in self.columns and field not in mapped.values() else None
 
     def _fields_of_keys(
-        self, rows_of_key: Mapping[_Cells, Sequence[Row]], key_column: str
-    ) -> dict[_Cells, dict[str, str]]:
+        self, labels: Mapping[_Rows, str], left_out: Collection[str]
+    ) -> dict[_Rows, dict[str, str]]:
         """Return the fields of each key. Where its rows disagree, it has none."""
         date_column = self._column_for("date")
         grouping_column = self._column_for("grouping") or ""
-        not_extra = {key_column, date_column, grouping_column, ROW_NAMES}
+        not_extra = {*left_out, date_column, grouping_column, ROW_NAMES}
         dates = self._dates(date_column) if date_column else {}
         extra = ExtraColumns()
         fields_of_key = {}
         conflicts = []
-        for key, rows in rows_of_key.items():
+        for key, label in labels.items():
             values = defaultdict[str, set[str]](set)
-            for line, cells in rows:
+            for line, cells in map(self.rows.__getitem__, key):
                 others = (cell for cell in cells.items() if cell[0] not in not_extra)
                 for name, value in (extra.metadata(others) or {}).items():
                     values[name].add(value)
@@ -261,7 +365,7 @@ class MetadataTable:
                 if grouping := extra.text(grouping_column, cells.get(grouping_column)):
                     values["grouping"].add(grouping)
             fields_of_key[key] = {name: min(one) for name, one in values.items() if len(one) == 1}
-            conflicts += [f"{name} of {key[0]}" for name in values if len(values[name]) > 1]
+            conflicts += [f"{name} of {label}" for name in values if len(values[name]) > 1]
         extra.warn(self.path)
         if conflicts:
             message = "Rows of one key in %s disagree on %s, which stay empty: %s."
@@ -287,11 +391,13 @@ class MetadataTable:
             log.warning(message, count, self.path, reason, listing(examples, _EXAMPLES))
         return dates
 
-    def _suggest_a_date_column(self, key_column: str) -> None:
+    def _suggest_a_date_column(self, key: _Key) -> None:
         if self._column_for("date"):
             return
         alike = [name for name in self.columns if _LIKE_A_DATE.search(name)]
-        alike.sort(key=lambda name: (name == key_column, bool(_OF_A_LIFE.search(name))))
+        if key.is_of_parts and any(name in key.columns for name in alike):
+            return  # the names have the date
+        alike.sort(key=lambda name: (name in key.columns, bool(_OF_A_LIFE.search(name))))
         if alike:
             flag = option("columns", {"date": listing(alike[:1])})
             log.warning("%s has no column called date. %s would use that one.", self.path, flag)
@@ -325,9 +431,10 @@ def read_metadata_table(path: Path, dialect: Dialect) -> MetadataTable:
     if not rows:
         cause = f" Line {broken_rows[0].line}: {broken_rows[0].reason}." if broken_rows else ""
         raise InputError(f"{path} has no rows under a header.{cause}")
-    if "file" in mapped and mapped["file"] not in columns:
-        raise InputError(f"{path} has no column {mapped['file']}. It has: {listing(columns, 30)}.")
-    own = tuple((ours, theirs) for ours, theirs in mapped.items() if theirs in columns)
+    for column in _split_columns(mapped["file"], columns) if "file" in mapped else ():
+        if column not in columns:
+            raise InputError(f"{path} has no column {column}. It has: {listing(columns, 30)}.")
+    own = tuple(pair for pair in mapped.items() if pair[1] in columns or pair[0] == "file")
     return MetadataTable(path, tuple(columns), rows, broken_rows, replace(dialect, columns=own))
 
 
@@ -372,15 +479,17 @@ def _is_filled(cell: object) -> bool:
     return bool(cell) if isinstance(cell, (list, dict)) else cell_text(cell) not in _MISSING
 
 
-def _keys(
-    cells: Mapping[str, Iterable[str]], documents: Sequence[Document], kind: _KeyKind
-) -> list[_KeyColumn]:
-    """Return each column whose cells name some of the files, the documents or the folders."""
-    names = dict.fromkeys(_name_of(document, kind) for document in documents)
-    index = _NameIndex(filter(None, names), are_paths=kind != "document")
-    return [
-        _KeyColumn(column, kind, found) for column in cells if (found := index.match(cells[column]))
-    ]
+def _split_columns(named: str, columns: Collection[str]) -> list[str]:
+    """Return the columns in `country,year`, unless one column has just that name."""
+    return [named] if named in columns else list(dict.fromkeys(map(column_name, named.split(","))))
+
+
+def _positions(cells: Iterable[str]) -> dict[str, list[int]]:
+    """Return the places of each distinct cell."""
+    positions: dict[str, list[int]] = {}
+    for position, cell in enumerate(cells):
+        positions.setdefault(cell, []).append(position)
+    return positions
 
 
 def _cell_of(row: Row, column: str) -> str:
@@ -389,82 +498,13 @@ def _cell_of(row: Row, column: str) -> str:
     return "" if isinstance(cell, (list, dict)) else cell_text(cell) or ""
 
 
-def _name_of(document: Document, kind: _KeyKind) -> str:
+def _name_of(document: Document, kind: _KeyKind) -> _Name:
     """Return the name of a document's file, of its folder or of itself, which may be empty."""
-    file, name = document
+    corpus, file, name = document
     if kind == "document":
-        return name or ""
-    return file if kind == "file" else file.rpartition("/")[0]
+        return corpus, name or ""
+    return corpus, file if kind == "file" else file.rpartition("/")[0]
 
 
 def _unlikeness_to_a_key(column: str) -> tuple[bool, bool]:
     return column == ROW_NAMES, not _LIKE_A_KEY.search(column)
-
-
-class _NameIndex:
-    """Names, under each of the ways in which a table may write them."""
-
-    def __init__(self, names: Iterable[str], *, are_paths: bool) -> None:
-        self._are_paths = are_paths
-        # Under a spelling: the folders and suffixes that it lacks, and the names that lack fewest.
-        self._names: dict[str, tuple[tuple[int, int], list[str]]] = {}
-        for name in names:
-            for spelling, folders, suffixes in self._spellings(name):
-                known = self._names.get(spelling)
-                if known is None or (folders, suffixes) < known[0]:
-                    self._names[spelling] = ((folders, suffixes), [name])
-                elif (folders, suffixes) == known[0]:
-                    known[1].append(name)
-        self._loose_spellings = defaultdict[str, list[str]](list)
-        for spelling in self._names:
-            self._loose_spellings[_loose(spelling)].append(spelling)
-
-    def match(self, cells: Iterable[str]) -> dict[str, list[str]]:
-        """Return the cells that fit each name best. A name that no cell fits is left out."""
-        best: dict[str, tuple[_Distance, list[str]]] = {}
-        for cell in cells:
-            distance, names = self._find(cell)
-            for name in names:
-                if name not in best or distance < best[name][0]:
-                    best[name] = (distance, [cell])
-                elif distance == best[name][0]:
-                    best[name][1].append(cell)
-        return {name: fitting for name, (_, fitting) in best.items()}
-
-    def _find(self, cell: str) -> tuple[_Distance, list[str]]:
-        """Return the names that a cell stands for, and how far it is from them."""
-        spellings = list(self._spellings(cell))
-        for is_loose in (False, True):
-            for spelling, cell_folders, cell_suffixes in spellings:
-                known = self._loose_spellings.get(_loose(spelling), []) if is_loose else [spelling]
-                if len(known) != 1 or known[0] not in self._names:
-                    continue
-                (folders, suffixes), names = self._names[known[0]]
-                if folders and cell_folders:  # a/x.txt is not b/x.txt
-                    continue
-                if suffixes + cell_suffixes > 2 and suffixes and cell_suffixes:
-                    continue  # x.xml may be x.txt, but x.en.txt is not x.de.txt
-                return (is_loose, cell_suffixes, folders, cell_folders, suffixes), names
-        return (), []
-
-    def _spellings(self, name: str) -> Iterator[tuple[str, int, int]]:
-        """Yield a name, and then its shorter forms, with the folders and suffixes each lacks."""
-        name = unicodedata.normalize("NFC", name.strip())
-        if number := _FLOAT.fullmatch(name):
-            name = number[1]
-        if not self._are_paths:
-            yield name, 0, 0
-            return
-        name = name.replace("\\", "/").removeprefix("./").rstrip("/")
-        for suffixes in range(_MOST_SUFFIXES + 1):
-            parts = name.rsplit("/", _MOST_FOLDERS)
-            for folders in range(len(parts)):
-                yield "/".join(parts[folders:]), folders, suffixes
-            name, had_suffix = _SUFFIX.subn("", name)
-            if not had_suffix:
-                return
-
-
-def _loose(spelling: str) -> str:
-    """Drop the case, and the zeros that a spreadsheet drops from 007."""
-    return _LEADING_ZEROS.sub("", spelling.casefold())
