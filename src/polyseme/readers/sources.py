@@ -66,9 +66,14 @@ class Source:
         return self.format.partner(self.path) if self.format.partner else None
 
     @cached_property
+    def real_path(self) -> str:
+        """The file's absolute path, past any links."""
+        return os.path.realpath(self.path)
+
+    @cached_property
     def place(self) -> str:
         """A digest of where the file lies."""
-        return short_digest(os.fsencode(self.path.resolve()))
+        return short_digest(os.fsencode(self.real_path))
 
     @cached_property
     def content(self) -> str:
@@ -77,6 +82,13 @@ class Source:
         if self.partner:
             digests += _file_digest(self.partner)
         return short_digest(digests)
+
+    @cached_property
+    def stamp(self) -> str:
+        """A digest of all that its records depend on: its content, and what other files say."""
+        with readable(self.path):
+            description = self.format.description(self.path) if self.format.description else ""
+        return short_digest(f"{self.content}{description}".encode()) if description else self.content
 
     @cached_property
     def key(self) -> str:
@@ -118,8 +130,8 @@ def find_sources(
     An input that is a `Source` already is not looked at again. The `excluded` files, such as a
     metadata table, are left out without a word.
     """
-    left_out = {path.resolve() for path in excluded}
-    sources: dict[Path, Source] = {}
+    left_out = {os.path.realpath(path) for path in excluded}
+    sources: dict[str, Source] = {}
     mets_error = None
     for given in inputs:
         found = []
@@ -127,7 +139,7 @@ def find_sources(
             found = [given]
         elif given.is_dir():
             found = _in_folder(given, skips or SkipTally(), left_out)
-        elif given.resolve() not in left_out:
+        elif os.path.realpath(given) not in left_out:
             try:
                 file_format = format_of_named_file(given)
                 found = [Source(given, _printable(given.name), file_format, in_folder=False)]
@@ -136,12 +148,12 @@ def find_sources(
                     raise
                 mets_error = error  # it is in order if its pages are read too
         for source in found:
-            sources.setdefault(source.path.resolve(), source)
+            sources.setdefault(source.real_path, source)
     if mets_error and all(source.format is not ALTO for source in sources.values()):
         raise mets_error
     if not sources:
         raise InputError("Give at least one file or folder to read.")
-    partners = {source.partner.resolve() for source in sources.values() if source.partner}
+    partners = {os.path.realpath(source.partner) for source in sources.values() if source.partner}
     return [source for path, source in sources.items() if path not in partners]
 
 
@@ -169,15 +181,15 @@ def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
         skips.add("the file can't be read", name, 0, str(error))
 
 
-def _in_folder(folder: Path, skips: SkipTally, left_out: set[Path]) -> list[Source]:
+def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Source]:
     """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
-    names = {path: _printable(path.relative_to(folder).as_posix()) for path in _walk(folder)}
+    names = {path: _printable(name) for path, name in _walk(folder)}
     formats: dict[Path, Format | None] = {}
     refusals: dict[Path, str] = {}
     for path, name in names.items():
-        if left_out and path.resolve() in left_out:
+        if left_out and os.path.realpath(path) in left_out:
             continue
         with _skipping_if_unreadable(name, skips):
             try:
@@ -198,7 +210,7 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[Path]) -> list[Sour
     passed_over = []
     first_refusal = ""
     for path, file_format in formats.items():
-        is_extra = path not in roots and not data_sets.isdisjoint(path.absolute().parents)
+        is_extra = data_sets and path not in roots and not data_sets.isdisjoint(path.absolute().parents)
         is_mets = has_pages and file_format is None and is_named_as_mets(path)
         if is_extra or is_mets or is_named_as_partner(path):
             continue
@@ -218,19 +230,21 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[Path]) -> list[Sour
     return sources
 
 
-def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield files in order of name, without hidden ones, stores, or links back up the tree."""
+def _walk(
+    folder: Path, prefix: str = "", above: frozenset[Path] = frozenset()
+) -> Iterator[tuple[Path, str]]:
+    """Yield files and their names in order, without hidden ones, stores, or links back up."""
     above |= {folder.resolve()}
     with readable(folder):
-        entries = sorted(folder.iterdir())
-    for path in entries:
-        if path.name.startswith(_HIDDEN_PREFIXES):
+        names = sorted(os.listdir(folder), key=os.path.normcase)
+    for name in names:
+        if name.startswith(_HIDDEN_PREFIXES):
             continue
-        if path.is_dir():
-            if path.resolve() not in above and not looks_like_store(path):
-                yield from _walk(path, above)
-        elif path.is_file() or not path.exists():  # a dead link is reported when it is read
-            yield path
+        path = folder / name
+        if path.is_file() or not path.exists():  # a dead link is reported when it is read
+            yield path, prefix + name
+        elif path.is_dir() and path.resolve() not in above and not looks_like_store(path):
+            yield from _walk(path, f"{prefix}{name}/", above)
 
 
 def _printable(name: str) -> str:

@@ -1,5 +1,6 @@
 """Scanned pages in ALTO, and the METS file that describes their issue or book."""
 
+import json
 import logging
 from bisect import bisect
 from collections.abc import Iterator
@@ -153,6 +154,12 @@ def _issue_of_page(page: Path) -> _Issue | None:
     return None
 
 
+def _description(page: Path) -> str:
+    """Return all that a page's records take from its METS file."""
+    issue = _issue_of_page(page)
+    return json.dumps([issue.dates, issue.fields]) if issue else ""
+
+
 def _changed_at(path: Path) -> int:
     """Return the time of a file's last change, by which the caches below stay fresh."""
     return path.stat().st_mtime_ns if path.exists() else 0
@@ -198,4 +205,4 @@ def _is_alto(file: Preview) -> bool:
     return file.xml_root == "alto"
 
 
-ALTO = Format(name="ALTO", recognises=_is_alto, read=_read_alto)
+ALTO = Format(name="ALTO", recognises=_is_alto, read=_read_alto, description=_description)

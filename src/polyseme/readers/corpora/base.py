@@ -42,9 +42,8 @@ class Preview:
     def lines(self) -> list[str]:
         """Its first lines, with a letter for each byte that is not UTF-8. The last may be cut."""
         unmarked = self.first_bytes.lstrip(b"\xef\xbb\xbf\xfe\xff")
-        return [
-            line.decode(errors="replace").replace("\ufffd", "x") for line in unmarked.splitlines()
-        ]
+        text = unmarked.decode(errors="replace").replace("\ufffd", "x")
+        return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
 
     @cached_property
     def xml_root(self) -> str | None:
@@ -63,6 +62,7 @@ class Format:
         read: Yields a file's records and skips, given its path, its name within the input, and
             the user's options.
         partner: Finds the file, if any, that is read along with a file.
+        description: Returns what any other file says of a file, such as its date, as text.
         partner_suffixes: The endings that mark a partner, even one whose main file is missing.
         data_set_root: For a format that is published in a folder with targets, judgments and
             gold: finds that folder from a file. Nothing else in it is taken for a corpus.
@@ -78,6 +78,7 @@ class Format:
     recognises: Callable[[Preview], bool]
     read: Callable[[Path, str, Dialect], Items]
     partner: Callable[[Path], Path | None] | None = None
+    description: Callable[[Path], str] | None = None
     partner_suffixes: tuple[str, ...] = ()
     data_set_root: Callable[[Path], Path | None] | None = None
     may_have_vectors: bool = False

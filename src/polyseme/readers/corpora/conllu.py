@@ -21,6 +21,7 @@ from polyseme.types import Span
 _SUFFIXES = (".conllu", ".conllup", ".cupt")
 # The header of CoNLL-U Plus, or word 1 in ten columns with word 2 below it.
 _TYPICAL_START = re.compile(rb"(?m)\A\W*global\.columns\s*=|^1\t([^\t\n]+\t){8}[^\t\n]+\n2[\t-]")
+_SIGNS = (b"global.columns", b"\n2\t", b"\n2-")  # of that start, and far quicker to look for
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _PLUS_HEADER = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 # 5 is a word, 5-6 a token of several words, and 5.1 a word that was left unsaid.
@@ -263,7 +264,9 @@ def _lemma(pieces: list[_Word], form: str, language: str) -> str:
 def _is_conllu(file: Preview) -> bool:
     if file.suffix in _SUFFIXES:
         return True
-    return file.suffix not in TABLE_SUFFIXES and _TYPICAL_START.search(file.start) is not None
+    if file.suffix in TABLE_SUFFIXES or not any(sign in file.start for sign in _SIGNS):
+        return False
+    return _TYPICAL_START.search(file.start) is not None
 
 
 CONLLU = Format(name="CoNLL-U", recognises=_is_conllu, read=_read_conllu, may_split_tokens=True)

@@ -74,6 +74,7 @@ _TAG_MARKS = "_/|"
 _TAG = re.compile(r"[^\W\d_][\w$*+:.,|@%-]{0,24}|[^\w\s]{1,4}|-[A-Z]+-|\$\S{1,3}")
 _TOKENS_TO_JUDGE_BY = 300
 _NEARLY_ALL = 0.9
+_TOO_MANY_EXCEPTIONS = round(_TOKENS_TO_JUDGE_BY * (1 - _NEARLY_ALL)) + 1
 _MOST_SPACES_IN_A_CELL = 2
 _LONGEST_AFFIX = 8
 _LEAST_BESIDE_AN_EXCEPTION = 4
@@ -306,9 +307,7 @@ def _without_class(lemma: str, form: str) -> str:
 def _vertical_layout(lines: Sequence[str]) -> _Layout:
     """Return the layout of text that has a token on each line."""
     token_lines = _token_lines(lines)
-    has_tabs = any("\t" in line for line in token_lines)
-    has_spaces = sum(" " in line for line in token_lines) > len(token_lines) / 2
-    delimiter = None if has_spaces and not has_tabs else "\t"
+    delimiter = _delimiter_of(token_lines)
     rows = [line.split(delimiter) for line in token_lines]
     for line in lines:
         declared = _DECLARED_COLUMNS.match(line)
@@ -319,11 +318,21 @@ def _vertical_layout(lines: Sequence[str]) -> _Layout:
     return _Layout(_guess_columns(rows, _usual_width(rows)), delimiter)
 
 
+def _delimiter_of(token_lines: Sequence[str]) -> str | None:
+    """Return what lies between the cells of vertical text, which is None for spaces."""
+    has_tabs = any("\t" in line for line in token_lines)
+    has_spaces = sum(" " in line for line in token_lines) > len(token_lines) / 2
+    return None if has_spaces and not has_tabs else "\t"
+
+
 def _tagged_layout(lines: Sequence[str]) -> _Layout | None:
     """Return the layout of `word_TAG` text, or None unless nearly every word has a tag."""
-    token_lines = _token_lines(lines)
-    pieces = (piece for line in token_lines for piece in _tags_and_tokens(line))
-    tokens = list(islice(filterfalse(_STRUCTURE.fullmatch, pieces), _TOKENS_TO_JUDGE_BY))
+    pieces = chain.from_iterable(map(_tags_and_tokens, _each_token_line(lines)))
+    unread = filterfalse(_STRUCTURE.fullmatch, pieces)
+    tokens = list(islice(unread, _TOO_MANY_EXCEPTIONS))
+    if set(_TAG_MARKS).isdisjoint("".join(tokens)):  # which rules out most prose at once
+        return None
+    tokens += islice(unread, _TOKENS_TO_JUDGE_BY - len(tokens))
     for mark in _TAG_MARKS:
         if len(tokens) < _LEAST_TOKENS or not _nearly_all(mark in token for token in tokens):
             continue
@@ -331,7 +340,7 @@ def _tagged_layout(lines: Sequence[str]) -> _Layout | None:
         rows = [token.rsplit(mark, width - 1) for token in tokens]
         columns = _guess_columns(rows, width)
         if columns.form == 0 and _have_tags(rows, width, columns):
-            return _Layout(columns, mark, width, None, _end_sentences(token_lines, mark))
+            return _Layout(columns, mark, width, None, _end_sentences(_token_lines(lines), mark))
     return None
 
 
@@ -340,10 +349,15 @@ def _are_tokens(lines: Sequence[str]) -> bool:
     token_lines = _token_lines(lines)
     if len(token_lines) < _LEAST_TOKENS:
         return False
+    delimiter = _delimiter_of(token_lines)
+    rows = [line.split(delimiter) for line in token_lines]
+    width = _usual_width(rows)
+    # Guessing the columns is slow, and prose fails here whatever they are.
+    are_even = _nearly_all([len(row) == width for row in rows])
+    if not are_even or not _nearly_all(map(_has_no_phrase, rows)):
+        return False
     layout = _vertical_layout(lines)
     columns = layout.columns
-    rows = [line.split(layout.delimiter) for line in token_lines]
-    width = _usual_width(rows)
     if layout.header and "text" in layout.header.lower().split():  # as a usage file has
         return False
     if not _nearly_all(_is_token(row, width, columns) for row in rows):
@@ -424,9 +438,12 @@ def _opening(cell: str) -> str:
 
 
 def _token_lines(lines: Iterable[str]) -> list[str]:
+    return list(islice(_each_token_line(lines), _TOKENS_TO_JUDGE_BY))
+
+
+def _each_token_line(lines: Iterable[str]) -> Iterator[str]:
     stripped = filter(None, map(str.strip, lines))
-    token_lines = filterfalse(_NO_TOKEN.fullmatch, filterfalse(_STRUCTURE.fullmatch, stripped))
-    return list(islice(token_lines, _TOKENS_TO_JUDGE_BY))
+    return filterfalse(_NO_TOKEN.fullmatch, filterfalse(_STRUCTURE.fullmatch, stripped))
 
 
 def _first_row_as_names(rows: _Rows) -> list[str]:
@@ -452,13 +469,17 @@ def _nearly_all(answers: Iterable[bool]) -> bool:
     return has_one_exception or counts[True] >= _NEARLY_ALL * counts.total()
 
 
+def _has_no_phrase(row: Sequence[str]) -> bool:
+    return all(cell.count(" ") <= _MOST_SPACES_IN_A_CELL for cell in row)
+
+
 def _is_token(row: Sequence[str], width: int, columns: _Columns) -> bool:
-    if len(row) != width or columns.form >= width:
+    if len(row) != width or columns.form >= width or not _has_no_phrase(row):
         return False
     form = row[columns.form]
     for cell in row:  # none may hold a sentence, which in some scripts has no spaces
         is_around_form = form in cell and len(cell) > len(form) + _LONGEST_AFFIX
-        if cell.count(" ") > _MOST_SPACES_IN_A_CELL or (is_around_form and not cell.isascii()):
+        if is_around_form and not cell.isascii():
             return False
     return " " not in form.strip() and (width > 1 or len(form) == 1 or "<" not in form)
 

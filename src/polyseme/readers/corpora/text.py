@@ -29,7 +29,7 @@ def _read_text(path: Path, name: str, dialect: Dialect) -> Items:
     with open_text(path, dialect.encoding) as file:
         blocks = _Blocks(file)
         for record in sentence_records(blocks, shared, dialect, blocks.watch):
-            bad_line = blocks.line_of_bad_byte(record)
+            bad_line = blocks.line_of_bad_byte(record) if blocks.bad_bytes else None
             if bad_line is None:
                 yield record
             else:
@@ -43,7 +43,7 @@ class _Blocks:
         self._file = file
         # For each U+FFFD not yet seen in a sentence: its line, or None if the file itself has it.
         self._lines = deque[int | None]()
-        self._bad_bytes = deque[tuple[int, int]]()  # the offset and line of those seen
+        self.bad_bytes = deque[tuple[int, int]]()  # the offset and line of those seen
 
     def __iter__(self) -> Iterator[str]:
         line = 1
@@ -62,17 +62,18 @@ class _Blocks:
 
     def watch(self, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
         """Pass on all of the file's sentences, and note where their bad bytes are."""
-        for offset, sentence in sentences:
-            if _REPLACEMENT in sentence:
-                for found in re.finditer(_REPLACEMENT, sentence):
+        for sentence in sentences:
+            if self._lines:
+                offset, text = sentence
+                for found in re.finditer(_REPLACEMENT, text):
                     if line := self._lines.popleft():
-                        self._bad_bytes.append((offset + found.start(), line))
-            yield offset, sentence
+                        self.bad_bytes.append((offset + found.start(), line))
+            yield sentence
 
     def line_of_bad_byte(self, record: Record) -> int | None:
         """Return the line of a sentence's first bad byte. Call this for the sentences in order."""
-        while self._bad_bytes and self._bad_bytes[0][0] < record.offset + len(record.text):
-            offset, line = self._bad_bytes.popleft()
+        while self.bad_bytes and self.bad_bytes[0][0] < record.offset + len(record.text):
+            offset, line = self.bad_bytes.popleft()
             if offset >= record.offset:
                 return line
         return None
@@ -132,10 +133,10 @@ def _corpus_folder(path: Path) -> Path:
 
 def _lemma_file(path: Path) -> Path | None:
     """Return the partner of a token file, if `path` is one."""
+    if path.absolute().parts[-2] != "token":
+        return None
     lemma_folder = _corpus_folder(path) / "lemma"
-    if path.absolute().parent.name == "token" and lemma_folder.is_dir():
-        return lemma_folder / path.name
-    return None
+    return lemma_folder / path.name if lemma_folder.is_dir() else None
 
 
 def _is_semeval(file: Preview) -> bool:

@@ -4,9 +4,9 @@ import html
 import logging
 import re
 import unicodedata
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from html.entities import html5
 from itertools import islice, takewhile
 from statistics import median_low
@@ -29,9 +29,8 @@ log = logging.getLogger(__name__)
 _SOFT_HYPHEN = "\xad"
 _HYPHENS = "-\xad\u2010\u2011\u2e17¬="  # the last three are Fraktur's, and OCR's
 _HALF = r"\p{L}[\p{L}\p{M}]{0,39}"
-# It starts with the hyphen, which spares looking behind at every other character.
-_BREAK = regex.compile(
-    rf"(?P<hyphen>[{_HYPHENS}])(?:(?=\s)|(?<=\s\xad))(?P<gap>\s{{0,200}}+)"
+_AFTER_A_HYPHEN = (
+    r"(?:(?=\s)|(?<=\s\xad))(?P<gap>\s{0,200}+)"
     rf"(?<=(?P<left>{_HALF})(?P<gap_before>\s{{0,200}}).(?P=gap))(?=(?P<right>{_HALF}))"
 )
 
@@ -125,11 +124,24 @@ def mend_broken_words(text: str, language: str) -> str:
     evidence = _Evidence(text, language)
     parts = []
     position = 0
-    for found in _BREAK.finditer(text):
+    for found in _breaks(text):
         if joint := _joint(found, evidence):
             parts += [text[position : found.end("left")], joint]
             position = found.end()
     return "".join([*parts, text[position:]])
+
+
+def _breaks(text: str) -> list["regex.Match[str]"]:
+    """Return each hyphen with a gap between two runs of letters, in order."""
+    # One character is many times quicker to find than any of several.
+    patterns = (_break_at(hyphen) for hyphen in _HYPHENS if hyphen in text)
+    found = (match for pattern in patterns for match in pattern.finditer(text))
+    return sorted(found, key=lambda match: match.start())
+
+
+@cache
+def _break_at(hyphen: str) -> "regex.Pattern[str]":
+    return regex.compile(f"(?P<hyphen>{hyphen}){_AFTER_A_HYPHEN}")
 
 
 class _Evidence:
@@ -141,8 +153,8 @@ class _Evidence:
 
     def is_one_word(self, left: str, right: str) -> bool:
         """Say whether the halves are a word such as settle-ment, not a compound: well-known."""
-        closed = self._counts[_key(left + right)]
-        hyphenated = self._counts[_key(f"{left}-{right}")]
+        closed = self._count(_key(left + right))
+        hyphenated = self._count(_key(f"{left}-{right}"))
         if closed != hyphenated:
             return closed > hyphenated
         if right[0].isupper() and not (left + right).isupper():
@@ -159,15 +171,26 @@ class _Evidence:
     def _is_free_word(self, half: str) -> bool:
         return len(half) >= _SHORTEST_FREE_WORD and self._is_known(half)
 
-    @cached_property
-    def _counts(self) -> Counter[str]:
-        """For each word, and each pair with a hyphen, the number of ways in which it is written.
+    def _count(self, form: str) -> int:
+        """Count the ways in which a word, or a pair with a hyphen, is written.
 
         Those differ by case and punctuation. They are far quicker to count than occurrences.
         """
-        written = _key(" ".join(set(self._text.split())))
-        pairs = [f"{left}-{right}" for left, right in _HYPHENATED_PAIR.findall(written)]
-        return Counter(_WORD.findall(written) + pairs)
+        written = self._written
+        holders = []
+        end = 0
+        while (found := written.find(form, end)) >= 0:
+            end = written.index(" ", found)
+            holders.append(written[written.rfind(" ", 0, found) + 1 : end])
+        near = " ".join(holders)
+        if "-" in form:
+            return ["-".join(pair) for pair in _HYPHENATED_PAIR.findall(near)].count(form)
+        return int(_WORD.findall(near).count(form))
+
+    @cached_property
+    def _written(self) -> str:
+        """Each distinct run of characters between spaces, with a space after it."""
+        return _key(" ".join(set(self._text.split()))) + " "
 
 
 def _joint(found: "regex.Match[str]", evidence: _Evidence) -> str | None:

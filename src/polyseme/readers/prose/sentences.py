@@ -15,7 +15,10 @@ BLOCK_CHARACTERS = 1 << 19
 _LONG_SENTENCE = 600  # characters, beyond which a stray quotation mark is suspected
 LONGEST_SENTENCE = 5000  # characters, since each of its words is shown with all of it
 _QUOTATION_MARK = re.compile(r"[\"'`‘’‚“”„«»‹›()\[\]{}「」『』（）]")
-_OTHER_LINE_BREAKS = ("\r\n", "\r", "\x85", "\u2028")
+_LINE_BREAKS = ("\r\n", "\r", "\x85", "\u2028")
+_SPACES = [odd for odd in map(chr, range(0x3001)) if odd.isspace() and odd not in " \n\r\x85\u2028"]
+_PLAIN_WHITE_SPACE = dict.fromkeys(_LINE_BREAKS, "\n") | dict.fromkeys(_SPACES, " ")
+_SEVERAL_SPACES = re.compile("   *")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
 _UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
 _WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
@@ -24,6 +27,7 @@ _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
 )
 # It starts with the hyphen, which spares looking behind at every other character.
 _WRAP_AFTER_HYPHEN = regex.compile(rf"[-\xad](?<=\w.|\w--)\K{_WRAP}(?=\w)")
+_HYPHEN_AT_LINE_END = re.compile(r"-[ \t]*+[\n\r]")  # which is far quicker to look for
 
 
 def find_sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
@@ -37,7 +41,9 @@ def find_sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
         if piece[:1].isspace() and not follows_space:
             offset += 1
             follows_space = True
-        sentence = piece.strip().replace("\n\n", " ")
+        sentence = piece.strip()
+        if "\n" in sentence:
+            sentence = sentence.replace("\n\n", " ")
         if sentence:
             yield offset, sentence
             follows_space = piece[-1].isspace()
@@ -65,32 +71,31 @@ def _unwrapped(text: str) -> str:
     """Leave only blank lines as breaks, so that wrapping can't move a sentence's end."""
     text = unicodedata.normalize("NFC", text)
     if "\n" in text or "\r" in text:
-        text = _WRAP_AFTER_HYPHEN.sub("", text)
+        if "\xad" in text or _HYPHEN_AT_LINE_END.search(text):
+            text = _WRAP_AFTER_HYPHEN.sub("", text)
         if has_unspaced_script(text):
             text = _WRAP_IN_UNSPACED_SCRIPT.sub("", text)
-    for line_break in _OTHER_LINE_BREAKS:
-        text = text.replace(line_break, "\n")
+    for odd, plain in _PLAIN_WHITE_SPACE.items():
+        if odd[0] in text:  # which takes a fraction of the time of a search for any of them
+            text = text.replace(odd, plain)
     paragraphs = _BLANK_LINES.split(f"|{text}|")  # the bars keep the gaps at both ends
-    return "\n\n".join(map(_with_single_spaces, paragraphs))[1:-1]
+    text = "\n\n".join([paragraph.strip().replace("\n", " ") for paragraph in paragraphs])
+    return _SEVERAL_SPACES.sub(" ", text[1:-1])
 
 
-def _with_single_spaces(paragraph: str) -> str:
-    paragraph = paragraph.strip().replace("\n", " ")
-    is_done = "  " not in paragraph and paragraph.isprintable()  # as no other white space is
-    return paragraph if is_done else " ".join(paragraph.split())
-
-
-def _cut_to_length(pieces: list[str]) -> Iterator[str]:
+def _cut_to_length(pieces: list[str]) -> list[str]:
     """Cut endless sentences at spaces."""
+    cut = []
     for piece in pieces:
         start = 0
         while len(piece) - start > LONGEST_SENTENCE:
             limit = start + LONGEST_SENTENCE
             last_space = piece.rfind(" ", start, limit)
             end = limit if last_space < 0 else last_space + 1
-            yield piece[start:end]
+            cut.append(piece[start:end])
             start = end
-        yield piece[start:]
+        cut.append(piece[start:])
+    return cut
 
 
 def _split(text: str, language: str) -> list[str]:
