@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from support import exported
 
 from polyseme import PolysemeError
-from polyseme.readers.selection import align
+from polyseme.readers.alignment import align
 
 CORPORA = {
     "corpus1": [

@@ -3,13 +3,10 @@
 import hashlib
 import json
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 
-import regex
-
+from polyseme.readers.alignment import align
 from polyseme.readers.records import (
     MOST_CHARACTERS,
     TOO_LONG,
@@ -29,9 +26,6 @@ from polyseme.types import Span, Usage
 
 log = logging.getLogger(__name__)
 
-_WORD_IN_TOKEN = regex.compile(r"(?<!\S)[^\w\s]*+(\w(?:\S*\w)?)")
-_TAG = re.compile(r"(?<=.)(_[a-z]+|#\d+)$")  # English plane_nn, Latin dico#2
-_LEAST_SIMILARITY = 0.5
 
 _Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
 Taken = tuple[tuple[Span, ...], str, str | None]  # the spans, word and part of speech of a usage
@@ -208,65 +202,3 @@ def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:
     start = record.offset + spans[0][0]
     end = record.offset + spans[-1][1]
     return f"{source.key}-{record.line}-{start}-{end}"
-
-
-def align(text: str, lemma_line: str) -> list[tuple[str, Span | None]]:
-    """Return each lemma that is a word, with its token's span or None if it has no clear one.
-
-    The two lines are rarely of one length: lemma lines drop punctuation, and split or join words.
-    """
-    spans = [match.span(1) for match in _WORD_IN_TOKEN.finditer(text)]
-    forms = [fold_word(text[start:end]) for start, end in spans]
-    lemmas = [lemma for lemma in lemma_line.split() if _WORD_IN_TOKEN.match(lemma)]
-    stems = [fold_word(_TAG.sub("", lemma)) for lemma in lemmas]
-
-    found: list[Span | None] = []
-    for stem_indices, candidates in _stretches(stems, forms):
-        for position, stem_index in enumerate(stem_indices):
-            stem = stems[stem_index]
-            if len(stem_indices) == len(candidates):
-                token = _token_opposite(stem, forms, candidates, position)
-            else:
-                token = _most_similar_token(stem, forms, candidates, position, _LEAST_SIMILARITY)
-            found.append(None if token is None else spans[token])
-    return list(zip(lemmas, found, strict=True))
-
-
-def _stretches(stems: list[str], forms: list[str]) -> list[tuple[range, range]]:
-    """Pair stretches of lemmas with stretches of tokens. Uninflected words anchor the rest."""
-    are_in_step = len(stems) == len(forms) and not any(
-        stem != forms[index] and stem in forms[max(0, index - 1) : index + 2]
-        for index, stem in enumerate(stems)
-    )
-    if are_in_step:  # no lemma matches a neighbour of its token
-        return [(range(len(stems)), range(len(forms)))]
-    blocks = SequenceMatcher(None, stems, forms, autojunk=False).get_opcodes()
-    return [(range(*block[1:3]), range(*block[3:5])) for block in blocks]
-
-
-def _token_opposite(stem: str, forms: list[str], candidates: range, position: int) -> int | None:
-    """Return the token in the same position, as `went` is for `go`.
-
-    A split and a dropped word cancel out in the count, so a token with no letter in common gives
-    way to a neighbour that is similar.
-    """
-    token = candidates[position]
-    if not set(stem).isdisjoint(forms[token]):
-        return token
-    neighbours = candidates[max(0, position - 1) : position + 2]
-    least = _LEAST_SIMILARITY / 2 if forms[token].isdigit() else _LEAST_SIMILARITY
-    neighbour = _most_similar_token(stem, forms, neighbours, 1, least)
-    return token if neighbour is None else neighbour
-
-
-def _most_similar_token(
-    stem: str, forms: list[str], candidates: range, position: int, least: float
-) -> int | None:
-    """Return the candidate most like the stem and, of equals, the nearest to `position`."""
-    ranks = {}
-    for token in candidates:
-        similarity = SequenceMatcher(None, stem, forms[token]).ratio()
-        distance = abs(token - candidates[0] - position)
-        if similarity >= least:
-            ranks[token] = (similarity, -distance)
-    return max(ranks, key=ranks.__getitem__, default=None)
