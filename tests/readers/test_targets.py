@@ -56,3 +56,24 @@ def test_a_table_of_targets_may_start_with_excels_line_for_the_delimiter(tmp_pat
     path = tmp_path / "targets.csv"
     path.write_text("sep=,\nword,forms\nbank,banks\n")
     assert read_targets(path).word_of_form == {"bank": "bank", "banks": "bank"}
+
+
+@pytest.mark.parametrize(
+    ("line", "language", "forms"),
+    [
+        ("wire: wires wired", None, {"wires", "wired"}),
+        ("wire: wire wires wyre, wiring", "en", {"wires", "wyre", "wiring"}),
+        ("go: goes went gone", "en", {"goes", "went", "gone"}),
+        ("be: am is are was were", "en", {"am", "is", "are", "was", "were"}),
+        ("plane_nn: plane planes", "en", {"plane", "planes"}),
+        ("Haus: Hauses Häuser Häusern", "de", {"hauses", "häuser", "häusern"}),
+        ("USA: United States", "en", {"united states"}),
+        ("UN: United Nations", "en", {"united nations"}),
+        ("take place: took place", "en", {"took place"}),
+        ("take: takes place", "en", {"takes place"}),
+        ("bye: bye bye", "en", {"bye bye"}),
+    ],
+)
+def test_spaces_part_forms_but_not_phrases(line, language, forms):
+    word = line.partition(":")[0].lower()
+    assert parse_targets([line], language).word_of_form == dict.fromkeys({word, *forms}, word)

@@ -9,6 +9,7 @@ from polyseme.errors import InputError
 from polyseme.readers.decoding import format_suffix
 from polyseme.readers.tables import SPREADSHEET_SUFFIXES, names_in, read_all_rows, read_cells
 from polyseme.readers.tables.columns import Header
+from polyseme.text.lemmas import lemma_of
 from polyseme.text.targets import Targets
 from polyseme.text.words import (
     fold_word,
@@ -18,6 +19,9 @@ log = logging.getLogger(__name__)
 
 WORD_COLUMNS = ("word", "words", "lemma", "target", "targets", "term")
 _MOST_LINES_TO_HEADER = 5
+_TAG = re.compile(r"(?<=.)[_#].*")  # as in plane_nn
+_SHORTEST_STEM = 3
+_LONGEST_ENDING = 2
 
 
 def parse_targets(lines: Iterable[str], language: str | None = None) -> Targets:
@@ -34,7 +38,9 @@ def parse_targets(lines: Iterable[str], language: str | None = None) -> Targets:
                 "write a word's forms after a colon."
             )
         if words:
-            forms_by_word.setdefault(words[0], []).extend(_split_list(forms))
+            own_forms = forms_by_word.setdefault(words[0], [])
+            for item in _split_list(forms):
+                own_forms += _forms_in(item, words[0], language or "en")
     if not forms_by_word:
         raise InputError("The list of targets is empty. Give one word on each line.")
     return Targets(forms_by_word, language)
@@ -56,6 +62,25 @@ def read_targets(path: Path, language: str | None = None) -> Targets:
         if fields[column].strip():
             lines.append(f"{fields[column]}: {', '.join(forms)}")
     return parse_targets(lines, language)
+
+
+def _forms_in(item: str, word: str, language: str) -> list[str]:
+    """Part `wires wired` at its spaces, as most are forms of `wire`. `took place` stays whole."""
+    parts = item.split()
+    folded = [fold_word(part, language) for part in parts]
+    headword = fold_word(word, language)
+    is_respelling = "".join(folded) == headword.replace("-", "")  # such as `coca cola`
+    if len(parts) == 1 or " " in headword or is_respelling or len(set(folded)) < len(parts):
+        return [item]
+    forms = sum(_is_form_of(part, _TAG.sub("", headword), language) for part in parts)
+    return parts if 2 * forms > len(parts) else [item]
+
+
+def _is_form_of(form: str, word: str, language: str) -> bool:
+    stem = word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)]
+    if fold_word(form, language).startswith(stem):
+        return True
+    return fold_word(lemma_of(form, language) or "", language) == word
 
 
 def _split_list(text: str) -> list[str]:
