@@ -12,6 +12,7 @@ from server.real_server import serving
 from support import corpus, usage, vector_store, write_jsonl
 
 from polyseme import Store
+from polyseme.server.explorer.answers import commit_of
 
 NASTY = '<img src=x onerror="document.title=1">$x^$&'
 EARLY = range(1800, 1820)
@@ -91,8 +92,8 @@ def page(chromium):
     assert not faults
 
 
-def generation(store):
-    return store._handle.snapshot().manifest.generation
+def commit(store):
+    return commit_of(store._handle.snapshot())
 
 
 def link(page, name, inside="main"):
@@ -285,17 +286,41 @@ def test_senses_of_one_name_are_merged(page, site):
 def test_labels_are_whole_under_a_filter_and_never_outdated(archive, tmp_path):
     store = Store.open(shutil.copytree(archive.path, tmp_path / "store"))
     place = {"word": "wire", "within": "genre=novel", "names": "2=telegram"}
-    place["named_at"] = generation(store)
+    place["named_at"] = commit(store)
     with serving(store) as client:
         route = "explorer/download/labels.csv"
         assert client.post(route, params=place, json={"lines": []}).text.count("telegram") == 60
-        old_link = {"word": "wire", "sense": 2, "named_at": generation(store)}
+        old_link = {"word": "wire", "sense": 2, "named_at": commit(store)}
         assert "may now be another" not in client.get("explorer/lines", params=old_link).text
 
         store.label({store.view().usages("rare")[0].id: "scarce"})
         refusal = client.post(route, params=place, json={"lines": [["a", "b", "c"]]})
         assert "name them again" in refusal.json()["detail"]
         assert "may now be another" in client.get("explorer/lines", params=old_link).text
+
+
+def test_a_store_that_is_rebuilt_shows_its_own_findings(tmp_path):
+    def build(changed, stable):
+        rows = lines_of(changed, 0, EARLY) + lines_of(changed, 1, LATE)
+        return vector_store(tmp_path, rows + lines_of(stable, 0, [*EARLY, *LATE]))
+
+    store = build("wire", "tree")
+    renamed = {"word": "tree", "names": "1=telegram", "named_at": commit(store)}
+    with serving(store) as client:
+        assert "word=wire" in client.get(f"explorer/discover?{PERIODS}").text
+        assert "telegram" in client.get("explorer/word", params=renamed).text
+        shutil.rmtree(store.path)
+        build("bank", "tree")
+        findings = client.get(f"explorer/discover?{PERIODS}").text
+        assert "word=bank" in findings
+        assert "word=wire" not in findings
+        assert "telegram" not in client.get("explorer/word", params=renamed).text
+
+
+def test_a_name_for_a_huge_number_is_refused(archive, server):
+    place = {"word": "wire", "names": "9" * 4500 + "=x", "named_at": commit(archive)}
+    refusal = server.get("explorer/word", params=place)
+    assert (refusal.status_code, "so large a number" in refusal.text) == (400, True)
 
 
 def test_charts_are_drawn_again_for_a_narrower_window(page, site):

@@ -1,6 +1,7 @@
 """The queries behind a place. A screen and its downloads ask the same ones."""
 
 import logging
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -90,6 +91,11 @@ def answer_at(service: Service, place: Place, work: Callable[["Answers"], Found]
         return work(Answers(service, place))
 
 
+def commit_of(snapshot: Snapshot) -> int:
+    """Return a digest of a commit. Its generation won't do: a store that is rebuilt has it too."""
+    return snapshot.memoised("commit", lambda: zlib.crc32(repr(snapshot.manifest).encode()))
+
+
 class Answers:
     """A store's answers at one place.
 
@@ -104,17 +110,17 @@ class Answers:
         self._service = service
         self._snapshot = service.snapshot()
         self._view = self.store.view(place.view)
-        generation = self._snapshot.manifest.generation
-        if place.names and place.named_at != generation:
+        commit = commit_of(self._snapshot)
+        if place.names and place.named_at != commit:
             # The numbers may now be those of other senses.
             log.warning("The store has changed since the senses were renamed. Its own names show.")
             place = place.but(names=None, named_at=None)
-        elif place.sense and place.named_at not in (None, generation):
+        elif place.sense and place.named_at not in (None, commit):
             log.warning(
                 "The store has changed since this link was made, so sense %d may now be another.",
                 place.sense,
             )
-        self.place = place.but(generation=generation, word=_stored_word(self._snapshot, place.word))
+        self.place = place.but(commit=commit, word=_stored_word(self._snapshot, place.word))
 
     def info(self) -> Info:
         """Describe the store once for each write, since that reads from all of its segments."""

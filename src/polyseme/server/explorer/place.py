@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from polyseme.errors import InputError
 from polyseme.reports.charts import Mark
 from polyseme.server.routes import LARGEST_NUMBER, MOST_IN_A_LIST, MOST_SENSES, Text, default_of
 from polyseme.text.formatting import read_marked
@@ -38,7 +39,7 @@ class Place(BaseModel):
 
     screen: Screen = "discover"
     width: Annotated[int, Field(ge=280, le=1200)] = 800  # for charts, in pixels; not in links
-    generation: int | None = None  # the store's, as the server found it; not in links
+    commit: int | None = None  # a digest of the store's, as the server found it; not in links
 
     view: Text | None = None
     metric: Metric = default_of("change", "metric")
@@ -58,7 +59,7 @@ class Place(BaseModel):
     years: Count | None = None
     senses: Annotated[int, Field(ge=1, le=MOST_SENSES)] | None = None
     names: Batch | None = None  # such as 2=telegram
-    named_at: int | None = None  # the store's generation when the numbers of senses were seen
+    named_at: int | None = None  # the store's `commit` when the numbers of senses were seen
     colour: Colouring = "sense"
 
     sense: Count | None = None
@@ -77,7 +78,10 @@ class Place(BaseModel):
     def new_names(self) -> dict[int, str]:
         """The names that the reader has given to senses, by their numbers."""
         pairs = (each.partition("=") for each in self.names or ())
-        return {int(number): name for number, _, name in pairs if number.isdecimal() and name}
+        names = {number: name for number, _, name in pairs if number.isdecimal() and name}
+        if any(len(number) > len(str(LARGEST_NUMBER)) for number in names):
+            raise InputError("No sense has so large a number. Write each name as in 2=telegram.")
+        return {int(number): name for number, name in names.items()}
 
     def but(self, **changes: Any) -> Self:
         """Return the place with some choices changed."""
@@ -103,7 +107,7 @@ class Place(BaseModel):
     def lines(self, **filters: Any) -> str:
         """Return the address of the word's lines, under these filters alone."""
         if filters.get("sense"):
-            filters["named_at"] = self.generation
+            filters["named_at"] = self.commit
         return self.at("word").link("lines", **filters)
 
     def of_word(self, word: str, period: str | None = None) -> str:
@@ -129,5 +133,5 @@ class Place(BaseModel):
         return f"explorer/download/{what}.{file_format}?{self._query()}"
 
     def _query(self) -> str:
-        fields = self.model_dump(exclude_defaults=True, exclude={"width", "generation"})
+        fields = self.model_dump(exclude_defaults=True, exclude={"width", "commit"})
         return urlencode(fields, doseq=True)
