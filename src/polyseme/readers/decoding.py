@@ -118,6 +118,12 @@ def as_encoding(name: str | None) -> str | None:
     return codecs.lookup(name).name
 
 
+def is_blank(path: Path) -> bool:
+    """Say whether a file is empty, but perhaps for a byte order mark and a little white space."""
+    with readable(path), open_bytes(path) as file:
+        return not file.read(_START_SIZE).removeprefix(codecs.BOM_UTF8).strip() and not file.read(1)
+
+
 def is_encoding_in_doubt(path: Path) -> bool:
     """Say whether text is neither marked nor UTF-8, so that two runs may decode it differently."""
     if format_suffix(path) in BINARY_SUFFIXES:

@@ -182,8 +182,7 @@ class MetadataTable:
             else:
                 without_row[corpus, name or document[1]] = name or document[1]
 
-        columns = ("corpus",) if any(corpora) else ()
-        columns += tuple(column for column in key.columns if column not in columns)
+        columns = list(dict.fromkeys(["corpus", *key.columns])) if any(corpora) else key.columns
         labels = [" ".join(_cell_of(row, name) for name in columns).strip() for row in self.rows]
         self._refuse_rows_of_several_corpora(rows_of_document, labels, spanning)
         self._warn_of_a_rival(keys)

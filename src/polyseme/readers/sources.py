@@ -88,7 +88,9 @@ class Source:
         """A digest of all that its records depend on: its content, and what other files say."""
         with readable(self.path):
             description = self.format.description(self.path) if self.format.description else ""
-        return short_digest(f"{self.content}{description}".encode()) if description else self.content
+        return (
+            short_digest(f"{self.content}{description}".encode()) if description else self.content
+        )
 
     @cached_property
     def key(self) -> str:
@@ -210,7 +212,9 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Sourc
     passed_over = []
     first_refusal = ""
     for path, file_format in formats.items():
-        is_extra = data_sets and path not in roots and not data_sets.isdisjoint(path.absolute().parents)
+        is_extra = (
+            data_sets and path not in roots and not data_sets.isdisjoint(path.absolute().parents)
+        )
         is_mets = has_pages and file_format is None and is_named_as_mets(path)
         if is_extra or is_mets or is_named_as_partner(path):
             continue
@@ -236,11 +240,11 @@ def _walk(
     """Yield files and their names in order, without hidden ones, stores, or links back up."""
     above |= {folder.resolve()}
     with readable(folder):
-        names = sorted(os.listdir(folder), key=os.path.normcase)
-    for name in names:
+        entries = sorted(folder.iterdir(), key=lambda path: os.path.normcase(path.name))
+    for path in entries:
+        name = path.name
         if name.startswith(_HIDDEN_PREFIXES):
             continue
-        path = folder / name
         if path.is_file() or not path.exists():  # a dead link is reported when it is read
             yield path, prefix + name
         elif path.is_dir() and path.resolve() not in above and not looks_like_store(path):

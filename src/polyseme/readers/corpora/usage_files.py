@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme.errors import listing, option
+from polyseme.errors import InputError, listing, option
 from polyseme.files import unguarded
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.dates import read_date
-from polyseme.readers.decoding import NOT_UNICODE, format_suffix, has_undecoded
+from polyseme.readers.decoding import NOT_UNICODE, format_suffix, has_undecoded, is_blank
 from polyseme.readers.prose import sentence_records
 from polyseme.readers.records import (
     EDITORIAL,
@@ -43,6 +43,7 @@ from polyseme.readers.tables.columns import (
     ExtraColumns,
     Header,
     Row,
+    Rows,
     cell_text,
     column_name,
     read_offset,
@@ -79,20 +80,27 @@ _LONGEST_MARKED_TEXT = 2000
 _NO_OFFSET = (None, "NA")
 _SMALLEST_FLOAT16 = 2.0**-24
 _LARGEST_FLOAT16 = 65504.0
+_LARGEST_EXACT_FLOAT = 2**53 - 1
 _BAD_VECTOR = "the vector is not a list of numbers that fit in float16"
 
 
 def has_vector_column(path: Path, dialect: Dialect) -> bool:
     """Say whether any of the first rows of a usage file comes with a vector."""
-    header = Header(["text"], dialect.columns, dialect.optional)
-    rows = islice(read_rows(path, header, dialect.encoding), _ROWS_TO_FIND_A_VECTOR_IN)
+    rows = islice(_rows(path, dialect, reads_others=False), _ROWS_TO_FIND_A_VECTOR_IN)
     return any(cell_text(row.fields.get("vector")) for row in rows if isinstance(row, Row))
+
+
+def _rows(path: Path, dialect: Dialect, *, reads_others: bool) -> Rows:
+    """Return a usage file's rows. One that has been emptied may have lost its header too."""
+    if format_suffix(path) in DELIMITED_SUFFIXES and is_blank(path):
+        return iter(())
+    header = Header(["text"], dialect.columns, dialect.optional, reads_others)
+    return read_rows(path, header, dialect.encoding)
 
 
 def _read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield a table's usages. Its first rows show what its brackets and its dates mean."""
-    header = Header(["text"], dialect.columns, dialect.optional, reads_others=True)
-    rows = read_rows(path, header, dialect.encoding)
+    rows = _rows(path, dialect, reads_others=True)
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
     sample = [row.fields for row in first_rows if isinstance(row, Row)]
     dialect = _with_brackets_decided(dialect, sample)
@@ -297,6 +305,11 @@ def _labels(row: Mapping[str, Any]) -> dict[str, str]:
             continue
         if isinstance(value, (list, dict, bytes, np.ndarray)):
             raise BadRowError("a field holds a list or an object in place of one value")
+        if isinstance(value, float) and _LARGEST_EXACT_FLOAT < abs(value) < math.inf:
+            raise InputError(
+                f"A table has {value!r} as its {name}: a float, which has lost its last digits. "
+                "pandas makes floats of a column with a gap. Load the column as text, or as Int64."
+            )
         if label := cell_text(value):
             labels[name] = label if name == "id" else unicodedata.normalize("NFC", label)
     return labels

@@ -3,7 +3,6 @@
 `doc_1207.txt` may be of 1207, but not beside `doc_0001.txt` and `doc_2400.txt`.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -352,7 +351,7 @@ def _series_of(folder: Path, name: str, place: int) -> _Series:
 
 @lru_cache(maxsize=4096)  # so that no order of reading lists a folder for each of its files
 def _series_in_folder(folder: Path, _changed_at: int) -> dict[tuple[str, int], _Series]:
-    return _series_in(map(str.lower, os.listdir(folder)))
+    return _series_in(path.name.lower() for path in folder.iterdir())
 
 
 def _series_in(names: Iterable[str]) -> dict[tuple[str, int], _Series]:

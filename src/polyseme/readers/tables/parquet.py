@@ -41,6 +41,8 @@ def read_rows(path: Path, header: Header) -> Rows:
 
 def _fields(path: Path, file: pq.ParquetFile, header: Header) -> Iterator[dict[str, Any]]:
     their_names = file.schema_arrow.names
+    if not their_names:  # as a table that was made of no rows has none
+        return
     if not header.fit(their_names):
         raise header.lacking(path, f"It has: {listing(their_names)}")
     names = dict(zip(header.names(their_names), their_names, strict=True))
