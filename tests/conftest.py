@@ -5,7 +5,7 @@ from hypothesis import settings
 from support import MODEL, corpus, write_jsonl
 
 from polyseme import PCA, Store
-from polyseme.indexer import tasks
+from polyseme.indexer import plan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,7 +17,7 @@ def shared_store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shared")
     store = Store.create(folder / "store", model=MODEL, layers=6, precision="float32")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tasks, "UNIT_USAGES", 20)
+        patch.setattr(plan, "UNIT_USAGES", 20)
         store.index(write_jsonl(folder / "usages.jsonl", corpus()))
     store.compress(PCA(axes=12), name="small")
     return store
@@ -40,7 +40,7 @@ def empty_store(shared_store, tmp_path):
 
 @pytest.fixture
 def small_units(monkeypatch):
-    monkeypatch.setattr(tasks, "UNIT_USAGES", 20)
+    monkeypatch.setattr(plan, "UNIT_USAGES", 20)
 
 
 @pytest.fixture

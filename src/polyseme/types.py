@@ -59,6 +59,7 @@ Vectors = NDArray[np.float32]  # (usages, axes), unless a comment says otherwise
 Doubles = NDArray[np.float64]
 Rows = NDArray[np.int64]  # rows of a store, or other whole numbers
 Mask = NDArray[np.bool_]
+Digests = NDArray[np.uint64]
 
 
 class Target(NamedTuple):

@@ -40,6 +40,7 @@ class StoreHandle:
         device: Where to encode and search.
         progress: Where to report progress.
         batcher: Joins the sentences that several threads encode at the same time.
+        may_write: Whether a query may keep in the store what it encodes.
         left_open: Set if the store was made through this handle, until it has had usages.
     """
 
@@ -48,6 +49,7 @@ class StoreHandle:
         self.device = device
         self.progress = Progress(progress)
         self.batcher = Batcher()
+        self.may_write = True
         self.left_open: LeftOpen | None = None
         self._chosen: EncoderSpec | None = None
         # The manifest's bytes and their snapshot, in one value since threads share it.

@@ -1,108 +1,208 @@
-"""Starting an indexing job: the encoder that a new store's first input implies, and the request."""
+"""Starting a job on a store's text: its inputs, its choice, and the encoder of a new store."""
 
-import json
 import logging
 import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from polyseme.api.handle import StoreHandle
 from polyseme.compress.methods import Method
 from polyseme.compress.views import first_views, small_views, start_small
 from polyseme.encoder.spec import Choices, fingerprint, new_spec, pinned_name
 from polyseme.errors import InputError, option
-from polyseme.indexer.job import IndexJob, Placement
-from polyseme.indexer.preparation import Request
+from polyseme.files import looks_like_store
+from polyseme.indexer.choosing import Choice
+from polyseme.indexer.copying import StoreInput
+from polyseme.indexer.job import EncodeJob, IndexJob, Request
 from polyseme.indexer.reading import has_vectors, origin_of
 from polyseme.indexer.report import Report
+from polyseme.query.subsets import find_scope, passages_in
+from polyseme.query.words import named_forms
 from polyseme.readers.metadata import read_metadata_table
-from polyseme.readers.records import Dialect, Record
+from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import NAME_PREFIX, MemorySource, Source, find_sources, short_digest
-from polyseme.results.store import IndexResult
-from polyseme.store.manifest import FULL, Manifest
-from polyseme.store.parts import DEFAULT_CORPUS, read_sources
+from polyseme.readers.sources import Source, find_sources
+from polyseme.results.store import EncodeResult, IndexResult
+from polyseme.runtime.executor import connect
+from polyseme.store.manifest import FULL, Draw, Manifest, read_manifest
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.writer import writing
+from polyseme.store.writer import Rehearsal, Writer, writing
 from polyseme.types import NO_MODEL, EncoderSpec
 
 log = logging.getLogger(__name__)
 
-_USAGES_COMPARED = 10_000
-_CHARACTERS_QUOTED = 60
+
+@dataclass(frozen=True)
+class Run:
+    """Where a job runs: on a new cluster, an existing one or neither. A dry run writes nothing."""
+
+    workers: int | None
+    scheduler: str | None
+    is_dry: bool
 
 
 def index_inputs(
     handle: StoreHandle,
     inputs: list[Path | Source],
     selection: Selection,
-    placement: Placement,
+    choice: Choice | None,
+    run: Run,
     *,
     metadata: Path | None,
     small: Method | None,
     strict: bool,
-    replace_changed: bool,
-    dry_run: bool,
+    may_replace: bool,
+    sync: bool,
 ) -> IndexResult:
-    """Encode and commit the usages of the inputs that the store does not have yet."""
+    """Commit the text of the inputs that the store does not have yet, and encode the choice."""
     table = read_metadata_table(metadata, selection.dialect) if metadata else None
     if table:
-        content = table.path.read_bytes() + json.dumps(table.dialect.columns).encode()
-        dialect = table.dialect_for_inputs(selection.dialect)
-        selection = replace(selection, dialect=dialect, metadata_digest=short_digest(content))
+        selection = replace(selection, dialect=table.dialect_for_inputs(selection.dialect))
     elif "file" in dict(selection.dialect.columns):
         raise InputError(
             f"The field file is the key of a metadata table. Add {option('metadata')}."
         )
+    others = [given for given in inputs if isinstance(given, Path) and looks_like_store(given)]
+    files = [given for given in inputs if given not in others]
 
-    def job(skips: Report) -> IndexJob:
-        _compare_with_earlier_tables(handle.snapshot(), inputs, selection, replace=replace_changed)
-        sources = find_sources(inputs, skips, excluded=[table.path] if table else [])
+    with ExitStack() as stack:
+        writer = stack.enter_context(_writer(handle, run))
+        skips = stack.enter_context(Report(writer.scratch, strict=strict))
+        stores = [stack.enter_context(_store_input(handle, path, selection)) for path in others]
+        _settle(handle, writer, files, stores, selection.dialect, run)
         request = Request(
-            inputs=sources, selection=selection, metadata=table, replace_changed=replace_changed
+            sources=find_sources(files, skips, excluded=[table.path] if table else [])
+            if files or not stores
+            else [],
+            stores=stores,
+            selection=selection,
+            metadata=table,
+            choice=choice,
+            may_replace=may_replace,
+            sync=sync,
         )
-        return IndexJob(request, placement, handle.progress, skips)
-
-    if dry_run:  # in a temporary folder and without the lock, so the store may be read-only
-        with (
-            tempfile.TemporaryDirectory(prefix="polyseme-") as folder,
-            Report(Path(folder), strict=strict) as skips,
-        ):
-            manifest = handle.snapshot().manifest
-            manifest = _settled(handle, manifest, inputs, selection.dialect, Path(folder))
-            views = small_views(manifest, small) if small else manifest.views
-            return job(skips).rehearse(Snapshot(handle.root, manifest), views, Path(folder))
-
-    with writing(handle.root) as writer, Report(writer.scratch, strict=strict) as skips:
-        manifest = handle.with_choices(writer.manifest)
-        settled = _settled(handle, manifest, inputs, selection.dialect, writer.root)
-        writer.stage(encoder=settled.encoder)
-        if settled != manifest:
-            writer.commit(
-                language=settled.language, views=settled.views, default_view=settled.default_view
+        encoding = stack.enter_context(_encode_job(handle, writer, run, skips))
+        if small and run.is_dry:
+            encoding.views = small_views(writer.manifest, small)
+        elif small:
+            encoding.fit_views = start_small(writer, small, handle.progress)
+        if encoding.fit_views and choice is None:
+            raise InputError(
+                f"These axes are fitted on vectors. Leave out {option('small')} or "
+                f"{option('text_only', True)}."
             )
-            handle.choose(settled.encoder)
-        if not settled.segments and selection.dialect.language != settled.language:
-            log.warning(
-                "The store was made for %s, which chose its model and its lemmas. For %s alone, "
-                "make a new store with %s.",
-                settled.language,
-                selection.dialect.language,
-                option("language", selection.dialect.language),
-            )
-        prepared = job(skips)
-        fit_views = start_small(writer, small, handle.progress) if small else None
-        result = prepared.run(writer, fit_views)
-        if result.usages:
+        result = IndexJob(request, encoding, skips, handle.root).run()
+        if writer.manifest.volumes and not run.is_dry:
             handle.left_open = None
         if writer.has_staged_changes:
             writer.commit()
-        return replace(result, view=writer.manifest.view().name)
+        return result if run.is_dry else replace(result, view=writer.manifest.view().name)
+
+
+def encode_stored(
+    handle: StoreHandle,
+    words: Sequence[str] | None,
+    within: Sequence[str],
+    lemmatise: bool,
+    top: int | None,
+    draw: Draw | None,
+    run: Run,
+) -> EncodeResult:
+    """Encode a choice of the usages that the store's text has."""
+    skips = SkipTally()
+    with _writer(handle, run) as writer, _encode_job(handle, writer, run, skips) as job:
+        snapshot = writer.snapshot()
+        manifest = snapshot.manifest
+        if not manifest.volumes:
+            raise InputError("The store has no text to encode. Run `polyseme index` first.")
+        if manifest.encoder.model == NO_MODEL:
+            raise InputError(
+                "The store has no model. Its vectors come with the files that you index."
+            )
+        forms = None
+        if words is not None:
+            by_word, _ = named_forms(snapshot, words, lemmatise, in_text=True)
+            forms = [form for own in by_word.values() for form in own]
+        if draw and manifest.draw:  # so that the samples hold each other
+            draw = replace(draw, seed=manifest.draw.seed, by_sentence=manifest.draw.by_sentence)
+        choice = Choice(words=forms, top=top, draw=draw)
+        scope = passages_in(snapshot, find_scope(snapshot, within))
+        writer.record("encode", within=" & ".join(within) or None, **choice.described())
+        result = job.run(choice, scope, is_for_store=words is None and not within)
+        if writer.has_staged_changes:
+            writer.commit()
+    if skips.total():
+        log.warning("Skipped %s.", skips)
+    return result
+
+
+@contextmanager
+def _writer(handle: StoreHandle, run: Run) -> Iterator[Writer]:
+    """Yield the store's writer. A dry run takes no lock, so the store may be read-only."""
+    if run.is_dry:
+        with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+            yield Rehearsal(handle.snapshot(), Path(folder))
+        return
+    with writing(handle.root) as writer:
+        writer.stage(encoder=handle.with_choices(writer.manifest).encoder)
+        yield writer
+
+
+@contextmanager
+def _encode_job(
+    handle: StoreHandle, writer: Writer, run: Run, skips: SkipTally
+) -> Iterator[EncodeJob]:
+    # The workers of a cluster can't be expected to see a temporary folder.
+    scheduler = None if run.is_dry else run.scheduler
+    with connect(writer.root.resolve(), run.workers, scheduler) as executor:
+        yield EncodeJob(
+            writer=writer,
+            executor=executor,
+            device=handle.device,
+            progress=handle.progress,
+            skips=skips,
+            dry_run=run.is_dry,
+        )
+
+
+@contextmanager
+def _store_input(handle: StoreHandle, path: Path, selection: Selection) -> Iterator[StoreInput]:
+    """Open another store as it is now, and in the newest format, without writing to it."""
+    if path.resolve() == handle.root.resolve():
+        raise InputError(f"{path} is the store itself. `polyseme encode` gives its text vectors.")
+    root = path.absolute()
+    with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+        rehearsal = Rehearsal(Snapshot(root, read_manifest(root)), Path(folder))
+        yield StoreInput(rehearsal.snapshot(), selection.corpus)
+
+
+def _settle(
+    handle: StoreHandle,
+    writer: Writer,
+    files: list[Path | Source],
+    stores: Sequence[StoreInput],
+    dialect: Dialect,
+    run: Run,
+) -> None:
+    manifest = writer.manifest
+    if stores and not files:
+        dialect = replace(dialect, language=stores[0].snapshot.manifest.language)
+    settled = _settled(handle, manifest, files, dialect, writer.root)
+    if settled != manifest:
+        writer.manifest = settled
+        writer.commit()
+        if not run.is_dry:
+            handle.choose(settled.encoder)
+    if not settled.volumes and dialect.language != settled.language:
+        log.warning(
+            "The store was made for %s, which chose its model and its lemmas. For %s alone, "
+            "make a new store with %s.",
+            settled.language,
+            dialect.language,
+            option("language", dialect.language),
+        )
 
 
 def _settled(
@@ -116,13 +216,13 @@ def _settled(
 
     Any new view's transform is saved under `root`.
     """
-    if handle.left_open is None or manifest.segments or not inputs:
+    if handle.left_open is None or manifest.volumes:
         return manifest
     choices, language = handle.left_open
     language = language or dialect.language
     if choices.model is not None and language == manifest.language:
         return manifest
-    first = inputs[0]
+    first = inputs[0] if inputs else None
     if choices.model is None and isinstance(first, Path) and first.is_file():
         first = inputs[0] = find_sources([first])[0]  # which is then not opened twice
     if choices.model is None and isinstance(first, Source):
@@ -161,53 +261,3 @@ def _implied_encoder(
     elif spec.pooling == exported.pooling:
         spec = replace(spec, max_pieces=exported.max_pieces)
     return spec
-
-
-def _compare_with_earlier_tables(
-    snapshot: Snapshot, inputs: Sequence[Path | Source], selection: Selection, *, replace: bool
-) -> None:
-    """Warn of a new table that shares sentences with an earlier one of its corpus.
-
-    A changed file is known by its path. A changed DataFrame has none, so it counts as a new table.
-
-    Raises:
-        InputError: If it is meant to `replace` one, since nothing says which.
-    """
-    tables = [source for source in inputs if isinstance(source, MemorySource)]
-    if not tables:
-        return
-    corpus = selection.corpus or DEFAULT_CORPUS
-    earlier = {
-        record.name
-        for record in read_sources(snapshot.root, snapshot.manifest.sources)
-        if record.corpus == corpus and record.name.startswith(NAME_PREFIX) and not record.barren
-    }
-    new_tables = [table for table in tables if table.name not in earlier]
-    if not earlier or not new_tables:
-        return
-    remedy = "To keep only this version, call `remove_corpus` and then index it."
-    if replace:
-        raise InputError(
-            f"{option('replace', True)} can't tell which earlier table this one replaces, as only "
-            f"a file has a name. {remedy}"
-        )
-    stored = _sampled_sentences(snapshot, earlier)
-    for table in new_tables:
-        for item in table.read(selection.dialect):
-            # A usage with an id is never stored twice.
-            if isinstance(item, Record) and item.id is None and item.text in stored:
-                log.warning(
-                    "This table differs from those indexed before, but repeats text of theirs, "
-                    "such as %r. Its usages are added beside the earlier ones. %s",
-                    item.text[:_CHARACTERS_QUOTED],
-                    remedy,
-                )
-                return
-
-
-def _sampled_sentences(snapshot: Snapshot, names: set[str]) -> set[str]:
-    """Return the sentences of usages from the tables with these names, spread over the store."""
-    step = len(snapshot) // _USAGES_COMPARED + 1
-    usages = snapshot.table(np.arange(0, len(snapshot), step), ["file", "text"])
-    is_from_a_table = pc.is_in(usages["file"].cast(pa.string()), pa.array(names, pa.string()))
-    return set(usages["text"].filter(is_from_a_table).to_pylist())

@@ -1,10 +1,11 @@
 """The calls that find stored usages: the nearest to a given one, and the lines of a word."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from polyseme.api.arguments import as_vectors
 from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.on_demand import MOST_LINES, OnDemand
 from polyseme.api.senses import find_meanings, require_cosine
 from polyseme.checks import (
     Count,
@@ -18,24 +19,58 @@ from polyseme.checks import (
 )
 from polyseme.compress.sense_axes import clustering_space
 from polyseme.errors import InputError, ModelError, at_most_one, option
-from polyseme.query.frequencies import refuse_if_only_counted
-from polyseme.query.lines import Anchor, sort_lines, with_sense, with_sense_numbers
+from polyseme.query.lines import (
+    Anchor,
+    SortedLines,
+    names_a_cluster,
+    sort_lines,
+    with_sense,
+    with_sense_numbers,
+)
 from polyseme.query.neighbors import NeighborSearch, Starts, starts_in_files, starts_of_vectors
 from polyseme.query.senses.grouping import Grouping
-from polyseme.query.subsets import find_scope, find_within
+from polyseme.query.subsets import Subset, find_scope, find_within
 from polyseme.query.words import find_word
 from polyseme.readers.decoding import has_undecoded
 from polyseme.readers.dictionaries import tower_text
 from polyseme.results.queries import Concordance, Neighbors
+from polyseme.store.lines import WithUnencoded, lines_of
 from polyseme.store.manifest import FULL
 from polyseme.store.space import VectorSpace
-from polyseme.text.formatting import unmark
-from polyseme.types import Metric, Rows, UsageOrder, Vectors
+from polyseme.text.formatting import counted, unmark
+from polyseme.types import Metric, UsageOrder, Vectors
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _LONGEST_MEANING = 500  # characters
+
+
+class _LinesAsked(NamedTuple):
+    """The arguments that `usages` and `vectors` share."""
+
+    word: str
+    lemmatise: bool
+    within: list[str]
+    encoded: bool
+    sense: Name | None
+    sense_numbers: list[int]
+    senses: int | None
+    clusters_only: bool
+    seed: int
+    sort: UsageOrder | None
+    near: Name | None
+    meaning: str | None
+    corpus: str | None
+    metric: Metric
+
+
+class _Lines(NamedTuple):
+    word: str
+    forms: tuple[str, ...]
+    scope: Subset | None
+    sort: UsageOrder
+    lines: SortedLines
 
 
 @checked_methods
@@ -109,15 +144,26 @@ class Searches:
             )
 
         handle = self._handle
-        snapshot = handle.snapshot()
+        demand = OnDemand(handle)
+        scope = find_within(demand.snapshot, as_list(within))
+        if id:
+            demand.ids(as_list(id))
+        word, forms = (None, ()) if word is None else find_word(demand.snapshot, word, lemmatise)
+        if word is not None:
+            demand.words({word: forms}, [scope] if scope else [], clusters=True)
+        elif not len(demand.snapshot) and demand.snapshot.manifest.volumes:
+            raise InputError(
+                f"The store has no vectors to search yet. Name a {option('word')}, or run "
+                "`polyseme encode`."
+            )
+        snapshot = demand.snapshot
         space = VectorSpace(snapshot, self.name).unmasked("a search for neighbours")
-        word, forms = (None, ()) if word is None else find_word(snapshot, word, lemmatise)
         search = NeighborSearch(
             space=space,
             metric=metric,
             progress=handle.progress,
             forms=forms,
-            within=find_within(snapshot, as_list(within)),
+            within=scope,
             exact=exact,
             rerank_by=VectorSpace(snapshot, FULL) if rerank else None,
         )
@@ -146,6 +192,7 @@ class Searches:
         word: str,
         *,
         within: Names | None = None,
+        encoded: bool = False,
         sense: Name | None = None,
         sense_number: Count | Sequence[Count] | None = None,
         senses: Count | None = None,
@@ -161,11 +208,13 @@ class Searches:
         lemmatise: bool = True,
         metric: Metric = "cosine",
     ) -> Concordance:
-        """List the stored usages of a word, as a concordance.
+        """List the usages of a word or a phrase, as a concordance. They need no vectors.
 
         Args:
-            word: The word.
+            word: The word or phrase.
             within: List only the usages in this subset. Of several, a usage must lie in all.
+            encoded: List only the usages that have a vector. Clusters and the sorts by nearness,
+                meaning or fit always do.
             sense: List only the usages that have this label or, having none, this tag. The tag
                 "none of these" gives the candidates for new senses. A name that `explain` gives to
                 a cluster, such as `wire.2`, lists that cluster.
@@ -181,7 +230,7 @@ class Searches:
                 square brackets.
             meaning: Put first the lines that this definition, in your own words, describes best.
             corpus: Where to find the id of `near`, if several corpora have it.
-            context: How many sentences to add on each side, as far as the store has kept them.
+            context: How many sentences to add on each side.
             limit: The most lines to return. By default, all.
             offset: How many lines to skip.
             lemmatise: List all forms of the word's lemma.
@@ -202,12 +251,23 @@ class Searches:
                 print(line.date, line.text)
             ```
         """
-        space = VectorSpace(self._handle.snapshot(), self.name)
-        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
-        word, forms, rows = _rows_in_sense(grouping, word, lemmatise, sense, as_list(sense_number))
-        scope = find_scope(space.snapshot, as_list(within))
-        sort, anchor = self._order(space, word, sort, near, meaning, corpus, metric)
-        lines = sort_lines(space.snapshot, rows, scope, sort, anchor)
+        asked = _LinesAsked(
+            word,
+            lemmatise,
+            as_list(within),
+            encoded,
+            sense,
+            as_list(sense_number),
+            senses,
+            clusters_only,
+            seed,
+            sort,
+            near,
+            meaning,
+            corpus,
+            metric,
+        )
+        word, forms, scope, sort, lines = self._lines(OnDemand(self._handle), asked)
         return Concordance(
             rows=lines.read(offset, limit, context),
             total=len(lines.rows),
@@ -225,6 +285,7 @@ class Searches:
         word: str,
         *,
         within: Names | None = None,
+        encoded: bool = False,
         sense: Name | None = None,
         sense_number: Count | Sequence[Count] | None = None,
         senses: Count | None = None,
@@ -239,11 +300,12 @@ class Searches:
         lemmatise: bool = True,
         metric: Metric = "cosine",
     ) -> Vectors:
-        """Read the stored vectors of a word, in the order in which `View.usages` lists its lines.
+        """Read the vectors of a word, in the order in which `View.usages` lists its lines.
 
         Args:
             word: The word.
             within: Read only the usages in this subset. Of several, a usage must lie in all.
+            encoded: Read only the vectors that the store has. Otherwise the others are encoded.
             sense: Read only the usages in this sense, as for `View.usages`.
             sense_number: As for `View.usages`.
             senses: As for `View.usages`.
@@ -271,26 +333,80 @@ class Searches:
             centre = view.vectors("bank", within="genre=news").mean(axis=0)
             ```
         """
-        space = VectorSpace(self._handle.snapshot(), self.name).unmasked("an array of vectors")
-        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
-        word, _, rows = _rows_in_sense(grouping, word, lemmatise, sense, as_list(sense_number))
-        scope = find_scope(space.snapshot, as_list(within))
-        sort, anchor = self._order(space, word, sort, near, meaning, corpus, metric)
-        lines = sort_lines(space.snapshot, rows, scope, sort, anchor)
-        return space.vectors(lines.rows[offset:][:limit])
+        asked = _LinesAsked(
+            word,
+            lemmatise,
+            as_list(within),
+            encoded,
+            sense,
+            as_list(sense_number),
+            senses,
+            clusters_only,
+            seed,
+            sort,
+            near,
+            meaning,
+            corpus,
+            metric,
+        )
+        demand = OnDemand(self._handle)
+        VectorSpace(demand.snapshot, self.name).unmasked("an array of vectors")
+        lines = self._lines(demand, asked).lines
+        rows = lines.rows[offset:][:limit]
+        if isinstance(lines.snapshot, WithUnencoded) and len(
+            lacking := lines.snapshot.lacking(rows)
+        ):
+            if len(lacking) > MOST_LINES or not demand.encode([lacking], "that you asked for"):
+                raise InputError(
+                    f"{counted(len(lacking), 'line')} of these have no vector. Run `polyseme "
+                    f"encode`, or ask for the others with {option('encoded', True)}."
+                )
+            rows = self._lines(demand, asked).lines.rows[offset:][:limit]
+        return VectorSpace(demand.snapshot, self.name).vectors(rows[rows < len(demand.snapshot)])
+
+    def _lines(self, demand: OnDemand, asked: _LinesAsked) -> _Lines:
+        """Find and sort a word's lines: all of them, or those that have vectors if it needs those."""
+        sense = None if asked.sense is None else str(asked.sense)
+        at_most_one(sense=sense, sense_number=asked.sense_numbers or None)
+        _require_text(sense=sense, near=asked.near, meaning=asked.meaning)
+        if asked.senses and sense is None and not asked.sense_numbers:
+            raise InputError(
+                f"{option('senses')} is a number of clusters. Name the one to list, as in "
+                f"{option('sense', f'{asked.word}.1')}."
+            )
+        by_cluster = bool(asked.sense_numbers) or (
+            sense is not None
+            and bool(asked.senses or asked.clusters_only or names_a_cluster(sense))
+        )
+        by_distance = asked.near is not None or asked.meaning is not None
+        of_text = not (asked.encoded or by_cluster or by_distance or asked.sort == "fit")
+        word, forms = find_word(demand.snapshot, asked.word, asked.lemmatise, in_text=of_text)
+        scope = find_scope(demand.snapshot, asked.within)
+        if asked.near is not None and not unmark(str(asked.near))[1]:
+            demand.ids([str(asked.near)])
+        if (by_cluster or by_distance) and not asked.encoded:
+            demand.words({word: forms}, [scope] if scope and by_distance else [], clusters=True)
+
+        snapshot = demand.snapshot
+        space = VectorSpace(snapshot, self.name)
+        grouping = Grouping(
+            clustering_space(space), asked.metric, asked.seed, asked.senses, asked.clusters_only
+        )
+        rows, _ = snapshot.vocabulary.runs([forms]).rows()
+        if of_text:
+            snapshot, rows = lines_of(snapshot, forms)
+        if asked.sense_numbers:
+            rows = with_sense_numbers(grouping, word, forms, asked.sense_numbers)
+        elif sense is not None:
+            rows = with_sense(grouping, word, forms, (snapshot, rows), sense)
+        sort, anchor = self._order(space, word, asked)
+        return _Lines(word, forms, scope, sort, sort_lines(snapshot, rows, scope, sort, anchor))
 
     def _order(
-        self,
-        space: VectorSpace,
-        word: str,
-        sort: UsageOrder | None,
-        near: Name | None,
-        meaning: str | None,
-        corpus: str | None,
-        metric: Metric,
+        self, space: VectorSpace, word: str, asked: _LinesAsked
     ) -> tuple[UsageOrder, Anchor | None]:
         """Return what lines are sorted by, and refuse arguments that disagree on that."""
-        _require_text(near=near, meaning=meaning)
+        *_, sort, near, meaning, corpus, metric = asked
         if near is None and corpus is not None:
             raise InputError(
                 f"A corpus only says where to find an id. To list one, use {option('within')}."
@@ -314,30 +430,6 @@ class Searches:
         if sort == "nearness":
             raise InputError(f"Say with {option('near')} which usage the lines should be near.")
         return sort or "date", None
-
-
-def _rows_in_sense(
-    grouping: Grouping, word: str, lemmatise: bool, sense: Name | None, numbers: list[int]
-) -> tuple[str, tuple[str, ...], Rows]:
-    """Return what the store calls a word, its forms, and its rows: in a sense, if one is named."""
-    at_most_one(sense=sense, sense_number=numbers or None)
-    _require_text(sense=sense)
-    if grouping.count and sense is None and not numbers:
-        raise InputError(
-            f"{option('senses')} is a number of clusters. Name the one to list, as in "
-            f"{option('sense', f'{word}.1')}."
-        )
-    snapshot = grouping.space.snapshot
-    refuse_if_only_counted(snapshot, word, lemmatise)
-    word, forms = find_word(snapshot, word, lemmatise)
-    if numbers:
-        return word, forms, with_sense_numbers(grouping, word, forms, numbers)
-    rows, _ = snapshot.vocabulary.runs([forms]).rows()
-    return (
-        word,
-        forms,
-        rows if sense is None else with_sense(grouping, word, forms, rows, str(sense)),
-    )
 
 
 def _require_text(**arguments: object) -> None:

@@ -3,9 +3,11 @@
 import logging
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.on_demand import OnDemand
 from polyseme.checks import (
     Count,
     CountOrZero,
@@ -31,7 +33,7 @@ from polyseme.query.senses.disambiguation import (
 )
 from polyseme.query.senses.tagging import ClusterNamer, erase_tags, write_tags
 from polyseme.query.subsets import find_scope
-from polyseme.query.words import Lemmatiser
+from polyseme.query.words import Lemmatiser, known_forms
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.results.queries import Sense, Senses
 from polyseme.results.store import Tagging
@@ -123,7 +125,10 @@ class Disambiguation:
             evidence = EVIDENCE_FOR_A_SENTENCE if input is None else 0
 
         handle = self._handle
-        snapshot = handle.snapshot()
+        demand = OnDemand(handle)
+        if classifier != "definition":
+            demand.labelled()
+        snapshot = demand.snapshot
         language = snapshot.manifest.language
         space = VectorSpace(snapshot, self.name)
         opened = as_wordnet(wordnet, language)
@@ -166,10 +171,23 @@ def tag_usages(
     """Give each usage of a word that the dictionary has its best sense, or "none of these"."""
     at_most_one(dictionary=dictionary, wordnet=wordnet)
     named = optional_list(words)
+    demand = OnDemand(handle)
+    manifest = demand.snapshot.manifest
+    find_meanings(handle, demand.snapshot)  # which may refuse, before anything is encoded
+    lookup = _open_lookup(dictionary, wordnet, manifest.language)
+    if named or (dictionary and not (manifest.is_encoded or manifest.is_selective)):
+        wanted = named or lookup.dictionary.words()
+        demand.words(known_forms(demand.snapshot, wanted, lemmatise=True), clusters=True)
     with writing(handle.root) as writer:
         snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
+        if manifest.volumes and not len(snapshot):
+            raise InputError(
+                "The store has no vectors to tag. Name words, or run `polyseme encode`."
+            )
         meanings = find_meanings(handle, snapshot)
-        lookup = _open_lookup(dictionary, wordnet, snapshot.manifest.language)
+        writer.record(
+            "tag", dictionary=Path(dictionary).name if dictionary else "WordNet", min_fit=min_fit
+        )
         return write_tags(writer, meanings, lookup, named, min_fit, handle.progress)
 
 

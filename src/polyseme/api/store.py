@@ -1,6 +1,7 @@
 """The store: where every use of Polyseme starts."""
 
 import dataclasses
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,6 +11,7 @@ from polyseme.api.arguments import as_dialect, as_language
 from polyseme.api.evaluation import Evaluations
 from polyseme.api.given_inputs import as_labels, as_targets, opened_inputs
 from polyseme.api.handle import LeftOpen, StoreHandle, restarts
+from polyseme.api.on_demand import OnDemand
 from polyseme.api.view import View
 from polyseme.checks import (
     Count,
@@ -23,6 +25,7 @@ from polyseme.checks import (
     as_list,
     checked,
     checked_methods,
+    optional_list,
     optional_path,
 )
 from polyseme.compress.methods import SMALL, AnyMethod, SmallMethod
@@ -30,24 +33,32 @@ from polyseme.compress.views import default_method, first_views, make_view
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, at_most_one, option
 from polyseme.query.inputs import encode_sentences
+from polyseme.query.strata import Strata
+from polyseme.query.subsets import Subset, find_scope, passages_in
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.selection import Selection
 from polyseme.results.store import (
     AnnotateResult,
+    EncodeResult,
     IndexResult,
     Info,
     LabelResult,
+    Removal,
     Tagging,
     Verification,
 )
 from polyseme.runtime.executor import connect
 from polyseme.store import segments
 from polyseme.store.annotations import set_labels
+from polyseme.store.counts import Catalogue
+from polyseme.store.describing import describe_store
+from polyseme.store.manifest import Draw
+from polyseme.store.removal import removal_of, remove_passages, remove_text
 from polyseme.store.repair import repair, verify
 from polyseme.store.segments import compact
-from polyseme.store.snapshot import describe_store
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.vectors import as_stored
-from polyseme.store.writer import create_store, is_vacant, writing
+from polyseme.store.writer import Rehearsal, create_store, is_vacant, writing
 from polyseme.types import (
     DEFAULT_LANGUAGE,
     LEAST_FIT,
@@ -55,6 +66,7 @@ from polyseme.types import (
     Combine,
     DateOrder,
     Device,
+    Mask,
     PathLike,
     Pooling,
     Precision,
@@ -67,7 +79,7 @@ if TYPE_CHECKING:
 
 @checked_methods
 class Store(Evaluations):
-    """A folder that holds usages of words, and a vector for each.
+    """A folder that holds documents, and vectors for the usages of their words.
 
     A usage is one occurrence of a word in its sentence. Get a store from `Store.create` or
     `Store.open`, fill it with `index`, and query it through a `view`.
@@ -195,7 +207,7 @@ class Store(Evaluations):
         """Describe the store.
 
         Returns:
-            Its counts, its encoder and its views.
+            Its counts, its encoder, its views and how it was made.
         """
         return describe_store(self._handle.snapshot())
 
@@ -221,23 +233,25 @@ class Store(Evaluations):
         sample: Count | None = None,
         top: Count | None = None,
         strata: Name | None = None,
-        context: CountOrZero = 2,
+        text_only: bool = False,
+        sync: bool = False,
         dry_run: bool = False,
     ) -> IndexResult:
-        """Encode the usages in files or tables, and add them to the store and all its views.
+        """Store the text of files or tables, and then give its usages their vectors in every view.
 
-        Usages that the store has already are not encoded again, so the same call resumes a run
-        that was interrupted.
+        A document that the store has is known again wherever its file is, and nothing is encoded
+        twice. So the same call resumes a run that was interrupted.
 
         Args:
             *inputs: Files or folders of raw text, tables of usages, or annotated corpora. A
                 DataFrame or a list of dicts is read as a table of usages, and a list of sentences
-                as its column `text`. A string by itself is always a path.
+                as its column `text`. A string by itself is always a path. Another store gives its
+                documents, labels and metadata, and the same usages are encoded as there.
             corpus: The name for these usages. By default it is a table's `corpus` column, or else
                 `main`.
-            targets: The words to keep, as a file or a list of lines such as `bank`, `new york` or
-                `go: goes, went`. By default every word is kept.
-            max_per_word: Keep at most this many usages of each word in each corpus and grouping,
+            targets: The words to encode, as a file or a list of lines such as `bank`, `new york` or
+                `go: goes, went`. By default every word is encoded.
+            max_per_word: Encode at most this many usages of each word in each corpus and grouping,
                 or in each year where there is no grouping.
             seed: Fixes the random sample that `max_per_word` or `sample` takes.
             language: The code of the inputs' language, if it is not the store's.
@@ -249,8 +263,8 @@ class Store(Evaluations):
             encoding: The inputs' character encoding, such as `cp1251` or `gbk`. By default it is
                 detected, and a file is refused if that is in doubt.
             strict: Stop at the first bad record. Otherwise it is skipped and reported.
-            replace: Take the new version of a file that has changed since it was indexed. Its old
-                usages go, with their labels.
+            replace: Take the new versions of documents that have changed. Unchanged sentences keep
+                their ids, vectors, labels and tags. The labels of the others are set aside.
             small: Make a new store keep only its 32-byte view, and never the full vectors. Give
                 `SenseAxes` or `PCA` for other axes. PCA is fitted on a first sample, and stands in
                 for sense axes if the encoder comes with none.
@@ -260,13 +274,14 @@ class Store(Evaluations):
             metadata: A table with a row for each file or document, whose columns the usages get.
                 `columns` can name those that hold the `date` and the `grouping`.
             date_pattern: Where a file's name has its date, such as `*_%Y%m%d*`, or `none`.
-            sample: Keep at most this many usages of each word in each stratum. Unlike with
+            sample: Encode at most this many usages of each word in each stratum. Unlike with
                 `max_per_word`, all words are drawn from the same few sentences, which is faster.
-            top: Keep only this many of the commonest words.
+            top: Encode only this many of the commonest words.
             strata: Divide a sample by spans of years (`"10"`), by ranges of dates
-                (`"1840..1869,1895..1920"`) or by a column. Text in none of them is only counted.
+                (`"1840..1869,1895..1920"`) or by a column. Text in none of them is only stored.
                 By default it is divided as for `max_per_word`.
-            context: How many sentences to keep on each side of a usage's own, for `View.usages`.
+            text_only: Store the text and encode nothing. Queries then encode what they need.
+            sync: Remove the documents whose files have gone from the inputs' folders.
             dry_run: Read the inputs, say what indexing them would take, and write nothing.
 
         Returns:
@@ -274,7 +289,8 @@ class Store(Evaluations):
 
         Raises:
             InputError: If a file that you named can't be read, every record was skipped, a
-                file has changed and `replace` is not set, or strings could be paths or sentences.
+                document has changed and `replace` is not set or it would lose most of its text, a
+                text could be a reprint or a correction, or strings could be paths or sentences.
             ModelError: If the store's model can't be loaded.
 
         Example:
@@ -283,16 +299,15 @@ class Store(Evaluations):
             ```
         """
         # Queries start sooner without the indexer.
-        from polyseme.api.indexing import index_inputs
-        from polyseme.indexer.job import Placement
-        from polyseme.indexer.sampling import Strata
+        from polyseme.api.indexing import Run, index_inputs
+        from polyseme.indexer.choosing import Choice
 
         at_most_one(workers=workers, scheduler=scheduler)
         at_most_one(sample=sample, max_per_word=max_per_word)
-        if strata is not None:
-            Strata.parse(str(strata))
-            if not (sample or max_per_word):
-                raise InputError(f"{option('strata')} divides a sample. Add {option('sample')}.")
+        limits = {"targets": targets, "top": top, "sample": sample, "max_per_word": max_per_word}
+        for name, value in limits.items():
+            at_most_one(text_only=text_only or None, **{name: value})
+        draw = _draw(sample or max_per_word, strata, seed, by_sentence=max_per_word is None)
         if corpus is not None and not (corpus.strip() and corpus.isprintable()):
             raise InputError(f"{corpus!r} can't name a corpus. Use visible characters.")
 
@@ -300,29 +315,72 @@ class Store(Evaluations):
         language = language or handle.snapshot().manifest.language
         dialect = as_dialect(language, columns, encoding, date_order, brackets, date_pattern)
         selection = Selection(
-            dialect=dialect,
-            corpus=corpus,
-            targets=as_targets(targets, dialect.language),
-            max_per_word=max_per_word,
-            sample=sample,
-            top=top,
-            strata=None if strata is None else str(strata),
-            seed=seed,
-            context=context,
+            dialect=dialect, corpus=corpus, targets=as_targets(targets, dialect.language)
         )
-        small_method = SMALL if small is True else (small or None)
         with opened_inputs(inputs, handle.progress) as opened:
             return index_inputs(
                 handle,
                 opened,
                 selection,
-                Placement(handle.device, workers, scheduler),
+                None if text_only else Choice(top=top, draw=draw),
+                Run(workers, scheduler, dry_run),
                 metadata=optional_path(metadata),
-                small=small_method,
+                small=SMALL if small is True else (small or None),
                 strict=strict,
-                replace_changed=replace,
-                dry_run=dry_run,
+                may_replace=replace,
+                sync=sync,
             )
+
+    def encode_words(
+        self,
+        words: Names | None = None,
+        *,
+        within: Names | None = None,
+        top: Count | None = None,
+        sample: Count | None = None,
+        strata: Name | None = None,
+        lemmatise: bool = True,
+        workers: Count | None = None,
+        scheduler: str | None = None,
+        dry_run: bool = False,
+    ) -> EncodeResult:
+        """Give usages of the stored text their vectors, as `polyseme encode` does. It reads no file.
+
+        Usages that have a vector already are passed over, so the same call resumes a run that was
+        interrupted.
+
+        Args:
+            words: The words or phrases. By default, every word.
+            within: Encode only the usages in this subset. Of several, a usage must lie in all.
+            top: Encode only this many of the commonest words.
+            sample: Encode at most this many usages of each word in each stratum.
+            strata: How to divide a sample, as for `index`.
+            lemmatise: Encode all forms of each word's lemma.
+            workers: Start a local Dask cluster of this many processes for the work.
+            scheduler: The address of a running Dask cluster to use instead.
+            dry_run: Say what it would take, and write nothing.
+
+        Returns:
+            How many usages were encoded.
+
+        Raises:
+            InputError: If the store has no text, or no model.
+            NotFoundError: If the text has none of the `words`, or no such subset.
+            ModelError: If the store's model can't be loaded.
+
+        Example:
+            ```python
+            store.encode_words("bank", within="1850..1899")
+            ```
+        """
+        from polyseme.api.indexing import Run, encode_stored
+
+        at_most_one(workers=workers, scheduler=scheduler)
+        draw = _draw(sample, strata, seed=0, by_sentence=True)
+        run = Run(workers, scheduler, dry_run)
+        return encode_stored(
+            self._handle, optional_list(words), as_list(within), lemmatise, top, draw, run
+        )
 
     @restarts
     def encode(self, sentences: Texts) -> Vectors:
@@ -351,6 +409,7 @@ class Store(Evaluations):
         self,
         table: File,
         *,
+        corpus: str | None = None,
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
         encoding: str | None = None,
@@ -360,6 +419,7 @@ class Store(Evaluations):
         Args:
             table: A file with a row for each file or document. The column that names those is
                 found by itself. An empty cell leaves the stored value as it is.
+            corpus: The corpus that the table is about, if several have files of its names.
             columns: The table's own names for `date` and `grouping`, and for its key: `file` or
                 `document`.
             date_order: As for `index`.
@@ -382,7 +442,7 @@ class Store(Evaluations):
         language = self._handle.snapshot().manifest.language
         dialect = as_dialect(language, columns, encoding, date_order)
         with writing(self.path) as writer:
-            return annotate_store(writer, read_metadata_table(Path(table), dialect))
+            return annotate_store(writer, read_metadata_table(Path(table), dialect), corpus)
 
     def label(
         self,
@@ -390,7 +450,7 @@ class Store(Evaluations):
         *,
         corpus: str | None = None,
     ) -> LabelResult:
-        """Set the senses of stored usages, without encoding them again.
+        """Set the senses of usages. One that has no vector yet gets it.
 
         Args:
             senses: A mapping from ids to senses, in which None clears a sense. Or a table with
@@ -411,6 +471,7 @@ class Store(Evaluations):
             ```
         """
         labels = as_labels(senses)
+        OnDemand(self._handle).ids([name for _, name in labels])
         with writing(self.path) as writer:
             return set_labels(writer, labels, corpus)
 
@@ -563,7 +624,59 @@ class Store(Evaluations):
             NotFoundError: If the store has no such corpus.
         """
         with writing(self.path) as writer:
-            return segments.remove_corpus(writer, name)
+            snapshot = writer.snapshot()
+            Catalogue.beside(snapshot).require_corpus(name)
+            goes = passages_in(snapshot, Subset.where("corpus", name))
+            return remove_passages(writer, goes).usages
+
+    def remove(self, within: Names, *, dry_run: bool = False) -> Removal:
+        """Delete documents for good, without asking, and leave no trace of them in the store.
+
+        Their vectors, labels and metadata go too, and so do the parts that repairs have set aside.
+
+        Args:
+            within: A subset, such as `document=1850.txt`. Of several, the text must lie in all.
+            dry_run: Count what would go, and delete nothing.
+
+        Returns:
+            How much was deleted.
+
+        Raises:
+            NotFoundError: If the store has no such subset.
+
+        Example:
+            ```python
+            store.remove("author=Adams")
+            ```
+        """
+
+        def passages(snapshot: Snapshot) -> Mask:
+            subset = find_scope(Catalogue.beside(snapshot), as_list(within))
+            if subset is None:
+                raise InputError(f"Name the subset to remove with {option('within')}.")
+            return passages_in(snapshot, subset)
+
+        if dry_run:
+            with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+                snapshot = Rehearsal(self._handle.snapshot(), Path(folder)).snapshot()
+                return removal_of(snapshot, passages(snapshot))[0]
+        with writing(self.path) as writer:
+            return remove_passages(writer, passages(writer.snapshot()))
+
+    def remove_text(self) -> None:
+        """Delete every sentence in which no usage has a vector, so that the store can be shared.
+
+        The words that have vectors keep their frequencies. Indexing the files brings the text back.
+
+        Raises:
+            InputError: If nothing would be left, as no usage has a vector.
+        """
+        with writing(self.path) as writer:
+            if not writer.manifest.segments:
+                raise InputError(
+                    "No usage has a vector, so nothing would be left. Delete the store."
+                )
+            remove_text(writer)
 
     def verify(self) -> Verification:
         """Check every file of the store against its checksum.
@@ -593,7 +706,16 @@ class Store(Evaluations):
         Raises:
             StoreError: If the damage can't be repaired.
         """
-        with writing(self.path) as writer:
+        with writing(self.path, migrate=False) as writer:
             found = self.verify()
             folder = None if found.ok else repair(writer, found)
         return dataclasses.replace(found, set_aside=str(folder) if folder else None)
+
+
+def _draw(most: int | None, strata: Name | None, seed: int, *, by_sentence: bool) -> Draw | None:
+    """Return the sample that the arguments ask for, if any."""
+    division = None if strata is None else str(strata)
+    Strata.parse(division)
+    if division and not most:
+        raise InputError(f"{option('strata')} divides a sample. Add {option('sample')}.")
+    return Draw(most=most, strata=division, seed=seed, by_sentence=by_sentence) if most else None

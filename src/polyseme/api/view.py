@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from polyseme.api.handle import StoreHandle, reads, restarts
+from polyseme.api.on_demand import OnDemand
 from polyseme.api.results import Explanation, Timeline, UsageMap
 from polyseme.api.searches import Searches
 from polyseme.api.senses import Disambiguation, find_namer
@@ -34,12 +35,14 @@ from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, two_periods
 from polyseme.query.senses.grouping import Grouping, has_labels_or_tags
 from polyseme.query.subsets import find_scope
+from polyseme.query.words import find_word, known_forms
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Words
 from polyseme.results.store import ViewInfo
 from polyseme.runtime.executor import connect
 from polyseme.store.axes import Axes
-from polyseme.store.snapshot import describe_view
+from polyseme.store.describing import describe_view
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace, export_view
 from polyseme.types import Measure, Metric, Permute, Vectors, WordOrder
 
@@ -49,7 +52,8 @@ class View(Searches, Disambiguation):
     """One set of vectors for all of a store's usages: the full ones, or a compressed version.
 
     Get one from `Store.view` or `Store.compress`, and ask it your questions. Each call sees the
-    store as it is when the call starts.
+    store as it is when the call starts. A call that lacks vectors encodes a fair sample of what it
+    needs, and keeps that in the store if it can write there.
 
     Several methods take subsets, which are called periods where they are compared. A subset is a
     corpus (`"letters"`), a grouping (`"1"`), a range of dates with both ends included
@@ -143,20 +147,31 @@ class View(Searches, Disambiguation):
             ```
         """
         at_most_one(dictionary=dictionary, wordnet=wordnet)
-        space = self._space().unmasked("a word's history")
-        snapshot = space.snapshot
-        scope = find_scope(snapshot, as_list(within))
-        return discover(
-            Grouping(clustering_space(space), "cosine", seed),
-            two_periods(snapshot, as_list(between), scope),
-            within=scope,
-            control=Control.named(snapshot, control),
-            min_count=min_count,
-            permute=permute,
-            unfiltered=unfiltered,
-            namer=find_namer(self._handle, snapshot, dictionary, wordnet),
-            progress=self._handle.progress,
-        )
+        demand = self._demand("a word's history")
+        scope = find_scope(demand.snapshot, as_list(within))
+        periods = two_periods(demand.snapshot, as_list(between), scope)
+        controlled = Control.named(demand.snapshot, control)
+        demand.scan(periods, True, unfiltered, clusters=True)
+
+        def grouping() -> Grouping:
+            return Grouping(clustering_space(self._space(demand)), "cosine", seed)
+
+        def scan() -> Discovery:
+            return discover(
+                grouping(),
+                periods,
+                within=scope,
+                control=controlled,
+                min_count=min_count,
+                permute=permute,
+                unfiltered=unfiltered,
+                namer=find_namer(self._handle, demand.snapshot, dictionary, wordnet),
+                progress=self._handle.progress,
+            )
+
+        found = scan()
+        gainers = {row.word: row.forms for row in found if row.gained}
+        return scan() if demand.early_lines(grouping(), gainers, scope) else found
 
     @restarts
     def change(
@@ -220,13 +235,20 @@ class View(Searches, Disambiguation):
             ranking.to_pandas().head(10)
             ```
         """
-        space = self._space().unmasked("change scores")
-        scope = find_scope(space.snapshot, as_list(within))
+        demand = self._demand("change scores")
+        scope = find_scope(demand.snapshot, as_list(within))
+        periods = two_periods(demand.snapshot, as_list(between), scope)
+        controlled = Control.named(demand.snapshot, control)
+        named = optional_list(words)
+        if named is None:
+            demand.scan(periods, lemmatise, unfiltered, clusters=False)
+        else:
+            demand.words(known_forms(demand.snapshot, named, lemmatise), periods, clusters=False)
         scan = Scan(
-            space=space,
-            periods=two_periods(space.snapshot, as_list(between), scope),
+            space=self._space(demand),
+            periods=periods,
             within=scope,
-            control=Control.named(space.snapshot, control),
+            control=controlled,
             metric=metric,
             measure=measure,
             examples=examples,
@@ -235,7 +257,6 @@ class View(Searches, Disambiguation):
             seed=seed,
             device=self._handle.device,
         )
-        named = optional_list(words)
         # Another cluster's workers look for GPUs of their own, so this machine needs none.
         with (
             searching_on("cpu" if scheduler else self._handle.device),
@@ -293,12 +314,16 @@ class View(Searches, Disambiguation):
             view.timeline("uniform", years=40).save_page("uniform.html")
             ```
         """
-        space = self._space().unmasked("a word's history")
-        bins = _bins(space, None, years, periods, within)
+        demand = self._demand("a word's history")
+        bins = _bins(demand.snapshot, None, years, periods, within)
+        _, forms = find_word(demand.snapshot, word, lemmatise)
+        has_senses = has_labels_or_tags(demand.snapshot, forms)
+        bins = demand.history(word, lemmatise, bins, clusters=has_senses)
+        space = self._space(demand)
         read = partial(History.read, space, word, lemmatise, bins, control, metric, seed)
         history = read(for_shares=False)
         timeline = trace(history, measure, min_count, permute)
-        if has_labels_or_tags(space.snapshot, history.forms):
+        if has_senses:
             if control:
                 history = read(for_shares=True)
             grouping = Grouping(clustering_space(space), metric, seed)
@@ -366,12 +391,18 @@ class View(Searches, Disambiguation):
             ```
         """
         at_most_one(dictionary=dictionary, wordnet=wordnet)
-        space = self._space().unmasked("a word's history")
-        bins = _bins(space, between, years, periods, within)
-        history = History.read(space, word, lemmatise, bins, control, metric, seed)
-        namer = find_namer(self._handle, space.snapshot, dictionary, wordnet)
-        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
-        grouped = grouping.of_word(history.word, history.forms)
+        demand = self._demand("a word's history")
+        bins = _bins(demand.snapshot, between, years, periods, within)
+        bins = demand.history(word, lemmatise, bins, clusters=True)
+
+        def grouping() -> Grouping:
+            space = clustering_space(self._space(demand))
+            return Grouping(space, metric, seed, senses, clusters_only)
+
+        demand.early_lines(grouping(), known_forms(demand.snapshot, [word], lemmatise), bins.within)
+        history = History.read(self._space(demand), word, lemmatise, bins, control, metric, seed)
+        namer = find_namer(self._handle, demand.snapshot, dictionary, wordnet)
+        grouped = grouping().of_word(history.word, history.forms)
         if namer:
             grouped = namer.name(grouped)
         return Explanation.of(*explain(history, grouped, senses, names or {}, examples))
@@ -421,8 +452,10 @@ class View(Searches, Disambiguation):
             view.map("uniform").save_figure("uniform.pdf", colour="period")
             ```
         """
-        space = self._space().unmasked("a word's history")
-        bins = _bins(space, between, years, periods, within)
+        demand = self._demand("a word's history")
+        bins = _bins(demand.snapshot, between, years, periods, within)
+        bins = demand.history(word, lemmatise, bins, clusters=True)
+        space = self._space(demand)
         history = History.read(space, word, lemmatise, bins, None, metric, seed)
         grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
         grouped = grouping.of_word(history.word, history.forms)
@@ -443,12 +476,12 @@ class View(Searches, Disambiguation):
     ) -> Words:
         """List the vocabulary, with each word's frequency per million in each period.
 
-        Frequencies count the text that was read, and not the usages that were stored. Without
+        Frequencies count all the text, whether or not it has vectors. Without
         `years` and `periods`, the periods are about a dozen bins of years, or else the store's
         groupings, or else its corpora.
 
         Args:
-            words: The word or words to list. By default, all.
+            words: The words or phrases to list. By default, all words.
             within: Count only this subset. Of several, the text must lie in all.
             years: The length of each period.
             periods: The periods in order, in place of `years`.
@@ -509,13 +542,20 @@ class View(Searches, Disambiguation):
         snapshot = self._handle.snapshot()
         Axes.of_view(snapshot, snapshot.manifest.view(self.name)).save(as_path(path))
 
-    def _space(self) -> VectorSpace:
-        """Return the view's vectors in the store's newest commit."""
-        return VectorSpace(self._handle.snapshot(), self.name)
+    def _demand(self, purpose: str) -> OnDemand:
+        """Start a query, unless the view holds sense masks, which can't serve its `purpose`."""
+        demand = OnDemand(self._handle)
+        if demand.snapshot.manifest.view(self.name).masks:
+            self._space().unmasked(purpose)
+        return demand
+
+    def _space(self, demand: OnDemand | None = None) -> VectorSpace:
+        """Return the view's vectors for a query, or else in the store's newest commit."""
+        return VectorSpace(demand.snapshot if demand else self._handle.snapshot(), self.name)
 
 
 def _bins(
-    space: VectorSpace,
+    snapshot: Snapshot,
     between: Between | None,
     years: int | None,
     periods: Names | None,
@@ -525,5 +565,5 @@ def _bins(
     if between is not None and (years is not None or periods is not None):
         raise InputError(f"Give two periods with {option('between')}, or bins, but not both.")
     names = between or periods
-    scope = find_scope(space.snapshot, as_list(within))
+    scope = find_scope(snapshot, as_list(within))
     return Bins(years, optional_list(names), scope)

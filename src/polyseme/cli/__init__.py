@@ -93,6 +93,7 @@ class _Commands(click.Group):
         build.train,
         query.info,
         query.export,
+        index.encode,
         index.annotate,
         build.label,
         build.set_default,

@@ -12,7 +12,7 @@ from polyseme.api.store import Store
 from polyseme.api.upkeep import creating
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
-from polyseme.cli.render.store import render_annotated, render_indexed
+from polyseme.cli.render.store import render_annotated, render_encoded, render_indexed
 from polyseme.cli.render.terminal import show
 from polyseme.compress.methods import SMALL, SMALL_AXES
 from polyseme.errors import InputError
@@ -23,6 +23,7 @@ from polyseme.types import (
     DEFAULT_LANGUAGE,
     POOLINGS,
     PRECISIONS,
+    Device,
 )
 
 encoding = click.option(
@@ -68,6 +69,22 @@ _date_order = click.option(
 )
 
 
+_sampling = options.together(
+    click.option(
+        "--sample",
+        type=COUNT,
+        metavar="N",
+        help="Encode at most N usages of each word in each stratum, from as few sentences as may be.",
+    ),
+    click.option("--top", type=COUNT, metavar="K", help="Encode only the K commonest words."),
+    click.option(
+        "--strata",
+        help="Divide a sample by spans of years (10), ranges (1840..1869,1895..1920) or a column.  "
+        "[default: groupings, else years]",
+    ),
+)
+
+
 def _parse_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     """Return the headers that each --column gives, by field."""
     headers = {}
@@ -99,30 +116,17 @@ columns = click.option(
 @options.store
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
 @click.option("--corpus", help="The name for these usages.  [default: main]")
-@click.option("--targets", type=PATH, metavar="FILE", help="Only these words, one on each line.")
+@click.option(
+    "--targets", type=PATH, metavar="FILE", help="Encode only these words, one on each line."
+)
 @click.option(
     "--max-per-word",
     type=COUNT,
-    help="Keep at most this many usages of each word in each grouping or year.",
+    help="Encode at most this many usages of each word in each grouping or year.",
 )
-@click.option(
-    "--sample",
-    type=COUNT,
-    metavar="N",
-    help="Keep at most N usages of each word in each stratum, from as few sentences as may be.",
-)
-@click.option("--top", type=COUNT, metavar="K", help="Keep only the K commonest words.")
-@click.option(
-    "--strata",
-    help="Divide a sample by spans of years (10), ranges (1840..1869,1895..1920) or a column.  "
-    "[default: groupings, else years]",
-)
+@_sampling
 @click.option("--seed", type=COUNT_OR_ZERO, help="Fixes the random sample.")
-@click.option(
-    "--context",
-    type=COUNT_OR_ZERO,
-    help="How many sentences to keep on each side of a usage's own.",
-)
+@click.option("--text-only", is_flag=True, help="Store the text, and encode nothing yet.")
 @click.option(
     "--metadata", type=PATH, metavar="TABLE", help="A table with a row for each file or document."
 )
@@ -140,7 +144,10 @@ columns = click.option(
 )
 @encoding
 @click.option("--strict", is_flag=True, help="Stop at the first bad record.")
-@click.option("--replace", is_flag=True, help="Take the new version of files that have changed.")
+@click.option(
+    "--replace", is_flag=True, help="Take the new version of documents that have changed."
+)
+@click.option("--sync", is_flag=True, help="Remove the documents whose files have gone.")
 @click.option("--dry-run", is_flag=True, help="Show what would be read and stored. Write nothing.")
 @encoder_options
 @click.option("--small", is_flag=True, help="Keep only the 32-byte view, and no full vectors.")
@@ -158,9 +165,9 @@ def index(
     as_json: bool,
     **arguments: Any,
 ) -> None:
-    """Encode text or usage files into a store.
+    """Store texts or usage files, and encode their words.
 
-    Creates STORE or appends to it. Run again, it resumes.
+    Creates STORE or appends to it. Run again, it resumes. An INPUT may be another store.
     """
     if (axes or axes_from) and not small:
         raise InputError("--axes and --axes-from describe a small store. Add --small.")
@@ -171,9 +178,28 @@ def index(
     show(result, render_indexed, as_json)
 
 
+@options.command(Store.open, Store.encode_words)
+@options.store
+@click.argument("words", metavar="[WORD]...", nargs=-1)
+@options.within
+@_sampling
+@options.lemmatise
+@click.option("--dry-run", is_flag=True, help="Show what it would take. Write nothing.")
+@options.cluster
+@options.device
+@options.as_json
+def encode(store: Path, device: Device, as_json: bool, **arguments: Any) -> None:
+    """Give words of the stored text their vectors.
+
+    Encodes each WORD or phrase, or else every word. It needs no input file, and resumes.
+    """
+    show(Store.open(store, device=device).encode_words(**arguments), render_encoded, as_json)
+
+
 @options.command(Store.annotate)
 @options.store
 @click.argument("table", type=PATH)
+@click.option("--corpus", help="The corpus that the table is about.")
 @columns
 @_date_order
 @encoding

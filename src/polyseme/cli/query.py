@@ -129,6 +129,7 @@ def disambiguate(view: View, as_json: bool, **arguments: Any) -> None:
     help="Put first the lines that this definition, in your own words, describes best.",
 )
 @options.id_corpus
+@click.option("--encoded", is_flag=True, help="List only the lines that have a vector.")
 @click.option("--context", type=COUNT_OR_ZERO, help="How many sentences to add on each side.")
 @_paging
 @options.lemmatise

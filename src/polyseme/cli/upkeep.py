@@ -1,6 +1,7 @@
 """Commands that check, repair, compact and trim a store, and the one that checks the machine."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -39,22 +40,55 @@ def verify(store: Path, repair: bool, yes: bool, as_json: bool) -> None:
 @options.store
 @click.option("--view", help="The view to delete, such as full.")
 @click.option("--corpus", help="The corpus to delete.")
+@click.option(
+    "--in",
+    "within",
+    multiple=True,
+    metavar="SUBSET",
+    help="The documents to delete, as in document=1850.txt.",
+)
+@click.option("--text", is_flag=True, help="Delete the sentences in which no usage has a vector.")
 @_yes
 @options.as_json
-def remove(store: Path, view: str | None, corpus: str | None, yes: bool, as_json: bool) -> None:
-    """Delete a corpus, a view, or the full vectors."""
+def remove(
+    store: Path,
+    view: str | None,
+    corpus: str | None,
+    within: tuple[str, ...],
+    text: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Delete documents, a corpus, a view, or the text."""
     opened = Store.open(store)
-    if view is not None and corpus is None:
-        kind = "view"
+    if sum([view is not None, corpus is not None, bool(within), text]) != 1:
+        raise InputError("Say what to remove with one of --in, --corpus, --view and --text.")
+    if view is not None:
         name = view
+        what = f"the view {view}"
         freed = _remove_view(opened, view, ask=not yes)
-    elif corpus is not None and view is None:
-        kind = "corpus"
-        name = corpus
-        freed = _remove_corpus(opened, corpus, ask=not yes)
+    elif text:
+        name = "text"
+        what = "the text that has no vectors"
+        if not yes:
+            _confirm("Only indexing the files again can bring back the text. Delete it?")
+        freed = bytes_freed_by(opened.path, opened.remove_text)
     else:
-        raise InputError("Say what to remove with either --view or --corpus.")
-    message = f"Removed the {kind} {name}, which frees {format_bytes(freed)}."
+        name = corpus or " & ".join(within)
+        subsets = within or (f"corpus:{corpus}",)
+        found = (
+            opened.remove(subsets, dry_run=True)
+            if within or corpus in opened.info().corpora
+            else None
+        )
+        what = f"{counted(found.documents, 'document')} of {name}" if found else name
+        if found and not yes:
+            _confirm(
+                f"Delete {what}, with {counted(found.usages)} and {counted(found.labels, 'label')}?"
+            )
+        removal = partial(opened.remove, within) if within else partial(opened.remove_corpus, name)
+        freed = bytes_freed_by(opened.path, removal)
+    message = f"Removed {what}, which frees {format_bytes(freed)}."
     show_message({"removed": name, "bytes_freed": freed}, message, as_json)
 
 
@@ -80,13 +114,6 @@ def _remove_view(store: Store, view: str, ask: bool) -> int:
     if ask and is_irreplaceable(store.path, view):
         _confirm(f"Only encoding the corpus again can bring back {view}. Delete it?")
     return bytes_freed_by(store.path, lambda: store.remove_view(view))
-
-
-def _remove_corpus(store: Store, corpus: str, ask: bool) -> int:
-    count = store.info().corpora.get(corpus)
-    if ask and count:
-        _confirm(f"Delete the {counted(count)} of {corpus}?")
-    return bytes_freed_by(store.path, lambda: store.remove_corpus(corpus))
 
 
 def _confirm(question: str) -> None:

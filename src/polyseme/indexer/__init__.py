@@ -1,7 +1,9 @@
-"""From input files to committed segments. `job.py` has the steps, and is the place to start.
+"""From input files to documents, and from their usages to vectors. `job.py` is the place to start.
 
-The ledger says which files to read (`ledger`). Tasks read them into chunks of columns (`reading`,
-`chunks`). The plan gives each usage a state (`plan`, `marking`, `sampling`) and cuts the new ones
-into units. A task encodes each unit into a segment (`tasks`), and the segments are committed in
-order (`encoding`).
+Text comes first. The store says which files to read (`files`), and tasks read them into volumes
+(`reading`, `drafts`). Their `documents` are compared with the stored ones (`matching`), and new
+versions take over their predecessors' work (`revising`). `intake` takes these steps.
+
+Vectors follow. Usages are chosen from the stored text (`choosing`) into a `plan`, a task encodes
+each of its units into a segment (`tasks`), and the segments are committed in order (`encoding`).
 """

@@ -1,12 +1,12 @@
 """The long step of an indexing job: encoding the plan's units, and committing them in order."""
 
 import logging
+import math
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from itertools import islice
 from typing import NamedTuple
 
 from dask.system import CPU_COUNT
@@ -14,17 +14,16 @@ from dask.system import CPU_COUNT
 from polyseme.encoder.base import NO_PIECES, unknown_targets_warning
 from polyseme.encoder.factory import warn_once
 from polyseme.errors import option
-from polyseme.indexer.ledger import Ledger
-from polyseme.indexer.plan import Plan
-from polyseme.indexer.tasks import EncodedUnit, Unit, UnitEncoder, spread_sample
+from polyseme.indexer.plan import UNIT_CHARACTERS, Plan
+from polyseme.indexer.tasks import UnitEncoder
 from polyseme.readers.records import SkipTally
 from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
-from polyseme.runtime.progress import Advance, Progress
-from polyseme.store.manifest import FULL, ViewSpec
+from polyseme.runtime.progress import Progress
+from polyseme.store.manifest import ViewSpec
 from polyseme.store.segments import merge_small_segments
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted, format_bytes, format_seconds
-from polyseme.types import Device, EncoderSpec, Vectors
+from polyseme.types import Device, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +31,9 @@ _CORES_PER_UNIT = 8  # one batch does not keep more cores than this busy
 _UNITS_PER_GPU = 2  # one is read or written while the other has the GPU
 
 # Rough figures, for the estimate only.
-_BYTES_PER_ROW = 12
+_BYTES_PER_ROW = 14
+_BYTES_PER_CHARACTER = 0.4
 _IMPORTED_CHARACTERS_PER_SECOND = 1e6
-
-_UNITS_SAMPLED = 32
 
 
 @dataclass(frozen=True)
@@ -94,99 +92,75 @@ class EncodingStep:
     """The encoding of a plan's units. Making it loads the model, and times it."""
 
     def __init__(
-        self,
-        root: Path,
-        plan: Plan,
-        units: list[Unit],
-        connected: Executor,
-        device: Device,
-        progress: Progress,
+        self, writer: Writer, plan: Plan, connected: Executor, device: Device, progress: Progress
     ) -> None:
+        self._writer = writer
         self._plan = plan
-        self._units = units
         self._progress = progress
+        self._characters = plan.count_characters()
         self._parallelism = choose_parallelism(connected)
         threads = self._parallelism.torch_threads
-        self._encoder = UnitEncoder(root.resolve(), plan.encoder, (), device, threads)
+        spec = writer.manifest.encoder
+        self._encoder = UnitEncoder(writer.root.resolve(), spec, (), device, threads)
         self._characters_per_second = _IMPORTED_CHARACTERS_PER_SECOND
-        if plan.needs_model():
-            progress.say(f"Loading {plan.encoder.model}")
-            [trial] = self._parallelism.executor.map(self._encoder.try_out, units[:1])
+        if plan.needs_model:
+            progress.say(f"Loading {spec.model}")
+            first = islice(plan.units(spec.axes), 1)
+            [trial] = self._parallelism.executor.map(self._encoder.try_out, first)
             warn_once(trial.warning)
             self._parallelism = choose_parallelism(connected, trial.gpus)
             self._encoder = replace(self._encoder, spec=trial.spec)
             self._characters_per_second = trial.characters_per_second
-
-    @property
-    def spec(self) -> EncoderSpec:
-        """The encoder, with the precision that `auto` chose."""
-        return self._encoder.spec
+            writer.stage(encoder=trial.spec)  # with the precision that `auto` chose
 
     def estimate(self, views: tuple[ViewSpec, ...]) -> Estimate:
         """Say what encoding will take, for a store with these views."""
-        units = self._units
-        characters = sum(unit.characters for unit in units)
-        speed = self._characters_per_second * min(self._parallelism.speedup, len(units))
-        vector_bytes = sum(view.bytes_per_vector for view in self._sized(views) if not view.masks)
-        size = sum(unit.usages for unit in units) * (_BYTES_PER_ROW + vector_bytes)
-        return Estimate(characters / speed, size + self._plan.table_bytes())
+        units = math.ceil(self._characters / UNIT_CHARACTERS)
+        speed = self._characters_per_second * min(self._parallelism.speedup, units)
+        vector_bytes = sum(view.bytes_per_vector for view in views if not view.masks)
+        size = self._plan.usages * (_BYTES_PER_ROW + vector_bytes)
+        return Estimate(
+            self._characters / speed, size + round(self._characters * _BYTES_PER_CHARACTER)
+        )
 
     def encode_sample(self) -> Vectors:
         """Return the vectors of about a unit's worth of usages, from all over the plan."""
-        sample = spread_sample(self._units, _UNITS_SAMPLED)
+        sample = self._plan.spread_sample(self._encoder.spec.axes, self._characters)
         self._progress.say("Encoding a first sample, to fit the axes on")
         [vectors] = self._parallelism.executor.map(self._encoder.vectors_of, [sample])
         return vectors
 
-    def run(self, writer: Writer, ledger: Ledger, skips: SkipTally) -> int:
+    def run(self, skips: SkipTally, *, merge: bool = True) -> int:
         """Encode and commit each unit. Return how many of the targets the model does not know."""
-        encoder = replace(self._encoder, views=self._sized(writer.manifest.views))
-        usages = sum(unit.usages for unit in self._units)
+        writer = self._writer
+        encoder = replace(self._encoder, views=writer.manifest.views)
         seconds, size = self.estimate(encoder.views)
         self._progress.say(
-            f"Encoding {counted(usages)}: about {format_seconds(seconds)} and "
+            f"Encoding {counted(self._plan.usages)}: about {format_seconds(seconds)} and "
             f"{format_bytes(size)} of disk"
         )
-
-        used_keys = self._plan.sources_used()
-        started = [source for source in self._plan.sources if source.key in used_keys]
-        source_records = ledger.write(started, finished=False)
+        units = self._plan.units(encoder.spec.axes)
         unknown = Counter[str]()
         with (
-            self._progress.bar("Encoding", usages) as advance,
+            self._progress.bar("Encoding", self._plan.usages) as advance,
             closing(self._parallelism.executor) as executor,
         ):
-            for encoded in _encode_in_order(executor, encoder, self._units, advance):
+            # In their order, so that the store does not depend on timing. Workers can't reach the
+            # progress bar, so with them it moves by whole units.
+            is_here = not isinstance(executor, ClusterExecutor)
+            task = partial(encoder.encode, advance=advance if is_here else None)
+            for encoded in executor.map(task, units):
                 unknown.update(encoded.unknown)
                 for file, line in encoded.without_pieces:
                     skips.add(NO_PIECES, file, line)
                 if encoded.segment:
-                    writer.commit(
-                        segments=(*writer.manifest.segments, encoded.segment),
-                        encoder=encoder.spec,
-                        views=encoder.views,
-                        sources=source_records,
-                    )
-                    merge_small_segments(writer, Progress(shown=False), more_to_come=True)
+                    advance(0 if is_here else encoded.segment.rows)
+                    writer.commit(segments=(*writer.manifest.segments, encoded.segment))
+                    if merge:
+                        merge_small_segments(writer, Progress(shown=False), more_to_come=True)
+        if merge:
+            merge_small_segments(writer, self._progress, more_to_come=False)
         if unknown:
             commonest = (word for word, _ in unknown.most_common())
             log.warning("%s", unknown_targets_warning(unknown.total(), commonest))
         return unknown.total()
-
-    def _sized(self, views: tuple[ViewSpec, ...]) -> tuple[ViewSpec, ...]:
-        """A store without a model has only just learned its axes, from the first given vector."""
-        axes = self.spec.axes
-        return tuple(replace(view, axes=axes) if view.name == FULL else view for view in views)
-
-
-def _encode_in_order(
-    executor: Executor, encoder: UnitEncoder, units: list[Unit], advance: Advance
-) -> Iterator[EncodedUnit]:
-    """Yield the encoded units in their order, so that the store does not depend on timing."""
-    if not isinstance(executor, ClusterExecutor):
-        yield from executor.map(partial(encoder.encode, advance=advance), units)
-        return
-    # Workers can't reach the progress bar, so it moves by whole units.
-    for unit, encoded in zip(units, executor.map(encoder.encode, units), strict=True):
-        yield encoded
-        advance(unit.usages)

@@ -1,200 +1,187 @@
-"""The plan of an indexing job: its input as chunks, and what is to become of each usage.
+"""The usages that a job is to encode, and the units that it cuts them into."""
 
-Tasks do the work on each chunk. The job itself holds only what needs a view of the whole input:
-a digest of each given id, the sample so far, and the size of each text to encode.
-"""
-
-import logging
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from polyseme.errors import option
-from polyseme.indexer.chunks import ID_COLUMNS, Chunk, ChunkUsages, State
-from polyseme.indexer.marking import Marker, Outcome, StoredUsages, repeated_rows, settle
-from polyseme.indexer.reading import Batch, BatchReader, FileTally, ReadBatch, in_batches
-from polyseme.indexer.sampling import Cap, Draw
-from polyseme.indexer.tasks import Unit, cut_into_units
-from polyseme.readers.records import SkipTally
-from polyseme.readers.sources import Source
-from polyseme.runtime.executor import Executor
-from polyseme.runtime.progress import Progress
-from polyseme.runtime.supervision import checkpoint
-from polyseme.types import EncoderSpec, Mask
+from polyseme.store.segments import SegmentTables
+from polyseme.store.tables import USAGES, coded_column, metadata_field, with_column
+from polyseme.store.text import NO_ROW, Text
+from polyseme.types import NO_MODEL, Mask, Rows
 
-log = logging.getLogger(__name__)
+# A unit ends when it reaches either size, whatever the number of workers.
+UNIT_CHARACTERS = 200_000
+UNIT_USAGES = 50_000
 
-_NO_ROWS = np.empty(0, np.int64)
-_FAULTY = (State.REPEATED_ID, State.TAKEN_ID, State.OTHER_WORD)
+
+@dataclass(frozen=True)
+class GivenVectors:
+    """The vectors that came with a job's input, each for a document of one usage.
+
+    Attributes:
+        files: Arrays of them, in the scratch folder.
+        numbers: The document of each row of those, in order.
+    """
+
+    files: Sequence[Path] = ()
+    numbers: Sequence[Rows] = ()
+    _sorted: list[Rows] = field(default_factory=list)
+
+    def places(self, numbers: Rows) -> Rows:
+        """Return the row of each document's vector, numbered through the files, or -1."""
+        if not self._sorted:
+            every = np.concatenate([*self.numbers, [np.iinfo(np.int64).max]])
+            self._sorted.extend([np.sort(every), np.argsort(every)])
+        ascending, rows = self._sorted
+        found = np.searchsorted(ascending, numbers)
+        return np.where(ascending[found] == numbers, rows[found], -1)
+
+    def read(self, places: Rows, axes: int) -> NDArray[np.float16]:
+        """Return the vectors at these places."""
+        firsts = np.cumsum([0, *map(len, self.numbers)])
+        owners = np.searchsorted(firsts, places, side="right") - 1
+        vectors = np.empty((len(places), axes), np.float16)
+        for owner in np.unique(owners):
+            array = np.load(self.files[owner], mmap_mode="r")
+            vectors[owners == owner] = array[places[owners == owner] - firsts[owner]]
+        return vectors
+
+
+class Unit(NamedTuple):
+    """What one task encodes into one segment, and the job then commits.
+
+    Attributes:
+        tables: The usages, in the order of their texts.
+        is_given: Which of them came with a vector.
+        given: Those vectors.
+    """
+
+    tables: SegmentTables
+    is_given: Mask
+    given: NDArray[np.float16]
 
 
 class Plan:
-    """The usages of a job's input. `read` the files, `decide_states`, and then ask for `units`.
+    """Some usages of a text, which have no vector yet. It holds a byte for each of the text's.
 
     Attributes:
-        sources: The files. Chunks know each by its place in this list.
-        encoder: The store's encoder. One without a model learns its axes from the first vector.
-        chunks: What the files hold, in their order.
-        tallies: What each file gave.
+        usages: How many have been added.
+        needs_model: Whether any came without a vector.
+        is_complete: Whether none had to be left out, for lack of a model.
     """
 
-    def __init__(
-        self, sources: Sequence[Source], encoder: EncoderSpec, context: int, skips: SkipTally
-    ) -> None:
-        """`context` is the number of sentences to keep on each side of a usage's."""
-        self._context = context
-        self.sources = sources
-        self.encoder = encoder
-        self.chunks: list[Chunk] = []
-        self.tallies: dict[Source, FileTally] = {}
-        self._skips = skips
-        self._outcomes: list[Outcome] = []
-        self._counts = Counter[tuple[int, State]]()
+    def __init__(self, text: Text, given: GivenVectors | None = None) -> None:
+        self.text = text
+        self.usages = 0
+        self.needs_model = False
+        self.is_complete = True
+        self._given = given or GivenVectors()
+        self._is_chosen = np.zeros(text.first_rows[-1], np.bool_)
+        self._has_usages = np.zeros(text.first_sentences[-1], np.bool_)
+        self._phrases: list[pa.Table] = []
 
-    @property
-    def void(self) -> list[int]:
-        """The numbers of the files that could not be read to their end, and so give nothing."""
-        tallies = (self.tallies[source] for source in self.sources)
-        return [number for number, tally in enumerate(tallies) if not tally.is_complete]
+    def add(self, usages: pa.Table) -> None:
+        """Add usages, each for the first time. Without a model, only given vectors count."""
+        is_given = np.zeros(len(usages), np.bool_)
+        if self._given.files:
+            is_given = self._places_of_vectors(usages) >= 0
+        if self.text.manifest.encoder.model == NO_MODEL:
+            self.is_complete &= bool(is_given.all())
+            usages = usages.filter(is_given)
+        else:
+            self.needs_model |= not is_given.all()
+        rows = usages["row"].to_numpy()
+        self._is_chosen[rows[rows != NO_ROW]] = True
+        self._has_usages[usages["sentence"].to_numpy()] = True
+        if (rows == NO_ROW).any():
+            self._phrases.append(usages.filter(rows == NO_ROW))
+        self.usages += len(usages)
 
-    def read(self, reader: BatchReader, executor: Executor, progress: Progress) -> None:
-        """Read the files into chunks."""
-        batches = in_batches(self.sources, for_workers=reader.on_worker)
-        with progress.bar("Reading", sum(batch.bytes for batch in batches)) as advance:
+    def count_characters(self) -> int:
+        """Return the length of the sentences to encode."""
+        firsts = self.text.first_sentences
+        total = 0
+        for first, has_usages in zip(
+            firsts, np.split(self._has_usages, firsts[1:-1]), strict=False
+        ):
+            texts = self.text.texts_of(first + np.flatnonzero(has_usages)).dictionary
+            total += pc.sum(pc.utf8_length(texts), min_count=0).as_py()
+        return total
 
-            def heartbeat() -> None:
-                checkpoint()
-                advance(0)
+    def units(self, axes: int) -> Iterator[Unit]:
+        """Yield the units in the order of the text, so that a resumed job cuts them alike."""
+        waiting: list[pa.Table] = []
+        characters = usages = 0  # of those
+        for table in self._by_volume(self._has_usages):
+            text = table["text"].combine_chunks()
+            table = table.drop_columns("text")
+            ends = np.cumsum(np.bincount(text.indices.to_numpy()))
+            lengths = np.cumsum(pc.utf8_length(text.dictionary).to_numpy())
+            start = done = 0  # the usages and the characters of this volume that are placed
+            while start < len(table):
+                by_text = np.searchsorted(lengths, done + UNIT_CHARACTERS - characters)
+                by_usages = np.searchsorted(ends, start + UNIT_USAGES - usages)
+                last = min(int(by_text), int(by_usages), len(ends) - 1)
+                waiting.append(table[start : ends[last]])
+                characters += lengths[last] - done
+                usages += ends[last] - start
+                start = ends[last]
+                done = lengths[last]
+                if characters >= UNIT_CHARACTERS or usages >= UNIT_USAGES:
+                    yield self._unit(waiting, axes)
+                    waiting = []
+                    characters = usages = 0
+        if waiting:
+            yield self._unit(waiting, axes)
 
-            def read(some: list[Batch]) -> None:
-                task = replace(reader, encoder=self.encoder).read
-                if not reader.on_worker:
-                    task = partial(task, heartbeat=heartbeat)
-                for batch, result in zip(some, executor.map(task, some), strict=True):
-                    self._take_in(result)
-                    advance(batch.bytes)
+    def spread_sample(self, axes: int, characters: int) -> Unit:
+        """Return about a unit's worth of sentences, from all over a plan of so many characters."""
+        step = math.ceil(max(characters / UNIT_CHARACTERS, self.usages / UNIT_USAGES))
+        is_drawn = np.zeros_like(self._has_usages)
+        is_drawn[np.flatnonzero(self._has_usages)[::step]] = True
+        return self._unit([own.drop_columns("text") for own in self._by_volume(is_drawn)], axes)
 
-            waiting = iter(batches)
-            # All tasks must agree on the length of a vector, so they wait until one is known.
-            while not self.encoder.axes and (batch := next(waiting, None)):
-                read([batch])
-            read(list(waiting))
-
-    def decide_states(
-        self, stored: StoredUsages, cap: Cap | None, executor: Executor, progress: Progress
-    ) -> None:
-        """Give each usage its `State`, and report those that are faulty."""
-        void = self.void
-        keys = [source.key for source in self.sources]
-        repeated = repeated_rows(self.chunks, keys, void, executor)
-        with_repeats = [(chunk, repeated.get(chunk, _NO_ROWS)) for chunk in self.chunks]
-        draw = Draw(cap) if cap and cap.most else None
-        with progress.bar("Planning", 2 * len(self.chunks)) as advance:
-            marker = Marker(void, stored, cap)
-            for number, candidates in enumerate(executor.map(marker.mark, with_repeats)):
-                if draw and candidates:
-                    draw.add(number, candidates)
-                advance(1)
-            drawn = [_NO_ROWS] * len(self.chunks)
-            if draw and self.chunks:
-                drawn = draw.finish(stored.snapshot, len(self.chunks))
-            with_drawn = zip(self.chunks, drawn, strict=True)
-            for outcome in executor.map(partial(settle, self._context), with_drawn):
-                self._outcomes.append(outcome)
-                self._counts.update(outcome.counts)
-                advance(1)
-        self._tally_usages()
-        self._skip_faulty_usages()
-
-    def units(self) -> list[Unit]:
-        """Cut the new usages into units."""
-        texts = [outcome.texts for outcome in self._outcomes]
-        return cut_into_units(self.chunks, texts, self._context)
-
-    def table_bytes(self) -> int:
-        """Return about how much disk the new usages' texts and the counts of words will take."""
-        return sum(outcome.table_bytes for outcome in self._outcomes)
-
-    def count(self, *wanted: State) -> int:
-        """Return how many usages are in one of these states."""
-        return sum(count for (_, state), count in self._counts.items() if state in wanted)
-
-    def needs_model(self) -> bool:
-        """Return whether any new usage came without a vector."""
-        return any(outcome.needs_model for outcome in self._outcomes)
-
-    def passages(self) -> Iterator[pa.Table]:
-        """Yield each chunk's passages, less those of the files that give nothing."""
-        void = self.void
-        for chunk in self.chunks:
-            passages = chunk.read("passages")
-            yield passages.filter(~np.isin(passages["input"].to_numpy(), void))
-
-    @cached_property
-    def word_counts(self) -> Mapping[str, int]:
-        """The number of usages of each word that was read, whatever their state."""
-        return self.count_words(lambda passages: np.ones(len(passages), np.bool_))
-
-    def count_words(self, holds: Callable[[pa.Table], Mask]) -> Counter[str]:
-        """Count them in the passages for which `holds` is true."""
-        void = self.void
-        totals = Counter[str]()
-        for chunk in self.chunks:
-            passages = chunk.read("passages")
-            is_held = holds(passages) & ~np.isin(passages["input"].to_numpy(), void)
-            counts = chunk.read("counts")
-            counts = counts.filter(is_held[counts["passage"].to_numpy()])
-            sums = counts.group_by("word").aggregate([("count", "sum")]).to_pydict()
-            totals.update(dict(zip(sums["word"], sums["count_sum"], strict=True)))
-        return totals
-
-    def sources_with(self, *wanted: State) -> set[str]:
-        """Return the keys of the files that have a usage in one of these states."""
-        return {self.sources[number].key for number, state in self._counts if state in wanted}
-
-    def sources_used(self) -> set[str]:
-        """Return the keys of the files that have a usage which was not skipped as faulty."""
-        return self.sources_with(*(state for state in State if state <= State.OVER_CAP))
-
-    def _take_in(self, result: ReadBatch) -> None:
-        for warning in result.warnings:
-            log.warning("%s", warning)
-        if result.refusal:
-            raise result.refusal
-        result.replay_notes(self._skips)
-        self.encoder = result.encoder
-        self.chunks += result.chunks
-        for number, tally in result.tallies.items():
-            self.tallies[self.sources[number]] = tally if tally.is_complete else FileTally()
-
-    def _tally_usages(self) -> None:
-        for (number, state), count in self._counts.items():
-            tally = self.tallies[self.sources[number]]
-            if state <= State.OVER_CAP:
-                tally.usages += count
-            elif state in _FAULTY:
-                tally.skipped += count
-
-    def _skip_faulty_usages(self) -> None:
-        """Report the usages whose ids clash."""
-        remedy = f"choose another {option('corpus')}"
-        reasons = {
-            State.REPEATED_ID: "an earlier usage in the input has its id",
-            State.TAKEN_ID: f"another usage in the corpus has its id ({remedy})",
-            State.OTHER_WORD: "it is already stored under another word",
-        }
-        for chunk, outcome in zip(self.chunks, self._outcomes, strict=True):
-            if not any(state in _FAULTY for _, state in outcome.counts):
+    def _by_volume(self, is_wanted: Mask) -> Iterator[pa.Table]:
+        """Yield each volume's usages in the wanted sentences, with their texts and in that order."""
+        text = self.text
+        for number in range(len(text.volumes)):
+            first, end = text.first_sentences[number : number + 2]
+            if not is_wanted[first:end].any():
                 continue
-            states = chunk.states()
-            rows = np.flatnonzero(np.isin(states, _FAULTY))
-            usages = ChunkUsages(chunk, ID_COLUMNS)
-            faulty = usages.table(rows, ["file", "line"]).append_column("id", usages.ids(rows))
-            for state, file, line, name in zip(
-                states[rows].tolist(), *faulty.to_pydict().values(), strict=True
-            ):
-                self._skips.add(reasons[state], file, line, f"id {name}")
+            rows = slice(*text.first_rows[number : number + 2])
+            tables = [text.usages_at(rows.start + np.flatnonzero(self._is_chosen[rows]))]
+            usages = pa.concat_tables([*tables, *self._phrases])
+            sentences = usages["sentence"].to_numpy()
+            places = np.flatnonzero((sentences >= first) & (sentences < end) & is_wanted[sentences])
+            texts = text.texts_of(sentences[places])
+            order = np.lexsort(
+                [usages["start"].to_numpy()[places], sentences[places], texts.indices]
+            )
+            yield usages.take(places[order]).append_column("text", texts.take(order))
+
+    def _unit(self, pieces: list[pa.Table], axes: int) -> Unit:
+        text = self.text
+        found = pa.concat_tables(pieces)
+        usages = text.fields(found, [*USAGES.names, "word", "passage"])
+        texts = coded_column(usages["text"])
+        passages, pointers = np.unique(usages["passage"].to_numpy(), return_inverse=True)
+        usages = with_column(usages, "text", texts.indices)
+        usages = with_column(usages, "word", usages["word"].cast(pa.string()))
+        metadata = text.passages(["number", *map(metadata_field, text.metadata_columns)])
+        tables = SegmentTables(
+            usages.append_column("metadata", [pointers]),
+            pa.table({"text": texts.dictionary.cast(pa.string())}),
+            metadata.take(passages),
+        )
+        places = self._places_of_vectors(found)
+        return Unit(tables, places >= 0, self._given.read(places[places >= 0], axes))
+
+    def _places_of_vectors(self, usages: pa.Table) -> Rows:
+        return self._given.places(self.text.fields(usages, ["number"])["number"].to_numpy())

@@ -1,86 +1,101 @@
-"""The task that reads a few files into chunks, with any vectors that they bring."""
+"""Reading a job's files into drafts of volumes, in tasks, with any vectors that they bring."""
 
 import json
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import regex
 
 from polyseme.errors import InputError, option
 from polyseme.files import sync
-from polyseme.indexer import documents
-from polyseme.indexer.chunk_builder import ChunkBuilder
-from polyseme.indexer.chunks import Chunk
+from polyseme.indexer.drafts import Drafter
+from polyseme.indexer.files import File, Standing
 from polyseme.readers.corpora.usage_files import has_vector_column
 from polyseme.readers.records import Dialect, Items, Kind, Record, Skip, SkipTally
-from polyseme.readers.selection import Selection, Taken
+from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
+from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
+from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.manifest import FULL
-from polyseme.store.snapshot import Snapshot
+from polyseme.store.manifest import FULL, Volume
 from polyseme.store.space import ExportOrigin
-from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec, Span
+from polyseme.store.writer import Writer
+from polyseme.types import NO_MODEL, ORIGIN_KEY, EncoderSpec
 
 log = logging.getLogger(__name__)
 
-# A file saved in the wrong encoding has U+FFFD for its letters, and tokenizers drop all of these.
-_LEGIBLE = regex.compile(r"[^\p{C}\p{M}\p{Z}\ufffd]")
-
 # A batch ends at this size on disk, whatever the number of workers. A file is never divided.
-BATCH_BYTES = 4_000_000
+BATCH_BYTES = 7_000_000
+# Parsing holds Python's lock. One thread parses while the other works on columns.
+_READING_THREADS = 2
 _RECORDS_PER_HEARTBEAT = 1000
 
+Draft = tuple[Volume, Path | None]  # with the array of the vectors that came with it
 
-@dataclass
-class FileTally:
-    """What reading one file gave.
 
-    Attributes:
-        records: Its rows or sentences, good and bad.
-        usages: The usages that went into the plan, and were not skipped later.
-        illegible: Those of `usages` in which an encoder will find nothing.
-        skipped: The records and usages that were left out as faulty.
-        is_complete: Whether the file could be read to its end.
-        lists_usages: Whether it has usages that were picked out of a text which it lacks.
-    """
+def read_files(
+    writer: Writer,
+    files: Sequence[File],
+    selection: Selection,
+    executor: Executor,
+    skips: SkipTally,
+    progress: Progress,
+) -> list[Draft]:
+    """Read files into drafts. One that turns out to be unreadable is kept as it is stored."""
+    sources = {file.order: file.source for file in files if file.source}
+    paths = [source.path.absolute() for source in sources.values()]
+    on_workers = isinstance(executor, ClusterExecutor) and executor.sees(paths)
+    batches = _in_batches(sources, for_workers=on_workers)
+    by_order = {file.order: file for file in files}
+    drafts = []
+    with (
+        closing(LocalExecutor(_READING_THREADS)) as threads,
+        progress.bar("Reading", sum(batch.bytes for batch in batches)) as advance,
+    ):
 
-    records: int = 0
-    usages: int = 0
-    illegible: int = 0
-    skipped: int = 0
-    is_complete: bool = False
-    lists_usages: bool = False
+        def heartbeat() -> None:
+            checkpoint()
+            advance(0)
 
-    def check_legible(self, text: str, spans: tuple[Span, ...]) -> None:
-        """Count a usage if it is illegible."""
-        start = spans[0][0]
-        end = spans[-1][1]
-        # The first test spares nearly all usages the slower second one.
-        if not (text[start].isalnum() or _LEGIBLE.search(text, start, end)):
-            self.illegible += 1
-
-    def finish(self, skipped: int) -> None:
-        """Note that the file was read to its end, and how many records were skipped on the way."""
-        self.skipped += skipped
-        self.is_complete = True
-
-    @property
-    def usable(self) -> int:
-        """The number of usages that can get a vector."""
-        return max(0, self.usages - self.illegible)
-
-    @property
-    def is_barren(self) -> bool:
-        """Whether the file is sound, and simply holds nothing that was asked for."""
-        return self.is_complete and not (self.usages or self.skipped)
+        while batches:
+            manifest = writer.manifest
+            reader = BatchReader(
+                root=writer.root.resolve(),
+                scratch=writer.scratch.resolve(),
+                selection=selection,
+                language=manifest.language,
+                encoder=manifest.encoder,
+                strict=skips.strict,
+                on_worker=on_workers,
+            )
+            task = reader.read if on_workers else partial(reader.read, heartbeat=heartbeat)
+            # All tasks must agree on the length of a vector, so they wait until one is known.
+            count = len(batches) if manifest.encoder.axes else 1
+            results = (executor if on_workers else threads).map(task, batches[:count])
+            for batch, result in zip(batches[:count], results, strict=True):
+                result.report(skips)
+                drafts += result.drafts
+                for order in batch.sources:
+                    by_order[order].skipped = result.skipped.get(order, 0)
+                    if order not in result.skipped:
+                        by_order[order].standing = Standing.KEPT
+                if result.encoder.axes != writer.manifest.encoder.axes:
+                    views = tuple(
+                        replace(view, axes=result.encoder.axes) for view in manifest.views
+                    )
+                    writer.stage(encoder=result.encoder, views=views)
+                advance(batch.bytes)
+            batches = batches[count:]
+    return drafts
 
 
 def origin_of(source: Source) -> ExportOrigin | None:
@@ -158,10 +173,10 @@ class ReadBatch:
     """What reading a batch gave.
 
     Attributes:
-        notes: A file that lists what was skipped or noted. `replay_notes` reads it.
+        notes: A file that lists what was skipped or noted.
         encoder: The store's encoder. One without a model has learnt its axes from a vector.
-        chunks: The text and usages.
-        tallies: What each file gave, by its number.
+        drafts: The text and usages.
+        skipped: The number of bad records in each file that could be read to its end.
         warnings: Those that a worker has held back for the user.
         refusal: What stopped the task. It is raised in its turn, so that the first fault in the
             input is the one reported.
@@ -169,13 +184,17 @@ class ReadBatch:
 
     notes: Path
     encoder: EncoderSpec
-    chunks: list[Chunk] = field(default_factory=list)
-    tallies: dict[int, FileTally] = field(default_factory=dict)
+    drafts: list[Draft] = field(default_factory=list)
+    skipped: dict[int, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     refusal: InputError | None = None
 
-    def replay_notes(self, skips: SkipTally) -> None:
-        """Tell the job's tally all that the task's was told."""
+    def report(self, skips: SkipTally) -> None:
+        """Tell the user and the job's tally all that the task was told."""
+        for warning in self.warnings:
+            log.warning("%s", warning)
+        if self.refusal:
+            raise self.refusal
         with self.notes.open(encoding="ascii") as file:
             for kind, *particulars in map(json.loads, file):
                 if kind == "skipped":
@@ -189,134 +208,108 @@ class BatchReader:
     """All that a task needs to read a batch, small enough to send to a worker.
 
     Attributes:
-        folder: Where the chunks go.
-        selection: Which usages to take.
-        snapshot: The store, whose spellings of words go before those of the files.
-        has_older_words: Whether the store may have words as older rules folded them.
+        root: Where the drafts go.
+        scratch: Where their vectors and notes go.
+        selection: How to read the files.
+        language: The store's.
         encoder: Decides on the vectors that come with the files.
         strict: Whether to stop at the first bad record.
         on_worker: Whether the task runs in another process, whose warnings no user would see.
     """
 
-    folder: Path
+    root: Path
+    scratch: Path
     selection: Selection
-    snapshot: Snapshot
-    has_older_words: bool
+    language: str
     encoder: EncoderSpec
     strict: bool
     on_worker: bool
 
     def read(self, batch: Batch, heartbeat: Callable[[], None] = checkpoint) -> ReadBatch:
         """Read the files of a batch, and call `heartbeat` now and then: a large one is slow."""
-        stem = self.folder / str(min(batch.sources))
-        result = ReadBatch(stem.with_suffix(".notes"), self.encoder)
+        result = ReadBatch(self.scratch / f"{min(batch.sources)}.notes", self.encoder)
         holding = _holding_warnings(result.warnings) if self.on_worker else nullcontext()
         with holding, result.notes.open("w", encoding="ascii") as notes:
-            reading = _Reading(self, stem, _NoteFile(notes, strict=self.strict), result)
+            reading = _Reading(self, _NoteFile(notes, strict=self.strict), result, heartbeat)
             try:
                 for number, source in batch.sources.items():
-                    reading.add_file(number, source, heartbeat)
-                reading.finish()
+                    reading.add_file(number, source)
+                reading.write_draft()
             except InputError as error:
                 result.refusal = error
         sync(result.notes)
         return result
 
 
-def in_batches(sources: Sequence[Source], *, for_workers: bool) -> list[Batch]:
+def _in_batches(sources: dict[int, Source], *, for_workers: bool) -> list[Batch]:
     """Group the files, in their order, into the batches that tasks read."""
     batches: list[Batch] = []
-    for number, source in enumerate(sources):
+    for number, source in sources.items():
         if not batches or batches[-1].bytes >= BATCH_BYTES:
             batches.append(Batch())
-        if for_workers:  # whose working folder may be another
-            source = replace(source, path=source.path.absolute(), former_key=source.key)
-        batches[-1].sources[number] = source
         batches[-1].bytes += source.path.stat().st_size
+        # A worker's working folder may be another.
+        batches[-1].sources[number] = (
+            replace(source, path=source.path.absolute()) if for_workers else source
+        )
     return batches
 
 
 class _Reading:
     """One task, while it runs."""
 
-    def __init__(self, task: BatchReader, stem: Path, skips: SkipTally, result: ReadBatch) -> None:
+    def __init__(
+        self, task: BatchReader, skips: SkipTally, result: ReadBatch, heartbeat: Callable[[], None]
+    ) -> None:
         self._task = task
-        self._stem = stem
         self._skips = skips
         self._result = result
+        self._heartbeat = heartbeat
         self._policy = VectorPolicy(task.encoder)
-        self._builder = ChunkBuilder(task.selection, self._stored_spelling)
+        self._drafter = Drafter(task.selection)
 
-    def add_file(self, number: int, source: Source, heartbeat: Callable[[], None]) -> None:
-        """Add the file's usages. If it turns out to be unreadable, its tally stays incomplete."""
-        tally = FileTally()
-        self._result.tallies[number] = tally
+    def add_file(self, number: int, source: Source) -> None:
+        """Add the file's sentences and usages."""
         skipped_before = self._skips.total()
         selection = self._task.selection
-        has_model = self._task.encoder.model != NO_MODEL
-        self._builder.start_file(number, source)
+        drafter = self._drafter
+        drafter.start_file(number, source)
         with source.skipping_if_unreadable(self._skips):
-            items = self._counted(source.read(selection.dialect), tally, heartbeat)
-            items = documents.register(
-                items, number, source, selection.corpus, self._enter_document
-            )
+            items = self._watched(source.read(selection.dialect))
             for record, usages in selection.screen(source, self._skips, items):
-                if self._builder.is_full:
-                    self._write_chunk()
-                    self._builder.start_file(number, source)
-                if usages is None and has_model:  # as for each sentence of raw text
-                    self._builder.add(record, None, None)
-                else:
-                    self._add_record(source, record, usages, tally)
-            tally.finish(skipped=self._skips.total() - skipped_before)
+                if drafter.is_full_before(record):
+                    self.write_draft()
+                vector, fault = self._policy.admit(source, record)
+                if fault:
+                    self._skips.add(fault, source.name, record.line)
+                elif record.text:
+                    drafter.add(record, usages, vector)
+            self._result.skipped[number] = self._skips.total() - skipped_before
 
-    def finish(self) -> None:
-        """Write what is left."""
-        self._write_chunk()
-        self._result.encoder = self._policy.encoder
-
-    def _add_record(
-        self, source: Source, record: Record, usages: list[Taken] | None, tally: FileTally
-    ) -> None:
-        tally.lists_usages |= bool(record.spans) and source.format.lists_usages
-        if usages == []:
-            if not (record.spans and source.format.lists_usages):
-                self._builder.add(record, usages, None)  # as running words, and as context
+    def write_draft(self) -> None:
+        """Write what has been added."""
+        task = self._task
+        result = self._result
+        result.encoder = self._policy.encoder
+        vectors = self._drafter.vectors
+        # A model gives a text the same vector each time, so only one from elsewhere can change.
+        tables = self._drafter.finish(digest_vectors=task.encoder.model == NO_MODEL)
+        if tables is None:
             return
-        vector, fault = self._policy.admit(source, record)
-        if fault:
-            for _ in self._task.selection.usages_in(record, usages):
-                self._skips.add(fault, source.name, record.line)
-            return
-        if usages and record.spans:
-            spans, _, pos = usages[0]
-            tally.check_legible(record.text, spans)
-            if record.marked_word and record.marked_word in self._task.snapshot.vocabulary:
-                # Or the word would be split between two spellings.
-                usages = [(spans, record.marked_word, pos)]
-        self._builder.add(record, usages, vector)
+        path = None
+        if vectors:
+            path = result.notes.with_suffix(f".{len(result.drafts)}.npy")
+            np.save(path, np.frombuffer(b"".join(vectors), np.float16).reshape(len(vectors), -1))
+            sync(path)
+        result.drafts.append((tables.write(task.root, task.language), path))
 
-    def _counted(self, items: Items, tally: FileTally, heartbeat: Callable[[], None]) -> Items:
-        for item in items:
-            tally.records += 1
-            if tally.records % _RECORDS_PER_HEARTBEAT == 0:
-                heartbeat()
+    def _watched(self, items: Items) -> Items:
+        for count, item in enumerate(items, 1):
+            if count % _RECORDS_PER_HEARTBEAT == 0:
+                self._heartbeat()
             if isinstance(item, Skip):
-                self._builder.note_gap()
+                self._drafter.note_gap()
             yield item
-
-    def _enter_document(self, document: documents.Document) -> None:
-        self._builder.documents.append(document)
-
-    def _stored_spelling(self, word: str) -> str:
-        if not self._task.has_older_words:
-            return word
-        return self._task.snapshot.vocabulary.stored_spelling(word)
-
-    def _write_chunk(self) -> None:
-        chunks = self._result.chunks
-        chunks.append(self._builder.write(Path(f"{self._stem}-{len(chunks)}")))
-        self._builder = ChunkBuilder(self._task.selection, self._stored_spelling)
 
 
 class _NoteFile(SkipTally):

@@ -6,15 +6,16 @@ import logging
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from polyseme.files import replacing, write_csv
-from polyseme.indexer.plan import Plan
-from polyseme.indexer.sampling import Strata
+from polyseme.indexer.files import File
 from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
 from polyseme.results.store import DatesTaken
 from polyseme.store.tables import METADATA_PREFIX, distinct_tuples, metadata_fields
@@ -88,28 +89,20 @@ class Summary(NamedTuple):
     dates: tuple[DatesTaken, ...]
     columns: tuple[str, ...]
     words_read: int
-    strata: tuple[str, ...]
 
 
-def summarise(plan: Plan, strata: Strata | None) -> Summary:
-    """Describe the files of a plan. `strata` are those of its cap, if it has one."""
-    readable = (source for source, tally in plan.tallies.items() if tally.is_complete)
-    columns: dict[str, None] = {}
-    dated: set[tuple[str | None, int, str | None]] = set()
-    stratum_names: set[str | None] = set()
-    words_read = 0
-    for passages in plan.passages():
-        columns |= dict.fromkeys(_filled_columns(passages))
-        dated |= distinct_tuples(passages.select(["dated_by", "input", "date"]))
-        words_read += int(passages["tokens"].to_numpy().sum())
-        if strata:
-            stratum_names.update(strata.of(passages).unique().to_pylist())
+def summarise(files: Sequence[File], passages: pa.Table, skips: SkipTally) -> Summary:
+    """Describe the files that were read, given their `passages`, and note the undated documents."""
+    undated = passages.filter(passages["date"].is_null())
+    # All of a table's nameless rows have one entry.
+    for file, name in sorted(distinct_tuples(undated.select(["file", "document"])), key=str):
+        skips.note("undated", "it has no date", file, 0, name if name and name != file else "")
+    formats = (file.source.format.name if file.source else "a store" for file in files)
     return Summary(
-        formats=dict(Counter(source.format.name for source in readable)),
-        dates=_dates_taken(dated),
-        columns=tuple(columns),
-        words_read=words_read,
-        strata=tuple(sorted(filter(None, stratum_names))),
+        formats=dict(Counter(formats)),
+        dates=_dates_taken(distinct_tuples(passages.select(["dated_by", "input", "date"]))),
+        columns=tuple(_filled_columns(passages)),
+        words_read=pc.sum(passages["tokens"], min_count=0).as_py(),
     )
 
 

@@ -19,7 +19,7 @@ from polyseme.query.subsets import Coded, Subset, coded_columns, nearest_first, 
 from polyseme.results.base import fields_of_usage
 from polyseme.results.queries import Line
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.context import surroundings
+from polyseme.store.lines import surroundings
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.store.tables import TAG_FIELDS
@@ -73,8 +73,8 @@ class SortedLines:
             lines += self._read_block(offset + places, context)
         if context and (without_context := sum(line.before is None for line in lines)):
             log.warning(
-                "The store has no surrounding sentences for %s of the lines. They are kept only "
-                "for running text, and not in a store of format 1.",
+                "The store has no surrounding sentences for %s of the lines. A table of usages "
+                "has none, and nor has a document whose text it lacks.",
                 f"{without_context:,}",
             )
         return tuple(lines[place] for place in np.argsort(ascending))
@@ -186,14 +186,22 @@ def with_sense_numbers(
     return np.asarray(found.usages.rows[np.isin(found.indices + 1, numbers)])
 
 
-def with_sense(grouping: Grouping, word: str, forms: Sequence[str], rows: Rows, sense: str) -> Rows:
-    """Keep those of all a word's `rows` that have the label `sense` or, having none, that tag.
+def names_a_cluster(sense: str) -> bool:
+    """Say whether a sense's name may be one that `explain` gives."""
+    return bool(_NAME_FROM_GROUPING.search(sense))
+
+
+def with_sense(
+    grouping: Grouping, word: str, forms: Sequence[str], lines: tuple[Snapshot, Rows], sense: str
+) -> Rows:
+    """Keep those of all a word's `lines` that have the label `sense` or, having none, that tag.
 
     If none has, `sense` may be a name that `explain` gives.
     """
     if grouping.count or grouping.clusters_only:
         return _grouped_as(grouping, word, forms, sense)
-    columns = read_columns(grouping.space.snapshot, rows, ["sense", "tag", "headword"])
+    snapshot, rows = lines
+    columns = read_columns(snapshot, rows, ["sense", "tag", "headword"])
     labels = columns["sense"]
     tags = columns["tag"]
     known = labels.counts() + tags.counts()
@@ -204,7 +212,7 @@ def with_sense(grouping: Grouping, word: str, forms: Sequence[str], rows: Rows, 
         return np.asarray(rows[_equals(labels, sense) | (has_tag & (labels.codes == labels.null))])
     if sense == NONE_OF_THESE:
         raise NotFoundError(f"No usage of {word} has a tag. Run `polyseme tag` with a dictionary.")
-    if _NAME_FROM_GROUPING.search(sense):
+    if names_a_cluster(sense):
         return _grouped_as(grouping, word, forms, sense)
     if not known:
         raise NotFoundError(

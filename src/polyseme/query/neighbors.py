@@ -225,14 +225,18 @@ def _unstored(names: Sequence[str], vectors: Vectors, is_in_view: bool = False) 
 
 def rows_of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> Rows:
     """Return the row of each id. Exactly one usage must have it, in `corpus` if that is given."""
-    rows = snapshot.rows_with_ids(ids, corpus)
+    return rows_named(snapshot, snapshot.rows_with_ids(ids, corpus), ids)
+
+
+def rows_named(snapshot: Snapshot, rows: Rows, ids: Sequence[str]) -> Rows:
+    """Do the same, given the `rows` that have any of the ids."""
     table = snapshot.table(rows, ["id", "corpus"])
     found_ids = table["id"].to_pylist()
     row_of = dict(zip(found_ids, rows.tolist(), strict=True))
     missing = [repr(name) for name in ids if name not in row_of]
     if missing:
         raise NotFoundError(
-            f"No usage has the id {listing(missing)}. `polyseme export` lists the ids."
+            f"No usage has the id {listing(missing)}. `polyseme usages` lists the ids."
         )
     if len(row_of) < len(rows):
         repeated, _ = Counter(found_ids).most_common(1)[0]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from polyseme.errors import InputError, option
-from polyseme.query.subsets import Subset, count_dates, find_periods, find_subset
+from polyseme.query.subsets import Subset, count_dates, described, find_periods, find_subset
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.dates import date_range, day_range, last_year_of, year_of
 
@@ -37,15 +37,18 @@ Dates = Mapping[str, int]  # the usages of each date
 class Bins:
     """The periods that the user asked for: bins of so many `years`, `names`, or the default.
 
-    All are narrowed to the subset `within`, if there is one.
+    All are narrowed to the subset `within`, if there is one. They may have been `chosen` already.
     """
 
     years: int | None = None
     names: Sequence[str] | None = None
     within: Subset | None = None
+    chosen: Sequence[Subset] | None = None
 
     def periods(self, snapshot: Snapshot, count_dates: Callable[[], Dates]) -> list[Subset]:
         """Return the periods for some usages, whose dates are counted only if they matter."""
+        if self.chosen is not None:
+            return list(self.chosen)
         return [period.within(self.within) for period in self._whole(snapshot, count_dates)]
 
     def _whole(self, snapshot: Snapshot, count_dates: Callable[[], Dates]) -> list[Subset]:
@@ -81,6 +84,8 @@ def choose_periods(
     latest dates, or else the first and last of its groupings or corpora. Those get a warning if
     they are wanted `in_order`.
     """
+    if not (snapshot.manifest.is_selective and len(snapshot)):  # or the user's strata show them
+        snapshot = described(snapshot)
     labelled = [period.within(within) for period in labelled_periods(snapshot)]
     labelled = [period for period in labelled if period.has_usages(snapshot)]
     are_two_groupings = len(labelled) == 2 and len(snapshot.counts("groupings")) > 1
@@ -88,7 +93,9 @@ def choose_periods(
         return successive
 
     dates = count_dates(snapshot, within)
-    are_dates_enough = within or len(labelled) < 2 or 2 * dates.total() >= len(snapshot)
+    are_dates_enough = (
+        within or len(labelled) < 2 or 2 * dates.total() >= snapshot.counts("corpora").total()
+    )
     if are_dates_enough and (ranges := _early_and_late(dates)):
         return [Subset.where("date", each).within(within) for each in ranges]
     if len(labelled) < 2:

@@ -17,8 +17,10 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError, PolysemeError, listing
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.counts import Catalogue
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import METADATA_PREFIX, metadata_field
+from polyseme.store.text import text_of
 from polyseme.text.dates import Bound, DateRange, day_range
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
@@ -51,9 +53,9 @@ class Coded(NamedTuple):
         """The code of a row that has no value."""
         return len(self.values) - 1
 
-    def counts(self) -> Counter[str]:
-        """Count the rows that have each value."""
-        sizes = np.bincount(self.codes, minlength=len(self.values))[: self.null]
+    def counts(self, weights: Rows | None = None) -> Counter[str]:
+        """Count the rows that have each value, or sum up their weights."""
+        sizes = np.bincount(self.codes, weights, len(self.values))[: self.null].astype(np.int64)
         used = np.flatnonzero(sizes)
         values = self.values.take(used).to_pylist()
         return Counter(dict(zip(values, sizes[used].tolist(), strict=True)))
@@ -140,13 +142,8 @@ class Subset:
         # The manifest counts a date under its first year, so other segments can't hold one.
         first_year = self.dates.first[0] if self.dates else -math.inf
         last_year = self.dates.last[0] if self.dates else math.inf
-        candidates = snapshot.of(
-            [
-                segment
-                for segment in snapshot.manifest.segments
-                if not self.dates or any(first_year <= year <= last_year for year in segment.years)
-            ]
-        )
+        whole = described(snapshot)
+        candidates = whole.dated_in(first_year, last_year) if self.dates else whole
         blocks = (read_columns(candidates, rows, self.fields) for rows in all_rows(candidates))
         return any(self.holds(usages).any() for usages in blocks)
 
@@ -158,11 +155,34 @@ class SelectedRows(NamedTuple):
     roughly_dated: int
 
 
+def described(snapshot: Snapshot) -> Snapshot:
+    """Return what knows all the dates and columns of the text: the usages, if all have vectors."""
+    return snapshot if snapshot.manifest.is_encoded else Catalogue.beside(snapshot)
+
+
+def passages_in(snapshot: Snapshot, subset: Subset | None) -> Mask:
+    """Mark the passages of the text that are in a subset, or all of them without one."""
+    catalogue = Catalogue.beside(snapshot)
+    if subset is None or not subset.fields:
+        return np.ones(len(catalogue), np.bool_)
+    return subset.holds(passage_columns(snapshot, subset.fields))
+
+
+def passage_columns(snapshot: Snapshot, fields: Iterable[str]) -> Columns:
+    """Code these fields of all the passages of the text."""
+
+    def coded(field: str) -> Coded:
+        return Coded.of(text_of(snapshot).passages([field])[field])
+
+    return {name: snapshot.memoised(("passages", name), partial(coded, name)) for name in fields}
+
+
 def find_subset(snapshot: Snapshot, name: str) -> Subset:
     """Return the subset that `name` means, which must have usages.
 
     A name or a value may itself contain `&`, so the longest stretch that the store knows wins.
     """
+    snapshot = described(snapshot)
     whole = _known(snapshot, name)
     if whole:
         return whole
@@ -215,7 +235,8 @@ def count_dates(snapshot: Snapshot, within: Subset | None) -> Counter[str]:
     dates = Counter[str]()
     for rows in all_rows(snapshot):
         selected = select(snapshot, rows, within).rows
-        dates.update(read_columns(snapshot, selected, ["date"])["date"].counts())
+        column = read_columns(snapshot, selected, ["date"])["date"]
+        dates.update(column.counts(snapshot.weights(selected)))
     return dates
 
 
@@ -268,6 +289,7 @@ def all_rows(snapshot: Snapshot) -> Iterator[Rows]:
 
 def find_field(snapshot: Snapshot, column: str) -> str:
     """Return the field that holds `column`, or refuse it with the columns that there are."""
+    snapshot = described(snapshot)
     field = _field_named(snapshot, column)
     if field is None:
         known = nearest_first(column, [*snapshot.metadata_columns, *_BUILT_IN])
@@ -311,7 +333,7 @@ def _count_values(snapshot: Snapshot, field: str) -> Counter[str]:
         return snapshot.metadata_counts(field.removeprefix(METADATA_PREFIX))
     counts = Counter[str]()
     for rows in all_rows(snapshot):
-        counts.update(read_columns(snapshot, rows, [field])[field].counts())
+        counts.update(read_columns(snapshot, rows, [field])[field].counts(snapshot.weights(rows)))
     return counts
 
 

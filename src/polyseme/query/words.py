@@ -8,25 +8,28 @@ import hashlib
 import logging
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
-from pathlib import Path
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.query.subsets import Coded
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint, holding
 from polyseme.store.cache import Arrays, cached, cached_files
-from polyseme.store.parts import Part
-from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.lookup import Vocabulary
+from polyseme.store.manifest import FORMAT
+from polyseme.store.migration import older_spellings
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.text import Text, text_of
+from polyseme.store.volumes import MARKS
 from polyseme.text.lemmas import CAPITALISING_NOUNS, MISREAD_BY_WORDNET, function_words, lemma_of
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
-from polyseme.types import Mask, Rows, Usage
+from polyseme.types import Mask
 
 log = logging.getLogger(__name__)
 
@@ -35,63 +38,96 @@ Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
 
 _ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
-_LEMMA_RULES = 4  # in the cache's key. Raise it with any change to `_find_lemmas`.
+_LEMMA_RULES = 5  # in the cache's key. Raise it with any change to `_find_lemmas`.
 
-# What is kept between commits, so that an append costs only its own segments and new words.
-_SEGMENTS_KEPT = 128
-_FORMS_KEPT = 1 << 17
-_counted_segments: dict[tuple[Path, Part], tuple[Rows, Rows]] = {}
+_FORMS_KEPT = 1 << 17  # between commits, so that an append costs only its new words
 _finding_lemmas = threading.Lock()
 
 
-def find_word(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, tuple[str, ...]]:
+def lexicon(snapshot: Snapshot) -> Vocabulary:
+    """Return the words of the text with their counts, and the phrases that have vectors."""
+    if snapshot.manifest.is_encoded:
+        return snapshot.vocabulary
+    return snapshot.memoised(
+        "lexicon", lambda: text_of(snapshot).vocabulary.beside(snapshot.vocabulary)
+    )
+
+
+def find_word(
+    snapshot: Snapshot, word: str, lemmatise: bool, *, in_text: bool = False
+) -> tuple[str, tuple[str, ...]]:
     """Return what the store calls one word, and its forms."""
-    found, _ = named_forms(snapshot, [word], lemmatise)
+    found, _ = named_forms(snapshot, [word], lemmatise, in_text=in_text)
     return found.popitem()
 
 
 def named_forms(
-    snapshot: Snapshot, words: Sequence[str], lemmatise: bool
+    snapshot: Snapshot, words: Sequence[str], lemmatise: bool, *, in_text: bool = False
 ) -> tuple[Forms, list[str]]:
     """Return the forms of those `words` that the store has, and a list of those that it lacks.
 
     With `lemmatise`, any form of a lemma names the lemma. It is an error if the store lacks all
-    the words, and a warning if it lacks some.
+    the words, and a warning if it lacks some. Where the user has chosen which of its forms get
+    vectors, a word has only those, unless all that are `in_text` are wanted.
     """
-    found: Forms = {}
-    unknown = []
-    for word in dict.fromkeys(words):
-        if forms := forms_of(snapshot, word, lemmatise):
-            found[_name(snapshot, forms)] = forms
-        else:
-            unknown.append(word)
+    found = known_forms(snapshot, words, lemmatise, in_text=in_text)
+    unknown = [word for word in dict.fromkeys(words) if not forms_of(snapshot, word, lemmatise)]
     if unknown and not found:
-        raise snapshot.vocabulary.unknown(unknown)
+        raise lexicon(snapshot).unknown(unknown)
     if unknown:
-        log.warning("%s", snapshot.vocabulary.unknown(unknown))
-    return dict(sorted(found.items())), unknown
+        log.warning("%s", lexicon(snapshot).unknown(unknown))
+    return found, unknown
+
+
+def known_forms(
+    snapshot: Snapshot, words: Sequence[str], lemmatise: bool, *, in_text: bool = False
+) -> Forms:
+    """Do the same without a word on those that the store lacks."""
+    known = filter(None, (forms_of(snapshot, word, lemmatise) for word in words))
+    groups = (forms if in_text else _chosen(snapshot, forms) or forms for forms in known)
+    return dict(sorted((_name(snapshot, forms), forms) for forms in groups))
 
 
 def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
-    """Return the stored words that count as `word`, which are none if the store lacks it."""
-    stored = snapshot.vocabulary.find(word)
+    """Return the words of the text that count as `word`, which are none if the store lacks it."""
+    manifest = snapshot.manifest
+    words = lexicon(snapshot)
+    folded = fold_word(word, manifest.language)
+    named = manifest.forms.get(folded, folded)
+    stored = words.find(word) or words.find(named)
+    if not stored and folded.isprintable():
+        if manifest.format < FORMAT:
+            stored = older_spellings(snapshot).get(folded)
+        elif text_of(snapshot).count(named):  # as a phrase has
+            return (named,)
     if not lemmatise:
         return (stored,) if stored else ()
-    language = snapshot.manifest.language
     by_lemma = _forms_by_lemma(snapshot)
-    if not stored and (forms := by_lemma.get(fold_word(word, language))):
+    if not stored and (forms := by_lemma.get(folded)):
         return forms
     # A store of lemmas has `go`, and no `went`.
-    stored = stored or snapshot.vocabulary.find(lemma_of(word, language) or word)
+    stored = stored or words.find(lemma_of(word, manifest.language) or word)
     return by_lemma[lemmas_of(snapshot)[stored]] if stored else ()
 
 
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
-    """Return the forms of each word that has `min_count` usages, in the order of the words."""
+    """Return the forms of each word that has `min_count` vectors, in the order of the words."""
     counts = snapshot.vocabulary.counts
-    groups = _forms_by_lemma(snapshot).values() if lemmatise else ((word,) for word in counts)
-    frequent = (forms for forms in groups if sum(map(counts.__getitem__, forms)) >= min_count)
+    groups = (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise))
+    frequent = (
+        forms for forms in groups if sum(map(counts.__getitem__, forms)) >= max(1, min_count)
+    )
     return dict(sorted((_name(snapshot, forms), forms) for forms in frequent))
+
+
+def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most: int) -> Forms:
+    """Return the text's commonest words, of those that the user has chosen if there are any."""
+    counts = lexicon(snapshot).counts
+    groups = filter(None, (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise)))
+    ranked = sorted(groups, key=lambda forms: (-sum(map(counts.__getitem__, forms)), forms))
+    named = ((_name(snapshot, forms), forms) for forms in ranked)
+    kept = (pair for pair in named if unfiltered or not is_function_word(snapshot, *pair))
+    return dict(islice(kept, most))
 
 
 def words_to_scan(
@@ -111,7 +147,7 @@ def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> boo
     """Say whether a word only carries grammar, or is a number or a single letter."""
     language = snapshot.manifest.language
     listed = function_words(language)
-    commonest = max(forms, key=snapshot.vocabulary.counts.__getitem__)
+    commonest = max(forms, key=lexicon(snapshot).counts.__getitem__)
     # Only the English list has every form, so that `mines` can keep `mine` in.
     judged = [commonest] if language == "en" else [commonest, word]
     if any(fold_word(each, language) in listed for each in judged):
@@ -121,28 +157,48 @@ def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> boo
 
 
 def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
-    """Return the lemma of each stored word. It is slow to find, so the store's cache keeps it."""
+    """Return the lemma of each word. It is slow to find, so the store's cache keeps it."""
 
     def compute() -> Arrays:
         for earlier in cached_files(snapshot.root, "lemmas-*"):
             with suppress(OSError):
                 earlier.unlink()
         # One text, since an array of strings would pad each to the longest. No word has a newline.
-        text = "\n".join(_find_lemmas(snapshot).values())
+        text = "\n".join(chain.from_iterable(_find_lemmas(text_of(snapshot)).items()))
         return {"lemmas": np.frombuffer(text.encode(), np.uint8)}
 
     def load() -> dict[str, str]:
-        parts = [segment.words for segment in snapshot.manifest.segments]
-        key = (_LEMMA_RULES, version("simplemma"), snapshot.manifest.language, parts)
+        manifest = snapshot.manifest
+        parts = [own.words.sha256 for own in manifest.volumes or manifest.segments]
+        key = (_LEMMA_RULES, version("simplemma"), manifest.language, manifest.forms, parts)
         digest = hashlib.sha256(repr(key).encode()).hexdigest()
-        text = cached(snapshot.root, "lemmas", digest, compute)["lemmas"].tobytes().decode()
-        return dict(zip(snapshot.vocabulary.counts, text.split("\n"), strict=True))
+        lines = (
+            cached(snapshot.root, "lemmas", digest, compute)["lemmas"]
+            .tobytes()
+            .decode()
+            .split("\n")
+        )
+        lemmas = dict(zip(lines[::2], lines[1::2], strict=False))
+        return {word: lemmas.get(word, word) for word in lexicon(snapshot).counts}
 
     def load_in_turn() -> dict[str, str]:
         with holding(_finding_lemmas):  # or after a commit each of a server's threads would
             return snapshot.memoised("loaded lemmas", load)
 
-    return snapshot.memoised("lemmas", load_in_turn) if len(snapshot) else {}
+    return snapshot.memoised("lemmas", load_in_turn) if len(lexicon(snapshot)) else {}
+
+
+def _groups(snapshot: Snapshot, lemmatise: bool) -> Iterable[tuple[str, ...]]:
+    if lemmatise:
+        return _forms_by_lemma(snapshot).values()
+    return ((word,) for word in lexicon(snapshot).counts)
+
+
+def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:
+    """Keep the forms that have vectors, if the user has chosen which do."""
+    if snapshot.manifest.is_selective and len(snapshot):
+        return tuple(form for form in forms if form in snapshot.vocabulary)
+    return forms
 
 
 def _name(snapshot: Snapshot, forms: Sequence[str]) -> str:
@@ -160,19 +216,20 @@ def _forms_by_lemma(snapshot: Snapshot) -> Forms:
     return snapshot.memoised("forms by lemma", gather)
 
 
-def _find_lemmas(snapshot: Snapshot) -> dict[str, str]:
+def _find_lemmas(text: Text) -> dict[str, str]:
     """Return the lemma of each stored word, in the vocabulary's order.
 
     A lemma that the input gave is its own lemma, as is any form in a language without a lemmatiser.
     A form that is the lemma of another stays a word, as `found` does beside `founded`.
     """
-    language = snapshot.manifest.language
-    words = list(snapshot.vocabulary.counts)
-    is_capitalised, was_shorter, is_given = _how_words_were_read(snapshot).tolist()
+    language = text.manifest.language
+    words = list(text.vocabulary.counts)
+    is_capitalised, was_shorter, is_given = _how_words_were_read(text).tolist()
     # No folded form has a capital, so a word that has one was given too.
     given = {
         word for word, flag in zip(words, is_given, strict=True) if flag or word != word.lower()
     }
+    given.update(text.manifest.forms.values())
 
     lemmas = {word: word for word in words}
     for word, has_capital, is_shorter in zip(words, is_capitalised, was_shorter, strict=True):
@@ -202,64 +259,15 @@ def _lemma_as_written(form: str, has_capital: bool, language: str) -> str:
     return lemma
 
 
-def _how_words_were_read(snapshot: Snapshot) -> Mask:
-    """Mark in three rows what holds for most usages of each word, in the vocabulary's order.
-
-    They have a capital; they are shorter in the text, as folding turns ß into ss; and they are from
-    files that gave lemmas.
-    """
-    vocabulary = snapshot.vocabulary
-    counts = np.zeros((3, len(vocabulary)))
-    for segment, first_row in zip(snapshot.manifest.segments, snapshot.offsets, strict=False):
+def _how_words_were_read(text: Text) -> Mask:
+    """Mark which of `volumes.word_marks` hold for most usages of each word, in the vocabulary's order."""
+    vocabulary = text.vocabulary
+    counts = np.zeros((len(MARKS), len(vocabulary)))
+    for volume, first_row in zip(text.volumes, text.first_rows, strict=False):
         checkpoint()
-        key = snapshot.root, segment.words
-        if key not in _counted_segments:
-            _counted_segments[key] = _count_marks(snapshot.of([segment]))
-        starts, marks = _counted_segments[key]
-        counts[:, vocabulary.numbers_at(first_row + starts)] += marks
-    for key in list(_counted_segments)[:-_SEGMENTS_KEPT]:  # the oldest
-        del _counted_segments[key]
+        words = vocabulary.numbers_at(first_row + volume.words["end"].to_numpy() - 1)
+        np.add.at(counts.T, words, volume.marks().T)
     return 2 * counts > np.array(list(vocabulary.counts.values()))
-
-
-def _count_marks(segment: Snapshot) -> tuple[Rows, Rows]:
-    """Return the first row of each of one segment's words, and its usages with each such mark."""
-    sizes = np.array(list(segment.vocabulary.counts.values()))
-    starts = np.cumsum(sizes) - sizes
-    rows = np.arange(len(segment))
-    table = segment.table(rows, ["file", "start", "end", "capital"], coded=["file"])
-    files = Coded.of(table["file"]).codes
-    lengths = np.repeat([len(word) for word in segment.vocabulary.counts], sizes)
-    growth = lengths - (table["end"].to_numpy() - table["start"].to_numpy())
-    with_lemmas = _files_with_lemmas(segment, rows[growth != 0], files[growth != 0])
-    marks = [table["capital"].to_numpy(), growth > 0, np.isin(files, with_lemmas)]
-    return starts, np.add.reduceat(np.array(marks), starts, axis=1, dtype=np.int32)
-
-
-def _files_with_lemmas(snapshot: Snapshot, rows: Rows, files: Rows) -> Rows:
-    """Return which `files` gave lemmas, given the `rows` whose word and form differ in length.
-
-    The store does not record that. In a file of plain forms such a row differs only by a hyphen, a
-    ligature or the like, and in a file with lemmas it is mostly inflected. So a few rows tell.
-    """
-    language = snapshot.manifest.language
-
-    def is_inflected(usage: Usage) -> bool:
-        written = "".join(usage.text[start:end] for start, end in usage.target.spans)
-        word, form = (
-            filter(str.isalpha, fold_word(each, language)) for each in (usage.word, written)
-        )
-        return list(word) != list(form)
-
-    distinct, sizes = np.unique(files, return_counts=True)
-    by_file = rows[np.argsort(files, kind="stable")]
-    ends = np.cumsum(sizes)
-    quartiles = (ends - sizes)[:, None] + sizes[:, None] * np.array([1, 2, 3]) // 4
-    usages = (
-        usage for block in in_blocks(by_file[quartiles.ravel()]) for usage in snapshot.usages(block)
-    )
-    votes = np.fromiter(map(is_inflected, usages), np.bool_).reshape(-1, 3)
-    return np.asarray(distinct[votes.sum(axis=1) >= 2])
 
 
 class Lexeme(NamedTuple):

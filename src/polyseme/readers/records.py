@@ -56,8 +56,7 @@ class Dialect:
     def hashed_options(self) -> list[object]:
         """Return the options that decide what a file's usages hold, as stores hash them.
 
-        The language is not among them, since it moves no usage. A new option goes at the end, and
-        only if it is given, so that the digests in existing stores stay valid.
+        A new option goes at the end, and only if it is given, or every file would be read again.
         """
         columns = [pair for pair in self.columns if pair[0] not in self.optional]
         options: list[object] = [columns, self.date_order, self.brackets]
@@ -90,7 +89,6 @@ class Record:
         tokens: The words of a sentence that comes tokenised, in order and without punctuation.
         dated_by: Where its date was found, in words that follow "from", such as "file names".
         former_span: The span that its id is derived from, so that older stores still know it.
-        marked_word: `word` with its compound marks, as older stores have it.
     """
 
     text: str
@@ -111,7 +109,6 @@ class Record:
     metadata: Mapping[str, str] | None = None
     dated_by: str | None = None
     former_span: Span | None = None
-    marked_word: str | None = None
 
     @property
     def form(self) -> str:

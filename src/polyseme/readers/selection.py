@@ -1,7 +1,5 @@
-"""Which usages of an input to take, and where each lemma of a parallel line is in its text."""
+"""The usages in the records of a file, be they given, tokenised, lemmatised or still to find."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,42 +31,17 @@ Taken = tuple[tuple[Span, ...], str, str | None]  # the spans, word and part of 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """How a run reads its files, and which of their usages it takes.
+    """How a run reads its files.
 
     Attributes:
         dialect: The user's options for reading.
         corpus: The name that the usages go under.
-        targets: The words to take, or None for all.
-
-    The indexer applies the others, which `Store.index` describes.
+        targets: The only words whose faults are worth a report, if not all.
     """
 
     dialect: Dialect = field(default_factory=Dialect)
     corpus: str | None = None
     targets: Targets | None = None
-    max_per_word: int | None = None
-    sample: int | None = None
-    top: int | None = None
-    strata: str | None = None
-    seed: int = 0
-    context: int = 0
-    metadata_digest: str | None = None  # of the table that may decide the strata
-
-    @property
-    def most_per_word(self) -> int | None:
-        """The most usages of a word in a stratum, by whichever way they are drawn."""
-        return self.sample or self.max_per_word
-
-    def key(self) -> str:
-        """Return the digest by which a store remembers that this selection has read a file."""
-        options = [self.dialect.language, *self.dialect.hashed_options()]
-        forms = sorted(self.targets.word_of_form.items()) if self.targets else None
-        cap = (self.max_per_word, self.seed) if self.max_per_word else None
-        choices: list[object] = [options, self.corpus, forms, cap]
-        # Only if they are given, so that the digests in existing stores stay valid.
-        if self.sample or self.top or self.strata or (cap and self.metadata_digest):
-            choices.append([self.sample, self.top, self.strata, self.seed, self.metadata_digest])
-        return hashlib.sha256(json.dumps(choices).encode()).hexdigest()[:16]
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
         """Yield the usages in a file, and add what can't be used to `skips`."""
@@ -100,15 +73,14 @@ class Selection:
                 yield item, None
             elif fault := item.fault():
                 skips.add(fault, source.name, item.line)
-            elif word := self._word_of(item):
+            else:
+                word = item.word or fold_word(item.form, self.dialect.language)
                 if item.former_span:
                     item.id = derived_id(source, item, (item.former_span,))
                 if not source.format.may_split_tokens and item.looks_shifted():
                     shifted += 1
                     example = example or f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, [(item.spans, word, item.pos)]
-            else:
-                yield item, []
         if shifted:
             log.warning(
                 "%s a blank edge (%s). Offsets count code points from 0, the end excluded.",
@@ -120,58 +92,27 @@ class Selection:
         """Return the usages that `screen` gave with a record, or else those in its raw text."""
         if screened is not None:
             return screened
-        find_words = self.targets.find if self.targets else every_word
-        return [
-            ((span,), word, None) for span, word in find_words(record.text, self.dialect.language)
-        ]
+        found = every_word(record.text, self.dialect.language)
+        return [((span,), word, None) for span, word in found]
 
     def _find_by_lemma(
         self, record: Record, lemmas: str, source: Source, skips: SkipTally
     ) -> Iterator[Taken]:
         """Yield the usages in a sentence that comes with a parallel line of lemmas."""
-        targets = self.targets
-        words = {
-            lemma: targets.word_for(lemma, "") if targets else normalise_word(lemma)
-            for lemma in lemmas.split()
-        }
-        if not any(words.values()):
-            return  # as most lines do, which spares the alignment
         taken = set()
         for lemma, span in align(record.text, lemmas):
-            word = words[lemma]
-            if not word:
-                continue
-            if span is None or span in taken:
-                skips.add("its lemma matches no token", source.name, record.line, lemma)
-            else:
+            word = normalise_word(lemma)
+            if word and span is not None and span not in taken:
                 taken.add(span)
                 yield (span,), word, record.pos
+            elif word and (self.targets is None or self.targets.word_for(word)):
+                skips.add("its lemma matches no token", source.name, record.line, lemma)
 
     def _find_among_tokens(self, text: str, words: Sequence[Token]) -> Iterator[Taken]:
         """Yield the usages in a sentence that comes tokenised."""
-        taken = set()
         for start, end, lemma, pos in words:
-            form = text[start:end]
-            if self.targets:
-                word = self.targets.word_for(lemma, form)
-            else:
-                word = lemma or fold_word(form, self.dialect.language)
-            if word:
-                taken.add((start, end))
+            if word := lemma or fold_word(text[start:end], self.dialect.language):
                 yield ((start, end),), word, pos
-        phrases = self.targets.find_phrases(text, self.dialect.language) if self.targets else ()
-        for span, phrase in phrases:
-            if span not in taken:
-                yield (span,), phrase, None
-
-    def _word_of(self, record: Record) -> str | None:
-        """Return the word of a record with spans, or None if it is no target."""
-        if not self.targets:
-            return record.word or fold_word(record.form, self.dialect.language)
-        word = self.targets.word_for(record.word, record.form)
-        if word is None and record.marked_word:
-            return self.targets.word_for(record.marked_word, record.form)
-        return word
 
 
 def as_usage(source: Source, found: _Found) -> Usage:
@@ -197,7 +138,7 @@ def as_usage(source: Source, found: _Found) -> Usage:
 def derived_id(source: Source, record: Record, spans: tuple[Span, ...]) -> str:
     """Name a usage without an id by its place, which no sentence splitter affects.
 
-    `store.ids.usage_ids` spells the same name from a store's columns.
+    `store.lookup.usage_ids` spells the same name from a store's columns.
     """
     start = record.offset + spans[0][0]
     end = record.offset + spans[-1][1]

@@ -51,14 +51,12 @@ class Source:
         name: Its path within the input folder, or its name if it was given itself.
         format: How it is read.
         in_folder: Whether it was found in a folder, and not named by the user.
-        former_key: The key that a store knows it by, if it has been renamed since.
     """
 
     path: Path
     name: str
     format: Format
     in_folder: bool
-    former_key: str | None = None
 
     @property
     def partner(self) -> Path | None:
@@ -95,7 +93,7 @@ class Source:
     @cached_property
     def key(self) -> str:
         """A digest of the file's name and content, which moving it does not change."""
-        return self.former_key or short_digest(os.fsencode(self.path.name + self.content))
+        return short_digest(os.fsencode(self.path.name + self.content))
 
     def read(self, dialect: Dialect) -> Items:
         """Yield the file's records, and a skip for each that can't be read."""
@@ -186,7 +184,7 @@ def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
 def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Source]:
     """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
-        raise InputError(f"{folder} is a store, not a corpus. Index its `polyseme export`.")
+        raise InputError(f"{folder} is a store, not a corpus. Name it by itself.")
     names = {path: _printable(name) for path, name in _walk(folder)}
     formats: dict[Path, Format | None] = {}
     refusals: dict[Path, str] = {}

@@ -40,37 +40,59 @@ class DatesTaken:
 
 
 @dataclass(frozen=True, kw_only=True)
-class IndexResult(Result):
-    """What one run of `Store.index` did or, in a dry run, would do.
+class EncodeResult(Result):
+    """What one run of `Store.encode_words` did or, in a dry run, would do.
 
     Attributes:
-        added: The number of usages that it added.
-        skipped: The number of bad records that it left out.
-        skip_reasons: Those records, counted by reason.
+        added: The number of usages that it gave a vector.
+        usages: The number of usages that have one now.
         over_cap: The number of usages that `max_per_word`, `sample` or `top` left out.
-        usages: The number of usages in the store now.
-        replaced: The number of usages that `replace` took out, as their files had changed.
-        undated: The number of documents without a date. They are stored all the same.
-        duplicates: The number of documents that repeat another. They too are stored.
-        report: The CSV file that lists the skipped records and those documents, if any was written.
-        formats: The number of files that it read in each format.
-        dates: The dates that it found, and where.
-        columns: The columns of metadata that it found.
-        words_read: The running words in the text that it read. A table of usages has none.
         strata: Those in each of which `sample` or `max_per_word` held.
         unknown: The number of added usages whose target the model does not know.
         dry_run: Whether nothing was written.
         estimated_seconds: In a dry run, how long the encoding would take.
         estimated_bytes: In a dry run, how much the store would grow.
-        view: The view that queries use when they name none.
     """
 
     added: int
+    usages: int
+    over_cap: int = 0
+    strata: tuple[str, ...] = ()
+    unknown: int = 0
+    dry_run: bool = False
+    estimated_seconds: float | None = None
+    estimated_bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexResult(EncodeResult):
+    """What one run of `Store.index` did or, in a dry run, would do. It is an `EncodeResult` too.
+
+    Attributes:
+        documents_added: The number of new documents. A table's row with one usage counts as one.
+        documents_changed: The number that have a new version, name or date.
+        documents_removed: The number that have left their files, or whose files have gone.
+        skipped: The number of bad records that it left out.
+        skip_reasons: Those records, counted by reason.
+        replaced: The number of vectors that went, as their sentences had changed or gone.
+        set_aside: The CSV file that has the labels of those, if they had any.
+        undated: The number of documents without a date. They are stored all the same.
+        duplicates: The number of documents that repeat another. A mere copy is not stored.
+        report: The CSV file that lists the skipped records and those documents, if any was written.
+        formats: The number of files that it read in each format.
+        dates: The dates that it found, and where.
+        columns: The columns of metadata that it found.
+        words_read: The running words in the text that it read. A table of usages has none.
+        view: The view that queries use when they name none.
+    """
+
+    documents_added: int = 0
+    documents_changed: int = 0
+    documents_removed: int = 0
     skipped: int
     skip_reasons: tuple[Skipped, ...]
-    over_cap: int
-    usages: int
     replaced: int
+    set_aside: str | None = None
     undated: int
     duplicates: int
     report: str | None
@@ -78,12 +100,22 @@ class IndexResult(Result):
     dates: tuple[DatesTaken, ...] = ()
     columns: tuple[str, ...] = ()
     words_read: int = 0
-    strata: tuple[str, ...] = ()
-    unknown: int = 0
-    dry_run: bool = False
-    estimated_seconds: float | None = None
-    estimated_bytes: int | None = None
     view: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Removal(Result):
+    """What `Store.remove` deleted or, in a dry run, would delete.
+
+    Attributes:
+        documents: The number of documents that it took, in whole or in part.
+        usages: The number of their usages that had a vector.
+        labels: How many of those had a label.
+    """
+
+    documents: int
+    usages: int
+    labels: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +123,7 @@ class AnnotateResult(Result):
     """What `Store.annotate` did.
 
     Attributes:
-        key: The table's column that names the files or documents.
+        key: The table's columns that name the files or documents.
         columns: The fields that the table gave.
         documents: The number of documents that have a row.
         changed: The number of usages that got a new or another value.
@@ -204,13 +236,30 @@ class ColumnInfo(ShortRepr):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Step:
+    """A command that has shaped a store.
+
+    Attributes:
+        command: Its name, such as `index`.
+        options: Those that decide what it stores, such as the size and the seed of a sample.
+        date: The day on which it last ran.
+        version: That of Polyseme.
+    """
+
+    command: str
+    options: dict[str, str] = field(hash=False)
+    date: str
+    version: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Info(Result):
     """What a store holds.
 
     Attributes:
-        usages: The number of usages.
+        usages: The number of usages that have a vector.
         labelled: How many of them have a label.
-        words: The number of different words.
+        words: The number of different words among them.
         corpora: The number of usages in each corpus.
         groupings: The number of usages in each grouping.
         years: The first and the last year, or None if no usage has a date.
@@ -223,6 +272,10 @@ class Info(Result):
         format: The version of the store's file format.
         columns: The columns of metadata.
         tagged: How many usages have a tag, which is a guessed sense or "none of these".
+        documents: The number of documents. A table's row with one usage counts as one.
+        incomplete: How many of them lack some of their text, until their files are indexed again.
+        running_words: The words of all the running text, with or without vectors.
+        history: How the store was made, from its first command.
     """
 
     usages: int
@@ -240,6 +293,10 @@ class Info(Result):
     format: int
     columns: tuple[ColumnInfo, ...] = ()
     tagged: int = 0
+    documents: int = 0
+    incomplete: int = 0
+    running_words: int = 0
+    history: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

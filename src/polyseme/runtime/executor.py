@@ -31,7 +31,6 @@ from polyseme.errors import (
     spelling_options,
 )
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
-from polyseme.types import Rows
 
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 300  # a batch system may queue the workers for a while
@@ -324,7 +323,7 @@ def _call_on_worker(call: Call, spell: Spelling) -> Any:
         return call()
 
 
-def mixed(drawn: NDArray[np.uint64], numbers: Rows) -> NDArray[np.uint64]:
+def mixed(drawn: NDArray[np.uint64], numbers: NDArray[Any]) -> NDArray[np.uint64]:
     """Stir numbers into random bits, with the finaliser of the generator SplitMix64."""
     bits = drawn + (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

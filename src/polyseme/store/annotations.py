@@ -1,11 +1,8 @@
-"""Labels, tags and documents' metadata, which are set without writing any vector again.
-
-The store keeps documents' annotations, so that usages which a later run finds there get them too.
-"""
+"""Labels, tags and documents' metadata, which are set without writing any vector again."""
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,38 +12,40 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError, listing, option
 from polyseme.results.store import LabelResult
-from polyseme.store.manifest import Manifest, Reading, Segment
-from polyseme.store.parts import Part
-from polyseme.store.readings import write_passages
+from polyseme.store.manifest import Segment
 from polyseme.store.segments import with_usages
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import (
+    coded_column,
     coded_tags,
-    concatenated,
     distinct_rows,
-    distinct_tuples,
     joined_keys,
-    metadata_field,
     metadata_fields,
+    overlaid,
+    places_in,
     read_table,
     read_tags,
+    take_or_null,
     with_column,
     with_columns,
     with_tags,
     write_table,
 )
+from polyseme.store.text import may_hold
+from polyseme.store.volumes import (
+    GIVEN,
+    OWN_FIELDS,
+    OpenVolume,
+    Origin,
+    as_passages,
+    as_shown,
+    field_names,
+)
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
-from polyseme.types import Labels, Rows
+from polyseme.types import Labels, Mask, Rows
 
 log = logging.getLogger(__name__)
-
-DOCUMENT_KEY = ["source", "corpus", "document"]
-_NAMED_DOCUMENT = [*DOCUMENT_KEY, "file"]
-_OUR_FIELDS = ("date", "grouping")
-
-Document = tuple[str, str, str | None]  # the key of its file, its corpus, and its name
-NamedDocument = tuple[str, str, str | None, str]  # and the name of its file
 
 
 def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResult:
@@ -56,7 +55,7 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResul
     if missing:
         raise NotFoundError(
             f"{len(missing):,} of {len(labels):,} ids were not found: {listing(missing)}. "
-            "No label was set. `polyseme export` lists the ids."
+            "No label was set. `polyseme usages` lists the ids."
         )
     before = snapshot.table(np.array(list(senses), np.int64), ["id", "sense"]).to_pydict()
     differing = {}
@@ -67,7 +66,7 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResul
             if old is not None:
                 overwritten.append(f"{name} from {old} to {sense or 'none'}")
     if differing:
-        _commit_senses(writer, differing)
+        commit_senses(writer, differing)
     if overwritten:
         usages = counted(len(overwritten))
         log.warning("Changed the sense of %s that had one: %s.", usages, listing(overwritten, 3))
@@ -124,91 +123,61 @@ def set_tags(writer: Writer, rows: Rows, tags: pa.Table) -> None:
         writer.commit(segments=segments)
 
 
-class Annotations:
-    """A table with a row for each document, in which null leaves a field as it is."""
+def stage_annotations(writer: Writer, given: pa.Table) -> int:
+    """Have the next commit give documents these fields. Return how many usages that changes.
 
-    def __init__(self, table: pa.Table) -> None:
-        self.table = table
-        self._keys = joined_keys(table, DOCUMENT_KEY)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    @classmethod
-    def of(cls, documents: Mapping[Document, Mapping[str, str]]) -> "Annotations":
-        """Return the annotations that give these documents a date, a grouping or other columns."""
-        columns = {name: [key[n] for key in documents] for n, name in enumerate(DOCUMENT_KEY)}
-        for name in dict.fromkeys(name for fields in documents.values() for name in fields):
-            field = name if name in _OUR_FIELDS else metadata_field(name)
-            columns[field] = [fields.get(name) for fields in documents.values()]
-        return cls(pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
-
-    @classmethod
-    def stored(cls, root: Path, manifest: Manifest) -> "Annotations":
-        """Return all that the store has been given."""
-        if manifest.annotations is None:
-            return cls.of({})
-        return cls(read_table(root, manifest.annotations))
-
-    def updated(self, newer: "Annotations") -> "Annotations":
-        """Return these annotations with the newer ones, which win where both have a field."""
-        corrected = newer.applied_to(self.table)
-        added = newer.table.filter(self.rows_for(newer.table) < 0)
-        return Annotations(concatenated([corrected, added]))
-
-    def rows_for(self, table: pa.Table) -> Rows:
-        """Return our row for the document of each of the table's rows, or -1."""
-        found = pc.index_in(joined_keys(table, DOCUMENT_KEY), self._keys)
-        return np.asarray(found.fill_null(-1), np.int64)
-
-    def values_for(self, rows: Rows) -> pa.Table:
-        """Return the fields in these rows of ours, which are null for -1."""
-        return self.table.drop_columns(DOCUMENT_KEY).take(pa.array(rows, mask=rows < 0))
-
-    def applied_to(self, table: pa.Table) -> pa.Table:
-        """Return a table of usages or passages with their documents' annotations."""
-        return _overlaid(table, self.values_for(self.rows_for(table)))
-
-
-def stage_annotations(writer: Writer, newer: Annotations) -> int:
-    """Have the next commit annotate what the store holds. Return how many usages it changes."""
-    manifest = writer.manifest
-    segments = []
+    The table has a row for each document, with its `number`. A null leaves a field as it is.
+    """
+    numbers = given["number"].to_numpy()
+    fields = given.drop_columns("number")
+    kept = fields.rename_columns([GIVEN + name for name in fields.column_names])
+    volumes = []
     changed = 0
-    for segment in manifest.segments:
-        annotated, count = _annotated_segment(writer.root, segment, newer)
-        segments.append(annotated)
-        changed += count
-    readings = [_annotated_reading(writer.root, reading, newer) for reading in manifest.readings]
-    writer.stage(segments=tuple(segments), readings=tuple(readings))
-
-    older = Annotations.stored(writer.root, manifest)
-    both = older.updated(newer)
-    if len(both) and not both.table.equals(older.table):
-        writer.stage(annotations=write_table(writer.root, "annotations", both.table))
+    for volume in writer.manifest.volumes:
+        if may_hold(volume.numbers, numbers):
+            opened = OpenVolume(writer.root, volume)
+            old = opened.passages()
+            rows = places_in(old["number"].to_numpy(), numbers)
+            new = as_passages(overlaid(old, take_or_null(kept, rows)))
+            if not new.equals(old):
+                volume = opened.with_other_passages(new)
+                differs = fields_differ(as_shown(old), as_shown(new))
+                changed += int(old["usages"].to_numpy()[differs].sum())
+        volumes.append(volume)
+    segments = [
+        _annotated_segment(writer.root, segment, numbers, fields)
+        if changed and may_hold(segment.numbers, numbers)
+        else segment
+        for segment in writer.manifest.segments
+    ]
+    writer.stage(volumes=tuple(volumes), segments=tuple(segments))
     return changed
 
 
-def documents_in(table: pa.Table) -> set[NamedDocument]:
-    """Return the documents of a table of usages or passages."""
-    return distinct_tuples(table.select(_NAMED_DOCUMENT))
+def stage_origins(writer: Writer, change: Callable[[Origin], Origin]) -> None:
+    """Have the next commit change what the store knows of its documents' files."""
+    volumes = []
+    for volume in writer.manifest.volumes:
+        opened = OpenVolume(writer.root, volume)
+        origins = coded_column(opened.passages(["origin"], coded=["origin"])["origin"])
+        old = origins.dictionary.to_pylist()
+        new = [str(change(Origin.parse(origin))) for origin in old]
+        if new != old:
+            changed = pa.array(new).take(origins.indices)
+            volume = opened.with_other_passages(with_column(opened.passages(), "origin", changed))
+        volumes.append(volume)
+    writer.stage(volumes=tuple(volumes))
 
 
-def document_parts(snapshot: Snapshot) -> list[Part]:
-    """Return the tables that name documents: those of usages, and those of passages."""
-    usages = [segment.usages for segment in snapshot.manifest.segments]
-    return [*usages, *(reading.passages for reading in snapshot.manifest.readings)]
+def fields_differ(old: pa.Table, new: pa.Table) -> Mask:
+    """Mark the rows that have another date, grouping or metadata in the second table."""
+    names = field_names(old, new)
+    keys = (joined_keys(with_columns(table, names), names) for table in (old, new))
+    return np.asarray(pc.not_equal(*keys), np.bool_)
 
 
-def stored_documents(snapshot: Snapshot) -> set[NamedDocument]:
-    """Return each document that the store has usages of, or has counted."""
-    found: set[NamedDocument] = set()
-    for part in document_parts(snapshot):
-        found |= documents_in(read_table(snapshot.root, part, _NAMED_DOCUMENT))
-    return found
-
-
-def _commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
+def commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
+    """Set the senses of ascending rows."""
     rewritten = {}
     new_senses = iter(senses.values())
     for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
@@ -247,45 +216,20 @@ def _retagged(root: Path, segment: Segment, rows: Rows, tags: pa.Table) -> Segme
     return segment if is_same else new
 
 
-def _annotated_segment(root: Path, segment: Segment, newer: Annotations) -> tuple[Segment, int]:
-    """Return the segment with the annotations, and how many of its usages they change."""
-    rows = newer.rows_for(read_table(root, segment.usages, DOCUMENT_KEY))
-    if (rows < 0).all():
-        return segment, 0
+def _annotated_segment(root: Path, segment: Segment, numbers: Rows, fields: pa.Table) -> Segment:
+    """Return the segment with these fields for the usages of these documents."""
     usages = read_table(root, segment.usages)
+    rows = places_in(usages["number"].to_numpy(), numbers)
     # A million usages have few different cases, and only those are spelt out.
-    deciding = [name for name in (*_OUR_FIELDS, "metadata") if name in usages.column_names]
+    deciding = [name for name in (*OWN_FIELDS, "metadata") if name in usages.column_names]
     cases, case_of_usage = distinct_rows(usages.select(deciding).append_column("row", [rows]))
-    old = cases.select(_OUR_FIELDS)
+    old = cases.select(OWN_FIELDS)
     if segment.metadata:
-        metadata = read_table(root, segment.metadata).take(cases["metadata"])
-        old = _overlaid(old, metadata)
-    new = _overlaid(old, newer.values_for(cases["row"].to_numpy()))
-
-    fields = new.column_names
-    differs = pc.not_equal(joined_keys(with_columns(old, fields), fields), joined_keys(new, fields))
-    changed = int(np.asarray(differs, np.bool_)[case_of_usage].sum())
-    if not changed:
-        return segment, 0
-    for name in _OUR_FIELDS:
+        old = overlaid(old, read_table(root, segment.metadata).take(cases["metadata"]))
+    new = overlaid(old, take_or_null(fields, cases["row"].to_numpy()))
+    if not fields_differ(old, new).any():
+        return segment
+    for name in OWN_FIELDS:
         usages = with_column(usages, name, new[name].take(case_of_usage))
-    metadata = new.select(metadata_fields(fields))
-    return with_usages(root, segment, usages, metadata, case_of_usage), changed
-
-
-def _annotated_reading(root: Path, reading: Reading, newer: Annotations) -> Reading:
-    old = read_table(root, reading.passages)
-    new = newer.applied_to(old)
-    if new.equals(with_columns(old, new.column_names)):
-        return reading
-    return replace(reading, passages=write_passages(root, new))
-
-
-def _overlaid(table: pa.Table, values: pa.Table) -> pa.Table:
-    """Return `table` with the columns of `values`, wherever those are not null."""
-    for name in values.column_names:
-        if name in table.column_names:
-            table = with_column(table, name, pc.coalesce(values[name], table[name]))
-        else:
-            table = table.append_column(name, values[name])
-    return table
+    metadata = new.select(metadata_fields(new.column_names))
+    return with_usages(root, segment, usages, metadata, case_of_usage)

@@ -4,6 +4,7 @@ A usage with no id of its own is named by its place, at a fraction of the cost o
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +29,7 @@ from polyseme.text.words import (
 from polyseme.types import Rows
 
 DERIVED_ID = ("source", "line", "offset", "start", "end")
-_DERIVED = re.compile(r"\w+-(?P<line>[0-9]{1,15})-(?P<start>[0-9]{1,15})-[0-9]+")
+_DERIVED = re.compile(r"(\w+)-([0-9]{1,15})-([0-9]{1,15})-([0-9]{1,15})")
 _SOURCE_IN_ID = r"^(?P<source>[a-z2-7]{12})-[0-9]+-[0-9]+-[0-9]+$"
 _MOST_CACHED_BYTES = 1 << 28
 
@@ -54,7 +55,7 @@ class Vocabulary:
         self._language = language
         self._run_words = words
         self._ends = ends
-        self._starts = np.concatenate([[0], ends[:-1]])
+        self._starts = ends - np.diff(ends, prepend=0)
         coded = words.dictionary_encode()
         self._numbers = {word: n for n, word in enumerate(coded.dictionary.to_pylist())}
         numbers = coded.indices.to_numpy()
@@ -70,19 +71,26 @@ class Vocabulary:
         return word in self._numbers
 
     @cached_property
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> Counter[str]:
         """The number of usages of each word."""
         sizes = np.add.reduceat((self._ends - self._starts)[self._runs], self._first_run[:-1])
-        return dict(zip(self._numbers, sizes.tolist(), strict=True))
+        return Counter(dict(zip(self._numbers, sizes.tolist(), strict=True)))
+
+    def beside(self, other: "Vocabulary") -> "Vocabulary":
+        """Return these words, and those that only `other` has. Its rows mean nothing."""
+        counts = {**other.counts, **self.counts}
+        ends = np.cumsum(list(counts.values()), dtype=np.int64)
+        return Vocabulary(pa.array(counts.keys(), pa.string()), ends, self._language)
 
     def words(self) -> list[str]:
         """Return all words, sorted."""
         return sorted(self._numbers)
 
     def runs(self, groups: Sequence[Sequence[str]]) -> Runs:
-        """Return where the usages of each group of words are."""
+        """Return where the usages of each group of words are. A word need have none."""
+        groups = [[word for word in group if word in self._numbers] for group in groups]
         numbers = np.array([self._numbers[word] for group in groups for word in group], np.int64)
-        owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        owners = np.repeat(np.arange(len(groups)), np.array(list(map(len, groups)), np.int64))
         first = self._first_run[numbers]
         last = self._first_run[numbers + 1]
         runs = self._runs[ranges(first, last)]
@@ -92,8 +100,10 @@ class Vocabulary:
         return Runs(self._starts[runs], self._ends[runs], owner_of_run[in_store_order], len(groups))
 
     def rows(self, word: str) -> Rows:
-        """Return a stored word's rows, ascending."""
-        number = self._numbers[word]
+        """Return a word's rows, ascending."""
+        number = self._numbers.get(word)
+        if number is None:
+            return np.empty(0, np.int64)
         runs = self._runs[self._first_run[number] : self._first_run[number + 1]]
         return np.concatenate([np.arange(self._starts[run], self._ends[run]) for run in runs])
 
@@ -111,17 +121,13 @@ class Vocabulary:
         for spelling in (word, normalise_word(word)):
             if spelling in self._numbers:
                 return spelling
-        folded = self.stored_spelling(fold_word(word, self._language))
+        folded = fold_word(word, self._language)
         if folded in self._numbers:
             return folded
         matches = self._by_loose_key.get(loose_key(word), [])
         if not matches and is_in_greek_capitals(word):
             matches = self._apart_from_greek_accents(word)
         return matches[0] if len(matches) == 1 else None
-
-    def stored_spelling(self, word: str) -> str:
-        """Return the spelling that a newly folded word has in a store that older rules folded."""
-        return word if word in self._numbers else self._older_spellings.get(word, word)
 
     def spellings(self, word: str) -> list[str]:
         """Return the stored words that match apart from case, the one that `find` gives first."""
@@ -132,7 +138,7 @@ class Vocabulary:
         """Return the error for words that `find` does not know, with a suggestion."""
         names = list(words)
         similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
-        hint = f"Did you mean {listing(similar)}?" if similar else "Index some of its usages first."
+        hint = f"Did you mean {listing(similar)}?" if similar else "Check its spelling."
         return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
 
     def _apart_from_greek_accents(self, word: str) -> list[str]:
@@ -155,16 +161,6 @@ class Vocabulary:
         words = list(self._numbers)
         alike = process.extract(fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60)
         return [match for match, _, _ in alike]
-
-    @cached_property
-    def _older_spellings(self) -> dict[str, str]:
-        """For each word that was once folded otherwise, the commonest of its stored spellings."""
-        older = {}
-        for word in self._numbers:
-            is_folded = word == normalise_word(word.casefold())  # and so not a lemma such as Fuß
-            if is_folded and (refolded := fold_word(word, self._language)) != word:
-                older[word] = refolded
-        return {older[word]: word for word in sorted(older, key=lambda word: self.counts[word])}
 
     @cached_property
     def _by_loose_key(self) -> dict[str, list[str]]:
@@ -192,9 +188,11 @@ class WantedIds:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self.names = pa.array(ids, pa.string())
-        derived = list(filter(None, map(_DERIVED.fullmatch, ids)))
-        lines = np.array([int(match["line"]) for match in derived], np.int64)
-        starts = np.array([int(match["start"]) for match in derived], np.int64)
+        derived = (match.groups() for match in map(_DERIVED.fullmatch, ids) if match)
+        # The source, line, start and end that each derived id names.
+        self.spans = [(key, int(line), int(start), int(end)) for key, line, start, end in derived]
+        lines = np.array([span[1] for span in self.spans], np.int64)
+        starts = np.array([span[2] for span in self.spans], np.int64)
         self.places = _hash_places(lines, starts)
 
 

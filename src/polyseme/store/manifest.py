@@ -12,10 +12,11 @@ import numpy as np
 
 from polyseme.errors import NotFoundError, StoreError, listing, option
 from polyseme.files import MANIFEST, patiently, replacing
+from polyseme.results.store import Step
 from polyseme.store.parts import PART_FOLDERS, Part, PartPath
 from polyseme.types import Dtype, EncoderSpec
 
-FORMAT = 3
+FORMAT = 4
 LOCK = "write.lock"
 SCRATCH = "scratch"
 CACHE = "cache"
@@ -41,7 +42,8 @@ class Segment:
     vectors: dict[str, Part]
     metadata: Part | None = None
     columns: tuple[str, ...] = ()  # those of the metadata
-    context: Part | None = None
+    numbers: tuple[int, int] = (0, -1)  # the lowest and the highest among its documents
+    context: Part | None = None  # in formats 2 and 3
     last_year: int | None = None  # that a date reaches to, since `years` counts the first
     tags: Part | None = None
     tagged: int = 0
@@ -53,8 +55,44 @@ class Segment:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Volume:
+    """Some documents with their sentences, and an index of their words. `volumes` describes it."""
+
+    passages: Part
+    sentences: Part
+    texts: Part
+    words: Part
+    usages: Part
+    counts: Part | None = None  # if it lacks some of its text
+    targets: Part | None = None  # the words that were counted then, if not all
+    numbers: tuple[int, int]  # the lowest and the highest among its documents
+    rows: int
+    given_ids: int
+    is_encoded: bool = False  # whether each usage in its index is known to have a vector
+
+    def parts(self) -> tuple[Part, ...]:
+        """Return the volume's tables."""
+        tables = self.passages, self.sentences, self.texts, self.words, self.usages
+        return *tables, *filter(None, [self.counts, self.targets])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw:
+    """A sample of at most so many usages of each word in each stratum.
+
+    If it is `by_sentence`, the words of a sentence share its priority. Their samples then overlap,
+    and far fewer sentences have to be encoded.
+    """
+
+    most: int
+    strata: str | None = None
+    seed: int = 0
+    by_sentence: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The counts of some of the text that was read: its passages, and the words in each."""
+    """In formats 2 and 3: the counts of words in some of the text that was read."""
 
     passages: Part
     counts: Part
@@ -102,6 +140,13 @@ class Manifest:
     default_view: str | None = None  # None until the user chooses
     generation: int = 0  # the number of commits
     segments: tuple[Segment, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    documents_numbered: int = 0
+    forms: dict[str, str] = field(default_factory=dict)  # the word that targets gave each to
+    is_selective: bool = False  # whether the user has chosen which words get vectors
+    draw: Draw | None = None  # the latest sample that the user has taken of those
+    history: tuple[Step, ...] = ()
+    # Only formats 1 to 3 have the next three, which `migration` reads.
     sources: Part | None = None
     readings: tuple[Reading, ...] = ()
     annotations: Part | None = None
@@ -112,6 +157,11 @@ class Manifest:
     def has_full(self) -> bool:
         """Whether the store keeps the encoder's own vectors."""
         return any(view.name == FULL for view in self.views)
+
+    @property
+    def is_encoded(self) -> bool:
+        """Whether every word of the text is known to have a vector."""
+        return all(volume.is_encoded for volume in self.volumes)
 
     def view(self, name: str | None = None) -> ViewSpec:
         """Return the view called `name`, or the default: the user's choice, else the first made."""
@@ -130,14 +180,20 @@ class Manifest:
         remedy = " `polyseme compress` makes more." if self.has_full else ""
         raise NotFoundError(f"The store has no view {name!r}. It has: {names}.{remedy}")
 
+    def text_parts(self) -> Iterator[Part]:
+        """Yield the parts that hold the text, or an older store's counts of it."""
+        for reading in self.readings:
+            yield from reading.parts()
+        for volume in self.volumes:
+            yield from volume.parts()
+
     def parts(self) -> Iterator[Part]:
         """Yield every part that the store consists of."""
         if self.sources:
             yield self.sources
         if self.annotations:
             yield self.annotations
-        for reading in self.readings:
-            yield from reading.parts()
+        yield from self.text_parts()
         yield from (view.part for view in self.views if view.part)
         for segment in self.segments:
             yield from segment.parts()

@@ -1,7 +1,4 @@
-"""The parts that a store is made of: how they are named, sealed, checked and read.
-
-One of them is here too, since it needs no library of tables: the list of the store's input files.
-"""
+"""The parts that a store is made of: how they are named, sealed, checked and read."""
 
 import errno
 import hashlib
@@ -10,7 +7,7 @@ import re
 import stat
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +37,6 @@ _NOT_DAMAGE = (
 )
 
 DEFAULT_CORPUS = "main"
-# Goes up when the same file, with the same options, may give other sentences or words.
-READING_RULES = 2
 
 
 @dataclass(frozen=True)
@@ -52,22 +47,6 @@ class Part:
     bytes: int
     sha256: str
     header: int  # the CRC-32 of what no checksum inside it covers
-
-
-@dataclass(frozen=True)
-class SourceRecord:
-    """What a store remembers of one input file in one corpus."""
-
-    name: str
-    place: str  # a digest of its path, which a shared store should not give away
-    content: str  # a digest too
-    key: str  # what its usages carry as `source`
-    corpus: str  # the default one also stands for those that the file itself names
-    nearby: str = ""  # a digest of its path from the store, for when both have moved
-    options: str = ""  # a digest of the options that it was first read with
-    finished: tuple[str, ...] = ()  # the selections of which every usage is committed
-    barren: bool = False  # then `finished` has the selections that found nothing in it
-    rules: int = 1  # the `READING_RULES` that it was first read by
 
 
 def new_part_path(root: Path, folder: str, suffix: str) -> Path:
@@ -137,21 +116,6 @@ def is_out_of_reach(error: Exception) -> bool:
     if isinstance(error, PermissionError):
         return True
     return isinstance(error, OSError) and error.errno in _NOT_DAMAGE
-
-
-def read_sources(root: Path, part: Part | None) -> list[SourceRecord]:
-    """Read the list of input files. A new store has none."""
-    if part is None:
-        return []
-    with reading(root, part) as path:
-        return msgspec.json.decode(path.read_bytes(), type=list[SourceRecord])
-
-
-def write_sources(root: Path, records: Iterable[SourceRecord]) -> Part:
-    """Write the list of input files as a new part."""
-    path = new_part_path(root, "tables", "sources.json")
-    path.write_bytes(msgspec.json.encode(list(records)))
-    return seal(path)
 
 
 def _walk(path: Path, *, with_companions: bool) -> dict[Path, int]:

@@ -1,46 +1,37 @@
 """Checking every file of a store, and making a damaged one whole."""
 
 import json
-import os
-import shutil
-import time
-import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
+import pyarrow as pa
 
 from polyseme.errors import StoreError
-from polyseme.files import MANIFEST, patiently, sync, write_csv
+from polyseme.files import MANIFEST
 from polyseme.results.store import Damage, Verification
 from polyseme.runtime.progress import Progress
+from polyseme.store.annotations import stage_origins
 from polyseme.store.cache import cached_files, is_intact
-from polyseme.store.lookup import DERIVED_ID, usage_ids
 from polyseme.store.manifest import (
     CACHE,
     FULL,
-    SET_ASIDE,
     Manifest,
     Segment,
     ViewSpec,
     read_manifest,
     read_manifest_bytes,
 )
-from polyseme.store.parts import (
-    Part,
-    SourceRecord,
-    describe,
-    is_out_of_reach,
-    read_sources,
-    write_sources,
-)
-from polyseme.store.segments import sources_in
+from polyseme.store.migration import OlderSegment, OlderStore
+from polyseme.store.parts import Part, describe, is_out_of_reach
+from polyseme.store.set_aside import labelled_rows, set_aside_parts
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.store.tables import read_table, without_tags
+from polyseme.store.tables import places_in, without_tags
+from polyseme.store.text import place_keys, text_of
 from polyseme.store.vectors import Transform, read_vectors, write_blocks
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
@@ -53,6 +44,7 @@ _REPAIR = "`polyseme verify --repair`"
 _REACH_IT = "It may be whole. Check its permissions and its drive, and verify again."
 
 _ROWS_TO_JUDGE_BY = 8
+_SENTENCE = ("number", "position")
 
 
 def verify(root: Path, progress: Progress) -> Verification:
@@ -93,35 +85,30 @@ def repair(writer: Writer, found: Verification) -> Path | None:
     old = writer.manifest
     damaged = {damage.path for damage in found}
     views = _sound_views(old, damaged)
-    readings = tuple(
-        reading
-        for reading in old.readings
-        if damaged.isdisjoint(part.path for part in reading.parts())
+    sound = replace(
+        old,
+        views=views,
+        default_view=old.default_view if old.view() in views else None,
+        volumes=tuple(volume for volume in old.volumes if _is_sound(volume.parts(), damaged)),
+        readings=tuple(counts for counts in old.readings if _is_sound(counts.parts(), damaged)),
+        annotations=_if_sound(old.annotations, damaged),
+        sources=_if_sound(old.sources, damaged),
     )
-    annotations = _if_sound(old.annotations, damaged)
-    sound = replace(old, views=views, readings=readings, annotations=annotations)
     snapshot = Snapshot(writer.root, sound)
     segments = tuple(
         _with_views_computed_again(snapshot.of([segment]), damaged)
         for segment in old.segments
         if not is_lost(segment, damaged)
     )
-    repaired = snapshot.of(segments)
-    records = _source_records(repaired, damaged)
-    if len(segments) < len(old.segments) or readings != old.readings:
-        # So that `index` looks for what was dropped.
-        records = [replace(record, finished=()) for record in records]
-
-    folder = _set_aside_the_rest(writer, repaired.manifest, damaged)
-    writer.commit(
-        views=views,
-        default_view=old.default_view if old.view() in views else None,
-        segments=segments,
-        readings=readings,
-        annotations=annotations,
-        sources=write_sources(writer.root, records),
-        grace=False,
-    )
+    repaired = replace(sound, segments=segments)
+    folder = _set_aside_the_rest(writer, repaired, damaged)
+    writer.manifest = repaired
+    writer.migrate()
+    if len(segments) < len(old.segments):
+        _stage_as_unencoded(writer)
+    if len(sound.volumes) < len(old.volumes):
+        _stage_text_of_segments(writer)
+    writer.commit(grace=False)
     for path in damaged:
         if path.startswith(CACHE):
             (writer.root / path).unlink(missing_ok=True)
@@ -133,31 +120,6 @@ def is_lost(segment: Segment, damaged: set[str]) -> bool:
     vectors = [segment.vectors[FULL]] if FULL in segment.vectors else segment.vectors.values()
     needed = [segment.words, segment.usages, segment.texts, segment.metadata, *vectors]
     return any(part.path in damaged for part in needed if part)
-
-
-def set_aside(root: Path, parts: Sequence[Part], labelled: Sequence[Segment]) -> Path:
-    """Move `parts` to a new folder in the store, with the manifest that names them, and return it.
-
-    The senses of the `labelled` segments go there too, as a file that `polyseme label` reads.
-    """
-    folder = root / SET_ASIDE / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-    folder.mkdir(parents=True)
-    shutil.copyfile(root / MANIFEST, folder / MANIFEST)
-    if labelled:
-        write_csv(folder / "labels.csv", ["corpus", "id", "sense"], _labels(root, labelled))
-    sources = read_manifest(root).sources  # which the repair writes anew
-    if sources and sources not in parts:
-        (folder / sources.path).parent.mkdir()
-        shutil.copyfile(root / sources.path, folder / sources.path)
-    for path in folder.rglob("*"):
-        sync(path)
-    for part in parts:
-        if os.path.lexists(root / part.path):
-            (folder / part.path).parent.mkdir(exist_ok=True)
-            patiently(partial((root / part.path).rename, folder / part.path))
-    for path in [*filter(Path.is_dir, folder.iterdir()), folder, folder.parent]:
-        sync(path)
-    return folder
 
 
 def _problem(root: Path, part: Part) -> str | None:
@@ -189,9 +151,8 @@ def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, str
         yield manifest.sources, f"{run_repair} the `index` commands again.", 0
     if manifest.annotations:
         yield manifest.annotations, f"{run_repair} `annotate` again.", 0
-    for reading in manifest.readings:
-        for part in reading.parts():
-            yield part, f"{run_repair} the `index` commands again, which count the words.", 0
+    for part in manifest.text_parts():
+        yield part, f"{run_repair} the `index` commands again, which supply the text.", 0
     for view in manifest.views:
         if view.part and manifest.has_full:
             yield view.part, f"{let_repair} the view {view.name}, and `compress` again.", 0
@@ -202,7 +163,7 @@ def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, str
         for part in segment.parts():
             remedy = f"Nothing is lost: {_REPAIR} computes it again."
             if lost:
-                remedy = f"{let_repair} its {counted(lost)}, and `index` them again."
+                remedy = f"{let_repair} its {counted(lost)}, and `index` or `encode` them again."
             elif part == segment.context:
                 remedy = f"{let_repair} the sentences around its usages."
             elif part == segment.tags:
@@ -220,14 +181,6 @@ def _zero_vectors(root: Path, manifest: Manifest) -> Iterator[Damage]:
         if not read_vectors(root, part, np.arange(min(segment.rows, _ROWS_TO_JUDGE_BY))).any():
             remedy = "An earlier version wrote zeros with XLNet. Index again, into a new store."
             yield Damage(path=part.path, problem=_ZEROS, remedy=remedy)
-
-
-def _labels(root: Path, segments: Sequence[Segment]) -> Iterator[tuple[str, str, str]]:
-    for segment in segments:
-        usages = read_table(root, segment.usages, ["corpus", "id", "sense", *DERIVED_ID])
-        usages = usages.filter(usages["sense"].is_valid())
-        columns = usages["corpus"], usage_ids(usages), usages["sense"]
-        yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
 def _sound_views(manifest: Manifest, damaged: set[str]) -> tuple[ViewSpec, ...]:
@@ -261,13 +214,35 @@ def _if_sound(part: Part | None, damaged: set[str]) -> Part | None:
     return None if part is None or part.path in damaged else part
 
 
-def _source_records(snapshot: Snapshot, damaged: set[str]) -> list[SourceRecord]:
-    """Read the list of input files or, if it is damaged, make enough of it to add nothing twice."""
-    part = snapshot.manifest.sources
-    if part is None or part.path not in damaged:
-        return read_sources(snapshot.root, part)
-    keys = sorted({key for key, _ in sources_in(snapshot)})
-    return [SourceRecord(name="", place=key, content="", key=key, corpus="") for key in keys]
+def _is_sound(parts: Iterable[Part], damaged: set[str]) -> bool:
+    return damaged.isdisjoint(part.path for part in parts)
+
+
+def _stage_as_unencoded(writer: Writer) -> None:
+    """Have the next job look for usages without a vector, and read the files that gave vectors."""
+    stage_origins(writer, lambda origin: msgspec.structs.replace(origin, stamp=""))
+    writer.stage(volumes=tuple(replace(own, is_encoded=False) for own in writer.manifest.volumes))
+
+
+def _stage_text_of_segments(writer: Writer) -> None:
+    """Give the usages whose volumes are lost their own sentences, until the files are read again."""
+    snapshot = writer.snapshot()
+    text = text_of(snapshot)
+    sentences = pa.table({"sentence": np.arange(text.first_sentences[-1])})
+    known = place_keys(text.fields(sentences, _SENTENCE), _SENTENCE)
+    volumes = []
+    for segment, rows in snapshot.segments():
+        places = place_keys(snapshot.table(rows, _SENTENCE), _SENTENCE)
+        is_orphan = places_in(places, known) < 0
+        if is_orphan.any():
+            tables = OlderSegment(OlderStore(snapshot), segment).tables()
+            sentence_of = tables.usages["sentence"].to_numpy()
+            stays = np.bincount(sentence_of[is_orphan], minlength=len(tables.sentences)) > 0
+            passages = tables.sentences["passage"].to_numpy()[stays]
+            has_orphans = np.bincount(passages, minlength=len(tables.passages)) > 0
+            tables = tables.with_sentences(stays).with_passages(has_orphans)
+            volumes.append(tables.write(writer.root, snapshot.manifest.language))
+    writer.stage(volumes=(*snapshot.manifest.volumes, *volumes))
 
 
 def _set_aside_the_rest(writer: Writer, repaired: Manifest, damaged: set[str]) -> Path | None:
@@ -280,4 +255,5 @@ def _set_aside_the_rest(writer: Writer, repaired: Manifest, damaged: set[str]) -
         for segment in writer.manifest.segments
         if segment.labelled and segment.usages in dropped and segment.usages.path not in damaged
     ]
-    return set_aside(writer.root, dropped, labelled)
+    rows = [labelled_rows(writer.root, segment) for segment in labelled]
+    return set_aside_parts(writer.root, dropped, [row for own in rows for row in own])

@@ -1,11 +1,12 @@
-"""Writing and merging segments, and taking a view or a corpus out of them."""
+"""Writing and merging segments, merging volumes, and taking a view out."""
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +15,10 @@ import pyarrow.compute as pc
 from polyseme.errors import InputError, listing
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import release_freed_memory
-from polyseme.store.context import runs_around
-from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec
-from polyseme.store.parts import DEFAULT_CORPUS, Part, SourceRecord, read_sources, write_sources
-from polyseme.store.readings import counted_sources, without
+from polyseme.store.manifest import FULL, Manifest, Segment, ViewSpec, Volume
+from polyseme.store.parts import Part
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import (
-    CONTEXT,
     METADATA_PREFIX,
     USAGES,
     concatenated,
@@ -36,6 +34,7 @@ from polyseme.store.tables import (
     write_words,
 )
 from polyseme.store.vectors import Transform, to_float16, write_blocks, write_vectors
+from polyseme.store.volumes import OpenVolume, VolumeTables, number_range
 from polyseme.store.writer import Writer
 from polyseme.text.dates import last_year_of, year_of
 from polyseme.types import Rows, Vectors
@@ -48,7 +47,7 @@ _MOST_TEXT_BYTES = 1 << 28
 # An indexing job merges this many small segments, or none: small appends rewrite nothing.
 _FEWEST_TO_MERGE = 8
 
-SourceAndCorpus = tuple[str, str]  # the key of the file that a usage came from, and its corpus
+Piece = TypeVar("Piece", Segment, Volume)
 
 
 class SegmentTables(NamedTuple):
@@ -58,28 +57,23 @@ class SegmentTables(NamedTuple):
         usages: The stored columns. `text` is a row of `texts`, and `metadata` one of `metadata`.
         texts: The sentences, in the column `text`.
         metadata: Columns of metadata, if any. Its rows need be neither distinct nor all in use.
-        context: Runs of sentences, whose `text` is a row of `texts` too.
     """
 
     usages: pa.Table
     texts: pa.Table
     metadata: pa.Table
-    context: pa.Table
 
 
 def write_segment(
     root: Path, tables: SegmentTables, full: Vectors, views: Sequence[ViewSpec]
 ) -> Segment:
-    """Write new usages, which have `word` but no `capital`, and their vectors in every view."""
+    """Write new usages, which have their `word`, and their vectors in every view."""
     usages = tables.usages
     sentences = tables.texts["text"].to_pylist()
     digests = pa.array([zlib.crc32(text.encode()) for text in sentences], pa.uint32())
     texts = tables.texts.append_column("digest", digests)
-
-    starts = zip(usages["text"].to_pylist(), usages["start"].to_pylist(), strict=True)
-    capitals = pa.array([sentences[number][start].isupper() for number, start in starts])
     by_word = pc.sort_indices(usages["word"]).to_numpy()
-    usages = usages.append_column("capital", capitals).take(by_word)
+    usages = usages.take(by_word)
 
     rounded = to_float16(full[by_word])
     vectors = {}
@@ -120,20 +114,49 @@ def with_usages(
     return replace(segment, **_write_usages(root, usages, metadata, pointers))
 
 
+def without_rows(snapshot: Snapshot, rows: Rows) -> tuple[Segment, ...]:
+    """Return the segments less these ascending rows, writing those that lose some anew."""
+    losses = {segment.words: within for segment, within in snapshot.split(rows)}
+    segments = []
+    for segment in snapshot.manifest.segments:
+        if segment.words not in losses:
+            segments.append(segment)
+        elif len(kept := np.setdiff1d(np.arange(segment.rows), losses[segment.words])):
+            segments.append(rewrite(snapshot.of([segment]), kept))
+    return tuple(segments)
+
+
 def compact(writer: Writer, progress: Progress) -> None:
-    """Merge all the segments that fit together, and delete every replaced part."""
-    groups = [group for group in _groups(writer, small_only=False) if len(group) > 1]
-    _merge_groups(writer, groups, progress)
-    if writer.manifest.retired:
+    """Merge all the segments and volumes that fit together, and delete every replaced part."""
+    groups = _groups(writer.manifest.segments, partial(_fullness, writer.root), small_only=False)
+    _merge_groups(writer, [group for group in groups if len(group) > 1], progress)
+    merge_volumes(writer, small_only=False)
+    if writer.manifest.retired or writer.has_staged_changes:
         writer.commit(grace=False, retired={})
 
 
 def merge_small_segments(writer: Writer, progress: Progress, *, more_to_come: bool) -> None:
     """Merge long runs of small segments. While more are to come, the last run may still grow."""
-    groups = list(_groups(writer, small_only=True))
+    groups = list(_groups(writer.manifest.segments, partial(_fullness, writer.root)))
     if more_to_come:
         groups.pop()
     _merge_groups(writer, [group for group in groups if len(group) >= _FEWEST_TO_MERGE], progress)
+
+
+def merge_volumes(writer: Writer, *, small_only: bool = True) -> None:
+    """Stage runs of volumes as one each. Those that lack some of their text stand alone."""
+
+    def fullness(volume: Volume) -> float:
+        return 1 if volume.counts else _fullness(writer.root, volume) or 1 / MOST_ROWS
+
+    volumes = []
+    for group in _groups(writer.manifest.volumes, fullness, small_only=small_only):
+        if len(group) < (_FEWEST_TO_MERGE if small_only else 2):
+            volumes += group
+        else:
+            tables = [OpenVolume(writer.root, volume).tables() for volume in group]
+            volumes.append(VolumeTables.joined(tables).write(writer.root, writer.manifest.language))
+    writer.stage(volumes=tuple(volumes))
 
 
 def _joined_tables(snapshot: Snapshot) -> SegmentTables:
@@ -141,7 +164,6 @@ def _joined_tables(snapshot: Snapshot) -> SegmentTables:
     root = snapshot.root
     usage_tables = []
     text_tables = []
-    contexts = [CONTEXT.empty_table()]
     # The first row is for the segments without metadata.
     metadata_tables = [pa.table({"none": pa.nulls(1)})]
     texts_before = 0
@@ -155,27 +177,20 @@ def _joined_tables(snapshot: Snapshot) -> SegmentTables:
             metadata_before += len(metadata_tables[-1])
         usages = usages.select(USAGES.names).append_column("metadata", [pointers])
         usage_tables.append(shifted(usages, "text", texts_before))
-        if segment.context:
-            contexts.append(shifted(read_table(root, segment.context), "text", texts_before))
         text_tables.append(read_table(root, segment.texts))
         texts_before += len(text_tables[-1])
-    return SegmentTables(*map(concatenated, (usage_tables, text_tables, metadata_tables, contexts)))
+    return SegmentTables(*map(concatenated, (usage_tables, text_tables, metadata_tables)))
 
 
 def _write_tables(
     root: Path, tables: SegmentTables, words: pa.Array, vectors: dict[str, Part]
 ) -> Segment:
-    own_texts = tables.usages["text"].to_numpy()
-    context = runs_around(tables.context, own_texts)
-    in_use = np.union1d(own_texts, context["text"].to_numpy())
+    in_use = np.unique(tables.usages["text"].to_numpy())
     usages = renumbered(tables.usages, "text", in_use)
-    context = renumbered(context, "text", in_use)
-
     pointers = tables.usages["metadata"].to_numpy()
     return Segment(
         words=write_words(root, words),
         texts=write_table(root, "texts", tables.texts.take(in_use)),
-        context=write_table(root, "context", context) if len(context) else None,
         vectors=vectors,
         **_write_usages(root, usages, tables.metadata, pointers),
     )
@@ -206,26 +221,33 @@ def _write_usages(
         "corpora": value_counts(usages["corpus"]),
         "groupings": value_counts(usages["grouping"]),
         "years": dict(years),
+        "numbers": number_range(usages),
         "last_year": max(map(last_year_of, dates), default=None),
         "usages": write_table(root, "usages", usages),
     }
 
 
-def _groups(writer: Writer, *, small_only: bool) -> Iterator[list[Segment]]:
-    """Yield runs of segments that fit in one. With `small_only`, a large one stands alone."""
-    group: list[Segment] = []
-    fullness = 0.0
-    for segment in writer.manifest.segments:
-        text_bytes = unpacked_bytes(writer.root, segment.texts)
-        share = max(segment.rows / MOST_ROWS, text_bytes / _MOST_TEXT_BYTES)
+def _fullness(root: Path, piece: Segment | Volume) -> float:
+    """Return the share of a merged one that a segment or a volume takes."""
+    return max(piece.rows / MOST_ROWS, unpacked_bytes(root, piece.texts) / _MOST_TEXT_BYTES)
+
+
+def _groups(
+    pieces: Sequence[Piece], fullness: Callable[[Piece], float], *, small_only: bool = True
+) -> Iterator[list[Piece]]:
+    """Yield runs of pieces that fit in one. With `small_only`, a large one stands alone."""
+    group: list[Piece] = []
+    filled = 0.0
+    for piece in pieces:
+        share = fullness(piece)
         if small_only and share > 1 / _FEWEST_TO_MERGE:
             share = 1
-        if group and fullness + share > 1:
+        if group and filled + share > 1:
             yield group
             group = []
-            fullness = 0
-        group.append(segment)
-        fullness += share
+            filled = 0
+        group.append(piece)
+        filled += share
     yield group
 
 
@@ -272,86 +294,3 @@ def views_without(manifest: Manifest, name: str) -> tuple[ViewSpec, ...]:
         remedy = "Make another with `polyseme compress`" if name == FULL else "Delete the store"
         raise InputError(f"{name} holds the store's only vectors. {remedy}.")
     return views
-
-
-def remove_corpus(writer: Writer, corpus: str) -> int:
-    """Delete a corpus, so that its files can be indexed again, and return its number of usages."""
-    snapshot = writer.snapshot()
-    snapshot.require_corpus(corpus)
-    stored = sources_in(snapshot) | counted_sources(snapshot)
-    gone = {(key, its_corpus) for key, its_corpus in stored if its_corpus == corpus}
-
-    records = read_sources(writer.root, writer.manifest.sources)
-    losing_usages = set(owning_records(gone, records).values())
-    keeping_usages = set(owning_records(stored - gone, records).values())
-    kept = []
-    for record in records:
-        if record.barren and record.corpus == corpus:
-            continue
-        if (record.key, record.corpus) not in losing_usages:
-            kept.append(record)
-        elif (record.key, record.corpus) in keeping_usages:  # its file names several corpora
-            kept.append(replace(record, finished=()))
-
-    readings = without(
-        writer.root,
-        writer.manifest.readings,
-        lambda passages: pc.equal(passages["corpus"], corpus).to_numpy(),
-    )
-    writer.commit(
-        segments=segments_without(snapshot, gone),
-        sources=write_sources(writer.root, kept),
-        readings=tuple(readings),
-        retired={},
-        grace=False,
-    )
-    return len(snapshot) - len(writer.snapshot())
-
-
-def sources_in(snapshot: Snapshot) -> set[SourceAndCorpus]:
-    """Return where the stored usages came from. This reads a column of the whole store."""
-    found = set()
-    for _, rows in snapshot.segments():
-        sources, _ = _sources_of_rows(snapshot, rows)
-        found.update(sources)
-    return found
-
-
-def owning_records(
-    sources: Iterable[SourceAndCorpus], records: Iterable[SourceRecord]
-) -> dict[SourceAndCorpus, SourceAndCorpus]:
-    """Map each source to the key and corpus of the record that its usages came in under.
-
-    The two differ where a file's own `corpus` column named the corpus.
-    """
-    recorded = {(record.key, record.corpus) for record in records if not record.barren}
-    return {
-        (key, corpus): (key, corpus if (key, corpus) in recorded else DEFAULT_CORPUS)
-        for key, corpus in sources
-    }
-
-
-def segments_without(snapshot: Snapshot, gone: Set[SourceAndCorpus]) -> tuple[Segment, ...]:
-    """Return the segments less the usages of these sources, writing those that lose some anew."""
-    segments = []
-    for segment, rows in snapshot.segments():
-        sources, source_of_row = _sources_of_rows(snapshot, rows)
-        source_stays = np.array([source not in gone for source in sources])
-        kept = np.flatnonzero(source_stays[source_of_row])
-        if len(kept) == len(rows):
-            segments.append(segment)
-        elif len(kept):
-            segments.append(rewrite(snapshot.of([segment]), kept))
-    return tuple(segments)
-
-
-def _sources_of_rows(snapshot: Snapshot, rows: Rows) -> tuple[list[SourceAndCorpus], Rows]:
-    """Return the distinct sources of `rows`, and each row's place among them."""
-    table = snapshot.table(rows, ["source", "corpus"])
-    joined = pc.binary_join_element_wise(table["source"], table["corpus"], " ")
-    coded = joined.combine_chunks().dictionary_encode()
-    sources = []
-    for name in coded.dictionary.to_pylist():
-        key, _, corpus = name.partition(" ")  # a key has no spaces
-        sources.append((key, corpus))
-    return sources, coded.indices.to_numpy()

@@ -1,11 +1,12 @@
 """A store as one manifest describes it. Rows are numbered through the segments, in order."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
+from copy import copy
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +14,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
-from polyseme.results.store import ColumnInfo, Info, ViewInfo
 from polyseme.store.lookup import DERIVED_ID, IdFinder, Vocabulary, WantedIds, usage_ids
-from polyseme.store.manifest import Manifest, Segment, ViewSpec, read_manifest
+from polyseme.store.manifest import Manifest, Segment, read_manifest
 from polyseme.store.tables import (
     METADATA_PREFIX,
     TAG_FIELDS,
@@ -35,22 +35,39 @@ _BLOCK_ROWS = 16384
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 _CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
 
-_MOST_VALUES = 100
+
+class FairSample(NamedTuple):
+    """The rows that are outside a fair sample, as they were encoded for some other reason.
+
+    Attributes:
+        unfair: Those that a period must not count, by its subset.
+        extra: Those that must not shape a word's clusters, whatever the periods.
+    """
+
+    unfair: Mapping[Hashable, Rows]
+    extra: Rows
 
 
 class Snapshot:
-    """Read access to one commit. It takes no lock, and never sees a later commit."""
+    """Read access to one commit. It takes no lock, and never sees a later commit.
 
-    def __init__(self, root: Path, manifest: Manifest) -> None:
+    Its rows are the usages that have a vector. `text.text_of` has all the others.
+
+    Attributes:
+        fair: Which rows a query may count, if some usages of its words have no vector.
+    """
+
+    def __init__(self, root: Path, manifest: Manifest, fair: FairSample | None = None) -> None:
         self.root = root
         self.manifest = manifest
+        self.fair = fair or FairSample({}, np.empty(0, np.int64))
         self._memo: dict[Hashable, Any] = {}
         # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
         self._id_finder = IdFinder(root)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Snapshot, (self.root, self.manifest)  # a task gets no caches
+        return Snapshot, (self.root, self.manifest, self.fair)  # a task gets no caches
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -65,6 +82,23 @@ class Snapshot:
     def of(self, segments: Sequence[Segment]) -> "Snapshot":
         """Return a snapshot of only these segments."""
         return Snapshot(self.root, replace(self.manifest, segments=tuple(segments)))
+
+    def with_sample(self, fair: FairSample) -> "Snapshot":
+        """Return the same rows for a query that counts only some. What has been read is shared."""
+        same = copy(self)
+        same.fair = fair
+        return same
+
+    def dated_in(self, first_year: float, last_year: float) -> "Snapshot":
+        """Return the segments that have a date which starts in these years."""
+        segments = self.manifest.segments
+        return self.of(
+            [own for own in segments if any(first_year <= year <= last_year for year in own.years)]
+        )
+
+    def weights(self, rows: Rows) -> Rows:
+        """Return how many usages each row stands for."""
+        return np.ones(len(rows), np.int64)
 
     def with_newest_labels(self) -> "Snapshot":
         """Return the same rows, with the labels and tags that they have by now."""
@@ -281,49 +315,6 @@ class Snapshot:
             name: table[name].dictionary_encode() if name in coded else table[name]
             for name in names
         }
-
-
-def describe_store(snapshot: Snapshot) -> Info:
-    """Return a store's counts, encoder and views."""
-    manifest = snapshot.manifest
-    columns = []
-    for name in snapshot.metadata_columns:
-        counts = snapshot.metadata_counts(name)
-        commonest = dict(counts.most_common(_MOST_VALUES))
-        columns.append(ColumnInfo(name=name, distinct=len(counts), values=commonest))
-    return Info(
-        usages=len(snapshot),
-        labelled=snapshot.labelled,
-        tagged=snapshot.tagged,
-        words=len(snapshot.vocabulary),
-        corpora=dict(snapshot.counts("corpora")),
-        groupings=dict(sorted(snapshot.counts("groupings").items())),
-        years=snapshot.year_span,
-        language=manifest.language,
-        encoder=manifest.encoder,
-        default_view=manifest.view().name,
-        views=tuple(describe_view(manifest, view) for view in manifest.views),
-        segments=len(manifest.segments),
-        bytes_on_disk=sum(part.bytes for part in manifest.parts()),
-        format=manifest.format,
-        columns=tuple(columns),
-    )
-
-
-def describe_view(manifest: Manifest, view: ViewSpec) -> ViewInfo:
-    """Return a view's method and size."""
-    arrays = [segment.vectors.get(view.name) for segment in manifest.segments]
-    parts = [view.part, *arrays]
-    return ViewInfo(
-        name=view.name,
-        method=view.method,
-        axes=view.axes,
-        dtype=view.dtype,
-        bytes_per_vector=view.bytes_per_vector,
-        bytes_on_disk=sum(part.bytes for part in parts if part),
-        fitted_on=view.fitted_on,
-        variance_kept=view.variance_kept,
-    )
 
 
 def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:

@@ -7,7 +7,7 @@ In memory the texts of tags are coded, since thousands of usages may share one l
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from polyseme.runtime.executor import mixed
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part, new_part_path, reading, seal
-from polyseme.types import Rows
+from polyseme.types import Digests, Rows
 
 SPANS = pa.list_(pa.list_(pa.int32()))
 _LABEL_COLUMNS = ("pos", "sense", "date", "grouping", "document", "corpus", "file")
@@ -34,23 +36,14 @@ USAGES = pa.schema(
         ("offset", pa.int64()),
         *((name, pa.string()) for name in _LABEL_COLUMNS),
         ("capital", pa.bool_()),  # so that a scan need not read the texts
+        ("number", pa.int64()),  # of its document
+        ("position", pa.int64()),  # of its sentence there
     ]
 )
-CONTEXT = pa.schema(
-    [
-        ("text", pa.int32()),
-        ("source", pa.string()),
-        ("line", pa.int64()),
-        ("offset", pa.int64()),
-        ("starts_run", pa.bool_()),  # or else it follows the row before
-    ]
-)
-PASSAGE_LABELS = ("source", "file", "corpus", "document", "date", "grouping")
-PASSAGES = pa.schema([*((name, pa.string()) for name in PASSAGE_LABELS), ("tokens", pa.int64())])
-COUNTS = pa.schema([("word", pa.string()), ("passage", pa.int32()), ("count", pa.int64())])
 METADATA_PREFIX = "metadata."
 
-_ROWS_PER_GROUP = {"usages": 8192, "texts": 512, "metadata": 8192, "tags": 8192}
+_ROWS_PER_GROUP = {"usages": 8192, "texts": 512, "metadata": 8192, "tags": 8192, "index": 1 << 15}
+_RISING = {"index": ("sentence",), "sentences": ("position", "text", "line", "offset")}
 _ROWS_PER_GROUP_READ_WHOLE = 1 << 20
 _TEXT_BYTES_PER_GROUP = 1 << 22
 _PARQUET_OPTIONS = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
@@ -72,10 +65,13 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     """Write a table of one kind, such as usages or texts, as a new part."""
     path = new_part_path(root, "tables", f"{kind}.parquet")
     group_size = _ROWS_PER_GROUP.get(kind, _ROWS_PER_GROUP_READ_WHOLE)
-    if kind == "texts":  # reading one long text should not unpack hundreds of them
+    if kind == "texts" and len(table):  # reading one long text should not unpack hundreds of them
         group_size = min(group_size, math.ceil(len(table) * _TEXT_BYTES_PER_GROUP / table.nbytes))
-    repeats = kind not in ("words", "texts")
-    pq.write_table(table, path, group_size, use_dictionary=repeats, **_PARQUET_OPTIONS)
+    rising = dict.fromkeys(_RISING.get(kind, ()), "DELTA_BINARY_PACKED")
+    unique = {*rising, "digest"}
+    repeating = [name for name in table.column_names if name not in unique]
+    options = {"use_dictionary": kind not in ("words", "texts") and repeating, **_PARQUET_OPTIONS}
+    pq.write_table(table, path, group_size, column_encoding=rising or None, **options)
     return seal(path)
 
 
@@ -95,7 +91,7 @@ def read_table(
 ) -> pa.Table:
     """Read `rows` in the order given, touching only the row groups that hold them.
 
-    The `coded` columns come dictionary-encoded.
+    The `coded` columns come dictionary-encoded, and those that the table lacks are left out.
     """
     options = {"page_checksum_verification": True, "read_dictionary": coded}
     with reading(root, part) as path, pq.ParquetFile(path, **options) as file:
@@ -108,6 +104,12 @@ def read_table(
         table = _read_groups(file, np.flatnonzero(~is_skipped).tolist(), sizes, columns)
     rows_skipped_before = np.cumsum(is_skipped) * group_size
     return table.take(rows - rows_skipped_before[group_of_row])
+
+
+def column_names(root: Path, part: Part) -> list[str]:
+    """Return the names of a table's columns."""
+    with reading(root, part) as path:
+        return list(pq.read_schema(path).names)
 
 
 @lru_cache(1 << 12)
@@ -135,6 +137,54 @@ def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="default")
 
 
+def overlaid(table: pa.Table, values: pa.Table) -> pa.Table:
+    """Return `table` with the columns of `values`, wherever those are not null."""
+    for name in values.column_names:
+        if name in table.column_names:
+            table = with_column(table, name, pc.coalesce(values[name], table[name]))
+        else:
+            table = table.append_column(name, values[name])
+    return table
+
+
+def coded_column(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """Return a column as one array with one dictionary."""
+    return column.dictionary_encode().unify_dictionaries().combine_chunks()
+
+
+def hashed(*columns: NDArray[Any]) -> Digests:
+    """Return 64 bits for each row of some columns of whole numbers."""
+    return reduce(mixed, columns, np.zeros(len(columns[0]), np.uint64))
+
+
+def places_in(keys: NDArray[Any], others: NDArray[Any]) -> Rows:
+    """Return the first place of each key among `others`, or -1."""
+    return np.asarray(pc.index_in(keys, pa.array(others)).fill_null(-1), np.int64)
+
+
+def take_or_null(table: pa.Table, rows: Rows) -> pa.Table:
+    """Return these rows of a table, and nulls for -1."""
+    return table.take(pa.array(rows, mask=rows < 0))
+
+
+def last_not_after(
+    table: pa.Table, wanted: pa.Table, keys: Sequence[str], order: Sequence[str]
+) -> Rows:
+    """Return for each wanted row the last row of `table` with its `keys` that is not after it.
+
+    Rows are compared by the columns `order`. Where there is none, the result is -1.
+    """
+    names = [*keys, *order]
+    ours = table.select(names)
+    both = pa.concat_tables([ours, wanted.select(names).cast(ours.schema)])
+    _, groups = distinct_rows(both.select(keys))
+    rows = np.lexsort([*(both[name].to_numpy() for name in reversed(order)), groups])
+    latest = rows[np.maximum.accumulate(np.where(rows < len(table), np.arange(len(rows)), 0))]
+    found = np.empty(len(rows), np.int64)
+    found[rows] = np.where((latest < len(table)) & (groups[latest] == groups[rows]), latest, -1)
+    return found[len(table) :]
+
+
 def joined_keys(table: pa.Table, names: Sequence[str]) -> pa.Array:
     """Return a string for each row that is equal where these columns of text are."""
     columns = [table[name].cast(pa.string()).fill_null(_NULL_KEY) for name in names]
@@ -145,8 +195,9 @@ def distinct_rows(table: pa.Table) -> tuple[pa.Table, Rows]:
     """Return the distinct rows in order of appearance, and each row's place among them."""
     numbers = np.zeros(len(table), np.int64)
     for column in table.columns:
-        coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-        pairs = numbers * len(coded.dictionary) + coded.indices.to_numpy()
+        coded = coded_column(column)
+        codes = coded.indices.fill_null(len(coded.dictionary)).to_numpy()
+        pairs = numbers * (len(coded.dictionary) + 1) + codes
         numbers = pa.array(pairs).dictionary_encode().indices.to_numpy().astype(np.int64)
     _, first_rows = np.unique(numbers, return_index=True)
     return table.take(first_rows), numbers

@@ -10,13 +10,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
 from polyseme.errors import PolysemeError, StoreError
 from polyseme.files import MANIFEST, is_litter, patiently
+from polyseme.results.store import Step
 from polyseme.store.cache import sweep_cache
 from polyseme.store.manifest import (
     CACHE,
@@ -25,14 +27,20 @@ from polyseme.store.manifest import (
     LOCK,
     SCRATCH,
     Manifest,
+    Reading,
+    Segment,
     ViewSpec,
+    Volume,
     read_manifest,
     read_manifest_bytes,
     write_manifest,
 )
-from polyseme.store.parts import PART_FOLDERS, PART_PATH, file_sizes
+from polyseme.store.migration import migrated
+from polyseme.store.parts import PART_FOLDERS, PART_PATH, Part, file_sizes
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import EncoderSpec
+
+Value = TypeVar("Value")
 
 _HOLDER = Path(SCRATCH, "holder")
 _NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS)
@@ -63,6 +71,21 @@ class Writer:
         """Change these fields of the manifest with the next commit, and not at all without one."""
         self.manifest = replace(self.manifest, **changes)
 
+    def migrate(self) -> None:
+        """Stage what an older store needs to be of the newest format."""
+        if self.manifest.format < FORMAT:
+            self.manifest = migrated(self.snapshot())
+
+    def record(self, command: str, **options: object) -> None:
+        """Stage a step of the store's history. A repeat of the last one only updates its date."""
+        given = {name: str(value) for name, value in options.items() if value not in (None, False)}
+        today = time.strftime("%Y-%m-%d")
+        step = Step(command=command, options=given, date=today, version=version("polyseme"))
+        earlier = list(self.manifest.history)
+        if earlier and replace(earlier[-1], date=today) == step:
+            earlier.pop()
+        self.stage(history=(*earlier, step))
+
     def snapshot(self) -> Snapshot:
         """Return the store with the staged changes."""
         return Snapshot(self.root, self.manifest)
@@ -74,13 +97,11 @@ class Writer:
         """
         self._require_sole_writer()
         old = self.manifest
-        new = replace(old, generation=old.generation + 1, format=FORMAT, **changes)
+        new = replace(old, generation=old.generation + 1, **changes)
         replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
         retired = _in_grace(new)
         if grace:
             retired |= dict.fromkeys(sorted(replaced), int(time.time()))
-            if old.sources:  # which no query reads
-                retired.pop(old.sources.path, None)
         new = replace(new, retired=self._newest_that_fit(retired, new))
         write_manifest(self.root, new)
         self._committed = new
@@ -109,9 +130,41 @@ class Writer:
         return {name: retired[name] for name in reversed(kept)}
 
 
+class Rehearsal(Writer):
+    """A writer that changes nothing: its new parts go to a folder of its own, and take no lock."""
+
+    def __init__(self, snapshot: Snapshot, folder: Path) -> None:
+        self.root = folder
+        self.scratch = folder / SCRATCH
+        self.scratch.mkdir(exist_ok=True)
+        self.manifest = self._committed = at_home_in(snapshot.root, snapshot.manifest)
+        self.migrate()
+
+    def commit(self, *, grace: bool = True, **changes: Any) -> None:
+        """Only stage the changes."""
+        self.stage(**changes)
+
+
+def at_home_in(root: Path, value: Value) -> Value:
+    """Return a manifest or a piece of one whose parts have whole paths, and so suit any root."""
+    changed: Any = value
+    if isinstance(value, Part):
+        changed = replace(value, path=str(root / value.path))
+    elif isinstance(value, Manifest | Segment | Volume | Reading | ViewSpec):
+        changed = type(value)(**at_home_in(root, vars(value)))
+    elif isinstance(value, tuple):
+        changed = tuple(at_home_in(root, member) for member in value)
+    elif isinstance(value, dict):
+        changed = {name: at_home_in(root, member) for name, member in value.items()}
+    return cast(Value, changed)
+
+
 @contextmanager
-def writing(root: Path) -> Iterator[Writer]:
-    """Hold the store's lock. Whatever is left uncommitted is deleted."""
+def writing(root: Path, *, migrate: bool = True) -> Iterator[Writer]:
+    """Hold the store's lock. Whatever is left uncommitted is deleted.
+
+    An older store becomes one of the newest format with the first commit.
+    """
     read_manifest_bytes(root)  # never leave a lock file in a folder that is no store
     with locked(root):
         _sweep(root)
@@ -120,7 +173,10 @@ def writing(root: Path) -> Iterator[Writer]:
         (root / SCRATCH).mkdir(exist_ok=True)
         (root / _HOLDER).write_text(holder, encoding="utf-8")
         try:
-            yield Writer(root, holder)
+            writer = Writer(root, holder)
+            if migrate:
+                writer.migrate()
+            yield writer
         finally:
             with suppress(OSError, PolysemeError):
                 if _recorded_holder(root) == holder:  # or the new parts may be another writer's
@@ -154,7 +210,7 @@ def discard_if_empty(root: Path, *, keep_folder: bool) -> None:
     """Undo `create_store`, unless something has been committed since."""
     with suppress(OSError, PolysemeError):
         with writing(root) as writer:
-            if writer.manifest.segments:
+            if writer.manifest.volumes:
                 return
             for name in (SCRATCH, CACHE, *PART_FOLDERS):
                 shutil.rmtree(root / name, ignore_errors=True)

@@ -1,7 +1,7 @@
 """Finding words in raw text: all of them, or a list of targets."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,7 +49,6 @@ class Targets:
                         f"The form {form!r} belongs to two targets, {owner!r} and {word!r}. "
                         "A usage has one word: keep the form under one of them."
                     )
-        self._phrases = [form for form in self.word_of_form if " " in form]
         self._lemmas = {loose_key(word) for word in forms_by_word}
         # The word of each form without its Greek accents, or None where two words share it.
         self._word_of_capitals: dict[str, str | None] = {}
@@ -75,26 +74,14 @@ class Targets:
                 if word and form == form.strip():
                     yield (start, end), word
 
-    def find_phrases(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
-        """Do the same for only the forms that have a space in them."""
-        if self._phrases:
-            for (start, end), word in self.find(text, language):
-                if " " in text[start:end]:
-                    yield (start, end), word
-
-    def openings(self, language: str, *, of_phrases: bool = False) -> Set[str]:
-        """Return the skeletons without one of which a text has no form, or no phrase."""
-        if of_phrases:
-            return _shapes_of(self._phrases, language).keys()
-        return self._shapes_by_first_token(language).keys()
-
-    def word_for(self, lemma: str | None, form: str) -> str | None:
-        """Return the word of a usage whose span is given, or None if it is no target."""
-        if lemma is None:
-            return self._word_of(form, self._language)
-        if loose_key(lemma) in self._lemmas:
-            return lemma
-        return self._word_of(lemma, self._language)
+    def word_for(self, stored: str) -> str | None:
+        """Return the word that a lemma or a folded form counts as, or None if it is no target."""
+        if loose_key(stored) in self._lemmas:
+            return stored
+        # A Greek word that has no accent was written in capitals.
+        is_bare = not stored.isascii() and stored == without_greek_accents(stored)
+        word = self._word_of(stored, self._language)
+        return word or (self._word_of_capitals.get(stored) if is_bare else None)
 
     def _word_of(self, form: str, language: str | None) -> str | None:
         folded = fold_word(form, language)

@@ -15,38 +15,63 @@ from polyseme.results.evaluation import Evaluation
 from polyseme.results.store import (
     AnnotateResult,
     Diagnosis,
+    EncodeResult,
     IndexResult,
     Info,
     LabelResult,
+    Step,
     Tagging,
     Training,
     Verification,
     ViewInfo,
 )
 from polyseme.text.formatting import counted, format_bytes, format_seconds
-from polyseme.types import NONE_OF_THESE
+from polyseme.types import NO_MODEL, NONE_OF_THESE
 
 _MOST_COLUMNS = 30
 _MOST_TAGS = 60
 
 
-def render_indexed(result: IndexResult) -> RenderableType:
-    """Say what `index` read, what it added, and what it left out."""
-    lines = _what_was_read(result)
+def render_encoded(result: EncodeResult) -> RenderableType:
+    """Say what `encode` added, and what it left out."""
+    return unwrapped(_what_was_encoded(result) + ["Nothing was written."] * result.dry_run)
+
+
+def _what_was_encoded(result: EncodeResult) -> list[str]:
+    lines = []
+    if result.strata:
+        strata = counted(len(result.strata), "stratum", "strata")
+        lines.append(f"Drawn in {strata}: {listing(result.strata, 4)}.")
     if result.dry_run:
         time = format_seconds(result.estimated_seconds or 0)
         disk = format_bytes(result.estimated_bytes or 0)
         lines.append(f"Would add {counted(result.added)}, in about {time} and {disk} of disk.")
-    else:
+    elif result.usages:
         lines.append(f"Added {counted(result.added)}. The store has {result.usages:,}.")
-        if result.view:
-            lines.append(f"Queries use the view {result.view}.")
+    else:
+        lines.append("Nothing is encoded yet. Queries encode what they need.")
     if result.over_cap:
         lines.append(f"Left out {result.over_cap:,} over the cap.")
+    return lines
+
+
+def render_indexed(result: IndexResult) -> RenderableType:
+    """Say what `index` read, what it added, and what it left out."""
+    lines = _what_was_read(result)
+    counts = {
+        "new": result.documents_added,
+        "changed": result.documents_changed,
+        "removed": result.documents_removed,
+    }
+    changes = [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    lines.append(f"Documents: {', '.join(changes) or 'none new'}.")
+    lines += _what_was_encoded(result)
+    if result.view:
+        lines.append(f"Queries use the view {result.view}.")
     for skip in result.skip_reasons:
         lines.append(f"Skipped {skip.count:,} because {skip.reason}. The first: {skip.example}.")
     if result.replaced:
-        lines.append(f"Took out {counted(result.replaced)} of the files' older versions.")
+        lines.append(f"Took out {counted(result.replaced)} whose sentences have changed or gone.")
     if result.undated:
         lines.append(f"Documents without a date: {result.undated:,}.")
     if result.duplicates:
@@ -71,9 +96,6 @@ def _what_was_read(result: IndexResult) -> list[str]:
         lines.append(f"Dates from {dates.origin}: {span} ({counted(dates.files, 'file')}).")
     if result.columns:
         lines.append(f"Columns: {listing(result.columns, _MOST_COLUMNS)}.")
-    if result.strata:
-        strata = counted(len(result.strata), "stratum", "strata")
-        lines.append(f"Drawn in {strata}: {listing(result.strata, 4)}.")
     return lines
 
 
@@ -82,7 +104,7 @@ def render_annotated(result: AnnotateResult) -> RenderableType:
     documents = counted(result.documents, "document")
     return unwrapped(
         [
-            f"Matched {documents} by the column {result.key}.",
+            f"Matched {documents} by {result.key}.",
             f"Columns: {listing(result.columns, _MOST_COLUMNS)}.",
             f"Changed {counted(result.changed)}.",
         ]
@@ -125,7 +147,10 @@ def render_info(store: Info) -> RenderableType:
     """Show a store's counts and encoder, above a table of its views."""
     words = counted(store.words, "word")
     tagged = f", {store.tagged:,} tagged" if store.tagged else ""
+    lacking = f", {store.incomplete:,} without all their text" if store.incomplete else ""
+    running = f"{counted(store.running_words, 'running word')} in " if store.running_words else ""
     facts = {
+        "text": f"{running}{counted(store.documents, 'document')}{lacking}",
         "usages": f"{store.usages:,} of {words}, {store.labelled:,} labelled{tagged}",
         "corpora": _with_counts(store.corpora),
         "groupings": _with_counts(store.groupings),
@@ -134,8 +159,19 @@ def render_info(store: Info) -> RenderableType:
         "language": store.language,
         "on disk": f"{format_bytes(store.bytes_on_disk)} in {counted(store.segments, 'segment')}",
     }
+    if store.encoder.model != NO_MODEL:
+        facts["revision"] = store.encoder.revision
     views, *metadata = layouts.info_grids(store)
-    return paragraphs(*_aligned(facts), draw(views), *draw_apart(metadata))
+    history = ["", "How it was made:", *map(_describe_step, store.history)] if store.history else []
+    return paragraphs(*_aligned(facts), draw(views), *draw_apart(metadata), *history)
+
+
+def _describe_step(step: Step) -> str:
+    options = (
+        name.replace("_", " ") + ("" if value == "True" else f" {value}")
+        for name, value in step.options.items()
+    )
+    return f"{step.date}, Polyseme {step.version}: {', '.join([step.command, *options])}"
 
 
 def _with_counts(counts: Mapping[str, int]) -> str:

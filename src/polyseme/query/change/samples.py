@@ -100,6 +100,9 @@ class Sample:
         def per_word(chosen: Mask) -> Rows:
             return np.bincount(words[chosen], minlength=runs.groups)
 
+        for is_member, period in zip(members, periods, strict=True):
+            if period in snapshot.fair.unfair:
+                is_member &= ~np.isin(rows, snapshot.fair.unfair[period])
         period_numbers, places = np.nonzero(members)
         cells = words[places] * len(periods) + period_numbers
         counts = np.bincount(cells, minlength=runs.groups * len(periods))

@@ -293,6 +293,17 @@ def in_date_order(snapshot: Snapshot, grouped: WordSenses, within: Subset | None
     return grouped.places_of(dated[by_date(snapshot, dated)])
 
 
+def start_dates(snapshot: Snapshot, grouped: WordSenses, within: Subset | None) -> list[str]:
+    """Return the date of each sense's first confident line in the word's core sample."""
+    in_order = in_date_order(snapshot, grouped, within)
+    in_order = in_order[grouped.usages.is_core[in_order]]
+    firsts = [
+        first_lines(grouped, index, in_order).confident[:1] for index in range(len(grouped.senses))
+    ]
+    rows = grouped.usages.rows[np.concatenate(firsts)]
+    return list(snapshot.table(rows, ["date"])["date"].to_pylist())
+
+
 def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:
     """Find the first line that is confidently in a sense, and the doubtful ones before it.
 

@@ -65,6 +65,7 @@ class WordUsages:
         annotations: The distinct annotations.
         codes: Each usage's annotation, as an index into those.
         has_confident_tag: Whether each usage has a tag of good fit and confidence.
+        is_core: Whether each is in the sample that clusters are fitted on and numbered by.
         vectors_at: Returns the vectors at some places.
     """
 
@@ -74,6 +75,7 @@ class WordUsages:
     annotations: Sequence[Annotation]
     codes: Rows
     has_confident_tag: Mask
+    is_core: Mask
     vectors_at: Callable[[Rows], Vectors]
 
 
@@ -172,7 +174,17 @@ class Grouping:
         """
         recent: dict[Hashable, WordSenses] = self.space.snapshot.memoised("recent senses", dict)
         view = self.space.spec.name, self.space.spec.method
-        key = word, tuple(forms), view, self.metric, self.seed, self.count, self.clusters_only
+        sample = hash(self.space.snapshot.fair.extra.tobytes())
+        key = (
+            word,
+            tuple(forms),
+            view,
+            sample,
+            self.metric,
+            self.seed,
+            self.count,
+            self.clusters_only,
+        )
         found = recent.pop(key, None) or next(self.of_words({word: forms}))
         if _is_held(self.space, found.usages.rows):
             recent[key] = found
@@ -230,9 +242,11 @@ class Grouping:
         usages = draft.usages
         first = len(draft.senses)
         draft.indices[places] = first
-        if len(places) >= FEWEST_TO_CLUSTER:
-            rows = usages.rows[places]
-            drawn = places[fitted_places(self.space, rows, self.seed, usages.sentences[places])]
+        core = places[usages.is_core[places]]
+        if len(core) >= FEWEST_TO_CLUSTER:
+            drawn = core[
+                fitted_places(self.space, usages.rows[core], self.seed, usages.sentences[core])
+            ]
             sample = usages.vectors_at(drawn)
             clusters = fit_clusters(self.space, sample, self.metric, self.seed, self.count)
             for block in in_blocks(places, _USAGES_AT_ONCE):
@@ -257,6 +271,7 @@ def _read_words(space: VectorSpace, batch: Sequence[tuple[str, Rows]]) -> Iterat
     annotations, codes, has_confident_tag = _read_annotations(space.snapshot, rows)
     is_held = np.concatenate([np.full(len(each), _is_held(space, each)) for _, each in batch])
     held = space.vectors(rows[is_held])
+    is_core = ~np.isin(rows, space.snapshot.fair.extra)
 
     start = 0
     for word, its_rows in batch:
@@ -274,6 +289,7 @@ def _read_words(space: VectorSpace, batch: Sequence[tuple[str, Rows]]) -> Iterat
             annotations=[annotations[code] for code in used],
             codes=its_codes,
             has_confident_tag=has_confident_tag[span],
+            is_core=is_core[span] | ~is_core[span].any(),
             vectors_at=vectors_at,
         )
 
@@ -393,7 +409,8 @@ def _sum_of_squares(vectors: Vectors) -> float:
 def _numbered(draft: WordSenses) -> WordSenses:
     """Number the senses by size, without the empty ones, and give each a name of its own."""
     sizes = np.bincount(draft.indices, minlength=len(draft.senses))
-    largest_first = np.argsort(-sizes, kind="stable")
+    core_sizes = np.bincount(draft.indices, draft.usages.is_core, len(draft.senses))
+    largest_first = np.lexsort([sizes == 0, -core_sizes])
     kept = [draft.senses[index] for index in largest_first[: np.count_nonzero(sizes)]]
     senses = [
         replace(sense, number=number, name=sense.name or f"{draft.usages.word}.{number}")

@@ -205,4 +205,10 @@ def _is_alto(file: Preview) -> bool:
     return file.xml_root == "alto"
 
 
-ALTO = Format(name="ALTO", recognises=_is_alto, read=_read_alto, description=_description)
+ALTO = Format(
+    name="ALTO",
+    recognises=_is_alto,
+    read=_read_alto,
+    description=_description,
+    is_one_document=True,
+)

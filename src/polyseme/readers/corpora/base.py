@@ -72,6 +72,7 @@ class Format:
             token is no sign of wrong offsets.
         lists_usages: Whether its records with spans are picked out of a text that it lacks, so
             that they have neither a frequency nor sentences around them.
+        is_one_document: Whether a file names no documents, so that a table must name the file.
     """
 
     name: str
@@ -84,3 +85,4 @@ class Format:
     may_have_vectors: bool = False
     may_split_tokens: bool = False
     lists_usages: bool = False
+    is_one_document: bool = False

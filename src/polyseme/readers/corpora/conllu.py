@@ -156,7 +156,6 @@ class _Sentence:
                 (whole_span,),
                 head.line,
                 word=word,
-                marked_word=None if word == lemma else lemma,
                 pos=None if head.pos in _NO_VALUE else head.pos,
                 date=shared.date,
                 document=shared.document,

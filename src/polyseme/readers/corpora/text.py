@@ -92,7 +92,7 @@ def _is_text(file: Preview) -> bool:
     return file.suffix in _TEXT_SUFFIXES
 
 
-RAW_TEXT = Format(name="raw text", recognises=_is_text, read=_read_text)
+RAW_TEXT = Format(name="raw text", recognises=_is_text, read=_read_text, is_one_document=True)
 
 
 def _read_semeval(path: Path, name: str, dialect: Dialect) -> Items:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from polyseme.api.handle import restarts
 from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_cluster, label_for
 from polyseme.errors import InputError, NotFoundError, Spelling, spelling, spelling_options
-from polyseme.query.neighbors import rows_of_ids
+from polyseme.query.neighbors import rows_named
 from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods
 from polyseme.query.subsets import Subset, find_scope, find_subset
 from polyseme.query.words import Lemmatiser
@@ -24,7 +24,7 @@ from polyseme.results.store import Info
 from polyseme.server.costs import Cost, Kind
 from polyseme.server.explorer.place import Place
 from polyseme.server.routes import MOST_CONTEXT, Service, default_of
-from polyseme.store.context import surroundings
+from polyseme.store.lines import lines_with_ids, surroundings
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import TAG_FIELDS
 from polyseme.text.words import fold_word, normalise_word
@@ -216,10 +216,11 @@ class Answers:
         """Return the chosen line with its tag, and the sentences on each side."""
         if self.place.id is None:
             raise InputError("Choose a line first.")
-        rows = rows_of_ids(self._snapshot, [self.place.id], self.place.corpus)
-        (usage,) = self._snapshot.usages(rows)
-        (tag,) = self._snapshot.table(rows, TAG_FIELDS).to_pylist()
-        (around,) = surroundings(self._snapshot, rows, MOST_CONTEXT)
+        snapshot, rows = lines_with_ids(self._snapshot, [self.place.id], self.place.corpus)
+        rows = rows_named(snapshot, rows, [self.place.id])
+        (usage,) = snapshot.usages(rows)
+        (tag,) = snapshot.table(rows, TAG_FIELDS).to_pylist()
+        (around,) = surroundings(snapshot, rows, MOST_CONTEXT)
         before, after = around or (None, None)
         return Line(**fields_of_usage(usage), **tag, before=before, after=after)
 

@@ -1,0 +1,354 @@
+"""Collecting records, and finding their words, until they fill a volume.
+
+No word spans a space, so each distinct piece between spaces is looked at only once. That keeps
+the rules for words in one place, and leaves the work for each running word to Arrow and NumPy.
+"""
+
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from polyseme.readers.records import Record
+from polyseme.readers.selection import Selection, Taken
+from polyseme.readers.sources import Source
+from polyseme.runtime.executor import mixed
+from polyseme.store.lookup import sources_named_by
+from polyseme.store.parts import DEFAULT_CORPUS
+from polyseme.store.tables import hashed, metadata_field, overlaid, ranges
+from polyseme.store.volumes import (
+    INDEX,
+    SENTENCES,
+    TEXTS,
+    VolumeTables,
+    as_passages,
+    as_schema,
+    digests_of,
+)
+from polyseme.text.targets import every_word
+from polyseme.types import Rows
+
+# A volume is full at about this many bytes of text. Other things count for the memory they take.
+VOLUME_BYTES = 8_000_000
+DOCUMENT_BITS = 32  # of a draft's number for a document. The others number its file.
+_BYTES_PER_ROW = 24
+_VECTOR_BYTES_PER_BYTE = 8
+_UNCOUNTED = -1
+
+# At a piece's edges these affect no word.
+_PUNCTUATION = ".,;:!?\"“”„«»'‘’()[]—–-"
+# Nearly all that is left is one word, which any language folds by making it small. Turkish has
+# another small I.
+_PLAIN_WORD = "^[a-zA-HJ-Z]+$"
+_IN_PIECES = pa.schema(
+    {"piece": pa.int64(), "start": pa.int32(), "end": pa.int32(), "capital": pa.bool_()}
+).append(pa.field("word", pa.string()))
+_MARKED = INDEX.append(pa.field("word", pa.string()))
+_SENTENCE_FIELDS = ("passage", "position", "line", "offset", "is_raw")
+
+
+def find_words(texts: pa.Array, language: str) -> pa.Table:
+    """Return the `sentence`, `start`, `end`, `capital` and `word` of each word in some texts."""
+    split = pc.split_pattern(texts, " ")
+    coded = split.flatten().dictionary_encode()
+    pieces = coded.indices.to_numpy()
+    first_pieces = split.offsets.to_numpy()  # of each sentence, and the end of the last
+    in_pieces = _words_of_pieces(coded.dictionary, language)
+
+    # What the distinct pieces hold is repeated at each of their occurrences.
+    sizes = np.bincount(in_pieces["piece"].to_numpy(), minlength=len(coded.dictionary))
+    ends = np.cumsum(sizes)[pieces]
+    sizes = sizes[pieces]
+    entries = ranges(ends - sizes, ends)
+    widths = (pc.utf8_length(coded.dictionary).to_numpy() + 1)[pieces]
+    starts = np.cumsum(widths) - widths
+    sentence = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(first_pieces))
+    shift = np.repeat((starts - starts[first_pieces[:-1]][sentence]).astype(np.int32), sizes)
+    words = in_pieces["word"].combine_chunks().dictionary_encode()
+    columns = {
+        "sentence": np.repeat(sentence, sizes),
+        "start": in_pieces["start"].to_numpy()[entries] + shift,
+        "end": in_pieces["end"].to_numpy()[entries] + shift,
+        "capital": in_pieces["capital"].take(entries),
+        "word": words.take(entries),
+    }
+    return pa.table(columns)
+
+
+def _words_of_pieces(pieces: pa.Array, language: str) -> pa.Table:
+    trimmed = pc.utf8_ltrim(pieces, _PUNCTUATION)
+    cores = pc.utf8_rtrim(trimmed, _PUNCTUATION)
+    is_plain = np.asarray(pc.match_substring_regex(cores, _PLAIN_WORD), np.bool_)
+    start = pc.subtract(pc.utf8_length(pieces), pc.utf8_length(trimmed))
+    end = pc.add(start, pc.utf8_length(cores))
+    capital = pc.match_substring_regex(cores, "^[A-Z]")
+    columns = [np.arange(len(cores)), start, end, capital, pc.ascii_lower(cores)]
+    plain = pa.table(columns, _IN_PIECES.names).filter(is_plain).cast(_IN_PIECES)
+
+    rows = np.flatnonzero(~is_plain)
+    others = [
+        (row, start, end, piece[start].isupper(), word)
+        for row, piece in zip(rows.tolist(), pieces.take(rows).to_pylist(), strict=True)
+        for (start, end), word in every_word(piece, language)
+    ]
+    return pa.concat_tables([plain, _table(others, _IN_PIECES)]).sort_by("piece")
+
+
+class _Passage(NamedTuple):
+    """What some of a document's sentences share. The last two are for a row with one usage."""
+
+    number: int
+    source: str
+    file: str
+    corpus: str
+    document: str | None
+    date: str | None
+    grouping: str | None
+    dated_by: str | None
+    metadata: tuple[tuple[str, str], ...]
+    is_listed: bool
+    id: str | None
+    vector_row: int | None
+
+
+@dataclass(slots=True)
+class _Document:
+    """A document of the file that is being read."""
+
+    number: int
+    sentences: int = 0  # with any gaps
+
+
+class Drafter:
+    """The records of a volume that is not yet written.
+
+    Attributes:
+        vectors: Those that came with its usages.
+    """
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._previous: Record | None = None
+        self._follows_a_gap = False
+        self._clear()
+
+    def _clear(self) -> None:
+        self.vectors: list[bytes] = []
+        self._size = 0
+        self._text_numbers: dict[str, int] = {}
+        self._passages: dict[_Passage, int] = {}
+        self._passage: int | None = None
+        self._usages: list[tuple[Any, ...]] = []  # rows of `_MARKED`
+        self._marks: list[tuple[int, object]] = []  # what the file says of each, by sentence
+        # For each sentence: its text, its running words, and its `_SENTENCE_FIELDS`.
+        # Those are laid end to end, since so many tuples would keep the garbage collector busy.
+        self._texts: list[int] = []
+        self._tokens: list[int] = []
+        self._sentences: list[int] = []
+
+    def is_full_before(self, record: Record) -> bool:
+        """Say whether it is time to write the volume. A sentence is never divided."""
+        return self._size >= VOLUME_BYTES and not self._is_in_last_sentence(record)
+
+    def start_file(self, number: int, source: Source) -> None:
+        """Take the records that follow as those of the job's file with this number."""
+        self._source = source
+        self._is_table = source.format.lists_usages
+        self._next_number = number << DOCUMENT_BITS
+        self._documents: dict[tuple[str | None, str | None], _Document] = {}
+        self._previous = None
+
+    def note_gap(self) -> None:
+        """Note that the next sentence does not follow the last, as when one was skipped."""
+        self._follows_a_gap = True
+
+    def add(self, record: Record, usages: list[Taken] | None, vector: bytes | None = None) -> None:
+        """Add a record with its usages, or with None if they are still to find.
+
+        This runs for each sentence of an archive, and so calls little for most.
+        """
+        if not (record.spans and self._is_in_last_sentence(record)):
+            self._add_sentence(record, usages is None, vector)
+        self._previous = record
+        for spans, word, pos in usages or ():
+            sentence = len(self._texts) - 1
+            start = spans[0][0]
+            end = spans[-1][1]
+            place = (sentence, start, end, record.line - self._line, record.text[start].isupper())
+            several = spans if len(spans) > 1 else None
+            self._usages.append((*place, pos, several, record.id, record.sense, word))
+            own_id = None if self._is_table or record.former_span else record.id
+            self._marks.append((sentence, (spans, word, pos, record.sense, own_id)))
+            self._size += _BYTES_PER_ROW
+
+    def finish(self, *, digest_vectors: bool) -> VolumeTables | None:
+        """Find the words of the raw sentences, return the tables, and start another volume."""
+        if not self._texts:
+            return None
+        texts = pa.array(self._text_numbers, pa.large_string())
+        fields = np.array(self._sentences, np.int64).reshape(-1, len(_SENTENCE_FIELDS)).T
+        digests = digests_of(self._text_numbers)[self._texts]
+        columns = dict(zip(_SENTENCE_FIELDS, fields, strict=True))
+        sentences = as_schema(
+            pa.table(columns | {"text": self._texts, "digest": digests}), SENTENCES
+        )
+
+        tokens = np.array(self._tokens, np.int64)
+        uncounted = np.flatnonzero(tokens == _UNCOUNTED)
+        running = texts.take(sentences["text"].take(uncounted).combine_chunks())
+        raw = find_words(running, self._selection.dialect.language)
+        sentence_of = uncounted[raw["sentence"].to_numpy()]
+        tokens[uncounted] = np.bincount(raw["sentence"].to_numpy(), minlength=len(uncounted))
+        places = pa.table({"sentence": sentence_of, "lines_down": np.zeros_like(sentence_of)})
+        raw = overlaid(raw.drop_columns("sentence"), places)
+        if not columns["is_raw"].all():
+            raw = raw.filter(columns["is_raw"].astype(np.bool_)[sentence_of])
+        marked = _table(self._usages, _MARKED)
+        usages = pa.concat_tables(
+            as_schema(table, INDEX).append_column("word", table["word"].dictionary_encode())
+            for table in (marked, raw)
+        )
+
+        passages = self._passage_table(sentences, texts, usages, tokens, digest_vectors)
+        self._clear()
+        return VolumeTables(passages, sentences, pa.table([texts], TEXTS), usages)
+
+    def _is_in_last_sentence(self, usage: Record) -> bool:
+        """Say whether a usage is in the same occurrence of a text as the record before it."""
+        earlier = self._previous
+        if self._is_table or earlier is None or not (earlier.spans and usage.spans):
+            return False
+        # Running text may repeat a sentence. Within one, only the words of one token start alike.
+        goes_on = usage.spans[0][0] > earlier.spans[0][0] or usage.line == earlier.line + 1
+        is_same_text = earlier.offset == usage.offset and earlier.text == usage.text
+        return goes_on and is_same_text and _share_a_passage(earlier, usage)
+
+    def _add_sentence(self, record: Record, is_raw: bool, vector: bytes | None) -> None:
+        previous = self._previous
+        is_listed = self._is_table and bool(record.spans)
+        goes_on = previous is not None and _share_a_passage(previous, record)
+        if self._is_table and previous and goes_on:
+            # In a table, a row that names no document is one.
+            is_same_document = bool(record.document) or previous.line == record.line
+            goes_on = is_same_document and not (is_listed or previous.spans)
+        if not goes_on:
+            self._document = self._document_of(record, is_listed)
+        if not goes_on or self._passage is None:
+            self._passage = self._passage_of(record, is_listed, vector)
+
+        document = self._document
+        if self._follows_a_gap:
+            document.sentences += goes_on
+            self._follows_a_gap = False
+        texts = self._text_numbers
+        if record.text not in texts:  # thousands of rows may each come with one long text
+            texts[record.text] = len(texts)
+            self._size += len(record.text)
+        self._size += _BYTES_PER_ROW
+        self._texts.append(texts[record.text])
+        self._sentences += (self._passage, document.sentences, record.line, record.offset, is_raw)
+        document.sentences += 1
+        self._line = record.line
+        if record.tokens is not None:
+            self._tokens.append(len(record.tokens))
+        else:
+            self._tokens.append(0 if is_listed else _UNCOUNTED)
+
+    def _document_of(self, record: Record, is_listed: bool) -> _Document:
+        """Return a record's document, whose rows need not follow each other."""
+        fresh = _Document(self._next_number)
+        self._next_number += 1
+        if is_listed or (self._is_table and not record.document):
+            return fresh
+        corpus = self._selection.corpus or record.corpus
+        return self._documents.setdefault((corpus, record.document), fresh)
+
+    def _passage_of(self, record: Record, is_listed: bool, vector: bytes | None) -> int:
+        passage = _Passage(
+            number=self._document.number,
+            source=self._source.key,
+            file=self._source.name,
+            corpus=self._selection.corpus or record.corpus or DEFAULT_CORPUS,
+            document=record.document,
+            date=record.date,
+            grouping=record.grouping,
+            dated_by=record.dated_by,
+            metadata=tuple(record.metadata.items()) if record.metadata else (),
+            is_listed=is_listed,
+            id=record.id if is_listed else None,
+            vector_row=None if vector is None else len(self.vectors),
+        )
+        if vector is not None:
+            self.vectors.append(vector)
+            self._size += len(vector) // _VECTOR_BYTES_PER_BYTE
+        if passage not in self._passages:
+            self._passages[passage] = len(self._passages)
+            self._size += sum(len(value) for _, value in passage.metadata)
+        return self._passages[passage]
+
+    def _passage_table(
+        self, sentences: pa.Table, texts: pa.Array, usages: pa.Table, tokens: Rows, vectors: bool
+    ) -> pa.Table:
+        """Return the passages with their sizes and digests, and their metadata as columns."""
+        columns: dict[str, Any] = dict(
+            zip(_Passage._fields, zip(*self._passages, strict=True), strict=True)
+        )
+        metadata = list(map(dict, columns.pop("metadata")))
+        for name in dict.fromkeys(name for fields in metadata for name in fields):
+            columns[metadata_field(name)] = [fields.get(name) for fields in metadata]
+        passage = sentences["passage"].to_numpy()
+
+        def summed(values: NDArray[Any], owners: Rows = passage) -> NDArray[Any]:
+            sums = np.zeros(len(metadata), values.dtype)
+            np.add.at(sums, owners, values)
+            return sums
+
+        # A row with one usage is known by its text and its span, and a sentence by its position.
+        is_listed = np.array(columns["is_listed"])
+        places = sentences["position"].to_numpy().astype(np.uint64)
+        marked = usages.slice(0, len(self._usages))
+        marked = marked.filter(is_listed[passage[marked["sentence"].to_numpy()]])
+        places[marked["sentence"]] = hashed(marked["start"].to_numpy(), marked["end"].to_numpy())
+        said = {
+            row: repr([mark for _, mark in own]) for row, own in groupby(self._marks, itemgetter(0))
+        }
+        rows = np.array(list(said), np.int64)
+
+        lengths = pc.utf8_length(texts).to_numpy()[sentences["text"].to_numpy()]
+        columns |= {
+            "tokens": pa.array(summed(tokens), mask=is_listed),
+            "usages": np.bincount(passage[usages["sentence"].to_numpy()], minlength=len(metadata)),
+            "size": summed(lengths),
+            "digest": summed(mixed(sentences["digest"].to_numpy(), places)),
+            "marks": summed(mixed(digests_of(said.values()), places[rows]), passage[rows]),
+        }
+        vector_rows = pa.array(columns["vector_row"], pa.int64())
+        if vectors and self.vectors:
+            columns["vector"] = pa.array(digests_of(map(bytes.hex, self.vectors))).take(vector_rows)
+        # The usages of an export are named after their own files.
+        named = sources_named_by(pa.array(columns["id"], pa.string()))
+        columns["source"] = pc.coalesce(named, pa.array(columns["source"]))
+        table = as_passages(pa.table(columns)).append_column("vector_row", vector_rows)
+        return table.append_column("dated_by", pa.array(columns["dated_by"], pa.string()))
+
+
+def _share_a_passage(one: Record, other: Record) -> bool:
+    return (
+        one.document == other.document
+        and one.date == other.date
+        and one.grouping == other.grouping
+        and one.corpus == other.corpus
+        and one.dated_by == other.dated_by
+        and (one.metadata is other.metadata or one.metadata == other.metadata)
+    )
+
+
+def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    if not rows:
+        return schema.empty_table()
+    return pa.table([list(column) for column in zip(*rows, strict=True)], schema=schema)

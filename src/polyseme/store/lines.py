@@ -1,0 +1,158 @@
+"""Usages with and without vectors as the rows of one snapshot, and the sentences around them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.store.manifest import FORMAT
+from polyseme.store.migration import OlderSegment
+from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
+from polyseme.store.tables import TAGS, hashed, places_in
+from polyseme.store.text import NO_ROW, Text, stored_rows, text_of
+from polyseme.types import Rows
+
+
+class Surroundings(NamedTuple):
+    """The sentences before and after a usage's own, in the order of the text."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+class WithUnencoded(Snapshot):
+    """A snapshot whose rows are followed by some usages that have no vector."""
+
+    def __init__(self, snapshot: Snapshot, usages: pa.Table) -> None:
+        super().__init__(snapshot.root, snapshot.manifest)
+        self._encoded = snapshot
+        self._text = text_of(snapshot)
+        self._usages = usages
+        self.memoised("text", lambda: self._text)
+        self.metadata_columns = self._text.metadata_columns
+
+    @property
+    def unencoded_rows(self) -> Rows:
+        """The rows that were added."""
+        return len(self) + np.arange(len(self._usages))
+
+    def lacking(self, rows: Rows) -> pa.Table:
+        """Return those of `rows` that have no vector, as the text has them."""
+        return self._usages.take(np.sort(rows[rows >= len(self)]) - len(self))
+
+    def table(
+        self, rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
+    ) -> pa.Table:
+        """Read the named fields of `rows`, in the order given. Only `text` comes coded."""
+        is_encoded = rows < len(self)
+        encoded = self._encoded.table(rows[is_encoded], columns)
+        usages = self._usages.take(rows[~is_encoded] - len(self))
+        added = []
+        for field in encoded.schema:
+            if field.name in TAGS.names:
+                column = pa.nulls(len(usages))
+            elif field.name == "id":
+                column = self._text.ids(usages)
+            else:
+                column = self._text.fields(usages, [field.name])[field.name]
+            added.append(column.cast(field.type))
+        both = pa.concat_tables([encoded, pa.table(added, encoded.schema)])
+        return both.take(np.argsort(np.argsort(~is_encoded, kind="stable")))
+
+
+def lines_of(snapshot: Snapshot, forms: Sequence[str]) -> tuple[Snapshot, Rows]:
+    """Return all the usages of some words or phrases, and a snapshot that can read them."""
+    rows, _ = snapshot.vocabulary.runs([forms]).rows()
+    if not may_lack_vectors(snapshot, forms):
+        return snapshot, rows
+    text = text_of(snapshot)
+    whole = WithUnencoded(snapshot, unencoded(snapshot, text.find(forms)))
+    return whole, np.concatenate([rows, whole.unencoded_rows])
+
+
+def lines_with_ids(
+    snapshot: Snapshot, ids: Sequence[str], corpus: str | None
+) -> tuple[Snapshot, Rows]:
+    """Do the same for the usages with these ids, in one corpus or in any."""
+    whole = WithUnencoded(snapshot, unencoded_with_ids(snapshot, ids))
+    rows = np.concatenate([snapshot.rows_with_ids(ids), whole.unencoded_rows])
+    if corpus is not None:
+        rows = rows[pc.equal(whole.table(rows, ["corpus"])["corpus"], corpus).to_numpy()]
+    return whole, rows
+
+
+def unencoded_with_ids(snapshot: Snapshot, ids: Sequence[str]) -> pa.Table:
+    """Return the usages with these ids that have no vector."""
+    manifest = snapshot.manifest
+    if manifest.is_encoded:  # so only a phrase could lack one
+        stored = snapshot.table(snapshot.rows_with_ids(ids), ["id"])["id"]
+        ids = sorted(set(ids).difference(stored.to_pylist()))
+    text = text_of(snapshot) if ids and manifest.format == FORMAT else Text(manifest, [])
+    return unencoded(snapshot, text.find_ids(ids))
+
+
+def unencoded(snapshot: Snapshot, usages: pa.Table) -> pa.Table:
+    """Keep those usages of the snapshot's text that have no vector."""
+    return usages.filter(stored_rows(snapshot, text_of(snapshot), usages) == NO_ROW)
+
+
+def may_lack_vectors(snapshot: Snapshot, forms: Sequence[str]) -> bool:
+    """Say, without reading the index, whether some usages of these words may have no vector."""
+    manifest = snapshot.manifest
+    if not manifest.is_encoded:
+        return True
+    # Encoding every word leaves out phrases, which no index has.
+    are_words = all(form.isalpha() and form in snapshot.vocabulary for form in forms)
+    if manifest.format < FORMAT or (are_words and not manifest.forms):
+        return False
+    return any(map(text_of(snapshot).phrases_of, forms))
+
+
+def surroundings(snapshot: Snapshot, rows: Rows, count: int) -> list[Surroundings | None]:
+    """Return up to `count` sentences on each side of each row, or None if the store lacks them."""
+    text = text_of(snapshot)
+    if snapshot.manifest.format == FORMAT:
+        numbers, positions = map(np.asarray, snapshot.table(rows, ["number", "position"]).columns)
+        return _around(text.holding(numbers), numbers, positions, count)
+
+    distinct, places = np.unique(rows, return_inverse=True)
+    found: list[Surroundings | None] = []
+    for segment, within in snapshot.split(distinct):
+        volume = text.volumes[snapshot.manifest.segments.index(segment)]
+        assert isinstance(volume, OlderSegment)
+        numbers, positions = volume.pointers
+        found += _around(Text(text.manifest, [volume]), numbers[within], positions[within], count)
+    return [found[place] for place in places]
+
+
+def _around(text: Text, numbers: Rows, positions: Rows, count: int) -> list[Surroundings | None]:
+    passages = text.passages(["number", "is_listed", "digest"])
+    passage_of = text.sentences(["passage"])["passage"].to_numpy()
+    number_of = passages["number"].to_numpy()[passage_of]
+    position_of = text.sentences(["position"])["position"].to_numpy()
+    sentences = np.flatnonzero(np.isin(number_of, numbers))
+    sentences = sentences[np.lexsort([position_of[sentences], number_of[sentences]])]
+    number_of = number_of[sentences]
+    position_of = position_of[sentences]
+
+    own = places_in(hashed(numbers, positions), hashed(number_of, position_of))
+    runs = np.cumsum((np.diff(position_of, prepend=0) != 1) | (np.diff(number_of, prepend=0) != 0))
+    count = min(count, len(sentences))
+    firsts = np.maximum(own - count, np.searchsorted(runs, runs[own], side="left"))
+    ends = np.minimum(own + count + 1, np.searchsorted(runs, runs[own], side="right"))
+    is_shown = np.zeros(len(sentences), np.bool_)
+    for first, end in zip(firsts, ends, strict=True):
+        is_shown[first:end] = True
+    shown = np.flatnonzero(is_shown)
+    texts = text.texts_of(sentences[shown]).to_pylist()
+
+    # A lone sentence may be a whole document, or all that is left of one.
+    is_whole = passages["digest"].is_valid().to_numpy() & ~passages["is_listed"].to_numpy()
+    is_known = is_whole[passage_of[sentences[own]]] | (ends - firsts > 1)
+    bounds = zip(*np.searchsorted(shown, [firsts, own, ends]).tolist(), is_known, strict=True)
+    return [
+        Surroundings(tuple(texts[first:middle]), tuple(texts[middle + 1 : end])) if known else None
+        for first, middle, end, known in bounds
+    ]

@@ -1,0 +1,399 @@
+"""Stores of formats 1 to 3, which kept only the sentences that they encoded.
+
+Each of their segments stands for a volume that lacks some text, and so does each of their
+readings: the counts of words in the text that was read. Queries work these out in memory. A writer
+stores them with its first commit, so that a crash leaves one format or the other.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.runtime.executor import mixed
+from polyseme.store.lookup import sources_named_by
+from polyseme.store.manifest import FORMAT, Manifest, Reading, Segment
+from polyseme.store.parts import DEFAULT_CORPUS, reading
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import (
+    USAGES,
+    coded_column,
+    distinct_rows,
+    distinct_tuples,
+    hashed,
+    last_not_after,
+    overlaid,
+    ranges,
+    read_table,
+    with_column,
+    write_table,
+)
+from polyseme.store.volumes import (
+    COUNTS,
+    GIVEN,
+    INDEX,
+    SENTENCES,
+    TEXTS,
+    OpenVolume,
+    Origin,
+    VolumeTables,
+    as_passages,
+    as_schema,
+    digests_of,
+    number_range,
+    word_marks,
+    words_of_rows,
+)
+from polyseme.text.words import fold_word, normalise_word
+from polyseme.types import Mask, Rows
+
+_DOCUMENT = ["source", "corpus", "document"]
+_LABELS = [*_DOCUMENT, "file", "date", "grouping"]
+_COMPOUND_MARK = re.compile(r"(?<=[\w-])#(?=[\w-])")  # which format 1 left in CoNLL-U's lemmas
+_SEGMENT_BITS = 32  # of a position, so that the volumes of one document have none in common
+
+
+class _SourceRecord(msgspec.Struct):
+    """What an older store remembers of an input file."""
+
+    name: str
+    place: str
+    content: str
+    key: str
+    corpus: str
+    nearby: str = ""
+
+
+def migrated(snapshot: Snapshot) -> Manifest:
+    """Write an older store's volumes, and return the manifest that has them. No vector is moved."""
+    root = snapshot.root
+    manifest = snapshot.manifest
+    older = OlderStore(snapshot)
+    volumes = []
+    segments = []
+    for segment in manifest.segments:
+        own = OlderSegment(older, segment)
+        volumes.append(own.tables().write(root, manifest.language))
+        numbers, positions = own.pointers
+        usages = read_table(root, segment.usages)
+        usages = usages.append_column("number", [numbers]).append_column("position", [positions])
+        part = write_table(root, "usages", usages)
+        segments.append(replace(segment, usages=part, context=None, numbers=number_range(usages)))
+    for counted in manifest.readings:
+        volumes.append(_OlderReading(older, counted).tables().write(root, manifest.language))
+    return replace(
+        manifest,
+        format=FORMAT,
+        volumes=tuple(volumes),
+        segments=tuple(segments),
+        forms=older_spellings(snapshot),
+        is_selective=bool(segments),
+        documents_numbered=older.documents_numbered,
+        sources=None,
+        readings=(),
+        annotations=None,
+    )
+
+
+def older_volumes(snapshot: Snapshot) -> list[OpenVolume]:
+    """Return the volumes that `migrated` would write: those of the segments, and then the rest."""
+    older = OlderStore(snapshot)
+    manifest = snapshot.manifest
+    return [
+        *(OlderSegment(older, segment) for segment in manifest.segments),
+        *(_OlderReading(older, counted) for counted in manifest.readings),
+    ]
+
+
+class OlderStore:
+    """What the volumes of an older store share: the numbers, origins and metadata of documents."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.documents_numbered = 0
+        self._numbers: dict[tuple[str | None, ...], int] = {}
+
+    @cached_property
+    def counted(self) -> set[tuple[str, str]]:
+        """The key and the corpus of each file that a reading has counted."""
+        root = self.snapshot.root
+        tables = (read_table(root, each.passages) for each in self.snapshot.manifest.readings)
+        return {pair for table in tables for pair in distinct_tuples(table.select(_DOCUMENT[:2]))}
+
+    def completed(self, passages: pa.Table) -> pa.Table:
+        """Give passages their origins, what tables have said of them, and any missing numbers."""
+        documents, document_of = distinct_rows(passages.select(_DOCUMENT))
+        keys = list(zip(*documents.to_pydict().values(), strict=True))
+        if "number" not in passages.column_names:
+            numbers = np.array([self._number_of(key) for key in keys], np.int64)[document_of]
+            listed = np.flatnonzero(passages["is_listed"].to_numpy())
+            numbers[listed] = self.documents_numbered + np.arange(len(listed))
+            self.documents_numbered += len(listed)
+            passages = passages.append_column("number", [numbers])
+        origins = [self._origin(source, corpus) for source, corpus, _ in keys]
+        passages = passages.append_column("origin", pa.array(origins).take(document_of))
+        rows, annotations = self._annotations
+        given = annotations.take(pa.array(map(rows.get, keys), pa.int64()).take(document_of))
+        return overlaid(passages, given)
+
+    def _number_of(self, document: tuple[str | None, ...]) -> int:
+        if document not in self._numbers:
+            self._numbers[document] = self.documents_numbered
+            self.documents_numbered += 1
+        return self._numbers[document]
+
+    def _origin(self, source: str, corpus: str) -> str:
+        # A file whose rows name their corpora is on record under the default one.
+        record = self._records.get((source, corpus)) or self._records.get((source, DEFAULT_CORPUS))
+        if record is None:
+            return str(Origin(corpus))
+        return str(
+            Origin(record.corpus, record.name, "", record.place, record.nearby, record.content)
+        )
+
+    @cached_property
+    def _records(self) -> dict[tuple[str, str], _SourceRecord]:
+        part = self.snapshot.manifest.sources
+        if part is None:
+            return {}
+        with reading(self.snapshot.root, part) as path:
+            records = msgspec.json.decode(path.read_bytes(), type=list[_SourceRecord])
+        return {(record.key, record.corpus): record for record in records}
+
+    @cached_property
+    def _annotations(self) -> tuple[dict[tuple[str | None, ...], int], pa.Table]:
+        """The row of each annotated document, and the fields in those rows."""
+        part = self.snapshot.manifest.annotations
+        if part is None:
+            return {}, pa.table({GIVEN + "date": pa.array([], pa.string())})
+        table = read_table(self.snapshot.root, part)
+        keys = zip(*table.select(_DOCUMENT).to_pydict().values(), strict=True)
+        fields = table.drop_columns(_DOCUMENT)
+        fields = fields.rename_columns([GIVEN + name for name in fields.column_names])
+        return {key: row for row, key in enumerate(keys)}, fields
+
+
+class _InMemory(OpenVolume):
+    """A volume that is worked out from other parts."""
+
+    def __init__(self, older: OlderStore) -> None:
+        self.root = older.snapshot.root
+        self.has_text = False
+        self._older = older
+
+    @cached_property
+    def _passages(self) -> pa.Table:
+        raise NotImplementedError
+
+    def passages(self, names: Sequence[str] | None = None, coded: Sequence[str] = ()) -> pa.Table:
+        table = self._passages
+        return table.select([name for name in table.column_names if not names or name in names])
+
+    def sentences(self, names: Sequence[str] | None = None) -> pa.Table:
+        return self.tables().sentences.select(names or SENTENCES.names)
+
+    def texts(self, rows: Rows | None = None) -> pa.Array:
+        texts = self.tables().texts["text"].combine_chunks()
+        return texts if rows is None else texts.take(rows)
+
+    def marks(self) -> Rows:
+        return word_marks(self.tables(), self._older.snapshot.manifest.language)
+
+
+class _OlderReading(_InMemory):
+    def __init__(self, older: OlderStore, counted: Reading) -> None:
+        super().__init__(older)
+        self._reading = counted
+        self.words = pa.schema({"word": pa.string(), "end": pa.int64()}).empty_table()
+        self.targets = None
+        if counted.targets:
+            self.targets = frozenset(read_table(self.root, counted.targets)["word"].to_pylist())
+
+    @cached_property
+    def _passages(self) -> pa.Table:
+        table = read_table(self.root, self._reading.passages)
+        nothing = np.zeros(len(table), np.int64)
+        others = pa.table({"is_listed": nothing > 0, "usages": nothing, "size": nothing})
+        return as_passages(self._older.completed(overlaid(table, others)))
+
+    def counts(self) -> pa.Table:
+        return as_schema(read_table(self.root, self._reading.counts), COUNTS)
+
+    def tables(self) -> VolumeTables:
+        return VolumeTables(
+            passages=self._passages,
+            sentences=SENTENCES.empty_table(),
+            texts=TEXTS.empty_table(),
+            usages=INDEX.empty_table().append_column("word", words_of_rows(self.words)),
+            counts=self.counts(),
+            targets=self.targets,
+            is_encoded=True,
+        )
+
+
+class OlderSegment(_InMemory):
+    """The volume of a segment's own sentences. A repair makes one too, if the text is lost."""
+
+    def __init__(self, older: OlderStore, segment: Segment) -> None:
+        super().__init__(older)
+        self._segment = segment
+        self.words = read_table(self.root, segment.words)
+        self.targets = frozenset()  # what it has of a running text, a reading has counted
+
+    @property
+    def pointers(self) -> tuple[Rows, Rows]:
+        """The number of each usage's document, and the position of its sentence there."""
+        tables = self.tables()
+        sentences = tables.sentences.take(tables.usages["sentence"])
+        numbers = tables.passages["number"].take(sentences["passage"])
+        return numbers.to_numpy(), sentences["position"].to_numpy()
+
+    def counts(self) -> pa.Table:
+        """Count the usages of the files that no reading has counted."""
+        is_uncounted = self._passages["tokens"].is_null().to_numpy()[self._passage_of_usage]
+        usages = pa.table({"word": words_of_rows(self.words), "passage": self._passage_of_usage})
+        groups = usages.filter(is_uncounted).group_by(["word", "passage"], use_threads=False)
+        counts = groups.aggregate([([], "count_all")]).rename_columns({"count_all": "count"})
+        return as_schema(counts, COUNTS)
+
+    def tables(self) -> VolumeTables:
+        """Work out the whole volume."""
+        return self._tables
+
+    @property
+    def _passages(self) -> pa.Table:
+        return self._grouped[0]
+
+    @property
+    def _passage_of_usage(self) -> Rows:
+        return self._grouped[1]
+
+    @cached_property
+    def _grouped(self) -> tuple[pa.Table, Rows]:
+        """The passages, and each usage's."""
+        segment = self._segment
+        names = [*_LABELS, "line", "id", "metadata", "number"]
+        usages = read_table(self.root, segment.usages, names, coded=_LABELS)
+        files, file_of = distinct_rows(usages.select(_DOCUMENT[:2]))
+        pairs = zip(*files.to_pydict().values(), strict=True)
+        is_counted = np.array([pair in self._older.counted for pair in pairs])[file_of]
+        is_listed = _alone_on_its_line(usages["line"].to_numpy(), file_of) & ~is_counted
+
+        keys = usages.drop_columns(["line", "id"])
+        keys = keys.append_column("row", [np.where(is_listed, np.arange(len(usages)), -1)])
+        _, passage_of = distinct_rows(keys)
+        _, firsts, sizes = np.unique(passage_of, return_index=True, return_counts=True)
+        passages = usages.take(firsts)
+        if segment.metadata:
+            metadata = read_table(self.root, segment.metadata).take(passages["metadata"])
+            passages = overlaid(passages, metadata)
+        passages = with_column(passages, "id", pc.if_else(is_listed[firsts], passages["id"], None))
+        others = {
+            "is_listed": is_listed[firsts],
+            "tokens": pa.array(np.zeros(len(firsts), np.int64), mask=~is_counted[firsts]),
+            "usages": sizes,
+        }
+        passages = as_passages(self._older.completed(overlaid(passages, pa.table(others))))
+        # The usages of an export are named after their own files.
+        sources = pc.coalesce(sources_named_by(passages["id"]), passages["source"])
+        return with_column(passages, "source", sources), passage_of
+
+    @cached_property
+    def _tables(self) -> VolumeTables:
+        names = [name for name in USAGES.names if name not in _LABELS[1:]]
+        usages = read_table(self.root, self._segment.usages, names, coded=["source"])
+        usages = usages.append_column("passage", [self._passage_of_usage])
+        sentences, sentence_of = self._sentences(usages)
+        texts = read_table(self.root, self._segment.texts, ["text"]).cast(TEXTS)
+        text_of = sentences["text"].to_numpy()
+        digests = digests_of(texts["text"].to_pylist())[text_of]
+        is_raw = np.zeros(len(sentences), np.bool_)
+        sentences = overlaid(sentences, pa.table({"digest": digests, "is_raw": is_raw}))
+
+        lines_down = usages["line"].to_numpy() - sentences["line"].to_numpy()[sentence_of]
+        usages = overlaid(usages, pa.table({"sentence": sentence_of, "lines_down": lines_down}))
+        passages = self._passages
+        lengths = pc.utf8_length(texts["text"]).to_numpy()[text_of]
+        sizes = np.bincount(sentences["passage"].to_numpy(), lengths, len(passages))
+        passages = with_column(passages, "size", pa.array(sizes.astype(np.int64)))
+        # A listed row is whole, so it can be known again in any table.
+        whole = np.zeros(len(passages), np.uint64)
+        spans = usages["start"].to_numpy(), usages["end"].to_numpy()
+        whole[self._passage_of_usage] = mixed(digests[sentence_of], hashed(*spans))
+        is_running = ~passages["is_listed"].to_numpy()
+        return VolumeTables(
+            passages=with_column(passages, "digest", pa.array(whole, mask=is_running)),
+            sentences=as_schema(sentences, SENTENCES),
+            texts=texts,
+            usages=as_schema(usages, INDEX).append_column("word", words_of_rows(self.words)),
+            counts=self.counts(),
+            targets=self.targets,
+            is_encoded=True,
+        )
+
+    def _sentences(self, usages: pa.Table) -> tuple[pa.Table, Rows]:
+        """Return the usages' sentences and those around them, and each usage's own."""
+        place = ["passage", "text", "source", "line", "offset"]
+        usages = with_column(usages, "source", coded_column(usages["source"]))
+        if "position" in usages.column_names:
+            _, sentence_of = distinct_rows(usages.select(["passage", "position"]))
+            _, firsts = np.unique(sentence_of, return_index=True)
+            return usages.select([*place, "position"]).take(firsts), sentence_of
+
+        in_runs, sentence_of = self._runs(usages)
+        alone = np.flatnonzero(sentence_of < 0)
+        others, other_of = distinct_rows(usages.select(place).take(alone))
+        sentence_of[alone] = len(in_runs) + other_of
+        schema = pa.schema([*(SENTENCES.field(name) for name in place), ("starts_run", pa.bool_())])
+        sentences = pa.concat_tables([as_schema(in_runs, schema), as_schema(others, schema)])
+        steps = 1 + sentences["starts_run"].fill_null(True).to_numpy()
+        first = self._older.snapshot.manifest.segments.index(self._segment) << _SEGMENT_BITS
+        return sentences.append_column("position", [first + np.cumsum(steps)]), sentence_of
+
+    def _runs(self, usages: pa.Table) -> tuple[pa.Table, Rows]:
+        """Return the runs of context, once for each document, and each usage's row there or -1."""
+        rows = np.full(len(usages), -1)
+        if self._segment.context is None:
+            return SENTENCES.empty_table(), rows
+        context = read_table(self.root, self._segment.context)
+        own = last_not_after(context, usages, ["source", "text"], ["line", "offset"])
+        found = np.flatnonzero(own >= 0)
+        own = own[found]
+        passage = usages["passage"].to_numpy()[found]
+
+        bounds = np.append(np.flatnonzero(context["starts_run"].to_numpy()), len(context))
+        run = np.searchsorted(bounds, own, side="right") - 1
+        numbers = self._passages["number"].to_numpy()[passage]
+        _, firsts, copy_of = np.unique(hashed(run, numbers), return_index=True, return_inverse=True)
+        starts = bounds[run[firsts]]
+        lengths = bounds[run[firsts] + 1] - starts
+        rows[found] = (np.cumsum(lengths) - lengths - starts)[copy_of] + own
+        passages = np.repeat(passage[firsts], lengths)
+        passages[rows[found]] = passage
+        copies = context.take(ranges(starts, starts + lengths))
+        return copies.append_column("passage", [passages]), rows
+
+
+def _alone_on_its_line(lines: Rows, files: Rows) -> Mask:
+    if not lines.any():  # as in raw text
+        return np.zeros(len(lines), np.bool_)
+    _, line_of, sizes = np.unique(hashed(files, lines), return_inverse=True, return_counts=True)
+    return np.asarray((sizes[line_of] == 1) & (lines > 0))
+
+
+def older_spellings(snapshot: Snapshot) -> dict[str, str]:
+    """Map each word that format 1 spelt otherwise to its commonest stored spelling."""
+    counts = snapshot.vocabulary.counts
+    spellings = {}
+    for word in sorted(counts, key=counts.__getitem__):
+        today = _COMPOUND_MARK.sub("", word)
+        if word == normalise_word(word.casefold()):  # and so not a lemma such as Fuß
+            today = fold_word(today, snapshot.manifest.language)
+        if today not in counts:
+            spellings[today] = word
+    return spellings

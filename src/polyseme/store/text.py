@@ -1,0 +1,468 @@
+"""A store's text: every usage of a word or a phrase, with or without a vector."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.lookup import DERIVED_ID, Vocabulary, WantedIds, usage_ids
+from polyseme.store.manifest import FORMAT, Manifest
+from polyseme.store.migration import older_volumes
+from polyseme.store.snapshot import Snapshot
+from polyseme.store.tables import (
+    METADATA_PREFIX,
+    coded_column,
+    column_names,
+    concatenated,
+    hashed,
+    places_in,
+    shifted,
+    with_column,
+    with_columns,
+)
+from polyseme.store.volumes import (
+    COUNTS,
+    GIVEN,
+    INDEX,
+    PASSAGES,
+    SENTENCES,
+    OpenVolume,
+    Origin,
+    as_shown,
+)
+from polyseme.text.targets import Targets, every_word, skeleton
+from polyseme.text.words import fold_word, tokens
+from polyseme.types import Digests, Mask, Rows
+
+PLACE = ("number", "position", "line", "start", "end")  # by which a usage is known in its segment
+NO_ROW = -1  # in the index for a phrase, and in the segments for a usage without a vector
+
+_WORD = pa.field("word", pa.dictionary(pa.int32(), pa.string()))
+_FOUND = pa.schema([*INDEX, ("row", pa.int64()), _WORD])
+_ROWS_AT_ONCE = 1 << 21
+_PHRASES_KEPT = 4096
+
+
+def text_of(snapshot: Snapshot) -> "Text":
+    """Return the text of a snapshot, which keeps it."""
+
+    def opened() -> Text:
+        manifest = snapshot.manifest
+        if manifest.format < FORMAT:
+            return Text(manifest, older_volumes(snapshot))
+        return Text(manifest, [OpenVolume(snapshot.root, volume) for volume in manifest.volumes])
+
+    return snapshot.memoised("text", opened)
+
+
+class Text:
+    """Some volumes as one. Their passages, sentences and usages are each numbered through.
+
+    Usages come as a table with the columns of `volumes.INDEX`, their `word`, and their `row`.
+    """
+
+    def __init__(self, manifest: Manifest, volumes: Sequence[OpenVolume]) -> None:
+        self.manifest = manifest
+        self.volumes = volumes
+        self._passages: dict[str, pa.ChunkedArray] = {}
+        self._sentences: dict[str, pa.ChunkedArray] = {}
+        self._search = lru_cache(_PHRASES_KEPT)(self._searched)
+
+    def only(self, wanted: Sequence[bool]) -> "Text":
+        """Return some of the volumes."""
+        if all(wanted):
+            return self
+        pairs = zip(self.volumes, wanted, strict=True)
+        return Text(self.manifest, [volume for volume, is_wanted in pairs if is_wanted])
+
+    def holding(self, numbers: Rows) -> "Text":
+        """Return the volumes that may have one of these documents."""
+        return self.only([may_hold(own.volume.numbers, numbers) for own in self.volumes])
+
+    def unencoded(self) -> "Text":
+        """Return the volumes in which some word may lack a vector."""
+        return self.only([not own.volume.is_encoded for own in self.volumes])
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The words of the index and their rows. A form that targets gave to a word is that."""
+        words = [pa.array([], pa.string())]
+        ends = [np.empty(0, np.int64)]
+        for volume, first in zip(self.volumes, self.first_rows, strict=False):
+            words += volume.words["word"].chunks
+            ends.append(volume.words["end"].to_numpy() + first)
+        named = self.named(pa.concat_arrays(words))
+        return Vocabulary(named, np.concatenate(ends), self.manifest.language)
+
+    def named(self, forms: pa.Array) -> pa.Array:
+        """Return the word that each form of the index counts as."""
+        words = self.manifest.forms
+        if not words:
+            return forms
+        places = pc.index_in(forms, pa.array(words.keys(), pa.string()))
+        return pc.coalesce(pa.array(words.values(), pa.string()).take(places), forms)
+
+    @cached_property
+    def first_rows(self) -> Rows:
+        """The first row of each volume's index, and lastly the number of rows."""
+        sizes = (own.words["end"][-1].as_py() if len(own.words) else 0 for own in self.volumes)
+        return np.cumsum([0, *sizes])
+
+    @cached_property
+    def first_passages(self) -> Rows:
+        """The same for passages."""
+        return np.cumsum([0, *(len(volume.passages(["is_listed"])) for volume in self.volumes)])
+
+    @cached_property
+    def first_sentences(self) -> Rows:
+        """The same for sentences."""
+        return np.cumsum([0, *(len(volume.sentences(["is_raw"])) for volume in self.volumes)])
+
+    @cached_property
+    def metadata_columns(self) -> list[str]:
+        """The names of the columns of metadata, in order of appearance."""
+        names: list[str] = []
+        for own in self.volumes:
+            is_stored = self.manifest.format == FORMAT
+            names += (
+                column_names(own.root, own.volume.passages)
+                if is_stored
+                else own.passages().schema.names
+            )
+        fields = (name.removeprefix(GIVEN) for name in names)
+        own_fields = (name for name in fields if name.startswith(METADATA_PREFIX))
+        return list(dict.fromkeys(name.removeprefix(METADATA_PREFIX) for name in own_fields))
+
+    def passages(self, names: Sequence[str]) -> pa.Table:
+        """Return these fields of all passages, as metadata tables have corrected them."""
+        if missing := [name for name in names if name not in self._passages]:
+            stored = [*missing, *(GIVEN + name for name in missing), "is_listed"]
+            tables = [as_shown(volume.passages(stored)) for volume in self.volumes]
+            table = with_columns(concatenated([PASSAGES.empty_table(), *tables]), missing)
+            self._passages |= zip(missing, table.combine_chunks().columns, strict=True)
+        return pa.table({name: self._passages[name] for name in names})
+
+    def sentences(self, names: Sequence[str]) -> pa.Table:
+        """Return these columns of all sentences. Their passages are numbered through."""
+        if missing := [name for name in names if name not in self._sentences]:
+            tables = [volume.sentences(missing) for volume in self.volumes]
+            table = pa.concat_tables([SENTENCES.empty_table().select(missing), *tables])
+            if "passage" in missing:
+                firsts = np.repeat(self.first_passages[:-1], list(map(len, tables)))
+                table = with_column(
+                    table, "passage", pa.array(table["passage"].to_numpy() + firsts)
+                )
+            self._sentences |= zip(missing, table.combine_chunks().columns, strict=True)
+        return pa.table({name: self._sentences[name] for name in names})
+
+    def passages_of(self, sentences: Rows) -> Rows:
+        """Return the passage of each of these sentences."""
+        return np.asarray(self.sentences(["passage"])["passage"].to_numpy()[sentences])
+
+    def texts_of(self, sentences: Rows) -> pa.DictionaryArray:
+        """Read these sentences. Each text is there once, since it may be a whole book."""
+        numbers = self.sentences(["text"])["text"].to_numpy()[sentences]
+        codes = np.empty(len(sentences), np.int32)
+        texts = [pa.array([], pa.large_string())]
+        for number, places in _by_volume(self.first_sentences, sentences):
+            distinct, own = np.unique(numbers[places], return_inverse=True)
+            codes[places] = own + sum(map(len, texts))
+            texts.append(self.volumes[number].texts(distinct))
+        return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays(texts))
+
+    def fields(self, usages: pa.Table, names: Sequence[str]) -> pa.Table:
+        """Return these fields of some usages, or of some sentences, as a segment has them."""
+        sentences = usages["sentence"].to_numpy()
+
+        def field(name: str) -> pa.Array | pa.ChunkedArray:
+            if name == "text":
+                return self.texts_of(sentences)
+            if name in usages.column_names:
+                return usages[name]
+            if name not in SENTENCES.names:
+                return of_passage(name)
+            own = self.sentences([name])[name].take(sentences)
+            if name == "line" and "lines_down" in usages.column_names:
+                return pc.add(own, usages["lines_down"])
+            return pc.coalesce(own, of_passage(name)) if name == "source" else own
+
+        def of_passage(name: str) -> pa.ChunkedArray:
+            return self.passages([name])[name].take(self.passages_of(sentences))
+
+        return pa.table({name: field(name) for name in names})
+
+    def ids(self, usages: pa.Table) -> pa.ChunkedArray:
+        """Return the id of each usage, given or derived."""
+        return usage_ids(self.fields(usages, ["id", *DERIVED_ID]))
+
+    def find(self, words: Collection[str], *, phrases: bool = True) -> pa.Table:
+        """Return the usages of these words and phrases."""
+        vocabulary = self.vocabulary
+        runs = vocabulary.runs([[word] for word in words])
+        rows, owners = runs.rows()
+        spelt = pa.array(words, pa.string())
+        tables = [self.usages_at(rows, pa.DictionaryArray.from_arrays(owners.astype("i4"), spelt))]
+        for number, word in enumerate(words if phrases else ()):
+            if forms := self.phrases_of(word):
+                found = self._search(word, forms)
+                codes = np.full(len(found), number, np.int32)
+                tables.append(
+                    with_column(found, "word", pa.DictionaryArray.from_arrays(codes, spelt))
+                )
+        return pa.concat_tables(tables).combine_chunks()
+
+    def usages_at(self, rows: Rows, words: pa.DictionaryArray | None = None) -> pa.Table:
+        """Read ascending rows of the index, whose `words` the caller may know."""
+        tables = [INDEX.empty_table()]
+        for number, places in _by_volume(self.first_rows, rows):
+            checkpoint()
+            table = self.volumes[number].usages(rows[places] - self.first_rows[number])
+            first = pa.scalar(self.first_sentences[number], pa.int32())
+            tables.append(with_column(table, "sentence", pc.add(table["sentence"], first)))
+        if words is None:
+            words = self.vocabulary.words_at(rows).dictionary_encode()
+        return pa.concat_tables(tables).append_column("row", [rows]).append_column(_WORD, words)
+
+    def usages_in(self, sentences: Rows) -> pa.Table:
+        """Return all that the index has in these sentences."""
+        rows = [np.empty(0, np.int64)]
+        for number, places in _by_volume(self.first_sentences, sentences):
+            indexed = self.volumes[number].usages(names=["sentence"])["sentence"].to_numpy()
+            is_wanted = np.isin(indexed, sentences[places] - self.first_sentences[number])
+            rows.append(self.first_rows[number] + np.flatnonzero(is_wanted))
+        return self.usages_at(np.concatenate(rows))
+
+    def having(self, name: Literal["id", "sense"], first_volume: int = 0) -> pa.Table:
+        """Return the usages that their files gave an id, or a sense."""
+        rows = [np.empty(0, np.int64)]
+        for volume, first in list(zip(self.volumes, self.first_rows, strict=False))[first_volume:]:
+            if name in column_names(volume.root, volume.volume.usages):
+                has_it = volume.usages(names=["sentence", name])[name].is_valid().to_numpy()
+                rows.append(first + np.flatnonzero(has_it))
+        return self.usages_at(np.concatenate(rows))
+
+    @cached_property
+    def removed_usages(self) -> pa.Table:
+        """The rows of `counts` that stand for usages which had no vector when their text went."""
+        tables = [COUNTS.empty_table()]
+        for volume, first in zip(self.volumes, self.first_passages, strict=False):
+            if (counts := volume.counts()) is not None:
+                tables.append(
+                    shifted(counts.filter(counts["first_missing"].is_valid()), "passage", first)
+                )
+        return pa.concat_tables(tables)
+
+    def sizes_by_origin(self) -> Counter[Origin]:
+        """Count the characters that are stored from each file."""
+        sizes = Counter[Origin]()
+        for volume in self.volumes:
+            passages = volume.passages(["origin", "size"], coded=["origin"])
+            origins = coded_column(passages["origin"])
+            sums = np.bincount(origins.indices.to_numpy(), passages["size"].to_numpy())
+            for origin, size in zip(origins.dictionary.to_pylist(), sums.tolist(), strict=False):
+                sizes[Origin.parse(origin)] += int(size)
+        return sizes
+
+    def are_from(self, origins: Collection[Origin]) -> Mask:
+        """Mark the passages that come from one of these files."""
+        wanted = set(origins)
+        found = [np.empty(0, np.bool_)]
+        for volume in self.volumes:
+            own = coded_column(volume.passages(["origin"], coded=["origin"])["origin"])
+            is_wanted = [Origin.parse(origin) in wanted for origin in own.dictionary.to_pylist()]
+            found.append(np.array(is_wanted, np.bool_)[own.indices.to_numpy()])
+        return np.concatenate(found)
+
+    def batches(
+        self, words: Collection[str], counts: Mapping[str, int] | None = None
+    ) -> Iterator[list[str]]:
+        """Divide words so that the usages of a batch fit in memory, and lie together on disk."""
+        counts = counts or self.vocabulary.counts
+        batch: list[str] = []
+        size = 0
+        for word in sorted(words):
+            if batch and size + counts[word] > _ROWS_AT_ONCE:
+                yield batch
+                batch = []
+                size = 0
+            batch.append(word)
+            size += counts[word]
+        if batch:
+            yield batch
+
+    def phrases_of(self, word: str) -> tuple[str, ...]:
+        """Return those forms of a word that no index has, such as `new york`, `u.s.` or `1984`."""
+        language = self.manifest.language
+        forms = self._forms_of_word.get(word, [])
+        if word not in self._indexed:
+            forms = [word, *forms]
+        return tuple(
+            form
+            for form in forms
+            if form not in self._indexed
+            and [span for span, _ in every_word(form, language)] != [(0, len(form))]
+            and tokens(form, language)
+        )
+
+    def find_ids(self, ids: Sequence[str]) -> pa.Table:
+        """Return the usages that have one of these ids, in any corpus."""
+        wanted = WantedIds(ids)
+        found = [self._at_places(wanted)] if wanted.spans else [_FOUND.empty_table()]
+        for volume, first in zip(self.volumes, self.first_rows, strict=False):
+            if volume.volume.given_ids:
+                has_id = pc.is_in(volume.usages(names=["sentence", "id"])["id"], wanted.names)
+                found.append(self.usages_at(first + np.flatnonzero(has_id.to_numpy())))
+        usages = pa.concat_tables(found)
+        return usages.filter(pc.is_in(self.ids(usages), wanted.names))
+
+    def count(self, word: str) -> int:
+        """Return how many usages a word or a phrase has."""
+        phrases = self.phrases_of(word)
+        return self.vocabulary.counts[word] + (len(self._search(word, phrases)) if phrases else 0)
+
+    @cached_property
+    def _forms_of_word(self) -> dict[str, list[str]]:
+        forms: dict[str, list[str]] = {}
+        for form, word in self.manifest.forms.items():
+            forms.setdefault(word, []).append(form)
+        return forms
+
+    @cached_property
+    def _indexed(self) -> Collection[str]:
+        """The words as the index of a volume with all its text spells them."""
+        chunks = [
+            chunk for own in self.volumes if own.has_text for chunk in own.words["word"].chunks
+        ]
+        return set(pc.unique(pa.chunked_array(chunks, pa.string())).to_pylist())
+
+    @cached_property
+    def _by_skeleton(self) -> dict[str, list[str]]:
+        words: dict[str, list[str]] = {}
+        for word in self._indexed:
+            key = word if word.isascii() else skeleton(word, self.manifest.language)
+            words.setdefault(key, []).append(self.manifest.forms.get(word, word))
+        return words
+
+    def _searched(self, word: str, forms: tuple[str, ...]) -> pa.Table:
+        """Look for phrases in the running text."""
+        language = self.manifest.language
+        candidates = [self._sentences_that_may_have(form) for form in forms]
+        sentences = np.unique(np.concatenate(candidates))
+        is_listed = self.passages(["is_listed"])["is_listed"].to_numpy()
+        sentences = sentences[~is_listed[self.passages_of(sentences)]]
+        find = partial(Targets(dict.fromkeys(forms, ()), language).find, language=language)
+        found = []
+        for sentence, text in zip(
+            sentences.tolist(), self.texts_of(sentences).to_pylist(), strict=True
+        ):
+            checkpoint()
+            for (start, end), _ in find(text):
+                place = {"sentence": sentence, "start": start, "end": end, "lines_down": 0}
+                found.append(
+                    place | {"capital": text[start].isupper(), "row": NO_ROW, "word": word}
+                )
+        return pa.Table.from_pylist(found, _FOUND)
+
+    def _sentences_that_may_have(self, phrase: str) -> Rows:
+        """Ask the index for a phrase's rarest words, or else look at the text itself."""
+        language = self.manifest.language
+        counts = self.vocabulary.counts
+        spellings = [
+            set(self._by_skeleton.get(skeleton(word, language), ()))
+            for _, word in every_word(phrase, language)
+        ]
+        spellings.sort(key=lambda words: sum(counts[word] for word in words))
+        holders = [self.find(list(words), phrases=False)["sentence"] for words in spellings[:2]]
+        found = [np.intersect1d(holders[0], holders[-1])] if holders else []
+
+        # The index has no numbers, and it has lemmas where a file gave them.
+        pieces = (phrase[start:end] for start, end in tokens(phrase, language))
+        longest = max(pieces, key=len)
+        for volume, first in zip(self.volumes, self.first_sentences, strict=False):
+            if not volume.has_text:
+                continue
+            sentences = volume.sentences(["text", "is_raw"])
+            is_unindexed = ~sentences["is_raw"].to_numpy() | (not holders)
+            if is_unindexed.any():
+                has_it = pc.match_substring(volume.texts(), longest, ignore_case=True)
+                is_candidate = np.asarray(has_it.take(sentences["text"]), np.bool_)
+                found.append(first + np.flatnonzero(is_candidate & is_unindexed))
+        return np.concatenate([np.empty(0, np.int64), *found])
+
+    def _at_places(self, wanted: WantedIds) -> pa.Table:
+        """Return usages at the places that derived ids name, and perhaps a few others."""
+        everything = pa.table({"sentence": np.arange(self.first_sentences[-1])})
+        places = self.fields(everything, ["source", "line", "offset"])
+        sources = pa.array(sorted({span[0] for span in wanted.spans}))
+        rows = np.flatnonzero(pc.is_in(places["source"], sources).to_numpy())
+        by_source: dict[str, list[tuple[int, int, int]]] = {}
+        for row, source, line, offset in zip(
+            rows.tolist(), *places.take(rows).to_pydict().values(), strict=True
+        ):
+            by_source.setdefault(source, []).append((line, offset, row))
+
+        # A usage is in the last sentence of its file that starts no later, in each corpus.
+        spans = []
+        for sentences in by_source.values():
+            sentences.sort()
+        for source, line, start, end in wanted.spans:
+            sentences = by_source.get(source, [])
+            last = bisect_right(sentences, (line, start, len(everything)))
+            first = bisect_left(sentences, sentences[last - 1][:2]) if last else 0
+            spans += [
+                (row, start - offset, end - offset) for _, offset, row in sentences[first:last]
+            ]
+        if not spans:
+            return _FOUND.empty_table()
+        sentences_named = np.array([row for row, _, _ in spans])
+        texts = self.texts_of(sentences_named).to_pylist()
+        language = self.manifest.language
+        written = (
+            fold_word(text[start:end], language)
+            for text, (_, start, end) in zip(texts, spans, strict=True)
+        )
+        phrases = {self.manifest.forms.get(form, form) for form in written if self.phrases_of(form)}
+        found = [self._search(word, self.phrases_of(word)) for word in phrases]
+        found.append(self.usages_in(sentences_named))
+        usages = pa.concat_tables(found)
+        return usages.filter(usages["id"].is_null())
+
+
+def stored_rows(snapshot: Snapshot, text: Text, usages: pa.Table) -> Rows:
+    """Return the row of each usage in the segments, or `NO_ROW` if it has no vector."""
+    words = coded_column(usages["word"]).dictionary.to_pylist()
+    rows, _ = snapshot.vocabulary.runs([words]).rows()
+    if not len(rows) or not len(usages):
+        return np.full(len(usages), NO_ROW)
+    places = text.fields(usages, PLACE)
+    numbers = np.unique(places["number"].to_numpy())
+    is_near = np.array([may_hold(each.numbers, numbers) for each in snapshot.manifest.segments])
+    rows = rows[is_near[np.searchsorted(snapshot.offsets, rows, side="right") - 1]]
+    twins = places_in(place_keys(places), place_keys(snapshot.table(rows, PLACE)))
+    return np.append(rows, NO_ROW)[twins]
+
+
+def place_keys(usages: pa.Table, names: Sequence[str] = PLACE) -> Digests:
+    """Return 64 bits that stand for each usage's place."""
+    return hashed(*(usages[name].to_numpy() for name in names))
+
+
+def may_hold(number_range: tuple[int, int], numbers: Rows) -> bool:
+    """Say whether the range of a volume's or a segment's documents has one of these."""
+    lowest, highest = number_range
+    return bool(((numbers >= lowest) & (numbers <= highest)).any())
+
+
+def _by_volume(firsts: Rows, rows: Rows) -> Iterator[tuple[int, Rows]]:
+    """Yield the number of each volume that has some of `rows`, with their places among them."""
+    owners = np.searchsorted(firsts, rows, side="right") - 1
+    order = np.argsort(owners, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        if len(places):
+            yield int(owners[places[0]]), places
