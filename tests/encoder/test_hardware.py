@@ -315,7 +315,7 @@ def test_several_gpus_in_one_process_advise_workers_and_promise_no_speedup(
         return replace(try_out(work, unit), gpus=4, characters_per_second=1000)
 
     monkeypatch.setattr(tasks.UnitEncoder, "try_out", on_four_gpus)
-    monkeypatch.setattr("polyseme.indexer.tasks.UNIT_USAGES", 1)
+    monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 1)
     store = Store.create(usages.with_name("store"), model=tiny_model(), device="cpu")
     texts = {json.loads(line)["text"] for line in usages.read_text().splitlines()}
     assert store.index(usages, dry_run=True).estimated_seconds == sum(map(len, texts)) / 1000

@@ -14,7 +14,7 @@ from support import MODEL, exported, files_of, usage, write_jsonl
 from polyseme import PCA, Store
 from polyseme.cli import main
 from polyseme.errors import InputError
-from polyseme.indexer import chunk_builder, sampling
+from polyseme.indexer import drafts
 
 WORDS = ["ant", "bee", "cat", "dog", "eel", "fox"]
 
@@ -70,8 +70,7 @@ def test_each_usage_is_as_likely_as_any_other(index):
 
 
 def test_the_cap_keeps_the_ids_that_hash_lowest_however_the_input_is_cut(index, monkeypatch):
-    monkeypatch.setattr(chunk_builder, "CHUNK_BYTES", 500)
-    monkeypatch.setattr(sampling, "_FEWEST_TO_SORT", 5)
+    monkeypatch.setattr(drafts, "VOLUME_BYTES", 500)
     rows = [usage(f"Row {n} has a [bank].", id=f"u{n}", vector=[1, n]) for n in range(100)]
     by_hash = sorted(
         (row["id"] for row in rows),

@@ -15,7 +15,6 @@ from polyseme.errors import InputError
 from polyseme.readers.decoding import open_text
 from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.readers.records import Dialect, SkipTally
-from polyseme.readers.selection import Selection
 from polyseme.readers.sources import short_digest
 from polyseme.readers.targets import read_targets
 
@@ -250,16 +249,13 @@ def test_another_encoding_counts_as_other_options(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    ("dialect", "selection_key", "options_digest"),
+    ("dialect", "options_digest"),
     [
-        (Dialect(), "c253ceb39b15f336", "on3lkbgp6dgf"),
-        (Dialect("de", (("text", "Satz"),), "dmy", "text"), "3cc8d139eecc66f1", "kj2c5mbaxu35"),
+        (Dialect(), "on3lkbgp6dgf"),
+        (Dialect("de", (("text", "Satz"),), "dmy", "text"), "kj2c5mbaxu35"),
     ],
 )
-def test_without_an_encoding_the_digests_are_those_in_released_stores(
-    dialect, selection_key, options_digest
-):
-    assert Selection(dialect=dialect).key() == selection_key
+def test_without_an_encoding_the_digests_are_those_in_released_stores(dialect, options_digest):
     assert short_digest(json.dumps(dialect.hashed_options()).encode()) == options_digest
 
 

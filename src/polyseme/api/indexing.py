@@ -15,7 +15,8 @@ from polyseme.errors import InputError, option
 from polyseme.files import looks_like_store
 from polyseme.indexer.choosing import Choice
 from polyseme.indexer.copying import StoreInput
-from polyseme.indexer.job import EncodeJob, IndexJob, Request
+from polyseme.indexer.encoding import EncodeJob
+from polyseme.indexer.job import Request, index
 from polyseme.indexer.reading import has_vectors, origin_of
 from polyseme.indexer.report import Report
 from polyseme.query.subsets import find_scope, passages_in
@@ -93,11 +94,9 @@ def index_inputs(
                 f"These axes are fitted on vectors. Leave out {option('small')} or "
                 f"{option('text_only', True)}."
             )
-        result = IndexJob(request, encoding, skips, handle.root).run()
+        result = index(request, encoding, skips, handle.root)
         if writer.manifest.volumes and not run.is_dry:
             handle.left_open = None
-        if writer.has_staged_changes:
-            writer.commit()
         return result if run.is_dry else replace(result, view=writer.manifest.view().name)
 
 
@@ -131,8 +130,7 @@ def encode_stored(
         scope = passages_in(snapshot, find_scope(snapshot, within))
         writer.record("encode", within=" & ".join(within) or None, **choice.described())
         result = job.run(choice, scope, is_for_store=words is None and not within)
-        if writer.has_staged_changes:
-            writer.commit()
+        writer.commit_if_changed()
     if skips.total():
         log.warning("Skipped %s.", skips)
     return result

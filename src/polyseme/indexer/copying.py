@@ -1,20 +1,24 @@
 """A store as an input: its text for drafts, and its labels and choice of usages afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import structs
 
 from polyseme.indexer.drafts import DOCUMENT_BITS
+from polyseme.indexer.plan import Plan
 from polyseme.indexer.reading import Draft
+from polyseme.store.lines import unencoded
 from polyseme.store.set_aside import LabelRow
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import coded_column, overlaid, with_column
 from polyseme.store.text import text_of
 from polyseme.store.volumes import Origin
 from polyseme.store.writer import Writer
+from polyseme.types import Mask
 
 
 class StoreInput:
@@ -35,9 +39,10 @@ class StoreInput:
         ]
 
     @property
-    def has_phrases(self) -> bool:
-        """Whether it has vectors that encoding every word would not give."""
-        return any(map(self._text.phrases_of, self.snapshot.vocabulary.counts))
+    def is_selective(self) -> bool:
+        """Whether it has vectors, and others than encoding every word would give."""
+        has_phrases = any(map(self._text.phrases_of, self.snapshot.vocabulary.counts))
+        return has_phrases or (len(self.snapshot) > 0 and not self.snapshot.manifest.is_encoded)
 
     def drafts(self, writer: Writer, first_input: int) -> Iterator[Draft]:
         """Copy the volumes, with their documents numbered as a reading of `origins` would."""
@@ -72,9 +77,20 @@ class StoreInput:
                 labels += table.filter(table["sense"].is_valid()).to_pylist()
         return [{**label, "corpus": self._corpus or label["corpus"]} for label in labels]
 
-    def encoded_usages(self) -> Iterator[tuple[list[str], pa.ChunkedArray]]:
-        """Yield some words at a time, with the ids of their usages that have vectors."""
-        vocabulary = self.snapshot.vocabulary
-        for words in self._text.batches(vocabulary.counts):
-            rows, _ = vocabulary.runs([words]).rows()
-            yield words, self.snapshot.table(rows, ["id"])["id"]
+
+def plan_as_in(stores: Sequence[StoreInput], writer: Writer, scope: Mask) -> Plan:
+    """Plan the usages that have vectors in other stores, among the passages that `scope` marks."""
+    snapshot = writer.snapshot()
+    text = text_of(snapshot)
+    plan = Plan(text)
+    for store in stores:
+        theirs = store.snapshot
+        writer.stage(is_selective=theirs.manifest.is_selective, draw=theirs.manifest.draw)
+        for words in text.batches(theirs.vocabulary.counts):
+            rows, _ = theirs.vocabulary.runs([words]).rows()
+            ids = theirs.table(rows, ["id"])["id"].combine_chunks()
+            usages = text.find(words)
+            is_wanted = np.asarray(pc.is_in(text.ids(usages), ids), np.bool_)
+            is_wanted &= scope[text.passages_of(usages["sentence"].to_numpy())]
+            plan.add(unencoded(snapshot, usages.filter(is_wanted)))
+    return plan

@@ -232,6 +232,11 @@ class Drafter:
         previous = self._previous
         is_listed = self._is_table and bool(record.spans)
         goes_on = previous is not None and _share_a_passage(previous, record)
+        # Rows that follow each other with one text have one line, and so one place in a sample.
+        if not (
+            is_listed and goes_on and previous and previous.spans and previous.text == record.text
+        ):
+            self._line = record.line
         if self._is_table and previous and goes_on:
             # In a table, a row that names no document is one.
             is_same_document = bool(record.document) or previous.line == record.line
@@ -251,9 +256,8 @@ class Drafter:
             self._size += len(record.text)
         self._size += _BYTES_PER_ROW
         self._texts.append(texts[record.text])
-        self._sentences += (self._passage, document.sentences, record.line, record.offset, is_raw)
+        self._sentences += (self._passage, document.sentences, self._line, record.offset, is_raw)
         document.sentences += 1
-        self._line = record.line
         if record.tokens is not None:
             self._tokens.append(len(record.tokens))
         else:

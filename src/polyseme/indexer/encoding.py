@@ -1,29 +1,37 @@
-"""The long step of an indexing job: encoding the plan's units, and committing them in order."""
+"""The job of `encode`, and the long step of `index`: encoding units and committing them."""
 
 import logging
 import math
 from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow.compute as pc
 from dask.system import CPU_COUNT
 
 from polyseme.encoder.base import NO_PIECES, unknown_targets_warning
 from polyseme.encoder.factory import warn_once
 from polyseme.errors import option
-from polyseme.indexer.plan import UNIT_CHARACTERS, Plan
+from polyseme.indexer.choosing import Choice, Chosen, choose
+from polyseme.indexer.plan import UNIT_CHARACTERS, GivenVectors, Plan
 from polyseme.indexer.tasks import UnitEncoder
 from polyseme.readers.records import SkipTally
+from polyseme.results.store import EncodeResult
 from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
 from polyseme.runtime.progress import Progress
+from polyseme.runtime.supervision import release_freed_memory
+from polyseme.store.lines import unencoded_with_ids
 from polyseme.store.manifest import ViewSpec
-from polyseme.store.segments import merge_small_segments
+from polyseme.store.segments import merge_small_segments, without_rows
+from polyseme.store.text import text_of
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted, format_bytes, format_seconds
-from polyseme.types import Device, Vectors
+from polyseme.types import Device, Mask, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +42,96 @@ _UNITS_PER_GPU = 2  # one is read or written while the other has the GPU
 _BYTES_PER_ROW = 14
 _BYTES_PER_CHARACTER = 0.4
 _IMPORTED_CHARACTERS_PER_SECOND = 1e6
+
+
+@dataclass(kw_only=True)
+class EncodeJob:
+    """Gives usages of the stored text their vectors, or says what that would take.
+
+    Attributes:
+        writer: The store's.
+        executor: Where the tasks run.
+        device: Where the model does.
+        progress: Shows how far the job is.
+        skips: Collects what is left out or odd.
+        dry_run: Whether to encode nothing.
+        views: Those that a dry run reckons with, if not the store's.
+        fit_views: Stages a new store's views, given the vectors of a first sample.
+        given: The vectors that came with the input.
+    """
+
+    writer: Writer
+    executor: Executor
+    device: Device
+    progress: Progress
+    skips: SkipTally
+    dry_run: bool = False
+    views: tuple[ViewSpec, ...] | None = None
+    fit_views: Callable[[Vectors], None] | None = None
+    given: GivenVectors | None = None
+
+    def run(self, choice: Choice, scope: Mask, *, is_for_store: bool) -> EncodeResult:
+        """Encode what is chosen among the passages that `scope` marks.
+
+        A choice that `is_for_store` says from now on which words scans read, and how many lines.
+        """
+        writer = self.writer
+        chosen = choose(writer.snapshot(), choice, scope, self.given)
+        if is_for_store and not choice.is_everything:
+            if choice.draw == writer.manifest.draw and not self.dry_run:
+                self._stage_without_displaced(chosen)
+            writer.stage(is_selective=True, draw=choice.draw or writer.manifest.draw)
+        result = self.encode(chosen.plan)
+        if choice.is_everything and chosen.plan.is_complete:
+            self._stage_as_encoded(scope)
+        return replace(result, over_cap=chosen.left_out, strata=chosen.strata)
+
+    def encode(self, plan: Plan | None) -> EncodeResult:
+        """Encode and commit a plan, if there is one."""
+        before = len(self.writer.snapshot())
+        result = EncodeResult(added=0, usages=before)
+        if self.dry_run:
+            result = replace(result, dry_run=True, estimated_seconds=0.0, estimated_bytes=0)
+        if plan is None or not plan.usages:
+            return result
+        release_freed_memory()
+        step = EncodingStep(self.writer, plan, self.executor, self.device, self.progress)
+        if self.dry_run:
+            seconds, size = step.estimate(self.views or self.writer.manifest.views)
+            result = replace(result, estimated_seconds=seconds, estimated_bytes=size)
+            return replace(result, added=plan.usages, usages=before + plan.usages)
+        if self.fit_views:
+            self.fit_views(step.encode_sample())
+            self.fit_views = None
+        unknown = step.run(self.skips)
+        after = len(self.writer.snapshot())
+        return EncodeResult(added=after - before, usages=after, unknown=unknown)
+
+    def encode_ids(self, ids: Sequence[str]) -> None:
+        """Encode the usages with these ids that have no vector."""
+        snapshot = self.writer.snapshot()
+        plan = Plan(text_of(snapshot), self.given)
+        plan.add(unencoded_with_ids(snapshot, ids))
+        self.encode(plan)
+
+    def _stage_without_displaced(self, chosen: Chosen) -> None:
+        """Keep a sample to its size, but for the usages that have a label or a tag."""
+        snapshot = self.writer.snapshot()
+        senses = snapshot.table(chosen.displaced, ["sense", "tag"])
+        is_plain = pc.and_(senses["sense"].is_null(), senses["tag"].is_null())
+        if len(rows := chosen.displaced[np.asarray(is_plain, np.bool_)]):
+            volumes = (replace(own, is_encoded=False) for own in snapshot.manifest.volumes)
+            self.writer.stage(segments=without_rows(snapshot, rows), volumes=tuple(volumes))
+
+    def _stage_as_encoded(self, scope: Mask) -> None:
+        """Note which volumes need no further look."""
+        text = text_of(self.writer.snapshot())
+        volumes = []
+        for own, is_held in zip(
+            text.volumes, np.split(scope, text.first_passages[1:-1]), strict=False
+        ):
+            volumes.append(replace(own.volume, is_encoded=True) if is_held.all() else own.volume)
+        self.writer.stage(volumes=tuple(volumes))
 
 
 @dataclass(frozen=True)

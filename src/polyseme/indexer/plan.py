@@ -1,8 +1,7 @@
 """The usages that a job is to encode, and the units that it cuts them into."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,36 +20,32 @@ UNIT_CHARACTERS = 200_000
 UNIT_USAGES = 50_000
 
 
-@dataclass(frozen=True)
 class GivenVectors:
-    """The vectors that came with a job's input, each for a document of one usage.
+    """The vectors that came with a job's input, each for a document of one usage."""
 
-    Attributes:
-        files: Arrays of them, in the scratch folder.
-        numbers: The document of each row of those, in order.
-    """
+    def __init__(self, arrays: Mapping[Path, Rows]) -> None:
+        """Each of the `arrays` is a file, with the document of each of its rows."""
+        self._files = list(arrays)
+        self._firsts = np.cumsum([0, *map(len, arrays.values())])
+        numbers = np.concatenate([*arrays.values(), [np.iinfo(np.int64).max]])
+        self._places = np.argsort(numbers)
+        self._ascending = numbers[self._places]
 
-    files: Sequence[Path] = ()
-    numbers: Sequence[Rows] = ()
-    _sorted: list[Rows] = field(default_factory=list)
+    def __bool__(self) -> bool:
+        return bool(self._files)
 
     def places(self, numbers: Rows) -> Rows:
         """Return the row of each document's vector, numbered through the files, or -1."""
-        if not self._sorted:
-            every = np.concatenate([*self.numbers, [np.iinfo(np.int64).max]])
-            self._sorted.extend([np.sort(every), np.argsort(every)])
-        ascending, rows = self._sorted
-        found = np.searchsorted(ascending, numbers)
-        return np.where(ascending[found] == numbers, rows[found], -1)
+        found = np.searchsorted(self._ascending, numbers)
+        return np.where(self._ascending[found] == numbers, self._places[found], -1)
 
     def read(self, places: Rows, axes: int) -> NDArray[np.float16]:
         """Return the vectors at these places."""
-        firsts = np.cumsum([0, *map(len, self.numbers)])
-        owners = np.searchsorted(firsts, places, side="right") - 1
+        owners = np.searchsorted(self._firsts, places, side="right") - 1
         vectors = np.empty((len(places), axes), np.float16)
         for owner in np.unique(owners):
-            array = np.load(self.files[owner], mmap_mode="r")
-            vectors[owners == owner] = array[places[owners == owner] - firsts[owner]]
+            array = np.load(self._files[owner], mmap_mode="r")
+            vectors[owners == owner] = array[places[owners == owner] - self._firsts[owner]]
         return vectors
 
 
@@ -82,7 +77,7 @@ class Plan:
         self.usages = 0
         self.needs_model = False
         self.is_complete = True
-        self._given = given or GivenVectors()
+        self._given = given or GivenVectors({})
         self._is_chosen = np.zeros(text.first_rows[-1], np.bool_)
         self._has_usages = np.zeros(text.first_sentences[-1], np.bool_)
         self._phrases: list[pa.Table] = []
@@ -90,7 +85,7 @@ class Plan:
     def add(self, usages: pa.Table) -> None:
         """Add usages, each for the first time. Without a model, only given vectors count."""
         is_given = np.zeros(len(usages), np.bool_)
-        if self._given.files:
+        if self._given:
             is_given = self._places_of_vectors(usages) >= 0
         if self.text.manifest.encoder.model == NO_MODEL:
             self.is_complete &= bool(is_given.all())
@@ -149,7 +144,7 @@ class Plan:
         return self._unit([own.drop_columns("text") for own in self._by_volume(is_drawn)], axes)
 
     def _by_volume(self, is_wanted: Mask) -> Iterator[pa.Table]:
-        """Yield each volume's usages in the wanted sentences, with their texts and in that order."""
+        """Yield each volume's usages in the wanted sentences, with their texts, in that order."""
         text = self.text
         for number in range(len(text.volumes)):
             first, end = text.first_sentences[number : number + 2]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from polyseme.errors import InputError, NotFoundError, listing, option
 from polyseme.results.store import LabelResult
 from polyseme.store.manifest import Segment
 from polyseme.store.segments import with_usages
+from polyseme.store.set_aside import LabelRow
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import (
     coded_column,
@@ -31,7 +32,7 @@ from polyseme.store.tables import (
     with_tags,
     write_table,
 )
-from polyseme.store.text import may_hold
+from polyseme.store.text import NO_ROW, may_hold, stored_rows, text_of
 from polyseme.store.volumes import (
     GIVEN,
     OWN_FIELDS,
@@ -71,6 +72,27 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResul
         usages = counted(len(overwritten))
         log.warning("Changed the sense of %s that had one: %s.", usages, listing(overwritten, 3))
     return LabelResult(labelled=len(senses), changed=len(overwritten))
+
+
+def restore_labels(writer: Writer, labels: Sequence[LabelRow]) -> None:
+    """Set labels by id, but for those that a person has set otherwise in this store."""
+    snapshot = writer.snapshot()
+    text = text_of(snapshot)
+    senses = {(label["corpus"], label["id"]): label["sense"] for label in labels}
+    usages = text.find_ids([name for _, name in senses])
+    rows = stored_rows(snapshot, text, usages)
+    usages = usages.filter(rows != NO_ROW)
+    rows = rows[rows != NO_ROW]
+    stored = snapshot.table(rows, ["corpus", "id", "sense"]).to_pydict().values()
+    changes = {
+        row: senses[corpus, name]
+        for row, of_file, corpus, name, sense in zip(
+            rows.tolist(), usages["sense"].to_pylist(), *stored, strict=True
+        )
+        if sense in (None, of_file) and senses.get((corpus, name), sense) != sense
+    }
+    if changes:
+        commit_senses(writer, dict(sorted(changes.items())))
 
 
 def find_labelled_rows(

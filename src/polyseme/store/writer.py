@@ -109,6 +109,11 @@ class Writer:
         for name in replaced.union(old.retired).difference(new.retired):
             _delete(self.root / name)
 
+    def commit_if_changed(self) -> None:
+        """Commit what is staged, if anything is."""
+        if self.has_staged_changes:
+            self.commit()
+
     def _require_sole_writer(self) -> None:
         """Refuse to go on after a second writer, which may have swept our new parts away."""
         is_holder = _recorded_holder(self.root) == self._holder

@@ -1,21 +1,21 @@
-"""The plan finds words in columns, a chunk at a time. A plain loop over sentences checks it."""
+"""Words are found in columns, a volume at a time. A plain loop over sentences checks it."""
 
 import logging
 import random
+from dataclasses import replace
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import MODEL, exported, usage, write_jsonl
+from support import MODEL, exported, read_usages, usage, write_jsonl
 
 from polyseme import Store
 from polyseme.errors import InputError
-from polyseme.indexer import chunk_builder, reading
-from polyseme.indexer.chunk_builder import SentenceWords
-from polyseme.readers.records import SkipTally
-from polyseme.readers.selection import Selection
+from polyseme.indexer import drafts, reading
+from polyseme.readers.records import Dialect
 from polyseme.readers.sources import find_sources
 from polyseme.readers.targets import parse_targets
 from polyseme.text.targets import every_word
@@ -45,34 +45,55 @@ TARGETS = ["new york", "york", "U.S.", "c++", "go: went", "电脑", "don't go", 
 
 
 @pytest.fixture
-def tiny_chunks(monkeypatch):
-    monkeypatch.setattr(chunk_builder, "CHUNK_BYTES", 300)
+def tiny_volumes(monkeypatch):
+    monkeypatch.setattr(drafts, "VOLUME_BYTES", 300)
     monkeypatch.setattr(reading, "BATCH_BYTES", 500)
 
 
-def new_store(path):
-    return Store.create(path, model=MODEL, layers=1, precision="float32", progress=False)
+def new_store(path, language="en"):
+    options = {"layers": 1, "precision": "float32", "progress": False}
+    return Store.create(path, model=MODEL, language=language, **options)
 
 
-@pytest.mark.parametrize("targets", [None, parse_targets(TARGETS)])
 @pytest.mark.parametrize("language", ["en", "fr", "tr"])
 @given(
     st.lists(st.lists(st.sampled_from([*PIECES, " ", " "]), max_size=12).map("".join), min_size=1)
 )
-def test_words_in_columns_are_those_of_each_sentence(targets, language, texts):
+def test_words_in_columns_are_those_of_each_sentence(language, texts):
     texts = [" ".join(text.split()) or "x" for text in texts]
-    words = SentenceWords(pa.array(texts, pa.large_string()), language)
-    found = words.find(targets)
-    find = targets.find if targets else every_word
+    found = drafts.find_words(pa.array(texts, pa.large_string()), language)
     expected = [
-        (n, *span, word) for n, text in enumerate(texts) for span, word in find(text, language)
+        (n, start, end, text[start].isupper(), word)
+        for n, text in enumerate(texts)
+        for (start, end), word in every_word(text, language)
     ]
-    assert sorted(zip(*found[:3], found.word.to_pylist(), strict=True)) == sorted(expected)
-    assert words.count().tolist() == [len(list(every_word(text, language))) for text in texts]
+    assert list(zip(*found.to_pydict().values(), strict=True)) == expected
+
+
+@pytest.mark.parametrize("language", ["en", "fr", "tr"])
+def test_the_index_finds_the_targets_that_a_search_of_each_sentence_does(
+    tmp_path, tiny_volumes, language
+):
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(PIECES, k=8)) for _ in range(300)]
+    path = write_jsonl(tmp_path / "rows.jsonl", [{"text": text} for text in texts])
+    targets = parse_targets(TARGETS, language)
+    (source,) = find_sources([path])
+    expected = [
+        (record.text, *span, word)
+        for record in source.read(Dialect(language, brackets="text"))
+        for span, word in targets.find(record.text, language)
+    ]
+    assert {word for *_, word in expected} >= {"new york", "u.s.", "c++", "go", "电脑", "12 new"}
+
+    store = new_store(tmp_path / "store", language)
+    store.index(path, targets=TARGETS, brackets="text")
+    fields = ["text", "start", "end", "word"]
+    assert sorted(tuple(map(row.get, fields)) for row in exported(store)[0]) == sorted(expected)
 
 
 @pytest.mark.parametrize("targets", [None, ["new york", "bank"]])
-def test_many_chunks_give_the_usages_of_a_plain_reading(tmp_path, tiny_chunks, targets):
+def test_many_volumes_give_the_usages_of_a_plain_reading(tmp_path, tiny_volumes, targets):
     rng = random.Random(0)
     (tmp_path / "in").mkdir()
     phrases = ["New York", "the bank", "a river", "was shut", "is far"]
@@ -80,9 +101,19 @@ def test_many_chunks_give_the_usages_of_a_plain_reading(tmp_path, tiny_chunks, t
         sentences = [f"So {' '.join(rng.choices(phrases, k=3))}." for _ in range(15)]
         (tmp_path / f"in/{year}.txt").write_text(" ".join(sentences))
     write_jsonl(tmp_path / "in/rows.jsonl", [usage("A [bank]."), {"text": "New York. The bank."}])
-    selection = Selection(targets=targets and parse_targets(targets))
-    sources = find_sources([tmp_path / "in"])
-    plain = [found for source in sources for found in selection.usages(source, SkipTally())]
+    plain = read_usages(tmp_path / "in")
+    if targets:
+        phrases = [
+            replace(
+                new,
+                word="new york",
+                end=york.end,
+                id=f"{new.id.rpartition('-')[0]}-{york.id.rpartition('-')[2]}",
+            )
+            for new, york in pairwise(plain)
+            if new.word == "new"
+        ]
+        plain = [found for found in plain if found.word == "bank"] + phrases
 
     store = new_store(tmp_path / "store")
     store.index(tmp_path / "in", targets=["bank"])  # so that some are stored already
@@ -93,7 +124,7 @@ def test_many_chunks_give_the_usages_of_a_plain_reading(tmp_path, tiny_chunks, t
     assert sorted(stored) == sorted(expected)
 
 
-def test_ids_are_unique_across_chunks_and_the_first_stays(tmp_path, tiny_chunks):
+def test_ids_are_unique_across_volumes_and_the_first_stays(tmp_path, tiny_volumes):
     rows = [usage(f"Row {n} has a [bank].", id=str(n % 40), vector=[1, n]) for n in range(60)]
     store = Store.create(tmp_path / "store", model="none", progress=False)
     result = store.index(write_jsonl(tmp_path / "rows.jsonl", rows))
@@ -108,10 +139,10 @@ def test_a_text_and_its_export_in_one_run_give_each_usage_once(tmp_path):
     first.index(tmp_path / "a.txt")
     first.view().export(tmp_path / "a.parquet")
     result = new_store(tmp_path / "second").index(tmp_path / "a.parquet", tmp_path / "a.txt")
-    assert (result.added, result.skipped) == (3, 3)
+    assert (result.added, result.skipped) == (3, 0)
 
 
-def test_a_text_that_is_scattered_over_a_table_is_stored_once(tmp_path, tiny_chunks, small_units):
+def test_a_text_that_is_scattered_over_a_table_is_encoded_once(tmp_path, small_units):
     texts = [f"Sentence {n} has one two three." for n in range(10, 40)]
     rows = [
         usage(text.replace(word, f"[{word}]"), vector=[1, 2])
@@ -120,21 +151,20 @@ def test_a_text_that_is_scattered_over_a_table_is_stored_once(tmp_path, tiny_chu
     ]
     store = Store.create(tmp_path / "store", model="none", progress=False)
     store.index(write_jsonl(tmp_path / "rows.jsonl", rows))
-    stored = [
-        pq.read_table(path)["text"].to_pylist() for path in store.path.glob("tables/*.texts.*")
-    ]
+    segments = store._handle.snapshot().manifest.segments
+    stored = [pq.read_table(store.path / own.texts.path)["text"].to_pylist() for own in segments]
     assert len(stored) > 1
     assert sorted(text for own in stored for text in own) == texts
 
 
-def test_a_file_that_breaks_off_after_some_chunks_gives_nothing(tmp_path, tiny_chunks):
+def test_a_file_that_breaks_off_after_some_volumes_gives_nothing(tmp_path, tiny_volumes):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/good.txt").write_text("The bank shut.")
     paragraphs = "".join(f"<p>Line {n} of a bank.</p>" for n in range(40_000))
     (tmp_path / "in/cut.xml").write_text(f"<TEI><text><body>{paragraphs}")
     store = new_store(tmp_path / "store")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(chunk_builder, "CHUNK_BYTES", 200_000)
+        patch.setattr(drafts, "VOLUME_BYTES", 200_000)
         result = store.index(tmp_path / "in", targets=["bank"])
     assert (result.added, result.skipped, result.words_read) == (1, 1, 3)
 
@@ -151,7 +181,7 @@ def test_workers_read_and_their_warnings_reach_the_user(tmp_path, monkeypatch, c
     assert caplog.text.count("1 span cuts a word") == 1
 
 
-def test_a_strict_run_stops_at_the_first_bad_record_of_all(tmp_path, tiny_chunks):
+def test_a_strict_run_stops_at_the_first_bad_record_of_all(tmp_path, tiny_volumes):
     (tmp_path / "in").mkdir()
     for name in "abc":
         rows = [usage(f"Row {n} has a [bank].", vector=[1, n]) for n in range(9)]
