@@ -23,7 +23,7 @@ def test_the_notebook_goes_from_a_data_frame_to_a_figure():
 
     speeches = names["speeches"]
     recent = speeches[speeches.year.between(1950, 2020)]
-    expected = recent.text.str.count(r"(?i)\buniforms?\b").sum()
+    expected = recent.text.str.count(r"(?i)\buniform(?:s|ed)?\b").sum()
     assert len(names["lines"]) == len(names["vectors"]) == expected
     (clothing,) = [sense for sense in names["senses"] if "wear" in sense.context_words]
     assert clothing.shares[0] < 0.2 < 0.8 < clothing.shares[-1]
