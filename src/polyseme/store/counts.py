@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
 from polyseme.store.tables import coded_column, metadata_field, ranges
-from polyseme.store.text import NO_ROW, Text, text_of
+from polyseme.store.text import Text, text_of
 from polyseme.store.volumes import OpenVolume
 from polyseme.text.dates import last_year_of, year_of
 from polyseme.text.words import loose_key
@@ -173,9 +173,7 @@ def _counts_by_passage(snapshot: Snapshot, words: Collection[str] | None) -> Ite
 
     # Of all the phrases there are, a list of words has those that have vectors.
     for word in snapshot.vocabulary.counts if words is None else words:
-        if text.phrases_of(word):
-            usages = text.find([word])
-            usages = usages.filter(pc.equal(usages["row"], NO_ROW))
+        if len(usages := text.unindexed(word)):
             passages = text.passages_of(usages["sentence"].to_numpy())
             ones = np.ones(len(usages), np.int64)
             yield pa.table({"word": usages["word"], "passage": passages, "count": ones})

@@ -1,5 +1,7 @@
 """What `info` says of a store and of its views."""
 
+from collections import Counter
+
 import pyarrow.compute as pc
 
 from polyseme.results.store import ColumnInfo, Info, ViewInfo
@@ -19,11 +21,13 @@ def describe_store(snapshot: Snapshot) -> Info:
     whole = snapshot if manifest.is_encoded and manifest.segments else Catalogue.beside(snapshot)
     columns = []
     for name in whole.metadata_columns:
-        counts = whole.metadata_counts(name)
+        counts = Counter(dict.fromkeys(whole.metadata_counts(name), 0))
+        counts.update(counted.metadata_counts(name))
         commonest = dict(counts.most_common(_MOST_VALUES))
         columns.append(ColumnInfo(name=name, distinct=len(counts), values=commonest))
-    passages = text_of(snapshot).passages(["number", "tokens", "usages", "digest"])
-    lacking_text = passages["number"].filter(passages["digest"].is_null())
+    passages = text_of(snapshot).passages(["number", "tokens", "is_listed", "digest"])
+    lacks_text = pc.and_not(passages["digest"].is_null(), passages["is_listed"])
+    lacking_text = passages["number"].filter(lacks_text)
     return Info(
         usages=len(snapshot),
         labelled=snapshot.labelled,

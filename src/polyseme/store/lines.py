@@ -1,18 +1,19 @@
 """Usages with and without vectors as the rows of one snapshot, and the sentences around them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.store.manifest import FORMAT
-from polyseme.store.migration import OlderSegment
+from polyseme.store.manifest import FORMAT, Segment
+from polyseme.store.migration import rows_in_context
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
-from polyseme.store.tables import TAGS, hashed, places_in
-from polyseme.store.text import NO_ROW, Text, stored_rows, text_of
-from polyseme.types import Rows
+from polyseme.store.tables import TAGS, hashed, places_in, read_table
+from polyseme.store.text import NO_ROW, SENTENCE, Text, place_keys, stored_rows, text_of
+from polyseme.types import Mask, Rows
 
 
 class Surroundings(NamedTuple):
@@ -112,47 +113,64 @@ def may_lack_vectors(snapshot: Snapshot, forms: Sequence[str]) -> bool:
 
 def surroundings(snapshot: Snapshot, rows: Rows, count: int) -> list[Surroundings | None]:
     """Return up to `count` sentences on each side of each row, or None if the store lacks them."""
-    text = text_of(snapshot)
     if snapshot.manifest.format == FORMAT:
-        numbers, positions = map(np.asarray, snapshot.table(rows, ["number", "position"]).columns)
-        return _around(text.holding(numbers), numbers, positions, count)
-
+        return _in_volumes(text_of(snapshot), snapshot.table(rows, SENTENCE), count)
     distinct, places = np.unique(rows, return_inverse=True)
     found: list[Surroundings | None] = []
     for segment, within in snapshot.split(distinct):
-        volume = text.volumes[snapshot.manifest.segments.index(segment)]
-        assert isinstance(volume, OlderSegment)
-        numbers, positions = volume.pointers
-        found += _around(Text(text.manifest, [volume]), numbers[within], positions[within], count)
+        found += _in_older_segment(snapshot.root, segment, within, count)
     return [found[place] for place in places]
 
 
-def _around(text: Text, numbers: Rows, positions: Rows, count: int) -> list[Surroundings | None]:
+def _in_volumes(text: Text, usages: pa.Table, count: int) -> list[Surroundings | None]:
+    wanted = usages["number"].to_numpy()
+    text = text.holding(wanted)
     passages = text.passages(["number", "is_listed", "digest"])
-    passage_of = text.sentences(["passage"])["passage"].to_numpy()
-    number_of = passages["number"].to_numpy()[passage_of]
-    position_of = text.sentences(["position"])["position"].to_numpy()
-    sentences = np.flatnonzero(np.isin(number_of, numbers))
-    sentences = sentences[np.lexsort([position_of[sentences], number_of[sentences]])]
-    number_of = number_of[sentences]
-    position_of = position_of[sentences]
+    passage_of, positions = map(np.asarray, text.sentences(["passage", "position"]).columns)
+    numbers = passages["number"].to_numpy()[passage_of]
+    sentences = np.flatnonzero(np.isin(numbers, wanted))
+    sentences = sentences[np.lexsort([positions[sentences], numbers[sentences]])]
+    numbers = numbers[sentences]
+    positions = positions[sentences]
 
-    own = places_in(hashed(numbers, positions), hashed(number_of, position_of))
-    runs = np.cumsum((np.diff(position_of, prepend=0) != 1) | (np.diff(number_of, prepend=0) != 0))
-    count = min(count, len(sentences))
+    own = places_in(place_keys(usages, SENTENCE), hashed(numbers, positions))
+    starts_run = (np.diff(positions, prepend=0) != 1) | (np.diff(numbers, prepend=0) != 0)
+    found = _around(own, starts_run, count, lambda rows: text.texts_of(sentences[rows]))
+    # A lone sentence may be a whole document, or all that is left of one.
+    is_whole = passages["digest"].is_valid().to_numpy() & ~passages["is_listed"].to_numpy()
+    pairs = zip(found, is_whole[passage_of[sentences[own]]], strict=True)
+    return [around if is_known or any(around) else None for around, is_known in pairs]
+
+
+def _in_older_segment(
+    root: Path, segment: Segment, rows: Rows, count: int
+) -> list[Surroundings | None]:
+    if segment.context is None:
+        return [None] * len(rows)
+    context = read_table(root, segment.context)
+
+    def texts_at(places: Rows) -> pa.ChunkedArray:
+        return read_table(root, segment.texts, ["text"], context["text"].to_numpy()[places])["text"]
+
+    own = rows_in_context(context, read_table(root, segment.usages, context.column_names, rows))
+    found = iter(_around(own[own >= 0], context["starts_run"].to_numpy(), count, texts_at))
+    return [next(found) if row >= 0 else None for row in own]
+
+
+def _around(
+    own: Rows, starts_run: Mask, count: int, texts_at: Callable[[Rows], pa.Array]
+) -> list[Surroundings]:
+    """Return the neighbours of some sentences, as far as their runs of sentences reach."""
+    runs = np.cumsum(starts_run)
+    count = min(count, len(runs))
     firsts = np.maximum(own - count, np.searchsorted(runs, runs[own], side="left"))
     ends = np.minimum(own + count + 1, np.searchsorted(runs, runs[own], side="right"))
-    is_shown = np.zeros(len(sentences), np.bool_)
+    is_shown = np.zeros(len(runs), np.bool_)
     for first, end in zip(firsts, ends, strict=True):
         is_shown[first:end] = True
     shown = np.flatnonzero(is_shown)
-    texts = text.texts_of(sentences[shown]).to_pylist()
-
-    # A lone sentence may be a whole document, or all that is left of one.
-    is_whole = passages["digest"].is_valid().to_numpy() & ~passages["is_listed"].to_numpy()
-    is_known = is_whole[passage_of[sentences[own]]] | (ends - firsts > 1)
-    bounds = zip(*np.searchsorted(shown, [firsts, own, ends]).tolist(), is_known, strict=True)
+    texts = texts_at(shown).to_pylist()
     return [
-        Surroundings(tuple(texts[first:middle]), tuple(texts[middle + 1 : end])) if known else None
-        for first, middle, end, known in bounds
+        Surroundings(tuple(texts[first:middle]), tuple(texts[middle + 1 : end]))
+        for first, middle, end in np.searchsorted(shown, [firsts, own, ends]).T.tolist()
     ]

@@ -30,6 +30,7 @@ from polyseme.store.tables import (
     overlaid,
     ranges,
     read_table,
+    renumbered,
     with_column,
     write_table,
 )
@@ -39,6 +40,7 @@ from polyseme.store.volumes import (
     INDEX,
     SENTENCES,
     TEXTS,
+    Kind,
     OpenVolume,
     Origin,
     VolumeTables,
@@ -79,20 +81,20 @@ def migrated(snapshot: Snapshot) -> Manifest:
     for segment in manifest.segments:
         own = OlderSegment(older, segment)
         volumes.append(own.tables().write(root, manifest.language))
-        numbers, positions = own.pointers
-        usages = read_table(root, segment.usages)
-        usages = usages.append_column("number", [numbers]).append_column("position", [positions])
-        part = write_table(root, "usages", usages)
-        segments.append(replace(segment, usages=part, context=None, numbers=number_range(usages)))
+        segments.append(own.migrated_segment())
+    words_read = 0
     for counted in manifest.readings:
-        volumes.append(_OlderReading(older, counted).tables().write(root, manifest.language))
+        tables = _OlderReading(older, counted).tables()
+        volumes.append(tables.write(root, manifest.language))
+        words_read += tables.passages["tokens"].to_numpy().sum()
     return replace(
         manifest,
         format=FORMAT,
         volumes=tuple(volumes),
         segments=tuple(segments),
         forms=older_spellings(snapshot),
-        is_selective=bool(segments),
+        # Format 1 counted nothing, so it can't tell that it has every word.
+        is_selective=bool(words_read > len(snapshot) or (manifest.format == 1 and segments)),
         documents_numbered=older.documents_numbered,
         sources=None,
         readings=(),
@@ -190,16 +192,17 @@ class _InMemory(OpenVolume):
     def _passages(self) -> pa.Table:
         raise NotImplementedError
 
-    def passages(self, names: Sequence[str] | None = None, coded: Sequence[str] = ()) -> pa.Table:
-        table = self._passages
-        return table.select([name for name in table.column_names if not names or name in names])
-
-    def sentences(self, names: Sequence[str] | None = None) -> pa.Table:
-        return self.tables().sentences.select(names or SENTENCES.names)
-
-    def texts(self, rows: Rows | None = None) -> pa.Array:
-        texts = self.tables().texts["text"].combine_chunks()
-        return texts if rows is None else texts.take(rows)
+    def read(
+        self,
+        kind: Kind,
+        names: Sequence[str] | None = None,
+        rows: Rows | None = None,
+        coded: Sequence[str] = (),
+    ) -> pa.Table:
+        # Many queries need only the passages, which take far less work than the rest.
+        table = self._passages if kind == "passages" else getattr(self.tables(), kind)
+        table = table.select([name for name in table.column_names if not names or name in names])
+        return table if rows is None else table.take(rows)
 
     def marks(self) -> Rows:
         return word_marks(self.tables(), self._older.snapshot.manifest.language)
@@ -245,13 +248,22 @@ class OlderSegment(_InMemory):
         self.words = read_table(self.root, segment.words)
         self.targets = frozenset()  # what it has of a running text, a reading has counted
 
-    @property
-    def pointers(self) -> tuple[Rows, Rows]:
-        """The number of each usage's document, and the position of its sentence there."""
+    def migrated_segment(self) -> Segment:
+        """Write the segment with its usages' places in this volume, and no context."""
         tables = self.tables()
         sentences = tables.sentences.take(tables.usages["sentence"])
         numbers = tables.passages["number"].take(sentences["passage"])
-        return numbers.to_numpy(), sentences["position"].to_numpy()
+        usages = read_table(self.root, self._segment.usages).append_column("number", numbers)
+        usages = usages.append_column("position", sentences["position"])
+        in_use = np.unique(usages["text"].to_numpy())
+        texts = read_table(self.root, self._segment.texts, rows=in_use)
+        return replace(
+            self._segment,
+            usages=write_table(self.root, "usages", renumbered(usages, "text", in_use)),
+            texts=write_table(self.root, "texts", texts),
+            context=None,
+            numbers=number_range(usages),
+        )
 
     def counts(self) -> pa.Table:
         """Count the usages of the files that no reading has counted."""
@@ -305,7 +317,8 @@ class OlderSegment(_InMemory):
 
     @cached_property
     def _tables(self) -> VolumeTables:
-        names = [name for name in USAGES.names if name not in _LABELS[1:]]
+        # The index has the senses that files gave, and a segment can't tell those from labels.
+        names = [name for name in USAGES.names if name not in (*_LABELS[1:], "sense")]
         usages = read_table(self.root, self._segment.usages, names, coded=["source"])
         usages = usages.append_column("passage", [self._passage_of_usage])
         sentences, sentence_of = self._sentences(usages)
@@ -328,7 +341,7 @@ class OlderSegment(_InMemory):
         is_running = ~passages["is_listed"].to_numpy()
         return VolumeTables(
             passages=with_column(passages, "digest", pa.array(whole, mask=is_running)),
-            sentences=as_schema(sentences, SENTENCES),
+            sentences=as_schema(sentences.drop_columns("source"), SENTENCES),
             texts=texts,
             usages=as_schema(usages, INDEX).append_column("word", words_of_rows(self.words)),
             counts=self.counts(),
@@ -361,7 +374,7 @@ class OlderSegment(_InMemory):
         if self._segment.context is None:
             return SENTENCES.empty_table(), rows
         context = read_table(self.root, self._segment.context)
-        own = last_not_after(context, usages, ["source", "text"], ["line", "offset"])
+        own = rows_in_context(context, usages)
         found = np.flatnonzero(own >= 0)
         own = own[found]
         passage = usages["passage"].to_numpy()[found]
@@ -377,6 +390,14 @@ class OlderSegment(_InMemory):
         passages[rows[found]] = passage
         copies = context.take(ranges(starts, starts + lengths))
         return copies.append_column("passage", [passages]), rows
+
+
+def rows_in_context(context: pa.Table, usages: pa.Table) -> Rows:
+    """Return the row of each usage's sentence in its segment's context, or -1.
+
+    A file may repeat a sentence. The usage is in the last that starts no later than it does.
+    """
+    return last_not_after(context, usages, ["source", "text"], ["line", "offset"])
 
 
 def _alone_on_its_line(lines: Rows, files: Rows) -> Mask:

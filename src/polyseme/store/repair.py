@@ -225,7 +225,7 @@ def _stage_as_unencoded(writer: Writer) -> None:
 
 
 def _stage_text_of_segments(writer: Writer) -> None:
-    """Give the usages whose volumes are lost their own sentences, until the files are read again."""
+    """Give the usages whose volumes are lost their own sentences back."""
     snapshot = writer.snapshot()
     text = text_of(snapshot)
     sentences = pa.table({"sentence": np.arange(text.first_sentences[-1])})

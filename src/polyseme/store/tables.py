@@ -106,12 +106,6 @@ def read_table(
     return table.take(rows - rows_skipped_before[group_of_row])
 
 
-def column_names(root: Path, part: Part) -> list[str]:
-    """Return the names of a table's columns."""
-    with reading(root, part) as path:
-        return list(pq.read_schema(path).names)
-
-
 @lru_cache(1 << 12)
 def unpacked_bytes(root: Path, part: Part) -> int:
     """Return about how much memory a table of texts takes."""

@@ -18,9 +18,9 @@ from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import (
     METADATA_PREFIX,
     coded_column,
-    column_names,
     concatenated,
     hashed,
+    metadata_fields,
     places_in,
     shifted,
     with_column,
@@ -35,16 +35,20 @@ from polyseme.store.volumes import (
     OpenVolume,
     Origin,
     as_shown,
+    field_names,
 )
 from polyseme.text.targets import Targets, every_word, skeleton
 from polyseme.text.words import fold_word, tokens
 from polyseme.types import Digests, Mask, Rows
 
-PLACE = ("number", "position", "line", "start", "end")  # by which a usage is known in its segment
+SENTENCE = ("number", "position")  # by which a segment's usage knows its sentence
+PLACE = (*SENTENCE, "line", "start", "end")  # by which a usage is known in its segment
 NO_ROW = -1  # in the index for a phrase, and in the segments for a usage without a vector
 
 _WORD = pa.field("word", pa.dictionary(pa.int32(), pa.string()))
 _FOUND = pa.schema([*INDEX, ("row", pa.int64()), _WORD])
+_NO_USAGES = _FOUND.empty_table()
+_NO_ROWS = np.empty(0, np.int64)
 _ROWS_AT_ONCE = 1 << 21
 _PHRASES_KEPT = 4096
 
@@ -85,15 +89,11 @@ class Text:
         """Return the volumes that may have one of these documents."""
         return self.only([may_hold(own.volume.numbers, numbers) for own in self.volumes])
 
-    def unencoded(self) -> "Text":
-        """Return the volumes in which some word may lack a vector."""
-        return self.only([not own.volume.is_encoded for own in self.volumes])
-
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The words of the index and their rows. A form that targets gave to a word is that."""
         words = [pa.array([], pa.string())]
-        ends = [np.empty(0, np.int64)]
+        ends = [_NO_ROWS]
         for volume, first in zip(self.volumes, self.first_rows, strict=False):
             words += volume.words["word"].chunks
             ends.append(volume.words["end"].to_numpy() + first)
@@ -127,17 +127,9 @@ class Text:
     @cached_property
     def metadata_columns(self) -> list[str]:
         """The names of the columns of metadata, in order of appearance."""
-        names: list[str] = []
-        for own in self.volumes:
-            is_stored = self.manifest.format == FORMAT
-            names += (
-                column_names(own.root, own.volume.passages)
-                if is_stored
-                else own.passages().schema.names
-            )
-        fields = (name.removeprefix(GIVEN) for name in names)
-        own_fields = (name for name in fields if name.startswith(METADATA_PREFIX))
-        return list(dict.fromkeys(name.removeprefix(METADATA_PREFIX) for name in own_fields))
+        headers = (volume.read("passages", rows=_NO_ROWS) for volume in self.volumes)
+        fields = metadata_fields(field_names(*headers))
+        return [name.removeprefix(METADATA_PREFIX) for name in fields]
 
     def passages(self, names: Sequence[str]) -> pa.Table:
         """Return these fields of all passages, as metadata tables have corrected them."""
@@ -209,8 +201,7 @@ class Text:
         spelt = pa.array(words, pa.string())
         tables = [self.usages_at(rows, pa.DictionaryArray.from_arrays(owners.astype("i4"), spelt))]
         for number, word in enumerate(words if phrases else ()):
-            if forms := self.phrases_of(word):
-                found = self._search(word, forms)
+            if len(found := self.unindexed(word)):
                 codes = np.full(len(found), number, np.int32)
                 tables.append(
                     with_column(found, "word", pa.DictionaryArray.from_arrays(codes, spelt))
@@ -231,7 +222,7 @@ class Text:
 
     def usages_in(self, sentences: Rows) -> pa.Table:
         """Return all that the index has in these sentences."""
-        rows = [np.empty(0, np.int64)]
+        rows = [_NO_ROWS]
         for number, places in _by_volume(self.first_sentences, sentences):
             indexed = self.volumes[number].usages(names=["sentence"])["sentence"].to_numpy()
             is_wanted = np.isin(indexed, sentences[places] - self.first_sentences[number])
@@ -240,11 +231,10 @@ class Text:
 
     def having(self, name: Literal["id", "sense"], first_volume: int = 0) -> pa.Table:
         """Return the usages that their files gave an id, or a sense."""
-        rows = [np.empty(0, np.int64)]
+        rows = [_NO_ROWS]
         for volume, first in list(zip(self.volumes, self.first_rows, strict=False))[first_volume:]:
-            if name in column_names(volume.root, volume.volume.usages):
-                has_it = volume.usages(names=["sentence", name])[name].is_valid().to_numpy()
-                rows.append(first + np.flatnonzero(has_it))
+            for column in volume.read("usages", [name]).columns:  # an empty one is not stored
+                rows.append(first + np.flatnonzero(column.is_valid().to_numpy()))
         return self.usages_at(np.concatenate(rows))
 
     @cached_property
@@ -298,33 +288,33 @@ class Text:
 
     def phrases_of(self, word: str) -> tuple[str, ...]:
         """Return those forms of a word that no index has, such as `new york`, `u.s.` or `1984`."""
-        language = self.manifest.language
-        forms = self._forms_of_word.get(word, [])
-        if word not in self._indexed:
-            forms = [word, *forms]
-        return tuple(
-            form
-            for form in forms
-            if form not in self._indexed
-            and [span for span, _ in every_word(form, language)] != [(0, len(form))]
-            and tokens(form, language)
-        )
+        return tuple(filter(self._is_phrase, [word, *self._forms_of_word.get(word, ())]))
 
     def find_ids(self, ids: Sequence[str]) -> pa.Table:
         """Return the usages that have one of these ids, in any corpus."""
         wanted = WantedIds(ids)
-        found = [self._at_places(wanted)] if wanted.spans else [_FOUND.empty_table()]
+        found = [self._at_places(wanted)] if wanted.spans else [_NO_USAGES]
         for volume, first in zip(self.volumes, self.first_rows, strict=False):
-            if volume.volume.given_ids:
-                has_id = pc.is_in(volume.usages(names=["sentence", "id"])["id"], wanted.names)
-                found.append(self.usages_at(first + np.flatnonzero(has_id.to_numpy())))
+            for given in volume.read("usages", ["id"]).columns:
+                has_id = pc.is_in(given, wanted.names).to_numpy()
+                found.append(self.usages_at(first + np.flatnonzero(has_id)))
         usages = pa.concat_tables(found)
         return usages.filter(pc.is_in(self.ids(usages), wanted.names))
 
     def count(self, word: str) -> int:
         """Return how many usages a word or a phrase has."""
-        phrases = self.phrases_of(word)
-        return self.vocabulary.counts[word] + (len(self._search(word, phrases)) if phrases else 0)
+        return self.vocabulary.counts[word] + len(self.unindexed(word))
+
+    def unindexed(self, word: str) -> pa.Table:
+        """Return those usages of a word or a phrase that only a search of the text finds."""
+        forms = self.phrases_of(word)
+        return self._search(word, forms) if forms else _NO_USAGES
+
+    def has_form(self, form: str) -> bool:
+        """Say whether the text has this very spelling, whichever word that counts as."""
+        return form in self._indexed or (
+            self._is_phrase(form) and len(self._search(form, (form,))) > 0
+        )
 
     @cached_property
     def _forms_of_word(self) -> dict[str, list[str]]:
@@ -349,13 +339,24 @@ class Text:
             words.setdefault(key, []).append(self.manifest.forms.get(word, word))
         return words
 
+    def _is_phrase(self, form: str) -> bool:
+        if form in self._indexed:
+            return False
+        language = self.manifest.language
+        spans = [span for span, _ in every_word(form, language)]
+        return spans != [(0, len(form))] and bool(tokens(form, language))
+
     def _searched(self, word: str, forms: tuple[str, ...]) -> pa.Table:
         """Look for phrases in the running text."""
         language = self.manifest.language
         candidates = [self._sentences_that_may_have(form) for form in forms]
         sentences = np.unique(np.concatenate(candidates))
-        is_listed = self.passages(["is_listed"])["is_listed"].to_numpy()
-        sentences = sentences[~is_listed[self.passages_of(sentences)]]
+        if not len(sentences):
+            return _NO_USAGES
+        # Where text is missing, the index and the counts have all that is known of a phrase.
+        is_running = np.repeat([own.has_text for own in self.volumes], np.diff(self.first_passages))
+        is_running &= ~self.passages(["is_listed"])["is_listed"].to_numpy()
+        sentences = sentences[is_running[self.passages_of(sentences)]]
         find = partial(Targets(dict.fromkeys(forms, ()), language).find, language=language)
         found = []
         for sentence, text in zip(
@@ -393,7 +394,7 @@ class Text:
                 has_it = pc.match_substring(volume.texts(), longest, ignore_case=True)
                 is_candidate = np.asarray(has_it.take(sentences["text"]), np.bool_)
                 found.append(first + np.flatnonzero(is_candidate & is_unindexed))
-        return np.concatenate([np.empty(0, np.int64), *found])
+        return np.concatenate([_NO_ROWS, *found])
 
     def _at_places(self, wanted: WantedIds) -> pa.Table:
         """Return usages at the places that derived ids name, and perhaps a few others."""
@@ -419,7 +420,7 @@ class Text:
                 (row, start - offset, end - offset) for _, offset, row in sentences[first:last]
             ]
         if not spans:
-            return _FOUND.empty_table()
+            return _NO_USAGES
         sentences_named = np.array([row for row, _, _ in spans])
         texts = self.texts_of(sentences_named).to_pylist()
         language = self.manifest.language
@@ -428,7 +429,7 @@ class Text:
             for text, (_, start, end) in zip(texts, spans, strict=True)
         )
         phrases = {self.manifest.forms.get(form, form) for form in written if self.phrases_of(form)}
-        found = [self._search(word, self.phrases_of(word)) for word in phrases]
+        found = list(map(self.unindexed, phrases))
         found.append(self.usages_in(sentences_named))
         usages = pa.concat_tables(found)
         return usages.filter(usages["id"].is_null())

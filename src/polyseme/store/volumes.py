@@ -15,7 +15,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
 import numpy as np
@@ -93,6 +93,8 @@ COUNTS = pa.schema(
     ]
 )
 MARKS = ("capitals", "shorter", "lemmas")  # the columns of `word_marks`
+
+Kind = Literal["passages", "sentences", "texts", "words", "usages", "counts", "targets"]
 
 _VOTES = np.array([1, 2, 3])  # the quartiles of a file's usages
 
@@ -227,45 +229,54 @@ class OpenVolume:
         self.volume = volume
         self.has_text = volume.counts is None  # all of it
 
+    def read(
+        self,
+        kind: Kind,
+        names: Sequence[str] | None = None,
+        rows: Rows | None = None,
+        coded: Sequence[str] = (),
+    ) -> pa.Table:
+        """Read a table as it is stored: all its columns, or those of these that it has."""
+        return read_table(self.root, getattr(self.volume, kind), names, rows, coded)
+
     def passages(self, names: Sequence[str] | None = None, coded: Sequence[str] = ()) -> pa.Table:
-        """Read the passages as they are stored: all their columns, or those of these that exist."""
-        return read_table(self.root, self.volume.passages, names, coded=coded)
+        """Read these columns of all passages."""
+        return self.read("passages", names, coded=coded)
 
     def sentences(self, names: Sequence[str] | None = None) -> pa.Table:
         """Read these columns of all sentences."""
-        return read_table(self.root, self.volume.sentences, names)
+        return self.read("sentences", names)
 
     def texts(self, rows: Rows | None = None) -> pa.Array:
         """Read these texts, or all."""
-        return read_table(self.root, self.volume.texts, rows=rows)["text"].combine_chunks()
+        return self.read("texts", rows=rows)["text"].combine_chunks()
 
     @cached_property
     def words(self) -> pa.Table:
         """Each `word`, and the `end` of its rows in the index."""
-        return read_table(self.root, self.volume.words, ["word", "end"])
+        return self.read("words", ["word", "end"])
 
     def marks(self) -> Rows:
         """Read what `word_marks` gave."""
-        return np.array(read_table(self.root, self.volume.words, MARKS).columns, np.int64)
+        return np.array(self.read("words", MARKS).columns, np.int64)
 
     def usages(self, rows: Rows | None = None, names: Sequence[str] = INDEX.names) -> pa.Table:
         """Read these columns of the index, which include `sentence`."""
-        stored = [name for name in names if name != "end"] + ["length"] * ("end" in names)
-        table = read_table(self.root, self.volume.usages, stored, rows)
+        table = self.read("usages", [*names, "length"] if "end" in names else names, rows)
         if "length" in table.column_names:
             table = table.append_column("end", pc.add(table["start"], table["length"]))
         return as_schema(table, pa.schema(INDEX.field(name) for name in names))
 
     def counts(self) -> pa.Table | None:
         """Read the counts of words, if the volume lacks some of its text."""
-        return self.volume.counts and read_table(self.root, self.volume.counts)
+        return None if self.has_text else self.read("counts")
 
     @cached_property
     def targets(self) -> frozenset[str] | None:
         """The only words that were counted, if not all."""
         if self.volume.targets is None:
             return None
-        return frozenset(read_table(self.root, self.volume.targets)["word"].to_pylist())
+        return frozenset(self.read("targets")["word"].to_pylist())
 
     def tables(self) -> VolumeTables:
         """Read everything."""
