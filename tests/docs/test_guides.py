@@ -37,7 +37,7 @@ def test_the_format_names_every_key_of_the_manifest():
 
 def test_the_format_names_every_column_of_a_volume(tmp_path):
     store = Store.create(tmp_path / "store", progress=False)
-    row = {"id": "u1", "text": "She [gave] it [up].", "word": "give up", "pos": "v", "sense": "1"}
+    row = {"id": "u1", "text": "She gave it up.", "spans": "4-8,12-14", "pos": "v", "sense": "1"}
     store.index([row], text_only=True)
     stated = section("reference/store-format.md", "Volumes")
     contents = dict(re.findall(r"^\| (\w+) \| (.*)", stated, re.MULTILINE))
