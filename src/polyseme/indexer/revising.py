@@ -91,6 +91,9 @@ class Revision:
         self._is_incomplete = self._of_documents(
             going, [own.digest is None for own in going], self.old
         )
+        # An older store can't tell a file's senses from labels, so the same file overrules none.
+        keeps_senses = [own.marks is None and own.file.is_unchanged for own in going]
+        self._keeps_senses = self._is_incomplete | self._of_documents(going, keeps_senses, self.old)
         if len(self.old) and coming:
             self._find_sentences()
         self.passages = self._with_inherited_fields()
@@ -119,6 +122,9 @@ class Revision:
             )
             differs = pc.not_equal(was, now).fill_null(True)
             is_corrected |= np.asarray(pc.and_(pc.and_(differs, was.is_valid()), given.is_null()))
+        # An older store can only guess whose are the sentences around a usage.
+        is_borne_out = np.isin(passages["old"], passages["old"].filter(~is_corrected))
+        is_corrected &= ~(is_borne_out & before["digest"].is_null().to_numpy())
         numbers = set(before["number"].filter(is_corrected).to_pylist())
         numbers.update(self._comparison.sentence_numbers[self.old[~is_found]].tolist())
 
@@ -213,7 +219,14 @@ class Revision:
             ([old.file.order for old in going], [new.file.order for new in coming]),
         )
         before, after = (self._sides(rows) for rows in (self.old, candidates))
-        is_free = np.ones(len(candidates), np.bool_)
+        # An incomplete document may have a sentence twice, but its own file says where it is.
+        has_place = (before["line"].to_numpy() + before["offset"].to_numpy()) > 0
+        left = np.flatnonzero(self._is_incomplete & has_place)
+        found = last_not_after(
+            after, before.take(left), ["corpus", "source", "digest"], _ANCHOR[1:]
+        )
+        self.new[left] = np.append(candidates, -1)[found]
+        is_free = ~np.isin(candidates, self.new)
         for of_going, of_coming in rounds:
             before = overlaid(
                 before, pa.table({"family": self._of_documents(going, of_going, self.old)})
@@ -221,14 +234,6 @@ class Revision:
             after = overlaid(
                 after, pa.table({"family": self._of_documents(coming, of_coming, candidates)})
             )
-            # An incomplete document may have a sentence twice, but its own file says where it is.
-            has_place = (before["line"].to_numpy() + before["offset"].to_numpy()) > 0
-            left = np.flatnonzero((self.new < 0) & self._is_incomplete & has_place)
-            found = last_not_after(
-                after, before.take(left), ["family", "source", "digest"], _ANCHOR[1:]
-            )
-            self.new[left] = np.append(candidates, -1)[found]
-            is_free[found[found >= 0]] = False
             # Of several equal sentences, the one with the same neighbours is meant.
             for names in (["earlier", "later"], _ANCHOR[1:], ["earlier"], ["later"], []):
                 left = np.flatnonzero(self.new < 0)
@@ -246,7 +251,7 @@ class Revision:
 
     def _sides(self, rows: Rows) -> pa.Table:
         """Return the places and digests of sentences, and the digests of their neighbours."""
-        table = self._text.fields(pa.table({"sentence": rows}), [*_ANCHOR, "digest"])
+        table = self._text.fields(pa.table({"sentence": rows}), [*_ANCHOR, "digest", "corpus"])
         digests = table["digest"].to_numpy()
         numbers = self._comparison.sentence_numbers[rows]
         for name, step in (("earlier", 1), ("later", -1)):
@@ -325,12 +330,13 @@ class _Mover:
         ]
         has_other_vector = np.asarray(pc.not_equal(*vectors).fill_null(False))
         is_spoilt = (has_other_word & ~is_ours) | has_other_vector
-        has_other_sense = _differ(now["sense"], was["sense"]) & ~is_incomplete
+        has_other_sense = _differ(now["sense"], was["sense"]) & ~revision._keeps_senses[places]
         has_other_sense &= now["row"].is_valid().to_numpy()
         returns = is_spoilt & now["row"].is_valid().to_numpy() & ~has_other_sense
         self.carried.relabelled += self._labels(found[returns])
         self._lose(found[is_spoilt])
         is_overwritten = has_other_sense & _differ(stored["sense"], was["sense"]) & ~is_spoilt
+        is_overwritten &= _differ(stored["sense"], now["sense"])
         self.carried.lost_labels += self._labels(found[is_overwritten])
 
         lines_down = pc.coalesce(now["lines_down"], was["lines_down"], 0)

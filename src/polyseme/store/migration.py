@@ -294,7 +294,7 @@ class OlderSegment(_InMemory):
         files, file_of = distinct_rows(usages.select(_DOCUMENT[:2]))
         pairs = zip(*files.to_pydict().values(), strict=True)
         is_counted = np.array([pair in self._older.counted for pair in pairs])[file_of]
-        is_listed = _alone_on_its_line(usages["line"].to_numpy(), file_of) & ~is_counted
+        is_listed = _look_listed(usages, file_of) & ~is_counted
 
         keys = usages.drop_columns(["line", "id"])
         keys = keys.append_column("row", [np.where(is_listed, np.arange(len(usages)), -1)])
@@ -304,13 +304,14 @@ class OlderSegment(_InMemory):
         if segment.metadata:
             metadata = read_table(self.root, segment.metadata).take(passages["metadata"])
             passages = overlaid(passages, metadata)
-        passages = with_column(passages, "id", pc.if_else(is_listed[firsts], passages["id"], None))
         others = {
             "is_listed": is_listed[firsts],
             "tokens": pa.array(np.zeros(len(firsts), np.int64), mask=~is_counted[firsts]),
             "usages": sizes,
         }
         passages = as_passages(self._older.completed(overlaid(passages, pa.table(others))))
+        ids = pc.if_else(passages["is_listed"], passages["id"], None)
+        passages = with_column(passages, "id", ids)
         # The usages of an export are named after their own files.
         sources = pc.coalesce(sources_named_by(passages["id"]), passages["source"])
         return with_column(passages, "source", sources), passage_of
@@ -400,11 +401,14 @@ def rows_in_context(context: pa.Table, usages: pa.Table) -> Rows:
     return last_not_after(context, usages, ["source", "text"], ["line", "offset"])
 
 
-def _alone_on_its_line(lines: Rows, files: Rows) -> Mask:
-    if not lines.any():  # as in raw text
-        return np.zeros(len(lines), np.bool_)
-    _, line_of, sizes = np.unique(hashed(files, lines), return_inverse=True, return_counts=True)
-    return np.asarray((sizes[line_of] == 1) & (lines > 0))
+def _look_listed(usages: pa.Table, files: Rows) -> Mask:
+    """Mark the usages that have an id or a line to themselves, as no word of running text has."""
+    lines = usages["line"].to_numpy()
+    is_listed = np.array(usages["id"].is_valid(), np.bool_)
+    if lines.any():
+        _, line_of, sizes = np.unique(hashed(files, lines), return_inverse=True, return_counts=True)
+        is_listed |= (sizes[line_of] == 1) & (lines > 0)
+    return is_listed
 
 
 def older_spellings(snapshot: Snapshot) -> dict[str, str]:
