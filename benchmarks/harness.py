@@ -7,9 +7,13 @@ import platform
 import re
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 # Places in the data folder.
 WORDNET = "wordnet3.0"
@@ -72,15 +76,27 @@ def pick(result, view, metric="euclidean"):
 
 
 def measure(*python_arguments):
-    """Run Python in a process of its own, and return its cost."""
+    """Run Python in a process of its own, and return its cost, with that of any helpers."""
     command = [sys.executable, *map(str, python_arguments)]
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    sums = [0]
+    threading.Thread(target=_watch_memory, args=(process.pid, sums), daemon=True).start()
     _, status, resources = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {command}")
-    peak_bytes = resources.ru_maxrss * 1024  # Linux counts in KiB
+    peak_bytes = max(resources.ru_maxrss * 1024, *sums)  # Linux counts in KiB
     return Cost(time.perf_counter() - start, peak_bytes / 1e9)
+
+
+def _watch_memory(pid, sums):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while True:
+            family = [parent, *parent.children(recursive=True)]
+            with suppress(psutil.NoSuchProcess):  # a helper has just ended
+                sums.append(sum(process.memory_info().rss for process in family))
+            time.sleep(0.25)
 
 
 def measure_command(*words):

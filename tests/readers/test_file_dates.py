@@ -12,6 +12,7 @@ DATES = {
         *("1850/pg1207.txt", "c1850.txt", "1850-37.txt", "1850/part/a.txt", "book_1850.txt"),
         *("11_1850_taylor.txt", "11-1850-taylor.txt", "vol_11_1850.txt", "no. 11-1850.txt"),
         *("13-1850.txt", "pg11-a-1850.txt", "fic_1850_190403.txt", "a11-1850.txt"),
+        *("Session 06 - 1850/PAK_06_1850.txt", "Session 25 - 1850/MAR_25_1850.txt"),
     ],
     "1856": ["1850/1856.txt"],
     "-44": ["44 BC.txt"],

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from dask.system import CPU_COUNT
 
 from polyseme.errors import InputError, option
 from polyseme.files import sync
@@ -23,7 +24,7 @@ from polyseme.readers.corpora.usage_files import has_vector_column
 from polyseme.readers.records import Dialect, Items, Kind, Record, Skip, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
-from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
+from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor, ProcessExecutor
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import FULL, Volume
@@ -37,6 +38,8 @@ log = logging.getLogger(__name__)
 BATCH_BYTES = 7_000_000
 # Parsing holds Python's lock. One thread parses while the other works on columns.
 _READING_THREADS = 2
+_BYTES_PER_PROCESS = 12_000_000  # which repay the second that one takes to start
+_MOST_PROCESSES = 6  # of 400 MB each
 _RECORDS_PER_HEARTBEAT = 1000
 
 Draft = tuple[Volume, Path | None]  # with the array of the vectors that came with it
@@ -53,14 +56,15 @@ def read_files(
     """Read files into drafts. One that turns out to be unreadable is kept as it is stored."""
     sources = {file.order: file.source for file in files if file.source}
     paths = [source.path.absolute() for source in sources.values()]
-    on_workers = isinstance(executor, ClusterExecutor) and executor.sees(paths)
+    size = sum(path.stat().st_size for path in paths)
+    if not (isinstance(executor, ClusterExecutor) and executor.sees(paths)):
+        processes = min(CPU_COUNT, _MOST_PROCESSES, len(paths), size // _BYTES_PER_PROCESS)
+        executor = ProcessExecutor(processes) if processes > 1 else LocalExecutor(_READING_THREADS)
+    on_workers = not isinstance(executor, LocalExecutor)
     batches = _in_batches(sources, for_workers=on_workers)
     by_order = {file.order: file for file in files}
     drafts = []
-    with (
-        closing(LocalExecutor(_READING_THREADS)) as threads,
-        progress.bar("Reading", sum(batch.bytes for batch in batches)) as advance,
-    ):
+    with closing(executor), progress.bar("Reading", size) as advance:
 
         def heartbeat() -> None:
             checkpoint()
@@ -80,7 +84,7 @@ def read_files(
             task = reader.read if on_workers else partial(reader.read, heartbeat=heartbeat)
             # All tasks must agree on the length of a vector, so they wait until one is known.
             count = len(batches) if manifest.encoder.axes else 1
-            results = (executor if on_workers else threads).map(task, batches[:count])
+            results = executor.map(task, batches[:count])
             for batch, result in zip(batches[:count], results, strict=True):
                 result.report(skips)
                 drafts += result.drafts

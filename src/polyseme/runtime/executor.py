@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -94,6 +95,35 @@ class LocalExecutor(Executor):
         window = 2 * self._threads - 1
         with _LocalThreads(self._threads) as threads:
             yield from _ordered_map(threads.submit, chain(first_calls, calls), lambda: window)
+
+
+class ProcessExecutor(Executor):
+    """Processes of this machine, for work that holds Python's lock.
+
+    Unlike a Dask cluster's, they open no socket and need no `__main__` guard.
+    """
+
+    def __init__(self, processes: int) -> None:
+        super().__init__()
+        self._processes = processes
+
+    def _run(self, calls: Iterator[Call]) -> Generator[Any, None, None]:
+        from loky import BrokenProcessPool, ProcessPoolExecutor
+
+        pool = ProcessPoolExecutor(self._processes, initializer=_follow, initargs=(os.getpid(),))
+
+        def submit(call: Call) -> Wait:
+            return partial(_result_of, pool.submit(_call_on_worker, call, spelling.get()))
+
+        try:
+            yield from _ordered_map(submit, calls, lambda: 2 * self._processes)
+        except BrokenProcessPool as error:
+            raise PolysemeError(
+                "A helper process has ended, perhaps for lack of memory. What was committed is "
+                "intact: run the command again."
+            ) from error
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
 class ClusterExecutor(Executor):
@@ -311,6 +341,20 @@ def _local_cluster(workers: int) -> Iterator[str]:
 def _ignore_interrupts() -> None:
     """Leave Ctrl-C to the main process, which stops its workers without a traceback."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end if that is killed, so as to write nothing after it."""
+
+    def watch() -> None:
+        while psutil.pid_exists(parent):
+            time.sleep(POLL_SECONDS)
+        os._exit(1)
+
+    import psutil
+
+    _ignore_interrupts()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _file_sizes(paths: Sequence[Path]) -> list[int | None]:

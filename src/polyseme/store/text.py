@@ -287,7 +287,7 @@ class Text:
             yield batch
 
     def phrases_of(self, word: str) -> tuple[str, ...]:
-        """Return those forms of a word that no index has, such as `new york`, `u.s.` or `1984`."""
+        """Return those forms of a word to search for, such as `new york`, `u.s.` or `1984`."""
         return tuple(filter(self._is_phrase, [word, *self._forms_of_word.get(word, ())]))
 
     def find_ids(self, ids: Sequence[str]) -> pa.Table:
@@ -340,11 +340,18 @@ class Text:
         return words
 
     def _is_phrase(self, form: str) -> bool:
-        if form in self._indexed:
+        if form.isascii() and form.isalpha():
             return False
         language = self.manifest.language
         spans = [span for span, _ in every_word(form, language)]
-        return spans != [(0, len(form))] and bool(tokens(form, language))
+        if spans == [(0, len(form))] or not tokens(form, language):
+            return False
+        # The index has a phrase where a file gave it, but not where Polyseme found the words.
+        return form not in self._indexed or bool(self._is_raw.any())
+
+    @cached_property
+    def _is_raw(self) -> Mask:
+        return np.asarray(self.sentences(["is_raw"])["is_raw"].to_numpy())
 
     def _searched(self, word: str, forms: tuple[str, ...]) -> pa.Table:
         """Look for phrases in the running text."""
@@ -357,6 +364,8 @@ class Text:
         is_running = np.repeat([own.has_text for own in self.volumes], np.diff(self.first_passages))
         is_running &= ~self.passages(["is_listed"])["is_listed"].to_numpy()
         sentences = sentences[is_running[self.passages_of(sentences)]]
+        if any(form in self._indexed for form in forms):
+            sentences = sentences[self._is_raw[sentences]]
         find = partial(Targets(dict.fromkeys(forms, ()), language).find, language=language)
         found = []
         for sentence, text in zip(

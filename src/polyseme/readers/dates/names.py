@@ -229,10 +229,14 @@ def _find_by_rules(path: Path, name: str, order: DateOrder | None) -> tuple[str 
     if is_number_in_year and abs(int(stem) - int(own_folder)) > _MOST_YEARS_FROM_FOLDER:
         return own_folder, BY_FOLDER  # 1850/1001.txt is not of 1001
     parts = PurePosixPath(name).parts
+    numbers = _NUMBER.findall(parts[-1])  # if they are no date here, they are none in a folder
     if date := _date_of_name(parts[-1], path.parent, order):
+        # What the folder has beside a bare year is no month or day, as in `Session 06 - 1951`.
+        is_as_folder = len(numbers) > 1 and numbers == _NUMBER.findall(own_folder)
+        if is_as_folder and _date_of_name(own_folder, path.parents[1], order) == date[:4]:
+            return date[:4], BY_FILE
         return date, BY_FILE
 
-    numbers = _NUMBER.findall(parts[-1])  # which were no dates there, and are none in a folder
     folders = parts[-2::-1] or ([own_folder] if is_year_folder else [])
     for depth, (folder, above) in enumerate(zip(folders, path.parents[1:], strict=False)):
         if folder not in numbers and (date := _date_of_name(folder, above, order)):
