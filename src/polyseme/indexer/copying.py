@@ -5,20 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import structs
 
+from polyseme.indexer.choosing import Choice
 from polyseme.indexer.drafts import DOCUMENT_BITS
+from polyseme.indexer.encoding import EncodeJob
+from polyseme.indexer.files import File, Standing
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.reading import Draft
+from polyseme.results.store import EncodeResult
 from polyseme.store.lines import unencoded
 from polyseme.store.set_aside import LabelRow
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import coded_column, overlaid, with_column
-from polyseme.store.text import text_of
+from polyseme.store.tables import coded_column, joined_keys, places_in, with_column
+from polyseme.store.text import NO_ROW, stored_rows, text_of
 from polyseme.store.volumes import Origin
 from polyseme.store.writer import Writer
 from polyseme.types import Mask
+
+_NAME = ["corpus", "id"]
 
 
 class StoreInput:
@@ -33,64 +38,88 @@ class StoreInput:
         self.snapshot = snapshot
         self._corpus = corpus
         self._text = text_of(snapshot)
-        self._own_origins = list(self._text.sizes_by_origin())
+        self._origin_of = coded_column(self._text.passages(["origin"])["origin"])
         self.origins = [
-            structs.replace(origin, corpus=corpus or origin.corpus) for origin in self._own_origins
+            structs.replace(origin, corpus=corpus or origin.corpus, nearby="")
+            for origin in map(Origin.parse, self._origin_of.dictionary.to_pylist())
         ]
 
-    @property
-    def is_selective(self) -> bool:
-        """Whether it has vectors, and others than encoding every word would give."""
-        has_phrases = any(map(self._text.phrases_of, self.snapshot.vocabulary.counts))
-        return has_phrases or (len(self.snapshot) > 0 and not self.snapshot.manifest.is_encoded)
-
-    def drafts(self, writer: Writer, first_input: int) -> Iterator[Draft]:
-        """Copy the volumes, with their documents numbered as a reading of `origins` would."""
-        inputs = {origin: first_input + n for n, origin in enumerate(self._own_origins)}
-        forms = self.snapshot.manifest.forms
-        for volume in self._text.volumes:
+    def drafts(self, writer: Writer, files: Sequence[File]) -> Iterator[Draft]:
+        """Copy the volumes, as if they had been read from `files`, which stand for `origins`."""
+        text = self._text
+        file_of = self._origin_of.indices.to_numpy()
+        # An excerpt has nothing to add to what is stored from the same bytes.
+        for place in np.unique(file_of[text.passages(["digest"])["digest"].is_null()]):
+            if files[place].is_unchanged:
+                files[place].standing = Standing.KEPT
+        orders = np.array([file.order for file in files], np.int64)[file_of]
+        for volume, rows in zip(text.volumes, text.passage_ranges(), strict=True):
             tables = volume.tables()
-            passages = tables.passages
-            origins = coded_column(passages["origin"])
-            files = np.array([inputs[Origin.parse(own)] for own in origins.dictionary.to_pylist()])
-            numbers = (
-                files[origins.indices.to_numpy()] << DOCUMENT_BITS | passages["number"].to_numpy()
-            )
+            passages = self._in_our_corpus(tables.passages)
+            numbers = orders[rows] << DOCUMENT_BITS | passages["number"].to_numpy()
             passages = with_column(passages, "number", pa.array(numbers))
             for name in ("origin", "vector"):
                 passages = with_column(passages, name, pa.nulls(len(passages), passages[name].type))
-            if self._corpus:
-                passages = overlaid(passages, pa.table({"corpus": [self._corpus] * len(passages)}))
             copy = replace(tables, passages=passages, is_encoded=False)
             yield copy.write(writer.root, writer.manifest.language), None
-        stored = writer.snapshot().vocabulary
-        forms = {form: word for form, word in forms.items() if form not in stored}
-        writer.stage(forms=forms | writer.manifest.forms)
+
+    def stage_forms_and_history(self, writer: Writer) -> None:
+        """Have forms count as they do there, and tell a new store how its text was chosen."""
+        ours = writer.manifest
+        theirs = self.snapshot.manifest
+        taken = {*writer.snapshot().vocabulary.counts, *ours.forms.values()}
+        forms = {form: word for form, word in theirs.forms.items() if form not in taken}
+        steps = tuple(step for step in theirs.history if step.command != "tag")
+        writer.stage(forms=forms | ours.forms, history=ours.history or steps)
 
     def labels(self) -> list[LabelRow]:
-        """Return the corpus, id and sense of each usage that has a label."""
+        """Return the corpus, id and sense of each usage whose sense is not what its file gave."""
         snapshot = self.snapshot
-        labels: list[LabelRow] = []
-        for segment, rows in snapshot.segments():
+        given = self._text.having("sense")
+        given_rows = stored_rows(snapshot, self._text, given)
+        rows = [given_rows[given_rows != NO_ROW]]
+        for segment, own in snapshot.segments():
             if segment.labelled:
-                table = snapshot.table(rows, ["corpus", "id", "sense"])
-                labels += table.filter(table["sense"].is_valid()).to_pylist()
-        return [{**label, "corpus": self._corpus or label["corpus"]} for label in labels]
+                rows.append(own[snapshot.table(own, ["sense"])["sense"].is_valid()])
+        labelled = np.unique(np.concatenate(rows))
+        labels = self._in_our_corpus(snapshot.table(labelled, [*_NAME, "sense"])).to_pylist()
+        of_files = dict(zip(given_rows.tolist(), given["sense"].to_pylist(), strict=True))
+        pairs = zip(labelled.tolist(), labels, strict=True)
+        return [label for row, label in pairs if label["sense"] != of_files.get(row)]
+
+    def has_encoded(self, words: Sequence[str], names: pa.Table) -> Mask:
+        """Mark those usages of some words, given by corpus and id, that have a vector there."""
+        rows, _ = self.snapshot.vocabulary.runs([words]).rows()
+        encoded = self._in_our_corpus(self.snapshot.table(rows, _NAME))
+        return places_in(joined_keys(names, _NAME), joined_keys(encoded, _NAME)) >= 0
+
+    def _in_our_corpus(self, table: pa.Table) -> pa.Table:
+        if self._corpus is None:
+            return table
+        return with_column(table, "corpus", pa.repeat(self._corpus, len(table)))
 
 
-def plan_as_in(stores: Sequence[StoreInput], writer: Writer, scope: Mask) -> Plan:
-    """Plan the usages that have vectors in other stores, among the passages that `scope` marks."""
+def encode_as_in(stores: Sequence[StoreInput], job: EncodeJob, scope: Mask) -> EncodeResult:
+    """Encode the usages that have vectors in other stores, among the passages in `scope`."""
+    writer = job.writer
     snapshot = writer.snapshot()
     text = text_of(snapshot)
+    manifests = [store.snapshot.manifest for store in stores]
+    for theirs in manifests:
+        is_selective = writer.manifest.is_selective or theirs.is_selective
+        writer.stage(is_selective=is_selective, draw=writer.manifest.draw or theirs.draw)
+
     plan = Plan(text)
-    for store in stores:
-        theirs = store.snapshot
-        writer.stage(is_selective=theirs.manifest.is_selective, draw=theirs.manifest.draw)
-        for words in text.batches(theirs.vocabulary.counts):
-            rows, _ = theirs.vocabulary.runs([words]).rows()
-            ids = theirs.table(rows, ["id"])["id"].combine_chunks()
-            usages = text.find(words)
-            is_wanted = np.asarray(pc.is_in(text.ids(usages), ids), np.bool_)
-            is_wanted &= scope[text.passages_of(usages["sentence"].to_numpy())]
-            plan.add(unencoded(snapshot, usages.filter(is_wanted)))
-    return plan
+    encoded = {word for store in stores for word in store.snapshot.vocabulary.counts}
+    forms = writer.manifest.forms
+    for words in text.batches(encoded):
+        usages = text.find(list({forms.get(word, word) for word in words}))
+        usages = usages.filter(scope[text.passages_of(usages["sentence"].to_numpy())])
+        names = text.fields(usages, ["corpus"]).append_column("id", text.ids(usages))
+        is_wanted = np.any([store.has_encoded(words, names) for store in stores], axis=0)
+        plan.add(unencoded(snapshot, usages.filter(is_wanted)))
+    result = job.encode(plan)
+    volumes = [volume for theirs in manifests for volume in theirs.volumes]
+    if all(own.is_encoded and not own.counts for own in volumes) and not job.dry_run:
+        job.run(Choice(), scope, is_for_store=True)  # which notes that every word has its vector
+    return result

@@ -342,7 +342,10 @@ class _Staging:
         for volume in text_of(self._writer.snapshot()).volumes:
             kept.update(pc.unique(volume.sentences(["source"])["source"]).to_pylist())
 
-        columns = passages.select(["corpus", "source"]).append_column("input", [comparison.files])
+        # The files of another store have their keys already, and may share one.
+        is_read = np.array([file.source is not None for file in comparison.file_list])
+        inputs = np.where(is_read[comparison.files], comparison.files, -1)
+        columns = passages.select(["corpus", "source"]).append_column("input", [inputs])
         files, file_of = distinct_rows(columns.filter(is_own))
         keys = []
         for corpus, key, _ in zip(*files.to_pydict().values(), strict=True):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError
 from polyseme.indexer.choosing import Choice, stage_targets
-from polyseme.indexer.copying import StoreInput, plan_as_in
+from polyseme.indexer.copying import StoreInput, encode_as_in
 from polyseme.indexer.encoding import EncodeJob
 from polyseme.indexer.files import Files, Standing
 from polyseme.indexer.inputs import ReadInputs
@@ -129,10 +130,10 @@ def _read(request: Request, files: Files, job: EncodeJob) -> ReadInputs:
     drafts = read_files(
         job.writer, unread, request.selection, job.executor, job.skips, job.progress
     )
-    first_input = len(request.sources)
+    of_stores = iter(files.inputs[len(request.sources) :])
     for other in request.stores:
-        drafts += other.drafts(job.writer, first_input)
-        first_input += len(other.origins)
+        drafts += other.drafts(job.writer, list(islice(of_stores, len(other.origins))))
+        other.stage_forms_and_history(job.writer)
     return ReadInputs(job.writer, drafts, files, request.metadata, job.skips)
 
 
@@ -185,12 +186,8 @@ def _encode(
 
     if choice is None:
         result = job.encode(None)
-    elif (
-        choice.is_everything
-        and not request.sources
-        and any(own.is_selective for own in request.stores)
-    ):
-        result = job.encode(plan_as_in(request.stores, writer, scope))
+    elif choice.is_everything and request.stores and not request.sources:
+        result = encode_as_in(request.stores, job, scope)
     elif choice.words == [] and not before:
         raise InputError("The text is stored, but it holds none of the targets.")
     else:

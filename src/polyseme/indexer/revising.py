@@ -16,7 +16,6 @@ from polyseme.indexer.documents import Comparison, Document
 from polyseme.indexer.files import File, Standing
 from polyseme.store.manifest import Segment
 from polyseme.store.priorities import ranks_within
-from polyseme.store.removal import SENTENCE
 from polyseme.store.segments import with_usages
 from polyseme.store.set_aside import LABEL_FIELDS, LabelRow
 from polyseme.store.snapshot import Snapshot
@@ -34,7 +33,7 @@ from polyseme.store.tables import (
     with_column,
     with_columns,
 )
-from polyseme.store.text import may_hold, place_keys
+from polyseme.store.text import SENTENCE, may_hold, place_keys
 from polyseme.store.volumes import GIVEN, OWN_FIELDS, as_shown, field_names
 from polyseme.types import Digests, Mask, Rows
 
@@ -178,6 +177,8 @@ class Revision:
             self._text.fields(pa.table({"sentence": rows[is_found]}), ["sentence", *_ANCHOR])
             for rows in (self.old, self.new)
         )
+        shift = self._lines_down(self.old[is_found]) - self._lines_down(self.new[is_found])
+        before = with_column(before, "line", pc.add(before["line"], shift))
         is_same_file = np.asarray(pc.equal(before["source"], after["source"]), np.bool_)
         is_moved = np.logical_or.reduce([pc.not_equal(before[n], after[n]) for n in _ANCHOR])
         keeps = is_moved & ~(is_same_file & self._is_incomplete[is_found])
@@ -199,6 +200,13 @@ class Revision:
                     segment = mover.moved(places, passages, anchors)
             carried.segments.append(segment)
         return carried
+
+    def _lines_down(self, sentences: Rows) -> Rows:
+        """Return how far each listed usage is below the first of the rows that have its text."""
+        is_listed = self._text.passages(["is_listed"])["is_listed"].to_numpy()
+        usages = self._text.usages_in(sentences[is_listed[self._text.passages_of(sentences)]])
+        places = places_in(sentences, usages["sentence"].to_numpy().astype(np.int64))
+        return np.append(usages["lines_down"].to_numpy(), 0)[places]
 
     def _of_documents(self, documents: list[Document], values: list[int], rows: Rows) -> Rows:
         """Return for each of some sentences the value of its document."""

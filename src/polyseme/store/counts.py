@@ -202,11 +202,9 @@ def _searches(text: Text, is_held: Mask) -> tuple[Search, ...]:
     """Return the ways in which the held documents were counted, if they lack their text."""
     numbers = text.passages(["number"])["number"].to_numpy()
     volumes_of: dict[int, list[OpenVolume]] = {}
-    for volume, first, end in zip(
-        text.volumes, text.first_passages, text.first_passages[1:], strict=False
-    ):
+    for volume, rows in zip(text.volumes, text.passage_ranges(), strict=True):
         if not volume.has_text:
-            for number in np.unique(numbers[first:end][is_held[first:end]]).tolist():
+            for number in np.unique(numbers[rows][is_held[rows]]).tolist():
                 volumes_of.setdefault(number, []).append(volume)
     searches = []
     for volumes in set(map(tuple, volumes_of.values())):

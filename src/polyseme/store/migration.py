@@ -324,17 +324,13 @@ class OlderSegment(_InMemory):
         usages = usages.append_column("passage", [self._passage_of_usage])
         sentences, sentence_of = self._sentences(usages)
         texts = read_table(self.root, self._segment.texts, ["text"]).cast(TEXTS)
-        text_of = sentences["text"].to_numpy()
-        digests = digests_of(texts["text"].to_pylist())[text_of]
+        digests = digests_of(texts["text"].to_pylist())[sentences["text"].to_numpy()]
         is_raw = np.zeros(len(sentences), np.bool_)
         sentences = overlaid(sentences, pa.table({"digest": digests, "is_raw": is_raw}))
 
         lines_down = usages["line"].to_numpy() - sentences["line"].to_numpy()[sentence_of]
         usages = overlaid(usages, pa.table({"sentence": sentence_of, "lines_down": lines_down}))
         passages = self._passages
-        lengths = pc.utf8_length(texts["text"]).to_numpy()[text_of]
-        sizes = np.bincount(sentences["passage"].to_numpy(), lengths, len(passages))
-        passages = with_column(passages, "size", pa.array(sizes.astype(np.int64)))
         # A listed row is whole, so it can be known again in any table.
         whole = np.zeros(len(passages), np.uint64)
         spans = usages["start"].to_numpy(), usages["end"].to_numpy()
@@ -348,7 +344,7 @@ class OlderSegment(_InMemory):
             counts=self.counts(),
             targets=self.targets,
             is_encoded=True,
-        )
+        ).measured()
 
     def _sentences(self, usages: pa.Table) -> tuple[pa.Table, Rows]:
         """Return the usages' sentences and those around them, and each usage's own."""

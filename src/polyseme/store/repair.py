@@ -22,6 +22,7 @@ from polyseme.store.manifest import (
     Manifest,
     Segment,
     ViewSpec,
+    Volume,
     read_manifest,
     read_manifest_bytes,
 )
@@ -30,9 +31,17 @@ from polyseme.store.parts import Part, describe, is_out_of_reach
 from polyseme.store.set_aside import labelled_rows, set_aside_parts
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.store.tables import places_in, without_tags
-from polyseme.store.text import place_keys, text_of
+from polyseme.store.tables import (
+    concatenated,
+    overlaid,
+    places_in,
+    read_table,
+    take_or_null,
+    without_tags,
+)
+from polyseme.store.text import SENTENCE, are_among, text_of
 from polyseme.store.vectors import Transform, read_vectors, write_blocks
+from polyseme.store.volumes import GIVEN, PASSAGES, OpenVolume
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
 from polyseme.types import NO_MODEL
@@ -44,7 +53,6 @@ _REPAIR = "`polyseme verify --repair`"
 _REACH_IT = "It may be whole. Check its permissions and its drive, and verify again."
 
 _ROWS_TO_JUDGE_BY = 8
-_SENTENCE = ("number", "position")
 
 
 def verify(root: Path, progress: Progress) -> Verification:
@@ -101,13 +109,13 @@ def repair(writer: Writer, found: Verification) -> Path | None:
         if not is_lost(segment, damaged)
     )
     repaired = replace(sound, segments=segments)
-    folder = _set_aside_the_rest(writer, repaired, damaged)
     writer.manifest = repaired
     writer.migrate()
     if len(segments) < len(old.segments):
         _stage_as_unencoded(writer)
-    if len(sound.volumes) < len(old.volumes):
-        _stage_text_of_segments(writer)
+    if lost := [volume for volume in old.volumes if volume not in sound.volumes]:
+        _stage_what_is_left(writer, lost, damaged)
+    folder = _set_aside_the_rest(writer, old, repaired, damaged)
     writer.commit(grace=False)
     for path in damaged:
         if path.startswith(CACHE):
@@ -224,36 +232,64 @@ def _stage_as_unencoded(writer: Writer) -> None:
     writer.stage(volumes=tuple(replace(own, is_encoded=False) for own in writer.manifest.volumes))
 
 
-def _stage_text_of_segments(writer: Writer) -> None:
-    """Give the usages whose volumes are lost their own sentences back."""
+def _stage_what_is_left(writer: Writer, lost: list[Volume], damaged: set[str]) -> None:
+    """Stage the text without the `lost` volumes, whose encoded usages keep their own sentences."""
+    root = writer.root
+    language = writer.manifest.language
+    volumes = [_as_incomplete(OpenVolume(root, own), lost) for own in writer.manifest.volumes]
     snapshot = writer.snapshot()
-    text = text_of(snapshot)
-    sentences = pa.table({"sentence": np.arange(text.first_sentences[-1])})
-    known = place_keys(text.fields(sentences, _SENTENCE), _SENTENCE)
-    volumes = []
+    known = text_of(snapshot).of_sentences(SENTENCE)
+    readable = [read_table(root, own.passages) for own in lost if own.passages.path not in damaged]
+    salvage = _Salvage(snapshot, concatenated([PASSAGES.empty_table(), *readable]))
     for segment, rows in snapshot.segments():
-        places = place_keys(snapshot.table(rows, _SENTENCE), _SENTENCE)
-        is_orphan = places_in(places, known) < 0
+        is_orphan = ~are_among(snapshot.table(rows, SENTENCE), known)
         if is_orphan.any():
-            tables = OlderSegment(OlderStore(snapshot), segment).tables()
-            sentence_of = tables.usages["sentence"].to_numpy()
-            stays = np.bincount(sentence_of[is_orphan], minlength=len(tables.sentences)) > 0
-            passages = tables.sentences["passage"].to_numpy()[stays]
-            has_orphans = np.bincount(passages, minlength=len(tables.passages)) > 0
-            tables = tables.with_sentences(stays).with_passages(has_orphans)
-            volumes.append(tables.write(writer.root, snapshot.manifest.language))
-    writer.stage(volumes=(*snapshot.manifest.volumes, *volumes))
+            tables = OlderSegment(salvage, segment).tables()
+            tables = replace(tables, usages=tables.usages.filter(is_orphan))
+            tables = tables.with_used_sentences(np.zeros(len(tables.passages), np.bool_))
+            tables = tables.with_passages(tables.passages["size"].to_numpy() > 0)
+            volumes.append(tables.write(root, language))
+    writer.stage(volumes=tuple(volumes))
 
 
-def _set_aside_the_rest(writer: Writer, repaired: Manifest, damaged: set[str]) -> Path | None:
-    kept = {part.path for part in repaired.parts()} - damaged
-    dropped = [part for part in writer.manifest.parts() if part.path not in kept]
+class _Salvage(OlderStore):
+    """Gives the documents of a segment what the passages of lost volumes still say of them."""
+
+    def __init__(self, snapshot: Snapshot, passages: pa.Table) -> None:
+        super().__init__(snapshot)
+        given = [name for name in passages.column_names if name.startswith(GIVEN)]
+        self._passages = passages.select(["number", "is_listed", "origin", *given])
+
+    def completed(self, passages: pa.Table) -> pa.Table:
+        rows = places_in(passages["number"].to_numpy(), self._passages["number"].to_numpy())
+        return overlaid(super().completed(passages), take_or_null(self._passages, rows))
+
+
+def _as_incomplete(opened: OpenVolume, lost: list[Volume]) -> Volume:
+    """Return a volume with those documents noted as incomplete that may go on in a lost one."""
+    passages = opened.passages()
+    numbers = passages["number"].to_numpy()
+    is_near = np.any([(numbers >= own.numbers[0]) & (numbers <= own.numbers[1]) for own in lost], 0)
+    is_cut = is_near & ~passages["is_listed"].to_numpy()
+    if not is_cut.any():
+        return opened.volume
+    return opened.with_other_passages(opened.tables().as_incomplete(is_cut).passages)
+
+
+def _set_aside_the_rest(
+    writer: Writer, old: Manifest, sound: Manifest, damaged: set[str]
+) -> Path | None:
+    """Keep all that would undo the repair. What it only rewrites is needed until the commit."""
+    dropped = set(old.parts()).difference(
+        part for part in sound.parts() if part.path not in damaged
+    )
     if not dropped:
         return None
-    labelled = [
-        segment
-        for segment in writer.manifest.segments
+    rewritten = set(old.parts()).difference(dropped, writer.manifest.parts())
+    labels = [
+        label
+        for segment in old.segments
         if segment.labelled and segment.usages in dropped and segment.usages.path not in damaged
+        for label in labelled_rows(writer.root, segment)
     ]
-    rows = [labelled_rows(writer.root, segment) for segment in labelled]
-    return set_aside_parts(writer.root, dropped, [row for own in rows for row in own])
+    return set_aside_parts(writer.root, labels, moved=dropped, copied=rewritten)

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,14 +31,19 @@ def set_aside_labels(root: Path, labels: Sequence[LabelRow]) -> Path:
     return folder / _LABELS
 
 
-def set_aside_parts(root: Path, parts: Sequence[Part], labels: Sequence[LabelRow]) -> Path:
-    """Move `parts` to a new folder, with the manifest that names them, and return it."""
+def set_aside_parts(
+    root: Path, labels: Sequence[LabelRow], *, moved: Iterable[Part], copied: Iterable[Part]
+) -> Path:
+    """Put parts in a new folder, with the manifest that names them, and return it."""
     folder = _new_folder(root)
     with replacing(folder / MANIFEST) as draft:
         shutil.copyfile(root / MANIFEST, draft)
     if labels:
         _write_labels(folder, labels)
-    for part in parts:
+    for part in copied:
+        (folder / part.path).parent.mkdir(exist_ok=True)
+        sync(Path(shutil.copyfile(root / part.path, folder / part.path)))
+    for part in moved:
         if os.path.lexists(root / part.path):
             (folder / part.path).parent.mkdir(exist_ok=True)
             patiently(partial((root / part.path).rename, folder / part.path))

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import pairwise, starmap
 from typing import Literal
 
 import numpy as np
@@ -124,6 +125,10 @@ class Text:
         """The same for sentences."""
         return np.cumsum([0, *(len(volume.sentences(["is_raw"])) for volume in self.volumes)])
 
+    def passage_ranges(self) -> list[slice]:
+        """Return each volume's passages."""
+        return list(starmap(slice, pairwise(self.first_passages)))
+
     @cached_property
     def metadata_columns(self) -> list[str]:
         """The names of the columns of metadata, in order of appearance."""
@@ -189,6 +194,10 @@ class Text:
 
         return pa.table({name: field(name) for name in names})
 
+    def of_sentences(self, names: Sequence[str]) -> pa.Table:
+        """Return these fields of all sentences."""
+        return self.fields(pa.table({"sentence": np.arange(self.first_sentences[-1])}), names)
+
     def ids(self, usages: pa.Table) -> pa.ChunkedArray:
         """Return the id of each usage, given or derived."""
         return usage_ids(self.fields(usages, ["id", *DERIVED_ID]))
@@ -249,12 +258,13 @@ class Text:
         return pa.concat_tables(tables)
 
     def sizes_by_origin(self) -> Counter[Origin]:
-        """Count the characters that are stored from each file."""
+        """Count the characters that are stored from each file, in documents that have them all."""
         sizes = Counter[Origin]()
         for volume in self.volumes:
-            passages = volume.passages(["origin", "size"], coded=["origin"])
+            passages = volume.passages(["origin", "size", "digest"], coded=["origin"])
             origins = coded_column(passages["origin"])
-            sums = np.bincount(origins.indices.to_numpy(), passages["size"].to_numpy())
+            whole = passages["size"].to_numpy() * passages["digest"].is_valid().to_numpy()
+            sums = np.bincount(origins.indices.to_numpy(), whole)
             for origin, size in zip(origins.dictionary.to_pylist(), sums.tolist(), strict=False):
                 sizes[Origin.parse(origin)] += int(size)
         return sizes
@@ -407,8 +417,7 @@ class Text:
 
     def _at_places(self, wanted: WantedIds) -> pa.Table:
         """Return usages at the places that derived ids name, and perhaps a few others."""
-        everything = pa.table({"sentence": np.arange(self.first_sentences[-1])})
-        places = self.fields(everything, ["source", "line", "offset"])
+        places = self.of_sentences(["source", "line", "offset"])
         sources = pa.array(sorted({span[0] for span in wanted.spans}))
         rows = np.flatnonzero(pc.is_in(places["source"], sources).to_numpy())
         by_source: dict[str, list[tuple[int, int, int]]] = {}
@@ -423,7 +432,7 @@ class Text:
             sentences.sort()
         for source, line, start, end in wanted.spans:
             sentences = by_source.get(source, [])
-            last = bisect_right(sentences, (line, start, len(everything)))
+            last = bisect_right(sentences, (line, start, len(places)))
             first = bisect_left(sentences, sentences[last - 1][:2]) if last else 0
             spans += [
                 (row, start - offset, end - offset) for _, offset, row in sentences[first:last]
@@ -456,6 +465,21 @@ def stored_rows(snapshot: Snapshot, text: Text, usages: pa.Table) -> Rows:
     rows = rows[is_near[np.searchsorted(snapshot.offsets, rows, side="right") - 1]]
     twins = places_in(place_keys(places), place_keys(snapshot.table(rows, PLACE)))
     return np.append(rows, NO_ROW)[twins]
+
+
+def rows_of_documents(snapshot: Snapshot, numbers: Rows) -> Rows:
+    """Return the rows of these documents in the segments."""
+    found = [_NO_ROWS]
+    for segment, rows in snapshot.segments():
+        if may_hold(segment.numbers, numbers):
+            own = snapshot.table(rows, ["number"])["number"].to_numpy()
+            found.append(rows[np.isin(own, numbers)])
+    return np.concatenate(found)
+
+
+def are_among(sentences: pa.Table, others: pa.Table) -> Mask:
+    """Mark the rows that name the same sentence as one of the others."""
+    return places_in(place_keys(sentences, SENTENCE), place_keys(others, SENTENCE)) >= 0
 
 
 def place_keys(usages: pa.Table, names: Sequence[str] = PLACE) -> Digests:

@@ -181,6 +181,12 @@ class VolumeTables:
         sentences = renumbered(rest.sentences, "passage", kept)
         return replace(rest, passages=self.passages.take(kept), sentences=sentences, counts=counts)
 
+    def with_used_sentences(self, others_stay: Mask) -> Self:
+        """Return the sentences that have a usage, and those of the marked passages."""
+        stays = others_stay[self.sentences["passage"].to_numpy()]
+        stays[self.usages["sentence"].to_numpy()] = True
+        return self.with_sentences(stays).measured()
+
     def with_sentences(self, stays: Mask) -> Self:
         """Return some of the sentences, with only their texts and usages."""
         sentences = self.sentences.filter(stays)
@@ -192,6 +198,18 @@ class VolumeTables:
             texts=self.texts.take(texts),
             usages=renumbered(usages, "sentence", np.flatnonzero(stays)),
         )
+
+    def as_incomplete(self, lacks_text: Mask) -> Self:
+        """Return the volume with the marked passages noted as lacking some of their documents."""
+        digests = pc.if_else(lacks_text, None, self.passages["digest"])
+        return replace(self, passages=with_column(self.passages, "digest", digests))
+
+    def measured(self) -> Self:
+        """Return the volume with its passages' sizes worked out afresh."""
+        passage_of = self.sentences["passage"].to_numpy()
+        lengths = pc.utf8_length(self.texts["text"]).take(self.sentences["text"]).to_numpy()
+        sizes = np.bincount(passage_of, lengths, len(self.passages)).astype(np.int64)
+        return replace(self, passages=with_column(self.passages, "size", pa.array(sizes)))
 
     def write(self, root: Path, language: str) -> Volume:
         """Write the tables as new parts."""
