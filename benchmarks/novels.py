@@ -4,21 +4,9 @@ import csv
 import random
 import re
 
-from polyseme.readers.records import Dialect, Record
-from polyseme.readers.sources import find_sources
-
 NOVELS = "eltec_eng/level1"
 TABLE = "eltec_eng/ELTeC-eng_metadata.tsv"
 _PARAGRAPH = re.compile(r"<p>.*?</p>", re.DOTALL)
-
-
-def write_as_text(data, folder):
-    """Write each novel's body as raw text, a paragraph for every few sentences."""
-    folder.mkdir(parents=True)
-    for source in find_sources([data / NOVELS]):
-        sentences = [item.text for item in source.read(Dialect()) if isinstance(item, Record)]
-        paragraphs = [" ".join(sentences[at : at + 4]) for at in range(0, len(sentences), 4)]
-        (folder / f"{source.path.stem}.txt").write_text("\n\n".join(paragraphs), encoding="utf-8")
 
 
 def write_shuffled_copies(data, folder, copies):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import MODEL, exported, read_usages, usage, write_jsonl
+from support import MODEL, contents, exported, read_usages, usage, write_jsonl
 
 from polyseme import Store
 from polyseme.errors import InputError
@@ -179,6 +179,25 @@ def test_workers_read_and_their_warnings_reach_the_user(tmp_path, monkeypatch, c
         result = store.index("rows.jsonl", workers=1)
     assert (result.added, result.skipped) == (1, 1)
     assert caplog.text.count("1 span cuts a word") == 1
+
+
+def test_a_large_input_is_read_in_processes_with_the_same_result(tmp_path, monkeypatch, caplog):
+    (tmp_path / "in").mkdir()
+    for name in "abc":
+        rows = [usage(f"{name} has {n} b[anks].", vector=[1, n]) for n in range(9)]
+        write_jsonl(tmp_path / f"in/{name}.jsonl", [*rows, {"text": "No", "start": 0, "end": 9}])
+    monkeypatch.setattr(reading, "BATCH_BYTES", 1)
+    here, there = (Store.create(tmp_path / name, model="none", progress=False) for name in "xy")
+    here.index(tmp_path / "in")
+    caplog.clear()
+
+    monkeypatch.setattr(reading, "_BYTES_PER_PROCESS", 1)
+    monkeypatch.setattr(reading, "CPU_COUNT", 2)
+    monkeypatch.delattr(reading, "_Reading")  # in this process only
+    result = there.index(tmp_path / "in")
+    assert (result.added, result.skipped) == (27, 3)
+    assert caplog.text.count("9 spans cut a word") == 3
+    assert contents(there) == contents(here)
 
 
 def test_a_strict_run_stops_at_the_first_bad_record_of_all(tmp_path, tiny_volumes):

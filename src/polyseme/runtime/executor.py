@@ -347,7 +347,7 @@ def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end if that is killed, so as to write nothing after it."""
 
     def watch() -> None:
-        while psutil.pid_exists(parent):
+        while (found := psutil.Process().parent()) and found.pid == parent:
             time.sleep(POLL_SECONDS)
         os._exit(1)
 
