@@ -10,7 +10,7 @@ from msgspec import structs
 
 from polyseme.indexer.annotating import NAMES, annotate_passages, fields_from
 from polyseme.indexer.drafts import DOCUMENT_BITS
-from polyseme.indexer.files import Files, Standing
+from polyseme.indexer.files import File, Files, Standing
 from polyseme.indexer.plan import GivenVectors
 from polyseme.indexer.reading import Draft
 from polyseme.indexer.report import summarise
@@ -105,15 +105,13 @@ class ReadInputs:
 
     def stage_vectors_as_stored(self) -> None:
         """Note that the files which brought vectors need not be read again."""
-        if stamps := self._stamps:
+        stamps = {file.origin: own for file, own in self._stamps.items() if file.is_open}
+        if stamps:
             stage_origins(
-                self._writer,
-                lambda old: structs.replace(
-                    old, stamp=stamps.get((old.corpus, old.place), old.stamp)
-                ),
+                self._writer, lambda old: structs.replace(old, stamp=stamps.get(old, old.stamp))
             )
 
-    def _complete_origins(self, inputs: Rows, sizes: Rows) -> dict[tuple[str, str], str]:
+    def _complete_origins(self, inputs: Rows, sizes: Rows) -> dict[File, str]:
         """Give the files their sizes. Return the stamps that wait for their vectors."""
         totals = np.bincount(inputs, sizes, len(self._files.inputs))
         with_vectors = set(np.unique(inputs[self._has_vector]).tolist())
@@ -123,7 +121,7 @@ class ReadInputs:
             if file.source:
                 file.origin = structs.replace(origin, size=int(totals[file.order]))
             if file.order in with_vectors:
-                stamps[origin.corpus, origin.place] = origin.stamp
+                stamps[file] = origin.stamp
                 file.origin = structs.replace(file.origin, stamp="")
         return stamps
 
