@@ -1,7 +1,7 @@
-"""A released store still knows its files, and the options that they were read with.
+"""A released store still knows its files, whichever options they were read with.
 
-It keeps only digests of those options, so a change to how they are hashed would go unseen in
-any store that a test makes afresh.
+It keeps only digests of their paths and bytes, so a change to how those are hashed would go unseen
+in any store that a test makes afresh.
 """
 
 import shutil
@@ -32,16 +32,23 @@ def frozen(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("replace", ["", "--replace"])
 @pytest.mark.parametrize("file", READ_WITH)
-def test_a_file_with_its_old_options_is_not_read_again(frozen, caplog, file, replace):
-    counts = printed(f"index store {file} {READ_WITH[file]} {replace}")
-    assert (counts["added"], counts["replaced"], counts["usages"]) == (0, 0, 12)
-    assert counts["skipped"] == 0  # reading the file would find its bad row
+def test_a_file_with_its_old_options_adds_nothing_and_is_read_only_once(
+    frozen, caplog, file, replace
+):
+    for bad_rows in (1, 0):
+        counts = printed(f"index store {file} {READ_WITH[file]} {replace}")
+        assert (counts["added"], counts["replaced"], counts["usages"]) == (0, 0, 12)
+        assert counts["skipped"] == bad_rows
     assert not caplog.records
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the store knows its files by POSIX paths")
-def test_other_options_are_noticed(frozen):
-    assert printed("index store dates.csv --date-order mdy --replace")["replaced"] == 2
+def test_other_options_take_effect_on_request(frozen, caplog):
+    for replace, date in (("", "1852-04-03"), ("--replace", "1852-03-04")):
+        assert printed(f"index store dates.csv --date-order mdy {replace}")["added"] == 0
+        rows = printed("usages store kite --in file=dates.csv")["rows"]
+        assert [row["date"] for row in rows] == [date]
+    assert caplog.text.count("left alone") == 1
 
 
 @pytest.mark.parametrize("replace", ["", "--replace"])

@@ -59,7 +59,7 @@ def test_a_bulk_job_merges_as_it_goes_and_a_small_append_does_not(
     store = synthetic_store(tmp_path, rows=580)
     assert store.info().segments == 3
     assert max(most) < 15
-    assert size_of_parts(store) - store.info().bytes_on_disk < 1000  # a replaced list of sources
+    assert size_of_parts(store) == store.info().bytes_on_disk
     assert store.index(tmp_path / "0.jsonl", corpus="corpus0").added == 0
     one = write_jsonl(tmp_path / "one.jsonl", [usage("a [b]", vector=[1.0] * 16)])
     store.index(one)

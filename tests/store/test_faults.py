@@ -21,6 +21,7 @@ JOBS = {
     "compact": lambda store, _: store.compact(),
     "label": lambda store, _: store.label({"0.1": "new"}),
     "remove": lambda store, _: "corpus0" in store.info().corpora and store.remove_corpus("corpus0"),
+    "cut": lambda store, _: "a" in store.info().groupings and store.remove("grouping=a"),
 }
 
 
@@ -28,13 +29,13 @@ JOBS = {
 def original(tmp_path):
     store = synthetic_store(tmp_path, files=2, rows=8, axes=4)
     changed = tmp_path / "1.jsonl"
-    changed.write_text(changed.read_text().replace("Line", "Text"))
+    changed.write_text(changed.read_text().replace("Line", "Text", 2))
     return store.path
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_each_durable_write_fails_in_turn(original, tmp_path, monkeypatch, name):
-    monkeypatch.setattr("polyseme.indexer.tasks.UNIT_USAGES", 4 if name == "append" else 99)
+    monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 4 if name == "append" else 99)
     copies = (
         Store.open(shutil.copytree(original, tmp_path / f"copy{n}")) for n in itertools.count()
     )

@@ -12,8 +12,9 @@ from support import contents, synthetic_store, usage, write_jsonl
 
 from polyseme import PCA, Store
 from polyseme.errors import StoreError
-from polyseme.indexer.plan import Plan
 from polyseme.store import writer
+from polyseme.store.manifest import write_manifest
+from polyseme.store.parts import file_sizes
 
 needs_flock = pytest.mark.skipif(sys.platform == "win32", reason="Windows locks in another way")
 
@@ -61,7 +62,8 @@ def test_a_part_that_cannot_be_deleted_goes_with_the_next_write(store, monkeypat
         patch.setattr(Path, "unlink", failing_with(errno.EACCES))
         assert store.compact().segments == 1
     store.compact()
-    assert len(list(store.path.glob("tables/*.parquet"))) == 3
+    named = {store.path / part.path for part in store._handle.snapshot().manifest.parts()}
+    assert {*store.path.glob("tables/*"), *store.path.glob("vectors/*")} == named
     assert contents(store) == expected
 
 
@@ -101,16 +103,14 @@ def test_a_writer_that_was_overtaken_does_not_commit(store, monkeypatch, second_
     assert contents(store) == expected
 
 
-def test_the_plan_lies_in_the_store_and_is_synced_for_other_machines(tmp_path, monkeypatch):
-    def units(plan):
-        files = list(store.path.glob("scratch/plan/*"))
-        assert files
+def test_every_part_is_synced_before_the_manifest_names_it(tmp_path, monkeypatch):
+    def checking(root, manifest):
+        files = [file for part in manifest.parts() for file in file_sizes(root / part.path)]
         assert {file.stat().st_ino for file in files} <= set(synced)
-        return real_units(plan)
+        write_manifest(root, manifest)
 
     store = Store.create(tmp_path / "o'clock", model="none")
-    real_units = Plan.units
     synced = []
-    monkeypatch.setattr(Plan, "units", units)
+    monkeypatch.setattr(writer, "write_manifest", checking)
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
     assert store.index(write_jsonl(tmp_path / "u.jsonl", [usage("A [b]", vector=[1])])).added == 1

@@ -46,7 +46,8 @@ def ask(store):
 def test_a_path_that_leads_outside(store):
     old = manifests.read_manifest(store.path)
     for path in ("../0.jsonl", "/tables/0123456789abcdef.json", "tables/../../0.jsonl"):
-        manifests.write_manifest(store.path, replace(old, sources=replace(old.sources, path=path)))
+        volume = replace(old.volumes[0], texts=replace(old.volumes[0].texts, path=path))
+        manifests.write_manifest(store.path, replace(old, volumes=(volume,)))
         with pytest.raises(PolysemeError, match="damaged"):
             ask(store)
 

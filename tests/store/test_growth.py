@@ -1,5 +1,6 @@
 """Work and disk that must not grow with the store. They are counted here, and never timed."""
 
+import itertools
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from support import contents, synthetic_store, usage, vector_store, write_jsonl
 from polyseme import Store
 from polyseme.errors import NotFoundError
 from polyseme.store import lookup, segments, snapshot
+from polyseme.store.manifest import read_manifest
 
 
 def bytes_in(folder):
@@ -33,29 +35,35 @@ def rows_read(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("cap", [None, 1])
-def test_an_append_reads_only_the_usages_that_it_may_meet(tmp_path, rows_read, cap):
+def test_an_append_reads_only_the_usages_that_it_may_meet(tmp_path, rows_read):
     store = synthetic_store(tmp_path, rows=500, axes=2)
     rows = [usage("A [kite]", id=name, vector=[1, 2]) for name in ("new", "0.7")]
     rows.append(usage("A [lark]", vector=[1, 2]))
     path = write_jsonl(tmp_path / "more.jsonl", rows)
-    result = store.index(path, corpus="corpus0", max_per_word=cap)
+    result = store.index(path, corpus="corpus0")
     assert (result.added, result.skipped) == (2, 1)
     assert sum(rows_read) < 10
 
 
-def test_ids_are_looked_up_in_batches(tmp_path, monkeypatch):
+def test_rows_are_known_again_across_volumes(tmp_path, monkeypatch):
     store = synthetic_store(tmp_path, rows=50, axes=2)
-    monkeypatch.setattr("polyseme.indexer.chunk_builder.CHUNK_BYTES", 500)
+    monkeypatch.setattr("polyseme.indexer.drafts.VOLUME_BYTES", 500)
     more = write_jsonl(tmp_path / "more.jsonl", [usage("A [kite]", id="k", vector=[1, 2])])
     more.write_text((tmp_path / "0.jsonl").read_text() + more.read_text())
     result = store.index(more, corpus="corpus0")
     assert (result.added, result.skipped) == (1, 0)
 
 
-def test_appends_keep_one_list_of_files(tmp_path):
-    store = synthetic_store(tmp_path, files=4, rows=2, axes=2)
-    assert len(list(store.path.glob("tables/*.sources.json"))) == 1
+def test_appends_with_other_targets_leave_few_tables_to_count_words_in(empty_store, tmp_path):
+    words = ["".join(letters) for letters in itertools.product("bcdf", "aeiou", "t")]
+    for number, word in enumerate(words):
+        (path := tmp_path / f"{1900 + number}.txt").write_text(f"The {word} fell.")
+        empty_store.index(path, targets=[word])
+    assert len(read_manifest(empty_store.path).volumes) < 8
+    empty_store.compact()
+    assert len(read_manifest(empty_store.path).volumes) == 1
+    counts = {row.word: row.count for row in empty_store.view().words()}
+    assert counts == {"the": 20, "fell": 20, **dict.fromkeys(words, 1)}
 
 
 def test_labelling_again_and_again_keeps_few_old_tables(tmp_path):
@@ -70,7 +78,7 @@ def test_labelling_again_and_again_keeps_few_old_tables(tmp_path):
 
 def test_a_warm_lookup_reads_no_id_column_however_many_segments(tmp_path, monkeypatch):
     monkeypatch.setattr(segments, "_FEWEST_TO_MERGE", 99)
-    monkeypatch.setattr("polyseme.indexer.tasks.UNIT_USAGES", 1)
+    monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 1)
     view = synthetic_store(tmp_path, rows=17, axes=2).view()
     expected = view.neighbors(id="0.1")
     monkeypatch.delattr(lookup, "read_table")
@@ -81,7 +89,11 @@ def test_a_misspelt_word_is_not_compared_with_each_word_in_python(tmp_path, monk
     words = ["plane_nn", "planet", "bank", "Straße"]
     view = vector_store(tmp_path, [{"word": word, "vector": [1, 2]} for word in words]).view()
     monkeypatch.delattr("difflib.get_close_matches")
-    for typed, hint in (("Plane", "mean plane_nn?"), ("bamk", "mean bank?"), ("zzz", "Index")):
+    for typed, hint in (
+        ("Plane", "mean plane_nn?"),
+        ("bamk", "mean bank?"),
+        ("zzz", "Check its spelling"),
+    ):
         with pytest.raises(NotFoundError) as error:
             view.timeline(typed)
         assert hint in str(error.value)

@@ -19,8 +19,8 @@ COMMAND = f"""
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from polyseme.cli import main
-from polyseme.indexer import tasks
-tasks.UNIT_USAGES = {UNIT}
+from polyseme.indexer import plan
+plan.UNIT_USAGES = {UNIT}
 main()
 """
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

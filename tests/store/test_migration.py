@@ -1,11 +1,15 @@
-"""A store of format 1 becomes one of the newest with its next commit, and gains no usage twice.
+"""An older store becomes one of the newest format with its next commit, and gains no usage twice.
 
 `frozen/older-rules` was made from its folder `in` with the targets settle, crane and νόμος, by
 rules that joined no broken word, and took tags and HTML for text.
+
+`frozen/many-inputs` is of format 3. Its `made.json` has the commands that made it, and the answers
+that its release gave.
 """
 
 import errno
 import itertools
+import json
 import os
 import shutil
 from collections import Counter
@@ -13,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import contents, exported, files_of, usage, write_jsonl
+from support import contents, exported, files_of, printed, usage, write_jsonl
 
 from polyseme import PolysemeError, Store
 from polyseme.store.manifest import FORMAT
@@ -49,17 +53,16 @@ def test_the_same_command_adds_nothing(old):
     assert contents(old) == before
 
 
-def test_more_words_are_added_only_where_their_places_are_sure(old, caplog):
+def test_files_whose_sentences_no_longer_match_are_left_alone(old, caplog):
     result = old.index("in")
     assert result.skipped == 0
     assert words_by_file(old) == {
-        # Half of settlement is stored, and stands for it.
-        "hyphen.txt": {"the": 1, "new": 1, "settle": 2, "grew": 1, "they": 1, "debts": 1},
+        "hyphen.txt": {"settle": 2},
         "greek.txt": {"ο": 1, "νόμοσ": 1, "άλλαξε": 1},
         "tagged.txt": {"crane": 2},
         "web.txt": {"crane": 1},
     }
-    assert "nothing is added from them: tagged.txt, web.txt. `replace=True`" in caplog.text
+    assert "left alone: in/hyphen.txt, in/tagged.txt, in/web.txt. `replace=True`" in caplog.text
 
 
 def test_a_repair_does_not_forget_the_older_rules(old):
@@ -72,7 +75,7 @@ def test_a_repair_does_not_forget_the_older_rules(old):
 
 def test_replacing_reads_afresh_only_what_was_misread(old):
     result = old.index("in", targets=["settle", "settlement", "crane", "νόμος"], replace=True)
-    assert (result.replaced, result.added) == (5, 5)
+    assert (result.replaced, result.added) == (4, 4)
     assert words_by_file(old)["hyphen.txt"] == {"settlement": 1, "settle": 1}
     assert {row.text for row in old.view().usages("crane")} >= {"The crane fell."}
     assert old.index("in", targets=["crane"], replace=True).replaced == 0
@@ -140,3 +143,63 @@ def test_a_crash_at_any_write_leaves_one_format_or_the_other_whole(old, tmp_path
         survivor.annotate(table)
         assert contents(survivor) == outcomes[FORMAT]
     assert formats_met == {1, FORMAT}
+
+
+@pytest.fixture
+def made(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FROZEN / "many-inputs", tmp_path / "copy"))
+    return json.loads(Path("made.json").read_text())
+
+
+def assert_answers(answers, left_out=()):
+    for command, expected in answers.items():
+        rows = printed(command + " --no-lemmatise" * ("usages" in command))["rows"]
+        assert len(rows) == len(expected), command
+        for row, old in zip(rows, expected, strict=True):
+            # Once migrated, a document of one sentence can't be told from a remnant of one.
+            for name in old.keys() - set(left_out):
+                assert row[name] == old[name] or (row[name], old[name]) == (None, []), command
+
+
+def test_format_3_answers_as_it_did_before_and_after_its_migration(made):
+    before = files_of(Path("store"))
+    assert_answers(made["answers"])
+    shutil.rmtree("store/cache", ignore_errors=True)
+    assert files_of(Path("store")) == before
+    assert printed("compact store")["format"] == FORMAT
+    assert_answers(made["answers"])
+
+
+@pytest.mark.parametrize("replace", ["", "--replace"])
+def test_the_commands_that_made_format_3_supply_its_text_and_change_no_usage(made, replace, caplog):
+    store = Store.open("store")
+    before = contents(store)
+    for command in made["commands"]:
+        result = printed(f"{command} {replace}")
+        assert (result["added"], result["replaced"], result["set_aside"]) == (0, 0, None), command
+    assert contents(store) == before
+    assert (store.info().incomplete, caplog.text) == (0, "")
+    assert store.view().usages("elsewhere").total == 2
+    lines = {command: rows for command, rows in made["answers"].items() if "usages" in command}
+    assert_answers({f"{line} --encoded": rows for line, rows in lines.items()}, ["before", "after"])
+
+
+def test_a_row_that_is_added_to_an_older_table_costs_no_label(made):
+    with Path("in/twins.csv").open("a") as file:
+        file.write("A [bank] of fog.,1900\n")
+    store = Store.open("store")
+    before = contents(store)["full"]
+    assert printed("index store in/twins.csv --corpus twins")["added"] == 1
+    assert before.items() < contents(store)["full"].items()
+
+
+@pytest.mark.parametrize("kind", ["sources", "annotations", "counts", "context"])
+def test_a_damaged_store_of_format_3_is_repaired_without_losing_a_usage(made, kind):
+    store = Store.open("store")
+    before = contents(store)
+    next(store.path.glob(f"tables/*.{kind}.*")).write_bytes(b"damaged")
+    store.repair()
+    assert (store.verify().ok, contents(store)) == (True, before)
+    for command in made["commands"]:
+        assert printed(command)["added"] == 0
+    assert contents(store) == before

@@ -9,6 +9,7 @@ from support import contents, synthetic_store
 from polyseme import ICA, PCA, SWT, PolysemeError, Store
 from polyseme.cli import main
 from polyseme.query import indices
+from polyseme.store.manifest import read_manifest
 
 
 @pytest.fixture
@@ -70,11 +71,11 @@ def test_any_damage_is_found_and_never_answers(store):
     assert store.verify().ok
 
 
-@pytest.mark.parametrize("kind", ["small", "full", "texts", "transform", "sources", "index"])
+@pytest.mark.parametrize("kind", ["small", "full", "texts", "transform", "volume", "index"])
 def test_the_remedy_brings_everything_back(store, tmp_path, kind):
     expected, manifest = contents(store), store._handle.snapshot().manifest
     segment = manifest.segments[0]
-    parts = {**segment.vectors, "texts": segment.texts, "sources": manifest.sources}
+    parts = {**segment.vectors, "texts": segment.texts, "volume": manifest.volumes[0].usages}
     parts["transform"] = manifest.view("small").transform
     path = (
         store.path / parts[kind].path if kind in parts else next(store.path.glob("cache/*.faiss"))
@@ -93,3 +94,73 @@ def test_the_remedy_brings_everything_back(store, tmp_path, kind):
     if kind == "transform":
         store.compress(PCA(axes=4, dtype="int8"), name="small")
     assert contents(store) == expected
+
+
+@pytest.fixture
+def with_text(empty_store, tmp_path, monkeypatch):
+    """A store whose documents run across volumes, with one word encoded, a label and a table."""
+    monkeypatch.setattr("polyseme.indexer.drafts.VOLUME_BYTES", 100)
+    (folder := tmp_path / "in").mkdir()
+    (folder / "1850.txt").write_text(
+        "Rain fell. The bank gave way. We ran. Then it rained. No end."
+    )
+    (folder / "1950.txt").write_text("A bank lent money. Gold rose. The river bank held.")
+    (tmp_path / "table.csv").write_text("file,date,genre\n1850.txt,1851,diary\n")
+    empty_store.index(folder, targets=["bank"], metadata=tmp_path / "table.csv")
+    empty_store.label({empty_store.view().usages("bank")[0].id: "shore"})
+    assert len(read_manifest(empty_store.path).volumes) > 1
+    return empty_store
+
+
+def answers_from_text(path):
+    view = Store.open(path, progress=False).view()
+    words = ("bank", "gold", "river bank")
+    return [view.usages(word, context=1) for word in words], view.words(within="genre=diary")
+
+
+def test_damaged_text_is_found_and_never_answers(with_text):
+    expected = answers_from_text(with_text.path)
+    rng = random.Random(0)
+    for part in read_manifest(with_text.path).text_parts():
+        path = with_text.path / part.path
+        content = path.read_bytes()
+        for damaged in damages(content, rng, flips=8):
+            path.unlink() if damaged is None else path.write_bytes(damaged)
+            assert [row.path for row in with_text.verify()] == [part.path]
+            try:
+                assert answers_from_text(with_text.path) == expected
+            except PolysemeError as error:
+                assert "damaged" in str(error)
+        path.write_bytes(content)
+
+
+@pytest.mark.parametrize("kind", ["sentences", "texts", "passages"])
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_lost_volume_costs_no_vector_and_its_files_bring_it_back(
+    with_text, tmp_path, kind, number
+):
+    vectors = contents(with_text)
+    expected = answers_from_text(with_text.path)
+    volume = read_manifest(with_text.path).volumes[number]
+    (with_text.path / getattr(volume, kind).path).write_bytes(b"damaged")
+    with_text.repair()
+    assert with_text.verify().ok
+    assert contents(with_text) == vectors
+    assert with_text.view().usages("bank").total == 3
+
+    result = with_text.index(tmp_path / "in", targets=["bank"], metadata=tmp_path / "table.csv")
+    assert (result.added, result.replaced, with_text.info().incomplete) == (0, 0, 0)
+    assert contents(with_text) == vectors
+    assert answers_from_text(with_text.path) == expected
+
+
+def test_a_lost_segment_is_encoded_again_without_the_files(with_text, tmp_path):
+    expected = contents(with_text)
+    shutil.rmtree(tmp_path / "in")
+    shutil.rmtree(next(with_text.path.glob("vectors/*")))
+    folder = with_text.repair().set_aside
+    assert with_text.encode_words("bank").added == 3
+    assert (
+        main(["label", str(with_text.path), f"{folder}/labels.csv"], standalone_mode=False) is None
+    )
+    assert contents(with_text) == expected

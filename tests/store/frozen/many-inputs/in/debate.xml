@@ -1,0 +1,1 @@
+<TEI xmlns="http://www.tei-c.org/ns/1.0"><teiHeader><fileDesc><titleStmt><title>Debate</title></titleStmt></fileDesc></teiHeader><text><body><u who="#Ann">The bank failed.</u><u who="#Bo">Hear, hear.</u><u who="#Ann">No bank is safe.</u></body></text></TEI>

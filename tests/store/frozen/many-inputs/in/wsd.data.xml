@@ -1,0 +1,1 @@
+<corpus><text id="d0"><sentence id="d0.s0"><wf>The</wf><instance id="d0.s0.t0" lemma="bank" pos="NOUN">bank</instance><instance id="d0.s0.t1" lemma="go" pos="VERB">went</instance><wf>bust</wf></sentence></text></corpus>
