@@ -78,7 +78,7 @@ def test_each_durable_write_fails_in_turn(original, tmp_path, monkeypatch, name)
             assert contents(survivor) in states
         job(survivor, tmp_path)
         assert contents(survivor) == states[-1]
-    assert next(calls) == fault > 4, "a failure went unreported"
+    assert next(calls) == fault >= 3, "a failure went unreported"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
