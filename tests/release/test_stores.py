@@ -32,10 +32,11 @@ def frozen(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("replace", ["", "--replace"])
 @pytest.mark.parametrize("file", READ_WITH)
-def test_a_file_with_its_old_options_adds_nothing_and_is_read_only_once(
+def test_a_file_with_its_old_options_adds_nothing(
     frozen, caplog, file, replace
 ):
-    for bad_rows in (1, 0):
+    # A file that has vectors which were not stored is read each time.
+    for bad_rows in (1, "--targets" in READ_WITH[file]):
         counts = printed(f"index store {file} {READ_WITH[file]} {replace}")
         assert (counts["added"], counts["replaced"], counts["usages"]) == (0, 0, 12)
         assert counts["skipped"] == bad_rows

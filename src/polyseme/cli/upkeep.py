@@ -1,5 +1,6 @@
 """Commands that check, repair, compact and trim a store, and the one that checks the machine."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -64,30 +65,29 @@ def remove(
     if sum([view is not None, corpus is not None, bool(within), text]) != 1:
         raise InputError("Say what to remove with one of --in, --corpus, --view and --text.")
     if view is not None:
-        name = view
         what = f"the view {view}"
-        freed = _remove_view(opened, view, ask=not yes)
-    elif text:
-        name = "text"
+        removal: Callable[[], object] = partial(opened.remove_view, view)
+        if not yes and is_irreplaceable(opened.path, view):
+            _confirm(f"Only encoding the corpus again can bring back {view}. Delete it?")
+    elif corpus is not None:
+        what = f"the corpus {corpus}"
+        removal = partial(opened.remove_corpus, corpus)
+        if not yes and (usages := opened.info().corpora.get(corpus)) is not None:
+            _confirm(f"Delete {what}, with its text, {counted(usages)} and their labels?")
+    elif within:
+        found = opened.remove(within, dry_run=True)
+        what = f"{counted(found.documents, 'document')} of {' & '.join(within)}"
+        removal = partial(opened.remove, within)
+        if not yes:
+            labels = counted(found.labels, "label")
+            _confirm(f"Delete {what}, with {counted(found.usages)} and {labels}?")
+    else:
         what = "the text that has no vectors"
+        removal = opened.remove_text
         if not yes:
             _confirm("Only indexing the files again can bring back the text. Delete it?")
-        freed = bytes_freed_by(opened.path, opened.remove_text)
-    else:
-        name = corpus or " & ".join(within)
-        subsets = within or (f"corpus:{corpus}",)
-        found = (
-            opened.remove(subsets, dry_run=True)
-            if within or corpus in opened.info().corpora
-            else None
-        )
-        what = f"{counted(found.documents, 'document')} of {name}" if found else name
-        if found and not yes:
-            _confirm(
-                f"Delete {what}, with {counted(found.usages)} and {counted(found.labels, 'label')}?"
-            )
-        removal = partial(opened.remove, within) if within else partial(opened.remove_corpus, name)
-        freed = bytes_freed_by(opened.path, removal)
+    freed = bytes_freed_by(opened.path, removal)
+    name = view or corpus or " & ".join(within) or "text"
     message = f"Removed {what}, which frees {format_bytes(freed)}."
     show_message({"removed": name, "bytes_freed": freed}, message, as_json)
 
@@ -108,12 +108,6 @@ def _repair(store: Store, found: Verification, ask: bool) -> Verification:
     repaired = store.repair()
     click.echo("Repaired. If anything was dropped, run `index` or `compress` again.", err=True)
     return replace(store.verify(), set_aside=repaired.set_aside)
-
-
-def _remove_view(store: Store, view: str, ask: bool) -> int:
-    if ask and is_irreplaceable(store.path, view):
-        _confirm(f"Only encoding the corpus again can bring back {view}. Delete it?")
-    return bytes_freed_by(store.path, lambda: store.remove_view(view))
 
 
 def _confirm(question: str) -> None:

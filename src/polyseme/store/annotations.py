@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError, listing, option
 from polyseme.results.store import LabelResult
+from polyseme.store.lines import usages_with_ids
 from polyseme.store.manifest import Segment
 from polyseme.store.segments import with_usages
 from polyseme.store.set_aside import LabelRow
@@ -79,20 +80,21 @@ def restore_labels(writer: Writer, labels: Sequence[LabelRow]) -> None:
     snapshot = writer.snapshot()
     text = text_of(snapshot)
     senses = {(label["corpus"], label["id"]): label["sense"] for label in labels}
-    usages = text.find_ids([name for _, name in senses])
+    usages = usages_with_ids(text, [name for _, name in senses])
     rows = stored_rows(snapshot, text, usages)
-    usages = usages.filter(rows != NO_ROW)
-    rows = rows[rows != NO_ROW]
+    of_files = dict(zip(rows.tolist(), usages["sense"].to_pylist(), strict=True))
+    rows = np.sort(rows[rows != NO_ROW])
     stored = snapshot.table(rows, ["corpus", "id", "sense"]).to_pydict().values()
-    changes = {
-        row: senses[corpus, name]
-        for row, of_file, corpus, name, sense in zip(
-            rows.tolist(), usages["sense"].to_pylist(), *stored, strict=True
-        )
-        if sense in (None, of_file) and senses.get((corpus, name), sense) != sense
-    }
+    changes = {}
+    for row, corpus, name, sense in zip(rows.tolist(), *stored, strict=True):
+        label = senses.pop((corpus, name), sense)
+        if sense in (None, of_files[row]) and label != sense:
+            changes[row] = label
     if changes:
-        commit_senses(writer, dict(sorted(changes.items())))
+        commit_senses(writer, changes)
+    if senses:
+        ids = listing(name for _, name in senses)
+        log.warning("No usage here has the id of %s: %s.", counted(len(senses), "label"), ids)
 
 
 def find_labelled_rows(

@@ -1,7 +1,7 @@
 """How often words occur in the text, whatever share of their usages has a vector."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -13,12 +13,13 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
 from polyseme.store.tables import coded_column, metadata_field, ranges
 from polyseme.store.text import Text, text_of
-from polyseme.store.volumes import OpenVolume
+from polyseme.store.volumes import OpenVolume, as_schema
 from polyseme.text.dates import last_year_of, year_of
 from polyseme.text.words import loose_key
 from polyseme.types import Mask, Rows
 
 _COUNTED_FIELDS = {"corpora": "corpus", "groupings": "grouping", "years": "date"}
+_SUMS = pa.schema({"word": pa.string(), "kind": pa.int64(), "count_sum": pa.int64()})
 
 
 class Search(NamedTuple):
@@ -108,9 +109,8 @@ class Catalogue(Snapshot):
         def count() -> Counter[str]:
             table = self._text.passages([field, "usages"]).drop_null()
             sums = table.group_by(field, use_threads=False).aggregate([("usages", "sum")])
-            return Counter(
-                dict(zip(*sums.select([field, "usages_sum"]).to_pydict().values(), strict=True))
-            )
+            pairs = zip(sums[field].to_pylist(), sums["usages_sum"].to_pylist(), strict=True)
+            return Counter(dict(pairs))
 
         return self.memoised(("by value", field), count)
 
@@ -126,32 +126,30 @@ def count_words(
     packed = np.packbits(parts, axis=0).T.copy()
     _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     members = np.array(parts)[:, firsts]
-
-    sums = [
-        found.append_column("kind", [kinds[found["passage"].to_numpy()]])
-        .group_by(["word", "kind"], use_threads=False)
-        .aggregate([("count", "sum")])
-        for found in _counts_by_passage(snapshot, words)
-    ]
-    spelt = [table["word"].cast(pa.string()) for table in sums]
-    names = coded_column(pa.chunked_array([c for s in spelt for c in s.chunks], pa.string()))
-    counts = np.zeros((len(firsts), len(names.dictionary)), np.int64)
-    if sums:
-        table = pa.concat_tables(each.drop_columns("word") for each in sums)
-        cells = table["kind"].to_numpy(), names.indices.to_numpy()
-        np.add.at(counts, cells, table["count_sum"].to_numpy())
-
+    names, counts = _counts_by_kind(_counts_by_passage(snapshot, words), kinds, len(firsts))
     tokens = text.passages(["tokens"])["tokens"]
     found = []
     for is_held, has_kind in zip(parts, members, strict=True):
         own = counts[has_kind].sum(axis=0)
-        present = np.flatnonzero(own)
-        by_word = zip(
-            names.dictionary.take(present).to_pylist(), own[present].tolist(), strict=True
-        )
+        by_word = dict(zip(names.filter(own > 0).to_pylist(), own[own > 0].tolist(), strict=True))
         total = pc.sum(tokens.filter(is_held), skip_nulls=False, min_count=0).as_py()
-        found.append(Frequencies(dict(by_word), total, _searches(text, is_held)))
+        found.append(Frequencies(by_word, total, _searches(text, is_held)))
     return found
+
+
+def _counts_by_kind(tables: Iterable[pa.Table], kinds: Rows, count: int) -> tuple[pa.Array, Rows]:
+    """Return the words, and a row of their counts for each of `count` kinds of passage."""
+    sums = [_SUMS.empty_table()]
+    for table in tables:
+        table = table.append_column("kind", [kinds[table["passage"].to_numpy()]])
+        groups = table.group_by(["word", "kind"], use_threads=False)
+        sums.append(as_schema(groups.aggregate([("count", "sum")]), _SUMS))
+    table = pa.concat_tables(sums)
+    words = coded_column(table["word"])
+    counts = np.zeros((count, len(words.dictionary)), np.int64)
+    cells = table["kind"].to_numpy(), words.indices.to_numpy()
+    np.add.at(counts, cells, table["count_sum"].to_numpy())
+    return words.dictionary, counts
 
 
 def _counts_by_passage(snapshot: Snapshot, words: Collection[str] | None) -> Iterator[pa.Table]:

@@ -1,6 +1,7 @@
 """Usages with and without vectors as the rows of one snapshot, and the sentences around them."""
 
 from collections.abc import Callable, Sequence
+from operator import getitem
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyseme.store.lookup import WantedIds
 from polyseme.store.manifest import FORMAT, Segment
 from polyseme.store.migration import rows_in_context
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
-from polyseme.store.tables import TAGS, hashed, places_in, read_table
-from polyseme.store.text import NO_ROW, SENTENCE, Text, place_keys, stored_rows, text_of
+from polyseme.store.tables import TAGS, distinct_rows, hashed, last_not_after, places_in, read_table
+from polyseme.store.text import NO_ROW, NO_USAGES, SENTENCE, Text, place_keys, stored_rows, text_of
+from polyseme.text.words import fold_word
 from polyseme.types import Mask, Rows
 
 
@@ -91,7 +94,14 @@ def unencoded_with_ids(snapshot: Snapshot, ids: Sequence[str]) -> pa.Table:
         stored = snapshot.table(snapshot.rows_with_ids(ids), ["id"])["id"]
         ids = sorted(set(ids).difference(stored.to_pylist()))
     text = text_of(snapshot) if ids and manifest.format == FORMAT else Text(manifest, [])
-    return unencoded(snapshot, text.find_ids(ids))
+    return unencoded(snapshot, usages_with_ids(text, ids))
+
+
+def usages_with_ids(text: Text, ids: Sequence[str]) -> pa.Table:
+    """Return the text's usages that have one of these ids, in any corpus."""
+    wanted = WantedIds(ids)
+    usages = pa.concat_tables([_near_places(text, wanted), text.having("id", among=wanted.names)])
+    return usages.filter(pc.is_in(text.ids(usages), wanted.names))
 
 
 def unencoded(snapshot: Snapshot, usages: pa.Table) -> pa.Table:
@@ -120,6 +130,28 @@ def surroundings(snapshot: Snapshot, rows: Rows, count: int) -> list[Surrounding
     for segment, within in snapshot.split(distinct):
         found += _in_older_segment(snapshot.root, segment, within, count)
     return [found[place] for place in places]
+
+
+def _near_places(text: Text, wanted: WantedIds) -> pa.Table:
+    """Return the usages at the places that derived ids name, and others of their sentences."""
+    if not wanted.spans:
+        return NO_USAGES
+    names = ["source", "line", "offset"]
+    sources, lines, starts, ends = map(np.array, zip(*wanted.spans, strict=True))
+    places = text.of_sentences(names)
+    rows = np.flatnonzero(pc.is_in(places["source"], pa.array(np.unique(sources))))
+    places, place_of = distinct_rows(places.take(rows))
+
+    # A usage is in the last sentence of its file that starts no later, in each corpus.
+    found = last_not_after(places, pa.table([sources, lines, starts], names), names[:1], names[1:])
+    named = np.flatnonzero(found >= 0)
+    usages = text.usages_in(rows[np.isin(place_of, found)])
+    texts = text.texts_of(rows[places_in(found[named], place_of)]).to_pylist()
+    offsets = places["offset"].to_numpy()[found[named]]
+    spans = map(slice, starts[named] - offsets, ends[named] - offsets)
+    forms = {fold_word(written, text.manifest.language) for written in map(getitem, texts, spans)}
+    words = {text.manifest.forms.get(form, form) for form in forms}
+    return pa.concat_tables([usages.filter(usages["id"].is_null()), *map(text.unindexed, words)])
 
 
 def _in_volumes(text: Text, usages: pa.Table, count: int) -> list[Surroundings | None]:

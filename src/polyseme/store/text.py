@@ -1,9 +1,8 @@
 """A store's text: every usage of a word or a phrase, with or without a vector."""
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import pairwise, starmap
 from typing import Literal
 
@@ -12,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.lookup import DERIVED_ID, Vocabulary, WantedIds, usage_ids
+from polyseme.store.lookup import DERIVED_ID, Vocabulary, usage_ids
 from polyseme.store.manifest import FORMAT, Manifest
 from polyseme.store.migration import older_volumes
+from polyseme.store.phrases import PhraseFinder
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import (
     METADATA_PREFIX,
@@ -38,8 +38,6 @@ from polyseme.store.volumes import (
     as_shown,
     field_names,
 )
-from polyseme.text.targets import Targets, every_word, skeleton
-from polyseme.text.words import fold_word, tokens
 from polyseme.types import Digests, Mask, Rows
 
 SENTENCE = ("number", "position")  # by which a segment's usage knows its sentence
@@ -47,8 +45,7 @@ PLACE = (*SENTENCE, "line", "start", "end")  # by which a usage is known in its 
 NO_ROW = -1  # in the index for a phrase, and in the segments for a usage without a vector
 
 _WORD = pa.field("word", pa.dictionary(pa.int32(), pa.string()))
-_FOUND = pa.schema([*INDEX, ("row", pa.int64()), _WORD])
-_NO_USAGES = _FOUND.empty_table()
+NO_USAGES = pa.schema([*INDEX, ("row", pa.int64()), _WORD]).empty_table()
 _NO_ROWS = np.empty(0, np.int64)
 _ROWS_AT_ONCE = 1 << 21
 _PHRASES_KEPT = 4096
@@ -77,6 +74,7 @@ class Text:
         self.volumes = volumes
         self._passages: dict[str, pa.ChunkedArray] = {}
         self._sentences: dict[str, pa.ChunkedArray] = {}
+        self._finder = PhraseFinder(volumes, manifest.language)
         self._search = lru_cache(_PHRASES_KEPT)(self._searched)
 
     def only(self, wanted: Sequence[bool]) -> "Text":
@@ -152,9 +150,7 @@ class Text:
             table = pa.concat_tables([SENTENCES.empty_table().select(missing), *tables])
             if "passage" in missing:
                 firsts = np.repeat(self.first_passages[:-1], list(map(len, tables)))
-                table = with_column(
-                    table, "passage", pa.array(table["passage"].to_numpy() + firsts)
-                )
+                table = with_column(table, "passage", pc.add(table["passage"], firsts))
             self._sentences |= zip(missing, table.combine_chunks().columns, strict=True)
         return pa.table({name: self._sentences[name] for name in names})
 
@@ -203,18 +199,17 @@ class Text:
         return usage_ids(self.fields(usages, ["id", *DERIVED_ID]))
 
     def find(self, words: Collection[str], *, phrases: bool = True) -> pa.Table:
-        """Return the usages of these words and phrases."""
-        vocabulary = self.vocabulary
-        runs = vocabulary.runs([[word] for word in words])
-        rows, owners = runs.rows()
+        """Return the usages of these words and phrases, with `words` as the column's dictionary."""
         spelt = pa.array(words, pa.string())
-        tables = [self.usages_at(rows, pa.DictionaryArray.from_arrays(owners.astype("i4"), spelt))]
+
+        def coded(numbers: Rows) -> pa.DictionaryArray:
+            return pa.DictionaryArray.from_arrays(numbers.astype(np.int32), spelt)
+
+        rows, owners = self.vocabulary.runs([[word] for word in words]).rows()
+        tables = [self.usages_at(rows, coded(owners))]
         for number, word in enumerate(words if phrases else ()):
             if len(found := self.unindexed(word)):
-                codes = np.full(len(found), number, np.int32)
-                tables.append(
-                    with_column(found, "word", pa.DictionaryArray.from_arrays(codes, spelt))
-                )
+                tables.append(with_column(found, "word", coded(np.full(len(found), number))))
         return pa.concat_tables(tables).combine_chunks()
 
     def usages_at(self, rows: Rows, words: pa.DictionaryArray | None = None) -> pa.Table:
@@ -223,8 +218,7 @@ class Text:
         for number, places in _by_volume(self.first_rows, rows):
             checkpoint()
             table = self.volumes[number].usages(rows[places] - self.first_rows[number])
-            first = pa.scalar(self.first_sentences[number], pa.int32())
-            tables.append(with_column(table, "sentence", pc.add(table["sentence"], first)))
+            tables.append(shifted(table, "sentence", self.first_sentences[number]))
         if words is None:
             words = self.vocabulary.words_at(rows).dictionary_encode()
         return pa.concat_tables(tables).append_column("row", [rows]).append_column(_WORD, words)
@@ -238,12 +232,15 @@ class Text:
             rows.append(self.first_rows[number] + np.flatnonzero(is_wanted))
         return self.usages_at(np.concatenate(rows))
 
-    def having(self, name: Literal["id", "sense"], first_volume: int = 0) -> pa.Table:
-        """Return the usages that their files gave an id, or a sense."""
+    def having(
+        self, name: Literal["id", "sense"], first_volume: int = 0, among: pa.Array | None = None
+    ) -> pa.Table:
+        """Return the usages that their files gave an id or a sense: any, or one `among` some."""
         rows = [_NO_ROWS]
         for volume, first in list(zip(self.volumes, self.first_rows, strict=False))[first_volume:]:
             for column in volume.read("usages", [name]).columns:  # an empty one is not stored
-                rows.append(first + np.flatnonzero(column.is_valid().to_numpy()))
+                has_it = column.is_valid() if among is None else pc.is_in(column, among)
+                rows.append(first + np.flatnonzero(has_it.to_numpy()))
         return self.usages_at(np.concatenate(rows))
 
     @cached_property
@@ -252,9 +249,8 @@ class Text:
         tables = [COUNTS.empty_table()]
         for volume, first in zip(self.volumes, self.first_passages, strict=False):
             if (counts := volume.counts()) is not None:
-                tables.append(
-                    shifted(counts.filter(counts["first_missing"].is_valid()), "passage", first)
-                )
+                removed = counts.filter(counts["first_missing"].is_valid())
+                tables.append(shifted(removed, "passage", first))
         return pa.concat_tables(tables)
 
     def sizes_by_origin(self) -> Counter[Origin]:
@@ -296,35 +292,24 @@ class Text:
         if batch:
             yield batch
 
-    def phrases_of(self, word: str) -> tuple[str, ...]:
-        """Return those forms of a word to search for, such as `new york`, `u.s.` or `1984`."""
-        return tuple(filter(self._is_phrase, [word, *self._forms_of_word.get(word, ())]))
-
-    def find_ids(self, ids: Sequence[str]) -> pa.Table:
-        """Return the usages that have one of these ids, in any corpus."""
-        wanted = WantedIds(ids)
-        found = [self._at_places(wanted)] if wanted.spans else [_NO_USAGES]
-        for volume, first in zip(self.volumes, self.first_rows, strict=False):
-            for given in volume.read("usages", ["id"]).columns:
-                has_id = pc.is_in(given, wanted.names).to_numpy()
-                found.append(self.usages_at(first + np.flatnonzero(has_id)))
-        usages = pa.concat_tables(found)
-        return usages.filter(pc.is_in(self.ids(usages), wanted.names))
-
     def count(self, word: str) -> int:
         """Return how many usages a word or a phrase has."""
         return self.vocabulary.counts[word] + len(self.unindexed(word))
 
+    def phrases_of(self, word: str) -> tuple[str, ...]:
+        """Return those forms of a word that no index has, such as `new york`, `u.s.` or `1984`."""
+        return tuple(filter(self._finder.is_phrase, [word, *self._forms_of_word.get(word, ())]))
+
     def unindexed(self, word: str) -> pa.Table:
-        """Return those usages of a word or a phrase that only a search of the text finds."""
-        forms = self.phrases_of(word)
-        return self._search(word, forms) if forms else _NO_USAGES
+        """Return the usages of those forms."""
+        phrases = self.phrases_of(word)
+        return self._search(word, phrases) if phrases else NO_USAGES
 
     def has_form(self, form: str) -> bool:
         """Say whether the text has this very spelling, whichever word that counts as."""
-        return form in self._indexed or (
-            self._is_phrase(form) and len(self._search(form, (form,))) > 0
-        )
+        if self._finder.is_phrase(form):
+            return len(self._search(form, (form,))) > 0
+        return form in self._finder.indexed
 
     @cached_property
     def _forms_of_word(self) -> dict[str, list[str]]:
@@ -333,124 +318,14 @@ class Text:
             forms.setdefault(word, []).append(form)
         return forms
 
-    @cached_property
-    def _indexed(self) -> Collection[str]:
-        """The words as the index of a volume with all its text spells them."""
-        chunks = [
-            chunk for own in self.volumes if own.has_text for chunk in own.words["word"].chunks
+    def _searched(self, word: str, phrases: tuple[str, ...]) -> pa.Table:
+        shared = {"lines_down": 0, "row": NO_ROW, "word": word}
+        found = [
+            {"sentence": first + sentence, "start": start, "end": end, "capital": capital, **shared}
+            for volume, first in zip(self.volumes, self.first_sentences.tolist(), strict=False)
+            for sentence, start, end, capital in self._finder.find(volume, phrases)
         ]
-        return set(pc.unique(pa.chunked_array(chunks, pa.string())).to_pylist())
-
-    @cached_property
-    def _by_skeleton(self) -> dict[str, list[str]]:
-        words: dict[str, list[str]] = {}
-        for word in self._indexed:
-            key = word if word.isascii() else skeleton(word, self.manifest.language)
-            words.setdefault(key, []).append(self.manifest.forms.get(word, word))
-        return words
-
-    def _is_phrase(self, form: str) -> bool:
-        if form.isascii() and form.isalpha():
-            return False
-        language = self.manifest.language
-        spans = [span for span, _ in every_word(form, language)]
-        if spans == [(0, len(form))] or not tokens(form, language):
-            return False
-        # The index has a phrase where a file gave it, but not where Polyseme found the words.
-        return form not in self._indexed or bool(self._is_raw.any())
-
-    @cached_property
-    def _is_raw(self) -> Mask:
-        return np.asarray(self.sentences(["is_raw"])["is_raw"].to_numpy())
-
-    def _searched(self, word: str, forms: tuple[str, ...]) -> pa.Table:
-        """Look for phrases in the running text."""
-        language = self.manifest.language
-        candidates = [self._sentences_that_may_have(form) for form in forms]
-        sentences = np.unique(np.concatenate(candidates))
-        if not len(sentences):
-            return _NO_USAGES
-        # Where text is missing, the index and the counts have all that is known of a phrase.
-        is_running = np.repeat([own.has_text for own in self.volumes], np.diff(self.first_passages))
-        is_running &= ~self.passages(["is_listed"])["is_listed"].to_numpy()
-        sentences = sentences[is_running[self.passages_of(sentences)]]
-        if any(form in self._indexed for form in forms):
-            sentences = sentences[self._is_raw[sentences]]
-        find = partial(Targets(dict.fromkeys(forms, ()), language).find, language=language)
-        found = []
-        for sentence, text in zip(
-            sentences.tolist(), self.texts_of(sentences).to_pylist(), strict=True
-        ):
-            checkpoint()
-            for (start, end), _ in find(text):
-                place = {"sentence": sentence, "start": start, "end": end, "lines_down": 0}
-                found.append(
-                    place | {"capital": text[start].isupper(), "row": NO_ROW, "word": word}
-                )
-        return pa.Table.from_pylist(found, _FOUND)
-
-    def _sentences_that_may_have(self, phrase: str) -> Rows:
-        """Ask the index for a phrase's rarest words, or else look at the text itself."""
-        language = self.manifest.language
-        counts = self.vocabulary.counts
-        spellings = [
-            set(self._by_skeleton.get(skeleton(word, language), ()))
-            for _, word in every_word(phrase, language)
-        ]
-        spellings.sort(key=lambda words: sum(counts[word] for word in words))
-        holders = [self.find(list(words), phrases=False)["sentence"] for words in spellings[:2]]
-        found = [np.intersect1d(holders[0], holders[-1])] if holders else []
-
-        # The index has no numbers, and it has lemmas where a file gave them.
-        pieces = (phrase[start:end] for start, end in tokens(phrase, language))
-        longest = max(pieces, key=len)
-        for volume, first in zip(self.volumes, self.first_sentences, strict=False):
-            if not volume.has_text:
-                continue
-            sentences = volume.sentences(["text", "is_raw"])
-            is_unindexed = ~sentences["is_raw"].to_numpy() | (not holders)
-            if is_unindexed.any():
-                has_it = pc.match_substring(volume.texts(), longest, ignore_case=True)
-                is_candidate = np.asarray(has_it.take(sentences["text"]), np.bool_)
-                found.append(first + np.flatnonzero(is_candidate & is_unindexed))
-        return np.concatenate([_NO_ROWS, *found])
-
-    def _at_places(self, wanted: WantedIds) -> pa.Table:
-        """Return usages at the places that derived ids name, and perhaps a few others."""
-        places = self.of_sentences(["source", "line", "offset"])
-        sources = pa.array(sorted({span[0] for span in wanted.spans}))
-        rows = np.flatnonzero(pc.is_in(places["source"], sources).to_numpy())
-        by_source: dict[str, list[tuple[int, int, int]]] = {}
-        for row, source, line, offset in zip(
-            rows.tolist(), *places.take(rows).to_pydict().values(), strict=True
-        ):
-            by_source.setdefault(source, []).append((line, offset, row))
-
-        # A usage is in the last sentence of its file that starts no later, in each corpus.
-        spans = []
-        for sentences in by_source.values():
-            sentences.sort()
-        for source, line, start, end in wanted.spans:
-            sentences = by_source.get(source, [])
-            last = bisect_right(sentences, (line, start, len(places)))
-            first = bisect_left(sentences, sentences[last - 1][:2]) if last else 0
-            spans += [
-                (row, start - offset, end - offset) for _, offset, row in sentences[first:last]
-            ]
-        if not spans:
-            return _NO_USAGES
-        sentences_named = np.array([row for row, _, _ in spans])
-        texts = self.texts_of(sentences_named).to_pylist()
-        language = self.manifest.language
-        written = (
-            fold_word(text[start:end], language)
-            for text, (_, start, end) in zip(texts, spans, strict=True)
-        )
-        phrases = {self.manifest.forms.get(form, form) for form in written if self.phrases_of(form)}
-        found = list(map(self.unindexed, phrases))
-        found.append(self.usages_in(sentences_named))
-        usages = pa.concat_tables(found)
-        return usages.filter(usages["id"].is_null())
+        return pa.Table.from_pylist(found, NO_USAGES.schema)
 
 
 def stored_rows(snapshot: Snapshot, text: Text, usages: pa.Table) -> Rows:

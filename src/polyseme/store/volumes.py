@@ -11,7 +11,7 @@ A volume that lacks some of its text, as after `remove --text`, has `counts` of 
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,7 @@ from polyseme.store.tables import (
     concatenated,
     metadata_fields,
     overlaid,
+    ranges,
     read_table,
     renumbered,
     shifted,
@@ -273,6 +274,12 @@ class OpenVolume:
     def words(self) -> pa.Table:
         """Each `word`, and the `end` of its rows in the index."""
         return self.read("words", ["word", "end"])
+
+    def rows_of(self, words: Collection[str]) -> Rows:
+        """Return the rows that the index has for some words, as it spells them."""
+        runs = np.flatnonzero(pc.is_in(self.words["word"], pa.array(words, pa.string())))
+        bounds = np.append(0, self.words["end"])
+        return ranges(bounds[runs], bounds[runs + 1])
 
     def marks(self) -> Rows:
         """Read what `word_marks` gave."""
