@@ -17,10 +17,8 @@ FROZEN = Path(__file__).with_name("frozen")
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_store_of_each_format_opens_whole_and_takes_more(tmp_path, number):
     folder = shutil.copytree(FROZEN / f"format{number}", tmp_path / "copy")
-    store, expected = (
-        Store.open(folder / "store"),
-        json.loads((folder / "expected.json").read_text()),
-    )
+    store = Store.open(folder / "store")
+    expected = json.loads((folder / "expected.json").read_text())
     views = store.info().views
     assert store.verify().ok
     assert {view.method.split("-")[0] for view in views} == {
@@ -47,3 +45,23 @@ def test_a_store_of_each_format_opens_whole_and_takes_more(tmp_path, number):
     assert store.index(write_jsonl(tmp_path / "u.jsonl", [usage("A [kite]", id="k")])).added == 1
     store.compact()
     assert all(before[view].items() < own.items() for view, own in contents(store).items())
+
+
+@pytest.mark.parametrize("number", range(4, FORMAT + 1))
+def test_a_store_with_text_knows_its_words_its_sample_and_its_documents(tmp_path, number):
+    folder = shutil.copytree(FROZEN / f"format{number}", tmp_path / "copy")
+    store = Store.open(folder / "store")
+    (line,) = store.view().usages("hail", context=1)
+    assert (line.date, *line.before, *line.after) == ("1900", "He went to New York.", "So we go.")
+    counts = store.view().words(["go", "new york"], within="1870..1900")
+    assert ([row.count for row in counts], counts.tokens) == ([5, 1], 21)
+    info = store.info()
+    assert info.incomplete == 1
+    assert [step.command for step in info.history] == [*["index"] * 3, "remove", "index"]
+
+    # Under another name it is read again, so its digests and priorities must be as they were.
+    letter = (folder / "1900.txt").rename(folder / "1900 (found).txt")
+    result = store.index(letter, corpus="letter", targets=["go: went", "new york"], sample=2)
+    assert (result.added, result.documents_added, result.over_cap) == (0, 0, 1)
+    assert store.index(folder / "1870.txt", corpus="notes", targets=["go"]).added == 0
+    assert store.view().usages("snow").total == 1
