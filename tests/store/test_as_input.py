@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import MODEL, exported, files_of, printed, usage, write_jsonl
+from support import MODEL, exported, files_of, printed, synthetic_store, usage, write_jsonl
 
 from polyseme import Store
 
@@ -77,6 +77,15 @@ def test_a_store_without_vectors_gives_only_its_text(empty_store, new):
     assert new.index(empty_store.path).added == 0
     assert new.view().usages("bank") == empty_store.view().usages("bank")
     assert new.index(empty_store.path, targets=["gold"]).added == 1
+
+
+def test_vectors_from_elsewhere_are_encoded_anew_or_come_from_their_file(tmp_path, new):
+    old = synthetic_store(tmp_path, rows=5)
+    assert new.index(old.path).added == 5
+    without_model = Store.create("other", model="none")
+    assert without_model.index(old.path).added == 0
+    assert without_model.index("0.jsonl", corpus="corpus0").added == 5
+    assert encoded(new) == encoded(without_model) == encoded(old)
 
 
 def test_the_language_and_the_history_come_along():

@@ -21,7 +21,7 @@ from polyseme.store.tables import coded_column, joined_keys, places_in, with_col
 from polyseme.store.text import NO_ROW, stored_rows, text_of
 from polyseme.store.volumes import Origin
 from polyseme.store.writer import Writer
-from polyseme.types import Mask
+from polyseme.types import NO_MODEL, Mask
 
 _NAME = ["corpus", "id"]
 
@@ -52,13 +52,16 @@ class StoreInput:
         for place in np.unique(file_of[text.passages(["digest"])["digest"].is_null()]):
             if files[place].is_unchanged:
                 files[place].standing = Standing.KEPT
+        has_model = writer.manifest.encoder.model != NO_MODEL
+        for file in () if has_model else files:  # which must be read again for their vectors
+            file.origin = structs.replace(file.origin, stamp="")
         orders = np.array([file.order for file in files], np.int64)[file_of]
         for volume, rows in zip(text.volumes, text.passage_ranges(), strict=True):
             tables = volume.tables()
             passages = self._in_our_corpus(tables.passages)
             numbers = orders[rows] << DOCUMENT_BITS | passages["number"].to_numpy()
             passages = with_column(passages, "number", pa.array(numbers))
-            for name in ("origin", "vector"):
+            for name in ("origin", "vector") if has_model else ("origin",):
                 passages = with_column(passages, name, pa.nulls(len(passages), passages[name].type))
             copy = replace(tables, passages=passages, is_encoded=False)
             yield copy.write(writer.root, writer.manifest.language), None

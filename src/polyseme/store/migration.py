@@ -6,6 +6,7 @@ stores them with its first commit, so that a crash leaves one format or the othe
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -54,8 +55,9 @@ from polyseme.store.volumes import (
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
 
-_DOCUMENT = ["source", "corpus", "document"]
-_LABELS = [*_DOCUMENT, "file", "date", "grouping"]
+_FILE = ["source", "corpus"]
+_DOCUMENT = [*_FILE, "document"]
+_PASSAGE = [*_DOCUMENT, "file", "date", "grouping"]
 _COMPOUND_MARK = re.compile(r"(?<=[\w-])#(?=[\w-])")  # which format 1 left in CoNLL-U's lemmas
 _SEGMENT_BITS = 32  # of a position, so that the volumes of one document have none in common
 
@@ -125,7 +127,7 @@ class OlderStore:
         """The key and the corpus of each file that a reading has counted."""
         root = self.snapshot.root
         tables = (read_table(root, each.passages) for each in self.snapshot.manifest.readings)
-        return {pair for table in tables for pair in distinct_tuples(table.select(_DOCUMENT[:2]))}
+        return {pair for table in tables for pair in distinct_tuples(table.select(_FILE))}
 
     def completed(self, passages: pa.Table) -> pa.Table:
         """Give passages their origins, what tables have said of them, and any missing numbers."""
@@ -137,7 +139,7 @@ class OlderStore:
             numbers[listed] = self.documents_numbered + np.arange(len(listed))
             self.documents_numbered += len(listed)
             passages = passages.append_column("number", [numbers])
-        origins = [self._origin(source, corpus) for source, corpus, _ in keys]
+        origins = [str(self._origin(source, corpus)) for source, corpus, _ in keys]
         passages = passages.append_column("origin", pa.array(origins).take(document_of))
         rows, annotations = self._annotations
         given = annotations.take(pa.array(map(rows.get, keys), pa.int64()).take(document_of))
@@ -149,14 +151,12 @@ class OlderStore:
             self.documents_numbered += 1
         return self._numbers[document]
 
-    def _origin(self, source: str, corpus: str) -> str:
+    def _origin(self, source: str, corpus: str) -> Origin:
         # A file whose rows name their corpora is on record under the default one.
         record = self._records.get((source, corpus)) or self._records.get((source, DEFAULT_CORPUS))
         if record is None:
-            return str(Origin(corpus))
-        return str(
-            Origin(record.corpus, record.name, "", record.place, record.nearby, record.content)
-        )
+            return Origin(corpus)
+        return Origin(record.corpus, record.name, "", record.place, record.nearby, record.content)
 
     @cached_property
     def _records(self) -> dict[tuple[str, str], _SourceRecord]:
@@ -180,7 +180,7 @@ class OlderStore:
         return {key: row for row, key in enumerate(keys)}, fields
 
 
-class _InMemory(OpenVolume):
+class _InMemory(OpenVolume, ABC):
     """A volume that is worked out from other parts."""
 
     def __init__(self, older: OlderStore) -> None:
@@ -188,9 +188,9 @@ class _InMemory(OpenVolume):
         self.has_text = False
         self._older = older
 
-    @cached_property
-    def _passages(self) -> pa.Table:
-        raise NotImplementedError
+    @property
+    @abstractmethod
+    def _passages(self) -> pa.Table: ...
 
     def read(
         self,
@@ -209,6 +209,8 @@ class _InMemory(OpenVolume):
 
 
 class _OlderReading(_InMemory):
+    """The volume of a reading's counts, which has no sentences."""
+
     def __init__(self, older: OlderStore, counted: Reading) -> None:
         super().__init__(older)
         self._reading = counted
@@ -289,9 +291,9 @@ class OlderSegment(_InMemory):
     def _grouped(self) -> tuple[pa.Table, Rows]:
         """The passages, and each usage's."""
         segment = self._segment
-        names = [*_LABELS, "line", "id", "metadata", "number"]
-        usages = read_table(self.root, segment.usages, names, coded=_LABELS)
-        files, file_of = distinct_rows(usages.select(_DOCUMENT[:2]))
+        names = [*_PASSAGE, "line", "id", "metadata", "number"]
+        usages = read_table(self.root, segment.usages, names, coded=_PASSAGE)
+        files, file_of = distinct_rows(usages.select(_FILE))
         pairs = zip(*files.to_pydict().values(), strict=True)
         is_counted = np.array([pair in self._older.counted for pair in pairs])[file_of]
         is_listed = _look_listed(usages, file_of) & ~is_counted
@@ -319,7 +321,7 @@ class OlderSegment(_InMemory):
     @cached_property
     def _tables(self) -> VolumeTables:
         # The index has the senses that files gave, and a segment can't tell those from labels.
-        names = [name for name in USAGES.names if name not in (*_LABELS[1:], "sense")]
+        names = ["source", *(name for name in USAGES.names if name not in (*_PASSAGE, "sense"))]
         usages = read_table(self.root, self._segment.usages, names, coded=["source"])
         usages = usages.append_column("passage", [self._passage_of_usage])
         sentences, sentence_of = self._sentences(usages)
@@ -330,14 +332,13 @@ class OlderSegment(_InMemory):
 
         lines_down = usages["line"].to_numpy() - sentences["line"].to_numpy()[sentence_of]
         usages = overlaid(usages, pa.table({"sentence": sentence_of, "lines_down": lines_down}))
-        passages = self._passages
-        # A listed row is whole, so it can be known again in any table.
-        whole = np.zeros(len(passages), np.uint64)
-        spans = usages["start"].to_numpy(), usages["end"].to_numpy()
-        whole[self._passage_of_usage] = mixed(digests[sentence_of], hashed(*spans))
-        is_running = ~passages["is_listed"].to_numpy()
+        # A listed row is whole, so it gets the digest by which it is known again in any table.
+        spans = hashed(usages["start"].to_numpy(), usages["end"].to_numpy())
+        of_rows = np.zeros(len(self._passages), np.uint64)
+        of_rows[self._passage_of_usage] = mixed(digests[sentence_of], spans)
+        is_running = ~self._passages["is_listed"].to_numpy()
         return VolumeTables(
-            passages=with_column(passages, "digest", pa.array(whole, mask=is_running)),
+            passages=with_column(self._passages, "digest", pa.array(of_rows, mask=is_running)),
             sentences=as_schema(sentences.drop_columns("source"), SENTENCES),
             texts=texts,
             usages=as_schema(usages, INDEX).append_column("word", words_of_rows(self.words)),
@@ -350,7 +351,7 @@ class OlderSegment(_InMemory):
         """Return the usages' sentences and those around them, and each usage's own."""
         place = ["passage", "text", "source", "line", "offset"]
         usages = with_column(usages, "source", coded_column(usages["source"]))
-        if "position" in usages.column_names:
+        if "position" in usages.column_names:  # in a repair
             _, sentence_of = distinct_rows(usages.select(["passage", "position"]))
             _, firsts = np.unique(sentence_of, return_index=True)
             return usages.select([*place, "position"]).take(firsts), sentence_of
@@ -361,7 +362,7 @@ class OlderSegment(_InMemory):
         sentence_of[alone] = len(in_runs) + other_of
         schema = pa.schema([*(SENTENCES.field(name) for name in place), ("starts_run", pa.bool_())])
         sentences = pa.concat_tables([as_schema(in_runs, schema), as_schema(others, schema)])
-        steps = 1 + sentences["starts_run"].fill_null(True).to_numpy()
+        steps = 1 + sentences["starts_run"].fill_null(True).to_numpy()  # a gap between runs
         first = self._older.snapshot.manifest.segments.index(self._segment) << _SEGMENT_BITS
         return sentences.append_column("position", [first + np.cumsum(steps)]), sentence_of
 
@@ -376,6 +377,7 @@ class OlderSegment(_InMemory):
         own = own[found]
         passage = usages["passage"].to_numpy()[found]
 
+        # Copy each run for each document that has a usage in it.
         bounds = np.append(np.flatnonzero(context["starts_run"].to_numpy()), len(context))
         run = np.searchsorted(bounds, own, side="right") - 1
         numbers = self._passages["number"].to_numpy()[passage]
@@ -383,6 +385,8 @@ class OlderSegment(_InMemory):
         starts = bounds[run[firsts]]
         lengths = bounds[run[firsts] + 1] - starts
         rows[found] = (np.cumsum(lengths) - lengths - starts)[copy_of] + own
+
+        # A sentence without a usage is taken to be of the passage of its run's first.
         passages = np.repeat(passage[firsts], lengths)
         passages[rows[found]] = passage
         copies = context.take(ranges(starts, starts + lengths))

@@ -214,6 +214,7 @@ def _test_for_labels(text: Text, goes: Mask) -> Callable[[LabelRow], bool]:
 def _commit_without_trace(writer: Writer, cleaned: Callable[[LabelRow], LabelRow | None]) -> None:
     # Before the commit, after which running the command again would find nothing to remove.
     erase(writer.root, cleaned)
-    for path in [*cached_files(writer.root, "*.npz"), *writer.root.glob("report*.csv")]:
+    reports = [writer.root / "report.csv", *writer.root.glob("report-[0-9]*.csv")]
+    for path in [*cached_files(writer.root, "*.npz"), *reports]:
         path.unlink(missing_ok=True)
     writer.commit(retired={}, grace=False)
