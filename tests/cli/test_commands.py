@@ -82,7 +82,6 @@ def test_json_and_tables(run, line, keys, row_keys, shown):
         ("index store usages.jsonl --language German", "language code"),
         ("index store usages.jsonl --targets missing.txt", "does not exist"),
         ("index . usages.jsonl", "not a Polyseme store"),
-        ("index new store --model " + MODEL, "is a store"),
         ("evaluate wsd store .", "Can't read"),
         ("evaluate wic new missing.txt --model " + MODEL, "does not exist"),
         ("evaluate fidelity store --views pca:0%", "greater than 0"),
@@ -151,6 +150,10 @@ def test_index_adds_a_usage_once(run):
         "estimated_seconds": None,
         "estimated_bytes": None,
         "view": "small",
+        "documents_added": 0,
+        "documents_changed": 0,
+        "documents_removed": 0,
+        "set_aside": None,
     }
 
 

@@ -9,6 +9,7 @@ from polyseme import Store
 from polyseme.query import words
 from polyseme.query.inputs import queries_in_sentences
 from polyseme.query.words import Lemmatiser, words_to_scan
+from polyseme.store.volumes import OpenVolume
 from polyseme.text.lemmas import function_words, lemma_of
 from polyseme.text.words import fold_word
 
@@ -112,14 +113,16 @@ def test_a_noun_that_is_spelt_like_a_pronoun_is_scanned(tmp_path):
     assert (list(scanned), left_out) == (["mine"], 1)
 
 
-def test_an_append_reads_only_its_own_usages_for_lemmas(tmp_path, monkeypatch):
+def test_an_append_lemmatises_only_its_own_words(tmp_path, monkeypatch):
+    words._lemma_as_written.cache_clear()
     store = store_of(tmp_path, ["Two [mice] ran.", "A [bank] shut."])
     assert forms_of(store, "mouse") == ("mice",)
     add_lines(store, "second", ["A [mouse] ran."])
-    count_marks = Mock(wraps=words._count_marks)
-    monkeypatch.setattr(words, "_count_marks", count_marks)
+    lemma_of = Mock(wraps=words.lemma_of)
+    monkeypatch.setattr(words, "lemma_of", lemma_of)
+    monkeypatch.setattr(OpenVolume, "usages", None)  # nor does it read any usage
     assert forms_of(store, "mouse") == ("mice", "mouse")
-    assert [len(call.args[0]) for call in count_marks.call_args_list] == [1]
+    assert [call.args[0] for call in lemma_of.call_args_list] == ["mouse"]
 
 
 def test_a_language_without_a_lemmatiser_has_a_word_for_each_form(tmp_path):

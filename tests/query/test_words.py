@@ -38,7 +38,8 @@ def test_frequencies_are_those_of_the_text(letters):
     early = counts_in("letter-1851.txt", "letter-1858.txt")
     late = counts_in("letter-1902.txt")
     words = letters.view().words(years=50)
-    assert letters.view().usages("the").total == 3
+    assert letters.view().usages("the", encoded=True).total == 3
+    assert letters.view().usages("the").total == whole["the"]
     assert words.periods == ("1850..1899", "1900..1949")
     assert (words.tokens, words.tokens_by_period) == (whole.total(), (early.total(), late.total()))
     assert [row.word for row in words] == sorted(whole, key=lambda word: (-whole[word], word))

@@ -161,7 +161,9 @@ def test_clients_see_whole_commits_during_appends_and_merges(serve, tmp_path):
     done = threading.Event()
 
     def append(number):
-        rows = [usage("a [kite]", grouping=side, vector=[number + 1] * 16) for side in "aabb"]
+        rows = [
+            usage(f"[kite] {number}", grouping=side, vector=[number + 1] * 16) for side in "aabb"
+        ]
         store.index(write_jsonl(tmp_path / f"more{number}.jsonl", rows))
 
     def ask():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle, reads
+from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.api.results import Evaluation
 from polyseme.api.senses import check_classifier
 from polyseme.checks import (
@@ -33,7 +34,11 @@ from polyseme.evaluate.sweep import Sweep
 from polyseme.evaluate.task import CachingEncoder
 from polyseme.evaluate.wic import EncodedPairs, WicTask
 from polyseme.evaluate.wsd import DefinitionTask, WsdTask, views_in_axes
+from polyseme.query.subsets import find_periods
+from polyseme.query.words import known_forms
+from polyseme.readers.gold import read_change_gold, read_sense_gold
 from polyseme.readers.pairs import Pair, read_pairs
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import writing
 from polyseme.types import METRICS, Classifier, FitOn, Measure, Metric
 
@@ -99,7 +104,9 @@ class Evaluations:
         if classifier != "definition":
             if by_layer:
                 views = [*as_list(views), *layer_settings(manifest.encoder)]
-            sweep = self._sweep(views, metric, fit_on, tolerance, masks=True)
+            demand = OnDemand(self._handle)
+            demand.labelled()
+            sweep = self._sweep(views, metric, fit_on, tolerance, demand.snapshot, masks=True)
             encoder = CachingEncoder(sweep.snapshot, self._handle.device, self._handle.progress)
             task = WsdTask(encoder, *test_set, classifier, k, opened_wordnet, fallback, analyse)
             return Evaluation.of(sweep.run(task))
@@ -204,8 +211,14 @@ class Evaluations:
             InputError: If the gold can't be read, or does not match the store's words.
             NotFoundError: If the store has no such period.
         """
-        sweep = self._sweep(views, metric, fit_on, tolerance)
         files = Path(gold), optional_path(binary_gold)
+        demand = OnDemand(self._handle)
+        if demand.is_partial():
+            first, second = periods = find_periods(demand.snapshot, as_periods(between), None)
+            words = list(read_change_gold(*files, (first.name, second.name)).graded)
+            forms = known_forms(demand.snapshot, words, lemmatise=False)
+            demand.words(forms, periods, clusters=False)
+        sweep = self._sweep(views, metric, fit_on, tolerance, demand.snapshot)
         task = ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing, measure)
         return Evaluation.of(sweep.run(task))
 
@@ -247,7 +260,10 @@ class Evaluations:
             InputError: If the gold can't be read, or an id names several usages.
             NotFoundError: If the store lacks some of the gold's ids, or has no such corpus.
         """
-        sweep = self._sweep(views, metric, fit_on, tolerance)
+        demand = OnDemand(self._handle)
+        if demand.is_partial():
+            demand.ids([name for _, name in read_sense_gold(Path(gold))])
+        sweep = self._sweep(views, metric, fit_on, tolerance, demand.snapshot)
         task = SensesTask(sweep.snapshot, Path(gold), corpus, allow_missing, seed)
         return Evaluation.of(sweep.run(task))
 
@@ -293,6 +309,7 @@ class Evaluations:
             ```
         """
         sweep = self._sweep(views, metric, fit_on, tolerance)
+        require_vectors(sweep.snapshot, "to compare")
         task = FidelityTask(sweep.snapshot, k, None if between is None else as_periods(between))
         return Evaluation.of(sweep.run(task))
 
@@ -302,10 +319,12 @@ class Evaluations:
         metric: Metric | None,
         fit_on: FitOn | None,
         tolerance: float,
+        snapshot: Snapshot | None = None,
         masks: bool = False,
     ) -> Sweep:
-        """Plan a sweep of the store as it is now. `masks` says whether its task scores those."""
-        snapshot = self._handle.snapshot()
+        """Plan a sweep of a snapshot, or the newest. `masks` says whether its task scores those."""
+        if snapshot is None:
+            snapshot = self._handle.snapshot()
         return Sweep(
             snapshot=snapshot,
             settings=choose_settings(snapshot.manifest, optional_list(views), masks),

@@ -1,6 +1,8 @@
 """What a `Store` and its views share, and how they read while another process writes."""
 
+import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
@@ -41,6 +43,7 @@ class StoreHandle:
         progress: Where to report progress.
         batcher: Joins the sentences that several threads encode at the same time.
         may_write: Whether a query may keep in the store what it encodes.
+        most_seconds: How long a query may take to encode what it lacks.
         left_open: Set if the store was made through this handle, until it has had usages.
     """
 
@@ -50,10 +53,19 @@ class StoreHandle:
         self.progress = Progress(progress)
         self.batcher = Batcher()
         self.may_write = True
+        self.most_seconds = math.inf
         self.left_open: LeftOpen | None = None
         self._chosen: EncoderSpec | None = None
         # The manifest's bytes and their snapshot, in one value since threads share it.
         self._latest: tuple[bytes, Snapshot] | None = None
+
+    def for_serving(self, most_seconds: float) -> "StoreHandle":
+        """Return a handle whose queries never write, and encode only for so long."""
+        served = copy(self)
+        served.may_write = False
+        served.most_seconds = most_seconds
+        served._latest = None  # whose snapshot would share what is encoded aside
+        return served
 
     def snapshot(self) -> Snapshot:
         """Return the newest commit. Each call of the API takes one, and sees nothing else."""

@@ -1,261 +1,231 @@
-"""Encoding what a query lacks, and keeping it: in the store if it may write, or else for a while."""
+"""What each kind of query encodes when it lacks vectors, and how much of it at most."""
 
 import logging
-import tempfile
-import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from polyseme.api.handle import StoreHandle
-from polyseme.errors import ModelError, StoreError
-from polyseme.query import fairness
-from polyseme.query.fairness import Wants
-from polyseme.query.history.explain import start_dates
+from polyseme.api.keeping import Keeper
+from polyseme.errors import InputError, ModelError
+from polyseme.query.fairness import Survey, Wants, periods_of_word, survey
+from polyseme.query.history.early_lines import early_lines
 from polyseme.query.periods import Bins
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.subsets import Subset
-from polyseme.query.words import Forms, commonest_words, find_word, words_to_scan
-from polyseme.readers.records import SkipTally
-from polyseme.runtime.executor import IN_PROCESS
-from polyseme.runtime.supervision import holding
+from polyseme.query.words import Forms, commonest_words, known_forms, words_to_scan
+from polyseme.results.history import Discovery, Explanation, Timeline, UsageMap
+from polyseme.results.queries import Change
 from polyseme.store.lines import may_lack_vectors, unencoded, unencoded_with_ids
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import text_of
-from polyseme.store.writer import Rehearsal, Writer, at_home_in, writing
 from polyseme.text.formatting import counted
 from polyseme.types import NO_MODEL
 
 log = logging.getLogger(__name__)
 
+Figures = TypeVar("Figures", Change, Discovery, Explanation, Timeline, UsageMap)
+
 # The caps on what a query encodes, which docs/guides/indexing.md states.
 LINES_OF_A_WORD = 2000  # over all its periods
+LINES_OF_A_CORE = 500  # which is as many as clusters are ever fitted on
 EARLY_LINES = 2000  # more, before the first dates of its senses
 WORDS_OF_A_SCAN = 2000
 LINES_OF_A_SCAN = 50  # of each word in each period
 EARLY_LINES_OF_A_SCAN = 20_000  # of all the words that it reports
-MOST_LINES = 200_000  # of a query that names more words, or usages
+MOST_LINES = 200_000  # at once
 _FEWEST_OF_A_PERIOD = 20
-_MOST_UNSAVED = 100  # queries, whose vectors are then dropped
 
-
-class _Unsaved:
-    """The vectors that queries of one commit could not write. They go when its snapshot does."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.snapshot: Snapshot | None = None
+_EVERYWHERE = Subset("all")
 
 
 class OnDemand:
-    """One query's way to the vectors that it needs.
+    """One query's way to the vectors that it needs. With `must_write`, they go into the store.
 
     Attributes:
         snapshot: The store with all that has been encoded for it, and with its fair sample.
     """
 
-    def __init__(self, handle: StoreHandle) -> None:
-        self._handle = handle
-        self._committed = handle.snapshot()
+    def __init__(self, handle: StoreHandle, *, must_write: bool = False) -> None:
+        self._progress = handle.progress
+        self._keeper = Keeper(handle, must_write=must_write)
         self._wants: Wants | None = None
-        unsaved = self._unsaved
-        if unsaved.snapshot and len(_folders(unsaved.snapshot)) >= _MOST_UNSAVED:
-            unsaved.snapshot = None
-        self.snapshot = unsaved.snapshot or self._committed
+        self._survey: Survey | None = None
+        self._most_early_lines: int | None = None  # if some word has more
+        self.snapshot = self._keeper.snapshot
 
-    @property
-    def _unsaved(self) -> _Unsaved:
-        return self._committed.memoised("unsaved", _Unsaved)
-
-    def is_partial(self, forms: Sequence[str]) -> bool:
-        """Say whether some usages of these words may lack their vectors, or have lost their text."""
-        manifest = self.snapshot.manifest
-        has_lost_text = any(volume.counts for volume in manifest.volumes)
-        return may_lack_vectors(self.snapshot, forms) or (
-            has_lost_text and len(text_of(self.snapshot).removed_usages) > 0
+    def is_partial(self, forms: Sequence[str] = ()) -> bool:
+        """Say whether some usages of these words may lack vectors, or have lost their text."""
+        snapshot = self.snapshot
+        if snapshot.manifest.encoder.model == NO_MODEL:  # the vectors that it was given are all
+            return False
+        has_lost_text = any(volume.counts for volume in snapshot.manifest.volumes)
+        return may_lack_vectors(snapshot, forms) or (
+            has_lost_text and len(text_of(snapshot).removed_usages) > 0
         )
 
     def words(self, forms: Forms, periods: Sequence[Subset] = (), *, clusters: bool) -> None:
-        """Have a fair sample of some words in these periods, and perhaps a core for clusters."""
-        every_form = [form for own in forms.values() for form in own]
-        if not (forms and self.is_partial(every_form)):
+        """Have a fair sample of some words in these periods, and for `clusters` their cores."""
+        if not forms or not self.is_partial([form for own in forms.values() for form in own]):
             return
-        lines = min(LINES_OF_A_WORD, MOST_LINES // len(forms))
-        wants = Wants(forms=forms, periods=periods, lines=_share(lines, len(periods)))
-        if clusters:
-            core = fairness.core_of_word(self.snapshot, every_form)
-            wants = replace(wants, core=core, core_lines=_share(lines, core.max(initial=0)))
-        self._have(wants)
+        most = min(LINES_OF_A_WORD, MOST_LINES // len(forms))
+        lines = max(_FEWEST_OF_A_PERIOD, most // max(1, len(periods)))
+        core = LINES_OF_A_CORE if clusters else 0
+        self._have(Wants(forms=forms, periods=periods, lines=lines, core=core))
 
-    def scan(
-        self, periods: Sequence[Subset], lemmatise: bool, unfiltered: bool, *, clusters: bool
-    ) -> None:
-        """Do the same for the words that the user has chosen, or else for the commonest."""
-        if not self.is_partial([]):
-            return
-        snapshot = self.snapshot
-        forms, _ = words_to_scan(snapshot, lemmatise, 1, unfiltered)
-        commonest = commonest_words(snapshot, lemmatise, unfiltered, WORDS_OF_A_SCAN)
-        wants = Wants(
-            forms=forms | commonest,
-            periods=periods,
-            lines=LINES_OF_A_SCAN,
-            core=fairness.core_of_periods(snapshot, periods) if clusters else None,
-            core_lines=LINES_OF_A_SCAN,
-            topped_up=frozenset(commonest),
-        )
-        self._have(wants)
+    def lines(self, forms: Forms, within: Subset | None = None) -> None:
+        """Have a fair sample of some words in a subset, or in all the text."""
+        self.words(forms, [within or _EVERYWHERE], clusters=False)
 
-    def history(self, word: str, lemmatise: bool, bins: Bins, *, clusters: bool) -> Bins:
-        """Do the same for one word over time, and return the periods that all its usages make."""
-        word, forms = find_word(self.snapshot, word, lemmatise)
+    def history(self, word: str, forms: tuple[str, ...], bins: Bins, *, clusters: bool) -> Bins:
+        """Have a fair sample of a word over time, in the periods that all its usages make."""
         if not self.is_partial(forms):
             return bins
-        periods = fairness.periods_of_word(self.snapshot, forms, bins)
+        periods = periods_of_word(self.snapshot, forms, bins)
         self.words({word: forms}, periods, clusters=clusters)
         return replace(bins, chosen=periods)
 
-    def early_lines(self, grouping: Grouping, words: Forms, within: Subset | None) -> bool:
-        """Have the lines before the dates at which some words' senses start. Say if any were new."""
-        if self._wants is None:
+    def scan(
+        self,
+        periods: Sequence[Subset],
+        min_count: int,
+        lemmatise: bool,
+        unfiltered: bool,
+        *,
+        clusters: bool,
+    ) -> None:
+        """Have a fair sample of the words that the user has chosen, or else of the commonest."""
+        if not self.is_partial():
+            return
+        encoded, _ = words_to_scan(self.snapshot, lemmatise, 1, unfiltered)
+        commonest = commonest_words(self.snapshot, lemmatise, unfiltered, WORDS_OF_A_SCAN)
+        wants = Wants(
+            forms=encoded | commonest,
+            periods=periods,
+            lines=max(LINES_OF_A_SCAN, min_count),
+            core=LINES_OF_A_CORE if clusters else 0,
+            scanned=frozenset(commonest),
+        )
+        if wants.forms:
+            self._have(wants)
+
+    def senses(self, words: Forms, grouping: Callable[[], Grouping], within: Subset | None) -> bool:
+        """Have what numbers and dates the senses of some words of the sample. Say if any was new.
+
+        That is their cores, which a scan does without, and the lines before their senses start.
+        """
+        wants = self._wants
+        if wants is None or not words:
             return False
-        stored = self.snapshot.vocabulary
-        dates_by_forms = {
-            forms: start_dates(self.snapshot, grouping.of_word(word, forms), within)
-            for word, forms in words.items()
-            if any(form in stored for form in forms)
-        }
-        most = min(EARLY_LINES, EARLY_LINES_OF_A_SCAN // max(1, len(dates_by_forms)))
+        before = self.snapshot
+        if wants.scanned is not None:
+            self._have(Wants(forms=words, core=LINES_OF_A_CORE))
+        most = min(EARLY_LINES, EARLY_LINES_OF_A_SCAN // len(words))
         found = [
-            fairness.early_lines(self.snapshot, forms, within, dates, most)
-            for forms, dates in dates_by_forms.items()
+            early_lines(self.snapshot, grouping().of_word(word, forms), forms, within, most)
+            for word, forms in words.items()
+            if any(form in self.snapshot.vocabulary for form in forms)
         ]
-        if not all(is_all for _, is_all in found):
-            log.warning(
-                "First dates rest on a sample and on %s of a word, as it has more. After "
-                "`polyseme encode STORE WORD` they rest on all.",
-                counted(most, "early line"),
-            )
-        if not self.encode([lacking for lacking, _ in found], "to find the first of each sense"):
+        self._most_early_lines = None if all(own.are_all for own in found) else most
+        self.encode([own.lacking for own in found], "to find the first of each sense")
+        self._wants = wants
+        if len(self.snapshot) == len(before):
+            self.snapshot = before
             return False
-        self._take_sample(fairness.survey(self.snapshot, self._wants, has_tried=True))
+        self._rest_on(survey(self.snapshot, wants, has_tried=True))
         return True
 
     def ids(self, ids: Sequence[str]) -> None:
         """Have the vectors of the usages with these ids."""
-        snapshot = self.snapshot
-        if not snapshot.manifest.is_encoded or len(snapshot.rows_with_ids(ids)) < len(set(ids)):
-            self.encode([unencoded_with_ids(snapshot, ids)], "that you named")
+        self.encode([unencoded_with_ids(self.snapshot, ids)], "that you named")
 
     def labelled(self) -> None:
-        """Have the vectors of the usages that came with a sense, unless the user has chosen others."""
+        """Have the vectors of the usages that came with a sense, unless the user chose others."""
         manifest = self.snapshot.manifest
         if not (manifest.is_encoded or manifest.is_selective):
             usages = text_of(self.snapshot).having("sense")
-            self.encode([unencoded(self.snapshot, usages)[:MOST_LINES]], "that have a label")
+            self.encode([unencoded(self.snapshot, usages)], "that have a label")
 
     def encode(self, lacking: Sequence[pa.Table], purpose: str) -> bool:
-        """Encode some usages of the snapshot's text, and say whether there were any to encode."""
+        """Encode some usages of the snapshot's text, and say whether any could be encoded."""
         count = sum(map(len, lacking))
         if not count or self.snapshot.manifest.encoder.model == NO_MODEL:
             return False
-        self._handle.progress.say(
-            f"This needs the vectors of {counted(count, 'more line')} {purpose}."
-        )
+        need = f"This needs the vectors of {counted(count, 'more line')} {purpose}"
+        if count > MOST_LINES:
+            raise InputError(
+                f"{need}, and a query encodes at most {MOST_LINES:,}. Ask for less, or run "
+                "`polyseme encode` first."
+            )
+        self._progress.say(f"{need}.")
         try:
-            if not self._encode_into_store(lacking):
-                self._encode_aside(lacking)
+            self._keeper.encode([*lacking, *self._other_forms(lacking)])
         except ModelError as error:
             if not len(self.snapshot):
                 raise
             log.warning("%s The answer rests on the vectors that the store has.", error)
             return False
+        self.snapshot = self._keeper.snapshot
         return True
+
+    def reported(self, result: Figures) -> Figures:
+        """Give a result the text's own counts, where it has those of a sample."""
+        if self._survey is None:
+            return result
+        if self._most_early_lines:
+            log.warning(
+                "First dates rest on a sample and on %s of a word, as it has more. After "
+                "`polyseme encode STORE WORD` they rest on all.",
+                counted(self._most_early_lines, "early line"),
+            )
+        census = self._survey.census
+        counts: dict[str, Any] = {
+            "undated": int(census.undated.sum()),
+            "roughly_dated": int(census.roughly_dated.sum()),
+        }
+        if (census.counted < census.lines).any():
+            counts["lines"] = tuple(census.lines.sum(axis=0).tolist())
+        if isinstance(result, Change):
+            too_rough = dict(zip(self._survey.words, census.roughly_dated.tolist(), strict=True))
+            rows = (replace(row, roughly_dated=too_rough.get(row.word, 0)) for row in result)
+            counts["rows"] = tuple(rows)
+        if self._wants and len(self._wants.scanned or ()) == WORDS_OF_A_SCAN:
+            counts["commonest"] = WORDS_OF_A_SCAN
+        return replace(result, **{name: counts[name] for name in counts if hasattr(result, name)})
 
     def _have(self, wants: Wants) -> None:
-        draw = self.snapshot.manifest.draw
-        if draw:  # whose size is the user's choice, and so is not outdone
-            lines = min(wants.lines, draw.most)
-            wants = replace(wants, lines=lines, is_users_sample=True)
-            if wants.core is not None:
-                core = fairness.core_of_draw(self.snapshot)
-                wants = replace(wants, core=core, core_lines=draw.most)
+        found = survey(self.snapshot, wants)
+        words = counted(len(wants.scanned or wants.forms), "word")
+        if self.encode(found.lacking, f"for a fair sample of {words}"):
+            found = survey(self.snapshot, wants, has_tried=True)
         self._wants = wants
-        found = fairness.survey(self.snapshot, wants)
-        size = counted(len(wants.topped_up or wants.forms), "word")
-        if self.encode(found.lacking, f"for a fair sample of {size}"):
-            found = fairness.survey(self.snapshot, wants, has_tried=True)
-        self._take_sample(found)
-        if found.counted < found.total:
-            self._handle.progress.say(
-                f"The figures rest on a fair sample: {found.counted:,} of {counted(found.total, 'line')}."
-            )
+        self._rest_on(found)
 
-    def _take_sample(self, found: fairness.Survey) -> None:
+    def _rest_on(self, found: Survey) -> None:
         self.snapshot = self.snapshot.with_sample(found.fair)
+        if self._wants and self._wants.periods:
+            self._survey = found
 
-    def _encode_into_store(self, lacking: Sequence[pa.Table]) -> bool:
-        handle = self._handle
-        if not handle.may_write or _folders(self.snapshot):
-            return False
-        with ExitStack() as stack:
-            try:
-                writer = stack.enter_context(writing(handle.root))
-            except StoreError:  # it is read-only, or another process is writing
-                return False
-            if writer.manifest.generation != self.snapshot.manifest.generation:
-                return False
-            self._run(writer, lacking, merge=True)
-        self.snapshot = self._committed = handle.snapshot()
-        return True
+    def _other_forms(self, lacking: Sequence[pa.Table]) -> list[pa.Table]:
+        """Return a usage of each form that a word would lose by getting its first vectors.
 
-    def _encode_aside(self, lacking: Sequence[pa.Table]) -> None:
-        """Write segments to a temporary folder, and add them to those of this commit's queries."""
-        unsaved = self._unsaved
-        committed = self._committed
-        with holding(unsaved.lock):
-            earlier = unsaved.snapshot or committed
-            # Another query may have started afresh, without what this one has.
-            if not set(_names(self.snapshot)) <= set(_names(earlier)):
-                earlier = self.snapshot
-            folder = tempfile.TemporaryDirectory(prefix="polyseme-")
-            rehearsal = Rehearsal(earlier, Path(folder.name))
-            self._run(rehearsal, [unencoded(earlier, usages) for usages in lacking], merge=False)
-            added = rehearsal.manifest.segments[len(earlier.manifest.segments) :]
-            segments = (*earlier.manifest.segments, *at_home_in(rehearsal.root, added))
-            manifest = replace(
-                earlier.manifest, segments=segments, encoder=rehearsal.manifest.encoder
-            )
-            snapshot = Snapshot(committed.root, manifest)
-            snapshot.memoised("text", lambda: text_of(committed))
-            _folders(snapshot).extend([*_folders(earlier), folder])
-            self.snapshot = unsaved.snapshot = snapshot
-
-    def _run(self, writer: Writer, lacking: Sequence[pa.Table], *, merge: bool) -> None:
-        from polyseme.indexer.encoding import EncodingStep  # which imports Dask
-        from polyseme.indexer.plan import Plan
-
-        handle = self._handle
-        writer.stage(encoder=self.snapshot.manifest.encoder)
-        plan = Plan(text_of(self.snapshot))
-        for usages in lacking:
-            plan.add(usages)
-        if plan.usages:
-            step = EncodingStep(writer, plan, IN_PROCESS, handle.device, handle.progress)
-            step.run(SkipTally(), merge=merge)
+        Where the user has chosen which words get vectors, a word has only the forms that do.
+        """
+        snapshot = self.snapshot
+        if not snapshot.manifest.is_selective:
+            return []
+        coming = {form for usages in lacking for form in usages["word"].unique().to_pylist()}
+        words = known_forms(snapshot, sorted(coming), lemmatise=True)
+        others = {form for own in words.values() if coming & set(own) for form in own} - coming
+        unseen = sorted(form for form in others if form not in snapshot.vocabulary)
+        return [text_of(snapshot).find([form])[:1] for form in unseen]
 
 
-def _folders(snapshot: Snapshot) -> list[tempfile.TemporaryDirectory[str]]:
-    """Return the folders of a snapshot's unsaved segments, which last as long as it does."""
-    return snapshot.memoised("folders", list)
-
-
-def _names(snapshot: Snapshot) -> list[str]:
-    return [segment.words.path for segment in snapshot.manifest.segments]
-
-
-def _share(lines: int, periods: int) -> int:
-    return max(_FEWEST_OF_A_PERIOD, lines // max(1, int(periods)))
+def require_vectors(snapshot: Snapshot, purpose: str) -> None:
+    """Refuse work on all of a store's vectors, if it has text and none of those."""
+    if snapshot.manifest.volumes and not len(snapshot):
+        raise InputError(
+            f"The store has text, but no vectors {purpose} yet. Run `polyseme encode` first."
+        )

@@ -1,12 +1,12 @@
 """The calls that find stored usages: the nearest to a given one, and the lines of a word."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from polyseme.api.arguments import as_vectors
 from polyseme.api.handle import StoreHandle, reads
-from polyseme.api.on_demand import MOST_LINES, OnDemand
-from polyseme.api.senses import find_meanings, require_cosine
+from polyseme.api.lines import LinesAsked
+from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.checks import (
     Count,
     CountOrZero,
@@ -17,24 +17,13 @@ from polyseme.checks import (
     as_list,
     checked_methods,
 )
-from polyseme.compress.sense_axes import clustering_space
-from polyseme.errors import InputError, ModelError, at_most_one, option
-from polyseme.query.lines import (
-    Anchor,
-    SortedLines,
-    names_a_cluster,
-    sort_lines,
-    with_sense,
-    with_sense_numbers,
-)
+from polyseme.errors import InputError, option
+from polyseme.query.fairness import count_unencoded
 from polyseme.query.neighbors import NeighborSearch, Starts, starts_in_files, starts_of_vectors
-from polyseme.query.senses.grouping import Grouping
-from polyseme.query.subsets import Subset, find_scope, find_within
-from polyseme.query.words import find_word
-from polyseme.readers.decoding import has_undecoded
-from polyseme.readers.dictionaries import tower_text
+from polyseme.query.subsets import Subset, find_within
+from polyseme.query.words import find_word, known_forms, lexicon
 from polyseme.results.queries import Concordance, Neighbors
-from polyseme.store.lines import WithUnencoded, lines_of
+from polyseme.store.lines import WithUnencoded
 from polyseme.store.manifest import FULL
 from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import counted, unmark
@@ -42,35 +31,6 @@ from polyseme.types import Metric, UsageOrder, Vectors
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-_LONGEST_MEANING = 500  # characters
-
-
-class _LinesAsked(NamedTuple):
-    """The arguments that `usages` and `vectors` share."""
-
-    word: str
-    lemmatise: bool
-    within: list[str]
-    encoded: bool
-    sense: Name | None
-    sense_numbers: list[int]
-    senses: int | None
-    clusters_only: bool
-    seed: int
-    sort: UsageOrder | None
-    near: Name | None
-    meaning: str | None
-    corpus: str | None
-    metric: Metric
-
-
-class _Lines(NamedTuple):
-    word: str
-    forms: tuple[str, ...]
-    scope: Subset | None
-    sort: UsageOrder
-    lines: SortedLines
 
 
 @checked_methods
@@ -146,17 +106,17 @@ class Searches:
         handle = self._handle
         demand = OnDemand(handle)
         scope = find_within(demand.snapshot, as_list(within))
+        word, forms = (None, ()) if word is None else find_word(demand.snapshot, word, lemmatise)
         if id:
             demand.ids(as_list(id))
-        word, forms = (None, ()) if word is None else find_word(demand.snapshot, word, lemmatise)
-        if word is not None:
-            demand.words({word: forms}, [scope] if scope else [], clusters=True)
-        elif not len(demand.snapshot) and demand.snapshot.manifest.volumes:
-            raise InputError(
-                f"The store has no vectors to search yet. Name a {option('word')}, or run "
-                "`polyseme encode`."
-            )
+        if word is None:
+            unencoded = _have_own_words(demand, as_list(sentence), as_list(id), scope)
+        else:
+            demand.lines({word: forms}, scope)
+            is_partial = demand.is_partial(forms)
+            unencoded = count_unencoded(demand.snapshot, forms, scope) if is_partial else 0
         snapshot = demand.snapshot
+        require_vectors(snapshot, "to search")
         space = VectorSpace(snapshot, self.name).unmasked("a search for neighbours")
         search = NeighborSearch(
             space=space,
@@ -184,6 +144,7 @@ class Searches:
             exact=search.is_exact,
             reranked=rerank,
             roughly_dated=search.count_roughly_dated(),
+            unencoded=unencoded,
         )
 
     @reads
@@ -251,32 +212,33 @@ class Searches:
                 print(line.date, line.text)
             ```
         """
-        asked = _LinesAsked(
-            word,
-            lemmatise,
-            as_list(within),
-            encoded,
-            sense,
-            as_list(sense_number),
-            senses,
-            clusters_only,
-            seed,
-            sort,
-            near,
-            meaning,
-            corpus,
-            metric,
-        )
-        word, forms, scope, sort, lines = self._lines(OnDemand(self._handle), asked)
-        return Concordance(
-            rows=lines.read(offset, limit, context),
-            total=len(lines.rows),
-            offset=offset,
+        asked = LinesAsked(
             word=word,
-            forms=forms,
-            subset=scope.name if scope else None,
+            lemmatise=lemmatise,
+            within=as_list(within),
+            encoded=encoded,
+            sense=sense,
+            sense_numbers=as_list(sense_number),
+            senses=senses,
+            clusters_only=clusters_only,
+            seed=seed,
             sort=sort,
-            roughly_dated=lines.roughly_dated,
+            near=near,
+            meaning=meaning,
+            corpus=corpus,
+            metric=metric,
+        )
+        found = asked.find(self._handle, self.name, OnDemand(self._handle))
+        return Concordance(
+            rows=found.lines.read(offset, limit, context),
+            total=len(found.lines.rows),
+            offset=offset,
+            word=found.word,
+            forms=found.forms,
+            subset=found.scope.name if found.scope else None,
+            sort=asked.order,
+            roughly_dated=found.lines.roughly_dated,
+            unencoded=found.unencoded,
         )
 
     @reads
@@ -333,143 +295,50 @@ class Searches:
             centre = view.vectors("bank", within="genre=news").mean(axis=0)
             ```
         """
-        asked = _LinesAsked(
-            word,
-            lemmatise,
-            as_list(within),
-            encoded,
-            sense,
-            as_list(sense_number),
-            senses,
-            clusters_only,
-            seed,
-            sort,
-            near,
-            meaning,
-            corpus,
-            metric,
+        asked = LinesAsked(
+            word=word,
+            lemmatise=lemmatise,
+            within=as_list(within),
+            encoded=encoded,
+            sense=sense,
+            sense_numbers=as_list(sense_number),
+            senses=senses,
+            clusters_only=clusters_only,
+            seed=seed,
+            sort=sort,
+            near=near,
+            meaning=meaning,
+            corpus=corpus,
+            metric=metric,
         )
         demand = OnDemand(self._handle)
         VectorSpace(demand.snapshot, self.name).unmasked("an array of vectors")
-        lines = self._lines(demand, asked).lines
+        lines = asked.find(self._handle, self.name, demand).lines
+        if isinstance(lines.snapshot, WithUnencoded):
+            lacking = lines.snapshot.lacking(lines.rows[offset:][:limit])
+            if demand.encode([lacking], "that you asked for"):
+                lines = asked.find(self._handle, self.name, demand).lines
         rows = lines.rows[offset:][:limit]
-        if isinstance(lines.snapshot, WithUnencoded) and len(
-            lacking := lines.snapshot.lacking(rows)
-        ):
-            if len(lacking) > MOST_LINES or not demand.encode([lacking], "that you asked for"):
-                raise InputError(
-                    f"{counted(len(lacking), 'line')} of these have no vector. Run `polyseme "
-                    f"encode`, or ask for the others with {option('encoded', True)}."
-                )
-            rows = self._lines(demand, asked).lines.rows[offset:][:limit]
-        return VectorSpace(demand.snapshot, self.name).vectors(rows[rows < len(demand.snapshot)])
-
-    def _lines(self, demand: OnDemand, asked: _LinesAsked) -> _Lines:
-        """Find and sort a word's lines: all of them, or those that have vectors if it needs those."""
-        sense = None if asked.sense is None else str(asked.sense)
-        at_most_one(sense=sense, sense_number=asked.sense_numbers or None)
-        _require_text(sense=sense, near=asked.near, meaning=asked.meaning)
-        if asked.senses and sense is None and not asked.sense_numbers:
+        if count := int((rows >= len(demand.snapshot)).sum()):
             raise InputError(
-                f"{option('senses')} is a number of clusters. Name the one to list, as in "
-                f"{option('sense', f'{asked.word}.1')}."
+                f"{counted(count, 'line')} of these can't be encoded. Ask for the others with "
+                f"{option('encoded', True)}."
             )
-        by_cluster = bool(asked.sense_numbers) or (
-            sense is not None
-            and bool(asked.senses or asked.clusters_only or names_a_cluster(sense))
-        )
-        by_distance = asked.near is not None or asked.meaning is not None
-        of_text = not (asked.encoded or by_cluster or by_distance or asked.sort == "fit")
-        word, forms = find_word(demand.snapshot, asked.word, asked.lemmatise, in_text=of_text)
-        scope = find_scope(demand.snapshot, asked.within)
-        if asked.near is not None and not unmark(str(asked.near))[1]:
-            demand.ids([str(asked.near)])
-        if (by_cluster or by_distance) and not asked.encoded:
-            demand.words({word: forms}, [scope] if scope and by_distance else [], clusters=True)
-
-        snapshot = demand.snapshot
-        space = VectorSpace(snapshot, self.name)
-        grouping = Grouping(
-            clustering_space(space), asked.metric, asked.seed, asked.senses, asked.clusters_only
-        )
-        rows, _ = snapshot.vocabulary.runs([forms]).rows()
-        if of_text:
-            snapshot, rows = lines_of(snapshot, forms)
-        if asked.sense_numbers:
-            rows = with_sense_numbers(grouping, word, forms, asked.sense_numbers)
-        elif sense is not None:
-            rows = with_sense(grouping, word, forms, (snapshot, rows), sense)
-        sort, anchor = self._order(space, word, asked)
-        return _Lines(word, forms, scope, sort, sort_lines(snapshot, rows, scope, sort, anchor))
-
-    def _order(
-        self, space: VectorSpace, word: str, asked: _LinesAsked
-    ) -> tuple[UsageOrder, Anchor | None]:
-        """Return what lines are sorted by, and refuse arguments that disagree on that."""
-        *_, sort, near, meaning, corpus, metric = asked
-        if near is None and corpus is not None:
-            raise InputError(
-                f"A corpus only says where to find an id. To list one, use {option('within')}."
-            )
-        if near is not None and meaning is not None:
-            raise InputError(
-                f"{option('meaning')} and {option('near')} both sort the lines. Give one of them."
-            )
-        if meaning is not None:
-            if sort not in (None, "meaning"):
-                raise InputError(
-                    f"{option('meaning')} sorts by meaning. Leave out {option('sort')}."
-                )
-            return "meaning", _anchor_of_meaning(self._handle, space, word, meaning, metric)
-        if sort == "meaning":
-            raise InputError(f"Say with {option('meaning')} what the word should mean.")
-        if near is not None:
-            if sort not in (None, "nearness"):
-                raise InputError(f"{option('near')} sorts by nearness. Leave out {option('sort')}.")
-            return "nearness", _anchor_of_usage(self._handle, space, str(near), corpus, metric)
-        if sort == "nearness":
-            raise InputError(f"Say with {option('near')} which usage the lines should be near.")
-        return sort or "date", None
+        return VectorSpace(demand.snapshot, self.name).vectors(rows)
 
 
-def _require_text(**arguments: object) -> None:
-    """Refuse bytes that a terminal has passed in another encoding than UTF-8."""
-    for name, text in arguments.items():
-        if has_undecoded(str(text)):
-            raise InputError(f"{option(name)} has bytes that are not UTF-8 text.")
+def _have_own_words(
+    demand: OnDemand, sentences: Sequence[str], ids: Sequence[str], within: Subset | None
+) -> int:
+    """Have some usages of the queries' own words, which are the likeliest to be near them.
 
-
-def _anchor_of_usage(
-    handle: StoreHandle, space: VectorSpace, near: str, corpus: str | None, metric: Metric
-) -> Anchor:
-    """Return the place of the stored usage with the id `near`, or else of that sentence."""
-    space = space.unmasked("a sort by nearness")
-    _, spans = unmark(near)
-    if spans and not len(space.snapshot.rows_with_ids([near])):
-        start = Starts.of_sentences(handle.encode, space.snapshot, [near])
-    else:
-        start = Starts.of_ids(space.snapshot, [near], corpus)
-    return Anchor(space, start.vectors(space), metric)
-
-
-def _anchor_of_meaning(
-    handle: StoreHandle, space: VectorSpace, word: str, meaning: str, metric: Metric
-) -> Anchor:
-    """Return the place of a definition of `word` in the sense axes."""
-    require_cosine(metric)
-    if len(meaning) > _LONGEST_MEANING:
-        raise InputError(
-            f"{option('meaning')} has {len(meaning):,} characters, and may have "
-            f"{_LONGEST_MEANING}. Give one short definition."
-        )
-    if not any(map(str.isalnum, meaning)):
-        raise InputError(
-            f"{option('meaning')} has no words. Give a definition, such as "
-            "'a message sent by telegraph'."
-        )
-    try:
-        meanings = find_meanings(handle, space.snapshot, space.spec.name)
-    except (InputError, ModelError) as error:
-        what_works = f"{option('near')} sorts the lines by an example instead, in any store."
-        raise type(error)(f"{error} {what_works}") from error
-    return Anchor(meanings.space, meanings.place([tower_text([word], meaning.strip())]), metric)
+    Return how many usages of the text lack a vector, unless the user has chosen which get one.
+    """
+    snapshot = demand.snapshot
+    if snapshot.manifest.is_encoded or snapshot.manifest.is_selective:
+        return 0
+    words = snapshot.vocabulary.words_at(snapshot.rows_with_ids(ids)).to_pylist()
+    for text, spans in map(unmark, sentences):
+        words += [text[start:end] for start, end in spans]
+    demand.lines(known_forms(snapshot, words, lemmatise=True), within)
+    return lexicon(demand.snapshot).counts.total() - len(demand.snapshot)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.handle import StoreHandle, reads
-from polyseme.api.on_demand import OnDemand
+from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.checks import (
     Count,
     CountOrZero,
@@ -171,19 +171,16 @@ def tag_usages(
     """Give each usage of a word that the dictionary has its best sense, or "none of these"."""
     at_most_one(dictionary=dictionary, wordnet=wordnet)
     named = optional_list(words)
-    demand = OnDemand(handle)
+    demand = OnDemand(handle, must_write=True)
     manifest = demand.snapshot.manifest
     find_meanings(handle, demand.snapshot)  # which may refuse, before anything is encoded
     lookup = _open_lookup(dictionary, wordnet, manifest.language)
     if named or (dictionary and not (manifest.is_encoded or manifest.is_selective)):
         wanted = named or lookup.dictionary.words()
-        demand.words(known_forms(demand.snapshot, wanted, lemmatise=True), clusters=True)
+        demand.lines(known_forms(demand.snapshot, wanted, lemmatise=True))
     with writing(handle.root) as writer:
         snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
-        if manifest.volumes and not len(snapshot):
-            raise InputError(
-                "The store has no vectors to tag. Name words, or run `polyseme encode`."
-            )
+        require_vectors(snapshot, "to tag")
         meanings = find_meanings(handle, snapshot)
         writer.record(
             "tag", dictionary=Path(dictionary).name if dictionary else "WordNet", min_fit=min_fit

@@ -471,7 +471,7 @@ class Store(Evaluations):
             ```
         """
         labels = as_labels(senses)
-        OnDemand(self._handle).ids([name for _, name in labels])
+        OnDemand(self._handle, must_write=True).ids([name for _, name in labels])
         with writing(self.path) as writer:
             return set_labels(writer, labels, corpus)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from polyseme.api.handle import StoreHandle, reads, restarts
-from polyseme.api.on_demand import OnDemand
+from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.api.results import Explanation, Timeline, UsageMap
 from polyseme.api.searches import Searches
 from polyseme.api.senses import Disambiguation, find_namer
@@ -151,7 +151,7 @@ class View(Searches, Disambiguation):
         scope = find_scope(demand.snapshot, as_list(within))
         periods = two_periods(demand.snapshot, as_list(between), scope)
         controlled = Control.named(demand.snapshot, control)
-        demand.scan(periods, True, unfiltered, clusters=True)
+        demand.scan(periods, min_count, True, unfiltered, clusters=True)
 
         def grouping() -> Grouping:
             return Grouping(clustering_space(self._space(demand)), "cosine", seed)
@@ -170,8 +170,9 @@ class View(Searches, Disambiguation):
             )
 
         found = scan()
-        gainers = {row.word: row.forms for row in found if row.gained}
-        return scan() if demand.early_lines(grouping(), gainers, scope) else found
+        while demand.senses({row.word: row.forms for row in found}, grouping, scope):
+            found = scan()
+        return demand.reported(found)
 
     @restarts
     def change(
@@ -241,7 +242,7 @@ class View(Searches, Disambiguation):
         controlled = Control.named(demand.snapshot, control)
         named = optional_list(words)
         if named is None:
-            demand.scan(periods, lemmatise, unfiltered, clusters=False)
+            demand.scan(periods, min_count, lemmatise, unfiltered, clusters=False)
         else:
             demand.words(known_forms(demand.snapshot, named, lemmatise), periods, clusters=False)
         scan = Scan(
@@ -265,6 +266,7 @@ class View(Searches, Disambiguation):
             ranking = scan.run(
                 named, min_count, lemmatise, unfiltered, executor, self._handle.progress
             )
+        ranking = demand.reported(ranking)
         return replace(ranking, between=as_periods(between)) if between else ranking
 
     @reads
@@ -316,21 +318,25 @@ class View(Searches, Disambiguation):
         """
         demand = self._demand("a word's history")
         bins = _bins(demand.snapshot, None, years, periods, within)
-        _, forms = find_word(demand.snapshot, word, lemmatise)
+        word, forms = find_word(demand.snapshot, word, lemmatise)
         has_senses = has_labels_or_tags(demand.snapshot, forms)
-        bins = demand.history(word, lemmatise, bins, clusters=has_senses)
-        space = self._space(demand)
-        read = partial(History.read, space, word, lemmatise, bins, control, metric, seed)
+        bins = demand.history(word, forms, bins, clusters=has_senses)
+
+        def grouping() -> Grouping:
+            return Grouping(clustering_space(self._space(demand)), metric, seed)
+
+        if has_senses:
+            demand.senses({word: forms}, grouping, bins.within)
+        read = partial(History.read, self._space(demand), word, forms, bins, control, metric, seed)
         history = read(for_shares=False)
         timeline = trace(history, measure, min_count, permute)
         if has_senses:
             if control:
                 history = read(for_shares=True)
-            grouping = Grouping(clustering_space(space), metric, seed)
-            grouped = grouping.of_word(history.word, history.forms)
+            grouped = grouping().of_word(history.word, history.forms)
             explanation, _ = explain(history, grouped, count=None, names={}, examples=1)
             timeline = replace(timeline, senses=explanation.rows)
-        return Timeline.of(timeline)
+        return Timeline.of(demand.reported(timeline))
 
     @reads
     def explain(
@@ -393,19 +399,21 @@ class View(Searches, Disambiguation):
         at_most_one(dictionary=dictionary, wordnet=wordnet)
         demand = self._demand("a word's history")
         bins = _bins(demand.snapshot, between, years, periods, within)
-        bins = demand.history(word, lemmatise, bins, clusters=True)
+        word, forms = find_word(demand.snapshot, word, lemmatise)
+        bins = demand.history(word, forms, bins, clusters=True)
 
         def grouping() -> Grouping:
             space = clustering_space(self._space(demand))
             return Grouping(space, metric, seed, senses, clusters_only)
 
-        demand.early_lines(grouping(), known_forms(demand.snapshot, [word], lemmatise), bins.within)
-        history = History.read(self._space(demand), word, lemmatise, bins, control, metric, seed)
+        demand.senses({word: forms}, grouping, bins.within)
+        history = History.read(self._space(demand), word, forms, bins, control, metric, seed)
         namer = find_namer(self._handle, demand.snapshot, dictionary, wordnet)
         grouped = grouping().of_word(history.word, history.forms)
         if namer:
             grouped = namer.name(grouped)
-        return Explanation.of(*explain(history, grouped, senses, names or {}, examples))
+        explanation, members = explain(history, grouped, senses, names or {}, examples)
+        return Explanation.of(demand.reported(explanation), members)
 
     @reads
     def map(
@@ -454,12 +462,13 @@ class View(Searches, Disambiguation):
         """
         demand = self._demand("a word's history")
         bins = _bins(demand.snapshot, between, years, periods, within)
-        bins = demand.history(word, lemmatise, bins, clusters=True)
+        word, forms = find_word(demand.snapshot, word, lemmatise)
+        bins = demand.history(word, forms, bins, clusters=True)
         space = self._space(demand)
-        history = History.read(space, word, lemmatise, bins, None, metric, seed)
+        history = History.read(space, word, forms, bins, None, metric, seed)
         grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
         grouped = grouping.of_word(history.word, history.forms)
-        return UsageMap.of(map_usages(history, grouped, names or {}))
+        return UsageMap.of(demand.reported(map_usages(history, grouped, names or {})))
 
     @reads
     def words(
@@ -514,7 +523,7 @@ class View(Searches, Disambiguation):
 
     @reads
     def export(self, path: File) -> int:
-        """Write every usage and its vector to a Parquet file, which `Store.index` can read.
+        """Write every usage that has a vector to a Parquet file, which `Store.index` can read.
 
         Tags go in columns such as `polyseme.tag`, which `Store.index` and `Store.label` leave out.
 
@@ -527,7 +536,9 @@ class View(Searches, Disambiguation):
         Raises:
             InputError: If `path` can't be written, or the view holds sense masks and no vectors.
         """
-        return export_view(self._space().unmasked("an export"), as_path(path))
+        space = self._space().unmasked("an export")
+        require_vectors(space.snapshot, "to export")
+        return export_view(space, as_path(path))
 
     @reads
     def export_axes(self, path: File) -> None:

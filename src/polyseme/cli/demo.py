@@ -47,7 +47,9 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     path = folder / "sotu.polyseme"
     with creating(path, device=device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
-        indexed = store.index(_write_speeches(folder), targets=targets, max_per_word=1)
+        indexed = store.index(
+            _write_speeches(folder), targets=targets, sample=80, strata=",".join(PERIODS)
+        )
     small = store.compress()
     pca = store.compress(PCA(percent=10))
     neighbors = small.neighbors(_SENTENCE, k=_ROWS_SHOWN)

@@ -226,7 +226,10 @@ class FitContext:
     def _axes_and_sample(self) -> tuple[PrincipalAxes, Vectors]:
         count = len(self.data.rows)
         if not count:
-            raise InputError("The store has no usages to fit on. Run `polyseme index` first.")
+            raise InputError(
+                "The store has no usages to fit on. Run `polyseme index` first, or "
+                "`polyseme encode` if it has only their text."
+            )
         summarise = partial(_summarise_block, self.data.read)
         moments = None
         samples = []

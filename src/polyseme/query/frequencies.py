@@ -18,7 +18,7 @@ from polyseme.query.subsets import (
     passages_in,
     roughly_dated,
 )
-from polyseme.query.words import forms_of, lexicon
+from polyseme.query.words import forms_of, unknown_words
 from polyseme.results.queries import WordFrequency, Words
 from polyseme.store.counts import Catalogue, Frequencies, count_words
 from polyseme.store.snapshot import Snapshot
@@ -97,9 +97,9 @@ def _counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
         found.update(count_words(snapshot, [passages_in(snapshot, None)], others)[0].counts)
     unknown = [word for word, spelling in spellings.items() if spelling not in found]
     if unknown and not found:
-        raise lexicon(snapshot).unknown(unknown)
+        raise unknown_words(snapshot, unknown)
     if unknown:
-        log.warning("%s", lexicon(snapshot).unknown(unknown))
+        log.warning("%s", unknown_words(snapshot, unknown))
     return found
 
 

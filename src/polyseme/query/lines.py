@@ -122,13 +122,17 @@ def by_date(snapshot: Snapshot, rows: Rows) -> Rows:
     labels = ["date", *_SOURCE]
     table = snapshot.table(rows, [*labels, *_PLACE], coded=labels)
     coded = coded_columns(table, labels)
-    first_days = [day_range(date)[0] for date in coded["date"].values.drop_null().to_pylist()]
-    rank_of = {day: rank for rank, day in enumerate(sorted(set(first_days)))}
-    date_ranks = np.array([*(rank_of[day] for day in first_days), len(rank_of)])
-    keys = [date_ranks[coded["date"].codes]]
+    keys = [date_ranks(coded["date"])]
     keys += [coded[name].codes for name in _SOURCE]
     keys += [table[name].to_numpy() for name in _PLACE]
     return np.lexsort(keys[::-1])
+
+
+def date_ranks(dates: Coded) -> Rows:
+    """Rank each row by the first day of its date, with the undated last."""
+    first_days = [day_range(date)[0] for date in dates.values.drop_null().to_pylist()]
+    rank_of = {day: rank for rank, day in enumerate(sorted(set(first_days)))}
+    return np.array([*(rank_of[day] for day in first_days), len(rank_of)])[dates.codes]
 
 
 def _distances_from(anchor: Anchor, rows: Rows) -> Doubles:

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme.errors import NotFoundError
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint, holding
 from polyseme.store.cache import Arrays, cached, cached_files
@@ -73,10 +74,18 @@ def named_forms(
     found = known_forms(snapshot, words, lemmatise, in_text=in_text)
     unknown = [word for word in dict.fromkeys(words) if not forms_of(snapshot, word, lemmatise)]
     if unknown and not found:
-        raise lexicon(snapshot).unknown(unknown)
+        raise unknown_words(snapshot, unknown)
     if unknown:
-        log.warning("%s", lexicon(snapshot).unknown(unknown))
+        log.warning("%s", unknown_words(snapshot, unknown))
     return found, unknown
+
+
+def unknown_words(snapshot: Snapshot, words: Sequence[str]) -> NotFoundError:
+    """Return the error for words that the store lacks, perhaps only with some of its text."""
+    error = lexicon(snapshot).unknown(words)
+    if not any(own.targets for own in snapshot.manifest.volumes or snapshot.manifest.readings):
+        return error
+    return NotFoundError(f"{error} It lacks some of its text, which indexing the files supplies.")
 
 
 def known_forms(
@@ -260,7 +269,7 @@ def _lemma_as_written(form: str, has_capital: bool, language: str) -> str:
 
 
 def _how_words_were_read(text: Text) -> Mask:
-    """Mark which of `volumes.word_marks` hold for most usages of each word, in the vocabulary's order."""
+    """Mark which of `volumes.MARKS` hold for most usages of each word, in their order."""
     vocabulary = text.vocabulary
     counts = np.zeros((len(MARKS), len(vocabulary)))
     for volume, first_row in zip(text.volumes, text.first_rows, strict=False):

@@ -121,6 +121,7 @@ class Timeline(Table[Bin]):
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
         senses: If the word has labels or tags, its senses in these periods, as `explain` has them.
+        lines: If the figures rest on a sample, the usages that the text has in each period.
     """
 
     rows: tuple[Bin, ...]
@@ -138,6 +139,7 @@ class Timeline(Table[Bin]):
     roughly_dated: int = 0
     uncompared: int = 0
     senses: tuple[Cluster, ...] = ()
+    lines: tuple[int, ...] | None = None
 
     def _sliced(self, part: slice) -> Self:
         rows = self.rows[part]
@@ -149,6 +151,7 @@ class Timeline(Table[Bin]):
             distances=tuple(line[part] for line in self.distances[part]),
             change_point=point if point and {point.before, point.after} <= periods else None,
             senses=tuple(_in_periods(sense, part) for sense in self.senses),
+            lines=self.lines and self.lines[part],
         )
 
 
@@ -176,11 +179,12 @@ class Explanation(Table[Cluster]):
         status: "ok", or "not enough data" if there are too few usages to cluster.
         undated: The usages that were left out for lack of a date.
         periods: The names of the periods, in order.
-        counts: The word's usages in each period.
+        counts: The word's usages that were counted in each period.
         subset: The subset that the periods were narrowed to, if any.
         control: The column within whose values the periods were compared, if any.
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
+        lines: If the figures rest on a sample, the usages that the text has in each period.
     """
 
     rows: tuple[Cluster, ...]
@@ -196,6 +200,7 @@ class Explanation(Table[Cluster]):
     control: str | None = None
     roughly_dated: int = 0
     uncompared: int = 0
+    lines: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -306,6 +311,8 @@ class Discovery(Table[ChangedWord]):
         undated: The usages that were left out for lack of a date.
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
+        lines: If the figures rest on a sample, the usages that the text has in each period.
+        commonest: If only so many of the text's commonest words were encoded for the scan.
     """
 
     rows: tuple[ChangedWord, ...]
@@ -321,6 +328,8 @@ class Discovery(Table[ChangedWord]):
     undated: int
     roughly_dated: int
     uncompared: int
+    lines: tuple[int, ...] | None = None
+    commonest: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -355,6 +364,7 @@ class UsageMap(Table[MapPoint]):
         periods: The names of the periods, in order.
         total: The word's usages in all the periods.
         variance_kept: The share of the usages' variance that the two axes show.
+        lines: If the figures rest on a sample, the usages that the text has in each period.
     """
 
     rows: tuple[MapPoint, ...]
@@ -365,3 +375,4 @@ class UsageMap(Table[MapPoint]):
     periods: tuple[str, ...]
     total: int
     variance_kept: float | None
+    lines: tuple[int, ...] | None = None

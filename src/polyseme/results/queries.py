@@ -41,6 +41,7 @@ class Neighbors(Table[Neighbor]):
         exact: False if the search used an index, which can miss a few neighbours.
         reranked: Whether the order and the distances are those of the full vectors.
         roughly_dated: The usages that were left out because their dates reach beyond `within`.
+        unencoded: The usages that were not searched, because they have no vector yet.
     """
 
     rows: tuple[Neighbor, ...]
@@ -50,6 +51,7 @@ class Neighbors(Table[Neighbor]):
     exact: bool
     reranked: bool
     roughly_dated: int = 0
+    unencoded: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,6 +177,8 @@ class Change(Table[WordChange]):
         uncompared: The usages that were left out because the control could not compare them.
         uncompared_words: The words that have no row because the control left them too few usages.
         function_words: The function words, numbers and single letters that a scan has left out.
+        lines: If the figures rest on a sample, the usages that the text has in each period.
+        commonest: If only so many of the text's commonest words were encoded for the scan.
     """
 
     rows: tuple[WordChange, ...]
@@ -188,6 +192,8 @@ class Change(Table[WordChange]):
     uncompared: int = 0
     uncompared_words: int = 0
     function_words: int = 0
+    lines: tuple[int, ...] | None = None
+    commonest: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +236,7 @@ class Concordance(Table[Line]):
         subset: The subset that the lines are from, if one was named.
         sort: What the lines are sorted by.
         roughly_dated: The usages that were left out because their dates reach beyond the subset.
+        unencoded: The usages that were not looked at, because they have no vector yet.
     """
 
     rows: tuple[Line, ...]
@@ -240,6 +247,7 @@ class Concordance(Table[Line]):
     subset: str | None
     sort: UsageOrder
     roughly_dated: int
+    unencoded: int = 0
 
     def to_pandas(self) -> "pd.DataFrame":
         """Convert the lines to a table.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from polyseme.errors import listing
 from polyseme.results.evaluation import NOT_QUALITY, Evaluation, counted_items
 from polyseme.results.history import ChangePoint, Cluster, Discovery, Explanation, Timeline
-from polyseme.results.queries import Change
+from polyseme.results.queries import Change, Concordance, Neighbors
 from polyseme.text.formatting import counted
 from polyseme.types import SIGNIFICANCE_LEVEL
 
@@ -81,7 +81,9 @@ def sense_facts(sense: Cluster) -> list[str]:
 
 def scope_notes(result: Change | Discovery | Timeline | Explanation) -> list[str]:
     """Return sentences on which usages were compared, and which were left out."""
-    notes = []
+    notes = sample_note(result.lines)
+    if isinstance(result, Change | Discovery) and result.commonest:
+        notes.append(f"Words beyond the {result.commonest:,} commonest need `polyseme encode`.")
     if result.subset:
         notes.append(f"Only usages in {result.subset}.")
     if result.control:
@@ -96,6 +98,24 @@ def scope_notes(result: Change | Discovery | Timeline | Explanation) -> list[str
     if not isinstance(result, Change) and result.undated:
         notes.append(f"Undated usages left out: {result.undated:,}.")
     return notes + rough_dates_note(result.roughly_dated)
+
+
+def sample_note(lines: Sequence[int] | None) -> list[str]:
+    """Return a sentence on the text behind a sample, if the figures rest on one."""
+    if lines is None:
+        return []
+    return [f"The figures rest on a fair sample of the {counted(sum(lines))} in these periods."]
+
+
+def left_out_notes(result: Concordance | Neighbors) -> list[str]:
+    """Return sentences on the usages that a search has not looked at."""
+    notes = rough_dates_note(result.roughly_dated)
+    if result.unencoded:
+        notes.append(
+            f"Usages left out because they have no vector: {result.unencoded:,}. "
+            "`polyseme encode` gives them one."
+        )
+    return notes
 
 
 def rough_dates_note(count: int, items: str = "Usages") -> list[str]:

@@ -16,6 +16,7 @@ from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 
 from polyseme.errors import InputError, PolysemeError, option, spelling
+from polyseme.runtime.temporary import delete_temporary_folders
 from polyseme.server import explorer, routes
 from polyseme.server.guard import Access, Guard, Problem, answer_error, answer_invalid_request
 from polyseme.server.routes import Service
@@ -94,6 +95,7 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().call_later(_SECONDS_TO_FINISH, self._service.workload.stop)
         await super().shutdown(sockets)
+        delete_temporary_folders()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Start to shut down, and set a deadline for what can't be stopped or won't hang up.
@@ -102,8 +104,13 @@ class _Server(uvicorn.Server):
         """
         status = 0 if sig == signal.SIGINT else _SIGNAL_STATUS_BASE + sig
         if self.should_exit:  # a second signal
-            os._exit(status)
+            _exit(status)
         super().handle_exit(sig, frame)
-        deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [status])
+        deadline = threading.Timer(_SECONDS_TO_EXIT, _exit, [status])
         deadline.daemon = True
         deadline.start()
+
+
+def _exit(status: int) -> None:
+    delete_temporary_folders()
+    os._exit(status)

@@ -1,25 +1,34 @@
 """What a query will take, estimated from the vocabulary's counts before it reads any usage.
 
-The estimate goes by all of a word's usages, whatever the periods. It leaves out the model, search
-indices and the answers' texts.
+The estimate goes by all of a word's usages in the text, whatever the periods, and by the vectors
+that those have or may be given. It leaves out the model, search indices and the answers' texts.
 """
 
 import heapq
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
 from polyseme.api.handle import StoreHandle, restarts
+from polyseme.api.on_demand import (
+    EARLY_LINES,
+    LINES_OF_A_CORE,
+    LINES_OF_A_SCAN,
+    LINES_OF_A_WORD,
+    WORDS_OF_A_SCAN,
+)
 from polyseme.query.history.discover import USAGES_AT_ONCE
 from polyseme.query.indices import MOST_AXES
 from polyseme.query.neighbors import CANDIDATES_PER_NEIGHBOUR, FEWEST_CANDIDATES
-from polyseme.query.words import forms_of, words_to_scan
+from polyseme.query.subsets import described
+from polyseme.query.words import commonest_words, forms_of, lexicon, words_to_scan
 from polyseme.runtime.executor import LOCAL_THREADS
 from polyseme.runtime.supervision import bytes_needed
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.text import ROWS_AT_ONCE, text_of
 from polyseme.text.formatting import read_marked
 
 _USUAL_PERIODS = 12
@@ -37,17 +46,30 @@ class Kind(StrEnum):
 
 
 class Cost(NamedTuple):
-    """A request's kind, the bytes to set aside for it, and those of them for one batch of words."""
+    """What a request will take.
+
+    Attributes:
+        kind: Its kind of work.
+        memory: The bytes to set aside for it.
+        batch: Those of them for one batch of words.
+        may_encode: Whether the store lacks vectors, which it may have to make first.
+    """
 
     kind: Kind
     memory: int = 0
     batch: int = sys.maxsize
+    may_encode: bool = False
 
 
 @restarts
 def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_bytes: int) -> Cost:
     """Estimate the method of `View` called `query`, for a server that has `most_bytes` in all."""
     snapshot = handle.snapshot()
+    cost = _cost(snapshot, query, asked, most_bytes)
+    return cost._replace(may_encode=query != "words" and not snapshot.manifest.is_encoded)
+
+
+def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: int) -> Cost:
     view = snapshot.manifest.view(asked["view"])
     width = snapshot.manifest.view(FULL).axes if view.masks else view.axes
     count = partial(_usages_of, snapshot, lemmatise=asked.get("lemmatise", True))
@@ -65,24 +87,47 @@ def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_byte
             return _of_scan(Kind.ANALYSES, width, named, most_bytes)
         case "change":
             scanned = _scanned(snapshot, asked["lemmatise"], asked["unfiltered"])
-            return _of_scan(Kind.SCANS, width, scanned, most_bytes)
+            cost = _of_scan(Kind.SCANS, width, scanned, most_bytes)
+            return cost._replace(memory=max(cost.memory, _of_survey(snapshot, width)))
         case "discover":
-            commonest = max(_scanned(snapshot, True, asked["unfiltered"]), default=0)
-            usages = min(len(snapshot), USAGES_AT_ONCE + commonest)
-            return Cost(Kind.SCANS, bytes_needed(width, usages, _one_block(usages)))
+            scanned = _scanned(snapshot, True, asked["unfiltered"])
+            at_most = max(len(snapshot), sum(scanned))
+            usages = min(at_most, USAGES_AT_ONCE + max(scanned, default=0))
+            memory = bytes_needed(width, usages, _one_block(usages))
+            return Cost(Kind.SCANS, max(memory, _of_survey(snapshot, width)))
         case "words":
-            cells = len(snapshot.vocabulary) + _cells_of_page(snapshot, asked)
+            cells = len(lexicon(snapshot)) + _cells_of_page(snapshot, asked)
             return Cost(Kind.ANALYSES, bytes_needed(width, cells, vectors=0))
-    usages = count(asked.get("word") or "")
+    forms = forms_of(snapshot, asked.get("word") or "", asked.get("lemmatise", True))
+    vectors = _vectors_of(snapshot, forms)
     if query == "usages" and not any(map(asked.get, _BY_VECTORS)):
         vectors = 0
-    else:
-        vectors = _one_block(usages) if query in ("usages", "explain", "map") else usages
-    return Cost(Kind.ANALYSES, bytes_needed(width, usages, vectors))
+    elif query in ("usages", "explain", "map"):
+        vectors = _one_block(vectors)
+    return Cost(Kind.ANALYSES, bytes_needed(width, _lines_of(snapshot, forms), vectors))
+
+
+def _lines_of(snapshot: Snapshot, forms: Sequence[str]) -> int:
+    counts = lexicon(snapshot).counts
+    return sum(counts[form] or text_of(snapshot).count(form) for form in forms)
+
+
+def _vectors_of(
+    snapshot: Snapshot, forms: Sequence[str], most_encoded: int = LINES_OF_A_WORD + EARLY_LINES
+) -> int:
+    """Count the vectors that a word has, with those that a query may add."""
+    stored = sum(snapshot.vocabulary.counts[form] for form in forms)
+    return min(_lines_of(snapshot, forms), stored + most_encoded)
 
 
 def _usages_of(snapshot: Snapshot, word: str, lemmatise: bool) -> int:
-    return sum(snapshot.vocabulary.counts[form] for form in forms_of(snapshot, word, lemmatise))
+    return _vectors_of(snapshot, forms_of(snapshot, word, lemmatise))
+
+
+def _of_survey(snapshot: Snapshot, width: int) -> int:
+    """Return the bytes that a scan takes to find its sample, in a store that lacks vectors."""
+    lines = 0 if snapshot.manifest.is_encoded else lexicon(snapshot).counts.total()
+    return bytes_needed(width, min(lines, ROWS_AT_ONCE), vectors=0)
 
 
 def _voters(snapshot: Snapshot, forms: set[str]) -> int:
@@ -95,9 +140,9 @@ def _voters(snapshot: Snapshot, forms: set[str]) -> int:
 def _cells_of_page(snapshot: Snapshot, asked: Mapping[str, Any]) -> int:
     """Return the words times the periods of a page of `words`."""
     periods = len(asked["periods"] or ()) or _USUAL_PERIODS
-    if asked["years"] and (span := snapshot.year_span):
+    if asked["years"] and (span := described(snapshot).year_span):
         periods = (span[1] - span[0]) // asked["years"] + 1
-    return int(periods * min(asked["limit"], len(snapshot.vocabulary)))
+    return int(periods * min(asked["limit"], len(lexicon(snapshot))))
 
 
 def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]:
@@ -105,7 +150,10 @@ def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]
 
     def count() -> list[int]:
         words, _ = words_to_scan(snapshot, lemmatise, min_count=1, unfiltered=unfiltered)
-        return [sum(snapshot.vocabulary.counts[form] for form in forms) for forms in words.values()]
+        if not snapshot.manifest.is_encoded:
+            words |= commonest_words(snapshot, lemmatise, unfiltered, WORDS_OF_A_SCAN)
+        most = 2 * LINES_OF_A_SCAN + LINES_OF_A_CORE
+        return [_vectors_of(snapshot, forms, most) for forms in words.values()]
 
     return snapshot.memoised(("scanned", lemmatise, unfiltered), count)
 
@@ -122,7 +170,8 @@ def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost
         each = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOUR * asked["k"])
         rows = _one_block(min(len(snapshot), each) * len(asked["sentence"] or asked["id"] or ()))
         memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))
-    return Cost(Kind.ANALYSES if is_filtered else Kind.LOOKUPS, memory)
+    is_quick = not is_filtered and (snapshot.manifest.is_encoded or snapshot.manifest.is_selective)
+    return Cost(Kind.LOOKUPS if is_quick else Kind.ANALYSES, memory)
 
 
 def _of_scan(kind: Kind, width: int, usages: list[int], most_bytes: int) -> Cost:

@@ -8,6 +8,7 @@ models' names, the first lines of the methods' docstrings, and the docstrings of
 import inspect
 import logging
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -33,6 +34,7 @@ from polyseme.results.store import Info
 from polyseme.server.costs import Cost, Kind, cost_of
 from polyseme.server.workload import Workload
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
 from polyseme.types import NO_MODEL
 
 log = logging.getLogger(__name__)
@@ -78,7 +80,7 @@ without_data = APIRouter()
 with_data = APIRouter()  # these need the token, if the server has one
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
     """A store, the limits of its server, and the definitions that `disambiguate` chooses from."""
 
@@ -86,6 +88,11 @@ class Service:
     workload: Workload
     wordnet: Path | None = None
     dictionary: Path | None = None
+
+    def __post_init__(self) -> None:
+        served = copy(self.store)
+        served._handle = self._handle.for_serving(self.workload.most_seconds)
+        self.store = served
 
     @property
     def _handle(self) -> StoreHandle:
@@ -105,10 +112,13 @@ class Service:
         import_module("polyseme.reports.charts")
         try:
             lemmas_of(snapshot)
-            for usage in snapshot.usages(np.arange(min(1, len(snapshot)))):
-                self.store.view().neighbors(id=usage.id, corpus=usage.corpus)
+            view = self.store.view()
+            if len(snapshot):
+                first = np.arange(1)
+                view.neighbors(vector=VectorSpace(snapshot, view.name).vectors(first))
+                snapshot.rows_with_ids([usage.id for usage in snapshot.usages(first)])
             if snapshot.manifest.encoder.model != NO_MODEL:
-                self.store.view().neighbors("A [word].")
+                view.encode("A [word].")
         except PolysemeError as error:
             log.warning("Some queries will fail. %s", error)
 

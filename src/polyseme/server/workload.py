@@ -27,6 +27,10 @@ _TURNS = {
     Kind.ANALYSES: (4, 64),
     Kind.SCANS: (1, 32),  # one has work for every core
 }
+_ABOUT_ENCODING = (
+    " It may have had to encode lines that lack their vectors. If so, asking again goes on from"
+    " there, and `polyseme encode` spares the wait."
+)
 _RETRY_SECONDS = 5
 _CLIENT_LEFT = 499  # a status that no one receives
 
@@ -36,7 +40,7 @@ class Workload:
 
     def __init__(self, most_seconds: int, most_bytes: int) -> None:
         self.most_bytes = most_bytes
-        self._most_seconds = most_seconds
+        self.most_seconds = most_seconds
         self._memory = _Supply(most_bytes)
         self._turns = {kind: _Supply(at_once) for kind, (at_once, _) in _TURNS.items()}
         self._workers = ThreadPoolExecutor(sum(at_once for at_once, _ in _TURNS.values()))
@@ -79,15 +83,15 @@ class Workload:
 
         running.add_done_callback(finish)
         try:
-            await asyncio.wait([running], timeout=self._most_seconds)
+            await asyncio.wait([running], timeout=self.most_seconds)
         finally:
             cancelled.set()
         if not running.done():
-            raise HTTPException(
-                503,
-                f"This query was stopped at the server's limit of {self._most_seconds} s. Ask for "
-                f"less, or start the server with a higher {option('time_limit')}.",
+            message = (
+                f"This query was stopped at the server's limit of {self.most_seconds} s. Ask for "
+                f"less, or start the server with a higher {option('time_limit')}."
             )
+            raise HTTPException(503, message + _ABOUT_ENCODING * cost.may_encode)
         return running.result()
 
     async def _admit(self, cost: Cost) -> ExitStack:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
-from copy import copy
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
+from polyseme.runtime.temporary import TemporaryFolder
 from polyseme.store.lookup import DERIVED_ID, IdFinder, Vocabulary, WantedIds, usage_ids
 from polyseme.store.manifest import Manifest, Segment, read_manifest
 from polyseme.store.tables import (
@@ -26,7 +26,7 @@ from polyseme.store.tables import (
     with_columns,
 )
 from polyseme.store.vectors import read_vectors
-from polyseme.types import Rows, Usage
+from polyseme.types import Doubles, Rows, Usage
 
 Value = TypeVar("Value")
 
@@ -37,15 +37,31 @@ _CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
 
 
 class FairSample(NamedTuple):
-    """The rows that are outside a fair sample, as they were encoded for some other reason.
+    """What a query may count of the rows, when some usages of its words have no vector.
 
     Attributes:
-        unfair: Those that a period must not count, by its subset.
-        extra: Those that must not shape a word's clusters, whatever the periods.
+        unfair: The rows that a period must not count, by its subset.
+        rows: Those that stand for more or fewer usages than one, in their word's clusters.
+        weights: For how many. A row that must not shape the clusters has 0.
     """
 
-    unfair: Mapping[Hashable, Rows]
-    extra: Rows
+    unfair: Mapping[Hashable, Rows] = {}
+    rows: Rows = np.empty(0, np.int64)
+    weights: Doubles = np.empty(0)
+
+    @classmethod
+    def joined(cls, samples: Sequence["FairSample"]) -> "FairSample":
+        """Return the samples of several words in the same periods as one."""
+        unfair, rows, weights = zip(*samples, strict=True)
+        by_period = {key: np.concatenate([own[key] for own in unfair]) for key in unfair[0]}
+        return cls(by_period, np.concatenate(rows), np.concatenate(weights))
+
+    def weights_of(self, rows: Rows) -> Doubles:
+        """Return how many usages each of some rows stands for in its word's clusters."""
+        if not len(self.rows):
+            return np.ones(len(rows))
+        places = pc.index_in(rows, pa.array(self.rows)).fill_null(-1).to_numpy()
+        return np.asarray(np.append(self.weights, 1)[places])
 
 
 class Snapshot:
@@ -55,12 +71,14 @@ class Snapshot:
 
     Attributes:
         fair: Which rows a query may count, if some usages of its words have no vector.
+        folders: Where those segments are that a query has encoded, and could not commit.
     """
 
     def __init__(self, root: Path, manifest: Manifest, fair: FairSample | None = None) -> None:
         self.root = root
         self.manifest = manifest
-        self.fair = fair or FairSample({}, np.empty(0, np.int64))
+        self.fair = fair or FairSample()
+        self.folders: tuple[TemporaryFolder, ...] = ()
         self._memo: dict[Hashable, Any] = {}
         # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
@@ -85,8 +103,8 @@ class Snapshot:
 
     def with_sample(self, fair: FairSample) -> "Snapshot":
         """Return the same rows for a query that counts only some. What has been read is shared."""
-        same = copy(self)
-        same.fair = fair
+        same = Snapshot(self.root, self.manifest)
+        vars(same).update(vars(self), fair=fair)
         return same
 
     def dated_in(self, first_year: float, last_year: float) -> "Snapshot":

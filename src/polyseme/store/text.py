@@ -47,7 +47,7 @@ NO_ROW = -1  # in the index for a phrase, and in the segments for a usage withou
 _WORD = pa.field("word", pa.dictionary(pa.int32(), pa.string()))
 NO_USAGES = pa.schema([*INDEX, ("row", pa.int64()), _WORD]).empty_table()
 _NO_ROWS = np.empty(0, np.int64)
-_ROWS_AT_ONCE = 1 << 21
+ROWS_AT_ONCE = 1 << 21
 _PHRASES_KEPT = 4096
 
 
@@ -283,7 +283,7 @@ class Text:
         batch: list[str] = []
         size = 0
         for word in sorted(words):
-            if batch and size + counts[word] > _ROWS_AT_ONCE:
+            if batch and size + counts[word] > ROWS_AT_ONCE:
                 yield batch
                 batch = []
                 size = 0

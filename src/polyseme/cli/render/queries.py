@@ -46,7 +46,7 @@ _NARROWEST_CONTEXT = 12
 
 def render_neighbors(result: Neighbors) -> RenderableType:
     """Show a table of neighbours for each query."""
-    notes = verdicts.rough_dates_note(result.roughly_dated)
+    notes = verdicts.left_out_notes(result)
     if not result:
         return paragraphs("No other usage passes all the filters.", *notes)
     first, *others = layouts.neighbor_grids(result)
@@ -197,7 +197,7 @@ def render_concordance(result: Concordance, most: int) -> RenderableType:
         parts += _keywords_in_context(lines, all_fits=result.sort == "fit")
     parts += _key_to_guesses(lines)
     parts.append(_position(result, len(lines), "line"))
-    return paragraphs(*parts, *verdicts.rough_dates_note(result.roughly_dated))
+    return paragraphs(*parts, *verdicts.left_out_notes(result))
 
 
 def _keywords_in_context(lines: Sequence[Line], all_fits: bool) -> Iterator[Text]:

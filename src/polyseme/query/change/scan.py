@@ -157,7 +157,9 @@ class Scan:
             subset=self.within.name if self.within else None,
             control=self.control.name if self.control else None,
             function_words=function_words,
-            **left_out,
+            roughly_dated=left_out["roughly_dated"],
+            uncompared=left_out["uncompared"],
+            uncompared_words=left_out["uncompared_words"],
         )
 
     def _map(

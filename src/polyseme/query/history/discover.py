@@ -34,13 +34,14 @@ from polyseme.query.history.shifts import (
 from polyseme.query.lines import by_date
 from polyseme.query.senses.grouping import Grouping, WordSenses
 from polyseme.query.senses.tagging import ClusterNamer
-from polyseme.query.subsets import Subset
+from polyseme.query.subsets import Subset, select
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
 from polyseme.results.history import ChangedWord, Discovery, OneSidedWord, SenseChange
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.lines import lines_of
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import VectorSpace, batches, group_ends
+from polyseme.store.space import VectorSpace, batches
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Permute, Rows, Usage
 
 USAGES_AT_ONCE = 1 << 17
@@ -133,8 +134,8 @@ def discover(
         view=grouping.space.spec.name,
         status="ok" if findings.is_testable else "not enough data",
         tested=findings.tested,
-        new_words=_one_sided_words(snapshot, kept, period=1),
-        vanished_words=_one_sided_words(snapshot, kept, period=0),
+        new_words=_one_sided_words(snapshot, kept, periods, period=1),
+        vanished_words=_one_sided_words(snapshot, kept, periods, period=0),
         left_out={reason: left_out[reason] for reason in (FUNCTION_WORD, NAME, ARTEFACT)},
         subset=within.name if within else None,
         control=control.name if control else None,
@@ -325,6 +326,7 @@ class _ChangeDescriber:
         """Return the date that best parts the time when a sense is rare from when it is common."""
         # Backwards in time, a lost sense is a gained one.
         in_order = self._by_date if shift.common_in else self._by_date[::-1]
+        in_order = in_order[self._grouped.usages.is_core[in_order]]
         confident = first_lines(self._grouped, shift.sense, in_order).confident
         is_member = self._grouped.indices[in_order] == shift.sense
         starts = np.flatnonzero(np.isin(in_order, confident))
@@ -394,27 +396,32 @@ def _absences(
 
 
 def _one_sided_words(
-    snapshot: Snapshot, absences: Sequence[_Absence], period: int
+    snapshot: Snapshot, absences: Sequence[_Absence], periods: Sequence[Subset], period: int
 ) -> tuple[OneSidedWord, ...]:
     """Return the words that only `period` has. A new one shows its first usage, an old its last."""
     absences = [absence for absence in absences if absence.period == period]
     if not absences:
         return ()
-    groups = [absence.word.sample.rows for absence in absences]
-    ranks = np.argsort(by_date(snapshot, np.concatenate(groups)))
-    chosen = [
-        rows[its_ranks.argmin() if period else its_ranks.argmax()]
-        for rows, its_ranks in zip(groups, np.split(ranks, group_ends(groups)[:-1]), strict=True)
-    ]
+    # The test may rest on a sample, but the counts and the example need no vectors.
+    owner = {form: n for n, absence in enumerate(absences) for form in absence.word.forms}
+    snapshot, rows = lines_of(snapshot, list(owner))
+    rows = select(snapshot, rows, periods[period]).rows
+    rows = rows[by_date(snapshot, rows)[:: 1 if period else -1]]
+    lines = snapshot.table(rows, ["word", "corpus", "document"]).to_pydict()
+    owners = [owner[form] for form in lines["word"]]
+    _, firsts, sizes = np.unique(owners, return_index=True, return_counts=True)
+    sources = set(zip(owners, lines["corpus"], lines["document"], strict=True))
+    documents = Counter(number for number, _, document in sources if document is not None)
+    examples = snapshot.usages(rows[firsts])
     found = [
         OneSidedWord(
             word=word.word,
-            n=len(word.sample.rows),
-            documents=int(word.sample.document_counts.sum()),
+            n=int(sizes[number]),
+            documents=documents[number],
             q=q,
             example=example,
             flags=word.flags,
         )
-        for (word, _, q), example in zip(absences, snapshot.usages(np.array(chosen)), strict=True)
+        for number, ((word, _, q), example) in enumerate(zip(absences, examples, strict=True))
     ]
     return tuple(sorted(found, key=lambda row: (row.q, -row.n)))

@@ -25,6 +25,7 @@ from polyseme.query.subsets import Subset, read_columns, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import Cluster, Explanation, MapPoint, UsageMap
 from polyseme.runtime.supervision import checkpoint
+from polyseme.runtime.temporary import TemporaryFolder
 from polyseme.store.manifest import Manifest, read_manifest
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.text.lemmas import stop_words
@@ -65,12 +66,14 @@ class ClusterMembers:
         manifest: What the store then held, which says how its rows are numbered.
         rows: The rows of each cluster, by the cluster's number.
         labels: The label or tag behind each sense's name, where it is that sense's alone.
+        folders: Those that hold the rows which could not be committed, and must last as long.
     """
 
     store: str
     manifest: Manifest
     rows: dict[int, tuple[int, ...]]
     labels: dict[str, str]
+    folders: tuple[TemporaryFolder, ...] = ()
 
     def labelled(self, senses: Mapping[int, str]) -> Iterator[Usage]:
         """Read the usages of the clusters that `senses` names by number, each with that sense."""
@@ -157,7 +160,8 @@ def explain(
         for sense in grouped.senses
         if sense.stored_name and stored[sense.stored_name] == 1
     }
-    return explanation, ClusterMembers(str(snapshot.root), snapshot.manifest, members, labels)
+    store = str(snapshot.root)
+    return explanation, ClusterMembers(store, snapshot.manifest, members, labels, snapshot.folders)
 
 
 def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) -> UsageMap:
@@ -291,17 +295,6 @@ def in_date_order(snapshot: Snapshot, grouped: WordSenses, within: Subset | None
     dates = read_columns(snapshot, rows, ["date"])["date"]
     dated = rows[dates.codes != dates.null]
     return grouped.places_of(dated[by_date(snapshot, dated)])
-
-
-def start_dates(snapshot: Snapshot, grouped: WordSenses, within: Subset | None) -> list[str]:
-    """Return the date of each sense's first confident line in the word's core sample."""
-    in_order = in_date_order(snapshot, grouped, within)
-    in_order = in_order[grouped.usages.is_core[in_order]]
-    firsts = [
-        first_lines(grouped, index, in_order).confident[:1] for index in range(len(grouped.senses))
-    ]
-    rows = grouped.usages.rows[np.concatenate(firsts)]
-    return list(snapshot.table(rows, ["date"])["date"].to_pylist())
 
 
 def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:

@@ -19,7 +19,6 @@ from polyseme.query.change.significance import (
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.periods import Bins
 from polyseme.query.subsets import Subset, read_columns, select
-from polyseme.query.words import find_word
 from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -79,21 +78,20 @@ class History:
         cls,
         space: VectorSpace,
         word: str,
-        lemmatise: bool,
+        forms: tuple[str, ...],
         bins: Bins,
         column: str | None,
         metric: Metric,
         seed: int,
         for_shares: bool = True,
     ) -> "History":
-        """Read the usages of `word`, or with `lemmatise` those of all its forms.
+        """Read the usages of a word's `forms`.
 
         A control for `column` keeps the values that every period has if the history is
         `for_shares`, since shares are all read against each other. A score needs only two periods.
         """
         snapshot = space.snapshot
         control = Control.named(snapshot, column, in_every_period=for_shares)
-        stored_word, forms = find_word(snapshot, word, lemmatise)
         runs = snapshot.vocabulary.runs([forms])
         rows, _ = runs.rows()
 
@@ -103,7 +101,7 @@ class History:
             control.warn_if_most_is_lost(len(sample.rows), int(sample.uncompared.sum()))
         return cls(
             space=space,
-            word=stored_word,
+            word=word,
             forms=forms,
             periods=periods,
             sample=sample,

@@ -65,7 +65,8 @@ class WordUsages:
         annotations: The distinct annotations.
         codes: Each usage's annotation, as an index into those.
         has_confident_tag: Whether each usage has a tag of good fit and confidence.
-        is_core: Whether each is in the sample that clusters are fitted on and numbered by.
+        weights: How many of the text's usages each stands for. It is 0 outside the word's core,
+            the sample that clusters are fitted on and numbered by.
         vectors_at: Returns the vectors at some places.
     """
 
@@ -75,8 +76,13 @@ class WordUsages:
     annotations: Sequence[Annotation]
     codes: Rows
     has_confident_tag: Mask
-    is_core: Mask
+    weights: Doubles
     vectors_at: Callable[[Rows], Vectors]
+
+    @property
+    def is_core(self) -> Mask:
+        """Whether each usage is in the word's core."""
+        return self.weights > 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,17 +180,10 @@ class Grouping:
         """
         recent: dict[Hashable, WordSenses] = self.space.snapshot.memoised("recent senses", dict)
         view = self.space.spec.name, self.space.spec.method
-        sample = hash(self.space.snapshot.fair.extra.tobytes())
-        key = (
-            word,
-            tuple(forms),
-            view,
-            sample,
-            self.metric,
-            self.seed,
-            self.count,
-            self.clusters_only,
-        )
+        fair = self.space.snapshot.fair
+        sample = hash((fair.rows.tobytes(), fair.weights.tobytes()))
+        settings = self.metric, self.seed, self.count, self.clusters_only
+        key = word, tuple(forms), view, sample, settings
         found = recent.pop(key, None) or next(self.of_words({word: forms}))
         if _is_held(self.space, found.usages.rows):
             recent[key] = found
@@ -271,7 +270,7 @@ def _read_words(space: VectorSpace, batch: Sequence[tuple[str, Rows]]) -> Iterat
     annotations, codes, has_confident_tag = _read_annotations(space.snapshot, rows)
     is_held = np.concatenate([np.full(len(each), _is_held(space, each)) for _, each in batch])
     held = space.vectors(rows[is_held])
-    is_core = ~np.isin(rows, space.snapshot.fair.extra)
+    weights = space.snapshot.fair.weights_of(rows)
 
     start = 0
     for word, its_rows in batch:
@@ -289,7 +288,7 @@ def _read_words(space: VectorSpace, batch: Sequence[tuple[str, Rows]]) -> Iterat
             annotations=[annotations[code] for code in used],
             codes=its_codes,
             has_confident_tag=has_confident_tag[span],
-            is_core=is_core[span] | ~is_core[span].any(),
+            weights=weights[span] if weights[span].any() else np.ones(len(its_rows)),
             vectors_at=vectors_at,
         )
 
@@ -367,10 +366,18 @@ def _join_known_senses(draft: WordSenses, known_count: int) -> None:
 
     A new usage of a sense lies at an expected squared distance of v (1 + 1/n) from the mean of n
     others. The variance v is pooled over the sense and the cluster, as either may be small.
+
+    Usages that were encoded after the core was tagged have too few of it to be clustered. They are
+    like those that were tagged, and join the known senses without that question.
     """
+    is_core = draft.usages.is_core
+    of_core = is_core[draft.indices >= known_count]
+    are_later = of_core.sum() < FEWEST_TO_CLUSTER <= (~of_core).sum()
 
     def sample_of(index: int) -> Vectors:
         places = draft.members(index)
+        if is_core[places].sum() >= _FEWEST_EXAMPLES:
+            places = places[is_core[places]]
         return draft.points(places[:: len(places) // _MOST_COMPARED + 1])
 
     summaries = [
@@ -391,9 +398,12 @@ def _join_known_senses(draft: WordSenses, known_count: int) -> None:
         distances = squared_distances(cluster)
         variances = (squares + _sum_of_squares(cluster)) / (sizes + len(cluster) - 2)
         expected = (variances * (1 + 1 / sizes))[distances.argmin(axis=1)]
-        if distances.min(axis=1).sum() > _MOST_EXCESS * expected.sum():
+        members = draft.members(index)
+        if are_later:
+            draft.is_confident[members] = True  # as far as no cluster can doubt it
+        elif distances.min(axis=1).sum() > _MOST_EXCESS * expected.sum():
             continue
-        for block in in_blocks(draft.members(index), _USAGES_AT_ONCE):
+        for block in in_blocks(members, _USAGES_AT_ONCE):
             distances = squared_distances(draft.points(block))
             ranked = np.sort(distances, axis=1)
             runner_up = ranked[:, 1] if len(known) > 1 else np.inf
@@ -409,8 +419,8 @@ def _sum_of_squares(vectors: Vectors) -> float:
 def _numbered(draft: WordSenses) -> WordSenses:
     """Number the senses by size, without the empty ones, and give each a name of its own."""
     sizes = np.bincount(draft.indices, minlength=len(draft.senses))
-    core_sizes = np.bincount(draft.indices, draft.usages.is_core, len(draft.senses))
-    largest_first = np.lexsort([sizes == 0, -core_sizes])
+    in_text = np.bincount(draft.indices, draft.usages.weights, len(draft.senses))
+    largest_first = np.lexsort([sizes == 0, -in_text])
     kept = [draft.senses[index] for index in largest_first[: np.count_nonzero(sizes)]]
     senses = [
         replace(sense, number=number, name=sense.name or f"{draft.usages.word}.{number}")

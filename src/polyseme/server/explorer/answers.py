@@ -15,8 +15,8 @@ from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_clus
 from polyseme.errors import InputError, NotFoundError, Spelling, spelling, spelling_options
 from polyseme.query.neighbors import rows_named
 from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods
-from polyseme.query.subsets import Subset, find_scope, find_subset
-from polyseme.query.words import Lemmatiser
+from polyseme.query.subsets import Subset, described, find_scope, find_subset
+from polyseme.query.words import Lemmatiser, forms_of, lexicon
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import Cluster, Discovery
 from polyseme.results.queries import Change, Concordance, Line, Neighbors, Sense, WordChange
@@ -128,7 +128,8 @@ class Answers:
 
     def named_periods(self) -> list[str]:
         """Return the store's groupings, or else its corpora, each spelled as a period."""
-        return list(map(self._plainest_name, labelled_periods(self._snapshot)[:MOST_BINS]))
+        periods = labelled_periods(described(self._snapshot))
+        return list(map(self._plainest_name, periods[:MOST_BINS]))
 
     def between(self) -> list[str]:
         """Return the two periods that were chosen, or else those that `discover` would choose."""
@@ -303,8 +304,8 @@ class Answers:
         if len(found) < found.total:
             log.warning("The map has %s of %s usages.", f"{len(found):,}", f"{found.total:,}")
         page = points[offset:][:limit]
-        rows = self._snapshot.rows_with_ids([point.id for point in page], None)
-        table = self._snapshot.table(rows, ["corpus", "id", *TAG_FIELDS]).to_pylist()
+        snapshot, rows = lines_with_ids(self._snapshot, [point.id for point in page], None)
+        table = snapshot.table(rows, ["corpus", "id", *TAG_FIELDS]).to_pylist()
         tags = {(row.pop("corpus"), row.pop("id")): row for row in table}
         lines = tuple(Line(**fields_of_usage(each), **tags[each.corpus, each.id]) for each in page)
         shape = self._view.usages(found.word, lemmatise=self.place.lemmatise, limit=1)
@@ -336,11 +337,11 @@ def _spell_control(spell_otherwise: Spelling, name: str, value: object) -> str:
 
 def _stored_word(snapshot: Snapshot, form: str | None) -> str | None:
     """Return `form` if the store has it, and else its lemma if the store has that."""
-    if form is None or snapshot.vocabulary.find(form):
+    if form is None or lexicon(snapshot).find(form) or forms_of(snapshot, form, lemmatise=False):
         return form
     language = snapshot.manifest.language
     lexemes = Lemmatiser(language, wordnet=None).lexemes(fold_word(form, language), pos=None)
-    return next((word for word, _ in lexemes if snapshot.vocabulary.find(word)), form)
+    return next((word for word, _ in lexemes if lexicon(snapshot).find(word)), form)
 
 
 def _by_name(senses: Iterable[Cluster]) -> list[list[Cluster]]:
