@@ -46,7 +46,9 @@ def mended(text):
 def documents(count, sentences=5, seed=0):
     rng = random.Random(seed)
     return [
-        Document(f"{WORDS[seed * 20 + n]}", str(1850 + n), [sentence(rng) for _ in range(sentences)])
+        Document(
+            f"{WORDS[seed * 20 + n]}", str(1850 + n), [sentence(rng) for _ in range(sentences)]
+        )
         for n in range(count)
     ]
 

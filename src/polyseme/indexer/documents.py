@@ -1,15 +1,16 @@
 """The documents of a job's input, beside the stored ones that could be the same."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.indexer.files import File, Files, Standing
+from polyseme.indexer.files import File, Files
 from polyseme.store.tables import (
     coded_column,
     concatenated,
@@ -19,11 +20,12 @@ from polyseme.store.tables import (
     with_columns,
 )
 from polyseme.store.text import Text, may_hold
-from polyseme.store.volumes import GIVEN, PASSAGES, OpenVolume, Origin, as_shown, field_names
-from polyseme.text.words import tokens
+from polyseme.store.volumes import PASSAGES, OpenVolume, as_shown, field_names, given_names
 from polyseme.types import Digests, Mask, Rows
 
-_FEW_WORDS = 20  # a text of more is compared by its pairs of words, which chance seldom repeats
+RELATED = 0.25  # the share of the smaller of two texts that the other has, if not by chance
+
+_PLACE_IN_FILE = re.compile(r", (line|text) [0-9]+$")  # by which readers name what has no name
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -34,11 +36,13 @@ class Document:
         name: What its data calls it: a document's name, or a row's id.
         title: What its lines are shown under.
         is_whole_file: Whether it has only its file's name.
+        is_row: Whether it is a table's row, and its title not its own.
+        is_listed: Whether it is a row with one usage.
+        is_annotated: Whether a metadata table describes it.
         digest: Of its text, unless some is missing.
-        own: A digest of what its file says of it: dates, metadata, words, senses and vectors.
-        shown: The same for its dates and metadata, as tables have corrected them.
+        as_written: A digest of what its file says: dates, metadata, words, senses and vectors.
+        as_shown: The same for its dates and metadata, as tables have corrected them.
         marks: The same for its words, senses and vectors, if they are known.
-        has_row: Whether a metadata table describes it.
         passage: The first of its passages.
     """
 
@@ -49,14 +53,29 @@ class Document:
     name: str | None
     title: str
     is_whole_file: bool
+    is_row: bool
     is_listed: bool
+    is_annotated: bool
     digest: int | None
-    own: int
-    shown: int
+    as_written: int
+    as_shown: int
     marks: int | None
-    has_row: bool
     size: int
     passage: int
+
+    def is_copied_by(self, new: "Document") -> bool:
+        """Say whether a new document has the same text and fields, wherever it is."""
+        is_shown_alike = self.as_shown == new.as_shown and self.marks in (None, new.marks)
+        return self._has_text_of(new) and (self.as_written == new.as_written or is_shown_alike)
+
+    def is_same_in_place(self, new: "Document") -> bool:
+        """Say whether its file still gives it as it did."""
+        has_title = self.title == new.title or self.is_whole_file or self.is_row
+        is_in_place = self.file is new.file and self.name == new.name and has_title
+        return is_in_place and self._has_text_of(new) and self.as_written == new.as_written
+
+    def _has_text_of(self, new: "Document") -> bool:
+        return self.digest is not None and self.digest == new.digest
 
     def __str__(self) -> str:
         return f"{self.name} in {self.file}" if self.name else str(self.file)
@@ -71,182 +90,187 @@ class Comparison:
         passages: All of theirs, as they are stored.
         numbers: The document of each passage.
         is_new: Whether each passage is in a draft.
-        files: The file of each passage, as a place in `file_list`.
+        file_list: The inputs in their order, and then the other files of the store.
+        files: The file of each passage, as a place in that list.
         sentence_numbers: The document of each sentence.
         old: The stored documents that may be affected.
         new: The new ones that may affect any other. All the rest are simply added.
     """
 
     def __init__(self, stored: Text, drafts: Sequence[OpenVolume], files: Files) -> None:
-        fresh = Text(stored.manifest, drafts)
-        near = _near(stored, fresh, files)
+        self.language = stored.manifest.language
+        self.file_list = files.all
+        stored_files = files.places_of(stored)
+        affected = _affected(stored, stored_files, Text(stored.manifest, drafts), files.all)
+        is_near = [may_hold(own.volume.numbers, affected) for own in stored.volumes]
+        near = stored.only(is_near).volumes
         self.text = Text(stored.manifest, [*near, *drafts])
         self.stored_volumes = len(near)
+
         tables = [volume.passages() for volume in self.text.volumes]
         self.passages = concatenated([PASSAGES.empty_table(), *tables]).combine_chunks()
         self.numbers: Rows = self.passages["number"].to_numpy()
         self.is_new = np.arange(len(self.numbers)) >= self.text.first_passages[len(near)]
         self.sentence_numbers = self.numbers[self.text.sentences(["passage"])["passage"].to_numpy()]
-
-        origins = coded_column(self.passages["origin"])
-        self.file_list = [*files.inputs]
-        self.file_list += (files.stored[Origin.parse(o)] for o in origins.dictionary.to_pylist())
-        of_stored = len(files.inputs) + origins.indices.fill_null(0).to_numpy()
-        inputs = with_columns(self.passages, ["input"])["input"].cast(pa.int64()).fill_null(0)
-        self.files: Rows = np.where(self.is_new, inputs.to_numpy(), of_stored)
+        inputs = with_columns(self.passages, ["input"])["input"].drop_null().cast(pa.int64())
+        is_near_passage = np.repeat(np.array(is_near, np.bool_), np.diff(stored.first_passages))
+        self.files: Rows = np.concatenate([stored_files[is_near_passage], inputs.to_numpy()])
         self._by_key = {file.source.key: file for file in files.inputs if file.source}
         self._texts: dict[Document, list[str]] = {}
 
-        documents = self._documents(self._contested())
+        documents = self._documents(self._contested(np.isin(self.numbers, affected)))
         self.old = [document for document in documents if not document.is_new]
         self.new = [document for document in documents if document.is_new]
 
     def passages_of(self, documents: Iterable[Document]) -> Mask:
         """Mark the passages of some documents."""
-        return np.isin(self.numbers, [document.number for document in documents])
+        return np.isin(self.numbers, _numbers_of(documents))
 
     def sentences_of(self, documents: Iterable[Document]) -> Rows:
         """Return the sentences of some documents."""
-        numbers = [document.number for document in documents]
-        return np.flatnonzero(np.isin(self.sentence_numbers, numbers))
+        return np.flatnonzero(np.isin(self.sentence_numbers, _numbers_of(documents)))
 
-    def read_texts(self, documents: Collection[Document]) -> None:
+    def owners_of(self, sentences: Rows, documents: Sequence[Document]) -> Rows:
+        """Return the place of each sentence's document among `documents`."""
+        return places_in(self.sentence_numbers[sentences], _numbers_of(documents))
+
+    def by_passage(self, values: dict[Document, int]) -> Rows:
+        """Return for each passage the value of its document, or -1."""
+        places = places_in(self.numbers, _numbers_of(values))
+        return np.array([*values.values(), -1])[places]
+
+    def lines_down(self, sentences: Rows) -> Rows:
+        """Return how far each listed usage is below the first of the rows that have its text."""
+        is_listed = self.passages["is_listed"].to_numpy()[self.text.passages_of(sentences)]
+        usages = self.text.usages_in(sentences[is_listed])
+        places = places_in(sentences, usages["sentence"].to_numpy().astype(np.int64))
+        return np.append(usages["lines_down"].to_numpy(), 0)[places]
+
+    def first_lines(self, documents: Sequence[Document]) -> list[int]:
+        """Return the line of its file at which each new document starts."""
+        firsts = places_in(_numbers_of(documents), self.sentence_numbers)
+        lines = self.text.sentences(["line"])["line"].to_numpy()[firsts] + self.lines_down(firsts)
+        return list(np.where(firsts >= 0, lines, 0).tolist())
+
+    def read_texts(self, documents: Iterable[Document]) -> None:
         """Read the sentences of many documents at once, for `texts_of`."""
-        wanted = {own.number: own for own in documents if own not in self._texts}
-        self._texts |= {document: [] for document in wanted.values()}
-        rows = self.sentences_of(wanted.values())
-        texts = self.text.texts_of(rows).to_pylist()
-        for number, text in zip(self.sentence_numbers[rows].tolist(), texts, strict=True):
-            self._texts[wanted[number]].append(text)
+        wanted = [own for own in dict.fromkeys(documents) if own not in self._texts]
+        if wanted:
+            self._texts |= {document: [] for document in wanted}
+            rows = self.sentences_of(wanted)
+            texts = self.text.texts_of(rows).to_pylist()
+            for owner, text in zip(self.owners_of(rows, wanted).tolist(), texts, strict=True):
+                self._texts[wanted[owner]].append(text)
 
-    def share_kept(self, old: Iterable[Document], new: Iterable[Document]) -> float:
-        """Return how much of some documents' text is still in others. All must have been read."""
-        before, after = (
-            Counter(text for document in side for text in self._texts[document])
-            for side in (old, new)
-        )
-        lost = list((before - after).elements())
-        if not lost:
-            return 1
-        lost_words, added_words = map(self._words, (lost, (after - before).elements()))
-        lost_pieces, added_pieces = (
-            Counter(pairwise(words) if len(lost_words) > _FEW_WORDS else words)
-            for words in (lost_words, added_words)
-        )
-        reworded = (lost_pieces & added_pieces).total() / max(1, lost_pieces.total())
-        return 1 - (1 - reworded) * sum(map(len, lost)) / sum(map(len, before.elements()))
+    def texts_of(self, documents: Sequence[Document]) -> Counter[str]:
+        """Count the sentences of some documents."""
+        self.read_texts(documents)
+        return Counter(text for document in documents for text in self._texts[document])
 
-    def _words(self, texts: Iterable[str]) -> list[str]:
-        language = self.text.manifest.language
-        return [text[a:b].lower() for text in texts for a, b in tokens(text, language)]
-
-    def _contested(self) -> Mask:
-        """Mark the passages of the documents that are not plainly new, or plainly untouched."""
+    def _contested(self, is_affected: Mask) -> Mask:
+        """Mark the affected passages, and those of the documents that are not plainly new."""
         passages = self.passages
-        stored_files = {self.file_list[place] for place in np.unique(self.files[~self.is_new])}
-        is_open = [file.is_open and file in stored_files for file in self.file_list]
-        is_contested = np.array(is_open, np.bool_)[self.files]
-        sources = pc.unique(passages["source"].filter(~self.is_new))
-        is_contested |= np.asarray(pc.is_in(passages["source"], sources)) & self.is_new
-        new_sources = pc.unique(passages["source"].filter(self.is_new))
-        is_contested |= np.asarray(pc.is_in(passages["source"], new_sources)) & ~self.is_new
-
-        numbers, owners = np.unique(self.numbers, return_inverse=True)
+        is_contested = is_affected | _are_like(self.text, self.text, is_affected)
+        _, owners = np.unique(self.numbers, return_inverse=True)
         digests = _sums(passages["digest"].fill_null(0).to_numpy(), owners)[owners]
         names = coded_column(_names(passages)).indices.fill_null(-1).to_numpy()
         is_contested |= _is_shared(digests, owners) | (_is_shared(names, owners) & (names >= 0))
+        is_contested &= self.is_new | is_affected
 
-        of_sentences = self.text.sentences(["digest", "passage"])
-        digests, passage = (column.to_numpy() for column in of_sentences.columns)
-        is_new = self.is_new[passage]
-        for ours, theirs in ((is_new, ~is_new), (~is_new, is_new)):
-            is_contested[passage[ours][places_in(digests[ours], digests[theirs]) >= 0]] = True
-        return np.asarray((np.bincount(owners, is_contested, len(numbers)) > 0)[owners])
+        # A row that was edited has nothing in common with the store, but its file has.
+        stored_files = self.files[is_affected]
+        is_contested |= np.isin(self.files, stored_files) & self.is_new
+        if _are_mostly_among(self.file_list, stored_files, passages.filter(is_affected)).any():
+            is_contested |= np.isin(self.files, self.files[is_contested]) & self.is_new
+        return np.asarray((np.bincount(owners, is_contested) > 0)[owners])
 
     def _documents(self, is_wanted: Mask) -> list[Document]:
         rows = np.flatnonzero(is_wanted)
         passages = self.passages.take(rows)
-        numbers, firsts, owners = np.unique(self.numbers[rows], True, True)
+        _, firsts, owners = np.unique(self.numbers[rows], return_index=True, return_inverse=True)
+        first = passages.take(firsts)
         digests = passages["digest"].fill_null(0).to_numpy()
-        described = [*field_names(passages), "listed in"]
-        listed_in = pc.if_else(passages["is_listed"], passages["document"], None)
-
-        def digest_of_fields(table: pa.Table) -> Digests:
-            """Return a sum that does not depend on where volumes divide a passage."""
-            table = table.append_column("listed in", listed_in)
-            _, kinds = distinct_rows(with_columns(table, described))
-            return _sums(digests * (hashed(kinds) | np.uint64(1)), owners)
-
+        lacks_text = np.bincount(owners, passages["digest"].is_null().to_numpy()) > 0
         marks, vectors = (passages[name].fill_null(0).to_numpy() for name in ("marks", "vector"))
         marks = _sums(marks + vectors, owners)
-        is_incomplete = np.bincount(owners, passages["digest"].is_null().to_numpy()) > 0
-        first = passages.take(firsts)
-        given = [first[name].is_valid() for name in first.column_names if name.startswith(GIVEN)]
+        given = [first[name].is_valid() for name in given_names(first)]
         columns = {
-            "number": numbers,
+            **{name: first[name] for name in ("number", "corpus", "is_listed", "file", "source")},
+            "name": first["id"],
+            "title": first["document"],
             "is_new": self.is_new[rows[firsts]],
-            "is_listed": first["is_listed"],
-            "digest": pa.array(_sums(digests, owners), mask=is_incomplete),
-            "own": digest_of_fields(passages) + marks,
-            "shown": digest_of_fields(as_shown(passages)),
+            "is_annotated": np.logical_or.reduce([np.zeros(len(first), np.bool_), *given]),
+            "digest": pa.array(_sums(digests, owners), mask=lacks_text),
+            "as_written": _sums(digests * _kinds_of(passages, passages), owners) + marks,
+            "as_shown": _sums(digests * _kinds_of(as_shown(passages), passages), owners),
             "marks": pa.array(marks, mask=first["marks"].is_null().to_numpy()),
-            "has_row": np.logical_or.reduce([np.zeros(len(first), np.bool_), *given]),
             "size": _sums(passages["size"].to_numpy(), owners),
             "passage": rows[firsts],
         }
-        labels = first.select(["corpus", "file", "document", "id", "source"]).to_pydict().values()
-        documents = []
-        for fields, corpus, file, title, name, source in zip(
-            pa.table(columns).to_pylist(), *labels, strict=True
-        ):
-            is_whole_file = title == file and not fields["is_listed"]
-            document = Document(
-                file=self.file_list[self.files[fields["passage"]]],
-                corpus=corpus,
-                name=name if fields["is_listed"] or is_whole_file else title,
-                title=title or file,
-                is_whole_file=is_whole_file,
-                **fields,
-            )
-            self._find_true_file(document, source)
-            documents.append(document)
-        return documents
+        return [self._document(**fields) for fields in pa.table(columns).to_pylist()]
 
-    def _find_true_file(self, document: Document, source: str) -> None:
-        """Give an exported or incomplete document to the input that it was first read from."""
-        file = self._by_key.get(source)
-        is_excerpt = document.digest is None or (document.is_listed and document.name)
-        if document.is_new or not is_excerpt or file is None or file is document.file:
-            return
-        if file.standing is Standing.READ and file.origin.corpus == document.file.origin.corpus:
-            document.file = file
-            document.digest = None
-            document.name = None
-            file.is_unchanged = True
+    def _document(
+        self, file: str, source: str, name: str | None, title: str | None, **fields: Any
+    ) -> Document:
+        is_row = fields["is_listed"] or title is None
+        if not is_row:
+            name = None if _PLACE_IN_FILE.sub("", title or "") == file else title
+        document = Document(
+            file=self.file_list[self.files[fields["passage"]]],
+            name=name,
+            title=title or file,
+            is_row=is_row,
+            is_whole_file=title == file and not is_row,
+            **fields,
+        )
+        # An exported or incomplete document belongs to the input that it was first read from.
+        is_excerpt = document.digest is None or (document.is_listed and name)
+        true_file = self._by_key.get(source, document.file)
+        if is_excerpt and not document.is_new and true_file.is_read_beside(document.file):
+            document.file = true_file
+            document.digest = document.name = None
+            true_file.is_unchanged = True
+        return document
 
 
-def _near(stored: Text, fresh: Text, files: Files) -> list[OpenVolume]:
-    """Return the stored volumes that share a sentence, a name or a file with the drafts."""
-    if not stored.volumes:
-        return []
-    digests = np.unique(fresh.sentences(["digest"])["digest"].to_numpy())
+def _affected(stored: Text, places: Rows, fresh: Text, files: Sequence[File]) -> Rows:
+    """Return the stored documents that share a sentence, a name or a file with the drafts."""
+    passages = stored.passages(["number", "size"])
+    is_affected = _are_like(stored, fresh, np.ones(fresh.first_passages[-1], np.bool_))
+    is_mostly = _are_mostly_among(files, places[is_affected], passages.filter(is_affected))
+    is_open = np.array([file.is_open for file in files], np.bool_)
+    return np.unique(passages["number"].to_numpy()[is_affected | (is_open | is_mostly)[places]])
+
+
+def _are_like(text: Text, other: Text, is_wanted: Mask) -> Mask:
+    """Mark the passages that share a sentence, a name or a source with some of the `other`."""
+    is_like = np.zeros(text.first_passages[-1], np.bool_)
+    if not (len(is_like) and is_wanted.any()):
+        return is_like
     labels = ["id", "document", "is_listed", "source"]
-    names = pc.unique(_names(fresh.passages(labels))).drop_null()
-    sources = pc.unique(fresh.passages(labels)["source"])
-    open_files = [origin for origin, file in files.stored.items() if file.is_open]
-
-    passages = stored.passages([*labels, "number"])
-    is_near = np.array(
-        pc.or_(pc.is_in(_names(passages), names), pc.is_in(passages["source"], sources))
+    ours = text.passages(labels)
+    theirs = other.passages(labels).filter(is_wanted)
+    is_like |= np.asarray(pc.is_in(_names(ours), pc.unique(_names(theirs)), skip_nulls=True))
+    is_like |= np.asarray(pc.is_in(ours["source"], pc.unique(theirs["source"])))
+    (digests, passage), (their_digests, their_passage) = (
+        [column.to_numpy() for column in own.sentences(["digest", "passage"]).columns]
+        for own in (text, other)
     )
-    is_near |= stored.are_from(open_files)
-    for volume, first in zip(stored.volumes, stored.first_passages, strict=False):
-        if len(digests):
-            own, passage = (c.to_numpy() for c in volume.sentences(["digest", "passage"]).columns)
-            is_shared = digests[np.searchsorted(digests, own).clip(max=len(digests) - 1)] == own
-            is_near[first + passage[is_shared]] = True
-    numbers = np.unique(passages["number"].to_numpy()[is_near])
-    return [volume for volume in stored.volumes if may_hold(volume.volume.numbers, numbers)]
+    is_like[passage[places_in(digests, their_digests[is_wanted[their_passage]]) >= 0]] = True
+    return is_like
+
+
+def _are_mostly_among(files: Sequence[File], places: Rows, passages: pa.Table) -> Mask:
+    """Mark the files that are no input, and have much of their text in some stored passages."""
+    sizes = np.bincount(places, passages["size"].to_numpy(), len(files))
+    return sizes >= [np.inf if own.is_input else max(1, RELATED * own.stored_size) for own in files]
+
+
+def _kinds_of(fields: pa.Table, passages: pa.Table) -> Digests:
+    """Return an odd number for the fields of each passage. A row's document counts as one."""
+    listed_in = pc.if_else(passages["is_listed"], passages["document"], None)
+    described = with_columns(fields, field_names(passages)).append_column("listed in", listed_in)
+    return hashed(distinct_rows(described)[1]) | np.uint64(1)
 
 
 def _names(passages: pa.Table) -> pa.ChunkedArray:
@@ -257,9 +281,12 @@ def _names(passages: pa.Table) -> pa.ChunkedArray:
 
 def _is_shared(keys: Rows | Digests, owners: Rows) -> Mask:
     """Mark the entries whose key has several owners."""
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    has_other = owners != owners[firsts][places]
-    return np.asarray((np.bincount(places, has_other) > 0)[places])
+    firsts = places_in(keys, keys)
+    return np.asarray((np.bincount(firsts, owners != owners[firsts]) > 0)[firsts])
+
+
+def _numbers_of(documents: Iterable[Document]) -> Rows:
+    return np.array([document.number for document in documents], np.int64)
 
 
 def _sums(values: Rows | Digests, owners: Rows) -> Digests:

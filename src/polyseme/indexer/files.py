@@ -7,13 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+import numpy as np
 
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import MemorySource, Source, short_digest
 from polyseme.store.parts import DEFAULT_CORPUS
+from polyseme.store.tables import coded_column
 from polyseme.store.text import Text
 from polyseme.store.volumes import Origin
+from polyseme.types import Rows
 
 
 class Standing(Enum):
@@ -37,6 +41,7 @@ class File:
         order: Its place among the inputs, or -1.
         is_unchanged: Whether the store has documents from these very bytes.
         is_inside: Whether it has gone from an input's own folder, so that a sync removes it.
+        stored_size: The characters that the store has from it.
         skipped: How many of its records were bad.
     """
 
@@ -46,6 +51,7 @@ class File:
     order: int = -1
     is_unchanged: bool = False
     is_inside: bool = False
+    stored_size: int = 0
     skipped: int = 0
 
     @property
@@ -57,6 +63,18 @@ class File:
     def is_open(self) -> bool:
         """Whether the job can tell that one of its documents has left it."""
         return self.standing in (Standing.READ, Standing.GONE)
+
+    def is_read_beside(self, other: "File") -> bool:
+        """Say whether it is read into the corpus that another file was read into."""
+        is_read = self.standing is Standing.READ
+        return is_read and self is not other and self.origin.corpus == other.origin.corpus
+
+    def may_have_become(self, other: "File") -> bool:
+        """Say whether an input with most of its text is this file, moved, packed or renamed."""
+        if other.source is None or self.standing not in (Standing.GONE, Standing.UNKNOWN):
+            return False
+        stems = {PurePosixPath(own.origin.path).name.partition(".")[0] for own in (self, other)}
+        return len(stems) == 1 or (self.is_inside and other.source.in_folder)
 
     def __str__(self) -> str:
         if self.source is None or isinstance(self.source, MemorySource):
@@ -73,6 +91,7 @@ class Files:
     Attributes:
         inputs: The job's files, in order.
         stored: The file that each origin of the store's passages stands for.
+        all: The inputs, and then the other files of the store.
     """
 
     def __init__(
@@ -96,10 +115,12 @@ class Files:
         self._moved = self._moved_folders(list(sizes))
         self._by_content = {(f.origin.corpus, f.origin.content): f for f in reversed(self.inputs)}
         self.stored = {origin: self._file_of(origin) for origin in sizes}
+        self.all = list(dict.fromkeys([*self.inputs, *self.stored.values()]))
 
         missing: dict[File, int] = {}
         for origin, file in self.stored.items():
             file.is_unchanged |= origin.content == file.origin.content
+            file.stored_size += sizes[origin]
             if file.source and origin.stamp == file.origin.stamp:
                 missing[file] = missing.get(file, origin.size) - sizes[origin]
         for file, size in missing.items():
@@ -108,8 +129,17 @@ class Files:
 
     def with_standing(self, standing: Standing) -> list[File]:
         """Return the files, given or stored, that stand so."""
-        files = dict.fromkeys([*self.inputs, *self.stored.values()])
-        return [file for file in files if file.standing is standing]
+        return [file for file in self.all if file.standing is standing]
+
+    def places_of(self, stored: Text) -> Rows:
+        """Return the file of each stored passage, as a place among `all`."""
+        place_of = {file: place for place, file in enumerate(self.all)}
+        places = [np.empty(0, np.int64)]
+        for volume in stored.volumes:
+            origins = coded_column(volume.passages(["origin"], coded=["origin"])["origin"])
+            files = (self.stored[Origin.parse(own)] for own in origins.dictionary.to_pylist())
+            places.append(np.array([place_of[file] for file in files])[origins.indices.to_numpy()])
+        return np.concatenate(places)
 
     def _as_file(self, order: int, given: Source | Origin) -> File:
         if isinstance(given, Origin):
@@ -125,13 +155,13 @@ class Files:
             folder=folder,
             place=given.place,
             nearby=nearby,
-            content=given.content,
+            content=given.stamp,  # which changes with a METS file too
             stamp=short_digest(options.encode()),
         )
         return File(origin, Standing.READ, given, order)
 
     def _whereabouts(self, source: Source) -> tuple[str, str]:
-        """Return digests of the folder that a file was found under, and of its path from the store."""
+        """Return digests of the folder that a file is found under, and its path from the store."""
         parent = self._resolved(source.path.parent)
         top = self._resolved(source.path.parents[source.name.count("/")])
         (self._searched if source.in_folder else self._beside).add(top)

@@ -15,9 +15,10 @@ from polyseme.indexer.copying import StoreInput, encode_as_in
 from polyseme.indexer.encoding import EncodeJob
 from polyseme.indexer.files import Files, Standing
 from polyseme.indexer.inputs import ReadInputs
-from polyseme.indexer.intake import Intake, take_in
+from polyseme.indexer.intake import take_in
 from polyseme.indexer.reading import read_files
 from polyseme.indexer.report import Report
+from polyseme.indexer.staging import Intake
 from polyseme.readers.metadata import MetadataTable
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source

@@ -6,28 +6,23 @@ lastly much of the same text. Where it leaves a doubt, the job stops.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
-from pathlib import PurePosixPath
-
-import numpy as np
+from collections.abc import Callable, Hashable
 
 from polyseme.errors import InputError, option
+from polyseme.indexer import likeness
 from polyseme.indexer.documents import Comparison, Document
 from polyseme.indexer.files import File, Standing
-from polyseme.store.tables import places_in
+from polyseme.indexer.likeness import Pair
 
 REPEATED_ID = "an earlier usage in the input has its id"
 TAKEN_ID = "another usage in the corpus has its id"
 COPY = "it is stored from another file"
 OUTDATED = "a later file has another version of it"
 OTHER_MARKS = "it is stored with another word or sense"
+SKIPPED = {REPEATED_ID, TAKEN_ID}  # the reasons that make a row a bad one
 
 _ALIKE = 0.6  # the share of each other's text that two versions have
-_FEW_SENTENCES = 0.25  # the share that they must have in common for that to be looked at
-_RELATED = 0.25  # the share of the smaller of two tables that the other has, if not by chance
-_MOST_NAMESAKES = 3
-
-Key = Callable[[Document], Hashable]  # None for a document that sits out
+_MOST_VERSIONS = 8
 
 
 class Matching:
@@ -42,20 +37,19 @@ class Matching:
 
     def __init__(self, comparison: Comparison, *, replace: bool) -> None:
         self.unchanged: dict[Document, Document] = {}
-        self.versions: list[tuple[Document, Document]] = []
+        self.versions: list[Pair] = []
         self.left_out: dict[Document, str] = {}
         self.continued: list[Document] = []
         self._comparison = comparison
         self._replace = replace
+        self._read = [new for new in comparison.new if new.file.standing is Standing.READ]
         # Those that are not yet accounted for, in order.
         self._old = dict.fromkeys(comparison.old)
-        self._new = dict.fromkeys(
-            new for new in comparison.new if new.file.standing is Standing.READ
-        )
-        self._circles = _circles([*self._old, *self._new])
+        self._new = dict.fromkeys(self._read)
+        self._circles = likeness.circles_of(comparison, [*self._old, *self._new])
 
         self._settle_shared_names()
-        self._pair(lambda own: own.digest and (own.file, own.name, own.digest, own.own))
+        self._pair(lambda own: own.digest and (own.file, own.name, own.digest, own.as_written))
         self._pair(lambda own: own.digest and (own.file, own.name, own.digest))
         self._pair(lambda own: own.digest and own.name and (own.name, own.digest))
         self._pair(self._as_shown)
@@ -63,18 +57,20 @@ class Matching:
         self._leave_out_copies()
         self._pair(lambda own: own.digest and (self._circles[own.file], own.digest))
         self._pair(lambda own: (own.name or own.is_whole_file) and (own.file, own.name))
-        self._pair(lambda own: own.name and (own.is_new or own.file.is_open) and own.name)
+        self._pair(lambda own: (own.is_new or own.file.is_open) and own.name)
         self._link_by_text()
-        self._adopt_edited_tables()
+        self._pair(lambda own: not own.is_row and (own.file, own.title))
+        self._follow_renamed_files()
+
+    def coming(self) -> list[Document]:
+        """Return the new documents that are stored, be they versions or additions."""
+        return [new for new in self._read if new not in self.unchanged and new not in self.left_out]
 
     def going(self, *, sync: bool) -> list[Document]:
         """Return the stored documents that are replaced, or have left their files."""
-        left = (
-            old
-            for old in self._old
-            if old.file.standing is Standing.READ or (sync and old.file.is_inside)
-        )
-        return list(dict.fromkeys([*(old for old, _ in self.versions), *left]))
+        replaced = dict.fromkeys(old for old, _ in self.versions)
+        left = [old for old in self._old if old.file.standing is Standing.READ]
+        return [*replaced, *left, *(self.orphans() if sync else ())]
 
     def orphans(self) -> list[Document]:
         """Return the stored documents whose files have gone from the input's folders."""
@@ -82,15 +78,15 @@ class Matching:
 
     def _as_shown(self, document: Document) -> Hashable:
         kin = document.name or self._circles[document.file]
-        return document.digest and (kin, document.digest, document.shown, document.marks)
+        return document.digest and (kin, document.digest, document.as_shown, document.marks)
 
     def _as_written(self, document: Document) -> Hashable:
-        if document.digest is None or (document.is_new and document.has_row):
+        if document.digest is None or (document.is_new and document.is_annotated):
             return None
-        return self._circles[document.file], document.digest, document.own
+        return self._circles[document.file], document.digest, document.as_written
 
-    def _pair(self, key: Key) -> None:
-        """Pair each new document with the first stored one that has its key."""
+    def _pair(self, key: Callable[[Document], Hashable]) -> None:
+        """Pair each new document with the first stored one that has its key, if that is true."""
         waiting = defaultdict[Hashable, deque[Document]](deque)
         for old in self._old:
             if old.file.standing is not Standing.KEPT and (own := key(old)):
@@ -103,20 +99,12 @@ class Matching:
     def _join(self, old: Document, new: Document) -> None:
         self._old.pop(old, None)
         self._new.pop(new, None)
-        has_same_text = old.digest is not None and old.digest == new.digest
-        is_elsewhere = old.file is not new.file
-        if not old.file.is_open:
-            is_shown_alike = old.shown == new.shown and old.marks in (None, new.marks)
-            is_same = has_same_text and (old.own == new.own or is_shown_alike)
-        else:
-            is_renamed = is_elsewhere or old.name != new.name
-            is_same = has_same_text and old.own == new.own and not is_renamed
-        if is_same:
+        if old.is_same_in_place(new) if old.file.is_open else old.is_copied_by(new):
             self.unchanged[new] = old
-            return
-        if old.is_whole_file and old.file.standing is Standing.PRESENT:
-            raise _unclear(old, new)
-        self.versions.append((old, new))
+        elif old.is_whole_file and old.file.standing is Standing.PRESENT:
+            raise _reprint_or_correction(old, new)
+        else:
+            self.versions.append((old, new))
 
     def _leave_out(self, new: Document, reason: str) -> None:
         self._new.pop(new, None)
@@ -124,158 +112,182 @@ class Matching:
 
     def _settle_shared_names(self) -> None:
         """Decide between documents of one name in several files, and rows of one id."""
-        namesakes = defaultdict[tuple[str, bool, str | None], list[Document]](list)
+        namesakes = defaultdict[Hashable, list[Document]](list)
         at_home = set()
-        for document in [*self._old, *self._new]:
-            name = document.corpus, document.is_listed, document.name
-            if document.is_new or not document.file.is_open:
-                namesakes[name].append(document)
-            else:
-                at_home.add((document.file, name))
-        groups = {
-            name: group
-            for name, group in namesakes.items()
-            if group[0].name and len(group) > 1 and group[-1].is_new
-            if group[0].is_listed or len(group) == 2  # or it is a document of many pieces
-        }
-        compared = [group for group in groups.values() if self._replace or not group[0].is_listed]
-        self._comparison.read_texts([document for group in compared for document in group])
-        for name, (holder, *others) in groups.items():
-            for new in others:
-                if new.is_new:
-                    holder = self._contest(holder, new, is_stored=(new.file, name) in at_home)
+        for own in [*self._old, *self._new]:
+            if not own.is_new and own.file.is_open:
+                at_home.add(_home_of(own))
+            elif own.name:
+                namesakes[own.corpus, own.is_listed, own.name].append(own)
+        groups = [group for group in namesakes.values() if len(group) > 1 and group[-1].is_new]
+        # A document of many pieces goes on from file to file, and has no rivals.
+        groups = [own for own in groups if own[0].is_listed or not _is_in_pieces(own)]
+        self._comparison.read_texts(
+            own for group in groups if len({own.digest for own in group}) > 1 for own in group
+        )
+        for holder, *others in groups:
+            for new in filter(lambda own: own.is_new, others):
+                holder = self._contest(holder, new, is_stored=_home_of(new) in at_home)
 
     def _contest(self, holder: Document, new: Document, *, is_stored: bool) -> Document:
         """Decide on a new document whose name has a holder, and return the holder from now on."""
-        has_same_text = holder.digest == new.digest
-        has_same_marks = has_same_text and holder.marks in (None, new.marks)
-        is_copy = has_same_marks and (holder.own == new.own or holder.shown == new.shown)
-        if new.is_listed and holder.is_new and (holder.file is new.file or not self._replace):
-            self._leave_out(new, REPEATED_ID)
-        elif is_copy and holder.file.is_input:
-            self._leave_out(new, COPY)
-        elif new.is_listed and not has_same_marks and not self._replace:
-            self._leave_out(new, OTHER_MARKS if has_same_text else TAKEN_ID)
-        elif not (has_same_text or self._are_alike(holder, new)):
-            if new.is_listed:
-                self._leave_out(new, REPEATED_ID if holder.is_new else TAKEN_ID)
-            elif not is_stored and self._replace and not holder.is_new:
-                raise _unlike(holder, new)
-            elif not is_stored:
+        if reason := self._reason_against(holder, new, is_stored=is_stored):
+            self._leave_out(new, reason)
+            return holder
+        if not self._are_alike(holder, new):
+            if not is_stored and self._replace and not holder.is_new:
+                raise _replacement_or_sequel(holder, new)
+            if not is_stored:
                 self.continued.append(new)
-        elif holder.file.order > new.file.order:
+            return holder
+        if holder.file.order > new.file.order:
             self._leave_out(new, OUTDATED)
-        elif not holder.is_new:
+            return holder
+        if not holder.is_new:
             self._join(holder, new)
-            return new
         elif self._replace or is_stored:
             self._give_way(holder, new)
-            return new
         else:
             raise _two_versions(holder, new)
-        return holder
+        return new
+
+    def _reason_against(self, holder: Document, new: Document, *, is_stored: bool) -> str | None:
+        """Say why a document is left out, rather than taken as a version or a sequel."""
+        if new.is_listed and holder.is_new and (holder.file is new.file or not self._replace):
+            return REPEATED_ID
+        if holder.file.is_input and holder.is_copied_by(new):
+            return COPY
+        if not new.is_listed:
+            return None
+        if holder.digest == new.digest:
+            return None if self._replace or holder.marks in (None, new.marks) else OTHER_MARKS
+        # Where both files are meant to stay, or the row is stored under another id, they clash.
+        may_be_mended = self._replace or not (holder.file.is_input or new.file.is_unchanged)
+        if may_be_mended and (holder.is_new or not is_stored) and self._are_alike(holder, new):
+            return None
+        return REPEATED_ID if holder.is_new else TAKEN_ID
 
     def _give_way(self, earlier: Document, later: Document) -> None:
         """Leave out a new document for a later one, which inherits any predecessor."""
         self._leave_out(earlier, OUTDATED)
         olds = [old for old, new in self.versions if new is earlier]
-        self.versions = [pair for pair in self.versions if pair[1] is not earlier]
+        self.versions = [(old, new) for old, new in self.versions if new is not earlier]
         for old in filter(None, [*olds, self.unchanged.pop(earlier, None)]):
             self._join(old, later)
 
     def _leave_out_copies(self) -> None:
-        """Leave out what another file has with the same text and fields. A file may repeat a row."""
-        paired = [*self.unchanged, *(new for _, new in self.versions)]
-        staying = [*(old for old in self._old if old.file.standing is Standing.KEPT), *paired]
-        for key in (self._as_shown, self._as_written):
-            seen = Counter[tuple[File, Hashable]]()
+        """Leave out what another file has with the same text and fields. One may repeat a row."""
+        kept = [old for old in self._old if old.file.standing is Standing.KEPT]
+        staying = [*kept, *self.unchanged, *(new for _, new in self.versions)]
+        for key in (self._as_shown, self._as_written) if self._new else ():
+            turns = Counter[Hashable]()
             holders: dict[Hashable, Document] = {}
             for document in [*staying, *self._new]:
                 if own := key(document):
-                    likeness = document.corpus, document.name, own
-                    seen[document.file, likeness] += 1
-                    holder = holders.setdefault((likeness, seen[document.file, likeness]), document)
+                    content = document.corpus, document.name, own
+                    turns[document.file, content] += 1
+                    holder = holders.setdefault((content, turns[document.file, content]), document)
                     if holder is not document and document in self._new:
                         self._leave_out(document, COPY)
 
     def _link_by_text(self) -> None:
         """Link what was edited and also moved, renamed, split or joined."""
-        old = [own for own in self._old if own.file.standing is not Standing.KEPT]
-        old = [own for own in old if not own.is_listed and own.size]
-        new = [own for own in self._new if not own.is_listed]
-        if not (old and new):
-            return
-        suspects = dict.fromkeys([*self._sharing_sentences(old, new), *_namesakes(old, new)])
-        pairs = [pair for pair in suspects if self._may_be_linked(*pair)]
-        self._comparison.read_texts({document for pair in pairs for document in pair})
-        successors = defaultdict[Document, list[Document]](list)
-        for earlier, later in pairs:
-            # What has gone may live on in a larger document, or in several smaller ones.
-            shares = self._shares(earlier, later)
-            if (
-                max(shares) if earlier.file.is_open or not earlier.digest else min(shares)
-            ) >= _ALIKE:
-                successors[earlier].append(later)
-        for earlier, laters in successors.items():
-            if self._comparison.share_kept([earlier], laters) >= _ALIKE:
-                for later in laters:
-                    self._join(earlier, later)
-
-    def _sharing_sentences(
-        self, old: list[Document], new: list[Document]
-    ) -> Iterable[tuple[Document, Document]]:
         comparison = self._comparison
-        digests = comparison.text.sentences(["digest"])["digest"].to_numpy()
-        for corpus in {document.corpus for document in new}:
-            earlier, later = (
-                comparison.sentences_of(own for own in side if own.corpus == corpus)
-                for side in (old, new)
-            )
-            twins = places_in(digests[later], digests[earlier])
-            numbers = comparison.sentence_numbers
-            pairs = zip(
-                numbers[earlier[twins[twins >= 0]]].tolist(),
-                numbers[later[twins >= 0]].tolist(),
-                strict=True,
-            )
-            lengths = Counter(numbers[np.concatenate([earlier, later])].tolist())
-            documents = {document.number: document for document in [*old, *new]}
-            for pair, shared in Counter(pairs).items():
-                if shared >= _FEW_SENTENCES * min(lengths[pair[0]], lengths[pair[1]]):
-                    yield documents[pair[0]], documents[pair[1]]
+        edited = [(old, new) for old, new in self.versions if old.digest != new.digest]
+        partners = dict(edited) | {new: old for old, new in edited}
+        pairs = [
+            (old, new)
+            for old, new in self._suspects(edited)
+            if not (old in partners and new in partners) and self._may_be_linked(old, new)
+        ]
+        comparison.read_texts(own for pair in [*pairs, *edited] for own in pair if pairs)
+
+        def unexplained(own: Document) -> Counter[str]:
+            explained = comparison.texts_of([partners[own]] if own in partners else [])
+            return comparison.texts_of([own]) - explained
+
+        def is_part(one: Document, other: Document) -> bool:
+            return one not in partners and self._is_in(unexplained(one), unexplained(other))
+
+        successors = defaultdict[Document, list[Document]](list)
+        for old, new in pairs:
+            # What has gone may live on in a larger document, or in several smaller ones.
+            enough = any if old.file.is_open or not old.digest else all
+            if enough(is_part(*pair) for pair in ((old, new), (new, old))):
+                successors[old].append(new)
+        for old, news in successors.items():
+            if old in partners or self._is_in(unexplained(old), comparison.texts_of(news)):
+                for new in news:
+                    self._join(old, new)
+
+    def _suspects(self, edited: list[Pair]) -> list[Pair]:
+        """Return the pairs that may be alike, without comparing all with all."""
+        olds = [own for own in self._old if own.size and own.file.standing is not Standing.KEPT]
+        olds += (old for old, _ in edited if old.file.is_open)
+        news = [*self._new, *(new for _, new in edited)]
+        if not (olds and news):
+            return []
+        running = [[own for own in side if not own.is_listed] for side in (olds, news)]
+        pairs = [*likeness.sharing_sentences(self._comparison, *running)]
+        pairs += likeness.sharing_names(*running)
+
+        # A row without a name may be one sentence, and that may be what has changed.
+        old_rows, new_rows = (
+            [own for own in side if own.is_row and not own.name] for side in (olds, news)
+        )
+        new_circles = {self._circles[new.file] for new in new_rows}
+        old_rows = [own for own in old_rows if self._circles[own.file] in new_circles]
+        old_rows = [own for own in old_rows if not own.file.is_input]
+        pairs += likeness.sharing_words(self._comparison, old_rows, new_rows)
+        return list(dict.fromkeys(pairs))
 
     def _may_be_linked(self, old: Document, new: Document) -> bool:
         """A row may share its few sentences with any other by chance, unless their tables do."""
         is_kin = self._circles[old.file] is self._circles[new.file]
-        may_be_chance = not (is_kin or old.is_whole_file or new.is_whole_file or not old.digest)
-        return _may_be_one(old, new) and not may_be_chance
+        is_telling = is_kin or old.is_whole_file or new.is_whole_file or not old.digest
+        return is_telling and old.is_listed == new.is_listed and _may_be_one(old, new)
 
-    def _adopt_edited_tables(self) -> None:
-        """Take a table for the new version of one that is mostly in it, if their rows are nameless.
-
-        Its other rows have then been deleted or edited. If it adds nothing, it is only a selection.
-        """
-        adding = {new.file for new in self._new if not new.name}
-        adding |= {new.file for _, new in self.versions}
-        shared = Counter[tuple[File, File]]()
-        for old, new in [*self.versions, *((old, new) for new, old in self.unchanged.items())]:
-            shared[old.file, new.file] += old.size
-        heirs = {
-            earlier: later
-            for (earlier, later), size in shared.items()
-            if not earlier.is_input and later in adding and 2 * size >= earlier.origin.size > 0
-        }
-        for old in self._old:
-            if not (old.name or old.is_whole_file):
+    def _follow_renamed_files(self) -> None:
+        """Take a file for the new version of one that is mostly in it, and lacks the rest."""
+        found = defaultdict[File, Counter[File]](Counter)
+        for new, old in ({new: old for old, new in self.versions} | self.unchanged).items():
+            found[old.file][new.file] += old.size
+        heirs = {}
+        for file, sizes in found.items():
+            ((heir, _),) = sizes.most_common(1)
+            if 2 * sizes.total() >= file.stored_size and file.may_have_become(heir):
+                heirs[file] = heir
+        lacking = {old.file for old in self._old}
+        for old in self._comparison.old:
+            if old.file in lacking:
                 old.file = heirs.get(old.file, old.file)
 
-    def _shares(self, one: Document, other: Document) -> tuple[float, float]:
-        share_kept = self._comparison.share_kept
-        return share_kept([one], [other]), share_kept([other], [one])
-
     def _are_alike(self, holder: Document, new: Document) -> bool:
-        shares = self._shares(holder, new)
-        return (min(shares) if holder.digest else shares[0]) >= _ALIKE
+        if holder.digest == new.digest:
+            return True
+        before, after = (self._comparison.texts_of([own]) for own in (holder, new))
+        return self._is_in(before, after) and (not holder.digest or self._is_in(after, before))
+
+    def _is_in(self, texts: Counter[str], others: Counter[str]) -> bool:
+        return likeness.share_kept(texts, others, self._comparison.language) >= _ALIKE
+
+
+def with_remedy(reason: str) -> str:
+    """Add to the reason for a skip what the user can do."""
+    if reason != TAKEN_ID:
+        return reason
+    return (
+        f"{reason} (choose another {option('corpus')}, or mend it with {option('replace', True)})"
+    )
+
+
+def _home_of(document: Document) -> Hashable:
+    """Return what a document has in common with its stored self, while it stays in its file."""
+    return document.file, document.corpus, document.digest if document.is_listed else document.name
+
+
+def _is_in_pieces(namesakes: list[Document]) -> bool:
+    return len(namesakes) > _MOST_VERSIONS or sum(not own.is_new for own in namesakes) > 1
 
 
 def _may_be_one(old: Document, new: Document) -> bool:
@@ -283,46 +295,7 @@ def _may_be_one(old: Document, new: Document) -> bool:
     return old.file.is_open or old.name == new.name or not (old.name and new.name)
 
 
-def _circles(documents: list[Document]) -> dict[File, File]:
-    """Map each file to one that stands for all those which share much of their text with it."""
-    sizes = Counter[File]()
-    shared = Counter[tuple[File, File]]()
-    holders: dict[Hashable, File] = {}
-    seen = Counter[Hashable]()
-    for document in documents:
-        sizes[document.file] = max(document.file.origin.size, sizes[document.file])
-        if document.digest:
-            text = document.corpus, document.digest
-            seen[document.file, document.is_new, text] += 1
-            repeat = seen[document.file, document.is_new, text]
-            shared[holders.setdefault((text, repeat), document.file), document.file] += (
-                document.size
-            )
-    circles = {file: file for file in sizes}
-
-    def head(file: File) -> File:
-        while circles[file] is not file:
-            file = circles[file]
-        return file
-
-    for (one, other), size in shared.items():
-        if size >= _RELATED * min(sizes[one] or sizes[other], sizes[other]):
-            circles[head(other)] = head(one)
-    return {file: head(file) for file in circles}
-
-
-def _namesakes(old: list[Document], new: list[Document]) -> Iterable[tuple[Document, Document]]:
-    """Yield the pairs of files that have one name in two folders."""
-    by_name = defaultdict[Hashable, list[Document]](list)
-    for document in old:
-        if document.is_whole_file:
-            by_name[document.corpus, PurePosixPath(document.title).name].append(document)
-    for document in new:
-        olds = by_name.get((document.corpus, PurePosixPath(document.title).name), [])
-        yield from ((earlier, document) for earlier in olds[-_MOST_NAMESAKES:])
-
-
-def _unclear(old: Document, new: Document) -> InputError:
+def _reprint_or_correction(old: Document, new: Document) -> InputError:
     return InputError(
         f"{new} has most of the text of {old.title}, which is stored and still in its folder, but "
         "differs in its date or its words. It could be a reprint or a correction, so nothing was "
@@ -331,16 +304,16 @@ def _unclear(old: Document, new: Document) -> InputError:
     )
 
 
-def _unlike(old: Document, new: Document) -> InputError:
+def _replacement_or_sequel(old: Document, new: Document) -> InputError:
     return InputError(
         f"{new} shares little text with the stored document of that name, from {old.file}, so "
-        f"nothing was changed. If it takes its place, run `polyseme remove --in document={old.name}` "
-        f"first. If it continues it, leave out {option('replace', True)}."
+        "nothing was changed. If it takes its place, first run `polyseme remove --in "
+        f"document={old.name}`. If it continues it, leave out {option('replace', True)}."
     )
 
 
 def _two_versions(earlier: Document, later: Document) -> InputError:
     return InputError(
-        f"{earlier.file} and {later.file} have two versions of the document {later.name}, so nothing "
-        f"was changed. {option('replace', True)} keeps the later one."
+        f"{earlier.file} and {later.file} have two versions of the document {later.name}, so "
+        f"nothing was changed. {option('replace', True)} keeps the later one."
     )

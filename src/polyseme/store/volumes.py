@@ -323,9 +323,14 @@ class OpenVolume:
 
 def as_shown(passages: pa.Table) -> pa.Table:
     """Return passages with what metadata tables have said in place of what their files say."""
-    given = [name for name in passages.column_names if name.startswith(GIVEN)]
+    given = given_names(passages)
     values = passages.select(given).rename_columns([name.removeprefix(GIVEN) for name in given])
     return overlaid(passages.drop_columns(given), values)
+
+
+def given_names(passages: pa.Table) -> list[str]:
+    """Return the columns that metadata tables have set."""
+    return [name for name in passages.column_names if name.startswith(GIVEN)]
 
 
 def field_names(*tables: pa.Table) -> list[str]:

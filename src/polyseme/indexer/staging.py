@@ -1,0 +1,298 @@
+"""Writing what has been decided of a job's documents, for one commit."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyseme.indexer.carrying import Carrying
+from polyseme.indexer.documents import Comparison
+from polyseme.indexer.files import File, Standing
+from polyseme.indexer.matching import REPEATED_ID, SKIPPED, TAKEN_ID, Matching, with_remedy
+from polyseme.indexer.revising import Revision
+from polyseme.readers.records import SkipTally
+from polyseme.readers.sources import short_digest
+from polyseme.store.annotations import stage_annotations
+from polyseme.store.lookup import sources_named_by
+from polyseme.store.manifest import Volume
+from polyseme.store.removal import without_passages
+from polyseme.store.set_aside import LabelRow
+from polyseme.store.tables import (
+    coded_column,
+    distinct_rows,
+    distinct_tuples,
+    joined_keys,
+    overlaid,
+    places_in,
+    take_or_null,
+    with_column,
+)
+from polyseme.store.text import Text, text_of
+from polyseme.store.volumes import GIVEN, OpenVolume, as_passages, given_names
+from polyseme.store.writer import Writer
+from polyseme.types import Mask, Rows
+
+NO_DOCUMENT = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intake:
+    """What taking in the drafts has staged.
+
+    Attributes:
+        numbers: For each passage of the drafts, its document in the store, or `NO_DOCUMENT`.
+        is_known: Whether any was left out only because the store has it.
+        documents: How many were `added`, `changed` and `removed`.
+        removed_usages: How many of their usages had a vector that is gone.
+        lost_labels: The labels to set aside.
+        relabelled: Those of them to give back once their usages are encoded again.
+    """
+
+    numbers: Rows
+    is_known: bool
+    documents: Counter[str]
+    removed_usages: int
+    lost_labels: list[LabelRow]
+    relabelled: list[LabelRow]
+
+
+class Staging:
+    """Turns the comparison's passages that come and go into the store's volumes and segments."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        comparison: Comparison,
+        matching: Matching,
+        revision: Revision,
+        skips: SkipTally,
+    ) -> None:
+        self._writer = writer
+        self._stored = text_of(writer.snapshot())
+        self._comparison = comparison
+        self._text = comparison.text
+        self._matching = matching
+        self._revision = revision
+        self._skips = skips
+        is_read = np.array([file.standing is Standing.READ for file in comparison.file_list], bool)
+        self._goes = comparison.passages_of(revision.going)
+        self._comes = comparison.is_new & is_read[comparison.files]
+        self._comes &= ~comparison.passages_of([*matching.unchanged, *matching.left_out])
+        self._has_own_key = sources_named_by(comparison.passages["id"]).is_null().to_numpy()
+
+    def stage(self) -> Intake:
+        """Stage the volumes, the segments and the metadata."""
+        writer = self._writer
+        comparison = self._comparison
+        revision = self._revision
+        is_excerpt = self._excerpts()
+        self._comes &= ~is_excerpt
+        taken_ids = self._skip_taken_ids()
+        numbers = self._final_numbers()
+        passages = with_column(revision.passages, "number", pa.array(numbers))
+        passages = self._with_unique_keys(self._with_unique_names(self._with_origins(passages)))
+
+        carried = Carrying(writer.snapshot(), revision, self._text, passages)
+        volumes = [*self._stored_volumes(passages)]
+        volumes += self._new_volumes(passages, carried.words, taken_ids)
+        writer.stage(segments=carried.segments, volumes=tuple(volumes))
+        if self._comes.any():
+            writer.stage(documents_numbered=int(comparison.numbers.max()) + 1)
+        self._annotate_unchanged(numbers)
+
+        changed = len(revision.predecessors)
+        documents = Counter(
+            added=len(np.unique(comparison.numbers[self._comes])) - changed,
+            changed=changed,
+            removed=len(set(revision.going) - {old for old, _ in self._matching.versions}),
+        )
+        return Intake(
+            numbers=numbers[comparison.is_new],
+            is_known=bool(is_excerpt.any() or set(self._matching.left_out.values()) - SKIPPED),
+            documents=documents,
+            removed_usages=carried.lost_usages,
+            lost_labels=carried.lost_labels,
+            relabelled=carried.relabelled,
+        )
+
+    def _excerpts(self) -> Mask:
+        """Mark the rows of an export whose own documents are in the corpus."""
+        is_exported = self._comes & ~self._has_own_key
+        if not is_exported.any():
+            return is_exported
+        names = ["source", "corpus"]
+        stored = self._stored.of_sentences([*names, "is_listed"])
+        coming = self._comparison.passages.select(stored.column_names).filter(self._comes)
+        both = pa.concat_tables([stored, coming])
+        running, _ = distinct_rows(both.filter(pc.invert(both["is_listed"])))
+        keys = (joined_keys(table, names) for table in (self._comparison.passages, running))
+        return is_exported & (places_in(*keys) >= 0)
+
+    def _skip_taken_ids(self) -> Rows:
+        """Skip the new usages whose ids others have, and return their rows in the index."""
+        text = self._text
+        first = self._comparison.stored_volumes
+        # A row's id is its name, and so has been matched already.
+        is_running = self._comes & ~self._comparison.passages["is_listed"].to_numpy()
+        has_running = not self._stored.passages(["is_listed"])["is_listed"].to_numpy().all()
+        has_ids = any(own.volume.given_ids for own in text.volumes[first:])
+        if not (has_ids and (is_running.any() or (has_running and self._comes.any()))):
+            return np.empty(0, np.int64)
+        new = text.having("id", first)
+        new = overlaid(new, text.fields(new, ["corpus", "passage"]))
+        new = new.filter(self._comes[new["passage"].to_numpy()])
+        new = new.take(pc.sort_indices(new, [("sentence", "ascending"), ("start", "ascending")]))
+        old = self._stored.fields(self._stored.having("id"), ["corpus", "id", "number"])
+        old = old.filter(~np.isin(old["number"].to_numpy(), self._comparison.numbers[self._goes]))
+        names, taken = (joined_keys(usages, ["corpus", "id"]) for usages in (new, old))
+        is_taken = places_in(names, taken) >= 0
+        faulty = np.flatnonzero(is_taken | (places_in(names, names) != np.arange(len(names))))
+
+        places = text.fields(new.take(faulty), ["file", "line", "id", "is_listed", "passage"])
+        for row, place in zip(faulty.tolist(), places.to_pylist(), strict=True):
+            reason = with_remedy(TAKEN_ID if is_taken[row] else REPEATED_ID)
+            self._skips.add(reason, place["file"], place["line"], f"id {place['id']}")
+            self._comes[place["passage"]] &= not place["is_listed"]
+        return np.asarray(new["row"].to_numpy()[faulty])
+
+    def _final_numbers(self) -> Rows:
+        """Return each passage's document in the store. A new version keeps the old one's number."""
+        comparison = self._comparison
+        heirs = {old: new for new, old in reversed(self._revision.predecessors.items())}
+        elders = {new: old for old, new in heirs.items()} | self._matching.unchanged
+        inherited = comparison.by_passage({new: old.number for new, old in elders.items()})
+        own = np.where(self._comes | ~comparison.is_new, comparison.numbers, NO_DOCUMENT)
+        return np.where(inherited >= 0, inherited, own)
+
+    def _with_origins(self, passages: pa.Table) -> pa.Table:
+        """Note where each document has been seen. A copy does not outdo a file that is there."""
+        comparison = self._comparison
+        seen_in = {
+            old: new.file.order
+            for new, old in self._matching.unchanged.items()
+            if not (old.is_whole_file and old.file.standing is Standing.PRESENT)
+        }
+        files = np.where(comparison.is_new, comparison.files, comparison.by_passage(seen_in))
+        origins = [str(file.origin) for file in comparison.file_list if file.is_input]
+        return _with_text(passages, ["origin"], origins, files)
+
+    def _with_unique_names(self, passages: pa.Table) -> pa.Table:
+        """Let a file keep its name if another folder is named. Tell namesakes by their folder."""
+        comparison = self._comparison
+        going = set(self._revision.going)
+        taken = {(old.corpus, old.title) for old in comparison.old if old not in going}
+        titles = {}
+        for new in comparison.new:
+            if new.is_whole_file and self._comes[new.passage]:
+                old = self._revision.predecessors.get(new, new)
+                title = old.title if old.file is new.file and old.is_whole_file else new.title
+                names = _longer_names(title, new.file)
+                titles[new] = next(name for name in names if (new.corpus, name) not in taken)
+                taken.add((new.corpus, titles[new]))
+        places = comparison.by_passage({new: place for place, new in enumerate(titles)})
+        return _with_text(passages, ["file", "document"], list(titles.values()), places)
+
+    def _with_unique_keys(self, passages: pa.Table) -> pa.Table:
+        """Give a file another key if its own has made the ids of other sentences."""
+        comparison = self._comparison
+        is_own = self._comes & self._has_own_key
+        if not is_own.any():
+            return passages
+        keyed = passages.select(["corpus", "source"])
+        in_use = distinct_tuples(keyed.filter(~comparison.is_new & ~self._goes))
+        anchored = {
+            key
+            for table in (self._revision.anchors, self._stored.sentences(["source"]))
+            for key in pc.unique(table["source"]).to_pylist()
+        }
+        # The files of another store have their keys already, and may share one.
+        is_read = np.array([file.source is not None for file in comparison.file_list])
+        inputs = np.where(is_read[comparison.files], comparison.files, -1)
+        files, file_of = distinct_rows(keyed.append_column("input", [inputs]).filter(is_own))
+        keys = []
+        for corpus, key, _ in zip(*files.to_pydict().values(), strict=True):
+            while (corpus, key) in in_use or key in anchored:
+                key = short_digest(key.encode())
+            in_use.add((corpus, key))
+            keys.append(key)
+        places = np.full(len(passages), -1)
+        places[is_own] = file_of
+        return _with_text(passages, ["source"], keys, places)
+
+    def _stored_volumes(self, passages: pa.Table) -> Iterator[Volume]:
+        """Yield the store's volumes with their documents' new origins, less those that go."""
+        text = self._text
+        near = zip(text.volumes, text.passage_ranges(), strict=True)
+        rows_of = {opened.volume.words: rows for opened, rows in near}
+        for opened in self._stored.volumes:
+            volume = opened.volume
+            if (rows := rows_of.get(volume.words)) is None:
+                yield volume
+                continue
+            if not passages["origin"][rows].equals(self._comparison.passages["origin"][rows]):
+                volume = opened.with_other_passages(as_passages(passages[rows]))
+            alone = Text(text.manifest, [OpenVolume(self._writer.root, volume)])
+            yield from without_passages(alone, self._goes[rows])
+
+    def _new_volumes(
+        self, passages: pa.Table, words: dict[int, str], taken_ids: Rows
+    ) -> Iterator[Volume]:
+        """Yield the drafts with only what comes, and with what that keeps of older versions."""
+        text = self._text
+        anchors = self._revision.anchors
+        respelt = np.array(list(words), np.int64)
+        ranges = text.passage_ranges()
+        for number in range(self._comparison.stored_volumes, len(text.volumes)):
+            draft = text.volumes[number]
+            comes = self._comes[ranges[number]]
+            own = passages[ranges[number]]
+            sentences = np.arange(*text.first_sentences[number : number + 2])
+            anchored = places_in(sentences, anchors["sentence"].to_numpy())
+            first, end = text.first_rows[number : number + 2]
+            has_others = any(
+                ((rows >= first) & (rows < end)).any() for rows in (respelt, taken_ids)
+            )
+            if comes.all() and not has_others and (anchored < 0).all():
+                yield draft.with_other_passages(as_passages(own))
+            elif comes.any():
+                tables = draft.tables()
+                usages = tables.usages
+                if has_others:
+                    rows = np.arange(first, end)
+                    usages = with_column(usages, "word", usages["word"].cast(pa.string()))
+                    usages = _with_text(
+                        usages, ["word"], [*words.values()], places_in(rows, respelt)
+                    )
+                    usages = with_column(usages, "word", coded_column(usages["word"]))
+                    usages = usages.filter(~np.isin(rows, taken_ids))
+                kept = take_or_null(anchors.drop_columns("sentence"), anchored)
+                tables = replace(tables, sentences=overlaid(tables.sentences, kept), usages=usages)
+                tables = replace(tables, passages=own).with_passages(comes)
+                tables = replace(tables, passages=as_passages(tables.passages))
+                yield tables.write(self._writer.root, text.manifest.language)
+
+    def _annotate_unchanged(self, numbers: Rows) -> None:
+        """Give the documents that stay as they are what this job's table says of them."""
+        if rows := [new.passage for new in self._matching.unchanged if new.is_annotated]:
+            passages = self._comparison.passages.take(rows)
+            fields = {name.removeprefix(GIVEN): passages[name] for name in given_names(passages)}
+            stage_annotations(self._writer, pa.table(fields | {"number": numbers[rows]}))
+
+
+def _with_text(table: pa.Table, names: list[str], texts: list[str], places: Rows) -> pa.Table:
+    """Return a table whose rows have the text at their place in these columns, but for -1."""
+    values = pa.table(dict.fromkeys(names, pa.array(texts, pa.string())))
+    return overlaid(table, take_or_null(values, places))
+
+
+def _longer_names(title: str, file: File) -> Iterator[str]:
+    """Yield a file's name, then that with its folder, and then with numbers."""
+    yield title
+    if file.source:
+        above = file.source.path.absolute().parents[file.source.name.count("/")]
+        yield f"{above.name}/{title}"
+    yield from (f"{title} ({number})" for number in count(2))
