@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from archives import Checksums, checksum_store
 from hypothesis import settings
 from support import MODEL, corpus, write_jsonl
 
@@ -36,6 +37,19 @@ def store(shared_store, tmp_path):
 @pytest.fixture
 def empty_store(shared_store, tmp_path):
     return Store.create(tmp_path / "empty", model=MODEL, layers=6, precision="float32")
+
+
+@pytest.fixture
+def checksums(monkeypatch):
+    return Checksums().install(monkeypatch)
+
+
+@pytest.fixture
+def archive(checksums, tmp_path, monkeypatch):
+    """An empty store that `checksums` encodes, beside the empty folder `in`."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    return checksum_store(tmp_path / "archive")
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from archives import documents, lines_of
 from support import corpus, exported, files_of, write_jsonl
 
 from polyseme import Store
@@ -112,13 +113,13 @@ def test_running_the_cell_again_changes_nothing_even_in_another_process(tmp_path
     assert files_of(tmp_path / "store") == before
 
 
-def test_strings_are_the_column_text(empty_store):
-    assert empty_store.index(iter(SENTENCES)).added == 2
-    assert empty_store.index(pd.DataFrame({"text": SENTENCES})).added == 0
+def test_strings_are_the_column_text(archive):
+    assert archive.index(iter(SENTENCES)).added == 2
+    assert archive.index(pd.DataFrame({"text": SENTENCES})).added == 0
     raw = pd.Series(["The bank shut. No bank opened.", None, ""])
-    result = empty_store.index(raw, targets=["bank"])
+    result = archive.index(raw, targets=["bank"])
     assert (result.added, result.skipped) == (2, 2)
-    assert {line.text for line in empty_store.view().usages("bank")} == {
+    assert {line.text for line in archive.view().usages("bank")} == {
         "We rowed to the bank.",
         "The bank lent us money.",
         "The bank shut.",
@@ -168,28 +169,40 @@ def test_what_could_be_misread_is_refused(tmp_path, monkeypatch, given, message)
     assert store.info().usages == 0
 
 
-def test_a_changed_table_never_doubles_its_usages_silently(tmp_path, caplog):
+def test_a_table_that_grows_adds_only_its_new_rows(tmp_path):
     rows = [{"text": f"Line {n} has a [bank].", "vector": [1, n]} for n in range(6)]
-    store = new_store(tmp_path / "store")
-    store.index(rows[:2])
-    store.index(rows[2:4])
-    assert "repeats text" not in caplog.text
-    with pytest.raises(InputError, match="remove_corpus"):
-        store.index(rows, replace=True)
-    assert store.index(rows).added == 6
-    assert "repeats text of theirs, such as 'Line 0 has a bank.'" in caplog.text
-
-    caplog.clear()
     named = pd.DataFrame(rows).rename_axis("id")
-    store.index(named.head(2), corpus="named")
-    assert store.index(named, corpus="named").added == 4
-    assert "repeats text" not in caplog.text
+    store = new_store(tmp_path / "store")
+    assert [store.index(part).added for part in (rows[:2], rows[2:4], rows, rows[::-1])] == [
+        2,
+        2,
+        2,
+        0,
+    ]
+    assert [store.index(part, corpus="named").added for part in (named.head(2), named)] == [2, 4]
+    assert store.info().corpora == {"main": 6, "named": 6}
+
+
+def test_tables_that_overlap_lose_no_row(archive):
+    rows = [{"text": text} for text in documents(1, sentences=12)[0].sentences]
+    archive.index(rows[:8])
+    archive.index(rows[2:])
+    assert sorted(line.text for line in lines_of(archive)) == sorted(row["text"] for row in rows)
+
+
+def test_another_word_of_the_same_sentences_is_no_correction(archive):
+    texts = documents(1, sentences=4)[0].sentences
+    banks = [text.replace("bank", "[bank]") for text in texts]
+    archive.index(banks)
+    archive.index([*banks[:3], texts[3].replace("The", "[The]")], replace=True)
+    assert (len(lines_of(archive)), len(lines_of(archive, "the"))) == (4, 1)
 
 
 def test_the_same_table_can_be_read_again_with_other_options(tmp_path):
     store = new_store(tmp_path / "store")
     store.index(untidy_frame())
-    assert store.index(untidy_frame(), columns={"date": "year"}, replace=True).replaced == 3
+    result = store.index(untidy_frame(), columns={"date": "year"}, replace=True)
+    assert (result.added, result.replaced) == (0, 0)
     assert (store.info().usages, store.info().years) == (3, (1850, 1950))
 
 
@@ -226,6 +239,6 @@ def test_lines_can_be_corrected_in_pandas(store):
         store.label([{"id": "food-0", "sense": "a"}, {"id": "food-0", "sense": "b"}])
 
 
-def test_the_named_index_of_a_series_is_a_column(empty_store):
-    empty_store.index(pd.Series({"u1": "We rowed to the [bank]."}).rename_axis("id"))
-    assert [line.id for line in empty_store.view().usages("bank")] == ["u1"]
+def test_the_named_index_of_a_series_is_a_column(archive):
+    archive.index(pd.Series({"u1": "We rowed to the [bank]."}).rename_axis("id"))
+    assert [line.id for line in archive.view().usages("bank")] == ["u1"]

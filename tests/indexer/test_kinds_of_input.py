@@ -134,15 +134,15 @@ def each(kinds):
 class Case:
     """A store of four documents, with a label on every line."""
 
-    def __init__(self, kind, store, encoder):
+    def __init__(self, kind, store, checksums):
         self.kind = kind
         self.store = store
-        self.encoder = encoder
+        self.checksums = checksums
         self.corpus = documents(4)
         store.index(self.written())
         self.ids = {line.text: line.id for line in lines_of(store)}
         store.label({name: text[9:12] for text, name in self.ids.items()})
-        encoder.take()
+        checksums.take()
 
     def written(self, folder="in", **parts):
         """Write the corpus, or these parts of it, in place of all else. Return what to index."""
@@ -170,15 +170,15 @@ class Case:
             text: (name, text[9:12]) for text, name in self.ids.items() if text in dates
         }
         assert {text for text, _ in labels_set_aside(self.store)} == self.ids.keys() - dates.keys()
-        assert self.encoder.take() == dates.keys() - self.ids.keys()
+        assert self.checksums.take() == dates.keys() - self.ids.keys()
         (bank,) = self.store.view().words("bank")
         assert bank.count == len(lines_of(self.store, encoded=True)) == len(dates)
 
 
 @pytest.fixture
-def case(request, archive, encoder, monkeypatch):
+def case(request, archive, checksums, monkeypatch):
     monkeypatch.setattr(drafts, "VOLUME_BYTES", 700)  # so that some documents span volumes
-    return Case(request.param, archive, encoder)
+    return Case(request.param, archive, checksums)
 
 
 @each(KINDS)
@@ -271,8 +271,8 @@ def test_a_version_that_lacks_most_of_the_text_is_refused(case):
 
 @pytest.mark.parametrize("rows", ROWS)
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_a_data_frame_may_be_saved_as_a_file(archive, encoder, rows, suffix):
-    case = Case(f"frame of {rows.__name__}", archive, encoder)
+def test_a_data_frame_may_be_saved_as_a_file(archive, checksums, rows, suffix):
+    case = Case(f"frame of {rows.__name__}", archive, checksums)
     as_table(rows, suffix)(case.corpus, Path("in/saved"))
     archive.index("in")
     case.check()

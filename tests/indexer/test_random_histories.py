@@ -58,10 +58,10 @@ class File:
 class History:
     """The files, the store, and what the store should hold. A sentence stands for its `bank`."""
 
-    def __init__(self, seed, store, encoder, monkeypatch):
+    def __init__(self, seed, store, checksums, monkeypatch):
         self.rng = random.Random(seed)
         self.store = store
-        self.encoder = encoder
+        self.checksums = checksums
         self.monkeypatch = monkeypatch
         self.names = ("".join(letters) for letters in itertools.product("abcdefgh", repeat=3))
         self.folder = Path("in")
@@ -180,7 +180,7 @@ class History:
         self.forget_what_has_gone()
         if not options["text_only"]:
             wanted = {text for document in read.values() for text in document.sentences}
-            assert self.encoder.take() == wanted - self.encoded
+            assert self.checksums.take() == wanted - self.encoded
             self.encoded |= wanted
 
     def is_changed(self, document):
@@ -194,7 +194,7 @@ class History:
         self.run(lambda: self.store.label({self.ids[text]: senses[text] for text in texts}))
         self.labels |= senses
         self.labelled_alone.update(texts)
-        assert self.encoder.take() <= set(texts) - self.encoded
+        assert self.checksums.take() <= set(texts) - self.encoded
 
     def annotate(self):
         name, title = self.any_title()
@@ -253,7 +253,7 @@ class History:
         self.labelled_alone &= texts.keys()
 
     def check(self):
-        assert not self.encoder.take()
+        assert not self.checksums.take()
         expected = []
         for text, document in self.sentences().items():
             place = document.sentences.index(text)
@@ -288,10 +288,10 @@ class History:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_store_follows_its_model(archive, encoder, monkeypatch, seed):
+def test_the_store_follows_its_model(archive, checksums, monkeypatch, seed):
     if seed % 2:  # so that documents span volumes
         monkeypatch.setattr(drafts, "VOLUME_BYTES", 900)
-    history = History(seed, archive, encoder, monkeypatch)
+    history = History(seed, archive, checksums, monkeypatch)
     for _ in range(4):
         history.add_file()
     history.index()

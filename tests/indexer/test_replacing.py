@@ -1,8 +1,10 @@
 """What a rerun reads again, and what it may take out."""
 
 import json
+from pathlib import Path
 
 import pytest
+from archives import labels_set_aside
 from click.testing import CliRunner
 from support import contents, exported, usage, write_jsonl
 
@@ -48,21 +50,23 @@ def test_a_new_version_is_judged_by_what_would_be_stored(store, tmp_path, ids, w
     assert contents(store) == before
 
 
-def test_many_words_in_one_good_row_do_not_outweigh_the_bad_rows(empty_store, tmp_path):
+def test_many_words_in_one_good_row_do_not_outweigh_the_bad_rows(archive, tmp_path):
     path = write_jsonl(tmp_path / "u.jsonl", [{"text": "The tide rose over the wall."}] * 3)
-    empty_store.index(path)
+    archive.index(path)
     path.write_text(path.read_text().replace("}\n", "\n", 2))
     with pytest.raises(InputError, match="Nothing was replaced"):
-        empty_store.index(path, replace=True)
+        archive.index(path, replace=True)
 
 
 def test_a_replacement_says_how_many_labels_went(store, tmp_path, caplog):
     path = write(tmp_path / "in/a.jsonl", "abcd")
     store.index(path)
-    store.label({"a": "money", "b": "money"})
+    store.label({"a": "money", "d": "shore"})
     result = store.index(write(path, "abcc"), replace=True)
-    assert (result.added, result.skipped, result.replaced) == (3, 1, 4)
-    assert "2 labels" in caplog.text
+    assert (result.added, result.skipped, result.replaced) == (0, 1, 1)
+    assert "Set aside 1 label" in caplog.text
+    assert labels_set_aside(store) == {("The bank number 3 of a.", "shore")}
+    assert [row["sense"] for row in exported(store)[0]] == ["money", None, None]
 
 
 def test_label_reports_the_senses_that_it_overwrites(store, tmp_path, caplog):
@@ -91,16 +95,14 @@ def files_read(monkeypatch):
     return names
 
 
-def test_a_file_without_a_target_is_read_once(store, tmp_path, files_read):
-    write(tmp_path / "in/a.jsonl", "ab")
-    write(tmp_path / "in/b.jsonl", "cd", "kite")
-    for added in (2, 0):
-        assert store.index(tmp_path / "in", targets=["bank"]).added == added
-    assert files_read == ["a.jsonl", "b.jsonl"]
-    assert store.index(tmp_path / "in", targets=["kite"]).added == 2
+def test_a_file_is_read_once_whatever_the_targets(archive, files_read):
+    Path("in/a.txt").write_text("A bank, a bank.")
+    Path("in/b.txt").write_text("A kite, a kite.")
+    added = [archive.index("in", targets=[word]).added for word in ("bank", "bank", "kite")]
+    assert (added, files_read) == ([2, 0, 2], ["a.txt", "b.txt"])
 
 
-def test_a_file_without_a_target_may_change_or_be_copied(store, tmp_path, caplog):
+def test_a_file_without_a_target_may_be_copied_and_used_again(store, tmp_path, caplog):
     write(tmp_path / "in/a.jsonl", "ab")
     barren = write(tmp_path / "in/b.jsonl", "cd", "kite")
     store.index(tmp_path / "in", targets=["bank"])
@@ -120,14 +122,23 @@ def test_a_moved_file_still_takes_corrected_options(store, tmp_path):
     assert [row["date"] for row in exported(store)[0]] == ["1850-04-03"]
 
 
-@pytest.mark.parametrize("how", ["a copy", "a copy with a blank line", "over the cap"])
-def test_a_new_version_that_adds_nothing_replaces_nothing(store, tmp_path, how):
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_a_copy_of_another_file_replaces_nothing(store, tmp_path, ending):
     changed = write(tmp_path / "in/a.jsonl", "abcd")
     other = write(tmp_path / "in/b.jsonl", "efgh")
     store.index(tmp_path / "in")
     before = contents(store)
-    cap = 4 if how == "over the cap" else None
-    changed.write_text((changed if cap else other).read_text() + ("" if how == "a copy" else "\n"))
+    changed.write_text(other.read_text() + ending)
     with pytest.raises(InputError, match="Nothing was replaced"):
-        store.index(changed, replace=True, max_per_word=cap)
+        store.index(changed, replace=True)
+    assert contents(store) == before
+
+
+def test_a_blank_line_changes_nothing_even_under_a_cap(store, tmp_path):
+    changed = write(tmp_path / "in/a.jsonl", "abcd")
+    write(tmp_path / "in/b.jsonl", "efgh")
+    store.index(tmp_path / "in")
+    before = contents(store)
+    changed.write_text(changed.read_text() + "\n")
+    store.index(changed, replace=True, max_per_word=4)
     assert contents(store) == before

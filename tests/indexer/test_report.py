@@ -40,8 +40,9 @@ def folder(tmp_path):
     return folder
 
 
-def test_everything_odd_is_counted_and_listed(empty_store, folder):
-    result = empty_store.index(folder)
+def test_everything_odd_is_counted_and_listed(archive, folder):
+    result = archive.index(folder)
+    print(listed(result.report), (folder / "u.jsonl").read_text())
     assert (result.added, result.skipped, result.undated, result.duplicates) == (7, 5, 2, 1)
     found = listed(result.report)
     assert sorted(row[:3] for row in found) == [
@@ -54,16 +55,16 @@ def test_everything_odd_is_counted_and_listed(empty_store, folder):
     ]
     assert ("duplicate", "'=copy.txt", "", "1850.txt") in found
     (folder / "cut.xml").unlink()
-    assert empty_store.index(folder).report != result.report
+    assert archive.index(folder).report != result.report
     assert listed(result.report) == found
 
 
-def test_strict_stops_at_the_first(empty_store, folder):
-    before = files_of(empty_store.path)
+def test_strict_stops_at_the_first(archive, folder):
+    before = files_of(archive.path)
     for path, message in ((folder, "dead.txt"), (folder / "u.jsonl", r"outside.*u.jsonl, line 2")):
         with pytest.raises(InputError, match=message):
-            empty_store.index(path, strict=True)
-    assert files_of(empty_store.path) == before
+            archive.index(path, strict=True)
+    assert files_of(archive.path) == before
 
 
 def test_a_run_that_skips_everything_fails_and_keeps_its_list(tmp_path):

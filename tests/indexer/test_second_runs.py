@@ -3,20 +3,18 @@
 from pathlib import Path
 
 import pytest
-from support import MODEL, exported
+from archives import checksum_store, lines_of
+from support import exported
 
-from polyseme import Store
-from polyseme.errors import InputError, NotFoundError
+from polyseme.errors import InputError
 
 PERIODS = "1840..1860,1890..1910"
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("in").mkdir()
+def store(archive):
     write({"1850.txt": "The bank shut. The bank fell."})
-    return Store.create("store", model=MODEL, layers=1, precision="float32", progress=False)
+    return archive
 
 
 def write(texts):
@@ -63,13 +61,24 @@ def test_a_file_keeps_its_name_and_metadata_when_another_folder_is_named(store):
     }
 
 
-@pytest.mark.parametrize("options", [{}, {"date_pattern": "none"}])
-def test_a_file_keeps_its_date_until_it_is_replaced(store, options):
+@pytest.mark.parametrize(("options", "date"), [({}, "1900"), ({"date_pattern": "none"}, None)])
+def test_a_file_keeps_its_date_until_it_is_replaced(store, options, date):
     store.index("in", targets=["bank"])
     Path("in/1850.txt").rename("in/1900.txt")
-    store.index("in", **options)
+    with pytest.raises(InputError, match=r"1900\.txt \(stored from 1850\.txt\)"):
+        store.index("in", **options)
     assert stored(store, "file", "date") == {("1850.txt", "1850")}
     assert counted(store, within="1850")[1] == 6
+    store.index("in", replace=True, **options)
+    assert stored(store, "file", "date") == {("1900.txt", date)}
+
+
+def test_a_file_that_is_read_otherwise_is_left_alone_and_repeats_nothing(store, caplog):
+    store.index("in")
+    result = store.index("in", date_pattern="none")
+    assert "are left alone: in/1850.txt" in caplog.text.replace("\\", "/")
+    assert (result.undated, result.duplicates, result.report) == (0, 0, None)
+    assert stored(store, "date") == {("1850",)}
 
 
 def test_replacing_drops_the_counts_of_a_version_without_usages(store):
@@ -101,7 +110,7 @@ def test_text_outside_the_strata_is_counted_but_decides_no_top_word(store):
 def test_strata_are_refused_only_if_all_the_input_misses_them(store):
     with pytest.raises(InputError, match=r"Its dates: 1850\.\.1850"):
         store.index("in", sample=1, strata="1900..")
-    assert store.index("in", sample=1, strata="1900..", dry_run=True).added == 0
+    assert len(lines_of(store)) == 2
     store.index("in", sample=1, strata=PERIODS)
     write({"1960.txt": "A mill."})
     assert store.index("in", sample=1, strata=PERIODS).words_read == 2
@@ -124,7 +133,7 @@ def test_two_equal_files_without_a_target_both_stay_counted(store):
 def test_an_export_and_then_its_files_count_once(store):
     store.index("in")
     store.view().export("all.parquet")
-    copy = Store.create("copy", model=MODEL, layers=1, precision="float32", progress=False)
+    copy = checksum_store(Path("copy"))
     copy.index("all.parquet")
     assert copy.index("in").added == 0
     assert counted(copy) == counted(store)
@@ -136,20 +145,16 @@ def test_a_treebank_may_repeat_a_sentence(store):
     assert counted(store) == ({"yes": 3}, 3)
 
 
-def test_a_word_has_no_frequency_in_text_that_was_not_searched_for_it(store):
-    def rates():
-        words = store.view().words(["bank", "mill"], periods=["1850", "1900"])
-        return {row.word: (row.per_million, *row.per_million_by_period) for row in words}
-
+def test_a_word_has_its_frequency_in_all_the_text_whatever_the_targets(store):
     write({"1900.txt": "The mill has stood."})
     store.index("in/1850.txt", targets=["bank"])
     store.index("in/1900.txt")
-    assert rates() == {"bank": (200_000, 2e6 / 6, 0), "mill": (None, None, 250_000)}
-    store.index("in", targets=["mill"])
-    assert rates() == {"bank": (200_000, 2e6 / 6, 0), "mill": (100_000, 0, 250_000)}
+    words = store.view().words(["bank", "mill"], periods=["1850", "1900"])
+    rates = {row.word: (row.per_million, *row.per_million_by_period) for row in words}
+    assert rates == {"bank": (200_000, 2e6 / 6, 0), "mill": (100_000, 0, 250_000)}
 
 
-def test_a_word_that_the_sample_left_out_is_not_called_unknown(store):
+def test_a_word_that_the_sample_left_out_has_its_lines(store):
     store.index("in", top=1)
-    with pytest.raises(NotFoundError, match="'Shut' occurs 1 time in the text, but none"):
-        store.view().usages("Shut")
+    assert [line.text for line in lines_of(store, "Shut")] == ["The bank shut."]
+    assert not lines_of(store, "Shut", encoded=True)

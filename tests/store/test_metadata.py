@@ -3,16 +3,14 @@
 import json
 from collections import Counter
 
-import numpy as np
 import pytest
+from archives import lines_of
 from click.testing import CliRunner
-from support import MODEL, exported, usage, write_jsonl
+from support import exported, usage, write_jsonl
 
 from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
-from polyseme.store.context import surroundings
-from polyseme.store.readings import count_words
 
 TEXTS = {
     "emma": "Yes. It rained. The bank shut. We left. Yes. The river rose. Night fell. A bank fell.",
@@ -23,12 +21,11 @@ TABLE = "Name,Genre,Printed\nemma,novel,1850\nivan,news,1900\nolga,novel,1870s\n
 
 
 @pytest.fixture
-def store(tmp_path):
-    (tmp_path / "in").mkdir()
+def store(archive, tmp_path):
     for name, text in TEXTS.items():
         (tmp_path / f"in/{name}.txt").write_text(text)
     (tmp_path / "in/catalogue.csv").write_text(TABLE)
-    return Store.create(tmp_path / "s", model=MODEL, layers=1, precision="float32", progress=False)
+    return archive
 
 
 def index(store, **options):
@@ -46,19 +43,14 @@ def stored(store, *fields):
     return sorted(tuple(row.get(name) for name in fields) for row in exported(store)[0])
 
 
-def counts(store, genre=None):
-    def holds(table):
-        return np.array([genre in (None, value) for value in table.column(0).to_pylist()], bool)
-
-    found = count_words(store._handle.snapshot(), ["metadata.genre"], holds)
-    return found.counts, found.tokens
+def counts(store, genre=None, words=None):
+    found = store.view().words(words, within=genre and f"genre={genre}")
+    return {row.word: row.count for row in found}, found.tokens
 
 
 def around(store, word, count):
-    snapshot = store._handle.snapshot()
-    rows = snapshot.vocabulary.rows(word)
-    found = surroundings(snapshot, rows, count)
-    return sorted((" ".join(own.before), " ".join(own.after)) for own in found)
+    lines = lines_of(store, word, context=count)
+    return sorted((" ".join(line.before), " ".join(line.after)) for line in lines)
 
 
 def test_a_table_gives_dates_and_columns_to_the_files_beside_it(store):
@@ -72,8 +64,8 @@ def test_a_table_gives_dates_and_columns_to_the_files_beside_it(store):
     ]
     assert result.undated == 0
     genre = next(column for column in store.info().columns if column.name == "genre")
-    assert (genre.distinct, genre.values) == (2, {"novel": 2, "news": 2})
-    assert store.view().neighbors("The [bank] lent.", k=1)[0].metadata["genre"] == "news"
+    assert (genre.distinct, genre.values) == (2, {"novel": 19, "news": 7})
+    assert [line.metadata["genre"] for line in lines_of(store, "lent")] == ["news"]
 
 
 def test_annotating_corrects_usages_and_counts_and_rewrites_no_vector(store, tmp_path):
@@ -84,12 +76,12 @@ def test_annotating_corrects_usages_and_counts_and_rewrites_no_vector(store, tmp
         main, ["annotate", str(store.path), str(tmp_path / "fix.csv"), "--json"]
     )
     result = json.loads(outcome.stdout)
-    assert (result["changed"], result["unmatched_rows"], result["unmatched_documents"]) == (2, 1, 2)
+    assert (result["changed"], result["unmatched_rows"], result["unmatched_documents"]) == (7, 1, 2)
     assert set(stored(store, "date", "metadata.genre", "metadata.town")) == {
         ("1850", "novel", None),
         ("1900", "novel", "Riga"),
     }
-    assert counts(store, "novel") == ({"bank": 4}, 26)
+    assert counts(store, "novel", "bank") == ({"bank": 4}, 26)
     assert set(store.path.glob("vectors/*")) == vectors
 
     generation = store._handle.snapshot().manifest.generation
@@ -168,7 +160,7 @@ def test_context_is_kept_around_each_usage_and_ends_with_its_document(store):
 
 @pytest.mark.parametrize("targets", [None, ["yes"]])
 def test_a_repeated_sentence_has_its_own_context_each_time(store, small_units, targets):
-    store.index(texts_of(store), targets=targets, context=1)
+    store.index(texts_of(store), targets=targets)
     expected = [
         ("", "It rained."),
         ("The bank lent.", "The bank broke."),
@@ -181,12 +173,11 @@ def test_a_repeated_sentence_has_its_own_context_each_time(store, small_units, t
     assert around(store, "yes", 1) == expected
 
 
-def test_context_skips_no_sentence_and_can_be_left_out(store):
-    store.index(texts_of(store)[0], targets=["shut", "night"], context=1)
-    assert around(store, "shut", 9) == [("It rained.", "We left.")]
-    store.index(texts_of(store)[1], targets=["lent"], context=0)
-    snapshot = store._handle.snapshot()
-    assert surroundings(snapshot, snapshot.vocabulary.rows("lent"), 1) == [None]
+def test_context_skips_no_sentence_and_goes_with_the_text(store):
+    store.index(texts_of(store)[1], targets=["lent"])
+    assert around(store, "lent", 9) == [("", "Yes. The bank broke.")]
+    store.remove_text()
+    assert not lines_of(store, "lent", context=9)[0].after
 
 
 def test_frequencies_count_the_text_that_was_read(store):
@@ -202,39 +193,41 @@ def test_nothing_is_counted_twice(store, tmp_path):
     index(store, targets=["bank"], max_per_word=1)
     index(store, targets=["bank", "yes"])
     index(store, targets=["river"])
-    assert counts(store) == ({"bank": 4, "yes": 3, "river": 1}, 26)
+    wanted = ["bank", "yes", "river"]
+    assert counts(store, words=wanted) == ({"bank": 4, "yes": 3, "river": 1}, 26)
 
-    (tmp_path / "in/ivan.txt").write_text("A river ran.")
+    (tmp_path / "in/ivan.txt").write_text("The bank lent. The river broke.")
     (tmp_path / "in/olga.txt").write_text("Still nobody came.")
     index(store, targets=["river"], replace=True)
     (tmp_path / "in/olga.txt").rename(tmp_path / "in/olga-2.txt")
     index(store, targets=["river"])
-    assert counts(store) == ({"bank": 2, "yes": 2, "river": 2}, 17 + 3 + 3)
-    assert len(store._handle.snapshot().manifest.readings) == 2  # one for each list of targets
+    assert counts(store, words=wanted) == ({"bank": 3, "yes": 2, "river": 2}, 17 + 6 + 3)
 
     store.index(tmp_path / "in/ivan.txt", corpus="other")
     store.remove_corpus("main")
-    assert counts(store) == ({"a": 1, "river": 1, "ran": 1}, 3)
+    assert counts(store) == ({"the": 2, "bank": 1, "lent": 1, "river": 1, "broke": 1}, 6)
 
 
 def test_a_table_of_usages_has_no_running_words(store, tmp_path):
     index(store, targets=["bank"])
     store.index(write_jsonl(tmp_path / "u.jsonl", [usage("A [bank].", genre="news")]))
-    assert counts(store, "news") == ({"bank": 3}, None)
-    assert counts(store, "novel") == ({"bank": 2}, 19)
+    assert counts(store, "news", "bank") == ({"bank": 3}, None)
+    assert counts(store, "novel", "bank") == ({"bank": 2}, 19)
 
 
-@pytest.mark.parametrize(
-    "kind", ["metadata", "context", "passages", "counts", "targets", "annotations"]
-)
-def test_each_table_can_be_repaired_and_indexed_again(store, kind):
+@pytest.mark.parametrize("kind", ["metadata", "passages", "sentences", "index", "words", "texts"])
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_each_table_can_be_repaired_and_indexed_again(store, tmp_path, kind, is_edited):
     index(store, targets=["bank"])
-    expected = stored(store, "id", "date", "metadata.genre"), counts(store)
-    manifest = store._handle.snapshot().manifest
-    (part,) = [part for part in manifest.parts() if part.path.endswith(f".{kind}.parquet")]
-    (store.path / part.path).write_bytes(b"lost")
-    assert [damage.path for damage in store.verify()] == [part.path]
+    before = stored(store, "text", "date", "metadata.genre")
+    words, tokens = counts(store)
+    for path in store.path.glob(f"tables/*.{kind}.parquet"):
+        path.write_bytes(b"lost")
+    assert not store.verify().ok
     store.repair()
     assert store.verify().ok
-    index(store, targets=["bank"])
-    assert (stored(store, "id", "date", "metadata.genre"), counts(store)) == expected
+    if is_edited:
+        (tmp_path / "in/ivan.txt").write_text(TEXTS["ivan"].replace("Yes", "Yes, yes"))
+    index(store, targets=["bank"], replace=is_edited)
+    assert stored(store, "text", "date", "metadata.genre") == before
+    assert counts(store) == (words | {"yes": 3 + is_edited}, tokens + is_edited)

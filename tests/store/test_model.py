@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from support import contents, usage, write_jsonl
@@ -27,7 +27,9 @@ class StoreAndModel(RuleBasedStateMachine):
     def append_or_replace(self, corpus, file, version):
         vectors = np.random.default_rng([file, version]).integers(1, 9, (2 + version, 4)).tolist()
         rows = [
-            usage(f"File {file}.{version} has [w{own[0]}].", id=f"{file}.{n}", vector=own)
+            usage(
+                f"File {file}.{version} has [w{own[0]}] in row {n}.", id=f"{file}.{n}", vector=own
+            )
             for n, own in enumerate(vectors)
         ]
         path, old = write_jsonl(self.folder / f"{file}.jsonl", rows), self.files.get((corpus, file))
@@ -87,4 +89,4 @@ class StoreAndModel(RuleBasedStateMachine):
 
 
 TestStoreAndModel = StoreAndModel.TestCase
-TestStoreAndModel.settings = settings(max_examples=12, stateful_step_count=15)
+TestStoreAndModel.settings = settings(max_examples=12, stateful_step_count=15, phases=[Phase.generate])

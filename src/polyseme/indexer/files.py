@@ -3,7 +3,8 @@
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
@@ -97,35 +98,29 @@ class Files:
     def __init__(
         self, root: Path, text: Text, inputs: Sequence[Source | Origin], selection: Selection
     ) -> None:
-        self._root = root.resolve()
-        self._selection = selection
-        self._resolved = cache(Path.resolve)
-        self._folders: dict[str, Path] = {}  # by their digests: all on the way to an input
-        self._searched: set[Path] = set()  # the folders that were given as inputs
-        self._beside: set[Path] = set()  # those of the files that were named
+        self._corpus = selection.corpus or DEFAULT_CORPUS
+        self._dialect = selection.dialect
+        self._folders = _Folders(root)
         self.inputs = [self._as_file(order, given) for order, given in enumerate(inputs)]
-
-        sizes = text.sizes_by_origin()
+        self._by_content = {(f.origin.corpus, f.origin.content): f for f in reversed(self.inputs)}
         self._at: dict[tuple[str, str], File] = {}
         for file in self.inputs:
             origin = file.origin
-            for key in filter(None, [origin.nearby, origin.place]):
-                self._at[origin.corpus, key] = file
             self._at.setdefault((origin.corpus, f"{origin.folder}/{origin.path}"), file)
-        self._moved = self._moved_folders(list(sizes))
-        self._by_content = {(f.origin.corpus, f.origin.content): f for f in reversed(self.inputs)}
+            self._at |= {(origin.corpus, key): file for key in (origin.nearby, origin.place) if key}
+
+        sizes = text.sizes_by_origin()
+        self._folders.look_around_for({origin.folder for origin in sizes if origin.folder})
+        self._moved = self._moved_folders(sizes)
         self.stored = {origin: self._file_of(origin) for origin in sizes}
         self.all = list(dict.fromkeys([*self.inputs, *self.stored.values()]))
-
         missing: dict[File, int] = {}
         for origin, file in self.stored.items():
             file.is_unchanged |= origin.content == file.origin.content
             file.stored_size += sizes[origin]
             if file.source and origin.stamp == file.origin.stamp:
                 missing[file] = missing.get(file, origin.size) - sizes[origin]
-        for file, size in missing.items():
-            if not size:
-                file.standing = Standing.KEPT
+                file.standing = Standing.READ if missing[file] else Standing.KEPT
 
     def with_standing(self, standing: Standing) -> list[File]:
         """Return the files, given or stored, that stand so."""
@@ -144,43 +139,25 @@ class Files:
     def _as_file(self, order: int, given: Source | Origin) -> File:
         if isinstance(given, Origin):
             return File(given, Standing.READ, order=order)
-        dialect = self._selection.dialect
-        options = json.dumps([given.stamp, dialect.language, *dialect.hashed_options()])
-        folder = nearby = ""
-        if not isinstance(given, MemorySource):
-            folder, nearby = self._whereabouts(given)
+        options = [given.stamp, self._dialect.language, *self._dialect.hashed_options()]
+        folder, nearby = ("", "") if isinstance(given, MemorySource) else self._folders.add(given)
         origin = Origin(
-            corpus=self._selection.corpus or DEFAULT_CORPUS,
+            corpus=self._corpus,
             path=given.name,
             folder=folder,
             place=given.place,
             nearby=nearby,
             content=given.stamp,  # which changes with a METS file too
-            stamp=short_digest(options.encode()),
+            stamp=short_digest(json.dumps(options).encode()),
         )
         return File(origin, Standing.READ, given, order)
 
-    def _whereabouts(self, source: Source) -> tuple[str, str]:
-        """Return digests of the folder that a file is found under, and its path from the store."""
-        parent = self._resolved(source.path.parent)
-        top = self._resolved(source.path.parents[source.name.count("/")])
-        (self._searched if source.in_folder else self._beside).add(top)
-        if _digest(parent) not in self._folders:
-            self._folders |= {_digest(path): path for path in (parent, *parent.parents)}
-        self._folders[_digest(top)] = top
-        try:
-            from_store = _relative(parent, self._root)
-        except ValueError:  # on another drive
-            return _digest(top), ""
-        nearby = os.path.normpath(f"{from_store}/{source.path.name}")
-        return _digest(top), short_digest(os.fsencode(nearby))
-
-    def _moved_folders(self, origins: Sequence[Origin]) -> dict[str, str]:
-        """Map each unknown folder to the input folder that has half of its files, if one does."""
+    def _moved_folders(self, origins: Iterable[Origin]) -> dict[str, str]:
+        """Map each unknown folder to the input folder that has most of its files, if one does."""
         twins = {(f.origin.corpus, f.origin.path, f.origin.content): f for f in self.inputs}
         votes = defaultdict[str, Counter[str]](Counter)
         for origin in origins:
-            if origin.folder and origin.folder not in self._folders:
+            if origin.folder and origin.folder not in self._folders.paths:
                 twin = self._at.get((origin.corpus, origin.nearby))
                 twin = twin or twins.get((origin.corpus, origin.path, origin.content))
                 is_same_name = twin is not None and twin.origin.path == origin.path
@@ -189,7 +166,7 @@ class Files:
             folder: new
             for folder, counts in votes.items()
             for new, count in counts.items()
-            if new in self._folders and 2 * count >= counts.total()
+            if new in self._folders.paths and 2 * count > counts.total()
         }
 
     def _file_of(self, origin: Origin) -> File:
@@ -198,21 +175,62 @@ class Files:
         for key in keys:
             if file := self._at.get((origin.corpus, key)):
                 return file
-        is_of_older_store = not origin.folder and not origin.size
-        if is_of_older_store and (file := self._by_content.get((origin.corpus, origin.content))):
-            return file
+        tops = [self._folders.paths[folder]] if folder in self._folders.paths else []
+        if not origin.folder and not origin.size:  # as an older store has it
+            if file := self._by_content.get((origin.corpus, origin.content)):
+                return file
+            tops = [
+                own for own in self._folders.given if _digest(own / origin.path) == origin.place
+            ]
 
-        paths = [self._folders[folder] / origin.path] if folder in self._folders else []
-        if is_of_older_store:
-            paths = [top / origin.path for top in self._searched]
-            paths = [path for path in paths if _digest(path) == origin.place]
-        if not paths or origin.corpus != (self._selection.corpus or DEFAULT_CORPUS):
+        if not tops or origin.corpus != self._corpus:
             return File(origin, Standing.UNKNOWN)
-        (path, *_) = paths
+        path = tops[0] / origin.path
         if os.path.lexists(path):
             return File(origin, Standing.PRESENT)
-        is_inside = path.parent in self._beside or not self._searched.isdisjoint(path.parents)
-        return File(origin, Standing.GONE, is_inside=is_inside)
+        return File(origin, Standing.GONE, is_inside=self._folders.cover(path))
+
+
+class _Folders:
+    """The folders around a job's inputs. A store knows a folder only by a digest.
+
+    Attributes:
+        paths: All that have been seen, by their digests.
+        given: Those that are inputs themselves.
+    """
+
+    def __init__(self, store: Path) -> None:
+        self.paths: dict[str, Path] = {}
+        self.given: set[Path] = set()
+        self._of_named_files: set[Path] = set()
+        self._store = store.resolve()
+        self._resolved = cache(Path.resolve)
+
+    def add(self, source: Source) -> tuple[str, str]:
+        """Return digests of the folder that a file is found under, and its path from the store."""
+        parent = self._resolved(source.path.parent)
+        top = self._resolved(source.path.parents[source.name.count("/")])
+        (self.given if source.in_folder else self._of_named_files).add(top)
+        if _digest(parent) not in self.paths:
+            self.paths |= {_digest(path): path for path in (parent, *parent.parents)}
+        self.paths[_digest(top)] = top
+        try:
+            nearby = os.path.normpath(f"{_relative(parent, self._store)}/{source.path.name}")
+        except ValueError:  # on another drive
+            return _digest(top), ""
+        return _digest(top), short_digest(os.fsencode(nearby))
+
+    def look_around_for(self, digests: set[str]) -> None:
+        """Find folders beside those of the inputs, which then can't have been renamed to them."""
+        if digests - self.paths.keys():
+            for above in {top.parent for top in self.given | self._of_named_files}:
+                with suppress(OSError), os.scandir(above) as entries:
+                    folders = (Path(own) for own in entries if own.is_dir(follow_symlinks=False))
+                    self.paths |= {_digest(path): path for path in folders}
+
+    def cover(self, path: Path) -> bool:
+        """Say whether a file would lie in an input folder, or beside a file that was named."""
+        return path.parent in self._of_named_files or not self.given.isdisjoint(path.parents)
 
 
 @cache

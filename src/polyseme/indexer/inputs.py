@@ -13,7 +13,7 @@ from polyseme.indexer.drafts import DOCUMENT_BITS
 from polyseme.indexer.files import File, Files, Standing
 from polyseme.indexer.plan import GivenVectors
 from polyseme.indexer.reading import Draft
-from polyseme.indexer.report import summarise
+from polyseme.indexer.report import Summary, summarise
 from polyseme.readers.metadata import MetadataTable
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import SkipTally
@@ -35,7 +35,6 @@ class ReadInputs:
 
     Attributes:
         volumes: The drafts. Their documents have numbers after the store's.
-        summary: What they hold.
     """
 
     def __init__(
@@ -63,11 +62,9 @@ class ReadInputs:
         passages = passages.append_column("input", [inputs])
         self._stamps = self._complete_origins(inputs, passages["size"].to_numpy())
 
-        read = files.with_standing(Standing.READ)
-        is_read = np.isin(inputs, [file.order for file in read])
         if table:
-            passages = self._with_metadata(passages, is_read, table, skips)
-        self.summary = summarise(read, as_shown(passages.filter(is_read)), skips)
+            passages = self._with_metadata(passages, self._are_read(passages), table, skips)
+        self._passages = passages
         self.volumes = [
             OpenVolume(writer.root, volume.with_other_passages(passages[start:end]))
             for volume, start, end in zip(opened, self._bounds, self._bounds[1:], strict=False)
@@ -75,6 +72,11 @@ class ReadInputs:
         text = Text(writer.manifest, self.volumes)
         if text.sentences(["is_raw"])["is_raw"].to_numpy().all():
             warn_if_unsegmented(text.vocabulary.counts)
+
+    def summarise(self, skips: SkipTally) -> Summary:
+        """Describe the files that were read, but for any that the intake has left alone."""
+        passages = as_shown(self._passages.filter(self._are_read(self._passages)))
+        return summarise(self._files.with_standing(Standing.READ), passages, skips)
 
     def given_vectors(self, numbers: Rows) -> GivenVectors:
         """Return the vectors that came with the files, given each passage's final document."""
@@ -110,6 +112,10 @@ class ReadInputs:
             stage_origins(
                 self._writer, lambda old: structs.replace(old, stamp=stamps.get(old, old.stamp))
             )
+
+    def _are_read(self, passages: pa.Table) -> Mask:
+        read = [file.order for file in self._files.with_standing(Standing.READ)]
+        return np.isin(passages["input"].to_numpy(), read)
 
     def _complete_origins(self, inputs: Rows, sizes: Rows) -> dict[File, str]:
         """Give the files their sizes. Return the stamps that wait for their vectors."""

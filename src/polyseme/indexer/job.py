@@ -72,6 +72,7 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
     intake = take_in(
         writer, read.volumes, files, skips, may_replace=request.may_replace, sync=request.sync
     )
+    summary = read.summarise(skips)
     passages = text_of(writer.snapshot()).passages(["number", "usages", "date"])
     scope = np.isin(passages["number"].to_numpy(), intake.numbers) | read.kept_passages()
     if not (
@@ -101,7 +102,7 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
         report = skips.save(store, has_dates=passages["date"].null_count < len(passages))
     return IndexResult(
         **vars(encoded),
-        **read.summary._asdict(),
+        **summary._asdict(),
         documents_added=intake.documents["added"],
         documents_changed=intake.documents["changed"],
         documents_removed=intake.documents["removed"],

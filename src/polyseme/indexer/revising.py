@@ -29,6 +29,7 @@ from polyseme.types import Mask, Rows
 
 ANCHOR = ("source", "line", "offset")  # what the ids of a sentence's usages are made of
 _PLACE = ANCHOR[1:]
+_ILLEGIBLE = r"^[\p{C}\p{M}\p{Z}\x{FFFD}]*$"
 
 
 class Revision:
@@ -99,6 +100,8 @@ class Revision:
         for old in changed:
             if not (old.file.is_input and old.file.is_unchanged):  # and so only read otherwise
                 edited[old.file].append(old)
+        if not edited:
+            return
         heirs = {
             file: dict.fromkeys(new for old in olds for new in self._successors[old])
             for file, olds in edited.items()
@@ -106,6 +109,7 @@ class Revision:
         for new in self._coming:
             heirs.get(new.file, {})[new] = None
         self._comparison.read_texts(own for file in edited for own in (*edited[file], *heirs[file]))
+        illegible = self._illegible_rows()
         sizes = Counter[File]()
         for old in self._comparison.old:
             sizes[old.file] += old.size
@@ -118,10 +122,20 @@ class Revision:
             is_table = file.source is not None and file.source.format.lists_usages
             is_meant = not file.skipped and (self._sync or (is_table and not file.origin.size))
             if file.standing is Standing.READ and sizes[file] and not is_meant:
-                lost = 1 - self._share_kept(olds, list(heirs[file]))
+                lost = 1 - self._share_kept(
+                    olds, [new for new in heirs[file] if new not in illegible]
+                )
                 kept = 1 - lost * sum(old.size for old in olds) / sizes[file]
                 if kept < 0.5 or (file.skipped and kept < 0.51):
                     raise _mostly_lost(file, kept, f"file={self.passages['file'][olds[0].passage]}")
+
+    def _illegible_rows(self) -> set[Document]:
+        """Return the new rows whose word is no word, as when saved in the wrong encoding."""
+        rows = [new for new in self._coming if new.is_listed]
+        usages = self._text.usages_in(self._comparison.sentences_of(rows))
+        is_illegible = pc.match_substring_regex(usages["word"].cast(pa.string()), _ILLEGIBLE)
+        sentences = usages["sentence"].filter(is_illegible).to_numpy()
+        return {rows[place] for place in self._comparison.owners_of(sentences, rows)}
 
     def _share_kept(self, olds: list[Document], news: list[Document]) -> float:
         comparison = self._comparison
