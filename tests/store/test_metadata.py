@@ -64,7 +64,7 @@ def test_a_table_gives_dates_and_columns_to_the_files_beside_it(store):
     ]
     assert result.undated == 0
     genre = next(column for column in store.info().columns if column.name == "genre")
-    assert (genre.distinct, genre.values) == (2, {"novel": 19, "news": 7})
+    assert (genre.distinct, genre.values) == (2, {"novel": 2, "news": 2})
     assert [line.metadata["genre"] for line in lines_of(store, "lent")] == ["news"]
 
 
