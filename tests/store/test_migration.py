@@ -184,6 +184,16 @@ def test_the_commands_that_made_format_3_supply_its_text_and_change_no_usage(mad
     assert_answers({f"{line} --encoded": rows for line, rows in lines.items()}, ["before", "after"])
 
 
+def test_the_forms_of_older_targets_stay_their_words_in_the_supplied_text(made):
+    store = Store.open("store")
+    for corpus in ("main", "sampled"):
+        store.index("in/texts", corpus=corpus, text_only=True)
+    view = store.view()
+    lines = view.usages("bank", within="sampled", lemmatise=False)
+    assert (lines.total, view.words("bank", within="sampled")[0].count) == (4, 4)
+    assert view.usages("we went", within="corpus:main").total == 1
+
+
 def test_a_row_that_is_added_to_an_older_table_costs_no_label(made):
     with Path("in/twins.csv").open("a") as file:
         file.write("A [bank] of fog.,1900\n")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from click.testing import CliRunner
-from support import contents, synthetic_store
+from support import contents, synthetic_store, write_jsonl
 
 from polyseme import ICA, PCA, SWT, PolysemeError, Store
 from polyseme.cli import main
@@ -164,3 +164,16 @@ def test_a_lost_segment_is_encoded_again_without_the_files(with_text, tmp_path):
         main(["label", str(with_text.path), f"{folder}/labels.csv"], standalone_mode=False) is None
     )
     assert contents(with_text) == expected
+
+
+@pytest.mark.parametrize(
+    "texts", [["The bank fell. Go.", "A bank."], ["The [bank] fell.", "The bank [fell].", "[Go]."]]
+)
+def test_the_rows_of_a_table_are_known_again_without_their_passages(empty_store, tmp_path, texts):
+    path = write_jsonl(tmp_path / "u.jsonl", [{"text": text} for text in texts])
+    empty_store.index(path, targets=["bank", "fell"])
+    expected = contents(empty_store), empty_store.view().words()
+    (empty_store.path / read_manifest(empty_store.path).volumes[0].passages.path).unlink()
+    empty_store.repair()
+    assert empty_store.index(path, targets=["bank", "fell"]).added == 0
+    assert (contents(empty_store), empty_store.view().words()) == expected

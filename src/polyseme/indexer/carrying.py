@@ -36,7 +36,8 @@ class Carrying:
         lost_usages: How many rows they lack.
         lost_labels: The labels that those had, or that a file has overwritten.
         relabelled: Those of them whose usage is only encoded again, and then gets them back.
-        words: The stored word of some rows of the drafts' index, where that has another.
+        forms: The words that an older store's targets gave some forms to.
+        words: The stored word of some rows of the drafts' index, where that still has another.
     """
 
     def __init__(
@@ -44,7 +45,7 @@ class Carrying:
     ) -> None:
         self.lost_labels: list[LabelRow] = []
         self.relabelled: list[LabelRow] = []
-        self.words: dict[int, str] = {}
+        self._respelt: list[tuple[int, str, str, bool]] = []  # row, form, word, and if by targets
         self._snapshot = snapshot
         self._revision = revision
         self._text = text
@@ -61,6 +62,17 @@ class Carrying:
         lost_rows = np.sort(np.concatenate(self._lost_rows))
         self.segments = without_rows(snapshot.of(segments), lost_rows)
         self.lost_usages = len(lost_rows)
+
+        # Unlike a respelt row, a form holds for usages without vectors too, and hides no phrase.
+        taken = {*snapshot.vocabulary.counts, *snapshot.manifest.forms.values()}
+        self.forms = {
+            form: word
+            for _, form, word, by_targets in self._respelt
+            if by_targets and form not in taken
+        }
+        self.words = {
+            row: word for row, form, word, _ in self._respelt if self.forms.get(form) != word
+        }
 
     def _moved(self, segment: Segment, rows: Rows) -> Segment:
         """Return the segment that has these `rows` of the snapshot, with its usages moved."""
@@ -109,8 +121,9 @@ class Carrying:
         is_ours = fields["is_raw"].to_numpy() | is_incomplete | was["row"].is_null().to_numpy()
         has_other_word = _differ(now["word"], stored["word"])
         respelt = is_ours & has_other_word & is_indexed
-        spellings = (column.filter(respelt).to_pylist() for column in (now["row"], stored["word"]))
-        self.words.update(zip(*spellings, strict=True))
+        by_targets = pc.and_(fields["is_raw"], is_incomplete)
+        columns = now["row"], now["word"], stored["word"], by_targets
+        self._respelt += zip(*(own.filter(respelt).to_pylist() for own in columns), strict=True)
         vectors = (self._passages["vector"].take(self._text.passages_of(own)) for own in (old, new))
         is_spoilt = (has_other_word & ~is_ours) | pc.not_equal(*vectors).fill_null(False).to_numpy()
         self._lose(stored.filter(is_spoilt))

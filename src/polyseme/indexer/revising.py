@@ -171,7 +171,10 @@ class Revision:
         has_place = (before["line"].to_numpy() + before["offset"].to_numpy()) > 0
         left = self.is_incomplete & has_place
         keys = ["corpus", "source", "digest"]
-        found[left] = last_not_after(after, before.filter(left), keys, _PLACE)
+        if left.any():
+            lines = pc.add(after["line"], self._comparison.lines_down(candidates))
+            own_lines = with_column(after, "line", lines)
+            found[left] = last_not_after(own_lines, before.filter(left), keys, _PLACE)
 
         firsts = {old: news[0] for old, news in self._successors.items() if news}
         kin = connected([*self.going, *self._coming], self._versions)

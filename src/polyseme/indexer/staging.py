@@ -99,7 +99,8 @@ class Staging:
         carried = Carrying(writer.snapshot(), revision, self._text, passages)
         volumes = [*self._stored_volumes(passages)]
         volumes += self._new_volumes(passages, carried.words, taken_ids)
-        writer.stage(segments=carried.segments, volumes=tuple(volumes))
+        forms = carried.forms | writer.manifest.forms
+        writer.stage(segments=carried.segments, volumes=tuple(volumes), forms=forms)
         if self._comes.any():
             writer.stage(documents_numbered=int(comparison.numbers.max()) + 1)
         self._annotate_unchanged(numbers)

@@ -405,7 +405,8 @@ def _look_listed(usages: pa.Table, files: Rows) -> Mask:
     """Mark the usages that have an id or a line to themselves, as no word of running text has."""
     lines = usages["line"].to_numpy()
     is_listed = np.array(usages["id"].is_valid(), np.bool_)
-    if lines.any():
+    # In a repair, few words of a line may be encoded. A row is then known again by its place.
+    if lines.any() and "number" not in usages.column_names:
         _, line_of, sizes = np.unique(hashed(files, lines), return_inverse=True, return_counts=True)
         is_listed |= (sizes[line_of] == 1) & (lines > 0)
     return is_listed
