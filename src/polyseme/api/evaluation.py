@@ -38,6 +38,7 @@ from polyseme.query.subsets import find_periods
 from polyseme.query.words import known_forms
 from polyseme.readers.gold import read_change_gold, read_sense_gold
 from polyseme.readers.pairs import Pair, read_pairs
+from polyseme.results.verdicts import sample_note
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import writing
 from polyseme.types import METRICS, Classifier, FitOn, Measure, Metric
@@ -220,7 +221,9 @@ class Evaluations:
             demand.words(forms, periods, clusters=False)
         sweep = self._sweep(views, metric, fit_on, tolerance, demand.snapshot)
         task = ChangeTask(sweep.snapshot, *files, as_periods(between), allow_missing, measure)
-        return Evaluation.of(sweep.run(task))
+        result = sweep.run(task)
+        notes = (*result.notes, *sample_note(demand.sampled_from))
+        return Evaluation.of(replace(result, notes=notes))
 
     @reads
     def evaluate_senses(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -55,6 +56,14 @@ class OnDemand:
         self._survey: Survey | None = None
         self._most_early_lines: int | None = None  # if some word has more
         self.snapshot = self._keeper.snapshot
+
+    @property
+    def sampled_from(self) -> tuple[int, ...] | None:
+        """The usages that the text has in each period, if the query counts only some of them."""
+        census = self._survey and self._survey.census
+        if not census or (census.counted == census.lines).all():
+            return None
+        return tuple(census.lines.sum(axis=0).tolist())
 
     def is_partial(self, forms: Sequence[str] = ()) -> bool:
         """Say whether some usages of these words may lack vectors, or have lost their text."""
@@ -120,6 +129,7 @@ class OnDemand:
         if wants is None or not words:
             return False
         before = self.snapshot
+        words = dict(islice(words.items(), MOST_LINES // LINES_OF_A_CORE))
         if wants.scanned is not None:
             self._have(Wants(forms=words, core=LINES_OF_A_CORE))
         most = min(EARLY_LINES, EARLY_LINES_OF_A_SCAN // len(words))
@@ -182,11 +192,10 @@ class OnDemand:
             )
         census = self._survey.census
         counts: dict[str, Any] = {
+            "lines": self.sampled_from,
             "undated": int(census.undated.sum()),
             "roughly_dated": int(census.roughly_dated.sum()),
         }
-        if (census.counted < census.lines).any():
-            counts["lines"] = tuple(census.lines.sum(axis=0).tolist())
         if isinstance(result, Change):
             too_rough = dict(zip(self._survey.words, census.roughly_dated.tolist(), strict=True))
             rows = (replace(row, roughly_dated=too_rough.get(row.word, 0)) for row in result)

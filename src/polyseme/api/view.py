@@ -1,5 +1,6 @@
 """Queries on one view. Each method's signature is the one declaration of its options."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -45,6 +46,8 @@ from polyseme.store.describing import describe_view
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace, export_view
 from polyseme.types import Measure, Metric, Permute, Vectors, WordOrder
+
+log = logging.getLogger(__name__)
 
 
 @checked_methods
@@ -538,6 +541,9 @@ class View(Searches, Disambiguation):
         """
         space = self._space().unmasked("an export")
         require_vectors(space.snapshot, "to export")
+        manifest = space.snapshot.manifest
+        if not (manifest.is_encoded or manifest.is_selective):
+            log.warning("Usages without a vector are left out. `polyseme encode` gives them one.")
         return export_view(space, as_path(path))
 
     @reads

@@ -48,7 +48,7 @@ def demo(folder: Path, device: Device, as_json: bool) -> None:
     with creating(path, device=device) as store:
         targets = [f"{noun}: {noun}s" for noun in NOUNS.split()]
         indexed = store.index(
-            _write_speeches(folder), targets=targets, sample=80, strata=",".join(PERIODS)
+            _write_speeches(folder), targets=targets, sample=50, strata=",".join(PERIODS)
         )
     small = store.compress()
     pca = store.compress(PCA(percent=10))

@@ -115,8 +115,9 @@ class Service:
             view = self.store.view()
             if len(snapshot):
                 first = np.arange(1)
-                view.neighbors(vector=VectorSpace(snapshot, view.name).vectors(first))
-                snapshot.rows_with_ids([usage.id for usage in snapshot.usages(first)])
+                space = VectorSpace(snapshot, view.name).unmasked("a search for neighbours")
+                view.neighbors(vector=space.vectors(first))
+                snapshot.rows_with_ids([snapshot.usages(first)[0].id])
             if snapshot.manifest.encoder.model != NO_MODEL:
                 view.encode("A [word].")
         except PolysemeError as error:
