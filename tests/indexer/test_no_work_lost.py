@@ -163,6 +163,24 @@ def test_a_text_may_be_split_and_joined_again(archive, checksums, names):
     assert not checksums.take()
 
 
+def test_an_edit_may_be_undone(archive):
+    archive.index(write("in/a.txt", STORY))
+    label_all(archive)
+    before = shown(archive, "id", "sense")
+    for text in (f"Listen. {STORY}", STORY, f"{STORY} Amen."):
+        archive.index(write("in/a.txt", text), replace=True)
+        assert shown(archive, "id", "sense") == before
+        assert {row["id"] for row in exported(archive)[0] if row["sense"]} == {before[0][0]}
+
+
+def test_a_removed_row_comes_back_under_its_id(archive):
+    archive.index(write("u.csv", "text,genre\nA [bank] shut.,news\nA [bank] fell.,tale\n"))
+    before = shown(archive, "id", "genre")
+    archive.remove("genre=tale")
+    archive.index("u.csv")
+    assert shown(archive, "id", "genre") == before
+
+
 def test_a_repeated_sentence_keeps_its_own_label(archive):
     archive.index(write("in/a.txt", "It rained. A bank. We left. Night fell. A bank. We slept."))
     by_context = {line.after[0]: line.id for line in lines_of(archive, context=1)}

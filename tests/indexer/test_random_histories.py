@@ -14,6 +14,7 @@ import shutil
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -24,17 +25,18 @@ from polyseme import PolysemeError
 from polyseme.errors import InputError, NotFoundError
 from polyseme.indexer import drafts
 
-SEEDS = range(*map(int, os.environ.get("POLYSEME_SEEDS", "0:6").split(":")))
+SEEDS = range(*map(int, os.environ.get("POLYSEME_SEEDS", "0:8").split(":")))
 STEPS = 10
 
 
 @dataclass(eq=False)
 class File:
-    """A text file with one document, or a table with several, which have names."""
+    """A text file with one document, or a table with several."""
 
     stem: str
     documents: list[Document]
     is_table: bool
+    has_names: bool
     subfolder: str = ""
     is_packed: bool = False
 
@@ -42,7 +44,8 @@ class File:
         if self.is_table:
             name = f"{self.stem}.jsonl"
             rows = (
-                {"document": own.name, "date": own.date, "text": " ".join(own.sentences)}
+                {"date": own.date, "text": " ".join(own.sentences)}
+                | ({"document": own.name} if self.has_names else {})
                 for own in self.documents
             )
             content = "".join(json.dumps(row) + "\n" for row in rows).encode()
@@ -65,6 +68,7 @@ class History:
         self.monkeypatch = monkeypatch
         self.names = ("".join(letters) for letters in itertools.product("abcdefgh", repeat=3))
         self.folder = Path("in")
+        self.tables_have_names = seed % 4 < 2
         self.files = []
         self.stored = {}  # documents, by name
         self.homes = {}  # the file that each was last read from
@@ -83,9 +87,10 @@ class History:
         return self.rng.choice([own for file in self.files for own in file.documents])
 
     def add_file(self):
-        is_table = self.rng.random() < 0.4
+        is_table = self.rng.random() < 0.5
+        has_names = not is_table or self.tables_have_names
         documents = [self.new_document() for _ in range(5 if is_table else 1)]
-        self.files.append(File(next(self.names), documents, is_table))
+        self.files.append(File(next(self.names), documents, is_table, has_names))
 
     def add_row(self):
         if tables := [file for file in self.files if file.is_table]:
@@ -117,6 +122,11 @@ class History:
         if len(sentences) >= 6:
             sentences.remove(self.rng.choice(sentences))
 
+    def undo_mending(self):
+        for file in self.files:
+            for own in file.documents:
+                own.sentences[:] = (text.replace(" too.", ".") for text in own.sentences)
+
     def correct_date(self):
         document = self.any_document()
         document.date = str(int(document.date) + 1)
@@ -134,13 +144,10 @@ class History:
         if len(self.files) > 2:
             self.files.remove(self.rng.choice(self.files))
 
-    def rename_folder(self):
-        self.folder = self.folder.rename(next(self.names))
-
     def change_files(self):
         changes = (
             *(self.add_file, self.add_row, self.drop_row, self.pass_row_on, self.correct_date),
-            *(self.mend_sentence, self.insert_sentence, self.cut_sentence),
+            *(self.mend_sentence, self.undo_mending, self.insert_sentence, self.cut_sentence),
             *(self.move_file, self.rename_file, self.pack_file, self.delete_file),
         )
         for change in self.rng.sample(changes, self.rng.randint(1, 3)):
@@ -149,7 +156,7 @@ class History:
         self.index()
 
     def move_folder(self):
-        self.rename_folder()
+        self.folder = self.folder.rename(next(self.names))
         self.index(sync=False)
 
     def index(self, sync=None):
@@ -197,20 +204,18 @@ class History:
         assert self.checksums.take() <= set(texts) - self.encoded
 
     def annotate(self):
-        name, title = self.any_title()
-        self.given_dates[name] = str(self.rng.randrange(1600, 1700))
-        Path("dates.csv").write_text(f"document,date\n{title},{self.given_dates[name]}\n")
-        self.run(lambda: self.store.annotate("dates.csv"))
+        for name, title in self.some_titles(2):
+            self.given_dates[name] = str(self.rng.randrange(1600, 1700))
+            Path("dates.csv").write_text(f"document,date\n{title},{self.given_dates[name]}\n")
+            self.run(lambda: self.store.annotate("dates.csv"))
 
     def remove(self):
-        name, title = self.any_title()
-
-        def remove_unless_gone():
+        def remove_unless_gone(title):
             with suppress(NotFoundError):
                 self.store.remove(f"document={title}")
 
-        if len(self.stored) > 2:
-            self.run(remove_unless_gone)
+        for name, title in self.some_titles(1) if len(self.stored) > 2 else ():
+            self.run(partial(remove_unless_gone, title))
             del self.stored[name]
             self.set_aside = {label: own for label, own in self.set_aside.items() if own != name}
             self.forget_what_has_gone()
@@ -218,10 +223,13 @@ class History:
     def compact(self):
         self.run(self.store.compact)
 
-    def any_title(self):
-        name = self.rng.choice(sorted(self.stored))
-        first = self.stored[name].sentences[0]
-        return name, next(line.document for line in lines_of(self.store) if line.text == first)
+    def some_titles(self, count):
+        """Return the names of some documents, here and in the store."""
+        owners = self.sentences()
+        titles = {
+            owners[own.text].name: own.document for own in lines_of(self.store) if own.document
+        }
+        return self.rng.sample(sorted(titles.items()), min(count, len(titles)))
 
     def run(self, command):
         """Run a command, now and then after an attempt that a power cut has ended."""
@@ -268,7 +276,8 @@ class History:
         ids = {line.text: line.id for line in lines}
         assert self.ids.items() <= ids.items()
         assert len(set(ids.values())) == len(lines)
-        assert len({line.document for line in lines}) == len(self.stored)
+        named = [name for name in self.stored if self.homes[name].has_names]
+        assert len({line.document for line in lines} - {None}) == len(named)
         self.ids = ids
         assert labels_set_aside(self.store) == self.set_aside.keys()
 

@@ -36,13 +36,12 @@ def folder(tmp_path):
     )
     (folder / "dead.txt").symlink_to("nowhere")
     rows = [usage("a [bank]", id="a", date=1900), {"text": "b", "start": 5, "end": 6}]
-    write_jsonl(folder / "u.jsonl", [*rows, usage("a [cat]", id="a", date=1900)][::-1])
+    write_jsonl(folder / "u.jsonl", [*rows, usage("a [cat]", id="a")][::-1])
     return folder
 
 
 def test_everything_odd_is_counted_and_listed(archive, folder):
     result = archive.index(folder)
-    print(listed(result.report), (folder / "u.jsonl").read_text())
     assert (result.added, result.skipped, result.undated, result.duplicates) == (7, 5, 2, 1)
     found = listed(result.report)
     assert sorted(row[:3] for row in found) == [
@@ -57,6 +56,18 @@ def test_everything_odd_is_counted_and_listed(archive, folder):
     (folder / "cut.xml").unlink()
     assert archive.index(folder).report != result.report
     assert listed(result.report) == found
+
+
+def test_each_undated_row_of_raw_text_is_listed_with_its_line(archive):
+    rows = [{"text": "A mill.", "date": 1850}, {"text": "A bank."}, {"text": "A wire."}]
+    result = archive.index(write_jsonl(Path("u.jsonl"), rows))
+    assert listed(result.report) == [("undated", "u.jsonl", line, "") for line in "23"]
+
+
+def test_a_skipped_row_is_listed_with_its_own_line(archive):
+    rows = [{"text": "a b c", "start": 2 * n, "end": 2 * n + 1, "id": "xyx"[n]} for n in range(3)]
+    result = archive.index(write_jsonl(Path("u.jsonl"), rows))
+    assert ("skipped", "u.jsonl", "3", "id x") in listed(result.report)
 
 
 def test_strict_stops_at_the_first(archive, folder):

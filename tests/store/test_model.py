@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import Phase, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from support import contents, usage, write_jsonl
@@ -25,10 +25,12 @@ class StoreAndModel(RuleBasedStateMachine):
 
     @rule(corpus=CORPORA, file=FILES, version=st.integers(1, 3))
     def append_or_replace(self, corpus, file, version):
-        vectors = np.random.default_rng([file, version]).integers(1, 9, (2 + version, 4)).tolist()
+        vectors = np.random.default_rng([file, version]).integers(1, 9, (5 + version, 4)).tolist()
         rows = [
             usage(
-                f"File {file}.{version} has [w{own[0]}] in row {n}.", id=f"{file}.{n}", vector=own
+                f"Row {n} of the file {file} has in it the word [w{own[0]}].",
+                id=f"{file}.{n}",
+                vector=own,
             )
             for n, own in enumerate(vectors)
         ]
@@ -89,4 +91,4 @@ class StoreAndModel(RuleBasedStateMachine):
 
 
 TestStoreAndModel = StoreAndModel.TestCase
-TestStoreAndModel.settings = settings(max_examples=12, stateful_step_count=15, phases=[Phase.generate])
+TestStoreAndModel.settings = settings(max_examples=12, stateful_step_count=15)

@@ -41,7 +41,12 @@ class Carrying:
     """
 
     def __init__(
-        self, snapshot: Snapshot, revision: Revision, text: Text, passages: pa.Table
+        self,
+        snapshot: Snapshot,
+        revision: Revision,
+        text: Text,
+        passages: pa.Table,
+        anchors: pa.Table,
     ) -> None:
         self.lost_labels: list[LabelRow] = []
         self.relabelled: list[LabelRow] = []
@@ -50,6 +55,7 @@ class Carrying:
         self._revision = revision
         self._text = text
         self._passages = passages
+        self._anchors = anchors
         self._lost_rows = [np.empty(0, np.int64)]
 
         numbers = np.array([old.number for old in revision.going], np.int64)
@@ -114,8 +120,8 @@ class Carrying:
         is_indexed = now["row"].is_valid().to_numpy()
         is_incomplete = revision.is_incomplete[places]
         fields = self._text.fields(pa.table({"sentence": new}), ["position", "is_raw", *ANCHOR])
-        anchors = places_in(new, revision.anchors["sentence"].to_numpy())
-        fields = overlaid(fields, take_or_null(revision.anchors.select(ANCHOR), anchors))
+        anchors = places_in(new, self._anchors["sentence"].to_numpy())
+        fields = overlaid(fields, take_or_null(self._anchors.select(ANCHOR), anchors))
 
         # Our own rules for words, and older ones, take nothing from a stored usage.
         is_ours = fields["is_raw"].to_numpy() | is_incomplete | was["row"].is_null().to_numpy()

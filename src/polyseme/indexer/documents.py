@@ -63,6 +63,11 @@ class Document:
     size: int
     passage: int
 
+    @property
+    def may_have_moved(self) -> bool:
+        """Whether it is new, or the job can tell that it has left its file."""
+        return self.is_new or self.file.is_open
+
     def is_copied_by(self, new: "Document") -> bool:
         """Say whether a new document has the same text and fields, wherever it is."""
         is_shown_alike = self.as_shown == new.as_shown and self.marks in (None, new.marks)

@@ -18,7 +18,14 @@ from polyseme.readers.metadata import MetadataTable
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import SkipTally
 from polyseme.store.annotations import stage_origins
-from polyseme.store.tables import concatenated, overlaid, with_column, with_columns
+from polyseme.store.tables import (
+    concatenated,
+    overlaid,
+    places_in,
+    take_or_null,
+    with_column,
+    with_columns,
+)
 from polyseme.store.text import Text, text_of
 from polyseme.store.volumes import GIVEN, PASSAGES, OpenVolume, as_shown
 from polyseme.store.writer import Writer
@@ -75,7 +82,10 @@ class ReadInputs:
 
     def summarise(self, skips: SkipTally) -> Summary:
         """Describe the files that were read, but for any that the intake has left alone."""
-        passages = as_shown(self._passages.filter(self._are_read(self._passages)))
+        sentences = Text(self._writer.manifest, self.volumes).sentences(["passage", "line"])
+        firsts = places_in(np.arange(len(self._passages)), sentences["passage"].to_numpy())
+        passages = overlaid(self._passages, take_or_null(sentences.select(["line"]), firsts))
+        passages = as_shown(passages.filter(self._are_read(passages)))
         return summarise(self._files.with_standing(Standing.READ), passages, skips)
 
     def given_vectors(self, numbers: Rows) -> GivenVectors:

@@ -54,10 +54,11 @@ class Matching:
         self._pair(lambda own: own.digest and own.name and (own.name, own.digest))
         self._pair(self._as_shown)
         self._pair(self._as_written)
+        self._pair(lambda own: own.may_have_moved and own.digest and (own.digest, own.as_written))
         self._leave_out_copies()
         self._pair(lambda own: own.digest and (self._circles[own.file], own.digest))
         self._pair(lambda own: (own.name or own.is_whole_file) and (own.file, own.name))
-        self._pair(lambda own: (own.is_new or own.file.is_open) and own.name)
+        self._pair(lambda own: own.may_have_moved and own.name)
         self._link_by_text()
         self._pair(lambda own: not own.is_row and (own.file, own.title))
         self._follow_renamed_files()
@@ -244,7 +245,8 @@ class Matching:
     def _may_be_linked(self, old: Document, new: Document) -> bool:
         """A row may share its few sentences with any other by chance, unless their tables do."""
         is_kin = self._circles[old.file] is self._circles[new.file]
-        is_telling = is_kin or old.is_whole_file or new.is_whole_file or not old.digest
+        is_certain = old.file.is_input or not old.digest  # to have left its file, or to be a part
+        is_telling = is_kin or is_certain or old.is_whole_file or new.is_whole_file
         return is_telling and old.is_listed == new.is_listed and _may_be_one(old, new)
 
     def _follow_renamed_files(self) -> None:
@@ -255,7 +257,7 @@ class Matching:
         heirs = {}
         for file, sizes in found.items():
             ((heir, _),) = sizes.most_common(1)
-            if 2 * sizes.total() >= file.stored_size and file.may_have_become(heir):
+            if 2 * sizes.total() >= file.stored_size > 0 and file.may_have_become(heir):
                 heirs[file] = heir
         lacking = {old.file for old in self._old}
         for old in self._comparison.old:

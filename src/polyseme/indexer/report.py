@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +19,7 @@ from polyseme.files import replacing, write_csv
 from polyseme.indexer.files import File
 from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
 from polyseme.results.store import DatesTaken
-from polyseme.store.tables import METADATA_PREFIX, distinct_tuples, metadata_fields
+from polyseme.store.tables import METADATA_PREFIX, distinct_rows, distinct_tuples, metadata_fields
 from polyseme.text.dates import day_range
 
 log = logging.getLogger(__name__)
@@ -92,11 +93,8 @@ class Summary(NamedTuple):
 
 
 def summarise(files: Sequence[File], passages: pa.Table, skips: SkipTally) -> Summary:
-    """Describe the files that were read, given their `passages`, and note the undated documents."""
-    undated = passages.filter(passages["date"].is_null())
-    # All of a table's nameless rows have one entry.
-    for file, name in sorted(distinct_tuples(undated.select(["file", "document"])), key=str):
-        skips.note("undated", "it has no date", file, 0, name if name and name != file else "")
+    """Describe files, given their `passages` with the `line` of each, and note what is undated."""
+    _note_undated(passages.filter(passages["date"].is_null()), skips)
     formats = (file.source.format.name if file.source else "a store" for file in files)
     return Summary(
         formats=dict(Counter(formats)),
@@ -104,6 +102,15 @@ def summarise(files: Sequence[File], passages: pa.Table, skips: SkipTally) -> Su
         columns=tuple(_filled_columns(passages)),
         words_read=pc.sum(passages["tokens"], min_count=0).as_py(),
     )
+
+
+def _note_undated(passages: pa.Table, skips: SkipTally) -> None:
+    # A table's rows with one usage have one entry for each document that they name.
+    numbers = pc.if_else(passages["is_listed"], None, passages["number"])
+    _, documents = distinct_rows(passages.select(["file", "document"]).append_column("n", numbers))
+    firsts = passages.select(["file", "document", "line"]).take(np.unique(documents, True)[1])
+    for file, name, line in zip(*firsts.to_pydict().values(), strict=True):
+        skips.note("undated", "it has no date", file, line, name if name and name != file else "")
 
 
 def _filled_columns(passages: pa.Table) -> list[str]:

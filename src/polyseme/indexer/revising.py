@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -69,9 +68,8 @@ class Revision:
             self._find_sentences()
         self.passages = self._with_inherited_fields()
 
-    @cached_property
     def anchors(self) -> pa.Table:
-        """The `sentence` and the anchor of each new one that keeps an old one's ids."""
+        """Return each new `sentence` that was found, its old anchor, and whether it `is_moved`."""
         is_found = self.new >= 0
         old, new = self.old[is_found], self.new[is_found]
         before, after = (self._fields(rows, *ANCHOR) for rows in (old, new))
@@ -79,8 +77,8 @@ class Revision:
         before = with_column(before, "line", pc.add(before["line"], shift))
         is_same_file = np.asarray(pc.equal(before["source"], after["source"]), np.bool_)
         is_moved = np.logical_or.reduce([pc.not_equal(before[n], after[n]) for n in ANCHOR])
-        keeps = is_moved & ~(is_same_file & self.is_incomplete[is_found])
-        return before.append_column("sentence", [new]).filter(keeps)
+        is_moved &= ~(is_same_file & self.is_incomplete[is_found])
+        return before.append_column("sentence", [new]).append_column("is_moved", [is_moved])
 
     def changed(self) -> Iterator[tuple[Document, File]]:
         """Yield the documents that would lose or change something, each with the file to blame."""
@@ -96,25 +94,29 @@ class Revision:
 
     def refuse_great_losses(self, changed: list[Document]) -> None:
         """Raise `InputError` if a new version lacks most of a document, or of a table."""
-        edited = defaultdict[File, list[Document]](list)
-        for old in changed:
-            if not (old.file.is_input and old.file.is_unchanged):  # and so only read otherwise
-                edited[old.file].append(old)
-        if not edited:
+        # A file of the same bytes is only read otherwise.
+        files = {old.file for old in changed if not (old.file.is_input and old.file.is_unchanged)}
+        if not files:
             return
-        heirs = {
-            file: dict.fromkeys(new for old in olds for new in self._successors[old])
-            for file, olds in edited.items()
-        }
+        olds_of, heirs_of = (
+            defaultdict[File, list[Document]](list),
+            defaultdict[File, set[Document]](set),
+        )
+        for old in self.going:
+            olds_of[old.file].append(old)
+            heirs_of[old.file].update(self._successors[old])
         for new in self._coming:
-            heirs.get(new.file, {})[new] = None
-        self._comparison.read_texts(own for file in edited for own in (*edited[file], *heirs[file]))
+            heirs_of[new.file].add(new)
+        self._comparison.read_texts(
+            own for file in files for own in (*olds_of[file], *heirs_of[file])
+        )
         illegible = self._illegible_rows()
         sizes = Counter[File]()
         for old in self._comparison.old:
             sizes[old.file] += old.size
 
-        for file, olds in edited.items():
+        for file in filter(files.__contains__, olds_of):
+            olds = olds_of[file]
             for old in olds:
                 news = [] if old.is_row else self._successors[old]
                 if news and (kept := self._share_kept([old], news)) < 0.5:
@@ -122,9 +124,7 @@ class Revision:
             is_table = file.source is not None and file.source.format.lists_usages
             is_meant = not file.skipped and (self._sync or (is_table and not file.origin.size))
             if file.standing is Standing.READ and sizes[file] and not is_meant:
-                lost = 1 - self._share_kept(
-                    olds, [new for new in heirs[file] if new not in illegible]
-                )
+                lost = 1 - self._share_kept(olds, list(heirs_of[file] - illegible))
                 kept = 1 - lost * sum(old.size for old in olds) / sizes[file]
                 if kept < 0.5 or (file.skipped and kept < 0.51):
                     raise _mostly_lost(file, kept, f"file={self.passages['file'][olds[0].passage]}")

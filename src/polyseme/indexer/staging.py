@@ -13,7 +13,7 @@ from polyseme.indexer.carrying import Carrying
 from polyseme.indexer.documents import Comparison
 from polyseme.indexer.files import File, Standing
 from polyseme.indexer.matching import REPEATED_ID, SKIPPED, TAKEN_ID, Matching, with_remedy
-from polyseme.indexer.revising import Revision
+from polyseme.indexer.revising import ANCHOR, Revision
 from polyseme.readers.records import SkipTally
 from polyseme.readers.sources import short_digest
 from polyseme.store.annotations import stage_annotations
@@ -94,11 +94,17 @@ class Staging:
         taken_ids = self._skip_taken_ids()
         numbers = self._final_numbers()
         passages = with_column(revision.passages, "number", pa.array(numbers))
-        passages = self._with_unique_keys(self._with_unique_names(self._with_origins(passages)))
+        passages = self._with_unique_names(self._with_origins(passages))
+        anchors = revision.anchors()
+        passages = self._with_unique_keys(passages, anchors.filter(anchors["is_moved"]))
+        # A sentence needs its anchor if its place would give it other ids.
+        has_other_key = pc.not_equal(passages["source"], revision.passages["source"])
+        has_other_key = has_other_key.take(self._text.passages_of(anchors["sentence"].to_numpy()))
+        anchors = anchors.filter(pc.or_(anchors["is_moved"], has_other_key))
 
-        carried = Carrying(writer.snapshot(), revision, self._text, passages)
+        carried = Carrying(writer.snapshot(), revision, self._text, passages, anchors)
         volumes = [*self._stored_volumes(passages)]
-        volumes += self._new_volumes(passages, carried.words, taken_ids)
+        volumes += self._new_volumes(passages, anchors, carried.words, taken_ids)
         forms = carried.forms | writer.manifest.forms
         writer.stage(segments=carried.segments, volumes=tuple(volumes), forms=forms)
         if self._comes.any():
@@ -197,28 +203,25 @@ class Staging:
         places = comparison.by_passage({new: place for place, new in enumerate(titles)})
         return _with_text(passages, ["file", "document"], list(titles.values()), places)
 
-    def _with_unique_keys(self, passages: pa.Table) -> pa.Table:
+    def _with_unique_keys(self, passages: pa.Table, anchors: pa.Table) -> pa.Table:
         """Give a file another key if its own has made the ids of other sentences."""
         comparison = self._comparison
         is_own = self._comes & self._has_own_key
         if not is_own.any():
             return passages
-        keyed = passages.select(["corpus", "source"])
-        in_use = distinct_tuples(keyed.filter(~comparison.is_new & ~self._goes))
-        anchored = {
-            key
-            for table in (self._revision.anchors, self._stored.sentences(["source"]))
-            for key in pc.unique(table["source"]).to_pylist()
-        }
+        tables = anchors, self._stored.sentences(["source"])
+        anchored = {key for table in tables for key in pc.unique(table["source"]).to_pylist()}
         # The files of another store have their keys already, and may share one.
         is_read = np.array([file.source is not None for file in comparison.file_list])
-        inputs = np.where(is_read[comparison.files], comparison.files, -1)
-        files, file_of = distinct_rows(keyed.append_column("input", [inputs]).filter(is_own))
+        inputs = np.where(comparison.is_new & ~is_read[comparison.files], -1, comparison.files)
+        keyed = passages.select(["corpus", "source"]).append_column("input", [inputs])
+        staying = distinct_tuples(keyed.filter(~comparison.is_new & ~self._goes))
+        owners = {(corpus, key): file for corpus, key, file in sorted(staying)}
+        files, file_of = distinct_rows(keyed.filter(is_own))
         keys = []
-        for corpus, key, _ in zip(*files.to_pydict().values(), strict=True):
-            while (corpus, key) in in_use or key in anchored:
+        for corpus, key, file in zip(*files.to_pydict().values(), strict=True):
+            while key in anchored or owners.setdefault((corpus, key), file) != file:
                 key = short_digest(key.encode())
-            in_use.add((corpus, key))
             keys.append(key)
         places = np.full(len(passages), -1)
         places[is_own] = file_of
@@ -240,11 +243,10 @@ class Staging:
             yield from without_passages(alone, self._goes[rows])
 
     def _new_volumes(
-        self, passages: pa.Table, words: dict[int, str], taken_ids: Rows
+        self, passages: pa.Table, anchors: pa.Table, words: dict[int, str], taken_ids: Rows
     ) -> Iterator[Volume]:
         """Yield the drafts with only what comes, and with what that keeps of older versions."""
         text = self._text
-        anchors = self._revision.anchors
         respelt = np.array(list(words), np.int64)
         ranges = text.passage_ranges()
         for number in range(self._comparison.stored_volumes, len(text.volumes)):
@@ -270,7 +272,7 @@ class Staging:
                     )
                     usages = with_column(usages, "word", coded_column(usages["word"]))
                     usages = usages.filter(~np.isin(rows, taken_ids))
-                kept = take_or_null(anchors.drop_columns("sentence"), anchored)
+                kept = take_or_null(anchors.select(ANCHOR), anchored)
                 tables = replace(tables, sentences=overlaid(tables.sentences, kept), usages=usages)
                 tables = replace(tables, passages=own).with_passages(comes)
                 tables = replace(tables, passages=as_passages(tables.passages))
