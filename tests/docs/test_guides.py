@@ -24,7 +24,8 @@ def test_the_guide_states_the_caps_of_a_query():
     assert f"{on_demand.WORDS_OF_A_SCAN:,} commonest words" in stated
     assert f"{on_demand.EARLY_LINES:,} early lines" in stated
     assert f"{on_demand.EARLY_LINES_OF_A_SCAN:,} of all" in stated
-    assert f"| {on_demand.MOST_LINES:,} lines |" in stated
+    assert f"{on_demand.LINES_OF_A_CORE} more lines" in stated
+    assert f"over {on_demand.MOST_LINES:,} lines" in stated
 
 
 def test_the_format_names_every_key_of_the_manifest():
