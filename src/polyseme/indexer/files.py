@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+from msgspec import structs
 
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import MemorySource, Source, short_digest
@@ -186,6 +187,7 @@ class Files:
         if not tops or origin.corpus != self._corpus:
             return File(origin, Standing.UNKNOWN)
         path = tops[0] / origin.path
+        origin = structs.replace(origin, folder=folder)
         if os.path.lexists(path):
             return File(origin, Standing.PRESENT)
         return File(origin, Standing.GONE, is_inside=self._folders.cover(path))

@@ -110,7 +110,7 @@ class ReadInputs:
         moved = {
             origin: structs.replace(file.origin, size=origin.size)
             for origin, file in self._files.stored.items()
-            if file.standing is Standing.KEPT and origin.stamp == file.origin.stamp
+            if file.standing is not Standing.READ and origin.stamp == file.origin.stamp
         }
         if any(old != new for old, new in moved.items()):
             stage_origins(self._writer, lambda origin: moved.get(origin, origin))
