@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from archives import checksum_store
 from distributed import LocalCluster
-from support import MODEL, corpus, exported, files_of, usage, write_jsonl
+from support import corpus, exported, files_of, usage, write_jsonl
 
-from polyseme import Store
 from polyseme.encoder import hardware
 from polyseme.encoder.transformer import encoder as transformer
 from polyseme.errors import InputError
@@ -75,7 +75,7 @@ def test_an_interrupted_job_resumes(shared_store, empty_store, usages, small_uni
     commit = Writer.commit
 
     def commit_twice(writer, **changes):
-        if writer.manifest.generation == 2:
+        if len(writer.manifest.segments) == 2:
             raise KeyboardInterrupt
         commit(writer, **changes)
 
@@ -88,33 +88,34 @@ def test_an_interrupted_job_resumes(shared_store, empty_store, usages, small_uni
     assert_same_store(empty_store, shared_store)
 
 
-def test_the_same_input_adds_nothing_even_when_moved(empty_store, diary, monkeypatch):
-    empty_store.index(diary, targets=["bank"])
-    before = files_of(empty_store.path)
-    monkeypatch.delattr(tasks, "load_encoder")
-    assert empty_store.index(diary, targets=["bank"]).added == 0
-    assert files_of(empty_store.path) == before
+def test_the_same_input_adds_nothing_even_when_moved(archive, checksums, diary):
+    archive.index(diary, targets=["bank"])
+    before = files_of(archive.path)
+    checksums.take()
+    assert archive.index(diary, targets=["bank"]).added == 0
+    assert files_of(archive.path) == before
     moved = diary.rename(diary.with_name("moved"))
-    (moved / "1850.txt").rename(moved / "1851.txt")
-    assert empty_store.index(moved, targets=["bank"]).added == 0
-    assert empty_store.index(moved, targets=["bank"], corpus="main").added == 0
+    (moved / "1850.txt").rename(moved / "diary_1850.txt")
+    assert archive.index(moved, targets=["bank"]).added == 0
+    assert archive.index(moved, targets=["bank"], corpus="main").added == 0
+    assert not checksums.take()
     (moved / "1950.txt").write_text("Another bank.")
     with pytest.raises(InputError, match="Changed since"):
-        empty_store.index(moved, targets=["bank"], corpus="main")
+        archive.index(moved, targets=["bank"], corpus="main")
 
 
-def test_more_targets_add_only_what_is_missing(empty_store, diary):
-    assert empty_store.index(diary, targets=["bank"]).added == 20
-    assert empty_store.index(diary, targets=["bank: banks", "river"]).added == 40
-    assert empty_store.index(diary, targets=["river"]).added == 0
-    rows, _ = exported(empty_store)
+def test_more_targets_add_only_what_is_missing(archive, diary):
+    assert archive.index(diary, targets=["bank"]).added == 20
+    assert archive.index(diary, targets=["bank: banks", "river"]).added == 40
+    assert archive.index(diary, targets=["river"]).added == 0
+    rows, _ = exported(archive)
     assert Counter(row["word"] for row in rows) == {"bank": 40, "river": 20}
     assert len({row["id"] for row in rows}) == 60
 
 
-def test_the_cap_is_seeded_and_holds_for_each_year(tmp_path, diary):
+def test_the_cap_is_seeded_and_holds_for_each_year(checksums, tmp_path, diary):
     def sample(name, caps, seed):
-        store = Store.create(tmp_path / name, model=MODEL, layers=6, precision="float32")
+        store = checksum_store(tmp_path / name)
         for cap in caps:
             store.index(diary, targets=["bank", "river"], max_per_word=cap, seed=seed)
         rows, _ = exported(store)
@@ -124,11 +125,11 @@ def test_the_cap_is_seeded_and_holds_for_each_year(tmp_path, diary):
     assert sample("a", [3], seed=0) == sample("b", [1, 3, 2], seed=0) != sample("c", [3], seed=1)
 
 
-def test_the_cap_holds_for_each_grouping_across_files(empty_store, tmp_path):
+def test_the_cap_holds_for_each_grouping_across_files(archive, tmp_path):
     rows = corpus()
     for name, part in (("a.jsonl", rows[::2]), ("b.jsonl", rows[1::2])):
-        empty_store.index(write_jsonl(tmp_path / name, part), max_per_word=4)
-    assert empty_store.info().groupings == {"new": 16, "old": 16}
+        archive.index(write_jsonl(tmp_path / name, part), max_per_word=4)
+    assert archive.info().groupings == {"new": 16, "old": 16}
 
 
 def test_an_id_is_unique_in_its_corpus(store, tmp_path):
@@ -142,13 +143,13 @@ def test_an_id_is_unique_in_its_corpus(store, tmp_path):
     assert len(store.view().neighbors(id="river-0", corpus="other")) == 10
 
 
-def test_a_changed_source_is_refused(empty_store, diary):
-    empty_store.index(diary, targets=["bank"])
-    before = files_of(empty_store.path)
+def test_a_changed_source_is_refused(archive, diary):
+    archive.index(diary, targets=["bank"])
+    before = files_of(archive.path)
     (diary / "1850.txt").write_text("Another bank.")
     with pytest.raises(InputError, match=r"Changed since.*1850\.txt"):
-        empty_store.index(diary, targets=["bank"])
-    assert files_of(empty_store.path) == before
+        archive.index(diary, targets=["bank"])
+    assert files_of(archive.path) == before
 
 
 def test_one_named_file_that_is_unreadable_leaves_the_store_unchanged(store, diary):
@@ -159,11 +160,11 @@ def test_one_named_file_that_is_unreadable_leaves_the_store_unchanged(store, dia
     assert files_of(store.path) == before
 
 
-def test_a_file_that_gave_nothing_can_be_mended(empty_store, tmp_path):
+def test_a_file_that_gave_nothing_can_be_mended(archive, tmp_path):
     path = write_jsonl(tmp_path / "u.jsonl", [{"text": "a bank", "start": 9, "end": 12}])
     with pytest.raises(InputError, match="every usage was skipped"):
-        empty_store.index(path)
-    assert empty_store.index(write_jsonl(path, [usage("a [bank]")])).added == 1
+        archive.index(path)
+    assert archive.index(write_jsonl(path, [usage("a [bank]")])).added == 1
 
 
 def test_the_estimate_is_timed_with_a_batch_for_each_core(empty_store, tmp_path, monkeypatch):
@@ -182,16 +183,16 @@ def test_the_estimate_is_timed_with_a_batch_for_each_core(empty_store, tmp_path,
     assert 4 <= len(batches) <= 6
 
 
-def test_absent_targets_are_named(empty_store, diary, caplog):
-    empty_store.index(diary, targets=["bank", "zeppelin"])
+def test_absent_targets_are_named(archive, diary, caplog):
+    archive.index(diary, targets=["bank", "zeppelin"])
     assert "never occur: zeppelin" in caplog.text
 
 
-def test_other_sentence_boundaries_add_nothing(empty_store, tmp_path, monkeypatch):
+def test_other_sentence_boundaries_add_nothing(archive, tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("One bank.  Two banks。Three\n\nbanks.", encoding="utf-8")
-    assert empty_store.index(tmp_path / "a.txt").added == 6
+    assert archive.index(tmp_path / "a.txt").added == 6
     monkeypatch.setattr(sentences, "_split", lambda whole, language: [whole])
-    result = empty_store.index(tmp_path / "a.txt", language="de")
+    result = archive.index(tmp_path / "a.txt", language="de")
     assert (result.added, result.skipped) == (0, 0)
 
 
