@@ -31,7 +31,7 @@ class PhraseFinder:
 
     def is_phrase(self, form: str) -> bool:
         """Say whether only a search would find a form."""
-        if form in self.indexed:
+        if (form.isascii() and form.isalpha()) or form in self.indexed:
             return False
         spans = [span for span, _ in every_word(form, self._language)]
         return spans != [(0, len(form))] and bool(tokens(form, self._language))
