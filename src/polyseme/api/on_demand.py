@@ -82,7 +82,7 @@ class OnDemand:
         most = min(LINES_OF_A_WORD, MOST_LINES // len(forms))
         lines = max(_FEWEST_OF_A_PERIOD, most // max(1, len(periods)))
         core = LINES_OF_A_CORE if clusters else 0
-        self._have(Wants(forms=forms, periods=periods, lines=lines, core=core))
+        self._count(Wants(forms=forms, periods=periods, lines=lines, core=core))
 
     def lines(self, forms: Forms, within: Subset | None = None) -> None:
         """Have a fair sample of some words in a subset, or in all the text."""
@@ -118,7 +118,7 @@ class OnDemand:
             scanned=frozenset(commonest),
         )
         if wants.forms:
-            self._have(wants)
+            self._count(wants)
 
     def senses(self, words: Forms, grouping: Callable[[], Grouping], within: Subset | None) -> bool:
         """Have what numbers and dates the senses of some words of the sample. Say if any was new.
@@ -140,11 +140,10 @@ class OnDemand:
         ]
         self._most_early_lines = None if all(own.are_all for own in found) else most
         self.encode([own.lacking for own in found], "to find the first of each sense")
-        self._wants = wants
         if len(self.snapshot) == len(before):
             self.snapshot = before
             return False
-        self._rest_on(survey(self.snapshot, wants, has_tried=True))
+        self._survey = self._surveyed(wants, has_tried=True)
         return True
 
     def ids(self, ids: Sequence[str]) -> None:
@@ -204,18 +203,22 @@ class OnDemand:
             counts["commonest"] = WORDS_OF_A_SCAN
         return replace(result, **{name: counts[name] for name in counts if hasattr(result, name)})
 
-    def _have(self, wants: Wants) -> None:
-        found = survey(self.snapshot, wants)
+    def _count(self, wants: Wants) -> None:
+        """Have the sample that the query's figures rest on."""
+        self._wants = wants
+        self._survey = self._have(wants)
+
+    def _have(self, wants: Wants) -> Survey:
+        found = self._surveyed(wants, has_tried=False)
         words = counted(len(wants.scanned or wants.forms), "word")
         if self.encode(found.lacking, f"for a fair sample of {words}"):
-            found = survey(self.snapshot, wants, has_tried=True)
-        self._wants = wants
-        self._rest_on(found)
+            found = self._surveyed(wants, has_tried=True)
+        return found
 
-    def _rest_on(self, found: Survey) -> None:
+    def _surveyed(self, wants: Wants, *, has_tried: bool) -> Survey:
+        found = survey(self.snapshot, wants, has_tried=has_tried)
         self.snapshot = self.snapshot.with_sample(found.fair)
-        if self._wants and self._wants.periods:
-            self._survey = found
+        return found
 
     def _other_forms(self, lacking: Sequence[pa.Table]) -> list[pa.Table]:
         """Return a usage of each form that a word would lose by getting its first vectors.
