@@ -192,7 +192,7 @@ def test_a_large_input_is_read_in_processes_with_the_same_result(tmp_path, monke
     caplog.clear()
 
     monkeypatch.setattr(reading, "_BYTES_PER_PROCESS", 1)
-    monkeypatch.setattr(reading, "CPU_COUNT", 2)
+    monkeypatch.setattr(reading, "count_cores", lambda: 2)
     monkeypatch.delattr(reading, "_Reading")  # in this process only
     result = there.index(tmp_path / "in")
     assert (result.added, result.skipped) == (27, 3)

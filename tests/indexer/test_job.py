@@ -65,7 +65,7 @@ def test_several_local_threads(shared_store, empty_store, usages, small_units, m
 
     monkeypatch.setattr(tasks, "load_encoder", note_and_load)
     monkeypatch.setattr(encoding, "_CORES_PER_UNIT", 1)
-    monkeypatch.setattr(encoding, "CPU_COUNT", 2)
+    monkeypatch.setattr(encoding, "count_cores", lambda: 2)
     empty_store.index(usages)
     assert_same_store(empty_store, shared_store)
     assert setups == {(0, 1), (1, 1)}

@@ -12,6 +12,7 @@ from polyseme.api.store import Store
 from polyseme.query import gpu
 from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.results.store import Diagnosis
+from polyseme.runtime.executor import count_cores
 from polyseme.store.manifest import FULL, read_manifest
 from polyseme.store.segments import views_without
 from polyseme.store.writer import discard_if_empty, is_vacant
@@ -26,7 +27,6 @@ def diagnose() -> Diagnosis:
         Where the model and the searches would run, and what keeps a graphics card from being used.
     """
     import torch
-    from dask.system import CPU_COUNT
 
     from polyseme.encoder.hardware import choose_device, gpu_problem, working_gpus
     from polyseme.encoder.precision import fastest_precision
@@ -48,7 +48,7 @@ def diagnose() -> Diagnosis:
         problems.append(faiss_problem)
 
     return Diagnosis(
-        cores=CPU_COUNT,
+        cores=count_cores(),
         gpus=gpus,
         encoder_device=torch.device(device).type,
         precision=fastest_precision(device, int8_allowed=True),

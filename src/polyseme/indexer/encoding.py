@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from dask.system import CPU_COUNT
 
 from polyseme.encoder.base import NO_PIECES, unknown_targets_warning
 from polyseme.encoder.factory import warn_once
@@ -22,7 +21,7 @@ from polyseme.indexer.plan import UNIT_CHARACTERS, GivenVectors, Plan
 from polyseme.indexer.tasks import UnitEncoder
 from polyseme.readers.records import SkipTally
 from polyseme.results.store import EncodeResult
-from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor
+from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor, count_cores
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import release_freed_memory
 from polyseme.store.lines import unencoded_with_ids
@@ -160,14 +159,14 @@ def _on_cluster(cluster: ClusterExecutor) -> Parallelism:
     """Give each worker a unit. Workers that we started share this machine's cores equally."""
     torch_threads = None
     if cluster.local_workers:
-        torch_threads = max(1, CPU_COUNT // cluster.local_workers)
+        torch_threads = max(1, count_cores() // cluster.local_workers)
     return Parallelism(cluster, torch_threads, speedup=cluster.count_threads())
 
 
 def _in_this_process(gpus: int) -> Parallelism:
     """Give a unit to each of a few threads, which share one copy of the model on each device."""
-    units_at_once = max(1, CPU_COUNT // _CORES_PER_UNIT)
-    torch_threads = CPU_COUNT // units_at_once if units_at_once > 1 else None
+    units_at_once = max(1, count_cores() // _CORES_PER_UNIT)
+    torch_threads = count_cores() // units_at_once if units_at_once > 1 else None
     speedup = units_at_once
     if gpus:
         units_at_once = _UNITS_PER_GPU * gpus

@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from dask.system import CPU_COUNT
 
 from polyseme.errors import InputError, option
 from polyseme.files import sync
@@ -24,7 +23,13 @@ from polyseme.readers.corpora.usage_files import has_vector_column
 from polyseme.readers.records import Dialect, Items, Kind, Record, Skip, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
-from polyseme.runtime.executor import ClusterExecutor, Executor, LocalExecutor, ProcessExecutor
+from polyseme.runtime.executor import (
+    ClusterExecutor,
+    Executor,
+    LocalExecutor,
+    ProcessExecutor,
+    count_cores,
+)
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import FULL, Volume
@@ -55,10 +60,12 @@ def read_files(
 ) -> list[Draft]:
     """Read files into drafts. One that turns out to be unreadable is kept as it is stored."""
     sources = {file.order: file.source for file in files if file.source}
+    if not sources:
+        return []
     paths = [source.path.absolute() for source in sources.values()]
     size = sum(path.stat().st_size for path in paths)
     if not (isinstance(executor, ClusterExecutor) and executor.sees(paths)):
-        processes = min(CPU_COUNT, _MOST_PROCESSES, len(paths), size // _BYTES_PER_PROCESS)
+        processes = min(count_cores(), _MOST_PROCESSES, len(paths), size // _BYTES_PER_PROCESS)
         executor = ProcessExecutor(processes) if processes > 1 else LocalExecutor(_READING_THREADS)
     on_workers = not isinstance(executor, LocalExecutor)
     batches = _in_batches(sources, for_workers=on_workers)

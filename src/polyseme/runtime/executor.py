@@ -373,3 +373,10 @@ def mixed(drawn: NDArray[np.uint64], numbers: NDArray[Any]) -> NDArray[np.uint64
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ bits >> np.uint64(31)
+
+
+def count_cores() -> int:
+    """Return how many cores this process may use. That imports Dask, which is slow."""
+    from dask.system import CPU_COUNT
+
+    return int(CPU_COUNT)

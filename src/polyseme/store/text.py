@@ -45,7 +45,9 @@ PLACE = (*SENTENCE, "line", "start", "end")  # by which a usage is known in its 
 NO_ROW = -1  # in the index for a phrase, and in the segments for a usage without a vector
 
 _WORD = pa.field("word", pa.dictionary(pa.int32(), pa.string()))
-NO_USAGES = pa.schema([*INDEX, ("row", pa.int64()), _WORD]).empty_table()
+_FOUND = pa.schema([*INDEX, ("row", pa.int64()), _WORD])
+# Not by `empty_table`, which imports pandas.
+NO_USAGES = pa.Table.from_arrays([pa.nulls(0, field.type) for field in _FOUND], schema=_FOUND)
 _NO_ROWS = np.empty(0, np.int64)
 ROWS_AT_ONCE = 1 << 21
 _PHRASES_KEPT = 4096
