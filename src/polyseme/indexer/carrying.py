@@ -23,13 +23,13 @@ from polyseme.store.tables import (
     take_or_null,
     with_column,
 )
-from polyseme.store.text import SENTENCE, Text, may_hold, place_keys
+from polyseme.store.text import SENTENCE, may_hold, place_keys
 from polyseme.store.volumes import OWN_FIELDS, as_shown
 from polyseme.types import Mask, Rows
 
 
 class Carrying:
-    """Moves the usages of a snapshot to the sentences of `text` that a revision has found.
+    """Moves the usages of a snapshot to the sentences that a revision has found.
 
     Attributes:
         segments: The store's segments afterwards.
@@ -41,25 +41,20 @@ class Carrying:
     """
 
     def __init__(
-        self,
-        snapshot: Snapshot,
-        revision: Revision,
-        text: Text,
-        passages: pa.Table,
-        anchors: pa.Table,
+        self, snapshot: Snapshot, revision: Revision, passages: pa.Table, anchors: pa.Table
     ) -> None:
         self.lost_labels: list[LabelRow] = []
         self.relabelled: list[LabelRow] = []
         self._respelt: list[tuple[int, str, str, bool]] = []  # row, form, word, and if by targets
         self._snapshot = snapshot
         self._revision = revision
-        self._text = text
+        self._text = revision.text
         self._passages = passages
         self._anchors = anchors
         self._lost_rows = [np.empty(0, np.int64)]
 
         numbers = np.array([old.number for old in revision.going], np.int64)
-        places = text.fields(pa.table({"sentence": revision.old}), SENTENCE)
+        places = self._text.fields(pa.table({"sentence": revision.old}), SENTENCE)
         self._places = place_keys(places, SENTENCE)
         segments = [
             self._moved(segment, rows) if may_hold(segment.numbers, numbers) else segment

@@ -17,6 +17,7 @@ from polyseme.store.tables import (
     distinct_rows,
     hashed,
     places_in,
+    sums_by,
     with_columns,
 )
 from polyseme.store.text import Text, may_hold
@@ -103,10 +104,9 @@ class Comparison:
     """
 
     def __init__(self, stored: Text, drafts: Sequence[OpenVolume], files: Files) -> None:
-        self.language = stored.manifest.language
         self.file_list = files.all
-        stored_files = files.places_of(stored)
-        affected = _affected(stored, stored_files, Text(stored.manifest, drafts), files.all)
+        self.language = stored.manifest.language
+        affected, has_kin = _affected(stored, Text(stored.manifest, drafts), files)
         is_near = [may_hold(own.volume.numbers, affected) for own in stored.volumes]
         near = stored.only(is_near).volumes
         self.text = Text(stored.manifest, [*near, *drafts])
@@ -119,11 +119,11 @@ class Comparison:
         self.sentence_numbers = self.numbers[self.text.sentences(["passage"])["passage"].to_numpy()]
         inputs = with_columns(self.passages, ["input"])["input"].drop_null().cast(pa.int64())
         is_near_passage = np.repeat(np.array(is_near, np.bool_), np.diff(stored.first_passages))
-        self.files: Rows = np.concatenate([stored_files[is_near_passage], inputs.to_numpy()])
+        self.files: Rows = np.concatenate([files.of_passages[is_near_passage], inputs.to_numpy()])
         self._by_key = {file.source.key: file for file in files.inputs if file.source}
         self._texts: dict[Document, list[str]] = {}
 
-        documents = self._documents(self._contested(np.isin(self.numbers, affected)))
+        documents = self._documents(self._contested(np.isin(self.numbers, affected), has_kin))
         self.old = [document for document in documents if not document.is_new]
         self.new = [document for document in documents if document.is_new]
 
@@ -172,21 +172,19 @@ class Comparison:
         self.read_texts(documents)
         return Counter(text for document in documents for text in self._texts[document])
 
-    def _contested(self, is_affected: Mask) -> Mask:
+    def _contested(self, is_affected: Mask, has_kin: bool) -> Mask:
         """Mark the affected passages, and those of the documents that are not plainly new."""
         passages = self.passages
         is_contested = is_affected | _are_like(self.text, self.text, is_affected)
         _, owners = np.unique(self.numbers, return_inverse=True)
-        digests = _sums(passages["digest"].fill_null(0).to_numpy(), owners)[owners]
+        digests = sums_by(passages["digest"].fill_null(0).to_numpy(), owners)[owners]
         names = coded_column(_names(passages)).indices.fill_null(-1).to_numpy()
         is_contested |= _is_shared(digests, owners) | (_is_shared(names, owners) & (names >= 0))
         is_contested &= self.is_new | is_affected
 
         # A row that was edited has nothing in common with the store, but its file has.
-        stored_files = self.files[is_affected]
-        is_contested |= np.isin(self.files, stored_files) & self.is_new
-        if _are_mostly_among(self.file_list, stored_files, passages.filter(is_affected)).any():
-            is_contested |= np.isin(self.files, self.files[is_contested]) & self.is_new
+        files = self.files[is_contested if has_kin else is_affected]
+        is_contested |= np.isin(self.files, files) & self.is_new
         return np.asarray((np.bincount(owners, is_contested) > 0)[owners])
 
     def _documents(self, is_wanted: Mask) -> list[Document]:
@@ -197,7 +195,7 @@ class Comparison:
         digests = passages["digest"].fill_null(0).to_numpy()
         lacks_text = np.bincount(owners, passages["digest"].is_null().to_numpy()) > 0
         marks, vectors = (passages[name].fill_null(0).to_numpy() for name in ("marks", "vector"))
-        marks = _sums(marks + vectors, owners)
+        marks = sums_by(marks + vectors, owners)
         given = [first[name].is_valid() for name in given_names(first)]
         columns = {
             **{name: first[name] for name in ("number", "corpus", "is_listed", "file", "source")},
@@ -205,11 +203,11 @@ class Comparison:
             "title": first["document"],
             "is_new": self.is_new[rows[firsts]],
             "is_annotated": np.logical_or.reduce([np.zeros(len(first), np.bool_), *given]),
-            "digest": pa.array(_sums(digests, owners), mask=lacks_text),
-            "as_written": _sums(digests * _kinds_of(passages, passages), owners) + marks,
-            "as_shown": _sums(digests * _kinds_of(as_shown(passages), passages), owners),
+            "digest": pa.array(sums_by(digests, owners), mask=lacks_text),
+            "as_written": sums_by(digests * _kinds_of(passages, passages), owners) + marks,
+            "as_shown": sums_by(digests * _kinds_of(as_shown(passages), passages), owners),
             "marks": pa.array(marks, mask=first["marks"].is_null().to_numpy()),
-            "size": _sums(passages["size"].to_numpy(), owners),
+            "size": sums_by(passages["size"].to_numpy(), owners),
             "passage": rows[firsts],
         }
         return [self._document(**fields) for fields in pa.table(columns).to_pylist()]
@@ -238,13 +236,17 @@ class Comparison:
         return document
 
 
-def _affected(stored: Text, places: Rows, fresh: Text, files: Sequence[File]) -> Rows:
-    """Return the stored documents that share a sentence, a name or a file with the drafts."""
-    passages = stored.passages(["number", "size"])
-    is_affected = _are_like(stored, fresh, np.ones(fresh.first_passages[-1], np.bool_))
-    is_mostly = _are_mostly_among(files, places[is_affected], passages.filter(is_affected))
-    is_open = np.array([file.is_open for file in files], np.bool_)
-    return np.unique(passages["number"].to_numpy()[is_affected | (is_open | is_mostly)[places]])
+def _affected(stored: Text, fresh: Text, files: Files) -> tuple[Rows, bool]:
+    """Return the stored documents that have something in common with the drafts.
+
+    If a file that is no input has much, all of its do. Say also whether there is such a file.
+    """
+    numbers, sizes = (own.to_numpy() for own in stored.passages(["number", "size"]).columns)
+    is_like = _are_like(stored, fresh, np.ones(fresh.first_passages[-1], np.bool_))
+    shared = np.bincount(files.of_passages, sizes * is_like, len(files.all))
+    is_kin = shared > [np.inf if own.is_input else RELATED * own.stored_size for own in files.all]
+    is_whole = is_kin | np.array([file.is_open for file in files.all], np.bool_)
+    return np.unique(numbers[is_like | is_whole[files.of_passages]]), bool(is_kin.any())
 
 
 def _are_like(text: Text, other: Text, is_wanted: Mask) -> Mask:
@@ -263,12 +265,6 @@ def _are_like(text: Text, other: Text, is_wanted: Mask) -> Mask:
     )
     is_like[passage[places_in(digests, their_digests[is_wanted[their_passage]]) >= 0]] = True
     return is_like
-
-
-def _are_mostly_among(files: Sequence[File], places: Rows, passages: pa.Table) -> Mask:
-    """Mark the files that are no input, and have much of their text in some stored passages."""
-    sizes = np.bincount(places, passages["size"].to_numpy(), len(files))
-    return sizes >= [np.inf if own.is_input else max(1, RELATED * own.stored_size) for own in files]
 
 
 def _kinds_of(fields: pa.Table, passages: pa.Table) -> Digests:
@@ -292,9 +288,3 @@ def _is_shared(keys: Rows | Digests, owners: Rows) -> Mask:
 
 def _numbers_of(documents: Iterable[Document]) -> Rows:
     return np.array([document.number for document in documents], np.int64)
-
-
-def _sums(values: Rows | Digests, owners: Rows) -> Digests:
-    sums = np.zeros(owners.max(initial=-1) + 1, np.uint64)
-    np.add.at(sums, owners, values.astype(np.uint64))
-    return sums

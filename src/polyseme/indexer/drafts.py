@@ -20,7 +20,7 @@ from polyseme.readers.sources import Source
 from polyseme.runtime.executor import mixed
 from polyseme.store.lookup import sources_named_by
 from polyseme.store.parts import DEFAULT_CORPUS
-from polyseme.store.tables import hashed, metadata_field, overlaid, ranges
+from polyseme.store.tables import hashed, metadata_field, overlaid, ranges, sums_by
 from polyseme.store.volumes import (
     INDEX,
     SENTENCES,
@@ -308,9 +308,7 @@ class Drafter:
         passage = sentences["passage"].to_numpy()
 
         def summed(values: NDArray[Any], owners: Rows = passage) -> NDArray[Any]:
-            sums = np.zeros(len(metadata), values.dtype)
-            np.add.at(sums, owners, values)
-            return sums
+            return sums_by(values, owners, len(metadata))
 
         # A row with one usage is known by its text and its span, and a sentence by its position.
         is_listed = np.array(columns["is_listed"])

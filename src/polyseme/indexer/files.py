@@ -16,10 +16,8 @@ from msgspec import structs
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import MemorySource, Source, short_digest
 from polyseme.store.parts import DEFAULT_CORPUS
-from polyseme.store.tables import coded_column
 from polyseme.store.text import Text
 from polyseme.store.volumes import Origin
-from polyseme.types import Rows
 
 
 class Standing(Enum):
@@ -94,6 +92,7 @@ class Files:
         inputs: The job's files, in order.
         stored: The file that each origin of the store's passages stands for.
         all: The inputs, and then the other files of the store.
+        of_passages: The file of each stored passage, as a place among `all`.
     """
 
     def __init__(
@@ -115,6 +114,10 @@ class Files:
         self._moved = self._moved_folders(sizes)
         self.stored = {origin: self._file_of(origin) for origin in sizes}
         self.all = list(dict.fromkeys([*self.inputs, *self.stored.values()]))
+        place_of = {file: place for place, file in enumerate(self.all)}
+        origins, places = text.origins
+        self.of_passages = np.array([place_of[self.stored[own]] for own in origins], int)[places]
+
         missing: dict[File, int] = {}
         for origin, file in self.stored.items():
             file.is_unchanged |= origin.content == file.origin.content
@@ -126,16 +129,6 @@ class Files:
     def with_standing(self, standing: Standing) -> list[File]:
         """Return the files, given or stored, that stand so."""
         return [file for file in self.all if file.standing is standing]
-
-    def places_of(self, stored: Text) -> Rows:
-        """Return the file of each stored passage, as a place among `all`."""
-        place_of = {file: place for place, file in enumerate(self.all)}
-        places = [np.empty(0, np.int64)]
-        for volume in stored.volumes:
-            origins = coded_column(volume.passages(["origin"], coded=["origin"])["origin"])
-            files = (self.stored[Origin.parse(own)] for own in origins.dictionary.to_pylist())
-            places.append(np.array([place_of[file] for file in files])[origins.indices.to_numpy()])
-        return np.concatenate(places)
 
     def _as_file(self, order: int, given: Source | Origin) -> File:
         if isinstance(given, Origin):

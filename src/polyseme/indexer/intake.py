@@ -8,7 +8,7 @@ from polyseme.indexer.documents import Comparison, Document
 from polyseme.indexer.files import File, Files, Standing
 from polyseme.indexer.matching import COPY, OTHER_MARKS, OUTDATED, SKIPPED, Matching, with_remedy
 from polyseme.indexer.revising import Revision
-from polyseme.indexer.staging import Intake, Staging
+from polyseme.indexer.staging import Intake
 from polyseme.readers.records import SkipTally
 from polyseme.store.text import text_of
 from polyseme.store.volumes import OpenVolume
@@ -44,7 +44,7 @@ def take_in(
     _note_what_is_left_out(comparison, matching, skips)
     revision.refuse_great_losses(list(changed))
     _warn(matching, sync=sync)
-    return Staging(writer, comparison, matching, revision, skips).stage()
+    return Intake(writer, comparison, matching, revision, skips)
 
 
 def _refuse_edits(changed: dict[Document, File]) -> None:

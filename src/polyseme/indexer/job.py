@@ -106,7 +106,7 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
         documents_added=intake.documents["added"],
         documents_changed=intake.documents["changed"],
         documents_removed=intake.documents["removed"],
-        replaced=intake.removed_usages,
+        replaced=intake.carried.lost_usages,
         set_aside=set_aside,
         skipped=skips.total(),
         skip_reasons=skips.reasons(),
@@ -168,10 +168,10 @@ def _record(writer: Writer, request: Request, choice: Choice | None) -> None:
 
 def _set_aside(writer: Writer, intake: Intake) -> str | None:
     """Save the labels that the next commit loses, and return their file."""
-    if not intake.lost_labels:
+    if not intake.carried.lost_labels:
         return None
-    path = set_aside_labels(writer.root, intake.lost_labels)
-    labels = counted(len(intake.lost_labels), "label")
+    path = set_aside_labels(writer.root, intake.carried.lost_labels)
+    labels = counted(len(intake.carried.lost_labels), "label")
     log.warning("Set aside %s, whose lines have changed or gone, in %s", labels, path)
     return str(path)
 
@@ -181,7 +181,10 @@ def _encode(
 ) -> EncodeResult:
     writer = job.writer
     before = len(writer.snapshot())
-    labels = [*intake.relabelled, *(label for other in request.stores for label in other.labels())]
+    labels = [
+        *intake.carried.relabelled,
+        *(label for other in request.stores for label in other.labels()),
+    ]
     if labels and not job.dry_run:  # first, as the rest may take hours
         job.encode_ids([label["id"] for label in labels])
         restore_labels(writer, labels)

@@ -11,37 +11,13 @@ import pyarrow as pa
 
 from polyseme.indexer.documents import RELATED, Comparison, Document
 from polyseme.indexer.files import File
-from polyseme.store.priorities import ranks_within
-from polyseme.store.tables import coded_column, distinct_rows, hashed, places_in
-from polyseme.text.words import tokens
+from polyseme.store.tables import coded_column, distinct_rows, hashed, places_in, turns_of
 from polyseme.types import Digests
 
-_FEW_WORDS = 20  # a text of more is compared by its pairs of words, which chance seldom repeats
 _MOST_NAMESAKES = 3
 
 Pair = tuple[Document, Document]  # a stored one and a new one
 Member = TypeVar("Member", File, Document)
-
-
-def share_kept(before: Counter[str], after: Counter[str], language: str) -> float:
-    """Return how much of some sentences is still in others, be it reworded."""
-
-    def words_of(texts: Counter[str]) -> list[str]:
-        return [text[a:b].lower() for text in texts.elements() for a, b in tokens(text, language)]
-
-    def size_of(texts: Counter[str]) -> int:
-        return sum(map(len, texts.elements()))
-
-    lost = before - after
-    if not lost:
-        return 1
-    lost_words = words_of(lost)
-    lost_pieces, added_pieces = (
-        Counter(pairwise(words) if len(lost_words) > _FEW_WORDS else words)
-        for words in (lost_words, words_of(after - before))
-    )
-    reworded = (lost_pieces & added_pieces).total() / max(1, lost_pieces.total())
-    return 1 - (1 - reworded) * size_of(lost) / size_of(before)
 
 
 def circles_of(comparison: Comparison, documents: Sequence[Document]) -> dict[File, File]:
@@ -55,20 +31,15 @@ def circles_of(comparison: Comparison, documents: Sequence[Document]) -> dict[Fi
     sizes = np.array([own.size for own in whole])[owners] / np.bincount(owners)[owners]
 
     # Another word marked in the same sentence is another row, and a repeat counts by itself.
-    passages = comparison.passages.select(["corpus", "is_listed", "digest"])
-    passages = passages.take(comparison.text.passages_of(rows))
-    digests = comparison.text.sentences(["digest"])["digest"].to_numpy()[rows]
-    digests = np.where(passages["is_listed"], passages["digest"].to_numpy(), digests)
-    keys = hashed(digests, coded_column(passages["corpus"]).indices.to_numpy())
-    is_new = comparison.is_new[comparison.text.passages_of(rows)]
+    spans = np.array([own.digest if own.is_listed else 0 for own in whole], np.uint64)[owners]
+    keys = hashed(_keys_of(comparison)[rows], spans)
+    is_new = np.array([own.is_new for own in whole], np.bool_)[owners]
     keys = hashed(keys, turns_of(hashed(keys, file_of, is_new)))
 
     pairs, pair_of = distinct_rows(pa.table([file_of[places_in(keys, keys)], file_of], ["a", "b"]))
     related = []
-    for first, second, size in zip(
-        *pairs.to_pydict().values(), np.bincount(pair_of, sizes), strict=True
-    ):
-        one, other = files[first], files[second]
+    for first, second, size in zip(*pairs.columns, np.bincount(pair_of, sizes), strict=True):
+        one, other = files[first.as_py()], files[second.as_py()]
         if size >= RELATED * min(one.origin.size or other.origin.size, other.origin.size):
             related.append((one, other))
     return connected(files, related)
@@ -80,9 +51,7 @@ def sharing_sentences(
     """Yield the pairs that have many of the shorter one's sentences in common."""
     rows = [comparison.sentences_of(side) for side in (olds, news)]
     old_of, new_of = map(comparison.owners_of, rows, (olds, news))
-    corpora = coded_column(comparison.passages["corpus"]).indices.to_numpy()
-    digests, passages = comparison.text.sentences(["digest", "passage"]).columns
-    keys = hashed(digests.to_numpy(), corpora[passages.to_numpy()])
+    keys = _keys_of(comparison)
     twins = places_in(keys[rows[1]], keys[rows[0]])
     old_lengths, new_lengths = np.bincount(old_of), np.bincount(new_of)
     pairs = zip(old_of[twins[twins >= 0]].tolist(), new_of[twins >= 0].tolist(), strict=True)
@@ -138,9 +107,8 @@ def connected(
     return {member: head_of(member) for member in heads}
 
 
-def turns_of(keys: Digests) -> Digests:
-    """Count for each key how often it has come before."""
-    order = np.argsort(keys, kind="stable")
-    turns = np.empty(len(keys), np.uint64)
-    turns[order] = ranks_within(keys[order].view(np.int64))
-    return turns
+def _keys_of(comparison: Comparison) -> Digests:
+    """Return 64 bits for each sentence, which stand for its text and its corpus."""
+    corpora = coded_column(comparison.passages["corpus"]).indices.to_numpy()
+    digests, passages = comparison.text.sentences(["digest", "passage"]).columns
+    return hashed(digests.to_numpy(), corpora[passages.to_numpy()])

@@ -13,6 +13,7 @@ from polyseme.indexer import likeness
 from polyseme.indexer.documents import Comparison, Document
 from polyseme.indexer.files import File, Standing
 from polyseme.indexer.likeness import Pair
+from polyseme.text.versions import share_kept
 
 REPEATED_ID = "an earlier usage in the input has its id"
 TAKEN_ID = "another usage in the corpus has its id"
@@ -271,7 +272,7 @@ class Matching:
         return self._is_in(before, after) and (not holder.digest or self._is_in(after, before))
 
     def _is_in(self, texts: Counter[str], others: Counter[str]) -> bool:
-        return likeness.share_kept(texts, others, self._comparison.language) >= _ALIKE
+        return share_kept(texts, others, self._comparison.language) >= _ALIKE
 
 
 def with_remedy(reason: str) -> str:

@@ -1,7 +1,7 @@
 """New versions of documents: where each stored sentence is in them, and what would be lost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from polyseme.errors import InputError, option
 from polyseme.indexer.documents import Comparison, Document
 from polyseme.indexer.files import File, Standing
-from polyseme.indexer.likeness import connected, share_kept, turns_of
+from polyseme.indexer.likeness import connected
 from polyseme.indexer.matching import Matching
 from polyseme.store.tables import (
     distinct_rows,
@@ -19,11 +19,13 @@ from polyseme.store.tables import (
     overlaid,
     places_in,
     take_or_null,
+    turns_of,
     with_column,
     with_columns,
 )
 from polyseme.store.text import place_keys
 from polyseme.store.volumes import GIVEN, as_shown, field_names, given_names
+from polyseme.text.versions import share_kept
 from polyseme.types import Mask, Rows
 
 ANCHOR = ("source", "line", "offset")  # what the ids of a sentence's usages are made of
@@ -37,7 +39,7 @@ class Revision:
     Attributes:
         going: Those documents.
         predecessors: The one that each new version takes its number and metadata from.
-        old: Their sentences, as rows of the comparison's text.
+        old: Their sentences, as rows of `text`, which is the comparison's.
         new: The row of each in the drafts, or -1.
         is_incomplete: Whether each is of a document that lacks some of its text.
         keeps_senses: Whether its stored senses count for more than what its file says.
@@ -47,8 +49,8 @@ class Revision:
     def __init__(self, comparison: Comparison, matching: Matching, *, sync: bool) -> None:
         self.going = matching.going(sync=sync)
         self.predecessors: dict[Document, Document] = {}
+        self.text = comparison.text
         self._comparison = comparison
-        self._text = comparison.text
         self._sync = sync
         self._coming = matching.coming()
         self._versions = matching.versions
@@ -132,7 +134,7 @@ class Revision:
     def _illegible_rows(self) -> set[Document]:
         """Return the new rows whose word is no word, as when saved in the wrong encoding."""
         rows = [new for new in self._coming if new.is_listed]
-        usages = self._text.usages_in(self._comparison.sentences_of(rows))
+        usages = self.text.usages_in(self._comparison.sentences_of(rows))
         is_illegible = pc.match_substring_regex(usages["word"].cast(pa.string()), _ILLEGIBLE)
         sentences = usages["sentence"].filter(is_illegible).to_numpy()
         return {rows[place] for place in self._comparison.owners_of(sentences, rows)}
@@ -144,7 +146,7 @@ class Revision:
     def _corrected_numbers(self) -> list[int]:
         """Return the documents for whose sentences the files give other dates or metadata."""
         is_found = self.new >= 0
-        sides = [self._text.passages_of(rows[is_found]) for rows in (self.old, self.new)]
+        sides = [self.text.passages_of(rows[is_found]) for rows in (self.old, self.new)]
         old, new = distinct_rows(pa.table(sides, ["old", "new"]))[0].columns
         names = field_names(self.passages)
         before = with_columns(as_shown(self.passages.take(old)), names)
@@ -176,13 +178,14 @@ class Revision:
             own_lines = with_column(after, "line", lines)
             found[left] = last_not_after(own_lines, before.filter(left), keys, _PLACE)
 
-        firsts = {old: news[0] for old, news in self._successors.items() if news}
+        firsts = {old: news[0].number for old, news in self._successors.items() if news}
         kin = connected([*self.going, *self._coming], self._versions)
-        for family_of in (
-            lambda own: firsts.get(own, own).number,
+        families: tuple[Callable[[Document], int], ...] = (
+            lambda own: firsts.get(own, own.number),
             lambda own: kin[own].number,
             lambda own: own.file.order,
-        ):
+        )
+        for family_of in families:
             if (found >= 0).all():
                 break
             ours = np.array(list(map(family_of, self.going)))[self._owners]
@@ -202,7 +205,7 @@ class Revision:
         return table
 
     def _fields(self, sentences: Rows, *names: str) -> pa.Table:
-        return self._text.fields(pa.table({"sentence": sentences}), names)
+        return self.text.fields(pa.table({"sentence": sentences}), names)
 
     def _with_inherited_fields(self) -> pa.Table:
         comparison = self._comparison
@@ -210,7 +213,7 @@ class Revision:
         if not (given.num_columns and self._coming):
             return comparison.passages
         is_found = self.new >= 0
-        old, new = (self._text.passages_of(rows[is_found]) for rows in (self.old, self.new))
+        old, new = (self.text.passages_of(rows[is_found]) for rows in (self.old, self.new))
         by_sentence = np.full(len(given), -1)
         by_sentence[new] = old
         # A row of a metadata table may be for all the rows of a file, new ones too.

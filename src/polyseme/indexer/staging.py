@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -20,9 +20,7 @@ from polyseme.store.annotations import stage_annotations
 from polyseme.store.lookup import sources_named_by
 from polyseme.store.manifest import Volume
 from polyseme.store.removal import without_passages
-from polyseme.store.set_aside import LabelRow
 from polyseme.store.tables import (
-    coded_column,
     distinct_rows,
     distinct_tuples,
     joined_keys,
@@ -39,29 +37,15 @@ from polyseme.types import Mask, Rows
 NO_DOCUMENT = -1
 
 
-@dataclass(frozen=True, kw_only=True)
 class Intake:
-    """What taking in the drafts has staged.
+    """Stages the passages that come and go as the store's volumes, segments and metadata.
 
     Attributes:
         numbers: For each passage of the drafts, its document in the store, or `NO_DOCUMENT`.
         is_known: Whether any was left out only because the store has it.
         documents: How many were `added`, `changed` and `removed`.
-        removed_usages: How many of their usages had a vector that is gone.
-        lost_labels: The labels to set aside.
-        relabelled: Those of them to give back once their usages are encoded again.
+        carried: What has become of the stored vectors and labels.
     """
-
-    numbers: Rows
-    is_known: bool
-    documents: Counter[str]
-    removed_usages: int
-    lost_labels: list[LabelRow]
-    relabelled: list[LabelRow]
-
-
-class Staging:
-    """Turns the comparison's passages that come and go into the store's volumes and segments."""
 
     def __init__(
         self,
@@ -77,58 +61,39 @@ class Staging:
         self._text = comparison.text
         self._matching = matching
         self._revision = revision
-        self._skips = skips
         is_read = np.array([file.standing is Standing.READ for file in comparison.file_list], bool)
         self._goes = comparison.passages_of(revision.going)
         self._comes = comparison.is_new & is_read[comparison.files]
         self._comes &= ~comparison.passages_of([*matching.unchanged, *matching.left_out])
         self._has_own_key = sources_named_by(comparison.passages["id"]).is_null().to_numpy()
-
-    def stage(self) -> Intake:
-        """Stage the volumes, the segments and the metadata."""
-        writer = self._writer
-        comparison = self._comparison
-        revision = self._revision
         is_excerpt = self._excerpts()
         self._comes &= ~is_excerpt
-        taken_ids = self._skip_taken_ids()
-        numbers = self._final_numbers()
-        passages = with_column(revision.passages, "number", pa.array(numbers))
-        passages = self._with_unique_names(self._with_origins(passages))
-        anchors = revision.anchors()
-        passages = self._with_unique_keys(passages, anchors.filter(anchors["is_moved"]))
-        # A sentence needs its anchor if its place would give it other ids.
-        has_other_key = pc.not_equal(passages["source"], revision.passages["source"])
-        has_other_key = has_other_key.take(self._text.passages_of(anchors["sentence"].to_numpy()))
-        anchors = anchors.filter(pc.or_(anchors["is_moved"], has_other_key))
+        self.is_known = bool(is_excerpt.any() or set(matching.left_out.values()) - SKIPPED)
+        taken_ids = self._skip_taken_ids(skips)
 
-        carried = Carrying(writer.snapshot(), revision, self._text, passages, anchors)
-        volumes = [*self._stored_volumes(passages)]
-        volumes += self._new_volumes(passages, anchors, carried.words, taken_ids)
-        forms = carried.forms | writer.manifest.forms
-        writer.stage(segments=carried.segments, volumes=tuple(volumes), forms=forms)
+        numbers = self._final_numbers()
+        self.numbers = numbers[comparison.is_new]
+        passages = with_column(revision.passages, "number", pa.array(numbers))
+        passages, anchors = self._with_lasting_ids(
+            self._with_unique_names(self._with_origins(passages))
+        )
+        self.carried = Carrying(writer.snapshot(), revision, passages, anchors)
+        volumes = *self._stored_volumes(passages), *self._new_volumes(passages, anchors, taken_ids)
+        forms = self.carried.forms | writer.manifest.forms
+        writer.stage(segments=self.carried.segments, volumes=volumes, forms=forms)
         if self._comes.any():
             writer.stage(documents_numbered=int(comparison.numbers.max()) + 1)
         self._annotate_unchanged(numbers)
 
-        changed = len(revision.predecessors)
-        documents = Counter(
-            added=len(np.unique(comparison.numbers[self._comes])) - changed,
-            changed=changed,
-            removed=len(set(revision.going) - {old for old, _ in self._matching.versions}),
-        )
-        return Intake(
-            numbers=numbers[comparison.is_new],
-            is_known=bool(is_excerpt.any() or set(self._matching.left_out.values()) - SKIPPED),
-            documents=documents,
-            removed_usages=carried.lost_usages,
-            lost_labels=carried.lost_labels,
-            relabelled=carried.relabelled,
+        self.documents = Counter(
+            added=len(np.unique(comparison.numbers[self._comes])) - len(revision.predecessors),
+            changed=len(revision.predecessors),
+            removed=len(set(revision.going) - {old for old, _ in matching.versions}),
         )
 
     def _excerpts(self) -> Mask:
         """Mark the rows of an export whose own documents are in the corpus."""
-        is_exported = self._comes & ~self._has_own_key
+        is_exported: Mask = self._comes & ~self._has_own_key
         if not is_exported.any():
             return is_exported
         names = ["source", "corpus"]
@@ -137,9 +102,9 @@ class Staging:
         both = pa.concat_tables([stored, coming])
         running, _ = distinct_rows(both.filter(pc.invert(both["is_listed"])))
         keys = (joined_keys(table, names) for table in (self._comparison.passages, running))
-        return is_exported & (places_in(*keys) >= 0)
+        return np.asarray(is_exported & (places_in(*keys) >= 0))
 
-    def _skip_taken_ids(self) -> Rows:
+    def _skip_taken_ids(self, skips: SkipTally) -> Rows:
         """Skip the new usages whose ids others have, and return their rows in the index."""
         text = self._text
         first = self._comparison.stored_volumes
@@ -162,7 +127,7 @@ class Staging:
         places = text.fields(new.take(faulty), ["file", "line", "id", "is_listed", "passage"])
         for row, place in zip(faulty.tolist(), places.to_pylist(), strict=True):
             reason = with_remedy(TAKEN_ID if is_taken[row] else REPEATED_ID)
-            self._skips.add(reason, place["file"], place["line"], f"id {place['id']}")
+            skips.add(reason, place["file"], place["line"], f"id {place['id']}")
             self._comes[place["passage"]] &= not place["is_listed"]
         return np.asarray(new["row"].to_numpy()[faulty])
 
@@ -203,13 +168,15 @@ class Staging:
         places = comparison.by_passage({new: place for place, new in enumerate(titles)})
         return _with_text(passages, ["file", "document"], list(titles.values()), places)
 
-    def _with_unique_keys(self, passages: pa.Table, anchors: pa.Table) -> pa.Table:
-        """Give a file another key if its own has made the ids of other sentences."""
+    def _with_lasting_ids(self, passages: pa.Table) -> tuple[pa.Table, pa.Table]:
+        """Give a file another key if its own has made the ids of other sentences.
+
+        Return also the anchors of the sentences whose new places would give them other ids.
+        """
         comparison = self._comparison
         is_own = self._comes & self._has_own_key
-        if not is_own.any():
-            return passages
-        tables = anchors, self._stored.sentences(["source"])
+        anchors = self._revision.anchors()
+        tables = anchors.filter(anchors["is_moved"]), self._stored.sentences(["source"])
         anchored = {key for table in tables for key in pc.unique(table["source"]).to_pylist()}
         # The files of another store have their keys already, and may share one.
         is_read = np.array([file.source is not None for file in comparison.file_list])
@@ -225,7 +192,10 @@ class Staging:
             keys.append(key)
         places = np.full(len(passages), -1)
         places[is_own] = file_of
-        return _with_text(passages, ["source"], keys, places)
+        keyed = _with_text(passages, ["source"], keys, places)
+        has_other_key = pc.not_equal(keyed["source"], passages["source"])
+        has_other_key = has_other_key.take(self._text.passages_of(anchors["sentence"].to_numpy()))
+        return keyed, anchors.filter(pc.or_(anchors["is_moved"], has_other_key))
 
     def _stored_volumes(self, passages: pa.Table) -> Iterator[Volume]:
         """Yield the store's volumes with their documents' new origins, less those that go."""
@@ -242,39 +212,29 @@ class Staging:
             alone = Text(text.manifest, [OpenVolume(self._writer.root, volume)])
             yield from without_passages(alone, self._goes[rows])
 
-    def _new_volumes(
-        self, passages: pa.Table, anchors: pa.Table, words: dict[int, str], taken_ids: Rows
-    ) -> Iterator[Volume]:
+    def _new_volumes(self, passages: pa.Table, anchors: pa.Table, taken: Rows) -> Iterator[Volume]:
         """Yield the drafts with only what comes, and with what that keeps of older versions."""
         text = self._text
-        respelt = np.array(list(words), np.int64)
-        ranges = text.passage_ranges()
-        for number in range(self._comparison.stored_volumes, len(text.volumes)):
-            draft = text.volumes[number]
-            comes = self._comes[ranges[number]]
-            own = passages[ranges[number]]
+        respelt = np.array(list(self.carried.words), np.int64)
+        words = list(self.carried.words.values())
+        volumes = enumerate(zip(text.volumes, text.passage_ranges(), strict=True))
+        for number, (draft, own) in list(volumes)[self._comparison.stored_volumes :]:
             sentences = np.arange(*text.first_sentences[number : number + 2])
             anchored = places_in(sentences, anchors["sentence"].to_numpy())
-            first, end = text.first_rows[number : number + 2]
-            has_others = any(
-                ((rows >= first) & (rows < end)).any() for rows in (respelt, taken_ids)
-            )
-            if comes.all() and not has_others and (anchored < 0).all():
-                yield draft.with_other_passages(as_passages(own))
-            elif comes.any():
+            rows = np.arange(*text.first_rows[number : number + 2])
+            has_other_usages = np.isin(np.concatenate([respelt, taken]), rows).any()
+            if self._comes[own].all() and not has_other_usages and (anchored < 0).all():
+                yield draft.with_other_passages(as_passages(passages[own]))
+            elif self._comes[own].any():
                 tables = draft.tables()
                 usages = tables.usages
-                if has_others:
-                    rows = np.arange(first, end)
+                if has_other_usages:
                     usages = with_column(usages, "word", usages["word"].cast(pa.string()))
-                    usages = _with_text(
-                        usages, ["word"], [*words.values()], places_in(rows, respelt)
-                    )
-                    usages = with_column(usages, "word", coded_column(usages["word"]))
-                    usages = usages.filter(~np.isin(rows, taken_ids))
-                kept = take_or_null(anchors.select(ANCHOR), anchored)
-                tables = replace(tables, sentences=overlaid(tables.sentences, kept), usages=usages)
-                tables = replace(tables, passages=own).with_passages(comes)
+                    usages = _with_text(usages, ["word"], words, places_in(rows, respelt))
+                    usages = usages.filter(~np.isin(rows, taken))
+                kept = overlaid(tables.sentences, take_or_null(anchors.select(ANCHOR), anchored))
+                tables = replace(tables, passages=passages[own], sentences=kept, usages=usages)
+                tables = tables.with_passages(self._comes[own])
                 tables = replace(tables, passages=as_passages(tables.passages))
                 yield tables.write(self._writer.root, text.manifest.language)
 

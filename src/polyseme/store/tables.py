@@ -156,6 +156,21 @@ def places_in(keys: NDArray[Any], others: NDArray[Any]) -> Rows:
     return np.asarray(pc.index_in(keys, pa.array(others)).fill_null(-1), np.int64)
 
 
+def sums_by(values: NDArray[Any], owners: Rows, count: int = 0) -> NDArray[Any]:
+    """Add up the values of each owner, in their own type. There are at least `count` sums."""
+    sums = np.zeros(max(count, owners.max(initial=-1) + 1), values.dtype)
+    np.add.at(sums, owners, values)
+    return sums
+
+
+def turns_of(keys: Digests) -> Rows:
+    """Count for each key how often it has come before."""
+    order = np.argsort(keys, kind="stable")
+    turns = np.empty(len(keys), np.int64)
+    turns[order] = np.arange(len(keys)) - places_in(keys[order], keys[order])
+    return turns
+
+
 def take_or_null(table: pa.Table, rows: Rows) -> pa.Table:
     """Return these rows of a table, and nulls for -1."""
     return table.take(pa.array(rows, mask=rows < 0))

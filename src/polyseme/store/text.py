@@ -255,27 +255,26 @@ class Text:
                 tables.append(shifted(removed, "passage", first))
         return pa.concat_tables(tables)
 
+    @cached_property
+    def origins(self) -> tuple[list[Origin], Rows]:
+        """The files that the passages come from, and the place of each passage's among them."""
+        columns = [own.passages(["origin"], coded=["origin"])["origin"] for own in self.volumes]
+        chunks = [chunk for column in columns for chunk in column.dictionary_encode().chunks]
+        coded = coded_column(pa.chunked_array(chunks, _WORD.type))
+        return list(map(Origin.parse, coded.dictionary.to_pylist())), coded.indices.to_numpy()
+
     def sizes_by_origin(self) -> Counter[Origin]:
         """Count the characters that are stored from each file, in documents that have them all."""
-        sizes = Counter[Origin]()
-        for volume in self.volumes:
-            passages = volume.passages(["origin", "size", "digest"], coded=["origin"])
-            origins = coded_column(passages["origin"])
-            whole = passages["size"].to_numpy() * passages["digest"].is_valid().to_numpy()
-            sums = np.bincount(origins.indices.to_numpy(), whole)
-            for origin, size in zip(origins.dictionary.to_pylist(), sums.tolist(), strict=False):
-                sizes[Origin.parse(origin)] += int(size)
-        return sizes
+        origins, places = self.origins
+        sizes, digests = self.passages(["size", "digest"]).columns
+        sums = np.bincount(places, sizes.to_numpy() * digests.is_valid().to_numpy())
+        return Counter(dict(zip(origins, map(int, sums), strict=False)))
 
     def are_from(self, origins: Collection[Origin]) -> Mask:
         """Mark the passages that come from one of these files."""
         wanted = set(origins)
-        found = [np.empty(0, np.bool_)]
-        for volume in self.volumes:
-            own = coded_column(volume.passages(["origin"], coded=["origin"])["origin"])
-            is_wanted = [Origin.parse(origin) in wanted for origin in own.dictionary.to_pylist()]
-            found.append(np.array(is_wanted, np.bool_)[own.indices.to_numpy()])
-        return np.concatenate(found)
+        ours, places = self.origins
+        return np.array([origin in wanted for origin in ours], np.bool_)[places]
 
     def batches(
         self, words: Collection[str], counts: Mapping[str, int] | None = None
