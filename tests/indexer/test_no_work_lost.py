@@ -1,5 +1,6 @@
 """What must hold when documents, tables and shards come again, each with its right value."""
 
+import gzip
 import random
 from collections import Counter
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from archives import documents, labels_set_aside, lines_of, mended, sentence
-from support import exported, write_jsonl
+from support import exported, tag_by_id, tags_by_id, write_jsonl
 
 from polyseme.errors import InputError
 
@@ -161,6 +162,27 @@ def test_a_text_may_be_split_and_joined_again(archive, checksums, names):
         assert shown(archive, "text", "id", "sense", "date") == before
         assert {line.document for line in lines_of(archive)} == {f"{name}.txt" for name in files}
     assert not checksums.take()
+
+
+@pytest.mark.parametrize("name", ["in/a.txt.gz", "in/below/a.txt.gz", "renamed/a.txt.gz"])
+def test_a_short_text_may_be_edited_and_packed_at_once(archive, name):
+    archive.index(write("in/a.txt", "The bank by the mill shut."))
+    Path("in/a.txt").unlink()
+    Path("in").rmdir()
+    Path(write(name, "")).write_bytes(gzip.compress(b"The bank by the mill fell."))
+    archive.index(name.partition("/")[0], replace=True)
+    assert shown(archive, "text") == [("The bank by the mill fell.",)]
+
+
+def test_unchanged_sentences_keep_their_tags(archive):
+    archive.index(write("in/a.txt", STORY))
+    tags = {
+        lines_of(archive, word)[0].id: (word, word, "a thing", 0.5, 0.5)
+        for word in ("bank", "wire")
+    }
+    tag_by_id(archive, tags)
+    archive.index(write("in/a.txt", STORY.replace("shut", "shut down")), replace=True)
+    assert tags_by_id(archive) == {name: tag for name, tag in tags.items() if tag[0] == "wire"}
 
 
 def test_an_edit_may_be_undone(archive):

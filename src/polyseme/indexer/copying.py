@@ -17,9 +17,8 @@ from polyseme.results.store import EncodeResult
 from polyseme.store.lines import unencoded
 from polyseme.store.set_aside import LabelRow
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import coded_column, joined_keys, places_in, with_column
+from polyseme.store.tables import joined_keys, places_in, with_column
 from polyseme.store.text import NO_ROW, stored_rows, text_of
-from polyseme.store.volumes import Origin
 from polyseme.store.writer import Writer
 from polyseme.types import NO_MODEL, Mask
 
@@ -38,16 +37,15 @@ class StoreInput:
         self.snapshot = snapshot
         self._corpus = corpus
         self._text = text_of(snapshot)
-        self._origin_of = coded_column(self._text.passages(["origin"])["origin"])
+        origins, self._file_of = self._text.origins
         self.origins = [
-            structs.replace(origin, corpus=corpus or origin.corpus, nearby="")
-            for origin in map(Origin.parse, self._origin_of.dictionary.to_pylist())
+            structs.replace(origin, corpus=corpus or origin.corpus, nearby="") for origin in origins
         ]
 
     def drafts(self, writer: Writer, files: Sequence[File]) -> Iterator[Draft]:
         """Copy the volumes, as if they had been read from `files`, which stand for `origins`."""
         text = self._text
-        file_of = self._origin_of.indices.to_numpy()
+        file_of = self._file_of
         # An excerpt has nothing to add to what is stored from the same bytes.
         for place in np.unique(file_of[text.passages(["digest"])["digest"].is_null()]):
             if files[place].is_unchanged:

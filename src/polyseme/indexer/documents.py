@@ -25,6 +25,7 @@ from polyseme.store.volumes import PASSAGES, OpenVolume, as_shown, field_names, 
 from polyseme.types import Digests, Mask, Rows
 
 RELATED = 0.25  # the share of the smaller of two texts that the other has, if not by chance
+FOLDERS_AND_PACKING = r"^.*/|\.(gz|bz2|xz|zst)$"
 
 _PLACE_IN_FILE = re.compile(r", (line|text) [0-9]+$")  # by which readers name what has no name
 
@@ -275,8 +276,8 @@ def _kinds_of(fields: pa.Table, passages: pa.Table) -> Digests:
 
 
 def _names(passages: pa.Table) -> pa.ChunkedArray:
-    """Return what namesakes share: a row's id, or a document's name without its folders."""
-    documents = pc.replace_substring_regex(passages["document"], r"^.*/", "")
+    """Return what namesakes share: a row's id, or a document's bare name."""
+    documents = pc.replace_substring_regex(passages["document"], FOLDERS_AND_PACKING, "")
     return pc.if_else(passages["is_listed"], passages["id"], documents)
 
 

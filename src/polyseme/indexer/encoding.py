@@ -27,7 +27,8 @@ from polyseme.runtime.supervision import release_freed_memory
 from polyseme.store.lines import unencoded_with_ids
 from polyseme.store.manifest import ViewSpec
 from polyseme.store.segments import merge_small_segments, without_rows
-from polyseme.store.text import text_of
+from polyseme.store.tables import places_in, take_or_null
+from polyseme.store.text import stored_rows, text_of
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted, format_bytes, format_seconds
 from polyseme.types import Device, Mask, Vectors
@@ -117,7 +118,14 @@ class EncodeJob:
         """Keep a sample to its size, but for the usages that have a label or a tag."""
         snapshot = self.writer.snapshot()
         senses = snapshot.table(chosen.displaced, ["sense", "tag"])
-        is_plain = pc.and_(senses["sense"].is_null(), senses["tag"].is_null())
+        # A sense that a file gave stays in the index, and so is no work to keep.
+        text = text_of(snapshot)
+        given = text.having("sense")
+        places = places_in(chosen.displaced, stored_rows(snapshot, text, given))
+        of_files = take_or_null(given, places)["sense"].fill_null("")
+        is_plain = pc.and_(
+            pc.equal(senses["sense"].fill_null(""), of_files), senses["tag"].is_null()
+        )
         if len(rows := chosen.displaced[np.asarray(is_plain, np.bool_)]):
             volumes = (replace(own, is_encoded=False) for own in snapshot.manifest.volumes)
             self.writer.stage(segments=without_rows(snapshot, rows), volumes=tuple(volumes))

@@ -1,15 +1,15 @@
 """How much text documents and files have in common."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
-from pathlib import PurePosixPath
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from polyseme.indexer.documents import RELATED, Comparison, Document
+from polyseme.indexer.documents import FOLDERS_AND_PACKING, RELATED, Comparison, Document
 from polyseme.indexer.files import File
 from polyseme.store.tables import coded_column, distinct_rows, hashed, places_in, turns_of
 from polyseme.types import Digests
@@ -82,12 +82,12 @@ def sharing_words(
 def sharing_names(olds: Iterable[Document], news: Iterable[Document]) -> Iterator[Pair]:
     """Yield the pairs of files that have one name in two folders."""
     by_name = defaultdict[Hashable, list[Document]](list)
-    for old in olds:
-        if old.is_whole_file:
-            by_name[old.corpus, PurePosixPath(old.title).name].append(old)
-    for new in news:
-        namesakes = by_name.get((new.corpus, PurePosixPath(new.title).name), [])
-        yield from ((old, new) for old in namesakes[-_MOST_NAMESAKES:])
+    for own in chain(olds, news):
+        namesakes = by_name[own.corpus, re.sub(FOLDERS_AND_PACKING, "", own.title)]
+        if own.is_new:
+            yield from ((old, own) for old in namesakes[-_MOST_NAMESAKES:])
+        elif own.is_whole_file:
+            namesakes.append(own)
 
 
 def connected(
