@@ -42,9 +42,10 @@ def take_in(
         _refuse_edits(changed)
         _leave_alone(list(dict.fromkeys(changed.values())))
     _note_what_is_left_out(comparison, matching, skips)
-    revision.refuse_great_losses(list(changed))
+    if changed:
+        revision.refuse_great_losses(changed, sync=sync)
     _warn(matching, sync=sync)
-    return Intake(writer, comparison, matching, revision, skips)
+    return Intake(writer, revision, skips)
 
 
 def _refuse_edits(changed: dict[Document, File]) -> None:

@@ -50,6 +50,7 @@ class Matching:
         self._circles = likeness.circles_of(comparison, [*self._old, *self._new])
 
         self._settle_shared_names()
+        # The same text: where it was, under its name, or with its fields.
         self._pair(lambda own: own.digest and (own.file, own.name, own.digest, own.as_written))
         self._pair(lambda own: own.digest and (own.file, own.name, own.digest))
         self._pair(lambda own: own.digest and own.name and (own.name, own.digest))
@@ -57,6 +58,7 @@ class Matching:
         self._pair(self._as_written)
         self._pair(lambda own: own.may_have_moved and own.digest and (own.digest, own.as_written))
         self._leave_out_copies()
+        # Other fields, and then other text.
         self._pair(lambda own: own.digest and (self._circles[own.file], own.digest))
         self._pair(lambda own: (own.name or own.is_whole_file) and (own.file, own.name))
         self._pair(lambda own: own.may_have_moved and own.name)

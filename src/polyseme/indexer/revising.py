@@ -1,7 +1,8 @@
 """New versions of documents: where each stored sentence is in them, and what would be lost."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -50,10 +51,9 @@ class Revision:
         self.going = matching.going(sync=sync)
         self.predecessors: dict[Document, Document] = {}
         self.text = comparison.text
-        self._comparison = comparison
-        self._sync = sync
+        self.comparison = comparison
+        self.matching = matching
         self._coming = matching.coming()
-        self._versions = matching.versions
         self._successors: dict[Document, list[Document]] = {old: [] for old in self.going}
         for old, new in matching.versions:
             self._successors[old].append(new)
@@ -75,7 +75,7 @@ class Revision:
         is_found = self.new >= 0
         old, new = self.old[is_found], self.new[is_found]
         before, after = (self._fields(rows, *ANCHOR) for rows in (old, new))
-        shift = self._comparison.lines_down(old) - self._comparison.lines_down(new)
+        shift = self.comparison.lines_down(old) - self.comparison.lines_down(new)
         before = with_column(before, "line", pc.add(before["line"], shift))
         is_same_file = np.asarray(pc.equal(before["source"], after["source"]), np.bool_)
         is_moved = np.logical_or.reduce([pc.not_equal(before[n], after[n]) for n in ANCHOR])
@@ -84,7 +84,7 @@ class Revision:
 
     def changed(self) -> Iterator[tuple[Document, File]]:
         """Yield the documents that would lose or change something, each with the file to blame."""
-        lost = self._comparison.sentence_numbers[self.old[self.new < 0]]
+        lost = self.comparison.sentence_numbers[self.old[self.new < 0]]
         numbers = {*lost.tolist(), *self._corrected_numbers()}
         for old, successors in self._successors.items():
             is_same = old.digest is None or any(
@@ -94,54 +94,43 @@ class Revision:
             if (old.number in numbers or not is_same) and not is_synced:
                 yield old, successors[0].file if successors else old.file
 
-    def refuse_great_losses(self, changed: list[Document]) -> None:
+    def refuse_great_losses(self, changed: Iterable[Document], *, sync: bool) -> None:
         """Raise `InputError` if a new version lacks most of a document, or of a table."""
         # A file of the same bytes is only read otherwise.
         files = {old.file for old in changed if not (old.file.is_input and old.file.is_unchanged)}
-        if not files:
-            return
-        olds_of, heirs_of = (
-            defaultdict[File, list[Document]](list),
-            defaultdict[File, set[Document]](set),
-        )
-        for old in self.going:
-            olds_of[old.file].append(old)
-            heirs_of[old.file].update(self._successors[old])
-        for new in self._coming:
-            heirs_of[new.file].add(new)
-        self._comparison.read_texts(
-            own for file in files for own in (*olds_of[file], *heirs_of[file])
-        )
-        illegible = self._illegible_rows()
-        sizes = Counter[File]()
-        for old in self._comparison.old:
-            sizes[old.file] += old.size
-
-        for file in filter(files.__contains__, olds_of):
-            olds = olds_of[file]
+        going = _by_file(own for own in self.going if own.file in files)
+        coming = _by_file(self._legible([own for own in self._coming if own.file in files]))
+        stored = _by_file(self.comparison.old)
+        heirs = [new for old, new in self.matching.versions if old.file in files]
+        self.comparison.read_texts(chain(heirs, *going.values(), *coming.values()))
+        for file, olds in going.items():
             for old in olds:
                 news = [] if old.is_row else self._successors[old]
                 if news and (kept := self._share_kept([old], news)) < 0.5:
                     raise _mostly_lost(news[0], kept, f"document={old.title}")
             is_table = file.source is not None and file.source.format.lists_usages
-            is_meant = not file.skipped and (self._sync or (is_table and not file.origin.size))
-            if file.standing is Standing.READ and sizes[file] and not is_meant:
-                lost = 1 - self._share_kept(olds, list(heirs_of[file] - illegible))
-                kept = 1 - lost * sum(old.size for old in olds) / sizes[file]
+            is_meant = not file.skipped and (sync or (is_table and not file.origin.size))
+            size = sum(old.size for old in stored[file])
+            if file.standing is Standing.READ and size and not is_meant:
+                moved = [
+                    new for old in olds for new in self._successors[old] if new.file is not file
+                ]
+                lost = 1 - self._share_kept(olds, list({*coming[file], *moved}))
+                kept = 1 - lost * sum(old.size for old in olds) / size
                 if kept < 0.5 or (file.skipped and kept < 0.51):
                     raise _mostly_lost(file, kept, f"file={self.passages['file'][olds[0].passage]}")
 
-    def _illegible_rows(self) -> set[Document]:
-        """Return the new rows whose word is no word, as when saved in the wrong encoding."""
-        rows = [new for new in self._coming if new.is_listed]
-        usages = self.text.usages_in(self._comparison.sentences_of(rows))
+    def _legible(self, news: list[Document]) -> set[Document]:
+        """Leave out the rows whose word is no word, as when saved in the wrong encoding."""
+        rows = [new for new in news if new.is_listed]
+        usages = self.text.usages_in(self.comparison.sentences_of(rows))
         is_illegible = pc.match_substring_regex(usages["word"].cast(pa.string()), _ILLEGIBLE)
         sentences = usages["sentence"].filter(is_illegible).to_numpy()
-        return {rows[place] for place in self._comparison.owners_of(sentences, rows)}
+        return set(news) - {rows[place] for place in self.comparison.owners_of(sentences, rows)}
 
     def _share_kept(self, olds: list[Document], news: list[Document]) -> float:
-        comparison = self._comparison
-        return share_kept(comparison.texts_of(olds), comparison.texts_of(news), comparison.language)
+        before, after = map(self.comparison.texts_of, (olds, news))
+        return share_kept(before, after, self.comparison.language)
 
     def _corrected_numbers(self) -> list[int]:
         """Return the documents for whose sentences the files give other dates or metadata."""
@@ -151,7 +140,7 @@ class Revision:
         names = field_names(self.passages)
         before = with_columns(as_shown(self.passages.take(old)), names)
         after = with_columns(as_shown(self.passages.take(new)), names)
-        by_table = with_columns(self._comparison.passages.take(new), [GIVEN + n for n in names])
+        by_table = with_columns(self.comparison.passages.take(new), [GIVEN + n for n in names])
         is_corrected = np.zeros(len(old), np.bool_)
         for was, now, given in zip(before.columns, after.columns, by_table.columns, strict=True):
             # What this job's own table says is no correction, and nor is a value for a gap.
@@ -164,8 +153,8 @@ class Revision:
 
     def _find_sentences(self) -> None:
         """Pair equal sentences: within two versions, then a split or a join, and then a file."""
-        candidates = self._comparison.sentences_of(self._coming)
-        heirs = self._comparison.owners_of(candidates, self._coming)
+        candidates = self.comparison.sentences_of(self._coming)
+        heirs = self.comparison.owners_of(candidates, self._coming)
         before, after = map(self._with_neighbours, (self.old, candidates))
         found = np.full(len(self.old), -1)
 
@@ -174,12 +163,12 @@ class Revision:
         left = self.is_incomplete & has_place
         keys = ["corpus", "source", "digest"]
         if left.any():
-            lines = pc.add(after["line"], self._comparison.lines_down(candidates))
+            lines = pc.add(after["line"], self.comparison.lines_down(candidates))
             own_lines = with_column(after, "line", lines)
             found[left] = last_not_after(own_lines, before.filter(left), keys, _PLACE)
 
         firsts = {old: news[0].number for old, news in self._successors.items() if news}
-        kin = connected([*self.going, *self._coming], self._versions)
+        kin = connected([*self.going, *self._coming], self.matching.versions)
         families: tuple[Callable[[Document], int], ...] = (
             lambda own: firsts.get(own, own.number),
             lambda own: kin[own].number,
@@ -198,7 +187,7 @@ class Revision:
         """Return the places and digests of sentences, and the digests of their neighbours."""
         table = self._fields(rows, *ANCHOR, "digest", "corpus")
         digests = table["digest"].to_numpy()
-        numbers = self._comparison.sentence_numbers[rows]
+        numbers = self.comparison.sentence_numbers[rows]
         for name, step in (("earlier", 1), ("later", -1)):
             is_same_document = np.roll(numbers, step) == numbers
             table = table.append_column(name, [np.roll(digests, step) * is_same_document])
@@ -208,7 +197,7 @@ class Revision:
         return self.text.fields(pa.table({"sentence": sentences}), names)
 
     def _with_inherited_fields(self) -> pa.Table:
-        comparison = self._comparison
+        comparison = self.comparison
         given = comparison.passages.select(given_names(comparison.passages))
         if not (given.num_columns and self._coming):
             return comparison.passages
@@ -240,6 +229,13 @@ def _pair_equal_sentences(before: pa.Table, after: pa.Table, found: Rows, may_sh
         found[left] = np.append(free, -1)[places_in(*in_turn)]
     left = np.flatnonzero((found < 0) & may_share)
     found[left] = places_in(ours[left], theirs)
+
+
+def _by_file(documents: Iterable[Document]) -> dict[File, list[Document]]:
+    found = defaultdict(list)
+    for document in documents:
+        found[document.file].append(document)
+    return found
 
 
 def _mostly_lost(culprit: Document | File, kept: float, subset: str) -> InputError:

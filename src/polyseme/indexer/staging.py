@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.indexer.carrying import Carrying
-from polyseme.indexer.documents import Comparison
 from polyseme.indexer.files import File, Standing
-from polyseme.indexer.matching import REPEATED_ID, SKIPPED, TAKEN_ID, Matching, with_remedy
+from polyseme.indexer.matching import REPEATED_ID, SKIPPED, TAKEN_ID, with_remedy
 from polyseme.indexer.revising import ANCHOR, Revision
 from polyseme.readers.records import SkipTally
 from polyseme.readers.sources import short_digest
@@ -47,20 +46,13 @@ class Intake:
         carried: What has become of the stored vectors and labels.
     """
 
-    def __init__(
-        self,
-        writer: Writer,
-        comparison: Comparison,
-        matching: Matching,
-        revision: Revision,
-        skips: SkipTally,
-    ) -> None:
+    def __init__(self, writer: Writer, revision: Revision, skips: SkipTally) -> None:
         self._writer = writer
         self._stored = text_of(writer.snapshot())
-        self._comparison = comparison
-        self._text = comparison.text
-        self._matching = matching
         self._revision = revision
+        self._text = revision.text
+        self._comparison = comparison = revision.comparison
+        self._matching = matching = revision.matching
         is_read = np.array([file.standing is Standing.READ for file in comparison.file_list], bool)
         self._goes = comparison.passages_of(revision.going)
         self._comes = comparison.is_new & is_read[comparison.files]
@@ -74,9 +66,8 @@ class Intake:
         numbers = self._final_numbers()
         self.numbers = numbers[comparison.is_new]
         passages = with_column(revision.passages, "number", pa.array(numbers))
-        passages, anchors = self._with_lasting_ids(
-            self._with_unique_names(self._with_origins(passages))
-        )
+        passages = self._with_unique_names(self._with_origins(passages))
+        passages, anchors = self._with_lasting_ids(passages)
         self.carried = Carrying(writer.snapshot(), revision, passages, anchors)
         volumes = *self._stored_volumes(passages), *self._new_volumes(passages, anchors, taken_ids)
         forms = self.carried.forms | writer.manifest.forms
@@ -108,11 +99,10 @@ class Intake:
         """Skip the new usages whose ids others have, and return their rows in the index."""
         text = self._text
         first = self._comparison.stored_volumes
-        # A row's id is its name, and so has been matched already.
-        is_running = self._comes & ~self._comparison.passages["is_listed"].to_numpy()
-        has_running = not self._stored.passages(["is_listed"])["is_listed"].to_numpy().all()
-        has_ids = any(own.volume.given_ids for own in text.volumes[first:])
-        if not (has_ids and (is_running.any() or (has_running and self._comes.any()))):
+        # A row's id is its name, so among rows it has been matched already.
+        sides = (own.passages(["is_listed"])["is_listed"] for own in (self._stored, text))
+        has_ids = self._comes.any() and any(own.volume.given_ids for own in text.volumes[first:])
+        if not has_ids or all(is_listed.to_numpy().all() for is_listed in sides):
             return np.empty(0, np.int64)
         new = text.having("id", first)
         new = overlaid(new, text.fields(new, ["corpus", "passage"]))
