@@ -9,19 +9,17 @@ import pyarrow.compute as pc
 
 from polyseme.indexer.revising import ANCHOR, Revision
 from polyseme.store.manifest import Segment
-from polyseme.store.segments import with_usages, without_rows
+from polyseme.store.segments import with_changed_usages, without_rows
 from polyseme.store.set_aside import LABEL_FIELDS, LabelRow
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import (
     coded_column,
-    concatenated,
     hashed,
     metadata_fields,
     overlaid,
     places_in,
     read_table,
     take_or_null,
-    with_column,
 )
 from polyseme.store.text import SENTENCE, may_hold, place_keys
 from polyseme.store.volumes import OWN_FIELDS, as_shown
@@ -93,19 +91,9 @@ class Carrying:
         shown = as_shown(self._passages.take(in_use))
         for name in ("number", "file", "document", *OWN_FIELDS):
             changes[name] = shown[name].take(pointers)
-        order = np.where(is_found, len(usages) + np.cumsum(is_found) - 1, np.arange(len(usages)))
-        for name, values in changes.items():
-            both = pa.chunked_array([*usages[name].chunks, *values.cast(usages[name].type).chunks])
-            usages = with_column(usages, name, both.take(order))
-
-        metadata = pa.table({"none": pa.nulls(1)})
-        old_pointers = np.zeros(len(usages), np.int64)
-        if segment.metadata:
-            metadata = read_table(self._snapshot.root, segment.metadata)
-            old_pointers += usages["metadata"].to_numpy()
-        pointers = np.concatenate([old_pointers, len(metadata) + pointers])[order]
-        metadata = concatenated([metadata, shown.select(metadata_fields(shown.column_names))])
-        return with_usages(self._snapshot.root, segment, usages, metadata, pointers)
+        metadata = shown.select(metadata_fields(shown.column_names))
+        root = self._snapshot.root
+        return with_changed_usages(root, segment, is_found, pa.table(changes), metadata, pointers)
 
     def _changes(self, stored: pa.Table, places: Rows) -> dict[str, pa.ChunkedArray]:
         """Return the new columns of usages, given their sentences' places among the old ones."""

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.indexer.files import File, Files
+from polyseme.indexer.files import File, Files, Standing
 from polyseme.store.tables import (
     coded_column,
     concatenated,
@@ -73,16 +73,14 @@ class Document:
     def is_copied_by(self, new: "Document") -> bool:
         """Say whether a new document has the same text and fields, wherever it is."""
         is_shown_alike = self.as_shown == new.as_shown and self.marks in (None, new.marks)
-        return self._has_text_of(new) and (self.as_written == new.as_written or is_shown_alike)
+        has_text = self.digest is not None and self.digest == new.digest
+        return has_text and (self.as_written == new.as_written or is_shown_alike)
 
     def is_same_in_place(self, new: "Document") -> bool:
         """Say whether its file still gives it as it did."""
         has_title = self.title == new.title or self.is_whole_file or self.is_row
         is_in_place = self.file is new.file and self.name == new.name and has_title
-        return is_in_place and self._has_text_of(new) and self.as_written == new.as_written
-
-    def _has_text_of(self, new: "Document") -> bool:
-        return self.digest is not None and self.digest == new.digest
+        return is_in_place and self.as_written == new.as_written and self.is_copied_by(new)
 
     def __str__(self) -> str:
         return f"{self.name} in {self.file}" if self.name else str(self.file)
@@ -121,7 +119,8 @@ class Comparison:
         inputs = with_columns(self.passages, ["input"])["input"].drop_null().cast(pa.int64())
         is_near_passage = np.repeat(np.array(is_near, np.bool_), np.diff(stored.first_passages))
         self.files: Rows = np.concatenate([files.of_passages[is_near_passage], inputs.to_numpy()])
-        self._by_key = {file.source.key: file for file in files.inputs if file.source}
+        read = files.with_standing(Standing.READ)
+        self._by_key = {(own.origin.corpus, own.source.key): own for own in read if own.source}
         self._texts: dict[Document, list[str]] = {}
 
         documents = self._documents(self._contested(np.isin(self.numbers, affected), has_kin))
@@ -229,11 +228,11 @@ class Comparison:
         )
         # An exported or incomplete document belongs to the input that it was first read from.
         is_excerpt = document.digest is None or (document.is_listed and name)
-        true_file = self._by_key.get(source, document.file)
-        if is_excerpt and not document.is_new and true_file.is_read_beside(document.file):
-            document.file = true_file
+        first = self._by_key.get((document.file.origin.corpus, source), document.file)
+        if is_excerpt and not document.is_new and first is not document.file:
+            document.file = first
             document.digest = document.name = None
-            true_file.is_unchanged = True
+            first.is_unchanged = True
         return document
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -63,11 +63,6 @@ class File:
     def is_open(self) -> bool:
         """Whether the job can tell that one of its documents has left it."""
         return self.standing in (Standing.READ, Standing.GONE)
-
-    def is_read_beside(self, other: "File") -> bool:
-        """Say whether it is read into the corpus that another file was read into."""
-        is_read = self.standing is Standing.READ
-        return is_read and self is not other and self.origin.corpus == other.origin.corpus
 
     def may_have_become(self, other: "File") -> bool:
         """Say whether an input with most of its text is this file, moved, packed or renamed."""
@@ -198,8 +193,8 @@ class _Folders:
         self.paths: dict[str, Path] = {}
         self.given: set[Path] = set()
         self._of_named_files: set[Path] = set()
-        self._store = store.resolve()
         self._resolved = cache(Path.resolve)
+        self._from_store = cache(partial(os.path.relpath, start=store.resolve()))
 
     def add(self, source: Source) -> tuple[str, str]:
         """Return digests of the folder that a file is found under, and its path from the store."""
@@ -210,7 +205,7 @@ class _Folders:
             self.paths |= {_digest(path): path for path in (parent, *parent.parents)}
         self.paths[_digest(top)] = top
         try:
-            nearby = os.path.normpath(f"{_relative(parent, self._store)}/{source.path.name}")
+            nearby = os.path.normpath(f"{self._from_store(parent)}/{source.path.name}")
         except ValueError:  # on another drive
             return _digest(top), ""
         return _digest(top), short_digest(os.fsencode(nearby))
@@ -226,11 +221,6 @@ class _Folders:
     def cover(self, path: Path) -> bool:
         """Say whether a file would lie in an input folder, or beside a file that was named."""
         return path.parent in self._of_named_files or not self.given.isdisjoint(path.parents)
-
-
-@cache
-def _relative(folder: Path, start: Path) -> str:
-    return os.path.relpath(folder, start)
 
 
 def _digest(path: Path) -> str:

@@ -124,8 +124,8 @@ class Matching:
             elif own.name:
                 namesakes[own.corpus, own.is_listed, own.name].append(own)
         groups = [group for group in namesakes.values() if len(group) > 1 and group[-1].is_new]
-        # A document of many pieces goes on from file to file, and has no rivals.
-        groups = [own for own in groups if own[0].is_listed or not _is_in_pieces(own)]
+        # A document of many pieces, or of two stored ones, goes on from file to file.
+        groups = [g for g in groups if g[0].is_listed or (g[1].is_new and len(g) <= _MOST_VERSIONS)]
         self._comparison.read_texts(
             own for group in groups if len({own.digest for own in group}) > 1 for own in group
         )
@@ -289,10 +289,6 @@ def with_remedy(reason: str) -> str:
 def _home_of(document: Document) -> Hashable:
     """Return what a document has in common with its stored self, while it stays in its file."""
     return document.file, document.corpus, document.digest if document.is_listed else document.name
-
-
-def _is_in_pieces(namesakes: list[Document]) -> bool:
-    return len(namesakes) > _MOST_VERSIONS or sum(not own.is_new for own in namesakes) > 1
 
 
 def _may_be_one(old: Document, new: Document) -> bool:

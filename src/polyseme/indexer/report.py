@@ -7,7 +7,8 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
@@ -20,13 +21,13 @@ from polyseme.indexer.files import File
 from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
 from polyseme.results.store import DatesTaken
 from polyseme.store.tables import METADATA_PREFIX, distinct_rows, distinct_tuples, metadata_fields
+from polyseme.store.volumes import as_passages
 from polyseme.text.dates import day_range
 
 log = logging.getLogger(__name__)
 
 _HEADER = ("kind", "file", "line", "reason", "detail")
 _MOST_BYTES_IN_MEMORY = 1 << 24
-
 _UNTOLD = "the files"
 
 
@@ -95,11 +96,12 @@ class Summary(NamedTuple):
 def summarise(files: Sequence[File], passages: pa.Table, skips: SkipTally) -> Summary:
     """Describe files, given their `passages` with the `line` of each, and note what is undated."""
     _note_undated(passages.filter(passages["date"].is_null()), skips)
+    filled = metadata_fields(as_passages(passages).column_names)
     formats = (file.source.format.name if file.source else "a store" for file in files)
     return Summary(
         formats=dict(Counter(formats)),
         dates=_dates_taken(distinct_tuples(passages.select(["dated_by", "input", "date"]))),
-        columns=tuple(_filled_columns(passages)),
+        columns=tuple(name.removeprefix(METADATA_PREFIX) for name in filled),
         words_read=pc.sum(passages["tokens"], min_count=0).as_py(),
     )
 
@@ -113,28 +115,14 @@ def _note_undated(passages: pa.Table, skips: SkipTally) -> None:
         skips.note("undated", "it has no date", file, line, name if name and name != file else "")
 
 
-def _filled_columns(passages: pa.Table) -> list[str]:
-    return [
-        name.removeprefix(METADATA_PREFIX)
-        for name in metadata_fields(passages.column_names)
-        if passages[name].null_count < len(passages)
-    ]
-
-
 def _dates_taken(dated: set[tuple[str | None, int, str | None]]) -> tuple[DatesTaken, ...]:
     """Sum up each origin of dates, given the origin, the file and the date of each passage."""
-    files: dict[str, set[int]] = {}
-    dates: dict[str, set[str]] = {}
-    for origin, file, date in dated:
-        if date:
-            files.setdefault(origin or _UNTOLD, set()).add(file)
-            dates.setdefault(origin or _UNTOLD, set()).update(date.split(".."))
-    return tuple(
-        DatesTaken(
-            origin=origin,
-            files=len(files[origin]),
-            first=min(dates[origin], key=day_range),
-            last=max(dates[origin], key=day_range),
+    summed = []
+    known = sorted((origin or _UNTOLD, file, date) for origin, file, date in dated if date)
+    for origin, entries in groupby(known, itemgetter(0)):
+        _, files, dates = zip(*entries, strict=True)
+        ends = sorted({end for date in dates for end in date.split("..")}, key=day_range)
+        summed.append(
+            DatesTaken(origin=origin, files=len(set(files)), first=ends[0], last=ends[-1])
         )
-        for origin in sorted(dates)
-    )
+    return tuple(summed)

@@ -29,6 +29,7 @@ from polyseme.store.tables import (
     shifted,
     unpacked_bytes,
     value_counts,
+    with_column,
     with_tags,
     write_table,
     write_words,
@@ -37,7 +38,7 @@ from polyseme.store.vectors import Transform, to_float16, write_blocks, write_ve
 from polyseme.store.volumes import OpenVolume, VolumeTables, number_range
 from polyseme.store.writer import Writer
 from polyseme.text.dates import last_year_of, year_of
-from polyseme.types import Rows, Vectors
+from polyseme.types import Mask, Rows, Vectors
 
 _BLOCK_BYTES = 1 << 27
 
@@ -105,6 +106,24 @@ def rewrite(old: Snapshot, rows: Rows) -> Segment:
         return segment
     tags = concatenated([read_tags(old.root, each) for each in old.manifest.segments])
     return with_tags(old.root, segment, tags.take(rows))
+
+
+def with_changed_usages(
+    root: Path, segment: Segment, chosen: Mask, values: pa.Table, metadata: pa.Table, pointers: Rows
+) -> Segment:
+    """Return the segment with other values for its `chosen` usages, which point to `metadata`."""
+    usages = read_table(root, segment.usages)
+    order = np.where(chosen, len(usages) + np.cumsum(chosen) - 1, np.arange(len(usages)))
+    for name in values.column_names:
+        both = [*usages[name].chunks, *values[name].cast(usages[name].type).chunks]
+        usages = with_column(usages, name, pa.chunked_array(both).take(order))
+    old = pa.table({"none": pa.nulls(1)})
+    old_pointers = np.zeros(len(usages), np.int64)
+    if segment.metadata:
+        old = read_table(root, segment.metadata)
+        old_pointers += usages["metadata"].to_numpy()
+    pointers = np.concatenate([old_pointers, len(old) + pointers])[order]
+    return with_usages(root, segment, usages, concatenated([old, metadata]), pointers)
 
 
 def with_usages(
