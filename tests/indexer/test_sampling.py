@@ -79,6 +79,16 @@ def test_the_cap_keeps_the_ids_that_hash_lowest_however_the_input_is_cut(index, 
     assert {row["id"] for row in index(rows, max_per_word=9, seed=3)[1]} == set(by_hash[:9])
 
 
+def test_usages_that_displace_others_count_as_added(index, tmp_path):
+    rows = [usage(f"Row {n} has a [bank].", id=f"u{n}", vector=[1, n]) for n in range(100)]
+    store = Store.create(tmp_path / "growing", model="none", progress=False)
+    _, before = index(rows[:10], store, max_per_word=9)
+    result, after = index(rows, store, max_per_word=9)
+    newcomers = {row["id"] for row in after} - {row["id"] for row in before}
+    assert result.added == len(newcomers) > 0
+    assert result.usages == 9
+
+
 def test_a_larger_sample_adds_to_a_smaller_one(index, tmp_path):
     rows = rows_of(200)
     store = Store.create(tmp_path / "growing", model="none", progress=False)

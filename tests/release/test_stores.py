@@ -32,9 +32,7 @@ def frozen(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("replace", ["", "--replace"])
 @pytest.mark.parametrize("file", READ_WITH)
-def test_a_file_with_its_old_options_adds_nothing(
-    frozen, caplog, file, replace
-):
+def test_a_file_with_its_old_options_adds_nothing(frozen, caplog, file, replace):
     # A file that has vectors which were not stored is read each time.
     for bad_rows in (1, "--targets" in READ_WITH[file]):
         counts = printed(f"index store {file} {READ_WITH[file]} {replace}")

@@ -344,7 +344,7 @@ class Store(Evaluations):
         scheduler: str | None = None,
         dry_run: bool = False,
     ) -> EncodeResult:
-        """Give usages of the stored text their vectors, as `polyseme encode` does. It reads no file.
+        """Give usages of the stored text their vectors, as `polyseme encode` does.
 
         Usages that have a vector already are passed over, so the same call resumes a run that was
         interrupted.

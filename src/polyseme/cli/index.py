@@ -74,7 +74,7 @@ _sampling = options.together(
         "--sample",
         type=COUNT,
         metavar="N",
-        help="Encode at most N usages of each word in each stratum, from as few sentences as may be.",
+        help="Encode at most N usages of each word in each stratum, from few sentences.",
     ),
     click.option("--top", type=COUNT, metavar="K", help="Encode only the K commonest words."),
     click.option(

@@ -155,7 +155,7 @@ def stage_targets(writer: Writer, targets: Targets) -> list[str]:
 
 
 def _drawn(text: Text, usages: pa.Table, stratum_of: Rows, draw: Draw) -> tuple[Mask, Rows]:
-    """Mark a sample's usages, and number each one's word and stratum. Outside the strata, that is 0."""
+    """Mark a sample's usages, and number each one's word and stratum, with 0 for no stratum."""
     strata = stratum_of[text.passages_of(usages["sentence"].to_numpy())]
     words = coded_column(usages["word"]).indices.to_numpy().astype(np.int64)
     pairs = pa.array(np.where(strata >= 0, words * len(stratum_of) + strata, -1))

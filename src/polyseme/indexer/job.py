@@ -188,6 +188,7 @@ def _encode(
     if labels and not job.dry_run:  # first, as the rest may take hours
         job.encode_ids([label["id"] for label in labels])
         restore_labels(writer, labels)
+    for_labels = len(writer.snapshot()) - before
 
     if choice is None:
         result = job.encode(None)
@@ -200,7 +201,7 @@ def _encode(
             corpora = text_of(writer.snapshot()).passages(["corpus"])["corpus"]
             scope = np.asarray(pc.is_in(corpora, pc.unique(corpora.filter(scope))), np.bool_)
         result = job.run(choice, scope, is_for_store=True)
-    return replace(result, added=result.usages - before)
+    return replace(result, added=result.added + for_labels)
 
 
 def _bytes_of_text(writer: Writer) -> int:
