@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from polyseme.api.handle import StoreHandle
 from polyseme.api.on_demand import OnDemand
-from polyseme.api.senses import find_meanings, require_cosine
+from polyseme.api.senses import find_meanings, grouping_of, require_cosine
 from polyseme.checks import Name
-from polyseme.compress.sense_axes import clustering_space
 from polyseme.errors import InputError, ModelError, at_most_one, option
 from polyseme.query.fairness import count_unencoded
 from polyseme.query.lines import (
@@ -16,6 +15,7 @@ from polyseme.query.lines import (
     SortedLines,
     names_a_cluster,
     sort_lines,
+    with_current_tags,
     with_sense,
     with_sense_numbers,
 )
@@ -25,6 +25,7 @@ from polyseme.query.subsets import Subset, find_scope
 from polyseme.query.words import find_word
 from polyseme.readers.decoding import has_undecoded
 from polyseme.readers.dictionaries import tower_text
+from polyseme.store.inventories import saved_inventory
 from polyseme.store.lines import lines_of
 from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import unmark
@@ -107,6 +108,8 @@ class LinesAsked:
             snapshot, rows = lines_of(snapshot, forms)
         else:
             rows, _ = snapshot.vocabulary.runs([forms]).rows()
+        if not space.masks and saved_inventory(space.snapshot, forms):
+            snapshot = with_current_tags(snapshot, grouping_of(space).of_word(word, forms))
         if self.sense_numbers:
             rows = with_sense_numbers(self._grouping(space), word, forms, self.sense_numbers)
         elif self.sense is not None:
@@ -145,8 +148,7 @@ class LinesAsked:
             _check_meaning(self.meaning)
 
     def _grouping(self, space: VectorSpace) -> Grouping:
-        clustered = clustering_space(space)
-        return Grouping(clustered, self.metric, self.seed, self.senses, self.clusters_only)
+        return grouping_of(space, self.metric, self.seed, self.senses, self.clusters_only)
 
     def _anchor(self, handle: StoreHandle, space: VectorSpace, word: str) -> Anchor | None:
         if self.meaning is not None:

@@ -1,6 +1,10 @@
 """The calls that choose senses, with the labels, the dictionary and the tower that each needs."""
 
 import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -19,7 +23,13 @@ from polyseme.checks import (
     checked_methods,
     optional_list,
 )
-from polyseme.compress.sense_axes import bundled_axes, bundled_tower, has_bundled_tower
+from polyseme.compress.methods import SMALL_AXES
+from polyseme.compress.sense_axes import (
+    bundled_axes,
+    bundled_tower,
+    clustering_space,
+    has_bundled_tower,
+)
 from polyseme.errors import InputError, at_most_one, option
 from polyseme.query.inputs import encode_queries, queries_in_files, queries_in_sentences
 from polyseme.query.senses.definitions import Lookup, Meanings, space_in, views_in
@@ -31,22 +41,26 @@ from polyseme.query.senses.disambiguation import (
     by_labels,
     choose_senses,
 )
-from polyseme.query.senses.tagging import ClusterNamer, erase_tags, write_tags
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.tagging import ClusterNamer, Definer, Tagger
 from polyseme.query.subsets import find_scope
-from polyseme.query.words import Lemmatiser, known_forms
+from polyseme.query.words import Forms, Lemmatiser, all_forms, known_forms, named_forms
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.results.queries import Sense, Senses
-from polyseme.results.store import Tagging
+from polyseme.results.store import LabelResult, Tagging
+from polyseme.store.annotations import set_labels
+from polyseme.store.inventories import saved_forms, stage_inventories
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
-from polyseme.store.writer import writing
-from polyseme.types import Classifier, Metric, PathLike
+from polyseme.store.writer import Writer, writing
+from polyseme.types import Classifier, Labels, Metric, PathLike
 
 log = logging.getLogger(__name__)
 
 # How many labelled usages `disambiguate` shows for a sentence. For a file it shows none.
 EVIDENCE_FOR_A_SENTENCE = 3
 _SENSES_PER_BATCH = 20_000
+_NUMBERED = re.compile(r"(.+)\.\d+")
 
 
 @checked_methods
@@ -166,32 +180,113 @@ def tag_usages(
     words: Names | None,
     dictionary: PathLike | None,
     wordnet: PathLike | None,
-    min_fit: float,
+    min_fit: float | None,
 ) -> Tagging:
-    """Give each usage of a word that the dictionary has its best sense, or "none of these"."""
+    """Give each usage its likeliest sense: of the dictionary's, or else of those that it has."""
     at_most_one(dictionary=dictionary, wordnet=wordnet)
     named = optional_list(words)
     demand = OnDemand(handle, must_write=True)
     manifest = demand.snapshot.manifest
-    find_meanings(handle, demand.snapshot)  # which may refuse, before anything is encoded
-    lookup = _open_lookup(dictionary, wordnet, manifest.language)
-    if named or (dictionary and not (manifest.is_encoded or manifest.is_selective)):
-        wanted = named or lookup.dictionary.words()
-        demand.lines(known_forms(demand.snapshot, wanted, lemmatise=True))
-    with writing(handle.root) as writer:
-        snapshot = handle.snapshot()  # under the lock, so that its rows are the writer's
+    wanted = named_forms(demand.snapshot, named, lemmatise=True)[0] if named else None
+    own: Forms = {}
+    if dictionary is None and wordnet is None:
+        own = _words_with_own_senses(demand.snapshot, wanted)
+    lookup = None
+    if not own or len(own) < len(wanted or ()):
+        find_meanings(handle, demand.snapshot)  # which may refuse, before anything is encoded
+        lookup = _open_lookup(dictionary, wordnet, manifest.language)
+    if lookup and dictionary and not (wanted or manifest.is_encoded or manifest.is_selective):
+        demand.lines(known_forms(demand.snapshot, lookup.dictionary.words(), lemmatise=True))
+    demand.lines(wanted or own)
+    demand.words(own, clusters=True)
+
+    with writing_senses(handle, demand) as (writer, snapshot):
         require_vectors(snapshot, "to tag")
-        meanings = find_meanings(handle, snapshot)
-        writer.record(
-            "tag", dictionary=Path(dictionary).name if dictionary else "WordNet", min_fit=min_fit
-        )
-        return write_tags(writer, meanings, lookup, named, min_fit, handle.progress)
+        if named:
+            wanted = known_forms(snapshot, named, lemmatise=True)
+        tagger = Tagger(writer, wanted or (all_forms(snapshot, lemmatise=True) if lookup else own))
+        tagger.refresh(grouping_of(VectorSpace(snapshot)), own, min_fit, handle.progress)
+        if lookup:
+            meanings = replace(find_meanings(handle, snapshot), space=sense_axes(snapshot))
+            definer = Definer(grouping_of(meanings.space), meanings, lookup, tagger.waiting)
+            definer.tag(tagger, min_fit, handle.progress, is_named=bool(named))
+        source = Path(dictionary).name if dictionary else "WordNet"
+        writer.record("tag", dictionary=lookup and source, min_fit=min_fit)
+        tagger.commit()
+        return tagger.result()
+
+
+def label_usages(handle: StoreHandle, labels: Labels, corpus: str | None) -> LabelResult:
+    """Set labels. A cluster that one names, such as `wire.2`, is saved, so that it stays that."""
+    demand = OnDemand(handle, must_write=True)
+    demand.ids([name for _, name in labels])
+    numbered = (_NUMBERED.fullmatch(sense) for sense in set(labels.values()) if sense)
+    words = known_forms(demand.snapshot, [match[1] for match in numbered if match], lemmatise=True)
+    demand.words(words, clusters=True)
+    with writing_senses(handle, demand) as (writer, snapshot):
+        if words and not snapshot.manifest.view().masks:
+            encoded = {
+                word: forms for word, forms in words.items() if forms[0] in snapshot.vocabulary
+            }
+            found = grouping_of(VectorSpace(snapshot)).of_words(encoded)
+            stage_inventories(writer, [each.inventory for each in found])
+        return set_labels(writer, labels, corpus)
 
 
 def clear_tags(handle: StoreHandle, words: Names | None) -> int:
-    """Take the tags off the usages of `words`, or off all, and return how many there were."""
+    """Forget the tags and saved senses of `words`, or of all, and count the tags."""
     with writing(handle.root) as writer:
-        return erase_tags(writer, optional_list(words))
+        snapshot = writer.snapshot()
+        named = optional_list(words)
+        wanted = named_forms(snapshot, named, True)[0] if named else all_forms(snapshot, False)
+        tagger = Tagger(writer, wanted)
+        tagger.clear([form for forms in wanted.values() for form in forms])
+        tagger.commit()
+        return snapshot.tagged - writer.snapshot().tagged
+
+
+@contextmanager
+def writing_senses(handle: StoreHandle, demand: OnDemand) -> Iterator[tuple[Writer, Snapshot]]:
+    """Hold the lock, and yield the writer with the snapshot that a query has got ready."""
+    with writing(handle.root) as writer:
+        snapshot = demand.snapshot
+        if snapshot.manifest.generation != writer.manifest.generation:
+            snapshot = handle.snapshot()  # so that its rows are the writer's
+        yield writer, snapshot
+
+
+def grouping_of(
+    space: VectorSpace,
+    metric: Metric = "cosine",
+    seed: int = 0,
+    count: int | None = None,
+    clusters_only: bool = False,
+) -> Grouping:
+    """Return the way to words' senses in a view."""
+    axes = partial(sense_axes, space.snapshot)
+    return Grouping(clustering_space(space), axes, metric, seed, count, clusters_only)
+
+
+def sense_axes(snapshot: Snapshot) -> VectorSpace:
+    """Return the vectors that saved definitions are compared with, whichever view is asked."""
+    axes = snapshot.memoised("axes of the tower", partial(bundled_axes, snapshot.manifest.encoder))
+    small = [view.name for view in views_in(axes, snapshot) if view.axes == SMALL_AXES]
+    name = space_in(axes, snapshot, next(iter(small), None)).spec.name
+    return clustering_space(VectorSpace(snapshot, name))
+
+
+def _words_with_own_senses(snapshot: Snapshot, wanted: Forms | None) -> Forms:
+    """Return the words that `tag` needs no dictionary for.
+
+    Those have saved senses. Where WordNet is not at hand, labels will do.
+    """
+    saved = set(saved_forms(snapshot))
+    if snapshot.labelled and not as_wordnet(None, snapshot.manifest.language):
+        for rows in snapshot.blocks():
+            is_labelled = snapshot.table(rows, ["sense"])["sense"].is_valid().to_numpy()
+            saved.update(snapshot.vocabulary.words_at(rows[is_labelled]).to_pylist())
+    words = wanted or (all_forms(snapshot, lemmatise=True) if saved else {})
+    return {word: forms for word, forms in words.items() if saved.intersection(forms)}
 
 
 def find_namer(

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from polyseme.api import senses
 from polyseme.api.arguments import as_dialect, as_language
 from polyseme.api.evaluation import Evaluations
 from polyseme.api.given_inputs import as_labels, as_targets, opened_inputs
 from polyseme.api.handle import LeftOpen, StoreHandle, restarts
-from polyseme.api.on_demand import OnDemand
+from polyseme.api.senses import clear_tags, label_usages, tag_usages
 from polyseme.api.view import View
 from polyseme.checks import (
     Count,
@@ -49,7 +48,6 @@ from polyseme.results.store import (
 )
 from polyseme.runtime.executor import connect
 from polyseme.store import segments
-from polyseme.store.annotations import set_labels
 from polyseme.store.counts import Catalogue
 from polyseme.store.describing import describe_store
 from polyseme.store.manifest import Draw
@@ -61,7 +59,6 @@ from polyseme.store.vectors import as_stored
 from polyseme.store.writer import Rehearsal, create_store, is_vacant, writing
 from polyseme.types import (
     DEFAULT_LANGUAGE,
-    LEAST_FIT,
     Brackets,
     Combine,
     DateOrder,
@@ -470,10 +467,7 @@ class Store(Evaluations):
             store.label({"u1": "river", "u2": "money"})
             ```
         """
-        labels = as_labels(senses)
-        OnDemand(self._handle, must_write=True).ids([name for _, name in labels])
-        with writing(self.path) as writer:
-            return set_labels(writer, labels, corpus)
+        return label_usages(self._handle, as_labels(senses), corpus)
 
     def tag(
         self,
@@ -481,20 +475,22 @@ class Store(Evaluations):
         *,
         dictionary: File | None = None,
         wordnet: File | None = None,
-        min_fit: Share = LEAST_FIT,
+        min_fit: Share | None = None,
     ) -> Tagging:
-        """Guess the senses of stored usages from a dictionary, without encoding them again.
+        """Give words a dictionary's senses, and store each usage's likeliest one as its tag.
 
-        Definitions, examples and labelled usages are all evidence. The guesses are stored as tags,
-        which replace earlier tags but never a label, and are no evidence themselves.
+        Definitions, examples and labelled usages are all evidence. Tags replace earlier tags but
+        never a label, and are no evidence themselves. The senses are saved, so that queries learn
+        from later labels at once, and tagging again needs no dictionary.
 
         Args:
             words: The word or words to tag, in all their forms. By default, all that the
                 dictionary has.
             dictionary: A table with `word`, `sense`, `definition`, and perhaps `pos` and `example`.
-            wordnet: WordNet's folder or zip file, in place of a table. With neither, an English
-                store looks for it in the usual places.
-            min_fit: Below this fit, the tag is "none of these". With 0, every usage gets a sense.
+            wordnet: WordNet's folder or zip file, in place of a table. With neither, words keep
+                their saved senses. Without those, an English store looks for WordNet in the
+                usual places, and otherwise goes by labels.
+            min_fit: Below this fit, the tag is "none of these". By default none is.
 
         Returns:
             How many usages each sense got.
@@ -509,10 +505,10 @@ class Store(Evaluations):
             store.tag("wire", dictionary="senses.csv").to_pandas()
             ```
         """
-        return senses.tag_usages(self._handle, words, dictionary, wordnet, min_fit)
+        return tag_usages(self._handle, words, dictionary, wordnet, min_fit)
 
     def clear_tags(self, words: Names | None = None) -> int:
-        """Take tags off usages. Their labels stay.
+        """Take tags off usages, and forget their words' saved senses. Their labels stay.
 
         Args:
             words: The word or words, in all their forms. By default, all.
@@ -523,7 +519,7 @@ class Store(Evaluations):
         Raises:
             NotFoundError: If the store has none of the `words`.
         """
-        return senses.clear_tags(self._handle, words)
+        return clear_tags(self._handle, words)
 
     def compress(
         self,

@@ -8,8 +8,9 @@ from functools import partial
 from polyseme.api.handle import StoreHandle, reads, restarts
 from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.api.results import Explanation, Timeline, UsageMap
+from polyseme.api.reviewing import Reviewing
 from polyseme.api.searches import Searches
-from polyseme.api.senses import Disambiguation, find_namer
+from polyseme.api.senses import Disambiguation, find_namer, grouping_of
 from polyseme.checks import (
     Between,
     Count,
@@ -22,7 +23,6 @@ from polyseme.checks import (
     checked_methods,
     optional_list,
 )
-from polyseme.compress.sense_axes import clustering_space
 from polyseme.errors import InputError, at_most_one, option
 from polyseme.files import as_path
 from polyseme.query.change.control import Control
@@ -34,7 +34,7 @@ from polyseme.query.history.explain import explain, map_usages
 from polyseme.query.history.timeline import History, trace
 from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, two_periods
-from polyseme.query.senses.grouping import Grouping, has_labels_or_tags
+from polyseme.query.senses.grouping import Grouping, has_own_senses
 from polyseme.query.subsets import find_scope
 from polyseme.query.words import find_word, known_forms
 from polyseme.results.history import Discovery
@@ -51,7 +51,7 @@ log = logging.getLogger(__name__)
 
 
 @checked_methods
-class View(Searches, Disambiguation):
+class View(Searches, Disambiguation, Reviewing):
     """One set of vectors for all of a store's usages: the full ones, or a compressed version.
 
     Get one from `Store.view` or `Store.compress`, and ask it your questions. Each call sees the
@@ -157,7 +157,7 @@ class View(Searches, Disambiguation):
         demand.scan(periods, min_count, True, unfiltered, clusters=True)
 
         def grouping() -> Grouping:
-            return Grouping(clustering_space(self._space(demand)), "cosine", seed)
+            return grouping_of(self._space(demand), seed=seed)
 
         def scan() -> Discovery:
             return discover(
@@ -322,11 +322,11 @@ class View(Searches, Disambiguation):
         demand = self._demand("a word's history")
         bins = _bins(demand.snapshot, None, years, periods, within)
         word, forms = find_word(demand.snapshot, word, lemmatise)
-        has_senses = has_labels_or_tags(demand.snapshot, forms)
+        has_senses = has_own_senses(demand.snapshot, forms)
         bins = demand.history(word, forms, bins, clusters=has_senses)
 
         def grouping() -> Grouping:
-            return Grouping(clustering_space(self._space(demand)), metric, seed)
+            return grouping_of(self._space(demand), metric, seed)
 
         if has_senses:
             demand.senses({word: forms}, grouping, bins.within)
@@ -406,8 +406,7 @@ class View(Searches, Disambiguation):
         bins = demand.history(word, forms, bins, clusters=True)
 
         def grouping() -> Grouping:
-            space = clustering_space(self._space(demand))
-            return Grouping(space, metric, seed, senses, clusters_only)
+            return grouping_of(self._space(demand), metric, seed, senses, clusters_only)
 
         demand.senses({word: forms}, grouping, bins.within)
         history = History.read(self._space(demand), word, forms, bins, control, metric, seed)
@@ -469,7 +468,7 @@ class View(Searches, Disambiguation):
         bins = demand.history(word, forms, bins, clusters=True)
         space = self._space(demand)
         history = History.read(space, word, forms, bins, None, metric, seed)
-        grouping = Grouping(clustering_space(space), metric, seed, senses, clusters_only)
+        grouping = grouping_of(space, metric, seed, senses, clusters_only)
         grouped = grouping.of_word(history.word, history.forms)
         return UsageMap.of(demand.reported(map_usages(history, grouped, names or {})))
 

@@ -125,7 +125,7 @@ class SensesTask(Task):
             for metric in metrics:
                 with stopwatches[metric].running():
                     clusters = fit_clusters(space, sample, metric, self._seed)
-                    labels, _ = clusters.assign(scored)
+                    labels = clusters.assign(scored)
                 agreements[metric].append(_agreement(word.senses, labels))
                 counts[metric].append(len(clusters))
         return {

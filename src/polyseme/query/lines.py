@@ -12,17 +12,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError, NotFoundError, listing
+from polyseme.errors import InputError, NotFoundError
 from polyseme.query.distances import paired_distances
-from polyseme.query.senses.grouping import Basis, Grouping
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.model import WordSenses
+from polyseme.query.senses.tagging import tags_of
 from polyseme.query.subsets import Coded, Subset, coded_columns, nearest_first, read_columns, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.queries import Line
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.inventories import saved_inventory
 from polyseme.store.lines import surroundings
-from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
 from polyseme.store.space import VectorSpace
-from polyseme.store.tables import TAG_FIELDS
+from polyseme.store.tables import TAG_FIELDS, TAGS, with_column
 from polyseme.text.dates import day_range
 from polyseme.text.words import fold_word, tokens
 from polyseme.types import NONE_OF_THESE, Doubles, Mask, Metric, Rows, UsageOrder, Vectors
@@ -184,10 +187,26 @@ def with_sense_numbers(
     """Return all the rows that `explain` counts under the senses with these numbers."""
     grouping.space.unmasked("a word's clusters")
     found = grouping.of_word(word, forms)
-    count = len(found.senses)
-    if unknown := [number for number in numbers if number > count]:
-        raise NotFoundError(f"{word} has the senses 1 to {count}, and no {listing(unknown)}.")
-    return np.asarray(found.usages.rows[np.isin(found.indices + 1, numbers)])
+    indices = [found.index_of(number) for number in numbers]
+    return np.asarray(found.usages.rows[np.isin(found.indices, indices)])
+
+
+def with_current_tags(snapshot: Snapshot, found: WordSenses) -> Snapshot:
+    """Return the same rows, with the tags that a word's senses give after its latest labels."""
+    tags = tags_of(found).cast(TAGS)
+
+    def table(
+        rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
+    ) -> pa.Table:
+        read = snapshot.table(rows, columns, coded)
+        places = pc.index_in(rows, pa.array(found.usages.rows))
+        for name in set(columns).intersection(TAG_FIELDS):
+            read = with_column(read, name, tags[name].take(places))
+        return read
+
+    retagged = object.__new__(type(snapshot))
+    vars(retagged).update(vars(snapshot), table=table, tagged=len(tags))
+    return retagged
 
 
 def names_a_cluster(sense: str) -> bool:
@@ -205,6 +224,8 @@ def with_sense(
     if grouping.count or grouping.clusters_only:
         return _grouped_as(grouping, word, forms, sense)
     snapshot, rows = lines
+    if saved_inventory(grouping.space.snapshot, forms):
+        return _grouped_as(grouping, word, forms, sense)
     columns = read_columns(snapshot, rows, ["sense", "tag", "headword"])
     labels = columns["sense"]
     tags = columns["tag"]
@@ -230,20 +251,12 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
     """Return the rows of the sense that `explain` shows under `name`."""
     grouping.space.unmasked("a word's clusters")
     found = grouping.of_word(word, forms)
-    for index, sense in enumerate(found.senses):
-        # Any sense goes by `wire.2` too, and a dictionary makes that `telegram (wire.2)`.
-        numbered = f"{word}.{sense.number}"
-        if name == numbered or name.endswith(f" ({numbered})"):
-            return found.usages.rows[found.members(index)]
-    names = [sense.name for sense in found.senses]
-    alike = [each for each in names if fold_word(each) == fold_word(name)]
-    if name not in names and len(alike) != 1:
-        raise _no_such_sense(word, name, names)
-    index = names.index(name if name in names else alike[0])
-    places = found.members(index)
-    if found.senses[index].source != "cluster":
-        places = places[found.bases[places] != Basis.INFERRED]  # as under a plain label or tag
-    return found.usages.rows[places]
+    if name == NONE_OF_THESE and found.inventory.has_definitions:
+        is_candidate = np.array([sense.is_candidate for sense in found.senses])
+        places = np.flatnonzero(is_candidate[found.indices] & ~np.isnan(found.fits))
+    else:
+        places = found.members(found.index_of(name))
+    return np.asarray(found.usages.rows[places])
 
 
 def _require_one_headword(sense: str, headwords: Coded, has_tag: Mask) -> None:

@@ -68,7 +68,8 @@ def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResul
             if old is not None:
                 overwritten.append(f"{name} from {old} to {sense or 'none'}")
     if differing:
-        commit_senses(writer, differing)
+        stage_senses(writer, differing)
+    writer.commit_if_changed()
     if overwritten:
         usages = counted(len(overwritten))
         log.warning("Changed the sense of %s that had one: %s.", usages, listing(overwritten, 3))
@@ -91,7 +92,8 @@ def restore_labels(writer: Writer, labels: Sequence[LabelRow]) -> None:
         if sense in (None, of_files[row]) and label != sense:
             changes[row] = label
     if changes:
-        commit_senses(writer, changes)
+        stage_senses(writer, changes)
+        writer.commit()
     if senses:
         ids = listing(name for _, name in senses)
         log.warning("No usage here has the id of %s: %s.", counted(len(senses), "label"), ids)
@@ -200,8 +202,8 @@ def fields_differ(old: pa.Table, new: pa.Table) -> Mask:
     return np.asarray(pc.not_equal(*keys), np.bool_)
 
 
-def commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
-    """Set the senses of ascending rows."""
+def stage_senses(writer: Writer, senses: dict[int, str | None]) -> None:
+    """Have the next commit set the labels of ascending rows."""
     rewritten = {}
     new_senses = iter(senses.values())
     for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
@@ -214,7 +216,7 @@ def commit_senses(writer: Writer, senses: dict[int, str | None]) -> None:
         labelled = len(array) - array.null_count
         rewritten[segment.usages] = replace(segment, usages=usages, labelled=labelled)
     segments = writer.manifest.segments
-    writer.commit(segments=tuple(rewritten.get(segment.usages, segment) for segment in segments))
+    writer.stage(segments=tuple(rewritten.get(segment.usages, segment) for segment in segments))
 
 
 def _require_valid(ascending: Rows, tags: pa.Table, usages: int) -> None:

@@ -146,6 +146,7 @@ class Manifest:
     is_selective: bool = False  # whether the user has chosen which words get vectors
     draw: Draw | None = None  # the latest sample that the user has taken of those
     history: tuple[Step, ...] = ()
+    senses: Part | None = None  # the words' saved senses
     # Only formats 1 to 3 have the next three, which `migration` reads.
     sources: Part | None = None
     readings: tuple[Reading, ...] = ()
@@ -193,6 +194,8 @@ class Manifest:
             yield self.sources
         if self.annotations:
             yield self.annotations
+        if self.senses:
+            yield self.senses
         yield from self.text_parts()
         yield from (view.part for view in self.views if view.part)
         for segment in self.segments:

@@ -32,7 +32,8 @@ from polyseme.query.history.shifts import (
     reason_of,
 )
 from polyseme.query.lines import by_date
-from polyseme.query.senses.grouping import Grouping, WordSenses
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.subsets import Subset, select
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
@@ -41,7 +42,7 @@ from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.lines import lines_of
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import VectorSpace, batches
+from polyseme.store.space import batches
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Permute, Rows, Usage
 
 USAGES_AT_ONCE = 1 << 17
@@ -203,7 +204,7 @@ def _compare_words(
             test = permutation_test_of_shares(
                 sample, senses, permute, seed_of(word.word, grouping.seed)
             )
-            grouped = _without_vectors(grouping.space, grouped)
+            grouped = replace(grouped, usages=grouped.usages.unheld())
             findings.candidates.append(_Candidate(word, grouped, kept, test))
 
     rows_by_word = ((word, vocabulary.runs([forms]).rows()[0]) for word, forms in words.items())
@@ -229,13 +230,6 @@ def _sampled_words(
         if is_function_word(snapshot, word, forms):
             flags = (FUNCTION_WORD, *flags)
         yield _SampledWord(word, forms, sample.of_word(number), flags)
-
-
-def _without_vectors(space: VectorSpace, grouped: WordSenses) -> WordSenses:
-    """Return senses that read vectors as they need them, so that many words' fit in memory."""
-    rows = grouped.usages.rows
-    usages = replace(grouped.usages, vectors_at=lambda places: space.vectors(rows[places]))
-    return replace(grouped, usages=usages)
 
 
 def _significant(findings: _Findings, seed: int) -> list[tuple[_Candidate, float, float]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from polyseme.query.history.explain import first_lines, in_date_order
 from polyseme.query.lines import date_ranks
-from polyseme.query.senses.grouping import WordSenses
+from polyseme.query.senses.model import WordSenses
 from polyseme.query.subsets import Subset, passage_columns, passages_in
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import NO_ROW, stored_rows, text_of

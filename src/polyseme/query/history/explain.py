@@ -20,7 +20,7 @@ from polyseme.query.frequencies import per_million_by_period
 from polyseme.query.history.timeline import History
 from polyseme.query.lines import by_date
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
-from polyseme.query.senses.grouping import Basis, WordSenses
+from polyseme.query.senses.model import Basis, WordSenses
 from polyseme.query.subsets import Subset, read_columns, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import Cluster, Explanation, MapPoint, UsageMap
@@ -203,11 +203,10 @@ def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) 
 
 def _sense_names(grouped: WordSenses, names: Mapping[int, str]) -> list[str]:
     """Return what each sense is called, given new `names` for some of their numbers."""
-    count = len(grouped.senses)
-    if unknown := [number for number in names if number not in range(1, count + 1)]:
-        raise InputError(
-            f"{grouped.usages.word} has the senses 1 to {count}, and no {listing(unknown)} to name."
-        )
+    numbers = sorted(sense.number for sense in grouped.senses)
+    if unknown := [number for number in names if number not in numbers]:
+        word = grouped.usages.word
+        raise InputError(f"{word} has the senses {listing(numbers)}, and no {listing(unknown)}.")
     return [normalise_word(names.get(sense.number, "")) or sense.name for sense in grouped.senses]
 
 

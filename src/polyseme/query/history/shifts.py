@@ -8,7 +8,8 @@ from polyseme.query.change.control import standardised_shares, stratum_weights
 from polyseme.query.change.samples import FEW_DOCUMENTS, OTHER_FORMS, Sample, flags_of
 from polyseme.query.change.significance import PermutationTest
 from polyseme.query.distances import unit
-from polyseme.query.senses.grouping import Basis, Grouping, WordSenses
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.model import Basis, WordSenses
 from polyseme.query.words import FUNCTION_WORD
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.lemmas import CAPITALISING_NOUNS

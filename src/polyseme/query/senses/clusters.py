@@ -17,7 +17,7 @@ from polyseme.runtime.executor import mixed
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace
-from polyseme.types import NO_MODEL, Mask, Metric, Rows, Vectors
+from polyseme.types import NO_MODEL, Metric, Rows, Vectors
 
 FEWEST_TO_CLUSTER = 5  # usages
 _MOST_FITTED = 500
@@ -40,11 +40,6 @@ _USAGES_PER_SENSE = 5  # at least, on average
 _LEAST_GAIN = 0.02  # in silhouette, over a cloud without clusters
 _STARTS = 4
 
-# A usage is confidently in its cluster if its squared distance from the centre is at most
-_CLEAR_RATIO = 0.5  # times that from the next centre, and
-_FAR_RATIO = 3.0  # times the mean of the cluster's members.
-_TINY = 1e-6
-
 
 @dataclass(frozen=True)
 class Clusters:
@@ -63,25 +58,10 @@ class Clusters:
     def __len__(self) -> int:
         return int(self.labels.max()) + 1
 
-    def assign(self, vectors: Vectors) -> tuple[Rows, Mask]:
-        """Return the cluster of each vector, and whether it is confidently in it.
-
-        A vector goes where its nearest in the sample is, since a sense need not be round.
-        """
+    def assign(self, vectors: Vectors) -> Rows:
+        """Return the cluster of each vector, which is that of its nearest in the sample."""
         points = unit(vectors) if self.is_by_cosine else vectors
-        labels = np.zeros(len(points), np.int64)
-        if len(self) > 1:
-            labels = self.labels[_squared_distances(points, self.sample).argmin(axis=1)]
-
-        members = [self.sample[self.labels == label] for label in range(len(self))]
-        centres = np.stack([each.mean(axis=0) for each in members])
-        spreads = np.array([each.var(axis=0).sum() for each in members])
-        distances = _squared_distances(points, centres)
-        is_own = labels[:, None] == np.arange(len(self))
-        own = distances[is_own]
-        next_nearest = np.where(is_own, np.inf, distances).min(axis=1)
-        is_near = own <= _FAR_RATIO * spreads[labels] + _TINY
-        return labels, is_near & (own <= _CLEAR_RATIO * next_nearest)
+        return np.asarray(self.labels[squared_distances(points, self.sample).argmin(axis=1)])
 
 
 def fitted_places(space: VectorSpace, rows: Rows, seed: int, sentences: Rows | None = None) -> Rows:
@@ -258,7 +238,7 @@ def _distances_from_border(cluster: Vectors, other: Vectors) -> Vectors:
     return np.asarray((directions * (cluster - (means_of_rest + other_mean) / 2)).sum(axis=1))
 
 
-def _squared_distances(points: Vectors, others: Vectors) -> Vectors:
+def squared_distances(points: Vectors, others: Vectors) -> Vectors:
     """Return an array of shape (points, others)."""
     origin = others.mean(axis=0)  # the square is expanded, which cancels far from the origin
     points = points - origin

@@ -1,15 +1,16 @@
 """Choosing among a dictionary's senses, in the sense axes, where usages meet definitions.
 
 A usage's score for a sense is a weighted mean of two cosines: that with the definition, and the
-mean of those with the examples and labelled usages. Both are linear in the usage's unit vector, so
+mean of those with the examples. Both are linear in the usage's unit vector, so
 the score is one dot product and an offset.
 
-A usage's fit is a logistic function of its best score. `scripts/calibrate_fit.py` gives the curves.
+A usage's fit is a logistic function of its best score.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from polyseme.encoder.models.shipped import full_name
 from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
 from polyseme.query.inputs import Encode
+from polyseme.query.senses.learning import softmax
 from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Lexeme
 from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.axes import COSINE_SCALE, Axes, Tower
 from polyseme.store.manifest import FULL, SENSE, ViewSpec
-from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
 from polyseme.text.words import OPEN_CLASSES, word_class
 from polyseme.types import Doubles, EncoderSpec, Rows, Target, Vectors
@@ -34,16 +36,34 @@ _EXAMPLE_HANDICAP = 0.08  # two usages of a sense are this much nearer than a us
 _NEIGHBOURS = 20  # that a usage is smoothed with
 _REACH = 0.1  # the cosine distance at which a neighbour's weight has fallen to 1/e
 
-# The score at which the fit is one half, and the slope of its log-odds.
+
+class Calibration(NamedTuple):
+    """How a model's scores become probabilities. `scripts/calibrate.py` fits it.
+
+    Attributes:
+        midpoint: The score at which a usage's fit is one half.
+        slope: That of the fit's log-odds.
+        sharpness: The log-odds between two senses whose scores are 1 apart.
+    """
+
+    midpoint: float
+    slope: float
+    sharpness: float
+
+    def fits(self, scores: Doubles | Vectors) -> Doubles:
+        """Return the fit of each score."""
+        return np.asarray(1 / (1 + np.exp(-self.slope * (scores - self.midpoint))))
+
+
 _CALIBRATIONS = {
-    "google-bert/bert-base-uncased": (0.45, 7.4),
-    "FacebookAI/xlm-roberta-base": (0.39, 5.6),
-    "polyseme:fast-en-1": (0.59, 9.8),
-    "polyseme:accurate-en-2": (0.53, 9.9),
-    "polyseme:fast-multilingual-1": (0.51, 6.9),
-    "polyseme:accurate-multilingual-1": (0.47, 7.8),
+    "google-bert/bert-base-uncased": Calibration(0.45, 7.4, 14),
+    "FacebookAI/xlm-roberta-base": Calibration(0.39, 5.6, 14),
+    "polyseme:fast-en-1": Calibration(0.59, 9.8, 14),
+    "polyseme:accurate-en-2": Calibration(0.53, 9.9, 14),
+    "polyseme:fast-multilingual-1": Calibration(0.51, 6.9, 14),
+    "polyseme:accurate-multilingual-1": Calibration(0.47, 7.8, 14),
 }
-_MEAN_CALIBRATION = (0.53, 8.6)  # of the tuned models
+_MEAN_CALIBRATION = Calibration(0.53, 8.6, 14)  # of the tuned models
 
 _SAME = 0.9999  # the cosine of a usage with itself or a copy
 
@@ -81,17 +101,11 @@ class SenseVectors:
         entries: The senses, each once. A sense's number is its place here.
     """
 
-    def __init__(
-        self,
-        meanings: Meanings,
-        entries: Iterable[Entry],
-        examples: bool,
-        labelled: Mapping[Entry, Sequence[Rows]] | None = None,
-    ) -> None:
+    def __init__(self, meanings: Meanings, entries: Iterable[Entry], examples: bool) -> None:
         """Without `examples`, only a sense that has no definition goes by its examples."""
         self.entries = list(dict.fromkeys(entries))
         self._numbers = {entry: number for number, entry in enumerate(self.entries)}
-        sums, counts = self._sum_usages(meanings, examples, labelled or {})
+        sums, counts = self._sum_examples(meanings, examples)
 
         is_defined = np.array([bool(entry.definition) for entry in self.entries], np.bool_)
         texts = [entry.text for entry in self.entries if entry.definition]
@@ -115,44 +129,30 @@ class SenseVectors:
         """Return the score of each unit vector for each of these senses: (usages, senses)."""
         return np.asarray(usages @ self._vectors[senses].T + self._offsets[senses])
 
-    def choose(
-        self, usages: Vectors, senses: Rows, peers: Vectors | None = None
-    ) -> tuple[Rows, Doubles, Doubles]:
-        """Return each usage's best of `senses`, its score, and its share of a softmax over all.
+    def scorer(self, entry: Entry) -> tuple[tuple[float, ...], float] | None:
+        """Return a sense's vector and offset, unless it has nothing to go by."""
+        number = self._numbers[entry]
+        if not self._is_known[number]:
+            return None
+        return tuple(self._vectors[number].tolist()), float(self._offsets[number])
 
-        With `peers`, the usages are `smoothed` first.
-        """
+    def choose(self, usages: Vectors, senses: Rows) -> tuple[Rows, Doubles]:
+        """Return each usage's best of `senses`, and its share of a softmax over all."""
         checkpoint()
-        scores = self.scores(unit(usages) if peers is None else smoothed(usages, peers), senses)
-        best_scores = scores.max(axis=1)
-        confidences = 1 / np.exp(COSINE_SCALE * (scores - best_scores[:, None])).sum(axis=1)
-        return senses[scores.argmax(axis=1)], best_scores, confidences
+        scores = self.scores(unit(usages), senses)
+        return senses[scores.argmax(axis=1)], softmax(COSINE_SCALE * scores).max(axis=1)
 
-    def _sum_usages(
-        self, meanings: Meanings, examples: bool, labelled: Mapping[Entry, Sequence[Rows]]
-    ) -> tuple[Vectors, Doubles]:
-        """Return the sum and the number of each sense's examples and labelled usages."""
+    def _sum_examples(self, meanings: Meanings, examples: bool) -> tuple[Vectors, Rows]:
+        """Return the sum and the number of each sense's examples."""
         space = meanings.space
         sums = np.zeros((len(self.entries), space.width), np.float32)
-        counts = np.zeros(len(self.entries))
-
-        def add(owners: Rows, vectors: Vectors) -> None:
-            np.add.at(sums, owners, unit(vectors))
-            np.add.at(counts, owners, 1)
-
         used = [each.examples if examples or not each.definition else () for each in self.entries]
+        owners = np.repeat(np.arange(len(used)), list(map(len, used))).astype(np.int64)
         if targets := [target for each in used for target in each]:
-            owners = np.repeat(np.arange(len(used)), list(map(len, used)))
             vectors, is_found = meanings.encode(space.snapshot.manifest.encoder, targets)
-            add(owners[is_found], space.project(vectors)[is_found])
-
-        if runs := [(entry, rows) for entry, each in labelled.items() for rows in each]:
-            all_rows = np.concatenate([rows for _, rows in runs])
-            numbers = [self._numbers[entry] for entry, _ in runs]
-            owners = np.repeat(numbers, [len(rows) for _, rows in runs])
-            for block in in_blocks(np.argsort(all_rows)):
-                add(owners[block], space.vectors(all_rows[block]))
-        return sums, counts
+            owners = owners[is_found]
+            np.add.at(sums, owners, unit(space.project(vectors)[is_found]))
+        return sums, np.bincount(owners, minlength=len(used))
 
 
 def smoothed(usages: Vectors, peers: Vectors) -> Vectors:
@@ -164,22 +164,17 @@ def smoothed(usages: Vectors, peers: Vectors) -> Vectors:
     usages = unit(usages)
     peers = unit(peers)
     cosines = usages @ peers.T
-    weights = np.where(cosines < _SAME, np.exp((cosines - 1) / _REACH), 0)
+    cosines[cosines >= _SAME] = -np.inf
     if len(peers) > _NEIGHBOURS:
-        least = np.partition(weights, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS]
-        weights[weights < least[:, None]] = 0
-    return unit(usages + weights.astype(np.float32) @ peers)
+        least = np.partition(cosines, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS]
+        cosines[cosines < least[:, None]] = -np.inf
+    weights: Vectors = np.exp((cosines - 1) / _REACH)
+    return unit(usages + weights @ peers)
 
 
-def calibration_of(encoder: EncoderSpec) -> tuple[float, float]:
-    """Return the midpoint and the slope of a model's curve of fit."""
+def calibration_of(encoder: EncoderSpec) -> Calibration:
+    """Return how a model's scores become probabilities."""
     return _CALIBRATIONS.get(full_name(encoder.model), _MEAN_CALIBRATION)
-
-
-def fits_of_scores(scores: Doubles, encoder: EncoderSpec) -> Doubles:
-    """Return the fit of each score."""
-    midpoint, slope = calibration_of(encoder)
-    return np.asarray(1 / (1 + np.exp(-slope * (scores - midpoint))))
 
 
 @dataclass(frozen=True)

@@ -180,7 +180,7 @@ def nearest_entries(
         if len(entries) == 1:
             yield from ((number, entries[0], 1.0) for number in numbers)
         elif len(known := senses.known(entries)):
-            best, _, confidences = senses.choose(usages[numbers], known)
+            best, confidences = senses.choose(usages[numbers], known)
             chosen = [senses.entries[sense] for sense in best]
             yield from zip(numbers, chosen, confidences.tolist(), strict=True)
 

@@ -1,108 +1,273 @@
-"""Guessing the senses of stored usages from a dictionary, without encoding them again."""
+"""Making words' senses from a dictionary, and storing each usage's likeliest one as its tag."""
 
+import hashlib
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from polyseme.errors import NotFoundError, listing
-from polyseme.query.change.control import places_by_value
 from polyseme.query.distances import unit
-from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, fits_of_scores
-from polyseme.query.senses.grouping import WordSenses
-from polyseme.query.subsets import read_columns
-from polyseme.query.words import named_forms
+from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, calibration_of
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.model import WordSenses
+from polyseme.query.senses.usages import WordUsages
+from polyseme.query.words import Forms
 from polyseme.readers.dictionaries import Entry
 from polyseme.readers.dictionaries.table import TableDictionary
-from polyseme.results.store import TagCount, Tagging
+from polyseme.results.store import Skipped, TagCount, Tagging
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import set_tags
-from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.store.space import VectorSpace, batches
+from polyseme.store.inventories import (
+    Branch,
+    Inventory,
+    SavedSense,
+    saved_inventory,
+    stage_inventories,
+)
 from polyseme.store.tables import TAGS, coded_tags
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
-from polyseme.types import LEAST_FIT, NONE_OF_THESE, Doubles, Mask, Rows, Vectors
+from polyseme.types import GOOD_FIT, NONE_OF_THESE
 
 log = logging.getLogger(__name__)
 
-_MOST_PEERS = 1000  # of a word's usages, that neighbours are looked for among
-_ROWS_AT_ONCE = 1 << 18
-_USAGES_AT_ONCE = 4096
+_ALIKE = 0.97  # the cosine of two definitions that the model can't tell apart
 
 
-class _DefinedWord(NamedTuple):
-    """The usages of one stored word that have one part of speech, or none.
+class Tagger:
+    """Collects words' senses, to store them and their usages' tags in one commit.
 
     Attributes:
-        word: The word, as the store spells it.
-        entries: The senses that they choose among.
-        rows: The usages.
-        labelled: Those that have each label.
+        waiting: The words that were asked for, and have got no senses yet.
+        unused: The words of a dictionary that fit no usage.
+        skipped: The dictionary's rows and examples that could not be used.
     """
 
-    word: str
-    entries: list[Entry]
-    rows: Rows
-    labelled: dict[str, Rows]
+    def __init__(self, writer: Writer, words: Forms) -> None:
+        self.waiting = dict(words)
+        self.unused: tuple[str, ...] = ()
+        self.skipped: tuple[Skipped, ...] = ()
+        self._writer = writer
+        self._inventories: list[Inventory] = []
+        self._dropped: list[str] = []
+        self._rows = [np.empty(0, np.int64)]
+        self._tags = [_no_tags(0)]
+        self._counts: dict[tuple[str, str, str | None], TagCount] = {}
+
+    def result(self) -> Tagging:
+        """Return what the commit has done."""
+        snapshot = self._writer.snapshot()
+        rows = sorted(self._counts.values(), key=lambda row: (row.word, row.tag == NONE_OF_THESE))
+        none_of_these = sum(row.n for row in rows if row.tag == NONE_OF_THESE)
+        tagged = sum(row.n for row in rows) - none_of_these
+        others, _ = snapshot.vocabulary.runs(list(self.waiting.values())).rows()
+        kept = 0
+        if snapshot.tagged > tagged + none_of_these:
+            kept = len(others) - snapshot.table(others, ["tag"], ["tag"])["tag"].null_count
+        return Tagging(
+            rows=tuple(rows),
+            tagged=tagged,
+            none_of_these=none_of_these,
+            untagged=len(others) + sum(map(len, self._rows)) - tagged - none_of_these,
+            kept=kept,
+            unused_words=self.unused,
+            skip_reasons=self.skipped,
+        )
+
+    def refresh(
+        self, grouping: Grouping, words: Forms, min_fit: float | None, progress: Progress
+    ) -> None:
+        """Tag words by the senses and the labels that they have."""
+        if not words:
+            return
+        with progress.bar("Tagging", len(words)) as advance:
+            for found in grouping.of_words(words):
+                if min_fit is not None:
+                    inventory = replace(found.inventory, min_fit=min_fit)
+                    self.add(grouping.by_inventory(found.usages, inventory), inventory)
+                else:
+                    self.add(found, found.inventory)
+                advance(1)
+
+    def add(
+        self, found: WordSenses, inventory: Inventory, examples: Mapping[int, int] = {}
+    ) -> None:
+        """Save an inventory, and tag usages as `found` has them. `examples` go by sense number."""
+        tags = tags_of(found)
+        self.waiting.pop(found.usages.word, None)
+        self._inventories.append(inventory)
+        self._rows.append(found.usages.rows)
+        self._tags.append(tags)
+        is_tagged = tags["tag"].is_valid().to_numpy()
+        for index, sense in sorted(enumerate(found.senses), key=lambda pair: pair[1].number):
+            is_member = is_tagged & (found.guesses == index)
+            if sense.is_candidate and not is_member.any():
+                continue
+            fits = found.fits[is_member]
+            row = TagCount(
+                word=_headword(found, sense),
+                tag=sense.tag,
+                definition=sense.definition,
+                n=len(fits),
+                fit=None if np.isnan(fits).all() else float(np.nanmean(fits)),
+                examples=examples.get(sense.number, 0),
+                labelled=int((found.answers == index).sum()),
+            )
+            key = row.word, row.tag, row.definition
+            self._counts[key] = _summed(self._counts[key], row) if key in self._counts else row
+
+    def clear(self, forms: Sequence[str]) -> None:
+        """Forget the saved senses of some stored words, and take off their tags."""
+        rows, _ = self._writer.snapshot().vocabulary.runs([forms]).rows()
+        self._dropped += forms
+        self._rows.append(rows)
+        self._tags.append(_no_tags(len(rows)))
+
+    def commit(self) -> None:
+        """Store all this, with whatever else the writer has staged."""
+        stage_inventories(self._writer, self._inventories, self._dropped)
+        set_tags(self._writer, np.concatenate(self._rows), pa.concat_tables(self._tags))
+        self._writer.commit_if_changed()
 
 
-class _Guesses(NamedTuple):
-    """For some rows of the store, the number of the best sense, its fit and its confidence."""
-
-    rows: Rows
-    best: Rows
-    fits: Doubles
-    confidences: Doubles
-
-
-def write_tags(
-    writer: Writer,
-    meanings: Meanings,
-    lookup: Lookup,
-    named: Sequence[str] | None,
-    min_fit: float,
-    progress: Progress,
-) -> Tagging:
-    """Give each usage of the `named` words, or of all, its best sense or "none of these"."""
-    snapshot = meanings.space.snapshot
-    forms = _stored_forms(snapshot, named)
-    words = list(_read_defined_words(snapshot, lookup, forms))
-    _check_coverage(snapshot, lookup, words, named)
-    labelled = _take_in_labels(words)
-    entries = [entry for word in words for entry in word.entries]
-    senses = SenseVectors(meanings, entries, examples=True, labelled=labelled)
-    guesses = _guess(meanings.space, words, senses, progress)
-    fits_none = guesses.fits.round(4) < min_fit  # by the fit as it will be stored
-
-    outdated, kept = _earlier_tags(snapshot, lookup, forms, guesses.rows)
-    tags = [_as_tags(senses.entries, guesses, fits_none), _no_tags(len(outdated))]
-    set_tags(writer, np.concatenate([guesses.rows, outdated]), pa.concat_tables(tags))
-
-    unused: set[str] = set()
-    if named is None and isinstance(lookup.dictionary, TableDictionary):
-        unused = set(lookup.dictionary.words()) - {entry.word for entry in senses.entries}
-    return Tagging(
-        rows=tuple(_count_tags(senses.entries, labelled, guesses, fits_none)),
-        tagged=int((~fits_none).sum()),
-        none_of_these=int(fits_none.sum()),
-        untagged=sum(snapshot.vocabulary.counts[form] for form in forms) - len(guesses.rows),
-        kept=kept,
-        unused_words=tuple(sorted(unused)),
-        skip_reasons=lookup.dictionary.skipped,
+def tags_of(found: WordSenses) -> pa.Table:
+    """Return each usage's tag, as `set_tags` takes it. One that no definition is for has none."""
+    senses = found.senses
+    texts = {
+        "tag": [sense.tag for sense in senses],
+        "headword": [_headword(found, sense) for sense in senses],
+        "definition": [sense.definition for sense in senses],
+    }
+    is_candidate = np.array([sense.is_candidate for sense in senses])[found.guesses]
+    has_none = is_candidate & np.isnan(found.fits) & found.inventory.has_definitions
+    guesses = pa.array(found.guesses, mask=has_none)
+    coded = {
+        name: pa.array(values, pa.string()).dictionary_encode().take(guesses)
+        for name, values in texts.items()
+    }
+    confidences = found.probabilities.max(axis=1).astype(np.float64)
+    fits = pa.array(found.fits.round(4), mask=np.isnan(found.fits))
+    return pa.table(
+        coded | {"fit": fits, "confidence": pa.array(confidences.round(4), mask=has_none)}
     )
 
 
-def erase_tags(writer: Writer, named: Sequence[str] | None) -> int:
-    """Take the tags off the usages of the `named` words, or off all, and return their number."""
-    snapshot = writer.snapshot()
-    rows, _ = snapshot.vocabulary.runs([_stored_forms(snapshot, named)]).rows()
-    set_tags(writer, rows, _no_tags(len(rows)))
-    return snapshot.tagged - writer.snapshot().tagged
+class Definer:
+    """A dictionary's senses for some words."""
+
+    def __init__(
+        self, grouping: Grouping, meanings: Meanings, lookup: Lookup, words: Forms
+    ) -> None:
+        """`grouping` reads the sense axes."""
+        self._grouping = grouping
+        self._lookup = lookup
+        self._words = {
+            word: forms for word, forms in words.items() if any(map(lookup.entries, forms))
+        }
+        self._entries = {
+            usages.word: self._entries_by_case(usages)
+            for usages in grouping.read(self._words, hold=False)
+        }
+        offered = (
+            entry for cases in self._entries.values() for own in cases.values() for entry in own
+        )
+        self._vectors = SenseVectors(meanings, offered, examples=True)
+
+    def tag(
+        self, tagger: Tagger, min_fit: float | None, progress: Progress, *, is_named: bool
+    ) -> None:
+        """Tag the words that the dictionary has, and warn of what seems amiss in it."""
+        dictionary = self._lookup.dictionary
+        defined = {
+            word: forms for word, forms in self._words.items() if any(self._entries[word].values())
+        }
+        lacking = [word for word in tagger.waiting if word not in defined]
+        if not defined:
+            wanted = listing(lacking) if is_named else "any of the store's words"
+            raise NotFoundError(
+                f"The dictionary has no sense for {wanted}, so nothing was tagged. Its words are "
+                f"{listing(dictionary.words(), 3)}. Check their spelling and part of speech."
+            )
+        if is_named and lacking:
+            log.warning("The dictionary has no sense for %s.", listing(lacking))
+        if isinstance(dictionary, TableDictionary) and not is_named:
+            used = {entry.word for entry in self._vectors.entries}
+            tagger.unused = tuple(sorted(set(dictionary.words()) - used))
+        tagger.skipped = dictionary.skipped
+        for word in self._words.keys() - defined.keys():  # it has them as other parts of speech
+            tagger.clear(tagger.waiting.pop(word))
+
+        unknown = []
+        alike: list[str] = []
+        with progress.bar("Tagging", len(defined)) as advance:
+            for usages in self._grouping.read(defined):
+                inventory, examples = self._inventory(usages)
+                inventory = replace(inventory, forms=usages.forms, min_fit=min_fit or 0.0)
+                found = self._grouping.by_inventory(usages, inventory)
+                tagger.add(found, inventory, examples)
+                known = {sense.number for sense in inventory.senses}
+                added = (own for own in found.senses if own.number not in known)
+                unknown += [
+                    f"{own.name} of {usages.word}" for own in added if own.source == "label"
+                ]
+                alike += _alike(usages.word, inventory)
+                advance(1)
+        if unknown:
+            message = "The dictionary lacks %s, and each counts as one more sense: %s."
+            log.warning(message, counted(len(unknown), "label"), listing(unknown, 3))
+        if alike and not self._lookup.lemmatiser.wordnet:  # whose fine senses nobody can reword
+            log.warning(
+                "The model can't tell some definitions apart: %s. Reword them, add examples, or "
+                "answer a few lines with `polyseme review`.",
+                listing(alike, 3),
+            )
+
+    def _entries_by_case(self, usages: WordUsages) -> dict[str, list[Entry]]:
+        entries = {}
+        for case in usages.cases.values.drop_null().to_pylist():
+            form, _, pos = case.partition("\t")
+            entries[case] = self._lookup.entries(form, pos or None)
+        return entries
+
+    def _inventory(self, usages: WordUsages) -> tuple[Inventory, dict[int, int]]:
+        """Return the word's senses, and their numbers of examples.
+
+        While its entries stay the same, so does all that a person has made of them.
+        """
+        cases = self._entries[usages.word]
+        offered = list(dict.fromkeys(entry for own in cases.values() for entry in own))
+        digest = hashlib.sha256(repr(sorted(map(repr, offered))).encode()).hexdigest()
+        old = saved_inventory(usages.space.snapshot, usages.forms) or Inventory(forms=usages.forms)
+        numbers = {(sense.name, sense.headword): sense.number for sense in old.senses}
+        new_numbers = iter(old.new_numbers(len(offered) + 1))
+
+        senses = []
+        branches = []
+        for entry in offered:
+            number = numbers.pop((entry.sense, entry.word), None) or next(new_numbers)
+            senses.append(_as_sense(entry, number))
+            if scorer := self._vectors.scorer(entry):
+                barred = tuple(case for case, own in cases.items() if entry not in own)
+                vector, offset = scorer
+                branches.append(Branch(sense=number, vector=vector, offset=offset, barred=barred))
+        examples = {
+            sense.number: len(entry.examples) for sense, entry in zip(senses, offered, strict=True)
+        }
+        if old.entries == digest:
+            fresh = {branch.vector: branch.barred for branch in branches}
+            kept = (replace(own, barred=fresh.get(own.vector, own.barred)) for own in old.branches)
+            return replace(old, branches=tuple(kept)), examples
+
+        number = numbers.get((NONE_OF_THESE, None)) or next(new_numbers)
+        senses.append(
+            SavedSense(number=number, name=NONE_OF_THESE, source="cluster", is_candidate=True)
+        )
+        branches.append(Branch(sense=number))
+        inventory = replace(old, senses=(), branches=tuple(branches), entries=digest)
+        return inventory.with_senses(senses), examples
 
 
 @dataclass(frozen=True)
@@ -119,14 +284,15 @@ class ClusterNamer:
             return grouped
         definitions = SenseVectors(self.meanings, entries, examples=False)
         space = self.meanings.space
+        calibration = calibration_of(space.snapshot.manifest.encoder)
         senses = list(grouped.senses)
         for index, sense in enumerate(grouped.senses):
-            if sense.source != "cluster":
-                continue
             rows = grouped.usages.rows[grouped.typical_first(grouped.members(index))]
+            if sense.name != grouped.numbered(sense.number) or not len(rows):
+                continue
             mean = unit(space.vectors(rows)).mean(axis=0)
             scores = definitions.scores(mean, definitions.known(entries))
-            if fits_of_scores(scores, space.snapshot.manifest.encoder).max() >= LEAST_FIT:
+            if calibration.fits(scores).max() >= GOOD_FIT:
                 entry = entries[scores.argmax()]
                 name = f"{entry.sense} ({sense.name})"  # several clusters may have one definition
                 senses[index] = replace(
@@ -135,194 +301,42 @@ class ClusterNamer:
         return replace(grouped, senses=tuple(senses))
 
 
-def _stored_forms(snapshot: Snapshot, named: Sequence[str] | None) -> list[str]:
-    """Return the stored forms of the `named` words, inflected ones too, or else all."""
-    if named is None:
-        return snapshot.vocabulary.words()
-    forms_by_word, _ = named_forms(snapshot, named, lemmatise=True)
-    return sorted({form for forms in forms_by_word.values() for form in forms})
+def _as_sense(entry: Entry, number: int) -> SavedSense:
+    return SavedSense(
+        number=number,
+        name=entry.sense,
+        source="tag" if entry.definition or entry.examples else "label",
+        headword=entry.word,
+        word_class=entry.word_class,
+        definition=entry.definition or None,
+    )
 
 
-def _read_defined_words(
-    snapshot: Snapshot, lookup: Lookup, forms: Sequence[str]
-) -> Iterator[_DefinedWord]:
-    """Yield the usages of those `forms` that the dictionary has, a part of speech at a time."""
-    defined = ((form, snapshot.vocabulary.rows(form)) for form in forms if lookup.entries(form))
-    for batch in batches(defined, _ROWS_AT_ONCE):
-        rows = np.concatenate([its_rows for _, its_rows in batch])
-        owners = np.repeat(np.arange(len(batch)), [len(its_rows) for _, its_rows in batch])
-        columns = read_columns(snapshot, rows, ["pos", "sense"])
-        parts_of_speech = columns["pos"].values.to_pylist()
-        labels = columns["sense"]
-        label_names = labels.values.to_pylist()
-        for places in places_by_value(owners * len(parts_of_speech) + columns["pos"].codes):
-            form, _ = batch[owners[places[0]]]
-            if entries := lookup.entries(form, parts_of_speech[columns["pos"].codes[places[0]]]):
-                codes = labels.codes[places]
-                labelled = {
-                    label_names[code]: rows[places[codes == code]]
-                    for code in np.unique(codes[codes != labels.null])
-                }
-                yield _DefinedWord(form, entries, rows[places], labelled)
+def _alike(word: str, inventory: Inventory) -> Iterator[str]:
+    """Name the pairs of senses that one line may choose between, and whose vectors nearly agree."""
+    names = {sense.number: sense.name for sense in inventory.senses}
+    defined = [branch for branch in inventory.branches if branch.vector and branch.sense in names]
+    vectors = unit(np.array([branch.vector for branch in defined], np.float32, ndmin=2))
+    for first, second in zip(*np.nonzero(np.triu(vectors @ vectors.T, 1) >= _ALIKE), strict=True):
+        one, other = defined[first], defined[second]
+        if one.sense != other.sense and one.barred == other.barred:
+            yield f"{names[one.sense]} and {names[other.sense]} of {word}"
 
 
-def _check_coverage(
-    snapshot: Snapshot, lookup: Lookup, words: Sequence[_DefinedWord], named: Sequence[str] | None
-) -> None:
-    """Refuse a dictionary that has none of the words, and warn of named ones that it lacks."""
-    if not words:
-        wanted = "any of the store's words" if named is None else listing(named)
-        raise NotFoundError(
-            f"The dictionary has no sense for {wanted}, so nothing was tagged. Its words are "
-            f"{listing(lookup.dictionary.words(), 3)}. Check their spelling and part of speech."
-        )
-    covered = {word.word for word in words}
-    spellings = {word: snapshot.vocabulary.find(word) for word in named or ()}
-    if lacking := [word for word, stored in spellings.items() if stored and stored not in covered]:
-        log.warning("The dictionary has no sense for %s.", listing(lacking))
+def _headword(found: WordSenses, sense: SavedSense) -> str:
+    """Return a sense's headword, or else that of the word's first defined sense."""
+    in_order = sorted(found.senses, key=lambda each: each.number)
+    headwords = (each.headword for each in (sense, *in_order))
+    return next(filter(None, headwords), found.usages.word)
 
 
-def _take_in_labels(words: Sequence[_DefinedWord]) -> dict[Entry, list[Rows]]:
-    """Return the rows that have each sense as their label, in any of its word's forms.
-
-    A label that the dictionary lacks is added to the entries of those forms, as one more sense.
-    """
-    labelled = defaultdict(list)
-    unclear = []
-    added = defaultdict[str, dict[Entry, None]](dict)  # by headword
-    for word in words:
-        for label, rows in word.labelled.items():
-            meant = _entries_meant(label, word.entries)
-            if len(meant) > 1:
-                unclear.append(f"{label} of {word.word}")
-            elif meant:
-                labelled[meant[0]].append(rows)
-            elif label != NONE_OF_THESE:
-                headword = word.entries[0].word  # the form's own, if it is a headword
-                entry = Entry(headword, None, label, "", (headword,))
-                added[headword][entry] = None
-                labelled[entry].append(rows)
-    for word in words:
-        for headword in dict.fromkeys([entry.word for entry in word.entries]):
-            word.entries.extend(added.get(headword, ()))
-
-    if unclear:
-        log.warning(
-            "Several senses of a word have the same name, so %s gave no evidence: %s.",
-            counted(len(unclear), "label"),
-            listing(unclear, 3),
-        )
-    if names := [f"{entry.sense} of {word}" for word, each in added.items() for entry in each]:
-        log.warning(
-            "The dictionary lacks %s, and each counts as one more sense: %s.",
-            counted(len(names), "label"),
-            listing(names, 3),
-        )
-    return labelled
-
-
-def _entries_meant(label: str, entries: Sequence[Entry]) -> list[Entry]:
-    """Return the entries that a label may name: in full, or else in any case or without a class."""
-
-    def loose_names(entry: Entry) -> tuple[str, str]:
-        name = entry.sense.casefold()
-        return name, name.removesuffix(f" ({entry.word_class})".casefold())
-
-    exact = [entry for entry in entries if label in (entry.sense, f"{entry.sense} ({entry.word})")]
-    return exact or [entry for entry in entries if label.casefold() in loose_names(entry)]
-
-
-def _guess(
-    space: VectorSpace, words: Sequence[_DefinedWord], senses: SenseVectors, progress: Progress
-) -> _Guesses:
-    """Choose among each usage's senses, once it is smoothed with other usages of its word."""
-
-    def blocks() -> Iterator[tuple[tuple[Rows, Rows, Vectors | None], Rows]]:
-        for word in words:
-            if not len(known := senses.known(word.entries)):
-                continue
-            peers = None  # where one block holds them all
-            if len(word.rows) > _MOST_PEERS:
-                peers = space.vectors(word.rows[:: len(word.rows) // _MOST_PEERS + 1])
-            for rows in in_blocks(word.rows, _USAGES_AT_ONCE):
-                yield (rows, known, peers), rows
-
-    encoder = space.snapshot.manifest.encoder
-    pieces = [_Guesses(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))]
-    with progress.bar("Tagging", sum(len(word.rows) for word in words)) as advance:
-        for (rows, known, peers), vectors in space.grouped(blocks()):
-            best, scores, shares = senses.choose(
-                vectors, known, vectors if peers is None else peers
-            )
-            pieces.append(_Guesses(rows, best, fits_of_scores(scores, encoder), shares))
-            advance(len(rows))
-    return _Guesses(*map(np.concatenate, zip(*pieces, strict=True)))
-
-
-def _earlier_tags(
-    snapshot: Snapshot, lookup: Lookup, forms: Sequence[str], tagged_now: Rows
-) -> tuple[Rows, int]:
-    """Return the rows whose tags the dictionary has outdated, and count the other earlier tags.
-
-    A tag is outdated if its headword is in the dictionary, which has no sense for its usage.
-    """
-    if not snapshot.tagged:
-        return np.empty(0, np.int64), 0
-    rows, _ = snapshot.vocabulary.runs([forms]).rows()
-    rows = np.setdiff1d(rows, tagged_now, assume_unique=True)
-    headwords = read_columns(snapshot, rows, ["headword"])["headword"]
-    names = headwords.values.to_pylist()
-    is_defined = np.array([bool(name and lookup.dictionary.entries(name)) for name in names])
-    outdated = rows[is_defined[headwords.codes]]
-    return outdated, headwords.counts().total() - len(outdated)
-
-
-def _as_tags(entries: Sequence[Entry], guesses: _Guesses, fits_none: Mask) -> pa.Table:
-    """Return the table that `set_tags` takes."""
-    # Each entry comes again as "none of these", under its own headword.
-    numbers = guesses.best + len(entries) * fits_none
-    texts = {
-        "tag": [entry.sense for entry in entries] + [NONE_OF_THESE] * len(entries),
-        "headword": [entry.word for entry in entries] * 2,
-        "definition": [entry.definition or None for entry in entries] + [None] * len(entries),
-    }
-    coded = {
-        name: pa.array(values, pa.string()).dictionary_encode().take(numbers)
-        for name, values in texts.items()
-    }
-    return pa.table(coded | {"fit": guesses.fits, "confidence": guesses.confidences})
+def _summed(first: TagCount, second: TagCount) -> TagCount:
+    """Add up a sense that two words may have, as `saw` has those of `see`."""
+    n = first.n + second.n
+    fits = (first.fit or 0) * first.n + (second.fit or 0) * second.n
+    labelled = first.labelled + second.labelled
+    return replace(first, n=n, fit=fits / n if fits else None, labelled=labelled)
 
 
 def _no_tags(count: int) -> pa.Table:
     return coded_tags(pa.table({field.name: pa.nulls(count, field.type) for field in TAGS}))
-
-
-def _count_tags(
-    entries: Sequence[Entry],
-    labelled: Mapping[Entry, Sequence[Rows]],
-    guesses: _Guesses,
-    fits_none: Mask,
-) -> Iterator[TagCount]:
-    """Yield a row for each of `entries`, and after each word's one for "none of these"."""
-    cells = guesses.best + len(entries) * fits_none
-    counts, unfit_counts = np.bincount(cells, minlength=2 * len(entries)).reshape(2, -1)
-    fit_sums, unfit_sums = np.bincount(cells, guesses.fits, 2 * len(entries)).reshape(2, -1)
-    numbers_by_word = defaultdict(list)
-    for number, entry in enumerate(entries):
-        numbers_by_word[entry.word].append(number)
-
-    for word, numbers in sorted(numbers_by_word.items()):
-        for number in numbers:
-            entry = entries[number]
-            yield TagCount(
-                word=word,
-                tag=entry.sense,
-                definition=entry.definition or None,
-                n=int(counts[number]),
-                fit=float(fit_sums[number] / counts[number]) if counts[number] else None,
-                examples=len(entry.examples),
-                labelled=sum(map(len, labelled.get(entry, ()))),
-            )
-        if unfit := int(unfit_counts[numbers].sum()):
-            fit = float(unfit_sums[numbers].sum() / unfit)
-            yield TagCount(word=word, tag=NONE_OF_THESE, definition=None, n=unfit, fit=fit)

@@ -1,0 +1,390 @@
+"""The one model of a word's senses. It starts from definitions or clusters, and learns from labels.
+
+Every line gets a probability for every sense. `tag`, `explain`, `discover`, `usages`, `review` and
+the explorer all read these.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from itertools import compress, count
+
+import numpy as np
+
+from polyseme.errors import NotFoundError
+from polyseme.query.distances import normalise_if_cosine
+from polyseme.query.senses.learning import Lesson, softmax
+from polyseme.query.senses.starts import NEVER, Starts
+from polyseme.query.senses.usages import WordUsages
+from polyseme.query.subsets import nearest_first
+from polyseme.store.inventories import Inventory, SavedSense
+from polyseme.text.words import fold_word
+from polyseme.types import GOOD_FIT, NONE_OF_THESE, Doubles, Mask, Metric, Rows, Vectors
+
+UNLABELLED = -1
+_CONFIDENT = 0.8  # the probability
+
+# Labels in a person's own words stand for all of a word's senses once there are so many, of two
+# senses. Before that they may be a few lines that were picked out of a cluster.
+_LABELS_TO_LEAD = 6
+_NEW_SENSE = -3.0  # the start of a sense that only labels know, where it can have lines at all
+_LEAST_START = -12.0  # of a label's own sense, so that no one line can overturn all the others
+
+# A cluster counts as this many labels, spread over some of its anchors.
+_LABELS_OF_A_CLUSTER = 5
+_ANCHORS_HEARD = 10
+_MOST_LABELS_HEARD = 300  # of a sense
+
+# A few answers can't show that a rare sense is absent, so a defined sense gets back part of the
+# log-odds that its rarity costs it.
+_RARITY_FORGIVEN = 0.55
+_LABELS_TO_HALVE_THAT = 30
+_LEAST_SHARE = 0.01
+
+_MOST_COMPARED = 5000  # usages, for a centre and for a sense's most typical lines
+_VALUES_AT_ONCE = 1 << 22
+
+
+class Basis(IntEnum):
+    """Why a usage is in its sense."""
+
+    LABEL = 0
+    TAG = 1
+    CLUSTER = 2
+    INFERRED = 3  # its sense is known only by labels, and it is like the usages that have them
+
+
+_BASIS_OF_SOURCE = {"tag": Basis.TAG, "cluster": Basis.CLUSTER, "label": Basis.INFERRED}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedSense(SavedSense):
+    """A sense as it is shown, under a `name` that no other sense of the word shares.
+
+    Attributes:
+        stored_name: What its labels say.
+    """
+
+    stored_name: str
+
+    @property
+    def tag(self) -> str:
+        """What the tags of its lines say."""
+        return NONE_OF_THESE if self.is_candidate else self.stored_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordSenses:
+    """A word's senses. Each of its usages is in exactly one, and the arrays go by their places.
+
+    Attributes:
+        usages: All the usages of the word.
+        inventory: What would have to be saved to keep the senses as they are.
+        is_saved: Whether the store has the word's senses, though labels may have added some.
+        senses: The senses, the largest first. A saved one may have no usage.
+        answers: The sense of each usage's label, as an index into those, or `UNLABELLED`.
+        scores: The log-odds of each usage's senses, as if it had no label itself.
+        doubts: What each usage's scores are divided by, since the lesson may be wrong.
+        fits: How likely each usage is in any defined sense, or NaN without definitions.
+        is_near: Whether each usage is near the centre of its cluster, or fits a definition.
+        lesson: What the labels have taught.
+        metric: The distance between two vectors.
+    """
+
+    usages: WordUsages
+    inventory: Inventory
+    is_saved: bool
+    senses: tuple[NamedSense, ...]
+    answers: Rows
+    scores: Vectors
+    doubts: Vectors
+    fits: Doubles
+    is_near: Mask
+    lesson: Lesson
+    metric: Metric
+
+    @cached_property
+    def guesses(self) -> Rows:
+        """Each usage's likeliest sense, as an index into `senses`, whatever its own label."""
+        return np.asarray(self.scores.argmax(axis=1))
+
+    @cached_property
+    def indices(self) -> Rows:
+        """Each usage's sense, as an index into `senses`: its label's, or else the likeliest."""
+        return np.where(self.answers == UNLABELLED, self.guesses, self.answers)
+
+    @cached_property
+    def probabilities(self) -> Vectors:
+        """The chance of each sense for each usage, as if it had no label itself."""
+        return softmax(self.scores / self.doubts[:, None])
+
+    @cached_property
+    def bases(self) -> Rows:
+        """Each usage's `Basis`."""
+        of_senses = np.array([_BASIS_OF_SOURCE[sense.source] for sense in self.senses])
+        return np.where(self.answers == UNLABELLED, of_senses[self.indices], Basis.LABEL)
+
+    @cached_property
+    def is_confident(self) -> Mask:
+        """Whether each usage has a label, or is very likely in its sense and not an odd one."""
+        is_likely = self.probabilities.max(axis=1) >= _CONFIDENT
+        return np.asarray((self.answers != UNLABELLED) | (is_likely & self.is_near))
+
+    def places_of(self, rows: Rows) -> Rows:
+        """Return the places of some of the word's rows."""
+        return np.searchsorted(self.usages.rows, rows)
+
+    def members(self, index: int) -> Rows:
+        """Return the places of one sense's usages."""
+        return np.flatnonzero(self.indices == index)
+
+    def points(self, places: Rows) -> Vectors:
+        """Return the vectors at some places, of unit length if the metric is cosine."""
+        return normalise_if_cosine(self.usages.vectors_at(places), self.metric)
+
+    def index_of(self, sense: str | int) -> int:
+        """Return the index of the sense that has this name or, failing that, this number."""
+        name = str(sense)
+        tests: list[Callable[[NamedSense], bool]] = [
+            lambda each: each.number == sense,
+            lambda each: each.name == name,
+            lambda each: fold_word(each.name) == fold_word(name),
+            # Any sense goes by `wire.2` too, and a dictionary makes that `telegram (wire.2)`.
+            lambda each: name.rstrip(")").rpartition(" (")[2] == self.numbered(each.number),
+            lambda each: str(each.number) == name,
+        ]
+        for test in tests:
+            found = [index for index, each in enumerate(self.senses) if test(each)]
+            if len(found) == 1:
+                return found[0]
+        names = nearest_first(name, [each.name for each in self.senses])
+        raise NotFoundError(f"{self.usages.word} has no sense {sense!r}. Its senses are: {names}.")
+
+    def numbered(self, number: int) -> str:
+        """Return the name that a sense has until it is given one, such as `wire.2`."""
+        return f"{self.usages.word}.{number}"
+
+    def typical_first(self, places: Rows) -> Rows:
+        """Order usages of one sense by their distance from their mean, the confident ones first.
+
+        Each sentence comes once. Of very many, only a sample comes: those with the lowest hashes.
+        """
+        _, first_of_sentence = np.unique(self.usages.sentences[places], return_index=True)
+        distinct = places[first_of_sentence[:_MOST_COMPARED]]
+        if not len(distinct):
+            return distinct
+        points = self.points(distinct)
+        distances = np.linalg.norm(points - points.mean(axis=0), axis=1)
+        return distinct[np.lexsort([distances, ~self.is_confident[distinct]])]
+
+    def draws(self, places: Rows, count: int, rng: np.random.Generator) -> Iterator[Rows]:
+        """Yield `count` times what the senses of some usages may really be, given the labels.
+
+        Within a draw, like usages err alike, so the errors of a share don't cancel out.
+        """
+        points = self.points(places)
+        answers = self.answers[places]
+        at_once = max(1, _VALUES_AT_ONCE // max(1, len(places) * len(self.senses)))
+        for done in range(0, count, at_once):
+            errors = self.lesson.errors(points, min(at_once, count - done), rng)
+            guesses = (self.scores[places] + errors + rng.gumbel(size=errors.shape)).argmax(axis=2)
+            yield from np.where(answers == UNLABELLED, guesses, answers)
+
+
+def learn(
+    usages: WordUsages, inventory: Inventory, starts: Starts, metric: Metric, *, is_saved: bool
+) -> WordSenses:
+    """Correct the starts by the word's labels. Clusters that aren't saved give way to those."""
+    senses, answers = _with_labels(usages, inventory.senses, starts.scores)
+    scores = np.full((len(usages), len(senses)), NEVER, np.float32)
+    scores[:, : len(inventory.senses)] = starts.scores
+    gone = _giving_way(senses, scores, answers, is_saved)
+    kept = [index for index in range(len(senses)) if index not in gone]
+    _start_labelled_senses(senses, scores, answers, starts.fits, gone)
+
+    anchors = {
+        index: own[scores[own].argmax(axis=1) == index][:_ANCHORS_HEARD]
+        for index, own in enumerate(starts.anchors)
+        if index not in gone
+    }
+    lesson = _lesson(usages, metric, scores, answers, anchors)
+    doubts = np.empty(len(usages), np.float32)
+    for places, vectors in usages.blocks():
+        corrections, doubts[places] = lesson.corrections(normalise_if_cosine(vectors, metric))
+        scores[places] += corrections
+    _forgive_rarity(senses, scores, answers)
+
+    indices = np.where(answers == UNLABELLED, scores.argmax(axis=1), answers)
+    sizes = np.bincount(indices, usages.weights + 1e-9, len(senses))
+    kept.sort(key=lambda index: (-sizes[index], senses[index].is_candidate))
+    inventory = _as_inventory(inventory, senses, kept, is_saved)
+    # The place for lines that fit no definition is not shown while it is empty.
+    is_shown = [bool(sizes[index]) or not senses[index].is_candidate for index in kept]
+    order = list(compress(kept, is_shown))
+    new_indices = np.full(len(senses) + 1, UNLABELLED)
+    new_indices[order] = range(len(order))
+    is_defined = np.array([sense.source == "tag" for sense in senses])
+    return WordSenses(
+        usages=usages,
+        inventory=inventory,
+        is_saved=is_saved,
+        senses=_named(list(compress(inventory.senses, is_shown))),
+        answers=new_indices[answers],
+        scores=scores[:, order],
+        doubts=doubts,
+        fits=starts.fits,
+        is_near=starts.is_near & ~(is_defined[indices] & (starts.fits < GOOD_FIT)),
+        lesson=lesson.for_senses(order),
+        metric=metric,
+    )
+
+
+def senses_meant(label: str, senses: Sequence[SavedSense]) -> list[int]:
+    """Return the senses that a label may name: in full, or else in any case or without a class."""
+    exact = []
+    loose = []
+    for index, sense in enumerate(senses):
+        name = sense.name.casefold()
+        if sense.number < 0:
+            continue
+        if label in (sense.name, f"{sense.name} ({sense.headword})", *sense.wholes):
+            exact.append(index)
+        elif sense.source == "tag":
+            without_class = name.removesuffix(f" ({sense.word_class})".casefold())
+            loose += [index] * (label.casefold() in (name, without_class))
+    return exact or loose
+
+
+def _with_labels(
+    usages: WordUsages, known: Sequence[SavedSense], starts: Vectors
+) -> tuple[list[SavedSense], Rows]:
+    """Return the senses, with one for each label that names none, and each label's index."""
+    senses = list(known)
+    answers = np.full(len(usages), UNLABELLED)
+    for code, label in enumerate(usages.labels.values.drop_null().to_pylist()):
+        places = np.flatnonzero(usages.labels.codes == code)
+        # `saw` has a sense 1 of both `saw` and `see`, and then the line decides.
+        if meant := senses_meant(label, known):
+            answers[places] = np.array(meant)[starts[places][:, meant].argmax(axis=1)]
+        else:
+            answers[places] = len(senses)
+            senses.append(SavedSense(number=0, name=label, source="label"))
+    return senses, answers
+
+
+def _giving_way(
+    senses: Sequence[SavedSense], starts: Vectors, answers: Rows, is_saved: bool
+) -> list[int]:
+    """Return the clusters that nobody has kept, and whose lines a person has named otherwise."""
+    is_new = np.array([*(sense.source == "label" for sense in senses), False])[answers]
+    chosen = starts.argmax(axis=1)
+    labels = np.bincount(chosen, is_new, len(senses))
+    sizes = np.bincount(chosen, minlength=len(senses))
+    given = answers[answers != UNLABELLED]
+    do_labels_lead = len(given) >= _LABELS_TO_LEAD and len(set(given)) > 1
+
+    def gives_way(index: int, sense: SavedSense) -> bool:
+        is_unclaimed = sense.source == "cluster" and (sense.is_candidate or not is_saved)
+        is_named = labels[index] and (do_labels_lead or 2 * labels[index] >= sizes[index])
+        return sense.number < 0 or bool(is_unclaimed and is_named and index not in given)
+
+    return [index for index, sense in enumerate(senses) if gives_way(index, sense)]
+
+
+def _start_labelled_senses(
+    senses: Sequence[SavedSense], scores: Vectors, answers: Rows, fits: Doubles, gone: Sequence[int]
+) -> None:
+    """Give starts to the senses that only labels know.
+
+    They take the place of the clusters that gave way. From another sense they can take lines only
+    once that has labels too, or where its definition fits badly. So three lines can't take it over.
+    """
+    chosen = scores.argmax(axis=1)
+    is_open = np.isin(chosen, answers) | (fits < GOOD_FIT)
+    for index, sense in enumerate(senses):
+        own = scores[:, index]
+        if sense.source == "label":
+            own[is_open] = own[is_open].clip(_NEW_SENSE)
+        for cluster in gone:
+            if cluster in chosen[answers == index]:
+                np.maximum(own, scores[:, cluster], out=own)
+            elif sense.source == "label":
+                np.maximum(own, scores[:, cluster] + _NEW_SENSE, out=own)
+    scores[:, gone] = 2 * NEVER
+
+
+def _lesson(
+    usages: WordUsages, metric: Metric, starts: Vectors, answers: Rows, anchors: dict[int, Rows]
+) -> Lesson:
+    """Learn from the labels, against the clusters' anchors."""
+    places = [np.empty(0, np.int64)]
+    for index in np.unique(answers[answers != UNLABELLED]):
+        labelled = np.flatnonzero(answers == index)
+        # A sense that can have no other line would only disturb the rest.
+        if starts[labelled, index].max() > NEVER:
+            places.append(labelled[np.argsort(usages.keys[labelled])[:_MOST_LABELS_HEARD]])
+    heard = np.concatenate(places)
+    heard = heard[np.argsort(usages.keys[heard], kind="stable")]
+    senses = answers[heard]
+    weights = np.ones(len(heard))
+    for index, own in anchors.items() if len(heard) else ():
+        own = own[answers[own] == UNLABELLED]
+        heard = np.append(heard, own)
+        senses = np.append(senses, np.full(len(own), index))
+        weights = np.append(weights, np.full(len(own), _LABELS_OF_A_CLUSTER / _ANCHORS_HEARD))
+
+    def points(some: Rows) -> Vectors:
+        return normalise_if_cosine(usages.vectors_at(some), metric)
+
+    own_starts = starts[heard]
+    lines = np.arange(len(heard))
+    own_starts[lines, senses] = own_starts[lines, senses].clip(_LEAST_START)
+    centre = points(usages.sample(np.arange(len(usages)), _MOST_COMPARED)).mean(axis=0)
+    return Lesson(centre, points(heard), own_starts, senses, weights)
+
+
+def _forgive_rarity(senses: Sequence[SavedSense], scores: Vectors, answers: Rows) -> None:
+    labels = np.count_nonzero(answers != UNLABELLED)
+    is_defined = np.array([sense.source == "tag" for sense in senses])
+    if labels and is_defined.any():
+        part = _RARITY_FORGIVEN * _LABELS_TO_HALVE_THAT / (_LABELS_TO_HALVE_THAT + labels)
+        scores -= part * is_defined * np.log(softmax(scores).mean(axis=0) + _LEAST_SHARE)
+
+
+def _as_inventory(
+    old: Inventory, senses: Sequence[SavedSense], order: Sequence[int], is_saved: bool
+) -> Inventory:
+    """Return the senses in `order`, each with a number, and then those that have given way."""
+    taken = {senses[index].number for index in order}
+    first = old.last_number + 1 if is_saved else 1
+    free = (number for number in count(first) if number not in taken)
+    shown = [replace(senses[index], number=senses[index].number or next(free)) for index in order]
+    gone = [sense for index, sense in enumerate(senses) if index not in order]
+    numbers = {sense.number: -place for place, sense in enumerate(gone, 1)}
+    hidden = [replace(sense, number=numbers[sense.number]) for sense in gone]
+    branches = tuple(replace(own, sense=numbers.get(own.sense, own.sense)) for own in old.branches)
+    return replace(old, senses=(), branches=branches).with_senses([*shown, *hidden])
+
+
+def _named(saved: Sequence[SavedSense]) -> tuple[NamedSense, ...]:
+    """Give each sense a name of its own."""
+    senses = [NamedSense(**vars(sense), stored_name=sense.name) for sense in saved]
+    senses = _qualified(senses, lambda sense: sense.headword)
+    return tuple(_qualified(senses, lambda sense: f"sense {sense.number}"))
+
+
+def _qualified(
+    senses: Sequence[NamedSense], qualifier: Callable[[NamedSense], str | None]
+) -> list[NamedSense]:
+    """Add a qualifier to each name that senses with different qualifiers share."""
+    qualifiers = defaultdict[str, set[str | None]](set)
+    for sense in senses:
+        qualifiers[sense.name].add(qualifier(sense))
+    return [
+        replace(sense, name=f"{sense.name} ({qualifier(sense)})")
+        if len(qualifiers[sense.name]) > 1 and qualifier(sense)
+        else sense
+        for sense in senses
+    ]

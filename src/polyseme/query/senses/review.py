@@ -1,0 +1,155 @@
+"""Which lines to ask a person about, and how well a word's senses do by now."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
+from polyseme.query.senses.learning import likeness
+from polyseme.query.senses.model import UNLABELLED, WordSenses
+from polyseme.query.senses.tagging import tags_of
+from polyseme.results.base import fields_of_usage
+from polyseme.results.senses import Reason, Review, ReviewLine, WordSense, WordSenseList
+from polyseme.types import Doubles, Mask, Rows
+
+_MOST_CANDIDATES = 20_000
+_MOST_VARIED = 100  # of the questions. Later ones go by their doubt alone.
+
+# One line is asked about if so many fit every definition badly, since a sense may be missing.
+_BAD_FIT = 0.2
+_LEAST_SHARE_OF_MISFITS = 0.05
+
+_FEWEST_ANSWERS = 3  # for an estimate of accuracy
+_ANSWERS_TO_SETTLE = 8
+_SETTLED_ACCURACY = 0.93
+_DRAWS = 40
+_LINES_DRAWN = 2000
+
+
+class Question(NamedTuple):
+    """A line to ask about, as a place among its word's usages, and why."""
+
+    place: int
+    reason: Reason
+
+
+def review(found: WordSenses, lines: int, seed: int) -> Review:
+    """Return a word's most useful lines, and how its senses do."""
+    usages = found.usages
+    has_enough = len(usages) >= FEWEST_TO_CLUSTER
+    answered = int(usages.is_labelled.sum())
+    accuracy = None
+    if has_enough and answered >= _FEWEST_ANSWERS:
+        accuracy = expected_accuracy(found, seed)
+    asked = questions(found, lines)
+    is_unexplored = any(question.reason != "doubtful" for question in asked)
+    is_accurate = answered >= _ANSWERS_TO_SETTLE and (accuracy or 0) >= _SETTLED_ACCURACY
+    return Review(
+        rows=review_lines(found, asked),
+        word=usages.word,
+        forms=usages.forms,
+        status="ok" if has_enough else "not enough data",
+        senses=list_senses(found).rows,
+        answered=answered,
+        accuracy=accuracy,
+        is_settled=not asked or (is_accurate and not is_unexplored),
+    )
+
+
+def list_senses(found: WordSenses) -> WordSenseList:
+    """Return a word's senses."""
+    sizes = np.bincount(found.indices, minlength=len(found.senses))
+    rows = (
+        WordSense(
+            number=sense.number,
+            sense=sense.name,
+            source=sense.source,
+            definition=sense.definition,
+            n=int(sizes[index]),
+            labelled=int((found.answers == index).sum()),
+        )
+        for index, sense in enumerate(found.senses)
+    )
+    return WordSenseList(rows=tuple(rows), word=found.usages.word, is_saved=found.is_saved)
+
+
+def review_lines(found: WordSenses, asked: Sequence[Question]) -> tuple[ReviewLine, ...]:
+    """Read the lines of some questions."""
+    places = np.array([question.place for question in asked], np.int64)
+    usages = found.usages.space.snapshot.usages(found.usages.rows[places])
+    tags = tags_of(found).take(places).to_pylist()
+    chances = found.probabilities[places].astype(np.float64).round(4).tolist()
+    return tuple(
+        ReviewLine(**fields_of_usage(usage), **tag, reason=reason, probabilities=tuple(own))
+        for usage, tag, (_, reason), own in zip(usages, tags, asked, chances, strict=True)
+    )
+
+
+def questions(found: WordSenses, most: int) -> list[Question]:
+    """Return the lines whose answers would teach the most, the most useful first.
+
+    No sentence comes twice, nor one that has a label.
+    """
+    usages = found.usages
+    is_answered = np.isin(usages.keys, usages.keys[found.answers != UNLABELLED])
+    candidates = usages.sample(np.flatnonzero(~is_answered), max(most, _MOST_CANDIDATES))
+    is_open = np.isin(np.arange(len(usages)), candidates)
+    first = {question.place: question for question in _landmarks(found, is_open)}
+    doubtful = _doubtful(found, candidates, list(first))
+    later = (Question(place, "doubtful") for place in doubtful if place not in first)
+    return [*first.values(), *islice(later, most)][:most]
+
+
+def expected_accuracy(found: WordSenses, seed: int) -> float:
+    """Return the share of a word's lines that are probably in the right sense.
+
+    It is not the score on the answers, which were chosen for being hard, and have been learnt.
+    """
+    usages = found.usages
+    places = usages.sample(np.flatnonzero(usages.is_core), _LINES_DRAWN)
+    draws = found.draws(places, _DRAWS, np.random.default_rng(seed))
+    are_right = np.mean([draw == found.indices[places] for draw in draws], axis=0)
+    return float(np.average(are_right, weights=usages.weights[places]))
+
+
+def _landmarks(found: WordSenses, is_open: Mask) -> Iterator[Question]:
+    """Ask about each group of lines that no answer has reached: a cluster, or the misfits."""
+    groups: list[tuple[Mask, Reason]] = [
+        (found.indices == index, "typical")
+        for index, sense in enumerate(found.senses)
+        if sense.source == "cluster"
+    ]
+    is_misfit = found.fits < _BAD_FIT
+    if is_misfit.mean() >= _LEAST_SHARE_OF_MISFITS:
+        groups.append((is_misfit, "fits no definition"))
+    for is_member, reason in groups:
+        if (found.answers[is_member] == UNLABELLED).all():
+            for place in found.typical_first(np.flatnonzero(is_member & is_open))[:1].tolist():
+                yield Question(place, reason)
+
+
+def _doubtful(found: WordSenses, candidates: Rows, asked: list[int]) -> Iterator[int]:
+    """Yield the lines that are nearest to a border, but unlike those that are asked already."""
+    directions = found.lesson.directions(found.points(candidates))
+    labelled = found.usages.sample(np.flatnonzero(found.answers != UNLABELLED), _MOST_VARIED)
+    worth: Doubles = np.ones(len(candidates))
+
+    def discount(places: Rows) -> None:
+        others = found.lesson.directions(found.points(places))
+        worth[:] *= (1 - likeness(directions, others).clip(max=0.99)).prod(axis=1)
+
+    if len(found.senses) > 1:
+        second, best = np.sort(found.probabilities[candidates], axis=1)[:, -2:].T
+        worth *= second / best + 1e-6
+    else:  # there is no border, so look for another sense where no answer has been
+        discount(labelled)
+    discount(np.array(asked, np.int64))
+    for _ in range(min(_MOST_VARIED, len(candidates))):
+        chosen = int(worth.argmax())
+        yield int(candidates[chosen])
+        discount(candidates[[chosen]])
+        worth[chosen] = -1
+    order = np.argsort(-worth, kind="stable")
+    yield from candidates[order[worth[order] >= 0]].tolist()
