@@ -43,6 +43,10 @@ _RARITY_FORGIVEN = 0.55
 _LABELS_TO_HALVE_THAT = 30
 _LEAST_SHARE = 0.01
 
+# The lesson is cautious, so that a few labels don't sway it. Its scores times this are calibrated.
+_SURENESS = 2.1
+_SURENESS_FROM_LABELS = 0.9  # more, of which two labels bring half
+
 _MOST_COMPARED = 5000  # usages, for a centre and for a sense's most typical lines
 _VALUES_AT_ONCE = 1 << 22
 
@@ -215,6 +219,8 @@ def learn(
         corrections, doubts[places] = lesson.corrections(normalise_if_cosine(vectors, metric))
         scores[places] += corrections
     _forgive_rarity(senses, scores, answers)
+    labels = np.count_nonzero(answers != UNLABELLED)
+    scores *= _SURENESS + _SURENESS_FROM_LABELS * labels / (labels + 2)
 
     indices = np.where(answers == UNLABELLED, scores.argmax(axis=1), answers)
     sizes = np.bincount(indices, usages.weights + 1e-9, len(senses))

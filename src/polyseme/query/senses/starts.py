@@ -27,7 +27,7 @@ _MOST_LIFT = 0.125  # in cosine
 _LINES_FOR_HALF_THE_LIFT = 20
 
 _MOST_ANCHORS = 1000  # of a branch, that a line is compared with
-_CLUSTER_SHARPNESS = 5.0  # the log-odds for a squared distance that is e times the other
+_CLUSTER_SHARPNESS = 4.0  # the log-odds for a squared distance that is e times the other
 _FAR_RATIO = 3.0  # of a line's squared distance from its cluster's centre, to the anchors' mean
 _TINY = 1e-6
 
