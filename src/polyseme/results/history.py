@@ -11,6 +11,7 @@ from polyseme.results.base import Table
 from polyseme.types import Measure, Metric, SenseSource, Usage
 
 Status = Literal["ok", "not enough data"]
+SenseStatus = Literal["ok", "no lines", "fits badly"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +69,10 @@ class Cluster(ShortRepr):
         counts: Its usages in each period.
         shares: Its share of each period's usages, or None where a period has too few. Under a
             control, that is the share it would have if all periods had the same mix of values.
+        low: The lower end of each share's 95% interval, which allows for the choice of documents
+            and for usages that may be in the wrong sense.
+        high: The upper end of each.
+        similar_words: The other words whose senses lie nearest to it.
         context_words: The nearby words that best set it apart from the other clusters.
         earliest: The earliest usages that are confidently in it, in a period or not.
         typical: The usages nearest to its centre.
@@ -77,9 +82,13 @@ class Cluster(ShortRepr):
         labelled: How many of its usages have its label.
         tagged: How many others have its tag. The rest are there because they are like these.
         per_million: Its frequency in each period's text, or None where that is unknown.
-        first_seen: The date of the first of `earliest`.
-        doubtful: The first of its usages that are earlier still, but may be in another sense.
+        first_seen: The date of `first_line`.
+        first_line: The first dated usage that is confidently in it.
+        is_confirmed: Whether that usage has a label. Until then, the date is only "about" right.
+        doubtful: The first of the usages that are earlier still and like it, but count in no sense.
         n_doubtful: The number of all those.
+        status: "no lines" if the periods lack it, and "fits badly" if most of its usages are
+            unlike its definition.
     """
 
     number: int
@@ -87,6 +96,9 @@ class Cluster(ShortRepr):
     n: int
     counts: tuple[int, ...]
     shares: tuple[float | None, ...]
+    low: tuple[float | None, ...] = ()
+    high: tuple[float | None, ...] = ()
+    similar_words: tuple[str, ...] = ()
     context_words: tuple[str, ...]
     earliest: tuple[Usage, ...]
     typical: tuple[Usage, ...]
@@ -97,8 +109,11 @@ class Cluster(ShortRepr):
     tagged: int = 0
     per_million: tuple[float | None, ...] = ()
     first_seen: str | None = None
+    first_line: Usage | None = None
+    is_confirmed: bool = False
     doubtful: tuple[Usage, ...] = ()
     n_doubtful: int = 0
+    status: SenseStatus = "ok"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +177,8 @@ def _in_periods(sense: Cluster, part: slice) -> Cluster:
         n=sum(counts),
         counts=counts,
         shares=sense.shares[part],
+        low=sense.low[part],
+        high=sense.high[part],
         per_million=sense.per_million[part],
     )
 
@@ -171,7 +188,7 @@ class Explanation(Table[Cluster]):
     """A word's senses, and how much of each period they make up.
 
     Attributes:
-        rows: One row for each sense that the periods have, the largest first.
+        rows: One row for each sense that the periods have or that is saved, the largest first.
         word: The word.
         forms: The forms that were counted as the word.
         view: The view whose vectors were clustered.
@@ -180,6 +197,7 @@ class Explanation(Table[Cluster]):
         undated: The usages that were left out for lack of a date.
         periods: The names of the periods, in order.
         counts: The word's usages that were counted in each period.
+        unsure: How many of those are in no sense, since they are like one that is not yet seen.
         subset: The subset that the periods were narrowed to, if any.
         control: The column within whose values the periods were compared, if any.
         roughly_dated: The usages that were left out because no period holds all of their date.
@@ -196,6 +214,7 @@ class Explanation(Table[Cluster]):
     undated: int
     periods: tuple[str, ...]
     counts: tuple[int, ...]
+    unsure: tuple[int, ...] = ()
     subset: str | None = None
     control: str | None = None
     roughly_dated: int = 0
@@ -212,14 +231,19 @@ class SenseChange(ShortRepr):
         sense: Its name there.
         source: `label`, `tag` or `cluster`.
         definition: Its definition, from its tags or from the dictionary that named it.
+        similar_words: The other words whose senses lie nearest to it.
         context_words: The nearby words that best set it apart from the word's other senses.
         n_from: Its usages in the first period.
         n_to: Its usages in the second.
         share_from: Its share of the word's usages in the first period.
         share_to: Its share in the second.
+        low: The lower ends of the two shares' 95% intervals, as in `explain`.
+        high: Their upper ends.
         when: The date from which it is common, if it was gained, or else until which it was.
-        first_seen: The date of the first usage that is confidently in it, in a period or not.
-        last_seen: The date of the last.
+        first_seen: The date of `first_line`.
+        first_line: The first dated usage that is confidently in it, in a period or not.
+        is_confirmed: Whether that usage has a label. Until then, the date is only "about" right.
+        last_seen: The date of the last usage that counts in it.
         example: A typical usage, from the period in which it is common.
     """
 
@@ -227,13 +251,18 @@ class SenseChange(ShortRepr):
     sense: str
     source: SenseSource
     definition: str | None
+    similar_words: tuple[str, ...] = ()
     context_words: tuple[str, ...]
     n_from: int
     n_to: int
     share_from: float
     share_to: float
+    low: tuple[float, ...] = ()
+    high: tuple[float, ...] = ()
     when: str | None
     first_seen: str | None
+    first_line: Usage | None = None
+    is_confirmed: bool = False
     last_seen: str | None
     example: Usage
 
