@@ -116,14 +116,14 @@ def _change_record(change: str, example: Usage, flags: tuple[str, ...]) -> dict[
     return {"change": change, "example": _marked(example), "id": example.id, "flags": flags}
 
 
-def save_concordance(path: Path, result: Concordance) -> None:
+def save_concordance(path: Path, result: Sequence[Line]) -> None:
     """Write each line around its keyword, and then its fields, tag and metadata."""
     tags = tag_headers(result, TAG_FIELDS) if any(line.tag for line in result) else {}
     headers = ["left", "keyword", "right", *USAGE_FIELDS, *tags.values()]
     has_context = any(line.before is not None for line in result)
     if has_context:
         headers += ["before", "after"]
-    if result.sort in ("nearness", "meaning"):
+    if isinstance(result, Concordance) and result.sort in ("nearness", "meaning"):
         headers.append("distance")
     metadata = metadata_headers(result, headers)
 

@@ -1,6 +1,6 @@
 """What `neighbors`, `disambiguate`, `change`, `usages` and `words` return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -335,14 +335,14 @@ class Words(Table[WordFrequency]):
         return replace(self, rows=self.rows[part], offset=self.offset + max(first, 0))
 
 
-def metadata_headers(lines: Concordance, taken: Iterable[str]) -> dict[str, str]:
+def metadata_headers(lines: Sequence[Line], taken: Iterable[str]) -> dict[str, str]:
     """Give each column of metadata a header: its name, after `metadata.` if that is `taken`."""
     columns = sorted({column for line in lines for column in line.metadata})
     reserved = set(taken)
     return {name: f"metadata.{name}" if name in reserved else name for name in columns}
 
 
-def tag_headers(lines: Concordance, fields: Iterable[str]) -> dict[str, str]:
+def tag_headers(lines: Sequence[Line], fields: Iterable[str]) -> dict[str, str]:
     """Give each field of the tags a header: its name, after `polyseme.` if the metadata has it."""
     taken = {column for line in lines for column in line.metadata}
     return {name: TAG_PREFIX + name if name in taken else name for name in fields}

@@ -7,7 +7,7 @@ from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
 from polyseme.results.history import Status
 from polyseme.results.queries import Line
-from polyseme.types import SenseSource
+from polyseme.types import SenseSource, Usage
 
 Reason = Literal["typical", "doubtful", "fits no definition", "earliest"]
 
@@ -23,6 +23,7 @@ class WordSense(ShortRepr):
         definition: Its definition, if it has one.
         n: Its usages, among those that have a vector.
         labelled: How many of them have its label.
+        typical: Its most typical usage, if it has any.
     """
 
     number: int
@@ -31,6 +32,7 @@ class WordSense(ShortRepr):
     definition: str | None
     n: int
     labelled: int
+    typical: Usage | None
 
 
 @dataclass(frozen=True, kw_only=True)

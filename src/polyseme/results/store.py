@@ -309,6 +309,7 @@ class TagCount(ShortRepr):
         definition: The sense's definition, if it has one.
         n: How many usages got the tag, labelled ones included. A sense that none got has 0.
         fit: Their mean fit, or None without any.
+        confidence: Their mean probability of being in the sense, or None without any.
         examples: The dictionary's examples that were evidence for the sense.
         labelled: The labelled usages that were.
     """
@@ -318,6 +319,7 @@ class TagCount(ShortRepr):
     definition: str | None
     n: int
     fit: float | None
+    confidence: float | None = None
     examples: int = 0
     labelled: int = 0
 

@@ -61,6 +61,9 @@ def review(found: WordSenses, lines: int, seed: int) -> Review:
 def list_senses(found: WordSenses) -> WordSenseList:
     """Return a word's senses."""
     sizes = np.bincount(found.indices, minlength=len(found.senses))
+    usages = found.usages
+    typical = [found.typical_first(found.members(index))[:1] for index in range(len(sizes))]
+    lines = iter(usages.space.snapshot.usages(usages.rows[np.concatenate(typical)]))
     rows = (
         WordSense(
             number=sense.number,
@@ -69,10 +72,11 @@ def list_senses(found: WordSenses) -> WordSenseList:
             definition=sense.definition,
             n=int(sizes[index]),
             labelled=int((found.answers == index).sum()),
+            typical=next(lines) if sizes[index] else None,
         )
         for index, sense in enumerate(found.senses)
     )
-    return WordSenseList(rows=tuple(rows), word=found.usages.word, is_saved=found.is_saved)
+    return WordSenseList(rows=tuple(rows), word=usages.word, is_saved=found.is_saved)
 
 
 def review_lines(found: WordSenses, asked: Sequence[Question]) -> tuple[ReviewLine, ...]:

@@ -107,12 +107,14 @@ class Tagger:
             if sense.is_candidate and not is_member.any():
                 continue
             fits = found.fits[is_member]
+            chances = found.probabilities[is_member, index]
             row = TagCount(
                 word=_headword(found, sense),
                 tag=sense.tag,
                 definition=sense.definition,
                 n=len(fits),
                 fit=None if np.isnan(fits).all() else float(np.nanmean(fits)),
+                confidence=float(chances.mean()) if len(chances) else None,
                 examples=examples.get(sense.number, 0),
                 labelled=int((found.answers == index).sum()),
             )
@@ -334,8 +336,14 @@ def _summed(first: TagCount, second: TagCount) -> TagCount:
     """Add up a sense that two words may have, as `saw` has those of `see`."""
     n = first.n + second.n
     fits = (first.fit or 0) * first.n + (second.fit or 0) * second.n
-    labelled = first.labelled + second.labelled
-    return replace(first, n=n, fit=fits / n if fits else None, labelled=labelled)
+    chances = (first.confidence or 0) * first.n + (second.confidence or 0) * second.n
+    return replace(
+        first,
+        n=n,
+        fit=fits / n if fits else None,
+        confidence=chances / n if n else None,
+        labelled=first.labelled + second.labelled,
+    )
 
 
 def _no_tags(count: int) -> pa.Table:
