@@ -50,6 +50,11 @@ def view(rows, tmp_path_factory):
         ("grouping=genre=poem & corpus=main", {"grouping": ["genre=poem"]}),
         ("document=book 7", {"document": ["book 7"]}),
         ("date=1850..1869", {"date": ["1855-03", "1860s"]}),
+        ("1850-1869", {"date": ["1855-03", "1860s"]}),
+        ("1850–69 & plain", {"date": ["1855-03", "1860s"], "grouping": ["plain"]}),
+        ("date=1850s", {"date": ["1855-03"]}),
+        ("1900–06", {"date": ["1901", "1905-06-07"]}),
+        ("1905-06", {"date": ["1905-06-07"]}),
         ("1850.. & ..1875", {"date": ["1855-03", "1860s", "1865-1875"]}),
         ("1900.. & author=Smith & Sons", {"author": ["Smith & Sons"], "date": DATES[4:6]}),
     ],
@@ -168,3 +173,11 @@ def test_only_the_labelled_usages_of_a_subset_vote(shared_store):
     assert view.disambiguate("A [zork].", within="old")[0].source == "none"
     with pytest.raises(InputError, match="Leave out `within`"):
         view.disambiguate(sentence, within="old", classifier="definition")
+
+
+def test_a_grouping_that_is_named_like_a_decade_stays_the_grouping(tmp_path):
+    rows = [("1850s", "1849"), ("1850s", "1851"), ("other", "1852")]
+    rows = [{"word": "w", "grouping": name, "date": date, "vector": [1, 0]} for name, date in rows]
+    view = vector_store(tmp_path, rows).view()
+    assert [line.date for line in view.usages("w", within="1850s")] == ["1849", "1851"]
+    assert [line.date for line in view.usages("w", within="date:1850s")] == ["1851", "1852"]

@@ -21,7 +21,7 @@ from polyseme.store.counts import Catalogue
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import METADATA_PREFIX, metadata_field
 from polyseme.store.text import text_of
-from polyseme.text.dates import Bound, DateRange, day_range
+from polyseme.text.dates import Bound, DateRange, day_range, with_dots
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
 
@@ -376,6 +376,8 @@ def _known(snapshot: Snapshot, text: str) -> Subset | None:
     if prefix in _NAMED_ALONE and value:
         return _having(snapshot, prefix, value)
     found = {field: subset for field in _NAMED_ALONE if (subset := _having(snapshot, field, text))}
+    if len(found) > 1 and with_dots(text) != text:
+        found.pop("date", None)  # `1850s` is a usual name for a corpus or a grouping
     if len(found) > 1:
         choices = " or ".join(f"{field}:{text}" for field in found)
         raise InputError(f"The period {text!r} is ambiguous. Write {choices}.")

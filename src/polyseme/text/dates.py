@@ -23,6 +23,9 @@ _YEAR_FIRST = re.compile(
     re.ASCII | re.VERBOSE,
 )
 
+_DECADE = re.compile(r"(\d{2,3})0['’]?s", re.ASCII)
+_TWO_YEARS = re.compile(r"(\d{3,4}) ?[-–—] ?(\d{2,4})", re.ASCII)
+
 Bound = tuple[float, ...]  # year, month and day, or an infinite year alone for an open end
 
 
@@ -85,6 +88,18 @@ def last_year_of(date: str) -> int:
     return year
 
 
+def with_dots(text: str) -> str:
+    """Write a decade or two years as `1850..1859`. Other text stays, as does the month 1900-09."""
+    if decade := _DECADE.fullmatch(text.strip()):
+        return f"{decade[1]}0..{decade[1]}9"
+    years = _TWO_YEARS.fullmatch(text.strip())
+    if not years or parse_date(text):
+        return text
+    first, last = years.groups()
+    century = first[:-2] if len(last) == 2 else ""
+    return f"{first}..{century}{last}"
+
+
 class DateRange(NamedTuple):
     """The days from `first` to `last`, both included."""
 
@@ -93,7 +108,11 @@ class DateRange(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "DateRange | None":
-        """Read a range such as `1850`, `1850..1899`, `..1899` or `1850-03..`, if `text` is one."""
+        """Read a range such as `1850`, `1850..1899`, `..1899` or `1850-03..`, if `text` is one.
+
+        Years may be written as in prose too: `1850s`, `1850-1899` or `1850–99`.
+        """
+        text = with_dots(text)
         sides = [side.strip() for side in text.split("..", 1)]
         start = parse_date(sides[0])
         end = parse_date(sides[-1])
