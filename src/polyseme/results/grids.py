@@ -124,7 +124,9 @@ def _cell_html(tag: str, column: Column, cell: Cell, address: Address | None) ->
     if cell.note:
         html += f"{' ' if column.style else '<br>'}<small>{_escaped(cell.note)}</small>"
     # A notebook has no style sheet of ours.
-    return f'<{tag} style="text-align: {"right" if column.style else "left"}">{html}</{tag}>'
+    style = f"text-align: {'right' if column.style else 'left'}"
+    header = _escaped(column.long_header or column.header)  # for a screen too narrow for columns
+    return f'<{tag} data-header="{header}" style="{style}">{html}</{tag}>'
 
 
 def _escaped(text: str) -> str:

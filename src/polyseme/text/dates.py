@@ -110,7 +110,7 @@ class DateRange(NamedTuple):
     def parse(cls, text: str) -> "DateRange | None":
         """Read a range such as `1850`, `1850..1899`, `..1899` or `1850-03..`, if `text` is one.
 
-        Years may be written as in prose too: `1850s`, `1850-1899` or `1850–99`.
+        Years may be written as in prose too: `1850s`, `1850-1899` or `1850-99`.
         """
         text = with_dots(text)
         sides = [side.strip() for side in text.split("..", 1)]

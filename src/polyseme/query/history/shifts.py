@@ -73,7 +73,7 @@ def find_shifts(
         shares = counts / sample.counts[0]
         if sample.values is not None:
             shares = standardised_shares(sample, is_member)
-        if not _is_gained_or_lost(counts, shares) or _is_partly_marked(grouping, grouped, sense):
+        if not is_gained_or_lost(counts, shares) or _is_partly_marked(grouping, grouped, sense):
             continue
         common_in = int(shares.argmax())
         is_there = sample.cells == common_in
@@ -123,7 +123,8 @@ def reason_of(flags: Flags) -> str:
     return flags[0] if flags[0] in (FUNCTION_WORD, NAME) else ARTEFACT
 
 
-def _is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
+def is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
+    """Say whether a sense is common in one of two periods, and rare in the other."""
     rare, common = sorted(shares.tolist())
     is_common = counts[shares.argmax()] >= _FEWEST_USAGES and common >= _LEAST_SHARE
     return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
