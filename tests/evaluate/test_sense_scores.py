@@ -73,7 +73,9 @@ def test_the_clusters_of_explain_are_scored(blobs, tmp_path):
         for word in WORDS:
             blobs.view().explain(word, metric=row.metric).save_usages(tmp_path / "members.jsonl")
             members = map(json.loads, (tmp_path / "members.jsonl").read_text().splitlines())
-            pairs = [(gold_sense(word, int(m["id"].split("-")[1])), m["sense"]) for m in members]
+            pairs = [
+                (gold_sense(word, int(m["id"].split("-")[1])), m["polyseme.tag"]) for m in members
+            ]
             senses, clusters = zip(*(pair for pair in pairs if pair[0] != "-1"), strict=True)
             for scores, labels in ((found, clusters), (lumped, [0] * len(senses))):
                 scores.append([adjusted_rand_score(senses, labels), brute_b_cubed(senses, labels)])

@@ -47,12 +47,16 @@ def test_the_number_of_senses_comes_from_the_data(tmp_path, senses):
 
 
 @pytest.mark.parametrize("name", ["senses.csv", "senses.jsonl"])
-def test_named_clusters_serve_disambiguate(store, empty_store, tmp_path, name):
-    names = {row.number: row.typical[0].sense.upper() for row in store.view().explain("plane")}
-    assert store.view().explain("plane", names=names).save_usages(tmp_path / name) == 24
-    assert store.label(tmp_path / name).labelled == empty_store.index(tmp_path / name).added == 24
-    for labelled in (store, empty_store):
-        assert labelled.view().disambiguate("The [plane] took off.")[0].sense == "AIRCRAFT"
+def test_an_export_gives_labels_as_labels_and_guesses_as_none(store, empty_store, tmp_path, name):
+    store.label({line.id: None for line in store.view().usages("plane")} | {"aircraft-0": "jet"})
+    assert store.view().explain("plane").save_usages(tmp_path / name) == 24
+    assert "plane.2" in (tmp_path / name).read_text(encoding="utf-8-sig")
+    assert store.label(tmp_path / name).labelled == 1
+    assert empty_store.index(tmp_path / name).added == 24
+    for each in (store, empty_store):
+        lines = each.view().usages("plane")
+        assert {line.id: line.sense for line in lines if line.sense} == {"aircraft-0": "jet"}
+        assert not any(line.tag or "polyseme.tag" in line.metadata for line in lines)
 
 
 def test_the_csv_holds_no_formula_and_still_reads_back(nasty, tmp_path):
@@ -61,7 +65,11 @@ def test_the_csv_holds_no_formula_and_still_reads_back(nasty, tmp_path):
         rows = list(csv.DictReader(file))
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
     assert {row["text"][int(row["start"]) : int(row["end"])] for row in rows} == {"w"}
-    assert nasty.label(tmp_path / "senses.csv").labelled == 20
+    with (tmp_path / "filled.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"sense": "mine"} for row in rows)
+    assert nasty.label(tmp_path / "filled.csv").labelled == 20
 
 
 def test_pages_stand_alone_and_keep_text_as_text(nasty, tmp_path):

@@ -40,7 +40,7 @@ def saved_senses(explanation, folder):
     count = explanation.save_usages(folder / "senses.jsonl")
     lines = (folder / "senses.jsonl").read_text(encoding="utf-8").splitlines()
     assert count == len(lines)
-    return {usage["id"]: usage["sense"] for usage in map(json.loads, lines)}
+    return {usage["id"]: usage["polyseme.tag"] for usage in map(json.loads, lines)}
 
 
 @pytest.mark.parametrize("how", COPIES)

@@ -131,8 +131,9 @@ class Explanation(_Extended, history.Explanation):
         _save(path, self.figure())
 
     def save_usages(self, path: PathLike) -> int:
-        """Write every clustered usage with its sense, for `Store.label` or `Store.index`.
+        """Write every clustered usage with its likeliest sense, in the column `polyseme.tag`.
 
+        The column `sense` has only labels. Fill it in, and give the file to `Store.label`.
         The usages are read from the store, so it must still hold them.
 
         Args:
@@ -256,11 +257,6 @@ class Evaluation(_Extended, evaluation.Evaluation):
             raise wrong_argument("beside", "the result of an evaluation", beside)
         self.require_same_data(beside)
         return [self, beside]
-
-
-def label_for(explanation: Explanation, name: str) -> str:
-    """Return the stored label or tag that is shown as `name`, or else that name."""
-    return explanation._members.labels.get(name, name)
 
 
 def commonest_cluster(explanation: Explanation, usages: Sequence[Usage]) -> history.Cluster | None:

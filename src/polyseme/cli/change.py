@@ -177,7 +177,7 @@ def timeline(
     type=COUNT_OR_ZERO,
     help="How many typical and how many earliest sentences to show for each sense.",
 )
-@click.option("--export", type=PATH, metavar="FILE", help="Write labelled usages: .csv or .jsonl.")
+@click.option("--export", type=PATH, metavar="FILE", help="Write usages to label: .csv or .jsonl.")
 @_history
 def explain(
     view: View,

@@ -28,8 +28,9 @@ from polyseme.results.queries import (
 )
 from polyseme.store.snapshot import USAGE_FIELDS
 from polyseme.store.tables import TAG_FIELDS, metadata_field
-from polyseme.types import Usage
+from polyseme.types import TAG_PREFIX, Usage
 
+_GUESS = f"{TAG_PREFIX}tag"  # a column that `label` and `index` leave out
 _CONTEXT = 300  # characters on each side of a marked target
 _CONTEXT_OF_A_KEYWORD = 200  # the column `text` has the whole
 _OF_A_RANKED_WORD = (
@@ -143,30 +144,30 @@ def save_concordance(path: Path, result: Sequence[Line]) -> None:
 
 
 def write_usages(path: Path, clusters: Sequence[Cluster], members: ClusterMembers) -> int:
-    """Write every usage of `clusters` with its cluster's name as its sense, and count them."""
+    """Write every usage of `clusters` with its guess beside any label, and count them."""
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".jsonl"):
         raise InputError(f"End the name of the usage file in .csv or .jsonl, not {path.name}.")
     if not clusters:
         raise InputError("There is not enough data for senses, so there are none to export.")
-    usages = members.labelled({cluster.number: cluster.sense for cluster in clusters})
+    usages = members.usages({cluster.number: cluster.sense for cluster in clusters})
     with output_file(path) as draft:
         if suffix == ".csv":
             names = members.metadata_columns()
             rows = (
-                [*_usage_record(usage).values(), *map(usage.metadata.get, names)]
-                for usage in usages
+                [*_usage_record(usage).values(), guess, *map(usage.metadata.get, names)]
+                for usage, guess in usages
             )
-            write_csv(draft, [*USAGE_FIELDS, *map(metadata_field, names)], rows)
+            write_csv(draft, [*USAGE_FIELDS, _GUESS, *map(metadata_field, names)], rows)
         else:
             _write_jsonl(draft, usages)
     return sum(cluster.n for cluster in clusters)
 
 
-def _write_jsonl(path: Path, usages: Iterable[Usage]) -> None:
+def _write_jsonl(path: Path, usages: Iterable[tuple[Usage, str]]) -> None:
     with path.open("w", encoding="utf-8") as file:
-        for usage in usages:
-            record = _record(usage, USAGE_FIELDS)
+        for usage, guess in usages:
+            record = _record(usage, USAGE_FIELDS) | {_GUESS: guess}
             record |= {metadata_field(name): value for name, value in usage.metadata.items()}
             file.write(json.dumps(record, ensure_ascii=False) + "\n")
 

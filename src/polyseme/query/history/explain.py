@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,23 +65,20 @@ class ClusterMembers:
         store: The store's folder.
         manifest: What the store then held, which says how its rows are numbered.
         rows: The rows of each cluster, by the cluster's number.
-        labels: The label or tag behind each sense's name, where it is that sense's alone.
         folders: Those that hold the rows which could not be committed, and must last as long.
     """
 
     store: str
     manifest: Manifest
     rows: dict[int, tuple[int, ...]]
-    labels: dict[str, str]
     folders: tuple[TemporaryFolder, ...] = ()
 
-    def labelled(self, senses: Mapping[int, str]) -> Iterator[Usage]:
-        """Read the usages of the clusters that `senses` names by number, each with that sense."""
+    def usages(self, senses: Mapping[int, str]) -> Iterator[tuple[Usage, str]]:
+        """Read the usages of the clusters that `senses` names by number, each with that name."""
         with self._reading() as snapshot:
             for number, sense in senses.items():
-                for block in in_blocks(np.array(self.rows[number])):
-                    for usage in snapshot.usages(block):
-                        yield replace(usage, sense=self.labels.get(sense, sense))
+                for block in in_blocks(np.array(self.rows[number], np.int64)):
+                    yield from ((usage, sense) for usage in snapshot.usages(block))
 
     def metadata_columns(self) -> list[str]:
         """Return the columns that the usages' metadata may have."""
@@ -154,14 +151,8 @@ def explain(
     members = {
         row.number: tuple(each.tolist()) for row, each in zip(rows, member_rows, strict=True)
     }
-    stored = Counter(sense.stored_name for sense in grouped.senses)
-    labels = {
-        sense.name: sense.stored_name
-        for sense in grouped.senses
-        if sense.stored_name and stored[sense.stored_name] == 1
-    }
     store = str(snapshot.root)
-    return explanation, ClusterMembers(store, snapshot.manifest, members, labels, snapshot.folders)
+    return explanation, ClusterMembers(store, snapshot.manifest, members, snapshot.folders)
 
 
 def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) -> UsageMap:

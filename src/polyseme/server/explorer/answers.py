@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from polyseme.api.handle import restarts
-from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_cluster, label_for
+from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_cluster
 from polyseme.errors import InputError, NotFoundError, Spelling, spelling, spelling_options
 from polyseme.query.neighbors import rows_named
 from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods
@@ -229,7 +229,7 @@ class Answers:
         """Return the new labels of the renamed senses' usages by corpus and id, unfiltered."""
         labels: dict[tuple[str | None, str], str] = {}
         for number, name in self.place.new_names.items():
-            label = label_for(self._explain(examples=0), normalise_word(name))
+            label = normalise_word(name)
             asked = self._asked(_GROUPING)
             lines = self._view.usages(self._word, sense_number=number, **asked)
             labels |= {(line.corpus, line.id): label for line in lines}
