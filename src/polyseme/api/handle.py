@@ -71,12 +71,10 @@ class StoreHandle:
         """Return the newest commit. Each call of the API takes one, and sees nothing else."""
         content = read_manifest_bytes(self.root)
         latest = self._latest
-        if latest is not None:
-            cached_content, cached_snapshot = latest
-            if cached_content == content:
-                return cached_snapshot
+        if latest and latest[0] == content:
+            return latest[1]
         manifest = self.with_choices(parse_manifest(self.root, content))
-        snapshot = Snapshot(self.root, manifest)
+        snapshot = latest[1].followed_by(manifest) if latest else Snapshot(self.root, manifest)
         self._latest = (content, snapshot)
         return snapshot
 

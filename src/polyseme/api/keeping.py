@@ -91,7 +91,7 @@ class Keeper:
             manifest = replace(earlier.manifest, segments=(*kept, *added), encoder=spec)
             snapshot = Snapshot(earlier.root, manifest)
             snapshot.folders = (*earlier.folders, folder)
-            snapshot.memoised("text", lambda: text_of(earlier))
+            snapshot.memoised("text", lambda: text_of(earlier), lasting=True)
             self.snapshot = self._aside.snapshot = snapshot if added else earlier
 
     def _run(self, writer: Writer, lacking: Sequence[pa.Table]) -> None:

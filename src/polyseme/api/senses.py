@@ -230,7 +230,7 @@ def label_usages(handle: StoreHandle, labels: Labels, corpus: str | None) -> Lab
             }
             found = grouping_of(VectorSpace(snapshot)).of_words(encoded)
             stage_inventories(writer, [each.inventory for each in found])
-        return set_labels(writer, labels, corpus)
+        return set_labels(writer, snapshot, labels, corpus)
 
 
 def clear_tags(handle: StoreHandle, words: Names | None) -> int:

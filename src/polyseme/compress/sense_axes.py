@@ -144,7 +144,7 @@ def clustering_space(space: VectorSpace) -> VectorSpace:
         bundle = _find_bundle(space.snapshot.manifest.encoder)
         return view_of_axes(SMALL, FULL, bundle.axes) if bundle else None
 
-    fitted = space.snapshot.memoised("sense axes", bundled_view)
+    fitted = space.snapshot.memoised("sense axes", bundled_view, lasting=True)
     return UnsavedVectorSpace(space, fitted.spec, fitted.transform.apply) if fitted else space
 
 

@@ -50,7 +50,7 @@ def lexicon(snapshot: Snapshot) -> Vocabulary:
     if snapshot.manifest.is_encoded:
         return snapshot.vocabulary
     return snapshot.memoised(
-        "lexicon", lambda: text_of(snapshot).vocabulary.beside(snapshot.vocabulary)
+        "lexicon", lambda: text_of(snapshot).vocabulary.beside(snapshot.vocabulary), lasting=True
     )
 
 
@@ -192,7 +192,7 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
 
     def load_in_turn() -> dict[str, str]:
         with holding(_finding_lemmas):  # or after a commit each of a server's threads would
-            return snapshot.memoised("loaded lemmas", load)
+            return snapshot.memoised("loaded lemmas", load, lasting=True)
 
     return snapshot.memoised("lemmas", load_in_turn) if len(lexicon(snapshot)) else {}
 
@@ -222,7 +222,7 @@ def _forms_by_lemma(snapshot: Snapshot) -> Forms:
             by_lemma[lemma] = (*by_lemma.get(lemma, ()), form)
         return by_lemma
 
-    return snapshot.memoised("forms by lemma", gather)
+    return snapshot.memoised("forms by lemma", gather, lasting=True)
 
 
 def _find_lemmas(text: Text) -> dict[str, str]:

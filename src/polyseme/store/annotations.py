@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,10 @@ from polyseme.types import Labels, Mask, Rows
 log = logging.getLogger(__name__)
 
 
-def set_labels(writer: Writer, labels: Labels, corpus: str | None) -> LabelResult:
+def set_labels(
+    writer: Writer, snapshot: Snapshot, labels: Labels, corpus: str | None
+) -> LabelResult:
     """Set all of `labels` or none, and warn of the senses that they overwrite."""
-    snapshot = writer.snapshot()
     senses, missing = find_labelled_rows(snapshot, labels, corpus)
     if missing:
         raise NotFoundError(
@@ -208,10 +210,9 @@ def stage_senses(writer: Writer, senses: dict[int, str | None]) -> None:
     new_senses = iter(senses.values())
     for segment, rows in writer.snapshot().split(np.array(list(senses), np.int64)):
         table = read_table(writer.root, segment.usages)
-        column = table["sense"].to_pylist()
-        for row in rows:
-            column[row] = next(new_senses)
-        array = pa.array(column, pa.string())
+        is_set = np.isin(np.arange(segment.rows), rows)
+        given = pa.array(list(islice(new_senses, len(rows))), pa.string())
+        array = pc.replace_with_mask(table["sense"].combine_chunks(), is_set, given)
         usages = write_table(writer.root, "usages", with_column(table, "sense", array))
         labelled = len(array) - array.null_count
         rewritten[segment.usages] = replace(segment, usages=usages, labelled=labelled)

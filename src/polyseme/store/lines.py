@@ -34,7 +34,7 @@ class WithUnencoded(Snapshot):
         self._encoded = snapshot
         self._text = text_of(snapshot)
         self._usages = usages
-        self.memoised("text", lambda: self._text)
+        self.memoised("text", lambda: self._text, lasting=True)
         self.metadata_columns = self._text.metadata_columns
 
     @property

@@ -214,7 +214,7 @@ class IdFinder:
         return np.flatnonzero(may_have)
 
     def _column(self, segment: Segment, read: Callable[[Path, Part], Any]) -> Any:
-        key = segment.usages, read
+        key = segment.words, read  # since a label rewrites the usages
         if key in self._columns:
             return self._columns[key]
         column = read(self._root, segment.usages)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -180,6 +180,13 @@ class Manifest:
             )
         remedy = " `polyseme compress` makes more." if self.has_full else ""
         raise NotFoundError(f"The store has no view {name!r}. It has: {names}.{remedy}")
+
+    def without_senses(self) -> "Manifest":
+        """Return, for comparison, all that labels, tags and saved senses leave as it is."""
+        segments = tuple(
+            replace(own, usages=own.words, labelled=0, tags=None, tagged=0) for own in self.segments
+        )
+        return replace(self, generation=0, segments=segments, history=(), senses=None, retired={})
 
     def text_parts(self) -> Iterator[Part]:
         """Yield the parts that hold the text, or an older store's counts of it."""

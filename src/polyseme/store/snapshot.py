@@ -80,9 +80,9 @@ class Snapshot:
         self.fair = fair or FairSample()
         self.folders: tuple[TemporaryFolder, ...] = ()
         self._memo: dict[Hashable, Any] = {}
+        self._lasting: dict[Hashable, Any] = {}
         # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
-        self._id_finder = IdFinder(root)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Snapshot, (self.root, self.manifest, self.fair)  # a task gets no caches
@@ -90,12 +90,25 @@ class Snapshot:
     def __len__(self) -> int:
         return int(self.offsets[-1])
 
-    def memoised(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Return what `compute` gives, which is kept under `key` as long as the snapshot lasts."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        value: Value = self._memo[key]
+    def memoised(
+        self, key: Hashable, compute: Callable[[], Value], *, lasting: bool = False
+    ) -> Value:
+        """Return what `compute` gives, which is kept under `key` as long as the snapshot lasts.
+
+        What is `lasting` depends on no label, tag or saved sense, and outlives a change to those.
+        """
+        memo = self._lasting if lasting else self._memo
+        if key not in memo:
+            memo[key] = compute()
+        value: Value = memo[key]
         return value
+
+    def followed_by(self, manifest: Manifest) -> "Snapshot":
+        """Return a later commit, with what has been read of this one and still holds."""
+        later = Snapshot(self.root, manifest)
+        if manifest.without_senses() == self.manifest.without_senses():
+            later._lasting = self._lasting
+        return later
 
     def of(self, segments: Sequence[Segment]) -> "Snapshot":
         """Return a snapshot of only these segments."""
@@ -176,6 +189,9 @@ class Snapshot:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The words and their rows."""
+        return self.memoised("vocabulary", self._read_vocabulary, lasting=True)
+
+    def _read_vocabulary(self) -> Vocabulary:
         words = [pa.array([], pa.string())]
         ends = [np.empty(0, np.int64)]
         for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
@@ -268,10 +284,11 @@ class Snapshot:
         if corpus is not None:
             self.require_corpus(corpus)
         wanted = WantedIds(ids)
+        finder = self.memoised("ids", partial(IdFinder, self.root), lasting=True)
         found = [np.empty(0, np.int64)]
         for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
             if corpus is None or corpus in segment.corpora:
-                candidates = offset + self._id_finder.candidates(segment, wanted)
+                candidates = offset + finder.candidates(segment, wanted)
                 found.append(self._those_named(candidates, wanted, corpus))
         return np.concatenate(found)
 

@@ -62,7 +62,7 @@ def text_of(snapshot: Snapshot) -> "Text":
             return Text(manifest, older_volumes(snapshot))
         return Text(manifest, [OpenVolume(snapshot.root, volume) for volume in manifest.volumes])
 
-    return snapshot.memoised("text", opened)
+    return snapshot.memoised("text", opened, lasting=True)
 
 
 class Text:
