@@ -1,0 +1,263 @@
+"""Fit each model's `Calibration`, for the table in `query/senses/definitions.py`.
+
+It uses development data only: every other word of DWUG EN, for whose larger gold clusters
+`calibration/dwug_en_senses.csv` has model-written definitions, and for a multilingual model
+AXOLOTL's development sets too. Each data set weighs the same.
+
+`midpoint` and `slope`: each sense in turn is hidden, and a logistic regression tells its usages
+from the others by their best score among the senses left. `sharpness`: the one under which the gold
+senses are likeliest, from definitions alone. The script then tries the old and the new calibration,
+before and after ten answers.
+"""
+
+import argparse
+import csv
+import re
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from polyseme import Store
+from polyseme.api.senses import grouping_of
+from polyseme.query.senses import definitions
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.model import WordSenses
+from polyseme.query.senses.review import questions
+from polyseme.query.subsets import Coded
+from polyseme.store.space import VectorSpace
+
+DEFINITIONS = Path(__file__).with_name("calibration") / "dwug_en_senses.csv"
+LANGUAGES = {
+    "polyseme:fast-en-1": ["en"],
+    "polyseme:accurate-en-2": ["en"],
+    "polyseme:fast-multilingual-1": ["en", "fi", "ru"],
+    "polyseme:accurate-multilingual-1": ["en", "fi", "ru"],
+    "google-bert/bert-base-uncased": ["en"],
+    "FacebookAI/xlm-roberta-base": ["en", "fi", "ru"],
+}
+AXOLOTL_USAGES = 1200  # about, of each language
+USAGES_OF_A_WORD = 200  # at most, as in DWUG
+USAGES_OF_A_SENSE = 40  # more weigh no more, in the regression
+UNKNOWN_SHARE = 0.25  # of usages, that are taken to be in a sense which the dictionary lacks
+ANSWERS = 10
+DRAWS = 5  # of the half of the lines that the answers come from
+BINS = 10  # of confidence
+
+
+class Word(NamedTuple):
+    """A tagged word, with each usage's gold sense, or "" without one."""
+
+    grouping: Grouping
+    found: WordSenses
+    gold: np.ndarray
+
+    def again(self, branches=None, labels=None):
+        """Return its senses under the present calibration, with other definitions or labels."""
+        usages, inventory = self.found.usages, self.found.inventory
+        if labels:
+            column = [labels.get(place) for place in range(len(usages))]
+            usages = replace(usages, labels=Coded.of(pa.chunked_array([column], pa.string())))
+        inventory = replace(inventory, branches=branches or inventory.branches)
+        return self.grouping.by_inventory(usages, inventory)
+
+
+def read_tsv(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def usage(name, word, text, span):
+    start, end = map(int, span)
+    return {"id": name, "word": word, "text": text, "start": start, "end": end}
+
+
+def dwug_en(data):
+    """Yield each word, its definitions, and its usages, each with its definition or None."""
+    defined = defaultdict(dict)
+    with DEFINITIONS.open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            defined[row["word"]] |= dict.fromkeys(row["clusters"].split(), row["definition"])
+    for word, of_cluster in defined.items():
+        rows = read_tsv(data / "dwug_en" / "clusters" / "opt" / f"{word}.csv")
+        gold = {row["identifier"]: of_cluster.get(row["cluster"]) for row in rows}
+        usages = []
+        for row in read_tsv(data / "dwug_en" / "data" / word / "uses.csv"):
+            name, span = row["identifier"], row["indexes_target_token"].split(":")
+            usages.append((usage(name, word, row["context"], span), gold.get(name)))
+        if len(senses := list(dict.fromkeys(of_cluster.values()))) > 1:
+            yield word, senses, usages
+
+
+def axolotl(language, data):
+    """Return the same for evenly spaced words of an AXOLOTL set."""
+    rows_of_word = defaultdict(list)
+    for row in read_tsv(data / "axolotl_dev" / f"axolotl.dev.{language}.tsv"):
+        if row["gloss"]:
+            rows_of_word[row["word"]].append(row)
+    words = []
+    for word, rows in rows_of_word.items():
+        usages = [
+            (usage(row["usage_id"], word, row["example"], span), row["gloss"])
+            for row in rows
+            if (span := target_of(row))
+        ]
+        senses = list(dict.fromkeys(row["gloss"] for row in rows))
+        if len(senses) > 1 and len(usages) > 1:
+            words.append((word, senses, usages[:: -(-len(usages) // USAGES_OF_A_WORD)]))
+    return words[:: max(1, round(sum(len(usages) for *_, usages in words) / AXOLOTL_USAGES))]
+
+
+def target_of(row):
+    """Return the span of an AXOLOTL row's target. The Russian sentences mostly lack theirs."""
+    if given := re.fullmatch(r"(\d+):(\d+)", row["indices_target_token"] or ""):
+        return given.groups() if int(given[2]) <= len(row["example"]) else None
+    stem = row["word"][: max(3, len(row["word"]) - 2)]
+    found = re.search(rf"\b{re.escape(stem)}\w*", row["example"] or "", re.IGNORECASE)
+    return found.span() if found and len(row["example"]) > 30 else None  # less is a mere phrase
+
+
+DATA_SETS = {"en": dwug_en, "fi": partial(axolotl, "fi"), "ru": partial(axolotl, "ru")}
+
+
+def tagged_words(options, model, language):
+    """Index a data set, and tag it from its definitions."""
+    words = list(DATA_SETS[language](options.data))
+    path = options.stores / f"calibration_{language}-{re.split('[:/]', model)[-1]}"
+    store = Store.create(path, model=model, language=language, exist_ok=True, progress=False)
+    store.index([row for *_, usages in words for row, _ in usages])
+    dictionary = path.with_suffix(".csv")
+    with dictionary.open("w", encoding="utf-8", newline="") as file:
+        rows = ((word, *sense) for word, senses, _ in words for sense in enumerate(senses))
+        csv.writer(file).writerows([("word", "sense", "definition"), *rows])
+    store.tag(dictionary=dictionary)
+    gold = {
+        row["id"]: str(senses.index(definition))
+        for _, senses, usages in words
+        for row, definition in usages
+        if definition
+    }
+    snapshot = store._handle.snapshot()
+    grouping = grouping_of(VectorSpace(snapshot))
+    tagged = []
+    for found in grouping.of_words({word: (word,) for word, *_ in words}):
+        ids = snapshot.table(found.usages.rows, ["id"])["id"].to_pylist()
+        tagged.append(Word(grouping, found, np.array([gold.get(name, "") for name in ids])))
+    return tagged
+
+
+def names_of(found):
+    return np.array([sense.name for sense in found.senses])
+
+
+def hidden_sense_trials(words, old):
+    """Return best scores with each sense hidden, whether the usage's is left, and weights."""
+    trials = []
+    for word in words:
+        gold = word.gold[word.gold != ""]
+        _, inverse, counts = np.unique(gold, return_inverse=True, return_counts=True)
+        weights = np.minimum(1, USAGES_OF_A_SENSE / counts[inverse])
+        for sense in word.found.senses:
+            if sense.name in gold:
+                left = (own for own in word.found.inventory.branches if own.sense != sense.number)
+                fits = word.again(branches=tuple(left)).fits[word.gold != ""]
+                trials.append((old.midpoint + logit(fits) / old.slope, gold != sense.name, weights))
+    scores, is_known, weights = map(np.concatenate, zip(*trials, strict=True))
+    weights[is_known] *= (1 - UNKNOWN_SHARE) / weights[is_known].sum()
+    weights[~is_known] *= UNKNOWN_SHARE / weights[~is_known].sum()
+    return scores, is_known, weights
+
+
+def fit_curve(sets, old):
+    """Return the midpoint and the slope of `fit`, and its AUC."""
+    trials = (hidden_sense_trials(words, old) for words in sets)
+    scores, is_known, weights = map(np.concatenate, zip(*trials, strict=True))
+    fitted = LogisticRegression(C=np.inf, tol=1e-8).fit(scores[:, None], is_known, weights)
+    slope = fitted.coef_[0, 0]
+    area = roc_auc_score(is_known, scores, sample_weight=weights)
+    return -fitted.intercept_[0] / slope, slope, area
+
+
+def fit_sharpness(sets, old):
+    """Without labels, log-odds are in proportion to the sharpness, so one factor is fitted."""
+
+    def loss(words, factor):
+        losses = []
+        for word in words:
+            chances = word.found.probabilities.astype(float).clip(1e-30)
+            is_gold = word.gold[:, None] == names_of(word.found)
+            losses.append(-log_softmax(factor * np.log(chances), axis=1)[is_gold])
+        return np.concatenate(losses).mean()
+
+    best = minimize_scalar(lambda x: sum(loss(words, x) for words in sets), bounds=(0.1, 10))
+    return old.sharpness * best.x
+
+
+def answered(word, is_known):
+    """Return a word's senses once `review` has had its answers, among the lines that are known."""
+    labels = {}
+    found = word.again()
+    for _ in range(ANSWERS):
+        asked = (question.place for question in questions(found, len(word.gold)))
+        if (place := next((place for place in asked if is_known[place]), None)) is not None:
+            labels[place] = word.gold[place]
+            found = word.again(labels=labels)
+    return found
+
+
+def trial(words, with_answers):
+    """Say how often one half of the lines is right, and how far its confidence is from that."""
+    rng = np.random.default_rng(0)
+    marks = []
+    for word in words * DRAWS:
+        is_known = (rng.random(len(word.gold)) < 0.5) & (word.gold != "")
+        if with_answers and is_known.sum() < ANSWERS:
+            continue
+        found = answered(word, is_known) if with_answers else word.again()
+        are_right = names_of(found)[found.indices] == word.gold
+        both = np.stack([found.probabilities.max(axis=1), are_right])
+        marks.append(both[:, ~is_known & (word.gold != "")])
+    confidences, are_right = np.hstack(marks)
+    bins = np.minimum((confidences * BINS).astype(int), BINS - 1)
+    error = np.abs(np.bincount(bins, confidences - are_right)).sum() / len(bins)
+    return f"{are_right.mean():.1%} right, confidence {confidences.mean():.1%}, error {error:.1%}"
+
+
+def calibrate(options, model):
+    sets = {language: tagged_words(options, model, language) for language in LANGUAGES[model]}
+    old = definitions.calibration_of(sets["en"][0].grouping.space.snapshot.manifest.encoder)
+    midpoint, slope, area = fit_curve(sets.values(), old)
+    sharpness = fit_sharpness(sets.values(), old)
+    print(f'"{model}": Calibration({midpoint:.2f}, {slope:.1f}, {sharpness:.1f}),')
+    print(f"  fit finds hidden senses with an AUC of {area:.3f}")
+    new = definitions.Calibration(midpoint, slope, sharpness)
+    for name, calibration in {"old": old, "new": new}.items():
+        definitions._CALIBRATIONS[model] = calibration
+        for language, words in sets.items():
+            before, after = trial(words, with_answers=False), trial(words, with_answers=True)
+            print(f"  {language}, {name}: {before}. After answers: {after}.", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder (see docs/methods/results.md)")
+    parser.add_argument("--models", nargs="+", choices=LANGUAGES, default=list(LANGUAGES))
+    parser.add_argument(
+        "--stores", type=Path, default=Path.home() / ".cache" / "polyseme-benchmarks"
+    )
+    options = parser.parse_args()
+    options.stores.mkdir(parents=True, exist_ok=True)
+    for model in options.models:
+        calibrate(options, model)
+
+
+if __name__ == "__main__":
+    main()
