@@ -69,8 +69,8 @@ MISTAKES = {
     "`sentence` must be a string or a list of strings (it holds nan), not this Series.": (
         lambda _, view: view.disambiguate(pd.Series(["A [bank].", np.nan]))
     ),
-    "`dictionary` must be a path, not this DataFrame.": lambda store, _: store.tag(
-        dictionary=pd.DataFrame()
+    "`dictionary` must be a path, a pandas DataFrame, or a list of dicts, not 7.": (
+        lambda store, _: store.tag(dictionary=7)
     ),
 }
 

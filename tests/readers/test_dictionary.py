@@ -7,7 +7,7 @@ from support import workbook
 
 from polyseme.errors import InputError
 from polyseme.readers.dictionaries import Entry
-from polyseme.readers.dictionaries.table import TableDictionary
+from polyseme.readers.dictionaries.formats import read_dictionary
 from polyseme.readers.dictionaries.wordnet import find_wordnet
 from polyseme.types import Target
 
@@ -37,11 +37,14 @@ def as_text(delimiter):
 def test_a_senses_rows_join(tmp_path, name, content, caplog):
     (tmp_path / name).write_bytes(content)
     met = Target("We met in a café.", ((12, 16),))
-    assert TableDictionary(tmp_path / name).entries("Café") == [
+    assert read_dictionary(tmp_path / name).entries("Café") == [
         Entry("café", "NOUN", "1", "a place for coffee; a small restaurant", ("café",), (met,)),
         Entry("café", "ADJ", "1", "light brown", ("café",)),
     ]
-    assert "several definitions of 1 sense, and they are joined: 1 of café (line 2)" in caplog.text
+    assert (
+        f"definitions of 1 sense in {tmp_path / name}, and they are joined: 1 of café (line 2)"
+        in caplog.text
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,12 +64,12 @@ def test_a_senses_rows_join(tmp_path, name, content, caplog):
 )
 def test_word_classes_as_dictionaries_print_them(tmp_path, printed, expected):
     (tmp_path / "a.csv").write_text(f"word,pos,sense,definition\nx,{printed},1,y\n", "utf-8")
-    assert TableDictionary(tmp_path / "a.csv").entries("x")[0].open_class == expected
+    assert read_dictionary(tmp_path / "a.csv").entries("x")[0].open_class == expected
 
 
 def read(tmp_path, text, language="en"):
     (tmp_path / "a.csv").write_text(text, "utf-8")
-    return TableDictionary(tmp_path / "a.csv", language)
+    return read_dictionary(tmp_path / "a.csv", language)
 
 
 def marked(entry):
@@ -103,7 +106,7 @@ def test_a_bad_row_is_counted_and_costs_only_itself(tmp_path, caplog, row, reaso
     assert skipped.reason.startswith(reason)
     assert (skipped.count, "a.csv, line 3" in skipped.example) == (1, True)
     assert [reason in message for message in caplog.messages] == [True]
-    with pytest.raises(InputError, match=r"no row that can be used.*1 because.*line 2"):
+    with pytest.raises(InputError, match=r"no sense that can be used.*1 because.*line 2"):
         read(tmp_path, f"{header}{row}\n")
 
 
@@ -111,7 +114,10 @@ def test_a_bad_row_is_counted_and_costs_only_itself(tmp_path, caplog, row, reaso
     ("text", "message"),
     [
         ("word,sense,definition\n", "has no rows"),
-        ("word,sense\nbank,1\n", "needs the columns: word, sense, and definition or example"),
+        (
+            "word,sense\nbank,1\n",
+            "needs the columns: word and definition, or word, sense and example",
+        ),
     ],
 )
 def test_a_table_with_nothing_in_it_is_refused(tmp_path, text, message):
@@ -223,7 +229,7 @@ def test_lists_of_examples(tmp_path, name):
     row = {"word": "bat", "sense": 1, "definition": "a club", "examples": ["A bat.", "Two bats."]}
     (tmp_path / "a.jsonl").write_text(json.dumps(row))
     pq.write_table(pa.Table.from_pylist([row]), tmp_path / "a.parquet")
-    assert senses(TableDictionary(tmp_path / name), "bat") == [("1", "a club", [["bat"], ["bats"]])]
+    assert senses(read_dictionary(tmp_path / name), "bat") == [("1", "a club", [["bat"], ["bats"]])]
 
 
 def test_wordnet_gives_synonyms_and_glosses_in_the_order_of_its_senses(tmp_path):
@@ -249,6 +255,6 @@ def test_wordnet_gives_synonyms_and_glosses_in_the_order_of_its_senses(tmp_path)
 def test_brackets_around_another_word_are_not_taken_for_the_word(tmp_path, example):
     path = tmp_path / "senses.csv"
     path.write_text(f"word,sense,definition,example\nwire,1,a cable,{example}\n")
-    dictionary = TableDictionary(path)
+    dictionary = read_dictionary(path)
     assert dictionary.entries("wire")[0].examples == ()
     assert "different places" in dictionary.skipped[0].reason

@@ -13,7 +13,7 @@ from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError
 from polyseme.readers.decoding import open_text
-from polyseme.readers.dictionaries.table import TableDictionary
+from polyseme.readers.dictionaries.formats import read_dictionary
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.sources import short_digest
 from polyseme.readers.targets import read_targets
@@ -154,7 +154,7 @@ def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
     ]
     rows = "".join(f"élève;{number};{text}\r\n" for number, text in enumerate(definitions))
     table = saved(tmp_path, f"word;sense;definition\r\n{rows}".encode("cp1252"), "a.csv")
-    entries = TableDictionary(table).entries("élève")
+    entries = read_dictionary(table).entries("élève")
     assert [entry.definition for entry in entries] == definitions
     assert list(read_targets(table).word_of_form) == ["élève"]
 

@@ -27,7 +27,7 @@ from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.models.locating import locate
 from polyseme.encoder.models.shipped import WEIGHTS_FOLDER
 from polyseme.errors import InputError, ModelError
-from polyseme.readers.dictionaries.table import TableDictionary
+from polyseme.readers.dictionaries.formats import read_dictionary
 from polyseme.readers.records import Dialect
 from polyseme.store.axes import Axes
 from polyseme.train import examples, fitting, network
@@ -285,7 +285,7 @@ def test_a_short_run_keeps_its_score_and_a_fall_is_pointed_out(tuned, data, tmp_
 
 def test_a_nouns_definition_does_not_serve_a_verb(tmp_path):
     (tmp_path / "senses.csv").write_text("word,pos,sense,definition\nbat,n.,1,a club\n")
-    dictionary = TableDictionary(tmp_path / "senses.csv")
+    dictionary = read_dictionary(tmp_path / "senses.csv")
     assert take_inventory([Label("bat", None, "1")], dictionary).definitions == ["bat: a club"]
     with pytest.raises(InputError, match=r"no definition of .*: 1 of bat \(VERB\)"):
         take_inventory([Label("bat", "VERB", "1")], dictionary)
@@ -295,7 +295,7 @@ def test_a_sense_with_only_examples_has_no_definition_to_learn(tmp_path):
     (tmp_path / "senses.csv").write_text(
         "word,sense,definition,example\nbat,1,a club,\nbat,2,,Bats fly.\n"
     )
-    dictionary = TableDictionary(tmp_path / "senses.csv")
+    dictionary = read_dictionary(tmp_path / "senses.csv")
     assert take_inventory([Label("bat", None, "1")], dictionary).definitions == ["bat: a club"]
     with pytest.raises(InputError, match=r"no definition of .*: 2 of bat"):
         take_inventory([Label("bat", None, "2")], dictionary)
@@ -305,7 +305,7 @@ def test_homographs_are_told_apart_or_refused(tmp_path):
     (tmp_path / "senses.csv").write_text(
         "word,pos,sense,definition\nMarch,n,1,a month\nmarch,n,1,a walk\nmarch,v,1,to walk\n"
     )
-    dictionary = TableDictionary(tmp_path / "senses.csv")
+    dictionary = read_dictionary(tmp_path / "senses.csv")
     inventory = take_inventory([Label("march", "NOUN", "1")], dictionary)
     assert inventory.definitions[inventory.senses[0]] == "march: a walk"
     with pytest.raises(InputError, match="several senses 1 of march"):

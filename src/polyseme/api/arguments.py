@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from polyseme.api.given_inputs import GivenDictionary, path_or_rows
 from polyseme.checks import optional_path
 from polyseme.errors import InputError, option, wrong_argument
-from polyseme.files import as_path
 from polyseme.readers.dates.names import check_date_pattern
 from polyseme.readers.decoding import as_encoding
 from polyseme.readers.dictionaries import Dictionary
-from polyseme.readers.dictionaries.table import TableDictionary
+from polyseme.readers.dictionaries.formats import read_dictionary
 from polyseme.readers.dictionaries.wordnet import WordNet, find_wordnet
 from polyseme.readers.records import Dialect
+from polyseme.readers.sources import as_file
 from polyseme.readers.tables.columns import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
 from polyseme.types import Brackets, DateOrder, PathLike, Vectors
@@ -55,14 +56,20 @@ def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:
     return find_wordnet(optional_path(path))
 
 
-def as_dictionary(path: PathLike | None, wordnet: WordNet | None, language: str) -> Dictionary:
-    """Read the table at `path` or, without one, take WordNet for the dictionary."""
-    if path is not None:
-        return TableDictionary(as_path(path), language)
+def as_dictionary(
+    given: GivenDictionary | None, wordnet: WordNet | None, language: str
+) -> Dictionary:
+    """Read a file or a table in memory or, without one, take WordNet for the dictionary."""
+    if given is not None:
+        source = path_or_rows(given)
+        if isinstance(source, Path):
+            return read_dictionary(source, language)
+        with as_file(source) as path:
+            return read_dictionary(path, language, "the table")
     if wordnet is None:
         raise InputError(
             f"There are no definitions to choose from. Give {option('dictionary')}, a table with "
-            f"word, sense and definition, or {option('wordnet')}."
+            f"word and definition, or {option('wordnet')}."
         )
     return wordnet
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
+from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.api.results import Evaluation
@@ -59,7 +60,7 @@ class Evaluations:
         *,
         gold: File | None = None,
         wordnet: File | None = None,
-        dictionary: File | None = None,
+        dictionary: GivenDictionary | None = None,
         fallback: bool = True,
         classifier: Classifier = "word",
         k: Count = 5,
@@ -79,7 +80,7 @@ class Evaluations:
             gold: Its key file. By default it is `X.gold.key.txt` beside `X.data.xml`.
             wordnet: WordNet's folder or zip file. By default an English store looks in the usual
                 places.
-            dictionary: A table of definitions, as for `View.disambiguate`.
+            dictionary: Definitions, as for `View.disambiguate`.
             fallback: Take WordNet's first sense for a word that has no labelled usages.
             classifier: `word` takes a vote of the nearest usages, `sense` the nearest mean, and
                 `definition` the nearest definition. That scores only views of the bundled axes.

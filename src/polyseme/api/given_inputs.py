@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import PlainValidator
 
 from polyseme.checks import is_iterable, spoilt_by
 from polyseme.errors import InputError, wrong_argument
@@ -30,6 +32,7 @@ from polyseme.types import Labels, PathLike
 
 _INPUTS = "a path, a pandas DataFrame, or a list of paths, of dicts or of strings"
 _SENSES = "a path, a dict from ids to senses, a pandas DataFrame, or a list of dicts"
+_DICTIONARY = "a path, a pandas DataFrame, or a list of dicts"
 _AS_TEXTS = 'Give texts as dicts, as in [{"text": "..."}], to leave no doubt.'
 
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,8}$")
@@ -68,6 +71,19 @@ def as_labels(senses: Any) -> Labels:
         raise wrong_argument("senses", _SENSES, senses)
     with as_file(rows) as path:
         return read_labels(path)
+
+
+def path_or_rows(dictionary: Any) -> Path | list[Mapping[Any, Any]]:
+    """Return the path of a dictionary, or the rows of one that is in memory."""
+    if isinstance(dictionary, str | os.PathLike):
+        return as_path(dictionary)
+    rows = rows_of_frame(dictionary) if is_data_frame(dictionary) else dictionary
+    if not is_iterable(rows) or not (rows := list(_only_dicts(rows, "dictionary", _DICTIONARY))):
+        raise wrong_argument("dictionary", _DICTIONARY, dictionary)
+    return rows
+
+
+GivenDictionary = Annotated[PathLike | Iterable[Any], PlainValidator(path_or_rows)]
 
 
 def as_targets(targets: PathLike | Iterable[str] | None, language: str) -> Targets | None:

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
+from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.checks import (
@@ -83,7 +84,7 @@ class Disambiguation:
         metric: Metric = "cosine",
         classifier: Classifier | None = None,
         wordnet: File | None = None,
-        dictionary: File | None = None,
+        dictionary: GivenDictionary | None = None,
         fallback: bool = True,
         evidence: CountOrZero | None = None,
     ) -> Senses:
@@ -106,7 +107,7 @@ class Disambiguation:
                 cosine in the bundled sense axes, so a view of other axes gives way to `full`.
             wordnet: WordNet's folder or zip file, for definitions, lemmas and first senses. By
                 default an English store looks in the usual places.
-            dictionary: A table as for `Store.tag`, whose definitions take the place of WordNet's.
+            dictionary: As for `Store.tag`, whose definitions take the place of WordNet's.
             fallback: Give a sense to a word that has no labelled usages too. With `word`, `sense`
                 or a model that has no definition tower, that is WordNet's first sense.
             evidence: How many of the nearest usages of each chosen sense to return. The default
@@ -178,7 +179,7 @@ class Disambiguation:
 def tag_usages(
     handle: StoreHandle,
     words: Names | None,
-    dictionary: PathLike | None,
+    dictionary: GivenDictionary | None,
     wordnet: PathLike | None,
     min_fit: float | None,
 ) -> Tagging:
@@ -195,8 +196,15 @@ def tag_usages(
     if not own or len(own) < len(wanted or ()):
         find_meanings(handle, demand.snapshot)  # which may refuse, before anything is encoded
         lookup = _open_lookup(dictionary, wordnet, manifest.language)
-    if lookup and dictionary and not (wanted or manifest.is_encoded or manifest.is_selective):
-        demand.lines(known_forms(demand.snapshot, lookup.dictionary.words(), lemmatise=True))
+    if lookup and named:
+        named += lookup.phrases(demand.snapshot, named)
+        wanted = known_forms(demand.snapshot, named, lemmatise=True)
+    elif lookup and lookup.dictionary.is_small:
+        headwords = lookup.dictionary.words()
+        sought = lookup.phrases(demand.snapshot, headwords)  # which `encode` leaves out
+        if not (manifest.is_encoded or manifest.is_selective):
+            sought += headwords
+        demand.lines(known_forms(demand.snapshot, sought, lemmatise=True))
     demand.lines(wanted or own)
     demand.words(own, clusters=True)
 
@@ -210,7 +218,8 @@ def tag_usages(
             meanings = replace(find_meanings(handle, snapshot), space=sense_axes(snapshot))
             definer = Definer(grouping_of(meanings.space), meanings, lookup, tagger.waiting)
             definer.tag(tagger, min_fit, handle.progress, is_named=bool(named))
-        source = Path(dictionary).name if dictionary else "WordNet"
+        source = "a table in memory" if dictionary else "WordNet"
+        source = dictionary.name if isinstance(dictionary, Path) else source
         writer.record("tag", dictionary=lookup and source, min_fit=min_fit)
         tagger.commit()
         return tagger.result()
@@ -290,7 +299,10 @@ def _words_with_own_senses(snapshot: Snapshot, wanted: Forms | None) -> Forms:
 
 
 def find_namer(
-    handle: StoreHandle, snapshot: Snapshot, dictionary: PathLike | None, wordnet: PathLike | None
+    handle: StoreHandle,
+    snapshot: Snapshot,
+    dictionary: GivenDictionary | None,
+    wordnet: PathLike | None,
 ) -> ClusterNamer | None:
     """Return what names clusters by their nearest definitions, if a dictionary was given."""
     at_most_one(dictionary=dictionary, wordnet=wordnet)
@@ -314,7 +326,7 @@ def find_meanings(handle: StoreHandle, snapshot: Snapshot, view: str | None = No
 
 
 def check_classifier(
-    classifier: Classifier | None, dictionary: PathLike | None, metric: Metric | None
+    classifier: Classifier | None, dictionary: GivenDictionary | None, metric: Metric | None
 ) -> None:
     """Refuse a dictionary or a metric that the classifier can't use."""
     if classifier in ("word", "sense") and dictionary is not None:
@@ -329,7 +341,9 @@ def require_cosine(metric: Metric | None) -> None:
         raise InputError(f"Definitions are compared by cosine. Leave out {option('metric')}.")
 
 
-def _open_lookup(dictionary: PathLike | None, wordnet: PathLike | None, language: str) -> Lookup:
+def _open_lookup(
+    dictionary: GivenDictionary | None, wordnet: PathLike | None, language: str
+) -> Lookup:
     # A table's words are looked up alike whether or not this machine has WordNet.
     opened = as_wordnet(wordnet, language) if dictionary is None else None
     return Lookup(as_dictionary(dictionary, opened, language), Lemmatiser(language, opened))
@@ -338,7 +352,7 @@ def _open_lookup(dictionary: PathLike | None, wordnet: PathLike | None, language
 def _goes_by_definition(
     snapshot: Snapshot,
     classifier: Classifier | None,
-    dictionary: PathLike | None,
+    dictionary: GivenDictionary | None,
     wordnet: PathLike | None,
     opened: WordNet | None,
 ) -> bool:
@@ -374,7 +388,7 @@ def _meets_definitions(snapshot: Snapshot) -> bool:
 def _nothing_to_choose_by(language: str) -> InputError:
     message = (
         "The store has no labelled usages, and there are no definitions to choose from. Give "
-        f"{option('dictionary')}, a table with word, sense and definition, or set senses with "
+        f"{option('dictionary')}, a table with word and definition, or set senses with "
         "`polyseme label`."
     )
     if language == "en":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from polyseme.api.arguments import as_dialect, as_language
 from polyseme.api.evaluation import Evaluations
-from polyseme.api.given_inputs import as_labels, as_targets, opened_inputs
+from polyseme.api.given_inputs import GivenDictionary, as_labels, as_targets, opened_inputs
 from polyseme.api.handle import LeftOpen, StoreHandle, restarts
 from polyseme.api.senses import clear_tags, label_usages, tag_usages
 from polyseme.api.view import View
@@ -473,7 +473,7 @@ class Store(Evaluations):
         self,
         words: Names | None = None,
         *,
-        dictionary: File | None = None,
+        dictionary: GivenDictionary | None = None,
         wordnet: File | None = None,
         min_fit: Share | None = None,
     ) -> Tagging:
@@ -486,7 +486,8 @@ class Store(Evaluations):
         Args:
             words: The word or words to tag, in all their forms. By default, all that the
                 dictionary has.
-            dictionary: A table with `word`, `sense`, `definition`, and perhaps `pos` and `example`.
+            dictionary: A table with `word`, `definition`, and perhaps `sense`, `pos` and `example`:
+                a file, a DataFrame or a list of dicts. Or a file of wiktextract's, WN-LMF or TEI.
             wordnet: WordNet's folder or zip file, in place of a table. With neither, words keep
                 their saved senses. Without those, an English store looks for WordNet in the
                 usual places, and otherwise goes by labels.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from polyseme.api.arguments import as_dialect, as_dictionary
+from polyseme.api.given_inputs import GivenDictionary
 from polyseme.checks import (
     CountOrZero,
     File,
@@ -57,7 +58,7 @@ def train_encoder(
     model: Location | None = None,
     layers: Layers | None = None,
     teacher: Location | None = None,
-    dictionary: File | None = None,
+    dictionary: GivenDictionary | None = None,
     wordnet: File | None = None,
     epochs: CountOrZero = 2,
     learning_rate: Annotated[float, Field(gt=0, lt=1)] | None = None,
@@ -81,7 +82,7 @@ def train_encoder(
             model keeps its axes and its tower, and is its own teacher if there is no other.
         layers: The layers whose mean is trained. By default it is the last, or a tuned model's own.
         teacher: A model with sense axes of its own, whose answers the new one learns to give.
-        dictionary: A table with a `definition` for each `word` and `sense` of the labels.
+        dictionary: As for `Store.tag`, with a definition of each sense that the labels have.
         wordnet: WordNet's folder or zip file, for labels that are its sense keys.
         epochs: How many passes to make over the examples. With 0, the model itself stays as it
             is, and only gets sense axes.

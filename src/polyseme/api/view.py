@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads, restarts
 from polyseme.api.on_demand import OnDemand, require_vectors
 from polyseme.api.results import Explanation, Timeline, UsageMap
@@ -114,7 +115,7 @@ class View(Searches, Disambiguation, Reviewing):
         control: str | None = None,
         min_count: Count = 10,
         unfiltered: bool = False,
-        dictionary: File | None = None,
+        dictionary: GivenDictionary | None = None,
         wordnet: File | None = None,
         permute: Permute = "documents",
         seed: CountOrZero = 0,
@@ -131,7 +132,7 @@ class View(Searches, Disambiguation, Reviewing):
             control: A column within whose values the periods are compared, as for `View.change`.
             min_count: The usages that a word needs in each period.
             unfiltered: Keep function words, names and artefacts, each with its flag.
-            dictionary: A table as for `Store.tag`. Clusters are named by its nearest definitions.
+            dictionary: As for `Store.tag`. Clusters are named by its nearest definitions.
             wordnet: WordNet's folder or zip file, for the same purpose.
             permute: What the test shuffles between the periods, as for `View.change`.
             seed: Fixes the random choices of the clustering and the test.
@@ -354,7 +355,7 @@ class View(Searches, Disambiguation, Reviewing):
         senses: Count | None = None,
         clusters_only: bool = False,
         names: Mapping[int, str] | None = None,
-        dictionary: File | None = None,
+        dictionary: GivenDictionary | None = None,
         wordnet: File | None = None,
         examples: CountOrZero = 2,
         metric: Metric = "cosine",
@@ -379,7 +380,7 @@ class View(Searches, Disambiguation, Reviewing):
             clusters_only: Ignore labels and tags, and let the data decide the number of clusters.
             names: Names for the senses by their numbers, such as `{2: "clothing"}`. The largest
                 is number 1.
-            dictionary: A table as for `Store.tag`. Clusters are named by its nearest definitions.
+            dictionary: As for `Store.tag`. Clusters are named by its nearest definitions.
             wordnet: WordNet's folder or zip file, for the same purpose.
             examples: How many typical usages, and how many of the earliest, to return for each.
             metric: The distance between two vectors.

@@ -129,7 +129,7 @@ dictionary = click.option(
     "--dictionary",
     type=PATH,
     metavar="FILE",
-    help="Definitions, in a table with word, sense, definition and perhaps pos and example.",
+    help="Definitions: a table with word and definition, wiktextract's JSON Lines, WN-LMF or TEI.",
 )
 
 clusters_only = click.option(

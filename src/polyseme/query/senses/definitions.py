@@ -19,14 +19,14 @@ from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
 from polyseme.query.inputs import Encode
 from polyseme.query.senses.learning import softmax
-from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Lexeme
+from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Lexeme, forms_of
 from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.axes import COSINE_SCALE, Axes, Tower
 from polyseme.store.manifest import FULL, SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
-from polyseme.text.words import OPEN_CLASSES, word_class
+from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
 from polyseme.types import Doubles, EncoderSpec, Rows, Target, Vectors
 
 # Chosen on development words, as docs/methods/senses.md says.
@@ -193,11 +193,29 @@ class Lookup:
         """Return the senses that a usage of `word` may have."""
         found = []
         for lexeme in self.lexemes(word, pos, is_lemma):
-            of_the_word = self.dictionary.entries(lexeme.word)
-            if self.distinct_names:
-                of_the_word = _with_distinct_names(of_the_word)
-            found += [entry for entry in of_the_word if lexeme.admits(entry.open_class)]
+            found += [entry for entry in self.under(lexeme.word) if lexeme.admits(entry.open_class)]
         return list(dict.fromkeys(found))
+
+    def under(self, headword: str) -> list[Entry]:
+        """Return the senses of one headword."""
+        entries = self.dictionary.entries(headword)
+        return _with_distinct_names(entries) if self.distinct_names else entries
+
+    def phrases(self, snapshot: Snapshot, headwords: Iterable[str]) -> list[str]:
+        """Return the phrases among these, also with their first or last word in its other forms."""
+        phrases = []
+        for headword in headwords:
+            words = fold_word(headword, self.lemmatiser.language).replace("_", " ").split(" ")
+            if len(words) > 1 or not words[0].isalpha():  # as `well-being` and `U.S.` are
+                phrases.append(" ".join(words))
+            if len(words) > 1:
+                phrases += (
+                    " ".join([form, *words[1:]]) for form in forms_of(snapshot, words[0], True)
+                )
+                phrases += (
+                    " ".join([*words[:-1], form]) for form in forms_of(snapshot, words[-1], True)
+                )
+        return list(filter(self.entries, dict.fromkeys(phrases)))
 
     def lexemes(self, word: str, pos: str | None, is_lemma: bool) -> list[Lexeme]:
         """Return the headwords to look under."""
@@ -210,6 +228,10 @@ class Lookup:
         lexemes = self.lemmatiser.lexemes(word, pos)
         if self.lemmatiser.wordnet is None and lexemes[0].word_class == FUNCTION_WORD:
             return [Lexeme(word, None)]  # whoever defines `may` in a table wants its senses
+        start, _, last = word.rpartition(" ")
+        for head in self.lemmatiser.lexemes(last, pos) if start else ():
+            if head.word != last and head.admits("NOUN"):  # the plural `hot dogs`
+                lexemes.append(Lexeme(f"{start} {head.word}", "NOUN"))
         return lexemes
 
 

@@ -16,7 +16,6 @@ from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.usages import WordUsages
 from polyseme.query.words import Forms
 from polyseme.readers.dictionaries import Entry
-from polyseme.readers.dictionaries.table import TableDictionary
 from polyseme.results.store import Skipped, TagCount, Tagging
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import set_tags
@@ -195,9 +194,12 @@ class Definer:
             )
         if is_named and lacking:
             log.warning("The dictionary has no sense for %s.", listing(lacking))
-        if isinstance(dictionary, TableDictionary) and not is_named:
-            used = {entry.word for entry in self._vectors.entries}
-            tagger.unused = tuple(sorted(set(dictionary.words()) - used))
+        if dictionary.is_small and not is_named:
+            used = set(self._vectors.entries)
+            unused = (
+                word for word in dictionary.words() if used.isdisjoint(self._lookup.under(word))
+            )
+            tagger.unused = tuple(sorted(unused))
         tagger.skipped = dictionary.skipped
         for word in self._words.keys() - defined.keys():  # it has them as other parts of speech
             tagger.clear(tagger.waiting.pop(word))

@@ -1,11 +1,14 @@
-"""What a dictionary is to the rest of Polyseme, be it a user's `table` or `wordnet`."""
+"""What a dictionary is to the rest of Polyseme, and the rows that a user's is read into."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from polyseme.results.store import Skipped
 from polyseme.text.words import OPEN_CLASSES
 from polyseme.types import Target
+
+_LONGEST_NAME = 40  # characters of a definition that names its sense
 
 
 class Entry(NamedTuple):
@@ -39,19 +42,47 @@ class Entry(NamedTuple):
 
 
 class Dictionary(Protocol):
-    """A user's table, or WordNet.
+    """A user's dictionary, or WordNet.
 
     Attributes:
-        skipped: The rows and examples that could not be used, counted by reason.
+        is_small: Whether it is short enough for each of its words to be checked, and sought.
     """
 
-    skipped: tuple[Skipped, ...]
+    is_small: bool
+
+    @property
+    def skipped(self) -> tuple[Skipped, ...]:
+        """The rows and examples that could not be used, counted by reason."""
 
     def words(self) -> list[str]:
-        """Return each word that has entries, once."""
+        """Return each spelling that has entries, once."""
 
     def entries(self, word: str) -> list[Entry]:
         """Return a word's senses in the dictionary's order, whatever the word's capitals."""
+
+
+class SenseRow(NamedTuple):
+    """What a file of any format says of a sense in one place, with None for an empty cell."""
+
+    line: int
+    word: str | None
+    pos: str | None = None
+    sense: str | None = None
+    definition: str | None = None
+    examples: tuple[str, ...] = ()
+    homograph: str | None = None  # its number
+    variants: tuple[str, ...] = ()  # other spellings of the word
+    synonyms: tuple[str, ...] = ()  # all the words that share its definition and examples
+    printed: str | None = None  # the headword, with whatever stood beside the word
+    see: str | None = None  # in place of a sense: the word that this one is a spelling of
+
+
+def name_by_definition(definition: str) -> str:
+    """Name a sense by its definition alone, so that no other row can change what a label means."""
+    if len(definition) <= _LONGEST_NAME:
+        return definition
+    start = definition[:_LONGEST_NAME].rsplit(" ", 1)[0]
+    return f"{start} ({zlib.crc32(definition.encode()) & 0xFFFF:04x})"
 
 
 def tower_text(words: Sequence[str], definition: str) -> str:

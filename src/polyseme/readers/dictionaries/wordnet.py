@@ -45,6 +45,8 @@ class _IndexLine(NamedTuple):
 class WordNet:
     """A WordNet database. Its sense index is read at once, and its other files when needed."""
 
+    is_small = False
+
     def __init__(self, folder: _Folder) -> None:
         self.folder = folder
         self.skipped: tuple[Skipped, ...] = ()
