@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from math import comb
 
 import numpy as np
@@ -182,7 +183,8 @@ def test_the_terminal_a_spreadsheet_and_http_agree_with_python(store, found, tmp
 
     assert json.loads(run("discover", store.path, "--json")) == found.to_dict()
     printed = run("discover", store.path, "--csv", tmp_path / "found.csv")
-    assert "gained wire.2: 0% to 38%, first seen 1903" in printed
+    assert re.search(r"gained wire.2: 0% \(0-\d+\) to 38% \(.+\), first seen about 1903", printed)
+    assert re.search(r"first +Line 0 of 1903 has", printed)
     assert "Left out: 1 function word, 2 names, 2 artefacts." in printed
     with (tmp_path / "found.csv").open(encoding="utf-8-sig") as file:
         changes = {row["word"]: row["change"] for row in csv.DictReader(file)}

@@ -96,7 +96,7 @@ def test_too_few_usages_and_mistakes(shared_store, tmp_path):
     assert (few.status, few.counts, few.rows) == ("not enough data", (1, 1), ())
     with pytest.raises(PolysemeError, match="none to export"):
         few.save_usages(tmp_path / "senses.csv")
-    with pytest.raises(PolysemeError, match="senses 1 to 2, and no 3"):
+    with pytest.raises(PolysemeError, match="senses 1, 2, and no 3"):
         view.explain("plane", names={3: "tool"})
 
 

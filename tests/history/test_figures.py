@@ -89,7 +89,7 @@ def test_periods_are_labelled_by_what_sets_them_apart(tmp_path):
         for n in range(5)
     ]
     periods = [f"genre=address & president={name}" for name in names]
-    (panel,) = vector_store(tmp_path, rows).view().explain("w", periods=periods).figure().axes
+    _, panel = vector_store(tmp_path, rows).view().explain("w", periods=periods).figure().axes
     assert [label.get_text() for label in panel.get_xticklabels()] == names
 
 

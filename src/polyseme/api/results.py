@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from polyseme.errors import InputError, wrong_argument
 from polyseme.files import as_path
 from polyseme.query.history.explain import ClusterMembers
-from polyseme.reports.files import write_usages
+from polyseme.reports.files import save_shares, write_usages
 from polyseme.results import evaluation, history
 from polyseme.types import Colouring, PathLike, Usage
 
@@ -147,6 +147,24 @@ class Explanation(_Extended, history.Explanation):
             StoreError: If the store no longer holds the usages as they were clustered.
         """
         return write_usages(as_path(path), self.rows, self._members)
+
+
+class Shares(history.Shares):
+    """The senses of some words as one tidy table, which can be saved.
+
+    `polyseme.results.history.Shares` describes its attributes.
+    """
+
+    def save_csv(self, path: PathLike) -> None:
+        """Write the rows for a spreadsheet.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            InputError: If `path` can't be written.
+        """
+        save_shares(as_path(path), self)
 
 
 class UsageMap(_Extended, history.UsageMap):

@@ -7,10 +7,11 @@ from polyseme.api.on_demand import OnDemand
 from polyseme.api.senses import grouping_of, writing_senses
 from polyseme.checks import Count, CountOrZero, checked_methods
 from polyseme.errors import InputError
+from polyseme.query.history.dating import Dating
 from polyseme.query.senses import editing
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
-from polyseme.query.senses.review import list_senses, review
+from polyseme.query.senses.review import list_senses, questions, review
 from polyseme.query.senses.tagging import Tagger
 from polyseme.query.words import find_word
 from polyseme.results.senses import Review, WordSenseList
@@ -26,7 +27,9 @@ class Reviewing:
     name: str
 
     @reads
-    def review(self, word: str, *, lines: Count = 10, seed: CountOrZero = 0) -> Review:
+    def review(
+        self, word: str, *, lines: Count = 10, earliest: bool = False, seed: CountOrZero = 0
+    ) -> Review:
         """Choose the lines of a word whose senses it would help most to know.
 
         Answer with `Store.label`, by the name of one of the senses or of a new one. Every query
@@ -35,6 +38,8 @@ class Reviewing:
         Args:
             word: The word, in all its forms.
             lines: How many lines to return.
+            earliest: Ask instead about the line that dates each sense, and the doubtful ones
+                before it. A label confirms a date, or moves it.
             seed: Fixes the random choices of the clustering, and of the estimate of accuracy.
 
         Returns:
@@ -50,7 +55,9 @@ class Reviewing:
             ```
         """
         demand = OnDemand(self._handle)
-        return review(self._senses(demand, word, seed=seed), lines, seed)
+        found = self._senses(demand, word, seed=seed, early=earliest)
+        asked = Dating(found, None).questions()[:lines] if earliest else questions(found, lines)
+        return review(found, asked, seed)
 
     @reads
     def senses(self, word: str) -> WordSenseList:
@@ -148,11 +155,19 @@ class Reviewing:
 
         return self._save(word, edit)
 
-    def _senses(self, demand: OnDemand, word: str, seed: int = 0) -> WordSenses:
+    def _senses(
+        self, demand: OnDemand, word: str, seed: int = 0, early: bool = False
+    ) -> WordSenses:
         VectorSpace(demand.snapshot, self.name).unmasked("a word's senses")
         word, forms = find_word(demand.snapshot, word, lemmatise=True)
         demand.words({word: forms}, clusters=True)
-        return grouping_of(VectorSpace(demand.snapshot, self.name), seed=seed).of_word(word, forms)
+
+        def grouping() -> Grouping:
+            return grouping_of(VectorSpace(demand.snapshot, self.name), seed=seed)
+
+        if early:
+            demand.senses({word: forms}, grouping, None)
+        return grouping().of_word(word, forms)
 
     def _save(
         self,

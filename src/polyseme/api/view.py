@@ -8,7 +8,7 @@ from functools import partial
 from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads, restarts
 from polyseme.api.on_demand import OnDemand, require_vectors
-from polyseme.api.results import Explanation, Timeline, UsageMap
+from polyseme.api.results import Explanation, Shares, Timeline, UsageMap
 from polyseme.api.reviewing import Reviewing
 from polyseme.api.searches import Searches
 from polyseme.api.senses import Disambiguation, find_namer, grouping_of
@@ -31,16 +31,17 @@ from polyseme.query.change.scan import Scan
 from polyseme.query.frequencies import list_words
 from polyseme.query.gpu import searching_on
 from polyseme.query.history.discover import discover
-from polyseme.query.history.explain import explain, map_usages
+from polyseme.query.history.explain import compare_values, explain, map_usages
 from polyseme.query.history.timeline import History, trace
 from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, two_periods
-from polyseme.query.senses.grouping import Grouping, has_own_senses
+from polyseme.query.senses.grouping import Grouping, has_own_senses, words_with_own_senses
 from polyseme.query.subsets import find_scope
-from polyseme.query.words import find_word, known_forms
+from polyseme.query.words import find_word, known_forms, named_forms
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Words
 from polyseme.results.store import ViewInfo
+from polyseme.results.verdicts import scope_notes
 from polyseme.runtime.executor import connect
 from polyseme.store.axes import Axes
 from polyseme.store.describing import describe_view
@@ -338,8 +339,13 @@ class View(Searches, Disambiguation, Reviewing):
             if control:
                 history = read(for_shares=True)
             grouped = grouping().of_word(history.word, history.forms)
-            explanation, _ = explain(history, grouped, count=None, names={}, examples=1)
-            timeline = replace(timeline, senses=explanation.rows)
+            explanation, _ = explain(history, grouped, None, {}, examples=1, permute=permute)
+            timeline = replace(
+                timeline,
+                senses=explanation.rows,
+                counts=explanation.counts,
+                unsure=explanation.unsure,
+            )
         return Timeline.of(demand.reported(timeline))
 
     @reads
@@ -352,6 +358,7 @@ class View(Searches, Disambiguation, Reviewing):
         periods: Names | None = None,
         within: Names | None = None,
         control: str | None = None,
+        by: str | None = None,
         senses: Count | None = None,
         clusters_only: bool = False,
         names: Mapping[int, str] | None = None,
@@ -360,6 +367,7 @@ class View(Searches, Disambiguation, Reviewing):
         examples: CountOrZero = 2,
         metric: Metric = "cosine",
         lemmatise: bool = True,
+        permute: Permute = "documents",
         seed: CountOrZero = 0,
     ) -> Explanation:
         """Show how a word changed, sense by sense.
@@ -376,6 +384,8 @@ class View(Searches, Disambiguation, Reviewing):
             within: Use only the usages in this subset. Of several, a usage must lie in all.
             control: A column, such as `genre`. Shares are then those that the periods would have
                 with the same mix of its values. Only values that every period has take part.
+            by: A column, such as `region`, whose values are compared and tested: within each
+                period if you ask for periods, and else over all dates.
             senses: Make so many clusters, whatever the labels and tags.
             clusters_only: Ignore labels and tags, and let the data decide the number of clusters.
             names: Names for the senses by their numbers, such as `{2: "clothing"}`. The largest
@@ -385,10 +395,12 @@ class View(Searches, Disambiguation, Reviewing):
             examples: How many typical usages, and how many of the earliest, to return for each.
             metric: The distance between two vectors.
             lemmatise: Count all forms of the word's lemma.
-            seed: Fixes the random choices of the clustering.
+            permute: The independent units of the intervals and tests, as for `View.change`.
+            seed: Fixes the random choices of the clustering, the intervals and the tests.
 
         Returns:
-            A row for each sense, largest first, with its share of every period.
+            A row for each sense, largest first, with its share of every period and that share's
+            95% interval.
 
         Raises:
             InputError: If an argument is out of range, or the arguments don't go together.
@@ -404,6 +416,8 @@ class View(Searches, Disambiguation, Reviewing):
         demand = self._demand("a word's history")
         bins = _bins(demand.snapshot, between, years, periods, within)
         word, forms = find_word(demand.snapshot, word, lemmatise)
+        if by is not None:
+            bins, whole_periods, values = bins.divided(demand.snapshot, by)
         bins = demand.history(word, forms, bins, clusters=True)
 
         def grouping() -> Grouping:
@@ -415,8 +429,83 @@ class View(Searches, Disambiguation, Reviewing):
         grouped = grouping().of_word(history.word, history.forms)
         if namer:
             grouped = namer.name(grouped)
-        explanation, members = explain(history, grouped, senses, names or {}, examples)
+        explanation, members = explain(history, grouped, senses, names or {}, examples, permute)
+        if by is not None:
+            tests = compare_values(history, grouped, whole_periods, permute)
+            explanation = replace(explanation, by=by, values=tuple(values), tests=tuple(tests))
         return Explanation.of(demand.reported(explanation), members)
+
+    def shares(
+        self,
+        words: Names | None = None,
+        *,
+        between: Between | None = None,
+        years: Count | None = None,
+        periods: Names | None = None,
+        within: Names | None = None,
+        control: str | None = None,
+        by: str | None = None,
+        clusters_only: bool = False,
+        metric: Metric = "cosine",
+        lemmatise: bool = True,
+        permute: Permute = "documents",
+        seed: CountOrZero = 0,
+    ) -> Shares:
+        """Make the table for a paper: the figures of `View.explain` for many words.
+
+        Args:
+            words: By default, those that have saved senses, labels or tags.
+            between: Two periods to compare.
+            years: The length of each period. By default, one that makes about a dozen of the text.
+            periods: The periods in order, in place of `between` or `years`.
+            within: Use only the usages in this subset. Of several, a usage must lie in all.
+            control: A column whose mix of values is held the same, as for `View.explain`.
+            by: A column whose values are compared and tested, as for `View.explain`.
+            clusters_only: Ignore saved senses, labels and tags.
+            metric: The distance between two vectors.
+            lemmatise: Count all forms of a lemma as one word.
+            permute: The independent units of the intervals and tests, as for `View.change`.
+            seed: Fixes the random choices of the clustering, the intervals and the tests.
+
+        Returns:
+            A row for each word, sense, period and value, with its count, share and interval.
+
+        Raises:
+            InputError: If no word is named or has senses, or the arguments don't go together.
+            NotFoundError: If the store has no such period or column, or none of the `words`.
+
+        Example:
+            ```python
+            view.shares(["uniform", "energy"], years=50).save_csv("appendix.csv")
+            ```
+        """
+        snapshot = self._handle.snapshot()
+        named = as_list(words) or words_with_own_senses(snapshot)
+        if not named:
+            raise InputError("No word has saved senses, labels or tags. Name the words to explain.")
+        if not (between or years or periods or by):  # or each word would get periods of its own
+            dates = _bins(snapshot, None, None, None, within).of_all_words(snapshot)[0].dates
+            years = int(dates.last[0] - dates.first[0] + 1) if dates else None
+        explained = partial(
+            self.explain,
+            between=between,
+            years=years,
+            periods=periods,
+            within=within,
+            control=control,
+            by=by,
+            clusters_only=clusters_only,
+            examples=0,
+            metric=metric,
+            lemmatise=lemmatise,
+            permute=permute,
+            seed=seed,
+        )
+        known, _ = named_forms(snapshot, named, lemmatise)
+        found = [explained(word) for word in known]
+        notes = (f"{each.word}: {note}" for each in found for note in scope_notes(each))
+        rows = (row for each in found for row in each.tidy())
+        return Shares(rows=tuple(rows), by=by, notes=tuple(notes))
 
     @reads
     def map(

@@ -14,12 +14,13 @@ from polyseme.cli.render.queries import (
     render_change,
     render_discovery,
     render_explanation,
+    render_shares,
     render_timeline,
 )
 from polyseme.cli.render.terminal import show
 from polyseme.errors import InputError
 from polyseme.files import check_output
-from polyseme.reports.files import save_discovery, save_ranking
+from polyseme.reports.files import save_discovery, save_ranking, save_shares
 from polyseme.types import PERMUTES
 
 _WORDS_SHOWN = 20
@@ -161,8 +162,12 @@ def timeline(
 
 
 @options.query(View.explain)
-@click.argument("word")
+@click.argument("words", metavar="[WORD]...", nargs=-1)
 @options.periods(required=False)
+@click.option(
+    "--by", metavar="COLUMN", help="Compare and test the values of a column, within any periods."
+)
+@click.option("--csv", type=PATH, metavar="FILE", help="Also write the shares for a spreadsheet.")
 @click.option(
     "--senses",
     type=COUNT,
@@ -178,9 +183,12 @@ def timeline(
     help="How many typical and how many earliest sentences to show for each sense.",
 )
 @click.option("--export", type=PATH, metavar="FILE", help="Write usages to label: .csv or .jsonl.")
+@_permute
 @_history
 def explain(
     view: View,
+    words: tuple[str, ...] | None,
+    csv: Path | None,
     names: tuple[str, ...] | None,
     export: Path | None,
     html: Path | None,
@@ -191,10 +199,26 @@ def explain(
     """Show how a word changed, sense by sense.
 
     Senses are labels and tags where the word has any, and else clusters, which a dictionary names.
+    Several words give one table. Without any, it has those with saved senses, labels or tags.
     """
+    if csv:
+        check_output(csv, "CSV")
     if html:
         check_output(html, "HTML")
-    result = view.explain(names=_parse_sense_names(names or ()), **arguments)
+    if not words or len(words) > 1:
+        del arguments["examples"]
+        given = {name: arguments.pop(name) for name in ("senses", "dictionary", "wordnet")}
+        given |= {"name": names, "export": export, "html": html, "figure": figure}
+        for name in filter(given.get, given):
+            raise InputError(f"--{name} is for one word. Name only one, or leave it out.")
+        table = view.shares(words, **arguments)
+        if csv:
+            table.save_csv(csv)
+        show(table, render_shares, as_json)
+        return
+    result = view.explain(*words, names=_parse_sense_names(names or ()), **arguments)
+    if csv:
+        save_shares(csv, result)
     if export:
         result.save_usages(export)
     if html:

@@ -8,17 +8,28 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, pairwise
 
 from polyseme.errors import InputError, option
-from polyseme.query.subsets import Subset, count_dates, described, find_periods, find_subset
+from polyseme.query.subsets import (
+    Subset,
+    count_dates,
+    described,
+    find_field,
+    find_periods,
+    find_subset,
+    values_of,
+)
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.dates import date_range, day_range, last_year_of, year_of
+from polyseme.text.formatting import counted
 
 log = logging.getLogger(__name__)
 
 MOST_BINS = 120
+_MOST_PARTS = 1000  # of periods, by the values of a column
 _MOST_BINS_BY_DEFAULT = 13
 _ROUND_WIDTHS = (1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500, 1000, 2000)
 _FURTHEST_YEAR = 9999  # that a date can name, before or after year 0
@@ -50,6 +61,36 @@ class Bins:
         if self.chosen is not None:
             return list(self.chosen)
         return [period.within(self.within) for period in self._whole(snapshot, count_dates)]
+
+    def of_all_words(self, snapshot: Snapshot) -> list[Subset]:
+        """Return the periods for all of the text."""
+        return self.periods(
+            described(snapshot), partial(count_dates, described(snapshot), self.within)
+        )
+
+    def divided(self, snapshot: Snapshot, column: str) -> tuple["Bins", list[str], list[str]]:
+        """Return the parts of any periods by a column, and the names of the periods and values."""
+        field = find_field(snapshot, column)
+        values = _in_natural_order(values_of(described(snapshot), field))
+        periods = self.of_all_words(snapshot) if self.years or self.names else []
+        parts = {
+            value: replace(Subset.where(field, value), name=f"{column}={value}").within(self.within)
+            for value in values
+        }
+        if self.within and len(parts) <= _MOST_PARTS:
+            parts = {value: part for value, part in parts.items() if part.has_usages(snapshot)}
+        if len(parts) < 2 or len(parts) * max(1, len(periods)) > _MOST_PARTS:
+            raise InputError(
+                f"{column} has {counted(len(parts), 'value')} here. {option('by')} needs two or "
+                f"more, and at most {_MOST_PARTS:,} over all periods. Choose another column."
+            )
+        cells = [
+            Subset.all_of(f"{period.name} & {part.name}", [period, part])
+            for period in periods
+            for part in parts.values()
+        ]
+        bins = replace(self, chosen=cells or list(parts.values()))
+        return bins, [period.name for period in periods], list(parts)
 
     def _whole(self, snapshot: Snapshot, count_dates: Callable[[], Dates]) -> list[Subset]:
         if self.names is not None and self.years is not None:

@@ -4,11 +4,13 @@ import colorsys
 import io
 import math
 import re
+import textwrap
 import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -53,21 +55,25 @@ _SCREEN_DPI = 130
 
 # In pixels.
 _DEFAULT_WIDTH = 640  # about the width of a paper's text
-_SHARES_HEIGHT = 170
+_SHARES_HEIGHT = 280
 _TIMELINE_HEIGHT = 210
 _LEAST_MAP_HEIGHT = 280
 _MARGIN = 12
+_ABOVE = 18  # a panel, for the counts
 _LEGEND_LINE = 19
 _LEGEND_KEY = 48  # beside each name
 _CHARACTER_WIDTH = 7.3  # at most, on average
 
 # In characters.
-_LONGEST_NAME = 32  # in a legend
+_LONGEST_NAME = 32  # on one line of a legend
+_MOST_LINES_OF_A_NAME = 4
 _LONGEST_PERIOD = 14
 _SHORTEST_PERIOD = 5
 
 _MAP_HEIGHT_OF_WIDTH = 0.62
-_BAR_WIDTH = 0.84  # in periods
+_BAR_WIDTH = 0.84  # in periods, for that of most usages
+_WIDEST_STEP = 0.1  # in periods, between two senses' intervals
+_UNSURE_COLOUR = "#dddddd"
 _BAND_OPACITY = 0.15
 _ROOM_FOR_BANDS = 0.2  # above twice the highest score
 _MOST_ROW_LABELS = 12
@@ -82,6 +88,7 @@ _LIGHTNESSES = (0.3, 0.76, 0.5)
 _SATURATION = 0.55
 _LAST_SHADE = 0.92  # of viridis, whose very end is too pale for a dot
 
+_YEARS = re.compile(r"(?<![-\d])(\d+)\.\.(\d+)(?![-\d])")
 _YEARS_OF_ONE_CENTURY = re.compile(r"^(\d\d)(\d\d)\.\.\1(\d\d)$")
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _PANEL = "panel"
@@ -132,11 +139,12 @@ class Chart(Figure):
 
 
 def shares_chart(result: Timeline | Explanation, width: int = _DEFAULT_WIDTH) -> Chart:
-    """Draw a bar for each period, with the largest sense at the bottom."""
+    """Draw each share with its interval, under a bar that is thinner where usages are fewer."""
     word = result.word
     periods, counts, senses = senses_by_period(result)
     if not senses:
         raise InputError(f"There is not enough data for the senses of {word}, so no figure.")
+    senses = [sense for sense in senses if sense.n]
     colours = colours_of(senses)
     first_of_name = {sense.sense: sense for sense in reversed(senses)}
     keys = [
@@ -146,25 +154,56 @@ def shares_chart(result: Timeline | Explanation, width: int = _DEFAULT_WIDTH) ->
     # Senses that were given one name lie together.
     stacked = sorted(senses, key=lambda sense: first_of_name[sense.sense].number)
 
+    if any(result.unsure):
+        keys.append(_LegendKey(Patch(color=_UNSURE_COLOUR), "unsure", Mark("In no sense")))
+
     with drawing():
-        chart, panel = new_chart(
-            f"Each sense's share of {word}, by period", width, _SHARES_HEIGHT, keys
-        )
+        description = f"Each sense's share of {word} and its 95% interval, by period"
+        chart, panel = new_chart(description, width, _SHARES_HEIGHT, keys)
+        left, foot, across, height = panel.get_position().bounds
+        panel.set_position((left, foot + 0.58 * height, across, 0.36 * height))
+        intervals = chart.add_axes((left, foot, across, 0.52 * height), sharex=panel)
         for place, usages in enumerate(counts):
+            breadth = _BAR_WIDTH * math.sqrt(usages / max(counts))
             bottom = 0.0
             for sense in stacked:
                 if share := sense.shares[place]:
-                    corner = (place - _BAR_WIDTH / 2, bottom)
-                    bar = Rectangle(corner, _BAR_WIDTH, share, facecolor=colours[sense.sense])
+                    corner = (place - breadth / 2, bottom)
+                    bar = Rectangle(corner, breadth, share, facecolor=colours[sense.sense])
                     panel.add_artist(bar)
                     title = f"{sense.sense} in {periods[place]}: {sense.counts[place]} of {usages}"
                     chart.mark(bar, Mark(title, sense.number, periods[place]))
                     bottom += share
-        panel.set_yticks([0, 0.5, 1])
-        panel.yaxis.set_major_formatter(PercentFormatter(1))
-        panel.set_ylabel("share of usages", labelpad=0)
-        label_periods(chart, panel, periods)
+            if bottom and result.unsure[place]:
+                corner = (place - breadth / 2, bottom)
+                panel.add_artist(Rectangle(corner, breadth, 1 - bottom, facecolor=_UNSURE_COLOUR))
+        _draw_intervals(intervals, stacked, colours)
+        for each, label in ((panel, "share"), (intervals, "95% interval")):
+            each.set_yticks([0, 0.5, 1])
+            each.yaxis.set_major_formatter(PercentFormatter(1))
+            each.set_ylabel(label, labelpad=2)
+        panel.tick_params(bottom=False, labelbottom=False)
+        label_periods(chart, intervals, periods, result.last_year)
+        _write_counts(panel, counts)
     return chart
+
+
+def _draw_intervals(panel: Axes, senses: Sequence[Cluster], colours: dict[str, str]) -> None:
+    step = min(_WIDEST_STEP, _BAR_WIDTH / max(1, len(senses)))
+    for rank, sense in enumerate(senses):
+        shares, low, high = np.array([sense.shares, sense.low, sense.high], np.float64)
+        places = np.arange(len(shares)) + step * (rank - (len(senses) - 1) / 2)
+        panel.vlines(places, low, high, color=colours[sense.sense], linewidth=1.2)
+        panel.plot(places, shares, "o", color=colours[sense.sense], markersize=3.5)
+    panel.set_ylim(-0.04, 1.04)
+
+
+def _write_counts(panel: Axes, counts: Sequence[int]) -> None:
+    """Write the number of usages above each period that has a label."""
+    above = panel.get_xaxis_transform()
+    for place in panel.get_xticks().astype(int):
+        label = f"n={counts[place]:,}"
+        panel.text(place, 1.02, label, transform=above, ha="center", va="bottom", fontsize=7)
 
 
 def scores_chart(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
@@ -199,7 +238,8 @@ def scores_chart(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
             panel.axvline(between, color=_RED, linestyle="--", linewidth=1)
         panel.locator_params(axis="y", nbins=5)
         panel.set_ylabel(measure, labelpad=2)
-        label_periods(chart, panel, periods)
+        label_periods(chart, panel, periods, timeline.last_year)
+        _write_counts(panel, [row.n for row in timeline])
     return chart
 
 
@@ -214,10 +254,13 @@ def heat_map(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
         # The scale starts below the lowest score, so that no scored pair is white.
         least = np.nanmin(scores) - (np.nanmax(scores) - np.nanmin(scores)) / 10
         cells = panel.imshow(scores, "Blues", aspect="auto", vmin=least, interpolation="none")
-        chart.colorbar(cells, ax=panel, fraction=0.2, pad=0.03, ticks=MaxNLocator(4))
+        measure = CHANGE_MEASURE_NAMES[timeline.measure]
+        chart.colorbar(
+            cells, ax=panel, fraction=0.26, pad=0.03, ticks=MaxNLocator(4), label=measure
+        )
         places = range(0, len(periods), math.ceil(len(periods) / _MOST_ROW_LABELS))
-        panel.set_yticks(places, _period_labels(periods)[:: places.step])
-        label_periods(chart, panel, periods)
+        panel.set_yticks(places, _period_labels(periods, timeline.last_year)[:: places.step])
+        label_periods(chart, panel, periods, timeline.last_year)
     return chart
 
 
@@ -240,7 +283,9 @@ def map_chart(usages: UsageMap, colour: Colouring, width: int = _DEFAULT_WIDTH) 
 
     with drawing():
         labels = (
-            list(colours) if colour == "sense" else _period_labels(list(colours), _LONGEST_NAME)
+            list(colours)
+            if colour == "sense"
+            else _period_labels(list(colours), None, _LONGEST_NAME)
         )
         keys = [
             _LegendKey(Line2D([], [], color=shade, marker="o", linestyle=""), label, marks[name])
@@ -326,18 +371,25 @@ def new_chart(
     width: int,
     height: int,
     keys: Sequence[_LegendKey] = (),
-    left: int = 56,
+    left: int = 68,
     below: int = 28,
 ) -> tuple[Chart, Axes]:
     """Return a chart whose panel is `height` pixels high, above a legend of any `keys`.
 
     The margins are worked out here, since matplotlib's own layout would draw everything twice.
     """
-    names = [_label(key.name, _LONGEST_NAME) for key in keys]
-    key_width = _LEGEND_KEY + _CHARACTER_WIDTH * max(map(len, names), default=0)
+    wrapped = [
+        textwrap.wrap(
+            _printable(key.name), _LONGEST_NAME, max_lines=_MOST_LINES_OF_A_NAME, placeholder="…"
+        )
+        for key in keys
+    ]
+    names = ["\n".join(lines) for lines in wrapped]
+    key_width = _LEGEND_KEY + _CHARACTER_WIDTH * max(map(len, chain(*wrapped)), default=0)
     columns = max(1, int(width // key_width))
-    bottom = below + _LEGEND_LINE * math.ceil(len(keys) / columns) + (_MARGIN if keys else 0)
-    whole = bottom + height + _MARGIN
+    by_column = np.array_split([len(lines) or 1 for lines in wrapped], columns)
+    bottom = below + _LEGEND_LINE * max(map(sum, by_column)) + (_MARGIN if keys else 0)
+    whole = bottom + height + _ABOVE
 
     chart = Chart(figsize=(width / _PIXELS_PER_INCH, whole / _PIXELS_PER_INCH))
     chart.description = description
@@ -354,16 +406,20 @@ def new_chart(
     return chart, panel
 
 
-def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
+def label_periods(
+    chart: Chart, panel: Axes, periods: Sequence[str], last_year: int | None = None
+) -> None:
     """Give each period a slot on the horizontal axis, and name as many as fit."""
     width = panel.get_position().width * chart.get_figwidth() * _PIXELS_PER_INCH
     # A reader can tell a year from its neighbours' labels, but not a name, so names are cut to fit.
     room = int(width / len(periods) / _CHARACTER_WIDTH) - 1
-    are_dates = all(period[:1].isdigit() for period in _period_labels(periods))
-    names = _period_labels(periods, max(room, _LONGEST_PERIOD if are_dates else _SHORTEST_PERIOD))
+    are_dates = all(period[:1].isdigit() for period in _period_labels(periods, None))
+    names = _period_labels(
+        periods, last_year, max(room, _LONGEST_PERIOD if are_dates else _SHORTEST_PERIOD)
+    )
     fitting = max(1, int(width // (_CHARACTER_WIDTH * (max(map(len, names)) + 1))))
     places = range(0, len(periods), math.ceil(len(periods) / fitting))
-    overhang = _CHARACTER_WIDTH * len(names[places[-1]]) / 2 - _MARGIN
+    overhang = _CHARACTER_WIDTH * len(names[places[-1]]) / 2 - _MARGIN / 2
     if places.step > 1 and overhang > width * (1 - (places[-1] + 0.5) / len(periods)):
         places = places[:-1] or places  # the last label would run off the chart
     panel.set_xticks(places, [names[place] for place in places])
@@ -372,12 +428,20 @@ def label_periods(chart: Chart, panel: Axes, periods: Sequence[str]) -> None:
         chart.mark(text, Mark(periods[place], period=periods[place]))
 
 
-def _period_labels(periods: Sequence[str], longest: int = _LONGEST_PERIOD) -> list[str]:
+def _period_labels(
+    periods: Sequence[str], last_year: int | None, longest: int = _LONGEST_PERIOD
+) -> list[str]:
     """Shorten periods' names for an axis, to what sets them apart.
 
     A condition or a column that all share is left out, and 1920..1959 loses its second century.
+    The period that holds the text's `last_year` ends there.
     """
-    conditions = [period.split(" & ") for period in periods]
+
+    def cut_short(years: re.Match[str]) -> str:
+        is_last = last_year is not None and int(years[1]) <= last_year < int(years[2])
+        return f"{years[1]}..{last_year}".removeprefix(f"{last_year}..") if is_last else years[0]
+
+    conditions = [_YEARS.sub(cut_short, period).split(" & ") for period in periods]
     shared = set(conditions[0]).intersection(*conditions)
     names = [" & ".join([part for part in own if part not in shared] or own) for own in conditions]
     if len({name.partition("=")[:2] for name in names}) == 1:

@@ -15,7 +15,17 @@ from polyseme.files import guarded, output_file, output_folder, save_table, writ
 from polyseme.query.history.explain import ClusterMembers
 from polyseme.results.evaluation import Evaluation
 from polyseme.results.grids import Column, columns_of
-from polyseme.results.history import Bin, Cluster, Discovery, Explanation, Timeline, UsageMap
+from polyseme.results.history import (
+    Bin,
+    Cluster,
+    Discovery,
+    Explanation,
+    SenseChange,
+    Share,
+    Shares,
+    Timeline,
+    UsageMap,
+)
 from polyseme.results.layouts import quoted
 from polyseme.results.queries import (
     Change,
@@ -43,11 +53,27 @@ _OF_A_CHANGED_SENSE = (
     *("sense", "definition", "share_from", "share_to", "n_from", "n_to"),
     *("when", "first_seen", "last_seen", "context_words"),
 )
+_OF_SURENESS = (
+    "low_from",
+    "low_to",
+    "high_from",
+    "high_to",
+    "first_line",
+    "is_confirmed",
+    "similar_words",
+)
 
 
 def save_ranking(path: Path, result: Change) -> None:
     """Write every word of a ranking, without its examples."""
-    _save_columns(path, columns_of(result, _OF_A_RANKED_WORD))
+    method = {
+        "from": result.between[0],
+        "to": result.between[1],
+        "measure": result.measure,
+        "metric": result.metric,
+    }
+    repeated = [Column(name, [value] * len(result)) for name, value in method.items()]
+    _save_columns(path, [*columns_of(result, _OF_A_RANKED_WORD), *repeated])
 
 
 def save_words(path: Path, result: Words) -> None:
@@ -76,22 +102,10 @@ def save_distances(path: Path, result: Timeline) -> None:
     save_table(path, ["from", "to", "score"], rows)
 
 
-def save_shares(path: Path, result: Explanation) -> None:
-    """Write a row for each sense in each period."""
-    headers = ["number", "sense", "period", "n", "n_of_word", "share", "per_million", "first_seen"]
-    rows = [
-        [sense.number, sense.sense, *of_period, sense.first_seen]
-        for sense in result
-        for of_period in zip(
-            result.periods,
-            sense.counts,
-            result.counts,
-            sense.shares,
-            sense.per_million,
-            strict=True,
-        )
-    ]
-    save_table(path, headers, rows)
+def save_shares(path: Path, result: Explanation | Shares) -> None:
+    """Write a row for each word, sense, period and value."""
+    rows = list(result.tidy() if isinstance(result, Explanation) else result)
+    _save_columns(path, columns_of(rows, (field.name for field in fields(Share))))
 
 
 def save_discovery(path: Path, result: Discovery) -> None:
@@ -101,6 +115,7 @@ def save_discovery(path: Path, result: Discovery) -> None:
         for change, senses in (("gained", row.gained), ("lost", row.lost)):
             for sense in senses:
                 facts = _record(row, _OF_A_CHANGED_WORD) | _record(sense, _OF_A_CHANGED_SENSE)
+                facts |= _sureness_record(sense)
                 records.append(facts | _change_record(change, sense.example, row.flags))
     for change, words, count in (
         ("new word", result.new_words, "n_to"),
@@ -110,7 +125,13 @@ def save_discovery(path: Path, result: Discovery) -> None:
             facts = {"word": word.word, "q": word.q, "n_from": 0, "n_to": 0, count: word.n}
             records.append(facts | _change_record(change, word.example, word.flags))
     headers = [*_OF_A_CHANGED_WORD, "change", *_OF_A_CHANGED_SENSE, "example", "id", "flags"]
-    _save_records(path, headers, records)
+    _save_records(path, [*headers, *_OF_SURENESS], records)
+
+
+def _sureness_record(sense: SenseChange) -> dict[str, Any]:
+    line = sense.first_line and _marked(sense.first_line)
+    values = (*sense.low, *sense.high, line, sense.is_confirmed, sense.similar_words)
+    return dict(zip(_OF_SURENESS, values, strict=True))
 
 
 def _change_record(change: str, example: Usage, flags: tuple[str, ...]) -> dict[str, Any]:

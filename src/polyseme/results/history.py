@@ -1,9 +1,11 @@
-"""What `timeline`, `explain`, `discover` and `map` find, as plain data.
+"""What `timeline`, `explain`, `shares`, `discover` and `map` find, as plain data.
 
 Names that end in `_from` are about the first period, and those in `_to` about the second.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Literal, Self
 
 from polyseme.reprs import ShortRepr
@@ -96,8 +98,8 @@ class Cluster(ShortRepr):
     n: int
     counts: tuple[int, ...]
     shares: tuple[float | None, ...]
-    low: tuple[float | None, ...] = ()
-    high: tuple[float | None, ...] = ()
+    low: tuple[float | None, ...]
+    high: tuple[float | None, ...]
     similar_words: tuple[str, ...] = ()
     context_words: tuple[str, ...]
     earliest: tuple[Usage, ...]
@@ -136,6 +138,9 @@ class Timeline(Table[Bin]):
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
         senses: If the word has labels or tags, its senses in these periods, as `explain` has them.
+        counts: The usages that their shares are of, in each period.
+        unsure: How many of those are in no sense.
+        last_year: The last year of the text, at which the last period may be cut short.
         lines: If the figures rest on a sample, the usages that the text has in each period.
     """
 
@@ -154,6 +159,9 @@ class Timeline(Table[Bin]):
     roughly_dated: int = 0
     uncompared: int = 0
     senses: tuple[Cluster, ...] = ()
+    counts: tuple[int, ...] = ()
+    unsure: tuple[int, ...] = ()
+    last_year: int | None = None
     lines: tuple[int, ...] | None = None
 
     def _sliced(self, part: slice) -> Self:
@@ -166,6 +174,8 @@ class Timeline(Table[Bin]):
             distances=tuple(line[part] for line in self.distances[part]),
             change_point=point if point and {point.before, point.after} <= periods else None,
             senses=tuple(_in_periods(sense, part) for sense in self.senses),
+            counts=self.counts[part],
+            unsure=self.unsure[part],
             lines=self.lines and self.lines[part],
         )
 
@@ -184,6 +194,19 @@ def _in_periods(sense: Cluster, part: slice) -> Cluster:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ValuesTest:
+    """A permutation test of whether a column's values differ in their shares of a word's senses.
+
+    Attributes:
+        period: The period within which they were compared, if any.
+        p: The p-value, or None without enough usages of two values.
+    """
+
+    period: str | None
+    p: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation(Table[Cluster]):
     """A word's senses, and how much of each period they make up.
 
@@ -195,13 +218,17 @@ class Explanation(Table[Cluster]):
         metric: The distance between two vectors.
         status: "ok", or "not enough data" if there are too few usages to cluster.
         undated: The usages that were left out for lack of a date.
-        periods: The names of the periods, in order.
+        periods: The names of the periods, in order. With `by`, each is divided by the `values`.
         counts: The word's usages that were counted in each period.
         unsure: How many of those are in no sense, since they are like one that is not yet seen.
         subset: The subset that the periods were narrowed to, if any.
         control: The column within whose values the periods were compared, if any.
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
+        by: The column whose values were compared, if any. Usages without one are left out.
+        values: Those values.
+        tests: The test of their shares, or one for each period.
+        last_year: The last year of the text, at which the last period may be cut short.
         lines: If the figures rest on a sample, the usages that the text has in each period.
     """
 
@@ -219,7 +246,98 @@ class Explanation(Table[Cluster]):
     control: str | None = None
     roughly_dated: int = 0
     uncompared: int = 0
+    by: str | None = None
+    values: tuple[str, ...] = ()
+    tests: tuple[ValuesTest, ...] = ()
+    last_year: int | None = None
     lines: tuple[int, ...] | None = None
+
+    def tidy(self) -> Iterator["Share"]:
+        """Yield a row for each sense and period. Without senses, there is one for each period."""
+        tests = self.tests or [ValuesTest(period=period, p=None) for period in self.periods]
+        cells = list(enumerate(product(tests, self.values or [None])))
+        for sense, (place, (test, value)) in product(self.rows or [None], cells):
+            row = Share(
+                word=self.word,
+                period=test.period,
+                value=value,
+                n_of_word=self.counts[place],
+                p=test.p,
+            )
+            yield (
+                row
+                if sense is None
+                else replace(
+                    row,
+                    number=sense.number,
+                    sense=sense.sense,
+                    n=sense.counts[place],
+                    n_unsure=self.unsure[place],
+                    share=sense.shares[place],
+                    low=sense.low[place],
+                    high=sense.high[place],
+                    per_million=sense.per_million[place],
+                    first_seen=sense.first_seen,
+                    is_confirmed=sense.is_confirmed,
+                    status=row.status if sense.shares[place] is None else sense.status,
+                )
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share(ShortRepr):
+    """One sense of a word in one period, or in one value of a column, or in both.
+
+    Attributes:
+        word: The word.
+        number: The sense's number, or None if the word has too few usages for senses.
+        sense: Its name.
+        period: The period, unless only values were compared.
+        value: The column's value, if values were compared.
+        n: The sense's usages there.
+        n_of_word: The word's.
+        n_unsure: How many of those count in no sense, being like one that is not yet seen.
+        share: The sense's share of the word's usages.
+        low: The lower end of its 95% interval.
+        high: The upper end.
+        per_million: The sense's frequency in the text there.
+        p: The p-value of the test of the word's senses between the values, in this period.
+        first_seen: The sense's first date.
+        is_confirmed: Whether the line behind that date has a label.
+        status: "not enough data" if there is no share, and else the sense's, as in `Cluster`.
+    """
+
+    word: str
+    number: int | None = None
+    sense: str | None = None
+    period: str | None
+    value: str | None
+    n: int | None = None
+    n_of_word: int
+    n_unsure: int | None = None
+    share: float | None = None
+    low: float | None = None
+    high: float | None = None
+    per_million: float | None = None
+    p: float | None
+    first_seen: str | None = None
+    is_confirmed: bool | None = None
+    status: Status | SenseStatus = "not enough data"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shares(Table[Share]):
+    """The senses of some words as one tidy table.
+
+    Attributes:
+        rows: A row for each word, sense, period and value.
+        by: The column whose values were compared, if any.
+        notes: Sentences on which usages were counted.
+    """
+
+    rows: tuple[Share, ...]
+    by: str | None
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -240,6 +358,7 @@ class SenseChange(ShortRepr):
         low: The lower ends of the two shares' 95% intervals, as in `explain`.
         high: Their upper ends.
         when: The date from which it is common, if it was gained, or else until which it was.
+            There is none unless the second period is the later.
         first_seen: The date of `first_line`.
         first_line: The first dated usage that is confidently in it, in a period or not.
         is_confirmed: Whether that usage has a label. Until then, the date is only "about" right.
@@ -257,8 +376,8 @@ class SenseChange(ShortRepr):
     n_to: int
     share_from: float
     share_to: float
-    low: tuple[float, ...] = ()
-    high: tuple[float, ...] = ()
+    low: tuple[float, ...]
+    high: tuple[float, ...]
     when: str | None
     first_seen: str | None
     first_line: Usage | None = None

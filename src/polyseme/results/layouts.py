@@ -4,6 +4,7 @@ The terminal, pages and notebooks all draw these. A CSV file has other columns, 
 rely on: see `reports.files`.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from polyseme.errors import listing
@@ -17,8 +18,8 @@ from polyseme.results.evaluation import (
     MaskAnalysis,
     Score,
 )
-from polyseme.results.grids import Cell, Column, Grid, Link
-from polyseme.results.history import Bin, Cluster, Explanation, Timeline
+from polyseme.results.grids import Cell, Column, Grid, Link, columns_of
+from polyseme.results.history import Bin, Cluster, Explanation, Shares, Timeline
 from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses, WordChange, Words
 from polyseme.results.store import ColumnInfo, Info, Tagging, Training
 from polyseme.results.verdicts import sense_facts, senses_by_period
@@ -211,7 +212,7 @@ def explanation_grids(result: Explanation) -> list[Grid]:
     """Lay out each sense's share of each period, and then each sense's sentences."""
     grids = [shares_grid(result)]
     for sense in result:
-        usages = {"typical": sense.typical, "earliest": sense.earliest, "doubtful": sense.doubtful}
+        usages = {"typical": sense.typical, "earliest": sense.earliest, "unsure": sense.doubtful}
         grids.append(_usage_grid(sense_heading(sense), "", usages.items()))
     return grids
 
@@ -225,11 +226,34 @@ def shares_grid(result: Timeline | Explanation) -> Grid:
     else:
         title = "Senses"
     periods, counts, senses = senses_by_period(result)
+    title += ": share (95% interval)"
     if any(figure is not None for sense in senses for figure in sense.per_million):
-        title += ": share, and usages in a million words"
+        title += ", and usages in a million words"
     usages = [_count(n, {"period": period}) for period, n in zip(periods, counts, strict=True)]
     columns = [Column("period", periods), Column("usages", usages, ",")]
-    return Grid(title, columns + [_share_column(sense, periods) for sense in senses])
+    return Grid(title, columns + [_share_column(sense, periods) for sense in senses if sense.n])
+
+
+@grids_of.register
+def tidy_grids(result: Shares) -> list[Grid]:
+    """Lay out a row for each word, sense, period and value. Empty columns are left out."""
+    columns = [
+        *columns_of(result, ["word", "sense", "period"]),
+        Column(result.by or "", [row.value for row in result]),
+        Column("n", [row.n for row in result], ","),
+        Column("of", [row.n_of_word for row in result], ","),
+        Column("share (95%)", [share_text(row.share, row.low, row.high) for row in result], str),
+        Column("p", [row.p for row in result], probability),
+        Column("notes", [None if row.status == "ok" else row.status for row in result]),
+    ]
+    return [Grid("", [each for each in columns if any(value is not None for value in each.values)])]
+
+
+def share_text(share: float | None, low: float | None, high: float | None) -> str:
+    """Return a share with its interval, such as `38% (29-47)`."""
+    if share is None or low is None or high is None:
+        return "-"
+    return f"{share:.0%} ({math.floor(100 * low)}-{math.ceil(100 * high)})"
 
 
 def _share_column(sense: Cluster, periods: Sequence[str]) -> Column:
@@ -240,7 +264,8 @@ def _share_column(sense: Cluster, periods: Sequence[str]) -> Column:
         link: Link | None = (
             {"sense": sense.number, "period": period} if sense.counts[place] else None
         )
-        cells.append(Cell(number(sense.shares[place], ".0%"), note, link=link))
+        share = share_text(sense.shares[place], sense.low[place], sense.high[place])
+        cells.append(Cell(share, note, link=link))
     return Column(sense.sense, cells, ".0%", link={"sense": sense.number})
 
 

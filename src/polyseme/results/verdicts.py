@@ -4,9 +4,16 @@ from collections.abc import Sequence
 
 from polyseme.errors import listing
 from polyseme.results.evaluation import NOT_QUALITY, Evaluation, counted_items
-from polyseme.results.history import ChangePoint, Cluster, Discovery, Explanation, Timeline
+from polyseme.results.history import (
+    ChangePoint,
+    Cluster,
+    Discovery,
+    Explanation,
+    SenseChange,
+    Timeline,
+)
 from polyseme.results.queries import Change, Concordance, Neighbors
-from polyseme.text.formatting import counted
+from polyseme.text.formatting import counted, probability
 from polyseme.types import SIGNIFICANCE_LEVEL
 
 ABOUT_Q = (
@@ -43,8 +50,7 @@ def senses_by_period(
     """Return the periods, the usages of all senses in each (even for a slice), and the senses."""
     if isinstance(result, Explanation):
         return result.periods, result.counts, result.rows
-    counts = [sum(each) for each in zip(*(sense.counts for sense in result.senses), strict=True)]
-    return [row.period for row in result], counts, result.senses
+    return [row.period for row in result], result.counts, result.senses
 
 
 def has_scores(timeline: Timeline) -> bool:
@@ -70,13 +76,35 @@ def sense_facts(sense: Cluster) -> list[str]:
         facts[0] += f" ({', '.join(given)})"
     if sense.is_candidate:
         facts.append("in no known sense")
+    if sense.status == "fits badly":
+        facts.append("most of which fit its definition badly")
     if sense.first_seen:
-        facts.append(f"first seen {sense.first_seen}")
+        facts.append(first_seen(sense))
     if sense.first_seen and sense.n_doubtful:
-        facts[-1] += f" (after {counted(sense.n_doubtful, 'doubtful line')})"
+        facts[-1] += f" (after {counted(sense.n_doubtful, 'unsure line')})"
+    if sense.similar_words:
+        facts.append(f"like {', '.join(sense.similar_words)}")
     if sense.context_words:
         facts.append(f"near {', '.join(sense.context_words)}")
     return facts
+
+
+def first_seen(sense: Cluster | SenseChange) -> str:
+    """Return the phrase on a sense's first date, which is a guess until its line has a label."""
+    return f"first seen {'' if sense.is_confirmed else 'about '}{sense.first_seen}"
+
+
+def notes_on_tests(result: Explanation) -> list[str]:
+    """Return a sentence on each test of a column's values."""
+    notes = []
+    for test in result.tests:
+        subject = f"Senses by {result.by}" + (f" in {test.period}" if test.period else "")
+        if test.p is None:
+            notes.append(f"{subject}: not enough data for a test.")
+        else:
+            claim = "they differ" if test.p < SIGNIFICANCE_LEVEL else "no difference stands out"
+            notes.append(f"{subject}: {claim} (p {probability(test.p)}).")
+    return notes
 
 
 def scope_notes(result: Change | Discovery | Timeline | Explanation) -> list[str]:
@@ -97,6 +125,9 @@ def scope_notes(result: Change | Discovery | Timeline | Explanation) -> list[str
         notes.append(f"Words that this leaves with too few usages: {result.uncompared_words:,}.")
     if not isinstance(result, Change) and result.undated:
         notes.append(f"Undated usages left out: {result.undated:,}.")
+    if isinstance(result, Explanation | Timeline) and any(result.unsure):
+        unsure = sum(result.unsure)
+        notes.append(f"Unsure usages, like a sense before its first date and in none: {unsure:,}.")
     return notes + rough_dates_note(result.roughly_dated)
 
 

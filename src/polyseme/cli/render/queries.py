@@ -21,12 +21,19 @@ from polyseme.cli.render.terminal import (
 )
 from polyseme.results import layouts, verdicts
 from polyseme.results.grids import Grid
-from polyseme.results.history import ChangedWord, Discovery, Explanation, SenseChange, Timeline
+from polyseme.results.history import (
+    ChangedWord,
+    Discovery,
+    Explanation,
+    SenseChange,
+    Shares,
+    Timeline,
+)
 from polyseme.results.queries import Change, Concordance, Line, Neighbors, Senses, Words
 from polyseme.text.formatting import counted, number, probability
 from polyseme.types import NONE_OF_THESE, SIGNIFICANCE_LEVEL
 
-_SENSES_IN_A_TABLE = 6
+_SENSES_IN_A_TABLE = 3
 _CHANGED_SENSES_SHOWN = 2  # of those gained, and of those lost
 _CONTEXT_WORDS_SHOWN = 3
 _CONTEXT_OF_A_CHANGE = 36  # characters on each side of the target
@@ -94,10 +101,15 @@ def render_timeline(result: Timeline) -> RenderableType:
 def render_explanation(result: Explanation) -> RenderableType:
     """Show each sense's share of each period, and then each sense's sentences."""
     shares, *senses = layouts.explanation_grids(result)
-    parts = [*_draw_shares(shares), *verdicts.scope_notes(result)]
+    parts = [*_draw_shares(shares), *verdicts.notes_on_tests(result), *verdicts.scope_notes(result)]
     if not result:
         parts.append(verdicts.too_few_to_cluster(result))
     return paragraphs(*parts, *draw_apart(senses))
+
+
+def render_shares(result: Shares) -> RenderableType:
+    """Show the tidy table of many words."""
+    return paragraphs(*map(draw, layouts.tidy_grids(result)), *result.notes)
 
 
 def _draw_shares(grid: Grid) -> Iterator[RenderableType]:
@@ -140,10 +152,17 @@ def _changed_word(row: ChangedWord) -> RenderableType:
     lines.add_column(no_wrap=True, style="dim")
     lines.add_column(overflow="fold")
     for sense in row.gained[:_CHANGED_SENSES_SHOWN]:
-        dates = {"first seen": sense.first_seen, "common from": sense.when}
+        dates = [
+            sense.first_seen and verdicts.first_seen(sense),
+            sense.when and f"common from {sense.when}",
+        ]
         lines.add_row("gained", _changed_sense(sense, dates))
+        if sense.first_line:
+            lines.add_row(
+                "first", highlighted(layouts.quoted(sense.first_line, _CONTEXT_OF_A_CHANGE))
+            )
     for sense in row.lost[:_CHANGED_SENSES_SHOWN]:
-        lines.add_row("lost", _changed_sense(sense, {"common until": sense.when}))
+        lines.add_row("lost", _changed_sense(sense, [sense.when and f"common until {sense.when}"]))
     for name, usage in (("before", row.example_from), ("after", row.example_to)):
         line = highlighted(layouts.quoted(usage, _CONTEXT_OF_A_CHANGE))
         lines.add_row(Text(plain(usage.date or name)), line)
@@ -151,11 +170,13 @@ def _changed_word(row: ChangedWord) -> RenderableType:
     return Group(Text.assemble(bold(row.word), (f"  {notes}", "dim")), Padding.indent(lines, 2))
 
 
-def _changed_sense(sense: SenseChange, dates: Mapping[str, str | None]) -> Text:
-    facts = [f"{sense.sense}: {sense.share_from:.0%} to {sense.share_to:.0%}"]
-    facts += [f"{event} {date}" for event, date in dates.items() if date]
+def _changed_sense(sense: SenseChange, dates: Iterable[str | None]) -> Text:
+    shares = map(layouts.share_text, (sense.share_from, sense.share_to), sense.low, sense.high)
+    facts = [f"{sense.sense}: {' to '.join(shares)}", *filter(None, dates)]
     if sense.definition:
         facts.append(f'"{sense.definition}"')
+    elif sense.similar_words:
+        facts.append(f"like {', '.join(sense.similar_words[:_CONTEXT_WORDS_SHOWN])}")
     elif sense.context_words:
         facts.append(f"near {', '.join(sense.context_words[:_CONTEXT_WORDS_SHOWN])}")
     return Text(plain(", ".join(facts)))

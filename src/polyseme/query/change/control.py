@@ -160,12 +160,14 @@ def compare_periods(
     return Comparison(table, apd.result(), within.result())
 
 
-def standardised_shares(sample: Sample, chosen: Mask) -> Doubles:
-    """Return the share of each period that is `chosen`, were the mix of values the same in all.
+def standardising_weights(sample: Sample) -> Doubles:
+    """Weigh each usage so that all periods have the same mix of values. Without a control it is 1.
 
     The sample has one word, and each of its values is in every period that has usages. A stratum
-    weighs 1 / (1/n_1 + 1/n_2 + ...), which for two periods is w_s. An empty period gets NaN.
+    weighs 1 / (1/n_1 + 1/n_2 + ...), which for two periods is w_s.
     """
+    if sample.values is None:
+        return np.ones(len(sample.rows))
     periods = sample.counts.shape[1]
     strata, word_of_stratum = _strata(sample)
     _, part_of_usage, sizes = np.unique(
@@ -174,9 +176,7 @@ def standardised_shares(sample: Sample, chosen: Mask) -> Doubles:
     part_sizes = sizes[part_of_usage]
     # Each of a part's n usages adds 1/n^2, and so the part adds 1/n.
     weights = 1 / np.bincount(strata, 1 / part_sizes**2, minlength=len(word_of_stratum))
-    shares = WeightedMean((periods,))
-    shares.add(chosen.astype(np.float64), weights[strata] / part_sizes, at=sample.cells)
-    return shares.result()
+    return np.asarray(weights[strata] / part_sizes)
 
 
 class Arrangements(NamedTuple):

@@ -213,6 +213,19 @@ class PermutationTest:
         return zip(sums[:-1].cumsum(axis=0), counts[:-1].cumsum(axis=0), strict=True)
 
 
+class UnorderedTest(PermutationTest):
+    """The test for groups that have no order, such as regions."""
+
+    def separations(self, orders: Orders | None = None) -> Vectors:
+        """Return the sum of squares between all the groups, in the shape (1, orders)."""
+        if orders is None:
+            orders = np.arange(len(self.counts))[None]
+        sums_before, counts_before = zip(*self._period_by_period(orders), strict=True)
+        sums = np.diff(sums_before, axis=0, prepend=0, append=0)
+        counts = np.diff(counts_before, axis=0, prepend=0, append=self.counts.sum())
+        return np.asarray(((sums**2).sum(axis=2) / counts).sum(axis=0, keepdims=True))
+
+
 def seed_of(word: str, seed: int) -> list[int]:
     """Return the seed for a word's sample of documents, which depends on no other word."""
     return [seed, zlib.crc32(word.encode())]
@@ -302,6 +315,12 @@ def sequential_p_and_q(
         running = running[goes_on[running]]
         in_this_round = _next_round(so_far)
     return p, q
+
+
+def p_alone(test: PermutationTest, seed: int) -> float:
+    """Return the p of a test that is not one of many."""
+    p, _ = sequential_p_and_q(1, lambda _, draws: count_exceedances([test], draws, seed))
+    return float(p[0])
 
 
 def false_discovery_rates(p: Doubles) -> Doubles:

@@ -20,7 +20,9 @@ from polyseme.query.change.significance import (
     sequential_p_and_q,
 )
 from polyseme.query.frequencies import count_in_periods
-from polyseme.query.history.explain import context_of_senses, first_lines, in_date_order
+from polyseme.query.history.dating import Dating
+from polyseme.query.history.explain import context_of_senses
+from polyseme.query.history.shares import permutation_test_of_shares, shares_with_intervals
 from polyseme.query.history.shifts import (
     ARTEFACT,
     NAME,
@@ -28,7 +30,6 @@ from polyseme.query.history.shifts import (
     Shift,
     find_shifts,
     flag_words,
-    permutation_test_of_shares,
     reason_of,
 )
 from polyseme.query.lines import by_date
@@ -121,7 +122,8 @@ def discover(
         for candidate, p, q in passed:
             checkpoint()
             grouped = namer.name(candidate.grouped) if namer else candidate.grouped
-            rows.append(_ChangeDescriber(grouping, candidate, grouped, within).row(p, q))
+            dating = Dating(grouped, within)
+            rows.append(_ChangeDescriber(candidate, dating, permute, grouping.seed).row(p, q))
             advance(1)
 
     absences = _absences(snapshot, periods, findings, permute)
@@ -195,7 +197,7 @@ def _compare_words(
         senses = grouped.indices[grouped.places_of(sample.rows)]
         findings.polysemous += int(senses.min() < senses.max())
 
-        shifts = find_shifts(grouping, sample, grouped, permute)
+        shifts = find_shifts(sample, grouped, permute)
         if shifts and shifts[0].flags and not unfiltered:
             # A name that takes over makes every other sense seem lost.
             findings.left_out[reason_of(shifts[0].flags)] += 1
@@ -253,17 +255,15 @@ def _significant(findings: _Findings, seed: int) -> list[tuple[_Candidate, float
 class _ChangeDescriber:
     """Puts a word's shifts, its senses and their dates together."""
 
-    def __init__(
-        self, grouping: Grouping, candidate: _Candidate, grouped: WordSenses, within: Subset | None
-    ) -> None:
-        self._snapshot = grouping.space.snapshot
-        self._seed = grouping.seed
+    def __init__(self, candidate: _Candidate, dating: Dating, permute: Permute, seed: int) -> None:
+        self._seed = seed
         self._word = candidate.word
         self._shifts = candidate.shifts
-        self._grouped = grouped
-        self._places = grouped.places_of(candidate.word.sample.rows)
-        self._senses = grouped.indices[self._places]
-        self._by_date = in_date_order(self._snapshot, grouped, within)
+        self._dating = dating
+        self._grouped = dating.found
+        self._places = dating.found.places_of(candidate.word.sample.rows)
+        self._senses = dating.found.indices[self._places]
+        self._shares = shares_with_intervals(candidate.word.sample, dating, permute, seed)
 
     def row(self, p: float, q: float) -> ChangedWord:
         """Return the word's row of the report."""
@@ -291,39 +291,47 @@ class _ChangeDescriber:
         rows = self._word.sample.rows
         groups = [rows[self._senses == shift.sense] for shift in shifts]
         rest = rows[~np.isin(self._senses, [shift.sense for shift in shifts])]
-        context = context_of_senses(
-            self._snapshot, [*groups, rest], self._seed, _USAGES_FOR_CONTEXT
-        )
+        snapshot = self._grouped.usages.space.snapshot
+        context = context_of_senses(snapshot, [*groups, rest], self._seed, _USAGES_FOR_CONTEXT)
         return list(map(self._change, shifts, context))
 
     def _change(self, shift: Shift, context_words: tuple[str, ...]) -> SenseChange:
         sense = self._grouped.senses[shift.sense]
-        n_from, n_to = shift.counts.tolist()
-        share_from, share_to = shift.shares.tolist()
+        counts, shares, low, high = (each[shift.sense].tolist() for each in self._shares)
+        first_line = self._dating.first_line(shift.sense)
         return SenseChange(
             number=sense.number,
             sense=sense.name,
             source=sense.source,
             definition=sense.definition,
             context_words=context_words,
-            n_from=n_from,
-            n_to=n_to,
-            share_from=share_from,
-            share_to=share_to,
-            when=self._turning_date(shift),
-            first_seen=self._first_date(shift.sense, self._by_date),
-            last_seen=self._first_date(shift.sense, self._by_date[::-1]),
+            n_from=counts[0],
+            n_to=counts[1],
+            share_from=shares[0],
+            share_to=shares[1],
+            low=tuple(low),
+            high=tuple(high),
+            when=self._turning_date(shift) if self._runs_forward() else None,
+            first_seen=first_line.date if first_line else None,
+            first_line=first_line,
+            is_confirmed=bool(first_line and first_line.sense),
+            last_seen=self._date_of_first(self._dating.starts[shift.sense].counted[::-1]),
             example=self._typical(shift.sense, shift.common_in),
         )
+
+    def _runs_forward(self) -> bool:
+        """Say whether the second period is the later, so that a change between them has a date."""
+        ranks = self._dating.ranks[self._places]
+        first, second = (ranks[(self._word.sample.cells == each) & (ranks >= 0)] for each in (0, 1))
+        return bool(len(first) and len(second) and np.median(first) < second.min())
 
     def _turning_date(self, shift: Shift) -> str | None:
         """Return the date that best parts the time when a sense is rare from when it is common."""
         # Backwards in time, a lost sense is a gained one.
-        in_order = self._by_date if shift.common_in else self._by_date[::-1]
+        in_order = self._dating.in_order[:: 1 if shift.common_in else -1]
         in_order = in_order[self._grouped.usages.is_core[in_order]]
-        confident = first_lines(self._grouped, shift.sense, in_order).confident
-        is_member = self._grouped.indices[in_order] == shift.sense
-        starts = np.flatnonzero(np.isin(in_order, confident))
+        is_member = self._dating.indices[in_order] == shift.sense
+        starts = np.flatnonzero(is_member & self._grouped.is_confident[in_order])
         starts = starts[starts > 0]
         members_before = np.cumsum(is_member)[starts - 1]
         usages_after = len(in_order) - starts
@@ -334,12 +342,8 @@ class _ChangeDescriber:
         rising = best_first[(share_after > share_before)[best_first]]
         return self._date_of_first(in_order[starts[rising]])
 
-    def _first_date(self, sense: int, in_order: Rows) -> str | None:
-        return self._date_of_first(first_lines(self._grouped, sense, in_order).confident)
-
     def _date_of_first(self, places: Rows) -> str | None:
-        rows = self._grouped.usages.rows[places[:1]]
-        return next(iter(self._snapshot.table(rows, ["date"])["date"].to_pylist()), None)
+        return next((line.date for line in self._dating.lines(places[:1])), None)
 
     def _main_sense(self, period: int) -> int:
         """Return a period's commonest sense, apart from any that has shifted the other way."""
@@ -351,8 +355,7 @@ class _ChangeDescriber:
     def _typical(self, sense: int, period: int) -> Usage:
         is_chosen = (self._senses == sense) & (self._word.sample.cells == period)
         places = self._grouped.typical_first(self._places[is_chosen])
-        (usage,) = self._snapshot.usages(self._grouped.usages.rows[places[:1]])
-        return usage
+        return self._dating.lines(places[:1])[0]
 
 
 def _entropy(shares: Doubles) -> Doubles:

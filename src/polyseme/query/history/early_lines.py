@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from polyseme.query.history.explain import first_lines, in_date_order
+from polyseme.query.history.dating import Dating
 from polyseme.query.lines import date_ranks
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.subsets import Subset, passage_columns, passages_in
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import NO_ROW, stored_rows, text_of
-from polyseme.types import Rows
 
 
 class EarlyLines(NamedTuple):
@@ -36,19 +35,11 @@ def early_lines(
     order = np.flatnonzero(passages_in(snapshot, within)[passages])
     order = order[np.lexsort([usages["sentence"].to_numpy()[order], dates[order]])]
 
-    first_dates = dates[np.isin(rows, _first_rows(snapshot, senses, within))]
+    firsts = [start.counted[:1] for start in Dating(senses, within, core=True).starts]
+    first_dates = dates[np.isin(rows, senses.usages.rows[np.concatenate(firsts)])]
     ends = np.searchsorted(dates[order], first_dates, side="right")
     places = np.arange(ends.max(initial=0))
     distances = [places, *(np.where(places < end, end - places, len(places)) for end in ends)]
     nearest_first = order[np.argsort(np.min(distances, axis=0), kind="stable")]
     taken, left = (own[rows[own] == NO_ROW] for own in np.split(nearest_first, [most]))
     return EarlyLines(usages.take(np.sort(taken)), are_all=not len(left))
-
-
-def _first_rows(snapshot: Snapshot, senses: WordSenses, within: Subset | None) -> Rows:
-    """Return each sense's first confident line in the word's core."""
-    in_order = in_date_order(snapshot, senses, within)
-    in_order = in_order[senses.usages.is_core[in_order]]
-    starts = (first_lines(senses, index, in_order) for index in range(len(senses.senses)))
-    places: Rows = np.concatenate([start.confident[:1] for start in starts])
-    return senses.usages.rows[places]

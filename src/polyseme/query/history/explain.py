@@ -6,31 +6,37 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError, StoreError, listing
-from polyseme.query.change.control import standardised_shares
 from polyseme.query.change.measures import FEWEST_USAGES
+from polyseme.query.change.significance import p_alone
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.frequencies import per_million_by_period
+from polyseme.query.history.dating import UNSURE, Dating
+from polyseme.query.history.shares import permutation_test_of_shares, shares_with_intervals
 from polyseme.query.history.timeline import History
-from polyseme.query.lines import by_date
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.model import Basis, WordSenses
-from polyseme.query.subsets import Subset, read_columns, select
 from polyseme.results.base import fields_of_usage
-from polyseme.results.history import Cluster, Explanation, MapPoint, UsageMap
+from polyseme.results.history import (
+    Cluster,
+    Explanation,
+    MapPoint,
+    SenseStatus,
+    UsageMap,
+    ValuesTest,
+)
 from polyseme.runtime.supervision import checkpoint
 from polyseme.runtime.temporary import TemporaryFolder
 from polyseme.store.manifest import Manifest, read_manifest
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.text.lemmas import stop_words
 from polyseme.text.words import fold_word, normalise_word, tokens
-from polyseme.types import Doubles, Mask, Rows, Usage, Vectors
+from polyseme.types import GOOD_FIT, Doubles, Permute, Rows, Usage, Vectors
 
 _WORDS_SHOWN = 6
 _WINDOW_WORDS = 8  # on each side of the target
@@ -38,23 +44,7 @@ _WINDOW_CHARACTERS = 200  # that are searched for those, since a text may be a w
 _USAGES_OF_A_SENSE = 1000
 _USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
 
-_LONE_GAP = 10  # times the usual wait for the sense's next line, in usages of the word
-_MOST_STRAYS = 3
-_FOLLOWERS = 5  # the lines that the usual wait is taken from
-
 _MOST_POINTS = 2000
-
-
-class FirstLines(NamedTuple):
-    """The start of a sense, as places among its word's usages.
-
-    Attributes:
-        confident: The lines that are confidently in it, in order, from the one that dates it.
-        doubtful: Its lines before that one, in order. If none is confident, these are all.
-    """
-
-    confident: Rows
-    doubtful: Rows
 
 
 @dataclass(frozen=True)
@@ -113,6 +103,7 @@ def explain(
     count: int | None,
     names: Mapping[int, str],
     examples: int,
+    permute: Permute,
 ) -> tuple[Explanation, ClusterMembers]:
     """Describe the senses that a word has in some periods, and return their members too.
 
@@ -122,14 +113,18 @@ def explain(
         count: The number of clusters that was asked for, if any.
         names: Names for senses, by their numbers.
         examples: How many of the earliest and of the most typical usages each sense shows.
+        permute: The independent units of the intervals: documents, or usages.
     """
-    describer = _SenseDescriber(history, grouped, examples)
+    describer = _SenseDescriber(history, grouped, examples, permute)
     shown = []
     if len(history.sample.rows) >= max(FEWEST_TO_CLUSTER, count or 0):
-        shown = np.unique(grouped.indices[grouped.places_of(history.sample.rows)]).tolist()
+        present = set(grouped.indices[grouped.places_of(history.sample.rows)].tolist())
+        shown = [
+            index for index in range(len(grouped.senses)) if index in present or grouped.is_saved
+        ]
     shown_names = _sense_names(grouped, names) if shown else []
     snapshot = history.space.snapshot
-    member_rows = [history.sample.rows[describer.is_member(index)] for index in shown]
+    member_rows = [history.sample.rows[describer.indices == index] for index in shown]
     context = context_of_senses(snapshot, member_rows, history.seed)
 
     rows = []
@@ -145,6 +140,7 @@ def explain(
         status="ok" if rows else "not enough data",
         periods=tuple(period.name for period in history.periods),
         counts=tuple(history.counts.tolist()),
+        unsure=tuple(history.sample.per_cell(describer.indices == UNSURE)[0].tolist()),
         rows=tuple(rows),
         **history.scope,
     )
@@ -153,6 +149,21 @@ def explain(
     }
     store = str(snapshot.root)
     return explanation, ClusterMembers(store, snapshot.manifest, members, snapshot.folders)
+
+
+def compare_values(
+    history: History, grouped: WordSenses, periods: Sequence[str], permute: Permute
+) -> Iterator[ValuesTest]:
+    """Test the parts into which a history divides each of `periods`, or else all of its own."""
+    values = len(history.periods) // max(1, len(periods))
+    for number, period in enumerate(periods or [None]):
+        sample = history.sample.without_uncompared(history.sample.cells // values == number)
+        p = None
+        if np.count_nonzero(sample.counts) > 1 and len(sample.rows) >= FEWEST_TO_CLUSTER:
+            senses = grouped.indices[grouped.places_of(sample.rows)]
+            test = permutation_test_of_shares(sample, senses, permute, [history.seed])
+            p = p_alone(test, history.seed)
+        yield ValuesTest(period=period, p=p)
 
 
 def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) -> UsageMap:
@@ -202,62 +213,70 @@ def _sense_names(grouped: WordSenses, names: Mapping[int, str]) -> list[str]:
 
 
 class _SenseDescriber:
-    """Puts a word's senses and its periods together."""
+    """Puts a word's senses and its periods together.
 
-    def __init__(self, history: History, grouped: WordSenses, examples: int) -> None:
+    Attributes:
+        indices: The sense that each of the periods' usages counts in, or `UNSURE`.
+    """
+
+    def __init__(
+        self, history: History, grouped: WordSenses, examples: int, permute: Permute
+    ) -> None:
         self._history = history
         self._grouped = grouped
         self._examples = examples
-        self._snapshot = history.space.snapshot
         self._places = grouped.places_of(history.sample.rows)
-        self._by_date = in_date_order(self._snapshot, grouped, history.within)
-        self._per_million = per_million_by_period(self._snapshot, history.forms, history.periods)
-
-    def is_member(self, index: int) -> Mask:
-        """Mark the periods' usages that are in one sense."""
-        return np.asarray(self._grouped.indices[self._places] == index)
+        self._dating = Dating(grouped, history.within)
+        self._shares = shares_with_intervals(history.sample, self._dating, permute, history.seed)
+        snapshot = history.space.snapshot
+        self._per_million = per_million_by_period(snapshot, history.forms, history.periods)
+        self.indices = self._dating.indices[self._places]
 
     def describe(self, index: int, name: str, context_words: tuple[str, ...]) -> Cluster:
         """Return the row of one sense."""
-        history = self._history
         sense = self._grouped.senses[index]
-        is_member = self.is_member(index)
-        places = self._places[is_member]
-        counts = history.sample.per_cell(is_member)[0]
-        plain_shares = counts / history.counts.clip(1)
-        shares = standardised_shares(history.sample, is_member) if history.control else plain_shares
+        places = self._places[self.indices == index]
+        counts, shares, low, high = (each[index] for each in self._shares)
         by_basis = np.bincount(self._grouped.bases[places], minlength=len(Basis))
-        start = self._start(index, places)
-        first_line = self._lines(start.confident[:1])
+        doubtful, dated = self._dating.starts[index]
+        later = np.append(dated[1:], places[self._dating.ranks[places] < 0])
+        first_line = self._dating.first_line(index)
         return Cluster(
             number=sense.number,
             sense=name,
             n=len(places),
             counts=tuple(counts.tolist()),
             shares=self._where_enough(shares),
+            low=self._where_enough(low),
+            high=self._where_enough(high),
             context_words=context_words,
-            earliest=self._lines(start.confident[: self._examples]),
-            typical=self._lines(self._grouped.typical_first(places)[: self._examples]),
+            earliest=self._lines(np.append(dated[:1], later[self._grouped.is_confident[later]])),
+            typical=self._lines(self._grouped.typical_first(places)),
             source=sense.source,
             definition=sense.definition,
             is_candidate=sense.is_candidate,
             labelled=int(by_basis[Basis.LABEL]),
             tagged=int(by_basis[Basis.TAG]),
-            per_million=self._where_enough(plain_shares * self._per_million),
-            first_seen=first_line[0].date if first_line else None,
-            doubtful=self._lines(start.doubtful[: self._examples]),
-            n_doubtful=len(start.doubtful),
+            per_million=self._where_enough(
+                counts / self._history.counts.clip(1) * self._per_million
+            ),
+            first_seen=first_line.date if first_line else None,
+            first_line=first_line,
+            is_confirmed=bool(first_line and first_line.sense),
+            doubtful=self._lines(doubtful),
+            n_doubtful=len(doubtful),
+            status=self._status(index, places),
         )
 
-    def _start(self, index: int, places: Rows) -> FirstLines:
-        """Return a sense's first lines by date, and then its undated ones by period."""
-        dated = first_lines(self._grouped, index, self._by_date)
-        undated = places[~np.isin(places, self._by_date)]
-        confident = np.concatenate([dated.confident, undated[self._grouped.is_confident[undated]]])
-        return FirstLines(confident, dated.doubtful)
+    def _status(self, index: int, places: Rows) -> SenseStatus:
+        if not len(places):
+            return "no lines"
+        is_defined = self._grouped.senses[index].source == "tag"
+        is_misfit = (self._grouped.fits < GOOD_FIT) & (self._grouped.bases != Basis.LABEL)
+        return "fits badly" if is_defined and is_misfit[places].mean() > 1 / 2 else "ok"
 
     def _lines(self, places: Rows) -> tuple[Usage, ...]:
-        return tuple(self._snapshot.usages(self._grouped.usages.rows[places]))
+        return self._dating.lines(places[: self._examples])
 
     def _where_enough(self, figures: Doubles) -> tuple[float | None, ...]:
         is_shown = (self._history.counts >= FEWEST_USAGES) & ~np.isnan(figures)
@@ -277,43 +296,6 @@ def _on_two_axes(vectors: Vectors) -> tuple[Doubles, float | None]:
     coordinates *= np.where((coordinates**3).sum(axis=0) < 0, -1, 1)
     total = variances.sum()
     return coordinates, float(variances[-2:].sum() / total) if total > 0 else None
-
-
-def in_date_order(snapshot: Snapshot, grouped: WordSenses, within: Subset | None) -> Rows:
-    """Return the places of a word's dated usages, in `within` if given, the earliest first."""
-    rows = select(snapshot, grouped.usages.rows, within).rows
-    dates = read_columns(snapshot, rows, ["date"])["date"]
-    dated = rows[dates.codes != dates.null]
-    return grouped.places_of(dated[by_date(snapshot, dated)])
-
-
-def first_lines(grouped: WordSenses, index: int, in_order: Rows) -> FirstLines:
-    """Find the first line that is confidently in a sense, and the doubtful ones before it.
-
-    A few guesses that stand alone, long before the sense is next seen, are doubtful however sure.
-
-    Args:
-        grouped: The word's senses.
-        index: The sense's index among them.
-        in_order: What `in_date_order` gives. So a sense's date does not depend on any periods.
-    """
-    is_member = grouped.indices[in_order] == index
-    steps = np.flatnonzero(is_member & grouped.is_confident[in_order])
-    while strays := _count_strays(steps, grouped.bases[in_order[steps[:_MOST_STRAYS]]]):
-        steps = steps[strays:]
-    start = steps[0] if len(steps) else len(in_order)
-    return FirstLines(in_order[steps], in_order[:start][is_member[:start]])
-
-
-def _count_strays(steps: Rows, first_bases: Rows) -> int:
-    """Return how many of the first lines are guesses that a long gap parts from the rest."""
-    for place, basis in enumerate(first_bases):
-        if basis == Basis.LABEL:
-            break
-        gaps = np.diff(steps[place:][: _FOLLOWERS + 2])
-        if len(gaps) > 1 and gaps[0] > _LONE_GAP * gaps[1:].mean():
-            return place + 1
-    return 0
 
 
 def context_of_senses(

@@ -1,15 +1,14 @@
-"""Which of a word's senses were gained or lost between two periods, and a test of that."""
+"""Which of a word's senses were gained or lost between two periods."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.query.change.control import standardised_shares, stratum_weights
+from polyseme.query.change.control import stratum_weights
 from polyseme.query.change.samples import FEW_DOCUMENTS, OTHER_FORMS, Sample, flags_of
-from polyseme.query.change.significance import PermutationTest
 from polyseme.query.distances import unit
-from polyseme.query.senses.grouping import Grouping
-from polyseme.query.senses.model import Basis, WordSenses
+from polyseme.query.history.shares import plain_shares
+from polyseme.query.senses.model import WordSenses
 from polyseme.query.words import FUNCTION_WORD
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.lemmas import CAPITALISING_NOUNS
@@ -31,7 +30,6 @@ _LEAST_RATIO = 3  # of the two shares
 # A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
 _LEAST_PART_WITHIN_FORMS = 0.25
 
-_MOST_UNMARKED = 0.1  # of the cluster that a labelled or tagged sense lies in
 _MOST_COMPARED = 500  # usages, for the centre of a sense
 
 
@@ -40,41 +38,29 @@ class Shift(NamedTuple):
 
     Attributes:
         sense: Its index among the word's senses.
-        counts: Its usages in each period.
-        shares: Its share of each.
+        common_in: The number of the period in which it is common: 1 if it was gained.
         score: The change in its share within each of the word's forms, times its distance from
             the word's other usages.
         flags: Reasons to doubt it, from its usages in the period where it is common.
     """
 
     sense: int
-    counts: Rows
-    shares: Doubles
+    common_in: int
     score: float
     flags: Flags
 
-    @property
-    def common_in(self) -> int:
-        """The number of the period in which the sense is common: 1 if it was gained."""
-        return int(self.shares.argmax())
 
-
-def find_shifts(
-    grouping: Grouping, sample: Sample, grouped: WordSenses, permute: Permute
-) -> list[Shift]:
+def find_shifts(sample: Sample, grouped: WordSenses, permute: Permute) -> list[Shift]:
     """Return the senses that were gained or lost, the clearest first. `sample` has one word."""
-    snapshot = grouping.space.snapshot
+    snapshot = grouped.usages.space.snapshot
     places = grouped.places_of(sample.rows)
     senses = grouped.indices[places]
     shifts = []
-    for sense in np.unique(senses).tolist():
-        is_member = senses == sense
-        counts = sample.per_cell(is_member)[0]
-        shares = counts / sample.counts[0]
-        if sample.values is not None:
-            shares = standardised_shares(sample, is_member)
-        if not is_gained_or_lost(counts, shares) or _is_partly_marked(grouping, grouped, sense):
+    all_counts, all_shares = plain_shares(sample, senses, len(grouped.senses))
+    for sense, (counts, shares) in enumerate(zip(all_counts, all_shares, strict=True)):
+        if not is_gained_or_lost(counts, shares) or _is_only_labels(grouped, sense):
             continue
+        is_member = senses == sense
         common_in = int(shares.argmax())
         is_there = sample.cells == common_in
         centre = _centre(grouped, places[is_member & is_there])
@@ -87,22 +73,8 @@ def find_shifts(
         (flags,) = flag_words(its_usages, snapshot.manifest.language, permute)
         if within_forms < _LEAST_PART_WITHIN_FORMS * change:
             flags += (OTHER_FORMS,)
-        shifts.append(Shift(sense, counts, shares, score, flags))
+        shifts.append(Shift(sense, common_in, score, flags))
     return sorted(shifts, key=lambda shift: -shift.score)
-
-
-def permutation_test_of_shares(
-    sample: Sample, senses: Rows, permute: Permute, seed: list[int]
-) -> PermutationTest:
-    """Return a test of whether the senses' shares differ by more than documents do.
-
-    Each usage stands as the indicator of its sense, over the root of that sense's share. The
-    test's separation is then Pearson's chi-squared. The senses were found without the periods.
-    """
-    _, senses, sizes = np.unique(senses, return_inverse=True, return_counts=True)
-    indicators = np.diag(np.sqrt(len(senses) / sizes)).astype(np.float32)[senses]
-    starts = sample.starts_unit(permute)
-    return PermutationTest.of(indicators, sample.counts[0], starts, seed, sample.values)
 
 
 def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
@@ -130,22 +102,12 @@ def is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
     return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
 
 
-def _is_partly_marked(grouping: Grouping, grouped: WordSenses, sense: int) -> bool:
-    """Say whether a sense is only some labels or tags, among like usages that have none.
+def _is_only_labels(grouped: WordSenses, sense: int) -> bool:
+    """Say whether most of a sense's lines would be in another, but for their labels.
 
     Its share would then show which usages someone happened to label.
     """
-    if grouped.senses[sense].source == "cluster":
-        return False
-    is_member = grouped.indices == sense
-    has_spread = (grouped.bases[is_member] == Basis.INFERRED).any()
-    is_plain = [each.source == "cluster" and not each.is_candidate for each in grouped.senses]
-    if has_spread or not any(is_plain):
-        return False
-    clusters = grouping.by_cluster(grouped.usages).indices
-    is_like = clusters == np.bincount(clusters[is_member]).argmax()
-    is_unmarked = np.array(is_plain)[grouped.indices]
-    return bool(is_unmarked[is_like].mean() > _MOST_UNMARKED)
+    return bool((grouped.guesses[grouped.members(sense)] == sense).mean() < 1 / 2)
 
 
 def _change_within_forms(

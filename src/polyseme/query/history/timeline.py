@@ -10,15 +10,10 @@ import numpy as np
 from polyseme.query.change.control import Control, compare_periods, draw_sample
 from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.change.samples import Sample
-from polyseme.query.change.significance import (
-    PermutationTest,
-    count_exceedances,
-    jackknife_interval,
-    sequential_p_and_q,
-)
+from polyseme.query.change.significance import PermutationTest, jackknife_interval, p_alone
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.periods import Bins
-from polyseme.query.subsets import Subset, read_columns, select
+from polyseme.query.subsets import Subset, described, read_columns, select
 from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -65,7 +60,9 @@ class History:
     @property
     def scope(self) -> dict[str, Any]:
         """The fields of a result that say what was compared, and what was left out."""
+        years = described(self.space.snapshot).year_span
         return {
+            "last_year": years[1] if years else None,
             "subset": self.within.name if self.within else None,
             "control": self.control,
             "undated": int(self.sample.undated[0]),
@@ -220,10 +217,9 @@ def _change_point(history: History, usable: list[int], starts_unit: Mask) -> Cha
         history.sample.values_at(kept),
     )
     cut = int(test.separations().argmax())
-    p, _ = sequential_p_and_q(1, lambda _, draws: count_exceedances([test], draws, history.seed))
     return ChangePoint(
         before=history.periods[usable[cut]].name,
         after=history.periods[usable[cut + 1]].name,
-        p=float(p[0]),
+        p=p_alone(test, history.seed),
         least_p=test.least_p(cut),
     )

@@ -13,7 +13,14 @@ from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters, fitt
 from polyseme.query.senses.model import WordSenses, learn
 from polyseme.query.senses.starts import find_starts
 from polyseme.query.senses.usages import VALUES_AT_ONCE, WordUsages, read_words
-from polyseme.store.inventories import DIVIDED, Branch, Inventory, SavedSense, saved_inventory
+from polyseme.store.inventories import (
+    DIVIDED,
+    Branch,
+    Inventory,
+    SavedSense,
+    saved_forms,
+    saved_inventory,
+)
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace, batches
 from polyseme.store.tables import distinct_rows
@@ -160,6 +167,16 @@ def has_own_senses(snapshot: Snapshot, forms: Sequence[str]) -> bool:
     columns = snapshot.table(rows, ["sense", "tag"]).columns
     has_any = any(column.null_count < len(rows) for column in columns)
     return has_any or saved_inventory(snapshot, forms) is not None
+
+
+def words_with_own_senses(snapshot: Snapshot) -> list[str]:
+    """Return the stored words that have saved senses, labels or tags."""
+    words = set(saved_forms(snapshot))
+    for rows in snapshot.blocks() if snapshot.labelled or snapshot.tagged else ():
+        for column in snapshot.table(rows, ["sense", "tag"], coded=["sense", "tag"]).columns:
+            marked = snapshot.vocabulary.words_at(rows[column.is_valid().to_numpy()])
+            words.update(marked.unique().to_pylist())
+    return sorted(words)
 
 
 def _of_clusters(usages: WordUsages, anchors: Sequence[Rows]) -> Inventory:

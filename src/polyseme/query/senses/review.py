@@ -35,15 +35,14 @@ class Question(NamedTuple):
     reason: Reason
 
 
-def review(found: WordSenses, lines: int, seed: int) -> Review:
-    """Return a word's most useful lines, and how its senses do."""
+def review(found: WordSenses, asked: Sequence[Question], seed: int) -> Review:
+    """Return the lines of some questions about a word, and how its senses do."""
     usages = found.usages
     has_enough = len(usages) >= FEWEST_TO_CLUSTER
     answered = int(usages.is_labelled.sum())
     accuracy = None
     if has_enough and answered >= _FEWEST_ANSWERS:
         accuracy = expected_accuracy(found, seed)
-    asked = questions(found, lines)
     is_unexplored = any(question.reason != "doubtful" for question in asked)
     is_accurate = answered >= _ANSWERS_TO_SETTLE and (accuracy or 0) >= _SETTLED_ACCURACY
     return Review(

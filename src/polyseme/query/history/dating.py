@@ -1,0 +1,116 @@
+"""When a word's senses are first seen, and which lines are too early to count in them.
+
+A sense is dated by its first line that has a label, or is sure enough. The lines before that one
+count in no sense, so a date never contradicts a share. Neither depends on any periods.
+"""
+
+from functools import cached_property
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from polyseme.query.lines import by_date, date_ranks
+from polyseme.query.senses.model import UNLABELLED, WordSenses
+from polyseme.query.senses.review import Question
+from polyseme.query.subsets import Subset, read_columns, select
+from polyseme.types import Doubles, Rows, Usage
+
+UNSURE = -1  # in place of a sense's index
+
+_SURE_ODDS = 50  # to one. docs/methods/senses.md says how these figures were chosen.
+_FOLLOWERS = 3  # the sense's next lines, up to which its share so far is taken
+_ODD_LINE = 1e-6  # what is left of the odds of a line that is unlike its sense's others
+_TINY = 1e-9
+
+
+class FirstLines(NamedTuple):
+    """The dated lines of a sense, in order, as places among its word's usages.
+
+    Attributes:
+        doubtful: Those of an earlier date than the one that dates it.
+        counted: The one that dates it, and then the others.
+    """
+
+    doubtful: Rows
+    counted: Rows
+
+
+class Dating:
+    """The first lines of a word's senses, in a subset if one is given.
+
+    Attributes:
+        found: The word's senses.
+        in_order: The places of its dated usages, the earliest first.
+        ranks: The rank of each usage's date, or -1 if it is not among those.
+    """
+
+    def __init__(self, found: WordSenses, within: Subset | None, *, core: bool = False) -> None:
+        usages = found.usages
+        self.found = found
+        self._snapshot = usages.space.snapshot
+        rows = select(self._snapshot, usages.rows[usages.is_core | (not core)], within).rows
+        dates = read_columns(self._snapshot, rows, ["date"])["date"]
+        is_dated = dates.codes != dates.null
+        places = found.places_of(rows[is_dated])
+        self.in_order = places[by_date(self._snapshot, rows[is_dated])]
+        self.ranks = np.full(len(usages), -1)
+        self.ranks[places] = date_ranks(dates)[is_dated]
+
+    @cached_property
+    def starts(self) -> list[FirstLines]:
+        """The first lines of each sense."""
+        return [self._start(index) for index in range(len(self.found.senses))]
+
+    @cached_property
+    def indices(self) -> Rows:
+        """The index of the sense that each usage counts in, or `UNSURE`."""
+        indices = self.found.indices.copy()
+        for start in self.starts:
+            indices[start.doubtful] = UNSURE
+        return indices
+
+    def lines(self, places: Rows) -> tuple[Usage, ...]:
+        """Read the usages at some places."""
+        return tuple(self._snapshot.usages(self.found.usages.rows[places]))
+
+    def first_line(self, index: int) -> Usage | None:
+        """Read the usage that dates a sense, if it has any with a date."""
+        return next(iter(self.lines(self.starts[index].counted[:1])), None)
+
+    def questions(self) -> list[Question]:
+        """Ask about each sense's dating line, and then about the earlier ones, likeliest first."""
+        by_sense = []
+        for index, (doubtful, counted) in enumerate(self.starts):
+            chances = self.found.probabilities[doubtful, index]
+            places = np.append(counted[:1], doubtful[np.argsort(-chances, kind="stable")])
+            by_sense.append(places[self.found.answers[places] == UNLABELLED].tolist())
+        in_turns = chain.from_iterable(zip_longest(*by_sense))
+        return [Question(place, "earliest") for place in in_turns if place is not None]
+
+    def _start(self, index: int) -> FirstLines:
+        steps = np.flatnonzero(self.found.indices[self.in_order] == index)
+        members = self.in_order[steps]
+        if not len(members):
+            return FirstLines(members, members)
+        odds = self._odds(index, steps)
+        # The surer half of a sense's lines can date it, or it might have a share and no date.
+        is_sure = odds >= min(_SURE_ODDS, np.median(odds))
+        first = members[(is_sure | (self.found.answers[members] == index)).argmax()]
+        is_earlier = self.ranks[members] < self.ranks[first]
+        return FirstLines(
+            members[is_earlier], np.append(first, members[~is_earlier & (members != first)])
+        )
+
+    def _odds(self, index: int, steps: Rows) -> Doubles:
+        """Return the odds that each of a sense's lines is in it, given how rare it was so far.
+
+        The model's own odds take a sense to be as common at any date. So a line that stands alone
+        among the many usages of its time needs more evidence.
+        """
+        members = self.in_order[steps]
+        chances = self.found.probabilities[members, index].astype(np.float64)
+        odds = chances / (1 - chances + _TINY) * np.where(self.found.is_near[members], 1, _ODD_LINE)
+        followers = np.minimum(np.arange(len(steps)) + _FOLLOWERS, len(steps) - 1)
+        shares_so_far = (followers + 1) / (steps[followers] + 1)
+        return np.asarray(odds * np.minimum(1, shares_so_far * len(self.in_order) / len(steps)))

@@ -1,0 +1,111 @@
+"""Each sense's share of each period, how sure that is, and a test of whether the shares differ.
+
+An interval joins two errors. Other documents would give other shares: that is a Bayesian bootstrap
+over documents, with one unseen document that counts against the sense for the lower end, and for
+it for the upper. With a line to a document, this is Clopper and Pearson's interval. And lines may
+be in the wrong sense: that is how far the share moves in draws from the model of the senses.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polyseme.query.change.control import standardising_weights
+from polyseme.query.change.samples import Sample
+from polyseme.query.change.significance import PermutationTest, UnorderedTest
+from polyseme.query.history.dating import Dating
+from polyseme.query.senses.model import WordSenses
+from polyseme.runtime.supervision import checkpoint
+from polyseme.types import Doubles, Permute, Rows
+
+_TAIL = 0.025
+_RESAMPLINGS = 1000
+_MOST_DOCUMENTS = 1000  # of a period. More are resampled in so many groups.
+_DRAWS_OF_SENSES = 200
+_LINES_DRAWN = 300  # of a period
+
+
+class Shares(NamedTuple):
+    """Figures in the shape (senses, periods). A period without usages has shares of 0."""
+
+    counts: Rows
+    shares: Doubles
+    low: Doubles
+    high: Doubles
+
+
+def plain_shares(sample: Sample, indices: Rows, senses: int) -> tuple[Rows, Doubles]:
+    """Return each sense's counts and shares. `indices` has the sense of each usage of one word."""
+    periods = sample.counts.size
+    weights = standardising_weights(sample)
+    counts = _totals(indices, senses, sample.cells, periods, np.ones(len(indices)))
+    totals = _totals(indices, senses, sample.cells, periods, weights)
+    wholes = totals.sum(axis=0)
+    return counts[:-1].astype(np.int64), totals[:-1] / np.where(wholes, wholes, 1)
+
+
+def shares_with_intervals(sample: Sample, dating: Dating, permute: Permute, seed: int) -> Shares:
+    """Return the shares of one word's senses. Lines that are too early count in none."""
+    found = dating.found
+    senses = len(found.senses)
+    places = found.places_of(sample.rows)
+    indices = dating.indices[places]
+    counts, shares = plain_shares(sample, indices, senses)
+    weights = standardising_weights(sample)
+    low = np.zeros_like(shares)
+    high = np.ones_like(shares)
+    for period in np.flatnonzero(sample.counts[0]).tolist():
+        checkpoint()
+        span = sample.span(0, period)
+        rng = np.random.default_rng(seed)  # so that no period's interval depends on the others
+        documents = (np.cumsum(sample.starts_unit(permute, span)) - 1) % _MOST_DOCUMENTS
+        totals = _totals(indices[span], senses, documents, documents.max() + 1, weights[span])
+        least, most = _resampled(totals, rng)
+        errors = np.resize(_errors(found, places[span], weights[span], rng), least.shape)
+        low[:, period] = np.quantile(least + errors, _TAIL, axis=0)
+        high[:, period] = np.quantile(most + errors, 1 - _TAIL, axis=0)
+    return Shares(counts, shares, low.clip(0, shares), high.clip(shares, 1))
+
+
+def permutation_test_of_shares(
+    sample: Sample, senses: Rows, permute: Permute, seed: list[int]
+) -> PermutationTest:
+    """Return a test of whether the senses' shares differ by more than documents do.
+
+    Each usage stands as the indicator of its sense, over the root of that sense's share. The
+    test's statistic is then Pearson's chi-squared. The senses must be found without the periods.
+    """
+    _, senses, sizes = np.unique(senses, return_inverse=True, return_counts=True)
+    indicators = np.diag(np.sqrt(len(senses) / sizes)).astype(np.float32)[senses]
+    counts = sample.counts[sample.counts > 0]
+    kind = PermutationTest if len(counts) == 2 else UnorderedTest
+    return kind.of(indicators, counts, sample.starts_unit(permute), seed, sample.values)
+
+
+def _totals(indices: Rows, senses: int, groups: Rows, count: int, weights: Doubles) -> Doubles:
+    """Add up weights in the shape (senses + 1, groups). The last row has the unsure usages."""
+    keys = indices % (senses + 1) * count + groups
+    totals = np.bincount(keys, weights, (senses + 1) * count)
+    return np.asarray(totals, np.float64).reshape(senses + 1, count)
+
+
+def _resampled(totals: Doubles, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
+    """Draw the least and the most that other documents might give each sense."""
+    sizes = totals.sum(axis=0)
+    sums = rng.exponential(size=(_RESAMPLINGS, len(sizes))) @ totals.T
+    unseen = rng.exponential(size=(_RESAMPLINGS, 1)) * np.average(sizes, weights=sizes)
+    wholes = sums.sum(axis=1, keepdims=True) + unseen
+    counted, unsure = np.split(sums, [-1], axis=1)
+    return counted / wholes, (counted + unsure + unseen) / wholes
+
+
+def _errors(found: WordSenses, places: Rows, weights: Doubles, rng: np.random.Generator) -> Doubles:
+    """Draw by how much the senses' true shares of some usages may differ from the model's."""
+    # By their keys, so that the draws don't depend on the store's layout.
+    some = np.argsort(found.usages.keys[places], kind="stable")[:_LINES_DRAWN]
+    places = places[some]
+    weights = weights[some] / weights[some].sum()
+    senses = len(found.senses)
+    draws = found.draws(places, _DRAWS_OF_SENSES, rng)
+    drawn = np.array([np.bincount(draw, weights, senses) for draw in draws])
+    return np.asarray(drawn - np.bincount(found.indices[places], weights, senses))
