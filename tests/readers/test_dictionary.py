@@ -258,3 +258,60 @@ def test_brackets_around_another_word_are_not_taken_for_the_word(tmp_path, examp
     dictionary = read_dictionary(path)
     assert dictionary.entries("wire")[0].examples == ()
     assert "different places" in dictionary.skipped[0].reason
+
+
+@pytest.mark.parametrize(
+    ("printed", "spellings"),
+    [
+        ("blöd(e)", ["blöd", "blöde"]),
+        ("colo(u)r²", ["color", "colour"]),
+        ("colour, color", ["colour", "color"]),
+        ("colour¹, color, n.", ["colour", "color"]),
+        ("gaol; jail", ["gaol", "jail"]),
+        ("Thür/Tür", ["Thür", "Tür"]),
+        ("Centrum/Zentrum", ["Centrum", "Zentrum"]),
+        ("Haus, -es", ["Haus"]),
+        *((word, [word]) for word in ("and/or", "he/she", "import/export", "mg/kg", "9/11")),
+        *((word, [word]) for word in ("war, civil", "100,000", "now, now", "easy come, easy go")),
+    ],
+)
+def test_variant_headwords(tmp_path, printed, spellings):
+    rows = f'word,sense,definition,example\n"{printed}",1,y,"So {spellings[-1]} it is."\n'
+    dictionary = read(tmp_path, rows)
+    assert dictionary.words() == spellings
+    for word in spellings:
+        assert senses(dictionary, word) == [("1", "y", [[spellings[-1]]])]
+        assert dictionary.entries(word)[0].word == spellings[0]
+
+
+def test_a_variant_has_only_the_senses_that_it_is_printed_with(tmp_path):
+    dictionary = read(tmp_path, "word,definition\nThor/Tor,a gate\nThor,a god\n", "de")
+    assert [entry.sense for entry in dictionary.entries("Tor")] == ["a gate"]
+    assert [entry.sense for entry in dictionary.entries("Thor")] == ["a gate", "a god"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["bank,1,1,a\nbank,1,2,b\nbank,2,1,c\n", "bank,1,1,a\n,,2,b\n,2,1,c\n"],
+    ids=["filled", "merged"],
+)
+def test_a_column_of_homograph_numbers(tmp_path, rows):
+    dictionary = read(tmp_path, f"word,Homograph no.,sense,definition\n{rows}")
+    expected = [("bank (1) 1", "a", []), ("2", "b", []), ("bank (2) 1", "c", [])]
+    assert senses(dictionary, "bank") == expected
+
+
+def test_without_labels_a_sense_keeps_its_name_whatever_rows_are_added(tmp_path):
+    long = "a long thin piece of metal that is used for "
+    rows = f"wire,a telegram\nwire,{long}fences\n"
+    before = senses(read(tmp_path, f"word,definition\n{rows}"), "wire")
+    after = senses(read(tmp_path, f"word,definition\nwire,{long}snares\n{rows}"), "wire")
+    assert after[1:] == before
+    assert [name[:-7] for name, *_ in after[::2]] == ["a long thin piece of metal that is used"] * 2
+    assert (after[1][0], len({name for name, *_ in after})) == ("a telegram", 3)
+
+
+def test_a_list_of_definitions_without_a_label_is_not_taken_for_one_sense(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"word": "bat", "definitions": ["a club", "an animal"]}')
+    with pytest.raises(InputError, match="several definitions"):
+        read_dictionary(tmp_path / "a.jsonl")

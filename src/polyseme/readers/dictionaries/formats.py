@@ -175,11 +175,14 @@ def _wordnet_rows(path: Path, is_wanted: _IsWanted) -> _Rows:
 
 def _tei_rows(path: Path, is_wanted: _IsWanted) -> _Rows:
     events = read_xml_events(path, None)
+    entry = None
     for kind, tag, attributes in events:
-        if kind == "start" and tag in _TEI_ENTRIES and is_wanted(attributes.get("xml:lang")):
-            yield from _tei_senses(whole_element(path, tag, attributes, events), SenseRow(0, None))
-        elif kind == "start" and tag in _TEI_ENTRIES:
-            skip_element(events)
+        if kind == "start" and tag in _TEI_ENTRIES:
+            entry = whole_element(path, tag, attributes, events)
+            if is_wanted(entry.get("xml:lang")):
+                yield from _tei_senses(entry, SenseRow(0, None))
+    if entry is None:
+        raise InputError(f"{path} is TEI, but has no <entry>. Give a dictionary, and not a text.")
 
 
 def _tei_senses(element: Element, above: SenseRow) -> _Rows:

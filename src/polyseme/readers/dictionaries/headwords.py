@@ -37,7 +37,7 @@ _CITATION_FORMS = {
 }
 _OPTIONAL_LETTERS = re.compile(r"(?<=\w)\(([^\W\d]+)\)|\(([^\W\d]+)\)(?=\w)")
 _ENDINGS = re.compile(r", ?-[\w()]*")  # Haus, -es
-_BETWEEN_VARIANTS = re.compile(" ?[,;/] ?")
+_BETWEEN_VARIANTS = re.compile(r" ?[,;/] ?(?=[^\W\d]|\()")
 _LEAST_LIKENESS = 0.5  # gaol, jail
 _LIKENESS_OF_ONE_LETTER = 0.85  # Centrum/Zentrum, and not male/female
 
@@ -96,7 +96,8 @@ def _spellings(printed: str) -> list[str]:
         likeness = SequenceMatcher(None, first.lower(), other.lower()).ratio()
         # A slash also joins words that are alike in their ends, as in import/export.
         may_be_pair = f"/{other}" in printed and first[:1].lower() != other[:1].lower()
-        if likeness < (_LIKENESS_OF_ONE_LETTER if may_be_pair else _LEAST_LIKENESS):
+        least = _LIKENESS_OF_ONE_LETTER if may_be_pair else _LEAST_LIKENESS
+        if likeness < least or other == first or " " in first:  # easy come, easy go
             parts = [printed]
     spellings = (_OPTIONAL_LETTERS.sub(kept, part) for part in parts for kept in ("", r"\1\2"))
     return list(dict.fromkeys(spellings))

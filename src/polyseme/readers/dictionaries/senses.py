@@ -175,10 +175,11 @@ class _Sense:
             raise BadRowError(NOT_UNICODE)
         if len(text) > _MOST_CELL_CHARACTERS:
             raise BadRowError(f"the example has over {_MOST_CELL_CHARACTERS:,} characters")
-        for variant in self.row.variants:
+        *others, last = _spellings(self.row)
+        for spelling in others:
             with suppress(BadRowError):
-                return read_examples(text, variant, language)
-        return read_examples(text, self.word, language)
+                return read_examples(text, spelling, language)
+        return read_examples(text, last, language)
 
     @property
     def is_usable(self) -> bool:
