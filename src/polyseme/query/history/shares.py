@@ -108,4 +108,6 @@ def _errors(found: WordSenses, places: Rows, weights: Doubles, rng: np.random.Ge
     senses = len(found.senses)
     draws = found.draws(places, _DRAWS_OF_SENSES, rng)
     drawn = np.array([np.bincount(draw, weights, senses) for draw in draws])
-    return np.asarray(drawn - np.bincount(found.indices[places], weights, senses))
+    errors = drawn - np.bincount(found.indices[places], weights, senses)
+    # Doubt only ever evens shares out, but the truth is as often further from even.
+    return np.concatenate([errors, -errors])
