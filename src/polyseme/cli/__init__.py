@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from polyseme import __version__
-from polyseme.cli import build, change, demo, evaluate, index, query, serve, upkeep
+from polyseme.cli import build, change, demo, evaluate, index, query, review, serve, upkeep
 from polyseme.cli.render.terminal import plain, redirect_as_utf8
 from polyseme.errors import PolysemeError, spelling_options
 
@@ -83,6 +83,8 @@ class _Commands(click.Group):
         query.neighbors,
         query.disambiguate,
         build.tag,
+        review.review,
+        review.senses,
         change.change,
         change.timeline,
         change.explain,

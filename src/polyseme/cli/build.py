@@ -83,7 +83,8 @@ def compress(store: Path, set_default: bool, as_json: bool, **settings: Any) -> 
 def label(store: Path, file: Path, corpus: str | None, as_json: bool) -> None:
     """Set senses by id, without encoding again.
 
-    FILE is JSON Lines, CSV or Parquet with the columns id and sense.
+    FILE is JSON Lines, CSV or Parquet with the columns id and sense, such as `review --csv` writes.
+    Rows without a sense are left out. Every query learns from the labels at once.
     """
     show(Store.open(store).label(file, corpus=corpus), render_labelled, as_json)
 
@@ -119,15 +120,16 @@ def _parse_method(name: str | None, settings: Mapping[str, Any]) -> Method | Non
 @click.option(
     "--min-fit",
     type=click.FloatRange(0, 1),
-    help='Below this fit, the tag is "none of these".',
+    help='Below this fit, the tag is "none of these".  [default: no threshold]',
 )
-@click.option("--clear", is_flag=True, help="Take the tags off instead. Labels stay.")
+@click.option("--clear", is_flag=True, help="Forget the tags and saved senses. Labels stay.")
 @options.device
 @options.as_json
 def tag(store: Path, clear: bool, device: Device, as_json: bool, **arguments: Any) -> None:
-    """Guess the senses of stored usages, from a dictionary.
+    """Guess the senses of stored usages, from a dictionary and from labels.
 
-    Tags every word that the dictionary has, or each WORD in all its forms. Labels stay as they are.
+    Tags every word that the dictionary has, or each WORD in all its forms. The senses are saved, so
+    tagging again needs no dictionary. Labels stay as they are.
     """
     opened = Store.open(store, device=device)
     if not clear:

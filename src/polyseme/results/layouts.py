@@ -21,8 +21,9 @@ from polyseme.results.evaluation import (
 from polyseme.results.grids import Cell, Column, Grid, Link, columns_of
 from polyseme.results.history import Bin, Cluster, Explanation, Shares, Timeline
 from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses, WordChange, Words
+from polyseme.results.senses import Review, ReviewLine, WordSense, WordSenseList
 from polyseme.results.store import ColumnInfo, Info, Tagging, Training
-from polyseme.results.verdicts import sense_facts, senses_by_period
+from polyseme.results.verdicts import review_progress, sense_facts, senses_by_period
 from polyseme.text.formatting import (
     CHANGE_MEASURE_NAMES,
     counted,
@@ -34,6 +35,7 @@ from polyseme.types import Usage
 
 _CONTEXT = 90  # characters on each side of a target
 _CONTEXT_BESIDE_A_SENSE = 40
+_CONTEXT_OF_A_QUESTION = 200
 _BAR_WIDTH = 16
 _SMALL_SCORE = 0.1  # intervals that all end below it get a third decimal
 _LONGEST_VALUE = 23  # characters of metadata
@@ -133,6 +135,49 @@ def word_grids(result: Words) -> list[Grid]:
         columns.append(Column(period, [row.per_million_by_period[place] for row in result], ",.1f"))
     title = f"Frequencies per million{scope}, of {counted(result.tokens, 'running word')}"
     return [Grid(title, columns)]
+
+
+# A word's senses, and their review
+
+
+@grids_of.register
+def word_sense_grids(result: WordSenseList) -> list[Grid]:
+    """Lay out a word's senses."""
+    return [word_sense_grid(result.word, result)]
+
+
+def word_sense_grid(
+    word: str, senses: Sequence[WordSense], keys: Mapping[str, str] | None = None
+) -> Grid:
+    """Lay out senses by their numbers, or by the keys that choose them."""
+    meanings = [row.definition or (row.typical and quoted(row.typical, _CONTEXT)) for row in senses]
+    marks = [keys[row.sense] if keys else row.number for row in senses]
+    columns = [
+        Column("key" if keys else "number", marks, str),
+        Column("sense", [row.sense for row in senses]),
+        Column("usages", [row.n for row in senses], ","),
+        Column("labelled", [row.labelled for row in senses], ","),
+        Column("definition or typical line", meanings),
+    ]
+    return Grid(f"Senses of {word}", columns)
+
+
+@grids_of.register
+def review_grids(result: Review) -> list[Grid]:
+    """Lay out the senses to choose from, and then the lines to answer."""
+    columns = [
+        Column("guess", [line.tag for line in result]),
+        Column("confidence", [line.confidence for line in result], ".2f"),
+        Column("usage", [question(line) for line in result]),
+    ]
+    lines = Grid(review_progress(result), columns if result else ())
+    return [word_sense_grid(result.word, result.senses), lines]
+
+
+def question(line: ReviewLine) -> Cell:
+    """Return a line to answer, with why it is asked."""
+    reason = f"perhaps the earliest of {line.tag}" if line.reason == "earliest" else line.reason
+    return quoted(line, _CONTEXT_OF_A_QUESTION, f"{reason} · {citation(line)}")
 
 
 # Change
@@ -327,6 +372,7 @@ def tagging_grids(result: Tagging) -> list[Grid]:
         Column("word", [row.word for row in result]),
         Column("sense", [row.tag for row in result]),
         Column("usages", [row.n for row in result], ","),
+        Column("confidence", [row.confidence for row in result], ".2f"),
         Column("fit", [row.fit for row in result], ".2f"),
         Column("definition", [row.definition for row in result]),
     ]

@@ -13,6 +13,7 @@ from polyseme.results.history import (
     Timeline,
 )
 from polyseme.results.queries import Change, Concordance, Neighbors
+from polyseme.results.senses import Review
 from polyseme.text.formatting import counted, probability
 from polyseme.types import SIGNIFICANCE_LEVEL
 
@@ -28,6 +29,17 @@ TASK_NAMES = {
     "senses": "Clusters as senses",
     "fidelity": "Fidelity to the full vectors",
 }
+
+
+def review_progress(review: Review) -> str:
+    """Say how many answers a word has, and how well its senses do with them."""
+    progress = f"{review.word}: {counted(review.answered, 'answer')}."
+    if review.status != "ok":
+        return f"{progress} There is not enough data to learn from them."
+    if review.accuracy is not None:
+        # An estimate never rounds to certainty.
+        progress += f" About {min(review.accuracy, 0.99):.0%} of its lines are in the right sense."
+    return f"{progress} More answers would add little." if review.is_settled else progress
 
 
 def is_significant(point: ChangePoint) -> bool:

@@ -30,6 +30,7 @@ from polyseme.results.history import (
     Timeline,
 )
 from polyseme.results.queries import Change, Concordance, Line, Neighbors, Senses, Words
+from polyseme.results.senses import Review, WordSenseList
 from polyseme.text.formatting import counted, number, probability
 from polyseme.types import NONE_OF_THESE, SIGNIFICANCE_LEVEL
 
@@ -204,34 +205,45 @@ def render_words(result: Words, most: int) -> RenderableType:
     return paragraphs(*parts, *verdicts.rough_dates_note(result.roughly_dated, "Occurrences"))
 
 
+def render_review(result: Review) -> RenderableType:
+    """Show the senses and the lines to answer, and say how."""
+    senses, lines = map(draw, layouts.review_grids(result))
+    how = "Answer in a terminal, or fill in the sense column of --csv FILE for `polyseme label`."
+    return paragraphs(senses, "", lines, *([how] if result else []))
+
+
+def render_word_senses(result: WordSenseList) -> RenderableType:
+    """Show a word's senses, and say if they may not last."""
+    notes = [] if result.is_saved else ["These may change when text is added. --name saves them."]
+    return paragraphs(*map(draw, layouts.word_sense_grids(result)), *notes)
+
+
 def render_concordance(result: Concordance, most: int) -> RenderableType:
     """Show the first `most` lines: each on one line, or in full if it has sentences around it."""
     lines = result.rows[:most]
     scope = f" in {result.subset}" if result.subset else ""
     title = f"{', '.join(result.forms)}{scope}, {_ORDER_NAMES[result.sort]}"
     parts: list[RenderableType] = [bold(title)]
+    figure = "fit" if result.sort == "fit" else "confidence"
     if any(line.before is not None for line in lines):
         for line in lines:
-            parts += ["", _with_context(line)]
+            parts += ["", _with_context(line, figure)]
         parts.append("")
     elif lines:
-        parts += _keywords_in_context(lines, all_fits=result.sort == "fit")
-    parts += _key_to_guesses(lines)
+        parts += _keywords_in_context(lines, figure)
+    parts += _key_to_guesses(lines, figure)
     parts.append(_position(result, len(lines), "line"))
     return paragraphs(*parts, *verdicts.left_out_notes(result))
 
 
-def _keywords_in_context(lines: Sequence[Line], all_fits: bool) -> Iterator[Text]:
-    """Yield lines whose keywords stand in one column, with as much context as there is room for.
-
-    With `all_fits`, a line's fit is shown even where a label hides its tag.
-    """
+def _keywords_in_context(lines: Sequence[Line], figure: str) -> Iterator[Text]:
+    """Yield lines whose keywords stand in one column, with as much context as there is room for."""
     columns = [
         ["" if line.distance is None else number(line.distance) for line in lines],
         [line.date or "" for line in lines],
         [line.document or PurePath(line.file or "").name for line in lines],
         [line.sense or _guess(line) for line in lines],
-        [_fit(line) if all_fits or not line.sense else "" for line in lines],
+        [_figure(line, figure) for line in lines],
     ]
     aligned = [_of_one_width(cells) for cells in columns if any(cells)]
     facts = ["".join(f"{cells[place]}  " for cells in aligned) for place in range(len(lines))]
@@ -250,16 +262,18 @@ def _guess(line: Line) -> str:
     return _GUESS_MARK + line.tag if line.tag and not line.sense else ""
 
 
-def _fit(line: Line) -> str:
-    return "" if line.fit is None else number(line.fit, ".2f")
+def _figure(line: Line, name: str) -> str:
+    """Return the confidence of a line's guess, or its fit, which a labelled line has too."""
+    value = line.fit if name == "fit" else None if line.sense else line.confidence
+    return "" if value is None else number(value, ".2f")
 
 
-def _key_to_guesses(lines: Sequence[Line]) -> list[Text]:
+def _key_to_guesses(lines: Sequence[Line], figure: str) -> list[Text]:
     """Say what the mark of a guess means, and give the definition of each guess."""
     guessed = [line for line in lines if _guess(line)]
     if not guessed:
         return []
-    key = [f"{_GUESS_MARK} marks a guess. The number after it is its fit, from 0 to 1."]
+    key = [f"{_GUESS_MARK} marks a guess. The number after it is its {figure}, from 0 to 1."]
     for line in guessed:
         definition = "no known sense fits well" if line.tag == NONE_OF_THESE else line.definition
         if definition:
@@ -290,10 +304,10 @@ def _last_cells(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
 
 
-def _with_context(line: Line) -> Text:
+def _with_context(line: Line, figure: str) -> Text:
     before = "".join(f"{plain(sentence)} " for sentence in line.before or ())
     after = "".join(f" {plain(sentence)}" for sentence in line.after or ())
-    guess = f" · {_guess(line)} {_fit(line)}" if _guess(line) else ""
+    guess = f" · {_guess(line)} {_figure(line, figure)}" if _guess(line) else ""
     source = plain(layouts.citation(line) + guess)
     sentence = highlighted(layouts.quoted(line, len(line.text)))
     return Text.assemble((before, "dim"), sentence, (f"{after}\n{source}", "dim"))

@@ -217,6 +217,7 @@ def render_tagging(result: Tagging) -> RenderableType:
     if result.unused_words:
         words = listing(result.unused_words)
         parts.append(f"No stored usage fits the spelling and class of {words}.")
+    parts.append("Tags are guesses. `polyseme review STORE WORD` checks and improves them.")
     return paragraphs(*parts)
 
 

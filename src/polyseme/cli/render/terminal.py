@@ -44,6 +44,11 @@ def show_message(facts: dict[str, Any], message: str, as_json: bool) -> None:
     show(facts, lambda _: plain(message), as_json)
 
 
+def say(*parts: RenderableType) -> None:
+    """Print parts for people, one below the other."""
+    show({}, lambda _: paragraphs(*parts), as_json=False)
+
+
 def redirect_as_utf8() -> None:
     """Write files and pipes in UTF-8. Windows would use a code page, which lacks most letters."""
     for stream in (sys.stdout, sys.stderr):
