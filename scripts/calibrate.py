@@ -2,7 +2,7 @@
 
 It uses development data only: every other word of DWUG EN, for whose larger gold clusters
 `calibration/dwug_en_senses.csv` has model-written definitions, and for a multilingual model
-AXOLOTL's development sets too. Each data set weighs the same.
+AXOLOTL's development sets too. Those two together weigh as much as DWUG EN.
 
 `midpoint` and `slope`: each sense in turn is hidden, and a logistic regression tells its usages
 from the others by their best score among the senses left. `sharpness`: the one under which the gold
@@ -44,6 +44,7 @@ LANGUAGES = {
     "google-bert/bert-base-uncased": ["en"],
     "FacebookAI/xlm-roberta-base": ["en", "fi", "ru"],
 }
+WEIGHTS = {"en": 2, "fi": 1, "ru": 1}
 AXOLOTL_USAGES = 1200  # about, of each language
 USAGES_OF_A_WORD = 200  # at most, as in DWUG
 USAGES_OF_A_SENSE = 40  # more weigh no more, in the regression
@@ -158,7 +159,7 @@ def names_of(found):
     return np.array([sense.name for sense in found.senses])
 
 
-def hidden_sense_trials(words, old):
+def hidden_sense_trials(words, old, total_weight):
     """Return best scores with each sense hidden, whether the usage's is left, and weights."""
     trials = []
     for word in words:
@@ -173,12 +174,12 @@ def hidden_sense_trials(words, old):
     scores, is_known, weights = map(np.concatenate, zip(*trials, strict=True))
     weights[is_known] *= (1 - UNKNOWN_SHARE) / weights[is_known].sum()
     weights[~is_known] *= UNKNOWN_SHARE / weights[~is_known].sum()
-    return scores, is_known, weights
+    return scores, is_known, total_weight * weights
 
 
 def fit_curve(sets, old):
     """Return the midpoint and the slope of `fit`, and its AUC."""
-    trials = (hidden_sense_trials(words, old) for words in sets)
+    trials = (hidden_sense_trials(sets[name], old, WEIGHTS[name]) for name in sets)
     scores, is_known, weights = map(np.concatenate, zip(*trials, strict=True))
     fitted = LogisticRegression(C=np.inf, tol=1e-8).fit(scores[:, None], is_known, weights)
     slope = fitted.coef_[0, 0]
@@ -197,8 +198,10 @@ def fit_sharpness(sets, old):
             losses.append(-log_softmax(factor * np.log(chances), axis=1)[is_gold])
         return np.concatenate(losses).mean()
 
-    best = minimize_scalar(lambda x: sum(loss(words, x) for words in sets), bounds=(0.1, 10))
-    return old.sharpness * best.x
+    def total_loss(factor):
+        return sum(WEIGHTS[name] * loss(sets[name], factor) for name in sets)
+
+    return old.sharpness * minimize_scalar(total_loss, bounds=(0.1, 10)).x
 
 
 def answered(word, is_known):
@@ -234,8 +237,8 @@ def trial(words, with_answers):
 def calibrate(options, model):
     sets = {language: tagged_words(options, model, language) for language in LANGUAGES[model]}
     old = definitions.calibration_of(sets["en"][0].grouping.space.snapshot.manifest.encoder)
-    midpoint, slope, area = fit_curve(sets.values(), old)
-    sharpness = fit_sharpness(sets.values(), old)
+    midpoint, slope, area = fit_curve(sets, old)
+    sharpness = fit_sharpness(sets, old)
     print(f'"{model}": Calibration({midpoint:.2f}, {slope:.1f}, {sharpness:.1f}),')
     print(f"  fit finds hidden senses with an AUC of {area:.3f}")
     new = definitions.Calibration(midpoint, slope, sharpness)
