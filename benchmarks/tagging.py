@@ -43,7 +43,8 @@ def accuracy_cells(data, gold):
         tags,
     ]
     shares = [np.mean([each[name] in gold[name][1] for name in gold]) for each in answers]
-    return [f"{100 * share:.1f}" for share in (*shares, *means_over_words(gold, tags))]
+    shares += means_over_words(gold, tags)
+    return [f"{len(gold):,}", *(f"{100 * share:.1f}" for share in shares)]
 
 
 def hidden_sense_cells(data, gold):
@@ -70,17 +71,16 @@ def hidden_sense_cells(data, gold):
 def main():
     options = arguments_for(__doc__, SETS).parse_args()
     options.stores.mkdir(parents=True, exist_ok=True)
-    accuracies = []
-    hidden = []
-    for name in options.sets:
-        data = DATA_SETS[name](options)
-        gold = usable_gold(data)
-        accuracies.append([name, f"{len(gold):,}", *accuracy_cells(data, gold)])
-        if name in WITH_HIDDEN_SENSES:
-            hidden.append([name, *hidden_sense_cells(data, gold)])
+    sets = {name: DATA_SETS[name](options) for name in options.sets}
+    accuracies = [[name, *accuracy_cells(data, usable_gold(data))] for name, data in sets.items()]
     baselines = ["first listed", "most frequent"]
     ours = ["`tag`", "its mean over words", "mean recall"]
-    print(markdown_table(["data", "usages", *baselines, *ours], accuracies), end="\n\n")
+    print(markdown_table(["data", "usages", *baselines, *ours], accuracies), end="\n\n", flush=True)
+    hidden = [
+        [name, *hidden_sense_cells(data, usable_gold(data))]
+        for name, data in sets.items()
+        if name in WITH_HIDDEN_SENSES
+    ]
     flagged = [f"hidden usages with a fit below {GOOD_FIT}", "others"]
     print(markdown_table(["data", "AUC", *flagged], hidden))
 
