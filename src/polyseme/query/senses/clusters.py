@@ -26,6 +26,11 @@ _MOST_FITTED = 500
 _CUT = 0.45
 _CUT_OF_FAST = 0.35  # the small models draw a word's usages closer together
 
+# A word with many usages has its clusters cut again, into kinds that lie nearer to each other.
+_USAGES_FOR_KINDS = (200, _MOST_FITTED)
+_PART_OF_THE_CUT = (1, 0.3)  # at those numbers of usages
+_LEAST_SHARE_OF_A_KIND = 0.05
+
 _FEWEST_MEMBERS = 2
 _LEAST_SHARE = 0.01
 # Wherever one Gaussian cloud is cut, its two parts have a separation of about 2.7.
@@ -119,16 +124,31 @@ def fit_clusters(
 
 
 def linked(points: Vectors, cut: float) -> Rows:
-    """Return the cluster of each unit vector. Usages are linked up to the cosine distance `cut`."""
+    """Return the cluster of each unit vector. Few usages are linked up to the distance `cut`."""
+    count = len(points)
+    senses = _linked_once(points, cut, _LEAST_SHARE * count)
+    finer_cut = cut * np.interp(count, _USAGES_FOR_KINDS, _PART_OF_THE_CUT)
+    kinds = np.zeros_like(senses)
+    for sense in np.unique(senses) if finer_cut < cut else ():
+        is_member = senses == sense
+        kinds[is_member] = _linked_once(
+            points[is_member], finer_cut, _LEAST_SHARE_OF_A_KIND * count
+        )
+    return np.asarray(senses * (kinds.max() + 1) + kinds)
+
+
+def _linked_once(points: Vectors, cut: float, fewest: float) -> Rows:
+    """Link usages up to a cosine distance. A cluster of under `fewest` joins the nearest."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
+    fewest = max(fewest, _FEWEST_MEMBERS)
     one_cluster = np.zeros(len(points), np.int64)
-    if len(points) < 2 * _FEWEST_MEMBERS or _is_round(points):
+    if len(points) < 2 * fewest or _is_round(points):
         return one_cluster
     distances = squareform((1 - points @ points.T).clip(0), checks=False)
     labels = fcluster(linkage(distances, "average"), cut, "distance")
-    large = np.flatnonzero(np.bincount(labels) >= max(_FEWEST_MEMBERS, _LEAST_SHARE * len(points)))
+    large = np.flatnonzero(np.bincount(labels) >= fewest)
     if len(large) < 2:
         return one_cluster
     means = np.stack([points[labels == label].mean(axis=0) for label in large])
