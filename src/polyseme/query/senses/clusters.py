@@ -35,6 +35,7 @@ _FEWEST_MEMBERS = 2
 _LEAST_SHARE = 0.01
 # Wherever one Gaussian cloud is cut, its two parts have a separation of about 2.7.
 _LEAST_SEPARATION = 3.0
+_SEPARATION_OF_KINDS = 3.2  # since a second search is a second chance to find a gap in noise
 _SMALL_SAMPLE_MARGIN = 5  # over the root of the usages, since few of them leave gaps by chance
 _NOISE_MARGIN = 1.1  # over the variance that the widest axis of a round cloud has by chance
 _LEAST_SPREAD = 1e-9
@@ -126,18 +127,18 @@ def fit_clusters(
 def linked(points: Vectors, cut: float) -> Rows:
     """Return the cluster of each unit vector. Few usages are linked up to the distance `cut`."""
     count = len(points)
-    senses = _linked_once(points, cut, _LEAST_SHARE * count)
+    senses = _linked_once(points, cut, _LEAST_SHARE * count, _LEAST_SEPARATION)
     finer_cut = cut * np.interp(count, _USAGES_FOR_KINDS, _PART_OF_THE_CUT)
     kinds = np.zeros_like(senses)
     for sense in np.unique(senses) if finer_cut < cut else ():
         is_member = senses == sense
         kinds[is_member] = _linked_once(
-            points[is_member], finer_cut, _LEAST_SHARE_OF_A_KIND * count
+            points[is_member], finer_cut, _LEAST_SHARE_OF_A_KIND * count, _SEPARATION_OF_KINDS
         )
     return np.asarray(senses * (kinds.max() + 1) + kinds)
 
 
-def _linked_once(points: Vectors, cut: float, fewest: float) -> Rows:
+def _linked_once(points: Vectors, cut: float, fewest: float, separation: float) -> Rows:
     """Link usages up to a cosine distance. A cluster of under `fewest` joins the nearest."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
@@ -153,7 +154,7 @@ def _linked_once(points: Vectors, cut: float, fewest: float) -> Rows:
         return one_cluster
     means = np.stack([points[labels == label].mean(axis=0) for label in large])
     nearest = large[(points @ means.T).argmax(axis=1)]
-    return _with_gaps_only(points, np.where(np.isin(labels, large), labels, nearest))
+    return _with_gaps_only(points, np.where(np.isin(labels, large), labels, nearest), separation)
 
 
 def _is_round(points: Vectors) -> bool:
@@ -219,8 +220,8 @@ def _k_means(points: Vectors, count: int, seed: int) -> Rows:
     return labels
 
 
-def _with_gaps_only(points: Vectors, labels: Rows) -> Rows:
-    """Merge the two least separated clusters, until there is a gap between every two."""
+def _with_gaps_only(points: Vectors, labels: Rows, least: float = _LEAST_SEPARATION) -> Rows:
+    """Merge the two least separated clusters, until every two have the `least` separation."""
     members = {label: points[labels == label] for label in np.unique(labels).tolist()}
     separations: dict[tuple[int, int], float] = {}
     while len(members) > 1:
@@ -228,7 +229,7 @@ def _with_gaps_only(points: Vectors, labels: Rows) -> Rows:
             if (first, second) not in separations:
                 separations[first, second] = _separation(members[first], members[second])
         first, second = min(separations, key=separations.__getitem__)
-        if separations[first, second] >= _LEAST_SEPARATION:
+        if separations[first, second] >= least:
             break
         labels = np.where(labels == second, first, labels)
         members[first] = np.concatenate([members[first], members.pop(second)])
