@@ -9,7 +9,6 @@ import logging
 import re
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
@@ -21,7 +20,7 @@ import numpy as np
 from polyseme.errors import NotFoundError
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint, holding
-from polyseme.store.cache import Arrays, cached, cached_files
+from polyseme.store.cache import Arrays, cached
 from polyseme.store.lookup import Vocabulary
 from polyseme.store.manifest import FORMAT
 from polyseme.store.migration import older_spellings
@@ -169,9 +168,6 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
     """Return the lemma of each word. It is slow to find, so the store's cache keeps it."""
 
     def compute() -> Arrays:
-        for earlier in cached_files(snapshot.root, "lemmas-*"):
-            with suppress(OSError):
-                earlier.unlink()
         # One text, since an array of strings would pad each to the longest. No word has a newline.
         text = "\n".join(chain.from_iterable(_find_lemmas(text_of(snapshot)).items()))
         return {"lemmas": np.frombuffer(text.encode(), np.uint8)}
@@ -181,12 +177,8 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
         parts = [own.words.sha256 for own in manifest.volumes or manifest.segments]
         key = (_LEMMA_RULES, version("simplemma"), manifest.language, manifest.forms, parts)
         digest = hashlib.sha256(repr(key).encode()).hexdigest()
-        lines = (
-            cached(snapshot.root, "lemmas", digest, compute)["lemmas"]
-            .tobytes()
-            .decode()
-            .split("\n")
-        )
+        arrays = cached(snapshot.root, "lemmas", digest, compute, is_sole=True)
+        lines = arrays["lemmas"].tobytes().decode().split("\n")
         lemmas = dict(zip(lines[::2], lines[1::2], strict=False))
         return {word: lemmas.get(word, word) for word in lexicon(snapshot).counts}
 

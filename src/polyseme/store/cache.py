@@ -26,10 +26,13 @@ _CACHED_NAME = re.compile(r"\w[\w-]*-[0-9a-f]{8}\.(faiss|npz)", re.ASCII)
 _INDEX_NAME = re.compile(r"index-(?P<first_array>\w+)-(?P<arrays>[1-9]\d*)-")
 
 
-def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) -> Arrays:
+def cached(
+    root: Path, kind: str, digest: str, compute: Callable[[], Arrays], *, is_sole: bool = False
+) -> Arrays:
     """Return the arrays kept under `digest`, or compute and keep them.
 
-    The digest must cover everything that `compute` depends on.
+    The digest must cover everything that `compute` depends on. If the file `is_sole`, it
+    takes the place of any others of its kind.
     """
     name = f"{kind}-{digest[:32]}"
     for path in cached_files(root, f"{name}-*.npz"):
@@ -38,6 +41,9 @@ def cached(root: Path, kind: str, digest: str, compute: Callable[[], Arrays]) ->
                 with np.load(path, allow_pickle=False) as saved:
                     return dict(saved)
             path.unlink()
+    for earlier in cached_files(root, f"{kind}-*") if is_sole else ():
+        with suppress(OSError):
+            earlier.unlink()
     arrays = compute()
     content = io.BytesIO()
     np.savez(content, **arrays)
