@@ -6,18 +6,26 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from tornado.websocket import websocket_connect
 
 
-def run_in_firefox(url, script):
-    """Open a page, and return the text that `script`, a promise, resolves to."""
+def run_in_firefox(url, script, download):
+    """Return the text that `script`, a promise, resolves to, once the file `download` has come."""
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     if not program:
         pytest.skip("needs Firefox")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        settings = {"folderList": 2, "dir": str(download.parent)}
+        lines = (
+            f'user_pref("browser.download.{name}", {json.dumps(value)});\n'
+            for name, value in settings.items()
+        )
+        Path(profile, "user.js").write_text("".join(lines))
         command = [program, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as firefox:
             try:
@@ -25,7 +33,12 @@ def run_in_firefox(url, script):
                 address = next(filter(None, notices))[0]
                 # Playwright may have an event loop running in this thread.
                 with ThreadPoolExecutor(1) as pool:
-                    return pool.submit(asyncio.run, _evaluate(address, url, script)).result()
+                    text = pool.submit(asyncio.run, _evaluate(address, url, script)).result()
+                for _ in range(600):
+                    if download.exists() and download.stat().st_size:
+                        return text
+                    time.sleep(0.1)
+                pytest.fail(f"{download.name} never came")
             finally:
                 firefox.terminate()
 

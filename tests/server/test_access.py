@@ -1,6 +1,7 @@
 """Who may ask."""
 
 import asyncio
+import errno
 import re
 import subprocess
 import sys
@@ -8,12 +9,13 @@ import sys
 import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
-from server.in_process import app_of, client_of
-from support import vector_store
+from server.in_process import app_of, client_of, get, post
+from support import run, vector_store
 
 from polyseme.cli import as_flag
 from polyseme.errors import InputError, spelling_options
 from polyseme.server.guard import Access
+from polyseme.store import writer
 
 WITHOUT_DATA = {"/", "/health", "/openapi.json", "/explorer/script.js", "/explorer/style.css"}
 WRONG_HEADERS = [
@@ -33,9 +35,9 @@ def routes_of(app):
 
 
 def test_every_route_with_data_demands_the_token(shared_store):
-    app = app_of(shared_store, token="sesame")
+    app = app_of(shared_store, token="sesame", is_writable=True)
     routes = list(routes_of(app))
-    assert {("GET", "/info"), ("POST", "/explorer/lookup")} < set(routes)
+    assert {("GET", "/info"), ("POST", "/explorer/lookup"), ("POST", "/label")} < set(routes)
 
     async def ask(client, method, path):
         for headers in WRONG_HEADERS:
@@ -100,3 +102,21 @@ def test_another_address_needs_a_token_or_an_opt_out(host):
         Access.on(host, None, False)
     assert Access.on(host, "secret", False).any_host
     assert Access.on(host, None, True).any_host
+
+
+def test_only_a_writable_server_with_a_token_has_the_routes(shared_store):
+    assert "/label" not in get(app_of(shared_store), "openapi.json").json()["paths"]
+    refusal = run(f"serve {shared_store.path} --port 0 --writable --no-token")
+    assert refusal.exit_code
+    assert "--writable needs a token" in refusal.output
+
+
+def test_a_read_only_store_says_so(shared_store, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(writer, "FileLock", refuse)  # permissions would not stop root
+    app = app_of(shared_store, token="t", is_writable=True)
+    refusal = post(app, "name_senses", token="t", word="plane", names={"1": "bond"})
+    assert refusal.status_code == 503
+    assert "Read-only file system" in refusal.json()["detail"]

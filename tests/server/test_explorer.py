@@ -1,42 +1,34 @@
 """The explorer in real browsers, against a real server."""
 
-import csv
+import html
 import re
 import shutil
 
-import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from server.browsing import (
+    EARLY,
+    LATE,
+    count_of_lines,
+    downloaded,
+    lines_of,
+    link,
+    rows_of,
+    watched_page,
+)
 from server.firefox import run_in_firefox
 from server.real_server import serving
 from support import corpus, usage, vector_store, write_jsonl
 
 from polyseme import Store
-from polyseme.server.explorer.answers import commit_of
 
 NASTY = '<img src=x onerror="document.title=1">$x^$&'
-EARLY = range(1800, 1820)
-LATE = range(1900, 1920)
 OTHER_WORDS = 230
+RIGHT_EDGE = """Math.max(
+  document.documentElement.scrollWidth,
+  ...[...document.querySelectorAll("td")].map((cell) => cell.getBoundingClientRect().right),
+)"""
 PERIODS = "between=1800..1819&between=1900..1919"
-
-expect.set_options(timeout=60_000)
-
-
-def lines_of(word, axis, years, each=2, form=None):
-    rng = np.random.default_rng([axis, years[0], *word.encode()])
-    return [
-        {
-            "word": word,
-            "marked": f"Line {n} of {year} has [{form or word}] as {axis}.",
-            "date": str(year),
-            "document": f"book {year}",
-            "genre": ("novel", "sermon")[year % 2],
-            "vector": rng.normal(5 * np.eye(12)[axis], 0.3),
-        }
-        for year in years
-        for n in range(each)
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -67,59 +59,18 @@ def site(server, page):
     return server.site
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
 def page(chromium):
-    """A page that may have no error in its script, and ask nothing of other sites."""
-    context = chromium.new_context(viewport={"width": 1180, "height": 800})
-    context.set_default_timeout(60_000)
-    page = context.new_page()
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-    is_ours = re.compile(r"(blob:)?http://127\.0\.0\.1|data:").match
-    page.on("request", lambda request: is_ours(request.url) or faults.append(request.url))
-    yield page
-    context.close()
-    assert not faults
-
-
-def commit(store):
-    return commit_of(store._handle.snapshot())
-
-
-def link(page, name, inside="main"):
-    return page.locator(inside).get_by_role("link", name=name, exact=True).first
-
-
-def count_of_lines(page):
-    return expect(page.get_by_label("Pages").first.locator("span"))
-
-
-def downloaded(page, control):
-    with page.expect_download() as download:
-        control.click()
-    return download.value.path()
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    with watched_page(chromium) as page:
+        yield page
 
 
 def test_from_what_changed_to_the_text_around_a_line(page, site):
     page.goto(site)
-    expect(page.locator(".story")).to_contain_text("gained wire.2: 0% to 50%")
+    expect(page.locator(".story")).to_contain_text("gained wire.2")
     link(page, "wire").click()
     expect(page.locator("#senses article")).to_have_count(2)
+    page.get_by_text("All senses in these two periods").click()
     page.locator('#compared a:has(title:text("wire.2 in 1900..1919"))').click()
     count_of_lines(page).to_have_text("1 to 50 of 60 lines")
     link(page, "Next").click()
@@ -151,19 +102,23 @@ MAIN_PATH = """(async () => {
   }
   for (const [selector, text] of [
     [".story h2 a", "wire"],
+    ["#compared summary", "All senses"],
     ["#compared svg a", "wire.2 in 1900..1919"],
     [".paging a", "Next"],
   ]) {
     (await shown(selector, text)).dispatchEvent(new MouseEvent("click", { bubbles: true }));
   }
   await shown(".paging", "51 to 60 of 60 lines");
+  (await shown(".downloads a", "CSV")).click();
   (await shown(".line a", "in context")).click();
   return (await shown(".passage", "wire")).innerText;
 })()"""
 
 
-def test_the_main_path_in_firefox(server):
-    assert run_in_firefox(server.url, MAIN_PATH).strip() == "Line 2 of 1916 has wire as 1."
+def test_the_main_path_and_a_download_in_firefox(server, tmp_path):
+    file = tmp_path / "wire-lines.csv"
+    assert run_in_firefox(server.url, MAIN_PATH, file).strip() == "Line 2 of 1916 has wire as 1."
+    assert len(rows_of(file)) == 60
 
 
 def test_a_sense_a_period_and_a_source_lead_to_all_their_lines(page, site):
@@ -186,7 +141,7 @@ def test_a_sense_a_period_and_a_source_lead_to_all_their_lines(page, site):
 def test_a_ranking_is_whole_and_survives_a_reload_back_and_a_link(page, site):
     page.goto(f"{site}#screen=ranking&ranked=true")
     page.get_by_label("From").fill("1800..1809")
-    page.get_by_label("Test").check()
+    page.get_by_label("Test against chance").check()
     page.get_by_role("button", name="Rank").click()
     expect(page.locator("th")).to_contain_text(["score", "95% interval", "p", "q", "1800..1809"])
     expect(page.locator("tr")).to_have_count(1 + OTHER_WORDS + 2)
@@ -218,7 +173,7 @@ def test_a_ranked_word_shows_the_change_that_ranked_it(page, site, archive):
     score = archive.view().change("rare", between=between, measure="energy")[0].score
     page.goto(f"{site}#screen=ranking&ranked=true")
     link(page, "rare").click()
-    expect(page.locator("#compared")).to_contain_text(f"energy distance is {score:.3f}")
+    expect(page.locator("#compared")).to_contain_text(f"score in the ranking is {score:.3f}")
     expect(page.locator(".timeline svg")).to_have_count(2)
     expect(page.locator("#screen")).not_to_contain_text("Not enough data")
 
@@ -226,36 +181,15 @@ def test_a_ranked_word_shows_the_change_that_ranked_it(page, site, archive):
 def test_lemmas_hold_for_the_word_as_for_the_ranking(page, site):
     page.goto(f"{site}#screen=ranking&ranked=true")
     for is_ticked, usages in ((False, 40), (True, 60)):
-        page.get_by_label("Lemmas").set_checked(is_ticked)
+        page.locator("table").wait_for()
+        page.locator("#more").evaluate("options => options.open = true")
+        page.get_by_label("forms together").set_checked(is_ticked)
         page.get_by_role("button", name="Rank").click()
         expect(page.locator('tr:has(a:text-is("wire")) a').nth(1)).to_have_text(str(usages))
         link(page, "wire").click()
         expect(page.locator("#compared")).to_contain_text(f"from {usages} usages against")
         link(page, "What changed").click()
-        expect(page.locator("h1")).to_have_text("What changed")
-
-
-def test_corrections_become_labels_that_every_screen_then_shows(page, archive, tmp_path):
-    store = Store.open(shutil.copytree(archive.path, tmp_path / "store"))
-    with serving(store) as client:
-        page.goto(f"{client.url}&screen=word&word=wire")
-        page.get_by_text("Rename or merge senses").click()
-        page.get_by_label("Sense 2").fill("=telegram")
-        page.get_by_role("button", name="Rename").click()
-        link(page, "=telegram", "#senses article").click()
-        page.get_by_label("Correct its sense").first.fill("cable")
-        page.keyboard.press("Tab")
-        expect(page.locator(".corrections")).to_contain_text("1 corrected line")
-        labels = downloaded(page, page.get_by_role("button", name="Download labels"))
-        assert store.info().labelled == archive.info().labelled
-
-        assert store.label(shutil.copy(labels, tmp_path / "labels.csv")).labelled == 60
-        assert store.view().usages("wire", sense="=telegram").total == 59
-        link(page, "Senses").click()
-        expect(page.locator(".warning")).to_contain_text("The store has changed")
-        expect(page.locator("#senses h3")).to_contain_text(["wire.1", "=telegram", "cable"])
-        link(page, "What changed").click()
-        expect(page.locator(".story")).to_contain_text("gained =telegram")
+        expect(page.locator("h1")).to_have_text("Ranking")
 
 
 def test_the_count_of_usages_follows_the_store(page, tmp_path):
@@ -268,66 +202,124 @@ def test_the_count_of_usages_follows_the_store(page, tmp_path):
         expect(page.locator("body")).to_contain_text(", 11 usages")
 
 
-def test_senses_of_one_name_are_merged(page, site):
-    page.goto(f"{site}#wire")
-    page.get_by_text("Rename or merge senses").click()
-    for number in (1, 2):
-        page.get_by_label(f"Sense {number}").fill("line")
-    page.get_by_role("button", name="Rename").click()
-    expect(page.locator("#senses svg text").filter(has_text="line")).to_have_count(1)
-    labels = rows_of(downloaded(page, page.get_by_role("button", name="Download labels")))
-    assert [row["sense"] for row in labels] == ["line"] * 180
-    expect(page.locator("#senses h3")).to_contain_text(["180 usages · first seen 1800"])
-    expect(page.get_by_label("Sense 2")).to_have_value("line")
-    link(page, "line", "#senses article").click()
-    count_of_lines(page).to_have_text("1 to 50 of 180 lines")
-
-
-def test_labels_are_whole_under_a_filter_and_never_outdated(archive, tmp_path):
-    store = Store.open(shutil.copytree(archive.path, tmp_path / "store"))
-    place = {"word": "wire", "within": "genre=novel", "names": "2=telegram"}
-    place["named_at"] = commit(store)
-    with serving(store) as client:
-        route = "explorer/download/labels.csv"
-        assert client.post(route, params=place, json={"lines": []}).text.count("telegram") == 60
-        old_link = {"word": "wire", "sense": 2, "named_at": commit(store)}
-        assert "may now be another" not in client.get("explorer/lines", params=old_link).text
-
-        store.label({store.view().usages("rare")[0].id: "scarce"})
-        refusal = client.post(route, params=place, json={"lines": [["a", "b", "c"]]})
-        assert "name them again" in refusal.json()["detail"]
-        assert "may now be another" in client.get("explorer/lines", params=old_link).text
-
-
 def test_a_store_that_is_rebuilt_shows_its_own_findings(tmp_path):
     def build(changed, stable):
         rows = lines_of(changed, 0, EARLY) + lines_of(changed, 1, LATE)
         return vector_store(tmp_path, rows + lines_of(stable, 0, [*EARLY, *LATE]))
 
     store = build("wire", "tree")
-    renamed = {"word": "tree", "names": "1=telegram", "named_at": commit(store)}
     with serving(store) as client:
         assert "word=wire" in client.get(f"explorer/discover?{PERIODS}").text
-        assert "telegram" in client.get("explorer/word", params=renamed).text
+        link = re.search(r'"#([^"]*sense=1[^"]*)"', client.get("explorer/word?word=wire").text)[1]
+        lines = f"explorer/lines?{html.unescape(link)}"
+        assert "may now be another" not in client.get(lines).text
         shutil.rmtree(store.path)
-        build("bank", "tree")
+        build("bank", "wire")
         findings = client.get(f"explorer/discover?{PERIODS}").text
         assert "word=bank" in findings
         assert "word=wire" not in findings
-        assert "telegram" not in client.get("explorer/word", params=renamed).text
+        assert "may now be another" in client.get(lines).text
 
 
-def test_a_name_for_a_huge_number_is_refused(archive, server):
-    place = {"word": "wire", "names": "9" * 4500 + "=x", "named_at": commit(archive)}
-    refusal = server.get("explorer/word", params=place)
-    assert (refusal.status_code, "so large a number" in refusal.text) == (400, True)
+def test_the_place_open_tables_and_title_outlast_a_turned_phone_back_and_a_reload(page, site):
+    page.goto(f"{site}#set")
+    expect(page).to_have_title("set · Senses · vectors")
+    page.locator("#senses").get_by_text("The shares as a table").click()
+    heading = page.locator("#senses h3").nth(6)
+    heading.evaluate("heading => heading.scrollIntoView()")
+    page.locator("#senses svg").evaluate("chart => chart.dataset.isWide = true")
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator("[data-is-wide]")).to_have_count(0)
+
+    def check():
+        expect(page.locator("#senses table")).to_be_visible()
+        expect(page.locator("#senses article").nth(6)).to_be_in_viewport(timeout=5_000)
+
+    check()
+    heading.locator("a").click()
+    expect(page).to_have_title("set · Lines · vectors")
+    count_of_lines(page).to_have_text("4 lines")
+    page.go_back()
+    check()
+    page.reload()
+    check()
 
 
-def test_charts_are_drawn_again_for_a_narrower_window(page, site):
-    page.goto(f"{site}#wire")
-    expect(page.locator("#senses svg")).to_be_visible()
-    with page.expect_request(re.compile(r"explorer/word\?.*width=3\d\d$")):
-        page.set_viewport_size({"width": 390, "height": 800})
+def test_a_gained_sense_has_intervals_and_a_date_that_leads_to_its_line(page, site):
+    gained = re.compile(r"gained\s+wire\.2.*0% \(0.\d+\)\s+to\s+50% \(\d+.\d+\)", re.DOTALL)
+    page.goto(site)
+    for inside in (".story", "#compared"):
+        expect(page.locator(inside)).to_contain_text(gained)
+        link(page, "first seen about 1900", inside).click()
+        expect(page.locator(".passage")).to_contain_text("of 1900 has wire as 1.")
+        link(page, "wire").click()
+    expect(page.locator("#senses article")).to_have_count(2)
+    assert not re.search(
+        "View |cosine|step|within:|cluster", page.locator("#screen").text_content()
+    )
+    expect(page.locator(".hint")).to_contain_text("--writable")
+    expect(page.locator("[data-write], [data-id], a:text('Review')")).to_have_count(0)
+
+
+def test_any_word_opens_with_the_periods_on_screen_however_they_are_written(page, site):
+    page.goto(site)
+    expect(page.get_by_label("From")).to_have_value("1800..1819")
+    page.get_by_label("Word", exact=True).fill("wire")
+    page.keyboard.press("Enter")
+    expect(page.locator("#compared h2")).to_have_text("From 1800..1819 to 1900..1919")
+
+    page.get_by_label("From").fill("   ")
+    page.keyboard.press("Enter")
+    expect(page.locator("input:invalid").last).to_be_focused()
+    page.get_by_label("To", exact=True).fill("1900s")
+    for period, usages in (("1800-1804", 15), ("1800\N{EN DASH}1803", 12)):
+        page.get_by_label("From").fill(period)
+        page.keyboard.press("Enter")
+        expect(page.locator("#compared h2")).to_have_text(f"From {period} to 1900s")
+        expect(page.locator("#compared td:nth-child(2)")).to_have_text([str(usages), "60"])
+
+
+def test_periods_in_reverse_order_date_nothing(page, site):
+    page.goto(f"{site}#between=1900..1919&between=1800..1819")
+    expect(page.locator(".story")).to_contain_text("lost")
+    expect(page.locator(".story")).not_to_contain_text("until")
+
+
+def test_the_ranking_is_the_commands_and_its_file_says_what_it_is(page, site, archive):
+    page.goto(site)
+    page.get_by_role("button", name="Compare").click()
+    link(page, "Ranking").click()
+    page.get_by_role("button", name="Rank").click()
+    expected = [row.word for row in archive.view().change()]
+    expect(page.locator("td:first-child")).to_have_text(expected)
+    first = rows_of(downloaded(page, link(page, "CSV")))[0]
+    assert {"1800..1819", "1900..1919", "energy"} <= set(first.values())
+
+
+def test_a_filter_shows_wherever_it_is_in_force(page, site):
+    chip = page.get_by_label("Remove: only in genre=novel")
+    page.goto(f"{site}#screen=lines&word=wire&within=genre%3Dnovel&box=-9&box=9&box=-9&box=9")
+    count_of_lines(page).to_contain_text("90 lines")
+    for screen in ("What changed", "Your own sentence"):
+        expect(chip).to_be_visible()
+        link(page, screen).click()
+        expect(page.locator("h1")).to_have_text(screen)
+    chip.click()
+    expect(chip).to_have_count(0)
+    assert "within" not in page.url
+
+
+def test_no_order_is_shown_that_is_not_in_force_nor_a_page_that_is_not_there(page, site):
+    page.goto(f"{site}#screen=lines&word=wire&sort=left&offset=200")
+    count_of_lines(page).to_have_text("This page is past the end of the 180 lines")
+    expect(page.get_by_label("Sort by")).to_have_value("left")
+    link(page, "Previous").click()
+    count_of_lines(page).to_have_text("151 to 180 of 180 lines")
+    link(page, "in context").click()
+    link(page, "Lines like this one").click()
+    expect(page.get_by_label("Remove: most like one line first")).to_be_visible()
+    expect(page.get_by_label("Meaning", exact=True)).to_be_visible()
+    expect(page.get_by_label("Sort by")).to_have_count(0)
 
 
 def test_a_box_on_the_map_lists_its_lines(page, site):
@@ -348,7 +340,8 @@ def test_every_table_and_figure_can_be_downloaded(page, site):
     for screen in ("discover", "ranking&ranked=true", "word", "map", "lines"):
         page.goto("about:blank")
         page.goto(f"{site}#screen={screen}&word=wire&{PERIODS}")
-        page.locator(".downloads").first.wait_for()
+        page.locator(".downloads").last.wait_for()
+        page.locator("#both").evaluate_all("all => all.forEach(each => each.open = true)")
         for each in page.locator(".downloads a").all():
             path = downloaded(page, each)
             assert path.read_bytes().startswith(starts[each.inner_text()])
@@ -371,26 +364,29 @@ def test_a_narrow_screen_has_readable_charts_and_their_table(page, site):
     page.goto(f"{site}#screen=word&word=set&{PERIODS}")
     expect(page.locator("#senses article")).to_have_count(10)
     heights = "all => all.map(text => text.getBoundingClientRect().height)"
-    assert min(page.locator("svg text").evaluate_all(heights)) >= 11
+    assert min(page.locator("svg text:visible").evaluate_all(heights)) >= 11
     page.locator("#senses").get_by_text("The shares as a table").click()
     expect(page.locator("#senses table")).to_contain_text("10%")
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate(RIGHT_EDGE) <= 390
     colours = "all => all.map(each => getComputedStyle(each).borderLeftColor)"
     assert len(set(page.locator("#senses article").evaluate_all(colours))) == 10
+    page.goto(f"{site}#screen=ranking&ranked=true&test=true")
+    expect(page.locator("td[data-header=q]").first).to_be_visible()
+    assert page.evaluate(RIGHT_EDGE) <= 390
 
 
 def test_warnings_and_failures_are_on_the_page_in_its_own_words(page, site):
     page.goto(f"{site}#screen=ranking&ranked=true&between=1800..1905&between=1900..1919")
     expect(page.locator(".warning")).to_contain_text("The periods overlap")
     link(page, "wire").click()
-    expect(page.locator("#compared")).to_contain_text("energy distance is")
+    expect(page.locator("#compared")).to_contain_text("score in the ranking is")
 
     page.goto(f"{site}#screen=ranking&ranked=true&min_count=999")
-    expect(page.get_by_role("alert")).to_contain_text("Lower “Usages in each”")
-    page.get_by_label("From").fill("1790-1805")
+    expect(page.get_by_role("alert")).to_contain_text("Lower “Fewest usages in a period”")
+    page.get_by_label("From").fill("1790 to 1805")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Write a range of dates as 1850..1899")
-    expect(page.get_by_label("From")).to_have_value("1790-1805")
+    expect(page.get_by_label("From")).to_have_value("1790 to 1805")
 
     page.route("**/explorer/word?*", lambda route: route.abort(), times=1)
     page.goto(f"{site}#wire")
@@ -497,7 +493,8 @@ def test_the_token_and_corpus_text(page, tmp_path):
         link(page, NASTY, "#senses cite").click()
         count_of_lines(page).to_have_text("12 lines")
         expect(page.locator(".line").first).to_contain_text(NASTY)
-        assert (page.locator("img").count(), page.title()) == (0, "Polyseme")
+        expect(page).to_have_title(f"{NASTY} · Lines · vectors")
+        assert page.locator("img").count() == 0
 
 
 def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
@@ -522,6 +519,10 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
         page.get_by_role("button", name="plane").click()
         expect(page.locator("#screen p").first).to_contain_text(re.compile(r"plane\.\d"))
 
+        page.reload()
+        expect(box).to_have_value("The pilot landed the plane.")
+        expect(page.locator("#screen p").first).to_contain_text(re.compile(r"plane\.\d"))
+
         box.fill("word " * 500)
         expect(page.locator("#tokens")).to_have_text("This has 2500 characters. Keep at most 2000.")
 
@@ -529,6 +530,7 @@ def test_a_sentence_of_ones_own_and_search_by_meaning(page, tmp_path):
         page.get_by_label("Meaning").fill("a flying machine")
         page.keyboard.press("Enter")
         expect(page.locator(".line").first).to_contain_text("The pilot landed")
+        expect(page.get_by_label("Sort by")).to_have_count(0)
         page.get_by_label("Word", exact=True).fill("zork")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("The store has no word 'zork'")

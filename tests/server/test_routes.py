@@ -37,6 +37,8 @@ def rounded(text):
         ("usages", {"word": "bank", "within": "old", "sort": "left", "limit": 3, "offset": 2}),
         ("usages", {"word": "bank", "sense": "money", "near": "river-1"}),
         ("words", {"years": 100, "sort": "word", "within": "..1955"}),
+        ("review", {"word": "plane", "lines": 3}),
+        ("senses", {"word": "plane"}),
     ],
 )
 def test_routes_give_the_apis_results(client, shared_store, route, asked):

@@ -1,13 +1,12 @@
 """The server on a store without vectors, which it must leave as it is."""
 
-import asyncio
 import html
 import re
 import shutil
 
 import pytest
 from query import planted
-from server.in_process import app_of, client_of, get
+from server.in_process import app_of, get, post
 from support import files_of
 
 from polyseme import Store
@@ -28,14 +27,6 @@ def text(tmp_path_factory):
 def store(text, tmp_path, monkeypatch):
     planted.lower_the_caps(monkeypatch)
     return Store.open(shutil.copytree(text.path, tmp_path / "store"))
-
-
-def post(app, route, **body):
-    async def ask():
-        async with client_of(app) as client:
-            return await client.post(route, json=body)
-
-    return asyncio.run(ask())
 
 
 def test_every_route_answers_and_the_callers_store_still_writes(store):
@@ -79,14 +70,12 @@ def test_every_screen_and_file_of_the_explorer(store):
         assert "a fair sample of the 301 usages" in screen(part, word="plane")
     assert "they have no vector" in screen("lines", word="plane", sense=2)
     in_box = screen("lines", word="plane", box=[-99, 99, -99, 99])
-    line = re.search('data-id="(.*?)"', in_box)[1]
+    line = re.search('title="id (.*?)"', in_box)[1]
     assert "<mark>plane</mark>" in screen("text", word="plane", id=line)
     assert "<mark>plane</mark>" in screen("lines", word="plane", near=line)
     for table in ("discover", "ranking", "compared", "senses", "timeline", "map", "lines"):
         assert len(screen(f"download/{table}.csv", word="plane").splitlines()) > 1
     assert "pilot" in post(app, "/explorer/lookup", sentence="The [plane] took off.").text
-    labels = post(app, "/explorer/download/labels.csv", lines=[["main", line, "flat"]])
-    assert f"{line},flat" in labels.text
     assert files_of(store.path) == files
 
 
@@ -122,3 +111,12 @@ def test_a_query_that_is_stopped_goes_on_from_there(store, monkeypatch):
     assert get(app, "/change").status_code == 499
     assert get(app, "/change").json()["rows"][0]["n_to"] == on_demand.LINES_OF_A_SCAN
     assert sum(sizes) == 2 * on_demand.LINES_OF_A_SCAN
+
+
+def test_an_answer_keeps_the_vectors_that_it_needs_and_a_question_keeps_none(store):
+    files = files_of(store.path)
+    app = app_of(store, token="t", is_writable=True)
+    line = post(app, "/review", token="t", word="plane").json()["rows"][0]
+    assert files_of(store.path) == files
+    post(app, "/label", token="t", senses={line["id"]: line["tag"]}).raise_for_status()
+    assert {sense.sense: sense.labelled for sense in store.view().senses("plane")}[line["tag"]] == 1

@@ -36,6 +36,7 @@ _MEGABYTE = 10**6
     "command line, so prefer the variable.",
 )
 @click.option("--no-token", is_flag=True, help="Let anyone who can reach it read the store.")
+@click.option("--writable", is_flag=True, help="Save the senses that you correct, name or review.")
 @click.option(
     "--time-limit",
     type=click.IntRange(1, 10**7),
@@ -65,6 +66,7 @@ def serve(
     port: int,
     token: str | None,
     no_token: bool,
+    writable: bool,
     time_limit: int,
     memory_limit: int | None,
     wordnet: Path | None,
@@ -94,4 +96,4 @@ def serve(
         log.warning("Other accounts on this machine can see --token. Set POLYSEME_TOKEN instead.")
     workload = Workload(time_limit, memory_limit * _MEGABYTE if memory_limit else MEMORY_LIMIT // 2)
     opened = Store.open(store, device=device, progress=False)
-    run(Service(opened, workload, wordnet, dictionary), access, host, port, announce)
+    run(Service(opened, workload, wordnet, dictionary, writable), access, host, port, announce)

@@ -3,7 +3,7 @@
 `charts` is imported only when a page has one, since matplotlib is slow to load.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -74,10 +74,12 @@ def _environment() -> Environment:
     )
     environment.globals |= {
         "table": _table,
+        "plain_table": _plain_table,
         "chart": _chart,
         "colours_of": _colours_of,
         "layouts": layouts,
         "verdicts": verdicts,
+        "zip": zip,
         "excerpt": excerpt,
         "CHANGE_MEASURE_NAMES": CHANGE_MEASURE_NAMES,
     }
@@ -85,8 +87,14 @@ def _environment() -> Environment:
     return environment
 
 
-def _table(grid: Grid, address: Address | None = None) -> Markup:
-    return Markup(as_html(grid, address))
+def _table(grid: Grid) -> Markup:
+    return Markup(as_html(grid))
+
+
+def _plain_table(grid: Grid, address: Address | None, without: Container[str] = ()) -> Markup:
+    """Draw a grid without its title and some columns, which are for those who know the method."""
+    columns = [column for column in grid.columns if column.header not in without]
+    return Markup(f'<div class="table cards">{as_html(Grid("", columns), address)}</div>')
 
 
 def _chart(

@@ -17,8 +17,8 @@ from fastapi.exceptions import RequestValidationError
 
 from polyseme.errors import InputError, PolysemeError, option, spelling
 from polyseme.runtime.temporary import delete_temporary_folders
-from polyseme.server import explorer, routes
-from polyseme.server.guard import Access, Guard, Problem, answer_error, answer_invalid_request
+from polyseme.server import explorer, guard, routes
+from polyseme.server.guard import Access, Guard, Problem
 from polyseme.server.routes import Service
 
 # After a signal: when running work is cancelled, and when the process ends in any case.
@@ -65,14 +65,22 @@ def new_app(service: Service, access: Access) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, access=access, spell=partial(routes.spell_field, spelling.get()))
-    app.exception_handler(PolysemeError)(answer_error)
-    app.exception_handler(RequestValidationError)(answer_invalid_request)
+    app.exception_handler(PolysemeError)(guard.answer_error)
+    app.exception_handler(RequestValidationError)(guard.answer_invalid_request)
     app.exception_handler(401)(explorer.answer_without_token)
 
     token_check = [Depends(access.require_token)] if access.token else []
     for module in (routes, explorer):
         app.include_router(module.without_data)
         app.include_router(module.with_data, dependencies=token_check)
+    if service.is_writable:
+        if not access.token:
+            raise InputError(
+                f"{option('writable', True)} needs a token, or anyone could change your senses. "
+                f"Leave out {option('no_token', True)}."
+            )
+        checks = [*token_check, Depends(guard.require_own_origin)]
+        app.include_router(routes.writing, dependencies=checks)
     return app
 
 
@@ -100,7 +108,7 @@ class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Start to shut down, and set a deadline for what can't be stopped or won't hang up.
 
-        That loses nothing, as the server writes only caches, and each of them whole or not at all.
+        That damages nothing, as the server writes each commit and cache whole or not at all.
         """
         status = 0 if sig == signal.SIGINT else _SIGNAL_STATUS_BASE + sig
         if self.should_exit:  # a second signal

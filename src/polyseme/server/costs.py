@@ -43,6 +43,7 @@ class Kind(StrEnum):
     LOOKUPS = auto()  # in a search index, or among one word's usages
     ANALYSES = auto()  # of named words, and searches that read every vector
     SCANS = auto()  # of every word's change
+    WRITES = auto()
 
 
 class Cost(NamedTuple):
@@ -102,7 +103,7 @@ def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: 
     vectors = _vectors_of(snapshot, forms)
     if query == "usages" and not any(map(asked.get, _BY_VECTORS)):
         vectors = 0
-    elif query in ("usages", "explain", "map"):
+    elif query != "timeline":
         vectors = _one_block(vectors)
     return Cost(Kind.ANALYSES, bytes_needed(width, _lines_of(snapshot, forms), vectors))
 

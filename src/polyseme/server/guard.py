@@ -84,6 +84,16 @@ class Access:
             )
 
 
+async def require_own_origin(request: Request) -> None:
+    """Refuse a write that a page of another site has sent. Other programs send neither header."""
+    site = request.headers.get("sec-fetch-site")
+    origin = request.headers.get("origin")
+    is_own_host = origin is None or origin.partition("://")[2] == request.headers.get("host")
+    # The browser's own word comes first, since a proxy may have changed the host.
+    if not (site == "same-origin" if site else is_own_host):
+        raise HTTPException(403, "A page of another site can't change the store.")
+
+
 @dataclass(frozen=True)
 class Guard:
     """Middleware that refuses foreign host names and large bodies, and adds security headers.

@@ -1,8 +1,8 @@
 """The JSON routes, made from the signatures of `View`'s methods.
 
-Each query is a GET with parameters, or a POST with a JSON object. Its fields are those arguments
-of the method whose types are plain, so a path is never among them. /openapi.json publishes the
-models' names, the first lines of the methods' docstrings, and the docstrings of the other routes.
+Each query is a GET with parameters, or a POST with a JSON object, and a write is only a POST. Its
+fields are the method's arguments whose types are plain, so a path is never among them.
+/openapi.json publishes the models' names and the first lines of the docstrings.
 """
 
 import inspect
@@ -49,6 +49,14 @@ _QUERIES = {
     "explain": "ExplainQuestion",
     "usages": "UsagesQuestion",
     "words": "WordsQuestion",
+    "review": "ReviewQuestion",
+    "senses": "SenseListQuestion",
+}
+_WRITES = {
+    "label": "Labels",
+    "name_senses": "Names",
+    "merge_senses": "Merge",
+    "split_sense": "Split",
 }
 
 MOST_CHARACTERS = 5000  # in a sentence or any other string
@@ -63,7 +71,7 @@ _ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list)
 _UNIONS = (Union, UnionType)
 _LISTS: tuple[object, ...] = (Iterable, Sequence, list)
 
-# The plain arguments that are hidden all the same, and those that have limits of their own.
+# The plain arguments that are hidden all the same, and those with limits or types of their own.
 _HIDDEN = ("workers", "scheduler")
 _LIMITS: dict[str, Any] = {
     "words": Annotated[list[Text], Field(min_length=1, max_length=1000), _ONE_OR_SEVERAL],
@@ -74,10 +82,17 @@ _LIMITS: dict[str, Any] = {
     "examples": Annotated[CountOrZero, Field(le=20)],
     "evidence": Annotated[CountOrZero, Field(le=20)],
     "seed": Annotated[CountOrZero, Field(lt=2**32)],
+    "lines": Annotated[Count, Field(le=1000)],
+    "parts": Annotated[Count, Field(le=MOST_SENSES)],
+    "label.senses": dict[Text, Text | None],
+    "name_senses.names": dict[Text, Text],
+    "merge_senses.senses": list[int | Text],
+    "split_sense.sense": int | Text,
 }
 
 without_data = APIRouter()
 with_data = APIRouter()  # these need the token, if the server has one
+writing = APIRouter()  # only a writable server has these
 
 
 @dataclass
@@ -88,8 +103,10 @@ class Service:
     workload: Workload
     wordnet: Path | None = None
     dictionary: Path | None = None
+    is_writable: bool = False
 
     def __post_init__(self) -> None:
+        self._for_writes = self.store
         served = copy(self.store)
         served._handle = self._handle.for_serving(self.workload.most_seconds)
         self.store = served
@@ -125,16 +142,18 @@ class Service:
 
     def cost(self, query: str, asked: dict[str, Any]) -> Cost:
         """Estimate what `ask` will take."""
-        return cost_of(self._handle, query, asked, self.workload.most_bytes)
+        cost = cost_of(self._handle, query, asked, self.workload.most_bytes)
+        return cost._replace(kind=Kind.WRITES) if query in _WRITES else cost
 
     def ask(self, query: str, view: str | None, **arguments: Any) -> Any:
-        """Call a method of a view."""
+        """Call a method of a view, or `Store.label`."""
+        store = self._for_writes if query in _WRITES else self.store
         if query == "disambiguate":
             arguments["wordnet"] = self.wordnet
             classifier = arguments.get("classifier")
             if classifier == "definition" or (not classifier and arguments.get("fallback", True)):
                 arguments["dictionary"] = self.dictionary  # which the vote alone would refuse
-        return getattr(self.store.view(view), query)(**arguments)
+        return getattr(store if query == "label" else store.view(view), query)(**arguments)
 
 
 @without_data.get("/health", name="health", operation_id="get_health")
@@ -168,8 +187,8 @@ def spell_field(for_operator: Spelling, name: str, value: object) -> str:
 
 
 def _add_routes(query: str) -> type[BaseModel]:
-    """Serve a method of `View` by GET and by POST, and return the model of its requests."""
-    method = getattr(View, query)
+    """Serve a method, and return the model of its requests."""
+    method = getattr(Store if query == "label" else View, query)
     signature = inspect.signature(method)
     question = _question(query, signature.parameters.values())
     result = signature.return_annotation
@@ -182,8 +201,10 @@ def _add_routes(query: str) -> type[BaseModel]:
     async def post(request: Request, asked: question) -> Response:  # type: ignore[valid-type]
         return await _answer(request, query, dict(asked))
 
-    for verb, endpoint in (("get", get), ("post", post)):
-        with_data.add_api_route(
+    router, endpoints = (writing, [post]) if query in _WRITES else (with_data, [get, post])
+    for endpoint in endpoints:
+        verb = endpoint.__name__
+        router.add_api_route(
             f"/{query}",
             endpoint,
             methods=[verb],
@@ -213,9 +234,10 @@ def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseM
     fields: dict[str, Any] = {"view": (Text | None, None)}
     for parameter in parameters:
         name = parameter.name
-        if not _is_plain(parameter.annotation) or name in _HIDDEN:
+        own_kind = _LIMITS.get(f"{query}.{name}")
+        if not (own_kind or _is_plain(parameter.annotation)) or name in _HIDDEN:
             continue
-        kind = _LIMITS.get(name) or _limited(parameter.annotation)
+        kind = own_kind or _LIMITS.get(name) or _limited(parameter.annotation)
         default = ... if parameter.default is parameter.empty else parameter.default
         fields[name] = (kind | None if default is None else kind, default)
     if "limit" in fields:
@@ -223,7 +245,7 @@ def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseM
     if query == "disambiguate":
         fields["sentence"] = (Text, ...)  # exactly one, since a file can't stand in for it
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-    return create_model(_QUERIES[query], __config__=config, **fields)
+    return create_model((_QUERIES | _WRITES)[query], __config__=config, **fields)
 
 
 def _is_plain(kind: Any) -> bool:
@@ -257,4 +279,4 @@ def _limited(kind: Any) -> Any:
     return {str: Text, int: Annotated[int, Field(le=LARGEST_NUMBER)]}.get(kind, kind)
 
 
-_QUESTIONS = {query: _add_routes(query) for query in _QUERIES}
+_QUESTIONS = {query: _add_routes(query) for query in _QUERIES | _WRITES}

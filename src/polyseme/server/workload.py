@@ -26,6 +26,7 @@ _TURNS = {
     Kind.LOOKUPS: (16, 256),  # many, so that their sentences can be encoded together
     Kind.ANALYSES: (4, 64),
     Kind.SCANS: (1, 32),  # one has work for every core
+    Kind.WRITES: (1, 64),  # in the order of asking
 }
 _ABOUT_ENCODING = (
     " It may have had to encode lines that lack their vectors. If so, asking again goes on from"

@@ -17,20 +17,17 @@ from fastapi.responses import HTMLResponse, Response
 from starlette.exceptions import HTTPException
 
 from polyseme.errors import InputError
-from polyseme.files import save_table
 from polyseme.reports import files
 from polyseme.reports.pages import render
 from polyseme.server.explorer.answers import Answers, answer_at, cost_at
 from polyseme.server.explorer.place import Place
 from polyseme.server.routes import MOST_CHARACTERS, MOST_SENSES, Service, Text
-from polyseme.text.words import normalise_word
 
-Part = Literal["controls", "discover", "ranking", "word", "map", "lines", "text"]
+Part = Literal["controls", "discover", "ranking", "word", "map", "lines", "text", "review"]
 Table = Literal[
     "discover", "ranking", "compared", "senses", "timeline", "distances", "map", "lines"
 ]
 Format = Literal["csv", "pdf", "svg", "png"]
-Corrections = Annotated[list[tuple[Text, Text, Text]], Body(embed=True)]  # corpus, id and sense
 CurrentPlace = Annotated[Place, Query()]
 
 _MOST_LINES = 100_000
@@ -89,25 +86,6 @@ async def get_file(
     """Return a table as CSV, or its figure."""
     write = partial(_write_table if file_format == "csv" else _write_figure, table)
     return await _respond(request, table, place, partial(_as_file, f"{table}.{file_format}", write))
-
-
-@with_data.post("/download/labels.csv")
-async def post_labels(request: Request, place: CurrentPlace, lines: Corrections) -> Response:
-    """Return a file for `polyseme label`: the usages of renamed senses, and corrected lines."""
-
-    def write(answers: Answers, path: Path) -> None:
-        if place.names and not answers.place.names:
-            raise InputError(
-                "The store has changed since the senses were renamed. Reload, and name them again."
-            )
-        senses = answers.renamed_usages()
-        senses |= {(corpus, name): normalise_word(sense) for corpus, name, sense in lines}
-        if not senses:
-            raise InputError("There is nothing to label yet. Rename a sense, or correct a line.")
-        rows = [[corpus, name, sense] for (corpus, name), sense in senses.items()]
-        save_table(path, ["corpus", "id", "sense"], rows)
-
-    return await _respond(request, "senses", place, partial(_as_file, "labels.csv", write))
 
 
 async def answer_without_token(request: Request, error: HTTPException) -> Response:

@@ -2,39 +2,45 @@
 
 import logging
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from polyseme.api.handle import restarts
+from polyseme.api.on_demand import OnDemand
 from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_cluster
 from polyseme.errors import InputError, NotFoundError, Spelling, spelling, spelling_options
+from polyseme.query.change.control import Control, draw_sample
+from polyseme.query.history.shifts import is_gained_or_lost
 from polyseme.query.neighbors import rows_named
-from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods
+from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods, two_periods
 from polyseme.query.subsets import Subset, described, find_scope, find_subset
 from polyseme.query.words import Lemmatiser, forms_of, lexicon
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import Cluster, Discovery
 from polyseme.results.queries import Change, Concordance, Line, Neighbors, Sense, WordChange
+from polyseme.results.senses import Review, ReviewLine, WordSenseList
 from polyseme.results.store import Info
 from polyseme.server.costs import Cost, Kind
 from polyseme.server.explorer.place import Place
 from polyseme.server.routes import MOST_CONTEXT, Service, default_of
 from polyseme.store.lines import lines_with_ids, surroundings
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import TAG_FIELDS
-from polyseme.text.words import fold_word, normalise_word
+from polyseme.text.words import fold_word
 
 log = logging.getLogger(__name__)
 
 Found = TypeVar("Found")
+Names = set[tuple[str | None, str]]  # of usages: their corpora and ids
 
 _SCANS_KEPT = 4
 _VOTING_NEIGHBOURS = 5
+_LINES_AT_ONCE = 20_000
 
 # The costliest query behind each screen or table. The others need as much as `explain`.
 _QUERY_OF = {
@@ -48,16 +54,16 @@ _QUERY_OF = {
 # What the page calls the options that messages name.
 _CONTROLS = {
     "between": "From and To",
-    "control": "Compare within",
+    "control": "Compare within each",
     "meaning": "Meaning",
-    "min_count": "Usages in each",
+    "min_count": "Fewest usages in a period",
     "near": "Lines like this one",
     "periods": "From and To",
-    "permute": "Shuffle",
-    "senses": "Clusters",
+    "permute": "Test by shuffling",
+    "senses": "Number of senses",
     "sort": "Sort by",
     "within": "Only in",
-    "years": "Years a period",
+    "years": "Years in a bar",
 }
 # The fields of a place that each kind of query is given.
 _COMPARISON = {"within", "control", "permute"}
@@ -73,12 +79,14 @@ def cost_at(service: Service, place: Place, subject: str) -> Cost:
     if subject in ("controls", "text"):
         return Cost(Kind.SUMMARIES if subject == "controls" else Kind.LOOKUPS)
     asked = dict(place, word=_stored_word(service.snapshot(), place.word))
+    if subject == "lines" and service.is_writable:
+        subject = "senses"  # which each line is offered
     cost = service.cost(_QUERY_OF.get(subject, "explain"), asked)
     if subject != "lookup":
         return cost
     # It searches the whole view, and does without clusters if those don't fit.
     clusters = cost.memory if cost.memory <= service.workload.most_bytes else 0
-    search = service.cost("neighbors", {"view": place.view})
+    search = service.cost("neighbors", {"view": place.view, "within": place.within})
     return Cost(cost.kind, max(clusters, search.memory))
 
 
@@ -100,27 +108,20 @@ class Answers:
     """A store's answers at one place.
 
     Attributes:
-        place: The place, with its word as the store spells it, and without outdated names.
+        place: The place, with its word as the store spells it.
+        is_writable: Whether the server saves corrections.
         warnings: Those that the work has logged so far.
     """
 
     def __init__(self, service: Service, place: Place) -> None:
         self.store = service.store
+        self.is_writable = service.is_writable
         self.warnings = _warnings.get()
         self._service = service
         self._snapshot = service.snapshot()
         self._view = self.store.view(place.view)
-        commit = commit_of(self._snapshot)
-        if place.names and place.named_at != commit:
-            # The numbers may now be those of other senses.
-            log.warning("The store has changed since the senses were renamed. Its own names show.")
-            place = place.but(names=None, named_at=None)
-        elif place.sense and place.named_at not in (None, commit):
-            log.warning(
-                "The store has changed since this link was made, so sense %d may now be another.",
-                place.sense,
-            )
-        self.place = place.but(commit=commit, word=_stored_word(self._snapshot, place.word))
+        word = _stored_word(self._snapshot, place.word)
+        self.place = place.but(commit=commit_of(self._snapshot), word=word)
 
     def info(self) -> Info:
         """Describe the store once for each write, since that reads from all of its segments."""
@@ -138,16 +139,18 @@ class Answers:
         periods = choose_periods(self._snapshot, find_scope(self._snapshot, self.place.within))
         return list(map(self._plainest_name, periods))
 
-    def between_if_any(self) -> list[str]:
-        """Return `between`, or two blanks if there are no periods. The screen itself says why."""
+    def between_if_any(self) -> list[str] | None:
+        """Return `between`, or None if there are no periods. The first screen says why."""
         with suppress(InputError, NotFoundError):
             return self.between()
-        return ["", ""]
+        return None
 
     def min_count(self) -> int:
         """Return the usages that a word needs in each period."""
-        query = "change" if self.place.ranked else "discover"
-        return self.place.min_count or default_of(query, "min_count")
+        is_ranking = self.place.ranked or self.place.screen == "ranking"
+        return self.place.min_count or default_of(
+            "change" if is_ranking else "discover", "min_count"
+        )
 
     def discovery(self) -> Discovery:
         """Return the senses that were gained and lost."""
@@ -165,13 +168,11 @@ class Answers:
     def senses(self, in_two_periods: bool = False) -> Explanation:
         """Return the word's senses over time, or in the two periods of the comparison.
 
-        Those of one name are one row, with the number and the typical lines of its largest part.
+        Only the comparison has the control, since few of its values last through many periods.
         """
-        asked = self._asked({"years", "within", "control"})
         if in_two_periods:
-            asked |= {"between": self.between(), "years": None, "examples": 1}
-        explanation = self._explain(**asked)
-        return replace(explanation, rows=tuple(map(_as_one, _by_name(explanation))))
+            return self._explain(between=self.between(), **self._asked({"within", "control"}))
+        return self._explain(**self._asked({"years", "within"}))
 
     def compared(self) -> Explanation | str:
         """Return the senses in the two periods, or else why there are none."""
@@ -180,9 +181,16 @@ class Answers:
         except InputError as error:  # periods that overlap can be ranked, but have no shares
             return str(error)
 
+    def verb(self, sense: Cluster) -> str | None:
+        """Say whether a sense of the comparison was gained or lost, or else clearly moved."""
+        shares, lows, highs = np.array([sense.shares, sense.low, sense.high], float)
+        if is_gained_or_lost(np.array(sense.counts), shares):
+            return "gained" if shares.argmax() else "lost"
+        return None if lows.max() <= highs.min() else "grew" if shares.argmax() else "shrank"
+
     def timeline(self) -> Timeline:
         """Return the word's timeline: in the two chosen periods, if its bins are too thin."""
-        trace = partial(self._view.timeline, self._word, **self._asked(_SCORING))
+        trace = partial(self._view.timeline, self._word, **self._asked(_SCORING - {"control"}))
         found = trace(years=self.place.years)
         if found.status == "ok" or self.place.years or not self.place.between:
             return found
@@ -191,53 +199,61 @@ class Answers:
     def usage_map(self) -> UsageMap:
         """Return the word's usages in a plane."""
         asked = self._asked(_GROUPING | {"years", "within"})
-        return self._view.map(self._word, names=self.place.new_names, **asked)
+        return self._view.map(self._word, **asked)
 
     def lines(self, offset: int, limit: int) -> Concordance:
         """Return a page of the word's lines, under the place's filters."""
         place = self.place
-        if place.box:
-            return self._lines_in_box(place.box, offset, limit)
         subsets = [*(place.within or ()), place.period, place.source]
-        return self._view.usages(
+        page = partial(
+            self._view.usages,
             self._word,
             within=[subset for subset in subsets if subset],
-            sense_number=self._namesakes(place.sense) if place.sense else None,
+            sense_number=place.sense,
             senses=place.senses if place.sense else None,
             sort=None if place.meaning or place.near else place.sort,
             meaning=place.meaning,
             near=None if place.meaning else place.near,
             metric="cosine" if place.meaning else place.metric,
             lemmatise=place.lemmatise,
-            offset=offset,
-            limit=limit,
         )
+        found = page(offset=offset, limit=limit)
+        wanted = self._in_box(*place.box) if place.box else self._compared(found.forms)
+        if wanted is None:
+            return found
+        starts = range(0, found.total, _LINES_AT_ONCE)
+        lines = (line for start in starts for line in page(offset=start, limit=_LINES_AT_ONCE))
+        kept = tuple(line for line in lines if (line.corpus, line.id) in wanted)
+        return replace(found, rows=kept[offset:][:limit], total=len(kept))
 
-    def line_in_context(self) -> Line:
-        """Return the chosen line with its tag, and the sentences on each side."""
-        if self.place.id is None:
+    def line_in_context(self, name: str | None, corpus: str | None) -> Line:
+        """Return the line with an id, and the sentences on each side."""
+        if name is None:
             raise InputError("Choose a line first.")
-        snapshot, rows = lines_with_ids(self._snapshot, [self.place.id], self.place.corpus)
-        rows = rows_named(snapshot, rows, [self.place.id])
+        snapshot, rows = lines_with_ids(self._snapshot, [name], corpus)
+        rows = rows_named(snapshot, rows, [name])
         (usage,) = snapshot.usages(rows)
-        (tag,) = snapshot.table(rows, TAG_FIELDS).to_pylist()
         (around,) = surroundings(snapshot, rows, MOST_CONTEXT)
         before, after = around or (None, None)
-        return Line(**fields_of_usage(usage), **tag, before=before, after=after)
+        return Line(**fields_of_usage(usage), before=before, after=after)
 
-    def renamed_usages(self) -> dict[tuple[str | None, str], str]:
-        """Return the new labels of the renamed senses' usages by corpus and id, unfiltered."""
-        labels: dict[tuple[str | None, str], str] = {}
-        for number, name in self.place.new_names.items():
-            label = normalise_word(name)
-            asked = self._asked(_GROUPING)
-            lines = self._view.usages(self._word, sense_number=number, **asked)
-            labels |= {(line.corpus, line.id): label for line in lines}
-        return labels
+    def usual_senses(self) -> WordSenseList | None:
+        """Return the senses that labels go by, if the word has any and the place shows those."""
+        with suppress(InputError, NotFoundError):
+            return None if self.place.regrouping else self._view.senses(self._word)
+        return None
+
+    def review(self) -> tuple[Review, ReviewLine | None]:
+        """Return how the word's senses do, and the most useful line that was not skipped."""
+        skipped = self.place.skipped or ()
+        found = self.store.view().review(
+            self._word, lines=len(skipped) + 1, **self._asked({"earliest"})
+        )
+        return found, next((line for line in found if line.id not in skipped), None)
 
     def neighbors(self, sentence: str, k: int) -> Neighbors:
         """Return the usages nearest to the word that a sentence marks."""
-        return self._view.neighbors(sentence, k=k)
+        return self._view.neighbors(sentence, k=k, within=self.place.within)
 
     def is_too_frequent(self) -> bool:
         """Say whether the word has too many usages to cluster within the memory limit."""
@@ -288,28 +304,25 @@ class Answers:
         return found
 
     def _explain(self, **asked: Any) -> Explanation:
-        asked |= self._asked(_GROUPING)
-        return self._view.explain(self._word, names=self.place.new_names, **asked)
+        return self._view.explain(self._word, **asked, **self._asked(_GROUPING))
 
-    def _namesakes(self, number: int) -> list[int]:
-        """Return the numbers of the senses that are merged with this one, and its own."""
-        groups = _by_name(self._explain(examples=0)) if self.place.names else []
-        numbers = [[sense.number for sense in group] for group in groups]
-        return next((group for group in numbers if number in group), [number])
-
-    def _lines_in_box(self, box: list[float], offset: int, limit: int) -> Concordance:
-        left, right, bottom, top = box
+    def _in_box(self, left: float, right: float, low: float, high: float) -> Names:
         found = self.usage_map()
-        points = [point for point in found if left <= point.x <= right and bottom <= point.y <= top]
         if len(found) < found.total:
             log.warning("The map has %s of %s usages.", f"{len(found):,}", f"{found.total:,}")
-        page = points[offset:][:limit]
-        snapshot, rows = lines_with_ids(self._snapshot, [point.id for point in page], None)
-        table = snapshot.table(rows, ["corpus", "id", *TAG_FIELDS]).to_pylist()
-        tags = {(row.pop("corpus"), row.pop("id")): row for row in table}
-        lines = tuple(Line(**fields_of_usage(each), **tags[each.corpus, each.id]) for each in page)
-        shape = self._view.usages(found.word, lemmatise=self.place.lemmatise, limit=1)
-        return replace(shape, rows=lines, total=len(points), offset=offset)
+        inside = (each for each in found if left <= each.x <= right and low <= each.y <= high)
+        return {(point.corpus, point.id) for point in inside}
+
+    def _compared(self, forms: tuple[str, ...]) -> Names | None:
+        """Return the usages that the control keeps, if the lines are those of a compared period."""
+        place = self.place
+        if not place.control or place.period not in (self.between_if_any() or ()):
+            return None
+        snapshot = OnDemand(self.store._handle).snapshot  # with what was encoded for the figures
+        periods = two_periods(snapshot, self.between(), find_scope(snapshot, place.within))
+        control = Control.named(snapshot, place.control)
+        rows = draw_sample(snapshot, snapshot.vocabulary.runs([forms]), periods, control).rows
+        return set(zip(*snapshot.table(rows, ["corpus", "id"]).to_pydict().values(), strict=True))
 
     def _plainest_name(self, period: Subset) -> str:
         try:
@@ -342,46 +355,3 @@ def _stored_word(snapshot: Snapshot, form: str | None) -> str | None:
     language = snapshot.manifest.language
     lexemes = Lemmatiser(language, wordnet=None).lexemes(fold_word(form, language), pos=None)
     return next((word for word, _ in lexemes if lexicon(snapshot).find(word)), form)
-
-
-def _by_name(senses: Iterable[Cluster]) -> list[list[Cluster]]:
-    """Gather the senses that share a name, in the order of their numbers."""
-    namesakes = defaultdict(list)
-    for sense in senses:
-        namesakes[sense.sense].append(sense)
-    return list(namesakes.values())
-
-
-def _as_one(parts: Sequence[Cluster]) -> Cluster:
-    largest = parts[0]
-    if len(parts) == 1:
-        return largest
-    oldest = min(parts, key=lambda part: _date_order(part.first_seen))
-    earliest = [usage for part in parts for usage in part.earliest]
-    earliest.sort(key=lambda usage: _date_order(usage.date))
-    return replace(
-        largest,
-        n=sum(part.n for part in parts),
-        counts=tuple(map(sum, zip(*(part.counts for part in parts), strict=True))),
-        shares=_sums(part.shares for part in parts),
-        per_million=_sums(part.per_million for part in parts),
-        labelled=sum(part.labelled for part in parts),
-        tagged=sum(part.tagged for part in parts),
-        is_candidate=all(part.is_candidate for part in parts),
-        earliest=tuple(earliest[: max(len(part.earliest) for part in parts)]),
-        first_seen=oldest.first_seen,
-        doubtful=oldest.doubtful,
-        n_doubtful=oldest.n_doubtful,
-    )
-
-
-def _date_order(date: str | None) -> tuple[bool, str]:
-    """Put the undated last."""
-    return date is None, date or ""
-
-
-def _sums(figures: Iterable[Sequence[float | None]]) -> tuple[float | None, ...]:
-    """Add the parts' figures period by period. A period has none for any part, or for all."""
-    return tuple(
-        None if None in of_period else sum(of_period) for of_period in zip(*figures, strict=True)
-    )

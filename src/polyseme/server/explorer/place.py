@@ -1,35 +1,40 @@
 """Where a reader is in the explorer. All of it is in the address, so a link gives the same view."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from polyseme.errors import InputError
 from polyseme.reports.charts import Mark
 from polyseme.server.routes import LARGEST_NUMBER, MOST_IN_A_LIST, MOST_SENSES, Text, default_of
 from polyseme.text.formatting import read_marked
 from polyseme.types import Colouring, Measure, Metric, Permute, Usage
 
-Screen = Literal["discover", "ranking", "word", "map", "lines", "text", "sentence"]
+Screen = Literal["discover", "ranking", "word", "map", "lines", "text", "review", "sentence"]
 Count = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
 Batch = Annotated[list[Text], Field(min_length=1, max_length=MOST_IN_A_LIST)]
 TwoPeriods = Annotated[list[Text], Field(min_length=2, max_length=2)]
 Box = Annotated[list[float], Field(min_length=4, max_length=4)]
 
 # The path goes down these levels. A link keeps the fields of its own level and of those above.
-_OF_A_WORD = ("word", "years", "senses", "names", "named_at", "colour")
-_OF_LINES = ("sense", "period", "source", "meaning", "near", "sort", "box", "offset")
+_OF_A_WORD = ("word", "years", "senses", "colour")
+_OF_LINES = ("sense", "seen_at", "period", "source", "meaning", "near", "sort", "box", "offset")
+_OF_A_REVIEW = ("earliest", "skipped")
 _OF_A_TEXT = ("id", "corpus")
+_BELOW_A_WORD = (*_OF_LINES, *_OF_A_REVIEW, *_OF_A_TEXT)
 _DROPPED: dict[Screen, tuple[str, ...]] = {
-    "discover": (*_OF_A_WORD, *_OF_LINES, *_OF_A_TEXT, "ranked"),
-    "ranking": (*_OF_A_WORD, *_OF_LINES, *_OF_A_TEXT),
-    "sentence": (*_OF_LINES, *_OF_A_TEXT),
-    "word": (*_OF_LINES, *_OF_A_TEXT),
-    "map": (*_OF_LINES, *_OF_A_TEXT),
-    "lines": _OF_A_TEXT,
+    "discover": (*_OF_A_WORD, *_BELOW_A_WORD, "ranked"),
+    "ranking": (*_OF_A_WORD, *_BELOW_A_WORD),
+    "sentence": (*_OF_A_WORD, *_BELOW_A_WORD),
+    "word": _BELOW_A_WORD,
+    "map": _BELOW_A_WORD,
+    "lines": (*_OF_A_REVIEW, *_OF_A_TEXT),
+    "review": (*_OF_LINES, *_OF_A_TEXT, "senses"),
     "text": (),
 }
+# Under these choices a word has other senses than those that labels and reviews go by.
+_REGROUPING = {"senses", "lemmatise", "metric", "view"}
 
 
 class Place(BaseModel):
@@ -58,11 +63,10 @@ class Place(BaseModel):
     word: Text | None = None
     years: Count | None = None
     senses: Annotated[int, Field(ge=1, le=MOST_SENSES)] | None = None
-    names: Batch | None = None  # such as 2=telegram
-    named_at: int | None = None  # the store's `commit` when the numbers of senses were seen
     colour: Colouring = "sense"
 
     sense: Count | None = None
+    seen_at: int | None = None  # the store's `commit` when that number was seen
     period: Text | None = None
     source: Text | None = None
     meaning: Text | None = None
@@ -71,17 +75,21 @@ class Place(BaseModel):
     box: Box | None = None  # on the map: left, right, bottom and top
     offset: Annotated[int, Field(ge=0, le=LARGEST_NUMBER)] = 0
 
+    earliest: bool = False
+    skipped: Batch | None = None  # ids
+
     id: Text | None = None
     corpus: Text | None = None
 
     @property
-    def new_names(self) -> dict[int, str]:
-        """The names that the reader has given to senses, by their numbers."""
-        pairs = (each.partition("=") for each in self.names or ())
-        names = {number: name for number, _, name in pairs if number.isdecimal() and name}
-        if any(len(number) > len(str(LARGEST_NUMBER)) for number in names):
-            raise InputError("No sense has so large a number. Write each name as in 2=telegram.")
-        return {int(number): name for number, name in names.items()}
+    def choices(self) -> dict[str, Any]:
+        """The fields that a link must give, as they differ from the defaults."""
+        return self.model_dump(exclude_defaults=True, exclude={"width", "commit"})
+
+    @property
+    def regrouping(self) -> set[str]:
+        """The choices that give a word other senses than its usual ones."""
+        return _REGROUPING.intersection(self.choices)
 
     def but(self, **changes: Any) -> Self:
         """Return the place with some choices changed."""
@@ -97,17 +105,23 @@ class Place(BaseModel):
         dropped = _DROPPED[screen]
         if changes.get("word", self.word) != self.word:
             dropped = _DROPPED["ranking"]
-        defaults = {name: type(self).model_fields[name].default for name in dropped}
-        return self.but(**defaults | changes, screen=screen)
+        return self.but(**_defaults(dropped) | changes, screen=screen)
 
     def link(self, screen: Screen, **changes: Any) -> str:
         """Return the address of `at`."""
         return f"#{self.at(screen, **changes)._query()}"
 
+    def without(self, *names: str) -> str:
+        """Return the address of this screen, less some choices and whatever rests on them."""
+        resting = ["page", "offset", *["box"] * bool(set(names) - set(_OF_LINES))]
+        if _REGROUPING.intersection(names):
+            resting.append("sense")
+        return self.link(self.screen, **_defaults([*names, *resting]))
+
     def lines(self, **filters: Any) -> str:
         """Return the address of the word's lines, under these filters alone."""
         if filters.get("sense"):
-            filters["named_at"] = self.commit
+            filters["seen_at"] = self.commit
         return self.at("word").link("lines", **filters)
 
     def of_word(self, word: str, period: str | None = None) -> str:
@@ -128,10 +142,17 @@ class Place(BaseModel):
         """Return the address of the text around a usage."""
         return self.link("text", id=usage.id, corpus=usage.corpus)
 
+    def skipping(self, usage: Usage) -> str:
+        """Return the address of a review that goes on without this usage."""
+        return self.link("review", skipped=[*(self.skipped or ()), usage.id][-MOST_IN_A_LIST:])
+
     def download(self, what: str, file_format: str) -> str:
         """Return the address of a table or a figure as a file."""
         return f"explorer/download/{what}.{file_format}?{self._query()}"
 
     def _query(self) -> str:
-        fields = self.model_dump(exclude_defaults=True, exclude={"width", "commit"})
-        return urlencode(fields, doseq=True)
+        return urlencode(self.choices, doseq=True)
+
+
+def _defaults(names: Iterable[str]) -> dict[str, Any]:
+    return {name: Place.model_fields[name].default for name in names}

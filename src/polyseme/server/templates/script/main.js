@@ -3,7 +3,9 @@
 
 {% include "server/templates/script/requests.js" %}
 
-{% include "server/templates/script/corrections.js" %}
+{% include "server/templates/script/memory.js" %}
+
+{% include "server/templates/script/saving.js" %}
 
 {% include "server/templates/script/sentence.js" %}
 
@@ -14,7 +16,7 @@ const screenPanel = document.querySelector("#screen");
 const downloadPanel = document.querySelector("#download");
 const findForm = document.querySelector("#find");
 
-const SCREENS = ["discover", "ranking", "word", "map", "lines", "text"];
+const SCREENS = ["discover", "ranking", "word", "map", "lines", "text", "review"];
 const FILE_NAME = /^\w+\.\w+$/;
 const CHART_WIDTHS = { least: 280, most: 1200 };
 const MIDDLE = 1; // of a mouse's buttons
@@ -53,11 +55,11 @@ function takeFromAddress(name) {
   return value;
 }
 
-// Where each visited address was scrolled to, for the way back.
-const scrollOf = new Map();
-let drawnWidth;
+let drawn = new URLSearchParams(); // the place on the screen
 
 async function showPlace({ takesFocus = true } = {}) {
+  remember();
+  shownAddress = null;
   const token = takeFromAddress("token"); // as `polyseme serve` prints it
   const file = takeFromAddress("download"); // a file's link that was opened in a new tab
   if (token) {
@@ -66,7 +68,11 @@ async function showPlace({ takesFocus = true } = {}) {
   const address = location.hash;
   const place = currentPlace();
   const screen = place.get("screen") ?? "discover";
-  drawnWidth = place.get("width");
+  if (place.get("screen") !== drawn.get("screen") && !unsaved.length) {
+    undoable.length = 0;
+    savePanel.replaceChildren();
+  }
+  drawn = place;
   downloadPanel.replaceChildren();
   if (FILE_NAME.test(file)) {
     const name = place.has("word") ? `${place.get("word")}-${file}` : file;
@@ -75,6 +81,7 @@ async function showPlace({ takesFocus = true } = {}) {
   ownSentence.hidden = screen !== "sentence";
 
   const controls = load(controlsPanel, "controls", place).then((hasLoaded) => {
+    document.title = controlsPanel.querySelector("[data-title]")?.dataset.title ?? "Polyseme";
     if (hasLoaded && takesFocus) {
       controlsPanel.querySelector("h1").focus({ preventScroll: true });
     }
@@ -82,18 +89,25 @@ async function showPlace({ takesFocus = true } = {}) {
   empty(screenPanel);
   scrollTo(0, 0);
   if (screen === "sentence") {
-    tokenList.querySelector("[aria-pressed]")?.click();
+    tokenList.children[sessionStorage.chosenWord]?.click();
   } else if (SCREENS.includes(screen)) {
     await load(screenPanel, screen, place);
   }
   await controls;
   if (address === location.hash) {
-    scrollTo(0, scrollOf.get(address) ?? 0);
-    if (!scrollOf.has(address)) {
-      // The text before a line can fill the window.
-      screenPanel.querySelector(".passage mark")?.scrollIntoView({ block: "center" });
-    }
-    showCorrections();
+    recall();
+  }
+}
+
+// Fetch the screen again, and leave the reader where they are.
+async function redraw() {
+  drawn = currentPlace();
+  const screen = drawn.get("screen") ?? "discover";
+  const focused = document.activeElement.id;
+  remember();
+  if (SCREENS.includes(screen) && (await load(screenPanel, screen, drawn, { beforeFilling: remember }))) {
+    recall();
+    document.getElementById(focused)?.focus({ preventScroll: true });
   }
 }
 
@@ -107,27 +121,25 @@ function placeFromForm(form, link) {
   for (const field of fields) {
     const value = field.type === "checkbox" ? String(field.checked) : field.value.trim();
     if (value) {
-      place.append(field.name, (field.dataset.prefix ?? "") + value);
+      place.append(field.name, value);
     }
   }
-  const renumbering = form.dataset.renumberedBy?.split(" ") ?? [];
-  if (renumbering.some((name) => hasChanged(form.elements[name]))) {
-    place.delete("names");
-  }
   return place;
-}
-
-function hasChanged(field) {
-  return field.type === "checkbox"
-    ? field.checked !== field.defaultChecked
-    : field.value !== field.defaultValue;
 }
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
-  if (form === unlockForm) {
-    if (keepToken(form.token.value.trim())) {
+  for (const field of form.querySelectorAll("input[required]")) {
+    field.value = field.value.trim(); // spaces alone are no value
+  }
+  if (!form.reportValidity()) {
+    return;
+  }
+  if (form.dataset.write) {
+    edit(form);
+  } else if (form === unlockForm) {
+    if (keepToken(form.token.value)) {
       showPlace();
     }
   } else if (form === findForm) {
@@ -141,12 +153,9 @@ document.addEventListener("submit", (event) => {
 
 function downloadIfAsked(event) {
   const fileLink = event.target.closest("a[download]");
-  const labelsButton = event.target.closest("[data-labels]");
   if (fileLink) {
     event.preventDefault(); // a plain link would send no token
     download(downloadPanel, fileLink.getAttribute("href"), fileLink.download);
-  } else if (labelsButton) {
-    download(downloadPanel, labelsButton.dataset.labels, "labels.csv", { lines: correctedLines() });
   }
 }
 
@@ -155,9 +164,9 @@ document.addEventListener("auxclick", (event) => event.button === MIDDLE && down
 
 // Charts are drawn for the screen's width, and their labels would shrink with them.
 function redrawIfResized() {
-  const ratio = currentPlace().get("width") / drawnWidth;
+  const ratio = currentPlace().get("width") / drawn.get("width");
   if (screenPanel.querySelector("svg") && Math.abs(ratio - 1) > MOST_STRETCH) {
-    showPlace({ takesFocus: false });
+    redraw();
   }
 }
 
@@ -167,9 +176,5 @@ window.addEventListener("resize", () => {
   resizeTimer = setTimeout(redrawIfResized, RESIZE_PAUSE);
 });
 
-history.scrollRestoration = "manual";
-window.addEventListener("hashchange", (event) => {
-  scrollOf.set(new URL(event.oldURL).hash, scrollY);
-  showPlace();
-});
+window.addEventListener("hashchange", () => showPlace());
 showPlace({ takesFocus: false });

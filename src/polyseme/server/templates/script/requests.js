@@ -26,7 +26,7 @@ function askForToken(refused) {
   unlockForm.token.focus();
 }
 
-// Ask by GET, or by POST if there is a `body`. Return the `content`, or the text of a `problem`.
+// Ask by GET, or by POST if there is a `body`. Return the `content`, or a `problem` and its `status`.
 async function ask(url, body, signal) {
   const token = localStorage.token;
   const headers = { "Content-Type": "application/json" };
@@ -45,8 +45,8 @@ async function ask(url, body, signal) {
       return { content: await response.blob() };
     }
     const isOurs = response.headers.get("Content-Type") === "application/json";
-    const status = `The server failed: ${response.status} ${response.statusText}.`;
-    return { problem: isOurs ? (await response.json()).detail : status };
+    const { status, statusText } = response;
+    return { problem: isOurs ? (await response.json()).detail : `The server failed: ${status} ${statusText}.`, status };
   } catch (error) {
     return { problem: `The server did not answer (${error.message}).` };
   }
@@ -77,32 +77,34 @@ async function askFor(panel, url, body, retry) {
   return content;
 }
 
+function newButton(text, onClick) {
+  return Object.assign(document.createElement("button"), { textContent: text, onclick: onClick });
+}
+
 function failure(problem, retry) {
-  const button = document.createElement("button");
-  button.textContent = "Try again";
-  button.addEventListener("click", retry);
   const message = document.createElement("p");
   message.className = "error";
   message.role = "alert";
-  message.append(problem, " ", button);
+  message.append(problem, " ", retry ? newButton("Try again", retry) : "");
   return message;
 }
 
 // Fill a panel from a route, and return whether that succeeded.
-async function load(panel, route, place, body) {
+async function load(panel, route, place, { body, beforeFilling } = {}) {
   const content = await askFor(panel, `explorer/${route}?${place}`, body, () => showPlace());
   const request = latestRequestOf.get(panel);
   const html = await content?.text();
   if (html === undefined || request.signal.aborted) {
     return false;
   }
+  beforeFilling?.();
   panel.innerHTML = html; // the server has escaped all corpus text
   return true;
 }
 
-async function download(panel, url, name, body) {
+async function download(panel, url, name) {
   panel.replaceChildren();
-  const content = await askFor(panel, url, body, () => download(panel, url, name, body));
+  const content = await askFor(panel, url, undefined, () => download(panel, url, name));
   if (content) {
     const link = document.createElement("a");
     link.href = URL.createObjectURL(content);

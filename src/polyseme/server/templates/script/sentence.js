@@ -19,21 +19,18 @@ function markWord(sentence, word, start) {
 }
 
 function lookupButton(sentence, word, start) {
-  const button = document.createElement("button");
-  button.textContent = word;
-  button.addEventListener("click", () => {
+  return newButton(word, ({ target }) => {
     for (const token of tokenList.children) {
-      token.ariaPressed = token === button ? "true" : null;
+      token.ariaPressed = token === target ? "true" : null;
     }
+    sessionStorage.chosenWord = [...tokenList.children].indexOf(target);
     const body = { sentence: markWord(sentence, word.replace(POSSESSIVE, ""), start) };
-    load(screenPanel, "lookup", currentPlace(), body);
+    load(screenPanel, "lookup", currentPlace(), { body });
   });
-  return button;
 }
 
 // Repeat the sentence below its box, with each word as a button.
 function showTokens() {
-  empty(screenPanel);
   const sentence = sentenceBox.value;
   const most = Number(sentenceBox.dataset.most);
   const isTooLong = sentence.length > most;
@@ -49,4 +46,12 @@ function showTokens() {
   }
 }
 
-sentenceBox.addEventListener("input", showTokens);
+// It is kept in the tab and not in the address, which people share.
+sentenceBox.value = sessionStorage.sentence ?? "";
+showTokens();
+sentenceBox.addEventListener("input", () => {
+  sessionStorage.sentence = sentenceBox.value;
+  sessionStorage.removeItem("chosenWord");
+  empty(screenPanel);
+  showTokens();
+});
