@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from scipy.spatial.distance import cdist
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from support import (
@@ -95,20 +95,34 @@ def test_fit_and_confidence_follow_from_the_cosines(store, dictionary):
     distances, nearest = NearestNeighbors(n_neighbors=20, metric="cosine").fit(usages).kneighbors()
     usages += (np.exp(-distances / 0.1)[:, :, None] * usages[nearest]).sum(axis=1)
     cosines = 1 - cdist(usages, definitions, "cosine")
-    midpoint, slope = calibration_of(spec)
+    midpoint, slope, *_ = calibration_of(spec)
 
     lines = {line.id: line for line in store.view().usages("bank")}
     found = [lines[row["id"]] for row in rows if row["word"] == "bank"]
     fits = expit(slope * (cosines.max(axis=1) - midpoint))
     assert [line.fit for line in found] == pytest.approx(fits, abs=0.01)
-    shares = softmax(10 * cosines, axis=1).max(axis=1)
-    assert [line.confidence for line in found] == pytest.approx(shares, abs=0.01)
+    assert [line.tag for line in found] == [("river", "money")[n] for n in cosines.argmax(axis=1)]
+    assert all(line.confidence > 0.5 for line in found)
+    margins = np.abs(cosines[:, 0] - cosines[:, 1])
+    for sense in ("river", "money"):
+        own = [
+            (gap, line.confidence)
+            for gap, line in zip(margins, found, strict=True)
+            if line.tag == sense
+        ]
+        assert (np.diff([confidence for _, confidence in sorted(own)]) >= -0.001).all()
     assert len(tags(store)) == 24
 
 
-def test_a_sense_that_the_dictionary_lacks_is_none_of_these_and_a_candidate(store, tmp_path):
+def test_a_sense_that_the_dictionary_lacks_is_told_and_may_be_a_candidate(store, tmp_path, caplog):
     known = table(tmp_path, f"bank,river,{DEFINITIONS['river']}", "kite,toy,a toy for the wind")
-    result = store.tag(dictionary=known)
+    assert store.tag(dictionary=known).none_of_these == 0
+    assert "of the 24 lines of bank fit no definition" in caplog.text
+    assert "`polyseme review`" in caplog.text
+    (asked,) = store.view().review("bank", lines=1)
+    assert (asked.reason, asked.id.split("-")[0]) == ("fits no definition", "money")
+
+    result = store.tag(dictionary=known, min_fit=0.5)
     assert (result.tagged, result.none_of_these, result.untagged) == (12, 12, 63)
     assert result.unused_words == ("kite",)
 
@@ -217,7 +231,7 @@ def test_a_guess_is_no_evidence_and_does_not_vote(store, dictionary, tmp_path):
     store.tag(dictionary=dictionary)
     with pytest.raises(InputError, match="no labelled usages"):
         store.view().disambiguate("The [bank] lent us money.")
-    store.tag(dictionary=table(tmp_path, f"bank,river,{DEFINITIONS['river']}"))
+    store.tag(dictionary=table(tmp_path, f"bank,river,{DEFINITIONS['river']}"), min_fit=0.5)
     assert tags(store)["money-0"] == NONE_OF_THESE
     assert tags(store)["food-0"] == "food"
 
@@ -310,6 +324,54 @@ def test_mistakes_change_nothing(store, shared_store, dictionary, tmp_path):
         untuned.tag(dictionary=dictionary)
     with pytest.raises(ModelError, match=r"no definition tower.*`near`"):
         untuned.view().usages("bank", meaning="a firm")
+
+
+def test_like_definitions_and_senses_without_lines_are_told(store, tmp_path, caplog):
+    rows = [f"bank,{name},{DEFINITIONS[name[:5]]}" for name in ("river", "money", "money too")]
+    store.tag(dictionary=table(tmp_path, *rows))
+    alike, empty = store.view().review("bank").problems
+    assert "can't tell some definitions of bank apart: money and money too" in alike
+    assert "have no lines: money too" in empty
+    assert {alike, empty} <= set(caplog.messages)
+
+
+def senses_of_bank(store):
+    return {row.sense: (row.number, row.n) for row in store.view().senses("bank")}
+
+
+def test_three_corrections_take_over_no_defined_sense(store, dictionary):
+    store.tag("bank", dictionary=dictionary)
+    store.label({f"river-{n}": "money" for n in range(3)})
+    assert senses_of_bank(store)["river"][1] >= 6
+
+
+def test_names_outlast_a_reworded_dictionary_and_the_last_view_of_its_axes(store, tmp_path):
+    rows = [f"bank,{name},{DEFINITIONS[name]}" for name in ("river", "money")]
+    store.tag(dictionary=table(tmp_path, *rows))
+    store.view().name_senses("bank", {"money": "lender"})
+    store.tag(dictionary=table(tmp_path, rows[1] + " to people", rows[0]))
+    assert store.view().usages("bank", sense="lender")[0].definition.endswith(" to people")
+    expected = {"river": (1, 12), "lender": (2, 12)}
+    assert senses_of_bank(store) == expected
+    store.compress(PCA(axes=8), name="other")
+    for view in store.info().views[:-1]:
+        store.remove_view(view.name)
+    assert senses_of_bank(store) == expected
+
+
+@pytest.mark.parametrize("is_same_model", [True, False])
+def test_a_store_as_input_brings_its_senses(
+    store, empty_store, dictionary, tmp_path, is_same_model
+):
+    store.tag("bank", dictionary=dictionary)
+    store.view().name_senses("bank", {"money": "lender"})
+    store.view().name_senses("mouse", {1: "first"})
+    other = Store.create(tmp_path / "new", model="polyseme:fast") if is_same_model else empty_store
+    other.index(store.path)
+    ours, theirs = (each.view().usages("mouse", sense="first") for each in (store, other))
+    assert [line.id for line in ours] == [line.id for line in theirs]
+    n = 12 if is_same_model else 0  # another model can't compare with these definitions
+    assert senses_of_bank(other).items() >= {"river": (1, n), "lender": (2, n)}.items()
 
 
 def test_the_commands(store, dictionary):

@@ -104,7 +104,7 @@ class Reviewing:
         def edit(_: Grouping, found: WordSenses) -> editing.Edit:
             return editing.renamed(found, {found.index_of(old): names[old] for old in names})
 
-        return self._save(word, edit, senses)
+        return self._save(word, "name", edit, senses)
 
     def merge_senses(
         self, word: str, senses: Sequence[int | str], *, name: str | None = None
@@ -130,7 +130,7 @@ class Reviewing:
                 raise InputError("Give two or more senses to merge.")
             return editing.merged(found, indices, name)
 
-        return self._save(word, edit)
+        return self._save(word, "merge", edit)
 
     def split_sense(self, word: str, sense: int | str, *, parts: Count = 2) -> WordSenseList:
         """Divide a sense of a word into clusters, and save all its senses.
@@ -153,14 +153,12 @@ class Reviewing:
         def edit(grouping: Grouping, found: WordSenses) -> editing.Edit:
             return editing.split(grouping, found, found.index_of(sense), parts)
 
-        return self._save(word, edit)
+        return self._save(word, "split", edit)
 
     def _senses(
         self, demand: OnDemand, word: str, seed: int = 0, early: bool = False
     ) -> WordSenses:
-        VectorSpace(demand.snapshot, self.name).unmasked("a word's senses")
-        word, forms = find_word(demand.snapshot, word, lemmatise=True)
-        demand.words({word: forms}, clusters=True)
+        word, forms = self._encoded(demand, word)
 
         def grouping() -> Grouping:
             return grouping_of(VectorSpace(demand.snapshot, self.name), seed=seed)
@@ -169,27 +167,31 @@ class Reviewing:
             demand.senses({word: forms}, grouping, None)
         return grouping().of_word(word, forms)
 
+    def _encoded(self, demand: OnDemand, word: str) -> tuple[str, tuple[str, ...]]:
+        VectorSpace(demand.snapshot, self.name).unmasked("a word's senses")
+        word, forms = find_word(demand.snapshot, word, lemmatise=True)
+        demand.words({word: forms}, clusters=True)
+        return word, forms
+
     def _save(
         self,
         word: str,
-        edit: Callable[[Grouping, WordSenses], editing.Edit],
+        action: str,
+        make_edit: Callable[[Grouping, WordSenses], editing.Edit],
         count: int | None = None,
     ) -> WordSenseList:
         """Change a word's senses, its labels and its tags in one commit."""
         demand = OnDemand(self._handle, must_write=True)
-        VectorSpace(demand.snapshot, self.name).unmasked("a word's senses")
-        word, forms = find_word(demand.snapshot, word, lemmatise=True)
-        demand.words({word: forms}, clusters=True)
+        word, forms = self._encoded(demand, word)
         with writing_senses(self._handle, demand) as (writer, snapshot):
             grouping = grouping_of(VectorSpace(snapshot, self.name), count=count)
-            inventory, labels = edit(grouping, grouping.of_word(word, forms))
-            stage_senses(writer, dict(sorted(labels.items())))
-
-            relabelled = writer.snapshot().with_sample(snapshot.fair)
-            grouping = grouping_of(VectorSpace(relabelled, self.name))
-            (usages,) = grouping.read({word: forms})
-            found = grouping.by_inventory(usages, inventory)
+            before = grouping.of_word(word, forms)
+            edit = make_edit(grouping, before)
+            stage_senses(writer, dict(sorted(edit.labels.items())))
+            relabelled = snapshot.followed_by(writer.manifest).with_sample(snapshot.fair)
+            found = editing.edited(grouping_of(VectorSpace(relabelled, self.name)), before, edit)
             tagger = Tagger(writer, {word: forms})
             tagger.add(found, found.inventory)
+            writer.record("senses", word=word, edit=action)
             tagger.commit()
         return list_senses(found)

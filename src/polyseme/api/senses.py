@@ -2,12 +2,15 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from polyseme.api.arguments import as_dictionary, as_wordnet
 from polyseme.api.given_inputs import GivenDictionary
@@ -49,8 +52,8 @@ from polyseme.query.words import Forms, Lemmatiser, all_forms, known_forms, name
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.results.queries import Sense, Senses
 from polyseme.results.store import LabelResult, Tagging
-from polyseme.store.annotations import set_labels
-from polyseme.store.inventories import saved_forms, stage_inventories
+from polyseme.store.annotations import rows_to_label, set_labels
+from polyseme.store.inventories import saved_forms, saved_inventory, stage_inventories
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.writer import Writer, writing
@@ -229,17 +232,31 @@ def label_usages(handle: StoreHandle, labels: Labels, corpus: str | None) -> Lab
     """Set labels. A cluster that one names, such as `wire.2`, is saved, so that it stays that."""
     demand = OnDemand(handle, must_write=True)
     demand.ids([name for _, name in labels])
-    numbered = (_NUMBERED.fullmatch(sense) for sense in set(labels.values()) if sense)
-    words = known_forms(demand.snapshot, [match[1] for match in numbered if match], lemmatise=True)
-    demand.words(words, clusters=True)
+    unsaved: Forms = {}
+    for match in filter(None, (_NUMBERED.fullmatch(label or "") for label in set(labels.values()))):
+        for word, forms in known_forms(demand.snapshot, [match[1]], lemmatise=True).items():
+            saved = saved_inventory(demand.snapshot, forms)
+            if not (saved and saved.meant_by(match[0])):
+                unsaved[word] = forms
+    demand.words(unsaved, clusters=True)
+
     with writing_senses(handle, demand) as (writer, snapshot):
-        if words and not snapshot.manifest.view().masks:
-            encoded = {
-                word: forms for word, forms in words.items() if forms[0] in snapshot.vocabulary
-            }
-            found = grouping_of(VectorSpace(snapshot)).of_words(encoded)
-            stage_inventories(writer, [each.inventory for each in found])
-        return set_labels(writer, snapshot, labels, corpus)
+        senses = rows_to_label(snapshot, labels, corpus)
+        given = defaultdict[str, set[str | None]](set)
+        if unsaved or snapshot.manifest.senses:
+            stored = snapshot.vocabulary.words_at(np.array(list(senses), np.int64)).to_pylist()
+            for form, label in zip(stored, senses.values(), strict=True):
+                given[form].add(label)
+        inventories = []
+        for word, forms in known_forms(snapshot, list(given), lemmatise=True).items():
+            saved = saved_inventory(snapshot, forms)
+            if word in unsaved and not snapshot.manifest.view().masks:
+                saved = grouping_of(VectorSpace(snapshot)).of_word(word, forms).inventory
+            if saved:  # in which a new sense gets its lasting number
+                names = {label for form in forms for label in given[form] if label}
+                inventories.append(replace(saved.with_labels(names), held=()))
+        stage_inventories(writer, inventories)
+        return set_labels(writer, senses)
 
 
 def clear_tags(handle: StoreHandle, words: Names | None) -> int:

@@ -1,5 +1,6 @@
 """A store as an input: its text for drafts, and its labels and choice of usages afterwards."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from polyseme.indexer.files import File, Standing
 from polyseme.indexer.plan import Plan
 from polyseme.indexer.reading import Draft
 from polyseme.results.store import EncodeResult
+from polyseme.store.inventories import Inventory, saved_forms, saved_inventories, stage_inventories
 from polyseme.store.lines import unencoded
 from polyseme.store.set_aside import LabelRow
 from polyseme.store.snapshot import Snapshot
@@ -21,6 +23,8 @@ from polyseme.store.tables import joined_keys, places_in, with_column
 from polyseme.store.text import NO_ROW, stored_rows, text_of
 from polyseme.store.writer import Writer
 from polyseme.types import NO_MODEL, Mask
+
+log = logging.getLogger(__name__)
 
 _NAME = ["corpus", "id"]
 
@@ -73,6 +77,20 @@ class StoreInput:
         steps = tuple(step for step in theirs.history if step.command != "tag")
         writer.stage(forms=forms | ours.forms, history=ours.history or steps)
 
+    def stage_senses(self, writer: Writer) -> None:
+        """Save its senses of words that have none here. Definitions fit only their own model."""
+        theirs = replace(
+            self.snapshot.manifest.encoder, precision=writer.manifest.encoder.precision
+        )
+        taken = set(saved_forms(writer.snapshot()))
+        inventories = [
+            own for own in saved_inventories(self.snapshot) if taken.isdisjoint(own.forms)
+        ]
+        if theirs != writer.manifest.encoder and any(own.has_definitions for own in inventories):
+            log.warning("Senses keep their names. Run `polyseme tag` again for their definitions.")
+            inventories = list(map(_without_vectors, inventories))
+        stage_inventories(writer, inventories)
+
     def labels(self) -> list[LabelRow]:
         """Return the corpus, id and sense of each usage whose sense is not what its file gave."""
         snapshot = self.snapshot
@@ -98,6 +116,14 @@ class StoreInput:
         if self._corpus is None:
             return table
         return with_column(table, "corpus", pa.repeat(self._corpus, len(table)))
+
+
+def _without_vectors(inventory: Inventory) -> Inventory:
+    senses = (
+        replace(own, source="label") if own.source == "tag" else own for own in inventory.senses
+    )
+    branches = (replace(own, vector=()) for own in inventory.branches)
+    return replace(inventory, senses=tuple(senses), branches=tuple(branches), held=())
 
 
 def encode_as_in(stores: Sequence[StoreInput], job: EncodeJob, scope: Mask) -> EncodeResult:

@@ -136,6 +136,7 @@ def _read(request: Request, files: Files, job: EncodeJob) -> ReadInputs:
     for other in request.stores:
         drafts += other.drafts(job.writer, list(islice(of_stores, len(other.origins))))
         other.stage_forms_and_history(job.writer)
+        other.stage_senses(job.writer)
     return ReadInputs(job.writer, drafts, files, request.metadata, job.skips)
 
 

@@ -193,7 +193,7 @@ def with_sense_numbers(
 
 def with_current_tags(snapshot: Snapshot, found: WordSenses) -> Snapshot:
     """Return the same rows, with the tags that a word's senses give after its latest labels."""
-    tags = tags_of(found).cast(TAGS)
+    tags = tags_of(found)
 
     def table(
         rows: Rows, columns: Sequence[str] = USAGE_FIELDS, coded: Sequence[str] = ()
@@ -201,7 +201,7 @@ def with_current_tags(snapshot: Snapshot, found: WordSenses) -> Snapshot:
         read = snapshot.table(rows, columns, coded)
         places = pc.index_in(rows, pa.array(found.usages.rows))
         for name in set(columns).intersection(TAG_FIELDS):
-            read = with_column(read, name, tags[name].take(places))
+            read = with_column(read, name, tags[name].take(places).cast(TAGS.field(name).type))
         return read
 
     retagged = object.__new__(type(snapshot))

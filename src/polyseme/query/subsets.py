@@ -276,12 +276,6 @@ def read_columns(snapshot: Snapshot, rows: Rows, fields: Collection[str]) -> Col
     return coded_columns(snapshot.table(rows, names, coded=names), names)
 
 
-def sentence_hashes(table: pa.Table) -> Rows:
-    """Hash each usage's `digest` and `start` into 32 bits, which are the same for its copies."""
-    hashes = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
-    return np.asarray(hashes, np.int64)
-
-
 def all_rows(snapshot: Snapshot) -> Iterator[Rows]:
     """Yield every row, in blocks that suit the reading of a few coded columns."""
     return in_blocks(range(len(snapshot)), _BLOCK_ROWS)

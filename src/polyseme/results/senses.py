@@ -43,11 +43,13 @@ class WordSenseList(Table[WordSense]):
         rows: One for each sense, the largest first.
         word: The word.
         is_saved: Whether they keep their numbers and names when text is added.
+        problems: What seems amiss in its labels or definitions, each in a sentence or two.
     """
 
     rows: tuple[WordSense, ...]
     word: str
     is_saved: bool
+    problems: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,7 @@ class Review(Table[ReviewLine]):
         accuracy: The share of its usages that are probably in the right sense, if no sense is
             missing. It is None until there are answers to go by.
         is_settled: Whether more answers would add little.
+        problems: What seems amiss in its labels or definitions, each in a sentence or two.
     """
 
     rows: tuple[ReviewLine, ...]
@@ -88,3 +91,4 @@ class Review(Table[ReviewLine]):
     answered: int
     accuracy: float | None
     is_settled: bool
+    problems: tuple[str, ...] = ()

@@ -276,6 +276,7 @@ class Info(Result):
         incomplete: How many of them lack some of their text, until their files are indexed again.
         running_words: The words of all the running text, with or without vectors.
         history: How the store was made, from its first command.
+        saved_words: How many words have saved senses.
     """
 
     usages: int
@@ -297,6 +298,7 @@ class Info(Result):
     incomplete: int = 0
     running_words: int = 0
     history: tuple[Step, ...] = ()
+    saved_words: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

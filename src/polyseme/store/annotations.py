@@ -51,17 +51,20 @@ from polyseme.types import Labels, Mask, Rows
 log = logging.getLogger(__name__)
 
 
-def set_labels(
-    writer: Writer, snapshot: Snapshot, labels: Labels, corpus: str | None
-) -> LabelResult:
-    """Set all of `labels` or none, and warn of the senses that they overwrite."""
+def rows_to_label(snapshot: Snapshot, labels: Labels, corpus: str | None) -> dict[int, str | None]:
+    """Return the sense that `labels` gives each row, provided that all their ids are found."""
     senses, missing = find_labelled_rows(snapshot, labels, corpus)
     if missing:
         raise NotFoundError(
             f"{len(missing):,} of {len(labels):,} ids were not found: {listing(missing)}. "
             "No label was set. `polyseme usages` lists the ids."
         )
-    before = snapshot.table(np.array(list(senses), np.int64), ["id", "sense"]).to_pydict()
+    return senses
+
+
+def set_labels(writer: Writer, senses: dict[int, str | None]) -> LabelResult:
+    """Set the labels of ascending rows, and warn of the senses that they overwrite."""
+    before = writer.snapshot().table(np.array(list(senses), np.int64), ["id", "sense"]).to_pydict()
     differing = {}
     overwritten = []
     for (row, sense), name, old in zip(senses.items(), before["id"], before["sense"], strict=True):

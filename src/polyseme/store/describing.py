@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from polyseme.results.store import ColumnInfo, Info, ViewInfo
 from polyseme.store.counts import Catalogue
+from polyseme.store.inventories import count_inventories
 from polyseme.store.manifest import Manifest, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import text_of
@@ -32,6 +33,7 @@ def describe_store(snapshot: Snapshot) -> Info:
         usages=len(snapshot),
         labelled=snapshot.labelled,
         tagged=snapshot.tagged,
+        saved_words=count_inventories(snapshot),
         words=len(snapshot.vocabulary),
         documents=pc.count_distinct(passages["number"]).as_py(),
         incomplete=pc.count_distinct(lacking_text).as_py(),

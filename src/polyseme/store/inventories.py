@@ -4,37 +4,25 @@ A word's senses are the leaves of a tree. Lines go down it by the nearest defini
 anchor, so dividing or renaming one leaf can't move a line of another.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import read_table, write_table
+from polyseme.store.tables import read_table, sentence_hashes, write_table
+from polyseme.store.volumes import digests_of
 from polyseme.store.writer import Writer
-from polyseme.types import SenseSource
+from polyseme.types import NO_MODEL, Rows, SenseSource
 
 ROOT = -1  # the parent of the first branches
 DIVIDED = 0  # the sense of a branch that has branches of its own
 
-_TEXT = pa.string()
-_SENSE = {"number": pa.int32(), "name": _TEXT, "source": _TEXT, "is_candidate": pa.bool_()}
-_SENSE |= dict.fromkeys(["headword", "word_class", "definition"], _TEXT)
-_SENSE |= {"wholes": pa.list_(_TEXT)}
-_BRANCH = {"parent": pa.int32(), "sense": pa.int32(), "anchors": pa.list_(pa.int64())}
-_BRANCH |= {"vector": pa.list_(pa.float32()), "offset": pa.float64(), "barred": pa.list_(_TEXT)}
-_INVENTORIES = pa.schema(
-    {
-        "forms": pa.list_(_TEXT),
-        "senses": pa.list_(pa.struct(_SENSE)),
-        "branches": pa.list_(pa.struct(_BRANCH)),
-        "last_number": pa.int32(),
-        "entries": _TEXT,
-        "min_fit": pa.float64(),
-    }
-)
+_SCHEMA = pa.schema({"forms": pa.list_(pa.string()), "json": pa.large_string()})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +53,12 @@ class SavedSense:
 
 @dataclass(frozen=True, kw_only=True)
 class Branch:
-    """A way that lines may go. Beside definitions, a branch with no vector takes what fits none.
+    """A way that lines may go.
 
     Attributes:
         parent: The place of the earlier branch whose lines it shares out with its siblings.
         sense: The number of the sense that its lines are in.
+        entry: The dictionary's entry that it comes from, or "none of these" for what fits none.
         anchors: The keys of some lines that go this way, as those nearest to them do.
         vector: A definition and its examples in the sense axes, which scores a line's unit vector.
         offset: What is added to that score.
@@ -78,10 +67,19 @@ class Branch:
 
     parent: int = ROOT
     sense: int
+    entry: str | None = None
     anchors: tuple[int, ...] = ()
     vector: tuple[float, ...] = ()
     offset: float = 0.0
     barred: tuple[str, ...] = ()
+
+
+class Held(NamedTuple):
+    """A line that an edit of other senses would have moved: its sense, and by how much that led."""
+
+    key: int
+    sense: int
+    lead: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +91,7 @@ class Inventory:
         senses: Its senses.
         branches: The tree.
         last_number: The highest number that a sense has had.
-        entries: A digest of the dictionary's entries that it was made from, if any.
+        held: The lines that stay as they were before the latest edit, until the next label.
         min_fit: Below this fit a line is in no defined sense.
     """
 
@@ -101,7 +99,7 @@ class Inventory:
     senses: tuple[SavedSense, ...] = ()
     branches: tuple[Branch, ...] = ()
     last_number: int = 0
-    entries: str | None = None
+    held: tuple[Held, ...] = ()
     min_fit: float = 0.0
 
     @property
@@ -118,6 +116,60 @@ class Inventory:
         last_number = max([self.last_number, *(sense.number for sense in added)])
         return replace(self, senses=(*self.senses, *added), last_number=last_number)
 
+    def meant_by(self, label: str) -> list[int]:
+        """Return the places of the senses that a label may name: in full, or else loosely."""
+        exact = []
+        loose = []
+        for place, sense in enumerate(self.senses):
+            name = sense.name
+            qualified = f"{name} ({sense.headword})", f"{name} (sense {sense.number})"
+            without_class = name.casefold().removesuffix(f" ({sense.word_class})".casefold())
+            if sense.number > 0 and label in (name, *qualified, *sense.wholes):
+                exact.append(place)
+            elif sense.headword and label.casefold() in (name.casefold(), without_class):
+                loose.append(place)
+        return exact or loose
+
+    def with_labels(self, labels: Iterable[str]) -> "Inventory":
+        """Return the inventory with a sense for each label that names none."""
+        names = sorted(label for label in labels if not self.meant_by(label))
+        numbered = zip(self.new_numbers(len(names)), names, strict=True)
+        return self.with_senses([SavedSense(number=n, name=s, source="label") for n, s in numbered])
+
+    def divided(
+        self, whole: SavedSense, parts: Sequence[SavedSense], anchors: Sequence[Rows]
+    ) -> "Inventory":
+        """Return the inventory with `parts` in place of a sense, whose lines go by these keys."""
+        branches = list(self.branches)
+        for place, branch in enumerate(self.branches):
+            if branch.sense == whole.number:
+                branches[place] = replace(branch, sense=DIVIDED)
+                for part, keys in zip(parts, anchors, strict=True):
+                    child = Branch(sense=part.number, anchors=tuple(keys.tolist()))
+                    branches.append(replace(child, parent=place, entry=branch.entry))
+        others = tuple(sense for sense in self.senses if sense.number != whole.number)
+        return replace(self, senses=others, branches=tuple(branches)).with_senses(parts)
+
+    def of_entries(self, entries: Collection[str]) -> "Inventory":
+        """Return the inventory with only the branches that come from these entries."""
+        places = {ROOT: ROOT}
+        branches: list[Branch] = []
+        for place, branch in enumerate(self.branches):
+            if branch.entry in entries:
+                places[place] = len(branches)
+                branches.append(replace(branch, parent=places[branch.parent]))
+        return replace(self, branches=tuple(branches))
+
+
+def keys_of(snapshot: Snapshot, rows: Rows, sentences: Rows | None = None) -> Rows:
+    """Return what saved senses know some usages by, in any view and whatever else changes."""
+    if sentences is None:
+        sentences = sentence_hashes(snapshot.table(rows, ["digest", "start"]))
+    if snapshot.manifest.encoder.model != NO_MODEL:
+        return sentences
+    # Vectors made elsewhere may all have come with the same stand-in for a text.
+    return digests_of(snapshot.table(rows, ["id"])["id"].to_pylist()).view(np.int64) ^ sentences
+
 
 def saved_inventory(snapshot: Snapshot, forms: Sequence[str]) -> Inventory | None:
     """Return the saved senses of a word. Should lemmas have joined, its commonest form decides."""
@@ -126,8 +178,19 @@ def saved_inventory(snapshot: Snapshot, forms: Sequence[str]) -> Inventory | Non
     if not saved:
         return None
     row = rows[max(saved, key=snapshot.vocabulary.counts.__getitem__)]
-    (fields,) = _table(snapshot).slice(row, 1).to_pylist()
-    return msgspec.convert(fields, Inventory)
+    return msgspec.json.decode(_table(snapshot)["json"][row].as_py(), type=Inventory)
+
+
+def saved_inventories(snapshot: Snapshot) -> Iterator[Inventory]:
+    """Yield the saved senses of every word."""
+    for text in _table(snapshot)["json"]:
+        yield msgspec.json.decode(text.as_py(), type=Inventory)
+
+
+def count_inventories(snapshot: Snapshot) -> int:
+    """Count the words that have saved senses."""
+    part = snapshot.manifest.senses
+    return len(read_table(snapshot.root, part, ["forms"])) if part else 0
 
 
 def saved_forms(snapshot: Snapshot) -> list[str]:
@@ -136,16 +199,19 @@ def saved_forms(snapshot: Snapshot) -> list[str]:
 
 
 def stage_inventories(
-    writer: Writer, inventories: Sequence[Inventory], dropped: Iterable[str] = ()
+    writer: Writer, inventories: Sequence[Inventory], dropped: Sequence[str] = ()
 ) -> None:
     """Have the next commit save these senses, and forget those of the `dropped` forms."""
+    if not (inventories or dropped):
+        return
     snapshot = writer.snapshot()
     old = _table(snapshot)
     rows = _rows_by_form(snapshot)
     forms = [*dropped, *(form for inventory in inventories for form in inventory.forms)]
     outdated = {rows[form] for form in forms if form in rows}
     kept = old.take(pa.array([row for row in range(len(old)) if row not in outdated], pa.int64()))
-    added = pa.Table.from_pylist(msgspec.to_builtins(inventories), _INVENTORIES)
+    texts = [msgspec.json.encode(inventory).decode() for inventory in inventories]
+    added = pa.table([[inventory.forms for inventory in inventories], texts], schema=_SCHEMA)
     if not added.equals(old.take(pa.array(sorted(outdated), pa.int64()))):
         table = pa.concat_tables([kept, added])
         writer.stage(senses=write_table(writer.root, "senses", table) if len(table) else None)
@@ -154,8 +220,7 @@ def stage_inventories(
 def _table(snapshot: Snapshot) -> pa.Table:
     def read() -> pa.Table:
         part = snapshot.manifest.senses
-        table = read_table(snapshot.root, part) if part else _INVENTORIES.empty_table()
-        return table.cast(_INVENTORIES).combine_chunks()
+        return read_table(snapshot.root, part).cast(_SCHEMA) if part else _SCHEMA.empty_table()
 
     return snapshot.memoised("inventories", read)
 
@@ -166,4 +231,4 @@ def _rows_by_form(snapshot: Snapshot) -> dict[str, int]:
         rows = pc.list_parent_indices(forms).to_pylist()
         return dict(zip(pc.list_flatten(forms).to_pylist(), rows, strict=True))
 
-    return snapshot.memoised("inventories by form", gather)
+    return snapshot.memoised("inventories by form", gather) if snapshot.manifest.senses else {}

@@ -9,6 +9,13 @@ import pyarrow.compute as pc
 
 from polyseme.results.store import Removal, Step
 from polyseme.store.cache import cached_files
+from polyseme.store.inventories import (
+    DIVIDED,
+    keys_of,
+    saved_forms,
+    saved_inventories,
+    stage_inventories,
+)
 from polyseme.store.manifest import ViewSpec, Volume
 from polyseme.store.priorities import priorities
 from polyseme.store.segments import without_rows
@@ -29,7 +36,7 @@ from polyseme.store.volumes import COUNTS, OpenVolume, as_passages, as_schema, w
 from polyseme.store.writer import Writer
 from polyseme.types import Mask, Rows
 
-_A_SUBSET = "a subset"  # in place of its name, which may be a removed document's
+_HIDDEN = {"within": "a subset", "word": "a word"}  # in the history, as they may have been removed
 
 
 def removal_of(snapshot: Snapshot, goes: Mask) -> tuple[Removal, Rows]:
@@ -52,6 +59,7 @@ def remove_passages(writer: Writer, goes: Mask) -> Removal:
     writer.stage(segments=without_rows(snapshot, rows), volumes=without_passages(text, goes))
     _stage_without_lost_words(writer, text)
     _stage_without_names(writer)
+    _stage_senses_of_the_rest(writer)
     writer.record("remove")
     is_gone = _test_for_labels(text, goes)
     _commit_without_trace(writer, lambda label: None if is_gone(label) else label)
@@ -68,6 +76,7 @@ def remove_text(writer: Writer) -> None:
     writer.stage(
         forms={form: word for form, word in text.manifest.forms.items() if word in encoded}
     )
+    _stage_senses_of_the_rest(writer)
     writer.record("remove", text=True)
     _commit_without_trace(writer, lambda label: {**label, "text": None})
 
@@ -166,17 +175,42 @@ def _stage_without_names(writer: Writer) -> None:
     corpora = {None, *pc.unique(text_of(snapshot).passages(["corpus"])["corpus"]).to_pylist()}
     steps = (step for step in manifest.history if step.options.get("corpus") in corpora)
     writer.stage(
-        history=tuple(map(_without_subset, steps)) if manifest.volumes else (),
+        history=tuple(map(_anonymous, steps)) if manifest.volumes else (),
         views=tuple(_without_lost_senses(snapshot, view) for view in manifest.views),
     )
     if not manifest.segments:
         writer.stage(is_selective=False, draw=None)
 
 
-def _without_subset(step: Step) -> Step:
-    if "within" not in step.options:
-        return step
-    return replace(step, options=step.options | {"within": _A_SUBSET})
+def _stage_senses_of_the_rest(writer: Writer) -> None:
+    """Take out of the saved senses the forms, lines and labels that have gone."""
+    snapshot = writer.snapshot()
+    inventories = []
+    for old in saved_inventories(snapshot):
+        forms = tuple(form for form in old.forms if text_of(snapshot).count(form))
+        used = {branch.sense for branch in old.branches} - {DIVIDED}
+        # A whole store that is tagged by WordNet needs no look at each word's lines.
+        names_lines = any(own.anchors for own in old.branches) or len(used) < len(old.senses)
+        rows, _ = snapshot.vocabulary.runs([forms if names_lines else ()]).rows()
+        keys = set(keys_of(snapshot, rows).tolist())
+        labels = set(snapshot.table(rows, ["sense"])["sense"].to_pylist())
+        senses = (own for own in old.senses if own.number in used or own.name in labels)
+        branches = (
+            replace(
+                branch,
+                anchors=tuple(key for key in branch.anchors if key in keys),
+                barred=tuple(case for case in branch.barred if case.partition("\t")[0] in forms),
+            )
+            for branch in old.branches
+        )
+        new = replace(old, forms=forms, senses=tuple(senses), branches=tuple(branches), held=())
+        inventories += [new] if forms else []
+    stage_inventories(writer, inventories, saved_forms(snapshot))
+
+
+def _anonymous(step: Step) -> Step:
+    hidden = {name: _HIDDEN[name] for name in _HIDDEN if name in step.options}
+    return replace(step, options=step.options | hidden)
 
 
 def _without_lost_senses(snapshot: Snapshot, view: ViewSpec) -> ViewSpec:

@@ -100,6 +100,7 @@ def repair(writer: Writer, found: Verification) -> Path | None:
         volumes=tuple(volume for volume in old.volumes if _is_sound(volume.parts(), damaged)),
         readings=tuple(counts for counts in old.readings if _is_sound(counts.parts(), damaged)),
         annotations=_if_sound(old.annotations, damaged),
+        senses=_if_sound(old.senses, damaged),
         sources=_if_sound(old.sources, damaged),
     )
     snapshot = Snapshot(writer.root, sound)
@@ -159,6 +160,8 @@ def _remedies(manifest: Manifest, damaged: set[str]) -> Iterator[tuple[Part, str
         yield manifest.sources, f"{run_repair} the `index` commands again.", 0
     if manifest.annotations:
         yield manifest.annotations, f"{run_repair} `annotate` again.", 0
+    if manifest.senses:
+        yield manifest.senses, f"{let_repair} the saved senses. Labels and tags keep the names.", 0
     for part in manifest.text_parts():
         yield part, f"{run_repair} the `index` commands again, which supply the text.", 0
     for view in manifest.views:

@@ -151,6 +151,12 @@ def hashed(*columns: NDArray[Any]) -> Digests:
     return reduce(mixed, columns, np.zeros(len(columns[0]), np.uint64))
 
 
+def sentence_hashes(table: pa.Table) -> Rows:
+    """Hash each usage's `digest` and `start` into 32 bits, which are the same for its copies."""
+    hashes = table["digest"].to_numpy() ^ table["start"].to_numpy().astype(np.uint32)
+    return np.asarray(hashes, np.int64)
+
+
 def places_in(keys: NDArray[Any], others: NDArray[Any]) -> Rows:
     """Return the first place of each key among `others`, or -1."""
     return np.asarray(pc.index_in(keys, pa.array(others)).fill_null(-1), np.int64)

@@ -159,6 +159,8 @@ def render_info(store: Info) -> RenderableType:
         "language": store.language,
         "on disk": f"{format_bytes(store.bytes_on_disk)} in {counted(store.segments, 'segment')}",
     }
+    if store.saved_words:
+        facts["senses"] = f"saved for {counted(store.saved_words, 'word')}"
     if store.encoder.model != NO_MODEL:
         facts["revision"] = store.encoder.revision
     views, *metadata = layouts.info_grids(store)

@@ -15,12 +15,12 @@ from polyseme.query.subsets import (
     coded_columns,
     fields_of,
     roughly_dated,
-    sentence_hashes,
     undated,
 )
 from polyseme.store.lookup import Runs
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import batches
+from polyseme.store.tables import sentence_hashes
 from polyseme.text.formatting import counted
 from polyseme.types import Mask, Permute, Rows
 

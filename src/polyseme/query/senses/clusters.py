@@ -12,11 +12,11 @@ import numpy as np
 
 from polyseme.encoder.models.shipped import FAST, is_version_of
 from polyseme.query.distances import unit
-from polyseme.query.subsets import sentence_hashes
 from polyseme.runtime.executor import mixed
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace
+from polyseme.store.tables import sentence_hashes
 from polyseme.types import NO_MODEL, Metric, Rows, Vectors
 
 FEWEST_TO_CLUSTER = 5  # usages

@@ -134,7 +134,9 @@ class SenseVectors:
         number = self._numbers[entry]
         if not self._is_known[number]:
             return None
-        return tuple(self._vectors[number].tolist()), float(self._offsets[number])
+        return tuple(self._vectors[number].astype(float).round(5).tolist()), float(
+            self._offsets[number]
+        )
 
     def choose(self, usages: Vectors, senses: Rows) -> tuple[Rows, Doubles]:
         """Return each usage's best of `senses`, and its share of a softmax over all."""

@@ -7,23 +7,28 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme.errors import InputError, option
-from polyseme.query.senses.grouping import Grouping, divided
+from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.starts import find_starts
-from polyseme.store.inventories import Inventory, SavedSense
+from polyseme.store.inventories import Held, Inventory, SavedSense
 from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import NONE_OF_THESE
 
 _LONGEST_NAME = 200  # characters
 _ANCHORS_THAT_STAY = 500
+_LEAST_LEAD = 1e-3
 
 
 class Edit(NamedTuple):
-    """A word's new senses, and the new text of the labels of some rows."""
+    """A word's new senses, and the new text of the labels of some rows.
+
+    `heirs` has the numbers that the lines of each merged or split sense go to.
+    """
 
     inventory: Inventory
     labels: dict[int, str]
+    heirs: dict[int, Sequence[int]]
 
 
 def renamed(found: WordSenses, names: dict[int, str]) -> Edit:
@@ -32,7 +37,7 @@ def renamed(found: WordSenses, names: dict[int, str]) -> Edit:
     The one that had the name already, or else the first, keeps its number.
     """
     names = {index: _as_name(name) for index, name in names.items()}
-    edit = Edit(found.inventory, {})
+    edit = Edit(found.inventory, {}, {})
     for name in dict.fromkeys(names.values()):
         holders = [
             index
@@ -69,7 +74,31 @@ def split(grouping: Grouping, found: WordSenses, index: int, count: int) -> Edit
         replace(part, number=number, name=found.numbered(number))
         for number in inventory.new_numbers(count)
     ]
-    return Edit(divided(inventory, whole, parts, [usages.keys[each] for each in anchors]), {})
+    inventory = inventory.divided(whole, parts, [usages.keys[each] for each in anchors])
+    return Edit(inventory, {}, {whole.number: [part.number for part in parts]})
+
+
+def edited(grouping: Grouping, before: WordSenses, edit: Edit) -> WordSenses:
+    """Return the senses after an edit, given the way to the usages with their new labels.
+
+    Labels teach other senses a slightly other lesson, so the lines that it would move are held.
+    """
+    (usages,) = grouping.read({before.usages.word: before.usages.forms})
+    after = grouping.by_inventory(usages, replace(edit.inventory, held=()))
+    leads = np.where(before.is_sure, before.leads, before.leads.clip(max=1)).clip(_LEAST_LEAD)
+    held = []
+    for index, sense in enumerate(before.senses):
+        places = np.flatnonzero(before.guesses == index)
+        heirs = edit.heirs.get(sense.number, [sense.number])
+        has_moved = ~np.isin([own.number for own in after.senses], heirs)[after.guesses[places]]
+        if len(heirs) == 1:
+            has_moved |= before.is_sure[places] != after.is_sure[places]
+        columns = [column for column, own in enumerate(after.senses) if own.number in heirs]
+        for place in places[has_moved]:
+            best = max(columns, key=after.scores[place].__getitem__, default=None)
+            number = heirs[0] if best is None else after.senses[best].number
+            held.append(Held(int(usages.keys[place]), number, float(leads[place])))
+    return grouping.by_inventory(usages, replace(edit.inventory, held=tuple(held)))
 
 
 def _as_name(text: str) -> str:
@@ -104,7 +133,8 @@ def _joined(found: WordSenses, edit: Edit, indices: Sequence[int], name: str) ->
     is_exact = np.array([label not in (*wholes, name) for label in values.to_pylist()])[codes]
     rows = found.usages.rows[np.isin(found.answers, indices) & is_exact]
     inventory = replace(edit.inventory, senses=(*others, joined), branches=branches)
-    return Edit(inventory, edit.labels | dict.fromkeys(rows.tolist(), name))
+    labels = edit.labels | dict.fromkeys(rows.tolist(), name)
+    return Edit(inventory, labels, edit.heirs | {number: [joined.number] for number in numbers})
 
 
 def _with_branches(found: WordSenses, index: int) -> Inventory:
@@ -117,6 +147,6 @@ def _with_branches(found: WordSenses, index: int) -> Inventory:
         donor = inventory.senses[column]
         groups = [np.flatnonzero((starts == column) & side) for side in (~is_member, is_member)]
         anchors = [usages.keys[usages.sample(places, _ANCHORS_THAT_STAY)] for places in groups]
-        both = divided(inventory, donor, [donor, _saved(found, index)], anchors)
+        both = inventory.divided(donor, [donor, _saved(found, index)], anchors)
         inventory = replace(inventory, branches=both.branches)
     return inventory

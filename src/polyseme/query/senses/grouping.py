@@ -5,16 +5,17 @@ The senses depend on no period or subset, so `wire.2` is the same wherever it is
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 
+from polyseme.errors import InputError
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters, fitted_places
 from polyseme.query.senses.model import WordSenses, learn
 from polyseme.query.senses.starts import find_starts
 from polyseme.query.senses.usages import VALUES_AT_ONCE, WordUsages, read_words
 from polyseme.store.inventories import (
-    DIVIDED,
+    ROOT,
     Branch,
     Inventory,
     SavedSense,
@@ -73,10 +74,11 @@ class Grouping:
         for usages in self.read(forms):
             if self.clusters_only or self.count:
                 yield self.by_cluster(usages)
-            elif saved := saved_inventory(self.space.snapshot, usages.forms) or _of_tags(usages):
-                yield self.by_inventory(usages, saved)
-            else:
-                yield self._unsaved(usages)
+                continue
+            saved = saved_inventory(self.space.snapshot, usages.forms)
+            if not saved or (saved.has_definitions and not self._axes):
+                saved = _of_tags(usages, saved or Inventory(forms=usages.forms))
+            yield self.by_inventory(usages, saved) if saved.branches else self._unsaved(usages)
 
     def read(self, forms: Mapping[str, Sequence[str]], hold: bool = True) -> Iterator[WordUsages]:
         """Yield the usages of each word, in order. Many words are read at once."""
@@ -92,11 +94,16 @@ class Grouping:
     def by_inventory(self, usages: WordUsages, inventory: Inventory) -> WordSenses:
         """Return a word's senses under an inventory. Lines that fit none of it are clustered."""
         metric = self.metric
-        if inventory.has_definitions:
+        if inventory.has_definitions and (space := self._axes):
             metric = "cosine"
-            space = self.sense_axes()
             if space.spec != usages.space.spec:
                 (usages,) = read_words(space, [((usages.word, usages.forms), usages.rows)])
+        else:
+            first = [branch for branch in inventory.branches if branch.parent == ROOT]
+            anchors = [key for branch in first for key in branch.anchors]
+            if len(first) > 1 and not len(usages.with_keys(anchors)):  # all their lines have gone
+                clusters = self.clusters(usages, np.arange(len(usages)), None)
+                inventory = _with_clusters(inventory, usages, clusters)
         starts = find_starts(usages, inventory, metric)
         for index, sense in enumerate(inventory.senses):
             if sense.name == NONE_OF_THESE and sense.is_candidate:
@@ -115,19 +122,24 @@ class Grouping:
         labels = fit_clusters(space, usages.vectors_at(drawn), self.metric, self.seed, count).labels
         return [drawn[labels == label] for label in range(labels.max() + 1)]
 
+    @cached_property
+    def _axes(self) -> VectorSpace | None:
+        try:
+            return self.sense_axes()
+        except InputError:  # the views that had them have been removed
+            return None
+
     def _unsaved(self, usages: WordUsages) -> WordSenses:
         """Start from clusters, numbered by their size in the text, whatever the labels."""
         everywhere = np.arange(len(usages))
-        names = usages.labels.values.drop_null()
-        is_all_named = usages.is_labelled.all() and not any(
-            pc.starts_with(names, f"{usages.word}.").to_pylist()
-        )
+        names_a_cluster = any(name.startswith(f"{usages.word}.") for name in usages.label_names)
+        is_all_named = usages.is_labelled.all() and not names_a_cluster
         parts = [everywhere[:0]] if is_all_named else self.clusters(usages, everywhere, self.count)
-        draft = _of_clusters(usages, parts)
-        starts = find_starts(usages, draft, self.metric)
+        empty = Inventory(forms=usages.forms)
+        starts = find_starts(usages, _with_clusters(empty, usages, parts), self.metric)
         sizes = np.bincount(starts.scores.argmax(axis=1), usages.weights, len(parts))
         order = np.argsort(-sizes, kind="stable")
-        inventory = _of_clusters(usages, [parts[index] for index in order])
+        inventory = _with_clusters(empty, usages, [parts[index] for index in order])
         anchors = [starts.anchors[index] for index in order]
         starts = starts._replace(scores=starts.scores[:, order], anchors=anchors)
         return learn(usages, inventory, starts, self.metric, is_saved=False)
@@ -140,25 +152,9 @@ class Grouping:
         anchors = self.clusters(usages, members, None)
         parts = [
             replace(rest, number=number, name=f"{usages.word}.{number}")
-            for number in inventory.new_numbers(len(anchors))
+            for number in (rest.number, *inventory.new_numbers(len(anchors) - 1))
         ]
-        return divided(inventory, rest, parts, [usages.keys[places] for places in anchors])
-
-
-def divided(
-    inventory: Inventory, whole: SavedSense, parts: Sequence[SavedSense], anchors: Sequence[Rows]
-) -> Inventory:
-    """Return the inventory with `parts` in place of a sense, whose lines go by these anchors."""
-    branches = list(inventory.branches)
-    for place, branch in enumerate(inventory.branches):
-        if branch.sense == whole.number:
-            branches[place] = replace(branch, sense=DIVIDED)
-            branches += [
-                Branch(parent=place, sense=part.number, anchors=tuple(keys.tolist()))
-                for part, keys in zip(parts, anchors, strict=True)
-            ]
-    others = tuple(sense for sense in inventory.senses if sense.number != whole.number)
-    return replace(inventory, senses=others, branches=tuple(branches)).with_senses(parts)
+        return inventory.divided(rest, parts, [usages.keys[places] for places in anchors])
 
 
 def has_own_senses(snapshot: Snapshot, forms: Sequence[str]) -> bool:
@@ -179,36 +175,40 @@ def words_with_own_senses(snapshot: Snapshot) -> list[str]:
     return sorted(words)
 
 
-def _of_clusters(usages: WordUsages, anchors: Sequence[Rows]) -> Inventory:
-    senses = []
-    branches = []
-    for number, places in enumerate(anchors, 1):
-        senses.append(SavedSense(number=number, name=f"{usages.word}.{number}", source="cluster"))
-        branches.append(Branch(sense=number, anchors=tuple(usages.keys[places].tolist())))
-    return Inventory(forms=usages.forms, branches=tuple(branches)).with_senses(senses)
+def _with_clusters(inventory: Inventory, usages: WordUsages, anchors: Sequence[Rows]) -> Inventory:
+    """Return the inventory with a new sense for each group of anchors."""
+    numbers = inventory.new_numbers(len(anchors))
+    senses = [SavedSense(number=n, name=f"{usages.word}.{n}", source="cluster") for n in numbers]
+    branches = (
+        Branch(sense=number, anchors=tuple(usages.keys[places].tolist()))
+        for number, places in zip(numbers, anchors, strict=True)
+    )
+    return replace(inventory, branches=(*inventory.branches, *branches)).with_senses(senses)
 
 
-def _of_tags(usages: WordUsages) -> Inventory | None:
-    """Return the senses of tags that have no inventory, as in formats 1 to 3. Each is an anchor."""
+def _of_tags(usages: WordUsages, saved: Inventory) -> Inventory:
+    """Return senses whose anchors are the tagged lines, as formats 1 to 3 have nothing else."""
     snapshot = usages.space.snapshot
+    inventory = replace(saved, branches=())
     if not snapshot.tagged:
-        return None
+        return inventory
     tags, tag_of_usage = distinct_rows(snapshot.table(usages.rows, _TAG_TEXTS))
-    places_by_sense: dict[SavedSense, list[Rows]] = {}
-    for row, (name, headword, definition) in enumerate(
-        zip(*tags.to_pydict().values(), strict=True)
-    ):
+    sizes = np.bincount(tag_of_usage)
+    names, headwords, definitions = tags.to_pydict().values()
+    rows = (row for row, name in enumerate(names) if name)
+    branches = []
+    for row in sorted(rows, key=lambda row: (-sizes[row], names[row])):
+        name, headword, definition = names[row], headwords[row], definitions[row]
         sense = SavedSense(
             number=0, name=name, source="tag", headword=headword, definition=definition
         )
         if name == NONE_OF_THESE:
             sense = SavedSense(number=0, name=name, source="cluster", is_candidate=True)
-        if name is not None:
-            places_by_sense.setdefault(sense, []).append(np.flatnonzero(tag_of_usage == row))
-    if not places_by_sense:
-        return None
-    members = {sense: np.concatenate(places) for sense, places in places_by_sense.items()}
-    largest_first = sorted(members, key=lambda sense: (-len(members[sense]), sense.name))
-    inventory = _of_clusters(usages, [members[sense] for sense in largest_first])
-    senses = (replace(sense, number=number) for number, sense in enumerate(largest_first, 1))
-    return replace(inventory, senses=tuple(senses))
+        same = (own for own in inventory.senses if own.name == name)
+        number = next((own.number for own in same if own.headword in (None, headword)), None)
+        if number is None:
+            (number,) = inventory.new_numbers(1)
+            inventory = inventory.with_senses([replace(sense, number=number)])
+        keys = usages.keys[tag_of_usage == row]
+        branches.append(Branch(sense=number, anchors=tuple(keys.tolist())))
+    return replace(inventory, branches=tuple(branches))

@@ -23,17 +23,27 @@ from polyseme.store.inventories import Inventory, SavedSense
 from polyseme.text.words import fold_word
 from polyseme.types import GOOD_FIT, NONE_OF_THESE, Doubles, Mask, Metric, Rows, Vectors
 
-UNLABELLED = -1
-_CONFIDENT = 0.8  # the probability
+Points = Callable[[Rows], Vectors]
+_Heard = tuple[int, int, float]  # a line's place, its sense, and how many labels it counts as
 
-# Labels in a person's own words stand for all of a word's senses once there are so many, of two
-# senses. Before that they may be a few lines that were picked out of a cluster.
-_LABELS_TO_LEAD = 6
+UNLABELLED = -1
+_CONFIDENT = np.log(4)  # the log-odds of a line's sense against the next
+
+BAD_FIT = 0.35  # below which a line fits no definition
+
+# Fewer labels than this may be mere corrections, and take over no sense.
+LABELS_TO_LEAD = 7
+# Labels are typical of a cluster if one is among its most central lines, or their mean is near its
+# own. By chance, the mean of n lines is off centre by 1/n of the variance.
+_MOST_CENTRAL = 0.05
+_OFF_CENTRE = 0.25  # of the variance, more than that
 _NEW_SENSE = -3.0  # the start of a sense that only labels know, where it can have lines at all
 _LEAST_START = -12.0  # of a label's own sense, so that no one line can overturn all the others
 
-# A cluster counts as this many labels, spread over some of its anchors.
-_LABELS_OF_A_CLUSTER = 5
+# A cluster counts as this many labels, spread over some of its lines. So does, once more, any sense
+# that a word's first few labels only take lines from.
+_LABELS_OF_A_START = 5
+_FIRST_FEW = 3
 _ANCHORS_HEARD = 10
 _MOST_LABELS_HEARD = 300  # of a sense
 
@@ -89,6 +99,7 @@ class WordSenses:
         is_saved: Whether the store has the word's senses, though labels may have added some.
         senses: The senses, the largest first. A saved one may have no usage.
         answers: The sense of each usage's label, as an index into those, or `UNLABELLED`.
+        origins: The sense that each usage was in before any label, or `UNLABELLED` if it has gone.
         scores: The log-odds of each usage's senses, as if it had no label itself.
         doubts: What each usage's scores are divided by, since the lesson may be wrong.
         fits: How likely each usage is in any defined sense, or NaN without definitions.
@@ -102,6 +113,7 @@ class WordSenses:
     is_saved: bool
     senses: tuple[NamedSense, ...]
     answers: Rows
+    origins: Rows
     scores: Vectors
     doubts: Vectors
     fits: Doubles
@@ -131,10 +143,22 @@ class WordSenses:
         return np.where(self.answers == UNLABELLED, of_senses[self.indices], Basis.LABEL)
 
     @cached_property
+    def leads(self) -> Vectors:
+        """The log-odds of each usage's likeliest sense against the next, which no third changes."""
+        if len(self.senses) == 1:
+            return np.full(len(self.usages), -NEVER, np.float32)
+        second, best = np.partition(self.scores, -2, axis=1)[:, -2:].T
+        return np.asarray((best - second) / self.doubts)
+
+    @cached_property
+    def is_sure(self) -> Mask:
+        """Whether each usage is clearly in its likeliest sense, and not an odd one there."""
+        return np.asarray((self.leads >= _CONFIDENT) & self.is_near)
+
+    @cached_property
     def is_confident(self) -> Mask:
-        """Whether each usage has a label, or is very likely in its sense and not an odd one."""
-        is_likely = self.probabilities.max(axis=1) >= _CONFIDENT
-        return np.asarray((self.answers != UNLABELLED) | (is_likely & self.is_near))
+        """Whether each usage has a label, or needs none."""
+        return np.asarray((self.answers != UNLABELLED) | self.is_sure)
 
     def places_of(self, rows: Rows) -> Rows:
         """Return the places of some of the word's rows."""
@@ -200,79 +224,78 @@ class WordSenses:
 def learn(
     usages: WordUsages, inventory: Inventory, starts: Starts, metric: Metric, *, is_saved: bool
 ) -> WordSenses:
-    """Correct the starts by the word's labels. Clusters that aren't saved give way to those."""
-    senses, answers = _with_labels(usages, inventory.senses, starts.scores)
+    """Correct the starts by the word's labels."""
+
+    def points(places: Rows) -> Vectors:
+        return normalise_if_cosine(usages.vectors_at(places), metric)
+
+    senses, answers = _with_labels(usages, inventory, starts.scores)
+    chosen = starts.scores.argmax(axis=1)
+    gone = _giving_way(usages, senses, chosen, answers, points)
+    kept = [index for index in range(len(senses)) if index not in gone]
     scores = np.full((len(usages), len(senses)), NEVER, np.float32)
     scores[:, : len(inventory.senses)] = starts.scores
-    gone = _giving_way(senses, scores, answers, is_saved)
-    kept = [index for index in range(len(senses)) if index not in gone]
     _start_labelled_senses(senses, scores, answers, starts.fits, gone)
 
-    anchors = {
-        index: own[scores[own].argmax(axis=1) == index][:_ANCHORS_HEARD]
-        for index, own in enumerate(starts.anchors)
-        if index not in gone
-    }
-    lesson = _lesson(usages, metric, scores, answers, anchors)
+    labels = np.count_nonzero(answers != UNLABELLED)
+    lesson = _lesson(usages, points, scores, answers, _stand_ins(usages, starts, answers, gone))
     doubts = np.empty(len(usages), np.float32)
     for places, vectors in usages.blocks():
         corrections, doubts[places] = lesson.corrections(normalise_if_cosine(vectors, metric))
         scores[places] += corrections
     _forgive_rarity(senses, scores, answers)
-    labels = np.count_nonzero(answers != UNLABELLED)
     scores *= _SURENESS + _SURENESS_FROM_LABELS * labels / (labels + 2)
+
+    is_defined = np.array([sense.source == "tag" for sense in senses])
+    is_near = starts.is_near & ~(is_defined[scores.argmax(axis=1)] & (starts.fits < GOOD_FIT))
+    columns = {senses[index].number: index for index in kept}
+    held = {line.key: line for line in inventory.held}
+    for place in np.flatnonzero(np.isin(usages.keys, list(held))) if held else ():
+        _, number, lead = held[usages.keys[place]]
+        if number in columns:
+            scores[place, columns[number]] = 2 * NEVER
+            scores[place, columns[number]] = scores[place].max() + lead * doubts[place]
+            is_near[place] = True
 
     indices = np.where(answers == UNLABELLED, scores.argmax(axis=1), answers)
     sizes = np.bincount(indices, usages.weights + 1e-9, len(senses))
     kept.sort(key=lambda index: (-sizes[index], senses[index].is_candidate))
     inventory = _as_inventory(inventory, senses, kept, is_saved)
-    # The place for lines that fit no definition is not shown while it is empty.
-    is_shown = [bool(sizes[index]) or not senses[index].is_candidate for index in kept]
+    is_shown = [bool(sizes[index]) or not _is_makeshift(senses[index]) for index in kept]
     order = list(compress(kept, is_shown))
     new_indices = np.full(len(senses) + 1, UNLABELLED)
     new_indices[order] = range(len(order))
-    is_defined = np.array([sense.source == "tag" for sense in senses])
     return WordSenses(
         usages=usages,
         inventory=inventory,
         is_saved=is_saved,
         senses=_named(list(compress(inventory.senses, is_shown))),
         answers=new_indices[answers],
+        origins=new_indices[chosen],
         scores=scores[:, order],
         doubts=doubts,
         fits=starts.fits,
-        is_near=starts.is_near & ~(is_defined[indices] & (starts.fits < GOOD_FIT)),
+        is_near=is_near,
         lesson=lesson.for_senses(order),
         metric=metric,
     )
 
 
-def senses_meant(label: str, senses: Sequence[SavedSense]) -> list[int]:
-    """Return the senses that a label may name: in full, or else in any case or without a class."""
-    exact = []
-    loose = []
-    for index, sense in enumerate(senses):
-        name = sense.name.casefold()
-        if sense.number < 0:
-            continue
-        if label in (sense.name, f"{sense.name} ({sense.headword})", *sense.wholes):
-            exact.append(index)
-        elif sense.source == "tag":
-            without_class = name.removesuffix(f" ({sense.word_class})".casefold())
-            loose += [index] * (label.casefold() in (name, without_class))
-    return exact or loose
+def _is_makeshift(sense: SavedSense) -> bool:
+    """Say whether a sense is not shown while empty: one for misfits, or a label taken back."""
+    return sense.is_candidate or (sense.source == "label" and not sense.headword)
 
 
 def _with_labels(
-    usages: WordUsages, known: Sequence[SavedSense], starts: Vectors
+    usages: WordUsages, inventory: Inventory, starts: Vectors
 ) -> tuple[list[SavedSense], Rows]:
     """Return the senses, with one for each label that names none, and each label's index."""
-    senses = list(known)
+    senses = list(inventory.senses)
     answers = np.full(len(usages), UNLABELLED)
-    for code, label in enumerate(usages.labels.values.drop_null().to_pylist()):
+    for code, label in enumerate(usages.label_names):
         places = np.flatnonzero(usages.labels.codes == code)
         # `saw` has a sense 1 of both `saw` and `see`, and then the line decides.
-        if meant := senses_meant(label, known):
+        if meant := inventory.meant_by(label):
             answers[places] = np.array(meant)[starts[places][:, meant].argmax(axis=1)]
         else:
             answers[places] = len(senses)
@@ -281,22 +304,30 @@ def _with_labels(
 
 
 def _giving_way(
-    senses: Sequence[SavedSense], starts: Vectors, answers: Rows, is_saved: bool
+    usages: WordUsages, senses: Sequence[SavedSense], chosen: Rows, answers: Rows, points: Points
 ) -> list[int]:
-    """Return the clusters that nobody has kept, and whose lines a person has named otherwise."""
+    """Return the clusters that nobody has claimed, and whose lines a person has named otherwise."""
     is_new = np.array([*(sense.source == "label" for sense in senses), False])[answers]
-    chosen = starts.argmax(axis=1)
-    labels = np.bincount(chosen, is_new, len(senses))
-    sizes = np.bincount(chosen, minlength=len(senses))
-    given = answers[answers != UNLABELLED]
-    do_labels_lead = len(given) >= _LABELS_TO_LEAD and len(set(given)) > 1
 
-    def gives_way(index: int, sense: SavedSense) -> bool:
-        is_unclaimed = sense.source == "cluster" and (sense.is_candidate or not is_saved)
-        is_named = labels[index] and (do_labels_lead or 2 * labels[index] >= sizes[index])
-        return sense.number < 0 or bool(is_unclaimed and is_named and index not in given)
+    def is_named(is_member: Mask) -> bool:
+        if 2 * is_new[is_member].mean() >= 1:
+            return True
+        named = points(usages.sample(np.flatnonzero(is_member & is_new), _MOST_COMPARED))
+        whole = points(usages.sample(np.flatnonzero(is_member), _MOST_COMPARED))
+        offsets = named - whole.mean(axis=0)
+        squares = ((whole - whole.mean(axis=0)) ** 2).sum(axis=1)
+        has_central = (offsets**2).sum(axis=1).min() <= np.quantile(squares, _MOST_CENTRAL) + 1e-6
+        off_centre = (offsets.mean(axis=0) ** 2).sum()
+        are_typical = has_central or off_centre <= (1 / len(named) + _OFF_CENTRE) * squares.mean()
+        return bool(are_typical and usages.is_labelled.sum() >= LABELS_TO_LEAD)
 
-    return [index for index, sense in enumerate(senses) if gives_way(index, sense)]
+    gone = [index for index, sense in enumerate(senses) if sense.number < 0]
+    for index in np.setdiff1d(chosen[is_new], answers).tolist():
+        sense = senses[index]
+        is_unclaimed = sense.name == f"{usages.word}.{sense.number}" and not sense.wholes
+        if is_unclaimed and is_named(chosen == index):
+            gone.append(index)
+    return gone
 
 
 def _start_labelled_senses(
@@ -308,47 +339,54 @@ def _start_labelled_senses(
     once that has labels too, or where its definition fits badly. So three lines can't take it over.
     """
     chosen = scores.argmax(axis=1)
-    is_open = np.isin(chosen, answers) | (fits < GOOD_FIT)
-    for index, sense in enumerate(senses):
+    is_open = np.isin(chosen, answers) | (fits < BAD_FIT)
+    for index in np.unique(answers[answers != UNLABELLED]):
         own = scores[:, index]
-        if sense.source == "label":
+        is_new = senses[index].source == "label"
+        if is_new:
             own[is_open] = own[is_open].clip(_NEW_SENSE)
         for cluster in gone:
             if cluster in chosen[answers == index]:
                 np.maximum(own, scores[:, cluster], out=own)
-            elif sense.source == "label":
+            elif is_new:
                 np.maximum(own, scores[:, cluster] + _NEW_SENSE, out=own)
     scores[:, gone] = 2 * NEVER
 
 
+def _stand_ins(
+    usages: WordUsages, starts: Starts, answers: Rows, gone: Sequence[int]
+) -> Iterator[_Heard]:
+    """Yield the lines that speak for the senses as they started, against the labels."""
+    is_labelled = answers != UNLABELLED
+    chosen = starts.scores.argmax(axis=1)
+    doubted = np.setdiff1d(chosen[is_labelled], answers) if is_labelled.sum() <= _FIRST_FEW else ()
+    for index, anchors in enumerate(starts.anchors if is_labelled.any() else ()):
+        times = bool(len(anchors)) + (index in doubted)
+        if times and index not in gone:
+            own = anchors if len(anchors) else np.flatnonzero(starts.fits >= BAD_FIT)
+            own = own[(chosen[own] == index) & ~is_labelled[own]]
+            weight = times * _LABELS_OF_A_START / _ANCHORS_HEARD
+            yield from ((place, index, weight) for place in usages.sample(own, _ANCHORS_HEARD))
+
+
 def _lesson(
-    usages: WordUsages, metric: Metric, starts: Vectors, answers: Rows, anchors: dict[int, Rows]
+    usages: WordUsages, points: Points, starts: Vectors, answers: Rows, others: Iterator[_Heard]
 ) -> Lesson:
-    """Learn from the labels, against the clusters' anchors."""
-    places = [np.empty(0, np.int64)]
+    """Learn from the labels, and from some `others`."""
+    heard: list[_Heard] = []
     for index in np.unique(answers[answers != UNLABELLED]):
         labelled = np.flatnonzero(answers == index)
         # A sense that can have no other line would only disturb the rest.
         if starts[labelled, index].max() > NEVER:
-            places.append(labelled[np.argsort(usages.keys[labelled])[:_MOST_LABELS_HEARD]])
-    heard = np.concatenate(places)
-    heard = heard[np.argsort(usages.keys[heard], kind="stable")]
-    senses = answers[heard]
-    weights = np.ones(len(heard))
-    for index, own in anchors.items() if len(heard) else ():
-        own = own[answers[own] == UNLABELLED]
-        heard = np.append(heard, own)
-        senses = np.append(senses, np.full(len(own), index))
-        weights = np.append(weights, np.full(len(own), _LABELS_OF_A_CLUSTER / _ANCHORS_HEARD))
-
-    def points(some: Rows) -> Vectors:
-        return normalise_if_cosine(usages.vectors_at(some), metric)
-
-    own_starts = starts[heard]
-    lines = np.arange(len(heard))
+            heard += [(place, index, 1.0) for place in usages.sample(labelled, _MOST_LABELS_HEARD)]
+    heard.sort(key=lambda line: usages.keys[line[0]])
+    columns = np.array([*heard, *others]).reshape(-1, 3).T
+    places, senses = columns[:2].astype(np.int64)
+    own_starts = starts[places]
+    lines = np.arange(len(places))
     own_starts[lines, senses] = own_starts[lines, senses].clip(_LEAST_START)
     centre = points(usages.sample(np.arange(len(usages)), _MOST_COMPARED)).mean(axis=0)
-    return Lesson(centre, points(heard), own_starts, senses, weights)
+    return Lesson(centre, points(places), own_starts, senses, columns[2])
 
 
 def _forgive_rarity(senses: Sequence[SavedSense], scores: Vectors, answers: Rows) -> None:

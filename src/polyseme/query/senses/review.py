@@ -8,7 +8,8 @@ import numpy as np
 
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.learning import likeness
-from polyseme.query.senses.model import UNLABELLED, WordSenses
+from polyseme.query.senses.model import BAD_FIT, LABELS_TO_LEAD, UNLABELLED, WordSenses
+from polyseme.query.senses.problems import misfits, problems
 from polyseme.query.senses.tagging import tags_of
 from polyseme.results.base import fields_of_usage
 from polyseme.results.senses import Reason, Review, ReviewLine, WordSense, WordSenseList
@@ -16,10 +17,6 @@ from polyseme.types import Doubles, Mask, Rows
 
 _MOST_CANDIDATES = 20_000
 _MOST_VARIED = 100  # of the questions. Later ones go by their doubt alone.
-
-# One line is asked about if so many fit every definition badly, since a sense may be missing.
-_BAD_FIT = 0.2
-_LEAST_SHARE_OF_MISFITS = 0.05
 
 _FEWEST_ANSWERS = 3  # for an estimate of accuracy
 _ANSWERS_TO_SETTLE = 8
@@ -45,12 +42,14 @@ def review(found: WordSenses, asked: Sequence[Question], seed: int) -> Review:
         accuracy = expected_accuracy(found, seed)
     is_unexplored = any(question.reason != "doubtful" for question in asked)
     is_accurate = answered >= _ANSWERS_TO_SETTLE and (accuracy or 0) >= _SETTLED_ACCURACY
+    listed = list_senses(found)
     return Review(
         rows=review_lines(found, asked),
         word=usages.word,
         forms=usages.forms,
         status="ok" if has_enough else "not enough data",
-        senses=list_senses(found).rows,
+        senses=listed.rows,
+        problems=listed.problems,
         answered=answered,
         accuracy=accuracy,
         is_settled=not asked or (is_accurate and not is_unexplored),
@@ -75,7 +74,9 @@ def list_senses(found: WordSenses) -> WordSenseList:
         )
         for index, sense in enumerate(found.senses)
     )
-    return WordSenseList(rows=tuple(rows), word=usages.word, is_saved=found.is_saved)
+    return WordSenseList(
+        rows=tuple(rows), word=usages.word, is_saved=found.is_saved, problems=tuple(problems(found))
+    )
 
 
 def review_lines(found: WordSenses, asked: Sequence[Question]) -> tuple[ReviewLine, ...]:
@@ -119,14 +120,15 @@ def expected_accuracy(found: WordSenses, seed: int) -> float:
 
 def _landmarks(found: WordSenses, is_open: Mask) -> Iterator[Question]:
     """Ask about each group of lines that no answer has reached: a cluster, or the misfits."""
+    # Once labels lead, a cluster that is left has had none of its own, nor a typical one.
+    senses = found.origins if found.usages.is_labelled.sum() < LABELS_TO_LEAD else found.indices
     groups: list[tuple[Mask, Reason]] = [
-        (found.indices == index, "typical")
+        (senses == index, "typical")
         for index, sense in enumerate(found.senses)
         if sense.source == "cluster"
     ]
-    is_misfit = found.fits < _BAD_FIT
-    if is_misfit.mean() >= _LEAST_SHARE_OF_MISFITS:
-        groups.append((is_misfit, "fits no definition"))
+    if misfits(found).any():
+        groups.append((found.fits < BAD_FIT, "fits no definition"))
     for is_member, reason in groups:
         if (found.answers[is_member] == UNLABELLED).all():
             for place in found.typical_first(np.flatnonzero(is_member & is_open))[:1].tolist():

@@ -16,7 +16,7 @@ from polyseme.query.senses.clusters import squared_distances
 from polyseme.query.senses.definitions import calibration_of, smoothed
 from polyseme.query.senses.usages import WordUsages
 from polyseme.store.inventories import DIVIDED, ROOT, Branch, Inventory
-from polyseme.types import Doubles, Mask, Metric, Rows, Vectors
+from polyseme.types import NONE_OF_THESE, Doubles, Mask, Metric, Rows, Vectors
 
 NEVER = -100.0  # the start of a sense that a line can't be in
 _HAIR = 1e-3  # by which the chosen branch leads, at least
@@ -54,10 +54,7 @@ def find_starts(usages: WordUsages, inventory: Inventory, metric: Metric) -> Sta
     children = defaultdict(list)
     for place, branch in enumerate(branches):
         children[branch.parent].append(place)
-    anchors = [
-        usages.sample(np.flatnonzero(np.isin(usages.keys, branch.anchors)), len(usages))
-        for branch in branches
-    ]
+    anchors = [usages.with_keys(branch.anchors) for branch in branches]
 
     # The last column is the root's.
     scores = np.zeros((len(usages), len(branches) + 1), np.float32)
@@ -114,7 +111,7 @@ def _by_definition(
         scores[places[:, None], allowed] = _below_the_chosen(own, own.argmax(axis=1))
 
     fits_none = ~(fits.round(4) >= inventory.min_fit)  # by the fit as it is shown
-    is_rest = np.array([not branch.vector for branch in branches])
+    is_rest = np.array([branch.entry == NONE_OF_THESE for branch in branches])
     scores[fits_none] += np.log(np.nan_to_num(fits[fits_none], nan=1))[:, None] - _HAIR
     scores[np.ix_(fits_none, is_rest)] = 0
     return scores, fits

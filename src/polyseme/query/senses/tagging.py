@@ -1,8 +1,7 @@
 """Making words' senses from a dictionary, and storing each usage's likeliest one as its tag."""
 
-import hashlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from polyseme.query.distances import unit
 from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, calibration_of
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
+from polyseme.query.senses.problems import problems
 from polyseme.query.senses.usages import WordUsages
 from polyseme.query.words import Forms
 from polyseme.readers.dictionaries import Entry
@@ -20,6 +20,8 @@ from polyseme.results.store import Skipped, TagCount, Tagging
 from polyseme.runtime.progress import Progress
 from polyseme.store.annotations import set_tags
 from polyseme.store.inventories import (
+    DIVIDED,
+    ROOT,
     Branch,
     Inventory,
     SavedSense,
@@ -33,7 +35,7 @@ from polyseme.types import GOOD_FIT, NONE_OF_THESE
 
 log = logging.getLogger(__name__)
 
-_ALIKE = 0.97  # the cosine of two definitions that the model can't tell apart
+_MOST_PROBLEMS = 10  # that are told
 
 
 class Tagger:
@@ -43,6 +45,7 @@ class Tagger:
         waiting: The words that were asked for, and have got no senses yet.
         unused: The words of a dictionary that fit no usage.
         skipped: The dictionary's rows and examples that could not be used.
+        problems: What seems amiss in the words' labels and definitions.
     """
 
     def __init__(self, writer: Writer, words: Forms) -> None:
@@ -50,6 +53,7 @@ class Tagger:
         self.unused: tuple[str, ...] = ()
         self.skipped: tuple[Skipped, ...] = ()
         self._writer = writer
+        self.problems: list[str] = []
         self._inventories: list[Inventory] = []
         self._dropped: list[str] = []
         self._rows = [np.empty(0, np.int64)]
@@ -57,7 +61,14 @@ class Tagger:
         self._counts: dict[tuple[str, str, str | None], TagCount] = {}
 
     def result(self) -> Tagging:
-        """Return what the commit has done."""
+        """Return what the commit has done, and warn of what seems amiss."""
+        for problem in self.problems[:_MOST_PROBLEMS]:
+            log.warning("%s", problem)
+        if untold := self.problems[_MOST_PROBLEMS:]:
+            log.warning(
+                "%s like these. `polyseme review` tells those of a word.",
+                counted(len(untold), "more problem"),
+            )
         snapshot = self._writer.snapshot()
         rows = sorted(self._counts.values(), key=lambda row: (row.word, row.tag == NONE_OF_THESE))
         none_of_these = sum(row.n for row in rows if row.tag == NONE_OF_THESE)
@@ -89,6 +100,7 @@ class Tagger:
                     self.add(grouping.by_inventory(found.usages, inventory), inventory)
                 else:
                     self.add(found, found.inventory)
+                self.problems += problems(found)
                 advance(1)
 
     def add(
@@ -205,29 +217,20 @@ class Definer:
             tagger.clear(tagger.waiting.pop(word))
 
         unknown = []
-        alike: list[str] = []
         with progress.bar("Tagging", len(defined)) as advance:
             for usages in self._grouping.read(defined):
                 inventory, examples = self._inventory(usages)
                 inventory = replace(inventory, forms=usages.forms, min_fit=min_fit or 0.0)
                 found = self._grouping.by_inventory(usages, inventory)
                 tagger.add(found, inventory, examples)
-                known = {sense.number for sense in inventory.senses}
-                added = (own for own in found.senses if own.number not in known)
-                unknown += [
-                    f"{own.name} of {usages.word}" for own in added if own.source == "label"
-                ]
-                alike += _alike(usages.word, inventory)
+                if is_named or dictionary.is_small:  # nobody can mend all of a large one
+                    tagger.problems += problems(found)
+                added = (own for own in found.senses if own.source == "label" and not own.headword)
+                unknown += [f"{own.name} of {usages.word}" for own in added]
                 advance(1)
         if unknown:
             message = "The dictionary lacks %s, and each counts as one more sense: %s."
             log.warning(message, counted(len(unknown), "label"), listing(unknown, 3))
-        if alike and not self._lookup.lemmatiser.wordnet:  # whose fine senses nobody can reword
-            log.warning(
-                "The model can't tell some definitions apart: %s. Reword them, add examples, or "
-                "answer a few lines with `polyseme review`.",
-                listing(alike, 3),
-            )
 
     def _entries_by_case(self, usages: WordUsages) -> dict[str, list[Entry]]:
         entries = {}
@@ -239,39 +242,47 @@ class Definer:
     def _inventory(self, usages: WordUsages) -> tuple[Inventory, dict[int, int]]:
         """Return the word's senses, and their numbers of examples.
 
-        While its entries stay the same, so does all that a person has made of them.
+        While the dictionary has an entry, all that a person has made of it stays.
         """
         cases = self._entries[usages.word]
-        offered = list(dict.fromkeys(entry for own in cases.values() for entry in own))
-        digest = hashlib.sha256(repr(sorted(map(repr, offered))).encode()).hexdigest()
+        entries = {_key(entry): entry for own in cases.values() for entry in own}
         old = saved_inventory(usages.space.snapshot, usages.forms) or Inventory(forms=usages.forms)
-        numbers = {(sense.name, sense.headword): sense.number for sense in old.senses}
-        new_numbers = iter(old.new_numbers(len(offered) + 1))
+        inventory = old.of_entries({*entries, NONE_OF_THESE})
+        senses = {sense.number: sense for sense in old.senses}
+        branches = list(inventory.branches)
+        used = {branch.sense for branch in branches}
+        orphans = {own.name: own for own in old.senses if own.number > 0 and own.number not in used}
+        new_numbers = iter(old.new_numbers(len(entries) + 1))
+        known = {branch.entry for branch in branches}
+        for key in (key for key in (*entries, NONE_OF_THESE) if key not in known):
+            name = entries[key].sense if key in entries else key
+            number = orphans.pop(name).number if name in orphans else next(new_numbers)
+            is_rest = key == NONE_OF_THESE
+            senses[number] = SavedSense(
+                number=number, name=name, source="cluster", is_candidate=is_rest
+            )
+            branches.append(Branch(sense=number, entry=key))
 
-        senses = []
-        branches = []
-        for entry in offered:
-            number = numbers.pop((entry.sense, entry.word), None) or next(new_numbers)
-            senses.append(_as_sense(entry, number))
-            if scorer := self._vectors.scorer(entry):
+        kept: dict[int, SavedSense] = {}
+        examples = {}
+        for place, branch in enumerate(branches):
+            entry = entries.get(branch.entry or "")
+            if entry and branch.parent == ROOT:
+                vector, offset = self._vectors.scorer(entry) or ((), 0.0)
                 barred = tuple(case for case, own in cases.items() if entry not in own)
-                vector, offset = scorer
-                branches.append(Branch(sense=number, vector=vector, offset=offset, barred=barred))
-        examples = {
-            sense.number: len(entry.examples) for sense, entry in zip(senses, offered, strict=True)
-        }
-        if old.entries == digest:
-            fresh = {branch.vector: branch.barred for branch in branches}
-            kept = (replace(own, barred=fresh.get(own.vector, own.barred)) for own in old.branches)
-            return replace(old, branches=tuple(kept)), examples
-
-        number = numbers.get((NONE_OF_THESE, None)) or next(new_numbers)
-        senses.append(
-            SavedSense(number=number, name=NONE_OF_THESE, source="cluster", is_candidate=True)
-        )
-        branches.append(Branch(sense=number))
-        inventory = replace(old, senses=(), branches=tuple(branches), entries=digest)
-        return inventory.with_senses(senses), examples
+                branches[place] = replace(branch, vector=vector, offset=offset, barred=barred)
+            if branch.sense != DIVIDED and branch.sense not in examples:
+                sense = senses[branch.sense]
+                kept[branch.sense] = _defined(sense, entry) if entry else sense
+                examples[branch.sense] = len(entry.examples) if entry else 0
+        labels = usages.label_names
+        labelled = [
+            SavedSense(number=own.number, name=name, source="label", wholes=own.wholes)
+            for name, own in orphans.items()
+            if name in labels
+        ]
+        inventory = replace(old, senses=(), branches=tuple(branches))
+        return inventory.with_senses([*kept.values(), *labelled]).with_labels(labels), examples
 
 
 @dataclass(frozen=True)
@@ -305,26 +316,18 @@ class ClusterNamer:
         return replace(grouped, senses=tuple(senses))
 
 
-def _as_sense(entry: Entry, number: int) -> SavedSense:
-    return SavedSense(
-        number=number,
-        name=entry.sense,
+def _key(entry: Entry) -> str:
+    return f"{entry.word}\t{entry.word_class or ''}\t{entry.sense}"
+
+
+def _defined(sense: SavedSense, entry: Entry) -> SavedSense:
+    return replace(
+        sense,
         source="tag" if entry.definition or entry.examples else "label",
         headword=entry.word,
         word_class=entry.word_class,
         definition=entry.definition or None,
     )
-
-
-def _alike(word: str, inventory: Inventory) -> Iterator[str]:
-    """Name the pairs of senses that one line may choose between, and whose vectors nearly agree."""
-    names = {sense.number: sense.name for sense in inventory.senses}
-    defined = [branch for branch in inventory.branches if branch.vector and branch.sense in names]
-    vectors = unit(np.array([branch.vector for branch in defined], np.float32, ndmin=2))
-    for first, second in zip(*np.nonzero(np.triu(vectors @ vectors.T, 1) >= _ALIKE), strict=True):
-        one, other = defined[first], defined[second]
-        if one.sense != other.sense and one.barred == other.barred:
-            yield f"{names[one.sense]} and {names[other.sense]} of {word}"
 
 
 def _headword(found: WordSenses, sense: SavedSense) -> str:

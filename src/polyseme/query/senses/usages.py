@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.query.subsets import Coded, sentence_hashes
+from polyseme.query.subsets import Coded
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.inventories import keys_of
 from polyseme.store.snapshot import in_blocks
 from polyseme.store.space import VectorSpace
-from polyseme.store.volumes import digests_of
-from polyseme.types import NO_MODEL, Doubles, Mask, Rows, Vectors
+from polyseme.store.tables import sentence_hashes
+from polyseme.types import Doubles, Mask, Rows, Vectors
 
 VALUES_AT_ONCE = 1 << 22  # a word that has more is not held, but read as it is needed
 _USAGES_AT_ONCE = 4096
@@ -30,6 +31,7 @@ class WordUsages:
         forms: The stored words that count as it.
         rows: Its rows in the store, ascending.
         sentences: A hash of each usage's text and start, which is the same for its copies.
+        pos: Each usage's part of speech.
         labels: Each usage's label.
         weights: How many of the text's usages each stands for. It is 0 outside the word's core,
             the sample that clusters are fitted on and numbered by.
@@ -41,6 +43,7 @@ class WordUsages:
     forms: tuple[str, ...]
     rows: Rows
     sentences: Rows
+    pos: pa.ChunkedArray
     labels: Coded
     weights: Doubles
     vectors_at: Callable[[Rows], Vectors]
@@ -66,25 +69,29 @@ class WordUsages:
     @cached_property
     def keys(self) -> Rows:
         """What a saved sense knows each usage by, in any view and after any change to the text."""
-        snapshot = self.space.snapshot
-        if snapshot.manifest.encoder.model != NO_MODEL:
-            return self.sentences
-        # Vectors made elsewhere may all have come with the same stand-in for a text.
-        ids = snapshot.table(self.rows, ["id"])["id"].to_pylist()
-        return digests_of(ids).view(np.int64) ^ self.sentences
+        return keys_of(self.space.snapshot, self.rows, self.sentences)
 
     @cached_property
     def cases(self) -> Coded:
         """Each usage's form and part of speech, with a tab between them."""
-        snapshot = self.space.snapshot
-        parts_of_speech = snapshot.table(self.rows, ["pos"])["pos"].fill_null("")
-        forms = snapshot.vocabulary.words_at(self.rows)
-        return Coded.of(pc.binary_join_element_wise(forms, parts_of_speech, "\t"))
+        forms = self.space.snapshot.vocabulary.words_at(self.rows)
+        return Coded.of(pc.binary_join_element_wise(forms, self.pos.fill_null(""), "\t"))
+
+    @property
+    def label_names(self) -> list[str]:
+        """The labels that its usages have, in the order of their codes."""
+        return list(self.labels.values.drop_null().to_pylist())
 
     def sample(self, places: Rows, most: int) -> Rows:
         """Draw some `places`, each of another sentence, whatever the store's layout."""
         _, firsts = np.unique(self.keys[places], return_index=True)
         return places[firsts[:most]]
+
+    def with_keys(self, keys: Sequence[int]) -> Rows:
+        """Return a place for each of some keys that a usage has, in the order of a sample."""
+        if not keys:
+            return np.empty(0, np.int64)
+        return self.sample(np.flatnonzero(np.isin(self.keys, keys)), len(keys))
 
     def blocks(self, places: Rows | None = None) -> Iterator[tuple[Rows, Vectors]]:
         """Yield some places, or all, with their vectors, a few thousand at a time."""
@@ -111,7 +118,8 @@ def read_words(
     checkpoint()
     snapshot = space.snapshot
     rows = np.concatenate([its_rows for _, its_rows in words])
-    sentences = sentence_hashes(snapshot.table(rows, ["digest", "start"]))
+    table = snapshot.table(rows, ["digest", "start", "pos"])
+    sentences = sentence_hashes(table)
     labels = Coded(np.zeros(len(rows), np.int64), _NO_VALUE)
     if snapshot.labelled:
         labels = Coded.of(snapshot.table(rows, ["sense"], ["sense"])["sense"])
@@ -134,6 +142,7 @@ def read_words(
             forms=tuple(forms),
             rows=its_rows,
             sentences=sentences[span],
+            pos=table["pos"][span],
             labels=Coded(np.searchsorted(used, labels.codes[span]), labels.values.take(used)),
             weights=weights[span] if weights[span].any() else np.ones(len(its_rows)),
             vectors_at=vectors_at,
