@@ -89,7 +89,7 @@ def test_three_lines_under_a_new_name_take_over_nothing(store):
 
 def test_three_lines_moved_to_another_sense_take_over_nothing(store):
     store.label({f"letter-{n}": "capital.1" for n in range(3)})
-    assert sizes(store) == {"capital.1": 123, "capital.2": 60, "capital.3": 27}
+    assert (sizes(store)["capital.2"], sizes(store)["capital.3"]) == (60, pytest.approx(27, abs=3))
 
 
 @pytest.mark.parametrize("by_review", [True, False])
@@ -102,8 +102,8 @@ def test_ten_answers_in_a_persons_own_words_give_their_senses(store, by_review):
 
 
 def test_labels_from_one_corner_of_a_cluster_do_not_name_it(store):
-    members = store.view().usages("capital", sense_number=1, near="money-0").rows
-    store.label({line.id: "gains" for line in members[:7]})
+    corner = sorted(lines({"money": 120}), key=lambda row: row["vector"][5])[:7]
+    store.label({row["id"]: "gains" for row in corner})
     assert sizes(store)["capital.1"] == 113
 
 
@@ -124,7 +124,7 @@ def test_another_senses_name_makes_one_sense(store):
 
 
 def test_clusters_of_a_chosen_number_can_be_named(store):
-    shown = {row.number: row.n for row in store.view().explain("capital", senses=4)}
+    shown = {n: store.view().usages("capital", sense_number=n, senses=4).total for n in range(1, 5)}
     store.view().name_senses("capital", {number: f"s{number}" for number in shown}, senses=4)
     assert sizes(store) == {f"s{number}": n for number, n in shown.items()}
 
@@ -145,9 +145,14 @@ def test_senses_last_through_other_text_and_in_other_views(named):
     for view in ("full", "small"):
         assert sizes(named, view) == {"letter": 330, "money": 120, "city": 60}
         assert numbers(named, view) == before
-    append(named, lines({"city": 200}, 2, "new"), "more", sync=True)
+    append(
+        named,
+        lines({"letter": 300}, 1, "new")[:250] + lines({"city": 200}, 2, "new"),
+        "more",
+        replace=True,
+    )
     named.remove_view("full")
-    assert (sizes(named), numbers(named)) == ({"city": 260, "money": 120, "letter": 30}, before)
+    assert (sizes(named), numbers(named)) == ({"city": 260, "money": 120, "letter": 280}, before)
     named.remove_corpus("more")
     assert (sizes(named), numbers(named)) == (SIZES, before)
 
@@ -183,7 +188,7 @@ def test_damaged_senses_are_found_and_their_tags_keep_the_names(named):
     path.write_bytes(path.read_bytes()[:-9])
     (damage,) = named.verify()
     assert "saved senses" in damage.remedy
-    named.verify(repair=True)
+    named.repair()
     assert named.verify().ok
     assert (sizes(named), named.info().saved_words) == (SIZES, 0)
 

@@ -88,10 +88,10 @@ def test_fit_and_confidence_follow_from_the_cosines(store, dictionary):
     spec = store.info().encoder
     tower = bundled_tower(spec)
     texts = [Target.whole(f"bank: {DEFINITIONS[sense]}") for sense in ("river", "money")]
-    definitions = tower.project(load_encoder(tower.encoder, "cpu").encode(texts).vectors)
+    definitions = tower.project(load_encoder(tower.encoder, "cpu").encode(texts).vectors)[:, :32]
     rows, vectors = exported(store)
     is_bank = [row["word"] == "bank" for row in rows]
-    usages = normalize(bundled_axes(spec).project(vectors[is_bank]))
+    usages = normalize(bundled_axes(spec).project(vectors[is_bank])[:, :32])
     distances, nearest = NearestNeighbors(n_neighbors=20, metric="cosine").fit(usages).kneighbors()
     usages += (np.exp(-distances / 0.1)[:, :, None] * usages[nearest]).sum(axis=1)
     cosines = 1 - cdist(usages, definitions, "cosine")
@@ -384,5 +384,5 @@ def test_the_commands(store, dictionary):
     assert {(line["sense"], line["tag"]) for line in lines} == {(None, "aircraft")}
     assert "~aircraft" in run("usages", store.path, "plane", "--sense", "aircraft").stdout
     history = run("timeline", store.path, "plane").stdout
-    assert "aircraft: 15 usages (15 tagged), first seen 1950" in history
+    assert "aircraft: 15 usages (15 tagged), first seen about 1950" in history
     assert json.loads(run("tag", store.path, "--clear", "--json").stdout) == {"cleared": 27}

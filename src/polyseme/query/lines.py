@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError, NotFoundError
+from polyseme.errors import NotFoundError
 from polyseme.query.distances import paired_distances
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
@@ -233,7 +233,8 @@ def with_sense(
     # That the dictionary fits every usage is an answer, and no mistake.
     if sense in known or (sense == NONE_OF_THESE and tags.counts()):
         has_tag = _equals(tags, sense)
-        _require_one_headword(sense, columns["headword"], has_tag)
+        if len(np.unique(columns["headword"].codes[has_tag])) > 1 and sense != NONE_OF_THESE:
+            return _grouped_as(grouping, word, forms, sense)  # as `saw` has a 1 of `see` too
         return np.asarray(rows[_equals(labels, sense) | (has_tag & (labels.codes == labels.null))])
     if sense == NONE_OF_THESE:
         raise NotFoundError(f"No usage of {word} has a tag. Run `polyseme tag` with a dictionary.")
@@ -257,14 +258,6 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
     else:
         places = found.members(found.index_of(name))
     return np.asarray(found.usages.rows[places])
-
-
-def _require_one_headword(sense: str, headwords: Coded, has_tag: Mask) -> None:
-    """Refuse a tag that two words share, as `saw` may have the sense 1 of both `saw` and `see`."""
-    sharing = Coded(headwords.codes[has_tag], headwords.values).counts()
-    if len(sharing) > 1 and sense != NONE_OF_THESE:
-        names = " or ".join(repr(f"{sense} ({headword})") for headword in sharing)
-        raise InputError(f"The sense {sense!r} is ambiguous. Write {names}.")
 
 
 def _no_such_sense(word: str, sense: str, known: Collection[str]) -> NotFoundError:

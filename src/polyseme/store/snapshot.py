@@ -365,7 +365,7 @@ def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:
 
 def _no_rows(wanted: Set[str]) -> pa.Table:
     metadata = [(name, pa.string()) for name in wanted if name.startswith(METADATA_PREFIX)]
-    return pa.schema([*_CODED_USAGES, *TAGS, *metadata]).empty_table()
+    return pa.schema([*_CODED_USAGES, ("digest", pa.uint32()), *TAGS, *metadata]).empty_table()
 
 
 def _ascending(rows: Rows) -> tuple[Rows, Rows | None]:

@@ -1,6 +1,6 @@
 """Naming, merging and splitting a word's senses. Each saves them all, and changes no other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,21 +84,33 @@ def edited(grouping: Grouping, before: WordSenses, edit: Edit) -> WordSenses:
     Labels teach other senses a slightly other lesson, so the lines that it would move are held.
     """
     (usages,) = grouping.read({before.usages.word: before.usages.forms})
-    after = grouping.by_inventory(usages, replace(edit.inventory, held=()))
-    leads = np.where(before.is_sure, before.leads, before.leads.clip(max=1)).clip(_LEAST_LEAD)
-    held = []
+    leads = np.where(before.is_confident, before.leads, before.leads.clip(max=1)).clip(_LEAST_LEAD)
+    held: dict[int, Held] = {}
+    while True:  # since holding a labelled line may change the lesson again
+        inventory = replace(edit.inventory, held=tuple(held.values()))
+        after = grouping.by_inventory(usages, inventory)
+        moved = {
+            key: Held(key, number, float(leads[place]))
+            for place, number in _moved(before, after, edit)
+            if (key := int(usages.keys[place])) not in held
+        }
+        if not moved:
+            return after
+        held |= moved
+
+
+def _moved(before: WordSenses, after: WordSenses, edit: Edit) -> Iterator[tuple[int, int]]:
+    """Yield the lines whose sense or confidence has changed unasked, each with its due sense."""
+    numbers = np.array([sense.number for sense in after.senses])
     for index, sense in enumerate(before.senses):
-        places = np.flatnonzero(before.guesses == index)
+        places = before.members(index)
         heirs = edit.heirs.get(sense.number, [sense.number])
-        has_moved = ~np.isin([own.number for own in after.senses], heirs)[after.guesses[places]]
+        has_moved = ~np.isin(numbers[after.indices[places]], heirs)
         if len(heirs) == 1:
-            has_moved |= before.is_sure[places] != after.is_sure[places]
-        columns = [column for column, own in enumerate(after.senses) if own.number in heirs]
+            has_moved |= before.is_confident[places] != after.is_confident[places]
         for place in places[has_moved]:
-            best = max(columns, key=after.scores[place].__getitem__, default=None)
-            number = heirs[0] if best is None else after.senses[best].number
-            held.append(Held(int(usages.keys[place]), number, float(leads[place])))
-    return grouping.by_inventory(usages, replace(edit.inventory, held=tuple(held)))
+            scores = dict(zip(numbers, after.scores[place], strict=True))
+            yield place, max(heirs, key=lambda heir: scores.get(heir, -np.inf))
 
 
 def _as_name(text: str) -> str:

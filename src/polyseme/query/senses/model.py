@@ -13,13 +13,14 @@ from itertools import compress, count
 
 import numpy as np
 
-from polyseme.errors import NotFoundError
+from polyseme.errors import InputError, NotFoundError
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.senses.learning import Lesson, softmax
 from polyseme.query.senses.starts import NEVER, Starts
 from polyseme.query.senses.usages import WordUsages
 from polyseme.query.subsets import nearest_first
 from polyseme.store.inventories import Inventory, SavedSense
+from polyseme.store.tables import places_in
 from polyseme.text.words import fold_word
 from polyseme.types import GOOD_FIT, NONE_OF_THESE, Doubles, Mask, Metric, Rows, Vectors
 
@@ -151,14 +152,10 @@ class WordSenses:
         return np.asarray((best - second) / self.doubts)
 
     @cached_property
-    def is_sure(self) -> Mask:
-        """Whether each usage is clearly in its likeliest sense, and not an odd one there."""
-        return np.asarray((self.leads >= _CONFIDENT) & self.is_near)
-
-    @cached_property
     def is_confident(self) -> Mask:
-        """Whether each usage has a label, or needs none."""
-        return np.asarray((self.answers != UNLABELLED) | self.is_sure)
+        """Whether each usage has a label, or is clearly in its sense and not an odd one there."""
+        is_clear = (self.leads >= _CONFIDENT) & self.is_near
+        return np.asarray((self.answers != UNLABELLED) | is_clear)
 
     def places_of(self, rows: Rows) -> Rows:
         """Return the places of some of the word's rows."""
@@ -178,7 +175,7 @@ class WordSenses:
         tests: list[Callable[[NamedSense], bool]] = [
             lambda each: each.number == sense,
             lambda each: each.name == name,
-            lambda each: fold_word(each.name) == fold_word(name),
+            lambda each: fold_word(name) in map(fold_word, (each.name, each.stored_name)),
             # Any sense goes by `wire.2` too, and a dictionary makes that `telegram (wire.2)`.
             lambda each: name.rstrip(")").rpartition(" (")[2] == self.numbered(each.number),
             lambda each: str(each.number) == name,
@@ -187,6 +184,9 @@ class WordSenses:
             found = [index for index, each in enumerate(self.senses) if test(each)]
             if len(found) == 1:
                 return found[0]
+            if found:
+                names = " or ".join(sorted(repr(self.senses[index].name) for index in found))
+                raise InputError(f"The sense {sense!r} is ambiguous. Write {names}.")
         names = nearest_first(name, [each.name for each in self.senses])
         raise NotFoundError(f"{self.usages.word} has no sense {sense!r}. Its senses are: {names}.")
 
@@ -229,7 +229,8 @@ def learn(
     def points(places: Rows) -> Vectors:
         return normalise_if_cosine(usages.vectors_at(places), metric)
 
-    senses, answers = _with_labels(usages, inventory, starts.scores)
+    held, leads = _held(usages, inventory)
+    senses, answers = _with_labels(usages, inventory, starts.scores, held)
     chosen = starts.scores.argmax(axis=1)
     gone = _giving_way(usages, senses, chosen, answers, points)
     kept = [index for index in range(len(senses)) if index not in gone]
@@ -248,14 +249,10 @@ def learn(
 
     is_defined = np.array([sense.source == "tag" for sense in senses])
     is_near = starts.is_near & ~(is_defined[scores.argmax(axis=1)] & (starts.fits < GOOD_FIT))
-    columns = {senses[index].number: index for index in kept}
-    held = {line.key: line for line in inventory.held}
-    for place in np.flatnonzero(np.isin(usages.keys, list(held))) if held else ():
-        _, number, lead = held[usages.keys[place]]
-        if number in columns:
-            scores[place, columns[number]] = 2 * NEVER
-            scores[place, columns[number]] = scores[place].max() + lead * doubts[place]
-            is_near[place] = True
+    for place in np.flatnonzero(np.isin(held, kept)):
+        scores[place, held[place]] = -np.inf
+        scores[place, held[place]] = scores[place].max(initial=NEVER) + leads[place] * doubts[place]
+        is_near[place] = True
 
     indices = np.where(answers == UNLABELLED, scores.argmax(axis=1), answers)
     sizes = np.bincount(indices, usages.weights + 1e-9, len(senses))
@@ -286,8 +283,17 @@ def _is_makeshift(sense: SavedSense) -> bool:
     return sense.is_candidate or (sense.source == "label" and not sense.headword)
 
 
+def _held(usages: WordUsages, inventory: Inventory) -> tuple[Rows, Doubles]:
+    """Return the index of the sense that each line is held in, if any, and that sense's lead."""
+    indices = {sense.number: index for index, sense in enumerate(inventory.senses)}
+    lines = [line for line in inventory.held if line.sense in indices]
+    places = places_in(usages.keys, np.array([line.key for line in lines], np.int64))
+    senses = np.array([*(indices[line.sense] for line in lines), UNLABELLED])
+    return senses[places], np.array([*(line.lead for line in lines), 0])[places]
+
+
 def _with_labels(
-    usages: WordUsages, inventory: Inventory, starts: Vectors
+    usages: WordUsages, inventory: Inventory, starts: Vectors, held: Rows
 ) -> tuple[list[SavedSense], Rows]:
     """Return the senses, with one for each label that names none, and each label's index."""
     senses = list(inventory.senses)
@@ -296,7 +302,8 @@ def _with_labels(
         places = np.flatnonzero(usages.labels.codes == code)
         # `saw` has a sense 1 of both `saw` and `see`, and then the line decides.
         if meant := inventory.meant_by(label):
-            answers[places] = np.array(meant)[starts[places][:, meant].argmax(axis=1)]
+            leanings = np.where(held[places, None] == meant, np.inf, starts[places][:, meant])
+            answers[places] = np.array(meant)[leanings.argmax(axis=1)]
         else:
             answers[places] = len(senses)
             senses.append(SavedSense(number=0, name=label, source="label"))
