@@ -31,7 +31,7 @@ from polyseme.query.change.scan import Scan
 from polyseme.query.frequencies import list_words
 from polyseme.query.gpu import searching_on
 from polyseme.query.history.discover import discover
-from polyseme.query.history.explain import compare_values, explain, map_usages
+from polyseme.query.history.explain import compare_values, count_without_value, explain, map_usages
 from polyseme.query.history.timeline import History, trace
 from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, two_periods
@@ -432,7 +432,10 @@ class View(Searches, Disambiguation, Reviewing):
         explanation, members = explain(history, grouped, senses, names or {}, examples, permute)
         if by is not None:
             tests = compare_values(history, grouped, whole_periods, permute)
-            explanation = replace(explanation, by=by, values=tuple(values), tests=tuple(tests))
+            left_out = explanation.uncompared + count_without_value(history, grouped, by)
+            explanation = replace(
+                explanation, by=by, values=tuple(values), tests=tuple(tests), uncompared=left_out
+            )
         return Explanation.of(demand.reported(explanation), members)
 
     def shares(

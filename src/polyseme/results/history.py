@@ -225,7 +225,7 @@ class Explanation(Table[Cluster]):
         control: The column within whose values the periods were compared, if any.
         roughly_dated: The usages that were left out because no period holds all of their date.
         uncompared: The usages that were left out because the control could not compare them.
-        by: The column whose values were compared, if any. Usages without one are left out.
+        by: The column whose values were compared, if any. Usages without one are `uncompared`.
         values: Those values.
         tests: The test of their shares, or one for each period.
         last_year: The last year of the text, at which the last period may be cut short.

@@ -129,8 +129,9 @@ def scope_notes(result: Change | Discovery | Timeline | Explanation) -> list[str
     if result.control:
         notes.append(f"Compared within each value of {result.control}.")
     if result.uncompared:
+        column = " or ".join(filter(None, [result.control, getattr(result, "by", None)]))
         notes.append(
-            f"Usages left out because their {result.control} is missing, or too rare in a period: "
+            f"Usages left out because their {column} is missing, or too rare in a period: "
             f"{result.uncompared:,}."
         )
     if isinstance(result, Change) and result.uncompared_words:

@@ -4,6 +4,7 @@ A sense is dated by its first line that has a label, or is sure enough. The line
 count in no sense, so a date never contradicts a share. Neither depends on any periods.
 """
 
+import math
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -14,13 +15,19 @@ from polyseme.query.lines import by_date, date_ranks
 from polyseme.query.senses.model import UNLABELLED, WordSenses
 from polyseme.query.senses.review import Question
 from polyseme.query.subsets import Subset, read_columns, select
-from polyseme.types import Doubles, Rows, Usage
+from polyseme.types import Doubles, Rows, Usage, Vectors
 
 UNSURE = -1  # in place of a sense's index
 
 _SURE_ODDS = 50  # to one. docs/methods/senses.md says how these figures were chosen.
 _FOLLOWERS = 3  # the sense's next lines, up to which its share so far is taken
 _ODD_LINE = 1e-6  # what is left of the odds of a line that is unlike its sense's others
+
+# A line's place on the way from the word's older use, at 0, to its sense's later lines, at 1.
+_ARRIVED = 0.9
+_LAG_BEYOND_CHANCE = 2.5  # standard errors, of the mean place of a sense's first lines
+_LEAST_SHARE_ARRIVED = 0.2  # of those, for any of them to be trusted
+_MOST_COMPARED = 1000  # lines
 _TINY = 1e-9
 
 
@@ -94,8 +101,9 @@ class Dating:
         if not len(members):
             return FirstLines(members, members)
         odds = self._odds(index, steps)
+        odds[self._leaked(steps)] = 0
         # The surer half of a sense's lines can date it, or it might have a share and no date.
-        is_sure = odds >= min(_SURE_ODDS, np.median(odds))
+        is_sure = odds >= min(_SURE_ODDS, np.median(odds[odds > 0]))
         first = members[(is_sure | (self.found.answers[members] == index)).argmax()]
         is_earlier = self.ranks[members] < self.ranks[first]
         return FirstLines(
@@ -114,3 +122,25 @@ class Dating:
         followers = np.minimum(np.arange(len(steps)) + _FOLLOWERS, len(steps) - 1)
         shares_so_far = (followers + 1) / (steps[followers] + 1)
         return np.asarray(odds * np.minimum(1, shares_so_far * len(self.in_order) / len(steps)))
+
+    def _leaked(self, steps: Rows) -> Rows:
+        """Return which of a sense's first lines have leaked in from the word's older use.
+
+        Each may be sure enough, but together they lie nearer to that use than the later lines do.
+        """
+        half = len(steps) // 2
+        older = np.setdiff1d(np.arange(steps[half]), steps)
+        if half < _FOLLOWERS or not len(older):
+            return steps[:0]
+        origin = self._points(older).mean(axis=0)
+        later = self._points(steps[half:]) - origin
+        way = later.mean(axis=0) / ((later.mean(axis=0) ** 2).sum() + _TINY)
+        places = (self._points(steps[: min(half, _MOST_COMPARED)]) - origin) @ way
+        lags = np.cumsum(1 - places) / np.sqrt(np.arange(len(places)) + 1)
+        if lags.max() <= _LAG_BEYOND_CHANCE * (later @ way).std():
+            return steps[:0]
+        has_arrived = places[: lags.argmax() + 1] >= _ARRIVED
+        return np.flatnonzero(~has_arrived | (has_arrived.mean() < _LEAST_SHARE_ARRIVED))
+
+    def _points(self, steps: Rows) -> Vectors:
+        return self.found.points(self.in_order[steps[:: math.ceil(len(steps) / _MOST_COMPARED)]])

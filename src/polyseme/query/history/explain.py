@@ -21,6 +21,7 @@ from polyseme.query.history.shares import permutation_test_of_shares, shares_wit
 from polyseme.query.history.timeline import History
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.model import Basis, WordSenses
+from polyseme.query.subsets import find_field, read_columns, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import (
     Cluster,
@@ -164,6 +165,15 @@ def compare_values(
             test = permutation_test_of_shares(sample, senses, permute, [history.seed])
             p = p_alone(test, history.seed)
         yield ValuesTest(period=period, p=p)
+
+
+def count_without_value(history: History, grouped: WordSenses, column: str) -> int:
+    """Count the word's usages that have no value of a column."""
+    snapshot = history.space.snapshot
+    field = find_field(snapshot, column)
+    rows = select(snapshot, grouped.usages.rows, history.within).rows
+    values = read_columns(snapshot, rows, [field])[field]
+    return int(np.count_nonzero(values.codes == values.null))
 
 
 def map_usages(history: History, grouped: WordSenses, names: Mapping[int, str]) -> UsageMap:
