@@ -292,7 +292,7 @@ def test_a_variant_has_only_the_senses_that_it_is_printed_with(tmp_path):
 
 @pytest.mark.parametrize(
     "rows",
-    ["bank,1,1,a\nbank,1,2,b\nbank,2,1,c\n", "bank,1,1,a\n,,2,b\n,2,1,c\n"],
+    ["bank,1,1,a\nbank,1,2,b\nbank,2,1,c\n", "bank,1.0,1,a\n,,2,b\n,2.0,1,c\n"],
     ids=["filled", "merged"],
 )
 def test_a_column_of_homograph_numbers(tmp_path, rows):

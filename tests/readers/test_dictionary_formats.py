@@ -28,10 +28,10 @@ WIKTIONARY = [
         gloss("A telegram.", examples=[{"text": "Wire a wyre.", "bold_text_offsets": [[7, 11]]}]),
         {"tags": ["no-gloss"]},
     ),
-    article("wire", gloss("Old spelling of weir.", alt_of=[{"word": "weir"}])),
+    article("wire", gloss("Old spelling of weir.", alt_of=[{"word": "weir"}], tags=["obsolete"])),
     article("wire", gloss("To telegraph."), pos="verb"),
     article("wires", gloss("plural of wire", form_of=[{"word": "wire"}], tags=["form-of"])),
-    article("wyre", gloss("Old spelling of wire.", alt_of=[{"word": "wire"}], tags=["alt-of"])),
+    article("wyre", gloss("Old spelling of wire.", alt_of=[{"word": "wire"}], tags=["obsolete"])),
     article("weir", gloss("A dam.")),
     article("to date", gloss("Until now."), pos="prep_phrase"),
     article("tick", gloss("Spelling of tock.", alt_of=[{"word": "tock"}])),
@@ -111,11 +111,17 @@ def test_wiktextract(tmp_path, name):
         ("A telegram.", "NOUN", "wire: A telegram.", ["wyre"]),
         ("To telegraph.", "VERB", "wire: To telegraph.", []),
     ]
-    assert dictionary.entries("wyre") == dictionary.entries("wire")
+    assert dictionary.entries("wyre") == dictionary.entries("wire")[:3]
     assert dictionary.words() == ["wire", "wyre", "weir", "to date"]
     assert not dictionary.skipped
     german = read_dictionary(tmp_path / name, "de")
     assert senses(german, "bank") == [("bench", "NOUN", "Bank: bench", ["Bänke"])]
+
+
+def test_a_common_spelling_has_its_own_senses_and_those_of_its_word(tmp_path):
+    harbour = article("harbour", gloss("British.", alt_of=[{"word": "harbor"}]), gloss("A kiln."))
+    dictionary = read(tmp_path / "a.jsonl", f"{harbour}\n{article('harbor', gloss('A port.'))}")
+    assert [entry.sense for entry in dictionary.entries("harbour")] == ["A kiln.", "A port."]
 
 
 def test_a_broken_article_costs_only_itself(tmp_path):
@@ -137,6 +143,16 @@ def test_a_dump_is_not_held_in_memory_and_is_read_once(tmp_path, monkeypatch):
     assert dictionary.entries("w1999")[0].definition.startswith("1999 x")
     assert read_dictionary(path) is dictionary
     assert read(path, WIKTIONARY[6]).words() == ["weir"]
+
+
+def test_a_large_table_is_checked_as_its_words_are_looked_up(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(senses_module, "MOST_ROWS_OF_A_SMALL_ONE", 1)
+    rows = "word,sense,definition,example\nbat,1,a club,No.\nbat,1,an animal,\n"
+    dictionary = read(tmp_path / "a.csv", rows)
+    assert (dictionary.skipped, caplog.text) == ((), "")
+    assert dictionary.entries("bat")[0].definition == "a club; an animal"
+    assert "they are joined: 1 of bat (line 2)" in caplog.text
+    assert dictionary.skipped[0].reason.startswith("the example does not have its word")
 
 
 @pytest.mark.parametrize("name", ["a.xml", "a.xml.gz"])

@@ -56,7 +56,7 @@ _MEGABYTE = 10**6
     "--dictionary",
     type=options.PATH,
     metavar="FILE",
-    help="A table of definitions for /disambiguate to choose from, in place of WordNet.",
+    help="A dictionary for /disambiguate to choose from, in place of WordNet.",
 )
 @options.device
 @options.as_json

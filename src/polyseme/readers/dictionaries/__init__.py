@@ -75,6 +75,7 @@ class SenseRow(NamedTuple):
     synonyms: tuple[str, ...] = ()  # all the words that share its definition and examples
     printed: str | None = None  # the headword, with whatever stood beside the word
     see: str | None = None  # in place of a sense: the word that this one is a spelling of
+    is_rare: bool = False  # whether that gives way to any senses of its own
 
 
 def name_by_definition(definition: str) -> str:

@@ -17,13 +17,14 @@ from polyseme.readers.dictionaries.senses import UsersDictionary
 from polyseme.readers.dictionaries.table import read_table
 from polyseme.readers.records import Skip
 from polyseme.readers.xml_events import read_xml_events, skip_element, whole_element
-from polyseme.text.words import normalise_word, word_class
+from polyseme.text.words import fold_word, normalise_word, word_class
 
 _Rows = Iterator[SenseRow | Skip]
 _IsWanted = Callable[[str | None], bool]  # says so of a language's code
 
 _PREVIEW_BYTES = 1 << 20  # one of Wiktionary's entries may have half of this
 _WIKTEXTRACT = re.compile(rb'"senses": ?\[\{.*"glosses": ?\[')
+_RARE = {"obsolete", "archaic", "dated", "rare", "dialectal", "misspelling", "abbreviation"}
 _TEI_ENTRIES = ("entry", "entryFree", "superEntry", "hom", "re")
 _TEI_ASIDES = ("lbl", "note", "bibl", "gramGrp", "pron")
 _TEI_CLASSES = ("gramGrp/gram[@type='pos']", "gramGrp/pos", "gram[@type='pos']", "pos")
@@ -69,7 +70,7 @@ def _in_language(read: Callable[[Path, _IsWanted], _Rows], path: Path, language:
     seen: set[str] = set()
 
     def is_wanted(tag: str | None) -> bool:
-        seen.add(code := (tag or language).lower().partition("-")[0])
+        seen.add(code := re.split(r"[\W_]", fold_word(tag or language))[0])
         return code == language
 
     yield from read(path, is_wanted)
@@ -83,12 +84,12 @@ def _in_language(read: Callable[[Path, _IsWanted], _Rows], path: Path, language:
 
 
 class _Example(msgspec.Struct):
-    text: str = ""
+    text: str | None = None
     bold_text_offsets: list[tuple[int, int]] = []
 
     def marked(self) -> str:
         """Return the text with its bold word in brackets, and its own brackets made round."""
-        text = self.text.replace("[", "(").replace("]", ")")
+        text = (self.text or "").replace("[", "(").replace("]", ")")
         for start, end in sorted(self.bold_text_offsets, reverse=True):
             text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
         return text
@@ -101,7 +102,7 @@ class _Link(msgspec.Struct):
 class _Gloss(msgspec.Struct):
     glosses: list[str] = []  # from the outermost sense to this one
     examples: list[_Example] = []
-    tags: list[str] = []
+    tags: set[str] = set()
     form_of: list[_Link] = []
     alt_of: list[_Link] = []
 
@@ -114,7 +115,7 @@ class _Article(msgspec.Struct):
 
 
 def _wiktextract_rows(path: Path, is_wanted: _IsWanted) -> _Rows:
-    decode = msgspec.json.Decoder(_Article).decode
+    decode = msgspec.json.Decoder(_Article, strict=False).decode
     for number, line in enumerate(read_lines(path), 1):
         if isinstance(line, Skip):
             yield line
@@ -125,15 +126,16 @@ def _wiktextract_rows(path: Path, is_wanted: _IsWanted) -> _Rows:
             yield Skip("the line is not an entry of wiktextract's", number, str(error))
             continue
         for sense in article.senses if article.senses and is_wanted(article.lang_code) else ():
-            yield from (SenseRow(number, article.word, see=link.word) for link in sense.alt_of[:1])
-            is_form = sense.form_of or sense.alt_of or {"form-of", "alt-of"} & set(sense.tags)
+            row = SenseRow(number, article.word, printed_class(article.pos))
+            if sense.alt_of:
+                yield row._replace(see=sense.alt_of[0].word, is_rare=bool(_RARE & sense.tags))
+            is_form = sense.form_of or sense.alt_of or {"form-of", "alt-of"} & sense.tags
             if sense.glosses and not is_form:
                 *outer, own = sense.glosses
                 definition = normalise_word(f"{own} ({' '.join(outer)})" if outer else own)
                 name = name_by_definition(definition)
                 examples = tuple(example.marked() for example in sense.examples)
-                pos = printed_class(article.pos)
-                yield SenseRow(number, article.word, pos, name, definition, examples)
+                yield row._replace(sense=name, definition=definition, examples=examples)
 
 
 def _wordnet_rows(path: Path, is_wanted: _IsWanted) -> _Rows:

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 MOST_ROWS_OF_A_SMALL_ONE = 20_000
 _MOST_CELL_CHARACTERS = 10_000
 _MOST_NAME_CHARACTERS = 1000
-_ROWS_OF_A_KEY = "SELECT row FROM rows WHERE key = ? ORDER BY rowid"
 
 
 class UsersDictionary:
@@ -43,7 +42,7 @@ class UsersDictionary:
         self._language = language
         self._faults: list[Skip] = []
         self._joined: list[str] = []
-        self._entries: dict[str, list[Entry]] = {}  # of the words so far
+        self._articles: dict[str, tuple[list[Entry], list[SenseRow]]] = {}  # those so far
         self._file = sqlite3.connect("", check_same_thread=False, cached_statements=0)
         weakref.finalize(self, self._file.close)
         self._file.execute("CREATE TABLE rows (key, spelling, row)")
@@ -58,14 +57,7 @@ class UsersDictionary:
             raise InputError(f"Found no sense that can be used in {name}.{skips}")
         if self._faults:
             log.warning("Skipped in the dictionary: %s.", self._tally())
-        if self._joined:
-            log.warning(
-                "There are several definitions of %s in %s, and they are joined: %s. If they are "
-                "different senses, label them differently or add the column pos or homograph.",
-                counted(len(self._joined), "sense"),
-                name,
-                listing(self._joined, 3),
-            )
+        self._warn_of_joined_definitions()
 
     @property
     def skipped(self) -> tuple[Skipped, ...]:
@@ -77,14 +69,13 @@ class UsersDictionary:
         return list(filter(self.entries, words) if self.is_small else words)
 
     def entries(self, word: str) -> list[Entry]:
-        key = loose_key(word)
-        if key not in self._entries and (rows := self._rows(key)):
-            if all(row.see for row in rows):
-                others = dict.fromkeys(loose_key(row.see or "") for row in rows)
-                own = (other for other in others if not all(row.see for row in self._rows(other)))
-                return [entry for other in own for entry in self.entries(other)]
-            self._entries[key] = self._read(key, [row for row in rows if not row.see])
-        return self._entries.get(key, [])
+        own, pointers = self._article(loose_key(word))
+        entries = list(own)
+        for row in pointers:
+            if not (row.is_rare and any(entry.word == row.word for entry in own)):
+                others, _ = self._article(loose_key(row.see or ""))
+                entries += (entry for entry in others if entry.word_class == row.pos)
+        return list(dict.fromkeys(entries))
 
     def _keyed(
         self, rows: Iterable[SenseRow | Skip], headwords: HeadwordReader | None
@@ -101,9 +92,16 @@ class UsersDictionary:
             packed = pickle.dumps(tuple(row))
             yield from ((key, word, packed) for key, word in spellings.items())
 
-    def _rows(self, key: str) -> list[SenseRow]:
-        found = () if has_undecoded(key) else self._file.execute(_ROWS_OF_A_KEY, [key]).fetchall()
-        return [SenseRow(*pickle.loads(packed)) for (packed,) in found]
+    def _article(self, key: str) -> tuple[list[Entry], list[SenseRow]]:
+        """Return a word's own senses, and its rows that point to other words."""
+        if key not in self._articles and not has_undecoded(key):
+            found = self._file.execute("SELECT row FROM rows WHERE key = ? ORDER BY rowid", [key])
+            if rows := [SenseRow(*pickle.loads(packed)) for (packed,) in found]:
+                own = self._read(key, [row for row in rows if not row.see])
+                self._articles[key] = (own, [row for row in rows if row.see])
+            if not self.is_small:
+                self._warn_of_joined_definitions()
+        return self._articles.get(key, ([], []))
 
     def _read(self, key: str, rows: Sequence[SenseRow]) -> list[Entry]:
         senses = _gather_senses(rows, self._language)
@@ -118,6 +116,17 @@ class UsersDictionary:
             return [sense.entry(sense.word, label) for sense, label in labelled]
         # For a corpus whose own lemmas are the likes of `dico#2` or `etc.`
         return [sense.entry(sense.printed, sense.label) for sense in senses]
+
+    def _warn_of_joined_definitions(self) -> None:
+        if self._joined:
+            log.warning(
+                "There are several definitions of %s in %s, and they are joined: %s. If they are "
+                "different senses, label them differently or add the column pos or homograph.",
+                counted(len(self._joined), "sense"),
+                self._name,
+                listing(self._joined, 3),
+            )
+            self._joined = []
 
     def _tally(self) -> SkipTally:
         skips = SkipTally()

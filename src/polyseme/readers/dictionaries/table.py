@@ -16,7 +16,7 @@ from polyseme.readers.records import NotACorpusError, Skip
 from polyseme.readers.tables import read_rows
 from polyseme.readers.tables.columns import Header, Row, cell_text, column_name
 from polyseme.text.formatting import counted
-from polyseme.text.words import fold_word, normalise_word
+from polyseme.text.words import fold_word, normalise_word, plain_letters
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ def _read_cells(row: Row | Skip, has_labels: bool) -> SenseRow | Skip:
         sense=cells["sense"],
         definition=definition,
         examples=tuple(text for cell in examples if cell for text in cell.split("|")),
-        homograph=cells["homograph"],
+        homograph=plain_letters(cells["homograph"] or "").removesuffix(".0") or None,
     )
 
 
