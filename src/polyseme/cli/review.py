@@ -49,13 +49,7 @@ def review(
 
 @options.query(View.split_sense)
 @click.argument("word")
-@click.option(
-    "--name",
-    "names",
-    multiple=True,
-    metavar="SENSE=NAME",
-    help="Name a sense. Senses that get one name become one.",
-)
+@click.option("--name", "names", multiple=True, metavar="SENSE=NAME", help="Name a sense.")
 @click.option("--senses", type=COUNT, help="The number of clusters that `explain` was asked for.")
 @click.option("--merge", nargs=2, metavar="SENSE SENSE", help="Join the second to the first.")
 @click.option("--split", metavar="SENSE", help="Divide a sense into clusters.")
@@ -63,28 +57,21 @@ def review(
 @options.view
 @options.as_json
 def senses(
-    view: View,
-    word: str,
-    names: tuple[str, ...] | None,
-    senses: int | None,
-    merge: tuple[str, str] | None,
-    split: str | None,
-    parts: int,
-    as_json: bool,
+    view: View, word: str, senses: int | None, parts: int, as_json: bool, **edits: Any
 ) -> None:
     """List a word's senses, or name, merge or split them.
 
-    A SENSE is a name or a number. A change saves all the senses, so that they last when text is
-    added.
+    A SENSE is a name or a number. Senses that get one name become one. A change saves all the
+    senses, so that they last when text is added.
     """
-    at_most_one(names=names, merge=merge, split=split)
-    if names:
+    at_most_one(**edits)
+    if names := edits["names"]:
         result = view.name_senses(word, _parse_names(names), senses=senses)
     elif senses:
         raise InputError("--senses says which clusters --name means. Give that too.")
-    elif merge:
+    elif merge := edits["merge"]:
         result = view.merge_senses(word, merge)
-    elif split is not None:
+    elif (split := edits["split"]) is not None:
         result = view.split_sense(word, split, parts=parts)
     else:
         result = view.senses(word)

@@ -209,13 +209,13 @@ def render_review(result: Review) -> RenderableType:
     """Show the senses and the lines to answer, and say how."""
     senses, lines = map(draw, layouts.review_grids(result))
     how = "Answer in a terminal, or fill in the sense column of --csv FILE for `polyseme label`."
-    return paragraphs(senses, "", lines, *([how] if result else []))
+    return paragraphs(senses, *result.problems, "", lines, *([how] if result else []))
 
 
 def render_word_senses(result: WordSenseList) -> RenderableType:
     """Show a word's senses, and say if they may not last."""
     notes = [] if result.is_saved else ["These may change when text is added. --name saves them."]
-    return paragraphs(*map(draw, layouts.word_sense_grids(result)), *notes)
+    return paragraphs(*map(draw, layouts.word_sense_grids(result)), *result.problems, *notes)
 
 
 def render_concordance(result: Concordance, most: int) -> RenderableType:
