@@ -36,6 +36,7 @@ from polyseme.query.history.timeline import History, trace
 from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, two_periods
 from polyseme.query.senses.grouping import Grouping, has_own_senses, words_with_own_senses
+from polyseme.query.senses.similar import HOW_TO_GET_THEM, lacks_other_words
 from polyseme.query.subsets import find_scope
 from polyseme.query.words import find_word, known_forms, named_forms
 from polyseme.results.history import Discovery
@@ -430,6 +431,8 @@ class View(Searches, Disambiguation, Reviewing):
         if namer:
             grouped = namer.name(grouped)
         explanation, members = explain(history, grouped, senses, names or {}, examples, permute)
+        if explanation and examples and lacks_other_words(grouped.usages.space):
+            self._handle.progress.say(HOW_TO_GET_THEM)
         if by is not None:
             tests = compare_values(history, grouped, whole_periods, permute)
             left_out = explanation.uncompared + count_without_value(history, grouped, by)

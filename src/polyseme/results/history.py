@@ -100,7 +100,7 @@ class Cluster(ShortRepr):
     shares: tuple[float | None, ...]
     low: tuple[float | None, ...]
     high: tuple[float | None, ...]
-    similar_words: tuple[str, ...] = ()
+    similar_words: tuple[str, ...]
     context_words: tuple[str, ...]
     earliest: tuple[Usage, ...]
     typical: tuple[Usage, ...]
@@ -370,7 +370,7 @@ class SenseChange(ShortRepr):
     sense: str
     source: SenseSource
     definition: str | None
-    similar_words: tuple[str, ...] = ()
+    similar_words: tuple[str, ...]
     context_words: tuple[str, ...]
     n_from: int
     n_to: int

@@ -136,10 +136,11 @@ class Dating:
         later = self._points(steps[half:]) - origin
         way = later.mean(axis=0) / ((later.mean(axis=0) ** 2).sum() + _TINY)
         places = (self._points(steps[: min(half, _MOST_COMPARED)]) - origin) @ way
-        lags = np.cumsum(1 - places) / np.sqrt(np.arange(len(places)) + 1)
-        if lags.max() <= _LAG_BEYOND_CHANCE * (later @ way).std():
+        roots = np.sqrt(np.arange(len(places)) + 1)
+        if (np.cumsum(1 - places) / roots).max() <= _LAG_BEYOND_CHANCE * (later @ way).std():
             return steps[:0]
-        has_arrived = places[: lags.argmax() + 1] >= _ARRIVED
+        last = (np.cumsum(_ARRIVED - places) / roots).argmax()  # of the stretch that lags most
+        has_arrived = places[: last + 1] >= _ARRIVED
         return np.flatnonzero(~has_arrived | (has_arrived.mean() < _LEAST_SHARE_ARRIVED))
 
     def _points(self, steps: Rows) -> Vectors:

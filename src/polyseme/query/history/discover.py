@@ -20,7 +20,7 @@ from polyseme.query.change.significance import (
     sequential_p_and_q,
 )
 from polyseme.query.frequencies import count_in_periods
-from polyseme.query.history.dating import Dating
+from polyseme.query.history.dating import UNSURE, Dating
 from polyseme.query.history.explain import context_of_senses
 from polyseme.query.history.shares import permutation_test_of_shares, shares_with_intervals
 from polyseme.query.history.shifts import (
@@ -35,6 +35,7 @@ from polyseme.query.history.shifts import (
 from polyseme.query.lines import by_date
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
+from polyseme.query.senses.similar import similar_words
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.subsets import Subset, select
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
@@ -264,6 +265,7 @@ class _ChangeDescriber:
         self._places = dating.found.places_of(candidate.word.sample.rows)
         self._senses = dating.found.indices[self._places]
         self._shares = shares_with_intervals(candidate.word.sample, dating, permute, seed)
+        self._similar_words = similar_words(dating.found)
 
     def row(self, p: float, q: float) -> ChangedWord:
         """Return the word's row of the report."""
@@ -304,6 +306,7 @@ class _ChangeDescriber:
             sense=sense.name,
             source=sense.source,
             definition=sense.definition,
+            similar_words=self._similar_words[shift.sense],
             context_words=context_words,
             n_from=counts[0],
             n_to=counts[1],
@@ -329,7 +332,8 @@ class _ChangeDescriber:
         """Return the date that best parts the time when a sense is rare from when it is common."""
         # Backwards in time, a lost sense is a gained one.
         in_order = self._dating.in_order[:: 1 if shift.common_in else -1]
-        in_order = in_order[self._grouped.usages.is_core[in_order]]
+        is_counted = self._grouped.usages.is_core & (self._dating.indices != UNSURE)
+        in_order = in_order[is_counted[in_order]]
         is_member = self._dating.indices[in_order] == shift.sense
         starts = np.flatnonzero(is_member & self._grouped.is_confident[in_order])
         starts = starts[starts > 0]

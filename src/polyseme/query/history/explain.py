@@ -21,6 +21,7 @@ from polyseme.query.history.shares import permutation_test_of_shares, shares_wit
 from polyseme.query.history.timeline import History
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.model import Basis, WordSenses
+from polyseme.query.senses.similar import similar_words
 from polyseme.query.subsets import find_field, read_columns, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import (
@@ -240,6 +241,7 @@ class _SenseDescriber:
         self._shares = shares_with_intervals(history.sample, self._dating, permute, history.seed)
         snapshot = history.space.snapshot
         self._per_million = per_million_by_period(snapshot, history.forms, history.periods)
+        self._similar_words = similar_words(grouped)
         self.indices = self._dating.indices[self._places]
 
     def describe(self, index: int, name: str, context_words: tuple[str, ...]) -> Cluster:
@@ -259,6 +261,7 @@ class _SenseDescriber:
             shares=self._where_enough(shares),
             low=self._where_enough(low),
             high=self._where_enough(high),
+            similar_words=self._similar_words[index],
             context_words=context_words,
             earliest=self._lines(np.append(dated[:1], later[self._grouped.is_confident[later]])),
             typical=self._lines(self._grouped.typical_first(places)),
