@@ -7,6 +7,7 @@ from polyseme.api.arguments import as_vectors
 from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.lines import LinesAsked
 from polyseme.api.on_demand import OnDemand, require_vectors
+from polyseme.api.senses import grouping_of
 from polyseme.checks import (
     Count,
     CountOrZero,
@@ -18,12 +19,14 @@ from polyseme.checks import (
     checked_methods,
 )
 from polyseme.errors import InputError, option
+from polyseme.query.change.samples import Sample
+from polyseme.query.collocates import WINDOW, collocates
 from polyseme.query.fairness import count_unencoded
 from polyseme.query.neighbors import NeighborSearch, Starts, starts_in_files, starts_of_vectors
-from polyseme.query.subsets import Subset, find_within
+from polyseme.query.subsets import Subset, find_scope, find_within, select
 from polyseme.query.words import find_word, known_forms, lexicon
-from polyseme.results.queries import Concordance, Neighbors
-from polyseme.store.lines import WithUnencoded
+from polyseme.results.queries import Collocates, Concordance, Neighbors
+from polyseme.store.lines import WithUnencoded, lines_of
 from polyseme.store.manifest import FULL
 from polyseme.store.space import VectorSpace
 from polyseme.text.formatting import counted, unmark
@@ -239,6 +242,71 @@ class Searches:
             sort=asked.order,
             roughly_dated=found.lines.roughly_dated,
             unencoded=found.unencoded,
+        )
+
+    @reads
+    def collocates(
+        self,
+        word: str,
+        *,
+        sense: Name | None = None,
+        within: Names | None = None,
+        window: Count = WINDOW,
+        limit: Count | None = None,
+        offset: CountOrZero = 0,
+    ) -> Collocates:
+        """List the lemmas that occur near a word or a phrase, with their counts and logDice.
+
+        Args:
+            word: The word or phrase, in all its forms.
+            sense: Read only this sense, by its name or number in `View.explain`. That takes
+                vectors, so it may rest on a fair sample. Without it, all the text is read.
+            within: Count only in this subset. Of several, the text must lie in all.
+            window: How many words to look at on each side, within the sentence.
+            limit: The most collocates to return. By default, all.
+            offset: How many to skip.
+
+        Returns:
+            A page of collocates, the most typical first.
+
+        Raises:
+            NotFoundError: If the store has no such word, subset or sense.
+
+        Example:
+            ```python
+            view.collocates("security", within="1950..2020", limit=20).to_pandas()
+            ```
+        """
+        demand = OnDemand(self._handle)
+        word, forms = find_word(demand.snapshot, word, lemmatise=True, in_text=sense is None)
+        scope = find_scope(demand.snapshot, as_list(within))
+        share = 1.0
+        if sense is None:
+            source, rows = lines_of(demand.snapshot, forms)
+            rows = select(source, rows, scope).rows
+        else:
+            period = scope or Subset("all")
+            demand.words({word: forms}, [period], clusters=True)
+            source = demand.snapshot
+            space = VectorSpace(source, self.name).unmasked("a word's senses")
+            senses = grouping_of(space).of_word(word, forms)
+            index = senses.index_of(sense)
+            sense = senses.senses[index].name
+            fair = Sample.draw(source, source.vocabulary.runs([forms]), [period]).rows
+            rows = fair[senses.indices[senses.places_of(fair)] == index]
+            share = len(rows) / max(1, len(fair))
+        found, frequency = collocates(demand.snapshot, (source, rows), forms, share, scope, window)
+        return Collocates(
+            rows=tuple(found[offset:][:limit]),
+            total=len(found),
+            offset=offset,
+            word=word,
+            forms=forms,
+            sense=sense,
+            subset=scope.name if scope else None,
+            window=window,
+            lines=len(rows),
+            frequency=frequency,
         )
 
     @reads

@@ -89,6 +89,7 @@ class _Commands(click.Group):
         change.timeline,
         change.explain,
         query.usages,
+        query.collocates,
         query.words,
         serve.serve,
         evaluate.evaluate,

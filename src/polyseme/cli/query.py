@@ -13,6 +13,7 @@ from polyseme.api.view import View
 from polyseme.cli import options
 from polyseme.cli.options import COUNT, COUNT_OR_ZERO, PATH
 from polyseme.cli.render.queries import (
+    render_collocates,
     render_concordance,
     render_neighbors,
     render_senses,
@@ -21,7 +22,7 @@ from polyseme.cli.render.queries import (
 from polyseme.cli.render.store import render_info
 from polyseme.cli.render.terminal import show, show_message
 from polyseme.files import check_output
-from polyseme.reports.files import save_concordance, save_words
+from polyseme.reports.files import save_collocates, save_concordance, save_words
 from polyseme.text.formatting import counted
 from polyseme.types import CLASSIFIERS, USAGE_ORDERS, WORD_ORDERS
 
@@ -147,6 +148,27 @@ def usages(
     if csv:
         save_concordance(csv, result)
     show(result, partial(render_concordance, most=limit or _ROWS_SHOWN), as_json)
+
+
+@options.query(View.collocates)
+@click.argument("word")
+@click.option("--sense", help="Only this sense, by its name or number in `explain`.")
+@options.within
+@click.option("--window", type=COUNT, help="How many words to look at on each side.")
+@_paging
+@options.view
+@options.device
+@options.as_json
+def collocates(
+    view: View, limit: int | None, csv: Path | None, as_json: bool, **arguments: Any
+) -> None:
+    """List the words that occur near a word, by logDice."""
+    if csv:
+        check_output(csv, "CSV")
+    result = view.collocates(limit=_rows_to_read(limit, csv, as_json), **arguments)
+    if csv:
+        save_collocates(csv, result)
+    show(result, partial(render_collocates, most=limit or _ROWS_SHOWN), as_json)
 
 
 @options.query(View.words)

@@ -93,7 +93,7 @@ def known_forms(
     """Do the same without a word on those that the store lacks."""
     known = filter(None, (forms_of(snapshot, word, lemmatise) for word in words))
     groups = (forms if in_text else _chosen(snapshot, forms) or forms for forms in known)
-    return dict(sorted((_name(snapshot, forms), forms) for forms in groups))
+    return dict(sorted((name_of(snapshot, forms), forms) for forms in groups))
 
 
 def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
@@ -125,7 +125,7 @@ def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     frequent = (
         forms for forms in groups if sum(map(counts.__getitem__, forms)) >= max(1, min_count)
     )
-    return dict(sorted((_name(snapshot, forms), forms) for forms in frequent))
+    return dict(sorted((name_of(snapshot, forms), forms) for forms in frequent))
 
 
 def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most: int) -> Forms:
@@ -133,7 +133,7 @@ def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most:
     counts = lexicon(snapshot).counts
     groups = filter(None, (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise)))
     ranked = sorted(groups, key=lambda forms: (-sum(map(counts.__getitem__, forms)), forms))
-    named = ((_name(snapshot, forms), forms) for forms in ranked)
+    named = ((name_of(snapshot, forms), forms) for forms in ranked)
     kept = (pair for pair in named if unfiltered or not is_function_word(snapshot, *pair))
     return dict(islice(kept, most))
 
@@ -202,7 +202,7 @@ def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:
     return forms
 
 
-def _name(snapshot: Snapshot, forms: Sequence[str]) -> str:
+def name_of(snapshot: Snapshot, forms: Sequence[str]) -> str:
     """Call several forms by their lemma. A word of one form keeps its spelling."""
     return lemmas_of(snapshot)[forms[0]] if len(forms) > 1 else forms[0]
 

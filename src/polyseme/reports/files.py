@@ -29,6 +29,7 @@ from polyseme.results.history import (
 from polyseme.results.layouts import quoted
 from polyseme.results.queries import (
     Change,
+    Collocates,
     Concordance,
     Line,
     Words,
@@ -79,6 +80,11 @@ def save_ranking(path: Path, result: Change) -> None:
 def save_words(path: Path, result: Words) -> None:
     """Write each word with its count and its frequency, overall and in each period."""
     _save_columns(path, word_columns(result))
+
+
+def save_collocates(path: Path, result: Collocates) -> None:
+    """Write a row for each collocate."""
+    _save_columns(path, columns_of(result, ["word", "count", "frequency", "log_dice"]))
 
 
 def save_timeline(path: Path, result: Timeline) -> None:

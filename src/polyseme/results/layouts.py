@@ -20,7 +20,16 @@ from polyseme.results.evaluation import (
 )
 from polyseme.results.grids import Cell, Column, Grid, Link, columns_of
 from polyseme.results.history import Bin, Cluster, Explanation, Shares, Timeline
-from polyseme.results.queries import Change, Neighbor, Neighbors, Sense, Senses, WordChange, Words
+from polyseme.results.queries import (
+    Change,
+    Collocates,
+    Neighbor,
+    Neighbors,
+    Sense,
+    Senses,
+    WordChange,
+    Words,
+)
 from polyseme.results.senses import Review, ReviewLine, WordSense, WordSenseList
 from polyseme.results.store import ColumnInfo, Info, Tagging, Training
 from polyseme.results.verdicts import review_progress, sense_facts, senses_by_period
@@ -135,6 +144,23 @@ def word_grids(result: Words) -> list[Grid]:
         columns.append(Column(period, [row.per_million_by_period[place] for row in result], ",.1f"))
     title = f"Frequencies per million{scope}, of {counted(result.tokens, 'running word')}"
     return [Grid(title, columns)]
+
+
+@grids_of.register
+def collocate_grids(result: Collocates) -> list[Grid]:
+    """Lay out the collocates, under a title that says what they rest on."""
+    scope = f" in {result.subset}" if result.subset else ""
+    lines = counted(result.lines, "line")
+    if result.frequency > result.lines:
+        lines = f"a sample of {lines}, of about {result.frequency:,}"
+    name = result.word if result.sense is None else f"{result.word} ({result.sense})"
+    columns = [
+        Column("word", [row.word for row in result]),
+        Column("count", [row.count for row in result], ","),
+        Column("frequency", [row.frequency for row in result], ","),
+        Column("logDice", [row.log_dice for row in result], ".2f"),
+    ]
+    return [Grid(f"Within {counted(result.window, 'word')} of {name}{scope}: {lines}", columns)]
 
 
 # A word's senses, and their review

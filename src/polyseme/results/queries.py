@@ -269,6 +269,55 @@ class Concordance(Table[Line]):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Collocate(ShortRepr):
+    """A word that occurs near another.
+
+    Attributes:
+        word: Its lemma.
+        count: How many of the lines that were read have it in their window.
+        frequency: Its occurrences in the text, or in the subset. It is None if the store has not
+            counted them, as for a table of usages.
+        log_dice: 14 + log2 of the Dice coefficient, for all the text. One more means twice as
+            often together, and 14 always. It is None without a `frequency`.
+    """
+
+    word: str
+    count: int
+    frequency: int | None
+    log_dice: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collocates(Table[Collocate]):
+    """The words around a word, or around one of its senses.
+
+    Attributes:
+        rows: The collocates of this page, by logDice and then by count.
+        total: The number of collocates on all pages.
+        offset: How many of them come before this page.
+        word: The word or phrase.
+        forms: The forms that were counted as the word.
+        sense: The sense, if one was named.
+        subset: The subset, if one was named.
+        window: How many words were looked at on each side, within the sentence.
+        lines: The lines that were read.
+        frequency: The usages in the text that those stand for. If it is above `lines`, they are a
+            sample, and a sense's frequency is estimated from that.
+    """
+
+    rows: tuple[Collocate, ...]
+    total: int
+    offset: int
+    word: str
+    forms: tuple[str, ...]
+    sense: str | None
+    subset: str | None
+    window: int
+    lines: int
+    frequency: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class WordFrequency(ShortRepr):
     """How often one word occurs.
 

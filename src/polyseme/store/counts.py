@@ -126,7 +126,7 @@ def count_words(
     packed = np.packbits(parts, axis=0).T.copy()
     _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     members = np.array(parts)[:, firsts]
-    names, counts = _counts_by_kind(_counts_by_passage(snapshot, words), kinds, len(firsts))
+    names, counts = _counts_by_kind(_counts_by_passage(snapshot, words, kinds), kinds, len(firsts))
     tokens = text.passages(["tokens"])["tokens"]
     found = []
     for is_held, has_kind in zip(parts, members, strict=True):
@@ -152,13 +152,18 @@ def _counts_by_kind(tables: Iterable[pa.Table], kinds: Rows, count: int) -> tupl
     return words.dictionary, counts
 
 
-def _counts_by_passage(snapshot: Snapshot, words: Collection[str] | None) -> Iterator[pa.Table]:
-    """Yield tables of `word`, `passage` and `count`. A word may have several rows for a passage."""
+def _counts_by_passage(
+    snapshot: Snapshot, words: Collection[str] | None, kinds: Rows
+) -> Iterator[pa.Table]:
+    """Yield tables of `word`, `passage` and `count`. A passage may stand for all of its kind."""
     text = text_of(snapshot)
     wanted = None if words is None else pa.array(words, pa.string())
-    for volume, first in zip(text.volumes, text.first_passages, strict=False):
+    for volume, own in zip(text.volumes, text.passage_ranges(), strict=True):
         checkpoint()
         counts = volume.counts()
+        if counts is None and len(set(kinds[own].tolist())) == 1:  # so the index need not be read
+            sizes = np.diff(volume.words["end"], prepend=0)
+            counts = pa.table({"word": volume.words["word"], "passage": 0 * sizes, "count": sizes})
         if counts is None:
             found, passages = _indexed(text, volume, wanted)
             amounts = np.ones(len(passages), np.int64)
@@ -167,7 +172,8 @@ def _counts_by_passage(snapshot: Snapshot, words: Collection[str] | None) -> Ite
             is_wanted = pc.is_in(found, found if wanted is None else wanted)
             found = found.filter(is_wanted)
             passages, amounts = counts.select(["passage", "count"]).filter(is_wanted).columns
-        yield pa.table({"word": found, "passage": first + np.asarray(passages), "count": amounts})
+        passages = own.start + np.asarray(passages)
+        yield pa.table({"word": found, "passage": passages, "count": amounts})
 
     # Of all the phrases there are, a list of words has those that have vectors.
     for word in snapshot.vocabulary.counts if words is None else words:

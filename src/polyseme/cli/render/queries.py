@@ -29,7 +29,7 @@ from polyseme.results.history import (
     Shares,
     Timeline,
 )
-from polyseme.results.queries import Change, Concordance, Line, Neighbors, Senses, Words
+from polyseme.results.queries import Change, Collocates, Concordance, Line, Neighbors, Senses, Words
 from polyseme.results.senses import Review, WordSenseList
 from polyseme.text.formatting import counted, number, probability
 from polyseme.types import NONE_OF_THESE, SIGNIFICANCE_LEVEL
@@ -189,6 +189,15 @@ def _left_out(counts: Mapping[str, int]) -> list[str]:
     return [f"Left out: {', '.join(kinds)}. --unfiltered shows them."] if kinds else []
 
 
+def render_collocates(result: Collocates, most: int) -> RenderableType:
+    """Show the first `most` collocates."""
+    shown = result[:most]
+    parts = [*map(draw, layouts.collocate_grids(shown)), _position(result, len(shown), "collocate")]
+    if shown and all(row.log_dice is None for row in shown):
+        parts.append("logDice takes the counts of running text, which the store lacks here.")
+    return paragraphs(*parts)
+
+
 def render_words(result: Words, most: int) -> RenderableType:
     """Show the first `most` words per million, or as counts where the running words are unknown."""
     words = result[:most]
@@ -313,7 +322,7 @@ def _with_context(line: Line, figure: str) -> Text:
     return Text.assemble((before, "dim"), sentence, (f"{after}\n{source}", "dim"))
 
 
-def _position(result: Concordance | Words, shown: int, noun: str) -> str:
+def _position(result: Collocates | Concordance | Words, shown: int, noun: str) -> str:
     """Say which part of the whole is shown, and how to see the rest."""
     whole = counted(result.total, noun)
     if shown == result.total:

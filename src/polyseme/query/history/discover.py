@@ -19,9 +19,9 @@ from polyseme.query.change.significance import (
     seed_of,
     sequential_p_and_q,
 )
+from polyseme.query.collocates import context_of_senses
 from polyseme.query.frequencies import count_in_periods
 from polyseme.query.history.dating import UNSURE, Dating
-from polyseme.query.history.explain import context_of_senses
 from polyseme.query.history.shares import permutation_test_of_shares, shares_with_intervals
 from polyseme.query.history.shifts import (
     ARTEFACT,

@@ -1,7 +1,5 @@
 """How a word changed: its senses, their share of each period, their lines and their map."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ import pyarrow.compute as pc
 from polyseme.errors import InputError, StoreError, listing
 from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.change.significance import p_alone
+from polyseme.query.collocates import context_of_senses
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.frequencies import per_million_by_period
 from polyseme.query.history.dating import UNSURE, Dating
@@ -36,15 +35,8 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.runtime.temporary import TemporaryFolder
 from polyseme.store.manifest import Manifest, read_manifest
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.text.lemmas import stop_words
-from polyseme.text.words import fold_word, normalise_word, tokens
+from polyseme.text.words import normalise_word
 from polyseme.types import GOOD_FIT, Doubles, Permute, Rows, Usage, Vectors
-
-_WORDS_SHOWN = 6
-_WINDOW_WORDS = 8  # on each side of the target
-_WINDOW_CHARACTERS = 200  # that are searched for those, since a text may be a whole book
-_USAGES_OF_A_SENSE = 1000
-_USAGES_AT_ONCE = 100  # each brings along the group of rows and texts that it is stored in
 
 _MOST_POINTS = 2000
 
@@ -309,55 +301,3 @@ def _on_two_axes(vectors: Vectors) -> tuple[Doubles, float | None]:
     coordinates *= np.where((coordinates**3).sum(axis=0) < 0, -1, 1)
     total = variances.sum()
     return coordinates, float(variances[-2:].sum() / total) if total > 0 else None
-
-
-def context_of_senses(
-    snapshot: Snapshot, senses: Sequence[Rows], seed: int, most: int = _USAGES_OF_A_SENSE
-) -> list[tuple[str, ...]]:
-    """Return each sense's most characteristic context words, by a random sample of its rows."""
-    too_common = stop_words(snapshot.manifest.language)
-    rng = np.random.default_rng(seed)
-    counted_senses = [_count_context(snapshot, rng.permutation(rows)[:most]) for rows in senses]
-    all_counts = sum((counts for counts, _ in counted_senses), Counter[str]())
-    all_usages = sum(usages for _, usages in counted_senses)
-
-    found = []
-    for counts, usages in counted_senses:
-        keyness = {
-            word: _keyness(count, usages, all_counts[word], all_usages)
-            for word, count in counts.items()
-            if count > 1 and word not in too_common and not word.isdigit()
-        }
-        best = sorted(keyness, key=lambda word: (-keyness[word], word))[:_WORDS_SHOWN]
-        found.append(tuple(word for word in best if keyness[word] > 0))
-    return found
-
-
-def _count_context(snapshot: Snapshot, rows: Rows) -> tuple[Counter[str], int]:
-    """Return how many of the usages at `rows` each word is near, and how many usages there are."""
-    counts = Counter[str]()
-    for block in in_blocks(np.sort(rows), _USAGES_AT_ONCE):
-        checkpoint()
-        for usage in snapshot.usages(block):
-            counts.update(_words_around(usage, snapshot.manifest.language))
-    return counts, len(rows)
-
-
-def _words_around(usage: Usage, language: str) -> set[str]:
-    left = usage.text[: usage.start][-_WINDOW_CHARACTERS:]
-    right = usage.text[usage.end :][:_WINDOW_CHARACTERS]
-    before = [left[start:end] for start, end in tokens(left, language)[-_WINDOW_WORDS:]]
-    after = [right[start:end] for start, end in tokens(right, language)[:_WINDOW_WORDS]]
-    return {fold_word(word, language) for word in before + after} - {usage.word}
-
-
-def _keyness(count: int, usages: int, all_count: int, all_usages: int) -> float:
-    """Return O ln(O / E), the sense's term in Dunning's log-likelihood ratio for one word.
-
-    O is `count`, the number of the sense's `usages` that the word is near. E is what the word's
-    rate over all senses would predict: `usages * all_count / all_usages`. If there is no other
-    sense to compare with, the keyness is O itself.
-    """
-    if usages == all_usages:
-        return count
-    return count * math.log(count / usages * all_usages / all_count)

@@ -1,0 +1,144 @@
+"""The words around a word's usages: its collocates, and those that tell its senses apart."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain, islice
+
+import numpy as np
+
+from polyseme.query.subsets import Subset, passages_in
+from polyseme.query.words import forms_of, lexicon, name_of
+from polyseme.results.queries import Collocate
+from polyseme.runtime.supervision import checkpoint
+from polyseme.store.counts import count_words
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.text.lemmas import stop_words
+from polyseme.text.words import fold_word, tokens
+from polyseme.types import Rows
+
+WINDOW = 5  # words on each side
+_CHARACTERS_OF_A_WORD = 40  # that are searched for each, since a text may be a whole book
+_TEXTS_AT_ONCE = 2048
+_HIGHEST_LOG_DICE = 14
+
+_WORDS_SHOWN = 6
+_USAGES_OF_A_SENSE = 1000
+
+Lemma = tuple[str, ...]  # its forms
+
+
+def collocates(
+    snapshot: Snapshot,
+    lines: tuple[Snapshot, Rows],
+    forms: Lemma,
+    share: float,
+    within: Subset | None,
+    window: int,
+) -> tuple[list[Collocate], int]:
+    """Score the words near some lines, and return how many usages in the text those stand for.
+
+    The lines are all of the word's, or a uniform sample of a sense that has this `share` of them.
+    """
+    source, rows = lines
+    counts = _NearWords(snapshot, window).count(source, rows)
+    wanted = {*forms, *chain.from_iterable(counts)}
+    (text,) = count_words(snapshot, [passages_in(snapshot, within)], list(wanted))
+
+    def frequency_of(lemma: Lemma) -> int:
+        is_counted = None not in map(text.per_million, lemma)
+        return sum(text.counts.get(form, 0) for form in lemma) if is_counted else 0
+
+    total = max(share * frequency_of(forms), len(rows))
+    found = []
+    for lemma, count in counts.items():
+        log_dice = None
+        if frequency := frequency_of(lemma):
+            # Scaling a sample up must not make a rare word near more often than it occurs.
+            together = min(count * total / len(rows), max(count, frequency))
+            log_dice = _HIGHEST_LOG_DICE + math.log2(2 * together / (total + frequency))
+        word = name_of(snapshot, lemma)
+        found.append(
+            Collocate(word=word, count=count, frequency=frequency or None, log_dice=log_dice)
+        )
+    found.sort(key=lambda row: (-(row.log_dice or -math.inf), -row.count, row.word))
+    return found, round(total)
+
+
+def context_of_senses(
+    snapshot: Snapshot, senses: Sequence[Rows], seed: int, most: int = _USAGES_OF_A_SENSE
+) -> list[tuple[str, ...]]:
+    """Return each sense's most characteristic context words, by a random sample of its rows."""
+    rng = np.random.default_rng(seed)
+    samples = [rng.permutation(rows)[:most] for rows in senses]
+    near = _NearWords(snapshot, WINDOW)
+    by_sense = [near.count(snapshot, sample) for sample in samples]
+    all_counts = sum(by_sense, Counter[Lemma]())
+    all_usages = sum(map(len, samples))
+    frequencies = lexicon(snapshot).counts
+    chance_of_one = 2 * WINDOW / max(1, frequencies.total())
+    too_common = stop_words(snapshot.manifest.language)
+    own_forms = {
+        form for rows in samples for form in snapshot.vocabulary.words_at(rows).to_pylist()
+    }
+
+    def keyness(lemma: Lemma, count: int, usages: int) -> float:
+        """Return O ln(O / E), a term of Dunning's log-likelihood ratio.
+
+        E follows from the word's rate near all the senses, or in all the text if that is higher.
+        """
+        in_text = chance_of_one * max(1, sum(frequencies[form] for form in lemma))
+        near_all = all_counts[lemma] / all_usages if usages < all_usages else 0
+        return count * math.log(count / usages / max(in_text, near_all))
+
+    found = []
+    for counts, sample in zip(by_sense, samples, strict=True):
+        scores = {
+            name_of(snapshot, lemma): keyness(lemma, count, len(sample))
+            for lemma, count in counts.items()
+            if count > 1 and own_forms.isdisjoint(lemma)
+        }
+        telling = (word for word in scores if scores[word] > 0 and word not in too_common)
+        found.append(tuple(sorted(telling, key=lambda word: (-scores[word], word))[:_WORDS_SHOWN]))
+    return found
+
+
+class _NearWords:
+    """Counts the usages that each lemma is near. A number takes a place, but is not counted."""
+
+    def __init__(self, snapshot: Snapshot, window: int) -> None:
+        self._snapshot = snapshot
+        self._window = window
+        # Splitting at spaces is far quicker than finding tokens, and the pieces recur.
+        self._lemmas_in: Callable[[str], list[Lemma]] = cache(self._find_lemmas)
+
+    def count(self, source: Snapshot, rows: Rows) -> Counter[Lemma]:
+        """Read the usages at `rows`, and count each once for every lemma in its window."""
+        counts = Counter[Lemma]()
+        for block in in_blocks(np.sort(rows), _TEXTS_AT_ONCE):
+            checkpoint()
+            texts, starts, ends = source.table(block, ["text", "start", "end"]).columns
+            coded = texts.combine_chunks()
+            each_text = map(coded.dictionary.to_pylist().__getitem__, coded.indices.to_pylist())
+            windows = map(self._around, each_text, starts.to_pylist(), ends.to_pylist())
+            counts.update(chain.from_iterable(windows))
+        del counts[()]
+        return counts
+
+    def _around(self, text: str, start: int, end: int) -> set[Lemma]:
+        reach = self._window * _CHARACTERS_OF_A_WORD
+        left = map(self._lemmas_in, reversed(text[max(0, start - reach) : start].split()))
+        # A digit stands in for the target, so that its possessive s is no word.
+        right = map(self._lemmas_in, f"0{text[end : end + reach]}".split())
+        before = islice(chain.from_iterable(map(reversed, left)), self._window)
+        after = islice(chain.from_iterable(right), 1, self._window + 1)
+        return {*before, *after}
+
+    def _find_lemmas(self, piece: str) -> list[Lemma]:
+        language = self._snapshot.manifest.language
+        words = (fold_word(piece[start:end], language) for start, end in tokens(piece, language))
+        return [
+            () if word.isdigit() else forms_of(self._snapshot, word, lemmatise=True) or (word,)
+            for word in words
+        ]
