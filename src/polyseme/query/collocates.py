@@ -88,7 +88,7 @@ def context_of_senses(
 
         E follows from the word's rate near all the senses, or in all the text if that is higher.
         """
-        in_text = chance_of_one * max(1, sum(frequencies[form] for form in lemma))
+        in_text = -math.expm1(-chance_of_one * max(1, sum(frequencies[form] for form in lemma)))
         near_all = all_counts[lemma] / all_usages if usages < all_usages else 0
         return count * math.log(count / usages / max(in_text, near_all))
 

@@ -46,11 +46,13 @@ _finding_lemmas = threading.Lock()
 
 def lexicon(snapshot: Snapshot) -> Vocabulary:
     """Return the words of the text with their counts, and the phrases that have vectors."""
-    if snapshot.manifest.is_encoded:
-        return snapshot.vocabulary
-    return snapshot.memoised(
-        "lexicon", lambda: text_of(snapshot).vocabulary.beside(snapshot.vocabulary), lasting=True
-    )
+
+    def gather() -> Vocabulary:
+        if snapshot.manifest.is_encoded:
+            return snapshot.vocabulary
+        return text_of(snapshot).vocabulary.beside(snapshot.vocabulary)
+
+    return snapshot.memoised("lexicon", gather, lasting=True)
 
 
 def find_word(

@@ -185,6 +185,8 @@ def word_sense_grid(
         Column("labelled", [row.labelled for row in senses], ","),
         Column("definition or typical line", meanings),
     ]
+    if any(row.similar_words for row in senses):
+        columns.insert(2, Column("like", [", ".join(row.similar_words) for row in senses]))
     return Grid(f"Senses of {word}", columns)
 
 

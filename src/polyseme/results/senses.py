@@ -24,6 +24,7 @@ class WordSense(ShortRepr):
         n: Its usages, among those that have a vector.
         labelled: How many of them have its label.
         typical: Its most typical usage, if it has any.
+        similar_words: The other words whose senses lie nearest to it.
     """
 
     number: int
@@ -33,6 +34,7 @@ class WordSense(ShortRepr):
     n: int
     labelled: int
     typical: Usage | None
+    similar_words: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

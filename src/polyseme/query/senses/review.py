@@ -10,6 +10,7 @@ from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.learning import likeness
 from polyseme.query.senses.model import BAD_FIT, LABELS_TO_LEAD, UNLABELLED, WordSenses
 from polyseme.query.senses.problems import misfits, problems
+from polyseme.query.senses.similar import similar_words
 from polyseme.query.senses.tagging import tags_of
 from polyseme.results.base import fields_of_usage
 from polyseme.results.senses import Reason, Review, ReviewLine, WordSense, WordSenseList
@@ -62,6 +63,7 @@ def list_senses(found: WordSenses) -> WordSenseList:
     usages = found.usages
     typical = [found.typical_first(found.members(index))[:1] for index in range(len(sizes))]
     lines = iter(usages.space.snapshot.usages(usages.rows[np.concatenate(typical)]))
+    similar = similar_words(found)
     rows = (
         WordSense(
             number=sense.number,
@@ -71,6 +73,7 @@ def list_senses(found: WordSenses) -> WordSenseList:
             n=int(sizes[index]),
             labelled=int((found.answers == index).sum()),
             typical=next(lines) if sizes[index] else None,
+            similar_words=similar[index],
         )
         for index, sense in enumerate(found.senses)
     )
