@@ -56,14 +56,14 @@ class Calibration(NamedTuple):
 
 
 _CALIBRATIONS = {
-    "google-bert/bert-base-uncased": Calibration(0.45, 7.4, 14),
+    "google-bert/bert-base-uncased": Calibration(0.35, 5.3, 12.6),
     "FacebookAI/xlm-roberta-base": Calibration(0.39, 5.6, 14),
-    "polyseme:fast-en-1": Calibration(0.59, 9.8, 14),
-    "polyseme:accurate-en-2": Calibration(0.53, 9.9, 14),
-    "polyseme:fast-multilingual-1": Calibration(0.51, 6.9, 14),
-    "polyseme:accurate-multilingual-1": Calibration(0.47, 7.8, 14),
+    "polyseme:fast-en-1": Calibration(0.54, 8.1, 13.0),
+    "polyseme:accurate-en-2": Calibration(0.48, 8.9, 12.4),
+    "polyseme:fast-multilingual-1": Calibration(0.23, 2.9, 6.4),
+    "polyseme:accurate-multilingual-1": Calibration(0.24, 3.5, 7.4),
 }
-_MEAN_CALIBRATION = Calibration(0.53, 8.6, 14)  # of the tuned models
+_MEAN_CALIBRATION = Calibration(0.37, 5.8, 9.8)  # of the tuned models
 
 _SAME = 0.9999  # the cosine of a usage with itself or a copy
 
