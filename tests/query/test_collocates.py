@@ -123,7 +123,7 @@ def test_a_table_of_usages_has_counts_and_no_log_dice(tmp_path):
 
 
 def test_a_word_that_is_everywhere_is_not_near_a_sense(tmp_path):
-    lines = [("bank", "United nations by the [bank] river")] * 6 + [("bank", "United [bank]")] * 6
+    lines = [("bank", "United nations by the [bank] river")] * 6 + [("bank", "A [bank]")] * 6
     lines += [("united", "A [united] front")] * 30
     rows = [{"word": word, "marked": marked, "vector": [1, 0]} for word, marked in lines]
     rows += [{"word": "filler", "vector": [1, 0]}] * 200

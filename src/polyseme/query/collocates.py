@@ -58,9 +58,14 @@ def collocates(
             # Scaling a sample up must not make a rare word near more often than it occurs.
             together = min(count * total / len(rows), max(count, frequency))
             log_dice = _HIGHEST_LOG_DICE + math.log2(2 * together / (total + frequency))
-        word = name_of(snapshot, lemma)
         found.append(
-            Collocate(word=word, count=count, frequency=frequency or None, log_dice=log_dice)
+            Collocate(
+                word=name_of(snapshot, lemma),
+                forms=lemma,
+                count=count,
+                frequency=frequency or None,
+                log_dice=log_dice,
+            )
         )
     found.sort(key=lambda row: (-(row.log_dice or -math.inf), -row.count, row.word))
     return found, round(total)
@@ -94,8 +99,9 @@ def context_of_senses(
 
     found = []
     for counts, sample in zip(by_sense, samples, strict=True):
+        # The commonest form reads better than the lemma: `united`, and not `unite`.
         scores = {
-            name_of(snapshot, lemma): keyness(lemma, count, len(sample))
+            max(lemma, key=frequencies.__getitem__): keyness(lemma, count, len(sample))
             for lemma, count in counts.items()
             if count > 1 and own_forms.isdisjoint(lemma)
         }

@@ -84,7 +84,7 @@ def save_words(path: Path, result: Words) -> None:
 
 def save_collocates(path: Path, result: Collocates) -> None:
     """Write a row for each collocate."""
-    _save_columns(path, columns_of(result, ["word", "count", "frequency", "log_dice"]))
+    _save_columns(path, columns_of(result, ["word", "count", "frequency", "log_dice", "forms"]))
 
 
 def save_timeline(path: Path, result: Timeline) -> None:

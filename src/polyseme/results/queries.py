@@ -274,6 +274,7 @@ class Collocate(ShortRepr):
 
     Attributes:
         word: Its lemma.
+        forms: The forms that were counted as it.
         count: How many of the lines that were read have it in their window.
         frequency: Its occurrences in the text, or in the subset. It is None if the store has not
             counted them, as for a table of usages.
@@ -282,6 +283,7 @@ class Collocate(ShortRepr):
     """
 
     word: str
+    forms: tuple[str, ...]
     count: int
     frequency: int | None
     log_dice: float | None
