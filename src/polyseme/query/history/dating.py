@@ -26,7 +26,9 @@ _ODD_LINE = 1e-6  # what is left of the odds of a line that is unlike its sense'
 # A line's place on the way from the word's older use, at 0, to its sense's later lines, at 1.
 _ARRIVED = 0.9
 _LAG_BEYOND_CHANCE = 2.5  # standard errors, of the mean place of a sense's first lines
-_LEAST_SHARE_ARRIVED = 0.2  # of those, for any of them to be trusted
+# Of such lagging lines, fewer than so many and than this share may have arrived by chance.
+_FEWEST_ARRIVED = 3
+_LEAST_SHARE_ARRIVED = 0.2
 _MOST_COMPARED = 1000  # lines
 _TINY = 1e-9
 
@@ -141,7 +143,10 @@ class Dating:
             return steps[:0]
         last = (np.cumsum(_ARRIVED - places) / roots).argmax()  # of the stretch that lags most
         has_arrived = places[: last + 1] >= _ARRIVED
-        return np.flatnonzero(~has_arrived | (has_arrived.mean() < _LEAST_SHARE_ARRIVED))
+        is_chance = (
+            has_arrived.sum() < _FEWEST_ARRIVED and has_arrived.mean() < _LEAST_SHARE_ARRIVED
+        )
+        return np.flatnonzero(~has_arrived | is_chance)
 
     def _points(self, steps: Rows) -> Vectors:
         return self.found.points(self.in_order[steps[:: math.ceil(len(steps) / _MOST_COMPARED)]])
