@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -204,13 +205,15 @@ def test_starting_loads_no_library_that_only_some_commands_need():
 
 
 def test_the_demo_and_the_commands_that_it_suggests(run, monkeypatch):
-    monkeypatch.setattr(demo, "NOUNS", "race platform drive")
+    monkeypatch.setattr(demo, "NOUNS", "race space drive")
     report, suggestions = run("demo demo").stdout.split("Try next:\n")
     assert "sense32-int8 is 24 times smaller" in report
     assert "of the same neighbours" in " ".join(report.split())
     for step in ("index", "compress", "neighbors", "change", "discover", "evaluate fidelity"):
         assert f"== {step}\n" in report
     assert "Senses gained and lost from" in report
+    # The lines of 1897 are about space at an exhibition, though their vectors are like outer space.
+    assert re.search(r"gained space\.\d: 0% .*, first seen about 19[56]\d", report)
     commands = [line.split(maxsplit=1)[1] for line in suggestions.splitlines()]
     discover, explain, neighbors, serve = commands
     assert "gained" in run(discover).stdout

@@ -25,10 +25,10 @@ _ODD_LINE = 1e-6  # what is left of the odds of a line that is unlike its sense'
 
 # A line's place on the way from the word's older use, at 0, to its sense's later lines, at 1.
 _ARRIVED = 0.9
+_LAGGING = 0.85  # midway between leaked lines and real ones. A leak ends where they stop lagging.
 _LAG_BEYOND_CHANCE = 2.5  # standard errors, of the mean place of a sense's first lines
-# Of such lagging lines, fewer than so many and than this share may have arrived by chance.
-_FEWEST_ARRIVED = 3
-_LEAST_SHARE_ARRIVED = 0.2
+_LINES_TO_A_STRAY = 5  # one leaked line in so many may arrive by chance
+_FEWEST_ARRIVED = 3  # that are never chance
 _MOST_COMPARED = 1000  # lines
 _TINY = 1e-9
 
@@ -138,14 +138,11 @@ class Dating:
         later = self._points(steps[half:]) - origin
         way = later.mean(axis=0) / ((later.mean(axis=0) ** 2).sum() + _TINY)
         places = (self._points(steps[: min(half, _MOST_COMPARED)]) - origin) @ way
-        roots = np.sqrt(np.arange(len(places)) + 1)
-        if (np.cumsum(1 - places) / roots).max() <= _LAG_BEYOND_CHANCE * (later @ way).std():
+        lags = np.cumsum(1 - places) / np.sqrt(np.arange(len(places)) + 1)
+        if lags.max() <= _LAG_BEYOND_CHANCE * (later @ way).std():
             return steps[:0]
-        last = (np.cumsum(_ARRIVED - places) / roots).argmax()  # of the stretch that lags most
-        has_arrived = places[: last + 1] >= _ARRIVED
-        is_chance = (
-            has_arrived.sum() < _FEWEST_ARRIVED and has_arrived.mean() < _LEAST_SHARE_ARRIVED
-        )
+        has_arrived = places[: np.cumsum(_LAGGING - places).argmax() + 1] >= _ARRIVED
+        is_chance = has_arrived.sum() < min(_FEWEST_ARRIVED, len(has_arrived) / _LINES_TO_A_STRAY)
         return np.flatnonzero(~has_arrived | is_chance)
 
     def _points(self, steps: Rows) -> Vectors:
