@@ -96,6 +96,15 @@ def test_lines_before_a_first_date_count_in_no_share(leaky):
     assert (gained.low, gained.high) == (new.low, new.high)
 
 
+def test_unsure_lines_alone_gain_no_sense(tmp_path):
+    between = lines(0.3 * OLD + 0.7 * NEW, range(1830, 1840), noise=0.1)
+    view = vector_store(tmp_path, with_a_new_sense() + between).view()
+    view.name_senses("wire", {2: "telegram"}, senses=2)
+    periods = ("1800..1824", "1825..1849")
+    assert view.explain("wire", between=periods).unsure == (0, 10)
+    assert not view.discover(between=periods)
+
+
 def test_review_offers_the_earliest_lines_and_a_label_confirms_a_date(leaky):
     view = leaky.view()
     view.name_senses("wire", {1: "metal", 2: "telegram"}, senses=2)
@@ -128,10 +137,10 @@ def test_periods_in_reverse_order_give_no_turning_date(tmp_path):
 
 @pytest.fixture(scope="module")
 def regions(tmp_path_factory):
-    """Only the middle one of three regions takes up the new sense. Each has two late documents."""
+    """Only the middle one of three regions takes up the new sense. Each has six documents."""
     rows = lines(OLD, [1850], word="rare", region="east") + lines(OLD, [1850], word="wire")
     for region in ("east", "north", "west"):
-        for year in (1840, 1841, 1860, 1861):
+        for year in (1840, 1841, 1842, 1860, 1861, 1862):
             centre = NEW if region == "north" and year > 1850 else OLD
             rows += lines(centre, [year] * 5, region=region, document=f"{region} {year}")
     rows += lines(OLD, range(1850, 1860), word="bread", region="east", sense="=loaf")
@@ -144,8 +153,10 @@ def test_values_are_compared_within_periods_by_documents(regions):
     assert found[1].shares == (0, 0, 0, 0, 1, 0)
     assert found.uncompared == 1
     early, late = found.tests
-    # Six documents go to three regions in pairs, and any of those may get both new ones.
-    assert (early.p, late.p) == (1, pytest.approx(3 / comb(6, 2), abs=0.06))
+    # Nine documents go to the regions in threes, and any region may get all the new ones.
+    assert (early.p, late.p) == (1, pytest.approx(3 / comb(9, 3), abs=0.015))
+    few = regions.view().explain("wire", by="region", within="1860")
+    assert (few[1].shares, few.tests[0].p) == ((0, 1, 0), None)
     alone = regions.view().explain("wire", by="region", permute="usages")
     assert alone.periods == ("region=east", "region=north", "region=west")
     assert alone.tests[0].p < 0.01
@@ -166,10 +177,10 @@ def test_many_words_give_one_tidy_table(regions, tmp_path):
     assert (row["period"], row["value"], row["n"], row["share"]) == (
         PERIODS[1],
         "north",
-        "10",
+        "15",
         "1.0",
     )
-    assert float(row["low"]) == pytest.approx(0.025 ** (1 / 2), abs=0.05)
+    assert float(row["low"]) == pytest.approx(0.025 ** (1 / 3), abs=0.05)
     assert "north" in run(command).stdout
     assert "is for one word" in run(f"{command} --senses 2").stderr
 

@@ -184,7 +184,7 @@ def shares_chart(result: Timeline | Explanation, width: int = _DEFAULT_WIDTH) ->
             each.set_ylabel(label, labelpad=2)
         panel.tick_params(bottom=False, labelbottom=False)
         label_periods(chart, intervals, periods, result.last_year)
-        _write_counts(panel, counts)
+        _write_counts(chart, panel, counts)
     return chart
 
 
@@ -198,12 +198,14 @@ def _draw_intervals(panel: Axes, senses: Sequence[Cluster], colours: dict[str, s
     panel.set_ylim(-0.04, 1.04)
 
 
-def _write_counts(panel: Axes, counts: Sequence[int]) -> None:
-    """Write the number of usages above each period that has a label."""
+def _write_counts(chart: Chart, panel: Axes, counts: Sequence[int]) -> None:
+    """Write the number of usages above as many periods as there is room for."""
+    labels = [f"n={count:,}" for count in counts]
+    width = panel.get_position().width * chart.get_figwidth() * _PIXELS_PER_INCH
+    step = math.ceil(len(labels) * max(map(len, labels)) * _CHARACTER_WIDTH / width)
     above = panel.get_xaxis_transform()
-    for place in panel.get_xticks().astype(int):
-        label = f"n={counts[place]:,}"
-        panel.text(place, 1.02, label, transform=above, ha="center", va="bottom", fontsize=7)
+    for place in range(0, len(labels), step):
+        panel.text(place, 1.02, labels[place], transform=above, ha="center", va="bottom", size=7)
 
 
 def scores_chart(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
@@ -239,7 +241,7 @@ def scores_chart(timeline: Timeline, width: int = _DEFAULT_WIDTH) -> Chart:
         panel.locator_params(axis="y", nbins=5)
         panel.set_ylabel(measure, labelpad=2)
         label_periods(chart, panel, periods, timeline.last_year)
-        _write_counts(panel, [row.n for row in timeline])
+        _write_counts(chart, panel, [row.n for row in timeline])
     return chart
 
 

@@ -199,7 +199,7 @@ class ValuesTest:
 
     Attributes:
         period: The period within which they were compared, if any.
-        p: The p-value, or None without enough usages of two values.
+        p: The p-value, or None if so few documents could not give a significant one.
     """
 
     period: str | None

@@ -304,7 +304,8 @@ def shares_grid(result: Timeline | Explanation) -> Grid:
     if any(figure is not None for sense in senses for figure in sense.per_million):
         title += ", and usages in a million words"
     usages = [_count(n, {"period": period}) for period, n in zip(periods, counts, strict=True)]
-    columns = [Column("period", periods), Column("usages", usages, ",")]
+    header = "subset" if getattr(result, "by", None) else "period"
+    columns = [Column(header, periods), Column("usages", usages, ",")]
     return Grid(title, columns + [_share_column(sense, periods) for sense in senses if sense.n])
 
 

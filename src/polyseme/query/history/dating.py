@@ -120,7 +120,8 @@ class Dating:
         """
         members = self.in_order[steps]
         chances = self.found.probabilities[members, index].astype(np.float64)
-        odds = chances / (1 - chances + _TINY) * np.where(self.found.is_near[members], 1, _ODD_LINE)
+        odds = (chances + _TINY) / (1 - chances + _TINY)
+        odds[~self.found.is_near[members]] *= _ODD_LINE
         followers = np.minimum(np.arange(len(steps)) + _FOLLOWERS, len(steps) - 1)
         shares_so_far = (followers + 1) / (steps[followers] + 1)
         return np.asarray(odds * np.minimum(1, shares_so_far * len(self.in_order) / len(steps)))

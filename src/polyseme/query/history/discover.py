@@ -30,6 +30,7 @@ from polyseme.query.history.shifts import (
     Shift,
     find_shifts,
     flag_words,
+    is_gained_or_lost,
     reason_of,
 )
 from polyseme.query.lines import by_date
@@ -123,8 +124,9 @@ def discover(
         for candidate, p, q in passed:
             checkpoint()
             grouped = namer.name(candidate.grouped) if namer else candidate.grouped
-            dating = Dating(grouped, within)
-            rows.append(_ChangeDescriber(candidate, dating, permute, grouping.seed).row(p, q))
+            describer = _ChangeDescriber(candidate, Dating(grouped, within), permute, grouping.seed)
+            if describer.shifts:
+                rows.append(describer.row(p, q))
             advance(1)
 
     absences = _absences(snapshot, periods, findings, permute)
@@ -259,24 +261,31 @@ class _ChangeDescriber:
     def __init__(self, candidate: _Candidate, dating: Dating, permute: Permute, seed: int) -> None:
         self._seed = seed
         self._word = candidate.word
-        self._shifts = candidate.shifts
         self._dating = dating
         self._grouped = dating.found
         self._places = dating.found.places_of(candidate.word.sample.rows)
         self._senses = dating.found.indices[self._places]
         self._shares = shares_with_intervals(candidate.word.sample, dating, permute, seed)
+        # The test took no account of dates. A change must also show without the unsure lines.
+        counts, shares, _, _ = self._shares
+        self.shifts = [
+            shift
+            for shift in candidate.shifts
+            if is_gained_or_lost(counts[shift.sense], shares[shift.sense])
+            and shares[shift.sense].argmax() == shift.common_in
+        ]
         self._similar_words = similar_words(dating.found)
 
     def row(self, p: float, q: float) -> ChangedWord:
         """Return the word's row of the report."""
-        changes = list(zip(self._shifts, self._describe(self._shifts), strict=True))
+        changes = list(zip(self.shifts, self._describe(self.shifts), strict=True))
         lost = tuple(change for shift, change in changes if shift.common_in == 0)
         gained = tuple(change for shift, change in changes if shift.common_in == 1)
-        flags = [*self._word.flags, *(flag for shift in self._shifts for flag in shift.flags)]
+        flags = [*self._word.flags, *(flag for shift in self.shifts for flag in shift.flags)]
         n_from, n_to = self._word.sample.counts[0].tolist()
         return ChangedWord(
             word=self._word.word,
-            score=self._shifts[0].score,
+            score=self.shifts[0].score,
             p=p,
             q=q,
             gained=gained,
@@ -352,7 +361,7 @@ class _ChangeDescriber:
     def _main_sense(self, period: int) -> int:
         """Return a period's commonest sense, apart from any that has shifted the other way."""
         counts = np.bincount(self._senses[self._word.sample.cells == period])
-        others = [shift.sense for shift in self._shifts if shift.common_in != period]
+        others = [shift.sense for shift in self.shifts if shift.common_in != period]
         present = np.flatnonzero(counts).tolist()
         return int(max(present, key=lambda sense: (sense not in others, counts[sense])))
 

@@ -16,7 +16,11 @@ from polyseme.query.collocates import context_of_senses
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.frequencies import per_million_by_period
 from polyseme.query.history.dating import UNSURE, Dating
-from polyseme.query.history.shares import permutation_test_of_shares, shares_with_intervals
+from polyseme.query.history.shares import (
+    can_differ,
+    permutation_test_of_shares,
+    shares_with_intervals,
+)
 from polyseme.query.history.timeline import History
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.model import Basis, WordSenses
@@ -153,7 +157,7 @@ def compare_values(
     for number, period in enumerate(periods or [None]):
         sample = history.sample.without_uncompared(history.sample.cells // values == number)
         p = None
-        if np.count_nonzero(sample.counts) > 1 and len(sample.rows) >= FEWEST_TO_CLUSTER:
+        if can_differ(sample, permute):
             senses = grouped.indices[grouped.places_of(sample.rows)]
             test = permutation_test_of_shares(sample, senses, permute, [history.seed])
             p = p_alone(test, history.seed)

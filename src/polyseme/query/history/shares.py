@@ -6,6 +6,8 @@ it for the upper. With a line to a document, this is Clopper and Pearson's inter
 be in the wrong sense: that is how far the share moves in draws from the model of the senses.
 """
 
+import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +18,14 @@ from polyseme.query.change.significance import PermutationTest, UnorderedTest
 from polyseme.query.history.dating import Dating
 from polyseme.query.senses.model import WordSenses
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import Doubles, Permute, Rows
+from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Permute, Rows
 
 _TAIL = 0.025
 _RESAMPLINGS = 1000
 _MOST_DOCUMENTS = 1000  # of a period. More are resampled in so many groups.
 _DRAWS_OF_SENSES = 200
 _LINES_DRAWN = 300  # of a period
+_PLENTY = 25  # documents of a group, for a test
 
 
 class Shares(NamedTuple):
@@ -80,6 +83,15 @@ def permutation_test_of_shares(
     counts = sample.counts[sample.counts > 0]
     kind = PermutationTest if len(counts) == 2 else UnorderedTest
     return kind.of(indicators, counts, sample.starts_unit(permute), seed, sample.values)
+
+
+def can_differ(sample: Sample, permute: Permute) -> bool:
+    """Say whether there are enough ways to deal out the documents for a test to be significant."""
+    units = sample.per_cell(sample.starts_unit(permute)).ravel()
+    sizes = units[units > 0].clip(max=_PLENTY).tolist()
+    # Groups of one size can change places, which leaves the statistic as it is.
+    alike = math.prod(map(math.factorial, [*sizes, *Counter(sizes).values()]))
+    return alike / math.factorial(sum(sizes)) < SIGNIFICANCE_LEVEL
 
 
 def _totals(indices: Rows, senses: int, groups: Rows, count: int, weights: Doubles) -> Doubles:
