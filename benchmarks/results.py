@@ -34,7 +34,6 @@ def main():
     page = Template(source, undefined=StrictUndefined).render(
         english=english,
         sense={encoder: sense_tables.table(results) for encoder, results in sense.items()},
-        speeches=sense_tables.speeches(args.data, args.stores),
         swt=swt,
         swt_tables=swt_tables,
         pairs=pairs,

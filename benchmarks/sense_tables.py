@@ -1,15 +1,12 @@
 """The bundled sense axes at 32 bytes a usage, beside the full vectors and PCA of that size."""
 
 from harness import (
-    BERT,
     SEMEVAL_GOLD,
     WIC_TEST_SET,
     WORDNET,
     WSD_TEST_SET,
-    markdown_table,
     polyseme,
 )
-from score_tables import both_metrics, bytes_per_vector
 from suites import PERIODS, multilingual_pairs
 
 VIEWS = ["sense:32:int8", "pca:32:int8", "sense:128:int8"]
@@ -40,23 +37,3 @@ def run(data, stores):
     for name, path in multilingual_pairs(data).items():
         xlmr[name] = evaluate("wic", "pairs_xlmr", path)
     return {"bert": bert, "xlmr": xlmr}
-
-
-def speeches(data, stores):
-    """Index every word of the State of the Union addresses with `--small`, and return the size."""
-    store = stores / "sotu_small"
-    polyseme("index", store, data / "sotu", "--small", *BERT)
-    paths = [path for path in store.rglob("*") if "cache" not in (path.name, path.parent.name)]
-    size = sum(path.stat().st_size for path in paths)
-    return {"usages": polyseme("info", store)["usages"], "bytes": size}
-
-
-def table(results):
-    """Return a table with a row for each data set, and a column for each view."""
-    views = ["full", *VIEWS]
-    headers = [f"{view} ({bytes_per_vector(results, view):,} B)" for view in views]
-    rows = []
-    for name, result in results.items():
-        scores = [both_metrics(result, view) for view in views]
-        rows.append([name, *scores])
-    return markdown_table(["data", *headers], rows)
