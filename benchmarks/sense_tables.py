@@ -5,8 +5,10 @@ from harness import (
     WIC_TEST_SET,
     WORDNET,
     WSD_TEST_SET,
+    markdown_table,
     polyseme,
 )
+from score_tables import both_metrics, bytes_per_vector
 from suites import PERIODS, multilingual_pairs
 
 VIEWS = ["sense:32:int8", "pca:32:int8", "sense:128:int8"]
@@ -37,3 +39,14 @@ def run(data, stores):
     for name, path in multilingual_pairs(data).items():
         xlmr[name] = evaluate("wic", "pairs_xlmr", path)
     return {"bert": bert, "xlmr": xlmr}
+
+
+def table(results):
+    """Return a table with a row for each data set, and a column for each view."""
+    views = ["full", *VIEWS]
+    headers = [f"{view} ({bytes_per_vector(results, view):,} B)" for view in views]
+    rows = []
+    for name, result in results.items():
+        scores = [both_metrics(result, view) for view in views]
+        rows.append([name, *scores])
+    return markdown_table(["data", *headers], rows)
