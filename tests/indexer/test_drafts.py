@@ -42,6 +42,7 @@ PIECES = [
     " ",
 ]
 TARGETS = ["new york", "york", "U.S.", "c++", "go: went", "电脑", "don't go", "12 new", "it", "zoë"]
+TARGETS += ["new it new", "u.s", "(go new", "new - york"]
 
 
 @pytest.fixture
@@ -76,13 +77,14 @@ def test_the_index_finds_the_targets_that_a_search_of_each_sentence_does(
 ):
     rng = random.Random(0)
     texts = [" ".join(rng.choices(PIECES, k=8)) for _ in range(300)]
+    texts += ["New it new it NEW, it new york", "New-York, new - York, new\t york, new old york"]
     path = write_jsonl(tmp_path / "rows.jsonl", [{"text": text} for text in texts])
     targets = parse_targets(TARGETS, language)
     (source,) = find_sources([path])
     expected = [
         (record.text, *span, word)
         for record in source.read(Dialect(language, brackets="text"))
-        for span, word in targets.find(record.text, language)
+        for span, word in targets.find(record.text)
     ]
     assert {word for *_, word in expected} >= {"new york", "u.s.", "c++", "go", "电脑", "12 new"}
 
@@ -90,6 +92,26 @@ def test_the_index_finds_the_targets_that_a_search_of_each_sentence_does(
     store.index(path, targets=TARGETS, brackets="text")
     fields = ["text", "start", "end", "word"]
     assert sorted(tuple(map(row.get, fields)) for row in exported(store)[0]) == sorted(expected)
+
+
+@pytest.mark.parametrize("phrase", ["new york", "well-known", "电脑"])
+def test_a_table_that_marks_a_phrase_does_not_hide_it_in_running_text(tmp_path, phrase):
+    (tmp_path / "a.txt").write_text(f"One {phrase} here. Another {phrase} there.", "utf-8")
+    rows = write_jsonl(tmp_path / "rows.jsonl", [usage(f"A marked [{phrase}].")])
+    store = new_store(tmp_path / "store")
+    store.index([tmp_path / "a.txt", rows], text_only=True)
+    assert store.view().usages(phrase).total == 3
+    assert store.view().words(phrase)[0].count == 3
+
+
+def test_a_phrase_without_spaces_keeps_its_other_lines_when_one_has_a_vector(tmp_path):
+    (tmp_path / "a.txt").write_text("我的电脑坏了。他买了一台新电脑。", "utf-8")
+    store = new_store(tmp_path / "store")
+    store.index(tmp_path / "a.txt")
+    first, _ = store.view().usages("电脑")
+    store.view().usages("我", near=first.id)
+    assert store.view().usages("电脑", encoded=True).total == 1
+    assert store.view().usages("电脑").total == 2
 
 
 @pytest.mark.parametrize("targets", [None, ["new york", "bank"]])

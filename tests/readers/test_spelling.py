@@ -1,5 +1,7 @@
 """Forms that differ only in typography or case are one word."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from polyseme.readers.targets import parse_targets
 from polyseme.store.lookup import Vocabulary
+from polyseme.store.migration import older_spellings
 from polyseme.text.targets import every_word
 from polyseme.text.words import fold_word
 
@@ -17,7 +20,7 @@ def words(text, language):
 
 
 def found(targets, text, language):
-    return [word for _, word in parse_targets(targets, language).find(text, language)]
+    return [word for _, word in parse_targets(targets, language).find(text)]
 
 
 @pytest.mark.parametrize("mark", "'’´`‘ʼ′＇")
@@ -79,12 +82,14 @@ def vocabulary(counts, language=None):
 
 
 def test_a_store_keeps_the_spellings_of_older_rules():
-    old = vocabulary({"νόμοσ": 1, "Νόμος": 1, "i\u0307pek": 1, "قلــم": 3, "قلـم": 1, "Fuß": 1})
-    for typed, stored in [("νόμος", "νόμοσ"), ("İpek", "i\u0307pek"), ("قلم", "قلــم")]:
-        assert old.find(typed) == stored
-        assert old.stored_spelling(fold_word(typed)) == stored
-    assert old.stored_spelling("fuss") == "fuss"
-    assert vocabulary({"قلــم": 3, "قلم": 1}).stored_spelling("قلم") == "قلم"
+    def spellings(counts):
+        manifest = SimpleNamespace(language="en")
+        return older_spellings(SimpleNamespace(vocabulary=vocabulary(counts), manifest=manifest))
+
+    old = spellings({"νόμοσ": 1, "Νόμος": 1, "i\u0307pek": 1, "قلــم": 3, "قلـم": 1, "Fuß": 1})
+    stored = {"νόμος": "νόμοσ", "İpek": "i\u0307pek", "قلم": "قلــم"}
+    assert old == {fold_word(typed): spelling for typed, spelling in stored.items()}
+    assert spellings({"قلــم": 3, "قلم": 1}) == {}
 
 
 def test_a_word_is_found_by_its_capitals():

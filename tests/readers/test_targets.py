@@ -22,7 +22,7 @@ def test_every_word(text, language, words):
 def test_words_phrases_and_forms():
     targets = parse_targets(["# nouns", "bank", "", "New York", "go: goes, went", "C++", "银行"])
     text = "İ went to NEW YORK, not New. York; the Bank's banker codes C, C++ 在银行里"
-    assert [(text[a:b], word) for (a, b), word in targets.find(text, "en")] == [
+    assert [(text[a:b], word) for (a, b), word in targets.find(text)] == [
         ("went", "go"),
         ("NEW YORK", "new york"),
         ("Bank", "bank"),
@@ -33,9 +33,9 @@ def test_words_phrases_and_forms():
 
 def test_a_given_lemma_is_matched_and_kept():
     targets = parse_targets(["fuß", "new york"])
-    assert targets.word_for("Fuß", "Füße") == "Fuß"
-    assert targets.word_for("new_york", "NY") == "new_york"
-    assert targets.word_for("Hand", "Fuß") is None
+    assert targets.word_for("Fuß") == "Fuß"
+    assert targets.word_for("new_york") == "new_york"
+    assert targets.word_for("Hand") is None
 
 
 def test_a_form_has_one_word():

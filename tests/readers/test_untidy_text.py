@@ -61,7 +61,7 @@ def test_text_as_people_save_it(tmp_path, form, width):
 def test_wrapping_does_not_split_a_word_of_a_script_without_spaces(tmp_path, form):
     clean = places(save(tmp_path, "clean.txt", "", CHINESE))
     assert places(save(tmp_path, "a.txt", form, " \n  ".join(CHINESE))) == clean
-    assert list(Targets({"银行": ()}).find(clean[0][1], "zh")) == [((0, 2), "银行")]
+    assert list(Targets({"银行": ()}, "zh").find(clean[0][1])) == [((0, 2), "银行")]
 
 
 def test_one_line_of_200000_characters(tmp_path):

@@ -145,6 +145,18 @@ def test_a_crash_at_any_write_leaves_one_format_or_the_other_whole(old, tmp_path
     assert formats_met == {1, FORMAT}
 
 
+def test_no_frequency_is_given_for_what_an_older_store_did_not_count(tmp_path):
+    store = Store.open(shutil.copytree(FROZEN / "format3/store", tmp_path / "store"))
+    (tmp_path / "1851.txt").write_text("Rain fell in 1851 in the U.S. too.")
+    store.index(tmp_path / "1851.txt", corpus="diary", text_only=True)
+    rows = store.view().words(["rain", "1851", "u.s."], within="diary")
+    assert {row.word: (row.count, row.per_million) for row in rows} == {
+        "rain": (2, pytest.approx(2e6 / 12)),
+        "1851": (1, None),
+        "u.s.": (1, None),
+    }
+
+
 @pytest.fixture
 def made(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FROZEN / "many-inputs", tmp_path / "copy"))

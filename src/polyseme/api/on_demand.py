@@ -82,7 +82,8 @@ class OnDemand:
         most = min(LINES_OF_A_WORD, MOST_LINES // len(forms))
         lines = max(_FEWEST_OF_A_PERIOD, most // max(1, len(periods)))
         core = LINES_OF_A_CORE if clusters else 0
-        self._count(Wants(forms=forms, periods=periods, lines=lines, core=core))
+        self._wants = Wants(forms=forms, periods=periods, lines=lines, core=core)
+        self._survey = self._have(self._wants)
 
     def lines(self, forms: Forms, within: Subset | None = None) -> None:
         """Have a fair sample of some words in a subset, or in all the text."""
@@ -118,7 +119,8 @@ class OnDemand:
             scanned=frozenset(commonest),
         )
         if wants.forms:
-            self._count(wants)
+            self._wants = wants
+            self._survey = self._have(wants)
 
     def senses(self, words: Forms, grouping: Callable[[], Grouping], within: Subset | None) -> bool:
         """Have what numbers and dates the senses of some words of the sample. Say if any was new.
@@ -202,11 +204,6 @@ class OnDemand:
         if self._wants and len(self._wants.scanned or ()) == WORDS_OF_A_SCAN:
             counts["commonest"] = WORDS_OF_A_SCAN
         return replace(result, **{name: counts[name] for name in counts if hasattr(result, name)})
-
-    def _count(self, wants: Wants) -> None:
-        """Have the sample that the query's figures rest on."""
-        self._wants = wants
-        self._survey = self._have(wants)
 
     def _have(self, wants: Wants) -> Survey:
         found = self._surveyed(wants, has_tried=False)

@@ -13,9 +13,9 @@ from polyseme.indexer.plan import GivenVectors, Plan
 from polyseme.query.strata import Strata
 from polyseme.store.counts import count_words
 from polyseme.store.manifest import Draw
-from polyseme.store.priorities import priorities, ranks_within
+from polyseme.store.priorities import priorities
 from polyseme.store.snapshot import Snapshot
-from polyseme.store.tables import coded_column
+from polyseme.store.tables import coded_column, turns_of
 from polyseme.store.text import NO_ROW, Text, stored_rows, text_of
 from polyseme.store.writer import Writer
 from polyseme.text.targets import Targets
@@ -80,10 +80,9 @@ def choose(
     stratum_of = np.where(scope, strata.numbered(whole) if choice.draw else 0, -1)
     names = _strata_in_use(whole, strata, choice.draw, scope) if choice.draw else ()
 
-    bounds = whole.first_passages[1:-1]
     is_needed = [
-        bool(own.any()) and not (volume.volume.is_encoded and choice.is_everything)
-        for volume, own in zip(whole.volumes, np.split(scope, bounds), strict=False)
+        bool(scope[rows].any()) and not (own.volume.is_encoded and choice.is_everything)
+        for own, rows in zip(whole.volumes, whole.passage_ranges(), strict=True)
     ]
     text = whole.only(is_needed)
     words = list(text.vocabulary.counts) if choice.words is None else choice.words
@@ -161,9 +160,8 @@ def _drawn(text: Text, usages: pa.Table, stratum_of: Rows, draw: Draw) -> tuple[
     pairs = pa.array(np.where(strata >= 0, words * len(stratum_of) + strata, -1))
     groups = np.where(strata >= 0, pairs.dictionary_encode().indices.to_numpy() + 1, 0)
     order = np.argsort(priorities(text, usages, draw))
-    order = order[np.argsort(groups[order], kind="stable")]
     is_drawn = np.zeros(len(usages), np.bool_)
-    is_drawn[order] = ranks_within(groups[order]) < draw.most
+    is_drawn[order] = turns_of(groups[order]) < draw.most
     return is_drawn & (strata >= 0), groups
 
 

@@ -153,6 +153,8 @@ class Comparison:
 
     def first_lines(self, documents: Sequence[Document]) -> list[int]:
         """Return the line of its file at which each new document starts."""
+        if not documents:
+            return []
         firsts = places_in(_numbers_of(documents), self.sentence_numbers)
         lines = self.text.sentences(["line"])["line"].to_numpy()[firsts] + self.lines_down(firsts)
         return list(np.where(firsts >= 0, lines, 0).tolist())

@@ -4,9 +4,10 @@ No word spans a space, so each distinct piece between spaces is looked at only o
 the rules for words in one place, and leaves the work for each running word to Arrow and NumPy.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,7 @@ _IN_PIECES = pa.schema(
 ).append(pa.field("word", pa.string()))
 _MARKED = INDEX.append(pa.field("word", pa.string()))
 _SENTENCE_FIELDS = ("passage", "position", "line", "offset", "is_raw")
+_passage_fields = attrgetter("document", "date", "grouping", "corpus", "dated_by", "metadata")
 
 
 def find_words(texts: pa.Array, language: str) -> pa.Table:
@@ -96,7 +98,8 @@ def _words_of_pieces(pieces: pa.Array, language: str) -> pa.Table:
         for row, piece in zip(rows.tolist(), pieces.take(rows).to_pylist(), strict=True)
         for (start, end), word in every_word(piece, language)
     ]
-    return pa.concat_tables([plain, _table(others, _IN_PIECES)]).sort_by("piece")
+    irregular = pa.table(_columns(others, _IN_PIECES.names), _IN_PIECES)
+    return pa.concat_tables([plain, irregular]).sort_by("piece")
 
 
 class _Passage(NamedTuple):
@@ -141,10 +144,10 @@ class Drafter:
         self.vectors: list[bytes] = []
         self._size = 0
         self._text_numbers: dict[str, int] = {}
-        self._passages: dict[_Passage, int] = {}
+        self._passages: dict[tuple[Any, ...], int] = {}  # which the garbage collector ignores
         self._passage: int | None = None
         self._usages: list[tuple[Any, ...]] = []  # rows of `_MARKED`
-        self._marks: list[tuple[int, object]] = []  # what the file says of each, by sentence
+        self._marks: list[tuple[int, str]] = []  # what the file says of each, by sentence
         # For each sentence: its text, its running words, and its `_SENTENCE_FIELDS`.
         # Those are laid end to end, since so many tuples would keep the garbage collector busy.
         self._texts: list[int] = []
@@ -183,7 +186,7 @@ class Drafter:
             several = spans if len(spans) > 1 else None
             self._usages.append((*place, pos, several, record.id, record.sense, word))
             own_id = None if self._is_table or record.former_span else record.id
-            self._marks.append((sentence, (spans, word, pos, record.sense, own_id)))
+            self._marks.append((sentence, repr((spans, word, pos, record.sense, own_id))))
             self._size += _BYTES_PER_ROW
 
     def finish(self, *, digest_vectors: bool) -> VolumeTables | None:
@@ -208,7 +211,7 @@ class Drafter:
         raw = overlaid(raw.drop_columns("sentence"), places)
         if not columns["is_raw"].all():
             raw = raw.filter(columns["is_raw"].astype(np.bool_)[sentence_of])
-        marked = _table(self._usages, _MARKED)
+        marked = pa.table(_columns(self._usages, _MARKED.names), _MARKED)
         usages = pa.concat_tables(
             as_schema(table, INDEX).append_column("word", table["word"].dictionary_encode())
             for table in (marked, raw)
@@ -226,12 +229,12 @@ class Drafter:
         # Running text may repeat a sentence. Within one, only the words of one token start alike.
         goes_on = usage.spans[0][0] > earlier.spans[0][0] or usage.line == earlier.line + 1
         is_same_text = earlier.offset == usage.offset and earlier.text == usage.text
-        return goes_on and is_same_text and _share_a_passage(earlier, usage)
+        return goes_on and is_same_text and _passage_fields(earlier) == _passage_fields(usage)
 
     def _add_sentence(self, record: Record, is_raw: bool, vector: bytes | None) -> None:
         previous = self._previous
         is_listed = self._is_table and bool(record.spans)
-        goes_on = previous is not None and _share_a_passage(previous, record)
+        goes_on = previous is not None and _passage_fields(previous) == _passage_fields(record)
         # Rows that follow each other with one text have one line, and so one place in a sample.
         if not (
             is_listed and goes_on and previous and previous.spans and previous.text == record.text
@@ -291,7 +294,7 @@ class Drafter:
             self.vectors.append(vector)
             self._size += len(vector) // _VECTOR_BYTES_PER_BYTE
         if passage not in self._passages:
-            self._passages[passage] = len(self._passages)
+            self._passages[tuple(passage)] = len(self._passages)
             self._size += sum(len(value) for _, value in passage.metadata)
         return self._passages[passage]
 
@@ -299,12 +302,13 @@ class Drafter:
         self, sentences: pa.Table, texts: pa.Array, usages: pa.Table, tokens: Rows, vectors: bool
     ) -> pa.Table:
         """Return the passages with their sizes and digests, and their metadata as columns."""
-        columns: dict[str, Any] = dict(
-            zip(_Passage._fields, zip(*self._passages, strict=True), strict=True)
-        )
-        metadata = list(map(dict, columns.pop("metadata")))
-        for name in dict.fromkeys(name for fields in metadata for name in fields):
-            columns[metadata_field(name)] = [fields.get(name) for fields in metadata]
+        columns = _columns(self._passages, _Passage._fields)
+        metadata = columns.pop("metadata")
+        for name in dict.fromkeys(name for fields in metadata for name, _ in fields):
+            columns[metadata_field(name)] = [None] * len(metadata)
+        for row, fields in enumerate(metadata):
+            for name, value in fields:
+                columns[metadata_field(name)][row] = value
         passage = sentences["passage"].to_numpy()
 
         def summed(values: NDArray[Any], owners: Rows = passage) -> NDArray[Any]:
@@ -316,9 +320,8 @@ class Drafter:
         marked = usages.slice(0, len(self._usages))
         marked = marked.filter(is_listed[passage[marked["sentence"].to_numpy()]])
         places[marked["sentence"]] = hashed(marked["start"].to_numpy(), marked["end"].to_numpy())
-        said = {
-            row: repr([mark for _, mark in own]) for row, own in groupby(self._marks, itemgetter(0))
-        }
+        by_sentence = groupby(self._marks, itemgetter(0))
+        said = {row: f"[{', '.join(mark for _, mark in own)}]" for row, own in by_sentence}
         rows = np.array(list(said), np.int64)
 
         lengths = pc.utf8_length(texts).to_numpy()[sentences["text"].to_numpy()]
@@ -339,18 +342,6 @@ class Drafter:
         return table.append_column("dated_by", pa.array(columns["dated_by"], pa.string()))
 
 
-def _share_a_passage(one: Record, other: Record) -> bool:
-    return (
-        one.document == other.document
-        and one.date == other.date
-        and one.grouping == other.grouping
-        and one.corpus == other.corpus
-        and one.dated_by == other.dated_by
-        and (one.metadata is other.metadata or one.metadata == other.metadata)
-    )
-
-
-def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
-    if not rows:
-        return schema.empty_table()
-    return pa.table([list(column) for column in zip(*rows, strict=True)], schema=schema)
+def _columns(rows: Collection[tuple[Any, ...]], names: Sequence[str]) -> dict[str, Any]:
+    # Not by `zip`, whose iterator for each row would keep the garbage collector busy.
+    return {name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}

@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -133,11 +132,10 @@ class EncodeJob:
     def _stage_as_encoded(self, scope: Mask) -> None:
         """Note which volumes need no further look."""
         text = text_of(self.writer.snapshot())
-        volumes = []
-        for own, is_held in zip(
-            text.volumes, np.split(scope, text.first_passages[1:-1]), strict=False
-        ):
-            volumes.append(replace(own.volume, is_encoded=True) if is_held.all() else own.volume)
+        volumes = (
+            replace(own.volume, is_encoded=True) if scope[rows].all() else own.volume
+            for own, rows in zip(text.volumes, text.passage_ranges(), strict=True)
+        )
         self.writer.stage(volumes=tuple(volumes))
 
 
@@ -159,20 +157,12 @@ class Parallelism:
 def choose_parallelism(connected: Executor, gpus: int = 0) -> Parallelism:
     """Decide how to encode on a cluster or else in this process, which has `gpus` working GPUs."""
     if isinstance(connected, ClusterExecutor):
-        return _on_cluster(connected)
-    return _in_this_process(gpus)
+        # Each worker gets a unit. Those that we started share this machine's cores equally.
+        workers = connected.local_workers
+        torch_threads = max(1, count_cores() // workers) if workers else None
+        return Parallelism(connected, torch_threads, speedup=connected.count_threads())
 
-
-def _on_cluster(cluster: ClusterExecutor) -> Parallelism:
-    """Give each worker a unit. Workers that we started share this machine's cores equally."""
-    torch_threads = None
-    if cluster.local_workers:
-        torch_threads = max(1, count_cores() // cluster.local_workers)
-    return Parallelism(cluster, torch_threads, speedup=cluster.count_threads())
-
-
-def _in_this_process(gpus: int) -> Parallelism:
-    """Give a unit to each of a few threads, which share one copy of the model on each device."""
+    # Each of a few threads gets a unit. They share one copy of the model on each device.
     units_at_once = max(1, count_cores() // _CORES_PER_UNIT)
     torch_threads = count_cores() // units_at_once if units_at_once > 1 else None
     speedup = units_at_once
@@ -184,13 +174,6 @@ def _in_this_process(gpus: int) -> Parallelism:
     # A task sets torch's threads for the thread that runs it, and the caller's must stay as it is.
     executor = LocalExecutor(units_at_once, use_calling_thread=False)
     return Parallelism(executor, torch_threads, speedup)
-
-
-class Estimate(NamedTuple):
-    """What encoding will take."""
-
-    seconds: float
-    bytes: int
 
 
 class EncodingStep:
@@ -218,15 +201,13 @@ class EncodingStep:
             self._characters_per_second = trial.characters_per_second
             writer.stage(encoder=trial.spec)  # with the precision that `auto` chose
 
-    def estimate(self, views: tuple[ViewSpec, ...]) -> Estimate:
-        """Say what encoding will take, for a store with these views."""
+    def estimate(self, views: tuple[ViewSpec, ...]) -> tuple[float, int]:
+        """Return the seconds and the bytes that encoding will take in a store with these views."""
         units = math.ceil(self._characters / UNIT_CHARACTERS)
         speed = self._characters_per_second * min(self._parallelism.speedup, units)
         vector_bytes = sum(view.bytes_per_vector for view in views if not view.masks)
         size = self._plan.usages * (_BYTES_PER_ROW + vector_bytes)
-        return Estimate(
-            self._characters / speed, size + round(self._characters * _BYTES_PER_CHARACTER)
-        )
+        return self._characters / speed, size + round(self._characters * _BYTES_PER_CHARACTER)
 
     def encode_sample(self) -> Vectors:
         """Return the vectors of about a unit's worth of usages, from all over the plan."""

@@ -1,6 +1,7 @@
 """A job's inputs once they are read: drafts that know their documents, files and metadata."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,14 +19,7 @@ from polyseme.readers.metadata import MetadataTable
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import SkipTally
 from polyseme.store.annotations import stage_origins
-from polyseme.store.tables import (
-    concatenated,
-    overlaid,
-    places_in,
-    take_or_null,
-    with_column,
-    with_columns,
-)
+from polyseme.store.tables import concatenated, overlaid, with_column, with_columns
 from polyseme.store.text import Text, text_of
 from polyseme.store.volumes import GIVEN, PASSAGES, OpenVolume, as_shown
 from polyseme.store.writer import Writer
@@ -76,15 +70,21 @@ class ReadInputs:
             OpenVolume(writer.root, volume.with_other_passages(passages[start:end]))
             for volume, start, end in zip(opened, self._bounds, self._bounds[1:], strict=False)
         ]
-        text = Text(writer.manifest, self.volumes)
-        if text.sentences(["is_raw"])["is_raw"].to_numpy().all():
-            warn_if_unsegmented(text.vocabulary.counts)
+        if all(own.sentences(["is_raw"])["is_raw"].to_numpy().all() for own in opened):
+            counts = Counter[str]()
+            for volume, _ in drafts:  # one at a time, as each lists most of the words again
+                alone = Text(writer.manifest, [OpenVolume(writer.root, volume)])
+                counts.update(alone.vocabulary.counts)
+            warn_if_unsegmented(counts)
 
     def summarise(self, skips: SkipTally) -> Summary:
         """Describe the files that were read, but for any that the intake has left alone."""
-        sentences = Text(self._writer.manifest, self.volumes).sentences(["passage", "line"])
-        firsts = places_in(np.arange(len(self._passages)), sentences["passage"].to_numpy())
-        passages = overlaid(self._passages, take_or_null(sentences.select(["line"]), firsts))
+        lines = np.zeros(len(self._passages), np.int64)
+        for volume, first in zip(self.volumes, self._bounds, strict=False):
+            passage, line = map(np.asarray, volume.sentences(["passage", "line"]).columns)
+            numbers, firsts = np.unique(passage, return_index=True)
+            lines[first + numbers] = line[firsts]
+        passages = self._passages.append_column("line", [lines])
         passages = as_shown(passages.filter(self._are_read(passages)))
         return summarise(self._files.with_standing(Standing.READ), passages, skips)
 

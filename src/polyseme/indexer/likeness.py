@@ -12,7 +12,7 @@ import pyarrow as pa
 from polyseme.indexer.documents import FOLDERS_AND_PACKING, RELATED, Comparison, Document
 from polyseme.indexer.files import File
 from polyseme.store.tables import coded_column, distinct_rows, hashed, places_in, turns_of
-from polyseme.types import Digests
+from polyseme.types import Digests, Rows
 
 _MOST_NAMESAKES = 3
 
@@ -32,7 +32,7 @@ def circles_of(comparison: Comparison, documents: Sequence[Document]) -> dict[Fi
 
     # Another word marked in the same sentence is another row, and a repeat counts by itself.
     spans = np.array([own.digest if own.is_listed else 0 for own in whole], np.uint64)[owners]
-    keys = hashed(_keys_of(comparison)[rows], spans)
+    keys = hashed(_keys_of(comparison, rows), spans)
     is_new = np.array([own.is_new for own in whole], np.bool_)[owners]
     keys = hashed(keys, turns_of(hashed(keys, file_of, is_new)))
 
@@ -51,8 +51,7 @@ def sharing_sentences(
     """Yield the pairs that have many of the shorter one's sentences in common."""
     rows = [comparison.sentences_of(side) for side in (olds, news)]
     old_of, new_of = map(comparison.owners_of, rows, (olds, news))
-    keys = _keys_of(comparison)
-    twins = places_in(keys[rows[1]], keys[rows[0]])
+    twins = places_in(_keys_of(comparison, rows[1]), _keys_of(comparison, rows[0]))
     old_lengths, new_lengths = np.bincount(old_of), np.bincount(new_of)
     pairs = zip(old_of[twins[twins >= 0]].tolist(), new_of[twins >= 0].tolist(), strict=True)
     for (old, new), shared in Counter(pairs).items():
@@ -107,8 +106,8 @@ def connected(
     return {member: head_of(member) for member in heads}
 
 
-def _keys_of(comparison: Comparison) -> Digests:
-    """Return 64 bits for each sentence, which stand for its text and its corpus."""
+def _keys_of(comparison: Comparison, rows: Rows) -> Digests:
+    """Return 64 bits for each of these sentences, which stand for its text and its corpus."""
     corpora = coded_column(comparison.passages["corpus"]).indices.to_numpy()
-    digests, passages = comparison.text.sentences(["digest", "passage"]).columns
+    digests, passages = comparison.text.sentences(["digest", "passage"]).take(rows).columns
     return hashed(digests.to_numpy(), corpora[passages.to_numpy()])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,14 +26,11 @@ class GivenVectors:
 
     def __init__(self, arrays: Mapping[Path, Rows]) -> None:
         """Each of the `arrays` is a file, with the document of each of its rows."""
-        self._files = list(arrays)
+        self.files = list(arrays)
         self._firsts = np.cumsum([0, *map(len, arrays.values())])
         numbers = np.concatenate([*arrays.values(), [np.iinfo(np.int64).max]])
         self._places = np.argsort(numbers)
         self._ascending = numbers[self._places]
-
-    def __bool__(self) -> bool:
-        return bool(self._files)
 
     def places(self, numbers: Rows) -> Rows:
         """Return the row of each document's vector, numbered through the files, or -1."""
@@ -44,7 +42,7 @@ class GivenVectors:
         owners = np.searchsorted(self._firsts, places, side="right") - 1
         vectors = np.empty((len(places), axes), np.float16)
         for owner in np.unique(owners):
-            array = np.load(self._files[owner], mmap_mode="r")
+            array = np.load(self.files[owner], mmap_mode="r")
             vectors[owners == owner] = array[places[owners == owner] - self._firsts[owner]]
         return vectors
 
@@ -84,9 +82,7 @@ class Plan:
 
     def add(self, usages: pa.Table) -> None:
         """Add usages, each for the first time. Without a model, only given vectors count."""
-        is_given = np.zeros(len(usages), np.bool_)
-        if self._given:
-            is_given = self._places_of_vectors(usages) >= 0
+        is_given = self._places_of_vectors(usages) >= 0
         if self.text.manifest.encoder.model == NO_MODEL:
             self.is_complete &= bool(is_given.all())
             usages = usages.filter(is_given)
@@ -101,12 +97,10 @@ class Plan:
 
     def count_characters(self) -> int:
         """Return the length of the sentences to encode."""
-        firsts = self.text.first_sentences
         total = 0
-        for first, has_usages in zip(
-            firsts, np.split(self._has_usages, firsts[1:-1]), strict=False
-        ):
-            texts = self.text.texts_of(first + np.flatnonzero(has_usages)).dictionary
+        for first, end in pairwise(self.text.first_sentences):
+            sentences = first + np.flatnonzero(self._has_usages[first:end])
+            texts = self.text.texts_of(sentences).dictionary
             total += pc.sum(pc.utf8_length(texts), min_count=0).as_py()
         return total
 
@@ -146,8 +140,7 @@ class Plan:
     def _by_volume(self, is_wanted: Mask) -> Iterator[pa.Table]:
         """Yield each volume's usages in the wanted sentences, with their texts, in that order."""
         text = self.text
-        for number in range(len(text.volumes)):
-            first, end = text.first_sentences[number : number + 2]
+        for number, (first, end) in enumerate(pairwise(text.first_sentences)):
             if not is_wanted[first:end].any():
                 continue
             rows = slice(*text.first_rows[number : number + 2])
@@ -179,4 +172,6 @@ class Plan:
         return Unit(tables, places >= 0, self._given.read(places[places >= 0], axes))
 
     def _places_of_vectors(self, usages: pa.Table) -> Rows:
+        if not self._given.files:
+            return np.full(len(usages), -1)
         return self._given.places(self.text.fields(usages, ["number"])["number"].to_numpy())

@@ -134,13 +134,15 @@ class VectorPolicy:
 
     def __init__(self, encoder: EncoderSpec) -> None:
         self.encoder = encoder
-        self._is_taken_by_key: dict[str, bool] = {}
+        self._trusted: dict[str, bool] = {}  # by the key of a file
 
     def admit(self, source: Source, record: Record) -> tuple[bytes | None, str | None]:
         """Return the vector to store, and a reason to skip the usage. With neither, encode it."""
         vector = record.vector
         has_model = self.encoder.model != NO_MODEL
-        if has_model and (vector is None or not self._takes_vectors_of(source)):
+        if has_model and vector is not None and source.key not in self._trusted:
+            self._trusted[source.key] = self._judge(source)
+        if has_model and (vector is None or not self._trusted[source.key]):
             return None, None
         if vector is None:
             return None, "it has no vector, and the store has no model"
@@ -152,11 +154,6 @@ class VectorPolicy:
                 reason += f" (use a new store with {option('model', NO_MODEL)})"
             return None, reason
         return vector.tobytes(), None
-
-    def _takes_vectors_of(self, source: Source) -> bool:
-        if source.key not in self._is_taken_by_key:
-            self._is_taken_by_key[source.key] = self._judge(source)
-        return self._is_taken_by_key[source.key]
 
     def _judge(self, source: Source) -> bool:
         """Trust a file that does not say where its vectors are from, and check an export."""

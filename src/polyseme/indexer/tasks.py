@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -78,8 +77,7 @@ class UnitEncoder:
         from polyseme.encoder.hardware import count_threads, gpu_warning, working_gpus
 
         encoder = self._load_encoder()
-        tables = unit.tables
-        targets = _targets(tables.usages, tables.texts)
+        targets = _targets(unit.tables.usages, unit.tables.texts)
         sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
         encoder.encode(sample)  # the first batch of each shape is slow
         checkpoint()
@@ -98,7 +96,7 @@ class UnitEncoder:
         """Write the unit's usages and vectors as a segment, and tell `advance` of each batch."""
         tables = unit.tables
         usages = tables.usages
-        encoded = self._vectors(unit, partial(_end_batch, advance))
+        encoded = self._vectors(unit, advance)
         found = encoded.found
         dropped = usages.filter(~found).select(["file", "line"]).to_pydict()
         without_pieces = list(zip(dropped["file"], dropped["line"], strict=True))
@@ -111,19 +109,25 @@ class UnitEncoder:
 
     def vectors_of(self, unit: Unit) -> Vectors:
         """Return the vectors of the unit's usages, and write nothing."""
-        encoded = self._vectors(unit, partial(_end_batch, None))
+        encoded = self._vectors(unit, None)
         return encoded.vectors[encoded.found]
 
-    def _vectors(self, unit: Unit, advance: Advance) -> Encoded:
+    def _vectors(self, unit: Unit, advance: Advance | None) -> Encoded:
         """Take the vectors that came with the usages, and encode the other usages."""
+
+        def end_batch(usages: int) -> None:
+            checkpoint()
+            if advance:
+                advance(usages)
+
         tables, is_given, given = unit
         usages = tables.usages
         result = Encoded(np.empty((len(usages), self.spec.axes), np.float32), is_given.copy())
         result.vectors[is_given] = given
-        advance(int(is_given.sum()))
+        end_batch(int(is_given.sum()))
         if not is_given.all():
             targets = _targets(usages.filter(~is_given), tables.texts)
-            encoded = self._load_encoder().encode(targets, advance)
+            encoded = self._load_encoder().encode(targets, end_batch)
             result.vectors[~is_given] = encoded.vectors
             result.found[~is_given] = encoded.found
             result.unknown[~is_given] = encoded.unknown
@@ -142,28 +146,14 @@ class UnitEncoder:
         return load_encoder(self.spec, self.device, number, quiet=True)
 
 
-def _end_batch(advance: Advance | None, usages: int) -> None:
-    """Stop if the job has been stopped, and otherwise report the batch."""
-    checkpoint()
-    if advance:
-        advance(usages)
-
-
 def _targets(usages: pa.Table, text_table: pa.Table) -> list[Target]:
     """Return each usage's sentence and spans. The usages of a sentence share one string."""
     texts = text_table["text"].to_pylist()
-    rows = zip(
-        usages["text"].to_pylist(),
-        usages["start"].to_pylist(),
-        usages["end"].to_pylist(),
-        usages["spans"].to_pylist(),
-        strict=True,
-    )
-    targets = []
-    for text_number, start, end, several_spans in rows:
-        spans = tuple(map(tuple, several_spans)) if several_spans else ((start, end),)
-        targets.append(Target(texts[text_number], spans))
-    return targets
+    columns = usages.select(["text", "start", "end", "spans"]).to_pydict()
+    return [
+        Target(texts[row], tuple(map(tuple, spans)) if spans else ((start, end),))
+        for row, start, end, spans in zip(*columns.values(), strict=True)
+    ]
 
 
 def _typical_sentences(targets: list[Target], characters: int) -> list[Target]:

@@ -5,7 +5,7 @@ a uniform sample of it, whatever else happens to be encoded. Clusters are fitted
 sample that depends on no query's periods, so that a sense has one number wherever it is shown.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -29,8 +29,8 @@ from polyseme.query.subsets import (
 )
 from polyseme.query.words import Forms
 from polyseme.store.counts import Catalogue
-from polyseme.store.priorities import ranks_within
 from polyseme.store.snapshot import FairSample, Snapshot
+from polyseme.store.tables import turns_of
 from polyseme.store.text import text_of
 from polyseme.types import Doubles, Mask, Rows
 
@@ -90,10 +90,13 @@ class Survey(NamedTuple):
 def survey(snapshot: Snapshot, wants: Wants, *, has_tried: bool = False) -> Survey:
     """Compare what is wanted with what has vectors. Once it `has_tried`, the rest can have none."""
     passages = _Passages(snapshot, wants.periods)
-    surveys = [
-        _Batch(Population(snapshot, forms), passages, wants, has_tried).survey()
-        for forms in _batches(snapshot, wants.forms)
-    ]
+    text = text_of(snapshot)
+    counts = text.vocabulary.counts
+    sizes = {word: sum(counts[form] for form in own) for word, own in wants.forms.items()}
+    surveys = []
+    for batch in text.batches(sizes, sizes):
+        usages = Population(snapshot, {word: wants.forms[word] for word in batch})
+        surveys.append(_Batch(usages, passages, wants, has_tried).survey())
     lacking, samples, words, censuses = zip(*surveys, strict=True)
     return Survey(
         lacking=[usages for own in lacking for usages in own if len(usages)],
@@ -191,7 +194,7 @@ class _Batch:
         """Return those usages of a period that are due to be encoded, and those that it counts."""
         usages = self.usages
         words = usages.word[members]
-        ranks = ranks_within(words)
+        ranks = turns_of(words)
         sizes = np.bincount(words, minlength=len(usages.words))
 
         def before_first(is_marked: Mask) -> Rows:
@@ -232,7 +235,7 @@ class _Batch:
         eligible = self._is_drawn if self.passages.draw else ranks < self.wants.core
         in_turn = np.flatnonzero(eligible)
         in_turn = in_turn[np.lexsort([ranks[in_turn], usages.word[in_turn]])]
-        core = in_turn[ranks_within(usages.word[in_turn]) < self.wants.core]
+        core = in_turn[turns_of(usages.word[in_turn]) < self.wants.core]
         weights = np.zeros(len(groups))
         stratum_sizes = np.bincount(groups, usages.amount)[groups[core]]
         weights[core] = stratum_sizes / np.bincount(groups[core])[groups[core]]
@@ -268,15 +271,4 @@ class _Batch:
         owners = usages.form if self.passages.draw else usages.word
         pairs = pa.array(owners * (strata.max() + 2) + strata[usages.passage])
         groups = pairs.dictionary_encode().indices.to_numpy()
-        order = np.argsort(groups, kind="stable")
-        ranks = np.empty(len(order), np.int64)
-        ranks[order] = ranks_within(groups[order])
-        return groups, ranks
-
-
-def _batches(snapshot: Snapshot, forms: Forms) -> Iterator[Forms]:
-    text = text_of(snapshot)
-    sizes = text.vocabulary.counts
-    counts = {word: sum(sizes[form] for form in own) for word, own in forms.items()}
-    for words in text.batches(counts, counts):
-        yield {word: forms[word] for word in words}
+        return groups, turns_of(groups)

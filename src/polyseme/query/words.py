@@ -49,9 +49,8 @@ def lexicon(snapshot: Snapshot) -> Vocabulary:
     """Return the words of the text with their counts, and the phrases that have vectors."""
     if snapshot.manifest.is_encoded:
         return snapshot.vocabulary
-    return snapshot.memoised(
-        "lexicon", lambda: text_of(snapshot).vocabulary.beside(snapshot.vocabulary)
-    )
+    encoded = snapshot.vocabulary
+    return snapshot.memoised("lexicon", lambda: text_of(snapshot).vocabulary.beside(encoded))
 
 
 def find_word(
@@ -121,18 +120,16 @@ def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
 
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     """Return the forms of each word that has `min_count` vectors, in the order of the words."""
-    counts = snapshot.vocabulary.counts
-    groups = (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise))
-    frequent = (
-        forms for forms in groups if sum(map(counts.__getitem__, forms)) >= max(1, min_count)
-    )
+    count = snapshot.vocabulary.counts.__getitem__
+    groups = _groups(snapshot, lemmatise)
+    frequent = (forms for forms in groups if sum(map(count, forms)) >= max(1, min_count))
     return dict(sorted((_name(snapshot, forms), forms) for forms in frequent))
 
 
 def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most: int) -> Forms:
     """Return the text's commonest words, of those that the user has chosen if there are any."""
     counts = lexicon(snapshot).counts
-    groups = filter(None, (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise)))
+    groups = _groups(snapshot, lemmatise)
     ranked = sorted(groups, key=lambda forms: (-sum(map(counts.__getitem__, forms)), forms))
     named = ((_name(snapshot, forms), forms) for forms in ranked)
     kept = (pair for pair in named if unfiltered or not is_function_word(snapshot, *pair))
@@ -181,12 +178,8 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
         parts = [own.words.sha256 for own in manifest.volumes or manifest.segments]
         key = (_LEMMA_RULES, version("simplemma"), manifest.language, manifest.forms, parts)
         digest = hashlib.sha256(repr(key).encode()).hexdigest()
-        lines = (
-            cached(snapshot.root, "lemmas", digest, compute)["lemmas"]
-            .tobytes()
-            .decode()
-            .split("\n")
-        )
+        arrays = cached(snapshot.root, "lemmas", digest, compute)
+        lines = arrays["lemmas"].tobytes().decode().split("\n")
         lemmas = dict(zip(lines[::2], lines[1::2], strict=False))
         return {word: lemmas.get(word, word) for word in lexicon(snapshot).counts}
 
@@ -198,9 +191,9 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
 
 
 def _groups(snapshot: Snapshot, lemmatise: bool) -> Iterable[tuple[str, ...]]:
-    if lemmatise:
-        return _forms_by_lemma(snapshot).values()
-    return ((word,) for word in lexicon(snapshot).counts)
+    """Yield the chosen forms of each word that has any."""
+    groups = _forms_by_lemma(snapshot).values() if lemmatise else zip(lexicon(snapshot).counts)
+    return filter(None, (_chosen(snapshot, forms) for forms in groups))
 
 
 def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:

@@ -124,15 +124,6 @@ def is_blank(path: Path) -> bool:
         return not file.read(_START_SIZE).removeprefix(codecs.BOM_UTF8).strip() and not file.read(1)
 
 
-def is_encoding_in_doubt(path: Path) -> bool:
-    """Say whether text is neither marked nor UTF-8, so that two runs may decode it differently."""
-    if format_suffix(path) in BINARY_SUFFIXES:
-        return False
-    with readable(path):
-        sample = _sample(path)
-    return not sample.startswith(tuple(_ENCODING_OF_MARK)) and not _is_utf8(sample)
-
-
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a file, and unpack it on the way if it is compressed."""

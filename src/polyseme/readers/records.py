@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -117,12 +116,15 @@ class Record:
 
     def fault(self) -> str | None:
         """Return the reason why this can't be a usage, or None if it can."""
-        if any(start < 0 or end > len(self.text) for start, end in self.spans):
-            return "the span is outside the text"
-        if any(start >= end for start, end in self.spans):
-            return "the span is empty"
-        if any(end > next_start for (_, end), (next_start, _) in pairwise(self.spans)):
-            return "the spans overlap"
+        reached = 0
+        for start, end in self.spans:
+            if start < 0 or end > len(self.text):
+                return "the span is outside the text"
+            if start >= end:
+                return "the span is empty"
+            if start < reached:
+                return "the spans overlap"
+            reached = end
         if not fold_word(self.form):
             return "the span holds no visible character"
         return None

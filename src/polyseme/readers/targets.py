@@ -24,7 +24,7 @@ _SHORTEST_STEM = 3
 _LONGEST_ENDING = 2
 
 
-def parse_targets(lines: Iterable[str], language: str | None = None) -> Targets:
+def parse_targets(lines: Iterable[str], language: str = "en") -> Targets:
     """Read lines such as `word`, `a phrase` or `word: form, form`. `#` starts a comment."""
     forms_by_word: dict[str, list[str]] = {}
     for line in lines:
@@ -40,13 +40,13 @@ def parse_targets(lines: Iterable[str], language: str | None = None) -> Targets:
         if words:
             own_forms = forms_by_word.setdefault(words[0], [])
             for item in _split_list(forms):
-                own_forms += _forms_in(item, words[0], language or "en")
+                own_forms += _forms_in(item, words[0], language)
     if not forms_by_word:
         raise InputError("The list of targets is empty. Give one word on each line.")
     return Targets(forms_by_word, language)
 
 
-def read_targets(path: Path, language: str | None = None) -> Targets:
+def read_targets(path: Path, language: str = "en") -> Targets:
     """Read a list of targets, or a table with a column of words and any columns of their forms."""
     # Commas and semicolons belong to the syntax of a target, so only tabs separate cells.
     rows = read_cells(path, "\t", bare_tabs=True)

@@ -27,10 +27,12 @@ class Search(NamedTuple):
 
     targets: frozenset[str]  # by their loose keys
     has_every_word: bool
+    text: Text
 
     def finds(self, word: str) -> bool:
         """Say whether a word or a phrase was among them."""
-        return (self.has_every_word and " " not in word) or loose_key(word) in self.targets
+        is_word = " " not in word and not len(self.text.unindexed(word))
+        return (self.has_every_word and is_word) or loose_key(word) in self.targets
 
 
 class Frequencies(NamedTuple):
@@ -207,5 +209,5 @@ def _searches(text: Text, is_held: Mask) -> tuple[Search, ...]:
     searches = []
     for volumes in set(map(tuple, volumes_of.values())):
         keys = frozenset(loose_key(word) for own in volumes for word in own.targets or ())
-        searches.append(Search(keys, any(own.targets is None for own in volumes)))
+        searches.append(Search(keys, any(own.targets is None for own in volumes), text))
     return tuple(searches)

@@ -15,7 +15,7 @@ from polyseme.store.migration import rows_in_context
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
 from polyseme.store.tables import TAGS, distinct_rows, hashed, last_not_after, places_in, read_table
 from polyseme.store.text import NO_ROW, NO_USAGES, SENTENCE, Text, place_keys, stored_rows, text_of
-from polyseme.text.words import fold_word
+from polyseme.text.words import fold_word, has_unspaced_script
 from polyseme.types import Mask, Rows
 
 
@@ -116,6 +116,7 @@ def may_lack_vectors(snapshot: Snapshot, forms: Sequence[str]) -> bool:
         return True
     # Encoding every word leaves out phrases, which no index has.
     are_words = all(form.isalpha() and form in snapshot.vocabulary for form in forms)
+    are_words &= not any(map(has_unspaced_script, forms))
     if manifest.format < FORMAT or (are_words and not manifest.forms):
         return False
     return any(map(text_of(snapshot).phrases_of, forms))

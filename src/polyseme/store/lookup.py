@@ -101,11 +101,8 @@ class Vocabulary:
 
     def rows(self, word: str) -> Rows:
         """Return a word's rows, ascending."""
-        number = self._numbers.get(word)
-        if number is None:
-            return np.empty(0, np.int64)
-        runs = self._runs[self._first_run[number] : self._first_run[number + 1]]
-        return np.concatenate([np.arange(self._starts[run], self._ends[run]) for run in runs])
+        runs = self.runs([[word]])
+        return ranges(runs.starts, runs.ends)
 
     def numbers_at(self, rows: Rows) -> Rows:
         """Return a number for the word of each row."""
@@ -126,7 +123,9 @@ class Vocabulary:
             return folded
         matches = self._by_loose_key.get(loose_key(word), [])
         if not matches and is_in_greek_capitals(word):
-            matches = self._apart_from_greek_accents(word)
+            unaccented = without_greek_accents(loose_key(word))
+            keys = [key for key in self._by_loose_key if without_greek_accents(key) == unaccented]
+            matches = [match for key in keys for match in self._by_loose_key[key]]
         return matches[0] if len(matches) == 1 else None
 
     def spellings(self, word: str) -> list[str]:
@@ -140,11 +139,6 @@ class Vocabulary:
         similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
         hint = f"Did you mean {listing(similar)}?" if similar else "Check its spelling."
         return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
-
-    def _apart_from_greek_accents(self, word: str) -> list[str]:
-        unaccented = without_greek_accents(loose_key(word))
-        keys = [key for key in self._by_loose_key if without_greek_accents(key) == unaccented]
-        return [match for key in keys for match in self._by_loose_key[key]]
 
     def _with_a_tag(self, word: str) -> list[str]:
         """Return the stored words that add a part of speech, as plane_nn does to plane."""

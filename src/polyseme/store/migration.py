@@ -6,7 +6,7 @@ stores them with its first commit, so that a crash leaves one format or the othe
 """
 
 import re
-from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -120,7 +120,7 @@ class OlderStore:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.documents_numbered = 0
-        self._numbers: dict[tuple[str | None, ...], int] = {}
+        self._numbers = defaultdict[tuple[str | None, ...], int](self._next_number)
 
     @cached_property
     def counted(self) -> set[tuple[str, str]]:
@@ -134,7 +134,7 @@ class OlderStore:
         documents, document_of = distinct_rows(passages.select(_DOCUMENT))
         keys = list(zip(*documents.to_pydict().values(), strict=True))
         if "number" not in passages.column_names:
-            numbers = np.array([self._number_of(key) for key in keys], np.int64)[document_of]
+            numbers = np.array([self._numbers[key] for key in keys], np.int64)[document_of]
             listed = np.flatnonzero(passages["is_listed"].to_numpy())
             numbers[listed] = self.documents_numbered + np.arange(len(listed))
             self.documents_numbered += len(listed)
@@ -145,11 +145,9 @@ class OlderStore:
         given = annotations.take(pa.array(map(rows.get, keys), pa.int64()).take(document_of))
         return overlaid(passages, given)
 
-    def _number_of(self, document: tuple[str | None, ...]) -> int:
-        if document not in self._numbers:
-            self._numbers[document] = self.documents_numbered
-            self.documents_numbered += 1
-        return self._numbers[document]
+    def _next_number(self) -> int:
+        self.documents_numbered += 1
+        return self.documents_numbered - 1
 
     def _origin(self, source: str, corpus: str) -> Origin:
         # A file whose rows name their corpora is on record under the default one.
@@ -180,17 +178,16 @@ class OlderStore:
         return {key: row for row, key in enumerate(keys)}, fields
 
 
-class _InMemory(OpenVolume, ABC):
-    """A volume that is worked out from other parts."""
+class _InMemory(OpenVolume):
+    """A volume that is worked out from other parts: its `_passages`, and then its `tables`."""
 
-    def __init__(self, older: OlderStore) -> None:
+    _passages: pa.Table
+
+    def __init__(self, older: OlderStore, rows: int) -> None:
         self.root = older.snapshot.root
+        self.rows = rows
         self.has_text = False
         self._older = older
-
-    @property
-    @abstractmethod
-    def _passages(self) -> pa.Table: ...
 
     def read(
         self,
@@ -212,7 +209,7 @@ class _OlderReading(_InMemory):
     """The volume of a reading's counts, which has no sentences."""
 
     def __init__(self, older: OlderStore, counted: Reading) -> None:
-        super().__init__(older)
+        super().__init__(older, 0)
         self._reading = counted
         self.words = pa.schema({"word": pa.string(), "end": pa.int64()}).empty_table()
         self.targets = None
@@ -245,7 +242,7 @@ class OlderSegment(_InMemory):
     """The volume of a segment's own sentences. A repair makes one too, if the text is lost."""
 
     def __init__(self, older: OlderStore, segment: Segment) -> None:
-        super().__init__(older)
+        super().__init__(older, segment.rows)
         self._segment = segment
         self.words = read_table(self.root, segment.words)
         self.targets = frozenset()  # what it has of a running text, a reading has counted
@@ -269,8 +266,9 @@ class OlderSegment(_InMemory):
 
     def counts(self) -> pa.Table:
         """Count the usages of the files that no reading has counted."""
-        is_uncounted = self._passages["tokens"].is_null().to_numpy()[self._passage_of_usage]
-        usages = pa.table({"word": words_of_rows(self.words), "passage": self._passage_of_usage})
+        passages, passage_of = self._grouped
+        is_uncounted = passages["tokens"].is_null().to_numpy()[passage_of]
+        usages = pa.table({"word": words_of_rows(self.words), "passage": passage_of})
         groups = usages.filter(is_uncounted).group_by(["word", "passage"], use_threads=False)
         counts = groups.aggregate([([], "count_all")]).rename_columns({"count_all": "count"})
         return as_schema(counts, COUNTS)
@@ -282,10 +280,6 @@ class OlderSegment(_InMemory):
     @property
     def _passages(self) -> pa.Table:
         return self._grouped[0]
-
-    @property
-    def _passage_of_usage(self) -> Rows:
-        return self._grouped[1]
 
     @cached_property
     def _grouped(self) -> tuple[pa.Table, Rows]:
@@ -323,7 +317,8 @@ class OlderSegment(_InMemory):
         # The index has the senses that files gave, and a segment can't tell those from labels.
         names = ["source", *(name for name in USAGES.names if name not in (*_PASSAGE, "sense"))]
         usages = read_table(self.root, self._segment.usages, names, coded=["source"])
-        usages = usages.append_column("passage", [self._passage_of_usage])
+        passages, passage_of = self._grouped
+        usages = usages.append_column("passage", [passage_of])
         sentences, sentence_of = self._sentences(usages)
         texts = read_table(self.root, self._segment.texts, ["text"]).cast(TEXTS)
         digests = digests_of(texts["text"].to_pylist())[sentences["text"].to_numpy()]
@@ -334,11 +329,11 @@ class OlderSegment(_InMemory):
         usages = overlaid(usages, pa.table({"sentence": sentence_of, "lines_down": lines_down}))
         # A listed row is whole, so it gets the digest by which it is known again in any table.
         spans = hashed(usages["start"].to_numpy(), usages["end"].to_numpy())
-        of_rows = np.zeros(len(self._passages), np.uint64)
-        of_rows[self._passage_of_usage] = mixed(digests[sentence_of], spans)
-        is_running = ~self._passages["is_listed"].to_numpy()
+        of_rows = np.zeros(len(passages), np.uint64)
+        of_rows[passage_of] = mixed(digests[sentence_of], spans)
+        is_running = ~passages["is_listed"].to_numpy()
         return VolumeTables(
-            passages=with_column(self._passages, "digest", pa.array(of_rows, mask=is_running)),
+            passages=with_column(passages, "digest", pa.array(of_rows, mask=is_running)),
             sentences=as_schema(sentences.drop_columns("source"), SENTENCES),
             texts=texts,
             usages=as_schema(usages, INDEX).append_column("word", words_of_rows(self.words)),

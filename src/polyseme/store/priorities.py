@@ -15,7 +15,7 @@ from polyseme.runtime.executor import mixed
 from polyseme.store.manifest import Draw
 from polyseme.store.tables import coded_column
 from polyseme.store.text import Text
-from polyseme.types import Digests, Rows
+from polyseme.types import Digests
 
 _SENTENCE_BITS = np.uint64(0xFFFF_FFFF_FF00_0000)  # the rest orders the words of one sentence
 
@@ -41,13 +41,6 @@ def priorities(text: Text, usages: pa.Table, draw: Draw | None) -> Digests:
     lines = line[sentence_of] + usages["lines_down"].to_numpy()
     within = mixed(mixed(of_sentence, lines), usages["start"].to_numpy())
     return (of_sentence & _SENTENCE_BITS) | (within & ~_SENTENCE_BITS)
-
-
-def ranks_within(sorted_groups: Rows) -> Rows:
-    """Return each entry's place within its group, from 0."""
-    places = np.arange(len(sorted_groups))
-    is_first = np.diff(sorted_groups, prepend=sorted_groups[:1] - 1) != 0
-    return places - np.maximum.accumulate(np.where(is_first, places, 0))
 
 
 def _digests(names: Iterable[str]) -> Digests:

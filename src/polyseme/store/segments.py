@@ -22,20 +22,19 @@ from polyseme.store.tables import (
     METADATA_PREFIX,
     USAGES,
     concatenated,
-    distinct_metadata,
+    distinct_rows,
+    metadata_fields,
     read_table,
     read_tags,
     renumbered,
     shifted,
     unpacked_bytes,
-    value_counts,
     with_column,
     with_tags,
     write_table,
-    write_words,
 )
 from polyseme.store.vectors import Transform, to_float16, write_blocks, write_vectors
-from polyseme.store.volumes import OpenVolume, VolumeTables, number_range
+from polyseme.store.volumes import OpenVolume, VolumeTables, number_range, word_runs
 from polyseme.store.writer import Writer
 from polyseme.text.dates import last_year_of, year_of
 from polyseme.types import Mask, Rows, Vectors
@@ -117,11 +116,7 @@ def with_changed_usages(
     for name in values.column_names:
         both = [*usages[name].chunks, *values[name].cast(usages[name].type).chunks]
         usages = with_column(usages, name, pa.chunked_array(both).take(order))
-    old = pa.table({"none": pa.nulls(1)})
-    old_pointers = np.zeros(len(usages), np.int64)
-    if segment.metadata:
-        old = read_table(root, segment.metadata)
-        old_pointers += usages["metadata"].to_numpy()
+    old, old_pointers = _metadata_of(root, segment, usages)
     pointers = np.concatenate([old_pointers, len(old) + pointers])[order]
     return with_usages(root, segment, usages, concatenated([old, metadata]), pointers)
 
@@ -183,22 +178,26 @@ def _joined_tables(snapshot: Snapshot) -> SegmentTables:
     root = snapshot.root
     usage_tables = []
     text_tables = []
-    # The first row is for the segments without metadata.
-    metadata_tables = [pa.table({"none": pa.nulls(1)})]
-    texts_before = 0
-    metadata_before = 1
+    metadata_tables = []
+    texts_before = metadata_before = 0
     for segment in snapshot.manifest.segments:
         usages = read_table(root, segment.usages)
-        pointers = np.zeros(len(usages), np.int64)
-        if segment.metadata:
-            pointers += usages["metadata"].to_numpy() + metadata_before
-            metadata_tables.append(read_table(root, segment.metadata))
-            metadata_before += len(metadata_tables[-1])
+        metadata, pointers = _metadata_of(root, segment, usages)
+        pointers = pointers + metadata_before
+        metadata_tables.append(metadata)
+        metadata_before += len(metadata)
         usages = usages.select(USAGES.names).append_column("metadata", [pointers])
         usage_tables.append(shifted(usages, "text", texts_before))
         text_tables.append(read_table(root, segment.texts))
         texts_before += len(text_tables[-1])
     return SegmentTables(*map(concatenated, (usage_tables, text_tables, metadata_tables)))
+
+
+def _metadata_of(root: Path, segment: Segment, usages: pa.Table) -> tuple[pa.Table, Rows]:
+    """Read a segment's metadata, or else one row of none, and each of its usages' row there."""
+    if segment.metadata is None:
+        return pa.table({"none": pa.nulls(1)}), np.zeros(len(usages), np.int64)
+    return read_table(root, segment.metadata), np.asarray(usages["metadata"], np.int64)
 
 
 def _write_tables(
@@ -208,7 +207,7 @@ def _write_tables(
     usages = renumbered(tables.usages, "text", in_use)
     pointers = tables.usages["metadata"].to_numpy()
     return Segment(
-        words=write_words(root, words),
+        words=write_table(root, "words", word_runs(words.dictionary_encode())),
         texts=write_table(root, "texts", tables.texts.take(in_use)),
         vectors=vectors,
         **_write_usages(root, usages, tables.metadata, pointers),
@@ -221,29 +220,35 @@ def _write_usages(
     """Write the usages and their metadata, and return the fields of `Segment` for them."""
     usages = usages.select(USAGES.names).cast(USAGES)
     in_use, pointers = np.unique(pointers, return_inverse=True)
-    distinct, numbers = distinct_metadata(metadata.take(in_use) if metadata.columns else metadata)
+    metadata = metadata.take(in_use) if metadata.columns else metadata
     fields: dict[str, Any] = {"metadata": None, "columns": ()}
-    if distinct is not None:
+    names = metadata_fields(metadata.column_names)
+    if names := [name for name in names if metadata[name].null_count < len(metadata)]:
+        distinct, numbers = distinct_rows(metadata.select(names))
         usages = usages.append_column("metadata", pa.array(numbers[pointers], pa.int32()))
         fields["metadata"] = write_table(root, "metadata", distinct)
-        names = distinct.column_names
         fields["columns"] = tuple(name.removeprefix(METADATA_PREFIX) for name in names)
 
     years = Counter[int]()
-    dates = value_counts(usages["date"])
+    dates = _value_counts(usages["date"])
     for date, count in dates.items():
         years[year_of(date)] += count
     return fields | {
         "rows": len(usages),
         "labelled": len(usages) - usages["sense"].null_count,
         "given_ids": len(usages) - usages["id"].null_count,
-        "corpora": value_counts(usages["corpus"]),
-        "groupings": value_counts(usages["grouping"]),
+        "corpora": _value_counts(usages["corpus"]),
+        "groupings": _value_counts(usages["grouping"]),
         "years": dict(years),
         "numbers": number_range(usages),
         "last_year": max(map(last_year_of, dates), default=None),
         "usages": write_table(root, "usages", usages),
     }
+
+
+def _value_counts(column: pa.ChunkedArray) -> dict[str, int]:
+    entries = pc.value_counts(column.drop_null()).to_pylist()
+    return {entry["values"]: entry["counts"] for entry in entries}
 
 
 def _fullness(root: Path, piece: Segment | Volume) -> float:

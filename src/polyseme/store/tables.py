@@ -75,13 +75,6 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     return seal(path)
 
 
-def write_words(root: Path, words: pa.Array) -> Part:
-    """Write where each word's rows end. `words` has the word of each row, in order."""
-    runs = pc.run_end_encode(words)
-    offsets = pa.table({"word": runs.values, "end": runs.run_ends.cast(pa.int64())})
-    return write_table(root, "words", offsets)
-
-
 def read_table(
     root: Path,
     part: Part,
@@ -153,7 +146,13 @@ def hashed(*columns: NDArray[Any]) -> Digests:
 
 def places_in(keys: NDArray[Any], others: NDArray[Any]) -> Rows:
     """Return the first place of each key among `others`, or -1."""
-    return np.asarray(pc.index_in(keys, pa.array(others)).fill_null(-1), np.int64)
+    if len(keys) >= len(others):
+        return np.asarray(pc.index_in(keys, pa.array(others)).fill_null(-1), np.int64)
+    # A hash table takes some 100 bytes an entry, so it is made of the shorter side.
+    owners = places_in(others, keys)
+    firsts = np.full(len(keys) + 1, len(others))
+    np.minimum.at(firsts, owners, np.arange(len(others)))
+    return np.where(firsts < len(others), firsts, -1)[places_in(keys, keys)]
 
 
 def sums_by(values: NDArray[Any], owners: Rows, count: int = 0) -> NDArray[Any]:
@@ -163,11 +162,13 @@ def sums_by(values: NDArray[Any], owners: Rows, count: int = 0) -> NDArray[Any]:
     return sums
 
 
-def turns_of(keys: Digests) -> Rows:
+def turns_of(keys: Digests | Rows) -> Rows:
     """Count for each key how often it has come before."""
     order = np.argsort(keys, kind="stable")
+    places = np.arange(len(keys))
+    is_first = np.diff(keys[order], prepend=keys[:1]) != 0
     turns = np.empty(len(keys), np.int64)
-    turns[order] = np.arange(len(keys)) - places_in(keys[order], keys[order])
+    turns[order] = places - np.maximum.accumulate(places * is_first)
     return turns
 
 
@@ -229,12 +230,6 @@ def renumbered(table: pa.Table, name: str, kept: Rows) -> pa.Table:
     return with_column(table, name, pa.array(numbers, pa.int32()))
 
 
-def value_counts(column: pa.ChunkedArray) -> dict[str, int]:
-    """Count each value of a column, but for null."""
-    entries = pc.value_counts(column.drop_null()).to_pylist()
-    return {entry["values"]: entry["counts"] for entry in entries}
-
-
 def ranges(starts: Rows, ends: Rows) -> Rows:
     """Join `range(start, end)` for each pair, without a loop."""
     lengths = ends - starts
@@ -249,18 +244,6 @@ def metadata_field(column: str) -> str:
 def metadata_fields(names: Iterable[str]) -> list[str]:
     """Return those of a table's column names that stand for metadata."""
     return [name for name in names if name.startswith(METADATA_PREFIX)]
-
-
-def distinct_metadata(table: pa.Table) -> tuple[pa.Table | None, Rows]:
-    """Return the distinct metadata of a table's rows, and the number of each row's.
-
-    Columns without a value are left out. If all are, there is no metadata.
-    """
-    fields = metadata_fields(table.column_names)
-    filled = [name for name in fields if table[name].null_count < len(table)]
-    if not filled:
-        return None, np.zeros(len(table), np.int64)
-    return distinct_rows(table.select(filled))
 
 
 def read_tags(

@@ -35,6 +35,7 @@ from polyseme.store.volumes import (
     SENTENCES,
     OpenVolume,
     Origin,
+    as_schema,
     as_shown,
     field_names,
 )
@@ -112,8 +113,7 @@ class Text:
     @cached_property
     def first_rows(self) -> Rows:
         """The first row of each volume's index, and lastly the number of rows."""
-        sizes = (own.words["end"][-1].as_py() if len(own.words) else 0 for own in self.volumes)
-        return np.cumsum([0, *sizes])
+        return np.cumsum([0, *(volume.rows for volume in self.volumes)])
 
     @cached_property
     def first_passages(self) -> Rows:
@@ -173,6 +173,8 @@ class Text:
 
     def fields(self, usages: pa.Table, names: Sequence[str]) -> pa.Table:
         """Return these fields of some usages, or of some sentences, as a segment has them."""
+        if self.volumes and not len(usages):  # which need no column of every sentence
+            return Text(self.manifest, []).fields(usages, names)
         sentences = usages["sentence"].to_numpy()
 
         def field(name: str) -> pa.Array | pa.ChunkedArray:
@@ -320,13 +322,16 @@ class Text:
         return forms
 
     def _searched(self, word: str, phrases: tuple[str, ...]) -> pa.Table:
-        shared = {"lines_down": 0, "row": NO_ROW, "word": word}
-        found = [
-            {"sentence": first + sentence, "start": start, "end": end, "capital": capital, **shared}
-            for volume, first in zip(self.volumes, self.first_sentences.tolist(), strict=False)
-            for sentence, start, end, capital in self._finder.find(volume, phrases)
-        ]
-        return pa.Table.from_pylist(found, NO_USAGES.schema)
+        tables = [INDEX.empty_table()]
+        for volume, first in zip(self.volumes, self.first_sentences, strict=False):
+            if volume.has_text:
+                found = as_schema(self._finder.find(volume, phrases), INDEX)
+                tables.append(shifted(found, "sentence", first))
+        found = pa.concat_tables(tables)
+        zeros = np.zeros(len(found), np.int64)
+        found = with_column(found, "lines_down", pa.array(zeros))
+        words = pa.DictionaryArray.from_arrays(zeros.astype(np.int32), [word])
+        return found.append_column("row", [zeros + NO_ROW]).append_column(_WORD, words)
 
 
 def stored_rows(snapshot: Snapshot, text: Text, usages: pa.Table) -> Rows:

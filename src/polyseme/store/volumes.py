@@ -173,7 +173,7 @@ class VolumeTables:
 
     def with_passages(self, stays: Mask) -> Self:
         """Return some of the passages, and nothing of the others."""
-        rest = self.with_sentences(stays[self.sentences["passage"].to_numpy()])
+        rest = self._with_sentences(stays[self.sentences["passage"].to_numpy()])
         kept = np.flatnonzero(stays)
         counts = self.counts
         if counts is not None:
@@ -186,9 +186,9 @@ class VolumeTables:
         """Return the sentences that have a usage, and those of the marked passages."""
         stays = others_stay[self.sentences["passage"].to_numpy()]
         stays[self.usages["sentence"].to_numpy()] = True
-        return self.with_sentences(stays).measured()
+        return self._with_sentences(stays).measured()
 
-    def with_sentences(self, stays: Mask) -> Self:
+    def _with_sentences(self, stays: Mask) -> Self:
         """Return some of the sentences, with only their texts and usages."""
         sentences = self.sentences.filter(stays)
         texts = np.unique(sentences["text"].to_numpy())
@@ -246,6 +246,7 @@ class OpenVolume:
     def __init__(self, root: Path, volume: Volume) -> None:
         self.root = root
         self.volume = volume
+        self.rows = volume.rows  # of its index
         self.has_text = volume.counts is None  # all of it
 
     def read(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from polyseme.errors import InputError
@@ -35,9 +35,7 @@ class Targets:
         word_of_form: The word that each form counts as, both folded.
     """
 
-    def __init__(
-        self, forms_by_word: Mapping[str, Iterable[str]], language: str | None = None
-    ) -> None:
+    def __init__(self, forms_by_word: Mapping[str, Iterable[str]], language: str) -> None:
         self._language = language
         self.word_of_form: dict[str, str] = {}
         for word, forms in forms_by_word.items():
@@ -56,22 +54,19 @@ class Targets:
             unaccented = without_greek_accents(form)
             is_shared = self._word_of_capitals.get(unaccented, word) != word
             self._word_of_capitals[unaccented] = None if is_shared else word
-        self._shapes_by_language: dict[str, dict[str, list[_Shape]]] = {}
 
-    def find(self, text: str, language: str) -> Iterator[tuple[Span, str]]:
+    def find(self, text: str) -> Iterator[tuple[Span, str]]:
         """Yield the span and the word of each form of a target in the text."""
-        shapes = self._shapes_by_first_token(language)
+        language = self._language
         spans = tokens(text, language)
         for index, (token_start, token_end) in enumerate(spans):
-            for shape in shapes.get(skeleton(text[token_start:token_end], language), ()):
+            for shape in self._shapes.get(skeleton(text[token_start:token_end], language), ()):
                 start = token_start - shape.characters_before
                 last_token = index + shape.tokens - 1
                 if start < 0 or last_token >= len(spans):
                     continue
                 end = min(spans[last_token][1] + shape.characters_after, len(text))
-                form = text[start:end]
-                word = self._word_of(form, language)
-                if word and form == form.strip():
+                if word := self.word_of(text[start:end]):
                     yield (start, end), word
 
     def word_for(self, stored: str) -> str | None:
@@ -80,11 +75,14 @@ class Targets:
             return stored
         # A Greek word that has no accent was written in capitals.
         is_bare = not stored.isascii() and stored == without_greek_accents(stored)
-        word = self._word_of(stored, self._language)
+        word = self.word_of(stored)
         return word or (self._word_of_capitals.get(stored) if is_bare else None)
 
-    def _word_of(self, form: str, language: str | None) -> str | None:
-        folded = fold_word(form, language)
+    def word_of(self, form: str) -> str | None:
+        """Return the word that a form of the text counts as, or None if it is no target."""
+        if form != form.strip():
+            return None
+        folded = fold_word(form, self._language)
         word = self.word_of_form.get(folded)
         if word or folded.isascii():
             return word
@@ -92,10 +90,16 @@ class Targets:
             return self._word_of_capitals.get(without_greek_accents(folded))
         return self.word_of_form.get(_VOWEL_POINT.sub("", folded))
 
-    def _shapes_by_first_token(self, language: str) -> dict[str, list[_Shape]]:
-        if language not in self._shapes_by_language:
-            self._shapes_by_language[language] = _shapes_of(self.word_of_form, language)
-        return self._shapes_by_language[language]
+    @cached_property
+    def _shapes(self) -> dict[str, list[_Shape]]:
+        """The shapes of the forms that start with each token, by its skeleton."""
+        shapes: dict[str, set[_Shape]] = {}
+        for form in self.word_of_form:
+            if spans := tokens(form, self._language):
+                start, end = spans[0]
+                shape = _Shape(start, len(spans), len(form) - spans[-1][1])
+                shapes.setdefault(skeleton(form[start:end], self._language), set()).add(shape)
+        return {token: sorted(found) for token, found in shapes.items()}
 
 
 def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
@@ -112,22 +116,9 @@ def skeleton(token: str, language: str) -> str:
     return _VOWEL_POINT.sub("", without_greek_accents(fold_word(token, language)))
 
 
-def _folded_forms(forms: Iterable[str], language: str | None) -> Iterator[str]:
+def _folded_forms(forms: Iterable[str], language: str) -> Iterator[str]:
     """Fold a target's forms. One in Greek capitals stands for each word that it may be."""
     for form in forms:
         yield fold_word(form, language)
         if language == "el" and is_in_greek_capitals(form):
             yield from accented_readings(fold_word(form))
-
-
-def _shapes_of(forms: Iterable[str], language: str) -> dict[str, list[_Shape]]:
-    """Map each token's skeleton to the shapes of the forms that start with it."""
-    shapes: dict[str, set[_Shape]] = {}
-    for form in forms:
-        spans = tokens(form, language)
-        if not spans:
-            continue
-        start, end = spans[0]
-        shape = _Shape(start, len(spans), len(form) - spans[-1][1])
-        shapes.setdefault(skeleton(form[start:end], language), set()).add(shape)
-    return {token: sorted(found) for token, found in shapes.items()}

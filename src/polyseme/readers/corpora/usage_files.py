@@ -361,7 +361,7 @@ def _locate_target(record: Record, dialect: Dialect) -> Record:
     whole = unicodedata.normalize("NFC", record.text)
     text, spans = (whole, ()) if dialect.brackets == "text" else unmark(whole)
     if record.word:
-        found = Targets({record.word: ()}, dialect.language).find(whole, dialect.language)
+        found = Targets({record.word: ()}, dialect.language).find(whole)
         word_spans = tuple(span for span, _ in found)
         bracketed = [fold_word(text[start:end], dialect.language) for start, end in spans]
         stem = fold_word(record.word, dialect.language)[:_STEM_LETTERS]
