@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from archives import documents, labels_set_aside, lines_of, mended, sentence
@@ -335,3 +336,87 @@ def test_sync_leaves_other_folders_and_corpora_alone(archive):
         ("other", "a.txt"),
         ("other", "b.txt"),
     ]
+
+
+def test_an_emptied_text_is_no_deleted_one(archive):
+    archive.index(write("in/1850.txt", STORY))
+    before = counts(archive)
+    write("in/1850.txt", "")
+    with pytest.raises(InputError, match="Nothing was replaced"):
+        archive.index("in", replace=True, sync=True)
+    assert counts(archive) == before
+
+
+@pytest.mark.parametrize("repeats", [1, 20_000])  # which fails at a first look, or when it is read
+def test_sync_keeps_a_text_whose_packing_went_wrong(archive, repeats):
+    for year in (1850, 1860, 1870):
+        write(f"in/{year}.txt", f"A bank shut in {year}.")
+    archive.index("in")
+    Path("in/1850.txt").unlink()
+    Path("in/1860.txt").unlink()
+    Path("in/1850.txt.gz").write_bytes(gzip.compress(STORY.encode() * repeats)[:-20])
+    archive.index("in", sync=True)
+    assert shown(archive, "date") == [("1850",), ("1870",)]
+
+
+def test_a_copy_that_the_catalogue_lacks_is_still_a_copy(archive):
+    for name in ("adams (copy)", "adams", "reprint", "spare"):
+        write(f"in/{name}.txt", STORY)
+    table = write("m.csv", "file,date\nadams.txt,1850\nreprint.txt,1900\n")
+    for _ in range(2):
+        archive.index("in", metadata=table)
+        assert shown(archive, "document", "date") == [
+            ("adams.txt", "1850"),
+            ("reprint.txt", "1900"),
+        ]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file,date\nold/1.txt,1850\nnew/1.txt,1990\n",
+        "file,date\nC:\\old\\1.txt,1850\nC:\\new\\1.txt,1990\n",
+        "box,page,date\nold,1,1850\nnew,1,1990\n",
+        "box,date\nold,1850\nnew,1990\n",
+    ],
+)
+@pytest.mark.parametrize("runs", [[["old", "new"]], [["old/1.txt", "new/1.txt"]], ["old", "new"]])
+def test_a_catalogue_may_name_the_folders_that_are_inputs(archive, table, runs):
+    write("old/1.txt", "An old bank.")
+    write("new/1.txt", "The bank opened today.")
+    for inputs in runs * 2:
+        archive.index(inputs, metadata=write("m.csv", table))
+    assert shown(archive, "text", "date") == [
+        ("An old bank.", "1850"),
+        ("The bank opened today.", "1990"),
+    ]
+
+
+def test_a_file_takes_no_row_of_its_namesake_in_another_folder(archive):
+    write("old/1.txt", "An old bank.")
+    write("old/2.txt", "The bank opened today.")
+    archive.index("old", metadata=write("m.csv", "file,date\nold/1.txt,1850\nnew/2.txt,1990\n"))
+    assert shown(archive, "document", "date") == [("1.txt", "1850"), ("2.txt", None)]
+
+
+def test_the_summary_has_the_date_that_a_document_keeps(archive):
+    archive.index(write("1850.txt", STORY), metadata=write("m.csv", "file,date\n1850.txt,1701\n"))
+    result = archive.index(write("1850.txt", STORY.replace("shut", "closed")), replace=True)
+    assert [(own.origin, own.first) for own in result.dates] == [("the metadata table", "1701")]
+
+
+def test_a_list_of_targets_is_no_part_of_the_corpus(archive):
+    write("in/1850.txt", STORY)
+    archive.index("in", targets=write("in/words.txt", "bank\n"))
+    assert shown(archive, "document") == [("1850.txt",)]
+
+
+def test_shards_keep_the_columns_that_they_are_partitioned_by(archive):
+    texts = ["A [bank] shut.", "A [bank] fell."]
+    columns = {"text": texts, "date": ["1850", "1950"], "Source": ["news/web", None]}
+    pq.write_to_dataset(pa.table(columns), "lake", partition_cols=["date", "Source"])
+    archive.index("lake")
+    assert shown(archive, "date", "source") == [("1850", "news/web"), ("1950", None)]
+    Path("lake/date=1850").rename("lake/date=1851")
+    archive.index("lake", replace=True)
+    assert shown(archive, "date", "source") == [("1851", "news/web"), ("1950", None)]

@@ -52,6 +52,7 @@ def index_inputs(
     run: Run,
     *,
     metadata: Path | None,
+    targets: Path | None,
     small: Method | None,
     strict: bool,
     may_replace: bool,
@@ -74,7 +75,7 @@ def index_inputs(
         stores = [stack.enter_context(_store_input(handle, path, selection)) for path in others]
         _settle(handle, writer, files, stores, selection.dialect, run)
         request = Request(
-            sources=find_sources(files, skips, excluded=[table.path] if table else [])
+            sources=find_sources(files, skips, excluded=filter(None, [metadata, targets]))
             if files or not stores
             else [],
             stores=stores,

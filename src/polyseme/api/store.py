@@ -1,6 +1,7 @@
 """The store: where every use of Polyseme starts."""
 
 import dataclasses
+import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -325,6 +326,7 @@ class Store(Evaluations):
                 None if text_only else Choice(top=top, draw=draw),
                 Run(workers, scheduler, dry_run),
                 metadata=optional_path(metadata),
+                targets=optional_path(targets) if isinstance(targets, str | os.PathLike) else None,
                 small=SMALL if small is True else (small or None),
                 strict=strict,
                 may_replace=replace,

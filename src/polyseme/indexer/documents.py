@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from polyseme.indexer.files import File, Files, Standing
+from polyseme.indexer.files import FOLDERS_AND_PACKING, File, Files, Standing
 from polyseme.store.tables import (
     coded_column,
     concatenated,
@@ -25,7 +25,6 @@ from polyseme.store.volumes import PASSAGES, OpenVolume, as_shown, field_names, 
 from polyseme.types import Digests, Mask, Rows
 
 RELATED = 0.25  # the share of the smaller of two texts that the other has, if not by chance
-FOLDERS_AND_PACKING = r"^.*/|\.(gz|bz2|xz|zst)$"
 
 _PLACE_IN_FILE = re.compile(r", (line|text) [0-9]+$")  # by which readers name what has no name
 

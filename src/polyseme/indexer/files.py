@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ from polyseme.readers.sources import MemorySource, Source, short_digest
 from polyseme.store.parts import DEFAULT_CORPUS
 from polyseme.store.text import Text
 from polyseme.store.volumes import Origin
+
+FOLDERS_AND_PACKING = r"^.*/|\.(gz|bz2|xz|zst)$"
 
 
 class Standing(Enum):
@@ -221,6 +224,11 @@ class _Folders:
     def cover(self, path: Path) -> bool:
         """Say whether a file would lie in an input folder, or beside a file that was named."""
         return path.parent in self._of_named_files or not self.given.isdisjoint(path.parents)
+
+
+def bare_name(path: str) -> str:
+    """Return what stays of a file's name when it is moved or compressed."""
+    return re.sub(FOLDERS_AND_PACKING, "", path)
 
 
 def _digest(path: Path) -> str:

@@ -19,7 +19,14 @@ from polyseme.readers.metadata import MetadataTable
 from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import SkipTally
 from polyseme.store.annotations import stage_origins
-from polyseme.store.tables import concatenated, overlaid, with_column, with_columns
+from polyseme.store.tables import (
+    concatenated,
+    overlaid,
+    places_in,
+    take_or_null,
+    with_column,
+    with_columns,
+)
 from polyseme.store.text import Text, text_of
 from polyseme.store.volumes import GIVEN, PASSAGES, OpenVolume, as_shown
 from polyseme.store.writer import Writer
@@ -77,14 +84,22 @@ class ReadInputs:
                 counts.update(alone.vocabulary.counts)
             warn_if_unsegmented(counts)
 
-    def summarise(self, skips: SkipTally) -> Summary:
-        """Describe the files that were read, but for any that the intake has left alone."""
+    def summarise(self, numbers: Rows, skips: SkipTally) -> Summary:
+        """Describe the files that were read and taken in, given each passage's final document."""
         lines = np.zeros(len(self._passages), np.int64)
         for volume, first in zip(self.volumes, self._bounds, strict=False):
             passage, line = map(np.asarray, volume.sentences(["passage", "line"]).columns)
-            numbers, firsts = np.unique(passage, return_index=True)
-            lines[first + numbers] = line[firsts]
+            places, firsts = np.unique(passage, return_index=True)
+            lines[first + places] = line[firsts]
         passages = self._passages.append_column("line", [lines])
+        # A document keeps the date that a table gave it in an earlier job.
+        names = ["number", GIVEN + "date"]
+        tables = (own.passages(names) for own in text_of(self._writer.snapshot()).volumes)
+        stored = with_columns(concatenated([PASSAGES.empty_table(), *tables]), names)
+        given = take_or_null(stored.select(names[1:]), places_in(numbers, stored[0].to_numpy()))
+        passages = overlaid(passages, given)
+        dated_by = pc.if_else(passages[names[1]].is_valid(), _BY_THE_TABLE, passages["dated_by"])
+        passages = with_column(passages, "dated_by", dated_by)
         passages = as_shown(passages.filter(self._are_read(passages)))
         return summarise(self._files.with_standing(Standing.READ), passages, skips)
 
@@ -146,14 +161,18 @@ class ReadInputs:
     ) -> pa.Table:
         """Apply the table to the drafts' `passages`, and to the stored ones of the other inputs."""
         everything = text_of(self._writer.snapshot()).passages([*NAMES, "number"])
-        stored = everything.filter(self.kept_passages())
+        is_kept = self.kept_passages()
+        stored = everything.filter(is_kept)
         both = pa.concat_tables([passages.select(stored.column_names).filter(is_read), stored])
         if not len(both):
             return passages
+        inputs = np.append(passages["input"].filter(is_read), self._files.of_passages[is_kept])
+        names = table.names_of([file.source for file in self._files.inputs if file.source])
+        named = pa.table({"file": pa.array(names, pa.string())})
+        both = overlaid(both, take_or_null(named, np.where(inputs < len(names), inputs, -1)))
         fields, _ = fields_from(table, both, pc.unique(everything["corpus"]).to_pylist(), skips)
         if changed := annotate_passages(self._writer, stored, fields[int(is_read.sum()) :]):
             log.warning("The metadata table changes %s that the store had.", counted(changed))
         fields = fields.take(pa.array(np.cumsum(is_read) - 1, mask=~is_read))
-        dated_by = pc.if_else(fields["date"].is_valid(), _BY_THE_TABLE, passages["dated_by"])
         given = fields.rename_columns([GIVEN + name for name in fields.column_names])
-        return overlaid(with_column(passages, "dated_by", dated_by), given)
+        return overlaid(passages, given)

@@ -13,7 +13,7 @@ from polyseme.errors import InputError
 from polyseme.indexer.choosing import Choice, stage_targets
 from polyseme.indexer.copying import StoreInput, encode_as_in
 from polyseme.indexer.encoding import EncodeJob
-from polyseme.indexer.files import Files, Standing
+from polyseme.indexer.files import Files, Standing, bare_name
 from polyseme.indexer.inputs import ReadInputs
 from polyseme.indexer.intake import take_in
 from polyseme.indexer.reading import read_files
@@ -68,11 +68,13 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
     inputs += (origin for other in request.stores for origin in other.origins)
     files = Files(store, text_of(writer.snapshot()), inputs, request.selection)
     read = _read(request, files, encoding)
+    for file in files.all:  # it has not gone if it has been packed, and that went wrong
+        file.is_inside = file.is_inside and bare_name(file.origin.path) not in skips.unreadable
 
     intake = take_in(
         writer, read.volumes, files, skips, may_replace=request.may_replace, sync=request.sync
     )
-    summary = read.summarise(skips)
+    summary = read.summarise(intake.numbers, skips)
     passages = text_of(writer.snapshot()).passages(["number", "usages", "date"])
     scope = np.isin(passages["number"].to_numpy(), intake.numbers) | read.kept_passages()
     if not (
@@ -119,8 +121,7 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
 def _check_table(request: Request, progress: Progress) -> None:
     """Refuse a metadata table that can't fit the files, before they are read."""
     table = request.metadata
-    names = [source.name for source in request.sources]
-    if table is None or request.stores or table.check(names):
+    if table is None or request.stores or table.check(names := table.names_of(request.sources)):
         return
     if all(source.format.is_one_document for source in request.sources):
         raise table.refusal(("", name, None) for name in names)

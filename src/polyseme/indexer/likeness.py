@@ -1,6 +1,5 @@
 """How much text documents and files have in common."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
@@ -9,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from polyseme.indexer.documents import FOLDERS_AND_PACKING, RELATED, Comparison, Document
-from polyseme.indexer.files import File
+from polyseme.indexer.documents import RELATED, Comparison, Document
+from polyseme.indexer.files import File, bare_name
 from polyseme.store.tables import coded_column, distinct_rows, hashed, places_in, turns_of
 from polyseme.types import Digests, Rows
 
@@ -82,7 +81,7 @@ def sharing_names(olds: Iterable[Document], news: Iterable[Document]) -> Iterato
     """Yield the pairs of files that have one name in two folders."""
     by_name = defaultdict[Hashable, list[Document]](list)
     for own in chain(olds, news):
-        namesakes = by_name[own.corpus, re.sub(FOLDERS_AND_PACKING, "", own.title)]
+        namesakes = by_name[own.corpus, bare_name(own.title)]
         if own.is_new:
             yield from ((old, own) for old in namesakes[-_MOST_NAMESAKES:])
         elif own.is_whole_file:

@@ -55,7 +55,7 @@ class Matching:
         self._pair(lambda own: own.digest and (own.file, own.name, own.digest))
         self._pair(lambda own: own.digest and own.name and (own.name, own.digest))
         self._pair(self._as_shown)
-        self._pair(self._as_written)
+        self._pair(lambda own: not (own.is_new and own.is_annotated) and self._as_written(own))
         self._pair(lambda own: own.may_have_moved and own.digest and (own.digest, own.as_written))
         self._leave_out_copies()
         # Other fields, and then other text.
@@ -85,9 +85,8 @@ class Matching:
         return document.digest and (kin, document.digest, document.as_shown, document.marks)
 
     def _as_written(self, document: Document) -> Hashable:
-        if document.digest is None or (document.is_new and document.is_annotated):
-            return None
-        return self._circles[document.file], document.digest, document.as_written
+        kin = self._circles[document.file]
+        return document.digest and (kin, document.digest, document.as_written)
 
     def _pair(self, key: Callable[[Document], Hashable]) -> None:
         """Pair each new document with the first stored one that has its key, if that is true."""
@@ -186,12 +185,14 @@ class Matching:
         for key in (self._as_shown, self._as_written) if self._new else ():
             turns = Counter[Hashable]()
             holders: dict[Hashable, Document] = {}
-            for document in [*staying, *self._new]:
+            # A metadata table may tell equal files apart, and one that it describes is kept first.
+            for document in [*staying, *sorted(self._new, key=lambda own: not own.is_annotated)]:
                 if own := key(document):
                     content = document.corpus, document.name, own
                     turns[document.file, content] += 1
                     holder = holders.setdefault((content, turns[document.file, content]), document)
-                    if holder is not document and document in self._new:
+                    is_apart = document.is_annotated and key == self._as_written
+                    if holder is not document and document in self._new and not is_apart:
                         self._leave_out(document, COPY)
 
     def _link_by_text(self) -> None:

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.files import replacing, write_csv
-from polyseme.indexer.files import File
+from polyseme.indexer.files import File, bare_name
 from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
 from polyseme.results.store import DatesTaken
 from polyseme.store.tables import METADATA_PREFIX, distinct_rows, distinct_tuples, metadata_fields
@@ -39,6 +39,7 @@ class Report(SkipTally):
     def __init__(self, scratch: Path, *, strict: bool = False) -> None:
         super().__init__(strict=strict)
         self._scratch = scratch
+        self.unreadable: set[str] = set()  # the bare names of the files that were skipped whole
 
     def __enter__(self) -> Self:
         self._entries = tempfile.SpooledTemporaryFile(
@@ -52,6 +53,8 @@ class Report(SkipTally):
     def note(self, kind: Kind, reason: str, file: str, line: int = 0, detail: str = "") -> None:
         """Count an entry, and keep it for the file."""
         super().note(kind, reason, file, line, detail)
+        if kind == "skipped" and not line:
+            self.unreadable.add(bare_name(file))
         entry = [kind, file, line or None, reason, detail[:MOST_DETAIL]]
         print(json.dumps(entry), file=self._entries)
 

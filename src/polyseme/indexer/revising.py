@@ -109,7 +109,7 @@ class Revision:
                 if news and (kept := self._share_kept([old], news)) < 0.5:
                     raise _mostly_lost(news[0], kept, f"document={old.title}")
             is_table = file.source is not None and file.source.format.lists_usages
-            is_meant = not file.skipped and (sync or (is_table and not file.origin.size))
+            is_meant = not file.skipped and (sync if file.origin.size else is_table)
             size = sum(old.size for old in stored[file])
             if file.standing is Standing.READ and size and not is_meant:
                 moved = [

@@ -246,6 +246,5 @@ def _longer_names(title: str, file: File) -> Iterator[str]:
     """Yield a file's name, then that with its folder, and then with numbers."""
     yield title
     if file.source:
-        above = file.source.path.absolute().parents[file.source.name.count("/")]
-        yield f"{above.name}/{title}"
+        yield f"{file.source.long_name.partition('/')[0]}/{title}"
     yield from (f"{title} ({number})" for number in count(2))

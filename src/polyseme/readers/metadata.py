@@ -18,6 +18,7 @@ from polyseme.readers.dates import read_date
 from polyseme.readers.name_index import NameIndex
 from polyseme.readers.name_parts import find_key, named_key, sharpness
 from polyseme.readers.records import BadRowError, Dialect, NotACorpusError, Skip, SkipTally
+from polyseme.readers.sources import Source
 from polyseme.readers.tables import read_rows
 from polyseme.readers.tables.columns import (
     MOST_COLUMNS,
@@ -123,6 +124,14 @@ class MetadataTable:
         columns = tuple(pair for pair in dialect.columns if pair[0] != "file")
         optional = tuple(ours for ours, _ in self.dialect.columns)
         return replace(dialect, columns=columns, optional=optional)
+
+    def names_of(self, sources: Sequence[Source]) -> list[str]:
+        """Name input files as the table may: with the folders that were given, if it has any."""
+        cells = {cell.replace("\\", "/") for column in self._cells.values() for cell in column}
+        parts = {part for cell in cells for part in cell.split("/")}
+        long_names = [source.long_name for source in sources]
+        has_folders = any(name.partition("/")[0] in parts for name in long_names)
+        return long_names if has_folders else [source.name for source in sources]
 
     def check(self, files: Sequence[str]) -> bool:
         """Say, without a warning, whether any key names one of these files or their folders.

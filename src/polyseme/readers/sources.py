@@ -63,6 +63,11 @@ class Source:
         """The file that is read along with this one."""
         return self.format.partner(self.path) if self.format.partner else None
 
+    @property
+    def long_name(self) -> str:
+        """Its name, after that of the folder which it is found under."""
+        return f"{self.path.absolute().parents[self.name.count('/')].name}/{self.name}"
+
     @cached_property
     def real_path(self) -> str:
         """The file's absolute path, past any links."""

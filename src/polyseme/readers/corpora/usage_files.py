@@ -11,9 +11,10 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +62,7 @@ _LIKE_AN_OFFSET = re.compile(
 )
 _ROWS_TO_JUDGE_BY = 100
 _ROWS_TO_FIND_A_VECTOR_IN = 10
+_EMPTY_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 _SPAN_COLUMN = "indexes_target_token"
 _DWUG_COLUMNS = {
@@ -101,6 +103,8 @@ def _rows(path: Path, dialect: Dialect, *, reads_others: bool) -> Rows:
 def _read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield a table's usages. Its first rows show what its brackets and its dates mean."""
     rows = _rows(path, dialect, reads_others=True)
+    if partitions := _partitions(path):
+        rows = (Row(r.line, partitions | r.fields) if isinstance(r, Row) else r for r in rows)
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
     sample = [row.fields for row in first_rows if isinstance(row, Row)]
     dialect = _with_brackets_decided(dialect, sample)
@@ -129,6 +133,13 @@ def _read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
     extra.warn(name)
     if not has_spans:
         _suggest_offsets(name, sample)
+
+
+def _partitions(path: Path) -> dict[str, str]:
+    """Return the columns that Spark, Arrow and DuckDB write as folders, such as `genre=news`."""
+    folders = takewhile(lambda folder: "=" in folder.name[1:], path.absolute().parents)
+    cells = (map(unquote, folder.name.split("=", 1)) for folder in folders)
+    return {column_name(name): cell for name, cell in cells if cell != _EMPTY_PARTITION}
 
 
 def _with_brackets_decided(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:
@@ -172,6 +183,7 @@ USAGE_FILE = Format(
     name="usage file",
     recognises=_is_usage_file,
     read=_read_usage_file,
+    description=lambda path: "/".join(map("=".join, _partitions(path).items())),
     may_have_vectors=True,
     lists_usages=True,
 )
