@@ -229,6 +229,8 @@ class Text:
 
     def usages_in(self, sentences: Rows) -> pa.Table:
         """Return all that the index has in these sentences."""
+        if not len(sentences):  # which need no vocabulary
+            return NO_USAGES
         rows = [_NO_ROWS]
         for number, places in _by_volume(self.first_sentences, sentences):
             indexed = self.volumes[number].usages(names=["sentence"])["sentence"].to_numpy()
