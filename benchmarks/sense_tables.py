@@ -1,7 +1,6 @@
 """The bundled sense axes at 32 bytes a usage, beside the full vectors and PCA of that size."""
 
 from harness import (
-    BERT,
     SEMEVAL_GOLD,
     WIC_TEST_SET,
     WORDNET,
@@ -40,15 +39,6 @@ def run(data, stores):
     for name, path in multilingual_pairs(data).items():
         xlmr[name] = evaluate("wic", "pairs_xlmr", path)
     return {"bert": bert, "xlmr": xlmr}
-
-
-def speeches(data, stores):
-    """Index every word of the State of the Union addresses with `--small`, and return the size."""
-    store = stores / "sotu_small"
-    polyseme("index", store, data / "sotu", "--small", *BERT)
-    paths = [path for path in store.rglob("*") if "cache" not in (path.name, path.parent.name)]
-    size = sum(path.stat().st_size for path in paths)
-    return {"usages": polyseme("info", store)["usages"], "bytes": size}
 
 
 def table(results):

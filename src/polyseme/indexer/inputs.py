@@ -1,6 +1,7 @@
 """A job's inputs once they are read: drafts that know their documents, files and metadata."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -76,15 +77,29 @@ class ReadInputs:
             OpenVolume(writer.root, volume.with_other_passages(passages[start:end]))
             for volume, start, end in zip(opened, self._bounds, self._bounds[1:], strict=False)
         ]
-        text = Text(writer.manifest, self.volumes)
-        if text.sentences(["is_raw"])["is_raw"].to_numpy().all():
-            warn_if_unsegmented(text.vocabulary.counts)
+        if all(own.sentences(["is_raw"])["is_raw"].to_numpy().all() for own in opened):
+            counts = Counter[str]()
+            for volume, _ in drafts:  # one at a time, as each lists most of the words again
+                alone = Text(writer.manifest, [OpenVolume(writer.root, volume)])
+                counts.update(alone.vocabulary.counts)
+            warn_if_unsegmented(counts)
 
-    def summarise(self, skips: SkipTally) -> Summary:
-        """Describe the files that were read, but for any that the intake has left alone."""
-        sentences = Text(self._writer.manifest, self.volumes).sentences(["passage", "line"])
-        firsts = places_in(np.arange(len(self._passages)), sentences["passage"].to_numpy())
-        passages = overlaid(self._passages, take_or_null(sentences.select(["line"]), firsts))
+    def summarise(self, numbers: Rows, skips: SkipTally) -> Summary:
+        """Describe the files that were read and taken in, given each passage's final document."""
+        lines = np.zeros(len(self._passages), np.int64)
+        for volume, first in zip(self.volumes, self._bounds, strict=False):
+            passage, line = map(np.asarray, volume.sentences(["passage", "line"]).columns)
+            places, firsts = np.unique(passage, return_index=True)
+            lines[first + places] = line[firsts]
+        passages = self._passages.append_column("line", [lines])
+        # A document keeps the date that a table gave it in an earlier job.
+        names = ["number", GIVEN + "date"]
+        tables = (own.passages(names) for own in text_of(self._writer.snapshot()).volumes)
+        stored = with_columns(concatenated([PASSAGES.empty_table(), *tables]), names)
+        given = take_or_null(stored.select(names[1:]), places_in(numbers, stored[0].to_numpy()))
+        passages = overlaid(passages, given)
+        dated_by = pc.if_else(passages[names[1]].is_valid(), _BY_THE_TABLE, passages["dated_by"])
+        passages = with_column(passages, "dated_by", dated_by)
         passages = as_shown(passages.filter(self._are_read(passages)))
         return summarise(self._files.with_standing(Standing.READ), passages, skips)
 
@@ -146,14 +161,18 @@ class ReadInputs:
     ) -> pa.Table:
         """Apply the table to the drafts' `passages`, and to the stored ones of the other inputs."""
         everything = text_of(self._writer.snapshot()).passages([*NAMES, "number"])
-        stored = everything.filter(self.kept_passages())
+        is_kept = self.kept_passages()
+        stored = everything.filter(is_kept)
         both = pa.concat_tables([passages.select(stored.column_names).filter(is_read), stored])
         if not len(both):
             return passages
+        inputs = np.append(passages["input"].filter(is_read), self._files.of_passages[is_kept])
+        names = table.names_of([file.source for file in self._files.inputs if file.source])
+        named = pa.table({"file": pa.array(names, pa.string())})
+        both = overlaid(both, take_or_null(named, np.where(inputs < len(names), inputs, -1)))
         fields, _ = fields_from(table, both, pc.unique(everything["corpus"]).to_pylist(), skips)
         if changed := annotate_passages(self._writer, stored, fields[int(is_read.sum()) :]):
             log.warning("The metadata table changes %s that the store had.", counted(changed))
         fields = fields.take(pa.array(np.cumsum(is_read) - 1, mask=~is_read))
-        dated_by = pc.if_else(fields["date"].is_valid(), _BY_THE_TABLE, passages["dated_by"])
         given = fields.rename_columns([GIVEN + name for name in fields.column_names])
-        return overlaid(with_column(passages, "dated_by", dated_by), given)
+        return overlaid(passages, given)

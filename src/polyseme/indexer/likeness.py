@@ -1,6 +1,5 @@
 """How much text documents and files have in common."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
@@ -9,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from polyseme.indexer.documents import FOLDERS_AND_PACKING, RELATED, Comparison, Document
-from polyseme.indexer.files import File
+from polyseme.indexer.documents import RELATED, Comparison, Document
+from polyseme.indexer.files import File, bare_name
 from polyseme.store.tables import coded_column, distinct_rows, hashed, places_in, turns_of
-from polyseme.types import Digests
+from polyseme.types import Digests, Rows
 
 _MOST_NAMESAKES = 3
 
@@ -32,7 +31,7 @@ def circles_of(comparison: Comparison, documents: Sequence[Document]) -> dict[Fi
 
     # Another word marked in the same sentence is another row, and a repeat counts by itself.
     spans = np.array([own.digest if own.is_listed else 0 for own in whole], np.uint64)[owners]
-    keys = hashed(_keys_of(comparison)[rows], spans)
+    keys = hashed(_keys_of(comparison, rows), spans)
     is_new = np.array([own.is_new for own in whole], np.bool_)[owners]
     keys = hashed(keys, turns_of(hashed(keys, file_of, is_new)))
 
@@ -51,8 +50,7 @@ def sharing_sentences(
     """Yield the pairs that have many of the shorter one's sentences in common."""
     rows = [comparison.sentences_of(side) for side in (olds, news)]
     old_of, new_of = map(comparison.owners_of, rows, (olds, news))
-    keys = _keys_of(comparison)
-    twins = places_in(keys[rows[1]], keys[rows[0]])
+    twins = places_in(_keys_of(comparison, rows[1]), _keys_of(comparison, rows[0]))
     old_lengths, new_lengths = np.bincount(old_of), np.bincount(new_of)
     pairs = zip(old_of[twins[twins >= 0]].tolist(), new_of[twins >= 0].tolist(), strict=True)
     for (old, new), shared in Counter(pairs).items():
@@ -83,7 +81,7 @@ def sharing_names(olds: Iterable[Document], news: Iterable[Document]) -> Iterato
     """Yield the pairs of files that have one name in two folders."""
     by_name = defaultdict[Hashable, list[Document]](list)
     for own in chain(olds, news):
-        namesakes = by_name[own.corpus, re.sub(FOLDERS_AND_PACKING, "", own.title)]
+        namesakes = by_name[own.corpus, bare_name(own.title)]
         if own.is_new:
             yield from ((old, own) for old in namesakes[-_MOST_NAMESAKES:])
         elif own.is_whole_file:
@@ -107,8 +105,8 @@ def connected(
     return {member: head_of(member) for member in heads}
 
 
-def _keys_of(comparison: Comparison) -> Digests:
-    """Return 64 bits for each sentence, which stand for its text and its corpus."""
+def _keys_of(comparison: Comparison, rows: Rows) -> Digests:
+    """Return 64 bits for each of these sentences, which stand for its text and its corpus."""
     corpora = coded_column(comparison.passages["corpus"]).indices.to_numpy()
-    digests, passages = comparison.text.sentences(["digest", "passage"]).columns
+    digests, passages = comparison.text.sentences(["digest", "passage"]).take(rows).columns
     return hashed(digests.to_numpy(), corpora[passages.to_numpy()])

@@ -122,18 +122,16 @@ def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
 
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     """Return the forms of each word that has `min_count` vectors, in the order of the words."""
-    counts = snapshot.vocabulary.counts
-    groups = (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise))
-    frequent = (
-        forms for forms in groups if sum(map(counts.__getitem__, forms)) >= max(1, min_count)
-    )
+    count = snapshot.vocabulary.counts.__getitem__
+    groups = _groups(snapshot, lemmatise)
+    frequent = (forms for forms in groups if sum(map(count, forms)) >= max(1, min_count))
     return dict(sorted((name_of(snapshot, forms), forms) for forms in frequent))
 
 
 def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most: int) -> Forms:
     """Return the text's commonest words, of those that the user has chosen if there are any."""
     counts = lexicon(snapshot).counts
-    groups = filter(None, (_chosen(snapshot, forms) for forms in _groups(snapshot, lemmatise)))
+    groups = _groups(snapshot, lemmatise)
     ranked = sorted(groups, key=lambda forms: (-sum(map(counts.__getitem__, forms)), forms))
     named = ((name_of(snapshot, forms), forms) for forms in ranked)
     kept = (pair for pair in named if unfiltered or not is_function_word(snapshot, *pair))
@@ -192,9 +190,9 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
 
 
 def _groups(snapshot: Snapshot, lemmatise: bool) -> Iterable[tuple[str, ...]]:
-    if lemmatise:
-        return _forms_by_lemma(snapshot).values()
-    return ((word,) for word in lexicon(snapshot).counts)
+    """Yield the chosen forms of each word that has any."""
+    groups = _forms_by_lemma(snapshot).values() if lemmatise else zip(lexicon(snapshot).counts)
+    return filter(None, (_chosen(snapshot, forms) for forms in groups))
 
 
 def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:
