@@ -12,6 +12,7 @@ from polyseme import PCA, Store
 from polyseme.api.senses import grouping_of
 from polyseme.errors import InputError
 from polyseme.files import MANIFEST
+from polyseme.query.history.dating import Dating
 from polyseme.store.space import VectorSpace
 
 SIZES = {"money": 120, "city": 60, "letter": 30}
@@ -68,11 +69,22 @@ def labels(store):
     return {line.id: line.sense for line in store.view().usages("capital") if line.sense}
 
 
+def model_of(store):
+    return grouping_of(VectorSpace(store._handle.snapshot())).of_word("capital", ["capital"])
+
+
+def first_dates(store):
+    dating = Dating(model_of(store), None)
+    lines = map(dating.first_line, range(len(dating.starts)))
+    return {
+        own.number: line and line.date for own, line in zip(dating.found.senses, lines, strict=True)
+    }
+
+
 def state(store):
     """Return the lines of each sense, with whether each is confident, by its number."""
-    snapshot = store._handle.snapshot()
-    found = grouping_of(VectorSpace(snapshot)).of_word("capital", ["capital"])
-    ids = np.array(snapshot.table(found.usages.rows, ["id"])["id"].to_pylist())
+    found = model_of(store)
+    ids = np.array(found.usages.space.snapshot.table(found.usages.rows, ["id"])["id"].to_pylist())
     return {
         sense.number: dict(zip(ids[own], found.is_confident[own], strict=True))
         for sense, own in zip(found.senses, map(found.members, range(99)), strict=False)
@@ -226,6 +238,7 @@ def test_an_edit_changes_only_its_own_senses_whatever_came_before(tmp_path, seed
     view.name_senses("capital", {1: "a", 2: "b", 3: "c"}, senses=4)
     for step in range(14):
         before, names, given = state(store), numbers(store), labels(store)
+        dates = first_dates(store)
         large = [number for number, own in before.items() if len(own) >= 10]
         first, second = rng.choice(list(before) * (1 + (len(before) < 2)), 2, False).tolist()
         action = rng.choice(["label", "label", "append", "name", "merge", "split", "split"])
@@ -249,4 +262,5 @@ def test_an_edit_changes_only_its_own_senses_whatever_came_before(tmp_path, seed
         else:
             view.name_senses("capital", {first: f"name{step}"})
         assert before.items() <= state(store).items()
+        assert {(number, dates[number]) for number in before} <= first_dates(store).items()
         assert labels(store).keys() == given.keys()

@@ -57,7 +57,10 @@ def test_a_store_with_text_knows_its_words_its_sample_and_its_documents(tmp_path
     assert ([row.count for row in counts], counts.tokens) == ([5, 1], 21)
     info = store.info()
     assert info.incomplete == 1
-    assert [step.command for step in info.history] == [*["index"] * 3, "remove", "index"]
+    assert [step.command for step in info.history] == [*["index"] * 3, "remove", "index", "senses"]
+    senses = [[row.number, row.sense, row.n] for row in store.view("full").senses("mouse")]
+    assert senses == json.loads((folder / "expected.json").read_text())["senses"]
+    assert info.saved_words == 1
 
     # Under another name it is read again, so its digests and priorities must be as they were.
     letter = (folder / "1900.txt").rename(folder / "1900 (found).txt")
@@ -65,3 +68,13 @@ def test_a_store_with_text_knows_its_words_its_sample_and_its_documents(tmp_path
     assert (result.added, result.documents_added, result.over_cap) == (0, 0, 1)
     assert store.index(folder / "1870.txt", corpus="notes", targets=["go"]).added == 0
     assert store.view().usages("snow").total == 1
+
+
+@pytest.mark.parametrize("number", range(3, FORMAT + 1))
+def test_a_sense_that_only_tags_know_can_be_named(tmp_path, number):
+    store = Store.open(shutil.copytree(FROZEN / f"format{number}" / "store", tmp_path / "store"))
+    before = {row.sense: (row.number, row.n, row.definition) for row in store.view().senses("bank")}
+    after = store.view().name_senses("bank", {"money": "lender"})
+    before["lender"] = before.pop("money")
+    assert {row.sense: (row.number, row.n, row.definition) for row in after} == before
+    assert before["lender"][2] == "a firm that lends money"

@@ -75,11 +75,12 @@ class Branch:
 
 
 class Held(NamedTuple):
-    """A line that an edit of other senses would have moved: its sense, and by how much that led."""
+    """A line's sense, and how clearly it was in it, before an edit of others changed that."""
 
     key: int
     sense: int
     lead: float
+    is_near: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,7 @@ UNSURE = -1  # in place of a sense's index
 _SURE_ODDS = 50  # to one. docs/methods/senses.md says how these figures were chosen.
 _FOLLOWERS = 3  # the sense's next lines, up to which its share so far is taken
 _ODD_LINE = 1e-6  # what is left of the odds of a line that is unlike its sense's others
+_MOST_LEAD = 20
 
 # A line's place on the way from the word's older use, at 0, to its sense's later lines, at 1.
 _ARRIVED = 0.9
@@ -119,8 +120,8 @@ class Dating:
         among the many usages of its time needs more evidence.
         """
         members = self.in_order[steps]
-        chances = self.found.probabilities[members, index].astype(np.float64)
-        odds = (chances + _TINY) / (1 - chances + _TINY)
+        # Against the next sense alone, so that splitting or merging others moves no date.
+        odds = np.exp(self.found.leads[members].astype(np.float64).clip(max=_MOST_LEAD))
         odds[~self.found.is_near[members]] *= _ODD_LINE
         followers = np.minimum(np.arange(len(steps)) + _FOLLOWERS, len(steps) - 1)
         shares_so_far = (followers + 1) / (steps[followers] + 1)

@@ -84,13 +84,13 @@ def edited(grouping: Grouping, before: WordSenses, edit: Edit) -> WordSenses:
     Labels teach other senses a slightly other lesson, so the lines that it would move are held.
     """
     (usages,) = grouping.read({before.usages.word: before.usages.forms})
-    leads = np.where(before.is_confident, before.leads, before.leads.clip(max=1)).clip(_LEAST_LEAD)
+    leads = before.leads.clip(_LEAST_LEAD).tolist()
     held: dict[int, Held] = {}
     while True:  # since holding a labelled line may change the lesson again
         inventory = replace(edit.inventory, held=tuple(held.values()))
         after = grouping.by_inventory(usages, inventory)
         moved = {
-            key: Held(key, number, float(leads[place]))
+            key: Held(key, number, leads[place], bool(before.is_near[place]))
             for place, number in _moved(before, after, edit)
             if (key := int(usages.keys[place])) not in held
         }
@@ -102,12 +102,16 @@ def edited(grouping: Grouping, before: WordSenses, edit: Edit) -> WordSenses:
 def _moved(before: WordSenses, after: WordSenses, edit: Edit) -> Iterator[tuple[int, int]]:
     """Yield the lines whose sense or confidence has changed unasked, each with its due sense."""
     numbers = np.array([sense.number for sense in after.senses])
+    is_alike = np.isclose(before.leads, after.leads, atol=_LEAST_LEAD) & (
+        before.is_near == after.is_near
+    )
+    has_drifted = ~is_alike & ~before.usages.is_labelled
     for index, sense in enumerate(before.senses):
         places = before.members(index)
         heirs = edit.heirs.get(sense.number, [sense.number])
         has_moved = ~np.isin(numbers[after.indices[places]], heirs)
-        if len(heirs) == 1:
-            has_moved |= before.is_confident[places] != after.is_confident[places]
+        if sense.number not in edit.heirs and before.usages.is_held:
+            has_moved |= has_drifted[places]
         for place in places[has_moved]:
             scores = dict(zip(numbers, after.scores[place], strict=True))
             yield place, max(heirs, key=lambda heir: scores.get(heir, -np.inf))
@@ -146,7 +150,8 @@ def _joined(found: WordSenses, edit: Edit, indices: Sequence[int], name: str) ->
     rows = found.usages.rows[np.isin(found.answers, indices) & is_exact]
     inventory = replace(edit.inventory, senses=(*others, joined), branches=branches)
     labels = edit.labels | dict.fromkeys(rows.tolist(), name)
-    return Edit(inventory, labels, edit.heirs | {number: [joined.number] for number in numbers})
+    heirs = {number: [joined.number] for number in numbers if len(numbers) > 1}
+    return Edit(inventory, labels, edit.heirs | heirs)
 
 
 def _with_branches(found: WordSenses, index: int) -> Inventory:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, ModelError
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters, fitted_places
 from polyseme.query.senses.model import WordSenses, learn
 from polyseme.query.senses.starts import find_starts
@@ -126,7 +126,7 @@ class Grouping:
     def _axes(self) -> VectorSpace | None:
         try:
             return self.sense_axes()
-        except InputError:  # the views that had them have been removed
+        except (InputError, ModelError):  # as when the views that had them have been removed
             return None
 
     def _unsaved(self, usages: WordUsages) -> WordSenses:
@@ -190,7 +190,7 @@ def _of_tags(usages: WordUsages, saved: Inventory) -> Inventory:
     """Return senses whose anchors are the tagged lines, as formats 1 to 3 have nothing else."""
     snapshot = usages.space.snapshot
     inventory = replace(saved, branches=())
-    if not snapshot.tagged:
+    if usages.fields["tag"].null_count == len(usages):
         return inventory
     tags, tag_of_usage = distinct_rows(snapshot.table(usages.rows, _TAG_TEXTS))
     sizes = np.bincount(tag_of_usage)

@@ -229,8 +229,8 @@ def learn(
     def points(places: Rows) -> Vectors:
         return normalise_if_cosine(usages.vectors_at(places), metric)
 
-    held, leads = _held(usages, inventory)
-    senses, answers = _with_labels(usages, inventory, starts.scores, held)
+    held = _HeldLines(usages, inventory)
+    senses, answers = _with_labels(usages, inventory, starts.scores, held.indices)
     chosen = starts.scores.argmax(axis=1)
     gone = _giving_way(usages, senses, chosen, answers, points)
     kept = [index for index in range(len(senses)) if index not in gone]
@@ -249,10 +249,7 @@ def learn(
 
     is_defined = np.array([sense.source == "tag" for sense in senses])
     is_near = starts.is_near & ~(is_defined[scores.argmax(axis=1)] & (starts.fits < GOOD_FIT))
-    for place in np.flatnonzero(np.isin(held, kept)):
-        scores[place, held[place]] = -np.inf
-        scores[place, held[place]] = scores[place].max(initial=NEVER) + leads[place] * doubts[place]
-        is_near[place] = True
+    held.restore(scores, doubts, is_near, kept)
 
     indices = np.where(answers == UNLABELLED, scores.argmax(axis=1), answers)
     sizes = np.bincount(indices, usages.weights + 1e-9, len(senses))
@@ -278,18 +275,28 @@ def learn(
     )
 
 
+class _HeldLines:
+    """The lines that stay as they were before an edit. `indices` has their senses, or else -1."""
+
+    def __init__(self, usages: WordUsages, inventory: Inventory) -> None:
+        columns = zip(*inventory.held, (0, 0, 0, 0), strict=True)  # the last is for other lines
+        keys, numbers, self._leads, self._is_near = map(np.array, columns)
+        self._of_line = places_in(usages.keys, keys[:-1])
+        all_numbers = np.array([sense.number for sense in inventory.senses])
+        self.indices = places_in(numbers, all_numbers)[self._of_line]
+
+    def restore(self, scores: Vectors, doubts: Vectors, is_near: Mask, kept: Sequence[int]) -> None:
+        places = np.flatnonzero(np.isin(self.indices, kept))
+        own = places, self.indices[places]
+        scores[own] = 2 * NEVER
+        leads = self._leads[self._of_line[places]] * doubts[places]
+        scores[own] = scores[places].max(axis=1) + leads
+        is_near[places] = self._is_near[self._of_line[places]]
+
+
 def _is_makeshift(sense: SavedSense) -> bool:
     """Say whether a sense is not shown while empty: one for misfits, or a label taken back."""
     return sense.is_candidate or (sense.source == "label" and not sense.headword)
-
-
-def _held(usages: WordUsages, inventory: Inventory) -> tuple[Rows, Doubles]:
-    """Return the index of the sense that each line is held in, if any, and that sense's lead."""
-    indices = {sense.number: index for index, sense in enumerate(inventory.senses)}
-    lines = [line for line in inventory.held if line.sense in indices]
-    places = places_in(usages.keys, np.array([line.key for line in lines], np.int64))
-    senses = np.array([*(indices[line.sense] for line in lines), UNLABELLED])
-    return senses[places], np.array([*(line.lead for line in lines), 0])[places]
 
 
 def _with_labels(

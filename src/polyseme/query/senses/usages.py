@@ -31,7 +31,7 @@ class WordUsages:
         forms: The stored words that count as it.
         rows: Its rows in the store, ascending.
         sentences: A hash of each usage's text and start, which is the same for its copies.
-        pos: Each usage's part of speech.
+        fields: Each usage's `pos` and `tag`.
         labels: Each usage's label.
         weights: How many of the text's usages each stands for. It is 0 outside the word's core,
             the sample that clusters are fitted on and numbered by.
@@ -43,7 +43,7 @@ class WordUsages:
     forms: tuple[str, ...]
     rows: Rows
     sentences: Rows
-    pos: pa.ChunkedArray
+    fields: pa.Table
     labels: Coded
     weights: Doubles
     vectors_at: Callable[[Rows], Vectors]
@@ -75,7 +75,7 @@ class WordUsages:
     def cases(self) -> Coded:
         """Each usage's form and part of speech, with a tab between them."""
         forms = self.space.snapshot.vocabulary.words_at(self.rows)
-        return Coded.of(pc.binary_join_element_wise(forms, self.pos.fill_null(""), "\t"))
+        return Coded.of(pc.binary_join_element_wise(forms, self.fields["pos"].fill_null(""), "\t"))
 
     @property
     def label_names(self) -> list[str]:
@@ -118,7 +118,7 @@ def read_words(
     checkpoint()
     snapshot = space.snapshot
     rows = np.concatenate([its_rows for _, its_rows in words])
-    table = snapshot.table(rows, ["digest", "start", "pos"])
+    table = snapshot.table(rows, ["digest", "start", "pos", "tag"], coded=["tag"])
     sentences = sentence_hashes(table)
     labels = Coded(np.zeros(len(rows), np.int64), _NO_VALUE)
     if snapshot.labelled:
@@ -142,7 +142,7 @@ def read_words(
             forms=tuple(forms),
             rows=its_rows,
             sentences=sentences[span],
-            pos=table["pos"][span],
+            fields=table.select(["pos", "tag"])[span],
             labels=Coded(np.searchsorted(used, labels.codes[span]), labels.values.take(used)),
             weights=weights[span] if weights[span].any() else np.ones(len(its_rows)),
             vectors_at=vectors_at,
