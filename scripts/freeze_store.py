@@ -36,7 +36,6 @@ def build_store(folder, frozen):
     store.index(letter, corpus="letter", targets=["go: went", "new york"], sample=2)
     guess = ("money", "bank", "a firm that lends money", 0.8125, 0.9)
     tag_by_id(store, {"money-0": guess, "river-4": ("none of these", None, None, 0.25, 1.0)})
-    store.label({row["id"]: None for row in corpus()[::4] if row["word"] == "mouse"})
     store.view().name_senses("mouse", {1: "first", 2: "second"}, senses=2)
     for method in (PCA(axes=4), ICA(axes=3, dtype="int8"), RandomProjection(axes=2)):
         store.compress(method)

@@ -105,13 +105,12 @@ def _moved(before: WordSenses, after: WordSenses, edit: Edit) -> Iterator[tuple[
     is_alike = np.isclose(before.leads, after.leads, atol=_LEAST_LEAD) & (
         before.is_near == after.is_near
     )
-    has_drifted = ~is_alike & ~before.usages.is_labelled
     for index, sense in enumerate(before.senses):
         places = before.members(index)
         heirs = edit.heirs.get(sense.number, [sense.number])
         has_moved = ~np.isin(numbers[after.indices[places]], heirs)
         if sense.number not in edit.heirs and before.usages.is_held:
-            has_moved |= has_drifted[places]
+            has_moved |= ~is_alike[places]
         for place in places[has_moved]:
             scores = dict(zip(numbers, after.scores[place], strict=True))
             yield place, max(heirs, key=lambda heir: scores.get(heir, -np.inf))
