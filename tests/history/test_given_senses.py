@@ -124,4 +124,4 @@ def test_the_pages_show_definitions_as_text(tagged, tmp_path):
         for name in ("senses.html", "timeline.html"):
             page.goto((tmp_path / name).as_uri())
             assert "<b>message</b> defined" in page.inner_text("body")
-            assert "first seen 1870" in page.inner_text("body")
+            assert "first seen about 1870" in page.inner_text("body")

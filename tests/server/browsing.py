@@ -46,7 +46,9 @@ def watched_page(chromium):
 
 
 def link(page, name, inside="main"):
-    return page.locator(inside).get_by_role("link", name=name, exact=True).first
+    """Find a link by its name, which for a sense goes on with its similar words."""
+    whole = re.compile(rf"^{re.escape(name)}( \(like .*)?$".replace("/", r"\/"))
+    return page.locator(inside).get_by_role("link", name=whole).first
 
 
 def count_of_lines(page):

@@ -197,7 +197,7 @@ def test_a_review_by_keys_alone(page, visit, store):
 
     def press(key, answers):
         page.keyboard.press(key)
-        expect(page.locator("#progress")).to_contain_text(re.compile(rf"^\s*{answers} answer"))
+        expect(page.locator("#progress")).to_contain_text(f"bank: {answers} answer")
         expect(page.locator("#saving[aria-busy]")).to_have_count(0)
 
     visit("review", "bank")
@@ -215,7 +215,7 @@ def test_a_review_by_keys_alone(page, visit, store):
     for answers in range(1, 9):
         axis = re.search(r"as (\d)", page.locator(".passage").inner_text())[1]
         press(str(int(axis) + 1), answers)
-    expect(page.locator("#progress")).to_contain_text(re.compile(r"About (9\d|100)%"))
+    expect(page.locator("#progress")).to_contain_text(re.compile(r"About 9\d%"))
     expect(page.locator("#progress")).to_contain_text("More answers would add little")
     assert sizes(store, "bank") == {"bank.1": 80, "bank.2": 40}
 

@@ -189,7 +189,7 @@ def test_lemmas_hold_for_the_word_as_for_the_ranking(page, site):
         link(page, "wire").click()
         expect(page.locator("#compared")).to_contain_text(f"from {usages} usages against")
         link(page, "What changed").click()
-        expect(page.locator("h1")).to_have_text("Ranking")
+        expect(page.locator("h1")).to_have_text("What changed")
 
 
 def test_the_count_of_usages_follows_the_store(page, tmp_path):
@@ -277,6 +277,17 @@ def test_any_word_opens_with_the_periods_on_screen_however_they_are_written(page
         page.keyboard.press("Enter")
         expect(page.locator("#compared h2")).to_have_text(f"From {period} to 1900s")
         expect(page.locator("#compared td:nth-child(2)")).to_have_text([str(usages), "60"])
+
+
+def test_each_sense_has_its_own_words_nearby(page, site):
+    page.goto(f"{site}#wire")
+    link(page, "Words nearby").click()
+    count = page.locator('tr:has(td:text-is("line")) td[data-header=count]')
+    expect(count).to_have_text("180")
+    page.get_by_label("Senses").get_by_text("wire.2").click()
+    expect(count).to_have_text("60")
+    counts = {row["word"]: row["count"] for row in rows_of(downloaded(page, link(page, "CSV")))}
+    assert counts["line"] == "60"
 
 
 def test_periods_in_reverse_order_date_nothing(page, site):

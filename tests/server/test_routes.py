@@ -39,6 +39,7 @@ def rounded(text):
         ("words", {"years": 100, "sort": "word", "within": "..1955"}),
         ("review", {"word": "plane", "lines": 3}),
         ("senses", {"word": "plane"}),
+        ("collocates", {"word": "bank", "sense": "money", "window": 3, "limit": 5}),
     ],
 )
 def test_routes_give_the_apis_results(client, shared_store, route, asked):

@@ -101,7 +101,7 @@ def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: 
             return Cost(Kind.ANALYSES, bytes_needed(width, cells, vectors=0))
     forms = forms_of(snapshot, asked.get("word") or "", asked.get("lemmatise", True))
     vectors = _vectors_of(snapshot, forms)
-    if query == "usages" and not any(map(asked.get, _BY_VECTORS)):
+    if query in ("usages", "collocates") and not any(map(asked.get, _BY_VECTORS)):
         vectors = 0
     elif query != "timeline":
         vectors = _one_block(vectors)

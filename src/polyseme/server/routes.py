@@ -49,6 +49,7 @@ _QUERIES = {
     "explain": "ExplainQuestion",
     "usages": "UsagesQuestion",
     "words": "WordsQuestion",
+    "collocates": "CollocatesQuestion",
     "review": "ReviewQuestion",
     "senses": "SenseListQuestion",
 }

@@ -23,10 +23,9 @@ from polyseme.server.explorer.answers import Answers, answer_at, cost_at
 from polyseme.server.explorer.place import Place
 from polyseme.server.routes import MOST_CHARACTERS, MOST_SENSES, Service, Text
 
-Part = Literal["controls", "discover", "ranking", "word", "map", "lines", "text", "review"]
-Table = Literal[
-    "discover", "ranking", "compared", "senses", "timeline", "distances", "map", "lines"
-]
+_Listed = Literal["discover", "ranking", "map", "lines", "collocates"]  # a screen with one table
+Part = Literal[_Listed, "controls", "word", "text", "review"]
+Table = Literal[_Listed, "compared", "senses", "timeline", "distances"]
 Format = Literal["csv", "pdf", "svg", "png"]
 CurrentPlace = Annotated[Place, Query()]
 
@@ -139,6 +138,8 @@ def _write_table(table: Table, answers: Answers, path: Path) -> None:
             files.save_distances(path, answers.timeline())
         case "map":
             files.save_map(path, answers.usage_map())
+        case "collocates":
+            files.save_collocates(path, answers.collocates())
         case "lines":
             if answers.lines(offset=0, limit=1).total > _MOST_LINES:
                 raise InputError(f"A file can have {_MOST_LINES:,} lines. Choose fewer.")

@@ -14,7 +14,14 @@ import numpy as np
 from polyseme.api.handle import restarts
 from polyseme.api.on_demand import OnDemand
 from polyseme.api.results import Explanation, Timeline, UsageMap, commonest_cluster
-from polyseme.errors import InputError, NotFoundError, Spelling, spelling, spelling_options
+from polyseme.errors import (
+    InputError,
+    ModelError,
+    NotFoundError,
+    Spelling,
+    spelling,
+    spelling_options,
+)
 from polyseme.query.change.control import Control, draw_sample
 from polyseme.query.history.shifts import is_gained_or_lost
 from polyseme.query.neighbors import rows_named
@@ -23,7 +30,15 @@ from polyseme.query.subsets import Subset, described, find_scope, find_subset
 from polyseme.query.words import Lemmatiser, forms_of, lexicon
 from polyseme.results.base import fields_of_usage
 from polyseme.results.history import Cluster, Discovery
-from polyseme.results.queries import Change, Concordance, Line, Neighbors, Sense, WordChange
+from polyseme.results.queries import (
+    Change,
+    Collocates,
+    Concordance,
+    Line,
+    Neighbors,
+    Sense,
+    WordChange,
+)
 from polyseme.results.senses import Review, ReviewLine, WordSenseList
 from polyseme.results.store import Info
 from polyseme.server.costs import Cost, Kind
@@ -237,18 +252,20 @@ class Answers:
         before, after = around or (None, None)
         return Line(**fields_of_usage(usage), before=before, after=after)
 
+    def collocates(self, limit: int | None = None) -> Collocates:
+        """Return the words around the word, or around its chosen sense."""
+        return self._view.collocates(self._word, limit=limit, **self._asked({"sense", "within"}))
+
     def usual_senses(self) -> WordSenseList | None:
         """Return the senses that labels go by, if the word has any and the place shows those."""
-        with suppress(InputError, NotFoundError):
+        with suppress(InputError, ModelError, NotFoundError):  # lines need no vectors
             return None if self.place.regrouping else self._view.senses(self._word)
         return None
 
     def review(self) -> tuple[Review, ReviewLine | None]:
         """Return how the word's senses do, and the most useful line that was not skipped."""
         skipped = self.place.skipped or ()
-        found = self.store.view().review(
-            self._word, lines=len(skipped) + 1, **self._asked({"earliest"})
-        )
+        found = self._view.review(self._word, lines=len(skipped) + 1, **self._asked({"earliest"}))
         return found, next((line for line in found if line.id not in skipped), None)
 
     def neighbors(self, sentence: str, k: int) -> Neighbors:

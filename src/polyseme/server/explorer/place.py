@@ -11,12 +11,16 @@ from polyseme.server.routes import LARGEST_NUMBER, MOST_IN_A_LIST, MOST_SENSES, 
 from polyseme.text.formatting import read_marked
 from polyseme.types import Colouring, Measure, Metric, Permute, Usage
 
-Screen = Literal["discover", "ranking", "word", "map", "lines", "text", "review", "sentence"]
+Screen = Literal[
+    "discover", "ranking", "word", "map", "lines", "text", "review", "collocates", "sentence"
+]
 Count = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
 Batch = Annotated[list[Text], Field(min_length=1, max_length=MOST_IN_A_LIST)]
 TwoPeriods = Annotated[list[Text], Field(min_length=2, max_length=2)]
 Box = Annotated[list[float], Field(min_length=4, max_length=4)]
 
+# Under these choices a word has other senses than those that labels and reviews go by.
+_REGROUPING = {"senses", "lemmatise", "metric", "view"}
 # The path goes down these levels. A link keeps the fields of its own level and of those above.
 _OF_A_WORD = ("word", "years", "senses", "colour")
 _OF_LINES = ("sense", "seen_at", "period", "source", "meaning", "near", "sort", "box", "offset")
@@ -30,11 +34,10 @@ _DROPPED: dict[Screen, tuple[str, ...]] = {
     "word": _BELOW_A_WORD,
     "map": _BELOW_A_WORD,
     "lines": (*_OF_A_REVIEW, *_OF_A_TEXT),
-    "review": (*_OF_LINES, *_OF_A_TEXT, "senses"),
+    "review": (*_OF_LINES, *_OF_A_TEXT, *_REGROUPING),
+    "collocates": (*_OF_LINES[1:], *_OF_A_REVIEW, *_OF_A_TEXT, *_REGROUPING),  # it has a sense
     "text": (),
 }
-# Under these choices a word has other senses than those that labels and reviews go by.
-_REGROUPING = {"senses", "lemmatise", "metric", "view"}
 
 
 class Place(BaseModel):
@@ -116,7 +119,7 @@ class Place(BaseModel):
         resting = ["page", "offset", *["box"] * bool(set(names) - set(_OF_LINES))]
         if _REGROUPING.intersection(names):
             resting.append("sense")
-        return self.link(self.screen, **_defaults([*names, *resting]))
+        return f"#{self.but(**_defaults([*names, *resting]))._query()}"
 
     def lines(self, **filters: Any) -> str:
         """Return the address of the word's lines, under these filters alone."""

@@ -16,7 +16,7 @@ const screenPanel = document.querySelector("#screen");
 const downloadPanel = document.querySelector("#download");
 const findForm = document.querySelector("#find");
 
-const SCREENS = ["discover", "ranking", "word", "map", "lines", "text", "review"];
+const SCREENS = ["discover", "ranking", "word", "map", "lines", "text", "review", "collocates"];
 const FILE_NAME = /^\w+\.\w+$/;
 const CHART_WIDTHS = { least: 280, most: 1200 };
 const MIDDLE = 1; // of a mouse's buttons
