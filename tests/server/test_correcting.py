@@ -172,6 +172,8 @@ def test_a_sense_that_takes_anothers_name_joins_it_and_old_links_hold(page, visi
 
 def test_corrections_follow_a_new_name_and_the_browser_keeps_none(page, visit, store):
     visit("lines", "spring")
+    page.get_by_label("Set its sense").last.press("ArrowDown")  # which only opens the list
+    page.keyboard.press("Escape")
     set_sense(page, 0, "coil", is_new=True)
     set_sense(page, 1, "spring.2")
     set_sense(page, 1, "coil")

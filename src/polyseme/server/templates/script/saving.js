@@ -97,8 +97,11 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
-  if (isPlain && !event.target.matches("input, textarea, select")) {
+  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey);
+  if (isPlain && event.target.matches("select[data-id]") && /^(Arrow|Page|Home|End|.$)/.test(event.key)) {
+    event.preventDefault(); // a closed list would take its next sense, and save that
+    event.target.showPicker?.();
+  } else if (isPlain && !event.repeat && !event.target.matches("input, textarea, select")) {
     document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}" i]`)?.click();
   }
 });
