@@ -176,6 +176,7 @@ def test_a_ranking_has_the_apd_beside_another_measure(capsys, tmp_path):
     save_ranking(tmp_path / "ranking.csv", ranking())
     (saved,) = csv.DictReader((tmp_path / "ranking.csv").read_text("utf-8-sig").splitlines())
     assert (saved["score"], saved["apd"], saved["n_from"]) == ("0.123456", "0.654321", "1200")
+    assert (saved["from"], saved["to"], saved["measure"]) == (*ranking().between, "energy")
     fields = {field.name for field in dataclasses.fields(WordChange)}
     assert fields - set(saved) == {"examples_from", "examples_to"}
 

@@ -6,8 +6,9 @@ from math import comb
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from support import printed, run, vector_store
+from support import corpus, printed, run, vector_store, write_jsonl
 
+from polyseme import Store
 from polyseme.errors import InputError
 
 OLD, NEW = 5 * np.eye(8)[:2]
@@ -221,3 +222,17 @@ def test_a_chart_shows_how_much_data_it_has(tmp_path):
         each._repr_png_()
         drawn = each.get_tightbbox()
         assert 0.02 < drawn.x0 < drawn.x1 < each.get_figwidth()
+
+
+def test_a_definition_that_fits_badly_is_reported(tmp_path):
+    store = Store.create(tmp_path / "s", model="polyseme:fast", progress=False)
+    unlabelled = [row | {"sense": None} for row in corpus()]
+    store.index(write_jsonl(tmp_path / "usages.jsonl", unlabelled))
+    (tmp_path / "senses.csv").write_text(
+        "word,sense,definition\n"
+        "bread,food,a food baked from flour and water\n"
+        "plane,tree,a tall tree with broad leaves and peeling bark\n"
+    )
+    store.tag(dictionary=tmp_path / "senses.csv")
+    statuses = {row.sense: row.status for row in store.view().shares(periods=["main"])}
+    assert statuses == {"food": "ok", "tree": "fits badly"}

@@ -373,7 +373,7 @@ def new_chart(
     width: int,
     height: int,
     keys: Sequence[_LegendKey] = (),
-    left: int = 68,
+    left: int = 65,
     below: int = 28,
 ) -> tuple[Chart, Axes]:
     """Return a chart whose panel is `height` pixels high, above a legend of any `keys`.
