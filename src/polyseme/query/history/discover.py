@@ -123,7 +123,8 @@ def discover(
     with progress.bar("Choosing lines", len(passed)) as advance:
         for candidate, p, q in passed:
             checkpoint()
-            grouped = namer.name(candidate.grouped) if namer else candidate.grouped
+            grouped = replace(candidate.grouped, usages=candidate.grouped.usages.held())
+            grouped = namer.name(grouped) if namer else grouped
             describer = _ChangeDescriber(candidate, Dating(grouped, within), permute, grouping.seed)
             if describer.shifts:
                 rows.append(describer.row(p, q))

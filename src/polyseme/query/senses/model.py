@@ -217,7 +217,8 @@ class WordSenses:
         at_once = max(1, _VALUES_AT_ONCE // max(1, len(places) * len(self.senses)))
         for done in range(0, count, at_once):
             errors = self.lesson.errors(points, min(at_once, count - done), rng)
-            guesses = (self.scores[places] + errors + rng.gumbel(size=errors.shape)).argmax(axis=2)
+            errors -= np.log(rng.standard_exponential(errors.shape, np.float32) + 1e-30)  # Gumbel
+            guesses = (self.scores[places] + errors).argmax(axis=2)
             yield from np.where(answers == UNLABELLED, guesses, answers)
 
 

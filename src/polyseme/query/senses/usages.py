@@ -103,6 +103,12 @@ class WordUsages:
         """Return usages that read vectors as they need them, so that many words fit in memory."""
         return replace(self, vectors_at=partial(_read_vectors, self.space, self.rows))
 
+    def held(self) -> "WordUsages":
+        """Return usages whose vectors are read once, if they fit in memory."""
+        if not self.is_held:
+            return self
+        return replace(self, vectors_at=self.space.vectors(self.rows).__getitem__)
+
     def unlabelled(self) -> "WordUsages":
         """Return the usages as if none had a label."""
         return replace(self, labels=Coded(np.zeros(len(self), np.int64), _NO_VALUE))
