@@ -45,7 +45,7 @@ from polyseme.query.senses.disambiguation import (
     by_labels,
     choose_senses,
 )
-from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.grouping import Grouping, words_with_own_senses
 from polyseme.query.senses.tagging import ClusterNamer, Definer, Tagger
 from polyseme.query.subsets import find_scope
 from polyseme.query.words import Forms, Lemmatiser, all_forms, known_forms, named_forms
@@ -304,13 +304,10 @@ def sense_axes(snapshot: Snapshot) -> VectorSpace:
 def _words_with_own_senses(snapshot: Snapshot, wanted: Forms | None) -> Forms:
     """Return the words that `tag` needs no dictionary for.
 
-    Those have saved senses. Where WordNet is not at hand, labels will do.
+    Those have saved senses. Where WordNet is not at hand, labels or tags will do.
     """
-    saved = set(saved_forms(snapshot))
-    if snapshot.labelled and not as_wordnet(None, snapshot.manifest.language):
-        for rows in snapshot.blocks():
-            is_labelled = snapshot.table(rows, ["sense"])["sense"].is_valid().to_numpy()
-            saved.update(snapshot.vocabulary.words_at(rows[is_labelled]).to_pylist())
+    has_wordnet = as_wordnet(None, snapshot.manifest.language)
+    saved = set(saved_forms(snapshot) if has_wordnet else words_with_own_senses(snapshot))
     words = wanted or (all_forms(snapshot, lemmatise=True) if saved else {})
     return {word: forms for word, forms in words.items() if saved.intersection(forms)}
 

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
@@ -221,11 +221,9 @@ def with_sense(
 
     If none has, `sense` may be a name that `explain` gives.
     """
-    if grouping.count or grouping.clusters_only:
+    if grouping.count or grouping.clusters_only or saved_inventory(grouping.space.snapshot, forms):
         return _grouped_as(grouping, word, forms, sense)
     snapshot, rows = lines
-    if saved_inventory(grouping.space.snapshot, forms):
-        return _grouped_as(grouping, word, forms, sense)
     columns = read_columns(snapshot, rows, ["sense", "tag", "headword"])
     labels = columns["sense"]
     tags = columns["tag"]
@@ -245,7 +243,8 @@ def with_sense(
             f"No usage of {word} has a label or a tag. Run `polyseme tag`, or give a cluster as "
             f"`polyseme explain` names it, such as {word}.1."
         )
-    raise _no_such_sense(word, sense, known)
+    names = nearest_first(sense, known)
+    raise NotFoundError(f"No usage of {word} has the sense {sense!r}. Its senses are: {names}.")
 
 
 def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) -> Rows:
@@ -258,11 +257,6 @@ def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) 
     else:
         places = found.members(found.index_of(name))
     return np.asarray(found.usages.rows[places])
-
-
-def _no_such_sense(word: str, sense: str, known: Collection[str]) -> NotFoundError:
-    names = nearest_first(sense, known)
-    return NotFoundError(f"No usage of {word} has the sense {sense!r}. Its senses are: {names}.")
 
 
 def _equals(column: Coded, value: str) -> Mask:

@@ -417,8 +417,7 @@ def _as_inventory(
 ) -> Inventory:
     """Return the senses in `order`, each with a number, and then those that have given way."""
     taken = {senses[index].number for index in order}
-    first = old.last_number + 1 if is_saved else 1
-    free = (number for number in count(first) if number not in taken)
+    free = (number for number in count(1 + is_saved * old.last_number) if number not in taken)
     shown = [replace(senses[index], number=senses[index].number or next(free)) for index in order]
     gone = [sense for index, sense in enumerate(senses) if index not in order]
     numbers = {sense.number: -place for place, sense in enumerate(gone, 1)}
