@@ -118,7 +118,7 @@ def test_a_table_of_usages_has_counts_and_no_log_dice(tmp_path):
         for text in marked
     ]
     found = vector_store(tmp_path, rows).view().collocates("bank", window=1)
-    assert [(row.word, row.count) for row in found] == [("old", 2), ("again", 1), ("failed", 1)]
+    assert [(row.word, row.count) for row in found] == [("old", 2), ("again", 1), ("fail", 1)]
     assert {row.log_dice for row in found} == {None}
 
 
@@ -129,5 +129,15 @@ def test_a_word_that_is_everywhere_is_not_near_a_sense(tmp_path):
     rows += [{"word": "filler", "vector": [1, 0]}] * 200
     snapshot = vector_store(tmp_path, rows)._handle.snapshot()
     assert context_of_senses(snapshot, [snapshot.vocabulary.rows("bank")], 0) == [
-        ("nations", "river")
+        ("nation", "river")
     ]
+
+
+def test_forms_count_under_the_lemmas_that_a_file_gave(tmp_path):
+    words = [("IS", "IS"), ("is", "be"), ("going", "go"), ("and", "and"), ("was", "be")]
+    rows = [f"{n}\t{form}\t{lemma}" + "\t_" * 7 for n, (form, lemma) in enumerate(words, 1)]
+    (tmp_path / "news.conllu").write_text("\n".join(rows) + "\n\n")
+    store = Store.create(tmp_path / "store", model=MODEL, layers=6, progress=False)
+    store.index(tmp_path / "news.conllu", text_only=True)
+    found = store.view().collocates("go", window=1)
+    assert {(row.word, row.count, row.frequency) for row in found} == {("be", 1, 2), ("and", 1, 1)}

@@ -14,7 +14,7 @@ from polyseme.results.queries import Collocate
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.counts import count_words
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.text.lemmas import stop_words
+from polyseme.text.lemmas import lemma_of, stop_words
 from polyseme.text.words import fold_word, tokens
 from polyseme.types import Rows
 
@@ -144,7 +144,11 @@ class _NearWords:
     def _find_lemmas(self, piece: str) -> list[Lemma]:
         language = self._snapshot.manifest.language
         words = (fold_word(piece[start:end], language) for start, end in tokens(piece, language))
-        return [
-            () if word.isdigit() else forms_of(self._snapshot, word, lemmatise=True) or (word,)
-            for word in words
-        ]
+        return [() if word.isdigit() else self._lemma_of(word) for word in words]
+
+    def _lemma_of(self, word: str) -> Lemma:
+        snapshot = self._snapshot
+        stored = word
+        if word not in lexicon(snapshot):  # in a store of lemmas, `is` belongs to `be` and not `IS`
+            stored = lemma_of(word, snapshot.manifest.language) or word
+        return forms_of(snapshot, stored, True) or forms_of(snapshot, word, True) or (stored,)

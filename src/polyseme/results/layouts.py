@@ -159,7 +159,6 @@ def collocate_grids(result: Collocates) -> list[Grid]:
         Column("count", [row.count for row in result], ","),
         Column("frequency", [row.frequency for row in result], ","),
         Column("logDice", [row.log_dice for row in result], ".2f"),
-        Column("forms", [", ".join(row.forms) for row in result], is_detail=True),
     ]
     return [Grid(f"Within {counted(result.window, 'word')} of {name}{scope}: {lines}", columns)]
 

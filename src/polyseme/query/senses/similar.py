@@ -18,7 +18,7 @@ from polyseme.types import Vectors
 
 HOW_TO_GET_THEM = (
     "Too few other words have vectors to name the senses by. "
-    "`polyseme encode STORE --top 2000 --sample 10` encodes enough."
+    "`polyseme encode STORE --top 2000 --sample 10 --strata corpus` encodes enough."
 )
 
 _WORDS_SHOWN = 3
@@ -68,8 +68,8 @@ def _other_words(space: VectorSpace) -> tuple[list[str], Vectors, Vectors]:
 
     def load() -> tuple[list[str], Vectors, Vectors]:
         # Labels and tags are in other parts, so they leave the cache as it is.
-        parts = [own.words.sha256 for own in (*manifest.volumes, *manifest.segments)]
-        parts += [part.sha256 for own in manifest.segments for part in own.vectors.values()]
+        parts = [part.sha256 for own in manifest.segments for part in own.vectors.values()]
+        parts += [own.words.sha256 for own in manifest.volumes or manifest.segments]
         key = repr((_RULES, space.spec, manifest.language, manifest.forms, parts))
         digest = hashlib.sha256(key.encode()).hexdigest()
         arrays = cached(snapshot.root, "words", digest, lambda: _draw(space), is_sole=True)
