@@ -183,7 +183,7 @@ def test_many_words_give_one_tidy_table(regions, tmp_path):
     )
     assert float(row["low"]) == pytest.approx(0.025 ** (1 / 3), abs=0.05)
     assert "north" in run(command).stdout
-    assert "is for one word" in run(f"{command} --senses 2").stderr
+    assert "are for one word" in run(f"{command} --name 1=metal").stderr
 
 
 def test_without_words_the_table_has_those_with_senses_of_their_own(regions, tmp_path):

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads, restarts
@@ -442,36 +443,15 @@ class View(Searches, Disambiguation, Reviewing):
         return Explanation.of(demand.reported(explanation), members)
 
     def shares(
-        self,
-        words: Names | None = None,
-        *,
-        between: Between | None = None,
-        years: Count | None = None,
-        periods: Names | None = None,
-        within: Names | None = None,
-        control: str | None = None,
-        by: str | None = None,
-        clusters_only: bool = False,
-        metric: Metric = "cosine",
-        lemmatise: bool = True,
-        permute: Permute = "documents",
-        seed: CountOrZero = 0,
+        self, words: Names | None = None, *, within: Names | None = None, **options: Any
     ) -> Shares:
         """Make the table for a paper: the figures of `View.explain` for many words.
 
         Args:
             words: By default, those that have saved senses, labels or tags.
-            between: Two periods to compare.
-            years: The length of each period. By default, one that makes about a dozen of the text.
-            periods: The periods in order, in place of `between` or `years`.
             within: Use only the usages in this subset. Of several, a usage must lie in all.
-            control: A column whose mix of values is held the same, as for `View.explain`.
-            by: A column whose values are compared and tested, as for `View.explain`.
-            clusters_only: Ignore saved senses, labels and tags.
-            metric: The distance between two vectors.
-            lemmatise: Count all forms of a lemma as one word.
-            permute: The independent units of the intervals and tests, as for `View.change`.
-            seed: Fixes the random choices of the clustering, the intervals and the tests.
+            **options: Those of `View.explain`, such as `years`, `by` and `control`. By default, the
+                periods are about a dozen that cover the whole text.
 
         Returns:
             A row for each word, sense, period and value, with its count, share and interval.
@@ -489,29 +469,15 @@ class View(Searches, Disambiguation, Reviewing):
         named = as_list(words) or words_with_own_senses(snapshot)
         if not named:
             raise InputError("No word has saved senses, labels or tags. Name the words to explain.")
-        if not (between or years or periods or by):  # or each word would get periods of its own
+        if not any(map(options.get, ["between", "years", "periods", "by"])):
             dates = _bins(snapshot, None, None, None, within).of_all_words(snapshot)[0].dates
-            years = int(dates.last[0] - dates.first[0] + 1) if dates else None
-        explained = partial(
-            self.explain,
-            between=between,
-            years=years,
-            periods=periods,
-            within=within,
-            control=control,
-            by=by,
-            clusters_only=clusters_only,
-            examples=0,
-            metric=metric,
-            lemmatise=lemmatise,
-            permute=permute,
-            seed=seed,
-        )
-        known, _ = named_forms(snapshot, named, lemmatise)
-        found = [explained(word) for word in known]
+            options["years"] = int(dates.last[0] - dates.first[0] + 1) if dates else None
+        known, _ = named_forms(snapshot, named, bool(options.get("lemmatise", True)))
+        options["examples"] = 0
+        found = [self.explain(word, within=within, **options) for word in known]
         notes = (f"{each.word}: {note}" for each in found for note in scope_notes(each))
         rows = (row for each in found for row in each.tidy())
-        return Shares(rows=tuple(rows), by=by, notes=tuple(notes))
+        return Shares(rows=tuple(rows), by=found[0].by, notes=tuple(notes))
 
     @reads
     def map(

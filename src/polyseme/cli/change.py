@@ -206,11 +206,10 @@ def explain(
     if html:
         check_output(html, "HTML")
     if not words or len(words) > 1:
-        del arguments["examples"]
-        given = {name: arguments.pop(name) for name in ("senses", "dictionary", "wordnet")}
-        given |= {"name": names, "export": export, "html": html, "figure": figure}
-        for name in filter(given.get, given):
-            raise InputError(f"--{name} is for one word. Name only one, or leave it out.")
+        if names or export or html or figure:
+            raise InputError(
+                "--name, --export, --html and --figure are for one word. Name only one."
+            )
         table = view.shares(words, **arguments)
         if csv:
             table.save_csv(csv)
