@@ -87,7 +87,7 @@ def test_lines_near_a_sentence_come_first(shared_store):
         ({"sort": "size"}, InputError, "`sort`"),
         ({"limit": 0}, InputError, "`limit`"),
         ({"sense_number": 0}, InputError, "`sense_number`"),
-        ({"sense_number": [1, 9]}, NotFoundError, "and no 9"),
+        ({"sense_number": [1, 9]}, NotFoundError, "has no sense 9"),
         ({"sense_number": 1, "sense": "firm"}, InputError, "not both"),
     ],
 )

@@ -31,6 +31,7 @@ from polyseme.types import Doubles, Rows, Usage
 Value = TypeVar("Value")
 
 USAGE_FIELDS = tuple(field.name for field in fields(Usage) if field.name != "metadata")
+RECENT_SENSES = "recent senses"  # a memo that refers back to its snapshot
 _BLOCK_ROWS = 16384
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 _CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
@@ -105,6 +106,7 @@ class Snapshot:
 
     def followed_by(self, manifest: Manifest) -> "Snapshot":
         """Return a later commit, with what has been read of this one and still holds."""
+        self._memo.get(RECENT_SENSES, {}).clear()  # so that this one is freed at once
         later = Snapshot(self.root, manifest)
         if manifest.without_senses() == self.manifest.without_senses():
             later._lasting = self._lasting

@@ -22,7 +22,7 @@ from polyseme.store.inventories import (
     saved_forms,
     saved_inventory,
 )
-from polyseme.store.snapshot import Snapshot
+from polyseme.store.snapshot import RECENT_SENSES, Snapshot
 from polyseme.store.space import VectorSpace, batches
 from polyseme.store.tables import distinct_rows
 from polyseme.types import NONE_OF_THESE, Metric, Rows
@@ -56,7 +56,7 @@ class Grouping:
 
         The snapshot keeps those of the latest words, so the arrays must not be changed.
         """
-        recent: dict[Hashable, WordSenses] = self.space.snapshot.memoised("recent senses", dict)
+        recent: dict[Hashable, WordSenses] = self.space.snapshot.memoised(RECENT_SENSES, dict)
         view = self.space.spec.name, self.space.spec.method
         fair = self.space.snapshot.fair
         sample = hash((fair.rows.tobytes(), fair.weights.tobytes()))
@@ -131,11 +131,13 @@ class Grouping:
 
     def _unsaved(self, usages: WordUsages) -> WordSenses:
         """Start from clusters, numbered by their size in the text, whatever the labels."""
-        everywhere = np.arange(len(usages))
-        names_a_cluster = any(name.startswith(f"{usages.word}.") for name in usages.label_names)
-        is_all_named = usages.is_labelled.all() and not names_a_cluster
-        parts = [everywhere[:0]] if is_all_named else self.clusters(usages, everywhere, self.count)
         empty = Inventory(forms=usages.forms)
+        if usages.is_labelled.all():  # so one cluster will do, which has given way
+            gone = SavedSense(number=-1, name="", source="cluster")
+            inventory = replace(empty, senses=(gone,), branches=(Branch(sense=gone.number),))
+            starts = find_starts(usages, inventory, self.metric)
+            return learn(usages, inventory, starts, self.metric, is_saved=False)
+        parts = self.clusters(usages, np.arange(len(usages)), self.count)
         starts = find_starts(usages, _with_clusters(empty, usages, parts), self.metric)
         sizes = np.bincount(starts.scores.argmax(axis=1), usages.weights, len(parts))
         order = np.argsort(-sizes, kind="stable")
