@@ -217,7 +217,7 @@ def test_lines_that_are_encoded_after_tagging_join_the_tagged_senses(text_only, 
     assert tagging.tagged == 60
     found = store.view().explain("plane", periods=["1900..1929", "1930..1959"])
     assert {row.sense: row.first_seen for row in found} == {"geometry": "1900", "aircraft": "1928"}
-    assert sum(row.tagged for row in found) < sum(found.counts)
+    assert store.info().tagged == 60 < sum(row.tagged for row in found) == sum(found.counts)
     for row in found:
         lines = store.view().usages("plane", sense_number=row.number)
         assert {sense_of(line.text) for line in lines} == {row.sense}

@@ -94,6 +94,7 @@ def state(store):
 def test_three_lines_under_a_new_name_take_over_nothing(store):
     store.label({f"money-{n}": "gains" for n in range(3)})
     assert sizes(store) == {"capital.1": 117, "capital.2": 60, "capital.3": 30, "gains": 3}
+    assert store.view().review("capital").accuracy is None
     store.label({f"city-{n}": "Paris" for n in range(3)})
     store.view().merge_senses("capital", [2, 3])
     assert sizes(store) == {"capital.1": 117, "capital.2": 87, "gains": 3, "Paris": 3}

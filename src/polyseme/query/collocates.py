@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -114,10 +114,9 @@ class _NearWords:
     """Counts the usages that each lemma is near. A number takes a place, but is not counted."""
 
     def __init__(self, snapshot: Snapshot, window: int) -> None:
-        self._snapshot = snapshot
         self._window = window
         # Splitting at spaces is far quicker than finding tokens, and the pieces recur.
-        self._lemmas_in: Callable[[str], list[Lemma]] = cache(self._find_lemmas)
+        self._lemmas_in: Callable[[str], list[Lemma]] = cache(partial(_find_lemmas, snapshot))
 
     def count(self, source: Snapshot, rows: Rows) -> Counter[Lemma]:
         """Read the usages at `rows`, and count each once for every lemma in its window."""
@@ -141,14 +140,15 @@ class _NearWords:
         after = islice(chain.from_iterable(right), 1, self._window + 1)
         return {*before, *after}
 
-    def _find_lemmas(self, piece: str) -> list[Lemma]:
-        language = self._snapshot.manifest.language
-        words = (fold_word(piece[start:end], language) for start, end in tokens(piece, language))
-        return [() if word.isdigit() else self._lemma_of(word) for word in words]
 
-    def _lemma_of(self, word: str) -> Lemma:
-        snapshot = self._snapshot
-        stored = word
-        if word not in lexicon(snapshot):  # in a store of lemmas, `is` belongs to `be` and not `IS`
-            stored = lemma_of(word, snapshot.manifest.language) or word
-        return forms_of(snapshot, stored, True) or forms_of(snapshot, word, True) or (stored,)
+def _find_lemmas(snapshot: Snapshot, piece: str) -> list[Lemma]:
+    language = snapshot.manifest.language
+    words = (fold_word(piece[start:end], language) for start, end in tokens(piece, language))
+    return [() if word.isdigit() else _lemma_of(snapshot, word) for word in words]
+
+
+def _lemma_of(snapshot: Snapshot, word: str) -> Lemma:
+    stored = word
+    if word not in lexicon(snapshot):  # in a store of lemmas, `is` belongs to `be` and not `IS`
+        stored = lemma_of(word, snapshot.manifest.language) or word
+    return forms_of(snapshot, stored, True) or forms_of(snapshot, word, True) or (stored,)

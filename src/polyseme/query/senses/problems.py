@@ -35,8 +35,8 @@ def problems(found: WordSenses) -> Iterator[str]:
         return
     if count := misfits(found).sum():
         yield (
-            f"{count:,} of the {len(found.usages):,} lines of {word} fit no definition, so a "
-            "sense may be missing. `polyseme review` shows one, and lets you add it."
+            f"{count:,} of the {len(found.usages):,} lines of {word} fit no definition. A sense "
+            "may be missing, or defined too briefly. `polyseme review` shows such a line."
         )
     sizes = np.bincount(found.indices, minlength=len(found.senses))
     if empty := [sense.name for sense, size in zip(found.senses, sizes, strict=True) if not size]:

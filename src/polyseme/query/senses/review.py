@@ -39,7 +39,9 @@ def review(found: WordSenses, asked: Sequence[Question], seed: int) -> Review:
     has_enough = len(usages) >= FEWEST_TO_CLUSTER
     answered = int(usages.is_labelled.sum())
     accuracy = None
-    if has_enough and answered >= _FEWEST_ANSWERS:
+    # Until they lead, answers in a person's own words say nothing of the other lines.
+    has_own_words = any(sense.source == "label" for sense in found.senses)
+    if has_enough and answered >= (LABELS_TO_LEAD if has_own_words else _FEWEST_ANSWERS):
         accuracy = expected_accuracy(found, seed)
     is_unexplored = any(question.reason != "doubtful" for question in asked)
     is_accurate = answered >= _ANSWERS_TO_SETTLE and (accuracy or 0) >= _SETTLED_ACCURACY

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from polyseme.errors import NotFoundError, listing
 from polyseme.query.distances import unit
+from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
 from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, calibration_of
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
@@ -223,7 +224,8 @@ class Definer:
                 inventory = replace(inventory, forms=usages.forms, min_fit=min_fit or 0.0)
                 found = self._grouping.by_inventory(usages, inventory)
                 tagger.add(found, inventory, examples)
-                if is_named or dictionary.is_small:  # nobody can mend all of a large one
+                # Nobody can mend all of a large dictionary, or needs to hear of each rare word.
+                if is_named or (dictionary.is_small and len(usages) >= FEWEST_TO_CLUSTER):
                     tagger.problems += problems(found)
                 added = (own for own in found.senses if own.source == "label" and not own.headword)
                 unknown += [f"{own.name} of {usages.word}" for own in added]
