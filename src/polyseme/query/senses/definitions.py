@@ -57,7 +57,7 @@ class Calibration(NamedTuple):
 
 _CALIBRATIONS = {
     "google-bert/bert-base-uncased": Calibration(0.35, 5.3, 12.6),
-    "FacebookAI/xlm-roberta-base": Calibration(0.39, 5.6, 14),
+    "FacebookAI/xlm-roberta-base": Calibration(0.12, 2.7, 6.7),
     "polyseme:fast-en-1": Calibration(0.54, 8.1, 13.0),
     "polyseme:accurate-en-2": Calibration(0.48, 8.9, 12.4),
     "polyseme:fast-multilingual-1": Calibration(0.23, 2.9, 6.4),
