@@ -411,7 +411,7 @@ def test_the_keyboard_alone_goes_from_a_word_to_its_text(page, site):
         focus = "document.activeElement.textContent.trim()"
         for _ in range(30):
             page.keyboard.press("Tab")
-            if page.evaluate(focus) == name:
+            if page.evaluate(focus).partition(" (like")[0] == name:
                 return page.keyboard.press("Enter")
         pytest.fail(f"{name} is over 30 presses away")
 

@@ -159,4 +159,4 @@ def test_the_explorer_looks_up_a_word_that_is_too_frequent_to_cluster(store):
 
     page = asyncio.run(ask()).raise_for_status().text
     assert page.count("<blockquote") == 6
-    assert "too many usages to cluster" in page
+    assert "too many usages to find its senses" in page
