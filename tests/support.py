@@ -164,7 +164,8 @@ def files_of(folder):
     return {
         path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*")
-        if path.is_file() and path.name != "write.lock" and not path.match("cache/lemmas-*")
+        if path.is_file() and path.name != "write.lock"
+        if not (path.match("cache/lemmas-*") or path.match("cache/words-*"))
     }
 
 
