@@ -12,7 +12,7 @@ from support import files_of
 from polyseme import Store
 from polyseme.api import on_demand
 from polyseme.indexer import plan
-from polyseme.indexer.encoding import EncodingStep, Estimate
+from polyseme.indexer.encoding import EncodingStep
 from polyseme.indexer.tasks import UnitEncoder
 from polyseme.runtime.supervision import Cancelled, bytes_needed
 from polyseme.server.costs import cost_of
@@ -29,8 +29,13 @@ def store(text, tmp_path, monkeypatch):
     return Store.open(shutil.copytree(text.path, tmp_path / "store"))
 
 
+def contents_of(store):
+    """Its files, but for the cache, where any query may write."""
+    return {path: own for path, own in files_of(store.path).items() if path.parts[0] != "cache"}
+
+
 def test_every_route_answers_and_the_callers_store_still_writes(store):
-    files = files_of(store.path)
+    files = contents_of(store)
     app = app_of(store)
     app.state.service.warm_up()
     assert get(app, "/info").json()["usages"] == 0
@@ -43,7 +48,7 @@ def test_every_route_answers_and_the_callers_store_still_writes(store):
     assert planted.sense_of(nearest["text"]) == "money"
     assert "no labelled usages" in get(app, "/disambiguate", sentence="A [bank].").text
     served = get(app, "/explain", word="plane").json()
-    assert files_of(store.path) == files
+    assert contents_of(store) == files
 
     own = store.view().explain("plane").to_dict()
     assert own["rows"][1]["first_seen"] == served["rows"][1]["first_seen"] == "1928"
@@ -51,7 +56,7 @@ def test_every_route_answers_and_the_callers_store_still_writes(store):
 
 
 def test_every_screen_and_file_of_the_explorer(store):
-    files = files_of(store.path)
+    files = contents_of(store)
     app = app_of(store)
 
     def screen(part, **place):
@@ -76,7 +81,7 @@ def test_every_screen_and_file_of_the_explorer(store):
     for table in ("discover", "ranking", "compared", "senses", "timeline", "map", "lines"):
         assert len(screen(f"download/{table}.csv", word="plane").splitlines()) > 1
     assert "pilot" in post(app, "/explorer/lookup", sentence="The [plane] took off.").text
-    assert files_of(store.path) == files
+    assert contents_of(store) == files
 
 
 def test_costs_count_the_lines_of_the_text(store):
@@ -88,7 +93,7 @@ def test_costs_count_the_lines_of_the_text(store):
 
 
 def test_a_scan_that_would_outlast_the_limit_is_refused_with_a_remedy(store, monkeypatch):
-    monkeypatch.setattr(EncodingStep, "estimate", lambda *_: Estimate(seconds=900, bytes=0))
+    monkeypatch.setattr(EncodingStep, "estimate", lambda *_: (900, 0))
     response = get(app_of(store, most_seconds=600), "/discover")
     assert response.status_code == 400
     assert re.search("encode 50 lines.*15 min.*`polyseme encode`", response.text)
@@ -114,9 +119,9 @@ def test_a_query_that_is_stopped_goes_on_from_there(store, monkeypatch):
 
 
 def test_an_answer_keeps_the_vectors_that_it_needs_and_a_question_keeps_none(store):
-    files = files_of(store.path)
+    files = contents_of(store)
     app = app_of(store, token="t", is_writable=True)
     line = post(app, "/review", token="t", word="plane").json()["rows"][0]
-    assert files_of(store.path) == files
+    assert contents_of(store) == files
     post(app, "/label", token="t", senses={line["id"]: line["tag"]}).raise_for_status()
     assert {sense.sense: sense.labelled for sense in store.view().senses("plane")}[line["tag"]] == 1
