@@ -236,3 +236,12 @@ def test_a_notebook_shows_the_senses_and_the_lines(store):
     assert html.count("<mark>wire</mark>") == 2 + 3
     assert all(f"id {line.id}<" in html for line in review)
     assert store.view().senses("wire")._repr_html_().count("<mark>wire</mark>") == 2
+
+
+def test_a_cluster_whose_typical_line_is_skipped_offers_another(store):
+    store.label({"u0": truth("u0"), "u2": truth("u2")})
+    skipped, offered = store.view().review("wire", lines=2)
+    assert skipped.id != offered.id
+    assert {(truth(line.id), line.reason) for line in (skipped, offered)} == {
+        ("telegram", "typical")
+    }

@@ -17,6 +17,7 @@ from polyseme.results.senses import Reason, Review, ReviewLine, WordSense, WordS
 from polyseme.types import Doubles, Mask, Rows
 
 _MOST_CANDIDATES = 20_000
+_TYPICAL_LINES = 4  # of a cluster that no answer has reached
 _MOST_VARIED = 100  # of the questions. Later ones go by their doubt alone.
 
 _FEWEST_ANSWERS = 3  # for an estimate of accuracy
@@ -134,10 +135,16 @@ def _landmarks(found: WordSenses, is_open: Mask) -> Iterator[Question]:
     ]
     if misfits(found).any():
         groups.append((found.fits < BAD_FIT, "fits no definition"))
-    for is_member, reason in groups:
-        if (found.answers[is_member] == UNLABELLED).all():
-            for place in found.typical_first(np.flatnonzero(is_member & is_open))[:1].tolist():
-                yield Question(place, reason)
+    unreached = [
+        (found.typical_first(np.flatnonzero(is_member & is_open)), reason)
+        for is_member, reason in groups
+        if (found.answers[is_member] == UNLABELLED).all()
+    ]
+    # A person who has answered others may have skipped a cluster's line, and it needs one.
+    for turn in range(_TYPICAL_LINES if found.usages.is_labelled.any() else 1):
+        for places, reason in unreached:
+            if turn < len(places) and (turn == 0 or reason == "typical"):
+                yield Question(int(places[turn]), reason)
 
 
 def _doubtful(found: WordSenses, candidates: Rows, asked: list[int]) -> Iterator[int]:
