@@ -236,3 +236,10 @@ def test_a_definition_that_fits_badly_is_reported(tmp_path):
     store.tag(dictionary=tmp_path / "senses.csv")
     statuses = {row.sense: row.status for row in store.view().shares(periods=["main"])}
     assert statuses == {"food": "ok", "tree": "fits badly"}
+
+
+def test_a_sense_that_was_always_common_keeps_its_early_lines_though_it_has_drifted(tmp_path):
+    early = lines(0.3 * OLD + 0.7 * NEW, range(1801, 1840, 2), noise=0.1)
+    rows = lines(OLD, range(1800, 1900)) + early + lines(NEW, range(1841, 1900, 2))
+    found = vector_store(tmp_path, rows).view().explain("wire", between=PERIODS, senses=2)
+    assert (found[1].first_seen, found[1].counts, found.unsure) == ("1801", (25, 25), (0, 0))

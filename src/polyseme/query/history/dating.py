@@ -23,6 +23,7 @@ _SURE_ODDS = 50  # to one. docs/methods/senses.md says how these figures were ch
 _FOLLOWERS = 3  # the sense's next lines, up to which its share so far is taken
 _ODD_LINE = 1e-6  # what is left of the odds of a line that is unlike its sense's others
 _MOST_LEAD = 20
+_OLD_SHARE = 0.5  # of its share over all time
 
 # A line's place on the way from the word's older use, at 0, to its sense's later lines, at 1.
 _ARRIVED = 0.9
@@ -107,7 +108,10 @@ class Dating:
         odds[self._leaked(steps)] = 0
         # The surer half of a sense's lines can date it, or it might have a share and no date.
         is_sure = odds >= min(_SURE_ODDS, np.median(odds[odds > 0]))
-        first = members[(is_sure | (self.found.answers[members] == index)).argmax()]
+        sure = int((is_sure | (self.found.answers[members] == index)).argmax())
+        # A sense that was about as common before that line is an old one, and has not leaked in.
+        is_old = sure >= _OLD_SHARE * steps[sure] * len(steps) / len(self.in_order)
+        first = members[0 if is_old else sure]
         is_earlier = self.ranks[members] < self.ranks[first]
         return FirstLines(
             members[is_earlier], np.append(first, members[~is_earlier & (members != first)])
