@@ -28,6 +28,8 @@ def test_the_notebook_goes_from_a_data_frame_to_a_figure():
     (clothing,) = [sense for sense in names["senses"] if "wear" in sense.context_words]
     assert clothing.shares[0] < 0.2 < 0.8 < clothing.shares[-1]
 
+    assert names["view"].senses("uniform")[clothing.number - 1].sense == "clothing"
+
     exec(last, names)
     assert Path("uniform.pdf").read_bytes().startswith(b"%PDF")
 
