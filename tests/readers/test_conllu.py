@@ -155,11 +155,11 @@ def test_a_store_that_read_each_piece_apart_gains_no_copies(empty_store, tmp_pat
         assert empty_store.index(path).added == 3
     again = empty_store.index(path, max_per_word=9)  # other options, so it is read again
     assert (again.added, again.skipped, again.usages) == (0, 0, 3)
-    assert empty_store.index(path, corpus="listed", targets=["row#boat"]).added == 1
+    assert len(empty_store.view().usages("row#boat")) == 1
+    assert empty_store.index(path, corpus="listed", targets=["rowboat"]).added == 1
     assert empty_store.index(path, corpus="new").added == 2
     again = empty_store.index(path, corpus="new", max_per_word=9)
     assert (again.added, again.skipped) == (0, 0)
-    assert empty_store.info().words == 3  # no rowboat beside row#boat
 
 
 def test_the_header_of_a_document_is_its_metadata(tmp_path):

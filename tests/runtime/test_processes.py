@@ -13,9 +13,10 @@ from polyseme.runtime.executor import ProcessExecutor
 
 # As users write scripts: without a `__main__` guard.
 SCRIPT = """
-import os, time
+import os, signal, time
 from polyseme.runtime.executor import ProcessExecutor
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # which a background job lacks
 try:
     for pid in ProcessExecutor(2).map(lambda wait: time.sleep(wait) or os.getpid(), [0, 600, 600]):
         print(pid, flush=True)
