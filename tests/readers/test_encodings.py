@@ -228,7 +228,7 @@ def test_a_stored_file_that_is_detected_as_another_encoding_adds_nothing_until_r
         assert store.index(path, targets=["bank"]).added == 1
 
     assert store.index(path).added == 0
-    assert "cut or decoded their text in another way" in caplog.text
+    assert "are left alone" in caplog.text
     store.index(path, replace=True)
     assert [row["text"] for row in exported(store)[0]] == [row["text"] for row in rows]
 
@@ -240,9 +240,9 @@ def test_another_encoding_counts_as_other_options(tmp_path, caplog):
     assert CliRunner().invoke(main, arguments).exit_code == 0
     store = Store.open(tmp_path / "store")
     assert store.index(path, encoding="KOI8_R").added == 0
-    assert "other options" not in caplog.text
+    assert "are left alone" not in caplog.text
     store.index(path, encoding="latin2")
-    assert "other options" in caplog.text
+    assert "are left alone" in caplog.text
     store.index(path, encoding="latin2", replace=True)
     rows, _ = exported(store)
     assert [stored["text"] for stored in rows] == ["Był dzień."]
