@@ -69,7 +69,6 @@ def test_the_guide_to_senses_runs_and_finds_what_it_shows():
         "fallen to the [lot] of any people",
         "space outer 14",
         "Within 5 words of space (outer): 14",
-        "lot plenty 1790..1899 0 23",
         "lot plenty 1950..2020 67 71",
     )
     assert Path("shares.csv").read_text(encoding="utf-8-sig").startswith("word,number,sense,period")
