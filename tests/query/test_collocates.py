@@ -128,9 +128,8 @@ def test_a_word_that_is_everywhere_is_not_near_a_sense(tmp_path):
     rows = [{"word": word, "marked": marked, "vector": [1, 0]} for word, marked in lines]
     rows += [{"word": "filler", "vector": [1, 0]}] * 200
     snapshot = vector_store(tmp_path, rows)._handle.snapshot()
-    assert context_of_senses(snapshot, [snapshot.vocabulary.rows("bank")], 0) == [
-        ("nation", "river")
-    ]
+    words = [[snapshot.vocabulary.rows(word)] for word in ("united", "bank")]
+    assert list(context_of_senses(snapshot, words, 0)) == [[("front",)], [("nation", "river")]]
 
 
 def test_forms_count_under_the_lemmas_that_a_file_gave(tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
 
@@ -42,7 +42,7 @@ def collocates(
     The lines are all of the word's, or a uniform sample of a sense that has this `share` of them.
     """
     source, rows = lines
-    counts = _NearWords(snapshot, window).count(source, rows)
+    (counts,) = _NearWords(snapshot, window).count(source, [rows])
     wanted = {*forms, *chain.from_iterable(counts)}
     (text,) = count_words(snapshot, [passages_in(snapshot, within)], list(wanted))
 
@@ -72,13 +72,24 @@ def collocates(
 
 
 def context_of_senses(
-    snapshot: Snapshot, senses: Sequence[Rows], seed: int, most: int = _USAGES_OF_A_SENSE
+    snapshot: Snapshot, words: Sequence[Sequence[Rows]], seed: int, most: int = _USAGES_OF_A_SENSE
+) -> Iterator[list[tuple[str, ...]]]:
+    """Yield for each word its senses' most characteristic context words, by a sample of their rows.
+
+    The words are read together, since the lines of each are spread over all the text.
+    """
+    samples = []
+    for senses in words:
+        rng = np.random.default_rng(seed)
+        samples.append([rng.permutation(rows)[:most] for rows in senses])
+    counts = iter(_NearWords(snapshot, WINDOW).count(snapshot, list(chain(*samples))))
+    for own in samples:
+        yield _characteristic(snapshot, own, list(islice(counts, len(own))))
+
+
+def _characteristic(
+    snapshot: Snapshot, samples: Sequence[Rows], by_sense: Sequence[Counter[Lemma]]
 ) -> list[tuple[str, ...]]:
-    """Return each sense's most characteristic context words, by a random sample of its rows."""
-    rng = np.random.default_rng(seed)
-    samples = [rng.permutation(rows)[:most] for rows in senses]
-    near = _NearWords(snapshot, WINDOW)
-    by_sense = [near.count(snapshot, sample) for sample in samples]
     all_counts = sum(by_sense, Counter[Lemma]())
     all_usages = sum(map(len, samples))
     frequencies = lexicon(snapshot).counts
@@ -118,17 +129,19 @@ class _NearWords:
         # Splitting at spaces is far quicker than finding tokens, and the pieces recur.
         self._lemmas_in: Callable[[str], list[Lemma]] = cache(partial(_find_lemmas, snapshot))
 
-    def count(self, source: Snapshot, rows: Rows) -> Counter[Lemma]:
-        """Read the usages at `rows`, and count each once for every lemma in its window."""
-        counts = Counter[Lemma]()
-        for block in in_blocks(np.sort(rows), _TEXTS_AT_ONCE):
+    def count(self, source: Snapshot, groups: Sequence[Rows]) -> list[Counter[Lemma]]:
+        """Read some groups of usages, and count each once for every lemma in its window."""
+        counts = [Counter[Lemma]() for _ in groups]
+        rows = np.concatenate([np.empty(0, np.int64), *groups])
+        owners = np.repeat(range(len(groups)), list(map(len, groups)))
+        for block in in_blocks(np.argsort(rows), _TEXTS_AT_ONCE):
             checkpoint()
-            texts, starts, ends = source.table(block, ["text", "start", "end"]).columns
+            texts, starts, ends = source.table(rows[block], ["text", "start", "end"]).columns
             coded = texts.combine_chunks()
             each_text = map(coded.dictionary.to_pylist().__getitem__, coded.indices.to_pylist())
             windows = map(self._around, each_text, starts.to_pylist(), ends.to_pylist())
-            counts.update(chain.from_iterable(windows))
-        del counts[()]
+            for owner, window in zip(owners[block].tolist(), windows, strict=True):
+                counts[owner].update(window)
         return counts
 
     def _around(self, text: str, start: int, end: int) -> set[Lemma]:
@@ -138,7 +151,7 @@ class _NearWords:
         right = map(self._lemmas_in, f"0{text[end : end + reach]}".split())
         before = islice(chain.from_iterable(map(reversed, left)), self._window)
         after = islice(chain.from_iterable(right), 1, self._window + 1)
-        return {*before, *after}
+        return {*before, *after} - {()}
 
 
 def _find_lemmas(snapshot: Snapshot, piece: str) -> list[Lemma]:

@@ -61,12 +61,12 @@ class Dating:
         self.found = found
         self._snapshot = usages.space.snapshot
         rows = select(self._snapshot, usages.rows[usages.is_core | (not core)], within).rows
-        dates = read_columns(self._snapshot, rows, ["date"])["date"]
-        is_dated = dates.codes != dates.null
-        places = found.places_of(rows[is_dated])
-        self.in_order = places[by_date(self._snapshot, rows[is_dated])]
+        self._dates = read_columns(self._snapshot, usages.rows, ["date"])["date"]
+        places = found.places_of(rows)
+        places = places[self._dates.codes[places] != self._dates.null]
+        self.in_order = places[by_date(self._snapshot, usages.rows[places])]
         self.ranks = np.full(len(usages), -1)
-        self.ranks[places] = date_ranks(dates)[is_dated]
+        self.ranks[places] = date_ranks(self._dates)[places]
 
     @cached_property
     def starts(self) -> list[FirstLines]:
@@ -85,9 +85,9 @@ class Dating:
         """Read the usages at some places."""
         return tuple(self._snapshot.usages(self.found.usages.rows[places]))
 
-    def first_line(self, index: int) -> Usage | None:
-        """Read the usage that dates a sense, if it has any with a date."""
-        return next(iter(self.lines(self.starts[index].counted[:1])), None)
+    def first_date(self, places: Rows) -> str | None:
+        """Return the date of the first of some usages, if there is one."""
+        return self._dates.values[self._dates.codes[places[0]]].as_py() if len(places) else None
 
     def questions(self) -> list[Question]:
         """Ask about each sense's dating line, and then about the earlier ones, likeliest first."""

@@ -1,8 +1,9 @@
 """The scan for a person who knows nothing of the measures: which senses and words came and went."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.similar import similar_words
 from polyseme.query.senses.tagging import ClusterNamer
+from polyseme.query.senses.usages import VALUES_AT_ONCE
 from polyseme.query.subsets import Subset, select
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
 from polyseme.results.history import ChangedWord, Discovery, OneSidedWord, SenseChange
@@ -50,6 +52,8 @@ from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Permute, Rows, Usa
 
 USAGES_AT_ONCE = 1 << 17
 _USAGES_FOR_CONTEXT = 60  # of each sense
+
+_Quoted = tuple[int, int | None]  # a sense, and a period for its typical line or None for its first
 
 
 class _SampledWord(NamedTuple):
@@ -119,16 +123,20 @@ def discover(
     snapshot = grouping.space.snapshot
     findings = _compare_words(grouping, periods, control, min_count, permute, unfiltered, progress)
     passed = _significant(findings, grouping.seed)
-    rows = []
+    rows: list[ChangedWord] = []
+
+    def describer_of(candidate: _Candidate, p: float, q: float) -> _ChangeDescriber:
+        checkpoint()
+        grouped = replace(candidate.grouped, usages=candidate.grouped.usages.held())
+        dating = Dating(namer.name(grouped) if namer else grouped, within)
+        return _ChangeDescriber(candidate, p, q, dating, permute, grouping.seed)
+
     with progress.bar("Choosing lines", len(passed)) as advance:
-        for candidate, p, q in passed:
-            checkpoint()
-            grouped = replace(candidate.grouped, usages=candidate.grouped.usages.held())
-            grouped = namer.name(grouped) if namer else grouped
-            describer = _ChangeDescriber(candidate, Dating(grouped, within), permute, grouping.seed)
-            if describer.shifts:
-                rows.append(describer.row(p, q))
-            advance(1)
+        with_rows = ((each, each[0].grouped.usages.rows) for each in passed)
+        for batch in batches(with_rows, VALUES_AT_ONCE // grouping.space.width):
+            describers = (describer_of(*each) for each, _ in batch)
+            rows += _rows(snapshot, [each for each in describers if each.shifts], grouping.seed)
+            advance(len(batch))
 
     absences = _absences(snapshot, periods, findings, permute)
     kept = [each for each in absences if unfiltered or not each.word.flags]
@@ -259,8 +267,11 @@ def _significant(findings: _Findings, seed: int) -> list[tuple[_Candidate, float
 class _ChangeDescriber:
     """Puts a word's shifts, its senses and their dates together."""
 
-    def __init__(self, candidate: _Candidate, dating: Dating, permute: Permute, seed: int) -> None:
-        self._seed = seed
+    def __init__(
+        self, candidate: _Candidate, p: float, q: float, dating: Dating, permute: Permute, seed: int
+    ) -> None:
+        self._p = p
+        self._q = q
         self._word = candidate.word
         self._dating = dating
         self._grouped = dating.found
@@ -275,11 +286,33 @@ class _ChangeDescriber:
             if is_gained_or_lost(counts[shift.sense], shares[shift.sense])
             and shares[shift.sense].argmax() == shift.common_in
         ]
-        self._similar_words = similar_words(dating.found)
 
-    def row(self, p: float, q: float) -> ChangedWord:
-        """Return the word's row of the report."""
-        changes = list(zip(self.shifts, self._describe(self.shifts), strict=True))
+    @cached_property
+    def quoted(self) -> dict[_Quoted, int]:
+        """The rows of the lines that the report quotes."""
+        places: dict[_Quoted, Rows] = {}
+        typical = {(shift.sense, shift.common_in) for shift in self.shifts}
+        for sense, period in typical | {(self._main_sense(each), each) for each in (0, 1)}:
+            is_chosen = (self._senses == sense) & (self._word.sample.cells == period)
+            places[sense, period] = self._grouped.typical_first(self._places[is_chosen])
+        for shift in self.shifts:
+            places[shift.sense, None] = self._dating.starts[shift.sense].counted
+        rows = self._grouped.usages.rows
+        return {key: int(rows[own[0]]) for key, own in places.items() if len(own)}
+
+    def contrasted(self) -> list[Rows]:
+        """Return the rows of each sense that has shifted, and then all the others."""
+        rows = self._word.sample.rows
+        senses = [shift.sense for shift in self.shifts]
+        rest = rows[~np.isin(self._senses, senses)]
+        return [*(rows[self._senses == sense] for sense in senses), rest]
+
+    def row(self, context: Sequence[tuple[str, ...]], usages: Mapping[int, Usage]) -> ChangedWord:
+        """Return the word's row, given the context of `contrasted` and the usages at `quoted`."""
+        lines = {key: usages[row] for key, row in self.quoted.items()}
+        similar = similar_words(self._grouped, [shift.sense for shift in self.shifts])
+        described = map(partial(self._change, lines), self.shifts, context, similar)
+        changes = list(zip(self.shifts, described, strict=True))
         lost = tuple(change for shift, change in changes if shift.common_in == 0)
         gained = tuple(change for shift, change in changes if shift.common_in == 1)
         flags = [*self._word.flags, *(flag for shift in self.shifts for flag in shift.flags)]
@@ -287,36 +320,34 @@ class _ChangeDescriber:
         return ChangedWord(
             word=self._word.word,
             score=self.shifts[0].score,
-            p=p,
-            q=q,
+            p=self._p,
+            q=self._q,
             gained=gained,
             lost=lost,
             forms=self._word.forms,
             n_from=n_from,
             n_to=n_to,
-            example_from=lost[0].example if lost else self._typical(self._main_sense(0), 0),
-            example_to=gained[0].example if gained else self._typical(self._main_sense(1), 1),
+            example_from=lines[self._main_sense(0), 0],
+            example_to=lines[self._main_sense(1), 1],
             flags=tuple(dict.fromkeys(flags)),
         )
 
-    def _describe(self, shifts: Sequence[Shift]) -> list[SenseChange]:
-        rows = self._word.sample.rows
-        groups = [rows[self._senses == shift.sense] for shift in shifts]
-        rest = rows[~np.isin(self._senses, [shift.sense for shift in shifts])]
-        snapshot = self._grouped.usages.space.snapshot
-        context = context_of_senses(snapshot, [*groups, rest], self._seed, _USAGES_FOR_CONTEXT)
-        return list(map(self._change, shifts, context))
-
-    def _change(self, shift: Shift, context_words: tuple[str, ...]) -> SenseChange:
+    def _change(
+        self,
+        lines: Mapping[_Quoted, Usage],
+        shift: Shift,
+        context_words: tuple[str, ...],
+        similar: tuple[str, ...],
+    ) -> SenseChange:
         sense = self._grouped.senses[shift.sense]
         counts, shares, low, high = (each[shift.sense].tolist() for each in self._shares)
-        first_line = self._dating.first_line(shift.sense)
+        first_line = lines.get((shift.sense, None))
         return SenseChange(
             number=sense.number,
             sense=sense.name,
             source=sense.source,
             definition=sense.definition,
-            similar_words=self._similar_words[shift.sense],
+            similar_words=similar,
             context_words=context_words,
             n_from=counts[0],
             n_to=counts[1],
@@ -328,8 +359,8 @@ class _ChangeDescriber:
             first_seen=first_line.date if first_line else None,
             first_line=first_line,
             is_confirmed=bool(first_line and first_line.sense),
-            last_seen=self._date_of_first(self._dating.starts[shift.sense].counted[::-1]),
-            example=self._typical(shift.sense, shift.common_in),
+            last_seen=self._dating.first_date(self._dating.starts[shift.sense].counted[::-1]),
+            example=lines[shift.sense, shift.common_in],
         )
 
     def _runs_forward(self) -> bool:
@@ -354,22 +385,30 @@ class _ChangeDescriber:
         misfits = starts * _entropy(share_before) + usages_after * _entropy(share_after)
         best_first = np.argsort(misfits, kind="stable")
         rising = best_first[(share_after > share_before)[best_first]]
-        return self._date_of_first(in_order[starts[rising]])
-
-    def _date_of_first(self, places: Rows) -> str | None:
-        return next((line.date for line in self._dating.lines(places[:1])), None)
+        return self._dating.first_date(in_order[starts[rising]])
 
     def _main_sense(self, period: int) -> int:
-        """Return a period's commonest sense, apart from any that has shifted the other way."""
+        """Return the clearest shift to a period, or else its commonest sense that has stayed."""
+        for shift in self.shifts:
+            if shift.common_in == period:
+                return shift.sense
         counts = np.bincount(self._senses[self._word.sample.cells == period])
-        others = [shift.sense for shift in self.shifts if shift.common_in != period]
+        others = [shift.sense for shift in self.shifts]
         present = np.flatnonzero(counts).tolist()
         return int(max(present, key=lambda sense: (sense not in others, counts[sense])))
 
-    def _typical(self, sense: int, period: int) -> Usage:
-        is_chosen = (self._senses == sense) & (self._word.sample.cells == period)
-        places = self._grouped.typical_first(self._places[is_chosen])
-        return self._dating.lines(places[:1])[0]
+
+def _rows(
+    snapshot: Snapshot, describers: Sequence[_ChangeDescriber], seed: int
+) -> Iterator[ChangedWord]:
+    """Describe several words. Their lines are read together, which unpacks each text once."""
+    quoted = [row for each in describers for row in each.quoted.values()]
+    usages = dict(zip(quoted, snapshot.usages(np.array(quoted, np.int64)), strict=True))
+    contrasted = [each.contrasted() for each in describers]
+    contexts = context_of_senses(snapshot, contrasted, seed, _USAGES_FOR_CONTEXT)
+    for describer, context in zip(describers, contexts, strict=True):
+        checkpoint()
+        yield describer.row(context, usages)
 
 
 def _entropy(shares: Doubles) -> Doubles:

@@ -123,7 +123,7 @@ def explain(
     shown_names = _sense_names(grouped, names) if shown else []
     snapshot = history.space.snapshot
     member_rows = [history.sample.rows[describer.indices == index] for index in shown]
-    context = context_of_senses(snapshot, member_rows, history.seed)
+    (context,) = context_of_senses(snapshot, [member_rows], history.seed)
 
     rows = []
     for index, words in zip(shown, context, strict=True):
@@ -248,7 +248,7 @@ class _SenseDescriber:
         by_basis = np.bincount(self._grouped.bases[places], minlength=len(Basis))
         doubtful, dated = self._dating.starts[index]
         later = np.append(dated[1:], places[self._dating.ranks[places] < 0])
-        first_line = self._dating.first_line(index)
+        first_line = next(iter(self._dating.lines(dated[:1])), None)
         return Cluster(
             number=sense.number,
             sense=name,

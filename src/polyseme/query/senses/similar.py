@@ -4,6 +4,7 @@ docs/methods/senses.md says how the figures were chosen.
 """
 
 import hashlib
+from collections.abc import Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -33,8 +34,8 @@ _STEPS = 127  # of a coordinate, in one byte
 _RULES = 1  # in the cache's key. Raise it with any change to `_draw`.
 
 
-def similar_words(found: WordSenses) -> list[tuple[str, ...]]:
-    """Return the words nearest to each of a word's senses, in the order of `found.senses`."""
+def similar_words(found: WordSenses, indices: Sequence[int] = ()) -> list[tuple[str, ...]]:
+    """Return the words nearest to each of a word's senses, or to those with these `indices`."""
     usages = found.usages
     words, origin, points = _other_words(usages.space)
     snapshot = usages.space.snapshot
@@ -51,7 +52,7 @@ def similar_words(found: WordSenses) -> list[tuple[str, ...]]:
         others = (word for word in near if own_forms.isdisjoint(forms_of(snapshot, word, True)))
         return tuple(islice(others, _WORDS_SHOWN))
 
-    return [nearest(index) for index in range(len(found.senses))]
+    return [nearest(index) for index in indices or range(len(found.senses))]
 
 
 def lacks_other_words(space: VectorSpace) -> bool:
