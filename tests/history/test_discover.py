@@ -200,3 +200,14 @@ def test_the_terminal_a_spreadsheet_and_http_agree_with_python(store, found, tmp
     run("serve", store.path, "--port", "0", "--no-token")
     client = TestClient(served[0], base_url="http://127.0.0.1")
     assert client.get("/discover").json() == found.to_dict()
+
+
+def test_a_scan_after_labels_shows_them_and_clusters_no_word_again(tmp_path, monkeypatch):
+    rows = [*steady("wire"), *lines("wire", NEW, LATE), *steady("bread")]
+    store = vector_store(tmp_path, rows)
+    view = store.view()
+    assert view.discover()[0].gained[0].sense == "wire.2"
+
+    store.label({line.id: "telegram" for line in view.usages("wire", sense="wire.2")})
+    monkeypatch.delattr("polyseme.query.senses.grouping.fit_clusters")
+    assert view.discover()[0].gained[0].sense == "telegram"

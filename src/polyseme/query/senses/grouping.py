@@ -119,7 +119,14 @@ class Grouping:
             return [places[:0]]
         space = usages.space
         drawn = core[fitted_places(space, usages.rows[core], self.seed, usages.sentences[core])]
-        labels = fit_clusters(space, usages.vectors_at(drawn), self.metric, self.seed, count).labels
+
+        def fit() -> Rows:
+            found = fit_clusters(space, usages.vectors_at(drawn), self.metric, self.seed, count)
+            return found.labels.astype(np.int16)
+
+        # The usual ones are kept, so that a scan after a label need not cluster every word again.
+        key = "clusters", space.spec, self.metric, hash(usages.rows[drawn].tobytes())
+        labels = fit() if count or self.seed else space.snapshot.memoised(key, fit, lasting=True)
         return [drawn[labels == label] for label in range(labels.max() + 1)]
 
     @cached_property
