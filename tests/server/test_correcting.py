@@ -299,6 +299,12 @@ def test_programs_write_by_post_and_pages_of_other_sites_do_not(server, store):
     ):
         assert server.post("label", json=answer, headers=headers).status_code == 403
     assert server.get("split_sense?word=press&sense=1").status_code == 405
+    for route, asked, cause in (
+        ("split_sense", {"sense": 1, "parts": 1}, "two or more parts"),
+        ("name_senses", {"names": {"1": "paper", "press.1": "crowd"}}, "each sense once"),
+        ("merge_senses", {"senses": [1, 2] * 51}, "at most 100"),
+    ):
+        assert cause in server.post(route, json={"word": "press", **asked}).json()["detail"]
     assert files_of(store.path) == files
 
     own = {"Origin": server.site.rstrip("/")}

@@ -125,6 +125,7 @@ def test_info_health_and_openapi(client, shared_store):
         ("timeline", {"word": "bank", "control": "genre"}, 404, "no column 'genre'"),
         ("usages", {"word": "bank", "limit": 1001}, 422, "limit: "),
         ("usages", {"word": "bank", "context": 21}, 422, "context: "),
+        ("collocates", {"word": "bank", "window": 101}, 422, "window: "),
         ("usages", {"word": "bank", "sort": "nearness"}, 400, "Say with `near`"),
         ("words", {"within": "old & new"}, 404, "old & new has no usages"),
         ("words", {"csv": "words.csv"}, 422, "csv: Extra"),

@@ -6,7 +6,7 @@ from polyseme.api.handle import StoreHandle, reads
 from polyseme.api.on_demand import OnDemand
 from polyseme.api.senses import grouping_of, writing_senses
 from polyseme.checks import Count, CountOrZero, checked_methods
-from polyseme.errors import InputError
+from polyseme.errors import InputError, option
 from polyseme.query.history.dating import Dating
 from polyseme.query.senses import editing
 from polyseme.query.senses.grouping import Grouping
@@ -92,7 +92,7 @@ class Reviewing:
             The senses as they are now.
 
         Raises:
-            InputError: If a name is empty.
+            InputError: If a name is empty, or a sense is given twice.
             NotFoundError: If the store has no such word, or the word no such sense.
 
         Example:
@@ -102,7 +102,10 @@ class Reviewing:
         """
 
         def edit(_: Grouping, found: WordSenses) -> editing.Edit:
-            return editing.renamed(found, {found.index_of(old): names[old] for old in names})
+            by_index = {found.index_of(old): name for old, name in names.items()}
+            if len(by_index) < len(names):
+                raise InputError("Two of the names are for one sense. Name each sense once.")
+            return editing.renamed(found, by_index)
 
         return self._save(word, "name", edit, senses)
 
@@ -146,9 +149,11 @@ class Reviewing:
             The senses as they are now.
 
         Raises:
-            InputError: If the sense has too few usages.
+            InputError: If the sense has too few usages, or there are not two parts.
             NotFoundError: If the store has no such word, or the word no such sense.
         """
+        if parts < 2:
+            raise InputError(f"Ask for two or more parts with {option('parts')}.")
 
         def edit(grouping: Grouping, found: WordSenses) -> editing.Edit:
             return editing.split(grouping, found, found.index_of(sense), parts)

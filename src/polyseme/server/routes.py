@@ -84,10 +84,11 @@ _LIMITS: dict[str, Any] = {
     "evidence": Annotated[CountOrZero, Field(le=20)],
     "seed": Annotated[CountOrZero, Field(lt=2**32)],
     "lines": Annotated[Count, Field(le=1000)],
+    "window": Annotated[Count, Field(le=100)],
     "parts": Annotated[Count, Field(le=MOST_SENSES)],
     "label.senses": dict[Text, Text | None],
     "name_senses.names": dict[Text, Text],
-    "merge_senses.senses": list[int | Text],
+    "merge_senses.senses": Annotated[list[int | Text], Field(max_length=MOST_IN_A_LIST)],
     "split_sense.sense": int | Text,
 }
 
