@@ -148,8 +148,10 @@ def write_csv(
             writer.writerow(guarded(cell) if isinstance(cell, str) else cell for cell in row)
 
 
-def check_output(path: Path, content: Content | None = None) -> None:
+def check_output(path: Path | None, content: Content | None = None) -> None:
     """Refuse a path that `output_file` would refuse, so that it shows before minutes of work."""
+    if path is None:
+        return
     _refuse_inside_a_store(path)
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Create it first.")

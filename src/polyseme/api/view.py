@@ -374,9 +374,9 @@ class View(Searches, Disambiguation, Reviewing):
     ) -> Explanation:
         """Show how a word changed, sense by sense.
 
-        A usage's sense is its label, or else its tag, or else a cluster. Clusters may follow
-        grammar or topic as well as meaning. They are made from all of the word's usages, so their
-        numbers are the same in any periods. Without `between`, those are as for `View.timeline`.
+        A usage's sense is its label, or else the likeliest of the word's saved senses or clusters.
+        Clusters may follow grammar or topic as well as meaning. Senses are found in all the usages,
+        so they are the same in any periods. Without `between`, those are as for `View.timeline`.
 
         Args:
             word: The word to explain.
@@ -390,8 +390,7 @@ class View(Searches, Disambiguation, Reviewing):
                 period if you ask for periods, and else over all dates.
             senses: Make so many clusters, whatever the labels and tags.
             clusters_only: Ignore labels and tags, and let the data decide the number of clusters.
-            names: Names for the senses by their numbers, such as `{2: "clothing"}`. The largest
-                is number 1.
+            names: Names for the senses by their numbers, such as `{2: "clothing"}`.
             dictionary: As for `Store.tag`. Clusters are named by its nearest definitions.
             wordnet: WordNet's folder or zip file, for the same purpose.
             examples: How many typical usages, and how many of the earliest, to return for each.

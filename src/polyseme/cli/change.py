@@ -74,8 +74,7 @@ def discover(view: View, top: int, csv: Path | None, as_json: bool, **arguments:
 
     Needs no options: without --from and --to, it compares the earliest texts with the latest.
     """
-    if csv:
-        check_output(csv, "CSV")
+    check_output(csv, "CSV")
     result = view.discover(**arguments)
     show(result, partial(render_discovery, top=top), as_json)
     if csv:
@@ -128,8 +127,7 @@ def change(
 
     Without --from and --to, it compares the earliest texts with the latest.
     """
-    if csv:
-        check_output(csv, "CSV")
+    check_output(csv, "CSV")
     if shown_examples is not None:
         arguments["examples"] = shown_examples
     elif words and not as_json:
@@ -151,8 +149,7 @@ def timeline(
     view: View, html: Path | None, figure: Path | None, as_json: bool, **arguments: Any
 ) -> None:
     """Show when a word changed."""
-    if html:
-        check_output(html, "HTML")
+    check_output(html, "HTML")
     result = view.timeline(**arguments)
     if html:
         result.save_page(html)
@@ -201,10 +198,8 @@ def explain(
     Senses are labels and tags where the word has any, and else clusters, which a dictionary names.
     Several words give one table. Without any, it has those with saved senses, labels or tags.
     """
-    if csv:
-        check_output(csv, "CSV")
-    if html:
-        check_output(html, "HTML")
+    check_output(csv, "CSV")
+    check_output(html, "HTML")
     if not words or len(words) > 1:
         if names or export or html or figure:
             raise InputError(

@@ -142,8 +142,7 @@ def usages(
     view: View, limit: int | None, csv: Path | None, as_json: bool, **arguments: Any
 ) -> None:
     """List the lines of a word, as a concordance."""
-    if csv:
-        check_output(csv, "CSV")
+    check_output(csv, "CSV")
     result = view.usages(limit=_rows_to_read(limit, csv, as_json), **arguments)
     if csv:
         save_concordance(csv, result)
@@ -163,8 +162,7 @@ def collocates(
     view: View, limit: int | None, csv: Path | None, as_json: bool, **arguments: Any
 ) -> None:
     """List the words that occur near a word, by logDice."""
-    if csv:
-        check_output(csv, "CSV")
+    check_output(csv, "CSV")
     result = view.collocates(limit=_rows_to_read(limit, csv, as_json), **arguments)
     if csv:
         save_collocates(csv, result)
@@ -185,8 +183,7 @@ def collocates(
 @options.as_json
 def words(view: View, limit: int | None, csv: Path | None, as_json: bool, **arguments: Any) -> None:
     """List the vocabulary, with its frequency per million by period."""
-    if csv:
-        check_output(csv, "CSV")
+    check_output(csv, "CSV")
     result = view.words(limit=_rows_to_read(limit, csv, as_json), **arguments)
     if csv:
         save_words(csv, result)

@@ -39,8 +39,7 @@ def review(
     if sys.stdin.isatty() and sys.stdout.isatty() and not (csv or as_json):
         Interview(opened, opened.view(view), **arguments).run()
         return
-    if csv:
-        check_output(csv, "CSV")
+    check_output(csv, "CSV")
     result = opened.view(view).review(**arguments)
     if csv:
         save_concordance(csv, result)

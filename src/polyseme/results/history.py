@@ -62,10 +62,10 @@ class ChangePoint:
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster(ShortRepr):
-    """One sense of a word: its usages that have one label or tag, or a cluster of the others.
+    """One sense of a word: one that started from a definition, a cluster or a label.
 
     Attributes:
-        number: Its place by size in the whole store, from 1 for the largest.
+        number: Its number, which a saved sense keeps. Clusters start from 1 for the largest.
         sense: The name that it was given, its label or tag, or else one such as "plane.1".
         n: Its usages in all periods.
         counts: Its usages in each period.
@@ -78,7 +78,7 @@ class Cluster(ShortRepr):
         context_words: The nearby words that best set it apart from the other clusters.
         earliest: The earliest usages that are confidently in it, in a period or not.
         typical: The usages nearest to its centre.
-        source: `label` or `tag`, whichever gave it more usages, or `cluster`.
+        source: Whether it started from a definition (`tag`), a `cluster` or a `label`.
         definition: Its definition, from its tags or from the dictionary that named it.
         is_candidate: Whether it is a cluster of usages tagged "none of these".
         labelled: How many of its usages have its label.
