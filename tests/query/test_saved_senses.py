@@ -75,7 +75,7 @@ def model_of(store):
 
 def first_dates(store):
     dating = Dating(model_of(store), None)
-    lines = map(dating.first_line, range(len(dating.starts)))
+    lines = (next(iter(dating.lines(start.counted[:1])), None) for start in dating.starts)
     return {
         own.number: line and line.date for own, line in zip(dating.found.senses, lines, strict=True)
     }
