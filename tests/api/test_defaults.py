@@ -138,6 +138,8 @@ def test_a_command_has_a_flag_for_each_option_of_its_call(line):
     for word in line.split():
         command = command.commands[word]
     renamed = {"first": "between", "shown_examples": "examples"}
+    if line == "explain":  # which takes several words
+        renamed["words"] = "word"
     flags = {renamed.get(flag.name, flag.name) for flag in command.params}
     only_in_python = {"self", "vector", "progress"}
     assert set(inspect.signature(CALLS[line]).parameters) - only_in_python <= flags

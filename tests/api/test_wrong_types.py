@@ -18,6 +18,7 @@ CALLS = [
 REQUIRED = {
     "between": ("old", "new"),
     "method": PCA(axes=2),
+    "names": {1: "food"},
     "senses": {"food-0": "food"},
     "sentences": "A [bank].",
 }
@@ -30,6 +31,8 @@ def check_each_argument(function, wrong):
         for name, parameter in parameters.items()
         if parameter.default is parameter.empty and name != "inputs"
     }
+    if function.__name__ == "merge_senses":
+        required["senses"] = [1, 2]
     for name in parameters:
         with pytest.raises(PolysemeError, match=f"`{name}` must be .+, not "):
             if name == "inputs":

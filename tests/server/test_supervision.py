@@ -46,7 +46,8 @@ LOOPS = {
         1,
     ),
     "clustering": (lambda view: view.explain("w1", senses=3), KMeans, "fit", 1),
-    "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 1),
+    # A round reads one sense's lines, which are of four kinds.
+    "examples": (lambda view: view.explain("w1", senses=9), Snapshot, "usages", 4),
     "concordance": (lambda view: view.usages("w1", sort="left"), Snapshot, "table", 2),
     "words": (lambda view: view.words(years=20), Subset, "holds", 3),
     "exact search": (lambda view: view.neighbors(id="0.1", exact=True), faiss, "knn", 1),

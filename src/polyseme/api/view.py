@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads, restarts
@@ -442,15 +441,42 @@ class View(Searches, Disambiguation, Reviewing):
         return Explanation.of(demand.reported(explanation), members)
 
     def shares(
-        self, words: Names | None = None, *, within: Names | None = None, **options: Any
+        self,
+        words: Names | None = None,
+        *,
+        between: Between | None = None,
+        years: Count | None = None,
+        periods: Names | None = None,
+        within: Names | None = None,
+        control: str | None = None,
+        by: str | None = None,
+        senses: Count | None = None,
+        clusters_only: bool = False,
+        dictionary: GivenDictionary | None = None,
+        wordnet: File | None = None,
+        metric: Metric = "cosine",
+        lemmatise: bool = True,
+        permute: Permute = "documents",
+        seed: CountOrZero = 0,
     ) -> Shares:
         """Make the table for a paper: the figures of `View.explain` for many words.
 
         Args:
             words: By default, those that have saved senses, labels or tags.
+            between: Two periods to compare. By default, about a dozen cover the whole text.
+            years: The length of each period, in place of `between`.
+            periods: The periods in order, in place of `between` or `years`.
             within: Use only the usages in this subset. Of several, a usage must lie in all.
-            **options: Those of `View.explain`, such as `years`, `by` and `control`. By default, the
-                periods are about a dozen that cover the whole text.
+            control: As for `View.explain`.
+            by: A column whose values are compared and tested, as for `View.explain`.
+            senses: As for `View.explain`.
+            clusters_only: As for `View.explain`.
+            dictionary: As for `View.explain`.
+            wordnet: As for `View.explain`.
+            metric: As for `View.explain`.
+            lemmatise: As for `View.explain`.
+            permute: As for `View.explain`.
+            seed: As for `View.explain`.
 
         Returns:
             A row for each word, sense, period and value, with its count, share and interval.
@@ -468,12 +494,29 @@ class View(Searches, Disambiguation, Reviewing):
         named = as_list(words) or words_with_own_senses(snapshot)
         if not named:
             raise InputError("No word has saved senses, labels or tags. Name the words to explain.")
-        if not any(map(options.get, ["between", "years", "periods", "by"])):
+        if not (between or years or periods or by):
             dates = _bins(snapshot, None, None, None, within).of_all_words(snapshot)[0].dates
-            options["years"] = int(dates.last[0] - dates.first[0] + 1) if dates else None
-        known, _ = named_forms(snapshot, named, bool(options.get("lemmatise", True)))
-        options["examples"] = 0
-        found = [self.explain(word, within=within, **options) for word in known]
+            years = int(dates.last[0] - dates.first[0] + 1) if dates else None
+        explain_word = partial(
+            self.explain,
+            between=between,
+            years=years,
+            periods=periods,
+            within=within,
+            control=control,
+            by=by,
+            senses=senses,
+            clusters_only=clusters_only,
+            dictionary=dictionary,
+            wordnet=wordnet,
+            examples=0,
+            metric=metric,
+            lemmatise=lemmatise,
+            permute=permute,
+            seed=seed,
+        )
+        known, _ = named_forms(snapshot, named, lemmatise)
+        found = list(map(explain_word, known))
         notes = (f"{each.word}: {note}" for each in found for note in scope_notes(each))
         rows = (row for each in found for row in each.tidy())
         return Shares(rows=tuple(rows), by=found[0].by, notes=tuple(notes))

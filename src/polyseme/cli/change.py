@@ -205,6 +205,7 @@ def explain(
             raise InputError(
                 "--name, --export, --html and --figure are for one word. Name only one."
             )
+        arguments.pop("examples", None)  # since the table has no lines
         table = view.shares(words, **arguments)
         if csv:
             table.save_csv(csv)
