@@ -53,8 +53,8 @@ def printed(*words):
         ({}, "ebdacf"),
         ({"sort": "left"}, "cfdaeb"),  # nothing; has; old an; old the; old の; steep
         ({"sort": "right"}, "fbadec"),  # nothing, and, closed, éclat, failed, zeal
-        ({"sense": "firm"}, "eac"),
-        ({"within": "1800..", "sense": "firm"}, "a"),
+        ({"sense": "firm"}, "edacf"),  # d and f have no label, and are guessed from those that have
+        ({"within": "1800..", "sense": "firm"}, "da"),
         ({"sort": "right", "offset": 1, "limit": 2}, "ba"),
         ({"offset": 9}, ""),
         ({"lemmatise": False}, "ebdac"),

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from support import tag_by_id, usage, vector_store, write_jsonl
+from support import tag_by_id, tags_by_id, usage, vector_store, write_jsonl
 
 from polyseme import PCA, Store
 from polyseme.api.senses import grouping_of
@@ -14,6 +14,7 @@ from polyseme.errors import InputError
 from polyseme.files import MANIFEST
 from polyseme.query.history.dating import Dating
 from polyseme.store.space import VectorSpace
+from polyseme.types import NONE_OF_THESE
 
 SIZES = {"money": 120, "city": 60, "letter": 30}
 CENTRES = dict(zip(SIZES, 5 * np.eye(8), strict=False))
@@ -114,6 +115,43 @@ def test_ten_answers_in_a_persons_own_words_give_their_senses(store, by_review):
     assert sizes(store) == SIZES
 
 
+def test_a_sense_lists_the_lines_that_it_counts_before_it_is_saved(store):
+    store.label({line.id: line.id.split("-")[0] for line in store.view().review("capital")})
+    assert sizes(store) == SIZES
+    listed = store.view().usages("capital", sense="city")
+    assert {(line.id, line.tag) for line in listed} == {(f"city-{n}", "city") for n in range(60)}
+
+
+def test_lines_show_their_guesses_in_a_store_without_tags(store):
+    store.label({"city-0": "capital.2"})
+    assert {line.tag for line in store.view().usages("capital", sense="capital.3")} == {"capital.3"}
+
+
+def test_odd_lines_under_several_names_name_their_clusters(store):
+    rows = sorted(lines(SIZES), key=lambda row: row["vector"][5])
+    for kind in ("money", "city"):
+        store.label(dict.fromkeys([row["id"] for row in rows if kind in row["id"]][:4], kind))
+    assert sizes(store) == {"money": 120, "city": 60, "capital.3": 30}
+    assert store.view().review("capital").accuracy == pytest.approx(175 / 210, abs=5 / 210)
+
+
+def test_the_first_questions_find_a_kind_that_is_inside_a_cluster(tmp_path):
+    rows = lines({"money": 100, "city": 100}, noise=1)
+    hidden = lines({"money": 30}, seed=1, prefix="hidden", noise=1)
+    for row in hidden:
+        row["vector"][7] += 4
+    store = vector_store(tmp_path, rows + hidden)
+    asked = store.view().review("capital", lines=5)
+    assert len(asked.senses) == 2
+    assert any("hidden" in line.id for line in asked)
+
+
+def test_a_word_without_dates_is_not_settled_for_lack_of_early_lines(tmp_path):
+    store = vector_store(tmp_path, [row | {"date": None} for row in lines(SIZES)])
+    asked = store.view().review("capital", earliest=True)
+    assert (len(asked), asked.is_settled) == (0, False)
+
+
 def test_labels_from_one_corner_of_a_cluster_do_not_name_it(store):
     corner = sorted(lines({"money": 120}), key=lambda row: row["vector"][5])[:7]
     store.label({row["id"]: "gains" for row in corner})
@@ -211,6 +249,16 @@ def test_tags_without_saved_senses_can_be_named(store):
     tag_by_id(store, tags | {"city-0": tags["money-0"]})
     store.view().name_senses("capital", {"c": "city"})
     assert (sizes(store), labels(store)) == ({"m": 121, "city": 59, "l": 30}, {})
+
+
+def test_tags_without_saved_senses_keep_their_fits_and_misfits(store):
+    tags = {row["id"]: (row["id"][0], "capital", None, 0.9, 0.9) for row in lines(SIZES)}
+    misfits = {f"letter-{n}": (NONE_OF_THESE, "capital", None, 0.2, 0.9) for n in range(30)}
+    tag_by_id(store, tags | misfits)
+    store.view().name_senses("capital", {"c": "city"})
+    assert [fit for *_, fit, _ in tags_by_id(store).values()].count(pytest.approx(0.9)) == 180
+    listed = store.view().usages("capital", sense=NONE_OF_THESE, sort="fit")
+    assert {line.id: line.fit for line in listed} == pytest.approx(dict.fromkeys(misfits, 0.2))
 
 
 def test_like_lines_under_different_labels_are_reported(named):

@@ -335,6 +335,36 @@ def test_like_definitions_and_senses_without_lines_are_told(store, tmp_path, cap
     assert {alike, empty} <= set(caplog.messages)
 
 
+def test_senses_that_win_no_line_clearly_are_told(store, dictionary, tmp_path):
+    store.tag("bank", dictionary=dictionary)
+    assert not store.view().senses("bank").problems
+    rows = ["bank,lender,a firm that lends money", "bank,branch,the office of a money lender"]
+    store.tag(dictionary=table(tmp_path, *rows, f"bank,river,{DEFINITIONS['river']}"))
+    told = " ".join(store.view().senses("bank").problems)
+    assert "Hardly a line is clearly theirs" in told
+    assert "river" not in told
+
+
+def test_names_go_only_for_a_dictionarys_senses_and_aloud(store, dictionary, tmp_path, caplog):
+    store.view().name_senses("bank", {1: "shore"})
+    rows = ["bank,tilt,to tilt in a turn,v.", f"bread,loaf,{DEFINITIONS['food']},n."]
+    store.tag(dictionary=table(tmp_path, *rows, header="word,sense,definition,pos"))
+    assert "shore" in senses_of_bank(store)
+    store.tag("bank", dictionary=dictionary)
+    assert "The dictionary's senses replace those that you had named: shore of bank." in caplog.text
+
+
+@pytest.mark.parametrize("label", ["shore", "bank%1:17:01::"])
+def test_wordnet_at_hand_replaces_no_senses_in_own_words(store, tmp_path, monkeypatch, label):
+    (tmp_path / "index.sense").write_text("bank%1:17:01:: 00000001 1 25\n")
+    (tmp_path / "data.noun").write_text(f"00000001 17 n 01 bank 0 000 | {DEFINITIONS['river']}\n")
+    monkeypatch.setattr("polyseme.readers.dictionaries.wordnet.usual_places", lambda: [tmp_path])
+    store.label({f"river-{n}": label for n in range(8)})
+    (row,) = (row for row in store.tag("bank") if row.definition or row.labelled)
+    assert (row.tag, row.definition) == (label, None if label == "shore" else DEFINITIONS["river"])
+    assert tags(store)["river-11"] == label
+
+
 def senses_of_bank(store):
     return {row.sense: (row.number, row.n) for row in store.view().senses("bank")}
 

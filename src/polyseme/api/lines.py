@@ -13,6 +13,8 @@ from polyseme.query.fairness import count_unencoded
 from polyseme.query.lines import (
     Anchor,
     SortedLines,
+    grouped_as,
+    has_labels,
     names_a_cluster,
     sort_lines,
     with_current_tags,
@@ -108,10 +110,16 @@ class LinesAsked:
             snapshot, rows = lines_of(snapshot, forms)
         else:
             rows, _ = snapshot.vocabulary.runs([forms]).rows()
-        if not space.masks and saved_inventory(space.snapshot, forms):
+        is_modelled = not space.masks and (
+            saved_inventory(space.snapshot, forms)
+            or (self.sense is not None and has_labels(space.snapshot, forms))
+        )
+        if is_modelled:
             snapshot = with_current_tags(snapshot, grouping_of(space).of_word(word, forms))
         if self.sense_numbers:
             rows = with_sense_numbers(self._grouping(space), word, forms, self.sense_numbers)
+        elif self.sense is not None and (is_modelled or self.senses or self.clusters_only):
+            rows = grouped_as(self._grouping(space), word, forms, str(self.sense))
         elif self.sense is not None:
             rows = with_sense(self._grouping(space), word, forms, (snapshot, rows), str(self.sense))
         lines = sort_lines(snapshot, rows, scope, self.order, self._anchor(handle, space, word))

@@ -53,11 +53,11 @@ from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.results.queries import Sense, Senses
 from polyseme.results.store import LabelResult, Tagging
 from polyseme.store.annotations import rows_to_label, set_labels
-from polyseme.store.inventories import saved_forms, saved_inventory, stage_inventories
+from polyseme.store.inventories import saved_inventory, stage_inventories
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.writer import Writer, writing
-from polyseme.types import Classifier, Labels, Metric, PathLike
+from polyseme.types import NONE_OF_THESE, Classifier, Labels, Metric, PathLike
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +65,7 @@ log = logging.getLogger(__name__)
 EVIDENCE_FOR_A_SENTENCE = 3
 _SENSES_PER_BATCH = 20_000
 _NUMBERED = re.compile(r"(.+)\.\d+")
+_FROM_WORDNET = rf"%\d:|^{NONE_OF_THESE}$"
 
 
 @checked_methods
@@ -304,10 +305,10 @@ def sense_axes(snapshot: Snapshot) -> VectorSpace:
 def _words_with_own_senses(snapshot: Snapshot, wanted: Forms | None) -> Forms:
     """Return the words that `tag` needs no dictionary for.
 
-    Those have saved senses. Where WordNet is not at hand, labels or tags will do.
+    Those have saved senses, labels or tags. Where WordNet is at hand, its keys don't count.
     """
     has_wordnet = as_wordnet(None, snapshot.manifest.language)
-    saved = set(saved_forms(snapshot) if has_wordnet else words_with_own_senses(snapshot))
+    saved = set(words_with_own_senses(snapshot, _FROM_WORDNET if has_wordnet else None))
     words = wanted or (all_forms(snapshot, lemmatise=True) if saved else {})
     return {word: forms for word, forms in words.items() if saved.intersection(forms)}
 

@@ -491,8 +491,8 @@ class Store(Evaluations):
             dictionary: A table with `word`, `definition`, and perhaps `sense`, `pos` and `example`:
                 a file, a DataFrame or a list of dicts. Or a file of wiktextract's, WN-LMF or TEI.
             wordnet: WordNet's folder or zip file, in place of a table. With neither, words keep
-                their saved senses. Without those, an English store looks for WordNet in the
-                usual places, and otherwise goes by labels.
+                their saved senses, or go by labels in your own words. Without those, an English
+                store looks for WordNet in the usual places.
             min_fit: Below this fit, the tag is "none of these". By default none is.
 
         Returns:

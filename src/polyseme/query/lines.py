@@ -16,12 +16,11 @@ from polyseme.errors import NotFoundError
 from polyseme.query.distances import paired_distances
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
-from polyseme.query.senses.tagging import tags_of
+from polyseme.query.senses.tagging import fits_of, tags_of
 from polyseme.query.subsets import Coded, Subset, coded_columns, nearest_first, read_columns, select
 from polyseme.results.base import fields_of_usage
 from polyseme.results.queries import Line
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.inventories import saved_inventory
 from polyseme.store.lines import surroundings
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
 from polyseme.store.space import VectorSpace
@@ -87,7 +86,7 @@ class SortedLines:
         rows = self.rows[places]
         contexts = surroundings(snapshot, rows, context) if context else repeat(None)
         distances = repeat(None) if self.distances is None else self.distances[places].tolist()
-        tags = snapshot.table(rows, TAG_FIELDS).to_pylist() if snapshot.tagged else repeat({})
+        tags = snapshot.table(rows, TAG_FIELDS).to_pylist()
         for usage, tag, around, distance in zip(
             snapshot.usages(rows), tags, contexts, distances, strict=False
         ):
@@ -205,8 +204,14 @@ def with_current_tags(snapshot: Snapshot, found: WordSenses) -> Snapshot:
         return read
 
     retagged = object.__new__(type(snapshot))
-    vars(retagged).update(vars(snapshot), table=table, tagged=len(tags))
+    vars(retagged).update(vars(snapshot), table=table)
     return retagged
+
+
+def has_labels(snapshot: Snapshot, forms: Sequence[str]) -> bool:
+    """Say whether any usage of a word has a label, from which its other lines get their senses."""
+    rows, _ = snapshot.vocabulary.runs([forms]).rows()
+    return bool(snapshot.table(rows, ["sense"], ["sense"])["sense"].null_count < len(rows))
 
 
 def names_a_cluster(sense: str) -> bool:
@@ -221,8 +226,6 @@ def with_sense(
 
     If none has, `sense` may be a name that `explain` gives.
     """
-    if grouping.count or grouping.clusters_only or saved_inventory(grouping.space.snapshot, forms):
-        return _grouped_as(grouping, word, forms, sense)
     snapshot, rows = lines
     columns = read_columns(snapshot, rows, ["sense", "tag", "headword"])
     labels = columns["sense"]
@@ -232,12 +235,12 @@ def with_sense(
     if sense in known or (sense == NONE_OF_THESE and tags.counts()):
         has_tag = _equals(tags, sense)
         if len(np.unique(columns["headword"].codes[has_tag])) > 1 and sense != NONE_OF_THESE:
-            return _grouped_as(grouping, word, forms, sense)  # as `saw` has a 1 of `see` too
+            return grouped_as(grouping, word, forms, sense)  # as `saw` has a 1 of `see` too
         return np.asarray(rows[_equals(labels, sense) | (has_tag & (labels.codes == labels.null))])
     if sense == NONE_OF_THESE:
         raise NotFoundError(f"No usage of {word} has a tag. Run `polyseme tag` with a dictionary.")
     if names_a_cluster(sense):
-        return _grouped_as(grouping, word, forms, sense)
+        return grouped_as(grouping, word, forms, sense)
     if not known:
         raise NotFoundError(
             f"No usage of {word} has a label or a tag. Run `polyseme tag`, or give a cluster as "
@@ -247,13 +250,13 @@ def with_sense(
     raise NotFoundError(f"No usage of {word} has the sense {sense!r}. Its senses are: {names}.")
 
 
-def _grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) -> Rows:
+def grouped_as(grouping: Grouping, word: str, forms: Sequence[str], name: str) -> Rows:
     """Return the rows of the sense that `explain` shows under `name`."""
     grouping.space.unmasked("a word's clusters")
     found = grouping.of_word(word, forms)
-    if name == NONE_OF_THESE and found.inventory.has_definitions:
+    if name == NONE_OF_THESE and any(sense.source == "tag" for sense in found.senses):
         is_candidate = np.array([sense.is_candidate for sense in found.senses])
-        places = np.flatnonzero(is_candidate[found.indices] & ~np.isnan(found.fits))
+        places = np.flatnonzero(is_candidate[found.indices] & ~np.isnan(fits_of(found)))
     else:
         places = found.members(found.index_of(name))
     return np.asarray(found.usages.rows[places])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow.compute as pc
 
 from polyseme.errors import InputError, ModelError
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters, fitted_places
@@ -174,12 +175,15 @@ def has_own_senses(snapshot: Snapshot, forms: Sequence[str]) -> bool:
     return has_any or saved_inventory(snapshot, forms) is not None
 
 
-def words_with_own_senses(snapshot: Snapshot) -> list[str]:
-    """Return the stored words that have saved senses, labels or tags."""
+def words_with_own_senses(snapshot: Snapshot, ignored: str | None = None) -> list[str]:
+    """Return the words with saved senses, or with labels or tags that don't match `ignored`."""
     words = set(saved_forms(snapshot))
     for rows in snapshot.blocks() if snapshot.labelled or snapshot.tagged else ():
         for column in snapshot.table(rows, ["sense", "tag"], coded=["sense", "tag"]).columns:
-            marked = snapshot.vocabulary.words_at(rows[column.is_valid().to_numpy()])
+            is_own = column.is_valid()
+            if ignored:
+                is_own = pc.invert(pc.match_substring_regex(column.cast("string"), ignored))
+            marked = snapshot.vocabulary.words_at(rows[is_own.fill_null(False).to_numpy()])
             words.update(marked.unique().to_pylist())
     return sorted(words)
 

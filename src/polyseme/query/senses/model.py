@@ -28,7 +28,7 @@ Points = Callable[[Rows], Vectors]
 _Heard = tuple[int, int, float]  # a line's place, its sense, and how many labels it counts as
 
 UNLABELLED = -1
-_CONFIDENT = np.log(4)  # the log-odds of a line's sense against the next
+CONFIDENT = np.log(4)  # the log-odds of a line's sense against the next
 
 BAD_FIT = 0.35  # below which a line fits no definition
 
@@ -154,7 +154,7 @@ class WordSenses:
     @cached_property
     def is_confident(self) -> Mask:
         """Whether each usage has a label, or is clearly in its sense and not an odd one there."""
-        is_clear = (self.leads >= _CONFIDENT) & self.is_near
+        is_clear = (self.leads >= CONFIDENT) & self.is_near
         return np.asarray((self.answers != UNLABELLED) | is_clear)
 
     def places_of(self, rows: Rows) -> Rows:
@@ -323,9 +323,13 @@ def _giving_way(
 ) -> list[int]:
     """Return the clusters that nobody has claimed, and whose lines a person has named otherwise."""
     is_new = np.array([*(sense.source == "label" for sense in senses), False])[answers]
+    do_lead = usages.is_labelled.sum() >= LABELS_TO_LEAD
+    has_several = len(np.unique(answers[is_new])) > 1
 
     def is_named(is_member: Mask) -> bool:
-        if 2 * is_new[is_member].mean() >= 1:
+        own = is_new[is_member].sum()
+        # Hard lines are seldom typical, but whoever names several senses is not mending a few.
+        if 2 * own >= is_member.sum() or (do_lead and has_several and own > _FIRST_FEW):
             return True
         named = points(usages.sample(np.flatnonzero(is_member & is_new), _MOST_COMPARED))
         whole = points(usages.sample(np.flatnonzero(is_member), _MOST_COMPARED))
@@ -334,7 +338,7 @@ def _giving_way(
         has_central = (offsets**2).sum(axis=1).min() <= np.quantile(squares, _MOST_CENTRAL) + 1e-6
         off_centre = (offsets.mean(axis=0) ** 2).sum()
         are_typical = has_central or off_centre <= (1 / len(named) + _OFF_CENTRE) * squares.mean()
-        return bool(are_typical and usages.is_labelled.sum() >= LABELS_TO_LEAD)
+        return bool(are_typical and do_lead)
 
     gone = [index for index, sense in enumerate(senses) if sense.number < 0]
     for index in np.setdiff1d(chosen[is_new], answers).tolist():

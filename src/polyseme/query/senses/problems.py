@@ -7,7 +7,7 @@ import numpy as np
 from polyseme.errors import listing
 from polyseme.query.distances import unit
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
-from polyseme.query.senses.model import BAD_FIT, WordSenses
+from polyseme.query.senses.model import BAD_FIT, CONFIDENT, WordSenses
 from polyseme.text.formatting import counted
 from polyseme.types import Mask, Vectors
 
@@ -15,6 +15,8 @@ _ALIKE_DEFINITIONS = 0.97  # their cosine
 _ALIKE_LINES = 0.995
 _MOST_LABELS_COMPARED = 2000
 _MANY_MISFITS = 0.05  # as a share of the lines
+_LARGE_SHARE = 0.2  # of a word's lines, for a sense to have many
+_FEW_CLEAR = 0.05  # of a sense's lines
 
 
 def problems(found: WordSenses) -> Iterator[str]:
@@ -29,6 +31,12 @@ def problems(found: WordSenses) -> Iterator[str]:
         yield (
             f"The model can't tell some definitions of {word} apart: {listing(pairs, 3)}. Reword "
             "them, add examples, or answer a few lines with `polyseme review`."
+        )
+    elif unclear := _unclear_senses(found):
+        yield (
+            f"The model can't tell some senses of {word} from the others: {listing(unclear, 3)}. "
+            "Hardly a line is clearly theirs, so their counts may be far out. Answer some lines "
+            "with `polyseme review`."
         )
     if len(found.usages) < FEWEST_TO_CLUSTER:
         yield f"There is not enough data to learn from: {word} has {counted(len(found.usages))}."
@@ -80,6 +88,19 @@ def _alike_definitions(found: WordSenses) -> list[str]:
         f"{names[one.sense]} and {names[other.sense]}"
         for one, other in ((defined[first], defined[second]) for first, second in pairs)
         if one.sense != other.sense and one.barred == other.barred
+    ]
+
+
+def _unclear_senses(found: WordSenses) -> list[str]:
+    """Name the defined senses that have many lines, nearly all of them by a narrow lead."""
+    sizes = np.bincount(found.indices, minlength=len(found.senses))
+    is_large = sizes >= max(FEWEST_TO_CLUSTER, _LARGE_SHARE * len(found.usages))
+    is_clear = (found.leads >= CONFIDENT) | found.usages.is_labelled
+    return [
+        sense.name
+        for index, sense in enumerate(found.senses)
+        if sense.source == "tag" and is_large[index]
+        if is_clear[found.members(index)].mean() < _FEW_CLEAR
     ]
 
 

@@ -19,6 +19,7 @@ from polyseme.types import Doubles, Mask, Rows
 _MOST_CANDIDATES = 20_000
 _TYPICAL_LINES = 4  # of a cluster that no answer has reached
 _MOST_VARIED = 100  # of the questions. Later ones go by their doubt alone.
+_PEERS = 200  # that a line is compared with, to see how common its kind is
 
 _FEWEST_ANSWERS = 3  # for an estimate of accuracy
 _ANSWERS_TO_SETTLE = 8
@@ -56,7 +57,7 @@ def review(found: WordSenses, asked: Sequence[Question], seed: int) -> Review:
         problems=listed.problems,
         answered=answered,
         accuracy=accuracy,
-        is_settled=not asked or (is_accurate and not is_unexplored),
+        is_settled=not len(_unanswered(found)) or (is_accurate and not is_unexplored),
     )
 
 
@@ -103,12 +104,14 @@ def questions(found: WordSenses, most: int) -> list[Question]:
     No sentence comes twice, nor one that has a label.
     """
     usages = found.usages
-    is_answered = np.isin(usages.keys, usages.keys[found.answers != UNLABELLED])
-    candidates = usages.sample(np.flatnonzero(~is_answered), max(most, _MOST_CANDIDATES))
+    candidates = usages.sample(_unanswered(found), max(most, _MOST_CANDIDATES))
     is_open = np.isin(np.arange(len(usages)), candidates)
     first = {question.place: question for question in _landmarks(found, is_open)}
-    doubtful = _doubtful(found, candidates, list(first))
-    later = (Question(place, "doubtful") for place in doubtful if place not in first)
+    # The borders of clusters that may give way teach little, and a missing sense is on none.
+    is_survey = not found.is_saved and usages.is_labelled.sum() < LABELS_TO_LEAD
+    reason: Reason = "typical" if is_survey else "doubtful"
+    useful = _useful(found, candidates, list(first), is_survey)
+    later = (Question(place, reason) for place in useful if place not in first)
     return [*first.values(), *islice(later, most)][:most]
 
 
@@ -121,7 +124,17 @@ def expected_accuracy(found: WordSenses, seed: int) -> float:
     places = usages.sample(np.flatnonzero(usages.is_core), _LINES_DRAWN)
     draws = found.draws(places, _DRAWS, np.random.default_rng(seed))
     are_right = np.mean([draw == found.indices[places] for draw in draws], axis=0)
+    if any(sense.source == "label" for sense in found.senses):
+        # To a person with names of their own, a cluster that they never chose is no sense.
+        is_unnamed = [sense.name == found.numbered(sense.number) for sense in found.senses]
+        unchosen = np.setdiff1d(np.flatnonzero(is_unnamed), found.answers)
+        are_right[np.isin(found.indices[places], unchosen)] = 0
     return float(np.average(are_right, weights=usages.weights[places]))
+
+
+def _unanswered(found: WordSenses) -> Rows:
+    keys = found.usages.keys
+    return np.flatnonzero(~np.isin(keys, keys[found.answers != UNLABELLED]))
 
 
 def _landmarks(found: WordSenses, is_open: Mask) -> Iterator[Question]:
@@ -147,8 +160,10 @@ def _landmarks(found: WordSenses, is_open: Mask) -> Iterator[Question]:
                 yield Question(int(places[turn]), reason)
 
 
-def _doubtful(found: WordSenses, candidates: Rows, asked: list[int]) -> Iterator[int]:
-    """Yield the lines that are nearest to a border, but unlike those that are asked already."""
+def _useful(
+    found: WordSenses, candidates: Rows, asked: list[int], is_survey: bool
+) -> Iterator[int]:
+    """Yield the lines nearest to a border or, in a survey, like many, but unlike those asked."""
     directions = found.lesson.directions(found.points(candidates))
     labelled = found.usages.sample(np.flatnonzero(found.answers != UNLABELLED), _MOST_VARIED)
     worth: Doubles = np.ones(len(candidates))
@@ -157,7 +172,10 @@ def _doubtful(found: WordSenses, candidates: Rows, asked: list[int]) -> Iterator
         others = found.lesson.directions(found.points(places))
         worth[:] *= (1 - likeness(directions, others).clip(max=0.99)).prod(axis=1)
 
-    if len(found.senses) > 1:
+    if is_survey:
+        worth *= likeness(directions, directions[:_PEERS]).sum(axis=1)
+        discount(labelled)
+    elif len(found.senses) > 1:
         second, best = np.sort(found.probabilities[candidates], axis=1)[:, -2:].T
         worth *= second / best + 1e-6
     else:  # there is no border, so look for another sense where no answer has been

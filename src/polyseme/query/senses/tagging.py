@@ -32,7 +32,7 @@ from polyseme.store.inventories import (
 from polyseme.store.tables import TAGS, coded_tags
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
-from polyseme.types import GOOD_FIT, NONE_OF_THESE
+from polyseme.types import GOOD_FIT, NONE_OF_THESE, Doubles
 
 log = logging.getLogger(__name__)
 
@@ -114,11 +114,12 @@ class Tagger:
         self._rows.append(found.usages.rows)
         self._tags.append(tags)
         is_tagged = tags["tag"].is_valid().to_numpy()
+        all_fits = fits_of(found)
         for index, sense in sorted(enumerate(found.senses), key=lambda pair: pair[1].number):
             is_member = is_tagged & (found.guesses == index)
             if sense.is_candidate and not is_member.any():
                 continue
-            fits = found.fits[is_member]
+            fits = all_fits[is_member]
             chances = found.probabilities[is_member, index]
             row = TagCount(
                 word=_headword(found, sense),
@@ -163,10 +164,19 @@ def tags_of(found: WordSenses) -> pa.Table:
         for name, values in texts.items()
     }
     confidences = found.probabilities.max(axis=1).astype(np.float64)
-    fits = pa.array(found.fits.round(4), mask=np.isnan(found.fits))
+    fits = pa.array(fits_of(found).round(4), from_pandas=True)  # which takes NaN for none
     return pa.table(
         coded | {"fit": fits, "confidence": pa.array(confidences.round(4), mask=has_none)}
     )
+
+
+def fits_of(found: WordSenses) -> Doubles:
+    """Return each usage's fit. Where only tags are left of the definitions, it is the tag's."""
+    usages = found.usages
+    if found.inventory.has_definitions or all(sense.source != "tag" for sense in found.senses):
+        return found.fits
+    fits = usages.space.snapshot.table(usages.rows, ["fit"])["fit"]
+    return np.asarray(fits.fill_null(np.nan), np.float64)
 
 
 class Definer:
@@ -215,21 +225,28 @@ class Definer:
             tagger.unused = tuple(sorted(unused))
         tagger.skipped = dictionary.skipped
         for word in self._words.keys() - defined.keys():  # it has them as other parts of speech
-            tagger.clear(tagger.waiting.pop(word))
+            saved = saved_inventory(self._grouping.space.snapshot, self._words[word])
+            if not saved or saved.has_definitions:  # a person's own senses stay
+                tagger.clear(tagger.waiting.pop(word))
 
         unknown = []
+        replaced = []
         with progress.bar("Tagging", len(defined)) as advance:
             for usages in self._grouping.read(defined):
                 inventory, examples = self._inventory(usages)
                 inventory = replace(inventory, forms=usages.forms, min_fit=min_fit or 0.0)
                 found = self._grouping.by_inventory(usages, inventory)
                 tagger.add(found, inventory, examples)
+                replaced += _lost_names(found)
                 # Nobody can mend all of a large dictionary, or needs to hear of each rare word.
                 if is_named or (dictionary.is_small and len(usages) >= FEWEST_TO_CLUSTER):
                     tagger.problems += problems(found)
                 added = (own for own in found.senses if own.source == "label" and not own.headword)
                 unknown += [f"{own.name} of {usages.word}" for own in added]
                 advance(1)
+        if replaced:
+            message = "The dictionary's senses replace those that you had named: %s."
+            log.warning(message, listing(replaced))
         if unknown:
             message = "The dictionary lacks %s, and each counts as one more sense: %s."
             log.warning(message, counted(len(unknown), "label"), listing(unknown, 3))
@@ -316,6 +333,19 @@ class ClusterNamer:
                     sense, name=name, headword=entry.word, definition=entry.definition
                 )
         return replace(grouped, senses=tuple(senses))
+
+
+def _lost_names(found: WordSenses) -> list[str]:
+    """Return the names that a person gave to saved clusters, which a word's new senses lack."""
+    usages = found.usages
+    old = saved_inventory(usages.space.snapshot, usages.forms)
+    kept = {NONE_OF_THESE, *(sense.stored_name for sense in found.senses)}
+    return [
+        f"{own.name} of {usages.word}"
+        for own in (old.senses if old else ())
+        if own.source == "cluster" and own.number > 0
+        if own.name not in (*kept, found.numbered(own.number))
+    ]
 
 
 def _key(entry: Entry) -> str:
