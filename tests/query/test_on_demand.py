@@ -108,6 +108,16 @@ def test_the_id_of_a_line_without_a_vector_is_accepted(text_only, word):
     assert [line.id for line in view.usages(word, sense="flying")] == [third.id]
 
 
+def test_a_taught_sense_has_the_lines_of_the_sample_that_review_counts(text_only):
+    store = text_only()
+    lines = store.view().usages("plane")
+    store.label({line.id: sense_of(line.text) for line in lines[::20]})
+    listed = store.view().usages("plane", sense="aircraft")
+    assert {sense_of(line.text) for line in listed} == {"aircraft"}
+    assert len(listed) == {row.sense: row.n for row in store.view().senses("plane")}["aircraft"]
+    assert len(listed) > len(lines[::20])  # more than were labelled
+
+
 @pytest.mark.parametrize("name", QUERIES)
 def test_a_query_encodes_once_and_answers_alike_where_it_cannot_write(text_only, capsys, name):
     ask = QUERIES[name]

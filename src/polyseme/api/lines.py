@@ -98,7 +98,9 @@ class LinesAsked:
             demand.ids([str(self.near)])
         if self.order in ("nearness", "meaning") and not self.encoded:
             demand.lines({word: forms}, scope)
-        if self._is_by_cluster:
+        is_saved = saved_inventory(demand.snapshot, forms) is not None
+        is_taught = self.sense is not None and not is_saved and has_labels(demand.snapshot, forms)
+        if self._is_by_cluster or is_taught:  # which takes the sample that `explain` has
             demand.words({word: forms}, clusters=True)
 
         snapshot = demand.snapshot
@@ -110,10 +112,7 @@ class LinesAsked:
             snapshot, rows = lines_of(snapshot, forms)
         else:
             rows, _ = snapshot.vocabulary.runs([forms]).rows()
-        is_modelled = not space.masks and (
-            saved_inventory(space.snapshot, forms)
-            or (self.sense is not None and has_labels(space.snapshot, forms))
-        )
+        is_modelled = not space.masks and (is_saved or is_taught)
         if is_modelled:
             snapshot = with_current_tags(snapshot, grouping_of(space).of_word(word, forms))
         if self.sense_numbers:
