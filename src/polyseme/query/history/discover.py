@@ -15,13 +15,12 @@ from polyseme.query.change.samples import Sample
 from polyseme.query.change.significance import (
     PermutationTest,
     count_exceedances,
-    false_discovery_rates,
     least_p,
     seed_of,
     sequential_p_and_q,
 )
 from polyseme.query.collocates import context_of_senses
-from polyseme.query.frequencies import count_in_periods
+from polyseme.query.history.absences import new_and_vanished
 from polyseme.query.history.dating import UNSURE, Dating
 from polyseme.query.history.shares import permutation_test_of_shares, shares_with_intervals
 from polyseme.query.history.shifts import (
@@ -34,18 +33,16 @@ from polyseme.query.history.shifts import (
     is_gained_or_lost,
     reason_of,
 )
-from polyseme.query.lines import by_date
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.similar import similar_words
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.senses.usages import VALUES_AT_ONCE
-from polyseme.query.subsets import Subset, select
+from polyseme.query.subsets import Subset
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
-from polyseme.results.history import ChangedWord, Discovery, OneSidedWord, SenseChange
+from polyseme.results.history import ChangedWord, Discovery, SenseChange
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.lines import lines_of
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import batches
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Permute, Rows, Usage
@@ -74,14 +71,6 @@ class _Candidate(NamedTuple):
     test: PermutationTest
 
 
-class _Absence(NamedTuple):
-    """A word that one period lacks, the number of the period that has it, and the q of that."""
-
-    word: _SampledWord
-    period: int
-    q: float
-
-
 @dataclass
 class _Findings:
     """What the pass over the vocabulary has met.
@@ -90,8 +79,6 @@ class _Findings:
         tested: The number of words whose senses were compared.
         polysemous: The number of those that have several senses in the two periods together.
         candidates: Those of them that may have changed.
-        frequent: The number of words that have enough usages in either period.
-        one_sided: Those of them that have no stored usage in the other.
         left_out: The words that were filtered out, by reason.
         unused: The usages that were `undated`, `roughly_dated` or `uncompared`.
         is_testable: Whether any word has documents enough for a significant p.
@@ -100,8 +87,6 @@ class _Findings:
     tested: int = 0
     polysemous: int = 0
     candidates: list[_Candidate] = field(default_factory=list)
-    frequent: int = 0
-    one_sided: list[_SampledWord] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     unused: Counter[str] = field(default_factory=Counter)
     is_testable: bool = False
@@ -138,10 +123,10 @@ def discover(
             rows += _rows(snapshot, [each for each in describers if each.shifts], grouping.seed)
             advance(len(batch))
 
-    absences = _absences(snapshot, periods, findings, permute)
-    kept = [each for each in absences if unfiltered or not each.word.flags]
-    doubted = [each for each in absences if not unfiltered and each.word.flags]
-    left_out = findings.left_out + Counter(reason_of(each.word.flags) for each in doubted)
+    new, vanished, doubted = new_and_vanished(
+        snapshot, periods, within, min_count, permute, unfiltered
+    )
+    left_out = findings.left_out + doubted
     first, second = periods
     return Discovery(
         rows=tuple(sorted(rows, key=lambda row: (-row.score, row.word))),
@@ -149,8 +134,8 @@ def discover(
         view=grouping.space.spec.name,
         status="ok" if findings.is_testable else "not enough data",
         tested=findings.tested,
-        new_words=_one_sided_words(snapshot, kept, periods, period=1),
-        vanished_words=_one_sided_words(snapshot, kept, periods, period=0),
+        new_words=new,
+        vanished_words=vanished,
         left_out={reason: left_out[reason] for reason in (FUNCTION_WORD, NAME, ARTEFACT)},
         subset=within.name if within else None,
         control=control.name if control else None,
@@ -188,10 +173,6 @@ def _compare_words(
             uncompared=int(compared.uncompared.sum()),
         )
 
-        is_frequent = whole.counts.max(axis=1) >= min_count
-        findings.frequent += int(is_frequent.sum())
-        is_one_sided = is_frequent & (whole.counts.min(axis=1) == 0)
-        findings.one_sided += _sampled_words(snapshot, batch, whole, is_one_sided, permute)
         is_shared = compared.counts.min(axis=1) >= min_count
         for word in _sampled_words(snapshot, batch, compared, is_shared, permute):
             if word.flags and not unfiltered:
@@ -416,62 +397,3 @@ def _entropy(shares: Doubles) -> Doubles:
     from scipy.special import entr
 
     return np.asarray(entr(shares) + entr(1 - shares))
-
-
-def _absences(
-    snapshot: Snapshot, periods: Sequence[Subset], findings: _Findings, permute: Permute
-) -> list[_Absence]:
-    """Return the words whose absence from one period is significant.
-
-    That period's text must lack them too, since a store may be a sample of it. If a period has the
-    share s of the text, then k documents all lie in it with the chance s^k.
-    """
-    if not findings.one_sided:
-        return []
-    texts = count_in_periods(snapshot, periods)
-    sizes = np.array([text.tokens or sum(text.counts.values()) for text in texts])
-    absent: list[tuple[_SampledWord, int]] = []
-    p_values = np.ones(findings.frequent)  # every other word could have been absent too
-    for word in findings.one_sided:
-        period = int(word.sample.counts[0].argmax())
-        other = texts[1 - period]
-        was_searched = all(search.finds(form) for search in other.searches for form in word.forms)
-        if was_searched and not any(other.counts.get(form) for form in word.forms):
-            units = int(word.sample.starts_unit(permute).sum())
-            p_values[len(absent)] = min(1, 2 * (sizes[period] / sizes.sum()) ** units)
-            absent.append((word, period))
-    q_values = false_discovery_rates(p_values).tolist() if absent else []
-    tested = zip(absent, q_values, strict=False)
-    return [_Absence(word, period, q) for (word, period), q in tested if q < SIGNIFICANCE_LEVEL]
-
-
-def _one_sided_words(
-    snapshot: Snapshot, absences: Sequence[_Absence], periods: Sequence[Subset], period: int
-) -> tuple[OneSidedWord, ...]:
-    """Return the words that only `period` has. A new one shows its first usage, an old its last."""
-    absences = [absence for absence in absences if absence.period == period]
-    if not absences:
-        return ()
-    # The test may rest on a sample, but the counts and the example need no vectors.
-    owner = {form: n for n, absence in enumerate(absences) for form in absence.word.forms}
-    snapshot, rows = lines_of(snapshot, list(owner))
-    rows = select(snapshot, rows, periods[period]).rows
-    rows = rows[by_date(snapshot, rows)[:: 1 if period else -1]]
-    lines = snapshot.table(rows, ["word", "corpus", "document"]).to_pydict()
-    owners = [owner[form] for form in lines["word"]]
-    _, firsts, sizes = np.unique(owners, return_index=True, return_counts=True)
-    sources = set(zip(owners, lines["corpus"], lines["document"], strict=True))
-    documents = Counter(number for number, _, document in sources if document is not None)
-    examples = snapshot.usages(rows[firsts])
-    found = [
-        OneSidedWord(
-            word=word.word,
-            n=int(sizes[number]),
-            documents=documents[number],
-            q=q,
-            example=example,
-            flags=word.flags,
-        )
-        for number, ((word, _, q), example) in enumerate(zip(absences, examples, strict=True))
-    ]
-    return tuple(sorted(found, key=lambda row: (row.q, -row.n)))
