@@ -119,7 +119,7 @@ class View(Searches, Disambiguation, Reviewing):
         unfiltered: bool = False,
         dictionary: GivenDictionary | None = None,
         wordnet: File | None = None,
-        permute: Permute = "documents",
+        permute: Permute = "authors",
         seed: CountOrZero = 0,
     ) -> Discovery:
         """Find the words that gained or lost a sense. It needs no arguments.
@@ -195,7 +195,7 @@ class View(Searches, Disambiguation, Reviewing):
         unfiltered: bool = False,
         examples: CountOrZero = 0,
         test: bool = False,
-        permute: Permute = "documents",
+        permute: Permute = "authors",
         seed: CountOrZero = 0,
         workers: Count | None = None,
         scheduler: str | None = None,
@@ -288,7 +288,7 @@ class View(Searches, Disambiguation, Reviewing):
         measure: Measure = "energy",
         min_count: Count = 5,
         lemmatise: bool = True,
-        permute: Permute = "documents",
+        permute: Permute = "authors",
         seed: CountOrZero = 0,
     ) -> Timeline:
         """Find when a word changed, by its distance from its first period over time.
@@ -368,7 +368,7 @@ class View(Searches, Disambiguation, Reviewing):
         examples: CountOrZero = 2,
         metric: Metric = "cosine",
         lemmatise: bool = True,
-        permute: Permute = "documents",
+        permute: Permute = "authors",
         seed: CountOrZero = 0,
     ) -> Explanation:
         """Show how a word changed, sense by sense.
@@ -456,7 +456,7 @@ class View(Searches, Disambiguation, Reviewing):
         wordnet: File | None = None,
         metric: Metric = "cosine",
         lemmatise: bool = True,
-        permute: Permute = "documents",
+        permute: Permute = "authors",
         seed: CountOrZero = 0,
     ) -> Shares:
         """Make the table for a paper: the figures of `View.explain` for many words.

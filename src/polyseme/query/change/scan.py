@@ -342,7 +342,7 @@ class Scan:
             self.control.warn_if_most_is_lost(compared, uncompared)
         is_tested = any(batch.rounds for batch in batches)
         is_testable = any(batch.is_testable for batch in batches)
-        if is_tested and self.permute == "documents" and not is_testable:
+        if is_tested and self.permute != "usages" and not is_testable:
             log.warning(
                 "With so few documents no p can be below %s. Split them, or use %s.",
                 str(SIGNIFICANCE_LEVEL).removeprefix("0"),
