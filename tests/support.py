@@ -211,14 +211,14 @@ def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
     return store
 
 
-def vector_store(folder, rows, name="vectors"):
+def vector_store(folder, rows, name="vectors", **options):
     """Make a store without a model. Each row has a `word`, a `vector` and any other fields."""
     usages = []
     for n, row in enumerate(rows):
         fields = dict(row, vector=list(map(float, row["vector"])))
         marked = fields.pop("marked", f"Line {n} has [{row['word']}].")
         usages.append(usage(marked, **fields))
-    store = Store.create(folder / name, model="none", progress=False)
+    store = Store.create(folder / name, model="none", progress=False, **options)
     store.index(write_jsonl(folder / f"{name}.jsonl", usages))
     return store
 
