@@ -48,6 +48,7 @@ SIGNIFICANCE_LEVEL = 0.05  # a p or q below this is significant
 NONE_OF_THESE = "none of these"  # the tag of a usage that no known sense fits
 GOOD_FIT = 0.5  # from which a usage is likelier than not to be in a defined sense
 TAG_PREFIX = "polyseme."  # sets the columns of tags apart from a file's own, and is never read
+PAGES_OF = "(pages of "  # in the name of a document that has a file for each page
 NO_MODEL = "none"  # the model of a store whose vectors are made elsewhere
 ORIGIN_KEY = b"polyseme"  # in the metadata of a Parquet file that a store has exported
 

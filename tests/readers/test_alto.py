@@ -112,3 +112,39 @@ def test_a_broken_mets_file_does_not_cost_the_pages(tmp_path, caplog):
     (tmp_path / "mets.xml").write_text(mets("1824", "a.xml")[:-5])
     assert texts(tmp_path, page(block(strings("Corn")))) == ["Corn"]
     assert "Its pages are read without it" in caplog.text
+
+
+def write_book(folder, date, pages):
+    folder.mkdir(exist_ok=True, parents=True)
+    for number, text in pages.items():
+        (folder / f"{number}.xml").write_text(page(block(strings(text))))
+    links = '"/><m:FLocat x:href="'.join(f"{number}.xml" for number in range(9))
+    (folder / "mets.xml").write_text(mets(date, links))
+
+
+def test_a_books_pages_are_one_document_and_come_and_go_singly(archive, tmp_path, caplog):
+    def stored():
+        return sorted((line.document, line.text) for line in archive.view().usages("bank").rows)
+
+    first, second = (f"The Post {year} (pages of mets.xml)" for year in (1824, 1900))
+    pages = {1: "The bank shut at noon.", 2: "The bank shut at night.", 3: "We swam to the bank."}
+    write_book(tmp_path / "in/a", "1824", pages)
+    write_book(tmp_path / "in/b", "1900", {1: "No bank lends money to a poet."})
+    archive.index(sorted((tmp_path / "in/a").iterdir()))
+    archive.index(tmp_path / "in/b")
+    other = [(second, "No bank lends money to a poet.")]
+    assert stored() == sorted((first, text) for text in pages.values()) + other
+    assert archive.info().documents == 2
+
+    pages |= {1: "The bank shut at noon too.", 4: "Reeds hid a bank of mud."}
+    write_book(tmp_path / "in/a", "1824", pages)
+    archive.index(tmp_path / "in", replace=True)
+    assert stored() == sorted((first, text) for text in pages.values()) + other
+
+    del pages[3]
+    (tmp_path / "in/a/3.xml").unlink()
+    archive.index(tmp_path / "in", sync=True)
+    assert stored() == sorted((first, text) for text in pages.values()) + other
+    assert not caplog.text
+    archive.remove(f"document={first}")
+    assert stored() == other

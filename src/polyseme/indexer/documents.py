@@ -21,7 +21,14 @@ from polyseme.store.tables import (
     with_columns,
 )
 from polyseme.store.text import Text, may_hold
-from polyseme.store.volumes import PASSAGES, OpenVolume, as_shown, field_names, given_names
+from polyseme.store.volumes import (
+    PASSAGES,
+    OpenVolume,
+    are_pages,
+    as_shown,
+    field_names,
+    given_names,
+)
 from polyseme.types import Digests, Mask, Rows
 
 RELATED = 0.25  # the share of the smaller of two texts that the other has, if not by chance
@@ -35,7 +42,7 @@ class Document:
 
     Attributes:
         name: What its data calls it: a document's name, or a row's id.
-        title: What its lines are shown under.
+        title: What its lines are shown under, or a page's file.
         is_whole_file: Whether it has only its file's name.
         is_row: Whether it is a table's row, and its title not its own.
         is_listed: Whether it is a row with one usage.
@@ -201,7 +208,7 @@ class Comparison:
         columns = {
             **{name: first[name] for name in ("number", "corpus", "is_listed", "file", "source")},
             "name": first["id"],
-            "title": first["document"],
+            "title": _titles(first),
             "is_new": self.is_new[rows[firsts]],
             "is_annotated": np.logical_or.reduce([np.zeros(len(first), np.bool_), *given]),
             "digest": pa.array(sums_by(digests, owners), mask=lacks_text),
@@ -255,7 +262,7 @@ def _are_like(text: Text, other: Text, is_wanted: Mask) -> Mask:
     is_like = np.zeros(text.first_passages[-1], np.bool_)
     if not (len(is_like) and is_wanted.any()):
         return is_like
-    labels = ["id", "document", "is_listed", "source"]
+    labels = ["id", "file", "document", "is_listed", "source"]
     ours = text.passages(labels)
     theirs = other.passages(labels).filter(is_wanted)
     is_like |= np.asarray(pc.is_in(_names(ours), pc.unique(_names(theirs)), skip_nulls=True))
@@ -275,9 +282,13 @@ def _kinds_of(fields: pa.Table, passages: pa.Table) -> Digests:
     return hashed(distinct_rows(described)[1]) | np.uint64(1)
 
 
+def _titles(passages: pa.Table) -> pa.ChunkedArray:
+    return pc.if_else(are_pages(passages), passages["file"], passages["document"])
+
+
 def _names(passages: pa.Table) -> pa.ChunkedArray:
     """Return what namesakes share: a row's id, or a document's bare name."""
-    documents = pc.replace_substring_regex(passages["document"], FOLDERS_AND_PACKING, "")
+    documents = pc.replace_substring_regex(_titles(passages), FOLDERS_AND_PACKING, "")
     return pc.if_else(passages["is_listed"], passages["id"], documents)
 
 

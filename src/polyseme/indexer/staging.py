@@ -29,7 +29,7 @@ from polyseme.store.tables import (
     with_column,
 )
 from polyseme.store.text import Text, text_of
-from polyseme.store.volumes import GIVEN, OpenVolume, as_passages, given_names
+from polyseme.store.volumes import GIVEN, OpenVolume, are_pages, as_passages, given_names
 from polyseme.store.writer import Writer
 from polyseme.types import Mask, Rows
 
@@ -140,7 +140,7 @@ class Intake:
         }
         files = np.where(comparison.is_new, comparison.files, comparison.by_passage(seen_in))
         origins = [str(file.origin) for file in comparison.file_list if file.is_input]
-        return _with_text(passages, ["origin"], origins, files)
+        return _with_text(passages, "origin", origins, files)
 
     def _with_unique_names(self, passages: pa.Table) -> pa.Table:
         """Let a file keep its name if another folder is named. Tell namesakes by their folder."""
@@ -156,7 +156,9 @@ class Intake:
                 titles[new] = next(name for name in names if (new.corpus, name) not in taken)
                 taken.add((new.corpus, titles[new]))
         places = comparison.by_passage({new: place for place, new in enumerate(titles)})
-        return _with_text(passages, ["file", "document"], list(titles.values()), places)
+        passages = _with_text(passages, "file", list(titles.values()), places)
+        places[are_pages(passages).to_numpy()] = -1
+        return _with_text(passages, "document", list(titles.values()), places)
 
     def _with_lasting_ids(self, passages: pa.Table) -> tuple[pa.Table, pa.Table]:
         """Give a file another key if its own has made the ids of other sentences.
@@ -182,7 +184,7 @@ class Intake:
             keys.append(key)
         places = np.full(len(passages), -1)
         places[is_own] = file_of
-        keyed = _with_text(passages, ["source"], keys, places)
+        keyed = _with_text(passages, "source", keys, places)
         has_other_key = pc.not_equal(keyed["source"], passages["source"])
         has_other_key = has_other_key.take(self._text.passages_of(anchors["sentence"].to_numpy()))
         return keyed, anchors.filter(pc.or_(anchors["is_moved"], has_other_key))
@@ -236,9 +238,9 @@ class Intake:
             stage_annotations(self._writer, pa.table(fields | {"number": numbers[rows]}))
 
 
-def _with_text(table: pa.Table, names: list[str], texts: list[str], places: Rows) -> pa.Table:
-    """Return a table whose rows have the text at their place in these columns, but for -1."""
-    values = pa.table(dict.fromkeys(names, pa.array(texts, pa.string())))
+def _with_text(table: pa.Table, name: str, texts: list[str], places: Rows) -> pa.Table:
+    """Return a table whose rows have the text at their place in a column, but for -1."""
+    values = pa.table({name: pa.array(texts, pa.string())})
     return overlaid(table, take_or_null(values, places))
 
 

@@ -10,6 +10,7 @@ from polyseme.store.inventories import count_inventories
 from polyseme.store.manifest import Manifest, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import text_of
+from polyseme.store.volumes import are_pages
 
 _MOST_VALUES = 100
 
@@ -26,16 +27,17 @@ def describe_store(snapshot: Snapshot) -> Info:
         counts.update(counted.metadata_counts(name))
         commonest = dict(counts.most_common(_MOST_VALUES))
         columns.append(ColumnInfo(name=name, distinct=len(counts), values=commonest))
-    passages = text_of(snapshot).passages(["number", "tokens", "is_listed", "digest"])
+    passages = text_of(snapshot).passages(["number", "document", "tokens", "is_listed", "digest"])
+    names = pc.if_else(are_pages(passages), passages["document"], passages["number"].cast("string"))
     lacks_text = pc.and_not(passages["digest"].is_null(), passages["is_listed"])
-    lacking_text = passages["number"].filter(lacks_text)
+    lacking_text = names.filter(lacks_text)
     return Info(
         usages=len(snapshot),
         labelled=snapshot.labelled,
         tagged=snapshot.tagged,
         saved_words=count_inventories(snapshot),
         words=len(snapshot.vocabulary),
-        documents=pc.count_distinct(passages["number"]).as_py(),
+        documents=pc.count_distinct(names).as_py(),
         incomplete=pc.count_distinct(lacking_text).as_py(),
         running_words=pc.sum(passages["tokens"], min_count=0).as_py(),
         corpora=dict.fromkeys(whole.counts("corpora"), 0) | counted.counts("corpora"),

@@ -38,7 +38,7 @@ from polyseme.store.tables import (
     write_table,
 )
 from polyseme.text.words import fold_word
-from polyseme.types import Digests, Mask, Rows
+from polyseme.types import PAGES_OF, Digests, Mask, Rows
 
 GIVEN = "given."  # before a field that a metadata table has set, which hides the file's own value
 OWN_FIELDS = ("date", "grouping")
@@ -327,6 +327,12 @@ def as_shown(passages: pa.Table) -> pa.Table:
     given = given_names(passages)
     values = passages.select(given).rename_columns([name.removeprefix(GIVEN) for name in given])
     return overlaid(passages.drop_columns(given), values)
+
+
+def are_pages(passages: pa.Table) -> pa.ChunkedArray:
+    """Mark the pages of books. They share a document, but each comes and goes with its file."""
+    has_pages = pc.match_substring(passages["document"], PAGES_OF).fill_null(False)
+    return pc.and_not(has_pages, passages["is_listed"])
 
 
 def given_names(passages: pa.Table) -> list[str]:

@@ -18,6 +18,7 @@ from polyseme.readers.prose import ProsePassage, passage_records
 from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Items, Record, Skip
 from polyseme.readers.tables.columns import ExtraColumns
 from polyseme.readers.xml_events import Attributes, read_xml_events, skip_element, whole_element
+from polyseme.types import PAGES_OF
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ _PATH_OF_FIELD = {
 }
 
 _MARGINS = ("TopMargin", "BottomMargin")  # which hold running heads and page numbers
+_LONGEST_TITLE = 80  # characters, in the name of a document
 _HYPHENS = "-\xad¬‐‑⸗="
 
 
@@ -38,11 +40,12 @@ def is_named_as_mets(path: Path) -> bool:
 
 
 def _read_alto(path: Path, name: str, dialect: Dialect) -> Items:
-    """Yield the sentences of a page, dated by the METS file that lists it or else by its name."""
+    """Yield the sentences of a page, as part of the issue or book whose METS file lists it."""
     shared = file_record(path, name, dialect)
     if issue := _issue_of_page(path):
         columns = ExtraColumns()
-        shared = replace(shared, metadata=columns.metadata(issue.fields.items()))
+        metadata = columns.metadata(issue.fields.items())
+        shared = replace(shared, document=issue.name, metadata=metadata)
         columns.warn(name)
         if date := catalogue_date(issue.dates, dialect):
             shared = replace(shared, date=date, dated_by="METS files")
@@ -131,14 +134,22 @@ class _Issue:
     """What a METS file describes.
 
     Attributes:
+        path: The file.
         pages: The names of the files that it lists.
         dates: Its date, as the file spells it.
         fields: Its metadata.
     """
 
+    path: Path
     pages: set[str] = field(default_factory=set)
     dates: list[str] = field(default_factory=list)
     fields: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Its name as a document, which is the same however its pages are given."""
+        title = self.fields.get("title", self.path.parent.name)[:_LONGEST_TITLE]
+        return f"{' '.join([title, *self.dates[:1]])} {PAGES_OF}{self.path.name})"
 
 
 def _issue_of_page(page: Path) -> _Issue | None:
@@ -173,7 +184,7 @@ def _mets_names(folder: Path, changed_at: int) -> list[str]:
 
 @lru_cache(maxsize=8)
 def _read_issue(path: Path, changed_at: int) -> _Issue:
-    issue = _Issue()
+    issue = _Issue(path)
     events = read_xml_events(path, None)
     try:
         for kind, tag, attributes in events:
@@ -186,7 +197,7 @@ def _read_issue(path: Path, changed_at: int) -> _Issue:
                 _describe(issue, whole_element(path, tag, attributes, events))
     except InputError as error:
         log.warning("%s Its pages are read without it.", error)
-        return _Issue()
+        return _Issue(path)
     return issue
 
 
