@@ -9,12 +9,12 @@ from itertools import chain, islice
 import numpy as np
 
 from polyseme.query.subsets import Subset, passages_in
-from polyseme.query.words import forms_of, lexicon, name_of
+from polyseme.query.words import forms_of, is_function_word, lexicon, name_of
 from polyseme.results.queries import Collocate
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.counts import count_words
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.text.lemmas import lemma_of, stop_words
+from polyseme.text.lemmas import lemma_of
 from polyseme.text.words import fold_word, tokens
 from polyseme.types import Rows
 
@@ -94,7 +94,6 @@ def _characteristic(
     all_usages = sum(map(len, samples))
     frequencies = lexicon(snapshot).counts
     chance_of_one = 2 * WINDOW / max(1, frequencies.total())
-    too_common = stop_words(snapshot.manifest.language)
     own_forms = {
         form for rows in samples for form in snapshot.vocabulary.words_at(rows).to_pylist()
     }
@@ -115,8 +114,9 @@ def _characteristic(
             max(lemma, key=frequencies.__getitem__): keyness(lemma, count, len(sample))
             for lemma, count in counts.items()
             if count > 1 and own_forms.isdisjoint(lemma)
+            if not is_function_word(snapshot, name_of(snapshot, lemma), lemma)
         }
-        telling = (word for word in scores if scores[word] > 0 and word not in too_common)
+        telling = (word for word in scores if scores[word] > 0)
         found.append(tuple(sorted(telling, key=lambda word: (-scores[word], word))[:_WORDS_SHOWN]))
     return found
 

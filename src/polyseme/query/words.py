@@ -27,7 +27,13 @@ from polyseme.store.migration import older_spellings
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import Text, text_of
 from polyseme.store.volumes import MARKS
-from polyseme.text.lemmas import CAPITALISING_NOUNS, MISREAD_BY_WORDNET, function_words, lemma_of
+from polyseme.text.lemmas import (
+    CAPITALISING_NOUNS,
+    MISREAD_BY_WORDNET,
+    function_words,
+    lemma_of,
+    spelling_keys,
+)
 from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
 from polyseme.types import Mask
 
@@ -126,6 +132,17 @@ def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     groups = _groups(snapshot, lemmatise)
     frequent = (forms for forms in groups if sum(map(count, forms)) >= max(1, min_count))
     return dict(sorted((name_of(snapshot, forms), forms) for forms in frequent))
+
+
+def forms_by_spelling(snapshot: Snapshot) -> list[tuple[str, ...]]:
+    """Return the forms of each word of the text in all its spellings, the commonest first."""
+    lemmas = lemmas_of(snapshot)
+    forms = [form for form, _ in lexicon(snapshot).counts.most_common()]
+    keys = spelling_keys([lemmas[form] for form in forms], snapshot.manifest.language)
+    by_key: Forms = {}
+    for form, key in zip(forms, keys, strict=False):
+        by_key[key] = (*by_key.get(key, ()), form)
+    return list(by_key.values())
 
 
 def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most: int) -> Forms:

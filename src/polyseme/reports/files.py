@@ -128,7 +128,8 @@ def save_discovery(path: Path, result: Discovery) -> None:
         ("vanished word", result.vanished_words, "n_from"),
     ):
         for word in words:
-            facts = {"word": word.word, "q": word.q, "n_from": 0, "n_to": 0, count: word.n}
+            facts = {"word": word.word, "q": word.q, "when": word.when, "n_from": 0, "n_to": 0}
+            facts[count] = word.n
             records.append(facts | _change_record(change, word.example, word.flags))
     headers = [*_OF_A_CHANGED_WORD, "change", *_OF_A_CHANGED_SENSE, "example", "id", "flags"]
     _save_records(path, [*headers, *_OF_SURENESS], records)

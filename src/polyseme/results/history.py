@@ -422,13 +422,15 @@ class ChangedWord(ShortRepr):
 
 @dataclass(frozen=True, kw_only=True)
 class OneSidedWord(ShortRepr):
-    """A word that the text of only one of the two periods has.
+    """A word that the text of some time lacks, or that only one of two periods has.
 
     Attributes:
         word: The word.
-        n: Its usages in that period.
+        n: Its usages.
         documents: The documents that they come from.
-        q: The false discovery rate of so many documents falling on one side.
+        q: The false discovery rate of so many authors or documents falling on one side.
+        when: Its first date if it is new, and its last if it has vanished. It is None unless the
+            periods follow each other in time.
         example: Its first usage if it is new, and its last if it has vanished.
         flags: With `unfiltered`, why the word would otherwise have been left out.
     """
@@ -437,6 +439,7 @@ class OneSidedWord(ShortRepr):
     n: int
     documents: int
     q: float
+    when: str | None
     example: Usage
     flags: tuple[str, ...]
 

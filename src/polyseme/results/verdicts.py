@@ -1,6 +1,6 @@
 """What a result allows one to say, in words that the terminal, pages and notebooks share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from polyseme.errors import listing
 from polyseme.results.evaluation import NOT_QUALITY, Evaluation, counted_items
@@ -9,6 +9,7 @@ from polyseme.results.history import (
     Cluster,
     Discovery,
     Explanation,
+    OneSidedWord,
     SenseChange,
     Timeline,
 )
@@ -104,6 +105,18 @@ def sense_facts(sense: Cluster) -> list[str]:
 def first_seen(sense: Cluster | SenseChange) -> str:
     """Return the phrase on a sense's first date, which is a guess until its line has a label."""
     return f"first seen {'' if sense.is_confirmed else 'about '}{sense.first_seen}"
+
+
+def word_lists(result: Discovery) -> Iterator[tuple[str, Sequence[OneSidedWord], list[str]]]:
+    """Yield a heading for the new and for the vanished words, the words, and each with its date."""
+    for heading, words, limit, period in (
+        ("New words", result.new_words, "since", result.between[1]),
+        ("Vanished words", result.vanished_words, "until", result.between[0]),
+    ):
+        if words and words[0].when:
+            yield heading, words, [f"{each.word} ({limit} {each.when})" for each in words]
+        elif words:
+            yield f"Only in {period}", words, [each.word for each in words]
 
 
 def notes_on_tests(result: Explanation) -> list[str]:

@@ -128,7 +128,7 @@ def count_words(
     packed = np.packbits(parts, axis=0).T.copy()
     _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     members = np.array(parts)[:, firsts]
-    names, counts = _counts_by_kind(_counts_by_passage(snapshot, words, kinds), kinds, len(firsts))
+    names, counts = _counts_by_kind(counts_by_passage(snapshot, words, kinds), kinds, len(firsts))
     tokens = text.passages(["tokens"])["tokens"]
     found = []
     for is_held, has_kind in zip(parts, members, strict=True):
@@ -154,7 +154,7 @@ def _counts_by_kind(tables: Iterable[pa.Table], kinds: Rows, count: int) -> tupl
     return words.dictionary, counts
 
 
-def _counts_by_passage(
+def counts_by_passage(
     snapshot: Snapshot, words: Collection[str] | None, kinds: Rows
 ) -> Iterator[pa.Table]:
     """Yield tables of `word`, `passage` and `count`. A passage may stand for all of its kind."""

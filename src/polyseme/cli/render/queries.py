@@ -138,10 +138,10 @@ def render_discovery(result: Discovery, top: int) -> RenderableType:
             "wider periods, lower --min-count or, if there are only a few long documents, use "
             "--permute usages."
         )
-    for kind, words in (("New", result.new_words), ("Vanished", result.vanished_words)):
-        if words:
-            more = f" and {len(words) - top:,} more" if len(words) > top else ""
-            parts.append(f"{kind} words: {', '.join(word.word for word in words[:top])}{more}.")
+    shown = top // 2 + 1
+    for heading, words, dated in verdicts.word_lists(result):
+        more = f" and {len(words) - shown:,} more" if len(words) > shown else ""
+        parts.append(f"{heading}: {', '.join(dated[:shown])}{more}.")
     parts += verdicts.scope_notes(result)
     if result.control and (result.new_words or result.vanished_words):
         parts.append("New and vanished words are found without the control.")
