@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.lemmas import CAPITALISING_NOUNS, lemma_of
 from polyseme.text.words import is_known_word, plain_letters
-from polyseme.types import Doubles, Mask, Rows
+from polyseme.types import Mask, Rows
 
 NAME = "name"
 
@@ -35,7 +35,7 @@ def are_names(snapshot: Snapshot, groups: Sequence[Rows]) -> Mask:
     rows = np.concatenate([owners[:0], *samples])
     tags, capitals, starts = snapshot.table(rows, ["pos", "capital", "start"]).columns
 
-    def count(is_marked: Mask) -> Doubles:
+    def count(is_marked: Mask) -> Rows:
         return np.bincount(owners, is_marked, len(groups))
 
     is_inside = starts.to_numpy() > _LAST_START
