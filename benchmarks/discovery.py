@@ -1,153 +1,106 @@
-"""Clusters against gold senses and against noise, and `discover` against gold and against chance.
+"""`discover` with no options: what it finds, how often it is wrong, and how long it takes.
 
-Settings were chosen on the development words: every other word of DWUG EN, from the first.
+Settings may be chosen on the development draw of planted senses, and on the development words:
+every other word of DWUG EN, from the first.
 """
 
 import csv
-import random
-import shutil
-import tempfile
+import os
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import arguments, best_of, markdown_table, without_leading_zero
+from dated_corpora import discoveries, kept, store_of
+from dated_senses import SPANS, dated_rows
+from harness import arguments, markdown_table, polyseme, without_leading_zero
+from no_change import KINDS, chance_rows, counts
+from planted_senses import DRAWS, planted_rows
 from sklearn.metrics import precision_recall_fscore_support
 
-from polyseme import SenseAxes, Store
-from polyseme.query.distances import unit
-from polyseme.query.senses.clusters import fit_clusters
-from polyseme.store.space import VectorSpace
-
-SMALL = SenseAxes(axes=32, dtype="int8")
-DEALS = 10
-NOISE_WORDS = 500
-NOISE_USAGES = (10, 30, 100, 200, 500)
+GOLD_PARTS = {
+    "development": ("en", slice(0, None, 2)),
+    "held-back": ("en", slice(1, None, 2)),
+    "english": ("en", slice(None)),
+    "german": ("de", slice(None)),
+}
 
 
-def dwug(options, language):
-    """Return DWUG's folder, and its store with a small view."""
-    folder = options.data / f"dwug_{language}"
-    path = options.stores / f"dwug_{language}-{options.model}"
-    store = Store.create(path, model=f"polyseme:{options.model}", language=language, exist_ok=True)
-    store.index(folder)
-    return folder, store, store.compress(SMALL)
-
-
-def cluster_rows(options):
-    for language in options.languages:
-        folder, store, view = dwug(options, language)
-        files = sorted((folder / "clusters" / "opt").glob("*.csv"))
-        parts = {"all": files}
-        if language == "en":
-            parts |= {"development": files[::2], "held back": files[1::2]}
-        for part, its_files in parts.items():
-            with tempfile.TemporaryDirectory() as gold:
-                for path in its_files:
-                    shutil.copy(path, gold)
-                result = store.evaluate_senses(gold, views=[view.name], metric="cosine")
-            (row,) = (row for row in result if row.view == view.name)
-            (baseline,) = result.baselines
-            figures = [row.score, row.b_cubed, baseline.score, baseline.b_cubed]
-            name = f"{language.upper()}, {part}"
-            yield [name, len(its_files), *map(without_leading_zero, figures), f"{row.clusters:.1f}"]
-
-
-def noise_rows(options):
-    """Count the made-up words of one sense that are split. Each is one Gaussian cloud."""
-    _, store, view = dwug(options, "en")
-    space = VectorSpace(store._handle.snapshot(), view.name)
-    vocabulary = space.snapshot.vocabulary
-    real = [unit(space.vectors(vocabulary.rows(word))) for word in vocabulary.words()]
-    rng = np.random.default_rng(0)
-
-    def round_cloud(count):
-        spread = rng.uniform(0.3, 2) / np.sqrt(SMALL.axes)
-        return unit(rng.normal(size=SMALL.axes)) + rng.normal(0, spread, (count, SMALL.axes))
-
-    def shaped_cloud(count):
-        word = real[rng.integers(len(real))]
-        return rng.multivariate_normal(word.mean(axis=0), np.cov(word.T), count)
-
-    for name, draw in {"Round": round_cloud, "Shaped like a real word": shaped_cloud}.items():
-        words = [unit(draw(count)) for count in rng.choice(NOISE_USAGES, NOISE_WORDS)]
-        split = [
-            np.mean([len(fit_clusters(each, word, "cosine", seed=0)) > 1 for word in words])
-            for each in (space, VectorSpace(space.snapshot, "full"))  # only its method matters
-        ]
-        yield [name, *(f"{share:.1%}" for share in split)]
+def index_dwug(options, language, path):
+    flags = ("--small", "--model", "polyseme:accurate", "--language", language)
+    polyseme("index", path, options.data / f"dwug_{language}", *flags, source=options.sources[0])
 
 
 def gold_rows(options):
-    for language in options.languages:
-        folder, _, view = dwug(options, language)
-        with (folder / "stats" / "opt" / "stats_groupings.csv").open(encoding="utf-8") as file:
-            rows = csv.DictReader(file, delimiter="\t")
-            gold = {row["lemma"]: row["change_binary"] == "1" for row in rows}
-        reported = {form for row in view.discover() for form in row.forms}
-        truth = np.array(list(gold.values()))
-        found = np.array([word in reported for word in gold])
-        *figures, _ = precision_recall_fscore_support(truth, found, average="binary")
-        figures += [np.mean(truth == found), max(truth.mean(), 1 - truth.mean())]
-        counts = [len(gold), truth.sum(), found.sum()]
-        yield [language.upper(), *counts, *map(without_leading_zero, figures)]
-
-
-def addresses(options):
-    store = Store.create(options.stores / "sotu-fast", model="polyseme:fast", exist_ok=True)
-    store.index(options.data / "sotu", small=SMALL)
-    return store
-
-
-def chance_rows(options):
-    """Deal the addresses at random into two periods, so that every report is a false alarm."""
-    files = sorted(path.name for path in (options.data / "sotu").glob("*.txt"))
-    rng = random.Random(0)
-    deals = [[f"deal{number}", *rng.choices("ab", k=len(files))] for number in range(DEALS)]
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "deals.csv")
-        with table.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(zip(["file", *files], *deals, strict=True))
-        store = Store.open(shutil.copytree(addresses(options).path, Path(folder, "store")))
-        store.annotate(table)
-        for column, *_ in deals:
-            found = store.view().discover(between=(f"{column}=a", f"{column}=b"))
-            yield [column, found.tested, len(found), len(found.new_words + found.vanished_words)]
+    """Compare with DWUG's judgments of whether a word has gained or lost a sense."""
+    for part in options.parts:
+        language, words = GOLD_PARTS[part]
+        table = options.data / f"dwug_{language}" / "stats" / "opt" / "stats_groupings.csv"
+        with table.open(encoding="utf-8") as file:
+            gold = sorted(csv.DictReader(file, delimiter="\t"), key=lambda row: row["lemma"])[words]
+        truth = np.array([row["change_binary"] == "1" for row in gold])
+        store = kept(options, f"dwug_{language}-small", partial(index_dwug, options, language))
+        for version, result in discoveries(options, store):
+            reported = {form for row in result["rows"] for form in row["forms"]}
+            found = np.array([row["lemma"] in reported for row in gold])
+            *scores, _ = precision_recall_fscore_support(truth, found, average="binary")
+            scores += [np.mean(truth == found), np.mean(~truth)]
+            names = ["precision", "recall", "F1", "right", 'always "unchanged"']
+            row = {"DWUG": part, "version": version, "words": len(gold)}
+            row |= {"changed": truth.sum(), "reported": found.sum()}
+            yield row | dict(zip(names, map(without_leading_zero, scores), strict=True))
 
 
 def time_rows(options):
-    view = addresses(options).view()
-    between = ("1790..1899", "1950..2020")
-    scan, _ = best_of(3, lambda: view.change(between=between))
-    tested, _ = best_of(3, lambda: view.change(between=between, test=True))
-    discovered, _ = best_of(3, lambda: view.discover(between=between))
-    for name, seconds in {"change": scan, "with a test": tested, "discover": discovered}.items():
-        yield [name, f"{seconds:.1f}", f"{seconds / scan:.1f}"]
+    """Time the whole command on the real dates, with nothing in the store's cache."""
+
+    def clocks():
+        return np.array(
+            [time.perf_counter(), os.times().children_user + os.times().children_system]
+        )
+
+    for corpus in options.corpora:
+        store = store_of(options, corpus)
+        start = clocks()
+        for version, result in discoveries(options, store):
+            seconds, busy = clocks() - start
+            row = {"real dates": corpus, "version": version, **counts(result)}
+            yield row | {"seconds": f"{seconds:.1f}", "CPU seconds": f"{busy:.1f}"}
+            start = clocks()
 
 
 TABLES = {
-    "clusters": (
-        cluster_rows,
-        ["DWUG", "words", "ARI", "B-cubed", "one cluster: ARI", "B-cubed", "clusters a word"],
-    ),
-    "noise": (noise_rows, ["cloud", "split in sense axes", "split in other views"]),
-    "gold": (
-        gold_rows,
-        ["DWUG", "words", "changed", "reported", "precision", "recall", "F1", "right", "majority"],
-    ),
-    "chance": (chance_rows, ["deal", "words tested", "reported", "new or vanished"]),
-    "time": (time_rows, ["call", "seconds", "times the scan"]),
+    "planted": planted_rows,
+    "chance": chance_rows,
+    "time": time_rows,
+    "dated": dated_rows,
+    "gold": gold_rows,
 }
 
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--model", choices=["accurate", "fast"], default="accurate")
-    parser.add_argument("--languages", nargs="+", choices=["en", "de"], default=["en", "de"])
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument(
+        "--sources",
+        nargs="+",
+        type=lambda path: Path(path).resolve(),
+        default=[Path(__file__).resolve().parents[1] / "src"],
+        help="the src folders of the versions to score, the oldest first (default: this one)",
+    )
+    parser.add_argument("--deals", type=int, default=3, help="of dates, for each kind of no change")
+    lists = {
+        "tables": TABLES,
+        "draws": DRAWS,
+        "kinds": KINDS,
+        "corpora": SPANS,
+        "parts": GOLD_PARTS,
+    }
+    for name, choices in lists.items():
+        parser.add_argument(f"--{name}", nargs="+", choices=choices, default=list(choices))
     options = parser.parse_args()
     for name in options.tables:
-        rows, headers = TABLES[name]
-        print(markdown_table(headers, list(rows(options))), end="\n\n", flush=True)
+        rows = list(TABLES[name](options))
+        print(markdown_table(rows[0], [row.values() for row in rows]), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

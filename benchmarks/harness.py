@@ -48,11 +48,12 @@ def arguments(description):
     return parser
 
 
-def polyseme(*words):
-    """Run a command as a user would, and return its JSON."""
+def polyseme(*words, source=None):
+    """Run a command as a user would, and return its JSON. `source` is another version's `src`."""
     typed = [*map(str, words), "--json"]
     command = [sys.executable, "-m", "polyseme", *typed]
-    finished = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    environment = os.environ | {"PYTHONPATH": str(source)} if source else None
+    finished = subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=False)
     if finished.returncode:
         sys.exit(f"Failed: polyseme {' '.join(typed)}")
     return json.loads(finished.stdout)
