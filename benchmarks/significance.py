@@ -1,13 +1,16 @@
-"""False alarms and detections of `change --test`, on addresses that are split at random."""
+"""False alarms and detections of `change --test`, on simulated words and on real addresses."""
 
 import argparse
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from harness import markdown_table
+from scipy.stats import false_discovery_control
 
 from polyseme import Store
 from polyseme.query.change.samples import rows_by_period
@@ -22,6 +25,77 @@ MIN_COUNT = 20
 LEVEL = 0.05
 PLANTED_WORDS = 20
 REPLACED_SHARES = (0.25, 0.5, 1)
+
+SIMULATED_WORDS = 150  # that don't change, and a third as many that do
+AXES = 32
+
+
+class Period(NamedTuple):
+    """So many documents of so many usages. Any authors take turns. The first has `copies`."""
+
+    documents: int
+    usages: int
+    authors: int = 0
+    copies: int = 0
+
+
+DESIGNS = {
+    "40 x 5, 40 x 5": [Period(40, 5), Period(40, 5)],
+    "4 x 40, 400 x 1": [Period(4, 40), Period(400, 1)],
+    "10 x 30, 1,000 x 1": [Period(10, 30), Period(1000, 1)],
+    "10 x 30, 300 x 1": [Period(10, 30), Period(300, 1)],
+    "5 x 1, 40 x 20": [Period(5, 1), Period(40, 20)],
+    "40 x 2, 40 x 2": [Period(40, 2), Period(40, 2)],
+    "40 x 20, 40 x 2": [Period(40, 20), Period(40, 2)],
+    "5 x 30, 40 x 4, 200 x 1": [Period(5, 30), Period(40, 4), Period(200, 1)],
+    "60 x 3 by 12 authors, and by 12 others": [Period(60, 3, authors=12)] * 2,
+    "40 x 3, 40 x 3, one of each reprinted 20 times": [Period(40, 3, copies=20)] * 2,
+}
+
+
+def simulated_usages(word, design, change, rng):
+    """Yield a word's rows. Topics have a tenth of the variance, and so have the authors' styles."""
+    for number, period in enumerate(design):
+        styles = rng.normal(0, 0.1**0.5, (period.authors, AXES))
+        date = str(1800 + 100 * number)
+        for document in range(period.documents):
+            topic = rng.normal(0, 0.1**0.5, AXES)
+            topic[0] += change * (number == len(design) - 1)
+            fields = {"word": word, "date": date}
+            if period.authors:
+                topic += styles[document % period.authors]
+                fields["author"] = f"{date} {document % period.authors}"
+            for vector in topic + rng.normal(0, 0.9**0.5, (period.usages, AXES)):
+                for copy in range(1 + period.copies * (document == 0)):
+                    name = f"{date} {document} {copy}"
+                    text = f"the {word} of {date} {document}"
+                    yield fields | {"text": text, "document": name, "vector": vector.tolist()}
+
+
+def alarms_under(design):
+    """Return the shares with p and with q below .05: of unchanged words, then of changed ones."""
+    rng = np.random.default_rng(0)
+    unchanged = [f"same{number}" for number in range(SIMULATED_WORDS)]
+    changed = [f"other{number}" for number in range(SIMULATED_WORDS // 3)]
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store.create(Path(folder) / "store", model="none", progress=False)
+        words = unchanged + changed
+        store.index([row for w in words for row in simulated_usages(w, design, w in changed, rng)])
+        view = store.view()
+        for words in (unchanged, changed):
+            if len(design) == 2:
+                p = [row.p for row in view.change(words, between=("1800", "1900"), test=True)]
+            else:
+                p = [view.timeline(word, years=100).change_point.p for word in words]
+            yield np.mean(np.array(p) < LEVEL)
+            yield np.mean(false_discovery_control(p) < LEVEL)
+
+
+def print_designs():
+    """Print the false alarms and the power under each design."""
+    rows = [[name, *map("{:.0%}".format, alarms_under(own))] for name, own in DESIGNS.items()]
+    headers = ["no change, p < .05", "q < .05", "change, p < .05", "q < .05"]
+    print(markdown_table(["documents x usages, by period", *headers], rows))
 
 
 @dataclass(frozen=True)
@@ -110,8 +184,12 @@ def print_detections(detected_by_share):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store", type=Path, help="the store of docs/tutorials/walkthrough.md")
-    snapshot = Store.open(parser.parse_args().store)._handle.snapshot()
+    parser.add_argument("store", type=Path, nargs="?", help="the walkthrough's, or else simulate")
+    store = parser.parse_args().store
+    if store is None:
+        print_designs()
+        return
+    snapshot = Store.open(store)._handle.snapshot()
     usages = snapshot.table(np.arange(len(snapshot)), ["document"])
     documents = sorted(pc.unique(usages["document"]).to_pylist())
 

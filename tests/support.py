@@ -211,6 +211,21 @@ def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
     return store
 
 
+def separation(*strata):
+    """The statistic of a test of change, term by term. A stratum is two lists of documents."""
+    total = variance = least = 0
+    for before, after in strata:
+        weights = np.array([len(own) / (0.7 + 0.3 * len(own)) for own in [*before, *after]])
+        means = np.array([np.mean(own, axis=0, dtype=float) for own in [*before, *after]])
+        residuals = weights[:, None] * (means - np.average(means, axis=0, weights=weights))
+        first, second = np.split(residuals, [len(before)])
+        share = weights[: len(before)].sum() / weights.sum()
+        total += first.sum(axis=0)
+        variance += (((1 - share) * first) ** 2).sum() + ((share * second) ** 2).sum()
+        least += share * (1 - share) * (residuals**2).sum() / 2
+    return (total**2).sum() / max(variance, least)
+
+
 def vector_store(folder, rows, name="vectors", **options):
     """Make a store without a model. Each row has a `word`, a `vector` and any other fields."""
     usages = []

@@ -6,7 +6,7 @@ import logging
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
-from support import vector_store
+from support import separation, vector_store
 
 from polyseme.errors import NotFoundError
 from polyseme.query.change.significance import jackknife_interval
@@ -58,7 +58,7 @@ def test_a_shift_in_the_mix_of_authors_is_no_change_and_a_planted_change_is(tmp_
     assert {row.word for row in controlled.rows[:5] if row.q < 0.05} == planted
 
     some = [row.word for row in unchanged[::10]]
-    plain = view.change(some, **options)
+    plain = view.change(some, **options, permute="documents")
     assert np.mean([row.q < 0.05 for row in plain]) > 0.75
     assert np.mean([row.score for row in unchanged]) < np.mean([row.score for row in plain]) / 4
 
@@ -137,13 +137,8 @@ def test_p_matches_an_exact_test_that_permutes_within_each_value(uneven):
     strata = [np.concatenate(sides).reshape(-1, 2, AXES) for sides in by_period]
 
     def statistic(*chosen):
-        total = 0
-        for stratum, old in zip(strata, chosen, strict=True):
-            first = stratum[list(old)].reshape(-1, AXES)
-            second = np.delete(stratum, old, axis=0).reshape(-1, AXES)
-            weight = len(first) * len(second) / (len(first) + len(second))
-            total += weight * (first.mean(axis=0) - second.mean(axis=0))
-        return (total**2).sum()
+        pairs = zip(strata, map(list, chosen), strict=True)
+        return separation(*((own[old], np.delete(own, old, axis=0)) for own, old in pairs))
 
     every = itertools.product(*(itertools.combinations(range(n), k) for n, k in [(6, 4), (5, 2)]))
     observed = statistic((0, 1, 2, 3), (0, 1))

@@ -1,10 +1,11 @@
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
-from support import vector_store
+from support import separation, vector_store
 
 from polyseme import PolysemeError
 from polyseme.query.change.significance import (
@@ -39,11 +40,10 @@ def test_p_matches_scipys_exact_test_on_documents(tmp_path):
     documents = [rng.normal(means[n], 1, (1 + n % 3, 4)).astype(np.float16) for n in range(11)]
     rows = in_documents("wire", "old", documents[:5]) + in_documents("wire", "new", documents[5:])
 
-    def separation(*sides):
-        a, b = (np.concatenate([documents[int(n)] for n in side]).astype(float) for side in sides)
-        return len(a) * len(b) * ((a.mean(axis=0) - b.mean(axis=0)) ** 2).sum()
+    def statistic(*sides):
+        return separation([[documents[int(n)] for n in side] for side in sides])
 
-    exact = stats.permutation_test((range(5), range(5, 11)), separation, alternative="greater")
+    exact = stats.permutation_test((range(5), range(5, 11)), statistic, alternative="greater")
     view = vector_store(tmp_path, rows).view()
     found = [view.change(**PERIODS, metric="euclidean", seed=seed)[0].p for seed in range(30)]
     assert np.mean(found) == pytest.approx(exact.pvalue, rel=0.15)
@@ -140,21 +140,16 @@ def test_every_cut_of_a_permutation_without_a_pass_over_the_documents_for_each(p
     rng = np.random.default_rng(0)
     sizes = rng.integers(1, 4, 300)
     usages = [rng.normal(size=(size, 5)) for size in sizes]
-    sums = np.array([document.sum(axis=0) for document in usages])
-    sums -= sizes[:, None] * np.concatenate(usages).mean(axis=0)
     cuts = np.sort(rng.choice(np.arange(1, 300), periods - 1, replace=False))
     orders = np.array([rng.permutation(300) for _ in range(3)])
 
-    def separation(order, cut):
-        before, after = (
-            np.concatenate([*compress(usages, side)]) for side in (order < cut, order >= cut)
-        )
-        distance = ((before.mean(axis=0) - after.mean(axis=0)) ** 2).sum()
-        return distance * len(before) * len(after) / sizes.sum() ** 2
+    def expected(order, cut):
+        return separation([[*compress(usages, side)] for side in (order < cut, order >= cut)])
 
-    documents = PermutationTest(
-        sums.astype(np.float32).view(Counted), sizes.astype(np.float32), cuts
-    )
-    expected = [[separation(order, cut) for order in orders] for cut in cuts]
-    np.testing.assert_allclose(documents.separations(orders), expected, rtol=1e-4)
+    starts = np.isin(np.arange(sizes.sum()), sizes.cumsum() - sizes)
+    counts = np.add.reduceat(sizes, [0, *cuts])
+    test = PermutationTest.of(np.concatenate(usages).astype(np.float32), counts, starts, [0])
+    found = replace(test, terms=test.terms.view(Counted)).separations(orders)
+    wanted = [[expected(order, cut) for order in orders] for cut in cuts]
+    np.testing.assert_allclose(found, wanted, rtol=1e-3)
     assert len(passes) <= 8

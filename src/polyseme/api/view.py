@@ -221,7 +221,8 @@ class View(Searches, Disambiguation, Reviewing):
             examples: How many of the usages that set each period apart to return for each word.
             test: Add the p-value of a permutation test, the false discovery rate q, and a 95%
                 confidence interval.
-            permute: What the test shuffles between the periods. Shuffling single `usages` mistakes
+            permute: What the test shuffles between the periods. With `authors`, those are the
+                documents unless the store knows who wrote them. Shuffling single `usages` mistakes
                 the topics of documents for change, so use it only if there are few `documents`.
             seed: Fixes the random choices of the test, and the samples of `match`.
             workers: Start a local Dask cluster of this many processes for the work.

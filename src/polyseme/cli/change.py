@@ -35,7 +35,7 @@ _control = click.option(
 _permute = click.option(
     "--permute",
     type=click.Choice(PERMUTES),
-    help="What the permutation test shuffles between the periods.",
+    help="What the permutation test shuffles. Where no author is known, it takes the document.",
 )
 _history = options.together(
     options.bins,

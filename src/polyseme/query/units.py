@@ -7,11 +7,12 @@ rows, each also takes `Catalogue.beside(snapshot)` and passages.
 
 import hashlib
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from polyseme.query.subsets import (
     Columns,
@@ -22,7 +23,7 @@ from polyseme.query.subsets import (
     passages_in,
     read_columns,
 )
-from polyseme.store.cache import Arrays, cached
+from polyseme.store.cache import cached
 from polyseme.store.counts import Catalogue
 from polyseme.store.manifest import FORMAT
 from polyseme.store.snapshot import Snapshot
@@ -38,6 +39,7 @@ _NOBODY = (
     r"^[^\pL\pN]*(anon|anon[yi]m\pL*|unknown|unbekannt|inconnu|desconocido|various|staff|deleted"
     r"|none|null|nan|n\W?[an])?( author)?[^\pL\pN]*$"
 )
+_MOST_DIVIDED = 0.1  # of the passages, that differ in their author from the start of a document
 _REACH = 4  # sentences on each side, of which most must be repeats too
 
 
@@ -86,14 +88,14 @@ def author_field(
         units = shared_units(columns, field)[is_held]
         has_several = len(np.unique(units[units != documents])) > 1
         is_divided = units != units[places_in(documents, documents)]
-        return has_several and (is_divided & (documents != NO_DOCUMENT)).mean() < 1 / 10
+        return has_several and (is_divided & (documents != NO_DOCUMENT)).mean() < _MOST_DIVIDED
 
     names = sorted(described(snapshot).metadata_columns) if permute == "authors" else []
     fields = [metadata_field(name) for name in names if _AUTHOR_COLUMN.fullmatch(name.lower())]
-    if {control, *fields_of(periods)}.intersection(fields):
+    if not fields or {control, *fields_of(periods)}.intersection(fields):
         return None
-    key = ("author", *fields, _scope(periods))
-    return snapshot.memoised(key, lambda: next(filter(groups_documents, fields), None))
+    usable = _kept(snapshot, "authors", periods, lambda: list(map(groups_documents, fields)))
+    return next(compress(fields, usable), None)
 
 
 def are_reprints(snapshot: Snapshot, rows: Rows, periods: Sequence[Subset] = ()) -> Mask:
@@ -103,16 +105,14 @@ def are_reprints(snapshot: Snapshot, rows: Rows, periods: Sequence[Subset] = ())
         passages = text_of(snapshot).sentences(["passage"])["passage"].to_numpy()
         return ~np.isin(rows, passages[~reprinted_sentences(snapshot, periods)])
 
-    def find() -> Arrays:
+    def find() -> ArrayLike:
         text = text_of(snapshot)
         is_reprint = reprinted_sentences(snapshot, periods)
         if manifest.format < FORMAT:  # whose rows are those of its text, and name no sentence
-            return {"keys": text.usages_in(np.flatnonzero(is_reprint))["row"].to_numpy()}
-        return {"keys": place_keys(text.of_sentences(SENTENCE).filter(is_reprint), SENTENCE)}
+            return np.asarray(text.usages_in(np.flatnonzero(is_reprint))["row"])
+        return place_keys(text.of_sentences(SENTENCE).filter(is_reprint), SENTENCE)
 
-    digest = repr((manifest.volumes or manifest, _scope(periods))).encode()
-    load = partial(cached, snapshot.root, "reprints", hashlib.sha256(digest).hexdigest(), find)
-    keys = snapshot.memoised(digest, partial(load, is_sole=True), lasting=True)["keys"]
+    keys = _kept(snapshot, "reprints", periods, find)
     if not len(keys) or manifest.format < FORMAT:
         return np.isin(rows, keys)
     return places_in(place_keys(snapshot.table(rows, SENTENCE), SENTENCE), keys) >= 0
@@ -153,6 +153,20 @@ def reprinted_sentences(snapshot: Snapshot, periods: Sequence[Subset] = ()) -> M
     is_reprint = np.zeros(len(passage), np.bool_)
     is_reprint[order] = 2 * (repeats[ends] - repeats[starts]) > ends - starts
     return is_reprint
+
+
+def _kept(
+    snapshot: Snapshot, kind: str, periods: Sequence[Subset], find: Callable[[], ArrayLike]
+) -> Rows:
+    """Return what takes a pass over all the text to find, from the store's cache if it is there."""
+
+    def load() -> Rows:
+        key = repr((snapshot.manifest.volumes or snapshot.manifest, _scope(periods)))
+        digest = hashlib.sha256(key.encode()).hexdigest()
+        arrays = cached(snapshot.root, kind, digest, lambda: {kind: find()}, is_sole=True)
+        return np.asarray(arrays[kind])
+
+    return snapshot.memoised((kind, _scope(periods)), load, lasting=True)
 
 
 def _scope(periods: Sequence[Subset]) -> tuple[tuple[tuple[str, str], ...], ...]:

@@ -51,13 +51,15 @@ class ChangePoint:
         before: The last period before the boundary.
         after: The first period after it.
         p: The p-value of a permutation test, which allows for having picked the best boundary.
-        least_p: The smallest p-value that so few documents allow.
+        least_p: The smallest p-value that so few units allow.
+        units: What the test shuffled: `authors`, `documents` or `usages`.
     """
 
     before: str
     after: str
     p: float
     least_p: float
+    units: str = "documents"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,11 +201,13 @@ class ValuesTest:
 
     Attributes:
         period: The period within which they were compared, if any.
-        p: The p-value, or None if so few documents could not give a significant one.
+        p: The p-value, or None if so few units could not give a significant one.
+        units: What the test shuffles: `authors`, `documents` or `usages`.
     """
 
     period: str | None
     p: float | None
+    units: str = "documents"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from polyseme.errors import listing
+from polyseme.errors import listing, option
 from polyseme.results.evaluation import NOT_QUALITY, Evaluation, counted_items
 from polyseme.results.history import (
     ChangePoint,
@@ -48,10 +48,20 @@ def is_significant(point: ChangePoint) -> bool:
     return point.p < SIGNIFICANCE_LEVEL
 
 
+def more_units(units: str | None) -> str:
+    """Say what to do if the authors or documents are too few for a test."""
+    if units == "authors":
+        return f"{option('permute', 'documents')} takes each of their works by itself."
+    return f"Split them, or use {option('permute', 'usages')}."
+
+
 def change_point_claim(point: ChangePoint) -> str:
     """Return the start of a sentence that goes on "between one period and the next"."""
     if point.least_p >= SIGNIFICANCE_LEVEL:
-        return "There are too few documents to test for a change. The sharpest break is"
+        remedy = f" {more_units(point.units)}" * (point.units == "authors")
+        return (
+            f"There are too few {point.units} to test for a change.{remedy} The sharpest break is"
+        )
     if not is_significant(point):
         return "No change stands out. The sharpest break is"
     return "The likeliest change is"
@@ -124,7 +134,9 @@ def notes_on_tests(result: Explanation) -> list[str]:
     notes = []
     for test in result.tests:
         subject = f"Senses by {result.by}" + (f" in {test.period}" if test.period else "")
-        if test.p is None:
+        if test.p is None and test.units == "authors":
+            notes.append(f"{subject}: too few authors for a test. {more_units(test.units)}")
+        elif test.p is None:
             notes.append(f"{subject}: not enough data for a test.")
         else:
             claim = "they differ" if test.p < SIGNIFICANCE_LEVEL else "no difference stands out"

@@ -1,22 +1,22 @@
 """The usages of some words in some periods, and signs that the corpus's make-up sets them apart."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
 
 from polyseme.errors import InputError
 from polyseme.query.subsets import (
-    Coded,
     Subset,
     coded_columns,
     fields_of,
     roughly_dated,
     undated,
 )
+from polyseme.query.units import NO_DOCUMENT, are_reprints, author_field, shared_units
 from polyseme.store.lookup import Runs
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import batches
@@ -27,7 +27,6 @@ from polyseme.types import Mask, Permute, Rows
 log = logging.getLogger(__name__)
 
 NO_VALUE = -1  # in `Sample.values`
-_NO_DOCUMENT = -1
 _SENTENCE_BITS = 32  # of each number in `Sample.sentences`
 _ROWS_AT_ONCE = 1 << 20
 
@@ -41,7 +40,7 @@ _MOST_CAPITAL_SHIFT = 0.4  # between two periods' shares of capitalised usages
 
 @dataclass(frozen=True)
 class Sample:
-    """Usages in order of word, period and document.
+    """Usages in order of word, period, author and document.
 
     A cell is one word in one period, and has the number word * periods + period. A usage that is
     in several periods appears once for each.
@@ -50,6 +49,7 @@ class Sample:
         rows: Each usage's row in the store.
         counts: The usages of each cell, in the shape (words, periods).
         documents: Each usage's document, numbered in order of corpus and name, or -1 for none.
+        authors: The same for its author, or else its document. None unless authors are units.
         sentences: A hash of each usage's text and start, which is the same for its copies.
         capitals: Whether each usage is capitalised.
         values: Each usage's value of the control column, as a number. None without a control.
@@ -57,11 +57,13 @@ class Sample:
         undated: For each word, the usages that are in no period for lack of a date.
         roughly_dated: For each word, those that are in none because none holds all of their date.
         uncompared: The usages that the control has left out of each cell, in the shape of `counts`.
+        are_reprints: Marks the reprints among some rows.
     """
 
     rows: Rows
     counts: Rows
     documents: Rows
+    authors: Rows | None
     sentences: Rows
     capitals: Mask
     values: Rows | None
@@ -69,6 +71,7 @@ class Sample:
     undated: Rows
     roughly_dated: Rows
     uncompared: Rows
+    are_reprints: Callable[[Rows], Mask]
 
     @classmethod
     def draw(
@@ -84,7 +87,8 @@ class Sample:
         With `separate`, periods that share a usage are refused.
         """
         rows, words = runs.rows()
-        labels = sorted({"corpus", "document", control or "corpus"} | fields_of(periods))
+        author = author_field(snapshot, "authors", periods, control)
+        labels = sorted(filter(None, {"corpus", "document", author, control, *fields_of(periods)}))
         table = snapshot.table(rows, [*labels, "digest", "start", "capital"], coded=labels)
         coded = coded_columns(table, labels)
 
@@ -106,8 +110,10 @@ class Sample:
         period_numbers, places = np.nonzero(members)
         cells = words[places] * len(periods) + period_numbers
         counts = np.bincount(cells, minlength=runs.groups * len(periods))
-        documents = _document_numbers(coded["corpus"], coded["document"])
-        places = places[_by_cell_and_document(cells, documents[places])]
+        documents = shared_units(coded)
+        authors = shared_units(coded, author) if author else None
+        units = [own[places] for own in (documents, authors) if own is not None]
+        places = places[np.lexsort([*units, cells])]
         values = None
         if control:
             column = coded[control]
@@ -116,6 +122,7 @@ class Sample:
             rows=rows[places],
             counts=counts.reshape(runs.groups, len(periods)),
             documents=documents[places],
+            authors=None if authors is None else authors[places],
             sentences=sentence_hashes(table)[places],
             capitals=table["capital"].to_numpy()[places],
             values=values,
@@ -123,6 +130,7 @@ class Sample:
             undated=per_word(undated(periods, coded, is_held)),
             roughly_dated=per_word(roughly_dated(periods, coded, is_held)),
             uncompared=np.zeros((runs.groups, len(periods)), np.int64),
+            are_reprints=partial(are_reprints, snapshot, periods=periods),
         )
 
     def only(self, words: Mask) -> "Sample":
@@ -145,6 +153,7 @@ class Sample:
             self,
             rows=self.rows[is_kept],
             documents=self.documents[is_kept],
+            authors=None if self.authors is None else self.authors[is_kept],
             sentences=self.sentences[is_kept],
             capitals=self.capitals[is_kept],
             values=self.values_at(is_kept),
@@ -170,24 +179,27 @@ class Sample:
         return np.repeat(np.arange(self.counts.size), self.counts.ravel())
 
     @cached_property
-    def starts_document(self) -> Mask:
-        """Whether each usage is the first of its document.
+    def is_original(self) -> Mask:
+        """Whether each usage is evidence of its own, and no reprint."""
+        return ~self.are_reprints(self.rows)
 
-        A usage without a document is one by itself, as is a document's part in each period.
+    def unit(self, permute: Permute) -> Permute:
+        """Return what is in fact shuffled: documents, where the authors won't do."""
+        return "documents" if permute == "authors" and self.authors is None else permute
+
+    def starts_unit(self, permute: Permute) -> Mask:
+        """Mark the first usage of each independent unit.
+
+        A usage with no document or author is one by itself, as is a unit's part in each period.
         """
-        starts_cell = np.diff(self.cells, prepend=-1) != 0
-        changes_document = np.diff(self.documents, prepend=_NO_DOCUMENT) != 0
-        has_no_document = self.documents == _NO_DOCUMENT
-        return np.asarray(starts_cell | changes_document | has_no_document)
-
-    def starts_unit(self, permute: Permute, places: slice | Rows | Mask = np.s_[:]) -> Mask:
-        """Mark the first usage of each independent unit: each document, or each usage."""
-        return self.starts_document[places] | (permute == "usages")
+        units = self.documents if self.authors is None or permute != "authors" else self.authors
+        is_new = (np.diff(self.cells, prepend=-1) != 0) | (np.diff(units, prepend=NO_DOCUMENT) != 0)
+        return np.asarray(is_new | (units == NO_DOCUMENT) | (permute == "usages"))
 
     @cached_property
     def document_counts(self) -> Rows:
         """The named documents of each cell, in the shape (words, periods)."""
-        return self.per_cell(self.starts_document & (self.documents != _NO_DOCUMENT))
+        return self.per_cell(self.starts_unit("documents") & (self.documents != NO_DOCUMENT))
 
     def per_cell(self, chosen: Mask) -> Rows:
         """Count the `chosen` usages of each cell, in the shape (words, periods)."""
@@ -232,10 +244,10 @@ def warn_of_overlap(shared: int) -> None:
         log.warning("The periods overlap: %s %s in both.", counted(shared), verb)
 
 
-def flags_of(sample: Sample) -> list[tuple[str, ...]]:
+def flags_of(sample: Sample, permute: Permute) -> list[tuple[str, ...]]:
     """Return for each word the names of the artefacts that it shows."""
     shown_by = {
-        FEW_DOCUMENTS: _has_few_documents(sample),
+        FEW_DOCUMENTS: _has_few_documents(sample, "documents" if permute == "usages" else permute),
         "repeated sentences": _has_repeated_sentences(sample),
         "capitalisation": _has_capital_shift(sample),
     }
@@ -255,19 +267,19 @@ def has_other_forms(sample: Sample, forms: Rows) -> Mask:
     return np.bincount(word_of_form, shifts, len(sample.counts)) / 2 >= _MOST_FORM_SHIFT
 
 
-def _has_few_documents(sample: Sample) -> Mask:
-    """Mark the words that have a period with few documents, by their effective number.
+def _has_few_documents(sample: Sample, permute: Permute) -> Mask:
+    """Mark the words that have a period with few documents or authors, by their effective number.
 
     Where document d has n_d of a period's n usages, that is n^2 / sum(n_d^2): the inverse Simpson
     index. Equal documents count fully, and one with most of the usages hides any number of others.
     """
     counts = sample.counts
-    starts = np.flatnonzero(sample.starts_document)
+    starts = np.flatnonzero(sample.starts_unit(permute))
     sizes = np.diff(starts, append=len(sample.rows))
     squares = np.bincount(sample.cells[starts], weights=sizes**2, minlength=counts.size)
     has_few = counts**2 < _FEWEST_DOCUMENTS * squares.reshape(counts.shape)
-    names_documents = sample.document_counts > 0
-    return np.asarray((has_few & names_documents).any(axis=1))
+    names_units = (sample.document_counts > 0) | (sample.unit(permute) == "authors")
+    return np.asarray((has_few & names_units).any(axis=1))
 
 
 def _has_repeated_sentences(sample: Sample) -> Mask:
@@ -286,17 +298,3 @@ def _has_capital_shift(sample: Sample) -> Mask:
     in_used_periods = np.ma.masked_array(shares, mask=sample.counts == 0)
     shift = in_used_periods.max(axis=1) - in_used_periods.min(axis=1)
     return np.asarray(shift.filled(0) >= _MOST_CAPITAL_SHIFT)
-
-
-def _document_numbers(corpora: Coded, names: Coded) -> Rows:
-    """Number the documents. Two corpora may each have one of the same name."""
-    numbers = corpora.codes * len(names.values) + names.codes
-    return np.where(names.codes == names.null, _NO_DOCUMENT, numbers)
-
-
-def _by_cell_and_document(cells: Rows, documents: Rows) -> Rows:
-    """Return the order that sorts usages by cell, and within a cell by document."""
-    # Both are packed into one key, cell * base + document, so that a single sort is enough. The
-    # base is the count of document numbers, from -1 up, and so no two cells' keys overlap.
-    base = documents.max(initial=_NO_DOCUMENT) + 2
-    return np.argsort(cells * base + documents, kind="stable")

@@ -12,6 +12,7 @@ import numpy as np
 
 from polyseme.errors import InputError, NotFoundError, option
 from polyseme.query.change.control import Control, centred_by_value, compare_periods, draw_sample
+from polyseme.query.change.evidence import Evidence
 from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.change.samples import (
     OTHER_FORMS,
@@ -21,9 +22,7 @@ from polyseme.query.change.samples import (
     warn_of_overlap,
 )
 from polyseme.query.change.significance import (
-    PermutationTest,
     count_exceedances,
-    jackknife_interval,
     opening_rounds,
     seed_of,
     sequential_p_and_q,
@@ -33,6 +32,7 @@ from polyseme.query.gpu import searching_on
 from polyseme.query.subsets import Subset
 from polyseme.query.words import Forms, named_forms, words_to_scan
 from polyseme.results.queries import Change, WordChange
+from polyseme.results.verdicts import more_units
 from polyseme.runtime.executor import Executor
 from polyseme.runtime.progress import Advance, Progress
 from polyseme.runtime.supervision import bytes_needed, checkpoint, memory_limit
@@ -76,7 +76,7 @@ class _ScoredBatch(NamedTuple):
         words_read: How many were read, with or without enough usages for a row.
         left_out: What could not be used.
         shared: How many of the usages are in both periods.
-        is_testable: Whether any word has documents enough for a significant p.
+        too_few: What was shuffled, unless a word has enough of those for a significant p.
         rounds: With a test, what `opening_rounds` gives for the rows that have a score.
     """
 
@@ -84,7 +84,7 @@ class _ScoredBatch(NamedTuple):
     words_read: int
     left_out: Counter[str]
     shared: int
-    is_testable: bool
+    too_few: Permute | None
     rounds: list[dict[int, int]]
 
 
@@ -205,24 +205,28 @@ class Scan:
 
     def _score(self, batch: _Batch) -> _ScoredBatch:
         """Return each word's row, with everything but p and q, which depend on all the words."""
+        sample = batch.sample
+        tests = {}
         with searching_on(self.device):
             rows = self._plain_rows(batch)
-            scored = [number for number, row in enumerate(rows) if row.score is not None]
-            for number in scored:
+            evidence = Evidence.of(sample, batch.vectors, self.permute) if self.test else None
+            for number, row in enumerate(rows):
                 checkpoint()
-                rows[number] = self._with_details(rows[number], batch, number)
+                if row.score is not None and self.examples:
+                    rows[number] = self._with_examples(row, batch, number)
+                if row.score is not None and evidence:
+                    ends = evidence.interval(number, (0, 1), row.score, self.metric, self.measure)
+                    rows[number] = replace(rows[number], **ends)
+                    tests[number] = evidence.test(number, seed_of(row.word, self.seed))
 
-        tested = scored if self.test else []
-        tests = [self._permutation_test(batch, number, rows[number].word) for number in tested]
-        is_testable = any(
-            test.least_p(0) < SIGNIFICANCE_LEVEL
-            or not batch.sample.document_counts[number].all()  # then there are none to split
-            for number, test in zip(tested, tests, strict=True)
-        )
-        rounds = opening_rounds(tests, self.seed)
-        return _ScoredBatch(
-            rows, batch.words_read, batch.left_out, batch.sample.shared, is_testable, rounds
-        )
+        too_few: Permute | None = sample.unit(self.permute)
+        for number, test in tests.items():
+            has_none_to_split = too_few != "authors" and not sample.document_counts[number].all()
+            if has_none_to_split or test.least_p(0) < SIGNIFICANCE_LEVEL:
+                too_few = None
+                break
+        rounds = opening_rounds(list(tests.values()), self.seed)
+        return _ScoredBatch(rows, batch.words_read, batch.left_out, sample.shared, too_few, rounds)
 
     def _plain_rows(self, batch: _Batch) -> list[WordChange]:
         sample = batch.sample
@@ -232,7 +236,7 @@ class Scan:
         within = comparison.within.tolist()
         counts = sample.counts.tolist()
         documents = sample.document_counts.tolist()
-        flags = flags_of(sample)
+        flags = flags_of(sample, self.permute)
         form_numbers = self.space.snapshot.vocabulary.numbers_at(sample.rows)
         for number in np.flatnonzero(has_other_forms(sample, form_numbers)).tolist():
             flags[number] += (OTHER_FORMS,)
@@ -259,37 +263,14 @@ class Scan:
             rows.append(row)
         return rows
 
-    def _with_details(self, row: WordChange, batch: _Batch, number: int) -> WordChange:
-        """Add the interval and the examples to a word's row, as far as they are wanted."""
-        sample = batch.sample
-        span = sample.span(number)
-        vectors = batch.vectors[span]
-        values = sample.values_at(span)
-        if self.test:
-            starts = sample.starts_unit(self.permute, span)
-            low, high = jackknife_interval(
-                vectors, row.n_from, starts, self.metric, self.measure, values
-            )
-            row = replace(row, low=low, high=high)
-        if self.examples:
-            first, second = (
-                tuple(self.space.snapshot.usages(sample.rows[span][places]))
-                for places in _most_distinctive(vectors, row.n_from, values, self.examples)
-            )
-            row = replace(row, examples_from=first, examples_to=second)
-        return row
-
-    def _permutation_test(self, batch: _Batch, number: int, word: str) -> PermutationTest:
-        checkpoint()
-        sample = batch.sample
-        span = sample.span(number)
-        return PermutationTest.of(
-            batch.vectors[span],
-            sample.counts[number],
-            sample.starts_unit(self.permute, span),
-            seed_of(word, self.seed),
-            sample.values_at(span),
+    def _with_examples(self, row: WordChange, batch: _Batch, number: int) -> WordChange:
+        span = batch.sample.span(number)
+        values = batch.sample.values_at(span)
+        first, second = (
+            tuple(self.space.snapshot.usages(batch.sample.rows[span][places]))
+            for places in _most_distinctive(batch.vectors[span], row.n_from, values, self.examples)
         )
+        return replace(row, examples_from=first, examples_to=second)
 
     def _with_p_and_q(
         self,
@@ -323,7 +304,9 @@ class Scan:
         return [replace(row, p=p, q=q) for row, p, q in tested] + unscored
 
     def _count_exceedances(self, permutations: int, batch: _Batch) -> list[int]:
-        tests = [self._permutation_test(batch, *each) for each in enumerate(batch.forms)]
+        evidence = Evidence.of(batch.sample, batch.vectors, self.permute)
+        seeds = (seed_of(word, self.seed) for word in batch.forms)
+        tests = [evidence.test(number, seed) for number, seed in enumerate(seeds)]
         return count_exceedances(tests, permutations, self.seed)
 
     def _check_periods(
@@ -340,14 +323,11 @@ class Scan:
         if self.control:
             compared = sum(row.n_from + row.n_to for row in rows)
             self.control.warn_if_most_is_lost(compared, uncompared)
-        is_tested = any(batch.rounds for batch in batches)
-        is_testable = any(batch.is_testable for batch in batches)
-        if is_tested and self.permute != "usages" and not is_testable:
-            log.warning(
-                "With so few documents no p can be below %s. Split them, or use %s.",
-                str(SIGNIFICANCE_LEVEL).removeprefix("0"),
-                option("permute", "usages"),
-            )
+        too_few = {batch.too_few for batch in batches if batch.rounds}
+        if too_few in ({"authors"}, {"documents"}):
+            (units,) = too_few
+            level = str(SIGNIFICANCE_LEVEL).removeprefix("0")
+            log.warning("With so few %s no p can be below %s. %s", units, level, more_units(units))
 
     def _no_words(
         self, min_count: int, uncompared_words: int, function_words: int

@@ -1,16 +1,22 @@
 """How sure a change is: a permutation test and a jackknife interval, both over documents.
 
-Usages of one document are alike, so whole documents are permuted between the periods. A cut is a
-boundary between two periods. With n usages of mean vector a before it, and m of mean b after it,
+Usages of one document are alike, so whole documents are permuted between the periods. Here a
+document is any unit of `query/units.py`. One of n usages weighs w = n / (1 + (n - 1) r), for a
+likeness r among them, and has the residual s = w * (its mean vector - the weighted mean of all).
+A cut is a boundary between two periods. With a share k of the weight before it,
 
-    separation = n m / (n + m)^2 * |a - b|^2
+    separation = |the sum of s before the cut|^2 / V
+    V = (1 - k)^2 * the sum of |s|^2 before + k^2 * the sum of |s|^2 after
+
+V is what chance would give, judged by each side's own scatter. So the statistic is studentised,
+which keeps the test sound where the periods' documents differ in length, and so in variance. A few
+short documents may agree by luck, so V is at least a part of k (1 - k) * the sum of all |s|^2.
 
 The test's statistic is the largest separation of any cut. An exceedance is a permutation whose
 statistic is at least the observed one, and p = (exceedances + 1) / (permutations + 1).
 
-Under a control, documents change places only with those of the same value, and each vector is taken
-less the mean of its value. The sum before a cut is then that of w_s (a_s - b_s) over the strata s,
-with the weights of `control.py`, so a shift in the mix of values adds nothing to it.
+Under a control, documents change places only with those of the same value. Residuals are taken from
+the mean of their value, and V is added up over the values, so a shift in their mix adds nothing.
 
 The interval is a stratified delete-a-group jackknife. The documents of period h are put into G_h
 groups, and the score is computed again without each group in turn. Then
@@ -48,6 +54,9 @@ Orders = NDArray[np.int32 | np.int64]
 _MOST_DOCUMENTS = 1000  # of a period. A random sample keeps the test exact and bounds its cost.
 _VALUES_AT_ONCE = 1 << 20
 _FEW_CUTS = 8  # up to here, a dense product for each cut is quicker than one sparse one for all
+_LIKENESS = 0.3  # r. It errs on the high side, so that a few long documents are not overrated.
+_LEAST_VARIANCE = 0.5  # as a part of what documents of one variance would give
+_NEXT_TO_NOTHING = 1e-6
 _ROUNDING = 1e-4  # the observed arrangement may round differently when it is drawn again
 
 # The rules of sequential stopping. `sequential_p_and_q` explains them.
@@ -59,7 +68,7 @@ _SMALL_Q = 0.005
 
 _MOST_GROUPS = 32  # in each period
 _QUANTILE = 0.975  # of Student's t, for a two-sided 95% interval
-_TINY = 1e-30  # keeps the degrees of freedom defined where no score varies
+_TINY = 1e-30  # keeps a ratio defined where nothing varies
 
 
 @dataclass(frozen=True)
@@ -67,18 +76,16 @@ class PermutationTest:
     """One word's documents, in order of period.
 
     Attributes:
-        sums: Each document's summed vectors, of shape (documents, axes). The vectors are centred
-            on the mean of all, so that the sum S before a cut gives separation = |S|^2 / (n m).
-        counts: Each document's usages.
+        terms: What each document adds to its side of a cut, in a row. That is its residual s, then
+            its w in a column for each stratum, and then likewise its |s|^2.
         cuts: How many documents come before each cut.
-        values: Each document's value of the control, or None without one. A document with several
+        strata: Each document's value of the control, numbered from 0. A document with several
             values stays whole, and counts under its commonest.
     """
 
-    sums: Vectors
-    counts: Vectors
+    terms: Vectors
     cuts: Rows
-    values: Rows | None = None
+    strata: Rows
 
     @classmethod
     def of(
@@ -90,26 +97,34 @@ class PermutationTest:
         values: Rows | None = None,
     ) -> "PermutationTest":
         """Sum up a word's `vectors` by document. `counts` has the usages of each period."""
+        if not len(vectors):  # all were reprints, and a single document gives a p of 1
+            return cls(np.ones((1, 3), np.float32), counts[:-1], np.zeros(1, np.int64))
         starts = np.flatnonzero(starts_document)
         by_period = _sample_documents(starts, counts, seed)
         chosen = np.concatenate(by_period)
         cuts = np.cumsum([len(documents) for documents in by_period[:-1]])
 
+        strata = np.zeros(len(chosen), np.int64)
         if values is not None:
             vectors = centred_by_value(vectors, values)
-            values = _commonest_by_document(values, starts_document)[chosen]
+            commonest = _commonest_by_document(values, starts_document)[chosen]
+            _, strata = np.unique(commonest, return_inverse=True)
 
-        sizes = np.diff(starts, append=len(vectors))[chosen].astype(np.float32)
+        sizes = np.diff(starts, append=len(vectors))[chosen, None].astype(np.float32)
         # Subtracting any one vector first keeps float32 sums accurate far from the origin.
-        sums = np.add.reduceat(vectors - vectors[0], starts)[chosen]
-        mean = sums.sum(axis=0) / sizes.sum()
-        sums -= sizes[:, None] * mean
+        means = np.add.reduceat(vectors - vectors[0], starts)[chosen] / sizes
+        weights = sizes / (1 + (sizes - 1) * _LIKENESS)
+        is_in = strata[:, None] == np.arange(strata.max() + 1)
+        by_stratum = weights * is_in
+        centres = (by_stratum / by_stratum.sum(axis=0)).T @ means
+        residuals = weights * (means - centres[strata])
 
-        documents, axes = sums.shape
+        documents, axes = residuals.shape
         if axes > 2 * documents:
             # The R of a QR decomposition has the same lengths and angles in fewer axes.
-            sums = np.asarray(np.linalg.qr(sums.T, mode="r")).T
-        return cls(sums, sizes, cuts, values)
+            residuals = np.asarray(np.linalg.qr(residuals.T, mode="r")).T
+        squares = (residuals**2).sum(axis=1, keepdims=True)
+        return cls(np.hstack([residuals, by_stratum, squares * is_in]), cuts, strata)
 
     def separations(self, orders: Orders | None = None) -> Vectors:
         """Return the separation at each cut under each order, in the shape (cuts, orders).
@@ -118,38 +133,31 @@ class PermutationTest:
         default there is one, the observed order.
         """
         if orders is None:
-            orders = np.arange(len(self.counts))[None]
-        add_up = self._cut_by_cut if len(self.cuts) <= _FEW_CUTS else self._period_by_period
-        usages = self.counts.sum()
-        separations = []
-        for sums, before in add_up(orders):
-            after = usages - before
-            separations.append(np.einsum("ij,ij->i", sums, sums) / (before * after))
-        return np.asarray(separations * self._cut_weights[:, None])
+            orders = np.arange(len(self.terms))[None]
+        return self._studentised(self._before_cuts(orders))
 
     def least_p(self, cut: int) -> float:
         """Return the lowest p that the cut of that number can have."""
-        before = self._documents_before[:, cut]
-        totals = np.array([len(documents) for documents in self._strata])
+        totals = np.bincount(self.strata)
+        before = np.bincount(self.strata[: self.cuts[cut]], minlength=len(totals))
         return least_p(before.tolist(), (totals - before).tolist())
 
     @cached_property
     def layout(self) -> tuple[int, bytes]:
         """What tests must have in common to be permuted alike: their size, and their strata."""
-        values_per_permutation = max(len(self.counts), len(self.cuts) * self.sums.shape[1])
-        values = np.zeros(len(self.counts), np.int64) if self.values is None else self.values
-        return values_per_permutation, values.tobytes()
+        documents, columns = self.terms.shape
+        return max(documents, len(self.cuts) * columns), self.strata.tobytes()
 
     def draw_orders(self, permutations: int, seed: int) -> Iterator[Orders]:
         """Yield random orders, as `separations` takes them, a few at a time."""
-        documents = len(self.counts)
+        documents = len(self.terms)
         # Each round of a sequential test has another size, and so gets new draws.
         rng = np.random.default_rng([seed, documents, permutations])
         values_per_permutation, _ = self.layout
         at_once = _VALUES_AT_ONCE // values_per_permutation + 1
         for done in range(0, permutations, at_once):
             orders = np.empty((min(at_once, permutations - done), documents), np.int32)
-            for places in self._strata:
+            for places in places_by_value(self.strata):
                 orders[:, places] = rng.permuted(np.tile(places, (len(orders), 1)), axis=1)
             yield orders
 
@@ -160,41 +168,36 @@ class PermutationTest:
 
     @cached_property
     def _observed(self) -> float:
-        return float(self.separations().max() * (1 - _ROUNDING))
+        return float(self.separations().max() * (1 - _ROUNDING) - _ROUNDING)
 
     @cached_property
-    def _strata(self) -> list[Rows]:
-        """The sets of documents that may change places with each other."""
-        if self.values is None:
-            return [np.arange(len(self.counts))]
-        return places_by_value(self.values)
+    def _totals(self) -> Vectors:
+        """The weights of the strata, and their squares."""
+        columns = 2 * (self.strata.max() + 1)
+        return np.asarray(self.terms[:, -columns:].sum(axis=0).reshape(2, -1))
 
-    @cached_property
-    def _documents_before(self) -> Rows:
-        """Each stratum's documents before each cut, in the shape (strata, cuts)."""
-        return np.array([np.searchsorted(places, self.cuts) for places in self._strata])
+    def _studentised(self, sides: Vectors) -> Vectors:
+        """Return the separation of some documents from the rest. `sides` has their summed terms."""
+        weights, squares = self._totals
+        strata = len(weights)
+        sums = sides[..., : -2 * strata]
+        shares = sides[..., -2 * strata : -strata] / weights
+        its_squares = sides[..., -strata:]
+        variance = ((1 - 2 * shares) * its_squares + shares**2 * squares).sum(axis=-1)
+        least = _LEAST_VARIANCE * (shares * (1 - shares)) @ squares
+        # Where no stratum has documents on both sides, both figures are only errors of rounding.
+        variance = np.maximum(variance, least).clip(_NEXT_TO_NOTHING * squares.sum() + _TINY)
+        return np.asarray(np.einsum("...i,...i", sums, sums) / variance)
 
-    @cached_property
-    def _cut_weights(self) -> Vectors:
-        """What makes cuts comparable, where the strata straddle some less than others.
+    def _before_cuts(self, orders: Orders) -> Vectors:
+        """Add up the terms before each cut, in the shape (cuts, orders, columns)."""
+        if len(self.cuts) > _FEW_CUTS:
+            return self._by_period(orders)[:-1].cumsum(axis=0)
+        is_before = orders < self.cuts[:, None, None].astype(orders.dtype)
+        return np.asarray(is_before.astype(np.float32) @ self.terms)
 
-        By chance alone, |S|^2 grows with the sum of w_s, and not with n m / (n + m). The ratio of
-        the two is taken from the numbers of documents, which no permutation changes.
-        """
-        before = self._documents_before
-        after = np.array([[len(places)] for places in self._strata]) - before
-        by_strata = stratum_weights(before, after).sum(axis=0)
-        as_one = stratum_weights(before.sum(axis=0), after.sum(axis=0))
-        return np.asarray(as_one / np.where(by_strata, by_strata, np.inf), np.float32)
-
-    def _cut_by_cut(self, orders: Orders) -> Iterator[tuple[Vectors, Vectors]]:
-        """Yield for each cut what lies before it: sums (orders, axes) and usages (orders)."""
-        for cut in self.cuts:
-            is_before = (orders < int(cut)).astype(np.float32)
-            yield is_before @ self.sums, is_before @ self.counts
-
-    def _period_by_period(self, orders: Orders) -> Iterator[tuple[Vectors, Vectors]]:
-        """Yield the same by running totals over the periods, which visit a document only once."""
+    def _by_period(self, orders: Orders) -> Vectors:
+        """Add up the terms of each period, which visits a document only once."""
         from scipy.sparse import csc_array
 
         permutations, documents = orders.shape
@@ -207,23 +210,17 @@ class PermutationTest:
         column_starts = permutations * np.arange(documents + 1)
         ones = np.ones(len(rows), np.float32)
         members = csc_array((ones, rows, column_starts), shape=(periods * permutations, documents))
-
-        sums = (members @ self.sums).reshape(periods, permutations, -1)
-        counts = (members @ self.counts).reshape(periods, permutations)
-        return zip(sums[:-1].cumsum(axis=0), counts[:-1].cumsum(axis=0), strict=True)
+        return np.asarray(members @ self.terms).reshape(periods, permutations, -1)
 
 
 class UnorderedTest(PermutationTest):
     """The test for groups that have no order, such as regions."""
 
     def separations(self, orders: Orders | None = None) -> Vectors:
-        """Return the sum of squares between all the groups, in the shape (1, orders)."""
+        """Add up each group's separation from the rest, in the shape (1, orders)."""
         if orders is None:
-            orders = np.arange(len(self.counts))[None]
-        sums_before, counts_before = zip(*self._period_by_period(orders), strict=True)
-        sums = np.diff(sums_before, axis=0, prepend=0, append=0)
-        counts = np.diff(counts_before, axis=0, prepend=0, append=self.counts.sum())
-        return np.asarray(((sums**2).sum(axis=2) / counts).sum(axis=0, keepdims=True))
+            orders = np.arange(len(self.terms))[None]
+        return self._studentised(self._by_period(orders)).sum(axis=0, keepdims=True)
 
 
 def seed_of(word: str, seed: int) -> list[int]:
@@ -346,7 +343,7 @@ def jackknife_interval(
     `starts_document` marks the first usage of each document, and `values` are those of a control.
     There is no interval if leaving out a group leaves too few usages, or if the measure has none.
     """
-    if not has_interval(measure):
+    if not has_interval(measure) or first_count in (0, len(vectors)):
         return None, None
     # Each period's documents go to its groups in turn.
     first_groups, second_groups = (
@@ -374,9 +371,11 @@ def jackknife_interval(
 
 def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]:
     """Return for each period the numbers of its documents, or of a random sample of them."""
-    rng = np.random.default_rng(seed)
     first_documents = np.searchsorted(starts, np.cumsum(counts)[:-1])
     by_period = np.split(np.arange(len(starts)), first_documents)
+    if len(starts) <= _MOST_DOCUMENTS:
+        return by_period
+    rng = np.random.default_rng(seed)
     return [rng.permutation(documents)[:_MOST_DOCUMENTS] for documents in by_period]
 
 

@@ -111,7 +111,7 @@ def explain(
         count: The number of clusters that was asked for, if any.
         names: Names for senses, by their numbers.
         examples: How many of the earliest and of the most typical usages each sense shows.
-        permute: The independent units of the intervals: documents, or usages.
+        permute: The independent units of the intervals.
     """
     describer = _SenseDescriber(history, grouped, examples, permute)
     shown = []
@@ -161,7 +161,7 @@ def compare_values(
             senses = grouped.indices[grouped.places_of(sample.rows)]
             test = permutation_test_of_shares(sample, senses, permute, [history.seed])
             p = p_alone(test, history.seed)
-        yield ValuesTest(period=period, p=p)
+        yield ValuesTest(period=period, p=p, units=sample.unit(permute))
 
 
 def count_without_value(history: History, grouped: WordSenses, column: str) -> int:

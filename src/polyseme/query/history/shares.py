@@ -13,11 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme.query.change.control import standardising_weights
+from polyseme.query.change.evidence import Evidence
 from polyseme.query.change.samples import Sample
 from polyseme.query.change.significance import PermutationTest, UnorderedTest
 from polyseme.query.history.dating import Dating
 from polyseme.query.senses.model import WordSenses
 from polyseme.runtime.supervision import checkpoint
+from polyseme.store.tables import turns_of
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Permute, Rows
 
 _TAIL = 0.025
@@ -25,6 +27,7 @@ _RESAMPLINGS = 1000
 _MOST_DOCUMENTS = 1000  # of a period. More are resampled in so many groups.
 _DRAWS_OF_SENSES = 200
 _LINES_DRAWN = 300  # of a period
+_FEW = 10  # documents of a group
 _PLENTY = 25  # documents of a group, for a test
 
 
@@ -57,11 +60,12 @@ def shares_with_intervals(sample: Sample, dating: Dating, permute: Permute, seed
     weights = standardising_weights(sample)
     low = np.zeros_like(shares)
     high = np.ones_like(shares)
-    for period in np.flatnonzero(sample.counts[0]).tolist():
+    units = np.cumsum(sample.starts_unit(permute))
+    for period in np.flatnonzero(sample.per_cell(sample.is_original)[0]).tolist():
         checkpoint()
-        span = sample.span(0, period)
+        span = np.flatnonzero((sample.cells == period) & sample.is_original)
         rng = np.random.default_rng(seed)  # so that no period's interval depends on the others
-        documents = (np.cumsum(sample.starts_unit(permute, span)) - 1) % _MOST_DOCUMENTS
+        documents = np.unique(units[span], return_inverse=True)[1] % _MOST_DOCUMENTS
         totals = _totals(indices[span], senses, documents, documents.max() + 1, weights[span])
         least, most = _resampled(totals, rng)
         errors = np.resize(_errors(found, places[span], weights[span], rng), least.shape)
@@ -75,19 +79,26 @@ def permutation_test_of_shares(
 ) -> PermutationTest:
     """Return a test of whether the senses' shares differ by more than documents do.
 
-    Each usage stands as the indicator of its sense, over the root of that sense's share. The
-    test's statistic is then Pearson's chi-squared. The senses must be found without the periods.
+    Each usage stands as the indicator of its sense, over the root of that sense's share, as in
+    Pearson's chi-squared. The senses must be found without the periods.
     """
     _, senses, sizes = np.unique(senses, return_inverse=True, return_counts=True)
     indicators = np.diag(np.sqrt(len(senses) / sizes)).astype(np.float32)[senses]
-    counts = sample.counts[sample.counts > 0]
-    kind = PermutationTest if len(counts) == 2 else UnorderedTest
-    return kind.of(indicators, counts, sample.starts_unit(permute), seed, sample.values)
+    evidence = Evidence.of(sample, indicators, permute)
+    units = evidence.sample.per_cell(evidence.starts_unit)
+    if units[units > 0].min() < _FEW:
+        # So few can't show their scatter, where a line is all or nothing. Thin all to one length.
+        length = np.ceil((evidence.sample.counts / units.clip(1))[units > 0].min())
+        order = np.random.default_rng(seed).permutation(len(evidence.vectors))
+        turns = turns_of(np.cumsum(evidence.starts_unit)[order])[np.argsort(order)]
+        evidence = Evidence.of(evidence.sample, evidence.vectors, permute, turns < length)
+    return evidence.test(0, seed, np.flatnonzero(units).tolist(), UnorderedTest)
 
 
 def can_differ(sample: Sample, permute: Permute) -> bool:
     """Say whether there are enough ways to deal out the documents for a test to be significant."""
-    units = sample.per_cell(sample.starts_unit(permute)).ravel()
+    originals = sample.without_uncompared(sample.is_original)
+    units = originals.per_cell(originals.starts_unit(permute)).ravel()
     sizes = units[units > 0].clip(max=_PLENTY).tolist()
     # Groups of one size can change places, which leaves the statistic as it is.
     alike = math.prod(map(math.factorial, [*sizes, *Counter(sizes).values()]))

@@ -86,7 +86,7 @@ def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
     ignored = FEW_DOCUMENTS if permute == "usages" else None
     return [
         (NAME,) * named + tuple(flag for flag in flags if flag != ignored)
-        for named, flags in zip(is_name.tolist(), flags_of(sample), strict=True)
+        for named, flags in zip(is_name.tolist(), flags_of(sample, permute), strict=True)
     ]
 
 

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from polyseme.query.change.control import Control, compare_periods, draw_sample
+from polyseme.query.change.evidence import Evidence
 from polyseme.query.change.measures import FEWEST_USAGES
 from polyseme.query.change.samples import Sample
-from polyseme.query.change.significance import PermutationTest, jackknife_interval, p_alone
+from polyseme.query.change.significance import p_alone
 from polyseme.query.distances import normalise_if_cosine
 from polyseme.query.periods import Bins
 from polyseme.query.subsets import Subset, described, read_columns, select
+from polyseme.query.units import NO_DOCUMENT
 from polyseme.results.history import Bin, ChangePoint, Timeline
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
+from polyseme.store.tables import places_in
 from polyseme.types import Doubles, Mask, Measure, Metric, Permute, Rows, Vectors
 
 
@@ -116,7 +119,7 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         history: The word's usages.
         measure: How two periods are scored.
         min_count: The usages that a period needs to be scored.
-        permute: The independent units of the intervals and of the test: documents, or usages.
+        permute: The independent units of the intervals and of the test.
     """
     comparison = compare_periods(
         history.sample, history.vectors, history.metric, measure, history.seed
@@ -126,7 +129,7 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
     # A period is at no distance from itself, except by APD, which is then its spread.
     np.fill_diagonal(scores, within if measure == "apd" else 0)
     usable = _usable_periods(history, min_count, scores)
-    starts_unit = history.sample.starts_unit(permute)
+    evidence = Evidence.of(history.sample, history.vectors, permute)
 
     sizes = zip(history.counts.tolist(), history.sample.document_counts[0].tolist(), strict=True)
     rows = [
@@ -140,9 +143,10 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         if score is not None:
             row = replace(row, status="ok")
         if period != first:
-            previous = usable[place - 1]
-            low, high = _interval(history, first, period, starts_unit, measure)
-            row = replace(row, low=low, high=high, step=_defined(scores[previous, period]))
+            row = replace(row, step=_defined(scores[usable[place - 1], period]))
+        if period != first and score is not None:
+            ends = evidence.interval(0, (first, period), score, history.metric, measure)
+            row = replace(row, **ends)
         rows[period] = row
 
     return Timeline(
@@ -154,7 +158,7 @@ def trace(history: History, measure: Measure, min_count: int, permute: Permute) 
         status="ok" if usable else "not enough data",
         rows=tuple(rows),
         distances=_distances(scores, usable),
-        change_point=_change_point(history, usable, starts_unit) if usable else None,
+        change_point=_change_point(history, usable, permute) if usable else None,
         **history.scope,
     )
 
@@ -178,21 +182,6 @@ def _defined(score: float) -> float | None:
     return None if np.isnan(score) else float(score)
 
 
-def _interval(
-    history: History, first: int, second: int, starts_unit: Mask, measure: Measure
-) -> tuple[float, float] | tuple[None, None]:
-    """Return the 95% interval of the score between two periods, given by their numbers."""
-    places = np.r_[history.sample.span(0, first), history.sample.span(0, second)]
-    return jackknife_interval(
-        history.vectors[places],
-        history.counts[first],
-        starts_unit[places],
-        history.metric,
-        measure,
-        history.sample.values_at(places),
-    )
-
-
 def _distances(scores: Doubles, usable: list[int]) -> tuple[tuple[float | None, ...], ...]:
     """Return the scores as a table, with None wherever a period has too few usages."""
     table: list[list[float | None]] = [[None] * len(scores) for _ in scores]
@@ -202,24 +191,34 @@ def _distances(scores: Doubles, usable: list[int]) -> tuple[tuple[float | None, 
     return tuple(tuple(line) for line in table)
 
 
-def _change_point(history: History, usable: list[int], starts_unit: Mask) -> ChangePoint:
+def _change_point(history: History, usable: list[int], permute: Permute) -> ChangePoint:
     """Find the boundary that best separates the earlier usages from the later, and test it.
 
     The permutation test compares that boundary with the best one of each permutation, so its
     p-value allows for having picked the best.
     """
-    kept = np.isin(history.sample.cells, usable)
-    test = PermutationTest.of(
-        history.vectors[kept],
-        history.counts[usable],
-        starts_unit[kept],
-        [history.seed],
-        history.sample.values_at(kept),
-    )
-    cut = int(test.separations().argmax())
+    sample = history.sample
+    units = sample.unit(permute)
+    kept = np.isin(sample.cells, usable)
+    test = Evidence.of(sample, history.vectors, permute, kept).test(0, [history.seed], usable)
+    best = int(test.separations().argmax())
+    if sample.authors is not None and units == "authors" and len(usable) > 2:
+        kept &= _in_one_period(sample, sample.authors, kept & sample.is_original, history.seed)
+        test = Evidence.of(sample, history.vectors, permute, kept).test(0, [history.seed], usable)
     return ChangePoint(
-        before=history.periods[usable[cut]].name,
-        after=history.periods[usable[cut + 1]].name,
+        before=history.periods[usable[best]].name,
+        after=history.periods[usable[best + 1]].name,
         p=p_alone(test, history.seed),
-        least_p=test.least_p(cut),
+        least_p=test.least_p(best),
+        units=units,
     )
+
+
+def _in_one_period(sample: Sample, authors: Rows, among: Mask, seed: int) -> Mask:
+    """Mark each author's usages in one period: that of a random one `among` them.
+
+    Otherwise a career would count several times on one side of a cut.
+    """
+    drawn = np.random.default_rng(seed).permutation(np.flatnonzero(among))
+    cells = np.append(sample.cells[drawn], -1)[places_in(authors, authors[drawn])]
+    return np.asarray((sample.cells == cells) | (authors == NO_DOCUMENT))
