@@ -222,7 +222,7 @@ class Intake:
                 usages = tables.usages
                 if has_other_usages:
                     usages = with_column(usages, "word", usages["word"].cast(pa.string()))
-                    usages = _with_text(usages, ["word"], words, places_in(rows, respelt))
+                    usages = _with_text(usages, "word", words, places_in(rows, respelt))
                     usages = usages.filter(~np.isin(rows, taken))
                 kept = overlaid(tables.sentences, take_or_null(anchors.select(ANCHOR), anchored))
                 tables = replace(tables, passages=passages[own], sentences=kept, usages=usages)

@@ -220,7 +220,7 @@ class UnorderedTest(PermutationTest):
         """Add up each group's separation from the rest, in the shape (1, orders)."""
         if orders is None:
             orders = np.arange(len(self.terms))[None]
-        return self._studentised(self._by_period(orders)).sum(axis=0, keepdims=True)
+        return np.asarray(self._studentised(self._by_period(orders)).sum(axis=0, keepdims=True))
 
 
 def seed_of(word: str, seed: int) -> list[int]:

@@ -90,7 +90,7 @@ def permutation_test_of_shares(
         # So few can't show their scatter, where a line is all or nothing. Thin all to one length.
         length = np.ceil((evidence.sample.counts / units.clip(1))[units > 0].min())
         order = np.random.default_rng(seed).permutation(len(evidence.vectors))
-        turns = turns_of(np.cumsum(evidence.starts_unit)[order])[np.argsort(order)]
+        turns = turns_of(evidence.starts_unit.cumsum(dtype=np.int64)[order])[np.argsort(order)]
         evidence = Evidence.of(evidence.sample, evidence.vectors, permute, turns < length)
     return evidence.test(0, seed, np.flatnonzero(units).tolist(), UnorderedTest)
 
