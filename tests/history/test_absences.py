@@ -52,6 +52,7 @@ def century(tmp_path_factory):
             "chaise" if year < 1865 else "horse",
             "Edison" if year >= 1870 else "horse",
             "connexion" if year < 1870 else "connection",
+            "co-ordinate" if year < 1870 else "horse",
             "engine" if year >= 1852 else "horse",
         )
 
@@ -62,18 +63,42 @@ def century(tmp_path_factory):
 def test_every_date_counts_and_no_vector_is_needed(century):
     new, vanished, left_out = scan(century)
     assert (dated(new), dated(vanished)) == ({"motor": "1875"}, {"chaise": "1864"})
-    assert left_out == {"name": 1}
+    assert left_out == {"name": 1, "artefact": 2}
     assert (new[0].n, new[0].documents) == (15 * 12, 15)
     assert new[0].example.text.startswith("It was 1875 and 0 ")
     assert vanished[0].example.text.startswith("It was 1864 and 11 ")
 
 
-def test_q_is_the_chance_of_the_draw_and_names_do_not_lower_it(century):
-    tests = 2 * 11  # each end of five words in every line, and of six others
-    (motor,), _, _ = scan(century)
-    assert motor.q == pytest.approx(tests / 2 / comb(40, 15))  # it ties with `chaise`
-    new, _, _ = scan(century, unfiltered=True)
-    assert {each.word: each.flags for each in new} == {"edison": ("name",), "motor": ()}
+def test_q_is_the_chance_of_the_draw_and_names_do_not_lower_it(tmp_path):
+    rows = [
+        {"word": word.lower(), "marked": f"In {year}, [{word}] {n}.", "vector": [n, year]}
+        | {"date": str(year), "document": str(year)}
+        for year in range(1850, 1890)
+        for n, word in enumerate(["motor", "Edison"] if year >= 1875 else ["bread", "bread"])
+    ]
+    (motor,), (bread,), _ = scan(vector_store(tmp_path, rows))
+    assert [motor.q, bread.q] == pytest.approx([3 / comb(40, 15)] * 2, rel=1e-6, abs=0)
+
+
+def test_unfiltered_shows_names_and_parts_of_words(century):
+    new, vanished, _ = scan(century, unfiltered=True)
+    assert {each.word: each.flags for each in new + vanished} == {
+        "edison": ("name",),
+        "ordinate": ("part of a word",),
+        "co": ("part of a word",),
+        "motor": (),
+        "chaise": (),
+    }
+
+
+def test_one_books_heroine_makes_no_name(tmp_path):
+    books = [book(year, "motor" if year >= 1875 else "horse") for year in range(1850, 1890)]
+    books += [book(1890, "Motor", length=300), book("", "motor")]
+    store = text_store(tmp_path, books)
+    assert dated(scan(store)[0]) == {"motor": "1875"}
+    snapshot = store._handle.snapshot()
+    (one_year,) = find_periods(snapshot, ["1850"], None)
+    assert new_and_vanished(snapshot, None, one_year, 1000, "authors", False) == ((), (), {})
 
 
 def test_periods_in_reverse_order_give_no_dates(century):

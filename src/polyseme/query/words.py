@@ -171,11 +171,9 @@ def words_to_scan(
 def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> bool:
     """Say whether a word only carries grammar, or is a number or a single letter."""
     language = snapshot.manifest.language
-    listed = function_words(language)
+    # Not by its lemma, so that `mines` can keep `mine` in, and `stato` is not `essere`.
     commonest = max(forms, key=lexicon(snapshot).counts.__getitem__)
-    # Only the English list has every form, so that `mines` can keep `mine` in.
-    judged = [commonest] if language == "en" else [commonest, word]
-    if any(fold_word(each, language) in listed for each in judged):
+    if fold_word(commonest, language) in function_words(language):
         return True
     is_letter = len(word) == 1 and word.upper() != word.lower()  # and not a Chinese word
     return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))

@@ -4,8 +4,8 @@ It rests on the text's index, so a word needs no vector. docs/methods/change.md 
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress
 
 import numpy as np
 import pyarrow as pa
@@ -26,83 +26,11 @@ from polyseme.store.text import text_of
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Permute, Rows
 
 _LEAST_ABSENCE = 0.2  # as a share of the dates
-_CAPS = 4.0 ** np.arange(14)  # on what a unit's length counts for: from nothing, to all of it
+_MOST_CREDIT = 2  # units that a long one counts as, since a topic is no likelier in it
+_PIECE = "part of a word"  # as `ordinate` is of `co-ordinate`
+_LINES_READ = 5  # of a word, to tell that
 
 Words = tuple[OneSidedWord, ...]
-_Word = tuple[str, tuple[str, ...]]  # with its forms
-
-
-class _Chronicle:
-    """The passages that a scan reads, in order of time: of their period, or else of their date."""
-
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        periods: Sequence[Subset] | None,
-        within: Subset | None,
-        permute: Permute,
-    ) -> None:
-        text = text_of(snapshot)
-        scope = periods or ([within] if within else [])
-        columns = passage_columns(snapshot, ["corpus", "document", "date"])
-        self._dates = columns["date"]
-        self.documents = shared_units(columns)
-        ranks = date_ranks(self._dates)
-        is_dated = self._dates.codes != self._dates.null
-        self.units = units_of(Catalogue.beside(snapshot), np.arange(len(ranks)), permute, scope)
-        self.is_reprint = reprinted_sentences(snapshot, scope)
-        self._caps = _CAPS[-1:] if permute == "usages" else _CAPS
-
-        passages = text.sentences(["passage"])["passage"].to_numpy()
-        reprinted = np.bincount(passages, self.is_reprint, len(ranks))
-        is_original = 1 - reprinted / np.bincount(passages, minlength=len(ranks)).clip(1)
-        lengths = pc.coalesce(*text.passages(["tokens", "usages"]).columns).to_numpy()
-        self._sizes = np.ceil(lengths * is_original)
-
-        parts = [passages_in(snapshot, period) for period in periods or ()]
-        self.is_read = np.any(parts or [passages_in(snapshot, within) & is_dated], axis=0)
-        self.is_read &= is_original > 0
-        times = parts[1] if parts else ranks
-        self._times = np.searchsorted(np.unique(times[self.is_read]), times)
-        self.in_order = np.lexsort([ranks, self._times])
-        self.places = np.argsort(self.in_order)
-        read = self.in_order[self.is_read[self.in_order]]
-        self._is_dated = is_dated[read].all() and (np.diff(ranks[read]) >= 0).all()
-
-    def date_of(self, passage: int) -> str | None:
-        """Return a passage's date, unless the second period is not the later."""
-        return self._dates.values[self._dates.codes[passage]].as_py() if self._is_dated else None
-
-    def rates(self, ends: Rows, units: Rows) -> Doubles:
-        """Return the q of each word's lying from its first passage on, and up to its last."""
-        from scipy.special import gammaln
-
-        first, last = self._times[ends]
-        end = self._times[self.is_read].max()
-        up_to = self._sizes_up_to(self._times, end)
-        from_on = self._sizes_up_to(end - self._times, end)[:, ::-1]
-        inside = np.stack([from_on[:, first], up_to[:, last]], axis=1)
-        outside = np.stack([up_to[:, first - 1], from_on[:, (last + 1).clip(max=end)]], axis=1)
-        # The units that lack a word count by their number or their length, whichever says least.
-        there = inside[0]
-        lacking = there * (outside / inside.clip(1)).min(axis=0)
-        spare = (there - units).clip(0)
-        # The hypergeometric chance of drawing none of those that lack it.
-        logs = gammaln(there + 1) + gammaln(spare + lacking + 1)
-        logs -= gammaln(spare + 1) + gammaln(there + lacking + 1)
-        is_long = np.array([first, end - last]) >= _LEAST_ABSENCE * (end + 1)
-        p_values = np.where(is_long, np.exp(logs).clip(max=1), 1)
-        return false_discovery_rates(p_values.ravel()).reshape(p_values.shape)
-
-    def _sizes_up_to(self, times: Rows, last: int) -> Doubles:
-        """Sum the units' lengths up to each time, in a row for each cap on the length of one."""
-        order = np.lexsort([times, self.units])
-        order = order[self.is_read[order]]
-        sizes = self._sizes[order]
-        before = np.cumsum(sizes) - sizes
-        before -= before[np.searchsorted(self.units[order], self.units[order])]
-        added = (np.minimum(before + sizes, cap) - np.minimum(before, cap) for cap in self._caps)
-        return np.cumsum([np.bincount(times[order], each, last + 1) for each in added], axis=1)
 
 
 def new_and_vanished(
@@ -113,88 +41,168 @@ def new_and_vanished(
     permute: Permute,
     unfiltered: bool,
 ) -> tuple[Words, Words, Counter[str]]:
-    """Return the new words, the vanished words, and how many names were left out of them."""
-    chronicle = _Chronicle(snapshot, periods, within, permute)
-    words, ends, counts = _frequent_words(snapshot, chronicle, min_count)
-    if not words:
-        return (), (), Counter()
+    """Return the new words, the vanished words, and how many names and artefacts were left out."""
+    scan = _Scan(snapshot, periods or [], within, min_count, permute)
+    return scan.found(0, unfiltered), scan.found(1, unfiltered), Counter(scan.left_out.values())
 
-    # A word has no more units than usages, so only the suspects' lines need be read.
-    is_suspect = chronicle.rates(ends, counts).min(axis=0) < SIGNIFICANCE_LEVEL
-    suspects = np.flatnonzero(is_suspect).tolist()
-    source, rows, passages = _lines(snapshot, chronicle, [words[number] for number in suspects])
-    units = np.zeros(len(words), np.int64)
-    units[suspects] = [
-        len(own if permute == "usages" else np.unique(chronicle.units[own])) for own in passages
-    ]
-    is_found = chronicle.rates(ends, units).min(axis=0) < SIGNIFICANCE_LEVEL
-    flags = {
-        number: (FUNCTION_WORD,) * is_function_word(snapshot, *words[number]) + (NAME,) * is_name
-        for number, is_name in zip(suspects, are_names(source, rows).tolist(), strict=True)
-    }
-    left_out = [number for number in suspects if flags[number] and not unfiltered]
-    units[left_out] = 0  # or they would lower the others' q
-    rates = chronicle.rates(ends, units)
 
-    def found(side: int) -> Words:
-        places = np.lexsort([-counts[suspects], rates[side, suspects]])
-        places = places[: np.count_nonzero(rates[side] < SIGNIFICANCE_LEVEL)]
-        examples = source.usages(np.array([rows[place][-side] for place in places], np.int64))
+class _Scan:
+    """The words that some time lacks. A passage's time is its period, or else its date.
+
+    Side 0 is that of a word's first passage, and side 1 that of its last.
+    """
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        periods: Sequence[Subset],
+        within: Subset | None,
+        min_count: int,
+        permute: Permute,
+    ) -> None:
+        self._snapshot = snapshot
+        self._text = text_of(snapshot)
+        self._permute = permute
+        self.left_out: dict[int, str] = {}
+        self._columns = passage_columns(snapshot, ["corpus", "document", "date"])
+        ranks = date_ranks(self._columns["date"])
+        is_dated = self._columns["date"].codes != self._columns["date"].null
+        scope = periods or list(filter(None, [within]))
+        self._units = units_of(Catalogue.beside(snapshot), np.arange(len(ranks)), permute, scope)
+
+        self._is_reprint = reprinted_sentences(snapshot, scope)
+        passages = self._text.sentences(["passage"])["passage"].to_numpy()
+        reprinted = np.bincount(passages, self._is_reprint, len(ranks))
+        self._original = 1 - reprinted / np.bincount(passages, minlength=len(ranks)).clip(1)
+
+        parts = [passages_in(snapshot, period) for period in periods]
+        is_held = np.any(parts or [passages_in(snapshot, within) & is_dated], axis=0)
+        self._is_read = is_held & (self._original > 0)
+        when = parts[1] if parts else ranks
+        distinct, times = np.unique(when[self._is_read], return_inverse=True)
+        self._times = np.zeros((2, len(ranks)), np.int64)  # from each side
+        self._times[:, self._is_read] = times, len(distinct) - 1 - times
+        in_order = np.lexsort([ranks, self._times[0]])
+        self._places = np.argsort(in_order)
+        read = in_order[self._is_read[in_order]]
+        self._runs_forward = is_dated[read].all() and (np.diff(ranks[read]) >= 0).all()
+
+        self._ends = in_order[self._count_words(min_count)]
+        absences = np.take_along_axis(self._times, self._ends, axis=1)
+        self._is_absent = absences >= _LEAST_ABSENCE * max(2, len(distinct))
+        self._read_lines()
+
+    def found(self, side: int, unfiltered: bool) -> Words:
+        """Return the words that pass on one side, and note why any are left out."""
+        p_values = np.ones(len(self._words))
+        if absent := [number for number in self._lines if self._is_absent[side, number]]:
+            p_values[absent] = self._chances(side, absent)
+        passed = np.flatnonzero(false_discovery_rates(p_values) < SIGNIFICANCE_LEVEL).tolist()
+        flags = dict(zip(passed, self._flags(passed), strict=True))
+        for number in () if unfiltered else filter(flags.get, passed):
+            p_values[number] = 1  # or it would lower the others' q
+            if FUNCTION_WORD not in flags[number]:
+                self.left_out[number] = NAME if NAME in flags[number] else "artefact"
+        rates = false_discovery_rates(p_values)
+        kept = np.lexsort([-self._counts, p_values])[: np.sum(rates < SIGNIFICANCE_LEVEL)]
+
+        lines = np.array([self._lines[number][-side] for number in kept], np.int64)
+        documents = shared_units(self._columns)[self._passages]
+        codes, dates = self._columns["date"]
         return tuple(
             OneSidedWord(
-                word=words[number := suspects[place]][0],
-                n=int(counts[number]),
-                documents=len(set(chronicle.documents[passages[place]]) - {NO_DOCUMENT}),
-                q=float(rates[side, number]),
-                when=chronicle.date_of(ends[side, number]),
+                word=name_of(self._snapshot, self._words[number]),
+                n=int(self._counts[number]),
+                documents=len(np.setdiff1d(documents[self._lines[number]], NO_DOCUMENT)),
+                q=float(rates[number]),
+                when=dates[codes[self._ends[side, number]]].as_py() if self._runs_forward else None,
                 example=example,
                 flags=flags[number],
             )
-            for place, example in zip(places, examples, strict=True)
+            for number, example in zip(kept, self._source.usages(self._rows[lines]), strict=True)
         )
 
-    names = (NAME for number in left_out if is_found[number] and flags[number] == (NAME,))
-    return found(0), found(1), Counter(names)
+    def _count_words(self, min_count: int) -> Rows:
+        """Note the frequent words, and return the places of their first and last passages."""
+        words = forms_by_spelling(self._snapshot)
+        forms = pa.array(chain.from_iterable(words), pa.string())
+        owners = np.repeat(range(len(words) + 1), [*map(len, words), 1])  # the last has no line
+        first = np.full(len(words) + 1, len(self._places))
+        last, counts = np.zeros((2, len(first)), np.int64)
+        self._types = np.zeros(len(self._places))  # the different forms of each passage
+        for table in counts_by_passage(self._snapshot, None, self._places):
+            read = table.filter(self._is_read[table["passage"].to_numpy()])
+            coded = coded_column(read["word"])
+            numbers = owners[pc.index_in(coded.dictionary, forms).fill_null(-1)][coded.indices]
+            passages = read["passage"].to_numpy()
+            np.minimum.at(first, numbers, self._places[passages])
+            np.maximum.at(last, numbers, self._places[passages])
+            np.add.at(counts, numbers, read["count"].to_numpy())
+            is_first = np.diff([coded.indices, passages], prepend=-1).any(axis=0)
+            self._types += np.bincount(passages[is_first], minlength=len(self._types))
 
+        # Where the text is gone, a word that was not counted may have been there.
+        searches = set(count_words(self._snapshot, [self._is_read], [])[0].searches)
+        kept = np.flatnonzero(counts[:-1] >= max(1, min_count)).tolist()
+        kept = [n for n in kept if all(all(map(each.finds, words[n])) for each in searches)]
+        self._words = [words[number] for number in kept]
+        self._counts = counts[kept]
+        return np.array([first[kept], last[kept]])
 
-def _frequent_words(
-    snapshot: Snapshot, chronicle: _Chronicle, min_count: int
-) -> tuple[list[_Word], Rows, Rows]:
-    """Return the frequent words, the first and the last passage of each, and their counts."""
-    words = forms_by_spelling(snapshot)
-    forms = pa.array(chain.from_iterable(words), pa.string())
-    owners = np.repeat(range(len(words) + 1), [*map(len, words), 1])  # the last has no line
-    first = np.full(len(words) + 1, len(chronicle.places))
-    last, counts = np.zeros((2, len(first)), np.int64)
-    for table in counts_by_passage(snapshot, None, chronicle.places):
-        read = table.filter(chronicle.is_read[table["passage"].to_numpy()])
-        coded = coded_column(read["word"])
-        numbers = owners[pc.index_in(coded.dictionary, forms).fill_null(-1)][coded.indices]
-        places = chronicle.places[read["passage"].to_numpy()]
-        np.minimum.at(first, numbers, places)
-        np.maximum.at(last, numbers, places)
-        np.add.at(counts, numbers, read["count"].to_numpy())
+    def _read_lines(self) -> None:
+        """Note the lines of each word that some time lacks, in order and without reprints."""
+        absent = np.flatnonzero(self._is_absent.any(axis=0))
+        owner_of = {form: number for number in absent for form in self._words[number]}
+        usages = self._text.find(list(owner_of))
+        self._source = WithUnencoded(self._snapshot, usages)
+        self._rows = self._source.unencoded_rows
+        owners = np.fromiter(owner_of.values(), np.int64)[coded_column(usages["word"]).indices]
+        sentences = usages["sentence"].to_numpy()
+        self._passages = self._text.passages_of(sentences)
+        order = np.lexsort([sentences, self._places[self._passages], owners])
+        order = order[(self._is_read[self._passages] & ~self._is_reprint[sentences])[order]]
+        numbers, starts = np.unique(owners[order], return_index=True)
+        self._lines = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
 
-    # Where the text is gone, a word that was not counted may have been there.
-    searches = count_words(snapshot, [chronicle.is_read], [])[0].searches
-    frequent = np.flatnonzero(counts[:-1] >= max(1, min_count)).tolist()
-    kept = [n for n in frequent if all(each.finds(form) for each in searches for form in words[n])]
-    named = [(name_of(snapshot, words[number]), words[number]) for number in kept]
-    return named, chronicle.in_order[[first[kept], last[kept]]], counts[kept]
+    def _chances(self, side: int, numbers: list[int]) -> Doubles:
+        """Return the hypergeometric chance that a word's units all lie within its time."""
+        from scipy.special import gammaln
 
+        read = self._is_read
+        times = self._times[side, read]
+        cuts = self._times[side, self._ends[side, numbers]]
+        _, units, parts = np.unique(self._units[read], return_inverse=True, return_counts=True)
+        lengths = pc.coalesce(*self._text.passages(["tokens", "usages"]).columns).to_numpy()
+        sizes = [lengths[read], self._types[read] / parts[units], 1 / parts[units]]
+        sums = np.cumsum([np.bincount(times, each * self._original[read]) for each in sizes], 1)
+        within = sums[:, -1:] - sums[:, cuts - 1]
+        by_length, by_types, by_number = sums[:, cuts - 1] / within.clip(np.finfo(np.float32).eps)
 
-def _lines(
-    snapshot: Snapshot, chronicle: _Chronicle, words: Sequence[_Word]
-) -> tuple[Snapshot, list[Rows], list[Rows]]:
-    """Return a snapshot of the words' lines, and each word's rows and passages in order of time."""
-    text = text_of(snapshot)
-    owner_of = {form: number for number, (_, forms) in enumerate(words) for form in forms}
-    usages = text.find(list(owner_of))
-    owners = np.fromiter(owner_of.values(), np.int64)[coded_column(usages["word"]).indices]
-    sentences = usages["sentence"].to_numpy()
-    passages = text.passages_of(sentences)
-    order = np.lexsort([sentences, chronicle.places[passages], owners])
-    order = order[chronicle.is_read[passages[order]] & ~chronicle.is_reprint[sentences[order]]]
-    by_word = np.split(order, np.searchsorted(owners[order], np.arange(len(words))))[1:]
-    rows = [len(snapshot) + own for own in by_word]
-    return WithUnencoded(snapshot, usages), rows, [passages[own] for own in by_word]
+        if self._permute == "usages":
+            having = np.array([len(self._lines[number]) for number in numbers])
+            inside, outside = within[0], within[0] * by_length
+        else:
+            own = (self._units[self._passages[self._lines[number]]] for number in numbers)
+            having = np.array([len(np.unique(each)) for each in own])
+            reach = np.zeros(len(parts), np.int64)
+            np.maximum.at(reach, units, times)
+            inside = len(parts) - np.searchsorted(np.sort(reach), cuts)
+            outside = inside * np.min([by_length, by_types, _MOST_CREDIT * by_number], axis=0)
+        spare = (inside - having).clip(0)
+        logs = gammaln(inside + 1) - gammaln(inside + outside + 1)
+        logs += gammaln(spare + outside + 1) - gammaln(spare + 1)
+        return np.asarray(np.exp(logs).clip(0, 1))
+
+    def _flags(self, numbers: list[int]) -> Iterator[tuple[str, ...]]:
+        # One line of each passage, or a single book's heroine would make a name of a word.
+        lines = (self._lines[number] for number in numbers)
+        samples = [self._rows[own[np.diff(self._passages[own], prepend=-1) != 0]] for own in lines]
+        few = [own[np.linspace(0, len(own) - 1, _LINES_READ, dtype=int)] for own in samples]
+        table = self._source.table(np.array(few, np.int64).ravel(), ["text", "start", "end"])
+        places = zip(*table.to_pydict().values(), strict=True)
+        hyphens = ["-" in text[:start][-1:] + text[end : end + 1] for text, start, end in places]
+        are_pieces = np.reshape(hyphens, (-1, _LINES_READ)).all(axis=1)
+        words = [self._words[number] for number in numbers]
+        are_grammar = [is_function_word(self._snapshot, forms[0], forms) for forms in words]
+        for marks in zip(are_grammar, are_names(self._source, samples), are_pieces, strict=True):
+            yield tuple(compress((FUNCTION_WORD, NAME, _PIECE), marks))
