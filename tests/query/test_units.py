@@ -56,15 +56,16 @@ def test_longer_documents_hide_no_change():
     assert share_significant([(10, 30), (200, 1, 0.7)]) > 0.7
 
 
-@pytest.mark.parametrize("design", [[(4, 40), (400, 1, 2)], [(5, 1), (100, 30, 2)]])
-def test_the_interval_covers_the_truth_whatever_the_lengths(design):
+@pytest.mark.parametrize("design", [[(4, 40), (400, 1)], [(10, 30), (300, 1)], [(5, 1), (40, 20)]])
+@pytest.mark.parametrize(("measure", "truth"), [("apd", 1), ("energy", 0)])
+def test_the_interval_covers_the_truth_whatever_the_lengths(design, measure, truth):
     rng = np.random.default_rng(0)
     covered = 0
     for _ in range(60):
         vectors, counts, starts = flattened([period(rng, *own) for own in design])
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        low, high = jackknife_interval(vectors, counts[0], starts, "cosine", "apd")
-        covered += low < 1 < high  # since the first period's vectors have a mean of 0
+        low, high = jackknife_interval(vectors, counts[0], starts, "cosine", measure)
+        covered += low <= truth < high
     assert covered >= 52
 
 

@@ -161,7 +161,8 @@ def _kept(
     """Return what takes a pass over all the text to find, from the store's cache if it is there."""
 
     def load() -> Rows:
-        key = repr((snapshot.manifest.volumes or snapshot.manifest, _scope(periods)))
+        rules = _AUTHOR_COLUMN.pattern, _NOBODY, _MOST_DIVIDED, _REACH
+        key = repr((rules, snapshot.manifest.volumes or snapshot.manifest, _scope(periods)))
         digest = hashlib.sha256(key.encode()).hexdigest()
         arrays = cached(snapshot.root, kind, digest, lambda: {kind: find()}, is_sole=True)
         return np.asarray(arrays[kind])

@@ -24,6 +24,9 @@ groups, and the score is computed again without each group in turn. Then
     v_h = (G_h - 1) * the variance of those G_h scores
     df = (v_1 + v_2)^2 / (v_1^2 / (G_1 - 1) + v_2^2 / (G_2 - 1))    (Welch-Satterthwaite)
     interval = score +- t(0.975, df) * sqrt(v_1 + v_2)
+
+Likeness within a few long documents lifts a score, so the lower end allows for the jackknife's
+estimate of that bias: the sum of (G_h - 1) * (the mean of those G_h scores - the score).
 """
 
 import math
@@ -343,6 +346,8 @@ def jackknife_interval(
     `starts_document` marks the first usage of each document, and `values` are those of a control.
     There is no interval if leaving out a group leaves too few usages, or if the measure has none.
     """
+    from scipy.special import stdtrit
+
     if not has_interval(measure) or first_count in (0, len(vectors)):
         return None, None
     # Each period's documents go to its groups in turn.
@@ -363,10 +368,14 @@ def jackknife_interval(
         return None, None
 
     score = scores[-1]
-    margin = _margin_of_error(scores[:-1], group_counts)
+    by_period = np.split(scores[:-1], [group_counts[0]])
+    freedom = group_counts - 1
+    bias = max(0, freedom @ [own.mean() - score for own in by_period])
+    variances = freedom * [own.var() for own in by_period] + _TINY
+    welch_freedom = variances.sum() ** 2 / (variances**2 / freedom).sum()
+    margin = stdtrit(welch_freedom, _QUANTILE) * np.sqrt(variances.sum())
     # The interval stops at zero, unless the score itself is below it, as an energy distance can be.
-    low = max(score - margin, min(score, 0))
-    return float(low), float(score + margin)
+    return float(max(score - bias - margin, min(score, 0))), float(score + margin)
 
 
 def _sample_documents(starts: Rows, counts: Rows, seed: list[int]) -> list[Rows]:
@@ -448,14 +457,3 @@ def _leave_one_out(group_counts: Rows) -> Doubles:
     is_kept = 1 - np.eye(groups + 1, groups)
     is_in_period = np.repeat(np.eye(2), group_counts, axis=1)
     return np.asarray(is_kept[:, None] * is_in_period)
-
-
-def _margin_of_error(replicates: Doubles, group_counts: Rows) -> float:
-    """Return half the interval's width. `replicates` has the score without each group."""
-    from scipy.special import stdtrit
-
-    freedom = group_counts - 1
-    by_period = np.split(replicates, [group_counts[0]])
-    variances = freedom * [scores.var() for scores in by_period] + _TINY
-    welch_freedom = variances.sum() ** 2 / (variances**2 / freedom).sum()
-    return float(stdtrit(welch_freedom, _QUANTILE) * np.sqrt(variances.sum()))
