@@ -3,7 +3,7 @@
 from unittest.mock import Mock
 
 import pytest
-from support import usage, write_jsonl
+from support import usage, vector_store, write_jsonl
 
 from polyseme import Store
 from polyseme.query import words
@@ -149,3 +149,24 @@ def test_the_lemmas_are_found_once_for_each_commit(tmp_path, monkeypatch):
 def test_function_words_are_of_closed_classes(language, grammar, nouns):
     assert set(grammar.split()) <= function_words(language)
     assert not set(nouns.lower().split()) & function_words(language)
+
+
+@pytest.mark.parametrize(
+    ("language", "nouns"),
+    [("it", "stato stati"), ("de", "Würde Waren"), ("pl", "rok człowiek"), ("et", "aeg ja")],
+)
+def test_a_scan_drops_no_noun_for_its_lemma_or_its_language(tmp_path, language, nouns):
+    rows = [{"word": word, "vector": [1, 0]} for word in nouns.split()]
+    snapshot = vector_store(tmp_path, rows, language=language)._handle.snapshot()
+    scanned, left_out = words_to_scan(snapshot, True, 1, unfiltered=False)
+    assert (sum(map(len, scanned.values())), left_out) == (2, 0)
+
+
+def test_context_words_have_nouns_and_no_grammar(tmp_path):
+    rows = [
+        {"word": "Schloss", "marked": f"{n}: {line}", "sense": line, "vector": [axis, 1 - axis]}
+        for axis, line in enumerate(["Das [Schloss] ohne Recht.", "Das [Schloss] mit Zeit."])
+        for n in range(5)
+    ]
+    senses = vector_store(tmp_path, rows, language="de").view().explain("Schloss")
+    assert {" ".join(sense.context_words).lower() for sense in senses} == {"recht", "zeit"}

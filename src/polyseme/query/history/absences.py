@@ -201,7 +201,7 @@ class _Scan:
         table = self._source.table(np.array(few, np.int64).ravel(), ["text", "start", "end"])
         places = zip(*table.to_pydict().values(), strict=True)
         hyphens = ["-" in text[:start][-1:] + text[end : end + 1] for text, start, end in places]
-        are_pieces = np.reshape(hyphens, (-1, _LINES_READ)).all(axis=1)
+        are_pieces = map(all, np.reshape(hyphens, (-1, _LINES_READ)))
         words = [self._words[number] for number in numbers]
         are_grammar = [is_function_word(self._snapshot, forms[0], forms) for forms in words]
         for marks in zip(are_grammar, are_names(self._source, samples), are_pieces, strict=True):
