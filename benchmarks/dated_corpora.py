@@ -1,7 +1,9 @@
 """The corpora of `discovery.py`: their stores, and copies of those with other dates."""
 
 import csv
+import json
 import os
+import re
 import shutil
 import tempfile
 from contextlib import contextmanager
@@ -40,15 +42,19 @@ def dealt(documents, rng, *, by_author):
     ]
 
 
-def write(options, command, store, rows, *flags):
+def marked(line):
+    """Put a line's target in square brackets, and nothing else."""
+    text = re.sub(r"[][]", " ", line["text"])
+    start, end = line["start"], line["end"]
+    return f"{text[:start]}[{text[start:end]}]{text[end:]}"
+
+
+def write(options, command, store, rows):
     """Give a store a table. The first version does all writing, so that the later can read it."""
     with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "table.csv")
-        with table.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
-        polyseme(command, store, table, *flags, source=options.sources[0])
+        table = Path(folder, "table.jsonl")
+        table.write_text("\n".join(map(json.dumps, rows)), "utf-8")
+        polyseme(command, store, table, source=options.sources[0])
 
 
 def kept(options, name, make):

@@ -8,7 +8,7 @@ import json
 import re
 from functools import partial
 
-from dated_corpora import discoveries, kept, link, store_of
+from dated_corpora import discoveries, kept, link, marked, store_of
 
 from polyseme import Store
 
@@ -73,10 +73,7 @@ def attest(options, corpus, folder):
 
 def tag_of(view, word, line):
     """Return the tag of the nearest tagged line, which is the line itself unless it is a sample."""
-    text = re.sub(r"[][]", " ", line["text"])
-    start, end = line["start"], line["end"]
-    marked = f"{text[:start]}[{text[start:end]}]{text[end:]}"
-    return view.usages(word, near=marked, limit=1)[0].tag
+    return view.usages(word, near=marked(line), limit=1)[0].tag
 
 
 def dated_rows(options):

@@ -4,6 +4,10 @@ A corpus's dates are dealt at random, so that nothing real changes. From some da
 a donor word are added again with a target word in its place. A document gives all such lines or
 none, so the new sense is as bursty as the donor. Every other word of the corpus is a control.
 
+A planted line keeps the donor's vector, as in a pseudoword. Encoded afresh, it would hardly differ
+from the target's own lines, since the model goes mostly by the word. The donors called `reencoded`
+are unrelated ones that show this, as a sense that the model has never met.
+
 Settings may be chosen on `development`. The `test` draw has other targets, in another corpus.
 """
 
@@ -14,9 +18,10 @@ import re
 import statistics
 import zlib
 from collections import defaultdict
+from dataclasses import asdict
 from functools import partial
 
-from dated_corpora import catalogue, dealt, discoveries, kept, link, store_of, write
+from dated_corpora import catalogue, dealt, discoveries, kept, link, marked, store_of, write
 from harness import WORDNET
 from pseudowords import regular_words, relatedness
 
@@ -26,9 +31,9 @@ DRAWS = {"development": "novels", "test": "addresses"}
 LEVELS = {
     "share": ("10%", "20%", "40%"),  # of the word's lines from the date on
     "start": ("25%", "50%", "75%"),  # of the documents come before the date
-    "donor": ("unrelated", "same field", "sisters"),
+    "donor": ("unrelated", "same field", "sisters", "reencoded"),
 }
-WORDS_OF_A_CELL = 4
+WORDS_OF_A_CELL = 3
 TARGET_LINES = range(100, 1500)
 FEWEST_PLANTED = 5  # lines
 DONOR_SURPLUS = (1.2, 3)  # a commoner donor would be thinned to a few documents
@@ -43,7 +48,8 @@ def plant(options, draw, folder):
     link(store_of(options, corpus), store)
     write(options, "annotate", store, documents)
 
-    view = Store.open(store, progress=False).view()
+    opened = Store.open(store, progress=False)
+    view = opened.view()
     counts = {row.word: row.count for row in view.words()}
     words = [word for word in regular_words(options.data / WORDNET) if word.lemma in counts]
     rng.shuffle(words)
@@ -53,27 +59,33 @@ def plant(options, draw, folder):
     targets = [word for word in targets if sizes[word.lemma] in TARGET_LINES]
     truth = {}
     rows = []
+    sentences = []
 
     def plant_one(share, start, related):
         part = float(share.rstrip("%")) / 100
         odds = part / (1 - part)
         date = documents[len(documents) * int(start.rstrip("%")) // 100]["date"]
         within = f"{date}..{documents[-1]['date']}"
+        wanted = related.replace("reencoded", "unrelated")
         for target in list(targets):
             least, most = (each * odds * sizes[target.lemma] for each in DONOR_SURPLUS)
             sized = (word for word in words if least <= sizes[word.lemma] <= most)
-            donor = next((word for word in sized if relatedness(target, word) == related), None)
+            donor = next((word for word in sized if relatedness(target, word) == wanted), None)
             if not donor:
                 continue
             targets.remove(target)
-            own = view.usages(target.lemma, within=within, limit=1)
+            own = view.usages(target.lemma, within=within)
+            is_name = sum(written(line).istitle() for line in own) > own.total / 2
             forms = dict(zip(donor.forms, target.forms, strict=True))
             lines = view.usages(donor.lemma, within=within)
             lines = [line for line in lines if forms.get(written(line)) in own.forms]
             lines = thinned(lines, odds * own.total, rng)
-            if len(lines) >= FEWEST_PLANTED:
+            if len(lines) >= FEWEST_PLANTED and not is_name:
                 words.remove(donor)
-                rows.extend(rewritten(line, forms[written(line)]) for line in lines)
+                for line in lines:
+                    rows.append(row := rewritten(line, forms[written(line)]))
+                    encoded = row if related == "reencoded" else asdict(line)
+                    sentences.append(marked(encoded))
                 sense = {"share": share, "start": start, "donor": related, "date": date}
                 sense |= {"from": donor.lemma, "lines": len(lines), "other lines": own.total}
                 truth[own.word] = sense | {"documents": len({line.document for line in lines})}
@@ -83,6 +95,8 @@ def plant(options, draw, folder):
     cells = list(itertools.product(*LEVELS.values())) * WORDS_OF_A_CELL
     for cell in sorted(cells, key=lambda cell: cell[-1] != "sisters"):
         plant_one(*cell)
+    for row, vector in zip(rows, opened.encode(sentences), strict=True):
+        row["vector"] = vector.tolist()
     write(options, "index", store, rows)
     (folder / "truth.json").write_text(json.dumps(truth, indent=1), "utf-8")
 
