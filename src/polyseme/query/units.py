@@ -1,8 +1,7 @@
 """What counts as independent evidence in a test or an interval: units, and no reprints.
 
 Each function takes the query's `periods`, and looks only at the text that has their values, at any
-date. So a corpus is no reprint of another that the query leaves out. In place of a snapshot and its
-rows, each also takes `Catalogue.beside(snapshot)` and passages.
+date. So a corpus is no reprint of another that the query leaves out.
 """
 
 import hashlib
@@ -24,7 +23,6 @@ from polyseme.query.subsets import (
     read_columns,
 )
 from polyseme.store.cache import cached
-from polyseme.store.counts import Catalogue
 from polyseme.store.manifest import FORMAT
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import hashed, metadata_field, places_in
@@ -48,7 +46,7 @@ def units_of(
 ) -> Rows:
     """Number each row's unit: its author, or else its document, or else itself.
 
-    The numbers have gaps, and are the same in every call.
+    The numbers have gaps, and are the same in every call. The rows of a `Catalogue` are passages.
     """
     author = author_field(snapshot, permute, periods)
     columns = dict(passage_columns(snapshot, filter(None, [*_DOCUMENT, author])))
@@ -99,11 +97,8 @@ def author_field(
 
 
 def are_reprints(snapshot: Snapshot, rows: Rows, periods: Sequence[Subset] = ()) -> Mask:
-    """Mark the rows whose sentences are reprints. A passage is one if all its sentences are."""
+    """Mark the rows whose sentences are reprints."""
     manifest = snapshot.manifest
-    if isinstance(snapshot, Catalogue):
-        passages = text_of(snapshot).sentences(["passage"])["passage"].to_numpy()
-        return ~np.isin(rows, passages[~reprinted_sentences(snapshot, periods)])
 
     def find() -> ArrayLike:
         text = text_of(snapshot)
