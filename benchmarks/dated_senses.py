@@ -18,6 +18,8 @@ WORD_LINES = range(50, 10_000)
 FEWEST_LINES = 10  # that attest a sense
 FEWEST_DOCUMENTS = 5
 LEAST_RISE = 3  # of its share, from the first third of the years to the last
+# Such senses are seldom in these corpora, and mostly attract the lines of others.
+MARGINAL = re.compile(r"\([^)]*(slang|dialect|obsolete|archaic|rare)")
 
 
 def first_year(date):
@@ -81,6 +83,7 @@ def dated_rows(options):
     for corpus in options.corpora:
         folder = kept(options, f"wiktionary-{corpus}", partial(attest, options, corpus))
         senses = json.loads((folder / "senses.json").read_text("utf-8"))
+        senses = [sense for sense in senses if not MARGINAL.match(sense["definition"])]
         words = {sense["word"] for sense in senses if sense["attested"]}
         view = Store.open(folder / "store", progress=False).view()
         for version, result in discoveries(options, store_of(options, corpus)):
