@@ -9,7 +9,7 @@ AXES = 32
 
 
 def linked(points):
-    return clusters.linked(points, cut=0.4)
+    return clusters.linked(points, cut=0.4)[0]
 
 
 def cloud(rng, count, spread):

@@ -289,7 +289,7 @@ class Evaluations:
         no setting is recommended in a store that has a view of sense axes.
 
         Args:
-            between: The two periods for that ranking. By default they are those of `View.discover`.
+            between: The two periods for that ranking. By default they are those of `View.change`.
             k: How many nearest neighbours to compare.
             views: What to score beside `full`: saved views, or settings such as `pca:10%` and
                 `sense:32:int8`, which are not saved. By default, all saved views and a range of

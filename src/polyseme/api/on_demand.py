@@ -35,6 +35,7 @@ LINES_OF_A_CORE = 500  # which is as many as clusters are ever fitted on
 EARLY_LINES = 2000  # more, before the first dates of its senses
 WORDS_OF_A_SCAN = 2000
 LINES_OF_A_SCAN = 50  # of each word in each period
+SUSPECTS_OF_A_SCAN = 300  # words, which get their cores
 EARLY_LINES_OF_A_SCAN = 20_000  # of all the words that it reports
 MOST_LINES = 200_000  # at once
 _FEWEST_OF_A_PERIOD = 20
@@ -111,16 +112,27 @@ class OnDemand:
             return
         encoded, _ = words_to_scan(self.snapshot, lemmatise, 1, unfiltered)
         commonest = commonest_words(self.snapshot, lemmatise, unfiltered, WORDS_OF_A_SCAN)
+        lines = max(LINES_OF_A_SCAN, min_count)
+        if (
+            len(periods) == 1
+        ):  # whose dates are compared, for which any sample of the user's will do
+            lines *= 0 if self.snapshot.manifest.draw else 2
         wants = Wants(
             forms=encoded | commonest,
             periods=periods,
-            lines=max(LINES_OF_A_SCAN, min_count),
+            lines=lines,
             core=LINES_OF_A_CORE if clusters else 0,
             scanned=frozenset(commonest),
         )
         if wants.forms:
             self._wants = wants
             self._survey = self._have(wants)
+
+    def cores(self, suspects: Callable[[], Forms]) -> None:
+        """Have the cores of the words that a scan's sample casts suspicion on, the first of them."""
+        if self._wants and (words := dict(islice(suspects().items(), SUSPECTS_OF_A_SCAN))):
+            self._have(Wants(forms=words, core=LINES_OF_A_CORE))
+            self._survey = self._surveyed(self._wants, has_tried=True)
 
     def senses(self, words: Forms, grouping: Callable[[], Grouping], within: Subset | None) -> bool:
         """Have what numbers and dates the senses of some words of the sample. Say if any was new.

@@ -30,14 +30,14 @@ from polyseme.query.change.control import Control
 from polyseme.query.change.scan import Scan
 from polyseme.query.frequencies import list_words
 from polyseme.query.gpu import searching_on
-from polyseme.query.history.discover import discover
+from polyseme.query.history.discover import SenseScan
 from polyseme.query.history.explain import compare_values, count_without_value, explain, map_usages
 from polyseme.query.history.timeline import History, trace
 from polyseme.query.inputs import encode_sentences
-from polyseme.query.periods import Bins, two_periods
+from polyseme.query.periods import Bins, choose_periods, two_periods
 from polyseme.query.senses.grouping import Grouping, has_own_senses, words_with_own_senses
 from polyseme.query.senses.similar import HOW_TO_GET_THEM, lacks_other_words
-from polyseme.query.subsets import find_scope
+from polyseme.query.subsets import find_periods, find_scope
 from polyseme.query.words import find_word, known_forms, named_forms
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Words
@@ -128,11 +128,11 @@ class View(Searches, Disambiguation, Reviewing):
         that pass a permutation test are reported.
 
         Args:
-            between: The two periods. By default they are the store's two groupings, or else about
-                the earliest and the latest third of its usages.
+            between: The two periods. By default they are the store's two groupings, if one follows
+                the other. Otherwise every date counts, and each sense has its own turning point.
             within: Use only the usages in this subset. Of several, a usage must lie in all.
             control: A column within whose values the periods are compared, as for `View.change`.
-            min_count: The usages that a word needs in each period.
+            min_count: The usages that a word needs on each side of a change.
             unfiltered: Keep function words, names and artefacts, each with its flag.
             dictionary: As for `Store.tag`. Clusters are named by its nearest definitions.
             wordnet: WordNet's folder or zip file, for the same purpose.
@@ -140,7 +140,7 @@ class View(Searches, Disambiguation, Reviewing):
             seed: Fixes the random choices of the clustering and the test.
 
         Returns:
-            A row for each such word, the clearest first, and lists of new and vanished words.
+            A row for each such word, new meanings first, and lists of new and vanished words.
 
         Raises:
             InputError: If no periods can be chosen, or they share usages.
@@ -155,29 +155,33 @@ class View(Searches, Disambiguation, Reviewing):
         at_most_one(dictionary=dictionary, wordnet=wordnet)
         demand = self._demand("a word's history")
         scope = find_scope(demand.snapshot, as_list(within))
-        periods = two_periods(demand.snapshot, as_list(between), scope)
+        periods = find_periods(demand.snapshot, as_list(between), scope)
+        periods = periods or choose_periods(demand.snapshot, scope, all_dates=True)
         controlled = Control.named(demand.snapshot, control)
         demand.scan(periods, min_count, True, unfiltered, clusters=True)
 
         def grouping() -> Grouping:
             return grouping_of(self._space(demand), seed=seed)
 
-        def scan() -> Discovery:
-            return discover(
-                grouping(),
-                periods,
+        def scan() -> SenseScan:
+            return SenseScan(
+                grouping=grouping(),
+                periods=periods,
                 within=scope,
                 control=controlled,
                 min_count=min_count,
                 permute=permute,
                 unfiltered=unfiltered,
-                namer=find_namer(self._handle, demand.snapshot, dictionary, wordnet),
                 progress=self._handle.progress,
             )
 
-        found = scan()
+        def discover() -> Discovery:
+            return scan().discover(find_namer(self._handle, demand.snapshot, dictionary, wordnet))
+
+        demand.cores(lambda: scan().suspects())
+        found = discover()
         while demand.senses({row.word: row.forms for row in found}, grouping, scope):
-            found = scan()
+            found = discover()
         return demand.reported(found)
 
     @restarts
@@ -204,7 +208,8 @@ class View(Searches, Disambiguation, Reviewing):
 
         Args:
             words: The word or words to score. By default, every word that is frequent enough.
-            between: The two periods. By default, those that `View.discover` chooses.
+            between: The two periods. By default they are the store's two groupings, or else about
+                the earliest and the latest third of its usages.
             within: Use only the usages in this subset. Of several, a usage must lie in all.
             control: A column, such as `genre`. Usages are compared and permuted only with those of
                 the same value, so that a shift in the mix of values does not count as change.

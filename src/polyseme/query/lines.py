@@ -17,7 +17,15 @@ from polyseme.query.distances import paired_distances
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.tagging import fits_of, tags_of
-from polyseme.query.subsets import Coded, Subset, coded_columns, nearest_first, read_columns, select
+from polyseme.query.subsets import (
+    Coded,
+    Subset,
+    coded_columns,
+    date_ranks,
+    nearest_first,
+    read_columns,
+    select,
+)
 from polyseme.results.base import fields_of_usage
 from polyseme.results.queries import Line
 from polyseme.runtime.supervision import checkpoint
@@ -25,7 +33,6 @@ from polyseme.store.lines import surroundings
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
 from polyseme.store.space import VectorSpace
 from polyseme.store.tables import TAG_FIELDS, TAGS, with_column
-from polyseme.text.dates import day_range
 from polyseme.text.words import fold_word, tokens
 from polyseme.types import NONE_OF_THESE, Doubles, Mask, Metric, Rows, UsageOrder, Vectors
 
@@ -128,13 +135,6 @@ def by_date(snapshot: Snapshot, rows: Rows) -> Rows:
     keys += [coded[name].codes for name in _SOURCE]
     keys += [table[name].to_numpy() for name in _PLACE]
     return np.lexsort(keys[::-1])
-
-
-def date_ranks(dates: Coded) -> Rows:
-    """Rank each row by the first day of its date, with the undated last."""
-    first_days = [day_range(date)[0] for date in dates.values.drop_null().to_pylist()]
-    rank_of = {day: rank for rank, day in enumerate(sorted(set(first_days)))}
-    return np.array([*(rank_of[day] for day in first_days), len(rank_of)])[dates.codes]
 
 
 def _distances_from(anchor: Anchor, rows: Rows) -> Doubles:

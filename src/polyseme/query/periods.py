@@ -117,13 +117,13 @@ def two_periods(snapshot: Snapshot, names: Sequence[str], within: Subset | None)
 
 
 def choose_periods(
-    snapshot: Snapshot, within: Subset | None, *, in_order: bool = True
+    snapshot: Snapshot, within: Subset | None, *, in_order: bool = True, all_dates: bool = False
 ) -> list[Subset]:
     """Return an earlier and a later period, narrowed to `within`.
 
     They are the store's two groupings if one follows the other in time, or else its earliest and
     latest dates, or else the first and last of its groupings or corpora. Those get a warning if
-    they are wanted `in_order`.
+    they are wanted `in_order`. With `all_dates`, their whole span stands for the earliest and latest.
     """
     if not (snapshot.manifest.is_selective and len(snapshot)):  # or the user's strata show them
         snapshot = described(snapshot)
@@ -138,7 +138,8 @@ def choose_periods(
         within or len(labelled) < 2 or 2 * dates.total() >= snapshot.counts("corpora").total()
     )
     if are_dates_enough and (ranges := _early_and_late(dates)):
-        return [Subset.where("date", each).within(within) for each in ranges]
+        chosen = [_covering(list(ranges))] if all_dates else ranges
+        return [Subset.where("date", each).within(within) for each in chosen]
     if len(labelled) < 2:
         raise InputError(
             "There is not enough data to choose periods: that takes two dates that don't overlap, "

@@ -276,6 +276,22 @@ def read_columns(snapshot: Snapshot, rows: Rows, fields: Collection[str]) -> Col
     return coded_columns(snapshot.table(rows, names, coded=names), names)
 
 
+def columns_like_passages(snapshot: Snapshot, rows: Rows, fields: Collection[str]) -> Columns:
+    """Read these `fields` of `rows`, with the codes that `passage_columns` gives their values."""
+    columns = dict(passage_columns(snapshot, fields))
+    for field, own in read_columns(snapshot, rows, fields).items():
+        codes = pc.index_in(own.values, columns[field].values).to_numpy().astype(np.int64)
+        columns[field] = columns[field]._replace(codes=codes[own.codes])
+    return columns
+
+
+def date_ranks(dates: Coded) -> Rows:
+    """Rank each row by the first day of its date, with the undated last."""
+    first_days = [day_range(date)[0] for date in dates.values.drop_null().to_pylist()]
+    rank_of = {day: rank for rank, day in enumerate(sorted(set(first_days)))}
+    return np.array([*(rank_of[day] for day in first_days), len(rank_of)])[dates.codes]
+
+
 def all_rows(snapshot: Snapshot) -> Iterator[Rows]:
     """Yield every row, in blocks that suit the reading of a few coded columns."""
     return in_blocks(range(len(snapshot)), _BLOCK_ROWS)

@@ -16,11 +16,11 @@ from numpy.typing import ArrayLike
 from polyseme.query.subsets import (
     Columns,
     Subset,
+    columns_like_passages,
     described,
     fields_of,
     passage_columns,
     passages_in,
-    read_columns,
 )
 from polyseme.store.cache import cached
 from polyseme.store.manifest import FORMAT
@@ -31,7 +31,7 @@ from polyseme.text.dates import day_range
 from polyseme.types import NO_MODEL, Mask, Permute, Rows
 
 NO_DOCUMENT = -1
-_DOCUMENT = ("corpus", "document")
+DOCUMENT = ("corpus", "document")
 _AUTHOR_COLUMN = re.compile(r"(dc\W?|text_)?(authors?|creator|writer|speaker)([\W_]?(name|id))?")
 _NOBODY = (
     r"^[^\pL\pN]*(anon|anon[yi]m\pL*|unknown|unbekannt|inconnu|desconocido|various|staff|deleted"
@@ -49,17 +49,14 @@ def units_of(
     The numbers have gaps, and are the same in every call. The rows of a `Catalogue` are passages.
     """
     author = author_field(snapshot, permute, periods)
-    columns = dict(passage_columns(snapshot, filter(None, [*_DOCUMENT, author])))
-    for field, own in read_columns(snapshot, rows, columns).items():
-        codes = pc.index_in(own.values, columns[field].values).to_numpy()[own.codes]
-        columns[field] = columns[field]._replace(codes=codes.astype(np.int64))
+    columns = columns_like_passages(snapshot, rows, list(filter(None, [*DOCUMENT, author])))
     units = shared_units(columns, author)
     return np.where((units == NO_DOCUMENT) | (permute == "usages"), NO_DOCUMENT - rows, units)
 
 
 def shared_units(usages: Columns, author: str | None = None) -> Rows:
     """Number the known authors of usages, or else their documents. Each corpus has its own."""
-    corpora, names = (usages[field] for field in _DOCUMENT)
+    corpora, names = (usages[field] for field in DOCUMENT)
     documents = corpora.codes * len(names.values) + names.codes
     documents[names.codes == names.null] = NO_DOCUMENT
     if author is None:
@@ -80,7 +77,7 @@ def author_field(
     """
 
     def groups_documents(field: str) -> bool:
-        columns = passage_columns(snapshot, [*_DOCUMENT, field])
+        columns = passage_columns(snapshot, [*DOCUMENT, field])
         is_held = _in_scope(snapshot, periods)
         documents = shared_units(columns)[is_held]
         units = shared_units(columns, field)[is_held]
@@ -123,7 +120,7 @@ def reprinted_sentences(snapshot: Snapshot, periods: Sequence[Subset] = ()) -> M
     passage, position, digest = (own.to_numpy() for own in text.sentences(names).columns)
     passages = text.passages(["number", "is_listed", "digest", "vector"])
     number = passages["number"].to_numpy()
-    columns = passage_columns(snapshot, [*_DOCUMENT, "date"])
+    columns = passage_columns(snapshot, [*DOCUMENT, "date"])
     documents = shared_units(columns)
     documents = np.where(documents == NO_DOCUMENT, NO_DOCUMENT - number, documents)
     # A table's row is known by its span too, and by its vector, as its text may be a stand-in.

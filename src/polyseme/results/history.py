@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 from polyseme.reprs import ShortRepr
 from polyseme.results.base import Table
-from polyseme.types import Measure, Metric, SenseSource, Usage
+from polyseme.types import ChangeKind, Measure, Metric, SenseSource, Usage
 
 Status = Literal["ok", "not enough data"]
 SenseStatus = Literal["ok", "no lines", "fits badly"]
@@ -352,9 +352,11 @@ class SenseChange(ShortRepr):
         number: Its number in `explain`.
         sense: Its name there.
         source: `label`, `tag` or `cluster`.
+        kind: A guess at what it is: a `meaning`, another `word class`, a fixed `phrase` or `dialect`.
         definition: Its definition, from its tags or from the dictionary that named it.
         similar_words: The other words whose senses lie nearest to it.
         context_words: The nearby words that best set it apart from the word's other senses.
+        between: The two periods that you named, or else the times before and after `when`.
         n_from: Its usages in the first period.
         n_to: Its usages in the second.
         share_from: Its share of the word's usages in the first period.
@@ -373,9 +375,11 @@ class SenseChange(ShortRepr):
     number: int
     sense: str
     source: SenseSource
+    kind: ChangeKind
     definition: str | None
     similar_words: tuple[str, ...]
     context_words: tuple[str, ...]
+    between: tuple[str, str]
     n_from: int
     n_to: int
     share_from: float
@@ -396,14 +400,14 @@ class ChangedWord(ShortRepr):
 
     Attributes:
         word: The word.
-        score: How clear the change is: the shift in its clearest sense's share, times that
-            sense's distance from the rest of the word's usages.
-        p: The p-value of a permutation test of the senses' shares.
-        q: The false discovery rate, which allows for the number of words tested.
+        kind: That of its leading sense, which is the first gained one, or else the first lost.
+        score: That sense's distance from the word's other usages, times the root of its shift.
+        p: The share of 1,000 shuffles in which any of its senses changes as surely.
+        q: The false discovery rate of the whole scan, down to this word.
         gained: The senses that were rare or absent and are now common, the clearest first.
         lost: The senses that were common and are now rare or absent.
         forms: The stored forms that were counted as this word.
-        n_from: The word's usages in the first period.
+        n_from: The word's usages in the first period of its leading sense.
         n_to: Its usages in the second.
         example_from: A line of the first lost sense, or else of the first period's main sense.
         example_to: A line of the first gained sense, or else of the second period's main sense.
@@ -411,6 +415,7 @@ class ChangedWord(ShortRepr):
     """
 
     word: str
+    kind: ChangeKind
     score: float
     p: float
     q: float
@@ -450,11 +455,11 @@ class OneSidedWord(ShortRepr):
 
 @dataclass(frozen=True, kw_only=True)
 class Discovery(Table[ChangedWord]):
-    """The senses and the words that came and went between two periods.
+    """The senses and the words that came and went, between two periods or over all dates.
 
     Attributes:
-        rows: The words that gained or lost a sense, the highest score first.
-        between: The two periods.
+        rows: The words that gained or lost a sense, by their kind and then by their score.
+        between: The two periods, or else the first date and the last.
         view: The view that was used.
         status: "ok", or "not enough data" if no word has usages and documents enough for a test.
         tested: The number of words whose senses were compared.

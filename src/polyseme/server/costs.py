@@ -19,7 +19,7 @@ from polyseme.api.on_demand import (
     LINES_OF_A_WORD,
     WORDS_OF_A_SCAN,
 )
-from polyseme.query.history.discover import USAGES_AT_ONCE
+from polyseme.query.history.discover import VALUES_OF_A_BATCH
 from polyseme.query.indices import MOST_AXES
 from polyseme.query.neighbors import CANDIDATES_PER_NEIGHBOUR, FEWEST_CANDIDATES
 from polyseme.query.subsets import described
@@ -93,7 +93,7 @@ def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: 
         case "discover":
             scanned = _scanned(snapshot, True, asked["unfiltered"])
             at_most = max(len(snapshot), sum(scanned))
-            usages = min(at_most, USAGES_AT_ONCE + max(scanned, default=0))
+            usages = min(at_most, VALUES_OF_A_BATCH // width + max(scanned, default=0))
             memory = bytes_needed(width, usages, _one_block(usages))
             return Cost(Kind.SCANS, max(memory, _of_survey(snapshot, width)))
         case "words":

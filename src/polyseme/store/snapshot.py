@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -57,6 +58,12 @@ class FairSample(NamedTuple):
         by_period = {key: np.concatenate([own[key] for own in unfair]) for key in unfair[0]}
         return cls(by_period, np.concatenate(rows), np.concatenate(weights))
 
+    @property
+    def digest(self) -> int:
+        """A hash that tells samples apart."""
+        arrays = [self.rows, self.weights, *self.unfair.values()]
+        return hash(tuple(each.tobytes() for each in arrays))
+
     def weights_of(self, rows: Rows) -> Doubles:
         """Return how many usages each of some rows stands for in its word's clusters."""
         if not len(self.rows):
@@ -82,6 +89,7 @@ class Snapshot:
         self.folders: tuple[TemporaryFolder, ...] = ()
         self._memo: dict[Hashable, Any] = {}
         self._lasting: dict[Hashable, Any] = {}
+        self._held: dict[object, tuple[Rows, pa.Table]] = {}
         # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
 
@@ -228,6 +236,11 @@ class Snapshot:
         of metadata is named by `tables.metadata_field`. The `tables.TAG_FIELDS` are null
         where a usage has no tag.
         """
+        for held, table in list(self._held.values()):
+            places = np.searchsorted(held, rows).clip(max=len(held) - 1)
+            if set(columns) <= set(table.column_names) and np.array_equal(held[places], rows):
+                table = table.select(columns).take(places)
+                return pa.table({name: _coded_if(name in coded, name, table) for name in columns})
         ascending, order = _ascending(rows)
         wanted = set(columns)
         if "id" in columns:
@@ -244,6 +257,17 @@ class Snapshot:
         if "word" in columns:
             found["word"] = self.vocabulary.words_at(rows)
         return pa.table({name: found[name] for name in columns})
+
+    @contextmanager
+    def holding(self, rows: Rows, columns: Sequence[str]) -> Iterator[None]:
+        """Read some fields of some rows once, and serve `table` from those in the meantime."""
+        key = object()
+        held = np.unique(rows)
+        self._held[key] = held, self.table(held, columns).combine_chunks()
+        try:
+            yield
+        finally:
+            del self._held[key]
 
     def stored(self, view: str, rows: Rows) -> NDArray[Any]:
         """Read the vectors of `rows` as `view` stores them, in the order given."""
@@ -359,6 +383,10 @@ def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
     for start in range(0, len(rows), size):
         block = rows[start : start + size]
         yield np.arange(block.start, block.stop) if isinstance(block, range) else block
+
+
+def _coded_if(is_coded: bool, name: str, table: pa.Table) -> pa.ChunkedArray:
+    return table[name].dictionary_encode() if is_coded else table[name]
 
 
 def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:

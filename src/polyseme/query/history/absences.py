@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.query.change.significance import false_discovery_rates
-from polyseme.query.lines import date_ranks
 from polyseme.query.names import NAME, are_names
-from polyseme.query.subsets import Subset, passage_columns, passages_in
+from polyseme.query.subsets import Subset, date_ranks, passage_columns, passages_in
 from polyseme.query.units import NO_DOCUMENT, reprinted_sentences, shared_units, units_of
 from polyseme.query.words import FUNCTION_WORD, forms_by_spelling, is_function_word, name_of
 from polyseme.results.history import OneSidedWord

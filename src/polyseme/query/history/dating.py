@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.query.lines import by_date, date_ranks
+from polyseme.query.lines import by_date
 from polyseme.query.senses.model import UNLABELLED, WordSenses
 from polyseme.query.senses.review import Question
-from polyseme.query.subsets import Subset, read_columns, select
+from polyseme.query.subsets import Subset, date_ranks, read_columns, select
 from polyseme.types import Doubles, Rows, Usage, Vectors
 
 UNSURE = -1  # in place of a sense's index

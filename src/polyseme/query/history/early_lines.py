@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from polyseme.query.history.dating import Dating
-from polyseme.query.lines import date_ranks
 from polyseme.query.senses.model import WordSenses
-from polyseme.query.subsets import Subset, passage_columns, passages_in
+from polyseme.query.subsets import Subset, date_ranks, passage_columns, passages_in
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import NO_ROW, stored_rows, text_of
 

@@ -40,24 +40,30 @@ class Shares(NamedTuple):
     high: Doubles
 
 
-def plain_shares(sample: Sample, indices: Rows, senses: int) -> tuple[Rows, Doubles]:
+def _plain_shares(
+    sample: Sample, indices: Rows, senses: int, weights: Doubles
+) -> tuple[Rows, Doubles]:
     """Return each sense's counts and shares. `indices` has the sense of each usage of one word."""
     periods = sample.counts.size
-    weights = standardising_weights(sample)
     counts = _totals(indices, senses, sample.cells, periods, np.ones(len(indices)))
     totals = _totals(indices, senses, sample.cells, periods, weights)
     wholes = totals.sum(axis=0)
     return counts[:-1].astype(np.int64), totals[:-1] / np.where(wholes, wholes, 1)
 
 
-def shares_with_intervals(sample: Sample, dating: Dating, permute: Permute, seed: int) -> Shares:
-    """Return the shares of one word's senses. Lines that are too early count in none."""
+def shares_with_intervals(
+    sample: Sample, dating: Dating, permute: Permute, seed: int, weights: Doubles | int = 1
+) -> Shares:
+    """Return the shares of one word's senses. Lines that are too early count in none.
+
+    A sample that is not uniform has `weights`.
+    """
     found = dating.found
     senses = len(found.senses)
     places = found.places_of(sample.rows)
     indices = dating.indices[places]
-    counts, shares = plain_shares(sample, indices, senses)
-    weights = standardising_weights(sample)
+    weights = weights * standardising_weights(sample)
+    counts, shares = _plain_shares(sample, indices, senses, weights)
     low = np.zeros_like(shares)
     high = np.ones_like(shares)
     units = np.cumsum(sample.starts_unit(permute))

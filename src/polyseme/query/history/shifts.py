@@ -1,129 +1,168 @@
-"""Which of a word's senses were gained or lost between two periods."""
+"""A sense that a test has picked out: when it turned, by how much, and any reasons to doubt it."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from polyseme.query.change.control import stratum_weights
+from polyseme.query.change.chronology import Chronology
+from polyseme.query.change.control import draw_sample, stratum_weights
 from polyseme.query.change.samples import FEW_DOCUMENTS, OTHER_FORMS, Sample, flags_of
+from polyseme.query.change.turns import is_gained_or_lost
 from polyseme.query.distances import unit
-from polyseme.query.history.shares import plain_shares
+from polyseme.query.history.dating import UNSURE, Dating
+from polyseme.query.history.shares import Shares, shares_with_intervals
+from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.model import WordSenses
-from polyseme.query.words import FUNCTION_WORD
-from polyseme.store.snapshot import Snapshot
-from polyseme.text.lemmas import CAPITALISING_NOUNS
-from polyseme.types import Doubles, Mask, Permute, Rows, Vectors
-
-NAME = "name"
-ARTEFACT = "artefact"
-
-Flags = tuple[str, ...]
-
-_MOST_CAPITALS = 0.5  # as a share of the usages
-
-# A sense is gained or lost if it is common in one period and rare in the other.
-_FEWEST_USAGES = 5  # where it is common
-_LEAST_SHARE = 0.05  # there too
-_MOST_RARE_SHARE = 0.25
-_LEAST_RATIO = 3  # of the two shares
+from polyseme.query.subsets import Subset
+from polyseme.text.dates import date_range
+from polyseme.types import Doubles, Mask, Rows, Vectors
 
 # A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
 _LEAST_PART_WITHIN_FORMS = 0.25
+_MOST_IN_ONE_FORM = 0.9  # of a sense's lines, beyond which it is that form's own
+_FAR = 0.2  # the distance from which a sense of several forms is more than their grammar
 
 _MOST_COMPARED = 500  # usages, for the centre of a sense
 
 
-class Shift(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Shift:
     """A sense whose share has changed.
 
     Attributes:
         sense: Its index among the word's senses.
         common_in: The number of the period in which it is common: 1 if it was gained.
-        score: The change in its share within each of the word's forms, times its distance from
-            the word's other usages.
+        when: The date from which, or until which, it is common.
+        periods: Those that were asked for, or else the times on each side of that date.
+        sample: The word's usages in those.
+        senses: The sense of each of these usages.
+        shares: The figures of all the word's senses there.
+        score: Its distance from the word's other usages, times the root of the change in its share.
+        has_own_forms: Whether the change is mostly one of forms, as a noun gets a past tense.
         flags: Reasons to doubt it, from its usages in the period where it is common.
     """
 
     sense: int
     common_in: int
+    when: str | None
+    periods: tuple[Subset, Subset]
+    sample: Sample
+    senses: Rows
+    shares: Shares
     score: float
-    flags: Flags
+    has_own_forms: bool
+    flags: tuple[str, ...]
 
 
-def find_shifts(sample: Sample, grouped: WordSenses, permute: Permute) -> list[Shift]:
-    """Return the senses that were gained or lost, the clearest first. `sample` has one word."""
-    snapshot = grouped.usages.space.snapshot
-    places = grouped.places_of(sample.rows)
-    senses = grouped.indices[places]
-    shifts = []
-    all_counts, all_shares = plain_shares(sample, senses, len(grouped.senses))
-    for sense, (counts, shares) in enumerate(zip(all_counts, all_shares, strict=True)):
-        if not is_gained_or_lost(counts, shares) or _is_only_labels(grouped, sense):
-            continue
-        is_member = senses == sense
-        common_in = int(shares.argmax())
-        is_there = sample.cells == common_in
-        centre = _centre(grouped, places[is_member & is_there])
-        centre_of_rest = _centre(grouped, places[~is_member & ~is_there])
-        change = np.ptp(shares)
-        within_forms = min(change, _change_within_forms(snapshot, sample, is_member, is_there))
-        score = float(max(within_forms, 0) * (1 - centre @ centre_of_rest))
+def find_shift(
+    dating: Dating, sense: int, is_gained: bool, chronology: Chronology, min_count: int, seed: int
+) -> Shift | None:
+    """Describe a sense that has turned, unless that does not show without the unsure lines."""
+    found = dating.found
+    usages = found.usages
+    snapshot = usages.space.snapshot
+    common_in = int(is_gained)
+    turn = _turn(dating, sense, is_gained, min_count)
+    has_periods = len(chronology.periods) > 1
+    if not (has_periods or turn):
+        return None
+    first, second = chronology.periods if has_periods else _sides(chronology.periods[0], turn)
+    runs = snapshot.vocabulary.runs([usages.forms])
+    sample = draw_sample(snapshot, runs, [first, second], chronology.control)
+    weights = np.ones(len(sample.rows))
+    if not has_periods:
+        weights = usages.weights[found.places_of(sample.rows)]
+        sample = sample.without_uncompared(weights > 0)
+        weights = weights[weights > 0]
+    if not sample.counts.all():
+        return None
+    figures = shares_with_intervals(sample, dating, chronology.permute, seed, weights)
+    shares = figures.shares[sense]
+    if not is_gained_or_lost(figures.counts[sense], shares) or shares.argmax() != common_in:
+        return None
 
-        its_usages = sample.without_uncompared(is_member & is_there)
-        (flags,) = flag_words(its_usages, snapshot.manifest.language, permute)
-        if within_forms < _LEAST_PART_WITHIN_FORMS * change:
-            flags += (OTHER_FORMS,)
-        shifts.append(Shift(sense, common_in, score, flags))
-    return sorted(shifts, key=lambda shift: -shift.score)
+    places = found.places_of(sample.rows)
+    is_member = found.indices[places] == sense
+    is_there = sample.cells == common_in
+    centre = _centre(found, places[is_member & is_there])
+    distance = 1 - centre @ _centre(found, places[~is_member & ~is_there])
+    forms = snapshot.vocabulary.words_at(sample.rows).dictionary_encode().indices.to_numpy()
+    within_forms = _change_within_forms(forms, is_member, is_there)
+    has_own_forms = bool(within_forms < _LEAST_PART_WITHIN_FORMS * np.ptp(shares))
+    is_one_form = np.bincount(forms[is_member]).max() > _MOST_IN_ONE_FORM * is_member.sum()
+
+    its_usages = sample.without_uncompared(is_member & is_there)
+    flags = [NAME] if are_names(snapshot, [np.sort(its_usages.rows)])[0] else []
+    # The test itself knows how many documents there are.
+    flags += [flag for flag in flags_of(its_usages, "usages")[0] if flag != FEW_DOCUMENTS]
+    flags += [OTHER_FORMS] if has_own_forms and (is_one_form or distance < _FAR) else []
+    return Shift(
+        sense=sense,
+        common_in=common_in,
+        when=turn[common_in] if turn and _runs_forward(dating.ranks[places], sample) else None,
+        periods=(first, second),
+        sample=sample,
+        senses=found.indices[places],
+        shares=figures,
+        score=float(distance * np.sqrt(np.ptp(shares))),
+        has_own_forms=has_own_forms,
+        flags=tuple(flags),
+    )
 
 
-def flag_words(sample: Sample, language: str, permute: Permute) -> list[Flags]:
-    """Return for each of a sample's words whether it is a name, and the artefacts that it shows."""
-    capitals = sample.per_cell(sample.capitals).sum(axis=1)
-    is_name = capitals > _MOST_CAPITALS * sample.counts.sum(axis=1)
-    is_name &= np.bool_(language not in CAPITALISING_NOUNS)
-    # Whoever permutes usages knows that the documents are few.
-    ignored = FEW_DOCUMENTS if permute == "usages" else None
-    return [
-        (NAME,) * named + tuple(flag for flag in flags if flag != ignored)
-        for named, flags in zip(is_name.tolist(), flags_of(sample, permute), strict=True)
+def _turn(dating: Dating, sense: int, is_gained: bool, min_count: int) -> list[str]:
+    """Return the dates on each side of the likeliest turn, or none. Each side keeps some lines."""
+    # Backwards in time, a lost sense is a gained one.
+    in_order = dating.in_order[:: 1 if is_gained else -1]
+    in_order = in_order[(dating.found.usages.is_core & (dating.indices != UNSURE))[in_order]]
+    is_member = dating.indices[in_order] == sense
+    starts_date = np.diff(dating.ranks[in_order], prepend=-1) != 0
+    first_of_date = np.maximum.accumulate(starts_date * np.arange(len(in_order)))
+    starts = np.unique(first_of_date[is_member & dating.found.is_confident[in_order]])
+    starts = starts[(starts >= min_count) & (starts <= len(in_order) - min_count)]
+    members_before = np.cumsum(is_member)[starts - 1]
+    usages_after = len(in_order) - starts
+    share_before = members_before / starts
+    share_after = (is_member.sum() - members_before) / usages_after
+    misfits = starts * _entropy(share_before) + usages_after * _entropy(share_after)
+    best_first = np.argsort(misfits, kind="stable")
+    rising = starts[best_first[(share_after > share_before)[best_first]]]
+    beside = [
+        str(dating.first_date(in_order[rising[0] - back :])) for back in (1, 0) if len(rising)
     ]
+    return beside[:: 1 if is_gained else -1]
 
 
-def reason_of(flags: Flags) -> str:
-    """Return what a flagged word is counted as."""
-    return flags[0] if flags[0] in (FUNCTION_WORD, NAME) else ARTEFACT
+def _sides(span: Subset, turn: list[str]) -> list[Subset]:
+    """Divide the whole span of dates between two of them."""
+    ranges = date_range(span.name, turn[0]), date_range(turn[1], span.name)
+    return [Subset.where("date", str(each)).within(span) for each in ranges]
 
 
-def is_gained_or_lost(counts: Rows, shares: Doubles) -> bool:
-    """Say whether a sense is common in one of two periods, and rare in the other."""
-    rare, common = sorted(shares.tolist())
-    is_common = counts[shares.argmax()] >= _FEWEST_USAGES and common >= _LEAST_SHARE
-    return bool(is_common and rare <= _MOST_RARE_SHARE and common >= _LEAST_RATIO * rare)
+def _runs_forward(ranks: Rows, sample: Sample) -> bool:
+    """Say whether the second period is the later, so that a change between them has a date."""
+    first, second = (ranks[(sample.cells == each) & (ranks >= 0)] for each in (0, 1))
+    return bool(len(first) and len(second) and np.median(first) < second.min())
 
 
-def _is_only_labels(grouped: WordSenses, sense: int) -> bool:
-    """Say whether most of a sense's lines would be in another, but for their labels.
+def _entropy(shares: Doubles) -> Doubles:
+    """Return the negative log-likelihood of one usage, under each share of a sense."""
+    from scipy.special import entr
 
-    Its share would then show which usages someone happened to label.
-    """
-    return bool((grouped.guesses[grouped.members(sense)] == sense).mean() < 1 / 2)
+    return np.asarray(entr(shares) + entr(1 - shares))
 
 
-def _change_within_forms(
-    snapshot: Snapshot, sample: Sample, is_member: Mask, is_there: Mask
-) -> float:
+def _change_within_forms(forms: Rows, is_member: Mask, is_there: Mask) -> float:
     """Return by how much a sense's share is higher in one period, comparing each form with itself.
 
     The weights are those of a control. A form that only one period has counts as no change.
     """
-    forms = snapshot.vocabulary.words_at(sample.rows).dictionary_encode().indices.to_numpy()
     counts = [np.bincount(forms, chosen) for chosen in (is_there, ~is_there)]
     members = [np.bincount(forms, chosen & is_member) for chosen in (is_there, ~is_there)]
     changes = members[0] / counts[0].clip(1) - members[1] / counts[1].clip(1)
-    return float(stratum_weights(*counts) @ changes / stratum_weights(*sample.counts[0]))
+    return float(stratum_weights(*counts) @ changes / stratum_weights(*map(np.sum, counts)))
 
 
-def _centre(grouped: WordSenses, places: Rows) -> Vectors:
+def _centre(found: WordSenses, places: Rows) -> Vectors:
     some = places[:: len(places) // _MOST_COMPARED + 1]
-    return unit(unit(grouped.usages.vectors_at(some)).mean(axis=0))
+    return unit(unit(found.usages.vectors_at(some)).mean(axis=0))

@@ -17,7 +17,7 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
 from polyseme.store.space import VectorSpace
 from polyseme.store.tables import sentence_hashes
-from polyseme.types import NO_MODEL, Metric, Rows, Vectors
+from polyseme.types import NO_MODEL, Doubles, Mask, Metric, Rows, Vectors
 
 FEWEST_TO_CLUSTER = 5  # usages
 _MOST_FITTED = 500
@@ -30,6 +30,10 @@ _CUT_OF_FAST = 0.35  # the small models draw a word's usages closer together
 _USAGES_FOR_KINDS = (200, _MOST_FITTED)
 _PART_OF_THE_CUT = (1, 0.3)  # at those numbers of usages
 _LEAST_SHARE_OF_A_KIND = 0.05
+
+# Groups that are finer than any gap shows, which are senses only if they come or go in time.
+_PARTS_OF_THE_CUT = (0.85, 0.57, 0.43)
+_FEWEST_OF_A_GROUP = 3
 
 _FEWEST_MEMBERS = 2
 _LEAST_SHARE = 0.01
@@ -54,11 +58,13 @@ class Clusters:
     Attributes:
         sample: The vectors that were clustered.
         labels: The cluster of each.
+        finer: Marks the members of some other groups, which may overlap.
         is_by_cosine: Whether vectors are scaled to unit length, as those of the sample are.
     """
 
     sample: Vectors
     labels: Rows
+    finer: Mask
     is_by_cosine: bool
 
     def __len__(self) -> int:
@@ -66,8 +72,13 @@ class Clusters:
 
     def assign(self, vectors: Vectors) -> Rows:
         """Return the cluster of each vector, which is that of its nearest in the sample."""
-        points = unit(vectors) if self.is_by_cosine else vectors
-        return np.asarray(self.labels[squared_distances(points, self.sample).argmin(axis=1)])
+        return np.asarray(self.labels[self.nearest(vectors)])
+
+    def nearest(self, vectors: Vectors) -> Rows:
+        """Return the place in the sample of the nearest to each vector."""
+        if self.is_by_cosine:
+            return np.asarray((vectors @ self.sample.T).argmax(axis=1))
+        return np.asarray(squared_distances(vectors, self.sample).argmin(axis=1))
 
 
 def fitted_places(space: VectorSpace, rows: Rows, seed: int, sentences: Rows | None = None) -> Rows:
@@ -112,43 +123,77 @@ def fit_clusters(
     is_linked = count is None and space.spec.method == SENSE
     is_by_cosine = is_linked or metric == "cosine"
     points = unit(sample) if is_by_cosine else sample
+    finer = np.empty((0, len(points)), np.bool_)
     if is_linked:
         is_fast = is_version_of(FAST, space.snapshot.manifest.encoder.model)
-        labels = linked(points, _CUT_OF_FAST if is_fast else _CUT)
+        labels, finer = linked(points, _CUT_OF_FAST if is_fast else _CUT)
     elif count:
         labels = _k_means(points, count, seed)
     else:
         labels = _with_gaps_only(points, _k_means(points, _best_count(points, seed), seed))
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-    return Clusters(points, ranks[labels], is_by_cosine)
+    return Clusters(points, ranks[labels], finer, is_by_cosine)
 
 
-def linked(points: Vectors, cut: float) -> Rows:
-    """Return the cluster of each unit vector. Few usages are linked up to the distance `cut`."""
+def linked(points: Vectors, cut: float) -> tuple[Rows, Mask]:
+    """Return the cluster of each unit vector, and finer groups.
+
+    Few usages are linked up to the distance `cut`.
+    """
     count = len(points)
-    senses = _linked_once(points, cut, _LEAST_SHARE * count, _LEAST_SEPARATION)
+    tree = _tree(points)
+    if tree is None:
+        return np.zeros(count, np.int64), np.empty((0, count), np.bool_)
+    senses = _cut(points, tree, cut, _LEAST_SHARE * count, _LEAST_SEPARATION)
     finer_cut = cut * np.interp(count, _USAGES_FOR_KINDS, _PART_OF_THE_CUT)
+    fewest = _LEAST_SHARE_OF_A_KIND * count
     kinds = np.zeros_like(senses)
     for sense in np.unique(senses) if finer_cut < cut else ():
         is_member = senses == sense
-        kinds[is_member] = _linked_once(
-            points[is_member], finer_cut, _LEAST_SHARE_OF_A_KIND * count, _SEPARATION_OF_KINDS
-        )
-    return np.asarray(senses * (kinds.max() + 1) + kinds)
+        members = points[is_member]
+        if len(members) >= 2 * fewest:
+            own = tree if is_member.all() else _tree(members)
+            if own is not None:
+                kinds[is_member] = _cut(members, own, finer_cut, fewest, _SEPARATION_OF_KINDS)
+    return np.asarray(senses * (kinds.max() + 1) + kinds), _finer_groups(tree, cut)
 
 
-def _linked_once(points: Vectors, cut: float, fewest: float, separation: float) -> Rows:
-    """Link usages up to a cosine distance. A cluster of under `fewest` joins the nearest."""
-    from scipy.cluster.hierarchy import fcluster, linkage
+def _tree(points: Vectors) -> Doubles | None:
+    """Link the points by their average cosine distance, unless they are one round cloud."""
+    from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform
 
+    if len(points) < 2 * _FEWEST_MEMBERS or _is_round(points):
+        return None
+    distances = 1 - squareform(points @ points.T, checks=False)
+    return np.asarray(linkage(distances.clip(0), "average"))
+
+
+def _branches(tree: Doubles, cut: float) -> Rows:
+    """Number the branch of each point, where the tree is cut at a distance."""
+    count = len(tree) + 1
+    joined = tree[tree[:, 2] <= cut, :2].astype(np.int64)
+    tops = np.arange(2 * count)
+    tops[joined] = count + np.arange(len(joined))[:, None]
+    # Each pass doubles how far up the tree a point has looked.
+    for _ in range(count.bit_length()):
+        tops = tops[tops]
+    return tops[:count]
+
+
+def _finer_groups(tree: Doubles, cut: float) -> Mask:
+    levels = np.array([_branches(tree, part * cut) for part in _PARTS_OF_THE_CUT])
+    sizes = np.max([np.bincount(level, minlength=2 * len(level)) for level in levels], axis=0)
+    branches = np.flatnonzero((sizes >= _FEWEST_OF_A_GROUP) & (sizes < levels.shape[1]))
+    return np.asarray((levels == branches[:, None, None]).any(axis=1))
+
+
+def _cut(points: Vectors, tree: Doubles, cut: float, fewest: float, separation: float) -> Rows:
+    """Cut the points' tree at a cosine distance. A cluster of under `fewest` joins the nearest."""
     fewest = max(fewest, _FEWEST_MEMBERS)
     one_cluster = np.zeros(len(points), np.int64)
-    if len(points) < 2 * fewest or _is_round(points):
-        return one_cluster
-    distances = squareform((1 - points @ points.T).clip(0), checks=False)
-    labels = fcluster(linkage(distances, "average"), cut, "distance")
+    labels = _branches(tree, cut)
     large = np.flatnonzero(np.bincount(labels) >= fewest)
     if len(large) < 2:
         return one_cluster

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError, ModelError
-from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, fit_clusters, fitted_places
+from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER, Clusters, fit_clusters, fitted_places
+from polyseme.query.senses.dated import with_dated_parts
 from polyseme.query.senses.model import WordSenses, learn
 from polyseme.query.senses.starts import find_starts
 from polyseme.query.senses.usages import VALUES_AT_ONCE, WordUsages, read_words
@@ -59,10 +60,8 @@ class Grouping:
         """
         recent: dict[Hashable, WordSenses] = self.space.snapshot.memoised(RECENT_SENSES, dict)
         view = self.space.spec.name, self.space.spec.method
-        fair = self.space.snapshot.fair
-        sample = hash((fair.rows.tobytes(), fair.weights.tobytes()))
         settings = self.metric, self.seed, self.count, self.clusters_only
-        key = word, tuple(forms), view, sample, settings
+        key = word, tuple(forms), view, self.space.snapshot.fair.digest, settings
         found = recent.pop(key, None) or next(self.of_words({word: forms}))
         if found.usages.is_held:
             recent[key] = found
@@ -118,17 +117,28 @@ class Grouping:
         core = places[usages.is_core[places]]
         if len(core) < FEWEST_TO_CLUSTER:
             return [places[:0]]
-        space = usages.space
-        drawn = core[fitted_places(space, usages.rows[core], self.seed, usages.sentences[core])]
+        drawn = self._drawn(usages, core)
 
         def fit() -> Rows:
-            found = fit_clusters(space, usages.vectors_at(drawn), self.metric, self.seed, count)
-            return found.labels.astype(np.int16)
+            vectors = usages.vectors_at(drawn)
+            found = fit_clusters(usages.space, vectors, self.metric, self.seed, count)
+            is_whole = len(places) == len(usages)
+            return (with_dated_parts(found, usages) if is_whole else found.labels).astype(np.int16)
 
-        # The usual ones are kept, so that a scan after a label need not cluster every word again.
-        key = "clusters", space.spec, self.metric, hash(usages.rows[drawn].tobytes())
-        labels = fit() if count or self.seed else space.snapshot.memoised(key, fit, lasting=True)
+        # The usual ones are kept, so that tagging after a label need not cluster every word again.
+        snapshot = usages.space.snapshot
+        key = "clusters", usages.space.spec, self.metric, hash(usages.rows[core].tobytes())
+        labels = fit() if count or self.seed else snapshot.memoised(key, fit, lasting=True)
         return [drawn[labels == label] for label in range(labels.max() + 1)]
+
+    def fitted(self, usages: WordUsages) -> Clusters:
+        """Return a word's clusters as they are before its dates have a say."""
+        drawn = self._drawn(usages, np.flatnonzero(usages.is_core))
+        return fit_clusters(usages.space, usages.vectors_at(drawn), self.metric, self.seed)
+
+    def _drawn(self, usages: WordUsages, core: Rows) -> Rows:
+        rows = usages.rows[core]
+        return core[fitted_places(usages.space, rows, self.seed, usages.sentences[core])]
 
     @cached_property
     def _axes(self) -> VectorSpace | None:

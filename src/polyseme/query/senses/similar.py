@@ -11,7 +11,7 @@ import numpy as np
 
 from polyseme.query.distances import unit
 from polyseme.query.senses.model import WordSenses
-from polyseme.query.senses.usages import VALUES_AT_ONCE, read_words
+from polyseme.query.senses.usages import read_words
 from polyseme.query.words import forms_of, lexicon, words_to_scan
 from polyseme.store.cache import Arrays, cached
 from polyseme.store.space import VectorSpace, batches
@@ -26,6 +26,7 @@ _WORDS_SHOWN = 3
 _FEWEST_WORDS = 100  # among fewer, even the nearest is seldom near
 _MOST_WORDS = 6000  # the commonest
 _MOST_VALUES = 1 << 24  # so that wide vectors take fewer words
+_ROWS_AT_ONCE = 1 << 20
 _USAGES_OF_A_WORD = 32
 _USAGES_OF_A_MATCH = 5  # the nearest of those, which stand for one of the word's senses
 _USAGES_OF_A_CENTRE = 500
@@ -90,10 +91,13 @@ def _draw(space: VectorSpace) -> Arrays:
 
     points = np.zeros((len(ranked), _USAGES_OF_A_WORD, space.width), np.float32)
     rows = ((pair, snapshot.vocabulary.runs([pair[1]]).rows()[0]) for pair in ranked)
-    read = (read_words(space, batch) for batch in batches(rows, VALUES_AT_ONCE // space.width))
-    for own, usages in zip(points, chain.from_iterable(read), strict=True):
-        places = usages.sample(np.arange(len(usages)), _USAGES_OF_A_WORD)
-        own[: len(places)] = unit(usages.vectors_at(places))
+    read = (read_words(space, batch, hold=False) for batch in batches(rows, _ROWS_AT_ONCE))
+    drawn = [
+        usages.rows[usages.sample(np.arange(len(usages)), _USAGES_OF_A_WORD)]
+        for usages in chain.from_iterable(read)
+    ]
+    for number, vectors in space.grouped(enumerate(drawn)):
+        points[number, : len(vectors)] = unit(vectors)
     is_drawn = points.any(axis=2)
     origin = points.sum(axis=(0, 1)) / max(1, is_drawn.sum())
     points[is_drawn] = unit(points[is_drawn] - origin)

@@ -23,7 +23,7 @@ from polyseme.errors import (
     spelling_options,
 )
 from polyseme.query.change.control import Control, draw_sample
-from polyseme.query.history.shifts import is_gained_or_lost
+from polyseme.query.change.turns import is_gained_or_lost
 from polyseme.query.neighbors import rows_named
 from polyseme.query.periods import MOST_BINS, choose_periods, labelled_periods, two_periods
 from polyseme.query.subsets import Subset, described, find_scope, find_subset
