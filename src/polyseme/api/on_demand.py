@@ -113,9 +113,7 @@ class OnDemand:
         encoded, _ = words_to_scan(self.snapshot, lemmatise, 1, unfiltered)
         commonest = commonest_words(self.snapshot, lemmatise, unfiltered, WORDS_OF_A_SCAN)
         lines = max(LINES_OF_A_SCAN, min_count)
-        if (
-            len(periods) == 1
-        ):  # whose dates are compared, for which any sample of the user's will do
+        if len(periods) == 1:  # whose dates are compared, in any sample that the user has drawn
             lines *= 0 if self.snapshot.manifest.draw else 2
         wants = Wants(
             forms=encoded | commonest,
@@ -129,7 +127,7 @@ class OnDemand:
             self._survey = self._have(wants)
 
     def cores(self, suspects: Callable[[], Forms]) -> None:
-        """Have the cores of the words that a scan's sample casts suspicion on, the first of them."""
+        """Have the cores of the first of the words that a scan's sample casts suspicion on."""
         if self._wants and (words := dict(islice(suspects().items(), SUSPECTS_OF_A_SCAN))):
             self._have(Wants(forms=words, core=LINES_OF_A_CORE))
             self._survey = self._surveyed(self._wants, has_tried=True)

@@ -182,7 +182,7 @@ class View(Searches, Disambiguation, Reviewing):
         found = discover()
         while demand.senses({row.word: row.forms for row in found}, grouping, scope):
             found = discover()
-        return demand.reported(found)
+        return demand.reported(scan().with_absences(found))
 
     @restarts
     def change(

@@ -63,7 +63,7 @@ _history = options.together(
 @click.option("--unfiltered", is_flag=True, help="Keep function words, names and artefacts.")
 @options.dictionary
 @options.naming_wordnet
-@click.option("--min-count", type=COUNT, help="The usages that a word needs in each period.")
+@click.option("--min-count", type=COUNT, help="The usages that a word needs on each side.")
 @_permute
 @options.seed
 @options.view
@@ -72,7 +72,7 @@ _history = options.together(
 def discover(view: View, top: int, csv: Path | None, as_json: bool, **arguments: Any) -> None:
     """Find the words that gained or lost a sense.
 
-    Needs no options: without --from and --to, it compares the earliest texts with the latest.
+    Needs no options: without --from and --to, it finds the turning point of each sense.
     """
     check_output(csv, "CSV")
     result = view.discover(**arguments)
@@ -125,7 +125,7 @@ def change(
 ) -> None:
     """Rank words by their change between two periods.
 
-    Without --from and --to, it compares the earliest texts with the latest.
+    Without --from and --to, it finds the turning point of each sense.
     """
     check_output(csv, "CSV")
     if shown_examples is not None:

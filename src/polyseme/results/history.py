@@ -352,7 +352,8 @@ class SenseChange(ShortRepr):
         number: Its number in `explain`.
         sense: Its name there.
         source: `label`, `tag` or `cluster`.
-        kind: A guess at what it is: a `meaning`, another `word class`, a fixed `phrase` or `dialect`.
+        kind: A guess at what it is: a `meaning`, another `word class`, a fixed `phrase`, `dialect`,
+            or other `wording` around much the same meaning.
         definition: Its definition, from its tags or from the dictionary that named it.
         similar_words: The other words whose senses lie nearest to it.
         context_words: The nearby words that best set it apart from the word's other senses.

@@ -1,4 +1,4 @@
-"""A text's independent units in order of time, as a search for senses that come or go needs them."""
+"""A text's independent units in order of time, for a search for senses that come or go."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -28,6 +28,7 @@ _LEAST_SHARE = 0.04  # there too
 _MOST_RARE_SHARE = 0.25
 _LEAST_RATIO = 3  # of the two shares
 
+_PART_AGAINST_THE_WORD = 0.8  # of the ratio, since a new sense often lifts its word too
 _TEMPER = 2  # of the ratios, as they are averaged over the cuts
 _TINY = 1e-6
 
@@ -70,9 +71,10 @@ def likelihood_ratios(
     counts, shown, expected = (each[:, *places] for each in (counts, shown, expected))
     rates_of_others = (usages[:, order, cut] - counts + 1) / text[:, order, cut]
     signs = np.where(is_gain[places], 1, -1)
-    against = [signs * _ratio(shown, each) for each in (expected, expected * rates_of_others)]
+    against_text = signs * _ratio(shown, expected)
+    against_word = signs * _ratio(shown, expected * rates_of_others) / _PART_AGAINST_THE_WORD
     ratios = np.zeros(turns.shape, np.float32)
-    ratios[places] = signs * np.minimum(*against).clip(0)
+    ratios[places] = signs * np.minimum(against_text, against_word).clip(0)
     return ratios
 
 
@@ -84,7 +86,7 @@ def evidence_of(ratios: Vectors) -> Vectors:
 
 
 def is_gained_or_lost(counts: Figures | Rows, shares: Figures) -> Mask:
-    """Mark the senses that are common on one of two sides, the first axis, and rare on the other."""
+    """Mark the senses that are common on one side and rare on the other. The sides come first."""
     rare = np.minimum(*shares)
     common = np.maximum(*shares)
     is_common = np.where(shares[1] > shares[0], counts[1], counts[0]) > _FEWEST_USAGES - 1 / 2
@@ -93,7 +95,7 @@ def is_gained_or_lost(counts: Figures | Rows, shares: Figures) -> Mask:
 
 
 def _tally(chronology: Chronology, lines: Lines, members: Mask) -> Doubles:
-    """Return a row of figures by unit: the text's length, the word's lines, and four for each sense.
+    """Return rows of figures by unit: the text's length, the word's lines, and four for a sense.
 
     Those are its lines, whether there are any, the chance that one is read, and what one rate for
     each value of the control would give. A sense's lines are taken to lie anywhere in their unit.

@@ -65,7 +65,7 @@ class Finding:
         wanted = [(shifts[0], sense, period) for period, sense in enumerate(main_senses)]
         places: dict[_Quoted, Rows] = {}
         for shift, sense, period in [*wanted, *((own, own.sense, own.common_in) for own in shifts)]:
-            rows = shift.sample.rows[(shift.senses == sense) & (shift.sample.cells == period)]
+            rows = shift.rows_of(sense, period)
             places[sense, period] = found.typical_first(found.places_of(rows))
             places[shift.sense, None] = dating.starts[shift.sense].counted
         return cls(
@@ -135,12 +135,14 @@ def _row(
         counts, shares, low, high = (each[shift.sense].tolist() for each in shift.shares)
         others = np.concatenate([*groups[:number], *groups[number + 1 :]])
         kind = kind_of(snapshot, groups[number], others)
+        if kind in ("meaning", "word class"):
+            kind = "wording" if not shift.is_far else "word class" if shift.has_own_forms else kind
         first_line = lines.get((shift.sense, None))
         change = SenseChange(
             number=sense.number,
             sense=sense.name,
             source=sense.source,
-            kind="word class" if kind == "meaning" and shift.has_own_forms else kind,
+            kind=kind,
             definition=sense.definition,
             similar_words=finding.similar[number],
             context_words=context[number],

@@ -29,7 +29,7 @@ from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.progress import Progress
 from polyseme.store.counts import Catalogue
 from polyseme.store.space import batches
-from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows
+from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
 
 ARTEFACT = "artefact"
 
@@ -71,7 +71,7 @@ class SenseScan:
         }
 
     def discover(self, namer: ClusterNamer | None) -> Discovery:
-        """Report what is unlikely to be chance."""
+        """Report the senses whose turns are unlikely to be chance."""
         space = self.grouping.space
         words = list(self._evidence)
         evidence = np.reshape(list(self._evidence.values()), (-1, 1 + self._screen.shuffles))
@@ -88,27 +88,31 @@ class SenseScan:
         findings = [replace(each, q=max(each.p, rates[each.word])) for each in findings]
         findings = [each for each in findings if each.q < SIGNIFICANCE_LEVEL]
 
-        two_periods = self.periods if len(self.periods) > 1 else None
-        new_words, vanished_words, doubted = new_and_vanished(
-            space.snapshot, two_periods, self.within, self.min_count, self.permute, self.unfiltered
-        )
-        left_out += doubted
-        first, *_, last = [each.name for each in two_periods or ()] or self.periods[0].name.split(
-            ".."
-        )
+        names = [period.name for period in self.periods]
+        first, last = names if len(names) > 1 else names[0].split("..")
         return Discovery(
             rows=changed_words(findings, self.grouping.seed, self.progress),
             between=(first, last),
             view=space.spec.name,
             status="ok" if words and self._screen.chronology.is_testable else "not enough data",
             tested=len(words),
-            new_words=new_words,
-            vanished_words=vanished_words,
+            new_words=(),
+            vanished_words=(),
             left_out={reason: left_out[reason] for reason in (FUNCTION_WORD, NAME, ARTEFACT)},
             subset=self.within.name if self.within else None,
             control=self.control.name if self.control else None,
             **self._screen.chronology.left_out,
         )
+
+    def with_absences(self, found: Discovery) -> Discovery:
+        """Add the new and the vanished words, which need no vectors."""
+        snapshot = self.grouping.space.snapshot
+        periods = self.periods if len(self.periods) > 1 else None
+        new_words, vanished_words, doubted = new_and_vanished(
+            snapshot, periods, self.within, self.min_count, self.permute, self.unfiltered
+        )
+        left_out = {reason: count + doubted[reason] for reason, count in found.left_out.items()}
+        return replace(found, new_words=new_words, vanished_words=vanished_words, left_out=left_out)
 
     @cached_property
     def _words(self) -> _Words:
@@ -193,7 +197,7 @@ class SenseScan:
                         advance(1)
 
     def _finding(
-        self, found: WordSenses, ratios: np.ndarray, least: float, left_out: Counter[str]
+        self, found: WordSenses, ratios: Vectors, least: float, left_out: Counter[str]
     ) -> Iterator[Finding]:
         """Yield a word's senses that have the `least` evidence, if any stand."""
         evidence = evidence_of(ratios)

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyseme.query.change.chronology import NOWHERE, Chronology
 from polyseme.query.change.turns import STANDS_OUT, Lines, evidence_of, likelihood_ratios
+from polyseme.query.distances import unit
 from polyseme.query.senses.dated import candidates, dated_lines
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
@@ -18,6 +19,10 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Rows, Vectors
 
 Evidence = dict[str, Vectors]  # of each word's clearest sense, in each order of the units
+
+_NEAR = 0.05  # in cosine distance
+_FAR = 0.5
+_POWER_OF_DISTANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,12 @@ class Screen:
         groups = candidates(clusters)
         if len(groups) == 1:
             return np.zeros(1 + self.shuffles, np.float32)
-        ratios = self._ratios(lines, groups[:, clusters.nearest(usages.vectors_at(places))])
+        vectors = usages.vectors_at(places)
+        members = groups[:, clusters.nearest(vectors)]
+        ratios = self._ratios(lines, members)
         finer = ratios[len(clusters) :]
         finer[np.abs(finer).max(axis=2) < STANDS_OUT] = 0
-        return np.asarray(evidence_of(ratios).max(axis=0))
+        return np.asarray(evidence_of(_by_distance(ratios, vectors, members)).max(axis=0))
 
     def of_senses(self, words: Sequence[WordSenses]) -> dict[str, Vectors]:
         """Return the likelihood ratios of the senses of those words that have enough lines."""
@@ -67,7 +74,8 @@ class Screen:
             found = senses[usages.word]
             members = found.indices[places] == np.arange(len(found.senses))[:, None]
             members[_are_only_labels(found)] = False
-            ratios[usages.word] = self._ratios(lines, members)
+            plain = self._ratios(lines, members)
+            ratios[usages.word] = _by_distance(plain, usages.vectors_at(places), members)
         return ratios
 
     def _ratios(self, lines: Lines, members: Mask) -> Vectors:
@@ -120,6 +128,15 @@ def false_discovery_rates(real: Vectors, shuffled: Vectors) -> Doubles:
     rates = np.ones(len(real))
     rates[order] = np.minimum.accumulate(lifted / (shuffled.shape[1] + 1) / reaching)
     return np.where(real > 0, rates.clip(max=1), 1)
+
+
+def _by_distance(ratios: Vectors, vectors: Vectors, members: Mask) -> Vectors:
+    """Favour the senses that lie far from the word's other lines, which no date has a say in."""
+    points = unit(vectors)
+    sums = members @ points
+    distances = 1 - (unit(sums) * unit(points.sum(axis=0) - sums)).sum(axis=1)
+    factors = (distances.clip(_NEAR, _FAR) / _FAR) ** _POWER_OF_DISTANCE
+    return np.asarray(ratios * factors[:, None, None])
 
 
 def _are_only_labels(found: WordSenses) -> Mask:

@@ -20,7 +20,7 @@ from polyseme.types import Doubles, Mask, Rows, Vectors
 # A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
 _LEAST_PART_WITHIN_FORMS = 0.25
 _MOST_IN_ONE_FORM = 0.9  # of a sense's lines, beyond which it is that form's own
-_FAR = 0.2  # the distance from which a sense of several forms is more than their grammar
+_FAR = 0.22  # the cosine distance from which a sense is more than grammar or wording
 
 _MOST_COMPARED = 500  # usages, for the centre of a sense
 
@@ -38,6 +38,7 @@ class Shift:
         senses: The sense of each of these usages.
         shares: The figures of all the word's senses there.
         score: Its distance from the word's other usages, times the root of the change in its share.
+        is_far: Whether that distance is enough for a meaning of its own.
         has_own_forms: Whether the change is mostly one of forms, as a noun gets a past tense.
         flags: Reasons to doubt it, from its usages in the period where it is common.
     """
@@ -50,8 +51,13 @@ class Shift:
     senses: Rows
     shares: Shares
     score: float
+    is_far: bool
     has_own_forms: bool
     flags: tuple[str, ...]
+
+    def rows_of(self, sense: int, period: int) -> Rows:
+        """Return the rows that any of the word's senses has in one of the periods."""
+        return self.sample.rows[(self.senses == sense) & (self.sample.cells == period)]
 
 
 def find_shift(
@@ -105,6 +111,7 @@ def find_shift(
         senses=found.indices[places],
         shares=figures,
         score=float(distance * np.sqrt(np.ptp(shares))),
+        is_far=bool(distance >= _FAR),
         has_own_forms=has_own_forms,
         flags=tuple(flags),
     )
