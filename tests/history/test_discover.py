@@ -70,7 +70,7 @@ def found(store):
 
 
 def test_it_chooses_periods_and_reports_only_real_changes(found):
-    assert found.between == ("1800..1814", "1900..1914")
+    assert found.between == ("1800", "1914")
     assert {row.word for row in found} == {"wire", "coach"}
     assert found.left_out == {"function word": 1, "name": 2, "artefact": 2}
     assert [word.word for word in found.new_words] == ["motor"]
@@ -85,16 +85,17 @@ def test_a_row_says_which_sense_how_much_and_when(found, store):
     by_word = {row.word: row for row in found}
     wire = by_word["wire"]
     (gained,) = wire.gained
-    assert (wire.forms, wire.lost, wire.n_from, wire.n_to) == (("wire", "wires"), (), 60, 96)
-    assert (gained.n_from, gained.n_to, gained.share_from, gained.share_to) == (0, 36, 0, 36 / 96)
+    assert (wire.forms, wire.lost, wire.n_from, wire.n_to) == (("wire", "wires"), (), 72, 84)
+    assert (gained.n_from, gained.n_to, gained.share_from, gained.share_to) == (0, 36, 0, 36 / 84)
+    assert gained.between == ("1800..1902", "1903..1914")
     assert (gained.first_seen, gained.when) == ("1903", "1903")
     assert wire.example_from.text.endswith("as 0.")
     assert wire.example_to.text.endswith("as 1.")
     (lost,) = by_word["coach"].lost
     assert (lost.share_from, lost.share_to, lost.when, lost.last_seen) == (0.5, 0, "1814", "1814")
 
-    explained = store.view().explain("wire", between=found.between, lemmatise=True)
-    assert (explained[1].sense, explained[1].shares) == (gained.sense, (0, 36 / 96))
+    explained = store.view().explain("wire", between=gained.between, lemmatise=True)
+    assert (explained[1].sense, explained[1].shares) == (gained.sense, (0, 36 / 84))
     assert store.view().usages("wire", sense=gained.sense, lemmatise=True).total == 36
 
 
@@ -147,7 +148,7 @@ def test_two_groupings_are_compared_in_order_of_date(tmp_path):
 
 def test_groupings_that_are_no_periods_give_way_to_dates(tmp_path):
     rows = [row | {"grouping": ("fiction", "news")[n % 2]} for n, row in enumerate(steady("wire"))]
-    assert vector_store(tmp_path, rows).view().discover().between == ("1800..1814", "1900..1914")
+    assert vector_store(tmp_path, rows).view().discover().between == ("1800", "1914")
 
 
 def test_an_order_by_name_alone_is_pointed_out(tmp_path, caplog):
@@ -172,9 +173,19 @@ def test_labelling_only_the_gained_sense_keeps_it(tmp_path):
     assert [sense.sense for sense in row.gained] == ["telegram"]
 
 
-def test_without_a_gap_the_outer_thirds_are_compared(tmp_path):
-    store = vector_store(tmp_path, lines("wire", OLD, range(1800, 1830)))
-    assert store.view().discover().between == ("1800..1809", "1820..1829")
+def test_each_sense_has_its_own_turning_point(tmp_path):
+    years = range(1800, 1890)
+    rows = lines("wire", NEW, years[12:]) + lines("tube", NEW, years[75:])
+    rows += lines("coach", NEW, years[:45])
+    rows += [row for word in ("wire", "tube", "coach") for row in lines(word, OLD, years)]
+    view = vector_store(tmp_path, rows).view()
+    turns = {row.word: (row.gained + row.lost)[0].between for row in view.discover()}
+    assert turns == {
+        "wire": ("1800..1811", "1812..1889"),
+        "tube": ("1800..1874", "1875..1889"),
+        "coach": ("1800..1844", "1845..1889"),
+    }
+    assert view.change().between != view.discover().between == ("1800", "1889")
 
 
 def test_the_terminal_a_spreadsheet_and_http_agree_with_python(store, found, tmp_path, monkeypatch):
@@ -183,7 +194,7 @@ def test_the_terminal_a_spreadsheet_and_http_agree_with_python(store, found, tmp
 
     assert json.loads(run("discover", store.path, "--json")) == found.to_dict()
     printed = run("discover", store.path, "--csv", tmp_path / "found.csv")
-    assert re.search(r"gained wire.2: 0% \(0-\d+\) to 38% \(.+\), first seen about 1903", printed)
+    assert re.search(r"gained wire.2: 0% \(0-\d+\) to 43% \(.+\), first seen about 1903", printed)
     assert re.search(r"first +Line 0 of 1903 has", printed)
     assert "Left out: 1 function word, 2 names, 2 artefacts." in printed
     with (tmp_path / "found.csv").open(encoding="utf-8-sig") as file:
@@ -209,5 +220,5 @@ def test_a_scan_after_labels_shows_them_and_clusters_no_word_again(tmp_path, mon
     assert view.discover()[0].gained[0].sense == "wire.2"
 
     store.label({line.id: "telegram" for line in view.usages("wire", sense="wire.2")})
-    monkeypatch.delattr("polyseme.query.senses.grouping.fit_clusters")
+    monkeypatch.delattr("polyseme.query.senses.grouping.Grouping.fitted")
     assert view.discover()[0].gained[0].sense == "telegram"

@@ -123,7 +123,7 @@ def choose_periods(
 
     They are the store's two groupings if one follows the other in time, or else its earliest and
     latest dates, or else the first and last of its groupings or corpora. Those get a warning if
-    they are wanted `in_order`. With `all_dates`, their whole span stands for the earliest and latest.
+    they are wanted `in_order`. With `all_dates`, dates give one period: their whole span.
     """
     if not (snapshot.manifest.is_selective and len(snapshot)):  # or the user's strata show them
         snapshot = described(snapshot)

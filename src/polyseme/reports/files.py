@@ -54,6 +54,7 @@ _OF_A_CHANGED_SENSE = (
     *("sense", "definition", "share_from", "share_to", "n_from", "n_to"),
     *("when", "first_seen", "last_seen", "context_words"),
 )
+_OF_A_TURN = ("kind", "from", "to")
 _OF_SURENESS = (
     "low_from",
     "low_to",
@@ -122,6 +123,7 @@ def save_discovery(path: Path, result: Discovery) -> None:
             for sense in senses:
                 facts = _record(row, _OF_A_CHANGED_WORD) | _record(sense, _OF_A_CHANGED_SENSE)
                 facts |= _sureness_record(sense)
+                facts |= dict(zip(_OF_A_TURN, (sense.kind, *sense.between), strict=True))
                 records.append(facts | _change_record(change, sense.example, row.flags))
     for change, words, count in (
         ("new word", result.new_words, "n_to"),
@@ -132,7 +134,7 @@ def save_discovery(path: Path, result: Discovery) -> None:
             facts[count] = word.n
             records.append(facts | _change_record(change, word.example, word.flags))
     headers = [*_OF_A_CHANGED_WORD, "change", *_OF_A_CHANGED_SENSE, "example", "id", "flags"]
-    _save_records(path, [*headers, *_OF_SURENESS], records)
+    _save_records(path, [*headers, *_OF_SURENESS, *_OF_A_TURN], records)
 
 
 def _sureness_record(sense: SenseChange) -> dict[str, Any]:

@@ -22,6 +22,13 @@ ABOUT_Q = (
     "q is the false discovery rate: among the words with q below .05, at most about one in twenty "
     "is there by chance."
 )
+KIND_NAMES = {
+    "meaning": "a meaning",
+    "word class": "another word class",
+    "phrase": "a fixed phrase",
+    "dialect": "dialect",
+    "wording": "other wording",
+}
 NO_TIMELINE = "Not enough data: a timeline needs two periods with enough usages."
 TASK_NAMES = {
     "wsd": "Word sense disambiguation",

@@ -132,11 +132,13 @@ def render_discovery(result: Discovery, top: int) -> RenderableType:
         parts.append(
             f"Words that gained or lost a sense: {len(result):,} of {result.tested:,}.{rest}"
         )
+        if result.rows:
+            parts.append("The senses are guesses: `polyseme review STORE WORD` lets you mend them.")
     else:
         parts.append(
             "Not enough data: no word has usages from enough documents in both periods. Choose "
-            "wider periods, lower --min-count or, if there are only a few long documents, use "
-            "--permute usages."
+            "wider periods or lower --min-count. With only a few authors use --permute documents, "
+            "and with only a few long documents --permute usages."
         )
     shown = top // 2 + 1
     for heading, words, dated in verdicts.word_lists(result):
@@ -167,7 +169,7 @@ def _changed_word(row: ChangedWord) -> RenderableType:
     for name, usage in (("before", row.example_from), ("after", row.example_to)):
         line = highlighted(layouts.quoted(usage, _CONTEXT_OF_A_CHANGE))
         lines.add_row(Text(plain(usage.date or name)), line)
-    notes = ", ".join([f"q {probability(row.q)}", *row.flags])
+    notes = ", ".join([verdicts.KIND_NAMES[row.kind], f"q {probability(row.q)}", *row.flags])
     return Group(Text.assemble(bold(row.word), (f"  {notes}", "dim")), Padding.indent(lines, 2))
 
 

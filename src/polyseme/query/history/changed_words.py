@@ -89,12 +89,7 @@ class Finding:
         """Draw rows of each shifted sense where it is common, and then rows of all the others."""
         rng = np.random.default_rng(seed)
         lead = self.shifts[0]
-        groups = [
-            shift.sample.rows[
-                (shift.senses == shift.sense) & (shift.sample.cells == shift.common_in)
-            ]
-            for shift in self.shifts
-        ]
+        groups = [shift.rows_of(shift.sense, shift.common_in) for shift in self.shifts]
         groups.append(lead.sample.rows[~np.isin(lead.senses, [own.sense for own in self.shifts])])
         return [rng.permutation(rows)[:_USAGES_READ] for rows in groups]
 

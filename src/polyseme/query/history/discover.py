@@ -182,7 +182,7 @@ class SenseScan:
     def _examined(
         self, words: Sequence[str], least: float, namer: ClusterNamer | None, left_out: Counter[str]
     ) -> Iterator[Finding]:
-        """Test words again, by the senses that `explain` shows, and count those that are flagged."""
+        """Test words again, by the senses that `explain` shows, and count the flagged ones."""
         snapshot = self.grouping.space.snapshot
         screen = replace(self._screen, shuffles=max(_SHUFFLES))
         columns = [*screen.chronology.fields, *_READ_OFTEN]

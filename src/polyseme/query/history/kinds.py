@@ -1,4 +1,4 @@
-"""What kind of change a gained or lost sense is, by its lines and those of the word's other senses."""
+"""What kind of change a gained or lost sense is, by its lines against the word's others."""
 
 from collections import Counter
 from typing import NamedTuple

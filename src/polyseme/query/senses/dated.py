@@ -1,4 +1,4 @@
-"""The parts of a word's clusters that come or go in time, and so are senses although no gap shows."""
+"""The parts of a word's clusters that come or go in time, and so are senses without a gap."""
 
 import math
 from collections.abc import Sequence

@@ -148,7 +148,7 @@ class Answers:
         return list(map(self._plainest_name, periods[:MOST_BINS]))
 
     def between(self) -> list[str]:
-        """Return the two periods that were chosen, or else those that `discover` would choose."""
+        """Return the two periods that were chosen, or else those that `change` would choose."""
         if self.place.between:
             return self.place.between
         periods = choose_periods(self._snapshot, find_scope(self._snapshot, self.place.within))
@@ -169,11 +169,11 @@ class Answers:
 
     def discovery(self) -> Discovery:
         """Return the senses that were gained and lost."""
-        return self._scan(self._view.discover, _COMPARISON)
+        return self._scan(self._view.discover, _COMPARISON, self.place.between or None)
 
     def ranking(self) -> Change:
         """Return all words by their change."""
-        return self._scan(self._view.change, _SCORING | {"test"})
+        return self._scan(self._view.change, _SCORING | {"test"}, self.between())
 
     def score(self) -> WordChange:
         """Return the word's row of the ranking, without p and q, which depend on all the words."""
@@ -303,10 +303,12 @@ class Answers:
     def _asked(self, fields: set[str]) -> dict[str, Any]:
         return self.place.model_dump(include=fields)
 
-    def _scan(self, query: Callable[..., Found], fields: set[str]) -> Found:
+    def _scan(
+        self, query: Callable[..., Found], fields: set[str], between: list[str] | None
+    ) -> Found:
         """Return a scan's result and repeat its warnings, or scan if it is not a recent one."""
         asked = self._asked(fields | {"unfiltered"})
-        asked |= {"between": self.between(), "min_count": self.min_count()}
+        asked |= {"between": between, "min_count": self.min_count()}
         key = repr((self._view.name, query.__name__, asked))
         # Scans run one at a time, so no other thread uses these.
         recent: dict[str, tuple[Found, list[str]]] = self._snapshot.memoised("scans", dict)
