@@ -23,12 +23,13 @@ from polyseme.query.subsets import (
     passages_in,
 )
 from polyseme.store.cache import cached
+from polyseme.store.counts import Catalogue
 from polyseme.store.manifest import FORMAT
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.tables import hashed, metadata_field, places_in
 from polyseme.store.text import SENTENCE, place_keys, text_of
 from polyseme.text.dates import day_range
-from polyseme.types import NO_MODEL, Mask, Permute, Rows
+from polyseme.types import NO_MODEL, Doubles, Mask, Permute, Rows
 
 NO_DOCUMENT = -1
 DOCUMENT = ("corpus", "document")
@@ -110,11 +111,24 @@ def are_reprints(snapshot: Snapshot, rows: Rows, periods: Sequence[Subset] = ())
     return places_in(place_keys(snapshot.table(rows, SENTENCE), SENTENCE), keys) >= 0
 
 
+def original_parts(snapshot: Snapshot, periods: Sequence[Subset] = ()) -> Doubles:
+    """Return the share of each passage's sentences that are no reprints."""
+    passages = text_of(snapshot).sentences(["passage"])["passage"].to_numpy()
+    count = len(Catalogue.beside(snapshot))
+    reprinted = np.bincount(passages, reprinted_sentences(snapshot, periods), count)
+    return np.asarray(1 - reprinted / np.bincount(passages, minlength=count).clip(1))
+
+
 def reprinted_sentences(snapshot: Snapshot, periods: Sequence[Subset] = ()) -> Mask:
     """Mark the sentences of the text in stretches that an earlier document has for the most part.
 
     So a formula among other sentences is no reprint, and a misread sentence among repeats is one.
     """
+    key = "reprinted sentences", _scope(periods)
+    return snapshot.memoised(key, lambda: _find_reprints(snapshot, periods), lasting=True)
+
+
+def _find_reprints(snapshot: Snapshot, periods: Sequence[Subset]) -> Mask:
     text = text_of(snapshot)
     names = ["passage", "position", "digest"]
     passage, position, digest = (own.to_numpy() for own in text.sentences(names).columns)

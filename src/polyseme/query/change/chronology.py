@@ -35,7 +35,8 @@ _LONG = 0.9  # as a quantile of the units' lengths
 class Chronology:
     """The units of two periods, which are two steps, or of one, which its dates divide into steps.
 
-    A cut lies between two steps. Under a control, a unit has one value.
+    A cut lies between two steps. Under a control, a unit has one value. Only the part of
+    each passage that is among the `originals` counts towards its length.
 
     Attributes:
         periods: The periods.
@@ -54,7 +55,7 @@ class Chronology:
         periods: Sequence[Subset],
         control: Control | None = None,
         permute: Permute = "authors",
-        reprints: Mask | None = None,
+        originals: Doubles | int = 1,
     ) -> None:
         self.periods = periods
         self.control = control
@@ -82,7 +83,8 @@ class Chronology:
             "uncompared": int(lengths[is_held & ~is_compared].sum()),
         }
 
-        kept = is_compared if reprints is None else is_compared & ~reprints
+        lengths = lengths * originals
+        kept = is_compared & (lengths > 0)
         keys, is_named = self._keys(columns)
         self._known, firsts, owners = np.unique(keys[kept], True, True)
         sizes = np.bincount(owners, lengths[kept])

@@ -14,7 +14,13 @@ import pyarrow.compute as pc
 from polyseme.query.change.significance import false_discovery_rates
 from polyseme.query.names import NAME, are_names
 from polyseme.query.subsets import Subset, date_ranks, passage_columns, passages_in
-from polyseme.query.units import NO_DOCUMENT, reprinted_sentences, shared_units, units_of
+from polyseme.query.units import (
+    NO_DOCUMENT,
+    original_parts,
+    reprinted_sentences,
+    shared_units,
+    units_of,
+)
 from polyseme.query.words import FUNCTION_WORD, forms_by_spelling, is_function_word, name_of
 from polyseme.results.history import OneSidedWord
 from polyseme.store.counts import Catalogue, count_words, counts_by_passage
@@ -70,9 +76,7 @@ class _Scan:
         self._units = units_of(Catalogue.beside(snapshot), np.arange(len(ranks)), permute, scope)
 
         self._is_reprint = reprinted_sentences(snapshot, scope)
-        passages = self._text.sentences(["passage"])["passage"].to_numpy()
-        reprinted = np.bincount(passages, self._is_reprint, len(ranks))
-        self._original = 1 - reprinted / np.bincount(passages, minlength=len(ranks)).clip(1)
+        self._original = original_parts(snapshot, scope)
 
         parts = [passages_in(snapshot, period) for period in periods]
         is_held = np.any(parts or [passages_in(snapshot, within) & is_dated], axis=0)

@@ -22,12 +22,11 @@ from polyseme.query.senses.grouping import Grouping, words_with_own_senses
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.subsets import Subset
-from polyseme.query.units import are_reprints
+from polyseme.query.units import original_parts
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
 from polyseme.results.history import Discovery
 from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.progress import Progress
-from polyseme.store.counts import Catalogue
 from polyseme.store.space import batches
 from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
 
@@ -135,9 +134,8 @@ class SenseScan:
     @cached_property
     def _screen(self) -> Screen:
         snapshot = self.grouping.space.snapshot
-        catalogue = Catalogue.beside(snapshot)
-        reprints = are_reprints(catalogue, np.arange(len(catalogue)), self.periods)
-        chronology = Chronology(snapshot, self.periods, self.control, self.permute, reprints)
+        originals = original_parts(snapshot, self.periods)
+        chronology = Chronology(snapshot, self.periods, self.control, self.permute, originals)
         shuffles = np.clip(_SHUFFLED_WORDS // max(1, len(self._words.forms)), *_SHUFFLES)
         return Screen(self.grouping, chronology, self.min_count, int(shuffles))
 
