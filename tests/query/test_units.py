@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import run, vector_store
 
+from polyseme import Store
 from polyseme.query.change.significance import (
     PermutationTest,
     count_exceedances,
@@ -187,7 +188,9 @@ def test_a_period_of_reprints_shows_no_change(tmp_path, dates):
     assert view.timeline("wire", periods=["1800", "1900"], min_count=2).change_point.p == 1
 
 
-def test_a_reprint_is_a_stretch_of_an_earlier_document(archive):
+def test_a_reprint_is_a_stretch_of_an_earlier_document(archive, monkeypatch):
+    monkeypatch.setattr("polyseme.query.units._WORTH_A_FILE", 0)
+
     def story(name, count):
         return [f"The bank of {name} had {number} boats." for number in range(count)]
 
@@ -201,6 +204,7 @@ def test_a_reprint_is_a_stretch_of_an_earlier_document(archive):
     for name, sentences in texts.items():
         Path(f"{name}.txt").write_text(" ".join(sentences))
     archive.index([f"{name}.txt" for name in texts])
+    are_reprints(Store.open(archive.path)._handle.snapshot(), np.arange(1))  # fills the cache
     snapshot = archive._handle.snapshot()
     rows = snapshot.vocabulary.rows("bank")
     found = snapshot.usages(rows[are_reprints(snapshot, rows)])

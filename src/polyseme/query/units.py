@@ -39,6 +39,7 @@ _NOBODY = (
     r"|none|null|nan|n\W?[an])?( author)?[^\pL\pN]*$"
 )
 _MOST_DIVIDED = 0.1  # of the passages, that differ in their author from the start of a document
+_WORTH_A_FILE = 100_000  # usages of the text
 _REACH = 4  # sentences on each side, of which most must be repeats too
 
 
@@ -164,9 +165,12 @@ def _find_reprints(snapshot: Snapshot, periods: Sequence[Subset]) -> Mask:
 def _kept(
     snapshot: Snapshot, kind: str, periods: Sequence[Subset], find: Callable[[], ArrayLike]
 ) -> Rows:
-    """Return what takes a pass over all the text to find, from the store's cache if it is there."""
+    """Return what takes a pass over all the text to find, by way of the store's cache."""
 
     def load() -> Rows:
+        parts = snapshot.manifest.volumes or snapshot.manifest.segments
+        if sum(part.rows for part in parts) < _WORTH_A_FILE:
+            return np.asarray(find())
         rules = _AUTHOR_COLUMN.pattern, _NOBODY, _MOST_DIVIDED, _REACH
         key = repr((rules, snapshot.manifest.volumes or snapshot.manifest, _scope(periods)))
         digest = hashlib.sha256(key.encode()).hexdigest()
