@@ -1,7 +1,8 @@
 """Wiktionary's dated senses, as far as a corpus attests them, and how many `discover` finds.
 
 A word's lines are tagged with all of its definitions. So attestation is model-labelled, by the
-vectors that `discover` uses too.
+vectors that `discover` uses too. It is a weak rule: of 20 senses that it attests in the novels, 6
+were right in most of four lines (model-labelled). The counts compare versions, but are no recall.
 """
 
 import json
