@@ -22,7 +22,7 @@ Figures = TypeVar("Figures", Doubles, Vectors)
 STANDS_OUT = 5.0  # the ratio from which a part of a cluster is a sense of its own
 
 # A sense is gained or lost if it is common on one side and rare on the other.
-_FEWEST_UNITS = 3  # where it is common
+_FEWEST_UNITS = (3, 5)  # where it is common: a tenth of all, within these bounds
 _FEWEST_USAGES = 5  # there too
 _LEAST_SHARE = 0.04  # there too
 _MOST_RARE_SHARE = 0.25
@@ -64,7 +64,8 @@ def likelihood_ratios(
     shares = counts / usages.clip(_TINY)[:, None]
     is_gain = shares[1] > shares[0]
     turns = is_gained_or_lost(counts, shares) & (usages.min(axis=0) > min_count - 1 / 2)
-    turns &= np.where(is_gain, present[1], present[0]) > _FEWEST_UNITS - 1 / 2
+    fewest = np.clip(len(sides) // 10, *_FEWEST_UNITS)
+    turns &= np.where(is_gain, present[1], present[0]) > fewest - 1 / 2
 
     # Few senses turn at any one cut, so only those are worked out.
     _, order, cut = places = np.nonzero(turns)

@@ -127,16 +127,18 @@ def _turn(dating: Dating, sense: int, is_gained: bool, min_count: int) -> list[s
     first_of_date = np.maximum.accumulate(starts_date * np.arange(len(in_order)))
     starts = np.unique(first_of_date[is_member & dating.found.is_confident[in_order]])
     starts = starts[(starts >= min_count) & (starts <= len(in_order) - min_count)]
-    members_before = np.cumsum(is_member)[starts - 1]
-    usages_after = len(in_order) - starts
-    share_before = members_before / starts
-    share_after = (is_member.sum() - members_before) / usages_after
-    misfits = starts * _entropy(share_before) + usages_after * _entropy(share_after)
-    best_first = np.argsort(misfits, kind="stable")
-    rising = starts[best_first[(share_after > share_before)[best_first]]]
-    beside = [
-        str(dating.first_date(in_order[rising[0] - back :])) for back in (1, 0) if len(rising)
-    ]
+    before = np.cumsum(is_member)[starts - 1]
+    counts = np.array([before, is_member.sum() - before])
+    sizes = np.array([starts, len(in_order) - starts])
+    shares = counts / sizes
+    misfits = (sizes * _entropy(shares)).sum(axis=0)
+    rising = np.flatnonzero(shares[1] > shares[0])
+    if not len(rising):
+        return []
+    # The dates at which it is a gain come before all others.
+    falls_short = ~is_gained_or_lost(counts, shares)
+    best = starts[min(rising, key=lambda each: (falls_short[each], misfits[each]))]
+    beside = [str(dating.first_date(in_order[place:])) for place in (best - 1, best)]
     return beside[:: 1 if is_gained else -1]
 
 
