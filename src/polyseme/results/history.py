@@ -459,7 +459,8 @@ class Discovery(Table[ChangedWord]):
     """The senses and the words that came and went, between two periods or over all dates.
 
     Attributes:
-        rows: The words that gained or lost a sense, by their kind and then by their score.
+        rows: The words that gained or lost a sense. New meanings and word classes come first, then
+            lost ones, and then the other kinds, each by their score.
         between: The two periods, or else the first date and the last.
         view: The view that was used.
         status: "ok", or "not enough data" if no word has usages and documents enough for a test.

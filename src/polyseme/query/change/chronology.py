@@ -46,7 +46,9 @@ class Chronology:
         steps: Each unit's step.
         values: Each unit's value of the control, numbered from 0.
         lengths: The usages of all words in each unit.
-        left_out: The text's usages that are `undated`, `roughly_dated` or `uncompared`.
+        undated: The text's usages that are in no period for lack of a date.
+        roughly_dated: Those that are in none because none holds all of their date.
+        uncompared: Those that the control can't compare.
     """
 
     def __init__(
@@ -67,7 +69,7 @@ class Chronology:
 
         columns = passage_columns(snapshot, self.fields)
         catalogue = Catalogue.beside(snapshot)
-        lengths = catalogue.weights(np.arange(len(catalogue)))
+        lengths = catalogue.weights(np.arange(len(catalogue))).astype(np.float64)
         members = np.array([period.holds(columns) for period in periods])
         if (members.sum(axis=0) > 1).any():
             raise InputError("The two periods share usages. Choose separate ones.")
@@ -77,11 +79,9 @@ class Chronology:
         is_compared = is_held
         if column:
             is_compared = _recurs(values, times, is_held) & (values != columns[column].null)
-        self.left_out = {
-            "undated": int(lengths[undated(periods, columns, is_held)].sum()),
-            "roughly_dated": int(lengths[roughly_dated(periods, columns, is_held)].sum()),
-            "uncompared": int(lengths[is_held & ~is_compared].sum()),
-        }
+        self.undated = int(lengths[undated(periods, columns, is_held)].sum())
+        self.roughly_dated = int(lengths[roughly_dated(periods, columns, is_held)].sum())
+        self.uncompared = int(lengths[is_held & ~is_compared].sum())
 
         lengths = lengths * originals
         kept = is_compared & (lengths > 0)

@@ -114,7 +114,13 @@ def changed_words(
             lines = {key: usages[row] for key, row in finding.quoted.items()}
             rows.append(_row(snapshot, finding, groups, context, lines))
             advance(1)
-    return tuple(sorted(rows, key=lambda row: (CHANGE_KINDS.index(row.kind), -row.score, row.word)))
+    return tuple(sorted(rows, key=_rank))
+
+
+def _rank(row: ChangedWord) -> tuple[bool, bool, int, float, str]:
+    """Put new meanings and word classes first, then lost ones, and then the lesser kinds."""
+    is_lesser = row.kind not in ("meaning", "word class")
+    return is_lesser, not row.gained, CHANGE_KINDS.index(row.kind), -row.score, row.word
 
 
 def _row(

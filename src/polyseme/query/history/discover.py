@@ -71,7 +71,7 @@ class SenseScan:
 
     def discover(self, namer: ClusterNamer | None) -> Discovery:
         """Report the senses whose turns are unlikely to be chance."""
-        space = self.grouping.space
+        chronology = self._screen.chronology
         words = list(self._evidence)
         evidence = np.reshape(list(self._evidence.values()), (-1, 1 + self._screen.shuffles))
         real, shuffled = evidence[:, 0], evidence[:, 1:]
@@ -92,15 +92,17 @@ class SenseScan:
         return Discovery(
             rows=changed_words(findings, self.grouping.seed, self.progress),
             between=(first, last),
-            view=space.spec.name,
-            status="ok" if words and self._screen.chronology.is_testable else "not enough data",
+            view=self.grouping.space.spec.name,
+            status="ok" if words and chronology.is_testable else "not enough data",
             tested=len(words),
             new_words=(),
             vanished_words=(),
             left_out={reason: left_out[reason] for reason in (FUNCTION_WORD, NAME, ARTEFACT)},
             subset=self.within.name if self.within else None,
             control=self.control.name if self.control else None,
-            **self._screen.chronology.left_out,
+            undated=chronology.undated,
+            roughly_dated=chronology.roughly_dated,
+            uncompared=chronology.uncompared,
         )
 
     def with_absences(self, found: Discovery) -> Discovery:
@@ -117,7 +119,7 @@ class SenseScan:
     def _words(self) -> _Words:
         snapshot = self.grouping.space.snapshot
         forms, function_words = words_to_scan(snapshot, True, 2 * self.min_count, self.unfiltered)
-        names = set()
+        names: set[str] = set()
         for batch in batches(self._with_rows(forms), 1 << 22):
             words, rows = zip(*batch, strict=True)
             names.update(compress(words, are_names(snapshot, rows)))
@@ -158,7 +160,7 @@ class SenseScan:
         done, of_clusters = latest.get(key, (set(), {}))
         due = {word: forms for word, forms in words.items() if word not in own and word not in done}
         of_clusters = dict(of_clusters)
-        of_senses = {}
+        of_senses: Evidence = {}
         batches_due = list(self._batches(due))
         processes = min(len(batches_due) // _BATCHES_OF_A_PROCESS, _MOST_PROCESSES)
         processes = min(processes, count_cores()) if processes > 1 else 1

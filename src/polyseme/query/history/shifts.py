@@ -57,7 +57,7 @@ class Shift:
 
     def rows_of(self, sense: int, period: int) -> Rows:
         """Return the rows that any of the word's senses has in one of the periods."""
-        return self.sample.rows[(self.senses == sense) & (self.sample.cells == period)]
+        return np.asarray(self.sample.rows[(self.senses == sense) & (self.sample.cells == period)])
 
 
 def find_shift(
@@ -169,7 +169,7 @@ def _change_within_forms(forms: Rows, is_member: Mask, is_there: Mask) -> float:
     counts = [np.bincount(forms, chosen) for chosen in (is_there, ~is_there)]
     members = [np.bincount(forms, chosen & is_member) for chosen in (is_there, ~is_there)]
     changes = members[0] / counts[0].clip(1) - members[1] / counts[1].clip(1)
-    return float(stratum_weights(*counts) @ changes / stratum_weights(*map(np.sum, counts)))
+    return float(stratum_weights(*counts) @ changes / stratum_weights(*np.sum(counts, axis=1)))
 
 
 def _centre(found: WordSenses, places: Rows) -> Vectors:
