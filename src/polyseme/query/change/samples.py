@@ -135,11 +135,13 @@ class Sample:
 
     def only(self, words: Mask) -> "Sample":
         """Return the sample of the marked `words`."""
-        return self._with_usages(np.repeat(words, self.counts.sum(axis=1)))._with_words(words)
-
-    def of_word(self, word: int) -> "Sample":
-        """Return the sample of the word that has this number."""
-        return self._with_usages(np.r_[self.span(word)])._with_words(slice(word, word + 1))
+        return replace(
+            self._with_usages(np.repeat(words, self.counts.sum(axis=1))),
+            counts=self.counts[words],
+            undated=self.undated[words],
+            roughly_dated=self.roughly_dated[words],
+            uncompared=self.uncompared[words],
+        )
 
     def without_uncompared(self, is_compared: Mask) -> "Sample":
         """Return the sample of the marked usages, with a count of the others."""
@@ -147,7 +149,7 @@ class Sample:
         uncompared = self.counts - counts
         return replace(self._with_usages(is_compared), counts=counts, uncompared=uncompared)
 
-    def _with_usages(self, is_kept: Mask | Rows) -> "Sample":
+    def _with_usages(self, is_kept: Mask) -> "Sample":
         """Drop the other usages, and leave it to the caller to mend the counts."""
         return replace(
             self,
@@ -157,16 +159,6 @@ class Sample:
             sentences=self.sentences[is_kept],
             capitals=self.capitals[is_kept],
             values=self.values_at(is_kept),
-        )
-
-    def _with_words(self, words: Mask | slice) -> "Sample":
-        """Drop the counts of the other words."""
-        return replace(
-            self,
-            counts=self.counts[words],
-            undated=self.undated[words],
-            roughly_dated=self.roughly_dated[words],
-            uncompared=self.uncompared[words],
         )
 
     def values_at(self, places: slice | Rows | Mask) -> Rows | None:
