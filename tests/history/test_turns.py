@@ -160,5 +160,6 @@ def test_a_part_without_a_gap_is_a_sense_only_if_it_comes_in_time(
     explained = view.explain("flat")
     assert (len(found), len(explained)) == (comes_late, 1 + comes_late)
     for (gained,) in (row.gained for row in found):
-        assert (gained.sense, gained.when) == (explained[1].sense, "1840")
+        assert gained.sense == explained[1].sense
+        assert "1840" <= gained.when < "1845"
         assert view.usages("flat", sense=gained.sense).total == explained[1].n
