@@ -133,8 +133,8 @@ def test_a_word_is_clustered_once_until_the_store_changes(tmp_path, monkeypatch)
     assert fit.call_count == 1
     assert len(view.explain("wire", senses=3)) == 3
     view.explain("cable")
-    view.explain("wire")  # which the last two have pushed out
-    assert fit.call_count == 4
+    view.explain("wire")  # whose clusters outlast its place among the recent words
+    assert fit.call_count == 3
 
     snapshot = weakref.ref(store._handle.snapshot())
     fit.reset_mock()  # its calls hold the snapshot too

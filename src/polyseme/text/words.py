@@ -150,6 +150,7 @@ def word_class(pos: str | None) -> str | None:
     return pos.upper()
 
 
+@lru_cache(maxsize=1 << 16)
 def is_known_word(form: str, language: str) -> bool:
     """Say whether the language's dictionary has a form. Without a dictionary, none is known."""
     import simplemma

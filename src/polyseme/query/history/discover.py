@@ -28,6 +28,7 @@ from polyseme.results.history import Discovery
 from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import batches
+from polyseme.store.text import SENTENCE
 from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
 
 ARTEFACT = "artefact"
@@ -38,7 +39,7 @@ _MOST_PROCESSES = 4
 _SHUFFLES = (49, 999)  # the fewest and the most
 _SHUFFLED_WORDS = 200_000  # over all shuffles, which is plenty to count false discoveries by
 _SUSPECT = 1.5  # the evidence from which a sampled word is worth more of its lines
-_READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos")
+_READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos", *SENTENCE)
 
 
 class _Words(NamedTuple):
