@@ -114,7 +114,7 @@ def test_a_tree_is_cut_as_scipy_cuts_it(cut):
 
 KINDS = {
     "meaning": ("He bent the [wire] {}.", "She sent the [wire] {}.", 1),
-    "word class": ("He bent the [wire] {}.", "Then we shall [wire] {}.", 1),
+    "word class": ("He bent the [wire] {}.", "Then we shall [wire+] {}.", 1),
     "phrase": ("He bent the [wire] {}.", "She is a live [wire] {}.", 1),
     "dialect": ("He bent the [wire] {}.", "Ah niver seed the [wire] {}.", 1),
     "wording": ("He bent the [wire] {}.", "He twisted the [wire] {}.", 0.4),
@@ -131,7 +131,8 @@ def test_each_kind_of_change_is_named_and_ranked(tmp_path):
         for year in range(1800, 1840):
             uses = [(old, AXES[0]), (new, part * AXES[1] + (1 - part) * AXES[0])]
             for text, centre in uses[: 1 + (year >= 1820)]:
-                text = text.replace("wire", word).format(f"{rng.choice(endings)} in {year}")
+                text = text.replace("wire", word).replace("+", "s" * (year % 2))
+                text = text.format(f"{rng.choice(endings)} in {year}")
                 where = {"date": str(year), "document": f"text {year}"}
                 rows.append(
                     {"word": word, "marked": text, "vector": rng.normal(centre, 0.1)} | where

@@ -35,9 +35,9 @@ LINES_OF_A_CORE = 500  # which is as many as clusters are ever fitted on
 EARLY_LINES = 2000  # more, before the first dates of its senses
 WORDS_OF_A_SCAN = 2000
 LINES_OF_A_SCAN = 50  # of each word in each period
-SUSPECTS_OF_A_SCAN = 300  # words, which get their cores
 EARLY_LINES_OF_A_SCAN = 20_000  # of all the words that it reports
 MOST_LINES = 200_000  # at once
+_MOST_CORES = MOST_LINES // LINES_OF_A_CORE
 _FEWEST_OF_A_PERIOD = 20
 
 _EVERYWHERE = Subset("all")
@@ -128,7 +128,7 @@ class OnDemand:
 
     def cores(self, suspects: Callable[[], Forms]) -> None:
         """Have the cores of the first of the words that a scan's sample casts suspicion on."""
-        if self._wants and (words := dict(islice(suspects().items(), SUSPECTS_OF_A_SCAN))):
+        if self._wants and (words := dict(islice(suspects().items(), _MOST_CORES))):
             self._have(Wants(forms=words, core=LINES_OF_A_CORE))
             self._survey = self._surveyed(self._wants, has_tried=True)
 
@@ -141,7 +141,7 @@ class OnDemand:
         if wants is None or not words:
             return False
         before = self.snapshot
-        words = dict(islice(words.items(), MOST_LINES // LINES_OF_A_CORE))
+        words = dict(islice(words.items(), _MOST_CORES))
         if wants.scanned is not None:
             self._have(Wants(forms=words, core=LINES_OF_A_CORE))
         most = min(EARLY_LINES, EARLY_LINES_OF_A_SCAN // len(words))

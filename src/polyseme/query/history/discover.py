@@ -27,6 +27,7 @@ from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_t
 from polyseme.results.history import Discovery
 from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.progress import Progress
+from polyseme.store.manifest import FORMAT
 from polyseme.store.space import batches
 from polyseme.store.text import SENTENCE
 from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
@@ -38,8 +39,8 @@ _BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
 _MOST_PROCESSES = 4
 _SHUFFLES = (49, 999)  # the fewest and the most
 _SHUFFLED_WORDS = 200_000  # over all shuffles, which is plenty to count false discoveries by
-_SUSPECT = 1.5  # the evidence from which a sampled word is worth more of its lines
-_READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos", *SENTENCE)
+_SUSPECT = 1.0  # the evidence from which a sampled word is worth more of its lines
+_READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos")
 
 
 class _Words(NamedTuple):
@@ -187,6 +188,7 @@ class SenseScan:
         snapshot = self.grouping.space.snapshot
         screen = replace(self._screen, shuffles=max(_SHUFFLES))
         columns = [*screen.chronology.fields, *_READ_OFTEN]
+        columns += SENTENCE if snapshot.manifest.format == FORMAT else ()
         with self.progress.bar("Dating senses", len(words)) as advance:
             for batch in self._batches({word: self._words.forms[word] for word in words}):
                 rows, _ = snapshot.vocabulary.runs(list(batch.values())).rows()

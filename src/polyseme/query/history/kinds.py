@@ -13,6 +13,7 @@ _MOST = 0.6  # of a sense's lines
 _FEW = 0.25  # of the others
 _MOST_NOUNS = 0.5  # have a determiner among the two words before them
 _FEW_VERBS = 0.2
+_MOST_IN_ONE_FORM = 0.8  # of a verb's lines
 _DETERMINERS = {
     "en": "a an the this my his her its our your their no some any",
     "de": "der die das des dem den ein eine einer eines einem einen im am zum zur seine ihre",
@@ -25,8 +26,9 @@ _DETERMINERS = {
 
 
 class _Line(NamedTuple):
-    """A usage's folded neighbours, the nearest first, and its word class if it is tagged."""
+    """A usage's form, its neighbours, the nearest first, and its word class if it is tagged."""
 
+    form: str
     left: list[str]
     right: list[str]
     word_class: str | None
@@ -65,11 +67,17 @@ def _differ_in_class(own: list[_Line], others: list[_Line], language: str) -> bo
     if commonest is not None:
         return _marks(count, own, other_tags[commonest], others)
     determiners = set(_DETERMINERS.get(language, "").split())
-    fewer, more = sorted(
-        sum(not determiners.isdisjoint(line.left[:2]) for line in each) / max(1, len(each))
-        for each in (own, others)
-    )
-    return fewer <= _FEW_VERBS and more >= _MOST_NOUNS
+
+    def are_verbs(lines: list[_Line]) -> bool:
+        # A mass noun has no determiner either, but keeps to one form.
+        commonest = max(Counter(line.form for line in lines).values(), default=0)
+        return determined(lines) <= _FEW_VERBS and commonest < _MOST_IN_ONE_FORM * len(lines)
+
+    def determined(lines: list[_Line]) -> float:
+        return sum(not determiners.isdisjoint(line.left[:2]) for line in lines) / max(1, len(lines))
+
+    pairs = (own, others), (others, own)
+    return any(are_verbs(verbs) and determined(nouns) >= _MOST_NOUNS for verbs, nouns in pairs)
 
 
 def _marks(count: int, own: list[_Line], count_of_others: int, others: list[_Line]) -> bool:
@@ -90,5 +98,5 @@ def _read(snapshot: Snapshot, rows: Rows) -> list[_Line]:
         text, start, end, pos = usage.values()
         left = words(text[max(0, start - _REACH) : start])[start > _REACH :]
         right = words(text[end : end + _REACH])[: -1 if len(text) > end + _REACH else None]
-        lines.append(_Line(left[::-1], right, word_class(pos)))
+        lines.append(_Line(text[start:end].lower(), left[::-1], right, word_class(pos)))
     return lines
