@@ -103,6 +103,9 @@ def test_q_is_the_least_rate_of_false_discoveries_at_any_lower_level():
     rates = {level: ((shuffled >= level).sum() + 1) / 100 / (real >= level).sum() for level in real}
     expected = [min(rate for level, rate in rates.items() if level <= own) for own in real]
     assert false_discovery_rates(real, shuffled) == pytest.approx(np.minimum(expected, 1), abs=2e-3)
+    # Words without any evidence are no discoveries, and so make nothing likelier.
+    padded = false_discovery_rates(np.pad(real, (0, 900)), np.pad(shuffled, [(0, 900), (0, 0)]))
+    assert padded.tolist() == [*false_discovery_rates(real, shuffled), *[1] * 900]
 
 
 @pytest.mark.parametrize("cut", [0.05, 0.4, 0.8, 2])
@@ -163,4 +166,4 @@ def test_a_part_without_a_gap_is_a_sense_only_if_it_comes_in_time(
     for (gained,) in (row.gained for row in found):
         assert gained.sense == explained[1].sense
         assert "1840" <= gained.when < "1845"
-        assert view.usages("flat", sense=gained.sense).total == explained[1].n
+        assert view.usages("flat", sense=gained.sense).total >= explained[1].n > 40

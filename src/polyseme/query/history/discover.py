@@ -15,17 +15,16 @@ from polyseme.query.change.turns import evidence_of
 from polyseme.query.history.absences import new_and_vanished
 from polyseme.query.history.changed_words import Finding, changed_words
 from polyseme.query.history.dating import Dating
-from polyseme.query.history.screening import Evidence, Screen, false_discovery_rates
+from polyseme.query.history.screening import Evidence, Screen, false_discovery_rates, screened
 from polyseme.query.history.shifts import find_shift
 from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.grouping import Grouping, words_with_own_senses
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.tagging import ClusterNamer
 from polyseme.query.subsets import Subset
-from polyseme.query.units import original_parts
+from polyseme.query.units import are_reprints, original_parts
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
 from polyseme.results.history import Discovery
-from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.progress import Progress
 from polyseme.store.manifest import FORMAT
 from polyseme.store.space import batches
@@ -35,8 +34,7 @@ from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
 ARTEFACT = "artefact"
 
 VALUES_OF_A_BATCH = 1 << 23
-_BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
-_MOST_PROCESSES = 4
+_MANY_WORDS = 5000  # beyond which the first pass is rough
 _SHUFFLES = (49, 999)  # the fewest and the most
 _SHUFFLED_WORDS = 200_000  # over all shuffles, which is plenty to count false discoveries by
 _SUSPECT = 1.0  # the evidence from which a sampled word is worth more of its lines
@@ -83,7 +81,9 @@ class SenseScan:
         findings = list(self._examined(passed, least, namer, left_out))
 
         # What was filtered out must not lower the others' q.
-        strongest = {each.word: each.evidence for each in findings}
+        strongest = {
+            each.word: min(each.evidence, self._evidence[each.word][0]) for each in findings
+        }
         real = np.array([strongest.get(word, 0) for word in words])
         rates = dict(zip(words, false_discovery_rates(real, shuffled).tolist(), strict=True))
         findings = [replace(each, q=max(each.p, rates[each.word])) for each in findings]
@@ -139,9 +139,11 @@ class SenseScan:
     def _screen(self) -> Screen:
         snapshot = self.grouping.space.snapshot
         originals = original_parts(snapshot, self.periods)
+        are_reprints(snapshot, np.empty(0, np.int64), self.periods)  # or each process finds them
         chronology = Chronology(snapshot, self.periods, self.control, self.permute, originals)
-        shuffles = np.clip(_SHUFFLED_WORDS // max(1, len(self._words.forms)), *_SHUFFLES)
-        return Screen(self.grouping, chronology, self.min_count, int(shuffles))
+        words = len(self._words.forms)
+        shuffles = np.clip(_SHUFFLED_WORDS // max(1, words), *_SHUFFLES)
+        return Screen(self.grouping, chronology, self.min_count, int(shuffles), words > _MANY_WORDS)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -164,12 +166,8 @@ class SenseScan:
         of_clusters = dict(of_clusters)
         of_senses: Evidence = {}
         batches_due = list(self._batches(due))
-        processes = min(len(batches_due) // _BATCHES_OF_A_PROCESS, _MOST_PROCESSES)
-        processes = min(processes, count_cores()) if processes > 1 else 1
-        # The work is in small steps that hold Python's lock, so threads would not share it.
-        run = ProcessExecutor(processes).map if processes > 1 else map
         with self.progress.bar("Comparing senses", len(due) + len(own)) as advance:
-            for found, batch in zip(run(screen.of_clusters, batches_due), batches_due, strict=True):
+            for found, batch in zip(screened(screen, batches_due), batches_due, strict=True):
                 of_clusters |= found
                 advance(len(batch))
             for batch in self._batches(own):

@@ -1,8 +1,9 @@
 """The pass of `discover` over the vocabulary: each word's evidence, on real and shuffled dates."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -15,10 +16,14 @@ from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.usages import WordUsages, read_words
 from polyseme.query.units import are_reprints
 from polyseme.query.words import Forms
+from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Rows, Vectors
 
 Evidence = dict[str, Vectors]  # of each word's clearest sense, in each order of the units
+
+_BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
+_MOST_PROCESSES = 4
 
 _NEAR = 0.05  # in cosine distance
 _FAR = 0.5
@@ -34,12 +39,14 @@ class Screen:
         chronology: The units, and the cuts between them.
         min_count: The lines that a word needs on each side of a cut.
         shuffles: How many times the units are shuffled.
+        is_rough: Whether branches of a word's tree stand in for its clusters, which is quicker.
     """
 
     grouping: Grouping
     chronology: Chronology
     min_count: int
     shuffles: int
+    is_rough: bool
 
     def of_clusters(self, words: Forms) -> Evidence:
         """Weigh the clusters and finer groups of words, and leave out those with too few lines.
@@ -55,7 +62,7 @@ class Screen:
             return {each[0].word: self._weigh(*each) for each in self._lines(list(read))}
 
     def _weigh(self, usages: WordUsages, places: Rows, lines: Lines) -> Vectors:
-        clusters = self.grouping.fitted(usages)
+        clusters = self.grouping.fitted(usages, self.is_rough)
         groups = candidates(clusters)
         if len(groups) == 1:
             return np.zeros(1 + self.shuffles, np.float32)
@@ -115,19 +122,38 @@ class Screen:
             yield usages, places, Lines(own[places], weights)
 
 
+def screened(screen: Screen, batches: Sequence[Forms]) -> Iterator[Evidence]:
+    """Weigh the clusters of each batch. The work holds Python's lock, so it takes processes."""
+    processes = min(len(batches) // _BATCHES_OF_A_PROCESS, _MOST_PROCESSES)
+    if processes < 2 or count_cores() < 2:
+        return map(screen.of_clusters, batches)
+    executor = ProcessExecutor(min(processes, count_cores()))
+    return executor.map(partial(_in_a_process, pickle.dumps(screen)), batches)
+
+
+def _in_a_process(screen: bytes, words: Forms) -> Evidence:
+    return _unpacked(screen).of_clusters(words)
+
+
+@lru_cache(1)  # so that a process reads the store's vocabulary and passages only once
+def _unpacked(screen: bytes) -> Screen:
+    unpacked: Screen = pickle.loads(screen)
+    return unpacked
+
+
 def false_discovery_rates(real: Vectors, shuffled: Vectors) -> Doubles:
     """Return the q of each word's `real` evidence. `shuffled` has the shape (words, shuffles).
 
     At any level, the false discoveries are about as many as the words that a shuffle lifts to it.
     """
-    order = np.argsort(real)
+    order = np.argsort(real)[np.count_nonzero(real <= 0) :]  # since no level reports the others
     by_chance = np.sort(shuffled[shuffled > 0])
     # The real order counts as one more shuffle, or a q could be 0.
     lifted = len(by_chance) - np.searchsorted(by_chance, real[order] * (1 - 1e-4)) + 1
-    reaching = len(real) - np.searchsorted(real[order], real[order])
+    reaching = len(order) - np.searchsorted(real[order], real[order])
     rates = np.ones(len(real))
     rates[order] = np.minimum.accumulate(lifted / (shuffled.shape[1] + 1) / reaching)
-    return np.where(real > 0, rates.clip(max=1), 1)
+    return rates.clip(max=1)
 
 
 def _by_distance(ratios: Vectors, vectors: Vectors, members: Mask) -> Vectors:

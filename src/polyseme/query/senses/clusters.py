@@ -5,6 +5,7 @@ docs/methods/senses.md says how the figures were chosen.
 
 import warnings
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -33,6 +34,7 @@ _LEAST_SHARE_OF_A_KIND = 0.05
 
 # Groups that are finer than any gap shows, which are senses only if they come or go in time.
 _PARTS_OF_THE_CUT = (0.85, 0.57, 0.43)
+_ROUGH_PARTS_OF_THE_CUT = (1.3, 1, *_PARTS_OF_THE_CUT)  # which stand in for the clusters too
 _FEWEST_OF_A_GROUP = 3
 
 _FEWEST_MEMBERS = 2
@@ -108,7 +110,13 @@ def fitted_places(space: VectorSpace, rows: Rows, seed: int, sentences: Rows | N
 
 
 def fit_clusters(
-    space: VectorSpace, sample: Vectors, metric: Metric, seed: int, count: int | None = None
+    space: VectorSpace,
+    sample: Vectors,
+    metric: Metric,
+    seed: int,
+    count: int | None = None,
+    *,
+    rough: bool = False,
 ) -> Clusters:
     """Cluster a sample of one word's usages.
 
@@ -118,6 +126,7 @@ def fit_clusters(
         metric: The distance between two vectors. Linkage in sense axes always goes by cosine.
         seed: The seed of every random draw.
         count: The number of clusters, or None to let the data decide.
+        rough: Whether linkage may skip its search for gaps, and give only finer groups.
     """
     checkpoint()
     is_linked = count is None and space.spec.method == SENSE
@@ -126,7 +135,7 @@ def fit_clusters(
     finer = np.empty((0, len(points)), np.bool_)
     if is_linked:
         is_fast = is_version_of(FAST, space.snapshot.manifest.encoder.model)
-        labels, finer = linked(points, _CUT_OF_FAST if is_fast else _CUT)
+        labels, finer = linked(points, _CUT_OF_FAST if is_fast else _CUT, rough)
     elif count:
         labels = _k_means(points, count, seed)
     else:
@@ -136,7 +145,7 @@ def fit_clusters(
     return Clusters(points, ranks[labels], finer, is_by_cosine)
 
 
-def linked(points: Vectors, cut: float) -> tuple[Rows, Mask]:
+def linked(points: Vectors, cut: float, rough: bool = False) -> tuple[Rows, Mask]:
     """Return the cluster of each unit vector, and finer groups.
 
     Few usages are linked up to the distance `cut`.
@@ -145,6 +154,8 @@ def linked(points: Vectors, cut: float) -> tuple[Rows, Mask]:
     tree = _tree(points)
     if tree is None:
         return np.zeros(count, np.int64), np.empty((0, count), np.bool_)
+    if rough:
+        return np.zeros(count, np.int64), _finer_groups(tree, cut, _ROUGH_PARTS_OF_THE_CUT)
     senses = _cut(points, tree, cut, _LEAST_SHARE * count, _LEAST_SEPARATION)
     finer_cut = cut * np.interp(count, _USAGES_FOR_KINDS, _PART_OF_THE_CUT)
     fewest = _LEAST_SHARE_OF_A_KIND * count
@@ -156,7 +167,8 @@ def linked(points: Vectors, cut: float) -> tuple[Rows, Mask]:
             own = tree if is_member.all() else _tree(members)
             if own is not None:
                 kinds[is_member] = _cut(members, own, finer_cut, fewest, _SEPARATION_OF_KINDS)
-    return np.asarray(senses * (kinds.max() + 1) + kinds), _finer_groups(tree, cut)
+    labels = np.asarray(senses * (kinds.max() + 1) + kinds)
+    return labels, _finer_groups(tree, cut, _PARTS_OF_THE_CUT)
 
 
 def _tree(points: Vectors) -> Doubles | None:
@@ -173,7 +185,7 @@ def _tree(points: Vectors) -> Doubles | None:
 def _branches(tree: Doubles, cut: float) -> Rows:
     """Number the branch of each point, where the tree is cut at a distance."""
     count = len(tree) + 1
-    joined = tree[tree[:, 2] <= cut, :2].astype(np.int64)
+    joined = tree[: np.searchsorted(tree[:, 2], cut, side="right"), :2].astype(np.int64)
     tops = np.arange(2 * count)
     tops[joined] = count + np.arange(len(joined))[:, None]
     # Each pass doubles how far up the tree a point has looked.
@@ -182,8 +194,8 @@ def _branches(tree: Doubles, cut: float) -> Rows:
     return tops[:count]
 
 
-def _finer_groups(tree: Doubles, cut: float) -> Mask:
-    levels = np.array([_branches(tree, part * cut) for part in _PARTS_OF_THE_CUT])
+def _finer_groups(tree: Doubles, cut: float, parts: Sequence[float]) -> Mask:
+    levels = np.array([_branches(tree, part * cut) for part in parts])
     sizes = np.max([np.bincount(level, minlength=2 * len(level)) for level in levels], axis=0)
     branches = np.flatnonzero((sizes >= _FEWEST_OF_A_GROUP) & (sizes < levels.shape[1]))
     return np.asarray((levels == branches[:, None, None]).any(axis=1))

@@ -131,10 +131,11 @@ class Grouping:
         labels = fit() if count or self.seed else snapshot.memoised(key, fit, lasting=True)
         return [drawn[labels == label] for label in range(labels.max() + 1)]
 
-    def fitted(self, usages: WordUsages) -> Clusters:
+    def fitted(self, usages: WordUsages, rough: bool) -> Clusters:
         """Return a word's clusters as they are before its dates have a say."""
         drawn = self._drawn(usages, np.flatnonzero(usages.is_core))
-        return fit_clusters(usages.space, usages.vectors_at(drawn), self.metric, self.seed)
+        vectors = usages.vectors_at(drawn)
+        return fit_clusters(usages.space, vectors, self.metric, self.seed, rough=rough)
 
     def _drawn(self, usages: WordUsages, core: Rows) -> Rows:
         rows = usages.rows[core]
