@@ -100,7 +100,7 @@ def test_reranking_recovers_the_full_vectors_neighbours(large, metric):
     assert all(abs(reranked[pair] - expected[pair]) < 1e-4 for pair in shared)
 
 
-def test_an_append_is_found_without_a_new_index_and_compacting_drops_the_old(large, tmp_path):
+def test_an_append_is_found_without_a_new_index_and_compacting_replaces_it(large, tmp_path):
     large.view().neighbors(id="0.0")
     before = index_files(large)
     synthetic_store(tmp_path, rows=500, seed=7)
@@ -109,7 +109,8 @@ def test_an_append_is_found_without_a_new_index_and_compacting_drops_the_old(lar
     assert {pair for pair in expected if pair[1].startswith("7.")} <= found.keys()
     assert index_files(large) == before
     large.compact()
-    assert not index_files(large)
+    (rebuilt,) = index_files(large)
+    assert [rebuilt] != before
 
 
 def test_a_damaged_index_is_built_again(large):
@@ -144,6 +145,7 @@ def test_an_index_is_outdated_by_a_merge_inside_it(tmp_path, monkeypatch):
         store = synthetic_store(tmp_path, rows=rows, seed=seed)
     ids = [f"1.{n}" for n in range(30)]
     before = pairs_of(store.view().neighbors(id=ids, k=1))
+    (outdated,) = index_files(store)
     assert store.compact().segments == 3
-    assert not index_files(store)
+    assert not outdated.exists()
     assert len(pairs_of(store.view().neighbors(id=ids, k=1)).keys() & before.keys()) > 25

@@ -32,9 +32,11 @@ from polyseme.compress.methods import SMALL, AnyMethod, SmallMethod
 from polyseme.compress.views import default_method, first_views, make_view
 from polyseme.encoder.spec import Choices, Layers, confirm_spec, new_spec
 from polyseme.errors import InputError, at_most_one, option
+from polyseme.query.indices import MOST_AXES, shards_of
 from polyseme.query.inputs import encode_sentences
 from polyseme.query.strata import Strata
 from polyseme.query.subsets import Subset, find_scope, passages_in
+from polyseme.query.words import lemmas_of
 from polyseme.readers.metadata import read_metadata_table
 from polyseme.readers.selection import Selection
 from polyseme.results.store import (
@@ -56,6 +58,7 @@ from polyseme.store.removal import removal_of, remove_passages, remove_text
 from polyseme.store.repair import repair, verify
 from polyseme.store.segments import compact
 from polyseme.store.snapshot import Snapshot
+from polyseme.store.space import VectorSpace
 from polyseme.store.vectors import as_stored
 from polyseme.store.writer import Rehearsal, create_store, is_vacant, writing
 from polyseme.types import (
@@ -65,6 +68,7 @@ from polyseme.types import (
     DateOrder,
     Device,
     Mask,
+    Metric,
     PathLike,
     Pooling,
     Precision,
@@ -561,13 +565,36 @@ class Store(Evaluations):
             return View(self._handle, make_view(writer, method, name, progress, executor))
 
     def compact(self) -> Info:
-        """Merge the segments that appends have left, and delete every replaced file.
+        """Merge the segments that appends have left, delete every replaced file, and `warm`.
 
         Returns:
             What `info` says of the store afterwards.
         """
         with writing(self.path) as writer:
             compact(writer, self._handle.progress)
+        return self.warm()
+
+    @restarts
+    def warm(self, view: str | None = None, *, metric: Metric = "cosine") -> Info:
+        """Build the search index, the lemmas and the other caches, so that no query waits for them.
+
+        They are kept in the store's `cache` folder, so do this before making a store read-only.
+
+        Args:
+            view: The view whose index to build. By default, the store's default view.
+            metric: The distance that searches will use.
+
+        Returns:
+            What `info` says of the store.
+
+        Raises:
+            NotFoundError: If the store has no such view.
+        """
+        snapshot = self._handle.snapshot()
+        space = VectorSpace(snapshot, view)
+        lemmas_of(snapshot)
+        if len(snapshot) and not space.masks and space.width <= MOST_AXES:
+            shards_of(space, metric, self._handle.progress)
         return self.info()
 
     def view(self, name: str | None = None) -> View:

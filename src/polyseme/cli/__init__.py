@@ -102,6 +102,7 @@ class _Commands(click.Group):
         build.set_default,
         upkeep.remove,
         upkeep.compact,
+        upkeep.warm,
         upkeep.verify,
         upkeep.doctor,
     ],

@@ -1,4 +1,4 @@
-"""Commands that check, repair, compact and trim a store, and the one that checks the machine."""
+"""Commands that check, repair, compact, warm and trim a store, and check the machine."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +15,7 @@ from polyseme.cli.render.terminal import plain, show, show_message
 from polyseme.errors import InputError
 from polyseme.results.store import Verification
 from polyseme.text.formatting import counted, format_bytes
+from polyseme.types import Metric
 
 _yes = click.option(
     "--yes", is_flag=True, help="Don't ask before deleting what only encoding can bring back."
@@ -98,6 +99,16 @@ def remove(
 def compact(store: Path, as_json: bool) -> None:
     """Merge the segments that appends have left."""
     show(Store.open(store).compact(), render_info, as_json)
+
+
+@options.command(Store.warm)
+@options.store
+@options.view
+@options.metric
+@options.as_json
+def warm(store: Path, view: str | None, metric: Metric, as_json: bool) -> None:
+    """Build the search index and the other caches ahead of queries."""
+    show(Store.open(store).warm(view, metric=metric), render_info, as_json)
 
 
 def _repair(store: Store, found: Verification, ask: bool) -> Verification:

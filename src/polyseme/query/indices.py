@@ -6,6 +6,7 @@ centroids are nearest to a query.
 
 import logging
 import math
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from polyseme.query.distances import FAISS_METRICS, as_distances, for_faiss, lim
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import holding
 from polyseme.store.cache import current_indices, index_prefix, is_intact, keep
+from polyseme.store.manifest import ViewSpec
+from polyseme.store.segments import MOST_SMALL_ROWS
 from polyseme.store.space import VectorSpace
 from polyseme.types import Doubles, Metric, Rows, Vectors
 
@@ -27,7 +30,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_FOR_IVF = 50_000
 MOST_AXES = 256  # the index of a wider view would be a second copy of most of the store
-_SHARD_VALUES = 1 << 28  # an index is built in memory
+_SHARD_BYTES = 1 << 29  # of vectors, since an index is built in memory
 
 _LISTS_PER_ROOT_OF_ROWS = 2
 _PROBES_PER_ROOT_OF_LISTS = 1.25
@@ -124,26 +127,29 @@ def _load_shards(space: VectorSpace, metric: Metric, progress: Progress) -> list
         for path, view, segments in current_indices(snapshot.root, snapshot.manifest)
         if view == space.spec.name and f"-{metric}-" in path.name
     }
+    settled = max(np.flatnonzero(np.diff(offsets) > MOST_SMALL_ROWS) + 1, default=0)
     shards = []
     first = 0  # of a shard's segments
     while first < count:
         shard = None
         if first in saved:
             path, stop = saved[first]
-            shard = _open_shard(path, range(offsets[first], offsets[stop]), space.width, metric)
+            shard = _open_shard(path, range(offsets[first], offsets[stop]), space.spec, metric)
         if shard is None:
-            enough_rows = max(FEWEST_FOR_IVF, _SHARD_VALUES // space.width)
+            enough_rows = max(FEWEST_FOR_IVF, _SHARD_BYTES // space.spec.bytes_per_vector)
             stop = min(count, int(np.searchsorted(offsets, offsets[first] + enough_rows)))
+            # An append may merge the small segments at the end, which must outdate no large index.
+            stop = min(stop, settled) if first < settled else stop
             shard = _build_shard(space, first, stop, metric, progress)
         shards.append(shard)
         first = stop
     return shards
 
 
-def _open_shard(path: Path, rows: range, axes: int, metric: Metric) -> Shard | None:
+def _open_shard(path: Path, rows: range, view: ViewSpec, metric: Metric) -> Shard | None:
     """Read a saved index. If it is damaged or not one of ours, delete it and return None."""
     with suppress(OSError, RuntimeError):
-        if is_intact(path) and _has_our_layout(path, len(rows), axes, metric):
+        if is_intact(path) and _has_our_layout(path, len(rows), view, metric):
             try:
                 index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
             except RuntimeError:  # on Windows, FAISS can't open a path with an accent
@@ -178,7 +184,7 @@ def build_index(space: VectorSpace, rows: range, metric: Metric, progress: Progr
     There is no checkpoint here on purpose. If a build ended with its request, a client with a short
     timeout would never get an index.
     """
-    index = _empty_index(len(rows), space.width, metric)
+    index = _empty_index(len(rows), space.spec, metric)
     count = min(len(rows), _TRAINING_ROWS_PER_LIST * index.nlist)
     places = np.random.default_rng(0).choice(len(rows), count, replace=False)
     training_rows = rows.start + np.sort(places)
@@ -192,14 +198,14 @@ def build_index(space: VectorSpace, rows: range, metric: Metric, progress: Progr
     return index
 
 
-def _empty_index(rows: int, axes: int, metric: Metric) -> Any:
-    """Return an untrained index with the settings for so many rows and axes."""
+def _empty_index(rows: int, view: ViewSpec, metric: Metric) -> Any:
+    """Return an untrained index with the settings for so many rows of a view."""
     lists = 2 ** round(math.log2(_LISTS_PER_ROOT_OF_ROWS * math.sqrt(rows)))
-    width = _AXES_PER_REGISTER * math.ceil(axes / _AXES_PER_REGISTER)
+    width = _AXES_PER_REGISTER * math.ceil(view.axes / _AXES_PER_REGISTER)
     faiss_metric = FAISS_METRICS[metric]
     centroids = faiss.IndexFlat(width, faiss_metric)
-    # float16 codes need no training, lose next to nothing, and can be cloned to a GPU.
-    codes = faiss.ScalarQuantizer.QT_fp16
+    kinds = faiss.ScalarQuantizer  # both of which can be cloned to a GPU
+    codes = kinds.QT_8bit if view.dtype == "int8" else kinds.QT_fp16
     by_residual = False
     index = faiss.IndexIVFScalarQuantizer(centroids, width, lists, codes, faiss_metric, by_residual)
     index.nprobe = math.ceil(_PROBES_PER_ROOT_OF_LISTS * math.sqrt(lists))
@@ -207,25 +213,23 @@ def _empty_index(rows: int, axes: int, metric: Metric) -> Any:
     return index
 
 
-def _has_our_layout(path: Path, rows: int, axes: int, metric: Metric) -> bool:
-    """Return whether the file starts as an index of ours would, whatever its centroids.
+def _has_our_layout(path: Path, rows: int, view: ViewSpec, metric: Metric) -> bool:
+    """Return whether the file starts as an index of ours would, whatever it was trained on.
 
     Other kinds of index can name a file anywhere, which FAISS would open.
     """
-    # A template, with centroids that are easy to find among its bytes.
-    template = _empty_index(rows, axes, metric)
-    centroids = np.full((template.nlist, template.d), np.pi, np.float32)
-    template.quantizer.add(centroids)
+    # A template, in which all that training decides is NaN with every bit set.
+    template = _empty_index(rows, view, metric)
+    learnt = np.full((template.nlist, template.d), -1, np.int32).view(np.float32)
+    template.quantizer.add(learnt)
+    if view.dtype == "int8":
+        faiss.copy_array_to_vector(learnt[:2].ravel(), template.sq.trained)  # each axis's range
     template.ntotal = rows
     template.is_trained = True
-    before, _, rest = faiss.serialize_index(template).tobytes().partition(centroids.tobytes())
-    settings, tag, _ = rest.partition(_LISTS_IN_THE_FILE)
-    after = settings + tag
-
-    end_of_centroids = len(before) + centroids.nbytes
+    settings, tag, _ = faiss.serialize_index(template).tobytes().partition(_LISTS_IN_THE_FILE)
+    pattern = re.sub(rb"\xff{64,}", lambda run: b".{%d}" % len(run[0]), re.escape(settings + tag))
     with path.open("rb") as file:
-        head = file.read(end_of_centroids + len(after))
-    return bool(head.startswith(before) and head[end_of_centroids:] == after)
+        return bool(re.fullmatch(pattern, file.read(len(settings + tag)), re.DOTALL))
 
 
 def _padded(vectors: Vectors, width: int) -> Vectors:

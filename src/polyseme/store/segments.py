@@ -46,6 +46,7 @@ MOST_ROWS = 1 << 20
 _MOST_TEXT_BYTES = 1 << 28
 # An indexing job merges this many small segments, or none: small appends rewrite nothing.
 _FEWEST_TO_MERGE = 8
+MOST_SMALL_ROWS = MOST_ROWS // _FEWEST_TO_MERGE  # only `compact` merges a larger segment
 
 Piece = TypeVar("Piece", Segment, Volume)
 
