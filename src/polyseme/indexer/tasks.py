@@ -11,7 +11,7 @@ import pyarrow as pa
 from polyseme.encoder.base import Encoded, Encoder
 from polyseme.encoder.factory import load_encoder
 from polyseme.indexer.plan import Unit
-from polyseme.runtime.executor import thread_number, worker_number
+from polyseme.runtime.executor import thread_number, worker_cores, worker_number
 from polyseme.runtime.progress import Advance
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import Segment, ViewSpec
@@ -63,7 +63,7 @@ class UnitEncoder:
         spec: The encoder to load.
         views: The views for which a segment gets vectors.
         device: Where the model runs.
-        torch_threads: The threads for one unit. None leaves torch's own choice.
+        torch_threads: The threads for one unit. None leaves that to the worker, or to torch.
     """
 
     root: Path
@@ -138,11 +138,13 @@ class UnitEncoder:
         from polyseme.encoder.hardware import keep_freed_memory, use_threads
 
         keep_freed_memory()
-        if self.torch_threads:
-            use_threads(self.torch_threads)
+        threads = self.torch_threads
         number = thread_number()
         if number is None:
+            threads = threads or worker_cores()
             number = worker_number()
+        if threads:
+            use_threads(threads)
         return load_encoder(self.spec, self.device, number, quiet=True)
 
 

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from itertools import chain, count, islice
@@ -33,8 +33,10 @@ from polyseme.errors import (
 )
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
 
+log = logging.getLogger(__name__)
+
 _CONNECT_SECONDS = 15
-_FIRST_WORKER_SECONDS = 300  # a batch system may queue the workers for a while
+_SECONDS_WITHOUT_WORKERS = 300  # a batch system may queue the workers for a while
 
 _this_thread = threading.local()
 
@@ -155,7 +157,23 @@ class ClusterExecutor(Executor):
     def _submit(self, call: Call) -> Wait:
         # No arguments, since Dask would search their lists and dataclasses for other tasks.
         future = self._client.submit(partial(_call_on_worker, call, spelling.get()), pure=False)
-        return partial(future.result)
+        return partial(self._result_of, future)
+
+    def _result_of(self, future: Any) -> Any:
+        """Wait for a task, but not for ever once the workers are gone, as Dask would."""
+        seconds = 0
+        while future.status != "error":  # which may be the task's own TimeoutError
+            seconds += 1  # ever longer, or a large result might never arrive
+            with suppress(TimeoutError):
+                return future.result(seconds)
+            try:
+                _wait_for_a_worker(self._client)
+            except OSError as error:
+                raise PolysemeError(
+                    "The Dask cluster has lost all its workers, perhaps to a time limit. What was "
+                    "committed is intact: start workers, and run the command again to finish."
+                ) from error
+        return future.result()
 
 
 IN_PROCESS = LocalExecutor()
@@ -198,6 +216,13 @@ def worker_number() -> int:
         return 0
     ending = name.rpartition("-")[2]
     return int(ending) if ending.isdecimal() else 0
+
+
+def worker_cores() -> int | None:
+    """Return the cores that a batch job has given this worker, if it says."""
+    # torch would follow MKL_NUM_THREADS instead, which Dask sets to 1.
+    cores = os.environ.get("OMP_NUM_THREADS", "")
+    return int(cores) if cores.isdecimal() else None
 
 
 def _ordered_map(
@@ -295,7 +320,7 @@ def _cluster_client(store: Path, workers: int | None, scheduler: str | None) -> 
         try:
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             stack.enter_context(client)
-            client.wait_for_workers(workers or 1, _FIRST_WORKER_SECONDS)
+            _wait_for_a_worker(client)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No Dask scheduler with a worker answers at {address} ({error}). Check the "
@@ -313,6 +338,14 @@ def _cluster_client(store: Path, workers: int | None, scheduler: str | None) -> 
                 f"The Dask cluster failed ({type(error).__name__}), perhaps for lack of memory. "
                 "What was committed is intact: run the command again to finish."
             ) from error
+
+
+def _wait_for_a_worker(client: Any) -> None:
+    """Say so if the cluster has no worker, and raise TimeoutError unless one joins in time."""
+    if not client.nthreads():
+        seconds = _SECONDS_WITHOUT_WORKERS
+        log.warning("The Dask cluster has no workers. Waiting up to %s s for one.", seconds)
+        client.wait_for_workers(1, seconds)
 
 
 @contextmanager
