@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from archives import checksum_store
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from support import corpus, exported, files_of, usage, write_jsonl
 
 from polyseme.encoder import hardware
@@ -47,11 +47,25 @@ def test_workers_do_not_change_the_store(shared_store, empty_store, usages, smal
     assert dict(os.environ) == environment
 
 
-def test_an_existing_cluster(shared_store, empty_store, usages, small_units):
-    loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=1, dashboard_address=None, **loopback) as cluster:
+def test_an_existing_cluster_encodes_on_the_cores_of_its_job(
+    shared_store, empty_store, usages, small_units, monkeypatch
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("MKL_NUM_THREADS", "1")  # as Dask's nanny sets it
+    dashboard = {"dashboard_address": "127.0.0.1:0"}
+    loopback = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": dashboard}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
         empty_store.index(usages, scheduler=cluster.scheduler_address)
+        with Client(cluster, set_as_default=False) as client:
+            assert client.submit(hardware.count_threads).result() == 2
     assert_same_store(empty_store, shared_store)
+
+
+def test_the_model_is_said_to_load_once(empty_store, diary, capsys):
+    empty_store.index(diary, text_only=True)
+    for word in ("bank", "river"):
+        assert empty_store.encode_words([word]).added
+    assert capsys.readouterr().err.count("Loading") == 1
 
 
 def test_several_local_threads(shared_store, empty_store, usages, small_units, monkeypatch):

@@ -192,7 +192,7 @@ class EncodingStep:
         self._encoder = UnitEncoder(writer.root.resolve(), spec, (), device, threads)
         self._characters_per_second = _IMPORTED_CHARACTERS_PER_SECOND
         if plan.needs_model:
-            progress.say(f"Loading {spec.model}")
+            progress.say_once(f"Loading {spec.model}")
             first = islice(plan.units(spec.axes), 1)
             [trial] = self._parallelism.executor.map(self._encoder.try_out, first)
             warn_once(trial.warning)

@@ -24,11 +24,18 @@ class Progress:
 
     def __init__(self, shown: bool) -> None:
         self._shown = shown and sys.stderr is not None  # pythonw.exe has none
+        self._said: set[str] = set()
 
     def say(self, message: str) -> None:
         """Write a line about what happens next."""
         if self._shown:
             print(message, file=sys.stderr, flush=True)
+
+    def say_once(self, message: str) -> None:
+        """Write a line about what happens only the first time that it is needed."""
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
 
     @contextmanager
     def bar(self, title: str, total: int) -> Iterator[Advance]:
