@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import faiss
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from harness import best_of, markdown_table, measure_command, processor
 
 from polyseme.encoder.factory import load_encoder
+from polyseme.encoder.hardware import gpu_problem, working_gpus
 from polyseme.encoder.models.shipped import ENGLISH_MODEL
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.query import gpu
@@ -31,15 +33,10 @@ TRAINING_VECTORS = 40 * LISTS
 SPEECHES_TO_ENCODE = 8
 
 
-def compare(task, run, repeats=3):
-    """Return a row of the table. `run` takes a device, and its numbers should not depend on it."""
-
-    def time_on(device):
-        with gpu.searching_on(device):
-            return best_of(repeats, lambda: np.asarray(run(device)))
-
-    cpu_seconds, cpu_numbers = time_on("cpu")
-    gpu_seconds, gpu_numbers = time_on("cuda")
+def row(task, on_cpu, on_gpu):
+    """Return a row of the table, from each device's seconds and numbers."""
+    cpu_seconds, cpu_numbers = on_cpu
+    gpu_seconds, gpu_numbers = on_gpu
     difference = np.linalg.norm(gpu_numbers - cpu_numbers) / np.linalg.norm(cpu_numbers)
     return [
         task,
@@ -50,22 +47,47 @@ def compare(task, run, repeats=3):
     ]
 
 
+def compare(task, search):
+    """Return the row of a search. It has a GPU's time only if the search went there."""
+
+    def time_on(device):
+        with gpu.searching_on(device):
+            return best_of(3, lambda: np.asarray(search()))
+
+    on_cpu = time_on("cpu")
+    # With `cuda`, an attempt that fails is an error. But some searches make none.
+    with patch.object(gpu, "attempt", wraps=gpu.attempt) as attempt:
+        on_gpu = time_on("cuda")
+    if not attempt.called:
+        return [task, f"{1000 * on_cpu[0]:,.1f}", "stays on the CPU", "", ""]
+    return row(task, on_cpu, on_gpu)
+
+
+def words_of(speeches):
+    """Return every word of the speeches as a target."""
+    texts = [text for _, text in find_sentences(speeches, "en")]
+    return [Target(text, (span,)) for text in texts for span, _ in every_word(text, "en")]
+
+
 def encoding(model, speeches):
-    """Compare the encoding of every word of the last speeches."""
-    texts = [text for _, text in find_sentences(speeches[-SPEECHES_TO_ENCODE:], "en")]
-    targets = [Target(text, (span,)) for text in texts for span, _ in every_word(text, "en")]
+    """Compare a first pass over the last speeches: a second would meet only known batch shapes."""
+    targets = words_of(speeches[-SPEECHES_TO_ENCODE:])
     spec = new_spec("en", Choices(model))
-    encoders = {device: load_encoder(spec, device) for device in DEVICES}
-    precisions = " and ".join(encoder.spec.precision for encoder in encoders.values())
-    task = f"Encoding {len(targets):,} usages, in {precisions}"
-    return compare(task, lambda device: encoders[device].encode(targets).vectors, repeats=2)
+    encoders = [load_encoder(spec, device) for device in DEVICES]
+
+    def first_pass(encoder):
+        encoder.encode(words_of(speeches[:1]))  # starts the device's libraries
+        return best_of(1, lambda: encoder.encode(targets).vectors)
+
+    precisions = " and ".join(encoder.spec.precision for encoder in encoders)
+    return row(f"Encoding {len(targets):,} usages, in {precisions}", *map(first_pass, encoders))
 
 
 def pairwise(vectors, count):
     """Compare the average pairwise distance between two sets of `count` vectors."""
     return compare(
         f"Euclidean APD, {count:,} x {count:,}",
-        lambda _: average_pairwise_distance(vectors[:count], vectors[-count:], "euclidean"),
+        lambda: average_pairwise_distance(vectors[:count], vectors[-count:], "euclidean"),
     )
 
 
@@ -73,14 +95,14 @@ def exact_search(vectors):
     """Compare a search without an index."""
     return compare(
         "Exact top 5, 1,000 x 100,000",
-        lambda _: nearest(vectors[-1000:], vectors[:100_000], 5, "cosine")[0],
+        lambda: nearest(vectors[-1000:], vectors[:100_000], 5, "cosine")[0],
     )
 
 
 def indexed_search(shard, queries):
     """Compare a search in an IVF index."""
     task = f"IVF top 10, {len(queries):,} x {VECTORS:,}"
-    return compare(task, lambda _: shard.search(queries, 10)[0])
+    return compare(task, lambda: shard.search(queries, 10)[0])
 
 
 def build_shard(vectors):
@@ -119,6 +141,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=ENGLISH_MODEL)
     model = parser.parse_args().model
+    if not working_gpus():
+        parser.exit(1, f"{gpu_problem() or 'torch finds no GPU.'} Nothing was timed.\n")
     speeches = list(sotu.load(full=True).text)
     seconds, peak = indexing_cost(model, speeches)
     print(f"{torch.cuda.get_device_name()}, and {os.cpu_count()} cores of {processor()}")

@@ -155,6 +155,14 @@ def test_a_worker_takes_no_memory_on_other_gpus(gpus, tiny_model):
     assert set(cards.used) == {"cuda:1"}
 
 
+def test_a_gpu_does_not_plan_attention_for_each_shape(gpus, tiny_model):
+    model = tiny_model()
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    with gpus((9, 0)):
+        encoder(model, device="cuda")
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
 @pytest.mark.parametrize(
     ("cards", "precision"),
     [
