@@ -201,6 +201,21 @@ def test_the_frozen_encoders_are_freed_before_tuning(data, tmp_path, monkeypatch
     assert alive == [False, False]  # that of the usages, and that of the definitions
 
 
+def test_tuning_allows_tf32_and_leaves_torch_as_it_was(data, tmp_path, monkeypatch):
+    def setting():
+        matmul = torch.backends.cuda.matmul
+        return matmul.fp32_precision if torch.__version__ >= "2.9" else matmul.allow_tf32
+
+    def stop(*arguments):
+        raise KeyboardInterrupt(setting())
+
+    before = setting()
+    monkeypatch.setattr(fitting.Tuning, "run", stop)
+    with pytest.raises(KeyboardInterrupt, match=r"tf32|True"):
+        train(tmp_path / "out", data)
+    assert setting() == before
+
+
 def test_a_student_learns_its_teachers_axes_from_unlabelled_text(tuned, data, tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("\n\n".join(row["text"] for row in corpus()))

@@ -142,6 +142,21 @@ def one_task_per_core() -> Iterator[ThreadPoolExecutor]:
         use_threads(threads)  # new threads start from the last setting of any thread
 
 
+@contextmanager
+def tensor_cores() -> Iterator[None]:
+    """Let a recent GPU multiply float32 in TF32, which torch leaves off. No processor heeds it."""
+    matmul = torch.backends.cuda.matmul
+    # torch 2.9 has renamed the setting, and raises an error where the two names are mixed.
+    is_renamed = hasattr(matmul, "fp32_precision")
+    name, value = ("fp32_precision", "tf32") if is_renamed else ("allow_tf32", True)
+    before = getattr(matmul, name)
+    setattr(matmul, name, value)
+    try:
+        yield
+    finally:
+        setattr(matmul, name, before)
+
+
 def keep_freed_memory() -> None:
     """Have glibc reuse the memory of freed tensors in a Dask worker.
 

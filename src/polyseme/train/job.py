@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from polyseme.encoder.factory import unload_encoders
-from polyseme.encoder.hardware import choose_device, is_out_of_memory
+from polyseme.encoder.hardware import choose_device, is_out_of_memory, tensor_cores
 from polyseme.encoder.models.locating import (
     AXES_FILE,
     RECORD_FILE,
@@ -314,7 +314,8 @@ class _TrainingRun:
                 progress=job.progress,
                 learning_rate=head_learning_rate,
             )
-        tuning.run(self._workspace.save_checkpoint)
+        with tensor_cores():
+            tuning.run(self._workspace.save_checkpoint)
         self._publish(out, tuning, projection)
         return Training(
             rows=tuple(EpochScore(epoch=n, score=score) for n, score in enumerate(tuning.scores)),
