@@ -88,9 +88,6 @@ class FidelityTask(Task):
         answers = expected if space.spec.name == FULL else self._answers(space, metrics)
         return {metric: self._agreement(answers[metric], expected[metric]) for metric in metrics}
 
-    def score(self, values: Doubles, items: Rows) -> Doubles:
-        return np.asarray(values[items].mean(axis=-1))
-
     def _answers(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, _Answers]:
         """Search the whole store exactly, reading it once for all the metrics."""
         queries = space.vectors(self._queries)

@@ -133,9 +133,6 @@ class SensesTask(Task):
             for metric, stopwatch in stopwatches.items()
         }
 
-    def score(self, values: Doubles, items: Rows) -> Doubles:
-        return np.asarray(values[items].mean(axis=-1))
-
     def _measurement(
         self, agreements: Doubles, counts: Sequence[int], stopwatch: Stopwatch
     ) -> Measurement:

@@ -232,12 +232,13 @@ class Task(ABC):
     def measure(self, space: VectorSpace, metrics: Sequence[Metric]) -> dict[Metric, Measurement]:
         """Do the task with one view, under each metric. Views may come in any order."""
 
-    @abstractmethod
     def score(self, values: Doubles, items: Rows) -> Doubles:
         """Return the main measure of a measurement's `values`, on the items at these positions.
 
         `items` has the shape (items,) for one score, or (resamples, items) for one a resample.
+        Unless a task has another measure, it is the mean.
         """
+        return np.asarray(values[items].mean(axis=-1))
 
     def masked_space(self, base: VectorSpace, method: SWT, name: str) -> VectorSpace:
         """Train sense masks for the vectors of `base`, if the task can score such masks."""
