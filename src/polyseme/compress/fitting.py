@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from polyseme.text.formatting import counted
 from polyseme.types import Doubles, Rows, Vectors
 
 _FLOAT16_EPSILON = float(np.finfo(np.float16).eps)
-
-Value = TypeVar("Value")
 
 SAMPLE_SIZE = 10_000
 _TASK_VALUES = 1 << 24
@@ -161,7 +159,7 @@ class FitContext:
     progress: Progress
     executor: Executor = IN_PROCESS
     cut_to_rank: bool = True
-    _remembered: dict[str, Any] = field(default_factory=dict, init=False)
+    ica_by_seed: dict[int, Any] = field(default_factory=dict, init=False)  # the fits so far
 
     @property
     def full_axes(self) -> int:
@@ -177,12 +175,6 @@ class FitContext:
     def sample(self) -> Vectors:
         """A random sample of the data, of at most `SAMPLE_SIZE` vectors."""
         return self._axes_and_sample[1]
-
-    def remember(self, key: str, compute: Callable[[], Value]) -> Value:
-        """Return what `compute` gives, calling it only the first time for each `key`."""
-        if key not in self._remembered:
-            self._remembered[key] = compute()
-        return cast(Value, self._remembered[key])
 
     def require_variance(self) -> None:
         """Refuse data whose vectors are all the same."""

@@ -3,7 +3,6 @@
 import hashlib
 import warnings
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,8 +56,9 @@ def fit_ica(method: ICA, name: str, context: FitContext) -> Fitted:
     """Keep the most skewed independent axes of the data's sample. One fit serves every size."""
     context.require_variance()
     context.require_rank(axes_kept(method, context.full_axes))
-    key = f"ica{method.seed}"
-    independent = context.remember(key, partial(_load_or_fit, key, method.seed, context))
+    if method.seed not in context.ica_by_seed:
+        context.ica_by_seed[method.seed] = _load_or_fit(method.seed, context)
+    independent = context.ica_by_seed[method.seed]
     fitted = context.linear_view(method, name, independent.mean, independent.matrix)
     return fitted if independent.converged else replace(fitted, warning=_NOT_CONVERGED)
 
@@ -104,7 +104,7 @@ def independent_axes(sample: Vectors, seed: int) -> _IndependentAxes:
     return _IndependentAxes(principal.mean, whitening @ skewed_right[:, order], converged)
 
 
-def _load_or_fit(key: str, seed: int, context: FitContext) -> _IndependentAxes:
+def _load_or_fit(seed: int, context: FitContext) -> _IndependentAxes:
     """Take the sample's axes from the store's cache, since a fit can take a minute."""
     sample = context.sample
 
@@ -113,7 +113,7 @@ def _load_or_fit(key: str, seed: int, context: FitContext) -> _IndependentAxes:
         return independent_axes(sample, seed)._asdict()
 
     digest = hashlib.sha256(sample.tobytes()).hexdigest()
-    return _IndependentAxes(**cached(context.full.snapshot.root, key, digest, compute))
+    return _IndependentAxes(**cached(context.full.snapshot.root, f"ica{seed}", digest, compute))
 
 
 def _fast_ica(whitened: Vectors | Doubles, seed: int) -> tuple[Doubles, bool] | None:
