@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from torch import Tensor
+from safetensors.torch import save
+from torch import Tensor, nn
 
 from polyseme.encoder.models.locating import DIFFERENCES_FILE, locate
 from polyseme.encoder.spec import pinned_name
-from polyseme.encoder.transformer.loading import load_model, save_differences
+from polyseme.encoder.transformer.loading import CHECKSUM_KEY, load_model, weights_checksum
 from polyseme.train.job import save_heads
 from polyseme.train.network import Projection, TowerHead
 from polyseme.types import EncoderSpec
@@ -40,10 +41,21 @@ def publish(trained: Trained, folder: Path) -> str:
     return revision
 
 
+def _save_differences(
+    path: Path, base: nn.Module, differences: dict[str, tuple[Tensor, Tensor]]
+) -> None:
+    """Write `up` and `down` of each named weight in float16, with a checksum of those weights."""
+    tensors = {}
+    for name, (up, down) in differences.items():
+        tensors[f"{name}.up"] = up.half().contiguous()
+        tensors[f"{name}.down"] = down.half().contiguous()
+    path.write_bytes(save(tensors, metadata={CHECKSUM_KEY: weights_checksum(base, differences)}))
+
+
 def _write(trained: Trained, folder: Path, name: str) -> str:
     base = trained.base
     _, untuned = load_model(base)
-    save_differences(folder / DIFFERENCES_FILE, untuned, trained.differences)
+    _save_differences(folder / DIFFERENCES_FILE, untuned, trained.differences)
 
     # The files of JSON have no line ends, which git could convert and so change the revision.
     located = locate(pinned_name(base))

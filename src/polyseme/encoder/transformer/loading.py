@@ -7,16 +7,14 @@ exactly as fast as its base.
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from safetensors import safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
@@ -32,7 +30,7 @@ from polyseme.encoder.models.locating import (
 from polyseme.errors import ModelError, first_line, listing
 from polyseme.types import EncoderSpec
 
-_CHECKSUM = "base_checksum"
+CHECKSUM_KEY = "base_checksum"
 
 _USUAL_POSITIONS = 512
 # Attention is quadratic, and context this far from a word says little about its sense.
@@ -91,17 +89,6 @@ def loading_errors(spec: EncoderSpec) -> Iterator[None]:
             transformers_logging.enable_progress_bar()
 
 
-def save_differences(
-    path: Path, base: nn.Module, differences: Mapping[str, tuple[Tensor, Tensor]]
-) -> None:
-    """Write `up` and `down` of each named weight in float16, with a checksum of those weights."""
-    tensors = {}
-    for name, (up, down) in differences.items():
-        tensors[f"{name}.up"] = up.half().contiguous()
-        tensors[f"{name}.down"] = down.half().contiguous()
-    path.write_bytes(save(tensors, metadata={_CHECKSUM: _checksum(base, differences)}))
-
-
 def add_differences(spec: EncoderSpec, base: nn.Module) -> None:
     """Turn the loaded base of a shipped model into that model. Leave any other as it is."""
     path = tuned_file(spec, DIFFERENCES_FILE)
@@ -109,7 +96,7 @@ def add_differences(spec: EncoderSpec, base: nn.Module) -> None:
         return
     with safe_open(path, "pt") as file:
         names = {key.rpartition(".")[0] for key in file.keys()}  # noqa: SIM118 - it is no dict
-        if _checksum(base, names) != file.metadata()[_CHECKSUM]:
+        if weights_checksum(base, names) != file.metadata()[CHECKSUM_KEY]:
             raise ModelError(
                 f"{spec.model} was trained on other weights than this copy of "
                 f"{_base_of(spec).model} has. Delete that copy, and download it again."
@@ -133,7 +120,8 @@ def _base_of(spec: EncoderSpec) -> EncoderSpec:
     return base
 
 
-def _checksum(model: nn.Module, names: Iterable[str]) -> str:
+def weights_checksum(model: nn.Module, names: Iterable[str]) -> str:
+    """Return what a file of differences records of the weights that it changes."""
     checksum = 0
     for name in sorted(names):
         weights = model.get_parameter(name).detach().contiguous()
