@@ -15,7 +15,7 @@ from polyseme.errors import StoreError
 from polyseme.query.gpu import searching_on
 from polyseme.runtime.progress import Progress
 from polyseme.runtime.supervision import checkpoint
-from polyseme.store.manifest import Manifest, parse_manifest, read_manifest_bytes
+from polyseme.store.manifest import Manifest, has_manifest, parse_manifest, read_manifest_bytes
 from polyseme.store.snapshot import Snapshot
 from polyseme.types import Device, EncoderSpec, Target
 
@@ -69,14 +69,20 @@ class StoreHandle:
 
     def snapshot(self) -> Snapshot:
         """Return the newest commit. Each call of the API takes one, and sees nothing else."""
-        content = read_manifest_bytes(self.root)
         latest = self._latest
-        if latest and latest[0] == content:
+        if latest and has_manifest(self.root, latest[0]):
             return latest[1]
+        content = read_manifest_bytes(self.root)
         manifest = self.with_choices(parse_manifest(self.root, content))
         snapshot = latest[1].followed_by(manifest) if latest else Snapshot(self.root, manifest)
+        snapshot.keep_warm()
         self._latest = (content, snapshot)
         return snapshot
+
+    def last_snapshot(self) -> Snapshot:
+        """Return the commit that was taken last, without looking for a newer one."""
+        latest = self._latest
+        return latest[1] if latest else self.snapshot()
 
     def encode(self, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
         """Encode a few targets together with other threads', or many with a progress bar."""
@@ -118,7 +124,7 @@ def restarts(
     def call(owner: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
         handle = _handle_of(owner)
         for _ in range(_ATTEMPTS):
-            generation = handle.snapshot().manifest.generation
+            generation = handle.last_snapshot().manifest.generation
             try:
                 return read(owner, *args, **kwargs)
             except StoreError as error:

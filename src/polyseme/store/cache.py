@@ -22,7 +22,7 @@ Arrays = dict[str, Any]
 _DRAFT_SECONDS = 3600
 _BLOCK_BYTES = 1 << 22
 # As `keep` names them. Any other file in the folder is someone else's.
-_CACHED_NAME = re.compile(r"\w[\w-]*-[0-9a-f]{8}\.(faiss|npz)", re.ASCII)
+_CACHED_NAME = re.compile(r"\w[\w-]*-[0-9a-f]{8}\.(faiss|npz|arrow)", re.ASCII)
 _INDEX_NAME = re.compile(r"index-(?P<first_array>\w+)-(?P<arrays>[1-9]\d*)-")
 
 
@@ -79,6 +79,17 @@ def is_intact(path: Path) -> bool:
     return path.stem.endswith(f"-{checksum:08x}")
 
 
+def copy_prefix(part: Part) -> str:
+    """Return how the names of a part's unpacked copies start."""
+    return f"copy-{part.sha256[:32]}"
+
+
+def stale_copies(root: Path, manifest: Manifest) -> list[Path]:
+    """List the copies of parts that the manifest does not have."""
+    prefixes = tuple(map(copy_prefix, manifest.parts()))
+    return [path for path in cached_files(root, "*.arrow") if not path.name.startswith(prefixes)]
+
+
 def index_prefix(parts: Sequence[Part]) -> str:
     """Return how the name of a search index over exactly these arrays starts."""
     digest = hashlib.sha256("".join(part.path for part in parts).encode()).hexdigest()
@@ -103,9 +114,9 @@ def current_indices(root: Path, manifest: Manifest) -> Iterator[tuple[Path, str,
 
 
 def sweep_cache(root: Path, manifest: Manifest) -> None:
-    """Delete outdated indices, and drafts that are too old to be in the making."""
+    """Delete outdated indices and copies, and drafts that are too old to be in the making."""
     current = {path for path, _, _ in current_indices(root, manifest)}
-    for path in set(cached_files(root, "*.faiss")) - current:
+    for path in {*cached_files(root, "*.faiss"), *stale_copies(root, manifest)} - current:
         with suppress(OSError):  # on Windows, a server may have it open
             path.unlink()
     for draft in (root / CACHE).glob(".*.draft"):

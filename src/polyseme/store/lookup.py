@@ -4,8 +4,9 @@ A usage with no id of its own is named by its place, at a fraction of the cost o
 """
 
 import re
+import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +17,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
+from polyseme.store.copies import Copy, copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part
-from polyseme.store.tables import ranges, read_table
+from polyseme.store.tables import coded_column, ranges, read_table
 from polyseme.text.words import (
     fold_word,
     is_in_greek_capitals,
@@ -31,7 +33,6 @@ from polyseme.types import Rows
 DERIVED_ID = ("source", "line", "offset", "start", "end")
 _DERIVED = re.compile(r"(\w+)-([0-9]{1,15})-([0-9]{1,15})-([0-9]{1,15})")
 _SOURCE_IN_ID = r"^(?P<source>[a-z2-7]{12})-[0-9]+-[0-9]+-[0-9]+$"
-_MOST_CACHED_BYTES = 1 << 28
 
 
 class Runs(NamedTuple):
@@ -172,6 +173,14 @@ def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
     return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
 
 
+def usage_id(usage: dict[str, Any]) -> str:
+    """Do the same for one row."""
+    start = usage["offset"] + usage["start"]
+    end = usage["offset"] + usage["end"]
+    given: str | None = usage["id"]
+    return f"{usage['source']}-{usage['line']}-{start}-{end}" if given is None else given
+
+
 def sources_named_by(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return the key of the file that each id is derived from, or null for any other id."""
     return pc.struct_field(pc.extract_regex(ids, _SOURCE_IN_ID), "source")
@@ -185,50 +194,55 @@ class WantedIds:
         derived = (match.groups() for match in map(_DERIVED.fullmatch, ids) if match)
         # The source, line, start and end that each derived id names.
         self.spans = [(key, int(line), int(start), int(end)) for key, line, start, end in derived]
-        lines = np.array([span[1] for span in self.spans], np.int64)
-        starts = np.array([span[2] for span in self.spans], np.int64)
-        self.places = _hash_places(lines, starts)
+        places = (_place_key(_crc(key), line, start) for key, line, start, _ in self.spans)
+        self.keys = np.array([*map(_crc, ids), *places], np.uint32)
 
 
-class IdFinder:
-    """A search for ids that keeps the columns it has read, for a server's next query."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._columns: dict[tuple[Part, Callable[..., Any]], Any] = {}
-        self._cached_bytes = 0
-
-    def candidates(self, segment: Segment, wanted: WantedIds) -> Rows:
-        """Return the few rows that may have one of the ids, without making every row's name."""
-        may_have = np.zeros(segment.rows, np.bool_)
+def id_candidates(root: Path, segment: Segment, wanted: WantedIds) -> list[int]:
+    """Return the few rows that may have one of the ids, without making every row's name."""
+    copy = ids_copy(root, segment.usages)
+    if copy.batch is not None:
+        keys, rows = (column.to_numpy() for column in copy.batch.columns)
+        firsts = keys.searchsorted(wanted.keys).tolist()
+        ends = keys.searchsorted(wanted.keys, "right").tolist()
+        return [row for run in map(slice, firsts, ends) for row in rows[run].tolist()]
+    may_have = np.zeros(segment.rows, np.bool_)
+    with copy.passed_over():
         if segment.given_ids:
-            may_have |= pc.is_in(self._column(segment, _given_ids), wanted.names).to_numpy()
-        if len(wanted.places) and segment.given_ids < segment.rows:
-            may_have |= np.isin(self._column(segment, _places), wanted.places)
-        return np.flatnonzero(may_have)
-
-    def _column(self, segment: Segment, read: Callable[[Path, Part], Any]) -> Any:
-        key = segment.words, read  # since a label rewrites the usages
-        if key in self._columns:
-            return self._columns[key]
-        column = read(self._root, segment.usages)
-        # Nothing is evicted: each search reads all segments in turn, so an LRU would never hit.
-        if self._cached_bytes + column.nbytes <= _MOST_CACHED_BYTES:
-            self._cached_bytes += column.nbytes
-            self._columns[key] = column
-        return column
+            given = read_table(root, segment.usages, ["id"])["id"]
+            may_have |= pc.is_in(given, wanted.names).to_numpy()
+        if wanted.spans and segment.given_ids < segment.rows:
+            may_have |= np.isin(_place_keys(root, segment.usages), wanted.keys)
+    return np.flatnonzero(may_have).tolist()
 
 
-def _given_ids(root: Path, usages: Part) -> pa.ChunkedArray:
-    return read_table(root, usages, ["id"])["id"]
+def ids_copy(root: Path, usages: Part) -> Copy:
+    """Return the copy that has a `key` for each id, ascending, and its `row`."""
+    return copy_of(root, usages, _ids)
 
 
-def _places(root: Path, usages: Part) -> NDArray[np.uint32]:
-    table = read_table(root, usages, ["line", "offset", "start"])
-    line, offset, start = (column.to_numpy() for column in table.columns)
-    return _hash_places(line, offset + start)
+def _ids(root: Path, usages: Part) -> pa.Table:
+    keys = _place_keys(root, usages)
+    given = read_table(root, usages, ["id"])["id"]
+    keys[given.is_valid().to_numpy()] = list(map(_crc, given.drop_null().to_pylist()))
+    rows = np.argsort(keys)
+    return pa.table({"key": keys[rows], "row": rows.astype(np.uint32)})
 
 
-def _hash_places(lines: Rows, starts: Rows) -> NDArray[np.uint32]:
-    """Mix a line and a start into four bytes. A collision only makes one more candidate."""
-    return (lines * 1009 + starts).astype(np.uint32)
+def _place_keys(root: Path, usages: Part) -> NDArray[np.uint32]:
+    table = read_table(root, usages, ["source", "line", "offset", "start"], coded=["source"])
+    coded = coded_column(table["source"])
+    sources = np.array(list(map(_crc, coded.dictionary.to_pylist())), np.int64)
+    line, offset, start = (column.to_numpy() for column in table.columns[1:])
+    return np.asarray(
+        _place_key(sources[coded.indices.to_numpy()], line, offset + start), np.uint32
+    )
+
+
+def _place_key(source: Any, line: Any, start: Any) -> Any:
+    """Mix numbers, or arrays of them, into four bytes. A collision only adds a candidate."""
+    return (source + line * 1009 + start) & 0xFFFFFFFF
+
+
+def _crc(text: str) -> int:
+    return zlib.crc32(text.encode())

@@ -1,8 +1,10 @@
 """The manifest: the one file that says what a store holds."""
 
 import hashlib
+import io
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -212,6 +214,13 @@ class Manifest:
 def read_manifest(root: Path) -> Manifest:
     """Read and check a store's newest manifest."""
     return parse_manifest(root, read_manifest_bytes(root))
+
+
+def has_manifest(root: Path, content: bytes) -> bool:
+    """Say quickly whether the manifest's file still has this content."""
+    with suppress(OSError), io.FileIO(f"{root}/{MANIFEST}") as file:
+        return file.read(len(content) + 1) == content
+    return False
 
 
 def read_manifest_bytes(root: Path) -> bytes:

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.results.store import Removal, Step
-from polyseme.store.cache import cached_files
+from polyseme.store.cache import cached_files, stale_copies
+from polyseme.store.copies import release_copies
 from polyseme.store.inventories import (
     DIVIDED,
     keys_of,
@@ -16,7 +17,7 @@ from polyseme.store.inventories import (
     saved_inventories,
     stage_inventories,
 )
-from polyseme.store.manifest import ViewSpec, Volume
+from polyseme.store.manifest import CACHE, ViewSpec, Volume
 from polyseme.store.priorities import priorities
 from polyseme.store.segments import without_rows
 from polyseme.store.set_aside import LabelRow, erase
@@ -249,6 +250,8 @@ def _commit_without_trace(writer: Writer, cleaned: Callable[[LabelRow], LabelRow
     # Before the commit, after which running the command again would find nothing to remove.
     erase(writer.root, cleaned)
     reports = [writer.root / "report.csv", *writer.root.glob("report-[0-9]*.csv")]
-    for path in [*cached_files(writer.root, "*.npz"), *reports]:
+    release_copies()
+    copies = [*stale_copies(writer.root, writer.manifest), *writer.root.glob(f"{CACHE}/.*.draft")]
+    for path in [*cached_files(writer.root, "*.npz"), *copies, *reports]:
         path.unlink(missing_ok=True)
     writer.commit(retired={}, grace=False)

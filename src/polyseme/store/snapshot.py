@@ -1,8 +1,8 @@
 """A store as one manifest describes it. Rows are numbered through the segments, in order."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,8 +14,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
+from polyseme.runtime.progress import Progress
 from polyseme.runtime.temporary import TemporaryFolder
-from polyseme.store.lookup import DERIVED_ID, IdFinder, Vocabulary, WantedIds, usage_ids
+from polyseme.store.copies import Copies, Copy, hold_copies
+from polyseme.store.lookup import (
+    DERIVED_ID,
+    Vocabulary,
+    WantedIds,
+    id_candidates,
+    ids_copy,
+    usage_id,
+    usage_ids,
+)
 from polyseme.store.manifest import Manifest, Segment, read_manifest
 from polyseme.store.tables import (
     METADATA_PREFIX,
@@ -24,9 +34,10 @@ from polyseme.store.tables import (
     USAGES,
     read_table,
     read_tags,
+    table_copy,
     with_columns,
 )
-from polyseme.store.vectors import read_vectors
+from polyseme.store.vectors import read_vectors, vectors_copy
 from polyseme.types import Doubles, Rows, Usage
 
 Value = TypeVar("Value")
@@ -34,6 +45,7 @@ Value = TypeVar("Value")
 USAGE_FIELDS = tuple(field.name for field in fields(Usage) if field.name != "metadata")
 RECENT_SENSES = "recent senses"  # a memo that refers back to its snapshot
 _BLOCK_ROWS = 16384
+_FEW_ROWS = 256  # which are quicker to read one by one
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 _CODED_USAGES = USAGES.set(0, pa.field("text", _CODED_TEXT))
 
@@ -89,7 +101,7 @@ class Snapshot:
         self.folders: tuple[TemporaryFolder, ...] = ()
         self._memo: dict[Hashable, Any] = {}
         self._lasting: dict[Hashable, Any] = {}
-        self._held: dict[object, tuple[Rows, pa.Table]] = {}
+        self._copies: list[Copies] = []
         # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
 
@@ -111,6 +123,22 @@ class Snapshot:
             memo[key] = compute()
         value: Value = memo[key]
         return value
+
+    def keep_warm(self) -> None:
+        """Let the parts that are read often have copies, for as long as this snapshot lasts."""
+        self._copies = hold_copies(self.root, self.manifest.parts())
+
+    def warm(self, progress: Progress) -> None:
+        """Make or check the copies of all segments at once, so that no query is slow."""
+        self.keep_warm()
+        with progress.bar("Unpacking the usages", len(self)) as advance:
+            for segment in self.manifest.segments:
+                copies = [*self._table_copies(segment), ids_copy(self.root, segment.usages)]
+                for copy in copies + [
+                    vectors_copy(self.root, own) for own in segment.vectors.values()
+                ]:
+                    copy.load()
+                advance(segment.rows)
 
     def followed_by(self, manifest: Manifest) -> "Snapshot":
         """Return a later commit, with what has been read of this one and still holds."""
@@ -236,11 +264,6 @@ class Snapshot:
         of metadata is named by `tables.metadata_field`. The `tables.TAG_FIELDS` are null
         where a usage has no tag.
         """
-        for held, table in list(self._held.values()):
-            places = np.searchsorted(held, rows).clip(max=len(held) - 1)
-            if set(columns) <= set(table.column_names) and np.array_equal(held[places], rows):
-                table = table.select(columns).take(places)
-                return pa.table({name: _coded_if(name in coded, name, table) for name in columns})
         ascending, order = _ascending(rows)
         wanted = set(columns)
         if "id" in columns:
@@ -258,17 +281,6 @@ class Snapshot:
             found["word"] = self.vocabulary.words_at(rows)
         return pa.table({name: found[name] for name in columns})
 
-    @contextmanager
-    def holding(self, rows: Rows, columns: Sequence[str]) -> Iterator[None]:
-        """Read some fields of some rows once, and serve `table` from those in the meantime."""
-        key = object()
-        held = np.unique(rows)
-        self._held[key] = held, self.table(held, columns).combine_chunks()
-        try:
-            yield
-        finally:
-            del self._held[key]
-
     def stored(self, view: str, rows: Rows) -> NDArray[Any]:
         """Read the vectors of `rows` as `view` stores them, in the order given."""
         ascending, order = _ascending(rows)
@@ -281,6 +293,51 @@ class Snapshot:
 
     def usages(self, rows: Rows) -> list[Usage]:
         """Read `rows` as usages, in the order given."""
+        texts: dict[str, str] = {}  # usages of one text share one string
+        few = rows.tolist() if len(rows) <= _FEW_ROWS else []
+        found = [self._warm_usage(row, texts) for row in few] or [None] * len(rows)
+        cold = [place for place, usage in enumerate(found) if usage is None]
+        others = iter(self._usages_of_table(rows[cold]) if cold else ())
+        return [usage or next(others) for usage in found]
+
+    def names(self, rows: Rows) -> list[tuple[str, str]]:
+        """Read the id and the corpus of `rows`, in the order given."""
+        few = rows.tolist() if len(rows) <= _FEW_ROWS else []
+        if len(warm := [self._warm_usage(row, {}) for row in few]) == len(rows) and all(warm):
+            return [(usage.id, usage.corpus) for usage in warm if usage]
+        return list(zip(*self.table(rows, ["id", "corpus"]).to_pydict().values(), strict=True))
+
+    def _table_copies(self, segment: Segment) -> list[Copy]:
+        parts = segment.usages, segment.words, segment.texts, segment.metadata
+        return [table_copy(self.root, part) for part in parts if part]
+
+    def _warm_usage(self, row: int, texts: dict[str, str]) -> Usage | None:
+        """Read one usage from the copies of its segment, if there are any."""
+        number = bisect_right(self.offsets, row) - 1
+        if number == len(self.manifest.segments):
+            return None
+        usages, words, sentences, *described = copies = self._table_copies(
+            self.manifest.segments[number]
+        )
+        if usages.batch is None or not all(copy.load() for copy in copies):
+            return None
+        row -= int(self.offsets[number])
+        record = usages.record(row)
+        text = sentences.record(record["text"])["text"]
+        values = described[0].record(record["metadata"]) if described else {}
+        named = ((name, values.get(METADATA_PREFIX + name)) for name in self.metadata_columns)
+        record |= {
+            "id": usage_id(record),
+            "word": words.record(
+                bisect_right(range(len(words.batch)), row, key=words.cells["end"])
+            )["word"],
+            "text": texts.setdefault(text, text),
+            "spans": record["spans"] and tuple(map(tuple, record["spans"])),
+        }
+        metadata = {name: value for name, value in named if value is not None}
+        return Usage(metadata=metadata, **{name: record[name] for name in USAGE_FIELDS})
+
+    def _usages_of_table(self, rows: Rows) -> list[Usage]:
         table = self.table(rows)
         coded = table["text"].combine_chunks()
         texts = coded.dictionary.to_pylist()  # usages of one text share one string
@@ -310,22 +367,16 @@ class Snapshot:
         if corpus is not None:
             self.require_corpus(corpus)
         wanted = WantedIds(ids)
-        finder = self.memoised("ids", partial(IdFinder, self.root), lasting=True)
-        found = [np.empty(0, np.int64)]
-        for segment, offset in zip(self.manifest.segments, self.offsets, strict=False):
-            if corpus is None or corpus in segment.corpora:
-                candidates = offset + finder.candidates(segment, wanted)
-                found.append(self._those_named(candidates, wanted, corpus))
-        return np.concatenate(found)
-
-    def _those_named(self, rows: Rows, wanted: WantedIds, corpus: str | None) -> Rows:
-        if not len(rows):
-            return rows
-        table = self.table(rows, ["id", "corpus"])
-        matches = pc.is_in(table["id"], wanted.names)
-        if corpus is not None:
-            matches = pc.and_(matches, pc.equal(table["corpus"], corpus))
-        return rows[np.asarray(matches, np.bool_)]
+        candidates = {
+            offset + row
+            for segment, offset in zip(self.manifest.segments, self.offsets.tolist(), strict=False)
+            if corpus is None or corpus in segment.corpora
+            for row in id_candidates(self.root, segment, wanted)
+        }
+        rows = np.array(sorted(candidates), np.int64)
+        named = set(ids)
+        matches = [name in named and corpus in (None, own) for name, own in self.names(rows)]
+        return rows[np.array(matches, np.bool_)]
 
     def _read(
         self, segment: Segment, rows: Rows, wanted: Set[str], coded: Sequence[str]
@@ -383,10 +434,6 @@ def in_blocks(rows: Rows | range, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
     for start in range(0, len(rows), size):
         block = rows[start : start + size]
         yield np.arange(block.start, block.stop) if isinstance(block, range) else block
-
-
-def _coded_if(is_coded: bool, name: str, table: pa.Table) -> pa.ChunkedArray:
-    return table[name].dictionary_encode() if is_coded else table[name]
 
 
 def _among(names: Sequence[str], others: Sequence[str]) -> list[str]:

@@ -37,10 +37,12 @@ class VectorSpace:
         self.snapshot = snapshot
         self.spec = snapshot.manifest.view(view)
         self._stored = snapshot.manifest.view(FULL) if self.spec.masks else self.spec
-        self._transform = Transform.load(snapshot.root, self.spec.transform)
-        self.masks: Masks | None = None
-        if self.spec.masks:
-            self.masks = Masks.load(snapshot.root, self.spec.masks, self._stored.axes)
+        self._transform, self.masks = snapshot.memoised(self.spec, self._load, lasting=True)
+
+    def _load(self) -> tuple[Transform, Masks | None]:
+        root = self.snapshot.root
+        masks = self.spec.masks and Masks.load(root, self.spec.masks, self._stored.axes)
+        return Transform.load(root, self.spec.transform), masks
 
     @property
     def width(self) -> int:

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from polyseme.runtime.executor import mixed
+from polyseme.store.copies import Copy, copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part, new_part_path, reading, seal
 from polyseme.types import Digests, Rows
@@ -58,6 +59,7 @@ TAG_FIELDS = (*_TAG_TEXTS, *_SHARES)
 TAGS = pa.schema(dict.fromkeys(_TAG_TEXTS, pa.string()) | dict.fromkeys(_SHARES, pa.float64()))
 
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_REPEATING = ("source", "origin", *_LABEL_COLUMNS, *_TAG_TEXTS)
 _STEPS = 10_000  # a share is stored as a whole number of these
 
 
@@ -86,17 +88,18 @@ def read_table(
 
     The `coded` columns come dictionary-encoded, and those that the table lacks are left out.
     """
-    options = {"page_checksum_verification": True, "read_dictionary": coded}
-    with reading(root, part) as path, pq.ParquetFile(path, **options) as file:
-        sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
-        if rows is None:
-            return _read_groups(file, range(len(sizes)), sizes, columns)
-        group_size = sizes[0]  # of all groups but the last
-        group_of_row = rows // group_size
-        is_skipped = np.bincount(group_of_row) == 0
-        table = _read_groups(file, np.flatnonzero(~is_skipped).tolist(), sizes, columns)
-    rows_skipped_before = np.cumsum(is_skipped) * group_size
-    return table.take(rows - rows_skipped_before[group_of_row])
+    if columns is None and rows is None:  # as for rewriting it, which no copy makes quicker
+        return _read_parquet(root, part, coded=coded)
+    copy = table_copy(root, part)
+    if copy.batch is not None:
+        return _read_copy(copy.batch, columns, rows, coded)
+    with copy.passed_over():
+        return _read_parquet(root, part, columns, rows, coded)
+
+
+def table_copy(root: Path, part: Part) -> Copy:
+    """Return the unpacked copy of a table, whose columns are as narrow as can be."""
+    return copy_of(root, part, _columns)
 
 
 @lru_cache(1 << 12)
@@ -312,6 +315,71 @@ def _write_tags(root: Path, tags: pa.Table) -> Part:
         for start in range(0, len(tags), group_size):
             file.write_table(tags.slice(start, group_size).cast(schema).combine_chunks())
     return seal(path)
+
+
+def _read_parquet(
+    root: Path,
+    part: Part,
+    columns: Sequence[str] | None = None,
+    rows: Rows | None = None,
+    coded: Sequence[str] = (),
+) -> pa.Table:
+    options = {"page_checksum_verification": True, "read_dictionary": coded}
+    with reading(root, part) as path, pq.ParquetFile(path, **options) as file:
+        sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+        if rows is None:
+            return _read_groups(file, range(len(sizes)), sizes, columns)
+        group_size = sizes[0]  # of all groups but the last
+        group_of_row = rows // group_size
+        is_skipped = np.bincount(group_of_row) == 0
+        table = _read_groups(file, np.flatnonzero(~is_skipped).tolist(), sizes, columns)
+    rows_skipped_before = np.cumsum(is_skipped) * group_size
+    return table.take(rows - rows_skipped_before[group_of_row])
+
+
+def _columns(root: Path, part: Part) -> pa.Table:
+    """Unpack a table a column at a time. The types that it has on disk go along."""
+    with reading(root, part) as path:
+        schema = pq.read_schema(path)
+    columns = [
+        _narrowed(_read_parquet(root, part, [name], coded=[name] * (name in _REPEATING))[name])
+        for name in schema.names
+    ]
+    return pa.table(columns, schema.names, metadata={"schema": schema.serialize().to_pybytes()})
+
+
+def _narrowed(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Return a column in the smallest type that holds its values."""
+    if column.null_count == len(column):
+        return pa.nulls(len(column))
+    if pa.types.is_dictionary(column.type):
+        coded = coded_column(column)
+        return pa.DictionaryArray.from_arrays(_narrowed(coded.indices), coded.dictionary)
+    if not pa.types.is_signed_integer(column.type):
+        return column
+    reach = max(abs(bound) for bound in pc.min_max(column).as_py().values())
+    return column.cast(pa.from_numpy_dtype(np.min_scalar_type(-reach - 1)))
+
+
+@lru_cache(256)
+def _stored_types(schema: bytes) -> dict[str, pa.DataType]:
+    return {field.name: field.type for field in pa.ipc.read_schema(pa.py_buffer(schema))}
+
+
+def _read_copy(
+    batch: pa.RecordBatch, columns: Sequence[str] | None, rows: Rows | None, coded: Sequence[str]
+) -> pa.Table:
+    """Return what `_read_parquet` would."""
+    types = _stored_types(batch.schema.metadata[b"schema"])
+    names = [name for name in dict.fromkeys(types if columns is None else columns) if name in types]
+    batch = batch.select(names) if rows is None else batch.select(names).take(rows)
+    found = []
+    for name, column in zip(names, batch.columns, strict=True):
+        is_coded = name in coded and types[name] == pa.string()
+        if not (is_coded and len(getattr(column, "dictionary", column)) < len(column)):
+            column = column.cast(types[name])  # which drops the values that these rows lack
+        found.append(column.dictionary_encode().cast(_CODED_TEXT) if is_coded else column)
+    return pa.table(found, names) if names or rows is not None else pa.Table.from_batches([batch])
 
 
 def _read_groups(

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import zarr
 from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec
 
 from polyseme.errors import InputError
+from polyseme.store.copies import Copy, copy_of
 from polyseme.store.parts import Part, new_part_path, reading, seal
 from polyseme.types import Mask, Rows, SenseKey, Vectors
 
@@ -24,6 +26,7 @@ _ROWS_PER_STRETCH = 1 << 15
 # Zarr reads a lost chunk as its fill value without an error, so that is one that no vector has.
 _LOST_INT8 = -128
 _OUR_ZARR_COMPONENTS = ("regular", "default", "sharding_indexed", "bytes", "crc32c")
+_MOST_COPIED_BYTES = 512  # of a vector. A copy of wider ones would double the store.
 
 INT8_DEVIATIONS = 4  # an int8 axis reaches at least this many standard deviations
 
@@ -121,6 +124,29 @@ class Masks:
 
 def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
     """Read `rows`, which are ascending, as they are stored."""
+    copy = vectors_copy(root, part)
+    if copy.batch is not None:
+        column = copy.batch[0]
+        return np.asarray(column.values.to_numpy().reshape(len(column), -1).take(rows, axis=0))
+    with copy.passed_over():
+        return _read_zarr(root, part, rows)
+
+
+def vectors_copy(root: Path, part: Part) -> Copy:
+    """Return the copy of an array, as one column."""
+    return copy_of(root, part, _vectors)
+
+
+def _vectors(root: Path, part: Part) -> pa.Table:
+    with reading(root, part) as path:
+        count, axes = json.loads((path / "zarr.json").read_bytes())["shape"]
+    if part.bytes // count > _MOST_COPIED_BYTES:
+        return pa.table({})
+    values = _read_zarr(root, part, np.arange(count)).ravel()
+    return pa.table([pa.FixedSizeListArray.from_arrays(values, axes)], ["vector"])
+
+
+def _read_zarr(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
     with reading(root, part) as path:
         json.loads((path / "zarr.json").read_bytes(), object_hook=_refuse_plugins)
         array = zarr.open_array(path, mode="r", zarr_format=3)

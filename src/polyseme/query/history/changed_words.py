@@ -104,10 +104,7 @@ def changed_words(
     contrasted = [finding.contrasted(seed) for finding in findings]
     quoted = [row for finding in findings for row in finding.quoted.values()]
     rows = []
-    with (
-        progress.bar("Choosing lines", len(findings)) as advance,
-        snapshot.holding(np.concatenate([*chain(*contrasted)]), ["text", "start", "end", "pos"]),
-    ):
+    with progress.bar("Choosing lines", len(findings)) as advance:
         usages = dict(zip(quoted, snapshot.usages(np.array(quoted)), strict=True))
         contexts = context_of_senses(snapshot, contrasted, seed)
         for finding, groups, context in zip(findings, contrasted, contexts, strict=True):

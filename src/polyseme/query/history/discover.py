@@ -26,9 +26,7 @@ from polyseme.query.units import are_reprints, original_parts
 from polyseme.query.words import FUNCTION_WORD, Forms, is_function_word, words_to_scan
 from polyseme.results.history import Discovery
 from polyseme.runtime.progress import Progress
-from polyseme.store.manifest import FORMAT
 from polyseme.store.space import batches
-from polyseme.store.text import SENTENCE
 from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
 
 ARTEFACT = "artefact"
@@ -38,7 +36,6 @@ _MANY_WORDS = 5000  # beyond which the first pass is rough
 _SHUFFLES = (49, 999)  # the fewest and the most
 _SHUFFLED_WORDS = 200_000  # over all shuffles, which is plenty to count false discoveries by
 _SUSPECT = 1.0  # the evidence from which a sampled word is worth more of its lines
-_READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos")
 
 
 class _Words(NamedTuple):
@@ -183,19 +180,14 @@ class SenseScan:
         self, words: Sequence[str], least: float, namer: ClusterNamer | None, left_out: Counter[str]
     ) -> Iterator[Finding]:
         """Test words again, by the senses that `explain` shows, and count the flagged ones."""
-        snapshot = self.grouping.space.snapshot
         screen = replace(self._screen, shuffles=max(_SHUFFLES))
-        columns = [*screen.chronology.fields, *_READ_OFTEN]
-        columns += SENTENCE if snapshot.manifest.format == FORMAT else ()
         with self.progress.bar("Dating senses", len(words)) as advance:
             for batch in self._batches({word: self._words.forms[word] for word in words}):
-                rows, _ = snapshot.vocabulary.runs(list(batch.values())).rows()
-                with snapshot.holding(rows, columns):
-                    senses = {each.usages.word: each for each in self.grouping.of_words(batch)}
-                    for word, ratios in screen.of_senses(list(senses.values())).items():
-                        found = namer.name(senses[word]) if namer else senses[word]
-                        yield from self._finding(found, ratios, least, left_out)
-                        advance(1)
+                senses = {each.usages.word: each for each in self.grouping.of_words(batch)}
+                for word, ratios in screen.of_senses(list(senses.values())).items():
+                    found = namer.name(senses[word]) if namer else senses[word]
+                    yield from self._finding(found, ratios, least, left_out)
+                    advance(1)
 
     def _finding(
         self, found: WordSenses, ratios: Vectors, least: float, left_out: Counter[str]
