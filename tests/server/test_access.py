@@ -17,7 +17,8 @@ from polyseme.errors import InputError, spelling_options
 from polyseme.server.guard import Access
 from polyseme.store import writer
 
-WITHOUT_DATA = {"/", "/health", "/openapi.json", "/explorer/script.js", "/explorer/style.css"}
+PAGE = {"/", "/explorer/script.js", "/explorer/style.css"}
+WITHOUT_DATA = {*PAGE, "/health", "/ready", "/openapi.json"}
 WRONG_HEADERS = [
     {},
     {"Authorization": "Bearer other"},

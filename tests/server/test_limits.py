@@ -6,12 +6,14 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
 from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
 from support import browser_page, vector_store
 
 # Euclidean distances go round their real loop for ever, and the word `stuck` has no checkpoint.
@@ -36,12 +38,18 @@ def get_stuck(*arguments):
 def timeline(view, word, real=View.timeline, **options):
     if word == "huge":
         raise MemoryError
+    if word == "slow":
+        print("started", flush=True)
+        sys.stdin.readline()
+        word = "rare"
     return get_stuck() if word == "stuck" else real(view, word, **options)
 
 measures.distance_tiles = endless_tiles
 View.timeline = timeline
 if os.environ.get("SLOW_START"):
     Service.warm_up = get_stuck
+if os.environ.get("HELD_START"):
+    Service.warm_up = lambda service: (print("started", flush=True), sys.stdin.readline())
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main()
 """
@@ -62,9 +70,10 @@ def path(tmp_path_factory):
 
 
 @contextmanager
-def started(path, *options):
+def started(path, *options, stderr=None):
     command = [sys.executable, "-c", SERVER, "serve", path, "--port", "0", "--json", "--no-token"]
-    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
+    with subprocess.Popen([*command, *options], **pipes, text=True) as process:
         try:
             yield process
         finally:
@@ -193,3 +202,55 @@ def test_ctrl_c_ends_it_while_it_warms_up(path, monkeypatch):
         assert process.stdout.readline() == "started\n"
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
+
+
+def test_a_server_is_healthy_before_it_is_ready_and_finishes_its_work_after_sigterm(
+    path, monkeypatch
+):
+    monkeypatch.setenv("HELD_START", "1")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30)
+    with started(path, "--port", str(port), stderr=subprocess.PIPE) as process, client:
+        assert process.stdout.readline() == "started\n"
+        with send(client, "explain?word=slow&periods=secret") as early:
+            assert client.get("health").status_code == 200
+            assert client.get("ready").status_code == 503
+            print(file=process.stdin, flush=True)
+            assert "url" in process.stdout.readline()
+            assert client.get("ready").status_code == 200
+            assert early.recv(12) == b"HTTP/1.1 404"
+
+        client.get("secret", headers={"Authorization": "Bearer secret"})
+        with send(client, "timeline?word=slow&periods=a&periods=b") as running:
+            assert process.stdout.readline() == "started\n"
+            process.terminate()
+            time.sleep(2.5)  # longer than Ctrl-C would wait
+            print(file=process.stdin, flush=True)
+            assert running.recv(12) == b"HTTP/1.1 200"
+        log = process.stderr.read()
+    assert "secret" not in log
+    logged = [f"{line['route']} {line['status']}" for line in map(json.loads, log.splitlines())]
+    expected = "/explain 404, /health 200, /ready 200, /ready 503, /timeline 200, other 404"
+    assert ", ".join(sorted(logged)) == expected
+
+
+def test_metrics_count_requests_under_few_labels(strict):
+    for word in ("nowhere", "nothing"):
+        strict.get(word)
+        strict.request("PROPFIND", word)
+        strict.get("collocates", params={"word": word})
+    families = text_string_to_metric_families(strict.get("metrics").text)
+    samples = (sample for family in families for sample in family.samples)
+    found = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
+    assert found["polyseme_requests_total", "GET", "/collocates", "404"] == 2
+    assert found["polyseme_requests_total", "other", "other", "404"] == 2
+    assert found["polyseme_request_duration_seconds_count", "/collocates"] == 2
+    assert found["polyseme_queries_in_progress",] == 0
+    assert "nowhere" not in str(found)
+
+
+def test_headers_have_a_limit(strict):
+    assert strict.get("health", headers={"Cookie": "a" * 50_000}).status_code == 200
+    with pytest.raises(httpx.TransportError):
+        strict.get("health", headers={"Cookie": "a" * 1_000_000})

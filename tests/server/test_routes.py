@@ -48,6 +48,18 @@ def test_routes_give_the_apis_results(client, shared_store, route, asked):
     assert rounded(client.get(route, params=asked).text) == expected
 
 
+def test_a_usages_vector_finds_that_usage(client, shared_store):
+    view = shared_store.view()
+    ids = [line.id for line in view.usages("bank", limit=2)]
+    vectors = view.vectors("bank", limit=2).tolist()
+    for answer, expected in [
+        (client.post("neighbors", json={"vector": vectors, "k": 1}), ids),
+        (client.post("neighbors", json={"vector": vectors[1], "k": 1}), ids[1:]),
+        (client.get("neighbors", params={"vector": vectors[0], "k": 1}), ids[:1]),
+    ]:
+        assert [row["id"] for row in answer.raise_for_status().json()["rows"]] == expected
+
+
 def test_every_default_is_that_of_the_method(client):
     paths = client.get("openapi.json").json()["paths"]
     for query in ("neighbors", "disambiguate", "change", "discover", "explain", "usages"):
@@ -113,6 +125,12 @@ def test_info_health_and_openapi(client, shared_store):
         ("neighbors", {"id": "food-0", "k": float("nan")}, 422, "k: "),
         ("neighbors", {"id": ["food-0"] * 101}, 422, "at most 100"),
         ("neighbors", {"id": "\ud800"}, 422, "unicode"),
+        ("neighbors", {"vector": [1, 2, 3]}, 422, "`vector` has 3 values, and the view"),
+        ("neighbors", {"vector": []}, 422, "`vector` has 0 values"),
+        ("neighbors", {"vector": [1, float("nan")]}, 422, "`vector` holds NaN"),
+        ("neighbors", {"vector": [1, None]}, 422, "valid number"),
+        ("neighbors", {"vector": [[1, 2], [3]], "rerank": True}, 422, "a row for each vector"),
+        ("neighbors", {"vector": [[1]] * 101}, 422, "at most 100"),
         ("neighbors", {"input": "usages.jsonl"}, 422, "input: Extra"),
         ("disambiguate", {"sentence": "[a]" + " " * 5000}, 422, "at most 5000"),
         ("disambiguate", {"sentence": "[a]", "wordnet": "."}, 422, "wordnet: Extra"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from polyseme.api.given_inputs import GivenDictionary, path_or_rows
 from polyseme.checks import optional_path
-from polyseme.errors import InputError, option, wrong_argument
+from polyseme.errors import InputError, WrongArgumentError, option, wrong_argument
 from polyseme.readers.dates.names import check_date_pattern
 from polyseme.readers.decoding import as_encoding
 from polyseme.readers.dictionaries import Dictionary
@@ -36,7 +36,7 @@ def as_vectors(given: object) -> Vectors:
         expected = "an array or list of numbers, or one with a row for each vector"
         raise wrong_argument("vector", expected, given)
     if not (np.abs(array) <= np.finfo(np.float16).max).all():
-        raise InputError(f"{option('vector')} holds NaN, or a number that is too large to store.")
+        raise WrongArgumentError(f"{option('vector')} holds NaN, or a number too large to store.")
     return np.array(array, np.float32, order="C", ndmin=2)
 
 

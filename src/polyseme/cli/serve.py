@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -51,6 +52,19 @@ _MEGABYTE = 10**6
     metavar="MB",
     help="The memory that running queries may use together.",
 )
+@click.option(
+    "--grace",
+    type=click.IntRange(0, 10**6),
+    default=25,
+    metavar="SECONDS",
+    help="How long requests may take to finish after SIGTERM.",
+)
+@click.option(
+    "--access-log/--no-access-log",
+    default=lambda: not sys.stderr.isatty(),
+    show_default="unless that is a terminal",
+    help="Write a line of JSON for each request to standard error.",
+)
 @options.wordnet
 @click.option(
     "--dictionary",
@@ -69,6 +83,8 @@ def serve(
     writable: bool,
     time_limit: int,
     memory_limit: int | None,
+    grace: int,
+    access_log: bool,
     wordnet: Path | None,
     dictionary: Path | None,
     device: Device,
@@ -96,4 +112,5 @@ def serve(
         log.warning("Other accounts on this machine can see --token. Set POLYSEME_TOKEN instead.")
     workload = Workload(time_limit, memory_limit * _MEGABYTE if memory_limit else MEMORY_LIMIT // 2)
     opened = Store.open(store, device=device, progress=False)
-    run(Service(opened, workload, wordnet, dictionary, writable), access, host, port, announce)
+    service = Service(opened, workload, wordnet, dictionary, writable, access_log)
+    run(service, access, host, port, grace, announce)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from polyseme.encoder.base import NO_PIECES
-from polyseme.errors import InputError, NotFoundError, listing, option
+from polyseme.errors import InputError, NotFoundError, WrongArgumentError, listing, option
 from polyseme.query.distances import by_distance, nearest, paired_distances
 from polyseme.query.indices import MOST_AXES, shards_of
 from polyseme.query.inputs import Encode, encode_queries, encode_sentences, queries_in_files
@@ -195,7 +195,7 @@ def starts_of_vectors(search: NeighborSearch, vectors: Vectors) -> Iterator[Star
     length = vectors.shape[1]
     if length not in (space.width, full_axes):
         lengths = " or ".join(map(str, dict.fromkeys([space.width, full_axes])))
-        raise InputError(
+        raise WrongArgumentError(
             f"{option('vector')} has {length} values, and the view {space.spec.name} takes "
             f"{lengths}. `encode` and `vectors` give such vectors."
         )
@@ -203,7 +203,7 @@ def starts_of_vectors(search: NeighborSearch, vectors: Vectors) -> Iterator[Star
     if is_in_view and search.rerank_by and space.spec.name != FULL:
         raise InputError(f"{option('rerank', True)} needs full vectors, as from `Store.encode`.")
     if search.metric == "cosine" and not vectors.any(axis=1).all():
-        raise InputError(f"{option('vector')} is all zeros, so it has no cosine with any usage.")
+        raise WrongArgumentError(f"{option('vector')} is all zeros, so it has no cosine.")
     for places in in_blocks(range(len(vectors)), _SEARCHES_PER_BATCH):
         yield _unstored([f"vector[{place}]" for place in places], vectors[places], is_in_view)
 

@@ -18,20 +18,24 @@ from fastapi.exceptions import RequestValidationError
 from polyseme.errors import InputError, PolysemeError, option, spelling
 from polyseme.runtime.temporary import delete_temporary_folders
 from polyseme.server import explorer, guard, routes
-from polyseme.server.guard import Access, Guard, Problem
+from polyseme.server.guard import Access, Guard, Problem, Protocol, TokenCheck
 from polyseme.server.routes import Service
 
-# After a signal: when running work is cancelled, and when the process ends in any case.
-_SECONDS_TO_FINISH = 1
-_SECONDS_TO_EXIT = 2
+_GRACE_AFTER_CTRL_C = 1  # seconds
+_SECONDS_TO_EXIT = 1  # after the grace period, whatever is still running
 
 _SIGNAL_STATUS_BASE = 128  # a shell reports this plus the number of the signal that ended a process
 
 
 def run(
-    service: Service, access: Access, host: str, port: int, announce: Callable[[str], None]
+    service: Service,
+    access: Access,
+    host: str,
+    port: int,
+    grace: int,
+    announce: Callable[[str], None],
 ) -> None:
-    """Serve until a signal ends the process.
+    """Serve until a signal ends the process. After SIGTERM, requests get `grace` seconds.
 
     `announce` gets the address once the first query will be quick.
     """
@@ -48,7 +52,7 @@ def run(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or answers wait for 40 ms
         name = f"[{host}]" if is_ipv6 else host
         address = f"http://{name}:{listener.getsockname()[1]}"  # `port` may be 0
-        _Server(service, access, on_ready=partial(announce, address)).run([listener])
+        _Server(service, access, grace, on_ready=partial(announce, address)).run([listener])
 
 
 def new_app(service: Service, access: Access) -> FastAPI:
@@ -64,15 +68,19 @@ def new_app(service: Service, access: Access) -> FastAPI:
         },
     )
     app.state.service = service
-    app.add_middleware(Guard, access=access, spell=partial(routes.spell_field, spelling.get()))
+    spell = partial(routes.spell_field, spelling.get())
+    app.add_middleware(Guard, access=access, spell=spell, monitor=service.monitor)
     app.exception_handler(PolysemeError)(guard.answer_error)
     app.exception_handler(RequestValidationError)(guard.answer_invalid_request)
     app.exception_handler(401)(explorer.answer_without_token)
 
-    token_check = [Depends(access.require_token)] if access.token else []
-    for module in (routes, explorer):
-        app.include_router(module.without_data)
-        app.include_router(module.with_data, dependencies=token_check)
+    token_check = [Depends(TokenCheck(access.token))] if access.token else []
+    app.include_router(
+        routes.with_data, dependencies=token_check
+    )  # first, as they are tried in turn
+    app.include_router(routes.without_data)
+    app.include_router(explorer.without_data)
+    app.include_router(explorer.with_data, dependencies=token_check)
     if service.is_writable:
         if not access.token:
             raise InputError(
@@ -85,24 +93,31 @@ def new_app(service: Service, access: Access) -> FastAPI:
 
 
 class _Server(uvicorn.Server):
-    """A server that warms up before it serves, and stops promptly whatever is running."""
+    """A server that listens while it warms up, and stops in time whatever is running."""
 
-    def __init__(self, service: Service, access: Access, on_ready: Callable[[], None]) -> None:
+    def __init__(
+        self, service: Service, access: Access, grace: int, on_ready: Callable[[], None]
+    ) -> None:
         app = new_app(service, access)
-        super().__init__(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+        config = uvicorn.Config(app, http=Protocol, log_level="warning", lifespan="off", ws="none")
+        super().__init__(config)
         self._service = service
+        self._grace = grace
         self._on_ready = on_ready
+        service.workload.is_open.clear()
 
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # In the main thread, a long call of FAISS or torch would hold up the signal's handler.
+    async def main_loop(self) -> None:
+        # In the main thread, a long call of FAISS or torch would hold up /health, and signals.
         await asyncio.to_thread(self._service.warm_up)
-        await super().startup(sockets)
+        self._service.workload.is_open.set()
         if not self.should_exit:
             self._on_ready()
+        await super().main_loop()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        asyncio.get_running_loop().call_later(_SECONDS_TO_FINISH, self._service.workload.stop)
+        asyncio.get_running_loop().call_later(self._grace, self._service.workload.stop)
         await super().shutdown(sockets)
+        self._service.monitor.write_log()
         delete_temporary_folders()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -113,8 +128,10 @@ class _Server(uvicorn.Server):
         status = 0 if sig == signal.SIGINT else _SIGNAL_STATUS_BASE + sig
         if self.should_exit:  # a second signal
             _exit(status)
+        if sig == signal.SIGINT or not self._service.workload.is_open.is_set():
+            self._grace = _GRACE_AFTER_CTRL_C
         super().handle_exit(sig, frame)
-        deadline = threading.Timer(_SECONDS_TO_EXIT, _exit, [status])
+        deadline = threading.Timer(self._grace + _SECONDS_TO_EXIT, _exit, [status])
         deadline.daemon = True
         deadline.start()
 

@@ -6,7 +6,7 @@ that those have or may be given. It leaves out the model, search indices and the
 
 import heapq
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from enum import StrEnum, auto
 from functools import partial
 from typing import Any, NamedTuple
@@ -68,6 +68,13 @@ def cost_of(handle: StoreHandle, query: str, asked: Mapping[str, Any], most_byte
     snapshot = handle.snapshot()
     cost = _cost(snapshot, query, asked, most_bytes)
     return cost._replace(may_encode=query != "words" and not snapshot.manifest.is_encoded)
+
+
+def likeness_of(query: str, asked: Mapping[str, Any]) -> Hashable:
+    """Return all that a search's cost depends on, if that is no word and no number of queries."""
+    if query != "neighbors" or asked["word"] or asked["rerank"]:
+        return None
+    return asked["view"], asked["exact"], bool(asked["within"])
 
 
 def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: int) -> Cost:
@@ -169,7 +176,8 @@ def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost
     memory = bytes_needed(width, _one_block(rows), _one_block(rows))
     if asked.get("rerank"):
         each = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOUR * asked["k"])
-        rows = _one_block(min(len(snapshot), each) * len(asked["sentence"] or asked["id"] or ()))
+        starts = len(asked["sentence"] or asked["id"] or asked.get("vector") or ())
+        rows = _one_block(min(len(snapshot), each) * starts)
         memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))
     is_quick = not is_filtered and (snapshot.manifest.is_encoded or snapshot.manifest.is_selective)
     return Cost(Kind.LOOKUPS if is_quick else Kind.ANALYSES, memory)

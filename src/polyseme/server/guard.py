@@ -3,18 +3,21 @@
 import hmac
 import re
 import secrets
+import time
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import ip_address
-from typing import Annotated, Self
+from typing import Self
 
-from fastapi import Depends, Request
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from polyseme.errors import (
     InputError,
@@ -22,13 +25,17 @@ from polyseme.errors import (
     PolysemeError,
     Spelling,
     StoreError,
+    WrongArgumentError,
     option,
     spelling_options,
 )
+from polyseme.server.monitoring import Monitor
 
 _MOST_BODY_BYTES = 1 << 20
+_MOST_HEADER_BYTES = 1 << 17
 _MOST_FAULTS_NAMED = 5
 _TOKEN_BYTES = 24
+_STATUSES = {NotFoundError: 404, WrongArgumentError: 422, StoreError: 503}
 _VISIBLE_ASCII = re.compile(r"[!-~]+")
 _PORT = re.compile(r":\d*$")
 
@@ -41,8 +48,6 @@ _SECURITY_HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
 ]
-
-_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
 @dataclass(frozen=True)
@@ -70,13 +75,20 @@ class Access:
             )
         return cls(secrets.token_hex(_TOKEN_BYTES))
 
-    async def require_token(self, sent: _Credentials) -> None:
-        """Refuse a request that lacks the token. Every route with data depends on this.
 
-        Only the header counts. Addresses are logged, and a cookie goes to every port of its host.
-        """
-        sent_token = sent.credentials if sent else ""
-        if self.token and not hmac.compare_digest(sent_token.encode(), self.token.encode()):
+class TokenCheck(HTTPBearer):
+    """Refuses a request that lacks the token. Every route with data depends on this.
+
+    Only the header counts. Addresses are logged, and a cookie goes to every port of its host.
+    """
+
+    def __init__(self, token: str) -> None:
+        super().__init__(scheme_name="HTTPBearer", auto_error=False)
+        self._token = token.encode()
+
+    async def __call__(self, request: Request) -> None:
+        sent = await super().__call__(request)
+        if not (sent and hmac.compare_digest(sent.credentials.encode(), self._token)):
             raise HTTPException(
                 401,
                 "Send the server's token in the header `Authorization: Bearer TOKEN`.",
@@ -99,15 +111,18 @@ class Guard:
     """Middleware that refuses foreign host names and large bodies, and adds security headers.
 
     Starlette has middleware for both refusals, but it answers in plain text, and with 400 for 403.
-    Under it, messages name their options by `spell`.
+    Under it, messages name their options by `spell`. It reports each request to the `monitor`.
     """
 
     app: ASGIApp
     access: Access
     spell: Spelling
+    monitor: Monitor
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = time.perf_counter()
         received_bytes = 0
+        status = 500  # unless an answer is sent
 
         async def receive_within_limit() -> Message:
             nonlocal received_bytes
@@ -118,7 +133,9 @@ class Guard:
             return message
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal status
             if message["type"] == "http.response.start":
+                status = message["status"]
                 message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
             await send(message)
 
@@ -127,8 +144,31 @@ class Guard:
         host = _PORT.sub("", Headers(scope=scope).get("host", "localhost")).strip("[]")
         if not (self.access.any_host or _is_loopback(host)):
             app = _problem(403, "Use the address localhost, or set POLYSEME_TOKEN for the server.")
-        with spelling_options(self.spell):
-            await app(scope, receive_within_limit, send_with_headers)
+        try:
+            with spelling_options(self.spell):
+                await app(scope, receive_within_limit, send_with_headers)
+        finally:
+            self.monitor.record(scope, status, time.perf_counter() - start)
+
+
+class Protocol(HttpToolsProtocol):
+    """uvicorn's fast parser, which by itself would gather headers without end."""
+
+    _bytes_of_headers = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._bytes_of_headers += len(data)
+        super().data_received(data)
+        if self._bytes_of_headers > _MOST_HEADER_BYTES:
+            self.transport.close()
+
+    def on_body(self, body: bytes) -> None:
+        self._bytes_of_headers = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._bytes_of_headers = 0
+        super().on_message_complete()
 
 
 # The body of every error. A docstring here would be published in /openapi.json.
@@ -138,9 +178,8 @@ class Problem(BaseModel):
 
 def answer_error(_: Request, error: PolysemeError) -> Response:
     """Return the response to an error that the API raised."""
-    if isinstance(error, StoreError):
-        return _problem(503, str(error))
-    return _problem(404 if isinstance(error, NotFoundError) else 400, str(error))
+    statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return _problem(next(statuses, 400), str(error))
 
 
 def answer_invalid_request(_: Request, error: RequestValidationError) -> Response:
@@ -157,6 +196,7 @@ def _problem(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
 
 
+@lru_cache
 def _is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

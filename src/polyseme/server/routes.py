@@ -18,7 +18,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 import numpy as np
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
@@ -31,7 +32,8 @@ from polyseme.errors import InputError, PolysemeError, Spelling
 from polyseme.query.words import lemmas_of
 from polyseme.results.base import Result
 from polyseme.results.store import Info
-from polyseme.server.costs import Cost, Kind, cost_of
+from polyseme.server.costs import Cost, Kind, cost_of, likeness_of
+from polyseme.server.monitoring import Monitor
 from polyseme.server.workload import Workload
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
@@ -69,6 +71,9 @@ _ROWS_BY_DEFAULT = 100
 
 Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
 _ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+_AS_ROWS = BeforeValidator(
+    lambda given: given if isinstance(given, list) and list in map(type, given) else [given]
+)
 _UNIONS = (Union, UnionType)
 _LISTS: tuple[object, ...] = (Iterable, Sequence, list)
 
@@ -86,6 +91,7 @@ _LIMITS: dict[str, Any] = {
     "lines": Annotated[Count, Field(le=1000)],
     "window": Annotated[Count, Field(le=100)],
     "parts": Annotated[Count, Field(le=MOST_SENSES)],
+    "neighbors.vector": Annotated[list[list[float]], Field(max_length=MOST_IN_A_LIST), _AS_ROWS],
     "label.senses": dict[Text, Text | None],
     "name_senses.names": dict[Text, Text],
     "merge_senses.senses": Annotated[list[int | Text], Field(max_length=MOST_IN_A_LIST)],
@@ -106,8 +112,10 @@ class Service:
     wordnet: Path | None = None
     dictionary: Path | None = None
     is_writable: bool = False
+    logs_access: bool = False
 
     def __post_init__(self) -> None:
+        self.monitor = Monitor(self.workload, self.logs_access)
         self._for_writes = self.store
         served = copy(self.store)
         served._handle = self._handle.for_serving(self.workload.most_seconds)
@@ -166,6 +174,21 @@ def get_health(request: Request) -> dict[str, str]:
     return {"status": "ok"}
 
 
+@without_data.get("/ready", name="ready", operation_id="get_ready")
+def get_ready(request: Request) -> dict[str, str]:
+    """Succeeds once the server has warmed up, as long as the store opens."""
+    if not request.app.state.service.workload.is_open.is_set():
+        raise HTTPException(503, "The server is warming up.")
+    return get_health(request)
+
+
+@with_data.get("/metrics", name="metrics", operation_id="get_metrics", response_class=Response)
+def get_metrics(request: Request) -> Response:
+    """Counts and times of requests, and the process's memory, in Prometheus's text format."""
+    registry = request.app.state.service.monitor.registry
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
 @with_data.get("/info", name="info", operation_id="get_info", response_model=Info)
 async def get_info(request: Request) -> Response:
     """Counts, the encoder and the views."""
@@ -222,13 +245,15 @@ async def _answer(request: Request, query: str, asked: dict[str, Any]) -> Respon
     if query == "change" and asked["examples"] and not asked["words"]:
         raise InputError("Name the words that you want examples of.")
     service: Service = request.app.state.service
+    estimate = partial(service.cost, query, asked)
     return await service.workload.answer(
-        request, partial(service.cost, query, asked), lambda: _as_json(service.ask(query, **asked))
+        request, estimate, lambda: _as_json(service.ask(query, **asked)), likeness_of(query, asked)
     )
 
 
 def _as_json(result: Result) -> Response:
-    return Response(msgspec.json.encode(result.to_dict()), media_type="application/json")
+    plain = result if type(result).to_dict is Result.to_dict else result.to_dict()
+    return Response(msgspec.json.encode(plain), media_type="application/json")
 
 
 def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseModel]:

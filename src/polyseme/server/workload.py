@@ -3,11 +3,12 @@
 import asyncio
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
 
+from cachetools import TTLCache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -47,33 +48,47 @@ class Workload:
         self._workers = ThreadPoolExecutor(sum(at_once for at_once, _ in _TURNS.values()))
         # One for each route, since the first estimate after a write may have to find the lemmas.
         self._estimators = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(1))
-        self._unanswered: set[asyncio.Task[Response]] = set()
+        self._recent_costs = TTLCache[Hashable, Cost](maxsize=100, ttl=1)
+        self.unanswered: set[asyncio.Task[Response]] = set()
+        self.is_open = asyncio.Event()  # requests wait while it is cleared
+        self.is_open.set()
 
-    async def answer(self, request: Request, estimate: Estimate, work: Work) -> Response:
-        """Return what `work` gives, unless the client leaves or a limit is reached first."""
-        answering = asyncio.create_task(self._run(request.scope["path"], estimate, work))
+    async def answer(
+        self, request: Request, estimate: Estimate, work: Work, likeness: Hashable = None
+    ) -> Response:
+        """Return what `work` gives, unless the client leaves or a limit is reached first.
+
+        Requests of one `likeness` share an estimate for a second, as it may take as long as they.
+        """
+        answering = asyncio.create_task(self._run(request.scope["path"], estimate, work, likeness))
         leaving = asyncio.create_task(_wait_for_disconnect(request))
-        self._unanswered.add(answering)
+        self.unanswered.add(answering)
         try:
             await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
             if answering.cancelled():
                 raise HTTPException(503, "The server is stopping.")
             return answering.result() if answering.done() else Response(status_code=_CLIENT_LEFT)
         finally:
-            self._unanswered.remove(answering)
+            self.unanswered.remove(answering)
             answering.cancel()
             leaving.cancel()
 
     def stop(self) -> None:
         """Cancel all work, and tell the clients that wait for it."""
-        for answering in self._unanswered:
+        for answering in self.unanswered:
             answering.cancel()
 
-    async def _run(self, route: str, estimate: Estimate, work: Work) -> Response:
+    async def _run(
+        self, route: str, estimate: Estimate, work: Work, likeness: Hashable
+    ) -> Response:
         """Admit `work` and wait for it. Cancelling this coroutine cancels the work."""
+        await self.is_open.wait()
         in_thread = asyncio.get_running_loop().run_in_executor
-        # The request's context says how messages spell options.
-        cost = await in_thread(self._estimators[route], copy_context().run, estimate)
+        if not (cost := self._recent_costs.get(likeness)):
+            # The request's context says how messages spell options.
+            cost = await in_thread(self._estimators[route], copy_context().run, estimate)
+            if likeness:
+                self._recent_costs[likeness] = cost
         held = await self._admit(cost)
         cancelled = threading.Event()
         running = in_thread(self._workers, copy_context().run, _supervised, work, cost, cancelled)
