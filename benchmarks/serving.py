@@ -1,18 +1,23 @@
-"""A scan beside one read of the view, and the server under load. Run it on an idle machine."""
+"""The server under load and on a paragraph, beside an earlier version. Run it on an idle machine."""
 
 import argparse
+import asyncio
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import get_context
+from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
+import psutil
 from harness import SERVE, best_of, markdown_table
 
 from polyseme import Store
@@ -20,9 +25,29 @@ from polyseme.store.space import VectorSpace
 
 PERIODS = ("1790..1899", "1900..2029")
 CLIENTS = 16
-APPENDS = 20
-PER_APPEND = 5  # usages in each period
+SECONDS = 15
+QUERIES = 5000
 NEIGHBOURS = 10  # as many as the server gives by default
+PARAGRAPH = (
+    "The [bank] [raised] its [interest] [rates] in the [spring], and the [market] [fell] within a "
+    "[week]. [Workers] at the [plant] [called] a [strike], while the [board] [met] to [draw] up a "
+    "[new] [plan]. By [summer] the [government] had [passed] a [bill] to [cut] [taxes] and "
+    "[support] [small] [firms] across the [country]."
+)
+# It prints a line after each commit. Each version writes with its own code, in its own format.
+WRITER = """
+import itertools, json, pathlib, sys, time
+from polyseme import Store
+store = Store.open(sys.argv[1], progress=False)
+for number in itertools.count():
+    texts = [f"A quibblet flew {number} miles at {hour}." for hour in range(10)]
+    rows = [{"text": text, "start": 2, "end": 10, "date": 1900} for text in texts]
+    file = pathlib.Path(sys.argv[1]).with_name(f"{number}.jsonl")
+    file.write_text("\\n".join(map(json.dumps, rows)))
+    store.index(file)
+    print(flush=True)
+    time.sleep(1)
+"""
 
 
 def time_scan(path):
@@ -46,96 +71,120 @@ def time_scan(path):
         print(f"Reading {count:,} vectors {read.__name__}: {seconds:.2f} s, 1/{ratio:.1f}.")
 
 
-def append(path, numbers):
-    """Commit once for each number, giving a made-up word as many usages in both periods."""
-    store = Store.open(path, progress=False)
-    for number in numbers:
-        lines = []
-        for hour in range(PER_APPEND):
-            text = f"A quibblet flew {number} miles at {hour}."
-            for year in (1890, 1990):
-                lines.append(json.dumps({"text": text, "start": 2, "end": 10, "date": year}))
-        file = path.with_name(f"{number}.jsonl")
-        file.write_text("\n".join(lines))
-        store.index(file)
-        time.sleep(1)
-
-
-def time_one_client(client, path, usage_id):
-    """Print the time of a search over HTTP, beside an empty request and the search in Python."""
-    view = Store.open(path).view()
-    query = {"id": usage_id}
-    calls = {
-        "`/health`": lambda: client.get("health"),
-        "`view.neighbors(id=)`": lambda: view.neighbors(id=usage_id),
-        "`/neighbors?id=`": lambda: client.get("neighbors", params=query).raise_for_status(),
-    }
-    milliseconds = {title: [] for title in calls}
-    for _ in range(100):
-        for title, call in calls.items():
-            seconds, _ = best_of(1, call)
-            milliseconds[title].append(1000 * seconds)
-    rows = [[title, np.median(times).round(1)] for title, times in milliseconds.items()]
-    print(markdown_table(["one client", "median, ms"], rows))
-
-
-def time_many_clients(client, path, usage_id):
-    """Print the times of many clients' requests, while another process appends to the store."""
-    questions = {
-        "neighbours of an id": ("neighbors", {"id": usage_id}),
-        "neighbours of a sentence": ("neighbors", {"sentence": "They went on [strike]."}),
-        "change of one word": ("change", {"words": "quibblet", "between": PERIODS}),
-    }
-    milliseconds = {title: [] for title in questions}
-    states_seen = set()
-
-    def ask_until_done(appending):
-        while not appending.done():
-            for title, (route, body) in questions.items():
-                start = time.perf_counter()
-                rows = client.post(route, json=body).raise_for_status().json()["rows"]
-                milliseconds[title].append(1000 * (time.perf_counter() - start))
-                if route == "change":
-                    states_seen.add((rows[0]["n_from"], rows[0]["n_to"]))
-                elif len(rows) != NEIGHBOURS:
-                    sys.exit("A partial result")
-
+@contextmanager
+def running(source, *arguments):
+    """Run Python with a version's `src`, and yield the process and the first line that it prints."""
+    command = [sys.executable, *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": str(source)} if source else None
     with (
-        ProcessPoolExecutor(1, get_context("spawn")) as writer,
-        ThreadPoolExecutor(CLIENTS) as pool,
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=environment) as process,
     ):
-        writer.submit(append, path, [0]).result()  # so that the word is there from the start
-        appending = writer.submit(append, path, range(1, APPENDS + 1))
-        clients = [pool.submit(ask_until_done, appending) for _ in range(CLIENTS)]
-        for job in [appending, *clients]:
-            job.result()
+        try:
+            if not (line := process.stdout.readline()):
+                log.seek(0)
+                sys.exit(log.read())
+            yield process, line
+        finally:
+            process.kill()
 
-    partial = sum(earlier != later or earlier % PER_APPEND != 0 for earlier, later in states_seen)
-    print(f"\nNo errors. The clients saw {len(states_seen)} states, {partial} of them partial.\n")
-    rows = []
-    for title, times in milliseconds.items():
-        median, slow = np.percentile(times, [50, 99]).round()
-        rows.append([title, len(times), median, slow])
-    print(markdown_table([f"{CLIENTS} clients", "requests", "p50, ms", "p99, ms"], rows))
+
+def time_paragraph(client):
+    """Return the times of a warm server for the paragraph, and the senses of its marked words."""
+    bodies = {
+        "marked": {"sentence": PARAGRAPH, "classifier": "definition"},
+        "unmarked": {"texts": re.sub(r"[][]", "", PARAGRAPH)},
+    }
+    figures = {}
+    for title, body in bodies.items():
+        answers = [client.post("disambiguate", json=body) for _ in range(8)]
+        if title == "marked":
+            senses = [row["sense"] for row in answers[-1].raise_for_status().json()["rows"]]
+        if answers[-1].is_success:  # an earlier version may take no `texts`
+            seconds = np.median([answer.elapsed.total_seconds() for answer in answers[1:]])
+            figures[f"a paragraph, {title}, ms"] = 1000 * seconds
+    return figures, senses
+
+
+async def ask_for_neighbours(url, ids):
+    """Return each request's seconds. A library's client would take more time than the server."""
+    address = urlsplit(url)
+    bodies = cycle(json.dumps({"id": usage_id}) for usage_id in ids)
+    head = "POST /neighbors HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    deadline = time.perf_counter() + SECONDS
+    seconds = []
+
+    async def client():
+        reader, writer = await asyncio.open_connection(address.hostname, address.port)
+        while (start := time.perf_counter()) < deadline:
+            body = next(bodies)
+            writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            headers = await reader.readuntil(b"\r\n\r\n")
+            answer = await reader.readexactly(int(re.search(rb"content-length: (\d+)", headers)[1]))
+            seconds.append(time.perf_counter() - start)
+            if answer.count(b'"distance":') != NEIGHBOURS:
+                sys.exit(f"A wrong answer: {answer[:200]}")
+        writer.close()
+
+    await asyncio.gather(*(client() for _ in range(CLIENTS)))
+    return seconds
+
+
+def time_many_clients(source, path, server, url, ids):
+    """Return the figures of many clients' searches, while another process appends to the store."""
+    with running(source, "-c", WRITER, path) as (writer, _):
+        processor_before = sum(psutil.Process(server.pid).cpu_times()[:2])
+        elapsed, seconds = best_of(1, lambda: asyncio.run(ask_for_neighbours(url, ids)))
+        processor = sum(psutil.Process(server.pid).cpu_times()[:2]) - processor_before
+        writer.kill()
+        commits = len(writer.stdout.readlines())
+    return {
+        f"{CLIENTS} clients, neighbours a second": len(seconds) / elapsed,
+        "median, ms": 1000 * np.median(seconds),
+        "99th percentile, ms": 1000 * np.percentile(seconds, 99),
+        "the server's processor time a request, ms": 1000 * processor / len(seconds),
+        "commits meanwhile": commits,
+    }
+
+
+def time_version(source, original, wordnet, ids):
+    """Serve a copy of the store, and return the figures and the paragraph's senses."""
+    with tempfile.TemporaryDirectory(dir=original.parent) as folder:
+        # Links will do, since a store's files are replaced and never changed.
+        ignored = shutil.ignore_patterns("write.lock")
+        path = shutil.copytree(original, Path(folder, "store"), False, ignored, os.link)
+        command = ["-m", "polyseme", "serve", path, "--wordnet", wordnet, *SERVE]
+        with running(source, *command) as (server, line):
+            url = json.loads(line)["url"]
+            with httpx.Client(base_url=url, trust_env=False, timeout=300) as client:
+                figures, senses = time_paragraph(client)
+            return figures | time_many_clients(source, path, server, url, ids), senses
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store", type=Path, help="the store of docs/tutorials/walkthrough.md")
-    original = parser.parse_args().store
-    time_scan(original)
-    with tempfile.TemporaryDirectory() as folder:
-        path = shutil.copytree(original, Path(folder, "store"))
-        usage_id = Store.open(path).view().explain("strike")[0].typical[0].id
-        command = [sys.executable, "-m", "polyseme", "serve", path, *SERVE]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-            try:
-                url = json.loads(server.stdout.readline())["url"]
-                client = httpx.Client(base_url=url, trust_env=False, timeout=300)
-                time_one_client(client, path, usage_id)
-                time_many_clients(client, path, usage_id)
-            finally:
-                server.terminate()
+    parser.add_argument("store", type=Path, help="the addresses, in a format that both can open")
+    parser.add_argument("wordnet", type=Path, help="WordNet's folder")
+    parser.add_argument("--earlier", type=Path, metavar="SRC", help="an earlier version's `src`")
+    parser.add_argument("--scan", action="store_true", help="also time a scan beside one read")
+    given = parser.parse_args()
+    if given.scan:
+        time_scan(given.store)
+    snapshot = Store.open(given.store)._handle.snapshot()
+    rows = np.random.default_rng(0).choice(len(snapshot), QUERIES)
+    ids = [usage.id for usage in snapshot.usages(rows)]
+
+    figures, senses = time_version(None, given.store, given.wordnet, ids)
+    earlier = {}
+    if given.earlier:
+        earlier, earlier_senses = time_version(given.earlier, given.store, given.wordnet, ids)
+        same = sum(new == old for new, old in zip(senses, earlier_senses, strict=True))
+        print(f"Of the paragraph's {len(senses)} senses, {same} are the same.\n")
+    table = [
+        [title, f"{value:,.1f}", f"{earlier[title]:,.1f}" if title in earlier else ""]
+        for title, value in figures.items()
+    ]
+    print(markdown_table(["", "this version", "earlier"], table))
 
 
 if __name__ == "__main__":
