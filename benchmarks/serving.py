@@ -1,4 +1,4 @@
-"""The server under load and on a paragraph, beside an earlier version. Run it on an idle machine."""
+"""The server under load and on a paragraph, beside an earlier version. Use an idle machine."""
 
 import argparse
 import asyncio
@@ -73,7 +73,7 @@ def time_scan(path):
 
 @contextmanager
 def running(source, *arguments):
-    """Run Python with a version's `src`, and yield the process and the first line that it prints."""
+    """Run Python with a version's `src`, and yield the process and its first line of output."""
     command = [sys.executable, *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(source)} if source else None
     with (

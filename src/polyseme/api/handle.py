@@ -10,6 +10,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from polyseme.encoder.base import Batcher, Encoded
 from polyseme.encoder.factory import load_encoder
+from polyseme.encoder.remembering import Remembered
 from polyseme.encoder.spec import Choices
 from polyseme.errors import StoreError
 from polyseme.query.gpu import searching_on
@@ -42,6 +43,7 @@ class StoreHandle:
         device: Where to encode and search.
         progress: Where to report progress.
         batcher: Joins the sentences that several threads encode at the same time.
+        definitions: The vectors of the latest definitions and examples.
         may_write: Whether a query may keep in the store what it encodes.
         most_seconds: How long a query may take to encode what it lacks.
         left_open: Set if the store was made through this handle, until it has had usages.
@@ -52,6 +54,7 @@ class StoreHandle:
         self.device = device
         self.progress = Progress(progress)
         self.batcher = Batcher()
+        self.definitions = Remembered()
         self.may_write = True
         self.most_seconds = math.inf
         self.left_open: LeftOpen | None = None

@@ -35,7 +35,12 @@ from polyseme.compress.sense_axes import (
     has_bundled_tower,
 )
 from polyseme.errors import InputError, at_most_one, option
-from polyseme.query.inputs import encode_queries, queries_in_files, queries_in_sentences
+from polyseme.query.inputs import (
+    encode_queries,
+    queries_in_files,
+    queries_in_sentences,
+    queries_in_texts,
+)
 from polyseme.query.senses.definitions import Lookup, Meanings, space_in, views_in
 from polyseme.query.senses.disambiguation import (
     Chooser,
@@ -43,6 +48,7 @@ from polyseme.query.senses.disambiguation import (
     by_definition,
     by_first_sense,
     by_labels,
+    by_saved_senses,
     choose_senses,
 )
 from polyseme.query.senses.grouping import Grouping, words_with_own_senses
@@ -80,6 +86,7 @@ class Disambiguation:
         self,
         sentence: Texts | None = None,
         *,
+        texts: Texts | None = None,
         input: Files | None = None,
         word: str | None = None,
         pos: str | None = None,
@@ -92,19 +99,21 @@ class Disambiguation:
         fallback: bool = True,
         evidence: CountOrZero | None = None,
     ) -> Senses:
-        """Choose the sense of a word in context: by its labelled usages, or else by definition.
+        """Choose the sense of a word in context: by its saved senses or labels, or by definition.
 
-        Give either `sentence` or `input`.
+        Give exactly one of `sentence`, `texts` and `input`.
 
         Args:
             sentence: A sentence with each target in square brackets, or several such sentences.
+            texts: Running text without marks, or several texts. Each content word gets a sense.
             input: Files or folders, as `Store.index` reads them. Each usage in them gets a sense.
             word: The lemma of the sentence's target. Several marks then make one target with gaps.
             pos: The part of speech of the sentence's target, such as `NOUN`.
             within: Let only the labelled usages in this subset decide.
             k: How many of the nearest labelled usages vote.
             metric: The distance between two vectors.
-            classifier: By default a word's labelled usages vote if it has any, and otherwise the
+            classifier: By default a word gets one of its saved senses, unless you give `dictionary`
+                or `within`. Failing that, its labelled usages vote if it has any, and otherwise the
                 dictionary's definitions and examples decide. `word` takes only that vote. `sense`
                 takes the sense whose mean vector is nearest, which is better if you have only a
                 few labelled usages. `definition` goes by definitions alone. Those are compared by
@@ -115,7 +124,7 @@ class Disambiguation:
             fallback: Give a sense to a word that has no labelled usages too. With `word`, `sense`
                 or a model that has no definition tower, that is WordNet's first sense.
             evidence: How many of the nearest usages of each chosen sense to return. The default
-                is 3 for a sentence, and 0 for `input`.
+                is 3 for a sentence, and otherwise 0.
 
         Returns:
             A sense for each target, in the order of the input.
@@ -131,9 +140,12 @@ class Disambiguation:
             print(answer.sense, answer.gloss)
             ```
         """
-        if (sentence is None) == (input is None):
-            raise InputError("Give either a sentence with a [target], or an input file.")
-        if input is not None and (word or pos):
+        if sum(given is not None for given in (sentence, texts, input)) != 1:
+            raise InputError(
+                f"Give either a sentence with a [target], {option('texts')} without marks, or an "
+                "input file."
+            )
+        if sentence is None and (word or pos):
             raise InputError("word and pos describe a sentence. In a file they are columns.")
         if within and classifier == "definition":
             raise InputError(f"Definitions need no labelled usages. Leave out {option('within')}.")
@@ -141,7 +153,7 @@ class Disambiguation:
             classifier = "word"
         check_classifier(classifier, dictionary, metric)
         if evidence is None:
-            evidence = EVIDENCE_FOR_A_SENTENCE if input is None else 0
+            evidence = EVIDENCE_FOR_A_SENTENCE if sentence else 0
 
         handle = self._handle
         demand = OnDemand(handle)
@@ -157,12 +169,16 @@ class Disambiguation:
 
         choosers: list[Chooser] = []
         scope = find_scope(snapshot, as_list(within))
+        knn = Knn(classifier or "word", k, metric, space.masks)
+        is_narrowed = classifier or dictionary is not None or within or space.masks is not None
+        if snapshot.manifest.senses and not is_narrowed:
+            choosers.append(partial(by_saved_senses, grouping_of(space, metric), knn, evidence))
         if snapshot.labelled and classifier != "definition":
-            knn = Knn(classifier or "word", k, metric, space.masks)
             table = lookup.dictionary if lookup and dictionary else None
             choosers.append(partial(by_labels, space, knn, scope, evidence, opened, table))
         if lookup:
-            meanings = find_meanings(handle, snapshot, self.name)
+            remembering = partial(handle.definitions.encode, handle.encode)
+            meanings = replace(find_meanings(handle, snapshot, self.name), encode=remembering)
             if not choosers:
                 space = meanings.space
                 metric = "cosine"
@@ -170,8 +186,10 @@ class Disambiguation:
         elif opened and fallback:
             choosers.append(partial(by_first_sense, opened, language))
 
-        if input is None:
+        if sentence is not None:
             queries = queries_in_sentences(as_list(sentence), word, pos, language)
+        elif texts is not None:
+            queries = queries_in_texts(as_list(texts), language)
         else:
             queries = queries_in_files(as_list(input), language)
         rows: list[Sense] = []
@@ -383,7 +401,7 @@ def _goes_by_definition(
         return False
     if opened and snapshot.memoised("meets definitions", partial(_meets_definitions, snapshot)):
         return True
-    if not snapshot.labelled:
+    if not (snapshot.labelled or snapshot.manifest.senses):
         if not opened:
             raise _nothing_to_choose_by(snapshot.manifest.language)
         log.warning(

@@ -19,6 +19,7 @@ _FLAGS = {
     "k": "-k",
     "names": "--name",
     "periods": "--period",
+    "texts": "--text",
     "within": "--in",
 }
 # The Python arguments that commands take by position, as the help names them.

@@ -64,6 +64,9 @@ def neighbors(view: View, as_json: bool, **arguments: Any) -> None:
 
 @options.query(View.disambiguate)
 @click.argument("sentence", required=False)
+@click.option(
+    "--text", "texts", multiple=True, help="Text without marks. Each content word gets a sense."
+)
 @click.option("--input", type=PATH, metavar="FILE", help="Any file or folder that `index` reads.")
 @click.option("--word", help="The lemma of the sentence's target.")
 @click.option("--pos", help="The target's part of speech, such as NOUN.")
@@ -72,14 +75,14 @@ def neighbors(view: View, as_json: bool, **arguments: Any) -> None:
     "--evidence",
     type=COUNT_OR_ZERO,
     help="How many labelled usages to show for each sense."
-    f"  [default: {EVIDENCE_FOR_A_SENTENCE}, or 0 for a file]",
+    f"  [default: {EVIDENCE_FOR_A_SENTENCE}, or 0 for a text or a file]",
 )
 @click.option("-k", type=COUNT, help="How many nearest neighbours vote.")
 @click.option(
     "--classifier",
     type=click.Choice(CLASSIFIERS),
     help="word: a vote of the word's nearest labelled usages. sense: the nearest sense mean. "
-    "definition: the nearest definition.  [default: the vote, or without labels the dictionary]",
+    "definition: the nearest definition.  [default: saved senses, the vote or the dictionary]",
 )
 @click.option("--fallback/--no-fallback", help="Give a sense to a word without labels too.")
 @options.wordnet
@@ -89,7 +92,7 @@ def neighbors(view: View, as_json: bool, **arguments: Any) -> None:
 @options.device
 @options.as_json
 def disambiguate(view: View, as_json: bool, **arguments: Any) -> None:
-    """Choose a word's sense by its labelled usages, or else by definition.
+    """Choose a word's sense by its saved senses or labels, or else by definition.
 
     Mark each target in SENTENCE: "She sat on the river [bank]."
     """

@@ -1,8 +1,8 @@
-"""The usages that a query brings along, as marked sentences or in files, and their vectors."""
+"""The usages that a query brings along, in sentences, texts or files, and their vectors."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from polyseme.encoder.base import NO_PIECES, Encoded, unknown_targets_warning
 from polyseme.errors import InputError
-from polyseme.query.words import Lemmatiser, Lexeme
+from polyseme.query.words import Lemmatiser, Lexeme, lacks_content
+from polyseme.readers.prose.sentences import sentence_spans
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection, as_usage
 from polyseme.readers.sources import find_sources
 from polyseme.store.snapshot import Snapshot
-from polyseme.text.formatting import read_marked
+from polyseme.text.formatting import read_marked, require_unicode
+from polyseme.text.targets import every_word
 from polyseme.text.words import fold_word, normalise_word, word_class
 from polyseme.types import NO_MODEL, EncoderSpec, Target, Usage, Vectors
 
@@ -32,11 +34,15 @@ class Query(NamedTuple):
         usage: The usage.
         is_lemma: Whether its word was given as a lemma.
         vector: Its vector, if the input had one.
+        text_index: Which of several running texts it is in.
+        in_sentence: What the encoder reads, if that is only a part of the usage's text.
     """
 
     usage: Usage
     is_lemma: bool = True
     vector: NDArray[np.float16] | None = None
+    text_index: int | None = None
+    in_sentence: Target | None = None
 
     @property
     def form(self) -> str:
@@ -74,6 +80,22 @@ def queries_in_sentences(
         yield Query(usage, is_lemma=bool(word))
 
 
+def queries_in_texts(texts: Sequence[str], language: str) -> Iterator[Query]:
+    """Yield a query for each content word. It is read in its sentence, as stored usages are."""
+    ids = map(str, count(1))
+    for index, text in enumerate(texts):
+        require_unicode(text)
+        for offset, stop in sentence_spans(text, language):
+            sentence = text[offset:stop]
+            for (start, end), word in every_word(sentence, language):
+                if not lacks_content(word, word, language):
+                    usage = Usage(
+                        id=next(ids), word=word, text=text, start=offset + start, end=offset + end
+                    )
+                    target = Target(sentence, ((start, end),))
+                    yield Query(usage, is_lemma=False, text_index=index, in_sentence=target)
+
+
 def queries_in_files(paths: Sequence[Path], language: str) -> Iterator[Query]:
     """Yield a query for each usage in the files and folders, and warn of what was skipped."""
     skips = SkipTally()
@@ -97,7 +119,8 @@ def encode_queries(encode: Encode, snapshot: Snapshot, queries: Sequence[Query])
     spec = snapshot.manifest.encoder
     given = [query.vector for query in queries if query.vector is not None]
     if spec.model != NO_MODEL or not given:
-        return _encode_targets(encode, snapshot, [query.usage.target for query in queries])
+        targets = [query.in_sentence or query.usage.target for query in queries]
+        return _encode_targets(encode, snapshot, targets)
     if len(given) < len(queries) or any(len(vector) != spec.axes for vector in given):
         raise InputError(
             f"The store has no model, so each row needs a vector of {spec.axes} values."

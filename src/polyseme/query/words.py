@@ -170,10 +170,14 @@ def words_to_scan(
 
 def is_function_word(snapshot: Snapshot, word: str, forms: Sequence[str]) -> bool:
     """Say whether a word only carries grammar, or is a number or a single letter."""
-    language = snapshot.manifest.language
     # Not by its lemma, so that `mines` can keep `mine` in, and `stato` is not `essere`.
     commonest = max(forms, key=lexicon(snapshot).counts.__getitem__)
-    if fold_word(commonest, language) in function_words(language):
+    return lacks_content(word, commonest, snapshot.manifest.language)
+
+
+def lacks_content(word: str, form: str, language: str) -> bool:
+    """Say the same of a word in one form."""
+    if fold_word(form, language) in function_words(language):
         return True
     is_letter = len(word) == 1 and word.upper() != word.lower()  # and not a Chinese word
     return is_letter or word[0].isdigit() or not any(map(str.isalpha, word))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-ChosenBy = Literal["knn", "definition", "fallback", "none"]
+ChosenBy = Literal["saved", "knn", "definition", "fallback", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,19 +62,20 @@ class Sense(ShortRepr):
         id: The usage's id in the input file, or the target's number in the sentence.
         word: The target's lemma or form.
         sense: The chosen sense, or None if the word is unknown.
-        source: `knn` if the store's labelled usages decided, `definition` if the nearest
-            definition did, `fallback` if this is WordNet's first sense, and `none` if the word is
-            unknown.
+        source: `saved` if it is one of the word's saved senses, `knn` if the store's labelled
+            usages decided, `definition` if the nearest definition did, `fallback` if this is
+            WordNet's first sense, and `none` if the word is unknown.
         gloss: The definition of the sense in WordNet or the dictionary, if it has one.
         confidence: How clearly the sense won, from 0 to 1. It is not a probability.
         evidence: The nearest labelled usages of that sense.
         pos: The target's part of speech, if it is known.
-        text: The sentence.
+        text: The sentence, or the whole of a running text.
         start: Where the target starts in `text`, in characters from 0.
         end: Where it ends, so that the target is `text[start:end]`.
         spans: The start and end of each piece of a target with gaps, or else None.
         date: The usage's date in the input file.
         document: The usage's document in the input file.
+        text_index: The place of `text` among the given `texts`, from 0.
     """
 
     id: str
@@ -91,6 +92,7 @@ class Sense(ShortRepr):
     spans: tuple[Span, ...] | None
     date: str | None
     document: str | None
+    text_index: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

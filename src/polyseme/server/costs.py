@@ -21,6 +21,7 @@ from polyseme.api.on_demand import (
 )
 from polyseme.query.history.discover import VALUES_OF_A_BATCH
 from polyseme.query.indices import MOST_AXES
+from polyseme.query.inputs import queries_in_texts
 from polyseme.query.neighbors import CANDIDATES_PER_NEIGHBOUR, FEWEST_CANDIDATES
 from polyseme.query.subsets import described
 from polyseme.query.words import commonest_words, forms_of, lexicon, words_to_scan
@@ -29,7 +30,7 @@ from polyseme.runtime.supervision import bytes_needed
 from polyseme.store.manifest import FULL
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.text import ROWS_AT_ONCE, text_of
-from polyseme.text.formatting import read_marked
+from polyseme.text.formatting import unmark
 
 _USUAL_PERIODS = 12
 # A page of lines reads no vectors without one of these.
@@ -85,11 +86,7 @@ def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: 
         case "neighbors":
             return _of_search(snapshot, width, asked)
         case "disambiguate":
-            text, spans = read_marked(asked["sentence"])
-            words = {asked["word"] or text[start:end] for start, end in spans}
-            voters = _voters(snapshot, words) if snapshot.labelled else 0
-            kind = Kind.ANALYSES if asked["within"] else Kind.LOOKUPS
-            return Cost(kind, bytes_needed(width, voters, voters))
+            return _of_senses(snapshot, width, asked)
         case "change" if asked.get("words"):
             named = list(map(count, set(asked["words"])))
             return _of_scan(Kind.ANALYSES, width, named, most_bytes)
@@ -138,11 +135,22 @@ def _of_survey(snapshot: Snapshot, width: int) -> int:
     return bytes_needed(width, min(lines, ROWS_AT_ONCE), vectors=0)
 
 
-def _voters(snapshot: Snapshot, forms: set[str]) -> int:
-    """Bound the labelled usages of some forms. One that the store lacks may be of any lemma."""
-    commonest = max(snapshot.vocabulary.counts.values())
-    usages = sum(_usages_of(snapshot, form, lemmatise=True) or commonest for form in forms)
-    return min(snapshot.labelled, usages)
+def _of_senses(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost:
+    text, spans = unmark(asked["sentence"] or "")
+    words = {asked["word"] or text[start:end] for start, end in spans}
+    answer = 0  # in which each word comes with all of its text
+    for query in queries_in_texts(asked.get("texts") or (), snapshot.manifest.language):
+        words.add(query.usage.word)
+        answer += 2 * sys.getsizeof(query.usage.text)
+    voters = 0
+    if snapshot.labelled or snapshot.manifest.senses:
+        counts = [_usages_of(snapshot, word, lemmatise=True) for word in words]
+        # A form that the store lacks may be of any lemma.
+        commonest = max(snapshot.vocabulary.counts.values(), default=0)
+        voters = min(snapshot.labelled, sum(count or commonest for count in counts))
+        voters = max([voters, *counts]) if snapshot.manifest.senses else voters
+    kind = Kind.ANALYSES if asked["within"] else Kind.LOOKUPS
+    return Cost(kind, bytes_needed(width, voters, voters) + answer)
 
 
 def _cells_of_page(snapshot: Snapshot, asked: Mapping[str, Any]) -> int:

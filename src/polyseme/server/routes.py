@@ -70,6 +70,7 @@ LARGEST_NUMBER = 10**9
 _ROWS_BY_DEFAULT = 100
 
 Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
+_MaybeEmpty = Annotated[str, Field(max_length=MOST_CHARACTERS)]
 _ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 _AS_ROWS = BeforeValidator(
     lambda given: given if isinstance(given, list) and list in map(type, given) else [given]
@@ -92,6 +93,10 @@ _LIMITS: dict[str, Any] = {
     "window": Annotated[Count, Field(le=100)],
     "parts": Annotated[Count, Field(le=MOST_SENSES)],
     "neighbors.vector": Annotated[list[list[float]], Field(max_length=MOST_IN_A_LIST), _AS_ROWS],
+    "disambiguate.sentence": Text,
+    "disambiguate.texts": Annotated[
+        list[_MaybeEmpty], Field(max_length=MOST_IN_A_LIST), _ONE_OR_SEVERAL
+    ],
     "label.senses": dict[Text, Text | None],
     "name_senses.names": dict[Text, Text],
     "merge_senses.senses": Annotated[list[int | Text], Field(max_length=MOST_IN_A_LIST)],
@@ -147,6 +152,8 @@ class Service:
                 snapshot.rows_with_ids([snapshot.usages(first)[0].id])
             if snapshot.manifest.encoder.model != NO_MODEL:
                 view.encode("A [word].")
+                if self.wordnet or self.dictionary:  # for the model that reads definitions
+                    self.ask("disambiguate", None, texts="Banks ran well.")
         except PolysemeError as error:
             log.warning("Some queries will fail. %s", error)
 
@@ -269,8 +276,6 @@ def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseM
         fields[name] = (kind | None if default is None else kind, default)
     if "limit" in fields:
         fields["limit"] = (_LIMITS["limit"], _ROWS_BY_DEFAULT)
-    if query == "disambiguate":
-        fields["sentence"] = (Text, ...)  # exactly one, since a file can't stand in for it
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     return create_model((_QUERIES | _WRITES)[query], __config__=config, **fields)
 

@@ -95,6 +95,11 @@ def read_marked(marked: str) -> tuple[str, tuple[Span, ...]]:
     text, spans = unmark(marked)
     if not spans:
         raise InputError('Mark the target in square brackets, as in "She sat on the river [bank]."')
+    require_unicode(text)
+    return text, spans
+
+
+def require_unicode(text: str) -> None:
+    """Refuse a text that no tokeniser can read."""
     if _HALF_A_SURROGATE_PAIR.search(text):
         raise InputError("The sentence is not valid Unicode. Check your terminal's encoding.")
-    return text, spans

@@ -1,4 +1,4 @@
-"""The sense of a word in a sentence: by its nearest labelled usages, or its nearest definition."""
+"""The sense of a word in a sentence: by its saved senses, its labelled usages or a definition."""
 
 import logging
 from collections import Counter, defaultdict
@@ -11,19 +11,23 @@ import numpy as np
 
 from polyseme.encoder.base import Encoded
 from polyseme.errors import listing
-from polyseme.query.distances import nearest
+from polyseme.query.distances import nearest, unit
 from polyseme.query.inputs import Query
 from polyseme.query.neighbors import as_neighbors
 from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors
+from polyseme.query.senses.grouping import Grouping
+from polyseme.query.senses.learning import softmax
 from polyseme.query.subsets import Subset, select
-from polyseme.query.words import Lemmatiser, Lexeme, forms_of, lemmas_of
+from polyseme.query.words import Lemmatiser, Lexeme, forms_of, lemmas_of, name_of
 from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
 from polyseme.results.queries import ChosenBy, Neighbor, Sense
+from polyseme.store.axes import COSINE_SCALE
+from polyseme.store.inventories import DIVIDED, Inventory, SavedSense, saved_inventory
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import Labelled, VectorSpace, labelled_usages
 from polyseme.store.vectors import Masks
-from polyseme.text.words import OPEN_CLASSES, fold_word
+from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
 from polyseme.types import Classifier, Doubles, Metric, Rows, SenseKey, Vectors
 
 log = logging.getLogger(__name__)
@@ -60,25 +64,86 @@ def by_labels(
     `wordnet` gives lemmas. A gloss is that of the `table`, or else WordNet's.
     """
     snapshot = space.snapshot
-    vectors = space.project(encoded.vectors)
     lemmatiser = Lemmatiser(snapshot.manifest.language, wordnet)
     groups = find_voters(snapshot, queries, lemmatiser, within=within)
+    for number, (word, label), *rest in _votes(space, knn, evidence, groups, queries, encoded):
+        gloss = _gloss(word, label, table, wordnet)
+        yield number, _as_sense(queries[number], "knn", word, label, gloss, *rest)
+
+
+def by_saved_senses(
+    grouping: Grouping, knn: "Knn", evidence: int, queries: Sequence[Query], encoded: Encoded
+) -> Iterator[tuple[int, Sense]]:
+    """Choose among a word's saved senses, by a vote of its lines in the senses that they have.
+
+    While only definitions have shaped those, they decide, so a sense needs no line to be chosen.
+    """
+    snapshot = grouping.space.snapshot
+    alike = defaultdict(list)
+    for number in np.flatnonzero(encoded.found).tolist():
+        alike[forms_of(snapshot, queries[number].usage.word, lemmatise=True)].append(number)
+    for forms, numbers in alike.items():
+        if not (saved := saved_inventory(snapshot, forms)):
+            continue
+        word = name_of(snapshot, forms)
+        labelled = labelled_usages(snapshot, forms) if snapshot.labelled else ()
+        defined = [branch.sense for branch in saved.branches if branch.vector]
+        if defined and DIVIDED not in defined and not any(own.senses for own in labelled):
+            usages = unit(grouping.sense_axes().project(encoded.vectors[numbers]))
+            for number, usage in zip(numbers, usages, strict=True):
+                if chosen := _by_saved_definition(saved, queries[number], usage):
+                    yield number, chosen
+        elif any(form in snapshot.vocabulary for form in forms):
+            found = grouping.of_word(word, forms)
+            keys = [(sense.headword or word, sense.tag) for sense in found.senses]
+            glosses = {key: sense.definition for key, sense in zip(keys, found.senses, strict=True)}
+            group = VoterGroup(numbers, found.usages.rows, [keys[index] for index in found.indices])
+            votes = _votes(grouping.space, knn, evidence, [group], queries, encoded)
+            for number, key, *rest in votes:
+                yield number, _as_sense(queries[number], "saved", *key, glosses[key], *rest)
+
+
+def _by_saved_definition(saved: Inventory, query: Query, usage: Vectors) -> Sense | None:
+    lexeme = Lexeme(query.usage.word, word_class(query.usage.pos))
+    senses = {sense.number: sense for sense in saved.senses}
+    scores: dict[SavedSense, float] = {}
+    for branch in saved.branches:
+        if branch.vector and f"{lexeme.word}\t{query.usage.pos or ''}" not in branch.barred:
+            sense = senses[branch.sense]
+            if sense.word_class not in OPEN_CLASSES or lexeme.admits(sense.word_class):
+                width = min(len(usage), len(branch.vector))
+                score = float(usage[:width] @ branch.vector[:width]) + branch.offset
+                scores[sense] = max(score, scores.get(sense, score))  # a merged one has several
+    if not scores:
+        return None
+    best = max(scores, key=scores.__getitem__)
+    confidence = float(softmax(COSINE_SCALE * np.array(list(scores.values()))).max())
+    return _as_sense(query, "saved", best.headword, best.name, best.definition, confidence)
+
+
+def _votes(
+    space: VectorSpace,
+    knn: "Knn",
+    evidence: int,
+    groups: Sequence["VoterGroup"],
+    queries: Sequence[Query],
+    encoded: Encoded,
+) -> Iterator[tuple[int, SenseKey, float, tuple[Neighbor, ...]]]:
+    """Yield each query's place, its sense, the confidence and the evidence."""
+    vectors = space.project(encoded.vectors)
     for group, base in space.grouped((group, group.rows) for group in groups):
         decisions = knn.decide(vectors[group.numbers], base, group.senses)
         for number, (winner, confidence) in zip(group.numbers, decisions, strict=True):
             if not encoded.found[number]:
                 continue
-            query = queries[number]
             shown: tuple[Neighbor, ...] = ()
             if evidence:
                 agrees = [sense == winner for sense in group.senses]
                 distances, places = nearest(vectors[[number]], base[agrees], evidence, knn.metric)
                 rows = group.rows[agrees][places[0]]
-                names = [query.usage.id] * len(rows)
-                shown = tuple(as_neighbors(snapshot, rows, distances[0], names))
-            word, label = winner
-            gloss = _gloss(word, label, table, wordnet)
-            yield number, _as_sense(query, "knn", word, label, gloss, confidence, shown)
+                names = [queries[number].usage.id] * len(rows)
+                shown = tuple(as_neighbors(space.snapshot, rows, distances[0], names))
+            yield number, winner, confidence, shown
 
 
 def by_definition(
@@ -130,6 +195,7 @@ def _as_sense(
         spans=usage.spans,
         date=usage.date,
         document=usage.document,
+        text_index=query.text_index,
     )
 
 

@@ -29,18 +29,21 @@ _TEI_ENTRIES = ("entry", "entryFree", "superEntry", "hom", "re")
 _TEI_ASIDES = ("lbl", "note", "bibl", "gramGrp", "pron")
 _TEI_CLASSES = ("gramGrp/gram[@type='pos']", "gramGrp/pos", "gram[@type='pos']", "pos")
 
-_last_large: dict[object, UsersDictionary] = {}  # kept, since a server asks for it at each query
+_last_read: dict[object, UsersDictionary] = {}  # kept, since a server asks for it at each query
 
 
 def read_dictionary(path: Path, language: str = "en", name: str | None = None) -> UsersDictionary:
     """Read the words of `language` from a dictionary in any format. Messages call it `name`."""
     with readable(path), open_bytes(path) as file:
         preview = Preview(path, "", file.read(_PREVIEW_BYTES).replace(b"\0", b""))
-        stamp = (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns, language)
-    dictionary = _last_large.get(stamp) or _read(preview, language, name or str(path))
-    if not dictionary.is_small and stamp not in _last_large:
-        _last_large.clear()
-        _last_large[stamp] = dictionary
+        # The bytes too, since a file's time may not have moved between two quick edits.
+        version = path.stat().st_size, path.stat().st_mtime_ns, preview.first_bytes
+        stamp = path.resolve(), version, language
+    dictionary = _last_read.get(stamp) or _read(preview, language, name or str(path))
+    # A small one with faults is read again, so that each call warns of them.
+    if stamp not in _last_read and not (dictionary.is_small and dictionary.skipped):
+        _last_read.clear()
+        _last_read[stamp] = dictionary
     return dictionary
 
 

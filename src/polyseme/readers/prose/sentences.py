@@ -8,6 +8,7 @@ import regex
 import sentencex
 
 from polyseme.text.words import UNSPACED, has_unspaced_script
+from polyseme.types import Span
 
 Sentence = tuple[int, str]  # its offset, and its text
 
@@ -20,6 +21,7 @@ _SPACES = [odd for odd in map(chr, range(0x3001)) if odd.isspace() and odd not i
 _PLAIN_WHITE_SPACE = dict.fromkeys(_LINE_BREAKS, "\n") | dict.fromkeys(_SPACES, " ")
 _SEVERAL_SPACES = re.compile("   *")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
+_LONE_LINE_BREAK = re.compile(r"(?<!\s)[^\S\n]*+\n[^\S\n]*+(?!\n)")
 _UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
 _WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
 _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
@@ -48,6 +50,15 @@ def find_sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
             yield offset, sentence
             follows_space = piece[-1].isspace()
             offset += len(sentence) + follows_space
+
+
+def sentence_spans(text: str, language: str) -> Iterator[Span]:
+    """Yield where each sentence starts and ends in the text as it is given."""
+    unwrapped = _LONE_LINE_BREAK.sub(lambda gap: " " * len(gap[0]), text)
+    start = 0
+    for piece in _cut_to_length(_split(unwrapped, language)):
+        yield start, start + len(piece)
+        start += len(piece)
 
 
 def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
