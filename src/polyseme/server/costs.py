@@ -175,19 +175,19 @@ def _scanned(snapshot: Snapshot, lemmatise: bool, unfiltered: bool) -> list[int]
 
 
 def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost:
-    is_filtered = asked.get("exact") or asked.get("within")
+    is_scan = asked.get("exact")
     if asked.get("word"):
         rows = _usages_of(snapshot, asked["word"], asked.get("lemmatise", True))
     else:
-        is_filtered = is_filtered or width > MOST_AXES  # which has no index
-        rows = len(snapshot) if is_filtered else 0
+        is_scan = is_scan or width > MOST_AXES  # which has no index
+        rows = len(snapshot) if is_scan or asked.get("within") else 0
     memory = bytes_needed(width, _one_block(rows), _one_block(rows))
     if asked.get("rerank"):
         each = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOUR * asked["k"])
         starts = len(asked["sentence"] or asked["id"] or asked.get("vector") or ())
         rows = _one_block(min(len(snapshot), each) * starts)
         memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))
-    is_quick = not is_filtered and (snapshot.manifest.is_encoded or snapshot.manifest.is_selective)
+    is_quick = not is_scan and (snapshot.manifest.is_encoded or snapshot.manifest.is_selective)
     return Cost(Kind.LOOKUPS if is_quick else Kind.ANALYSES, memory)
 
 

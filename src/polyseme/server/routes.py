@@ -29,7 +29,6 @@ from polyseme.api.store import Store
 from polyseme.api.view import View
 from polyseme.checks import Count, CountOrZero
 from polyseme.errors import InputError, PolysemeError, Spelling
-from polyseme.query.words import lemmas_of
 from polyseme.results.base import Result
 from polyseme.results.store import Info
 from polyseme.server.costs import Cost, Kind, cost_of, likeness_of
@@ -143,13 +142,11 @@ class Service:
             as_dictionary(self.dictionary, wordnet, language)
         import_module("polyseme.reports.charts")
         try:
-            lemmas_of(snapshot)
+            self.store.warm()
             view = self.store.view()
             if len(snapshot):
-                first = np.arange(1)
                 space = VectorSpace(snapshot, view.name).unmasked("a search for neighbours")
-                view.neighbors(vector=space.vectors(first))
-                snapshot.rows_with_ids([snapshot.usages(first)[0].id])
+                view.neighbors(vector=space.vectors(np.arange(1)))
             if snapshot.manifest.encoder.model != NO_MODEL:
                 view.encode("A [word].")
                 if self.wordnet or self.dictionary:  # for the model that reads definitions
