@@ -186,8 +186,11 @@ def write_xlwic(path, labelled_pairs):
     return path
 
 
-def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
-    """Make a store of clustered vectors that need no model, with one segment for each file."""
+def synthetic_store(folder, files=1, rows=300, axes=16, seed=0, *, column=None):
+    """Make a store of clustered vectors that need no model, with one segment for each file.
+
+    A `column` of metadata holds the number of each vector's cluster.
+    """
     store = Store.create(folder / "synthetic", model="none", exist_ok=True, progress=False)
     centres = np.random.default_rng(0).normal(size=(40, axes))
     for number in range(seed, seed + files):
@@ -203,6 +206,7 @@ def synthetic_store(folder, files=1, rows=300, axes=16, seed=0):
                 date=str(year),
                 grouping="ab"[n % 2],
                 vector=vector.tolist(),
+                **({column: str(sense)} if column else {}),
             )
             for n, (sense, year, vector) in enumerate(zip(senses, years, vectors, strict=True))
         ]

@@ -14,7 +14,8 @@ from polyseme import PolysemeError, Store
 from polyseme.cli import main
 from polyseme.encoder.factory import load_encoder
 from polyseme.encoder.spec import Choices, new_spec
-from polyseme.query import gpu, indices
+from polyseme.query import filters, gpu, indices
+from polyseme.query.distances import distance_tiles
 from polyseme.types import Target
 
 TARGETS = [Target(row["text"], ((row["start"], row["end"]),)) for row in corpus()]
@@ -71,12 +72,33 @@ def test_searches_agree_with_the_cpu(gpu_calls, metric, fewest_for_ivf, tmp_path
     assert len(gpu_calls) == (2 if metric == "cosine" else 3)
 
 
-def test_what_a_gpu_cannot_do_or_gain_from_stays_on_the_cpu(gpu_calls):
-    assert (gpu.should_use(10**6), gpu.should_use(10**9), gpu.should_use(10**9, k=2049)) == (
-        False,
-        True,
-        False,
-    )
+def test_what_a_gpu_cannot_do_or_gain_from_stays_on_the_cpu(gpu_calls, monkeypatch):
+    monkeypatch.setattr(gpu, "_large_work", 0)
+    # The GPU is started only once large searches have added up to seconds.
+    assert [gpu.should_use(10**10) for _ in range(5)] == [False, False, False, True, True]
+    assert gpu.should_use(10**9)
+    assert not gpu.should_use(10**6)
+    assert not gpu.should_use(10**9, k=2049)
+    for axes, calls in [(32, set()), (512, {"pairwise_distance_gpu"})]:
+        next(distance_tiles(np.zeros((3000, axes), np.float32)))
+        assert gpu_calls == calls
+
+
+def test_a_broad_filter_is_not_left_to_a_gpu_that_would_ignore_it(gpu_calls, tmp_path, monkeypatch):
+    monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 500)
+    monkeypatch.setattr(filters, "MOST_NARROW_VALUES", 0)
+    view = Store.open(synthetic_store(tmp_path, rows=600).path, device="cuda").view()
+    found = view.neighbors(id="0.1", within="a")
+    assert ([row.grouping for row in found], found.exact, gpu_calls) == (["a"] * 10, False, set())
+
+
+def test_cuda_says_once_that_only_torch_has_a_gpu(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(gpu, "_probed", gpu.Probe)
+    monkeypatch.setattr(gpu, "_torch_has_a_gpu", lambda: True)
+    gpu._warn_of_cpu.cache_clear()
+    view = Store.open(synthetic_store(tmp_path).path, device="cuda").view()
+    assert view.neighbors(id="0.1") == view.neighbors(id="0.1")
+    assert sum("Searches run on the CPU" in message for message in caplog.messages) == 1
 
 
 @pytest.mark.skipif(not TORCH_HAS_GPU, reason="needs a GPU")

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from dataclasses import asdict
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,8 +13,10 @@ from support import exported, synthetic_store
 
 from polyseme import PCA, PolysemeError, Store
 from polyseme.cli import main
-from polyseme.query import indices
+from polyseme.query import filters, indices
+from polyseme.runtime.recent import Recent
 from polyseme.store import segments
+from polyseme.store.manifest import read_manifest
 
 METRICS = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 IDS = [f"0.{n}" for n in range(30)]
@@ -20,8 +24,9 @@ IDS = [f"0.{n}" for n in range(30)]
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    store = synthetic_store(tmp_path_factory.mktemp("large"), files=3, rows=1000)
+    store = synthetic_store(tmp_path_factory.mktemp("large"), files=3, rows=1000, column="cluster")
     store.compress(PCA(axes=8), name="small")
+    store.compress(PCA(axes=16, dtype="int8"), name="bytes")
     return store
 
 
@@ -88,6 +93,74 @@ def test_filters_lose_no_match(large):
     assert not large.view().neighbors(id="0.0", within=["a", "b"]).rows
     with pytest.raises(PolysemeError, match="no period 'c'"):
         large.view().neighbors(id="0.0", within="c")
+
+
+@METRICS
+def test_an_int8_view_has_an_index_of_bytes_and_true_distances(large, metric):
+    expected = brute_force(large, "bytes", metric)
+    found = pairs_of(large.view("bytes").neighbors(id=IDS, metric=metric))
+    shared = found.keys() & expected.keys()
+    assert len(shared) >= 0.98 * len(expected)
+    assert all(abs(found[pair] - expected[pair]) < 1e-5 for pair in shared)
+    (path,) = index_files(large)
+    centroids = 128 * 16 * 4
+    assert 0 < path.stat().st_size - centroids - 3000 * (16 + 8) < 2000
+    assert indices.index_bytes(read_manifest(large.path).view("bytes")) == 16 + 8
+
+
+@METRICS
+@pytest.mark.parametrize(
+    ("within", "keep"),
+    [
+        ("1800..1849", lambda row: row["date"] < "1850"),
+        ("corpus!=corpus0", lambda row: row["corpus"] != "corpus0"),
+        # These lie in a few clusters, far from most of the queries.
+        ("cluster<4", lambda row: int(row["sense"]) < 4),
+    ],
+)
+def test_a_broad_filter_goes_through_the_index(large, metric, within, keep, monkeypatch):
+    monkeypatch.setattr(filters, "MOST_NARROW_VALUES", 0)
+    expected = brute_force(large, "bytes", metric, keep)
+    result = large.view("bytes").neighbors(id=IDS, metric=metric, within=within)
+    assert (result.exact, len(result)) == (False, 300)
+    assert len(pairs_of(result).keys() & expected.keys()) >= 0.95 * len(expected)
+    assert all(keep(asdict(row)) for row in result)
+    monkeypatch.setattr(filters, "select", Mock(side_effect=AssertionError("filtered again")))
+    assert large.view("bytes").neighbors(id=IDS, metric=metric, within=within) == result
+
+
+def test_a_filter_follows_an_append(large, tmp_path, monkeypatch):
+    monkeypatch.setattr(filters, "MOST_NARROW_VALUES", 0)
+    large.view().neighbors(id=IDS, within="a")
+    synthetic_store(tmp_path, rows=200, seed=7)
+    found = pairs_of(large.view().neighbors(id=IDS, within="a"))
+    expected = brute_force(large, "small", "cosine", lambda row: row["grouping"] == "a")
+    appended = {pair for pair in expected if pair[1].startswith("7.")}
+    assert appended
+    assert appended <= found.keys()
+    assert len(large.view().neighbors(id="0.1", within="a", k=5000)) == 1600
+
+
+def test_the_filters_that_are_kept_are_bounded():
+    kept = Recent(10, len)
+    computed = []
+    for key in ["aaaa", "bbbb", "aaaa", "cccc", "aaaa", "bbbb", "x" * 11, "x" * 11]:
+        assert kept.get(key, lambda key=key: computed.append(key) or key) == key
+    assert computed == ["aaaa", "bbbb", "cccc", "bbbb", "x" * 11, "x" * 11]
+
+
+def test_after_warm_no_query_builds_an_index_even_once_appends_are_merged(
+    large, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(segments, "_FEWEST_TO_MERGE", 2)
+    monkeypatch.setattr(segments, "MOST_ROWS", 1500)
+    monkeypatch.setattr(indices, "MOST_SMALL_ROWS", 750)
+    synthetic_store(tmp_path, rows=1, seed=7)
+    assert CliRunner().invoke(main, ["warm", str(large.path)]).exit_code == 0
+    assert list((large.path / "cache").glob("lemmas-*"))
+    monkeypatch.setattr(indices, "build_index", Mock(side_effect=AssertionError("built again")))
+    assert synthetic_store(tmp_path, rows=1, seed=8).info().segments == 4
+    assert not Store.open(large.path).view().neighbors(id="8.0").exact
 
 
 @METRICS

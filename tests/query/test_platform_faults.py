@@ -92,6 +92,8 @@ def two_gpus(monkeypatch, tmp_path):
             monkeypatch.setattr(gpu, name, cache(value.__wrapped__))
     monkeypatch.setattr(gpu, "_given_up_for", None, raising=False)
     monkeypatch.setattr(gpu, "_WORTH_THE_TRANSFER", 1)
+    monkeypatch.setattr(gpu, "_WORTH_THE_START", 1)
+    monkeypatch.setattr("polyseme.query.distances._COST_OF_A_COPY", 0)
     return SimpleNamespace(trial=trial, used=used)
 
 

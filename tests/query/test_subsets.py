@@ -9,6 +9,7 @@ from polyseme.errors import InputError, NotFoundError
 AUTHORS = ["Smith & Sons", "Smith", "Brontë, Anne", "a=b"]
 GROUPINGS = ["war & peace", "genre=poem", "plain"]
 DATES = ["1841", "1855-03", "1860s", "1865-1875", "1901", "1905-06-07", None]
+PAGES = ["9", "10", "15.5", "20", "1e2", "-3", ".5", "xii", "nan", "1..9", None]
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +25,7 @@ def rows():
             "date": DATES[n % 7],
             "genre": "novel" if n % 5 else None,
             "document": f"book {n % 40}",
+            "pages": PAGES[n % 11],
         }
         for n in range(420)
     ]
@@ -57,6 +59,24 @@ def view(rows, tmp_path_factory):
         ("1905-06", {"date": ["1905-06-07"]}),
         ("1850.. & ..1875", {"date": ["1855-03", "1860s", "1865-1875"]}),
         ("1900.. & author=Smith & Sons", {"author": ["Smith & Sons"], "date": DATES[4:6]}),
+        ("pages>15.5", {"pages": ["20", "1e2"]}),
+        ("pages >= 15.5 & plain", {"pages": ["15.5", "20", "1e2"], "grouping": ["plain"]}),
+        ("pages<0.5", {"pages": ["-3"]}),
+        ("pages<=.5", {"pages": ["-3", ".5"]}),
+        ("pages=10..20", {"pages": ["10", "15.5", "20"]}),
+        ("pages=-3..0.5", {"pages": ["-3", ".5"]}),
+        ("pages=20..", {"pages": ["20", "1e2"]}),
+        ("pages=1..9", {"pages": ["1..9"]}),
+        ("pages!=0..20", {"pages": ["-3", "1e2"]}),
+        ("pages>9 & pages<20", {"pages": ["10", "15.5"]}),
+        ("pages!=9", {"pages": PAGES[1:-1]}),
+        ("author!=Smith & Sons & author!=a=b", {"author": ["Smith", "Brontë, Anne"]}),
+        ("grouping!=plain", {"grouping": GROUPINGS[:2]}),
+        ("date>1901", {"date": ["1905-06-07"]}),
+        ("date>=1865", {"date": DATES[3:6]}),
+        ("date<1869", {"date": DATES[:2]}),
+        ("date<=1869", {"date": DATES[:3]}),
+        ("date!=1855..1864", {"date": ["1841", *DATES[3:6]]}),
     ],
 )
 def test_a_name_selects_the_usages_that_it_describes(view, rows, name, wanted):
@@ -71,10 +91,17 @@ def test_a_name_selects_the_usages_that_it_describes(view, rows, name, wanted):
         ("author=Smyth & Sons", NotFoundError, "no value 'Smyth & Sons'. It has: 'Smith & Sons', "),
         ("author=Smyth & 1901", NotFoundError, "no value 'Smyth'. It has: 'Smith', "),
         ("document=book 400", NotFoundError, r"It has: 'book \d+'.* and 28 more"),
-        ("plain & novel", NotFoundError, "no period 'novel'.*column=value: author, genre"),
+        ("plain & novel", NotFoundError, "no period 'novel'.*column=value: author, pages, genre"),
         ("author=Smith & author=a=b", NotFoundError, "author=Smith & author=a=b has no usages"),
         ("1860..1864", NotFoundError, "has no usages.*holds all of it: 1860..1869"),
         ("date=soon", InputError, "no range of dates"),
+        ("pages>many", InputError, "'many' is no number"),
+        ("pages>100", NotFoundError, "pages>100 has no usages"),
+        ("page>1", NotFoundError, "no column 'page'. It has: 'pages'"),
+        ("author>1", NotFoundError, "author has no numbers"),
+        ("author!=Smyth", NotFoundError, "no value 'Smyth'"),
+        ("genre!=novel", NotFoundError, "genre!=novel has no usages"),
+        ("date>soon", InputError, "no range of dates"),
         ("plain &", NotFoundError, "no period ''"),
         ("plain&" * 500, InputError, "at most 20"),
     ],
@@ -83,6 +110,13 @@ def test_a_name_selects_the_usages_that_it_describes(view, rows, name, wanted):
 def test_a_bad_name_gets_what_the_store_has(view, name, error, message):
     with pytest.raises(error, match=message):
         view.usages("wire", within=name)
+
+
+def test_a_comparison_names_the_values_that_are_no_numbers(view, caplog):
+    view.usages("wire", within="pages>1")
+    (message,) = caplog.messages
+    assert "leaves out 114 usages whose pages is no number" in message
+    assert "'xii'" in message
 
 
 def test_within_gives_what_a_store_of_the_subset_alone_would(view, rows, tmp_path):

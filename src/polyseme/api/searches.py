@@ -76,8 +76,8 @@ class Searches:
             within: Search only this subset. Of several, a usage must lie in all.
             k: How many neighbours to find for each query.
             metric: The distance between two vectors.
-            exact: Compare with every usage. Otherwise a search of a whole large view uses an
-                index, which is faster and can miss a few neighbours.
+            exact: Compare with every usage. Otherwise a large view, or a large subset of it, is
+                searched through an index, which is faster and can miss a few neighbours.
             rerank: Order the best candidates by their full vectors.
 
         Returns:
@@ -146,7 +146,7 @@ class Searches:
             word=word,
             exact=search.is_exact,
             reranked=rerank,
-            roughly_dated=search.count_roughly_dated(),
+            roughly_dated=search.roughly_dated,
             unencoded=unencoded,
         )
 

@@ -119,7 +119,9 @@ def _default_names(manifest: Manifest, masks: bool) -> list[str]:
 
     names = [view.name for view in manifest.views if masks or not view.masks]
     if has_bundled_axes(manifest.encoder):
-        names += sense_settings(manifest.encoder)
+        sense_axes = sense_settings(manifest.encoder)
+        # At equal bytes, too.
+        names += [name.replace(SENSE, method) for method in (SENSE, "pca") for name in sense_axes]
     keeping_an_axis = [each for each in _SWEPT_PERCENTS if each * manifest.encoder.axes >= 100]
     names += [f"{method}:{percent}%" for method in _SWEPT_METHODS for percent in keeping_an_axis]
     if masks:

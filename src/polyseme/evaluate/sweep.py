@@ -20,6 +20,7 @@ from polyseme.evaluate.task import (
     percentile_interval,
     resampled_scores,
 )
+from polyseme.query.indices import index_bytes
 from polyseme.results.evaluation import (
     TASK_MEASURE_NAMES,
     Evaluation,
@@ -151,6 +152,7 @@ class Sweep:
                 axes=view.spec.axes,
                 cut_to_rank=name in cut_to_rank,
                 bytes_per_vector=view.spec.bytes_per_vector,
+                index_bytes_per_vector=index_bytes(view.spec),
                 metric=metric,
                 score=defined(scores[name]),
                 difference=difference,

@@ -15,6 +15,7 @@ FAISS_METRICS = {"cosine": faiss.METRIC_INNER_PRODUCT, "euclidean": faiss.METRIC
 # The side of a square tile of distances.
 _CPU_TILE = 500  # stays in the processor's cache
 _GPU_TILE = 8192
+_COST_OF_A_COPY = 128  # of a distance from the GPU and of its root, in multiplications
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -108,7 +109,7 @@ def distance_tiles(
     is_within = second is None
     if second is None:
         second = first
-    on_gpu = gpu.should_use(first.size * len(second))
+    on_gpu = gpu.should_use((first.size - _COST_OF_A_COPY * len(first)) * len(second))
     size = _GPU_TILE if on_gpu else _CPU_TILE
     right = second if on_gpu else _right_factor(second)
     for top in range(0, len(first), size):

@@ -43,6 +43,7 @@ Found = TypeVar("Found")
 
 _MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
 _WORTH_THE_TRANSFER = 1 << 28  # multiplications
+_WORTH_THE_START = 1 << 35  # which take a core about as long as the trial and CUDA's start do
 _SCRATCH_BYTES = 256 << 20  # FAISS would take up to 1.5 GiB, which a shared GPU may not have
 
 device: ContextVar[Device] = ContextVar("device", default="auto")
@@ -50,6 +51,7 @@ device: ContextVar[Device] = ContextVar("device", default="auto")
 lock = threading.RLock()
 
 _deciding = threading.Lock()
+_large_work = 0  # the multiplications so far that a running GPU would have sped up
 _given_up_for: str | None = None  # the failure after which this process leaves the GPU alone
 
 
@@ -89,16 +91,19 @@ def searching_on(chosen: Device) -> Iterator[None]:
 
 def should_use(multiplications: int, k: int = 1) -> bool:
     """Return whether to `attempt` a search of this size on the GPU."""
+    global _large_work
     chosen = device.get()
-    is_large = multiplications >= _WORTH_THE_TRANSFER
-    is_wanted = chosen == "cuda" or (chosen == "auto" and is_large)
+    is_large = chosen == "auto" and multiplications >= _WORTH_THE_TRANSFER
+    _large_work += multiplications if is_large else 0
+    is_wanted = chosen == "cuda" or (is_large and _large_work >= _WORTH_THE_START)
     if not is_wanted or k > _MOST_NEIGHBOURS:
         return False
     if count_gpus():
         return True
-    cause = _failure()
-    if cause:
+    if cause := _failure():
         _fall_back(cause)
+    elif chosen == "cuda":
+        _warn_of_cpu()
     return False
 
 
@@ -172,6 +177,11 @@ def _fall_back(cause: str) -> None:
         if _given_up_for is None:
             _given_up_for = cause
             log.warning("%s Searches run on the CPU.", _as_problem(cause))
+
+
+@cache
+def _warn_of_cpu() -> None:
+    log.warning("FAISS finds no GPU, so only the model runs on one. Searches run on the CPU.")
 
 
 def _failure() -> str | None:

@@ -9,12 +9,14 @@ import math
 import re
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from polyseme.query import gpu
 from polyseme.query.distances import FAISS_METRICS, as_distances, for_faiss, limit_threads
@@ -24,7 +26,7 @@ from polyseme.store.cache import current_indices, index_prefix, is_intact, keep
 from polyseme.store.manifest import ViewSpec
 from polyseme.store.segments import MOST_SMALL_ROWS
 from polyseme.store.space import VectorSpace
-from polyseme.types import Doubles, Metric, Rows, Vectors
+from polyseme.types import Doubles, Mask, Metric, Rows, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,10 @@ _SHARD_BYTES = 1 << 29  # of vectors, since an index is built in memory
 
 _LISTS_PER_ROOT_OF_ROWS = 2
 _PROBES_PER_ROOT_OF_LISTS = 1.25
+_MOST_PROBES = 64
+# A list that a filter thins counts as its share to this power of a probe. So more lists are probed
+# where the matches are sparse, and those with none cost nothing.
+_POWER_OF_SHARE = 0.25
 _TRAINING_ROWS_PER_LIST = 40
 _AXES_PER_REGISTER = 16  # codes that fill the vector registers scan far faster
 _LISTS_IN_THE_FILE = b"ilar"  # FAISS's tag for lists that are not in some other file
@@ -43,20 +49,35 @@ _building = threading.Lock()
 
 @dataclass
 class Shard:
-    """A FAISS index over consecutive segments.
+    """A FAISS index over some of the store's rows.
 
     Attributes:
         first_row: The store's row for the index's row 0.
         index: A flat or an IVF index.
         metric: The distance that it was built for.
         centre: What `for_faiss` has moved the vectors of a flat index by.
+        rows: The store's row for each of a flat index's.
+        bits: Which rows of an IVF index are searched, if not all.
+        worth: What share of a probe each of its lists counts as then.
     """
 
     first_row: int
     index: Any
     metric: Metric
     centre: Vectors | None = None
+    rows: Rows | None = None
+    bits: NDArray[np.uint8] | None = None
+    worth: Doubles = field(default_factory=lambda: np.empty(0))
     _on_gpu: Any = field(default=None, init=False)
+
+    @classmethod
+    def flat(cls, space: VectorSpace, rows: Rows, metric: Metric) -> "Shard":
+        """Return an exact index of `rows`."""
+        vectors = space.vectors(rows)
+        centre = vectors.mean(axis=0)
+        index = faiss.IndexFlat(space.width, FAISS_METRICS[metric])
+        index.add(for_faiss(vectors, metric, centre))
+        return cls(int(rows[0]), index, metric, centre, rows)
 
     def __del__(self) -> None:
         if self._on_gpu is not None:
@@ -66,7 +87,17 @@ class Shard:
     @property
     def is_exact(self) -> bool:
         """Whether a search compares a query with every row."""
-        return isinstance(self.index, faiss.IndexFlat)
+        return self.rows is not None
+
+    def narrowed(self, matches: Mask) -> "Shard":
+        """Return the IVF index, to search only those of its own rows that `matches` marks."""
+        lists = self.index.invlists
+        shares = np.zeros(self.index.nlist)
+        for number in range(len(shares)):
+            if size := lists.list_size(number):
+                rows = faiss.rev_swig_ptr(lists.get_ids(number), size)
+                shares[number] = np.count_nonzero(matches.take(rows)) / size
+        return replace(self, bits=_bits(matches), worth=shares**_POWER_OF_SHARE)
 
     def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
         """Return the distances to each query's `k` nearest rows, and those rows of the store.
@@ -83,10 +114,37 @@ class Shard:
             return self._gpu_copy(resources, number).search(queries, k)
 
         multiplications = int(queries.size * index.ntotal * share_searched)
-        found = gpu.attempt(on_gpu) if gpu.should_use(multiplications, k) else None
-        values, rows = found or index.search(queries, k)
-        distances = np.where(rows < 0, np.inf, as_distances(values, self.metric))
-        return distances, rows + self.first_row
+        if self.bits is None:
+            found = gpu.attempt(on_gpu) if gpu.should_use(multiplications, k) else None
+            values, places = found or index.search(queries, k)
+        else:  # on the CPU, since on a GPU FAISS ignores a selector
+            values, places = self._search_matches(queries, k)
+        if index.metric_type != FAISS_METRICS[self.metric]:
+            values = 1 - values / 2  # the cosine of unit vectors
+        distances = np.where(places < 0, np.inf, as_distances(values, self.metric))
+        return distances, places + self.first_row if self.rows is None else self.rows[places]
+
+    def _search_matches(self, queries: Vectors, k: int) -> tuple[Vectors, Rows]:
+        """Probe each query's nearest lists that have matches, until they are worth `nprobe`."""
+        index = self.index
+        useful = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(_bits(self.worth > 0)))
+        gaps, lists = index.quantizer.search(queries, self._most_probes, params=useful)
+        worth = self.worth[lists]
+        lists[worth.cumsum(axis=1) - worth >= index.nprobe] = -1  # which FAISS skips
+        values = np.empty((len(queries), k), np.float32)
+        rows = np.empty((len(queries), k), np.int64)
+        settings = faiss.SearchParametersIVF(
+            sel=faiss.IDSelectorBitmap(self.bits), nprobe=len(lists[0])
+        )
+        # FAISS's Python wrapper of this call takes no selector.
+        start, *arrays = map(faiss.swig_ptr, (queries, lists, gaps, values, rows))
+        index.search_preassigned_c(len(queries), start, k, *arrays, False, settings)
+        return values, rows
+
+    @cached_property
+    def _most_probes(self) -> int:
+        least_first = np.sort(self.worth[self.worth > 0])
+        return int(np.searchsorted(least_first.cumsum()[:-1], self.index.nprobe)) + 1
 
     def _gpu_copy(self, resources: Any, number: int) -> Any:
         if self._on_gpu is None:
@@ -112,9 +170,11 @@ def shards_of(space: VectorSpace, metric: Metric, progress: Progress) -> list[Sh
     def load_in_turn() -> list[Shard]:
         with holding(_building):
             # Ask again, since the thread that held the lock may have built these very shards.
-            return snapshot.memoised(key, lambda: _load_shards(space, metric, progress))
+            return snapshot.memoised(
+                key, lambda: _load_shards(space, metric, progress), lasting=True
+            )
 
-    return snapshot.memoised(key, load_in_turn)
+    return snapshot.memoised(key, load_in_turn, lasting=True)
 
 
 def _load_shards(space: VectorSpace, metric: Metric, progress: Progress) -> list[Shard]:
@@ -149,7 +209,7 @@ def _load_shards(space: VectorSpace, metric: Metric, progress: Progress) -> list
 def _open_shard(path: Path, rows: range, view: ViewSpec, metric: Metric) -> Shard | None:
     """Read a saved index. If it is damaged or not one of ours, delete it and return None."""
     with suppress(OSError, RuntimeError):
-        if is_intact(path) and _has_our_layout(path, len(rows), view, metric):
+        if _is_sound(path, path.lstat().st_ctime_ns, len(rows), view, metric):
             try:
                 index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
             except RuntimeError:  # on Windows, FAISS can't open a path with an accent
@@ -166,16 +226,13 @@ def _build_shard(
     snapshot = space.snapshot
     rows = range(snapshot.offsets[first], snapshot.offsets[stop])
     if len(rows) < FEWEST_FOR_IVF:
-        vectors = np.concatenate(list(space.blocks(rows)))
-        centre = vectors.mean(axis=0)
-        flat = faiss.IndexFlat(space.width, FAISS_METRICS[metric])
-        flat.add(for_faiss(vectors, metric, centre))
-        return Shard(rows.start, flat, metric, centre)
+        return Shard.flat(space, np.arange(rows.start, rows.stop), metric)
     index = build_index(space, rows, metric, progress)
     parts = [segment.vectors[space.spec.name] for segment in snapshot.manifest.segments[first:stop]]
     content = faiss.serialize_index(index).data
-    keep(snapshot.root, f"{index_prefix(parts)}-{metric}", ".faiss", content)
-    return Shard(rows.start, index, metric)
+    path = keep(snapshot.root, f"{index_prefix(parts)}-{metric}", ".faiss", content)
+    # Once it is mapped, the index takes no memory of this process's own.
+    return _open_shard(path, rows, space.spec, metric) or Shard(rows.start, index, metric)
 
 
 def build_index(space: VectorSpace, rows: range, metric: Metric, progress: Progress) -> Any:
@@ -198,26 +255,42 @@ def build_index(space: VectorSpace, rows: range, metric: Metric, progress: Progr
     return index
 
 
+def index_bytes(view: ViewSpec) -> int | None:
+    """Return what an IVF index takes for each vector, its row included, if the view gets one."""
+    if view.masked_bytes or view.axes > MOST_AXES:
+        return None
+    return _padded_width(view) * np.dtype(view.dtype).itemsize + np.dtype(np.int64).itemsize
+
+
+def _padded_width(view: ViewSpec) -> int:
+    return _AXES_PER_REGISTER * math.ceil(view.axes / _AXES_PER_REGISTER)
+
+
 def _empty_index(rows: int, view: ViewSpec, metric: Metric) -> Any:
     """Return an untrained index with the settings for so many rows of a view."""
     lists = 2 ** round(math.log2(_LISTS_PER_ROOT_OF_ROWS * math.sqrt(rows)))
-    width = _AXES_PER_REGISTER * math.ceil(view.axes / _AXES_PER_REGISTER)
-    faiss_metric = FAISS_METRICS[metric]
+    width = _padded_width(view)
+    # Between near unit vectors, rounding shifts a distance far less than it does a product.
+    faiss_metric = faiss.METRIC_L2
     centroids = faiss.IndexFlat(width, faiss_metric)
     kinds = faiss.ScalarQuantizer  # both of which can be cloned to a GPU
     codes = kinds.QT_8bit if view.dtype == "int8" else kinds.QT_fp16
     by_residual = False
     index = faiss.IndexIVFScalarQuantizer(centroids, width, lists, codes, faiss_metric, by_residual)
-    index.nprobe = math.ceil(_PROBES_PER_ROOT_OF_LISTS * math.sqrt(lists))
+    index.nprobe = min(_MOST_PROBES, math.ceil(_PROBES_PER_ROOT_OF_LISTS * math.sqrt(lists)))
+    index.cp.spherical = metric == "cosine"
     index.cp.min_points_per_centroid = 1  # or FAISS warns of a small sample
     return index
 
 
-def _has_our_layout(path: Path, rows: int, view: ViewSpec, metric: Metric) -> bool:
-    """Return whether the file starts as an index of ours would, whatever it was trained on.
+@lru_cache(256)  # or each commit would have a server read the whole file again
+def _is_sound(path: Path, _changed_at: int, rows: int, view: ViewSpec, metric: Metric) -> bool:
+    """Return whether the file is intact, and starts as an index of ours would.
 
     Other kinds of index can name a file anywhere, which FAISS would open.
     """
+    if not is_intact(path):
+        return False
     # A template, in which all that training decides is NaN with every bit set.
     template = _empty_index(rows, view, metric)
     learnt = np.full((template.nlist, template.d), -1, np.int32).view(np.float32)
@@ -230,6 +303,10 @@ def _has_our_layout(path: Path, rows: int, view: ViewSpec, metric: Metric) -> bo
     pattern = re.sub(rb"\xff{64,}", lambda run: b".{%d}" % len(run[0]), re.escape(settings + tag))
     with path.open("rb") as file:
         return bool(re.fullmatch(pattern, file.read(len(settings + tag)), re.DOTALL))
+
+
+def _bits(mask: Mask) -> NDArray[np.uint8]:
+    return np.packbits(mask, bitorder="little")
 
 
 def _padded(vectors: Vectors, width: int) -> Vectors:

@@ -1,6 +1,7 @@
 """The stored usages nearest to a vector."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ import numpy as np
 from polyseme.encoder.base import NO_PIECES
 from polyseme.errors import InputError, NotFoundError, WrongArgumentError, listing, option
 from polyseme.query.distances import by_distance, nearest, paired_distances
-from polyseme.query.indices import MOST_AXES, shards_of
+from polyseme.query.filters import filtered
+from polyseme.query.indices import MOST_AXES, Shard
 from polyseme.query.inputs import Encode, encode_queries, encode_sentences, queries_in_files
 from polyseme.query.subsets import Subset, select
 from polyseme.results.base import fields_of_usage
@@ -97,7 +99,7 @@ class Nearest:
         self.rows = rows[:, : self._k]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class NeighborSearch:
     """A search for neighbours in one view.
 
@@ -109,6 +111,8 @@ class NeighborSearch:
         within: The subset that a neighbour must be in, if any.
         exact: Whether to compare every row even where an index could be used.
         rerank_by: Another view, whose distances put the best candidates in order.
+        is_exact: After a search, whether it can have missed no neighbour.
+        roughly_dated: How many usages it passed over only as their dates reach beyond `within`.
     """
 
     space: VectorSpace
@@ -118,6 +122,8 @@ class NeighborSearch:
     within: Subset | None = None
     exact: bool = False
     rerank_by: VectorSpace | None = None
+    is_exact: bool = True
+    roughly_dated: int = 0
 
     def neighbors(self, starts: Starts, k: int) -> Iterator[Neighbor]:
         """Return the `k` nearest usages of each start in turn, nearest first."""
@@ -126,7 +132,7 @@ class NeighborSearch:
         distances = found.distances
         rows = found.rows
         if self.rerank_by:
-            distances, rows = self._rerank(self.rerank_by, starts, found)
+            distances, rows = self._rescored(self.rerank_by, starts.vectors(self.rerank_by), found)
         numbers, ranks = np.nonzero(np.isfinite(distances[:, :k]))
         names = [starts.names[number] for number in numbers.tolist()]
         snapshot = self.space.snapshot
@@ -134,49 +140,44 @@ class NeighborSearch:
 
     def nearest(self, vectors: Vectors, k: int, stored_rows: Rows) -> Nearest:
         """Find the `k` rows nearest to each of `vectors`, other than its row in `stored_rows`."""
-        if self._is_indexed:
-            found = Nearest(vectors, k, self.metric, stored_rows)
-            for shard in shards_of(self.space, self.metric, self.progress):
-                checkpoint()
-                found.merge(*shard.search(vectors, k + 1))
+        snapshot = self.space.snapshot
+        if not (self.exact or self.forms) and self.space.width <= MOST_AXES:
+            shards, count, self.roughly_dated = filtered(
+                self.space, self.within, self.metric, self.progress
+            )
+            self.is_exact = all(shard.is_exact for shard in shards)
+            found = self._in_shards(shards, vectors, k, stored_rows)
             # The probed lists may have held fewer than k rows, though the store has more.
-            other_rows = len(self.space.snapshot) - 1
-            if np.isfinite(found.distances[:, :other_rows]).all():
+            if np.isfinite(found.distances[:, : max(0, count - 1)]).all():
                 return found
+        blocks = snapshot.blocks()
+        if self.forms:
+            blocks = in_blocks(snapshot.vocabulary.runs([self.forms]).rows()[0])
         found = Nearest(vectors, k, self.metric, stored_rows)
-        for rows, _ in self._matching_rows():
+        self.roughly_dated = 0
+        for rows, roughly_dated in (select(snapshot, block, self.within) for block in blocks):
+            self.roughly_dated += roughly_dated
             if len(rows):
                 found.add(rows, self.space.vectors(rows))
         return found
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether no neighbour can be missed."""
-        shards = shards_of(self.space, self.metric, self.progress) if self._is_indexed else []
-        return all(shard.is_exact for shard in shards)
+    def _in_shards(self, shards: list[Shard], vectors: Vectors, k: int, stored: Rows) -> Nearest:
+        # 8-bit codes are coarse, so the stored vectors choose among a few more candidates.
+        spare = math.ceil(k / 2) if self.space.spec.dtype == "int8" and not self.is_exact else 0
+        found = Nearest(vectors, k + spare, self.metric, stored)
+        for shard in shards:
+            checkpoint()
+            found.merge(*shard.search(vectors, k + spare + 1))
+        if spare:
+            distances, rows = self._rescored(self.space, vectors, found)
+            found.distances = distances[:, :k]
+            found.rows = rows[:, :k]
+        return found
 
-    def count_roughly_dated(self) -> int:
-        """Count the usages that are passed over only because their dates reach beyond `within`."""
-        if not (self.within and self.within.dates):
-            return 0
-        return sum(roughly_dated for _, roughly_dated in self._matching_rows())
-
-    @property
-    def _is_indexed(self) -> bool:
-        # Filtering an approximate search loses matches, so filters scan their own rows.
-        return not (self.exact or self.forms or self.within) and self.space.width <= MOST_AXES
-
-    def _matching_rows(self) -> Iterator[tuple[Rows, int]]:
-        """Yield in blocks the rows that pass the filters, and the number of roughly dated ones."""
-        snapshot = self.space.snapshot
-        blocks = snapshot.blocks()
-        if self.forms:
-            blocks = in_blocks(snapshot.vocabulary.runs([self.forms]).rows()[0])
-        return (select(snapshot, rows, self.within) for rows in blocks)
-
-    def _rerank(self, space: VectorSpace, starts: Starts, found: Nearest) -> tuple[Doubles, Rows]:
+    def _rescored(
+        self, space: VectorSpace, queries: Vectors, found: Nearest
+    ) -> tuple[Doubles, Rows]:
         """Return the candidates' distances in `space` and their rows, nearest first."""
-        queries = starts.vectors(space)
         distances = np.full_like(found.distances, np.inf)
         all_numbers, all_ranks = np.nonzero(np.isfinite(found.distances))
         for block in in_blocks(range(len(all_numbers))):

@@ -3,6 +3,7 @@
 A subset is tested on coded columns, so each distinct value or date is looked at only once.
 """
 
+import logging
 import math
 import re
 from collections import Counter
@@ -16,20 +17,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError, PolysemeError, listing
+from polyseme.query.conditions import OPERATORS, Condition, numbers_in
+from polyseme.runtime.recent import Recent
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.counts import Catalogue
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import METADATA_PREFIX, metadata_field
 from polyseme.store.text import text_of
 from polyseme.text.dates import Bound, DateRange, day_range, with_dots
+from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
+
+log = logging.getLogger(__name__)
 
 _BUILT_IN = ("corpus", "grouping", "date", "document", "file")
 _NAMED_ALONE = ("corpus", "grouping", "date")  # the fields whose values need no `column=`
 _MOST_AMPERSANDS = 20
 _BLOCK_ROWS = 1 << 18
 _NAMES_SHOWN = 12
+_NAMES_KEPT = 1024
 
 
 class Coded(NamedTuple):
@@ -66,16 +73,16 @@ Columns = Mapping[str, Coded]  # of the same rows, by field
 
 @dataclass(frozen=True)
 class Subset:
-    """The usages that have each of some values, and whose dates lie in a range.
+    """The usages that meet each of some conditions, and whose dates lie in a range.
 
     Attributes:
         name: What results and messages call it.
-        values: Pairs of a field, such as `corpus`, and the value that it must have.
+        values: The conditions on the values of fields, such as `corpus`.
         dates: The range, which must hold every day that a usage's date may stand for.
     """
 
     name: str
-    values: tuple[tuple[str, str], ...] = ()
+    values: tuple[Condition, ...] = ()
     dates: DateRange | None = None
 
     @classmethod
@@ -83,12 +90,12 @@ class Subset:
         """Return the usages whose `field` has `value` or, for `date`, lies in that range."""
         if field == "date":
             return cls(value, dates=DateRange.parse(value))
-        return cls(value, values=((field, value),))
+        return cls(value, values=(Condition(field, "=", value),))
 
     @classmethod
     def all_of(cls, name: str, subsets: Sequence["Subset"]) -> "Subset":
         """Return the usages that are in every one of `subsets`."""
-        values = dict.fromkeys(pair for subset in subsets for pair in subset.values)
+        values = dict.fromkeys(each for subset in subsets for each in subset.values)
         ranges = [subset.dates for subset in subsets if subset.dates]
         if not ranges:
             return cls(name, tuple(values))
@@ -104,14 +111,14 @@ class Subset:
     def qualified(self) -> str:
         """The name that can mean no other subset, such as `corpus:old` for `old`."""
         if len(self.values) == 1 and not self.dates:
-            field, value = self.values[0]
+            field, _, value = self.values[0]
             return f"{field}:{value}" if value == self.name else self.name
         return f"date:{self.name}" if DateRange.parse(self.name) else self.name
 
     @property
     def fields(self) -> set[str]:
         """The fields that decide whether a usage is in the subset."""
-        fields = {field for field, _ in self.values}
+        fields = {condition.field for condition in self.values}
         return fields | {"date"} if self.dates else fields
 
     def holds(self, usages: Columns) -> Mask:
@@ -132,9 +139,9 @@ class Subset:
         """Return whether each of `usages` has the subset's values, whatever its date."""
         any_column = next(iter(usages.values()))
         has_all = np.ones(len(any_column.codes), np.bool_)
-        for field, value in self.values:
-            codes, values = usages[field]
-            has_all &= codes == pc.index(values, value).as_py()
+        for condition in self.values:
+            codes, values = usages[condition.field]
+            has_all &= condition.passes(values)[codes]
         return has_all
 
     def has_usages(self, snapshot: Snapshot) -> bool:
@@ -178,11 +185,13 @@ def passage_columns(snapshot: Snapshot, fields: Iterable[str]) -> Columns:
 
 
 def find_subset(snapshot: Snapshot, name: str) -> Subset:
-    """Return the subset that `name` means, which must have usages.
+    """Return the subset that `name` means, which must have usages."""
+    known = snapshot.memoised("subsets", lambda: Recent[Subset](_NAMES_KEPT), lasting=True)
+    return known.get(name, lambda: _parsed(described(snapshot), name))
 
-    A name or a value may itself contain `&`, so the longest stretch that the store knows wins.
-    """
-    snapshot = described(snapshot)
+
+def _parsed(snapshot: Snapshot, name: str) -> Subset:
+    """A name or a value may itself contain `&`, so the longest stretch the store knows wins."""
     whole = _known(snapshot, name)
     if whole:
         return whole
@@ -377,7 +386,8 @@ def _longest_known(snapshot: Snapshot, pieces: list[str]) -> tuple[Subset, list[
 
 
 def _starts_a_condition(snapshot: Snapshot, text: str) -> bool:
-    return not text or "=" in text or bool(DateRange.parse(text) or _known(snapshot, text))
+    has_operator = any(operator in text for operator in OPERATORS)
+    return not text or has_operator or bool(DateRange.parse(text) or _known(snapshot, text))
 
 
 def _known(snapshot: Snapshot, text: str) -> Subset | None:
@@ -393,25 +403,50 @@ def _known(snapshot: Snapshot, text: str) -> Subset | None:
         raise InputError(f"The period {text!r} is ambiguous. Write {choices}.")
     if found:
         return found.popitem()[1]
-    for _, field, value in _assignments(snapshot, text):
+    for _, (field, operator, value) in _readings(snapshot, text):
+        if operator not in ("=", "!="):
+            break
         subset = _having(snapshot, field, value) or _spelt_alike(snapshot, field, value)
-        if subset:
+        if subset and operator == "=":
             return replace(subset, name=text)
-    return None
+        if subset and subset.values:
+            subset = Subset(text, (subset.values[0]._replace(operator=operator),))
+            return _require_usages(snapshot, subset)
+    compared = (_compared(snapshot, text, *reading) for reading in _readings(snapshot, text))
+    return next(filter(None, compared), None)
 
 
-def _assignments(snapshot: Snapshot, text: str) -> Iterator[tuple[str, str, str]]:
-    """Yield each way to read `column=value`, as column, field and value. Both may contain `=`."""
+def _readings(snapshot: Snapshot, text: str) -> Iterator[tuple[str, Condition]]:
+    """Yield each way to read a column, an operator and a value. Either may contain an operator."""
     longest = max(map(len, ["grouping", *snapshot.metadata_columns]))
-    for place, character in enumerate(text):
-        if character != "=":
-            continue
-        column = text[:place].strip()
-        if len(column) > longest:
-            return
-        field = _field_named(snapshot, column)
-        if field:
-            yield column, field, text[place + 1 :].strip()
+    for operator in OPERATORS:
+        for match in re.finditer(operator, text):
+            column = text[: match.start()].strip()
+            if len(column) > longest:
+                break
+            if field := _field_named(snapshot, column):
+                yield column, Condition(field, operator, text[match.end() :].strip())
+
+
+def _compared(snapshot: Snapshot, text: str, column: str, asked: Condition) -> Subset | None:
+    """Return the usages whose number or date compares as `asked`, if that can be read."""
+    if asked.field == "date":
+        subset = Subset(text, *asked.of_dates())
+        is_read = asked.operator != "=" and subset.fields  # `_having` has tried that one
+        return _require_usages(snapshot, subset) if is_read else None
+    if not (condition := asked.of_numbers()):
+        return None
+    counts = values_of(snapshot, asked.field)
+    values = pa.array(list(counts), pa.string())
+    others = values.filter(np.isnan(numbers_in(values))).to_pylist()
+    if len(others) == len(values):
+        known = nearest_first(asked.value, others)
+        raise NotFoundError(f"The column {column} has no numbers. It has: {known}.")
+    if others:
+        usages = counted(sum(counts[value] for value in others))
+        shown = listing(map(repr, others))
+        log.warning("%s leaves out %s whose %s is no number: %s.", text, usages, column, shown)
+    return _require_usages(snapshot, Subset(text, (condition,)))
 
 
 def _having(snapshot: Snapshot, field: str, value: str) -> Subset | None:
@@ -440,15 +475,18 @@ def _spellings(snapshot: Snapshot, field: str) -> dict[str, list[str]]:
 
 def _unknown(snapshot: Snapshot, text: str) -> PolysemeError:
     """Return the error for a condition that the store does not know."""
-    for column, field, value in _assignments(snapshot, text):
-        if field != "date":
-            known = nearest_first(value, values_of(snapshot, field))
-            return NotFoundError(f"The column {column} has no value {value!r}. It has: {known}.")
-        if DateRange.parse(value):
+    for column, (field, operator, value) in _readings(snapshot, text):
+        if field == "date" and DateRange.parse(value):
             return _no_such_dates(snapshot, value)
-        return InputError(f"{value!r} is no range of dates. Write it as 1850..1899, or as 1850.")
-    if "=" in text:
-        find_field(snapshot, text.partition("=")[0].strip())  # which lists the columns
+        if field == "date":
+            return InputError(f"{value!r} is no range of dates. Write it as 1850..1899, or 1850.")
+        if operator not in ("=", "!="):
+            return InputError(f"{value!r} is no number. Write it as in {column}{operator}0.5.")
+        known = nearest_first(value, values_of(snapshot, field))
+        return NotFoundError(f"The column {column} has no value {value!r}. It has: {known}.")
+    column, *others = re.split("|".join(OPERATORS), text)
+    if others:
+        find_field(snapshot, column.strip())  # which lists the columns
     if DateRange.parse(text.removeprefix("date:")):
         return _no_such_dates(snapshot, text)
     hint = " Write a range of dates as 1850..1899." if re.match(r"\d{3,4}\D", text) else ""

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from polyseme.query.conditions import Condition
 from polyseme.query.subsets import (
     Columns,
     Subset,
@@ -180,7 +181,7 @@ def _kept(
     return snapshot.memoised((kind, _scope(periods)), load, lasting=True)
 
 
-def _scope(periods: Sequence[Subset]) -> tuple[tuple[tuple[str, str], ...], ...]:
+def _scope(periods: Sequence[Subset]) -> tuple[tuple[Condition, ...], ...]:
     return tuple(sorted({period.values for period in periods})) or ((),)
 
 

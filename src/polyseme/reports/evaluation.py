@@ -357,7 +357,7 @@ def _draw_heat_map(panel: Axes, method: str, differences: Vectors, same: Mask) -
     panel.axhline(len(above) - 0.5, color="white", linewidth=1)
 
     name = "raw" if method == FULL else _look(method)[0]
-    title = f"{name}: mean {above.mean():.2f} above, {below.mean():.2f} below"
+    title = f"{name}\nmean {above.mean():.2f} above, {below.mean():.2f} below"
     panel.set_title(title, loc="left", fontsize=9)
     panel.set_xlabel("axis")
     return image

@@ -131,6 +131,7 @@ class Score(ShortRepr):
         axes: The number of axes kept. For sense masks, the mean over the senses.
         cut_to_rank: Whether the fitted vectors differed along fewer axes than were asked for.
         bytes_per_vector: The space that one vector takes.
+        index_bytes_per_vector: What the search index of a large store adds to that, if it has one.
         metric: The distance that was used.
         score: The task's main measure, or None where it is undefined.
         difference: `score` minus the score of `full` under the same metric.
@@ -159,6 +160,7 @@ class Score(ShortRepr):
     axes: int
     cut_to_rank: bool
     bytes_per_vector: int
+    index_bytes_per_vector: int | None = None
     metric: Metric
     score: float | None
     difference: float | None

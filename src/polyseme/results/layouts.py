@@ -449,6 +449,7 @@ def _score_columns(result: Evaluation, scores: Sequence[Score]) -> list[Column]:
         Column("view", [row.view for row in scores]),
         Column("axes", [f"*{row.axes}" if row.cut_to_rank else row.axes for row in scores], "d"),
         Column("bytes", [row.bytes_per_vector for row in scores], ","),
+        Column("+ index", [row.index_bytes_per_vector for row in scores], ","),
         Column(TASK_MEASURE_NAMES[result.measure], [row.score for row in scores], ".3f"),
         Column("vs full", differences, "+z.3f"),
         Column("95% interval", intervals, _signed_interval),

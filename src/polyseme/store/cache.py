@@ -51,15 +51,17 @@ def cached(
     return arrays
 
 
-def keep(root: Path, name: str, suffix: str, content: memoryview) -> None:
-    """Write a file to the cache, if the store can be written.
+def keep(root: Path, name: str, suffix: str, content: memoryview) -> Path:
+    """Write a file to the cache, if the store can be written, and return where it belongs.
 
     Its name ends in its checksum, since FAISS would not notice a flipped byte.
     """
+    path = root / CACHE / f"{name}-{zlib.crc32(content):08x}{suffix}"
     with suppress(OSError):  # a read-only store works without its cache
         (root / CACHE).mkdir(exist_ok=True)
-        with replacing(root / CACHE / f"{name}-{zlib.crc32(content):08x}{suffix}") as draft:
+        with replacing(path) as draft:
             draft.write_bytes(content)
+    return path
 
 
 def cached_files(root: Path, pattern: str = "*") -> list[Path]:
