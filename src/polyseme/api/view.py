@@ -63,8 +63,9 @@ class View(Searches, Disambiguation, Reviewing):
 
     Several methods take subsets, which are called periods where they are compared. A subset is a
     corpus (`"letters"`), a grouping (`"1"`), a range of dates with both ends included
-    (`"1850..1899"`, `"..1899"`, `"1850"`), the value of a column (`"genre=novel"`), or several of
-    these joined by `&`.
+    (`"1850..1899"`, `"..1899"`, `"1850"`), a condition on a column (`"genre=novel"`,
+    `"genre!=news"`, `"score>0.3"`, `"pages=10..20"`), or several of these joined by `&`. A usage
+    that lacks the column meets no condition on it.
 
     Attributes:
         name: The view's name, such as `full` or `pca76`.

@@ -231,8 +231,8 @@ def rows_of_ids(snapshot: Snapshot, ids: Sequence[str], corpus: str | None) -> R
 
 def rows_named(snapshot: Snapshot, rows: Rows, ids: Sequence[str]) -> Rows:
     """Do the same, given the `rows` that have any of the ids."""
-    table = snapshot.table(rows, ["id", "corpus"])
-    found_ids = table["id"].to_pylist()
+    names = snapshot.names(rows)
+    found_ids = [name for name, _ in names]
     row_of = dict(zip(found_ids, rows.tolist(), strict=True))
     missing = [repr(name) for name in ids if name not in row_of]
     if missing:
@@ -241,7 +241,7 @@ def rows_named(snapshot: Snapshot, rows: Rows, ids: Sequence[str]) -> Rows:
         )
     if len(row_of) < len(rows):
         repeated, _ = Counter(found_ids).most_common(1)[0]
-        corpora = [usage["corpus"] for usage in table.to_pylist() if usage["id"] == repeated]
+        corpora = [corpus for name, corpus in names if name == repeated]
         raise InputError(
             f"The id {repeated!r} is in the corpora {listing(corpora)}. "
             f"Name one with {option('corpus')}."
