@@ -15,7 +15,7 @@ from polyseme.runtime.progress import Progress
 from polyseme.store import copies, tables
 from polyseme.store.manifest import FULL, read_manifest
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot
-from polyseme.store.tables import read_table, table_copy, write_table
+from polyseme.store.tables import read_table, unpack_table, write_table
 
 FROZEN = Path(__file__).with_name("frozen")
 
@@ -101,7 +101,7 @@ def test_a_copy_gives_the_types_and_values_of_its_table(tmp_path, columns, coded
     part = write_table(tmp_path, "usages", pa.table(table))
     expected = read_table(tmp_path, part, columns, rows, coded)
     _held = copies.hold_copies(tmp_path, [part])
-    assert table_copy(tmp_path, part).load()
+    assert copies.copy_of(tmp_path, part, unpack_table).load()
     found = read_table(tmp_path, part, columns, rows, coded)
     assert (found.schema, len(found)) == (expected.schema, len(expected))
     assert found.to_pylist() == expected.to_pylist()
@@ -143,13 +143,15 @@ def test_a_store_whose_cache_cannot_be_written(root, monkeypatch, room):
     )
     assert everything(root, warm=True) == expected
     snapshot = snapshot_of(root, warm=True)
-    assert table_copy(root, snapshot.manifest.segments[0].usages).load() == bool(room)
+    assert copies.copy_of(root, snapshot.manifest.segments[0].usages, unpack_table).load() == bool(
+        room
+    )
 
 
-def test_only_reads_that_have_cost_as_much_make_copies(root, monkeypatch):
+def test_only_repeated_reads_make_copies(root, monkeypatch):
     view = Store.open(root).view()
     with monkeypatch.context() as patch:
-        patch.setattr(copies, "_SECONDS_TO_COPY_A_BYTE", 1)
+        patch.setattr(copies, "_FEWEST_READS", 1000)
         answers = [list(view.usages("zorillas")) for _ in range(5)]
     assert not files(root)
     assert answers == [list(view.usages("zorillas")) for _ in range(5)]
@@ -196,5 +198,5 @@ def test_a_copy_that_a_removal_overtakes_is_not_kept(root, monkeypatch):
         keep(*arguments)
 
     monkeypatch.setattr(copies, "keep", keep_too_late)
-    table_copy(root, part).load()
+    copies.copy_of(root, part, unpack_table).load()
     assert not files(root)

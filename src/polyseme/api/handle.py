@@ -82,11 +82,6 @@ class StoreHandle:
         self._latest = (content, snapshot)
         return snapshot
 
-    def last_snapshot(self) -> Snapshot:
-        """Return the commit that was taken last, without looking for a newer one."""
-        latest = self._latest
-        return latest[1] if latest else self.snapshot()
-
     def encode(self, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
         """Encode a few targets together with other threads', or many with a progress bar."""
         encoder = load_encoder(spec, self.device)
@@ -127,7 +122,7 @@ def restarts(
     def call(owner: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
         handle = _handle_of(owner)
         for _ in range(_ATTEMPTS):
-            generation = handle.last_snapshot().manifest.generation
+            generation = handle.snapshot().manifest.generation
             try:
                 return read(owner, *args, **kwargs)
             except StoreError as error:

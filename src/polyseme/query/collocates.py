@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -21,6 +20,7 @@ from polyseme.types import Rows
 WINDOW = 5  # words on each side
 _CHARACTERS_OF_A_WORD = 40  # that are searched for each, since a text may be a whole book
 _TEXTS_AT_ONCE = 2048
+_PIECES_KEPT = 1 << 17
 _HIGHEST_LOG_DICE = 14
 
 _WORDS_SHOWN = 6
@@ -127,7 +127,12 @@ class _NearWords:
     def __init__(self, snapshot: Snapshot, window: int) -> None:
         self._window = window
         # Splitting at spaces is far quicker than finding tokens, and the pieces recur.
-        self._lemmas_in: Callable[[str], list[Lemma]] = cache(partial(_find_lemmas, snapshot))
+        known: dict[str, list[Lemma]] = snapshot.memoised("pieces", dict, lasting=True)
+        if len(known) > _PIECES_KEPT:
+            known.clear()
+        self._lemmas_in: Callable[[str], list[Lemma]] = lambda piece: (
+            known.get(piece) or known.setdefault(piece, _find_lemmas(snapshot, piece))
+        )
 
     def count(self, source: Snapshot, groups: Sequence[Rows]) -> list[Counter[Lemma]]:
         """Read some groups of usages, and count each once for every lemma in its window."""

@@ -20,6 +20,7 @@ from polyseme.store.cache import cached_files, copy_prefix, is_intact, keep
 from polyseme.store.parts import Part
 
 Unpack = Callable[[Path, Part], pa.Table]  # its name is the kind of copy that it makes
+Cells = dict[str, Callable[[int], Any]]
 
 _FEWEST_READS = 4
 _SECONDS_TO_CHECK_A_BYTE = 2e-9  # of the part
@@ -35,7 +36,7 @@ class Copy:
 
     Attributes:
         batch: Its columns, once it has been made or checked.
-        cells: For each column, the function that gives its value in a row.
+        cells: For each column, what gives its value in a row many times as fast as Arrow would.
         unshared_bytes: The columns' size, unless they are mapped.
     """
 
@@ -43,19 +44,15 @@ class Copy:
         self._root = root
         self._part = part
         self._unpack = unpack
-        self._name = copy_prefix(part) + unpack.__name__
+        self._name = f"{copy_prefix(part)}-{unpack.__name__}"
         self._lock = threading.Lock()
         self._reads = 0
         self._is_hopeless = False
         self._seconds = 0.0
-        self._may_be_saved = True
+        self._price = _SECONDS_TO_CHECK_A_BYTE  # until the file has been looked for
         self.batch: pa.RecordBatch | None = None
         self.unshared_bytes = 0
-        self.cells: dict[str, Callable[[int], Any]] = {}
-
-    def record(self, row: int) -> dict[str, Any]:
-        """Return one row of the batch, many times as fast as Arrow would."""
-        return {name: cell(row) for name, cell in self.cells.items()}
+        self.cells: Cells = {}
 
     @contextmanager
     def passed_over(self) -> Iterator[None]:
@@ -65,13 +62,9 @@ class Copy:
         self._reads += 1
         self._seconds += time.perf_counter() - start
         spent = self._seconds / self._part.bytes
-        if self._reads < _FEWEST_READS or self._lock.locked():
-            return
-        if spent > _SECONDS_TO_COPY_A_BYTE:
-            self.load()
-        elif spent > _SECONDS_TO_CHECK_A_BYTE and self._may_be_saved:
-            self._may_be_saved = False
-            self.load(may_make=False)
+        if self._reads >= _FEWEST_READS and spent > self._price and not self._lock.locked():
+            self._price = _SECONDS_TO_COPY_A_BYTE
+            self.load(may_make=spent > self._price)
 
     def load(self, *, may_make: bool = True) -> bool:
         """Map the saved copy, or else make one. Say whether there is one now."""
@@ -84,10 +77,10 @@ class Copy:
         return self.batch is not None
 
     def _saved(self) -> pa.RecordBatch | None:
-        """Map the copy's file. One that is damaged or is not this part's is deleted."""
+        """Map the copy's file. Delete it if it is damaged, or not this part's, or outlasts that."""
         for path in cached_files(self._root, f"{self._name}-*.arrow"):
             with suppress(OSError, ValueError, pa.ArrowException):
-                if is_intact(path):
+                if is_intact(path) and (self._root / self._part.path).exists():
                     with pa.memory_map(str(path)) as file:
                         batch = pa.ipc.open_file(file).get_batch(0)
                     batch.validate(full=True)
@@ -115,12 +108,7 @@ class Copy:
         with pa.ipc.new_file(content, batch.schema) as file:
             file.write_batch(batch)
         keep(self._root, self._name, ".arrow", memoryview(content.getvalue()))
-        if (self._root / self._part.path).exists():
-            return self._saved()
-        # A removal has overtaken us, and its text must not stay behind.
-        for path in cached_files(self._root, f"{self._name}-*.arrow"):
-            path.unlink(missing_ok=True)
-        return None
+        return self._saved()
 
 
 class Copies(dict[Unpack, Copy]):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyseme.store.counts import Catalogue
 from polyseme.store.lookup import WantedIds
 from polyseme.store.manifest import FORMAT, Segment
 from polyseme.store.migration import rows_in_context
@@ -90,11 +91,13 @@ def lines_with_ids(
 def unencoded_with_ids(snapshot: Snapshot, ids: Sequence[str]) -> pa.Table:
     """Return the usages with these ids that have no vector."""
     manifest = snapshot.manifest
-    if manifest.is_encoded:  # so only a phrase could lack one
-        stored = snapshot.table(snapshot.rows_with_ids(ids), ["id"])["id"]
-        ids = sorted(set(ids).difference(stored.to_pylist()))
-    text = text_of(snapshot) if ids and manifest.format == FORMAT else Text(manifest, [])
-    return unencoded(snapshot, usages_with_ids(text, ids))
+    # An id that has a vector can lack one only in another corpus.
+    if manifest.is_encoded or len(Catalogue.beside(snapshot).counts("corpora")) == 1:
+        stored = (name for name, _ in snapshot.names(snapshot.rows_with_ids(ids)))
+        ids = sorted(set(ids).difference(stored))
+    if not ids or manifest.format < FORMAT:
+        return NO_USAGES
+    return unencoded(snapshot, usages_with_ids(text_of(snapshot), ids))
 
 
 def usages_with_ids(text: Text, ids: Sequence[str]) -> pa.Table:

@@ -8,6 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
-from polyseme.store.copies import Copy, copy_of
+from polyseme.store.copies import Cells, copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part
 from polyseme.store.tables import coded_column, ranges, read_table
@@ -173,12 +174,11 @@ def usage_ids(usages: pa.Table) -> pa.ChunkedArray:
     return pc.coalesce(usages["id"], pc.binary_join_element_wise(*pieces, "-"))
 
 
-def usage_id(usage: dict[str, Any]) -> str:
+def usage_id(cells: Cells, row: int) -> str:
     """Do the same for one row."""
-    start = usage["offset"] + usage["start"]
-    end = usage["offset"] + usage["end"]
-    given: str | None = usage["id"]
-    return f"{usage['source']}-{usage['line']}-{start}-{end}" if given is None else given
+    source, line, offset, start, end = [cells[name](row) for name in DERIVED_ID]
+    given = cells["id"](row)
+    return f"{source}-{line}-{offset + start}-{offset + end}" if given is None else given
 
 
 def sources_named_by(ids: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -200,12 +200,12 @@ class WantedIds:
 
 def id_candidates(root: Path, segment: Segment, wanted: WantedIds) -> list[int]:
     """Return the few rows that may have one of the ids, without making every row's name."""
-    copy = ids_copy(root, segment.usages)
+    copy = copy_of(root, segment.usages, sorted_ids)
     if copy.batch is not None:
-        keys, rows = (column.to_numpy() for column in copy.batch.columns)
+        keys = copy.batch.column(0).to_numpy()
         firsts = keys.searchsorted(wanted.keys).tolist()
         ends = keys.searchsorted(wanted.keys, "right").tolist()
-        return [row for run in map(slice, firsts, ends) for row in rows[run].tolist()]
+        return list(map(copy.cells["row"], chain.from_iterable(map(range, firsts, ends))))
     may_have = np.zeros(segment.rows, np.bool_)
     with copy.passed_over():
         if segment.given_ids:
@@ -216,12 +216,8 @@ def id_candidates(root: Path, segment: Segment, wanted: WantedIds) -> list[int]:
     return np.flatnonzero(may_have).tolist()
 
 
-def ids_copy(root: Path, usages: Part) -> Copy:
-    """Return the copy that has a `key` for each id, ascending, and its `row`."""
-    return copy_of(root, usages, _ids)
-
-
-def _ids(root: Path, usages: Part) -> pa.Table:
+def sorted_ids(root: Path, usages: Part) -> pa.Table:
+    """Return a `key` for each id of a segment, ascending, and its `row`."""
     keys = _place_keys(root, usages)
     given = read_table(root, usages, ["id"])["id"]
     keys[given.is_valid().to_numpy()] = list(map(_crc, given.drop_null().to_pylist()))

@@ -15,14 +15,15 @@ from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
 from polyseme.runtime.progress import Progress
+from polyseme.runtime.supervision import release_freed_memory
 from polyseme.runtime.temporary import TemporaryFolder
-from polyseme.store.copies import Copies, Copy, hold_copies
+from polyseme.store.copies import Cells, Copies, Copy, copy_of, hold_copies
 from polyseme.store.lookup import (
     DERIVED_ID,
     Vocabulary,
     WantedIds,
     id_candidates,
-    ids_copy,
+    sorted_ids,
     usage_id,
     usage_ids,
 )
@@ -32,17 +33,19 @@ from polyseme.store.tables import (
     TAG_FIELDS,
     TAGS,
     USAGES,
+    metadata_field,
     read_table,
     read_tags,
-    table_copy,
+    unpack_table,
     with_columns,
 )
-from polyseme.store.vectors import read_vectors, vectors_copy
+from polyseme.store.vectors import read_vectors, unpack_vectors
 from polyseme.types import Doubles, Rows, Usage
 
 Value = TypeVar("Value")
 
 USAGE_FIELDS = tuple(field.name for field in fields(Usage) if field.name != "metadata")
+_STORED_FIELDS = {*USAGE_FIELDS} - {"id", "word", "text"}
 RECENT_SENSES = "recent senses"  # a memo that refers back to its snapshot
 _BLOCK_ROWS = 16384
 _FEW_ROWS = 256  # which are quicker to read one by one
@@ -133,12 +136,12 @@ class Snapshot:
         self.keep_warm()
         with progress.bar("Unpacking the usages", len(self)) as advance:
             for segment in self.manifest.segments:
-                copies = [*self._table_copies(segment), ids_copy(self.root, segment.usages)]
-                for copy in copies + [
-                    vectors_copy(self.root, own) for own in segment.vectors.values()
-                ]:
-                    copy.load()
+                copy_of(self.root, segment.usages, sorted_ids).load()
+                for part in segment.parts():
+                    unpack = unpack_vectors if part in segment.vectors.values() else unpack_table
+                    copy_of(self.root, part, unpack).load()
                 advance(segment.rows)
+        release_freed_memory()
 
     def followed_by(self, manifest: Manifest) -> "Snapshot":
         """Return a later commit, with what has been read of this one and still holds."""
@@ -294,73 +297,64 @@ class Snapshot:
     def usages(self, rows: Rows) -> list[Usage]:
         """Read `rows` as usages, in the order given."""
         texts: dict[str, str] = {}  # usages of one text share one string
-        few = rows.tolist() if len(rows) <= _FEW_ROWS else []
-        found = [self._warm_usage(row, texts) for row in few] or [None] * len(rows)
-        cold = [place for place, usage in enumerate(found) if usage is None]
-        others = iter(self._usages_of_table(rows[cold]) if cold else ())
-        return [usage or next(others) for usage in found]
+        usages = []
+        for record in self._records(rows, self._warm_usage, self._cold_usages):
+            metadata = {
+                name: value
+                for name in self.metadata_columns
+                if (value := record.pop(METADATA_PREFIX + name, None)) is not None
+            }
+            record["text"] = texts.setdefault(record["text"], record["text"])
+            record["spans"] = record["spans"] and tuple(map(tuple, record["spans"]))
+            usages.append(Usage(metadata=metadata, **record))
+        return usages
 
     def names(self, rows: Rows) -> list[tuple[str, str]]:
         """Read the id and the corpus of `rows`, in the order given."""
-        few = rows.tolist() if len(rows) <= _FEW_ROWS else []
-        if len(warm := [self._warm_usage(row, {}) for row in few]) == len(rows) and all(warm):
-            return [(usage.id, usage.corpus) for usage in warm if usage]
-        return list(zip(*self.table(rows, ["id", "corpus"]).to_pydict().values(), strict=True))
-
-    def _table_copies(self, segment: Segment) -> list[Copy]:
-        parts = segment.usages, segment.words, segment.texts, segment.metadata
-        return [table_copy(self.root, part) for part in parts if part]
-
-    def _warm_usage(self, row: int, texts: dict[str, str]) -> Usage | None:
-        """Read one usage from the copies of its segment, if there are any."""
-        number = bisect_right(self.offsets, row) - 1
-        if number == len(self.manifest.segments):
-            return None
-        usages, words, sentences, *described = copies = self._table_copies(
-            self.manifest.segments[number]
+        return self._records(
+            rows,
+            lambda _, cells, row: (usage_id(cells, row), cells["corpus"](row)),
+            lambda cold: zip(*self.table(cold, ["id", "corpus"]).to_pydict().values(), strict=True),
         )
-        if usages.batch is None or not all(copy.load() for copy in copies):
+
+    def _records(
+        self,
+        rows: Rows,
+        read_warm: Callable[[Segment, Cells, int], Value | None],
+        read_cold: Callable[[Rows], Iterator[Value]],
+    ) -> list[Value]:
+        """Read a few rows one by one, where their usages have a copy, and the rest together."""
+        found: list[Value | None] = [None] * len(rows)
+        offsets = self.offsets.tolist()
+        for place, row in enumerate(rows.tolist() if len(rows) <= _FEW_ROWS else ()):
+            number = bisect_right(offsets, row) - 1
+            for segment in self.manifest.segments[number : number + 1]:  # none without a vector
+                if cells := copy_of(self.root, segment.usages, unpack_table).cells:
+                    found[place] = read_warm(segment, cells, row - offsets[number])
+        cold = [place for place, record in enumerate(found) if record is None]
+        others = read_cold(rows[cold]) if cold else iter(())
+        return [record or next(others) for record in found]
+
+    def _warm_usage(self, segment: Segment, cells: Cells, row: int) -> dict[str, Any] | None:
+        parts = filter(None, [segment.words, segment.texts, segment.metadata])
+        words, texts, *metadata = copies = [copy_of(self.root, own, unpack_table) for own in parts]
+        if not all(map(Copy.load, copies)):
             return None
-        row -= int(self.offsets[number])
-        record = usages.record(row)
-        text = sentences.record(record["text"])["text"]
-        values = described[0].record(record["metadata"]) if described else {}
-        named = ((name, values.get(METADATA_PREFIX + name)) for name in self.metadata_columns)
-        record |= {
-            "id": usage_id(record),
-            "word": words.record(
-                bisect_right(range(len(words.batch)), row, key=words.cells["end"])
-            )["word"],
-            "text": texts.setdefault(text, text),
-            "spans": record["spans"] and tuple(map(tuple, record["spans"])),
-        }
-        metadata = {name: value for name, value in named if value is not None}
-        return Usage(metadata=metadata, **{name: record[name] for name in USAGE_FIELDS})
+        record = {name: cells[name](row) for name in _STORED_FIELDS}
+        for described in metadata:
+            pointer = cells["metadata"](row)
+            record |= {name: cell(pointer) for name, cell in described.cells.items()}
+        run = bisect_right(range(len(words.batch or ())), row, key=words.cells["end"])
+        text = texts.cells["text"](cells["text"](row))
+        return record | {"id": usage_id(cells, row), "word": words.cells["word"](run), "text": text}
 
-    def _usages_of_table(self, rows: Rows) -> list[Usage]:
-        table = self.table(rows)
+    def _cold_usages(self, rows: Rows) -> Iterator[dict[str, Any]]:
+        table = self.table(rows, [*USAGE_FIELDS, *map(metadata_field, self.metadata_columns)])
         coded = table["text"].combine_chunks()
-        texts = coded.dictionary.to_pylist()  # usages of one text share one string
-        usages = []
+        texts = coded.dictionary.to_pylist()
         records = table.drop_columns("text").to_pylist()
-        numbers = coded.indices.to_pylist()
-        for record, number, metadata in zip(records, numbers, self.metadata(rows), strict=True):
-            record["spans"] = record["spans"] and tuple(map(tuple, record["spans"]))
-            usages.append(Usage(text=texts[number], metadata=metadata, **record))
-        return usages
-
-    def metadata(self, rows: Rows) -> list[dict[str, str]]:
-        """Read the metadata of `rows`, in the order given."""
-        found: list[dict[str, str]] = [{} for _ in rows]
-        columns = self.metadata_columns
-        if not columns:
-            return found
-        table = self.table(rows, [METADATA_PREFIX + name for name in columns])
-        for name, values in zip(columns, table.columns, strict=True):
-            for metadata, value in zip(found, values.to_pylist(), strict=True):
-                if value is not None:
-                    metadata[name] = value
-        return found
+        for record, number in zip(records, coded.indices.to_pylist(), strict=True):
+            yield record | {"text": texts[number]}
 
     def rows_with_ids(self, ids: Sequence[str], corpus: str | None = None) -> Rows:
         """Find the rows that have one of `ids`, ascending. Only in a corpus is an id unique."""

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from polyseme.runtime.executor import mixed
-from polyseme.store.copies import Copy, copy_of
+from polyseme.store.copies import copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part, new_part_path, reading, seal
 from polyseme.types import Digests, Rows
@@ -90,16 +90,11 @@ def read_table(
     """
     if columns is None and rows is None:  # as for rewriting it, which no copy makes quicker
         return _read_parquet(root, part, coded=coded)
-    copy = table_copy(root, part)
+    copy = copy_of(root, part, unpack_table)
     if copy.batch is not None:
         return _read_copy(copy.batch, columns, rows, coded)
     with copy.passed_over():
         return _read_parquet(root, part, columns, rows, coded)
-
-
-def table_copy(root: Path, part: Part) -> Copy:
-    """Return the unpacked copy of a table, whose columns are as narrow as can be."""
-    return copy_of(root, part, _columns)
 
 
 @lru_cache(1 << 12)
@@ -337,7 +332,7 @@ def _read_parquet(
     return table.take(rows - rows_skipped_before[group_of_row])
 
 
-def _columns(root: Path, part: Part) -> pa.Table:
+def unpack_table(root: Path, part: Part) -> pa.Table:
     """Unpack a table a column at a time. The types that it has on disk go along."""
     with reading(root, part) as path:
         schema = pq.read_schema(path)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec
 
 from polyseme.errors import InputError
-from polyseme.store.copies import Copy, copy_of
+from polyseme.store.copies import copy_of
 from polyseme.store.parts import Part, new_part_path, reading, seal
 from polyseme.types import Mask, Rows, SenseKey, Vectors
 
@@ -124,7 +124,7 @@ class Masks:
 
 def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
     """Read `rows`, which are ascending, as they are stored."""
-    copy = vectors_copy(root, part)
+    copy = copy_of(root, part, unpack_vectors)
     if copy.batch is not None:
         column = copy.batch[0]
         return np.asarray(column.values.to_numpy().reshape(len(column), -1).take(rows, axis=0))
@@ -132,12 +132,8 @@ def read_vectors(root: Path, part: Part, rows: Rows) -> NDArray[Any]:
         return _read_zarr(root, part, rows)
 
 
-def vectors_copy(root: Path, part: Part) -> Copy:
-    """Return the copy of an array, as one column."""
-    return copy_of(root, part, _vectors)
-
-
-def _vectors(root: Path, part: Part) -> pa.Table:
+def unpack_vectors(root: Path, part: Part) -> pa.Table:
+    """Return an array as one column, or nothing if its vectors are wide."""
     with reading(root, part) as path:
         count, axes = json.loads((path / "zarr.json").read_bytes())["shape"]
     if part.bytes // count > _MOST_COPIED_BYTES:

@@ -135,7 +135,8 @@ def normalise_word(word: str) -> str:
 
 def loose_key(word: str) -> str:
     """Return a key under which `New York`, `new york` and `new_york` meet."""
-    return fold_word(word).replace(" ", "_")
+    is_plain = word.isascii() and word.isalnum()
+    return word.lower() if is_plain else fold_word(word).replace(" ", "_")
 
 
 @lru_cache(maxsize=1024)
