@@ -1,6 +1,5 @@
 """Queries beside what people use on full vectors. Run it on an idle machine."""
 
-import faiss
 import numpy as np
 from harness import (
     SEMCOR,
@@ -19,17 +18,12 @@ from polyseme.encoder.models.shipped import ENGLISH_MODEL
 from polyseme.evaluate.task import CachingEncoder
 from polyseme.evaluate.wsd import WsdTask
 from polyseme.query.change.measures import average_pairwise_distance
-from polyseme.query.distances import unit
-from polyseme.query.neighbors import NeighborSearch
 from polyseme.query.senses.disambiguation import Knn
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import VectorSpace
 
 QUIET = Progress(shown=False)
-NEIGHBOURS = 10
 VOTES = 5
-OUR_QUERIES = 500
-FLAT_QUERIES = 20  # fewer, since each reads every vector
 # pyarrow imports pandas when it makes its first array.
 DEPENDENCIES = "import click, faiss, pandas, pyarrow.compute, pyarrow.parquet, rich.table, zarr"
 LARGE_APD = """
@@ -61,39 +55,6 @@ def pairwise(full, small, large_apd_cost):
     ours, _ = best_of(10, lambda: average_pairwise_distance(*small_sides, "euclidean"))
     note = f"50,000 x 50,000 peaks at {large_apd_cost.peak_gigabytes:.2f} GB"
     return row("Euclidean APD, 3,000 x 3,000: scipy's `cdist`", theirs, ours, note)
-
-
-def flat_search_seconds(full, rows):
-    """Time one exact search of the full vectors with FAISS."""
-    index = faiss.IndexFlatIP(full.width)
-    for block in full.blocks():
-        index.add(unit(block))
-    queries = unit(full.vectors(rows))
-    seconds, _ = best_of(2, lambda: [index.search(query[None], NEIGHBOURS) for query in queries])
-    return seconds / len(rows)
-
-
-def top_ten(view, space, rows, flat_seconds):
-    """Time one search in a view, and measure its recall against an exact one."""
-    search = NeighborSearch(space=space, metric="cosine", progress=QUIET)
-    vectors = space.vectors(rows)
-
-    def one_by_one():
-        return [
-            search.nearest(vectors[[number]], NEIGHBOURS, rows[[number]]).rows[0]
-            for number in range(len(rows))
-        ]
-
-    seconds, found_rows = best_of(3, one_by_one)
-    exact = NeighborSearch(space=space, metric="cosine", progress=QUIET, exact=True)
-    true_rows = exact.nearest(vectors, NEIGHBOURS, rows).rows
-    pairs = zip(found_rows, true_rows, strict=True)
-    recall = np.mean([np.isin(found, true).mean() for found, true in pairs])
-
-    (usage_id,) = space.snapshot.table(rows[:1], ["id"])["id"].to_pylist()
-    by_id, _ = best_of(5, lambda: view.neighbors(id=usage_id))
-    note = f"recall {recall:.3f}; {1000 * by_id:.0f} ms by id, with the sentences"
-    return row(f"Top 10 in {view.name}: flat FAISS", flat_seconds, seconds / len(rows), note)
 
 
 def disambiguation(full, small, test_set):
@@ -138,12 +99,8 @@ def main():
     pca = VectorSpace(snapshot, pca_view.name)
     sense = VectorSpace(snapshot, sense_view.name)
 
-    query_rows = np.random.default_rng(0).choice(len(snapshot), OUR_QUERIES)
-    flat_seconds = flat_search_seconds(full, query_rows[:FLAT_QUERIES])
     rows = [
         pairwise(full, pca, large_apd_cost),
-        top_ten(pca_view, pca, query_rows, flat_seconds),
-        top_ten(sense_view, sense, query_rows, flat_seconds),
         disambiguation(full, sense, args.data / WSD_TEST_SET),
         start_up(store),
     ]
