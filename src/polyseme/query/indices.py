@@ -10,7 +10,7 @@ import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -133,9 +133,8 @@ class Shard:
         lists[worth.cumsum(axis=1) - worth >= index.nprobe] = -1  # which FAISS skips
         values = np.empty((len(queries), k), np.float32)
         rows = np.empty((len(queries), k), np.int64)
-        settings = faiss.SearchParametersIVF(
-            sel=faiss.IDSelectorBitmap(self.bits), nprobe=len(lists[0])
-        )
+        matches = faiss.IDSelectorBitmap(self.bits)
+        settings = faiss.SearchParametersIVF(sel=matches, nprobe=self._most_probes)
         # FAISS's Python wrapper of this call takes no selector.
         start, *arrays = map(faiss.swig_ptr, (queries, lists, gaps, values, rows))
         index.search_preassigned_c(len(queries), start, k, *arrays, False, settings)
@@ -164,17 +163,14 @@ def shards_of(space: VectorSpace, metric: Metric, progress: Progress) -> list[Sh
     One thread builds at a time, and finishes even if its work is cancelled. Others can be cancelled
     while they wait for it.
     """
-    snapshot = space.snapshot
-    key = ("shards", space.spec.name, metric)
+    memoised = partial(space.snapshot.memoised, ("shards", space.spec.name, metric), lasting=True)
 
     def load_in_turn() -> list[Shard]:
         with holding(_building):
             # Ask again, since the thread that held the lock may have built these very shards.
-            return snapshot.memoised(
-                key, lambda: _load_shards(space, metric, progress), lasting=True
-            )
+            return memoised(partial(_load_shards, space, metric, progress))
 
-    return snapshot.memoised(key, load_in_turn, lasting=True)
+    return memoised(load_in_turn)
 
 
 def _load_shards(space: VectorSpace, metric: Metric, progress: Progress) -> list[Shard]:
@@ -270,7 +266,7 @@ def _empty_index(rows: int, view: ViewSpec, metric: Metric) -> Any:
     """Return an untrained index with the settings for so many rows of a view."""
     lists = 2 ** round(math.log2(_LISTS_PER_ROOT_OF_ROWS * math.sqrt(rows)))
     width = _padded_width(view)
-    # Between near unit vectors, rounding shifts a distance far less than it does a product.
+    # L2 for cosine too: between near unit vectors, rounding shifts it far less than a product.
     faiss_metric = faiss.METRIC_L2
     centroids = faiss.IndexFlat(width, faiss_metric)
     kinds = faiss.ScalarQuantizer  # both of which can be cloned to a GPU
