@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from polyseme.indexer.listed import ListedUsages
 from polyseme.readers.records import Record
 from polyseme.readers.selection import Selection, Taken
 from polyseme.readers.sources import Source
 from polyseme.runtime.executor import mixed
-from polyseme.store.lookup import sources_named_by
 from polyseme.store.parts import DEFAULT_CORPUS
-from polyseme.store.tables import hashed, metadata_field, overlaid, ranges, sums_by
+from polyseme.store.tables import metadata_field, overlaid, ranges, sums_by
 from polyseme.store.volumes import (
     INDEX,
     SENTENCES,
@@ -38,7 +38,6 @@ from polyseme.types import Rows
 VOLUME_BYTES = 8_000_000
 DOCUMENT_BITS = 32  # of a draft's number for a document. The others number its file.
 _BYTES_PER_ROW = 24
-_VECTOR_BYTES_PER_BYTE = 8
 _UNCOUNTED = -1
 
 # At a piece's edges these affect no word.
@@ -103,7 +102,7 @@ def _words_of_pieces(pieces: pa.Array, language: str) -> pa.Table:
 
 
 class _Passage(NamedTuple):
-    """What some of a document's sentences share. The last two are for a row with one usage."""
+    """What some of a document's sentences share."""
 
     number: int
     source: str
@@ -114,9 +113,6 @@ class _Passage(NamedTuple):
     grouping: str | None
     dated_by: str | None
     metadata: tuple[tuple[str, str], ...]
-    is_listed: bool
-    id: str | None
-    vector_row: int | None
 
 
 @dataclass(slots=True)
@@ -128,20 +124,16 @@ class _Document:
 
 
 class Drafter:
-    """The records of a volume that is not yet written.
-
-    Attributes:
-        vectors: Those that came with its usages.
-    """
+    """The records of a volume that is not yet written."""
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self._previous: Record | None = None
         self._follows_a_gap = False
+        self._listed = ListedUsages(selection.corpus)
         self._clear()
 
     def _clear(self) -> None:
-        self.vectors: list[bytes] = []
         self._size = 0
         self._text_numbers: dict[str, int] = {}
         self._passages: dict[tuple[Any, ...], int] = {}  # which the garbage collector ignores
@@ -154,13 +146,14 @@ class Drafter:
         self._tokens: list[int] = []
         self._sentences: list[int] = []
 
-    def is_full_before(self, record: Record) -> bool:
+    def is_full_before(self, record: Record | None = None) -> bool:
         """Say whether it is time to write the volume. A sentence is never divided."""
-        return self._size >= VOLUME_BYTES and not self._is_in_last_sentence(record)
+        is_full = self._size + self._listed.size >= VOLUME_BYTES
+        return is_full and not (record and self._is_in_last_sentence(record))
 
     def start_file(self, number: int, source: Source) -> None:
         """Take the records that follow as those of the job's file with this number."""
-        self._source = source
+        self._file = source.key, source.name
         self._is_table = source.format.lists_usages
         self._next_number = number << DOCUMENT_BITS
         self._documents: dict[tuple[str | None, str | None], _Document] = {}
@@ -170,13 +163,20 @@ class Drafter:
         """Note that the next sentence does not follow the last, as when one was skipped."""
         self._follows_a_gap = True
 
-    def add(self, record: Record, usages: list[Taken] | None, vector: bytes | None = None) -> None:
+    def add_run(self, usages: pa.Table) -> None:
+        """Add a run of a table's usages."""
+        self._listed.add_run(self._number_listed(len(usages)), self._file, usages)
+
+    def add(self, record: Record, usages: list[Taken] | None) -> None:
         """Add a record with its usages, or with None if they are still to find.
 
         This runs for each sentence of an archive, and so calls little for most.
         """
+        if self._is_table and record.spans and usages:
+            self._listed.add(self._number_listed(1), self._file, record, usages[0])
+            return
         if not (record.spans and self._is_in_last_sentence(record)):
-            self._add_sentence(record, usages is None, vector)
+            self._add_sentence(record, usages is None)
         self._previous = record
         for spans, word, pos in usages or ():
             sentence = len(self._texts) - 1
@@ -189,8 +189,23 @@ class Drafter:
             self._marks.append((sentence, repr((spans, word, pos, record.sense, own_id))))
             self._size += _BYTES_PER_ROW
 
-    def finish(self, *, digest_vectors: bool) -> VolumeTables | None:
-        """Find the words of the raw sentences, return the tables, and start another volume."""
+    def finish(
+        self, *, digest_vectors: bool
+    ) -> tuple[VolumeTables | None, NDArray[np.float16] | None]:
+        """Return the tables and the vectors that came with them, and start another volume."""
+        listed, vectors = self._listed.finish(digest_vectors=digest_vectors)
+        running = self._finish_running_text()
+        both = VolumeTables.joined([running, listed]) if running and listed else None
+        return both or running or listed, vectors
+
+    def _number_listed(self, count: int) -> int:
+        """Return the first of so many documents of one usage. No other goes on across them."""
+        self._previous = None
+        self._next_number += count
+        return self._next_number - count
+
+    def _finish_running_text(self) -> VolumeTables | None:
+        """Find the words of the raw sentences."""
         if not self._texts:
             return None
         texts = pa.array(self._text_numbers, pa.large_string())
@@ -217,7 +232,7 @@ class Drafter:
             for table in (marked, raw)
         )
 
-        passages = self._passage_table(sentences, texts, usages, tokens, digest_vectors)
+        passages = self._passage_table(sentences, texts, usages, tokens)
         self._clear()
         return VolumeTables(passages, sentences, pa.table([texts], TEXTS), usages)
 
@@ -231,23 +246,17 @@ class Drafter:
         is_same_text = earlier.offset == usage.offset and earlier.text == usage.text
         return goes_on and is_same_text and _passage_fields(earlier) == _passage_fields(usage)
 
-    def _add_sentence(self, record: Record, is_raw: bool, vector: bytes | None) -> None:
+    def _add_sentence(self, record: Record, is_raw: bool) -> None:
         previous = self._previous
-        is_listed = self._is_table and bool(record.spans)
         goes_on = previous is not None and _passage_fields(previous) == _passage_fields(record)
-        # Rows that follow each other with one text have one line, and so one place in a sample.
-        if not (
-            is_listed and goes_on and previous and previous.spans and previous.text == record.text
-        ):
-            self._line = record.line
+        self._line = record.line
         if self._is_table and previous and goes_on:
             # In a table, a row that names no document is one.
-            is_same_document = bool(record.document) or previous.line == record.line
-            goes_on = is_same_document and not (is_listed or previous.spans)
+            goes_on = bool(record.document) or previous.line == record.line
         if not goes_on:
-            self._document = self._document_of(record, is_listed)
+            self._document = self._document_of(record)
         if not goes_on or self._passage is None:
-            self._passage = self._passage_of(record, is_listed, vector)
+            self._passage = self._passage_of(record)
 
         document = self._document
         if self._follows_a_gap:
@@ -261,45 +270,36 @@ class Drafter:
         self._texts.append(texts[record.text])
         self._sentences += (self._passage, document.sentences, self._line, record.offset, is_raw)
         document.sentences += 1
-        if record.tokens is not None:
-            self._tokens.append(len(record.tokens))
-        else:
-            self._tokens.append(0 if is_listed else _UNCOUNTED)
+        self._tokens.append(_UNCOUNTED if record.tokens is None else len(record.tokens))
 
-    def _document_of(self, record: Record, is_listed: bool) -> _Document:
+    def _document_of(self, record: Record) -> _Document:
         """Return a record's document, whose rows need not follow each other."""
         fresh = _Document(self._next_number)
         self._next_number += 1
-        if is_listed or (self._is_table and not record.document):
+        if self._is_table and not record.document:
             return fresh
         corpus = self._selection.corpus or record.corpus
         return self._documents.setdefault((corpus, record.document), fresh)
 
-    def _passage_of(self, record: Record, is_listed: bool, vector: bytes | None) -> int:
+    def _passage_of(self, record: Record) -> int:
         passage = _Passage(
             number=self._document.number,
-            source=self._source.key,
-            file=self._source.name,
+            source=self._file[0],
+            file=self._file[1],
             corpus=self._selection.corpus or record.corpus or DEFAULT_CORPUS,
             document=record.document,
             date=record.date,
             grouping=record.grouping,
             dated_by=record.dated_by,
             metadata=tuple(record.metadata.items()) if record.metadata else (),
-            is_listed=is_listed,
-            id=record.id if is_listed else None,
-            vector_row=None if vector is None else len(self.vectors),
         )
-        if vector is not None:
-            self.vectors.append(vector)
-            self._size += len(vector) // _VECTOR_BYTES_PER_BYTE
         if passage not in self._passages:
             self._passages[tuple(passage)] = len(self._passages)
             self._size += sum(len(value) for _, value in passage.metadata)
         return self._passages[passage]
 
     def _passage_table(
-        self, sentences: pa.Table, texts: pa.Array, usages: pa.Table, tokens: Rows, vectors: bool
+        self, sentences: pa.Table, texts: pa.Array, usages: pa.Table, tokens: Rows
     ) -> pa.Table:
         """Return the passages with their sizes and digests, and their metadata as columns."""
         columns = _columns(self._passages, _Passage._fields)
@@ -314,31 +314,21 @@ class Drafter:
         def summed(values: NDArray[Any], owners: Rows = passage) -> NDArray[Any]:
             return sums_by(values, owners, len(metadata))
 
-        # A row with one usage is known by its text and its span, and a sentence by its position.
-        is_listed = np.array(columns["is_listed"])
         places = sentences["position"].to_numpy().astype(np.uint64)
-        marked = usages.slice(0, len(self._usages))
-        marked = marked.filter(is_listed[passage[marked["sentence"].to_numpy()]])
-        places[marked["sentence"]] = hashed(marked["start"].to_numpy(), marked["end"].to_numpy())
         by_sentence = groupby(self._marks, itemgetter(0))
         said = {row: f"[{', '.join(mark for _, mark in own)}]" for row, own in by_sentence}
         rows = np.array(list(said), np.int64)
 
         lengths = pc.utf8_length(texts).to_numpy()[sentences["text"].to_numpy()]
         columns |= {
-            "tokens": pa.array(summed(tokens), mask=is_listed),
+            "is_listed": np.zeros(len(metadata), np.bool_),
+            "tokens": summed(tokens),
             "usages": np.bincount(passage[usages["sentence"].to_numpy()], minlength=len(metadata)),
             "size": summed(lengths),
             "digest": summed(mixed(sentences["digest"].to_numpy(), places)),
             "marks": summed(mixed(digests_of(said.values()), places[rows]), passage[rows]),
         }
-        vector_rows = pa.array(columns["vector_row"], pa.int64())
-        if vectors and self.vectors:
-            columns["vector"] = pa.array(digests_of(map(bytes.hex, self.vectors))).take(vector_rows)
-        # The usages of an export are named after their own files.
-        named = sources_named_by(pa.array(columns["id"], pa.string()))
-        columns["source"] = pc.coalesce(named, pa.array(columns["source"]))
-        table = as_passages(pa.table(columns)).append_column("vector_row", vector_rows)
+        table = as_passages(pa.table(columns))
         return table.append_column("dated_by", pa.array(columns["dated_by"], pa.string()))
 
 

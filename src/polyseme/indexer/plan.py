@@ -19,6 +19,10 @@ from polyseme.types import NO_MODEL, Mask, Rows
 # A unit ends when it reaches either size, whatever the number of workers.
 UNIT_CHARACTERS = 200_000
 UNIT_USAGES = 50_000
+# Given vectors cost no work that a crash could lose. Units of them are too large to need merging.
+_GIVEN_CHARACTERS = 1 << 26
+_GIVEN_USAGES_TIMES = 4
+_GIVEN_VALUES = 1 << 26
 
 
 class GivenVectors:
@@ -106,6 +110,10 @@ class Plan:
 
     def units(self, axes: int) -> Iterator[Unit]:
         """Yield the units in the order of the text, so that a resumed job cuts them alike."""
+        most_characters, most_usages = UNIT_CHARACTERS, UNIT_USAGES
+        if not self.needs_model:
+            most_characters = _GIVEN_CHARACTERS
+            most_usages = min(_GIVEN_USAGES_TIMES * UNIT_USAGES, _GIVEN_VALUES // axes)
         waiting: list[pa.Table] = []
         characters = usages = 0  # of those
         for table in self._by_volume(self._has_usages):
@@ -115,15 +123,15 @@ class Plan:
             lengths = np.cumsum(pc.utf8_length(text.dictionary).to_numpy())
             start = done = 0  # the usages and the characters of this volume that are placed
             while start < len(table):
-                by_text = np.searchsorted(lengths, done + UNIT_CHARACTERS - characters)
-                by_usages = np.searchsorted(ends, start + UNIT_USAGES - usages)
+                by_text = np.searchsorted(lengths, done + most_characters - characters)
+                by_usages = np.searchsorted(ends, start + most_usages - usages)
                 last = min(int(by_text), int(by_usages), len(ends) - 1)
                 waiting.append(table[start : ends[last]])
                 characters += lengths[last] - done
                 usages += ends[last] - start
                 start = ends[last]
                 done = lengths[last]
-                if characters >= UNIT_CHARACTERS or usages >= UNIT_USAGES:
+                if characters >= most_characters or usages >= most_usages:
                     yield self._unit(waiting, axes)
                     waiting = []
                     characters = usages = 0

@@ -20,7 +20,7 @@ from polyseme.files import sync
 from polyseme.indexer.drafts import Drafter
 from polyseme.indexer.files import File, Standing
 from polyseme.readers.corpora.usage_files import has_vector_column
-from polyseme.readers.records import Dialect, Items, Kind, Record, Skip, SkipTally
+from polyseme.readers.records import Dialect, Items, Kind, Skip, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
 from polyseme.runtime.executor import (
@@ -136,24 +136,26 @@ class VectorPolicy:
         self.encoder = encoder
         self._trusted: dict[str, bool] = {}  # by the key of a file
 
-    def admit(self, source: Source, record: Record) -> tuple[bytes | None, str | None]:
-        """Return the vector to store, and a reason to skip the usage. With neither, encode it."""
-        vector = record.vector
+    def admit(self, source: Source, axes: int) -> tuple[bool, str | None]:
+        """Say whether to store a vector of so many axes, or 0, and why to skip its usage.
+
+        With neither, the usage is encoded.
+        """
         has_model = self.encoder.model != NO_MODEL
-        if has_model and vector is not None and source.key not in self._trusted:
+        if has_model and axes and source.key not in self._trusted:
             self._trusted[source.key] = self._judge(source)
-        if has_model and (vector is None or not self._trusted[source.key]):
-            return None, None
-        if vector is None:
-            return None, "it has no vector, and the store has no model"
+        if has_model and not (axes and self._trusted[source.key]):
+            return False, None
+        if not axes:
+            return False, "it has no vector, and the store has no model"
         if not self.encoder.axes:
-            self.encoder = replace(self.encoder, axes=len(vector))
-        if len(vector) != self.encoder.axes:
-            reason = f"its vector has {len(vector)} values, not {self.encoder.axes}"
+            self.encoder = replace(self.encoder, axes=axes)
+        if axes != self.encoder.axes:
+            reason = f"its vector has {axes} values, not {self.encoder.axes}"
             if has_model:
                 reason += f" (use a new store with {option('model', NO_MODEL)})"
-            return None, reason
-        return vector.tobytes(), None
+            return False, reason
+        return True, None
 
     def _judge(self, source: Source) -> bool:
         """Trust a file that does not say where its vectors are from, and check an export."""
@@ -283,15 +285,17 @@ class _Reading:
         drafter = self._drafter
         drafter.start_file(number, source)
         with source.skipping_if_unreadable(self._skips):
-            items = self._watched(source.read(selection.dialect))
+            items = self._single_items(source)
             for record, usages in selection.screen(source, self._skips, items):
                 if drafter.is_full_before(record):
                     self.write_draft()
-                vector, fault = self._policy.admit(source, record)
+                axes = 0 if record.vector is None else len(record.vector)
+                is_taken, fault = self._policy.admit(source, axes)
+                record.vector = record.vector if is_taken else None
                 if fault:
                     self._skips.add(fault, source.name, record.line)
                 elif record.text:
-                    drafter.add(record, usages, vector)
+                    drafter.add(record, usages)
             self._result.skipped[number] = self._skips.total() - skipped_before
 
     def write_draft(self) -> None:
@@ -299,25 +303,42 @@ class _Reading:
         task = self._task
         result = self._result
         result.encoder = self._policy.encoder
-        vectors = self._drafter.vectors
         # A model gives a text the same vector each time, so only one from elsewhere can change.
-        tables = self._drafter.finish(digest_vectors=task.encoder.model == NO_MODEL)
+        tables, vectors = self._drafter.finish(digest_vectors=task.encoder.model == NO_MODEL)
         if tables is None:
             return
         path = None
-        if vectors:
+        if vectors is not None:
             path = result.notes.with_suffix(f".{len(result.drafts)}.npy")
-            np.save(path, np.frombuffer(b"".join(vectors), np.float16).reshape(len(vectors), -1))
+            np.save(path, vectors)
             sync(path)
         result.drafts.append((tables.write(task.root, task.language), path))
 
-    def _watched(self, items: Items) -> Items:
-        for count, item in enumerate(items, 1):
-            if count % _RECORDS_PER_HEARTBEAT == 0:
+    def _single_items(self, source: Source) -> Items:
+        """Yield the file's records and skips, and add the runs of usages between them."""
+        read = source.format.read_runs or source.format.read
+        for count, item in enumerate(read(source.path, source.name, self._task.selection.dialect)):
+            if isinstance(item, pa.Table):
+                self._add_run(source, item)
+                continue
+            if (count + 1) % _RECORDS_PER_HEARTBEAT == 0:
                 self._heartbeat()
             if isinstance(item, Skip):
                 self._drafter.note_gap()
             yield item
+
+    def _add_run(self, source: Source, usages: pa.Table) -> None:
+        self._heartbeat()
+        if self._drafter.is_full_before():
+            self.write_draft()
+        plain = usages.select([name for name in usages.column_names if name != "vector"])
+        vector = usages["vector"][0].as_py() if "vector" in usages.column_names else b""
+        is_taken, fault = self._policy.admit(source, len(np.frombuffer(vector, np.float16)))
+        if fault:
+            for line in usages["line"].to_pylist():
+                self._skips.add(fault, source.name, line)
+        else:
+            self._drafter.add_run(usages if is_taken else plain)
 
 
 class _NoteFile(SkipTally):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -51,6 +52,11 @@ class Dialect:
     encoding: str | None = None
     date_pattern: str | None = None
     optional: tuple[str, ...] = ()
+
+    @cached_property
+    def date_column(self) -> str:
+        """Where a table's dates are found, in words."""
+        return f"the column {dict(self.columns).get('date', 'date')}"
 
     def hashed_options(self) -> list[object]:
         """Return the options that decide what a file's usages hold, as stores hash them.
@@ -129,14 +135,14 @@ class Record:
             return "the span holds no visible character"
         return None
 
-    def looks_shifted(self) -> bool:
-        """Say whether the span cuts a word or has a blank edge, as wrong offsets make it."""
-        start = self.spans[0][0]
-        end = self.spans[-1][1]
-        if self.text[start].isspace() or self.text[end - 1].isspace():
-            return True
-        pairs = (self.text[max(0, edge - 1) : edge + 1] for edge in (start, end))
-        return any(pair.isalpha() and pair[1:].islower() for pair in pairs)
+
+def looks_shifted(text: str, start: int, end: int) -> bool:
+    """Say whether a span cuts a word or has a blank edge, as wrong offsets make it."""
+    first = text[start]
+    last = text[end - 1]
+    cuts_before = start > 0 and text[start - 1].isalpha() and first.isalpha() and first.islower()
+    cuts_after = (after := text[end : end + 1]).isalpha() and last.isalpha() and after.islower()
+    return cuts_before or cuts_after or first.isspace() or last.isspace()
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from polyseme.readers.records import (
     Skip,
     SkipTally,
     Token,
+    looks_shifted,
     place,
 )
 from polyseme.readers.sources import Source
@@ -77,7 +78,8 @@ class Selection:
                 word = item.word or fold_word(item.form, self.dialect.language)
                 if item.former_span:
                     item.id = derived_id(source, item, (item.former_span,))
-                if not source.format.may_split_tokens and item.looks_shifted():
+                edges = item.spans[0][0], item.spans[-1][1]
+                if not source.format.may_split_tokens and looks_shifted(item.text, *edges):
                     shifted += 1
                     example = example or f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, [(item.spans, word, item.pos)]

@@ -1,10 +1,11 @@
 """The record that describes a format of corpus."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from polyseme.readers.records import Dialect, Items
 
@@ -61,6 +62,7 @@ class Format:
         recognises: Says whether a file is in this format.
         read: Yields a file's records and skips, given its path, its name within the input, and
             the user's options.
+        read_runs: The same, but it may yield runs of sound usages as Arrow tables.
         partner: Finds the file, if any, that is read along with a file.
         description: Returns what any other file says of a file, such as its date, as text.
         partner_suffixes: The endings that mark a partner, even one whose main file is missing.
@@ -78,6 +80,7 @@ class Format:
     name: str
     recognises: Callable[[Preview], bool]
     read: Callable[[Path, str, Dialect], Items]
+    read_runs: Callable[[Path, str, Dialect], Iterator[Any]] | None = None
     partner: Callable[[Path], Path | None] | None = None
     description: Callable[[Path], str] | None = None
     partner_suffixes: tuple[str, ...] = ()

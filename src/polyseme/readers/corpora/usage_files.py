@@ -5,12 +5,11 @@ could be fitted on.
 """
 
 import logging
-import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -19,10 +18,9 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme.errors import InputError, listing, option
-from polyseme.files import unguarded
+from polyseme.errors import listing, option
 from polyseme.readers.corpora.base import Format, Preview
-from polyseme.readers.dates import read_date
+from polyseme.readers.corpora.usage_batches import Sieve
 from polyseme.readers.decoding import NOT_UNICODE, format_suffix, has_undecoded, is_blank
 from polyseme.readers.prose import sentence_records
 from polyseme.readers.records import (
@@ -35,28 +33,28 @@ from polyseme.readers.records import (
     Record,
     Skip,
 )
-from polyseme.readers.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, read_rows
+from polyseme.readers.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, parquet, read_rows
 from polyseme.readers.tables.columns import (
-    COLUMNS,
     LABELS,
+    NOT_METADATA,
     ROW_NAMES,
     DateColumn,
     ExtraColumns,
     Header,
     Row,
-    Rows,
     cell_text,
     column_name,
+    fit_float16,
+    read_label,
     read_offset,
 )
 from polyseme.text.formatting import unmark
 from polyseme.text.targets import Targets
-from polyseme.text.words import fold_word, normalise_word, tokens
+from polyseme.text.words import fold_word, tokens
 from polyseme.types import Span
 
 log = logging.getLogger(__name__)
 
-_NOT_METADATA = {*COLUMNS, ROW_NAMES}
 _LIKE_AN_OFFSET = re.compile(
     r"start|begin|stop|(?<![a-z])(end|from|to)(?![a-z])|offset|span|position|ind(ex|ice)"
 )
@@ -80,9 +78,6 @@ _FIRST_LETTERS = 3
 _COLUMNS_OF_ONE_USAGE = ("start", "spans", "word", "sense")
 _LONGEST_MARKED_TEXT = 2000
 _NO_OFFSET = (None, "NA")
-_SMALLEST_FLOAT16 = 2.0**-24
-_LARGEST_FLOAT16 = 65504.0
-_LARGEST_EXACT_FLOAT = 2**53 - 1
 _BAD_VECTOR = "the vector is not a list of numbers that fit in float16"
 
 
@@ -92,32 +87,39 @@ def has_vector_column(path: Path, dialect: Dialect) -> bool:
     return any(cell_text(row.fields.get("vector")) for row in rows if isinstance(row, Row))
 
 
-def _rows(path: Path, dialect: Dialect, *, reads_others: bool) -> Rows:
+def _rows(path: Path, dialect: Dialect, *, reads_others: bool, runs: bool = False) -> Iterator[Any]:
     """Return a usage file's rows. One that has been emptied may have lost its header too."""
     if format_suffix(path) in DELIMITED_SUFFIXES and is_blank(path):
         return iter(())
     header = Header(["text"], dialect.columns, dialect.optional, reads_others)
+    if runs and format_suffix(path) == ".parquet":
+        return parquet.read_rows(path, header, singly=_ROWS_TO_JUDGE_BY)
     return read_rows(path, header, dialect.encoding)
 
 
-def _read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
+def _read_usage_file(path: Path, name: str, dialect: Dialect, runs: bool = False) -> Iterator[Any]:
     """Yield a table's usages. Its first rows show what its brackets and its dates mean."""
-    rows = _rows(path, dialect, reads_others=True)
-    if partitions := _partitions(path):
-        rows = (Row(r.line, partitions | r.fields) if isinstance(r, Row) else r for r in rows)
+    rows = _rows(path, dialect, reads_others=True, runs=runs)
+    partitions = _partitions(path)
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
-    sample = [row.fields for row in first_rows if isinstance(row, Row)]
+    sample = [partitions | row.fields for row in first_rows if isinstance(row, Row)]
     dialect = _with_brackets_decided(dialect, sample)
     dates = DateColumn([cell_text(fields.get("date")) for fields in sample])
     extra = ExtraColumns()
     is_csv = format_suffix(path) in DELIMITED_SUFFIXES
 
+    def sifted(row: Any) -> Iterable[Any]:
+        is_batch = isinstance(row, parquet.Batch)
+        return Sieve(row, dialect, dates, extra).sift(partitions) if is_batch else [row]
+
     has_spans = False
-    for row in chain(first_rows, rows):
-        if isinstance(row, Skip):
+    for row in chain(first_rows, chain.from_iterable(map(sifted, rows))):
+        if not isinstance(row, Row):
+            has_spans |= not isinstance(row, Skip)
             yield row
             continue
-        line, fields = row
+        line = row.line
+        fields = partitions | row.fields
         date = cell_text(fields.get("date"))
         try:
             if (respelled := dates.respell(date)) != date:
@@ -125,7 +127,7 @@ def _read_usage_file(path: Path, name: str, dialect: Dialect) -> Items:
         except BadRowError as error:
             yield error.skip(line)
             continue
-        metadata = extra.metadata(cell for cell in fields.items() if cell[0] not in _NOT_METADATA)
+        metadata = extra.metadata(cell for cell in fields.items() if cell[0] not in NOT_METADATA)
         for item in _row_items(fields, line, dialect, metadata, is_csv=is_csv):
             has_spans |= isinstance(item, Record) and bool(item.spans)
             yield item
@@ -161,7 +163,7 @@ def _suggest_offsets(name: str, rows: Iterable[dict[str, object]]) -> None:
         column: None
         for fields in rows
         for column, value in fields.items()
-        if column not in _NOT_METADATA
+        if column not in NOT_METADATA
         and _LIKE_AN_OFFSET.search(column)
         and re.fullmatch(r"[\d\s\[\](),.:-]+", cell_text(value) or "")
     }
@@ -183,6 +185,7 @@ USAGE_FILE = Format(
     name="usage file",
     recognises=_is_usage_file,
     read=_read_usage_file,
+    read_runs=partial(_read_usage_file, runs=True),
     description=lambda path: "/".join(map("=".join, _partitions(path).items())),
     may_have_vectors=True,
     lists_usages=True,
@@ -282,49 +285,13 @@ def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
         raise BadRowError("the row has no text")
     if len(text) > MOST_CHARACTERS:
         raise BadRowError(TOO_LONG)
-    labels = _labels(row)
-    if has_undecoded("".join([text, *labels.values()])):
+    if has_undecoded(text):
         raise BadRowError(NOT_UNICODE)
-    date = read_date(unguarded(labels["date"]), dialect.date_order) if "date" in labels else None
-    return Record(
-        text,
-        _spans(row),
-        line,
-        id=labels.get("id"),
-        word=normalise_word(labels.get("word", "")) or None,
-        pos=labels.get("pos"),
-        sense=labels.get("sense"),
-        date=date,
-        dated_by=_date_column(dialect.columns) if date else None,
-        grouping=labels.get("grouping"),
-        document=labels.get("document"),
-        corpus=labels.get("corpus"),
-        vector=_vector(row.get("vector")),
-    )
-
-
-@lru_cache(maxsize=16)
-def _date_column(columns: tuple[tuple[str, str], ...]) -> str:
-    return f"the column {dict(columns).get('date', 'date')}"
-
-
-def _labels(row: Mapping[str, Any]) -> dict[str, str]:
-    """Return the labels that are not empty, with their accents composed. An id stays as it is."""
-    labels = {}
-    for name in LABELS:
-        value = row.get(name)
-        if value is None:
-            continue
-        if isinstance(value, (list, dict, bytes, np.ndarray)):
-            raise BadRowError("a field holds a list or an object in place of one value")
-        if isinstance(value, float) and _LARGEST_EXACT_FLOAT < abs(value) < math.inf:
-            raise InputError(
-                f"A table has {value!r} as its {name}: a float, which has lost its last digits. "
-                "pandas makes floats of a column with a gap. Load the column as text, or as Int64."
-            )
-        if label := cell_text(value):
-            labels[name] = label if name == "id" else unicodedata.normalize("NFC", label)
-    return labels
+    cells = ((name, row[name]) for name in LABELS if row.get(name) is not None)
+    labels: dict[str, Any] = {name: read_label(name, cell, dialect) for name, cell in cells}
+    dated_by = dialect.date_column if labels.get("date") else None
+    spans = _spans(row)
+    return Record(text, spans, line, dated_by=dated_by, vector=_vector(row.get("vector")), **labels)
 
 
 def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
@@ -361,10 +328,9 @@ def _vector(cell: Any) -> NDArray[np.float16] | None:
     except (ValueError, TypeError, OverflowError):
         raise BadRowError(_BAD_VECTOR) from None
     largest = np.abs(values).max(initial=0)
-    if values.ndim != 1 or math.isnan(largest) or largest > _LARGEST_FLOAT16:
-        raise BadRowError(_BAD_VECTOR)
-    if largest <= _SMALLEST_FLOAT16 / 2:
-        raise BadRowError("the vector is all zeros")
+    if values.ndim != 1 or not fit_float16(largest):
+        is_zero = values.ndim == 1 and largest < 1
+        raise BadRowError("the vector is all zeros" if is_zero else _BAD_VECTOR)
     return values.astype(np.float16)
 
 

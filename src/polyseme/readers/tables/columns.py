@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyseme.errors import InputError, listing, option
-from polyseme.readers.dates import DAY_NUMBER, BareNumber, kind_of_number, split_year
-from polyseme.readers.decoding import has_undecoded
-from polyseme.readers.records import BadRowError, NotACorpusError, Skip
+from polyseme.files import unguarded
+from polyseme.readers.dates import DAY_NUMBER, BareNumber, kind_of_number, read_date, split_year
+from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
+from polyseme.readers.records import BadRowError, Dialect, NotACorpusError, Skip
 from polyseme.text.formatting import counted
+from polyseme.text.words import normalise_word
 from polyseme.types import TAG_PREFIX
 
 log = logging.getLogger(__name__)
@@ -31,12 +33,16 @@ MOST_COLUMNS = 200
 _LONGEST_VALUE = 1000  # characters
 _LONGEST_NAME = 200
 _TOO_LONG = "." * (_LONGEST_VALUE + 1)
-_EXPORT_PREFIX = "metadata."
+EXPORT_PREFIX = "metadata."
 _RESERVED_NAMES = ("date", "grouping", "document", "corpus", "file")
 
 MOST_LINES_TO_HEADER = 20  # titles and blank lines may come first
 ROW_NAMES = "(row names)"  # our name for a first column that has none, as R and pandas write it
+NOT_METADATA = {*COLUMNS, ROW_NAMES}
 
+_SMALLEST_FLOAT16 = 2.0**-24
+_LARGEST_FLOAT16 = 65504.0
+_LARGEST_EXACT_FLOAT = 2**53 - 1
 _YEAR_AND_NUMBER = re.compile(r"([0-9]{4})([-/])([0-9]{1,2})")
 
 
@@ -118,7 +124,7 @@ class ExtraColumns:
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
-        self._left_out: dict[str, dict[str, None]] = {}  # the columns, by reason
+        self.left_out: dict[str, dict[str, None]] = {}  # the columns, by reason
         self._previous: dict[str, str] = {}
 
     def metadata(self, cells: Iterable[tuple[str, Any]]) -> Mapping[str, str] | None:
@@ -148,9 +154,14 @@ class ExtraColumns:
             return unicodedata.normalize("NFC", text).replace("\xa0", " ")  # as a filter is typed
         return None
 
+    def sole_name(self, column: str) -> str | None:
+        """Return the name that a column has been given, unless another has it too."""
+        name = self._names.get(column)
+        return name if list(self._names.values()).count(name or "") == 1 else None
+
     def warn(self, table: Path | str) -> None:
         """Warn once of each kind of value that was left out."""
-        for reason, columns in self._left_out.items():
+        for reason, columns in self.left_out.items():
             log.warning("The metadata of %s leaves out %s: %s.", table, reason, listing(columns))
 
     def _admit(self, column: str) -> str | None:
@@ -164,12 +175,12 @@ class ExtraColumns:
         if len(column) > _LONGEST_NAME or has_undecoded(column):
             self._leave_out(column, "columns whose names are too long or not valid Unicode")
             return None
-        name = unicodedata.normalize("NFC", column.removeprefix(_EXPORT_PREFIX) or column)
+        name = unicodedata.normalize("NFC", column.removeprefix(EXPORT_PREFIX) or column)
         self._names[column] = f"{name}_column" if name in _RESERVED_NAMES else name
         return self._names[column]
 
     def _leave_out(self, column: str, reason: str) -> None:
-        columns = self._left_out.setdefault(reason, {})
+        columns = self.left_out.setdefault(reason, {})
         if len(columns) < MOST_COLUMNS:
             columns[column[:40]] = None
 
@@ -195,14 +206,14 @@ class DateColumn:
             self._note(date)
         self._is_split = {mark: self._judge(mark) for mark in self._kinds}
 
-    def respell(self, date: str | None) -> str | None:
-        """Return the next date so that it is read alone as it should be in this column.
+    def respell(self, date: str | None, times: int = 1) -> str | None:
+        """Return the date of so many more rows so that it is read alone as it should be here.
 
         Raises:
             BadRowError: It looks like a year, but must not be read as one.
         """
         number = kind_of_number(date)
-        self._numbers[number] += 1
+        self._numbers[number] += times
         if self._holds_day_numbers and number is BareNumber.YEAR_OR_DAY:
             raise BadRowError(DAY_NUMBER, str(date))
         if parts := self._note(date):
@@ -274,6 +285,31 @@ def cell_text(value: Any) -> str | None:
         if value.is_integer():
             return str(int(value))
     return str(value).strip() or None
+
+
+def read_label(name: str, value: Any, dialect: Dialect) -> str | None:
+    """Return one of the `LABELS` with its accents composed. An id stays as it is."""
+    if isinstance(value, (list, dict, bytes, np.ndarray)):
+        raise BadRowError("a field holds a list or an object in place of one value")
+    if isinstance(value, float) and _LARGEST_EXACT_FLOAT < abs(value) < math.inf:
+        raise InputError(
+            f"A table has {value!r} as its {name}: a float, which has lost its last digits. "
+            "pandas makes floats of a column with a gap. Load the column as text, or as Int64."
+        )
+    label = cell_text(value)
+    if label and has_undecoded(label):
+        raise BadRowError(NOT_UNICODE)
+    if label is None or name == "id":
+        return label
+    label = unicodedata.normalize("NFC", label)
+    if name == "date":
+        return read_date(unguarded(label), dialect.date_order)
+    return normalise_word(label) or None if name == "word" else label
+
+
+def fit_float16(largest: Any) -> Any:
+    """Say whether vectors whose largest values have these sizes are finite and not zero there."""
+    return (largest > _SMALLEST_FLOAT16 / 2) & (largest <= _LARGEST_FLOAT16)
 
 
 def read_offset(value: Any) -> int:

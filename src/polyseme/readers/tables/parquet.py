@@ -7,11 +7,12 @@ states for its pages say little about the size of its rows.
 import io
 import logging
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -19,27 +20,63 @@ import pyarrow.parquet as pq
 from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import readable
 from polyseme.readers.records import BYTES_PER_CELL, check_unpacked
-from polyseme.readers.tables.columns import COLUMNS, MOST_COLUMNS, Header, Row, Rows
+from polyseme.readers.tables.columns import COLUMNS, MOST_COLUMNS, Header, Row
 from polyseme.types import ORIGIN_KEY
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS = 1024
+_BATCH_ROWS = 1 << 14
+_ROWS_CONVERTED_AT_ONCE = 1024
 _BATCH_BYTES = 1 << 24
 _ROWS_MEASURED_AT_ONCE = 1 << 16
 
 
-def read_rows(path: Path, header: Header) -> Rows:
-    """Yield the rows, numbered from 1. Columns that nothing reads have a name but no value."""
+class Batch(NamedTuple):
+    """Some rows of a file, from the one numbered `first`. Not all `names` have their `cells`."""
+
+    path: Path
+    first: int
+    names: Sequence[str]
+    cells: pa.RecordBatch
+
+    def rows(self, places: Any = None) -> Iterator[Row]:
+        """Yield these rows, or all. Columns that nothing reads have a name but no value."""
+        places = np.arange(len(self.cells)) if places is None else places
+        wanted = self.cells.column_names
+        for start in range(0, len(places), _ROWS_CONVERTED_AT_ONCE):
+            some = places[start : start + _ROWS_CONVERTED_AT_ONCE]
+            is_run = some[-1] - some[0] < len(some)
+            with _as_parquet(self.path):
+                table = self.cells.slice(some[0], len(some)) if is_run else self.cells.take(some)
+                columns = list(map(cells_of, table.columns))
+            for place, *cells in zip(some.tolist(), *columns, strict=True):
+                fields = dict.fromkeys(self.names) | dict(zip(wanted, cells, strict=True))
+                yield Row(self.first + place, fields)
+
+
+def read_rows(path: Path, header: Header, singly: int | None = None) -> Iterator[Any]:
+    """Yield the rows, numbered from 1. After so many that come `singly`, each is a `Batch`."""
+    with _as_parquet(path), readable(path), pq.ParquetFile(path) as file:
+        first = 1
+        for names, cells in _batches(path, file, header):
+            count = len(cells) if singly is None else min(max(singly + 1 - first, 0), len(cells))
+            yield from Batch(path, first, names, cells[:count]).rows()
+            if count < len(cells):
+                yield Batch(path, first + count, names, cells[count:])
+            first += len(cells)
+
+
+@contextmanager
+def _as_parquet(path: Path) -> Iterator[None]:
     try:
-        with readable(path), pq.ParquetFile(path) as file:
-            for number, fields in enumerate(_fields(path, file, header), 1):
-                yield Row(number, fields)
+        yield
     except (pa.ArrowException, OverflowError, ValueError, KeyError) as error:
         raise InputError(f"Can't read {path} as Parquet: {error}") from error
 
 
-def _fields(path: Path, file: pq.ParquetFile, header: Header) -> Iterator[dict[str, Any]]:
+def _batches(
+    path: Path, file: pq.ParquetFile, header: Header
+) -> Iterator[tuple[list[str], pa.RecordBatch]]:
     their_names = file.schema_arrow.names
     if not their_names:  # as a table that was made of no rows has none
         return
@@ -57,9 +94,7 @@ def _fields(path: Path, file: pq.ParquetFile, header: Header) -> Iterator[dict[s
         longest_row += sum(longest_values.values())
     columns = list(wanted.values())
     for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns):
-        cells_by_column = [_cells(batch[column]) for column in columns]
-        for cells in zip(*cells_by_column, strict=True):
-            yield dict.fromkeys(names) | dict(zip(wanted, cells, strict=True))
+        yield list(names), pa.record_batch([batch[column] for column in columns], list(wanted))
 
 
 def _measure_others(path: Path, file: pq.ParquetFile, columns: Sequence[str]) -> dict[str, int]:
@@ -179,7 +214,7 @@ def _rows_that_fit(row_bytes: int) -> int:
     return min(_BATCH_ROWS, _BATCH_BYTES // max(1, row_bytes) + 1)
 
 
-def _cells(column: pa.Array) -> Any:
+def cells_of(column: pa.Array) -> Any:
     """Return a column's values. Vectors stay arrays, which is many times quicker."""
     item_type = getattr(column.type, "value_type", pa.null())
     if pa.types.is_floating(item_type):
