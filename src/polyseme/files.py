@@ -60,10 +60,20 @@ def as_path(path: PathLike) -> Path:
     name = os.fspath(path)
     if url := _URL.match(name):
         raise InputError(
-            f"{name} is a URL ({url[1] or url[2]}://), and Polyseme works only with local paths. "
-            "Copy the data here, or mount it as a folder."
+            f"{without_credentials(name)} is a URL ({url[1] or url[2]}://), and only the inputs of "
+            "`index` can be. Copy the data here, or mount it as a folder."
         )
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises on an unknown user
+
+
+def is_url(given: object) -> bool:
+    """Say whether this is a string that is a whole URL."""
+    return isinstance(given, str) and bool((url := _URL.match(given)) and url[1])
+
+
+def without_credentials(url: str) -> str:
+    """Return a URL less its user, password and query. A password may well hold a slash."""
+    return re.sub(r"(?<=:/)(/?)([^/@]*:(?!\d+/).*?@(?:[^/?]*@)?|[^/?]*@)|\?.*", r"\1", url)
 
 
 def patiently(action: Callable[[], Answer]) -> Answer:

@@ -146,7 +146,6 @@ def test_strings_that_name_files_are_paths(tmp_path, monkeypatch, kind):
         (["My Documents/letters to and from the editor"], "no file or folder"),
         (["letters [old]"], "no file or folder"),
         ([*SENTENCES, "store"], "'store' is a file or folder"),
-        (["s3://bucket/letters"], "is a URL"),
         (SENTENCES[0], "rowed"),
         ([], "at least one"),
         ({"text": SENTENCES}, "DataFrame, or a list .* not {"),

@@ -81,7 +81,7 @@ def test_a_command_refuses_the_name_before_it_works(store, tmp_path, monkeypatch
 @pytest.mark.parametrize("url", ["s3://bucket/x", "GS://bucket/x", "https://example.org/x"])
 def test_a_url_is_refused_by_name(store, tmp_path, monkeypatch, url):
     monkeypatch.chdir(tmp_path)
-    calls = Store.open, store.index, store.view().export, lambda u: Store.create(u, model="none")
+    calls = Store.open, store.view().export, lambda u: Store.create(u, model="none")
     for call in calls:
         for spelling in (url, Path(url)):
             with pytest.raises(InputError, match="is a URL"):

@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
+import pyarrow as pa
 from pydantic import PlainValidator
 
 from polyseme.checks import is_iterable, spoilt_by
 from polyseme.errors import InputError, wrong_argument
-from polyseme.files import as_path
+from polyseme.files import as_path, is_url
 from polyseme.readers.gold import read_labels
 from polyseme.readers.sources import (
     MemorySource,
@@ -25,12 +26,13 @@ from polyseme.readers.sources import (
 )
 from polyseme.readers.tables.columns import cell_text
 from polyseme.readers.targets import parse_targets, read_targets
+from polyseme.readers.urls import fetched
 from polyseme.runtime.progress import Progress
 from polyseme.text.formatting import counted, unmark
 from polyseme.text.targets import Targets
 from polyseme.types import Labels, PathLike
 
-_INPUTS = "a path, a pandas DataFrame, or a list of paths, of dicts or of strings"
+_INPUTS = "a path, a URL, an Arrow table, a DataFrame, or a list of paths, of dicts or of strings"
 _SENSES = "a path, a dict from ids to senses, a pandas DataFrame, or a list of dicts"
 _DICTIONARY = "a path, a pandas DataFrame, or a list of dicts"
 _AS_TEXTS = 'Give texts as dicts, as in [{"text": "..."}], to leave no doubt.'
@@ -44,13 +46,16 @@ _WORDS_WITHOUT_A_STOP = 6
 
 @contextmanager
 def opened_inputs(inputs: Iterable[Any], progress: Progress) -> Iterator[list[Path | Source]]:
-    """Give the paths among the inputs, and a temporary file for each table."""
+    """Give the paths among the inputs, and a temporary file for each table and URL."""
     with ExitStack() as temporary_files:
         opened: list[Path | Source] = []
         for given in inputs:
             paths_or_rows = _paths_or_rows(given, progress)
             if isinstance(paths_or_rows, list):
-                opened += paths_or_rows
+                opened += [
+                    temporary_files.enter_context(fetched(own)) if is_url(own) else as_path(own)
+                    for own in paths_or_rows
+                ]
             else:
                 path = temporary_files.enter_context(as_file(paths_or_rows))
                 opened.append(MemorySource.of(path))
@@ -106,11 +111,13 @@ def _labels_of_mapping(senses: Any) -> Labels:
     return labels
 
 
-def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapping[Any, Any]]:
+def _paths_or_rows(given: Any, progress: Progress) -> list[Any] | Iterator[Any] | pa.Table:
     if isinstance(given, str | os.PathLike):
-        return [as_path(given)]
+        return [given]
     if is_data_frame(given):
         return iter(rows_of_frame(given))
+    if stream := _arrow_stream(given):
+        return stream.read_all()
     # Looping over one row, or over a dict of columns, would give its names for paths.
     is_row = isinstance(given, Mapping) and ("text" in given or not all(map(_exists, given)))
     if is_row or not is_iterable(given):
@@ -125,13 +132,20 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Path] | Iterator[Mapp
         if not isinstance(member, str | os.PathLike) and not _is_gap(member):
             raise wrong_argument("inputs", spoilt_by(_INPUTS, member), given)
     if _are_paths(strings):
-        return [as_path(path) for path in strings]
+        return strings
     if isinstance(given, Set):  # whose order differs between processes
         strings.sort(key=str)
     progress.say(f"Reading {counted(len(strings), 'string')} as text, and not as paths.")
     if hasattr(given, "to_frame") and is_data_frame(frame := given.to_frame("text")):
         return iter(rows_of_frame(frame))  # a Series, whose index may name its ids
     return ({"text": text} for text in strings)
+
+
+def _arrow_stream(given: Any) -> pa.RecordBatchReader | None:
+    if hasattr(given, "__arrow_c_stream__") and not hasattr(given, "to_frame"):
+        with suppress(pa.ArrowInvalid):  # it is one column, and no table
+            return pa.RecordBatchReader.from_stream(given)
+    return None
 
 
 def _only_dicts(rows: Iterable[object], name: str, expected: str) -> TableRows:
@@ -180,6 +194,8 @@ def _reads_as_text(string: str) -> bool:
 def _exists(member: object) -> bool:
     if not isinstance(member, str | os.PathLike):
         return False
+    if is_url(member) and " " not in str(member):
+        return True
     # Unlike `Path`, these raise no error for a long text, and take "" for no folder.
     return os.path.lexists(os.path.expanduser(member))  # noqa: PTH111
 

@@ -77,6 +77,7 @@ from polyseme.types import (
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from pyarrow import Table
 
 
 @checked_methods
@@ -215,7 +216,7 @@ class Store(Evaluations):
 
     def index(
         self,
-        *inputs: "PathLike | DataFrame | Iterable[PathLike] | Iterable[Mapping[str, Any]]",
+        *inputs: "PathLike | DataFrame | Table | Iterable[PathLike] | Iterable[Mapping[str, Any]]",
         corpus: str | None = None,
         targets: File | Texts | None = None,
         max_per_word: Count | None = None,
@@ -245,10 +246,11 @@ class Store(Evaluations):
         twice. So the same call resumes a run that was interrupted.
 
         Args:
-            *inputs: Files or folders of raw text, tables of usages, or annotated corpora. A
-                DataFrame or a list of dicts is read as a table of usages, and a list of sentences
-                as its column `text`. A string by itself is always a path. Another store gives its
-                documents, labels and metadata, and the same usages are encoded as there.
+            *inputs: Files or folders of raw text, tables of usages, or annotated corpora, here or
+                at a URL. A table of pandas, Arrow or Polars, or a list of dicts, is read as a table
+                of usages, and a list of sentences as its column `text`. A string by itself is
+                always a path or a URL. Another store gives its documents, labels and metadata, and
+                the same usages are encoded as there.
             corpus: The name for these usages. By default it is a table's `corpus` column, or else
                 `main`.
             targets: The words to encode, as a file or a list of lines such as `bank`, `new york` or

@@ -4,6 +4,10 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import pyarrow as pa
 
 from polyseme.api.given_inputs import GivenDictionary
 from polyseme.api.handle import StoreHandle, reads, restarts
@@ -37,7 +41,7 @@ from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, choose_periods, two_periods
 from polyseme.query.senses.grouping import Grouping, has_own_senses, words_with_own_senses
 from polyseme.query.senses.similar import HOW_TO_GET_THEM, lacks_other_words
-from polyseme.query.subsets import find_periods, find_scope
+from polyseme.query.subsets import find_periods, find_scope, select
 from polyseme.query.words import find_word, known_forms, named_forms
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Words
@@ -46,9 +50,12 @@ from polyseme.results.verdicts import scope_notes
 from polyseme.runtime.executor import connect
 from polyseme.store.axes import Axes
 from polyseme.store.describing import describe_view
-from polyseme.store.snapshot import Snapshot
-from polyseme.store.space import VectorSpace, export_view
-from polyseme.types import Measure, Metric, Permute, Vectors, WordOrder
+from polyseme.store.snapshot import Snapshot, in_blocks
+from polyseme.store.space import VectorSpace, as_arrow, export_view
+from polyseme.types import Measure, Metric, Permute, Rows, Vectors, WordOrder
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
 
 log = logging.getLogger(__name__)
 
@@ -635,13 +642,14 @@ class View(Searches, Disambiguation, Reviewing):
         )
 
     @reads
-    def export(self, path: File) -> int:
+    def export(self, path: File, *, within: Names | None = None) -> int:
         """Write every usage that has a vector to a Parquet file, which `Store.index` can read.
 
         Tags go in columns such as `polyseme.tag`, which `Store.index` and `Store.label` leave out.
 
         Args:
             path: The file to write, whose name ends in .parquet.
+            within: Write only the usages in this subset. Of several, a usage must lie in all.
 
         Returns:
             The number of usages written.
@@ -649,12 +657,36 @@ class View(Searches, Disambiguation, Reviewing):
         Raises:
             InputError: If `path` can't be written, or the view holds sense masks and no vectors.
         """
+        return export_view(*self._to_export(within), as_path(path))
+
+    @reads
+    def to_arrow(self, *, within: Names | None = None) -> pa.Table:
+        """Return the usages and vectors that `export` would write, as an Arrow table."""
+        return as_arrow(*self._to_export(within))
+
+    @reads
+    def to_dask(self, *, within: Names | None = None) -> "dd.DataFrame":
+        """Return what `export` would write as a Dask DataFrame, whose parts are read as needed.
+
+        They are of the store as it is now, so compute them before it is compacted or added to.
+        """
+        import dask.dataframe as dd
+
+        space, rows = self._to_export(within)
+        read = partial(_as_frame, space.snapshot, space.spec.name)
+        blocks = list(in_blocks(rows)) or [rows]
+        return cast(dd.DataFrame, dd.from_map(read, blocks, meta=read(rows[:0])))
+
+    def _to_export(self, within: Names | None) -> tuple[VectorSpace, Rows]:
         space = self._space().unmasked("an export")
-        require_vectors(space.snapshot, "to export")
-        manifest = space.snapshot.manifest
-        if not (manifest.is_encoded or manifest.is_selective):
+        snapshot = space.snapshot
+        require_vectors(snapshot, "to export")
+        if not (snapshot.manifest.is_encoded or snapshot.manifest.is_selective):
             log.warning("Usages without a vector are left out. `polyseme encode` gives them one.")
-        return export_view(space, as_path(path))
+        scope = find_scope(snapshot, as_list(within))
+        return space, np.concatenate(
+            [select(snapshot, rows, scope).rows for rows in snapshot.blocks()]
+        )
 
     @reads
     def export_axes(self, path: File) -> None:
@@ -694,3 +726,9 @@ def _bins(
     names = between or periods
     scope = find_scope(snapshot, as_list(within))
     return Bins(years, optional_list(names), scope)
+
+
+def _as_frame(snapshot: Snapshot, view: str, rows: Rows) -> Any:
+    from pandas import ArrowDtype  # or Dask would turn the vectors into strings
+
+    return as_arrow(VectorSpace(snapshot, view), rows).to_pandas(types_mapper=ArrowDtype)

@@ -114,7 +114,7 @@ columns = click.option(
 
 @options.command(Store.create, Store.index)
 @options.store
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--corpus", help="The name for these usages.  [default: main]")
 @click.option(
     "--targets", type=PATH, metavar="FILE", help="Encode only these words, one on each line."
@@ -158,7 +158,7 @@ columns = click.option(
 @options.as_json
 def index(
     store: Path,
-    inputs: tuple[Path, ...],
+    inputs: tuple[str, ...],
     small: bool,
     axes: int | None,
     axes_from: str | None,
@@ -167,7 +167,7 @@ def index(
 ) -> None:
     """Store texts or usage files, and encode their words.
 
-    Creates STORE or appends to it. Run again, it resumes. An INPUT may be another store.
+    Creates STORE or appends to it. Run again, it resumes. An INPUT may be a URL, or another store.
     """
     if (axes or axes_from) and not small:
         raise InputError("--axes and --axes-from describe a small store. Add --small.")

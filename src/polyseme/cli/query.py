@@ -21,6 +21,7 @@ from polyseme.cli.render.queries import (
 )
 from polyseme.cli.render.store import render_info
 from polyseme.cli.render.terminal import show, show_message
+from polyseme.errors import InputError
 from polyseme.files import check_output
 from polyseme.reports.files import save_collocates, save_concordance, save_words
 from polyseme.text.formatting import counted
@@ -203,19 +204,22 @@ def info(store: Path, as_json: bool) -> None:
 
 @options.query(View.export)
 @click.argument("out", metavar="OUT.parquet", type=PATH)
+@options.within
 @options.view
 @options.as_json
-def export(view: View, out: Path, as_json: bool) -> None:
+def export(view: View, out: Path, within: tuple[str, ...] | None, as_json: bool) -> None:
     """Write every usage and its vector to Parquet.
 
     To OUT.npz, write the view's sense axes instead, for --axes-from.
     """
     if names_an_axes_file(out):
+        if within:
+            raise InputError("Axes belong to the whole view. Leave out --in.")
         view.export_axes(out)
         count = 0
         message = f"Wrote the axes of the view {view.name} to {out}."
     else:
-        count = view.export(out)
+        count = view.export(out, within=within)
         message = f"Wrote {counted(count)} in the view {view.name} to {out}."
     show_message({"view": view.name, "usages": count, "path": str(out)}, message, as_json)
 

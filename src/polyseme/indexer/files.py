@@ -16,6 +16,7 @@ from msgspec import structs
 
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import MemorySource, Source, short_digest
+from polyseme.readers.urls import lasting_name
 from polyseme.store.parts import DEFAULT_CORPUS
 from polyseme.store.text import Text
 from polyseme.store.volumes import Origin
@@ -179,7 +180,9 @@ class Files:
             return File(origin, Standing.UNKNOWN)
         path = tops[0] / origin.path
         origin = structs.replace(origin, folder=folder)
-        if os.path.lexists(path):
+        # Of a server, only the folders that were fetched are known to lack a file.
+        is_unseen = lasting_name(path) != str(path) and self._folders.given.isdisjoint(path.parents)
+        if is_unseen or os.path.lexists(path):
             return File(origin, Standing.PRESENT)
         return File(origin, Standing.GONE, is_inside=self._folders.cover(path))
 
@@ -211,7 +214,7 @@ class _Folders:
             nearby = os.path.normpath(f"{self._from_store(parent)}/{source.path.name}")
         except ValueError:  # on another drive
             return _digest(top), ""
-        return _digest(top), short_digest(os.fsencode(nearby))
+        return _digest(top), short_digest(os.fsencode(lasting_name(nearby)))
 
     def look_around_for(self, digests: set[str]) -> None:
         """Find folders beside those of the inputs, which then can't have been renamed to them."""
@@ -232,4 +235,4 @@ def bare_name(path: str) -> str:
 
 
 def _digest(path: Path) -> str:
-    return short_digest(os.fsencode(path))
+    return short_digest(os.fsencode(lasting_name(path)))

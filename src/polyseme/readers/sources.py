@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from polyseme.errors import InputError, listing
 from polyseme.files import looks_like_store
@@ -27,6 +29,7 @@ from polyseme.readers.corpora.usage_files import USAGE_FILE
 from polyseme.readers.decoding import readable
 from polyseme.readers.records import Dialect, Items, NotACorpusError, SkipTally, StrictError
 from polyseme.readers.tables.columns import column_name
+from polyseme.readers.urls import lasting_name
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +41,7 @@ _DIGEST_CHARACTERS = 12
 TableRows = Iterable[Mapping[Any, Any]]
 
 NAME_PREFIX = "table-in-memory-"
-_FILE_NAME = "table.jsonl"
+_ROWS_PER_GROUP = 1 << 16
 _NUMBER_KINDS = "biuf"  # of NumPy's types
 
 
@@ -76,7 +79,7 @@ class Source:
     @cached_property
     def place(self) -> str:
         """A digest of where the file lies."""
-        return short_digest(os.fsencode(self.real_path))
+        return short_digest(os.fsencode(lasting_name(self.real_path)))
 
     @cached_property
     def content(self) -> str:
@@ -285,16 +288,19 @@ def rows_of_frame(frame: Any) -> TableRows:
 
 
 @contextmanager
-def as_file(rows: TableRows) -> Iterator[Path]:
+def as_file(rows: TableRows | pa.Table) -> Iterator[Path]:
     """Keep the rows in a temporary file, with row n on line n. No message names that file.
 
-    It is JSON Lines and not Parquet, since a store knows a table by its bytes. Those must be the
-    same in every process, and with every version of pandas and Arrow.
+    It is JSON Lines unless they are an Arrow table, since a store knows a table by its bytes. Those
+    must be the same in every process, and should be with every version of pandas and Arrow.
     """
     with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
-        path = Path(folder, _FILE_NAME)
-        with path.open("w", encoding="ascii", newline="\n") as file:
-            file.writelines(map(_as_line, rows))
+        if isinstance(rows, pa.Table):
+            _refuse_repeated(rows.column_names)
+            _write_parquet(rows, path := Path(folder, "table.parquet"))
+        else:
+            with (path := Path(folder, "table.jsonl")).open("w", newline="\n") as file:
+                file.writelines(map(_as_line, rows))
         try:
             yield path
         except InputError as error:
@@ -334,6 +340,16 @@ def plain_cell(value: Any) -> Any:
             "Convert it, or leave it out."
         )
     return text
+
+
+def _write_parquet(table: pa.Table, path: Path) -> None:
+    """Write the same bytes however the table is cut into chunks."""
+    try:
+        with pq.ParquetWriter(path, table.schema, compression="none", use_dictionary=False) as file:
+            for start in range(0, len(table), _ROWS_PER_GROUP):
+                file.write_table(table.slice(start, _ROWS_PER_GROUP).combine_chunks())
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(f"Can't read the table: {error}. Leave out that column.") from None
 
 
 def _as_line(row: Mapping[Any, Any]) -> str:

@@ -16,7 +16,7 @@ from polyseme.errors import InputError, listing, option
 from polyseme.files import output_file
 from polyseme.store.manifest import FULL, ViewSpec
 from polyseme.store.snapshot import USAGE_FIELDS, Snapshot, in_blocks
-from polyseme.store.tables import SPANS, TAG_FIELDS, TAGS, metadata_field, with_column
+from polyseme.store.tables import SPANS, TAGS, metadata_field, with_column
 from polyseme.store.vectors import Masks, Transform, as_stored
 from polyseme.text.words import word_class
 from polyseme.types import ORIGIN_KEY, TAG_PREFIX, EncoderSpec, Rows, SenseKey, Vectors
@@ -159,27 +159,24 @@ def labelled_usages(
             start += len(rows)
 
 
-def export_view(space: VectorSpace, path: Path) -> int:
-    """Write every usage and its vector, and return their number."""
+def export_view(space: VectorSpace, rows: Rows, path: Path) -> int:
+    """Write these usages and their vectors, and return their number."""
     if path.suffix.lower() != ".parquet":
         raise InputError(
             f"The export is a Parquet file: end its name in .parquet, not {path.name}."
         )
-    snapshot = space.snapshot
-    axes = space.spec.axes
-    fields = [*USAGE_FIELDS, *map(metadata_field, snapshot.metadata_columns)]
-    if snapshot.tagged:
-        fields += TAG_FIELDS
-    schema = _schema(fields, axes, ExportOrigin(snapshot.manifest.encoder, space.spec.name))
+    schema = _schema(space)
     # A dictionary page that can hold a whole row group's texts keeps each of them once.
     options = {"compression": "zstd", "dictionary_pagesize_limit": 4 * _TEXT_BYTES_PER_GROUP}
     with output_file(path) as draft, pq.ParquetWriter(draft, schema, **options) as file:
-        for rows in snapshot.blocks():
-            vectors = pa.FixedSizeListArray.from_arrays(space.vectors(rows).ravel(), axes)
-            usages = snapshot.table(rows, fields).append_column("vector", vectors)
-            for group in _row_groups(usages):
-                file.write_table(group.rename_columns(schema.names).cast(schema))
-    return len(snapshot)
+        for table in _exported(space, rows):
+            file.write_table(table)
+    return len(rows)
+
+
+def as_arrow(space: VectorSpace, rows: Rows) -> pa.Table:
+    """Return the table that `export_view` would write."""
+    return pa.concat_tables([_schema(space).empty_table(), *_exported(space, rows)])
 
 
 def batches(groups: Iterable[tuple[Key, Rows]], size: int) -> Iterator[list[tuple[Key, Rows]]]:
@@ -202,11 +199,23 @@ def group_ends(groups: Sequence[Rows]) -> Rows:
     return np.cumsum([len(rows) for rows in groups], dtype=np.int64)
 
 
-def _schema(fields: list[str], axes: int, origin: ExportOrigin) -> pa.Schema:
+def _exported(space: VectorSpace, rows: Rows) -> Iterator[pa.Table]:
+    schema = _schema(space)
+    fields = [name.removeprefix(TAG_PREFIX) for name in schema.names[:-1]]
+    for block in in_blocks(rows):
+        vectors = pa.FixedSizeListArray.from_arrays(space.vectors(block).ravel(), space.width)
+        for group in _row_groups(space.snapshot.table(block, fields).append_column("v", vectors)):
+            yield group.rename_columns(schema.names).cast(schema)
+
+
+def _schema(space: VectorSpace) -> pa.Schema:
+    snapshot = space.snapshot
     not_text = {"start": pa.int32(), "end": pa.int32(), "spans": SPANS}
-    tags = {field.name: field.with_name(TAG_PREFIX + field.name) for field in TAGS}
-    columns = [tags.get(name, (name, not_text.get(name, pa.string()))) for name in fields]
-    columns.append(("vector", pa.list_(pa.float32(), axes)))
+    fields = [*USAGE_FIELDS, *map(metadata_field, snapshot.metadata_columns)]
+    columns = [(name, not_text.get(name, pa.string())) for name in fields]
+    columns += [(TAG_PREFIX + tag.name, tag.type) for tag in TAGS if snapshot.tagged]
+    columns.append(("vector", pa.list_(pa.float32(), space.width)))
+    origin = ExportOrigin(snapshot.manifest.encoder, space.spec.name)
     return pa.schema(columns, metadata={ORIGIN_KEY: msgspec.json.encode(origin)})
 
 

@@ -70,7 +70,7 @@ class Sieve:
     def _usages(self) -> dict[str, Any]:
         columns = self._columns
         count = len(self._is_sound)
-        usages = self._targets() | {"line": self._batch.first + np.arange(count)}
+        usages: dict[str, Any] = self._targets() | {"line": self._batch.first + np.arange(count)}
         if "spans" in columns:
             self._require(columns["spans"].is_null())
         if "vector" in columns and columns["vector"].null_count < count:
@@ -88,12 +88,12 @@ class Sieve:
 
         for column in columns.keys() - NOT_METADATA:
             # A column's first value is read alone, which gives it its name or a warning.
-            name = self._extra.sole_name(column)
+            known_as = self._extra.sole_name(column)
             values = self._read(columns[column], _metadata)
-            if name is None:
+            if known_as is None:
                 self._require(values.is_null())
             else:
-                usages[EXPORT_PREFIX + name] = values
+                usages[EXPORT_PREFIX + known_as] = values
         if "date" in columns:
             dates, counts = pc.value_counts(columns["date"].filter(self._is_sound)).flatten()
             for date, times in zip(cells_of(dates), counts.to_pylist(), strict=True):
