@@ -122,7 +122,7 @@ def test_whole_batches_and_single_rows_store_and_say_the_same(
     monkeypatch.setattr(
         listed.ListedUsages,
         "add_run",
-        lambda *given: runs.append(len(given[-1])) or add_run(*given),
+        lambda *given: runs.append(len(given[-1].usages)) or add_run(*given),
     )
 
     def new_store(name):

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.indexer.listed import ListedUsages
-from polyseme.readers.records import Record
+from polyseme.readers.records import Record, Run
 from polyseme.readers.selection import Selection, Taken
 from polyseme.readers.sources import Source
 from polyseme.runtime.executor import mixed
@@ -163,9 +163,9 @@ class Drafter:
         """Note that the next sentence does not follow the last, as when one was skipped."""
         self._follows_a_gap = True
 
-    def add_run(self, usages: pa.Table) -> None:
+    def add_run(self, run: Run) -> None:
         """Add a run of a table's usages."""
-        self._listed.add_run(self._number_listed(len(usages)), self._file, usages)
+        self._listed.add_run(self._number_listed(len(run.usages)), self._file, run)
 
     def add(self, record: Record, usages: list[Taken] | None) -> None:
         """Add a record with its usages, or with None if they are still to find.

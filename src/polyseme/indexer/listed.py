@@ -1,6 +1,7 @@
 """Collecting the usages that tables list, each a document of its own, as columns."""
 
 from collections.abc import Mapping
+from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from polyseme.readers.records import Record
+from polyseme.readers.records import Record, Run
 from polyseme.readers.selection import Taken
 from polyseme.runtime.executor import mixed
 from polyseme.store.lookup import sources_named_by
@@ -40,7 +41,7 @@ _LABELS = (*_SHARED, "id", "sense")
 _ROWS = pa.schema(
     dict.fromkeys(("number", "text", "line", "offset"), pa.int64())
     | dict.fromkeys(("start", "end"), pa.int32())
-    | {"spans": SPANS, "capital": pa.bool_(), "vector": pa.binary()}
+    | {"spans": SPANS, "capital": pa.bool_(), "has_vector": pa.bool_()}
     | dict.fromkeys(("word", "pos", "source", "file", *_LABELS), pa.string())
 )
 _labels_of = attrgetter(*_LABELS)
@@ -65,30 +66,34 @@ class ListedUsages:
         self._cells: list[Any] = []  # rows of `_ROWS`, laid end to end
         self._metadata: list[Mapping[str, str]] = []
         self._runs: list[pa.Table] = []
+        self._vectors: list[NDArray[np.float16]] = []
 
     def add(self, number: int, file: tuple[str, str], record: Record, usage: Taken) -> None:
         """Add one usage, given its document's number, and its file's key and name."""
         spans, word, pos = usage
         start = spans[0][0]
-        vector = None if record.vector is None else record.vector.tobytes()
+        has_vector = self._keep(None if record.vector is None else record.vector[None])
         self._cells += (number, *self._numbered([record.text]), record.line, record.offset)
         self._cells += (start, spans[-1][1], spans if len(spans) > 1 else None)
-        self._cells += (record.text[start].isupper(), vector, word, pos, *file, *_labels_of(record))
+        self._cells += (record.text[start].isupper(), has_vector, word, pos)
+        self._cells += (*file, *_labels_of(record))
         self._metadata.append(metadata := record.metadata or {})
-        self.size += len(vector or b"") // _VECTOR_BYTES_PER_BYTE + sum(map(len, metadata.values()))
+        self.size += sum(map(len, metadata.values()))
 
-    def add_run(self, number: int, file: tuple[str, str], usages: pa.Table) -> None:
+    def add_run(self, number: int, file: tuple[str, str], run: Run) -> None:
         """Add usages whose documents are numbered from `number`."""
-        count = len(usages)
-        columns = dict(zip(usages.column_names, usages.columns, strict=True))
-        columns["text"] = np.array(self._numbered(columns["text"].to_pylist()), np.int64)
-        columns |= {"number": np.arange(number, number + count), "offset": np.zeros(count, int)}
-        columns |= {"source": pa.repeat(file[0], count), "file": pa.repeat(file[1], count)}
-        self._runs.append(pa.table(columns))
-        self.size += usages.select(metadata_fields(columns)).nbytes
-        self.size += (
-            columns["vector"].nbytes // _VECTOR_BYTES_PER_BYTE if "vector" in columns else 0
-        )
+        columns = dict(zip(run.usages.column_names, run.usages.columns, strict=True))
+        count = len(run.usages)
+        columns["text"] = np.array(self._numbered(columns["text"].to_pylist()))
+        columns["number"] = np.arange(number, number + count)
+        same = {
+            "offset": 0,
+            "source": file[0],
+            "file": file[1],
+            "has_vector": self._keep(run.vectors),
+        }
+        self._runs.append(pa.table(columns | {name: pa.repeat(same[name], count) for name in same}))
+        self.size += run.usages.select(metadata_fields(columns)).nbytes
 
     def finish(
         self, *, digest_vectors: bool
@@ -98,39 +103,37 @@ class ListedUsages:
             return None, None
         rows = self._in_order()
         texts = pa.array(self._texts, pa.large_string())
-        text, start, end, line = (
-            rows[name].to_numpy() for name in ("text", "start", "end", "line")
-        )
+        text = rows["text"].to_numpy()
         digests = digests_of(self._texts)[text]
         first_lines = self._first_lines(rows, texts)
+        vectors = np.concatenate(self._vectors) if self._vectors else None
         self._clear()
 
         # A row is known by its text and its span.
-        places = hashed(start, end)
+        places = hashed(rows["start"].to_numpy(), rows["end"].to_numpy())
         order = np.arange(len(rows))
-        vectors = rows["vector"].drop_null().to_pylist()
-        has_vector = rows["vector"].is_valid().to_numpy()
+        has_vector = rows["has_vector"].to_numpy()
         vector_rows = pa.array(np.cumsum(has_vector) - 1, mask=~has_vector)
-        vector_digests = digests_of(map(bytes.hex, vectors if digest_vectors else ()))
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         passages = columns | {
             # The usages of an export are named after their own files.
             "source": pc.coalesce(sources_named_by(rows["id"]), rows["source"]),
-            "corpus": pa.repeat(self._corpus, len(rows))
-            if self._corpus
-            else rows["corpus"].fill_null(DEFAULT_CORPUS),
+            "corpus": pc.coalesce(
+                pa.scalar(self._corpus, "string"), rows["corpus"], DEFAULT_CORPUS
+            ),
             "is_listed": np.ones(len(rows), np.bool_),
             "usages": np.ones(len(rows), np.int64),
             "size": pc.utf8_length(texts).take(text),
             "digest": mixed(digests, places),
             "marks": mixed(digests_of(_marks(rows)), places),
-            "vector": pa.array(vector_digests).take(vector_rows)
-            if digest_vectors
-            else pa.nulls(len(rows)),
         }
+        if digest_vectors and vectors is not None:
+            spelt = (vector.data.hex() for vector in vectors)
+            passages["vector"] = pa.array(digests_of(spelt)).take(vector_rows)
         sentences = {"passage": order, "position": 0 * order, "text": text, "line": first_lines}
         sentences |= {"offset": rows["offset"], "digest": digests, "is_raw": order < 0}
-        usages = pa.table(columns | {"sentence": order, "lines_down": line - first_lines})
+        lines_down = rows["line"].to_numpy() - first_lines
+        usages = pa.table(columns | {"sentence": order, "lines_down": lines_down})
         described = as_passages(pa.table(passages)).append_column("vector_row", vector_rows)
         tables = VolumeTables(
             described.append_column("dated_by", rows["dated_by"]),
@@ -138,14 +141,22 @@ class ListedUsages:
             pa.table([texts], TEXTS),
             as_schema(usages, INDEX).append_column("word", rows["word"].dictionary_encode()),
         )
-        values = np.frombuffer(b"".join(vectors), np.float16)
-        return tables, values.reshape(len(vectors), -1) if vectors else None
+        return tables, vectors
+
+    def _keep(self, vectors: NDArray[np.float16] | None) -> bool:
+        if vectors is not None:
+            self._vectors.append(vectors)
+            self.size += vectors.nbytes // _VECTOR_BYTES_PER_BYTE
+        return vectors is not None
 
     def _numbered(self, texts: list[str]) -> list[int]:
         """Return the number of each text. Thousands of rows may each come with one long one."""
         known = self._texts
-        self.size += _BYTES_PER_ROW * len(texts) + sum(len(t) for t in set(texts) if t not in known)
-        return [known.setdefault(text, len(known)) for text in texts]
+        before = len(known)
+        numbers = [known.setdefault(text, len(known)) for text in texts]
+        new = islice(reversed(known), len(known) - before)
+        self.size += _BYTES_PER_ROW * len(texts) + sum(map(len, new))
+        return numbers
 
     def _in_order(self) -> pa.Table:
         cells = [self._cells[place :: len(_ROWS)] for place in range(len(_ROWS))]
@@ -172,17 +183,10 @@ class ListedUsages:
 
 def _marks(rows: pa.Table) -> list[str]:
     """Spell what the file says of each usage, as `Drafter` does for those of a sentence."""
-    spans = [
-        f"(({s}, {e}),)"
-        for s, e in zip(*(rows[n].to_numpy().tolist() for n in ("start", "end")), strict=True)
-    ]
+    edges = zip(rows["start"].to_numpy().tolist(), rows["end"].to_numpy().tolist(), strict=True)
+    spans = [f"(({start}, {end}),)" for start, end in edges]
     for row in np.flatnonzero(rows["spans"].is_valid()):
         spans[row] = repr(tuple(map(tuple, rows["spans"][row].as_py())))
     distinct, places = distinct_rows(rows.select(["word", "pos", "sense"]))
-    labels = [
-        f"{w!r}, {p!r}, {s!r}" for w, p, s in zip(*distinct.to_pydict().values(), strict=True)
-    ]
-    return [
-        f"[({own}, {labels[place]}, None)]"
-        for own, place in zip(spans, places.tolist(), strict=True)
-    ]
+    labels = [repr((*own, None))[1:] for own in zip(*distinct.to_pydict().values(), strict=True)]
+    return [f"[({own}, {labels[place]}]" for own, place in zip(spans, places.tolist(), strict=True)]

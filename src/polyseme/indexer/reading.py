@@ -20,7 +20,7 @@ from polyseme.files import sync
 from polyseme.indexer.drafts import Drafter
 from polyseme.indexer.files import File, Standing
 from polyseme.readers.corpora.usage_files import has_vector_column
-from polyseme.readers.records import Dialect, Items, Kind, Skip, SkipTally
+from polyseme.readers.records import Dialect, Items, Kind, Run, Skip, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
 from polyseme.runtime.executor import (
@@ -318,7 +318,7 @@ class _Reading:
         """Yield the file's records and skips, and add the runs of usages between them."""
         read = source.format.read_runs or source.format.read
         for count, item in enumerate(read(source.path, source.name, self._task.selection.dialect)):
-            if isinstance(item, pa.Table):
+            if isinstance(item, Run):
                 self._add_run(source, item)
                 continue
             if (count + 1) % _RECORDS_PER_HEARTBEAT == 0:
@@ -327,18 +327,17 @@ class _Reading:
                 self._drafter.note_gap()
             yield item
 
-    def _add_run(self, source: Source, usages: pa.Table) -> None:
+    def _add_run(self, source: Source, run: Run) -> None:
         self._heartbeat()
         if self._drafter.is_full_before():
             self.write_draft()
-        plain = usages.select([name for name in usages.column_names if name != "vector"])
-        vector = usages["vector"][0].as_py() if "vector" in usages.column_names else b""
-        is_taken, fault = self._policy.admit(source, len(np.frombuffer(vector, np.float16)))
+        axes = 0 if run.vectors is None else run.vectors.shape[1]
+        is_taken, fault = self._policy.admit(source, axes)
         if fault:
-            for line in usages["line"].to_pylist():
+            for line in run.usages["line"].to_pylist():
                 self._skips.add(fault, source.name, line)
         else:
-            self._drafter.add_run(usages if is_taken else plain)
+            self._drafter.add_run(run if is_taken else run._replace(vectors=None))
 
 
 class _NoteFile(SkipTally):

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -104,13 +105,14 @@ class UnitEncoder:
         segment = None
         if found.any():
             kept = tables._replace(usages=usages.filter(found))
-            segment = write_segment(self.root, kept, encoded.vectors[found], self.views)
+            vectors = encoded.vectors if found.all() else encoded.vectors[found]
+            segment = write_segment(self.root, kept, vectors, self.views)
         return EncodedUnit(segment, without_pieces, unknown)
 
     def vectors_of(self, unit: Unit) -> Vectors:
         """Return the vectors of the unit's usages, and write nothing."""
         encoded = self._vectors(unit, None)
-        return encoded.vectors[encoded.found]
+        return encoded.vectors[encoded.found].astype(np.float32)
 
     def _vectors(self, unit: Unit, advance: Advance | None) -> Encoded:
         """Take the vectors that came with the usages, and encode the other usages."""
@@ -122,15 +124,16 @@ class UnitEncoder:
 
         tables, is_given, given = unit
         usages = tables.usages
+        end_batch(len(given))
+        if is_given.all():  # they stay in float16, as they are stored
+            return Encoded(cast(Vectors, given), is_given)
         result = Encoded(np.empty((len(usages), self.spec.axes), np.float32), is_given.copy())
         result.vectors[is_given] = given
-        end_batch(int(is_given.sum()))
-        if not is_given.all():
-            targets = _targets(usages.filter(~is_given), tables.texts)
-            encoded = self._load_encoder().encode(targets, end_batch)
-            result.vectors[~is_given] = encoded.vectors
-            result.found[~is_given] = encoded.found
-            result.unknown[~is_given] = encoded.unknown
+        targets = _targets(usages.filter(~is_given), tables.texts)
+        encoded = self._load_encoder().encode(targets, end_batch)
+        result.vectors[~is_given] = encoded.vectors
+        result.found[~is_given] = encoded.found
+        result.unknown[~is_given] = encoded.unknown
         return result
 
     def _load_encoder(self) -> Encoder:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from polyseme.errors import InputError, option
@@ -152,6 +153,13 @@ class Skip:
     reason: str
     line: int
     detail: str = ""
+
+
+class Run(NamedTuple):
+    """Sound usages that follow each other in a table, with a record's fields as columns."""
+
+    usages: pa.Table
+    vectors: NDArray[np.float16] | None
 
 
 Items = Iterator[Record | Skip]

@@ -70,13 +70,13 @@ def write_segment(
 ) -> Segment:
     """Write new usages, which have their `word`, and their vectors in every view."""
     usages = tables.usages
-    sentences = tables.texts["text"].to_pylist()
-    digests = pa.array([zlib.crc32(text.encode()) for text in sentences], pa.uint32())
+    sentences = tables.texts["text"].cast(pa.binary()).to_pylist()
+    digests = pa.array(list(map(zlib.crc32, sentences)), pa.uint32())
     texts = tables.texts.append_column("digest", digests)
     by_word = pc.sort_indices(usages["word"]).to_numpy()
     usages = usages.take(by_word)
 
-    rounded = to_float16(full[by_word])
+    rounded = full[by_word] if full.dtype == np.float16 else to_float16(full[by_word])
     vectors = {}
     for view in views:
         if view.name == FULL:
@@ -204,12 +204,13 @@ def _metadata_of(root: Path, segment: Segment, usages: pa.Table) -> tuple[pa.Tab
 def _write_tables(
     root: Path, tables: SegmentTables, words: pa.Array, vectors: dict[str, Part]
 ) -> Segment:
-    in_use = np.unique(tables.usages["text"].to_numpy())
+    in_use = np.flatnonzero(np.bincount(tables.usages["text"].to_numpy()))
+    texts = tables.texts if len(in_use) == len(tables.texts) else tables.texts.take(in_use)
     usages = renumbered(tables.usages, "text", in_use)
     pointers = tables.usages["metadata"].to_numpy()
     return Segment(
         words=write_table(root, "words", word_runs(words.dictionary_encode())),
-        texts=write_table(root, "texts", tables.texts.take(in_use)),
+        texts=write_table(root, "texts", texts),
         vectors=vectors,
         **_write_usages(root, usages, tables.metadata, pointers),
     )

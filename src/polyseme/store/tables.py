@@ -44,7 +44,11 @@ USAGES = pa.schema(
 METADATA_PREFIX = "metadata."
 
 _ROWS_PER_GROUP = {"usages": 8192, "texts": 512, "metadata": 8192, "tags": 8192, "index": 1 << 15}
-_RISING = {"index": ("sentence",), "sentences": ("position", "text", "line", "offset")}
+_RISING = {
+    "index": ("sentence",),
+    "sentences": ("passage", "position", "text", "line", "offset"),
+    "passages": ("number",),
+}
 _ROWS_PER_GROUP_READ_WHOLE = 1 << 20
 _TEXT_BYTES_PER_GROUP = 1 << 22
 _PARQUET_OPTIONS = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
@@ -70,7 +74,7 @@ def write_table(root: Path, kind: str, table: pa.Table) -> Part:
     if kind == "texts" and len(table):  # reading one long text should not unpack hundreds of them
         group_size = min(group_size, math.ceil(len(table) * _TEXT_BYTES_PER_GROUP / table.nbytes))
     rising = dict.fromkeys(_RISING.get(kind, ()), "DELTA_BINARY_PACKED")
-    unique = {*rising, "digest"}
+    unique = {*rising, "digest", "marks", "vector", "id"}
     repeating = [name for name in table.column_names if name not in unique]
     options = {"use_dictionary": kind not in ("words", "texts") and repeating, **_PARQUET_OPTIONS}
     pq.write_table(table, path, group_size, column_encoding=rising or None, **options)

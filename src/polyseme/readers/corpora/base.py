@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from polyseme.readers.records import Dialect, Items
+from polyseme.readers.records import Dialect, Items, Record, Run, Skip
 
 PREVIEW_BYTES = 1 << 14
 
@@ -62,7 +61,7 @@ class Format:
         recognises: Says whether a file is in this format.
         read: Yields a file's records and skips, given its path, its name within the input, and
             the user's options.
-        read_runs: The same, but it may yield runs of sound usages as Arrow tables.
+        read_runs: The same, but it may yield whole runs of usages.
         partner: Finds the file, if any, that is read along with a file.
         description: Returns what any other file says of a file, such as its date, as text.
         partner_suffixes: The endings that mark a partner, even one whose main file is missing.
@@ -80,7 +79,7 @@ class Format:
     name: str
     recognises: Callable[[Preview], bool]
     read: Callable[[Path, str, Dialect], Items]
-    read_runs: Callable[[Path, str, Dialect], Iterator[Any]] | None = None
+    read_runs: Callable[[Path, str, Dialect], Iterator[Record | Skip | Run]] | None = None
     partner: Callable[[Path], Path | None] | None = None
     description: Callable[[Path], str] | None = None
     partner_suffixes: tuple[str, ...] = ()

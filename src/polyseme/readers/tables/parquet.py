@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _BATCH_ROWS = 1 << 14
 _ROWS_CONVERTED_AT_ONCE = 1024
 _BATCH_BYTES = 1 << 24
+_STREAMED = {"pre_buffer": False, "buffer_size": 1 << 20}  # and not a row group at once
 _ROWS_MEASURED_AT_ONCE = 1 << 16
 
 
@@ -56,7 +57,7 @@ class Batch(NamedTuple):
 
 def read_rows(path: Path, header: Header, singly: int | None = None) -> Iterator[Any]:
     """Yield the rows, numbered from 1. After so many that come `singly`, each is a `Batch`."""
-    with _as_parquet(path), readable(path), pq.ParquetFile(path) as file:
+    with _as_parquet(path), readable(path), pq.ParquetFile(path, **_STREAMED) as file:
         first = 1
         for names, cells in _batches(path, file, header):
             count = len(cells) if singly is None else min(max(singly + 1 - first, 0), len(cells))
@@ -93,7 +94,7 @@ def _batches(
         wanted |= {ours: theirs for ours, theirs in others.items() if theirs in longest_values}
         longest_row += sum(longest_values.values())
     columns = list(wanted.values())
-    for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns):
+    for batch in file.iter_batches(_rows_that_fit(longest_row), columns=columns, use_threads=False):
         yield list(names), pa.record_batch([batch[column] for column in columns], list(wanted))
 
 
