@@ -16,6 +16,7 @@ from polyseme import Store
 from polyseme.cli import main
 from polyseme.errors import InputError, NotFoundError
 from polyseme.query.senses import grouping
+from polyseme.store import copies
 from polyseme.store import snapshot as snapshots
 from polyseme.store.tables import read_table
 
@@ -153,6 +154,8 @@ def test_a_page_reads_only_its_own_texts(store, monkeypatch):
         return table
 
     monkeypatch.setattr(snapshots, "read_table", counting)
+    monkeypatch.setattr(copies, "_FEWEST_READS", 1000)
+    copies.release_copies()
     page = store.view().usages("filler", limit=10, offset=3)
     assert [line.text for line in page][:2] == ["Line 900 has filler.", "Line 901 has filler."]
     assert (page.total, sum(texts_read)) == (900, 10)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from support import synthetic_store, usage, write_jsonl
 
-from polyseme import Store
+from polyseme import PolysemeError, Store
 from polyseme.runtime.progress import Progress
 from polyseme.store import copies, tables
 from polyseme.store.manifest import FULL, read_manifest
@@ -146,6 +146,15 @@ def test_a_store_whose_cache_cannot_be_written(root, monkeypatch, room):
     assert copies.copy_of(root, snapshot.manifest.segments[0].usages, unpack_table).load() == bool(
         room
     )
+
+
+def test_a_part_that_cannot_be_unpacked_is_left_to_its_readers(root):
+    part = read_manifest(root).segments[0].texts
+    (root / part.path).write_bytes(b"")
+    snapshot = snapshot_of(root, warm=True)
+    assert snapshot.usages(snapshot.rows_with_ids(["1.3"]))[0].text.startswith("Line 1.3 has")
+    with pytest.raises(PolysemeError, match="missing or damaged"):
+        snapshot.usages(np.array([0]))
 
 
 def test_only_repeated_reads_make_copies(root, monkeypatch):

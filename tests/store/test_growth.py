@@ -79,8 +79,10 @@ def test_labelling_again_and_again_keeps_few_old_tables(tmp_path):
 def test_a_warm_lookup_reads_no_id_column_however_many_segments(tmp_path, monkeypatch):
     monkeypatch.setattr(segments, "_FEWEST_TO_MERGE", 99)
     monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 1)
-    view = synthetic_store(tmp_path, rows=17, axes=2).view()
+    store = synthetic_store(tmp_path, rows=17, axes=2)
+    view = store.view()
     expected = view.neighbors(id="0.1")
+    store.warm()
     monkeypatch.delattr(lookup, "read_table")
     assert view.neighbors(id="0.1") == expected
 

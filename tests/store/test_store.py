@@ -8,6 +8,7 @@ from support import corpus, exported, files_of, usage, write_jsonl
 
 from polyseme import PCA, PolysemeError, Store
 from polyseme.store import tables, vectors, writer
+from polyseme.store.copies import release_copies
 from polyseme.store.space import VectorSpace
 
 
@@ -94,6 +95,7 @@ def test_a_reader_keeps_its_snapshot_for_the_grace_period(store, monkeypatch):
     monkeypatch.setattr(writer, "GRACE_SECONDS", 0)
     store.set_default_view("small")
     assert not manifest(store)["retired"]
+    release_copies()
     with pytest.raises(PolysemeError, match="missing"):
         old.usages(row)
 

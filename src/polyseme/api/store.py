@@ -594,7 +594,7 @@ class Store(Evaluations):
         """
         snapshot = self._handle.snapshot()
         space = VectorSpace(snapshot, view)
-        snapshot.warm(self._handle.progress)
+        snapshot.warm(self._handle.progress, view)
         lemmas_of(snapshot)
         if len(snapshot) and not space.masks and space.width <= MOST_AXES:
             shards_of(space, metric, self._handle.progress)

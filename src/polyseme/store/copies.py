@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 
 import pyarrow as pa
 
+from polyseme.errors import StoreError
 from polyseme.runtime.supervision import holding
 from polyseme.store.cache import cached_files, copy_prefix, is_intact, keep
 from polyseme.store.parts import Part
@@ -47,7 +48,7 @@ class Copy:
         self._name = f"{copy_prefix(part)}-{unpack.__name__}"
         self._lock = threading.Lock()
         self._reads = 0
-        self._is_hopeless = False
+        self._was_tried = False
         self._seconds = 0.0
         self._price = _SECONDS_TO_CHECK_A_BYTE  # until the file has been looked for
         self.batch: pa.RecordBatch | None = None
@@ -68,16 +69,17 @@ class Copy:
 
     def load(self, *, may_make: bool = True) -> bool:
         """Map the saved copy, or else make one. Say whether there is one now."""
-        if self.batch is None and not self._is_hopeless:
-            with holding(self._lock):
-                batch = self.batch or self._saved() or (self._made() if may_make else None)
-                if batch is not None:
+        if self.batch is None:
+            # Damage to a part is for those queries to report that need the damaged rows.
+            with holding(self._lock), suppress(StoreError):
+                is_due = self.batch is None and not self._was_tried
+                if is_due and (batch := self._saved() or (may_make and self._made())):
                     self.cells = dict(zip(batch.column_names, map(_cell, batch), strict=True))
                     self.batch = batch
         return self.batch is not None
 
     def _saved(self) -> pa.RecordBatch | None:
-        """Map the copy's file. Delete it if it is damaged, or not this part's, or outlasts that."""
+        """Map the copy's file. Delete one that is damaged or foreign, or whose part was removed."""
         for path in cached_files(self._root, f"{self._name}-*.arrow"):
             with suppress(OSError, ValueError, pa.ArrowException):
                 if is_intact(path) and (self._root / self._part.path).exists():
@@ -91,6 +93,7 @@ class Copy:
         return None
 
     def _made(self) -> pa.RecordBatch | None:
+        self._was_tried = True
         table = self._unpack(self._root, self._part).unify_dictionaries().combine_chunks()
         about = {**(table.schema.metadata or {}), _ORIGIN: self._name}
         batches = table.replace_schema_metadata(about).to_batches()
@@ -100,7 +103,6 @@ class Copy:
             if _unshared_bytes() + table.nbytes <= _MOST_UNSHARED_BYTES:
                 self.unshared_bytes = table.nbytes
                 return batches[0]
-        self._is_hopeless = True
         return None
 
     def _save(self, batch: pa.RecordBatch) -> pa.RecordBatch | None:

@@ -131,15 +131,17 @@ class Snapshot:
         """Let the parts that are read often have copies, for as long as this snapshot lasts."""
         self._copies = hold_copies(self.root, self.manifest.parts())
 
-    def warm(self, progress: Progress) -> None:
-        """Make or check the copies of all segments at once, so that no query is slow."""
+    def warm(self, progress: Progress, view: str | None = None) -> None:
+        """Make or check the copies of the segments' tables and of one view, ahead of any query."""
         self.keep_warm()
+        name = self.manifest.view(view).name
         with progress.bar("Unpacking the usages", len(self)) as advance:
             for segment in self.manifest.segments:
                 copy_of(self.root, segment.usages, sorted_ids).load()
-                for part in segment.parts():
-                    unpack = unpack_vectors if part in segment.vectors.values() else unpack_table
-                    copy_of(self.root, part, unpack).load()
+                for part in {*segment.parts()} - {*segment.vectors.values()}:
+                    copy_of(self.root, part, unpack_table).load()
+                if name in segment.vectors:
+                    copy_of(self.root, segment.vectors[name], unpack_vectors).load()
                 advance(segment.rows)
         release_freed_memory()
 
