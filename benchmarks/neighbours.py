@@ -30,7 +30,7 @@ QUERIES = 100
 LEAST_RECALL = 0.95
 COLUMNS = ["id", "word", "text", "start", "end", "corpus", "document", "date"]
 ROWS_PER_PARTITION = 4096  # LanceDB's advice
-PROBES = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+PROBES = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 REFINE_FACTORS = (None, 2)
 YEARS = {"by vector": None, "by id": None, "in 1900..1950": (1900, 1950), "in 1895": (1895, 1895)}
 

@@ -35,7 +35,9 @@ MOST_AXES = 256  # the index of a wider view would be a second copy of most of t
 _SHARD_BYTES = 1 << 29  # of vectors, since an index is built in memory
 
 _LISTS_PER_ROOT_OF_ROWS = 2
-_PROBES_PER_ROOT_OF_LISTS = 1.25
+_PROBES = (12, 48, 192)
+_MARGIN = 1.75  # a search ends at a list this many times as far as its last neighbour, in squares
+_PROBES_PER_ROOT_OF_LISTS = 1.25  # on a GPU, which probes once
 _MOST_PROBES = 64
 # A list that a filter thins counts as its share to this power of a probe. So more lists are probed
 # where the matches are sparse, and those with none cost nothing.
@@ -114,36 +116,48 @@ class Shard:
             return self._gpu_copy(resources, number).search(queries, k)
 
         multiplications = int(queries.size * index.ntotal * share_searched)
-        if self.bits is None:
-            found = gpu.attempt(on_gpu) if gpu.should_use(multiplications, k) else None
-            values, places = found or index.search(queries, k)
-        else:  # on the CPU, since on a GPU FAISS ignores a selector
-            values, places = self._search_matches(queries, k)
+        # On a GPU, FAISS would ignore a filter.
+        is_for_gpu = self.bits is None and gpu.should_use(multiplications, k)
+        found = gpu.attempt(on_gpu) if is_for_gpu else None
+        values, places = found or (index.search if self.is_exact else self._widening)(queries, k)
         if index.metric_type != FAISS_METRICS[self.metric]:
             values = 1 - values / 2  # the cosine of unit vectors
         distances = np.where(places < 0, np.inf, as_distances(values, self.metric))
         return distances, places + self.first_row if self.rows is None else self.rows[places]
 
-    def _search_matches(self, queries: Vectors, k: int) -> tuple[Vectors, Rows]:
-        """Probe each query's nearest lists that have matches, until they are worth `nprobe`."""
-        index = self.index
-        useful = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(_bits(self.worth > 0)))
-        gaps, lists = index.quantizer.search(queries, self._most_probes, params=useful)
-        worth = self.worth[lists]
-        lists[worth.cumsum(axis=1) - worth >= index.nprobe] = -1  # which FAISS skips
-        values = np.empty((len(queries), k), np.float32)
-        rows = np.empty((len(queries), k), np.int64)
-        matches = faiss.IDSelectorBitmap(self.bits)
-        settings = faiss.SearchParametersIVF(sel=matches, nprobe=self._most_probes)
-        # FAISS's Python wrapper of this call takes no selector.
-        start, *arrays = map(faiss.swig_ptr, (queries, lists, gaps, values, rows))
-        index.search_preassigned_c(len(queries), start, k, *arrays, False, settings)
+    def _widening(self, queries: Vectors, k: int, step: int = 0) -> tuple[Vectors, Rows]:
+        """Probe a few lists, and more for the queries whose neighbours lie almost as far away."""
+        values, rows, reach = self._probe(queries, k, _PROBES[step])
+        is_unsure = values[:, -1] > reach / _MARGIN
+        if step + 1 < len(_PROBES) and is_unsure.any():
+            values[is_unsure], rows[is_unsure] = self._widening(queries[is_unsure], k, step + 1)
         return values, rows
 
+    def _probe(self, queries: Vectors, k: int, probes: int) -> tuple[Vectors, Rows, Vectors]:
+        """Search each query's nearest lists. Also return how far away the last of those is."""
+        index = self.index
+        settings = faiss.SearchParametersIVF(nprobe=min(probes, index.nlist))
+        if self.bits is None:
+            gaps, lists = index.quantizer.search(queries, settings.nprobe)
+        else:
+            useful, least_worth = self._useful_lists
+            settings.sel = faiss.IDSelectorBitmap(self.bits)
+            settings.nprobe = int(np.searchsorted(least_worth[:-1], probes)) + 1
+            gaps, lists = index.quantizer.search(queries, settings.nprobe, params=useful)
+            worth = self.worth[lists]
+            lists[worth.cumsum(axis=1) - worth >= probes] = -1  # which FAISS skips
+        values = np.empty((len(queries), k), np.float32)
+        rows = np.empty((len(queries), k), np.int64)
+        # FAISS's Python wrapper of this call takes no settings.
+        start, *arrays = map(faiss.swig_ptr, (queries, lists, gaps, values, rows))
+        index.search_preassigned_c(len(queries), start, k, *arrays, False, settings)
+        return values, rows, gaps.max(axis=1, where=lists >= 0, initial=0)
+
     @cached_property
-    def _most_probes(self) -> int:
-        least_first = np.sort(self.worth[self.worth > 0])
-        return int(np.searchsorted(least_first.cumsum()[:-1], self.index.nprobe)) + 1
+    def _useful_lists(self) -> tuple[Any, Doubles]:
+        """The choice of the lists that have matches, and the least that so many are worth."""
+        useful = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(_bits(self.worth > 0)))
+        return useful, np.sort(self.worth[self.worth > 0]).cumsum()
 
     def _gpu_copy(self, resources: Any, number: int) -> Any:
         if self._on_gpu is None:
