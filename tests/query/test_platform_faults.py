@@ -206,7 +206,7 @@ def test_on_macos_every_thread_runs_faiss_alone(path, tmp_path, monkeypatch, met
 
     for name in ("normalize_L2", "knn"):
         spy(faiss, name)
-    for name in ("train", "search"):
+    for name in ("train", "search_preassigned_c"):
         spy(faiss.IndexIVFScalarQuantizer, name)
     monkeypatch.setattr(faiss, "omp_set_num_threads", lambda n: setattr(limits, "threads", n))
     monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
@@ -223,7 +223,7 @@ def test_on_macos_every_thread_runs_faiss_alone(path, tmp_path, monkeypatch, met
     ):
         with ThreadPoolExecutor(1) as new_thread:
             new_thread.submit(ask).result()
-    assert seen == {(name, 1) for name in ("normalize_L2", "knn", "train", "search")}
+    assert seen == {(name, 1) for name in ("normalize_L2", "knn", "train", "search_preassigned_c")}
 
 
 def test_an_index_that_faiss_cannot_open_by_name_is_not_built_again(path, tmp_path, monkeypatch):

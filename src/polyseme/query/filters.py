@@ -14,7 +14,7 @@ from polyseme.types import Metric
 
 MOST_NARROW_VALUES = 1 << 20  # of all its vectors, which are as quick to compare as to probe
 MOST_BYTES = 1 << 26  # of the filters that a snapshot keeps
-_OVERHEAD = 1 << 16  # bytes of a filter, beside its bits and vectors
+_OVERHEAD = 1 << 17  # bytes of a filter, beside its bits and vectors
 
 
 class Filtered(NamedTuple):
@@ -57,5 +57,8 @@ def _filter(space: VectorSpace, subset: Subset, metric: Metric, progress: Progre
 
 
 def _bytes_of(kept: Filtered) -> int:
-    flat = sum(own.index.ntotal * (own.index.code_size + 8) for own in kept.shards if own.is_exact)
-    return int(_OVERHEAD + flat + sum(len(own.bits) for own in kept.shards if own.bits is not None))
+    bytes_of_rows = (
+        shard.index.ntotal * (shard.index.code_size + 8 if shard.is_exact else 1 / 8)
+        for shard in kept.shards
+    )
+    return _OVERHEAD + int(sum(bytes_of_rows))

@@ -16,7 +16,6 @@ from typing import Any
 
 import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from polyseme.query import gpu
 from polyseme.query.distances import FAISS_METRICS, as_distances, for_faiss, limit_threads
@@ -35,7 +34,7 @@ MOST_AXES = 256  # the index of a wider view would be a second copy of most of t
 _SHARD_BYTES = 1 << 29  # of vectors, since an index is built in memory
 
 _LISTS_PER_ROOT_OF_ROWS = 2
-_PROBES = (12, 48, 192)
+_PROBES = (20, 64, 192)
 _MARGIN = 1.75  # a search ends at a list this many times as far as its last neighbour, in squares
 _PROBES_PER_ROOT_OF_LISTS = 1.25  # on a GPU, which probes once
 _MOST_PROBES = 64
@@ -59,7 +58,7 @@ class Shard:
         metric: The distance that it was built for.
         centre: What `for_faiss` has moved the vectors of a flat index by.
         rows: The store's row for each of a flat index's.
-        bits: Which rows of an IVF index are searched, if not all.
+        selector: Which rows of an IVF index are searched, if not all.
         worth: What share of a probe each of its lists counts as then.
     """
 
@@ -68,7 +67,7 @@ class Shard:
     metric: Metric
     centre: Vectors | None = None
     rows: Rows | None = None
-    bits: NDArray[np.uint8] | None = None
+    selector: Any = None
     worth: Doubles = field(default_factory=lambda: np.empty(0))
     _on_gpu: Any = field(default=None, init=False)
 
@@ -99,7 +98,7 @@ class Shard:
             if size := lists.list_size(number):
                 rows = faiss.rev_swig_ptr(lists.get_ids(number), size)
                 shares[number] = np.count_nonzero(matches.take(rows)) / size
-        return replace(self, bits=_bits(matches), worth=shares**_POWER_OF_SHARE)
+        return replace(self, selector=_selector(matches), worth=shares**_POWER_OF_SHARE)
 
     def search(self, queries: Vectors, k: int) -> tuple[Doubles, Rows]:
         """Return the distances to each query's `k` nearest rows, and those rows of the store.
@@ -117,7 +116,7 @@ class Shard:
 
         multiplications = int(queries.size * index.ntotal * share_searched)
         # On a GPU, FAISS would ignore a filter.
-        is_for_gpu = self.bits is None and gpu.should_use(multiplications, k)
+        is_for_gpu = self.selector is None and gpu.should_use(multiplications, k)
         found = gpu.attempt(on_gpu) if is_for_gpu else None
         values, places = found or (index.search if self.is_exact else self._widening)(queries, k)
         if index.metric_type != FAISS_METRICS[self.metric]:
@@ -136,12 +135,13 @@ class Shard:
     def _probe(self, queries: Vectors, k: int, probes: int) -> tuple[Vectors, Rows, Vectors]:
         """Search each query's nearest lists. Also return how far away the last of those is."""
         index = self.index
-        settings = faiss.SearchParametersIVF(nprobe=min(probes, index.nlist))
-        if self.bits is None:
+        settings = faiss.SearchParametersIVF()
+        settings.nprobe = min(probes, index.nlist)
+        if self.selector is None:
             gaps, lists = index.quantizer.search(queries, settings.nprobe)
         else:
             useful, least_worth = self._useful_lists
-            settings.sel = faiss.IDSelectorBitmap(self.bits)
+            settings.sel = self.selector
             settings.nprobe = int(np.searchsorted(least_worth[:-1], probes)) + 1
             gaps, lists = index.quantizer.search(queries, settings.nprobe, params=useful)
             worth = self.worth[lists]
@@ -156,7 +156,8 @@ class Shard:
     @cached_property
     def _useful_lists(self) -> tuple[Any, Doubles]:
         """The choice of the lists that have matches, and the least that so many are worth."""
-        useful = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(_bits(self.worth > 0)))
+        useful = faiss.SearchParameters()
+        useful.sel = _selector(self.worth > 0)
         return useful, np.sort(self.worth[self.worth > 0]).cumsum()
 
     def _gpu_copy(self, resources: Any, number: int) -> Any:
@@ -197,7 +198,7 @@ def _load_shards(space: VectorSpace, metric: Metric, progress: Progress) -> list
         for path, view, segments in current_indices(snapshot.root, snapshot.manifest)
         if view == space.spec.name and f"-{metric}-" in path.name
     }
-    settled = max(np.flatnonzero(np.diff(offsets) > MOST_SMALL_ROWS) + 1, default=0)
+    settled = int(max(np.flatnonzero(np.diff(offsets) > MOST_SMALL_ROWS) + 1, default=0))
     shards = []
     first = 0  # of a shard's segments
     while first < count:
@@ -315,8 +316,9 @@ def _is_sound(path: Path, _changed_at: int, rows: int, view: ViewSpec, metric: M
         return bool(re.fullmatch(pattern, file.read(len(settings + tag)), re.DOTALL))
 
 
-def _bits(mask: Mask) -> NDArray[np.uint8]:
-    return np.packbits(mask, bitorder="little")
+def _selector(mask: Mask) -> Any:
+    bitmap: Any = faiss.IDSelectorBitmap  # whose stub lacks the form that keeps its array alive
+    return bitmap(np.packbits(mask, bitorder="little"))
 
 
 def _padded(vectors: Vectors, width: int) -> Vectors:

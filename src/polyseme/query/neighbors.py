@@ -203,7 +203,7 @@ def starts_of_vectors(search: NeighborSearch, vectors: Vectors) -> Iterator[Star
     is_in_view = length == space.width
     if is_in_view and search.rerank_by and space.spec.name != FULL:
         raise InputError(f"{option('rerank', True)} needs full vectors, as from `Store.encode`.")
-    if search.metric == "cosine" and not vectors.any(axis=1).all():
+    if search.metric == "cosine" and not np.square(vectors).any(axis=1).all():
         raise WrongArgumentError(f"{option('vector')} is all zeros, so it has no cosine.")
     for places in in_blocks(range(len(vectors)), _SEARCHES_PER_BATCH):
         yield _unstored([f"vector[{place}]" for place in places], vectors[places], is_in_view)
