@@ -86,7 +86,7 @@ class TokenCheck(HTTPBearer):
         super().__init__(scheme_name="HTTPBearer", auto_error=False)
         self._token = token.encode()
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: Request) -> None:  # type: ignore[override]
         sent = await super().__call__(request)
         if not (sent and hmac.compare_digest(sent.credentials.encode(), self._token)):
             raise HTTPException(

@@ -66,9 +66,10 @@ def by_labels(
     snapshot = space.snapshot
     lemmatiser = Lemmatiser(snapshot.manifest.language, wordnet)
     groups = find_voters(snapshot, queries, lemmatiser, within=within)
-    for number, (word, label), *rest in _votes(space, knn, evidence, groups, queries, encoded):
+    votes = _votes(space, knn, evidence, groups, queries, encoded)
+    for number, (word, label), share, shown in votes:
         gloss = _gloss(word, label, table, wordnet)
-        yield number, _as_sense(queries[number], "knn", word, label, gloss, *rest)
+        yield number, _as_sense(queries[number], "knn", word, label, gloss, share, shown)
 
 
 def by_saved_senses(
@@ -99,8 +100,8 @@ def by_saved_senses(
             glosses = {key: sense.definition for key, sense in zip(keys, found.senses, strict=True)}
             group = VoterGroup(numbers, found.usages.rows, [keys[index] for index in found.indices])
             votes = _votes(grouping.space, knn, evidence, [group], queries, encoded)
-            for number, key, *rest in votes:
-                yield number, _as_sense(queries[number], "saved", *key, glosses[key], *rest)
+            for number, key, share, shown in votes:
+                yield number, _as_sense(queries[number], "saved", *key, glosses[key], share, shown)
 
 
 def _by_saved_definition(saved: Inventory, query: Query, usage: Vectors) -> Sense | None:
