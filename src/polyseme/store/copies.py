@@ -6,6 +6,7 @@ makes or checks a copy, and a long one soon has those that it needs.
 
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -17,7 +18,7 @@ import pyarrow as pa
 
 from polyseme.errors import StoreError
 from polyseme.runtime.supervision import holding
-from polyseme.store.cache import cached_files, copy_prefix, is_intact, keep
+from polyseme.store.cache import cached_files, copy_prefix, keep
 from polyseme.store.parts import Part
 
 Unpack = Callable[[Path, Part], pa.Table]  # its name is the kind of copy that it makes
@@ -82,15 +83,22 @@ class Copy:
         """Map the copy's file. Delete one that is damaged or foreign, or whose part was removed."""
         for path in cached_files(self._root, f"{self._name}-*.arrow"):
             with suppress(OSError, ValueError, pa.ArrowException):
-                if is_intact(path) and (self._root / self._part.path).exists():
-                    with pa.memory_map(str(path)) as file:
-                        batch = pa.ipc.open_file(file).get_batch(0)
-                    batch.validate(full=True)
-                    if (batch.schema.metadata or {}).get(_ORIGIN) == self._name.encode():
-                        return batch
+                if batch := self._mapped(path):
+                    return batch
             with suppress(OSError):
                 path.unlink()
         return None
+
+    def _mapped(self, path: Path) -> pa.RecordBatch | None:
+        if path.is_symlink() or not path.is_file() or not (self._root / self._part.path).exists():
+            return None
+        with pa.memory_map(str(path)) as file:
+            content = file.read_buffer()
+        if not path.stem.endswith(f"-{zlib.crc32(content):08x}"):
+            return None
+        batch = pa.ipc.open_file(content).get_batch(0)
+        batch.validate(full=True)
+        return batch if (batch.schema.metadata or {}).get(_ORIGIN) == self._name.encode() else None
 
     def _made(self) -> pa.RecordBatch | None:
         self._was_tried = True

@@ -201,6 +201,7 @@ class WantedIds:
 def id_candidates(root: Path, segment: Segment, wanted: WantedIds) -> list[int]:
     """Return the few rows that may have one of the ids, without making every row's name."""
     copy = copy_of(root, segment.usages, sorted_ids)
+    copy.load(may_make=False)  # which is quicker than even one search without it
     if copy.batch is not None:
         keys = copy.batch.column(0).to_numpy()
         firsts = keys.searchsorted(wanted.keys).tolist()

@@ -104,6 +104,7 @@ class Snapshot:
         self.folders: tuple[TemporaryFolder, ...] = ()
         self._memo: dict[Hashable, Any] = {}
         self._lasting: dict[Hashable, Any] = {}
+        self._last_sought = set[str](), np.empty(0, np.int64)
         self._copies: list[Copies] = []
         # The first row of each segment, and lastly the number of rows.
         self.offsets = np.cumsum([0, *(segment.rows for segment in manifest.segments)])
@@ -131,18 +132,26 @@ class Snapshot:
         """Let the parts that are read often have copies, for as long as this snapshot lasts."""
         self._copies = hold_copies(self.root, self.manifest.parts())
 
-    def warm(self, progress: Progress, view: str | None = None) -> None:
-        """Make or check the copies of the segments' tables and of one view, ahead of any query."""
+    def copies(self, view: str | None = None) -> list[Copy]:
+        """Return the copies of the segments' tables and of one view, which may yet be loaded."""
         self.keep_warm()
+        segments = self.manifest.segments
         name = self.manifest.view(view).name
-        with progress.bar("Unpacking the usages", len(self)) as advance:
-            for segment in self.manifest.segments:
-                copy_of(self.root, segment.usages, sorted_ids).load()
-                for part in {*segment.parts()} - {*segment.vectors.values()}:
-                    copy_of(self.root, part, unpack_table).load()
-                if name in segment.vectors:
-                    copy_of(self.root, segment.vectors[name], unpack_vectors).load()
-                advance(segment.rows)
+        tables = [
+            part for own in segments for part in own.parts() if part not in own.vectors.values()
+        ]
+        arrays = [own.vectors[name] for own in segments if name in own.vectors]
+        copies = [copy_of(self.root, part, unpack_table) for part in tables]
+        return copies + [copy_of(self.root, part, unpack_vectors) for part in arrays]
+
+    def warm(self, progress: Progress, view: str | None = None) -> None:
+        """Make or check those copies, and the ones of the ids, ahead of any query."""
+        copies = self.copies(view)
+        copies += [copy_of(self.root, own.usages, sorted_ids) for own in self.manifest.segments]
+        with progress.bar("Unpacking the usages", len(copies)) as advance:
+            for copy in copies:
+                copy.load()
+                advance(1)
         release_freed_memory()
 
     def followed_by(self, manifest: Manifest) -> "Snapshot":
@@ -362,15 +371,16 @@ class Snapshot:
         """Find the rows that have one of `ids`, ascending. Only in a corpus is an id unique."""
         if corpus is not None:
             self.require_corpus(corpus)
-        wanted = WantedIds(ids)
-        candidates = {
-            offset + row
-            for segment, offset in zip(self.manifest.segments, self.offsets.tolist(), strict=False)
-            if corpus is None or corpus in segment.corpora
-            for row in id_candidates(self.root, segment, wanted)
-        }
-        rows = np.array(sorted(candidates), np.int64)
         named = set(ids)
+        last_named, rows = self._last_sought  # since a call may look for its ids twice
+        if named != last_named:
+            wanted = WantedIds(ids)
+            pairs = zip(self.manifest.segments, self.offsets.tolist(), strict=False)
+            found = {
+                first + row for own, first in pairs for row in id_candidates(self.root, own, wanted)
+            }
+            rows = np.array(sorted(found), np.int64)
+            self._last_sought = named, rows
         matches = [name in named and corpus in (None, own) for name, own in self.names(rows)]
         return rows[np.array(matches, np.bool_)]
 

@@ -41,7 +41,7 @@ class VectorSpace:
 
     def _load(self) -> tuple[Transform, Masks | None]:
         root = self.snapshot.root
-        masks = self.spec.masks and Masks.load(root, self.spec.masks, self._stored.axes)
+        masks = Masks.load(root, self.spec.masks, self._stored.axes) if self.spec.masks else None
         return Transform.load(root, self.spec.transform), masks
 
     @property

@@ -6,6 +6,7 @@ In memory the texts of tags are coded, since thousands of usages may share one l
 
 import math
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, reduce
 from pathlib import Path
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from polyseme.runtime.executor import mixed
+from polyseme.runtime.executor import count_cores, mixed
 from polyseme.store.copies import copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part, new_part_path, reading, seal
@@ -50,6 +51,7 @@ _RISING = {
     "passages": ("number",),
 }
 _ROWS_PER_GROUP_READ_WHOLE = 1 << 20
+_MOST_THREADS = 4
 _TEXT_BYTES_PER_GROUP = 1 << 22
 _PARQUET_OPTIONS = {"compression": "zstd", "write_statistics": False, "write_page_checksum": True}
 
@@ -340,10 +342,13 @@ def unpack_table(root: Path, part: Part) -> pa.Table:
     """Unpack a table a column at a time. The types that it has on disk go along."""
     with reading(root, part) as path:
         schema = pq.read_schema(path)
-    columns = [
-        _narrowed(_read_parquet(root, part, [name], coded=[name] * (name in _REPEATING))[name])
-        for name in schema.names
-    ]
+
+    def unpacked(name: str) -> pa.Array | pa.ChunkedArray:
+        coded = [name] if name in _REPEATING else []
+        return _narrowed(_read_parquet(root, part, [name], coded=coded)[name])
+
+    with ThreadPoolExecutor(min(count_cores(), _MOST_THREADS)) as pool:
+        columns = list(pool.map(unpacked, schema.names))
     return pa.table(columns, schema.names, metadata={"schema": schema.serialize().to_pybytes()})
 
 

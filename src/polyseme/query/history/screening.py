@@ -127,6 +127,10 @@ def screened(screen: Screen, batches: Sequence[Forms]) -> Iterator[Evidence]:
     processes = min(len(batches) // _BATCHES_OF_A_PROCESS, _MOST_PROCESSES)
     if processes < 2 or count_cores() < 2:
         return map(screen.of_clusters, batches)
+    space = screen.grouping.space
+    for copy in space.snapshot.copies(space.spec.name):  # once, for all the processes to share
+        if not copy.load():
+            break
     executor = ProcessExecutor(min(processes, count_cores()))
     return executor.map(partial(_in_a_process, pickle.dumps(screen)), batches)
 
@@ -138,6 +142,9 @@ def _in_a_process(screen: bytes, words: Forms) -> Evidence:
 @lru_cache(1)  # so that a process reads the store's vocabulary and passages only once
 def _unpacked(screen: bytes) -> Screen:
     unpacked: Screen = pickle.loads(screen)
+    space = unpacked.grouping.space
+    for copy in space.snapshot.copies(space.spec.name):
+        copy.load(may_make=False)
     return unpacked
 
 
