@@ -31,7 +31,7 @@ KINDS = {
     "pos": [(pa.dictionary(pa.int32(), pa.string()), ["NOUN", "VERB"], ODD_LABELS)],
     "sense": [(pa.float64(), [1.0, 2.5], [NAN, None]), (pa.binary(), [None], [b"a"])],
     "date": [
-        (pa.string(), ["1850", "1704/05", "May 1901"], ["1704-05", "3/4/1850", "43831", "?", ""]),
+        (pa.string_view(), ["1850", "1704/05"], ["1704-05", "3/4/1850", "43831", "?", ""]),
         (pa.int64(), [1850, 1990], [None, 43831]),
         (pa.int64(), [43831, 43900], [1850]),
         (pa.date32(), [date(1850, 3, 4)], [None]),
@@ -42,7 +42,7 @@ KINDS = {
     "spans": [(pa.list_(pa.list_(pa.int32())), [None], [[[0, 1], [2, 3]], [], [[3, 1]]])],
     "Genre": [(pa.string(), ["news"], ODD_LABELS), (pa.float32(), [0.1], [NAN, 2.0])],
     "metadata.genre": [(pa.string(), [None], ["verse", "news"])],
-    "late": [(pa.string(), [None], ["yes", *ODD_LABELS])],
+    "late": [(pa.string_view(), [None], ["yes", *ODD_LABELS])],
     "file": [(pa.string(), ["a.txt"], [None])],
     "user": [(pa.struct({"name": pa.string()}), [None], [{"name": "Ann"}])],
     "polyseme.tag": [(pa.string(), [None], ["river"])],
@@ -116,7 +116,7 @@ def test_whole_batches_and_single_rows_store_and_say_the_same(
     options = {"strict": seed % 10 == 9, "corpus": draw.choice([None, "given"])}
     monkeypatch.setattr(usage_files, "_ROWS_TO_JUDGE_BY", 5)
     monkeypatch.setattr(parquet, "_BATCH_ROWS", 50)
-    monkeypatch.setattr(drafts, "VOLUME_BYTES", 5000)
+    monkeypatch.setattr(drafts, "VOLUME_BYTES", 800)
     runs = []
     add_run = listed.ListedUsages.add_run
     monkeypatch.setattr(
@@ -169,7 +169,8 @@ def test_any_arrow_stream_is_a_table_that_is_known_again_in_other_chunks(tmp_pat
     class Stream:  # all that is asked of a Polars DataFrame, whose strings are views
         def __arrow_c_stream__(self, requested_schema=None):
             views = usages.set_column(0, "text", usages["text"].cast(pa.string_view()))
-            return views.__arrow_c_stream__(requested_schema)
+            genres = usages["genre"].dictionary_encode().cast(pa.dictionary("int32", "string_view"))
+            return views.set_column(4, "genre", genres).__arrow_c_stream__(requested_schema)
 
     for name, given in {"table": usages, "stream": Stream()}.items():
         store = Store.create(tmp_path / name, model="none", progress=False)

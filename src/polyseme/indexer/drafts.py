@@ -38,6 +38,7 @@ from polyseme.types import Rows
 VOLUME_BYTES = 8_000_000
 DOCUMENT_BITS = 32  # of a draft's number for a document. The others number its file.
 _BYTES_PER_ROW = 24
+_LISTED_BYTES_PER_BYTE = 6  # as their other words are not indexed. Such volumes need no merging.
 _UNCOUNTED = -1
 
 # At a piece's edges these affect no word.
@@ -148,7 +149,7 @@ class Drafter:
 
     def is_full_before(self, record: Record | None = None) -> bool:
         """Say whether it is time to write the volume. A sentence is never divided."""
-        is_full = self._size + self._listed.size >= VOLUME_BYTES
+        is_full = self._size + self._listed.size // _LISTED_BYTES_PER_BYTE >= VOLUME_BYTES
         return is_full and not (record and self._is_in_last_sentence(record))
 
     def start_file(self, number: int, source: Source) -> None:

@@ -344,6 +344,10 @@ def plain_cell(value: Any) -> Any:
 
 def _write_parquet(table: pa.Table, path: Path) -> None:
     """Write the same bytes however the table is cut into chunks."""
+    coded = pa.dictionary(pa.int32(), pa.large_string())  # Arrow can't write Polars' categories
+    for place, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and field.type.value_type == pa.string_view():
+            table = table.set_column(place, field.name, table[place].cast(coded))
     try:
         with pq.ParquetWriter(path, table.schema, compression="none", use_dictionary=False) as file:
             for start in range(0, len(table), _ROWS_PER_GROUP):

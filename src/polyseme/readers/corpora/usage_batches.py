@@ -31,7 +31,7 @@ from polyseme.readers.tables.parquet import Batch, cells_of
 from polyseme.text.words import fold_word
 from polyseme.types import Mask
 
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_TEXT_TYPES = (pa.string(), pa.large_string())
 
 
 class Sieve:
@@ -50,24 +50,24 @@ class Sieve:
     def sift(self, constants: dict[str, str]) -> Iterator[Run | Row]:
         """Yield the runs and the other rows in order. `constants` are columns beside the file's."""
         batch = self._batch
+        is_sound = self._is_sound
         columns = {
             name: pa.repeat(constants[name], self._count) for name in constants.keys() - batch.names
         }
         try:
             batch.cells.validate(full=True)
             for name, cells in zip(batch.cells.column_names, batch.cells.columns, strict=True):
-                is_coded = pa.types.is_dictionary(cells.type)
-                columns[name] = cells.dictionary_decode() if is_coded else cells
+                plain = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+                columns[name] = plain.cast("string") if plain.type == pa.string_view() else plain
             vectors = self._vectors(columns.get("vector"))
             usages = self._usages(columns)
+            dates = columns.get("date", usages["date"]).filter(is_sound)
+            dates, counts = pc.value_counts(dates).flatten()
         except (pa.ArrowException, KeyError, ValueError, OverflowError):  # columns of other types
             yield from batch.rows()
             return
-        is_sound = self._is_sound
-        if "date" in columns:
-            dates, counts = pc.value_counts(columns["date"].filter(is_sound)).flatten()
-            for date, times in zip(cells_of(dates), counts.to_pylist(), strict=True):
-                self._dates.respell(cell_text(date), times)
+        for date, times in zip(cells_of(dates), counts.to_pylist(), strict=True):
+            self._dates.respell(cell_text(date), times)
         others = batch.rows(np.flatnonzero(~is_sound))
         for start, end in pairwise([0, *np.flatnonzero(np.diff(is_sound)) + 1, self._count]):
             if is_sound[start]:

@@ -29,7 +29,7 @@ _BATCH_ROWS = 1 << 14
 _ROWS_CONVERTED_AT_ONCE = 1024
 _BATCH_BYTES = 1 << 24
 _STREAMED = {"pre_buffer": False, "buffer_size": 1 << 20}  # and not a row group at once
-_ROWS_MEASURED_AT_ONCE = 1 << 16
+_ROWS_MEASURED_AT_ONCE = 1 << 20  # as each batch comes with the whole dictionary so far
 
 
 class Batch(NamedTuple):
@@ -46,10 +46,10 @@ class Batch(NamedTuple):
         wanted = self.cells.column_names
         for start in range(0, len(places), _ROWS_CONVERTED_AT_ONCE):
             some = places[start : start + _ROWS_CONVERTED_AT_ONCE]
-            is_run = some[-1] - some[0] < len(some)
-            with _as_parquet(self.path):
-                table = self.cells.slice(some[0], len(some)) if is_run else self.cells.take(some)
-                columns = list(map(cells_of, table.columns))
+            runs = np.split(some, np.flatnonzero(np.diff(some) > 1) + 1)
+            with _as_parquet(self.path):  # Arrow can slice every type, but not take from each
+                slices = ([own[run[0] : run[-1] + 1] for run in runs] for own in self.cells.columns)
+                columns = [cells_of(pa.concat_arrays(own)) for own in slices]
             for place, *cells in zip(some.tolist(), *columns, strict=True):
                 fields = dict.fromkeys(self.names) | dict(zip(wanted, cells, strict=True))
                 yield Row(self.first + place, fields)
