@@ -87,9 +87,9 @@ def files_read(monkeypatch):
     names = []
     read = Source.read
 
-    def note_and_read(source, dialect):
+    def note_and_read(source, dialect, **options):
         names.append(source.name)
-        return read(source, dialect)
+        return read(source, dialect, **options)
 
     monkeypatch.setattr(Source, "read", note_and_read)
     return names

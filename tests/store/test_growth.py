@@ -142,6 +142,7 @@ def test_a_long_text_is_not_copied_for_each_of_its_usages(tmp_path):
 
 def test_merges_are_bounded_by_the_unpacked_size_of_texts(tmp_path, monkeypatch):
     rows = [{"word": "a", "marked": f"[a] {n} {BOOK}", "vector": [1, n]} for n in range(4)]
+    monkeypatch.setattr("polyseme.indexer.plan.GIVEN_CHARACTERS", len(BOOK))
     store = vector_store(tmp_path, rows)
     expected = contents(store)
     monkeypatch.setattr(segments, "_MOST_TEXT_BYTES", 2.5 * len(BOOK))

@@ -16,13 +16,12 @@ from polyseme.store.tables import USAGES, coded_column, metadata_field, with_col
 from polyseme.store.text import NO_ROW, Text
 from polyseme.types import NO_MODEL, Mask, Rows
 
-# A unit ends when it reaches either size, whatever the number of workers.
+# A unit ends when it reaches any of these sizes, whatever the number of workers.
 UNIT_CHARACTERS = 200_000
-UNIT_USAGES = 50_000
+UNIT_USAGES = 200_000
+_UNIT_VALUES = 1 << 26  # of its vectors
 # Given vectors cost no work that a crash could lose. Units of them are too large to need merging.
-_GIVEN_CHARACTERS = 1 << 26
-_GIVEN_USAGES_TIMES = 4
-_GIVEN_VALUES = 1 << 26
+GIVEN_CHARACTERS = 1 << 26
 
 
 class GivenVectors:
@@ -110,10 +109,8 @@ class Plan:
 
     def units(self, axes: int) -> Iterator[Unit]:
         """Yield the units in the order of the text, so that a resumed job cuts them alike."""
-        most_characters, most_usages = UNIT_CHARACTERS, UNIT_USAGES
-        if not self.needs_model:
-            most_characters = _GIVEN_CHARACTERS
-            most_usages = min(_GIVEN_USAGES_TIMES * UNIT_USAGES, _GIVEN_VALUES // axes)
+        most_characters = UNIT_CHARACTERS if self.needs_model else GIVEN_CHARACTERS
+        most_usages = min(UNIT_USAGES, _UNIT_VALUES // axes)
         waiting: list[pa.Table] = []
         characters = usages = 0  # of those
         for table in self._by_volume(self._has_usages):

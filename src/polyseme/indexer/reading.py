@@ -316,12 +316,11 @@ class _Reading:
 
     def _single_items(self, source: Source) -> Items:
         """Yield the file's records and skips, and add the runs of usages between them."""
-        read = source.format.read_runs or source.format.read
-        for count, item in enumerate(read(source.path, source.name, self._task.selection.dialect)):
+        for count, item in enumerate(source.read(self._task.selection.dialect, runs=True), 1):
             if isinstance(item, Run):
                 self._add_run(source, item)
                 continue
-            if (count + 1) % _RECORDS_PER_HEARTBEAT == 0:
+            if count % _RECORDS_PER_HEARTBEAT == 0:
                 self._heartbeat()
             if isinstance(item, Skip):
                 self._drafter.note_gap()

@@ -27,7 +27,7 @@ from polyseme.readers.corpora.alto import ALTO, is_named_as_mets
 from polyseme.readers.corpora.base import Format
 from polyseme.readers.corpora.usage_files import USAGE_FILE
 from polyseme.readers.decoding import readable
-from polyseme.readers.records import Dialect, Items, NotACorpusError, SkipTally, StrictError
+from polyseme.readers.records import Dialect, NotACorpusError, SkipTally, StrictError
 from polyseme.readers.tables.columns import column_name
 from polyseme.readers.urls import lasting_name
 
@@ -103,9 +103,10 @@ class Source:
         """A digest of the file's name and content, which moving it does not change."""
         return short_digest(os.fsencode(self.path.name + self.content))
 
-    def read(self, dialect: Dialect) -> Items:
-        """Yield the file's records, and a skip for each that can't be read."""
-        return self.format.read(self.path, self.name, dialect)
+    def read(self, dialect: Dialect, *, runs: bool = False) -> Iterator[Any]:
+        """Yield the file's records, or whole `runs` of them, and a skip for each bad one."""
+        read = self.format.read_runs if runs else None
+        return (read or self.format.read)(self.path, self.name, dialect)
 
     def skipping_if_unreadable(self, skips: SkipTally) -> AbstractContextManager[None]:
         """Count a failure to read the file as a skip, unless the user named the file."""
