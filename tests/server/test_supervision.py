@@ -106,7 +106,7 @@ def test_a_started_index_build_is_finished_and_saved_without_its_request(
     path, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(indices, "FEWEST_FOR_IVF", 100)
-    monkeypatch.setattr(indices, "_SHARD_VALUES", 1)  # one index for each of the three segments
+    monkeypatch.setattr(indices, "_SHARD_BYTES", 1)  # one index for each of the three segments
     copy = shutil.copytree(path, tmp_path / "copy")
     train = faiss.IndexIVFScalarQuantizer.train
     cancelled = threading.Event()

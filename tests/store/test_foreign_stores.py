@@ -6,6 +6,7 @@ import shutil
 import sys
 import zlib
 from dataclasses import replace
+from unittest.mock import Mock
 
 import faiss
 import numpy as np
@@ -90,8 +91,10 @@ def test_an_index_that_names_another_file_is_not_opened(store, tmp_path, monkeyp
     index.replace_invlists(outside)
     content = faiss.serialize_index(index).tobytes()
     path.rename(path.with_stem(f"{path.stem[:-8]}{zlib.crc32(content):08x}")).write_bytes(content)
-    monkeypatch.delattr(faiss, "read_index")
+    read = Mock(wraps=faiss.read_index)
+    monkeypatch.setattr(faiss, "read_index", read)
     assert ask(store) == expected
+    assert [call.args[0] for call in read.call_args_list] == [str(path)]  # the one built again
 
 
 def test_a_model_folder_is_not_loaded_under_a_hub_name(store, tmp_path):
