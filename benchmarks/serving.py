@@ -36,14 +36,13 @@ PARAGRAPH = (
 )
 # It prints a line after each commit. Each version writes with its own code, in its own format.
 WRITER = """
-import itertools, json, pathlib, sys, time
+import pathlib, sys, time
 from polyseme import Store
 store = Store.open(sys.argv[1], progress=False)
-for number in itertools.count():
-    texts = [f"A quibblet flew {number} miles at {hour}." for hour in range(10)]
-    rows = [{"text": text, "start": 2, "end": 10, "date": 1900} for text in texts]
-    file = pathlib.Path(sys.argv[1]).with_name(f"{number}.jsonl")
-    file.write_text("\\n".join(map(json.dumps, rows)))
+while True:
+    number = time.time_ns()
+    file = pathlib.Path(sys.argv[1]).with_name(f"news{number}.txt")
+    file.write_text(" ".join(f"A quibblet flew {number} miles at {hour}." for hour in range(10)))
     store.index(file)
     print(flush=True)
     time.sleep(1)
@@ -153,6 +152,8 @@ def time_version(source, original, wordnet, ids):
         # Links will do, since a store's files are replaced and never changed.
         ignored = shutil.ignore_patterns("write.lock")
         path = shutil.copytree(original, Path(folder, "store"), False, ignored, os.link)
+        with running(source, "-c", WRITER, path):
+            pass  # the first commit may rewrite the store in a newer format, which happens once
         command = ["-m", "polyseme", "serve", path, "--wordnet", wordnet, *SERVE]
         with running(source, *command) as (server, line):
             url = json.loads(line)["url"]
