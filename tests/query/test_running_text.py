@@ -123,3 +123,12 @@ def test_saved_senses_are_chosen_from(store, dictionary):
     store.label({"animal-0": "animal"})  # which alone would win every vote
     assert chosen("animal", "device") == [("animal", "saved"), ("device", "saved")]
     assert chosen("device", classifier="word") == [("animal", "knn")]
+
+
+def test_a_search_by_id_passes_over_the_few_usages_that_await_their_vectors(tmp_path):
+    store = Store.create(tmp_path / "store", model="polyseme:fast", progress=False)
+    store.index([f"The bank lent money on day {day}." for day in range(60)])
+    store.index(["A bank shut."], text_only=True)
+    view = store.view()
+    assert view.neighbors(id=view.usages("money")[0].id).unencoded == 3
+    assert view.neighbors("A door [shut].")[0].word == "shut"

@@ -35,6 +35,8 @@ from polyseme.types import Metric, UsageOrder, Vectors
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+_NEGLIGIBLE_SHARE = 0.01  # of usages without a vector, which a search by id or vector passes over
+
 
 @checked_methods
 class Searches:
@@ -405,6 +407,10 @@ def _have_own_words(
     snapshot = demand.snapshot
     if snapshot.manifest.is_encoded or snapshot.manifest.is_selective:
         return 0
+    # As while a writer encodes what it has appended. A sentence's word may be new, so it goes on.
+    lacking = sum(volume.rows for volume in snapshot.manifest.volumes) - len(snapshot)
+    if not sentences and 0 < lacking < _NEGLIGIBLE_SHARE * len(snapshot):
+        return lacking
     words = snapshot.vocabulary.words_at(snapshot.rows_with_ids(ids)).to_pylist()
     for text, spans in map(unmark, sentences):
         words += [text[start:end] for start, end in spans]
