@@ -118,11 +118,20 @@ class Shard:
         # On a GPU, FAISS would ignore a filter.
         is_for_gpu = self.selector is None and gpu.should_use(multiplications, k)
         found = gpu.attempt(on_gpu) if is_for_gpu else None
-        values, places = found or (index.search if self.is_exact else self._widening)(queries, k)
+        values, places = found or (self._scan if self.is_exact else self._widening)(queries, k)
         if index.metric_type != FAISS_METRICS[self.metric]:
             values = 1 - values / 2  # the cosine of unit vectors
         distances = np.where(places < 0, np.inf, as_distances(values, self.metric))
         return distances, places + self.first_row if self.rows is None else self.rows[places]
+
+    def _scan(self, queries: Vectors, k: int) -> Any:
+        """Search a flat index. For one query, waking other threads takes longer than it saves."""
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(min(threads, len(queries)))
+        try:
+            return self.index.search(queries, k)
+        finally:
+            faiss.omp_set_num_threads(threads)
 
     def _widening(self, queries: Vectors, k: int, step: int = 0) -> tuple[Vectors, Rows]:
         """Probe a few lists, and more for the queries whose neighbours lie almost as far away."""
