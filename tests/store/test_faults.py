@@ -36,6 +36,7 @@ def original(tmp_path):
 @pytest.mark.parametrize("name", JOBS)
 def test_each_durable_write_fails_in_turn(original, tmp_path, monkeypatch, name):
     monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 4 if name == "append" else 99)
+    monkeypatch.setattr(Store, "warm", Store.info)  # a failure to keep a cache is no error
     copies = (
         Store.open(shutil.copytree(original, tmp_path / f"copy{n}")) for n in itertools.count()
     )
