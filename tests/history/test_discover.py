@@ -222,3 +222,14 @@ def test_a_scan_after_labels_shows_them_and_clusters_no_word_again(tmp_path, mon
     store.label({line.id: "telegram" for line in view.usages("wire", sense="wire.2")})
     monkeypatch.delattr("polyseme.query.senses.grouping.Grouping.fitted")
     assert view.discover()[0].gained[0].sense == "telegram"
+
+
+@pytest.mark.parametrize("years", [EARLY, LATE], ids=["lost", "gained"])
+def test_a_rough_date_across_the_turn_is_on_neither_side(tmp_path, years):
+    rows = (
+        steady("wire") + lines("wire", NEW, years) + lines("wire", OLD, [1850], date="1850..1914")
+    )
+    (row,) = vector_store(tmp_path, rows).view().discover()
+    (sense,) = row.gained + row.lost
+    assert (sense.n_from + sense.n_to, row.n_from + row.n_to) == (30, 90 + 2 * (years == EARLY))
+    assert sense.between == ("1800..1814", "1900..1914" if row.gained else "1850..1914")

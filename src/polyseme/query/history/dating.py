@@ -85,6 +85,10 @@ class Dating:
         """Read the usages at some places."""
         return tuple(self._snapshot.usages(self.found.usages.rows[places]))
 
+    def dates(self, places: Rows) -> list[str]:
+        """Return the distinct dates of some usages."""
+        return list(self._dates.values.take(np.unique(self._dates.codes[places])).to_pylist())
+
     def first_date(self, places: Rows) -> str | None:
         """Return the date of the first of some usages, if there is one."""
         return self._dates.values[self._dates.codes[places[0]]].as_py() if len(places) else None

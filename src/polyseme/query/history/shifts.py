@@ -14,7 +14,7 @@ from polyseme.query.history.shares import Shares, shares_with_intervals
 from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.subsets import Subset
-from polyseme.text.dates import date_range
+from polyseme.text.dates import date_range, day_range
 from polyseme.types import Doubles, Mask, Rows, Vectors
 
 # A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
@@ -138,8 +138,11 @@ def _turn(dating: Dating, sense: int, is_gained: bool, min_count: int) -> list[s
     # The dates at which it is a gain come before all others.
     falls_short = ~is_gained_or_lost(counts, shares)
     best = starts[min(rising, key=lambda each: (falls_short[each], misfits[each]))]
-    beside = [str(dating.first_date(in_order[place:])) for place in (best - 1, best)]
-    return beside[:: 1 if is_gained else -1]
+    earlier, later = map(dating.dates, np.split(in_order, [best])[:: 1 if is_gained else -1])
+    start = min(later, key=day_range)
+    # A rough date that reaches beyond the turn is on neither side.
+    ended = [date for date in earlier if day_range(date)[1] < day_range(start)[0]]
+    return [max(ended, key=lambda date: day_range(date)[::-1]), start] if ended else []
 
 
 def _sides(span: Subset, turn: list[str]) -> list[Subset]:
