@@ -182,3 +182,18 @@ def test_a_share_that_strays_where_its_word_is_rare_is_no_change(tmp_path):
         for word, year, sense in early + late + filler
     ]
     assert not vector_store(tmp_path, rows).view().discover(between=("..1899", "1900.."))
+
+
+def test_authors_who_wrote_all_along_hide_no_change_and_make_none(tmp_path):
+    documents = [(year, 3, {"author": f"A{year % 6}"}) for year in range(1800, 1860)]
+    rows = history(documents, lambda word, year: year >= 1830 if word == WORDS[0] else 0.3)
+    (row,) = vector_store(tmp_path, rows).view().discover()
+    assert (row.word, row.gained[0].when) == (WORDS[0], "1830")
+
+
+def test_a_control_of_many_values_has_as_many_shuffles_as_fit(tmp_path, monkeypatch):
+    documents = [(1800 + n // 2, 2, {"user": f"U{n % 60}"}) for n in range(120)]
+    rows = history(documents, lambda _, year: year >= 1830, words=["wire"])
+    monkeypatch.setattr("polyseme.query.change.chronology._MOST_SIDES", 120 * 16 * 99)
+    (row,) = vector_store(tmp_path, rows).view().discover(control="user")
+    assert (row.gained[0].when, row.p) == ("1830", 1 / 100)

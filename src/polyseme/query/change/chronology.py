@@ -28,6 +28,7 @@ NOWHERE = -1  # in place of a unit
 
 _MOST_STEPS = 17
 _MOST_UNITS = 600  # beyond which those of a step are pooled, so that the cost stays bounded
+_MOST_SIDES = 1 << 25  # of all units, in all orders and at all cuts
 _PIECES_OF_A_LINE = 4  # without a document, so that few such lines share a unit by chance
 _LONG = 0.9  # as a quantile of the units' lengths
 
@@ -44,7 +45,7 @@ class Chronology:
         permute: What the units are.
         fields: What `units_at` reads.
         steps: Each unit's step.
-        values: Each unit's value of the control, numbered from 0.
+        values: Each unit's value of the control, numbered from 0, and ascending.
         lengths: The usages of all words in each unit.
         undated: The text's usages that are in no period for lack of a date.
         roughly_dated: Those that are in none because none holds all of their date.
@@ -82,6 +83,13 @@ class Chronology:
         self.undated = int(lengths[undated(periods, columns, is_held)].sum())
         self.roughly_dated = int(lengths[roughly_dated(periods, columns, is_held)].sum())
         self.uncompared = int(lengths[is_held & ~is_compared].sum())
+
+        # Whoever wrote all along has no one place in time, and is a unit in each quarter of it.
+        quarters = np.digitize(times, np.quantile(np.unique(times[is_held]), [0.25, 0.5, 0.75]))
+        self._quarter_of_date = np.zeros(len(columns["date"].values), np.int64)
+        self._quarter_of_date[columns["date"].codes] = quarters
+        units = shared_units(columns, self._author)
+        self._lasting = np.intersect1d(*(units[is_held & (quarters == end)] for end in (0, 3)))
 
         lengths = lengths * originals
         kept = is_compared & (lengths > 0)
@@ -132,6 +140,11 @@ class Chronology:
         chances = (least_p(own.tolist(), (totals - own).tolist()) for own in before)
         return min(chances, default=1) < SIGNIFICANCE_LEVEL
 
+    @property
+    def most_shuffles(self) -> int:
+        """How many fit in memory. Only a control of many values leaves so many units."""
+        return _MOST_SIDES // max(1, len(self.steps) * len(self.cuts))
+
     def sides(self, shuffles: int = 0, seed: int = 0) -> Vectors:
         """Return 1 for the units after a cut, in the shape (units, 1 + shuffles, cuts).
 
@@ -151,7 +164,11 @@ class Chronology:
         units = shared_units(columns, self._author)
         is_named = (units != NO_DOCUMENT) & (self.permute != "usages")
         parts = [np.where(is_named, units, NO_DOCUMENT - columns["date"].codes)]
-        parts += [period.holds(columns) for period in self.periods[1:]]
+        if len(self.periods) > 1:
+            parts.append(self.periods[1].holds(columns))
+        elif len(self._lasting):
+            quarters = self._quarter_of_date[columns["date"].codes]
+            parts.append(quarters * np.isin(units, self._lasting))
         parts += [columns[self.control.field].codes] if self.control else []
         return hashed(*parts), is_named
 

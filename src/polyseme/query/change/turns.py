@@ -118,8 +118,9 @@ def _tally(chronology: Chronology, lines: Lines, members: Mask) -> Doubles:
     # A sample may take more of one time's text than of another's.
     sampled = _by_step(chronology, units, 1 / lines.weights[is_counted]) * lengths
     read = sampled * (1 - unread ** (counts + 1)) / (counts + 1)
-    by_value = np.eye(chronology.values.max() + 1)[chronology.values]
-    expected = read * ((shown @ by_value) / (read @ by_value))[:, chronology.values]
+    starts = np.flatnonzero(np.diff(chronology.values, prepend=-1))
+    rates = np.add.reduceat(shown, starts, axis=1) / np.add.reduceat(read, starts, axis=1)
+    expected = read * rates[:, chronology.values]
     return np.vstack([sampled, usages, counts, counts > 0, shown, expected])
 
 

@@ -142,7 +142,9 @@ class SenseScan:
         are_reprints(snapshot, np.empty(0, np.int64), self.periods)  # or each process finds them
         chronology = Chronology(snapshot, self.periods, self.control, self.permute, originals)
         words = len(self._words.forms)
-        shuffles = np.clip(_SHUFFLED_WORDS // max(1, words), *_SHUFFLES)
+        shuffles = np.clip(
+            min(_SHUFFLED_WORDS // max(1, words), chronology.most_shuffles), *_SHUFFLES
+        )
         return Screen(self.grouping, chronology, self.min_count, int(shuffles), words > _MANY_WORDS)
 
     @cached_property
@@ -184,7 +186,8 @@ class SenseScan:
     ) -> Iterator[Finding]:
         """Test words again, by the senses that `explain` shows, and count the flagged ones."""
         snapshot = self.grouping.space.snapshot
-        screen = replace(self._screen, shuffles=max(_SHUFFLES))
+        shuffles = np.clip(self._screen.chronology.most_shuffles, *_SHUFFLES)
+        screen = replace(self._screen, shuffles=int(shuffles))
         columns = [*screen.chronology.fields, *_READ_OFTEN]
         columns += SENTENCE if snapshot.manifest.format == FORMAT else ()
         with self.progress.bar("Dating senses", len(words)) as advance:
