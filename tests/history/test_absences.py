@@ -63,7 +63,7 @@ def century(tmp_path_factory):
 def test_every_date_counts_and_no_vector_is_needed(century):
     new, vanished, left_out = scan(century)
     assert (dated(new), dated(vanished)) == ({"motor": "1875"}, {"chaise": "1864"})
-    assert left_out == {"name": 1, "artefact": 2}
+    assert left_out == {"edison": "name", "co": "artefact", "ordinate": "artefact"}
     assert (new[0].n, new[0].documents) == (15 * 12, 15)
     assert new[0].example.text.startswith("It was 1875 and 0 ")
     assert vanished[0].example.text.startswith("It was 1864 and 11 ")

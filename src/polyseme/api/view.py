@@ -175,14 +175,12 @@ class View(Searches, Disambiguation, Reviewing):
                 progress=self._handle.progress,
             )
 
-        def discover() -> Discovery:
-            return scan().discover(find_namer(self._handle, demand.snapshot, dictionary, wordnet))
-
         demand.cores(lambda: scan().suspects())
-        found = discover()
-        while demand.senses({row.word: row.forms for row in found}, grouping, scope):
-            found = discover()
-        return demand.reported(scan().with_absences(found))
+        while True:
+            latest = scan()
+            found = latest.discover(find_namer(self._handle, demand.snapshot, dictionary, wordnet))
+            if not demand.senses({row.word: row.forms for row in found}, grouping, scope):
+                return demand.reported(latest.with_absences(found))
 
     @restarts
     def change(

@@ -3,7 +3,6 @@
 It rests on the text's index, so a word needs no vector. docs/methods/change.md explains the test.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 
@@ -45,10 +44,10 @@ def new_and_vanished(
     min_count: int,
     permute: Permute,
     unfiltered: bool,
-) -> tuple[Words, Words, Counter[str]]:
-    """Return the new words, the vanished words, and how many names and artefacts were left out."""
+) -> tuple[Words, Words, dict[str, str]]:
+    """Return the new words, the vanished words, and why each name or artefact was left out."""
     scan = _Scan(snapshot, periods or [], within, min_count, permute)
-    return scan.found(0, unfiltered), scan.found(1, unfiltered), Counter(scan.left_out.values())
+    return scan.found(0, unfiltered), scan.found(1, unfiltered), scan.left_out
 
 
 class _Scan:
@@ -68,7 +67,7 @@ class _Scan:
         self._snapshot = snapshot
         self._text = text_of(snapshot)
         self._permute = permute
-        self.left_out: dict[int, str] = {}
+        self.left_out: dict[str, str] = {}
         self._columns = passage_columns(snapshot, ["corpus", "document", "date"])
         ranks = date_ranks(self._columns["date"])
         is_dated = self._columns["date"].codes != self._columns["date"].null
@@ -105,7 +104,8 @@ class _Scan:
         for number in () if unfiltered else filter(flags.get, passed):
             p_values[number] = 1  # or it would lower the others' q
             if FUNCTION_WORD not in flags[number]:
-                self.left_out[number] = NAME if NAME in flags[number] else "artefact"
+                word = name_of(self._snapshot, self._words[number])
+                self.left_out[word] = NAME if NAME in flags[number] else "artefact"
         rates = false_discovery_rates(p_values)
         kept = np.lexsort([-self._counts, p_values])[: np.sum(rates < SIGNIFICANCE_LEVEL)]
 

@@ -15,7 +15,13 @@ from polyseme.query.change.turns import evidence_of
 from polyseme.query.history.absences import new_and_vanished
 from polyseme.query.history.changed_words import Finding, changed_words
 from polyseme.query.history.dating import Dating
-from polyseme.query.history.screening import Evidence, Screen, false_discovery_rates, screened
+from polyseme.query.history.screening import (
+    ALMOST,
+    Evidence,
+    Screen,
+    false_discovery_rates,
+    screened,
+)
 from polyseme.query.history.shifts import find_shift
 from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.grouping import Grouping, words_with_own_senses
@@ -42,11 +48,12 @@ _READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos")
 
 
 class _Words(NamedTuple):
-    """The words to scan, the flags of those that `unfiltered` lets in, and a count of the rest."""
+    """The words to scan, the flags of those that `unfiltered` lets in, and what is left out."""
 
     forms: Forms
     flags: dict[str, tuple[str, ...]]
-    left_out: Counter[str]
+    function_words: int
+    names: set[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +84,9 @@ class SenseScan:
         real, shuffled = evidence[:, 0], evidence[:, 1:]
         passed = list(compress(words, false_discovery_rates(real, shuffled) < SIGNIFICANCE_LEVEL))
         least = min((self._evidence[word][0] for word in passed), default=0)
-        left_out = self._words.left_out.copy()
+        left_out = Counter(
+            {FUNCTION_WORD: self._words.function_words, NAME: len(self._words.names)}
+        )
         findings = list(self._examined(passed, least, namer, left_out))
 
         # What was filtered out must not lower the others' q.
@@ -114,7 +123,8 @@ class SenseScan:
         new_words, vanished_words, doubted = new_and_vanished(
             snapshot, periods, self.within, self.min_count, self.permute, self.unfiltered
         )
-        left_out = {reason: count + doubted[reason] for reason, count in found.left_out.items()}
+        more = Counter(why for word, why in doubted.items() if word not in self._words.names)
+        left_out = {reason: count + more[reason] for reason, count in found.left_out.items()}
         return replace(found, new_words=new_words, vanished_words=vanished_words, left_out=left_out)
 
     @cached_property
@@ -127,13 +137,13 @@ class SenseScan:
             names.update(compress(words, are_names(snapshot, rows)))
         if not self.unfiltered:
             kept = {word: own for word, own in forms.items() if word not in names}
-            return _Words(kept, {}, Counter({FUNCTION_WORD: function_words, NAME: len(names)}))
+            return _Words(kept, {}, function_words, names)
         flags = {
             word: (FUNCTION_WORD,) * is_function_word(snapshot, word, own)
             + (NAME,) * (word in names)
             for word, own in forms.items()
         }
-        return _Words(forms, flags, Counter())
+        return _Words(forms, flags, 0, set())
 
     @cached_property
     def _screen(self) -> Screen:
@@ -208,7 +218,7 @@ class SenseScan:
         dating = Dating(found, self.within)
         chronology = self._screen.chronology
         shifts = []
-        for sense in np.flatnonzero(evidence[:, 0] >= least * (1 - 1e-4)).tolist():
+        for sense in np.flatnonzero(evidence[:, 0] >= least * ALMOST).tolist():
             is_gained = bool(max(ratios[sense, 0], key=abs) > 0)
             seed = self.grouping.seed
             shift = find_shift(dating, sense, is_gained, chronology, self.min_count, seed)
@@ -221,9 +231,7 @@ class SenseScan:
             left_out[NAME if is_name else ARTEFACT] += not shifts
         if shifts:
             real = evidence[[shift.sense for shift in shifts], 0]
-            p = (
-                1 + np.sum(evidence[:, 1:].max(axis=0) >= real.max() * (1 - 1e-4))
-            ) / evidence.shape[1]
+            p = np.mean(evidence.max(axis=0) >= real.max() * ALMOST)  # the real order counts too
             flags = self._words.flags.get(found.usages.word, ())
             yield Finding.of(dating, shifts, float(real.max()), float(p), flags)
 

@@ -22,6 +22,8 @@ from polyseme.types import Doubles, Mask, Rows, Vectors
 
 Evidence = dict[str, Vectors]  # of each word's clearest sense, in each order of the units
 
+ALMOST = 1 - 1e-4  # of some evidence, which rounding may take from one that ties with it
+
 _BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
 _MOST_PROCESSES = 4
 
@@ -149,7 +151,7 @@ def false_discovery_rates(real: Vectors, shuffled: Vectors) -> Doubles:
     order = np.argsort(real)[np.count_nonzero(real <= 0) :]  # since no level reports the others
     by_chance = np.sort(shuffled[shuffled > 0])
     # The real order counts as one more shuffle, or a q could be 0.
-    lifted = len(by_chance) - np.searchsorted(by_chance, real[order] * (1 - 1e-4)) + 1
+    lifted = len(by_chance) - np.searchsorted(by_chance, real[order] * ALMOST) + 1
     reaching = len(order) - np.searchsorted(real[order], real[order])
     rates = np.ones(len(real))
     rates[order] = np.minimum.accumulate(lifted / (shuffled.shape[1] + 1) / reaching)
