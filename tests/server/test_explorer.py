@@ -138,6 +138,16 @@ def test_a_sense_a_period_and_a_source_lead_to_all_their_lines(page, site):
     count_of_lines(page).to_have_text("15 lines")
 
 
+def test_the_first_screen_takes_both_periods_or_none(page, site):
+    page.goto(site)
+    page.get_by_label("From").fill("1800..1809")
+    page.get_by_label("From").press("Enter")
+    expect(page.get_by_label("To", exact=True)).to_be_focused()
+    assert "between" not in page.url
+    page.get_by_label("From").fill("")
+    expect(page.locator("input:invalid[name=between]")).to_have_count(0)
+
+
 def test_a_ranking_is_whole_and_survives_a_reload_back_and_a_link(page, site):
     page.goto(f"{site}#screen=ranking&ranked=true")
     page.get_by_label("From").fill("1800..1809")

@@ -127,6 +127,12 @@ function placeFromForm(form, link) {
   return place;
 }
 
+// Of a pair of fields, both are filled or neither is.
+document.addEventListener("input", () => {
+  const pair = [...controlsPanel.querySelectorAll("[data-paired]")];
+  pair.forEach((field) => (field.required = pair.some((each) => each.value.trim())));
+});
+
 document.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
