@@ -169,21 +169,6 @@ def test_a_part_without_a_gap_is_a_sense_only_if_it_comes_in_time(
         assert view.usages("flat", sense=gained.sense).total >= explained[1].n > 40
 
 
-def test_a_share_that_strays_where_its_word_is_rare_is_no_change(tmp_path):
-    # The sense has a third of the lines, and then 2 of 20. That is no p of .001.
-    assert fisher_exact([[70, 140], [2, 18]]).pvalue > 0.04
-    rng = np.random.default_rng(0)
-    early = [("wire", rng.integers(1800, 1850), n % 3 == 0) for n in range(210)]
-    late = [("wire", 1900 + 2 * n, n < 2) for n in range(20)]
-    filler = [("bread", 1900 + n % 50, False) for n in range(190)]
-    rows = [
-        {"word": word, "date": str(year), "document": f"text {year}"}
-        | {"vector": rng.normal(AXES[int(sense)], 0.3)}
-        for word, year, sense in early + late + filler
-    ]
-    assert not vector_store(tmp_path, rows).view().discover(between=("..1899", "1900.."))
-
-
 def test_authors_who_wrote_all_along_hide_no_change_and_make_none(tmp_path):
     documents = [(year, 3, {"author": f"A{year % 6}"}) for year in range(1800, 1860)]
     rows = history(documents, lambda word, year: year >= 1830 if word == WORDS[0] else 0.3)

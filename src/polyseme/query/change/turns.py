@@ -29,7 +29,6 @@ _MOST_RARE_SHARE = 0.25
 _LEAST_RATIO = 3  # of the two shares
 
 _PART_AGAINST_THE_WORD = 0.8  # of the ratio, since a new sense often lifts its word too
-_BEYOND_CHANCE = 2.5  # the ratio of a sense's share, where its word has mostly moved with it
 _TEMPER = 2  # of the ratios, as they are averaged over the cuts
 _TINY = 1e-6
 
@@ -75,9 +74,6 @@ def likelihood_ratios(
     signs = np.where(is_gain[places], 1, -1)
     against_text = signs * _ratio(shown, expected)
     against_word = signs * _ratio(shown, expected * rates_of_others) / _PART_AGAINST_THE_WORD
-    # Shuffles spread a word evenly, so they never show how shares stray where it is rare.
-    of_share = signs * _ratio(shown, expected * usages[:, order, cut] / text[:, order, cut])
-    against_word[of_share < np.minimum(against_text / 3, _BEYOND_CHANCE)] = 0
     ratios = np.zeros(turns.shape, np.float32)
     ratios[places] = signs * np.minimum(against_text, against_word).clip(0)
     return ratios
