@@ -28,6 +28,7 @@ NOWHERE = -1  # in place of a unit
 
 _MOST_STEPS = 17
 _MOST_UNITS = 600  # beyond which those of a step are pooled, so that the cost stays bounded
+_SHUFFLES = (49, 999)  # the fewest and the most
 _MOST_SIDES = 1 << 25  # of all units, in all orders and at all cuts
 _PIECES_OF_A_LINE = 4  # without a document, so that few such lines share a unit by chance
 _LONG = 0.9  # as a quantile of the units' lengths
@@ -140,10 +141,9 @@ class Chronology:
         chances = (least_p(own.tolist(), (totals - own).tolist()) for own in before)
         return min(chances, default=1) < SIGNIFICANCE_LEVEL
 
-    @property
-    def most_shuffles(self) -> int:
-        """How many fit in memory. Only a control of many values leaves so many units."""
-        return _MOST_SIDES // max(1, len(self.steps) * len(self.cuts))
+    def fitting(self, shuffles: int) -> int:
+        """Bound a number of shuffles. A control of many values leaves many units, so fewer fit."""
+        return int(np.clip(min(shuffles, _MOST_SIDES // max(1, self.sides().size)), *_SHUFFLES))
 
     def sides(self, shuffles: int = 0, seed: int = 0) -> Vectors:
         """Return 1 for the units after a cut, in the shape (units, 1 + shuffles, cuts).

@@ -20,6 +20,7 @@ from polyseme.types import Doubles, Mask, Rows, Vectors
 Figures = TypeVar("Figures", Doubles, Vectors)
 
 STANDS_OUT = 5.0  # the ratio from which a part of a cluster is a sense of its own
+ALMOST = 1 - 1e-4  # of some evidence, so that rounding breaks no tie
 
 # A sense is gained or lost if it is common on one side and rare on the other.
 _FEWEST_UNITS = (3, 5)  # where it is common: a tenth of all, within these bounds

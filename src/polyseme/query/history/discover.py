@@ -11,17 +11,11 @@ import numpy as np
 
 from polyseme.query.change.chronology import Chronology
 from polyseme.query.change.control import Control
-from polyseme.query.change.turns import evidence_of
+from polyseme.query.change.turns import ALMOST, evidence_of
 from polyseme.query.history.absences import new_and_vanished
 from polyseme.query.history.changed_words import Finding, changed_words
 from polyseme.query.history.dating import Dating
-from polyseme.query.history.screening import (
-    ALMOST,
-    Evidence,
-    Screen,
-    false_discovery_rates,
-    screened,
-)
+from polyseme.query.history.screening import Evidence, Screen, false_discovery_rates, screened
 from polyseme.query.history.shifts import find_shift
 from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.grouping import Grouping, words_with_own_senses
@@ -41,7 +35,6 @@ ARTEFACT = "artefact"
 
 VALUES_OF_A_BATCH = 1 << 23
 _MANY_WORDS = 5000  # beyond which the first pass is rough
-_SHUFFLES = (49, 999)  # the fewest and the most
 _SHUFFLED_WORDS = 200_000  # over all shuffles, which is plenty to count false discoveries by
 _SUSPECT = 1.0  # the evidence from which a sampled word is worth more of its lines
 _READ_OFTEN = ("file", "line", "offset", "start", "digest", "capital", "pos")
@@ -52,7 +45,7 @@ class _Words(NamedTuple):
 
     forms: Forms
     flags: dict[str, tuple[str, ...]]
-    function_words: int
+    common: int  # function words
     names: set[str]
 
 
@@ -84,9 +77,7 @@ class SenseScan:
         real, shuffled = evidence[:, 0], evidence[:, 1:]
         passed = list(compress(words, false_discovery_rates(real, shuffled) < SIGNIFICANCE_LEVEL))
         least = min((self._evidence[word][0] for word in passed), default=0)
-        left_out = Counter(
-            {FUNCTION_WORD: self._words.function_words, NAME: len(self._words.names)}
-        )
+        left_out = Counter({FUNCTION_WORD: self._words.common, NAME: len(self._words.names)})
         findings = list(self._examined(passed, least, namer, left_out))
 
         # What was filtered out must not lower the others' q.
@@ -152,10 +143,8 @@ class SenseScan:
         are_reprints(snapshot, np.empty(0, np.int64), self.periods)  # or each process finds them
         chronology = Chronology(snapshot, self.periods, self.control, self.permute, originals)
         words = len(self._words.forms)
-        shuffles = np.clip(
-            min(_SHUFFLED_WORDS // max(1, words), chronology.most_shuffles), *_SHUFFLES
-        )
-        return Screen(self.grouping, chronology, self.min_count, int(shuffles), words > _MANY_WORDS)
+        shuffles = chronology.fitting(_SHUFFLED_WORDS // max(1, words))
+        return Screen(self.grouping, chronology, self.min_count, shuffles, words > _MANY_WORDS)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -196,8 +185,7 @@ class SenseScan:
     ) -> Iterator[Finding]:
         """Test words again, by the senses that `explain` shows, and count the flagged ones."""
         snapshot = self.grouping.space.snapshot
-        shuffles = np.clip(self._screen.chronology.most_shuffles, *_SHUFFLES)
-        screen = replace(self._screen, shuffles=int(shuffles))
+        screen = replace(self._screen, shuffles=self._screen.chronology.fitting(_SHUFFLED_WORDS))
         columns = [*screen.chronology.fields, *_READ_OFTEN]
         columns += SENTENCE if snapshot.manifest.format == FORMAT else ()
         with self.progress.bar("Dating senses", len(words)) as advance:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from polyseme.query.change.chronology import NOWHERE, Chronology
-from polyseme.query.change.turns import STANDS_OUT, Lines, evidence_of, likelihood_ratios
+from polyseme.query.change.turns import ALMOST, STANDS_OUT, Lines, evidence_of, likelihood_ratios
 from polyseme.query.distances import unit
 from polyseme.query.senses.dated import candidates, dated_lines
 from polyseme.query.senses.grouping import Grouping
@@ -21,8 +21,6 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.types import Doubles, Mask, Rows, Vectors
 
 Evidence = dict[str, Vectors]  # of each word's clearest sense, in each order of the units
-
-ALMOST = 1 - 1e-4  # of some evidence, which rounding may take from one that ties with it
 
 _BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
 _MOST_PROCESSES = 4
