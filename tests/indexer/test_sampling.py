@@ -121,7 +121,7 @@ def test_strata(index, strata, names):
     [
         ({"sample": 2, "max_per_word": 2}, "not both"),
         ({"strata": "10"}, "Add `sample`"),
-        ({"sample": 2, "strata": "1840-1869"}, "can't be '1840-1869'"),
+        ({"sample": 2, "strata": "1840..soon"}, "can't be '1840..soon'"),
         ({"sample": 2, "strata": "1840..1869,1860..1899"}, "overlap"),
         ({"sample": 2, "strata": "gender"}, "Its columns: genre"),
         ({"top": 0}, "top"),

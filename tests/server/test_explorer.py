@@ -273,7 +273,7 @@ def test_a_gained_sense_has_intervals_and_a_date_that_leads_to_its_line(page, si
 
 def test_any_word_opens_with_the_periods_on_screen_however_they_are_written(page, site):
     page.goto(site)
-    expect(page.get_by_label("From")).to_have_value("1800..1819")
+    expect(page.get_by_label("From")).to_have_value("")  # so that every date counts
     page.get_by_label("Word", exact=True).fill("wire")
     page.keyboard.press("Enter")
     expect(page.locator("#compared h2")).to_have_text("From 1800..1819 to 1900..1919")

@@ -225,6 +225,6 @@ def test_waiting_requests_are_encoded_together():
 def test_the_explorers_first_periods_hold_rough_dates(tmp_path, dates):
     rows = [{"word": "w", "date": date, "vector": [1, n]} for n, date in enumerate(dates * 2)]
     store = vector_store(tmp_path, rows)
-    controls = get(app_of(store), "explorer/controls").text
+    controls = get(app_of(store), "explorer/controls", screen="ranking").text
     between = re.findall(r'name="between" value="(.+?)"', controls)
     assert store.view().change("w", between=between)[0].status == "ok"

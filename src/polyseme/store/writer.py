@@ -98,7 +98,9 @@ class Writer:
         self._require_sole_writer()
         old = self.manifest
         new = replace(old, generation=old.generation + 1, **changes)
-        replaced = {part.path for part in old.parts()} - {part.path for part in new.parts()}
+        # Readers know the last commit, and nothing that was staged since.
+        published = {part.path for part in self._committed.parts()}
+        replaced = published - {part.path for part in new.parts()}
         retired = _in_grace(new)
         if grace:
             retired |= dict.fromkeys(sorted(replaced), int(time.time()))

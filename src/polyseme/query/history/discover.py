@@ -15,7 +15,13 @@ from polyseme.query.change.turns import ALMOST, evidence_of
 from polyseme.query.history.absences import new_and_vanished
 from polyseme.query.history.changed_words import Finding, changed_words
 from polyseme.query.history.dating import Dating
-from polyseme.query.history.screening import Evidence, Screen, false_discovery_rates, screened
+from polyseme.query.history.screening import (
+    Evidence,
+    Screen,
+    false_discovery_rates,
+    least_evidence,
+    screened,
+)
 from polyseme.query.history.shifts import find_shift
 from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.grouping import Grouping, words_with_own_senses
@@ -76,7 +82,7 @@ class SenseScan:
         evidence = np.reshape(list(self._evidence.values()), (-1, 1 + self._screen.shuffles))
         real, shuffled = evidence[:, 0], evidence[:, 1:]
         passed = list(compress(words, false_discovery_rates(real, shuffled) < SIGNIFICANCE_LEVEL))
-        least = min((self._evidence[word][0] for word in passed), default=0)
+        least = least_evidence(shuffled, len(passed))
         left_out = Counter({FUNCTION_WORD: self._words.common, NAME: len(self._words.names)})
         findings = list(self._examined(passed, least, namer, left_out))
 

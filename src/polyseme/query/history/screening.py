@@ -1,5 +1,6 @@
 """The pass of `discover` over the vocabulary: each word's evidence, on real and shuffled dates."""
 
+import math
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,13 +19,14 @@ from polyseme.query.units import are_reprints
 from polyseme.query.words import Forms
 from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import Doubles, Mask, Rows, Vectors
+from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Rows, Vectors
 
 Evidence = dict[str, Vectors]  # of each word's clearest sense, in each order of the units
 
 _BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
 _MOST_PROCESSES = 4
 
+_SLIGHT = 1e-3  # as evidence
 _NEAR = 0.05  # in cosine distance
 _FAR = 0.5
 _POWER_OF_DISTANCE = 0.3
@@ -154,6 +156,13 @@ def false_discovery_rates(real: Vectors, shuffled: Vectors) -> Doubles:
     rates = np.ones(len(real))
     rates[order] = np.minimum.accumulate(lifted / (shuffled.shape[1] + 1) / reaching)
     return rates.clip(max=1)
+
+
+def least_evidence(shuffled: Vectors, discoveries: int) -> float:
+    """Return the lowest level that shuffles reach seldom enough, beside so many discoveries."""
+    allowed = math.ceil(SIGNIFICANCE_LEVEL * discoveries * (shuffled.shape[1] + 1)) - 2
+    highest = np.sort(np.append(shuffled[shuffled > 0], _SLIGHT))[::-1]
+    return float(highest[min(max(allowed, 0), len(highest) - 1)]) / ALMOST**2
 
 
 def _by_distance(ratios: Vectors, vectors: Vectors, members: Mask) -> Vectors:
