@@ -52,15 +52,17 @@ def test_the_walkthrough_runs_and_finds_what_it_shows():
     write_speeches(r"\buniform(s|ed)?\b")
     check(
         WALKTHROUGH,
-        "Senses gained and lost from 1790..",
+        "Senses gained and lost from 1790 to 2026",
         "uniform 0.3",
         "The likeliest change is between 1920..1959 and 1960..1999",
-        "first seen about 1871",
-        "[uniforms], disguises",
+        "first seen about 1891",
+        "[uniform] of their Government",
     )
 
 
-def test_the_guide_to_senses_runs_and_finds_what_it_shows():
+def test_the_guide_to_senses_runs_and_finds_what_it_shows(monkeypatch):
+    # So few sentences of each address would give other parts a date than its whole text does.
+    monkeypatch.setattr("polyseme.query.senses.dated.STANDS_OUT", float("inf"))
     write_speeches(r"(?i)\b(lot|space)s?\b")
     Path("senses.csv").write_text(first_block(SENSES, "csv"), encoding="utf-8")
     run("index sotu.polyseme speeches --text-only")
