@@ -182,3 +182,21 @@ def test_a_control_of_many_values_has_as_many_shuffles_as_fit(tmp_path, monkeypa
     monkeypatch.setattr("polyseme.query.change.chronology._MOST_SIDES", 120 * 16 * 99)
     (row,) = vector_store(tmp_path, rows).view().discover(control="user")
     assert (row.gained[0].when, row.p) == ("1830", 1 / 100)
+
+
+def test_a_few_late_lines_of_a_fading_word_lose_it_no_sense(tmp_path):
+    rng = np.random.default_rng(0)
+    early = [(1800 + n // 4, n % 6 == 0) for n in range(240)]
+    late = [(1860 + 5 * n, False) for n in range(12)]  # which Fisher's test gives a p of .2
+    rows = [
+        {"word": "chaise", "date": str(year), "document": f"text {year}"}
+        | {"vector": rng.normal(AXES[int(sense)], 0.3)}
+        for year, sense in early + late
+    ]
+    rows += [
+        {"word": "the", "date": str(year), "document": f"text {year}", "vector": AXES[2]}
+        for year in range(1860, 1920)
+        for _ in range(4)
+    ]
+    found = vector_store(tmp_path, rows).view().discover(between=("..1859", "1860.."))
+    assert (found.tested, found.rows) == (1, ())

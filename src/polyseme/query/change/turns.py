@@ -30,6 +30,7 @@ _MOST_RARE_SHARE = 0.25
 _LEAST_RATIO = 3  # of the two shares
 
 _PART_AGAINST_THE_WORD = 0.8  # of the ratio, since a new sense often lifts its word too
+_LEAST_RATIO_OF_SHARES = 4.5  # of likelihoods, line by line, which is a p of .003
 _TEMPER = 2  # of the ratios, as they are averaged over the cuts
 _TINY = 1e-6
 
@@ -75,6 +76,10 @@ def likelihood_ratios(
     signs = np.where(is_gain[places], 1, -1)
     against_text = signs * _ratio(shown, expected)
     against_word = signs * _ratio(shown, expected * rates_of_others) / _PART_AGAINST_THE_WORD
+    # Shuffles spread a word evenly, so they can't show how a side with few of its lines scatters.
+    totals = usages[:, order, cut]
+    of_shares = sum(np.abs(_ratio(each.clip(0), totals)) for each in (counts, totals - counts))
+    against_word[of_shares < _LEAST_RATIO_OF_SHARES] = 0
     ratios = np.zeros(turns.shape, np.float32)
     ratios[places] = signs * np.minimum(against_text, against_word).clip(0)
     return ratios
