@@ -72,7 +72,7 @@ def found(store):
 def test_it_chooses_periods_and_reports_only_real_changes(found):
     assert found.between == ("1800", "1914")
     assert {row.word for row in found} == {"wire", "coach"}
-    assert found.left_out == {"function word": 1, "name": 2, "artefact": 2}
+    assert found.left_out == {"function word": 1, "name": 2, "artefact": 1}  # as unfiltered shows
     assert [word.word for word in found.new_words] == ["motor"]
     assert [word.word for word in found.vanished_words] == ["chaise"]
     assert (found.new_words[0].example.date, found.vanished_words[0].example.date) == (
@@ -196,7 +196,7 @@ def test_the_terminal_a_spreadsheet_and_http_agree_with_python(store, found, tmp
     printed = run("discover", store.path, "--csv", tmp_path / "found.csv")
     assert re.search(r"gained wire.2: 0% \(0-\d+\) to 43% \(.+\), first seen about 1903", printed)
     assert re.search(r"first +Line 0 of 1903 has", printed)
-    assert "Left out: 1 function word, 2 names, 2 artefacts." in printed
+    assert "Left out: 1 function word, 2 names, 1 artefact." in printed
     with (tmp_path / "found.csv").open(encoding="utf-8-sig") as file:
         changes = {row["word"]: row["change"] for row in csv.DictReader(file)}
     assert changes == {
@@ -222,3 +222,14 @@ def test_a_scan_after_labels_shows_them_and_clusters_no_word_again(tmp_path, mon
     store.label({line.id: "telegram" for line in view.usages("wire", sense="wire.2")})
     monkeypatch.delattr("polyseme.query.senses.grouping.Grouping.fitted")
     assert view.discover()[0].gained[0].sense == "telegram"
+
+
+@pytest.mark.parametrize("years", [EARLY, LATE], ids=["lost", "gained"])
+def test_a_rough_date_across_the_turn_is_on_neither_side(tmp_path, years):
+    rows = (
+        steady("wire") + lines("wire", NEW, years) + lines("wire", OLD, [1850], date="1850..1914")
+    )
+    (row,) = vector_store(tmp_path, rows).view().discover()
+    (sense,) = row.gained + row.lost
+    assert (sense.n_from + sense.n_to, row.n_from + row.n_to) == (30, 90 + 2 * (years == EARLY))
+    assert sense.between == ("1800..1814", "1900..1914" if row.gained else "1850..1914")

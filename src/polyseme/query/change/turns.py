@@ -20,6 +20,7 @@ from polyseme.types import Doubles, Mask, Rows, Vectors
 Figures = TypeVar("Figures", Doubles, Vectors)
 
 STANDS_OUT = 5.0  # the ratio from which a part of a cluster is a sense of its own
+ALMOST = 1 - 1e-4  # of some evidence, so that rounding breaks no tie
 
 # A sense is gained or lost if it is common on one side and rare on the other.
 _FEWEST_UNITS = (3, 5)  # where it is common: a tenth of all, within these bounds
@@ -29,6 +30,7 @@ _MOST_RARE_SHARE = 0.25
 _LEAST_RATIO = 3  # of the two shares
 
 _PART_AGAINST_THE_WORD = 0.8  # of the ratio, since a new sense often lifts its word too
+_LEAST_RATIO_OF_SHARES = 4.5  # of likelihoods, line by line, which is a p of .003
 _TEMPER = 2  # of the ratios, as they are averaged over the cuts
 _TINY = 1e-6
 
@@ -74,6 +76,10 @@ def likelihood_ratios(
     signs = np.where(is_gain[places], 1, -1)
     against_text = signs * _ratio(shown, expected)
     against_word = signs * _ratio(shown, expected * rates_of_others) / _PART_AGAINST_THE_WORD
+    # Shuffles spread a word evenly, so they can't show how a side with few of its lines scatters.
+    totals = usages[:, order, cut]
+    of_shares = sum(np.abs(_ratio(each.clip(0), totals)) for each in (counts, totals - counts))
+    against_word[of_shares < _LEAST_RATIO_OF_SHARES] = 0
     ratios = np.zeros(turns.shape, np.float32)
     ratios[places] = signs * np.minimum(against_text, against_word).clip(0)
     return ratios
@@ -114,8 +120,9 @@ def _tally(chronology: Chronology, lines: Lines, members: Mask) -> Doubles:
     # A sample may take more of one time's text than of another's.
     sampled = _by_step(chronology, units, 1 / lines.weights[is_counted]) * lengths
     read = sampled * (1 - unread ** (counts + 1)) / (counts + 1)
-    by_value = np.eye(chronology.values.max() + 1)[chronology.values]
-    expected = read * ((shown @ by_value) / (read @ by_value))[:, chronology.values]
+    starts = np.flatnonzero(np.diff(chronology.values, prepend=-1))
+    rates = np.add.reduceat(shown, starts, axis=1) / np.add.reduceat(read, starts, axis=1)
+    expected = read * rates[:, chronology.values]
     return np.vstack([sampled, usages, counts, counts > 0, shown, expected])
 
 

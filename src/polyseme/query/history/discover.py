@@ -11,11 +11,17 @@ import numpy as np
 
 from polyseme.query.change.chronology import Chronology
 from polyseme.query.change.control import Control
-from polyseme.query.change.turns import evidence_of
+from polyseme.query.change.turns import ALMOST, evidence_of
 from polyseme.query.history.absences import new_and_vanished
 from polyseme.query.history.changed_words import Finding, changed_words
 from polyseme.query.history.dating import Dating
-from polyseme.query.history.screening import Evidence, Screen, false_discovery_rates, screened
+from polyseme.query.history.screening import (
+    Evidence,
+    Screen,
+    false_discovery_rates,
+    least_evidence,
+    screened,
+)
 from polyseme.query.history.shifts import find_shift
 from polyseme.query.names import NAME, are_names
 from polyseme.query.senses.grouping import Grouping, words_with_own_senses
@@ -33,17 +39,17 @@ ARTEFACT = "artefact"
 
 VALUES_OF_A_BATCH = 1 << 23
 _MANY_WORDS = 5000  # beyond which the first pass is rough
-_SHUFFLES = (49, 999)  # the fewest and the most
 _SHUFFLED_WORDS = 200_000  # over all shuffles, which is plenty to count false discoveries by
 _SUSPECT = 1.0  # the evidence from which a sampled word is worth more of its lines
 
 
 class _Words(NamedTuple):
-    """The words to scan, the flags of those that `unfiltered` lets in, and a count of the rest."""
+    """The words to scan, the flags of those that `unfiltered` lets in, and what is left out."""
 
     forms: Forms
     flags: dict[str, tuple[str, ...]]
-    left_out: Counter[str]
+    common: int  # function words
+    names: set[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,8 +79,8 @@ class SenseScan:
         evidence = np.reshape(list(self._evidence.values()), (-1, 1 + self._screen.shuffles))
         real, shuffled = evidence[:, 0], evidence[:, 1:]
         passed = list(compress(words, false_discovery_rates(real, shuffled) < SIGNIFICANCE_LEVEL))
-        least = min((self._evidence[word][0] for word in passed), default=0)
-        left_out = self._words.left_out.copy()
+        least = least_evidence(shuffled, len(passed))
+        left_out = Counter({FUNCTION_WORD: self._words.common, NAME: len(self._words.names)})
         findings = list(self._examined(passed, least, namer, left_out))
 
         # What was filtered out must not lower the others' q.
@@ -111,7 +117,8 @@ class SenseScan:
         new_words, vanished_words, doubted = new_and_vanished(
             snapshot, periods, self.within, self.min_count, self.permute, self.unfiltered
         )
-        left_out = {reason: count + doubted[reason] for reason, count in found.left_out.items()}
+        more = Counter(why for word, why in doubted.items() if word not in self._words.names)
+        left_out = {reason: count + more[reason] for reason, count in found.left_out.items()}
         return replace(found, new_words=new_words, vanished_words=vanished_words, left_out=left_out)
 
     @cached_property
@@ -124,13 +131,13 @@ class SenseScan:
             names.update(compress(words, are_names(snapshot, rows)))
         if not self.unfiltered:
             kept = {word: own for word, own in forms.items() if word not in names}
-            return _Words(kept, {}, Counter({FUNCTION_WORD: function_words, NAME: len(names)}))
+            return _Words(kept, {}, function_words, names)
         flags = {
             word: (FUNCTION_WORD,) * is_function_word(snapshot, word, own)
             + (NAME,) * (word in names)
             for word, own in forms.items()
         }
-        return _Words(forms, flags, Counter())
+        return _Words(forms, flags, 0, set())
 
     @cached_property
     def _screen(self) -> Screen:
@@ -139,8 +146,8 @@ class SenseScan:
         are_reprints(snapshot, np.empty(0, np.int64), self.periods)  # or each process finds them
         chronology = Chronology(snapshot, self.periods, self.control, self.permute, originals)
         words = len(self._words.forms)
-        shuffles = np.clip(_SHUFFLED_WORDS // max(1, words), *_SHUFFLES)
-        return Screen(self.grouping, chronology, self.min_count, int(shuffles), words > _MANY_WORDS)
+        shuffles = chronology.fitting(_SHUFFLED_WORDS // max(1, words))
+        return Screen(self.grouping, chronology, self.min_count, shuffles, words > _MANY_WORDS)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -180,7 +187,7 @@ class SenseScan:
         self, words: Sequence[str], least: float, namer: ClusterNamer | None, left_out: Counter[str]
     ) -> Iterator[Finding]:
         """Test words again, by the senses that `explain` shows, and count the flagged ones."""
-        screen = replace(self._screen, shuffles=max(_SHUFFLES))
+        screen = replace(self._screen, shuffles=self._screen.chronology.fitting(_SHUFFLED_WORDS))
         with self.progress.bar("Dating senses", len(words)) as advance:
             for batch in self._batches({word: self._words.forms[word] for word in words}):
                 senses = {each.usages.word: each for each in self.grouping.of_words(batch)}
@@ -197,7 +204,7 @@ class SenseScan:
         dating = Dating(found, self.within)
         chronology = self._screen.chronology
         shifts = []
-        for sense in np.flatnonzero(evidence[:, 0] >= least * (1 - 1e-4)).tolist():
+        for sense in np.flatnonzero(evidence[:, 0] >= least * ALMOST).tolist():
             is_gained = bool(max(ratios[sense, 0], key=abs) > 0)
             seed = self.grouping.seed
             shift = find_shift(dating, sense, is_gained, chronology, self.min_count, seed)
@@ -210,9 +217,7 @@ class SenseScan:
             left_out[NAME if is_name else ARTEFACT] += not shifts
         if shifts:
             real = evidence[[shift.sense for shift in shifts], 0]
-            p = (
-                1 + np.sum(evidence[:, 1:].max(axis=0) >= real.max() * (1 - 1e-4))
-            ) / evidence.shape[1]
+            p = np.mean(evidence.max(axis=0) >= real.max() * ALMOST)  # the real order counts too
             flags = self._words.flags.get(found.usages.word, ())
             yield Finding.of(dating, shifts, float(real.max()), float(p), flags)
 

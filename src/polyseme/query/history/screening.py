@@ -1,5 +1,6 @@
 """The pass of `discover` over the vocabulary: each word's evidence, on real and shuffled dates."""
 
+import math
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from polyseme.query.change.chronology import NOWHERE, Chronology
-from polyseme.query.change.turns import STANDS_OUT, Lines, evidence_of, likelihood_ratios
+from polyseme.query.change.turns import ALMOST, STANDS_OUT, Lines, evidence_of, likelihood_ratios
 from polyseme.query.distances import unit
 from polyseme.query.senses.dated import candidates, dated_lines
 from polyseme.query.senses.grouping import Grouping
@@ -18,13 +19,14 @@ from polyseme.query.units import are_reprints
 from polyseme.query.words import Forms
 from polyseme.runtime.executor import ProcessExecutor, count_cores
 from polyseme.runtime.supervision import checkpoint
-from polyseme.types import Doubles, Mask, Rows, Vectors
+from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Mask, Rows, Vectors
 
 Evidence = dict[str, Vectors]  # of each word's clearest sense, in each order of the units
 
 _BATCHES_OF_A_PROCESS = 3  # at least, to repay its start
 _MOST_PROCESSES = 4
 
+_SLIGHT = 1e-3  # as evidence
 _NEAR = 0.05  # in cosine distance
 _FAR = 0.5
 _POWER_OF_DISTANCE = 0.3
@@ -156,11 +158,18 @@ def false_discovery_rates(real: Vectors, shuffled: Vectors) -> Doubles:
     order = np.argsort(real)[np.count_nonzero(real <= 0) :]  # since no level reports the others
     by_chance = np.sort(shuffled[shuffled > 0])
     # The real order counts as one more shuffle, or a q could be 0.
-    lifted = len(by_chance) - np.searchsorted(by_chance, real[order] * (1 - 1e-4)) + 1
+    lifted = len(by_chance) - np.searchsorted(by_chance, real[order] * ALMOST) + 1
     reaching = len(order) - np.searchsorted(real[order], real[order])
     rates = np.ones(len(real))
     rates[order] = np.minimum.accumulate(lifted / (shuffled.shape[1] + 1) / reaching)
     return rates.clip(max=1)
+
+
+def least_evidence(shuffled: Vectors, discoveries: int) -> float:
+    """Return the lowest level that shuffles reach seldom enough, beside so many discoveries."""
+    allowed = math.ceil(SIGNIFICANCE_LEVEL * discoveries * (shuffled.shape[1] + 1)) - 2
+    highest = np.sort(np.append(shuffled[shuffled > 0], _SLIGHT))[::-1]
+    return float(highest[min(max(allowed, 0), len(highest) - 1)]) / ALMOST**2
 
 
 def _by_distance(ratios: Vectors, vectors: Vectors, members: Mask) -> Vectors:
