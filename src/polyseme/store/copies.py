@@ -64,7 +64,7 @@ class Copy:
         self._reads += 1
         self._seconds += time.perf_counter() - start
         spent = self._seconds / self._part.bytes
-        if self._reads >= _FEWEST_READS and spent > self._price and not self._lock.locked():
+        if self._reads >= _FEWEST_READS and spent > self._price:
             self._price = _SECONDS_TO_COPY_A_BYTE
             self.load(may_make=spent > self._price)
 
