@@ -32,7 +32,7 @@ def test_one_record_adds_a_format_of_xml_with_a_partner(tmp_path, monkeypatch):
         name="letters",
         recognises=lambda file: b"<letter" in file.start,
         read=read,
-        partner=lambda path: path.with_suffix(".txt"),
+        partners=lambda path: [path.with_suffix(".txt")],
     )
     monkeypatch.setattr(corpora, "FORMATS", (letters, *corpora.FORMATS))
     (tmp_path / "a.xml").write_text("<Letter/>")

@@ -78,8 +78,8 @@ class File:
     def __str__(self) -> str:
         if self.source is None or isinstance(self.source, MemorySource):
             return self.origin.path or "a file"
-        partner = self.source.partner  # either may have changed
-        return f"{self.source.path} or {partner.name}" if partner else str(self.source.path)
+        partners = [partner.name for partner in self.source.partners[:3]]  # any may have changed
+        return " or ".join([str(self.source.path), *partners])
 
 
 class Files:

@@ -61,10 +61,10 @@ class Source:
     format: Format
     in_folder: bool
 
-    @property
-    def partner(self) -> Path | None:
-        """The file that is read along with this one."""
-        return self.format.partner(self.path) if self.format.partner else None
+    @cached_property
+    def partners(self) -> list[Path]:
+        """The files that are read along with this one."""
+        return self.format.partners(self.path) if self.format.partners else []
 
     @property
     def long_name(self) -> str:
@@ -83,11 +83,8 @@ class Source:
 
     @cached_property
     def content(self) -> str:
-        """A digest of the bytes of the file and of its partner."""
-        digests = _file_digest(self.path)
-        if self.partner:
-            digests += _file_digest(self.partner)
-        return short_digest(digests)
+        """A digest of the bytes of the file and of its partners."""
+        return short_digest(b"".join(map(_file_digest, [self.path, *self.partners])))
 
     @cached_property
     def stamp(self) -> str:
@@ -162,8 +159,10 @@ def find_sources(
         raise mets_error
     if not sources:
         raise InputError("Give at least one file or folder to read.")
-    partners = {os.path.realpath(source.partner) for source in sources.values() if source.partner}
-    return [source for path, source in sources.items() if path not in partners]
+    for path in list(sources):  # in turn, so that one stays of two that name each other
+        for partner in sources[path].partners if path in sources else ():
+            sources.pop(os.path.realpath(partner), None)
+    return list(sources.values())
 
 
 def short_digest(content: bytes) -> str:

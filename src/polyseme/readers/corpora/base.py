@@ -62,7 +62,7 @@ class Format:
         read: Yields a file's records and skips, given its path, its name within the input, and
             the user's options.
         read_runs: The same, but it may yield whole runs of usages.
-        partner: Finds the file, if any, that is read along with a file.
+        partners: Finds the files that are read along with a file.
         description: Returns what any other file says of a file, such as its date, as text.
         partner_suffixes: The endings that mark a partner, even one whose main file is missing.
         data_set_root: For a format that is published in a folder with targets, judgments and
@@ -80,7 +80,7 @@ class Format:
     recognises: Callable[[Preview], bool]
     read: Callable[[Path, str, Dialect], Items]
     read_runs: Callable[[Path, str, Dialect], Iterator[Record | Skip | Run]] | None = None
-    partner: Callable[[Path], Path | None] | None = None
+    partners: Callable[[Path], list[Path]] | None = None
     description: Callable[[Path], str] | None = None
     partner_suffixes: tuple[str, ...] = ()
     data_set_root: Callable[[Path], Path | None] | None = None

@@ -49,8 +49,8 @@ def read_keys(path: Path, encoding: str | None = None) -> _Keys:
 
 def _read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the instances, each labelled with its first gold key if the key file is there."""
-    keys_path = _existing_key_file(path)
-    keys = read_keys(keys_path, dialect.encoding) if keys_path else {}
+    keys_path = key_file(path)
+    keys = read_keys(keys_path, dialect.encoding) if keys_path.exists() else {}
     unused_ids = set(keys)
     document = None
     offset = 0
@@ -92,11 +92,6 @@ def _instances(
         )
 
 
-def _existing_key_file(path: Path) -> Path | None:
-    keys_path = key_file(path)
-    return keys_path if keys_path.exists() else None
-
-
 def _is_raganato(file: Preview) -> bool:
     return file.suffix == ".xml" and (file.xml_root == "corpus" or b"<sentence" in file.start)
 
@@ -105,7 +100,7 @@ RAGANATO = Format(
     name="Raganato XML",
     recognises=_is_raganato,
     read=_read_raganato,
-    partner=_existing_key_file,
+    partners=lambda path: [key_file(path)] if key_file(path).exists() else [],
     partner_suffixes=(KEY_SUFFIX,),
     lists_usages=True,
 )

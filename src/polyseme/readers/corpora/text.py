@@ -153,6 +153,6 @@ SEMEVAL = Format(
     name="SemEval-2020 Task 1",
     recognises=_is_semeval,
     read=_read_semeval,
-    partner=_lemma_file,
+    partners=lambda path: [_lemma_file(path) or path],
     data_set_root=_semeval_root,
 )
