@@ -60,13 +60,18 @@ _VOWEL = re.compile("[αεηιουωϊϋ]")
 _TONOS = "\u0301"
 _LONGEST_WORD = 40
 
-# Penn, CLAWS, STTS, Universal and WordNet tags for the four open classes.
+# Of the Universal, Penn, Brown, CLAWS, STTS, TreeTagger, EAGLES, MULTEXT, CGN and WordNet tags. A
+# lone `s` or `r` is WordNet's, while other sets have `S` for a noun and `R` for a preposition.
 OPEN_CLASSES = {
-    "NOUN": re.compile(r"n|noun|propn|ne|n[np]\w*"),
-    "VERB": re.compile(r"v|verb|aux|v[abdhmv]\w*"),
-    "ADJ": re.compile(r"[asj]|adj\w*|jj\w*"),
-    "ADV": re.compile(r"r|adv\w*|r[br]\w*"),
+    "NOUN": re.compile(r"(?i)n[efm]?|noun|propn|n[ao]m|n[cnp]\w*|sb|subst\w*"),
+    "VERB": re.compile(r"(?i)v[it]?|verb?|vi?n?tr|aux|ww|v[abdhmv]\w*"),
+    "ADJ": re.compile(r"s|(?i:[aj]|(adj|aj|aq|jj)\w*)"),
+    "ADV": re.compile(r"r|(?i:(adv|av0|r[br])\w*)"),
 }
+_CLOSED_CLASSES = re.compile(
+    r"(?i)adp|art|[cs]?conj|det|intj|num|part|prep?|pron?|punct|sym|c[cds]|[pw]?dt|ex|in|md|to|uh|"
+    r"wp|prp|pp|rp|at[01]?|cj[cst]|i[ifow]|appr(art)?|ko(n|u[is]|kom)|p(per|osat|rels|rf)|ptk\w+"
+)
 # The digit that follows the % of a WordNet sense key. 5 is a satellite adjective.
 WORDNET_CLASSES = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 
@@ -139,16 +144,19 @@ def loose_key(word: str) -> str:
     return word.lower() if is_plain else fold_word(word).replace(" ", "_")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1 << 12)
 def word_class(pos: str | None) -> str | None:
-    """Return NOUN, VERB, ADJ or ADV for a tag of the common sets. Other tags stand as they are."""
-    if pos is None:
-        return None
-    tag = pos.lower()
-    for name, tags in OPEN_CLASSES.items():
-        if tags.fullmatch(tag):
-            return name
-    return pos.upper()
+    """Return NOUN, VERB, ADJ or ADV, or the tag of a closed class. None rules out no sense.
+
+    A tag's first part decides, as in `VER:pres`, unless another contradicts it, as in `NN1-VVB`.
+    """
+    parts = re.findall(r"[^\W_]+", re.split(r"[:(=.]", pos or "")[0]) or [""]
+    first, *others = (
+        next((name for name, tags in OPEN_CLASSES.items() if tags.fullmatch(part)), None)
+        or (part.upper() if _CLOSED_CLASSES.fullmatch(part) else None)
+        for part in parts
+    )
+    return first if {first, None}.issuperset(others) else None
 
 
 @lru_cache(maxsize=1 << 16)

@@ -11,11 +11,7 @@ from polyseme.readers.dictionaries import SenseRow
 from polyseme.text.words import OPEN_CLASSES, plain_letters, word_class
 
 # What dictionaries print and taggers don't. To WordNet `s` is an adjective, and to others a noun.
-_ABBREVIATIONS = {
-    **dict.fromkeys(["nm", "nf", "sb", "subst", "substantiv", "name"], "NOUN"),
-    **dict.fromkeys(["vt", "vi", "vtr", "vintr"], "VERB"),
-    "s": None,
-}
+_ABBREVIATIONS = {"name": "NOUN", "s": None}
 _FINAL_MARKS = ".,:;\uff0e\u3002 "
 _RAISED = "[¹²³⁴⁵⁶⁷⁸⁹]"
 _HOMOGRAPH_NUMBERS = (
