@@ -315,3 +315,44 @@ def test_a_list_of_definitions_without_a_label_is_not_taken_for_one_sense(tmp_pa
     (tmp_path / "a.jsonl").write_text('{"word": "bat", "definitions": ["a club", "an animal"]}')
     with pytest.raises(InputError, match="several definitions"):
         read_dictionary(tmp_path / "a.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("language", "printed", "words", "word_class"),
+    [
+        ("en", "shel·ter", ["shelter"], None),
+        ("en", "\u02c8al·ly, al·lie", ["ally", "allie"], None),
+        ("ca", "col·lega", ["col·lega"], None),
+        ("de", "auf|stehen", ["aufstehen"], None),
+        ("de", "Baum, -es, Bäume", ["Baum"], None),
+        ("de", "Frage (-n)", ["Frage"], None),
+        ("de", "sich irren", ["irren"], "VERB"),
+        ("de", "irren, sich", ["irren"], "VERB"),
+        ("fr", "s'évanouir", ["évanouir"], "VERB"),
+        ("la", "salus, -utis, f.", ["salus"], "NOUN"),
+        ("la", "bonus -a -um", ["bonus"], None),
+        ("en", "pre- and post-war", ["pre- and post-war"], None),
+    ],
+)
+def test_grammar_and_divisions_are_no_part_of_a_word(
+    tmp_path, language, printed, words, word_class
+):
+    dictionary = read(tmp_path, f'word,sense,definition\n"{printed}",1,y\n', language)
+    assert dictionary.words() == words
+    assert [entry.word_class for entry in dictionary.entries(words[-1])] == [word_class]
+
+
+def test_an_article_or_a_pronoun_tells_homographs_apart(tmp_path):
+    rows = "der See,1,Binnengewässer\ndie See,1,Meer\nirren,1,wandern\nsich irren,1,fehlgehen\n"
+    dictionary = read(tmp_path, f"word,sense,definition\n{rows}", "de")
+    assert [entry.sense for entry in dictionary.entries("See")] == ["der See 1", "die See 1"]
+    assert [entry.definition for entry in dictionary.entries("irren")] == ["wandern", "fehlgehen"]
+
+
+@pytest.mark.parametrize("column", ["Homonym No.", "hom_nr", "hm", "homograph id"])
+def test_names_of_the_homograph_column(tmp_path, column):
+    rows = f"word,{column},sense,definition\nbat,1,1,an animal\nbat,2,1,a club\n"
+    assert [entry.sense for entry in read(tmp_path, rows).entries("bat")] == [
+        "bat (1) 1",
+        "bat (2) 1",
+    ]

@@ -18,6 +18,7 @@ from polyseme.readers.records import Dialect
 from polyseme.readers.sources import as_file
 from polyseme.readers.tables.columns import COLUMNS
 from polyseme.store.axes import SUFFIX as AXES_SUFFIX
+from polyseme.text.lemmas import standard_code
 from polyseme.types import Brackets, DateOrder, PathLike, Vectors
 
 
@@ -41,12 +42,12 @@ def as_vectors(given: object) -> Vectors:
 
 
 def as_language(language: str) -> str:
-    """Return the language's code without its region, so that `en-GB` gives `en`."""
+    """Return the language's usual code without its region, so that `en-GB` and `eng` give `en`."""
     # The sentence splitter accepts any string, so a name such as `German` would pass unseen.
     match = re.fullmatch(r"([a-z]{2,3})([-_]\w+)?", language.lower())
     if not match:
         raise InputError(f"{language!r} is not a language code. Write it as en, de or sv.")
-    return match[1]
+    return standard_code(match[1])
 
 
 def as_wordnet(path: PathLike | None, language: str) -> WordNet | None:

@@ -30,6 +30,8 @@ from polyseme.runtime.executor import connect
 from polyseme.store.manifest import FULL, Draw, Manifest, read_manifest
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.writer import Rehearsal, Writer, writing
+from polyseme.text.lemmas import function_words
+from polyseme.text.words import dictionary_of
 from polyseme.types import NO_MODEL, EncoderSpec
 
 log = logging.getLogger(__name__)
@@ -194,6 +196,10 @@ def _settle(
         writer.commit()
         if not run.is_dry:
             handle.choose(settled.encoder)
+    helps = {"lemmas": dictionary_of, "function words": function_words}
+    lacking = " or ".join(name for name, has in helps.items() if not has(settled.language))
+    if lacking and not settled.volumes:
+        log.warning("Queries do without %s, which are unknown for %s.", lacking, settled.language)
     if not settled.volumes and dialect.language != settled.language:
         log.warning(
             "The store was made for %s, which chose its model and its lemmas. For %s alone, "

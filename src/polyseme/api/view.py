@@ -593,6 +593,7 @@ class View(Searches, Disambiguation, Reviewing):
         self,
         words: Names | None = None,
         *,
+        variants: bool = False,
         within: Names | None = None,
         years: Count | None = None,
         periods: Names | None = None,
@@ -609,6 +610,7 @@ class View(Searches, Disambiguation, Reviewing):
 
         Args:
             words: The words or phrases to list. By default, all words.
+            variants: Also list their other forms and spellings, such as `lov'd` for `love`.
             within: Count only this subset. Of several, the text must lie in all.
             years: The length of each period.
             periods: The periods in order, in place of `years`.
@@ -632,6 +634,7 @@ class View(Searches, Disambiguation, Reviewing):
         return list_words(
             self._handle.snapshot(),
             optional_list(words),
+            variants=variants,
             within=as_list(within),
             bins=Bins(years, optional_list(periods)),
             min_count=min_count,

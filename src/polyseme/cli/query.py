@@ -175,6 +175,7 @@ def collocates(
 
 @options.query(View.words)
 @click.argument("words", metavar="[WORD]...", nargs=-1)
+@click.option("--variants", is_flag=True, help="Also list the words' other forms and spellings.")
 @options.within
 @options.bins
 @click.option(

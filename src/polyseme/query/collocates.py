@@ -8,12 +8,12 @@ from itertools import chain, islice
 import numpy as np
 
 from polyseme.query.subsets import Subset, passages_in
-from polyseme.query.words import forms_of, is_function_word, lexicon, name_of
+from polyseme.query.words import forms_of, is_function_word, lemmas_of, lexicon, name_of
 from polyseme.results.queries import Collocate
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.counts import count_words
 from polyseme.store.snapshot import Snapshot, in_blocks
-from polyseme.text.lemmas import lemma_of
+from polyseme.text.lemmas import lemma_as_written
 from polyseme.text.words import fold_word, tokens
 from polyseme.types import Rows
 
@@ -166,7 +166,7 @@ def _find_lemmas(snapshot: Snapshot, piece: str) -> list[Lemma]:
 
 
 def _lemma_of(snapshot: Snapshot, word: str) -> Lemma:
-    stored = word
-    if word not in lexicon(snapshot):  # in a store of lemmas, `is` belongs to `be` and not `IS`
-        stored = lemma_of(word, snapshot.manifest.language) or word
-    return forms_of(snapshot, stored, True) or forms_of(snapshot, word, True) or (stored,)
+    lemmas = lemmas_of(snapshot)
+    # In a store of lemmas, `is` belongs to `be` and not `IS`.
+    lemma = lemmas.get(word) or lemma_as_written(word, False, snapshot.manifest.language)
+    return forms_of(snapshot, lemma, True) or forms_of(snapshot, word, True) or (lemma,)

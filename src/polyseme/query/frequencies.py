@@ -1,9 +1,9 @@
 """The vocabulary, with each word's frequency in each period."""
 
-import logging
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -18,20 +18,19 @@ from polyseme.query.subsets import (
     passages_in,
     roughly_dated,
 )
-from polyseme.query.words import forms_of, unknown_words
+from polyseme.query.words import capitalisations, forms_by_spelling, forms_of, report_unknown
 from polyseme.results.queries import WordFrequency, Words
 from polyseme.store.counts import Catalogue, Frequencies, count_words
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.words import fold_word
 from polyseme.types import Doubles, Mask, WordOrder
 
-log = logging.getLogger(__name__)
-
 
 def list_words(
     snapshot: Snapshot,
     named: Sequence[str] | None,
     *,
+    variants: bool,
     within: Sequence[str],
     bins: Bins,
     min_count: int,
@@ -44,19 +43,20 @@ def list_words(
     """
     text = Catalogue.beside(snapshot)
     subset = find_scope(text, within)
-    wanted = None if named is None else _counted_spellings(snapshot, named)
+    wanted = None if named is None else _counted_spellings(snapshot, named, variants)
     periods = _periods(text, replace(bins, within=subset))
 
     parts = [passages_in(snapshot, subset), _too_rough(snapshot, periods)]
     overall, too_rough = count_words(snapshot, parts, wanted)
-    if wanted is None:
-        wanted = {word for word, count in overall.counts.items() if count >= min_count}
-    words = sorted(wanted)
+    joined = capitalisations(snapshot)
+    groups = {joined.get(word, (word,)) for word in wanted or overall.counts}
+    counts = {forms: overall.total(forms) for forms in groups}
+    words = sorted(forms for forms in groups if wanted or counts[forms] >= min_count)
     if sort == "frequency":
-        words.sort(key=lambda word: -overall.counts.get(word, 0))
-    by_period = count_in_periods(snapshot, periods, words[page])
+        words.sort(key=lambda forms: -counts[forms])
+    by_period = count_in_periods(snapshot, periods, list(chain(*words[page])))
     return Words(
-        rows=tuple(_row(word, overall, by_period) for word in words[page]),
+        rows=tuple(_row(forms, overall, by_period) for forms in words[page]),
         total=len(words),
         offset=page.start,
         subset=subset.name if subset else None,
@@ -64,7 +64,7 @@ def list_words(
         tokens=overall.tokens,
         periods=tuple(period.name for period in periods),
         tokens_by_period=tuple(period.tokens for period in by_period),
-        roughly_dated=sum(too_rough.counts.get(word, 0) for word in words),
+        roughly_dated=too_rough.total(chain(*words)),
     )
 
 
@@ -79,27 +79,22 @@ def per_million_by_period(
     snapshot: Snapshot, forms: Collection[str], periods: Sequence[Subset]
 ) -> Doubles:
     """Return the frequency of a word's `forms` together, or NaN where its text was not counted."""
-    counted_periods = count_in_periods(snapshot, periods, forms)
-    by_form = [list(map(period.per_million, forms)) for period in counted_periods]
-    return np.asarray(np.array(by_form, np.float64).sum(axis=1))
+    counted = count_in_periods(snapshot, periods, forms)
+    return np.array([period.per_million(forms) for period in counted], np.float64)
 
 
-def _counted_spellings(snapshot: Snapshot, words: Sequence[str]) -> set[str]:
-    """Return `words` as the counts spell them. A store may count a word whose text it lacks.
-
-    It is an error if the store lacks all the words, and a warning if it lacks some.
-    """
+def _counted_spellings(snapshot: Snapshot, words: Sequence[str], variants: bool) -> set[str]:
+    """Return `words` as the counts spell them. A store may count a word whose text it lacks."""
+    forms = {word: forms_of(snapshot, word, lemmatise=variants) for word in words}
+    found = set(chain(*forms.values()))
+    if variants:
+        found.update(*[own for own in forms_by_spelling(snapshot) if not found.isdisjoint(own)])
     language = snapshot.manifest.language
-    forms = {word: forms_of(snapshot, word, lemmatise=False) for word in words}
-    spellings = {word: own[0] if own else fold_word(word, language) for word, own in forms.items()}
-    found = {own[0] for own in forms.values() if own}
-    if others := {word for word in spellings.values() if word.isprintable()} - found:
+    lacking = {word: fold_word(word, language) for word in forms if not forms[word]}
+    if others := set(filter(str.isprintable, lacking.values())):
         found.update(count_words(snapshot, [passages_in(snapshot, None)], others)[0].counts)
-    unknown = [word for word, spelling in spellings.items() if spelling not in found]
-    if unknown and not found:
-        raise unknown_words(snapshot, unknown)
-    if unknown:
-        log.warning("%s", unknown_words(snapshot, unknown))
+    unknown = [word for word, spelling in lacking.items() if spelling not in found]
+    report_unknown(snapshot, unknown, is_error=not found)
     return found
 
 
@@ -123,11 +118,11 @@ def _too_rough(snapshot: Snapshot, periods: Sequence[Subset]) -> Mask:
     return roughly_dated(periods, passages, is_held)
 
 
-def _row(word: str, overall: Frequencies, by_period: Sequence[Frequencies]) -> WordFrequency:
+def _row(forms: Sequence[str], overall: Frequencies, by_period: list[Frequencies]) -> WordFrequency:
     return WordFrequency(
-        word=word,
-        count=overall.counts.get(word, 0),
-        per_million=overall.per_million(word),
-        counts=tuple(period.counts.get(word, 0) for period in by_period),
-        per_million_by_period=tuple(period.per_million(word) for period in by_period),
+        word=max(forms, key=lambda form: overall.total([form])),
+        count=overall.total(forms),
+        per_million=overall.per_million(forms),
+        counts=tuple(period.total(forms) for period in by_period),
+        per_million_by_period=tuple(period.per_million(forms) for period in by_period),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from polyseme.store.snapshot import Snapshot
-from polyseme.text.lemmas import CAPITALISING_NOUNS, lemma_of
+from polyseme.text.lemmas import CAPITALISING_NOUNS, lemma_as_written, lemma_of
 from polyseme.text.words import is_known_word, plain_letters
 from polyseme.types import Mask, Rows
 
@@ -60,7 +60,7 @@ def _is_german_name(snapshot: Snapshot, rows: Rows) -> bool:
 
 def _is_common_in_german(form: str) -> bool:
     """Say whether the dictionary has a word in lower case, or inflects it as no name is."""
-    lemma = lemma_of(form.capitalize(), "de") or form
+    lemma = lemma_as_written(form, True, "de")
     mutated = re.sub("([aou])(u?[^aou]*)$", "\\1\N{COMBINING DIAERESIS}\\2", lemma.lower())
     inflected = {stem + ending for stem in (lemma.lower(), mutated) for ending in _ENDINGS}
     lemmas = (lemma_of(each.capitalize(), "de") for each in inflected - {lemma.lower()})

@@ -6,13 +6,12 @@ belong to, for a choice among their senses.
 
 import hashlib
 import logging
-import re
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, partial
 from importlib.metadata import version
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,15 +26,8 @@ from polyseme.store.migration import older_spellings
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.text import Text, text_of
 from polyseme.store.volumes import MARKS
-from polyseme.text.lemmas import (
-    CAPITALISING_NOUNS,
-    MISREAD_BY_WORDNET,
-    function_words,
-    lemma_of,
-    spelling_keys,
-)
-from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
-from polyseme.types import Mask
+from polyseme.text.lemmas import CAPITALISING_NOUNS, function_words, lemma_as_written, spelling_keys
+from polyseme.text.words import OPEN_CLASSES, fold_word, loose_key, word_class
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +35,8 @@ Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count
 
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
 
-_ENGLISH_VERB_ENDING = re.compile("(ed|ing)$")
-_LEMMA_RULES = 5  # in the cache's key. Raise it with any change to `_find_lemmas`.
+_LEMMA_RULES = 6  # in the cache's key. Raise it with any change to what `_find_lemmas` gives.
 
-_FORMS_KEPT = 1 << 17  # between commits, so that an append costs only its new words
 _finding_lemmas = threading.Lock()
 
 
@@ -80,19 +70,24 @@ def named_forms(
     """
     found = known_forms(snapshot, words, lemmatise, in_text=in_text)
     unknown = [word for word in dict.fromkeys(words) if not forms_of(snapshot, word, lemmatise)]
-    if unknown and not found:
-        raise unknown_words(snapshot, unknown)
-    if unknown:
-        log.warning("%s", unknown_words(snapshot, unknown))
+    report_unknown(snapshot, unknown, is_error=not found)
+    for word in found:
+        spellings = filter(lexicon(snapshot).__contains__, (word.lower(), word.capitalize()))
+        for other in set(spellings).difference(forms_of(snapshot, word, lemmatise)):
+            log.warning("The store also has %r, which counts as another word.", other)
     return found, unknown
 
 
-def unknown_words(snapshot: Snapshot, words: Sequence[str]) -> NotFoundError:
-    """Return the error for words that the store lacks, perhaps only with some of its text."""
-    error = lexicon(snapshot).unknown(words)
-    if not any(own.targets for own in snapshot.manifest.volumes or snapshot.manifest.readings):
-        return error
-    return NotFoundError(f"{error} It lacks some of its text, which indexing the files supplies.")
+def report_unknown(snapshot: Snapshot, words: Sequence[str], is_error: bool) -> None:
+    """Tell of any words that the store lacks, perhaps only with some of its text."""
+    if not words:
+        return
+    message = lexicon(snapshot).unknown(words)
+    if any(own.targets for own in snapshot.manifest.volumes or snapshot.manifest.readings):
+        message += " It lacks some of its text, which indexing the files supplies."
+    if is_error:
+        raise NotFoundError(message)
+    log.warning("%s", message)
 
 
 def known_forms(
@@ -101,7 +96,7 @@ def known_forms(
     """Do the same without a word on those that the store lacks."""
     known = filter(None, (forms_of(snapshot, word, lemmatise) for word in words))
     groups = (forms if in_text else _chosen(snapshot, forms) or forms for forms in known)
-    return dict(sorted((name_of(snapshot, forms), forms) for forms in groups))
+    return dict(sorted((name_of(snapshot, forms, lemmatise), forms) for forms in groups))
 
 
 def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
@@ -117,13 +112,14 @@ def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
         elif text_of(snapshot).count(named):  # as a phrase has
             return (named,)
     if not lemmatise:
-        return (stored,) if stored else ()
+        return capitalisations(snapshot).get(stored, (stored,)) if stored else ()
     by_lemma = _forms_by_lemma(snapshot)
-    if not stored and (forms := by_lemma.get(folded)):
+    if forms := by_lemma.get(word) or (not stored and by_lemma.get(folded)):
         return forms
     # A store of lemmas has `go`, and no `went`.
-    stored = stored or words.find(lemma_of(word, manifest.language) or word)
-    return by_lemma[lemmas_of(snapshot)[stored]] if stored else ()
+    lemma = stored or lemma_as_written(word.lower(), word != word.lower(), manifest.language)
+    stored = words.find(lemma)
+    return by_lemma[lemmas_of(snapshot)[stored]] if stored else by_lemma.get(lemma, ())
 
 
 def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
@@ -131,7 +127,7 @@ def all_forms(snapshot: Snapshot, lemmatise: bool, min_count: int = 1) -> Forms:
     count = snapshot.vocabulary.counts.__getitem__
     groups = _groups(snapshot, lemmatise)
     frequent = (forms for forms in groups if sum(map(count, forms)) >= max(1, min_count))
-    return dict(sorted((name_of(snapshot, forms), forms) for forms in frequent))
+    return dict(sorted((name_of(snapshot, forms, lemmatise), forms) for forms in frequent))
 
 
 def forms_by_spelling(snapshot: Snapshot) -> list[tuple[str, ...]]:
@@ -139,10 +135,7 @@ def forms_by_spelling(snapshot: Snapshot) -> list[tuple[str, ...]]:
     lemmas = lemmas_of(snapshot)
     forms = [form for form, _ in lexicon(snapshot).counts.most_common()]
     keys = spelling_keys([lemmas[form] for form in forms], snapshot.manifest.language)
-    by_key: Forms = {}
-    for form, key in zip(forms, keys, strict=False):
-        by_key[key] = (*by_key.get(key, ()), form)
-    return list(by_key.values())
+    return list(_grouped(zip(forms, keys, strict=False)).values())
 
 
 def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most: int) -> Forms:
@@ -150,7 +143,7 @@ def commonest_words(snapshot: Snapshot, lemmatise: bool, unfiltered: bool, most:
     counts = lexicon(snapshot).counts
     groups = _groups(snapshot, lemmatise)
     ranked = sorted(groups, key=lambda forms: (-sum(map(counts.__getitem__, forms)), forms))
-    named = ((name_of(snapshot, forms), forms) for forms in ranked)
+    named = ((name_of(snapshot, forms, lemmatise), forms) for forms in ranked)
     kept = (pair for pair in named if unfiltered or not is_function_word(snapshot, *pair))
     return dict(islice(kept, most))
 
@@ -210,8 +203,23 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
 
 def _groups(snapshot: Snapshot, lemmatise: bool) -> Iterable[tuple[str, ...]]:
     """Yield the chosen forms of each word that has any."""
-    groups = _forms_by_lemma(snapshot).values() if lemmatise else zip(lexicon(snapshot).counts)
+    joined = {} if lemmatise else capitalisations(snapshot)
+    spellings = (joined.get(word, (word,)) for word in lexicon(snapshot).counts)
+    groups = _forms_by_lemma(snapshot).values() if lemmatise else dict.fromkeys(spellings)
     return filter(None, (_chosen(snapshot, forms) for forms in groups))
+
+
+def capitalisations(snapshot: Snapshot) -> Forms:
+    """Return all the spellings of each word that is stored under several, as `Bank` and `bank`."""
+
+    def gather() -> Forms:
+        words = lexicon(snapshot)
+        cased = (words.spellings(word) for word in words.counts if word != word.lower())
+        alike = {word for spellings in cased if len(spellings) > 1 for word in spellings}
+        keys = ((word, f"{loose_key(word)} {lemmas_of(snapshot)[word]}") for word in sorted(alike))
+        return {word: forms for forms in _grouped(keys).values() for word in forms}
+
+    return snapshot.memoised("capitalisations", gather, lasting=True)
 
 
 def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:
@@ -221,73 +229,77 @@ def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:
     return forms
 
 
-def name_of(snapshot: Snapshot, forms: Sequence[str]) -> str:
-    """Call several forms by their lemma. A word of one form keeps its spelling."""
-    return lemmas_of(snapshot)[forms[0]] if len(forms) > 1 else forms[0]
+def name_of(snapshot: Snapshot, forms: Sequence[str], lemmatise: bool = True) -> str:
+    """Call several forms by their lemma. One form keeps its spelling, but for a noun's capital."""
+    form, *others = forms
+    lemma = lemmas_of(snapshot).get(form, form) if lemmatise or others else form
+    return lemma if (lemmatise and others) or lemma.casefold() == form.casefold() else form
 
 
 def _forms_by_lemma(snapshot: Snapshot) -> Forms:
     def gather() -> Forms:
-        by_lemma: Forms = {}
-        for form, lemma in sorted(lemmas_of(snapshot).items()):
-            by_lemma[lemma] = (*by_lemma.get(lemma, ()), form)
-        return by_lemma
+        return _grouped(sorted(lemmas_of(snapshot).items()))
 
     return snapshot.memoised("forms by lemma", gather, lasting=True)
 
 
+def _grouped(keyed_forms: Iterable[tuple[str, str]]) -> Forms:
+    by_key: Forms = {}
+    for form, key in keyed_forms:
+        by_key[key] = (*by_key.get(key, ()), form)
+    return by_key
+
+
 def _find_lemmas(text: Text) -> dict[str, str]:
-    """Return the lemma of each stored word, in the vocabulary's order.
+    """Return the lemma of each stored word.
 
     A lemma that the input gave is its own lemma, as is any form in a language without a lemmatiser.
     A form that is the lemma of another stays a word, as `found` does beside `founded`.
     """
     language = text.manifest.language
-    words = list(text.vocabulary.counts)
-    is_capitalised, was_shorter, is_given = _how_words_were_read(text).tolist()
-    # No folded form has a capital, so a word that has one was given too.
-    given = {
-        word for word, flag in zip(words, is_given, strict=True) if flag or word != word.lower()
-    }
-    given.update(text.manifest.forms.values())
+    fold = cache(partial(fold_word, language=language))
+    counts = text.vocabulary.counts
+    capitalised, shorter, lemmatised = _how_words_were_read(text)
+    cased = {word for word in counts if word != word.lower()}  # which no folded form is
+    given = {word for word in cased if fold(word) not in counts}
+    given.update(lemmatised, text.manifest.forms.values())
+    # A capital parts two words only where it was meant, and the text has it: Hope, hope.
+    meant = cased if language in CAPITALISING_NOUNS else cased & lemmatised
+    parted = set(map(fold, meant & capitalised))
 
-    lemmas = {word: word for word in words}
-    for word, has_capital, is_shorter in zip(words, is_capitalised, was_shorter, strict=True):
+    def key(spelling: str, word: str) -> tuple[str, bool]:
+        has_capital = word in capitalised or spelling.istitle()
+        return fold(spelling), has_capital and fold(spelling) in parted
+
+    lemmas = {word: word for word in counts}
+    for word in counts.keys() - given:
         checkpoint()
-        if word not in given:
-            written = word.replace("ss", "ß") if is_shorter else word
-            lemma = _lemma_as_written(written, has_capital, language)
-            if has_capital and lemma.capitalize() in given:
-                lemma = lemma.capitalize()
-            # A given name, such as `Hope`, takes in no form that is written in lower case.
-            may_join = has_capital or lemma.islower() or language in CAPITALISING_NOUNS
-            lemmas[word] = lemma if may_join and lemma in given else fold_word(lemma, language)
-    headwords = set(lemmas.values())
-    return {word: word if word in headwords else lemma for word, lemma in lemmas.items()}
+        written = fold(word).replace("ss", "ß") if word in shorter else fold(word)
+        lemma = lemma_as_written(written, word in capitalised, language)
+        if lemma.lower().replace("ß", "ss") == written:  # the dictionary has Fluß for Fluss
+            lemma = lemma.replace("ß", "ss")
+        lemmas[word] = lemma if language in CAPITALISING_NOUNS else fold(lemma)
+    # The spelling that was given, or else the commonest, comes last and so names them all.
+    in_order = sorted(counts, key=lambda word: (word in given, counts[word], word))
+    names = {key(lemmas[word], word): lemmas[word] for word in in_order}
+    for word, lemma in lemmas.items():
+        own = names.get(key(word, word))
+        # The plural `Arbeiten` goes with `Arbeit`, though `arbeitet` makes it a verb's lemma.
+        is_plural = own and own.islower() and lemma.istitle() and fold(lemma) in counts
+        lemmas[word] = own if own and not is_plural else names[key(lemma, word)]
+    return lemmas
 
 
-@lru_cache(_FORMS_KEPT)
-def _lemma_as_written(form: str, has_capital: bool, language: str) -> str:
-    """Return the lemma of a form in lower case, which the text may mostly write with a capital.
-
-    In German the capital decides, as `Arbeit` is a noun and `arbeit` a verb. Elsewhere it is a
-    second try: `states` is of `state` however it is written, and `Americans` of `American`.
-    """
-    lemma = lemma_of(form, language) or form
-    if has_capital and (language in CAPITALISING_NOUNS or lemma.lower() == form):
-        return lemma_of(form.capitalize(), language) or form
-    return lemma
-
-
-def _how_words_were_read(text: Text) -> Mask:
-    """Mark which of `volumes.MARKS` hold for most usages of each word, in their order."""
+def _how_words_were_read(text: Text) -> list[set[str]]:
+    """Return, for each of `volumes.MARKS`, the words for most of whose usages it holds."""
     vocabulary = text.vocabulary
     counts = np.zeros((len(MARKS), len(vocabulary)))
     for volume, first_row in zip(text.volumes, text.first_rows, strict=False):
         checkpoint()
         words = vocabulary.numbers_at(first_row + volume.words["end"].to_numpy() - 1)
         np.add.at(counts.T, words, volume.marks().T)
-    return 2 * counts > np.array(list(vocabulary.counts.values()))
+    holds = 2 * counts > np.array(list(vocabulary.counts.values()))
+    return [set(compress(vocabulary.counts, row)) for row in holds.tolist()]
 
 
 class Lexeme(NamedTuple):
@@ -316,29 +328,24 @@ class Lemmatiser:
         The form itself comes first: `saw` may be a tool, or the past of `see`.
         """
         given_class = word_class(pos)
-        if self._is_english and given_class is None and form in MISREAD_BY_WORDNET:
+        is_english = self.language == "en"
+        if is_english and given_class is None and form in function_words("en_misread"):
             return [Lexeme(form, FUNCTION_WORD)]
-        without_possessive = form.removesuffix("'s") if self._is_english else form
+        without_possessive = form.removesuffix("'s") if is_english else form
         lexemes = [Lexeme(form, given_class), Lexeme(without_possessive, given_class)]
-        for lemma in self._lemmas(without_possessive):
-            if lemma.admits(given_class):
-                lexemes.append(Lexeme(lemma.word, given_class or lemma.word_class))
+        fitting = (lemma for lemma in self._lemmas(without_possessive) if lemma.admits(given_class))
+        lexemes += (Lexeme(word, given_class or its_class) for word, its_class in fitting)
         return list(dict.fromkeys(lexemes))
 
-    @property
-    def _is_english(self) -> bool:
-        return self.language == "en"
-
     def _lemmas(self, form: str) -> list[Lexeme]:
-        if not (self.wordnet and self._is_english):
-            return self._by_simplemma(form)
-        return [Lexeme(word, its_class) for word, its_class in self.wordnet.lemmas(form)]
-
-    def _by_simplemma(self, form: str) -> list[Lexeme]:
-        # A phrase inflects its first word: took place.
+        language = self.language
+        if self.wordnet and language == "en":
+            found = self.wordnet.lemmas(form)
+            if found or self.wordnet.first_sense([(form, None)]):
+                return list(map(Lexeme._make, found))
+        # A phrase inflects its first word: took place. A folded form may be a noun: Kriege, kriege.
         first_word, gap, rest = form.partition(" ")
-        lemma = lemma_of(first_word, self.language)
-        if lemma is None:
-            return []
-        is_verb = self._is_english and _ENGLISH_VERB_ENDING.search(first_word)
-        return [Lexeme(lemma + gap + rest, "VERB" if is_verb else None)]
+        capitals = (False, True) if language in CAPITALISING_NOUNS else (False,)
+        lemmas = (lemma_as_written(first_word, has_capital, language) for has_capital in capitals)
+        is_verb = language == "en" and first_word.endswith(("ed", "'d", "ing"))
+        return [Lexeme(lemma + gap + rest, "VERB" if is_verb else None) for lemma in lemmas]

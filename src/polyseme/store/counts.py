@@ -48,11 +48,15 @@ class Frequencies(NamedTuple):
     tokens: int | None
     searches: tuple[Search, ...] = ()
 
-    def per_million(self, word: str) -> float | None:
-        """Return a word's frequency, or None unless all of the text was searched for it."""
-        if not self.tokens or not all(search.finds(word) for search in self.searches):
+    def total(self, forms: Iterable[str]) -> int:
+        """Return the count of some forms together."""
+        return sum(self.counts.get(form, 0) for form in forms)
+
+    def per_million(self, forms: Collection[str]) -> float | None:
+        """Return their frequency, or None unless all of the text was searched for them."""
+        if not self.tokens or not all(all(map(search.finds, forms)) for search in self.searches):
             return None
-        return 1e6 * self.counts.get(word, 0) / self.tokens
+        return 1e6 * self.total(forms) / self.tokens
 
 
 class Catalogue(Snapshot):

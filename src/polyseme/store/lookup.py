@@ -6,7 +6,7 @@ A usage with no id of its own is named by its place, at a fraction of the cost o
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from polyseme.errors import NotFoundError, listing
+from polyseme.errors import listing
 from polyseme.store.copies import Cells, copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part
@@ -117,12 +117,9 @@ class Vocabulary:
 
     def find(self, word: str) -> str | None:
         """Return the stored word that `word` names: itself, or its only match apart from case."""
-        for spelling in (word, normalise_word(word)):
+        for spelling in (word, normalise_word(word), fold_word(word, self._language)):
             if spelling in self._numbers:
                 return spelling
-        folded = fold_word(word, self._language)
-        if folded in self._numbers:
-            return folded
         matches = self._by_loose_key.get(loose_key(word), [])
         if not matches and is_in_greek_capitals(word):
             unaccented = without_greek_accents(loose_key(word))
@@ -135,28 +132,17 @@ class Vocabulary:
         best = self.find(word)
         return sorted(self._by_loose_key.get(loose_key(word), []), key=lambda match: match != best)
 
-    def unknown(self, words: Iterable[str]) -> NotFoundError:
-        """Return the error for words that `find` does not know, with a suggestion."""
-        names = list(words)
-        similar = self._with_a_tag(names[0]) or self._spelt_alike(names[0])
-        hint = f"Did you mean {listing(similar)}?" if similar else "Check its spelling."
-        return NotFoundError(f"The store has no word {listing(map(repr, names))}. {hint}")
-
-    def _with_a_tag(self, word: str) -> list[str]:
-        """Return the stored words that add a part of speech, as plane_nn does to plane."""
-        key = loose_key(word)
-        tagged = []
-        for other, spellings in self._by_loose_key.items():
-            if other.startswith(key) and other.rsplit("_", 1)[0] == key:
-                tagged += spellings
-        return tagged
-
-    def _spelt_alike(self, word: str) -> list[str]:
+    def unknown(self, words: Sequence[str]) -> str:
+        """Return the message for words that `find` does not know, with a suggestion."""
         from rapidfuzz import fuzz, process
 
-        words = list(self._numbers)
-        alike = process.extract(fold_word(word), words, scorer=fuzz.ratio, limit=3, score_cutoff=60)
-        return [match for match, _, _ in alike]
+        key = loose_key(words[0])
+        stored = list(self._numbers)
+        tagged = [word for word in stored if loose_key(word).rsplit("_", 1)[0] == key]  # plane_nn
+        alike = process.extract(key, stored, scorer=fuzz.ratio, limit=3, score_cutoff=60)
+        similar = tagged or [match for match, _, _ in alike]
+        hint = f"Did you mean {listing(similar)}?" if similar else "Check its spelling."
+        return f"The store has no word {listing(map(repr, words))}. {hint}"
 
     @cached_property
     def _by_loose_key(self) -> dict[str, list[str]]:

@@ -16,6 +16,7 @@ from polyseme.errors import NotFoundError, StoreError, listing, option
 from polyseme.files import MANIFEST, patiently, replacing
 from polyseme.results.store import Step
 from polyseme.store.parts import PART_FOLDERS, Part, PartPath
+from polyseme.text.lemmas import standard_code
 from polyseme.types import Dtype, EncoderSpec
 
 FORMAT = 4
@@ -256,6 +257,7 @@ def parse_manifest(root: Path, content: bytes) -> Manifest:
             )
         if fields.pop("checksum") != _checksum(fields):
             raise ValueError("its checksum is wrong")
+        fields["language"] = standard_code(fields["language"])  # an older store may have `deu`
         return msgspec.convert(fields, Manifest, str_keys=True)
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise StoreError(

@@ -1,90 +1,90 @@
-"""A form's lemma, and whether it is a function word."""
+"""A form's lemma and modern spelling, and whether it is a function word."""
 
 import re
 import tomllib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from polyseme.text.words import fold_word
+from polyseme.text.words import dictionary_of, fold_word, is_known_word
 
 CAPITALISING_NOUNS = ("de", "lb")  # where a capital is no sign of a name
 
-_FINAL_SIGMA = re.compile("\N{GREEK SMALL LETTER SIGMA}$")
-# WordNet's rules for regular inflections (Morphy): an ending, and what the lemma has in its place.
-_ENGLISH_ENDINGS: dict[str, list[tuple[str, str]]] = {
-    "NOUN": [
-        ("s", ""),
-        ("ses", "s"),
-        ("xes", "x"),
-        ("zes", "z"),
-        ("ches", "ch"),
-        ("shes", "sh"),
-        ("men", "man"),
-        ("ies", "y"),
-    ],
-    "VERB": [
-        ("s", ""),
-        ("ies", "y"),
-        ("es", "e"),
-        ("es", ""),
-        ("ed", "e"),
-        ("ed", ""),
-        ("ing", "e"),
-        ("ing", ""),
-    ],
-    "ADJ": [("er", ""), ("est", ""), ("er", "e"), ("est", "e")],
-    "ADV": [],
-}
+_LONGEST_OLD_WORD = 30  # which bounds the rules that can apply together
 
 
-# WordNet knows these function words only as something else: `he` is helium, and `or` is Oregon.
-_MISREAD = """
-a an the this that these those i me my he him his she her it its we us our you your they them their
-who whom whose which what at as by for from in into of on to with and or but nor if so than can
-could may might must shall should will would
-"""
-MISREAD_BY_WORDNET = frozenset(_MISREAD.split())
+def standard_code(language: str) -> str:
+    """Return the usual code of a language, as `de` is for `deu` and `ger`."""
+    return str(dict(re.findall(r"(\w+)>(\w+)", _facts()["codes"])).get(language, language))
 
 
 def lemma_of(form: str, language: str) -> str | None:
     """Return the lemma of `form`, or None if it is empty or its language has no dictionary."""
     import simplemma
 
-    # Case-folding has turned a Greek final sigma into a middle one, and ß into ss.
-    spellings = [_FINAL_SIGMA.sub("ς", form), form.replace("ss", "ß")]
-    try:
-        known = (spelling for spelling in spellings if simplemma.is_known(spelling, lang=language))
-        return simplemma.lemmatize(next(known, form), lang=language)
-    except ValueError:
-        return None
+    dictionary = form and dictionary_of(language)
+    return simplemma.lemmatize(form, lang=dictionary) if dictionary else None
+
+
+@lru_cache(1 << 17)  # so that an append costs only its new words
+def lemma_as_written(form: str, has_capital: bool, language: str) -> str:
+    """Return the lemma of a form in lower case, which the text may write with a capital.
+
+    In German the capital decides, as `Arbeit` is a noun and `arbeit` a verb. Elsewhere it is a
+    second try: `states` is of `state` however it is written, and `Americans` of `American`.
+    """
+    form = _modern_spelling(form, language, has_capital)
+    lemma = lemma_of(form, language) or form
+    if has_capital and (language in CAPITALISING_NOUNS or lemma.lower() == form):
+        return lemma_of(form.capitalize(), language) or form
+    return lemma
+
+
+def _modern_spelling(form: str, language: str, has_capital: bool) -> str:
+    """Return the dictionary's spelling of an old form in lower case, or else the form itself."""
+    listed = _rules("listed_as_modern", language)
+
+    def is_modern(each: str) -> bool:
+        return is_known_word(each, language) and not any(old.search(each) for old, _ in listed)
+
+    if is_modern(form) or len(form) > _LONGEST_OLD_WORD:
+        return form
+    endings = [] if has_capital else _rules("old_endings", language)
+    spellings = {form: None}  # a set that keeps its order
+    for old, new in _rules("old_spellings", language) + endings:
+        spellings |= {old.sub(new, each): None for each in spellings if old.search(each)}
+    return next(filter(is_modern, spellings), form)
 
 
 def regular_english_bases(form: str, word_class: str) -> list[str]:
     """Return what `form` would be an inflection of, whether or not those are words."""
-    return [
-        form.removesuffix(ending) + replacement
-        for ending, replacement in _ENGLISH_ENDINGS[word_class]
-        if form.endswith(ending)
-    ]
+    endings = _rules("english_endings", word_class)
+    return [old.sub(new, form) for old, new in endings if old.search(form)]
 
 
 @cache
 def function_words(language: str) -> frozenset[str]:
     """Return a language's function words, folded. There are none for a language without a list."""
-    listed = _facts("function_words").get(language, "")
+    lists = _facts()["function_words"]
+    listed = lists.get(language, "") + lists.get(f"{language}_misread", "")
     return frozenset(fold_word(word, language) for word in listed.split())
 
 
 def spelling_keys(words: Sequence[str], language: str) -> list[str]:
     """Return keys under which the regular variants of a word meet, as `colour` and `color` do."""
-    text = "\n".join(words).replace("-", "")
-    for variant, usual in _facts("spellings").get(language, ()):
-        text = re.sub(variant, usual, text, flags=re.MULTILINE)
+    text = "\n".join(words).lower().replace("-", "")
+    for variant, usual in _rules("spellings", language):
+        text = variant.sub(usual, text)
     return text.split("\n")
 
 
 @cache
-def _facts(table: str) -> Any:
-    return tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))[table]
+def _rules(table: str, key: str) -> list[tuple[re.Pattern[str], str]]:
+    rules = (rule.partition(">") for rule in _facts()[table].get(key, "").split())
+    return [(re.compile(old, re.MULTILINE), new) for old, _, new in rules]
+
+
+@cache
+def _facts() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))

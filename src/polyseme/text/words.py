@@ -164,10 +164,17 @@ def is_known_word(form: str, language: str) -> bool:
     """Say whether the language's dictionary has a form. Without a dictionary, none is known."""
     import simplemma
 
-    try:
-        return simplemma.is_known(form, lang=language)
-    except ValueError:
-        return False
+    dictionary = form and dictionary_of(language)
+    return simplemma.is_known(form, lang=dictionary) if dictionary else False
+
+
+@lru_cache
+def dictionary_of(language: str) -> str | None:
+    """Return the lemmatiser's name for a language, or None if it has no dictionary of it."""
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+    name = "hbs" if language in ("bs", "hr", "sh", "sr") else language
+    return name if name in SUPPORTED_LANGUAGES else None
 
 
 def plain_letters(text: str) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 
 from polyseme.readers.records import EDITORIAL, BadRowError
 from polyseme.text.formatting import unmark
-from polyseme.text.lemmas import lemma_of, regular_english_bases
+from polyseme.text.lemmas import lemma_as_written, regular_english_bases
 from polyseme.text.targets import skeleton
 from polyseme.text.words import is_known_word, normalise_word, tokens
 from polyseme.types import Span, Target
@@ -107,8 +107,8 @@ def _find(text: str, word: str, language: str) -> list[_Occurrence]:
 
 def _listed_lemmas(form: str, language: str) -> list[str]:
     # The lemmatiser knows German nouns, and names, by their capital.
-    lemmas = [lemma_of(spelling, language) for spelling in (form, form.capitalize())]
-    return [skeleton(lemma, language) for lemma in lemmas if lemma]
+    lemmas = (lemma_as_written(form, has_capital, language) for has_capital in (False, True))
+    return [skeleton(lemma, language) for lemma in lemmas]
 
 
 def _likely_lemmas(form: str, language: str) -> list[str]:
@@ -132,11 +132,8 @@ def _in_order(
         places = [first]
         for part in parts[1:]:
             following = range(places[-1] + 1, min(places[-1] + 2 + longest_gap, len(readings)))
-            matches = [place for place in following if part in readings[place]]
-            if not matches:
-                break
-            places.append(matches[0])
-        else:
+            places += [place for place in following if part in readings[place]][:1]
+        if len(places) == len(parts):
             yield places
 
 

@@ -17,6 +17,7 @@ from polyseme.readers.dictionaries.senses import UsersDictionary
 from polyseme.readers.dictionaries.table import read_table
 from polyseme.readers.records import Skip
 from polyseme.readers.xml_events import read_xml_events, skip_element, whole_element
+from polyseme.text.lemmas import standard_code
 from polyseme.text.words import fold_word, normalise_word, word_class
 
 _Rows = Iterator[SenseRow | Skip]
@@ -73,11 +74,11 @@ def _in_language(read: Callable[[Path, _IsWanted], _Rows], path: Path, language:
     seen: set[str] = set()
 
     def is_wanted(tag: str | None) -> bool:
-        seen.add(code := re.split(r"[\W_]", fold_word(tag or language))[0])
+        seen.add(code := standard_code(re.split(r"[\W_]", fold_word(tag or language))[0]))
         return code == language
 
     yield from read(path, is_wanted)
-    if len(seen) == 1 and len(min(seen)) != len(language):  # `deu` may be `de`
+    if len(seen) == 1 and len(min(seen)) != len(language):  # `zul` may be `zu`
         yield from read(path, lambda _: True)
     elif seen and language not in seen:
         raise InputError(

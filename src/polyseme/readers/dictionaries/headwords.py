@@ -11,7 +11,7 @@ from polyseme.readers.dictionaries import SenseRow
 from polyseme.text.words import OPEN_CLASSES, plain_letters, word_class
 
 # What dictionaries print and taggers don't. To WordNet `s` is an adjective, and to others a noun.
-_ABBREVIATIONS = {"name": "NOUN", "s": None}
+_ABBREVIATIONS = {"name": "NOUN", "m": "NOUN", "f": "NOUN", "s": None}
 _FINAL_MARKS = ".,:;\uff0e\u3002 "
 _RAISED = "[¹²³⁴⁵⁶⁷⁸⁹]"
 _HOMOGRAPH_NUMBERS = (
@@ -24,15 +24,18 @@ _HOMOGRAPH_NUMBERS = (
 # This may as well be part of the word, as in `formula 1`.
 _DOUBTFUL_NUMBER = re.compile(r"(?P<word>\w+) (?P<number>[1-9]|I{1,3})")
 _CLASS_AFTER_WORD = re.compile(
-    r"(?P<word>.+?)(?:, ?| ?\()(?P<label>n|v|vb|sb|adj|adv|noun|verb|adjective|adverb)\.?\)?"
+    r"(?P<word>.+?)(?:, ?| ?\()(?P<label>[nmfv]|vb|sb|adj|adv|noun|verb|adjective|adverb)\.?\)?"
 )
 # What a language sets beside a headword, and the word class that this shows.
-_CITATION_FORMS = {
-    "en": (re.compile(r"^[Tt]o (?!and )|^\(to\) |, to$| \(to\)$"), "VERB"),
-    "de": (re.compile(r"^d(er|ie|as) (?=[A-ZÄÖÜ]\w+$)|, d(er|ie|as)$"), "NOUN"),
-}
+_CITATION_FORMS = (
+    ("en", r"^[Tt]o (?!and )|^\(to\) |, to$| \(to\)$", "VERB"),
+    ("de", r"^d(er|ie|as) (?=[A-ZÄÖÜ]\w+$)|, d(er|ie|as)$", "NOUN"),
+    ("de fr nl", r"^\(?(([sz]ich|se)\)? |s['’])(?=\w+$)|(, | \()([sz]ich|se|s['’])\)?$", "VERB"),
+)
+# Between syllables, before a stressed one, or after a prefix. Catalan's l·l is a spelling.
+_DIVISIONS = re.compile(r"(?<=\w)[·‧•|¦]+(?=\w)|[\u02c8\u02cc]")
 _OPTIONAL_LETTERS = re.compile(r"(?<=\w)\(([^\W\d]+)\)|\(([^\W\d]+)\)(?=\w)")
-_ENDINGS = re.compile(r", ?-[\w()]*")  # Haus, -es
+_ENDINGS = re.compile(r"(, ?| \(?(?=.\w))[-\u2013~].*")  # and whatever follows: virtus, -utis, f.
 _BETWEEN_VARIANTS = re.compile(r" ?[,;/] ?(?=[^\W\d]|\()")
 _LEAST_LIKENESS = 0.5  # gaol, jail
 _LIKENESS_OF_ONE_LETTER = 0.85  # Centrum/Zentrum, and not male/female
@@ -53,17 +56,20 @@ class HeadwordReader:
         """Return the row with its headword taken apart."""
         printed = row.word or ""
         its_class = printed_class(row.pos)
-        word, number = self._split_number(_without_final_marks(printed))
+        undivided = printed if self._language == "ca" else _DIVISIONS.sub("", printed)
+        word, number = self._split_number(_without_final_marks(undivided))
         if match := _CLASS_AFTER_WORD.fullmatch(word):
             its_class = its_class or printed_class(match["label"])
             word, number_before_class = self._split_number(match["word"])
             number = number or number_before_class
-        if self._language in _CITATION_FORMS:
-            addition, shown_class = _CITATION_FORMS[self._language]
-            # The adverb `to date` keeps its `to`.
-            if addition.search(word) and its_class in (None, shown_class):
-                word = addition.sub("", word)
+        word = _ENDINGS.sub("", word) or word
+        for languages, addition, shown_class in _CITATION_FORMS:
+            match = re.search(addition, word) if self._language in languages.split() else None
+            if match and its_class in (None, shown_class):  # the adverb `to date` keeps its `to`
+                word = re.sub(addition, "", word)
                 its_class = shown_class
+                if self._language != "en":  # `der See` is not `die See`
+                    number = number or match[0].strip(" ,()")
         spellings = _spellings(_without_final_marks(word) or printed)
         words, numbers = zip(*map(self._split_number, spellings), strict=True)
         return row._replace(
@@ -86,7 +92,6 @@ class HeadwordReader:
 
 def _spellings(printed: str) -> list[str]:
     """Return the words in `blöd(e)`, `colour, color` or `Thür/Tür`. `and/or` is one."""
-    printed = _ENDINGS.sub("", printed) or printed
     first, *others = parts = _BETWEEN_VARIANTS.split(printed)
     for other in others:
         likeness = SequenceMatcher(None, first.lower(), other.lower()).ratio()

@@ -7,7 +7,6 @@ import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from operator import attrgetter
 
 from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
@@ -110,7 +109,7 @@ class UsersDictionary:
                 self._faults += sense.faults()
                 if len(sense.definitions) > 1:
                     self._joined.append(f"{sense.label} of {sense.printed} (line {sense.row.line})")
-        senses = [sense for sense in senses if sense.is_usable]
+        senses = [sense for sense in senses if sense.definitions or sense.examples]
         if own := [sense for sense in senses if key in map(loose_key, _spellings(sense.row))]:
             labelled = zip(own, _distinct_labels(own), strict=True)
             return [sense.entry(sense.word, label) for sense, label in labelled]
@@ -130,7 +129,7 @@ class UsersDictionary:
 
     def _tally(self) -> SkipTally:
         skips = SkipTally()
-        for fault in sorted(self._faults, key=attrgetter("line")):
+        for fault in sorted(self._faults, key=lambda fault: fault.line):
             skips.add(fault.reason, self._name, fault.line, fault.detail)
         return skips
 
@@ -190,20 +189,13 @@ class _Sense:
                 return read_examples(text, spelling, language)
         return read_examples(text, last, language)
 
-    @property
-    def is_usable(self) -> bool:
-        return bool(self.definitions or self.examples)
-
     def faults(self) -> list[Skip]:
         """Return a skip for each lost example and, if the sense is lost, for each other row."""
-        if self.is_usable:
-            return self.lost_examples
-        counted_lines = {skip.line for skip in self.lost_examples}
-        return self.lost_examples + [
-            Skip("the sense has no definition or example", line, self.printed)
-            for line in self.lines
-            if line not in counted_lines
-        ]
+        lost = [] if self.definitions or self.examples else self.lines
+        told = {skip.line for skip in self.lost_examples}
+        reason = "the sense has no definition or example"
+        others = [Skip(reason, line, self.printed) for line in lost if line not in told]
+        return self.lost_examples + others
 
     def entry(self, word: str, label: str) -> Entry:
         synonyms = self.row.synonyms or (self.word,)

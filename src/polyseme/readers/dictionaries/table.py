@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,14 @@ from polyseme.text.words import fold_word, normalise_word, plain_letters
 
 log = logging.getLogger(__name__)
 
+_HOMOGRAPH = ("homograph", "hom", "homonym", "hm")
 # Each column's names, without their spaces and marks. The first that a table has is taken.
 _NAMES = {
     "word": ("word", "headword", "lemma", "term", "words", "headwords", "lemmas"),
     "sense": ("sense", "senseid", "sensekey", "senseno", "sensenumber", "senselabel", "senses"),
     "definition": ("definition", "definitions", "gloss", "def", "meaning", "description"),
     "pos": ("pos", "upos", "partofspeech", "wordclass"),
-    "homograph": ("homograph", "hom", "homonym", "homographnumber", "homographno", "homno"),
+    "homograph": tuple(map("".join, product(_HOMOGRAPH, ("", "number", "no", "nr", "num", "id")))),
 }
 _EXAMPLE_COLUMN = re.compile(r"(example|examplesentence|quotation|quote|citation)s?\d*")
 _EMPTY_CELLS = {"NA", "N/A", "#N/A", '"', "''", "\N{DITTO MARK}"}
@@ -114,12 +115,9 @@ def _text(value: Any) -> str | None:
 def _with_merged_cells_filled(name: str, rows: Sequence[SenseRow | Skip]) -> list[SenseRow | Skip]:
     """Give empty cells the word or the sense above, where that is the table's habit."""
     readable = [row for row in rows if isinstance(row, SenseRow)]
-    words_are_merged = _is_merged(
-        readable, lambda row: row.word and (row.word, row.homograph, row.pos)
-    )
-    senses_are_merged = _is_merged(
-        readable, lambda row: row.sense and (row.word, row.homograph, row.sense)
-    )
+    headwords = [row.word and (row.word, row.homograph, row.pos) for row in readable]
+    senses = [row.sense and (row.word, row.homograph, row.sense) for row in readable]
+    words_are_merged, senses_are_merged = map(_is_merged, (headwords, senses))
 
     filled = list(rows[:1])
     for row in rows[1:]:
@@ -152,8 +150,7 @@ def _with_merged_cells_filled(name: str, rows: Sequence[SenseRow | Skip]) -> lis
     return filled
 
 
-def _is_merged(rows: Sequence[SenseRow], cell: Callable[[SenseRow], object]) -> bool:
+def _is_merged(cells: Sequence[object]) -> bool:
     """Say whether a column has gaps, and never repeats itself. Otherwise a gap is an oversight."""
-    cells = list(map(cell, rows))
     repeats_itself = any(first and first == second for first, second in pairwise(cells))
     return cells.count(None) >= _FEWEST_MERGED_CELLS and not repeats_itself

@@ -8,7 +8,8 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,15 +52,15 @@ class WordNet:
         self.folder = folder
         self.skipped: tuple[Skipped, ...] = ()
         self._index: dict[str, _IndexLine] = {}  # by key
-        self._first_senses: dict[str, dict[str, str]] = {}  # keys, by lemma and word class
+        self._keys_by_lemma: dict[str, list[str]] = {}
         self._files: dict[str, dict[str, str]] = {}  # lines, by file and first field
-        self._entries: dict[str, Entry] = {}  # by key, for the senses asked for so far
+        self._entry = cache(self._read_entry)
         try:
             for fields in filter(None, map(str.split, self._lines(_SENSE_INDEX))):
                 key, offset, sense_number, tag_count = fields
                 self._index[key] = _IndexLine(offset, int(sense_number), int(tag_count))
-                if sense_number == "1":
-                    self._first_senses.setdefault(lemma_in_key(key), {})[_class_in_key(key)] = key
+                _class_in_key(key)  # which a damaged key lacks
+                self._keys_by_lemma.setdefault(lemma_in_key(key), []).append(key)
         except (ValueError, KeyError) as error:
             raise InputError(
                 f"Can't read {folder / _SENSE_INDEX} as a sense index: {error}."
@@ -70,18 +71,15 @@ class WordNet:
 
         Each word comes with its class, or with None for any.
         """
-        keys = []
-        for word, wanted_class in words:
-            for its_class, key in self._first_senses.get(loose_key(word), {}).items():
-                if wanted_class in (None, its_class):
-                    keys.append(key)
+        senses = chain.from_iterable(self._keys(*word) for word in words)
+        keys = (key for key in senses if self._index[key].number == 1)
         return max(keys, key=lambda key: self._index[key].tag_count, default=None)
 
     def gloss(self, key: str) -> str | None:
         """Return a sense's definition, without its examples."""
         if key not in self._index:
             return None
-        line = self._synset_line(_class_in_key(key), self._index[key].offset)
+        line = self._line("data.{}", _class_in_key(key), self._index[key].offset)
         definition, _, _ = line.partition(_BEFORE_GLOSS)[2].partition(_BEFORE_EXAMPLE)
         return definition.strip() or None
 
@@ -91,11 +89,8 @@ class WordNet:
 
     def entries(self, word: str) -> list[Entry]:
         """Return a lemma's senses, those of each word class in WordNet's order."""
-        keys = self._keys_by_lemma.get(loose_key(word), [])
-        for key in keys:
-            if key not in self._entries:
-                self._entries[key] = self._entry(key)
-        return [self._entries[key] for key in sorted(keys, key=lambda key: self._index[key].number)]
+        keys = sorted(self._keys(word, None), key=lambda key: self._index[key].number)
+        return list(map(self._entry, keys))
 
     def lemmas(self, form: str) -> list[tuple[str, str]]:
         """Return the words that `form` may be an inflection of, each with its class."""
@@ -106,9 +101,7 @@ class WordNet:
             bases = self._bases(form, its_class)
             if gap:  # a phrase may inflect its first word: took place
                 bases += [base + gap + rest for base in self._bases(first_word, its_class)]
-            for base in bases:
-                if its_class in self._first_senses.get(base, {}):
-                    lemmas.append((base, its_class))
+            lemmas += [(base, its_class) for base in bases if self._keys(base, its_class)]
         return lemmas
 
     def path_similarity(self, first: str, second: str) -> float | None:
@@ -119,18 +112,14 @@ class WordNet:
         from_first = self._steps_to_hypernyms(first)
         from_second = self._steps_to_hypernyms(second)
         shared = from_first.keys() & from_second.keys()
-        if not shared:
-            return None
-        return 1 / (1 + min(from_first[synset] + from_second[synset] for synset in shared))
+        steps = [from_first[synset] + from_second[synset] for synset in shared]
+        return 1 / (1 + min(steps)) if steps else None
 
-    @cached_property
-    def _keys_by_lemma(self) -> dict[str, list[str]]:
-        keys: dict[str, list[str]] = {}
-        for key in self._index:
-            keys.setdefault(lemma_in_key(key), []).append(key)
-        return keys
+    def _keys(self, word: str, its_class: str | None) -> list[str]:
+        keys = self._keys_by_lemma.get(loose_key(word), [])
+        return [key for key in keys if its_class in (None, _class_in_key(key))]
 
-    def _entry(self, key: str) -> Entry:
+    def _read_entry(self, key: str) -> Entry:
         definition = self.gloss(key)
         if definition is None:
             raise InputError(
@@ -139,7 +128,7 @@ class WordNet:
             )
         lemma = lemma_in_key(key)
         its_class = _class_in_key(key)
-        line = self._synset_line(its_class, self._index[key].offset)
+        line = self._line("data.{}", its_class, self._index[key].offset)
         listed = _SYNSET_WORDS.match(line)
         words = listed["words"].split()[::2] if listed else [lemma]
         synonyms = tuple(_ADJECTIVE_MARKER.sub("", word).replace("_", " ") for word in words)
@@ -154,7 +143,7 @@ class WordNet:
 
     def _bases(self, form: str, its_class: str) -> list[str]:
         """Return the listed lemmas of an irregular form, or else what the rules make of it."""
-        irregular = self._line_starting(f"{its_class.lower()}.exc", form).split()[1:]
+        irregular = self._line("{}.exc", its_class, form).split()[1:]
         return irregular or regular_english_bases(form, its_class)
 
     def _steps_to_hypernyms(self, key: str) -> dict[_Synset, int]:
@@ -166,22 +155,18 @@ class WordNet:
         offsets = [self._index[key].offset]
         depth = 0
         while offsets:
-            hypernyms = []
-            for offset in offsets:
-                steps[its_class, offset] = depth
-                pointers, _, _ = self._synset_line(its_class, offset).partition(_BEFORE_GLOSS)
-                hypernyms += _HYPERNYM_POINTER.findall(pointers)
+            steps |= {(its_class, offset): depth for offset in offsets}
+            lines = (self._line("data.{}", its_class, offset) for offset in offsets)
+            pointers = "".join(line.partition(_BEFORE_GLOSS)[0] + " " for line in lines)
+            hypernyms = _HYPERNYM_POINTER.findall(pointers)
             offsets = [offset for offset in hypernyms if (its_class, offset) not in steps]
             depth += 1
         steps[its_class, "top"] = depth  # verbs have many roots, which this joins
         return steps
 
-    def _synset_line(self, its_class: str, offset: str) -> str:
-        return self._line_starting(f"data.{its_class.lower()}", offset)
-
-    def _line_starting(self, name: str, first_field: str) -> str:
-        """Return the line of the file `name` that has this first field, or an empty one."""
-        if name not in self._files:
+    def _line(self, pattern: str, its_class: str, first_field: str) -> str:
+        """Return the line of a word class's file that has this first field, or an empty one."""
+        if (name := pattern.format(its_class.lower())) not in self._files:
             self._files[name] = {line.partition(" ")[0]: line for line in self._lines(name)}
         return self._files[name].get(first_field, "")
 
@@ -219,13 +204,8 @@ def usual_places() -> list[Path]:
     for variable in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"):
         folders = os.environ.get(variable, "").split(os.pathsep)
         places += [Path(folder) for folder in folders if folder]
-    places += [
-        Path.home() / "nltk_data",
-        Path("/usr/share/wordnet"),
-        Path("/usr/local/WordNet-3.0"),
-        Path("/usr/share/nltk_data"),
-        Path("/usr/local/share/nltk_data"),
-    ]
+    under_usr = ("share/wordnet", "local/WordNet-3.0", "share/nltk_data", "local/share/nltk_data")
+    places += [Path.home() / "nltk_data", *(Path("/usr", folder) for folder in under_usr)]
     if application_data := os.environ.get("APPDATA"):  # where nltk downloads to on Windows
         places += [Path(application_data, "nltk_data"), Path("C:/nltk_data")]
     homebrew = os.environ.get("HOMEBREW_PREFIX", "/opt/homebrew")
@@ -243,13 +223,7 @@ def _class_in_key(key: str) -> str:
 
 def _database_in(place: Path) -> _Folder | None:
     """Return the folder with the sense index, in `place` or in a zip file there."""
-    roots: list[_Folder] = [place]
-    for archive in (place, place / "corpora/wordnet.zip"):
-        if zipfile.is_zipfile(archive):
-            roots.append(zipfile.Path(archive))
-    for root in roots:
-        for subfolder in _SUBFOLDERS:
-            folder = root.joinpath(*subfolder)
-            if (folder / _SENSE_INDEX).exists():
-                return folder
-    return None
+    archives = filter(zipfile.is_zipfile, (place, place / "corpora/wordnet.zip"))
+    roots: list[_Folder] = [place, *map(zipfile.Path, archives)]
+    folders = (root.joinpath(*subfolder) for root in roots for subfolder in _SUBFOLDERS)
+    return next((folder for folder in folders if (folder / _SENSE_INDEX).exists()), None)
