@@ -160,13 +160,13 @@ def test_index_adds_a_usage_once(run):
 
 def test_the_first_input_of_a_new_store_is_recognised_once(run, tmp_path, monkeypatch):
     looked_at = []
-    format_of = sources.format_of_named_file
+    format_of = sources.format_of
 
-    def recording(path):
+    def recording(path, **options):
         looked_at.append(path.name)
-        return format_of(path)
+        return format_of(path, **options)
 
-    monkeypatch.setattr(sources, "format_of_named_file", recording)
+    monkeypatch.setattr(sources, "format_of", recording)
     write_jsonl(tmp_path / "vectors.jsonl", [usage("a [kite]", vector=[1, 2])])
     assert "Added 1 usage." in run("index new vectors.jsonl").stdout
     assert looked_at == ["vectors.jsonl"]

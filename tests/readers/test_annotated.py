@@ -4,7 +4,7 @@ import pytest
 from support import read_records, read_usages
 
 from polyseme.readers.corpora import format_of
-from polyseme.readers.records import Dialect, Skip
+from polyseme.readers.records import Dialect, NotACorpusError, Skip
 from polyseme.readers.sources import find_sources
 
 TOKENS = [
@@ -239,24 +239,32 @@ def test_tags_of_an_unknown_set(tmp_path):
         "The crane flew.\nThe crane fell.\n",
         "Go in now\nCome in here\nSit at home\n",
         "crane\nheron\nstork\n",
-        "crane\t12\nheron\t7\n",
-        "crane\tKranich\nheron\tReiher\n",
-        "cranes\tcrane\nherons\theron\n",
-        "1\tIn the beginning\n2\tAnd the earth\n",
-        "ANN\tGo in.\nBEN\tNo.\n",
-        "word\tpos\ttext\ncrane\tNN\tCranes fly\nbank\tNN\tBanks shut\n",
-        "crane\tNN\tThe crane flew south.\nbank\tNN\tThe bank shut early.\n",
-        "银行\tN\t那家银行今天下午很早就关门了。\n电脑\tN\t老师很喜欢他昨天买的那台电脑。\n",
         "Call max_size and/or MAX_NN in a_b.",
         "_Very_ _good_ _indeed_",
         "he/she his/her and/or",
         "1/2 3/4 5/6",
         "<p>\nThe crane flew.\nIt fell.\n</p>\n",
-        "<text>\nThe crane flew.\nIt fell.\n</text>\n",
     ],
 )
 def test_other_text_is_raw_text(tmp_path, content):
     assert format_of(saved(tmp_path, content)).name == "raw text"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "crane\t12\nheron\t7\n",
+        "crane\tKranich\nheron\tReiher\n",
+        "cranes\tcrane\nherons\theron\n",
+        "ANN\tGo in.\nBEN\tNo.\n",
+        "word\tpos\ttext\ncrane\tNN\tCranes fly\nbank\tNN\tBanks shut\n",
+        "crane\tNN\tThe crane flew south.\nbank\tNN\tThe bank shut early.\n",
+        "银行\tN\t那家银行今天下午很早就关门了。\n电脑\tN\t老师很喜欢他昨天买的那台电脑。\n",
+    ],
+)
+def test_other_columns_are_neither_tokens_nor_prose(tmp_path, content):
+    with pytest.raises(NotACorpusError, match="looks like a table"):
+        format_of(saved(tmp_path, content))
 
 
 def test_prose_under_the_suffix_of_vertical_text_loses_no_word(tmp_path):

@@ -101,9 +101,28 @@ def test_utf8_with_an_early_bad_byte_is_not_garbled(tmp_path, text, stray):
     assert text_of(path).endswith(text)
 
 
-def test_a_bad_byte_among_nothing_but_ascii_is_a_letter_of_windows_1252(tmp_path, caplog):
-    assert text_of(saved(tmp_path, b"A b\xffd one. The end.")) == "A bÿd one. The end."
-    assert "read as cp1252" in caplog.text
+def test_a_bad_byte_among_nothing_but_ascii_leaves_the_encoding_in_doubt(tmp_path):
+    with pytest.raises(InputError, match=r"`encoding='cp1252'` gives bÿd.*`encoding='utf-8'`"):
+        text_of(saved(tmp_path, b"A b\xffd one. The end."))
+
+
+@pytest.mark.parametrize("encoding", ["iso8859-2", "cp1250"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Kůň je příliš žlutý.",
+        "Příliš žluťoučký kůň úpěl ďábelské ódy.",
+        "Śnieg sięga już po kolana, więc źle się idzie.",
+        "Kôň ťahá ťažký voz až na kopec.",
+        "A tűz mellett ülő őr felnézett.",
+    ],
+)
+def test_central_european_text_is_read_right_or_refused_with_its_encoding(tmp_path, text, encoding):
+    try:
+        outcome = text_of(saved(tmp_path, text.encode(encoding)))
+    except InputError as error:
+        outcome = text if "its encoding is in doubt" in str(error) else None
+    assert outcome == text
 
 
 @pytest.mark.parametrize("first", ["Ash", "Zoë"])
@@ -161,7 +180,7 @@ def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
 
 def test_an_encoding_in_doubt_is_refused_with_the_option_to_add(tmp_path):
     path = saved(tmp_path, "word\r\nbank\r\ncafé\r\n".encode("cp1252"), "a.csv")
-    with pytest.raises(InputError, match=r"line 3: .* in doubt.* with `encoding='\S+'` if .*'caf"):
+    with pytest.raises(InputError, match=r"in doubt.* `encoding='cp1252'` gives café"):
         text_of(path)
     assert text_of(path, "cp1252") == "word\nbank\ncafé\n"
 
@@ -195,9 +214,10 @@ def test_a_mark_outranks_the_named_encoding(tmp_path):
     assert text_of(saved(tmp_path, WESTERN.encode("utf-16")), "cp1251") == WESTERN
 
 
-def test_utf8_read_as_another_encoding_gets_a_warning(tmp_path, caplog):
-    text_of(saved(tmp_path, WESTERN.encode()), "cp1251")
-    assert "looks like UTF-8, but is read as cp1251" in caplog.text
+def test_a_folder_may_mix_utf8_with_the_named_encoding(tmp_path):
+    saved(tmp_path, "Příliš".encode(), "a.txt")
+    saved(tmp_path, "Příliš".encode("latin2"), "b.txt")
+    assert [found.text for found in read_usages(tmp_path, encoding="iso8859-2")] == ["Příliš"] * 2
 
 
 @pytest.mark.parametrize("name", ["klingon", "base64", ""])
@@ -224,7 +244,8 @@ def test_a_stored_file_that_is_detected_as_another_encoding_adds_nothing_until_r
     path = saved(tmp_path, lines.encode("cp1251"), "a.jsonl")
     store = Store.create(tmp_path / "store", model="none")
     with monkeypatch.context() as earlier:
-        earlier.setattr(chardet, "detect", lambda *_, **__: {"encoding": "koi8-r", "confidence": 1})
+        guesses = [{"encoding": "koi8-r", "confidence": 1}]
+        earlier.setattr(chardet, "detect_all", lambda *_, **__: guesses)
         assert store.index(path, targets=["bank"]).added == 1
 
     assert store.index(path).added == 0

@@ -79,7 +79,7 @@ def _note_what_is_left_out(comparison: Comparison, matching: Matching, skips: Sk
     """List the rows that are skipped, and the documents that repeat another."""
     firsts = {(old.corpus, old.digest): old for old in comparison.old if not old.file.is_open}
     notes = {}
-    for new in comparison.new:
+    for new in sorted(comparison.new, key=lambda own: matching.left_out.get(own) == COPY):
         reason = matching.left_out.get(new)
         first = firsts.setdefault((new.corpus, new.digest), new)
         if reason in SKIPPED:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, listing, option
 from polyseme.indexer.choosing import Choice, stage_targets
 from polyseme.indexer.copying import StoreInput, encode_as_in
 from polyseme.indexer.encoding import EncodeJob
@@ -63,6 +63,7 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
     """Commit the inputs' text to the `store`, and then the vectors that it lacks."""
     writer = encoding.writer
     bytes_before = _bytes_of_text(writer)
+    _check_columns(request)
     _check_table(request, encoding.progress)
     inputs: list[Source | Origin] = [*request.sources]
     inputs += (origin for other in request.stores for origin in other.origins)
@@ -116,6 +117,18 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
         duplicates=skips.noted["duplicate"],
         report=report,
     )
+
+
+def _check_columns(request: Request) -> None:
+    """Refuse names of columns where no input is a table, since a file is then misread."""
+    dialect = request.selection.dialect
+    unused = [theirs for ours, theirs in dialect.columns if ours not in dialect.optional]
+    if unused and request.sources and not any(own.format.lists_usages for own in request.sources):
+        first = request.sources[0]
+        raise InputError(
+            f"{option('columns')} names {listing(unused)}, but {first.name} is no table: it "
+            f"is read as {first.format.name}. Leave that out, or give it a suffix such as .csv."
+        )
 
 
 def _check_table(request: Request, progress: Progress) -> None:

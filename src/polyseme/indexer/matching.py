@@ -185,8 +185,7 @@ class Matching:
         for key in (self._as_shown, self._as_written) if self._new else ():
             turns = Counter[Hashable]()
             holders: dict[Hashable, Document] = {}
-            # A metadata table may tell equal files apart, and one that it describes is kept first.
-            for document in [*staying, *sorted(self._new, key=lambda own: not own.is_annotated)]:
+            for document in [*staying, *sorted(self._new, key=_likeness_to_a_copy)]:
                 if own := key(document):
                     content = document.corpus, document.name, own
                     turns[document.file, content] += 1
@@ -285,6 +284,11 @@ def with_remedy(reason: str) -> str:
     return (
         f"{reason} (choose another {option('corpus')}, or mend it with {option('replace', True)})"
     )
+
+
+def _likeness_to_a_copy(document: Document) -> tuple[bool, int]:
+    """A copy is missing from the metadata table, and has a longer name, as `a (1).txt` has."""
+    return not document.is_annotated, len(document.title) if document.is_whole_file else 0
 
 
 def _home_of(document: Document) -> Hashable:

@@ -19,7 +19,7 @@ from polyseme.errors import InputError, option
 from polyseme.files import sync
 from polyseme.indexer.drafts import Drafter
 from polyseme.indexer.files import File, Standing
-from polyseme.readers.corpora.usage_files import has_vector_column
+from polyseme.readers.corpora.usage_files import USAGE_FILE, has_vector_column
 from polyseme.readers.records import Dialect, Items, Kind, Run, Skip, SkipTally
 from polyseme.readers.selection import Selection
 from polyseme.readers.sources import Source
@@ -122,7 +122,7 @@ def origin_of(source: Source) -> ExportOrigin | None:
 
 def has_vectors(source: Source, dialect: Dialect) -> bool:
     """Return whether a file brings its own vectors."""
-    return source.format.may_have_vectors and has_vector_column(source.path, dialect)
+    return source.format is USAGE_FILE and has_vector_column(source.path, dialect)
 
 
 class VectorPolicy:

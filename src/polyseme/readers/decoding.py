@@ -1,22 +1,21 @@
-"""A user's file as text: unpacked, and decoded from the encoding that it was saved in.
+"""A user's file as text: unpacked, and decoded from the encoding that it was saved in."""
 
-chardet is asked once, and is believed or else the file is refused. It is not asked about UTF-8: it
-takes some for UTF-7, HZ or binary data, and for one stray byte it takes the rest for Windows-1252.
-"""
-
+import bz2
 import codecs
+import gzip
 import io
 import logging
 import lzma
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from polyseme.errors import InputError, option
+from polyseme.errors import InputError, listing, option
 from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines, check_unpacked
 
 if sys.version_info >= (3, 14):
@@ -31,21 +30,21 @@ UNDECODED = re.compile("[\ud800-\udfff]")
 NOT_UNICODE = "it holds bytes that are not text, or half of a surrogate pair"
 BINARY_SUFFIXES = (".parquet", ".xlsx")
 
-_COMPRESSION_OF_SUFFIX = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_ENCODING_OF_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
+_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # as Reddit's dumps have
+_UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": partial(zstd.open, options=_LONG_WINDOW),
 }
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # Hardly anyone has these, and chardet takes short texts in the common code pages for them.
 _RARE_ENCODINGS = ("hp-roman8", "iso8859-4", "iso8859-16", "cp437", "cp775", "mac-cyrillic")
 _LEAST_CONFIDENCE = 0.05  # chardet gives little even to a right guess of a short table
-_SAMPLE_SIZE = 1 << 16
+_TIE = 0.99  # of the best confidence, as between Latin-2 and Windows-1250
 _START_SIZE = 4096
 _BLOCK_SIZE = 1 << 16
+_FOREIGN_WORD = r"[A-Za-z]{0,12}[^\x00-\x7f]\S{0,12}"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _MOST_SHARE_OF_CONTROLS = 0.02
 
@@ -54,10 +53,7 @@ _MOST_SHARE_OF_CONTROLS = 0.02
 def open_text(
     path: Path, encoding: str | None = None, *, newline: str | None = None
 ) -> Iterator[IO[str]]:
-    """Open a text file. A bad byte stops nothing: it is left for `UNDECODED` to find.
-
-    The encoding is that of the file's byte order mark, else `encoding`, else the detected one.
-    """
+    """Open a text file. A bad byte stops nothing: it is left for `UNDECODED` to find."""
     with readable(path):
         check_unpacked_size(path)
         encoding = _encoding_of(path, encoding)
@@ -90,18 +86,18 @@ def read_lines(
 
 def read_all_lines(path: Path, encoding: str | None = None) -> list[str]:
     """Return the lines of a file that may lose none, such as gold. A bad byte is an error."""
-    with open_text(path, encoding) as file:
-        lines = list(file)
-    for number, line in enumerate(lines, 1):
-        if has_undecoded(line):
-            name = encoding or "UTF-8"
-            raise InputError(f"{path}, line {number}: not valid {name}. Save it as UTF-8.")
+    lines = []
+    for line in read_lines(path, encoding):
+        if isinstance(line, Skip):
+            raise InputError(f"{path}, line {line.line}: {line.reason}. Save it as UTF-8.")
+        lines.append(line)
     return lines
 
 
 def has_undecoded(text: str) -> bool:
     """Say whether text holds a bad byte, or half of a surrogate pair, which JSON can spell."""
-    return not text.isascii() and UNDECODED.search(text) is not None
+    # Encoding twice is several times as fast as a search.
+    return not text.isascii() and text.encode(errors="ignore") != text.encode(errors="replace")
 
 
 def as_encoding(name: str | None) -> str | None:
@@ -118,20 +114,16 @@ def as_encoding(name: str | None) -> str | None:
     return codecs.lookup(name).name
 
 
-def is_blank(path: Path) -> bool:
-    """Say whether a file is empty, but perhaps for a byte order mark and a little white space."""
+def first_bytes(path: Path, count: int = _BLOCK_SIZE) -> bytes:
+    """Return the start of a file, unpacked."""
     with readable(path), open_bytes(path) as file:
-        return not file.read(_START_SIZE).removeprefix(codecs.BOM_UTF8).strip() and not file.read(1)
+        return file.read(count)
 
 
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path) -> IO[bytes]:
     """Open a file, and unpack it on the way if it is compressed."""
-    from fsspec.compression import compr
-
-    unpacking = compr[_COMPRESSION_OF_SUFFIX.get(path.suffix.lower())]
-    with path.open("rb") as packed, unpacking(packed, mode="rb") as file:
-        yield file
+    file: IO[bytes] = _UNPACKERS.get(path.suffix.lower(), Path.open)(path, "rb")
+    return file
 
 
 @contextmanager
@@ -152,7 +144,7 @@ def readable(path: Path) -> Iterator[None]:
 
 def check_unpacked_size(path: Path) -> None:
     """Refuse a compressed file that unpacks too far, or not to its end."""
-    if path.suffix.lower() in _COMPRESSION_OF_SUFFIX:
+    if path.suffix.lower() in _UNPACKERS:
         with readable(path), open_bytes(path) as file:
             while file.read(_BLOCK_SIZE):
                 check_unpacked(path, file.tell())
@@ -160,7 +152,7 @@ def check_unpacked_size(path: Path) -> None:
 
 def unpacked_name(path: Path) -> Path:
     """Return the path that a file would have if it were not compressed."""
-    return path.with_suffix("") if path.suffix.lower() in _COMPRESSION_OF_SUFFIX else path
+    return path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path
 
 
 def format_suffix(path: Path) -> str:
@@ -169,68 +161,47 @@ def format_suffix(path: Path) -> str:
 
 
 def _encoding_of(path: Path, given: str | None) -> str:
-    sample = _sample(path)
-    for mark, encoding in _ENCODING_OF_MARK.items():
-        if sample.startswith(mark):
-            return encoding
-    if not _is_utf8(sample):
-        return given or _detect(path, sample)
-    if given and sample and not given.startswith("utf-8"):
-        log.warning("%s looks like UTF-8, but is read as %s. Check its words.", path, given)
-    return given or "utf-8"
-
-
-def _sample(path: Path) -> bytes:
-    """Return the first of a file's lines that are not ASCII, which alone tell its encoding.
-
-    A start with a mark, or with zero bytes as in UTF-16, is returned whole.
-    """
-    sample = b""
+    """Return UTF-8 for a file that is in it, since a folder may mix it with another encoding."""
+    sample = b""  # the first lines beyond ASCII, which alone tell
     with open_bytes(path) as file:
-        block = file.read(_BLOCK_SIZE)
-        if 0 in block[:_START_SIZE] or block.startswith(tuple(_ENCODING_OF_MARK)):
-            return block
-        while block and len(sample) < _SAMPLE_SIZE:
+        start = block = file.read(_BLOCK_SIZE)
+        while block and len(sample) < _BLOCK_SIZE:
             if not block.isascii():
-                lines = block.replace(b"\0", b"").splitlines(keepends=True)
-                sample += b"".join(line for line in lines if not line.isascii())
+                sample += b"".join(line for line in block.splitlines(True) if not line.isascii())
             block = file.read(_BLOCK_SIZE)
-    return sample
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """Say whether most characters beyond ASCII are valid UTF-8, and no byte is zero."""
-    text = sample.decode(errors="replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
-    return 2 * invalid <= beyond_ascii and 0 not in sample
+    is_marked = start.startswith(_WIDE_MARKS)
+    if is_marked or start.count(0) > len(start) * _MOST_SHARE_OF_CONTROLS:  # as in UTF-16
+        return given if given and not is_marked else _detect(path, start)
+    # For one stray byte, chardet would take all the rest for Windows-1252.
+    decoded = len(sample.decode(errors="ignore"))
+    valid = decoded - len(sample.decode("ascii", "ignore"))
+    stray = len(sample.decode(errors="surrogateescape")) - decoded
+    if given and not given.startswith("utf-8"):
+        return "utf-8-sig" if valid > 100 * stray else given
+    return "utf-8-sig" if given or valid >= stray else _detect(path, sample)
 
 
 def _detect(path: Path, sample: bytes) -> str:
-    """Return the encoding that chardet finds in a sample, or refuse the file."""
+    """Return the encoding that chardet finds, unless it is unsure or finds another as likely."""
     import chardet
 
-    found = chardet.detect(
-        sample, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
+    found = chardet.detect_all(
+        sample, True, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
     )
-    guess = found["encoding"]
-    if guess == "cp1252" and sample.isascii():  # its name for ASCII, here with a stray zero
-        return "utf-8"
-    if guess and found["confidence"] >= _LEAST_CONFIDENCE:
-        if not guess.startswith("utf"):
+    best = found[0]["confidence"]
+    names = [own["encoding"] or "utf-8" for own in found if own["confidence"] >= _TIE * best]
+    name_of_reading = {sample.decode(name, "replace"): name for name in reversed(names)}
+    if best >= _LEAST_CONFIDENCE and len(name_of_reading) == 1:
+        if not names[0].startswith("utf"):
             message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
-            log.warning(message, path, guess, option("encoding"))
-        return guess
-
-    with open_text(path, "utf-8") as file:  # which refuses a file that is no text at all
-        lines = enumerate((line or "" for line in bounded_lines(file)), 1)
-        number, line = next((pair for pair in lines if has_undecoded(pair[1])), (1, ""))
-    guess = guess or "cp1252"
-    start = max(0, len(UNDECODED.split(line, 1)[0]) - 40)  # shortly before the first bad byte
-    excerpt = line[start : start + 80].strip().encode(errors="surrogateescape")
+            log.warning(message, path, names[0], option("encoding"))
+        return names[0]
+    choices = (
+        f"{option('encoding', name)} gives {listing(re.findall(_FOREIGN_WORD, text), 5)}"
+        for text, name in name_of_reading.items()
+    )
     raise InputError(
-        f"{path}, line {number}: not UTF-8, and its encoding is in doubt. Save it as UTF-8, or "
-        f"index it with {option('encoding', guess)} if this looks right: "
-        f"{excerpt.decode(guess, 'replace')!r}. {option('encoding', 'utf-8')} reads a file that "
-        "has only a few stray bytes."
+        f"{path} is not UTF-8, and its encoding is in doubt. Save it as UTF-8, or index it with "
+        f"the one that reads it right: {'; '.join(choices)}. {option('encoding', 'utf-8')} reads "
+        "a file that has only a few stray bytes."
     )

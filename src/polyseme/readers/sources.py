@@ -6,10 +6,12 @@ import json
 import logging
 import math
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -22,9 +24,11 @@ import pyarrow.parquet as pq
 
 from polyseme.errors import InputError, listing
 from polyseme.files import looks_like_store
-from polyseme.readers.corpora import format_of, format_of_named_file, is_named_as_partner
+from polyseme.readers.corpora import format_of
 from polyseme.readers.corpora.alto import ALTO, is_named_as_mets
 from polyseme.readers.corpora.base import Format
+from polyseme.readers.corpora.sense_tagged import KEY_SUFFIX
+from polyseme.readers.corpora.text import RAW_TEXT
 from polyseme.readers.corpora.usage_files import USAGE_FILE
 from polyseme.readers.decoding import readable
 from polyseme.readers.records import Dialect, NotACorpusError, SkipTally, StrictError
@@ -36,7 +40,9 @@ log = logging.getLogger(__name__)
 _HIDDEN_PREFIXES = (".", "~$", "__MACOSX")
 _DOCUMENTATION_NAMES = ("readme", "license", "licence", "install", "copying")
 _NOT_A_CORPUS = "it is not part of a corpus"
+_UNREADABLE = "the file can't be read"
 _DIGEST_CHARACTERS = 12
+_NAME_OF_A_FORMAT = re.compile(r"(?i)[\W_](alto|xml|ocr|txt|(full|plain)?text|[gx]z|bz2)(?![^\W_])")
 
 TableRows = Iterable[Mapping[Any, Any]]
 
@@ -90,10 +96,8 @@ class Source:
     def stamp(self) -> str:
         """A digest of all that its records depend on: its content, and what other files say."""
         with readable(self.path):
-            description = self.format.description(self.path) if self.format.description else ""
-        return (
-            short_digest(f"{self.content}{description}".encode()) if description else self.content
-        )
+            said = self.format.description(self.path) if self.format.description else ""
+        return short_digest(f"{self.content}{said}".encode()) if said else self.content
 
     @cached_property
     def key(self) -> str:
@@ -105,9 +109,19 @@ class Source:
         read = self.format.read_runs if runs else None
         return (read or self.format.read)(self.path, self.name, dialect)
 
-    def skipping_if_unreadable(self, skips: SkipTally) -> AbstractContextManager[None]:
+    @contextmanager
+    def skipping_if_unreadable(self, skips: SkipTally) -> Iterator[None]:
         """Count a failure to read the file as a skip, unless the user named the file."""
-        return _skipping_if_unreadable(self.name, skips) if self.in_folder else nullcontext()
+        try:
+            yield
+        except InputError as error:
+            if isinstance(error, StrictError) or not self.in_folder:
+                raise
+            if isinstance(error, NotACorpusError):
+                log.warning("Passed over: %s", error)
+                skips.note("passed over", _NOT_A_CORPUS, self.name, 0, str(error))
+            else:
+                skips.add(_UNREADABLE, self.name, 0, str(error))
 
 
 class MemorySource(Source):
@@ -137,32 +151,38 @@ def find_sources(
     metadata table, are left out without a word.
     """
     left_out = {os.path.realpath(path) for path in excluded}
+    skips = skips or SkipTally()
     sources: dict[str, Source] = {}
-    mets_error = None
     for given in inputs:
         found = []
         if isinstance(given, Source):
             found = [given]
         elif given.is_dir():
-            found = _in_folder(given, skips or SkipTally(), left_out)
+            found = _in_folder(given, skips, left_out)
         elif os.path.realpath(given) not in left_out:
-            try:
-                file_format = format_of_named_file(given)
+            may_describe_others = len(inputs) > 1 and is_named_as_mets(given)
+            with suppress(NotACorpusError) if may_describe_others else nullcontext():
+                file_format = format_of(given, is_named=True)
                 found = [Source(given, _printable(given.name), file_format, in_folder=False)]
-            except NotACorpusError as error:
-                if not is_named_as_mets(given):
-                    raise
-                mets_error = error  # it is in order if its pages are read too
         for source in found:
             sources.setdefault(source.real_path, source)
-    if mets_error and all(source.format is not ALTO for source in sources.values()):
-        raise mets_error
     if not sources:
         raise InputError("Give at least one file or folder to read.")
     for path in list(sources):  # in turn, so that one stays of two that name each other
         for partner in sources[path].partners if path in sources else ():
             sources.pop(os.path.realpath(partner), None)
-    return list(sources.values())
+    return list(_without_plain_pages(sources.values(), skips))
+
+
+def _without_plain_pages(sources: Collection[Source], skips: SkipTally) -> Iterator[Source]:
+    """Leave out the text that libraries give with a page, as `txt/1.txt` for `alto/1.xml`."""
+    pages = {_NAME_OF_A_FORMAT.sub("", own.real_path): own for own in sources if own.format is ALTO}
+    for source in sources:
+        twin = pages and pages.get(_NAME_OF_A_FORMAT.sub("", source.real_path))
+        if twin and source.format is RAW_TEXT:
+            skips.note("duplicate", "its page is read from ALTO", source.name, 0, twin.name)
+        else:
+            yield source
 
 
 def short_digest(content: bytes) -> str:
@@ -176,63 +196,39 @@ def _file_digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-@contextmanager
-def _skipping_if_unreadable(name: str, skips: SkipTally) -> Iterator[None]:
-    try:
-        yield
-    except StrictError:
-        raise
-    except NotACorpusError as error:
-        log.warning("Passed over: %s", error)
-        skips.note("passed over", _NOT_A_CORPUS, name, 0, str(error))
-    except InputError as error:
-        skips.add("the file can't be read", name, 0, str(error))
-
-
 def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Source]:
     """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Name it by itself.")
-    names = {path: _printable(name) for path, name in _walk(folder)}
-    formats: dict[Path, Format | None] = {}
+    names = dict(_walk(folder))
+    formats: dict[Path, Format] = {}
     refusals: dict[Path, str] = {}
     for path, name in names.items():
-        if left_out and os.path.realpath(path) in left_out:
-            continue
-        with _skipping_if_unreadable(name, skips):
-            try:
+        try:
+            if not (left_out and os.path.realpath(path) in left_out):
                 formats[path] = format_of(path)
-            except NotACorpusError as error:
-                formats[path] = None
-                refusals[path] = str(error)
+        except NotACorpusError as error:
+            refusals[path] = str(error)
+        except InputError as error:
+            skips.add(_UNREADABLE, name, 0, str(error))
 
-    has_pages = ALTO in formats.values()
     # The other files in a published data set hold its targets, judgments and gold.
-    roots = {
-        path: found.data_set_root(path)
-        for path, found in formats.items()
-        if found and found.data_set_root
-    }
+    roots = {path: own.data_set_root(path) for path, own in formats.items() if own.data_set_root}
     data_sets = set(roots.values())
     sources = []
-    passed_over = []
-    first_refusal = ""
-    for path, file_format in formats.items():
-        is_extra = (
-            data_sets and path not in roots and not data_sets.isdisjoint(path.absolute().parents)
-        )
-        is_mets = has_pages and file_format is None and is_named_as_mets(path)
-        if is_extra or is_mets or is_named_as_partner(path):
+    passed_over = {}
+    for path, name in names.items():
+        is_extra = data_sets and path not in roots and data_sets & {*path.absolute().parents}
+        if is_extra or name.endswith(KEY_SUFFIX) or (path in refusals and is_named_as_mets(path)):
             continue
-        name = names[path]
-        if file_format is None or path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES:
-            passed_over.append(name)
-            first_refusal = first_refusal or refusals.get(path, "")
-            skips.note("passed over", _NOT_A_CORPUS, name, 0, refusals.get(path, ""))
-        else:
-            sources.append(Source(path, name, file_format, in_folder=True))
+        if path in refusals or path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES:
+            passed_over[name] = refusals.get(path, "")
+            skips.note("passed over", _NOT_A_CORPUS, name, 0, passed_over[name])
+        elif path in formats:
+            sources.append(Source(path, name, formats[path], in_folder=True))
 
-    others = f"{listing(passed_over)}. {first_refusal}".rstrip()
+    fullest_reason = max(passed_over.values(), key=len, default="")
+    others = f"{listing(passed_over)}. {fullest_reason}".rstrip()
     if not sources:
         raise InputError(f"{folder} holds no text or usage files. It holds: {others}")
     if passed_over:
@@ -252,9 +248,9 @@ def _walk(
         if name.startswith(_HIDDEN_PREFIXES):
             continue
         if path.is_file() or not path.exists():  # a dead link is reported when it is read
-            yield path, prefix + name
+            yield path, prefix + _printable(name)
         elif path.is_dir() and path.resolve() not in above and not looks_like_store(path):
-            yield from _walk(path, f"{prefix}{name}/", above)
+            yield from _walk(path, f"{prefix}{_printable(name)}/", above)
 
 
 def _printable(name: str) -> str:
@@ -316,10 +312,10 @@ def plain_cell(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return None if math.isnan(value) else value
-    if _is_missing(value):
-        return None
     if isinstance(value, np.datetime64 | np.timedelta64):  # of which `tolist` may make numbers
-        return str(value)
+        return None if np.isnat(value) else str(value)
+    if (pandas := sys.modules.get("pandas")) and pandas.isna(value) is True:
+        return None
     if isinstance(value, np.ndarray) and value.dtype.kind in _NUMBER_KINDS:
         return value.tolist()
     if hasattr(value, "tolist"):  # NumPy's scalars and other arrays, and tensors
@@ -368,16 +364,6 @@ def _as_line(row: Mapping[Any, Any]) -> str:
 
 
 def _refuse_repeated(names: Iterable[object]) -> None:
-    seen = set()
-    for name in names:
-        bare = column_name(str(name))
-        if bare in seen:
-            raise InputError(f"The table has two columns called {bare!r}. Rename one.")
-        seen.add(bare)
-
-
-def _is_missing(value: object) -> bool:
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return bool(np.isnat(value))
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and pandas.isna(value) is True
+    for name, count in Counter(column_name(str(name)) for name in names).items():
+        if count > 1:
+            raise InputError(f"The table has two columns called {name!r}. Rename one.")

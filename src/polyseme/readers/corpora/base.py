@@ -27,11 +27,13 @@ class Preview:
         suffix: Its suffix in lower case, looking past `.gz` or its like.
         first_bytes: Its first bytes, unpacked. Zero bytes are left out, so that a pattern in ASCII
             matches UTF-16 and UTF-32 too.
+        is_plain: Whether it may be any kind of text, for all that its name says.
     """
 
     path: Path
     suffix: str
     first_bytes: bytes
+    is_plain: bool = False
 
     @cached_property
     def start(self) -> bytes:
@@ -64,11 +66,8 @@ class Format:
         read_runs: The same, but it may yield whole runs of usages.
         partners: Finds the files that are read along with a file.
         description: Returns what any other file says of a file, such as its date, as text.
-        partner_suffixes: The endings that mark a partner, even one whose main file is missing.
         data_set_root: For a format that is published in a folder with targets, judgments and
             gold: finds that folder from a file. Nothing else in it is taken for a corpus.
-        may_have_vectors: Whether it is a table, whose column of vectors makes a new store one
-            without a model.
         may_split_tokens: Whether a word may be a part of a token, so that a span which cuts a
             token is no sign of wrong offsets.
         lists_usages: Whether its records with spans are picked out of a text that it lacks, so
@@ -82,9 +81,7 @@ class Format:
     read_runs: Callable[[Path, str, Dialect], Iterator[Record | Skip | Run]] | None = None
     partners: Callable[[Path], list[Path]] | None = None
     description: Callable[[Path], str] | None = None
-    partner_suffixes: tuple[str, ...] = ()
     data_set_root: Callable[[Path], Path | None] | None = None
-    may_have_vectors: bool = False
     may_split_tokens: bool = False
     lists_usages: bool = False
     is_one_document: bool = False

@@ -101,7 +101,6 @@ RAGANATO = Format(
     recognises=_is_raganato,
     read=_read_raganato,
     partners=lambda path: [key_file(path)] if key_file(path).exists() else [],
-    partner_suffixes=(KEY_SUFFIX,),
     lists_usages=True,
 )
 

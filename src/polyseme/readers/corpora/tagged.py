@@ -6,14 +6,14 @@ How a file is laid out is judged by its first lines.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, filterfalse, groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 from polyseme.readers.corpora.base import PREVIEW_BYTES, Format, Preview
-from polyseme.readers.dates import date_in_fields
+from polyseme.readers.corpora.structure import NO_TOKEN, STRUCTURE, Stretch, Structure
 from polyseme.readers.dates.names import file_record
 from polyseme.readers.decoding import read_lines
 from polyseme.readers.prose import (
@@ -27,20 +27,12 @@ from polyseme.readers.prose import (
 from polyseme.readers.prose.cleaning import without_references
 from polyseme.readers.records import Dialect, Items, NotACorpusError, Record, Skip
 from polyseme.readers.tables import TABLE_SUFFIXES
-from polyseme.readers.tables.columns import ExtraColumns
 
 _Rows = Sequence[Sequence[str]]
 
 _VERTICAL_SUFFIXES = (".vrt", ".vert", ".wlp")
-_DOCUMENTS = ("text", "doc", "document", "article", "file")
-_SPEECHES = ("u", "sp", "speech")
-_DESCRIBED = (*_DOCUMENTS, *_SPEECHES, "corpus")  # whose attributes are metadata
-_SENTENCES = ("s", "sentence")
-_BLOCKS = frozenset([*_DESCRIBED, *_SENTENCES, "p", "paragraph", "head", "div", "chapter", "lg"])
-_ATTRIBUTE = re.compile(r"""(?<![\w.:-])([\w.:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _LEMMA_WITH_CLASS = re.compile(r".+-[a-zA-Z]")
 _QUOTED_QUOTATION_MARK = '""""'  # as spreadsheets and pandas save that token
-_UNREADABLE_DATE = "the date can't be read, so its text goes without it"
 
 # The commonest tags of Penn, CLAWS, Brown, UD, STTS, TreeTagger, EAGLES and Peking University.
 _COMMON_TAG = re.compile(
@@ -57,16 +49,7 @@ _TAG_NAMES = ("upos", "pos", "tag", "postag", "xpos")
 _OTHER_NAMES = ("", "id", "textid", "lc", "feats", "morph", "msd", "head", "deprel", "dep", "ner")
 _MOST_COLUMNS = 50
 
-# A tag, such as <text id="a">, </s> or <g/>.
-_STRUCTURE = re.compile(
-    r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)(?P<attributes>/|\s(?:=\"[^\"<]*+\"|[^<>])*+|)>"
-)
-# Comments, declarations, and the line that starts a text in COHA.
-_NO_TOKEN = re.compile(
-    r"<!--(?:(?!-->).)*+-->|<[!?][^>]*>|# [^\t]*|(?:@@|##)(?P<document>\d+)(?:\t.*)?"
-)
-
-_TAG_OR_TOKEN = re.compile(rf"{_STRUCTURE.pattern}|\S[^\s<]*")
+_TAG_OR_TOKEN = re.compile(rf"{STRUCTURE.pattern}|\S[^\s<]*")
 _DECLARED_COLUMNS = re.compile(r"<!--\s*#vrt positional-attributes:(.*)-->")
 _HOLDS_TOKENS = ("s", "sentence", "text", "doc")
 _SENTENCE_END = re.compile("[.!?。]")
@@ -124,23 +107,13 @@ class _Layout:
         if self.width is None:
             return [line.split(self.delimiter)]
         return [
-            [token] if _STRUCTURE.fullmatch(token) else token.rsplit(self.delimiter, self.width - 1)
+            [token] if STRUCTURE.fullmatch(token) else token.rsplit(self.delimiter, self.width - 1)
             for token in _tags_and_tokens(line)
         ]
 
 
-def _read_vertical(path: Path, name: str, dialect: Dialect) -> Items:
-    """Yield the sentences of a file with a token on each line."""
-    return _read(path, name, dialect, _vertical_layout)
-
-
-def _read_tagged(path: Path, name: str, dialect: Dialect) -> Items:
-    """Yield the sentences of a file whose words each have a tag attached, without the tags."""
-    return _read(path, name, dialect, _tagged_layout)
-
-
 def _read(
-    path: Path, name: str, dialect: Dialect, layout_of: Callable[[list[str]], _Layout | None]
+    layout_of: Callable[[list[str]], _Layout | None], path: Path, name: str, dialect: Dialect
 ) -> Items:
     lines = read_lines(path, dialect.encoding)
     first_lines = []  # at least those that the format was recognised by
@@ -169,31 +142,12 @@ def _is_tagged(file: Preview) -> bool:
     return file.suffix not in TABLE_SUFFIXES and _tagged_layout(file.lines) is not None
 
 
-VERTICAL_TEXT = Format(name="vertical text", recognises=_is_vertical, read=_read_vertical)
-TAGGED_TEXT = Format(name="tagged text", recognises=_is_tagged, read=_read_tagged)
-
-
-class _Run(NamedTuple):
-    """Tokens with no boundary among them."""
-
-    number: int
-    shared: Record
-    is_one_sentence: bool
-
-
-class _Reader:
-    """The state of the tags that are open, as a file's lines go by."""
+class _Reader(Structure):
+    """The tokens among a file's tags."""
 
     def __init__(self, of_file: Record, dialect: Dialect, layout: _Layout) -> None:
-        self._file_name = of_file.document
-        self._dialect = dialect
+        super().__init__(of_file, dialect)
         self._layout = layout
-        self._open = [("", of_file)]
-        self._run = _Run(0, of_file, is_one_sentence=False)
-        self._has_documents = False
-        self._is_joined = False
-        self._skips: list[Skip] = []
-        self._extra_columns = ExtraColumns()
 
     def passages(self, lines: Iterable[str | Skip]) -> Iterator[ProsePassage | Skip]:
         """Yield the sentences among a file's lines, each with the fields of the tags around it."""
@@ -203,10 +157,9 @@ class _Reader:
                 yield ProsePassage(run.shared, sentence)
                 yield from self._skips
                 self._skips.clear()
-        yield from self._skips
-        self._extra_columns.warn(str(self._file_name))
+        yield from self.finish()
 
-    def _words(self, lines: Iterable[str | Skip]) -> Iterator[tuple[_Run, Word]]:
+    def _words(self, lines: Iterable[str | Skip]) -> Iterator[tuple[Stretch, Word]]:
         """Yield each token with its run."""
         layout = self._layout
         for number, line in enumerate(lines, 1):
@@ -236,60 +189,6 @@ class _Reader:
         word = Word(form, lemma, _cell(cells, columns.tag), self._is_joined)
         self._is_joined = False
         return word
-
-    def _take_markup(self, text: str, line: int) -> bool:
-        """Act on text that is no token, and say whether it was such."""
-        if other := _NO_TOKEN.fullmatch(text):
-            if other["document"]:
-                self._enter_document(other["document"])
-            return True
-        tag = _STRUCTURE.fullmatch(text)
-        if tag is None:
-            return False
-        name = tag["name"].lower()
-        if name == "g":
-            self._is_joined = True
-        if name in _DESCRIBED:
-            open_names = [open_name for open_name, _ in self._open]
-            if name in open_names:  # even at a start tag, since some files leave out the end tags
-                del self._open[open_names.index(name) :]
-            if not tag["end"]:
-                self._start(name, tag["attributes"].removesuffix("/"), line)
-        if name in _BLOCKS:
-            self._end_run(is_one_sentence=name in _SENTENCES and not tag["end"])
-        return True
-
-    def _start(self, tag: str, attributes: str, line: int) -> None:
-        fields = {
-            name.lower(): without_references("".join(values)).strip()
-            for name, *values in _ATTRIBUTE.findall(attributes)
-        }
-        shared = self._open[-1][1]
-        spelled = fields.get("date") or fields.get("year", "")
-        if date := date_in_fields(fields, self._dialect):
-            shared = replace(shared, date=date, dated_by="the attributes of texts")
-        elif any(map(str.isdecimal, spelled)):
-            self._skips.append(Skip(_UNREADABLE_DATE, line, spelled))
-        fields.pop("date", None)
-        given_id = fields.pop("id", "") or fields.pop("xml:id", "")
-        if tag in _DOCUMENTS:
-            is_next = self._has_documents and not any(name in _DOCUMENTS for name, _ in self._open)
-            unnamed = f"{self._file_name}, line {line}" if is_next else shared.document
-            shared = replace(shared, document=given_id or unnamed)
-            self._has_documents = True
-        if tag in _SPEECHES and "who" in fields:
-            fields.setdefault("speaker", fields.pop("who").lstrip("#"))
-        metadata = self._extra_columns.metadata({**(shared.metadata or {}), **fields}.items())
-        self._open.append((tag, replace(shared, metadata=metadata)))
-
-    def _enter_document(self, document: str) -> None:
-        tag, shared = self._open[-1]
-        if document and document != shared.document:
-            self._open[-1] = (tag, replace(shared, document=document))
-            self._end_run()
-
-    def _end_run(self, *, is_one_sentence: bool = False) -> None:
-        self._run = _Run(self._run.number + 1, self._open[-1][1], is_one_sentence)
 
 
 def _cell(cells: list[str], at: int | None) -> str:
@@ -328,7 +227,7 @@ def _delimiter_of(token_lines: Sequence[str]) -> str | None:
 def _tagged_layout(lines: Sequence[str]) -> _Layout | None:
     """Return the layout of `word_TAG` text, or None unless nearly every word has a tag."""
     pieces = chain.from_iterable(map(_tags_and_tokens, _each_token_line(lines)))
-    unread = filterfalse(_STRUCTURE.fullmatch, pieces)
+    unread = filterfalse(STRUCTURE.fullmatch, pieces)
     tokens = list(islice(unread, _TOO_MANY_EXCEPTIONS))
     if set(_TAG_MARKS).isdisjoint("".join(tokens)):  # which rules out most prose at once
         return None
@@ -367,7 +266,7 @@ def _are_tokens(lines: Sequence[str]) -> bool:
         if at is None or not columns.has_common_tags:
             return False
         return _nearly_all(at < len(row) and not row[at][1:2].islower() for row in rows)
-    tags = filter(None, map(_STRUCTURE.fullmatch, map(str.strip, lines)))
+    tags = filter(None, map(STRUCTURE.fullmatch, map(str.strip, lines)))
     if columns.has_common_tags or any(tag["name"] in _HOLDS_TOKENS for tag in tags):
         return True
     return columns.lemma is not None and _are_unknown_tags(rows, columns.tag)
@@ -443,7 +342,7 @@ def _token_lines(lines: Iterable[str]) -> list[str]:
 
 def _each_token_line(lines: Iterable[str]) -> Iterator[str]:
     stripped = filter(None, map(str.strip, lines))
-    return filterfalse(_NO_TOKEN.fullmatch, filterfalse(_STRUCTURE.fullmatch, stripped))
+    return filterfalse(NO_TOKEN.fullmatch, filterfalse(STRUCTURE.fullmatch, stripped))
 
 
 def _first_row_as_names(rows: _Rows) -> list[str]:
@@ -514,3 +413,8 @@ def _end_sentences(lines: Sequence[str], mark: str) -> bool:
 def _share(answers: Iterable[object]) -> float:
     counts = Counter(map(bool, answers))
     return counts[True] / max(1, counts.total())
+
+
+_read_vertical = partial(_read, _vertical_layout)
+VERTICAL_TEXT = Format(name="vertical text", recognises=_is_vertical, read=_read_vertical)
+TAGGED_TEXT = Format(name="tagged text", recognises=_is_tagged, read=partial(_read, _tagged_layout))

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from polyseme.errors import listing, option
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.corpora.usage_batches import Sieve
-from polyseme.readers.decoding import NOT_UNICODE, format_suffix, has_undecoded, is_blank
+from polyseme.readers.decoding import NOT_UNICODE, first_bytes, format_suffix, has_undecoded
 from polyseme.readers.prose import sentence_records
 from polyseme.readers.records import (
     EDITORIAL,
@@ -33,7 +33,13 @@ from polyseme.readers.records import (
     Record,
     Skip,
 )
-from polyseme.readers.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, parquet, read_rows
+from polyseme.readers.tables import (
+    DELIMITED_SUFFIXES,
+    JSON_OBJECT,
+    TABLE_SUFFIXES,
+    parquet,
+    read_rows,
+)
 from polyseme.readers.tables.columns import (
     LABELS,
     NOT_METADATA,
@@ -58,6 +64,7 @@ log = logging.getLogger(__name__)
 _LIKE_AN_OFFSET = re.compile(
     r"start|begin|stop|(?<![a-z])(end|from|to)(?![a-z])|offset|span|position|ind(ex|ice)"
 )
+_BLANK = b"\xef\xbb\xbf \t\r\n"  # with a byte order mark
 _ROWS_TO_JUDGE_BY = 100
 _ROWS_TO_FIND_A_VECTOR_IN = 10
 _EMPTY_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -89,7 +96,7 @@ def has_vector_column(path: Path, dialect: Dialect) -> bool:
 
 def _rows(path: Path, dialect: Dialect, *, reads_others: bool, runs: bool = False) -> Iterator[Any]:
     """Return a usage file's rows. One that has been emptied may have lost its header too."""
-    if format_suffix(path) in DELIMITED_SUFFIXES and is_blank(path):
+    if format_suffix(path) in DELIMITED_SUFFIXES and not first_bytes(path).strip(_BLANK):
         return iter(())
     header = Header(["text"], dialect.columns, dialect.optional, reads_others)
     if runs and format_suffix(path) == ".parquet":
@@ -178,7 +185,7 @@ def _suggest_offsets(name: str, rows: Iterable[dict[str, object]]) -> None:
 
 
 def _is_usage_file(file: Preview) -> bool:
-    return file.suffix in TABLE_SUFFIXES
+    return file.suffix in TABLE_SUFFIXES or bool(file.is_plain and JSON_OBJECT.match(file.start))
 
 
 USAGE_FILE = Format(
@@ -187,7 +194,6 @@ USAGE_FILE = Format(
     read=_read_usage_file,
     read_runs=partial(_read_usage_file, runs=True),
     description=lambda path: "/".join(map("=".join, _partitions(path).items())),
-    may_have_vectors=True,
     lists_usages=True,
 )
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from itertools import groupby
@@ -11,20 +11,16 @@ from typing import NamedTuple
 import regex
 
 from polyseme.readers.prose.cleaning import (
+    WRAP_BETWEEN_WORDS,
     is_segmented,
     mend_broken_words,
-    with_wraps_as_spaces,
     without_gutenbergs_text,
     without_html,
     without_references,
+    without_ruby,
     words_of_segmented,
 )
-from polyseme.readers.prose.sentences import (
-    BLOCK_CHARACTERS,
-    LONGEST_SENTENCE,
-    Sentence,
-    find_sentences,
-)
+from polyseme.readers.prose.sentences import BLOCK_CHARACTERS, LONGEST_SENTENCE, find_sentences
 from polyseme.readers.records import Dialect, Items, Record, Skip, Token
 from polyseme.text.words import has_unspaced_script, normalise_word
 
@@ -64,16 +60,8 @@ class ProsePassage(NamedTuple):
     content: str | Sequence[Word]
 
 
-def sentence_records(
-    blocks: Iterable[str],
-    shared: Record,
-    dialect: Dialect,
-    watch: Callable[[Iterator[Sentence]], Iterator[Sentence]] = iter,
-) -> Iterator[Record]:
-    """Yield the sentences of a text that comes in blocks, with the other fields of `shared`.
-
-    All sentences pass through `watch`, even those of a licence, which get no record.
-    """
+def sentence_records(blocks: Iterable[str], shared: Record, dialect: Dialect) -> Iterator[Record]:
+    """Yield the sentences of a text that comes in blocks, with the other fields of `shared`."""
     language = dialect.language
     # This does what `dataclasses.replace` would, in a fraction of its time.
     values = {name: getattr(shared, name) for name in _DEFAULTS}
@@ -83,13 +71,13 @@ def sentence_records(
 
     def mend(stretch: str) -> str:
         nonlocal has_added_spaces
-        stretch = mend_broken_words(without_html(stretch), language)
+        stretch = mend_broken_words(without_ruby(without_html(stretch)), language)
         if has_added_spaces is None and has_unspaced_script(stretch):
             has_added_spaces = is_segmented(stretch)
-        return with_wraps_as_spaces(stretch) if has_added_spaces else stretch
+        return WRAP_BETWEEN_WORDS.sub(" ", stretch) if has_added_spaces else stretch
 
-    mended = _even_blocks(map(mend, _stretches(blocks)))
-    for offset, sentence in without_gutenbergs_text(watch(find_sentences(mended, language))):
+    mended = map(mend, _stretches(blocks))
+    for offset, sentence in without_gutenbergs_text(find_sentences(mended, language)):
         words = words_of_segmented(sentence, language) if has_added_spaces else None
         yield record(text=sentence, offset=offset, tokens=words)
 
@@ -100,7 +88,8 @@ def passage_records(passages: Iterable[ProsePassage | Skip], dialect: Dialect) -
     for shared, run in groupby(passages, _shared_by_running_text):
         start = offset
         if shared is not None:
-            for record in sentence_records(_blocks(run), shared, dialect):
+            paragraphs = (f"{own.content}\n\n" for own in run if isinstance(own, ProsePassage))
+            for record in sentence_records(paragraphs, shared, dialect):
                 record.offset += start
                 offset = record.offset + len(record.text) + 1
                 yield record
@@ -143,56 +132,27 @@ def has_letter(text: str) -> bool:
 
 
 def _stretches(blocks: Iterable[str]) -> Iterator[str]:
-    """Yield a text in long stretches, whose ends cut no word and no tag."""
-    text = ""
-    for block in _even_blocks(blocks):
-        if len(text) >= BLOCK_CHARACTERS // 2:
-            earliest = len(text) - _LONGEST_TAG
-            space = _LAST_SPACE_BETWEEN_WORDS.search(text, earliest)
-            end = space.start() if space else len(text)
-            if (tag := text.rfind("<", earliest, end)) > text.rfind(">", earliest, end):
-                end = tag
-            yield text[:end]
-            text = text[end:]
-        text += block
-    yield text
-
-
-def _even_blocks(blocks: Iterable[str]) -> Iterator[str]:
-    """Yield a text in blocks of one length, so that how it came can't affect how it is read."""
+    """Yield a text in long stretches, however it came, whose ends cut no word and no tag."""
     waiting: list[str] = []
     length = 0
     for block in blocks:
         waiting.append(block)
         length += len(block)
-        if length < BLOCK_CHARACTERS:
-            continue
-        text = "".join(waiting)
-        length %= BLOCK_CHARACTERS
-        for start in range(0, len(text) - length, BLOCK_CHARACTERS):
-            yield text[start : start + BLOCK_CHARACTERS]
-        waiting = [text[len(text) - length :]]
-    if length:
-        yield "".join(waiting)
+        while length > BLOCK_CHARACTERS:
+            text = "".join(waiting)
+            earliest = max(1, BLOCK_CHARACTERS - _LONGEST_TAG)
+            space = _LAST_SPACE_BETWEEN_WORDS.search(text, earliest, BLOCK_CHARACTERS)
+            end = space.start() if space else BLOCK_CHARACTERS
+            if (tag := text.rfind("<", earliest, end)) > text.rfind(">", earliest, end):
+                end = tag
+            yield text[:end]
+            waiting = [text[end:]]
+            length -= end
+    yield "".join(waiting)
 
 
 def _shared_by_running_text(item: ProsePassage | Skip) -> Record | None:
     return item.shared if isinstance(item, ProsePassage) and isinstance(item.content, str) else None
-
-
-def _blocks(passages: Iterable[ProsePassage | Skip]) -> Iterator[str]:
-    """Join paragraphs with blank lines, since each call of the sentence splitter costs time."""
-    paragraphs = []
-    size = 0
-    for passage in passages:
-        assert isinstance(passage, ProsePassage)
-        paragraphs.append(f"{passage.content}\n\n")
-        size += len(passage.content)
-        if size > BLOCK_CHARACTERS:
-            yield "".join(paragraphs)
-            paragraphs = []
-            size = 0
-    yield "".join(paragraphs)
 
 
 def _tokenised_record(words: Iterable[Word], shared: Record, offset: int) -> Record:

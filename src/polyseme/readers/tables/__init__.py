@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from polyseme.errors import InputError, listing
-from polyseme.readers.decoding import format_suffix, open_text, read_all_lines
+from polyseme.readers.decoding import first_bytes, format_suffix, open_text, read_all_lines
 from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines
 from polyseme.readers.tables import delimited, parquet, workbooks
 from polyseme.readers.tables.columns import ROW_NAMES, Header, NumberedCells, Row, Rows, column_name
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+JSON_OBJECT = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*+\{[ \0]*"[^"]*"[ \0]*:')  # in any Unicode
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 SPREADSHEET_SUFFIXES = (*DELIMITED_SUFFIXES, ".xlsx")
 TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
@@ -44,7 +45,7 @@ def read_rows(
     suffix = format_suffix(path)
     if suffix == ".parquet":
         return parquet.read_rows(path, header)
-    if suffix in _JSON_SUFFIXES:
+    if suffix in _JSON_SUFFIXES or JSON_OBJECT.match(first_bytes(path)):
         return _json_rows(path, header, encoding)
     if suffix == ".xlsx":
         cells = workbooks.cells_from_header(path, header)

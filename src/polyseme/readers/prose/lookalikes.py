@@ -1,0 +1,45 @@
+"""The one check that text is prose, and not data whose keys, tags or times would become words."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from polyseme.readers.prose.cleaning import without_html
+
+_TIME = r"\d\d?:\d\d"
+# For each kind: how its files start, and how many of its lines do.
+_SIGNS = {
+    "subtitles": (r"WEBVTT|\[Script Info\]|\d+\n[\d:,.]+ --> ", r"[\d:,.]+ --> |\{\d+\}\{\d+\}"),
+    "a transcript in the CHAT format": (r"@(UTF8|Begin)\b", r"(\*[A-Z\d]{2,7}|%[a-z]{3,5}):\s"),
+    "bracketed trees": (r"\([\s(]*[A-Z][\w=-]*\s+\([A-Z]", r".*\([A-Z]\S* [^\s()]+\) ?[()]"),
+    "a treebank's export": (r"(%%.*\n)*#(FORMAT|BOS|BOT) ", r"(\[ )?(\S+/[A-Z]\S*( |$)){2}"),
+    "JSON": (r"""[\[{][\s\[{]*(["'])[^"']*\1[:,\]]""", r"""\{?(["'])\w+\1: |\{".*\}$"""),
+    "markup": (
+        r"<([\w:-]+)(\s[^<>]*=|>(?s:.*)</\1>)|\{\\rtf|\\documentclass|File type = ",
+        r"</?[A-Za-z][^<>]*>$|<\w+\s[^<>]*=|<(\w+)>.*</\1>$|\\[a-z]+[ {]|\{\{",
+    ),
+    "lines with timestamps": (
+        r"(?!)",
+        rf"\W?(\d[\d/.-]{{5,10}}[T, ]+{_TIME}|{_TIME}([:.]\d\d\b|[\])]|$))|\d+\.\d+\s\d+\.\d+\s",
+    ),
+    "a table": (r'"?\w+"?([,;]"?\w+"?)+\n.*[,;]', r"[\w.-]+\|\S"),
+}
+_PATTERNS = {kind: [re.compile(own, re.ASCII) for own in signs] for kind, signs in _SIGNS.items()}
+_CELLS = re.compile(r"[^\t]*[^\t.):]\t")  # and no numbered paragraph or speaker's label
+_LINES_TO_JUDGE_BY = 50
+_CHARACTERS_OF_A_LINE = 100
+_LEAST_SHARE = 0.2  # of lines: a subtitle's time may have four others around it
+
+
+def kind_of_data(lines: Sequence[str]) -> str | None:
+    """Say what a file that starts with these lines is, or return None for prose."""
+    filled = list(filter(None, map(str.strip, without_html("\n".join(lines)).split("\n"))))
+    text = "\n".join(filled)
+    starts = [line[:_CHARACTERS_OF_A_LINE] for line in filled[:_LINES_TO_JUDGE_BY]]
+    for kind, (first, typical) in _PATTERNS.items():
+        matches = len(list(filter(typical.match, starts)))
+        if first.match(text) or matches >= max(2, _LEAST_SHARE * len(starts)):
+            return kind
+    widths = Counter(line.count("\t") for line in filled if "\t" in line and _CELLS.match(line))
+    is_table = max(widths.values(), default=0) >= max(2, (1 - _LEAST_SHARE) * len(filled))
+    return "a table" if is_table else None
