@@ -192,6 +192,7 @@ def vertical(*tokens):
         ("en", "rais'd raise us'd use deny'd deny stopp'd stop pow'r power vpon upon euery every"),
         ("en", "singeth sing putteth put hopeth hope know'st know warre war musick music"),
         ("en", "daies day iudges judge shewed show giuen give dropt drop"),
+        ("en", "playing play thinking think singing sing gone go preferred prefer singe singe"),
         ("de", "thun tun gethan tun Thaten Tat Freyheit Freiheit Aerzte Arzt studirte studieren"),
         ("fr", "avoit avoir enfans enfant"),
         ("sv", "hvad vad qvinnor kvinna"),

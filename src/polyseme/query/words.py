@@ -35,7 +35,7 @@ Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count
 
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
 
-_LEMMA_RULES = 6  # in the cache's key. Raise it with any change to what `_find_lemmas` gives.
+_LEMMA_RULES = 7  # in the cache's key. Raise it with any change to what `_find_lemmas` gives.
 
 _finding_lemmas = threading.Lock()
 

@@ -23,8 +23,11 @@ def lemma_of(form: str, language: str) -> str | None:
     """Return the lemma of `form`, or None if it is empty or its language has no dictionary."""
     import simplemma
 
-    dictionary = form and dictionary_of(language)
-    return simplemma.lemmatize(form, lang=dictionary) if dictionary else None
+    if not (dictionary := form and dictionary_of(language)):
+        return None
+    lemma = simplemma.lemmatize(form, lang=dictionary)
+    mended = (old.sub(new, lemma) for old, new in _rules("wrong_lemmas", language))
+    return next((each for each in mended if form != lemma != each), lemma)
 
 
 @lru_cache(1 << 17)  # so that an append costs only its new words

@@ -101,25 +101,20 @@ def _marked_examples(text: str, marks: _Occurrence, word: str, language: str) ->
 
 def _find(text: str, word: str, language: str) -> list[_Occurrence]:
     """Ask the lemmatiser first. Rules would also take `bed` for a form of `be`."""
-    found = occurrences(text, word, language, partial(_listed_lemmas, language=language))
-    return found or occurrences(text, word, language, partial(_likely_lemmas, language=language))
+    found = occurrences(text, word, language, partial(_lemmas, language, by_rule=False))
+    return found or occurrences(text, word, language, partial(_lemmas, language, by_rule=True))
 
 
-def _listed_lemmas(form: str, language: str) -> list[str]:
-    # The lemmatiser knows German nouns, and names, by their capital.
-    lemmas = (lemma_as_written(form, has_capital, language) for has_capital in (False, True))
-    return [skeleton(lemma, language) for lemma in lemmas]
-
-
-def _likely_lemmas(form: str, language: str) -> list[str]:
-    """Add what is left without an ending: of `wiring`, or of a word that the lemmatiser lacks."""
+def _lemmas(language: str, form: str, *, by_rule: bool) -> list[str]:
+    """Return a form's lemmas, with and without a capital. Rules add what lacks an ending."""
+    lemmas = [skeleton(lemma_as_written(form, each, language), language) for each in (False, True)]
     stems = []
-    if language == "en":
+    if by_rule and language == "en":
         stems += regular_english_bases(form, "NOUN") + regular_english_bases(form, "VERB")
         stems += regular_english_bases(_DOUBLED_CONSONANT.sub(r"\1", form), "VERB")
-    elif not is_known_word(form, language):
+    elif by_rule and not is_known_word(form, language):
         stems += [form[:-length] for length in range(1, _LONGEST_ENDING + 1)]
-    return _listed_lemmas(form, language) + [stem for stem in stems if len(stem) >= _SHORTEST_STEM]
+    return lemmas + [stem for stem in stems if len(stem) >= _SHORTEST_STEM]
 
 
 def _in_order(

@@ -78,9 +78,7 @@ def _in_language(read: Callable[[Path, _IsWanted], _Rows], path: Path, language:
         return code == language
 
     yield from read(path, is_wanted)
-    if len(seen) == 1 and len(min(seen)) != len(language):  # `zul` may be `zu`
-        yield from read(path, lambda _: True)
-    elif seen and language not in seen:
+    if seen and language not in seen:
         raise InputError(
             f"{path} has no words in the language {language}, but only in {listing(sorted(seen))}. "
             "Give a dictionary of the store's language."

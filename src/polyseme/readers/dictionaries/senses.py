@@ -45,9 +45,8 @@ class UsersDictionary:
         self._file = sqlite3.connect("", check_same_thread=False, cached_statements=0)
         weakref.finalize(self, self._file.close)
         self._file.execute("CREATE TABLE rows (key, spelling, row)")
-        added = self._file.executemany(
-            "INSERT INTO rows VALUES (?, ?, ?)", self._keyed(rows, headwords)
-        )
+        keyed = self._keyed(rows, headwords)
+        added = self._file.executemany("INSERT INTO rows VALUES (?, ?, ?)", keyed)
         self.is_small = added.rowcount <= MOST_ROWS_OF_A_SMALL_ONE
         self._file.execute("CREATE INDEX keys ON rows (key)")
 

@@ -200,10 +200,8 @@ def find_wordnet(path: Path | None) -> WordNet | None:
 
 def usual_places() -> list[Path]:
     """Return the folders where WordNet is commonly installed, the user's choices first."""
-    places: list[Path] = []
-    for variable in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"):
-        folders = os.environ.get(variable, "").split(os.pathsep)
-        places += [Path(folder) for folder in folders if folder]
+    chosen = (os.environ.get(name, "") for name in ("WNSEARCHDIR", "WNHOME", "NLTK_DATA"))
+    places = [Path(folder) for folders in chosen for folder in folders.split(os.pathsep) if folder]
     under_usr = ("share/wordnet", "local/WordNet-3.0", "share/nltk_data", "local/share/nltk_data")
     places += [Path.home() / "nltk_data", *(Path("/usr", folder) for folder in under_usr)]
     if application_data := os.environ.get("APPDATA"):  # where nltk downloads to on Windows
