@@ -193,20 +193,20 @@ def test_a_file_that_breaks_off_after_some_volumes_gives_nothing(tmp_path, tiny_
 
 def test_workers_read_and_their_warnings_reach_the_user(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    rows = [usage("The b[ank] shut.", vector=[1, 2]), {"text": "No vector", "start": 0, "end": 99}]
+    rows = [usage("The b[ank ]shut.", vector=[1, 2]), {"text": "No vector", "start": 0, "end": 99}]
     write_jsonl(tmp_path / "rows.jsonl", rows)
     monkeypatch.delattr(reading, "_Reading")  # in this process only
     store = Store.create("store", model="none", progress=False)
     with caplog.at_level(logging.WARNING):
         result = store.index("rows.jsonl", workers=1)
     assert (result.added, result.skipped) == (1, 1)
-    assert caplog.text.count("1 span cuts a word") == 1
+    assert caplog.text.count("Corrected 1 span") == 1
 
 
 def test_a_large_input_is_read_in_processes_with_the_same_result(tmp_path, monkeypatch, caplog):
     (tmp_path / "in").mkdir()
     for name in "abc":
-        rows = [usage(f"{name} has {n} b[anks].", vector=[1, n]) for n in range(9)]
+        rows = [usage(f"{name} has {n} b[anks.]", vector=[1, n]) for n in range(9)]
         write_jsonl(tmp_path / f"in/{name}.jsonl", [*rows, {"text": "No", "start": 0, "end": 9}])
     monkeypatch.setattr(reading, "BATCH_BYTES", 1)
     here, there = (Store.create(tmp_path / name, model="none", progress=False) for name in "xy")
@@ -218,7 +218,7 @@ def test_a_large_input_is_read_in_processes_with_the_same_result(tmp_path, monke
     monkeypatch.delattr(reading, "_Reading")  # in this process only
     result = there.index(tmp_path / "in")
     assert (result.added, result.skipped) == (27, 3)
-    assert caplog.text.count("9 spans cut a word") == 3
+    assert caplog.text.count("Corrected 9 spans") == 3
     assert contents(there) == contents(here)
 
 

@@ -115,7 +115,7 @@ def test_whole_batches_and_single_rows_store_and_say_the_same(
     pq.write_table(table.drop_columns("vector") if has_model else table, path)
     options = {"strict": seed % 10 == 9, "corpus": draw.choice([None, "given"])}
     monkeypatch.setattr(usage_files, "_ROWS_TO_JUDGE_BY", 5)
-    monkeypatch.setattr(parquet, "_BATCH_ROWS", 50)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 100)
     monkeypatch.setattr(drafts, "VOLUME_BYTES", 800)
     runs = []
     add_run = listed.ListedUsages.add_run

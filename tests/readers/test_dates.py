@@ -1,5 +1,6 @@
 import pytest
-from support import read_usages
+from archives import checksum_store
+from support import read_usages, usage, write_jsonl
 
 from polyseme.readers.dates import read_date
 from polyseme.readers.records import BadRowError
@@ -32,7 +33,24 @@ SPELLINGS = {
         *("[ca. 1820]", "~1820", "um 1820", "1820.", "spring 1820", "1820-00-00", "1820-XX-XX"),
         *("1820-??-??", "1820-1820", "1820 г."),
     ],
-    None: ["NA", "n.d.", "unknown", "[s.d.]", "?", "before 1850", "[after 1850]", "1850-"],
+    None: [
+        "NA",
+        "n.d.",
+        "unknown",
+        "[s.d.]",
+        "?",
+        "before 1850",
+        "[after 1850]",
+        "1850-",
+        "0",
+        "0000",
+        "0000-00-00",
+        "0000-01-01",
+        "00.00.0000",
+        "0001-01-01T00:00:00Z",
+        "9999",
+        "9999-12-31",
+    ],
 }
 RANGES = {
     "1920..1980": ["1920-1980", "1920 – 1980", "1920/1980", "1920-80", "between 1920 and 1980"],
@@ -47,9 +65,16 @@ RANGES = {
     "1704..1705": ["1704/05", "1704/5", "1704/1705", "[1704 or 1705]", "[1704/05]"],
     "1716..1717": ["1716/17", "1716-17", "c. 1716-17"],
     "1799..1800": ["1799/00", "1799-00", "1799/1800"],
-    "-100..-1": ["1st century BC", "cent. 1 B. C.", "100-1 BC", "-100--1", "-100 - -1"],
+    "-100..-1": [
+        "1st century BC",
+        "cent. 1 B. C.",
+        "100-1 BC",
+        "-100--1",
+        "-100 - -1",
+        "[-100,-1]",
+    ],
     "1..199": ["cent. 1-2 A. D.", "AD 1-199"],
-    "-27..14": ["27 BC - AD 14", "-27-14"],
+    "-27..14": ["27 BC - AD 14", "-27-14", "[-27, 14]", "(-27;14)", "-27..14"],
     "1850-03..1850-04": ["March-April 1850", "1850-03/1850-04"],
     "1850-03-04..1850-03-06": ["4-6 March 1850", "1850-03-04 to 1850-03-06"],
 }
@@ -82,10 +107,21 @@ def test_a_column_tells_split_years_from_months(tmp_path, caplog, written, store
     assert not caplog.messages
 
 
-def test_split_years_among_months_get_a_warning(tmp_path, caplog):
+def test_split_years_among_months_are_not_guessed(tmp_path, caplog):
     (tmp_path / "u.csv").write_text("text,date\na,1704/05\na,1716/17\na,1850/03\n")
-    assert read_usages(tmp_path / "u.csv")[0].date == "1704..1705"
+    assert [own.date for own in read_usages(tmp_path / "u.csv")] == [None, "1716..1717", "1850-03"]
     assert "1704/05" in caplog.text
+
+
+def test_a_row_whose_date_cannot_be_read_is_kept_and_counted(tmp_path, checksums, caplog):
+    dates = ["old", "old", [-80, 20], "0000", "5/6/1777", {"a": [1]}, 1777]
+    rows = [usage(f"A [ford] of {place}.", date=date) for place, date in enumerate(dates)]
+    store = checksum_store(tmp_path / "store")
+    result = store.index(write_jsonl(tmp_path / "u.jsonl", rows))
+    assert (result.added, result.skipped, result.undated) == (7, 0, 5)
+    assert {line.date for line in store.view().usages("ford")} == {"-80..20", "1777", None}
+    assert "3 rows undated because the date is not a year" in caplog.text
+    assert "`date_order`): 5/6/1777" in caplog.text
 
 
 def test_day_and_month_are_never_guessed():

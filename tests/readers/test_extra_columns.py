@@ -84,7 +84,7 @@ def test_odd_parquet_columns_cost_no_row(tmp_path, monkeypatch, caplog):
     pq.write_table(pa.table(columns), tmp_path / "u.parquet")
     found = records(tmp_path / "u.parquet")
     assert (len(found), found[0].metadata["day"]) == (2000, "1850-03-04")
-    assert "first 200: copy." in caplog.text
+    assert "are too many: copy." in caplog.text
 
 
 def test_dwug_keeps_a_range_and_its_description(tmp_path, caplog):

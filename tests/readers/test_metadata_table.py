@@ -104,10 +104,11 @@ def test_the_key_may_name_documents_or_folders(match):
     assert by_file(match("shelf,genre\nnovels,novel\n")) == {f: {"genre": "novel"} for f in FILES}
 
 
-def test_two_columns_that_match_alike(match, caplog):
+def test_two_columns_that_match_alike(match):
     text = "work,sequel,genre\nemma,ruth,comic\nruth,emma,sad\n"
-    assert match(text).key == "work"
-    assert "sequel matches as well" in caplog.text
+    with pytest.raises(InputError, match="may be work or sequel"):
+        match(text)
+    assert match(text.replace("sequel", "file")).key == "file"
     assert by_file(match(text, file="Sequel"))[FILES[0]] == {"work": "ruth", "genre": "sad"}
     with pytest.raises(InputError, match=r"no column nom\. It has: work, sequel, genre"):
         match(text, file="nom")
@@ -132,7 +133,7 @@ def test_what_does_not_pair_up_is_counted(match, caplog):
     assert by_file(matches) == {FILES[0]: {"genre": "novel", "by": "JA"}, FILES[1]: {}}
     assert (matches.rows, matches.unmatched_rows) == (4, 1)
     assert (matches.repeated_keys, matches.unmatched_documents) == (1, 1)
-    for example in ("no file: kim", "1 file: nana.txt", "date of emma", "soon (line 5)"):
+    for example in ("no file: kim", "1 file: nana.txt", "date of emma", "4 March 1850: soon"):
         assert example in caplog.text
 
 

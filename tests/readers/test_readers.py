@@ -89,7 +89,7 @@ def test_rows_without_offsets(tmp_path):
         ({"text": "abc", "spans": [[0, 2], [1, 3]]}, "overlap"),
         ({"text": "a \u200b c", "start": 2, "end": 3}, "visible"),
         ({"text": "abc \ud800", "start": 0, "end": 3}, "surrogate"),
-        ({"text": "abc", "start": 0, "end": 3, "date": "01/02/1850"}, "date"),
+        ({"text": "abcdefg", "start": 2, "end": 5}, "cuts a word"),
         ({"text": "bank to bank", "word": "bank"}, "single target"),
         ({"start": 0, "end": 3}, "no text"),
         ([1, 2], "JSON object"),
@@ -201,12 +201,6 @@ def test_a_stray_quotation_mark_does_not_swallow_the_page():
     assert len(list(find_sentences([f'He said, "Look. {page}It was "late" by then.'], "en"))) >= 60
 
 
-def test_offsets_that_look_wrong_get_a_warning(tmp_path, caplog):
-    in_bytes = {"text": "Écu à la banque de Lyon", "start": 11, "end": 17}
-    assert len(read(write_jsonl(tmp_path / "u.jsonl", [ROWS[0], in_bytes]))) == 2
-    assert "1 span cuts a word or has a blank edge (u.jsonl, line 2" in caplog.text
-
-
 def test_a_space_after_each_comma_is_not_text(tmp_path):
     (tmp_path / "u.csv").write_text("start, end, text\n2, 6, A bank loan\n")
     assert read(tmp_path / "u.csv")[0].word == "bank"
@@ -223,4 +217,4 @@ def test_a_data_set_hides_only_its_own_extra_files(tmp_path):
 def test_offsets_under_other_names_get_a_hint(tmp_path, caplog):
     pd.DataFrame([{"text": "a bank", "begin": 2, "stop": 6}]).to_parquet(tmp_path / "u.parquet")
     assert len(read(tmp_path / "u.parquet")) == 2
-    assert "raw text. If they are among begin, stop" in caplog.text
+    assert "no start and end. If they are among begin, stop" in caplog.text

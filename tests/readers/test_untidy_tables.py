@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
+from archives import checksum_store
 from support import read_usages, usage, workbook
 
 from polyseme import PolysemeError
@@ -104,7 +105,6 @@ def test_brackets_in_place_of_offsets(tmp_path):
         (b"A thousand,1.000,1.004,a,1850", "whole numbers"),
         (b"B\xffd byte,0,3,a,1850", "not text"),
         (b"x" * 300, "over 10,000,000"),
-        (b"A day,2,5,day,3/4/1850", "`date_order`"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -123,10 +123,10 @@ def test_a_bad_row_costs_only_itself(tmp_path, monkeypatch, bad, reason):
 def test_offsets_that_fit_a_text_with_and_without_its_carriage_returns(tmp_path):
     row = ["a\r\nb\r\nc d e", 6, 7]
     skips = SkipTally()
-    (tmp_path / "u.csv").write_bytes(table([HEADER[:4], [*row, ""], [*row, "d"]]).encode())
-    found = read_usages(tmp_path / "u.csv", skips)
-    assert [u.text[u.start : u.end] for u in found] == ["d"]
-    assert "line 2: 'c' or 'd'" in str(skips)
+    assert not read(tmp_path, "u.csv", table([HEADER[:3], row]), skips)
+    assert "line 2: c or d" in str(skips)
+    found = read(tmp_path, "u.csv", table([HEADER[:4], [*row, ""], [*row, "d"]]))
+    assert [own["word"] for own in found] == ["d", "d"]
 
 
 def test_depth_and_unpacked_size_have_limits(tmp_path, monkeypatch):
@@ -152,6 +152,40 @@ def test_quotation_marks_around_a_tab_separated_cell_count_only_if_the_offsets_d
     assert [row["word"] for row in read(tmp_path, "u.tsv", content)] == ["banks", "banks"]
 
 
+@pytest.mark.parametrize(
+    "note", ["[gone]", "[hidden by a moderator]", "[Music] We sang.", "A [map](x)"]
+)
+def test_notes_in_brackets_mark_no_target(tmp_path, note):
+    found = read(tmp_path, "u.csv", table([["text"], [note], ["Owls hunt."], [note], [note]]))
+    assert [row["word"] for row in found if row["text"] == "Owls hunt."] == ["owls", "hunt"]
+    assert not any(row["text"] in (note, note[1:-1]) for row in found if note.endswith("]"))
+
+
+def test_a_note_among_marked_rows_is_skipped(tmp_path):
+    skips = SkipTally()
+    rows = [["text"], ["[gone]"], ["[Owls] hunt."], ["[gone]"]]
+    assert [row["word"] for row in read(tmp_path, "u.csv", table(rows), skips)] == ["owls"]
+    assert "2 because the text is only a note in brackets" in str(skips)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx", "frame"])
+def test_long_ids_that_a_gap_has_rounded_are_refused(tmp_path, checksums, suffix):
+    ids = [1400000000000000001, None, 1400000000000000002]
+    frame = pd.DataFrame({"text": ["An [owl].", "A [jay].", "A [wren]."], "id": ids})
+    path = tmp_path / f"u.{suffix}"
+    content = {
+        "csv": frame.to_csv().encode(),
+        "jsonl": frame.to_json(orient="records", lines=True).encode(),
+        "xlsx": workbook([frame.columns, *frame.astype(object).fillna("").values]),
+    }
+    path.write_bytes(content.get(suffix, frame.to_parquet()))
+    store = checksum_store(tmp_path / "store")
+    with pytest.raises(PolysemeError, match="lost its last digits"):
+        store.index(frame if suffix == "frame" else path)
+    store.index(frame.assign(id=pd.array(ids, "Int64")))
+    assert [line.id for line in store.view().usages("wren")] == [str(ids[2])]
+
+
 def test_brackets_and_a_word_that_disagree(tmp_path):
     content = "text,word\nHe [went] to go.,go\n"
     skips = SkipTally()
@@ -173,7 +207,9 @@ def test_brackets_and_a_word_that_disagree(tmp_path):
     ],
 )
 def test_a_table_in_another_script_is_not_taken_for_windows_1252(tmp_path, text, encoding):
-    content = table([HEADER, [text, 5, 9, "bank", "1850-03-04"]]).encode(encoding)
+    content = table([HEADER, [text, 0, text.find(" ") % len(text), "bank", "1850-03-04"]]).encode(
+        encoding
+    )
     with suppress(PolysemeError):  # one row may leave the encoding in doubt, but is never garbled
         assert read(tmp_path, "u.csv", content)[0]["text"] == text
     assert read(tmp_path, "u.csv", content, encoding=encoding)[0]["text"] == text
@@ -189,7 +225,7 @@ def test_a_stray_byte_in_a_header_gives_a_warning_that_a_log_file_can_hold(tmp_p
     assert rb"Unicode: no\udc81te" in caplog.text.encode()
 
 
-@pytest.mark.parametrize("column", ["text", "start", "spans", "date", "word", "vector"])
+@pytest.mark.parametrize("column", ["text", "start", "spans", "word", "vector"])
 def test_a_value_nested_to_about_pythons_limit_costs_only_its_row(tmp_path, column):
     depths = range(sys.getrecursionlimit() - 150, sys.getrecursionlimit() + 1)
     values = ["[" * depth + "]" * depth for depth in depths]

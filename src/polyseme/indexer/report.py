@@ -16,8 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyseme.errors import InputError, listing, option
 from polyseme.files import replacing, write_csv
 from polyseme.indexer.files import File, bare_name
+from polyseme.readers.dates.names import IN_DOUBT
 from polyseme.readers.records import MOST_DETAIL, Kind, SkipTally
 from polyseme.results.store import DatesTaken
 from polyseme.store.tables import METADATA_PREFIX, distinct_rows, distinct_tuples, metadata_fields
@@ -98,7 +100,7 @@ class Summary(NamedTuple):
 
 def summarise(files: Sequence[File], passages: pa.Table, skips: SkipTally) -> Summary:
     """Describe files, given their `passages` with the `line` of each, and note what is undated."""
-    _note_undated(passages.filter(passages["date"].is_null()), skips)
+    _note_undated(passages, skips)
     filled = metadata_fields(as_passages(passages).column_names)
     formats = (file.source.format.name if file.source else "a store" for file in files)
     return Summary(
@@ -110,8 +112,18 @@ def summarise(files: Sequence[File], passages: pa.Table, skips: SkipTally) -> Su
 
 
 def _note_undated(passages: pa.Table, skips: SkipTally) -> None:
-    # A table's rows with one usage have one entry for each document that they name.
-    numbers = pc.if_else(passages["is_listed"], None, passages["number"])
+    dated_files = pc.unique(passages["file"].filter(passages["date"].is_valid()))
+    passages = passages.filter(passages["date"].is_null())
+    in_doubt = passages["file"].filter(pc.equal(passages["dated_by"], IN_DOUBT))
+    if files := pc.unique(in_doubt).to_pylist():
+        raise InputError(
+            f"More than one number may be the date of {listing(files, 3)}. Say where it is with "
+            f"{option('date_pattern')}, as in '*_%Y.txt', or give {option('metadata')} with dates."
+        )
+    # Rows with one usage have an entry for each document that they name, or else one for a table
+    # that has no dates at all.
+    is_own = pc.and_(pc.is_in(passages["file"], dated_files), passages["document"].is_null())
+    numbers = pc.if_else(pc.and_not(passages["is_listed"], is_own), None, passages["number"])
     _, documents = distinct_rows(passages.select(["file", "document"]).append_column("n", numbers))
     firsts = passages.select(["file", "document", "line"]).take(np.unique(documents, True)[1])
     for file, name, line in zip(*firsts.to_pydict().values(), strict=True):

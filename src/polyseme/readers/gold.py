@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from polyseme.errors import InputError, listing
@@ -57,9 +57,7 @@ def read_change_gold(
     if path.is_dir():
         found = [file for pattern in _GOLD_IN_FOLDER for file in sorted(path.glob(pattern))]
         if not found:
-            raise InputError(
-                f"{path} has no stats_groupings.csv or graded.txt. Name the gold file."
-            )
+            raise InputError(f"{path} has no stats_groupings.csv or graded.txt. Name the file.")
         path = found[0]
     gold = _read_graded(path, groupings)
     if not gold.graded:
@@ -67,8 +65,7 @@ def read_change_gold(
 
     binary_path = binary_path or _published_binary(path)
     if binary_path:
-        binary = _scores(binary_path, read_cells(binary_path, _DELIMITERS))
-        gold = replace(gold, binary=binary)
+        gold = replace(gold, binary=_scores(binary_path, read_cells(binary_path, _DELIMITERS)))
     elif not gold.binary and set(gold.graded.values()) == {0, 1}:
         note = "The gold is binary, so prefer AUC. Spearman is usually reported on graded gold."
         gold = replace(gold, binary=gold.graded, notes=(*gold.notes, note))
@@ -78,7 +75,12 @@ def read_change_gold(
 
 def read_sense_gold(path: Path) -> Labels:
     """Return the sense of each usage that has one. Noise is left out."""
-    senses = _read_clusters(_cluster_files(path)) if path.is_dir() else _read_file(path)
+    try:
+        senses = _read_clusters(_cluster_files(path) if path.is_dir() else [path])
+    except NotACorpusError:  # it lacks DWUG's columns
+        if path.is_dir():
+            raise
+        senses = {key: own for key, own in read_labels(path, "").items() if own not in _NOISE}
     if not senses:
         raise InputError(f"{path} gives no usage a sense, other than -1 for noise.")
     return senses
@@ -93,16 +95,13 @@ def read_labels(path: Path, consequence: str = "No label was set.") -> Labels:
         return {(None, usage_id): keys[0] for usage_id, keys in read_keys(path).items()}
     senses: Labels = {}
     for line, fields in read_all_rows(path, Header(["id", "sense"]), consequence):
-        corpus = _label(fields.get("corpus"))
-        usage_id = _label(fields.get("id"))
-        sense = _label(fields.get("sense"))
-        if sense is None:
-            continue
-        if has_undecoded(f"{corpus}{usage_id}{sense}"):
-            raise InputError(f"{path}, line {line}: {NOT_UNICODE}. {consequence}".rstrip())
-        if usage_id is None:
-            raise InputError(f"{path}, line {line}: the row has no id. {consequence}".rstrip())
-        if senses.setdefault((corpus, usage_id), sense) != sense:
+        cells = (cell_text(fields.get(name)) for name in ("corpus", "id", "sense"))
+        # Our own CSV files put a guard before a formula.
+        corpus, usage_id, sense = (cell and unguarded(cell) for cell in cells)
+        if sense and (usage_id is None or has_undecoded(f"{corpus}{usage_id}{sense}")):
+            reason = NOT_UNICODE if usage_id else "the row has no id"
+            raise InputError(f"{path}, line {line}: {reason}. {consequence}".rstrip())
+        if sense and usage_id and senses.setdefault((corpus, usage_id), sense) != sense:
             raise InputError(f"{path}, line {line}: {usage_id} has another sense above. Keep one.")
     if not senses:
         raise InputError(f"{path} has no row with both an id and a sense.")
@@ -111,11 +110,9 @@ def read_labels(path: Path, consequence: str = "No label was set.") -> Labels:
 
 def _read_graded(path: Path, groupings: tuple[str, str]) -> ChangeGold:
     rows = read_cells(path, _DELIMITERS)
-    for cells in rows[:MOST_LINES_TO_HEADER]:
-        names = names_in(cells)
-        for measure in _DWUG_MEASURES:
-            if "lemma" in names and measure in names:
-                return _read_dwug(path, measure, groupings)
+    for names, measure in product(map(names_in, rows[:MOST_LINES_TO_HEADER]), _DWUG_MEASURES):
+        if "lemma" in names and measure in names:
+            return _read_dwug(path, measure, groupings)
     return ChangeGold(_scores(path, rows))
 
 
@@ -128,11 +125,10 @@ def _read_dwug(path: Path, measure: str, groupings: tuple[str, str]) -> ChangeGo
     asked_for = ("_".join(groupings), "_".join(reversed(groupings)))
     pair = next((pair for pair in asked_for if pair in rows_by_pair), None)
     if pair is None:
+        pairs = listing(rows_by_pair)
         if len(rows_by_pair) > 1:
-            pairs = listing(rows_by_pair)
             raise InputError(f"{path} compares the groupings {pairs}. Use one such pair.")
-        pair = next(iter(rows_by_pair), "")
-        if pair:
+        if pair := next(iter(rows_by_pair), ""):
             notes.append(f"The gold compares the groupings {pair}.")
 
     graded: _Scores = {}
@@ -195,13 +191,10 @@ def _add_score(scores: _Scores, word: str, value: str, path: Path, line: int) ->
 def _published_binary(graded: Path) -> Path | None:
     """Find SemEval's `binary.txt` beside `graded.txt`, or its `task1/` beside `task2/`."""
     graded = graded.absolute()
+    binary = graded.with_name("binary.txt") if graded.name == "graded.txt" else None
     if graded.parent.name == "task2":
         binary = graded.parent.with_name("task1") / graded.name
-    elif graded.name == "graded.txt":
-        binary = graded.with_name("binary.txt")
-    else:
-        return None
-    return binary if binary.is_file() else None
+    return binary if binary and binary.is_file() else None
 
 
 def _check_binary(gold: ChangeGold, path: Path) -> None:
@@ -217,20 +210,10 @@ def _check_binary(gold: ChangeGold, path: Path) -> None:
         )
 
 
-def _read_file(path: Path) -> Labels:
-    if not path.name.endswith(KEY_SUFFIX):
-        with suppress(NotACorpusError):  # it lacks DWUG's columns
-            return _read_clusters([path])
-    labels = read_labels(path, consequence="")
-    return {key: sense for key, sense in labels.items() if sense not in _NOISE}
-
-
 def _cluster_files(folder: Path) -> list[Path]:
     """Find a file for each word, from a data set's folder, its `clusters`, or one within that."""
-    if (folder / "clusters").is_dir():
-        folder = folder / "clusters"
-    if (folder / "opt").is_dir():
-        folder = folder / "opt"
+    for name in ("clusters", "opt"):
+        folder = folder / name if (folder / name).is_dir() else folder
     if files := _tables_in(folder):
         return files
     choices = sorted(inner for inner in folder.iterdir() if inner.is_dir() and _tables_in(inner))
@@ -238,10 +221,8 @@ def _cluster_files(folder: Path) -> list[Path]:
         names = listing(choice.name for choice in choices)
         raise InputError(f"{folder} has several folders of tables: {names}. Name one of them.")
     if not choices:
-        raise InputError(
-            f"{folder} has no gold clusters. Name a DWUG folder that has `clusters`, or a table "
-            "with the columns id and sense."
-        )
+        remedy = "Name a DWUG folder that has `clusters`, or a table with the columns id and sense"
+        raise InputError(f"{folder} has no gold clusters. {remedy}.")
     return _tables_in(choices[0])
 
 
@@ -255,27 +236,18 @@ def _read_clusters(files: Sequence[Path]) -> Labels:
     first_seen: dict[str, tuple[Path, str]] = {}
     for path in files:
         for line, fields in read_all_rows(path, Header(["identifier", "cluster"])):
+            place = f"{path}, line {line}"
             usage_id = cell_text(fields.get("identifier"))
             cluster = cell_text(fields.get("cluster"))
             if usage_id is None or cluster is None:
-                raise InputError(
-                    f"{path}, line {line}: expected an identifier and a cluster, or -1 for none."
-                )
+                raise InputError(f"{place}: expected an identifier and a cluster, or -1 for none.")
             if has_undecoded(usage_id + cluster):
-                raise InputError(f"{path}, line {line}: {NOT_UNICODE}.")
+                raise InputError(f"{place}: {NOT_UNICODE}.")
             first_path, first_cluster = first_seen.setdefault(usage_id, (path, cluster))
             if (first_path, first_cluster) != (path, cluster):
                 where = "above" if first_path == path else f"in {first_path.name}"
-                raise InputError(
-                    f"{path}, line {line}: {usage_id} has another cluster {where}. Keep one."
-                )
+                raise InputError(f"{place}: {usage_id} has another cluster {where}. Keep one.")
             if cluster not in _NOISE:
                 # Every file numbers its clusters from 0, and two files may be of one stored word.
                 senses[None, usage_id] = f"{path.name}/{cluster}"
     return senses
-
-
-def _label(cell: object) -> str | None:
-    """Return a cell's text, without the guard that our own CSV files put before a formula."""
-    text = cell_text(cell)
-    return None if text is None else unguarded(text)

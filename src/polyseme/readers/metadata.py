@@ -10,14 +10,11 @@ from pathlib import Path
 from statistics import median_low
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from polyseme.errors import InputError, listing, option
 from polyseme.files import unguarded
-from polyseme.readers.dates import read_date
 from polyseme.readers.name_index import NameIndex
-from polyseme.readers.name_parts import find_key, named_key, sharpness
-from polyseme.readers.records import BadRowError, Dialect, NotACorpusError, Skip, SkipTally
+from polyseme.readers.name_parts import find_key, sharpness
+from polyseme.readers.records import Dialect, NotACorpusError, Skip, SkipTally
 from polyseme.readers.sources import Source
 from polyseme.readers.tables import read_rows
 from polyseme.readers.tables.columns import (
@@ -84,14 +81,9 @@ class _Key(NamedTuple):
     rows: dict[_Name, _Rows]
     is_of_parts: bool = False  # of the files' names
 
-    def merit(self) -> tuple[int, int]:
-        """Count the rows that it tells apart, and then the names that it matches."""
-        return len(set(self.rows.values())), len(self.rows)
-
-    def sharpness(self) -> float:
-        """Say how nearly it pairs one row with one name."""
-        names = Counter(self.rows.values())
-        return sharpness(np.array([*map(len, names)]), np.array([*names.values()]))
+    def rank(self) -> tuple[int, int, tuple[bool, bool]]:
+        """Rank it by the rows that it tells apart, the names that it matches, and its title."""
+        return len(set(self.rows.values())), len(self.rows), _likeness(self.columns[0])
 
     def shared_rows(self) -> list[_Rows]:
         """Return the rows that may be meant for one file, but fit several."""
@@ -181,20 +173,25 @@ class MetadataTable:
         keys = self._keys(documents, corpora)
         if not keys:
             raise self.refusal(documents)
-        key = keys[0]
-        rows_of_document = {}
-        without_row: dict[_Name, str] = {}
-        for document in documents:
-            corpus, name = _name_of(document, key.kind)
-            if (corpus, name) in key.rows:
-                rows_of_document[document] = key.rows[corpus, name]
-            else:
-                without_row[corpus, name or document[1]] = name or document[1]
+        key, *others = keys
+        for rival in others:
+            if rival.kind == key.kind and rival.rows != key.rows and rival.rank() == key.rank():
+                field = "document" if key.kind == "document" else "file"
+                raise InputError(
+                    f"The key of {self.path} may be {key.columns[0]} or {rival.columns[0]}. Name "
+                    f"it, as in {option('columns', {field: key.columns[0]})}."
+                )
+        names = {document: _name_of(document, key.kind) for document in documents}
+        rows_of_document = {own: key.rows[name] for own, name in names.items() if name in key.rows}
+        without_row = {
+            (corpus, name or document[1]): name or document[1]
+            for document, (corpus, name) in names.items()
+            if document not in rows_of_document
+        }
 
         columns = list(dict.fromkeys(["corpus", *key.columns])) if any(corpora) else key.columns
         labels = [" ".join(_cell_of(row, name) for name in columns).strip() for row in self.rows]
         self._refuse_rows_of_several_corpora(rows_of_document, labels, spanning)
-        self._warn_of_a_rival(keys)
         paired = {rows: labels[rows[0]] for rows in rows_of_document.values()}
         unmatched_rows, repeated_keys = self._faulty_rows(paired, labels)
         shared = [paired[rows] for rows in key.shared_rows()]
@@ -232,16 +229,14 @@ class MetadataTable:
     @cached_property
     def _cells(self) -> dict[str, list[str]]:
         """The cells of each column that may be in the key, the likeliest column first."""
-        columns = self._named_columns or sorted(self.columns, key=_unlikeness_to_a_key)
+        columns = self._named_columns or sorted(self.columns, key=_likeness, reverse=True)
         return {column: [_cell_of(row, column) for row in self.rows] for column in columns}
 
     def _corpora_of_rows(self, known: Collection[str]) -> list[str]:
         """Return the corpus that each row is for. It is empty in a row that may be for any."""
-        if self._column_for("corpus"):
-            cells = [_cell_of(row, "corpus") for row in self.rows]
-            if any(cell in known for cell in cells):
-                return cells
-        return [""] * len(self.rows)
+        cells = [_cell_of(row, "corpus") for row in self.rows]
+        is_used = self._column_for("corpus") and any(cell in known for cell in cells)
+        return cells if is_used else [""] * len(cells)
 
     def _keys(self, documents: Sequence[Document], corpora: Sequence[str]) -> list[_Key]:
         """Return the keys that name any of the documents, the best first.
@@ -254,15 +249,14 @@ class MetadataTable:
             if "file" not in dict(self.dialect.columns):
                 keys += self._whole_names(documents, corpora, "document")
             keys = keys or self._whole_names(documents, corpora, "folder")
-        keys.sort(key=lambda key: _unlikeness_to_a_key(key.columns[0]))
-        keys.sort(key=_Key.merit, reverse=True)
+        keys.sort(key=_Key.rank, reverse=True)
         files = list(dict.fromkeys(document[:2] for document in documents))
-        to_beat = keys[0].sharpness() if keys else 0
+        to_beat = sharpness(keys[0].rows.values()) if keys else 0
         # Parts can do no better than a key that pairs off all the files, or all the rows.
         if (keys and self._named_columns) or to_beat >= min(len(files), len(self.rows)):
             return keys
         parts = self._parts_of_names(files, corpora)
-        return [parts] if parts and parts.sharpness() > to_beat else keys
+        return [parts] if parts and sharpness(parts.rows.values()) > to_beat else keys
 
     def _whole_names(
         self, documents: Sequence[Document], corpora: Sequence[str], kind: _KeyKind
@@ -286,28 +280,22 @@ class MetadataTable:
 
     def _parts_of_names(self, files: Sequence[_Name], corpora: Sequence[str]) -> _Key | None:
         """Return the key of columns that are parts of the files' names, if there is one."""
+        names = self._named_columns or [name for name in self.columns if name != ROW_NAMES]
+        cells = {name: self._cells[name] for name in names}
         paths = [path for _, path in files]
-        if self._named_columns:
-            key = named_key(self._cells, paths)
-        else:
-            cells = {column: self._cells[column] for column in self.columns if column != ROW_NAMES}
-            key = find_key(cells, paths, copies=len(set(corpora)))
-        if key is None:
-            return None
+        key = find_key(cells, paths, len(set(corpora)), is_named=bool(self._named_columns))
+        columns, rows_of_files = key or ((), {})
         found = {}
-        for (corpus, path), rows in zip(files, key.rows_of_files(), strict=True):
-            if own := tuple(row for row in rows if corpora[row] in ("", corpus)):
-                found[corpus, path] = own
-        return _Key(key.columns, "file", found, is_of_parts=True) if found else None
+        for file, rows in rows_of_files.items():
+            if own := tuple(row for row in rows if corpora[row] in ("", files[file][0])):
+                found[files[file]] = own
+        return _Key(columns, "file", found, is_of_parts=True) if found else None
 
     def _refuse_rows_of_several_corpora(
-        self,
-        rows_of_document: Mapping[Document, _Rows],
-        labels: Sequence[str],
-        spanning: Collection[str],
+        self, rows_of: Mapping[Document, _Rows], labels: Sequence[str], spanning: Collection[str]
     ) -> None:
         files_of_row = defaultdict[int, set[_Name]](set)
-        for rows, file in {(rows, document[:2]) for document, rows in rows_of_document.items()}:
+        for rows, file in {(rows, document[:2]) for document, rows in rows_of.items()}:
             for row in rows:
                 files_of_row[row].add(file)
         for row in sorted(files_of_row):
@@ -318,20 +306,6 @@ class MetadataTable:
                     f"names something in each of the corpora {listing(corpora)}. Choose one with "
                     f"{option('corpus')}, or give each row its corpus in a column called corpus."
                 )
-
-    def _warn_of_a_rival(self, keys: Sequence[_Key]) -> None:
-        """Warn if another column matches as many names as the first, but gives them other rows."""
-        best = keys[0]
-        as_good = (key for key in keys if key.kind == best.kind and key.merit() == best.merit())
-        if rival := next((key for key in as_good if key.rows != best.rows), None):
-            field = "document" if best.kind == "document" else "file"
-            log.warning(
-                "The key of %s is taken to be %s, but %s matches as well. %s would use that.",
-                self.path,
-                listing(best.columns),
-                listing(rival.columns),
-                option("columns", {field: listing(rival.columns)}),
-            )
 
     def _faulty_rows(
         self, paired: Mapping[_Rows, str], labels: Sequence[str]
@@ -347,9 +321,8 @@ class MetadataTable:
     def _column_for(self, field: str) -> str | None:
         """Return the column that is mapped to a field, or else the one of its name."""
         mapped = dict(self.dialect.columns)
-        if field in mapped:
-            return mapped[field]
-        return field if field in self.columns and field not in mapped.values() else None
+        is_free = field in self.columns and field not in mapped.values()
+        return mapped.get(field, field if is_free else None)
 
     def _fields_of_keys(
         self, labels: Mapping[_Rows, str], left_out: Collection[str]
@@ -358,7 +331,10 @@ class MetadataTable:
         date_column = self._column_for("date")
         grouping_column = self._column_for("grouping") or ""
         not_extra = {*left_out, date_column, grouping_column, ROW_NAMES}
-        dates = self._dates(date_column) if date_column else {}
+        cells_by_line = {line: cells.get(date_column or "") for line, cells in self.rows}
+        reader = DateColumn(cells_by_line.values(), self.dialect)
+        dates = {line: date for line, cell in cells_by_line.items() if (date := reader.read(cell))}
+        reader.finish(self.path)
         extra = ExtraColumns()
         fields_of_key = {}
         conflicts = []
@@ -380,33 +356,11 @@ class MetadataTable:
             log.warning(message, self.path, counted(len(conflicts), "value"), listing(conflicts))
         return fields_of_key
 
-    def _dates(self, column: str) -> dict[int, str]:
-        """Return the rows' dates by line, and warn of those that can't be read."""
-        cells = {row.line: _cell_of(row, column) for row in self.rows if column in row.fields}
-        spelling = DateColumn(cells.values())
-        spelling.finish(self.path)  # as it has seen them all
-        dates = {}
-        faults = defaultdict[str, list[str]](list)
-        for line, cell in cells.items():
-            try:
-                if date := read_date(spelling.respell(cell) or cell, self.dialect.date_order):
-                    dates[line] = date
-            except BadRowError as error:
-                faults[error.reason].append(f"{cell[:_LONGEST_EXAMPLE]} (line {line})")
-        for reason, examples in faults.items():
-            count = counted(len(examples), "date")
-            message = "Left out %s of %s because %s: %s."
-            log.warning(message, count, self.path, reason, listing(examples, _EXAMPLES))
-        return dates
-
     def _suggest_a_date_column(self, key: _Key) -> None:
-        if self._column_for("date"):
-            return
         alike = [name for name in self.columns if _LIKE_A_DATE.search(name)]
-        if key.is_of_parts and any(name in key.columns for name in alike):
-            return  # the names have the date
         alike.sort(key=lambda name: (name in key.columns, bool(_OF_A_LIFE.search(name))))
-        if alike:
+        is_in_names = key.is_of_parts and any(name in key.columns for name in alike)
+        if alike and not (is_in_names or self._column_for("date")):
             flag = option("columns", {"date": listing(alike[:1])})
             log.warning("%s has no column called date. %s would use that one.", self.path, flag)
 
@@ -417,8 +371,7 @@ def read_metadata_table(path: Path, dialect: Dialect) -> MetadataTable:
     Raises:
         InputError: It is no table, has no rows, or lacks the column that is mapped to `file`.
     """
-    mapped = {ours: column_name(theirs) for ours, theirs in dialect.columns}
-    mapped = {ours: theirs for ours, theirs in mapped.items() if ours in _MAPPED_FIELDS}
+    mapped = {ours: column_name(own) for ours, own in dialect.columns if ours in _MAPPED_FIELDS}
     columns: dict[str, None] = {}
     rows = []
     broken_rows = []
@@ -509,10 +462,9 @@ def _cell_of(row: Row, column: str) -> str:
 def _name_of(document: Document, kind: _KeyKind) -> _Name:
     """Return the name of a document's file, of its folder or of itself, which may be empty."""
     corpus, file, name = document
-    if kind == "document":
-        return corpus, name or ""
-    return corpus, file if kind == "file" else file.rpartition("/")[0]
+    return corpus, {"file": file, "document": name or "", "folder": file.rpartition("/")[0]}[kind]
 
 
-def _unlikeness_to_a_key(column: str) -> tuple[bool, bool]:
-    return column == ROW_NAMES, not _LIKE_A_KEY.search(column)
+def _likeness(column: str) -> tuple[bool, bool]:
+    """Say how much a column's name is like that of a key."""
+    return column != ROW_NAMES, bool(_LIKE_A_KEY.search(column))

@@ -19,30 +19,23 @@ class NameIndex:
 
     def __init__(self, names: Iterable[str], *, are_paths: bool) -> None:
         self._are_paths = are_paths
-        # Under a spelling: the folders and suffixes that it lacks, and the names that lack fewest.
-        self._names: dict[str, tuple[tuple[int, int], list[str]]] = {}
+        # Under a spelling: the names, by how many of their folders and suffixes it lacks.
+        self._names = defaultdict[str, dict[tuple[int, int], list[str]]](dict)
         for name in names:
             for spelling, folders, suffixes in self._spellings(name):
-                known = self._names.get(spelling)
-                if known is None or (folders, suffixes) < known[0]:
-                    self._names[spelling] = ((folders, suffixes), [name])
-                elif (folders, suffixes) == known[0]:
-                    known[1].append(name)
+                self._names[spelling].setdefault((folders, suffixes), []).append(name)
         self._loose_spellings = defaultdict[str, list[str]](list)
         for spelling in self._names:
             self._loose_spellings[_loose(spelling)].append(spelling)
 
     def match(self, cells: Iterable[str]) -> dict[str, list[str]]:
         """Return the cells that fit each name best. A name that no cell fits is left out."""
-        best: dict[str, tuple[_Distance, list[str]]] = {}
+        fitting = defaultdict[str, dict[_Distance, list[str]]](dict)
         for cell in cells:
             distance, names = self._find(cell)
             for name in names:
-                if name not in best or distance < best[name][0]:
-                    best[name] = (distance, [cell])
-                elif distance == best[name][0]:
-                    best[name][1].append(cell)
-        return {name: fitting for name, (_, fitting) in best.items()}
+                fitting[name].setdefault(distance, []).append(cell)
+        return {name: by_distance[min(by_distance)] for name, by_distance in fitting.items()}
 
     def _find(self, cell: str) -> tuple[_Distance, list[str]]:
         """Return the names that a cell stands for, and how far it is from them."""
@@ -52,7 +45,7 @@ class NameIndex:
                 known = self._loose_spellings.get(_loose(spelling), []) if is_loose else [spelling]
                 if len(known) != 1 or known[0] not in self._names:
                     continue
-                (folders, suffixes), names = self._names[known[0]]
+                (folders, suffixes), names = min(self._names[known[0]].items())
                 if folders and cell_folders:  # a/x.txt is not b/x.txt
                     continue
                 if suffixes + cell_suffixes > 2 and suffixes and cell_suffixes:

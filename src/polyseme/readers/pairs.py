@@ -123,11 +123,8 @@ def _parse(entry: _Entry) -> tuple[Target, Target, list[str]]:
 def _mcl_target(fields: dict[str, Any], side: str) -> Target:
     ranges = fields.get(f"ranges{side}") or f"{fields[f'start{side}']}-{fields[f'end{side}']}"
     text = fields[f"sentence{side}"]
-    spans = []
-    for part in str(ranges).split(","):
-        start, end = part.split("-")
-        spans.append((read_offset(start), read_offset(end)))
-    return Target(text, tuple(sorted(spans)))
+    edges = (part.split("-") for part in str(ranges).split(","))
+    return Target(text, tuple(sorted((read_offset(a), read_offset(b)) for a, b in edges)))
 
 
 def _tagged_target(context: str) -> Target:
@@ -141,10 +138,8 @@ def _tagged_target(context: str) -> Target:
 
 def _token_target(sentence: str, index: int) -> Target:
     spans = [token.span() for token in re.finditer(r"\S+", sentence)]
-    if 0 <= index < len(spans):
-        return Target(sentence, (spans[index],))
     past_the_end = (0, len(sentence) + 1)  # so that the pair is skipped, and not the file refused
-    return Target(sentence, (past_the_end,))
+    return Target(sentence, (spans[index] if 0 <= index < len(spans) else past_the_end,))
 
 
 def _is_same(path: Path, name: str, label: object) -> bool:
@@ -172,11 +167,8 @@ def _read_labels(gold: Path, pairs: Sequence[Pair], data: Path) -> dict[str, boo
     entries = _entries(gold)
     pair_count = counted(len(pairs), "pair")
     sizes = f"{data} has {pair_count} and {gold} has {counted(len(entries), 'label')}"
-    labels = {}
-    for name, entry in entries.items():
-        if isinstance(entry, dict):
-            labels[name] = _is_same(gold, name, entry.get("tag"))
-    if labels:
+    objects = {name: entry for name, entry in entries.items() if isinstance(entry, dict)}
+    if labels := {name: _is_same(gold, name, entry.get("tag")) for name, entry in objects.items()}:
         if unshared := sorted(labels.keys() ^ {pair.name for pair in pairs}):
             count = counted(len(unshared), "id is", "ids are")
             raise InputError(f"{sizes}. {count} in only one: {listing(unshared, 3)}.")

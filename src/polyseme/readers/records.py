@@ -137,15 +137,6 @@ class Record:
         return None
 
 
-def looks_shifted(text: str, start: int, end: int) -> bool:
-    """Say whether a span cuts a word or has a blank edge, as wrong offsets make it."""
-    first = text[start]
-    last = text[end - 1]
-    cuts_before = start > 0 and text[start - 1].isalpha() and first.isalpha() and first.islower()
-    cuts_after = (after := text[end : end + 1]).isalpha() and last.isalpha() and after.islower()
-    return cuts_before or cuts_after or first.isspace() or last.isspace()
-
-
 @dataclass(frozen=True)
 class Skip:
     """A record that can't be used, with the reason and its line."""

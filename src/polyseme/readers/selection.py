@@ -1,6 +1,5 @@
 """The usages in the records of a file, be they given, tokenised, lemmatised or still to find."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -14,17 +13,11 @@ from polyseme.readers.records import (
     Skip,
     SkipTally,
     Token,
-    looks_shifted,
-    place,
 )
 from polyseme.readers.sources import Source
-from polyseme.text.formatting import counted
 from polyseme.text.targets import Targets, every_word
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Span, Usage
-
-log = logging.getLogger(__name__)
-
 
 _Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
 Taken = tuple[tuple[Span, ...], str, str | None]  # the spans, word and part of speech of a usage
@@ -59,8 +52,6 @@ class Selection:
         self, source: Source, skips: SkipTally, items: Items
     ) -> Iterator[tuple[Record, list[Taken] | None]]:
         """Yield each sound record of a file with its usages, or with None if it is raw text."""
-        shifted = 0  # the spans that suggest offsets counted in another way
-        example = ""
         for item in items:
             if isinstance(item, Skip):
                 skips.add(item.reason, source.name, item.line, item.detail)
@@ -78,17 +69,7 @@ class Selection:
                 word = item.word or fold_word(item.form, self.dialect.language)
                 if item.former_span:
                     item.id = derived_id(source, item, (item.former_span,))
-                edges = item.spans[0][0], item.spans[-1][1]
-                if not source.format.may_split_tokens and looks_shifted(item.text, *edges):
-                    shifted += 1
-                    example = example or f"{place(source.name, item.line)}: {item.form[:40]!r}"
                 yield item, [(item.spans, word, item.pos)]
-        if shifted:
-            log.warning(
-                "%s a blank edge (%s). Offsets count code points from 0, the end excluded.",
-                counted(shifted, "span cuts a word or has", "spans cut a word or have"),
-                example,
-            )
 
     def usages_in(self, record: Record, screened: list[Taken] | None) -> list[Taken]:
         """Return the usages that `screen` gave with a record, or else those in its raw text."""

@@ -68,8 +68,6 @@ class Format:
         description: Returns what any other file says of a file, such as its date, as text.
         data_set_root: For a format that is published in a folder with targets, judgments and
             gold: finds that folder from a file. Nothing else in it is taken for a corpus.
-        may_split_tokens: Whether a word may be a part of a token, so that a span which cuts a
-            token is no sign of wrong offsets.
         lists_usages: Whether its records with spans are picked out of a text that it lacks, so
             that they have neither a frequency nor sentences around them.
         is_one_document: Whether a file names no documents, so that a table must name the file.
@@ -82,6 +80,5 @@ class Format:
     partners: Callable[[Path], list[Path]] | None = None
     description: Callable[[Path], str] | None = None
     data_set_root: Callable[[Path], Path | None] | None = None
-    may_split_tokens: bool = False
     lists_usages: bool = False
     is_one_document: bool = False

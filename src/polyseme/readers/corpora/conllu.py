@@ -268,4 +268,4 @@ def _is_conllu(file: Preview) -> bool:
     return _TYPICAL_START.search(file.start) is not None
 
 
-CONLLU = Format(name="CoNLL-U", recognises=_is_conllu, read=_read_conllu, may_split_tokens=True)
+CONLLU = Format(name="CoNLL-U", recognises=_is_conllu, read=_read_conllu)

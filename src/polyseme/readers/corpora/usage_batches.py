@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any
-from unicodedata import is_normalized
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from polyseme.errors import InputError
-from polyseme.readers.records import MOST_CHARACTERS, BadRowError, Dialect, Run, looks_shifted
+from polyseme.readers.offsets import Offsets
+from polyseme.readers.records import MOST_CHARACTERS, BadRowError, Dialect, Run
 from polyseme.readers.tables.columns import (
     EXPORT_PREFIX,
     LABELS,
@@ -23,7 +23,6 @@ from polyseme.readers.tables.columns import (
     DateColumn,
     ExtraColumns,
     Row,
-    cell_text,
     fit_float16,
     read_label,
 )
@@ -38,12 +37,18 @@ class Sieve:
     """Divides a batch into runs of sound usages and the other rows."""
 
     def __init__(
-        self, batch: Batch, dialect: Dialect, dates: DateColumn, extra: ExtraColumns
+        self,
+        batch: Batch,
+        dialect: Dialect,
+        dates: DateColumn,
+        extra: ExtraColumns,
+        offsets: Offsets,
     ) -> None:
         self._batch = batch
         self._dialect = dialect
         self._dates = dates
         self._extra = extra
+        self._offsets = offsets
         self._count = len(batch.cells)
         self._is_sound: Mask = np.ones(self._count, np.bool_)
 
@@ -67,7 +72,7 @@ class Sieve:
             yield from batch.rows()
             return
         for date, times in zip(cells_of(dates), counts.to_pylist(), strict=True):
-            self._dates.respell(cell_text(date), times)
+            self._dates.read(date, times)
         others = batch.rows(np.flatnonzero(~is_sound))
         for start, end in pairwise([0, *np.flatnonzero(np.diff(is_sound)) + 1, self._count]):
             if is_sound[start]:
@@ -79,6 +84,8 @@ class Sieve:
         empty = pa.nulls(self._count, pa.string())
         self._require(columns.get("spans", empty).is_null())
         usages = {name: self._labels(name, columns.get(name, empty)) for name in LABELS}
+        # A date's rows are counted once it is known which are sound.
+        usages["date"] = self._read(columns.get("date", empty), partial(self._dates.read, times=0))
         usages |= self._targets(columns["text"], columns["start"], columns["end"])
         forms = usages.pop("form")
         words = self._read(forms, partial(fold_word, language=self._dialect.language))
@@ -104,13 +111,9 @@ class Sieve:
         rows = zip(
             text.to_pylist(), start.to_numpy().tolist(), end.to_numpy().tolist(), strict=True
         )
+        is_plain = self._offsets.is_plain
         forms = [
-            line[first:last]
-            if 0 <= first < last <= len(line) <= MOST_CHARACTERS
-            and not looks_shifted(line, first, last)
-            and is_normalized("NFC", line)
-            and "\r" not in line
-            else ""
+            line[first:last] if len(line) <= MOST_CHARACTERS and is_plain(line, first, last) else ""
             for line, first, last in rows
         ]
         return {"text": text, "start": start, "end": end, "form": pa.array(forms, pa.string())}
@@ -133,17 +136,11 @@ class Sieve:
             return np.asarray(values, np.float16)
 
     def _labels(self, name: str, cells: pa.Array) -> pa.Array:
-        def label(cell: Any) -> str | None:
-            if name == "date":  # whose rows are counted once it is known which are sound
-                date = self._dates.respell(cell_text(cell), times=0)
-                cell = cell if date == cell_text(cell) else date
-            return read_label(name, cell, self._dialect)
-
         if name == "id" and (cells.type in _TEXT_TYPES or pa.types.is_integer(cells.type)):
             ids = cells.cast(pa.string())  # which are all distinct, and nearly always plain
-            if pc.all(pc.match_substring_regex(ids, "^[!-~]+$")).as_py():
+            if pc.all(pc.match_substring_regex(ids, "^[!-*,-~]+$")).as_py():  # unlike 1.2e+18
                 return ids
-        return self._read(cells, label)
+        return self._read(cells, partial(read_label, name))
 
     def _read(self, cells: pa.Array, rule: Callable[[Any], Any], kind: Any = "string") -> pa.Array:
         """Apply a rule to each distinct value. The rows that it refuses are not sound."""

@@ -7,7 +7,8 @@ could be fitted on.
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, takewhile
@@ -22,6 +23,8 @@ from polyseme.errors import listing, option
 from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.corpora.usage_batches import Sieve
 from polyseme.readers.decoding import NOT_UNICODE, first_bytes, format_suffix, has_undecoded
+from polyseme.readers.examples import find_word
+from polyseme.readers.offsets import Offsets
 from polyseme.readers.prose import sentence_records
 from polyseme.readers.records import (
     EDITORIAL,
@@ -41,6 +44,7 @@ from polyseme.readers.tables import (
     read_rows,
 )
 from polyseme.readers.tables.columns import (
+    EXPORT_PREFIX,
     LABELS,
     NOT_METADATA,
     ROW_NAMES,
@@ -56,8 +60,8 @@ from polyseme.readers.tables.columns import (
 )
 from polyseme.text.formatting import unmark
 from polyseme.text.targets import Targets
-from polyseme.text.words import fold_word, tokens
-from polyseme.types import Span
+from polyseme.text.words import fold_word
+from polyseme.types import Span, Target
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +69,7 @@ _LIKE_AN_OFFSET = re.compile(
     r"start|begin|stop|(?<![a-z])(end|from|to)(?![a-z])|offset|span|position|ind(ex|ice)"
 )
 _BLANK = b"\xef\xbb\xbf \t\r\n"  # with a byte order mark
+_NUMBERS = re.compile(r"[\d\s\[\](),;:-]*")
 _ROWS_TO_JUDGE_BY = 100
 _ROWS_TO_FIND_A_VECTOR_IN = 10
 _EMPTY_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -81,9 +86,10 @@ _DWUG_COLUMNS = {
 }
 _DWUG_NOT_METADATA = ("context_", "indexes_", ROW_NAMES)  # the context's copies and their offsets
 _STEM_LETTERS = 4
-_FIRST_LETTERS = 3
 _COLUMNS_OF_ONE_USAGE = ("start", "spans", "word", "sense")
 _LONGEST_MARKED_TEXT = 2000
+# Brackets that are no part of a sentence, such as `[deleted]`, `[Music] So…` or `[link](…)`.
+_ASIDE = re.compile(r"(?:^|(?<=[.!?] ))\[[^][]*\](?= ?$| [A-Z])|\[[^][]*\](?=\()")
 _NO_OFFSET = (None, "NA")
 _BAD_VECTOR = "the vector is not a list of numbers that fit in float16"
 
@@ -105,43 +111,50 @@ def _rows(path: Path, dialect: Dialect, *, reads_others: bool, runs: bool = Fals
 
 
 def _read_usage_file(path: Path, name: str, dialect: Dialect, runs: bool = False) -> Iterator[Any]:
-    """Yield a table's usages. Its first rows show what its brackets and its dates mean."""
     rows = _rows(path, dialect, reads_others=True, runs=runs)
-    partitions = _partitions(path)
+    return _read_table(rows, path, name, dialect, _partitions(path))
+
+
+def _read_table(
+    rows: Iterator[Any], path: Path, name: str, dialect: Dialect, partitions: dict[str, str]
+) -> Iterator[Any]:
+    """Yield a table's usages. Its first rows show what its brackets, dates and offsets mean."""
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
     sample = [partitions | row.fields for row in first_rows if isinstance(row, Row)]
     dialect = _with_brackets_decided(dialect, sample)
-    dates = DateColumn([cell_text(fields.get("date")) for fields in sample])
+    dates = DateColumn([fields.get("date") for fields in sample], dialect)
     extra = ExtraColumns()
-    is_csv = format_suffix(path) in DELIMITED_SUFFIXES
+    with_offsets = []
+    for fields in sample:
+        with suppress(BadRowError):
+            if spans := _spans(fields):
+                with_offsets.append((Target(_text(fields), spans), fields))
+    is_export = format_suffix(path) == ".parquet" and parquet.is_export(path)
+    offsets = Offsets(path, with_offsets, is_export=is_export)
+    if not with_offsets and dialect.brackets != "target":
+        _suggest_offsets(name, [fields for fields in sample if not fields.get("word")])
 
     def sifted(row: Any) -> Iterable[Any]:
         is_batch = isinstance(row, parquet.Batch)
-        return Sieve(row, dialect, dates, extra).sift(partitions) if is_batch else [row]
+        return Sieve(row, dialect, dates, extra, offsets).sift(partitions) if is_batch else [row]
 
-    has_spans = False
     for row in chain(first_rows, chain.from_iterable(map(sifted, rows))):
         if not isinstance(row, Row):
-            has_spans |= not isinstance(row, Skip)
             yield row
             continue
-        line = row.line
         fields = partitions | row.fields
-        date = cell_text(fields.get("date"))
-        try:
-            if (respelled := dates.respell(date)) != date:
-                fields["date"] = respelled
-        except BadRowError as error:
-            yield error.skip(line)
-            continue
         metadata = extra.metadata(cell for cell in fields.items() if cell[0] not in NOT_METADATA)
-        for item in _row_items(fields, line, dialect, metadata, is_csv=is_csv):
-            has_spans |= isinstance(item, Record) and bool(item.spans)
-            yield item
+        try:
+            record = _record(fields, row.line, offsets)
+            record.metadata = metadata
+            record.date = dates.read(fields.get("date"))
+            record.dated_by = dialect.date_column if record.date else None
+            yield from _items(record, dialect)
+        except BadRowError as error:
+            yield error.skip(row.line)
     dates.finish(path)
+    offsets.finish()
     extra.warn(name)
-    if not has_spans:
-        _suggest_offsets(name, sample)
 
 
 def _partitions(path: Path) -> dict[str, str]:
@@ -153,35 +166,21 @@ def _partitions(path: Path) -> dict[str, str]:
 
 def _with_brackets_decided(dialect: Dialect, rows: Sequence[Mapping[str, Any]]) -> Dialect:
     """Take brackets to mark targets if most of the rows that name no target have one pair."""
-    if dialect.brackets != "auto":
-        return dialect
     marked = []
-    for row in rows:
-        if not any(cell_text(row.get(column)) for column in _COLUMNS_OF_ONE_USAGE):
-            text = str(row.get("text"))
+    for row in rows if dialect.brackets == "auto" else ():
+        names_a_target = any(cell_text(row.get(column)) for column in _COLUMNS_OF_ONE_USAGE)
+        if not names_a_target and (text := _ASIDE.sub("", str(row.get("text"))).strip()):
             plain, spans = unmark(text) if len(text) <= _LONGEST_MARKED_TEXT else (text, ())
             marked.append(len(spans) == 1 and not EDITORIAL.fullmatch(plain[slice(*spans[0])]))
     return replace(dialect, brackets="target") if sum(marked) > len(marked) / 2 else dialect
 
 
 def _suggest_offsets(name: str, rows: Iterable[dict[str, object]]) -> None:
-    """Warn if a table that was read as raw text seems to have its offsets under other names."""
-    columns = {
-        column: None
-        for fields in rows
-        for column, value in fields.items()
-        if column not in NOT_METADATA
-        and _LIKE_AN_OFFSET.search(column)
-        and re.fullmatch(r"[\d\s\[\](),.:-]+", cell_text(value) or "")
-    }
-    if columns:
-        log.warning(
-            "%s has no start and end, so its text was read as raw text. "
-            "If they are among %s, name them with %s.",
-            name,
-            listing(columns),
-            option("columns"),
-        )
+    """Warn if a table without offsets seems to have them under other names."""
+    cells = (cell for row in rows for cell in row.items() if _LIKE_AN_OFFSET.search(cell[0]))
+    if columns := {key: 0 for key, cell in cells if _NUMBERS.fullmatch(cell_text(cell) or "?")}:
+        message = "%s has no start and end. If they are among %s, name them with %s."
+        log.warning(message, name, listing(columns), option("columns"))
 
 
 def _is_usage_file(file: Preview) -> bool:
@@ -200,48 +199,31 @@ USAGE_FILE = Format(
 
 def _read_dwug(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield a word's usages. Without a lemma, they take the name of their folder."""
-    rows = read_rows(path, Header(["context", _SPAN_COLUMN]), dialect.encoding, bare_tabs=True)
+    rows = read_rows(path, Header(["context", _SPAN_COLUMN]), dialect.encoding)
     first_rows = list(islice(rows, _ROWS_TO_JUDGE_BY))
-    sample = [row.fields for row in first_rows if isinstance(row, Row)]
-    header = list(sample[0]) if sample else []
-    dialect = replace(dialect, columns=_mappings_that_apply(name, header, dialect))
-    columns = _DWUG_COLUMNS | dict(dialect.columns)
-    others = [column for column in header if column not in columns.values()]
-    others = [column for column in others if not column.startswith(_DWUG_NOT_METADATA)]
-    first_dates = [cell_text(fields.get(columns["date"])) for fields in sample]
-    dates = DateColumn(first_dates, may_skip_days=False)
-    extra = ExtraColumns()
-
-    for row in chain(first_rows, rows):
-        if isinstance(row, Skip):
-            yield row
-            continue
-        line, fields = row
-        if not fields[_SPAN_COLUMN].strip():
-            yield Skip(f"the row has no {_SPAN_COLUMN}", line)
-            continue
-        usage = {ours: fields.get(theirs) for ours, theirs in columns.items()}
-        usage["word"] = usage["word"] or path.parent.name
-        usage["date"] = dates.respell(cell_text(usage["date"]))
-        metadata = extra.metadata((column, fields[column]) for column in others)
-        yield from _row_items(usage, line, dialect, metadata)
-    dates.finish(path)
-    extra.warn(name)
-
-
-def _mappings_that_apply(
-    name: str, header: Collection[str], dialect: Dialect
-) -> tuple[tuple[str, str], ...]:
-    """Return the mappings of labels to columns that the file has. Others may be for other files."""
-    mapped = {ours: column_name(theirs) for ours, theirs in dialect.columns if ours in LABELS}
-    lacking = [
-        theirs
-        for ours, theirs in mapped.items()
-        if theirs not in header and ours not in dialect.optional
-    ]
-    if lacking and header:
+    header = next((row.fields for row in first_rows if isinstance(row, Row)), {})
+    # A mapping that the file lacks may be for other files.
+    mapped = {ours: column_name(own) for ours, own in dialect.columns if ours in (*LABELS, "date")}
+    needed = [own for ours, own in mapped.items() if ours not in dialect.optional]
+    if header and (lacking := [own for own in needed if own not in header]):
         log.warning("%s lacks %s, so DWUG's own columns were read.", name, listing(lacking))
-    return tuple((ours, theirs) for ours, theirs in mapped.items() if theirs in header)
+    mapped = {ours: own for ours, own in mapped.items() if own in header}
+    columns = _DWUG_COLUMNS | mapped
+    for own in header:
+        if own and own not in columns.values() and not own.startswith(_DWUG_NOT_METADATA):
+            columns[EXPORT_PREFIX + own] = own
+
+    def as_usage(row: Row | Skip) -> Row | Skip:
+        if isinstance(row, Skip):
+            return row
+        if not row.fields[_SPAN_COLUMN].strip():
+            return Skip(f"the row has no {_SPAN_COLUMN}", row.line)
+        usage = {ours: row.fields.get(own) for ours, own in columns.items()}
+        usage["word"] = usage["word"] or path.parent.name
+        return Row(row.line, usage)
+
+    usages = map(as_usage, chain(first_rows, rows))
+    yield from _read_table(usages, path, name, replace(dialect, columns=(*mapped.items(),)), {})
 
 
 def _is_dwug(file: Preview) -> bool:
@@ -261,31 +243,28 @@ DWUG = Format(
 )
 
 
-def _row_items(
-    row: Mapping[str, Any],
-    line: int,
-    dialect: Dialect,
-    metadata: Mapping[str, str] | None,
-    *,
-    is_csv: bool = False,
-) -> Items:
-    """Yield a row's usage or, if it names no target, its sentences. A bad row yields a skip."""
-    try:
-        record = _record(row, line, dialect)
-        record.metadata = metadata
-        is_one_usage = record.word or record.sense or record.vector is not None
-        if record.spans:
-            yield _with_text_as_counted(record, dialect.language, is_csv=is_csv)
-        elif is_one_usage or dialect.brackets == "target":
-            yield _locate_target(record, dialect)
-        else:
-            shared = replace(record, id=None, pos=None, document=record.document or record.id)
-            yield from sentence_records([record.text], shared, dialect)
-    except BadRowError as error:
-        yield error.skip(line)
+def _items(record: Record, dialect: Dialect) -> Iterable[Record | Skip]:
+    """Return a row's usage or, if it names no target, its sentences."""
+    if record.spans:
+        return [record]
+    is_one_usage = record.word or record.sense or record.vector is not None
+    if not is_one_usage and dialect.brackets != "text" and _ASIDE.fullmatch(record.text.strip()):
+        raise BadRowError("the text is only a note in brackets", record.text)
+    if is_one_usage or dialect.brackets == "target":
+        return [_locate_target(record, dialect)]
+    shared = replace(record, id=None, pos=None, document=record.document or record.id)
+    return sentence_records([record.text], shared, dialect)
 
 
-def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
+def _record(row: Mapping[str, Any], line: int, offsets: Offsets) -> Record:
+    text = _text(row)
+    cells = ((name, row[name]) for name in LABELS if row.get(name) is not None)
+    labels: dict[str, Any] = {name: read_label(name, cell) for name, cell in cells}
+    text, spans = offsets.settle(Target(text, _spans(row)), row)
+    return Record(text, spans, line, vector=_vector(row.get("vector")), **labels)
+
+
+def _text(row: Mapping[str, Any]) -> str:
     text = row.get("text")
     if not isinstance(text, str) or not text.strip():
         raise BadRowError("the row has no text")
@@ -293,35 +272,23 @@ def _record(row: Mapping[str, Any], line: int, dialect: Dialect) -> Record:
         raise BadRowError(TOO_LONG)
     if has_undecoded(text):
         raise BadRowError(NOT_UNICODE)
-    cells = ((name, row[name]) for name in LABELS if row.get(name) is not None)
-    labels: dict[str, Any] = {name: read_label(name, cell, dialect) for name, cell in cells}
-    dated_by = dialect.date_column if labels.get("date") else None
-    spans = _spans(row)
-    return Record(text, spans, line, dated_by=dated_by, vector=_vector(row.get("vector")), **labels)
+    return text
 
 
 def _spans(row: Mapping[str, Any]) -> tuple[Span, ...]:
     """Return the spans in `spans`, or else the one from `start` to `end`, or else none."""
+    pairs = row.get("spans")
     try:
-        pairs = _listed_pairs(row.get("spans"))
+        if not isinstance(pairs, list):  # but "4-8,12-15", "4:8" or "[[4, 8], [12, 15]]"
+            spelt = cell_text(pairs) or ""
+            numbers = re.findall(r"\d+", spelt) if _NUMBERS.fullmatch(spelt) else [spelt]
+            pairs = list(zip(numbers[::2], numbers[1::2], strict=True))
         pair = (row.get("start"), row.get("end"))
         if not pairs and any(cell_text(offset) not in _NO_OFFSET for offset in pair):
             pairs = [pair]
         return tuple(sorted((read_offset(start), read_offset(end)) for start, end in pairs))
     except (ValueError, TypeError):
         raise BadRowError("start and end are not both whole numbers") from None
-
-
-def _listed_pairs(cell: Any) -> list[Any]:
-    """Return the pairs in a list, or in text such as "4-8,12-15", "4:8" or "[[4, 8], [12, 15]]"."""
-    if isinstance(cell, list):
-        return cell
-    if isinstance(cell, str) and re.fullmatch(r"[\d\s\[\](),;:-]*", cell):
-        numbers = re.findall(r"\d+", cell)
-        return list(zip(numbers[::2], numbers[1::2], strict=True))
-    if cell_text(cell):
-        raise ValueError(cell)
-    return []
 
 
 def _vector(cell: Any) -> NDArray[np.float16] | None:
@@ -350,9 +317,10 @@ def _locate_target(record: Record, dialect: Dialect) -> Record:
         bracketed = [fold_word(text[start:end], dialect.language) for start, end in spans]
         stem = fold_word(record.word, dialect.language)[:_STEM_LETTERS]
         is_word_bracketed = any(form.startswith(stem) for form in bracketed)
-        if word_spans and all(map(EDITORIAL.fullmatch, bracketed)):
+        if all(map(EDITORIAL.fullmatch, bracketed)) and (word_spans or not spans):
+            inflected = [] if word_spans else find_word(whole, record.word, dialect.language)
             text = whole
-            spans = word_spans
+            spans = word_spans or tuple(chain.from_iterable(inflected))
         elif word_spans and dialect.brackets == "auto" and not is_word_bracketed:
             raise BadRowError(
                 f"its word and its brackets are in different places (give {option('brackets')})"
@@ -360,41 +328,3 @@ def _locate_target(record: Record, dialect: Dialect) -> Record:
     if len(spans) != 1:
         raise BadRowError("there are no offsets, and no single target in [brackets] or by its word")
     return replace(record, text=text, spans=spans)
-
-
-def _with_text_as_counted(record: Record, language: str, *, is_csv: bool) -> Record:
-    """Return the record with the text that its offsets were counted in.
-
-    Saving a file can lengthen line breaks and accents, or add quotation marks. So the text as it
-    stands and the text with all that undone are compared by how well the offsets fit.
-    """
-    text = unicodedata.normalize("NFC", record.text.replace("\r\n", "\n"))
-    if is_csv and len(text) > 2 and text[0] == text[-1] == '"':
-        text = text[1:-1]
-    if text == record.text:
-        return record
-    restored = replace(record, text=text)
-    if fold_word(restored.form) == fold_word(record.form):
-        return record
-
-    restored_fit = _fit(restored, language)
-    _, is_on_token_edges, _ = restored_fit
-    if not is_on_token_edges:
-        return record
-    given_fit = _fit(record, language)
-    if restored_fit == given_fit and is_csv and "\r\n" in record.text and not record.word:
-        detail = f"{record.form!r} or {restored.form!r}"
-        raise BadRowError("line breaks make the offsets ambiguous (add its word)", detail)
-    return restored if restored_fit > given_fit else record
-
-
-def _fit(record: Record, language: str) -> tuple[bool, bool, bool]:
-    """Return the signs that a record's offsets suit its text, the weightier ones first."""
-    token_spans = tokens(record.text, language)
-    starts = {start for start, _ in token_spans}
-    ends = {end for _, end in token_spans}
-    form = fold_word(record.form, language)
-    word = fold_word(record.word or "", language)
-    is_on_token_edges = all(start in starts and end in ends for start, end in record.spans)
-    starts_like_its_word = form[:_FIRST_LETTERS] == word[:_FIRST_LETTERS]
-    return record.fault() is None, is_on_token_edges, starts_like_its_word

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
-from enum import Enum, auto
 from functools import lru_cache
 
 from polyseme.errors import option
@@ -19,23 +18,17 @@ from polyseme.text.words import fold_word
 from polyseme.types import DateOrder
 
 LAST_YEAR = 2099
-DAY_NUMBER = (
-    "the date seems to be a spreadsheet's day number (save the column as dates, or write a year "
-    "as AD 2560)"
-)
+DAY_NUMBER = "the date may be a spreadsheet's day number (save it as a date, or write AD 368)"
 _UNREADABLE = "the date is not a year, a date such as 1850-03-04, or one such as 4 March 1850"
 _NO_DATE = re.compile(
-    r"#?n/?a|nan|nat|null|none|n\.? ?d|s\.? ?[adf]|o\.? ?j|undated|no date|unknown|[-?]*|0000-00-00"
+    r"#?n/?a|nan|nat|null|none|n\.? ?d|s\.? ?[adf]|o\.? ?j|undated|no date|unknown|[-?]*"
 )
+# What programs put where they have no date.
+_PLACEHOLDER = re.compile(r"((0+|-?9{4,})([-/.](\d\d?|0+)){0,2}|0001-01-01)([T ]\d\d:.*)?")
 _DATE_FIELDS = ("date", "datecreated", "pubdate", "published", "publicationdate")
 _DASH = re.compile("[‐‑‒–—−]")
 _LONGEST_DATE = 100
-
-# Bare numbers.
-_NUMBER = re.compile(r"(-?[0-9]{1,5})(?:\.00?)?")
-_WITH_A_TIME = re.compile(r"[0-9]{5}[.,][0-9]+")  # of day, as a fraction
-_YEARS = range(-9999, LAST_YEAR + 1)
-_PLACEHOLDERS = (9999, 99999)
+_NUMBER = re.compile(r"(-?[0-9]{1,5})(?:\.00?)?|([0-9]{5})[.,][0-9]+")  # the last with a time
 
 # In English, German, French, Spanish and Swedish. Any start of three letters or more will do.
 _MONTHS = (
@@ -99,6 +92,7 @@ _BETWEEN = (  # the surest marks first
     re.compile(r"/"),
     re.compile(r"(?<=[^ -]) ?-"),
 )
+_INTERVAL = re.compile(r"[\[(] ?(-?\d{1,4}) ?[,;] ?(-?\d{1,4}) ?[\])]")
 _FROM_A_SMALL_YEAR = re.compile(r"\d+-\d{3}|0-\d{4}")
 _SPLIT_YEAR = re.compile(r"([0-9]{3,4})/([0-9]{1,2})")
 _DUAL_DAY = re.compile(r"(.*(?:jan|feb|mar).* )(\d{4})/(\d{1,4})")
@@ -125,14 +119,6 @@ _MILLISECONDS = (range(10**11, 4_102_444_800_000), range(-30_610_224_000_000, -(
 _FIRST_YEAR_IN_DOUBT = 1900  # as seconds, 1900010100 is in 2030
 
 
-class BareNumber(Enum):
-    """What a date that is a bare number can stand for."""
-
-    YEAR_OR_DAY = auto()
-    DAY = auto()
-    PLACEHOLDER = auto()
-
-
 @lru_cache(maxsize=1 << 14)
 def read_date(text: str, order: DateOrder | None) -> str | None:
     """Return a date in its stored form, or None for a way of saying that there is no date.
@@ -140,15 +126,15 @@ def read_date(text: str, order: DateOrder | None) -> str | None:
     Raises:
         BadRowError: It is no date, or could be either of two.
     """
-    number = kind_of_number(text)
-    if number is BareNumber.DAY:
+    if _PLACEHOLDER.fullmatch(text):
+        return None
+    if (bare_number(text) or 0) > LAST_YEAR:
         raise BadRowError(DAY_NUMBER, text)
-    if number is BareNumber.PLACEHOLDER:
-        raise BadRowError(_UNREADABLE, text)
     if date := split_year(text) or parse_date(text) or _day_of_digits(text):
         return date
 
     words = _DASH.sub("-", fold_word(text[:_LONGEST_DATE]))
+    words = _INTERVAL.sub(r"\1..\2", words)
     words = _TIME.sub("", words).strip() or words
     bare = _without_doubt(words)
     if _NO_DATE.fullmatch(bare) or _OPEN_ENDED.fullmatch(words) or _OPEN_ENDED.fullmatch(bare):
@@ -182,10 +168,8 @@ def date_in_fields(fields: Mapping[str, str], dialect: Dialect) -> str | None:
     if first and last:
         spellings.append(spelled_range(first, last))
     year, month, day = (named.get(name, "") for name in ("year", "month", "day"))
-    if year and month and day:
-        spellings.append(f"{year}-{month:0>2}-{day:0>2}")
     if year and month:
-        spellings.append(f"{year}-{month:0>2}")
+        spellings += [f"{year}-{month:0>2}-{day:0>2}", f"{year}-{month:0>2}"]
     return catalogue_date([*spellings, year, named.get("pubyear", "")], dialect)
 
 
@@ -195,17 +179,10 @@ def spelled_range(first: str, last: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def kind_of_number(date: str | None) -> BareNumber | None:
-    """Say what a date that is a bare number can be. Any other date gives None."""
-    if date is None:
-        return None
-    digits = _NUMBER.fullmatch(date)
-    if digits is None:
-        return BareNumber.DAY if _WITH_A_TIME.fullmatch(date) else None
-    number = int(digits[1])
-    if number in _PLACEHOLDERS:
-        return BareNumber.PLACEHOLDER
-    return BareNumber.YEAR_OR_DAY if number in _YEARS else BareNumber.DAY
+def bare_number(date: str) -> int | None:
+    """Return a date that is only a number, which may count years or days, as that number."""
+    digits = None if _PLACEHOLDER.fullmatch(date) else _NUMBER.fullmatch(date)
+    return int(digits[1] or digits[2]) if digits else None
 
 
 def split_year(text: str) -> str | None:
@@ -241,10 +218,8 @@ def possible_dates(words: str, order: DateOrder | None) -> set[str]:
     era = _ERA.search(words)
     sign = "-" if era and era["bc"] else ""
     words = _ERA.sub(" ", _WEEKDAY.sub("", words)).strip()
-    if re.fullmatch(r"-?\d{1,4}", words):
-        readings = [[words]]
-    else:
-        readings = _readings(_FILLER.sub(" ", words), order, least_year_digits=1 if era else 3)
+    is_year = re.fullmatch(r"-?\d{1,4}", words)
+    readings = [[words]] if is_year else _readings(_FILLER.sub(" ", words), order, 1 if era else 3)
 
     spellings = (sign + "-".join([year.zfill(4), *rest]) for year, *rest in readings)
     return set(filter(None, map(parse_date, spellings)))
@@ -257,10 +232,8 @@ def month_number(name: str, *, is_whole: bool = False) -> int | None:
     """
     if is_whole and not any(name in (names[:3], *names.split()) for names in _MONTHS):
         return None
-    if len(name) < _SHORTEST_MONTH_NAME:
-        return None
     numbers = [number for number, names in enumerate(_MONTHS, 1) if f" {name}" in f" {names}"]
-    return numbers[0] if len(numbers) == 1 else None
+    return numbers[0] if len(numbers) == 1 and len(name) >= _SHORTEST_MONTH_NAME else None
 
 
 def _day_of_digits(text: str) -> str | None:
@@ -278,10 +251,9 @@ def _day_of_digits(text: str) -> str | None:
     if not _COUNT.fullmatch(text):
         return None
     count = int(float(text))
-    if any(count in counts for counts in _SECONDS):
-        return (_EPOCH + timedelta(seconds=count)).date().isoformat()
-    if any(count in counts for counts in _MILLISECONDS):
-        return (_EPOCH + timedelta(milliseconds=count)).date().isoformat()
+    for per_second, ranges in ((1, _SECONDS), (1000, _MILLISECONDS)):
+        if any(count in counts for counts in ranges):
+            return (_EPOCH + timedelta(seconds=count // per_second)).date().isoformat()
     return None
 
 
@@ -325,8 +297,7 @@ def _single(words: str, order: DateOrder | None) -> str | None:
     # Until 1752 the English year began in March, so the weeks before have both years.
     if (dual := _DUAL_DAY.fullmatch(words)) and (years := _range(dual[2], dual[3], order)):
         words = dual[1] + years.rpartition("..")[2]
-    dates = possible_dates(words, order)
-    if dates:
+    if dates := possible_dates(words, order):
         return dates.pop() if len(dates) == 1 else None
 
     whole, parts = _PART.subn("", words)

@@ -11,8 +11,8 @@ from contextlib import suppress
 from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
 from polyseme.readers.dictionaries import Entry, SenseRow
-from polyseme.readers.dictionaries.examples import read_examples
 from polyseme.readers.dictionaries.headwords import HeadwordReader
+from polyseme.readers.examples import read_examples
 from polyseme.readers.records import BadRowError, Skip, SkipTally
 from polyseme.results.store import Skipped
 from polyseme.text.formatting import counted

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from polyseme.errors import InputError
 from polyseme.readers.dictionaries import Entry
-from polyseme.readers.dictionaries.examples import occurrences
+from polyseme.readers.examples import occurrences
 from polyseme.results.store import Skipped
 from polyseme.text.lemmas import regular_english_bases
 from polyseme.text.words import OPEN_CLASSES, WORDNET_CLASSES, loose_key

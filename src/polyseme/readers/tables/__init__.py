@@ -13,6 +13,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +33,11 @@ TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
 _TARGET_COLUMNS = {"start", "end", "spans", "word"}
 
 
-def read_rows(
-    path: Path, header: Header, encoding: str | None = None, *, bare_tabs: bool = False
-) -> Rows:
+def read_rows(path: Path, header: Header, encoding: str | None = None) -> Rows:
     """Yield the rows under the header, and a skip for each broken one.
 
     A file with no suffix of a table is taken for delimited text. A bad byte is left in its cell,
     since it does no harm in a column that is not read.
-
-    With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
     """
     suffix = format_suffix(path)
     if suffix == ".parquet":
@@ -50,7 +47,7 @@ def read_rows(
     if suffix == ".xlsx":
         cells = workbooks.cells_from_header(path, header)
         return _named(path, header, cells, omits_empty_cells=True)
-    cells = delimited.cells_from_header(path, header, encoding, bare_tabs=bare_tabs)
+    cells = delimited.cells_from_header(path, header, encoding)
     return _named(path, header, cells, omits_empty_cells=False)
 
 
@@ -105,7 +102,8 @@ def _named(path: Path, header: Header, rows: NumberedCells, *, omits_empty_cells
             yield row
             continue
         line, cells = row
-        if not any(map(str.strip, cells)) or list(map(column_name, cells)) == titles:
+        is_header = len(cells) == len(titles) and all(map(eq, map(column_name, cells), titles))
+        if is_header or not any(map(str.strip, cells)):
             continue
         if any(map(str.strip, cells[len(names) :])):
             yield Skip("the row has more cells than the header", line)

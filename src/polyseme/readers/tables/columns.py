@@ -5,9 +5,10 @@ import logging
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,17 +16,17 @@ import numpy as np
 
 from polyseme.errors import InputError, listing, option
 from polyseme.files import unguarded
-from polyseme.readers.dates import DAY_NUMBER, BareNumber, kind_of_number, read_date, split_year
+from polyseme.readers.dates import DAY_NUMBER, LAST_YEAR, bare_number, read_date, split_year
 from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
 from polyseme.readers.records import BadRowError, Dialect, NotACorpusError, Skip
 from polyseme.text.formatting import counted
 from polyseme.text.words import normalise_word
-from polyseme.types import TAG_PREFIX
+from polyseme.types import TAG_PREFIX, DateOrder
 
 log = logging.getLogger(__name__)
 
-LABELS = ("id", "word", "pos", "sense", "date", "grouping", "document", "corpus")
-COLUMNS = ("text", "start", "end", "spans", "vector", *LABELS)
+LABELS = ("id", "word", "pos", "sense", "grouping", "document", "corpus")
+COLUMNS = ("text", "start", "end", "spans", "vector", "date", *LABELS)
 # Three zeros after a point or a comma may be a thousand.
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,15})(?:[.,](?:0{0,2}|0{4,}))?")
 
@@ -43,7 +44,9 @@ NOT_METADATA = {*COLUMNS, ROW_NAMES}
 _SMALLEST_FLOAT16 = 2.0**-24
 _LARGEST_FLOAT16 = 65504.0
 _LARGEST_EXACT_FLOAT = 2**53 - 1
-_YEAR_AND_NUMBER = re.compile(r"([0-9]{4})([-/])([0-9]{1,2})")
+_ROUNDED_ID = re.compile(r"[1-9]\.[0-9]+[eE]\+[1-9][0-9]")
+_OF_YEARS = re.compile(r"(?i)year|jahr|ann[ée]e|año|\b(a\.?d|b\.?c)|\D-\d|\b\d{3}[-,.]+ ?\d{3}")
+_END_OF_ANTIQUITY = 600
 
 
 class Row(NamedTuple):
@@ -83,10 +86,8 @@ class Header:
     def names(self, cells: Iterable[str]) -> list[str]:
         """Return our name for each column. One that lost its name to another gains `_column`."""
         names = list(map(column_name, cells))
-        renamed = {column_name(theirs): ours for ours, theirs in self.renamed}
-        for theirs, ours in list(renamed.items()):
-            if ours in self.optional and theirs not in names:
-                del renamed[theirs]
+        pairs = [(column_name(theirs), ours) for ours, theirs in self.renamed]
+        renamed = {own: ours for own, ours in pairs if own in names or ours not in self.optional}
         our_names = {ours: f"{ours}_column" for ours in renamed.values()} | renamed
         return [our_names.get(name, name) for name in names]
 
@@ -102,9 +103,7 @@ class Header:
         """
         names = set(self.names(cells))
         needed = set(self._needed())
-        if not needed <= names:
-            return 0
-        return len(names & {*needed, *COLUMNS})
+        return len(names & {*needed, *COLUMNS}) if needed <= names else 0
 
     def lacking(self, path: Path, found: str) -> NotACorpusError:
         """Return the error for a file without these columns. `found` says what it has."""
@@ -168,103 +167,103 @@ class ExtraColumns:
         """Return the name for a column that is new, or None if it can't be kept."""
         if column.startswith(TAG_PREFIX):
             self._leave_out(column, "exported tags, which only `polyseme tag` gives to a store")
-            return None
-        if len(self._names) >= MOST_COLUMNS:
+        elif len(self._names) >= MOST_COLUMNS:
             self._leave_out(column, f"the columns after the first {MOST_COLUMNS}")
-            return None
-        if len(column) > _LONGEST_NAME or has_undecoded(column):
+        elif len(column) > _LONGEST_NAME or has_undecoded(column):
             self._leave_out(column, "columns whose names are too long or not valid Unicode")
-            return None
-        name = unicodedata.normalize("NFC", column.removeprefix(EXPORT_PREFIX) or column)
-        self._names[column] = f"{name}_column" if name in _RESERVED_NAMES else name
-        return self._names[column]
+        else:
+            name = unicodedata.normalize("NFC", column.removeprefix(EXPORT_PREFIX) or column)
+            self._names[column] = f"{name}_column" if name in _RESERVED_NAMES else name
+        return self._names.get(column)
 
     def _leave_out(self, column: str, reason: str) -> None:
-        columns = self.left_out.setdefault(reason, {})
-        if len(columns) < MOST_COLUMNS:
+        if len(columns := self.left_out.setdefault(reason, {})) < MOST_COLUMNS:
             columns[column[:40]] = None
 
 
 class DateColumn:
-    """A column's way of writing dates, judged by some of them and checked by all at the end.
+    """A column of dates, whose habits are judged by some of them and checked by all at the end.
 
     A spreadsheet counts days from 1900, and shows that count once a cell loses its date format. 368
-    is then 2 January 1901, but it is a year too. Only the rest of its column can tell which.
-
-    Alone, 1704/05 is two years and 1704-05 is a month. Each is read as its column's other dates
-    with that mark are, if those are all of one kind.
+    is then 2 January 1901, but it is a year too. Likewise 1704/05 is two years or a month. Only the
+    rest of the column can tell which.
     """
 
-    def __init__(self, some_dates: Collection[str | None], *, may_skip_days: bool = True) -> None:
-        """Unless `may_skip_days`, a column of day numbers is refused at the end."""
-        numbers = Counter(map(kind_of_number, some_dates))
-        self._holds_day_numbers = may_skip_days and _are_day_numbers(numbers)
-        self._numbers = Counter[BareNumber | None]()
-        self._kinds: dict[str, set[str]] = {"/": set(), "-": set()}  # by mark
-        self._in_doubt: dict[str, str] = {}  # an example, by mark
-        for date in some_dates:
-            self._note(date)
-        self._is_split = {mark: self._judge(mark) for mark in self._kinds}
+    def __init__(self, some_cells: Iterable[object], dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._seen = Counter[str]()
+        self._faults = defaultdict[str, Counter[str]](Counter)  # the cells, by reason
+        self._habits = self._judge(Counter(map(_date_text, some_cells)))
 
-    def respell(self, date: str | None, times: int = 1) -> str | None:
-        """Return the date of so many more rows so that it is read alone as it should be here.
-
-        Raises:
-            BadRowError: It looks like a year, but must not be read as one.
-        """
-        number = kind_of_number(date)
-        self._numbers[number] += times
-        if self._holds_day_numbers and number is BareNumber.YEAR_OR_DAY:
-            raise BadRowError(DAY_NUMBER, str(date))
-        if parts := self._note(date):
-            return f"{parts[1]}{'/' if self._is_split[parts[2]] else '-'}{parts[3]}"
+    def read(self, cell: object, times: int = 1) -> str | None:
+        """Return the date of so many more rows, or None if they have none that can be read."""
+        text = _date_text(cell)
+        if times and len(text) <= len("1850-03-04"):  # a timestamp shows no habit
+            self._seen[text] += times
+        date, fault = _read_in_column(text, self._habits, self._dialect.date_order)
+        if fault and times:
+            self._faults[fault][text[:_LONGEST_NAME]] += times
         return date
 
     def finish(self, path: Path) -> None:
-        """Refuse the file, or warn, if the whole column casts doubt on how its dates were read."""
-        days = self._numbers[BareNumber.DAY]
-        years = self._numbers[BareNumber.YEAR_OR_DAY]
-        if days and years and _are_day_numbers(self._numbers) != self._holds_day_numbers:
-            raise InputError(
-                f"{counted(days, 'date')} in {path} seem to be a spreadsheet's day numbers, so the "
-                f"{years:,} that look like years may be too. Save the column as dates or as years."
-            )
-        if days and years and not self._holds_day_numbers:
-            log.warning(
-                "Some dates in %s seem to be a spreadsheet's day numbers (%d of %d numbers). "
-                "The others were read as years: check that they are.",
-                path,
-                days,
-                days + years,
-            )
-        for mark, example in self._in_doubt.items():
-            if len(self._kinds[mark]) > 1 or self._judge(mark) != self._is_split[mark]:
-                log.warning(
-                    "Dates such as %s in %s were read as %s, though others there are not. "
-                    "Write two years as 1704..1705, and a month as May 1704.",
-                    example,
-                    path,
-                    "two years" if self._is_split[mark] else "months",
+        """Refuse the file if its later rows have other habits, and warn of what was not read."""
+        habits = self._judge(self._seen)
+        order = self._dialect.date_order
+        for text in self._seen if habits != self._habits else ():
+            if _read_in_column(text, habits, order) != _read_in_column(text, self._habits, order):
+                raise InputError(
+                    f"The first rows of {path} and the others disagree on what the date {text} "
+                    "means. Save day numbers as dates, and write AD 368, 1704..1705 or May 1704."
                 )
+        for reason, cells in self._faults.items():
+            count = counted(cells.total(), "row")
+            log.warning("%s has %s undated because %s: %s.", path, count, reason, listing(cells, 3))
 
-    def _judge(self, mark: str) -> bool:
-        kinds = self._kinds[mark]
-        return kinds == {"split"} if len(kinds) == 1 else mark == "/"
+    def _judge(self, cells: Counter[str]) -> frozenset[str]:
+        """Return `days` if the numbers may count days, and each sure use of a mark, as `/month`."""
+        habits = {text[4] + own[0] for text in cells if len(own := _kinds_of_pair(text)) == 1}
+        numbers = [(n, cells[text]) for text in cells if (n := bare_number(text)) is not None]
+        days = sum(times for number, times in numbers if number > LAST_YEAR)
+        # Slips of the hand don't make up a tenth of a column, though one may in a short column.
+        are_large = days > 1 and 10 * days >= sum(times for _, times in numbers)
+        # Few corpora reach from antiquity to the present with no sign that they count years.
+        years = sorted(number for number, _ in numbers if number <= LAST_YEAR)
+        are_spread = years and 0 < years[0] < _END_OF_ANTIQUITY and years[-1] > years[0] + 1000
+        are_years = _OF_YEARS.search("\n".join([self._dialect.date_column, *cells]))
+        are_days = are_large or (are_spread and not are_years)
+        return frozenset(habits | {"days"} if are_days else habits)
 
-    def _note(self, date: str | None) -> re.Match[str] | None:
-        """Take note of a date, and return its parts if it could be two years or a month."""
-        parts = _YEAR_AND_NUMBER.fullmatch(date or "")
-        if parts is None:
-            return None
-        year, mark, number = parts.groups()
-        may_be_month = 1 <= int(number) <= 12
-        may_be_split = split_year(f"{year}/{number}") is not None
-        if may_be_month and may_be_split:
-            self._in_doubt.setdefault(mark, parts[0])
-            return parts
-        if may_be_month or may_be_split:
-            self._kinds[mark].add("month" if may_be_month else "split")
-        return None
+
+@lru_cache(maxsize=1 << 14)
+def _read_in_column(
+    text: str, habits: frozenset[str], order: DateOrder | None
+) -> tuple[str | None, str | None]:
+    """Return a cell's date, or else perhaps the reason why it can't be read."""
+    if "days" in habits and bare_number(text) is not None:
+        return None, DAY_NUMBER
+    if len(kinds := _kinds_of_pair(text)) > 1:
+        usual = [kind for kind in kinds if text[4] + kind in habits]
+        if len(usual) > 1:
+            return None, "the date may be two years or a month (write 1704..1705 or May 1704)"
+        text = text.replace(text[4], "/" if usual == ["years"] else "-") if usual else text
+    try:
+        return read_date(unguarded(unicodedata.normalize("NFC", text)), order), None
+    except BadRowError as error:
+        return None, error.reason
+
+
+def _kinds_of_pair(text: str) -> list[str]:
+    """Say whether the likes of `1704/05` can be a month, two years, or both."""
+    if not re.fullmatch(r"[0-9]{4}[-/][0-9]{1,2}", text):
+        return []
+    kinds = {"month": 1 <= int(text[5:]) <= 12, "years": split_year(text.replace("-", "/"))}
+    return [kind for kind, fits in kinds.items() if fits]
+
+
+def _date_text(cell: object) -> str:
+    """Return a cell as text that any log can hold. A list, such as [-100, 50], is spelt as JSON."""
+    text = _as_text(cell) or ""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def column_name(cell: str) -> str:
@@ -277,33 +276,29 @@ def cell_text(value: Any) -> str | None:
 
     A table with gaps turns 1850 into 1850.0, and an empty cell into NaN.
     """
-    if value is None:
-        return None
-    if isinstance(value, float):
-        if math.isnan(value):
-            return None
-        if value.is_integer():
-            return str(int(value))
+    if isinstance(value, str) or value is None:
+        return (value and value.strip()) or None
+    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
+        return None if math.isnan(value) else str(int(value))
     return str(value).strip() or None
 
 
-def read_label(name: str, value: Any, dialect: Dialect) -> str | None:
+def read_label(name: str, value: Any) -> str | None:
     """Return one of the `LABELS` with its accents composed. An id stays as it is."""
     if isinstance(value, (list, dict, bytes, np.ndarray)):
         raise BadRowError("a field holds a list or an object in place of one value")
-    if isinstance(value, float) and _LARGEST_EXACT_FLOAT < abs(value) < math.inf:
-        raise InputError(
-            f"A table has {value!r} as its {name}: a float, which has lost its last digits. "
-            "pandas makes floats of a column with a gap. Load the column as text, or as Int64."
-        )
     label = cell_text(value)
+    is_rounded = isinstance(value, float) and _LARGEST_EXACT_FLOAT < abs(value) < math.inf
+    if is_rounded or (name in ("id", "document") and _ROUNDED_ID.fullmatch(label or "")):
+        raise InputError(
+            f"A table has {value} as its {name}: a float, which has lost its last digits. pandas "
+            "makes floats of a column with a gap, and Excel of long numbers. Load it as text."
+        )
     if label and has_undecoded(label):
         raise BadRowError(NOT_UNICODE)
     if label is None or name == "id":
         return label
     label = unicodedata.normalize("NFC", label)
-    if name == "date":
-        return read_date(unguarded(label), dialect.date_order)
     return normalise_word(label) or None if name == "word" else label
 
 
@@ -314,8 +309,8 @@ def fit_float16(largest: Any) -> Any:
 
 def read_offset(value: Any) -> int:
     """Return a whole number, however a spreadsheet has spelt it, or raise `ValueError`."""
-    if type(value) is int:  # and not a bool
-        return value
+    if type(value) is int or (type(value) is str and value.isdecimal()):  # and not a bool
+        return int(value)
     text = cell_text(value) or ""
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return int(whole[1])
@@ -328,34 +323,22 @@ def _flattened(cells: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     """Yield the cells, with each member of an object as a cell of its own, such as `user.name`."""
     for column, value in cells:
         if isinstance(value, dict):
-            for member, inner in value.items():
-                yield f"{column}.{str(member).strip().lower()}", inner
+            yield from ((f"{column}.{str(name).strip().lower()}", value[name]) for name in value)
         else:
             yield column, value
 
 
 def _as_text(value: Any) -> str | None:
     """Spell a cell as text, and a list or an object as JSON."""
-    if isinstance(value, str):
-        return value.strip() or None
+    if not isinstance(value, (list, dict, bytes, np.ndarray)):
+        return cell_text(value)
     if isinstance(value, (list, np.ndarray)) and len(value) > _LONGEST_VALUE // 3:
         return _TOO_LONG  # which spares spelling a vector
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape").strip() or None
-    if not isinstance(value, (list, dict)):
-        return cell_text(value)
     try:
         return json.dumps(value, ensure_ascii=False, default=str) if value else None
     except RecursionError:  # which takes more brackets than a value may have characters
         return _TOO_LONG
-
-
-def _are_day_numbers(counts: Counter[BareNumber | None]) -> bool:
-    """Say whether too many numbers are too large for years to be slips of the hand.
-
-    Slips don't make up a tenth of a column, though a single one may in a short column.
-    """
-    days = counts[BareNumber.DAY]
-    return days > 1 and 10 * days >= days + counts[BareNumber.YEAR_OR_DAY]

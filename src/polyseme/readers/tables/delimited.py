@@ -24,9 +24,7 @@ DELIMITERS = ",\t;"
 _MOST_LINES_READ_AGAIN = 1_000_000
 
 
-def cells_from_header(
-    path: Path, header: Header, encoding: str | None, *, bare_tabs: bool
-) -> NumberedCells:
+def cells_from_header(path: Path, header: Header, encoding: str | None) -> NumberedCells:
     """Yield the cells of the header and of each row below it, with the line that each starts on."""
     csv.field_size_limit(max(MOST_CHARACTERS, csv.field_size_limit()))
     with open_text(path, encoding, newline="") as file:
@@ -34,10 +32,8 @@ def cells_from_header(
         lines_above, delimiter = _find_header(path, header, first_lines)
         header_line = first_lines[lines_above]
 
-        is_quoted = True
-        if delimiter == "\t" and '"' not in header_line:
-            is_quoted = not bare_tabs and _tabs_are_quoted(_Lines(file, lines_above))
-
+        may_be_bare = delimiter == "\t" and '"' not in header_line
+        is_quoted = not may_be_bare or _tabs_are_quoted(_Lines(file, lines_above), header_line)
         is_escaped = header_line.startswith('"') and _has_escaped_quotes(file, delimiter)
         lines = _Lines(file, lines_above)
         gaps = header_line.count(f"{delimiter} ")
@@ -72,13 +68,11 @@ def split_line(line: str, delimiters: str, *, bare_tabs: bool) -> list[str]:
 
 def _find_header(path: Path, header: Header, lines: Sequence[str]) -> tuple[int, str]:
     """Return the index of the line, and the delimiter, that fit the header best."""
-    places = {}
-    for delimiter in " " if lines and _SPACED_HEADER.fullmatch(lines[0]) else DELIMITERS:
-        if place := header.find([_cells_of(line, delimiter) for line in lines]):
-            places[delimiter] = place
+    delimiters = " " if lines and _SPACED_HEADER.fullmatch(lines[0]) else DELIMITERS
+    found = {own: header.find([_cells_of(line, own) for line in lines]) for own in delimiters}
+    places = {delimiter: place for delimiter, place in found.items() if place}
     if not places:
-        first_line = lines[0].strip() if lines else ""
-        raise header.lacking(path, f"It starts {first_line[:80]!r}")
+        raise header.lacking(path, f"It starts {''.join(lines[:1]).strip()[:80]!r}")
     best = max(places, key=lambda delimiter: (places[delimiter].fit, -places[delimiter].row))
     return places[best].row, best
 
@@ -144,7 +138,7 @@ def _past_broken_rows(
             line += lines.end_row(1)
 
 
-def _tabs_are_quoted(lines: _Lines) -> bool:
+def _tabs_are_quoted(lines: _Lines, header_line: str) -> bool:
     """Say whether all quotation marks pair up, and some cell needs them.
 
     Spreadsheets quote tab-separated cells. Most corpora don't, yet start cells with a quote.
@@ -152,8 +146,12 @@ def _tabs_are_quoted(lines: _Lines) -> bool:
     needs_quotes = False
     try:
         for row in csv.reader(lines, strict=True, delimiter="\t"):
-            needs_quotes |= any("\n" in cell or "\t" in cell for cell in row)
-            needs_quotes |= any('""' in (line or "") for line in lines.taken)
+            taken = "".join(filter(None, lines.taken))
+            hidden_tabs = taken.count("\t") + 1 - max(len(row), 1)
+            if len(lines.taken) > 1 and hidden_tabs >= header_line.count("\t"):
+                return False  # two stray marks have swallowed a row
+            has_doubled = '""' in taken and taken.count('"') > "".join(row).count('"')
+            needs_quotes |= len(lines.taken) > 1 or hidden_tabs > 0 or has_doubled
             lines.end_row()
     except csv.Error:
         return False

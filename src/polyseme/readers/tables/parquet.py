@@ -58,13 +58,22 @@ class Batch(NamedTuple):
 def read_rows(path: Path, header: Header, singly: int | None = None) -> Iterator[Any]:
     """Yield the rows, numbered from 1. After so many that come `singly`, each is a `Batch`."""
     with _as_parquet(path), readable(path), pq.ParquetFile(path, **_STREAMED) as file:
-        first = 1
+        done = 0
         for names, cells in _batches(path, file, header):
-            count = len(cells) if singly is None else min(max(singly + 1 - first, 0), len(cells))
-            yield from Batch(path, first, names, cells[:count]).rows()
-            if count < len(cells):
-                yield Batch(path, first + count, names, cells[count:])
-            first += len(cells)
+            while len(cells):
+                # Batches start small, as the first rows may leave doubts that the next ones settle.
+                is_single = singly is None or done < singly
+                count = singly - done if singly and is_single else max(15 * done, 100)
+                batch = Batch(path, done + 1, names, cells[:count])
+                yield from batch.rows() if is_single else [batch]
+                done += len(batch.cells)
+                cells = cells[count:]
+
+
+def is_export(path: Path) -> bool:
+    """Say whether a store has written this Parquet file."""
+    with _as_parquet(path), readable(path):
+        return ORIGIN_KEY in (pq.read_schema(path).metadata or {})
 
 
 @contextmanager
@@ -105,13 +114,8 @@ def _measure_others(path: Path, file: pq.ParquetFile, columns: Sequence[str]) ->
         with suppress(InputError):
             longest_values[column] = _measure(path, file, [column])
     if left_out := [column for column in columns if column not in longest_values]:
-        log.warning(
-            "The metadata of %s leaves out columns that unpack too far or come after the first "
-            "%d: %s.",
-            path,
-            MOST_COLUMNS,
-            listing(left_out),
-        )
+        message = "The metadata of %s leaves out columns that unpack too far or are too many: %s."
+        log.warning(message, path, listing(left_out))
     return longest_values
 
 

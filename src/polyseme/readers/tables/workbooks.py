@@ -25,10 +25,8 @@ _MOST_ROWS = 1 << 20  # Excel's own limit
 def cells_from_header(path: Path, header: Header) -> NumberedCells:
     """Yield the cells of the header and of each row below it, in the first sheet that has it."""
     sheets = _read_sheets(path)
-    header_indices = {}
-    for name, rows in sheets.items():
-        if place := header.find(rows[:MOST_LINES_TO_HEADER]):
-            header_indices[name] = place.row
+    places = {name: header.find(rows[:MOST_LINES_TO_HEADER]) for name, rows in sheets.items()}
+    header_indices = {name: place.row for name, place in places.items() if place}
     if not header_indices:
         filled_rows = filter(any, chain.from_iterable(sheets.values()))
         first_row: list[str] = next(filled_rows, [])
@@ -100,6 +98,6 @@ def _text(value: Any) -> str:
 
     if isinstance(value, datetime.datetime):
         return value.date().isoformat()
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     return str(unescape(str(value)))

@@ -68,10 +68,10 @@ def _examples(marked: str, word: str, language: str) -> list[Target]:
     if marks:
         return _marked_examples(text, marks, word, language)
 
-    found = _find(whole, word, language)
+    found = find_word(whole, word, language)
     if not found and _SWUNG_DASH.search(whole):
         whole = word.join(_SWUNG_DASH.split(whole))
-        found = _find(whole, word, language)
+        found = find_word(whole, word, language)
     if not found:
         raise BadRowError("the example does not have its word (put that in [brackets])")
     if len(found) > 1:
@@ -83,15 +83,15 @@ def _marked_examples(text: str, marks: _Occurrence, word: str, language: str) ->
     """Tell the brackets that mark the word from those of an editor: `[He] [wired] back`."""
     forms = [text[start:end] for start, end in marks]
     of_the_word = [
-        mark for mark, form in zip(marks, forms, strict=True) if _find(form, word, language)
+        mark for mark, form in zip(marks, forms, strict=True) if find_word(form, word, language)
     ]
     if of_the_word:
         return [Target(text, (mark,)) for mark in of_the_word]
     together = " ".join(forms)
     similarity = SequenceMatcher(None, together.casefold(), word.casefold()).ratio()
     is_old_spelling = similarity >= _LEAST_SIMILARITY and not is_known_word(together, language)
-    unmarked = _find(text, word, language)
-    if is_old_spelling or _find(together, word, language) or not unmarked:
+    unmarked = find_word(text, word, language)
+    if is_old_spelling or find_word(together, word, language) or not unmarked:
         return [Target(text, marks)]
     # One word in brackets may be a form that the lemmatiser lacks. Several are an editor's.
     if len(unmarked) == 1 and " " not in word and all(" " in form for form in forms):
@@ -99,7 +99,7 @@ def _marked_examples(text: str, marks: _Occurrence, word: str, language: str) ->
     raise BadRowError("the example's word and its brackets are in different places")
 
 
-def _find(text: str, word: str, language: str) -> list[_Occurrence]:
+def find_word(text: str, word: str, language: str) -> list[_Occurrence]:
     """Ask the lemmatiser first. Rules would also take `bed` for a form of `be`."""
     found = occurrences(text, word, language, partial(_lemmas, language, by_rule=False))
     return found or occurrences(text, word, language, partial(_lemmas, language, by_rule=True))
