@@ -77,6 +77,24 @@ def test_dicts_give_what_their_data_frame_gives(tmp_path):
     assert comparable(stores[0]) == comparable(stores[1])
 
 
+@pytest.mark.parametrize("odd", [None, True, {"a": 1}])
+def test_a_data_frame_with_vectors_is_read_in_batches(tmp_path, monkeypatch, odd):
+    rows = [
+        {"text": f"A bank shut {n}.", "start": 2, "end": 6, "score": n / 2, "vector": [1.0, n]}
+        for n in range(120)
+    ]
+    rows[110]["vector"] = [1.0, np.nan]
+    rows[111]["vector"] = np.nan
+    rows[112]["score"] = odd
+    stores = [new_store(tmp_path / name) for name in ("frame", "dicts")]
+    assert stores[1].index(rows).added == 118
+    if odd is None:  # or Arrow would make 1.0 of True
+        monkeypatch.setattr("polyseme.readers.sources._as_line", None)
+    assert stores[0].index(pd.DataFrame(rows)).added == 118
+    assert comparable(stores[0]) == comparable(stores[1])
+    assert stores[1].index(pd.DataFrame(rows)).added == 0
+
+
 @pytest.mark.parametrize(
     ("date", "stored"),
     [
@@ -125,6 +143,11 @@ def test_strings_are_the_column_text(archive):
         "The bank shut.",
         "No bank opened.",
     }
+
+
+def test_a_link_among_texts_is_not_fetched(archive):
+    archive.index([*SENTENCES, "memory://bank"])
+    assert len(archive.view().usages("bank")) == len(SENTENCES)
 
 
 @pytest.mark.parametrize("kind", [list, pd.Series, dict.fromkeys])

@@ -120,6 +120,19 @@ def test_credentials_reach_neither_the_store_nor_a_message(archive, tmp_path, cl
     assert SECRET not in (archive.path / "manifest.json").read_text()
 
 
+@pytest.mark.parametrize("query", ["author={}", "passage={}", "s={}", "id={}monkey&sig=1"])
+def test_urls_that_differ_in_no_credential_are_other_files(archive, tmp_path, query):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "in")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=partial(server.serve_forever, 0.01), daemon=True).start()
+        for number, text in enumerate(["The bank was steep.", "A bank lends money."]):
+            (tmp_path / "in" / "a.txt").write_text(text)
+            url = f"http://127.0.0.1:{server.server_port}/a.txt?{query.format(number)}"
+            archive.index(url, replace=True)
+        server.shutdown()
+    assert len(archive.view().usages("bank")) == 2
+
+
 @pytest.mark.parametrize(
     ("url", "shown"),
     [

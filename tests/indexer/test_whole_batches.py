@@ -206,5 +206,6 @@ def test_a_subset_comes_out_as_arrow_dask_and_parquet(tmp_path, usages):
     assert pd.Series(frame["text"]).tolist() == table["text"].to_pylist()
 
     copy = Store.create(tmp_path / "copy", model="none", progress=False)
+    assert copy.view().export(tmp_path / "none.parquet") == len(copy.view().to_arrow()) == 0
     copy.index(view.to_arrow())
     assert_holds(copy, usages)

@@ -14,7 +14,6 @@ from support import exported, synthetic_store
 from polyseme import PCA, PolysemeError, Store
 from polyseme.cli import main
 from polyseme.query import filters, indices
-from polyseme.runtime.recent import Recent
 from polyseme.store import segments
 from polyseme.store.manifest import read_manifest
 
@@ -141,11 +140,11 @@ def test_a_filter_follows_an_append(large, tmp_path, monkeypatch):
     assert len(large.view().neighbors(id="0.1", within="a", k=5000)) == 1600
 
 
-def test_the_filters_that_are_kept_are_bounded():
-    kept = Recent(10, len)
+def test_the_filters_that_are_kept_are_bounded(large):
+    kept = large._handle.snapshot().recent("words", 10, len)
     computed = []
     for key in ["aaaa", "bbbb", "aaaa", "cccc", "aaaa", "bbbb", "x" * 11, "x" * 11]:
-        assert kept.get(key, lambda key=key: computed.append(key) or key) == key
+        assert kept(key, lambda key=key: computed.append(key) or key) == key
     assert computed == ["aaaa", "bbbb", "cccc", "bbbb", "x" * 11, "x" * 11]
 
 

@@ -12,7 +12,6 @@ from support import DEFINITIONS, FRAMES, corpus, run, write_dictionary
 
 from polyseme import Store
 from polyseme.api.handle import StoreHandle
-from polyseme.encoder import remembering
 from polyseme.errors import InputError
 
 # An emoji is one code point, and the accent a second one. Brackets are no marks here.
@@ -97,7 +96,7 @@ def test_definitions_are_encoded_once_and_again_when_edited(store, dictionary, m
     dictionary.write_text(dictionary.read_text().replace(DEFINITIONS["money"], "a lender"))
     assert (ask().gloss, len(encoded)) == ("a lender", 2)
 
-    monkeypatch.setattr(remembering, "_MOST_TARGETS", 1)
+    monkeypatch.setattr("polyseme.api.handle._DEFINITIONS_KEPT", 1)
     forgetful = Store.open(store.path)
     assert ask(forgetful).sense == ask(forgetful).sense == "river"
     assert len(encoded) == 2

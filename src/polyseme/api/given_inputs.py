@@ -23,6 +23,7 @@ from polyseme.readers.sources import (
     is_data_frame,
     plain_cell,
     rows_of_frame,
+    with_vectors_as_arrow,
 )
 from polyseme.readers.tables.columns import cell_text
 from polyseme.readers.targets import parse_targets, read_targets
@@ -115,7 +116,7 @@ def _paths_or_rows(given: Any, progress: Progress) -> list[Any] | Iterator[Any] 
     if isinstance(given, str | os.PathLike):
         return [given]
     if is_data_frame(given):
-        return iter(rows_of_frame(given))
+        return with_vectors_as_arrow(given) or iter(rows_of_frame(given))
     if stream := _arrow_stream(given):
         return stream.read_all()
     # Looping over one row, or over a dict of columns, would give its names for paths.
@@ -161,7 +162,8 @@ def _are_paths(members: Sequence[Any]) -> bool:
     They are texts only if none names a file and most read as text. So a mistyped path is an error,
     and never a sentence in the store.
     """
-    if any(isinstance(member, os.PathLike) for member in members) or all(map(_exists, members)):
+    local = [member for member in members if not is_url(member) or " " in member]
+    if any(isinstance(member, os.PathLike) for member in local) or all(map(_exists, local)):
         return True
     strings = [member for member in members if isinstance(member, str) and member.strip()]
     existing = next(filter(_exists, strings), None)
@@ -170,7 +172,7 @@ def _are_paths(members: Sequence[Any]) -> bool:
             return False
         raise InputError(f"The list has texts, but {existing!r} is a file or folder. {_AS_TEXTS}")
     if existing is None and not any(map(_FILE_SUFFIX.search, strings)):
-        first = strings[0] if strings else ""
+        first = next(filter(local.__contains__, strings), "")
         as_path(first)  # a URL has a message of its own
         raise InputError(f"There is no file or folder {first[:80]!r}. {_AS_TEXTS}")
     return True
@@ -194,8 +196,6 @@ def _reads_as_text(string: str) -> bool:
 def _exists(member: object) -> bool:
     if not isinstance(member, str | os.PathLike):
         return False
-    if is_url(member) and " " not in str(member):
-        return True
     # Unlike `Path`, these raise no error for a long text, and take "" for no folder.
     return os.path.lexists(os.path.expanduser(member))  # noqa: PTH111
 

@@ -6,11 +6,14 @@ from copy import copy
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
+from threading import Lock
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+from cachetools import LRUCache
 
 from polyseme.encoder.base import Batcher, Encoded
 from polyseme.encoder.factory import load_encoder
-from polyseme.encoder.remembering import Remembered
 from polyseme.encoder.spec import Choices
 from polyseme.errors import StoreError
 from polyseme.query.gpu import searching_on
@@ -26,6 +29,7 @@ Owner = TypeVar("Owner")  # a `Store`, a `View`, or their handle itself
 
 _ATTEMPTS = 5
 _FEW_TARGETS = 100
+_DEFINITIONS_KEPT = 30_000  # which is 100 MB at 768 axes
 
 
 class LeftOpen(NamedTuple):
@@ -43,7 +47,6 @@ class StoreHandle:
         device: Where to encode and search.
         progress: Where to report progress.
         batcher: Joins the sentences that several threads encode at the same time.
-        definitions: The vectors of the latest definitions and examples.
         may_write: Whether a query may keep in the store what it encodes.
         most_seconds: How long a query may take to encode what it lacks.
         left_open: Set if the store was made through this handle, until it has had usages.
@@ -54,11 +57,12 @@ class StoreHandle:
         self.device = device
         self.progress = Progress(progress)
         self.batcher = Batcher()
-        self.definitions = Remembered()
         self.may_write = True
         self.most_seconds = math.inf
         self.left_open: LeftOpen | None = None
         self._chosen: EncoderSpec | None = None
+        self._definitions = LRUCache[tuple[EncoderSpec, Target], Any](_DEFINITIONS_KEPT)
+        self._lock = Lock()
         # The manifest's bytes and their snapshot, in one value since threads share it.
         self._latest: tuple[bytes, Snapshot] | None = None
 
@@ -94,6 +98,18 @@ class StoreHandle:
                 advance(count)
 
             return encoder.encode(targets, after_batch)
+
+    def encode_definitions(self, spec: EncoderSpec, targets: Sequence[Target]) -> Encoded:
+        """Do the same for a dictionary's texts, but only for those that were not lately encoded."""
+        with self._lock:
+            known: Any = {target: self._definitions.get((spec, target)) for target in targets}
+        if new := [target for target in known if not known[target]]:
+            encoded = self.encode(spec, new)
+            with self._lock:
+                for target, vector, found in zip(new, *encoded, strict=True):
+                    # A copy, or one row would keep its whole batch alive.
+                    known[target] = self._definitions[spec, target] = vector.copy(), found
+        return Encoded(*map(np.array, zip(*map(known.get, targets), strict=True)))
 
     def choose(self, spec: EncoderSpec) -> None:
         """Use this encoder from now on. The store records it only with a write that succeeds."""

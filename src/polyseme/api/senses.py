@@ -177,8 +177,8 @@ class Disambiguation:
             table = lookup.dictionary if lookup and dictionary else None
             choosers.append(partial(by_labels, space, knn, scope, evidence, opened, table))
         if lookup:
-            remembering = partial(handle.definitions.encode, handle.encode)
-            meanings = replace(find_meanings(handle, snapshot, self.name), encode=remembering)
+            meanings = find_meanings(handle, snapshot, self.name)
+            meanings = replace(meanings, encode=handle.encode_definitions)
             if not choosers:
                 space = meanings.space
                 metric = "cosine"

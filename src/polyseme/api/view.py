@@ -41,7 +41,7 @@ from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, choose_periods, two_periods
 from polyseme.query.senses.grouping import Grouping, has_own_senses, words_with_own_senses
 from polyseme.query.senses.similar import HOW_TO_GET_THEM, lacks_other_words
-from polyseme.query.subsets import find_periods, find_scope, select
+from polyseme.query.subsets import all_rows, find_periods, find_scope, select
 from polyseme.query.words import find_word, known_forms, named_forms
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Words
@@ -682,9 +682,8 @@ class View(Searches, Disambiguation, Reviewing):
         if not (snapshot.manifest.is_encoded or snapshot.manifest.is_selective):
             log.warning("Usages without a vector are left out. `polyseme encode` gives them one.")
         scope = find_scope(snapshot, as_list(within))
-        return space, np.concatenate(
-            [select(snapshot, rows, scope).rows for rows in snapshot.blocks()]
-        )
+        selected = (select(snapshot, rows, scope).rows for rows in all_rows(snapshot))
+        return space, np.concatenate([np.empty(0, np.int64), *selected])
 
     @reads
     def export_axes(self, path: File) -> None:

@@ -86,12 +86,8 @@ class ListedUsages:
         count = len(run.usages)
         columns["text"] = np.array(self._numbered(columns["text"].to_pylist()))
         columns["number"] = np.arange(number, number + count)
-        same = {
-            "offset": 0,
-            "source": file[0],
-            "file": file[1],
-            "has_vector": self._keep(run.vectors),
-        }
+        has_vector = self._keep(run.vectors)
+        same = {"offset": 0, "source": file[0], "file": file[1], "has_vector": has_vector}
         self._runs.append(pa.table(columns | {name: pa.repeat(same[name], count) for name in same}))
         self.size += run.usages.select(metadata_fields(columns)).nbytes
 

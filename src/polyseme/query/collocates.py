@@ -72,7 +72,7 @@ def collocates(
 
 
 def context_of_senses(
-    snapshot: Snapshot, words: Sequence[Sequence[Rows]], seed: int, most: int = _USAGES_OF_A_SENSE
+    snapshot: Snapshot, words: Sequence[Sequence[Rows]], seed: int
 ) -> Iterator[list[tuple[str, ...]]]:
     """Yield for each word its senses' most characteristic context words, by a sample of their rows.
 
@@ -81,7 +81,7 @@ def context_of_senses(
     samples = []
     for senses in words:
         rng = np.random.default_rng(seed)
-        samples.append([rng.permutation(rows)[:most] for rows in senses])
+        samples.append([rng.permutation(rows)[:_USAGES_OF_A_SENSE] for rows in senses])
     counts = iter(_NearWords(snapshot, WINDOW).count(snapshot, list(chain(*samples))))
     for own in samples:
         yield _characteristic(snapshot, own, list(islice(counts, len(own))))

@@ -8,7 +8,6 @@ import numpy as np
 from polyseme.query.indices import Shard, shards_of
 from polyseme.query.subsets import Subset, all_rows, select
 from polyseme.runtime.progress import Progress
-from polyseme.runtime.recent import Recent
 from polyseme.store.space import VectorSpace
 from polyseme.types import Metric
 
@@ -31,9 +30,9 @@ def filtered(
     """Return what searches a subset, or all. That takes a pass over every row, so it is kept."""
     if subset is None:
         return Filtered(shards_of(space, metric, progress), len(space.snapshot))
-    kept = space.snapshot.memoised("filters", lambda: Recent(MOST_BYTES, _bytes_of), lasting=True)
     key = (space.spec.name, metric, subset.values, subset.dates)
-    return kept.get(key, partial(_filter, space, subset, metric, progress))
+    compute = partial(_filter, space, subset, metric, progress)
+    return space.snapshot.recent("filters", MOST_BYTES, _bytes_of, lasting=True)(key, compute)
 
 
 def _filter(space: VectorSpace, subset: Subset, metric: Metric, progress: Progress) -> Filtered:

@@ -7,7 +7,7 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -18,13 +18,12 @@ import pyarrow.compute as pc
 
 from polyseme.errors import InputError, NotFoundError, PolysemeError, listing
 from polyseme.query.conditions import OPERATORS, Condition, numbers_in
-from polyseme.runtime.recent import Recent
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.counts import Catalogue
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.store.tables import METADATA_PREFIX, metadata_field
 from polyseme.store.text import text_of
-from polyseme.text.dates import Bound, DateRange, day_range, with_dots
+from polyseme.text.dates import DateRange, day_range, with_dots
 from polyseme.text.formatting import counted
 from polyseme.text.words import fold_word, normalise_word
 from polyseme.types import Mask, Rows
@@ -121,19 +120,15 @@ class Subset:
         fields = {condition.field for condition in self.values}
         return fields | {"date"} if self.dates else fields
 
-    def holds(self, usages: Columns) -> Mask:
-        """Return whether each of `usages` is in the subset."""
+    def holds(self, usages: Columns, *, on_any_day: bool = False) -> Mask:
+        """Return whether each of `usages` is in the subset, on all the days of its date or any."""
         checkpoint()
         if self.dates is None:
             return self.has_values(usages)
-        return self.has_values(usages) & _dates_where(usages["date"], self.dates.contains)
-
-    def may_hold(self, usages: Columns) -> Mask:
-        """Return whether each of `usages` is in the subset on any day that its date stands for."""
-        checkpoint()
-        if self.dates is None:
-            return self.has_values(usages)
-        return self.has_values(usages) & _dates_where(usages["date"], self.dates.overlaps)
+        passes = self.dates.overlaps if on_any_day else self.dates.contains
+        codes, dates = usages["date"]  # each distinct one is tested once
+        passed = [date is not None and passes(*day_range(date)) for date in dates.to_pylist()]
+        return np.asarray(self.has_values(usages) & np.array(passed)[codes])
 
     def has_values(self, usages: Columns) -> Mask:
         """Return whether each of `usages` has the subset's values, whatever its date."""
@@ -186,14 +181,14 @@ def passage_columns(snapshot: Snapshot, fields: Iterable[str]) -> Columns:
 
 def find_subset(snapshot: Snapshot, name: str) -> Subset:
     """Return the subset that `name` means, which must have usages."""
-    known = snapshot.memoised("subsets", lambda: Recent[Subset](_NAMES_KEPT), lasting=True)
-    return known.get(name, lambda: _parsed(described(snapshot), name))
+    parsed = partial(_parsed, snapshot, name)
+    return snapshot.recent("subsets", _NAMES_KEPT, lasting=True)(name, parsed)
 
 
 def _parsed(snapshot: Snapshot, name: str) -> Subset:
     """A name or a value may itself contain `&`, so the longest stretch the store knows wins."""
-    whole = _known(snapshot, name)
-    if whole:
+    snapshot = described(snapshot)
+    if whole := _known(snapshot, name):
         return whole
     pieces = name.split("&")
     if len(pieces) > _MOST_AMPERSANDS + 1:
@@ -259,7 +254,7 @@ def roughly_dated(subsets: Iterable[Subset], usages: Columns, is_held: Mask) -> 
     may_be_held = np.zeros_like(is_held)
     for subset in subsets:
         if subset.dates:
-            may_be_held |= subset.may_hold(usages)
+            may_be_held |= subset.holds(usages, on_any_day=True)
     return may_be_held & ~is_held
 
 
@@ -354,13 +349,6 @@ def _count_values(snapshot: Snapshot, field: str) -> Counter[str]:
     for rows in all_rows(snapshot):
         counts.update(read_columns(snapshot, rows, [field])[field].counts(snapshot.weights(rows)))
     return counts
-
-
-def _dates_where(dates: Coded, passes: Callable[[Bound, Bound], bool]) -> Mask:
-    """Mark the rows whose first and last day pass a test. Each distinct date is tested once."""
-    distinct = dates.values.to_pylist()
-    passed = np.array([date is not None and passes(*day_range(date)) for date in distinct])
-    return np.asarray(passed[dates.codes])
 
 
 def _require_usages(snapshot: Snapshot, subset: Subset) -> Subset:

@@ -9,7 +9,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -271,6 +271,23 @@ def is_data_frame(value: object) -> bool:
 
 def rows_of_frame(frame: Any) -> TableRows:
     """Return the rows of a DataFrame. Each level of its index that has a name is a column."""
+    columns = _columns_of(frame)
+    return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+
+
+def with_vectors_as_arrow(frame: Any) -> pa.Table | None:
+    """Return the same as an Arrow table, if it has vectors and Arrow would change no other cell."""
+    columns = _columns_of(frame)
+    with suppress(KeyError, ValueError, OverflowError, InputError, pa.ArrowException):
+        vectors = pa.array(columns.pop("vector"))
+        cells = {str(name): list(map(plain_cell, own)) for name, own in columns.items()}
+        kinds = ({type(cell) for cell in own if cell is not None} for own in cells.values())
+        if all(len(own) < 2 and own.isdisjoint([list, dict]) for own in kinds):
+            return pa.table(cells | {"vector": vectors})
+    return None
+
+
+def _columns_of(frame: Any) -> dict[Any, Any]:
     if frame.columns.nlevels > 1:
         raise InputError("The DataFrame has several levels of columns. Give each column one name.")
     if frame.empty:
@@ -282,10 +299,8 @@ def rows_of_frame(frame: Any) -> TableRows:
         namesakes = (cells for own_name, cells in columns if own_name == name)
         if name is not None and all(plain_cell(cells) != plain_cell(values) for cells in namesakes):
             columns.append((name, values))
-    names = [name for name, _ in columns]
-    _refuse_repeated(names)
-    rows = zip(*(values for _, values in columns), strict=True)
-    return (dict(zip(names, cells, strict=True)) for cells in rows)
+    _refuse_repeated(name for name, _ in columns)
+    return dict(columns)
 
 
 @contextmanager

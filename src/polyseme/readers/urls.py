@@ -13,8 +13,9 @@ from polyseme.files import without_credentials
 
 _PREFIX = "polyseme-urls-"
 _FETCHED = re.compile(rf"[^\s'\"]*{_PREFIX}\w+[/\\]([\w+.-]+)[/\\]")
-# These parameters of a query may differ between runs, and must not be stored even as a digest.
-_SIGNING = re.compile(r"sig|token|key|auth|secret|pass|cred|expir|x-amz|x-goog|^s\w?=", re.I)
+# Parameters with such names may differ between runs, and must not be stored even as a digest.
+_SECRETS = "sig|signature|token|key|keyid|auth|secret|pass|password|credentials?|expires"
+_SIGNING = re.compile(rf"x-amz-|x-goog-|([^=]*({_SECRETS})|s\w)=", re.I)
 
 
 def lasting_name(path: Path | str) -> str:
@@ -31,7 +32,7 @@ def fetched(url: str) -> Iterator[Path]:
     shown = without_credentials(url)
     scheme, _, address = shown.partition("://")
     host, _, rest = address.partition("/")
-    if query := [part for part in re.findall(r"[?&]([^&]+)", url) if not _SIGNING.search(part)]:
+    if query := [part for part in re.findall(r"[?&]([^&]+)", url) if not _SIGNING.match(part)]:
         host += "~" + hashlib.sha256("&".join(query).encode()).hexdigest()[:8]
     with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
         copy = Path(folder, scheme, host.replace(":", "_"), *filter(_is_name, rest.split("/")))

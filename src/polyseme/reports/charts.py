@@ -60,6 +60,7 @@ _TIMELINE_HEIGHT = 210
 _LEAST_MAP_HEIGHT = 280
 _MARGIN = 12
 _ABOVE = 18  # a panel, for the counts
+_BELOW = 28
 _LEGEND_LINE = 19
 _LEGEND_KEY = 48  # beside each name
 _CHARACTER_WIDTH = 7.3  # at most, on average
@@ -369,12 +370,7 @@ def drawing() -> Iterator[None]:
 
 
 def new_chart(
-    description: str,
-    width: int,
-    height: int,
-    keys: Sequence[_LegendKey] = (),
-    left: int = 65,
-    below: int = 28,
+    description: str, width: int, height: int, keys: Sequence[_LegendKey] = (), left: int = 65
 ) -> tuple[Chart, Axes]:
     """Return a chart whose panel is `height` pixels high, above a legend of any `keys`.
 
@@ -390,7 +386,7 @@ def new_chart(
     key_width = _LEGEND_KEY + _CHARACTER_WIDTH * max(map(len, chain(*wrapped)), default=0)
     columns = max(1, int(width // key_width))
     by_column = np.array_split([len(lines) or 1 for lines in wrapped], columns)
-    bottom = below + _LEGEND_LINE * max(map(sum, by_column)) + (_MARGIN if keys else 0)
+    bottom = _BELOW + _LEGEND_LINE * max(map(sum, by_column)) + (_MARGIN if keys else 0)
     whole = bottom + height + _ABOVE
 
     chart = Chart(figsize=(width / _PIXELS_PER_INCH, whole / _PIXELS_PER_INCH))

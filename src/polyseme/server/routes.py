@@ -256,8 +256,7 @@ async def _answer(request: Request, query: str, asked: dict[str, Any]) -> Respon
 
 
 def _as_json(result: Result) -> Response:
-    plain = result if type(result).to_dict is Result.to_dict else result.to_dict()
-    return Response(msgspec.json.encode(plain), media_type="application/json")
+    return Response(msgspec.json.encode(result), media_type="application/json")
 
 
 def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseModel]:

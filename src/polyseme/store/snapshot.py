@@ -6,11 +6,13 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from polyseme.errors import NotFoundError, listing
@@ -128,6 +130,17 @@ class Snapshot:
         value: Value = memo[key]
         return value
 
+    def recent(
+        self, kind: str, most: int, size_of: Any = None, *, lasting: bool = False
+    ) -> Callable[[Hashable, Callable[[], Value]], Value]:
+        """Return such a memo that keeps only the latest values, while their sizes fit in `most`."""
+
+        def bounded() -> Any:
+            keeping = cached(LRUCache(most, size_of), lambda key, _: key, Lock())
+            return keeping(lambda _, compute: compute())
+
+        return self.memoised(kind, bounded, lasting=lasting)
+
     def keep_warm(self) -> None:
         """Let the parts that are read often have copies, for as long as this snapshot lasts."""
         self._copies = hold_copies(self.root, self.manifest.parts())
@@ -156,7 +169,8 @@ class Snapshot:
 
     def followed_by(self, manifest: Manifest) -> "Snapshot":
         """Return a later commit, with what has been read of this one and still holds."""
-        self._memo.get(RECENT_SENSES, {}).clear()  # so that this one is freed at once
+        if senses := self._memo.get(RECENT_SENSES):
+            senses.cache_clear()  # so that this one is freed at once
         later = Snapshot(self.root, manifest)
         if manifest.without_senses() == self.manifest.without_senses():
             later._lasting = self._lasting

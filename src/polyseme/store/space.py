@@ -24,9 +24,7 @@ from polyseme.types import ORIGIN_KEY, TAG_PREFIX, EncoderSpec, Rows, SenseKey, 
 Key = TypeVar("Key")
 
 _BATCH_VALUES = 1 << 25
-
 _BATCH_ROWS = 1 << 18
-
 _TEXT_BYTES_PER_GROUP = 1 << 25
 
 

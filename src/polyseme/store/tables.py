@@ -95,7 +95,7 @@ def read_table(
     The `coded` columns come dictionary-encoded, and those that the table lacks are left out.
     """
     if columns is None and rows is None:  # as for rewriting it, which no copy makes quicker
-        return _read_parquet(root, part, coded=coded)
+        return _read_parquet(root, part, None, None, coded)
     copy = copy_of(root, part, unpack_table)
     if copy.batch is not None:
         return _read_copy(copy.batch, columns, rows, coded)
@@ -319,11 +319,7 @@ def _write_tags(root: Path, tags: pa.Table) -> Part:
 
 
 def _read_parquet(
-    root: Path,
-    part: Part,
-    columns: Sequence[str] | None = None,
-    rows: Rows | None = None,
-    coded: Sequence[str] = (),
+    root: Path, part: Part, columns: Sequence[str] | None, rows: Rows | None, coded: Sequence[str]
 ) -> pa.Table:
     options = {"page_checksum_verification": True, "read_dictionary": coded}
     with reading(root, part) as path, pq.ParquetFile(path, **options) as file:
@@ -345,7 +341,7 @@ def unpack_table(root: Path, part: Part) -> pa.Table:
 
     def unpacked(name: str) -> pa.Array | pa.ChunkedArray:
         coded = [name] if name in _REPEATING else []
-        return _narrowed(_read_parquet(root, part, [name], coded=coded)[name])
+        return _narrowed(_read_parquet(root, part, [name], None, coded)[name])
 
     with ThreadPoolExecutor(min(count_cores(), _MOST_THREADS)) as pool:
         columns = list(pool.map(unpacked, schema.names))

@@ -3,7 +3,7 @@
 The senses depend on no period or subset, so `wire.2` is the same wherever it is shown.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -58,16 +58,12 @@ class Grouping:
 
         The snapshot keeps those of the latest words, so the arrays must not be changed.
         """
-        recent: dict[Hashable, WordSenses] = self.space.snapshot.memoised(RECENT_SENSES, dict)
         view = self.space.spec.name, self.space.spec.method
         settings = self.metric, self.seed, self.count, self.clusters_only
         key = word, tuple(forms), view, self.space.snapshot.fair.digest, settings
-        found = recent.pop(key, None) or next(self.of_words({word: forms}))
-        if found.usages.is_held:
-            recent[key] = found
-            for oldest in list(recent)[:-_RECENT_WORDS]:
-                recent.pop(oldest, None)  # which another thread may have done
-        return found
+        return self.space.snapshot.recent(
+            RECENT_SENSES, _RECENT_WORDS, lambda found: 1 if found.usages.is_held else np.inf
+        )(key, lambda: next(self.of_words({word: forms})))
 
     def of_words(self, forms: Mapping[str, Sequence[str]]) -> Iterator[WordSenses]:
         """Yield the senses of each word, in order."""

@@ -310,16 +310,11 @@ class Answers:
         asked = self._asked(fields | {"unfiltered"})
         asked |= {"between": between, "min_count": self.min_count()}
         key = repr((self._view.name, query.__name__, asked))
-        # Scans run one at a time, so no other thread uses these.
-        recent: dict[str, tuple[Found, list[str]]] = self._snapshot.memoised("scans", dict)
-        if key not in recent:
-            earlier = len(self.warnings)
-            recent[key] = (query(**asked), self.warnings[earlier:])
-        recent[key] = recent.pop(key)  # the latest go last
-        found, warnings = recent[key]
+        earlier = len(self.warnings)
+        found, warnings = self._snapshot.recent("scans", _SCANS_KEPT)(
+            key, lambda: (query(**asked), self.warnings[earlier:])
+        )
         self.warnings += warnings
-        if len(recent) > _SCANS_KEPT:
-            del recent[next(iter(recent))]
         return found
 
     def _explain(self, **asked: Any) -> Explanation:
