@@ -659,7 +659,11 @@ class View(Searches, Disambiguation, Reviewing):
 
     @reads
     def to_arrow(self, *, within: Names | None = None) -> pa.Table:
-        """Return the usages and vectors that `export` would write, as an Arrow table."""
+        """Return the usages and vectors that `export` would write, as an Arrow table.
+
+        Args:
+            within: Take only the usages in this subset. Of several, a usage must lie in all.
+        """
         return as_arrow(*self._to_export(within))
 
     @reads
@@ -667,6 +671,9 @@ class View(Searches, Disambiguation, Reviewing):
         """Return what `export` would write as a Dask DataFrame, whose parts are read as needed.
 
         They are of the store as it is now, so compute them before it is compacted or added to.
+
+        Args:
+            within: Take only the usages in this subset. Of several, a usage must lie in all.
         """
         import dask.dataframe as dd
 

@@ -75,9 +75,8 @@ def new_app(service: Service, access: Access) -> FastAPI:
     app.exception_handler(401)(explorer.answer_without_token)
 
     token_check = [Depends(TokenCheck(access.token))] if access.token else []
-    app.include_router(
-        routes.with_data, dependencies=token_check
-    )  # first, as they are tried in turn
+    # Routes are tried in turn, so the busiest come first.
+    app.include_router(routes.with_data, dependencies=token_check)
     app.include_router(routes.without_data)
     app.include_router(explorer.without_data)
     app.include_router(explorer.with_data, dependencies=token_check)
@@ -104,7 +103,10 @@ class _Server(uvicorn.Server):
         self._service = service
         self._grace = grace
         self._on_ready = on_ready
-        service.workload.is_open.clear()
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.workload.is_open.clear()
+        await super().startup(sockets)
 
     async def main_loop(self) -> None:
         # In the main thread, a long call of FAISS or torch would hold up /health, and signals.

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from polyseme.runtime.executor import count_cores, mixed
+from polyseme.runtime.executor import mixed
 from polyseme.store.copies import copy_of
 from polyseme.store.manifest import Segment
 from polyseme.store.parts import Part, new_part_path, reading, seal
@@ -347,7 +347,7 @@ def unpack_table(root: Path, part: Part) -> pa.Table:
         coded = [name] if name in _REPEATING else []
         return _narrowed(_read_parquet(root, part, [name], coded=coded)[name])
 
-    with ThreadPoolExecutor(min(count_cores(), _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
         columns = list(pool.map(unpacked, schema.names))
     return pa.table(columns, schema.names, metadata={"schema": schema.serialize().to_pybytes()})
 
