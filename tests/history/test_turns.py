@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from support import vector_store
 
 from polyseme.query.distances import unit
-from polyseme.query.history.screening import false_discovery_rates
+from polyseme.query.history.screening import rates_by_shuffles
 from polyseme.query.senses import clusters
 
 AXES = 5 * np.eye(4)
@@ -102,10 +102,10 @@ def test_q_is_the_least_rate_of_false_discoveries_at_any_lower_level():
     real = np.append(rng.exponential(size=30), 3 + rng.exponential(size=10))
     rates = {level: ((shuffled >= level).sum() + 1) / 100 / (real >= level).sum() for level in real}
     expected = [min(rate for level, rate in rates.items() if level <= own) for own in real]
-    assert false_discovery_rates(real, shuffled) == pytest.approx(np.minimum(expected, 1), abs=2e-3)
+    assert rates_by_shuffles(real, shuffled) == pytest.approx(np.minimum(expected, 1), abs=2e-3)
     # Words without any evidence are no discoveries, and so make nothing likelier.
-    padded = false_discovery_rates(np.pad(real, (0, 900)), np.pad(shuffled, [(0, 900), (0, 0)]))
-    assert padded.tolist() == [*false_discovery_rates(real, shuffled), *[1] * 900]
+    padded = rates_by_shuffles(np.pad(real, (0, 900)), np.pad(shuffled, [(0, 900), (0, 0)]))
+    assert padded.tolist() == [*rates_by_shuffles(real, shuffled), *[1] * 900]
 
 
 @pytest.mark.parametrize("cut", [0.05, 0.4, 0.8, 2])

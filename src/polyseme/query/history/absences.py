@@ -29,6 +29,8 @@ from polyseme.store.tables import coded_column
 from polyseme.store.text import text_of
 from polyseme.types import SIGNIFICANCE_LEVEL, Doubles, Permute, Rows
 
+ARTEFACT = "artefact"
+
 _LEAST_ABSENCE = 0.2  # as a share of the dates
 _MOST_CREDIT = 2  # units that a long one counts as, since a topic is no likelier in it
 _PIECE = "part of a word"  # as `ordinate` is of `co-ordinate`
@@ -105,7 +107,7 @@ class _Scan:
             p_values[number] = 1  # or it would lower the others' q
             if FUNCTION_WORD not in flags[number]:
                 word = name_of(self._snapshot, self._words[number])
-                self.left_out[word] = NAME if NAME in flags[number] else "artefact"
+                self.left_out[word] = NAME if NAME in flags[number] else ARTEFACT
         rates = false_discovery_rates(p_values)
         kept = np.lexsort([-self._counts, p_values])[: np.sum(rates < SIGNIFICANCE_LEVEL)]
 

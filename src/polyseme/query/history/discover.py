@@ -12,14 +12,14 @@ import numpy as np
 from polyseme.query.change.chronology import Chronology
 from polyseme.query.change.control import Control
 from polyseme.query.change.turns import ALMOST, evidence_of
-from polyseme.query.history.absences import new_and_vanished
+from polyseme.query.history.absences import ARTEFACT, new_and_vanished
 from polyseme.query.history.changed_words import Finding, changed_words
 from polyseme.query.history.dating import Dating
 from polyseme.query.history.screening import (
     Evidence,
     Screen,
-    false_discovery_rates,
     least_evidence,
+    rates_by_shuffles,
     screened,
 )
 from polyseme.query.history.shifts import find_shift
@@ -34,8 +34,6 @@ from polyseme.results.history import Discovery
 from polyseme.runtime.progress import Progress
 from polyseme.store.space import batches
 from polyseme.types import SIGNIFICANCE_LEVEL, Permute, Rows, Vectors
-
-ARTEFACT = "artefact"
 
 VALUES_OF_A_BATCH = 1 << 23
 _MANY_WORDS = 5000  # beyond which the first pass is rough
@@ -78,7 +76,7 @@ class SenseScan:
         words = list(self._evidence)
         evidence = np.reshape(list(self._evidence.values()), (-1, 1 + self._screen.shuffles))
         real, shuffled = evidence[:, 0], evidence[:, 1:]
-        passed = list(compress(words, false_discovery_rates(real, shuffled) < SIGNIFICANCE_LEVEL))
+        passed = list(compress(words, rates_by_shuffles(real, shuffled) < SIGNIFICANCE_LEVEL))
         least = least_evidence(shuffled, len(passed))
         left_out = Counter({FUNCTION_WORD: self._words.common, NAME: len(self._words.names)})
         findings = list(self._examined(passed, least, namer, left_out))
@@ -88,7 +86,7 @@ class SenseScan:
             each.word: min(each.evidence, self._evidence[each.word][0]) for each in findings
         }
         real = np.array([strongest.get(word, 0) for word in words])
-        rates = dict(zip(words, false_discovery_rates(real, shuffled).tolist(), strict=True))
+        rates = dict(zip(words, rates_by_shuffles(real, shuffled).tolist(), strict=True))
         findings = [replace(each, q=max(each.p, rates[each.word])) for each in findings]
         findings = [each for each in findings if each.q < SIGNIFICANCE_LEVEL]
 
@@ -152,36 +150,33 @@ class SenseScan:
     @cached_property
     def _evidence(self) -> Evidence:
         """The evidence of each word that has lines enough, by its own senses if it has any."""
-        grouping = self.grouping
-        snapshot = grouping.space.snapshot
-        screen = self._screen
-        touched = set(words_with_own_senses(snapshot))
-        words = self._words.forms if len(screen.chronology.cuts) else {}
+        touched = set(words_with_own_senses(self.grouping.space.snapshot))
+        words = self._words.forms if len(self._screen.chronology.cuts) else {}
         own = {word: forms for word, forms in words.items() if not touched.isdisjoint(forms)}
+        evidence = self._of_clusters({word: words[word] for word in words if word not in own})
+        for batch in self._batches(own):
+            ratios = self._screen.of_senses(list(self.grouping.of_words(batch)))
+            evidence |= {word: evidence_of(each).max(axis=0) for word, each in ratios.items()}
+        return evidence
 
-        # The latest scan of clusters is kept, so that one after a label need not repeat it.
-        latest: dict[Hashable, tuple[set[str], Evidence]] = snapshot.memoised(
+    def _of_clusters(self, words: Forms) -> Evidence:
+        """Screen words by their clusters. The latest scan is kept for the one after a label."""
+        space = self.grouping.space
+        latest: dict[Hashable, tuple[set[str], Evidence]] = space.snapshot.memoised(
             "scan", dict, lasting=True
         )
-        settings = (grouping.space.spec, grouping.seed, *self.periods, self.control, self.permute)
-        key = settings, self.min_count, screen.shuffles, snapshot.fair.digest
-        done, of_clusters = latest.get(key, (set(), {}))
-        due = {word: forms for word, forms in words.items() if word not in own and word not in done}
-        of_clusters = dict(of_clusters)
-        of_senses: Evidence = {}
+        settings = (space.spec, self.grouping.seed, *self.periods, self.control, self.permute)
+        key = settings, self.min_count, self._screen.shuffles, space.snapshot.fair.digest
+        done, evidence = latest.get(key, (set(), {}))
+        due = {word: forms for word, forms in words.items() if word not in done}
         batches_due = list(self._batches(due))
-        with self.progress.bar("Comparing senses", len(due) + len(own)) as advance:
-            for found, batch in zip(screened(screen, batches_due), batches_due, strict=True):
-                of_clusters |= found
-                advance(len(batch))
-            for batch in self._batches(own):
-                ratios = screen.of_senses(list(grouping.of_words(batch)))
-                of_senses |= {word: evidence_of(each).max(axis=0) for word, each in ratios.items()}
+        with self.progress.bar("Comparing senses", len(due)) as advance:
+            for found, batch in zip(screened(self._screen, batches_due), batches_due, strict=True):
+                evidence = evidence | found
                 advance(len(batch))
         latest.clear()
-        latest[key] = {*done, *due}, of_clusters
-        kept = (word for word in words if word in of_clusters and word not in own)
-        return {word: of_clusters[word] for word in kept} | of_senses
+        latest[key] = {*done, *due}, evidence
+        return {word: evidence[word] for word in words if word in evidence}
 
     def _examined(
         self, words: Sequence[str], least: float, namer: ClusterNamer | None, left_out: Counter[str]

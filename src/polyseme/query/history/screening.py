@@ -150,7 +150,7 @@ def _unpacked(screen: bytes) -> Screen:
     return unpacked
 
 
-def false_discovery_rates(real: Vectors, shuffled: Vectors) -> Doubles:
+def rates_by_shuffles(real: Vectors, shuffled: Vectors) -> Doubles:
     """Return the q of each word's `real` evidence. `shuffled` has the shape (words, shuffles).
 
     At any level, the false discoveries are about as many as the words that a shuffle lifts to it.
