@@ -230,7 +230,9 @@ def test_labels_are_evidence_and_are_never_replaced(store, tmp_path):
 def test_a_guess_is_no_evidence_and_does_not_vote(store, dictionary, tmp_path):
     store.tag(dictionary=dictionary)
     with pytest.raises(InputError, match="no labelled usages"):
-        store.view().disambiguate("The [bank] lent us money.")
+        store.view().disambiguate("The [bank] lent us money.", classifier="word")
+    (answer,) = store.view().disambiguate("The [bank] lent us money.")
+    assert (answer.sense, answer.source, answer.evidence) == ("money", "saved", ())
     store.tag(dictionary=table(tmp_path, f"bank,river,{DEFINITIONS['river']}"), min_fit=0.5)
     assert tags(store)["money-0"] == NONE_OF_THESE
     assert tags(store)["food-0"] == "food"

@@ -69,7 +69,7 @@ def flags(command, name):
         is_argument = isinstance(parameter, click.Argument)
         words = [f"argument {place}"] if is_argument else parameter.opts + parameter.secondary_opts
         facts = {
-            "default": about["default"],
+            "default": "computed" if callable(about["default"]) else about["default"],
             "required": about["required"],
             "many": about["multiple"] or about["nargs"] == -1,
             "choices": list(about["type"].get("choices", ())),

@@ -496,7 +496,8 @@ def test_the_token_and_corpus_text(page, tmp_path):
     ]
     with serving(vector_store(tmp_path, rows), "--token", "sesame") as client:
         paths = client.get("openapi.json").json()["paths"]
-        assert [path for path in paths if "security" not in paths[path]["get"]] == ["/health"]
+        open_to_all = [path for path in paths if "security" not in paths[path]["get"]]
+        assert open_to_all == ["/health", "/ready"]
         page.set_viewport_size({"width": 400, "height": 800})
         page.goto(f"{client.site}#screen=ranking&ranked=true")
         for wrong in ("ses\N{EN DASH}ame", "other"):

@@ -118,18 +118,19 @@ def test_a_file_that_is_out_of_reach_is_not_dropped(store, monkeypatch):
     assert files_of(store.path) == before
 
 
-def test_no_flip_in_a_page_header_gives_other_rows(store):
+@pytest.mark.parametrize("name", ["id", "line"])
+def test_no_flip_in_a_page_header_gives_other_rows(store, name):
     part = read_manifest(store.path).segments[0].usages
     path = store.path / part.path
     whole = path.read_bytes()
     expected = read_table(store.path, part, ["id", "line"])
-    column = pq.read_metadata(path).row_group(0).column(4)  # the ids
-    for start in (column.dictionary_page_offset, column.data_page_offset):
+    column = pq.read_metadata(path).row_group(0).column(pq.read_schema(path).names.index(name))
+    for start in filter(None, (column.dictionary_page_offset, column.data_page_offset)):
         for bit in range(8 * start, 8 * (start + 24)):
             flipped = bytearray(whole)
             flipped[bit // 8] ^= 1 << bit % 8
             path.write_bytes(flipped)
             try:
-                assert read_table(store.path, part, ["id"])["id"] == expected["id"]
+                assert read_table(store.path, part, [name])[name] == expected[name]
             except StoreError as error:
                 assert "damaged" in str(error)

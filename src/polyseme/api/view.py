@@ -689,9 +689,8 @@ class View(Searches, Disambiguation, Reviewing):
         if not (snapshot.manifest.is_encoded or snapshot.manifest.is_selective):
             log.warning("Usages without a vector are left out. `polyseme encode` gives them one.")
         scope = find_scope(snapshot, as_list(within))
-        return space, np.concatenate(
-            [select(snapshot, rows, scope).rows for rows in snapshot.blocks()]
-        )
+        chosen = (select(snapshot, rows, scope).rows for rows in snapshot.blocks())
+        return space, np.concatenate([np.empty(0, np.int64), *chosen])
 
     @reads
     def export_axes(self, path: File) -> None:

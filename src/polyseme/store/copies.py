@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 import pyarrow as pa
 
 from polyseme.errors import StoreError
-from polyseme.runtime.supervision import holding
+from polyseme.runtime.supervision import holding, memory_limit
 from polyseme.store.cache import cached_files, copy_prefix, keep
 from polyseme.store.parts import Part
 
@@ -27,6 +27,7 @@ Cells = dict[str, Callable[[int], Any]]
 _FEWEST_READS = 4
 _SECONDS_TO_CHECK_A_BYTE = 2e-9  # of the part
 _SECONDS_TO_COPY_A_BYTE = 3e-8
+_MEMORY_TO_COPY_A_BYTE = 8
 _FEWEST_BYTES_FOR_A_FILE = 1 << 18
 _MOST_UNSHARED_BYTES = 1 << 28  # of copies that are small, or that a read-only store can't keep
 _VALUES_KEPT = 256
@@ -66,7 +67,8 @@ class Copy:
         spent = self._seconds / self._part.bytes
         if self._reads >= _FEWEST_READS and spent > self._price:
             self._price = _SECONDS_TO_COPY_A_BYTE
-            self.load(may_make=spent > self._price)
+            has_room = self._part.bytes * _MEMORY_TO_COPY_A_BYTE < memory_limit()
+            self.load(may_make=spent > self._price and has_room)
 
     def load(self, *, may_make: bool = True) -> bool:
         """Map the saved copy, or else make one. Say whether there is one now."""
