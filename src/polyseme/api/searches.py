@@ -409,7 +409,7 @@ def _have_own_words(
         return 0
     # As while a writer encodes what it has appended. A sentence's word may be new, so it goes on.
     lacking = sum(volume.rows for volume in snapshot.manifest.volumes) - len(snapshot)
-    if not sentences and 0 < lacking < _NEGLIGIBLE_SHARE * len(snapshot):
+    if not sentences and 0 <= lacking < _NEGLIGIBLE_SHARE * len(snapshot):
         return lacking
     words = snapshot.vocabulary.words_at(snapshot.rows_with_ids(ids)).to_pylist()
     for text, spans in map(unmark, sentences):

@@ -63,7 +63,7 @@ from polyseme.store.inventories import saved_inventory, stage_inventories
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import VectorSpace
 from polyseme.store.writer import Writer, writing
-from polyseme.types import NONE_OF_THESE, Classifier, Labels, Metric, PathLike
+from polyseme.types import NONE_OF_THESE, Classifier, Labels, Metric, PathLike, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -355,7 +355,8 @@ def find_meanings(handle: StoreHandle, snapshot: Snapshot, view: str | None = No
     encoder = snapshot.manifest.encoder
     tower = snapshot.memoised("definition tower", partial(bundled_tower, encoder))
     axes = snapshot.memoised("axes of the tower", partial(bundled_axes, encoder))
-    return Meanings(space_in(axes, snapshot, view), tower, handle.encode)
+    placed: dict[str, Vectors] = snapshot.memoised("placed definitions", dict)
+    return Meanings(space_in(axes, snapshot, view), tower, handle.encode, placed)
 
 
 def check_classifier(

@@ -41,7 +41,8 @@ class Kind(StrEnum):
     """A kind of work. Each has its own turns and queue, so that it holds up no other kind."""
 
     SUMMARIES = auto()  # of the store, which read no vectors
-    LOOKUPS = auto()  # in a search index, or among one word's usages
+    SEARCHES = auto()  # in an index, from ids or vectors
+    LOOKUPS = auto()  # from sentences: in an index, or among one word's usages
     ANALYSES = auto()  # of named words, and searches that read every vector
     SCANS = auto()  # of every word's change
     WRITES = auto()
@@ -75,7 +76,7 @@ def likeness_of(query: str, asked: Mapping[str, Any]) -> Hashable:
     """Return all that a search's cost depends on, if that is no word and no number of queries."""
     if query != "neighbors" or asked["word"] or asked["rerank"]:
         return None
-    return asked["view"], asked["exact"], bool(asked["within"])
+    return asked["view"], asked["exact"], bool(asked["within"]), bool(asked["sentence"])
 
 
 def _cost(snapshot: Snapshot, query: str, asked: Mapping[str, Any], most_bytes: int) -> Cost:
@@ -187,8 +188,9 @@ def _of_search(snapshot: Snapshot, width: int, asked: Mapping[str, Any]) -> Cost
         starts = len(asked["sentence"] or asked["id"] or asked.get("vector") or ())
         rows = _one_block(min(len(snapshot), each) * starts)
         memory = max(memory, bytes_needed(snapshot.manifest.view(FULL).axes, rows, rows))
-    is_quick = not is_scan and (snapshot.manifest.is_encoded or snapshot.manifest.is_selective)
-    return Cost(Kind.LOOKUPS if is_quick else Kind.ANALYSES, memory)
+    if is_scan or not (snapshot.manifest.is_encoded or snapshot.manifest.is_selective):
+        return Cost(Kind.ANALYSES, memory)
+    return Cost(Kind.LOOKUPS if asked.get("sentence") else Kind.SEARCHES, memory)
 
 
 def _of_scan(kind: Kind, width: int, usages: list[int], most_bytes: int) -> Cost:

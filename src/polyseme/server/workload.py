@@ -24,6 +24,7 @@ Work = Callable[[], Response]
 # For each kind of work, how many requests run at once and how many may wait.
 _TURNS = {
     Kind.SUMMARIES: (4, 256),
+    Kind.SEARCHES: (2, 256),  # more threads would only wait for the interpreter
     Kind.LOOKUPS: (16, 256),  # many, so that their sentences can be encoded together
     Kind.ANALYSES: (4, 64),
     Kind.SCANS: (1, 32),  # one has work for every core
