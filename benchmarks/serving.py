@@ -96,7 +96,7 @@ def time_paragraph(client):
     }
     figures = {}
     for title, body in bodies.items():
-        answers = [client.post("disambiguate", json=body) for _ in range(8)]
+        answers = [client.post("disambiguate", json=body) for _ in range(30)]
         if title == "marked":
             senses = [row["sense"] for row in answers[-1].raise_for_status().json()["rows"]]
         if answers[-1].is_success:  # an earlier version may take no `texts`
