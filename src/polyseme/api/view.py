@@ -41,7 +41,7 @@ from polyseme.query.inputs import encode_sentences
 from polyseme.query.periods import Bins, choose_periods, two_periods
 from polyseme.query.senses.grouping import Grouping, has_own_senses, words_with_own_senses
 from polyseme.query.senses.similar import HOW_TO_GET_THEM, lacks_other_words
-from polyseme.query.subsets import all_rows, find_periods, find_scope, select
+from polyseme.query.subsets import find_periods, find_scope, select
 from polyseme.query.words import find_word, known_forms, named_forms
 from polyseme.results.history import Discovery
 from polyseme.results.queries import Change, Words
@@ -659,7 +659,11 @@ class View(Searches, Disambiguation, Reviewing):
 
     @reads
     def to_arrow(self, *, within: Names | None = None) -> pa.Table:
-        """Return the usages and vectors that `export` would write, as an Arrow table."""
+        """Return the usages and vectors that `export` would write, as an Arrow table.
+
+        Args:
+            within: Take only the usages in this subset. Of several, a usage must lie in all.
+        """
         return as_arrow(*self._to_export(within))
 
     @reads
@@ -667,6 +671,9 @@ class View(Searches, Disambiguation, Reviewing):
         """Return what `export` would write as a Dask DataFrame, whose parts are read as needed.
 
         They are of the store as it is now, so compute them before it is compacted or added to.
+
+        Args:
+            within: Take only the usages in this subset. Of several, a usage must lie in all.
         """
         import dask.dataframe as dd
 
@@ -682,8 +689,8 @@ class View(Searches, Disambiguation, Reviewing):
         if not (snapshot.manifest.is_encoded or snapshot.manifest.is_selective):
             log.warning("Usages without a vector are left out. `polyseme encode` gives them one.")
         scope = find_scope(snapshot, as_list(within))
-        selected = (select(snapshot, rows, scope).rows for rows in all_rows(snapshot))
-        return space, np.concatenate([np.empty(0, np.int64), *selected])
+        chosen = (select(snapshot, rows, scope).rows for rows in snapshot.blocks())
+        return space, np.concatenate([np.empty(0, np.int64), *chosen])
 
     @reads
     def export_axes(self, path: File) -> None:

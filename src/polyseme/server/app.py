@@ -101,7 +101,10 @@ class _Server(uvicorn.Server):
         self._service = service
         self._grace = grace
         self._on_ready = on_ready
-        service.workload.is_open.clear()
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.workload.is_open.clear()
+        await super().startup(sockets)
 
     async def main_loop(self) -> None:
         # In the main thread, a long call of FAISS or torch would hold up /health, and signals.
