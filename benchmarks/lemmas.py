@@ -8,11 +8,11 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import simplemma
 from harness import arguments, markdown_table
 
 from polyseme import Store
 from polyseme.query.words import lemmas_of
-from polyseme.text.lemmas import lemma_of
 from polyseme.text.words import fold_word
 
 OPEN_TAGS = ("NOUN", "VERB", "ADJ", "ADV")
@@ -51,6 +51,13 @@ def stored_lemmas(sentences, language):
         return lemmas_of(store._handle.snapshot())
 
 
+def lemma_alone(form, language):
+    """Return simplemma's lemma of a stored form, which is in lower case and has ss for ß."""
+    spellings = (form, form.replace("ss", "ß"))
+    known = (each for each in spellings if simplemma.is_known(each, lang=language))
+    return simplemma.lemmatize(next(known, form), lang=language)
+
+
 def scores(pairs):
     """Return the share of tokens with the right lemma, and B-cubed precision and recall."""
     ours, gold = (Counter(pair[side] for pair in pairs.elements()) for side in (0, 1))
@@ -69,7 +76,7 @@ def rows_of(name, language, sentences):
         for form, lemma in sentence
         if lemma and fold_word(form, language) in stored
     ]
-    alone = {form: lemma_of(form, language) for form in stored}
+    alone = {form: lemma_alone(form, language) for form in stored}
     row = [name, f"{len(tokens):,}"]
     for lemmas in (alone, stored):
         pairs = Counter((fold_word(lemmas[form], language), lemma) for form, lemma in tokens)
