@@ -70,8 +70,45 @@ def test_blocks_end_sentences_and_lines_do_not(tmp_path, version):
 def test_a_broken_word_is_whole(tmp_path, first, second, text):
     lines = [strings("A") + first, second + strings("came")]
     assert texts(tmp_path, page(block(*lines))) == [text]
-    if "Hyp" in first or HYPHEN in first:
+    if "Hyp" in first:
         assert texts(tmp_path, page(*map(block, lines))) == [text]
+
+
+def named(content, name, sequel=""):
+    return content.replace("Block>", f'Block ID="{name}" IDNEXT="{sequel}">', 1)
+
+
+def group(kind, *names):
+    refs = "".join(f'<ElementRef REF="{name}"/>' for name in names)
+    return f"<{kind}Group>{refs}</{kind}Group>"
+
+
+@pytest.mark.parametrize(
+    ("sequel", "order", "expected"),
+    [
+        ("c", "", ["Oats", "The Grimsby mill"]),
+        ("", group("Ordered", "a", "c", "b"), ["The Grimsby mill", "Oats"]),
+        ("", group("Ordered", "a", "column"), ["The Grimsby mill", "Oats"]),
+        ("", group("Unordered", "a", "b", "c"), ["The Grims-", "Oats", "by mill"]),
+        ("a", "", ["by mill", "Oats", "The Grims-"]),
+    ],
+)
+def test_blocks_are_read_and_joined_in_the_stated_order(tmp_path, sequel, order, expected):
+    last = named(block(strings("by mill")), "c")
+    content = page(
+        f'<ComposedBlock ID="column">{last}</ComposedBlock>',
+        named(block(strings("Oats")), "b"),
+        named(block(strings("The Grims") + HYPHEN), "a", sequel),
+    ).replace("<Layout>", f"<ReadingOrder>{order}</ReadingOrder><Layout>")
+    assert texts(tmp_path, content) == expected
+
+
+@pytest.mark.parametrize(
+    ("following", "expected"), [("vest", ["A har\xadvest"]), ("Oats", ["A har-", "Oats"])]
+)
+def test_without_an_order_only_a_likely_word_joins_two_blocks(tmp_path, following, expected):
+    content = page(block(strings("A har") + HYPHEN), block(strings(following)))
+    assert texts(tmp_path, content) == expected
 
 
 def test_a_word_across_two_pages_is_read_once(tmp_path):

@@ -35,6 +35,7 @@ LAYOUTS = {
     "spaces": lines("{0}  {1} {2}\n"),
     "numbered": lines("{n}\t{0}\t{2}\t{1}\n"),
     "a copy of the form": lines("{0}\t{0}\t{1}\t{2}\n"),
+    "a code for the lemma": lines("{0}\t{1}\t{2}\t{2}..x.1\n"),
     "a header": "Lemma\tPOS\tWord\n" + lines("{2}\t{1}\t{0}\n"),
     "Korp": "<!-- #vrt positional-attributes: lemma word pos/ -->\n" + lines("|{2}|\t{0}\t{1}\n"),
     "Sketch Engine": "<doc>\n<s>\n" + lines("{0}\t{1}\t{2}-x\n") + "</s>\n</doc>\n",
@@ -106,6 +107,37 @@ Go\tVB\tgo
     }
     assert records[-1].metadata == {"name": "Birds"}
     assert [item.line for item in items if isinstance(item, Skip)] == [21]
+
+
+@pytest.mark.parametrize(
+    ("header", "template"),
+    [
+        ("", "{0}\t{1}\t{2}\t{3}\n"),
+        ("", "{0}\t{3}\t{2}\t{1}\n"),
+        ("", "{0}\t{0}\t{1}\t{3}\t{2}\n"),
+        ("word\tnorm\tpos\n", "{0}\t{1}\t{3}\n"),
+    ],
+)
+def test_a_modern_spelling_is_not_taken_for_the_lemma(tmp_path, header, template):
+    rows = ["Olde old old JJ", "mylles mills mill NNS", "tourned turned turn VBD"]
+    content = header + "".join(template.format(*row.split()) for row in rows)
+    assert [own.word for own in read_usages(saved(tmp_path, content))] == ["old", "mill", "turn"]
+
+
+def test_the_attributes_and_missing_values_of_cwb(tmp_path):
+    rows = "Oats\tNNS\t__UNDEF__\ngrew\t__UNDEF__\tgrow\n"
+    content = (
+        f"<text>\n<text_id m1>\n<text_year 1811>\n<text_title Oats > Rye>\n<s_n 1>\n{rows}</s_n>\n"
+        f"</text_title>\n</text_year>\n</text_id>\n</text>\n<text_id m2>\n{rows}</text_id>\n"
+        f"<text id='m3' title='1 < 2' n=\"<3\" year='1833'>\n{rows}"
+    )
+    records = read_records(saved(tmp_path, content, "a.vrt"))
+    assert [(record.document, record.date, record.metadata) for record in records] == [
+        ("m1", "1811", {"year": "1811", "title": "Oats > Rye"}),
+        ("m2", None, None),
+        ("m3", "1833", {"title": "1 < 2", "n": "<3", "year": "1833"}),
+    ]
+    assert words_of(records[0]) == [("Oats", None, "NNS"), ("grew", "grow", None)]
 
 
 @pytest.mark.parametrize(
@@ -275,3 +307,10 @@ def test_prose_under_the_suffix_of_vertical_text_loses_no_word(tmp_path):
 def test_a_table_of_tokens_is_a_usage_file(tmp_path):
     content = "text\tpos\tword\n" + lines("{0}\t{1}\t{2}\n")
     assert format_of(saved(tmp_path, content, "a.tsv")).name == "usage file"
+
+
+def test_two_files_may_share_an_id_and_a_few_words(archive, tmp_path):
+    for genre in ("letter", "play"):
+        saved(tmp_path, f'<text id="1" genre="{genre}">\nBanks\tNNS\tbank\n', f"{genre}.vrt")
+    archive.index(sorted(tmp_path.glob("*.vrt")))
+    assert [line.file for line in archive.view().usages("bank").rows] == ["letter.vrt", "play.vrt"]

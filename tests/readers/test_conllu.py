@@ -120,6 +120,13 @@ def test_a_word_written_apart_is_one_usage(tmp_path, first, second):
     assert found == [("with out", "without", "ADP"), ("oars", "oar", "NOUN")]
 
 
+@pytest.mark.parametrize("text", ["Q&amp;A caf&#233;s", "Q&A cafés"])
+def test_references_are_read_as_their_characters(tmp_path, text):
+    rows = ["1 Q&amp;A Q&amp;amp;A NOUN _ _ _ _ _ _", "2 caf&eacute;s caf&#xE9; NOUN _ _ _ _ _ _"]
+    found = read(tmp_path / "a.conllu", lines(f"# text = {text}\n", *rows))
+    assert [usage[:2] for usage in found] == [("Q&A", "Q&A"), ("cafés", "café")]
+
+
 def test_marks_between_the_parts_of_a_compound_are_dropped(tmp_path):
     lemmas = {"sanakirjan": "sana#kirja", "EU-maa": "EU#-maa", "C#": "C#", "#a#b": "#a#b"}
     rows = (f"{n} {form} {lemmas[form]} NOUN _ _ 0 root _ _" for n, form in enumerate(lemmas, 1))
@@ -146,8 +153,9 @@ def test_a_store_that_read_each_piece_apart_gains_no_copies(empty_store, tmp_pat
         "3 rowboats row#boat NOUN _ _ 0 root _ _",
     )
     (path := tmp_path / "a.conllu").write_bytes(content)
+    token = reader._Token
     with monkeypatch.context() as earlier:
-        earlier.setattr(reader, "_whole_words", lambda placed: [([w], [s]) for w, s in placed])
+        earlier.setattr(reader, "_Token", lambda line, _, *cells: token(line, line, *cells))
         earlier.setattr(reader, "_COMPOUND_MARK", re.compile("^$"))
         earlier.setattr(
             reader, "_lemma", lambda pieces, form, _: pieces[0].lemma.strip("_") or form

@@ -129,13 +129,16 @@ READERS = {
             "a.xml": "<TEI><teiHeader><fileDesc><sourceDesc><bibl><date>1850</date>"
             '</bibl></sourceDesc></fileDesc></teiHeader><body><sp who="#a"><speaker>A</speaker>'
             '<p>Go o-<lb break="no"/>n <gap/> <choice><sic>a</sic><corr>b</corr></choice></p></sp>'
-            '<s><w lemma="go">Went</w> <pc join="left">.</pc></s></body></TEI>'
+            '<div type="letter"><dateline>1 May 1800</dateline><app><lem>a</lem></app><pb n="2"/>'
+            '<s><w lemma="go" part="I">We</w><w part="F">nt</w> <pc join="left">.</pc></s></div>'
+            "</body></TEI>"
         },
     ),
     "alto": (
         usages,
         {
-            "a.xml": '<alto><TextBlock><TextLine><String CONTENT="o" SUBS_TYPE="HypPart1" '
+            "a.xml": '<alto><TextBlock ID="a" IDNEXT="a"><TextLine>'
+            '<String CONTENT="o" SUBS_TYPE="HypPart1" '
             'SUBS_CONTENT="on"/><HYP/></TextLine><String CONTENT="n" SUBS_TYPE="HypPart2"/>'
             "</TextBlock></alto>",
             "mets.xml": "<mets><mods><originInfo><dateIssued>1850</dateIssued></originInfo></mods>"

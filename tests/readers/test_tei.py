@@ -1,6 +1,7 @@
 """TEI: what is read of a body, and what is taken from a header."""
 
 import tracemalloc
+from contextlib import suppress
 
 import pytest
 from support import read_records
@@ -10,6 +11,8 @@ from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Skip
 from polyseme.readers.sources import find_sources
 
 ENCODED = '<publicationStmt><date when="2021-04-09"/></publicationStmt>'
+EDITION = "<bibl><date>1968</date></bibl>"
+ESTIMATE = '<date type="firstPublication" notBefore="1820" notAfter="1890"/>'
 
 
 def tei(body="<p>Yes.</p>", source="", profile="", titles="", beside="", front="", attributes=""):
@@ -44,6 +47,22 @@ def words_of(record):
         ("<choice><abbr>Dr</abbr><expan>Doctor</expan></choice> Ash", "Doctor Ash"),
         ("A <choice><unclear>mill</unclear><unclear>hill</unclear></choice>", "A mill"),
         ("A <app><lem>mill</lem><rdg>hill</rdg></app> turns", "A mill turns"),
+        ("A <app><rdg>hill</rdg><lem>mill</lem></app>", "A mill"),
+        ("A <app><rdgGrp><rdg>hill</rdg><lem>mill</lem></rdgGrp><rdg>rill</rdg></app>", "A mill"),
+        ("A <app><rdgGrp><rdg>mill</rdg><rdg>mil</rdg></rdgGrp><rdg>rill</rdg></app>", "A mill"),
+        ("A <app><note>torn</note><wit>B</wit><rdg>mill</rdg></app>", "A mill"),
+        ("A <app><rdg>old</rdg><lem/></app> mill", "A mill"),
+        (
+            "<app><lem>A <app><rdg>hill</rdg><lem>mill</lem></app></lem><rdg>It</rdg></app>",
+            "A mill",
+        ),
+        ('A mill<app from="#a"><lem>mill</lem><rdg>hill</rdg></app> turns', "A mill turns"),
+        ('A mill<app loc="3"><rdg>hill</rdg></app> turns', "A mill turns"),
+        ("A mill<listApp><app><lem>mill</lem></app></listApp>", "A mill"),
+        ("A <choice><sic>mlil</sic><sic>mlli</sic></choice>", "A mlil"),
+        ('A mill<ref type="noteAnchor">2</ref> and <ref>a weir</ref>', "A mill and a weir"),
+        ('Go <w norm="up">vp</w>, <w reg="love">loue</w>', "Go up, love"),
+        ("See (a)/(b), x = (y + a)/bc and C:\\data", "See (a)/(b), x = (y + a)/bc and C:\\data"),
         ("<hi>T</hi>he wind<hi>mill</hi>", "The windmill"),
         ('The wind\n <lb break="no"/>\n mill', "The windmill"),
         ('The wind-<lb break="no"/>mill', "The windmill"),
@@ -93,6 +112,26 @@ def test_tokens_keep_their_lemmas_and_joins(tmp_path):
         ("lay", "lie", None),
         ("del", "de", None),
     ]
+
+
+@pytest.mark.parametrize("between", ["", "\n<lb/>\n", "-<pb/><fw>MILLS</fw>", " <pc>-</pc> "])
+def test_the_parts_of_a_token_are_one(tmp_path, between):
+    parts = ['<w lemma="windmill" part="I">wi</w>', '<w part="M">nd</w>', '<w part="F">mills</w>']
+    (record,) = read(tmp_path, tei(f"<s><w>Two</w> {between.join(parts)} <w>turn</w></s>"))
+    assert words_of(record)[1:] == [("windmills", "windmill", None), ("turn", None, None)]
+
+
+def test_a_norm_joins_its_word(archive, tmp_path):
+    body = (
+        "<s><w>Mills</w> <w>turned</w></s>"
+        '<s><w norm="mills">mylles</w> <w norm="turned">tourned</w></s>'
+        '<s><w norm="turning" lemma="turning">tournyng</w></s>'
+    )
+    (tmp_path / "a.xml").write_text(tei(body))
+    archive.index(tmp_path / "a.xml")
+    for word in ("mill", "turn"):
+        texts = [line.text for line in archive.view().usages(word).rows]
+        assert texts == ["Mills turned", "mylles tourned"]
 
 
 def test_tokens_without_spaces_or_sentences(tmp_path):
@@ -210,6 +249,16 @@ def test_the_fields_of_a_header(tmp_path):
             "1849",
         ),
         ({"front": "<titlePage><docDate>1722</docDate></titlePage>"}, "1722"),
+        ({"source": EDITION, "front": "<docDate>Printed in 1722.</docDate>"}, "1722"),
+        ({"source": EDITION, "profile": '<creation><date notAfter="1640"/></creation>'}, "1640"),
+        ({"profile": '<creation><date from-iso="1640" to-iso="1642"/></creation>'}, "1640..1642"),
+        ({"source": "<bibl>Online and Offline, transcribed, <date>1902</date></bibl>"}, "1902"),
+        ({"source": "<bibl><publisher>Access Books</publisher><date>1988</date></bibl>"}, "1988"),
+        ({"source": "<bibl>Transcribed for the web, <date>1998</date></bibl>"}, None),
+        ({"source": "<bibl><author>A</author><editor>B</editor><date>1902</date></bibl>"}, None),
+        ({"source": "<bibl><editor>B</editor><date>1902</date></bibl>"}, "1902"),
+        ({"source": f"<bibl><date>1870</date>{ESTIMATE}</bibl>"}, "1820..1890"),
+        ({"source": f'<bibl>{ESTIMATE}<date type="firstPublication">1866</date></bibl>'}, "1866"),
     ],
 )
 def test_the_date_is_that_of_the_text(tmp_path, parts, date):
@@ -221,6 +270,140 @@ def test_the_date_is_that_of_the_text(tmp_path, parts, date):
 def test_the_name_dates_a_file_whose_header_does_not(tmp_path):
     (record,) = read(tmp_path, tei(), "mill_1850.xml")
     assert (record.date, record.dated_by) == ("1850", "file names")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "date"),
+    [
+        ("1611_mill.xml", EDITION, "1611"),
+        ("2004_mill.xml", EDITION, "1968"),
+        ("1968_mill.xml", '<bibl><date when="1968-05"/></bibl>', "1968-05"),
+        ("1611_mill.xml", '<bibl type="firstEdition"><date>1623</date></bibl>', "1623"),
+    ],
+)
+def test_a_name_goes_before_a_later_edition(tmp_path, name, source, date):
+    assert read(tmp_path, tei(source=source), name)[0].date == date
+
+
+def dated(folder, content):
+    return [(record.text, record.document, record.date) for record in read(folder, content)]
+
+
+def test_each_text_of_a_group_has_its_title_page(tmp_path):
+    group = (
+        '<group><text xml:id="corn"><front><div><docDate>1744</docDate></div></front>'
+        "<body>Corn</body></text><group><text><body>Flour</body></text>"
+        '<text><front><docDate when="1990"/></front><body>Bread</body></text></group></group>'
+    )
+    assert dated(tmp_path, tei("", EDITION).replace("<body></body>", group)) == [
+        ("Corn", "corn", "1744"),
+        ("Flour", "a.xml, text 2", "1968"),
+        ("Bread", "a.xml, text 3", "1990"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "letter",
+    [
+        '<div type="letter"><opener><date when="1802-05-09"/></opener><p>Corn</p></div>',
+        '<div1 type="Brief"><p>Corn</p><closer><date>9. Mai 1802</date></closer></div1>',
+        '<div type="letter"><dateline>Hull Mill, May 9th, 1802.</dateline><p>Corn</p></div>',
+        '<div type="entry"><head><date when-iso="1802-05-09"/></head><div>Corn</div></div>',
+        '<div type="letter"><p>Corn</p><div><dateline>9 May 1802</dateline></div></div>',
+    ],
+)
+def test_each_letter_has_its_own_date(tmp_path, letter):
+    undated = '<div type="letter"><p>Flour <date when="1700"/></p></div>'
+    poem = '<div><dateline><date when="1790"/></dateline><div><l>Bread</l></div></div>'
+    found = dated(tmp_path, tei(f"<head>Mill</head><div>{undated}{letter}</div>{poem}", EDITION))
+    assert [line for line in found if line[0].isalpha()] == [
+        ("Mill", "a.xml", "1968"),
+        ("Flour", "a.xml, text 1", None),
+        ("Corn", "a.xml, text 2", "1802-05-09"),
+        ("Bread", "a.xml, text 3", "1790"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "source"),
+    [
+        ('<div type="chapter">{}</div>', EDITION),
+        ("<p><floatingText><body>{}</body></floatingText></p>", EDITION),
+        ("{}", '<bibl type="firstEdition"><date>1968</date></bibl>'),
+    ],
+)
+def test_a_letter_in_a_story_has_the_date_of_the_story(tmp_path, body, source):
+    letter = '<div type="letter"><dateline><date when="1802"/></dateline><p>Corn</p></div>'
+    assert dated(tmp_path, tei(body.format(letter), source)) == [("Corn", "a.xml", "1968")]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "kept"),
+    [
+        ("commentary edition translation apparatus bibliography", ["edition"]),
+        ("letter commentary", ["letter"]),
+        ("translation notes", ["translation"]),
+        ("preface commentary", ["preface", "commentary"]),
+    ],
+)
+def test_an_editors_parts_are_left_out(tmp_path, kinds, kept):
+    body = "".join(f'<div type="{kind}"><div><p>{kind}</p></div></div>' for kind in kinds.split())
+    assert [record.text for record in read(tmp_path, tei(body))] == kept
+
+
+@pytest.mark.parametrize("word", ["{}", "<w>{}</w>"])
+def test_a_line_has_its_page_act_and_scene(tmp_path, word):
+    def words(text):
+        return " ".join(own if "<" in own else word.format(own) for own in text.split(" "))
+
+    first = words("Go ! <pb\nn='8'/> Stay here by the <pb\nn='9'/> mill ! Run !")
+    body = (
+        f'<div type="act" n="II"><div type="scene"><p>{words("Hush")}</p></div><div type="scene">'
+        f"<p>{first}</p></div><pb/><p>{words('Exit')}</p></div><p>{words('End')}</p>"
+    )
+    records = read(tmp_path, tei(body, front='<pb n="7"/>'))
+    assert [(record.text[:3], record.metadata) for record in records] == [
+        ("Hus", {"page": "7", "act": "II", "scene": "1"}),
+        ("Go ", {"page": "7", "act": "II", "scene": "2"}),
+        ("Sta", {"page": "8", "act": "II", "scene": "2"}),
+        ("Run", {"page": "9", "act": "II", "scene": "2"}),
+        ("Exi", {"act": "II"}),
+        ("End", None),
+    ]
+
+
+def test_pages_stay_right_after_much_that_was_mended(tmp_path):
+    page = '<p>A cafe\u0301 har-<lb/>vest &amp;amp; more. <pb n="{0}"/>Page {0}.</p><p>So.</p>'
+    records = read(tmp_path, tei("".join(map(page.format, range(200)))))
+    assert [own.metadata["page"] for own in records[1::3]] == list(map(str, range(200)))
+
+
+def include(href, more=""):
+    return f'<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="{href}" {more}/>'
+
+
+def test_included_files_are_read_once_and_followed_when_they_change(archive, tmp_path, caplog):
+    (tmp_path / "in/more").mkdir(parents=True)
+    (tmp_path / "in/all.xml").write_text(f"<teiCorpus>{include('more/a%201.xml')}</teiCorpus>")
+    (tmp_path / "in/more/a 1.xml").write_text(tei(f"<p>The bank shut.</p>{include('b.xml')}"))
+    for ending in ("fell.", "fell at noon."):
+        (tmp_path / "in/more/b.xml").write_text(f"<p>The bank {ending}</p>")
+        archive.index(tmp_path / "in", replace=True)
+        texts = [line.text for line in archive.view().usages("bank").rows]
+        assert texts == ["The bank shut.", f"The bank {ending}"]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "href", ["../b.xml", "link.xml", "gone.xml", "a.xml", "file:///b.xml", "%00"]
+)
+def test_nothing_is_included_from_outside_the_folder(tmp_path, href):
+    (tmp_path / "b.xml").write_text("<p>No.</p>")
+    (tmp_path / "in").mkdir()
+    with suppress(OSError):  # where links need a privilege
+        (tmp_path / "in/link.xml").symlink_to(tmp_path / "b.xml")
+    skip, record = read(tmp_path / "in", tei(f"{include(href)}<p>Yes.</p>"))
+    assert (skip.detail, record.text) == (href, "Yes.")
 
 
 def test_each_text_of_a_corpus_has_its_own_header(tmp_path):
@@ -265,6 +448,8 @@ def test_a_prefix_any_suffix_and_the_declared_encoding(tmp_path, encoding):
     ("content", "message"),
     [
         (lambda: tei(""), "no text in a <body>"),
+        (lambda: tei("<p>e)/sti de\\ mu/lh</p>"), "Beta Code"),
+        (lambda: tei("<l>TO\\N MU/LON</l>"), "Beta Code"),
         (lambda: tei()[:-9], "not well-formed"),
         (lambda: tei("<hi>" * 70), "nested over 64"),
         (lambda: '<!DOCTYPE TEI [<!ENTITY e "x">]>' + tei(), "declares XML entities"),

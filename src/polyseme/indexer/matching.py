@@ -24,6 +24,7 @@ SKIPPED = {REPEATED_ID, TAKEN_ID}  # the reasons that make a row a bad one
 
 _ALIKE = 0.6  # the share of each other's text that two versions have
 _MOST_VERSIONS = 8
+_FEW_CHARACTERS = 20  # which two documents with an id such as `1` may share by chance
 
 
 class Matching:
@@ -137,7 +138,8 @@ class Matching:
         if reason := self._reason_against(holder, new, is_stored=is_stored):
             self._leave_out(new, reason)
             return holder
-        if not self._are_alike(holder, new):
+        may_be_chance = holder.is_new and not self._replace and new.size < _FEW_CHARACTERS
+        if may_be_chance or not self._are_alike(holder, new):
             if not is_stored and self._replace and not holder.is_new:
                 raise _replacement_or_sequel(holder, new)
             if not is_stored:

@@ -215,17 +215,20 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Sourc
     # The other files in a published data set hold its targets, judgments and gold.
     roots = {path: own.data_set_root(path) for path, own in formats.items() if own.data_set_root}
     data_sets = set(roots.values())
+    found = {path: Source(path, names[path], own, in_folder=True) for path, own in formats.items()}
+    partners = {own.resolve() for source in found.values() for own in source.partners}
     sources = []
     passed_over = {}
     for path, name in names.items():
         is_extra = data_sets and path not in roots and data_sets & {*path.absolute().parents}
-        if is_extra or name.endswith(KEY_SUFFIX) or (path in refusals and is_named_as_mets(path)):
+        is_used = path in refusals and (is_named_as_mets(path) or path.resolve() in partners)
+        if is_extra or is_used or name.endswith(KEY_SUFFIX):
             continue
         if path in refusals or path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES:
             passed_over[name] = refusals.get(path, "")
             skips.note("passed over", _NOT_A_CORPUS, name, 0, passed_over[name])
         elif path in formats:
-            sources.append(Source(path, name, formats[path], in_folder=True))
+            sources.append(found[path])
 
     fullest_reason = max(passed_over.values(), key=len, default="")
     others = f"{listing(passed_over)}. {fullest_reason}".rstrip()

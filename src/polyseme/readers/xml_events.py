@@ -4,10 +4,12 @@ This calls expat itself, since defusedxml's parser is several times slower. Expa
 and entities are refused here.
 """
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator
+from contextlib import suppress
 from html.entities import html5
 from pathlib import Path
-from typing import NoReturn
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -15,7 +17,7 @@ from polyseme.errors import InputError, option
 from polyseme.readers.decoding import check_unpacked_size, open_bytes, open_text, readable
 from polyseme.readers.records import BYTES_PER_CELL, MOST_CHARACTERS, NotACorpusError
 
-Attributes = Mapping[str, str]
+Attributes = dict[str, str]
 # "start" or "end" with an element's name, less any prefix, or "text" with a piece of text.
 _Event = tuple[str, str, Attributes]
 Events = Iterator[_Event]
@@ -24,17 +26,29 @@ _NO_ATTRIBUTES: Attributes = {}
 _BLOCK_SIZE = 1 << 18
 
 _MOST_NESTING = 64
+_MOST_NESTED_FILES = 8
+_TOO_LONG = f"{MOST_CHARACTERS:,} characters"
 
 
 def read_xml_events(path: Path, encoding: str | None) -> Events:
     """Yield the tags and text of a file. It declares its encoding, which `encoding` overrides."""
-    parser = _Parser(path)
+    events: list[_Event] = []
+    parser = _parser(path, events)
+    size = 0
     try:
         check_unpacked_size(path)
         with readable(path), open_text(path, encoding) if encoding else open_bytes(path) as file:
             while block := file.read(_BLOCK_SIZE):
-                yield from parser.feed(block)
-            yield from parser.feed(block)
+                parser.Parse(block)
+                size += len(block.encode() if isinstance(block, str) else block)
+                # Expat holds an unfinished tag, and scans all of it again for each block. Its
+                # count of bytes has 32 bits on some systems.
+                if (size - parser.CurrentByteIndex) % 2**32 > MOST_CHARACTERS:
+                    raise InputError(f"{path} has a tag or comment of over {_TOO_LONG}.")
+                yield from events
+                events.clear()
+            parser.Parse(block, True)
+            yield from events
     except expat.ExpatError as error:
         raise InputError(f"{path} is not well-formed XML: {error}.") from error
     except (LookupError, ValueError) as error:
@@ -42,6 +56,42 @@ def read_xml_events(path: Path, encoding: str | None) -> Events:
             f"{path} is in an encoding that can't be read: {error}. "
             f"Save it as UTF-8 or, to index it, name its encoding with {option('encoding')}."
         ) from error
+
+
+def with_includes(files: list[Path], encoding: str | None, seen: set[Path]) -> Events:
+    """Yield the events of the last of `files`, and of each that it includes and is not `seen`."""
+    events = read_xml_events(files[-1], encoding)
+    for event in events:
+        if event[1] == "include" and (included := _included(event[2], files, seen)):
+            skip_element(events)
+            yield from with_includes([*files, included], encoding, seen)
+        else:
+            yield event
+
+
+def included_files(files: list[Path], seen: set[Path]) -> Iterator[Path]:
+    """Yield all that the last of `files` includes. Its faults are reported when it is read."""
+    with suppress(InputError), readable(files[-1]), open_bytes(files[-1]) as file:
+        check_unpacked_size(files[-1])
+        blocks = iter(lambda: file.read(_BLOCK_SIZE) + file.readline(_BLOCK_SIZE), b"")
+        if any(b"XInclude" in block.replace(b"\0", b"") for block in blocks):
+            for _, tag, attributes in read_xml_events(files[-1], None):
+                if tag == "include" and (included := _included(attributes, files, seen)):
+                    yield included
+                    yield from included_files([*files, included], seen)
+
+
+def _included(attributes: Attributes, files: list[Path], seen: set[Path]) -> Path | None:
+    """Return the file that an <xi:include> names, if it is new and within the first's folder."""
+    named = files[-1].parent / unquote(attributes.get("href", ""))
+    is_whole = attributes.get("parse", "xml") == "xml" and "xpointer" not in attributes
+    if not is_whole or len(files) > _MOST_NESTED_FILES or not os.path.isfile(named):  # noqa: PTH113
+        return None
+    real = named.resolve()
+    if real in seen or real == files[0].resolve() or files[0].parent.resolve() not in real.parents:
+        return None
+    seen.add(real)
+    return named
 
 
 def other_xml_error(path: Path, root: str | None = None) -> NotACorpusError:
@@ -72,76 +122,65 @@ def skip_element(events: Events) -> None:
         pass
 
 
-def whole_element(path: Path, name: str, attributes: Attributes, events: Events) -> Element:
-    """Return the element that has just started as a tree, unless it is too large to hold."""
-    builder = TreeBuilder()
-    builder.start(name, dict(attributes))
+def element_events(path: Path, name: str, attributes: Attributes, events: Events) -> list[_Event]:
+    """Return all the events of the element that has just started, unless they are too many."""
+    held: list[_Event] = [("start", name, attributes)]
     size = 0
-    for kind, value, inner_attributes in rest_of_element(events):
-        size += len(value)
-        if kind == "start":
-            size += BYTES_PER_CELL + sum(map(len, inner_attributes.values()))
-            builder.start(value, dict(inner_attributes))
-        elif kind == "end":
-            builder.end(value)
-        else:
-            builder.data(value)
+    for event in rest_of_element(events):
+        held.append(event)
+        size += len(event[1])
+        if event[0] == "start":
+            size += BYTES_PER_CELL + sum(map(len, event[2].values()))
         if size > MOST_CHARACTERS:
-            raise InputError(f"{path} has a <{name}> of over {MOST_CHARACTERS:,} characters.")
-    return builder.end(name)
+            raise InputError(f"{path} has a <{name}> of over {_TOO_LONG}.")
+    return [*held, ("end", name, _NO_ATTRIBUTES)]
 
 
-class _Parser:
-    """Expat with our limits, giving the events of each block that it is fed."""
+def whole_element(path: Path, name: str, attributes: Attributes, events: Events) -> Element:
+    """Return the element that has just started as a tree."""
+    builder = TreeBuilder()
+    for kind, value, own_attributes in element_events(path, name, attributes, events):
+        if kind == "start":
+            builder.start(value, own_attributes)
+        else:
+            (builder.end if kind == "end" else builder.data)(value)
+    return builder.close()
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._events: list[_Event] = []
-        self._depth = 0
-        self._size_fed = 0
-        self._expat = expat.ParserCreate()
-        self._expat.buffer_text = True
-        self._expat.specified_attributes = True  # a DTD's defaults could multiply a file's size
-        self._expat.StartElementHandler = self._start
-        self._expat.EndElementHandler = self._end
-        self._expat.CharacterDataHandler = self._text
-        self._expat.EntityDeclHandler = self._refuse_entities
-        self._expat.SkippedEntityHandler = self._named_character
 
-    def feed(self, block: bytes | str) -> list[_Event]:
-        """Return the events that a block completes. An empty block ends the file."""
-        self._events = []
-        self._expat.Parse(block, not block)
-        self._size_fed += len(block.encode() if isinstance(block, str) else block)
-        # Expat holds an unfinished tag, and scans all of it again for each block. Its count of
-        # bytes has 32 bits on some systems.
-        if block and (self._size_fed - self._expat.CurrentByteIndex) % 2**32 > MOST_CHARACTERS:
-            raise InputError(
-                f"{self._path} has a tag or comment of over {MOST_CHARACTERS:,} characters."
-            )
-        return self._events
+def _parser(path: Path, events: list[_Event]) -> expat.XMLParserType:
+    """Return expat with our limits. It adds to `events`."""
+    depth = 0
 
-    def _start(self, name: str, attributes: Attributes) -> None:
-        self._depth += 1
-        if self._depth > _MOST_NESTING:
-            raise InputError(f"{self._path} is nested over {_MOST_NESTING} deep.")
-        self._events.append(("start", name.rpartition(":")[2], attributes))
+    def start(name: str, attributes: Attributes) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > _MOST_NESTING:
+            raise InputError(f"{path} is nested over {_MOST_NESTING} deep.")
+        events.append(("start", name.rpartition(":")[2], attributes))
 
-    def _end(self, name: str) -> None:
-        self._depth -= 1
-        self._events.append(("end", name.rpartition(":")[2], _NO_ATTRIBUTES))
+    def end(name: str) -> None:
+        nonlocal depth
+        depth -= 1
+        events.append(("end", name.rpartition(":")[2], _NO_ATTRIBUTES))
 
-    def _text(self, text: str) -> None:
-        self._events.append(("text", text, _NO_ATTRIBUTES))
+    def refuse_entities(*_: object) -> None:
+        raise InputError(f"{path} declares XML entities, which are not expanded.")
 
-    def _refuse_entities(self, *_: object) -> NoReturn:
-        raise InputError(f"{self._path} declares XML entities, which are not expanded.")
-
-    def _named_character(self, name: str, is_parameter: bool) -> None:
+    def named_character(name: str, is_parameter: bool) -> None:
         """Read `&eacute;` and its like, which a file may leave to a DTD that we never open."""
         if f"{name};" not in html5:
             raise InputError(
-                f"{self._path}, line {self._expat.CurrentLineNumber}: the entity &{name[:40]}; is "
+                f"{path}, line {parser.CurrentLineNumber}: the entity &{name[:40]}; is "
                 "defined in a DTD, which is not read. Replace it with its text."
             )
-        self._text(html5[f"{name};"])
+        events.append(("text", html5[f"{name};"], _NO_ATTRIBUTES))
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.specified_attributes = True  # a DTD's defaults could multiply a file's size
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = lambda text: events.append(("text", text, _NO_ATTRIBUTES))
+    parser.EntityDeclHandler = refuse_entities
+    parser.SkippedEntityHandler = named_character
+    return parser

@@ -4,20 +4,22 @@ import json
 import logging
 from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from polyseme.errors import InputError
-from polyseme.readers.corpora.base import Format, Preview
+from polyseme.readers.corpora.base import Format
 from polyseme.readers.dates import catalogue_date
 from polyseme.readers.dates.names import file_record
 from polyseme.readers.decoding import format_suffix, unpacked_name
 from polyseme.readers.prose import ProsePassage, passage_records
 from polyseme.readers.records import MOST_CHARACTERS, TOO_LONG, Dialect, Items, Record, Skip
 from polyseme.readers.tables.columns import ExtraColumns
-from polyseme.readers.xml_events import Attributes, read_xml_events, skip_element, whole_element
+from polyseme.readers.xml_events import read_xml_events, skip_element, whole_element
 from polyseme.types import PAGES_OF
 
 log = logging.getLogger(__name__)
@@ -30,6 +32,8 @@ _PATH_OF_FIELD = {
 }
 
 _MARGINS = ("TopMargin", "BottomMargin")  # which hold running heads and page numbers
+_BLOCKS = ("TextBlock", "ComposedBlock")
+_PARTS = ("HypPart1", "HypPart2")
 _LONGEST_TITLE = 80  # characters, in the name of a document
 _HYPHENS = "-\xad¬‐‑⸗="
 
@@ -49,107 +53,103 @@ def _read_alto(path: Path, name: str, dialect: Dialect) -> Items:
         columns.warn(name)
         if date := catalogue_date(issue.dates, dialect):
             shared = replace(shared, date=date, dated_by="METS files")
-    return passage_records(_passages(path, shared, dialect), dialect)
+    paragraphs = _paragraphs(path, dialect.encoding)
+    return passage_records((_passage(strings, shared) for strings in paragraphs), dialect)
 
 
-def _passages(path: Path, shared: Record, dialect: Dialect) -> Iterator[ProsePassage | Skip]:
-    block = _Block()
-    events = read_xml_events(path, dialect.encoding)
+@dataclass(slots=True)
+class _String:
+    """A word, or a part of one."""
+
+    space: str  # before it
+    content: str
+    whole: str  # the word, if the file spells it out
+    is_rest: bool
+    goes_on: bool
+
+
+def _paragraphs(path: Path, encoding: str | None) -> Iterator[list[_String]]:
+    """Yield the strings of each block in reading order, with any that its last word runs into."""
+    blocks: list[list[_String]] = [[]]
+    opened = []
+    held = {"": range(1)}  # the blocks in each element, by its id
+    order = Element("ReadingOrder")
+    sequels: dict[str, str] = {}
+    space = " "
+    events = read_xml_events(path, encoding)
     for kind, tag, attributes in events:
-        if kind == "start":
-            if tag == "String":
-                block.add_string(attributes)
-            elif tag == "HYP":
-                block.add_hyphen()
-            elif tag in _MARGINS:
-                skip_element(events)
-        elif kind == "end":
-            if tag == "TextLine":
-                block.end_line()
-            elif tag == "TextBlock" and not block.is_inside_word:
-                yield block.passage(shared)
-                block = _Block()
-    yield block.passage(shared)
+        if kind != "start":
+            if kind == "end" and tag in _BLOCKS:
+                name, first = opened.pop()
+                held[f"#{len(held)}" if name in held else name] = range(first, len(blocks))
+        elif tag == "String" and (content := " ".join(attributes.get("CONTENT", "").split())):
+            part = attributes.get("SUBS_TYPE")
+            whole = " ".join(attributes.get("SUBS_CONTENT", "").split()) if part in _PARTS else ""
+            blocks[-1].append(_String(space, content, whole, part == _PARTS[1], part == _PARTS[0]))
+            space = " "
+        elif tag == "HYP" and blocks[-1] and space == " ":
+            blocks[-1][-1].goes_on = True
+        elif tag == "TextLine":
+            space = "\n"  # after a plain hyphen, the rules for raw text say if the word goes on
+        elif tag in _BLOCKS:
+            opened.append((attributes.get("ID", ""), len(blocks)))
+            blocks.append([])
+            sequels.setdefault(attributes.get("ID", "#"), attributes.get("IDNEXT", "#"))
+        elif tag == "ReadingOrder":
+            order = whole_element(path, tag, attributes, events)
+        elif tag in _MARGINS:
+            skip_element(events)
+
+    strings: list[_String] = []
+    for number, is_sequel in _in_order(held, order, sequels):
+        if block := blocks[number]:
+            if not (strings and strings[-1].goes_on and (is_sequel or block[0].is_rest)):
+                yield strings
+                strings = []
+            strings += block
+            block.clear()  # since an element around it holds it too
+    yield strings
 
 
-class _Block:
-    """The words of a text block, or of several if a word runs from one into the next.
-
-    Attributes:
-        is_inside_word: Whether the last string was the first part of a word.
-    """
-
-    def __init__(self) -> None:
-        self._pieces: list[str] = []
-        self._size = 0
-        self._whole_word = ""  # as the file spells out the word that the last string began
-        self.is_inside_word = False
-
-    def add_string(self, attributes: Attributes) -> None:
-        """Add a word, or a part of one."""
-        content = " ".join(attributes.get("CONTENT", "").split())
-        part = attributes.get("SUBS_TYPE")
-        whole_word = " ".join(attributes.get("SUBS_CONTENT", "").split())
-        self._size += len(content) + len(whole_word) + 1
-        if not content or self._size > MOST_CHARACTERS:
-            return
-        if self.is_inside_word and (part == "HypPart2" or not self._whole_word):
-            first_part = self._pieces.pop().rstrip(_HYPHENS)
-            # The parts may have punctuation that the whole word lacks.
-            are_whole = self._whole_word in first_part + content
-            self._pieces += [first_part, content] if are_whole else [self._whole_word]
-        elif part != "HypPart2" or not whole_word:  # or else it was read with its first part
-            self._end_word()
-            self._pieces += ["" if self._is_at_line_start() else " ", content]
-        self.is_inside_word = part == "HypPart1"
-        self._whole_word = whole_word if self.is_inside_word else ""
-
-    def add_hyphen(self) -> None:
-        """Note that the last word goes on in the next line."""
-        self.is_inside_word = not self._is_at_line_start()
-
-    def end_line(self) -> None:
-        """End a line. If its last word has a plain hyphen, the rules for raw text judge that."""
-        if not self.is_inside_word and not self._is_at_line_start():
-            self._pieces.append("\n")
-
-    def passage(self, shared: Record) -> ProsePassage | Skip:
-        """Return the block's text."""
-        if self._size > MOST_CHARACTERS:
-            return Skip(TOO_LONG, 0)
-        self._end_word()
-        return ProsePassage(shared, "".join(self._pieces))
-
-    def _end_word(self) -> None:
-        """Complete a word whose second part lies elsewhere, as on the next page."""
-        if self.is_inside_word and self._whole_word:
-            self._pieces[-1] = self._whole_word
-
-    def _is_at_line_start(self) -> bool:
-        return not self._pieces or self._pieces[-1] == "\n"
+def _in_order(
+    held: dict[str, range], order: Element, sequels: dict[str, str]
+) -> Iterator[tuple[int, bool]]:
+    """Yield the blocks, and whether the file says of each that it continues the one before."""
+    for group in order.iter("OrderedGroup"):
+        sequels.update(pairwise(" ".join(ref.get("REF", "#") for ref in group).split()))
+    stated = " ".join(ref.get("REF", "") for ref in order.iter("ElementRef")).split()
+    followers = set(sequels.values())
+    firsts = [name for name in held if len(held[name]) == 1 or sequels.get(name) in held]
+    for first in [*stated, *(name for name in firsts if name not in followers), *held]:
+        name = first
+        while name in held:
+            yield from ((number, name != first) for number in held.pop(name))
+            name = sequels.get(name, "#")
 
 
-@dataclass
-class _Issue:
-    """What a METS file describes.
+def _passage(strings: list[_String], shared: Record) -> ProsePassage | Skip:
+    """Join the parts of each word. One whose rest lies elsewhere is as the file spells it out."""
+    pieces = [""]
+    for before, string in pairwise([_String("", "", "", False, False), *strings]):
+        begun = "" if before.is_rest else before.whole
+        if before.goes_on and (string.is_rest or not begun):
+            first_part = (before.content if begun else pieces[-1]).rstrip(_HYPHENS)
+            if begun in first_part + string.content:  # with any punctuation that it lacks
+                pieces[-1:] = [first_part, string.content]
+        elif not (string.is_rest and string.whole):  # or else it was read with its first part
+            pieces += [string.space, string.whole or string.content]
+    is_cut = bool(strings) and strings[-1].goes_on and not strings[-1].whole
+    text = "".join(pieces).lstrip() + "-" * is_cut  # so that only a dictionary joins it to the next
+    return Skip(TOO_LONG, 0) if len(text) > MOST_CHARACTERS else ProsePassage(shared, text)
 
-    Attributes:
-        path: The file.
-        pages: The names of the files that it lists.
-        dates: Its date, as the file spells it.
-        fields: Its metadata.
-    """
 
-    path: Path
-    pages: set[str] = field(default_factory=set)
-    dates: list[str] = field(default_factory=list)
-    fields: dict[str, str] = field(default_factory=dict)
+class _Issue(NamedTuple):
+    """What a METS file describes, and the names of the files that it lists."""
 
-    @property
-    def name(self) -> str:
-        """Its name as a document, which is the same however its pages are given."""
-        title = self.fields.get("title", self.path.parent.name)[:_LONGEST_TITLE]
-        return f"{' '.join([title, *self.dates[:1]])} {PAGES_OF}{self.path.name})"
+    name: str  # as a document, which is the same however its pages are given
+    dates: list[str]
+    fields: dict[str, str]
+    pages: set[str]
 
 
 def _issue_of_page(page: Path) -> _Issue | None:
@@ -160,7 +160,7 @@ def _issue_of_page(page: Path) -> _Issue | None:
         position = bisect(names, page.name)
         for name in names[max(0, position - 1) : position + 1]:
             issue = _read_issue(folder / name, _changed_at(folder / name))
-            if unpacked_name(page).name in issue.pages:
+            if issue and unpacked_name(page).name in issue.pages:
                 return issue
     return None
 
@@ -178,47 +178,45 @@ def _changed_at(path: Path) -> int:
 
 @lru_cache(maxsize=8)
 def _mets_names(folder: Path, changed_at: int) -> list[str]:
-    paths = folder.glob("*[mM][eE][tT][sS]*")
-    return sorted(path.name for path in paths if is_named_as_mets(path) and path.is_file())
+    return sorted(own.name for own in folder.glob("*") if is_named_as_mets(own) and own.is_file())
 
 
 @lru_cache(maxsize=8)
-def _read_issue(path: Path, changed_at: int) -> _Issue:
-    issue = _Issue(path)
+def _read_issue(path: Path, changed_at: int) -> _Issue | None:
+    pages: set[str] = set()
+    dates: list[str] = []
+    fields: dict[str, str] = {}
     events = read_xml_events(path, None)
     try:
         for kind, tag, attributes in events:
             if kind == "start" and tag == "FLocat":
                 links = [link for name, link in attributes.items() if name.endswith("href")]
                 # A Windows path may have either kind of slash.
-                names = (Path(PureWindowsPath(link).name) for link in links)
-                issue.pages.update(unpacked_name(name).name for name in names)
-            elif kind == "start" and tag == "mods" and not issue.dates:  # later ones are articles
-                _describe(issue, whole_element(path, tag, attributes, events))
+                pages.update(unpacked_name(Path(PureWindowsPath(own).name)).name for own in links)
+            elif kind == "start" and tag == "mods" and not dates:  # later ones are articles
+                dates = _describe(whole_element(path, tag, attributes, events), fields)
     except InputError as error:
         log.warning("%s Its pages are read without it.", error)
-        return _Issue(path)
-    return issue
+        return None
+    title = fields.get("title", path.parent.name)[:_LONGEST_TITLE]
+    return _Issue(f"{' '.join([title, *dates[:1]])} {PAGES_OF}{path.name})", dates, fields, pages)
 
 
-def _describe(issue: _Issue, description: Element) -> None:
+def _describe(description: Element, fields: dict[str, str]) -> list[str]:
+    """Add to `fields` what they lack, and return the dates of issue."""
     for origin in description.findall("originInfo"):
         edition = origin.get("eventType", "") + origin.findtext("edition", "")
         if "digit" in edition.lower() or "electronic" in edition.lower():
             description.remove(origin)
-    issue.dates = [date.text or "" for date in description.findall("originInfo/dateIssued")]
     for column, path in _PATH_OF_FIELD.items():
         if value := " ".join(description.findtext(path, "").split()):
-            issue.fields.setdefault(column, value)
-
-
-def _is_alto(file: Preview) -> bool:
-    return file.xml_root == "alto"
+            fields.setdefault(column, value)
+    return [date.text or "" for date in description.findall("originInfo/dateIssued")]
 
 
 ALTO = Format(
     name="ALTO",
-    recognises=_is_alto,
+    recognises=lambda file: file.xml_root == "alto",
     read=_read_alto,
     description=_description,
     is_one_document=True,

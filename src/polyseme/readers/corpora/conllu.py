@@ -12,6 +12,7 @@ from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.dates import date_in_fields, read_date
 from polyseme.readers.dates.names import file_record
 from polyseme.readers.decoding import read_lines
+from polyseme.readers.prose.cleaning import without_references
 from polyseme.readers.records import BadRowError, Dialect, Items, Record, Skip
 from polyseme.readers.tables import TABLE_SUFFIXES
 from polyseme.readers.tables.columns import MOST_COLUMNS, ExtraColumns
@@ -27,7 +28,7 @@ _PLUS_HEADER = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 # 5 is a word, 5-6 a token of several words, and 5.1 a word that was left unsaid.
 _ID = re.compile(r"(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9})|\.(?P<unsaid>[0-9]{1,9}))?")
 _COMPOUND_MARK = re.compile(r"(?<=[\w-])#(?=[\w-])")
-_NO_VALUE = ("_", "")
+_NO_VALUE = ("_", "", "__UNDEF__")
 _DOCUMENT_PREFIX = re.compile(r"^(meta::|newdoc[ _])")
 _NOT_METADATA = ("newdoc", "newdoc id", "date", "meta::date")
 
@@ -39,7 +40,7 @@ def _read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
     header: dict[str, str] = {}
     columns = ExtraColumns()
     for number, sentence in enumerate(_sentences(path, dialect.encoding)):
-        line = sentence.last_line
+        line = sentence.line
         if sentence.fault:
             yield Skip(f"{sentence.fault}, which costs its sentence", line)
         comments = sentence.comments
@@ -51,23 +52,18 @@ def _read_conllu(path: Path, name: str, dialect: Dialect) -> Items:
             header |= fields
             shared = replace(shared, metadata=columns.metadata(header.items()))
             header = dict(islice(header.items(), MOST_COLUMNS))
-            if date := date_in_fields(fields, dialect):
-                shared = _dated(shared, date)
-        if spelled := comments.get("date", comments.get("meta::date")):
+        date = (fields and date_in_fields(fields, dialect)) or shared.date
+        if (spelled := comments.get("date", comments.get("meta::date"))) is not None:
             try:
-                shared = _dated(shared, read_date(spelled, dialect.date_order))
+                date = read_date(spelled, dialect.date_order)
             except BadRowError as error:
-                shared = _dated(shared, None)
+                date = None
                 yield Skip(f"{error.reason}, so its text has none", line, error.detail)
-        elif "date" in comments:
-            shared = _dated(shared, None)
+        if date != shared.date:
+            shared = replace(shared, date=date, dated_by="CoNLL-U comments")
         if not sentence.fault:
-            yield from sentence.usages(shared, dialect.language)
+            yield from _usages(sentence, shared, dialect.language)
     columns.warn(name)
-
-
-def _dated(shared: Record, date: str | None) -> Record:
-    return replace(shared, date=date, dated_by="CoNLL-U comments" if date else None)
 
 
 def _header_fields(
@@ -87,126 +83,58 @@ def _header_fields(
     return fields
 
 
-@dataclass
-class _Word:
-    """A line with a plain number for its id."""
+@dataclass(slots=True)
+class _Token:
+    """A word, or what stands in the text for several, as `don't` and `du` do."""
 
     line: int
-    id: str
+    id: str  # that of the word which it is a stray piece of, if it is
     form: str
     lemma: str
     pos: str
-    goes_with: str | None  # the id of the word that this is a stray piece of
-
-
-@dataclass
-class _TokenLine:
-    """What stands in the text. `don't` and `du` each hold two words."""
-
-    form: str
     has_space: bool
-    last_word: int = 0  # its number, in a multi-word token
-    words: list[_Word] = field(default_factory=list)
+    last_word: int  # its number, in a token of several
+    words: list["_Token"] = field(default_factory=list)
 
 
 class _Sentence:
-    """The lines between two blank ones, read up to the first that is bad.
-
-    Attributes:
-        comments: The value of each comment of the form `# key = value`.
-        fault: What is wrong with the last line read, if anything.
-        last_line: The number of the last line read.
-    """
+    """The lines between two blank ones, read up to the first that has a `fault`."""
 
     def __init__(self, columns: Sequence[str], lines: Iterable[tuple[int, str | Skip]]) -> None:
-        self._columns = columns
-        self._tokens: list[_TokenLine] = []
+        self.tokens: list[_Token] = []
         self.comments: dict[str, str] = {}
-        self.fault: str | None = None
-        self.last_line = 0
-        try:
-            for number, line in lines:
-                self.last_line = number
-                self._add_line(number, line)
-        except BadRowError as error:
-            self.fault = error.reason
+        for self.line, text in lines:
+            self.fault = text.reason if isinstance(text, Skip) else self._add(text, columns)
+            if self.fault:
+                break
 
-    def usages(self, shared: Record, language: str) -> Iterator[Record]:
-        """Yield a record for each word that has a letter and is not punctuation."""
-        text = self.comments.get("text", "")
-        starts = self._token_starts(text)
-        if starts is None:
-            forms = (f"{token.form} " if token.has_space else token.form for token in self._tokens)
-            text = "".join(forms).rstrip()
-            starts = self._token_starts(text) or []
-        placed_words: list[tuple[_Word, Span]] = []
-        for token, start in zip(self._tokens, starts, strict=True):
-            placed_words += zip(token.words, _word_spans(token, start), strict=True)
-
-        for pieces, spans in _whole_words(placed_words):
-            head = pieces[0]
-            form = "".join(piece.form for piece in pieces)
-            if head.pos == "PUNCT" or not any(map(str.isalpha, form)):
-                continue
-            lemma = _lemma(pieces, form, language)
-            word = lemma if "#" in form else _COMPOUND_MARK.sub("", lemma)
-            whole_span = (spans[0][0], spans[-1][1])
-            yield Record(
-                text,
-                (whole_span,),
-                head.line,
-                word=word,
-                pos=None if head.pos in _NO_VALUE else head.pos,
-                date=shared.date,
-                document=shared.document,
-                metadata=shared.metadata,
-                dated_by=shared.dated_by,
-                former_span=spans[0] if len(spans) > 1 else None,
-            )
-
-    def _add_line(self, number: int, line: str | Skip) -> None:
-        if isinstance(line, Skip):
-            raise BadRowError(line.reason)
+    def _add(self, line: str, columns: Sequence[str]) -> str | None:
         line = unicodedata.normalize("NFC", line).strip().lstrip("\ufeff")
         if line.startswith("#"):
             key, _, value = line[1:].partition("=")
-            self.comments[key.strip()] = value.strip()
-            return
-
-        cells = [cell.strip() for cell in line.split("\t")]
-        row = dict.fromkeys(_COLUMNS, "_") | dict(zip(self._columns, cells, strict=False))
-        numbers = _ID.fullmatch(row["ID"])
-        if len(cells) != len(self._columns) or not numbers or not row["FORM"]:
-            raise BadRowError(
-                f"the line is not {len(self._columns)} tab-separated columns with an id and a form"
-            )
+            self.comments[key.strip()] = without_references(value).strip()
+            return None
+        cells = map(without_references, line.split("\t")) if "&" in line else line.split("\t")
+        row = dict(zip(columns, map(str.strip, cells), strict=False))
+        numbers = _ID.fullmatch(row.get("ID", ""))
+        if line.count("\t") != len(columns) - 1 or not numbers or not row["FORM"]:
+            return f"the line is not {len(columns)} tab-separated columns with an id and a form"
         if numbers["unsaid"]:
-            return
-        if numbers["first"] == "1" and any(token.words for token in self._tokens):
-            raise BadRowError("a new sentence starts without a blank line")
-
-        has_space = "SpaceAfter=No" not in row["MISC"].split("|")
-        if numbers["last"]:
-            self._tokens.append(_TokenLine(row["FORM"], has_space, int(numbers["last"])))
-            return
-        if not self._tokens or int(numbers["first"]) > self._tokens[-1].last_word:
-            self._tokens.append(_TokenLine(row["FORM"], has_space))
-        pos = row["XPOS"] if row["UPOS"] == "_" else row["UPOS"]
-        goes_with = row["HEAD"] if row["DEPREL"] == "goeswith" else None
-        word = _Word(number, row["ID"], row["FORM"], row["LEMMA"], pos, goes_with)
-        self._tokens[-1].words.append(word)
-
-    def _token_starts(self, text: str) -> list[int] | None:
-        """Return where the tokens start, or None unless only white space lies between them."""
-        starts = []
-        end = 0
-        for token in self._tokens:
-            start = text.find(token.form, end)
-            if start < 0 or text[end:start].strip():
-                return None
-            starts.append(start)
-            end = start + len(token.form)
-        return starts
+            return None
+        if numbers["first"] == "1" and any(own.words or not own.last_word for own in self.tokens):
+            return "a new sentence starts without a blank line"
+        token = _Token(
+            self.line,
+            row.get("HEAD", "") if row.get("DEPREL") == "goeswith" else row["ID"],
+            row["FORM"],
+            row.get("LEMMA", ""),
+            row.get("XPOS" if row.get("UPOS", "_") == "_" else "UPOS", ""),
+            "SpaceAfter=No" not in row.get("MISC", "").split("|"),
+            int(numbers["last"] or 0),
+        )
+        is_held = self.tokens and int(numbers["first"]) <= self.tokens[-1].last_word
+        (self.tokens[-1].words if is_held else self.tokens).append(token)
+        return None
 
 
 def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
@@ -216,38 +144,54 @@ def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
     columns = header[1].upper().split() if header else _COLUMNS
     if "ID" not in columns or "FORM" not in columns:
         raise InputError(f"{path} needs the columns ID and FORM. Its global.columns lacks one.")
-    numbered = enumerate(chain([first_line], lines), 1)
-    for is_blank, block in groupby(numbered, lambda pair: str(pair[1]).isspace()):
-        if not is_blank:
-            yield _Sentence(columns, block)
+    blocks = groupby(enumerate(chain([first_line], lines), 1), lambda pair: str(pair[1]).isspace())
+    return (_Sentence(columns, block) for is_blank, block in blocks if not is_blank)
 
 
-def _word_spans(token: _TokenLine, start: int) -> Iterator[Span]:
-    """Yield a part of the token for each word if they spell it, and else all of it for each."""
-    words_spell_token = "".join(word.form for word in token.words) == token.form
-    for word in token.words:
-        if words_spell_token:
-            yield start, start + len(word.form)
-            start += len(word.form)
-        else:
-            yield start, start + len(token.form)
+def _usages(sentence: _Sentence, shared: Record, language: str) -> Iterator[Record]:
+    """Yield a record for each word that has a letter, even one written apart as `with out`."""
+    text = sentence.comments.get("text", "")
+    if not (placed := _placed(sentence.tokens, text)):
+        text = "".join(token.form + " " * token.has_space for token in sentence.tokens).rstrip()
+        placed = _placed(sentence.tokens, text)
+    for _, parts in groupby(placed, lambda pair: pair[0].id):
+        pieces, spans = zip(*parts, strict=True)
+        form = "".join([piece.form for piece in pieces])
+        if pieces[0].pos == "PUNCT" or not any(map(str.isalpha, form)):
+            continue
+        lemma = _lemma(pieces, form, language)
+        yield Record(
+            text,
+            ((spans[0][0], spans[-1][1]),),
+            pieces[0].line,
+            word=lemma if "#" in form else _COMPOUND_MARK.sub("", lemma),
+            pos=None if pieces[0].pos in _NO_VALUE else pieces[0].pos,
+            date=shared.date,
+            document=shared.document,
+            metadata=shared.metadata,
+            dated_by=shared.dated_by,
+            former_span=spans[0] if len(spans) > 1 else None,
+        )
 
 
-def _whole_words(placed: Iterable[tuple[_Word, Span]]) -> list[tuple[list[_Word], list[Span]]]:
-    """Group the pieces of words that were written apart by mistake, as in `with out`."""
-    words: list[tuple[list[_Word], list[Span]]] = []
-    head_id = None
-    for word, span in placed:
-        if word.goes_with is None or word.goes_with != head_id:
-            head_id = word.id
-            words.append(([], []))
-        pieces, spans = words[-1]
-        pieces.append(word)
-        spans.append(span)
-    return words
+def _placed(tokens: Iterable[_Token], text: str) -> list[tuple[_Token, Span]]:
+    """Return the words with their spans, unless more than white space lies between the tokens."""
+    placed = []
+    end = 0
+    for token in tokens:
+        start = text.find(token.form, end)
+        if start < 0 or text[end:start].strip():
+            return []
+        end = start + len(token.form)
+        # Its words each get a part of it if they spell it, and else all of it.
+        is_spelled = token.words and "".join(word.form for word in token.words) == token.form
+        for word in token.words or [token]:
+            placed.append((word, (start, start + len(word.form) if is_spelled else end)))
+            start += len(word.form) if is_spelled else 0
+    return placed
 
 
-def _lemma(pieces: list[_Word], form: str, language: str) -> str:
+def _lemma(pieces: Sequence[_Token], form: str, language: str) -> str:
     """Return the lemma of a whole word, or its form if the file gives none."""
     head = pieces[0]
     if head.lemma in _NO_VALUE:

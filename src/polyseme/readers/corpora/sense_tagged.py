@@ -2,10 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
-from xml.etree.ElementTree import Element
 
 from polyseme.errors import InputError, listing
 from polyseme.readers.corpora.base import Format, Preview
@@ -20,7 +19,7 @@ log = logging.getLogger(__name__)
 
 KEY_SUFFIX = ".gold.key.txt"
 
-_Keys = dict[str, list[str]]  # the sense keys of each instance's id
+_Token = tuple[str, dict[str, str], int]  # SemCor's: its form, its attributes and its line
 
 _TOKEN = re.compile(r"<(?P<tag>wf|punc)\b(?P<attributes>[^>]*)>(?P<form>.*)</(?P=tag)>")
 _ATTRIBUTE = re.compile(r'(\w+)=(?:"([^"]*)"|(\S+))')
@@ -34,16 +33,14 @@ def key_file(path: Path) -> Path:
     return path.parent / (unpacked_name(path).stem.removesuffix(".data") + KEY_SUFFIX)
 
 
-def read_keys(path: Path, encoding: str | None = None) -> _Keys:
+def read_keys(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
     """Read lines of an id and its sense keys."""
-    keys: _Keys = {}
+    keys: dict[str, list[str]] = {}
     for number, line in enumerate(read_all_lines(path, encoding), 1):
-        if not line.strip():
-            continue
-        instance_id, *senses = line.split()
-        if not senses:
+        if len(cells := line.split()) == 1:
             raise InputError(f"{path}, line {number}: an id needs a sense key after it.")
-        keys.setdefault(instance_id, []).extend(senses)
+        if cells:
+            keys.setdefault(cells[0], []).extend(cells[1:])
     return keys
 
 
@@ -60,9 +57,20 @@ def _read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
             document = attributes.get("id")
         elif kind == "start" and tag == "sentence":
             sentence = whole_element(path, tag, attributes, events)
-            for record in _instances(sentence, offset, document, keys):
-                unused_ids.discard(record.id or "")
-                yield record
+            text, spans = _join_tokens([(token.text or "").strip() for token in sentence])
+            for token, span in zip(sentence, spans, strict=True):
+                if token.tag == "instance":
+                    unused_ids.discard(token.get("id", ""))
+                    yield Record(
+                        text,
+                        (span,),
+                        offset=offset,
+                        id=token.get("id"),
+                        word=normalise_word(token.get("lemma", "")) or None,
+                        pos=token.get("pos"),
+                        sense=keys.get(token.get("id", ""), [None])[0],
+                        document=document,
+                    )
             offset += sum(len(token.text or "") + 1 for token in sentence)
 
     if unused_ids:
@@ -70,26 +78,6 @@ def _read_raganato(path: Path, name: str, dialect: Dialect) -> Items:
         log.warning("%s not in the XML: %s.", count, listing(sorted(unused_ids), 3))
     if not offset:
         raise other_xml_error(path)
-
-
-def _instances(
-    sentence: Element, offset: int, document: str | None, keys: _Keys
-) -> Iterator[Record]:
-    text, spans = _join_tokens([(token.text or "").strip() for token in sentence])
-    for token, span in zip(sentence, spans, strict=True):
-        if token.tag != "instance":
-            continue
-        senses = keys.get(token.get("id", ""))
-        yield Record(
-            text,
-            (span,),
-            offset=offset,
-            id=token.get("id"),
-            word=normalise_word(token.get("lemma", "")) or None,
-            pos=token.get("pos"),
-            sense=senses[0] if senses else None,
-            document=document,
-        )
 
 
 def _is_raganato(file: Preview) -> bool:
@@ -105,17 +93,9 @@ RAGANATO = Format(
 )
 
 
-class _TaggedToken(NamedTuple):
-    """A word or a punctuation mark."""
-
-    form: str
-    attributes: dict[str, str]
-    line: int
-
-
 def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
     """Yield the words that are tagged with a sense."""
-    tokens: list[_TaggedToken] = []
+    tokens: list[_Token] = []
     sentence_number = 0
     for number, line in enumerate(read_lines(path, dialect.encoding), 1):
         if isinstance(line, Skip):
@@ -125,7 +105,7 @@ def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
         if len(line) < _LONGEST_TOKEN_LINE and (element := _TOKEN.fullmatch(line)):
             pairs = _ATTRIBUTE.findall(element["attributes"])
             attributes = {key: quoted or bare for key, quoted, bare in pairs}
-            tokens.append(_TaggedToken(element["form"].replace("_", " "), attributes, number))
+            tokens.append((element["form"].replace("_", " "), attributes, number))
         elif line.startswith(("<wf", "<punc")):
             yield Skip("the token's tag is broken", number)
         elif line == "</s>":
@@ -136,8 +116,8 @@ def _read_semcor(path: Path, name: str, dialect: Dialect) -> Items:
         raise InputError(f"{path} ends inside a sentence. Get a whole copy of the file.")
 
 
-def _tagged_words(tokens: Sequence[_TaggedToken], document: str, sentence_number: int) -> Items:
-    text, spans = _join_tokens([token.form for token in tokens])
+def _tagged_words(tokens: Sequence[_Token], document: str, sentence_number: int) -> Items:
+    text, spans = _join_tokens([form for form, _, _ in tokens])
     for index, (_, attributes, line) in enumerate(tokens):
         if "lexsn" not in attributes or "lemma" not in attributes:
             continue
@@ -169,9 +149,5 @@ SEMCOR = Format(name="SemCor", recognises=_is_semcor, read=_read_semcor, lists_u
 
 def _join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:
     """Return a tokenised sentence as text, and each token's span in it."""
-    spans = []
-    start = 0
-    for token in tokens:
-        spans.append((start, start + len(token)))
-        start += len(token) + 1
-    return " ".join(tokens), spans
+    starts = accumulate((len(token) + 1 for token in tokens), initial=0)
+    return " ".join(tokens), [(start, after - 1) for start, after in pairwise(starts)]

@@ -27,9 +27,10 @@ _BLOCKS = frozenset([*_DESCRIBED, *_SENTENCES, "p", "paragraph", "head", "div", 
 _ATTRIBUTE = re.compile(r"""(?<![\w.:-])([\w.:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _UNREADABLE_DATE = "the date can't be read, so its text goes without it"
 
-# A tag, such as <text id="a">, </s> or <g/>.
+# A tag, such as <text id="a">, </s> or <g/>. CWB writes each attribute as one: <text_id a>.
 STRUCTURE = re.compile(
-    r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)(?P<attributes>/|\s(?:=\"[^\"<]*+\"|[^<>])*+|)>"
+    r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)"
+    r"""(?P<attributes>/|\s(?:="[^"]*+"|='[^']*+'|[^<>])*+|(?<=[a-z]) [^=\t/]*|)>"""
 )
 # Comments, declarations, and the line that starts a text in COHA.
 NO_TOKEN = re.compile(
@@ -62,6 +63,7 @@ class Structure:
         self._dialect = dialect
         self._open = [("", of_file)]
         self._run = Stretch(0, of_file, is_one_sentence=False)
+        self._attributes: dict[str, dict[str, str]] = {}  # of the last tag of each name
         self._has_documents = False
         self._is_joined = False
         self._skips: list[Skip] = []
@@ -81,15 +83,19 @@ class Structure:
         tag = STRUCTURE.fullmatch(text)
         if tag is None:
             return False
-        name = tag["name"].lower()
+        name, _, key = tag["name"].lower().partition("_")
         if name == "g":
             self._is_joined = True
         if name in _DESCRIBED:
             open_names = [open_name for open_name, _ in self._open]
             if name in open_names:  # even at a start tag, since some files leave out the end tags
                 del self._open[open_names.index(name) :]
-            if not tag["end"]:
-                self._start(name, tag["attributes"].removesuffix("/"), line)
+            spelled = tag["attributes"].removesuffix("/")
+            pairs = [(key, spelled)] if key else _ATTRIBUTE.findall(spelled)
+            fields = {own.lower(): without_references("".join(cut)).strip() for own, *cut in pairs}
+            self._attributes[name] = self._attributes.get(name, {}) | fields if key else fields
+            if key or not tag["end"]:
+                self._start(name, dict(self._attributes[name]), line)
         if name in _BLOCKS:
             self._end_run(is_one_sentence=name in _SENTENCES and not tag["end"])
         return True
@@ -105,11 +111,7 @@ class Structure:
         metadata = self._extra_columns.metadata({**(shared.metadata or {}), **fields}.items())
         return replace(shared, metadata=metadata)
 
-    def _start(self, tag: str, attributes: str, line: int) -> None:
-        fields = {
-            name.lower(): without_references("".join(values)).strip()
-            for name, *values in _ATTRIBUTE.findall(attributes)
-        }
+    def _start(self, tag: str, fields: dict[str, str], line: int) -> None:
         shared = self._open[-1][1]
         given_id = fields.pop("id", "") or fields.pop("xml:id", "")
         if tag in _DOCUMENTS:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
@@ -22,6 +23,7 @@ from polyseme.readers.prose.cleaning import (
 )
 from polyseme.readers.prose.sentences import BLOCK_CHARACTERS, LONGEST_SENTENCE, find_sentences
 from polyseme.readers.records import Dialect, Items, Record, Skip, Token
+from polyseme.text.lemmas import lemma_as_written
 from polyseme.text.words import has_unspaced_script, normalise_word
 
 _DEFAULTS = {field.name: field.default for field in fields(Record)}
@@ -32,32 +34,25 @@ LOST_TEXT = "[…]"
 _LETTER = re.compile(r"[^\W\d_]")
 _SENTENCE_END = re.compile(r"[.!?。！？؟।]+")
 _CLOSING_MARKS = frozenset([")", "]", "”", "’", "''", "」", "』"])
-_NO_VALUE = frozenset(["", "_", "-", "--", "<unknown>", "unknown_lemma", "@card@", "@ord@"])
+_NO_VALUE = {"", "_", "-", "--", "<unknown>", "unknown_lemma", "@card@", "@ord@", "__UNDEF__"}
 
 
 class Word(NamedTuple):
-    """A token as its file gives it, which may be a punctuation mark.
-
-    Attributes:
-        is_joined: Whether it follows the token before it without a space.
-    """
+    """A token as its file gives it, which may be a punctuation mark."""
 
     form: str
     lemma: str = ""
     pos: str = ""
-    is_joined: bool = False
+    is_joined: bool = False  # to the token before it, without a space
+    norm: str = ""  # its modern spelling, by which its lemma is found if it has none
 
 
 class ProsePassage(NamedTuple):
-    """Text that no sentence runs out of.
+    """Text that no sentence runs out of."""
 
-    Attributes:
-        shared: A record with its date, document and metadata.
-        content: A paragraph of running text, or the tokens of one sentence.
-    """
-
-    shared: Record
-    content: str | Sequence[Word]
+    shared: Record  # with its date, document and metadata
+    content: str | Sequence[Word]  # a paragraph of running text, or the tokens of one sentence
+    turns: Sequence[tuple[int, Record]] = ()  # a paragraph's metadata from some offsets on
 
 
 def sentence_records(blocks: Iterable[str], shared: Record, dialect: Dialect) -> Iterator[Record]:
@@ -88,8 +83,12 @@ def passage_records(passages: Iterable[ProsePassage | Skip], dialect: Dialect) -
     for shared, run in groupby(passages, _shared_by_running_text):
         start = offset
         if shared is not None:
-            paragraphs = (f"{own.content}\n\n" for own in run if isinstance(own, ProsePassage))
-            for record in sentence_records(paragraphs, shared, dialect):
+            turns = deque[tuple[int, Record]]()
+            metadata = shared.metadata
+            for record in sentence_records(_paragraphs(run, turns), shared, dialect):
+                while turns and turns[0][0] <= record.offset + len(record.text) // 2:
+                    metadata = turns.popleft()[1].metadata  # of the page that has most of it
+                record.metadata = metadata
                 record.offset += start
                 offset = record.offset + len(record.text) + 1
                 yield record
@@ -98,7 +97,7 @@ def passage_records(passages: Iterable[ProsePassage | Skip], dialect: Dialect) -
             if isinstance(item, Skip):
                 yield item
             elif not isinstance(item.content, str):
-                record = _tokenised_record(item.content, item.shared, offset)
+                record = _tokenised_record(item.content, item.shared, offset, dialect.language)
                 offset += len(record.text) + 1
                 yield record
 
@@ -155,12 +154,29 @@ def _shared_by_running_text(item: ProsePassage | Skip) -> Record | None:
     return item.shared if isinstance(item, ProsePassage) and isinstance(item.content, str) else None
 
 
-def _tokenised_record(words: Iterable[Word], shared: Record, offset: int) -> Record:
+def _paragraphs(
+    run: Iterable[ProsePassage | Skip], turns: deque[tuple[int, Record]]
+) -> Iterator[str]:
+    """Yield paragraphs as one text, and note their turns by their offsets in it."""
+    start = 0
+    for passage in run:
+        assert isinstance(passage, ProsePassage)
+        turns += [(start + offset, shared) for offset, shared in passage.turns]
+        start += stored_length(str(passage.content))
+        yield f"{passage.content}\n\n"
+
+
+def stored_length(paragraph: str) -> int:
+    """Return how far a paragraph, whose lines end only inside words, moves the offsets on."""
+    return len(unicodedata.normalize("NFC", without_html(paragraph))) - paragraph.count("\n") + 1
+
+
+def _tokenised_record(words: Iterable[Word], shared: Record, offset: int, language: str) -> Record:
     """Return a sentence with the other fields of `shared`. Its tokens are those with a letter."""
     pieces: list[str] = []
     tokens = []
     end = 0
-    for form, lemma, pos, is_joined in words:
+    for form, lemma, pos, is_joined, norm in words:
         if pieces and not is_joined:
             pieces.append(" ")
             end += 1
@@ -173,6 +189,8 @@ def _tokenised_record(words: Iterable[Word], shared: Record, offset: int) -> Rec
         if pos != "PUNCT" and has_letter(form):
             # Of several lemmas, as in `lie|lay` and `|lie|lay|`, the first is taken.
             lemma = without_references(lemma).strip("|").partition("|")[0]
+            if norm and lemma in _NO_VALUE:
+                lemma = lemma_as_written(norm.lower(), norm.istitle(), language)
             word = None if lemma in _NO_VALUE else normalise_word(lemma) or None
             tokens.append(Token(start, end, word, None if pos in _NO_VALUE else pos))
     return replace(shared, text="".join(pieces), tokens=tokens, offset=offset)
