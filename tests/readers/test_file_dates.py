@@ -15,12 +15,12 @@ DATES = {
         *("13-1850.txt", "pg11-a-1850.txt", "fic_1850_190403.txt", "a11-1850.txt"),
         *("Session 06 - 1850/PAK_06_1850.txt", "Session 25 - 1850/MAR_25_1850.txt"),
         *("PAK_06_1850.txt", "MAR_12_1850.txt", "PAK_1850_06.txt", "posts_11_1850.txt.gz"),
-        *("11.1850 notes.txt", "1850_report_1850.txt"),
+        *("11.1850 notes.txt", "1850_report_1850.txt", "1850_1920x1080.txt"),
     ],
     "1856": ["1850/1856.txt"],
     "-44": ["44 BC.txt"],
     "2019-11": [
-        *("posts_2019-11.txt", "2019-11.txt.bz2", "RC_2019-11", "2019-11/a.txt"),
+        *("posts_2019-11.txt", "2019-11.txt.bz2", "RC_2019-11", "Nov. 2019.txt", "2019-11/a.txt"),
         *("2019/11/a.txt", "posts_Nov2019.txt", "2019 November notes.txt"),
         *("11-2019.txt", "11.2019.txt", "2019_news_2019-11.txt", "11-2019/a.txt"),
         *("r-201911.txt", "201911.txt", "201911_posts.txt", "201911/a.txt"),
@@ -79,6 +79,7 @@ def test_the_names_beside_a_file_say_what_its_numbers_are(tmp_path, dates):
     [
         *("deed_1310_1644.txt", "deed-1310-1644.txt", "1984_1949.txt", "1850/1001.txt"),
         *("1310_1644/a.txt", "1850-03-04 re 1849-12-01.txt", "1851_1862.txt"),
+        *("deed_1310_12_03_1644.txt", "deed_1310_1640.txt"),
     ],
 )
 def test_a_name_with_two_dates_has_neither(tmp_path, name):

@@ -57,13 +57,15 @@ _NUMBER = re.compile(r"\d+")
 _SUFFIXES = re.compile(r"(\.([a-z]+|bz2))+$")
 _CODE = re.compile(r"(?<![A-Za-z])(?!BCE)[A-Z]{3}(?![A-Za-z])")  # MAR is Morocco too
 _ROUGH_NAME = re.compile(r"\d+ ?(bce?|ad|ce)|(\d\d?th|[a-z]+th)[- ]century")
-_SPELLED_NAME = re.compile(r"\d\d[-.]\d{4}|(\d\d?\D+\d*\D*|\D+\d\d?\D+)\d{4}|\d{4}\D+\d*\D+\d\d?")
+_SPELLED_NAME = re.compile(
+    r"\d\d[-.]\d{4}|(\d\d?\D+\d*\D*|\D+(\d\d?\D+)?)\d{4}|\d{4}\D+\d*\D+\d\d?"
+)
 _CATALOGUE_NUMBER = re.compile(
     r"""
     (?<![^\W_]) (?: pg | gutenberg | e-?book | e-?text | wsj | id | nr | num | number | page | pp
       | folio | img | image | scan | item | mss? | isbn | chapter ) [-_.\ \#]* \d+ (?:-\d{4}\b)?
     | (?<![^\W_]) (?: no\.?\ ? | doc | file | ch | [abd-x] ) \d{4} (?:\d\d)? (?!\d|-\d\d\b|s\b)
-    | \#\d+
+    | \#\d+ | \d+(?=x\d) | (?<=\dx)\d+
     | (?: (?<=^(?:fic|mag)_\d{4}_) | (?<=^nf_\d{4}_) ) \d{3,} (?=\.)  # COHA
     | ^\d+ (?= \.txt\.utf-?8 | -h\. )           # Project Gutenberg
     | ^\d{4}\.\d{5} | ^\d{4}\.\d{4}v\d          # arXiv
@@ -109,8 +111,10 @@ class _Folder:
             is_free = all(own.end <= other.start or other.end <= own.start for other in taken)
             if own.date is not None and is_free and (common is None or own[:2] in common):
                 taken.append(own)
-        if any(own.form == "day" for own in taken):  # which is seldom there by chance
-            taken = [own for own in taken if own.form == "day"]
+        if days := [own for own in taken if own.form == "day"]:
+            # A full date is seldom there by chance, except as in 1204_12_03_1871.
+            latest = year_of(days[0].date or "") + _MOST_YEARS_APART
+            taken = [own for own in taken if own in days or year_of(own.date or "0") > latest]
         taken.sort(key=lambda own: own.start)
         if len(taken) == 2 and (period := _period(name, *taken)):
             return {period}
@@ -291,7 +295,8 @@ def _period(name: str, first: _Reading, last: _Reading) -> str | None:
     mark = name[first.end : last.start]
     if not (first.date and last.date and re.fullmatch(r"[-–_ ]|[-_ ]to[-_ ]| - ", mark)):
         return None
-    is_round = first.date.endswith("0") and last.date[-1] in "09"
-    is_near = last_year_of(last.date) - year_of(first.date) <= _MOST_YEARS_APART
-    is_joined = mark not in "_ " or first.form == last.form != "year"
-    return date_range(first.date, last.date) if is_round or (is_near and is_joined) else None
+    start, end = year_of(first.date), last_year_of(last.date)
+    step = 10 if end - start <= _MOST_YEARS_APART else 50
+    is_round = start % step == 0 and end % step in (0, step - 1)
+    is_joined = step == 10 and (mark not in "_ " or first.form == last.form != "year")
+    return date_range(first.date, last.date) if is_round or is_joined else None
