@@ -662,7 +662,11 @@ class View(Searches, Disambiguation, Reviewing):
 
     @reads
     def to_arrow(self, *, within: Names | None = None) -> pa.Table:
-        """Return the usages and vectors that `export` would write, as an Arrow table."""
+        """Return the usages and vectors that `export` would write, as an Arrow table.
+
+        Args:
+            within: Take only the usages in this subset. Of several, a usage must lie in all.
+        """
         return as_arrow(*self._to_export(within))
 
     @reads
@@ -670,6 +674,9 @@ class View(Searches, Disambiguation, Reviewing):
         """Return what `export` would write as a Dask DataFrame, whose parts are read as needed.
 
         They are of the store as it is now, so compute them before it is compacted or added to.
+
+        Args:
+            within: Take only the usages in this subset. Of several, a usage must lie in all.
         """
         import dask.dataframe as dd
 
@@ -685,9 +692,8 @@ class View(Searches, Disambiguation, Reviewing):
         if not (snapshot.manifest.is_encoded or snapshot.manifest.is_selective):
             log.warning("Usages without a vector are left out. `polyseme encode` gives them one.")
         scope = find_scope(snapshot, as_list(within))
-        return space, np.concatenate(
-            [select(snapshot, rows, scope).rows for rows in snapshot.blocks()]
-        )
+        chosen = (select(snapshot, rows, scope).rows for rows in snapshot.blocks())
+        return space, np.concatenate([np.empty(0, np.int64), *chosen])
 
     @reads
     def export_axes(self, path: File) -> None:
