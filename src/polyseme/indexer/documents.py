@@ -117,7 +117,7 @@ class Comparison:
         self.text = Text(stored.manifest, [*near, *drafts])
         self.stored_volumes = len(near)
 
-        tables = [volume.passages() for volume in self.text.volumes]
+        tables = (volume.passages() for volume in self.text.volumes)
         self.passages = concatenated([PASSAGES.empty_table(), *tables]).combine_chunks()
         self.numbers: Rows = self.passages["number"].to_numpy()
         self.is_new = np.arange(len(self.numbers)) >= self.text.first_passages[len(near)]

@@ -221,14 +221,15 @@ class EncodingStep:
         writer = self._writer
         encoder = replace(self._encoder, views=writer.manifest.views)
         seconds, size = self.estimate(encoder.views)
+        work = "Encoding" if self._plan.needs_model else "Storing"
         self._progress.say(
-            f"Encoding {counted(self._plan.usages)}: about {format_seconds(seconds)} and "
+            f"{work} {counted(self._plan.usages)}: about {format_seconds(seconds)} and "
             f"{format_bytes(size)} of disk"
         )
         units = self._plan.units(encoder.spec.axes)
         unknown = Counter[str]()
         with (
-            self._progress.bar("Encoding", self._plan.usages) as advance,
+            self._progress.bar(work, self._plan.usages) as advance,
             closing(self._parallelism.executor) as executor,
         ):
             # In their order, so that the store does not depend on timing. Workers can't reach the

@@ -36,6 +36,7 @@ from polyseme.types import Mask, Rows
 log = logging.getLogger(__name__)
 
 _BY_THE_TABLE = "the metadata table"
+_NOT_SUMMARISED = ["source", "corpus", "id", "usages", "size", "digest", "marks", "vector"]
 
 
 class ReadInputs:
@@ -72,7 +73,7 @@ class ReadInputs:
 
         if table:
             passages = self._with_metadata(passages, self._are_read(passages), table, skips)
-        self._passages = passages
+        self._no_passages = passages.schema.empty_table().drop_columns(_NOT_SUMMARISED)
         self.volumes = [
             OpenVolume(writer.root, volume.with_other_passages(passages[start:end]))
             for volume, start, end in zip(opened, self._bounds, self._bounds[1:], strict=False)
@@ -86,12 +87,13 @@ class ReadInputs:
 
     def summarise(self, numbers: Rows, skips: SkipTally) -> Summary:
         """Describe the files that were read and taken in, given each passage's final document."""
-        lines = np.zeros(len(self._passages), np.int64)
+        lines = np.zeros(len(numbers), np.int64)
         for volume, first in zip(self.volumes, self._bounds, strict=False):
             passage, line = map(np.asarray, volume.sentences(["passage", "line"]).columns)
             places, firsts = np.unique(passage, return_index=True)
             lines[first + places] = line[firsts]
-        passages = self._passages.append_column("line", [lines])
+        tables = (own.passages().drop_columns(_NOT_SUMMARISED) for own in self.volumes)
+        passages = concatenated([self._no_passages, *tables]).append_column("line", [lines])
         # A document keeps the date that a table gave it in an earlier job.
         names = ["number", GIVEN + "date"]
         tables = (own.passages(names) for own in text_of(self._writer.snapshot()).volumes)

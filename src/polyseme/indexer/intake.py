@@ -8,7 +8,7 @@ from polyseme.indexer.documents import Comparison, Document
 from polyseme.indexer.files import File, Files, Standing
 from polyseme.indexer.matching import COPY, OTHER_MARKS, OUTDATED, SKIPPED, Matching, with_remedy
 from polyseme.indexer.revising import Revision
-from polyseme.indexer.staging import Intake
+from polyseme.indexer.staging import Intake, Staging
 from polyseme.readers.records import SkipTally
 from polyseme.store.text import text_of
 from polyseme.store.volumes import OpenVolume
@@ -45,7 +45,7 @@ def take_in(
     if changed:
         revision.refuse_great_losses(changed, sync=sync)
     _warn(matching, sync=sync)
-    return Intake(writer, revision, skips)
+    return Staging(writer, revision, skips).intake
 
 
 def _refuse_edits(changed: dict[Document, File]) -> None:

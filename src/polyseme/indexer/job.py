@@ -108,7 +108,7 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
         documents_added=intake.documents["added"],
         documents_changed=intake.documents["changed"],
         documents_removed=intake.documents["removed"],
-        replaced=intake.carried.lost_usages,
+        replaced=intake.lost_usages,
         set_aside=set_aside,
         skipped=skips.total(),
         skip_reasons=skips.reasons(),
@@ -170,10 +170,10 @@ def _record(writer: Writer, request: Request, choice: Choice | None) -> None:
 
 def _set_aside(writer: Writer, intake: Intake) -> str | None:
     """Save the labels that the next commit loses, and return their file."""
-    if not intake.carried.lost_labels:
+    if not intake.lost_labels:
         return None
-    path = set_aside_labels(writer.root, intake.carried.lost_labels)
-    labels = counted(len(intake.carried.lost_labels), "label")
+    path = set_aside_labels(writer.root, intake.lost_labels)
+    labels = counted(len(intake.lost_labels), "label")
     log.warning("Set aside %s, whose lines have changed or gone, in %s", labels, path)
     return str(path)
 
@@ -184,7 +184,7 @@ def _encode(
     writer = job.writer
     before = len(writer.snapshot())
     labels = [
-        *intake.carried.relabelled,
+        *intake.relabelled,
         *(label for other in request.stores for label in other.labels()),
     ]
     if labels and not job.dry_run:  # first, as the rest may take hours

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from polyseme.store.annotations import stage_annotations
 from polyseme.store.lookup import sources_named_by
 from polyseme.store.manifest import Volume
 from polyseme.store.removal import without_passages
+from polyseme.store.set_aside import LabelRow
 from polyseme.store.tables import (
     distinct_rows,
     distinct_tuples,
@@ -36,14 +38,28 @@ from polyseme.types import Mask, Rows
 NO_DOCUMENT = -1
 
 
-class Intake:
-    """Stages the passages that come and go as the store's volumes, segments and metadata.
+class Intake(NamedTuple):
+    """What has been staged. The last three are as in `Carrying`.
 
     Attributes:
         numbers: For each passage of the drafts, its document in the store, or `NO_DOCUMENT`.
         is_known: Whether any was left out only because the store has it.
         documents: How many were `added`, `changed` and `removed`.
-        carried: What has become of the stored vectors and labels.
+    """
+
+    numbers: Rows
+    is_known: bool
+    documents: Counter[str]
+    lost_usages: int
+    lost_labels: list[LabelRow]
+    relabelled: list[LabelRow]
+
+
+class Staging:
+    """Stages the passages that come and go as the store's volumes, segments and metadata.
+
+    Attributes:
+        intake: The outcome, which holds none of the large tables.
     """
 
     def __init__(self, writer: Writer, revision: Revision, skips: SkipTally) -> None:
@@ -60,27 +76,29 @@ class Intake:
         self._has_own_key = sources_named_by(comparison.passages["id"]).is_null().to_numpy()
         is_excerpt = self._excerpts()
         self._comes &= ~is_excerpt
-        self.is_known = bool(is_excerpt.any() or set(matching.left_out.values()) - SKIPPED)
+        is_known = bool(is_excerpt.any() or set(matching.left_out.values()) - SKIPPED)
         taken_ids = self._skip_taken_ids(skips)
 
         numbers = self._final_numbers()
-        self.numbers = numbers[comparison.is_new]
+        self._seen_in = self._files_seen_in()
         passages = with_column(revision.passages, "number", pa.array(numbers))
-        passages = self._with_unique_names(self._with_origins(passages))
+        passages = self._with_unique_names(passages)
         passages, anchors = self._with_lasting_ids(passages)
-        self.carried = Carrying(writer.snapshot(), revision, passages, anchors)
+        self._carried = carried = Carrying(writer.snapshot(), revision, passages, anchors)
         volumes = *self._stored_volumes(passages), *self._new_volumes(passages, anchors, taken_ids)
-        forms = self.carried.forms | writer.manifest.forms
-        writer.stage(segments=self.carried.segments, volumes=volumes, forms=forms)
+        forms = carried.forms | writer.manifest.forms
+        writer.stage(segments=carried.segments, volumes=volumes, forms=forms)
         if self._comes.any():
             writer.stage(documents_numbered=int(comparison.numbers.max()) + 1)
         self._annotate_unchanged(numbers)
 
-        self.documents = Counter(
+        documents = Counter(
             added=len(np.unique(comparison.numbers[self._comes])) - len(revision.predecessors),
             changed=len(revision.predecessors),
             removed=len(set(revision.going) - {old for old, _ in matching.versions}),
         )
+        lost = carried.lost_usages, carried.lost_labels, carried.relabelled
+        self.intake = Intake(numbers[comparison.is_new], is_known, documents, *lost)
 
     def _excerpts(self) -> Mask:
         """Mark the rows of an export whose own documents are in the corpus."""
@@ -130,17 +148,22 @@ class Intake:
         own = np.where(self._comes | ~comparison.is_new, comparison.numbers, NO_DOCUMENT)
         return np.where(inherited >= 0, inherited, own)
 
-    def _with_origins(self, passages: pa.Table) -> pa.Table:
-        """Note where each document has been seen. A copy does not outdo a file that is there."""
+    def _files_seen_in(self) -> Rows:
+        """Return the input that has each passage, or -1. A copy does not outdo a present file."""
         comparison = self._comparison
         seen_in = {
             old: new.file.order
             for new, old in self._matching.unchanged.items()
             if not (old.is_whole_file and old.file.standing is Standing.PRESENT)
         }
-        files = np.where(comparison.is_new, comparison.files, comparison.by_passage(seen_in))
-        origins = [str(file.origin) for file in comparison.file_list if file.is_input]
-        return _with_text(passages, "origin", origins, files)
+        return np.where(comparison.is_new, comparison.files, comparison.by_passage(seen_in))
+
+    def _with_origins(self, passages: pa.Table, rows: slice) -> pa.Table:
+        """Return one volume's passages. The origins of all would take gigabytes."""
+        files, places = np.unique(self._seen_in[rows], return_inverse=True)
+        origins = [str(self._comparison.file_list[file].origin) for file in files]
+        places[self._seen_in[rows] < 0] = -1
+        return _with_text(passages[rows], "origin", origins, places)
 
     def _with_unique_names(self, passages: pa.Table) -> pa.Table:
         """Let a file keep its name if another folder is named. Tell namesakes by their folder."""
@@ -199,24 +222,26 @@ class Intake:
             if (rows := rows_of.get(volume.words)) is None:
                 yield volume
                 continue
-            if not passages["origin"][rows].equals(self._comparison.passages["origin"][rows]):
-                volume = opened.with_other_passages(as_passages(passages[rows]))
+            seen = self._with_origins(passages, rows)
+            if not seen["origin"].equals(self._comparison.passages["origin"][rows]):
+                volume = opened.with_other_passages(as_passages(seen))
             alone = Text(text.manifest, [OpenVolume(self._writer.root, volume)])
             yield from without_passages(alone, self._goes[rows])
 
     def _new_volumes(self, passages: pa.Table, anchors: pa.Table, taken: Rows) -> Iterator[Volume]:
         """Yield the drafts with only what comes, and with what that keeps of older versions."""
         text = self._text
-        respelt = np.array(list(self.carried.words), np.int64)
-        words = list(self.carried.words.values())
+        respelt = np.array(list(self._carried.words), np.int64)
+        words = list(self._carried.words.values())
         volumes = enumerate(zip(text.volumes, text.passage_ranges(), strict=True))
         for number, (draft, own) in list(volumes)[self._comparison.stored_volumes :]:
             sentences = np.arange(*text.first_sentences[number : number + 2])
             anchored = places_in(sentences, anchors["sentence"].to_numpy())
             rows = np.arange(*text.first_rows[number : number + 2])
             has_other_usages = np.isin(np.concatenate([respelt, taken]), rows).any()
+            seen = self._with_origins(passages, own)
             if self._comes[own].all() and not has_other_usages and (anchored < 0).all():
-                yield draft.with_other_passages(as_passages(passages[own]))
+                yield draft.with_other_passages(as_passages(seen))
             elif self._comes[own].any():
                 tables = draft.tables()
                 usages = tables.usages
@@ -225,7 +250,7 @@ class Intake:
                     usages = _with_text(usages, "word", words, places_in(rows, respelt))
                     usages = usages.filter(~np.isin(rows, taken))
                 kept = overlaid(tables.sentences, take_or_null(anchors.select(ANCHOR), anchored))
-                tables = replace(tables, passages=passages[own], sentences=kept, usages=usages)
+                tables = replace(tables, passages=seen, sentences=kept, usages=usages)
                 tables = tables.with_passages(self._comes[own])
                 tables = replace(tables, passages=as_passages(tables.passages))
                 yield tables.write(self._writer.root, text.manifest.language)
