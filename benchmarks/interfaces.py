@@ -71,9 +71,7 @@ def time_store(path):
         status = Path(f"/proc/{server.pid}/status").read_text()
     terminal = [median_ms(partial(in_terminal, path), query, WORDS[:3]) for query in QUERIES]
     megabytes = int(re.search(r"RssAnon:\s*(\d+)", status)[1]) // 1000
-    print(
-        f"\n{path.name}: {store.info().usages:,} vectors. The server has {megabytes} MB of its own.\n"
-    )
+    print(f"\n{path.name}: {store.info().usages:,} vectors, and {megabytes} MB unshared.\n")
     rows = zip(QUERIES, python, http, terminal, strict=True)
     cells = [[query, *(f"{ms:,.0f}" for ms in times)] for query, *times in rows]
     print(markdown_table(["ms", "Python", "HTTP", "terminal"], cells), flush=True)
