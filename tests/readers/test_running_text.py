@@ -7,7 +7,6 @@ from support import read_usages
 
 from polyseme.readers import prose
 from polyseme.readers.prose import sentence_records
-from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import Dialect, Record, SkipTally
 from polyseme.text.targets import every_word
 
@@ -171,20 +170,6 @@ def test_segmented_text_keeps_its_words(text, expected):
 )
 def test_spaces_between_phrases_are_no_segmentation(text):
     assert all(record.tokens is None for record in records(text, language="zh"))
-
-
-@pytest.mark.parametrize(
-    ("counts", "warns"),
-    [
-        ({"老": 5, "师": 5, "ok": 1}, True),
-        ({"老师": 4, "了": 6}, False),
-        ({"tea": 99, "茶": 1}, False),
-        ({}, False),
-    ],
-)
-def test_unsegmented_text_gets_a_warning(counts, warns, caplog):
-    warn_if_unsegmented(counts)
-    assert ("each character counts as a word" in caplog.text) == warns
 
 
 PARTS = [*"-\xad¬\n <>&;.银\u0301\ufffd", "har", "vest", "<p>", "&#0;", "&amp;", START, END, HEADER]

@@ -219,12 +219,12 @@ def tag_usages(
         find_meanings(handle, demand.snapshot)  # which may refuse, before anything is encoded
         lookup = _open_lookup(dictionary, wordnet, manifest.language)
     if lookup and named:
-        named += lookup.phrases(demand.snapshot, named)
+        named += [word.replace("_", " ") for word in named]
         wanted = known_forms(demand.snapshot, named, lemmatise=True)
     elif lookup and lookup.dictionary.is_small:
         headwords = lookup.dictionary.words()
-        sought = lookup.phrases(demand.snapshot, headwords)  # which `encode` leaves out
-        if not (manifest.is_encoded or manifest.is_selective):
+        sought = [word.replace("_", " ") for word in headwords if not word.isalpha()]
+        if not (manifest.is_encoded or manifest.is_selective):  # which leave out only phrases
             sought += headwords
         demand.lines(known_forms(demand.snapshot, sought, lemmatise=True))
     demand.lines(wanted or own)

@@ -6,7 +6,7 @@ the rules for words in one place, and leaves the work for each running word to A
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import filterfalse, groupby
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ from polyseme.store.volumes import (
     digests_of,
 )
 from polyseme.text.targets import every_word
+from polyseme.text.words import UNSPACED, has_unspaced_script
 from polyseme.types import Rows
 
 # A volume is full at about this many bytes of text. Other things count for the memory they take.
@@ -223,6 +224,8 @@ class Drafter:
         raw = find_words(running, self._selection.dialect.language)
         sentence_of = uncounted[raw["sentence"].to_numpy()]
         tokens[uncounted] = np.bincount(raw["sentence"].to_numpy(), minlength=len(uncounted))
+        if has_unspaced_script("".join(filterfalse(str.isascii, self._text_numbers))):
+            tokens[uncounted] += pc.count_substring_regex(running, UNSPACED).to_numpy()
         places = pa.table({"sentence": sentence_of, "lines_down": np.zeros_like(sentence_of)})
         raw = overlaid(raw.drop_columns("sentence"), places)
         if not columns["is_raw"].all():

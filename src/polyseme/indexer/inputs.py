@@ -1,7 +1,6 @@
 """A job's inputs once they are read: drafts that know their documents, files and metadata."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +15,6 @@ from polyseme.indexer.plan import GivenVectors
 from polyseme.indexer.reading import Draft
 from polyseme.indexer.report import Summary, summarise
 from polyseme.readers.metadata import MetadataTable
-from polyseme.readers.prose.cleaning import warn_if_unsegmented
 from polyseme.readers.records import SkipTally
 from polyseme.store.annotations import stage_origins
 from polyseme.store.tables import (
@@ -27,7 +25,7 @@ from polyseme.store.tables import (
     with_column,
     with_columns,
 )
-from polyseme.store.text import Text, text_of
+from polyseme.store.text import text_of
 from polyseme.store.volumes import GIVEN, PASSAGES, OpenVolume, as_shown
 from polyseme.store.writer import Writer
 from polyseme.text.formatting import counted
@@ -36,6 +34,7 @@ from polyseme.types import Mask, Rows
 log = logging.getLogger(__name__)
 
 _BY_THE_TABLE = "the metadata table"
+_LEAST_SHARE_OF_WORDS = 0.75  # among the tokens of raw text, whose others are unspaced characters
 
 
 class ReadInputs:
@@ -43,6 +42,7 @@ class ReadInputs:
 
     Attributes:
         volumes: The drafts. Their documents have numbers after the store's.
+        is_unsegmented: Whether much of their text has no spaces between its words.
     """
 
     def __init__(
@@ -77,12 +77,9 @@ class ReadInputs:
             OpenVolume(writer.root, volume.with_other_passages(passages[start:end]))
             for volume, start, end in zip(opened, self._bounds, self._bounds[1:], strict=False)
         ]
-        if all(own.sentences(["is_raw"])["is_raw"].to_numpy().all() for own in opened):
-            counts = Counter[str]()
-            for volume, _ in drafts:  # one at a time, as each lists most of the words again
-                alone = Text(writer.manifest, [OpenVolume(writer.root, volume)])
-                counts.update(alone.vocabulary.counts)
-            warn_if_unsegmented(counts)
+        tokens, words = (pc.sum(passages[name]).as_py() or 0 for name in ("tokens", "usages"))
+        is_raw = all(own.sentences(["is_raw"])["is_raw"].to_numpy().all() for own in opened)
+        self.is_unsegmented = is_raw and words < _LEAST_SHARE_OF_WORDS * tokens
 
     def summarise(self, numbers: Rows, skips: SkipTally) -> Summary:
         """Describe the files that were read and taken in, given each passage's final document."""

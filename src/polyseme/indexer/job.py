@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from polyseme.errors import InputError
+from polyseme.errors import InputError, option
 from polyseme.indexer.choosing import Choice, stage_targets
 from polyseme.indexer.copying import StoreInput, encode_as_in
 from polyseme.indexer.encoding import EncodeJob
@@ -68,6 +68,12 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
     inputs += (origin for other in request.stores for origin in other.origins)
     files = Files(store, text_of(writer.snapshot()), inputs, request.selection)
     read = _read(request, files, encoding)
+    if read.is_unsegmented and request.sources and request.choice and not request.selection.targets:
+        raise InputError(
+            "The text has no spaces between its words, so nothing was added. List the words with "
+            f"{option('targets')}, segment the text first, or pass {option('text_only', True)} and "
+            "name them in your queries."
+        )
     for file in files.all:  # it has not gone if it has been packed, and that went wrong
         file.is_inside = file.is_inside and bare_name(file.origin.path) not in skips.unreadable
 
@@ -75,11 +81,10 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
         writer, read.volumes, files, skips, may_replace=request.may_replace, sync=request.sync
     )
     summary = read.summarise(intake.numbers, skips)
-    passages = text_of(writer.snapshot()).passages(["number", "usages", "date"])
+    passages = text_of(writer.snapshot()).passages(["number", "usages", "tokens", "date"])
     scope = np.isin(passages["number"].to_numpy(), intake.numbers) | read.kept_passages()
-    if not (
-        passages["usages"].to_numpy()[scope].any() or intake.is_known or intake.documents["removed"]
-    ):
+    sizes = pc.max_element_wise(passages["usages"], passages["tokens"]).to_numpy()
+    if not (sizes[scope].any() or intake.is_known or intake.documents["removed"]):
         _refuse_as_empty(skips, store, is_new=not files.stored)
     choice = request.choice
     if choice and request.selection.targets:

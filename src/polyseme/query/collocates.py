@@ -14,7 +14,8 @@ from polyseme.runtime.supervision import checkpoint
 from polyseme.store.counts import count_words
 from polyseme.store.snapshot import Snapshot, in_blocks
 from polyseme.text.lemmas import lemma_of
-from polyseme.text.words import fold_word, tokens
+from polyseme.text.targets import every_word
+from polyseme.text.words import tokens
 from polyseme.types import Rows
 
 WINDOW = 5  # words on each side
@@ -161,8 +162,8 @@ class _NearWords:
 
 def _find_lemmas(snapshot: Snapshot, piece: str) -> list[Lemma]:
     language = snapshot.manifest.language
-    words = (fold_word(piece[start:end], language) for start, end in tokens(piece, language))
-    return [() if word.isdigit() else _lemma_of(snapshot, word) for word in words]
+    lemmas = {span: _lemma_of(snapshot, word) for span, word in every_word(piece, language)}
+    return [lemmas.get(span, ()) for span in tokens(piece, language)]
 
 
 def _lemma_of(snapshot: Snapshot, word: str) -> Lemma:

@@ -14,7 +14,7 @@ from polyseme.errors import InputError
 from polyseme.query.words import Lemmatiser, Lexeme, lacks_content
 from polyseme.readers.prose.sentences import sentence_spans
 from polyseme.readers.records import Dialect, SkipTally
-from polyseme.readers.selection import Selection, as_usage
+from polyseme.readers.selection import Selection
 from polyseme.readers.sources import find_sources
 from polyseme.store.snapshot import Snapshot
 from polyseme.text.formatting import read_marked, require_unicode
@@ -103,11 +103,9 @@ def queries_in_files(paths: Sequence[Path], language: str) -> Iterator[Query]:
     is_empty = True
     for source in find_sources(paths, skips):
         with source.skipping_if_unreadable(skips):
-            for found in selection.find(source, skips):
+            for record, usage in selection.find(source, skips):
                 is_empty = False
-                record = found[0]
-                is_lemma = bool(record.word or record.lemmas)
-                yield Query(as_usage(source, found), is_lemma, record.vector)
+                yield Query(usage, bool(record.word or record.lemmas), record.vector)
     if is_empty:
         raise InputError(f"The input holds no usable usages. Skipped: {str(skips) or 'none'}.")
     if skips.total():

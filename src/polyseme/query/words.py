@@ -10,7 +10,7 @@ import re
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from itertools import chain, islice
 from typing import NamedTuple
@@ -111,6 +111,10 @@ def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
     folded = fold_word(word, manifest.language)
     named = manifest.forms.get(folded, folded)
     stored = words.find(word) or words.find(named)
+    if lemmatise and not named.isalpha() and folded.isprintable():
+        by_lemma_of = partial(forms_of, snapshot, lemmatise=True)
+        if phrases := text_of(snapshot).inflections(stored or named, by_lemma_of):
+            return phrases
     if not stored and folded.isprintable():
         if manifest.format < FORMAT:
             stored = older_spellings(snapshot).get(folded)
@@ -199,7 +203,7 @@ def lemmas_of(snapshot: Snapshot) -> dict[str, str]:
         arrays = cached(snapshot.root, "lemmas", digest, compute, is_sole=True)
         lines = arrays["lemmas"].tobytes().decode().split("\n")
         lemmas = dict(zip(lines[::2], lines[1::2], strict=False))
-        return {word: lemmas.get(word, word) for word in lexicon(snapshot).counts}
+        return {word: _lemma_in(lemmas, word) for word in lexicon(snapshot).counts}
 
     def load_in_turn() -> dict[str, str]:
         with holding(_finding_lemmas):  # or after a commit each of a server's threads would
@@ -223,7 +227,16 @@ def _chosen(snapshot: Snapshot, forms: tuple[str, ...]) -> tuple[str, ...]:
 
 def name_of(snapshot: Snapshot, forms: Sequence[str]) -> str:
     """Call several forms by their lemma. A word of one form keeps its spelling."""
-    return lemmas_of(snapshot)[forms[0]] if len(forms) > 1 else forms[0]
+    lemma = _lemma_in(lemmas_of(snapshot), forms[0]) if len(forms) > 1 else forms[0]
+    if len(forms) > 1 and (text := text_of(snapshot)).phrases_of(forms[0]):
+        # Or by the commonest, if the lemmas are rare: `united nations` is seldom `unite nation`.
+        return max(forms, key=lambda form: text.count(form) * (10 if form == lemma else 1))
+    return lemma
+
+
+def _lemma_in(lemmas: dict[str, str], word: str) -> str:
+    """Return a word's lemma, or those of a phrase's words."""
+    return lemmas.get(word) or re.sub(r"\w+", lambda own: lemmas.get(own[0], own[0]), word)
 
 
 def _forms_by_lemma(snapshot: Snapshot) -> Forms:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from polyseme.readers.alignment import align
 from polyseme.readers.records import (
@@ -26,7 +26,6 @@ from polyseme.types import Span, Usage
 log = logging.getLogger(__name__)
 
 
-_Found = tuple[Record, tuple[Span, ...], str]  # a record, and the spans and word of a usage in it
 Taken = tuple[tuple[Span, ...], str, str | None]  # the spans, word and part of speech of a usage
 
 
@@ -46,14 +45,16 @@ class Selection:
 
     def usages(self, source: Source, skips: SkipTally) -> Iterator[Usage]:
         """Yield the usages in a file, and add what can't be used to `skips`."""
-        for found in self.find(source, skips):
-            yield as_usage(source, found)
+        return (usage for _, usage in self.find(source, skips))
 
-    def find(self, source: Source, skips: SkipTally) -> Iterator[_Found]:
-        """Yield each usage in a file with its record, which is cheaper than making a `Usage`."""
+    def find(self, source: Source, skips: SkipTally) -> Iterator[tuple[Record, Usage]]:
+        """Yield each of them after its record."""
         for record, usages in self.screen(source, skips, source.read(self.dialect)):
-            for spans, word, pos in self.usages_in(record, usages):
-                yield (record if pos == record.pos else replace(record, pos=pos)), spans, word
+            if usages is None:
+                words = every_word(record.text, self.dialect.language)
+                usages = [((span,), word, None) for span, word in words]
+            for usage in usages:
+                yield record, _as_usage(source, record, usage)
 
     def screen(
         self, source: Source, skips: SkipTally, items: Items
@@ -90,13 +91,6 @@ class Selection:
                 example,
             )
 
-    def usages_in(self, record: Record, screened: list[Taken] | None) -> list[Taken]:
-        """Return the usages that `screen` gave with a record, or else those in its raw text."""
-        if screened is not None:
-            return screened
-        found = every_word(record.text, self.dialect.language)
-        return [((span,), word, None) for span, word in found]
-
     def _find_by_lemma(
         self, record: Record, lemmas: str, source: Source, skips: SkipTally
     ) -> Iterator[Taken]:
@@ -117,9 +111,8 @@ class Selection:
                 yield ((start, end),), word, pos
 
 
-def as_usage(source: Source, found: _Found) -> Usage:
-    """Make a `Usage` of what `Selection.find` yields."""
-    record, spans, word = found
+def _as_usage(source: Source, record: Record, taken: Taken) -> Usage:
+    spans, word, pos = taken
     return Usage(
         id=record.id or derived_id(source, record, spans),
         word=word,
@@ -127,7 +120,7 @@ def as_usage(source: Source, found: _Found) -> Usage:
         start=spans[0][0],
         end=spans[-1][1],
         spans=spans if len(spans) > 1 else None,
-        pos=record.pos,
+        pos=pos,
         sense=record.sense,
         date=record.date,
         grouping=record.grouping,

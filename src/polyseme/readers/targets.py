@@ -11,9 +11,7 @@ from polyseme.readers.tables import SPREADSHEET_SUFFIXES, names_in, read_all_row
 from polyseme.readers.tables.columns import Header
 from polyseme.text.lemmas import lemma_of
 from polyseme.text.targets import Targets
-from polyseme.text.words import (
-    fold_word,
-)
+from polyseme.text.words import fold_word
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,9 @@
 """A store's text: every usage of a word or a phrase, with or without a vector."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise, starmap
+from itertools import chain, pairwise, starmap
 from typing import Literal
 
 import numpy as np
@@ -39,6 +39,7 @@ from polyseme.store.volumes import (
     as_shown,
     field_names,
 )
+from polyseme.text.targets import every_word
 from polyseme.types import Digests, Mask, Rows
 
 SENTENCE = ("number", "position")  # by which a segment's usage knows its sentence
@@ -79,6 +80,7 @@ class Text:
         self._sentences: dict[str, pa.ChunkedArray] = {}
         self._finder = PhraseFinder(volumes, manifest.language)
         self._search = lru_cache(_PHRASES_KEPT)(self._searched)
+        self._inflect = lru_cache(_PHRASES_KEPT)(self._finder.inflections)
 
     def only(self, wanted: Sequence[bool]) -> "Text":
         """Return some of the volumes."""
@@ -303,18 +305,30 @@ class Text:
 
     def phrases_of(self, word: str) -> tuple[str, ...]:
         """Return those forms of a word that no index has, such as `new york`, `u.s.` or `1984`."""
-        return tuple(filter(self._finder.is_phrase, [word, *self._forms_of_word.get(word, ())]))
+        return tuple(filter(self._finder.is_phrase, self._spellings(word)))
 
     def unindexed(self, word: str) -> pa.Table:
         """Return the usages of those forms."""
         phrases = self.phrases_of(word)
         return self._search(word, phrases) if phrases else NO_USAGES
 
+    def inflections(self, phrase: str, forms_of: Callable[[str], Sequence[str]]) -> tuple[str, ...]:
+        """Return a phrase as the text has it, with each of its words in any of their forms."""
+        words = [word for _, word in every_word(phrase, self.manifest.language)]
+        if len(words) < 2 or not self._finder.is_phrase(phrase):
+            return ()
+        choices = tuple(frozenset(chain(*map(self._spellings, forms_of(word)))) for word in words)
+        named = {self.manifest.forms.get(form, form) for form in self._inflect(phrase, choices)}
+        return tuple(sorted(filter(self.count, {phrase, *named})))
+
     def has_form(self, form: str) -> bool:
         """Say whether the text has this very spelling, whichever word that counts as."""
         if self._finder.is_phrase(form):
             return len(self._search(form, (form,))) > 0
         return form in self._finder.indexed
+
+    def _spellings(self, word: str) -> list[str]:
+        return [word, *self._forms_of_word.get(word, ())]
 
     @cached_property
     def _forms_of_word(self) -> dict[str, list[str]]:

@@ -1,9 +1,9 @@
 """Finding words in raw text: all of them, or a list of targets."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
 from polyseme.errors import InputError
 from polyseme.text.words import (
@@ -11,6 +11,7 @@ from polyseme.text.words import (
     fold_word,
     is_in_greek_capitals,
     loose_key,
+    token_pattern,
     tokens,
     without_greek_accents,
 )
@@ -18,14 +19,6 @@ from polyseme.types import Span
 
 # Arabic and Hebrew write these vowels only now and then.
 _VOWEL_POINT = re.compile("[\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]")
-
-
-class _Shape(NamedTuple):
-    """A form's count of tokens, and of the characters outside them, as in `U.S.` or `C++`."""
-
-    characters_before: int
-    tokens: int
-    characters_after: int
 
 
 class Targets:
@@ -50,24 +43,26 @@ class Targets:
         self._lemmas = {loose_key(word) for word in forms_by_word}
         # The word of each form without its Greek accents, or None where two words share it.
         self._word_of_capitals: dict[str, str | None] = {}
+        # By its first token: a form's further tokens, and its characters outside them, as in `C++`.
+        self._shapes = defaultdict[str, set[tuple[int, int, int]]](set)
         for form, word in self.word_of_form.items():
             unaccented = without_greek_accents(form)
             is_shared = self._word_of_capitals.get(unaccented, word) != word
             self._word_of_capitals[unaccented] = None if is_shared else word
+            if spans := tokens(form, language):
+                shape = len(spans) - 1, spans[0][0], len(form) - spans[-1][1]
+                self._shapes[skeleton(form[slice(*spans[0])], language)].add(shape)
 
     def find(self, text: str) -> Iterator[tuple[Span, str]]:
         """Yield the span and the word of each form of a target in the text."""
-        language = self._language
-        spans = tokens(text, language)
-        for index, (token_start, token_end) in enumerate(spans):
-            for shape in self._shapes.get(skeleton(text[token_start:token_end], language), ()):
-                start = token_start - shape.characters_before
-                last_token = index + shape.tokens - 1
-                if start < 0 or last_token >= len(spans):
-                    continue
-                end = min(spans[last_token][1] + shape.characters_after, len(text))
-                if word := self.word_of(text[start:end]):
-                    yield (start, end), word
+        spans = tokens(text, self._language)
+        for first, (start, end) in enumerate(spans):
+            shapes = self._shapes.get(skeleton(text[start:end], self._language))
+            for further, before, after in sorted(shapes) if shapes else ():
+                if before <= start and first + further < len(spans):
+                    span = start - before, min(spans[first + further][1] + after, len(text))
+                    if word := self.word_of(text[slice(*span)]):
+                        yield span, word
 
     def word_for(self, stored: str) -> str | None:
         """Return the word that a lemma or a folded form counts as, or None if it is no target."""
@@ -90,24 +85,12 @@ class Targets:
             return self._word_of_capitals.get(without_greek_accents(folded))
         return self.word_of_form.get(_VOWEL_POINT.sub("", folded))
 
-    @cached_property
-    def _shapes(self) -> dict[str, list[_Shape]]:
-        """The shapes of the forms that start with each token, by its skeleton."""
-        shapes: dict[str, set[_Shape]] = {}
-        for form in self.word_of_form:
-            if spans := tokens(form, self._language):
-                start, end = spans[0]
-                shape = _Shape(start, len(spans), len(form) - spans[-1][1])
-                shapes.setdefault(skeleton(form[start:end], self._language), set()).add(shape)
-        return {token: sorted(found) for token, found in shapes.items()}
 
-
-def every_word(text: str, language: str) -> Iterator[tuple[Span, str]]:
-    """Yield the span and the word of each token that is not a number."""
-    for start, end in tokens(text, language):
-        word = fold_word(text[start:end], language)
-        if word and not word.isdigit():
-            yield (start, end), word
+def every_word(text: str, language: str, is_segmented: bool = False) -> Iterator[tuple[Span, str]]:
+    """Yield each word's span and folded form. Segmented text has spaces in every script."""
+    for token in token_pattern(language, is_segmented).finditer(text):
+        if token["word"] and (word := fold_word(token[0], language)) and not word.isdigit():
+            yield token.span(), word
 
 
 @lru_cache(maxsize=1 << 16)

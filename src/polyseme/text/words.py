@@ -5,31 +5,47 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import regex
 
 from polyseme.types import Span, Target
 
-# In scripts without spaces each character is a token, and a target is a phrase of them.
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# In scripts without spaces each character is a token, and a word is found as a phrase of them.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー〆ｰﾞﾟ]"
+_FIRST_UNSPACED = 0x0E00  # Thai
+_UNSPACED = regex.compile(UNSPACED)
 # What keyboards and OCR put for an apostrophe, besides the straight and the curly one.
 _ODD_APOSTROPHES = "`´‘‛′\u02bc\uff07"
 _APOSTROPHE = f"['’{_ODD_APOSTROPHES}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]&&[^{_APOSTROPHE}]]"
 _SPACED_LETTER = rf"[\p{{L}}&&[^{_APOSTROPHE}{UNSPACED}]]"
+_AFTER_LETTER = rf"(?<={_SPACED_LETTER}\p{{M}}*)"
 _INVISIBLE_JOINERS = "\u00ad\u200c-\u200f\u2060\ufeff"  # such as the soft hyphen
-_ZERO_WIDTH_SPACE = "\u200b"
 _NOT_A_POSSESSIVE_S = rf"(?!(?<=\w{_APOSTROPHE})[sSſ]\b)"
-_ELIDING_LANGUAGES = ("ca", "fr", "it")
-_FIRST_UNSPACED = 0x0E00  # Thai
-_UNSPACED = regex.compile(UNSPACED)
+
+# Unicode's word boundaries (UAX 29) pass over these marks, as in ինչո՞ւ, col·legi and דו"ח.
+_LETTER_LIKE = r"[\p{WB=ALetter}&&\p{P}]"
+_MID_LETTER = r'[\p{WB=MidLetter}--[:\ufe13\ufe55\uff1a]]|["”](?<=\p{Hebrew}.)(?=\p{Hebrew})'
+_ALSO_JOINING = {"fi": ":", "sv": ":", "de": ":"}  # EU:n
+_NOT_JOINING = {"ca": _APOSTROPHE, "fr": _APOSTROPHE, "it": _APOSTROPHE, "la": "·"}  # l'eau
+_NO_GAP = r"(?!(?<=\p{Ll}\p{M}*).\p{Lu}|.sic\b)"  # as these tell that a space is missing
+# Letters that an editor has supplied. Square brackets may go on to another word.
+_BRACKETED = rf"[\[(<{{⟨⟦〈](?:{_SPACED_LETTER}\p{{M}}*)++{_NO_GAP}[\])>}}⟩⟧〉]"
+_SUPPLIED = (
+    rf"(?=\W){_NO_GAP}(?:{_BRACKETED}(?={_SPACED_LETTER})"
+    rf"|{_AFTER_LETTER}(?:{_BRACKETED}|[\[\]](?={_SPACED_LETTER})))"
+)
+# It starts as a URL, an e-mail address, a handle or a host's name does.
+_ADDRESS = (
+    r"(?=[a-zA-Z]{2,9}://|(?i:www)\.\w|(?<!\w)(?:@|[ru]/\w\w)\w|[\w.+-]{1,64}+@[\w-]{1,64}+\.\w"
+    r"|(?:[\w-]{1,64}+\.){1,9}(?<=\D.)[a-z]{2,4}\b)"
+    rf'[^\s<>"“”«»—\u3000-\u303f\uff00-\uffef{UNSPACED}]+(?<=[\w/])'
+)
 
 # All of NFKC would also change ordinary text, such as …, ½ and Chinese commas.
 _VARIANTS = (
     "\u017f\u1e9b\ua75b"  # long s, and r rotunda
-    "\u0132\u0133\ufb00-\ufb4f"  # ligatures, and Hebrew presentation forms
+    "\u0132\u0133\u013f\u0140\ufb00-\ufb4f"  # ligatures, and Hebrew presentation forms
     "\u0640\ufb50-\ufdcf\ufdf2\ufe70-\ufefc"  # tatweel, and Arabic presentation forms
     "\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f"  # full and half width
     "\U0001d400-\U0001d7ff"  # bold and italic letters
@@ -37,21 +53,24 @@ _VARIANTS = (
 )
 _ACCENTS = "\u0300-\u036f\u3099\u309a"
 _INVISIBLE = "\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
-_BEYOND_UNICODES_RULES = str.maketrans({"\u0640": None, "\ua75b": "r"})
+_BEYOND_UNICODES_RULES = str.maketrans("\ua75b", "r", "\u0640[](){}<>⟨⟩⟦⟧〈〉")
 _E_ABOVE_VOWEL = re.compile("(?<=[aouAOU])\u0364")  # an umlaut in early German print
+_CYRILLIC_STRESS = re.compile("(?i)(?<=[аеёиіїоуыэєюяъ])[\u0300\u0301]")
 
 _VARIANT = regex.compile(
     rf"\p{{L}}[{_ACCENTS}]+|[\uff66-\uff9d][\uff9e\uff9f]|[\u1100-\u11ff]+|[{_VARIANTS}]"
 )
 _IRREGULARITY = regex.compile(
-    rf"(?P<variant>{_VARIANT.pattern})"
-    rf"|(?P<apostrophe>(?<={_SPACED_LETTER}\p{{M}}*)[{_ODD_APOSTROPHES}](?={_SPACED_LETTER}))"
-    rf"|[{_INVISIBLE}]"
-    # Elsewhere these belong to the spelling: of Persian, of Indian scripts, of Khmer.
-    rf"|(?<=[\p{{Latin}}\p{{Greek}}\p{{Cyrillic}}])[\u200c\u200d]|(?<!{UNSPACED})\u200b",
+    rf"{_VARIANT.pattern}|{_SUPPLIED}"
+    rf"|(?P<apostrophe>{_AFTER_LETTER}[{_ODD_APOSTROPHES}](?={_SPACED_LETTER}))"
+    # Elsewhere the last three belong to the spelling: of Persian, of Indian scripts, of Khmer.
+    rf"|(?P<invisible>[{_INVISIBLE}]"
+    rf"|(?<=[\p{{Latin}}\p{{Greek}}\p{{Cyrillic}}])[\u200c\u200d]|(?<!{UNSPACED})\u200b)",
     regex.V1,
 )
-_MAYBE_IRREGULAR = re.compile(f"[{_VARIANTS}{_ACCENTS}{_INVISIBLE}{_ODD_APOSTROPHES}\u200b-\u200d]")
+_MAYBE_IRREGULAR = re.compile(
+    rf"[][(<{{⟨⟦〈{_VARIANTS}{_ACCENTS}{_INVISIBLE}{_ODD_APOSTROPHES}\u200b-\u200d]"
+)
 
 _SIGMA_AT_WORDS_END = regex.compile(r"(?<=\p{Greek}\p{M}*)σ(?![\p{L}\p{M}])")
 _GREEK_LETTER = re.compile("[\u0370-\u03ff\u1f00-\u1fff]")
@@ -78,16 +97,19 @@ _LETTERS_BY_LANGUAGE: dict[str | None, dict[int, int]] = {
     "az": _DOTLESS_I,
     "fa": str.maketrans("\u064a\u0643", "\u06cc\u06a9"),  # yeh and kaf from an Arabic keyboard
 }
+_TYPED_HEBREW_MARK = re.compile("(?<=[א-ת])['\"”]")
+# The marks of stress, length and tone that are no part of a language's spelling.
+_OPTIONAL_MARKS: dict[str | None, str] = {
+    **dict.fromkeys(["la", "ang"], r"(?<=\p{Latin}\p{M}*)\p{M}"),
+    **dict.fromkeys(["ru", "uk", "be", "bg"], r"(?<!\bи(?=.\b))\u0300"),  # but ѝ is a word
+    **dict.fromkeys(["sl", "hr", "sr", "bs"], r"(?<![csz])[\u0300-\u0302\u0304\u030f\u0311]"),
+    **{"grc": "[\u0304\u0306]", "lt": "[\u0300\u0301\u0303]", "hy": "[՛՜՞]"},
+}
 
 
 def tokens(text: str, language: str) -> list[Span]:
-    """Return the span of each word and number in `text`."""
-    return [match.span() for match in _token_pattern(language).finditer(text)]
-
-
-def segmented_tokens(text: str, language: str) -> list[Span]:
-    """Do the same for text that has spaces between its words in every script."""
-    return [match.span() for match in _segmented_token_pattern(language).finditer(text)]
+    """Return the span of each word, number and address, and of each unspaced character."""
+    return [match.span() for match in token_pattern(language).finditer(text)]
 
 
 def has_unspaced_script(text: str) -> bool:
@@ -106,9 +128,7 @@ def fold_word(form: str, language: str | None = None) -> str:
 
     The language decides what a Turkish I stands for, and which accent Greek capitals hide.
     """
-    form = normalise_word(form)
-    if not form.isascii():
-        form = normalise_word(plain_letters(form))
+    form = normalise_word(_IRREGULARITY.sub(_plain, normalise_word(form)))
     if language in _LETTERS_BY_LANGUAGE:
         form = form.translate(_LETTERS_BY_LANGUAGE[language])
     if form.isascii():
@@ -117,6 +137,9 @@ def fold_word(form: str, language: str | None = None) -> str:
     folded = _I_WITH_MORE_DOTS.sub("i", form.casefold())
     # Case-folding turns final sigmas into middle ones.
     folded = str(_SIGMA_AT_WORDS_END.sub("ς", normalise_word(folded))).translate(_ONE_APOSTROPHE)
+    folded = _TYPED_HEBREW_MARK.sub(lambda mark: "׳" if mark[0] == "'" else "״", folded)
+    if marks := _OPTIONAL_MARKS.get(language):
+        folded = normalise_word(regex.sub(marks, "", unicodedata.normalize("NFD", folded)))
     if language == "el" and is_in_greek_capitals(form):
         readings = accented_readings(folded)
         if len(readings) == 1:
@@ -163,18 +186,15 @@ def is_known_word(form: str, language: str) -> bool:
 
 
 def plain_letters(text: str) -> str:
-    """Replace the long s, ligatures and other variants of letters by the usual ones."""
-    return str(_VARIANT.sub(lambda variant: _plain(variant[0]), text))
+    """Respell the long s, ligatures and other variants of letters as the usual ones."""
+    return str(_VARIANT.sub(_plain, text))
 
 
 def plain_targets(targets: Sequence[Target]) -> list[Target]:
     """Return targets as a model should read them. Those in ordinary text stay as they are."""
     texts = {target.text for target in targets}
     respelt = {text: _Respelling(text) for text in texts if _MAYBE_IRREGULAR.search(text)}
-    return [
-        respelt[target.text].target(target.spans) if target.text in respelt else target
-        for target in targets
-    ]
+    return [respelt[own.text].target(own.spans) if own.text in respelt else own for own in targets]
 
 
 def is_in_greek_capitals(form: str) -> bool:
@@ -203,31 +223,24 @@ def accented_readings(folded: str) -> list[str]:
 
 
 @lru_cache
-def _token_pattern(language: str) -> Any:
-    letter = f"[{_LETTER}&&[^{UNSPACED}]]"
-    word = _word(language, letter, _INVISIBLE_JOINERS + _ZERO_WIDTH_SPACE)
-    return regex.compile(rf"{UNSPACED}\p{{M}}*|{word}", regex.V1)
+def token_pattern(language: str, is_segmented: bool = False) -> "regex.Pattern[str]":
+    """Match a token. Its `word` is a run of letters and digits, or several that marks join."""
+    letter = rf"[[\p{{L}}\p{{N}}]--{_APOSTROPHE}{'' if is_segmented else UNSPACED}]"
+    joiners = _INVISIBLE_JOINERS + ("" if is_segmented else "\u200b")
+    run = rf"{letter}(?:\p{{M}}|[{joiners}]*+{letter}|{_LETTER_LIKE}|{_SUPPLIED})*+"
+    mark = rf"{_NO_GAP}(?:{_MID_LETTER}|{_ALSO_JOINING.get(language, '(?!)')})(?=\p{{L}})"
+    joint = rf"(?!{_NOT_JOINING.get(language, ' ')})(?:{_APOSTROPHE}(?![sSſ]\b)|{mark})"
+    word = rf"{_NOT_A_POSSESSIVE_S}(?:{_SUPPLIED})?{run}(?:{joint}{run})*"
+    return regex.compile(rf"(?=[\w@]){_ADDRESS}|(?P<word>{word})|{UNSPACED}\p{{M}}*", regex.V1)
 
 
-@lru_cache
-def _segmented_token_pattern(language: str) -> Any:
-    return regex.compile(_word(language, _LETTER, _INVISIBLE_JOINERS), regex.V1)
-
-
-def _word(language: str, letter: str, joiners: str) -> str:
-    """Return the pattern of a run of letters and digits, with their accents.
-
-    An apostrophe joins (don't), except before a possessive s, and in languages that elide (l'eau).
-    """
-    run = rf"{letter}(?:\p{{M}}|[{joiners}]*{letter})*"
-    joined = "" if language in _ELIDING_LANGUAGES else rf"(?:{_APOSTROPHE}(?![sSſ]\b){run})*"
-    return f"{_NOT_A_POSSESSIVE_S}{run}{joined}"
-
-
-def _plain(variant: str) -> str:
-    usual = unicodedata.normalize("NFKC", variant)
+def _plain(variant: "regex.Match[str]") -> str:
+    if variant.lastgroup:
+        return "'" if variant["apostrophe"] else ""
+    usual = unicodedata.normalize("NFKC", variant[0])
     composed = unicodedata.normalize("NFC", _E_ABOVE_VOWEL.sub("\u0308", usual))
-    return composed.translate(_BEYOND_UNICODES_RULES).lstrip()  # NFKC puts lone marks on a space
+    plain = _CYRILLIC_STRESS.sub("", composed).translate(_BEYOND_UNICODES_RULES)
+    return plain.lstrip()  # NFKC puts lone marks on a space
 
 
 class _Respelling:
@@ -244,7 +257,7 @@ class _Respelling:
         return Target(self._text, tuple(self._moved(start, end) for start, end in spans))
 
     def _replace(self, match: "regex.Match[str]") -> str:
-        plain = "'" if match["apostrophe"] else _plain(match["variant"] or "")
+        plain = _plain(match)
         self._starts.append(match.start())
         self._ends.append(match.end())
         self._growth.append(self._growth[-1] + len(plain) - len(match[0]))

@@ -19,14 +19,14 @@ from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
 from polyseme.query.inputs import Encode
 from polyseme.query.senses.learning import softmax
-from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Lexeme, forms_of
+from polyseme.query.words import FUNCTION_WORD, Lemmatiser, Lexeme
 from polyseme.readers.dictionaries import Dictionary, Entry
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.axes import COSINE_SCALE, Axes, Tower
 from polyseme.store.manifest import FULL, SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
-from polyseme.text.words import OPEN_CLASSES, fold_word, word_class
+from polyseme.text.words import OPEN_CLASSES, word_class
 from polyseme.types import Doubles, EncoderSpec, Rows, Target, Vectors
 
 # Chosen on development words, as docs/methods/senses.md says.
@@ -202,22 +202,6 @@ class Lookup:
         """Return the senses of one headword."""
         entries = self.dictionary.entries(headword)
         return _with_distinct_names(entries) if self.distinct_names else entries
-
-    def phrases(self, snapshot: Snapshot, headwords: Iterable[str]) -> list[str]:
-        """Return the phrases among these, also with their first or last word in its other forms."""
-        phrases = []
-        for headword in headwords:
-            words = fold_word(headword, self.lemmatiser.language).replace("_", " ").split(" ")
-            if len(words) > 1 or not words[0].isalpha():  # as `well-being` and `U.S.` are
-                phrases.append(" ".join(words))
-            if len(words) > 1:
-                phrases += (
-                    " ".join([form, *words[1:]]) for form in forms_of(snapshot, words[0], True)
-                )
-                phrases += (
-                    " ".join([*words[:-1], form]) for form in forms_of(snapshot, words[-1], True)
-                )
-        return list(filter(self.entries, dict.fromkeys(phrases)))
 
     def lexemes(self, word: str, pos: str | None, is_lemma: bool) -> list[Lexeme]:
         """Return the headwords to look under."""

@@ -5,7 +5,7 @@ import logging
 import re
 import unicodedata
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache, cached_property
 from html.entities import html5
 from itertools import islice, takewhile
@@ -13,16 +13,10 @@ from statistics import median_low
 
 import regex
 
-from polyseme.errors import option
 from polyseme.readers.prose.sentences import Sentence
 from polyseme.readers.records import Token
-from polyseme.text.words import (
-    UNSPACED,
-    fold_word,
-    has_unspaced_script,
-    is_known_word,
-    segmented_tokens,
-)
+from polyseme.text.targets import every_word
+from polyseme.text.words import UNSPACED, fold_word, has_unspaced_script, is_known_word
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +66,7 @@ _REFERENCE = re.compile(
     r"(?P<name>#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)"
 )
 
-_LETTER = rf"[[{UNSPACED}\u30fc]--\p{{P}}]"  # with the long vowel mark of both kana
+_LETTER = rf"[{UNSPACED}--\p{{P}}]"
 _RUN = regex.compile(
     rf"(?P<run>{_LETTER}+)(?P<space>[ \t\u3000\u200b]+(?={_LETTER}|[\p{{P}}--\p{{Ps}}]))?", regex.V1
 )
@@ -80,14 +74,11 @@ _WRAP_BETWEEN_WORDS = regex.compile(
     rf"(?<={_LETTER})[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+(?={_LETTER})", regex.V1
 )
 _HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
-_UNSPACED = regex.compile(UNSPACED)
-_ONE_CHARACTER = regex.compile(rf"{UNSPACED}\p{{M}}*")
 _RUNS_SAMPLED = 1000
 # The longest median word. Phrases and verses between spaces are longer.
 _HAN_WORD = 3
 _ALPHABETIC_WORD = 7
 _LEAST_SHARE_SPACED = 0.4
-_LEAST_SHARE_TO_WARN = 0.1
 
 _GUTENBERG = re.compile("project gutenberg", re.IGNORECASE)
 _START_OF_BOOK = re.compile(
@@ -268,21 +259,7 @@ def words_of_segmented(sentence: str, language: str) -> list[Token] | None:
     """Return the words of a segmented sentence, or None if it is in some other script."""
     if not has_unspaced_script(sentence):
         return None
-    spans = segmented_tokens(sentence, language)
-    return [Token(start, end) for start, end in spans if not sentence[start:end].isdigit()]
-
-
-def warn_if_unsegmented(counts: Mapping[str, int]) -> None:
-    """Warn if the words found in raw text without targets, by these counts, are mere characters."""
-    unspaced = {word: count for word, count in counts.items() if _UNSPACED.search(word)}
-    characters = sum(count for word, count in unspaced.items() if _ONE_CHARACTER.fullmatch(word))
-    are_all_characters = characters > (1 - _LEAST_SHARE_TO_WARN) * sum(unspaced.values())
-    if are_all_characters and characters >= _LEAST_SHARE_TO_WARN * sum(counts.values()):
-        log.warning(
-            "The text has no spaces between its words, so each character counts as a word. List "
-            "the words with %s, or segment the text first.",
-            option("targets"),
-        )
+    return [Token(*span) for span, _ in every_word(sentence, language, is_segmented=True)]
 
 
 def without_gutenbergs_text(sentences: Iterator[Sentence]) -> Iterator[Sentence]:

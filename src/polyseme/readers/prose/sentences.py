@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import regex
 import sentencex
@@ -22,7 +23,7 @@ _PLAIN_WHITE_SPACE = dict.fromkeys(_LINE_BREAKS, "\n") | dict.fromkeys(_SPACES, 
 _SEVERAL_SPACES = re.compile("   *")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
 _LONE_LINE_BREAK = re.compile(r"(?<!\s)[^\S\n]*+\n[^\S\n]*+(?!\n)")
-_UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\u30fc\uff01-\uff60])"
+_UNSPACED_CHARACTER = rf"(?:{UNSPACED}|[\u3001-\u303f\uff01-\uff60])"
 _WRAP = r"[ \t]*+(?:\r\n|[\n\r])[ \t\u3000]*+"
 _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
     rf"(?<={_UNSPACED_CHARACTER}){_WRAP}(?={_UNSPACED_CHARACTER})"
@@ -30,6 +31,11 @@ _WRAP_IN_UNSPACED_SCRIPT = regex.compile(
 # It starts with the hyphen, which spares looking behind at every other character.
 _WRAP_AFTER_HYPHEN = regex.compile(rf"[-\xad](?<=\w.|\w--)\K{_WRAP}(?=\w)")
 _HYPHEN_AT_LINE_END = re.compile(r"-[ \t]*+[\n\r]")  # which is far quicker to look for
+# sentencex cuts addresses, and knows few languages' ordinals (1848. március) and the likes of t.ex.
+_NO_END = regex.compile(
+    r"(?<=(?i:://|www\.|@|\.[a-z]{2,4}/)[!-~]{0,500})[!-~]|(?<=\w\.)[\w.]{1,64}+@"
+    r"|(?<=\d\. )\p{Ll}|(?<=\b\p{L}{1,3}\.\p{Ll}{1,3}\. )"
+)
 
 
 def find_sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
@@ -114,13 +120,13 @@ def _split(text: str, language: str) -> list[str]:
 
     sentencex never splits inside quotation marks, so a stray one swallows whole pages.
     """
-    pieces = []
-    for piece in sentencex.segment(language, text):
-        if len(piece) <= _LONG_SENTENCE:
-            pieces.append(piece)
-            continue
-        start = 0
-        for unquoted in sentencex.segment(language, _QUOTATION_MARK.sub(" ", piece)):
-            pieces.append(piece[start : start + len(unquoted)])
-            start += len(unquoted)
-    return pieces
+    ends = [0]
+    # It lacks the full stops of Tibetan and Khmer.
+    for piece in sentencex.segment(language, text.replace("། ", "。 ").replace("។", "。")):
+        is_long = len(piece) > _LONG_SENTENCE
+        parts = sentencex.segment(language, _QUOTATION_MARK.sub(" ", piece)) if is_long else [piece]
+        for part in parts:
+            ends.append(ends[-1] + len(part))
+    sure = " \n" if language == "en" else "\n"
+    cuts = [end for end in ends[1:-1] if text[end - 1] in sure or not _NO_END.match(text, end)]
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
