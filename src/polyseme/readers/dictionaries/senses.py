@@ -7,13 +7,12 @@ import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from operator import attrgetter
 
 from polyseme.errors import InputError, listing
 from polyseme.readers.decoding import NOT_UNICODE, has_undecoded
 from polyseme.readers.dictionaries import Entry, SenseRow
-from polyseme.readers.dictionaries.examples import read_examples
 from polyseme.readers.dictionaries.headwords import HeadwordReader
+from polyseme.readers.examples import read_examples
 from polyseme.readers.records import BadRowError, Skip, SkipTally
 from polyseme.results.store import Skipped
 from polyseme.text.formatting import counted
@@ -46,9 +45,8 @@ class UsersDictionary:
         self._file = sqlite3.connect("", check_same_thread=False, cached_statements=0)
         weakref.finalize(self, self._file.close)
         self._file.execute("CREATE TABLE rows (key, spelling, row)")
-        added = self._file.executemany(
-            "INSERT INTO rows VALUES (?, ?, ?)", self._keyed(rows, headwords)
-        )
+        keyed = self._keyed(rows, headwords)
+        added = self._file.executemany("INSERT INTO rows VALUES (?, ?, ?)", keyed)
         self.is_small = added.rowcount <= MOST_ROWS_OF_A_SMALL_ONE
         self._file.execute("CREATE INDEX keys ON rows (key)")
 
@@ -110,7 +108,7 @@ class UsersDictionary:
                 self._faults += sense.faults()
                 if len(sense.definitions) > 1:
                     self._joined.append(f"{sense.label} of {sense.printed} (line {sense.row.line})")
-        senses = [sense for sense in senses if sense.is_usable]
+        senses = [sense for sense in senses if sense.definitions or sense.examples]
         if own := [sense for sense in senses if key in map(loose_key, _spellings(sense.row))]:
             labelled = zip(own, _distinct_labels(own), strict=True)
             return [sense.entry(sense.word, label) for sense, label in labelled]
@@ -130,7 +128,7 @@ class UsersDictionary:
 
     def _tally(self) -> SkipTally:
         skips = SkipTally()
-        for fault in sorted(self._faults, key=attrgetter("line")):
+        for fault in sorted(self._faults, key=lambda fault: fault.line):
             skips.add(fault.reason, self._name, fault.line, fault.detail)
         return skips
 
@@ -190,20 +188,13 @@ class _Sense:
                 return read_examples(text, spelling, language)
         return read_examples(text, last, language)
 
-    @property
-    def is_usable(self) -> bool:
-        return bool(self.definitions or self.examples)
-
     def faults(self) -> list[Skip]:
         """Return a skip for each lost example and, if the sense is lost, for each other row."""
-        if self.is_usable:
-            return self.lost_examples
-        counted_lines = {skip.line for skip in self.lost_examples}
-        return self.lost_examples + [
-            Skip("the sense has no definition or example", line, self.printed)
-            for line in self.lines
-            if line not in counted_lines
-        ]
+        lost = [] if self.definitions or self.examples else self.lines
+        told = {skip.line for skip in self.lost_examples}
+        reason = "the sense has no definition or example"
+        others = [Skip(reason, line, self.printed) for line in lost if line not in told]
+        return self.lost_examples + others
 
     def entry(self, word: str, label: str) -> Entry:
         synonyms = self.row.synonyms or (self.word,)

@@ -13,16 +13,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 from polyseme.errors import InputError, listing
-from polyseme.readers.decoding import format_suffix, open_text, read_all_lines
+from polyseme.readers.decoding import first_bytes, format_suffix, open_text, read_all_lines
 from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines
 from polyseme.readers.tables import delimited, parquet, workbooks
 from polyseme.readers.tables.columns import ROW_NAMES, Header, NumberedCells, Row, Rows, column_name
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+JSON_OBJECT = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*+\{[ \0]*"[^"]*"[ \0]*:')  # in any Unicode
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 SPREADSHEET_SUFFIXES = (*DELIMITED_SUFFIXES, ".xlsx")
 TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
@@ -31,25 +33,21 @@ TABLE_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
 _TARGET_COLUMNS = {"start", "end", "spans", "word"}
 
 
-def read_rows(
-    path: Path, header: Header, encoding: str | None = None, *, bare_tabs: bool = False
-) -> Rows:
+def read_rows(path: Path, header: Header, encoding: str | None = None) -> Rows:
     """Yield the rows under the header, and a skip for each broken one.
 
     A file with no suffix of a table is taken for delimited text. A bad byte is left in its cell,
     since it does no harm in a column that is not read.
-
-    With `bare_tabs`, quotation marks in a tab-separated file are text unless the header has them.
     """
     suffix = format_suffix(path)
     if suffix == ".parquet":
         return parquet.read_rows(path, header)
-    if suffix in _JSON_SUFFIXES:
+    if suffix in _JSON_SUFFIXES or JSON_OBJECT.match(first_bytes(path)):
         return _json_rows(path, header, encoding)
     if suffix == ".xlsx":
         cells = workbooks.cells_from_header(path, header)
         return _named(path, header, cells, omits_empty_cells=True)
-    cells = delimited.cells_from_header(path, header, encoding, bare_tabs=bare_tabs)
+    cells = delimited.cells_from_header(path, header, encoding)
     return _named(path, header, cells, omits_empty_cells=False)
 
 
@@ -104,7 +102,8 @@ def _named(path: Path, header: Header, rows: NumberedCells, *, omits_empty_cells
             yield row
             continue
         line, cells = row
-        if not any(map(str.strip, cells)) or list(map(column_name, cells)) == titles:
+        is_header = len(cells) == len(titles) and all(map(eq, map(column_name, cells), titles))
+        if is_header or not any(map(str.strip, cells)):
             continue
         if any(map(str.strip, cells[len(names) :])):
             yield Skip("the row has more cells than the header", line)

@@ -7,7 +7,7 @@ from functools import partial
 
 from polyseme.readers.records import EDITORIAL, BadRowError
 from polyseme.text.formatting import unmark
-from polyseme.text.lemmas import lemma_of, regular_english_bases
+from polyseme.text.lemmas import lemma_as_written, regular_english_bases
 from polyseme.text.targets import skeleton
 from polyseme.text.words import is_known_word, normalise_word, tokens
 from polyseme.types import Span, Target
@@ -68,10 +68,10 @@ def _examples(marked: str, word: str, language: str) -> list[Target]:
     if marks:
         return _marked_examples(text, marks, word, language)
 
-    found = _find(whole, word, language)
+    found = find_word(whole, word, language)
     if not found and _SWUNG_DASH.search(whole):
         whole = word.join(_SWUNG_DASH.split(whole))
-        found = _find(whole, word, language)
+        found = find_word(whole, word, language)
     if not found:
         raise BadRowError("the example does not have its word (put that in [brackets])")
     if len(found) > 1:
@@ -83,15 +83,15 @@ def _marked_examples(text: str, marks: _Occurrence, word: str, language: str) ->
     """Tell the brackets that mark the word from those of an editor: `[He] [wired] back`."""
     forms = [text[start:end] for start, end in marks]
     of_the_word = [
-        mark for mark, form in zip(marks, forms, strict=True) if _find(form, word, language)
+        mark for mark, form in zip(marks, forms, strict=True) if find_word(form, word, language)
     ]
     if of_the_word:
         return [Target(text, (mark,)) for mark in of_the_word]
     together = " ".join(forms)
     similarity = SequenceMatcher(None, together.casefold(), word.casefold()).ratio()
     is_old_spelling = similarity >= _LEAST_SIMILARITY and not is_known_word(together, language)
-    unmarked = _find(text, word, language)
-    if is_old_spelling or _find(together, word, language) or not unmarked:
+    unmarked = find_word(text, word, language)
+    if is_old_spelling or find_word(together, word, language) or not unmarked:
         return [Target(text, marks)]
     # One word in brackets may be a form that the lemmatiser lacks. Several are an editor's.
     if len(unmarked) == 1 and " " not in word and all(" " in form for form in forms):
@@ -99,27 +99,22 @@ def _marked_examples(text: str, marks: _Occurrence, word: str, language: str) ->
     raise BadRowError("the example's word and its brackets are in different places")
 
 
-def _find(text: str, word: str, language: str) -> list[_Occurrence]:
+def find_word(text: str, word: str, language: str) -> list[_Occurrence]:
     """Ask the lemmatiser first. Rules would also take `bed` for a form of `be`."""
-    found = occurrences(text, word, language, partial(_listed_lemmas, language=language))
-    return found or occurrences(text, word, language, partial(_likely_lemmas, language=language))
+    found = occurrences(text, word, language, partial(_lemmas, language, by_rule=False))
+    return found or occurrences(text, word, language, partial(_lemmas, language, by_rule=True))
 
 
-def _listed_lemmas(form: str, language: str) -> list[str]:
-    # The lemmatiser knows German nouns, and names, by their capital.
-    lemmas = [lemma_of(spelling, language) for spelling in (form, form.capitalize())]
-    return [skeleton(lemma, language) for lemma in lemmas if lemma]
-
-
-def _likely_lemmas(form: str, language: str) -> list[str]:
-    """Add what is left without an ending: of `wiring`, or of a word that the lemmatiser lacks."""
+def _lemmas(language: str, form: str, *, by_rule: bool) -> list[str]:
+    """Return a form's lemmas, with and without a capital. Rules add what lacks an ending."""
+    lemmas = [skeleton(lemma_as_written(form, each, language), language) for each in (False, True)]
     stems = []
-    if language == "en":
+    if by_rule and language == "en":
         stems += regular_english_bases(form, "NOUN") + regular_english_bases(form, "VERB")
         stems += regular_english_bases(_DOUBLED_CONSONANT.sub(r"\1", form), "VERB")
-    elif not is_known_word(form, language):
+    elif by_rule and not is_known_word(form, language):
         stems += [form[:-length] for length in range(1, _LONGEST_ENDING + 1)]
-    return _listed_lemmas(form, language) + [stem for stem in stems if len(stem) >= _SHORTEST_STEM]
+    return lemmas + [stem for stem in stems if len(stem) >= _SHORTEST_STEM]
 
 
 def _in_order(
@@ -132,11 +127,8 @@ def _in_order(
         places = [first]
         for part in parts[1:]:
             following = range(places[-1] + 1, min(places[-1] + 2 + longest_gap, len(readings)))
-            matches = [place for place in following if part in readings[place]]
-            if not matches:
-                break
-            places.append(matches[0])
-        else:
+            places += [place for place in following if part in readings[place]][:1]
+        if len(places) == len(parts):
             yield places
 
 
