@@ -115,7 +115,7 @@ def test_a_phrase_is_one_word_in_a_scan():
     index("1900.txt", "Fairs take place. It took place.")
     index("2000.txt", "Games take place. One takes place.")
     assert printed("encode store 'take place'")["added"] == 4
-    rows = printed("change store --between 1900 2000 --min-count 1")["rows"]
+    rows = printed("change store --from 1900 --to 2000 --min-count 1")["rows"]
     assert [row["word"] for row in rows if " " in row["word"]] == ["take place"]
 
 

@@ -122,9 +122,9 @@ def stage_targets(writer: Writer, targets: Targets) -> list[str]:
     text = text_of(snapshot)
     earlier = snapshot.manifest.forms
     wanted = {form: word for form, word in targets.word_of_form.items() if text.count(form)}
-    for phrase, word in targets.word_of_form.items():  # as the index may have lemmas
+    for phrase, target in targets.word_of_form.items():  # as the index may have lemmas
         for form in text.inflections(phrase, lambda own: [own]):
-            wanted.setdefault(form, word)
+            wanted.setdefault(form, target)
     for form in [*text.vocabulary.counts, *earlier]:
         if word := targets.word_for(form):
             wanted[form] = word

@@ -78,7 +78,7 @@ class PhraseFinder:
 
     def _words_where(self, kind: str) -> set[str]:
         """Return the words that the index has in the sentences of a kind, in lower case."""
-        words = set()
+        words = set[str]()
         for volume in self._volumes:
             own = volume.words["word"]
             if not (is_wanted := self._sentences(volume)[kind]).all():
@@ -162,8 +162,8 @@ class PhraseFinder:
         return pa.array([texts[row][a:b] for row, a, b in places], pa.string()).dictionary_encode()
 
     def _texts(self, volume: OpenVolume, sentences: Rows) -> pa.DictionaryArray:
-        rows, places = np.unique(self._sentences(volume)["text"][sentences], False, True)
-        return pa.DictionaryArray.from_arrays(places, volume.texts(rows))
+        rows, places = np.unique(self._sentences(volume)["text"][sentences], return_inverse=True)
+        return pa.DictionaryArray.from_arrays(places, volume.texts(rows.astype(np.int64)))
 
 
 def _edges(volume: OpenVolume, rows: Rows | None) -> Rows:
