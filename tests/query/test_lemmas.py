@@ -239,6 +239,12 @@ def test_a_german_plural_stays_with_its_noun_beside_a_verb(tmp_path):
     }
 
 
+def test_a_word_is_named_as_the_text_spells_its_lemma(tmp_path):
+    store = text_store(tmp_path, "de", a_txt="Ein Fluss. Zwei Flüsse und drei Flüsse.")
+    lines = store.view().usages("Flüsse")
+    assert (lines.word, lines.total) == ("Fluss", 3)
+
+
 def test_a_folded_german_noun_is_looked_up_as_a_noun_too():
     found = {word for word, _ in Lemmatiser("de", wordnet=None).lexemes("kriege", None)}
     assert found >= {"Krieg", "kriegen"}

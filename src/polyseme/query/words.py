@@ -35,7 +35,7 @@ Forms = dict[str, tuple[str, ...]]  # for each word, the stored words that count
 
 FUNCTION_WORD = "function word"  # a word class that stands for all but the open ones
 
-_LEMMA_RULES = 7  # in the cache's key. Raise it with any change to what `_find_lemmas` gives.
+_LEMMA_RULES = 8  # in the cache's key. Raise it with any change to what `_find_lemmas` gives.
 
 _finding_lemmas = threading.Lock()
 
@@ -279,8 +279,9 @@ def _find_lemmas(text: Text) -> dict[str, str]:
         if lemma.lower().replace("ß", "ss") == written:  # the dictionary has Fluß for Fluss
             lemma = lemma.replace("ß", "ss")
         lemmas[word] = lemma if language in CAPITALISING_NOUNS else fold(lemma)
-    # The spelling that was given, or else the commonest, comes last and so names them all.
-    in_order = sorted(counts, key=lambda word: (word in given, counts[word], word))
+    # The last names them all: one that was given, else the lemma's own form, else the commonest.
+    bare = {word for word in counts if fold(lemmas[word]) == word}
+    in_order = sorted(counts, key=lambda word: (word in given, word in bare, counts[word], word))
     names = {key(lemmas[word], word): lemmas[word] for word in in_order}
     for word, lemma in lemmas.items():
         own = names.get(key(word, word))
