@@ -62,6 +62,8 @@ def words_of(record):
         ("A <choice><sic>mlil</sic><sic>mlli</sic></choice>", "A mlil"),
         ('A mill<ref type="noteAnchor">2</ref> and <ref>a weir</ref>', "A mill and a weir"),
         ('Go <w norm="up">vp</w>, <w reg="love">loue</w>', "Go up, love"),
+        ('<orig reg="Love">Loue</orig> <sic corr="the">teh</sic> <sic>mil</sic>', "Love the mil"),
+        ("If a) he/she or b) u(x) a=b", "If a) he/she or b) u(x) a=b"),
         ("See (a)/(b), x = (y + a)/bc and C:\\data", "See (a)/(b), x = (y + a)/bc and C:\\data"),
         ("<hi>T</hi>he wind<hi>mill</hi>", "The windmill"),
         ('The wind\n <lb break="no"/>\n mill', "The windmill"),
@@ -249,6 +251,11 @@ def test_the_fields_of_a_header(tmp_path):
             "1849",
         ),
         ({"front": "<titlePage><docDate>1722</docDate></titlePage>"}, "1722"),
+        ({"source": EDITION, "front": "<docDate>Anno M. DC. XLIV.</docDate>"}, "1644"),
+        ({"source": EDITION, "front": "<docImprint>Hull, <date>1722</date></docImprint>"}, "1722"),
+        ({"source": "<bibl><date>1968</date><note>First printed in 1722</note></bibl>"}, "1722"),
+        ({"source": EDITION, "body": "<dateline>Hull, 9 May 1802</dateline>"}, "1802-05-09"),
+        ({"source": EDITION, "body": "<dateline>From J. Ash, M.D.</dateline>"}, "1968"),
         ({"source": EDITION, "front": "<docDate>Printed in 1722.</docDate>"}, "1722"),
         ({"source": EDITION, "profile": '<creation><date notAfter="1640"/></creation>'}, "1640"),
         ({"profile": '<creation><date from-iso="1640" to-iso="1642"/></creation>'}, "1640..1642"),
@@ -309,12 +316,13 @@ def test_each_text_of_a_group_has_its_title_page(tmp_path):
         '<div1 type="Brief"><p>Corn</p><closer><date>9. Mai 1802</date></closer></div1>',
         '<div type="letter"><dateline>Hull Mill, May 9th, 1802.</dateline><p>Corn</p></div>',
         '<div type="entry"><head><date when-iso="1802-05-09"/></head><div>Corn</div></div>',
+        '<div type="diaryEntry"><date when="1802-05-09"/><p>Corn</p></div>',
         '<div type="letter"><p>Corn</p><div><dateline>9 May 1802</dateline></div></div>',
     ],
 )
 def test_each_letter_has_its_own_date(tmp_path, letter):
     undated = '<div type="letter"><p>Flour <date when="1700"/></p></div>'
-    poem = '<div><dateline><date when="1790"/></dateline><div><l>Bread</l></div></div>'
+    poem = "<div><dateline>Hull, 1790</dateline><div><l>Bread</l></div></div>"
     found = dated(tmp_path, tei(f"<head>Mill</head><div>{undated}{letter}</div>{poem}", EDITION))
     assert [line for line in found if line[0].isalpha()] == [
         ("Mill", "a.xml", "1968"),
@@ -342,6 +350,7 @@ def test_a_letter_in_a_story_has_the_date_of_the_story(tmp_path, body, source):
     [
         ("commentary edition translation apparatus bibliography", ["edition"]),
         ("letter commentary", ["letter"]),
+        ("summary textpart translation", ["textpart"]),
         ("translation notes", ["translation"]),
         ("preface commentary", ["preface", "commentary"]),
     ],
@@ -349,6 +358,16 @@ def test_a_letter_in_a_story_has_the_date_of_the_story(tmp_path, body, source):
 def test_an_editors_parts_are_left_out(tmp_path, kinds, kept):
     body = "".join(f'<div type="{kind}"><div><p>{kind}</p></div></div>' for kind in kinds.split())
     assert [record.text for record in read(tmp_path, tei(body))] == kept
+
+
+def test_a_comment_that_names_its_editor_is_left_out(tmp_path):
+    body = '<div>Corn</div><div type="commentary" resp="#ed">Chaff</div>'
+    assert [record.text for record in read(tmp_path, tei(body))] == ["Corn"]
+
+
+def test_beta_code_is_refused_in_raw_text_too(tmp_path):
+    with pytest.raises(PolysemeError, match="Beta Code"):
+        read(tmp_path, "o( mu/los e)n th=| a)gora=|.", "a.txt")
 
 
 @pytest.mark.parametrize("word", ["{}", "<w>{}</w>"])
@@ -449,6 +468,8 @@ def test_a_prefix_any_suffix_and_the_declared_encoding(tmp_path, encoding):
     [
         (lambda: tei(""), "no text in a <body>"),
         (lambda: tei("<p>e)/sti de\\ mu/lh</p>"), "Beta Code"),
+        (lambda: tei("<p>e)n th=| a)gora=|</p>"), "Beta Code"),
+        (lambda: tei("<s><w>o(</w> <w>mu/los</w></s>"), "Beta Code"),
         (lambda: tei("<l>TO\\N MU/LON</l>"), "Beta Code"),
         (lambda: tei()[:-9], "not well-formed"),
         (lambda: tei("<hi>" * 70), "nested over 64"),

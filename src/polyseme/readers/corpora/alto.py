@@ -71,7 +71,7 @@ class _String:
 def _paragraphs(path: Path, encoding: str | None) -> Iterator[list[_String]]:
     """Yield the strings of each block in reading order, with any that its last word runs into."""
     blocks: list[list[_String]] = [[]]
-    opened = []
+    opened: list[tuple[str, int]] = []  # the id and the first block of each open element
     held = {"": range(1)}  # the blocks in each element, by its id
     order = Element("ReadingOrder")
     sequels: dict[str, str] = {}

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from pathlib import Path
 
 from polyseme.readers import xml_events
@@ -31,13 +31,19 @@ _BLOCKS = _DIVISIONS | {
 _RANKS = {"lem": -1, "corr": -1, "reg": -1, "expan": -1, "sic": 1, "orig": 1, "abbr": 1}
 _REMARKS = ("note", "noteGrp", "wit", "witDetail")
 # The types of division.
-_LETTER = re.compile("letter|lettre|brief|carta|epist|entry")
-_SOURCE = re.compile("edition|original|transcription")
-_COMMENT = re.compile("[ck]omment|translat|introduction")
+_LETTER = re.compile("letter|lettre|brief|carta|epist|entry|diary|tagebuch|day$")
+_SOURCE = re.compile("edition|original|transcription|textpart")
+_COMMENT = re.compile("[ck]omment|translat|introduction|summary|regest")
 _IN_A_PLAY = ("act", "scene")
+# The elements whose date is that of the text around them.
+_IMPRINTS = ("docDate", "docImprint")
+_DATELINES = (*_IMPRINTS, "dateline", "opener", "closer")
 
 _NOT_INCLUDED = "an included file is no whole XML file of its own in the input's folder"
 _YEAR = re.compile("[0-9]{4}")
+_ROMAN_YEAR = re.compile(r"\bM[. ]*(D[. ]*[CLXVI]|C)[MDCLXVI. ]*$")  # and no doctor's M.D.
+_NUMERALS = {"M": 1000, "D": 500, "C": 100, "L": 50, "X": 10, "V": 5, "I": 1}
+_FIRST_PRINTED_YEAR = 1450
 _LONGEST_DATE = 7  # words
 _LOOKAHEAD = 1000  # passages, since a letter may be dated at its end, and a comment come first
 
@@ -176,7 +182,8 @@ class _Reader:
         if outer.is_letter and not (is_story or is_comment):  # a postscript or the like
             return outer
         is_letter = not is_story and bool(_LETTER.match(kind))
-        outer.text.has_source |= not is_comment and (is_letter or bool(_SOURCE.match(kind)))
+        is_source = not is_comment and (is_letter or bool(_SOURCE.match(kind)))
+        outer.text.has_source |= is_source or (is_comment and "resp" in element.attributes)
         return _Division(outer.text, outer, None, is_letter, is_comment, is_story)
 
     def _end(self) -> None:
@@ -193,18 +200,18 @@ class _Reader:
         self._open.pop()
 
     def _date_in(self, element: _Open) -> str | None:
-        """Return the date that an element gives its division. Only a letter's may lack markup."""
+        """Return the date that an element gives its division, as on a title page or a letter."""
         division = element.division
         tags = {outer.tag for outer in self._open}
-        frames = {"docDate"}
-        if element.is_read and division.parent:
-            frames |= {"dateline", "opener", "closer", "head" if division.is_letter else "docDate"}
-        if division.is_story or frames.isdisjoint(tags) or not tags.isdisjoint(QUOTATIONS):
+        is_framed = not tags.isdisjoint(_DATELINES if element.is_read else _IMPRINTS)
+        if division.is_letter:
+            is_framed |= "head" in tags or self._open[-2].tag in _DIVISIONS
+        if division.is_story or not is_framed or not tags.isdisjoint(QUOTATIONS):
             return None
-        is_plain = division.is_letter or "docDate" in tags
-        words = self._paragraph.text(element.first_piece).split() if is_plain else []
+        words = self._paragraph.text(element.first_piece).split()
         endings = (" ".join(words[-length:]) for length in range(_LONGEST_DATE, 0, -1))
-        date = date_of(element.attributes, filter(_YEAR.search, endings), self._dialect)
+        texts = [*filter(_YEAR.search, endings), _roman_year(words)]
+        date = date_of(element.attributes, texts, self._dialect)
         return date if date and (not element.is_read or division.text.may_hold(date)) else None
 
     def _end_paragraph(self) -> None:
@@ -251,9 +258,17 @@ class _Reader:
         return division.shared
 
 
+def _roman_year(words: list[str]) -> str:
+    """Return the year that ends some words, as `M. DC. XXV.` does, or else nothing."""
+    found = _ROMAN_YEAR.search(" ".join(words[-_LONGEST_DATE:]))
+    values = [_NUMERALS[letter] for letter in found[0] if letter in _NUMERALS] if found else []
+    year = sum(-value if value < after else value for value, after in pairwise([*values, 0]))
+    return str(year) if year >= _FIRST_PRINTED_YEAR else ""
+
+
 TEI = Format(
     name="TEI",
-    recognises=lambda file: file.xml_root in map(str.lower, _HEADED),
+    recognises=lambda file: file.xml_root in ("tei", "tei.2", "teicorpus", "teicorpus.2"),
     read=lambda path, name, dialect: passage_records(_Reader(path, name, dialect), dialect),
     partners=lambda path: list(xml_events.included_files([path], set())),
 )

@@ -21,6 +21,11 @@ _DIGITAL = re.compile(
 )
 _FIRST_DIGITAL_YEAR = 1971
 _ORIGINAL = re.compile("first|orig", re.IGNORECASE)
+_FIRST_PUBLISHED = re.compile(
+    r"(?:(?:first|originally) (?:published|printed|edition)|erst(?:druck|ausgabe)|première édition)"
+    r"[^\d.]{0,40}(1\d{3})\b",
+    re.IGNORECASE,
+)
 _NOT_ABOUT_THE_SOURCE = (
     *_SOURCES,
     *("author", "editor", "respStmt", "persName", "name", "title", "series", "seriesStmt"),
@@ -77,6 +82,7 @@ class Description:
             dates.append(date_range(min(sent, key=day_range), max(sent, key=day_range)))
         self.own_date = _first_to_end(dates)
         printed = [] if originals else _dates_of(_own(sources, "date"), dialect)
+        printed += _FIRST_PUBLISHED.findall(" ".join(_texts(sources)))
         self.print_date = _first_to_end([self.print_date, *printed])
         self.setting = _first_to_end([self.setting, *_dates_of(settings, dialect)])
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from polyseme.errors import InputError
 from polyseme.readers.prose import LOST_TEXT, Word, has_letter, split_sentences, stored_length
+from polyseme.readers.prose.lookalikes import BETA_CODE
 from polyseme.readers.records import BYTES_PER_CELL, MOST_CHARACTERS, TOO_LONG, Skip
 from polyseme.readers.xml_events import Attributes
 
@@ -37,6 +38,7 @@ _OMITTED = {
     **dict.fromkeys(["interp", "interpGrp", "spanGrp", "linkGrp", "fs", "binaryObject"], ""),
     "formula": _LOST_WORDS,
 }
+_MENDED_BY = {"sic": "corr", "orig": "reg", "abbr": "expan"}  # the attribute that is P4's <choice>
 # The types of a division that is the editor's, or of the mark that points to one.
 _EDITORS = re.compile("(foot|end)?note(s|_?anchor|_?ref)?|apparatus|bibliography|editorial.*", re.I)
 _MORE_THAN_LETTERS = re.compile(
@@ -50,9 +52,10 @@ _DAMAGED_WORD = re.compile(
     rf"(?<!{_PART_OF_WORD})[\w\u0300-\u036f]*+{_LOST_LETTERS}{_PART_OF_WORD}*"
 )
 _UNIVERSAL_POS = re.compile(r"UPosTag=(\w+)")
-# A word that starts with a breathing and an accent, or ends with a grave one.
+# One word is enough if it starts with a breathing and an accent, or ends with a grave one.
 _BETA_CODE = re.compile(
-    r"(?<![^ ])(?<![-+] )([aehiouw]{1,2}[()][/\\=][a-z]{2}|[a-z()*]{0,20}[aehiouw][()]?\\[nsr]? )",
+    r"(?<![^ ])(?<![-+] )([aehiouw]{1,2}[()][/\\=][a-z]{2}|[a-z()*]{0,20}[aehiouw][()]?\\[nsr]? )"
+    f"|{BETA_CODE}",
     re.IGNORECASE,
 )
 
@@ -90,6 +93,8 @@ class Paragraph:
             mark = _JOIN
         elif tag.startswith(("div", "ref")) and _EDITORS.fullmatch(attributes.get("type", "")):
             mark = _WORD_END
+        elif tag in _MENDED_BY:
+            mark = attributes.get(_MENDED_BY[tag])
         if mark:
             self.add(mark)
         return mark is not None
@@ -145,6 +150,7 @@ class Paragraph:
             return
         if self._tokens and (placed := self._words()):
             words, pieces = placed
+            _refuse_beta_code(" ".join([word.form for word in words]), file)
             done = 0
             for sentence in split_sentences(words, is_one_sentence=is_one_sentence):
                 turn = bisect(self.turns, pieces[done + len(sentence) // 2], key=itemgetter(0))
@@ -155,8 +161,7 @@ class Paragraph:
             word = f"{_WORD_END}{attributes.get('norm') or self._form(first, last)}{_WORD_END}"
             self._pieces[first:last] = [word, *[""] * (last - first)][: last - first]
         text = self.text()
-        if (")/" in text or "(/" in text or "\\" in text) and (beta := _BETA_CODE.search(text)):
-            raise InputError(f"{file} has Greek in Beta Code ({beta[0]}). Convert it to Unicode.")
+        _refuse_beta_code(text, file)
         if text and text != LOST_TEXT:
             firsts, places = zip(*self.turns, strict=True)
             lengths = (stored_length(self.text(first, last)) for first, last in pairwise(firsts))
@@ -190,6 +195,11 @@ class Paragraph:
                 pieces.append(first)
                 is_joined = join in ("right", "both")
         return words, pieces
+
+
+def _refuse_beta_code(text: str, file: Path) -> None:
+    if ("/" in text or "\\" in text or "=" in text) and (found := _BETA_CODE.search(text)):
+        raise InputError(f"{file} has Greek in Beta Code ({found[0]}). Convert it to Unicode.")
 
 
 def _touches(words: Sequence[Word], between: str, form: str) -> bool:

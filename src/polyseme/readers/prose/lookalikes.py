@@ -7,6 +7,11 @@ from collections.abc import Sequence
 from polyseme.readers.prose.cleaning import without_html
 
 _TIME = r"\d\d?:\d\d"
+# A word that starts with a breathing, and then one with an accent: `o( lo/gos`, but no `a) he/she`.
+BETA_CODE = (
+    r"(?i:(?<!\S)(?:\*[()]|[aehiouw]{1,2}(?:\(|\)(?=\S)))[a-z/\\=|']{0,20}[,.;:]? "
+    r"[a-z*()]{0,20}[aehiouw][()]?[/\\=])"
+)
 # For each kind: how its files start, and how many of its lines do.
 _SIGNS = {
     "subtitles": (r"WEBVTT|\[Script Info\]|\d+\n[\d:,.]+ --> ", r"[\d:,.]+ --> |\{\d+\}\{\d+\}"),
@@ -22,6 +27,7 @@ _SIGNS = {
         r"(?!)",
         rf"\W?(\d[\d/.-]{{5,10}}[T, ]+{_TIME}|{_TIME}([:.]\d\d\b|[\])]|$))|\d+\.\d+\s\d+\.\d+\s",
     ),
+    "Greek in Beta Code": (f".{{0,100}}{BETA_CODE}", f".*{BETA_CODE}"),
     "a table": (r'"?\w+"?([,;]"?\w+"?)+\n.*[,;]', r"[\w.-]+\|\S"),
 }
 _PATTERNS = {kind: [re.compile(own, re.ASCII) for own in signs] for kind, signs in _SIGNS.items()}
