@@ -16,6 +16,7 @@ DATES = {
         *("Session 06 - 1850/PAK_06_1850.txt", "Session 25 - 1850/MAR_25_1850.txt"),
         *("PAK_06_1850.txt", "MAR_12_1850.txt", "PAK_1850_06.txt", "posts_11_1850.txt.gz"),
         *("11.1850 notes.txt", "1850_report_1850.txt", "1850_1920x1080.txt"),
+        *("03_1850.txt", "Erskine_May_1850.txt", "1850_August_Platen.txt"),
     ],
     "1856": ["1850/1856.txt"],
     "-44": ["44 BC.txt"],
@@ -35,7 +36,7 @@ DATES = {
         *("1207/pg1207.txt", "1342.txt.utf-8", "wsj_1207.txt", "ID 1999.txt", "A1207.xml"),
         *("page_1850.txt", "doc1234.txt", "1706.03762.txt", "ENG18410_Sinclair.xml"),
         *("id_201911.txt", "pg201911.txt", "doc201911.txt", "A201911.txt", "PMC201911.txt"),
-        *("123401.txt", "201913.txt", "209911.txt", "2019111.txt"),
+        *("123401.txt", "201913.txt", "209911.txt", "2019111.txt", "180312_notes.txt"),
         "9b1deb4d-1850-4bad-9bdd-2b0d7b3dcb6d.txt",
     ],
 }
@@ -66,10 +67,15 @@ def test_dates_in_names(tmp_path, date, names):
         {"1850_may.txt": "1850", "1850_adams.txt": "1850"},
         {"2011-12.txt": "2011..2012", "2012-13.txt": "2012..2013"},
         {"1850-7.txt": "1850", "1850-8.txt": "1850"},
+        {"MAR_1957.txt": "1957-03", "APR_1957.txt": "1957-04", "MAY_1957.txt": "1957-05"},
+        {"a_may_1850": "1850-05", "a_june_1850": "1850-06", "a_july_1850": "1850-07"},
+        {"200101.txt": "2001-01", "200102.txt": "2001-02", "200103.txt": "2001-03"},
+        {"1850/12/a.txt": "1850", "1850/13/a.txt": "1850", "1851/12/a.txt": "1851-12"},
     ],
 )
 def test_the_names_beside_a_file_say_what_its_numbers_are(tmp_path, dates):
     for name in dates:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert {name: record(tmp_path, name).date for name in dates} == dates
 

@@ -6,7 +6,7 @@ beside it: `doc_1207.txt` may be of 1207, but not beside `doc_0001.txt` and `doc
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
@@ -55,10 +55,19 @@ _FORMS = {
 }
 _NUMBER = re.compile(r"\d+")
 _SUFFIXES = re.compile(r"(\.([a-z]+|bz2))+$")
-_CODE = re.compile(r"(?<![A-Za-z])(?!BCE)[A-Z]{3}(?![A-Za-z])")  # MAR is Morocco too
+_FORENAME = "(?i:jan|march|april|may|mai|maj|june|julio|august)"
+# What only looks like a month: MAR for Morocco, Theresa May, and 180312 for 12 March 2018.
+_LOOKALIKE = re.compile(
+    rf"""
+    (?<![A-Za-z]) (?!BCE) [A-Z]{{3}} (?![A-Za-z])
+    | (?<=[^\W\d_][-_ ]) {_FORENAME} (?=[-_. ]\d) | (?<=\d[-_. ]) {_FORENAME} (?=[-_ ][^\W\d_])
+    | (?<!\d) \d\d (?:0[1-9]|1[0-2]) \d\d (?!\d)
+    """,
+    re.VERBOSE,
+)
 _ROUGH_NAME = re.compile(r"\d+ ?(bce?|ad|ce)|(\d\d?th|[a-z]+th)[- ]century")
 _SPELLED_NAME = re.compile(
-    r"\d\d[-.]\d{4}|(\d\d?\D+\d*\D*|\D+(\d\d?\D+)?)\d{4}|\d{4}\D+\d*\D+\d\d?"
+    r"(?!\d\d? \d{4}$)(\d\d?\D+\d*\D*|\D+(\d\d?\D+)?)\d{4}|\d{4}\D+\d*\D+\d\d?"
 )
 _CATALOGUE_NUMBER = re.compile(
     r"""
@@ -100,11 +109,15 @@ class _Folder:
         for name in sorted(names):
             for shape in _shapes(name):
                 self._alike[shape].append(name)
+        self.last_number = max(map(int, self._alike["0"]), default=0)
         self._common = cache(self._common_readings)
+        self._has_months = cache(self._has_several_months)
 
     def dates(self, name: str) -> set[str]:
         """Return each date that a name may stand for."""
         with_words, without_words = _shapes(name)
+        if _LOOKALIKE.search(name) and not self._has_months(without_words):
+            name = _LOOKALIKE.sub(_blanked, name)
         taken: list[_Reading] = []
         for own in _readings(name, self._order):
             common = self._common(with_words if own.form == "year" else without_words)
@@ -123,10 +136,17 @@ class _Folder:
 
     def _common_readings(self, shape: str) -> set[tuple[str, int]] | None:
         """Return the forms and places that fit over nine tenths of the names of a shape, if any."""
-        names = self._alike.get(shape, [])
-        names = names[:: len(names) // _MOST_NAMES_COMPARED + 1]
+        names = self._sample(shape)
         counts = Counter(own[:2] for name in names for own in _readings(name, self._order))
         return {key for key in counts if 10 * counts[key] > 9 * len(names)} if names else None
+
+    def _has_several_months(self, shape: str) -> bool:
+        dates = (own.date for name in self._sample(shape) for own in _readings(name, self._order))
+        return len({date[5:7] for date in dates if date and date[4:5] == "-"}) > 2
+
+    def _sample(self, shape: str) -> list[str]:
+        names = self._alike.get(shape, [])
+        return names[:: len(names) // _MOST_NAMES_COMPARED + 1]
 
 
 def file_record(path: Path, name: str, dialect: Dialect) -> Record:
@@ -225,14 +245,19 @@ def _find_by_rules(path: Path, name: str, order: DateOrder | None) -> _Found:
     folders = parts[-2::-1] or ([year] if year else [])
     for depth, (folder, above) in enumerate(zip(folders, path.parents[1:], strict=False)):
         if folder not in numbers and (dates := _folder(above, order).dates(folder)):
-            return {_with_folders_below(date, parts[-1 - depth : -1]) for date in dates}, BY_FOLDER
+            below = path.parents[:depth][::-1]
+            return {_with_folders_below(date, below, order) for date in dates}, BY_FOLDER
     return set(), BY_FILE
 
 
-def _with_folders_below(year: str, folders: tuple[str, ...]) -> str:
-    """Add the month and the day of `2019/11/04/post.txt` to its year."""
-    dates = ("-".join([year, *folders[:count]]) for count in (2, 1))
-    return next((date for date in dates if "-" in date and parse_date(date) == date), year)
+def _with_folders_below(date: str, folders: Sequence[Path], order: DateOrder | None) -> str:
+    """Add the month and the day of `2019/11/04/post.txt` to its year, unless there is `2019/13`."""
+    for folder, most in zip(folders, (12, 31), strict=False):
+        finer = f"{date}-{folder.name}"
+        if parse_date(finer) != finer or _folder(folder.parent, order).last_number > most:
+            break
+        date = finer
+    return date
 
 
 def _folder(path: Path, order: DateOrder | None) -> _Folder:
@@ -247,6 +272,11 @@ def _listed(path: Path, _changed_at: int, order: DateOrder | None) -> _Folder:
     return _Folder((inner.name for inner in path.iterdir()), order)
 
 
+def _blanked(part: re.Match[str]) -> str:
+    """Return a word or a number of the same length that means nothing."""
+    return ("0" if part[0].isdecimal() else "x") * len(part[0])
+
+
 def _shapes(name: str) -> tuple[str, str]:
     """Return a name without its numbers, and without its words too. Long numbers stand apart."""
     shape = _NUMBER.sub(lambda number: "0" if len(number[0]) < 8 else "8", name.lower())
@@ -256,7 +286,7 @@ def _shapes(name: str) -> tuple[str, str]:
 @lru_cache(maxsize=1 << 12)
 def _readings(name: str, order: DateOrder | None) -> list[_Reading]:
     """Return each form that fits a name. It may give no date, or "" for a catalogue's number."""
-    name = _CODE.sub("xxx", name).lower()
+    name = name.lower()
     # Blanks keep the places of the other numbers.
     kept = _CATALOGUE_NUMBER.sub(lambda number: "|" * len(number[0]), name)
     stem = _SUFFIXES.sub("", kept).replace("_", " ")
