@@ -113,11 +113,29 @@ def test_a_span_on_another_whole_word(tmp_path, caplog):
         ("She [went] to go", {"word": "go"}),
         ("他去[银行]取钱", {}),
         ("나는 [은행]에 갔다", {}),
+        ("جاء و[قال] لنا", {}),
         ("قرأت [الكتاب] أمس", {"word": "كتاب"}),
     ],
 )
 def test_right_offsets_stay(tmp_path, text, cells):
     assert marked(tmp_path, [usage(text, **cells)]) == [text]
+
+
+@pytest.mark.parametrize("shift", SHIFTS)
+def test_many_rows_show_the_way_in_a_script_with_prefixes(tmp_path, shift):
+    rows = [("قرأت الكتاب أمس", 5, 11)] * 20 + [("جاء وقال لنا", 5, 8)]
+    table = table_of(rows, shift=shift).drop(columns="word")
+    assert found_in(tmp_path, table) == dict(enumerate(rows))
+
+
+def test_an_editors_brackets_are_not_the_rows_word(tmp_path):
+    texts = ["The owls [4] left.", "He [Tom] saw owls.", "Two [ owls ] sat.", "It left [4]."]
+    rows = [{"text": text, "word": "owl"} for text in texts]
+    rows.append({"text": "She [went] to go.", "word": "go"})
+    skips = SkipTally()
+    found = marked(tmp_path, rows, skips)
+    assert found == ["The [owls] [4] left.", "Two  [owls]  sat.", "She [went] to go."]
+    assert "different places" in str(skips)
 
 
 def test_a_blank_edge_is_trimmed_and_a_stump_refused(tmp_path):

@@ -32,6 +32,7 @@ _SHIFTS = ((0, 0), (-1, -1), (-1, 0), (0, 1), (1, 1))
 _WAYS: list[_Way] = list(product(_SHIFTS, ("code points", _UNSAVED, *_ENCODINGS)))
 # Scripts without case have no spaces, or attach their articles and particles to a word.
 _CUT = regex.compile(r"(?<=\p{Cased}\p{M}?)\p{Ll}|(?<=\p{Lu})\p{Lu}|(?<=\d)\d|(?<=\p{L})\p{M}")
+_JOINED = regex.compile(r"(?<=\p{L}\p{M}*)(?=\p{L})[\p{Arabic}\p{Hebrew}\p{Devanagari}]")
 _MOST_MISFITS = 4  # that a way may have beyond the best one
 _TIE = 0.05  # of a misfit, so that ways drop out even where every span fits, as in Chinese
 _LEAST_LIKENESS = 0.6
@@ -84,8 +85,8 @@ class Offsets:
         scores = {target: sum(fit(target)) for target in targets.values()}
         leaders = self._weigh(targets, scores)
         way = max(leaders, key=lambda way: scores[targets[way]])
-        trimmed = _trimmed(targets[way])
-        target = trimmed if fit(trimmed)[0] else targets[way]
+        bare = trimmed(targets[way])
+        target = bare if fit(bare)[0] else targets[way]
         wholeness, likeness = fit(target)
         is_sure = likeness == 2 or (wholeness and likeness)
         # Any other way is certain only if it leads to the row's own word.
@@ -116,7 +117,7 @@ class Offsets:
 
     def _weigh(self, targets: dict[_Way, Target], scores: dict[Target, float]) -> list[_Way]:
         """Score the open ways by one more row, and return those that are in the lead."""
-        best = max(scores, key=scores.__getitem__)
+        best = max(scores, key=lambda target: (scores[target], -_joined_edges(target)))
         misfits = self._misfits
         for way, target in targets.items():
             misfits[way] += 1 if scores[target] < scores[best] else _TIE * (target != best)
@@ -160,7 +161,8 @@ def _fit(target: Target, row: Mapping[str, Any]) -> tuple[float, float]:
     if form != target.text and form in (own.strip() for own in row.values() if type(own) is str):
         return wholeness, 2  # as a column of the forms has it
     word = str(row.get("word") or "")[:100].casefold()
-    likeness = Indel.normalized_similarity(form.casefold(), word, score_cutoff=_LEAST_LIKENESS)
+    least = 1 if _JOINED.search(form) else _LEAST_LIKENESS  # or a lost prefix would be a gain
+    likeness = Indel.normalized_similarity(form.casefold(), word, score_cutoff=least)
     # Among parts of words, a slightly better likeness is chance.
     return wholeness, 2 * likeness if is_whole or likeness in (0, 1) else 1.3
 
@@ -173,13 +175,18 @@ def _is_whole(text: str, start: int, end: int) -> bool:
     return is_apart or not (_CUT.match(text, start) or _CUT.match(text, end))
 
 
+def _joined_edges(target: Target) -> int:
+    """Count the edges between letters where a prefix may end. Only many such show a miscount."""
+    return sum(bool(_JOINED.match(target.text, edge)) for span in target.spans for edge in span)
+
+
 def _is_no_stump(target: Target, word: str) -> bool:
     """Say whether a part of a word can be all of a form of `word`, as in a compound."""
     form = Record(*target).form
     return form.count(" ") < len(target.spans) and len(form) >= len(word)
 
 
-def _trimmed(target: Target) -> Target:
+def trimmed(target: Target) -> Target:
     """Take the blanks off the edges of each span."""
     spans = []
     for start, end in target.spans:

@@ -24,7 +24,7 @@ from polyseme.readers.corpora.base import Format, Preview
 from polyseme.readers.corpora.usage_batches import Sieve
 from polyseme.readers.decoding import NOT_UNICODE, first_bytes, format_suffix, has_undecoded
 from polyseme.readers.examples import find_word
-from polyseme.readers.offsets import Offsets
+from polyseme.readers.offsets import Offsets, trimmed
 from polyseme.readers.prose import sentence_records
 from polyseme.readers.records import (
     EDITORIAL,
@@ -311,20 +311,27 @@ def _locate_target(record: Record, dialect: Dialect) -> Record:
     """Give a record without offsets the span of its brackets, or else that of its word."""
     whole = unicodedata.normalize("NFC", record.text)
     text, spans = (whole, ()) if dialect.brackets == "text" else unmark(whole)
-    if record.word:
-        found = Targets({record.word: ()}, dialect.language).find(whole)
-        word_spans = tuple(span for span, _ in found)
-        bracketed = [fold_word(text[start:end], dialect.language) for start, end in spans]
-        stem = fold_word(record.word, dialect.language)[:_STEM_LETTERS]
-        is_word_bracketed = any(form.startswith(stem) for form in bracketed)
-        if all(map(EDITORIAL.fullmatch, bracketed)) and (word_spans or not spans):
-            inflected = [] if word_spans else find_word(whole, record.word, dialect.language)
+    if word := record.word:
+        language = dialect.language
+        bracketed = [fold_word(text[start:end], language) for start, end in spans]
+        stem = fold_word(word, language)[:_STEM_LETTERS]
+        if all(map(EDITORIAL.fullmatch, bracketed)) and stem not in bracketed:
             text = whole
-            spans = word_spans or tuple(chain.from_iterable(inflected))
-        elif word_spans and dialect.brackets == "auto" and not is_word_bracketed:
+            spans = _spans_of(word, whole, language)
+        elif (
+            dialect.brackets == "auto"
+            and not any(own.startswith(stem) or _spans_of(word, own, language) for own in bracketed)
+            and _spans_of(word, whole, language)
+        ):
             raise BadRowError(
                 f"its word and its brackets are in different places (give {option('brackets')})"
             )
     if len(spans) != 1:
         raise BadRowError("there are no offsets, and no single target in [brackets] or by its word")
-    return replace(record, text=text, spans=spans)
+    return replace(record, text=text, spans=trimmed(Target(text, spans)).spans)
+
+
+def _spans_of(word: str, text: str, language: str) -> tuple[Span, ...]:
+    """Return each place of a word as it is spelt, or else of its other forms."""
+    as_spelt = tuple(span for span, _ in Targets({word: ()}, language).find(text))
+    return as_spelt or tuple(chain.from_iterable(find_word(text, word, language)))
