@@ -40,12 +40,14 @@ _UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # Hardly anyone has these, and chardet takes short texts in the common code pages for them.
 _RARE_ENCODINGS = ("hp-roman8", "iso8859-4", "iso8859-16", "cp437", "cp775", "mac-cyrillic")
+_MAC_AND_DOS = ("mac", "cp85")  # which would tie with Windows-1252 for any book with few accents
 _LEAST_CONFIDENCE = 0.05  # chardet gives little even to a right guess of a short table
 _TIE = 0.99  # of the best confidence, as between Latin-2 and Windows-1250
 _START_SIZE = 4096
 _BLOCK_SIZE = 1 << 16
 _FOREIGN_WORD = r"[A-Za-z]{0,12}[^\x00-\x7f]\S{0,12}"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_UPPER_CONTROL = re.compile(r"[\x80-\x9f]")  # as Latin-2 makes of the quotes of Windows-1250
 _MOST_SHARE_OF_CONTROLS = 0.02
 
 
@@ -189,13 +191,17 @@ def _detect(path: Path, sample: bytes) -> str:
         sample, True, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
     )
     best = found[0]["confidence"]
-    names = [own["encoding"] or "utf-8" for own in found if own["confidence"] >= _TIE * best]
-    name_of_reading = {sample.decode(name, "replace"): name for name in reversed(names)}
+    guess, *rivals = (own["encoding"] or "utf-8" for own in found if own["confidence"] >= _TIE * best)
+    name_of_reading = {sample.decode(guess, "replace"): guess}
+    for name in rivals:
+        text = sample.decode(name, "replace")
+        if not (name.startswith(_MAC_AND_DOS) or _UPPER_CONTROL.search(text)):
+            name_of_reading.setdefault(text, name)
     if best >= _LEAST_CONFIDENCE and len(name_of_reading) == 1:
-        if not names[0].startswith("utf"):
+        if not guess.startswith("utf"):
             message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
-            log.warning(message, path, names[0], option("encoding"))
-        return names[0]
+            log.warning(message, path, guess, option("encoding"))
+        return guess
     choices = (
         f"{option('encoding', name)} gives {listing(re.findall(_FOREIGN_WORD, text), 5)}"
         for text, name in name_of_reading.items()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -39,11 +39,17 @@ NO_TOKEN = re.compile(
 
 # In running text. HTML's tags are left to the rules for that, and any others are no prose.
 _MARK = re.compile(
-    r"""(<(?:/?(?:doc|document|text|corpus|s|h)|\?xml)(?:\s(?:="[^"<]*+"|[^<>])*+)?>"""
-    r"|^(?:@@|##(?=\d{3}))\d+(?!\S))",
+    rf"""(<(?:/?(?:{"|".join(_DOCUMENTS)}|corpus|s|h)|\?xml)(?:\s(?:="[^"<]*+"|[^<>])*+)?>"""
+    r"|^(?:(?:@@|##(?=\d{3}))\d+|textID\ttext)(?!\S))",
     re.IGNORECASE,
 )
-_LINE_ID = re.compile(r"(?=\S*?\d)\S*\w\t|[A-Za-z][\w.:-]*\d ", re.ASCII)
+_LINE_ID = re.compile(
+    r"(?!\d{4}-\d\d-\d\d\s)"  # a date is a table's column
+    r"(?:(?=\S*?\d)\S*\w\t|\S[^\t]{0,30}\d>?\t|(?![\d.:]+ )\w[\w.:-]*\d )",
+    re.ASCII,
+)
+_LEAST_SHARE_WITH_IDS = 0.8  # of lines, since a text may be empty, or go on in the next
+_LINES_OF_A_HEADING = 2
 _WITHHELD = " ".join("@" * 10)  # the words that COHA and its kin leave out for copyright
 
 
@@ -166,18 +172,25 @@ def _read(path: Path, name: str, dialect: Dialect, ids: bool = False) -> Items:
 
 
 def _is_in_tags(file: Preview) -> bool:
-    first = _MARK.match(next(filter(None, map(str.strip, file.lines)), ""))
-    is_likely = first and (file.is_plain or file.xml_root == "doc")
-    return bool(is_likely) and not kind_of_data([_MARK.sub("", line) for line in file.lines])
+    first_lines = islice(filter(None, map(str.strip, file.lines)), _LINES_OF_A_HEADING + 1)
+    is_likely = (file.is_plain or file.xml_root == "doc") and any(map(_MARK.match, first_lines))
+    return is_likely and not kind_of_data([_MARK.sub("", line) for line in file.lines])
 
 
 def _has_ids(file: Preview) -> bool:
-    lines = filter(str.strip, file.lines[:-1] if len(file.lines) > 2 else file.lines)
-    if not (file.is_plain and all(map(_LINE_ID.match, lines))):
+    lines = list(filter(str.strip, file.lines))
+    if not (file.is_plain and lines and (first := _LINE_ID.match(lines[0]))):
         return False
-    texts = [line[found.end() :] for line in file.lines if (found := _LINE_ID.match(line))]
-    is_sure = len(texts) > 1 or "\t" in file.lines[0][:100]  # prose may start with COVID-19
-    return is_sure and any(map(has_letter, texts)) and not kind_of_data(texts)
+    found = list(filter(None, map(_LINE_ID.match, lines)))
+    ids = [own for own, _ in groupby(own[0] for own in found)]
+    texts = [own.string[own.end() :] for own in found]
+    return (
+        (len(ids) > 1 or "\t" in first[0])  # prose may start with COVID-19
+        and len(found) >= _LEAST_SHARE_WITH_IDS * max(len(lines) - 1, len(lines[:2]))
+        and len(set(ids)) == len(ids)  # unlike the codes of speakers
+        and any(map(has_letter, texts))
+        and not kind_of_data(texts)
+    )
 
 
 TEXT_IN_TAGS = Format(name="text in tags or COHA", recognises=_is_in_tags, read=_read)

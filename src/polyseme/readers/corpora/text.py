@@ -22,14 +22,16 @@ from polyseme.readers.prose import sentence_records
 from polyseme.readers.prose.sentences import BLOCK_CHARACTERS
 from polyseme.readers.records import Dialect, Items, Record, Skip
 
-# YAML or TOML between rules, or the headers of a mail.
+# YAML or TOML between rules, or the headers of a mail, which an interview's labels are not.
 _FRONT_MATTER = re.compile(
-    r"\s*+(?:---|\+\+\+) *\n(?=(?:#.*\n|\n)*+[\w-]+ ?[:=]\s)(?:.*\n)+?(?:---|\+\+\+|\.\.\.) *$"
-    r"|(?=(?:.+\n)*?(?i:date|subject): )(?:[\w-]++:.*\n(?:[ \t]++.+\n)*+){2,}+$",
+    r"\s*+(?:---|\+\+\+) *\n(?=(?:#.*\n|\n)*+(?:[\w-]++ ?){1,2}+[:=]\s)"
+    r"(?:.*\n)+?(?:---|\+\+\+|\.\.\.) *$"
+    r"|(?=(?:.+\n)*?(?i:date|subject): )(?=(?:.+\n)*?(?i:from|to|author|title): )"
+    r"(?:[\w-]++:.*\n(?:[ \t]++.+\n)*+)++(?=\n)",
     re.MULTILINE,
 )
-_FIELD = re.compile(r"^([\w-]+) ?[:=](.*(?:\n-?[ \t].*)*)", re.MULTILINE)
-_VALUE = re.compile(r"""^(?: *- )?[ \t"']*+(.*[^\s"'])""", re.MULTILINE)
+_FIELD = re.compile(r"^(\w[\w -]*?) ?[:=](?: [|>][+-]?$)?(.*(?:\n-?[ \t].*)*)", re.MULTILINE)
+_VALUE = re.compile(r"""^(?: *- )?[ \t"']*+(.*?[^\s"'])[ \t"']*+(?:(?<= )# .*)?$""", re.MULTILINE)
 # The sentence splitter takes no bad byte. So a private character stands in, and tells its line.
 _STAND_INS = range(0x100000, 0x10FFFE)
 

@@ -7,25 +7,38 @@ from collections.abc import Sequence
 from polyseme.readers.prose.cleaning import without_html
 
 _TIME = r"\d\d?:\d\d"
+_CUE = r"[\d:,.]+ --> "
+_LABEL = r"[^\s()]+"
+_COLUMN = r'"?\w+( \w+)?"?'
 # For each kind: how its files start, and how many of its lines do.
 _SIGNS = {
-    "subtitles": (r"WEBVTT|\[Script Info\]|\d+\n[\d:,.]+ --> ", r"[\d:,.]+ --> |\{\d+\}\{\d+\}"),
+    "subtitles": (rf"WEBVTT|\[Script Info\]|(\d+\n)?{_CUE}", _CUE + r"|\{\d+\}\{\d+\}"),
     "a transcript in the CHAT format": (r"@(UTF8|Begin)\b", r"(\*[A-Z\d]{2,7}|%[a-z]{3,5}):\s"),
-    "bracketed trees": (r"\([\s(]*[A-Z][\w=-]*\s+\([A-Z]", r".*\([A-Z]\S* [^\s()]+\) ?[()]"),
+    "bracketed trees": (
+        rf"\([\s(]*{_LABEL}\s+\({_LABEL}\s+(\(|{_LABEL}\)\s*[()])",
+        rf".*\([A-Z]\S* {_LABEL}\) ?[()]",
+    ),
     "a treebank's export": (r"(%%.*\n)*#(FORMAT|BOS|BOT) ", r"(\[ )?(\S+/[A-Z]\S*( |$)){2}"),
-    "JSON": (r"""[\[{][\s\[{]*(["'])[^"']*\1[:,\]]""", r"""\{?(["'])\w+\1: |\{".*\}$"""),
+    "JSON": (
+        r"""[\[{][\s\[{\d,]*(["'])[^"']*\1([:,]|\]\s*(\[|$))""",
+        r"""\{?(["'])\w+\1: ["'\[{\d]|\{".*\}$""",
+    ),
     "markup": (
-        r"<([\w:-]+)(\s[^<>]*=|>(?s:.*)</\1>)|\{\\rtf|\\documentclass|File type = ",
-        r"</?[A-Za-z][^<>]*>$|<\w+\s[^<>]*=|<(\w+)>.*</\1>$|\\[a-z]+[ {]|\{\{",
+        r"<([\w:-]+)(\s[^<>]*=|>(?s:.*)</\1>)|\{\\rtf|\{\{\w|\\documentclass|File type = |WARC/",
+        r"(?!<[a-z]+>)</?[A-Za-z][^<>]*>$|<\w+\s[^<>]*=|<(\w+)>.*</\1>$|\\[a-z]+[ {]|\{\{",
     ),
     "lines with timestamps": (
         r"(?!)",
         rf"\W?(\d[\d/.-]{{5,10}}[T, ]+{_TIME}|{_TIME}([:.]\d\d\b|[\])]|$))|\d+\.\d+\s\d+\.\d+\s",
     ),
-    "a table": (r'"?\w+"?([,;]"?\w+"?)+\n.*[,;]', r"[\w.-]+\|\S"),
+    "a table": (
+        rf"{_COLUMN}(([,;\t]){_COLUMN})+\n.*\3\S",
+        r'[\w.-]+(\|\S|([,;])[\w.-]*\2["A-Za-z])',
+    ),
 }
 _PATTERNS = {kind: [re.compile(own, re.ASCII) for own in signs] for kind, signs in _SIGNS.items()}
-_CELLS = re.compile(r"[^\t]*[^\t.):]\t")  # and no numbered paragraph or speaker's label
+# A tab after a paragraph's number, a bullet or a speaker's label divides no cells.
+_CELLS = re.compile(r"(?!(\d{1,3}|\W)\t[^\t]*$)[^\t]*[^\t.):]\t")
 _LINES_TO_JUDGE_BY = 50
 _CHARACTERS_OF_A_LINE = 100
 _LEAST_SHARE = 0.2  # of lines: a subtitle's time may have four others around it
