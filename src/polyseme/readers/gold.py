@@ -123,8 +123,8 @@ def _read_dwug(path: Path, measure: str, groupings: tuple[str, str]) -> ChangeGo
 
     notes = []
     asked_for = ("_".join(groupings), "_".join(reversed(groupings)))
-    pair = next((pair for pair in asked_for if pair in rows_by_pair), None)
-    if pair is None:
+    pair = next((pair for pair in asked_for if pair in rows_by_pair), "")
+    if not pair:
         pairs = listing(rows_by_pair)
         if len(rows_by_pair) > 1:
             raise InputError(f"{path} compares the groupings {pairs}. Use one such pair.")

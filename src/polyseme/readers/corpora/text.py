@@ -63,8 +63,8 @@ def _read_text(path: Path, name: str, dialect: Dialect) -> Items:
             yield from structure.finish()
             start = "\n" * front[0].count("\n") + start[front.end() :]
         for record in sentence_records(blocks(start, 1), shared, dialect):
-            bad_line = bad_lines and next(filter(None, map(bad_lines.get, record.text)), None)
-            yield Skip(NOT_UNICODE, bad_line) if bad_line else record
+            lines = [bad_lines[own] for own in record.text if own in bad_lines] if bad_lines else []
+            yield Skip(NOT_UNICODE, lines[0]) if lines else record
 
 
 RAW_TEXT = Format(

@@ -236,8 +236,8 @@ def _find_by_rules(path: Path, name: str, order: DateOrder | None) -> _Found:
     year = path.parent.name if re.fullmatch(_YEAR, path.parent.name) else None
     parts = PurePosixPath(name).parts
     if dates := _folder(path.parent, order).dates(parts[-1]):
-        numbers = [int(date) for date in dates if date.isdecimal()]
-        if year and any(abs(number - int(year)) > _MOST_YEARS_APART for number in numbers):
+        years = [int(date) for date in dates if date.isdecimal()]
+        if year and any(abs(own - int(year)) > _MOST_YEARS_APART for own in years):
             dates = {year} if year in dates else {year, *dates}  # as 1850/1001.txt may be either
         return dates, BY_FILE
 

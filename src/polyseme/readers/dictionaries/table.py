@@ -117,7 +117,8 @@ def _with_merged_cells_filled(name: str, rows: Sequence[SenseRow | Skip]) -> lis
     readable = [row for row in rows if isinstance(row, SenseRow)]
     headwords = [row.word and (row.word, row.homograph, row.pos) for row in readable]
     senses = [row.sense and (row.word, row.homograph, row.sense) for row in readable]
-    words_are_merged, senses_are_merged = map(_is_merged, (headwords, senses))
+    words_are_merged = _is_merged(headwords)
+    senses_are_merged = _is_merged(senses)
 
     filled = list(rows[:1])
     for row in rows[1:]:
