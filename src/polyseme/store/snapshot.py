@@ -135,7 +135,7 @@ class Snapshot:
     ) -> Callable[[Hashable, Callable[[], Value]], Value]:
         """Return such a memo that keeps only the latest values, while their sizes fit in `most`."""
 
-        def bounded() -> Any:
+        def bounded() -> Callable[[Hashable, Callable[[], Value]], Value]:
             keeping = cached(LRUCache(most, size_of), lambda key, _: key, Lock())
             return keeping(lambda _, compute: compute())
 
