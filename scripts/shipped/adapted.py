@@ -14,7 +14,7 @@ from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from polyseme.encoder.transformer.encoder import SubwordSplitter, pool_targets
+from polyseme.encoder.transformer.encoder import SAMPLE_TEXT, SubwordSplitter, pool_targets
 from polyseme.encoder.transformer.loading import load_model
 from polyseme.train.network import Batch, Network
 from polyseme.types import EncoderSpec, Rows, Target
@@ -32,15 +32,14 @@ _MASKED = -1e9
 class AdaptedNetwork(Network):
     """A `Network` in which only the adapters of the layers above `frozen_layers` learn."""
 
-    def __init__(self, spec: EncoderSpec, rank: int, frozen_layers: int, sample: str) -> None:
-        """`sample` is some text, on which int8's smoothing is calibrated."""
+    def __init__(self, spec: EncoderSpec, rank: int, frozen_layers: int) -> None:
         self._spec = spec
         tokenizer, self.model = load_model(spec)
         self.model.requires_grad_(False)
         self._splitter = SubwordSplitter(tokenizer, _PIECES_PER_ROW)
         self._frozen_layers = frozen_layers
         self._layers = self.model.encoder.layer
-        _freeze_in_int8(self.model, tokenizer(sample, truncation=True, return_tensors="pt"))
+        _freeze_in_int8(self.model, tokenizer(SAMPLE_TEXT, truncation=True, return_tensors="pt"))
         config = LoraConfig(r=rank, lora_alpha=_ALPHA, target_modules=_LINEAR_LAYERS)
         inject_adapter_in_model(config, self._layers[frozen_layers:])
 

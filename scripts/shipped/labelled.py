@@ -1,70 +1,83 @@
-"""The sense-labelled usages that shipped models learn from: SemCor, and WordNet's own sentences."""
+"""Running text with sense labels: SemCor, WordNet's own sentences, and MASC."""
 
 import gzip
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 
 from polyseme.readers.dictionaries.wordnet import WordNet, lemma_in_key
-from polyseme.readers.pairs import read_pairs
 from polyseme.readers.records import Dialect
 from polyseme.text.words import WORDNET_CLASSES, loose_key
-from polyseme.train.examples import Examples, Label, read_training_examples
+from polyseme.train.examples import Label, read_training_examples
 from polyseme.types import Span, Target
+from shipped.sources import SPACE_OF_TOKENISING, Labelled, Source, as_sentence
 
 _FULLY_TAGGED_PARTS = ("brown1", "brown2")
 _PART_OF_VERBS = "brownv"
-SPACE_OF_TOKENISING = re.compile(r" (?=[.,;:?!)]|'s\b|n't\b|'')|(?<=[(`]) ")
 _EXAMPLE = re.compile(r'"([^"]+)"')
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
 _MOST_WORDS_IN_A_LEMMA = 3
 _FEWEST_WORDS_IN_AN_EXAMPLE = 2
 
 
-class Labelled(NamedTuple):
-    """A usage, with the document or sentence that it is held out with."""
-
-    target: Target
-    label: Label
-    unit: str
-
-
-def labelled_examples(data: Path, wordnet: WordNet) -> Examples:
+def princeton(data: Path, wordnet: WordNet) -> Source:
     """Read the fully tagged parts of SemCor, WordNet's examples and the gloss corpus."""
     usages = [
         *_semcor([data / "semcor3.0" / part for part in _FULLY_TAGGED_PARTS]),
         *_wordnet_examples(data / "wordnet3.0", wordnet),
         *_tagged_definitions(data / "wngc", wordnet),
     ]
-    return _without_wic(usages, data)
+    return Source(usages)
 
 
-def labelled_verbs(data: Path) -> Examples:
+def semcor_verbs(data: Path, _: WordNet) -> Source:
     """Read SemCor's third part, which has a fifth as many labels for each piece encoded."""
-    return _without_wic(_semcor([data / "semcor3.0" / _PART_OF_VERBS]), data)
+    return Source(list(_semcor([data / "semcor3.0" / _PART_OF_VERBS])))
 
 
-def _without_wic(usages: Iterable[Labelled], data: Path) -> Examples:
-    in_wic = _sentences_of_wic(data / "wic")
-    kept = [usage for usage in usages if _letters(usage.target.text) not in in_wic]
-    targets, labels, units = map(list, zip(*kept, strict=True))
-    return Examples(targets, labels, units)
+def masc(data: Path, wordnet: WordNet) -> Source:
+    """Read MASC. Its senses are coarser than WordNet's, so the commonest of each stands for it."""
+    source = Source()
+    labels = {}
+    for line in (data / "masc/manual_map.txt").read_text(encoding="utf-8").splitlines():
+        sense, keys = line.split("\t")
+        word = lemma_in_key(keys)
+        if entry := next((own for own in wordnet.entries(word) if own.sense in keys), None):
+            labels[sense] = source.define("masc", entry)
+    for path in sorted((data / "masc").rglob("*.xml")):
+        for text, tags in _sentences_of_masc(path):
+            known = [(span, labels[sense]) for span, sense in tags if sense in labels]
+            source.usages += [Labelled(Target(text, (span,)), own, text) for span, own in known]
+    return source
 
 
-def _sentences_of_wic(folder: Path) -> set[str]:
-    pairs = [pair for path in folder.glob("*/*.data.txt") for pair in read_pairs(path, gold=None)]
-    if not pairs:
-        raise FileNotFoundError(f"{folder} must hold WiC, whose sentences are left out.")
-    return {_letters(usage.text) for pair in pairs for usage in (pair.first, pair.second)}
+def keys_by_synset(folder: Path) -> dict[tuple[str | None, str], list[str]]:
+    """Return WordNet's sense keys by their word class and offset."""
+    keys: dict[tuple[str | None, str], list[str]] = {}
+    for line in (folder / "index.sense").read_text(encoding="utf-8").splitlines():
+        key, offset, *_ = line.split()
+        keys.setdefault((_label(key).word_class, offset), []).append(key)
+    return keys
 
 
-def _letters(text: str) -> str:
-    """Return what is left of a sentence however it is tokenised, capitalised and punctuated."""
-    return "".join(filter(str.isalnum, text.lower()))
+def _sentences_of_masc(path: Path) -> Iterator[tuple[str, list[tuple[Span, str | None]]]]:
+    text = ""
+    tags = []
+    for word in ElementTree.parse(path).iter("word"):
+        gap = word.get("break_level")
+        if gap in ("SENTENCE_BREAK", "PARAGRAPH_BREAK"):
+            yield text, tags
+            text = ""
+            tags = []
+        elif text and gap != "NO_BREAK":
+            text += " "
+        start = len(text)
+        text += word.get("text")
+        tags.append(((start, len(text)), word.get("sense")))
+    yield text, tags
 
 
 def _label(key: str) -> Label:
@@ -93,22 +106,18 @@ def _untokenised(target: Target) -> Target:
 
 def _wordnet_examples(folder: Path, wordnet: WordNet) -> Iterator[Labelled]:
     """Yield each example in which a word of its synset occurs, if that word has other senses."""
-    keys_by_synset: dict[tuple[str | None, str], list[str]] = {}
-    for line in (folder / "index.sense").read_text(encoding="utf-8").splitlines():
-        key, offset, *_ = line.split()
-        keys_by_synset.setdefault((_label(key).word_class, offset), []).append(key)
-
+    keys_of = keys_by_synset(folder)
     for word_class in ("NOUN", "VERB", "ADJ", "ADV"):
         synsets = (folder / f"data.{word_class.lower()}").read_text(encoding="utf-8")
         for line in synsets.splitlines():
             offset, _, rest = line.partition(" ")
             _, _, gloss = rest.partition(" | ")
-            keys = keys_by_synset.get((word_class, offset), [])
+            keys = keys_of.get((word_class, offset), [])
             for example in _EXAMPLE.findall(gloss):
                 for key in keys:
                     span = _only_occurrence(_label(key), example, wordnet)
                     if span and _is_ambiguous(_label(key), wordnet):
-                        yield Labelled(Target(_as_sentence(example), (span,)), _label(key), example)
+                        yield Labelled(Target(as_sentence(example), (span,)), _label(key), example)
 
 
 def _only_occurrence(label: Label, text: str, wordnet: WordNet) -> Span | None:
@@ -129,11 +138,6 @@ def _is_ambiguous(label: Label, wordnet: WordNet) -> bool:
     return sum(entry.word_class == label.word_class for entry in wordnet.entries(label.word)) > 1
 
 
-def _as_sentence(text: str) -> str:
-    """Add the capital and the full stop that WordNet leaves out, and that real text has."""
-    return text[0].upper() + text[1:] + ("." if text[-1].isalnum() else "")
-
-
 def _tagged_definitions(folder: Path, wordnet: WordNet) -> Iterator[Labelled]:
     """Yield the tagged single words in the gloss corpus's definitions."""
     for path in sorted(folder.glob("*.xml.gz")):
@@ -144,7 +148,7 @@ def _tagged_definitions(folder: Path, wordnet: WordNet) -> Iterator[Labelled]:
             known = [(span, key) for span, key in tags if wordnet.gloss(key)]
             if any(_is_ambiguous(_label(key), wordnet) for _, key in known):
                 for span, key in known:
-                    yield Labelled(Target(_as_sentence(text), (span,)), _label(key), text)
+                    yield Labelled(Target(as_sentence(text), (span,)), _label(key), text)
 
 
 def _text_and_tags(definition: Element) -> tuple[str, list[tuple[Span, str]]]:

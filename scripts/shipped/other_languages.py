@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from polyseme.readers.prose.sentences import find_sentences
-from shipped.labelled import SPACE_OF_TOKENISING
+from shipped.sources import SPACE_OF_TOKENISING
 
 _LANGUAGE_OF_FILE = {
     "als": "sq",

@@ -1,8 +1,12 @@
-"""The settings of each shipped model."""
+"""The settings of each shipped model, and of the trials that chose them."""
 
 from dataclasses import dataclass, replace
 
 from polyseme.encoder.models.shipped import ENGLISH_MODEL, MULTILINGUAL_MODEL, small_model
+from polyseme.train.fitting import ChoiceLoss
+
+# Telling words apart helps to choose senses, but uses up axes that measure change within a word.
+_LOSS = ChoiceLoss(other_words=(0.05, 0.2, 0.2))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,9 +17,12 @@ class Recipe:
         language: Any code that chooses the model which reads its definitions.
         layers: The layers whose mean is a usage's vector.
         frozen_layers: How many of the lowest layers get no adapters.
-        continues: The model to start from. A second round adds more text: SemCor's part of
-            verbs, or with a teacher the debates in other languages.
-        teacher: The shipped model to distil, if any.
+        sources: The share of each source's sentences that it learns from.
+        continues: The model to start from.
+        primer: A smaller model, from whose axes and tower its own start.
+        teacher: The model to distil, if any.
+        unlabelled: The texts on which it learns only from the teacher.
+        reader: The tuned reader whose tower it has. Without one, a frozen model reads.
     """
 
     base: str
@@ -25,8 +32,13 @@ class Recipe:
     rank: int
     epochs: int
     learning_rate: float
+    sources: dict[str, float]
+    loss: ChoiceLoss = _LOSS
     continues: str | None = None
+    primer: str | None = None
     teacher: str | None = None
+    unlabelled: tuple[str, ...] = ()
+    reader: str | None = None
 
 
 _ACCURATE = Recipe(
@@ -37,37 +49,38 @@ _ACCURATE = Recipe(
     rank=16,
     epochs=2,
     learning_rate=5e-4,
+    sources={"princeton": 1},
 )
 
-_ACCURATE_MULTILINGUAL = replace(
-    _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
-)
-
-_FAST = Recipe(
-    base=small_model("en"),
-    language="en",
-    layers="6",
-    frozen_layers=0,
-    rank=64,
-    epochs=2,
-    learning_rate=2e-3,
-    teacher="accurate-en-1",
-)
-
-_FAST_MULTILINGUAL = replace(
-    _FAST,
+_TRIAL = Recipe(
     base=small_model("de"),
     language="de",
     layers="8",
     frozen_layers=2,
-    teacher="accurate-multilingual-1",
+    rank=64,
+    epochs=1,
+    learning_rate=2e-3,
+    sources={"princeton": 0.3},
 )
 
-RECIPES = {
+# Each share is about as much text as the trials have in common.
+_ADDED = {"princeton": 0.6, "masc": 0.6, "webster": 1, "littre": 0.3, "wordnets": 1, "wic-tsv": 1}
+TRIALS = {
+    "trial": _TRIAL,
+    "trial-centred": replace(_TRIAL, loss=replace(_LOSS, centred=1)),
+    "trial-within-words": replace(_TRIAL, loss=ChoiceLoss(other_words=(0, 0.2, 0.2))),
+    **{
+        f"trial-{name}": replace(_TRIAL, sources=_TRIAL.sources | {name: share})
+        for name, share in _ADDED.items()
+    },
+}
+
+RECIPES = TRIALS | {
     "accurate-en-1": _ACCURATE,
-    "accurate-en-2": replace(_ACCURATE, continues="accurate-en-1", epochs=1),
-    "accurate-multilingual-1": _ACCURATE_MULTILINGUAL,
-    "fast-en-1": _FAST,
-    "fast-multilingual-0": _FAST_MULTILINGUAL,  # only a first round, which is not shipped
-    "fast-multilingual-1": replace(_FAST_MULTILINGUAL, continues="fast-multilingual-0", epochs=1),
+    "accurate-en-2": replace(
+        _ACCURATE, continues="accurate-en-1", epochs=1, sources={"princeton": 1, "semcor-verbs": 1}
+    ),
+    "accurate-multilingual-1": replace(
+        _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
+    ),
 }

@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 
 _SMALLEST_SIZE = 32  # axes. Scores are taken at this size.
 
-_OTHER_WORDS_WEIGHTS = (0.2, 0.2, 0.2)  # at 32 axes, 64 and 128
+_CENTRED_SCALE = 5
+_LEAST_SQUARE = 1e-4
 _FREQUENCY_EXPONENT = -0.4  # without it, a word's commonest sense wins too often
 _PAIR_MARGIN = 0.5
 _TEACHER_WEIGHT = 8
@@ -65,11 +66,45 @@ class Objective(nn.Module, ABC):
         """Return a score of at most 1, or None if these examples can't give one."""
 
 
+@dataclass(frozen=True)
+class ChoiceLoss:
+    """A softmax cross-entropy over the senses of a usage's word, with shares of two others.
+
+    Attributes:
+        other_words: The share of that over all the senses in the batch, at 32 axes, 64 and 128.
+        centred: The share of that over the word's senses, with their mean as the origin.
+    """
+
+    other_words: tuple[float, ...] = (0.2, 0.2, 0.2)
+    centred: float = 0.0
+
+    def __call__(
+        self, usages: Tensor, senses: Tensor, is_candidate: Tensor, gold: Tensor
+    ) -> Tensor:
+        """Return each usage's loss, given its candidates and its own place among the senses."""
+
+        def among_candidates(logits: Tensor) -> Tensor:
+            masked = logits.masked_fill(~is_candidate, -torch.inf)
+            return cross_entropy(masked, gold, reduction="none")
+
+        losses = []
+        for size, share in zip(_nested_sizes(usages.shape[1]), self.other_words, strict=False):
+            logits = _logits(usages, senses, size)
+            loss = among_candidates(logits) + share * cross_entropy(logits, gold, reduction="none")
+            if self.centred:
+                cosines = _centred_cosines(usages[:, :size], senses[:, :size], is_candidate)
+                loss = loss + self.centred * among_candidates(_CENTRED_SCALE * cosines)
+            losses.append(loss)
+        return torch.stack(losses).mean(dim=0)
+
+
+_USUAL_LOSS = ChoiceLoss()
+
+
 class TellSenses(Objective):
     """A usage should lie nearer to its sense than to the word's other senses.
 
-    The loss is a softmax cross-entropy over the word's senses, plus a share of that over all the
-    senses in the batch. The score is the accuracy on words that have several senses.
+    The score is the accuracy on words that have several senses.
     """
 
     measure = "accuracy"
@@ -79,14 +114,14 @@ class TellSenses(Objective):
         inventory: Inventory,
         place_senses: nn.Module,
         trained_on: Mask,
-        other_words_weights: Sequence[float] = _OTHER_WORDS_WEIGHTS,
+        choice_loss: ChoiceLoss = _USUAL_LOSS,
         frequency_exponent: float = _FREQUENCY_EXPONENT,
     ) -> None:
         """`place_senses` maps the numbers of senses to the sense axes."""
         super().__init__()
         self.place_senses = place_senses
         self._inventory = inventory
-        self._other_words_weights = other_words_weights
+        self._choice_loss = choice_loss
         is_labelled = inventory.senses != UNLABELLED
         senses = inventory.senses[is_labelled & trained_on]
         counts = np.bincount(senses, minlength=inventory.size)
@@ -99,16 +134,8 @@ class TellSenses(Objective):
             return vectors.new_zeros(())
         usages = vectors[places]
         senses, is_candidate, gold = self._batch_senses(rows[places], vectors.device)
-        losses = []
-        sizes = _nested_sizes(vectors.shape[1])
-        for size, other_words_weight in zip(sizes, self._other_words_weights, strict=False):
-            logits = _logits(usages, senses, size)
-            of_the_word = logits.masked_fill(~is_candidate, -torch.inf)
-            within_word = cross_entropy(of_the_word, gold, reduction="none")
-            across_words = cross_entropy(logits, gold, reduction="none")
-            losses.append(within_word + other_words_weight * across_words)
         weights = vectors.new_tensor(self._weights[self._inventory.senses[rows[places]]])
-        return (torch.stack(losses) * weights).mean()
+        return (self._choice_loss(usages, senses, is_candidate, gold) * weights).mean()
 
     def score(self, vectors: Tensor, rows: Rows) -> float | None:
         ambiguous = np.flatnonzero(self._inventory.is_ambiguous[rows])
@@ -360,6 +387,16 @@ def _nested_distances(first: Tensor, second: Tensor) -> Tensor:
 
 def _logits(usages: Tensor, senses: Tensor, size: int) -> Tensor:
     return COSINE_SCALE * normalize(usages[:, :size]) @ normalize(senses[:, :size]).T
+
+
+def _centred_cosines(usages: Tensor, senses: Tensor, is_candidate: Tensor) -> Tensor:
+    """Return the cosines of usages with senses, as seen from the mean of each one's candidates."""
+    senses = normalize(senses)
+    centres = normalize(is_candidate.float(), p=1) @ senses
+    directions = normalize(normalize(usages) - centres)
+    products = directions @ senses.T - (directions * centres).sum(dim=1, keepdim=True)
+    squares = 1 - 2 * centres @ senses.T + centres.square().sum(dim=1, keepdim=True)
+    return products / squares.clamp(min=_LEAST_SQUARE).sqrt()
 
 
 class _Optimiser:

@@ -147,14 +147,18 @@ class Projection(nn.Module):
 class TowerHead(nn.Module):
     """A `Tower` in training. It takes the numbers of senses, and keeps a vector for each."""
 
+    centre: Tensor
+    scale: Tensor
     inputs: Tensor
 
     def __init__(self, vectors: Vectors, axes: int, hidden_units: int = _HIDDEN_UNITS) -> None:
         """`vectors` describe the senses: by their definitions, or as the mean of their usages."""
         super().__init__()
         given = torch.tensor(vectors, dtype=torch.float32)
-        self._centre, self._scale = _mean_and_deviation(given)
-        self.register_buffer("inputs", (given - self._centre) / self._scale)
+        centre, scale = _mean_and_deviation(given)
+        self.register_buffer("centre", centre)
+        self.register_buffer("scale", scale)
+        self.register_buffer("inputs", given)
         width = given.shape[1]
         self.linear = nn.Linear(width, axes)
         self.hidden = nn.Linear(width, hidden_units)
@@ -163,10 +167,14 @@ class TowerHead(nn.Module):
 
     def replace_senses(self, vectors: Vectors) -> None:
         """Take the numbers of other senses from now on, and keep what has been learnt."""
-        self.inputs = (torch.tensor(vectors, dtype=torch.float32) - self._centre) / self._scale
+        self.inputs = torch.tensor(vectors, dtype=torch.float32)
 
     def forward(self, senses: Tensor) -> Tensor:
-        inputs = self.inputs[senses]
+        return self.place(self.inputs[senses])
+
+    def place(self, vectors: Tensor) -> Tensor:
+        """Return the places in the sense axes of any vectors of the kind that describe senses."""
+        inputs = (vectors - self.centre) / self.scale
         hidden = self.dropout(self.hidden(inputs).relu())
         placed: Tensor = self.linear(inputs) + self.output(hidden)
         return placed
@@ -178,8 +186,8 @@ class TowerHead(nn.Module):
         return Tower(encoder, linear, hidden, hidden_bias, as_array(self.output.weight.T), bias)
 
     def _unstandardised(self, layer: nn.Linear) -> tuple[Vectors, Vectors]:
-        matrix = as_array(layer.weight.T) / as_array(self._scale)[:, None]
-        return matrix, np.asarray(as_array(layer.bias) - as_array(self._centre) @ matrix)
+        matrix = as_array(layer.weight.T) / as_array(self.scale)[:, None]
+        return matrix, np.asarray(as_array(layer.bias) - as_array(self.centre) @ matrix)
 
 
 def as_array(tensor: Tensor) -> Vectors:
