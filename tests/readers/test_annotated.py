@@ -288,7 +288,6 @@ def test_other_text_is_raw_text(tmp_path, content):
         "crane\t12\nheron\t7\n",
         "crane\tKranich\nheron\tReiher\n",
         "cranes\tcrane\nherons\theron\n",
-        "ANN\tGo in.\nBEN\tNo.\n",
         "word\tpos\ttext\ncrane\tNN\tCranes fly\nbank\tNN\tBanks shut\n",
         "crane\tNN\tThe crane flew south.\nbank\tNN\tThe bank shut early.\n",
         "银行\tN\t那家银行今天下午很早就关门了。\n电脑\tN\t老师很喜欢他昨天买的那台电脑。\n",

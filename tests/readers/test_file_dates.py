@@ -17,6 +17,7 @@ DATES = {
         *("PAK_06_1850.txt", "MAR_12_1850.txt", "PAK_1850_06.txt", "posts_11_1850.txt.gz"),
         *("11.1850 notes.txt", "1850_report_1850.txt", "1850_1920x1080.txt"),
         *("03_1850.txt", "Erskine_May_1850.txt", "1850_August_Platen.txt"),
+        *("1850_Mar_Ruiz.txt", "film.1850.1080p.txt"),
     ],
     "1856": ["1850/1856.txt"],
     "-44": ["44 BC.txt"],

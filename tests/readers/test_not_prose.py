@@ -50,6 +50,19 @@ REFUSED = {
     "tabs": ("a table", "17\teng\tWe rowed.\n18\teng\tThey swam.\n"),
     "header": ("a table", "id\tbody\nr1\tWe rowed.\nr2\tThey swam.\n"),
     "commas": ("a table", "id,body\nr1,We rowed.\n"),
+    "quoted": ("a table", '"0","17","ann","We rowed."\n"4","18","ben","They swam."\n'),
+    "numbered": ("a table", "1,We rowed.\n2,They swam.\n"),
+    "dated": ("a table", "1901-02-03;Ann Lee;We rowed.\n1901-02-04;Ben Day;They swam.\n"),
+    "rated": ("a table", "We rowed very well.\t1\nThey swam far too little.\t0\n"),
+    "aligned": ("a table", "We rowed. ||| Wir ruderten.\nThey swam. ||| Sie schwammen.\n"),
+    "brown": ("a table", "K07 0010 We rowed, and\nK07 0020 they swam.\n"),
+    "bio": ("tagger", "Ann B-PER\nrowed O\n"),
+    "irc": ("timestamps", "10:15 <ann> on my way\n10:16 <ben> good\n"),
+    "stm": ("timestamps", "rec1 A ann 0.50 2.10 on my way\nrec1 A ben 2.10 3.00 good\n"),
+    "syslog": ("timestamps", "May  9 10:15:02 mill started\nMay  9 10:15:09 mill stopped\n"),
+    "mbox": ("mailbox", "From ann Tue May  9 10:15:02 1995\nSubject: Oars\n\nWe rowed.\n"),
+    "ris": ("bibliography", "TY  - JOUR\nAB  - We rowed.\n"),
+    "bib": ("bibliography", "@book{oars,\n  title = {We rowed},\n}\n"),
     "bars": ("a table", "1|1|We rowed.\n1|2|They swam.\n"),
 }
 
@@ -76,6 +89,11 @@ def test_data_in_a_folder_is_passed_over_by_name(tmp_path, caplog):
     [
         "1.\tWe rowed.\n2.\tThey swam.\n3.\tAll rested.\n",
         "1:1 We rowed.\n1:2 They swam.\n",
+        "[1:9] We rowed.\n[1:10] They swam.\n[1:11] All rested.\n",
+        "ANN\tWe rowed.\nOLD BEN\tThey swam.\n",
+        "Hull,England\nMay 9,1802\nWe rowed.\n",
+        "I\tThe Boat\nII\tThe Oar\n\nWe rowed.\n",
+        "---\nNote: written in haste.\n\nWe rowed all day.\n---\nThey swam.\n",
         "10:30 We rowed.\n11:45 They swam.\n",
         "2019-03-12 10:30:00\nWe rowed.\nThey swam.\n",
         "(A) We rowed.\n(B) They swam.\n",
@@ -167,6 +185,14 @@ def test_front_matter_describes_its_file(tmp_path, front):
     (record,) = read_records(saved(tmp_path, f"{front}The oar broke.\n", "2020.md"))
     assert (record.text, record.date) == ("The oar broke.", "1901-02-03")
     assert record.metadata == {"title": "Oars: a tale", "author": "Ann; Ben"}
+
+
+def test_headers_end_where_an_interview_starts(tmp_path):
+    path = saved(tmp_path, "Title: Oars\nDate: 1990\nAnn: Who rowed?\nBen: We did.\n\n")
+    assert documents(path) == [
+        ("a.txt", "1990", "Ann: Who rowed?"),
+        ("a.txt", "1990", "Ben: We did."),
+    ]
 
 
 @pytest.mark.parametrize(

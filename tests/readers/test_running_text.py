@@ -7,6 +7,7 @@ from support import read_usages
 
 from polyseme.readers import prose
 from polyseme.readers.prose import sentence_records
+from polyseme.readers.prose.sentences import sentence_spans
 from polyseme.readers.records import Dialect, Record, SkipTally
 from polyseme.text.targets import every_word
 
@@ -125,6 +126,15 @@ def test_the_credit_for_a_file_is_no_part_of_its_book(credit):
     book = ["TALES", "Produced by steam, it was cheap."]
     assert texts("\n\n".join([HEADER, START, credit, *book, END, LICENCE])) == book
     assert texts("\n\n".join([HEADER, START, credit, END, LICENCE])) == []
+
+
+def test_a_long_text_of_many_paragraphs_is_cut_only_between_sentences():
+    text = "The tide rose. It fell\n\n" * 3000
+    expected = ["The tide rose.", "It fell"] * 3000
+    assert texts(text) == expected
+    assert texts("Up. " * 3000 + "It fell\n\nIt rose")[-2:] == ["It fell", "It rose"]
+    spanned = (text[start:end].strip() for start, end in sentence_spans(text, "en"))
+    assert list(filter(None, spanned)) == expected
 
 
 def test_text_that_follows_a_licence_is_not_lost():

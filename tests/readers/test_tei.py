@@ -58,6 +58,10 @@ def words_of(record):
         ),
         ('A mill<app from="#a"><lem>mill</lem><rdg>hill</rdg></app> turns', "A mill turns"),
         ('A mill<app loc="3"><rdg>hill</rdg></app> turns', "A mill turns"),
+        ('A mill<app to="#a"><rdg>hill</rdg></app> turns', "A mill turns"),
+        ('A mill<app loc="3"><lem>mill</lem><rdg>hill</rdg></app> turns', "A mill turns"),
+        ('A <app loc="3"><lem>mill</lem><rdg>hill</rdg></app> turns', "A mill turns"),
+        ('<lg><l>A mill turns</l><app loc="1"><lem>mill</lem></app></lg>', "A mill turns"),
         ("A mill<listApp><app><lem>mill</lem></app></listApp>", "A mill"),
         ("A <choice><sic>mlil</sic><sic>mlli</sic></choice>", "A mlil"),
         ('A mill<ref type="noteAnchor">2</ref> and <ref>a weir</ref>', "A mill and a weir"),
@@ -264,6 +268,8 @@ def test_the_fields_of_a_header(tmp_path):
         ({"source": "<bibl>Transcribed for the web, <date>1998</date></bibl>"}, None),
         ({"source": "<bibl><author>A</author><editor>B</editor><date>1902</date></bibl>"}, None),
         ({"source": "<bibl><editor>B</editor><date>1902</date></bibl>"}, "1902"),
+        ({"source": "<bibl><editor/><date>1902</date></bibl>", "titles": "<author/>"}, None),
+        ({"source": EDITION, "profile": "<creation>c. 1640</creation>"}, "1640"),
         ({"source": f"<bibl><date>1870</date>{ESTIMATE}</bibl>"}, "1820..1890"),
         ({"source": f'<bibl>{ESTIMATE}<date type="firstPublication">1866</date></bibl>'}, "1866"),
     ],
@@ -316,6 +322,9 @@ def test_each_text_of_a_group_has_its_title_page(tmp_path):
         '<div1 type="Brief"><p>Corn</p><closer><date>9. Mai 1802</date></closer></div1>',
         '<div type="letter"><dateline>Hull Mill, May 9th, 1802.</dateline><p>Corn</p></div>',
         '<div type="entry"><head><date when-iso="1802-05-09"/></head><div>Corn</div></div>',
+        '<div type="letter"><dateline>9 May 1802, Hull Mill</dateline><p>Corn</p></div>',
+        '<div type="letter"><head>To Ann, 9 May 1802</head><p>Corn</p></div>',
+        '<div type="entry"><p><date when="1802-05-09"/>Corn</p></div>',
         '<div type="diaryEntry"><date when="1802-05-09"/><p>Corn</p></div>',
         '<div type="letter"><p>Corn</p><div><dateline>9 May 1802</dateline></div></div>',
     ],
@@ -348,7 +357,7 @@ def test_a_letter_in_a_story_has_the_date_of_the_story(tmp_path, body, source):
 @pytest.mark.parametrize(
     ("kinds", "kept"),
     [
-        ("commentary edition translation apparatus bibliography", ["edition"]),
+        ("commentary edition translation history apparatus bibliography", ["edition"]),
         ("letter commentary", ["letter"]),
         ("summary textpart translation", ["textpart"]),
         ("translation notes", ["translation"]),
@@ -389,6 +398,12 @@ def test_a_line_has_its_page_act_and_scene(tmp_path, word):
         ("Exi", {"act": "II"}),
         ("End", None),
     ]
+
+
+def test_pages_stay_right_through_a_long_book(tmp_path):
+    pages = (f'<pb n="{n}"/><p>{"The mill turns. " * 60}</p><p>Page {n}.</p>' for n in range(400))
+    records = [own for own in read(tmp_path, tei("".join(pages))) if own.text[0] == "P"]
+    assert [own.metadata["page"] for own in records] == list(map(str, range(400)))
 
 
 def test_pages_stay_right_after_much_that_was_mended(tmp_path):

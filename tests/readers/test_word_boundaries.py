@@ -46,6 +46,8 @@ def test_unicodes_own_boundaries_give_the_same_words(language, text):
         ("fi", "sanoi:Tule 12:30", "sanoi tule"),
         ("en", "note:this", "note this"),
         ("la", "DIS·MANIBVS", "dis manibvs"),
+        ("el", "ήρθε·και", "ήρθε και"),
+        ("en", "most of.the mill.it turns", "most of the mill it turns"),
         ("en", "ended.Then e.g. well-known _very_", "ended then e g well known very"),
     ],
 )
@@ -87,6 +89,7 @@ ADDRESSES = [
     *["www.Crane.Example", "WWW.CRANE.ORG/NEST", "crane.com", "nest.crane.co.uk/crane"],
     *["crane@example.org", "Anna.Crane+x@mail.example.org", "@crane", "@crane_fan", "u/crane"],
     *["@crane@example.social", "https://example.org/wiki/Журавль", "http://example.org/#!/Crane"],
+    *["crane.de", "crane.ac.at", "crane.be/nest", "Crane.pdf"],
 ]
 
 
@@ -120,7 +123,7 @@ def test_what_only_resembles_an_address_has_words():
         ("bg", "книга", "кнѝга"),
         ("la", "rosa", "rosā rŏsă RŌSA"),
         ("ang", "stan", "stān"),
-        ("grc", "χώρα", "χώρᾱ"),
+        ("grc", "χώρα", "χώρᾱ χώρ\u0323α"),
         ("lt", "kąsti", "ką́sti"),
         ("hr", "kuća", "kȕća"),
     ],

@@ -27,7 +27,10 @@ _NOT_A_POSSESSIVE_S = rf"(?!(?<=\w{_APOSTROPHE})[sSſ]\b)"
 _LETTER_LIKE = r"[\p{WB=ALetter}&&\p{P}]"
 _MID_LETTER = r'[\p{WB=MidLetter}--[:\ufe13\ufe55\uff1a]]|["”](?<=\p{Hebrew}.)(?=\p{Hebrew})'
 _ALSO_JOINING = {"fi": ":", "sv": ":", "de": ":"}  # EU:n
-_NOT_JOINING = {"ca": _APOSTROPHE, "fr": _APOSTROPHE, "it": _APOSTROPHE, "la": "·"}  # l'eau
+_NOT_JOINING = {
+    **dict.fromkeys(["ca", "fr", "it"], _APOSTROPHE),  # l'eau
+    **dict.fromkeys(["la", "el", "grc"], "[·\u0387]"),
+}
 _NO_GAP = r"(?!(?<=\p{Ll}\p{M}*).\p{Lu}|.sic\b)"  # as these tell that a space is missing
 # Letters that an editor has supplied. Square brackets may go on to another word.
 _BRACKETED = rf"[\[(<{{⟨⟦〈](?:{_SPACED_LETTER}\p{{M}}*)++{_NO_GAP}[\])>}}⟩⟧〉]"
@@ -35,10 +38,15 @@ _SUPPLIED = (
     rf"(?=\W){_NO_GAP}(?:{_BRACKETED}(?={_SPACED_LETTER})"
     rf"|{_AFTER_LETTER}(?:{_BRACKETED}|[\[\]](?={_SPACED_LETTER})))"
 )
+# Of hosts and files. Any other ending may be a word that has lost its space, as in `of.the`.
+_ENDINGS = (
+    "com|org|net|edu|gov|info|pdf|html?|jpg|txt|a[cu]|br|c[ahnoz]|d[ek]|e[su]|f[ir]|gr|hu|io|jp|kr"
+    "|ly|n[lz]|p[lt]|ru|se|tv|u[ak]|za"
+)
 # It starts as a URL, an e-mail address, a handle or a host's name does.
 _ADDRESS = (
     r"(?=[a-zA-Z]{2,9}://|(?i:www)\.\w|(?<!\w)(?:@|[ru]/\w\w)\w|[\w.+-]{1,64}+@[\w-]{1,64}+\.\w"
-    r"|(?:[\w-]{1,64}+\.){1,9}(?<=\D.)[a-z]{2,4}\b)"
+    rf"|(?:[\w-]{{1,64}}+\.){{1,9}}(?<=\D.)(?:(?:{_ENDINGS})\b|[a-z]{{2,4}}/\w))"
     rf'[^\s<>"“”«»—\u3000-\u303f\uff00-\uffef{UNSPACED}]+(?<=[\w/])'
 )
 
@@ -108,7 +116,7 @@ _OPTIONAL_MARKS: dict[str | None, str] = {
     **dict.fromkeys(["la", "ang"], r"(?<=\p{Latin}\p{M}*)\p{M}"),
     **dict.fromkeys(["ru", "uk", "be", "bg"], r"(?<!\bи(?=.\b))\u0300"),  # but ѝ is a word
     **dict.fromkeys(["sl", "hr", "sr", "bs"], r"(?<![csz])[\u0300-\u0302\u0304\u030f\u0311]"),
-    **{"grc": "[\u0304\u0306]", "lt": "[\u0300\u0301\u0303]", "hy": "[՛՜՞]"},
+    **{"grc": "[\u0304\u0306\u0323]", "lt": "[\u0300\u0301\u0303]", "hy": "[՛՜՞]"},
 }
 
 

@@ -44,7 +44,7 @@ _MARK = re.compile(
     re.IGNORECASE,
 )
 _LINE_ID = re.compile(
-    r"(?!\d{4}-\d\d-\d\d\s)"  # a date is a table's column
+    r"(?!\d{4}-\d\d-\d\d\s|\d+\.\d+\s\d+\.\d)"  # a date or two times are a table's columns
     r"(?:(?=\S*?\d)\S*\w\t|\S[^\t]{0,30}\d>?\t|(?![\d.:]+ )\w[\w.:-]*\d )",
     re.ASCII,
 )

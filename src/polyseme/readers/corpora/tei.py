@@ -27,13 +27,14 @@ _BLOCKS = _DIVISIONS | {
     *("signed", "opener", "closer", "postscript", "argument", "epigraph", "lg", "list", "item"),
     *("label", "table", "cell", "castItem", "stage", "sp", "u", "front"),
 }
+_WITHOUT_OWN_TEXT = _DIVISIONS | {"body", "lg", "sp"}
 # The editor's version goes before any other, and a remark is none.
 _RANKS = {"lem": -1, "corr": -1, "reg": -1, "expan": -1, "sic": 1, "orig": 1, "abbr": 1}
 _REMARKS = ("note", "noteGrp", "wit", "witDetail")
 # The types of division.
 _LETTER = re.compile("letter|lettre|brief|carta|epist|entry|diary|tagebuch|day$")
 _SOURCE = re.compile("edition|original|transcription|textpart")
-_COMMENT = re.compile("[ck]omment|translat|introduction|summary|regest")
+_COMMENT = re.compile("[ck]omment|translat|introduction|summary|regest|history|description")
 _IN_A_PLAY = ("act", "scene")
 # The elements whose date is that of the text around them.
 _IMPRINTS = ("docDate", "docImprint")
@@ -45,6 +46,7 @@ _ROMAN_YEAR = re.compile(r"\bM[. ]*(D[. ]*[CLXVI]|C)[MDCLXVI. ]*$")  # and no do
 _NUMERALS = {"M": 1000, "D": 500, "C": 100, "L": 50, "X": 10, "V": 5, "I": 1}
 _FIRST_PRINTED_YEAR = 1450
 _LONGEST_DATE = 7  # words
+_PIECES_OF_A_LEMMA = 9
 _LOOKAHEAD = 1000  # passages, since a letter may be dated at its end, and a comment come first
 
 
@@ -134,8 +136,14 @@ class _Reader:
             return chain.from_iterable(versions)
         # An apparatus may only point at the text, which then stands outside it.
         unread = (*_REMARKS, "rdg") if "loc" in attributes else _REMARKS
-        wanted = (own for own in versions if own[0][1] not in unread and "from" not in attributes)
-        return iter(min(wanted, key=lambda own: _RANKS.get(own[0][1], 0), default=[]))
+        wanted = (own for own in versions if own[0][1] not in unread)
+        chosen = min(wanted, key=lambda own: _RANKS.get(own[0][1], 0), default=[])
+        is_pointer = "from" in attributes or "to" in attributes
+        if "loc" in attributes:  # its lemma may repeat the text, right after it or between blocks
+            lemma = "".join(value for kind, value, _ in chosen if kind == "text").strip()
+            is_pointer |= self._paragraph.text(-_PIECES_OF_A_LEMMA).endswith(lemma)
+            is_pointer |= self._open[-1].tag in _WITHOUT_OWN_TEXT
+        return iter([] if is_pointer else chosen)
 
     def _start(self, tag: str, attributes: Attributes) -> None:
         parent = self._open[-1]
@@ -188,7 +196,7 @@ class _Reader:
 
     def _end(self) -> None:
         own = self._open[-1]
-        if own.tag in ("date", "docDate", "dateline") and not own.division.date:
+        if own.tag in ("date", "docDate", "dateline", "head") and not own.division.date:
             own.division.date = self._date_in(own)
             own.division.text.has_letters |= own.division.is_letter and bool(own.division.date)
         if own.first_piece is not None:
@@ -205,12 +213,15 @@ class _Reader:
         tags = {outer.tag for outer in self._open}
         is_framed = not tags.isdisjoint(_DATELINES if element.is_read else _IMPRINTS)
         if division.is_letter:
+            is_first = not (self._waiting and self._waiting[-1][0].division is division)
+            is_framed |= is_first and not self._paragraph.text(0, element.first_piece or 0)
             is_framed |= "head" in tags or self._open[-2].tag in _DIVISIONS
         if division.is_story or not is_framed or not tags.isdisjoint(QUOTATIONS):
             return None
         words = self._paragraph.text(element.first_piece).split()
-        endings = (" ".join(words[-length:]) for length in range(_LONGEST_DATE, 0, -1))
-        texts = [*filter(_YEAR.search, endings), _roman_year(words)]
+        end = max((at for at, word in enumerate(words, 1) if _YEAR.search(word)), default=0)
+        endings = (" ".join(words[start:end]) for start in range(end)[-_LONGEST_DATE:])
+        texts = [*endings, _roman_year(words)]
         date = date_of(element.attributes, texts, self._dialect)
         return date if date and (not element.is_read or division.text.may_hold(date)) else None
 

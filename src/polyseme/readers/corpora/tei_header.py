@@ -74,8 +74,9 @@ class Description:
         own = [date for date in settings if "parla." in date.get("ana", "")]  # a sitting
         own += [element for path in _ORIGINS for element in header.findall(path)]
         own += [event for event in header.iter("event") if event.get("type") in _EVENTS_OF_A_TEXT]
+        own += [plain for plain in header.findall("profileDesc/creation") if not len(plain)]
         own += filter(_is_original, header.findall("fileDesc/sourceDesc//date"))
-        sources = [source for source in _printed_sources(header) if not _is_edited(source)]
+        sources = [source for source in _printed_sources(header) if not _is_edited(source, header)]
         originals = _dates_of(_own(filter(_is_original, sources), "date"), dialect)
         dates = [self.own_date, *_dates_of(own, dialect), *originals]
         if sent := _dates_of(header.findall(f"{_LETTER}[@type='sent']/date"), dialect):
@@ -154,11 +155,12 @@ def _is_digital(source: Element) -> bool:
     return not (_is_original(source) or is_old) and any(map(_DIGITAL.search, signs))
 
 
-def _is_edited(source: Element) -> bool:
+def _is_edited(source: Element, header: Element) -> bool:
     """Say whether a source is an editor's edition of an author, and is not said to be the first."""
     has_editor = any(own.get("role", "editor") == "editor" for own in _own([source], "editor"))
     is_first = _is_original(source) or any(own.get("n") == "1" for own in _own([source], "edition"))
-    return has_editor and not is_first and any(True for _ in _own([source], "author"))
+    authors = [*_own([source], "author"), *header.findall("fileDesc/titleStmt/author")]
+    return has_editor and not is_first and bool(authors)
 
 
 def _own(sources: Iterable[Element], *tags: str) -> Iterator[Element]:

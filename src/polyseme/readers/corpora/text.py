@@ -22,12 +22,15 @@ from polyseme.readers.prose import sentence_records
 from polyseme.readers.prose.sentences import BLOCK_CHARACTERS
 from polyseme.readers.records import Dialect, Items, Record, Skip
 
-# YAML or TOML between rules, or the headers of a mail, which an interview's labels are not.
+# YAML or TOML between rules, or the headers of a mail. Prose between rules is neither, and nor is
+# a sentence after a speaker's name.
+_KEY = r"(?:[\w.-]++ ?){1,2}+[:=]\s"
+_SPEECH = r"(?!(?i:subject|title)).* [a-z]+[.?!]$"
 _FRONT_MATTER = re.compile(
-    r"\s*+(?:---|\+\+\+) *\n(?=(?:#.*\n|\n)*+(?:[\w-]++ ?){1,2}+[:=]\s)"
-    r"(?:.*\n)+?(?:---|\+\+\+|\.\.\.) *$"
+    rf"\s*+(?:---|\+\+\+) *\n(?=(?:#.*\n|\n)*+{_KEY})"
+    rf"(?:(?={_KEY}|\W|\S*:).*\n)+?(?:---|\+\+\+|\.\.\.) *$"
     r"|(?=(?:.+\n)*?(?i:date|subject): )(?=(?:.+\n)*?(?i:from|to|author|title): )"
-    r"(?:[\w-]++:.*\n(?:[ \t]++.+\n)*+)++(?=\n)",
+    rf"(?:(?!{_SPEECH})[\w-]++:.*\n(?:[ \t]++.+\n)*+)++(?=\n|[\w-]++:)",
     re.MULTILINE,
 )
 _FIELD = re.compile(r"^(\w[\w -]*?) ?[:=](?: [|>][+-]?$)?(.*(?:\n-?[ \t].*)*)", re.MULTILINE)

@@ -55,7 +55,7 @@ _FORMS = {
 }
 _NUMBER = re.compile(r"\d+")
 _SUFFIXES = re.compile(r"(\.([a-z]+|bz2))+$")
-_FORENAME = "(?i:jan|march|april|may|mai|maj|june|julio|august)"
+_FORENAME = "(?i:jan|mar|march|april|may|mai|maj|june|julio|august)"
 # What only looks like a month: MAR for Morocco, Theresa May, and 180312 for 12 March 2018.
 _LOOKALIKE = re.compile(
     rf"""
@@ -74,7 +74,7 @@ _CATALOGUE_NUMBER = re.compile(
     (?<![^\W_]) (?: pg | gutenberg | e-?book | e-?text | wsj | id | nr | num | number | page | pp
       | folio | img | image | scan | item | mss? | isbn | chapter ) [-_.\ \#]* \d+ (?:-\d{4}\b)?
     | (?<![^\W_]) (?: no\.?\ ? | doc | file | ch | [abd-x] ) \d{4} (?:\d\d)? (?!\d|-\d\d\b|s\b)
-    | \#\d+ | \d+(?=x\d) | (?<=\dx)\d+
+    | \#\d+ | \d+(?=x\d) | (?<=\dx)\d+ | 1080p
     | (?: (?<=^(?:fic|mag)_\d{4}_) | (?<=^nf_\d{4}_) ) \d{3,} (?=\.)  # COHA
     | ^\d+ (?= \.txt\.utf-?8 | -h\. )           # Project Gutenberg
     | ^\d{4}\.\d{5} | ^\d{4}\.\d{4}v\d          # arXiv

@@ -85,9 +85,13 @@ def passage_records(passages: Iterable[ProsePassage | Skip], dialect: Dialect) -
         if shared is not None:
             turns = deque[tuple[int, Record]]()
             metadata = shared.metadata
+            end = dropped = 0  # the gaps between paragraphs that offsets pass over
             for record in sentence_records(_paragraphs(run, turns), shared, dialect):
-                while turns and turns[0][0] <= record.offset + len(record.text) // 2:
-                    metadata = turns.popleft()[1].metadata  # of the page that has most of it
+                while turns and turns[0][0] <= record.offset + dropped + len(record.text) // 2:
+                    turn, cited = turns.popleft()
+                    metadata = cited.metadata  # of the page that has most of it
+                    dropped += record.offset == end == turn - dropped - 1
+                end = record.offset + len(record.text)
                 record.metadata = metadata
                 record.offset += start
                 offset = record.offset + len(record.text) + 1

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 import regex
 import sentencex
@@ -42,6 +41,7 @@ def find_sentences(blocks: Iterable[str], language: str) -> Iterator[Sentence]:
     """Yield each sentence of a text after its offset.
 
     Both are those of the text with its accents composed and each run of white space made one space.
+    Offsets are part of ids, so they still pass over the blank lines that sentencex drops.
     """
     offset = 0
     follows_space = True
@@ -63,6 +63,7 @@ def sentence_spans(text: str, language: str) -> Iterator[Span]:
     unwrapped = _LONE_LINE_BREAK.sub(lambda gap: " " * len(gap[0]), text)
     start = 0
     for piece in _cut_to_length(_split(unwrapped, language)):
+        start = unwrapped.index(piece, start)
         yield start, start + len(piece)
         start += len(piece)
 
@@ -73,9 +74,10 @@ def _pieces(blocks: Iterable[str], language: str) -> Iterator[str]:
     for block in blocks:
         text = unfinished + block
         last_gap = text[len(text.rstrip()) :]  # the next block may add to it
-        pieces = _split(_unwrapped(text.rstrip()), language)
+        text = _unwrapped(text.rstrip())
+        pieces = _split(text, language)
         # The last boundary was decided on half a sentence, so it waits for the next block too.
-        unfinished = "".join(pieces[-2:])
+        unfinished = ("" if text.endswith("".join(pieces[-2:])) else "\n\n").join(pieces[-2:])
         yield from _cut_to_length(pieces[:-2])
         if len(unfinished) > BLOCK_CHARACTERS:  # text without full stops must not fill the memory
             *finished, unfinished = _cut_to_length([unfinished])
@@ -120,13 +122,16 @@ def _split(text: str, language: str) -> list[str]:
 
     sentencex never splits inside quotation marks, so a stray one swallows whole pages.
     """
-    ends = [0]
-    # It lacks the full stops of Tibetan and Khmer.
-    for piece in sentencex.segment(language, text.replace("། ", "。 ").replace("។", "。")):
+    marked = text.replace("། ", "。 ").replace("។", "。")  # it lacks those of Tibetan and Khmer
+    sure = " \n" if language == "en" else "\n"
+    pieces: list[str] = []
+    end = 0
+    for piece in sentencex.segment(language, marked):
         is_long = len(piece) > _LONG_SENTENCE
         parts = sentencex.segment(language, _QUOTATION_MARK.sub(" ", piece)) if is_long else [piece]
+        end = max(end, marked.find(piece, end))  # it drops some blank lines of a long text
         for part in parts:
-            ends.append(ends[-1] + len(part))
-    sure = " \n" if language == "en" else "\n"
-    cuts = [end for end in ends[1:-1] if text[end - 1] in sure or not _NO_END.match(text, end)]
-    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+            goes_on = pieces and text[end - 1] not in sure and _NO_END.match(text, end)
+            pieces.append((pieces.pop() if goes_on else "") + text[end : end + len(part)])
+            end += len(part)
+    return pieces
