@@ -101,9 +101,8 @@ def test_utf8_with_an_early_bad_byte_is_not_garbled(tmp_path, text, stray):
     assert text_of(path).endswith(text)
 
 
-def test_a_bad_byte_among_nothing_but_ascii_leaves_the_encoding_in_doubt(tmp_path):
-    with pytest.raises(InputError, match=r"`encoding='cp1252'` gives bÿd.*`encoding='utf-8'`"):
-        text_of(saved(tmp_path, b"A b\xffd one. The end."))
+def test_utf8_with_a_bad_byte_outranks_the_named_encoding(tmp_path):
+    assert text_of(saved(tmp_path, b"\x92 " + FRENCH.encode()), "iso8859-2").endswith(FRENCH)
 
 
 @pytest.mark.parametrize("encoding", ["iso8859-2", "cp1250"])
@@ -148,7 +147,7 @@ def test_detection_keeps_memory_flat(tmp_path):
 @pytest.mark.parametrize("encoding", OTHERS)
 def test_another_encoding_is_detected(tmp_path, caplog, encoding):
     path = saved(tmp_path, OTHERS[encoding].encode(encoding))
-    assert {found.text for found in read_usages(path)} == {OTHERS[encoding]}
+    assert text_of(path) == OTHERS[encoding]
     assert "is not UTF-8, so it is read as" in caplog.text
 
 
@@ -179,14 +178,20 @@ def test_tables_and_lists_as_excel_saves_them_in_western_europe(tmp_path):
 
 
 def test_an_encoding_in_doubt_is_refused_with_the_option_to_add(tmp_path):
-    path = saved(tmp_path, "word\r\nbank\r\ncafé\r\n".encode("cp1252"), "a.csv")
-    with pytest.raises(InputError, match=r"in doubt.* `encoding='cp1252'` gives café"):
+    text = "Kůň je příliš žlutý."
+    path = saved(tmp_path, text.encode("latin2"))
+    with pytest.raises(InputError, match=r"in doubt.* `encoding='iso-8859-2'`"):
         text_of(path)
-    assert text_of(path, "cp1252") == "word\nbank\ncafé\n"
+    assert text_of(path, "iso8859-2") == text
+
+
+@pytest.mark.parametrize("text", ["word\nbank\ncafé\n", "It’s “shut”.\n", "It cost £5.\n"])
+def test_a_few_words_in_windows_1252(tmp_path, text):
+    assert text_of(saved(tmp_path, text.replace("\n", "\r\n").encode("cp1252"))) == text
 
 
 FORMATS = {
-    "text": {"a.txt.gz": "银行"},
+    "text": {"a.txt.gz": "银行 银行"},
     "delimited": {"a.csv": "text,start,end\n银行,0,2\n"},
     "json lines": {"a.jsonl": '{"text": "银行", "start": 0, "end": 2}'},
     "conllu": {"a.conllu": "1\t银行\t银行\tNOUN\t_\t_\t0\troot\t_\t_\n"},
@@ -244,8 +249,7 @@ def test_a_stored_file_that_is_detected_as_another_encoding_adds_nothing_until_r
     path = saved(tmp_path, lines.encode("cp1251"), "a.jsonl")
     store = Store.create(tmp_path / "store", model="none")
     with monkeypatch.context() as earlier:
-        guesses = [{"encoding": "koi8-r", "confidence": 1}]
-        earlier.setattr(chardet, "detect_all", lambda *_, **__: guesses)
+        earlier.setattr(chardet, "detect", lambda *_, **__: {"encoding": "koi8-r"})
         assert store.index(path, targets=["bank"]).added == 1
 
     assert store.index(path).added == 0

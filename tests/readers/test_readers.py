@@ -108,7 +108,7 @@ def test_a_bad_row_is_skipped_with_its_reason_and_line(tmp_path, row, reason):
     [
         ("u.csv", b"sentence,start,end\nabc,0,1\n", "columns: text"),
         ("u.jsonl", b'{"sentence": "abc"}', "columns: text. It has: sentence"),
-        ("u.txt", b"word\nbank\ncaf\xe9\n", "is not UTF-8.* gives café"),
+        ("u.txt", "Kůň je příliš žlutý.".encode("latin2"), "is not UTF-8"),
         ("u.xlsx", b"no", "as xlsx"),
         ("u.xml", b"<a>" * 99, "nested over 64"),
         ("u.txt", bytes(range(256)), "not a text file"),

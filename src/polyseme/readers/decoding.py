@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from polyseme.errors import InputError, listing, option
+from polyseme.errors import InputError, option
 from polyseme.readers.records import TOO_LONG, NotACorpusError, Skip, bounded_lines, check_unpacked
 
 if sys.version_info >= (3, 14):
@@ -39,15 +39,14 @@ _UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
 }
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # Hardly anyone has these, and chardet takes short texts in the common code pages for them.
-_RARE_ENCODINGS = ("hp-roman8", "iso8859-4", "iso8859-16", "cp437", "cp775", "mac-cyrillic")
-_MAC_AND_DOS = ("mac", "cp85")  # which would tie with Windows-1252 for any book with few accents
-_LEAST_CONFIDENCE = 0.05  # chardet gives little even to a right guess of a short table
-_TIE = 0.99  # of the best confidence, as between Latin-2 and Windows-1250
+_RARE_ENCODINGS = (
+    *("hp-roman8", "iso8859-3", "iso8859-4", "iso8859-16", "kz1048"),
+    *("cp437", "cp737", "cp775", "mac-cyrillic", "mac-latin2"),
+)
+_NOT_IN_LATIN_2 = re.compile(rb"[\x80-\x9f]")
 _START_SIZE = 4096
 _BLOCK_SIZE = 1 << 16
-_FOREIGN_WORD = r"[A-Za-z]{0,12}[^\x00-\x7f]\S{0,12}"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_UPPER_CONTROL = re.compile(r"[\x80-\x9f]")  # as Latin-2 makes of the quotes of Windows-1250
 _MOST_SHARE_OF_CONTROLS = 0.02
 
 
@@ -171,45 +170,33 @@ def _encoding_of(path: Path, given: str | None) -> str:
             if not block.isascii():
                 sample += b"".join(line for line in block.splitlines(True) if not line.isascii())
             block = file.read(_BLOCK_SIZE)
-    is_marked = start.startswith(_WIDE_MARKS)
-    if is_marked or start.count(0) > len(start) * _MOST_SHARE_OF_CONTROLS:  # as in UTF-16
-        return given if given and not is_marked else _detect(path, start)
+    if start.startswith(_WIDE_MARKS):
+        return _guess(path, start)
+    if start.count(0) > len(start) * _MOST_SHARE_OF_CONTROLS:  # as in UTF-16
+        return given or _guess(path, start)
     # For one stray byte, chardet would take all the rest for Windows-1252.
     decoded = len(sample.decode(errors="ignore"))
     valid = decoded - len(sample.decode("ascii", "ignore"))
     stray = len(sample.decode(errors="surrogateescape")) - decoded
-    if given and not given.startswith("utf-8"):
-        return "utf-8-sig" if valid > 100 * stray else given
-    return "utf-8-sig" if given or valid >= stray else _detect(path, sample)
+    if given == "utf-8" or (valid and valid >= stray):
+        return "utf-8-sig"
+    return given or (_guess(path, sample) if stray else "utf-8")
 
 
-def _detect(path: Path, sample: bytes) -> str:
-    """Return the encoding that chardet finds, unless it is unsure or finds another as likely."""
+def _guess(path: Path, sample: bytes) -> str:
     import chardet
 
-    found = chardet.detect_all(
-        sample, True, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
+    found = chardet.detect(
+        sample, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
     )
-    best = found[0]["confidence"]
-    guess, *rivals = (
-        own["encoding"] or "utf-8" for own in found if own["confidence"] >= _TIE * best
-    )
-    name_of_reading = {sample.decode(guess, "replace"): guess}
-    for name in rivals:
-        text = sample.decode(name, "replace")
-        if not (name.startswith(_MAC_AND_DOS) or _UPPER_CONTROL.search(text)):
-            name_of_reading.setdefault(text, name)
-    if best >= _LEAST_CONFIDENCE and len(name_of_reading) == 1:
-        if not guess.startswith("utf"):
-            message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
-            log.warning(message, path, guess, option("encoding"))
-        return guess
-    choices = (
-        f"{option('encoding', name)} gives {listing(re.findall(_FOREIGN_WORD, text), 5)}"
-        for text, name in name_of_reading.items()
-    )
-    raise InputError(
-        f"{path} is not UTF-8, and its encoding is in doubt. Save it as UTF-8, or index it with "
-        f"the one that reads it right: {'; '.join(choices)}. {option('encoding', 'utf-8')} reads "
-        "a file that has only a few stray bytes."
-    )
+    guess = found["encoding"] or "utf-8"
+    if guess == "cp1250" and not _NOT_IN_LATIN_2.search(sample):  # chardet confuses the two
+        raise InputError(
+            f"{path} is not UTF-8, and its encoding is in doubt. Save it as UTF-8, or index it "
+            f"with {option('encoding', 'iso-8859-2')} or {option('encoding', 'cp1250')} if it is "
+            f"Central European, or {option('encoding', 'cp1252')} if it is Western."
+        )
+    if not guess.startswith("utf"):
+        message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
+        log.warning(message, path, guess, option("encoding"))
+    return guess
