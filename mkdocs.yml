@@ -32,6 +32,7 @@ nav:
   - Methods and measurements:
       - methods/senses.md
       - methods/change.md
+      - methods/lemmas.md
       - methods/vectors.md
       - methods/results.md
       - methods/speed.md

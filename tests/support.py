@@ -269,9 +269,9 @@ def read_usages(path, skips=None, **dialect):
     return [usage for source in find_sources([path]) for usage in selection.usages(source, skips)]
 
 
-def read_records(path):
+def read_records(path, **dialect):
     """Return the records and skips of a file or a folder, as its reader yields them."""
-    return [item for source in find_sources([path]) for item in source.read(Dialect())]
+    return [item for source in find_sources([path]) for item in source.read(Dialect(**dialect))]
 
 
 def workbook(*sheets):

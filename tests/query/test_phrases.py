@@ -129,11 +129,8 @@ UNSEGMENTED = [
 @pytest.mark.parametrize(("language", "text", "word"), UNSEGMENTED)
 def test_characters_are_not_words(language, text, word):
     Path("a.txt").write_text(text, "utf-8")
-    refused = run(f"index store a.txt --model {MODEL} --layers 1 --language {language}")
-    assert refused.exit_code == 1
-    assert "no spaces between its words" in refused.stderr
-
-    index("a.txt", text, f"--language {language} --text-only")
+    indexed = run(f"index store a.txt --model {MODEL} --layers 1 --language {language}")
+    assert "no spaces between its words" in indexed.stderr
     assert counts() == {}
     assert lines(word) == [word, word]
     assert index("a.txt", text, f"--language {language}", [word])["added"] == 2

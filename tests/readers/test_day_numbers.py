@@ -27,6 +27,10 @@ def test_among_day_numbers_a_small_one_is_no_year(tmp_path, caplog, suffix, date
     assert "4 rows undated because the date may be a spreadsheet's day number" in caplog.text
 
 
+def test_day_numbers_beside_days_that_are_too_early_for_a_spreadsheet(tmp_path):
+    assert dates_read(tmp_path, ["1850-03-24", "725", "368"]) == ["1850-03-24", None, None]
+
+
 def test_dates_that_say_what_they_are_stay(tmp_path):
     dates = ["11386", "1850-12-25", "AD 368", "5330", "368", "-368", "44 BC"]
     assert dates_read(tmp_path, dates) == [None, "1850-12-25", "368", None, None, None, "-44"]

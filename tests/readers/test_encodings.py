@@ -7,7 +7,7 @@ import tracemalloc
 import chardet
 import pytest
 from click.testing import CliRunner
-from support import exported, read_usages, usage
+from support import exported, read_records, read_usages, usage
 
 from polyseme import Store
 from polyseme.cli import main
@@ -191,7 +191,7 @@ def test_a_few_words_in_windows_1252(tmp_path, text):
 
 
 FORMATS = {
-    "text": {"a.txt.gz": "银行 银行"},
+    "text": {"a.txt.gz": "银行"},
     "delimited": {"a.csv": "text,start,end\n银行,0,2\n"},
     "json lines": {"a.jsonl": '{"text": "银行", "start": 0, "end": 2}'},
     "conllu": {"a.conllu": "1\t银行\t银行\tNOUN\t_\t_\t0\troot\t_\t_\n"},
@@ -211,7 +211,7 @@ def test_each_format_takes_the_named_encoding(tmp_path, files):
     for name, text in files.items():
         content = text.encode("gbk")
         saved(tmp_path, gzip.compress(content) if name.endswith(".gz") else content, name)
-    found = read_usages(tmp_path, SkipTally(strict=True), encoding="gbk")
+    found = read_records(tmp_path, encoding="gbk")
     assert {each.text for each in found} == {"银行"}
 
 

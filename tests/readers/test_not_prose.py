@@ -51,6 +51,7 @@ REFUSED = {
     "header": ("a table", "id\tbody\nr1\tWe rowed.\nr2\tThey swam.\n"),
     "commas": ("a table", "id,body\nr1,We rowed.\n"),
     "quoted": ("a table", '"0","17","ann","We rowed."\n"4","18","ben","They swam."\n'),
+    "accented": ("a table", "1;Öl brennt.\n2;Äste brechen.\n"),
     "numbered": ("a table", "1,We rowed.\n2,They swam.\n"),
     "dated": ("a table", "1901-02-03;Ann Lee;We rowed.\n1901-02-04;Ben Day;They swam.\n"),
     "rated": ("a table", "We rowed very well.\t1\nThey swam far too little.\t0\n"),
@@ -185,6 +186,15 @@ def test_front_matter_describes_its_file(tmp_path, front):
     (record,) = read_records(saved(tmp_path, f"{front}The oar broke.\n", "2020.md"))
     assert (record.text, record.date) == ("The oar broke.", "1901-02-03")
     assert record.metadata == {"title": "Oars: a tale", "author": "Ann; Ben"}
+
+
+def test_lines_with_ids_may_have_a_heading(tmp_path):
+    path = saved(tmp_path, "Oars\n\nr1\tWe rowed\nr2\tThey swam\n")
+    assert documents(path) == [
+        ("a.txt", None, "Oars"),
+        ("r1", None, "We rowed"),
+        ("r2", None, "They swam"),
+    ]
 
 
 def test_headers_end_where_an_interview_starts(tmp_path):

@@ -187,7 +187,7 @@ def test_long_ids_that_a_gap_has_rounded_are_refused(tmp_path, checksums, suffix
 
 
 def test_brackets_and_a_word_that_disagree(tmp_path):
-    content = "text,word\nHe [went] to go.,go\n"
+    content = "text,word\nHe [left] to go.,go\n"
     skips = SkipTally()
     assert not read(tmp_path, "u.csv", content, skips)
     assert "`brackets`" in str(skips)

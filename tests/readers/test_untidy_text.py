@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import read_usages, workbook
+from support import read_records, read_usages, workbook
 
 from polyseme import PolysemeError
 from polyseme.readers.gold import read_change_gold
@@ -59,9 +59,9 @@ def test_text_as_people_save_it(tmp_path, form, width):
 
 @pytest.mark.parametrize("form", ["", "crlf", "utf-16"])
 def test_wrapping_does_not_split_a_word_of_a_script_without_spaces(tmp_path, form):
-    clean = places(save(tmp_path, "clean.txt", "", CHINESE))
-    assert places(save(tmp_path, "a.txt", form, " \n  ".join(CHINESE))) == clean
-    assert list(Targets({"银行": ()}, "zh").find(clean[0][1])) == [((0, 2), "银行")]
+    records = read_records(save(tmp_path, "a.txt", form, " \n  ".join(CHINESE)))
+    assert [record.text for record in records] == ["银行今天关门了。", "他们明天回家，不再来了。"]
+    assert list(Targets({"银行": ()}, "zh").find(records[0].text)) == [((0, 2), "银行")]
 
 
 def test_one_line_of_200000_characters(tmp_path):

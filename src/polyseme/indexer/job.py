@@ -70,11 +70,12 @@ def index(request: Request, encoding: EncodeJob, skips: Report, store: Path) -> 
     files = Files(store, text_of(writer.snapshot()), inputs, request.selection)
     read = _read(request, files, encoding)
     if read.is_unsegmented and request.sources and request.choice and not request.selection.targets:
-        raise InputError(
-            "The text has no spaces between its words, so nothing was added. List the words with "
-            f"{option('targets')}, segment the text first, or pass {option('text_only', True)} and "
-            "name them in your queries."
+        log.warning(
+            "The text has no spaces between its words, so each query encodes those that it names. "
+            "To encode some now, list them with %s.",
+            option("targets"),
         )
+        request = replace(request, choice=None)
     for file in files.all:  # it has not gone if it has been packed, and that went wrong
         file.is_inside = file.is_inside and bare_name(file.origin.path) not in skips.unreadable
 

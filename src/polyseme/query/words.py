@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme.errors import NotFoundError
+from polyseme.readers.decoding import has_undecoded
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.runtime.supervision import checkpoint, holding
 from polyseme.store.cache import Arrays, cached
@@ -102,16 +103,18 @@ def known_forms(
 
 def forms_of(snapshot: Snapshot, word: str, lemmatise: bool) -> tuple[str, ...]:
     """Return the words of the text that count as `word`, which are none if the store lacks it."""
+    if has_undecoded(word):
+        return ()
     manifest = snapshot.manifest
     words = lexicon(snapshot)
     folded = fold_word(word, manifest.language)
     named = manifest.forms.get(folded, folded)
     stored = words.find(word) or words.find(named)
-    if lemmatise and not named.isalpha() and folded.isprintable():
+    if lemmatise and not named.isalpha():
         by_lemma_of = partial(forms_of, snapshot, lemmatise=True)
         if phrases := text_of(snapshot).inflections(stored or named, by_lemma_of):
             return phrases
-    if not stored and folded.isprintable():
+    if not stored:
         if manifest.format < FORMAT:
             stored = older_spellings(snapshot).get(folded)
         elif text_of(snapshot).count(named):  # as a phrase has

@@ -41,7 +41,10 @@ class Result(ShortRepr):
         Returns:
             Exactly what the matching command prints with `--json`.
         """
-        return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
+        return msgspec.json.decode(self._as_json(), type=dict[str, Any])
+
+    def _as_json(self) -> bytes:
+        return msgspec.json.encode(self)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Convert the result to a table.

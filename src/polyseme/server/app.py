@@ -75,9 +75,11 @@ def new_app(service: Service, access: Access) -> FastAPI:
     app.exception_handler(401)(explorer.answer_without_token)
 
     token_check = [Depends(TokenCheck(access.token))] if access.token else []
-    for module in (routes, explorer):  # routes are tried in turn, so the queries go first
-        app.include_router(module.with_data, dependencies=token_check)
-        app.include_router(module.without_data)
+    # Routes are tried in turn. The queries must be quick, and the explorer's take any name.
+    app.include_router(routes.with_data, dependencies=token_check)
+    app.include_router(routes.without_data)
+    app.include_router(explorer.without_data)
+    app.include_router(explorer.with_data, dependencies=token_check)
     if service.is_writable:
         if not access.token:
             raise InputError(

@@ -16,7 +16,6 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-import msgspec
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -256,7 +255,7 @@ async def _answer(request: Request, query: str, asked: dict[str, Any]) -> Respon
 
 
 def _as_json(result: Result) -> Response:
-    return Response(msgspec.json.encode(result), media_type="application/json")
+    return Response(result._as_json(), media_type="application/json")
 
 
 def _question(query: str, parameters: Iterable[inspect.Parameter]) -> type[BaseModel]:

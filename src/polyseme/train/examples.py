@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -217,14 +218,15 @@ def _of_usages(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) 
 def _read_usages(inputs: Sequence[Path], dialect: Dialect) -> Iterator[Usage]:
     skips = SkipTally()
     selection = Selection(dialect=dialect)
-    for source in find_sources(inputs, skips):
+    for path in (path for folder in inputs for path in folder.rglob("[!.]*")):
         are_pairs = False
-        with source.skipping_if_unreadable(skips):
-            are_pairs = holds_pairs(source.path, dialect.encoding)
-            if not are_pairs:
-                yield from selection.usages(source, skips)
+        with suppress(InputError):  # which reading the folder reports
+            are_pairs = holds_pairs(path, dialect.encoding)
         if are_pairs:
-            raise InputError(f"{source.path} holds pairs. Name that file, and not its folder.")
+            raise InputError(f"{path} holds pairs. Name that file, and not its folder.")
+    for source in find_sources(inputs, skips):
+        with source.skipping_if_unreadable(skips):
+            yield from selection.usages(source, skips)
     if skips.total():
         log.warning("Skipped %s.", skips)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -150,14 +150,15 @@ class _RunningText(Structure):
         yield from self.finish()
 
     def _pieces(self, path: Path, has_ids: bool) -> Iterator[tuple[Stretch, str]]:
-        prefix = ""
+        prefix = None
         for number, line in enumerate(read_lines(path, self._dialect.encoding), 1):
             if isinstance(line, Skip):
                 self._skips.append(line)
                 line = f"{LOST_TEXT}\n"
             elif has_ids and (found := _LINE_ID.match(line)):
-                if number == 1 and found[0] in ("0\t", "1\t"):  # other files count their lines too
-                    prefix = f"{self._file_name}, text "
+                if prefix is None:
+                    is_count = found[0] in ("0\t", "1\t")  # as other files may have too
+                    prefix = f"{self._file_name}, text " if is_count else ""
                 self._enter_document(prefix + found[0].strip())
                 line = line[found.end() :]
             for place, piece in enumerate(_MARK.split(line)):
@@ -179,13 +180,14 @@ def _is_in_tags(file: Preview) -> bool:
 
 def _has_ids(file: Preview) -> bool:
     lines = list(filter(str.strip, file.lines))
-    if not (file.is_plain and lines and (first := _LINE_ID.match(lines[0]))):
+    heading = takewhile(lambda line: not _LINE_ID.match(line), lines)
+    if not file.is_plain or "\t" in "".join(heading):  # which is a table's header
         return False
     found = list(filter(None, map(_LINE_ID.match, lines)))
     ids = [own for own, _ in groupby(own[0] for own in found)]
     texts = [own.string[own.end() :] for own in found]
     return (
-        (len(ids) > 1 or "\t" in first[0])  # prose may start with COVID-19
+        (len(ids) > 1 or "\t" in "".join(ids))  # prose may start with COVID-19
         and len(found) >= _LEAST_SHARE_WITH_IDS * max(len(lines) - 1, len(lines[:2]))
         and len(set(ids)) == len(ids)  # unlike the codes of speakers
         and any(map(has_letter, texts))

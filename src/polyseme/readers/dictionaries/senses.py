@@ -85,8 +85,9 @@ class UsersDictionary:
                 self._faults.append(row)
                 continue
             row = headwords.read(row) if headwords else row
-            spellings = {loose_key(row.printed): ""} if row.printed else {}
-            spellings |= {loose_key(word): word for word in _spellings(row)}
+            spellings = {loose_key(word): word for word in _spellings(row)}
+            if row.printed:
+                spellings.setdefault(loose_key(row.printed), "")
             packed = pickle.dumps(tuple(row))
             yield from ((key, word, packed) for key, word in spellings.items())
 

@@ -52,9 +52,7 @@ _PATTERNS = {kind: [re.compile(own, re.ASCII) for own in signs] for kind, signs 
 _VERSE_NUMBER = re.compile(r"^\W?\d+:[1-9]\b", re.MULTILINE)  # where a time has two digits
 # A tab after a paragraph's number, a bullet or a speaker's label divides no cells.
 _LABELLED = re.compile(r"((\d{1,3}|\W|[A-Z ]+)\t|((\S+ )?\S*[.):]\t)+)[^\t]*$")
-_FIRST_CELL = re.compile(
-    r'[\w.:"-]+(\|\S|([,;][\d.-]*+)+["A-Za-z])|.{1,300}? [|+$]{3,9} ', re.ASCII
-)
+_FIRST_CELL = re.compile(r'(?a:[\w.:"-]+)(\|\S|([,;][\d.-]*+)+["\w])|.{1,300}? [|+$]{3,9} ')
 _LINES_TO_JUDGE_BY = 50
 _CHARACTERS_OF_A_LINE = 100
 _LEAST_SHARE = 0.2  # of lines: a subtitle's time may have four others around it

@@ -45,6 +45,7 @@ _SMALLEST_FLOAT16 = 2.0**-24
 _LARGEST_FLOAT16 = 65504.0
 _LARGEST_EXACT_FLOAT = 2**53 - 1
 _ROUNDED_ID = re.compile(r"[1-9]\.[0-9]+[eE]\+[1-9][0-9]")
+_YEAR_KEPT_AS_TEXT = re.compile(r"\b1[0-8]\d\d\b")  # since a spreadsheet counts from 1900
 _OF_YEARS = re.compile(r"(?i)year|jahr|ann[ée]e|año|\b(a\.?d|b\.?c)|\D-\d|\b\d{3}[-,.]+ ?\d{3}")
 _END_OF_ANTIQUITY = 600
 
@@ -227,8 +228,9 @@ class DateColumn:
         # Slips of the hand don't make up a tenth of a column, though one may in a short column.
         are_large = days > 1 and 10 * days >= sum(times for _, times in numbers)
         # Few corpora reach from antiquity to the present with no sign that they count years.
-        years = sorted(number for number, _ in numbers if number <= LAST_YEAR)
-        are_spread = years and 0 < years[0] < _END_OF_ANTIQUITY and years[-1] > years[0] + 1000
+        years = [number for number, _ in numbers if number <= LAST_YEAR]
+        years += map(int, _YEAR_KEPT_AS_TEXT.findall("\n".join(cells)))
+        are_spread = years and 0 < min(years) < min(_END_OF_ANTIQUITY, max(years) - 1000)
         are_years = _OF_YEARS.search("\n".join([self._dialect.date_column, *cells]))
         are_days = are_large or (are_spread and not are_years)
         return frozenset(habits | {"days"} if are_days else habits)
