@@ -13,7 +13,7 @@ from support import printed
 
 HERE = Path(__file__).parent
 
-# The commands that made `frozen/store`. Each file has one bad row.
+# The commands that made `frozen/store`. They skipped one row of each file, for its date.
 READ_WITH = {
     "plain.csv": "",
     "columns.csv": "--column text=Quote --column date=When",
@@ -32,22 +32,21 @@ def frozen(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("replace", ["", "--replace"])
 @pytest.mark.parametrize("file", READ_WITH)
-def test_a_file_with_its_old_options_adds_nothing(frozen, caplog, file, replace):
-    # A file that has vectors which were not stored is read each time.
-    for bad_rows in (1, "--targets" in READ_WITH[file]):
+def test_a_file_with_its_old_options_adds_only_the_skipped_row(frozen, caplog, file, replace):
+    for added in (1, 0):
         counts = printed(f"index store {file} {READ_WITH[file]} {replace}")
-        assert (counts["added"], counts["replaced"], counts["usages"]) == (0, 0, 12)
-        assert counts["skipped"] == bad_rows
-    assert not caplog.records
+        assert (counts["added"], counts["replaced"], counts["usages"]) == (added, 0, 13)
+    assert all("1 row undated" in message for message in caplog.messages)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the store knows its files by POSIX paths")
 def test_other_options_take_effect_on_request(frozen, caplog):
     for replace, date in (("", "1852-04-03"), ("--replace", "1852-03-04")):
-        assert printed(f"index store dates.csv --date-order mdy {replace}")["added"] == 0
+        printed(f"index store dates.csv --date-order mdy {replace}")
         rows = printed("usages store kite --in file=dates.csv")["rows"]
         assert [row["date"] for row in rows] == [date]
     assert caplog.text.count("left alone") == 1
+    assert printed("info store")["usages"] == 13
 
 
 @pytest.mark.parametrize("replace", ["", "--replace"])

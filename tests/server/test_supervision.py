@@ -25,7 +25,7 @@ BETWEEN = {"between": ("a", "b")}
 LOOPS = {
     "scan": (lambda view: view.change(**BETWEEN), VectorSpace, "vectors", 1),
     "intervals": (lambda view: view.change(**BETWEEN, test=True), GroupSums, "of_unions", 1),
-    "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), words, "_lemma_as_written", 1),
+    "lemmas": (lambda view: view.change(**BETWEEN, lemmatise=True), words, "lemma_as_written", 1),
     "tiles": (
         lambda view: view.change("w1", **BETWEEN, metric="euclidean"),
         np,
