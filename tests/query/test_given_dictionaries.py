@@ -37,7 +37,7 @@ def test_phrases_and_variants_are_tagged_in_all_their_forms(tmp_path, text_only)
         ("take place", "to happen", 2),
     ]
     assert result.unused_words == ("zebra crossing",)
-    assert [line.tag for line in store.view().usages("took place")] == ["to happen"]
+    assert [line.tag for line in store.view().usages("took place")] == ["to happen"] * 2
 
 
 def test_a_named_phrase_and_a_sentence_take_a_list_of_dicts(tmp_path):

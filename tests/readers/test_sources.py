@@ -50,5 +50,5 @@ def test_ids_that_have_lost_digits_are_refused():
     ids = [1234567890123456789, None]
     assert ids_read(pd.array(ids, "Int64")) == ["1234567890123456789", None]
     assert ids_read([12, None]) == ["12", None]
-    with pytest.raises(InputError, match=r"lost its last digits.*Int64"):
+    with pytest.raises(InputError, match=r"lost its last digits.*Load it as text"):
         ids_read(ids)

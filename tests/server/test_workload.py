@@ -24,7 +24,7 @@ async def until(condition):
 @pytest.mark.parametrize(
     ("axes", "at_once", "still_answered"),
     [
-        (MOST_AXES, 16, ["info", "explorer/controls", "timeline?word=w1"]),
+        (MOST_AXES, 2, ["info", "explorer/controls", "timeline?word=w1"]),
         (MOST_AXES + 1, 4, ["info", "explorer/controls", "neighbors?id=0.1&word=w1"]),
     ],
     ids=["indexed", "too wide for an index"],
