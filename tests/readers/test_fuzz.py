@@ -96,6 +96,13 @@ def wic(path):
 
 READERS = {
     "text": (usages, {"a.txt": "Mr. Ash rowed.\n“Où?” she\nasked.\n\n银行关门了。"}),
+    "front matter": (usages, {"a.md": "---\ndate: 1850-03-04\nby:\n - A\n---\nGo to a.org/b[c]."}),
+    "texts in tags": (usages, {"a": '<doc id="a" date="1850">\nGo on.\n</doc>\n@@123 We went.\n'}),
+    "lines with ids": (usages, {"a.txt": "1\tGo on.\n2\tWe lov'd parl[ia]ment.\n"}),
+    "offsets in UTF-16": (
+        usages,
+        {"a": '{"text": "🏦 A bank.", "start": 5, "end": 9, "word": "bank", "date": "1/2/1850"}\n'},
+    ),
     "jsonl": (usages, {"a.jsonl": FRAME.to_json(orient="records", lines=True)}),
     "delimited": (usages, {"a.csv": FRAME.to_csv(index=False) + '"A ""b""\n[c]",,,,,,,,,,,\n'}),
     "xlsx": (usages, {"a.xlsx": workbook([FRAME.columns, *FRAME.astype(str).values])}),

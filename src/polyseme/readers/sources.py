@@ -224,8 +224,9 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Sourc
         is_used = path in refusals and (is_named_as_mets(path) or path.resolve() in partners)
         if is_extra or is_used or name.endswith(KEY_SUFFIX):
             continue
-        if path in refusals or path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES:
-            passed_over[name] = refusals.get(path, "")
+        is_documentation = path.name.lower().partition(".")[0] in _DOCUMENTATION_NAMES
+        if path in refusals or is_documentation:
+            passed_over[name] = "" if is_documentation else refusals[path]
             skips.note("passed over", _NOT_A_CORPUS, name, 0, passed_over[name])
         elif path in formats:
             sources.append(found[path])

@@ -180,14 +180,15 @@ def _is_in_tags(file: Preview) -> bool:
 
 def _has_ids(file: Preview) -> bool:
     lines = list(filter(str.strip, file.lines))
-    heading = takewhile(lambda line: not _LINE_ID.match(line), lines)
-    if not file.is_plain or "\t" in "".join(heading):  # which is a table's header
+    start = lines[: _LINES_OF_A_HEADING + 1]
+    heading = list(takewhile(lambda line: not _LINE_ID.match(line), start))
+    if not file.is_plain or heading == start or "\t" in "".join(heading):  # as a header has
         return False
     found = list(filter(None, map(_LINE_ID.match, lines)))
     ids = [own for own, _ in groupby(own[0] for own in found)]
     texts = [own.string[own.end() :] for own in found]
     return (
-        (len(ids) > 1 or "\t" in "".join(ids))  # prose may start with COVID-19
+        (len(ids) > 1 or "\t" in ids[0])  # prose may start with COVID-19
         and len(found) >= _LEAST_SHARE_WITH_IDS * max(len(lines) - 1, len(lines[:2]))
         and len(set(ids)) == len(ids)  # unlike the codes of speakers
         and any(map(has_letter, texts))

@@ -229,7 +229,7 @@ class _Reader:
         paragraph = self._paragraph
         self._paragraph = Paragraph(paragraph.turns[-1][1])
         holder = self._open[-1]
-        if holder.is_read:
+        if holder.is_read and not paragraph.is_blank:
             contents = paragraph.contents(self._path, is_one_sentence=holder.tag == "s")
             self._waiting += [(holder, content, turns) for content, turns in contents]
 

@@ -45,7 +45,6 @@ _MORE_THAN_LETTERS = re.compile(
     "word|line|para|page|sentence|chapter|span|foreign|sampling|irrelevant|editorial|duplicate"
 )
 
-_ANY_MARK = re.compile(f"[{_JOIN}-{_LOST_WORDS}]")
 _BREAK = re.compile(f"([-\xad¬‐‑⸗]?)( ?[{_JOIN}-{_WORD_END}][ {_JOIN}-{_WORD_END}]*)")
 _PART_OF_WORD = rf"[\w\u0300-\u036f{_LOST_LETTERS}]"
 _DAMAGED_WORD = re.compile(
@@ -69,10 +68,12 @@ class Paragraph:
         self._tokens: list[tuple[int, int, Attributes]] = []  # each with its range of pieces
         self._open_tokens = 0
         self._size = 0
+        self.is_blank = True  # as it is between two blocks
 
     def add(self, text: str) -> None:
         """Add text, or one of the marks for an element."""
         self._size += len(text)
+        self.is_blank = self.is_blank and text.isspace()
         if self._size <= MOST_CHARACTERS:
             self._pieces.append(text)
 
@@ -162,7 +163,11 @@ class Paragraph:
             self._pieces[first:last] = [word, *[""] * (last - first)][: last - first]
         text = self.text()
         _refuse_beta_code(text, file)
-        if text and text != LOST_TEXT:
+        if text in ("", LOST_TEXT):
+            return
+        if len(self.turns) == 1:
+            yield text, self.turns
+        else:
             firsts, places = zip(*self.turns, strict=True)
             lengths = (stored_length(self.text(first, last)) for first, last in pairwise(firsts))
             yield text, list(zip(accumulate(lengths, initial=0), places, strict=True))
@@ -222,7 +227,7 @@ def _plain(text: str) -> str:
     if text.isalpha():
         return text
     text = " ".join(text.replace("-\n", f"-{_LINE_END}").split())
-    if not _ANY_MARK.search(text):
+    if text.isprintable():  # as no mark is
         return text
     text = _BREAK.sub(_mended_break, text)
     if _LOST_LETTERS in text:  # what is left of such a word is no word

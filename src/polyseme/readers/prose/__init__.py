@@ -85,12 +85,14 @@ def passage_records(passages: Iterable[ProsePassage | Skip], dialect: Dialect) -
         if shared is not None:
             turns = deque[tuple[int, Record]]()
             metadata = shared.metadata
-            end = dropped = 0  # the gaps between paragraphs that offsets pass over
+            end = 0
+            dropped = 0  # how many gaps between paragraphs the offsets have passed over
             for record in sentence_records(_paragraphs(run, turns), shared, dialect):
                 while turns and turns[0][0] <= record.offset + dropped + len(record.text) // 2:
                     turn, cited = turns.popleft()
                     metadata = cited.metadata  # of the page that has most of it
-                    dropped += record.offset == end == turn - dropped - 1
+                    lacks_its_gap = record.offset == end == turn - dropped - 1
+                    dropped += lacks_its_gap
                 end = record.offset + len(record.text)
                 record.metadata = metadata
                 record.offset += start

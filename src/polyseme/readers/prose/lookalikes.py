@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from polyseme.readers.prose.cleaning import without_html
 
@@ -40,9 +41,9 @@ _SIGNS = {
     _TIMESTAMPS: (
         r"(?!)",
         rf"\W?(\d[\d/.-]{{5,10}}[T, ]+{_TIME}|{_TIME}(\.\d\d\b|[\])]|$| <))"
-        rf"|(\S+\s+){{0,3}}\W?({_TIME}:\d\d\b|\d+\.\d+\s\d+\.\d+\s)",
+        rf"|(?=\D*+\d)(\S+\s+){{0,3}}\W?({_TIME}:\d\d\b|\d+\.\d+\s\d+\.\d+\s)",
     ),
-    "Greek in Beta Code": (f".{{0,100}}{BETA_CODE}", f".*{BETA_CODE}"),
+    "Greek in Beta Code": (f".{{0,100}}{BETA_CODE}", rf"(?=[^/\\=]*+.).*{BETA_CODE}"),
     "a table": (
         rf"(?![A-Z][^,;\t]*.[^,;\t]*\n){_COLUMN}(([,;\t]){_COLUMN})+\n.*\3\S",  # no letter's head
         r"[A-Z]+\d+ +\d+ .*[a-zA-Z]{2}|__label__",  # as the Brown corpus and fastText have them
@@ -52,7 +53,7 @@ _PATTERNS = {kind: [re.compile(own, re.ASCII) for own in signs] for kind, signs 
 _VERSE_NUMBER = re.compile(r"^\W?\d+:[1-9]\b", re.MULTILINE)  # where a time has two digits
 # A tab after a paragraph's number, a bullet or a speaker's label divides no cells.
 _LABELLED = re.compile(r"((\d{1,3}|\W|[A-Z ]+)\t|((\S+ )?\S*[.):]\t)+)[^\t]*$")
-_FIRST_CELL = re.compile(r'(?a:[\w.:"-]+)(\|\S|([,;][\d.-]*+)+["\w])|.{1,300}? [|+$]{3,9} ')
+_FIRST_CELL = re.compile(r'(?a:[\w.:"-]+)(\|\S|([,;][\d.-]*+)+["\w])|[^|+$]{1,300}+[|+$]{3,9} ')
 _LINES_TO_JUDGE_BY = 50
 _CHARACTERS_OF_A_LINE = 100
 _LEAST_SHARE = 0.2  # of lines: a subtitle's time may have four others around it
@@ -60,9 +61,10 @@ _LEAST_SHARE = 0.2  # of lines: a subtitle's time may have four others around it
 
 def kind_of_data(lines: Sequence[str]) -> str | None:
     """Say what a file that starts with these lines is, or return None for prose."""
-    filled = list(filter(None, map(str.strip, without_html("\n".join(lines)).split("\n"))))
+    first_lines = "\n".join(islice(filter(str.strip, lines), _LINES_TO_JUDGE_BY))
+    filled = list(filter(None, map(str.strip, without_html(first_lines).split("\n"))))
     text = "\n".join(filled)
-    starts = [line[:_CHARACTERS_OF_A_LINE] for line in filled[:_LINES_TO_JUDGE_BY]]
+    starts = [line[:_CHARACTERS_OF_A_LINE] for line in filled]
     for kind, (first, typical) in _PATTERNS.items():
         matches = len(list(filter(typical.match, starts)))
         is_like = first.match(text) or matches >= max(2, _LEAST_SHARE * len(starts))

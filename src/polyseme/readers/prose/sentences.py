@@ -129,9 +129,13 @@ def _split(text: str, language: str) -> list[str]:
     for piece in sentencex.segment(language, marked):
         is_long = len(piece) > _LONG_SENTENCE
         parts = sentencex.segment(language, _QUOTATION_MARK.sub(" ", piece)) if is_long else [piece]
-        end = max(end, marked.find(piece, end))  # it drops some blank lines of a long text
+        if not marked.startswith(piece, end):  # it drops some blank lines of a long text
+            end = max(end, marked.find(piece, end))
         for part in parts:
-            goes_on = pieces and text[end - 1] not in sure and _NO_END.match(text, end)
-            pieces.append((pieces.pop() if goes_on else "") + text[end : end + len(part)])
+            start = end
             end += len(part)
+            if text[start - 1] not in sure and pieces and _NO_END.match(text, start):
+                pieces[-1] += text[start:end]
+            else:
+                pieces.append(text[start:end])
     return pieces
