@@ -7,7 +7,9 @@ from support import MODEL, corpus, write_jsonl
 
 from polyseme import PCA, Store
 from polyseme.indexer import plan
+from polyseme.runtime import collect_garbage_seldom
 
+collect_garbage_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -146,6 +146,11 @@ def test_a_blank_edge_is_trimmed_and_a_stump_refused(tmp_path):
     assert "cuts a word" in str(skips)
 
 
+def test_a_vast_offset_costs_only_its_row(tmp_path):
+    rows = [usage("An [owl]."), {"text": "An owl.", "start": 10**25, "end": 6}]
+    assert [own.word for own in read_usages(write_jsonl(tmp_path / "a.jsonl", rows))] == ["owl"]
+
+
 def test_a_table_whose_offsets_count_something_else_is_refused(tmp_path):
     rows = [usage("Here[ab]outs a heron stood")] * 12 + [usage("So [a] heron stood")]
     with pytest.raises(PolysemeError, match="Most offsets"):

@@ -1,6 +1,5 @@
 """The command line: parse, call the API, render."""
 
-import gc
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +10,7 @@ from polyseme import __version__
 from polyseme.cli import build, change, demo, evaluate, index, query, review, serve, upkeep
 from polyseme.cli.render.terminal import plain, redirect_as_utf8
 from polyseme.errors import PolysemeError, spelling_options
+from polyseme.runtime import collect_garbage_seldom
 
 # The Python arguments whose flag is not simply their name with hyphens.
 _FLAGS = {
@@ -29,8 +29,6 @@ _POSITIONAL = {
     "sentence": "SENTENCE",
     "words": "WORD",
 }
-# With Python's own 700, the collector keeps walking all of torch's objects as usages are read.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def as_flag(name: str, value: object) -> str:
@@ -112,4 +110,4 @@ class _Commands(click.Group):
 def main() -> None:
     """Store a vector for each use of each word, compress them, and ask what words mean."""
     redirect_as_utf8()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_seldom()

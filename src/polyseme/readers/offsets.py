@@ -17,7 +17,7 @@ from unicodedata import is_normalized, normalize
 import regex
 
 from polyseme.errors import InputError
-from polyseme.readers.records import BadRowError, Record
+from polyseme.readers.records import MOST_CHARACTERS, BadRowError, Record
 from polyseme.text.formatting import counted
 from polyseme.types import Span, Target
 
@@ -78,7 +78,10 @@ class Offsets:
             BadRowError: It cuts a word, or could be either of two.
         """
         is_plain = all(self.is_plain(given.text, start, end) for start, end in given.spans)
-        if is_plain or self._is_export or given.spans[0][0] < 0:  # which stands for "not found"
+        if is_plain or self._is_export:
+            return given
+        # A negative one stands for "not found", and a character has at most four bytes.
+        if given.spans[0][0] < 0 or max(map(max, given.spans)) > 4 * MOST_CHARACTERS:
             return given
         fit = cache(partial(_fit, row=row))
         targets = {way: _read(given, way) for way in self._misfits}

@@ -31,6 +31,7 @@ from polyseme.errors import (
     spelling,
     spelling_options,
 )
+from polyseme.runtime import collect_garbage_seldom
 from polyseme.runtime.supervision import POLL_SECONDS, Cancelled, cancelled_by, checkpoint
 
 log = logging.getLogger(__name__)
@@ -387,6 +388,7 @@ def _follow(parent: int) -> None:
     import psutil
 
     _ignore_interrupts()
+    collect_garbage_seldom()
     threading.Thread(target=watch, daemon=True).start()
 
 
