@@ -20,6 +20,7 @@ from polyseme.store.segments import write_segment
 from polyseme.types import Device, EncoderSpec, Target, Vectors
 
 _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
+_SENTENCES_PER_TRIED = 20
 
 
 @dataclass(frozen=True)
@@ -167,4 +168,5 @@ def _typical_sentences(targets: list[Target], characters: int) -> list[Target]:
     by_length = sorted(one_per_sentence.values(), key=lambda target: len(target.text))
     longer_half = by_length[len(by_length) // 2 :]
     median_length = len(longer_half[0].text)
-    return longer_half[: 1 + characters // median_length]
+    most = len(by_length) // _SENTENCES_PER_TRIED  # or timing would take longer than a small job
+    return longer_half[: 1 + min(characters // median_length, most)]
