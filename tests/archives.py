@@ -77,7 +77,7 @@ class Checksums:
 
     def install(self, monkeypatch):
         monkeypatch.setattr(UnitEncoder, "_load_encoder", lambda _: self)
-        monkeypatch.setattr(UnitEncoder, "try_out", lambda *_: Trial(SPEC, 1e6, 0, None))
+        monkeypatch.setattr(UnitEncoder, "try_out", lambda *_, **__: Trial(SPEC, 1e6, 0, None))
         monkeypatch.setattr("os.fsync", lambda descriptor: None)
         return self
 

@@ -114,8 +114,8 @@ def test_a_worker_leaves_the_warning_to_the_process_that_the_user_sees(
     try_out = tasks.UnitEncoder.try_out
     heard_in_worker = []
 
-    def listen(work, unit):
-        trial = try_out(work, unit)
+    def listen(work, unit, job_characters):
+        trial = try_out(work, unit, job_characters)
         heard_in_worker.extend(caplog.messages)
         return trial
 
@@ -319,8 +319,8 @@ def test_several_gpus_in_one_process_advise_workers_and_promise_no_speedup(
 ):
     try_out = tasks.UnitEncoder.try_out
 
-    def on_four_gpus(work, unit):
-        return replace(try_out(work, unit), gpus=4, characters_per_second=1000)
+    def on_four_gpus(work, unit, job_characters):
+        return replace(try_out(work, unit, job_characters), gpus=4, characters_per_second=1000)
 
     monkeypatch.setattr(tasks.UnitEncoder, "try_out", on_four_gpus)
     monkeypatch.setattr("polyseme.indexer.plan.UNIT_USAGES", 1)

@@ -190,7 +190,7 @@ def test_the_estimate_is_timed_with_a_batch_for_each_core(empty_store, tmp_path,
 
     monkeypatch.setattr(transformer.TransformerEncoder, "_run_all", stop_and_count)
     monkeypatch.setattr(hardware, "count_threads", lambda: 4)
-    lines = (f"The bank of river {n} was near our other banks in the spring." for n in range(999))
+    lines = (f"The bank of river {n} was near our other banks in the spring." for n in range(6000))
     (tmp_path / "long.txt").write_text(" ".join(lines))
     with pytest.raises(KeyboardInterrupt):
         empty_store.index(tmp_path / "long.txt")

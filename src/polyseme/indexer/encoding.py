@@ -194,7 +194,8 @@ class EncodingStep:
         if plan.needs_model:
             progress.say_once(f"Loading {spec.model}")
             first = islice(plan.units(spec.axes), 1)
-            [trial] = self._parallelism.executor.map(self._encoder.try_out, first)
+            try_out = partial(self._encoder.try_out, job_characters=self._characters)
+            [trial] = self._parallelism.executor.map(try_out, first)
             warn_once(trial.warning)
             self._parallelism = choose_parallelism(connected, trial.gpus)
             self._encoder = replace(self._encoder, spec=trial.spec)

@@ -20,7 +20,7 @@ from polyseme.store.segments import write_segment
 from polyseme.types import Device, EncoderSpec, Target, Vectors
 
 _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
-_SENTENCES_PER_TRIED = 20
+_MOST_TRIED = 0.05  # of a job, or timing a small one would take longer than doing it
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,14 @@ class UnitEncoder:
     device: Device
     torch_threads: int | None
 
-    def try_out(self, unit: Unit) -> Trial:
+    def try_out(self, unit: Unit, job_characters: int) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
         from polyseme.encoder.hardware import count_threads, gpu_warning, working_gpus
 
         encoder = self._load_encoder()
         targets = _targets(unit.tables.usages, unit.tables.texts)
-        sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
+        enough = _TRIAL_CHARACTERS_PER_THREAD * count_threads()
+        sample = _typical_sentences(targets, min(enough, round(job_characters * _MOST_TRIED)))
         encoder.encode(sample)  # the first batch of each shape is slow
         checkpoint()
         start = time.perf_counter()
@@ -168,5 +169,4 @@ def _typical_sentences(targets: list[Target], characters: int) -> list[Target]:
     by_length = sorted(one_per_sentence.values(), key=lambda target: len(target.text))
     longer_half = by_length[len(by_length) // 2 :]
     median_length = len(longer_half[0].text)
-    most = len(by_length) // _SENTENCES_PER_TRIED  # or timing would take longer than a small job
-    return longer_half[: 1 + min(characters // median_length, most)]
+    return longer_half[: 1 + characters // median_length]
