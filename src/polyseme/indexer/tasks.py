@@ -20,6 +20,7 @@ from polyseme.store.segments import write_segment
 from polyseme.types import Device, EncoderSpec, Target, Vectors
 
 _TRIAL_CHARACTERS_PER_THREAD = 4000  # about one int8 batch, and fewer would leave cores idle
+_MOST_TRIED = 0.05  # of a job, or timing a small one would take longer than doing it
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,14 @@ class UnitEncoder:
     device: Device
     torch_threads: int | None
 
-    def try_out(self, unit: Unit) -> Trial:
+    def try_out(self, unit: Unit, job_characters: int) -> Trial:
         """Load the model and time it on a few sentences, before anything is committed."""
         from polyseme.encoder.hardware import count_threads, gpu_warning, working_gpus
 
         encoder = self._load_encoder()
         targets = _targets(unit.tables.usages, unit.tables.texts)
-        sample = _typical_sentences(targets, _TRIAL_CHARACTERS_PER_THREAD * count_threads())
+        enough = _TRIAL_CHARACTERS_PER_THREAD * count_threads()
+        sample = _typical_sentences(targets, min(enough, round(job_characters * _MOST_TRIED)))
         encoder.encode(sample)  # the first batch of each shape is slow
         checkpoint()
         start = time.perf_counter()
