@@ -185,6 +185,14 @@ def test_an_encoding_in_doubt_is_refused_with_the_option_to_add(tmp_path):
     assert text_of(path, "iso8859-2") == text
 
 
+def test_a_weak_guess_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        chardet, "detect", lambda *_, **__: {"encoding": "cp857", "confidence": 0.1}
+    )
+    with pytest.raises(InputError, match=r"in doubt.* `encoding='cp1252'`"):
+        text_of(saved(tmp_path, "Mein Fuß".encode("cp1252")))
+
+
 @pytest.mark.parametrize("text", ["word\nbank\ncafé\n", "It’s “shut”.\n", "It cost £5.\n"])
 def test_a_few_words_in_windows_1252(tmp_path, text):
     assert text_of(saved(tmp_path, text.replace("\n", "\r\n").encode("cp1252"))) == text
@@ -243,13 +251,14 @@ def test_a_stored_file_that_is_detected_as_another_encoding_adds_nothing_until_r
 ):
     rows = [
         usage("Я закрыл [банк] до понедельника.", word="bank", vector=[1, 2]),
-        usage("Этот [берег] очень высокий.", word="shore", vector=[2, 1]),
+        usage("Этот [берег] очень высокий, и с него видна вся река.", word="shore", vector=[2, 1]),
+        usage("На другом [берегу] стоит старая деревня с церковью.", word="shore", vector=[2, 2]),
     ]
     lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
     path = saved(tmp_path, lines.encode("cp1251"), "a.jsonl")
     store = Store.create(tmp_path / "store", model="none")
     with monkeypatch.context() as earlier:
-        earlier.setattr(chardet, "detect", lambda *_, **__: {"encoding": "koi8-r"})
+        earlier.setattr(chardet, "detect", lambda *_, **__: {"encoding": "koi8-r", "confidence": 1})
         assert store.index(path, targets=["bank"]).added == 1
 
     assert store.index(path).added == 0

@@ -43,6 +43,7 @@ _RARE_ENCODINGS = (
     *("hp-roman8", "iso8859-3", "iso8859-4", "iso8859-16", "kz1048"),
     *("cp437", "cp737", "cp775", "mac-cyrillic", "mac-latin2"),
 )
+_LEAST_CONFIDENCE = 0.15  # below it, chardet takes a few words for the wrong code page
 _NOT_IN_LATIN_2 = re.compile(rb"[\x80-\x9f]")
 _START_SIZE = 4096
 _BLOCK_SIZE = 1 << 16
@@ -190,13 +191,17 @@ def _guess(path: Path, sample: bytes) -> str:
         sample, exclude_encodings=_RARE_ENCODINGS, prefer_superset=True, compat_names=False
     )
     guess = found["encoding"] or "utf-8"
-    if guess == "cp1250" and not _NOT_IN_LATIN_2.search(sample):  # chardet confuses the two
+    if guess.startswith("utf"):
+        return guess
+    is_weak = found["confidence"] < _LEAST_CONFIDENCE and guess != "cp1252"
+    may_be_latin_2 = guess == "cp1250" and not _NOT_IN_LATIN_2.search(sample)
+    if is_weak or may_be_latin_2:
         raise InputError(
             f"{path} is not UTF-8, and its encoding is in doubt. Save it as UTF-8, or index it "
-            f"with {option('encoding', 'iso-8859-2')} or {option('encoding', 'cp1250')} if it is "
-            f"Central European, or {option('encoding', 'cp1252')} if it is Western."
+            f"with the right one, such as {option('encoding', 'iso-8859-2')} or "
+            f"{option('encoding', 'cp1250')} if it is Central European, or "
+            f"{option('encoding', 'cp1252')} if it is Western."
         )
-    if not guess.startswith("utf"):
-        message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
-        log.warning(message, path, guess, option("encoding"))
+    message = "%s is not UTF-8, so it is read as %s. If that is wrong, give %s."
+    log.warning(message, path, guess, option("encoding"))
     return guess
