@@ -87,11 +87,6 @@ class Explanation(_Extended, history.Explanation):
 
     _members: ClusterMembers = field(repr=False, compare=False)
 
-    def _as_json(self) -> bytes:
-        """Leave out the clusters' members, which hold the store's own state."""
-        shared = {each.name: getattr(self, each.name) for each in fields(history.Explanation)}
-        return history.Explanation(**shared)._as_json()
-
     def save_page(self, path: PathLike) -> None:
         """Write the senses as one HTML file that needs nothing else.
 

@@ -44,7 +44,9 @@ class Result(ShortRepr):
         return msgspec.json.decode(self._as_json(), type=dict[str, Any])
 
     def _as_json(self) -> bytes:
-        return msgspec.json.encode(self)
+        """Leave out private fields, which may hold arrays or a store's own state."""
+        names = (field.name for field in fields(self) if not field.name.startswith("_"))  # type: ignore[arg-type]
+        return msgspec.json.encode({name: getattr(self, name) for name in names})
 
     def to_pandas(self) -> "pd.DataFrame":
         """Convert the result to a table.

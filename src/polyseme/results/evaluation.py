@@ -1,7 +1,7 @@
 """What an evaluation returns, with the data behind its figures."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 from polyseme.errors import InputError, listing
 from polyseme.reprs import ShortRepr
@@ -291,11 +291,6 @@ class Evaluation(Table[Score]):
     def metrics(self) -> list[Metric]:
         """The metrics that were scored, in the order of the rows."""
         return list(dict.fromkeys(row.metric for row in self.rows))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what the command prints with `--json`: the attributes, without the plots' data."""
-        fields = Table.to_dict(replace(self, _plots=(), _predictions={}))
-        return {name: value for name, value in fields.items() if not name.startswith("_")}
 
     def require_same_data(self, other: "Evaluation") -> None:
         """Refuse an evaluation that can't be shown beside this one.
