@@ -1,11 +1,11 @@
 """Train the shipped models again. It needs a C++ compiler, and the same command resumes it."""
 
 import argparse
-import gc
 from pathlib import Path
 
 import torch
 
+from polyseme.runtime import collect_garbage_seldom
 from shipped.publishing import publish
 from shipped.recipes import RECIPES
 from shipped.training import Trainer
@@ -19,7 +19,7 @@ def main():
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     torch.set_flush_denormal(True)  # tiny gradients would be slow
-    gc.set_threshold(200_000)  # the examples are millions of objects
+    collect_garbage_seldom()  # the examples are millions of objects
 
     trainer = Trainer(args.data, args.work)
     for name in args.only:

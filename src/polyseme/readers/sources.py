@@ -200,7 +200,7 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Sourc
     """Return the corpus files in a folder, and warn of the others."""
     if looks_like_store(folder):
         raise InputError(f"{folder} is a store, not a corpus. Name it by itself.")
-    names = dict(_walk(folder))
+    names = dict(files_in(folder))
     formats: dict[Path, Format] = {}
     refusals: dict[Path, str] = {}
     for path, name in names.items():
@@ -240,7 +240,7 @@ def _in_folder(folder: Path, skips: SkipTally, left_out: set[str]) -> list[Sourc
     return sources
 
 
-def _walk(
+def files_in(
     folder: Path, prefix: str = "", above: frozenset[Path] = frozenset()
 ) -> Iterator[tuple[Path, str]]:
     """Yield files and their names in order, without hidden ones, stores, or links back up."""
@@ -254,7 +254,7 @@ def _walk(
         if path.is_file() or not path.exists():  # a dead link is reported when it is read
             yield path, prefix + _printable(name)
         elif path.is_dir() and path.resolve() not in above and not looks_like_store(path):
-            yield from _walk(path, f"{prefix}{_printable(name)}/", above)
+            yield from files_in(path, f"{prefix}{_printable(name)}/", above)
 
 
 def _printable(name: str) -> str:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from polyseme.readers.dictionaries.wordnet import lemma_in_key
 from polyseme.readers.pairs import holds_pairs, read_pairs
 from polyseme.readers.records import Dialect, SkipTally
 from polyseme.readers.selection import Selection
-from polyseme.readers.sources import find_sources
+from polyseme.readers.sources import files_in, find_sources
 from polyseme.runtime.progress import Progress
 from polyseme.store.axes import Axes
 from polyseme.store.cache import Arrays, cached
@@ -218,7 +218,7 @@ def _of_usages(inputs: Sequence[Path], dialect: Dialect, keep_unlabelled: bool) 
 def _read_usages(inputs: Sequence[Path], dialect: Dialect) -> Iterator[Usage]:
     skips = SkipTally()
     selection = Selection(dialect=dialect)
-    for path in (path for folder in inputs for path in folder.rglob("[!.]*")):
+    for path, _ in chain.from_iterable(map(files_in, filter(Path.is_dir, inputs))):
         are_pairs = False
         with suppress(InputError):  # which reading the folder reports
             are_pairs = holds_pairs(path, dialect.encoding)
