@@ -45,7 +45,9 @@ def test_a_new_version_is_judged_by_what_would_be_stored(store, tmp_path, ids, w
     before = contents(store)
     write(tmp_path / "in/0-fresh.jsonl", ["c0", "c1", "c2", "c3", "c4"])
     write(tmp_path / "in/a.jsonl", ids, word)
-    with pytest.raises(InputError, match=r"Nothing was replaced, as .*a\.jsonl|lost its last"):
+    is_rounded = ids[0] == "1.45E+18"
+    cause = "lost its last digits" if is_rounded else r"Nothing was replaced, as .*a\.jsonl"
+    with pytest.raises(InputError, match=cause):
         store.index(tmp_path / "in/0-fresh.jsonl", tmp_path / "in/a.jsonl", replace=True)
     assert contents(store) == before
 

@@ -98,7 +98,9 @@ def test_definitions_are_encoded_once_and_again_when_edited(store, dictionary, m
 
     monkeypatch.setattr("polyseme.api.handle._DEFINITIONS_KEPT", 1)
     forgetful = Store.open(store.path)
-    assert ask(forgetful).sense == ask(forgetful).sense == "river"
+    assert ask(forgetful).sense == "river"
+    forgetful.index([{"text": "A [bank].", "word": "bank"}])  # a commit forgets placed definitions
+    assert (ask(forgetful).sense, len(encoded)) == ("river", 2)
 
 
 def test_saved_senses_are_chosen_from(store, dictionary):

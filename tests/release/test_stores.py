@@ -36,13 +36,14 @@ def test_a_file_with_its_old_options_adds_only_the_skipped_row(frozen, caplog, f
     for added in (1, 0):
         counts = printed(f"index store {file} {READ_WITH[file]} {replace}")
         assert (counts["added"], counts["replaced"], counts["usages"]) == (added, 0, 13)
+        assert counts["skipped"] == 0
     assert all("1 row undated" in message for message in caplog.messages)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the store knows its files by POSIX paths")
 def test_other_options_take_effect_on_request(frozen, caplog):
-    for replace, date in (("", "1852-04-03"), ("--replace", "1852-03-04")):
-        printed(f"index store dates.csv --date-order mdy {replace}")
+    for replace, added, date in (("", 0, "1852-04-03"), ("--replace", 1, "1852-03-04")):
+        assert printed(f"index store dates.csv --date-order mdy {replace}")["added"] == added
         rows = printed("usages store kite --in file=dates.csv")["rows"]
         assert [row["date"] for row in rows] == [date]
     assert caplog.text.count("left alone") == 1
