@@ -12,7 +12,6 @@ import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from polyseme.encoder.transformer.encoder import SAMPLE_TEXT, SubwordSplitter, pool_targets
 from polyseme.encoder.transformer.loading import load_model
@@ -116,6 +115,7 @@ class AdaptedNetwork(Network):
 
 
 @torch.compile(dynamic=False, fullgraph=True)
+@torch.autocast("cpu", torch.bfloat16)  # for the adapters and attention
 def _run_layer(layer: nn.Module, states: Tensor, mask: Tensor) -> Tensor:
     """Run a `BertLayer` by its parts, since transformers' hooks on the whole can't be compiled."""
     attention = layer.attention.self
@@ -123,7 +123,9 @@ def _run_layer(layer: nn.Module, states: Tensor, mask: Tensor) -> Tensor:
         projection(states).unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
         for projection in (attention.query, attention.key, attention.value)
     )
-    context = scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+    key = key - key.mean(dim=2, keepdim=True)  # which softmax ignores, and bfloat16 would not
+    weights = ((query @ key.mT).float() / query.shape[-1] ** 0.5 + mask).softmax(dim=-1)
+    context = (weights @ value).float().transpose(1, 2).flatten(2)
     attended = layer.attention.output(context, states)
     return layer.output(layer.intermediate(attended), attended)
 

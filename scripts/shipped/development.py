@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from polyseme.query.distances import unit
 from polyseme.readers.dictionaries import tower_text
 from polyseme.readers.dictionaries.wordnet import WordNet
+from polyseme.readers.examples import find_word
 from polyseme.readers.pairs import read_pairs
 from polyseme.readers.records import Dialect
 from polyseme.train.examples import read_training_examples
@@ -36,11 +37,10 @@ class Development:
             "MCL-WiC": [_word_in_context(data / _MCL_WIC.format(own)) for own in languages],
             "CoMeDi": list(map(_comedi, comedi)),
         }
-        axolotl = [data / f"axolotl_dev/axolotl.dev.{own}.tsv" for own in ("fi", "ru")]
         self._choices = {
             "SemEval-2007": [list(_semeval(data / _SEMEVAL_2007, wordnet, is_plain=False))],
             "without synonyms": [list(_semeval(data / _SEMEVAL_2007, wordnet, is_plain=True))],
-            "AXOLOTL": [list(_axolotl(path)) for path in axolotl],
+            "AXOLOTL": [list(_axolotl(data / "axolotl_dev", own)) for own in ("fi", "ru")],
         }
 
     def targets(self, language: str) -> list[Target]:
@@ -111,17 +111,19 @@ def _semeval(path: Path, wordnet: WordNet, *, is_plain: bool) -> Iterator[tuple]
         yield target, list(texts.values()), texts[label.sense]
 
 
-def _axolotl(path: Path) -> Iterator[tuple]:
-    """Yield the usages of words with several senses, but only the first five of a sense."""
+def _axolotl(folder: Path, language: str) -> Iterator[tuple]:
+    """Yield the usages of words with several senses, but only the first two of a sense."""
     usages = {}
-    for row in _rows(path):
+    for row in _rows(folder / f"axolotl.dev.{language}.tsv"):
         own = usages.setdefault(row["word"], {}).setdefault(row["gloss"], [])
         if row["indices_target_token"].replace(":", "", 1).isdigit():
             own.append(_target(row, "example"))
+        elif found := find_word(row["example"], row["word"], language):
+            own.append(Target(row["example"], found[0]))
     for word, senses in usages.items():
         texts = {gloss: tower_text([word], gloss) for gloss in senses}
         for gloss, targets in senses.items() if len(senses) > 1 else ():
-            yield from ((target, list(texts.values()), texts[gloss]) for target in targets[:5])
+            yield from ((target, list(texts.values()), texts[gloss]) for target in targets[:2])
 
 
 def _rows(path: Path) -> list[dict[str, str]]:

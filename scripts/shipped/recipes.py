@@ -68,6 +68,7 @@ _ADDED = {"princeton": 0.6, "masc": 0.6, "webster": 1, "littre": 0.3, "wordnets"
 TRIALS = {
     "trial": _TRIAL,
     "trial-centred": replace(_TRIAL, loss=replace(_LOSS, centred=1)),
+    "trial-pull": replace(_TRIAL, loss=replace(_LOSS, pull=1)),
     "trial-within-words": replace(_TRIAL, loss=ChoiceLoss(other_words=(0, 0.2, 0.2))),
     **{
         f"trial-{name}": replace(_TRIAL, sources=_TRIAL.sources | {name: share})
