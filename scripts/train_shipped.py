@@ -5,11 +5,12 @@ from pathlib import Path
 
 import torch
 
+from polyseme.encoder.models.locating import locate
 from polyseme.runtime import collect_garbage_seldom
 from polyseme.runtime.progress import Progress
 from shipped.material import Material
 from shipped.publishing import publish
-from shipped.recipes import RECIPES, TRIALS
+from shipped.recipes import READERS, RECIPES, SHIPPED, TRIALS
 from shipped.training import Trainer
 
 
@@ -17,8 +18,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder (see docs/methods/results.md)")
     parser.add_argument("work", type=Path, help="for checkpoints, and the models in `models`")
-    shipped = [name for name in RECIPES if name not in TRIALS]
-    parser.add_argument("--only", nargs="+", choices=RECIPES, default=shipped)
+    parser.add_argument("--only", nargs="+", choices=RECIPES, default=READERS | SHIPPED)
     parser.add_argument("--trials", dest="only", action="store_const", const=TRIALS)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
@@ -27,12 +27,19 @@ def main():
 
     trainer = Trainer(Material(args.data, args.work), Progress(shown=True))
     for name in args.only:
-        model = trainer.tuned(name) if name in TRIALS else trainer.trained(name)
-        scores = trainer.scores(name, model)
-        print(f"{name}:", ", ".join(f"{task} {score:.3f}" for task, score in scores.items()))
         folder = args.work / "models" / name
-        if name not in TRIALS and not folder.exists():
-            print(f"{folder} has the revision {publish(model, folder)}")
+        if name in READERS:
+            scores = trainer.scores(RECIPES[name].teacher, trainer.reader(name))
+        elif name in SHIPPED:
+            reader, tower = trainer.finished(name)
+            scores = trainer.scores(name, trainer.finished(name))
+            if not folder.exists():
+                publish(folder, trainer.tuned(name)[0], tower.as_tower(reader))
+        else:
+            scores = trainer.scores(name, trainer.tuned(name)[1])
+        print(f"{name}:", ", ".join(f"{task} {score:.3f}" for task, score in scores.items()))
+        if folder.exists():
+            print(f"{folder} has the revision {locate(str(folder)).revision}")
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def _accents(word: str) -> int:
 
 def _of_senses(name: str, language: str, words: dict[tuple[str, str | None], list[_Sense]]):
     """Label the examples of the words that have several senses."""
-    source = Source()
+    source = Source(language=language)
     for (word, word_class), senses in words.items():
         defined = [sense for sense in senses if len(sense[0]) in _DEFINITION_CHARACTERS]
         for definition, examples in defined if len(defined) > 1 else ():

@@ -1,18 +1,19 @@
 """What recipes learn from. Each part is read once, and kept in the working folder."""
 
 import pickle
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from polyseme.encoder.factory import load_encoder
 from polyseme.files import replacing
 from polyseme.readers.dictionaries.wordnet import find_wordnet
-from polyseme.train.examples import Examples
+from polyseme.train.examples import UNLABELLED, Examples, Inventory, take_inventory
 from polyseme.types import EncoderSpec, Mask, Target, Vectors
-from shipped import dictionaries, labelled
+from shipped import dictionaries, labelled, unlabelled
 from shipped.development import Development
 from shipped.sources import Senses, Source, sentences_of_tests
 
@@ -26,7 +27,23 @@ SOURCES = {
     "littre": dictionaries.littre,
     "wordnets": dictionaries.wordnets,
     "wic-tsv": dictionaries.wic_tsv,
+    "novels-and-speeches": unlabelled.novels_and_speeches,
+    "debates": unlabelled.debates,
+    "declaration": unlabelled.declaration,
 }
+
+
+class Lesson(NamedTuple):
+    """All that one recipe learns from."""
+
+    examples: Examples
+    inventory: Inventory
+    is_held_out: Mask
+
+    @property
+    def is_labelled(self) -> Mask:
+        """Whether each usage has a sense."""
+        return self.inventory.senses != UNLABELLED
 
 
 class Material:
@@ -36,7 +53,6 @@ class Material:
         self.data = data
         self.work = work
         self._wordnet = find_wordnet(data / "wordnet3.0")
-        self._sources: dict[str, Source] = {}
 
     def kept(self, name: str, compute: Callable):
         """Return what is kept under a name, and first compute it if nothing is."""
@@ -50,20 +66,31 @@ class Material:
         """The sets on which recipes are compared."""
         return Development(self.data, self._wordnet)
 
+    @cache  # noqa: B019 - there is one, for the whole run
     def source(self, name: str) -> Source:
         """Return one of the `SOURCES`."""
-        if name not in self._sources:
-            self._sources[name] = self.kept(name, lambda: SOURCES[name](self.data, self._wordnet))
-        return self._sources[name]
+        return self.kept(name, lambda: SOURCES[name](self.data, self._wordnet))
 
-    def labelled(self, name: str, share: float) -> Examples:
-        """Return the usages in a share of a source's sentences."""
-        return self.source(name).examples(share, self._left_out)
+    def parts(self, shares: Mapping[str, float]) -> list[Examples]:
+        """Return the usages in a share of each source's sentences."""
+        return [self._part(name, share) for name, share in shares.items()]
 
-    def senses(self, names: Iterable[str]) -> Senses:
-        """Return the senses of some sources' labels."""
-        entries = {word: own for name in names for word, own in self.source(name).entries.items()}
-        return Senses(self._wordnet, entries)
+    def lesson(self, shares: Mapping[str, float]) -> Lesson:
+        """Return the `parts` in one. Only the first has rows that are held out."""
+        parts = self.parts(shares)
+        examples = Examples(
+            targets=[target for part in parts for target in part.targets],
+            labels=[label for part in parts for label in part.labels],
+            units=[unit for part in parts for unit in part.units],
+        )
+        entries = {word: own for name in shares for word, own in self.source(name).entries.items()}
+        inventory = take_inventory(examples.labels, Senses(self._wordnet, entries))
+        added = len(examples.targets) - len(parts[0].targets)
+        return Lesson(examples, inventory, np.pad(parts[0].held_out(SEED), (0, added)))
+
+    def translations(self, names: Iterable[str]) -> dict[tuple[str, str], str]:
+        """Return the `Source.translations` of some sources."""
+        return {key: own for name in names for key, own in self.source(name).translations.items()}
 
     def read(self, reader: EncoderSpec, definitions: Sequence[str]) -> Vectors:
         """Return a sentence model's vectors. Recipes share most definitions, so all are kept."""
@@ -77,6 +104,10 @@ class Material:
         row_of = {text: row for row, text in enumerate(known)}
         return vectors[[row_of[text] for text in definitions]].astype(np.float32)
 
+    @cache  # noqa: B019 - there is one, for the whole run
+    def _part(self, name: str, share: float) -> Examples:
+        return self.source(name).examples(share, self._left_out)
+
     def _keep(self, name: str, value: object) -> None:
         with replacing(self.work / f"{name}.pickle") as draft:
             draft.write_bytes(pickle.dumps(value))
@@ -84,14 +115,3 @@ class Material:
     @cached_property
     def _left_out(self) -> set[str]:
         return sentences_of_tests(self.data)
-
-
-def joined(parts: list[Examples]) -> tuple[Examples, Mask]:
-    """Return the parts in one, and which rows are held out. Only the first part has any."""
-    examples = Examples(
-        targets=[target for part in parts for target in part.targets],
-        labels=[label for part in parts for label in part.labels],
-        units=[unit for part in parts for unit in part.units],
-    )
-    added = len(examples.targets) - len(parts[0].targets)
-    return examples, np.pad(parts[0].held_out(SEED), (0, added))

@@ -21,7 +21,6 @@ class Recipe:
         continues: The model to start from.
         primer: A smaller model, from whose axes and tower its own start.
         teacher: The model to distil, if any.
-        unlabelled: The texts on which it learns only from the teacher.
         reader: The tuned reader whose tower it has. Without one, a frozen model reads.
     """
 
@@ -37,7 +36,6 @@ class Recipe:
     continues: str | None = None
     primer: str | None = None
     teacher: str | None = None
-    unlabelled: tuple[str, ...] = ()
     reader: str | None = None
 
 
@@ -76,7 +74,9 @@ TRIALS = {
     },
 }
 
-RECIPES = TRIALS | {
+READERS = {}
+
+SHIPPED = {
     "accurate-en-1": _ACCURATE,
     "accurate-en-2": replace(
         _ACCURATE, continues="accurate-en-1", epochs=1, sources={"princeton": 1, "semcor-verbs": 1}
@@ -85,3 +85,5 @@ RECIPES = TRIALS | {
         _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
     ),
 }
+
+RECIPES = TRIALS | READERS | SHIPPED

@@ -1,7 +1,8 @@
-"""What every source of labelled usages is read into."""
+"""What every source of usages is read into."""
 
 import random
 import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +11,12 @@ from polyseme.readers.dictionaries import Entry
 from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.readers.pairs import read_pairs
 from polyseme.readers.records import Dialect
+from polyseme.text.targets import every_word
 from polyseme.train.examples import Examples, Label, read_training_examples
 from polyseme.types import Target
 
 SPACE_OF_TOKENISING = re.compile(r" (?=[.,;:?!)]|'s\b|n't\b|'')|(?<=[(`]) ")
+_COMMON = 300  # usages. Beyond that, a word's number of targets grows only as the square root.
 
 
 class Labelled(NamedTuple):
@@ -31,11 +34,15 @@ class Source:
     Attributes:
         entries: The senses of each word, whose name starts with the source's.
         translations: Other wordings of a definition, by its `Entry.text` and their language.
+        language: That by whose rules the labelled sentences are cut into words.
+        unlabelled: Other sentences, each with its language.
     """
 
     usages: list[Labelled] = field(default_factory=list)
     entries: dict[str, list[Entry]] = field(default_factory=dict)
     translations: dict[tuple[str, str], str] = field(default_factory=dict)
+    language: str = "en"
+    unlabelled: dict[str, str] = field(default_factory=dict)
 
     def define(self, source: str, entry: Entry) -> Label:
         """Add a sense to its word, and return the label of its usages."""
@@ -46,12 +53,32 @@ class Source:
         return label
 
     def examples(self, share: float, left_out: set[str]) -> Examples:
-        """Return a share of the sentences, but none whose `letters` are `left_out`."""
-        texts = list(dict.fromkeys(usage.target.text for usage in self.usages))
+        """Return a share of the sentences, but none whose `letters` are `left_out`.
+
+        Their words without a label are usages too, for a teacher to answer. Of a common word only
+        some are.
+        """
+        labelled = defaultdict(list)
+        for usage in self.usages:
+            labelled[usage.target.text].append(usage)
         rng = random.Random(0)
-        drawn = {text for text in texts if rng.random() < share and letters(text) not in left_out}
-        kept = [usage for usage in self.usages if usage.target.text in drawn]
-        return Examples(*map(list, zip(*kept, strict=True)))
+        words_of = {
+            text: list(every_word(text, language))
+            for text, language in (dict.fromkeys(labelled, self.language) | self.unlabelled).items()
+            if rng.random() < share and letters(text) not in left_out
+        }
+        counts = Counter(word for words in words_of.values() for _, word in words)
+        usages = []
+        for text, words in words_of.items():
+            own = labelled[text]
+            taken = {usage.target.spans for usage in own}
+            usages += own
+            usages += [
+                (Target(text, (span,)), None, own[0].unit if own else text)
+                for span, word in words
+                if (span,) not in taken and rng.random() < (_COMMON / counts[word]) ** 0.5
+            ]
+        return Examples(*map(list, zip(*usages, strict=True)))
 
 
 class Senses(NamedTuple):

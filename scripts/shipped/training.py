@@ -1,29 +1,33 @@
 """The steps that train a shipped model. Each keeps its result, so a stopped run resumes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from polyseme.encoder.models.locating import AXES_FILE
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.runtime.progress import Progress
-from polyseme.train.examples import Examples, Inventory, definition_encoder, take_inventory
+from polyseme.store.axes import Axes
+from polyseme.train.examples import FrozenEncoder, definition_encoder
 from polyseme.train.fitting import (
     ChoiceLoss,
     FollowTeacher,
+    Objective,
     Objectives,
     TellSenses,
     Tuning,
     fit_heads,
 )
 from polyseme.train.job import working_in
-from polyseme.train.network import Projection, TowerHead, as_array, encode_groups
-from polyseme.types import EncoderSpec, Mask, Target, Vectors
+from polyseme.train.network import Batch, Projection, TowerHead, as_array, encode_groups
+from polyseme.types import EncoderSpec, Target, Vectors
 from shipped.adapted import AdaptedNetwork
-from shipped.material import SEED, Material, joined
-from shipped.publishing import Trained
+from shipped.material import SEED, Lesson, Material
+from shipped.publishing import Tuned, publish, publish_reader
+from shipped.reading import PlaceDefinitions, Placing, wordings
 from shipped.recipes import RECIPES, Recipe
 
 _AXES = 128
@@ -38,6 +42,13 @@ _FINISHING_LOSS = ChoiceLoss(other_words=(0.1, 0.1, 0.1))
 _FINISHING_LEARNING_RATE = 1e-3
 
 
+class Reading(NamedTuple):
+    """A tower, and the sentence model whose vectors it takes."""
+
+    reader: EncoderSpec
+    tower: TowerHead
+
+
 class Trainer:
     """Trains the models of `RECIPES`, and first any that they depend on."""
 
@@ -46,83 +57,121 @@ class Trainer:
         self._kept = material.kept
         self._progress = progress
 
-    def trained(self, name: str) -> Trained:
-        """Return a model with its finished tower."""
-        return self._kept(f"{name}-finished", lambda: self._with_finished_tower(name))
-
-    def tuned(self, name: str) -> Trained:
-        """Return a model with the tower that was trained beside it."""
+    def tuned(self, name: str) -> tuple[Tuned, Reading]:
+        """Return a model, and the tower that was trained beside it."""
         return self._kept(name, lambda: self._train(name))
 
+    def finished(self, name: str) -> Reading:
+        """Return a model's tower, trained further: while the usages' vectors moved, it lagged."""
+
+        def finish() -> Reading:
+            reader = RECIPES[name].reader
+            return self._fitted(self.reader(reader) if reader else self.tuned(name)[1], name, name)
+
+        return self._kept(f"{name}-finished", finish)
+
+    def reader(self, name: str) -> Reading:
+        """Return a tuned reader, with a tower into its teacher's axes."""
+        return self._kept(name, lambda: self._train_reader(name))
+
     @torch.no_grad()
-    def scores(self, name: str, model: Trained) -> dict[str, float]:
-        """Return a model's scores on the development sets."""
+    def scores(self, name: str, reading: Reading) -> dict[str, float]:
+        """Return the scores on the development sets of a model with a tower."""
         development = self._material.development
         language = RECIPES[name].language
-        targets = development.targets(language)
-        usages = self._kept(f"{name}-development", lambda: self._answers(name, targets))
+        usages = self._answers(name, development.targets(language))
+        tower = reading.tower.as_tower(reading.reader)
 
         def place(texts: list[str]) -> Vectors:
-            return model.tower.as_tower(model.reader).project(
-                self._material.read(model.reader, texts)
-            )
+            return tower.project(self._material.read(reading.reader, texts))
 
         return development.scores(language, usages.astype(np.float32), place)
 
-    def _parts(self, recipe: Recipe) -> dict[str, Examples]:
-        """Return what a recipe learns from, by names."""
-        return {
-            f"{name}-{share}": self._material.labelled(name, share)
-            for name, share in recipe.sources.items()
-        }
-
-    def _lesson(self, recipe: Recipe) -> tuple[Examples, Mask, Inventory]:
-        examples, is_held_out = joined(list(self._parts(recipe).values()))
-        inventory = take_inventory(examples.labels, self._material.senses(recipe.sources))
-        return examples, is_held_out, inventory
-
-    def _answers_for(self, recipe: Recipe, model: str) -> Vectors:
-        """Return a model's answers for a recipe's examples."""
-        answers = [
-            self._kept(f"{model}-{name}", partial(self._answers, model, part.targets))
-            for name, part in self._parts(recipe).items()
-        ]
-        return np.concatenate(answers)
-
-    def _train(self, name: str) -> Trained:
+    def _train(self, name: str) -> tuple[Tuned, Reading]:
         recipe = RECIPES[name]
-        examples, is_held_out, inventory = self._lesson(recipe)
-        reader = definition_encoder(recipe.language)
-        definitions = self._material.read(reader, inventory.definitions)
+        lesson = self._material.lesson(recipe.sources)
+        targets = lesson.examples.targets
+        is_usable = lesson.is_labelled | bool(recipe.teacher)
 
         network = _new_network(recipe)
-        training = network.groups(examples.targets, examples.items(~is_held_out))
+        training = network.groups(targets, lesson.examples.items(is_usable & ~lesson.is_held_out))
         sample, sampled_rows = encode_groups(network, training[:_SAMPLED_ROWS])
-        torch.manual_seed(SEED)
         projection = Projection(as_array(sample), _AXES)
-        tower = TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS)
-        terms = []
-        if recipe.teacher:
-            terms.append(FollowTeacher(self._answers_for(recipe, recipe.teacher)))
         if recipe.continues:
-            earlier = self.trained(recipe.continues)
+            earlier, _ = self.tuned(recipe.continues)
             network.restore(earlier.differences)
             projection = earlier.projection
-            tower = earlier.tower
         elif guide := recipe.teacher or recipe.primer:
-            sampled = [examples.targets[row] for row in sampled_rows]
-            answers = self._kept(f"{name}-guide", lambda: self._answers(guide, sampled))
+            answers = self._answers(guide, [targets[row] for row in sampled_rows])
             projection.imitate(as_array(sample), answers)
-            tower = self.tuned(guide).tower
-        tower.replace_senses(definitions)
-        terms.append(TellSenses(inventory, tower, ~is_held_out, recipe.loss))
 
+        reading = self._first_reading(recipe, lesson)
+        self._introduce(reading, lesson)
+        terms = [TellSenses(lesson.inventory, reading.tower, ~lesson.is_held_out, recipe.loss)]
+        if recipe.teacher:
+            terms.insert(0, FollowTeacher(self._answers_for(recipe, recipe.teacher)))
+        held_out = network.groups(targets, lesson.examples.items(is_usable & lesson.is_held_out))
+        self._tune(name, network, projection, terms, training, held_out)
+        sample, _ = encode_groups(network, training[:_SAMPLED_ROWS])
+        return Tuned(_base(recipe), network.differences(), projection, sample), _lean(reading)
+
+    def _first_reading(self, recipe: Recipe, lesson: Lesson) -> Reading:
+        """Return the tower that a model's training starts from."""
+        if recipe.teacher:
+            return self.reader(recipe.reader)
+        if recipe.continues:
+            return self.finished(recipe.continues)
+        if recipe.primer:
+            return self.tuned(recipe.primer)[1]
+        return self._untrained_reading(recipe, lesson)
+
+    def _untrained_reading(self, recipe: Recipe, lesson: Lesson) -> Reading:
+        reader = definition_encoder(recipe.language)
+        definitions = self._material.read(reader, lesson.inventory.definitions)
+        torch.manual_seed(SEED)
+        return Reading(reader, TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS))
+
+    def _train_reader(self, name: str) -> Reading:
+        recipe = RECIPES[name]
+        lesson = self._material.lesson(recipe.sources)
+        untuned = self._kept(
+            f"{name}-untuned",
+            lambda: self._fitted(self._untrained_reading(recipe, lesson), name, recipe.teacher),
+        )
+        self._introduce(untuned, lesson)
+        places = untuned.tower.eval()(torch.arange(lesson.inventory.size)).detach()
+        sense_of = wordings(lesson, self._material.translations(recipe.sources))
+        objective = PlaceDefinitions(
+            lesson,
+            self._answers_for(recipe, recipe.teacher),
+            senses=np.array(list(sense_of.values())),
+            places=places,
+            choice_loss=recipe.loss,
+        )
+        network = _new_network(recipe)
+        targets = list(map(Target.whole, sense_of))
+        training = network.groups(targets, np.arange(len(targets))[:, None])
+        self._tune(name, network, Placing(untuned.tower.train()), [objective], training, [])
+        folder = self._material.work / "models" / name
+        publish_reader(folder, _base(recipe), network.differences())
+        return _lean(Reading(new_spec(recipe.language, Choices(str(folder))), untuned.tower))
+
+    def _tune(
+        self,
+        name: str,
+        network: AdaptedNetwork,
+        projection: torch.nn.Module,
+        terms: list[Objective],
+        training: list[Batch],
+        held_out: list[Batch],
+    ) -> None:
+        recipe = RECIPES[name]
         tuning = Tuning(
             network=network,
             projection=projection,
             objectives=Objectives(terms),
             training=training,
-            held_out=network.groups(examples.targets, examples.items(is_held_out)),
+            held_out=held_out,
             epochs=recipe.epochs,
             learning_rate=recipe.learning_rate,
             head_learning_rate=_HEAD_LEARNING_RATE,
@@ -130,27 +179,29 @@ class Trainer:
             progress=self._progress,
         )
         with working_in(self._material.work / name) as workspace:
-            workspace.confirm({"recipe": repr(asdict(recipe))})
+            # A reader comes after its teacher, and so may be named later.
+            workspace.confirm({"recipe": repr(asdict(replace(recipe, reader=None)))})
             workspace.resume(tuning.restore)
             tuning.run(workspace.save_checkpoint)
-        sample, _ = encode_groups(network, training[:_SAMPLED_ROWS])
-        tower.replace_senses(definitions[:0])  # which would be most of what is kept
-        return Trained(_base(recipe), network.differences(), projection, reader, tower, sample)
 
-    def _with_finished_tower(self, name: str) -> Trained:
-        """Train the tower further by itself: while the usages' vectors moved, it lagged behind."""
-        recipe = RECIPES[name]
-        model = self.tuned(name)
-        _, is_held_out, inventory = self._lesson(recipe)
-        usages = self._answers_for(recipe, name)
-        model.tower.replace_senses(self._material.read(model.reader, inventory.definitions))
+    def _fitted(self, reading: Reading, recipe_name: str, model: str) -> Reading:
+        """Train a tower by itself, on a model's answers for a recipe's examples."""
+        recipe = RECIPES[recipe_name]
+        lesson = self._material.lesson(recipe.sources)
+        senses = lesson.inventory.senses
+        self._introduce(reading, lesson)
         # Rare senses are favoured by the draw, which is less noisy than weighing their losses.
-        rows = np.flatnonzero(inventory.is_ambiguous & ~is_held_out)
-        odds = np.bincount(inventory.senses[rows])[inventory.senses[rows]] ** _FINISHING_EXPONENT
+        rows = np.flatnonzero(lesson.inventory.is_ambiguous & ~lesson.is_held_out)
+        odds = np.bincount(senses[rows])[senses[rows]] ** _FINISHING_EXPONENT
         drawn = np.random.default_rng(SEED).choice(rows, _FINISHING_DRAWS, p=odds / odds.sum())
         objective = TellSenses(
-            inventory, model.tower, ~is_held_out, _FINISHING_LOSS, frequency_exponent=0.0
+            lesson.inventory,
+            reading.tower,
+            ~lesson.is_held_out,
+            _FINISHING_LOSS,
+            frequency_exponent=0.0,
         )
+        usages = self._answers_for(recipe, model)
         torch.manual_seed(SEED)
         fit_heads(
             torch.nn.Identity(),
@@ -163,22 +214,32 @@ class Trainer:
             steps=_FINISHING_STEPS,
             learning_rate=_FINISHING_LEARNING_RATE,
         )
-        return model
+        return _lean(reading)
 
-    @torch.no_grad()
+    def _introduce(self, reading: Reading, lesson: Lesson) -> None:
+        """Have a tower take the numbers of a lesson's senses."""
+        definitions = self._material.read(reading.reader, lesson.inventory.definitions)
+        reading.tower.replace_senses(definitions)
+
+    def _answers_for(self, recipe: Recipe, model: str) -> Vectors:
+        """Return a model's answers for a recipe's examples."""
+        parts = self._material.parts(recipe.sources)
+        return np.concatenate([self._answers(model, part.targets) for part in parts])
+
     def _answers(self, name: str, targets: Sequence[Target]) -> Vectors:
-        """Return a tuned model's sense axes for the targets."""
-        model = self.tuned(name)
-        network = _new_network(RECIPES[name])
-        network.restore(model.differences)
-        batches = network.batches(network.groups(targets, np.arange(len(targets))[:, None]), [SEED])
-        answers = np.zeros((len(targets), _AXES), np.float16)
-        with self._progress.bar("Encoding", len(batches)) as advance:
-            for batch in batches:
-                full, rows = network(batch)
-                answers[rows] = as_array(model.projection(full))
-                advance(1)
-        return answers
+        """Return a tuned model's sense axes for the targets, as a user would get them."""
+        folder = self._material.work / "without-towers" / name
+        if not folder.exists():
+            publish(folder, self.tuned(name)[0], tower=None)
+        spec = new_spec(RECIPES[name].language, Choices(str(folder)))
+        encoder = FrozenEncoder(self._material.work, "cpu", self._progress)
+        return encoder.encode(f"Asking {name}", spec, targets, Axes.load(folder / AXES_FILE))[0]
+
+
+def _lean(reading: Reading) -> Reading:
+    """Drop a tower's senses, which would be most of what is kept."""
+    reading.tower.replace_senses(np.empty(0))
+    return reading
 
 
 def _base(recipe: Recipe) -> EncoderSpec:

@@ -1,4 +1,4 @@
-"""The usages on which a fast model learns its teacher's answers."""
+"""Varied text without labels, on which a small model learns its teacher's answers."""
 
 import random
 from collections import Counter
@@ -7,73 +7,107 @@ from pathlib import Path
 
 from defusedxml import ElementTree
 
+from polyseme.readers.dictionaries.wordnet import WordNet
 from polyseme.readers.prose.sentences import find_sentences
 from polyseme.text.targets import every_word
-from polyseme.train.examples import Examples
-from polyseme.types import Target
-from shipped.other_languages import sentences_of_debates, sentences_of_the_declaration
+from shipped.sources import SPACE_OF_TOKENISING, Source
 
-_NEW_WORDS = 750_000  # of novels and speeches
-_SENTENCE_CHARACTERS = range(40, 500)
+_LANGUAGE_OF_FILE = {
+    "als": "sq",
+    "arb": "ar",
+    "bul": "bg",
+    "cat": "ca",
+    "ces": "cs",
+    "cmn_hans": "zh",
+    "cmn_hant": "zh",
+    "dan": "da",
+    "deu": "de",
+    "ell_monotonic": "el",
+    "est": "et",
+    "fin": "fi",
+    "fra": "fr",
+    "heb": "he",
+    "hin": "hi",
+    "hrv": "hr",
+    "hun": "hu",
+    "ind": "id",
+    "ita": "it",
+    "jpn": "ja",
+    "kat": "ka",
+    "kor": "ko",
+    "lat": "la",
+    "lav": "lv",
+    "lit": "lt",
+    "nld": "nl",
+    "nob": "nb",
+    "pes_1": "fa",
+    "pol": "pl",
+    "por_PT": "pt",
+    "ron": "ro",
+    "rus": "ru",
+    "slk": "sk",
+    "slv": "sl",
+    "spa": "es",
+    "srp_cyrl": "sr",
+    "swe": "sv",
+    "tur": "tr",
+    "ukr": "uk",
+    "urd": "ur",
+    "vie": "vi",
+}
+
+_LANGUAGE_OF_DEBATES = {
+    "danish": "da",
+    "dutch": "nl",
+    "finnish": "fi",
+    "french": "fr",
+    "german": "de",
+    "greek": "el",
+    "italian": "it",
+    "portuguese": "pt",
+    "spanish": "es",
+    "swedish": "sv",
+}
+
+_SENTENCE_CHARACTERS = range(40, 400)
+_ENGLISH_WORDS = 1_200_000
 _FEWEST_IN_THE_SOURCES = 8  # rarer words are mostly names and misprints
 _ENOUGH_USAGES = 25
-_LEAST_SHARE_OF_WANTED_WORDS = 0.1
-_COMMON = 300  # usages. Beyond that, a word's number of targets grows only as the square root.
+_LEAST_SHARE_OF_WANTED_WORDS = 0.15
 _PARAGRAPH = "{http://www.tei-c.org/ns/1.0}p"
 
 
-def with_unlabelled(labelled: Examples, data: Path, is_multilingual: bool) -> Examples:
-    """Add the other words of the labelled sentences, and sentences with words that they lack."""
-    unit_of = {
-        target.text: unit for target, unit in zip(labelled.targets, labelled.units, strict=True)
-    }
-    counts = Counter(word for text in unit_of for word in _words(text))
-    language_of = dict.fromkeys(unit_of, "en")
-    if is_multilingual:
-        for text, language in sentences_of_the_declaration(data):
-            language_of[text] = language
-            counts.update(_words(text, language))
-    else:
-        language_of |= dict.fromkeys(_sentences_with_wanted_words(data, counts), "en")
-
-    targets = _drawn_targets(language_of, counts, set(labelled.targets))
-    return Examples(
-        targets=labelled.targets + targets,
-        labels=labelled.labels + [None] * len(targets),
-        units=labelled.units + [unit_of.get(target.text, target.text) for target in targets],
-    )
+def declaration(data: Path, _: WordNet) -> Source:
+    """Read the Universal Declaration of Human Rights, in NLTK's corpus `udhr2`."""
+    source = Source()
+    for name, language in _LANGUAGE_OF_FILE.items():
+        for line in (data / "udhr2" / f"{name}.txt").read_text(encoding="utf-8").splitlines():
+            for _, text in find_sentences([line], language):
+                source.unlabelled[text.strip()] = language
+    return source
 
 
-def debates(data: Path) -> Examples:
-    """Return usages from the European Parliament's debates, in ten languages."""
-    language_of = dict(sentences_of_debates(data))
-    counts = Counter(word for text in language_of for word in _words(text, language_of[text]))
-    targets = _drawn_targets(language_of, counts, set())
-    return Examples(targets, [None] * len(targets), [target.text for target in targets])
+def debates(data: Path, _: WordNet) -> Source:
+    """Read the European Parliament's debates in ten languages, in NLTK's `europarl_raw`."""
+    source = Source()
+    for name, language in _LANGUAGE_OF_DEBATES.items():
+        for path in sorted((data / "europarl_raw" / name).iterdir()):
+            for line in path.read_text(encoding="utf-8").splitlines():
+                if len(line) in _SENTENCE_CHARACTERS:
+                    source.unlabelled[SPACE_OF_TOKENISING.sub("", line.strip())] = language
+    return source
 
 
-def _drawn_targets(
-    language_of: dict[str, str], counts: Counter[str], taken: set[Target]
-) -> list[Target]:
-    """Return the sentences' words that are not `taken`, but of a common word only some usages."""
-    rng = random.Random(0)
-    return [
-        target
-        for text, language in language_of.items()
-        for span, word in every_word(text, language)
-        if (target := Target(text, (span,))) not in taken
-        and rng.random() < (_COMMON / counts[word]) ** 0.5
-    ]
-
-
-def _sentences_with_wanted_words(data: Path, counts: Counter[str]) -> Iterator[str]:
-    """Draw sentences that are rich in words with too few `counts`, and add them to those."""
-    candidates = sorted({text for text in _sentences(data) if len(text) in _SENTENCE_CHARACTERS})
-    random.Random(0).shuffle(candidates)
-    words_of = list(map(_words, candidates))
+def novels_and_speeches(data: Path, _: WordNet) -> Source:
+    """Draw English sentences, each rich in words that those before it have seldom had."""
+    texts = sorted({text for text in _english_sentences(data) if len(text) in _SENTENCE_CHARACTERS})
+    random.Random(0).shuffle(texts)
+    words_of = [[word for _, word in every_word(text, "en")] for text in texts]
     in_the_sources = Counter(word for words in words_of for word in words)
-    room = _NEW_WORDS
-    for text, words in zip(candidates, words_of, strict=True):
+    counts: Counter[str] = Counter()
+    source = Source()
+    room = _ENGLISH_WORDS
+    for text, words in zip(texts, words_of, strict=True):
         wanted = sum(
             counts[word] < _ENOUGH_USAGES and in_the_sources[word] >= _FEWEST_IN_THE_SOURCES
             for word in words
@@ -81,10 +115,11 @@ def _sentences_with_wanted_words(data: Path, counts: Counter[str]) -> Iterator[s
         if wanted > _LEAST_SHARE_OF_WANTED_WORDS * len(words) and len(words) <= room:
             counts.update(words)
             room -= len(words)
-            yield text
+            source.unlabelled[text] = "en"
+    return source
 
 
-def _sentences(data: Path) -> Iterator[str]:
+def _english_sentences(data: Path) -> Iterator[str]:
     passages = [path.read_text(encoding="utf-8") for path in (data / "sotu").glob("*.txt")]
     for path in (data / "eltec_eng/level1").glob("*.xml"):
         paragraphs = ElementTree.parse(path).find("{*}text").iter(_PARAGRAPH)
@@ -92,7 +127,3 @@ def _sentences(data: Path) -> Iterator[str]:
     for passage in passages:
         for _, text in find_sentences([passage], "en"):
             yield text.strip()
-
-
-def _words(text: str, language: str = "en") -> list[str]:
-    return [word for _, word in every_word(text, language)]
