@@ -66,13 +66,27 @@ _ADDED = {"princeton": 0.6, "masc": 0.6, "webster": 1, "littre": 0.3, "wordnets"
 TRIALS = {
     "trial": _TRIAL,
     "trial-centred": replace(_TRIAL, loss=replace(_LOSS, centred=1)),
-    "trial-pull": replace(_TRIAL, loss=replace(_LOSS, pull=1)),
     "trial-within-words": replace(_TRIAL, loss=ChoiceLoss(other_words=(0, 0.2, 0.2))),
     **{
         f"trial-{name}": replace(_TRIAL, sources=_TRIAL.sources | {name: share})
         for name, share in _ADDED.items()
     },
 }
+
+_LARGE = Recipe(
+    base="FacebookAI/xlm-roberta-large",
+    language="de",
+    layers="21",
+    frozen_layers=9,
+    rank=16,
+    epochs=1,
+    learning_rate=5e-4,
+    sources={"princeton": 1, "littre": 0.6, "wordnets": 1, "wic-tsv": 1},
+    loss=replace(_LOSS, centred=0.5),
+    primer="trial-littre",
+)
+
+ROUNDS = {"large-0": _LARGE}
 
 READERS = {}
 
@@ -86,4 +100,4 @@ SHIPPED = {
     ),
 }
 
-RECIPES = TRIALS | READERS | SHIPPED
+RECIPES = TRIALS | ROUNDS | READERS | SHIPPED

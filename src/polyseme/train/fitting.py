@@ -77,7 +77,6 @@ class ChoiceLoss:
 
     other_words: tuple[float, ...] = (0.2, 0.2, 0.2)
     centred: float = 0.0
-    pull: float = 0.0
 
     def __call__(
         self, usages: Tensor, senses: Tensor, is_candidate: Tensor, gold: Tensor
@@ -92,7 +91,6 @@ class ChoiceLoss:
         for size, share in zip(_nested_sizes(usages.shape[1]), self.other_words, strict=False):
             logits = _logits(usages, senses, size)
             loss = among_candidates(logits) + share * cross_entropy(logits, gold, reduction="none")
-            loss = loss + self.pull * (1 - logits.gather(1, gold[:, None])[:, 0] / COSINE_SCALE)
             if self.centred:
                 cosines = _centred_cosines(usages[:, :size], senses[:, :size], is_candidate)
                 loss = loss + self.centred * among_candidates(_CENTRED_SCALE * cosines)
