@@ -86,7 +86,16 @@ _LARGE = Recipe(
     primer="trial-littre",
 )
 
-ROUNDS = {"large-0": _LARGE}
+ROUNDS = {
+    "large-0": _LARGE,
+    "large-1": replace(
+        _LARGE,
+        primer=None,
+        continues="large-0",
+        learning_rate=4e-4,
+        sources=_LARGE.sources | {"semcor-verbs": 1},
+    ),
+}
 
 READERS = {}
 

@@ -119,10 +119,8 @@ class Trainer:
         """Return the tower that a model's training starts from."""
         if recipe.teacher:
             return self.reader(recipe.reader)
-        if recipe.continues:
-            return self.finished(recipe.continues)
-        if recipe.primer:
-            return self.tuned(recipe.primer)[1]
+        if earlier := recipe.continues or recipe.primer:
+            return self.tuned(earlier)[1]
         return self._untrained_reading(recipe, lesson)
 
     def _untrained_reading(self, recipe: Recipe, lesson: Lesson) -> Reading:
