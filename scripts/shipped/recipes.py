@@ -20,7 +20,7 @@ class Recipe:
         sources: The share of each source's sentences that it learns from.
         continues: The model to start from.
         primer: A smaller model, from whose axes and tower its own start.
-        teacher: The model to distil, if any.
+        teacher: The model to distil, or for a reader the one in whose axes it places definitions.
         reader: The tuned reader whose tower it has. Without one, a frozen model reads.
     """
 
@@ -29,7 +29,7 @@ class Recipe:
     layers: str
     frozen_layers: int
     rank: int
-    epochs: int
+    epochs: int = 1
     learning_rate: float
     sources: dict[str, float]
     loss: ChoiceLoss = _LOSS
@@ -38,6 +38,16 @@ class Recipe:
     teacher: str | None = None
     reader: str | None = None
 
+
+_TRIAL = Recipe(
+    base=small_model("de"),
+    language="de",
+    layers="8",
+    frozen_layers=2,
+    rank=64,
+    learning_rate=2e-3,
+    sources={"princeton": 0.3},
+)
 
 _ACCURATE = Recipe(
     base=ENGLISH_MODEL,
@@ -50,15 +60,43 @@ _ACCURATE = Recipe(
     sources={"princeton": 1},
 )
 
-_TRIAL = Recipe(
-    base=small_model("de"),
+_LARGE = Recipe(
+    base="FacebookAI/xlm-roberta-large",
     language="de",
-    layers="8",
-    frozen_layers=2,
-    rank=64,
-    epochs=1,
-    learning_rate=2e-3,
-    sources={"princeton": 0.3},
+    layers="21",
+    frozen_layers=9,
+    rank=16,
+    learning_rate=5e-4,
+    sources={"princeton": 1, "littre": 0.6, "wordnets": 1, "wic-tsv": 1},
+    loss=replace(_LOSS, centred=0.5),
+    primer="trial-littre",
+)
+
+_ENGLISH = {"princeton": 1, "semcor-verbs": 1, "webster": 1}
+
+_READER = Recipe(
+    base=small_model("en"),
+    language="en",
+    layers="6",
+    frozen_layers=0,
+    rank=32,
+    learning_rate=1e-3,
+    sources=_ENGLISH,
+    loss=ChoiceLoss(other_words=(0.2, 0.2, 0.2), centred=0.5),
+    teacher="large-1",
+)
+
+_FAST = Recipe(
+    base=small_model("en"),
+    language="en",
+    layers="4",
+    frozen_layers=0,
+    rank=128,
+    epochs=2,
+    learning_rate=3e-3,
+    sources=_ENGLISH | {"novels-and-speeches": 1},
+    teacher="large-1",
+    reader="reader-en-1",
 )
 
 # Each share is about as much text as the trials have in common.
@@ -73,31 +111,17 @@ TRIALS = {
     },
 }
 
-_LARGE = Recipe(
-    base="FacebookAI/xlm-roberta-large",
-    language="de",
-    layers="21",
-    frozen_layers=9,
-    rank=16,
-    epochs=1,
-    learning_rate=5e-4,
-    sources={"princeton": 1, "littre": 0.6, "wordnets": 1, "wic-tsv": 1},
-    loss=replace(_LOSS, centred=0.5),
-    primer="trial-littre",
-)
-
-ROUNDS = {
-    "large-0": _LARGE,
-    "large-1": replace(
-        _LARGE,
-        primer=None,
-        continues="large-0",
-        learning_rate=4e-4,
-        sources=_LARGE.sources | {"semcor-verbs": 1},
+READERS = {
+    "reader-en-1": _READER,
+    "reader-multilingual-1": replace(
+        _READER,
+        base=small_model("de"),
+        language="de",
+        layers="12",
+        frozen_layers=6,
+        sources=_LARGE.sources | _ENGLISH,
     ),
 }
-
-READERS = {}
 
 SHIPPED = {
     "accurate-en-1": _ACCURATE,
@@ -107,6 +131,24 @@ SHIPPED = {
     "accurate-multilingual-1": replace(
         _ACCURATE, base=MULTILINGUAL_MODEL, language="de", layers="10", frozen_layers=3
     ),
+    "large-1": replace(
+        _LARGE,
+        primer=None,
+        continues="large-0",
+        learning_rate=4e-4,
+        sources=_LARGE.sources | {"semcor-verbs": 1},
+        reader="reader-multilingual-1",
+    ),
+    "fast-en-2": _FAST,
+    "fast-multilingual-2": replace(
+        _FAST,
+        base=small_model("de"),
+        language="de",
+        layers="5",
+        rank=64,
+        sources=_LARGE.sources | {"debates": 0.3, "declaration": 1},
+        reader="reader-multilingual-1",
+    ),
 }
 
-RECIPES = TRIALS | ROUNDS | READERS | SHIPPED
+RECIPES = TRIALS | READERS | SHIPPED | {"large-0": _LARGE}
