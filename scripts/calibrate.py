@@ -1,4 +1,4 @@
-"""Fit each model's `Calibration`, for the table in `query/senses/definitions.py`.
+"""Fit each model's `Calibration`, for the table in `query/senses/calibration.py`.
 
 It uses development data only: every other word of DWUG EN, for whose larger gold clusters
 `calibration/dwug_en_senses.csv` has model-written definitions, and for a multilingual model
@@ -6,8 +6,8 @@ AXOLOTL's development sets too. Those two together weigh as much as DWUG EN.
 
 `midpoint` and `slope`: each sense in turn is hidden, and a logistic regression tells its usages
 from the others by their best score among the senses left. `sharpness`: the one under which the gold
-senses are likeliest, from definitions alone. The script then tries the old and the new calibration,
-before and after ten answers.
+senses are likeliest, from definitions alone. `cut`: the one whose clusters agree best with those of
+DWUG EN. The script then tries the old and the new calibration, before and after ten answers.
 """
 
 import argparse
@@ -24,16 +24,19 @@ import pyarrow as pa
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, logit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from polyseme import Store
 from polyseme.api.senses import grouping_of
-from polyseme.query.senses import definitions
+from polyseme.query.distances import unit
+from polyseme.query.senses.calibration import CALIBRATIONS, Calibration, calibration_of
+from polyseme.query.senses.clusters import linked
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.review import questions
 from polyseme.query.subsets import Coded
 from polyseme.store.space import VectorSpace
+from shipped.development import axolotl_words
 
 DEFINITIONS = Path(__file__).with_name("calibration") / "dwug_en_senses.csv"
 LANGUAGES = {
@@ -41,24 +44,29 @@ LANGUAGES = {
     "polyseme:accurate-en-2": ["en"],
     "polyseme:fast-multilingual-1": ["en", "fi", "ru"],
     "polyseme:accurate-multilingual-1": ["en", "fi", "ru"],
+    "polyseme:large-1": ["en", "fi", "ru"],
     "google-bert/bert-base-uncased": ["en"],
     "FacebookAI/xlm-roberta-base": ["en", "fi", "ru"],
 }
 WEIGHTS = {"en": 2, "fi": 1, "ru": 1}
 AXOLOTL_USAGES = 1200  # about, of each language
+SHORTEST_SENTENCE = 30  # characters. Less is a mere phrase.
 USAGES_OF_A_WORD = 200  # at most, as in DWUG
 USAGES_OF_A_SENSE = 40  # more weigh no more, in the regression
 UNKNOWN_SHARE = 0.25  # of usages, that are taken to be in a sense which the dictionary lacks
 ANSWERS = 10
 DRAWS = 5  # of the half of the lines that the answers come from
 BINS = 10  # of confidence
+CUTS = np.arange(0.2, 0.8, 0.05)
+NOISE = "-1"  # as a gold cluster
 
 
 class Word(NamedTuple):
-    """A tagged word, with each usage's gold sense, or "" without one."""
+    """A tagged word, with each usage's id and its gold sense, or "" without one."""
 
     grouping: Grouping
     found: WordSenses
+    ids: list[str]
     gold: np.ndarray
 
     def again(self, branches=None, labels=None):
@@ -81,6 +89,12 @@ def usage(name, word, text, span):
     return {"id": name, "word": word, "text": text, "start": start, "end": end}
 
 
+def gold_clusters(data, word):
+    """Return the cluster of each of a word's usages in DWUG EN, by its id."""
+    rows = read_tsv(data / "dwug_en" / "clusters" / "opt" / f"{word}.csv")
+    return {row["identifier"]: row["cluster"] for row in rows if row["cluster"] != NOISE}
+
+
 def dwug_en(data):
     """Yield each word, its definitions, and its usages, each with its definition or None."""
     defined = defaultdict(dict)
@@ -88,42 +102,27 @@ def dwug_en(data):
         for row in csv.DictReader(file):
             defined[row["word"]] |= dict.fromkeys(row["clusters"].split(), row["definition"])
     for word, of_cluster in defined.items():
-        rows = read_tsv(data / "dwug_en" / "clusters" / "opt" / f"{word}.csv")
-        gold = {row["identifier"]: of_cluster.get(row["cluster"]) for row in rows}
+        gold = {name: of_cluster.get(own) for name, own in gold_clusters(data, word).items()}
         usages = []
         for row in read_tsv(data / "dwug_en" / "data" / word / "uses.csv"):
             name, span = row["identifier"], row["indexes_target_token"].split(":")
             usages.append((usage(name, word, row["context"], span), gold.get(name)))
-        if len(senses := list(dict.fromkeys(of_cluster.values()))) > 1:
-            yield word, senses, usages
+        yield word, list(dict.fromkeys(of_cluster.values())), usages
 
 
 def axolotl(language, data):
     """Return the same for evenly spaced words of an AXOLOTL set."""
-    rows_of_word = defaultdict(list)
-    for row in read_tsv(data / "axolotl_dev" / f"axolotl.dev.{language}.tsv"):
-        if row["gloss"]:
-            rows_of_word[row["word"]].append(row)
     words = []
-    for word, rows in rows_of_word.items():
+    for word, senses in axolotl_words(data, language).items():
+        found = [(target, gloss) for gloss, own in senses.items() for target in own]
         usages = [
-            (usage(row["usage_id"], word, row["example"], span), row["gloss"])
-            for row in rows
-            if (span := target_of(row))
+            (usage(f"{word} {number}", word, text, span), gloss)
+            for number, ((text, (span, *_)), gloss) in enumerate(found)
+            if len(text) >= max(span[1], SHORTEST_SENTENCE)
         ]
-        senses = list(dict.fromkeys(row["gloss"] for row in rows))
-        if len(senses) > 1 and len(usages) > 1:
-            words.append((word, senses, usages[:: -(-len(usages) // USAGES_OF_A_WORD)]))
+        if len(usages) > 1:
+            words.append((word, list(senses), usages[:: -(-len(usages) // USAGES_OF_A_WORD)]))
     return words[:: max(1, round(sum(len(usages) for *_, usages in words) / AXOLOTL_USAGES))]
-
-
-def target_of(row):
-    """Return the span of an AXOLOTL row's target. The Russian sentences mostly lack theirs."""
-    if given := re.fullmatch(r"(\d+):(\d+)", row["indices_target_token"] or ""):
-        return given.groups() if int(given[2]) <= len(row["example"]) else None
-    stem = row["word"][: max(3, len(row["word"]) - 2)]
-    found = re.search(rf"\b{re.escape(stem)}\w*", row["example"] or "", re.IGNORECASE)
-    return found.span() if found and len(row["example"]) > 30 else None  # less is a mere phrase
 
 
 DATA_SETS = {"en": dwug_en, "fi": partial(axolotl, "fi"), "ru": partial(axolotl, "ru")}
@@ -151,7 +150,7 @@ def tagged_words(options, model, language):
     tagged = []
     for found in grouping.of_words({word: (word,) for word, *_ in words}):
         ids = snapshot.table(found.usages.rows, ["id"])["id"].to_pylist()
-        tagged.append(Word(grouping, found, np.array([gold.get(name, "") for name in ids])))
+        tagged.append(Word(grouping, found, ids, np.array([gold.get(name, "") for name in ids])))
     return tagged
 
 
@@ -204,6 +203,20 @@ def fit_sharpness(sets, old):
     return old.sharpness * minimize_scalar(total_loss, bounds=(0.1, 10)).x
 
 
+def fit_cut(data, words):
+    """Return the best cut, and the mean ARI of each. A cut is judged with its two neighbours."""
+    scores = []
+    for word in words:
+        usages = word.found.usages
+        gold = gold_clusters(data, usages.word)
+        places = [place for place, name in enumerate(word.ids) if name in gold]
+        points = unit(usages.vectors_at(np.arange(len(usages))))
+        truth = [gold[word.ids[place]] for place in places]
+        scores.append([adjusted_rand_score(truth, linked(points, cut)[0][places]) for cut in CUTS])
+    means = np.mean(scores, axis=0)
+    return CUTS[np.convolve(means, [1, 2, 1], "same").argmax()], means
+
+
 def answered(word, is_known):
     """Return a word's senses once `review` has had its answers, among the lines that are known."""
     labels = {}
@@ -236,14 +249,17 @@ def trial(words, with_answers):
 
 def calibrate(options, model):
     sets = {language: tagged_words(options, model, language) for language in LANGUAGES[model]}
-    old = definitions.calibration_of(sets["en"][0].grouping.space.snapshot.manifest.encoder)
+    old = calibration_of(sets["en"][0].grouping.space)
+    cut, agreements = fit_cut(options.data, sets["en"])
+    sets["en"] = [word for word in sets["en"] if len(set(word.gold) - {""}) > 1]
     midpoint, slope, area = fit_curve(sets, old)
     sharpness = fit_sharpness(sets, old)
-    print(f'"{model}": Calibration({midpoint:.2f}, {slope:.1f}, {sharpness:.1f}),')
+    print(f'"{model}": Calibration({midpoint:.2f}, {slope:.1f}, {sharpness:.1f}, {cut:.2f}),')
     print(f"  fit finds hidden senses with an AUC of {area:.3f}")
-    new = definitions.Calibration(midpoint, slope, sharpness)
+    print(f"  ARI at cuts from {CUTS[0]} to {CUTS[-1]:.2f}: {agreements.round(3)}")
+    new = Calibration(midpoint, slope, sharpness, cut)
     for name, calibration in {"old": old, "new": new}.items():
-        definitions._CALIBRATIONS[model] = calibration
+        CALIBRATIONS[model] = calibration
         for language, words in sets.items():
             before, after = trial(words, with_answers=False), trial(words, with_answers=True)
             print(f"  {language}, {name}: {before}. After answers: {after}.", flush=True)

@@ -40,7 +40,7 @@ class Development:
         self._choices = {
             "SemEval-2007": [list(_semeval(data / _SEMEVAL_2007, wordnet, is_plain=False))],
             "without synonyms": [list(_semeval(data / _SEMEVAL_2007, wordnet, is_plain=True))],
-            "AXOLOTL": [list(_axolotl(data / "axolotl_dev", own)) for own in ("fi", "ru")],
+            "AXOLOTL": [list(_axolotl(data, own)) for own in ("fi", "ru")],
         }
 
     def targets(self, language: str) -> list[Target]:
@@ -111,19 +111,24 @@ def _semeval(path: Path, wordnet: WordNet, *, is_plain: bool) -> Iterator[tuple]
         yield target, list(texts.values()), texts[label.sense]
 
 
-def _axolotl(folder: Path, language: str) -> Iterator[tuple]:
-    """Yield the usages of words with several senses, but only the first two of a sense."""
-    usages = {}
-    for row in _rows(folder / f"axolotl.dev.{language}.tsv"):
-        own = usages.setdefault(row["word"], {}).setdefault(row["gloss"], [])
+def _axolotl(data: Path, language: str) -> Iterator[tuple]:
+    """Yield only the first two usages of each sense."""
+    for word, senses in axolotl_words(data, language).items():
+        texts = {gloss: tower_text([word], gloss) for gloss in senses}
+        for gloss, targets in senses.items():
+            yield from ((target, list(texts.values()), texts[gloss]) for target in targets[:2])
+
+
+def axolotl_words(data: Path, language: str) -> dict[str, dict[str, list[Target]]]:
+    """Return the words that have several senses, with the usages under each definition."""
+    words = {}
+    for row in _rows(data / "axolotl_dev" / f"axolotl.dev.{language}.tsv"):
+        own = words.setdefault(row["word"], {}).setdefault(row["gloss"], [])
         if row["indices_target_token"].replace(":", "", 1).isdigit():
             own.append(_target(row, "example"))
         elif found := find_word(row["example"], row["word"], language):
             own.append(Target(row["example"], found[0]))
-    for word, senses in usages.items():
-        texts = {gloss: tower_text([word], gloss) for gloss in senses}
-        for gloss, targets in senses.items() if len(senses) > 1 else ():
-            yield from ((target, list(texts.values()), texts[gloss]) for target in targets[:2])
+    return {word: senses for word, senses in words.items() if len(senses) > 1}
 
 
 def _rows(path: Path) -> list[dict[str, str]]:

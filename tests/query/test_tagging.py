@@ -29,7 +29,7 @@ from polyseme.cli import main
 from polyseme.compress.sense_axes import bundled_axes, bundled_tower
 from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError, ModelError, NotFoundError
-from polyseme.query.senses.definitions import calibration_of
+from polyseme.query.senses.calibration import CALIBRATIONS
 from polyseme.types import NONE_OF_THESE, Target
 
 PLURAL = "The pilots landed their [planes] at the airport {}."
@@ -95,7 +95,7 @@ def test_fit_and_confidence_follow_from_the_cosines(store, dictionary):
     distances, nearest = NearestNeighbors(n_neighbors=20, metric="cosine").fit(usages).kneighbors()
     usages += (np.exp(-distances / 0.1)[:, :, None] * usages[nearest]).sum(axis=1)
     cosines = 1 - cdist(usages, definitions, "cosine")
-    midpoint, slope, *_ = calibration_of(spec)
+    midpoint, slope, *_ = CALIBRATIONS[spec.model]
 
     lines = {line.id: line for line in store.view().usages("bank")}
     found = [lines[row["id"]] for row in rows if row["word"] == "bank"]

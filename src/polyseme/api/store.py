@@ -146,10 +146,10 @@ class Store(Evaluations):
 
         Args:
             path: A folder that is empty or does not exist yet.
-            model: One of the tuned models `"polyseme:fast"` and `"polyseme:accurate"`, a Hugging
-                Face model as `NAME`, `NAME@REVISION` or a folder, or ELMo or Flair files. The
-                default is `fast` for English and `accurate` for other languages, unless the first
-                file that you index brings its own vectors. `"none"` is for such vectors.
+            model: A tuned model: `"polyseme:fast"`, `"polyseme:accurate"` or `"polyseme:large"`. Or
+                a Hugging Face model as `NAME`, `NAME@REVISION` or a folder, or ELMo or Flair files.
+                The default is `fast` for English and `accurate` for other languages, unless the
+                first file that you index brings its own vectors. `"none"` is for such vectors.
             layers: The model's layers to use, such as `8`, `"9-12"` or `[1, 12]`. Layer 0 is the
                 embeddings. The default is a tuned model's own, layer 10 of XLM-R base, and else the
                 last four. A tuned model suits only its own, so with other layers, `concat` or

@@ -34,8 +34,9 @@ encoding = click.option(
 encoder_options = options.together(
     click.option(
         "--model",
-        help="polyseme:fast, polyseme:accurate, a Hugging Face model as NAME, NAME@REVISION or a "
-        "folder, or ELMo or Flair files.  [default: fast in English, else accurate]",
+        help="polyseme:fast, polyseme:accurate, polyseme:large, a Hugging Face model as NAME, "
+        "NAME@REVISION or a folder, or ELMo or Flair files.  [default: fast in English, else "
+        "accurate]",
     ),
     click.option(
         "--layers", help="The model's layers, such as 8, 9-12 or 1,12. Layer 0 is the embeddings."

@@ -37,9 +37,9 @@ from polyseme.encoder.models.locating import (
     is_local,
     tuned_file,
 )
-from polyseme.encoder.models.shipped import ACCURATE, FAST, full_name
+from polyseme.encoder.models.shipped import VERSIONS, full_name
 from polyseme.encoder.spec import describe_encoder, fingerprint
-from polyseme.errors import InputError, ModelError, option
+from polyseme.errors import InputError, ModelError, listing, option
 from polyseme.files import as_path
 from polyseme.runtime.executor import IN_PROCESS, Executor
 from polyseme.runtime.progress import Progress
@@ -318,8 +318,8 @@ def _not_bundled(encoder: EncoderSpec, lack: str, remedy: str) -> ModelError:
     confirm_files(encoder)  # a tuned model that has moved has taken its bundle along
     known = " and for ".join(describe_encoder(bundle.axes.encoder) for bundle in _bundles(encoder))
     return ModelError(
-        f"There {lack} for {describe_encoder(encoder)}: only for {known}, and for {FAST} and "
-        f"{ACCURATE} with their own layers. {remedy}"
+        f"There {lack} for {describe_encoder(encoder)}: only for {known}, and for "
+        f"{listing(VERSIONS)} with their own layers. {remedy}"
     )
 
 

@@ -20,6 +20,7 @@ from polyseme.encoder.models.shipped import (
     ENGLISH_MODEL,
     FAST,
     MULTILINGUAL_MODEL,
+    VERSIONS,
     full_name,
     is_version_of,
     version_for,
@@ -225,7 +226,7 @@ def _confirm_model(stored: EncoderSpec, given: str) -> str:
     # A name without a revision means the store's, wherever the model's main branch is now.
     if full_name(given) == full_name(stored.model) and not is_on_disk(given):
         return stored.model
-    if given in (NO_MODEL, FAST, ACCURATE):
+    if given in (NO_MODEL, *VERSIONS):
         raise _mismatch("model", stored.model, given)
     model = locate(given)
     if model.revision == stored.revision:

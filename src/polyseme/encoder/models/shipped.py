@@ -43,10 +43,17 @@ def split_revision(model: str) -> tuple[str, str | None]:
 
 FAST = "polyseme:fast"
 ACCURATE = "polyseme:accurate"
+LARGE = "polyseme:large"
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 
 _PREFIX = "polyseme:"
-_ENGLISH_VERSIONS = {FAST: f"{FAST}-en-1", ACCURATE: f"{ACCURATE}-en-2"}
+
+# What each short name means for a new store: in English, and in any other language.
+VERSIONS = {
+    FAST: ("polyseme:fast-en-1", "polyseme:fast-multilingual-1"),
+    ACCURATE: ("polyseme:accurate-en-2", "polyseme:accurate-multilingual-1"),
+    LARGE: ("polyseme:large-1", "polyseme:large-1"),
+}
 
 # The digest of each version's files. Stores depend on them, so no entry may change or go.
 REVISIONS = {
@@ -75,16 +82,13 @@ def is_shipped(model: str) -> bool:
 
 def version_for(model: str, language: str) -> str:
     """Return the version that a shipped model's short name means, and any other name as it is."""
-    if model not in (FAST, ACCURATE):
-        return model
-    if language == "en":
-        return _ENGLISH_VERSIONS[model]
-    return f"{model}-multilingual-1"
+    english, other = VERSIONS.get(model, (model, model))
+    return english if language == "en" else other
 
 
 def is_version_of(short_name: str, model: str) -> bool:
     """Tell whether `model` is one of the versions that `short_name` can mean."""
-    return short_name in (FAST, ACCURATE) and model.startswith(f"{short_name}-")
+    return short_name in VERSIONS and model.startswith(f"{short_name}-")
 
 
 def path_of(model: str) -> Path:
@@ -93,7 +97,7 @@ def path_of(model: str) -> Path:
         return Path(model)
     if model not in REVISIONS:
         raise ModelError(
-            f"This version of Polyseme has no model {model}. It has {FAST} and {ACCURATE}, or "
+            f"This version of Polyseme has no model {model}. It has {listing(VERSIONS)}, or "
             f"exactly: {listing(REVISIONS, len(REVISIONS))}. A store that names another needs a "
             "later version."
         )

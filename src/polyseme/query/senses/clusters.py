@@ -11,8 +11,8 @@ from itertools import combinations
 
 import numpy as np
 
-from polyseme.encoder.models.shipped import FAST, is_version_of
 from polyseme.query.distances import unit
+from polyseme.query.senses.calibration import calibration_of
 from polyseme.runtime.executor import mixed
 from polyseme.runtime.supervision import checkpoint
 from polyseme.store.manifest import SENSE
@@ -22,10 +22,6 @@ from polyseme.types import NO_MODEL, Doubles, Mask, Metric, Rows, Vectors
 
 FEWEST_TO_CLUSTER = 5  # usages
 _MOST_FITTED = 500
-
-# The cosine distance up to which usages are linked.
-_CUT = 0.45
-_CUT_OF_FAST = 0.35  # the small models draw a word's usages closer together
 
 # A word with many usages has its clusters cut again, into kinds that lie nearer to each other.
 _USAGES_FOR_KINDS = (200, _MOST_FITTED)
@@ -134,8 +130,7 @@ def fit_clusters(
     points = unit(sample) if is_by_cosine else sample
     finer = np.empty((0, len(points)), np.bool_)
     if is_linked:
-        is_fast = is_version_of(FAST, space.snapshot.manifest.encoder.model)
-        labels, finer = linked(points, _CUT_OF_FAST if is_fast else _CUT, rough)
+        labels, finer = linked(points, calibration_of(space).cut, rough)
     elif count:
         labels = _k_means(points, count, seed)
     else:

@@ -3,18 +3,14 @@
 A usage's score for a sense is a weighted mean of two cosines: that with the definition, and the
 mean of those with the examples. Both are linear in the usage's unit vector, so
 the score is one dot product and an offset.
-
-A usage's fit is a logistic function of its best score.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from polyseme.encoder.models.shipped import full_name
 from polyseme.errors import InputError, listing, option
 from polyseme.query.distances import unit
 from polyseme.query.inputs import Encode
@@ -27,7 +23,7 @@ from polyseme.store.manifest import FULL, SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
 from polyseme.text.words import OPEN_CLASSES, word_class
-from polyseme.types import Doubles, EncoderSpec, Rows, Target, Vectors
+from polyseme.types import Doubles, Rows, Target, Vectors
 
 # Chosen on development words, as docs/methods/senses.md says.
 _DEFINITION_WEIGHT = 3  # in examples
@@ -35,36 +31,6 @@ _MOST_EXAMPLE_WEIGHT = 10  # so that a definition always counts
 _EXAMPLE_HANDICAP = 0.08  # two usages of a sense are this much nearer than a usage and a definition
 _NEIGHBOURS = 20  # that a usage is smoothed with
 _REACH = 0.1  # the cosine distance at which a neighbour's weight has fallen to 1/e
-
-
-class Calibration(NamedTuple):
-    """How a model's scores become probabilities. `scripts/calibrate.py` fits it.
-
-    Attributes:
-        midpoint: The score at which a usage's fit is one half.
-        slope: That of the fit's log-odds.
-        sharpness: The log-odds between two senses whose scores are 1 apart.
-    """
-
-    midpoint: float
-    slope: float
-    sharpness: float
-
-    def fits(self, scores: Doubles | Vectors) -> Doubles:
-        """Return the fit of each score."""
-        return np.asarray(1 / (1 + np.exp(-self.slope * (scores - self.midpoint))))
-
-
-_CALIBRATIONS = {
-    "google-bert/bert-base-uncased": Calibration(0.35, 5.3, 12.6),
-    "FacebookAI/xlm-roberta-base": Calibration(0.12, 2.7, 6.7),
-    "polyseme:fast-en-1": Calibration(0.54, 8.1, 13.0),
-    "polyseme:accurate-en-2": Calibration(0.48, 8.9, 12.4),
-    "polyseme:fast-multilingual-1": Calibration(0.23, 2.9, 6.4),
-    "polyseme:accurate-multilingual-1": Calibration(0.24, 3.5, 7.4),
-}
-_MEAN_CALIBRATION = Calibration(0.37, 5.8, 9.8)  # of the tuned models
-
 _SAME = 0.9999  # the cosine of a usage with itself or a copy
 
 
@@ -172,11 +138,6 @@ def smoothed(usages: Vectors, peers: Vectors) -> Vectors:
         cosines[cosines < least[:, None]] = -np.inf
     weights: Vectors = np.exp((cosines - 1) / _REACH)
     return unit(usages + weights @ peers)
-
-
-def calibration_of(encoder: EncoderSpec) -> Calibration:
-    """Return how a model's scores become probabilities."""
-    return _CALIBRATIONS.get(full_name(encoder.model), _MEAN_CALIBRATION)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ import numpy as np
 
 from polyseme.query.change.control import places_by_value
 from polyseme.query.distances import normalise_if_cosine
+from polyseme.query.senses.calibration import calibration_of
 from polyseme.query.senses.clusters import squared_distances
-from polyseme.query.senses.definitions import calibration_of, smoothed
+from polyseme.query.senses.definitions import smoothed
 from polyseme.query.senses.usages import WordUsages
 from polyseme.store.inventories import DIVIDED, ROOT, Branch, Inventory
 from polyseme.types import NONE_OF_THESE, Doubles, Mask, Metric, Rows, Vectors
@@ -96,7 +97,7 @@ def _by_definition(
     usages: WordUsages, branches: Sequence[Branch], inventory: Inventory
 ) -> tuple[Vectors, Doubles]:
     """Return each line's starts for the first branches, and its fit."""
-    calibration = calibration_of(usages.space.snapshot.manifest.encoder)
+    calibration = calibration_of(usages.space)
     width = min(usages.space.width, max(len(branch.vector) for branch in branches))
     scores = np.full((len(usages), len(branches)), NEVER, np.float32)
     fits = np.full(len(usages), np.nan)

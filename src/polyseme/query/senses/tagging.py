@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from polyseme.errors import NotFoundError, listing
 from polyseme.query.distances import unit
+from polyseme.query.senses.calibration import calibration_of
 from polyseme.query.senses.clusters import FEWEST_TO_CLUSTER
-from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors, calibration_of
+from polyseme.query.senses.definitions import Lookup, Meanings, SenseVectors
 from polyseme.query.senses.grouping import Grouping
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.senses.problems import problems
@@ -318,7 +319,7 @@ class ClusterNamer:
             return grouped
         definitions = SenseVectors(self.meanings, entries, examples=False)
         space = self.meanings.space
-        calibration = calibration_of(space.snapshot.manifest.encoder)
+        calibration = calibration_of(space)
         senses = list(grouped.senses)
         for index, sense in enumerate(grouped.senses):
             rows = grouped.usages.rows[grouped.typical_first(grouped.members(index))]
