@@ -31,10 +31,10 @@ def main():
         if name in READERS:
             scores = trainer.scores(RECIPES[name].teacher, trainer.reader(name))
         elif name in SHIPPED:
-            reader, tower = trainer.finished(name)
-            scores = trainer.scores(name, trainer.finished(name))
+            reading = trainer.finished(name)
+            scores = trainer.scores(name, reading)
             if not folder.exists():
-                publish(folder, trainer.tuned(name)[0], tower.as_tower(reader))
+                publish(folder, trainer.tuned(name)[0], reading.tower.as_tower(reading.reader))
         else:
             scores = trainer.scores(name, trainer.tuned(name)[1])
         print(f"{name}:", ", ".join(f"{task} {score:.3f}" for task, score in scores.items()))

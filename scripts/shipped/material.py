@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,6 +77,11 @@ class Material:
 
     def lesson(self, shares: Mapping[str, float]) -> Lesson:
         """Return the `parts` in one. Only the first has rows that are held out."""
+        return self._lesson(tuple(shares.items()))
+
+    @lru_cache(maxsize=1)  # noqa: B019 - there is one, for the whole run
+    def _lesson(self, items: tuple[tuple[str, float], ...]) -> Lesson:
+        shares = dict(items)
         parts = self.parts(shares)
         examples = Examples(
             targets=[target for part in parts for target in part.targets],
