@@ -7,7 +7,7 @@ import shutil
 import tempfile
 
 import numpy as np
-from harness import arguments, markdown_table, without_leading_zero
+from harness import SHIPPED, arguments, markdown_table, without_leading_zero
 
 from polyseme import SenseAxes, Store
 from polyseme.query.distances import unit
@@ -83,7 +83,7 @@ TABLES = {
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--model", choices=["accurate", "fast"], default="accurate")
+    parser.add_argument("--model", choices=SHIPPED, default="accurate")
     parser.add_argument("--languages", nargs="+", choices=["en", "de"], default=["en", "de"])
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     options = parser.parse_args()

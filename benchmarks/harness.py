@@ -22,6 +22,7 @@ WSD_TEST_SET = "wsd_eval/Evaluation_Datasets/ALL/ALL.data.xml"
 WIC_TEST_SET = "wic/test/test.data.txt"
 SEMEVAL_GOLD = "semeval2020_task1/test_data_truth/task2"
 
+SHIPPED = ["fast", "accurate", "large"]
 SERVE = ("--port", "0", "--no-token", "--json")
 # The papers' figures are for untuned models.
 BERT = ("--model", "google-bert/bert-base-uncased")

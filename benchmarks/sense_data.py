@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
-from harness import WORDNET, WSD_TEST_SET, arguments
+from harness import SHIPPED, WORDNET, WSD_TEST_SET, arguments
 
 from polyseme import Store
 from polyseme.readers.dictionaries.wordnet import find_wordnet
@@ -201,7 +201,7 @@ def arguments_for(description, sets):
     """Return a parser that also takes the model, and some of these data sets."""
     parser = arguments(description)
     parser.add_argument(
-        "--model", choices=["accurate", "fast"], default="accurate", help="the UN words have fast"
+        "--model", choices=SHIPPED, default="accurate", help="the UN words have fast"
     )
     parser.add_argument("--sets", nargs="*", choices=sets, default=list(sets))
     return parser

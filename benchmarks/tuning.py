@@ -4,6 +4,7 @@ from functools import partial
 from statistics import mean
 
 from harness import (
+    SHIPPED,
     WIC_TEST_SET,
     WORDNET,
     WSD_TEST_SET,
@@ -16,8 +17,9 @@ from harness import (
 from suites import PERIODS, index_semeval, multilingual_pairs
 
 VIEW = "sense:32:int8"
-MODELS = ["polyseme:fast", "polyseme:accurate"]
+MODELS = [f"polyseme:{name}" for name in SHIPPED]
 DWUG = {"en": "dwug_en", "de": "dwug_de"}
+IN_ENGLISH = {}  # each version's scores, since one may serve all languages
 
 
 def store_path(stores, corpus, model):
@@ -45,12 +47,16 @@ def dwug_store(data, stores, model, language):
 
 def scores(data, stores, model, language):
     """Return a model's scores by their tasks' names."""
-    evaluate = partial(score, dwug_store(data, stores, model, language))
-    by_definition = ["--classifier", "definition", "--wordnet", data / WORDNET]
-    cells = {
-        "WSD F1, ALL": f"{100 * evaluate('wsd', data / WSD_TEST_SET, *by_definition):.1f}",
-        "WiC AUC": without_leading_zero(evaluate("wic", data / WIC_TEST_SET)),
-    }
+    store = dwug_store(data, stores, model, language)
+    evaluate = partial(score, store)
+    version = polyseme("info", store)["encoder"]["model"]
+    if version not in IN_ENGLISH:
+        by_definition = ["--classifier", "definition", "--wordnet", data / WORDNET]
+        IN_ENGLISH[version] = {
+            "WSD F1, ALL": f"{100 * evaluate('wsd', data / WSD_TEST_SET, *by_definition):.1f}",
+            "WiC AUC": without_leading_zero(evaluate("wic", data / WIC_TEST_SET)),
+        }
+    cells = dict(IN_ENGLISH[version])
     for measure in ("apd", "match"):
         spearman = evaluate("change", data / DWUG[language], *PERIODS, "--measure", measure)
         cells[f"DWUG {language.upper()}, `{measure}`"] = without_leading_zero(spearman)

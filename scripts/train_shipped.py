@@ -29,14 +29,14 @@ def main():
     for name in args.only:
         folder = args.work / "models" / name
         if name in READERS:
-            scores = trainer.scores(RECIPES[name].teacher, trainer.reader(name))
+            scores = trainer.scores(RECIPES[name].teacher, trainer.reader(name).as_tower())
         elif name in SHIPPED:
-            reading = trainer.finished(name)
-            scores = trainer.scores(name, reading)
+            tower = trainer.finished(name)
             if not folder.exists():
-                publish(folder, trainer.tuned(name)[0], reading.tower.as_tower(reading.reader))
+                publish(folder, trainer.tuned(name)[0], tower)
+            scores = trainer.scores(name, tower)
         else:
-            scores = trainer.scores(name, trainer.tuned(name)[1])
+            scores = trainer.scores(name, trainer.tuned(name)[1].as_tower())
         print(f"{name}:", ", ".join(f"{task} {score:.3f}" for task, score in scores.items()))
         if folder.exists():
             print(f"{folder} has the revision {locate(str(folder)).revision}")

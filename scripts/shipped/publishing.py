@@ -46,6 +46,8 @@ def publish(folder: Path, model: Tuned, tower: Tower | None) -> None:
     """Write a new folder that works as a `model`. A tuned reader is named as the package has it."""
     if tower and is_local(tower.encoder):
         reader = replace(tower.encoder, model=_shipped_name(Path(tower.encoder.model)))
+        if reader.model == _shipped_name(folder):
+            reader = replace(reader, revision="")  # which this very tower changes
         tower = replace(tower, encoder=reader)
     with _folder_of(model.base, model.differences, folder) as draft:
         save_heads(

@@ -21,7 +21,7 @@ class Recipe:
         continues: The model to start from.
         primer: A smaller model, from whose axes and tower its own start.
         teacher: The model to distil, or for a reader the one in whose axes it places definitions.
-        reader: The tuned reader whose tower it has. Without one, a frozen model reads.
+        reader: What reads its definitions: a tuned reader, itself, or else a frozen model.
     """
 
     base: str
@@ -137,7 +137,7 @@ SHIPPED = {
         continues="large-0",
         learning_rate=4e-4,
         sources=_LARGE.sources | {"semcor-verbs": 1},
-        reader="reader-multilingual-1",
+        reader="large-1",
     ),
     "fast-en-2": _FAST,
     "fast-multilingual-2": replace(

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from polyseme.encoder.models.locating import AXES_FILE
+from polyseme.compress.sense_axes import bundled_axes
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.runtime.progress import Progress
-from polyseme.store.axes import Axes
+from polyseme.store.axes import Tower
 from polyseme.train.examples import FrozenEncoder, definition_encoder
 from polyseme.train.fitting import (
     ChoiceLoss,
@@ -41,12 +42,20 @@ _FINISHING_EXPONENT = -0.3
 _FINISHING_LOSS = ChoiceLoss(other_words=(0.1, 0.1, 0.1))
 _FINISHING_LEARNING_RATE = 1e-3
 
+# The defined word as a usage, in its definition, carries over to languages that had no labels.
+# With this weight its vector is about a third as long as the tower's own.
+_HEADWORD_WEIGHT = 0.14
+
 
 class Reading(NamedTuple):
     """A tower, and the sentence model whose vectors it takes."""
 
     reader: EncoderSpec
     tower: TowerHead
+
+    def as_tower(self) -> Tower:
+        """Return the two as a model has them."""
+        return self.tower.as_tower(self.reader)
 
 
 class Trainer:
@@ -56,36 +65,35 @@ class Trainer:
         self._material = material
         self._kept = material.kept
         self._progress = progress
+        self._encoder = FrozenEncoder(material.work, "cpu", progress)
 
     def tuned(self, name: str) -> tuple[Tuned, Reading]:
         """Return a model, and the tower that was trained beside it."""
         return self._kept(name, lambda: self._train(name))
 
-    def finished(self, name: str) -> Reading:
+    def finished(self, name: str) -> Tower:
         """Return a model's tower, trained further: while the usages' vectors moved, it lagged."""
-
-        def finish() -> Reading:
-            reader = RECIPES[name].reader
-            return self._fitted(self.reader(reader) if reader else self.tuned(name)[1], name, name)
-
-        return self._kept(f"{name}-finished", finish)
+        reading = self._kept(
+            f"{name}-finished", lambda: self._fitted(self._last_reading(name), name, name)
+        )
+        tower = reading.as_tower()
+        if RECIPES[name].reader != name:
+            return tower
+        mean, matrix = self.tuned(name)[0].projection.mean_and_matrix()
+        headword = _HEADWORD_WEIGHT * matrix
+        return replace(tower, headword=headword, bias=tower.bias - mean @ headword)
 
     def reader(self, name: str) -> Reading:
         """Return a tuned reader, with a tower into its teacher's axes."""
         return self._kept(name, lambda: self._train_reader(name))
 
-    @torch.no_grad()
-    def scores(self, name: str, reading: Reading) -> dict[str, float]:
+    def scores(self, name: str, tower: Tower) -> dict[str, float]:
         """Return the scores on the development sets of a model with a tower."""
         development = self._material.development
         language = RECIPES[name].language
-        usages = self._answers(name, development.targets(language))
-        tower = reading.tower.as_tower(reading.reader)
-
-        def place(texts: list[str]) -> Vectors:
-            return tower.project(self._material.read(reading.reader, texts))
-
-        return development.scores(language, usages.astype(np.float32), place)
+        usages = self._answers(name, development.targets(language)).astype(np.float32)
+        encode = partial(self._encoder.encode, "Reading definitions")
+        return development.scores(language, usages, partial(tower.place, encode=encode))
 
     def _train(self, name: str) -> tuple[Tuned, Reading]:
         recipe = RECIPES[name]
@@ -105,7 +113,7 @@ class Trainer:
             answers = self._answers(guide, [targets[row] for row in sampled_rows])
             projection.imitate(as_array(sample), answers)
 
-        reading = self._first_reading(recipe, lesson)
+        reading = self._first_reading(name)
         self._introduce(reading, lesson)
         terms = [TellSenses(lesson.inventory, reading.tower, ~lesson.is_held_out, recipe.loss)]
         if recipe.teacher:
@@ -115,16 +123,28 @@ class Trainer:
         sample, _ = encode_groups(network, training[:_SAMPLED_ROWS])
         return Tuned(_base(recipe), network.differences(), projection, sample), _lean(reading)
 
-    def _first_reading(self, recipe: Recipe, lesson: Lesson) -> Reading:
+    def _first_reading(self, name: str) -> Reading:
         """Return the tower that a model's training starts from."""
-        if recipe.teacher:
-            return self.reader(recipe.reader)
+        recipe = RECIPES[name]
         if earlier := recipe.continues or recipe.primer:
             return self.tuned(earlier)[1]
-        return self._untrained_reading(recipe, lesson)
+        if recipe.teacher:
+            return self._kept(
+                f"{name}-first-tower",
+                lambda: self._fitted(self._untrained_reading(recipe), name, recipe.teacher),
+            )
+        return self._untrained_reading(recipe)
 
-    def _untrained_reading(self, recipe: Recipe, lesson: Lesson) -> Reading:
-        reader = definition_encoder(recipe.language)
+    def _last_reading(self, name: str) -> Reading:
+        """Return the tower that a model's finished one starts from."""
+        recipe = RECIPES[name]
+        if recipe.reader == name:
+            return self._untrained_reading(recipe, self._published(name))
+        return self.reader(recipe.reader) if recipe.reader else self.tuned(name)[1]
+
+    def _untrained_reading(self, recipe: Recipe, reader: EncoderSpec | None = None) -> Reading:
+        reader = reader or definition_encoder(recipe.language)
+        lesson = self._material.lesson(recipe.sources)
         definitions = self._material.read(reader, lesson.inventory.definitions)
         torch.manual_seed(SEED)
         return Reading(reader, TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS))
@@ -134,7 +154,7 @@ class Trainer:
         lesson = self._material.lesson(recipe.sources)
         untuned = self._kept(
             f"{name}-untuned",
-            lambda: self._fitted(self._untrained_reading(recipe, lesson), name, recipe.teacher),
+            lambda: self._fitted(self._untrained_reading(recipe), name, recipe.teacher),
         )
         self._introduce(untuned, lesson)
         places = untuned.tower.eval()(torch.arange(lesson.inventory.size)).detach()
@@ -226,12 +246,15 @@ class Trainer:
 
     def _answers(self, name: str, targets: Sequence[Target]) -> Vectors:
         """Return a tuned model's sense axes for the targets, as a user would get them."""
+        spec = self._published(name)
+        return self._encoder.encode(f"Asking {name}", spec, targets, bundled_axes(spec))[0]
+
+    def _published(self, name: str) -> EncoderSpec:
+        """Return a tuned model as one that works, but has no tower yet."""
         folder = self._material.work / "without-towers" / name
         if not folder.exists():
             publish(folder, self.tuned(name)[0], tower=None)
-        spec = new_spec(RECIPES[name].language, Choices(str(folder)))
-        encoder = FrozenEncoder(self._material.work, "cpu", self._progress)
-        return encoder.encode(f"Asking {name}", spec, targets, Axes.load(folder / AXES_FILE))[0]
+        return new_spec(RECIPES[name].language, Choices(str(folder)))
 
 
 def _lean(reading: Reading) -> Reading:

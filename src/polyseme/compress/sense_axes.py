@@ -179,7 +179,9 @@ def bundled_tower(encoder: EncoderSpec) -> Tower:
         raise _not_bundled(encoder, "is no definition tower", remedy)
     if not bundle.tower_path.is_file():
         raise ModelError(f"{describe_encoder(encoder)} has no definition tower. {remedy}")
-    return Tower.load(bundle.tower_path)
+    tower = Tower.load(bundle.tower_path)
+    # A model's revision covers its tower, so one that reads its own definitions is named without.
+    return tower if tower.encoder.revision else replace(tower, encoder=encoder)
 
 
 def _fit_if_enough_labels(context: FitContext, count: int) -> Axes | None:

@@ -1,6 +1,7 @@
 """Sense axes apart from any store, and the tower that maps a definition into them."""
 
 import zipfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from polyseme.files import output_file, replacing
 from polyseme.store.manifest import SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.vectors import INT8_DEVIATIONS, Transform
-from polyseme.types import Dtype, EncoderSpec, Vectors
+from polyseme.types import Dtype, EncoderSpec, Target, Vectors
 
 SUFFIX = ".npz"
 _MOST_UNPACKED_BYTES = 1 << 30
@@ -23,7 +24,7 @@ _MOST_UNPACKED_BYTES = 1 << 30
 COSINE_SCALE = 10
 
 _AXES_ARRAYS = ("mean", "matrix", "deviations")
-_TOWER_ARRAYS = ("linear", "hidden", "hidden_bias", "output", "bias")
+_TOWER_ARRAYS = ("linear", "hidden", "hidden_bias", "output", "bias", "headword")
 
 
 @dataclass(frozen=True)
@@ -97,28 +98,43 @@ class Axes:
 
 @dataclass(frozen=True)
 class Tower:
-    """A small network over the vectors that a frozen sentence model gives definitions.
+    """A small network over the vector x that a model, its reader, gives a definition.
 
         tower(x) = x linear + max(0, x hidden + hidden_bias) output + bias
 
+    Some add `h headword`, where h is the vector of the defined words in that same text.
     Like the sense axes, its outputs are nested: any number of leading ones serve by themselves.
     """
 
-    encoder: EncoderSpec  # the sentence model
+    encoder: EncoderSpec  # the reader
     linear: Vectors  # (encoder's axes, sense axes)
     hidden: Vectors  # (encoder's axes, hidden units)
     hidden_bias: Vectors  # (hidden units,)
     output: Vectors  # (hidden units, sense axes)
     bias: Vectors  # (sense axes,)
+    headword: Vectors | None = None  # (encoder's axes, sense axes)
+
+    def place(
+        self, texts: Sequence[str], encode: Callable[[EncoderSpec, list[Target]], tuple[Any, Any]]
+    ) -> Vectors:
+        """Return the places in the sense axes of definitions, as `tower_text` lays them out."""
+        if self.headword is None:
+            return self.project(encode(self.encoder, list(map(Target.whole, texts)))[0])
+        targets = [
+            Target(text, ((0, end),)) for text in texts for end in (len(text), text.index(": "))
+        ]
+        vectors, _ = encode(self.encoder, targets)
+        return np.asarray(self.project(vectors[::2]) + vectors[1::2] @ self.headword)
 
     def project(self, encoded: Vectors) -> Vectors:
-        """Return the places of encoded definitions in the sense axes."""
+        """Return tower(x) for each row x."""
         hidden = np.maximum(encoded @ self.hidden + self.hidden_bias, 0)
         return np.asarray(encoded @ self.linear + hidden @ self.output + self.bias)
 
     def save(self, path: Path) -> None:
         """Write a tower file, with the weights in float16."""
-        arrays = {name: getattr(self, name).astype(np.float16) for name in _TOWER_ARRAYS}
+        weights = {name: getattr(self, name) for name in _TOWER_ARRAYS}
+        arrays = {name: own.astype(np.float16) for name, own in weights.items() if own is not None}
         arrays["encoder"] = np.frombuffer(msgspec.json.encode(self.encoder), np.uint8)
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
@@ -128,9 +144,10 @@ class Tower:
         """Read a tower file, which may be anyone's."""
         try:
             arrays = _read_arrays(path)
-            encoder = msgspec.json.decode(arrays["encoder"].tobytes(), type=EncoderSpec)
-            tower = cls(encoder, *(arrays[name].astype(np.float32) for name in _TOWER_ARRAYS))
-            if not np.isfinite(tower.project(np.ones(len(tower.linear), np.float32))).all():
+            encoder = msgspec.json.decode(arrays.pop("encoder").tobytes(), type=EncoderSpec)
+            tower = cls(encoder, **{name: own.astype(np.float32) for name, own in arrays.items()})
+            ones = np.ones((2, len(tower.linear)), np.float32)
+            if not np.isfinite(tower.place(["a: b"], lambda *_: (ones, None))).all():
                 raise ValueError("it has impossible values")
         except Exception as error:  # zipfile, zlib and NumPy raise many kinds
             raise ModelError(

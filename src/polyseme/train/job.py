@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -363,14 +364,14 @@ class _TrainingRun:
             torch.manual_seed(self._job.seed)
             return TowerHead(vectors, self._axes)
 
-        reader = tower.encoder if tower else definition_encoder(self._job.language)
-        definitions = list(map(Target.whole, inventory.definitions))
-        vectors, _ = self._encoder.encode("Encoding the definitions", reader, definitions)
-        torch.manual_seed(self._job.seed)
+        encode = partial(self._encoder.encode, "Encoding the definitions")
         if tower:  # the student learns the teacher's axes, where the teacher's tower is at home
-            placed = torch.tensor(tower.project(vectors)[:, : self._axes])
+            placed = torch.tensor(tower.place(inventory.definitions, encode)[:, : self._axes])
             fixed: nn.Module = nn.Embedding.from_pretrained(placed)  # type: ignore[no-untyped-call]
             return fixed
+        reader = definition_encoder(self._job.language)
+        vectors, _ = encode(reader, list(map(Target.whole, inventory.definitions)))
+        torch.manual_seed(self._job.seed)
         head = TowerHead(vectors, self._axes)
         self._new_tower = (head, reader)
         return head

@@ -72,6 +72,7 @@ REVISIONS = {
     "polyseme:fast-multilingual-1": (
         "sha256:5625e989391b9c30c8cf14039d1a9855c075ea4e8f626bfd8bd006f01a755492"
     ),
+    "polyseme:large-1": "sha256:876328a0d52b13ce9018dbeb633874ff30e22d5c462244f8c79b549e53e1d202",
 }
 
 

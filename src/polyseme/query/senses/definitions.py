@@ -23,7 +23,7 @@ from polyseme.store.manifest import FULL, SENSE, ViewSpec
 from polyseme.store.snapshot import Snapshot
 from polyseme.store.space import UnsavedVectorSpace, VectorSpace
 from polyseme.text.words import OPEN_CLASSES, word_class
-from polyseme.types import Doubles, Rows, Target, Vectors
+from polyseme.types import Doubles, Rows, Vectors
 
 # Chosen on development words, as docs/methods/senses.md says.
 _DEFINITION_WEIGHT = 3  # in examples
@@ -41,7 +41,7 @@ class Meanings:
     Attributes:
         space: Reads the store's usages in those axes.
         tower: Maps definitions into them.
-        encode: Runs the tower's sentence model, and the store's own.
+        encode: Runs the tower's reader, and the store's own model.
         placed: The definitions so far, on all the tower's axes, by text: synonyms share one.
     """
 
@@ -53,8 +53,7 @@ class Meanings:
     def place(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors of definitions, each as `tower_text` lays it out."""
         if new := sorted(set(texts) - self.placed.keys()):
-            encoded = self.encode(self.tower.encoder, list(map(Target.whole, new)))
-            self.placed.update(zip(new, self.tower.project(encoded.vectors), strict=True))
+            self.placed.update(zip(new, self.tower.place(new, self.encode), strict=True))
         width = self.space.width
         vectors = [self.placed[text][:width] for text in texts]
         return np.array(vectors, np.float32).reshape(len(texts), width)
