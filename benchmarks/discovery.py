@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from dated_corpora import discoveries, kept, store_of
 from dated_senses import SPANS, dated_rows
-from harness import arguments, markdown_table, polyseme, without_leading_zero
+from harness import SHIPPED, arguments, markdown_table, polyseme, without_leading_zero
 from no_change import KINDS, chance_rows, counts
 from planted_senses import DRAWS, planted_rows
 from sklearn.metrics import precision_recall_fscore_support
@@ -27,7 +27,7 @@ GOLD_PARTS = {
 
 
 def index_dwug(options, language, path):
-    flags = ("--small", "--model", "polyseme:accurate", "--language", language)
+    flags = ("--model", f"polyseme:{options.model}", "--language", language)
     polyseme("index", path, options.data / f"dwug_{language}", *flags, source=options.sources[0])
 
 
@@ -39,7 +39,8 @@ def gold_rows(options):
         with table.open(encoding="utf-8") as file:
             gold = sorted(csv.DictReader(file, delimiter="\t"), key=lambda row: row["lemma"])[words]
         truth = np.array([row["change_binary"] == "1" for row in gold])
-        store = kept(options, f"dwug_{language}-small", partial(index_dwug, options, language))
+        name = f"dwug_{language}-{options.model}"
+        store = kept(options, name, partial(index_dwug, options, language))
         for version, result in discoveries(options, store):
             reported = {form for row in result["rows"] for form in row["forms"]}
             found = np.array([row["lemma"] in reported for row in gold])
@@ -87,6 +88,7 @@ def main():
         default=[Path(__file__).resolve().parents[1] / "src"],
         help="the src folders of the versions to score, the oldest first (default: this one)",
     )
+    parser.add_argument("--model", choices=SHIPPED, default="accurate", help="for DWUG")
     parser.add_argument("--deals", type=int, default=3, help="of dates, for each kind of no change")
     lists = {
         "tables": TABLES,

@@ -10,6 +10,7 @@ SETTINGS = [
     "--model google-bert/bert-base-uncased",
     "--model polyseme:fast",
     "--model polyseme:accurate",
+    "--model polyseme:large",
     "--model polyseme:fast --language de",
     "--model polyseme:accurate --language de",
 ]

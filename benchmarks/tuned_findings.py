@@ -12,10 +12,12 @@ from polyseme.results.evaluation import PairDifferences
 
 BERT = "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+XLMR_LARGE = "FacebookAI/xlm-roberta-large"
 FAST = "polyseme:fast-en-1"
 ACCURATE = "polyseme:accurate-en-1"
+LARGE = "polyseme:large-1"
 ON_PAIRS = "MiniLM on WiC's pairs"
-BASE_OF = {ACCURATE: "bert-base", FAST: "MiniLM", ON_PAIRS: "MiniLM"}
+BASE_OF = {ACCURATE: "bert-base", FAST: "MiniLM", ON_PAIRS: "MiniLM", LARGE: "XLM-R large"}
 
 PCA = "pca:10%"
 ICA = "ica:10%"
@@ -26,18 +28,21 @@ TELLING_AUC = 0.55  # about three standard errors above chance on WiC's 1,400 pa
 TOLERATED_LOSS = 0.01
 
 
-def encoders(data, stores):
-    """Return each encoder's options by its name, and first tune one on WiC's training pairs."""
+def encoders(data, stores, wanted):
+    """Return the options of the tuned encoders and their bases, by name. One is tuned here."""
     tuned = stores / "tuned_on_pairs"
-    if not (tuned / "polyseme.json").exists():
+    if ON_PAIRS in wanted and not (tuned / "polyseme.json").exists():
         polyseme("train", tuned, data / "wic/train/train.data.txt", "--model", MINILM)
-    return {
+    options = {
         "MiniLM": {"model": MINILM, "layers": 6},
         FAST: {"model": FAST},
         ON_PAIRS: {"model": str(tuned)},
         "bert-base": {"model": BERT},
         ACCURATE: {"model": ACCURATE},
+        "XLM-R large": {"model": XLMR_LARGE, "layers": 21},
+        LARGE: {"model": LARGE},
     }
+    return {name: options[name] for own in wanted for name in (BASE_OF[own], own)}
 
 
 def evaluate(data, stores, name, options):
@@ -108,22 +113,24 @@ def table_of_findings(wic, semeval):
         ("Over time, ICA 10% is the lowest in Spearman", semeval, ica_is_lowest),
     ]
     rows = [
-        tally(finding, {name: results[name] for name in BASE_OF}, holds)
+        tally(finding, {name: results[name] for name in results if name in BASE_OF}, holds)
         for finding, results, holds in findings
     ]
     return markdown_table(["finding", "here", "tuned encoders"], rows)
 
 
 def main():
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--tuned", nargs="+", choices=BASE_OF, default=list(BASE_OF))
+    args = parser.parse_args()
     in_context = {}
     over_time = {}
-    for name, options in encoders(args.data, args.stores).items():
+    for name, options in encoders(args.data, args.stores, args.tuned).items():
         in_context[name], over_time[name] = evaluate(args.data, args.stores, name, options)
-    for tuned, base in BASE_OF.items():
+    for tuned in args.tuned:
         for results in (in_context, over_time):
             folder = args.stores / "figures" / file_name(tuned)
-            results[base].save_figures(folder, beside=results[tuned])
+            results[BASE_OF[tuned]].save_figures(folder, beside=results[tuned])
 
     wic = {name: result.to_dict() for name, result in in_context.items()}
     semeval = {name: result.to_dict() for name, result in over_time.items()}

@@ -1,5 +1,6 @@
 """The shipped models at 32 bytes a usage, with cosine distance, on every task."""
 
+import re
 from functools import partial
 from statistics import mean
 
@@ -23,7 +24,7 @@ IN_ENGLISH = {}  # each version's scores, since one may serve all languages
 
 
 def store_path(stores, corpus, model):
-    return stores / f"{corpus}_{model.replace(':', '_').replace('/', '_')}"
+    return stores / f"{corpus}-{re.split('[:/]', model)[-1]}"
 
 
 def swedish_change(data, stores, model):

@@ -25,13 +25,17 @@ _OPEN_ROWS = 50  # the latest rows, in which a sentence looks for room
 _ALPHA = 32  # an adapter's product is scaled by this over its rank
 _LINEAR_LAYERS = ["query", "key", "value", "dense"]
 _AFTER_A_LAYER_NORM = ("query", "key", "value", "intermediate.dense")
+_WORD_SCALE = 0.003  # of the words' own adapters, so that one usage moves its word only a little
 _MASKED = -1e9
 
 
 class AdaptedNetwork(Network):
-    """A `Network` in which only the adapters of the layers above `frozen_layers` learn."""
+    """A `Network` in which only the adapters of the layers above `frozen_layers` learn.
 
-    def __init__(self, spec: EncoderSpec, rank: int, frozen_layers: int) -> None:
+    With a `word_rank`, the word embeddings get adapters too.
+    """
+
+    def __init__(self, spec: EncoderSpec, rank: int, frozen_layers: int, word_rank: int) -> None:
         self._spec = spec
         tokenizer, self.model = load_model(spec)
         self.model.requires_grad_(False)
@@ -41,6 +45,10 @@ class AdaptedNetwork(Network):
         _freeze_in_int8(self.model, tokenizer(SAMPLE_TEXT, truncation=True, return_tensors="pt"))
         config = LoraConfig(r=rank, lora_alpha=_ALPHA, target_modules=_LINEAR_LAYERS)
         inject_adapter_in_model(config, self._layers[frozen_layers:])
+        if word_rank:
+            alpha = _WORD_SCALE * word_rank
+            config = LoraConfig(r=word_rank, lora_alpha=alpha, target_modules=["word_embeddings"])
+            inject_adapter_in_model(config, self.model.embeddings)
 
     def __call__(self, batch: Batch) -> tuple[Tensor, Rows]:
         rows = np.array([row for window in batch for row in window.targets])
@@ -70,23 +78,30 @@ class AdaptedNetwork(Network):
     def differences(self) -> dict[str, tuple[Tensor, Tensor]]:
         """Return, by the name of each adapted weight, two matrices whose product it gains."""
         return {
-            f"{name}.weight": (
-                module.lora_B["default"].weight.detach() * module.scaling["default"],
-                module.lora_A["default"].weight.detach(),
-            )
-            for name, module in self._adapted_layers().items()
+            name: (up.detach() * scaling, down.detach())
+            for name, (up, down, scaling) in self._adapters().items()
         }
 
+    @torch.no_grad()
     def restore(self, differences: Mapping[str, tuple[Tensor, Tensor]]) -> None:
         """Set the adapters to what `differences` gave."""
-        for name, module in self._adapted_layers().items():
-            up, down = differences[f"{name}.weight"]
-            module.lora_B["default"].weight.data = up / module.scaling["default"]
-            module.lora_A["default"].weight.data = down
+        adapters = self._adapters()
+        for name, (new_up, new_down) in differences.items():
+            up, down, scaling = adapters[name]
+            up.copy_(new_up / scaling)
+            down.copy_(new_down)
 
-    def _adapted_layers(self) -> dict[str, LoraLayer]:
-        modules = self.model.named_modules()
-        return {name: module for name, module in modules if isinstance(module, LoraLayer)}
+    def _adapters(self) -> dict[str, tuple[Tensor, Tensor, float]]:
+        adapters = {}
+        for name, module in self.model.named_modules():
+            if not isinstance(module, LoraLayer):
+                continue
+            if module.lora_embedding_A:
+                pair = module.lora_embedding_A["default"].T, module.lora_embedding_B["default"].T
+            else:
+                pair = module.lora_B["default"].weight, module.lora_A["default"].weight
+            adapters[f"{name}.weight"] = (*pair, module.scaling["default"])
+        return adapters
 
     def _states(
         self, windows: Sequence[Sequence[int]], pieces: Tensor, layers: Sequence[int]

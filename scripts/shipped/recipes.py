@@ -17,6 +17,7 @@ class Recipe:
         language: Any code that chooses the model which reads its definitions.
         layers: The layers whose mean is a usage's vector.
         frozen_layers: How many of the lowest layers get no adapters.
+        word_rank: That of the adapters of the word embeddings, if they get any.
         sources: The share of each source's sentences that it learns from.
         continues: The model to start from.
         primer: A smaller model, from whose axes and tower its own start.
@@ -29,6 +30,7 @@ class Recipe:
     layers: str
     frozen_layers: int
     rank: int
+    word_rank: int = 0
     epochs: int = 1
     learning_rate: float
     sources: dict[str, float]
@@ -139,7 +141,7 @@ SHIPPED = {
         sources=_LARGE.sources | {"semcor-verbs": 1},
         reader="large-1",
     ),
-    "fast-en-2": _FAST,
+    "fast-en-2": replace(_FAST, continues="four-layers", word_rank=32, learning_rate=2e-3),
     "fast-multilingual-2": replace(
         _FAST,
         base=small_model("de"),
@@ -151,4 +153,10 @@ SHIPPED = {
     ),
 }
 
-RECIPES = TRIALS | READERS | SHIPPED | {"large-0": _LARGE}
+_FIRST_ROUNDS = {
+    "large-0": _LARGE,
+    "four-layers": _FAST,
+    "three-layers": replace(_FAST, layers="3"),
+}
+
+RECIPES = TRIALS | READERS | SHIPPED | _FIRST_ROUNDS

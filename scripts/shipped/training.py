@@ -269,4 +269,4 @@ def _base(recipe: Recipe) -> EncoderSpec:
 
 def _new_network(recipe: Recipe) -> AdaptedNetwork:
     torch.manual_seed(SEED)
-    return AdaptedNetwork(_base(recipe), recipe.rank, recipe.frozen_layers)
+    return AdaptedNetwork(_base(recipe), recipe.rank, recipe.frozen_layers, recipe.word_rank)

@@ -21,6 +21,7 @@ from polyseme.encoder.models.locating import locate
 from polyseme.encoder.spec import Choices, new_spec
 from polyseme.encoder.transformer.loading import add_differences
 from polyseme.errors import ModelError
+from polyseme.query.senses.calibration import CALIBRATIONS
 
 SENTENCES = [frame.format("at dawn") for frame in FRAMES.values()]
 SENSES = [sense for _, sense in FRAMES]
@@ -40,8 +41,17 @@ def test_each_version_is_as_released_and_has_axes_and_a_tower(name):
     assert placed.shape == (1, len(bundled_axes(spec))) == (1, 128)
 
 
-def test_all_versions_take_at_most_40_megabytes():
-    assert sum(path.stat().st_size for path in shipped.WEIGHTS_FOLDER.rglob("*")) < 40e6
+def test_each_version_that_a_new_store_can_get_is_calibrated():
+    assert {name for names in shipped.VERSIONS.values() for name in names} <= CALIBRATIONS.keys()
+
+
+def test_the_large_model_reads_definitions_as_the_store_has_loaded_it():
+    spec = new_spec("de", Choices(model="polyseme:large", precision="float32"))
+    assert bundled_tower(spec).encoder == spec
+
+
+def test_all_versions_take_at_most_64_megabytes():
+    assert sum(path.stat().st_size for path in shipped.WEIGHTS_FOLDER.rglob("*")) < 64e6
 
 
 @pytest.mark.parametrize(
@@ -51,6 +61,8 @@ def test_all_versions_take_at_most_40_megabytes():
         ("fast", "de", "multilingual-1"),
         ("accurate", "en", "en-2"),
         ("accurate", "de", "multilingual-1"),
+        ("large", "en", "1"),
+        ("large", "de", "1"),
     ],
 )
 def test_the_language_chooses_the_version_that_a_store_records(tmp_path, kind, language, version):

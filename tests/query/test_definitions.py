@@ -1,6 +1,7 @@
 """Disambiguation by definition, with the tower that is bundled for bert-base-uncased."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from transformers import AutoModel, AutoTokenizer
 from polyseme import PCA, Store
 from polyseme.cli import main
 from polyseme.compress import sense_axes
+from polyseme.encoder.factory import load_encoder
 from polyseme.errors import InputError, ModelError
 from polyseme.store.axes import Axes, Tower
 
@@ -178,6 +180,24 @@ def test_the_bundled_tower_ends_in_the_bundled_axes(model):
     axes = Axes.load(sense_axes.AXES_FOLDER / f"{model}.npz")
     tower = sense_axes.bundled_tower(axes.encoder)
     assert tower.project(np.ones((1, tower.encoder.axes), np.float32)).shape == (1, len(axes))
+
+
+@torch.inference_mode()
+def test_a_tower_may_add_the_vector_of_the_defined_words(tmp_path):
+    plain = Tower.load(sense_axes.TOWERS_FOLDER / "bert-base-uncased.npz")
+    headword = np.random.default_rng(0).normal(size=plain.linear.shape).astype(np.float16)
+    replace(plain, headword=headword).save(tmp_path / "tower.npz")
+    texts = {"bank: sloping land: a shore": 1, "sofa, couch: a long seat": 3}  # pieces of the words
+
+    def encode(spec, targets):
+        return load_encoder(replace(spec, precision="float32"), "cpu").encode(targets)
+
+    placed = Tower.load(tmp_path / "tower.npz").place(list(texts), encode)
+    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
+    for found, (text, pieces) in zip(placed, texts.items(), strict=True):
+        states = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, 1:-1].numpy()
+        expected = plain.project(states.mean(axis=0)) + states[:pieces].mean(axis=0) @ headword
+        np.testing.assert_allclose(found, expected, atol=0.01)
 
 
 def test_a_damaged_tower_is_named(tmp_path):

@@ -7,7 +7,9 @@ from scipy.spatial.distance import cdist, cosine
 from scipy.special import log_softmax
 from support import corpus, write_jsonl
 
+from polyseme.encoder.spec import Choices, new_spec
 from polyseme.readers.records import Dialect
+from polyseme.store.axes import Tower
 from polyseme.train.examples import Label, read_training_examples, take_inventory
 from polyseme.train.fitting import TellPairs, TellSenses
 from polyseme.train.network import Projection, TowerHead
@@ -64,6 +66,15 @@ def test_saved_heads_compute_what_was_trained():
     head = TowerHead(vectors, axes=4).eval()
     tower = head.as_tower(encoder=None)
     np.testing.assert_allclose(tower.project(vectors), head(torch.arange(50)), atol=1e-4)
+
+
+def test_a_tower_over_a_constant_axis_can_be_saved(tmp_path):
+    vectors = random(50, 12)
+    vectors[:, 5] = 0
+    head = TowerHead(vectors, axes=4).eval()
+    head.as_tower(new_spec("en", Choices())).save(tmp_path / "tower.npz")
+    placed = Tower.load(tmp_path / "tower.npz").project(vectors)
+    np.testing.assert_allclose(placed, head(torch.arange(50)).detach(), atol=0.01)
 
 
 def test_whole_documents_are_held_out(tmp_path):

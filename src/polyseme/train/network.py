@@ -196,4 +196,6 @@ def as_array(tensor: Tensor) -> Vectors:
 
 
 def _mean_and_deviation(vectors: Tensor) -> tuple[Tensor, Tensor]:
-    return vectors.mean(dim=0), vectors.std(dim=0).clamp(min=_LEAST_DEVIATION)
+    deviations = vectors.std(dim=0)
+    # MiniLM has constant axes. Scaled up, their weights would overflow a tower file's float16.
+    return vectors.mean(dim=0), deviations.where(deviations > _LEAST_DEVIATION, 1)

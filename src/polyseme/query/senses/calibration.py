@@ -36,6 +36,7 @@ CALIBRATIONS = {
     "polyseme:accurate-en-2": Calibration(0.48, 8.9, 12.4, 0.45),
     "polyseme:fast-multilingual-1": Calibration(0.23, 2.9, 6.4, 0.35),
     "polyseme:accurate-multilingual-1": Calibration(0.24, 3.5, 7.4, 0.45),
+    "polyseme:large-1": Calibration(0.39, 4.9, 7.6, 0.4),
 }
 _OF_ANY_OTHER = Calibration(0.37, 5.8, 9.8, 0.45)  # amid the tuned models
 
