@@ -10,7 +10,7 @@ from polyseme.runtime import collect_garbage_seldom
 from polyseme.runtime.progress import Progress
 from shipped.material import Material
 from shipped.publishing import publish
-from shipped.recipes import READERS, RECIPES, SHIPPED, TRIALS
+from shipped.recipes import READERS, RECIPES, SHIPPED, STUDENTS, TRIALS
 from shipped.training import Trainer
 
 
@@ -18,7 +18,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder (see docs/methods/results.md)")
     parser.add_argument("work", type=Path, help="for checkpoints, and the models in `models`")
-    parser.add_argument("--only", nargs="+", choices=RECIPES, default=READERS | SHIPPED)
+    parser.add_argument("--only", nargs="+", choices=RECIPES, default=SHIPPED)
     parser.add_argument("--trials", dest="only", action="store_const", const=TRIALS)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
@@ -30,7 +30,7 @@ def main():
         folder = args.work / "models" / name
         if name in READERS:
             scores = trainer.scores(RECIPES[name].teacher, trainer.reader(name).as_tower())
-        elif name in SHIPPED:
+        elif name in SHIPPED | STUDENTS:
             tower = trainer.finished(name)
             if not folder.exists():
                 publish(folder, trainer.tuned(name)[0], tower)

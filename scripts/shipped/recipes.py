@@ -141,6 +141,10 @@ SHIPPED = {
         sources=_LARGE.sources | {"semcor-verbs": 1},
         reader="large-1",
     ),
+}
+
+# Small models in the large one's axes, which the package does not have.
+STUDENTS = {
     "fast-en-2": replace(_FAST, continues="four-layers", word_rank=32, learning_rate=2e-3),
     "fast-multilingual-2": replace(
         _FAST,
@@ -159,4 +163,4 @@ _FIRST_ROUNDS = {
     "three-layers": replace(_FAST, layers="3"),
 }
 
-RECIPES = TRIALS | READERS | SHIPPED | _FIRST_ROUNDS
+RECIPES = TRIALS | READERS | SHIPPED | STUDENTS | _FIRST_ROUNDS

@@ -1,7 +1,7 @@
 """Sense axes apart from any store, and the tower that maps a definition into them."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -115,11 +115,15 @@ class Tower:
     headword: Vectors | None = None  # (encoder's axes, sense axes)
 
     def place(
-        self, texts: Sequence[str], encode: Callable[[EncoderSpec, list[Target]], tuple[Any, Any]]
+        self, texts: Sequence[str], encode: Callable[[EncoderSpec, list[Target]], Iterable[Any]]
     ) -> Vectors:
-        """Return the places in the sense axes of definitions, as `tower_text` lays them out."""
+        """Return the places in the sense axes of definitions, as `tower_text` lays them out.
+
+        `encode` gives the vectors of targets, and which it has found.
+        """
         if self.headword is None:
-            return self.project(encode(self.encoder, list(map(Target.whole, texts)))[0])
+            vectors, _ = encode(self.encoder, list(map(Target.whole, texts)))
+            return self.project(vectors)
         targets = [
             Target(text, ((0, end),)) for text in texts for end in (len(text), text.index(": "))
         ]

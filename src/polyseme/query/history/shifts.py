@@ -12,7 +12,6 @@ from polyseme.query.distances import unit
 from polyseme.query.history.dating import UNSURE, Dating
 from polyseme.query.history.shares import Shares, shares_with_intervals
 from polyseme.query.names import NAME, are_names
-from polyseme.query.senses.calibration import calibration_of
 from polyseme.query.senses.model import WordSenses
 from polyseme.query.subsets import Subset
 from polyseme.text.dates import date_range, day_range
@@ -21,7 +20,7 @@ from polyseme.types import Doubles, Mask, Rows, Vectors
 # A change that no single form shows, as from `striking` to `strikes`, is one of grammar.
 _LEAST_PART_WITHIN_FORMS = 0.25
 _MOST_IN_ONE_FORM = 0.9  # of a sense's lines, beyond which it is that form's own
-_FAR = 0.63  # of the model's cut: the distance from which a sense is more than grammar or wording
+_FAR = 0.22  # the cosine distance from which a sense is more than grammar or wording
 
 _MOST_COMPARED = 500  # usages, for the centre of a sense
 
@@ -93,7 +92,6 @@ def find_shift(
     is_there = sample.cells == common_in
     centre = _centre(found, places[is_member & is_there])
     distance = 1 - centre @ _centre(found, places[~is_member & ~is_there])
-    is_far = bool(distance >= _FAR * calibration_of(found.usages.space).cut)
     forms = snapshot.vocabulary.words_at(sample.rows).dictionary_encode().indices.to_numpy()
     within_forms = _change_within_forms(forms, is_member, is_there)
     has_own_forms = bool(within_forms < _LEAST_PART_WITHIN_FORMS * np.ptp(shares))
@@ -103,7 +101,7 @@ def find_shift(
     flags = [NAME] if are_names(snapshot, [np.sort(its_usages.rows)])[0] else []
     # The test itself knows how many documents there are.
     flags += [flag for flag in flags_of(its_usages, "usages")[0] if flag != FEW_DOCUMENTS]
-    flags += [OTHER_FORMS] if has_own_forms and (is_one_form or not is_far) else []
+    flags += [OTHER_FORMS] if has_own_forms and (is_one_form or distance < _FAR) else []
     return Shift(
         sense=sense,
         common_in=common_in,
@@ -113,7 +111,7 @@ def find_shift(
         senses=found.indices[places],
         shares=figures,
         score=float(distance * np.sqrt(np.ptp(shares))),
-        is_far=is_far,
+        is_far=bool(distance >= _FAR),
         has_own_forms=has_own_forms,
         flags=tuple(flags),
     )
