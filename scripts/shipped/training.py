@@ -1,7 +1,7 @@
 """The steps that train a shipped model. Each keeps its result, so a stopped run resumes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from polyseme.train.fitting import (
     Tuning,
     fit_heads,
 )
-from polyseme.train.job import working_in
+from polyseme.train.job import Workspace, working_in
 from polyseme.train.network import Batch, Projection, TowerHead, as_array, encode_groups
 from polyseme.types import EncoderSpec, Target, Vectors
 from shipped.adapted import AdaptedNetwork
@@ -69,7 +69,8 @@ class Trainer:
 
     def tuned(self, name: str) -> tuple[Tuned, Reading]:
         """Return a model, and the tower that was trained beside it."""
-        return self._kept(name, lambda: self._train(name))
+        with working_in(self._material.work / name) as workspace:
+            return self._kept(name, lambda: self._train(name, workspace))
 
     def finished(self, name: str) -> Tower:
         """Return a model's tower, trained further: while the usages' vectors moved, it lagged."""
@@ -85,7 +86,8 @@ class Trainer:
 
     def reader(self, name: str) -> Reading:
         """Return a tuned reader, with a tower into its teacher's axes."""
-        return self._kept(name, lambda: self._train_reader(name))
+        with working_in(self._material.work / name) as workspace:
+            return self._kept(name, lambda: self._train_reader(name, workspace))
 
     def scores(self, name: str, tower: Tower) -> dict[str, float]:
         """Return the scores on the development sets of a model with a tower."""
@@ -95,7 +97,7 @@ class Trainer:
         encode = partial(self._encoder.encode, "Reading definitions")
         return development.scores(language, usages, partial(tower.place, encode=encode))
 
-    def _train(self, name: str) -> tuple[Tuned, Reading]:
+    def _train(self, name: str, workspace: Workspace) -> tuple[Tuned, Reading]:
         recipe = RECIPES[name]
         lesson = self._material.lesson(recipe.sources)
         targets = lesson.examples.targets
@@ -119,7 +121,7 @@ class Trainer:
         if recipe.teacher:
             terms.insert(0, FollowTeacher(self._answers_for(recipe, recipe.teacher)))
         held_out = network.groups(targets, lesson.examples.items(is_usable & lesson.is_held_out))
-        self._tune(name, network, projection, terms, training, held_out)
+        self._tune(recipe, workspace, network, projection, terms, training, held_out)
         sample, _ = encode_groups(network, training[:_SAMPLED_ROWS])
         return Tuned(_base(recipe), network.differences(), projection, sample), _lean(reading)
 
@@ -149,7 +151,7 @@ class Trainer:
         torch.manual_seed(SEED)
         return Reading(reader, TowerHead(definitions, _AXES, _TOWER_HIDDEN_UNITS))
 
-    def _train_reader(self, name: str) -> Reading:
+    def _train_reader(self, name: str, workspace: Workspace) -> Reading:
         recipe = RECIPES[name]
         lesson = self._material.lesson(recipe.sources)
         untuned = self._kept(
@@ -169,21 +171,23 @@ class Trainer:
         network = _new_network(recipe)
         targets = list(map(Target.whole, sense_of))
         training = network.groups(targets, np.arange(len(targets))[:, None])
-        self._tune(name, network, Placing(untuned.tower.train()), [objective], training, [])
+        placing = Placing(untuned.tower.train())
+        self._tune(recipe, workspace, network, placing, [objective], training, [])
         folder = self._material.work / "models" / name
-        publish_reader(folder, _base(recipe), network.differences())
+        if not folder.exists():
+            publish_reader(folder, _base(recipe), network.differences())
         return _lean(Reading(new_spec(recipe.language, Choices(str(folder))), untuned.tower))
 
     def _tune(
         self,
-        name: str,
+        recipe: Recipe,
+        workspace: Workspace,
         network: AdaptedNetwork,
         projection: torch.nn.Module,
         terms: list[Objective],
         training: list[Batch],
         held_out: list[Batch],
     ) -> None:
-        recipe = RECIPES[name]
         tuning = Tuning(
             network=network,
             projection=projection,
@@ -196,11 +200,9 @@ class Trainer:
             seed=SEED,
             progress=self._progress,
         )
-        with working_in(self._material.work / name) as workspace:
-            # A reader comes after its teacher, and so may be named later.
-            workspace.confirm({"recipe": repr(asdict(replace(recipe, reader=None)))})
-            workspace.resume(tuning.restore)
-            tuning.run(workspace.save_checkpoint)
+        workspace.confirm({"recipe": repr(recipe)})
+        workspace.resume(tuning.restore)
+        tuning.run(workspace.save_checkpoint)
 
     def _fitted(self, reading: Reading, recipe_name: str, model: str) -> Reading:
         """Train a tower by itself, on a model's answers for a recipe's examples."""
@@ -268,5 +270,6 @@ def _base(recipe: Recipe) -> EncoderSpec:
 
 
 def _new_network(recipe: Recipe) -> AdaptedNetwork:
+    torch.compiler.reset()  # torch compiles a function only a few times, and each model takes four
     torch.manual_seed(SEED)
     return AdaptedNetwork(_base(recipe), recipe.rank, recipe.frozen_layers, recipe.word_rank)

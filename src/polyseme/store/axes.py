@@ -127,8 +127,10 @@ class Tower:
         targets = [
             Target(text, ((0, end),)) for text in texts for end in (len(text), text.index(": "))
         ]
-        vectors, _ = encode(self.encoder, targets)
-        return np.asarray(self.project(vectors[::2]) + vectors[1::2] @ self.headword)
+        vectors, found = encode(self.encoder, targets)
+        wholes = vectors[::2]
+        words = np.where(found[1::2, None], vectors[1::2], wholes)
+        return np.asarray(self.project(wholes) + words @ self.headword)
 
     def project(self, encoded: Vectors) -> Vectors:
         """Return tower(x) for each row x."""
@@ -151,7 +153,7 @@ class Tower:
             encoder = msgspec.json.decode(arrays.pop("encoder").tobytes(), type=EncoderSpec)
             tower = cls(encoder, **{name: own.astype(np.float32) for name, own in arrays.items()})
             ones = np.ones((2, len(tower.linear)), np.float32)
-            if not np.isfinite(tower.place(["a: b"], lambda *_: (ones, None))).all():
+            if not np.isfinite(tower.place(["a: b"], lambda *_: (ones, ones[:, 0]))).all():
                 raise ValueError("it has impossible values")
         except Exception as error:  # zipfile, zlib and NumPy raise many kinds
             raise ModelError(
