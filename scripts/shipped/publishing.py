@@ -47,7 +47,7 @@ def publish(folder: Path, model: Tuned, tower: Tower | None) -> None:
     if tower and is_local(tower.encoder):
         reader = replace(tower.encoder, model=_shipped_name(Path(tower.encoder.model)))
         if reader.model == _shipped_name(folder):
-            reader = replace(reader, revision="")  # which this very tower changes
+            reader = replace(reader, revision="")  # a model's revision covers its tower
         tower = replace(tower, encoder=reader)
     with _folder_of(model.base, model.differences, folder) as draft:
         save_heads(

@@ -130,12 +130,12 @@ class Trainer:
         recipe = RECIPES[name]
         if earlier := recipe.continues or recipe.primer:
             return self.tuned(earlier)[1]
-        if recipe.teacher:
-            return self._kept(
-                f"{name}-first-tower",
-                lambda: self._fitted(self._untrained_reading(recipe), name, recipe.teacher),
-            )
-        return self._untrained_reading(recipe)
+        if not recipe.teacher:
+            return self._untrained_reading(recipe)
+        return self._kept(
+            f"{name}-first-tower",
+            lambda: self._fitted(self._untrained_reading(recipe), name, recipe.teacher),
+        )
 
     def _last_reading(self, name: str) -> Reading:
         """Return the tower that a model's finished one starts from."""
@@ -154,10 +154,7 @@ class Trainer:
     def _train_reader(self, name: str, workspace: Workspace) -> Reading:
         recipe = RECIPES[name]
         lesson = self._material.lesson(recipe.sources)
-        untuned = self._kept(
-            f"{name}-untuned",
-            lambda: self._fitted(self._untrained_reading(recipe), name, recipe.teacher),
-        )
+        untuned = self._first_reading(name)
         self._introduce(untuned, lesson)
         places = untuned.tower.eval()(torch.arange(lesson.inventory.size)).detach()
         sense_of = wordings(lesson, self._material.translations(recipe.sources))
